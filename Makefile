@@ -1,0 +1,55 @@
+# A thin front for CMake. `make` builds; demo, test, test-pmu, bench and lint first install the
+# Debian packages that they lack.
+BUILD ?= build
+PREFIX ?= /usr/local
+CMAKE_FLAGS ?=
+PYTHON ?= $(firstword $(wildcard /usr/bin/python3) python3)
+export TALLY_BUILD := $(abspath $(BUILD))
+
+configure = cmake -S . -B $(BUILD) -G Ninja --log-level=WARNING $(CMAKE_FLAGS)
+build = cmake --build $(BUILD) --target
+
+.PHONY: all demo test test-sanitized test-pmu bench lint install clean
+
+all:
+	@scripts/need --check build
+	@$(configure)
+	@$(build) all
+
+demo:
+	@scripts/need --install build
+	@$(configure)
+	@$(build) all
+	@for demo in scripts/demo/*.sh; do bash $$demo || exit; done
+
+test:
+	@scripts/need --install build test
+	@$(configure) -DTALLY_TESTS=ON
+	@$(build) all tests
+	ctest --test-dir $(BUILD) --output-on-failure --no-tests=error -j $$(nproc)
+	$(PYTHON) -m pytest -q
+
+test-sanitized:
+	@$(MAKE) test BUILD=$(BUILD)-sanitized CMAKE_FLAGS="$(CMAKE_FLAGS) -DTALLY_SANITIZE=ON"
+
+test-pmu:
+	@scripts/need --install build pmu
+	@scripts/emulate test $(CMAKE_FLAGS)
+
+# ONLY=FOLDER chooses among those of bench/.
+bench:
+	@scripts/need --install build bench pmu
+	@$(configure) -DTALLY_BENCH=ON
+	@$(build) all benchmarks
+	$(PYTHON) bench/run.py $(ONLY)
+
+lint:
+	@scripts/need --install build test bench lint
+	@$(configure) -DTALLY_TESTS=ON -DTALLY_BENCH=ON
+	scripts/lint
+
+install: all
+	cmake --install $(BUILD) --prefix $(PREFIX)
+
+clean:
+	rm -rf $(BUILD) $(BUILD)-sanitized $(BUILD)-arm64

@@ -1,0 +1,15 @@
+# Writes OUTPUT, a C file that defines SYMBOL as the list of FILES (see src/base/embedded.h).
+set(arrays "")
+set(entries "")
+set(index 0)
+foreach(path IN LISTS FILES)
+    file(READ ${path} hex HEX)
+    file(SIZE ${path} size)
+    file(RELATIVE_PATH name ${ROOT} ${path})
+    string(REGEX REPLACE "(..)" "0x\\1," bytes "${hex}")
+    string(APPEND arrays "static const unsigned char file_${index}[] = {${bytes}0};\n")
+    string(APPEND entries "    { \"${name}\", (const char *)file_${index}, ${size} },\n")
+    math(EXPR index "${index} + 1")
+endforeach()
+file(WRITE ${OUTPUT} "#include \"base/embedded.h\"\n${arrays}"
+     "const struct embedded_file ${SYMBOL}[] = {\n${entries}    { 0 }\n};\n")

@@ -1,0 +1,111 @@
+/* What an event set asks of whoever does the counting. A backend never sees the set itself. */
+#ifndef TALLY_BACKEND_BACKEND_H
+#define TALLY_BACKEND_BACKEND_H
+
+#include <tally/tally.h>
+
+struct listing;
+
+/* Whom to count. It outlives every session that is opened on it. */
+struct target {
+    enum tally_scope scope;
+    pid_t pid; /* the real id, never 0, in thread, process and tree scopes */
+    const char *cpus;
+    const char *cgroup;
+    const char *settings;
+    enum tally_backend chosen; /* never TALLY_BACKEND_DEFAULT */
+    uint64_t flags;            /* enum tally_set_flags */
+};
+
+/* One thing to count. Presets and metrics have been taken apart into these. */
+struct counter {
+    /* From the set. */
+    char *name;           /* one event with its masks and modifiers */
+    uint32_t asked_rings; /* apply unless the name has its own; 0 leaves it to the backend */
+    uint32_t bundle;      /* neighbours of one bundle should count at the same time */
+    bool inseparable;     /* ... and must, because the user wrote {a,b} */
+
+    /* From probe. */
+    enum tally_source source;
+    enum tally_quality quality; /* at best: exact or modelled */
+    uint32_t rings;
+    double scale; /* units per count; preset to 1 */
+    char unit[16];
+    const char *note; /* a constant sentence that belongs beside the number, or NULL */
+    void *encoding;   /* the backend's own, in one block; the set frees it */
+
+    /* From open. */
+    uint32_t pass;              /* counters of one pass fit together; preset to 0 */
+    struct tally_error refusal; /* its code is preset to 0 and stays so if the counter opened */
+};
+
+/* Totals since the session was opened. They never go back: the set subtracts. */
+struct count {
+    uint64_t value;
+    uint64_t enabled_ns;
+    uint64_t running_ns; /* below enabled_ns only if it really missed some of that time */
+    const char *failure; /* why there is no value, or NULL; lasts as long as the session */
+};
+
+/* The first member of every backend's own session. */
+struct session {
+    /*
+     * Optional shortcut for the fast read of a running session: each counter's value alone.
+     * Returns false if any of them needs `read`, because it has failed or missed time.
+     */
+    bool (*peek)(struct session *session, uint64_t *values);
+};
+
+/* Counts by thread: `counts` holds one row of the session's counters for each thread. */
+struct thread_counts {
+    const struct tally_thread *threads;
+    const struct count *counts;
+    size_t thread_count;
+};
+
+struct backend {
+    /* Whether the program runs translated, so that other backends count the translator too. Such a
+     * backend is started last and stopped first. */
+    bool translates;
+
+    /* Whether tables headed `pmu NAME` describe what this backend counts on this machine. */
+    bool (*has_pmu)(const struct target *target, const char *name);
+    /* Offers this machine's events. The set finds out which of them are available. */
+    int (*list)(const struct target *target, struct listing *listing, struct tally_error *why);
+    /*
+     * Decides whether this one event can be counted on the target, and fills in the counter.
+     * TALLY_E_NOT_FOUND says that the name is unknown; the set adds the nearest ones. A message
+     * gives cause and fix and leaves the event's name to the set.
+     */
+    int (*probe)(const struct target *target, struct counter *counter, struct tally_error *why);
+
+    /* Opens a stopped session on probed counters, which outlive it. One that does not fit beside
+     * the others gets a refusal and reads as zeros; the call still succeeds. */
+    int (*open)(struct session **session, const struct target *target,
+                struct counter *const *counters, size_t count, struct tally_error *why);
+    /* `caller` is where the public call will return to in the user's program. */
+    int (*start)(struct session *session, const void *caller, struct tally_error *why);
+    int (*stop)(struct session *session, struct tally_error *why);
+    /* One count for each counter, running or stopped, without allocating. */
+    int (*read)(struct session *session, struct count *counts, struct tally_error *why);
+    /* In a forked child, `inherited` is true: free memory, but leave the counting alone. */
+    void (*close)(struct session *session, bool inherited);
+
+    /*
+     * TALLY_SCOPE_COMMAND replaces start by these two, on a session that was opened just before
+     * the fork and serves one command. Either may be NULL. `attach` runs in the parent while the
+     * child waits. `exec` runs in the child in place of execve, and returns only with an errno.
+     */
+    int (*attach)(struct session *session, pid_t child, struct tally_error *why);
+    int (*exec)(struct session *session, const char *path, char *const *argv, char *const *envp);
+
+    /* Optional, for TALLY_SET_PER_THREAD. The result lasts until the next call. */
+    int (*read_threads)(struct session *session, struct thread_counts *result,
+                        struct tally_error *why);
+};
+
+extern const struct backend kernel_backend;
+extern const struct backend soft_backend;
+extern const struct backend registers_backend;
+
+#endif

@@ -1,0 +1,11 @@
+/* Option structs start with their size, so that programs and libraries of any age can meet. */
+#ifndef TALLY_BASE_OPTS_H
+#define TALLY_BASE_OPTS_H
+
+#include <tally/common.h>
+
+/* Copies the caller's struct into ours. Fields that it lacks, and all for NULL, become zero;
+ * fields that we lack must be zero. */
+int opts_import(void *ours, size_t our_size, const void *theirs, struct tally_error *why);
+
+#endif

@@ -1,0 +1,59 @@
+#include "base/text.h"
+
+#include <errno.h>
+#include <locale.h>
+#include <stdlib.h>
+#include <string.h>
+
+static const char white_space[] = " \t\r\n\f\v";
+
+bool text_starts(const char *text, const char *prefix)
+{
+    for (; *prefix; text++, prefix++)
+        if (text_lower(*text) != text_lower(*prefix))
+            return false;
+    return true;
+}
+
+bool text_equal(const char *a, const char *b)
+{
+    return text_starts(a, b) && a[strlen(b)] == '\0';
+}
+
+char *text_trim(char *text)
+{
+    text += strspn(text, white_space);
+    size_t length = strlen(text);
+    while (length && strchr(white_space, text[length - 1]))
+        length--;
+    text[length] = '\0';
+    return text;
+}
+
+bool text_copy(char *to, size_t size, const char *from)
+{
+    size_t length = strnlen(from, size - 1);
+    memcpy(to, from, length);
+    to[length] = '\0';
+    return from[length] == '\0';
+}
+
+bool text_to_u64(const char *text, uint64_t *value)
+{
+    bool hex = text_starts(text, "0x");
+    const char *digits = hex ? text + 2 : text;
+    if (!*digits || digits[strspn(digits, hex ? "0123456789abcdefABCDEF" : "0123456789")])
+        return false;
+    errno = 0;
+    *value = strtoull(digits, NULL, hex ? 16 : 10);
+    return errno == 0;
+}
+
+double text_to_double(const char *text, char **end)
+{
+    /* For "C", newlocale returns a constant and cannot fail. */
+    locale_t plain = newlocale(LC_ALL_MASK, "C", (locale_t)0);
+    double value = strtod_l(text, end, plain);
+    freelocale(plain);
+    return value;
+}

@@ -1,0 +1,28 @@
+/* Small string operations that mean the same in every locale. */
+#ifndef TALLY_BASE_TEXT_H
+#define TALLY_BASE_TEXT_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+static inline char text_lower(char c)
+{
+    return (char)(c >= 'A' && c <= 'Z' ? c - 'A' + 'a' : c);
+}
+
+/* Comparisons that ignore the case of ASCII letters. */
+bool text_equal(const char *a, const char *b);
+bool text_starts(const char *text, const char *prefix);
+
+/* Cuts white space off both ends, in place. */
+char *text_trim(char *text);
+/* Copies as much as fits, always terminated. False if it was cut. */
+bool text_copy(char *to, size_t size, const char *from);
+
+/* A whole string as a decimal or 0x number. False for anything else, signs and overflow too. */
+bool text_to_u64(const char *text, uint64_t *value);
+/* strtod with a decimal point, whatever locale the program has chosen. */
+double text_to_double(const char *text, char **end);
+
+#endif

@@ -1,0 +1,58 @@
+#include "output/csv.h"
+
+#include "output/safe_text.h"
+
+#include <inttypes.h>
+#include <locale.h>
+#include <math.h>
+#include <string.h>
+
+static void begin_field(struct csv *csv)
+{
+    if (csv->in_row)
+        fputc(',', csv->file);
+    csv->in_row = true;
+}
+
+void csv_text(struct csv *csv, const char *text)
+{
+    begin_field(csv);
+    if (!text || !*text)
+        return;
+    bool quoted = strpbrk(text, ",;\"") != NULL;
+    if (quoted)
+        fputc('"', csv->file);
+    if (strchr("=+-@", text[strspn(text, " ")]))
+        fputc('\'', csv->file);
+    for (const char *quote; (quote = strchr(text, '"')); text = quote + 1) {
+        safe_print_part(csv->file, text, (size_t)(quote - text));
+        fputs("\"\"", csv->file);
+    }
+    safe_print(csv->file, text);
+    if (quoted)
+        fputc('"', csv->file);
+}
+
+void csv_count(struct csv *csv, uint64_t count)
+{
+    begin_field(csv);
+    fprintf(csv->file, "%" PRIu64, count);
+}
+
+void csv_real(struct csv *csv, double value)
+{
+    begin_field(csv);
+    if (!isfinite(value))
+        return;
+    locale_t plain = newlocale(LC_ALL_MASK, "C", (locale_t)0);
+    locale_t before = uselocale(plain);
+    fprintf(csv->file, value == rint(value) ? "%.0f" : "%.15g", value);
+    uselocale(before);
+    freelocale(plain);
+}
+
+void csv_end_row(struct csv *csv)
+{
+    fputc('\n', csv->file);
+    csv->in_row = false;
+}

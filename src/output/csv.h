@@ -1,0 +1,21 @@
+/* CSV as RFC 4180 has it, one field at a time. */
+#ifndef TALLY_OUTPUT_CSV_H
+#define TALLY_OUTPUT_CSV_H
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <stdio.h>
+
+struct csv {
+    FILE *file;
+    bool in_row;
+};
+
+/* Text that a spreadsheet would run as a formula gets a leading apostrophe. NULL is empty. */
+void csv_text(struct csv *csv, const char *text);
+void csv_count(struct csv *csv, uint64_t count);
+/* NaN is empty. */
+void csv_real(struct csv *csv, double value);
+void csv_end_row(struct csv *csv);
+
+#endif

@@ -1,0 +1,116 @@
+#include "output/grid.h"
+
+#include "output/safe_text.h"
+
+#include <stdarg.h>
+#include <stdlib.h>
+
+enum {
+    GAP = 2,
+    NARROWEST_WRAP = 30
+};
+
+static void switch_style(const struct output *out, enum style style, bool on)
+{
+    static const char *const codes[] = {
+        [STYLE_BOLD] = "1",     [STYLE_DIM] = "2",  [STYLE_GOOD] = "32",
+        [STYLE_WARNING] = "33", [STYLE_BAD] = "31",
+    };
+    if (out->colour && style != STYLE_PLAIN)
+        fprintf(out->file, "\033[%sm", on ? codes[style] : "0");
+}
+
+void styled_print(const struct output *out, enum style style, const char *text)
+{
+    switch_style(out, style, true);
+    safe_print(out->file, text);
+    switch_style(out, style, false);
+}
+
+void grid_text(struct grid *grid, enum style style, const char *text)
+{
+    struct grid_cell cell = { arena_strdup(&grid->arena, text ? text : ""), style };
+    if (!array_push(&grid->cells, cell))
+        grid->arena.exhausted = true;
+}
+
+void grid_format(struct grid *grid, enum style style, const char *format, ...)
+{
+    char *text;
+    va_list args;
+    va_start(args, format);
+    int length = vasprintf(&text, format, args);
+    va_end(args);
+    if (length < 0) {
+        grid->arena.exhausted = true;
+        return;
+    }
+    grid_text(grid, style, text);
+    free(text);
+}
+
+/* Padding is owed until text follows it, so that no line ends in spaces. */
+static void print_row(const struct grid *grid, const struct output *out,
+                      const struct grid_cell *cells, const size_t *widths)
+{
+    size_t start = grid->indent;
+    size_t cursor = 0;
+    for (size_t i = 0; i < grid->column_count; i++) {
+        if (!widths[i])
+            continue;
+        size_t width = safe_print(NULL, cells[i].text);
+        if (width) {
+            size_t at = grid->columns[i].right ? start + widths[i] - width : start;
+            bool wraps = i + 1 == grid->column_count && out->width >= at + NARROWEST_WRAP;
+            fprintf(out->file, "%*s", (int)(at - cursor), "");
+            switch_style(out, cells[i].style, true);
+            safe_print_wrapped(out->file, cells[i].text, at, wraps ? out->width : 0);
+            switch_style(out, cells[i].style, false);
+            cursor = at + width;
+        }
+        start += widths[i] + GAP;
+    }
+    fputc('\n', out->file);
+}
+
+static void print_rows(const struct grid *grid, const struct output *out, struct grid_cell *header,
+                       size_t *widths)
+{
+    size_t columns = grid->column_count;
+    for (size_t i = 0; i < grid->cells.count; i++) {
+        size_t width = safe_print(NULL, grid->cells.items[i].text);
+        if (width > widths[i % columns])
+            widths[i % columns] = width;
+    }
+    bool titled = false;
+    for (size_t i = 0; i < columns; i++) {
+        const char *title = grid->columns[i].title;
+        header[i] = (struct grid_cell){ title ? title : "", STYLE_DIM };
+        size_t width = safe_print(NULL, header[i].text);
+        if (widths[i] && width > widths[i])
+            widths[i] = width;
+        titled |= title != NULL;
+    }
+    if (titled && grid->cells.count)
+        print_row(grid, out, header, widths);
+    for (size_t i = 0; i + columns <= grid->cells.count; i += columns)
+        print_row(grid, out, &grid->cells.items[i], widths);
+}
+
+int grid_print(struct grid *grid, const struct output *out, struct tally_error *why)
+{
+    size_t *widths = arena_alloc(&grid->arena, grid->column_count, sizeof *widths);
+    struct grid_cell *header = arena_alloc(&grid->arena, grid->column_count, sizeof *header);
+    int status = 0;
+    if (grid->arena.exhausted || !grid->column_count)
+        status = fail_memory(why);
+    else
+        print_rows(grid, out, header, widths);
+
+    free(grid->cells.items);
+    arena_free(&grid->arena);
+    *grid = (struct grid){ .columns = grid->columns,
+                           .column_count = grid->column_count,
+                           .indent = grid->indent };
+    return status;
+}

@@ -1,0 +1,47 @@
+/* An aligned table for people. Cells are added left to right, and may hold any bytes. */
+#ifndef TALLY_OUTPUT_GRID_H
+#define TALLY_OUTPUT_GRID_H
+
+#include "base/arena.h"
+#include "base/array.h"
+#include "output/output.h"
+
+enum style {
+    STYLE_PLAIN,
+    STYLE_BOLD,
+    STYLE_DIM,
+    STYLE_GOOD,
+    STYLE_WARNING,
+    STYLE_BAD,
+};
+
+struct grid_column {
+    const char *title; /* a header row is printed if any column has one */
+    bool right;        /* aligned to the right, as numbers are */
+};
+
+struct grid_cell {
+    const char *text;
+    enum style style;
+};
+
+/* Set the first three fields and zero the rest. Columns without any text take no room, and the
+ * last one wraps on a terminal. */
+struct grid {
+    const struct grid_column *columns;
+    size_t column_count;
+    size_t indent;
+    ARRAY(struct grid_cell) cells;
+    struct arena arena;
+};
+
+/* Running out of memory is reported by grid_print. NULL is an empty cell. */
+void grid_text(struct grid *grid, enum style style, const char *text);
+void grid_format(struct grid *grid, enum style style, const char *format, ...) PRINTF_LIKE(3);
+/* Prints the grid and empties it. */
+int grid_print(struct grid *grid, const struct output *out, struct tally_error *why);
+
+/* Text outside a grid, in colour if the output has any. */
+void styled_print(const struct output *out, enum style style, const char *text);
+
+#endif

@@ -1,0 +1,94 @@
+#include "output/safe_text.h"
+
+#include <locale.h>
+#include <stdbool.h>
+#include <stdlib.h>
+#include <string.h>
+#include <threads.h>
+#include <wchar.h>
+
+static locale_t utf8;
+
+static void load_utf8(void)
+{
+    utf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", (locale_t)0);
+}
+
+/* The bytes of the character at `text`, 0 if it is none, and its columns, -1 for a control. */
+static size_t next_character(const char *text, int *columns)
+{
+    if ((unsigned char)*text < 0x80) {
+        *columns = *text >= ' ' && *text != 0x7f ? 1 : -1;
+        return 1;
+    }
+    static once_flag once = ONCE_FLAG_INIT;
+    call_once(&once, load_utf8);
+    locale_t before = uselocale(utf8);
+    wchar_t character = 0;
+    mbstate_t state = { 0 };
+    size_t length = mbrtowc(&character, text, strnlen(text, 4), &state);
+    *columns = wcwidth(character);
+    uselocale(before);
+    return length <= 4 && character <= 0x10ffff ? length : 0;
+}
+
+static size_t print_span(FILE *file, const char *text, const char *end, bool keep_controls)
+{
+    size_t width = 0;
+    while (text < end) {
+        int columns;
+        size_t length = next_character(text, &columns);
+        if (length && (columns >= 0 || keep_controls)) {
+            if (file)
+                fwrite_unlocked(text, 1, length, file);
+            width += columns > 0 ? (size_t)columns : 0;
+            text += length;
+        } else {
+            if (file)
+                fprintf(file, "\\x%02x", (unsigned char)*text);
+            width += 4;
+            text++;
+        }
+    }
+    return width;
+}
+
+size_t safe_print(FILE *file, const char *text)
+{
+    return print_span(file, text, text + strlen(text), false);
+}
+
+size_t safe_print_part(FILE *file, const char *text, size_t length)
+{
+    return print_span(file, text, text + length, false);
+}
+
+void safe_print_wrapped(FILE *file, const char *text, size_t indent, size_t width)
+{
+    size_t column = indent;
+    while (*text) {
+        const char *word = text + strspn(text, " ");
+        const char *end = word + strcspn(word, " ");
+        if (width && column > indent && column + print_span(NULL, text, end, false) > width) {
+            fprintf(file, "\n%*s", (int)indent, "");
+            column = indent;
+            text = word;
+        }
+        column += print_span(file, text, end, false);
+        text = end;
+    }
+}
+
+char *safe_utf8(const char *text)
+{
+    char *copy = NULL;
+    size_t size;
+    FILE *file = open_memstream(&copy, &size);
+    if (!file)
+        return NULL;
+    print_span(file, text, text + strlen(text), true);
+    if (fclose(file) == 0)
+        return copy;
+    free(copy);
+    return NULL;
+}

@@ -1,0 +1,13 @@
+from command import tally
+
+
+def test_version():
+    assert tally("--version").stdout.startswith("tally 0.")
+
+
+def test_no_verb_is_misuse():
+    assert "usage: tally" in tally(status=2).stderr
+
+
+def test_control_characters_stay_text():
+    assert "\\x1b[2J" in tally("\x1b[2J", status=2).stderr

@@ -1,0 +1,45 @@
+"""Running the built command from tests."""
+
+import json
+import os
+import subprocess
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parents[2]
+BUILD = Path(os.environ.get("TALLY_BUILD", ROOT / "build")).resolve()
+TALLY = BUILD / "tally"
+SANITIZED = "TALLY_SANITIZE:BOOL=ON" in (BUILD / "CMakeCache.txt").read_text()
+
+
+def run(*argv, status=0, env=None, **options):
+    """Runs a program and checks its exit status, unless that is None. `env` adds variables."""
+    options = {"timeout": 120, "text": True, **options}
+    done = subprocess.run(
+        [a if isinstance(a, bytes) else str(a) for a in argv],
+        capture_output=True,
+        env={**os.environ, **{key: str(value) for key, value in (env or {}).items()}},
+        **options,
+    )
+    assert status is None or done.returncode == status, f"{done.returncode}: {done.stderr}"
+    return done
+
+
+def tally(*argv, **options):
+    return run(TALLY, *argv, **options)
+
+
+def tally_json(verb, *argv, **options):
+    """The document that a verb prints on standard output."""
+    document = json.loads(tally(verb, "--format", "json", *argv, **options).stdout)
+    assert document["version"] == 1
+    return document
+
+
+def corpus(*parts):
+    """A path below TALLY_CORPUS. Skips the test where there is none."""
+    folder = os.environ.get("TALLY_CORPUS")
+    if not folder or not Path(folder, *parts).exists():
+        pytest.skip(f"TALLY_CORPUS does not hold {Path(*parts)}")
+    return Path(folder, *parts).resolve()
