@@ -1,0 +1,48 @@
+/*
+ * What stands behind the public iterator. A source makes struct tally_samples the first member of
+ * its own state, zeroed but for `source`, and hands out a pointer to that.
+ */
+#ifndef TALLY_SAMPLE_SOURCE_H
+#define TALLY_SAMPLE_SOURCE_H
+
+#include "base/arena.h"
+#include "base/array.h"
+
+#include <tally/sample.h>
+
+struct sample_source {
+    /* Fills in the record and returns 1, or returns 0 if there is none, or fails; then it is not
+     * called again. What the record points to lasts until the next call. `why` is never NULL. */
+    int (*next)(struct tally_samples *samples, struct tally_record *record,
+                struct tally_error *why);
+    /* Frees the source's own state, and with it `samples`. */
+    void (*close)(struct tally_samples *samples);
+};
+
+struct tally_samples {
+    const struct sample_source *source;
+
+    /* The source fills these in. */
+    struct tally_origin origin;
+    ARRAY(struct tally_sampled_event *) events;
+    struct arena arena; /* for what must last until the close */
+    /* For a progress line, where they are known. */
+    uint64_t bytes_read;
+    uint64_t bytes_in_all;
+
+    /* The iterator counts what passes through it; a source adds what it drops to `skipped`. */
+    struct tally_sample_totals totals;
+    struct tally_record current;
+    struct tally_error failure;
+};
+
+/* Announces the next event, with a copy of its name, for the source to complete. NULL when memory
+ * runs out. */
+struct tally_sampled_event *samples_add_event(struct tally_samples *samples, const char *name);
+
+/* tally_samples_next_record and tally_samples_close, for the libraries that build on this one. */
+int samples_next(struct tally_samples *samples, const struct tally_record **record,
+                 struct tally_error *why);
+void samples_close(struct tally_samples *samples);
+
+#endif
