@@ -1,1 +1,2 @@
 tally_sources(tally_core)
+tally_embed(tally_core builtin_tables data/tables/*.tbl)

@@ -1,0 +1,161 @@
+/* The syntax of one table. */
+#include "catalog/tables.h"
+
+#include "base/text.h"
+
+#include <string.h>
+
+#define NAME_CHARACTERS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_-."
+#define BYTE_ORDER_MARK "\xef\xbb\xbf"
+
+struct parser {
+    struct tables *tables;
+    struct definition context; /* what the lines so far say about the next definition */
+    struct tally_error *why;
+};
+
+static int parse_pmus(struct parser *parser, char *rest)
+{
+    if (!*rest)
+        return fail(parser->why, TALLY_E_INVALID, "name the PMUs, or write 'pmu any'");
+    parser->context.pmus = NULL;
+    if (text_equal(rest, "any"))
+        return 0;
+    const char **pmus = arena_alloc(&parser->tables->arena, strlen(rest) / 2 + 2, sizeof *pmus);
+    if (!pmus)
+        return fail_memory(parser->why);
+    parser->context.pmus = pmus;
+    for (char *c = rest; *c; c++)
+        *c = text_lower(*c);
+    for (char *name; (name = strtok_r(rest, " \t,", &rest));)
+        *pmus++ = name;
+    return 0;
+}
+
+static int check_name(const struct parser *parser, const char *name)
+{
+    if (*name && !name[strspn(name, NAME_CHARACTERS)])
+        return 0;
+    return fail(parser->why, TALLY_E_INVALID,
+                "'%.80s' is no name; use letters, digits, '_', '-' and '.', as in "
+                "'metric ipc = instructions / cycles'",
+                name);
+}
+
+/* Cuts `open`...`close` off the end of `text`, and points *inside at what it enclosed. */
+static int cut_enclosed(const struct parser *parser, char *text, char open, char close,
+                        const char **inside)
+{
+    char *start = strchr(text, open);
+    if (!start)
+        return 0;
+    *start++ = '\0';
+    char *end = strrchr(start, close);
+    if (!end || *text_trim(end + 1))
+        return fail(parser->why, TALLY_E_INVALID, "expected %c at the end of %c%.40s", close, open,
+                    start);
+    *end = '\0';
+    *inside = text_trim(start);
+    return 0;
+}
+
+/* NAME [UNIT] = FORMULA "DESCRIPTION" */
+static int parse_definition(struct parser *parser, char *rest, bool is_metric)
+{
+    struct definition definition = parser->context;
+    definition.is_metric = is_metric;
+    if (!is_metric)
+        definition.group = NULL;
+
+    int status = cut_enclosed(parser, rest, '"', '"', &definition.description);
+    char *head = strsep(&rest, "=");
+    if (status == 0)
+        status = cut_enclosed(parser, head, '[', ']', &definition.unit);
+    definition.name = text_trim(head);
+    if (status == 0)
+        status = check_name(parser, definition.name);
+    if (status == 0 && rest)
+        status = formula_parse(&definition.formula, text_trim(rest), &parser->tables->arena,
+                               parser->why);
+    if (status == 0 && !rest && !definition.description)
+        status = fail(parser->why, TALLY_E_INVALID, "%s needs '= FORMULA'", definition.name);
+    if (status == 0 && !array_push(&parser->tables->definitions, definition))
+        status = fail_memory(parser->why);
+    return status;
+}
+
+static int parse_line(struct parser *parser, char *line)
+{
+    const char *keyword = line;
+    char *rest = line + strcspn(line, " \t");
+    if (*rest)
+        *rest++ = '\0';
+    rest = text_trim(rest);
+    if (!*keyword)
+        return 0;
+    if (text_equal(keyword, "pmu"))
+        return parse_pmus(parser, rest);
+    if (text_equal(keyword, "event") || text_equal(keyword, "metric"))
+        return parse_definition(parser, rest, text_equal(keyword, "metric"));
+    if (!text_equal(keyword, "group"))
+        return fail(parser->why, TALLY_E_INVALID,
+                    "a line starts with pmu, event, group or metric, not '%.40s'", keyword);
+    parser->context.group = rest;
+    return check_name(parser, rest);
+}
+
+/* Cuts the next line out of the text, without its comment and joined with those that a backslash
+ * continues. */
+static char *take_line(char **cursor, unsigned *lines)
+{
+    char *start = *cursor;
+    char *in = start;
+    bool quoted = false;
+    for (bool continued = true; continued;) {
+        for (; *in && !strchr("\r\n", *in) && (quoted || *in != '#'); in++)
+            quoted ^= *in == '"';
+        char *end = in + strcspn(in, "\r\n");
+        char *next = end + (*end == '\r');
+        next += *next == '\n';
+        while (in > start && strchr(" \t", in[-1]))
+            in--;
+        continued = in > start && in[-1] == '\\';
+        if (continued)
+            memset(in - 1, ' ', (size_t)(next - in) + 1);
+        else
+            *in = '\0';
+        continued &= *next != '\0';
+        in = next;
+        ++*lines;
+    }
+    *cursor = in;
+    return text_trim(start);
+}
+
+int tables_parse(struct tables *tables, const char *file, const char *text, size_t size,
+                 bool from_user, struct tally_error *why)
+{
+    if (memchr(text, '\0', size))
+        return fail(why, TALLY_E_INVALID, "%s:1: this is UTF-16 or no text; save it as UTF-8",
+                    file);
+    struct parser parser = {
+        .tables = tables,
+        .context = { .file = arena_strdup(&tables->arena, file), .from_user = from_user },
+        .why = why,
+    };
+    char *cursor = arena_strndup(&tables->arena, text, size);
+    if (!cursor || !parser.context.file)
+        return fail_memory(why);
+    if (text_starts(cursor, BYTE_ORDER_MARK))
+        cursor += strlen(BYTE_ORDER_MARK);
+
+    for (unsigned lines = 0; *cursor;) {
+        parser.context.line = lines + 1;
+        int status = parse_line(&parser, take_line(&cursor, &lines));
+        if (status < 0) {
+            error_prefix(why, "%s:%u: ", file, parser.context.line);
+            return status;
+        }
+    }
+    return 0;
+}
