@@ -63,6 +63,9 @@ struct thread_counts {
     size_t thread_count;
 };
 
+/* On x86, where the running function's return address lies. */
+#define RETURN_SLOT() ((void *)((void **)__builtin_frame_address(0) + 1))
+
 struct backend {
     /* Whether the program runs translated, so that other backends count the translator too. Such a
      * backend is started last and stopped first. */
@@ -83,8 +86,8 @@ struct backend {
      * the others gets a refusal and reads as zeros; the call still succeeds. */
     int (*open)(struct session **session, const struct target *target,
                 struct counter *const *counters, size_t count, struct tally_error *why);
-    /* `caller` is where the public call will return to in the user's program. */
-    int (*start)(struct session *session, const void *caller, struct tally_error *why);
+    /* `return_slot` is RETURN_SLOT() as taken in the public call, which must not be inlined. */
+    int (*start)(struct session *session, void *return_slot, struct tally_error *why);
     int (*stop)(struct session *session, struct tally_error *why);
     /* One count for each counter, running or stopped, without allocating. */
     int (*read)(struct session *session, struct count *counts, struct tally_error *why);
@@ -105,6 +108,7 @@ struct backend {
 };
 
 extern const struct backend kernel_backend;
+extern const struct backend clock_backend;
 extern const struct backend soft_backend;
 extern const struct backend registers_backend;
 
