@@ -1,0 +1,294 @@
+/* Adding and removing events and metrics. */
+#include "set/set.h"
+
+#include "base/text.h"
+#include "catalog/event_list.h"
+
+#include <fnmatch.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define EVENT_KINDS (UINT32_MAX & ~(uint32_t)TALLY_KIND_METRIC)
+
+struct bundle {
+    uint32_t number;
+    bool inseparable;
+};
+
+static bool join_bundle(struct slot *slot, void *context)
+{
+    const struct bundle *bundle = context;
+    slot->counter.bundle = bundle->number;
+    slot->counter.inseparable = bundle->inseparable;
+    return true;
+}
+
+static bool keeps_refused(const struct tally_set *set)
+{
+    return set->resolver.target.flags & TALLY_SET_KEEP_REFUSED;
+}
+
+/* Takes the item over, whatever resolving it came to. */
+static int take_item(struct tally_set *set, struct item *item, int status, const char *name,
+                     struct bundle bundle, struct tally_error *why)
+{
+    if (is_refusal(status) && keeps_refused(set))
+        status = 0;
+    if (status == 0 && set->items.count == EVENT_LIST_MOST)
+        status =
+            fail(why, TALLY_E_LIMIT, "a set takes at most %d events and metrics", EVENT_LIST_MOST);
+    if (status == 0 && !array_push(&set->items, *item))
+        status = fail_memory(why);
+    if (status == 0) {
+        node_each_slot(item->node, join_bundle, &bundle);
+        return 0;
+    }
+    item_free(item);
+    error_prefix(why, "%s: ", name);
+    return status;
+}
+
+static int add_event(struct tally_set *set, const char *name, const char *modifiers,
+                     struct bundle bundle, struct tally_error *why)
+{
+    struct item item = { 0 };
+    int status = resolve_event(&set->resolver, &item, name, modifiers, why);
+    if (status == TALLY_E_NOT_FOUND && why && !strchr(name, '/') &&
+        !resolver_suggest(&set->resolver, name, EVENT_KINDS, why))
+        error_append(why, "; 'tally list' shows what there is");
+    return take_item(set, &item, status, name, bundle, why);
+}
+
+struct wildcard {
+    struct listing listing;
+    struct tally_set *set;
+    const struct listed_event *pattern;
+    struct bundle bundle;
+};
+
+static int add_if_matching(struct listing *listing, const struct tally_event_info *info,
+                           struct tally_error *why)
+{
+    const struct wildcard *wildcard = (struct wildcard *)listing;
+    if (info->kind != TALLY_KIND_TRACEPOINT ||
+        fnmatch(wildcard->pattern->name, info->name, FNM_CASEFOLD) != 0)
+        return 0;
+    return add_event(wildcard->set, info->name, wildcard->pattern->modifiers, wildcard->bundle,
+                     why);
+}
+
+static int add_listed(struct tally_set *set, const struct listed_event *event, struct bundle bundle,
+                      struct tally_error *why)
+{
+    size_t before = set->items.count;
+    if (strpbrk(event->name, "*?") && !strchr(event->name, '/')) {
+        struct wildcard wildcard = {
+            { TALLY_KIND_TRACEPOINT, add_if_matching }, set, event, bundle
+        };
+        int status = resolver_list(&set->resolver, &wildcard.listing, why);
+        if (status < 0 || set->items.count > before)
+            return status;
+    }
+    return add_event(set, event->name, event->modifiers, bundle, why);
+}
+
+static int add_events(struct tally_set *set, const char *text, struct tally_error *why)
+{
+    struct event_list list;
+    int status = event_list_parse(&list, text, why);
+    for (size_t i = 0; status == 0 && i < list.events.count; i++) {
+        const struct listed_event *event = &list.events.items[i];
+        if (!event->group || !i || event->group != event[-1].group)
+            set->bundles++;
+        status = add_listed(set, event, (struct bundle){ set->bundles, event->group != 0 }, why);
+    }
+    event_list_free(&list);
+    return status;
+}
+
+static int add_metric(struct tally_set *set, const char *name, const char *group,
+                      struct tally_error *why)
+{
+    for (size_t i = 0; i < set->items.count; i++)
+        if (set->items.items[i].node->is_metric && text_equal(set->items.items[i].node->name, name))
+            return 0;
+    struct item item = { 0 };
+    item.group = arena_strdup(&item.arena, group);
+    int status = resolve_metric(&set->resolver, &item, name, why);
+    return take_item(set, &item, status, name, (struct bundle){ ++set->bundles, false }, why);
+}
+
+/* A name stands for the group that has it, or else for the metric. It may end in rings. */
+static int add_metric_or_group(struct tally_set *set, const char *name, struct tally_error *why)
+{
+    uint32_t rings;
+    char bare[EVENT_NAME_LONGEST + 1];
+    size_t length = event_strip_rings(name, &rings);
+    snprintf(bare, sizeof bare, "%.*s", (int)length, name);
+
+    const struct tables *tables = &set->resolver.tables;
+    bool is_group = false;
+    /* Those for any PMU first: they declare the metrics, in the order that reads well. */
+    for (size_t i = 0; i < 2 * tables->definitions.count; i++) {
+        const struct definition *member = &tables->definitions.items[i % tables->definitions.count];
+        if ((member->pmus || member->from_user) != (i >= tables->definitions.count) ||
+            !member->group || !text_equal(member->group, bare))
+            continue;
+        is_group = true;
+        char full[2 * EVENT_NAME_LONGEST];
+        snprintf(full, sizeof full, "%s%s", member->name, name + length);
+        int status = add_metric(set, full, name, why);
+        if (status < 0)
+            return status;
+    }
+    if (is_group)
+        return 0;
+
+    const struct definition *definition = tables_find(tables, bare, NULL);
+    if (definition && definition->is_metric)
+        return add_metric(set, name, NULL, why);
+    error_set(why, TALLY_E_NOT_FOUND, "%s: there is no such metric or group", name);
+    if (why && !resolver_suggest(&set->resolver, bare, TALLY_KIND_METRIC, why))
+        error_append(why, "; 'tally list metric' shows what there is");
+    return TALLY_E_NOT_FOUND;
+}
+
+static int add_metrics(struct tally_set *set, const char *text, struct tally_error *why)
+{
+    struct event_list list;
+    int status = event_list_parse(&list, text, why);
+    if (status == 0)
+        status = resolver_load_tables(&set->resolver, why);
+    for (size_t i = 0; status == 0 && i < list.events.count; i++)
+        status = add_metric_or_group(set, list.events.items[i].name, why);
+    event_list_free(&list);
+    return status;
+}
+
+static bool named_as_event(const struct tally_set *set, const char *name)
+{
+    for (size_t i = 0; i < set->items.count; i++)
+        if (!set->items.items[i].node->is_metric &&
+            text_equal(set->items.items[i].node->name, name))
+            return true;
+    return false;
+}
+
+/* Each metric counts its terms for itself, so that they can share a group; the first is shown. */
+static bool index_terms(struct tally_set *set, const struct node *metric)
+{
+    for (size_t i = 0; metric->formula && i < metric->formula->term_count; i++) {
+        const struct node *term = metric->terms[i];
+        if (term->is_metric
+                ? !index_terms(set, term)
+                : tally_set_find(set, term->name) < 0 && !named_as_event(set, term->name) &&
+                      !array_push(&set->events, term))
+            return false;
+    }
+    return true;
+}
+
+static int rebuild(struct tally_set *set, struct tally_error *why)
+{
+    set->events.count = set->metrics.count = 0;
+    for (size_t i = 0; i < set->items.count; i++) {
+        const struct node *node = set->items.items[i].node;
+        if (node->is_metric ? !array_push(&set->metrics, node) || !index_terms(set, node)
+                            : !array_push(&set->events, node))
+            return fail_memory(why);
+    }
+    return set_reopen(set, why);
+}
+
+static bool has_no_refusal(struct slot *slot, void *why)
+{
+    return !slot->counter.refusal.code || !error_copy(why, &slot->counter.refusal);
+}
+
+/* Some refusals show only when the counters are opened together. */
+static int check_fit(const struct tally_set *set, struct tally_error *why)
+{
+    struct tally_error cause;
+    for (size_t i = 0; !keeps_refused(set) && i < set->items.count; i++) {
+        if (!node_each_slot(set->items.items[i].node, has_no_refusal, &cause)) {
+            error_prefix(&cause, "%s: ", set->items.items[i].node->name);
+            return error_copy(why, &cause);
+        }
+    }
+    return 0;
+}
+
+int set_add_items(struct tally_set *set, const char *events, const char *metrics,
+                  struct tally_error *why)
+{
+    int status = set_check(set, SET_STOPPED, why);
+    if (status < 0)
+        return status;
+    size_t before = set->items.count;
+    size_t pass = set->pass;
+    if (events)
+        status = add_events(set, events, why);
+    if (status == 0 && metrics)
+        status = add_metrics(set, metrics, why);
+
+    bool reopened = status == 0;
+    if (reopened) {
+        set->pass = TALLY_ALL_PASSES;
+        status = rebuild(set, why);
+    }
+    if (status == 0)
+        status = check_fit(set, why);
+    if (status == 0)
+        return 0;
+
+    if (reopened)
+        set_close_parts(set);
+    while (set->items.count > before)
+        item_free(&set->items.items[--set->items.count]);
+    if (reopened && rebuild(set, NULL) == 0)
+        tally_set_select_pass(set, pass, NULL);
+    return status;
+}
+
+int tally_set_add(struct tally_set *set, const char *events, struct tally_error *why)
+{
+    return set_add_items(set, events ? events : "", NULL, why);
+}
+
+int tally_set_add_metrics(struct tally_set *set, const char *metrics, struct tally_error *why)
+{
+    return set_add_items(set, NULL, metrics ? metrics : "", why);
+}
+
+static void drop_item(struct tally_set *set, size_t index)
+{
+    set_close_parts(set);
+    struct item *item = &set->items.items[index];
+    item_free(item);
+    memmove(item, item + 1, (--set->items.count - index) * sizeof *item);
+}
+
+int tally_set_remove(struct tally_set *set, const char *name, struct tally_error *why)
+{
+    int status = set_check(set, SET_STOPPED, why);
+    if (status < 0)
+        return status;
+    /* The name may be a reading's, which goes with its item. */
+    char wanted[EVENT_NAME_LONGEST + 1];
+    text_copy(wanted, sizeof wanted, name);
+
+    size_t before = set->items.count;
+    for (size_t i = before; i--;)
+        if (set->items.items[i].group && text_equal(set->items.items[i].group, wanted))
+            drop_item(set, i);
+    for (size_t i = 0; i < set->items.count && set->items.count == before; i++)
+        if (text_equal(set->items.items[i].node->name, wanted))
+            drop_item(set, i);
+    if (set->items.count == before && tally_set_find(set, wanted) >= 0)
+        return fail(why, TALLY_E_STATE, "%s is in the set for a metric; remove that", wanted);
+    if (set->items.count == before)
+        return fail(why, TALLY_E_NOT_FOUND, "the set holds no %s", wanted);
+    set->pass = TALLY_ALL_PASSES;
+    return rebuild(set, why);
+}

@@ -1,0 +1,46 @@
+/* An event or a metric, as a tree of formulas whose leaves are counters. */
+#ifndef TALLY_SET_NODE_H
+#define TALLY_SET_NODE_H
+
+#include "backend/backend.h"
+#include "catalog/formula.h"
+
+/* A counter, and what the set remembers about it from one session to the next. */
+struct slot {
+    struct count base;  /* the backend's totals when the count was last zero */
+    struct count last;  /* ... and at the last read */
+    struct count shown; /* what readings are made of: their difference, or one thread's */
+    bool has_run;
+    bool translated; /* counted beside a backend that translates */
+    size_t pass;
+    char *failure; /* from malloc: why a session that is gone left no value */
+    char *remark;  /* from malloc: the counter's note joined with that about translation */
+    const struct backend *backend;
+    struct counter counter;
+};
+
+/* One of these is set: slot, formula with its terms, or refusal. */
+struct node {
+    const char *name;
+    const char *unit; /* NULL leaves it to the counter */
+    struct slot *slot;
+    const struct formula *formula;
+    struct node **terms;
+    const char *refusal;
+    bool is_metric;
+};
+
+static inline struct count count_since(const struct count *last, const struct count *base)
+{
+    return (struct count){ last->value - base->value, last->enabled_ns - base->enabled_ns,
+                           last->running_ns - base->running_ns, last->failure };
+}
+
+/* Fills in all of a reading from its slots' `shown`. */
+void node_evaluate(const struct node *node, struct tally_reading *reading);
+
+/* Calls `visit` on each slot below a node, until one returns false. */
+bool node_each_slot(const struct node *node, bool (*visit)(struct slot *slot, void *context),
+                    void *context);
+
+#endif

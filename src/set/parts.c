@@ -1,0 +1,165 @@
+/* Handing a set's slots to their backends. */
+#include "set/set.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+static const char translated_note[] = "includes the work of the soft PMU's translator";
+
+/* The next session starts from zero, so the base goes below it by what has been counted. */
+static void carry_over(struct slot *slot)
+{
+    if (slot->last.failure && !slot->failure)
+        slot->failure = strdup(slot->last.failure);
+    slot->has_run = slot->has_run && (slot->failure || !slot->last.failure);
+    slot->base.value -= slot->last.value;
+    slot->base.enabled_ns -= slot->last.enabled_ns;
+    slot->base.running_ns -= slot->last.running_ns;
+    slot->last = (struct count){ 0 };
+    slot->shown.failure = NULL;
+}
+
+void set_close_parts(struct tally_set *set)
+{
+    while (set->part_count) {
+        const struct part *part = &set->parts[--set->part_count];
+        if (!part->session)
+            continue;
+        bool inherited = !set->mark->is_owner;
+        for (size_t i = 0; !inherited && i < part->count; i++)
+            carry_over(part->slots[i]);
+        part->backend->close(part->session, inherited);
+    }
+    arena_free(&set->part_memory);
+    set->by_thread.threads.count = set->by_thread.base.count = 0;
+    set->is_open = set->is_direct = set->has_launched = false;
+}
+
+struct collector {
+    const struct tally_set *set;
+    struct part *part;
+};
+
+/* Counts the part's slots, and lists them once it has room for them. */
+static bool collect(struct slot *slot, void *context)
+{
+    const struct collector *collector = context;
+    struct part *part = collector->part;
+    size_t pass = collector->set->pass;
+    if (slot->backend != part->backend ||
+        (pass != TALLY_ALL_PASSES && (slot->pass != pass || slot->counter.refusal.code)))
+        return true;
+    if (part->slots) {
+        part->slots[part->count] = slot;
+        part->counters[part->count] = &slot->counter;
+    }
+    part->count++;
+    return true;
+}
+
+static void collect_all(const struct tally_set *set, struct part *part)
+{
+    struct collector collector = { set, part };
+    part->count = 0;
+    for (size_t i = 0; i < set->items.count; i++)
+        node_each_slot(set->items.items[i].node, collect, &collector);
+}
+
+static int open_part(struct tally_set *set, const struct backend *backend, struct tally_error *why)
+{
+    struct part part = { .backend = backend };
+    collect_all(set, &part);
+    if (!part.count)
+        return 0;
+    struct arena *arena = &set->part_memory;
+    part.slots = arena_alloc(arena, part.count, sizeof(struct slot *));
+    part.counters = arena_alloc(arena, part.count, sizeof(struct counter *));
+    part.counts = arena_alloc(arena, part.count, sizeof *part.counts);
+    part.values = arena_alloc(arena, part.count, sizeof *part.values);
+    if (arena->exhausted)
+        return fail_memory(why);
+    collect_all(set, &part);
+    for (size_t i = 0; i < part.count; i++) {
+        part.counters[i]->pass = 0;
+        part.counters[i]->refusal.code = 0;
+    }
+    int status =
+        backend->open(&part.session, &set->resolver.target, part.counters, part.count, why);
+    if (status == 0)
+        set->parts[set->part_count++] = part;
+    return status;
+}
+
+/* A translated run gets passes of its own, so that no other count includes the translator. */
+static void number_passes(struct tally_set *set)
+{
+    size_t passes = 0;
+    for (const struct part *part = set->parts; part < set->parts + set->part_count; part++) {
+        size_t first = part->backend->translates ? passes : 0;
+        for (size_t i = 0; i < part->count; i++) {
+            struct slot *slot = part->slots[i];
+            slot->pass = first + slot->counter.pass;
+            if (slot->pass >= passes && !slot->counter.refusal.code)
+                passes = slot->pass + 1;
+        }
+    }
+    set->pass_count = passes ? passes : 1;
+}
+
+static int mark_translated(const struct tally_set *set, struct tally_error *why)
+{
+    bool translating = set->part_count && set->parts[set->part_count - 1].backend->translates;
+    for (const struct part *part = set->parts; part < set->parts + set->part_count; part++) {
+        for (size_t i = 0; i < part->count; i++) {
+            struct slot *slot = part->slots[i];
+            const char *note = slot->counter.note;
+            slot->translated = translating && !part->backend->translates;
+            free(slot->remark);
+            slot->remark = NULL;
+            if (slot->translated && asprintf(&slot->remark, "%s%s%s", note ? note : "",
+                                             note ? "; " : "", translated_note) < 0) {
+                slot->remark = NULL;
+                return fail_memory(why);
+            }
+        }
+    }
+    return 0;
+}
+
+static bool is_direct(const struct tally_set *set)
+{
+    if (set->part_count != 1 || set->parts->count != set->events.count)
+        return false;
+    for (size_t i = 0; i < set->events.count; i++) {
+        const struct node *node = set->events.items[i];
+        while (node->formula && formula_is_alias(node->formula))
+            node = node->terms[0];
+        const struct slot *slot = set->parts->slots[i];
+        if (node->slot != slot || slot->counter.scale != 1 || slot->counter.refusal.code ||
+            slot->counter.quality != TALLY_QUALITY_EXACT)
+            return false;
+    }
+    return true;
+}
+
+int set_reopen(struct tally_set *set, struct tally_error *why)
+{
+    set_close_parts(set);
+    int status = 0;
+    for (int translating = 0; translating <= 1; translating++)
+        for (const struct backend **backend = set->resolver.backends; *backend; backend++)
+            if (status == 0 && (*backend)->translates == translating)
+                status = open_part(set, *backend, why);
+    if (status == 0)
+        status = mark_translated(set, why);
+    if (status < 0) {
+        set_close_parts(set);
+        return status;
+    }
+    if (set->pass == TALLY_ALL_PASSES)
+        number_passes(set);
+    set->is_direct = is_direct(set);
+    set->is_open = true;
+    return 0;
+}

@@ -1,0 +1,177 @@
+/* A resolver's options, backends and stock of names. resolve.c does the resolving. */
+#include "set/resolver.h"
+
+#include "base/cpus.h"
+#include "base/suggest.h"
+#include "base/text.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#ifdef HAVE_soft
+#define SOFT &soft_backend,
+#else
+#define SOFT
+#endif
+#ifdef HAVE_registers
+#define REGISTERS &registers_backend,
+#else
+#define REGISTERS
+#endif
+
+static const struct {
+    const char *name;
+    const struct backend *backends[MOST_BACKENDS];
+} choices[] = {
+    [TALLY_BACKEND_AUTO] = { "auto", { &clock_backend, &kernel_backend, SOFT } },
+    [TALLY_BACKEND_KERNEL] = { "kernel", { &clock_backend, &kernel_backend } },
+    [TALLY_BACKEND_SOFT] = { "soft", { &clock_backend, SOFT &kernel_backend } },
+    [TALLY_BACKEND_REGISTERS] = { "registers", { &clock_backend, REGISTERS } },
+};
+
+static int choose_backend(enum tally_backend *backend, struct tally_error *why)
+{
+    if ((size_t)*backend >= COUNT_OF(choices))
+        return fail(why, TALLY_E_INVALID, "there is no backend number %d", (int)*backend);
+    if (*backend != TALLY_BACKEND_DEFAULT)
+        return 0;
+    const char *name = secure_getenv("TALLY_BACKEND");
+    for (size_t i = TALLY_BACKEND_AUTO; i < COUNT_OF(choices); i++) {
+        if (!name || !*name || text_equal(name, choices[i].name)) {
+            *backend = (enum tally_backend)i;
+            return 0;
+        }
+    }
+    return fail(why, TALLY_E_INVALID,
+                "TALLY_BACKEND takes auto, kernel, soft or registers, not '%s'", name);
+}
+
+static int check_options(const struct tally_set_opts *opts, struct tally_error *why)
+{
+    enum {
+        KNOWN_FLAGS = TALLY_SET_KEEP_REFUSED | TALLY_SET_NO_MULTIPLEX | TALLY_SET_PER_THREAD
+    };
+    if (opts->flags & ~(uint64_t)KNOWN_FLAGS || opts->rings > TALLY_RING_BOTH ||
+        (unsigned)opts->scope > TALLY_SCOPE_CGROUP)
+        return fail(why, TALLY_E_INVALID, "the options hold an unknown flag, ring or scope");
+    if ((opts->scope == TALLY_SCOPE_CGROUP) != (opts->cgroup != NULL))
+        return fail(why, TALLY_E_INVALID, "a cgroup and TALLY_SCOPE_CGROUP go together");
+    if (opts->scope >= TALLY_SCOPE_SYSTEM && opts->flags & TALLY_SET_PER_THREAD)
+        return fail(why, TALLY_E_INVALID,
+                    "threads are counted apart only for a process or a command");
+    if (opts->pid < 0 || (opts->pid && opts->scope >= TALLY_SCOPE_COMMAND))
+        return fail(why, TALLY_E_INVALID,
+                    "a pid is positive, and goes with a thread, process or tree scope; "
+                    "TALLY_SCOPE_SYSTEM counts everything");
+    if (opts->pid && kill(opts->pid, 0) < 0 && errno == ESRCH)
+        return fail(why, TALLY_E_NOT_FOUND, "there is no process or thread %d", (int)opts->pid);
+    struct cpus cpus;
+    return opts->cpus ? cpus_parse(&cpus, opts->cpus, why) : 0;
+}
+
+int resolver_init(struct resolver *resolver, const struct tally_set_opts *opts,
+                  struct tally_error *why)
+{
+    *resolver = (struct resolver){ .rings = opts->rings };
+    struct target *target = &resolver->target;
+    *target = (struct target){
+        .scope = opts->scope,
+        .pid = opts->pid,
+        .cpus = arena_strdup(&resolver->arena, opts->cpus),
+        .cgroup = arena_strdup(&resolver->arena, opts->cgroup),
+        .settings = arena_strdup(&resolver->arena, opts->settings),
+        .chosen = opts->backend,
+        .flags = opts->flags,
+    };
+    if (!target->pid && target->scope < TALLY_SCOPE_COMMAND)
+        target->pid = target->scope == TALLY_SCOPE_THREAD ? gettid() : getpid();
+
+    int status = resolver->arena.exhausted ? fail_memory(why) : check_options(opts, why);
+    if (status == 0)
+        status = choose_backend(&target->chosen, why);
+    if (status == 0)
+        memcpy(resolver->backends, choices[target->chosen].backends, sizeof choices->backends);
+    return status;
+}
+
+void resolver_free(struct resolver *resolver)
+{
+    tables_free(&resolver->tables);
+    arena_free(&resolver->arena);
+}
+
+int resolver_load_tables(struct resolver *resolver, struct tally_error *why)
+{
+    int status = resolver->has_tables ? 0 : tables_load(&resolver->tables, why);
+    resolver->has_tables = status == 0;
+    if (status < 0)
+        tables_free(&resolver->tables);
+    return status;
+}
+
+static int list_definitions(const struct tables *tables, struct listing *listing,
+                            struct tally_error *why)
+{
+    int status = 0;
+    /* Those for any PMU first: they declare the names, in the order that reads well. */
+    for (int for_any = 1; for_any >= 0; for_any--) {
+        for (size_t i = 0; status == 0 && i < tables->definitions.count; i++) {
+            if ((tables->definitions.items[i].pmus == NULL) != for_any)
+                continue;
+            struct tally_event_info info = tables_describe(tables, &tables->definitions.items[i]);
+            status = listing->add(listing, &info, why);
+        }
+    }
+    return status;
+}
+
+int resolver_list(struct resolver *resolver, struct listing *listing, struct tally_error *why)
+{
+    int status = resolver_load_tables(resolver, why);
+    for (const struct backend **backend = resolver->backends; status == 0 && *backend; backend++)
+        status = (*backend)->list(&resolver->target, listing, why);
+    return status < 0 ? status : list_definitions(&resolver->tables, listing, why);
+}
+
+struct nearest_listing {
+    struct listing listing;
+    struct suggestions whole; /* for the name as typed */
+    struct suggestions head;  /* ... and without its masks and modifiers */
+};
+
+static int offer(struct listing *listing, const struct tally_event_info *info,
+                 struct tally_error *why)
+{
+    (void)why;
+    struct nearest_listing *nearest = (struct nearest_listing *)listing;
+    if (!(info->kind & listing->kinds))
+        return 0;
+    if (info->group)
+        suggest_offer(&nearest->head, info->group);
+    suggest_offer(info->kind == TALLY_KIND_TRACEPOINT ? &nearest->whole : &nearest->head,
+                  info->name);
+    return 0;
+}
+
+bool resolver_suggest(struct resolver *resolver, const char *name, uint32_t kinds,
+                      struct tally_error *why)
+{
+    const char *model_end = strstr(name, "::");
+    const char *event = model_end ? model_end + 2 : name;
+    char head[SUGGEST_LONGEST];
+    snprintf(head, sizeof head, "%.*s", (int)strcspn(event, ":"), event);
+    struct nearest_listing nearest = {
+        .listing = { strchr(event, ':') ? kinds : kinds & ~(uint32_t)TALLY_KIND_TRACEPOINT, offer },
+        .whole.typed = name,
+        .head.typed = head,
+    };
+    resolver_list(resolver, &nearest.listing, NULL);
+    /* If the head is right, the fault lies in a mask, and the backend has said so. */
+    if (nearest.head.count && text_equal(nearest.head.best[0].name, head))
+        return true;
+    return suggest_append(&nearest.whole, why) || suggest_append(&nearest.head, why);
+}

@@ -1,0 +1,58 @@
+/* From a name to a tree of counters: which definition applies, and which backend counts it. */
+#ifndef TALLY_SET_RESOLVER_H
+#define TALLY_SET_RESOLVER_H
+
+#include "catalog/listing.h"
+#include "catalog/tables.h"
+#include "set/node.h"
+
+enum {
+    MOST_BACKENDS = 3
+};
+
+struct resolver {
+    struct target target;
+    uint32_t rings;
+    const struct backend *backends[MOST_BACKENDS + 1]; /* in order of preference, up to a NULL */
+    struct tables tables;
+    bool has_tables; /* they are loaded when the first name needs them */
+    struct arena arena;
+};
+
+/* What one name came to. It owns its nodes and slots. */
+struct item {
+    struct node *node;
+    const char *group;          /* the metric group through which it was named, or NULL */
+    ARRAY(struct slot *) slots; /* all that were made, also for definitions that were dropped */
+    struct arena arena;
+};
+
+/* Checks the options and copies them. Free the resolver whether or not this succeeds. */
+int resolver_init(struct resolver *resolver, const struct tally_set_opts *opts,
+                  struct tally_error *why);
+void resolver_free(struct resolver *resolver);
+int resolver_load_tables(struct resolver *resolver, struct tally_error *why);
+/* Offers every name that the backends and tables know, some more than once. */
+int resolver_list(struct resolver *resolver, struct listing *listing, struct tally_error *why);
+/* Adds the known names of those kinds that are nearest to `name` to the message. */
+bool resolver_suggest(struct resolver *resolver, const char *name, uint32_t kinds,
+                      struct tally_error *why);
+
+/*
+ * These fill in a zeroed item, which must be freed whatever the result. After a refusal (see
+ * is_refusal) item->node is set all the same, and reads as that reason. A message names no event.
+ */
+int resolve_event(struct resolver *resolver, struct item *item, const char *name,
+                  const char *modifiers, struct tally_error *why);
+int resolve_metric(struct resolver *resolver, struct item *item, const char *name,
+                   struct tally_error *why);
+void item_free(struct item *item);
+
+/* Whether a status says that a name is fine but cannot be counted here. */
+static inline bool is_refusal(int status)
+{
+    return status == TALLY_E_UNSUPPORTED || status == TALLY_E_PERMISSION ||
+           status == TALLY_E_CONFLICT;
+}
+
+#endif

@@ -1,0 +1,86 @@
+/* The inside of an event set. Private to this folder. */
+#ifndef TALLY_SET_SET_H
+#define TALLY_SET_SET_H
+
+#include "set/resolver.h"
+
+/* The slots that one backend counts, and its open session on them. */
+struct part {
+    const struct backend *backend;
+    struct session *session;
+    size_t count;
+    struct slot **slots;
+    struct counter **counters;
+    struct count *counts; /* room for a read */
+    uint64_t *values;     /* ... and for a peek */
+};
+
+/* Lies in a page that the kernel zeroes in a forked child. */
+struct process_mark {
+    bool is_owner;
+    /* While the set runs and its readings are just the counters of this one session, in order. */
+    struct session *direct;
+};
+
+/* Rows of counts by thread, with one count for each slot of each part. */
+struct thread_table {
+    ARRAY(struct tally_thread) threads;
+    ARRAY(struct count) last;
+    ARRAY(struct count) base;
+};
+
+struct tally_set {
+    struct process_mark *mark;
+    struct part parts[MOST_BACKENDS]; /* in the order in which they start */
+    size_t part_count;
+    bool is_direct;
+    bool running;
+    bool is_open;      /* false after a failure that left no sessions */
+    bool has_launched; /* a command's sessions serve one launch */
+    size_t pass;       /* the selected one, or TALLY_ALL_PASSES */
+    size_t pass_count;
+    uint32_t bundles;
+
+    struct resolver resolver;
+    ARRAY(struct item) items;
+    ARRAY(const struct node *) events;
+    ARRAY(const struct node *) metrics;
+    struct thread_table by_thread;
+    struct arena part_memory;
+};
+
+enum set_state {
+    SET_ANY_STATE,
+    SET_STOPPED,
+    SET_RUNNING
+};
+
+/* set.c */
+int set_check(const struct tally_set *set, enum set_state wanted, struct tally_error *why);
+
+/* items.c. Either list may be NULL. */
+int set_add_items(struct tally_set *set, const char *events, const char *metrics,
+                  struct tally_error *why);
+
+/* parts.c. Replaces the sessions by new ones for the present items and pass. Counts carry over. */
+int set_reopen(struct tally_set *set, struct tally_error *why);
+void set_close_parts(struct tally_set *set);
+
+/* counting.c */
+int set_refresh(struct tally_set *set, struct tally_error *why);
+/* Makes the last read the new zero. */
+void set_zero(struct tally_set *set);
+/* Makes this moment the new zero. */
+int set_restart_counts(struct tally_set *set, struct tally_error *why);
+int set_start_parts(struct tally_set *set, void *return_slot, struct tally_error *why);
+void set_mark_running(struct tally_set *set);
+/* After a start that failed: the readings say that they were not started. */
+void set_forget_run(struct tally_set *set);
+int set_write_readings(const struct tally_set *set, struct tally_reading *readings);
+int set_check_capacity(size_t capacity, size_t needed, struct tally_error *why);
+
+/* threads.c */
+int set_refresh_threads(struct tally_set *set, struct tally_error *why);
+void set_zero_threads(struct tally_set *set);
+
+#endif
