@@ -214,6 +214,7 @@ struct tally_origin {
     const char *cpu_name;
     const char *cpu_id; /* on x86 "VENDOR,FAMILY,MODEL,STEPPING", in decimal */
     const char *command;
+    int64_t written;    /* when the recording was last changed, in seconds since 1970; else 0 */
     bool time_in_ticks; /* times are the processor's time stamps, of an unknown rate */
 };
 
@@ -222,7 +223,8 @@ struct tally_sample_totals {
     uint64_t samples;
     uint64_t lost;
     uint64_t throttled;
-    uint64_t skipped; /* samples of no known event, and those that an erratum makes void */
+    uint64_t skipped;     /* samples of no known event, and those that an erratum makes void */
+    uint64_t trace_bytes; /* of hardware traces, such as Intel PT, which are not decoded */
 };
 
 /*

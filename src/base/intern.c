@@ -16,16 +16,32 @@ static uint64_t hash_bytes(const unsigned char *bytes, size_t size)
     return hash ^ word;
 }
 
-size_t intern(struct interner *interner, const void *bytes, size_t size)
+/* Keys whose hashes collide take the next hash that is free; *hash ends there. */
+static size_t search(const struct interner *interner, const void *bytes, size_t size,
+                     uint64_t *hash)
 {
-    /* Keys whose hashes collide take the next hash that is free. */
-    uint64_t hash = hash_bytes(bytes, size);
-    for (uint64_t found; (found = map_get(&interner->numbers, hash)); hash++) {
+    *hash = hash_bytes(bytes, size);
+    for (uint64_t found; (found = map_get(&interner->numbers, *hash)); ++*hash) {
         const struct interned *key = &interner->keys.items[found - 1];
         if (key->size == size && memcmp(key->bytes, bytes, size) == 0)
             return (size_t)found - 1;
     }
-    size_t number = interner->keys.count;
+    return INTERN_FAILED;
+}
+
+size_t intern_find(const struct interner *interner, const void *bytes, size_t size)
+{
+    uint64_t hash;
+    return search(interner, bytes, size, &hash);
+}
+
+size_t intern(struct interner *interner, const void *bytes, size_t size)
+{
+    uint64_t hash;
+    size_t number = search(interner, bytes, size, &hash);
+    if (number != INTERN_FAILED)
+        return number;
+    number = interner->keys.count;
     const char *copy = arena_strndup(&interner->arena, bytes, size);
     if (!copy || !array_reserve(&interner->keys, number + 1) ||
         !map_put(&interner->numbers, hash, (uint64_t)number + 1))

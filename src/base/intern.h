@@ -21,6 +21,8 @@ struct interner {
 
 /* The key's number, which is the former keys.count if it is new; INTERN_FAILED without memory. */
 size_t intern(struct interner *interner, const void *bytes, size_t size);
+/* INTERN_FAILED if the key is absent. */
+size_t intern_find(const struct interner *interner, const void *bytes, size_t size);
 /* The one copy of a string, so that equal strings are equal pointers; NULL without memory. */
 const char *intern_text(struct interner *interner, const char *text);
 void interner_free(struct interner *interner);

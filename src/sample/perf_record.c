@@ -270,11 +270,8 @@ int perf_decode(struct perf_decoder *decoder, const void *bytes, size_t size,
     return decode(decoder, bytes, size, true, record, why);
 }
 
-int perf_inspect(struct perf_decoder *decoder, const void *bytes, size_t size, uint64_t *time,
-                 struct tally_error *why)
+int perf_inspect(struct perf_decoder *decoder, const void *bytes, size_t size,
+                 struct tally_record *record, struct tally_error *why)
 {
-    struct tally_record record;
-    int status = decode(decoder, bytes, size, false, &record, why);
-    *time = record.time;
-    return status;
+    return decode(decoder, bytes, size, false, record, why);
 }

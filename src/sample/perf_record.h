@@ -62,9 +62,10 @@ void perf_decoder_free(struct perf_decoder *decoder);
  */
 int perf_decode(struct perf_decoder *decoder, const void *bytes, size_t size,
                 struct tally_record *record, struct tally_error *why);
-/* Makes the same checks more cheaply, and gives only the time, or 0 if the record has none. */
-int perf_inspect(struct perf_decoder *decoder, const void *bytes, size_t size, uint64_t *time,
-                 struct tally_error *why);
+/* Makes the same checks more cheaply: a sample's call chain, branches and registers are left out.
+ */
+int perf_inspect(struct perf_decoder *decoder, const void *bytes, size_t size,
+                 struct tally_record *record, struct tally_error *why);
 
 /* Takes the next counter's running total and id, 0 if it has none. False after the last. */
 bool perf_counts_next(struct perf_counts *counts, uint64_t *value, uint64_t *id);

@@ -150,6 +150,24 @@ static uint32_t bit_field(uint64_t word, unsigned first, unsigned width, bool sw
     return (uint32_t)(word >> (swapped ? 64 - first - width : first)) & ((1U << width) - 1);
 }
 
+/* In this mode the processor keeps the calls that have not returned: the user's call chain. */
+static void take_calls_as_chain(struct parse *parse, const struct tally_branch *calls, size_t count)
+{
+    struct tally_sample *sample = parse->sample;
+    size_t depth = sample->depth > sample->kernel_depth ? sample->kernel_depth + 1 : sample->depth;
+    if (!array_reserve(&parse->decoder->call_chain, depth + count)) {
+        parse->exhausted = true;
+        return;
+    }
+    uint64_t *chain = parse->decoder->call_chain.items;
+    /* Like a return address, the next byte lies just behind the start of the call. */
+    for (size_t i = 0; i < count; i++)
+        chain[depth++] = calls[i].from + 1;
+    sample->call_chain = chain;
+    sample->depth = depth;
+    sample->fields |= TALLY_SAMPLE_CALL_CHAIN;
+}
+
 static void read_branches(struct parse *parse)
 {
     uint64_t count = cursor_u64(&parse->body);
@@ -178,6 +196,10 @@ static void read_branches(struct parse *parse)
         /* Slots that the processor has not filled yet are all zero. */
         if (branch.from || branch.to)
             branches[kept++] = branch;
+    }
+    if (parse->layout->branch_sample_type & PERF_SAMPLE_BRANCH_CALL_STACK) {
+        take_calls_as_chain(parse, branches, kept);
+        return;
     }
     parse->sample->branches = branches;
     parse->sample->branch_count = kept;

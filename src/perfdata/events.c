@@ -1,0 +1,180 @@
+/* The events of a recording, and the names that perf gives to those that have none. */
+#include "perfdata/reader.h"
+
+#include <inttypes.h>
+#include <stddef.h>
+#include <stdio.h>
+
+static const char *const hardware_names[] = {
+    "cycles",
+    "instructions",
+    "cache-references",
+    "cache-misses",
+    "branches",
+    "branch-misses",
+    "bus-cycles",
+    "stalled-cycles-frontend",
+    "stalled-cycles-backend",
+    "ref-cycles",
+};
+static const char *const software_names[] = {
+    "cpu-clock",    "task-clock",   "page-faults",      "context-switches", "cpu-migrations",
+    "minor-faults", "major-faults", "alignment-faults", "emulation-faults", "dummy",
+};
+static const char *const cache_names[] = {
+    "L1-dcache", "L1-icache", "LLC", "dTLB", "iTLB", "branch", "node",
+};
+static const char *const cache_results[][2] = {
+    { "loads", "load-misses" },
+    { "stores", "store-misses" },
+    { "prefetches", "prefetch-misses" },
+};
+
+static bool spell_generic(const struct perf_event_attr *attr, char *name, size_t size)
+{
+    /* On hybrid processors the upper half says which kind of core. */
+    uint32_t config = (uint32_t)attr->config;
+    uint32_t cache = config & 0xff, operation = config >> 8 & 0xff, result = config >> 16;
+    if (attr->type == PERF_TYPE_HARDWARE && config < COUNT_OF(hardware_names))
+        snprintf(name, size, "%s", hardware_names[config]);
+    else if (attr->type == PERF_TYPE_SOFTWARE && config < COUNT_OF(software_names))
+        snprintf(name, size, "%s", software_names[config]);
+    else if (attr->type == PERF_TYPE_HW_CACHE && cache < COUNT_OF(cache_names) &&
+             operation < COUNT_OF(cache_results) && result < 2)
+        snprintf(name, size, "%s-%s", cache_names[cache], cache_results[operation][result]);
+    else
+        return false;
+    return true;
+}
+
+/* perf names the host or guest only where they differ from what the other modifiers imply. */
+static void spell_modifiers(const struct perf_event_attr *attr, char *text, size_t size)
+{
+    bool rings = attr->exclude_kernel || attr->exclude_user || attr->exclude_hv;
+    bool hosts = attr->exclude_host || attr->exclude_guest == (rings || attr->precise_ip);
+    snprintf(text, size, "%s%s%s%.*s%s%s", rings && !attr->exclude_kernel ? "k" : "",
+             rings && !attr->exclude_user ? "u" : "", rings && !attr->exclude_hv ? "h" : "",
+             (int)attr->precise_ip, "ppp", hosts && !attr->exclude_host ? "H" : "",
+             hosts && !attr->exclude_guest ? "G" : "");
+}
+
+static const char *make_name(struct reader *reader, const struct perf_event_attr *attr)
+{
+    char name[64];
+    if (!spell_generic(attr, name, sizeof name)) {
+        const char *stored = map_get_pointer(&reader->early_names, reader->samples.events.count);
+        if (stored)
+            return stored;
+        if (attr->type == PERF_TYPE_RAW)
+            snprintf(name, sizeof name, "raw 0x%" PRIx64, (uint64_t)attr->config);
+        else
+            snprintf(name, sizeof name, "type %" PRIu32 " config 0x%" PRIx64, attr->type,
+                     (uint64_t)attr->config);
+    }
+    char modifiers[16];
+    spell_modifiers(attr, modifiers, sizeof modifiers);
+    return arena_printf(&reader->samples.arena, "%s%s%s", name, *modifiers ? ":" : "", modifiers);
+}
+
+static void reverse(unsigned char *bytes, size_t size)
+{
+    for (size_t i = 0; i < size / 2; i++) {
+        unsigned char first = bytes[i];
+        bytes[i] = bytes[size - 1 - i];
+        bytes[size - 1 - i] = first;
+    }
+}
+
+static unsigned char reverse_bits(unsigned char byte)
+{
+    unsigned reversed = 0;
+    for (unsigned bit = 0; bit < 8; bit++)
+        reversed = reversed << 1 | (byte >> bit & 1U);
+    return (unsigned char)reversed;
+}
+
+/* The widths of the struct's fields in order; 0 is the word of one-bit flags. */
+static void swap_attr(struct perf_event_attr *attr)
+{
+    static const uint8_t widths[] = { 4, 4, 8, 8, 8, 8, 0, 4, 4, 8, 8,
+                                      8, 8, 4, 4, 8, 4, 2, 2, 4, 4, 8 };
+    unsigned char *field = (unsigned char *)attr;
+    for (size_t i = 0; i < COUNT_OF(widths); i++) {
+        size_t width = widths[i] ? widths[i] : 8;
+        if (field + width > (unsigned char *)(attr + 1))
+            break;
+        reverse(field, widths[i]);
+        for (size_t byte = 0; !widths[i] && byte < width; byte++)
+            field[byte] = reverse_bits(field[byte]);
+        field += width;
+    }
+    unsigned precise = attr->precise_ip;
+    attr->precise_ip = (precise >> 1 | precise << 1) & 3;
+}
+
+static enum tally_source source_of(const struct perf_event_attr *attr)
+{
+    bool kernels_own = attr->type == PERF_TYPE_SOFTWARE || attr->type == PERF_TYPE_TRACEPOINT ||
+                       attr->type == PERF_TYPE_BREAKPOINT;
+    return kernels_own ? TALLY_SOURCE_KERNEL : TALLY_SOURCE_HARDWARE;
+}
+
+int reader_add_event(struct reader *reader, struct cursor stored, struct tally_error *why)
+{
+    if (reader->samples.events.count == MOST_EVENTS)
+        return fail(why, TALLY_E_LIMIT, "it has more than %d events", MOST_EVENTS);
+    struct perf_event_attr *attr = arena_alloc(&reader->samples.arena, 1, sizeof *attr);
+    if (!attr)
+        return fail_memory(why);
+    size_t size = stored.left < sizeof *attr ? stored.left : sizeof *attr;
+    cursor_copy(&stored, attr, size);
+    if (stored.swapped)
+        swap_attr(attr);
+    attr->size = (uint32_t)size;
+
+    const char *name = make_name(reader, attr);
+    struct tally_sampled_event *event = name ? samples_add_event(&reader->samples, name) : NULL;
+    if (!event)
+        return fail_memory(why);
+    event->attr = attr;
+    event->source = source_of(attr);
+    event->pmu = map_get_pointer(&reader->pmu_names, attr->type);
+    return perf_decoder_add_event(&reader->decoder, attr, why);
+}
+
+int reader_add_ids(struct reader *reader, struct cursor ids, struct tally_error *why)
+{
+    int status = 0;
+    while (status == 0 && ids.left >= 8)
+        status = perf_decoder_add_id(&reader->decoder, cursor_u64(&ids),
+                                     reader->samples.events.count - 1, why);
+    return status;
+}
+
+int reader_name_event(struct reader *reader, size_t index, const char *name,
+                      struct tally_error *why)
+{
+    if (!*name)
+        return 0;
+    const char *copy = arena_strdup(&reader->samples.arena, name);
+    if (copy && index < reader->samples.events.count)
+        reader->samples.events.items[index]->name = copy;
+    else if (!copy || !map_put_pointer(&reader->early_names, index, copy))
+        return fail_memory(why);
+    return 0;
+}
+
+int reader_name_pmu(struct reader *reader, uint32_t type, const char *name, struct tally_error *why)
+{
+    if (reader->pmu_names.count == MOST_PMUS)
+        return fail(why, TALLY_E_LIMIT, "it names more than %d PMUs", MOST_PMUS);
+    if (map_get(&reader->pmu_names, type))
+        return 0;
+    const char *copy = arena_strdup(&reader->samples.arena, name);
+    if (!copy || !map_put_pointer(&reader->pmu_names, type, copy))
+        return fail_memory(why);
+    for (size_t i = 0; i < reader->samples.events.count; i++)
+        if (reader->samples.events.items[i]->attr->type == type)
+            reader->samples.events.items[i]->pmu = copy;
+    return 0;
+}

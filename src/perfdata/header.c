@@ -1,0 +1,199 @@
+/* What a perf.data file has around its data: the events in front, and the features behind. */
+#include "perfdata/format.h"
+#include "perfdata/reader.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+enum {
+    SECTION_SIZE = 16,
+    LARGEST_SECTION = 256 << 20,
+    LARGEST_ATTR = 4096,
+    MOST_IDS = 1 << 24,
+};
+
+struct section {
+    uint64_t offset;
+    uint64_t size;
+};
+
+struct file {
+    struct reader *reader;
+    int fd;
+    uint64_t size;
+    uint64_t place; /* what was being read when something failed */
+    uint64_t attr_size;
+    struct section attrs;
+    struct section data;
+    uint64_t features[PERFDATA_FEATURE_BITS / 64];
+};
+
+static struct section read_section(struct cursor *cursor)
+{
+    struct section section = { .offset = cursor_u64(cursor) };
+    section.size = cursor_u64(cursor);
+    return section;
+}
+
+static int check_section(struct file *file, struct section section, const char *what,
+                         struct tally_error *why)
+{
+    file->place = section.offset < file->size ? section.offset : file->size;
+    if (section.offset <= file->size && section.size <= file->size - section.offset)
+        return 0;
+    return fail(why, TALLY_E_DAMAGED,
+                "the file ends before %s does (%" PRIu64 " bytes from byte %" PRIu64 ")", what,
+                section.size, section.offset);
+}
+
+/* The caller frees *memory, whether this fails or not. */
+static int load(struct file *file, struct section section, const char *what, void **memory,
+                struct cursor *contents, struct tally_error *why)
+{
+    *memory = NULL;
+    int status = check_section(file, section, what, why);
+    if (status < 0)
+        return status;
+    if (section.size > LARGEST_SECTION)
+        return fail(why, TALLY_E_LIMIT, "%s is larger than the limit of %d MiB", what,
+                    LARGEST_SECTION >> 20);
+    size_t size = (size_t)section.size;
+    *memory = calloc(size + 1, 1);
+    if (!*memory)
+        return fail_memory(why);
+    if (lseek(file->fd, (off_t)section.offset, SEEK_SET) < 0 ||
+        read_fully(file->fd, *memory, size) < 0)
+        return fail_errno(why, "cannot read %s", what);
+    *contents = cursor_over(*memory, size, file->reader->decoder.swapped);
+    return 0;
+}
+
+static bool has_feature(const struct file *file, unsigned feature)
+{
+    return file->features[feature / 64] >> feature % 64 & 1;
+}
+
+static int load_fixed_part(struct file *file, struct tally_error *why)
+{
+    void *memory;
+    struct cursor header;
+    int status = load(file, (struct section){ 0, PERFDATA_FILE_HEADER_SIZE }, "its header", &memory,
+                      &header, why);
+    if (status == 0) {
+        cursor_take(&header, OPENING_SIZE, 1);
+        file->attr_size = cursor_u64(&header);
+        file->attrs = read_section(&header);
+        file->data = read_section(&header);
+        read_section(&header);
+        for (size_t i = 0; i < COUNT_OF(file->features); i++)
+            file->features[i] = cursor_u64(&header);
+        /* The bits are an array of long, which a 32-bit big-endian machine orders differently. */
+        if (header.swapped && !has_feature(file, PERFDATA_FEATURE_HOSTNAME) &&
+            has_feature(file, PERFDATA_FEATURE_HOSTNAME + 32))
+            file->features[0] = file->features[0] >> 32 | file->features[0] << 32;
+    }
+    free(memory);
+    return status;
+}
+
+static int load_event(struct file *file, struct cursor entry, uint64_t *id_count,
+                      struct tally_error *why)
+{
+    int status =
+        reader_add_event(file->reader, cursor_part(&entry, entry.left - SECTION_SIZE, 1), why);
+    if (status < 0)
+        return status;
+    void *memory;
+    struct cursor ids;
+    status = load(file, read_section(&entry), "an event's list of ids", &memory, &ids, why);
+    if (status == 0 && (*id_count += ids.left / 8) > MOST_IDS)
+        status = fail(why, TALLY_E_LIMIT, "its events have more than %d ids", MOST_IDS);
+    if (status == 0)
+        status = reader_add_ids(file->reader, ids, why);
+    free(memory);
+    return status;
+}
+
+static int load_events(struct file *file, struct tally_error *why)
+{
+    file->place = OPENING_SIZE;
+    if (file->attr_size < PERF_ATTR_SIZE_VER0 + SECTION_SIZE || file->attr_size > LARGEST_ATTR)
+        return fail(why, TALLY_E_DAMAGED, "the header gives an event's size as %" PRIu64 " bytes",
+                    file->attr_size);
+    void *memory;
+    struct cursor entries;
+    uint64_t id_count = 0;
+    int status = load(file, file->attrs, "its list of events", &memory, &entries, why);
+    while (status == 0 && entries.left >= file->attr_size)
+        status = load_event(file, cursor_part(&entries, file->attr_size, 1), &id_count, why);
+    free(memory);
+    return status;
+}
+
+static int load_feature(struct file *file, unsigned feature, struct section section,
+                        struct tally_error *why)
+{
+    const char *what = "the description behind its data";
+    if (!reader_wants_feature(feature) || !section.size)
+        return check_section(file, section, what, why);
+    void *memory;
+    struct cursor body;
+    int status = load(file, section, what, &memory, &body, why);
+    if (status == 0)
+        status = reader_add_feature(file->reader, feature, body, why);
+    free(memory);
+    return status;
+}
+
+static int load_features(struct file *file, struct tally_error *why)
+{
+    struct section index = { file->data.offset + file->data.size, 0 };
+    for (unsigned feature = 0; feature < PERFDATA_FEATURE_BITS; feature++)
+        index.size += has_feature(file, feature) ? SECTION_SIZE : 0;
+    void *memory;
+    struct cursor sections;
+    int status = load(file, index, "the index behind its data", &memory, &sections, why);
+    for (unsigned feature = 0; status == 0 && feature < PERFDATA_FEATURE_BITS; feature++)
+        if (has_feature(file, feature))
+            status = load_feature(file, feature, read_section(&sections), why);
+    free(memory);
+    return status;
+}
+
+/* Damage behind the data, or at its end, does not keep the data from being read. */
+static void find_data(struct file *file, struct input *input)
+{
+    struct tally_error cause;
+    input->offset = file->data.offset;
+    if (!file->data.size) {
+        input->end = UINT64_MAX;
+        error_set(&cause, TALLY_E_DAMAGED,
+                  "the recording was never finished; its recorder was killed or is still running");
+        reader_note_damage(file->reader, file->reader->name, file->size, &cause);
+        return;
+    }
+    if (__builtin_add_overflow(file->data.offset, file->data.size, &input->end))
+        input->end = UINT64_MAX - 1;
+    if (input->end <= file->size && load_features(file, &cause) < 0)
+        reader_note_damage(file->reader, file->reader->name, file->place, &cause);
+}
+
+int reader_load_header(struct reader *reader, struct stream *stream, uint64_t file_size,
+                       bool in_folder, struct tally_error *why)
+{
+    struct file file = { .reader = reader, .fd = stream->input.fd, .size = file_size };
+    struct tally_error cause;
+    if (load_fixed_part(&file, &cause) < 0 || load_events(&file, &cause) < 0 ||
+        check_section(&file, (struct section){ file.data.offset, 0 }, "its data", &cause) < 0) {
+        reader_note_damage(reader, reader->name, file.place, &cause);
+        return error_negative(error_copy(why, &reader->damage));
+    }
+    if (has_feature(&file, PERFDATA_FEATURE_DIR_FORMAT) && !in_folder)
+        return fail(why, TALLY_E_INVALID,
+                    "%s is one part of a recording; name the folder that holds it", reader->name);
+    find_data(&file, &stream->input);
+    if (lseek(file.fd, (off_t)file.data.offset, SEEK_SET) < 0)
+        return fail_errno(why, "cannot read %s", reader->name);
+    return 0;
+}

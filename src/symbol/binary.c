@@ -1,0 +1,145 @@
+/* What kind of thing a mapping is, and its short name, both as perf has them. */
+#include "symbol/binary.h"
+
+#include "symbol/image.h"
+
+#include <inttypes.h>
+#include <limits.h>
+#include <stdio.h>
+#include <string.h>
+
+static const char kernel_name[] = "[kernel.kallsyms]";
+
+static bool starts(const char *text, const char *prefix)
+{
+    return strncmp(text, prefix, strlen(prefix)) == 0;
+}
+
+static bool is_anonymous(const char *path)
+{
+    return strcmp(path, "//anon") == 0 || starts(path, "/dev/zero") ||
+           starts(path, "/anon_hugepage") || starts(path, "[anon:");
+}
+
+static enum binary_kind kind_of(const struct tally_mapping *mapping)
+{
+    const char *path = mapping->path;
+    if (mapping->generated)
+        return BINARY_GENERATED;
+    if (mapping->ring == TALLY_RING_KERNEL) {
+        bool is_module = *path == '/' || (*path == '[' && !starts(path, "[kernel.kallsyms"));
+        return is_module ? BINARY_MODULE : BINARY_KERNEL;
+    }
+    if (is_anonymous(path) || starts(path, "[stack") || starts(path, "/SYSV") ||
+        strcmp(path, "[heap]") == 0)
+        return mapping->executable ? BINARY_JIT : BINARY_NAMELESS;
+    if (strcmp(path, "[vdso]") == 0)
+        return BINARY_VDSO;
+    return *path == '/' ? BINARY_FILE : BINARY_NAMELESS;
+}
+
+/* "/lib/modules/.../snd-pcm.ko.xz" is "[snd_pcm]". */
+static void name_module(const char *base, char *name, size_t size)
+{
+    const char *ending = strstr(base, ".ko");
+    if (!ending) {
+        snprintf(name, size, "%s", base);
+        return;
+    }
+    snprintf(name, size, "[%.*s]", (int)(ending - base), base);
+    for (char *dash = name; (dash = strchr(dash, '-'));)
+        *dash = '_';
+}
+
+static void name_binary(struct tally_symbols *symbols, const struct tally_mapping *mapping,
+                        struct binary *binary)
+{
+    char path[32], name[NAME_MAX + 3];
+    const char *slash = strrchr(mapping->path, '/');
+    const char *full = mapping->path, *brief = slash && slash[1] ? slash + 1 : mapping->path;
+    if (binary->kind == BINARY_KERNEL) {
+        full = brief = kernel_name;
+    } else if (binary->kind == BINARY_MODULE) {
+        name_module(brief, name, sizeof name);
+        brief = name;
+    } else if (binary->kind == BINARY_JIT) {
+        snprintf(path, sizeof path, "/tmp/perf-%" PRId32 ".map", mapping->pid);
+        snprintf(name, sizeof name, "[JIT] tid %" PRId32, mapping->pid);
+        full = path;
+        brief = name;
+    } else if (is_anonymous(full) && *full != '[') {
+        brief = "[anon]";
+    }
+    binary->path = symbols_text(symbols, full);
+    binary->name = symbols_text(symbols, brief);
+}
+
+struct binary *binary_of_mapping(struct tally_symbols *symbols, const struct tally_mapping *mapping)
+{
+    struct binary wanted = { .kind = kind_of(mapping), .build_id = mapping->build_id };
+    name_binary(symbols, mapping, &wanted);
+    if (wanted.kind == BINARY_FILE && !wanted.build_id.size) {
+        wanted.device = mapping->device;
+        wanted.inode = mapping->inode;
+    }
+    uint64_t key[7] = { wanted.kind, (uintptr_t)wanted.path, wanted.device, wanted.inode };
+    memcpy(&key[4], wanted.build_id.bytes, wanted.build_id.size);
+
+    /* The list starts with no_binary, which has no key. */
+    size_t number = intern(&symbols->binary_keys, key, sizeof key);
+    if (number < symbols->binaries.count - 1)
+        return symbols->binaries.items[number + 1];
+    struct binary *binary = arena_alloc(&symbols->arena, 1, sizeof *binary);
+    wanted.number = (uint32_t)symbols->binaries.count;
+    if (number == INTERN_FAILED || !binary || !array_push(&symbols->binaries, binary)) {
+        symbols->arena.exhausted = true;
+        return &symbols->no_binary;
+    }
+    *binary = wanted;
+    return binary;
+}
+
+void binary_load(struct tally_symbols *symbols, struct binary *binary)
+{
+    if (binary->loaded)
+        return;
+    binary->loaded = true;
+    if (binary->kind == BINARY_FILE || binary->kind == BINARY_VDSO)
+        binary_locate(symbols, binary);
+    else if (binary->kind == BINARY_JIT)
+        jit_map_load(symbols, binary);
+    else if ((binary->kind == BINARY_KERNEL || binary->kind == BINARY_MODULE) &&
+             !symbols->kernel.loaded)
+        kallsyms_load(symbols);
+    if (binary->image && !image_read_symbols(binary->image, &binary->symtab, &symbols->arena))
+        symbols->arena.exhausted = true;
+}
+
+/* After a reboot the kernel has moved as a whole, but its modules each their own way. */
+static struct symbol *kernel_symbol(const struct kernel *kernel, const struct binary *binary,
+                                    uint64_t address)
+{
+    const char *module = binary->kind == BINARY_MODULE ? binary->name : NULL;
+    if (module && kernel->slide)
+        return NULL;
+    struct symbol *symbol = symtab_find(&kernel->symtab, address + kernel->slide);
+    return symbol && symbol->module == module ? symbol : NULL;
+}
+
+struct symbol *binary_symbol(struct tally_symbols *symbols, struct binary *binary, uint64_t offset)
+{
+    binary_load(symbols, binary);
+    if (binary->kind == BINARY_KERNEL || binary->kind == BINARY_MODULE)
+        return kernel_symbol(&symbols->kernel, binary, offset);
+    uint64_t address = offset;
+    if (binary->image && !image_address(binary->image, offset, &address))
+        return NULL;
+    return symtab_find(&binary->symtab, address);
+}
+
+void binary_free(struct binary *binary)
+{
+    image_close(binary->image);
+    symtab_free(&binary->symtab);
+    map_free(&binary->sites);
+}

@@ -1,0 +1,41 @@
+/* Finding and loading the symbols of what was mapped. For this folder alone. */
+#ifndef TALLY_SYMBOL_BINARY_H
+#define TALLY_SYMBOL_BINARY_H
+
+#include "symbol/symbols.h"
+
+/* binary.c. There is one for each distinct file. */
+struct binary *binary_of_mapping(struct tally_symbols *symbols,
+                                 const struct tally_mapping *mapping);
+void binary_load(struct tally_symbols *symbols, struct binary *binary);
+/* NULL if none holds the offset. */
+struct symbol *binary_symbol(struct tally_symbols *symbols, struct binary *binary, uint64_t offset);
+void binary_free(struct binary *binary);
+
+/* locate.c: opens binary->image from the file that was recorded, never from another one. */
+void binary_locate(struct tally_symbols *symbols, struct binary *binary);
+/* Whether the recording's kernel, with this build id if it has one, is the one that runs now. */
+bool kernel_is_running(const struct tally_symbols *symbols, const struct tally_build_id *id);
+/* "$HOME/.debug/.build-id/xx/yyyy/NAME", where perf keeps copies; false if it has no such path. */
+bool cached_path(const struct tally_build_id *id, const char *name, char *path, size_t size);
+
+/* text_maps.c */
+void kallsyms_load(struct tally_symbols *symbols);
+void jit_map_load(struct tally_symbols *symbols, struct binary *binary);
+
+/* unwind.c: appends the callers of the user-mode registers to symbols->stack. */
+void unwind_callers(struct tally_symbols *symbols, const struct space *space,
+                    const struct tally_user_state *user, bool with_innermost);
+
+/* tasks.c */
+void tasks_free(struct tally_symbols *symbols);
+
+static inline void symbols_push_site(struct tally_symbols *symbols, struct site *site)
+{
+    if (symbols->stack.count < symbols->stack.capacity)
+        symbols->stack.items[symbols->stack.count++] = site;
+    else if (!array_push(&symbols->stack, site))
+        symbols->arena.exhausted = true;
+}
+
+#endif

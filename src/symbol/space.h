@@ -1,0 +1,31 @@
+/* What is mapped where in one process, or in the kernel. NULL is an empty space. */
+#ifndef TALLY_SYMBOL_SPACE_H
+#define TALLY_SYMBOL_SPACE_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+struct region {
+    uint64_t start;
+    uint64_t end;
+    uint64_t offset; /* of `start` in the binary */
+    struct binary *binary;
+    bool executable;
+};
+
+/* A forked child shares its parent's space until either maps something. */
+struct space {
+    void *tree;
+    size_t sharers;
+    uint64_t stamp; /* differs between any two spaces that ever differed */
+};
+
+/* Replaces what the region overlaps, in a space of the caller's own. False without memory. */
+bool space_map(struct space **space, struct region region, uint64_t stamp);
+/* The region that holds the address, or else the nearest below it, or NULL. */
+const struct region *space_floor(const struct space *space, uint64_t address);
+struct space *space_share(struct space *space);
+void space_release(struct space *space);
+
+#endif

@@ -1,0 +1,130 @@
+/* Follows the recording's threads through forks, execs and mappings. */
+#include "symbol/binary.h"
+
+#include <string.h>
+
+/* The struct that a map holds for an id, made anew if there is none. NULL without memory. */
+static void *find_or_add(struct tally_symbols *symbols, struct map *map, int32_t id, size_t size)
+{
+    void *found = map_get_pointer(map, (uint32_t)id);
+    if (found)
+        return found;
+    found = arena_alloc(&symbols->arena, 1, size);
+    if (found && map_put_pointer(map, (uint32_t)id, found))
+        return found;
+    symbols->arena.exhausted = true;
+    return NULL;
+}
+
+static struct process *process_of(struct tally_symbols *symbols, int32_t pid)
+{
+    struct process *process = find_or_add(symbols, &symbols->processes, pid, sizeof *process);
+    return process ? process : &symbols->no_process;
+}
+
+static struct thread *thread_of(struct tally_symbols *symbols, int32_t pid, int32_t tid)
+{
+    struct thread *thread = find_or_add(symbols, &symbols->threads, tid, sizeof *thread);
+    if (!thread)
+        return &symbols->no_thread;
+    /* The id has been used again, and the fork that says so was lost. */
+    if (!thread->process || (thread->pid != pid && pid != -1))
+        *thread = (struct thread){ .pid = pid,
+                                   .name = tid ? NULL : symbols_text(symbols, "swapper"),
+                                   .process = process_of(symbols, pid) };
+    return thread;
+}
+
+const struct thread *symbols_thread(struct tally_symbols *symbols,
+                                    const struct tally_sample *sample)
+{
+    if (!(sample->fields & TALLY_SAMPLE_THREAD))
+        return &symbols->no_thread;
+    return thread_of(symbols, sample->pid, sample->tid);
+}
+
+static void replace_space(struct process *process, struct space *space)
+{
+    space_release(process->space);
+    process->space = space;
+}
+
+static void follow_fork(struct tally_symbols *symbols, const struct tally_task *task)
+{
+    const struct thread *parent = thread_of(symbols, task->parent_pid, task->parent_tid);
+    struct thread *child = thread_of(symbols, task->pid, task->tid);
+    child->name = parent->name;
+    if (task->pid != task->parent_pid && task->pid == task->tid)
+        replace_space(child->process, task->exec ? NULL : space_share(parent->process->space));
+}
+
+static void follow_name(struct tally_symbols *symbols, const struct tally_task *task)
+{
+    struct thread *thread = thread_of(symbols, task->pid, task->tid);
+    thread->name = symbols_text(symbols, task->name);
+    if (task->exec)
+        replace_space(thread->process, NULL);
+}
+
+/* The kernel's mapping is named "[kernel.kallsyms]SYMBOL", and its offset is that symbol's address.
+ */
+static void note_kernel(struct tally_symbols *symbols, const struct tally_mapping *mapping,
+                        struct region *region)
+{
+    const char *bracket = strchr(mapping->path, ']');
+    if (!bracket)
+        return;
+    symbols->kernel.binary = region->binary;
+    symbols->kernel.anchor = symbols_text(symbols, bracket + 1);
+    symbols->kernel.anchor_address = mapping->offset;
+    if (!mapping->start && !mapping->size)
+        region->end = UINT64_MAX;
+}
+
+static void follow_mapping(struct tally_symbols *symbols, const struct tally_mapping *mapping)
+{
+    struct region region = { .start = mapping->start,
+                             .offset = mapping->start,
+                             .binary = binary_of_mapping(symbols, mapping),
+                             .executable = mapping->executable };
+    if (__builtin_add_overflow(mapping->start, mapping->size, &region.end))
+        region.end = UINT64_MAX;
+    if (region.binary->kind == BINARY_FILE)
+        region.offset = mapping->offset;
+    else if (region.binary->kind == BINARY_VDSO)
+        region.offset = 0;
+    else if (region.binary->kind == BINARY_KERNEL)
+        note_kernel(symbols, mapping, &region);
+
+    struct space **space = mapping->ring == TALLY_RING_KERNEL
+                               ? &symbols->kernel.space
+                               : &process_of(symbols, mapping->pid)->space;
+    if (!space_map(space, region, ++symbols->last_stamp))
+        symbols->arena.exhausted = true;
+}
+
+int tally_symbols_follow(struct tally_symbols *symbols, const struct tally_record *record,
+                         struct tally_error *why)
+{
+    /* An exit changes nothing: the kernel takes samples of a thread for a while after it. */
+    if (record->kind == TALLY_RECORD_MAPPING)
+        follow_mapping(symbols, &record->mapping);
+    else if (record->kind == TALLY_RECORD_FORK)
+        follow_fork(symbols, &record->task);
+    else if (record->kind == TALLY_RECORD_NAME)
+        follow_name(symbols, &record->task);
+    return symbols_exhausted(symbols) ? fail_memory(why) : 0;
+}
+
+void tasks_free(struct tally_symbols *symbols)
+{
+    for (size_t i = 0; i < symbols->processes.capacity; i++) {
+        struct process *process = (void *)(uintptr_t)symbols->processes.slots[i].value;
+        if (process)
+            space_release(process->space);
+    }
+    space_release(symbols->no_process.space);
+    space_release(symbols->kernel.space);
+    map_free(&symbols->processes);
+    map_free(&symbols->threads);
+}

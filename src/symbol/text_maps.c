@@ -1,0 +1,98 @@
+/* Symbols that come as lines of text: the kernel's, and those that a JIT compiler writes. */
+#include "base/text.h"
+#include "symbol/binary.h"
+
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+typedef void line_reader(struct tally_symbols *symbols, char *line, struct symtab *table);
+
+static bool read_lines(struct tally_symbols *symbols, const char *path, line_reader *read_line,
+                       struct symtab *table)
+{
+    struct stat status;
+    FILE *file = stat(path, &status) == 0 && S_ISREG(status.st_mode) ? fopen(path, "re") : NULL;
+    if (!file)
+        return false;
+    char *line = NULL;
+    for (size_t size = 0; getline(&line, &size, file) > 0;)
+        read_line(symbols, line, table);
+    free(line);
+    fclose(file);
+    return true;
+}
+
+static void add(struct tally_symbols *symbols, struct symtab *table, struct symbol symbol)
+{
+    symbol.name = arena_strdup(&symbols->arena, symbol.name);
+    if (!symbol.name || !symtab_add(table, symbol))
+        symbols->arena.exhausted = true;
+}
+
+/* ADDRESS TYPE NAME [MODULE]. Without privilege, every address is 0. */
+static void read_kernel_line(struct tally_symbols *symbols, char *line, struct symtab *table)
+{
+    struct symbol symbol = { .start = strtoull(line, &line, 16),
+                             .end = UINT64_MAX,
+                             .unsized = true };
+    const char *type = strtok_r(line, " \t\r\n", &line);
+    symbol.name = strtok_r(NULL, " \t\r\n", &line);
+    const char *module = strtok_r(NULL, " \t\r\n", &line);
+    if (!symbol.start || !symbol.name || *symbol.name == '$')
+        return;
+
+    struct kernel *kernel = &symbols->kernel;
+    if (!module && kernel->anchor_address && strcmp(symbol.name, kernel->anchor) == 0)
+        kernel->slide = symbol.start - kernel->anchor_address;
+    symbol.module = module ? symbols_text(symbols, module) : NULL;
+    if (strchr("twdb", text_lower(*type)))
+        add(symbols, table, symbol);
+}
+
+void kallsyms_load(struct tally_symbols *symbols)
+{
+    static const struct tally_build_id no_id;
+    struct kernel *kernel = &symbols->kernel;
+    const struct tally_build_id *id = kernel->binary ? &kernel->binary->build_id : &no_id;
+    const char *path = symbols->opts.kallsyms;
+    char cached[PATH_MAX];
+    kernel->loaded = true;
+    if (!path && kernel_is_running(symbols, id))
+        path = "/proc/kallsyms";
+    if (!path && !symbols->opts.root && cached_path(id, "kallsyms", cached, sizeof cached) &&
+        access(cached, R_OK) == 0)
+        path = cached;
+
+    if (!path)
+        symbols_note(symbols, "the recorded kernel is not the one that runs here; for its names, "
+                              "give a copy of its /proc/kallsyms with --kallsyms");
+    else if (!read_lines(symbols, path, read_kernel_line, &kernel->symtab) ||
+             !kernel->symtab.symbols.count)
+        symbols_note(symbols,
+                     "%s shows no addresses, so the kernel's get no names; it takes root, "
+                     "or kernel.kptr_restrict=0 with kernel.perf_event_paranoid=1",
+                     path);
+    symtab_finish(&kernel->symtab, true);
+}
+
+/* START SIZE NAME, where the name may hold spaces. */
+static void read_jit_line(struct tally_symbols *symbols, char *line, struct symtab *table)
+{
+    struct symbol symbol = { .start = strtoull(line, &line, 16) };
+    symbol.end = symbol.start + strtoull(line, &line, 16);
+    symbol.name = text_trim(line);
+    if (symbol.end > symbol.start && *symbol.name)
+        add(symbols, table, symbol);
+}
+
+void jit_map_load(struct tally_symbols *symbols, struct binary *binary)
+{
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, "%s%s", symbols->opts.root ? symbols->opts.root : "", binary->path);
+    binary->missing = !read_lines(symbols, path, read_jit_line, &binary->symtab);
+    symtab_finish(&binary->symtab, true);
+}
