@@ -118,3 +118,14 @@ void option_join(char **list, const char *value)
     free(*list);
     *list = joined;
 }
+
+void option_setting(char **settings, const char *key, const char *value)
+{
+    if (!key && !strchr(value, '='))
+        exit(complain("--set takes KEY=VALUE, not '%s'", value));
+    char *setting;
+    if (asprintf(&setting, "%s%s%s", key ? key : "", key ? "=" : "", value) < 0)
+        exit(complain("out of memory"));
+    option_join(settings, setting);
+    free(setting);
+}

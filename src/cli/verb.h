@@ -42,5 +42,7 @@ enum tally_backend option_backend(const char *value);
 uint64_t option_number(const char *option, const char *value, uint64_t least, uint64_t most);
 /* Joins the values of a repeated option with commas, in memory from malloc. */
 void option_join(char **list, const char *value);
+/* Adds KEY=VALUE to a list of settings. Without a key the value must hold one, as for --set. */
+void option_setting(char **settings, const char *key, const char *value);
 
 #endif

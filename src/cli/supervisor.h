@@ -1,0 +1,43 @@
+/* Staying beside a measured program: its signals, its end and its exit status. */
+#ifndef TALLY_CLI_SUPERVISOR_H
+#define TALLY_CLI_SUPERVISOR_H
+
+#include <signal.h>
+#include <sys/resource.h>
+#include <tally/tally.h>
+
+#define NO_DEADLINE UINT64_MAX
+
+struct supervisor {
+    pid_t child;         /* 0 while there is none */
+    int exit_status;     /* of the last child, as a shell gives it */
+    struct rusage usage; /* ... and what it used */
+    bool interrupted;    /* someone has asked us to end */
+
+    int signal_fd;
+    int watched_fd; /* a process whose end ends the wait, or -1 */
+    sigset_t earlier_mask;
+    struct sigaction earlier_sigchld;
+    struct rlimit earlier_files;
+};
+
+enum wake {
+    WAKE_ENDED,    /* the child has; without one, the watched process has, or we were told to */
+    WAKE_DEADLINE, /* ... or the other descriptor is ready */
+};
+
+/* Takes over the signals that would end us, for good, and raises the limit on descriptors. */
+int supervisor_open(struct supervisor *supervisor, struct tally_error *why);
+void supervisor_close(struct supervisor *supervisor);
+/* Gives a child the signals and limits that we were started with. For tally_launch_opts.prepare. */
+void supervisor_restore(void *supervisor);
+
+/* Runs a command under a set. If it cannot be run, exit_status becomes 126 or 127. */
+int supervisor_launch(struct supervisor *supervisor, struct tally_set *set, char *const *argv,
+                      const char *pin, struct tally_error *why);
+/* Also wait for the end of a process or thread that is not our child. */
+void supervisor_watch(struct supervisor *supervisor, pid_t pid);
+/* Passes signals on to the child meanwhile. `deadline` is on clock_now_ns; `other_fd` may be -1. */
+enum wake supervisor_wait(struct supervisor *supervisor, uint64_t deadline, int other_fd);
+
+#endif
