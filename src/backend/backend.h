@@ -5,6 +5,10 @@
 #include <tally/tally.h>
 
 struct listing;
+struct perf_feed;
+struct tally_record;
+struct tally_sampling_opts;
+struct trigger;
 
 /* Whom to count. It outlives every session that is opened on it. */
 struct target {
@@ -15,6 +19,8 @@ struct target {
     const char *settings;
     enum tally_backend chosen; /* never TALLY_BACKEND_DEFAULT */
     uint64_t flags;            /* enum tally_set_flags */
+    /* NULL unless every counter is sampled. At most one of its period and frequency is set. */
+    const struct tally_sampling_opts *sampling;
 };
 
 /* One thing to count. Presets and metrics have been taken apart into these. */
@@ -24,6 +30,7 @@ struct counter {
     uint32_t asked_rings; /* apply unless the name has its own; 0 leaves it to the backend */
     uint32_t bundle;      /* neighbours of one bundle should count at the same time */
     bool inseparable;     /* ... and must, because the user wrote {a,b} */
+    const struct trigger *trigger; /* set between probe and open, if it is to overflow */
 
     /* From probe. */
     enum tally_source source;
@@ -105,6 +112,25 @@ struct backend {
     /* Optional, for TALLY_SET_PER_THREAD. The result lasts until the next call. */
     int (*read_threads)(struct session *session, struct thread_counts *result,
                         struct tally_error *why);
+
+    /*
+     * Who takes over the counters that overflow or are sampled: this backend itself, another that
+     * understands its encodings, or NULL. On a sampled target the sampler probes them too. The rest
+     * of this table is for samplers, and optional; backend/sampling.h has the rules.
+     */
+    const struct backend *sampler;
+    /* Begins a new period on each counter of a stopped session that has a trigger. */
+    void (*rewind)(struct session *session);
+    /*
+     * Returns 1 with the next record, in time order, or 0 if none is waiting. What it points to
+     * lasts until the next call. A sample's `event` is its counter's position. The set supplies the
+     * names and mappings that exist at the open; a command's are the sampler's to give.
+     */
+    int (*next_record)(struct session *session, struct tally_record *record,
+                       struct tally_error *why);
+    /* Polls as readable when records should be pulled. Without it they are pulled now and then. */
+    int (*record_fd)(struct session *session);
+    const struct perf_feed *perf_feed;
 };
 
 extern const struct backend kernel_backend;

@@ -1,0 +1,59 @@
+/*
+ * What a backend's `sampler` does beyond counting. It is given counters of two kinds.
+ *
+ * Those with a `trigger` overflow: the sampler tells the trigger's sink each time. Whatever it
+ * holds back it delivers in `stop`, and nothing after that. It may refuse one in `open` with
+ * TALLY_E_UNSUPPORTED; the set then counts that the ordinary way, and looks at it with a timer.
+ *
+ * Where the target has `sampling`, every counter is sampled, and the set pulls the records through
+ * `next_record`, while the session runs and after it has stopped. No counter has a trigger then.
+ */
+#ifndef TALLY_BACKEND_SAMPLING_H
+#define TALLY_BACKEND_SAMPLING_H
+
+#include "backend/backend.h"
+
+#include <tally/overflow.h>
+#include <tally/sampling.h>
+
+enum {
+    DEFAULT_FREQUENCY = 4000
+};
+
+struct overflow_sink {
+    /* To be called on the thread that caused the events, at any point of its run, in a signal
+     * handler or not. It runs the program's code, which may call the session's `read` and `stop`.
+     */
+    void (*deliver)(struct overflow_sink *sink, const struct tally_overflow *overflow);
+};
+
+struct trigger {
+    uint64_t period;
+    /* Stands for this counter in an overflow's `events`; counters that overflow at one instruction
+     * may share a delivery. It changes only while the session is stopped. */
+    uint64_t bit;
+    int signal; /* the one to use, should the backend need one; see backend/signals.h */
+    struct overflow_sink *sink; /* the same for all counters of a session */
+};
+
+struct perf_event_attr;
+struct perf_event_header;
+
+/* One counter on one PMU, as the kernel knows it. */
+struct perf_stream {
+    size_t counter;
+    const struct perf_event_attr *attr;
+    const char *pmu;
+    const uint64_t *ids;
+    size_t id_count;
+};
+
+/* The records of `next_record` as the kernel wrote them, so that a recording loses nothing. */
+struct perf_feed {
+    /* Every counter has at least one. They last until the session is attached or closed. */
+    size_t (*streams)(struct session *session, const struct perf_stream **streams);
+    /* In the place of `next_record`. NULL if there is none. It lasts until the next call. */
+    const struct perf_event_header *(*next)(struct session *session);
+};
+
+#endif
