@@ -6,6 +6,7 @@
 
 #include <fcntl.h>
 #include <poll.h>
+#include <sys/mman.h>
 #include <sys/signalfd.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
@@ -14,7 +15,7 @@
 int supervisor_open(struct supervisor *supervisor, struct tally_error *why)
 {
     static const int taken[] = { SIGINT, SIGTERM, SIGQUIT, SIGUSR1, SIGUSR2, SIGCHLD, SIGPIPE };
-    *supervisor = (struct supervisor){ .watched_fd = -1 };
+    *supervisor = (struct supervisor){ .signal_fd = -1, .watched_fd = -1 };
     sigset_t mask;
     sigemptyset(&mask);
     for (size_t i = 0; i < COUNT_OF(taken); i++)
@@ -31,12 +32,19 @@ int supervisor_open(struct supervisor *supervisor, struct tally_error *why)
     rlim_t most = supervisor->earlier_files.rlim_max;
     setrlimit(RLIMIT_NOFILE, &(struct rlimit){ most, most });
 
+    void *shared =
+        mmap(NULL, sizeof(uint64_t), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    if (shared == MAP_FAILED)
+        return fail_memory(why);
+    supervisor->started_ns = shared;
     supervisor->signal_fd = signalfd(-1, &mask, SFD_CLOEXEC | SFD_NONBLOCK);
     return supervisor->signal_fd < 0 ? fail_errno(why, "cannot wait for signals") : 0;
 }
 
 void supervisor_close(struct supervisor *supervisor)
 {
+    if (supervisor->started_ns)
+        munmap(supervisor->started_ns, sizeof(uint64_t));
     if (supervisor->signal_fd >= 0)
         close(supervisor->signal_fd);
     if (supervisor->watched_fd >= 0)
@@ -49,6 +57,7 @@ void supervisor_restore(void *supervisor)
     setrlimit(RLIMIT_NOFILE, &own->earlier_files);
     sigaction(SIGCHLD, &own->earlier_sigchld, NULL);
     sigprocmask(SIG_SETMASK, &own->earlier_mask, NULL);
+    *own->started_ns = clock_now_ns();
 }
 
 int supervisor_launch(struct supervisor *supervisor, struct tally_set *set, char *const *argv,

@@ -14,6 +14,7 @@ struct supervisor {
     struct rusage usage; /* ... and what it used */
     bool interrupted;    /* someone has asked us to end */
 
+    uint64_t *started_ns; /* when the last child was let go; it writes that itself */
     int signal_fd;
     int watched_fd; /* a process whose end ends the wait, or -1 */
     sigset_t earlier_mask;

@@ -1,8 +1,8 @@
 /*
  * With inherit_stat, each copy of an event writes its count when its thread ends. An inherited
- * event cannot be mapped, so it writes into the ring of a dummy event on the same thread. A ring
- * takes one writer at a time, and the kernel orders only the exits of one event: hence a ring for
- * each. Names come through one more ring on each CPU.
+ * event has a ring only if it is bound to a CPU, so the events are opened on each. A ring takes one
+ * writer at a time, and the kernel orders only the exits of one event: hence a ring for each. Names
+ * come through one more ring on each CPU.
  */
 #include "backend/kernel/exit_log.h"
 
@@ -17,13 +17,13 @@
 #include <string.h>
 
 enum {
-    COUNT_PAGES = 16,
+    PAGES_FOR_COUNTS = 120, /* of the 129 on each CPU that anyone may lock */
+    MOST_COUNT_PAGES = 16,
     NAME_PAGES = 8,
     MOST_ANCESTORS = 1000
 };
 
 struct channel {
-    int fd;
     struct ring ring;
     size_t slot; /* for counts: the slot that it carries, and the kernel's id for that event */
     uint64_t id;
@@ -31,10 +31,11 @@ struct channel {
 
 struct exit_log {
     ARRAY(struct channel) channels;
+    ARRAY(int) own_fds;
     ARRAY(struct logged_thread *) threads;
     struct map by_tid;
     size_t slot_count;
-    size_t slots_followed;
+    size_t records_per_thread;
     bool lost_records;
     struct arena arena;
 };
@@ -52,46 +53,77 @@ static struct logged_thread *find_thread(struct exit_log *log, uint32_t pid, uin
     return thread;
 }
 
-static int open_channel(struct exit_log *log, struct perf_event_attr attr, struct place place,
-                        size_t pages, struct tally_error *why)
+static int add_channel(struct exit_log *log, struct channel channel, int fd, size_t pages,
+                       struct tally_error *why)
 {
-    attr.size = sizeof attr;
-    attr.type = PERF_TYPE_SOFTWARE;
-    attr.config = PERF_COUNT_SW_DUMMY;
-    attr.exclude_kernel = attr.exclude_hv = 1;
-    if (!array_reserve(&log->channels, log->channels.count + 1))
+    if (!array_push(&log->channels, channel))
+        return fail_memory(why);
+    return ring_map(&log->channels.items[log->channels.count - 1].ring, fd, pages, why);
+}
+
+static const struct perf_event_attr dummy = {
+    .size = sizeof dummy,
+    .type = PERF_TYPE_SOFTWARE,
+    .config = PERF_COUNT_SW_DUMMY,
+    .exclude_kernel = 1,
+    .exclude_hv = 1,
+};
+
+/* A descriptor that lasts as long as the log, or an error. */
+static int open_own(struct exit_log *log, struct perf_event_attr attr, struct place place,
+                    struct tally_error *why)
+{
+    if (!array_reserve(&log->own_fds, log->own_fds.count + 1))
         return fail_memory(why);
     int fd = place_open(place, &attr, -1);
-    if (fd < 0) {
-        errno = -fd;
-        return fail_errno(why, "cannot follow the command's threads");
-    }
-    struct channel *channel = &log->channels.items[log->channels.count++];
-    *channel = (struct channel){ .fd = fd };
-    return ring_map(&channel->ring, fd, pages, why);
+    if (fd >= 0)
+        return log->own_fds.items[log->own_fds.count++] = fd;
+    errno = -fd;
+    return fail_errno(why, "cannot follow the command's threads");
+}
+
+static int follow_names(struct exit_log *log, struct place place, struct tally_error *why)
+{
+    struct perf_event_attr attr = dummy;
+    attr.inherit = attr.comm = attr.task = attr.sample_id_all = 1;
+    attr.sample_type = PERF_SAMPLE_TIME;
+    int fd = open_own(log, attr, place, why);
+    return fd < 0 ? fd : add_channel(log, (struct channel){ 0 }, fd, NAME_PAGES, why);
+}
+
+/*
+ * Threads with the same events swap them at a context switch, and the kernel then swaps the counts
+ * back by position. Originals and copies lie in different orders, which would mix one event's count
+ * into another's. An event that is not inherited keeps the first thread out of that. Before Linux
+ * 6.2 hardware events have a context of their own, and so need one too.
+ */
+static int forbid_swapping(struct exit_log *log, const struct group *group, struct tally_error *why)
+{
+    bool is_hardware = group->plan->pmu->class != PMU_SOFTWARE;
+    struct perf_event_attr attr = is_hardware ? group->plan->members.items[0].attr : dummy;
+    attr.disabled = 1;
+    attr.inherit = attr.inherit_thread = 0;
+    int fd = open_own(log, attr, group->instances->place, why);
+    return fd < 0 ? fd : 0;
 }
 
 static int follow_group(struct exit_log *log, const struct group *group, struct tally_error *why)
 {
-    if (group->instance_count != 1 || group->instances->place.cpu >= 0)
-        return fail(why, TALLY_E_UNSUPPORTED,
-                    "a command's threads can be counted apart only on all CPUs; choose none");
-    for (size_t member = 0; member < group->plan->members.count; member++) {
-        int status = open_channel(log, (struct perf_event_attr){ .disabled = 1 },
-                                  group->instances->place, COUNT_PAGES, why);
-        if (status < 0)
-            return status;
-        struct channel *channel = &log->channels.items[log->channels.count - 1];
-        channel->slot = group->first_slot + member;
-        int fd = group->instances->fds[member];
-        errno = -os_perf_ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, (uintptr_t)channel->fd);
-        if (!errno)
-            errno = -os_perf_ioctl(fd, PERF_EVENT_IOC_ID, (uintptr_t)&channel->id);
-        if (errno)
-            return fail_errno(why, "this kernel cannot report a command's threads one by one");
-        log->slots_followed++;
+    size_t pages = MOST_COUNT_PAGES;
+    while (pages > 1 && (pages + 1) * log->slot_count > PAGES_FOR_COUNTS)
+        pages /= 2;
+    int status = group->instance_count ? forbid_swapping(log, group, why) : 0;
+    for (size_t at = 0; at < group->instance_count; at++) {
+        for (size_t member = 0; status == 0 && member < group->plan->members.count; member++) {
+            struct channel channel = { .slot = group->first_slot + member };
+            int fd = group->instances[at].fds[member];
+            errno = -os_perf_ioctl(fd, PERF_EVENT_IOC_ID, (uintptr_t)&channel.id);
+            status = errno ? fail_errno(why, "cannot follow the command's threads")
+                           : add_channel(log, channel, fd, pages, why);
+            log->records_per_thread++;
+        }
     }
-    return 0;
+    return status;
 }
 
 int exit_log_open(struct exit_log **log, const struct deployment *deployed, pid_t child,
@@ -106,11 +138,8 @@ int exit_log_open(struct exit_log **log, const struct deployment *deployed, pid_
 
     struct cpus online;
     int status = machine_online_cpus(&online, why);
-    struct perf_event_attr names = {
-        .inherit = 1, .comm = 1, .task = 1, .sample_id_all = 1, .sample_type = PERF_SAMPLE_TIME
-    };
     for (int cpu = -1; status == 0 && (cpu = cpus_next(&online, cpu)) >= 0;)
-        status = open_channel(own, names, (struct place){ child, cpu, false }, NAME_PAGES, why);
+        status = follow_names(own, (struct place){ child, cpu, false }, why);
     for (size_t i = 0; status == 0 && i < deployed->group_count; i++)
         if (deployed->groups[i].plan->pmu->class != PMU_UNCORE)
             status = follow_group(own, &deployed->groups[i], why);
@@ -121,10 +150,11 @@ void exit_log_close(struct exit_log *log, bool inherited)
 {
     if (!log)
         return;
-    for (size_t i = 0; i < log->channels.count; i++) {
+    for (size_t i = 0; i < log->channels.count; i++)
         ring_unmap(&log->channels.items[i].ring, inherited);
-        os_perf_close(log->channels.items[i].fd);
-    }
+    for (size_t i = 0; i < log->own_fds.count; i++)
+        os_perf_close(log->own_fds.items[i]);
+    free(log->own_fds.items);
     free(log->channels.items);
     free(log->threads.items);
     map_free(&log->by_tid);
@@ -141,9 +171,11 @@ static void note_counts(const struct channel *channel, struct logged_thread *thr
             continue;
         struct count *slot = &thread->slots[channel->slot];
         slot->value += words[at];
-        slot->enabled_ns += words[READ_ENABLED];
+        /* Each CPU's copy is enabled all the time, though the kernel may be behind on some. */
+        if (words[READ_ENABLED] > slot->enabled_ns)
+            slot->enabled_ns = words[READ_ENABLED];
         slot->running_ns += words[READ_RUNNING];
-        thread->slots_logged++;
+        thread->records++;
         return;
     }
 }
@@ -212,7 +244,7 @@ const struct logged_thread *exit_log_get(const struct exit_log *log, size_t inde
 
 bool exit_log_is_whole(const struct exit_log *log, const struct logged_thread *thread)
 {
-    return thread->slots_logged && thread->slots_logged % log->slots_followed == 0;
+    return thread->records && thread->records % log->records_per_thread == 0;
 }
 
 bool exit_log_lost_records(const struct exit_log *log)

@@ -6,9 +6,9 @@
 
 struct logged_thread {
     struct tally_thread thread;
-    pid_t parent;        /* whose name it has until it takes its own */
-    uint64_t named_at;   /* 0 while it has none of its own */
-    size_t slots_logged; /* how many of `slots` have arrived */
+    pid_t parent;      /* whose name it has until it takes its own */
+    uint64_t named_at; /* 0 while it has none of its own */
+    size_t records;    /* of counts, that have arrived */
     struct count slots[];
 };
 
@@ -21,7 +21,7 @@ void exit_log_close(struct exit_log *log, bool inherited);
 /* Empties the kernel's buffers. */
 int exit_log_update(struct exit_log *log, struct tally_error *why);
 
-/* The first is the command's own first thread, which never logs counts. */
+/* The first is the command's own first thread. */
 size_t exit_log_count(const struct exit_log *log);
 const struct logged_thread *exit_log_get(const struct exit_log *log, size_t index);
 /* Whether the log holds all of a thread's counts. */

@@ -137,8 +137,10 @@ int places_find(struct places *places, const struct target *target, pid_t child,
 {
     enum tally_scope scope = target->scope;
     bool whole_cpus = scope == TALLY_SCOPE_SYSTEM || scope == TALLY_SCOPE_CGROUP;
-    *places =
-        (struct places){ .target = target, .by_cpu = whole_cpus || target->cpus, .cgroup = -1 };
+    bool logs_exits = scope == TALLY_SCOPE_COMMAND && target->flags & TALLY_SET_PER_THREAD;
+    *places = (struct places){ .target = target,
+                               .by_cpu = whole_cpus || target->cpus || logs_exits,
+                               .cgroup = -1 };
     int status = places->by_cpu ? find_cpus(places, why) : 0;
     if (status == 0 && scope == TALLY_SCOPE_CGROUP)
         status = open_cgroup(places, target->cgroup, why);

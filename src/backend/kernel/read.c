@@ -125,6 +125,10 @@ void combine_slots(const struct kernel_session *session, const struct count *slo
             slot.enabled_ns = time_on_core_type(session, slots, group);
             hybrid = true;
         }
+        /* Software events never take turns, whatever the copies on each CPU add up to. */
+        if (slot.enabled_ns < slot.running_ns ||
+            (group->plan->pmu->class == PMU_SOFTWARE && !session->target->cpus))
+            slot.enabled_ns = slot.running_ns;
         struct count *count = &counts[share->counter];
         count->value += slot.value;
         count->enabled_ns += slot.enabled_ns;

@@ -66,7 +66,18 @@ static int read_attached(struct kernel_session *session, struct tally_error *why
     return 0;
 }
 
-/* The first thread has what the others leave of the total. */
+static void take_away(struct count *whole, const struct count *part)
+{
+    if (part->value > whole->value || part->running_ns > whole->running_ns)
+        whole->failure = "the kernel's counts for the threads exceed its total";
+    whole->value -= part->value;
+    whole->running_ns -= part->running_ns;
+    whole->enabled_ns -=
+        part->enabled_ns < whole->enabled_ns ? part->enabled_ns : whole->enabled_ns;
+}
+
+/* One thread holds the original events, which log nothing: it has what the others leave of the
+ * total. */
 static int read_logged(struct kernel_session *session, struct tally_error *why)
 {
     struct thread_tracker *tracker = session->tracker;
@@ -75,27 +86,25 @@ static int read_logged(struct kernel_session *session, struct tally_error *why)
         status = read_slots(session, 0, why);
     if (status < 0)
         return status;
-    if (!reserve_rows(session, exit_log_count(tracker->log)))
+    if (!reserve_rows(session, exit_log_count(tracker->log) + 1))
         return fail_memory(why);
 
-    bool all_apart = !exit_log_lost_records(tracker->log);
+    struct tally_thread rest = exit_log_get(tracker->log, 0)->thread;
+    size_t unlogged = 0;
     tracker->threads.count = 1;
-    for (size_t i = 1; i < exit_log_count(tracker->log); i++) {
+    for (size_t i = 0; i < exit_log_count(tracker->log); i++) {
         const struct logged_thread *logged = exit_log_get(tracker->log, i);
         if (!exit_log_is_whole(tracker->log, logged)) {
-            all_apart = false;
+            rest = unlogged++ ? rest : logged->thread;
             continue;
         }
         fill_row(session, tracker->threads.count++, &logged->thread, logged->slots);
-        for (size_t slot = 0; slot < session->deployed.slot_count; slot++) {
-            session->slots[slot].value -= logged->slots[slot].value;
-            session->slots[slot].enabled_ns -= logged->slots[slot].enabled_ns;
-            session->slots[slot].running_ns -= logged->slots[slot].running_ns;
-        }
+        for (size_t slot = 0; slot < session->deployed.slot_count; slot++)
+            take_away(&session->slots[slot], &logged->slots[slot]);
     }
-    struct tally_thread first = exit_log_get(tracker->log, 0)->thread;
-    first.tid = all_apart ? first.tid : 0;
-    fill_row(session, 0, &first, session->slots);
+    if (unlogged != 1 || exit_log_lost_records(tracker->log))
+        rest.tid = 0;
+    fill_row(session, 0, &rest, session->slots);
     return 0;
 }
 

@@ -146,6 +146,8 @@ static int count_once(struct stat_call *call, double times[TIME_KINDS], struct t
                      : tally_set_start(call->set, why);
     if (status < 0)
         return status;
+    if (options->scope == TALLY_SCOPE_COMMAND && *supervisor->started_ns > start)
+        start = *supervisor->started_ns;
     status = follow(call, start, why);
     if (status == 0)
         status = tally_set_stop(call->set, why);
