@@ -6,6 +6,7 @@
 #include "base/opts.h"
 #include "base/suggest.h"
 #include "base/text.h"
+#include "plan/catalog.h"
 #include "set/resolver.h"
 
 #include <fnmatch.h>
@@ -18,7 +19,7 @@ enum {
     MOST_TRACEPOINTS_TRIED = 40
 };
 
-static const struct model_catalog *const catalogs[] = { &native_catalog };
+static const struct model_catalog *const catalogs[] = { &plan_catalog, &native_catalog };
 
 struct tally_list {
     struct listing listing;

@@ -1,0 +1,50 @@
+/* The models' events, for `tally list --pmu`. */
+#include "plan/catalog.h"
+
+#include "plan/family.h"
+
+#include <stdio.h>
+
+static int list_event(const struct tally_pmu *pmu, const struct event *event,
+                      struct listing *listing, struct tally_error *why)
+{
+    struct tally_mask_info masks[32];
+    for (size_t i = 0; i < event->mask_count; i++)
+        masks[i] = (struct tally_mask_info){ event->masks[i].name, event->masks[i].description };
+    char code[16];
+    snprintf(code, sizeof code, "0x%02x", (unsigned)event->code);
+    struct words supports = { 0 };
+    if (pmu->model->family->supports)
+        pmu->model->family->supports(pmu, event, &supports);
+    const struct tally_event_info info = { .name = event->name,
+                                           .description = event->description,
+                                           .kind = TALLY_KIND_NATIVE,
+                                           .pmu = pmu->model->name,
+                                           .code = code,
+                                           .supports = supports.length ? supports.text : NULL,
+                                           .masks = masks,
+                                           .mask_count = event->mask_count };
+    return listing->add(listing, &info, why);
+}
+
+int catalog_list(const struct tally_pmu *pmu, struct listing *listing, struct tally_error *why)
+{
+    int status = 0;
+    for (size_t i = 0; i < pmu->event_count && status >= 0; i++)
+        if (!pmu->events[i].absent && listing->kinds & TALLY_KIND_NATIVE)
+            status = list_event(pmu, &pmu->events[i], listing, why);
+    return status;
+}
+
+static int list_model(const char *model, struct listing *listing, struct tally_error *why)
+{
+    const struct tally_pmu_opts opts = { .size = sizeof opts, .model = model };
+    struct tally_pmu *pmu;
+    int status = tally_pmu_open(&pmu, &opts, why);
+    if (status >= 0)
+        status = catalog_list(pmu, listing, why);
+    tally_pmu_close(pmu);
+    return status;
+}
+
+const struct model_catalog plan_catalog = { tally_pmu_model, list_model };

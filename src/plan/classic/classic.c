@@ -1,0 +1,238 @@
+/* The Pentium, P6 and K7, where each counter has a control field of its own. */
+#include "base/text.h"
+#include "plan/decoder.h"
+#include "plan/draft.h"
+#include "plan/family.h"
+
+#include <inttypes.h>
+
+/* The first names avoid E and I, which are masks too. */
+static const struct modifier modifiers[] = {
+    { "edge,e", "edge", NULL, 1 },
+    { "inv,i,invert,cmpl", "invert", NULL, 1 },
+    { "cmask,c,thr,threshold", "threshold", NULL, 255 },
+    { "int,interrupt", "interrupt", NULL, 1 },
+    { "pc,pin_control", "pin_control", NULL, 1 },
+    { "clocks,count_clocks", "count_clocks", NULL, 1 },
+};
+
+enum {
+    SECOND_FIELD = 16 /* where counter 1's part of a shared control register starts */
+};
+
+struct classic {
+    const char *variants; /* of the model, in the order of their release; "" if it has none */
+    struct words variant; /* the one that the user chose, if any */
+    bool one_enable;      /* counter 0's enable bit serves all */
+};
+
+static bool shares_control(const struct tally_pmu *pmu)
+{
+    return pmu->control_of[0] == pmu->control_of[1];
+}
+
+static unsigned shift_of(const struct tally_pmu *pmu, int counter)
+{
+    return shares_control(pmu) && counter ? SECOND_FIELD : 0;
+}
+
+static int take_setting(void *context, const char *key, const char *value, struct tally_error *why)
+{
+    const struct tally_pmu *pmu = context;
+    struct classic *own = pmu->own;
+    if (!*own->variants || !text_equal(key, "variant"))
+        return fail(why, TALLY_E_INVALID, "%s has no setting '%.100s'; it has %s", pmu->model->name,
+                    key, *own->variants ? "variant" : "none");
+    uint64_t position;
+    int status = value_parse(&position, "variant", value, 0, 0, own->variants, why);
+    own->variant.length = 0;
+    if (status >= 0)
+        list_word(&own->variant, own->variants, position);
+    return status;
+}
+
+static int open_classic(struct tally_pmu *pmu, const char *settings, struct tally_error *why)
+{
+    struct classic *own = pmu->own = arena_alloc(&pmu->arena, 1, sizeof *own);
+    if (!own)
+        return fail_memory(why);
+    struct tsv traits;
+    int status = pmu_load_table(pmu, &traits, "model.tsv", why);
+    if (status < 0)
+        return status;
+    own->variants = tsv_text(&traits, 0, "variants");
+    own->one_enable = tsv_number(&traits, 0, "one_enable");
+    if (pmu->within_linux && shares_control(pmu))
+        return fail(why, TALLY_E_UNSUPPORTED, "Linux has no perf_event driver for %s",
+                    pmu->model->name);
+    return pairs_parse(settings, take_setting, pmu, why);
+}
+
+static const char *variants_of(const struct tally_pmu *pmu, const struct event *event)
+{
+    return tsv_text(&pmu->event_table, event->row, "variants");
+}
+
+static enum mask_kind kind_of(const struct event *event)
+{
+    return event->mask_count ? event->masks[0].kind : MASK_BIT;
+}
+
+static int check(const struct tally_pmu *pmu, struct spec *spec, struct tally_error *why)
+{
+    const struct classic *own = pmu->own;
+    const char *variants = variants_of(pmu, spec->event);
+    if (own->variant.length && *variants && list_find(variants, own->variant.text) < 0)
+        return fail(why, TALLY_E_NOT_FOUND, "%s has no event %s; it exists on %s",
+                    own->variant.text, spec->event->name, variants);
+    uint32_t value = spec_mask_value(spec, kind_of(spec->event));
+    spec->masks = 0;
+    spec_add_masks(spec, kind_of(spec->event), value);
+    return 0;
+}
+
+static const char *caveat(const struct tally_pmu *pmu, const struct spec *spec)
+{
+    const struct classic *own = pmu->own;
+    if (tsv_number(&pmu->event_table, spec->event->row, "doubtful"))
+        return "only an early manual lists this event, so it may count something else";
+    if (!own->variant.length && *variants_of(pmu, spec->event))
+        return "not every processor of this model has it; --set variant= names yours";
+    return NULL;
+}
+
+static void offer(const struct tally_pmu *pmu, struct need *need, struct arena *arena)
+{
+    (void)pmu;
+    need_offer(need, arena, 1, need->spec.event->counters);
+}
+
+/* Without rings and enable bit, as Linux's raw config has it. */
+static uint64_t pack(const struct tally_pmu *pmu, const struct spec *spec)
+{
+    const struct layout *layout = pmu->control_layout;
+    uint32_t umask = spec->event->umask | spec_mask_value(spec, kind_of(spec->event));
+    return field_put(layout, "event", spec->event->code) | field_put(layout, "umask", umask) |
+           spec_fields(pmu, spec);
+}
+
+/* The bits that Linux sets for itself. */
+static uint64_t kernel_bits(const struct layout *layout)
+{
+    return field_bits(layout, "interrupt") | field_bits(layout, "pin_control");
+}
+
+static int encode(struct draft *draft, struct tally_error *why)
+{
+    (void)why;
+    const struct tally_pmu *pmu = draft->pmu;
+    const struct classic *own = pmu->own;
+    const struct layout *layout = pmu->control_layout;
+    uint64_t enable = field_bits(layout, "enable");
+    for (size_t i = 0; i < draft->count; i++) {
+        const struct spec *spec = &draft->specs[i];
+        int counter = draft->seats[i].counter;
+        uint64_t control = pack(pmu, spec);
+        draft->placements[i].has_perf_config = !shares_control(pmu);
+        draft->placements[i].perf_config = shares_control(pmu) ? 0 : control & ~kernel_bits(layout);
+        control |= field_put(layout, "usr", (spec->rings & TALLY_RING_USER) != 0) |
+                   field_put(layout, "os", (spec->rings & TALLY_RING_KERNEL) != 0);
+        unsigned shift = shift_of(pmu, counter);
+        draft_write_bits(draft, pmu->control_of[counter], control << shift,
+                         shares_control(pmu) ? bits_below(SECOND_FIELD) << shift : UINT64_MAX);
+    }
+    for (size_t i = 0; i < draft->count; i++)
+        draft_write_bits(draft, pmu->control_of[own->one_enable ? 0 : draft->seats[i].counter],
+                         enable, enable);
+    return 0;
+}
+
+/* False if no event on any of `counters` has that code. */
+static bool read_control(const struct tally_pmu *pmu, uint64_t control, uint32_t counters,
+                         struct spec *spec, struct warnings *warnings)
+{
+    const struct layout *layout = pmu->control_layout;
+    const struct event *event = pmu->events;
+    for (; event < pmu->events + pmu->event_count; event++)
+        if (event->code == field_get(layout, "event", control) && event->counters & counters)
+            break;
+    if (event == pmu->events + pmu->event_count)
+        return false;
+    spec->event = event;
+    uint64_t umask = field_get(layout, "umask", control);
+    spec_read_masks(spec, kind_of(event), umask & ~event->umask, warnings);
+    if ((event->mask_count && !spec->masks) || event->umask & ~umask)
+        warn(warnings, "%s lacks the unit mask that it needs", event->name);
+    spec_set_fields(pmu, spec, control);
+    return true;
+}
+
+static int unpack(const struct tally_pmu *pmu, uint64_t config, struct spec *spec,
+                  struct warnings *warnings, struct tally_error *why)
+{
+    const struct layout *layout = pmu->control_layout;
+    if (shares_control(pmu))
+        return fail(why, TALLY_E_INVALID, "Linux has no raw config for %s", pmu->model->name);
+    if (config > UINT32_MAX)
+        warn(warnings, "a config of %s has only 32 bits", pmu->model->name);
+    if (read_control(pmu, config & ~kernel_bits(layout), UINT32_MAX, spec, warnings))
+        return 0;
+    return fail(why, TALLY_E_INVALID,
+                "%s has no event with the code %#" PRIx64 "; `tally list --pmu %s` names them all",
+                pmu->model->name, field_get(layout, "event", config), pmu->model->name);
+}
+
+static void decode_counter(struct decoder *decoder, int counter)
+{
+    const struct tally_pmu *pmu = decoder->pmu;
+    const struct classic *own = pmu->own;
+    const struct layout *layout = pmu->control_layout;
+    uint64_t control = decoder->values[pmu->control_of[counter]->index] >> shift_of(pmu, counter);
+    if (shares_control(pmu))
+        control &= bits_below(SECOND_FIELD);
+    uint64_t enable = field_bits(layout, "enable");
+    if (!(control & ~enable))
+        return;
+
+    struct spec spec = { .rings = (field_get(layout, "usr", control) ? TALLY_RING_USER : 0U) |
+                                  (field_get(layout, "os", control) ? TALLY_RING_KERNEL : 0U) };
+    const struct reg *gate = pmu->control_of[own->one_enable ? 0 : counter];
+    bool enabled = !enable || !decoder->given[gate->index] || decoder->values[gate->index] & enable;
+    if (enabled && spec.rings)
+        taken_add(&decoder->busy, pmu->count_of[counter]);
+    if (!enabled)
+        warn(&decoder->warnings, "counter %d is stopped: %s lacks its enable bit", counter,
+             gate->name);
+    if (read_control(pmu, control, BIT32(counter), &spec, &decoder->warnings))
+        decoder_add_event(decoder, &spec, counter, NULL);
+    else
+        warn(&decoder->warnings, "counter %d has no event with the code %#" PRIx64, counter,
+             field_get(layout, "event", control));
+}
+
+static int decode(struct decoder *decoder, struct tally_error *why)
+{
+    (void)why;
+    EACH_BIT (counter, decoder->pmu->info.counters)
+        decode_counter(decoder, counter);
+    return 0;
+}
+
+static void supports(const struct tally_pmu *pmu, const struct event *event, struct words *words)
+{
+    const struct classic *own = pmu->own;
+    words_add(words, *variants_of(pmu, event) ? variants_of(pmu, event) : own->variants);
+}
+
+const struct family classic_family = {
+    .modifiers = modifiers,
+    .modifier_count = COUNT_OF(modifiers),
+    .open = open_classic,
+    .check = check,
+    .caveat = caveat,
+    .offer = offer,
+    .encode = encode,
+    .decode = decode,
+    .unpack = unpack,
+    .supports = supports,
+};

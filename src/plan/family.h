@@ -1,0 +1,41 @@
+/* What a family of processors adds to the planner. Members marked optional may be NULL. */
+#ifndef TALLY_PLAN_FAMILY_H
+#define TALLY_PLAN_FAMILY_H
+
+#include "plan/spec.h"
+
+struct decoder;
+struct draft;
+struct need;
+struct problem;
+
+struct family {
+    /* Their positions are those of spec.values. */
+    const struct modifier *modifiers;
+    size_t modifier_count;
+
+    /* Reads the family's own columns and the user's settings into pmu->own, and adds keys. */
+    int (*open)(struct tally_pmu *pmu, const char *settings, struct tally_error *why);
+    /* Refuses an event that cannot be counted as it is spelled; brings the rest to one form. */
+    int (*check)(const struct tally_pmu *pmu, struct spec *spec, struct tally_error *why);
+    /* What the user should know about its count, or NULL. */
+    const char *(*caveat)(const struct tally_pmu *pmu, const struct spec *spec);
+    /* Optional. Gives the listed events their contexts, ties and companions. */
+    int (*link)(struct problem *problem, struct tally_error *why);
+    /* Adds every way of placing it, the preferred ones first. */
+    void (*offer)(const struct tally_pmu *pmu, struct need *need, struct arena *arena);
+    /* Writes the registers of one pass. */
+    int (*encode)(struct draft *draft, struct tally_error *why);
+    int (*decode)(struct decoder *decoder, struct tally_error *why);
+    /* Optional. Reads Linux's raw config, with a warning for what no name can say. */
+    int (*unpack)(const struct tally_pmu *pmu, uint64_t config, struct spec *spec,
+                  struct warnings *warnings, struct tally_error *why);
+    /* Optional. Adds the words for tally_event_info.supports. */
+    void (*supports)(const struct tally_pmu *pmu, const struct event *event, struct words *words);
+};
+
+extern const struct family classic_family;
+extern const struct family netburst_family;
+extern const struct family itanium_family;
+
+#endif

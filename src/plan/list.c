@@ -1,0 +1,135 @@
+/* From a list as users write it to items: groups, and presets taken apart into their terms. */
+#include "plan/problem.h"
+
+#include "base/suggest.h"
+#include "catalog/event_list.h"
+#include "catalog/tables.h"
+
+#include <fnmatch.h>
+#include <stdio.h>
+#include <string.h>
+
+enum {
+    DEEPEST_PRESET = 8
+};
+
+struct expansion {
+    struct problem *problem;
+    struct item next; /* the model for the next item */
+    struct tally_error *why;
+};
+
+static bool applies(const struct definition *definition, const char *model)
+{
+    for (const char **pmu = definition->pmus; pmu && *pmu; pmu++)
+        if (fnmatch(*pmu, model, 0) == 0)
+            return definition->formula.text;
+    return !definition->pmus && definition->formula.text;
+}
+
+static int load_presets(struct problem *problem, struct tally_error *why)
+{
+    if (problem->presets)
+        return 0;
+    problem->presets = arena_alloc(&problem->arena, 1, sizeof *problem->presets);
+    return problem->presets ? tables_load(problem->presets, why) : fail_memory(why);
+}
+
+static int add_name(struct expansion *expansion, const char *name, uint32_t rings, size_t depth);
+
+/* Adds all of its terms, or none. */
+static int add_terms(struct expansion *expansion, const struct formula *formula, uint32_t rings,
+                     size_t depth)
+{
+    const struct item before = expansion->next;
+    size_t count = expansion->problem->items.count;
+    int status = 0;
+    for (size_t i = 0; i < formula->term_count && status >= 0; i++)
+        status = add_name(expansion, formula->terms[i], rings, depth + 1);
+    if (status < 0) {
+        expansion->next = before;
+        expansion->problem->items.count = count;
+    }
+    return status;
+}
+
+static void suggest_presets(const struct problem *problem, const char *name,
+                            struct tally_error *why)
+{
+    struct suggestions nearest = { .typed = name };
+    for (size_t i = 0; i < problem->presets->definitions.count; i++) {
+        const struct definition *definition = &problem->presets->definitions.items[i];
+        if (definition->pmus && applies(definition, problem->pmu->model->name))
+            suggest_offer(&nearest, definition->name);
+    }
+    suggest_append(&nearest, why);
+}
+
+static int add_name(struct expansion *expansion, const char *name, uint32_t rings, size_t depth)
+{
+    struct problem *problem = expansion->problem;
+    struct tally_error unknown;
+    int status = problem_add(problem, &expansion->next, name, rings, &unknown);
+    if (status >= 0 && expansion->next.tie != TIE_FIRM)
+        expansion->next.tie = expansion->next.group ? TIE_FIRM : TIE_LOOSE;
+    if (status != TALLY_E_NOT_FOUND)
+        return status < 0 ? error_copy(expansion->why, &unknown) : 0;
+
+    status = load_presets(problem, expansion->why);
+    if (status < 0)
+        return status;
+    char bare[EVENT_NAME_LONGEST + 1];
+    snprintf(bare, sizeof bare, "%.*s", (int)event_strip_rings(name, &rings), name);
+    if (depth > DEEPEST_PRESET)
+        return fail(expansion->why, TALLY_E_INVALID,
+                    "%s is defined through itself, or more than %d deep", bare, DEEPEST_PRESET);
+    const char *model = problem->pmu->model->name;
+    const struct definition *first = tables_find(problem->presets, bare, NULL);
+    for (const struct definition *definition = first; definition;
+         definition = tables_find(problem->presets, bare, definition)) {
+        if (!applies(definition, model))
+            continue;
+        status = add_terms(expansion, &definition->formula, rings, depth);
+        if (status < 0 && definition->from_user)
+            error_prefix(expansion->why, "%s:%u: ", definition->file, definition->line);
+        if (status != TALLY_E_NOT_FOUND || definition->from_user)
+            return status;
+    }
+    if (first)
+        return fail(expansion->why, TALLY_E_NOT_FOUND,
+                    "%s has no events that give %s; `tally list --pmu %s` names its presets", model,
+                    first->name, model);
+    if (!strstr(unknown.message, "did you mean"))
+        suggest_presets(problem, bare, &unknown);
+    return error_copy(expansion->why, &unknown);
+}
+
+int problem_add_list(struct problem *problem, const char *events, struct tally_error *why)
+{
+    struct event_list list;
+    int status = event_list_parse(&list, events ? events : "", why);
+    uint32_t groups = 0;
+    for (size_t i = 0; i < problem->items.count; i++)
+        if (problem->items.items[i].group > groups)
+            groups = problem->items.items[i].group;
+    if (status >= 0 && !array_reserve(&problem->items, problem->items.count + list.events.count))
+        status = fail_memory(why);
+
+    for (size_t i = 0; i < list.events.count && status >= 0; i++) {
+        const struct listed_event *event = &list.events.items[i];
+        bool follows = i && event->group && event->group == event[-1].group;
+        struct expansion expansion = { problem,
+                                       { .name = arena_strdup(&problem->arena, event->name),
+                                         .position = i,
+                                         .tie = follows ? TIE_FIRM : TIE_NONE,
+                                         .group = event->group ? groups + event->group : 0 },
+                                       why };
+        const char *name = *event->modifiers
+                               ? arena_printf(&list.arena, "%s:%s", event->name, event->modifiers)
+                               : event->name;
+        status = name && expansion.next.name ? add_name(&expansion, name, problem->pmu->rings, 0)
+                                             : fail_memory(why);
+    }
+    event_list_free(&list);
+    return status;
+}

@@ -1,0 +1,103 @@
+/* The Pentium 4's modifiers, and what holds for one event by itself. */
+#include "plan/family.h"
+
+#include "plan/netburst/netburst.h"
+
+static const struct modifier modifiers[] = {
+    [EDGE] = { "e,edge", "edge", NULL, 1 },
+    [COMPLEMENT] = { "cmpl,complement,inv,i", "complement", NULL, 1 },
+    [THRESHOLD] = { "thr,threshold,cmask,c", "threshold", NULL, 15 },
+    [COMPARE] = { "cmp,compare", "compare", NULL, 1 },
+    [THREAD] = { "thread", NULL, "both,0,1", 2 },
+    [ACTIVE] = { "active", NULL, "any,both,single,none", 3 },
+    [INTERRUPT_T0] = { "int0,int,interrupt", "interrupt_t0", NULL, 1 },
+    [INTERRUPT_T1] = { "int1", "interrupt_t1", NULL, 1 },
+    [FORCE] = { "force,force_ovf", "force_overflow", NULL, 1 },
+    [CASCADE] = { "cascade", NULL, NULL, 1 },
+    [PEBS] = { "pebs,p", NULL, NULL, 1 },
+};
+
+/* An erratum of model 2, and of models 0 and 1 after stepping 9. */
+static bool cascades_never_interrupt(uint32_t signature)
+{
+    uint32_t model = signature >> 4 & 0xf;
+    return model == 2 || (model < 2 && (signature & 0xf) > 9);
+}
+
+static int check(const struct tally_pmu *pmu, struct spec *spec, struct tally_error *why)
+{
+    const struct netburst *own = pmu->own;
+    const char *name = spec->event->name;
+    uint8_t *values = spec->values;
+    if (values[EDGE] || values[COMPLEMENT] || values[THRESHOLD])
+        values[COMPARE] = 0;
+    if (spec_mask_value(spec, MASK_MARKER) && !spec_mask_value(spec, MASK_BIT))
+        spec_add_masks(spec, MASK_BIT, 1);
+
+    if (own->thread && values[THREAD] && values[THREAD] != own->thread)
+        return fail(why, TALLY_E_INVALID, "%s names one thread, and the settings the other", name);
+    if (values[PEBS] && wiring_of(pmu, spec->event)->tagging < COUNTS_FRONT_END)
+        return fail(why, TALLY_E_INVALID,
+                    "%s cannot be sampled precisely; pebs is for front_end_event, execution_event "
+                    "and replay_event",
+                    name);
+    if (values[CASCADE] && (values[INTERRUPT_T0] || values[INTERRUPT_T1]) && own->signature_given &&
+        cascades_never_interrupt(own->signature))
+        return fail(why, TALLY_E_UNSUPPORTED,
+                    "%s: a cascaded counter raises no interrupt on this processor", name);
+    const char *objection = pmu->within_linux ? netburst_linux_objection(pmu, spec) : NULL;
+    if (objection)
+        return fail(why, TALLY_E_UNSUPPORTED, "%s: %s; the registers backend has no such limit",
+                    name, objection);
+    return 0;
+}
+
+static const char *caveat(const struct tally_pmu *pmu, const struct spec *spec)
+{
+    const struct netburst *own = pmu->own;
+    const struct wiring *wiring = wiring_of(pmu, spec->event);
+    const uint8_t *values = spec->values;
+    if (!spec_mask_value(spec, MASK_BIT))
+        return wiring->tagging == COUNTS_REPLAY
+                   ? "its event mask is empty, so it counts nothing; add :NBOGUS"
+                   : "its event mask is empty, so it counts and marks nothing; add :ALL";
+    if (!netburst_is_routed(pmu, spec->event))
+        return "the sources disagree on how this event reaches a counter, so it may count nothing";
+    if (wiring->escr_count == 1 && wiring->counters[0] & ~wiring->escrs[0]->counters)
+        return "on thread 1, Linux writes it to an ESCR that its counter cannot read";
+    if (wiring->tagging == COUNTS_REPLAY && !spec_mask_value(spec, MASK_METRIC))
+        return "it names no metric, so it counts that of another event, or nothing";
+    if (values[CASCADE] && (values[INTERRUPT_T0] || values[INTERRUPT_T1]) &&
+        cascades_never_interrupt(own->signature))
+        return "a cascaded counter raises no interrupt on model 2, nor on 0 and 1 after stepping 9";
+    if (wiring->shared && (values[THREAD] || own->thread))
+        return "the threads share what it counts, so it includes the other thread's part";
+    if (wiring->shared && pmu->within_linux)
+        return "with hyper-threading on it includes the other thread's part, and Linux asks for "
+               "CPU-wide permission";
+    return wiring->doubtful ? "not every Pentium 4 is known to have this event" : NULL;
+}
+
+static void supports(const struct tally_pmu *pmu, const struct event *event, struct words *words)
+{
+    const struct wiring *wiring = wiring_of(pmu, event);
+    words_add(words, wiring->shared ? "shared" : "thread");
+    if (wiring->tagging != NO_TAGGING)
+        words_format(words, ",%s", tsv_text(&pmu->event_table, event->row, "tagging"));
+    if (wiring->tagging >= COUNTS_FRONT_END)
+        words_add(words, ",pebs");
+}
+
+const struct family netburst_family = {
+    .modifiers = modifiers,
+    .modifier_count = COUNT_OF(modifiers),
+    .open = netburst_open,
+    .check = check,
+    .caveat = caveat,
+    .link = netburst_link,
+    .offer = netburst_offer,
+    .encode = netburst_encode,
+    .decode = netburst_decode,
+    .unpack = netburst_unpack,
+    .supports = supports,
+};

@@ -1,0 +1,127 @@
+#include "plan/words.h"
+
+#include "base/text.h"
+#include "plan/bits.h"
+
+#include <inttypes.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+void words_add(struct words *words, const char *text)
+{
+    size_t length = strnlen(text, sizeof words->text - 1 - words->length);
+    memcpy(words->text + words->length, text, length);
+    words->length += length;
+    words->text[words->length] = '\0';
+}
+
+void words_format(struct words *words, const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    vsnprintf(words->text + words->length, sizeof words->text - words->length, format, args);
+    va_end(args);
+    words->length += strlen(words->text + words->length);
+}
+
+void words_item(struct words *words, const char *item, size_t index, size_t count,
+                const char *conjunction)
+{
+    if (index && index + 1 == count)
+        words_format(words, " %s ", conjunction);
+    else if (index)
+        words_add(words, ", ");
+    words_add(words, item);
+}
+
+void words_numbers(struct words *words, uint64_t set)
+{
+    const char *comma = "";
+    for (int first = bits_next(set, -1); first >= 0; comma = ", ") {
+        int last = first;
+        while (bits_next(set, last) == last + 1)
+            last++;
+        if (last - first < 2)
+            last = first;
+        words_format(words, last > first ? "%s%d-%d" : "%s%d", comma, first, last);
+        first = bits_next(set, last);
+    }
+}
+
+int list_find(const char *list, const char *word)
+{
+    size_t length = strlen(word);
+    for (int position = 0; *list; position++) {
+        size_t here = strcspn(list, ",");
+        if (here == length && text_starts(list, word))
+            return position;
+        list += here + (list[here] == ',');
+    }
+    return -1;
+}
+
+void list_word(struct words *words, const char *list, uint64_t position)
+{
+    for (; position && strchr(list, ','); position--)
+        list = strchr(list, ',') + 1;
+    words_format(words, "%.*s", (int)strcspn(list, ","), list);
+}
+
+int value_parse(uint64_t *value, const char *what, const char *text, uint64_t least, uint64_t most,
+                const char *choices, struct tally_error *why)
+{
+    if (choices) {
+        int position = list_find(choices, text);
+        if (position < 0)
+            return fail(why, TALLY_E_INVALID, "%s takes one of %s, not '%.100s'", what, choices,
+                        text);
+        *value = (uint64_t)position;
+    } else if (!text_to_u64(text, value) || *value < least || *value > most) {
+        return fail(why, TALLY_E_INVALID,
+                    most > 0xffff
+                        ? "%s takes a number from %" PRIu64 " to %#" PRIx64 ", not '%.100s'"
+                        : "%s takes a number from %" PRIu64 " to %" PRIu64 ", not '%.100s'",
+                    what, least, most, text);
+    }
+    return 0;
+}
+
+int pairs_parse(const char *list, pair_taker *take, void *context, struct tally_error *why)
+{
+    if (!list)
+        return 0;
+    char *copy = strdup(list);
+    if (!copy)
+        return fail_memory(why);
+    int status = 0;
+    for (char *rest = copy; rest && status >= 0;) {
+        char *value = strsep(&rest, ", \t\r\n");
+        if (!*value)
+            continue;
+        const char *key = strsep(&value, "=");
+        if (value && *key)
+            status = take(context, key, value, why);
+        else
+            status = fail(why, TALLY_E_INVALID, "expected NAME=VALUE, without spaces, at '%.100s'",
+                          *key ? key : "=");
+    }
+    free(copy);
+    return status;
+}
+
+void warn(struct warnings *warnings, const char *format, ...)
+{
+    char text[1000];
+    va_list args;
+    va_start(args, format);
+    vsnprintf(text, sizeof text, format, args);
+    va_end(args);
+    for (size_t i = 0; i < warnings->list.count; i++)
+        if (strcmp(warnings->list.items[i], text) == 0)
+            return;
+    const char *copy = arena_strdup(warnings->arena, text);
+    if (copy && !array_push(&warnings->list, copy))
+        warnings->arena->exhausted = true;
+}
