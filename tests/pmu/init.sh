@@ -7,6 +7,6 @@ mount -t devtmpfs dev /dev
 mount -t tracefs tracefs /sys/kernel/tracing
 mount -t cgroup2 cgroup2 /sys/fs/cgroup
 chmod 1777 /tmp
-cd /tally && PATH=/bin:/tally sh /command
+cd /tally && PATH=/bin:/tally NO_COLOR=1 sh /command
 echo "exit status $?"
 poweroff -f
