@@ -1,4 +1,5 @@
 /* The events of a recording, and the names that perf gives to those that have none. */
+#include "perfdata/format.h"
 #include "perfdata/reader.h"
 
 #include <inttypes.h>
@@ -114,6 +115,8 @@ static void swap_attr(struct perf_event_attr *attr)
 
 static enum tally_source source_of(const struct perf_event_attr *attr)
 {
+    if (attr->type == PERFDATA_TYPE_SOFT)
+        return TALLY_SOURCE_SOFT;
     bool kernels_own = attr->type == PERF_TYPE_SOFTWARE || attr->type == PERF_TYPE_TRACEPOINT ||
                        attr->type == PERF_TYPE_BREAKPOINT;
     return kernels_own ? TALLY_SOURCE_KERNEL : TALLY_SOURCE_HARDWARE;
@@ -138,6 +141,8 @@ int reader_add_event(struct reader *reader, struct cursor stored, struct tally_e
         return fail_memory(why);
     event->attr = attr;
     event->source = source_of(attr);
+    if (event->source == TALLY_SOURCE_SOFT && attr->config)
+        event->quality = TALLY_QUALITY_MODELLED;
     event->pmu = map_get_pointer(&reader->pmu_names, attr->type);
     return perf_decoder_add_event(&reader->decoder, attr, why);
 }

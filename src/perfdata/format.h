@@ -45,4 +45,10 @@ enum {
     PERFDATA_BUILD_ID_SIZED = 1 << 15, /* in `misc`: the byte after the id is its size */
 };
 
+/* Values of attr.type that tally gives to events which the kernel did not sample. */
+enum {
+    PERFDATA_TYPE_SOFT = 0x736f6674, /* attr.config is 1 if the event is modelled */
+    PERFDATA_TYPE_REGISTERS = 0x72656773,
+};
+
 #endif

@@ -22,6 +22,7 @@ void reader_note_damage(struct reader *reader, const char *name, uint64_t offset
     if (reader->damage.code)
         return;
     reader->damage = *cause;
+    reader->samples.damage_offset = offset;
     error_prefix(&reader->damage, "%s %s byte %" PRIu64 ": ", name,
                  cause->code == TALLY_E_DAMAGED ? "is damaged at" : "cannot be read from", offset);
 }

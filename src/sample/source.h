@@ -29,6 +29,7 @@ struct tally_samples {
     /* For a progress line, where they are known. */
     uint64_t bytes_read;
     uint64_t bytes_in_all;
+    uint64_t damage_offset; /* where a file's damage lies; 0 if that is not known */
 
     /* The iterator counts what passes through it; a source adds what it drops to `skipped`. */
     struct tally_sample_totals totals;

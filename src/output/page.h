@@ -1,0 +1,15 @@
+/* One HTML file that needs nothing else: a style, a script, and the data from which that script
+ * builds the page. Users' text is only ever data, so it cannot become markup. */
+#ifndef TALLY_OUTPUT_PAGE_H
+#define TALLY_OUTPUT_PAGE_H
+
+#include "base/embedded.h"
+#include "output/json.h"
+
+/* Of `files`, those named *.css, *.html and *.js become the style, the body and the script, each
+ * kind in the order given. The script finds the data as the text of the element "data". Releases
+ * the data; NULL means no memory. */
+int page_print(const struct output *out, const struct embedded_file *files, json_t *data,
+               struct tally_error *why);
+
+#endif

@@ -1,0 +1,72 @@
+/* A line for each stack, "outer;inner COUNT", as flame-graph tools read it. */
+#include "output/safe_text.h"
+#include "report/stacks.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* The format cannot escape its separator, so a semicolon in a name becomes a colon. */
+static void print_name(FILE *file, const char *name)
+{
+    for (const char *end; (end = strchr(name, ';')); name = end + 1) {
+        safe_print_part(file, name, (size_t)(end - name));
+        fputc(':', file);
+    }
+    safe_print(file, name);
+}
+
+/* A group's keys are frames of their own, each with its separator; a label's are one frame. */
+static const char *spell(struct report *report, const struct key_groups *grouping, size_t index)
+{
+    bool is_group = grouping == &report->stacks->groups;
+    char *text = NULL;
+    size_t size;
+    FILE *file = open_memstream(&text, &size);
+    for (size_t i = 0; file && i < grouping->keys.count; i++) {
+        const struct key *key = grouping->keys.keys[i];
+        if (key->column.roles & COLUMN_DETAIL ||
+            (key->column.roles & COLUMN_SECTION && report->sampled_events == 1 &&
+             keys_position(&report->keys, "event") == SIZE_MAX))
+            continue;
+        struct number room;
+        const char *name = key_text(report, key, key_groups_values(grouping, index)[i], &room);
+        fputs(!is_group && i ? " " : "", file);
+        print_name(file, name && *name ? name : UNKNOWN_NAME);
+        fputs(is_group ? ";" : "", file);
+    }
+    const char *copy = file && fclose(file) == 0 ? arena_strdup(&report->arena, text) : NULL;
+    report->arena.exhausted |= !copy;
+    free(text);
+    return copy;
+}
+
+static const char **spell_all(struct report *report, const struct key_groups *grouping)
+{
+    const char **texts = arena_alloc(&report->arena, key_groups_count(grouping), sizeof *texts);
+    for (size_t i = 0; texts && i < key_groups_count(grouping); i++)
+        texts[i] = spell(report, grouping, i);
+    return texts;
+}
+
+int folded_write(struct report *report, struct tally_error *why)
+{
+    const struct stacks *stacks = report->stacks;
+    const char **groups = spell_all(report, &stacks->groups);
+    const char **labels = spell_all(report, &stacks->labels);
+    if (!groups || !labels || report->arena.exhausted)
+        return fail_memory(why);
+    FILE *file = report->out->file;
+    bool callers = report->opts->view == VIEW_CALLERS;
+    for (size_t i = 0; i < stacks->weights.count; i++) {
+        struct stack stack = stacks_at(stacks, i);
+        fputs_unlocked(groups[stack.group], file);
+        for (uint32_t depth = 0; depth < stack.depth; depth++) {
+            fputs_unlocked(labels[stack.labels[callers ? depth : stack.depth - 1 - depth]], file);
+            fputc_unlocked(depth + 1 < stack.depth ? ';' : ' ', file);
+        }
+        fprintf(file, "%" PRIu64 "\n",
+                report->opts->by_period ? stack.weight.period : stack.weight.samples);
+    }
+    return 0;
+}
