@@ -1,6 +1,7 @@
 /* Finds out what kind of file a recording is. */
 #include "base/opts.h"
 #include "perfdata/format.h"
+#include "perfdata/ibs_toolkit.h"
 #include "perfdata/reader.h"
 
 #include <fcntl.h>
@@ -73,11 +74,12 @@ static int open_source(struct tally_samples **samples, struct opening *opening,
         return fail_errno(why, "cannot read %s", opening->name);
     bool is_perf =
         starts_with(opening, PERFDATA_MAGIC) || starts_with(opening, PERFDATA_MAGIC_SWAPPED);
-    if (size < OPENING_SIZE || !is_perf)
+    bool is_dump = starts_with(opening, IBS_TOOLKIT_MAGIC);
+    if (size < OPENING_SIZE || !(is_perf || is_dump))
         return refuse(opening, (size_t)size, why);
     struct opening given = *opening;
     opening->fd = -1;
-    return perfdata_open(samples, &given, why);
+    return is_dump ? ibs_toolkit_open(samples, &given, why) : perfdata_open(samples, &given, why);
 }
 
 int tally_recording_open(struct tally_samples **samples, const struct tally_recording_opts *opts,

@@ -1,1 +1,2 @@
 tally_sources(tally_core)
+add_subdirectory(ibs)

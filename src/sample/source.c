@@ -1,5 +1,7 @@
 #include "sample/source.h"
 
+#include "sample/ibs/attach.h"
+
 #include <stdlib.h>
 
 struct tally_sampled_event *samples_add_event(struct tally_samples *samples, const char *name)
@@ -19,6 +21,10 @@ int samples_next(struct tally_samples *samples, const struct tally_record **reco
     int status = samples->failure.code;
     if (status == 0)
         status = samples->source->next(samples, current, &samples->failure);
+    if (status > 0 && current->kind == TALLY_RECORD_SAMPLE &&
+        current->sample.fields & TALLY_SAMPLE_RAW &&
+        ibs_attach(samples, &current->sample, &samples->failure) < 0)
+        status = samples->failure.code;
     if (status < 0) {
         samples->failure.code = status;
         error_copy(why, &samples->failure);
@@ -44,6 +50,7 @@ void samples_close(struct tally_samples *samples)
         return;
     struct arena arena = samples->arena;
     void *events = samples->events.items;
+    ibs_attachment_free(samples->ibs);
     samples->source->close(samples);
     free(events);
     arena_free(&arena);

@@ -35,6 +35,7 @@ struct tally_samples {
     struct tally_sample_totals totals;
     struct tally_record current;
     struct tally_error failure;
+    struct ibs_attachment *ibs;
 };
 
 /* Announces the next event, with a copy of its name, for the source to complete. NULL when memory

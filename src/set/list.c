@@ -7,6 +7,7 @@
 #include "base/suggest.h"
 #include "base/text.h"
 #include "plan/catalog.h"
+#include "sample/ibs/catalog.h"
 #include "set/resolver.h"
 
 #include <fnmatch.h>
@@ -19,7 +20,8 @@ enum {
     MOST_TRACEPOINTS_TRIED = 40
 };
 
-static const struct model_catalog *const catalogs[] = { &plan_catalog, &native_catalog };
+static const struct model_catalog *const catalogs[] = { &plan_catalog, &ibs_catalog,
+                                                        &native_catalog };
 
 struct tally_list {
     struct listing listing;

@@ -1,0 +1,323 @@
+#include "cli/decode/ibs.h"
+
+#include "base/text.h"
+#include "cli/plan/show.h"
+#include "output/csv.h"
+#include "output/grid.h"
+#include "output/number.h"
+#include "sample/ibs/ibs.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+enum setting {
+    SETTING_FAMILY,
+    SETTING_MODEL,
+    SETTING_CAPS,
+    SETTING_COUNT
+};
+
+static const char *const setting_names[SETTING_COUNT] = { "family", "model", "caps" };
+
+/* A list of KEY=VALUE in the making. */
+struct assignments {
+    const char *what;
+    const char *const *keys;
+    size_t key_count;
+    bool always_hex; /* dumps print registers without 0x */
+    uint64_t *values;
+    uint32_t given;
+};
+
+struct decoded {
+    struct tally_ibs_sample sample;
+    const char *warnings[IBS_REGISTERS + 2];
+    size_t warning_count;
+    struct arena arena;
+};
+
+static int assign(struct assignments *list, char *piece, struct tally_error *why)
+{
+    const char *key = text_trim(strsep(&piece, "="));
+    const char *value = piece ? text_trim(piece) : "";
+    size_t index = 0;
+    while (index < list->key_count && !text_equal(key, list->keys[index]))
+        index++;
+    if (index == list->key_count) {
+        error_set(why, TALLY_E_NOT_FOUND, "IBS has no %s '%s'", list->what, key);
+        for (size_t i = 0; i < list->key_count; i++)
+            error_append(why, "%s%s", i ? ", " : "; there are ", list->keys[i]);
+        return TALLY_E_NOT_FOUND;
+    }
+    if (list->given >> index & 1)
+        return fail(why, TALLY_E_INVALID, "%s is given twice", list->keys[index]);
+
+    /* AMD writes 19h, and perf's dump has 16 digits without a prefix. */
+    size_t length = strlen(value);
+    bool suffixed = length && text_lower(value[length - 1]) == 'h';
+    bool bare_hex = suffixed || (list->always_hex && length == 16 && !text_starts(value, "0x"));
+    char number[64];
+    snprintf(number, sizeof number, "%s%.*s", bare_hex ? "0x" : "", (int)(length - suffixed),
+             value);
+    if (length >= sizeof number - 2 || !text_to_u64(number, &list->values[index]))
+        return fail(why, TALLY_E_INVALID,
+                    "%s takes a number of at most 64 bits, as in %s=0x1f; '%s' is none",
+                    list->keys[index], list->keys[index], value);
+    list->given |= 1U << index;
+    return 0;
+}
+
+static int assign_all(struct assignments *list, const char *text, struct arena *arena,
+                      struct tally_error *why)
+{
+    char *rest = arena_strdup(arena, text);
+    int status = arena->exhausted ? fail_memory(why) : 0;
+    while (rest && status == 0) {
+        char *piece = text_trim(strsep(&rest, ","));
+        status = *piece ? assign(list, piece, why) : 0;
+    }
+    return status;
+}
+
+static void warn(struct decoded *decoded, const char *text)
+{
+    if (text)
+        decoded->warnings[decoded->warning_count++] = text;
+}
+
+static int open_decoder(struct tally_ibs **ibs, const char *settings, struct decoded *decoded,
+                        struct tally_error *why)
+{
+    uint64_t values[SETTING_COUNT] = { 0 };
+    struct assignments list = { "setting", setting_names, SETTING_COUNT, false, values, 0 };
+    int status = assign_all(&list, settings, &decoded->arena, why);
+    if (status < 0)
+        return status;
+    for (size_t i = 0; i < SETTING_COUNT; i++)
+        if (values[i] > UINT32_MAX)
+            return fail(why, TALLY_E_INVALID, "%s has at most 32 bits", setting_names[i]);
+    if (!values[SETTING_FAMILY] && (!values[SETTING_CAPS] || values[SETTING_MODEL]))
+        return fail(why, TALLY_E_INVALID,
+                    "IBS registers differ by processor; name the one that took the sample, as in "
+                    "--set family=0x19 --set model=0x11");
+    status = ibs_open(ibs, (uint32_t)values[SETTING_FAMILY], (uint32_t)values[SETTING_MODEL],
+                      (uint32_t)values[SETTING_CAPS], why);
+    bool model_matters = values[SETTING_FAMILY] == 0x15 || values[SETTING_FAMILY] >= 0x19;
+    if (status == 0 &&
+        (ibs_processor(*ibs)->guessed || (model_matters && !(list.given >> SETTING_MODEL & 1))))
+        warn(decoded, arena_printf(&decoded->arena,
+                                   "taken to be %s; --set family= and --set model= say which it is",
+                                   ibs_processor(*ibs)->title));
+    return status;
+}
+
+static int decode_registers(const struct tally_ibs *ibs, const char *text, struct decoded *decoded,
+                            struct tally_error *why)
+{
+    struct tally_ibs_registers *registers = &decoded->sample.registers;
+    struct assignments list = { "register", ibs_register_names, IBS_REGISTERS,
+                                true,       registers->values,  0 };
+    int status = assign_all(&list, text, &decoded->arena, why);
+    if (status < 0)
+        return status;
+    if (!list.given)
+        return fail(why, TALLY_E_INVALID,
+                    "give the registers of a sample: data=0x... data2=0x... data3=0x... for an op, "
+                    "or fetch_ctl=0x...");
+    bool is_op = list.given >> TALLY_IBS_OP_CTL;
+    if (is_op && list.given % (1U << TALLY_IBS_OP_CTL))
+        return fail(why, TALLY_E_INVALID,
+                    "these registers belong to a fetch and to an op; decode one sample at a time");
+    registers->given = list.given;
+    ibs_decode(ibs, is_op ? TALLY_IBS_OP : TALLY_IBS_FETCH, &decoded->sample);
+
+    const struct tally_ibs_processor *cpu = ibs_processor(ibs);
+    for (size_t i = 0; i < IBS_REGISTERS; i++)
+        if (registers->values[i] & cpu->reserved_bits[i])
+            warn(decoded, arena_printf(&decoded->arena,
+                                       "%s: bits 0x%" PRIx64 " are reserved on %s, and ignored",
+                                       ibs_register_names[i],
+                                       registers->values[i] & cpu->reserved_bits[i], cpu->title));
+    if (decoded->sample.void_reason)
+        warn(decoded, arena_printf(&decoded->arena, "this sample counts towards no event: %s",
+                                   decoded->sample.void_reason));
+    return decoded->arena.exhausted ? fail_memory(why) : 0;
+}
+
+static const char *why_invalid(const struct tally_ibs_field *field)
+{
+    if (field->validity == TALLY_IBS_VALID)
+        return NULL;
+    return field->erratum ? field->erratum : "not set by this sample";
+}
+
+/* Steps to the next field whose register was given. Start from 0. */
+static bool next_field(const struct tally_ibs_sample *sample, size_t *index,
+                       struct tally_ibs_field *field)
+{
+    while (ibs_field(sample, (*index)++, field))
+        if (field->validity != TALLY_IBS_MISSING)
+            return true;
+    return false;
+}
+
+/* Steps to the next event that the sample counts towards. */
+static const struct tally_ibs_event *next_event(const struct tally_ibs_sample *sample,
+                                                size_t *index, uint64_t *amount)
+{
+    while (*index < ibs_event_count(sample->decoder))
+        if (ibs_counts(sample, (*index)++, amount))
+            return ibs_event(sample->decoder, *index - 1);
+    return NULL;
+}
+
+static json_t *json_of_field(const struct tally_ibs_field *field)
+{
+    if (field->validity != TALLY_IBS_VALID)
+        return json_null();
+    if (field->form == TALLY_IBS_NUMBER)
+        return json_of_count(field->value);
+    return json_of_text(ibs_value_text(field->form, field->value).text);
+}
+
+static json_t *json_of_event(const struct tally_ibs_event *event, json_t *value)
+{
+    return json_pack("{s:o, s:s, s:o}", "code",
+                     event->code ? json_of_hex(event->code) : json_null(), "name", event->name,
+                     "value", value);
+}
+
+static void put_events(json_t **document, const struct tally_ibs_sample *sample)
+{
+    json_t *derived = json_array(), *absent = json_array();
+    const struct tally_ibs_event *event;
+    uint64_t amount;
+    for (size_t i = 0; (event = next_event(sample, &i, &amount));)
+        json_append(&derived, json_of_event(event, json_of_count(amount)));
+    for (size_t i = 0; (event = ibs_event(sample->decoder, i)); i++) {
+        if (!event->absent || event->kind != sample->kind)
+            continue;
+        json_t *entry = json_of_event(event, json_null());
+        json_put(&entry, "reason", json_of_text(event->absent));
+        json_append(&absent, entry);
+    }
+    json_put(document, "derived", derived);
+    json_put(document, "absent", absent);
+}
+
+static json_t *json_of_decoded(const struct decoded *decoded)
+{
+    const struct tally_ibs_sample *sample = &decoded->sample;
+    json_t *fields = json_object(), *invalid = json_object();
+    struct tally_ibs_field field;
+    for (size_t i = 0; next_field(sample, &i, &field);) {
+        json_put(&fields, field.name, json_of_field(&field));
+        if (why_invalid(&field))
+            json_put(&invalid, field.name,
+                     json_pack("{s:o, s:s}", "bits", json_of_hex(field.bits), "reason",
+                               why_invalid(&field)));
+    }
+    const struct tally_ibs_processor *cpu = ibs_processor(sample->decoder);
+    json_t *document = json_pack("{s:s, s:s, s:o}", "sample", ibs_kind_names[sample->kind],
+                                 "processor", cpu->name, "caps", json_of_hex(cpu->caps));
+    put_events(&document, sample);
+    json_put(&document, "fields", fields);
+    json_put(&document, "invalid", invalid);
+    json_put(&document, "source", json_of_text(sample->source));
+    json_put(&document, "warnings", json_of_texts(decoded->warnings, decoded->warning_count));
+    return document;
+}
+
+static void write_row(struct csv *csv, const char *const cells[5])
+{
+    for (size_t i = 0; i < 5; i++)
+        csv_text(csv, cells[i]);
+    csv_end_row(csv);
+}
+
+static void write_csv(const struct tally_ibs_sample *sample, struct csv *csv)
+{
+    write_row(csv, (const char *[]){ "kind", "register", "name", "value", "note" });
+    const struct tally_ibs_event *event;
+    uint64_t amount;
+    for (size_t i = 0; (event = next_event(sample, &i, &amount));) {
+        struct ibs_text code = ibs_value_text(TALLY_IBS_ADDRESS, event->code);
+        struct ibs_text value = ibs_value_text(TALLY_IBS_NUMBER, amount);
+        write_row(csv, (const char *[]){ "derived", NULL, event->name, value.text,
+                                         event->code ? code.text : NULL });
+    }
+    struct tally_ibs_field field;
+    for (size_t i = 0; next_field(sample, &i, &field);) {
+        struct ibs_text value = ibs_value_text(field.form, field.value);
+        write_row(csv,
+                  (const char *[]){ "field", ibs_register_names[field.in], field.name,
+                                    why_invalid(&field) ? NULL : value.text, why_invalid(&field) });
+    }
+}
+
+static int print_table(const struct tally_ibs_sample *sample, const struct output *out,
+                       struct tally_error *why)
+{
+    static const struct grid_column columns[4] = { [2] = { NULL, true } };
+    struct grid grid = { .columns = columns, .column_count = COUNT_OF(columns), .indent = 2 };
+    const struct tally_ibs_processor *cpu = ibs_processor(sample->decoder);
+    fprintf(out->file, "IBS %s sample of %s (capabilities 0x%" PRIx32 ")\n",
+            ibs_kind_names[sample->kind], cpu->title, cpu->caps);
+    if (sample->source)
+        fprintf(out->file, "A load that was answered by %s%s.\n", sample->source,
+                sample->data_source.remote ? ", remotely" : "");
+
+    fputs(sample->void_reason ? "" : "\nDerived events\n", out->file);
+    const struct tally_ibs_event *event;
+    uint64_t amount;
+    for (size_t i = 0; (event = next_event(sample, &i, &amount));) {
+        grid_text(&grid, STYLE_DIM,
+                  event->code ? ibs_value_text(TALLY_IBS_ADDRESS, event->code).text : NULL);
+        grid_text(&grid, STYLE_BOLD, event->name);
+        grid_text(&grid, STYLE_PLAIN, number_count(amount).text);
+        grid_text(&grid, STYLE_DIM, event->amount ? "cycles" : NULL);
+    }
+    int status = grid_print(&grid, out, why);
+
+    fputs("\nFields\n", out->file);
+    struct tally_ibs_field field;
+    for (size_t i = 0, shown = IBS_REGISTERS; next_field(sample, &i, &field); shown = field.in) {
+        const char *invalid = why_invalid(&field);
+        enum style style = field.value ? STYLE_PLAIN : STYLE_DIM;
+        grid_text(&grid, STYLE_BOLD, field.in == shown ? NULL : ibs_register_names[field.in]);
+        grid_text(&grid, style, field.name);
+        grid_text(&grid, style, invalid ? "-" : ibs_value_text(field.form, field.value).text);
+        grid_format(&grid, style, invalid ? "(%s)" : "%s", invalid ? invalid : field.description);
+    }
+    int last = grid_print(&grid, out, why);
+    return status < 0 ? status : last;
+}
+
+static int show(const struct decoded *decoded, enum format format, const struct output *out,
+                struct tally_error *why)
+{
+    if (format == FORMAT_JSON)
+        return json_print(out, json_of_decoded(decoded), false, why);
+    int status = 0;
+    if (format == FORMAT_CSV)
+        write_csv(&decoded->sample, &(struct csv){ .file = out->file });
+    else
+        status = print_table(&decoded->sample, out, why);
+    show_warnings(decoded->warnings, decoded->warning_count);
+    return status;
+}
+
+int decode_ibs(const char *settings, const char *registers, enum format format,
+               const struct output *out, struct tally_error *why)
+{
+    struct decoded decoded = { .warning_count = 0 };
+    struct tally_ibs *ibs = NULL;
+    int status = open_decoder(&ibs, settings, &decoded, why);
+    if (status == 0)
+        status = decode_registers(ibs, registers, &decoded, why);
+    if (status == 0)
+        status = show(&decoded, format, out, why);
+    ibs_close(ibs);
+    arena_free(&decoded.arena);
+    return status;
+}

@@ -1,0 +1,205 @@
+/*
+ * The tables of data/ibs, compiled for one processor.
+ *
+ * Every flag and small field of a sample fits in one word, its facts. A second word says which of
+ * those bits are valid. Each condition in the tables becomes a few tests of the two words.
+ */
+#ifndef TALLY_SAMPLE_IBS_DECODER_H
+#define TALLY_SAMPLE_IBS_DECODER_H
+
+#include "base/array.h"
+#include "base/tsv.h"
+#include "sample/ibs/ibs.h"
+
+enum {
+    IBS_FIELDS_MOST = 64, /* of one kind */
+    IBS_SOURCE_CODES = 32,
+};
+
+/* Where a sample keeps its state in `inner`. */
+enum {
+    INNER_FACTS,
+    INNER_KNOWN,
+    INNER_VALID_FIELDS,
+};
+
+/* The part of each register that is among the facts. */
+struct ibs_window {
+    uint8_t low;
+    uint8_t width;
+    uint8_t at;
+};
+
+static const struct ibs_window ibs_windows[IBS_REGISTERS] = {
+    [TALLY_IBS_FETCH_CTL] = { 48, 16, 0 }, [TALLY_IBS_DATA3] = { 0, 32, 0 },
+    [TALLY_IBS_DATA] = { 32, 9, 32 },      [TALLY_IBS_DATA2] = { 0, 10, 41 },
+    [TALLY_IBS_OP_CTL] = { 63, 1, 51 },    [TALLY_IBS_DATA4] = { 0, 1, 52 },
+};
+
+static inline uint64_t ibs_low_bits(unsigned count)
+{
+    return count < 64 ? (UINT64_C(1) << count) - 1 : UINT64_MAX;
+}
+
+static inline uint64_t ibs_facts_in(size_t which, uint64_t bits)
+{
+    struct ibs_window window = ibs_windows[which];
+    return (bits >> window.low & ibs_low_bits(window.width)) << window.at;
+}
+
+/* Facts that are concluded from others. */
+#define FACT_NEVER (UINT64_C(1) << 55)
+#define FACT_NO_ADDRESS (UINT64_C(1) << 56)
+#define FACT_ACCESS (UINT64_C(1) << 57)
+#define FACT_LOCAL (UINT64_C(1) << 58)
+#define FACT_REMOTE (UINT64_C(1) << 59)
+#define FACT_PAGE_4K (UINT64_C(1) << 60)
+#define FACT_PAGE_16K (UINT64_C(1) << 61)
+#define FACT_PAGE_2M (UINT64_C(1) << 62)
+#define FACT_PAGE_1G (UINT64_C(1) << 63)
+
+/* Holds if the facts under `mask` equal `value`, and those under `needs` are valid. */
+struct ibs_test {
+    uint64_t mask;
+    uint64_t value;
+    uint64_t needs;
+};
+
+static inline bool ibs_holds(const struct ibs_test *test, uint64_t facts, uint64_t known)
+{
+    return !(((facts ^ test->value) & test->mask) | (test->needs & ~known));
+}
+
+/* What follows if a test holds. Each list of rules says what its results mean. */
+struct ibs_rule {
+    struct ibs_test test;
+    uint64_t result[2];
+    const char *reason;
+};
+
+typedef ARRAY(struct ibs_rule) ibs_rules;
+
+enum ibs_scale {
+    SCALE_NONE,
+    SCALE_TIMES_16,
+    SCALE_STEPS_OF_128,
+    SCALE_POWER_OF_2,
+};
+
+struct ibs_field {
+    const char *name;
+    const char *description;
+    const char *valid_when;
+    const char *never_valid; /* the erratum that always voids it, or NULL */
+    uint64_t low_mask;       /* the value is (register >> low_shift & low_mask) | ... */
+    uint64_t high_mask;      /* ... (register >> high_shift & high_mask) */
+    uint64_t facts;          /* its bits among the facts; 0 if it is too wide */
+    uint8_t low_shift;
+    uint8_t high_shift;
+    uint8_t in;    /* enum tally_ibs_register */
+    uint8_t form;  /* enum tally_ibs_form */
+    uint8_t scale; /* enum ibs_scale */
+    bool zero_is_none;
+};
+
+/* The fields from which the members of struct tally_ibs_sample are made. */
+enum ibs_role {
+    ROLE_ADDRESS,
+    ROLE_DATA_ADDRESS,
+    ROLE_PHYSICAL_ADDRESS,
+    ROLE_BRANCH_TARGET,
+    ROLE_PERIOD,
+    ROLE_LATENCY,
+    ROLE_L1_MISS,
+    ROLE_L2_MISS,
+    ROLE_L1_TLB_MISS,
+    ROLE_L2_TLB_MISS,
+    ROLE_LOAD,
+    ROLE_STORE,
+    ROLE_PREFETCH,
+    ROLE_LOCKED,
+    ROLE_UNCACHED,
+    ROLE_IN_FLIGHT,
+    ROLE_SOURCE,
+    ROLE_REMOTE,
+    ROLE_OWNED,
+    ROLE_BRANCH,
+    ROLE_TAKEN,
+    ROLE_MISPREDICTED,
+    ROLE_COUNT
+};
+
+/* All that concerns one kind of sample. */
+struct ibs_layout {
+    /* The item past the last is all zero, is never valid, and stands in for absent fields. */
+    struct ibs_field fields[IBS_FIELDS_MOST];
+    size_t field_count;
+    uint8_t roles[ROLE_COUNT];         /* indexes of fields */
+    uint64_t fields_in[IBS_REGISTERS]; /* as bits by index */
+    uint64_t conclusions;              /* the FACT_ bits that can come true */
+
+    /* The results of these three are fields, as bits by index, and their facts. */
+    ibs_rules grants;
+    ibs_rules revocations; /* with a reason where an erratum is the cause */
+    ibs_rules voids;
+    ibs_rules page_sizes; /* a FACT_PAGE_ bit, and bytes */
+    ibs_rules events;     /* a struct ibs_event_set */
+};
+
+enum ibs_node {
+    NODE_BY_FIELD,
+    NODE_LOCAL,
+    NODE_REMOTE,
+};
+
+struct ibs_source {
+    const char *name; /* NULL for a reserved code */
+    const char *title;
+    uint8_t level; /* enum tally_level */
+    uint8_t node;  /* enum ibs_node */
+};
+
+struct tally_ibs {
+    struct tally_ibs_processor processor;
+    struct ibs_layout layouts[IBS_KINDS];
+    struct ibs_source sources[IBS_SOURCE_CODES];
+    struct tally_ibs_event events[IBS_EVENTS_MOST];
+    uint8_t amounts[IBS_EVENTS_MOST]; /* indexes of fields, for events that have an amount */
+    struct ibs_event_set summed;      /* those events */
+    size_t event_count;
+    struct tsv processors;
+    struct tsv all_fields; /* of every processor */
+    struct tsv all_sources;
+    struct arena arena;
+};
+
+extern const struct embedded_file ibs_tables[];
+
+/* processor.c. Fills in ibs->processors, and ibs->processor but for its reserved bits. */
+int ibs_identify(struct tally_ibs *ibs, uint32_t family, uint32_t model, uint32_t caps,
+                 struct tally_error *why);
+/* Whether the processor is in a list such as "10h,15h:00-0f,zen3". "" holds all. */
+bool ibs_is_among(const struct tally_ibs *ibs, const char *cpus);
+/* Whether a row's `cpus` and `cap` columns include the processor. */
+bool ibs_row_applies(const struct tally_ibs *ibs, const struct tsv *table, size_t row);
+
+/* condition.c */
+struct ibs_condition {
+    enum tally_ibs_kind kind;
+    const char *text;
+    bool needs_validity; /* otherwise it looks at the bits as they stand */
+    struct ibs_rule consequence;
+    const char *lacking; /* the result: NULL, or why it can never hold on this processor */
+};
+
+/* Adds the rules that make up a condition, sharing tests that are there already. */
+int ibs_compile(struct tally_ibs *ibs, struct ibs_condition *condition, ibs_rules *rules,
+                struct tally_error *why);
+/* The FACT_ bit of a word such as "Page4K"; 0 if there is none. */
+uint64_t ibs_conclusion_named(const char *name);
+/* Reads "7:6" or "7" into a mask; returns where it ended. */
+const char *ibs_parse_bits(const char *text, uint64_t *mask);
+/* IBS_REGISTERS if there is no such register. */
+size_t ibs_register_named(const char *name, size_t length);
+
+#endif

@@ -1,0 +1,322 @@
+/* Builds a decoder from the tables. */
+#include "sample/ibs/decoder.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* The processors that OProfile knew. */
+#define EARLY_CPUS "10h,12h,14h,15h:00-0f"
+
+const char *const ibs_kind_names[IBS_KINDS] = { "fetch", "op" };
+const char *const ibs_register_names[IBS_REGISTERS] = {
+    "fetch_ctl", "fetch_linaddr", "fetch_physaddr", "fetch_extd_ctl", "op_ctl",    "op_rip", "data",
+    "data2",     "data3",         "dc_linaddr",     "dc_physaddr",    "br_target", "data4",
+};
+
+/* The names of the fields that play each role, in fetches and in ops. */
+static const char *const role_fields[ROLE_COUNT][IBS_KINDS] = {
+    [ROLE_ADDRESS] = { "IbsFetchLinAd", "IbsOpRip" },
+    [ROLE_DATA_ADDRESS] = { "", "IbsDCLinAd" },
+    [ROLE_PHYSICAL_ADDRESS] = { "IbsFetchPhysAd", "IbsDCPhysAd" },
+    [ROLE_BRANCH_TARGET] = { "", "IbsBrTarget" },
+    [ROLE_PERIOD] = { "MaxCnt", "MaxCnt" },
+    [ROLE_LATENCY] = { "Lat", "DcMissLat" },
+    [ROLE_L1_MISS] = { "", "DcMiss" },
+    [ROLE_L2_MISS] = { "", "L2Miss" },
+    [ROLE_L1_TLB_MISS] = { "", "DcL1TlbMiss" },
+    [ROLE_L2_TLB_MISS] = { "", "DcL2TlbMiss" },
+    [ROLE_LOAD] = { "", "LdOp" },
+    [ROLE_STORE] = { "", "StOp" },
+    [ROLE_PREFETCH] = { "", "SwPf" },
+    [ROLE_LOCKED] = { "", "DcLockedOp" },
+    [ROLE_UNCACHED] = { "", "DcUcMemAcc" },
+    [ROLE_IN_FLIGHT] = { "", "DcMissNoMabAlloc" },
+    [ROLE_SOURCE] = { "", "DataSrc" },
+    [ROLE_REMOTE] = { "", "RmtNode" },
+    [ROLE_OWNED] = { "", "CacheHitSt" },
+    [ROLE_BRANCH] = { "", "BrnRet" },
+    [ROLE_TAKEN] = { "", "OpBrnTaken" },
+    [ROLE_MISPREDICTED] = { "", "OpBrnMisp" },
+};
+
+typedef int row_loader(struct tally_ibs *ibs, const struct tsv *table, size_t row,
+                       struct tally_error *why);
+
+static int faulty(const struct tsv *table, size_t row, struct tally_error *why)
+{
+    return fail(why, TALLY_E_INVALID, "row %zu of %s is faulty", row + 1, table->name);
+}
+
+static bool cell_is(const struct tsv *table, size_t row, const char *column, const char *text)
+{
+    return strcmp(tsv_text(table, row, column), text) == 0;
+}
+
+static const char *cell_or_null(const struct tsv *table, size_t row, const char *column)
+{
+    const char *text = tsv_text(table, row, column);
+    return *text ? text : NULL;
+}
+
+static enum tally_ibs_kind kind_of_row(const struct tsv *table, size_t row)
+{
+    return cell_is(table, row, "sample", "op") ? TALLY_IBS_OP : TALLY_IBS_FETCH;
+}
+
+static bool set_form(struct ibs_field *field, const char *name)
+{
+    static const struct {
+        const char *name;
+        uint8_t form;
+        uint8_t scale;
+        bool zero_is_none;
+    } forms[] = {
+        { "", TALLY_IBS_NUMBER, SCALE_NONE, false },
+        { "x16", TALLY_IBS_NUMBER, SCALE_TIMES_16, false },
+        { "x128", TALLY_IBS_NUMBER, SCALE_STEPS_OF_128, false },
+        { "log", TALLY_IBS_NUMBER, SCALE_POWER_OF_2, true },
+        { "page", TALLY_IBS_PAGE_SIZE, SCALE_NONE, false },
+        { "address", TALLY_IBS_ADDRESS, SCALE_NONE, false },
+        { "address0", TALLY_IBS_ADDRESS, SCALE_NONE, true },
+    };
+    for (size_t i = 0; i < COUNT_OF(forms); i++) {
+        if (strcmp(name, forms[i].name) != 0)
+            continue;
+        field->form = forms[i].form;
+        field->scale = forms[i].scale;
+        field->zero_is_none = forms[i].zero_is_none;
+        return true;
+    }
+    return false;
+}
+
+static int load_field(struct tally_ibs *ibs, const struct tsv *table, size_t row,
+                      struct tally_error *why)
+{
+    const char *register_name = tsv_text(table, row, "register");
+    size_t which = ibs_register_named(register_name, strlen(register_name));
+    uint64_t bits;
+    if (which == IBS_REGISTERS || *ibs_parse_bits(tsv_text(table, row, "bits"), &bits) || !bits)
+        return faulty(table, row, why);
+
+    enum tally_ibs_kind kind = ibs_kind_of((enum tally_ibs_register)which);
+    struct ibs_layout *layout = &ibs->layouts[kind];
+    const char *name = tsv_text(table, row, "name");
+    size_t index = ibs_field_index(ibs, kind, name);
+    struct ibs_field *field = &layout->fields[index];
+    uint8_t low = (uint8_t)__builtin_ctzll(bits);
+    if (field->name) {
+        field->high_shift = (uint8_t)(low - __builtin_popcountll(field->low_mask));
+        field->high_mask = bits >> field->high_shift;
+    } else if (!cell_or_null(table, row, "description")) {
+        return 0; /* the upper bits of a field that is absent */
+    } else {
+        *field = (struct ibs_field){ .name = name,
+                                     .description = tsv_text(table, row, "description"),
+                                     .valid_when = tsv_text(table, row, "valid_when"),
+                                     .low_mask = bits >> low,
+                                     .low_shift = low,
+                                     .in = (uint8_t)which };
+        layout->fields_in[which] |= UINT64_C(1) << index;
+        if (++layout->field_count == IBS_FIELDS_MOST ||
+            !set_form(field, tsv_text(table, row, "form")))
+            return faulty(table, row, why);
+    }
+    field->facts |= ibs_facts_in(which, bits);
+    ibs->processor.reserved_bits[which] &= ~bits;
+    return 0;
+}
+
+static int load_source(struct tally_ibs *ibs, const struct tsv *table, size_t row,
+                       struct tally_error *why)
+{
+    static const char *const levels[] = {
+        [TALLY_LEVEL_L3] = "L3",     [TALLY_LEVEL_PEER_CACHE] = "peer cache",
+        [TALLY_LEVEL_DRAM] = "DRAM", [TALLY_LEVEL_PERSISTENT] = "persistent",
+        [TALLY_LEVEL_CXL] = "CXL",   [TALLY_LEVEL_IO] = "I/O",
+    };
+    struct ibs_source source = { .name = tsv_text(table, row, "name"),
+                                 .title = tsv_text(table, row, "title") };
+    for (size_t i = 0; i < COUNT_OF(levels); i++)
+        if (levels[i] && cell_is(table, row, "level", levels[i]))
+            source.level = (uint8_t)i;
+    if (!cell_is(table, row, "node", "RmtNode"))
+        source.node = cell_is(table, row, "node", "remote") ? NODE_REMOTE : NODE_LOCAL;
+    uint64_t code = tsv_number(table, row, "code");
+    if (code >= IBS_SOURCE_CODES || !source.level)
+        return faulty(table, row, why);
+    ibs->sources[code] = source;
+    return 0;
+}
+
+static void include_field(struct ibs_rule *rule, const struct ibs_layout *layout, size_t index)
+{
+    rule->result[0] |= UINT64_C(1) << index;
+    rule->result[1] |= layout->fields[index].facts;
+}
+
+static int prepare_layout(struct tally_ibs *ibs, enum tally_ibs_kind kind, struct tally_error *why)
+{
+    struct ibs_layout *layout = &ibs->layouts[kind];
+    for (size_t role = 0; role < ROLE_COUNT; role++)
+        layout->roles[role] = (uint8_t)ibs_field_index(ibs, kind, role_fields[role][kind]);
+    if (layout->roles[ROLE_IN_FLIGHT] == layout->field_count)
+        layout->roles[ROLE_IN_FLIGHT] = (uint8_t)ibs_field_index(ibs, kind, "DcMabHit");
+    layout->conclusions = FACT_NEVER | FACT_NO_ADDRESS | FACT_ACCESS | FACT_LOCAL;
+    if (layout->roles[ROLE_REMOTE] < layout->field_count)
+        layout->conclusions |= FACT_REMOTE;
+
+    int status = 0;
+    for (size_t i = 0; i < layout->field_count && status == 0; i++) {
+        struct ibs_condition condition = { .kind = kind, .text = layout->fields[i].valid_when };
+        include_field(&condition.consequence, layout, i);
+        status = ibs_compile(ibs, &condition, &layout->grants, why);
+    }
+    return status;
+}
+
+static int load_exception(struct tally_ibs *ibs, const struct tsv *table, size_t row,
+                          struct tally_error *why)
+{
+    struct ibs_condition condition = { .kind = kind_of_row(table, row),
+                                       .text = tsv_text(table, row, "when"),
+                                       .consequence.reason = cell_or_null(table, row, "reason") };
+    struct ibs_layout *layout = &ibs->layouts[condition.kind];
+    if (cell_is(table, row, "verdict", "void"))
+        return ibs_compile(ibs, &condition, &layout->voids, why);
+
+    for (char *names = arena_strdup(&ibs->arena, tsv_text(table, row, "fields")); names;) {
+        size_t index = ibs_field_index(ibs, condition.kind, strsep(&names, " "));
+        if (index == layout->field_count)
+            continue;
+        include_field(&condition.consequence, layout, index);
+        if (!*condition.text)
+            layout->fields[index].never_valid = condition.consequence.reason;
+    }
+    return ibs_compile(ibs, &condition, &layout->revocations, why);
+}
+
+static int load_page_size(struct tally_ibs *ibs, const struct tsv *table, size_t row,
+                          struct tally_error *why)
+{
+    const char *name = tsv_text(table, row, "size");
+    uint64_t fact = ibs_conclusion_named(name);
+    if (fact < FACT_PAGE_4K)
+        return faulty(table, row, why);
+    char *unit;
+    uint64_t bytes = strtoull(name + strlen("Page"), &unit, 10);
+    bytes <<= *unit == 'K' ? 10 : *unit == 'M' ? 20 : 30;
+
+    struct ibs_condition condition = { .kind = kind_of_row(table, row),
+                                       .text = tsv_text(table, row, "when"),
+                                       .needs_validity = true,
+                                       .consequence.result = { fact, bytes } };
+    struct ibs_layout *layout = &ibs->layouts[condition.kind];
+    int status = ibs_compile(ibs, &condition, &layout->page_sizes, why);
+    layout->conclusions |= condition.lacking ? 0 : fact;
+    return status;
+}
+
+static int load_event(struct tally_ibs *ibs, const struct tsv *table, size_t row,
+                      struct tally_error *why)
+{
+    if (ibs->event_count == IBS_EVENTS_MOST)
+        return faulty(table, row, why);
+    size_t index = ibs->event_count++;
+    enum tally_ibs_kind kind = kind_of_row(table, row);
+    struct ibs_layout *layout = &ibs->layouts[kind];
+    bool is_early = ibs_is_among(ibs, EARLY_CPUS);
+    const char *early_rule = is_early ? cell_or_null(table, row, "early_rule") : NULL;
+    struct tally_ibs_event *event = &ibs->events[index];
+    *event = (struct tally_ibs_event){
+        .name = tsv_text(table, row, "name"),
+        .description = tsv_text(table, row, "description"),
+        .rule = early_rule ? early_rule : cell_or_null(table, row, "rule"),
+        .amount = cell_or_null(table, row, "amount"),
+        .code = (uint32_t)tsv_number(table, row, "code"),
+        .kind = kind,
+    };
+    if (is_early && !event->code) {
+        event->absent = "it is defined for later processors";
+        return 0;
+    }
+    if (event->amount) {
+        ibs->amounts[index] = (uint8_t)ibs_field_index(ibs, kind, event->amount);
+        ibs_event_set_add(&ibs->summed, index);
+    }
+    if (event->amount && ibs->amounts[index] == layout->field_count) {
+        event->absent =
+            arena_printf(&ibs->arena, "%s has no field %s", ibs->processor.title, event->amount);
+        return 0;
+    }
+
+    struct ibs_condition condition = { .kind = kind,
+                                       .text = event->rule ? event->rule : "",
+                                       .needs_validity = true };
+    condition.consequence.result[index / 64] = UINT64_C(1) << index % 64;
+    int status = ibs_compile(ibs, &condition, &layout->events, why);
+    event->absent = condition.lacking;
+    return status;
+}
+
+/* Loads the rows that concern the processor. */
+static int load(struct tally_ibs *ibs, struct tsv *table, const char *name, row_loader *load_row,
+                struct tally_error *why)
+{
+    int status = tsv_load(table, ibs_tables, name, &ibs->arena, why);
+    for (size_t row = 0; status == 0 && row < table->row_count; row++)
+        if (ibs_row_applies(ibs, table, row))
+            status = load_row(ibs, table, row, why);
+    return status;
+}
+
+static int load_all(struct tally_ibs *ibs, struct tally_error *why)
+{
+    struct tsv table;
+    memset(ibs->processor.reserved_bits, 0xff, sizeof ibs->processor.reserved_bits);
+    int status = load(ibs, &ibs->all_fields, "fields.tsv", load_field, why);
+    if (status == 0)
+        status = load(ibs, &ibs->all_sources, "sources.tsv", load_source, why);
+    if (status == 0)
+        status = prepare_layout(ibs, TALLY_IBS_FETCH, why);
+    if (status == 0)
+        status = prepare_layout(ibs, TALLY_IBS_OP, why);
+    if (status == 0)
+        status = load(ibs, &table, "exceptions.tsv", load_exception, why);
+    if (status == 0)
+        status = load(ibs, &table, "page_sizes.tsv", load_page_size, why);
+    if (status == 0)
+        status = load(ibs, &table, "events.tsv", load_event, why);
+    return status == 0 && ibs->arena.exhausted ? fail_memory(why) : status;
+}
+
+int ibs_open(struct tally_ibs **ibs, uint32_t family, uint32_t model, uint32_t caps,
+             struct tally_error *why)
+{
+    *ibs = calloc(1, sizeof **ibs);
+    if (!*ibs)
+        return fail_memory(why);
+    int status = ibs_identify(*ibs, family, model, caps, why);
+    if (status == 0)
+        status = load_all(*ibs, why);
+    if (status < 0) {
+        ibs_close(*ibs);
+        *ibs = NULL;
+    }
+    return status;
+}
+
+void ibs_close(struct tally_ibs *ibs)
+{
+    if (!ibs)
+        return;
+    for (struct ibs_layout *layout = ibs->layouts; layout < ibs->layouts + IBS_KINDS; layout++) {
+        free(layout->grants.items);
+        free(layout->revocations.items);
+        free(layout->voids.items);
+        free(layout->page_sizes.items);
+        free(layout->events.items);
+    }
+    arena_free(&ibs->arena);
+    free(ibs);
+}

@@ -1,0 +1,121 @@
+/* Which processor a decoder is for, and which rows of the tables concern it. */
+#include "sample/ibs/decoder.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+struct cpu_range {
+    unsigned long family;
+    unsigned long first_model;
+    unsigned long last_model;
+    bool and_later;
+};
+
+/* Reads "15h", "15h:00-0f" or "17h+". False for a generation's name. */
+static bool parse_range(const char *text, struct cpu_range *range)
+{
+    if (*text < '0' || *text > '9')
+        return false;
+    char *end;
+    *range = (struct cpu_range){ .family = strtoul(text, &end, 16), .last_model = 0xff };
+    end += *end == 'h';
+    range->and_later = *end == '+';
+    if (*end == ':') {
+        range->first_model = strtoul(end + 1, &end, 16);
+        range->last_model = strtoul(end + (*end == '-'), NULL, 16);
+    }
+    return true;
+}
+
+bool ibs_is_among(const struct tally_ibs *ibs, const char *cpus)
+{
+    const struct tally_ibs_processor *cpu = &ibs->processor;
+    bool among = !*cpus;
+    while (*cpus && !among) {
+        size_t length = strcspn(cpus, ",");
+        struct cpu_range range;
+        if (!parse_range(cpus, &range))
+            among = cpu->name && strlen(cpu->name) == length && !strncmp(cpu->name, cpus, length);
+        else if (cpu->family == range.family)
+            among = cpu->model >= range.first_model && cpu->model <= range.last_model;
+        else
+            among = range.and_later && cpu->family > range.family;
+        cpus += length + (cpus[length] == ',');
+    }
+    return among;
+}
+
+bool ibs_row_applies(const struct tally_ibs *ibs, const struct tsv *table, size_t row)
+{
+    const char *cap = tsv_text(table, row, "cap");
+    bool must_be_clear = *cap == '!';
+    bool is_set = ibs->processor.caps >> (strtoul(cap + must_be_clear, NULL, 10) & 31) & 1;
+    return (!*cap || is_set != must_be_clear) && ibs_is_among(ibs, tsv_text(table, row, "cpus"));
+}
+
+/* The first of the generations whose usual capabilities are nearest. */
+static struct cpu_range guess(const struct tsv *processors, uint32_t caps)
+{
+    struct cpu_range best = { 0 };
+    int least = 33;
+    for (size_t row = 0; row < processors->row_count; row++) {
+        int distance = __builtin_popcountll(caps ^ tsv_number(processors, row, "caps"));
+        if (distance < least && parse_range(tsv_text(processors, row, "cpus"), &best))
+            least = distance;
+    }
+    return best;
+}
+
+int ibs_identify(struct tally_ibs *ibs, uint32_t family, uint32_t model, uint32_t caps,
+                 struct tally_error *why)
+{
+    const struct tsv *table = &ibs->processors;
+    int status = tsv_load(&ibs->processors, ibs_tables, "processors.tsv", &ibs->arena, why);
+    if (status < 0)
+        return status;
+    if (!family && !caps)
+        return fail(why, TALLY_E_INVALID,
+                    "IBS registers differ by processor; give its family and model, or its "
+                    "capability word");
+    if (model > 0xff)
+        return fail(why, TALLY_E_INVALID, "a model is at most 0xff, not 0x%" PRIx32, model);
+
+    struct tally_ibs_processor *cpu = &ibs->processor;
+    *cpu = (struct tally_ibs_processor){ .family = family, .model = model, .guessed = !family };
+    if (cpu->guessed) {
+        struct cpu_range range = guess(table, caps);
+        cpu->family = (uint32_t)range.family;
+        cpu->model = (uint32_t)range.first_model;
+    }
+    for (size_t row = 0; row < table->row_count; row++) {
+        if (!ibs_row_applies(ibs, table, row))
+            continue;
+        cpu->name = tsv_text(table, row, "name");
+        cpu->title = tsv_text(table, row, "title");
+        cpu->caps = caps ? caps : (uint32_t)tsv_number(table, row, "caps");
+        return 0;
+    }
+    return fail(why, TALLY_E_UNSUPPORTED,
+                "family 0x%" PRIx32 " (%" PRIu32 ") has no IBS; 0x10, 0x12 and all from 0x14 do",
+                family, family);
+}
+
+int ibs_open_generation(struct tally_ibs **ibs, size_t index, struct tally_error *why)
+{
+    struct arena arena = { 0 };
+    struct tsv table;
+    struct cpu_range range;
+    *ibs = NULL;
+    int status = tsv_load(&table, ibs_tables, "processors.tsv", &arena, why);
+    if (status == 0 && index < table.row_count &&
+        parse_range(tsv_text(&table, index, "cpus"), &range))
+        status = ibs_open(ibs, (uint32_t)range.family, (uint32_t)range.first_model, 0, why);
+    arena_free(&arena);
+    return status < 0 ? status : *ibs != NULL;
+}
+
+const struct tally_ibs_processor *ibs_processor(const struct tally_ibs *ibs)
+{
+    return &ibs->processor;
+}
