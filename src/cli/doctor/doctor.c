@@ -1,0 +1,93 @@
+/* tally doctor. */
+#include "cli/verb.h"
+#include "output/csv.h"
+#include "output/grid.h"
+#include "output/json.h"
+
+#include <tally/doctor.h>
+
+extern const struct verb doctor_verb;
+
+static int print_table(const struct tally_diagnosis *diagnosis, const struct output *out,
+                       struct tally_error *why)
+{
+    static const struct grid_column columns[3] = { { 0 } };
+    static const enum style styles[] = { [TALLY_HEALTH_OK] = STYLE_GOOD,
+                                         [TALLY_HEALTH_LIMITED] = STYLE_WARNING,
+                                         [TALLY_HEALTH_MISSING] = STYLE_BAD };
+    struct grid grid = { .columns = columns, .column_count = COUNT_OF(columns) };
+    const struct tally_finding *finding;
+    for (size_t i = 0; (finding = tally_diagnosis_get(diagnosis, i)); i++) {
+        grid_text(&grid, STYLE_BOLD, finding->topic);
+        grid_text(&grid, styles[finding->health], tally_health_name(finding->health));
+        grid_text(&grid, STYLE_PLAIN, finding->detail);
+        if (finding->fix) {
+            grid_text(&grid, STYLE_PLAIN, NULL);
+            grid_text(&grid, STYLE_DIM, "fix");
+            grid_text(&grid, STYLE_PLAIN, finding->fix);
+        }
+    }
+    return grid_print(&grid, out, why);
+}
+
+static int print_json(const struct tally_diagnosis *diagnosis, const struct output *out,
+                      struct tally_error *why)
+{
+    json_t *list = json_array();
+    const struct tally_finding *finding;
+    for (size_t i = 0; (finding = tally_diagnosis_get(diagnosis, i)); i++)
+        json_append(&list,
+                    json_pack("{s:s, s:s, s:o, s:o}", "topic", finding->topic, "health",
+                              tally_health_name(finding->health), "detail",
+                              json_of_text(finding->detail), "fix", json_of_text(finding->fix)));
+    return json_print(out, json_pack("{s:o}", "findings", list), false, why);
+}
+
+static void print_csv(const struct tally_diagnosis *diagnosis, const struct output *out)
+{
+    struct csv csv = { .file = out->file };
+    fputs("topic,health,detail,fix", out->file);
+    csv_end_row(&csv);
+    const struct tally_finding *finding;
+    for (size_t i = 0; (finding = tally_diagnosis_get(diagnosis, i)); i++) {
+        csv_text(&csv, finding->topic);
+        csv_text(&csv, tally_health_name(finding->health));
+        csv_text(&csv, finding->detail);
+        csv_text(&csv, finding->fix);
+        csv_end_row(&csv);
+    }
+}
+
+static int run_doctor(int argc, char **argv)
+{
+    static const struct option options[] = { { "format", required_argument, NULL, 'f' }, { 0 } };
+    enum format format = FORMAT_TABLE;
+    while (next_option(&doctor_verb, argc, argv, "", options) != -1)
+        format = option_format(optarg);
+    if (optind < argc)
+        return complain("doctor takes no '%s'; see tally doctor --help", argv[optind]);
+
+    struct tally_error why;
+    struct tally_diagnosis *diagnosis = NULL;
+    struct output out;
+    int status = output_open(&out, NULL, stdout, &why);
+    if (status == 0)
+        status = tally_diagnosis_open(&diagnosis, &why);
+    if (status == 0 && format == FORMAT_CSV)
+        print_csv(diagnosis, &out);
+    else if (status == 0)
+        status = (format == FORMAT_JSON ? print_json : print_table)(diagnosis, &out, &why);
+    if (status == 0)
+        status = output_close(&out, &why);
+    tally_diagnosis_close(diagnosis);
+    return exit_status_of(status, &why);
+}
+
+const struct verb doctor_verb = {
+    .name = "doctor",
+    .summary = "show what stands in the way of counting, and the fix",
+    .help = "usage: tally doctor [--format table|json|csv]\n\n"
+            "Names the processor and its free counters, tries what this user may count, and gives\n"
+            "the smallest fix for each obstacle. It changes nothing.\n",
+    .run = run_doctor,
+};

@@ -1,0 +1,75 @@
+/* The doctor: the kernel's part, then the soft PMU and the users' tables. */
+#include "backend/kernel/checkup.h"
+#include "set/resolver.h"
+
+#include <stdlib.h>
+
+static void check_soft_pmu(struct tally_diagnosis *diagnosis)
+{
+    char name[] = "instructions";
+    struct counter counter = { .name = name, .scale = 1 };
+    struct tally_error why;
+    error_set(&why, TALLY_E_UNSUPPORTED, "it is absent: it exists for x86-64 alone");
+    struct resolver resolver;
+    struct tally_set_opts opts = { .scope = TALLY_SCOPE_COMMAND, .backend = TALLY_BACKEND_SOFT };
+    int status = resolver_init(&resolver, &opts, &why) < 0 ? why.code : TALLY_E_UNSUPPORTED;
+    for (const struct backend **backend = resolver.backends; *backend; backend++)
+        if ((*backend)->translates)
+            status = (*backend)->probe(&resolver.target, &counter, &why);
+    if (status < 0)
+        finding_add(diagnosis, "soft PMU", TALLY_HEALTH_MISSING, "%s", why.message);
+    else
+        finding_add(diagnosis, "soft PMU", TALLY_HEALTH_OK,
+                    "counts instructions, branches, loads, stores and FLOPs exactly, without "
+                    "counters or privileges: tally stat -e instructions,flops -- COMMAND");
+    free(counter.encoding);
+    resolver_free(&resolver);
+}
+
+/* A definition that this machine cannot count is no fault of the table. */
+static int check_definition(struct resolver *resolver, const struct definition *definition,
+                            struct tally_error *why)
+{
+    struct item item = { 0 };
+    int status = definition->is_metric ? resolve_metric(resolver, &item, definition->name, why)
+                                       : resolve_event(resolver, &item, definition->name, "", why);
+    item_free(&item);
+    return is_refusal(status) ? 0 : status;
+}
+
+static void check_tables(struct tally_diagnosis *diagnosis)
+{
+    struct resolver resolver;
+    struct tally_error why;
+    int status = resolver_init(&resolver, &(struct tally_set_opts){ 0 }, &why);
+    if (status == 0)
+        status = resolver_load_tables(&resolver, &why);
+    size_t own = 0;
+    for (size_t i = 0; status == 0 && i < resolver.tables.definitions.count; i++) {
+        const struct definition *definition = &resolver.tables.definitions.items[i];
+        own += definition->from_user;
+        if (definition->from_user)
+            status = check_definition(&resolver, definition, &why);
+    }
+    if (status < 0)
+        finding_add(diagnosis, "your tables", TALLY_HEALTH_MISSING, "%s", why.message);
+    else if (own)
+        finding_add(diagnosis, "your tables", TALLY_HEALTH_OK, "%zu definition%s from TALLY_PATH",
+                    own, own == 1 ? "" : "s");
+    resolver_free(&resolver);
+}
+
+int tally_diagnosis_open(struct tally_diagnosis **diagnosis, struct tally_error *why)
+{
+    struct tally_diagnosis *own = *diagnosis = calloc(1, sizeof *own);
+    if (!own)
+        return fail_memory(why);
+    kernel_check_up(own);
+    check_soft_pmu(own);
+    check_tables(own);
+    if (!own->arena.exhausted)
+        return 0;
+    tally_diagnosis_close(own);
+    *diagnosis = NULL;
+    return fail_memory(why);
+}
