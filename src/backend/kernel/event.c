@@ -2,6 +2,7 @@
 
 #include "backend/kernel/files.h"
 #include "backend/kernel/pfm.h"
+#include "backend/kernel/refusal.h"
 #include "backend/kernel/tracepoints.h"
 #include "base/suggest.h"
 #include "base/text.h"
@@ -141,6 +142,8 @@ static size_t count_core_types(void)
 
 static int explain_missing_pmu(const struct draft *draft, const char *name)
 {
+    if (text_equal(name, "cpu"))
+        return explain_no_pmu(draft->why);
     error_set(draft->why, TALLY_E_UNSUPPORTED, "this machine has no PMU called %s", name);
     struct suggestions nearest = { .typed = name };
     DIR *folder = folder_open(PMU_FOLDER);
@@ -269,7 +272,10 @@ static int parse_name(struct draft *draft, const char *name)
     }
     bool event_exists;
     int status = parse_native(draft, name, &event_exists);
-    if (status < 0 && !event_exists && first_try.code != TALLY_E_NOT_FOUND)
+    /* Where tracefs is closed to us, capitals still tell a misspelt native name from a tracepoint.
+     */
+    bool looks_native = may_be_tracepoint && text_lower(*head) != *head;
+    if (status < 0 && !event_exists && !looks_native && first_try.code != TALLY_E_NOT_FOUND)
         return error_copy(draft->why, &first_try);
     return status;
 }

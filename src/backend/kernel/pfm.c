@@ -117,6 +117,17 @@ static int encode(const char *name, int default_rings, struct perf_event_attr *a
     return status;
 }
 
+static int explain_unknown(const char *name, struct tally_error *why)
+{
+    const char *model_end = strstr(name, "::");
+    pfm_pmu_info_t pmu;
+    for (int cursor = 0; model_end && next_pmu(&cursor, &pmu);)
+        if (!pmu.is_present && text_starts(name, pmu.name) && name + strlen(pmu.name) == model_end)
+            return fail(why, TALLY_E_UNSUPPORTED,
+                        "it belongs to the model %s, which this machine lacks", pmu.name);
+    return fail(why, TALLY_E_NOT_FOUND, "there is no such event");
+}
+
 int native_encode(const char *name, struct perf_event_attr *attr, uint32_t *rings,
                   bool *event_exists, struct tally_error *why)
 {
@@ -126,7 +137,7 @@ int native_encode(const char *name, struct perf_event_attr *attr, uint32_t *ring
                     "there is no such event, unless it is a native one: those need libpfm4");
     int status = encode(name, PFM_PLM3, attr);
     if (status == PFM_ERR_NOTFOUND || status == PFM_ERR_INVAL)
-        return fail(why, TALLY_E_NOT_FOUND, "there is no such event");
+        return explain_unknown(name, why);
     *event_exists = true;
     if (status == PFM_ERR_UMASK || status == PFM_ERR_ATTR) {
         error_set(why, TALLY_E_NOT_FOUND, "%s",
