@@ -43,6 +43,8 @@ enum tally_set_flags {
     TALLY_SET_NO_MULTIPLEX = 1 << 1,
     /* Keep counts apart for tally_set_threads. For process, tree and command scopes. */
     TALLY_SET_PER_THREAD = 1 << 2,
+    /* Widen the thread scope to the threads and children that this thread starts from now on. */
+    TALLY_SET_INHERIT = 1 << 3,
 };
 
 /* Zero is the default of every field but `size`. The set copies the strings. */
@@ -102,6 +104,26 @@ size_t tally_set_event_count(const struct tally_set *set);
 size_t tally_set_metric_count(const struct tally_set *set);
 /* The position of an event among the readings, or TALLY_E_NOT_FOUND. */
 int tally_set_find(const struct tally_set *set, const char *name);
+
+enum {
+    TALLY_DERIVATION_MOST = 32
+};
+
+/* How an event is counted. The strings last until the set is changed or closed. */
+struct tally_derivation {
+    size_t size; /* sizeof(struct tally_derivation), set by the caller */
+    enum tally_source source;
+    enum tally_quality quality; /* at best; TALLY_QUALITY_NONE for a refused event */
+    const char *unit;
+    size_t counter_count;
+    const char *counters[TALLY_DERIVATION_MOST];
+    /* Its formula, with N0 for the first counter: "N0 N1 2 * +". min is <, and max is >. */
+    char postfix[512];
+};
+
+/* Takes an event's position, and works before the set has ever run. */
+int tally_set_derivation(const struct tally_set *set, size_t event,
+                         struct tally_derivation *derivation, struct tally_error *why);
 
 /* Start counts from zero; resume goes on from where stop left the counts. */
 int tally_set_start(struct tally_set *set, struct tally_error *why);

@@ -11,18 +11,6 @@ enum {
     DEEPEST = 32
 };
 
-/* Postfix order. Other operations are named by their sign; min is '<' and max '>'. */
-enum {
-    PUSH_NUMBER = 'n',
-    PUSH_TERM = 't'
-};
-
-struct formula_step {
-    char operation;
-    size_t term;
-    double number;
-};
-
 struct parser {
     const char *cursor;
     size_t depth;

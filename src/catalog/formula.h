@@ -9,6 +9,18 @@ enum {
     FORMULA_MOST_STEPS = 256,
 };
 
+/* Postfix order. Other operations are named by their sign; min is '<' and max '>'. */
+enum {
+    PUSH_NUMBER = 'n',
+    PUSH_TERM = 't'
+};
+
+struct formula_step {
+    char operation;
+    size_t term;
+    double number;
+};
+
 struct formula {
     const char *text;
     const char **terms; /* each name once, in order of appearance */

@@ -53,7 +53,8 @@ static int choose_backend(enum tally_backend *backend, struct tally_error *why)
 static int check_options(const struct tally_set_opts *opts, struct tally_error *why)
 {
     enum {
-        KNOWN_FLAGS = TALLY_SET_KEEP_REFUSED | TALLY_SET_NO_MULTIPLEX | TALLY_SET_PER_THREAD
+        KNOWN_FLAGS = TALLY_SET_KEEP_REFUSED | TALLY_SET_NO_MULTIPLEX | TALLY_SET_PER_THREAD |
+                      TALLY_SET_INHERIT
     };
     if (opts->flags & ~(uint64_t)KNOWN_FLAGS || opts->rings > TALLY_RING_BOTH ||
         (unsigned)opts->scope > TALLY_SCOPE_CGROUP)

@@ -202,8 +202,9 @@ void places_set_inheritance(const struct target *target, const struct pmu *pmu,
                             struct perf_event_attr *attr)
 {
     enum tally_scope scope = pmu->class == PMU_UNCORE ? TALLY_SCOPE_SYSTEM : target->scope;
-    attr->inherit =
-        scope == TALLY_SCOPE_PROCESS || scope == TALLY_SCOPE_TREE || scope == TALLY_SCOPE_COMMAND;
+    attr->inherit = scope == TALLY_SCOPE_PROCESS || scope == TALLY_SCOPE_TREE ||
+                    scope == TALLY_SCOPE_COMMAND ||
+                    (scope == TALLY_SCOPE_THREAD && target->flags & TALLY_SET_INHERIT);
     attr->inherit_thread = scope == TALLY_SCOPE_PROCESS;
 }
 
