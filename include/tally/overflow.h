@@ -24,7 +24,7 @@ struct tally_overflow {
 
 /*
  * Runs on the thread that caused the events, as a signal handler does and under the same rules, and
- * must return. It may read, reset or stop the set.
+ * must return. It may read, reset or stop the set. A set's callbacks never run at the same time.
  */
 typedef void tally_overflow_fn(struct tally_set *set, const struct tally_overflow *overflow,
                                void *context);
@@ -72,13 +72,14 @@ struct tally_overflow_opts {
     const struct tally_histogram *histogram;
     uint64_t timer_ns; /* from one look of the timer to the next; 0 is a millisecond */
     uint32_t flags;    /* enum tally_overflow_flags */
-    int signal;        /* 0 is SIGURG */
+    int signal;        /* 0 is SIGURG; the events of a whole process interrupt by SIGTRAP */
 };
 
 /*
  * Arms the event at that position, below 64, of a stopped set; NULL options disarm it. Returns
  * TALLY_OVERFLOW_INTERRUPT or TALLY_OVERFLOW_TIMER, whichever now drives it, or 0 for neither.
- * tally_set_start begins a new period. No callback comes after tally_set_stop has returned.
+ * tally_set_start begins a new period. No callback comes after tally_set_stop has returned. While
+ * an event is armed, the set's events and pass cannot be changed.
  */
 int tally_set_overflow(struct tally_set *set, size_t event, const struct tally_overflow_opts *opts,
                        struct tally_error *why);

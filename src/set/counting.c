@@ -3,6 +3,20 @@
 
 #include <stdlib.h>
 
+/* An overflow callback may read the set too, so it is kept out meanwhile. */
+static void hold(struct tally_set *set)
+{
+    if (set->watchers)
+        watchers_hold(set);
+}
+
+static int release(struct tally_set *set, int result)
+{
+    if (set->watchers)
+        watchers_release(set);
+    return result;
+}
+
 static void show_difference(struct slot *slot)
 {
     slot->shown = count_since(&slot->last, &slot->base);
@@ -48,6 +62,8 @@ int set_restart_counts(struct tally_set *set, struct tally_error *why)
     if (status < 0)
         return status;
     set_zero(set);
+    if (set->watchers && !set->running)
+        watchers_rewind(set);
     for (const struct part *part = set->parts; part < set->parts + set->part_count; part++) {
         for (size_t i = 0; i < part->count; i++) {
             free(part->slots[i]->failure);
@@ -60,7 +76,7 @@ int set_restart_counts(struct tally_set *set, struct tally_error *why)
 
 void set_mark_running(struct tally_set *set)
 {
-    bool direct = set->is_direct;
+    bool direct = set->is_direct && !set->watchers;
     for (const struct part *part = set->parts; part < set->parts + set->part_count; part++) {
         for (size_t i = 0; i < part->count; i++) {
             const struct slot *slot = part->slots[i];
@@ -81,6 +97,8 @@ static int stop_parts(struct tally_set *set, size_t count, struct tally_error *w
             set->parts[count].backend->stop(set->parts[count].session, result ? NULL : why);
         result = result ? result : status;
     }
+    if (set->watchers)
+        watchers_switch(set, false);
     set->running = false;
     set->mark->direct = NULL;
     return result;
@@ -89,6 +107,8 @@ static int stop_parts(struct tally_set *set, size_t count, struct tally_error *w
 int set_start_parts(struct tally_set *set, void *return_slot, struct tally_error *why)
 {
     set_mark_running(set);
+    if (set->watchers)
+        watchers_switch(set, true);
     for (size_t i = 0; i < set->part_count; i++) {
         int status = set->parts[i].backend->start(set->parts[i].session, return_slot, why);
         if (status < 0) {
@@ -140,8 +160,9 @@ int tally_set_stop(struct tally_set *set, struct tally_error *why)
 
 int tally_set_reset(struct tally_set *set, struct tally_error *why)
 {
+    hold(set);
     int status = set_check(set, SET_ANY_STATE, why);
-    return status < 0 ? status : set_restart_counts(set, why);
+    return release(set, status < 0 ? status : set_restart_counts(set, why));
 }
 
 int set_check_capacity(size_t capacity, size_t needed, struct tally_error *why)
@@ -171,19 +192,21 @@ static int update(struct tally_set *set, struct tally_error *why)
 int tally_set_read(struct tally_set *set, struct tally_reading *readings, size_t capacity,
                    struct tally_error *why)
 {
+    hold(set);
     int status = set_check_capacity(capacity, set->events.count, why);
     if (status == 0)
         status = update(set, why);
-    return status < 0 ? status : set_write_readings(set, readings);
+    return release(set, status < 0 ? status : set_write_readings(set, readings));
 }
 
 int tally_set_read_interval(struct tally_set *set, struct tally_reading *readings, size_t capacity,
                             struct tally_error *why)
 {
+    hold(set);
     int count = tally_set_read(set, readings, capacity, why);
     if (count >= 0)
         set_zero(set);
-    return count;
+    return release(set, count);
 }
 
 int tally_set_metrics(struct tally_set *set, struct tally_metric *metrics, size_t capacity,
@@ -239,11 +262,12 @@ static int64_t whole_count(const struct node *node, enum tally_quality *worst)
 static __attribute__((noinline)) int read_any_counts(struct tally_set *set, int64_t *counts,
                                                      struct tally_error *why)
 {
+    hold(set);
     int status = set->running && set->mark->is_owner && peek_parts(set) ? 0 : update(set, why);
     enum tally_quality worst = TALLY_QUALITY_EXACT;
     for (size_t i = 0; status == 0 && i < set->events.count; i++)
         counts[i] = whole_count(set->events.items[i], &worst);
-    return status < 0 ? status : (int)worst;
+    return release(set, status < 0 ? status : (int)worst);
 }
 
 int tally_set_read_counts(struct tally_set *set, int64_t *counts, struct tally_error *why)
@@ -260,9 +284,10 @@ int tally_set_read_counts(struct tally_set *set, int64_t *counts, struct tally_e
 
 int tally_set_accumulate(struct tally_set *set, int64_t *totals, struct tally_error *why)
 {
+    hold(set);
     int status = update(set, why);
     if (status < 0)
-        return status;
+        return release(set, status);
     enum tally_quality worst = TALLY_QUALITY_EXACT;
     for (size_t i = 0; i < set->events.count; i++) {
         int64_t count = whole_count(set->events.items[i], &worst);
@@ -274,5 +299,5 @@ int tally_set_accumulate(struct tally_set *set, int64_t *totals, struct tally_er
         }
     }
     set_zero(set);
-    return (int)worst;
+    return release(set, (int)worst);
 }

@@ -222,7 +222,7 @@ static int check_fit(const struct tally_set *set, struct tally_error *why)
 int set_add_items(struct tally_set *set, const char *events, const char *metrics,
                   struct tally_error *why)
 {
-    int status = set_check(set, SET_STOPPED, why);
+    int status = set_check_changeable(set, why);
     if (status < 0)
         return status;
     size_t before = set->items.count;
@@ -271,7 +271,7 @@ static void drop_item(struct tally_set *set, size_t index)
 
 int tally_set_remove(struct tally_set *set, const char *name, struct tally_error *why)
 {
-    int status = set_check(set, SET_STOPPED, why);
+    int status = set_check_changeable(set, why);
     if (status < 0)
         return status;
     /* The name may be a reading's, which goes with its item. */

@@ -41,13 +41,20 @@ struct collector {
     struct part *part;
 };
 
+/* A backend's sampler takes over the counters that overflow or are sampled. */
+static const struct backend *opener_of(const struct tally_set *set, const struct slot *slot)
+{
+    bool interrupts = slot->counter.trigger || set->resolver.target.sampling;
+    return interrupts && slot->backend->sampler ? slot->backend->sampler : slot->backend;
+}
+
 /* Counts the part's slots, and lists them once it has room for them. */
 static bool collect(struct slot *slot, void *context)
 {
     const struct collector *collector = context;
     struct part *part = collector->part;
     size_t pass = collector->set->pass;
-    if (slot->backend != part->backend ||
+    if (opener_of(collector->set, slot) != part->backend ||
         (pass != TALLY_ALL_PASSES && (slot->pass != pass || slot->counter.refusal.code)))
         return true;
     if (part->slots) {
@@ -127,17 +134,29 @@ static int mark_translated(const struct tally_set *set, struct tally_error *why)
     return 0;
 }
 
+struct slot *set_sole_slot(const struct node *node)
+{
+    while (node->formula && formula_is_alias(node->formula))
+        node = node->terms[0];
+    return node->slot;
+}
+
+static int open_parts_of(struct tally_set *set, const struct backend *backend,
+                         struct tally_error *why)
+{
+    int status = open_part(set, backend, why);
+    bool has_other = backend->sampler && backend->sampler != backend;
+    return status == 0 && has_other ? open_part(set, backend->sampler, why) : status;
+}
+
 static bool is_direct(const struct tally_set *set)
 {
     if (set->part_count != 1 || set->parts->count != set->events.count)
         return false;
     for (size_t i = 0; i < set->events.count; i++) {
-        const struct node *node = set->events.items[i];
-        while (node->formula && formula_is_alias(node->formula))
-            node = node->terms[0];
         const struct slot *slot = set->parts->slots[i];
-        if (node->slot != slot || slot->counter.scale != 1 || slot->counter.refusal.code ||
-            slot->counter.quality != TALLY_QUALITY_EXACT)
+        if (set_sole_slot(set->events.items[i]) != slot || slot->counter.scale != 1 ||
+            slot->counter.refusal.code || slot->counter.quality != TALLY_QUALITY_EXACT)
             return false;
     }
     return true;
@@ -150,7 +169,7 @@ int set_reopen(struct tally_set *set, struct tally_error *why)
     for (int translating = 0; translating <= 1; translating++)
         for (const struct backend **backend = set->resolver.backends; *backend; backend++)
             if (status == 0 && (*backend)->translates == translating)
-                status = open_part(set, *backend, why);
+                status = open_parts_of(set, *backend, why);
     if (status == 0)
         status = mark_translated(set, why);
     if (status < 0) {

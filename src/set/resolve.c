@@ -65,7 +65,9 @@ static int probe_counter(const struct request *request, const struct backend *ba
         return fail(why, TALLY_E_LIMIT, "a name takes at most %d characters", EVENT_NAME_LONGEST);
     struct counter counter = { .name = name, .asked_rings = request->rings, .scale = 1 };
     const struct target *target = &request->resolver->target;
-    int status = backend->probe(target, &counter, why);
+    const struct backend *prober =
+        target->sampling && backend->sampler ? backend->sampler : backend;
+    int status = prober->probe(target, &counter, why);
     if (status == 0 && counter.quality == TALLY_QUALITY_MODELLED &&
         target->chosen != TALLY_BACKEND_SOFT)
         status = fail(why, TALLY_E_UNSUPPORTED, "it is only modelled, which takes --backend soft");

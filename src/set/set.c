@@ -19,6 +19,16 @@ int set_check(const struct tally_set *set, enum set_state wanted, struct tally_e
     return 0;
 }
 
+int set_check_changeable(const struct tally_set *set, struct tally_error *why)
+{
+    if (set->watchers)
+        return fail(why, TALLY_E_STATE,
+                    "an event of the set is armed for overflow; disarm it first");
+    if (set->resolver.target.sampling && set->items.count)
+        return fail(why, TALLY_E_STATE, "a sampled set cannot be changed; open another");
+    return set_check(set, SET_STOPPED, why);
+}
+
 /* Tells a forked child from its parent at the cost of one load, however the fork was made. */
 static int map_mark(struct tally_set *set, struct tally_error *why)
 {
@@ -66,6 +76,10 @@ void tally_set_close(struct tally_set *set)
     if (set->running && set->mark->is_owner)
         tally_set_stop(set, NULL);
     set_close_parts(set);
+    if (set->watchers)
+        watchers_close(set);
+    if (set->live)
+        live_lose_set(set->live);
     for (size_t i = 0; i < set->items.count; i++)
         item_free(&set->items.items[i]);
     free(set->items.items);
@@ -105,7 +119,7 @@ size_t tally_set_pass_count(const struct tally_set *set)
 
 int tally_set_select_pass(struct tally_set *set, size_t pass, struct tally_error *why)
 {
-    int status = set_check(set, SET_STOPPED, why);
+    int status = set_check_changeable(set, why);
     if (status < 0 || pass == set->pass)
         return status;
     if (pass != TALLY_ALL_PASSES && pass >= set->pass_count)

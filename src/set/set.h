@@ -31,7 +31,7 @@ struct thread_table {
 
 struct tally_set {
     struct process_mark *mark;
-    struct part parts[MOST_BACKENDS]; /* in the order in which they start */
+    struct part parts[2 * MOST_BACKENDS]; /* with their samplers, in the order of starting */
     size_t part_count;
     bool is_direct;
     bool running;
@@ -47,6 +47,8 @@ struct tally_set {
     ARRAY(const struct node *) metrics;
     struct thread_table by_thread;
     struct arena part_memory;
+    struct watchers *watchers; /* NULL unless an event is armed for overflow */
+    struct live *live;         /* the iterator over its samples, or NULL */
 };
 
 enum set_state {
@@ -57,6 +59,8 @@ enum set_state {
 
 /* set.c */
 int set_check(const struct tally_set *set, enum set_state wanted, struct tally_error *why);
+/* For calls that would replace the sessions of a stopped set. */
+int set_check_changeable(const struct tally_set *set, struct tally_error *why);
 
 /* items.c. Either list may be NULL. */
 int set_add_items(struct tally_set *set, const char *events, const char *metrics,
@@ -65,6 +69,8 @@ int set_add_items(struct tally_set *set, const char *events, const char *metrics
 /* parts.c. Replaces the sessions by new ones for the present items and pass. Counts carry over. */
 int set_reopen(struct tally_set *set, struct tally_error *why);
 void set_close_parts(struct tally_set *set);
+/* The counter that an event is just another name for, or NULL. */
+struct slot *set_sole_slot(const struct node *node);
 
 /* counting.c */
 int set_refresh(struct tally_set *set, struct tally_error *why);
@@ -82,5 +88,15 @@ int set_check_capacity(size_t capacity, size_t needed, struct tally_error *why);
 /* threads.c */
 int set_refresh_threads(struct tally_set *set, struct tally_error *why);
 void set_zero_threads(struct tally_set *set);
+
+/* callbacks.c and overflow.c, for a set that has watchers. While it is held, no callback runs. */
+void watchers_hold(struct tally_set *set);
+void watchers_release(struct tally_set *set);
+void watchers_rewind(struct tally_set *set);
+void watchers_switch(struct tally_set *set, bool on);
+void watchers_close(struct tally_set *set);
+
+/* live.c */
+void live_lose_set(struct live *live);
 
 #endif

@@ -2,6 +2,7 @@
 #include "backend/kernel/files.h"
 #include "backend/kernel/pfm.h"
 #include "backend/kernel/probe.h"
+#include "backend/kernel/sampler.h"
 #include "backend/kernel/session.h"
 #include "backend/kernel/tracepoints.h"
 #include "catalog/perf_names.h"
@@ -83,4 +84,5 @@ const struct backend kernel_backend = {
     .close = kernel_close,
     .attach = kernel_attach,
     .read_threads = kernel_read_threads,
+    .sampler = &kernel_sampler,
 };

@@ -46,6 +46,11 @@ const struct perf_event_header *ring_next(struct ring *ring)
     return ring->scratch;
 }
 
+size_t ring_waiting(const struct ring *ring)
+{
+    return (size_t)(__atomic_load_n(&ring->control->data_head, __ATOMIC_RELAXED) - ring->tail);
+}
+
 void ring_unmap(struct ring *ring, bool inherited)
 {
     if (ring->control && !inherited)

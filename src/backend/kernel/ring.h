@@ -15,6 +15,8 @@ struct ring {
 int ring_map(struct ring *ring, int fd, size_t pages, struct tally_error *why);
 /* The next record, or NULL. It lasts until the next call, which gives its room back. */
 const struct perf_event_header *ring_next(struct ring *ring);
+/* How many bytes wait beyond the record that was taken last. */
+size_t ring_waiting(const struct ring *ring);
 /* In a forked child, which has no copy of the mapping, `inherited` is true. */
 void ring_unmap(struct ring *ring, bool inherited);
 

@@ -10,12 +10,7 @@
 #include <string.h>
 #include <unistd.h>
 
-struct tracefs {
-    char root[48];
-    int private_mount; /* or -1 */
-};
-
-static int tracefs_open(struct tracefs *tracefs, struct tally_error *why)
+int tracefs_open(struct tracefs *tracefs, struct tally_error *why)
 {
     static const char *const usual[] = { "/sys/kernel/tracing", "/sys/kernel/debug/tracing" };
     tracefs->private_mount = -1;
@@ -47,7 +42,7 @@ static int tracefs_open(struct tracefs *tracefs, struct tally_error *why)
                 "CAP_SYS_ADMIN in a container");
 }
 
-static void tracefs_close(const struct tracefs *tracefs)
+void tracefs_close(const struct tracefs *tracefs)
 {
     if (tracefs->private_mount >= 0)
         close(tracefs->private_mount);

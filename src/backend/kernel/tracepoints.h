@@ -4,6 +4,14 @@
 
 #include "catalog/listing.h"
 
+struct tracefs {
+    char root[48];
+    int private_mount; /* or -1 */
+};
+
+int tracefs_open(struct tracefs *tracefs, struct tally_error *why);
+void tracefs_close(const struct tracefs *tracefs);
+
 struct tracepoint {
     uint64_t id;
     bool fires_in_user_mode; /* system calls and uprobes; all others fire in the kernel */

@@ -1,0 +1,28 @@
+/* What to ask of perf_event_attr for the fields of the sample model. */
+#ifndef TALLY_SAMPLE_PERF_FIELDS_H
+#define TALLY_SAMPLE_PERF_FIELDS_H
+
+#include <linux/perf_event.h>
+#include <tally/sample.h>
+
+enum {
+    LARGEST_STACK_COPY = 65528,
+    /* In every record, so that any event's layout reads the records that are no samples. */
+    PERF_COMMON_FIELDS =
+        PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_CPU,
+};
+
+/* Those fields, as they end a record that is no sample. */
+struct perf_trailer {
+    int32_t pid;
+    int32_t tid;
+    uint64_t time;
+    uint32_t cpu;
+    uint32_t reserved;
+    uint64_t id;
+};
+
+/* Adds the common fields, the address, and `fields`, which are enum tally_sample_field. */
+void perf_ask_for_fields(struct perf_event_attr *attr, uint64_t fields, size_t stack_size);
+
+#endif
