@@ -1,6 +1,3 @@
 tally_sources(tally_core)
 tally_embed(tally_core pmu_tables data/pmu/*.tsv data/pmu/*/*.tsv)
 tally_add_subdirectories(families)
-if(itanium IN_LIST families)
-    target_compile_definitions(tally_core PRIVATE HAVE_itanium)
-endif()

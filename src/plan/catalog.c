@@ -16,8 +16,12 @@ static int list_event(const struct tally_pmu *pmu, const struct event *event,
     struct words supports = { 0 };
     if (pmu->model->family->supports)
         pmu->model->family->supports(pmu, event, &supports);
+    struct words description = { 0 };
+    words_add(&description, event->description);
+    if (!description.length && pmu->model->family->describe)
+        pmu->model->family->describe(pmu, event, &description);
     const struct tally_event_info info = { .name = event->name,
-                                           .description = event->description,
+                                           .description = description.text,
                                            .kind = TALLY_KIND_NATIVE,
                                            .pmu = pmu->model->name,
                                            .code = code,

@@ -32,6 +32,8 @@ struct family {
                   struct warnings *warnings, struct tally_error *why);
     /* Optional. Adds the words for tally_event_info.supports. */
     void (*supports)(const struct tally_pmu *pmu, const struct event *event, struct words *words);
+    /* Optional. Writes the description of an event whose table has none; false if it cannot. */
+    bool (*describe)(const struct tally_pmu *pmu, const struct event *event, struct words *words);
 };
 
 extern const struct family classic_family;

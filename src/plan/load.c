@@ -7,8 +7,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-extern const struct embedded_file pmu_tables[];
-
 int pmu_load_table(struct tally_pmu *pmu, struct tsv *table, const char *file,
                    struct tally_error *why)
 {

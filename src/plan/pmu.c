@@ -19,11 +19,9 @@ static const struct model models[] = {
     { "k7", "Athlon and Duron", "k7", "amd64_k7", &classic_family, 47 },
     { "netburst", "Pentium 4, models 0 to 2", "netburst", "", &netburst_family, 39 },
     { "netburst_p", "Pentium 4, models 3, 4 and 6", "netburst", "netburst", &netburst_family, 39 },
-#ifdef HAVE_itanium
     { "merced", "Itanium", "merced", "itanium", &itanium_family, 31 },
     { "itanium2", "Itanium 2", "itanium2", "", &itanium_family, 46 },
     { "montecito", "Itanium 2 9000 series", "montecito", "", &itanium_family, 46 },
-#endif
 };
 
 const char *tally_pmu_model(size_t index)

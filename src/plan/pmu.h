@@ -135,6 +135,9 @@ struct tally_pmu {
     void *own; /* the family's, in the arena */
 };
 
+/* All of data/pmu. */
+extern const struct embedded_file pmu_tables[];
+
 /* Finds a model by its name; the error lists them all. */
 int model_find(const struct model **model, const char *name, struct tally_error *why);
 

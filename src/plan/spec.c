@@ -224,8 +224,8 @@ static int take_values(const struct reader *reader)
                 spec->event->name, bits_next(spec->pin, -1), counters.text);
 }
 
-int spec_parse(struct spec *spec, const struct tally_pmu *pmu, const char *name, uint32_t rings,
-               struct tally_error *why)
+int spec_read(struct spec *spec, const struct tally_pmu *pmu, const char *name, uint32_t rings,
+              struct tally_error *why)
 {
     char copy[EVENT_NAME_LONGEST + 1];
     if (!text_copy(copy, sizeof copy, name))
@@ -247,8 +247,13 @@ int spec_parse(struct spec *spec, const struct tally_pmu *pmu, const char *name,
         status = read_attributes(&reader, rest);
     if (status >= 0 && !spec->masks)
         status = add_default_masks(spec, why);
-    if (status >= 0)
-        status = take_values(&reader);
+    return status < 0 ? status : take_values(&reader);
+}
+
+int spec_parse(struct spec *spec, const struct tally_pmu *pmu, const char *name, uint32_t rings,
+               struct tally_error *why)
+{
+    int status = spec_read(spec, pmu, name, rings, why);
     return status < 0 ? status : pmu->model->family->check(pmu, spec, why);
 }
 

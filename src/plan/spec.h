@@ -29,6 +29,9 @@ struct spec {
 /* `rings` apply unless the name has its own. An unknown event gives TALLY_E_NOT_FOUND. */
 int spec_parse(struct spec *spec, const struct tally_pmu *pmu, const char *name, uint32_t rings,
                struct tally_error *why);
+/* The same, without asking whether it can be counted under the PMU's settings. */
+int spec_read(struct spec *spec, const struct tally_pmu *pmu, const char *name, uint32_t rings,
+              struct tally_error *why);
 void spec_write(struct words *words, const struct tally_pmu *pmu, const struct spec *spec);
 /* What the user should know about its count, or NULL. */
 const char *spec_caveat(const struct tally_pmu *pmu, const struct spec *spec);

@@ -1,0 +1,41 @@
+#include "plan/itanium/cover.h"
+
+#include "plan/bits.h"
+
+static bool is_better(const struct cover *a, const struct cover *b)
+{
+    uint64_t slack_a = a->before + a->after;
+    uint64_t slack_b = b->before + b->after;
+    return slack_a < slack_b || (slack_a == slack_b && a->count < b->count);
+}
+
+/* A block either holds the whole range or lies in one half of the smallest block that does. So the
+ * best cover is that block, or the best covers of the two halves under some split of the blocks. */
+bool cover_find(struct cover *cover, uint64_t first, uint64_t last, unsigned most)
+{
+    unsigned bits = first == last ? 0 : 64 - (unsigned)__builtin_clzll(first ^ last);
+    uint64_t inside = bits_below(bits);
+    *cover = (struct cover){ .blocks = { { first & ~inside, bits } },
+                             .count = 1,
+                             .before = first & inside,
+                             .after = ~last & inside };
+    bool found = bits <= BLOCK_BITS_MOST;
+    if (found && !cover->before && !cover->after)
+        return true;
+
+    uint64_t middle = last & ~(inside >> 1);
+    for (unsigned share = 1; share < most; share++) {
+        struct cover both;
+        struct cover upper;
+        if (!cover_find(&both, first, middle - 1, share) ||
+            !cover_find(&upper, middle, last, most - share))
+            continue;
+        for (unsigned i = 0; i < upper.count; i++)
+            both.blocks[both.count++] = upper.blocks[i];
+        both.after = upper.after;
+        if (!found || is_better(&both, cover))
+            *cover = both;
+        found = true;
+    }
+    return found;
+}

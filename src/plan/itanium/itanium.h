@@ -1,0 +1,217 @@
+/* What the files of the Itanium family share. docs/itanium.md describes the hardware. */
+#ifndef TALLY_PLAN_ITANIUM_ITANIUM_H
+#define TALLY_PLAN_ITANIUM_ITANIUM_H
+
+#include "plan/family.h"
+#include "plan/itanium/cover.h"
+
+enum {
+    BUNDLE_BYTES = 16,
+    FINE_BYTES = 32, /* the grain of a range in fine mode */
+    FINE_PAIRS = 2,  /* pairs that can hold a lower bound; the upper one is so many further on */
+    MATCHER_COUNT = 2,
+    BANKS_MOST = 3,
+    PLM_KERNEL = 1,
+    PLM_USER = 8,
+    ISM_IA64 = 2, /* the last value of the field that chooses an instruction set */
+};
+
+/* Positions in spec.values. */
+enum {
+    VALUE_THRESHOLD,
+    VALUE_ISM
+};
+
+/* The parts that record more than a count. */
+#define UNIT_NAMES "dear,iear,btb,ipear"
+enum unit {
+    UNIT_DEAR,
+    UNIT_IEAR,
+    UNIT_BTB,
+    UNIT_IPEAR,
+    UNIT_COUNT,
+    UNIT_NONE = UNIT_COUNT,
+    EAR_COUNT = UNIT_BTB
+};
+
+#define EAR_MODE_NAMES "cache,tlb,alat"
+enum ear_mode {
+    EAR_CACHE,
+    EAR_TLB,
+    EAR_ALAT
+};
+
+#define SUPPORT_NAMES "irange,drange,opcm,dear,iear,btb"
+enum support {
+    SUPPORT_IRANGE,
+    SUPPORT_DRANGE,
+    SUPPORT_OPCM,
+    SUPPORT_FIRST_UNIT
+};
+
+/* The slot types of an opcode matcher, from its lowest bit. */
+#define SLOT_LETTERS "BFIM"
+
+/* What a pair of debug registers asks of a memory access. */
+enum pair_filter {
+    FILTER_BOTH,
+    FILTER_CODE,
+    FILTER_DATA,
+    FILTER_NONE
+};
+
+/* What an event address register is set to capture. */
+struct capture {
+    bool on;
+    enum ear_mode mode;
+    uint32_t umask;
+};
+
+/* The family's own columns of one event. */
+struct facts {
+    uint32_t supports; /* bits by SUPPORT_NAMES */
+    enum unit unit;    /* whose records it counts */
+    struct capture capture;
+    unsigned most;     /* in one cycle */
+    unsigned matcher;  /* the one that it sees */
+    uint32_t pairs;    /* the IBR pairs that it sees */
+    bool retired;      /* it counts instructions by pair, so that several can share a range */
+    bool tagged;       /* ... and its name says which pair or matcher */
+    bool cancels;      /* one of the L2 queue's cancel events */
+    const char *group; /* the cache whose banks it needs, or "" */
+    uint32_t set;
+};
+
+/* Counters whose leader chooses a set of cache events for its followers. */
+struct bank {
+    const char *group;
+    int leader;
+    uint32_t followers;
+    uint64_t one_umask; /* the sets in which it chooses the unit mask too */
+    int set_key;
+    int umask_key;
+};
+
+struct range {
+    uint64_t start;
+    uint64_t end; /* exclusive; 0 if there is no range */
+};
+
+struct matcher {
+    bool on;
+    uint64_t units;
+    uint64_t match;
+    uint64_t mask;
+};
+
+struct settings {
+    struct range irange;
+    struct range drange;
+    bool invert;
+    bool nofine;
+    struct matcher matchers[MATCHER_COUNT];
+    struct capture ears[EAR_COUNT];
+    bool btb;
+    uint64_t btb_filter; /* the register without plm and pm */
+    bool ipear;
+    uint64_t ipear_delay;
+    uint8_t threshold;
+    bool system;
+};
+
+struct itanium {
+    struct facts *facts; /* by event->row */
+    struct bank banks[BANKS_MOST];
+    size_t bank_count;
+
+    /* NULL where the model has none. */
+    const struct reg *units[UNIT_COUNT];
+    const struct reg *masks[MATCHER_COUNT];
+    const struct reg *matches[MATCHER_COUNT]; /* the same registers, except on Montecito */
+    const struct reg *code_pairs;
+    const struct reg *data_pairs; /* without it, every event sees all pairs at once */
+    const struct reg *ties;
+    const struct reg *ibr; /* the first of eight */
+    const struct reg *dbr;
+    uint64_t records[UNIT_COUNT]; /* PMD numbers, as bits */
+
+    /* From model.tsv. */
+    uint64_t fine_page;
+    bool tlb_stops_trace;
+    bool matcher1_retired_only;
+    bool writes_ties;
+    uint32_t usual_umasks[EAR_COUNT][EAR_ALAT + 1];
+    uint64_t usual_btb_filter;
+
+    struct tsv families;
+    struct tsv variants;
+
+    int ear_keys[EAR_COUNT];
+    int trace_key;
+    int cancel_key;
+    struct settings settings;
+};
+
+static inline const struct facts *facts_of(const struct tally_pmu *pmu, const struct event *event)
+{
+    return &((const struct itanium *)pmu->own)->facts[event->row];
+}
+
+static inline bool captures_agree(const struct capture *a, const struct capture *b)
+{
+    return !a->on || !b->on || (a->mode == b->mode && a->umask == b->umask);
+}
+
+/* Whether the D-EAR, so set, needs the registers of the branch trace. */
+static inline bool stops_trace(const struct itanium *own, const struct capture *dear)
+{
+    return own->tlb_stops_trace && dear->on && dear->mode != EAR_CACHE;
+}
+
+static inline uint64_t plm_of(uint32_t rings)
+{
+    return (rings & TALLY_RING_USER ? PLM_USER : 0U) |
+           (rings & TALLY_RING_KERNEL ? PLM_KERNEL : 0U);
+}
+
+/* load.c */
+int itanium_open(struct tally_pmu *pmu, const char *settings, struct tally_error *why);
+/* The `reset` or `fixed` column of a register. */
+uint64_t itanium_bits(const struct tally_pmu *pmu, const struct reg *reg, const char *column);
+/* The largest value of a field. */
+uint64_t itanium_field_most(const struct reg *reg, const char *name);
+/* A field of which there is one for each pair, such as "enable2". */
+uint64_t itanium_pair_put(const struct reg *reg, const char *name, int pair, uint64_t value);
+uint64_t itanium_pair_get(const struct reg *reg, const char *name, int pair, uint64_t word);
+
+/* settings.c */
+int itanium_read_settings(struct tally_pmu *pmu, const char *text, struct tally_error *why);
+/* What every event must support under them, as bits by enum support. */
+uint32_t itanium_needed_support(const struct settings *settings);
+/* Writes them so that they read back the same. */
+void itanium_write_settings(struct words *words, const struct tally_pmu *pmu,
+                            const struct settings *settings);
+
+/* encode.c */
+int itanium_encode(struct draft *draft, struct tally_error *why);
+uint64_t itanium_control(const struct tally_pmu *pmu, const struct spec *spec, int counter,
+                         bool system);
+
+/* ranges.c */
+int itanium_encode_ranges(struct draft *draft, uint32_t rings, struct tally_error *why);
+bool itanium_fits_fine_mode(const struct itanium *own, const struct range *range);
+/* Whether the event counts a pair that holds no part of the instruction range. */
+bool itanium_misses_range(const struct facts *facts, const struct tally_range_cover *irange);
+/* Warns of each of `pairs` that the tagged events, which count `counted`, leave out. */
+void itanium_warn_of_uncounted(struct warnings *warnings, const struct tally_pmu *pmu,
+                               uint32_t pairs, uint32_t counted);
+
+/* decode.c and decode_ranges.c */
+int itanium_decode(struct decoder *decoder, struct tally_error *why);
+/* Returns the IBR pairs that hold the range, or its lower bounds. */
+uint32_t itanium_decode_ranges(struct decoder *decoder, struct settings *settings);
+
+/* describe.c. False if a part of the name is not in the tables. */
+bool itanium_describe(const struct tally_pmu *pmu, const struct event *event, struct words *words);
+
+#endif
