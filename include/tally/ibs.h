@@ -71,6 +71,7 @@ enum tally_ibs_member {
     TALLY_IBS_HAS_PAGE_SIZE = 1 << 6,
     TALLY_IBS_HAS_DATA_SOURCE = 1 << 7,
     TALLY_IBS_HAS_BRANCH = 1 << 8,
+    TALLY_IBS_HAS_WIDTH = 1 << 9,
 };
 
 /* What most programs want of a sample; tally_ibs_field has the rest. Its size will not change. */
@@ -85,7 +86,8 @@ struct tally_ibs_sample {
     uint64_t physical_address; /* of an op's data, or of the fetched code */
     uint64_t branch_target;
     uint64_t period;  /* as programmed; the kernel splits a longer one */
-    uint64_t latency; /* in cycles: of a fetch, or of a load that missed L1 */
+    uint64_t latency; /* in cycles: of a completed fetch, or of a load that missed L1 */
+    uint64_t width;   /* of the access, in bytes */
     uint32_t page_size;
     uint32_t branch; /* enum tally_branch_flag */
     struct tally_data_source data_source;

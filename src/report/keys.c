@@ -2,6 +2,7 @@
 
 #include "base/suggest.h"
 #include "base/text.h"
+#include "report/ibs/views.h"
 #include "report/view.h"
 
 #include <inttypes.h>
@@ -260,6 +261,8 @@ static const struct key keys[] = {
     { { "tlb", COLUMN_TEXT, 0 }, 0, TALLY_SAMPLE_DATA_SOURCE, tlb },
     { { "access", COLUMN_TEXT, 0 }, 0, TALLY_SAMPLE_DATA_SOURCE, access_kind },
     { { "latency", COLUMN_COUNT, 0 }, KEY_IS_SCALE, TALLY_SAMPLE_LATENCY, latency },
+    { { "source", COLUMN_TEXT, 0 }, 0, TALLY_SAMPLE_IBS, ibs_key_source },
+    { { "derived", COLUMN_TEXT, 0 }, 0, TALLY_SAMPLE_IBS, ibs_key_derived },
 };
 
 const struct key key_inlined = { { "inlined", COLUMN_FLAG, 0 }, KEY_OF_FRAME, 0, inlined };

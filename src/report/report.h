@@ -4,6 +4,7 @@
 
 #include "base/array.h"
 #include "output/output.h"
+#include "sample/ibs/ibs.h"
 
 enum report_view {
     VIEW_FLAT,
@@ -12,6 +13,7 @@ enum report_view {
     VIEW_CALLERS,
     VIEW_BRANCHES,
     VIEW_MEMORY,
+    VIEW_IBS,
 };
 
 enum report_format {
@@ -46,6 +48,8 @@ struct report_opts {
     uint64_t from_ns; /* after the first sample */
     uint64_t to_ns;   /* 0 for the end */
     const char *focus;
+    const char *ibs_views; /* separated by commas; NULL for an overview */
+    struct ibs_choice ibs_events;
 
     bool by_period;     /* folded stacks end in their period */
     size_t limit;       /* of each event's rows; 0 for the format's own, SIZE_MAX for none */

@@ -1,4 +1,5 @@
 /* Which views a report is made of. */
+#include "report/ibs/views.h"
 #include "report/stacks.h"
 
 /* What the page shows beside its flame graph, where the samples hold it. */
@@ -43,6 +44,10 @@ int views_choose(struct report *report, struct tally_error *why)
 {
     const struct report_opts *opts = report->opts;
     enum report_view view = opts->view;
+    if (keys_position(&report->keys, "derived") != SIZE_MAX && !opts->ibs_events.count)
+        return fail(why, TALLY_E_INVALID, "the key derived needs a list in --ibs-events");
+    if (view == VIEW_IBS && !views_show_stacks(opts))
+        return ibs_views_add(report, false, why);
     if ((keys_traits(&report->keys) | report->filters->traits) & KEY_OF_BRANCH) {
         if ((view != VIEW_FLAT && view != VIEW_BRANCHES) || views_show_stacks(opts))
             return fail(why, TALLY_E_INVALID,
@@ -50,11 +55,11 @@ int views_choose(struct report *report, struct tally_error *why)
                         "--branches, as a table, JSON or CSV");
         view = VIEW_BRANCHES;
     }
-    if ((view == VIEW_BRANCHES || view == VIEW_MEMORY) &&
+    if ((view == VIEW_BRANCHES || view == VIEW_MEMORY || view == VIEW_IBS) &&
         (opts->format == REPORT_FOLDED || opts->format == REPORT_PPROF))
         return fail(why, TALLY_E_INVALID,
-                    "folded and pprof hold stacks; branches and memory come as a table, JSON, CSV "
-                    "or HTML");
+                    "folded and pprof hold stacks; branches, memory and IBS come as a table, "
+                    "JSON, CSV or HTML");
 
     struct key_list keys = keys_or(report, usual_keys(opts, view));
     if (!views_show_stacks(opts)) {
@@ -62,9 +67,11 @@ int views_choose(struct report *report, struct tally_error *why)
         return 0;
     }
     int status = stacks_view_add(report, &keys, why);
-    for (size_t i = 0; opts->format == REPORT_HTML && i < COUNT_OF(extras); i++) {
+    if (status < 0 || opts->format != REPORT_HTML)
+        return status;
+    for (size_t i = 0; view != VIEW_IBS && i < COUNT_OF(extras); i++) {
         keys_parse(&keys, extras[i].keys, NULL);
         flat_view_add(report, extras[i].kind, &keys, extras[i].title);
     }
-    return status;
+    return ibs_views_add(report, view != VIEW_IBS, why);
 }

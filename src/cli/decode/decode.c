@@ -1,4 +1,6 @@
 /* tally decode: register values, or Linux's raw config, back to events and fields. */
+#include "base/text.h"
+#include "cli/decode/ibs.h"
 #include "cli/plan/show.h"
 #include "cli/verb.h"
 #include "output/csv.h"
@@ -136,6 +138,8 @@ static int show(const struct tally_decoding *decoding, enum format format, const
 static int decode_and_show(const struct request *request, const struct output *out,
                            struct tally_error *why)
 {
+    if (request->model && text_equal(request->model, "ibs"))
+        return decode_ibs(request->settings, request->registers, request->format, out, why);
     const struct tally_pmu_opts opts = { .size = sizeof opts,
                                          .model = request->model,
                                          .settings = request->settings };
@@ -193,10 +197,13 @@ const struct verb decode_verb = {
             "Registers that are not given count as zero.\n"
             "\n"
             "  --pmu MODEL        p5, p6, k7, netburst, netburst_p, merced, itanium2, montecito\n"
+            "                     or ibs, which takes --set family=, model= and caps=\n"
             "  --set KEY=VALUE    a setting of the model\n"
             "  --format FORMAT    table, json or csv\n"
             "  -o, --output FILE  write there, not to standard output\n"
             "\n"
-            "example: tally decode --pmu netburst CRU_ESCR0=0x0400020f IQ_CCCR0=0x39000\n",
+            "example: tally decode --pmu netburst CRU_ESCR0=0x0400020f IQ_CCCR0=0x39000\n"
+            "         tally decode --pmu ibs --set family=0x19 --set model=0x11 data2=0x3 "
+            "data3=0x1dc14d700a1\n",
     .run = run,
 };

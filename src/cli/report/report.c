@@ -22,6 +22,8 @@ enum {
     OPTION_SYMFS,
     OPTION_DEBUG_DIR,
     OPTION_KALLSYMS,
+    OPTION_IBS_VIEW,
+    OPTION_IBS_EVENTS,
     OPTION_VIEW = 512, /* plus an enum report_view */
     OPTION_KEY = 1024, /* plus an index of filter_keys */
 };
@@ -40,6 +42,9 @@ static const struct option options[] = {
     { "branches", no_argument, NULL, OPTION_VIEW + VIEW_BRANCHES },
     { "mem", no_argument, NULL, OPTION_VIEW + VIEW_MEMORY },
     { "memory", no_argument, NULL, OPTION_VIEW + VIEW_MEMORY },
+    { "ibs", no_argument, NULL, OPTION_VIEW + VIEW_IBS },
+    { "ibs-view", required_argument, NULL, OPTION_IBS_VIEW },
+    { "ibs-events", required_argument, NULL, OPTION_IBS_EVENTS },
     { "event", required_argument, NULL, OPTION_KEY },
     { "comm", required_argument, NULL, OPTION_KEY + 1 },
     { "pid", required_argument, NULL, OPTION_KEY + 2 },
@@ -67,6 +72,8 @@ struct arguments {
     const char *output;
     char *keys;
     char *focus;
+    char *ibs_views;
+    char *ibs_events;
     char *patterns[COUNT_OF(filter_keys)];
     ARRAY(struct report_filter) filters;
 };
@@ -141,6 +148,16 @@ static void take_path(struct report_opts *opts, const char *path)
     opts->path = path;
 }
 
+/* --ibs shows the chosen events. Any other view shows the samples that count towards them. */
+static void take_ibs_events(struct arguments *arguments)
+{
+    struct tally_error why;
+    if (ibs_choose_events(&arguments->opts.ibs_events, arguments->ibs_events, &why) < 0)
+        exit(complain("%s", why.message));
+    if (arguments->opts.view != VIEW_IBS)
+        add_filter(arguments, "derived", "IBS_*");
+}
+
 static void take_option(struct arguments *arguments, int option)
 {
     static const char *const formats[] = { "table", "json", "csv", "folded", "pprof", "html" };
@@ -174,6 +191,13 @@ static void take_option(struct arguments *arguments, int option)
         break;
     case OPTION_FOCUS:
         option_join(&arguments->focus, optarg);
+        break;
+    case OPTION_IBS_VIEW:
+        take_view(opts, VIEW_IBS);
+        option_join(&arguments->ibs_views, optarg);
+        break;
+    case OPTION_IBS_EVENTS:
+        option_join(&arguments->ibs_events, optarg);
         break;
     case OPTION_LIMIT:
         opts->limit = (size_t)option_number("--limit", optarg, 0, UINT32_MAX);
@@ -222,6 +246,9 @@ static int run(int argc, char **argv)
     for (size_t i = 0; i < COUNT_OF(filter_keys); i++)
         if (arguments.patterns[i])
             add_filter(&arguments, filter_keys[i], arguments.patterns[i]);
+    if (arguments.ibs_events)
+        take_ibs_events(&arguments);
+    opts->ibs_views = arguments.ibs_views;
     opts->keys = arguments.keys;
     opts->focus = arguments.focus;
     opts->filters = arguments.filters.items;
@@ -235,6 +262,8 @@ static int run(int argc, char **argv)
     free(arguments.filters.items);
     free(arguments.keys);
     free(arguments.focus);
+    free(arguments.ibs_views);
+    free(arguments.ibs_events);
     return status;
 }
 
@@ -251,13 +280,19 @@ const struct verb report_verb = {
         "  --inclusive          a row for each function, with all that it calls\n"
         "  --branches           sources and targets in the branch history, and mispredictions\n"
         "  --mem                memory accesses: what data, from which level, how slow\n"
+        "  --ibs                AMD IBS: rates, latencies, sources, costly loads and lines\n"
+        "  --ibs-view LIST      these parts of it, whole: events ops fetches sources nodes\n"
+        "                       latency fetch_latency tlb fetch_tlb loads data lines sharing;\n"
+        "                       or samples, a row for each as CSV\n"
         "  -s, --by KEYS        event comm pid tid cpu ring dso symbol file line address offset\n"
         "                       branches: to_dso to_symbol to_line to_address\n"
         "                       memory: data_symbol data_address page page_size cache_line\n"
-        "                               level tlb access latency\n\n"
+        "                               level tlb access latency\n"
+        "                       IBS: source derived\n\n"
         "Filters (lists with commas; names may hold * and ?, numbers may be ranges)\n"
         "  -e, --event, --comm, --pid, --tid, --cpu, --dso, --symbol LIST\n"
         "  --where KEY=LIST     the same for any key\n"
+        "  --ibs-events LIST    samples of these derived events; with --ibs, their totals\n"
         "  --time FROM-TO       seconds after the first sample\n"
         "  --focus LIST         only the stacks through these functions, starting there\n\n"
         "Output\n"

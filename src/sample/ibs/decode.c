@@ -6,6 +6,7 @@
 
 #include <inttypes.h>
 #include <stdio.h>
+#include <string.h>
 
 /* The results of all the rules that hold. There is no branch here for a sample to mispredict. */
 static inline struct ibs_event_set gather(const ibs_rules *rules, uint64_t facts, uint64_t known)
@@ -160,6 +161,7 @@ static void describe_access(struct tally_ibs_sample *sample)
         data->tlb = TALLY_TLB_L1;
     else if (flag_is(sample, ROLE_L1_TLB_MISS, true))
         data->tlb = flag_is(sample, ROLE_L2_TLB_MISS, true) ? TALLY_TLB_MISS : TALLY_TLB_L2;
+    set_member(sample, ROLE_WIDTH, &sample->width, TALLY_IBS_HAS_WIDTH);
     find_level(sample);
 }
 
@@ -181,7 +183,7 @@ void ibs_decode(const struct tally_ibs *ibs, enum tally_ibs_kind kind,
     sample->kind = kind;
     sample->source = NULL;
     sample->has = sample->page_size = sample->branch = 0;
-    sample->branch_target = 0;
+    sample->branch_target = sample->latency = sample->width = 0;
     sample->data_source = (struct tally_data_source){ 0 };
     judge_fields(sample);
 
@@ -192,7 +194,8 @@ void ibs_decode(const struct tally_ibs *ibs, enum tally_ibs_kind kind,
     set_member(sample, ROLE_PHYSICAL_ADDRESS, &sample->physical_address,
                TALLY_IBS_HAS_PHYSICAL_ADDRESS);
     set_member(sample, ROLE_PERIOD, &sample->period, TALLY_IBS_HAS_PERIOD);
-    set_member(sample, ROLE_LATENCY, &sample->latency, TALLY_IBS_HAS_LATENCY);
+    if (kind == TALLY_IBS_OP || flag_is(sample, ROLE_COMPLETED, true))
+        set_member(sample, ROLE_LATENCY, &sample->latency, TALLY_IBS_HAS_LATENCY);
     find_page_size(sample);
     describe_access(sample);
     describe_branch(sample);
@@ -289,6 +292,29 @@ int ibs_event_find(const struct tally_ibs *ibs, const char *name, size_t *index,
     if (!suggest_append(&nearest, why))
         error_append(why, "; `tally list --pmu ibs` shows them all");
     return TALLY_E_NOT_FOUND;
+}
+
+int ibs_choose_events(struct ibs_choice *choice, const char *names, struct tally_error *why)
+{
+    *choice = (struct ibs_choice){ .count = 0 };
+    struct tally_ibs *ibs;
+    int status = ibs_open_any(&ibs, why);
+    while (status == 0 && *names) {
+        char name[SUGGEST_LONGEST];
+        size_t length = strcspn(names, ",+"), index;
+        snprintf(name, sizeof name, "%.*s", (int)length, names);
+        names += length + (names[length] != '\0');
+        status = ibs_event_find(ibs, text_trim(name), &index, why);
+        if (status == 0 && !ibs_event_set_has(&choice->set, index)) {
+            ibs_event_set_add(&choice->set, index);
+            choice->order[choice->count++] = (uint8_t)index;
+            choice->kinds |= 1U << ibs->events[index].kind;
+        }
+    }
+    ibs_close(ibs);
+    if (status == 0 && !choice->count)
+        return fail(why, TALLY_E_INVALID, "the list of derived events is empty");
+    return status;
 }
 
 struct ibs_event_set ibs_events_of(const struct tally_ibs_sample *sample)

@@ -36,6 +36,11 @@ static inline void ibs_event_set_add(struct ibs_event_set *set, size_t index)
     set->words[index / 64] |= UINT64_C(1) << index % 64;
 }
 
+static inline bool ibs_event_sets_meet(const struct ibs_event_set *a, const struct ibs_event_set *b)
+{
+    return (a->words[0] & b->words[0]) | (a->words[1] & b->words[1]);
+}
+
 static inline enum tally_ibs_kind ibs_kind_of(enum tally_ibs_register which)
 {
     return which < TALLY_IBS_OP_CTL ? TALLY_IBS_FETCH : TALLY_IBS_OP;
@@ -49,6 +54,8 @@ int ibs_open(struct tally_ibs **ibs, uint32_t family, uint32_t model, uint32_t c
              struct tally_error *why);
 /* Opens the first model of each known generation in turn. 0 past the last. */
 int ibs_open_generation(struct tally_ibs **ibs, size_t index, struct tally_error *why);
+/* For the names and indexes of events, which all decoders share. */
+int ibs_open_any(struct tally_ibs **ibs, struct tally_error *why);
 void ibs_close(struct tally_ibs *ibs);
 const struct tally_ibs_processor *ibs_processor(const struct tally_ibs *ibs);
 
@@ -88,6 +95,18 @@ size_t ibs_event_count(const struct tally_ibs *ibs);
 const struct tally_ibs_event *ibs_event(const struct tally_ibs *ibs, size_t index);
 int ibs_event_find(const struct tally_ibs *ibs, const char *name, size_t *index,
                    struct tally_error *why);
+
+/* Some of the derived events. */
+struct ibs_choice {
+    size_t count;
+    uint8_t order[IBS_EVENTS_MOST]; /* their indexes, as they were named */
+    struct ibs_event_set set;
+    unsigned kinds; /* bits by enum tally_ibs_kind */
+};
+
+/* From names or codes with commas or plus signs between them. */
+int ibs_choose_events(struct ibs_choice *choice, const char *names, struct tally_error *why);
+
 struct ibs_event_set ibs_events_of(const struct tally_ibs_sample *sample);
 bool ibs_counts(const struct tally_ibs_sample *sample, size_t index, uint64_t *amount);
 /* These two take events of the sample's own set. */

@@ -115,6 +115,11 @@ int ibs_open_generation(struct tally_ibs **ibs, size_t index, struct tally_error
     return status < 0 ? status : *ibs != NULL;
 }
 
+int ibs_open_any(struct tally_ibs **ibs, struct tally_error *why)
+{
+    return ibs_open(ibs, 0, 0, IBS_CAP_BASICS, why);
+}
+
 const struct tally_ibs_processor *ibs_processor(const struct tally_ibs *ibs)
 {
     return &ibs->processor;

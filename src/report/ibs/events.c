@@ -1,0 +1,154 @@
+/* The derived events: a row for each, or for people who chose a few, a column for each. */
+#include "report/ibs/parts.h"
+
+#include <string.h>
+
+enum {
+    MOST_COLUMNS = 8
+};
+
+static bool is_for_people(const struct report *report)
+{
+    return report->opts->format == REPORT_TABLE || report->opts->format == REPORT_HTML;
+}
+
+static bool is_chosen(const struct report *report, size_t index)
+{
+    return !report->opts->ibs_events.count ||
+           ibs_event_set_has(&report->opts->ibs_events.set, index);
+}
+
+/* The event that counts all samples of a kind is the first of that kind. */
+static size_t all_of_kind(const struct tally_ibs *decoder, uint32_t kind)
+{
+    size_t index = 0;
+    while (ibs_event(decoder, index)->kind != kind)
+        index++;
+    return index;
+}
+
+void events_open(struct sums *sums, const struct ibs_context *context)
+{
+    /* A hundred rows for each function would bury the overview. */
+    if (!context->is_overview || !is_for_people(context->report))
+        sums->groups.keys = context->report->keys;
+    for (size_t i = 0; i < ibs_event_count(context->decoder); i++)
+        if (is_chosen(context->report, i))
+            sums_keep(sums, i);
+    sums_keep(sums, all_of_kind(context->decoder, TALLY_IBS_FETCH));
+    sums_keep(sums, all_of_kind(context->decoder, TALLY_IBS_OP));
+    sums_keep(sums, AMOUNT_SAMPLES);
+}
+
+/* Whether a 0 for events of this kind would be a count. */
+static bool was_sampled(const struct sums *sums, const struct ibs_context *context, size_t group,
+                        uint32_t kind)
+{
+    if (key_groups_event(&sums->groups, group) == ABSENT)
+        return context->sampled[kind];
+    return sums_total(sums, group, all_of_kind(context->decoder, kind));
+}
+
+/* NULL if the event has a value. */
+static const char *reason_of(const struct sums *sums, const struct ibs_context *context,
+                             size_t group, const struct tally_ibs_event *event)
+{
+    if (event->absent || was_sampled(sums, context, group, event->kind))
+        return event->absent;
+    return event->kind == TALLY_IBS_OP ? "no op was sampled" : "no fetch was sampled";
+}
+
+static bool has_row(const struct sums *sums, const struct ibs_context *context, size_t group,
+                    size_t index)
+{
+    const struct report *report = context->report;
+    const struct tally_ibs_event *event = ibs_event(context->decoder, index);
+    if (report->opts->ibs_events.count)
+        return is_chosen(report, index);
+    /* People are told what has vanished, but not what has yet to come. */
+    return was_sampled(sums, context, group, event->kind) &&
+           (!event->absent || event->code || !is_for_people(report));
+}
+
+static void add_row(const struct sums *sums, const struct ibs_context *context, size_t group,
+                    size_t index, struct sheet *sheet)
+{
+    struct report *report = context->report;
+    const struct tally_ibs_event *event = ibs_event(context->decoder, index);
+    const char *reason = reason_of(sums, context, group, event);
+    const char *unit = event->amount ? "cycles" : "samples";
+    uint64_t value = reason ? ABSENT : sums_total(sums, group, index);
+    key_groups_add_cells(&sums->groups, group, sheet);
+    if (is_for_people(report)) {
+        struct ibs_text code = ibs_value_text(TALLY_IBS_ADDRESS, event->code);
+        sheet_count(sheet, value);
+        sheet_text(sheet, reason ? "absent" : unit);
+        sheet_text(sheet, event->code ? symbols_text(report->symbols, code.text) : "");
+        sheet_text(sheet, event->name);
+        sheet_text(sheet, reason ? reason : event->description);
+        return;
+    }
+    sheet_count(sheet, event->code ? event->code : ABSENT);
+    sheet_text(sheet, event->name);
+    sheet_count(sheet, value);
+    sheet_text(sheet, unit);
+    sheet_text(sheet, reason);
+}
+
+static void add_row_columns(const struct report *report, struct sheet *sheet)
+{
+    static const struct column for_people[] = {
+        { "value", COLUMN_COUNT, 0 },           { "unit", COLUMN_TEXT, 0 },
+        { "code", COLUMN_TEXT, COLUMN_KEY },    { "name", COLUMN_TEXT, COLUMN_KEY },
+        { "meaning", COLUMN_TEXT, COLUMN_KEY },
+    };
+    static const struct column for_programs[COUNT_OF(for_people)] = {
+        { "code", COLUMN_HEX, 0 },  { "name", COLUMN_TEXT, 0 },   { "value", COLUMN_COUNT, 0 },
+        { "unit", COLUMN_TEXT, 0 }, { "reason", COLUMN_TEXT, 0 },
+    };
+    const struct column *columns = is_for_people(report) ? for_people : for_programs;
+    for (size_t i = 0; i < COUNT_OF(for_people); i++)
+        sheet_column(sheet, columns[i].name, columns[i].type, columns[i].roles);
+}
+
+static void add_as_columns(const struct sums *sums, const struct ibs_context *context,
+                           const size_t *order, struct sheet *sheet)
+{
+    const struct report_opts *opts = context->report->opts;
+    for (size_t i = 0; i < opts->ibs_events.count; i++) {
+        const struct tally_ibs_event *event =
+            ibs_event(context->decoder, opts->ibs_events.order[i]);
+        sheet_column(sheet, event->name + strlen("IBS_"), COLUMN_COUNT, 0);
+        if (event->absent)
+            report_note(context->report, "%s is absent: %s", event->name, event->absent);
+    }
+    for (size_t row = 0; row < key_groups_count(&sums->groups); row++) {
+        key_groups_add_cells(&sums->groups, order[row], sheet);
+        for (size_t i = 0; i < opts->ibs_events.count; i++) {
+            size_t index = opts->ibs_events.order[i];
+            bool absent = reason_of(sums, context, order[row], ibs_event(context->decoder, index));
+            sheet_count(sheet, absent ? ABSENT : sums_total(sums, order[row], index));
+        }
+    }
+}
+
+void events_finish(struct sums *sums, const struct ibs_context *context)
+{
+    struct report *report = context->report;
+    size_t chosen = report->opts->ibs_events.count;
+    size_t *order = sums_order(sums, report,
+                               chosen ? report->opts->ibs_events.order[0] : AMOUNT_SAMPLES, false);
+    struct sheet *sheet = report_add_sheet(report, "rows", "Derived events");
+    if (!order || !sheet)
+        return;
+    key_groups_add_columns(&sums->groups, sheet);
+    if (is_for_people(report) && sums->groups.keys.count && chosen && chosen <= MOST_COLUMNS) {
+        add_as_columns(sums, context, order, sheet);
+        return;
+    }
+    add_row_columns(report, sheet);
+    for (size_t row = 0; row < key_groups_count(&sums->groups); row++)
+        for (size_t i = 0; i < ibs_event_count(context->decoder); i++)
+            if (has_row(sums, context, order[row], i))
+                add_row(sums, context, order[row], i, sheet);
+}

@@ -1,0 +1,149 @@
+/* What the IBS views share. One struct view feeds them all, so that a sample is judged once. */
+#ifndef TALLY_REPORT_IBS_PARTS_H
+#define TALLY_REPORT_IBS_PARTS_H
+
+#include "report/view.h"
+#include "sample/ibs/ibs.h"
+
+/* What can be added up: the derived events by their indexes, and then these. */
+enum {
+    AMOUNT_SAMPLES = IBS_EVENTS_MOST,
+    AMOUNT_TIMED,  /* loads that missed L1, and completed fetches */
+    AMOUNT_CYCLES, /* their latencies */
+    AMOUNT_COUNT
+};
+
+struct judged {
+    const struct hit *hit;
+    struct ibs_event_set events;
+    uint64_t amounts[AMOUNT_COUNT];
+};
+
+/* What the parts know of the report that they belong to. */
+struct ibs_context {
+    struct report *report;
+    /* The recording's own from its first IBS sample on. Before that, any: it knows the names. */
+    const struct tally_ibs *decoder;
+    bool is_overview; /* the user named no view */
+    bool sampled[IBS_KINDS];
+};
+
+/* How many rows a list of the costliest has. */
+size_t ibs_row_limit(const struct ibs_context *context);
+/* Says in the title if it will hold only `shown` of `all` rows. */
+struct sheet *ibs_add_sheet(const struct ibs_context *context, const char *name, const char *title,
+                            size_t shown, size_t all);
+
+/* sums.c: totals for each combination of keys. Set the keys, choose amounts, zero the rest. */
+struct sums {
+    struct key_groups groups;
+    uint8_t amounts[AMOUNT_COUNT]; /* those that are kept */
+    uint8_t places[AMOUNT_COUNT];  /* where in a row each of them is, plus one */
+    size_t width;
+    ARRAY(uint64_t) totals; /* row by row */
+
+    bool keeps_latencies;
+    struct map latencies;    /* how often each group met each latency */
+    struct map_slot *sorted; /* the same, by group and latency */
+};
+
+void sums_keep(struct sums *sums, size_t amount);
+/* Returns the sample's group, or INTERN_FAILED. */
+size_t sums_add(struct sums *sums, struct report *report, const struct judged *judged);
+uint64_t sums_total(const struct sums *sums, size_t group, size_t amount);
+/* The groups, each event's together, by falling `amount` or else by their keys. In the arena. */
+size_t *sums_order(struct sums *sums, struct report *report, size_t amount, bool by_keys);
+/* The least latency that `percent` of the group's do not exceed, or ABSENT. After sums_order. */
+uint64_t sums_percentile(const struct sums *sums, size_t group, unsigned percent);
+void sums_free(struct sums *sums);
+
+/* tables.c says what each table shows, and table.c makes it. */
+enum measure_kind {
+    MEASURE_SUM,
+    MEASURE_SHARE, /* of the sum over all rows */
+    MEASURE_RATE,  /* in percent */
+    MEASURE_MEAN,
+    MEASURE_PERCENTILE,
+    MEASURE_WALKS, /* a sum that only later processors can split by page size */
+    MEASURE_PAGES,
+    MEASURE_MEGABYTES,
+};
+
+/* `of` and `per` are derived events, or samples, timed or cycles, with + between them. */
+struct measure {
+    const char *name;
+    enum measure_kind kind;
+    const char *of; /* of a percentile, the percentage */
+    const char *per;
+    bool is_minor; /* left out of the terminal's table */
+};
+
+enum table_order {
+    ORDER_BY_SAMPLES,
+    ORDER_BY_CYCLES,
+    ORDER_BY_KEYS, /* a histogram, which is never cut short */
+};
+
+struct table_design {
+    const char *name;
+    const char *title;
+    const char *takes;      /* the samples that count towards any of these events */
+    const char *usual_keys; /* in place of --by; NULL for none */
+    const struct key *own_key;
+    const char *own_keys; /* behind those of --by */
+    enum table_order order;
+    const struct measure *measures; /* up to one without a name */
+};
+
+extern const struct table_design table_designs[];
+extern const size_t table_design_count;
+
+struct table {
+    const struct table_design *design;
+    struct ibs_event_set takes;
+    struct sums sums;
+    struct terms *terms; /* two for each measure */
+    bool counts_pages;
+    bool has_too_many_pages;
+    struct map seen_pages;
+    struct map pages; /* by group */
+    struct map bytes;
+};
+
+int table_open(struct table *table, const struct table_design *design,
+               const struct ibs_context *context, struct tally_error *why);
+void table_add(struct table *table, struct report *report, const struct judged *judged);
+void table_finish(struct table *table, const struct ibs_context *context);
+void table_free(struct table *table);
+
+/* events.c: the derived events themselves. */
+void events_open(struct sums *sums, const struct ibs_context *context);
+void events_finish(struct sums *sums, const struct ibs_context *context);
+
+/* lines.c: cache lines, and who shares them. All zero is empty. */
+struct lines {
+    ARRAY(struct touch) touches;
+    struct map places; /* of the touches, plus one */
+    uint64_t cycles;   /* of all touches, dropped ones too */
+    bool was_thinned;
+};
+
+void lines_add(struct lines *lines, struct report *report, const struct judged *judged);
+void lines_finish(struct lines *lines, const struct ibs_context *context, bool costliest,
+                  bool contended);
+void lines_free(struct lines *lines);
+
+/* samples.c: CSV with a row for each sample, written as they come. */
+struct sample_rows {
+    struct key_list keys;
+    ARRAY(struct field_column {
+        const char *name;
+        size_t index[IBS_KINDS];
+    })
+    columns;
+};
+
+void sample_rows_begin(struct sample_rows *rows, const struct ibs_context *context);
+void sample_rows_add(struct sample_rows *rows, struct report *report, const struct hit *hit);
+
+#endif

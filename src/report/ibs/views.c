@@ -1,0 +1,258 @@
+/* Chooses the parts of an IBS report, and shows them the samples. */
+#include "report/ibs/views.h"
+
+#include "base/text.h"
+#include "report/filter.h"
+#include "report/ibs/parts.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* The tables follow, in the order of their designs. */
+enum part {
+    PART_EVENTS,
+    PART_LINES,
+    PART_SHARING,
+    PART_SAMPLES,
+    PART_TABLES
+};
+
+static const char *const part_names[PART_TABLES] = { "events", "lines", "sharing", "samples" };
+
+struct ibs_view {
+    struct view view;
+    struct ibs_context context;
+    bool is_extra;
+    uint32_t parts; /* bits by enum part */
+    struct tally_ibs *stand_in;
+
+    struct sums events;
+    struct table *tables;
+    size_t table_count;
+    struct lines lines;
+    struct sample_rows rows;
+
+    struct judged judged;
+    uint64_t samples;
+    uint64_t voided;
+    const char *void_reason;
+    uint64_t accesses;
+    uint64_t translated; /* accesses that have a physical address */
+};
+
+static bool has_part(const struct ibs_view *own, size_t part)
+{
+    return own->parts >> part & 1;
+}
+
+static uint64_t value_of_field(const struct tally_ibs_sample *ibs, const char *name)
+{
+    struct tally_ibs_field field;
+    return ibs_field(ibs, ibs_field_index(ibs->decoder, ibs->kind, name), &field) ? field.value : 0;
+}
+
+static void note_filters(struct report *report, const struct tally_sample *sample)
+{
+    const char *event = report_event_name(report, sample->event);
+    uint64_t threshold = value_of_field(sample->ibs, "LdLatThrsh");
+    if (threshold)
+        report_note(report,
+                    "%s kept only loads of at least %" PRIu64 " cycles, so the rates describe "
+                    "those alone",
+                    event, threshold);
+    else if (value_of_field(sample->ibs, "L3MissOnly"))
+        report_note(report, "%s kept only what missed L3, so the rates describe that alone", event);
+}
+
+static void meet_kind(struct ibs_view *own, const struct tally_sample *sample)
+{
+    struct ibs_context *context = &own->context;
+    context->decoder = sample->ibs->decoder;
+    context->sampled[sample->ibs->kind] = true;
+    note_filters(context->report, sample);
+    if (!own->samples && has_part(own, PART_SAMPLES))
+        sample_rows_begin(&own->rows, context);
+}
+
+static void judge(struct judged *judged, const struct hit *hit)
+{
+    const struct tally_ibs_sample *ibs = hit->sample->ibs;
+    memset(judged->amounts, 0, sizeof judged->amounts);
+    judged->hit = hit;
+    judged->events = ibs_events_of(ibs);
+    ibs_add(ibs, &judged->events, judged->amounts);
+    bool timed = ibs->has & TALLY_IBS_HAS_LATENCY;
+    judged->amounts[AMOUNT_SAMPLES] = 1;
+    judged->amounts[AMOUNT_TIMED] = timed;
+    judged->amounts[AMOUNT_CYCLES] = ibs->latency;
+}
+
+static void add(struct view *view, struct report *report, const struct hit *hit)
+{
+    struct ibs_view *own = (struct ibs_view *)view;
+    const struct tally_ibs_sample *ibs = hit->sample->ibs;
+    if (!ibs)
+        return;
+    if (!own->context.sampled[ibs->kind])
+        meet_kind(own, hit->sample);
+    own->samples++;
+    if (has_part(own, PART_SAMPLES)) {
+        sample_rows_add(&own->rows, report, hit);
+        return;
+    }
+    if (ibs->void_reason) {
+        own->voided++;
+        own->void_reason = ibs->void_reason;
+        return;
+    }
+    own->accesses += !!(hit->sample->fields & TALLY_SAMPLE_DATA_ADDRESS);
+    own->translated += !!(hit->sample->fields & TALLY_SAMPLE_PHYSICAL_ADDRESS);
+
+    judge(&own->judged, hit);
+    if (has_part(own, PART_EVENTS))
+        sums_add(&own->events, report, &own->judged);
+    for (size_t i = 0; i < own->table_count; i++)
+        table_add(&own->tables[i], report, &own->judged);
+    if (has_part(own, PART_LINES) || has_part(own, PART_SHARING))
+        lines_add(&own->lines, report, &own->judged);
+}
+
+static void add_notes(const struct ibs_view *own, struct report *report)
+{
+    const struct tally_ibs_processor *cpu = ibs_processor(own->context.decoder);
+    if (own->samples && cpu->guessed)
+        report_note(report,
+                    "the recording does not name its processor; by its IBS capabilities it is read "
+                    "as %s",
+                    cpu->title);
+    if (own->voided)
+        report_note(report, "%s of %s IBS samples count towards nothing: %s",
+                    number_count(own->voided).text, number_count(own->samples).text,
+                    own->void_reason);
+    if (own->accesses && !own->translated)
+        report_note(report,
+                    "no sample has a physical address, which the kernel hides from unprivileged "
+                    "users; TLB figures that depend on it may be too low or missing");
+}
+
+static int refuse(const struct report *report, struct tally_error *why)
+{
+    for (size_t i = 0; i < report->samples->events.count; i++) {
+        const struct tally_sampled_event *event = report->samples->events.items[i];
+        if (event->pmu && text_starts(event->pmu, "ibs_"))
+            return fail(why, TALLY_E_UNSUPPORTED,
+                        "%s was recorded without its raw registers; add -R to perf record, or use "
+                        "tally record",
+                        event->name);
+    }
+    return fail(why, TALLY_E_UNSUPPORTED,
+                "the recording holds no IBS samples; on an AMD processor, tally record -e ibs_op "
+                "takes them, and so does perf record -R");
+}
+
+static int finish(struct view *view, struct report *report, struct tally_error *why)
+{
+    struct ibs_view *own = (struct ibs_view *)view;
+    if (!own->samples && own->is_extra)
+        return 0;
+    if (!(report->recorded_fields & TALLY_SAMPLE_IBS) && report->samples->totals.samples &&
+        !report->damage.code)
+        return refuse(report, why);
+
+    if (!own->samples && has_part(own, PART_SAMPLES))
+        sample_rows_begin(&own->rows, &own->context);
+    for (size_t i = 0; i < own->table_count; i++)
+        table_finish(&own->tables[i], &own->context);
+    if (has_part(own, PART_LINES) || has_part(own, PART_SHARING))
+        lines_finish(&own->lines, &own->context, has_part(own, PART_LINES),
+                     has_part(own, PART_SHARING));
+    if (has_part(own, PART_EVENTS))
+        events_finish(&own->events, &own->context);
+    add_notes(own, report);
+    return 0;
+}
+
+static void release(struct view *view)
+{
+    struct ibs_view *own = (struct ibs_view *)view;
+    sums_free(&own->events);
+    for (size_t i = 0; i < own->table_count; i++)
+        table_free(&own->tables[i]);
+    lines_free(&own->lines);
+    free(own->rows.columns.items);
+    ibs_close(own->stand_in);
+}
+
+static const char *part_name(size_t part)
+{
+    return part < PART_TABLES ? part_names[part] : table_designs[part - PART_TABLES].name;
+}
+
+static uint32_t all_parts(void)
+{
+    return ((1U << (PART_TABLES + table_design_count)) - 1) & ~(1U << PART_SAMPLES);
+}
+
+static int choose_part(struct ibs_view *own, char *name, struct tally_error *why)
+{
+    for (char *dash = name; (dash = strchr(dash, '-'));)
+        *dash = '_';
+    if (text_equal(name, "all")) {
+        own->parts |= all_parts();
+        return 0;
+    }
+    for (size_t part = 0; part < PART_TABLES + table_design_count; part++) {
+        if (text_equal(name, part_name(part))) {
+            own->parts |= 1U << part;
+            return 0;
+        }
+    }
+    error_set(why, TALLY_E_NOT_FOUND, "there is no IBS view '%s'; there are all", name);
+    for (size_t part = 0; part < PART_TABLES + table_design_count; part++)
+        error_append(why, ", %s", part_name(part));
+    return TALLY_E_NOT_FOUND;
+}
+
+static int choose_parts(struct ibs_view *own, struct report *report, struct tally_error *why)
+{
+    const struct report_opts *opts = report->opts;
+    int status = 0;
+    for (char *rest = arena_strdup(&report->arena, opts->ibs_views); rest && status == 0;)
+        status = choose_part(own, text_trim(strsep(&rest, ",")), why);
+    if (status < 0)
+        return status;
+    if (!own->parts && !own->is_extra && (opts->ibs_events.count || opts->format == REPORT_CSV))
+        own->parts = 1U << PART_EVENTS;
+    own->context.is_overview = !own->parts;
+    own->parts = own->parts ? own->parts : all_parts();
+
+    if (has_part(own, PART_SAMPLES) && opts->format != REPORT_CSV)
+        return fail(why, TALLY_E_INVALID, "the IBS view 'samples' comes only with --format csv");
+    if (opts->format == REPORT_CSV && own->parts & (own->parts - 1))
+        return fail(why, TALLY_E_INVALID, "a CSV file holds one table; name one IBS view");
+    return 0;
+}
+
+int ibs_views_add(struct report *report, bool as_extras, struct tally_error *why)
+{
+    /* Only branches have the keys of a target. An op sample holds at most one. */
+    bool by_branch = (keys_traits(&report->keys) | report->filters->traits) & KEY_OF_BRANCH;
+    struct view view = { add, finish, release, by_branch };
+    struct ibs_view *own = report_add_view(report, &view, sizeof *own);
+    if (!own ||
+        !(own->tables = arena_alloc(&report->arena, table_design_count, sizeof *own->tables)))
+        return fail_memory(why);
+    own->is_extra = as_extras;
+    int status = ibs_open_any(&own->stand_in, why);
+    own->context = (struct ibs_context){ .report = report, .decoder = own->stand_in };
+    if (status == 0)
+        status = choose_parts(own, report, why);
+    if (status == 0)
+        events_open(&own->events, &own->context);
+    for (size_t i = 0; status == 0 && i < table_design_count; i++)
+        if (has_part(own, PART_TABLES + i))
+            status =
+                table_open(&own->tables[own->table_count++], &table_designs[i], &own->context, why);
+    return status;
+}
