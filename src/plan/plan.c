@@ -3,6 +3,7 @@
 #include "plan/conflict.h"
 #include "plan/passes.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 
 struct plan *plan_new(const struct tally_pmu *pmu)
@@ -73,6 +74,11 @@ static int divide(struct plan *plan, const struct solver *solver, struct load *u
         items[i].pass = division.pass_of[items[i].pass];
     plan->shown.pass_count = division.passes;
     plan->shown.least_passes = division.least;
+    if (division.least < division.passes)
+        warn(&problem->warnings,
+             "the search limit of %" PRIu64 " trials was hit: these are %zu passes, and %zu may "
+             "be enough",
+             problem->pmu->search_limit, division.passes, division.least);
     return status;
 }
 

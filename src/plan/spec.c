@@ -299,6 +299,15 @@ bool spec_equal(const struct spec *a, const struct spec *b)
            memcmp(a->values, b->values, sizeof a->values) == 0;
 }
 
+uint8_t spec_value(const struct tally_pmu *pmu, const struct spec *spec, const char *modifier)
+{
+    const struct family *family = pmu->model->family;
+    for (size_t i = 0; i < family->modifier_count; i++)
+        if (list_find(family->modifiers[i].names, modifier) >= 0)
+            return spec->values[i];
+    return 0;
+}
+
 uint32_t spec_mask_value(const struct spec *spec, enum mask_kind kind)
 {
     uint32_t value = 0;

@@ -37,6 +37,8 @@ void spec_write(struct words *words, const struct tally_pmu *pmu, const struct s
 const char *spec_caveat(const struct tally_pmu *pmu, const struct spec *spec);
 bool spec_equal(const struct spec *a, const struct spec *b);
 
+/* The value of a modifier, by any of its names; 0 if the family has none of that name. */
+uint8_t spec_value(const struct tally_pmu *pmu, const struct spec *spec, const char *modifier);
 /* The values of its masks of one kind, or-ed together. */
 uint32_t spec_mask_value(const struct spec *spec, enum mask_kind kind);
 /* Adds the masks of one kind that make up `value`, and returns the bits that none stands for. */

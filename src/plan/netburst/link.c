@@ -151,10 +151,15 @@ static void link_listener(const struct linker *linker, struct item *item, struct
         return;
     }
     bool marked = claim_listed(linker, role, role->listens);
+    item->flawed = !marked;
     if (!marked)
         item->note = role->listens & BIT(FRONT_END)
-                         ? "it counts what uops_type marks, which is not listed for it"
-                         : "it counts what other events mark with its tags, and none is listed";
+                         ? "it counts what uops_type marks, and none is listed; list that too, or "
+                           "add the mask LOADS or STORES"
+                         : "it counts what other events mark with its tags, and none is listed; "
+                           "list one too, or add a mask such as X87_FP";
+    if (!marked && role->markers)
+        item->note = "it counts nothing without its companion, which --as-given does not add";
     if (marked && !as_given)
         borrow_senders(linker, item, role);
     else

@@ -1,0 +1,80 @@
+/* The registers backend: the planner's values, written through Linux's msr device. */
+#include "backend/registers/core.h"
+#include "backend/registers/processor.h"
+#include "backend/registers/session.h"
+#include "plan/catalog.h"
+
+#include <fnmatch.h>
+
+static bool has_pmu(const struct target *target, const char *pattern)
+{
+    (void)target;
+    struct identity identity;
+    return processor_identify(&identity, NULL) == 0 && fnmatch(pattern, identity.model, 0) == 0;
+}
+
+static int list(const struct target *target, struct listing *listing, struct tally_error *why)
+{
+    struct processor processor;
+    int status = processor_open(&processor, target->settings, why);
+    if (status >= 0)
+        status = catalog_list(processor.pmu, listing, why);
+    processor_close(&processor);
+    return status;
+}
+
+static int check_access(const struct target *target, const struct tally_pmu *pmu,
+                        struct tally_error *why)
+{
+    if (target->scope == TALLY_SCOPE_CGROUP || target->flags & TALLY_SET_PER_THREAD)
+        return fail(why, TALLY_E_UNSUPPORTED,
+                    "the registers count for a CPU, and know nothing of threads or cgroups; use "
+                    "--backend kernel");
+    struct cpus cpus;
+    struct core core;
+    int status = registers_cpus(&cpus, target, why);
+    if (status >= 0 && (status = core_open(&core, pmu, cpus_next(&cpus, -1), &cpus, why)) >= 0)
+        core_close(&core);
+    return status;
+}
+
+static int probe(const struct target *target, struct counter *counter, struct tally_error *why)
+{
+    struct processor processor;
+    struct spec spec;
+    int status = processor_open(&processor, target->settings, why);
+    if (status >= 0)
+        status =
+            processor_parse(&processor, &spec, counter->name,
+                            counter->asked_rings ? counter->asked_rings : TALLY_RING_BOTH, why);
+    if (status >= 0)
+        status = check_access(target, processor.pmu, why);
+    if (status >= 0) {
+        counter->source = TALLY_SOURCE_HARDWARE;
+        counter->quality = TALLY_QUALITY_EXACT;
+        counter->rings = spec.rings;
+        counter->note = spec_caveat(processor.pmu, &spec);
+        if (!counter->note && target->scope != TALLY_SCOPE_SYSTEM)
+            counter->note = "counts all that runs on the CPUs, other programs included";
+    }
+    processor_close(&processor);
+    return status;
+}
+
+static int attach(struct session *session, pid_t child, struct tally_error *why)
+{
+    (void)child;
+    return registers_start(session, NULL, why);
+}
+
+const struct backend registers_backend = {
+    .has_pmu = has_pmu,
+    .list = list,
+    .probe = probe,
+    .open = registers_open,
+    .start = registers_start,
+    .stop = registers_stop,
+    .read = registers_read,
+    .close = registers_close,
+    .attach = attach,
+};

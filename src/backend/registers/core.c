@@ -1,0 +1,222 @@
+#include "backend/registers/core.h"
+
+#include "backend/registers/device.h"
+#include "plan/decoder.h"
+
+#include <errno.h>
+
+enum {
+    MISC_ENABLE = 0x1a0,
+    HAS_COUNTERS = 1 << 7
+};
+
+static int explain_open(int cpu, int error, struct tally_error *why)
+{
+    error_set_errno(why, error, "cannot open /dev/cpu/%d/msr", cpu);
+    if (error == EACCES || error == EPERM) {
+        error_append(why, "; it takes root, or CAP_SYS_RAWIO and write access");
+        return TALLY_E_PERMISSION;
+    }
+    if (error == ENOENT || error == ENXIO)
+        error_append(why, "; load its driver with: sudo modprobe msr");
+    if (why)
+        why->code = TALLY_E_UNSUPPORTED;
+    return TALLY_E_UNSUPPORTED;
+}
+
+static int explain_access(const struct core *core, const char *verb, const char *name, int error,
+                          struct tally_error *why)
+{
+    errno = error;
+    int status = fail_errno(why, "cannot %s %s on CPU %d", verb, name, core->cpu);
+    if (error == EPERM)
+        error_append(why, "; kernel lockdown and msr.allow_writes=off forbid it");
+    return status;
+}
+
+static int get(const struct core *core, const struct reg *reg, uint64_t *value,
+               struct tally_error *why)
+{
+    int answer = device_read(core->fd, reg->address, value);
+    return answer < 0 ? explain_access(core, "read", reg->name, -answer, why) : 0;
+}
+
+static int put(const struct core *core, const struct reg *reg, uint64_t value,
+               struct tally_error *why)
+{
+    int answer = device_write(core->fd, reg->address, value);
+    /* A Pentium 4 can lose a write to a counter that someone has left running. */
+    if (answer == 0 && reg->role == ROLE_COUNT)
+        answer = device_write(core->fd, reg->address, value);
+    return answer < 0 ? explain_access(core, "write", reg->name, -answer, why) : 0;
+}
+
+/* Without a second thread, its bits are reserved. */
+static void choose_threads(struct core *core, const struct layout *escr, const struct cpus *cpus)
+{
+    struct cpus siblings;
+    device_siblings(&siblings, core->cpu);
+    int first = cpus_next(&siblings, -1);
+    int second = cpus_next(&siblings, first);
+    if (!cpus_has(cpus, first))
+        core->other_thread = field_bits(escr, "t0_usr") | field_bits(escr, "t0_os");
+    else if (second < 0 || !cpus_has(cpus, second))
+        core->other_thread = field_bits(escr, "t1_usr") | field_bits(escr, "t1_os");
+    core->is_split = core->other_thread && second >= 0;
+}
+
+int core_open(struct core *core, const struct tally_pmu *pmu, int cpu, const struct cpus *cpus,
+              struct tally_error *why)
+{
+    *core = (struct core){ .pmu = pmu, .cpu = cpu, .fd = device_open(cpu) };
+    if (core->fd < 0)
+        return explain_open(cpu, -core->fd, why);
+    const struct layout *escr = pmu_layout(pmu, "escr");
+    if (!escr)
+        return 0;
+    choose_threads(core, escr, cpus);
+    uint64_t features;
+    if (device_read(core->fd, MISC_ENABLE, &features) == 0 && features & HAS_COUNTERS)
+        return 0;
+    core_close(core);
+    return fail(why, TALLY_E_UNSUPPORTED,
+                "CPU %d has no counters: bit 7 of IA32_MISC_ENABLE is clear, as it is under many "
+                "hypervisors",
+                cpu);
+}
+
+void core_close(struct core *core)
+{
+    if (core->fd >= 0)
+        device_close(core->fd);
+    core->fd = -1;
+}
+
+int core_survey(const struct core *core, struct taken *taken, struct tally_error *why)
+{
+    const struct tally_pmu *pmu = core->pmu;
+    struct decoder *decoder = decoder_new(pmu);
+    if (!decoder)
+        return fail_memory(why);
+    int status = 0;
+    for (size_t i = 0; i < pmu->register_count && status >= 0; i++) {
+        if (pmu->registers[i].role == ROLE_COUNT)
+            continue;
+        uint64_t value = 0;
+        status = get(core, &pmu->registers[i], &value, why);
+        decoder->values[i] = (value & ~core->held[i]) | (core->saved[i] & core->held[i]);
+        decoder->given[i] = true;
+    }
+    if (status >= 0)
+        status = decoder_run(decoder, why);
+    for (size_t i = 0; i < pmu->register_count; i++)
+        if (decoder->busy.registers[i])
+            taken_add(taken, &pmu->registers[i]);
+    decoder_free(decoder);
+    return status;
+}
+
+static int collect_counter(struct core *core, const struct reg *reg, struct tally_error *why)
+{
+    int counter = bits_next(reg->counters, -1);
+    uint64_t now;
+    int status = get(core, reg, &now, why);
+    if (status >= 0) {
+        core->counted[counter] += tally_pmu_elapsed(core->pmu, core->last[counter], now);
+        core->last[counter] = now;
+    }
+    return status;
+}
+
+/* Lets go of a register that holds something else than we wrote. */
+static int check_register(struct core *core, const struct reg *reg, struct tally_error *why)
+{
+    uint64_t value;
+    int status = get(core, reg, &value, why);
+    if (status < 0)
+        return status;
+    uint64_t steady = core->held[reg->index] & ~field_bits(reg->layout, "overflow");
+    if (!((value ^ core->written[reg->index]) & steady))
+        return 0;
+    core->held[reg->index] = 0;
+    EACH_BIT (counter, reg->role == ROLE_CONTROL ? reg->counters : 0)
+        core->held[core->pmu->count_of[counter]->index] = 0;
+    return fail(why, TALLY_E_CONFLICT,
+                "%s on CPU %d does not hold what was written to it: another profiler is at work, "
+                "or the counters are not real",
+                reg->name, core->cpu);
+}
+
+int core_collect(struct core *core, struct tally_error *why)
+{
+    int result = 0;
+    for (size_t i = 0; i < core->pmu->register_count; i++) {
+        const struct reg *reg = &core->pmu->registers[i];
+        if (!core->held[i])
+            continue;
+        int status = reg->role == ROLE_COUNT ? collect_counter(core, reg, result ? NULL : why)
+                                             : check_register(core, reg, result ? NULL : why);
+        result = result ? result : status;
+    }
+    return result;
+}
+
+/* Gives back the bits that are not in `kept`. */
+static int release(struct core *core, const struct reg *reg, uint64_t kept, struct tally_error *why)
+{
+    uint64_t bits = core->held[reg->index] & ~kept;
+    if (!bits)
+        return 0;
+    core->held[reg->index] &= kept;
+    uint64_t value = 0;
+    int status =
+        reg->role == ROLE_COUNT ? collect_counter(core, reg, why) : get(core, reg, &value, why);
+    return status < 0 ? status
+                      : put(core, reg, (value & ~bits) | (core->saved[reg->index] & bits), why);
+}
+
+static int acquire(struct core *core, const struct reg *reg, uint64_t value, uint64_t bits,
+                   struct tally_error *why)
+{
+    size_t i = reg->index;
+    if (core->held[i] == bits && !((core->written[i] ^ value) & bits))
+        return 0;
+    uint64_t before;
+    int status = get(core, reg, &before, why);
+    if (status >= 0)
+        status = put(core, reg, (before & ~bits) | (value & bits), why);
+    if (status < 0)
+        return status;
+    core->saved[i] = (core->saved[i] & core->held[i]) | (before & ~core->held[i]);
+    core->held[i] = bits;
+    core->written[i] = value;
+    if (reg->role != ROLE_COUNT)
+        return check_register(core, reg, why);
+    core->last[bits_next(reg->counters, -1)] = value;
+    return 0;
+}
+
+/* A table's order starts the counters last, so its reverse stops them first. */
+int core_load(struct core *core, const struct pass *pass, struct tally_error *why)
+{
+    const struct tally_pmu *pmu = core->pmu;
+    uint64_t values[REGISTERS_MOST] = { 0 };
+    uint64_t bits[REGISTERS_MOST] = { 0 };
+    for (size_t i = 0; pass && i < pass->shown.register_count; i++) {
+        const struct reg *reg = pass->registers[i];
+        values[reg->index] =
+            pass->shown.registers[i].value & ~(reg->role == ROLE_SELECTOR ? core->other_thread : 0);
+        bits[reg->index] = pass->shown.registers[i].mask;
+    }
+    for (size_t i = 0; pass && i < pass->load.count; i++)
+        bits[pmu->count_of[pass->seats[i].counter]->index] = UINT64_MAX;
+
+    int result = 0;
+    for (size_t i = pmu->register_count; i--;) {
+        int status = release(core, &pmu->registers[i], bits[i], result ? NULL : why);
+        result = result ? result : status;
+    }
+    for (size_t i = 0; i < pmu->register_count && !result; i++)
+        result = bits[i] ? acquire(core, &pmu->registers[i], values[i], bits[i], why) : 0;
+    return result;
+}

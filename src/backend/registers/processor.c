@@ -1,0 +1,93 @@
+#include "backend/registers/processor.h"
+
+#include "backend/registers/device.h"
+#include "base/text.h"
+
+enum {
+    USUAL_TURN_MS = 10,
+    LONGEST_TURN_MS = 1000
+};
+
+struct choices {
+    struct processor *processor;
+    const char *model;
+    struct words taken;
+};
+
+int processor_identify(struct identity *identity, struct tally_error *why)
+{
+    char vendor[13];
+    uint32_t signature = device_identify(vendor);
+    if (identify_x86(identity, vendor, signature))
+        return 0;
+    error_set(why, TALLY_E_UNSUPPORTED,
+              "the registers backend programs only the Pentium, P6, K7 and Pentium 4, and ");
+    if (*vendor)
+        error_append(why, "CPUID says %s %#x", vendor, (unsigned)signature);
+    else
+        error_append(why, "this is no x86 processor");
+    error_append(why, "; use --backend kernel, or `tally plan` to see the register values");
+    return TALLY_E_UNSUPPORTED;
+}
+
+static int take_setting(void *context, const char *key, const char *text, struct tally_error *why)
+{
+    struct choices *choices = context;
+    uint64_t value = 0;
+    int status = 0;
+    if (text_equal(key, "taken")) {
+        words_format(&choices->taken, "%s,", text);
+    } else if (text_equal(key, "turn")) {
+        status = value_parse(&value, "turn", text, 1, LONGEST_TURN_MS, NULL, why);
+        choices->processor->turn_ns = value * 1000000;
+    } else if (text_equal(key, "reclaim")) {
+        status = value_parse(&value, "reclaim", text, 0, 1, NULL, why);
+        choices->processor->reclaim = value;
+    } else if (!text_equal(key, "pmu")) {
+        status = fail(why, TALLY_E_INVALID,
+                      "the registers backend has no setting '%.100s'; it has pmu, taken, turn and "
+                      "reclaim",
+                      key);
+    } else if (!text_equal(text, choices->model)) {
+        status = fail(why, TALLY_E_UNSUPPORTED, "CPUID says that this is a %s, not a %.100s",
+                      choices->model, text);
+    }
+    return status;
+}
+
+int processor_open(struct processor *processor, const char *settings, struct tally_error *why)
+{
+    *processor = (struct processor){ .turn_ns = USUAL_TURN_MS * UINT64_C(1000000) };
+    struct identity identity;
+    int status = processor_identify(&identity, why);
+    if (status < 0)
+        return status;
+    struct choices choices = { processor, identity.model, { 0 } };
+    status = pairs_parse(settings, take_setting, &choices, why);
+    const struct tally_pmu_opts opts = { .size = sizeof opts,
+                                         .model = identity.model,
+                                         .settings = identity.settings,
+                                         .taken = choices.taken.text };
+    return status < 0 ? status : tally_pmu_open(&processor->pmu, &opts, why);
+}
+
+void processor_close(struct processor *processor)
+{
+    tally_pmu_close(processor->pmu);
+    processor->pmu = NULL;
+}
+
+int processor_parse(const struct processor *processor, struct spec *spec, const char *name,
+                    uint32_t rings, struct tally_error *why)
+{
+    const struct tally_pmu *pmu = processor->pmu;
+    int status = spec_parse(spec, pmu, name, rings, why);
+    if (status < 0)
+        return status;
+    if (spec_value(pmu, spec, "int") || spec_value(pmu, spec, "int1") ||
+        spec_value(pmu, spec, "pebs"))
+        return fail(why, TALLY_E_UNSUPPORTED,
+                    "interrupts and PEBS need a driver in the kernel, so the registers backend "
+                    "does not switch them on");
+    return spec->rings ? 0 : fail(why, TALLY_E_INVALID, "%s", spec_caveat(pmu, spec));
+}

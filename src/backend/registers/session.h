@@ -1,0 +1,18 @@
+/* A plan at work on some cores. */
+#ifndef TALLY_BACKEND_REGISTERS_SESSION_H
+#define TALLY_BACKEND_REGISTERS_SESSION_H
+
+#include "backend/backend.h"
+#include "base/cpus.h"
+
+/* The online CPUs that the target asks for; there is at least one. */
+int registers_cpus(struct cpus *cpus, const struct target *target, struct tally_error *why);
+
+int registers_open(struct session **session, const struct target *target,
+                   struct counter *const *counters, size_t count, struct tally_error *why);
+int registers_start(struct session *session, void *return_slot, struct tally_error *why);
+int registers_stop(struct session *session, struct tally_error *why);
+int registers_read(struct session *session, struct count *counts, struct tally_error *why);
+void registers_close(struct session *session, bool inherited);
+
+#endif
