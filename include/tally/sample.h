@@ -214,7 +214,7 @@ struct tally_origin {
     const char *cpu_name;
     const char *cpu_id; /* on x86 "VENDOR,FAMILY,MODEL,STEPPING", in decimal */
     const char *command;
-    int64_t written;    /* when the recording was last changed, in seconds since 1970; else 0 */
+    int64_t written_ns; /* when the recording was last changed, since 1970; 0 if not known */
     bool time_in_ticks; /* times are the processor's time stamps, of an unknown rate */
 };
 

@@ -9,7 +9,8 @@ static uint64_t hash_bytes(const unsigned char *bytes, size_t size)
     uint64_t word;
     for (; size >= sizeof word; bytes += sizeof word, size -= sizeof word) {
         memcpy(&word, bytes, sizeof word);
-        hash = hash_word(hash ^ word);
+        hash = (hash ^ word) * 0x9e3779b97f4a7c15;
+        hash ^= hash >> 32;
     }
     for (word = 0; size; size--)
         word = word << 8 | *bytes++;

@@ -1,4 +1,5 @@
 /* Finds out what kind of file a recording is. */
+#include "base/modified.h"
 #include "base/opts.h"
 #include "perfdata/format.h"
 #include "perfdata/ibs_toolkit.h"
@@ -61,7 +62,7 @@ static int open_file(struct opening *opening, const struct tally_recording_opts 
     }
     if (S_ISREG(status.st_mode) && lseek(opening->fd, 0, SEEK_CUR) == 0) {
         opening->size = (uint64_t)status.st_size;
-        opening->written = status.st_mtime;
+        opening->written = modified_ns(&status);
     }
     return 0;
 }

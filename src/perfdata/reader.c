@@ -72,6 +72,10 @@ static int obey(struct reader *reader, struct input *input, const struct raw_rec
         number = cursor_u64(&body);
         reader->samples.totals.trace_bytes += number;
         return input_skip(input, number, why);
+    case PERFDATA_RECORD_THREAD_MAP:
+        /* A perf that writes this also marks rounds, and its first one may be long. */
+        reader->has_rounds = reader->streams.count == 1;
+        return 0;
     case PERFDATA_RECORD_FINISHED_ROUND:
         if (reader->streams.count > 1)
             return 0;

@@ -67,7 +67,7 @@ static int begin(struct reader *reader, const struct opening *opening, struct ta
 {
     reader->name = arena_strdup(&reader->samples.arena, opening->name);
     reader->decoder.swapped = memcmp(opening->bytes, PERFDATA_MAGIC, 8) != 0;
-    reader->samples.origin.written = opening->written;
+    reader->samples.origin.written_ns = opening->written;
     reader->samples.bytes_in_all = opening->size;
     int status = add_stream(reader, opening->fd, reader->name, why);
     if (status < 0)

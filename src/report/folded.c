@@ -56,6 +56,8 @@ int folded_write(struct report *report, struct tally_error *why)
     const char **labels = spell_all(report, &stacks->labels);
     if (!groups || !labels || report->arena.exhausted)
         return fail_memory(why);
+    if (report->opts->by_period && report->passed.samples && !report->passed.period)
+        return fail(why, TALLY_E_UNSUPPORTED, "the samples hold no periods to weigh stacks by");
     FILE *file = report->out->file;
     bool callers = report->opts->view == VIEW_CALLERS;
     for (size_t i = 0; i < stacks->weights.count; i++) {

@@ -15,6 +15,14 @@ bool event_counts_time(const struct tally_sampled_event *event)
            event->attr->config <= PERF_COUNT_SW_TASK_CLOCK;
 }
 
+struct number summary_times(uint64_t count)
+{
+    struct number times = { "once" };
+    if (count != 1)
+        snprintf(times.text, sizeof times.text, "%s times", number_count(count).text);
+    return times;
+}
+
 static void note_totals(struct report *report)
 {
     const struct tally_sample_totals *totals = &report->samples->totals;
@@ -27,9 +35,9 @@ static void note_totals(struct report *report)
                     number_count(totals->lost).text);
     if (totals->throttled)
         report_note(report,
-                    "the kernel throttled sampling %s times, and took no samples meanwhile; a "
+                    "the kernel throttled sampling %s, and took no samples meanwhile; a "
                     "lower rate avoids that",
-                    number_count(totals->throttled).text);
+                    summary_times(totals->throttled).text);
     if (totals->skipped)
         report_note(report, "%s samples are left out: they are void, or belong to no known event",
                     number_count(totals->skipped).text);

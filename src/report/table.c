@@ -166,7 +166,7 @@ static void print_heading(const struct report *report)
     if (totals->lost)
         fprintf(file, ", %s lost", number_count(totals->lost).text);
     if (totals->throttled)
-        fprintf(file, ", throttled %s times", number_count(totals->throttled).text);
+        fprintf(file, ", throttled %s", summary_times(totals->throttled).text);
     if (report->damage.code) {
         fputs(", ", file);
         styled_print(report->out, STYLE_BAD, "partial");

@@ -98,6 +98,8 @@ void flat_view_add(struct report *report, enum report_view kind, const struct ke
 void summary_add_notes(struct report *report);
 /* What JSON and the page say of the recording as a whole. */
 json_t *summary_json(const struct report *report);
+/* "once" or "3 times". */
+struct number summary_times(uint64_t count);
 bool event_counts_time(const struct tally_sampled_event *event);
 
 /* Formats, each in the file of its name. */

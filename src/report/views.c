@@ -61,6 +61,9 @@ int views_choose(struct report *report, struct tally_error *why)
                     "folded and pprof hold stacks; branches, memory and IBS come as a table, "
                     "JSON, CSV or HTML");
 
+    if (opts->focus && !views_show_stacks(opts))
+        return fail(why, TALLY_E_INVALID, "--focus chooses among stacks, and this view has none");
+
     struct key_list keys = keys_or(report, usual_keys(opts, view));
     if (!views_show_stacks(opts)) {
         flat_view_add(report, view, &keys, NULL);

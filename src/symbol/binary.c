@@ -134,7 +134,8 @@ struct symbol *binary_symbol(struct tally_symbols *symbols, struct binary *binar
     uint64_t address = offset;
     if (binary->image && !image_address(binary->image, offset, &address))
         return NULL;
-    return symtab_find(&binary->symtab, address);
+    struct symbol *symbol = symtab_find(&binary->symtab, address);
+    return symbol || !binary->image ? symbol : symtab_find(&binary->image->stubs, address);
 }
 
 void binary_free(struct binary *binary)

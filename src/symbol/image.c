@@ -146,42 +146,58 @@ static uint64_t first_stub(Elf *elf)
     return stubs.sh_addr + (file.e_machine == EM_X86_64 ? 1U : 2U) * PLT_ENTRY_SIZE;
 }
 
+/* A stub leads to a function of another file, or to one of its own that is chosen at load time. */
+static const char *target_of(Elf *elf, Elf_Scn *dynamic, const GElf_Rela *relocation,
+                             const struct symtab *table)
+{
+    uint64_t type = GELF_R_TYPE(relocation->r_info);
+    if (type == R_X86_64_IRELATIVE || type == R_AARCH64_IRELATIVE) {
+        const struct symbol *chooser = symtab_find(table, (uint64_t)relocation->r_addend);
+        return chooser ? chooser->name : NULL;
+    }
+    GElf_Shdr header;
+    GElf_Sym target;
+    if ((type != R_X86_64_JUMP_SLOT && type != R_AARCH64_JUMP_SLOT) ||
+        !gelf_getshdr(dynamic, &header) ||
+        !gelf_getsym(elf_getdata(dynamic, NULL), (int)GELF_R_SYM(relocation->r_info), &target))
+        return NULL;
+    return elf_strptr(elf, header.sh_link, target.st_name);
+}
+
 /* Stubs have no symbols. They are in the order of the slots that their relocations fill. */
-static bool name_stubs(Elf *elf, struct symtab *table, struct arena *arena)
+static bool name_stubs(Elf *elf, const struct symtab *table, struct symtab *stubs,
+                       struct arena *arena)
 {
     Elf_Data *relocations = elf_getdata(elf_section(elf, ".rela.plt"), NULL);
     Elf_Scn *dynamic = elf_section(elf, ".dynsym");
     uint64_t first = first_stub(elf), first_slot = UINT64_MAX;
-    GElf_Shdr header;
     GElf_Rela relocation;
-    GElf_Sym target;
-    if (!relocations || !first || !gelf_getshdr(dynamic, &header))
+    if (!relocations || !first || !dynamic)
         return true;
     for (int i = 0; gelf_getrela(relocations, i, &relocation); i++)
         first_slot = relocation.r_offset < first_slot ? relocation.r_offset : first_slot;
     for (int i = 0; gelf_getrela(relocations, i, &relocation); i++) {
-        uint64_t type = GELF_R_TYPE(relocation.r_info);
-        if ((type != R_X86_64_JUMP_SLOT && type != R_AARCH64_JUMP_SLOT) ||
-            !gelf_getsym(elf_getdata(dynamic, NULL), (int)GELF_R_SYM(relocation.r_info), &target))
+        const char *name = target_of(elf, dynamic, &relocation, table);
+        if (!name)
             continue;
-        const char *name = elf_strptr(elf, header.sh_link, target.st_name);
-        struct symbol stub = { .start =
-                                   first + (relocation.r_offset - first_slot) / 8 * PLT_ENTRY_SIZE,
-                               .name = arena_printf(arena, "%s@plt", name ? name : "") };
-        stub.end = stub.start + PLT_ENTRY_SIZE;
-        if (!stub.name || !symtab_add(table, stub))
+        uint64_t start = first + (relocation.r_offset - first_slot) / 8 * PLT_ENTRY_SIZE;
+        struct symbol stub = { .start = start,
+                               .end = start + PLT_ENTRY_SIZE,
+                               .name = arena_printf(arena, "%s@plt", name) };
+        if (!stub.name || !symtab_add(stubs, stub))
             return false;
     }
     return true;
 }
 
-bool image_read_symbols(const struct image *image, struct symtab *table, struct arena *arena)
+bool image_read_symbols(struct image *image, struct symtab *table, struct arena *arena)
 {
     Elf *full = elf_section(image->debug, ".symtab") ? image->debug : image->elf;
     bool whole = read_table(full, elf_section(full, ".symtab"), table) &&
-                 read_table(image->elf, elf_section(image->elf, ".dynsym"), table) &&
-                 name_stubs(image->elf, table, arena);
+                 read_table(image->elf, elf_section(image->elf, ".dynsym"), table);
     symtab_finish(table, false);
+    whole = whole && name_stubs(image->elf, table, &image->stubs, arena);
+    symtab_finish(&image->stubs, false);
     return whole;
 }
 
@@ -205,6 +221,7 @@ void image_close(struct image *image)
         free(functions);
     }
     map_free(&image->functions_of_unit);
+    symtab_free(&image->stubs);
     free(image->units.ranges.items);
     if (image->cfi)
         dwarf_cfi_end(image->cfi);

@@ -22,7 +22,8 @@ struct die_ranges {
 struct image {
     Elf *elf;
     Elf *debug;
-    void *memory; /* behind `elf`, if that is not a file */
+    void *memory;        /* behind `elf`, if that is not a file */
+    struct symtab stubs; /* of the procedure linkage table */
 
     /* Each is loaded when it is first needed. */
     bool has_dwarf_loaded;
@@ -46,7 +47,7 @@ bool image_address(const struct image *image, uint64_t offset, uint64_t *address
 bool image_code_address(const struct image *image, uint64_t offset, uint64_t size,
                         uint64_t *address);
 /* False without memory. */
-bool image_read_symbols(const struct image *image, struct symtab *table, struct arena *arena);
+bool image_read_symbols(struct image *image, struct symtab *table, struct arena *arena);
 /* NULL if it has no debug information. */
 Dwarf *image_dwarf(struct image *image);
 void image_close(struct image *image);

@@ -1,4 +1,5 @@
 /* Finds the file that was recorded, and its debug file, and tells them from look-alikes. */
+#include "base/modified.h"
 #include "symbol/binary.h"
 #include "symbol/image.h"
 
@@ -132,7 +133,7 @@ static const char *sign_of_change(const struct tally_symbols *symbols, const str
     if (binary->inode && binary->device == status.st_dev && binary->inode != status.st_ino)
         return "another file has taken its place";
     const struct tally_origin *origin = symbols->opts.origin;
-    if (origin && origin->written && status.st_mtime > origin->written)
+    if (origin && origin->written_ns && modified_ns(&status) > origin->written_ns)
         return "it was written later";
     return NULL;
 }

@@ -81,11 +81,24 @@ static const char *demangle(struct tally_symbols *symbols, const char *name)
     return shown;
 }
 
+/* Among aliases, perf takes the longest name of those with the fewest underscores in front. */
+static bool is_better(const char *name, const char *other)
+{
+    size_t underscores = strspn(name, "_"), others = strspn(other, "_");
+    return underscores != others ? underscores < others : strlen(name) > strlen(other);
+}
+
 static const char *name_of(struct tally_symbols *symbols, struct symbol *symbol)
 {
-    if (symbol && !symbol->shown)
-        symbol->shown = demangle(symbols, symbol->name);
-    return symbol ? symbol->shown : NULL;
+    if (!symbol || symbol->shown)
+        return symbol ? symbol->shown : NULL;
+    symbol->shown = demangle(symbols, symbol->name);
+    for (const struct symbol *alias = symbol; alias->has_alias; alias++) {
+        const char *name = demangle(symbols, alias[1].name);
+        if (is_better(name, symbol->shown))
+            symbol->shown = name;
+    }
+    return symbol->shown;
 }
 
 static const struct function *function_in(struct tally_symbols *symbols,

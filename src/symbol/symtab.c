@@ -1,7 +1,6 @@
 #include "symbol/symtab.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 enum {
     MOST_NESTED = 8 /* how many symbols inside a larger one are looked past */
@@ -21,17 +20,11 @@ static int by_address(const void *left, const void *right)
     return (a->order > b->order) - (a->order < b->order);
 }
 
-/* Among aliases, the public name is usually the strong, global one with the fewest underscores. */
-static bool is_better(const struct symbol *a, const struct symbol *b)
+static int rank_of(const struct symbol *symbol)
 {
-    if ((a->end > a->start) != (b->end > b->start))
-        return a->end > a->start;
-    if (a->binding != b->binding)
-        return a->binding > b->binding;
-    size_t a_underscores = strspn(a->name, "_"), b_underscores = strspn(b->name, "_");
-    if (a_underscores != b_underscores)
-        return a_underscores < b_underscores;
-    return strlen(a->name) > strlen(b->name);
+    if (symbol->end <= symbol->start)
+        return 0;
+    return 1 + symbol->binding + (symbol->unsized ? 0 : BINDING_GLOBAL + 1);
 }
 
 void symtab_finish(struct symtab *table, bool latest_wins)
@@ -45,17 +38,24 @@ void symtab_finish(struct symtab *table, bool latest_wins)
         if (symbols[i].unsized && symbols[i + 1].start < symbols[i].end)
             symbols[i].end = symbols[i + 1].start;
 
-    size_t last = 0;
+    size_t first = 0, kept = 1; /* the aliases of the latest address start at `first` */
     for (size_t i = 1; i < count; i++) {
-        if (symbols[i].start != symbols[last].start)
-            symbols[++last] = symbols[i];
-        else if (latest_wins || is_better(&symbols[i], &symbols[last]))
-            symbols[last] = symbols[i];
+        int order = rank_of(&symbols[i]) - rank_of(&symbols[first]);
+        if (symbols[i].start != symbols[first].start)
+            first = kept;
+        else if (latest_wins || order > 0)
+            kept = first;
+        else if (order < 0)
+            continue;
+        else
+            symbols[kept - 1].has_alias = true;
+        symbols[kept] = symbols[i];
+        symbols[kept++].has_alias = false;
     }
-    table->symbols.count = last + 1;
+    table->symbols.count = kept;
 }
 
-struct symbol *symtab_find(const struct symtab *table, uint64_t address)
+static size_t count_up_to(const struct symtab *table, uint64_t address)
 {
     size_t low = 0, high = table->symbols.count;
     while (low < high) {
@@ -65,9 +65,19 @@ struct symbol *symtab_find(const struct symtab *table, uint64_t address)
         else
             high = middle;
     }
-    for (size_t back = 1; back <= low && back <= MOST_NESTED; back++)
-        if (address < table->symbols.items[low - back].end)
-            return &table->symbols.items[low - back];
+    return low;
+}
+
+struct symbol *symtab_find(const struct symtab *table, uint64_t address)
+{
+    size_t at = count_up_to(table, address);
+    for (int tries = 0; at && tries < MOST_NESTED; tries++) {
+        const struct symbol *last = &table->symbols.items[--at];
+        if (at && last[-1].has_alias)
+            at = last->start ? count_up_to(table, last->start - 1) : 0;
+        if (address < last->end || address < table->symbols.items[at].end)
+            return &table->symbols.items[at];
+    }
     return NULL;
 }
 

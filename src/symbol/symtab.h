@@ -17,10 +17,11 @@ struct symbol {
     uint64_t end;
     const char *name;
     const char *module; /* of a kernel symbol, as "[name]" */
-    const char *shown;  /* the demangled name, once someone has asked */
+    const char *shown;  /* the best of its aliases' names, demangled, once someone has asked */
     uint32_t order;
     uint8_t binding;
-    bool unsized; /* it reaches to the next symbol, and `end` is only a bound */
+    bool has_alias; /* which is the next in its table */
+    bool unsized;   /* it reaches to the next symbol, and `end` is only a bound */
 };
 
 struct symtab {
@@ -28,8 +29,10 @@ struct symtab {
 };
 
 bool symtab_add(struct symtab *table, struct symbol symbol);
-/* Sorts, and keeps one name for each address: the latest, or else the one that perf would show. */
+/* Sorts. Of several symbols that start at one address, it keeps the latest, or else those with
+ * a size and the strongest binding. */
 void symtab_finish(struct symtab *table, bool latest_wins);
+/* The symbol that holds the address, the first one if it has aliases, or NULL. */
 struct symbol *symtab_find(const struct symtab *table, uint64_t address);
 void symtab_free(struct symtab *table);
 

@@ -221,6 +221,8 @@ void unwind_callers(struct tally_symbols *symbols, const struct space *space,
 {
     const struct architecture *architecture = architecture_of(symbols, user);
     struct machine_state state = { .user = user };
+    if (!architecture)
+        symbols_note(symbols, "copies of the stack are unwound for x86 and arm64 only");
     if (!architecture || !begin(&state, architecture))
         return;
     struct site *site = symbols_site(symbols, space, state.pc);

@@ -1,0 +1,71 @@
+"""tally report beside perf report, on real recordings of a million call chains and of ten."""
+
+import json
+import subprocess
+import tempfile
+from pathlib import Path
+from typing import Iterator
+
+from harness import BUILD, TALLY, Command, Figure, median_costs, output_of, peak_megabytes
+
+MILLION = 1_000_000
+
+
+def record(path: Path, faults: int, *options: str) -> Path:
+    """Every page fault is a sample. The ring is large enough that few are lost."""
+    every_fault = ["-e", "page-faults:u", "-c", "1", "-g", "-m", "4M"]
+    program = [str(BUILD / "bench/report/call_paths"), str(faults)]
+    perf = ["perf", "record", "-q", "-N", "--no-bpf-event", "-o", str(path)]
+    subprocess.run([*perf, *every_fault, *options, *program], check=True)
+    return path
+
+
+def samples_in(path: Path) -> int:
+    document = output_of([TALLY, "report", "--by", "event", "--format", "json", path])
+    return int(json.loads(document)["samples"])
+
+
+def time_and_memory(command: Command) -> tuple[float, float]:
+    """Both from one run, for what takes long."""
+    timed = ["/usr/bin/time", "-f", "%e %M", *command]
+    done = subprocess.run(timed, check=True, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE)
+    seconds, kilobytes = done.stderr.split()[-2:]
+    return float(seconds), int(kilobytes) / 1024
+
+
+def ratio(name: str, ours: float, theirs: float, unit: str, limit: float) -> Figure:
+    return Figure(name, ours / theirs, limit, f"{ours:,.2f} {unit} against {theirs:,.2f} {unit}")
+
+
+def beside_perf(path: Path) -> Iterator[Figure]:
+    flat: Command = [TALLY, "report", path]
+    tree: Command = [*flat, "--tree"]
+    perf_tree: Command = ["perf", "report", "--stdio", "-i", path]
+    perf_flat: Command = [*perf_tree, "--no-children", "-g", "none"]
+    our_flat, our_tree, their_flat = median_costs([flat, tree, perf_flat], 5)
+    their_tree, their_tree_peak = time_and_memory(perf_tree)
+    yield ratio("tree, time against perf's", our_tree.wall, their_tree, "s", 0.1)
+    yield ratio("tree, memory against perf's", peak_megabytes(tree), their_tree_peak, "MB", 0.5)
+    yield ratio("flat, time against perf's", our_flat.wall, their_flat.wall, "s", 0.5)
+    yield ratio(
+        "flat, memory against perf's", peak_megabytes(flat), peak_megabytes(perf_flat), "MB", 0.5
+    )
+
+
+def tenfold(small: Path, large: Path) -> Iterator[Figure]:
+    """The two have the same distinct stacks."""
+    growth = samples_in(large) / samples_in(small)
+    for view, options in (("tree", ["--tree"]), ("flat", [])):
+        more: Command = [TALLY, "report", *options, large]
+        fewer: Command = [TALLY, "report", *options, small]
+        long, short = median_costs([more, fewer], 3)
+        yield ratio(f"{view}, time of ten times the samples", long.wall, short.wall, "s", growth)
+        peaks = peak_megabytes(more), peak_megabytes(fewer)
+        yield ratio(f"{view}, memory of ten times the samples", *peaks, "MB", 1.5)
+
+
+def measure() -> Iterator[Figure]:
+    with tempfile.TemporaryDirectory() as folder:
+        million = record(Path(folder, "million"), MILLION)
+        yield from beside_perf(million)
+        yield from tenfold(million, record(Path(folder, "ten-million"), 10 * MILLION))
