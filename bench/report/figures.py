@@ -39,9 +39,9 @@ def ratio(name: str, ours: float, theirs: float, unit: str, limit: float) -> Fig
 
 def beside_perf(path: Path) -> Iterator[Figure]:
     flat: Command = [TALLY, "report", path]
-    tree: Command = [*flat, "--tree"]
+    tree: Command = [TALLY, "report", "--tree", path]
     perf_tree: Command = ["perf", "report", "--stdio", "-i", path]
-    perf_flat: Command = [*perf_tree, "--no-children", "-g", "none"]
+    perf_flat: Command = ["perf", "report", "--stdio", "--no-children", "-g", "none", "-i", path]
     our_flat, our_tree, their_flat = median_costs([flat, tree, perf_flat], 5)
     their_tree, their_tree_peak = time_and_memory(perf_tree)
     yield ratio("tree, time against perf's", our_tree.wall, their_tree, "s", 0.1)

@@ -255,7 +255,7 @@ int ibs_toolkit_open(struct tally_samples **samples, const struct opening *openi
     }
     dump->samples.source = &source;
     dump->samples.bytes_in_all = opening->size;
-    dump->samples.origin.written = opening->written;
+    dump->samples.origin.written_ns = opening->written;
     dump->name = arena_strdup(&dump->samples.arena, opening->name);
     dump->fd = opening->fd;
     dump->filled = sizeof opening->bytes;

@@ -6,6 +6,7 @@
 #include "perfdata/reader.h"
 
 #include "perfdata/format.h"
+#include "sample/ibs/attach.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -95,6 +96,9 @@ static int admit(struct reader *reader, struct stream *stream, const struct raw_
     reader->samples.totals.skipped += status == PERF_DECODED_STRAY;
     if (status != PERF_DECODED_RECORD)
         return status < 0 ? status : 0;
+    if (record.kind == TALLY_RECORD_SAMPLE && record.sample.fields & TALLY_SAMPLE_RAW &&
+        (status = ibs_inspect(&reader->samples, &record.sample, why)) < 0)
+        return status;
     /* Unless mappings have times too, only the order of the file relates them to samples. */
     if (!record.time || !reader->decoder.events.items[0].sample_id_all)
         return 1;
