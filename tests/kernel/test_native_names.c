@@ -29,8 +29,13 @@ TEST(native_names_keep_their_masks_and_rings)
                        .events = "BR_INST_RETIRED:NEAR_CAL");
     assert_set_refused(TALLY_E_NOT_FOUND, "did you mean BR_INST_RETIRED",
                        .events = "BR_INST_RETRED:NEAR_CALL");
-    assert_set_refused(TALLY_E_UNSUPPORTED, "the model icl, which this machine lacks",
-                       .events = "icl::L1D:REPLACEMENT");
+}
+
+TEST(another_model_s_event_is_refused_but_no_slip)
+{
+    script_x86();
+    assert_set_refused(TALLY_E_UNSUPPORTED, "the model knc, which this machine lacks",
+                       .events = "knc::DATA_READ");
 }
 
 static uint64_t ten_a_tick(const struct scripted_event *event)
