@@ -30,6 +30,13 @@ function(tally_embed target symbol)
     target_sources(${target} PRIVATE ${output})
 endfunction()
 
+# install(TARGETS), with the final search path from the start. CMake would otherwise leave room for
+# it as empty entries, with which the loader searches the current folder.
+function(tally_install target)
+    set_target_properties(${target} PROPERTIES BUILD_WITH_INSTALL_RPATH ON)
+    install(TARGETS ${target} ${ARGN})
+endfunction()
+
 # Makes libNAME.so, libNAME.a and NAME.pc of an inner archive. Both libraries show tally_* alone.
 function(tally_public_library name archive)
     cmake_parse_arguments(arg "" "DESCRIPTION;REQUIRES;STATIC_LIBS" "" ${ARGN})
@@ -53,7 +60,7 @@ function(tally_public_library name archive)
     add_custom_target(${name}_static ALL DEPENDS ${static})
 
     configure_file(${PROJECT_SOURCE_DIR}/cmake/library.pc.in ${name}.pc @ONLY)
-    install(TARGETS ${name})
+    tally_install(${name})
     install(FILES ${static} TYPE LIB)
     install(FILES ${CMAKE_CURRENT_BINARY_DIR}/${name}.pc
             DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)

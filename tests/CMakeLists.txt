@@ -37,6 +37,18 @@ function(tally_tests)
     endforeach()
 endfunction()
 
+# A program for the emulated Arm machine, where it lands in /tally. tests/pmu/all.sh runs those
+# whose names start with test_.
+add_custom_target(emulated)
+function(tally_emulated_program name)
+    cmake_parse_arguments(arg "" "" "SOURCES;LIBRARIES" ${ARGN})
+    add_executable(emulated_${name} EXCLUDE_FROM_ALL ${arg_SOURCES})
+    set_target_properties(emulated_${name} PROPERTIES
+        OUTPUT_NAME ${name} RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/emulated)
+    target_link_libraries(emulated_${name} PRIVATE ${arg_LIBRARIES})
+    add_dependencies(emulated emulated_${name})
+endfunction()
+
 add_compile_definitions(TALLY_SOURCE_DIR="${PROJECT_SOURCE_DIR}"
                         TALLY_BUILD_DIR="${PROJECT_BINARY_DIR}")
 tally_add_subdirectories(suites)

@@ -1,4 +1,4 @@
-# An object library, so that tests can link the whole command over a scripted kernel.
+# Each verb's folder adds its own sources.
 add_library(tally_cli OBJECT)
 tally_sources(tally_cli)
 target_link_libraries(tally_cli PUBLIC tally_output)
@@ -11,6 +11,7 @@ file(CONFIGURE OUTPUT verbs.inc CONTENT "${verbs}")
 
 add_executable(tally_command)
 target_link_libraries(tally_command PRIVATE tally_cli)
+target_link_options(tally_command PRIVATE LINKER:--gc-sections)
 set_target_properties(tally_command PROPERTIES
-    OUTPUT_NAME tally RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
-install(TARGETS tally_command)
+    OUTPUT_NAME tally INSTALL_RPATH "" RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+tally_install(tally_command)

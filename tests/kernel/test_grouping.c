@@ -133,6 +133,16 @@ TEST(a_pinned_event_without_room_says_so)
     tally_set_close(set);
 }
 
+TEST(the_set_s_own_pinned_events_are_planned_around)
+{
+    script_x86();
+    struct tally_set *set = START_SET(.events = "r1,r2,r3,r4,r5:D");
+    script_run(10);
+    assert_int_equal(count_at(set, 0, TALLY_QUALITY_SCALED), 20000);
+    assert_int_equal(exact_at(set, 4), 60000);
+    tally_set_close(set);
+}
+
 TEST(another_program_s_counters_show_as_scaling)
 {
     script_x86();
@@ -215,6 +225,7 @@ TEST_MAIN(cmocka_unit_test(events_that_fit_share_a_group_and_are_exact),
           cmocka_unit_test(passes_make_every_count_exact),
           cmocka_unit_test(without_multiplexing_a_refused_add_changes_nothing),
           cmocka_unit_test(a_pinned_event_without_room_says_so),
+          cmocka_unit_test(the_set_s_own_pinned_events_are_planned_around),
           cmocka_unit_test(another_program_s_counters_show_as_scaling),
           cmocka_unit_test(the_descriptor_limit_is_explained),
           cmocka_unit_test(top_down_is_led_by_slots_and_read_by_the_kernel),

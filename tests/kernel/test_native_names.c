@@ -79,6 +79,7 @@ TEST(an_unknown_processor_falls_back_to_generic_events)
 }
 
 TEST_MAIN(cmocka_unit_test(native_names_keep_their_masks_and_rings),
+          cmocka_unit_test(another_model_s_event_is_refused_but_no_slip),
           cmocka_unit_test(a_derived_preset_is_worked_out),
           cmocka_unit_test(every_group_has_values_on_zen_4),
           cmocka_unit_test(an_unknown_processor_falls_back_to_generic_events))

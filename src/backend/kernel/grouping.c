@@ -25,6 +25,7 @@ struct planner {
     struct grouping *grouping;
     const struct target *target;
     struct counter *const *counters;
+    size_t counter_count;
     bool out_of_memory;
 };
 
@@ -51,14 +52,32 @@ static void add_member(struct planner *planner, struct group_plan *group,
         planner->out_of_memory = true;
 }
 
-static bool fits(const struct planner *planner, const struct group_plan *group)
+/* The set's own pinned events never give their counters up, so the others must fit beside them. */
+static void add_pinned(struct planner *planner, struct group_plan *trial)
+{
+    for (size_t i = 0; i < planner->counter_count; i++) {
+        const struct kernel_event *event = planner->counters[i]->encoding;
+        for (const struct variant *variant = event->variants;
+             variant < event->variants + event->variant_count; variant++)
+            if (variant->attr.pinned && variant->pmu.type == trial->pmu->type &&
+                !planner->counters[i]->refusal.code)
+                planner->out_of_memory |= !array_push(&trial->members, *variant);
+    }
+}
+
+static bool fits(struct planner *planner, struct group_plan *group)
 {
     if (group->pmu->class == PMU_SOFTWARE)
         return group->members.count <= LARGEST_SOFTWARE_GROUP;
     enum tally_scope scope = planner->target->scope;
     bool on_cpu = group->pmu->class == PMU_UNCORE || scope == TALLY_SCOPE_SYSTEM ||
                   scope == TALLY_SCOPE_CGROUP;
-    return group_fits(group->members.items, group->members.count, on_cpu);
+    size_t own = group->members.count;
+    if (!group->members.items[0].attr.pinned)
+        add_pinned(planner, group);
+    bool has_room = group_fits(group->members.items, group->members.count, on_cpu);
+    group->members.count = own;
+    return has_room;
 }
 
 /* Adds all of the pieces to a group, or none. */
@@ -191,7 +210,9 @@ int grouping_plan(struct grouping *grouping, const struct target *target,
                   struct counter *const *counters, size_t count, struct tally_error *why)
 {
     *grouping = (struct grouping){ 0 };
-    struct planner planner = { .grouping = grouping, .target = target, .counters = counters };
+    struct planner planner = {
+        .grouping = grouping, .target = target, .counters = counters, .counter_count = count
+    };
     struct piece_list bundle = { 0 };
     for (size_t i = 0; i < count && !planner.out_of_memory; i++) {
         const struct kernel_event *event = counters[i]->encoding;

@@ -28,7 +28,17 @@ int os_perf_ioctl(int fd, unsigned long request, uintptr_t argument)
 ssize_t os_perf_read(int fd, void *buffer, size_t size)
 {
     /* Unlike read(), this is no cancellation point, which costs time in threaded programs. */
+#ifdef __x86_64__
+    /* After a system call every return is mispredicted, so even one call less shows. */
+    ssize_t answer = SYS_read;
+    __asm__ volatile("syscall"
+                     : "+a"(answer)
+                     : "D"(fd), "S"(buffer), "d"(size)
+                     : "rcx", "r11", "memory");
+    return answer;
+#else
     return result(syscall(SYS_read, fd, buffer, size));
+#endif
 }
 
 void *os_perf_map(int fd, size_t size, bool writable)

@@ -137,12 +137,13 @@ static bool counts_own_thread(const struct target *target)
            !(target->flags & TALLY_SET_INHERIT) && target->pid == gettid();
 }
 
-/* Arm's driver gives user access only to events that ask for it. */
+/* Arm's driver gives user access only to events that ask for it, and refuses those of them that
+ * also ask for a chained counter, in the same word. */
 void peek_prepare_attr(const struct target *target, struct variant *variant)
 {
     char format[32];
     struct pmu_measure unused;
-    if (variant->pmu.class == PMU_CORE && counts_own_thread(target) &&
+    if (variant->pmu.class == PMU_CORE && !variant->attr.config1 && counts_own_thread(target) &&
         file_text(format, sizeof format, PMU_FOLDER "/%s/format/rdpmc", variant->pmu.name) == 0)
         pmu_apply_terms(&variant->pmu, "rdpmc", &variant->attr, &unused, NULL);
 }

@@ -87,6 +87,10 @@ static int explain_invalid(const struct variant *variant, struct place place,
                            struct tally_error *why)
 {
     struct perf_event_attr attr = variant->attr;
+    if (place.is_cgroup && opens(attr, (struct place){ .pid = -1, .cpu = place.cpu }))
+        return fail(why, TALLY_E_UNSUPPORTED,
+                    "the cgroup lacks the perf_event controller; in version 1 use that hierarchy, "
+                    "in version 2 enable any controller in its parent's cgroup.subtree_control");
     if (attr.type == PERF_TYPE_BREAKPOINT)
         return fail(
             why, TALLY_E_UNSUPPORTED,
@@ -147,8 +151,6 @@ static int explain(int errno_value, const struct variant *variant, struct place 
     case ESRCH:
         return fail(why, TALLY_E_STATE, "process %d has ended", (int)place.pid);
     case EBADF:
-        return fail(why, TALLY_E_INVALID,
-                    "the folder is no cgroup, or its hierarchy lacks the perf_event controller");
     case ENOENT:
     case ENODEV:
     case EINVAL:

@@ -1,0 +1,122 @@
+/* Formulas, event lists and tables, on chosen and on random input. */
+#include "support/test.h"
+
+#include "catalog/event_list.h"
+#include "catalog/tables.h"
+
+#include <math.h>
+#include <stdio.h>
+
+/* The term "a" is 2, "b" is 3, and so on. */
+static double evaluate(const char *text)
+{
+    struct tally_error why;
+    struct arena arena = { 0 };
+    struct formula formula;
+    assert_ok(formula_parse(&formula, text, &arena, &why));
+    double terms[FORMULA_MOST_TERMS];
+    for (size_t i = 0; i < formula.term_count; i++)
+        terms[i] = formula.terms[i][0] - 'a' + 2;
+    double value = formula_evaluate(&formula, terms);
+    arena_free(&arena);
+    return value;
+}
+
+TEST(formulas_follow_arithmetic)
+{
+    assert_true(evaluate("a + b * c") == 14);
+    assert_true(evaluate("(a + b) * c") == 20);
+    assert_true(evaluate("c - b - a") == -1);
+    assert_true(evaluate("c / a / a") == 1);
+    assert_true(evaluate("1e3 * a-b") == 2000);
+    assert_true(evaluate("max(a, min(c, b)) * 0.5") == 1.5);
+    assert_true(evaluate("[b/event=1,umask=2/] + a:u=1") == 5);
+    assert_true(isnan(evaluate("a / (b - b)")) != 0);
+}
+
+static double write_random_formula(FILE *file, uint64_t *seed, int depth)
+{
+    uint64_t choice = test_random(seed) % (depth ? 4 : 1);
+    if (choice == 0) {
+        int term = (int)(test_random(seed) % 5);
+        fputc('a' + term, file);
+        return term + 2;
+    }
+    fputc('(', file);
+    double left = write_random_formula(file, seed, depth - 1);
+    fprintf(file, " %c ", "+-*"[choice - 1]);
+    double right = write_random_formula(file, seed, depth - 1);
+    fputc(')', file);
+    return choice == 1 ? left + right : choice == 2 ? left - right : left * right;
+}
+
+TEST(random_formulas_give_what_c_gives)
+{
+    uint64_t seed = 1;
+    for (int round = 0; round < 500; round++) {
+        char text[1024];
+        FILE *file = fmemopen(text, sizeof text, "w");
+        double expected = write_random_formula(file, &seed, 4);
+        fclose(file);
+        assert_true(evaluate(text) == expected);
+    }
+}
+
+TEST(deep_or_long_formulas_are_refused)
+{
+    static char text[200000];
+    struct arena arena = { 0 };
+    struct formula formula;
+    memset(text, '(', sizeof text - 1);
+    assert_true(formula_parse(&formula, text, &arena, NULL) < 0);
+    for (size_t i = 0; i + 1 < sizeof text; i++)
+        text[i] = i % 2 ? '+' : 'a';
+    assert_int_equal(formula_parse(&formula, text, &arena, NULL), TALLY_E_LIMIT);
+    arena_free(&arena);
+}
+
+TEST(lists_split_outside_slashes_and_keep_their_groups)
+{
+    struct tally_error why;
+    struct event_list list;
+    assert_ok(event_list_parse(&list, " a:u, cpu/x=1,y=2/k ,{b, mem:0x10/8:w}:u,c", &why));
+    static const char *const names[] = { "a:u", "cpu/x=1,y=2/k", "b", "mem:0x10/8:w", "c" };
+    assert_int_equal(list.events.count, COUNT_OF(names));
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        assert_string_equal(list.events.items[i].name, names[i]);
+        assert_int_equal(list.events.items[i].group != 0, i == 2 || i == 3);
+        assert_string_equal(list.events.items[i].modifiers, i == 2 || i == 3 ? "u" : "");
+    }
+    event_list_free(&list);
+}
+
+TEST(random_text_parses_or_gets_a_message)
+{
+    static const char *const pieces[] = { "event ", "metric ", "pmu ", "group ", "a",  "b-c", " = ",
+                                          "\n",     "\r",      "\\",   "#",      "\"", "[",   "]",
+                                          "(",      ")",       "{",    "}",      ",",  "/",   ":",
+                                          " ",      "1e",      "min",  "\xff",   "*" };
+    uint64_t seed = 3;
+    for (int round = 0; round < 20000; round++) {
+        char text[256] = "";
+        for (uint64_t count = test_random(&seed) % 16; count; count--)
+            snprintf(text + strlen(text), 8, "%s", pieces[test_random(&seed) % COUNT_OF(pieces)]);
+        struct tally_error why = { 0 };
+        struct tables tables = { 0 };
+        if (tables_parse(&tables, "file", text, strlen(text), true, &why) < 0)
+            assert_contains(why.message, "file:");
+        tables_free(&tables);
+
+        struct event_list list;
+        why.message[0] = '\0';
+        int status = event_list_parse(&list, text, &why);
+        assert_true(status < 0 ? why.message[0] != '\0' : list.events.count > 0);
+        event_list_free(&list);
+    }
+}
+
+TEST_MAIN(cmocka_unit_test(formulas_follow_arithmetic),
+          cmocka_unit_test(random_formulas_give_what_c_gives),
+          cmocka_unit_test(deep_or_long_formulas_are_refused),
+          cmocka_unit_test(lists_split_outside_slashes_and_keep_their_groups),
+          cmocka_unit_test(random_text_parses_or_gets_a_message))

@@ -1,0 +1,1 @@
+tally_tests(LIBRARIES tally_output)
