@@ -1,0 +1,31 @@
+#ifndef TALLY_CLI_RECORD_OPTIONS_H
+#define TALLY_CLI_RECORD_OPTIONS_H
+
+#include "cli/verb.h"
+
+#include <tally/sampling.h>
+
+/* For -F max: the kernel lowers it to what it allows. */
+#define HIGHEST_FREQUENCY UINT64_C(0x80000000)
+
+struct record_options {
+    struct tally_set_opts set; /* without events and settings */
+    struct tally_sampling_opts sampling;
+    char *events;
+    char *settings;
+    bool memory;
+    bool quiet;
+    const char *output;
+    const char *html;
+    const char *pin;
+    char **command; /* NULL if there is none */
+};
+
+extern const struct verb record_verb;
+extern const char record_help[];
+
+/* Complains and exits on misuse. */
+void record_options_parse(struct record_options *options, int argc, char **argv);
+void record_options_free(struct record_options *options);
+
+#endif

@@ -1,0 +1,243 @@
+/* tally record: a sampled set, a supervisor beside the program, and a file. */
+#include "base/clock.h"
+#include "cli/record/events.h"
+#include "cli/record/recorder.h"
+#include "cli/report/run.h"
+#include "cli/supervisor.h"
+#include "output/number.h"
+
+#include <libgen.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum {
+    /* At most this much of a run is missing from the file after a kill. */
+    FLUSH_PERIOD_NS = 100000000,
+    /* For backends that cannot wake us. */
+    POLL_PERIOD_NS = 2000000,
+    /* Between looks at the signals, should records come faster than they can be written. */
+    RECORDS_AT_ONCE = 10000,
+};
+
+struct record_call {
+    const struct record_options *options;
+    char *const *argv;
+    struct supervisor supervisor;
+    struct destination destination;
+    struct tally_set *set;
+    struct tally_samples *samples;
+    struct recorder recorder;
+    bool has_begun; /* the file has its name, and can be read */
+};
+
+static bool is_same_file(const char *first, const char *second)
+{
+    struct stat a, b;
+    return strcmp(first, second) == 0 || (stat(first, &a) == 0 && stat(second, &b) == 0 &&
+                                          a.st_dev == b.st_dev && a.st_ino == b.st_ino);
+}
+
+/* Before the run, which may be long. */
+static int check_page(const struct record_call *call, struct tally_error *why)
+{
+    const char *page = call->options->html;
+    if (call->destination.is_stream || is_same_file(page, call->options->output))
+        return fail(why, TALLY_E_INVALID, "--html needs the recording in a file of its own");
+    char folder[PATH_MAX];
+    snprintf(folder, sizeof folder, "%s", page);
+    struct stat file;
+    bool exists = stat(page, &file) == 0;
+    if (exists && S_ISDIR(file.st_mode))
+        return fail(why, TALLY_E_INVALID, "cannot write %s: it is a folder", page);
+    if (strcmp(page, "-") != 0 && access(exists ? page : dirname(folder), W_OK) < 0)
+        return fail_errno(why, "cannot write %s", page);
+    return 0;
+}
+
+static int prepare(struct record_call *call, struct tally_error *why)
+{
+    int status = call->options->html ? check_page(call, why) : 0;
+    return status < 0 ? status : record_open_events(&call->set, &call->samples, call->options, why);
+}
+
+static int start(struct record_call *call, struct tally_error *why)
+{
+    const struct record_options *options = call->options;
+    if (options->set.pid)
+        supervisor_watch(&call->supervisor, options->set.pid);
+    if (options->command)
+        return supervisor_launch(&call->supervisor, call->set, options->command, options->pin, why);
+    int status = tally_set_start(call->set, why);
+    if (status == 0 && !options->quiet && isatty(STDERR_FILENO))
+        complain("recording; Ctrl-C ends it");
+    return status;
+}
+
+static int follow(struct record_call *call, struct tally_error *why)
+{
+    int fd = tally_set_sampling_fd(call->set);
+    for (;;) {
+        int count = recorder_drain(&call->recorder, RECORDS_AT_ONCE, why);
+        if (count < 0)
+            return count;
+        uint64_t pause = count == RECORDS_AT_ONCE ? 0 : fd < 0 ? POLL_PERIOD_NS : FLUSH_PERIOD_NS;
+        if (supervisor_wait(&call->supervisor, clock_now_ns() + pause, fd) == WAKE_ENDED)
+            return 0;
+    }
+}
+
+static int write_recording(struct record_call *call, struct tally_error *why)
+{
+    int status = recorder_begin(&call->recorder, call->samples, call->options->sampling.fields,
+                                call->argv, &call->destination, why);
+    if (status == 0)
+        status = destination_publish(&call->destination, why);
+    call->has_begun = status == 0;
+    if (status == 0)
+        status = follow(call, why);
+    if (status == 0)
+        status = tally_set_stop(call->set, why);
+    if (status == 0)
+        status = recorder_drain(&call->recorder, INT_MAX, why);
+    if (status >= 0)
+        status = writer_finish(&call->recorder.writer, why);
+    return status < 0 ? status : destination_close(&call->destination, why);
+}
+
+/* The command is not to blame, so it runs to its end. A backend may need its buffer emptied. */
+static int give_up(struct record_call *call, const struct tally_error *why)
+{
+    complain("%s: %s", call->destination.name, why->message);
+    if (call->has_begun && !call->destination.is_stream)
+        complain("the recording ends here; 'tally report' reads it up to this point");
+    if (call->recorder.from_kernel)
+        tally_set_stop(call->set, NULL);
+    while (call->supervisor.child) {
+        const struct tally_sample *sample;
+        while (tally_samples_next(call->samples, &sample, NULL) > 0)
+            continue;
+        uint64_t deadline = clock_now_ns() + POLL_PERIOD_NS;
+        supervisor_wait(&call->supervisor, call->recorder.from_kernel ? NO_DEADLINE : deadline, -1);
+    }
+    return call->has_begun ? EXIT_GATE : EXIT_MISUSE;
+}
+
+/* Events that shared a counter, or fell to user mode, leave fewer samples than there were events.
+ */
+static void note_readings(const struct record_call *call)
+{
+    size_t count = tally_set_event_count(call->set);
+    struct tally_reading *readings = calloc(count, sizeof *readings);
+    if (!readings || tally_set_read(call->set, readings, count, NULL) < 0)
+        count = 0;
+    for (const struct tally_reading *reading = readings; reading < readings + count; reading++) {
+        if (reading->quality == TALLY_QUALITY_NONE)
+            complain("%s: %s", reading->name, reading->reason);
+        else if (reading->quality == TALLY_QUALITY_SCALED && !call->options->set.cpus)
+            complain("%s had a counter for only %.0f%% of the time", reading->name,
+                     100 * (double)reading->running_ns / (double)reading->enabled_ns);
+    }
+    free(readings);
+}
+
+static bool is_user_only(const struct description *description)
+{
+    bool user_only = true;
+    for (size_t i = 0; i < description->event_count; i++)
+        user_only &= description->events[i].attr.exclude_kernel;
+    return user_only;
+}
+
+static void summarize(const struct record_call *call)
+{
+    const struct writer *writer = &call->recorder.writer;
+    const struct tally_sample_totals *totals = &writer->totals;
+    if (totals->lost)
+        complain("%s samples were lost, because the kernel's buffer was full; raise --buffer, or "
+                 "sample less often",
+                 number_count(totals->lost).text);
+    if (totals->throttled)
+        complain("the kernel paused sampling %s times, because it took too long; sample less often",
+                 number_count(totals->throttled).text);
+    if (call->options->quiet)
+        return;
+    note_readings(call);
+    complain("wrote %s sample%s%s to %s (%sB)%s", number_count(totals->samples).text,
+             totals->samples == 1 ? "" : "s",
+             is_user_only(writer->description) ? " of user mode" : "", call->destination.name,
+             number_si((double)writer->written).text,
+             totals->samples ? "" : "; run for longer, or sample more often");
+}
+
+static int make_page(struct record_call *call)
+{
+    const struct record_options *options = call->options;
+    /* Names that differed before the recording existed may still be one file. */
+    if (is_same_file(options->html, options->output))
+        return complain("--html needs the recording in a file of its own");
+    supervisor_restore(&call->supervisor);
+    int status = run_report((struct report_opts){ .path = options->output, .format = REPORT_HTML },
+                            options->html);
+    if (status == EXIT_OK && !options->quiet)
+        complain("wrote %s", options->html);
+    return status;
+}
+
+static void do_nothing(int signal)
+{
+    (void)signal;
+}
+
+static int record(struct record_call *call)
+{
+    struct tally_error why;
+    /* Past the limit on a file's size, a write is to fail and not to kill. Unlike ignoring the
+     * signal, a handler does not pass to the command. */
+    struct sigaction too_large;
+    if (sigaction(SIGXFSZ, NULL, &too_large) == 0 && too_large.sa_handler == SIG_DFL)
+        signal(SIGXFSZ, do_nothing);
+    /* Opening a FIFO waits for its reader, and Ctrl-C should end that. */
+    int status = destination_open(&call->destination, call->options->output, &why);
+    if (status < 0)
+        return exit_status_of(status, &why);
+    status = supervisor_open(&call->supervisor, &why);
+    if (status == 0)
+        status = prepare(call, &why);
+    if (status == 0)
+        status = start(call, &why);
+    if (status < 0) {
+        complain("%s", why.message);
+        return call->supervisor.exit_status ? call->supervisor.exit_status : EXIT_MISUSE;
+    }
+    if (write_recording(call, &why) < 0)
+        return give_up(call, &why);
+    summarize(call);
+    status = call->options->html ? make_page(call) : EXIT_OK;
+    return call->supervisor.exit_status ? call->supervisor.exit_status : status;
+}
+
+static int run_record(int argc, char **argv)
+{
+    struct record_options options;
+    record_options_parse(&options, argc, argv);
+    struct record_call call = { .options = &options,
+                                .argv = argv,
+                                .supervisor = { .signal_fd = -1, .watched_fd = -1 } };
+    int exit_status = record(&call);
+    destination_close(&call.destination, NULL);
+    recorder_free(&call.recorder);
+    tally_samples_close(call.samples);
+    tally_set_close(call.set);
+    supervisor_close(&call.supervisor);
+    record_options_free(&options);
+    return exit_status;
+}
+
+const struct verb record_verb = {
+    .name = "record",
+    .summary = "sample a command, a process or the whole system into perf.data",
+    .help = record_help,
+    .run = run_record,
+};

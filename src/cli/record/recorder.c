@@ -1,0 +1,122 @@
+#include "cli/record/recorder.h"
+
+#include "cli/record/tracing.h"
+#include "set/live.h"
+#include "symbol/image.h"
+
+#include <limits.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+
+/* The kernel may have several streams for one event; other backends get one each, and an id. */
+static int describe_events(struct recorder *recorder, uint64_t fields, struct tally_error *why)
+{
+    const struct perf_stream *streams;
+    size_t count = live_perf_streams(recorder->samples, &streams);
+    recorder->from_kernel = count > 0;
+    if (!count)
+        count = tally_samples_event_count(recorder->samples);
+    struct written_event *events = arena_alloc(&recorder->arena, count, sizeof *events);
+    uint64_t *ids = arena_alloc(&recorder->arena, count, sizeof *ids);
+    if (recorder->arena.exhausted)
+        return fail_memory(why);
+
+    size_t kept = 0;
+    for (size_t i = 0; i < count; i++) {
+        const struct perf_stream *stream = recorder->from_kernel ? &streams[i] : NULL;
+        const struct tally_sampled_event *event =
+            tally_samples_event(recorder->samples, stream ? stream->counter : i);
+        ids[i] = i + 1;
+        if (!stream)
+            events[kept++] = (struct written_event){ event->name, event->pmu,
+                                                     encode_attr(event, fields), &ids[i], 1 };
+        else if (stream->id_count)
+            events[kept++] = (struct written_event){ event->name, stream->pmu, *stream->attr,
+                                                     stream->ids, stream->id_count };
+    }
+    recorder->description.events = events;
+    recorder->description.event_count = kept;
+    return kept ? 0 : fail(why, TALLY_E_STATE, "the process ended before it could be sampled");
+}
+
+int recorder_begin(struct recorder *recorder, struct tally_samples *samples, uint64_t fields,
+                   char *const *command, const struct destination *destination,
+                   struct tally_error *why)
+{
+    recorder->samples = samples;
+    recorder->description.origin = tally_samples_origin(samples);
+    recorder->description.command = command;
+    int status = describe_events(recorder, fields, why);
+    if (status == 0)
+        status = tracing_describe(&recorder->description, why);
+    return status < 0 ? status
+                      : writer_begin(&recorder->writer, destination->fd, destination->is_stream,
+                                     &recorder->description, why);
+}
+
+/* As the process sees the file, which may be in a container; or as we do, if it has ended. */
+static struct tally_build_id read_build_id(const struct tally_mapping *mapping)
+{
+    char inside[PATH_MAX + 32];
+    snprintf(inside, sizeof inside, "/proc/%d/root%s", mapping->pid, mapping->path);
+    struct stat file;
+    const char *path = stat(inside, &file) == 0 ? inside : mapping->path;
+    bool is_same = stat(path, &file) == 0 && (!mapping->inode || file.st_ino == mapping->inode);
+    Elf *elf = is_same ? elf_open(path) : NULL;
+    struct tally_build_id id = elf ? elf_build_id(elf) : (struct tally_build_id){ 0 };
+    elf_end(elf);
+    return id;
+}
+
+/* The kernel names a file's build in its own records; ours need that too, so that a report can
+ * tell whether the file has changed. */
+static void add_build_id(struct recorder *recorder, struct tally_mapping *mapping)
+{
+    if (mapping->build_id.size || !mapping->executable || *mapping->path != '/')
+        return;
+    uint64_t identity = hash_word(mapping->device) ^ mapping->inode;
+    const struct tally_build_id *known = map_get_pointer(&recorder->build_ids, identity);
+    mapping->build_id = known ? *known : read_build_id(mapping);
+    struct tally_build_id *copy =
+        known || !mapping->inode ? NULL : arena_alloc(&recorder->arena, 1, sizeof *copy);
+    if (copy && map_put_pointer(&recorder->build_ids, identity, copy))
+        *copy = mapping->build_id;
+}
+
+/* Returns 1, or 0 if none is waiting. */
+static int move_record(struct recorder *recorder, struct tally_error *why)
+{
+    int status;
+    if (recorder->from_kernel && !live_is_introducing(recorder->samples)) {
+        const struct perf_event_header *raw = live_next_perf_record(recorder->samples);
+        status = raw ? writer_add_perf(&recorder->writer, raw, why) : 0;
+        return status < 0 ? status : raw != NULL;
+    }
+    const struct tally_record *record;
+    status = tally_samples_next_record(recorder->samples, &record, why);
+    if (status <= 0)
+        return status;
+    struct tally_record completed = *record;
+    if (completed.kind == TALLY_RECORD_MAPPING)
+        add_build_id(recorder, &completed.mapping);
+    status = writer_add(&recorder->writer, &completed, why);
+    return status < 0 ? status : 1;
+}
+
+int recorder_drain(struct recorder *recorder, int most, struct tally_error *why)
+{
+    int count = 0, status = 0;
+    while (count < most && (status = move_record(recorder, why)) > 0)
+        count++;
+    if (status >= 0)
+        status = writer_flush(&recorder->writer, why);
+    return status < 0 ? status : count;
+}
+
+void recorder_free(struct recorder *recorder)
+{
+    writer_free(&recorder->writer);
+    free(recorder->description.tracing.data.items);
+    map_free(&recorder->build_ids);
+    arena_free(&recorder->arena);
+}

@@ -1,0 +1,27 @@
+/* Moving the samples of a running set into perf.data. */
+#ifndef TALLY_CLI_RECORD_RECORDER_H
+#define TALLY_CLI_RECORD_RECORDER_H
+
+#include "base/arena.h"
+#include "cli/record/destination.h"
+#include "perfdata/writer.h"
+
+/* All zero is one that has not begun. */
+struct recorder {
+    struct tally_samples *samples;
+    bool from_kernel; /* the records need no encoding */
+    struct description description;
+    struct writer writer;
+    struct map build_ids; /* by the identity of a file */
+    struct arena arena;
+};
+
+/* Writes the head of the file. `fields` are those that the set was asked for. */
+int recorder_begin(struct recorder *recorder, struct tally_samples *samples, uint64_t fields,
+                   char *const *command, const struct destination *destination,
+                   struct tally_error *why);
+/* Writes out what is waiting, and returns how many records; but stops at `most`. */
+int recorder_drain(struct recorder *recorder, int most, struct tally_error *why);
+void recorder_free(struct recorder *recorder);
+
+#endif

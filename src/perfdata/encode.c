@@ -1,0 +1,222 @@
+/* From the sample model to the records that the kernel would have written. */
+#include "perfdata/format.h"
+#include "perfdata/writer.h"
+#include "sample/perf_fields.h"
+
+#include <sys/mman.h>
+#include <sys/sysmacros.h>
+
+enum {
+    ENCODED_FIELDS = TALLY_SAMPLE_CALL_CHAIN | TALLY_SAMPLE_DATA_ADDRESS | TALLY_SAMPLE_LATENCY |
+                     TALLY_SAMPLE_DATA_SOURCE | TALLY_SAMPLE_BRANCHES,
+    /* These keep a sample within the 64 KiB of a record. */
+    MOST_CALLERS = 4096,
+    MOST_BRANCHES = 1024,
+};
+
+struct perf_event_attr encode_attr(const struct tally_sampled_event *event, uint64_t fields)
+{
+    struct perf_event_attr attr = {
+        .size = sizeof attr,
+        .type = event->source == TALLY_SOURCE_SOFT ? PERFDATA_TYPE_SOFT : PERFDATA_TYPE_REGISTERS,
+        .config = event->quality == TALLY_QUALITY_MODELLED,
+        .sample_period = 1,
+        .exclude_kernel = event->source == TALLY_SOURCE_SOFT,
+        .mmap = 1,
+        .mmap2 = 1,
+        .mmap_data = (fields & TALLY_SAMPLE_DATA_ADDRESS) != 0,
+        .comm = 1,
+        .comm_exec = 1,
+        .task = 1,
+    };
+    perf_ask_for_fields(&attr, (fields & ENCODED_FIELDS) | TALLY_SAMPLE_PERIOD, 0);
+    return attr;
+}
+
+static unsigned mode_of(uint32_t ring)
+{
+    return ring == TALLY_RING_KERNEL ? PERF_RECORD_MISC_KERNEL : PERF_RECORD_MISC_USER;
+}
+
+static uint64_t data_source_bits(const struct tally_data_source *source)
+{
+    /* Older readers know the bits alone, newer ones prefer the number. */
+    static const struct {
+        uint16_t bits;
+        uint8_t number;
+    } levels[] = {
+        [TALLY_LEVEL_UNKNOWN] = { PERF_MEM_LVL_NA, 0xf },
+        [TALLY_LEVEL_L1] = { PERF_MEM_LVL_L1, 0x1 },
+        [TALLY_LEVEL_FILL_BUFFER] = { PERF_MEM_LVL_LFB, 0xc },
+        [TALLY_LEVEL_L2] = { PERF_MEM_LVL_L2, 0x2 },
+        [TALLY_LEVEL_L3] = { PERF_MEM_LVL_L3, 0x3 },
+        [TALLY_LEVEL_L4] = { 0, 0x4 },
+        [TALLY_LEVEL_PEER_CACHE] = { 0, 0xb },
+        [TALLY_LEVEL_DRAM] = { PERF_MEM_LVL_LOC_RAM, 0xd },
+        [TALLY_LEVEL_PERSISTENT] = { 0, 0xe },
+        [TALLY_LEVEL_CXL] = { 0, 0x9 },
+        [TALLY_LEVEL_IO] = { PERF_MEM_LVL_IO, 0xa },
+        [TALLY_LEVEL_UNCACHED] = { PERF_MEM_LVL_UNC, 0x8 },
+    };
+    static const uint8_t tlbs[] = {
+        [TALLY_TLB_UNKNOWN] = PERF_MEM_TLB_NA,
+        [TALLY_TLB_HIT] = PERF_MEM_TLB_HIT,
+        [TALLY_TLB_L1] = PERF_MEM_TLB_HIT | PERF_MEM_TLB_L1,
+        [TALLY_TLB_L2] = PERF_MEM_TLB_HIT | PERF_MEM_TLB_L2,
+        [TALLY_TLB_MISS] = PERF_MEM_TLB_MISS,
+    };
+    size_t level = source->level < COUNT_OF(levels) ? source->level : 0;
+    uint64_t level_bits = source->remote && level ? 0 : levels[level].bits;
+    if (level)
+        level_bits |= source->missed ? PERF_MEM_LVL_MISS : PERF_MEM_LVL_HIT;
+    return (source->access ? (uint64_t)source->access << 1 : PERF_MEM_OP_NA) |
+           level_bits << PERF_MEM_LVL_SHIFT |
+           (uint64_t)levels[level].number << PERF_MEM_LVLNUM_SHIFT |
+           (uint64_t)tlbs[source->tlb < COUNT_OF(tlbs) ? source->tlb : 0] << PERF_MEM_TLB_SHIFT |
+           (uint64_t)source->remote << PERF_MEM_REMOTE_SHIFT |
+           (source->modified ? PERF_MEM_S(SNOOP, HITM) : PERF_MEM_S(SNOOP, NA)) |
+           (source->locked ? PERF_MEM_S(LOCK, LOCKED) : 0);
+}
+
+static void put_call_chain(struct bytes *bytes, const struct tally_sample *sample)
+{
+    size_t depth = sample->depth < MOST_CALLERS ? sample->depth : MOST_CALLERS;
+    size_t in_kernel = sample->kernel_depth < depth ? sample->kernel_depth : depth;
+    bytes_put_u64(bytes, depth + (in_kernel > 0) + (depth > in_kernel));
+    for (size_t i = 0; i < depth; i++) {
+        if (i == 0 || i == in_kernel)
+            bytes_put_u64(bytes, i < in_kernel ? PERF_CONTEXT_KERNEL : PERF_CONTEXT_USER);
+        bytes_put_u64(bytes, sample->call_chain[i]);
+    }
+}
+
+static void put_branches(struct bytes *bytes, const struct tally_sample *sample)
+{
+    size_t count = sample->branch_count < MOST_BRANCHES ? sample->branch_count : MOST_BRANCHES;
+    /* The format knows only branches that were taken. */
+    size_t taken = 0;
+    for (size_t i = 0; i < count; i++)
+        taken += !(sample->branches[i].flags & TALLY_BRANCH_NOT_TAKEN);
+    bytes_put_u64(bytes, taken);
+    for (size_t i = 0; i < count; i++) {
+        const struct tally_branch *branch = &sample->branches[i];
+        struct perf_branch_entry entry = {
+            .from = branch->from,
+            .to = branch->to,
+            .mispred = (branch->flags & TALLY_BRANCH_MISPREDICTED) != 0,
+            .predicted = (branch->flags & TALLY_BRANCH_PREDICTED) != 0,
+            .cycles = (branch->cycles < UINT16_MAX ? branch->cycles : UINT16_MAX) & UINT16_MAX,
+        };
+        if (!(branch->flags & TALLY_BRANCH_NOT_TAKEN))
+            bytes_put(bytes, &entry, sizeof entry);
+    }
+}
+
+static void put_thread(struct bytes *bytes, int32_t pid, int32_t tid)
+{
+    bytes_put_u32(bytes, (uint32_t)pid);
+    bytes_put_u32(bytes, (uint32_t)tid);
+}
+
+static bool put_sample(struct bytes *bytes, const struct written_event *event,
+                       const struct tally_sample *sample)
+{
+    uint64_t type = event->attr.sample_type;
+    unsigned exact = sample->flags & TALLY_SAMPLE_EXACT ? PERF_RECORD_MISC_EXACT_IP : 0;
+    size_t start = bytes_begin_record(bytes, PERF_RECORD_SAMPLE, mode_of(sample->ring) | exact);
+    bytes_put_u64(bytes, event->ids[0]);
+    bytes_put_u64(bytes, sample->address);
+    put_thread(bytes, sample->pid, sample->tid);
+    bytes_put_u64(bytes, sample->time);
+    if (type & PERF_SAMPLE_ADDR)
+        bytes_put_u64(bytes, sample->data_address);
+    bytes_put_u32(bytes, sample->fields & TALLY_SAMPLE_CPU ? sample->cpu : UINT32_MAX);
+    bytes_put_u32(bytes, 0);
+    bytes_put_u64(bytes, sample->period);
+    if (type & PERF_SAMPLE_CALLCHAIN)
+        put_call_chain(bytes, sample);
+    if (type & PERF_SAMPLE_BRANCH_STACK)
+        put_branches(bytes, sample);
+    if (type & PERF_SAMPLE_WEIGHT)
+        bytes_put_u64(bytes, sample->latency);
+    if (type & PERF_SAMPLE_DATA_SRC)
+        bytes_put_u64(bytes, data_source_bits(&sample->data_source));
+    return bytes_end_record(bytes, start);
+}
+
+static size_t begin_mapping(struct bytes *bytes, const struct tally_mapping *mapping)
+{
+    const struct tally_build_id *id = &mapping->build_id;
+    size_t start = bytes_begin_record(bytes, PERF_RECORD_MMAP2,
+                                      mode_of(mapping->ring) |
+                                          (mapping->executable ? 0 : PERF_RECORD_MISC_MMAP_DATA) |
+                                          (id->size ? PERF_RECORD_MISC_MMAP_BUILD_ID : 0));
+    put_thread(bytes, mapping->pid, mapping->pid < 0 ? 0 : mapping->pid);
+    bytes_put_u64(bytes, mapping->start);
+    bytes_put_u64(bytes, mapping->size);
+    bytes_put_u64(bytes, mapping->offset);
+    if (id->size) {
+        bytes_put(bytes, (uint8_t[4]){ id->size }, 4);
+        bytes_put(bytes, id->bytes, sizeof id->bytes);
+    } else {
+        bytes_put_u32(bytes, major(mapping->device));
+        bytes_put_u32(bytes, minor(mapping->device));
+        bytes_put_u64(bytes, mapping->inode);
+        bytes_put_u64(bytes, 0);
+    }
+    bytes_put_u32(bytes, PROT_READ | (mapping->executable ? PROT_EXEC : PROT_WRITE));
+    bytes_put_u32(bytes, MAP_PRIVATE);
+    bytes_put_text(bytes, mapping->path);
+    return start;
+}
+
+static size_t begin_task(struct bytes *bytes, const struct tally_record *record)
+{
+    const struct tally_task *task = &record->task;
+    if (record->kind == TALLY_RECORD_NAME) {
+        size_t start = bytes_begin_record(bytes, PERF_RECORD_COMM,
+                                          task->exec ? PERF_RECORD_MISC_COMM_EXEC : 0);
+        put_thread(bytes, task->pid, task->tid);
+        bytes_put_text(bytes, task->name);
+        return start;
+    }
+    bool is_fork = record->kind == TALLY_RECORD_FORK;
+    size_t start = bytes_begin_record(bytes, is_fork ? PERF_RECORD_FORK : PERF_RECORD_EXIT,
+                                      is_fork && task->exec ? PERF_RECORD_MISC_FORK_EXEC : 0);
+    put_thread(bytes, task->pid, task->parent_pid);
+    put_thread(bytes, task->tid, task->parent_tid);
+    bytes_put_u64(bytes, record->time);
+    return start;
+}
+
+bool encode_record(struct bytes *bytes, const struct description *description,
+                   const struct tally_record *record)
+{
+    struct perf_trailer trailer = { .time = record->time, .id = description->events->ids[0] };
+    size_t start;
+    switch (record->kind) {
+    case TALLY_RECORD_SAMPLE:
+        return record->sample.event < description->event_count &&
+               put_sample(bytes, &description->events[record->sample.event], &record->sample);
+    case TALLY_RECORD_MAPPING:
+        start = begin_mapping(bytes, &record->mapping);
+        trailer.pid = trailer.tid = record->mapping.pid;
+        break;
+    case TALLY_RECORD_LOST:
+        start = bytes_begin_record(bytes, PERF_RECORD_LOST, 0);
+        bytes_put_u64(bytes, trailer.id);
+        bytes_put_u64(bytes, record->lost);
+        break;
+    case TALLY_RECORD_THROTTLE:
+        start = bytes_begin_record(bytes, PERF_RECORD_THROTTLE, 0);
+        bytes_put(bytes, (uint64_t[]){ record->time, trailer.id, trailer.id },
+                  3 * sizeof(uint64_t));
+        break;
+    default:
+        start = begin_task(bytes, record);
+        trailer.pid = record->task.pid;
+        trailer.tid = record->task.tid;
+    }
+    bytes_put(bytes, &trailer, sizeof trailer);
+    return bytes_end_record(bytes, start);
+}
