@@ -1,4 +1,6 @@
 /* tally plan: events to registers, for a processor chosen by name. */
+#include "base/array.h"
+#include "cli/plan/range.h"
 #include "cli/plan/show.h"
 #include "cli/verb.h"
 
@@ -9,6 +11,8 @@ struct request {
     char *events;
     char *settings;
     char *taken;
+    const char *ranges[2]; /* of instructions and of data */
+    const char *program;
     const char *path;
     enum format format;
 };
@@ -47,7 +51,7 @@ static void read_options(struct request *request, int argc, char **argv)
             break;
         case 'i':
         case 'd':
-            option_setting(&request->settings, option == 'i' ? "irange" : "drange", optarg);
+            request->ranges[option == 'd'] = optarg;
             break;
         case 'a':
         case 'l':
@@ -63,6 +67,24 @@ static void read_options(struct request *request, int argc, char **argv)
             request->path = optarg;
         }
     }
+}
+
+static int add_ranges(struct request *request, struct tally_error *why)
+{
+    static const char *const keys[] = { "irange", "drange" };
+    for (size_t i = 0; i < COUNT_OF(keys); i++) {
+        char found[RANGE_SIZE];
+        const char *range = request->ranges[i];
+        if (range && !range_is_numeric(range)) {
+            int status = range_of_symbol(found, range, request->program, why);
+            if (status < 0)
+                return status;
+            range = found;
+        }
+        if (range)
+            option_setting(&request->settings, keys[i], range);
+    }
+    return 0;
 }
 
 static int plan_and_show(struct request *request, struct tally_error *why)
@@ -93,11 +115,15 @@ static int run(int argc, char **argv)
 {
     struct request request = { .opts.size = sizeof request.opts };
     read_options(&request, argc, argv);
+    if (optind < argc && (request.ranges[0] || request.ranges[1]))
+        request.program = argv[optind++];
     struct tally_error why;
-    int status = optind < argc
-                     ? fail(&why, TALLY_E_INVALID,
-                            "plan does not take '%.200s'; name events with -e", argv[optind])
-                     : plan_and_show(&request, &why);
+    int status = add_ranges(&request, &why);
+    if (optind < argc && !request.program)
+        status = fail(&why, TALLY_E_INVALID, "plan does not take '%.200s'; name events with -e",
+                      argv[optind]);
+    if (status >= 0)
+        status = plan_and_show(&request, &why);
     free(request.events);
     free(request.settings);
     free(request.taken);
@@ -107,7 +133,7 @@ static int run(int argc, char **argv)
 const struct verb plan_verb = {
     .name = "plan",
     .summary = "place events on the counters and registers of a processor",
-    .help = "usage: tally plan --pmu MODEL -e EVENTS [OPTIONS]\n"
+    .help = "usage: tally plan --pmu MODEL -e EVENTS [OPTIONS] [PROGRAM]\n"
             "\n"
             "Shows the counter and the register values for each event. If they do not all fit, it\n"
             "shows a smallest conflict and the fewest passes. No hardware is touched.\n"
@@ -118,8 +144,8 @@ const struct verb plan_verb = {
             "  --linux             stay within the limits of Linux's perf_event driver\n"
             "  --taken LIST        registers or counter numbers that someone else uses\n"
             "  --set KEY=VALUE     a setting of the model, such as thread=0\n"
-            "  --irange START-END  count only these instruction addresses (Itanium)\n"
-            "  --drange START-END  count only these data addresses (Itanium)\n"
+            "  --irange RANGE      Itanium: only in this code, START-END or a function of PROGRAM\n"
+            "  --drange RANGE      Itanium: only this data, START-END or a variable of PROGRAM\n"
             "  --search-limit N    trial placements in the search for fewer passes (20000)\n"
             "  --format FORMAT     table, json or csv\n"
             "  -o, --output FILE   write there, not to standard output\n"

@@ -63,7 +63,7 @@ static const char *caveat(const struct tally_pmu *pmu, const struct spec *spec)
                    : "its event mask is empty, so it counts and marks nothing; add :ALL";
     if (!netburst_is_routed(pmu, spec->event))
         return "the sources disagree on how this event reaches a counter, so it may count nothing";
-    if (wiring->escr_count == 1 && wiring->counters[0] & ~wiring->escrs[0]->counters)
+    if (!netburst_is_wired(pmu, spec->event))
         return "on thread 1, Linux writes it to an ESCR that its counter cannot read";
     if (wiring->tagging == COUNTS_REPLAY && !spec_mask_value(spec, MASK_METRIC))
         return "it names no metric, so it counts that of another event, or nothing";

@@ -124,6 +124,8 @@ int netburst_link(struct problem *problem, struct tally_error *why);
 void netburst_offer(const struct tally_pmu *pmu, struct need *need, struct arena *arena);
 /* Whether the event's CCCR selects the ESCR that holds it. Four bus events' does not. */
 bool netburst_is_routed(const struct tally_pmu *pmu, const struct event *event);
+/* Whether its counters can read its ESCR. One event's cannot, as Linux places it on thread 1. */
+bool netburst_is_wired(const struct tally_pmu *pmu, const struct event *event);
 
 /* encode.c */
 int netburst_encode(struct draft *draft, struct tally_error *why);

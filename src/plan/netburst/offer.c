@@ -21,6 +21,12 @@ bool netburst_is_routed(const struct tally_pmu *pmu, const struct event *event)
     return own->select_of[wiring->escrs[0]->key] == wiring->select;
 }
 
+bool netburst_is_wired(const struct tally_pmu *pmu, const struct event *event)
+{
+    const struct wiring *wiring = wiring_of(pmu, event);
+    return !(wiring->counters[0] & ~wiring->escrs[0]->counters);
+}
+
 /* Whatever the ESCR that its CCCR really selects held would be counted in its place. */
 static void claim_selected(const struct offering *offering, struct choice *choice)
 {
