@@ -7,11 +7,6 @@ enum {
     MOST_COLUMNS = 8
 };
 
-static bool is_for_people(const struct report *report)
-{
-    return report->opts->format == REPORT_TABLE || report->opts->format == REPORT_HTML;
-}
-
 static bool is_chosen(const struct report *report, size_t index)
 {
     return !report->opts->ibs_events.count ||
@@ -30,7 +25,7 @@ static size_t all_of_kind(const struct tally_ibs *decoder, uint32_t kind)
 void events_open(struct sums *sums, const struct ibs_context *context)
 {
     /* A hundred rows for each function would bury the overview. */
-    if (!context->is_overview || !is_for_people(context->report))
+    if (!context->is_overview)
         sums->groups.keys = context->report->keys;
     for (size_t i = 0; i < ibs_event_count(context->decoder); i++)
         if (is_chosen(context->report, i))

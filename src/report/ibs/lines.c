@@ -6,6 +6,7 @@
 #include "report/ibs/parts.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 enum {
     LINE_SIZE = 64,
@@ -69,8 +70,8 @@ static bool thin_out(struct lines *lines)
 
     size_t count = lines->touches.count;
     bool fits = true;
-    map_free(&lines->places);
-    lines->touches.count = 0;
+    memset(lines->places.slots, 0, lines->places.capacity * sizeof *lines->places.slots);
+    lines->places.count = lines->touches.count = 0;
     lines->was_thinned = true;
     for (size_t i = 0; i < count; i++) {
         const struct touch *touch = &lines->touches.items[i];

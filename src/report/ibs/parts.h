@@ -28,6 +28,11 @@ struct ibs_context {
     bool sampled[IBS_KINDS];
 };
 
+static inline bool is_for_people(const struct report *report)
+{
+    return report->opts->format == REPORT_TABLE || report->opts->format == REPORT_HTML;
+}
+
 /* How many rows a list of the costliest has. */
 size_t ibs_row_limit(const struct ibs_context *context);
 /* Says in the title if it will hold only `shown` of `all` rows. */
@@ -37,6 +42,7 @@ struct sheet *ibs_add_sheet(const struct ibs_context *context, const char *name,
 /* sums.c: totals for each combination of keys. Set the keys, choose amounts, zero the rest. */
 struct sums {
     struct key_groups groups;
+    struct map group_of_value; /* plus one */
     uint8_t amounts[AMOUNT_COUNT]; /* those that are kept */
     uint8_t places[AMOUNT_COUNT];  /* where in a row each of them is, plus one */
     size_t width;

@@ -17,10 +17,25 @@ void sums_keep(struct sums *sums, size_t amount)
     sums->places[amount] = (uint8_t)sums->width;
 }
 
+/* Most tables have one key or none, and a number is found much faster than a list. */
+static size_t find_group(struct sums *sums, struct report *report, const struct hit *hit)
+{
+    const struct key_list *keys = &sums->groups.keys;
+    if (keys->count > 1)
+        return key_groups_find(&sums->groups, report, hit);
+    uint64_t value = keys->count ? keys->keys[0]->value(report, hit) : 0;
+    size_t known = (size_t)map_get(&sums->group_of_value, value);
+    if (known)
+        return known - 1;
+    size_t group = key_groups_find(&sums->groups, report, hit);
+    report->arena.exhausted |=
+        group == INTERN_FAILED || !map_put(&sums->group_of_value, value, (uint64_t)group + 1);
+    return group;
+}
+
 size_t sums_add(struct sums *sums, struct report *report, const struct judged *judged)
 {
-    bool is_known = sums->totals.count && !sums->groups.keys.count;
-    size_t group = is_known ? 0 : key_groups_find(&sums->groups, report, judged->hit);
+    size_t group = find_group(sums, report, judged->hit);
     if (group == INTERN_FAILED)
         return group;
     size_t width = sums->width;
@@ -116,5 +131,6 @@ void sums_free(struct sums *sums)
 {
     key_groups_free(&sums->groups);
     free(sums->totals.items);
+    map_free(&sums->group_of_value);
     map_free(&sums->latencies);
 }

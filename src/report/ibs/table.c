@@ -6,7 +6,7 @@
 
 enum {
     MOST_TERMS = 4,
-    MOST_PAGES = 1 << 17,
+    MOST_PAGES = 1 << 16,
     ROWS_IN_OVERVIEW = 10,
     ROWS_IN_PAGE = 1000,
 };
@@ -258,9 +258,7 @@ void table_finish(struct table *table, const struct ibs_context *context)
     struct report *report = context->report;
     const struct key_groups *groups = &table->sums.groups;
     size_t count = key_groups_count(groups);
-    /* Programs get every row of the keys that they asked for. */
-    bool is_ranking = design->order == ORDER_BY_CYCLES ||
-                      (design->usual_keys && report->opts->format != REPORT_JSON);
+    bool is_ranking = design->order == ORDER_BY_CYCLES || design->usual_keys;
     size_t limit = is_ranking ? ibs_row_limit(context) : SIZE_MAX;
     size_t *order =
         sums_order(&table->sums, report, rank_amount(table), design->order == ORDER_BY_KEYS);

@@ -222,7 +222,7 @@ static int choose_parts(struct ibs_view *own, struct report *report, struct tall
         status = choose_part(own, text_trim(strsep(&rest, ",")), why);
     if (status < 0)
         return status;
-    if (!own->parts && !own->is_extra && (opts->ibs_events.count || opts->format == REPORT_CSV))
+    if (!own->parts && !own->is_extra && (opts->ibs_events.count || !is_for_people(report)))
         own->parts = 1U << PART_EVENTS;
     own->context.is_overview = !own->parts;
     own->parts = own->parts ? own->parts : all_parts();
