@@ -186,7 +186,7 @@ static bool is_contended(const struct line *line)
     return line->threads > 1 && (line->writers || line->counts.modified);
 }
 
-static void add_columns(struct sheet *sheet, bool of_sharing, unsigned minor)
+static void add_columns(struct sheet *sheet, bool of_sharing)
 {
     sheet_column(sheet, "pid", COLUMN_ID, COLUMN_KEY);
     sheet_column(sheet, "cache_line", COLUMN_HEX, COLUMN_KEY);
@@ -194,15 +194,15 @@ static void add_columns(struct sheet *sheet, bool of_sharing, unsigned minor)
     sheet_column(sheet, "wait_share", COLUMN_PERCENT, 0);
     sheet_column(sheet, "loads", COLUMN_COUNT, 0);
     sheet_column(sheet, "stores", COLUMN_COUNT, 0);
-    sheet_column(sheet, "latency_sum", COLUMN_COUNT, minor);
-    sheet_column(sheet, "latency_mean", COLUMN_REAL, of_sharing ? minor : 0);
-    sheet_column(sheet, "remote", COLUMN_COUNT, of_sharing ? minor : 0);
+    sheet_column(sheet, "latency_sum", COLUMN_COUNT, COLUMN_DETAIL);
+    sheet_column(sheet, "latency_mean", COLUMN_REAL, of_sharing ? COLUMN_DETAIL : 0);
+    sheet_column(sheet, "remote", COLUMN_COUNT, of_sharing ? COLUMN_DETAIL : 0);
     sheet_column(sheet, "threads", COLUMN_COUNT, 0);
     if (!of_sharing)
         return;
     sheet_column(sheet, "writers", COLUMN_COUNT, 0);
     sheet_column(sheet, "modified", COLUMN_COUNT, 0);
-    sheet_column(sheet, "locked", COLUMN_COUNT, minor);
+    sheet_column(sheet, "locked", COLUMN_COUNT, COLUMN_DETAIL);
     sheet_column(sheet, "sharing", COLUMN_TEXT, 0);
     sheet_column(sheet, "written_by", COLUMN_TEXT, COLUMN_KEY);
 }
@@ -226,7 +226,7 @@ static void add_sheet(const struct ibs_context *context, const struct line *all,
                               : ibs_add_sheet(context, "lines", "Costliest lines", limit, rows);
     if (!sheet)
         return;
-    add_columns(sheet, of_sharing, report->opts->format == REPORT_TABLE ? COLUMN_DETAIL : 0);
+    add_columns(sheet, of_sharing);
     bool tells_remote = tells(context, "IBS_OP_NB_REMOTE_ONLY");
     bool tells_modified = tells(context, "IBS_OP_NB_CACHE_OWNED");
     for (const struct line *line = all; line < all + count && limit; line++) {

@@ -42,7 +42,7 @@ struct sheet *ibs_add_sheet(const struct ibs_context *context, const char *name,
 /* sums.c: totals for each combination of keys. Set the keys, choose amounts, zero the rest. */
 struct sums {
     struct key_groups groups;
-    struct map group_of_value; /* plus one */
+    struct map group_of_value;     /* plus one */
     uint8_t amounts[AMOUNT_COUNT]; /* those that are kept */
     uint8_t places[AMOUNT_COUNT];  /* where in a row each of them is, plus one */
     size_t width;
@@ -81,7 +81,7 @@ struct measure {
     enum measure_kind kind;
     const char *of; /* of a percentile, the percentage */
     const char *per;
-    bool is_minor; /* left out of the terminal's table */
+    bool is_minor; /* in JSON and CSV only */
 };
 
 enum table_order {

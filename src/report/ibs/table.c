@@ -209,7 +209,7 @@ static void add_cell(const struct table *table, const struct tally_ibs *decoder,
     }
 }
 
-static void add_columns(const struct table *table, const struct report *report, struct sheet *sheet)
+static void add_columns(const struct table *table, struct sheet *sheet)
 {
     key_groups_add_columns(&table->sums.groups, sheet);
     for (const struct measure *measure = table->design->measures; measure->name; measure++) {
@@ -218,8 +218,7 @@ static void add_columns(const struct table *table, const struct report *report, 
             type = COLUMN_PERCENT;
         else if (measure->kind == MEASURE_MEAN || measure->kind == MEASURE_MEGABYTES)
             type = COLUMN_REAL;
-        bool hidden = measure->is_minor && report->opts->format == REPORT_TABLE;
-        sheet_column(sheet, measure->name, type, hidden ? COLUMN_DETAIL : 0);
+        sheet_column(sheet, measure->name, type, measure->is_minor ? COLUMN_DETAIL : 0);
     }
 }
 
@@ -265,7 +264,7 @@ void table_finish(struct table *table, const struct ibs_context *context)
     struct sheet *sheet = ibs_add_sheet(context, design->name, design->title, limit, count);
     if (!order || !sheet)
         return;
-    add_columns(table, report, sheet);
+    add_columns(table, sheet);
     for (size_t first = 0, end = 0; first < count; first = end) {
         while (end < count &&
                key_groups_event(groups, order[end]) == key_groups_event(groups, order[first]))
