@@ -14,8 +14,8 @@ int main(void)
         fprintf(stderr, "%s\n", why.message);
         return 1;
     }
-    volatile char *memory = malloc(1000 * 4096);
-    for (int page = 0; memory && page < 1000; page++)
+    volatile char *memory = malloc((size_t)1000 * 4096);
+    for (size_t page = 0; memory && page < 1000; page++)
         memory[page * 4096] = 1;
     tally_set_stop(set, NULL);
 

@@ -56,7 +56,11 @@ def test_a_real_program_does_its_work_and_agrees_with_the_kernel_s_own_books(tmp
         assert event["value"] is not None or event["reason"]
     before = resource.getrusage(resource.RUSAGE_CHILDREN).ru_minflt
     run("gzip", "-kf", file)
-    assert 20 < faults(document) <= resource.getrusage(resource.RUSAGE_CHILDREN).ru_minflt - before + 20
+    assert (
+        20
+        < faults(document)
+        <= resource.getrusage(resource.RUSAGE_CHILDREN).ru_minflt - before + 20
+    )
 
 
 def test_the_readme_s_example_counts_its_pages():
@@ -65,7 +69,9 @@ def test_the_readme_s_example_counts_its_pages():
 
 
 def test_names_are_repeated_as_typed():
-    events = stat("-e", " Page-Faults:u , task-clock", "-e", "{faults,minor-faults}", "true")["events"]
+    events = stat("-e", " Page-Faults:u , task-clock", "-e", "{faults,minor-faults}", "true")[
+        "events"
+    ]
     assert [e["name"] for e in events] == ["Page-Faults:u", "task-clock", "faults", "minor-faults"]
     assert events[0]["rings"] == "user"
     assert events[1]["unit"] == "ns"
@@ -91,7 +97,9 @@ def test_the_command_gets_what_a_plain_run_gets():
     script = "ulimit -n; grep -E 'Sig(Blk|Ign)' /proc/self/status; ls /proc/self/fd; cat; env"
 
     def limit():
-        resource.setrlimit(resource.RLIMIT_NOFILE, (200, resource.getrlimit(resource.RLIMIT_NOFILE)[1]))
+        resource.setrlimit(
+            resource.RLIMIT_NOFILE, (200, resource.getrlimit(resource.RLIMIT_NOFILE)[1])
+        )
         signal.signal(signal.SIGHUP, signal.SIG_IGN)
 
     plain = run("sh", "-c", script, input="hello\n", preexec_fn=limit)
@@ -100,12 +108,20 @@ def test_the_command_gets_what_a_plain_run_gets():
 
 
 def test_an_ignored_sigchld_does_not_lose_the_status():
-    stat("sh", "-c", "exit 4", status=4, preexec_fn=lambda: signal.signal(signal.SIGCHLD, signal.SIG_IGN))
+    stat(
+        "sh",
+        "-c",
+        "exit 4",
+        status=4,
+        preexec_fn=lambda: signal.signal(signal.SIGCHLD, signal.SIG_IGN),
+    )
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
 def test_signals_are_passed_on_and_results_still_come(number):
-    with start("-r", "5", "cat", preexec_fn=lambda: signal.signal(number, signal.SIG_DFL)) as process:
+    with start(
+        "-r", "5", "cat", preexec_fn=lambda: signal.signal(number, signal.SIG_DFL)
+    ) as process:
         print("ready", file=process.stdin, flush=True)
         process.stdout.readline()
         process.send_signal(number)
@@ -118,13 +134,15 @@ def on_terminal(*argv, keys=b"", after=b"", env=None):
     pid, terminal = pty.fork()
     if pid == 0:
         signal.signal(signal.SIGINT, signal.SIG_DFL)
-        os.execve(TALLY, [TALLY, *argv], {**os.environ, "TERM": "xterm", "NO_COLOR": "", **(env or {})})
+        os.execve(
+            TALLY, [TALLY, *argv], {**os.environ, "TERM": "xterm", "NO_COLOR": "", **(env or {})}
+        )
     screen = b""
     try:
         while select.select([terminal], [], [], 60)[0] and (more := os.read(terminal, 4096)):
             screen += more
             if keys and after in screen:
-                keys = keys[os.write(terminal, keys):]
+                keys = keys[os.write(terminal, keys) :]
     except OSError:
         pass
     os.close(terminal)
@@ -144,8 +162,11 @@ def test_colour_is_for_terminals_alone():
 
 def test_the_table_lines_its_names_up():
     table = tally("stat", "-e", "task-clock,page-faults,context-switches:u", WORKLOAD, 2000).stderr
-    rows = [re.search(r"task-clock|page-faults|context-switches|elapsed", line) for line in table.splitlines()]
-    assert len({len(row.string[:row.start()]) for row in rows if row}) == 1
+    rows = [
+        re.search(r"task-clock|page-faults|context-switches|elapsed", line)
+        for line in table.splitlines()
+    ]
+    assert len({len(row.string[: row.start()]) for row in rows if row}) == 1
     assert re.search(r"2,\d\d\d +page-faults +[\d.]+ +[kM]?/s", table)
     assert re.search(r"not counted +context-switches:u +\[\d\]", table)
     assert "would always read 0" in table
@@ -173,7 +194,9 @@ def test_intervals_come_as_they_end_and_add_up():
 
 def attach(*argv):
     """Starts stat on a shell that waits, and returns both once the counters run."""
-    shell = subprocess.Popen(["sh", "-c", f"read line; {WORKLOAD} 3000; read line"], stdin=subprocess.PIPE)
+    shell = subprocess.Popen(
+        ["sh", "-c", f"read line; {WORKLOAD} 3000; read line"], stdin=subprocess.PIPE
+    )
     process = start("-I", "10", "-p", str(shell.pid), *argv)
     process.stderr.readline()
     return shell, process
@@ -224,14 +247,28 @@ def test_pin():
 
 
 def test_strict():
-    assert stat("--strict", "-e", "page-faults,context-switches:u", "true", status=1)["events"][0]["value"]
+    assert stat("--strict", "-e", "page-faults,context-switches:u", "true", status=1)["events"][0][
+        "value"
+    ]
     assert "--strict: cs:u" in tally("stat", "--strict", "-e", "cs:u", "true", status=1).stderr
     stat("--strict", "-e", "page-faults", "sh", "-c", "exit 5", status=5)
 
 
 def test_csv():
-    text = tally("stat", "--format", "csv", "-o", "-", "-e", "page-faults,cs:u", "-M", "ipc",
-                 "--backend", "kernel", "true").stdout
+    text = tally(
+        "stat",
+        "--format",
+        "csv",
+        "-o",
+        "-",
+        "-e",
+        "page-faults,cs:u",
+        "-M",
+        "ipc",
+        "--backend",
+        "kernel",
+        "true",
+    ).stdout
     rows = {row["name"]: row for row in csv.DictReader(io.StringIO(text))}
     assert int(rows["page-faults"]["value"]) > 0
     assert rows["cs:u"]["value"] == "" and "drop :u" in rows["cs:u"]["reason"]
@@ -259,24 +296,29 @@ def test_a_closed_pipe_lets_the_command_finish(tmp_path):
 
 def test_the_descriptor_limit_is_raised():
     def limit():
-        resource.setrlimit(resource.RLIMIT_NOFILE, (12, resource.getrlimit(resource.RLIMIT_NOFILE)[1]))
+        resource.setrlimit(
+            resource.RLIMIT_NOFILE, (12, resource.getrlimit(resource.RLIMIT_NOFILE)[1])
+        )
 
     events = "faults:u,minor-faults:u,major-faults:u,task-clock,cpu-clock,alignment-faults:u"
     stat("--strict", "--per-thread", "-e", events, "true", preexec_fn=limit)
 
 
-@pytest.mark.parametrize("argv, words", [
-    (["-e", "cycels", "touch"], "did you mean cycles"),
-    (["-M", "cahce", "touch"], "did you mean cache"),
-    (["-e", "", "touch"], "names nothing"),
-    (["-e", "{faults", "touch"], "closing brace"),
-    (["-r", "0", "touch"], "from 1"),
-    (["-r", "2", "-I", "10", "touch"], "-I follows one run"),
-    (["-p", "1", "-a", "touch"], "only one"),
-    (["--backend", "magic", "touch"], "auto, kernel, soft or registers"),
-    (["--pases", "touch"], "--passes"),
-    (["-o", "/no/such/folder/file", "touch"], "cannot write"),
-])
+@pytest.mark.parametrize(
+    "argv, words",
+    [
+        (["-e", "cycels", "touch"], "did you mean cycles"),
+        (["-M", "cahce", "touch"], "did you mean cache"),
+        (["-e", "", "touch"], "names nothing"),
+        (["-e", "{faults", "touch"], "closing brace"),
+        (["-r", "0", "touch"], "from 1"),
+        (["-r", "2", "-I", "10", "touch"], "-I follows one run"),
+        (["-p", "1", "-a", "touch"], "only one"),
+        (["--backend", "magic", "touch"], "auto, kernel, soft or registers"),
+        (["--pases", "touch"], "--passes"),
+        (["-o", "/no/such/folder/file", "touch"], "cannot write"),
+    ],
+)
 def test_misuse_runs_nothing(argv, words, tmp_path):
     assert words in tally("stat", *argv, tmp_path / "ran", status=2).stderr
     assert not (tmp_path / "ran").exists()

@@ -5,7 +5,7 @@ import io
 import json
 
 import pytest
-from command import tally, tally_json
+from command import BUILD, run, tally, tally_json
 
 TABLE = """\
 # Mine
@@ -22,14 +22,19 @@ def count_with(path, *argv, **options):
     return done.stderr if done.returncode else json.loads(done.stderr)
 
 
-@pytest.mark.parametrize("saved", [
-    TABLE,
-    "\ufeff" + TABLE,
-    TABLE.replace("\n", "\r\n"),
-    TABLE.replace("\n", "\r"),
-    TABLE.replace("\n", " \t\n").rstrip(),
-    TABLE.replace("event", "EVENT").replace("page-faults", "Page-Faults").replace("memory", "Memory"),
-])
+@pytest.mark.parametrize(
+    "saved",
+    [
+        TABLE,
+        "\ufeff" + TABLE,
+        TABLE.replace("\n", "\r\n"),
+        TABLE.replace("\n", "\r"),
+        TABLE.replace("\n", " \t\n").rstrip(),
+        TABLE.replace("event", "EVENT")
+        .replace("page-faults", "Page-Faults")
+        .replace("memory", "Memory"),
+    ],
+)
 def test_a_table_loads_however_it_was_saved(saved, tmp_path):
     (tmp_path / "mine.tbl").write_bytes(saved.encode())
     document = count_with(tmp_path, "-e", "small-faults", "-M", "memory")
@@ -40,14 +45,17 @@ def test_a_table_loads_however_it_was_saved(saved, tmp_path):
     assert share["value"] == pytest.approx(100 * events["minor-faults"] / events["page-faults"])
 
 
-@pytest.mark.parametrize("line, words", [
-    ("event a = page-faults +", ""),
-    ("event a = (page-faults", ")"),
-    ("evnt a = page-faults", "not 'evnt'"),
-    ("event a = pgae-faults", "did you mean page-faults"),
-    ("event a = a + 1", "through itself"),
-    ('event a = page-faults "open', 'expected "'),
-])
+@pytest.mark.parametrize(
+    "line, words",
+    [
+        ("event a = page-faults +", ""),
+        ("event a = (page-faults", ")"),
+        ("evnt a = page-faults", "not 'evnt'"),
+        ("event a = pgae-faults", "did you mean page-faults"),
+        ("event a = a + 1", "through itself"),
+        ('event a = page-faults "open', 'expected "'),
+    ],
+)
 def test_a_bad_table_gets_file_and_line(line, words, tmp_path):
     file = tmp_path / "bad.tbl"
     file.write_text(f"# one\n\n{line}\n")
@@ -58,7 +66,9 @@ def test_a_bad_table_gets_file_and_line(line, words, tmp_path):
 
 
 def test_a_user_s_definition_wins_and_a_zero_divisor_gives_no_value(tmp_path):
-    (tmp_path / "a.tbl").write_text("event PAPI_TOT_INS = 2 * faults\nmetric m = faults / (0 * faults)")
+    (tmp_path / "a.tbl").write_text(
+        "event PAPI_TOT_INS = 2 * faults\nmetric m = faults / (0 * faults)"
+    )
     document = count_with(tmp_path, "-e", "PAPI_TOT_INS,faults", "-M", "m")
     assert document["events"][0]["value"] == 2 * document["events"][1]["value"]
     assert document["metrics"][0]["value"] is None and "zero" in document["metrics"][0]["reason"]
@@ -97,3 +107,15 @@ def test_the_doctor_agrees_with_stat():
     assert (findings["counters"]["health"] == "ok") == (counted["value"] is not None)
     assert counted["value"] is not None or findings["counters"]["fix"] in counted["reason"]
     assert {"processor", "kernel", "privileges", "soft PMU"} <= set(findings)
+
+
+@pytest.mark.parametrize(
+    "example, words",
+    [
+        ("metrics", "branch-share"),
+        ("fast_read", "step 5 took"),
+        ("enumerate", "minor-faults"),
+    ],
+)
+def test_examples(example, words):
+    assert words in run(BUILD / "examples" / example).stdout
