@@ -142,7 +142,8 @@ def on_terminal(*argv, keys=b"", after=b"", env=None):
         while select.select([terminal], [], [], 60)[0] and (more := os.read(terminal, 4096)):
             screen += more
             if keys and after in screen:
-                keys = keys[os.write(terminal, keys) :]
+                os.write(terminal, keys)
+                keys = b""
     except OSError:
         pass
     os.close(terminal)
