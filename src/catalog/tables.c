@@ -131,3 +131,16 @@ struct tally_event_info tables_describe(const struct tables *tables,
     }
     return info;
 }
+
+const struct definition *tables_next_in_order(const struct tables *tables, size_t *cursor)
+{
+    size_t count = tables->definitions.count;
+    while (*cursor < 2 * count) {
+        bool first_round = *cursor < count;
+        const struct definition *definition =
+            &tables->definitions.items[(*cursor)++ - (first_round ? 0 : count)];
+        if (first_round == (!definition->pmus && !definition->from_user))
+            return definition;
+    }
+    return NULL;
+}

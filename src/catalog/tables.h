@@ -41,6 +41,9 @@ void tables_free(struct tables *tables);
 /* The next definition of a name, in any letter case. Start with `after` NULL. */
 const struct definition *tables_find(const struct tables *tables, const char *name,
                                      const struct definition *after);
+/* Steps through all, in the order that reads well: ours for any PMU come first, since they declare
+ * the names. Start with *cursor 0; NULL at the end. */
+const struct definition *tables_next_in_order(const struct tables *tables, size_t *cursor);
 /* A definition as it is listed. A unit or description that it lacks comes from others of its name.
  */
 struct tally_event_info tables_describe(const struct tables *tables,

@@ -129,11 +129,9 @@ static int add_metric_or_group(struct tally_set *set, const char *name, struct t
 
     const struct tables *tables = &set->resolver.tables;
     bool is_group = false;
-    /* Those for any PMU first: they declare the metrics, in the order that reads well. */
-    for (size_t i = 0; i < 2 * tables->definitions.count; i++) {
-        const struct definition *member = &tables->definitions.items[i % tables->definitions.count];
-        if ((member->pmus || member->from_user) != (i >= tables->definitions.count) ||
-            !member->group || !text_equal(member->group, bare))
+    const struct definition *member;
+    for (size_t cursor = 0; (member = tables_next_in_order(tables, &cursor));) {
+        if (!member->group || !text_equal(member->group, bare))
             continue;
         is_group = true;
         char full[2 * EVENT_NAME_LONGEST];

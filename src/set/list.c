@@ -216,7 +216,7 @@ static int list_model(struct tally_list *list, struct tally_error *why)
     error_set(why, TALLY_E_NOT_FOUND, "there is no model '%s'", list->opts.pmu);
     if (!suggest_append(&nearest, why)) {
         error_append(why, "; there are");
-        for (size_t i = 0; catalogs[i] != &native_catalog; i++)
+        for (size_t i = 0; i + 1 < COUNT_OF(catalogs); i++)
             for (size_t index = 0; catalogs[i]->model(index); index++)
                 error_append(why, " %s,", catalogs[i]->model(index));
         error_append(why, " and those of libpfm4, such as skl and amd64_fam19h_zen3");

@@ -118,14 +118,10 @@ static int list_definitions(const struct tables *tables, struct listing *listing
                             struct tally_error *why)
 {
     int status = 0;
-    /* Those for any PMU first: they declare the names, in the order that reads well. */
-    for (int for_any = 1; for_any >= 0; for_any--) {
-        for (size_t i = 0; status == 0 && i < tables->definitions.count; i++) {
-            if ((tables->definitions.items[i].pmus == NULL) != for_any)
-                continue;
-            struct tally_event_info info = tables_describe(tables, &tables->definitions.items[i]);
-            status = listing->add(listing, &info, why);
-        }
+    const struct definition *definition;
+    for (size_t cursor = 0; status == 0 && (definition = tables_next_in_order(tables, &cursor));) {
+        struct tally_event_info info = tables_describe(tables, definition);
+        status = listing->add(listing, &info, why);
     }
     return status;
 }

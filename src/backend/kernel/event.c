@@ -18,7 +18,7 @@
 
 /* An event while its name is taken apart. */
 struct draft {
-    char name[EVENT_NAME_LONGEST + 1]; /* parsers cut it up */
+    char *name; /* a copy, which parsers cut up */
     const char *modifiers;
     struct kernel_event *event;
     struct tally_error *why;
@@ -223,7 +223,7 @@ static int parse_native(struct draft *draft, const char *name, bool *event_exist
     draft->modifiers = NULL;
     const char *last = strrchr(name, ':');
     if (status < 0 && *event_exists && last && only_modifiers(last)) {
-        char shorter[sizeof draft->name];
+        char shorter[EVENT_NAME_LONGEST + 1];
         snprintf(shorter, sizeof shorter, "%.*s", (int)(last - name), name);
         status = native_encode(shorter, &attr, rings, event_exists, draft->why);
         draft->modifiers = last + 1;
@@ -347,8 +347,9 @@ static void describe_cores(struct kernel_event *event)
 int kernel_event_parse(struct kernel_event **event, const char *name, struct tally_error *why)
 {
     *event = NULL;
-    struct draft draft = { .why = why };
-    if (!text_copy(draft.name, sizeof draft.name, name))
+    char copy[EVENT_NAME_LONGEST + 1];
+    struct draft draft = { .name = copy, .why = why };
+    if (!text_copy(copy, sizeof copy, name))
         return fail(why, TALLY_E_LIMIT, "a name takes at most %d characters", EVENT_NAME_LONGEST);
     draft.event = calloc(1, sizeof *draft.event);
     if (!draft.event)

@@ -103,15 +103,14 @@ static int apply_term(const struct encoder *encoder, const char *name, const cha
         return fail(encoder->why, TALLY_E_INVALID, "%s takes a number, not '%s'", name, text);
 
     char found[ENTRY_NAME_SIZE];
-    __u64 *word = config_word(encoder->attr, name);
+    bool is_raw = !text && perf_name_raw(name, &value);
+    __u64 *word = config_word(encoder->attr, is_raw ? "config" : name);
     if (word)
         *word = value;
     else if (folder_find(found, name, PMU_FOLDER "/%s/format", pmu))
         return apply_format(encoder, found, value);
     else if (!text && !from_kernel && folder_find(found, name, PMU_FOLDER "/%s/events", pmu))
         return apply_event(encoder, found);
-    else if (!text && perf_name_raw(name, &value))
-        encoder->attr->config = value;
     else
         return explain_unknown(encoder, name);
     return 0;
