@@ -55,9 +55,9 @@ def beside_perf(path: Path) -> Iterator[Figure]:
 def tenfold(small: Path, large: Path) -> Iterator[Figure]:
     """The two have the same distinct stacks."""
     growth = samples_in(large) / samples_in(small)
-    for view, options in (("tree", ["--tree"]), ("flat", [])):
-        more: Command = [TALLY, "report", *options, large]
-        fewer: Command = [TALLY, "report", *options, small]
+    for view, option in (("tree", "--tree"), ("flat", "--by=event,comm,dso,symbol")):
+        more: Command = [TALLY, "report", option, large]
+        fewer: Command = [TALLY, "report", option, small]
         long, short = median_costs([more, fewer], 3)
         yield ratio(f"{view}, time of ten times the samples", long.wall, short.wall, "s", growth)
         peaks = peak_megabytes(more), peak_megabytes(fewer)

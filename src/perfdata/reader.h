@@ -71,7 +71,7 @@ int reader_load_header(struct reader *reader, struct stream *stream, uint64_t fi
                        bool in_folder, struct tally_error *why);
 
 /* events.c. Errors here and in features.c give the cause alone. */
-int reader_add_event(struct reader *reader, struct cursor attr, struct tally_error *why);
+int reader_add_event(struct reader *reader, struct cursor stored, struct tally_error *why);
 /* Gives the ids to the event that was added last. */
 int reader_add_ids(struct reader *reader, struct cursor ids, struct tally_error *why);
 int reader_name_event(struct reader *reader, size_t index, const char *name,

@@ -56,6 +56,7 @@ struct node {
 
 struct tree {
     ARRAY(struct node) nodes; /* each before its children, and heavier ones first */
+    bool pruned;
 };
 
 /* From the outermost frames to their callees, or from the innermost to their callers. Nodes with

@@ -46,6 +46,15 @@ static void note_totals(struct report *report)
                     number_count(totals->trace_bytes).text);
 }
 
+static void note_models(struct report *report)
+{
+    for (size_t i = 0; i < report->events.count; i++)
+        if (report->events.items[i].samples &&
+            report->samples->events.items[i]->quality == TALLY_QUALITY_MODELLED)
+            report_note(report, "%s is modelled: it comes from a simulated cache or predictor",
+                        report_event_name(report, i));
+}
+
 static void note_missing_files(struct report *report)
 {
     struct tally_error list = { 0 };
@@ -98,6 +107,7 @@ static void note_choices(struct report *report)
 void summary_add_notes(struct report *report)
 {
     note_totals(report);
+    note_models(report);
     note_symbols(report);
     if (report->samples->totals.samples)
         note_choices(report);

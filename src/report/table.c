@@ -115,7 +115,8 @@ static int print_section(struct report *report, const struct layout *layout, siz
     size_t limit = report->opts->limit;
     if (!limit)
         limit = report->out->width && !layout->is_tree ? ROWS_ON_TERMINAL : SIZE_MAX;
-    fputc('\n', report->out->file);
+    if (first || !layout->sheet->title)
+        fputc('\n', report->out->file);
     if (layout->has_sections)
         print_event(report, sheet_value_of(layout->sheet, first, COLUMN_SECTION));
     struct grid grid = { .columns = layout->columns, .column_count = layout->count, .indent = 2 };
@@ -143,7 +144,7 @@ static int print_sheet(struct report *report, const struct sheet *sheet, struct 
     if (sheet->title && sheet_row_count(sheet)) {
         fputc('\n', report->out->file);
         styled_print(report->out, STYLE_BOLD, sheet->title);
-        fputs(layout.has_sections ? "\n" : "", report->out->file);
+        fputc('\n', report->out->file);
     }
     int status = 0;
     for (size_t first = 0, end; status == 0 && first < sheet_row_count(sheet); first = end) {
@@ -177,6 +178,11 @@ static void print_heading(const struct report *report)
 int table_write(struct report *report, struct tally_error *why)
 {
     print_heading(report);
+    /* Rows that do not name their event have it above them all. */
+    if (report->keys.count && keys_position(&report->keys, "event") == SIZE_MAX && !report->stacks)
+        for (size_t i = 0; i < report->events.count; i++)
+            if (report->events.items[i].samples)
+                print_event(report, i);
     int status = 0;
     for (size_t i = 0; status == 0 && i < report->sheets.count; i++)
         status = print_sheet(report, report->sheets.items[i], why);

@@ -24,6 +24,7 @@ struct growth {
     const struct stacks *stacks;
     bool callers;
     double least_share;
+    bool pruned;
     ARRAY(struct run) waiting;
     struct stack *order;
     struct stack *spare;
@@ -105,6 +106,7 @@ static void rank_children(struct growth *growth, size_t first_child)
             growth->least_share * (double)whole_part(&whole, whole.weight))
             growth->waiting.items[kept++] = child;
     }
+    growth->pruned |= kept < growth->waiting.count;
     growth->waiting.count = kept;
     if (kept > first_child)
         qsort_r(growth->waiting.items + first_child, kept - first_child, sizeof(struct run),
@@ -154,6 +156,7 @@ void tree_grow(struct tree *tree, struct report *report, bool callers, double le
     };
     if (!growth.order || !growth.spare || !growth.next || !growth.child_of || !grow(&growth, tree))
         report->arena.exhausted = true;
+    tree->pruned = growth.pruned;
     free(growth.order);
     free(growth.spare);
     free(growth.next);
@@ -170,6 +173,10 @@ void tree_add_sheet(struct report *report, bool callers)
         return;
     struct tree tree = { 0 };
     tree_grow(&tree, report, callers, prunes_itself ? least_share_in_table : opts->least_share);
+    if (prunes_itself && tree.pruned)
+        sheet->title =
+            arena_printf(&report->arena, "Calls of %g%% and more; --min-percent 0 shows all",
+                         least_share_in_table);
     sheet_column(sheet, "depth", COLUMN_ID, COLUMN_DEPTH | COLUMN_DETAIL);
     stacks_add_columns(report->stacks, sheet, !callers);
     for (size_t i = 0; i < tree.nodes.count; i++) {

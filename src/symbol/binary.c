@@ -18,7 +18,7 @@ static bool starts(const char *text, const char *prefix)
 static bool is_anonymous(const char *path)
 {
     return strcmp(path, "//anon") == 0 || starts(path, "/dev/zero") ||
-           starts(path, "/anon_hugepage") || starts(path, "[anon:");
+           starts(path, "/anon_hugepage");
 }
 
 static enum binary_kind kind_of(const struct tally_mapping *mapping)
@@ -67,7 +67,7 @@ static void name_binary(struct tally_symbols *symbols, const struct tally_mappin
         snprintf(name, sizeof name, "[JIT] tid %" PRId32, mapping->pid);
         full = path;
         brief = name;
-    } else if (is_anonymous(full) && *full != '[') {
+    } else if (is_anonymous(full)) {
         brief = "[anon]";
     }
     binary->path = symbols_text(symbols, full);

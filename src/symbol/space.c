@@ -1,97 +1,154 @@
+/*
+ * The regions are a treap whose nodes are shared among processes and copied when one of them
+ * changes. So a fork costs nothing and a mapping a few nodes, however many the parent has.
+ */
 #include "symbol/space.h"
 
-#include <search.h>
+#include "base/map.h"
+
 #include <stdlib.h>
 
-/* Regions of one tree never overlap, so one that overlaps the key counts as equal to it. */
-static int by_range(const void *left, const void *right)
-{
-    const struct region *a = left, *b = right;
-    return (a->start >= b->end) - (a->end <= b->start);
-}
-
-static bool insert(struct space *space, struct region region)
-{
-    struct region *copy = malloc(sizeof *copy);
-    if (!copy)
-        return false;
-    *copy = region;
-    if (tsearch(copy, &space->tree, by_range))
-        return true; /* NOLINT(clang-analyzer-unix.Malloc): the tree holds it */
-    free(copy);
-    return false;
-}
-
-struct copying {
-    struct space *to;
-    bool failed;
+struct space_node {
+    struct region region;
+    struct space_node *below;
+    struct space_node *above;
+    uint64_t priority;
+    size_t holders;
 };
 
-static void copy_region(const void *node, VISIT visit, void *context)
+static struct space_node *hold(struct space_node *node)
 {
-    struct copying *copying = context;
-    if (visit == postorder || visit == leaf)
-        copying->failed |= !insert(copying->to, **(struct region *const *)node);
+    if (node)
+        node->holders++;
+    return node;
 }
 
-static bool make_own(struct space **space)
+static void let_go(struct space_node *node)
+{
+    while (node && --node->holders == 0) {
+        struct space_node *above = node->above;
+        let_go(node->below);
+        free(node);
+        node = above;
+    }
+}
+
+/* These take over the caller's hold on their nodes. Without memory, regions are dropped. */
+static struct space_node *unshare_node(struct space_node *node, bool *failed)
+{
+    if (!node || node->holders == 1)
+        return node;
+    node->holders--;
+    struct space_node *copy = malloc(sizeof *copy);
+    if (copy)
+        *copy = (struct space_node){ node->region, hold(node->below), hold(node->above),
+                                     node->priority, 1 };
+    *failed |= !copy;
+    return copy;
+}
+
+/* Into the regions that start below the address, and the others. */
+static void split(struct space_node *node, uint64_t address, struct space_node **low,
+                  struct space_node **high, bool *failed)
+{
+    while ((node = unshare_node(node, failed))) {
+        if (node->region.start < address) {
+            *low = node;
+            low = &node->above;
+            node = node->above;
+        } else {
+            *high = node;
+            high = &node->below;
+            node = node->below;
+        }
+    }
+    *low = *high = NULL;
+}
+
+static struct space_node *join(struct space_node *low, struct space_node *high, bool *failed)
+{
+    struct space_node *root, **place = &root;
+    while ((low = unshare_node(low, failed)) && (high = unshare_node(high, failed))) {
+        if (low->priority > high->priority) {
+            *place = low;
+            place = &low->above;
+            low = low->above;
+        } else {
+            *place = high;
+            place = &high->below;
+            high = high->below;
+        }
+    }
+    *place = low ? low : high;
+    return root;
+}
+
+static struct space_node *append(struct space_node *low, struct region region, bool *failed)
+{
+    if (region.end <= region.start)
+        return low;
+    struct space_node *node = malloc(sizeof *node);
+    /* A priority that no file can choose keeps the tree shallow. */
+    if (node)
+        *node =
+            (struct space_node){ region, NULL, NULL, hash_word((uintptr_t)node ^ region.start), 1 };
+    *failed |= !node;
+    return join(low, node, failed);
+}
+
+static bool unshare_space(struct space **space)
 {
     if (*space && (*space)->sharers == 1)
         return true;
-    struct copying copying = { .to = calloc(1, sizeof *copying.to) };
-    if (!copying.to)
+    struct space *own = malloc(sizeof *own);
+    if (!own)
         return false;
-    copying.to->sharers = 1;
-    if (*space)
-        twalk_r((*space)->tree, copy_region, &copying);
+    *own = (struct space){ .root = *space ? hold((*space)->root) : NULL, .sharers = 1 };
     space_release(*space);
-    *space = copying.to;
-    return !copying.failed;
+    *space = own;
+    return true;
+}
+
+/* The region that has bytes on both sides of the edge, or an empty one there. */
+static struct region region_across(const struct space *space, uint64_t edge)
+{
+    const struct region *found = edge ? space_floor(space, edge - 1) : NULL;
+    return found && found->end > edge ? *found : (struct region){ .start = edge, .end = edge };
 }
 
 bool space_map(struct space **space, struct region region, uint64_t stamp)
 {
     if (region.end <= region.start)
         return true;
-    if (!make_own(space))
+    if (!unshare_space(space))
         return false;
     struct space *own = *space;
+    struct region before = region_across(own, region.start);
+    struct region after = region_across(own, region.end);
+    before.end = region.start;
+    after.offset += region.end - after.start;
+    after.start = region.end;
+
+    bool failed = false;
+    struct space_node *low, *rest, *replaced, *high;
+    split(own->root, before.start, &low, &rest, &failed);
+    split(rest, region.end, &replaced, &high, &failed);
+    let_go(replaced);
+    low = append(low, before, &failed);
+    low = append(low, region, &failed);
+    own->root = join(append(low, after, &failed), high, &failed);
     own->stamp = stamp;
-    for (struct region **found; (found = tfind(&region, &own->tree, by_range));) {
-        struct region *old = *found;
-        struct region before = *old, after = *old;
-        tdelete(old, &own->tree, by_range);
-        free(old);
-        before.end = region.start;
-        after.offset += region.end - after.start;
-        after.start = region.end;
-        if ((before.start < before.end && !insert(own, before)) ||
-            (after.start < after.end && !insert(own, after)))
-            return false;
-    }
-    return insert(own, region);
-}
-
-struct floor_search {
-    uint64_t address;
-    const struct region **best;
-};
-
-static int towards_floor(const void *key, const void *node)
-{
-    const struct floor_search *search = key;
-    const struct region *region = node;
-    if (search->address < region->start)
-        return -1;
-    *search->best = region;
-    return search->address >= region->end;
+    return !failed;
 }
 
 const struct region *space_floor(const struct space *space, uint64_t address)
 {
     const struct region *best = NULL;
-    if (space)
-        tfind(&(struct floor_search){ address, &best }, &space->tree, towards_floor);
+    for (const struct space_node *node = space ? space->root : NULL; node;) {
+        bool starts_below = node->region.start <= address;
+        best = starts_below ? &node->region : best;
+        node = starts_below ? node->above : node->below;
+    }
     return best;
 }
 
@@ -106,6 +163,6 @@ void space_release(struct space *space)
 {
     if (!space || --space->sharers)
         return;
-    tdestroy(space->tree, free);
+    let_go(space->root);
     free(space);
 }

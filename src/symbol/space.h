@@ -16,7 +16,7 @@ struct region {
 
 /* A forked child shares its parent's space until either maps something. */
 struct space {
-    void *tree;
+    struct space_node *root;
     size_t sharers;
     uint64_t stamp; /* differs between any two spaces that ever differed */
 };

@@ -80,7 +80,7 @@ def test_frames_are_as_wide_as_their_share(browser, show, app):
     assert frames(browser)[2:4] == [["get", 2, 0, 75], ["parse", 3, 0, 50]]
     find(browser, "#event option:last-child").click()
     assert [frame[0] for frame in frames(browser)] == ["all", "app", "parse", "main"]
-    assert texts(browser, "td:last-child") == ["main", "parse"]
+    assert texts(browser, "td:last-child") == ["parse", "main"]
 
 
 def test_zoom(browser, show, app):
@@ -100,7 +100,7 @@ def test_zoom(browser, show, app):
         ("WALK", "Matched: 25.00%", ["walk", "walk"], ["walk"]),
         ("/^(get|parse)$/", "Matched: 74.98%", ["parse", "get", "get"], ["get", "parse"]),
         ("tiny", "Matched: 0.02%", [], ["tiny"]),
-        ("/(/", "The pattern is malformed", [], ["main", "get", "parse", "walk", "tiny"]),
+        ("/(/", "The pattern is malformed", [], ["get", "main", "tiny", "parse", "walk"]),
     ],
 )
 def test_search(browser, show, app, query, verdict, marked, rows):

@@ -142,7 +142,8 @@ TEST(random_records_decode_or_fail_alike_in_both_passes)
     uint64_t seed = 3;
     size_t decoded = 0, refused = 0;
     for (int turn = 0; turn < 20000; turn++) {
-        struct perf_event_attr attr = { .sample_type = test_random(&seed) & test_random(&seed),
+        uint64_t sparse = test_random(&seed);
+        struct perf_event_attr attr = { .sample_type = test_random(&seed) & sparse,
                                         .read_format = test_random(&seed) % 32,
                                         .branch_sample_type = test_random(&seed),
                                         .sample_regs_user = test_random(&seed) % 16,

@@ -221,17 +221,33 @@ def test_no_spoilt_byte_crashes_a_report(tmp_path):
         assert all(line.startswith(b"tally: ") for line in done.stderr.splitlines()), turn
 
 
+def peak_kilobytes(path):
+    return int(run("/usr/bin/time", "-f", "%M", TALLY, "report", "--tree", path).stderr.split()[-1])
+
+
+def test_children_do_not_copy_their_parents_mappings(tmp_path):
+    def with_children(count):
+        made = Recording()
+        for page in range(3000):
+            made.mmap(1, page << 12, 4096, "/parents")
+        for child in range(2, 2 + count):
+            made.fork(1, child)
+            made.mmap(child, child << 12, 4096, "/own")
+        return made.save(tmp_path / "data")
+
+    assert peak_kilobytes(with_children(2000)) < peak_kilobytes(with_children(0)) + 20000
+
+
 def test_memory_follows_distinct_stacks_and_not_samples(tmp_path):
-    def peak_kilobytes(rounds):
+    def with_rounds(rounds):
         made = Recording(fields=pd.USUAL | pd.CALLCHAIN)
         for _ in range(rounds):
             made.sample(1, callers=range(2, 30))
             made.records += made.records[-1:] * 999
             made.round()
-        argv = [TALLY, "report", "--tree", made.save(tmp_path / "data")]
-        return int(run("/usr/bin/time", "-f", "%M", *argv).stderr.split()[-1])
+        return made.save(tmp_path / "data")
 
-    assert peak_kilobytes(200) < peak_kilobytes(20) + 2048
+    assert peak_kilobytes(with_rounds(200)) < peak_kilobytes(with_rounds(20)) + 2048
 
 
 def test_progress_shows_on_a_terminal_alone(tmp_path):

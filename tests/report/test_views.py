@@ -83,6 +83,29 @@ def test_callees(app):
     ]
 
 
+def test_a_tree_as_a_table_says_what_it_leaves_out(tmp_path):
+    made = Recording(fields=STACKS)
+    program = Program(made, tmp_path, ["large", "small"])
+    program.run(["large"], period=996)
+    program.run(["large", "small"], period=4)
+    argv = ["report", "--tree", *arguments(made, tmp_path)]
+    assert "--min-percent 0 shows all" in tally(*argv).stdout
+    assert "  small" not in tally(*argv).stdout
+    assert "  small" in tally(*argv, "--min-percent", "0").stdout
+
+
+def test_modelled_events_say_so(tmp_path):
+    made = Recording(("exact", "guessed"))
+    made.sample(1, event=1)
+    path = tmp_path / "data"
+    as_soft = made.pack("I", 0x736F6674) + made.attr(1)[4:]
+    path.write_bytes(made.as_file().replace(made.attr(1), as_soft))
+    event = report(path)["events"][1]
+    assert (event["source"], event["quality"]) == ("soft", "modelled")
+    done = tally("report", "--by", "dso", path)
+    assert "(soft, modelled)" in done.stdout and "guessed is modelled" in done.stderr
+
+
 def test_callers(app):
     assert outline("--callers", "--min-percent", "9%", *app) == [
         (0, "pair<a, b>::get", 90),

@@ -33,6 +33,9 @@ class Grid {
     this.rows = [...(sheet?.rows ?? [])];
     this.count = sheet?.count ?? 0;
     this.sorted = null;
+    // By their totals, the functions at the top would always be main and its callers.
+    const self = plain.find((column) => column.name === "self_share");
+    if (self) this.sort(self);
     this.search(this.test);
   }
 
@@ -50,8 +53,6 @@ class Grid {
       if (a === null || b === null) return (a === null) - (b === null);
       return compareCells(column.type, a, b) * (this.ascending ? 1 : -1);
     });
-    this.draw();
-    this.table.querySelector("[aria-sort] button").focus({ preventScroll: true });
   }
 
   heading(column) {
@@ -59,7 +60,11 @@ class Grid {
     heading.append(element("button", column.name.replaceAll("_", " ")));
     if (column === this.sorted)
       heading.setAttribute("aria-sort", this.ascending ? "ascending" : "descending");
-    heading.addEventListener("click", () => this.sort(column));
+    heading.addEventListener("click", () => {
+      this.sort(column);
+      this.draw();
+      this.table.querySelector("[aria-sort] button").focus({ preventScroll: true });
+    });
     return heading;
   }
 
