@@ -32,7 +32,8 @@ struct trigger {
     /* Stands for this counter in an overflow's `events`; counters that overflow at one instruction
      * may share a delivery. It changes only while the session is stopped. */
     uint64_t bit;
-    int signal; /* the one to use, should the backend need one; see backend/signals.h */
+    int signal;    /* the one to use, should the backend need one; see backend/signals.h */
+    bool may_wait; /* no callback waits for it, so overflows may be delivered in batches */
     struct overflow_sink *sink; /* the same for all counters of a session */
 };
 

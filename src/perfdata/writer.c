@@ -145,7 +145,7 @@ int writer_begin(struct writer *writer, int fd, bool is_stream,
     else if (status == 0)
         put_file_head(&writer->pending, description);
     put_names(&writer->pending, description);
-    return status < 0 ? status : write_pending(writer, why);
+    return status < 0 ? status : writer_flush(writer, why);
 }
 
 int writer_flush(struct writer *writer, struct tally_error *why)

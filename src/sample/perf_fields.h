@@ -22,6 +22,12 @@ struct perf_trailer {
     uint64_t id;
 };
 
+/* Whether mappings of data are needed too. perf finds a file's unwind tables through them. */
+static inline bool fields_need_data_mappings(uint64_t fields)
+{
+    return fields & (TALLY_SAMPLE_DATA_ADDRESS | TALLY_SAMPLE_USER_STATE);
+}
+
 /* Adds the common fields, the address, and `fields`, which are enum tally_sample_field. */
 void perf_ask_for_fields(struct perf_event_attr *attr, uint64_t fields, size_t stack_size);
 

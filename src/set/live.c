@@ -174,7 +174,7 @@ static int open_live(struct tally_set *set, struct tally_error *why)
     if (status == 0 && rings & TALLY_RING_KERNEL)
         status = snapshot_kernel(&live->snapshot, why);
     const struct target *target = &set->resolver.target;
-    bool with_data = target->sampling->fields & TALLY_SAMPLE_DATA_ADDRESS;
+    bool with_data = fields_need_data_mappings(target->sampling->fields);
     return status < 0 ? status : snapshot_processes(&live->snapshot, target, with_data, why);
 }
 

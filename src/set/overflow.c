@@ -68,6 +68,7 @@ static int prepare(struct watch *watch, size_t event, const struct tally_overflo
     watch->trigger = (struct trigger){ .period = watch->opts.period,
                                        .bit = UINT64_C(1) << event,
                                        .signal = watch->opts.signal ? watch->opts.signal : SIGURG,
+                                       .may_wait = !watch->opts.callback,
                                        .sink = &watchers->sink };
     for (size_t i = 0; i < MOST_WATCHES; i++)
         if (i != event && watchers->watches[i] &&

@@ -1,5 +1,8 @@
 find_package(Threads REQUIRED)
-tally_tests(LIBRARIES tally_recordings Threads::Threads)
+file(GLOB real CONFIGURE_DEPENDS test_*.c)
+list(FILTER real EXCLUDE REGEX test_scripted)
+tally_tests(FILES ${real} LIBRARIES tally_recordings Threads::Threads)
+tally_tests(FILES test_scripted.c LIBRARIES scripted_kernel)
 
 foreach(variant omit no-omit)
     tally_test_program(workload-${variant} SOURCES workload.c LIBRARIES Threads::Threads)

@@ -68,7 +68,7 @@ TEST(each_event_fills_the_range_of_its_function)
 {
     char names[128];
     snprintf(names, sizeof names, "page-faults:u,%s", breakpoints(1));
-    struct tally_set *set = open_set(names, TALLY_SCOPE_THREAD);
+    struct tally_set *set = OPEN_SET(.events = names);
     uint16_t buckets[2][1024] = { 0 };
     struct tally_histogram_range ranges[] = {
         { (uintptr_t)__start_touching, buckets[0], (size_t)(__stop_touching - __start_touching),
@@ -93,7 +93,7 @@ TEST(each_event_fills_the_range_of_its_function)
 
 TEST(a_histogram_of_data_shows_each_page_once)
 {
-    struct tally_set *set = open_set("page-faults:u", TALLY_SCOPE_THREAD);
+    struct tally_set *set = OPEN_SET(.events = "page-faults:u");
     char *pages = fresh_pages(64);
     uint64_t buckets[64] = { 0 };
     struct tally_histogram_range range = { (uintptr_t)pages, buckets, 64,
@@ -112,7 +112,7 @@ TEST(a_histogram_of_data_shows_each_page_once)
 
 TEST(bad_histograms_are_explained)
 {
-    struct tally_set *set = open_set("page-faults:u", TALLY_SCOPE_THREAD);
+    struct tally_set *set = OPEN_SET(.events = "page-faults:u");
     uint32_t buckets[4];
     struct tally_histogram_range range = { 0, buckets, 2, 0x20001 };
     struct tally_histogram histogram = histogram_of(&range, 1, NULL, 8);

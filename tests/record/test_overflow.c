@@ -7,7 +7,7 @@
 
 TEST(page_faults_call_back_once_a_period)
 {
-    struct tally_set *set = open_set("page-faults:u", TALLY_SCOPE_THREAD);
+    struct tally_set *set = OPEN_SET(.events = "page-faults:u");
     struct calls calls = { 0 };
     assert_int_equal(arm(set, 0, every(10, &calls)), TALLY_OVERFLOW_INTERRUPT);
     COUNTED(set, touch(fresh_pages(1), 1));
@@ -24,7 +24,7 @@ TEST(page_faults_call_back_once_a_period)
 
 TEST(breakpoints_keep_their_own_periods)
 {
-    struct tally_set *set = open_set(breakpoints(2), TALLY_SCOPE_THREAD);
+    struct tally_set *set = OPEN_SET(.events = breakpoints(2));
     uint64_t seed = 6;
     for (int round = 0; round < 10; round++) {
         struct calls calls = { 0 };
@@ -46,7 +46,7 @@ TEST(events_of_one_instruction_share_a_call)
 {
     char names[128];
     snprintf(names, sizeof names, "%s,%s", breakpoints(1), breakpoints(1));
-    struct tally_set *set = open_set(names, TALLY_SCOPE_THREAD);
+    struct tally_set *set = OPEN_SET(.events = names);
     struct calls calls = { 0 };
     arm(set, 0, every(2, &calls));
     arm(set, 1, every(3, &calls));
@@ -65,7 +65,7 @@ TEST(events_of_one_instruction_share_a_call)
 
 TEST(start_begins_a_period_and_resume_goes_on)
 {
-    struct tally_set *set = open_set(breakpoints(1), TALLY_SCOPE_THREAD);
+    struct tally_set *set = OPEN_SET(.events = breakpoints(1));
     struct calls calls = { 0 };
     arm(set, 0, every(10, &calls));
     COUNTED(set, write_watched(0, 9));
@@ -82,7 +82,7 @@ TEST(start_begins_a_period_and_resume_goes_on)
 
 TEST(arming_and_disarming_keep_the_counts)
 {
-    struct tally_set *set = open_set(breakpoints(2), TALLY_SCOPE_THREAD);
+    struct tally_set *set = OPEN_SET(.events = breakpoints(2));
     struct calls calls = { 0 };
     COUNTED(set, (write_watched(0, 7), write_watched(1, 5)));
     arm(set, 1, every(2, &calls));
@@ -106,7 +106,7 @@ static void block(int how)
 
 TEST(a_blocked_signal_loses_no_period)
 {
-    struct tally_set *set = open_set(breakpoints(1), TALLY_SCOPE_THREAD);
+    struct tally_set *set = OPEN_SET(.events = breakpoints(1));
     struct calls calls = { 0 };
     arm(set, 0, every(1, &calls));
     COUNTED(set, (block(SIG_BLOCK), write_watched(0, 50), block(SIG_UNBLOCK)));
@@ -147,7 +147,7 @@ static void write_more(struct tally_set *set, const struct tally_overflow *overf
 
 TEST(a_callback_cannot_set_itself_off)
 {
-    struct tally_set *set = open_set(breakpoints(1), TALLY_SCOPE_THREAD);
+    struct tally_set *set = OPEN_SET(.events = breakpoints(1));
     struct calls calls = { 0 };
     struct tally_overflow_opts opts = every(1, &calls);
     opts.callback = write_more;
@@ -167,7 +167,7 @@ static void stop_at_thirty(struct tally_set *set, const struct tally_overflow *o
 
 TEST(a_callback_may_read_and_stop_its_set)
 {
-    struct tally_set *set = open_set(breakpoints(1), TALLY_SCOPE_THREAD);
+    struct tally_set *set = OPEN_SET(.events = breakpoints(1));
     struct calls calls = { 0 };
     struct tally_overflow_opts opts = every(10, &calls);
     opts.callback = stop_at_thirty;
@@ -190,7 +190,7 @@ static void read_too(struct tally_set *set, const struct tally_overflow *overflo
 /* The breakpoint lies on the very word that the read writes its result to. */
 TEST(a_call_waits_until_a_read_is_over)
 {
-    struct tally_set *set = open_set(breakpoints(1), TALLY_SCOPE_THREAD);
+    struct tally_set *set = OPEN_SET(.events = breakpoints(1));
     struct calls calls = { 0 };
     struct tally_overflow_opts opts = every(1, &calls);
     opts.callback = note_call;
@@ -210,7 +210,7 @@ TEST(a_call_waits_until_a_read_is_over)
 static void *count_own_writes(void *context)
 {
     struct calls *calls = context;
-    struct tally_set *set = open_set(breakpoints(1), TALLY_SCOPE_THREAD);
+    struct tally_set *set = OPEN_SET(.events = breakpoints(1));
     arm(set, 0, every(7, calls));
     COUNTED(set, write_watched(0, 700));
     tally_set_close(set);
@@ -276,7 +276,7 @@ static void *write_some(void *context)
 
 TEST(a_process_calls_back_on_whichever_thread_overflowed)
 {
-    struct tally_set *set = open_set(breakpoints(1), TALLY_SCOPE_PROCESS);
+    struct tally_set *set = OPEN_SET(.events = breakpoints(1), .scope = TALLY_SCOPE_PROCESS);
     struct calls calls = { 0 };
     struct tally_overflow_opts opts = every(1, &calls);
     opts.callback = note_here;
@@ -298,7 +298,7 @@ TEST(a_process_calls_back_on_whichever_thread_overflowed)
 
 TEST(a_clock_calls_back_for_all_of_its_time)
 {
-    struct tally_set *set = open_set("task-clock:u", TALLY_SCOPE_THREAD);
+    struct tally_set *set = OPEN_SET(.events = "task-clock:u");
     struct calls calls = { 0 };
     assert_int_equal(arm(set, 0, every(500000, &calls)), TALLY_OVERFLOW_INTERRUPT);
     COUNTED(set, while (calls.in_work < 20) spin(1000000));
@@ -309,7 +309,7 @@ TEST(a_clock_calls_back_for_all_of_its_time)
 
 TEST(bad_requests_are_explained_and_change_nothing)
 {
-    struct tally_set *set = open_set(breakpoints(2), TALLY_SCOPE_THREAD);
+    struct tally_set *set = OPEN_SET(.events = breakpoints(2));
     struct calls calls = { 0 };
     struct tally_overflow_opts opts = every(5, &calls);
     arm(set, 0, opts);
@@ -330,7 +330,7 @@ TEST(bad_requests_are_explained_and_change_nothing)
     assert_int_equal(calls.count, 10);
     tally_set_close(set);
 
-    set = open_set("page-faults", TALLY_SCOPE_COMMAND);
+    set = OPEN_SET(.events = "page-faults", .scope = TALLY_SCOPE_COMMAND);
     opts = every(5, &calls);
     assert_refused(tally_set_overflow(set, 0, &opts, &why), TALLY_E_UNSUPPORTED, "this process");
     tally_set_close(set);

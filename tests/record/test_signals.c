@@ -30,7 +30,7 @@ static int status_of(pid_t child)
 TEST(other_senders_reach_the_earlier_handler)
 {
     signal(SIGURG, own_handler);
-    struct tally_set *set = open_set(breakpoints(1), TALLY_SCOPE_THREAD);
+    struct tally_set *set = OPEN_SET(.events = breakpoints(1));
     assert_ptr_equal(handler_of(SIGURG), own_handler);
     struct calls calls = { 0 };
     arm(set, 0, every(1, &calls));
@@ -55,7 +55,7 @@ TEST(the_handler_stays_until_its_last_user_goes)
     struct tally_set *sets[2];
     struct calls calls[2] = { 0 };
     for (size_t i = 0; i < 2; i++) {
-        sets[i] = open_set(breakpoints(1), TALLY_SCOPE_THREAD);
+        sets[i] = OPEN_SET(.events = breakpoints(1));
         struct tally_overflow_opts opts = every(2 + i, &calls[i]);
         opts.signal = SIGRTMIN + 2;
         arm(sets[i], 0, opts);
@@ -70,7 +70,7 @@ TEST(the_handler_stays_until_its_last_user_goes)
 
 TEST(a_signal_that_outlives_its_set_does_no_harm)
 {
-    struct tally_set *set = open_set(breakpoints(1), TALLY_SCOPE_THREAD);
+    struct tally_set *set = OPEN_SET(.events = breakpoints(1));
     struct calls calls = { 0 };
     struct tally_overflow_opts opts = every(1, &calls);
     opts.signal = SIGUSR2;
@@ -92,7 +92,7 @@ TEST(a_fatal_signal_from_elsewhere_stays_fatal)
         struct calls calls = { 0 };
         struct tally_overflow_opts opts = every(1000, &calls);
         opts.signal = SIGUSR2;
-        arm(open_set("page-faults:u", TALLY_SCOPE_THREAD), 0, opts);
+        arm(OPEN_SET(.events = "page-faults:u"), 0, opts);
         raise(SIGUSR2);
         _exit(0);
     }
@@ -103,7 +103,7 @@ TEST(a_fatal_signal_from_elsewhere_stays_fatal)
 TEST(a_child_gets_no_calls_and_leaves_the_parent_its_own)
 {
     for (enum tally_scope scope = TALLY_SCOPE_THREAD; scope <= TALLY_SCOPE_PROCESS; scope++) {
-        struct tally_set *set = open_set(breakpoints(1), scope);
+        struct tally_set *set = OPEN_SET(.events = breakpoints(1), .scope = scope);
         struct calls calls = { 0 };
         arm(set, 0, every(1, &calls));
         COUNTED(set, {
@@ -126,7 +126,7 @@ TEST(a_program_survives_its_exec)
     for (enum tally_scope scope = TALLY_SCOPE_THREAD; scope <= TALLY_SCOPE_PROCESS; scope++) {
         pid_t child = fork();
         if (child == 0) {
-            struct tally_set *set = open_set("page-faults", scope);
+            struct tally_set *set = OPEN_SET(.events = "page-faults", .scope = scope);
             struct calls calls = { 0 };
             arm(set, 0, every(1, &calls));
             tally_set_start(set, NULL);

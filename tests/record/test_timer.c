@@ -15,7 +15,7 @@ static void await(const struct calls *calls, uint64_t periods)
 TEST(the_timer_reports_whole_periods)
 {
     for (enum tally_scope scope = TALLY_SCOPE_THREAD; scope <= TALLY_SCOPE_PROCESS; scope++) {
-        struct tally_set *set = open_set(breakpoints(1), scope);
+        struct tally_set *set = OPEN_SET(.events = breakpoints(1), .scope = scope);
         struct calls calls = { 0 };
         struct tally_overflow_opts opts = every(10, &calls);
         opts.flags = TALLY_OVERFLOW_TIMER;
@@ -44,7 +44,7 @@ TEST(a_derived_event_gets_the_timer)
     fprintf(table, "event both_faults = minor-faults + page-faults\n");
     fclose(table);
     setenv("TALLY_PATH", folder, 1);
-    struct tally_set *set = open_set("both_faults", TALLY_SCOPE_THREAD);
+    struct tally_set *set = OPEN_SET(.events = "both_faults");
     unlink(path);
     rmdir(folder);
 
@@ -77,7 +77,7 @@ TEST(a_counter_that_cannot_interrupt_gets_the_timer)
 
 TEST(the_wall_clock_ticks_in_sleep)
 {
-    struct tally_set *set = open_set("duration_time", TALLY_SCOPE_THREAD);
+    struct tally_set *set = OPEN_SET(.events = "duration_time");
     struct calls calls = { 0 };
     struct tally_overflow_opts opts = every(1000000, &calls);
     opts.flags = TALLY_OVERFLOW_WALL_CLOCK;
@@ -97,7 +97,7 @@ TEST(ticks_never_disturb_a_read)
 {
     char names[128];
     snprintf(names, sizeof names, "duration_time,%s", breakpoints(1));
-    struct tally_set *set = open_set(names, TALLY_SCOPE_THREAD);
+    struct tally_set *set = OPEN_SET(.events = names);
     struct calls calls = { 0 };
     struct tally_overflow_opts opts = every(1, &calls);
     opts.flags = TALLY_OVERFLOW_WALL_CLOCK;

@@ -2,11 +2,10 @@
 #ifndef TALLY_TESTS_RECORD_WORK_H
 #define TALLY_TESTS_RECORD_WORK_H
 
-#include "support/test.h"
+#include "support/sets.h"
 
 #include <stdio.h>
 #include <sys/mman.h>
-#include <tally/tally.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -60,22 +59,10 @@ static inline const char *breakpoints(size_t count)
         snprintf(names + length, sizeof names - (size_t)length, ",mem:%p/8:w:u",
                  (void *)&watched[1]);
     struct tally_set *set;
-    if (tally_set_open(&set,
-                       &(struct tally_set_opts){ sizeof(struct tally_set_opts), .events = names },
-                       NULL) < 0)
+    if (tally_set_open(&set, KERNEL_OPTS(.events = names), NULL) < 0)
         skip();
     tally_set_close(set);
     return names;
-}
-
-static inline struct tally_set *open_set(const char *events, enum tally_scope scope)
-{
-    struct tally_set_opts opts = {
-        .size = sizeof opts, .events = events, .scope = scope, .backend = TALLY_BACKEND_KERNEL
-    };
-    struct tally_set *set;
-    assert_ok(tally_set_open(&set, &opts, &why));
-    return set;
 }
 
 static inline uint64_t count_of(struct tally_set *set, size_t event)

@@ -120,7 +120,7 @@ void buffers_survey(struct sampler *sampler)
 static void ask_for_tracking(const struct sampler *sampler, struct perf_event_attr *attr)
 {
     attr->mmap = attr->mmap2 = attr->comm = attr->comm_exec = attr->task = 1;
-    attr->mmap_data = (sampler->target->sampling->fields & TALLY_SAMPLE_DATA_ADDRESS) != 0;
+    attr->mmap_data = fields_need_data_mappings(sampler->target->sampling->fields);
     attr->build_id = sampler->gives_build_ids;
 }
 
@@ -236,8 +236,9 @@ static int describe_stream(struct sampler *sampler, size_t index, struct tally_e
     return status;
 }
 
-/* A descriptor hangs up for good when its thread ends, hence all of them, and by their edges. */
-static int watch_buffers(struct buffers *buffers, struct tally_error *why)
+/* A descriptor hangs up for good when its thread ends, hence all of them, and by their edges. Past
+ * the limit on watches there is no descriptor, and the buffers are looked at now and then. */
+static void watch_buffers(struct buffers *buffers)
 {
     buffers->epoll_fd = epoll_create1(EPOLL_CLOEXEC);
     bool fine = buffers->epoll_fd >= 0;
@@ -246,7 +247,10 @@ static int watch_buffers(struct buffers *buffers, struct tally_error *why)
         struct epoll_event wanted = { .events = EPOLLIN | EPOLLET };
         fine = fd < 0 || epoll_ctl(buffers->epoll_fd, EPOLL_CTL_ADD, fd, &wanted) == 0;
     }
-    return fine ? 0 : fail_errno(why, "cannot watch the kernel's buffers");
+    if (!fine && buffers->epoll_fd >= 0) {
+        close(buffers->epoll_fd);
+        buffers->epoll_fd = -1;
+    }
 }
 
 int buffers_connect(struct sampler *sampler, struct tally_error *why)
@@ -255,7 +259,8 @@ int buffers_connect(struct sampler *sampler, struct tally_error *why)
     int status = 0;
     for (size_t i = 0; status == 0 && i < sampler->stream_count; i++)
         status = describe_stream(sampler, i, why);
-    return status < 0 ? status : watch_buffers(buffers, why);
+    watch_buffers(buffers);
+    return status;
 }
 
 void buffers_close(struct sampler *sampler, bool inherited)

@@ -4,6 +4,7 @@
  */
 #include "backend/kernel/sampler.h"
 
+#include "backend/kernel/grouping.h"
 #include "backend/kernel/machine.h"
 #include "backend/kernel/os.h"
 
@@ -92,6 +93,29 @@ static const struct stream *find_leader(const struct sampler *sampler, const str
     return NULL;
 }
 
+/* Under a leader that is off, the kernel opens a group of any size, and then never runs it. */
+static int check_group(const struct sampler *sampler, const struct stream *last,
+                       struct tally_error *why)
+{
+    ARRAY(struct variant) members = { 0 };
+    bool enough_memory = true;
+    for (const struct stream *stream = last->leader; enough_memory && stream <= last; stream++) {
+        struct variant counting = *stream->variant;
+        counting.attr.precise_ip = 0;
+        if (stream == last->leader || stream->leader == last->leader)
+            enough_memory = array_push(&members, counting);
+    }
+    bool on_cpu = !sampler->places.tasks.threads.count;
+    bool fits = enough_memory && group_fits(members.items, members.count, on_cpu);
+    free(members.items);
+    if (!enough_memory)
+        return fail_memory(why);
+    if (!fits)
+        error_set(why, TALLY_E_CONFLICT,
+                  "its {group} needs more counters than are free; split it, or drop the braces");
+    return fits ? 0 : REFUSED;
+}
+
 static int add_stream(struct sampler *sampler, size_t counter, const struct variant *variant,
                       struct tally_error *why)
 {
@@ -102,6 +126,10 @@ static int add_stream(struct sampler *sampler, size_t counter, const struct vari
     stream->leader = find_leader(sampler, stream);
     if (sampler_shape_attr(sampler, stream, why) < 0)
         return REFUSED;
+    int status =
+        stream->leader && variant->pmu.class == PMU_CORE ? check_group(sampler, stream, why) : 0;
+    if (status != 0)
+        return status;
 
     struct perf_event_attr *attr = &stream->attr;
     bool leads = !stream->leader;

@@ -206,7 +206,7 @@ static const char *find_culprit(const struct stream *stream, struct place place)
 {
     struct perf_event_attr attr = stream->attr;
     if (stream->leader && opens_alone(attr, place))
-        return "its {group} needs more counters than are free; split the group, or drop the braces";
+        return "the kernel does not take it in that {group}; drop the braces";
     attr.sample_type &= ~(uint64_t)PERF_SAMPLE_BRANCH_STACK;
     attr.branch_sample_type = 0;
     if (stream->attr.branch_sample_type && opens_alone(attr, place))

@@ -1,0 +1,326 @@
+"""tally record on the real kernel. Page faults are exact, so most tests sample every one."""
+
+import os
+import resource
+import shutil
+import signal
+import subprocess
+import tempfile
+import time
+from collections import Counter
+from contextlib import contextmanager
+from pathlib import Path
+
+import pytest
+from command import BUILD, TALLY, run, tally
+from reports import folded, report, table
+
+WORKLOAD = BUILD / "tests/record/workload-omit"
+WITH_FRAME_POINTERS = BUILD / "tests/record/workload-no-omit"
+FAULTS = ("-e", "page-faults:u", "-c", "1")
+# Enough that no sample is lost, however late the recorder gets its turn.
+ROOMY = (*FAULTS, "--buffer", "2M")
+
+as_root = pytest.mark.skipif(os.geteuid() != 0, reason="needs root")
+
+
+@pytest.fixture(autouse=True)
+def in_own_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def perf(*argv, **options):
+    if not shutil.which("perf"):
+        pytest.skip("perf is not installed")
+    return run("perf", *argv, **options).stdout
+
+
+def perf_symbols():
+    return Counter(line.split()[1] for line in perf("script", "-G", "-F", "ip,sym").splitlines())
+
+
+def touches(*argv, **options):
+    return table("symbol", *argv, **options).get("touch", 0)
+
+
+def callers_of_touch():
+    stacks = {stack: count for stack, count in folded().items() if stack.endswith(";touch")}
+    return {stack.partition(";main;")[2]: count for stack, count in stacks.items()}
+
+
+@contextmanager
+def started(*argv, **options):
+    """A process that has said it is ready. It goes on when its input is closed."""
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    with subprocess.Popen([str(a) for a in argv], text=True, **pipes, **options) as process:
+        try:
+            assert process.stdout.readline() == "ready\n"
+            yield process
+        finally:
+            process.kill()
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + 60
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.01)
+
+
+def finish(process):
+    process.stdin.close()
+    return process.stderr.read(), process.wait(60)
+
+
+def test_every_fault_of_threads_and_children_is_a_sample():
+    done = tally("record", *ROOMY, "--", WORKLOAD, "touch=300", "thread=200", "child=100")
+    by_thread = table("symbol,pid,tid")
+    assert sorted(n for key, n in by_thread.items() if key[0] == "touch") == [100, 200, 300]
+    assert f"wrote {sum(by_thread.values()):,} samples of user mode to perf.data" in done.stderr
+    assert Path("perf.data").stat().st_mode & 0o777 == 0o600
+    assert os.listdir() == ["perf.data"]
+    assert perf_symbols()["touch"] == 600
+
+
+def test_events_keep_their_names_and_periods():
+    cpu = min(os.sched_getaffinity(0))
+    events = "Page-Faults:u, minor-faults/period=50/u"
+    tally("record", "-e", events, "-c", 10, "--pin", cpu, WORKLOAD, "touch=1000")
+    periods = table("symbol,event", value="period")
+    assert periods["touch", "Page-Faults:u"] == periods["touch", "minor-faults/period=50/u"] == 1000
+    assert perf("evlist").split() == events.split(", ")
+    assert perf_symbols()["touch"] == 120
+
+
+def test_the_default_is_cycles_or_else_the_clock():
+    done = tally("record", WORKLOAD, "spin=60")
+    (event,) = table("event")
+    assert event == ("cpu-clock" if "sampling cpu-clock" in done.stderr else "cycles")
+    symbols = table("symbol")
+    assert symbols["spin"] == perf_symbols()["spin"] > 0
+    assert "sample_freq }: 4000" in perf("evlist", "-v")
+
+
+def test_rates_beyond_the_kernels_limits_are_named():
+    most = int(Path("/proc/sys/kernel/perf_event_max_sample_rate").read_text())
+    clock = ("record", "-e", "cpu-clock")
+    assert "perf_event_max_sample_rate" in tally(*clock, "-F", most + 1, "true").stderr
+    assert "perf_event_max_sample_rate" not in tally(*clock, "-F", "max", "true").stderr
+    assert "sampling every 10000" in tally(*clock, "-c", 100, "true").stderr
+
+
+def test_stacks_are_right_without_frame_pointers():
+    tally("record", "-g", *FAULTS, WORKLOAD, "touch=20", "deep=16")
+    assert callers_of_touch() == {"outer;middle;touch": 20, "descend;" * 16 + "touch": 10}
+    stacks = perf("script", "-F", "ip,sym", "--no-inline").split("\n\n")
+    names = [stack.split()[1::2] for stack in stacks]
+    assert sum(stack[:4] == ["touch", "middle", "outer", "main"] for stack in names) == 20
+
+
+def test_stack_copies_are_trimmed():
+    tally("record", "--call-graph", "dwarf,65528", *FAULTS, WORKLOAD, "deep=50")
+    assert callers_of_touch() == {"descend;" * 50 + "touch": 10}
+    assert Path("perf.data").stat().st_size < 48000 * report()["samples"]
+
+
+def test_frame_pointers_are_the_cheap_form():
+    tally("record", "-g", "--call-graph", "fp", *FAULTS, WITH_FRAME_POINTERS, "touch=500")
+    assert callers_of_touch() == {"outer;middle;touch": 500}
+    assert Path("perf.data").stat().st_size < 200 * report()["samples"]
+
+
+def test_data_addresses():
+    tally("record", "-d", *FAULTS, WORKLOAD, "touch=50")
+    assert sum(symbol == "touch" for symbol, _ in table("symbol,page")) == 50
+
+
+@pytest.mark.parametrize("step", ["waiting=300", "await=0 thread=300"])
+def test_a_running_process_with_old_and_new_threads(step):
+    shutil.copy(WORKLOAD, "work load")
+    with started("./work load", *step.split()) as process:
+        with subprocess.Popen([TALLY, "record", *FAULTS, "-p", str(process.pid)]) as recorder:
+            wait_until(Path("perf.data").exists)
+            finish(process)
+    assert recorder.returncode == 0
+    assert table("comm,symbol")["work load", "touch"] == 300
+    assert perf_symbols()["touch"] == 300
+
+    shutil.copy(WITH_FRAME_POINTERS, "work load")
+    assert "changed" in tally("report").stderr and touches() == 0
+
+
+def test_one_thread_until_an_interrupt():
+    with started(WORKLOAD, "await=0", "touch=70", "thread=300", "await=0") as process:
+        with subprocess.Popen([TALLY, "record", *FAULTS, "-t", str(process.pid)]) as recorder:
+            wait_until(Path("perf.data").exists)
+            print(file=process.stdin, flush=True)
+            process.stdout.readline()
+            recorder.send_signal(signal.SIGINT)
+    assert recorder.returncode == 0 and touches() == 70
+
+
+@as_root
+def test_the_whole_system_with_the_kernel():
+    with started(WORKLOAD, "await=0", "spin=100000") as process:
+        process.stdin.close()
+        tally("record", "-a", "-e", "cpu-clock", WORKLOAD, "touch=20000", "spin=50")
+    ours = table("dso,symbol")
+    theirs = perf_symbols()
+    assert table("pid,symbol")[process.pid, "spin"] > 0
+    assert table("symbol")["spin"] == theirs["spin"]
+    kernel = {key[1]: n for key, n in ours.items() if key[0] == "[kernel.kallsyms]"}
+    busiest = max(kernel, key=kernel.get)
+    assert kernel[busiest] == theirs[busiest]
+
+
+@as_root
+def test_an_ordinary_user_gets_user_mode_and_stacks():
+    def limit_locked_memory():
+        resource.setrlimit(resource.RLIMIT_MEMLOCK, (65536, 65536))
+
+    if Path("/proc/sys/kernel/perf_event_paranoid").read_text() != "2\n":
+        pytest.skip("perf_event_paranoid is not 2")
+    with tempfile.TemporaryDirectory() as folder:
+        os.chmod(folder, 0o777)
+        shutil.copy(TALLY, folder)
+        shutil.copy(WORKLOAD, folder)
+        nobody = {"user": 65534, "cwd": folder, "preexec_fn": limit_locked_memory}
+        done = run("./tally", "record", "-g", "./workload-omit", "spin=50", **nobody)
+        assert "of user mode" in done.stderr
+        assert any(";main;spin" in stack for stack in folded(Path(folder, "perf.data")))
+        refused = run("./tally", "record", "-a", "true", status=2, **nobody)
+        assert "perf_event_paranoid=0" in refused.stderr
+        refused = run("./tally", "record", "--buffer", "64M", "true", status=2, **nobody)
+        assert "locked memory" in refused.stderr
+
+
+@pytest.mark.parametrize("output", ["perf.data", "-"])
+def test_tracepoints_come_with_their_formats(output):
+    event = "syscalls:sys_enter_getppid"
+    if tally("stat", "--strict", "-e", event, "true", status=None).returncode:
+        pytest.skip("tracepoints cannot be counted")
+    done = tally("record", "-e", event, "-o", output, WORKLOAD, "getppid=7", text=False)
+    assert table("event", output, input=done.stdout, text=False) == {event: 7}
+    assert perf("script", "-i", output, input=done.stdout, text=False).count(event.encode()) == 7
+
+
+def test_a_pipe_gets_the_records_and_nothing_else():
+    done = tally("record", *FAULTS, "-o", "-", WORKLOAD, "await=0", "touch=80", input=b"", text=False)
+    assert b"ready" in done.stderr and not os.listdir()
+    assert touches("-", input=done.stdout, text=False) == 80
+    assert perf("script", "-i", "-", input=done.stdout, text=False).count(b" touch+") == 80
+
+
+def test_lost_samples_are_counted_and_shown():
+    script = f"{WORKLOAD} await=0 touch=5000; touch done"
+    with started(TALLY, "record", "-q", *FAULTS, "--buffer", "4K", "sh", "-c", script) as recorder:
+        recorder.send_signal(signal.SIGSTOP)
+        os.waitpid(recorder.pid, os.WUNTRACED)
+        recorder.stdin.close()
+        wait_until(Path("done").exists)
+        recorder.send_signal(signal.SIGCONT)
+        message, status = finish(recorder)
+    document = report()
+    assert status == 0 and f"{document['lost']:,} samples were lost" in message
+    assert 5000 <= document["lost"] + touches() < 6000
+
+
+@pytest.mark.parametrize(
+    "command, status",
+    [([WORKLOAD, "exit=3"], 3), (["sh", "-c", "kill -KILL $$"], 128 + signal.SIGKILL)],
+)
+def test_the_exit_status_is_the_commands(command, status):
+    tally("record", *FAULTS, *command, status=status)
+    assert report()["samples"] > 0
+
+
+def test_a_termination_reaches_the_command_and_leaves_a_whole_file():
+    with started(TALLY, "record", *FAULTS, WORKLOAD, "touch=40", "await=0") as recorder:
+        recorder.terminate()
+        assert recorder.wait(60) == 128 + signal.SIGTERM
+    assert touches() == 40
+
+
+@pytest.mark.parametrize(
+    "argv, status, words",
+    [
+        (["no-such-command"], 127, "cannot run"),
+        (["/dev/null"], 126, "cannot run"),
+        (["-e", "page-fualts", "true"], 2, "page-faults"),
+        (["-e", "duration_time", "true"], 2, "not sampled"),
+        (["-c", "5", "-F", "5", "true"], 2, "not both"),
+        (["-c", "0", "true"], 2, "-c"),
+        (["--call-graph", "dwarf,70000", "true"], 2, "65528"),
+        (["--call-graph", "stack", "true"], 2, "dwarf"),
+        (["--buffer", "lots", "true"], 2, "a size"),
+        (["-p", "2147483647"], 2, "no process"),
+        (["-p", "1", "-a"], 2, "only one"),
+        (["--html", "./perf.data", "true"], 2, "file of its own"),
+        (["--html", "nowhere/page.html", "true"], 2, "nowhere/page.html"),
+        (["-o", "nowhere/perf.data", "true"], 2, "nowhere/perf.data"),
+        (["-o", ".", "true"], 2, "directory"),
+        ([], 2, "needs a command"),
+    ],
+)
+def test_a_recording_that_never_begins_touches_nothing(argv, status, words):
+    Path("perf.data").write_text("earlier")
+    assert words in tally("record", *argv, status=status).stderr
+    assert os.listdir() == ["perf.data"] and Path("perf.data").read_text() == "earlier"
+
+
+def test_kills_leave_readable_files_and_the_earlier_recording():
+    tally("record", *FAULTS, WORKLOAD, "touch=11")
+    for pages in (200, 300):
+        with started(TALLY, "record", *FAULTS, WORKLOAD, f"touch={pages}", "await=0") as recorder:
+            wait_until(lambda: Path("perf.data").exists() and touches(status=None) == pages)
+            recorder.kill()
+        assert table("event,symbol", status=1)["page-faults:u", "touch"] == pages
+        assert touches("perf.data.old") == 11
+    assert touches("perf.data.unfinished", status=1) == 200
+
+
+def size_limit(size):
+    return {"preexec_fn": lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (size, size))}
+
+
+def test_a_full_disk_leaves_what_came_before():
+    tally("record", *FAULTS, WORKLOAD, "touch=11")
+    command = [WORKLOAD, "touch=5000", "await=0"]
+    done = tally("record", *ROOMY, *command, input="", status=1, **size_limit(100000))
+    assert "File too large" in done.stderr and done.stdout == "ready\n"
+    assert 1500 < touches(status=1) < 2100
+    assert touches("perf.data.old") == 11
+
+
+@pytest.mark.parametrize("size", [0, 100])
+def test_a_disk_that_is_full_from_the_start_changes_nothing(size):
+    Path("perf.data").write_text("earlier")
+    assert "File too large" in tally("record", "true", status=2, **size_limit(size)).stderr
+    assert os.listdir() == ["perf.data"] and Path("perf.data").read_text() == "earlier"
+
+
+def test_devices_and_links_stay_what_they_are():
+    tally("record", "-o", "/dev/null", "true")
+    assert "No space left" in tally("record", "-o", "/dev/full", "true", status=2).stderr
+    Path("real").write_text("earlier")
+    Path("perf.data").symlink_to("real")
+    tally("record", *FAULTS, WORKLOAD, "touch=5")
+    assert Path("perf.data").is_symlink() and touches("real") == 5
+    assert Path("real.old").read_text() == "earlier"
+
+
+def test_the_command_inherits_nothing_of_ours():
+    probe = ["sh", "-c", "ls /proc/$$/fd; umask; grep -E 'SigBlk|SigIgn' /proc/self/status"]
+    assert tally("record", *probe).stdout == run(*probe).stdout
+
+
+def test_a_page_in_one_step():
+    tally("record", *FAULTS, "--html", "page.html", WORKLOAD, "touch=20")
+    assert "middle" in Path("page.html").read_text()
+    assert callers_of_touch() == {"outer;middle;touch": 20}
+
+
+def test_the_examples():
+    assert run(BUILD / "examples/overflow").stdout.split()[0] in ("4", "5")
+    assert run(BUILD / "examples/sample").stdout.count(" touched ") in (4, 5)
+    assert run(BUILD / "examples/histogram").stdout.split()[0].startswith("0x")
