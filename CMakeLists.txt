@@ -50,6 +50,5 @@ if(TALLY_BENCH)
     add_subdirectory(bench)
 endif()
 
-install(DIRECTORY include/tally TYPE INCLUDE)
-install(DIRECTORY docs/ TYPE DOC)
-install(FILES LICENSE TYPE DOC)
+add_subdirectory(man)
+include(cmake/Package.cmake)

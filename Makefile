@@ -1,5 +1,5 @@
-# A thin front for CMake. `make` builds; demo, test, test-pmu, bench and lint first install the
-# Debian packages that they lack.
+# A thin front for CMake. `make` builds; every other target but install and clean first installs
+# the Debian packages that it lacks.
 BUILD ?= build
 PREFIX ?= /usr/local
 CMAKE_FLAGS ?=
@@ -9,7 +9,7 @@ export TALLY_BUILD := $(abspath $(BUILD))
 configure = cmake -S . -B $(BUILD) -G Ninja --log-level=WARNING $(CMAKE_FLAGS)
 build = cmake --build $(BUILD) --target
 
-.PHONY: all demo test test-sanitized test-pmu bench lint install clean
+.PHONY: all demo test test-sanitized test-pmu test-install bench lint install package clean
 
 all:
 	@scripts/need --check build
@@ -49,7 +49,19 @@ lint:
 	scripts/lint
 
 install: all
+	@$(build) manual
 	cmake --install $(BUILD) --prefix $(PREFIX)
+
+# A .deb and a source archive, in $(BUILD).
+package:
+	@scripts/need --install build package
+	@$(configure)
+	@$(build) all manual
+	@$(build) package package_source
+
+test-install: package
+	@scripts/need --install install
+	tests/install/run.sh
 
 clean:
 	rm -rf $(BUILD) $(BUILD)-sanitized $(BUILD)-arm64

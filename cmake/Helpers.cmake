@@ -60,7 +60,8 @@ function(tally_public_library name archive)
     add_custom_target(${name}_static ALL DEPENDS ${static})
 
     configure_file(${PROJECT_SOURCE_DIR}/cmake/library.pc.in ${name}.pc @ONLY)
-    tally_install(${name})
+    target_include_directories(${name} INTERFACE $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+    tally_install(${name} EXPORT tally)
     install(FILES ${static} TYPE LIB)
     install(FILES ${CMAKE_CURRENT_BINARY_DIR}/${name}.pc
             DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)

@@ -5,6 +5,7 @@ target_link_libraries(tally_cli PUBLIC tally_output)
 target_include_directories(tally_cli PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 
 tally_add_subdirectories(verbs)
+set_property(GLOBAL PROPERTY TALLY_VERBS ${verbs})
 list(TRANSFORM verbs REPLACE "(.+)" "VERB(\\1)\n")
 list(JOIN verbs "" verbs)
 file(CONFIGURE OUTPUT verbs.inc CONTENT "${verbs}")

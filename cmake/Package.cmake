@@ -1,0 +1,30 @@
+# What is installed beside the targets, and the packages that are made of it all.
+install(DIRECTORY include/tally TYPE INCLUDE)
+install(DIRECTORY docs examples TYPE DOC PATTERN CMakeLists.txt EXCLUDE)
+install(FILES README.md LICENSE TYPE DOC)
+install(FILES completion/tally.bash RENAME tally
+        DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions)
+
+# find_package(tally) gives tally::tally, tally::tally-report and their like.
+include(CMakePackageConfigHelpers)
+set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/tally)
+write_basic_package_version_file(tally-config-version.cmake COMPATIBILITY SameMajorVersion)
+install(EXPORT tally NAMESPACE tally:: FILE tally-targets.cmake DESTINATION ${package_folder})
+install(FILES cmake/tally-config.cmake ${PROJECT_BINARY_DIR}/tally-config-version.cmake
+        DESTINATION ${package_folder})
+
+set(CPACK_GENERATOR DEB)
+set(CPACK_PACKAGE_CONTACT "The tally developers")
+set(CPACK_STRIP_FILES ON)
+set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
+set(CPACK_DEBIAN_PACKAGE_SECTION devel)
+set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS ON)
+# It is loaded on first use, so the linker's lists do not show it.
+set(CPACK_DEBIAN_PACKAGE_DEPENDS libpfm4)
+set(CPACK_SOURCE_GENERATOR TGZ)
+set(CPACK_SOURCE_PACKAGE_FILE_NAME tally-${PROJECT_VERSION})
+set(CPACK_SOURCE_IGNORE_FILES
+    "^${PROJECT_SOURCE_DIR}/(build|perf[.]data)" "/[.]git/" "/__pycache__/" "_cache/")
+set(CPACK_VERBATIM_VARIABLES ON)
+include(CPack)
