@@ -31,13 +31,34 @@ static int list_event(const struct tally_pmu *pmu, const struct event *event,
     return listing->add(listing, &info, why);
 }
 
+static int list_aliases(const struct tally_pmu *pmu, struct listing *listing,
+                        struct tally_error *why)
+{
+    const struct tsv *table = &pmu->aliases;
+    int status = 0;
+    for (size_t row = 0; row < table->row_count && status >= 0; row++) {
+        if (list_find(tsv_text(table, row, "tables"), pmu->model->tables) < 0)
+            continue;
+        struct words name = { 0 };
+        struct words description = { 0 };
+        list_word(&name, tsv_text(table, row, "names"), 0);
+        words_format(&description, "Stands for %s", tsv_text(table, row, "event"));
+        const struct tally_event_info info = { .name = name.text,
+                                               .description = description.text,
+                                               .kind = TALLY_KIND_GENERIC,
+                                               .pmu = pmu->model->name };
+        status = listing->add(listing, &info, why);
+    }
+    return status;
+}
+
 int catalog_list(const struct tally_pmu *pmu, struct listing *listing, struct tally_error *why)
 {
     int status = 0;
     for (size_t i = 0; i < pmu->event_count && status >= 0; i++)
         if (!pmu->events[i].absent && listing->kinds & TALLY_KIND_NATIVE)
             status = list_event(pmu, &pmu->events[i], listing, why);
-    return status;
+    return status < 0 ? status : list_aliases(pmu, listing, why);
 }
 
 static int list_model(const char *model, struct listing *listing, struct tally_error *why)

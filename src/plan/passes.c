@@ -173,9 +173,25 @@ static bool same_need(const struct need *a, const struct need *b)
     return a == b;
 }
 
+static bool claims_agree(const struct choice *a, const struct choice *b)
+{
+    for (size_t i = 0; i < a->claim_count; i++)
+        for (size_t j = 0; j < b->claim_count; j++)
+            if (a->claimed[i] == b->claimed[j] && a->values[i] != b->values[j])
+                return false;
+    return true;
+}
+
 static bool can_share_selector(const struct need *a, const struct need *b)
 {
-    return a->choices[0].values[0] == b->choices[0].values[0] || !selectors_of(b);
+    if (!selectors_of(b))
+        return true;
+    for (size_t i = 0; i < a->choice_count && a->keys & b->keys; i++)
+        for (size_t j = 0; j < b->choice_count; j++)
+            if (a->choices[i].selector == b->choices[j].selector &&
+                claims_agree(&a->choices[i], &b->choices[j]))
+                return true;
+    return false;
 }
 
 /* Lists the group's needs in packer->needs, without those that are `alike` an earlier one. */
@@ -228,6 +244,30 @@ static size_t form_groups(const struct packer *packer, struct reach *reaches, st
     return count;
 }
 
+/*
+ * Companions and aliases tie blocks of counters into one group, whose search then retries one
+ * block for each dead end in another. Without them the blocks come apart, and need no more passes.
+ */
+static size_t bound_by_blocks(const struct packer *packer, uint64_t limit)
+{
+    struct load *units = calloc(packer->unit_count, sizeof *units);
+    struct division relaxed = { .pass_of = calloc(packer->unit_count, sizeof(size_t)) };
+    size_t count = 0;
+    bool is_looser = false;
+    for (size_t i = 0; units && i < packer->unit_count; i++) {
+        const struct load *unit = &packer->units[i];
+        const struct need *own = &packer->solver.needs[unit->parts[0].need];
+        is_looser |= own->aliasable || unit->count > 1;
+        if (!own->aliasable)
+            load_add_part(&units[count++], unit->parts[0]);
+    }
+    if (is_looser && count && relaxed.pass_of)
+        passes_divide(&relaxed, &packer->solver, units, count, 0, limit, NULL);
+    free(units);
+    free(relaxed.pass_of);
+    return relaxed.least;
+}
+
 static void minimise(struct packer *packer, struct group *groups, size_t count, uint64_t limit,
                      struct division *division)
 {
@@ -237,6 +277,11 @@ static void minimise(struct packer *packer, struct group *groups, size_t count, 
         division->least = larger(division->least, bound_of(packer, &groups[i]));
         divide_within(packer, &groups[i], groups[i].count);
     }
+    bool is_settled = true;
+    for (size_t i = 0; i < count; i++)
+        is_settled &= groups[i].passes <= division->least;
+    if (!is_settled)
+        division->least = larger(division->least, bound_by_blocks(packer, limit / 4));
     packer->trials_left = limit;
     for (size_t i = 0; i < count; i++) {
         struct group *group = &groups[i];

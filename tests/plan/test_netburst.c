@@ -250,6 +250,17 @@ TEST(the_search_limit_shows_in_the_plan)
     assert_true(unproven > 0);
 }
 
+TEST(the_fewest_passes_are_proven_across_companions_and_aliases)
+{
+    const struct tsv *presets = reference("presets");
+    const char *list = "cycles";
+    for (size_t row = 0; row < presets->row_count; row++)
+        list = text_of("%s,%s", list, tsv_text(presets, row, "preset"));
+    const struct tally_plan *plan = plan_of(PMU("netburst_p"), list);
+    assert_int_equal(plan->pass_count, 7);
+    assert_int_equal(plan->least_passes, 7);
+}
+
 TEST(the_longest_list_is_planned_and_a_longer_one_refused)
 {
     static char list[1025 * 48];
@@ -280,4 +291,5 @@ TEST_MAIN(cmocka_unit_test(threads_and_rings_choose_the_escrs_low_bits),
           cmocka_unit_test(bad_names_get_the_valid_choices),
           cmocka_unit_test(decoding_says_what_is_amiss),
           cmocka_unit_test(the_search_limit_shows_in_the_plan),
+          cmocka_unit_test(the_fewest_passes_are_proven_across_companions_and_aliases),
           cmocka_unit_test(the_longest_list_is_planned_and_a_longer_one_refused))

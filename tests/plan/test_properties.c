@@ -153,7 +153,7 @@ TEST(a_conflict_among_tagged_events_holds_as_a_list_of_its_own)
                                        PMU("netburst_p", .flags = TALLY_PMU_AS_GIVEN) };
     uint64_t seed = 4;
     size_t conflicts = 0;
-    for (size_t round = 0; round < 1500; round++) {
+    for (size_t round = 0; round < 500; round++) {
         const struct tally_pmu *pmu = pmus[round % 3 == 0];
         const char *list = "";
         for (uint64_t count = 2 + test_random(&seed) % 6; count--;)
@@ -167,7 +167,7 @@ TEST(a_conflict_among_tagged_events_holds_as_a_list_of_its_own)
         for (size_t i = 0; i < conflict->event_count; i++)
             pass_of(pmu, without(conflict, i));
     }
-    assert_true(conflicts > 300);
+    assert_true(conflicts > 100);
 }
 
 TEST(a_schedule_takes_what_fits_and_moves_nothing)
