@@ -6,3 +6,4 @@ tally_tests(FILES test_vectors.c test_tables.c test_properties.c test_netburst.c
                   test_schedule.c test_device.c
             LIBRARIES plan_helpers)
 tally_tests(FILES test_registers.c test_pmc.c LIBRARIES plan_helpers plan_simulator)
+tally_tests(FILES test_kernel.c LIBRARIES scripted_kernel)

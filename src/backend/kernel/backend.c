@@ -1,5 +1,6 @@
 /* The kernel backend: Linux's perf_event. */
 #include "backend/kernel/files.h"
+#include "backend/kernel/pentium4.h"
 #include "backend/kernel/pfm.h"
 #include "backend/kernel/probe.h"
 #include "backend/kernel/sampler.h"
@@ -22,7 +23,7 @@ static bool has_pmu(const struct target *target, const char *pattern)
         found = fnmatch(pattern, cores.pmus.items[i].name, 0) == 0;
     free(cores.pmus.items);
     /* Without counters, no native name can help, so libpfm4 may sleep. */
-    return found || (cores.pmus.count && native_has_pmu(pattern));
+    return found || (cores.pmus.count && (pentium4_has_pmu(pattern) || native_has_pmu(pattern)));
 }
 
 static int list_sysfs_pmu(const char *pmu, struct listing *listing, struct tally_error *why)

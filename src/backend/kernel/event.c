@@ -1,6 +1,7 @@
 #include "backend/kernel/event.h"
 
 #include "backend/kernel/files.h"
+#include "backend/kernel/pentium4.h"
 #include "backend/kernel/pfm.h"
 #include "backend/kernel/refusal.h"
 #include "backend/kernel/tracepoints.h"
@@ -245,6 +246,10 @@ static int parse_name(struct draft *draft, const char *name)
         return parse_breakpoint(draft);
     if (strchr(name, '/'))
         return parse_sysfs(draft);
+    struct perf_event_attr attr;
+    int planned = pentium4_encode(name, &attr, draft->event, &draft->modifiers, draft->why);
+    if (planned)
+        return planned < 0 ? planned : add_on_cores(draft, attr);
 
     char *rest = draft->name;
     const char *head = strsep(&rest, ":");

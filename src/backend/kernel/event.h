@@ -21,6 +21,8 @@ struct kernel_event {
     bool kernel_only; /* it happens in kernel mode alone */
     bool ignores_rings;
     bool covers_all_cores;
+    bool is_planned;    /* by the register planner, on a Pentium 4 */
+    bool needs_company; /* ... and counts only beside events that mark for it */
     size_t variant_count;
     struct variant variants[];
 };

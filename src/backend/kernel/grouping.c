@@ -1,6 +1,7 @@
 #include "backend/kernel/grouping.h"
 
 #include "backend/kernel/machine.h"
+#include "backend/kernel/pentium4.h"
 #include "base/error.h"
 
 #include <stdlib.h>
@@ -213,10 +214,14 @@ int grouping_plan(struct grouping *grouping, const struct target *target,
     struct planner planner = {
         .grouping = grouping, .target = target, .counters = counters, .counter_count = count
     };
+    int status = pentium4_group(grouping, target, counters, count, why);
+    if (status < 0)
+        return status;
     struct piece_list bundle = { 0 };
     for (size_t i = 0; i < count && !planner.out_of_memory; i++) {
         const struct kernel_event *event = counters[i]->encoding;
-        for (size_t v = 0; v < event->variant_count && !counters[i]->refusal.code; v++)
+        bool is_settled = counters[i]->refusal.code || pentium4_plans(event);
+        for (size_t v = 0; v < event->variant_count && !is_settled; v++)
             planner.out_of_memory |=
                 !array_push(&bundle.pieces, (struct piece){ &event->variants[v], i, false });
         if (i + 1 == count || counters[i + 1]->bundle != counters[i]->bundle) {

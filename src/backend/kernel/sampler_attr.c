@@ -175,6 +175,10 @@ int sampler_shape_attr(const struct sampler *sampler, struct stream *stream,
     if (variant->pmu.class == PMU_UNCORE || variant->needs_slots)
         return fail(why, TALLY_E_UNSUPPORTED,
                     "it can be counted, but its counter cannot interrupt");
+    const struct kernel_event *event = sampler->counters[stream->counter]->encoding;
+    if (event->needs_company)
+        return fail(why, TALLY_E_UNSUPPORTED,
+                    "it counts only beside an event that marks for it, so it cannot be sampled");
     if (!sampler->target->sampling)
         return shape_for_alarm(sampler, stream, why);
     shape_for_buffer(sampler, stream);
