@@ -90,7 +90,7 @@ static unsigned char reverse_bits(unsigned char byte)
 {
     unsigned reversed = 0;
     for (unsigned bit = 0; bit < 8; bit++)
-        reversed = reversed << 1 | (byte >> bit & 1U);
+        reversed = reversed << 1 | ((unsigned)byte >> bit & 1U);
     return (unsigned char)reversed;
 }
 
