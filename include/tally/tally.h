@@ -10,6 +10,7 @@
 
 #include <sys/types.h>
 #include <tally/common.h>
+#include <tally/region.h>
 
 #ifdef __cplusplus
 extern "C" {

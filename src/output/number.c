@@ -27,7 +27,7 @@ struct number number_real(double value)
     double size = fabs(value);
     if (size == 0)
         return number_count(0);
-    if (!(size >= 1e-6 && size < 1e19)) {
+    if (!(size >= 1e-6 && size < 9e18)) {
         snprintf(number.text, sizeof number.text, "%.2e", value);
         return number;
     }
@@ -35,7 +35,7 @@ struct number number_real(double value)
     uint64_t one = 1;
     for (; size * (double)one < 99.95; decimals++)
         one *= 10;
-    uint64_t scaled = (uint64_t)round(size * (double)one);
+    uint64_t scaled = ((uint64_t)(size * (double)one * 2) + 1) / 2;
     int length = snprintf(number.text, sizeof number.text, "%s%.26s", value < 0 ? "-" : "",
                           number_count(scaled / one).text);
     if (decimals)

@@ -2,32 +2,19 @@
 #ifndef TALLY_OUTPUT_READINGS_H
 #define TALLY_OUTPUT_READINGS_H
 
-#include "output/grid.h"
+#include "output/csv.h"
 #include "output/json.h"
-#include "output/number.h"
+#include "output/marks.h"
 
-#include <tally/tally.h>
+/* What says what a number is: its unit, rings, source, quality and reason. */
+#define CSV_MARKS_HEADER "unit,rings,source,quality,reason"
+void json_put_marks(json_t **entry, const struct tally_reading *reading);
+void csv_marks(struct csv *csv, const struct tally_reading *reading);
 
 /* An entry of "events", and one of "metrics". */
 json_t *json_of_reading(const struct tally_reading *reading);
 json_t *json_of_metric(const struct tally_reading *metric);
 /* A metric in the form that the functions here take. */
 struct tally_reading reading_of_metric(const struct tally_metric *metric);
-
-/* A value for people: whole counts in full, and nanoseconds in the unit that suits them. */
-struct number number_in_unit(double value, const char **unit);
-
-/* Reasons that stand once below a table, however many rows have them. All zero is empty. */
-struct footnotes {
-    ARRAY(const char *) texts;
-    struct arena arena;
-};
-
-/* Adds a cell of the words that qualify a number, and a reference to its reason, if it has one. */
-void grid_marks(struct grid *grid, const struct tally_reading *reading, struct footnotes *notes);
-/* Prints those from number `first` on, counting from 0. */
-int footnotes_print(const struct footnotes *notes, size_t first, const struct output *out,
-                    struct tally_error *why);
-void footnotes_free(struct footnotes *notes);
 
 #endif

@@ -1,0 +1,140 @@
+#include "set/meter.h"
+
+#include "set/set.h"
+
+#include <stdlib.h>
+
+static const struct part *last_part(const struct tally_set *set)
+{
+    return &set->parts[set->part_count - 1];
+}
+
+static const struct node *node_at(const struct tally_set *set, size_t reading)
+{
+    return reading < set->events.count ? set->events.items[reading]
+                                       : set->metrics.items[reading - set->events.count];
+}
+
+bool set_translates(const struct tally_set *set)
+{
+    return set->part_count && last_part(set)->backend->translates;
+}
+
+static bool mark_pass(struct slot *slot, void *passes)
+{
+    if (!slot->counter.refusal.code)
+        *(uint64_t *)passes |= UINT64_C(1) << (slot->pass < 63 ? slot->pass : 63);
+    return true;
+}
+
+uint64_t set_passes_of(const struct tally_set *set, size_t reading)
+{
+    uint64_t passes = 0;
+    node_each_slot(node_at(set, reading), mark_pass, &passes);
+    return passes;
+}
+
+struct tally_reading set_reading(const struct tally_set *set, size_t reading)
+{
+    struct tally_reading result;
+    node_evaluate(node_at(set, reading), &result);
+    return result;
+}
+
+int meter_open(struct meter *meter, const struct tally_set_opts *opts, struct tally_error *why)
+{
+    *meter = (struct meter){ 0 };
+    int status = tally_set_open(&meter->set, opts, why);
+    if (status < 0)
+        return status;
+    struct tally_set *set = meter->set;
+    meter->event_count = set->events.count;
+    meter->reading_count = set->events.count + set->metrics.count;
+    meter->translates = set_translates(set);
+
+    size_t width = 0;
+    for (size_t at = 0; at < set->part_count; at++)
+        width += set->parts[at].count;
+    meter->slots = calloc(width + 1, sizeof(struct slot *));
+    if (!meter->slots)
+        return fail_memory(why);
+    for (size_t at = 0; status == 0 && at < set->part_count; at++) {
+        const struct part *part = &set->parts[at];
+        for (size_t i = 0; i < part->count; i++) {
+            part->slots[i]->has_run = true;
+            meter->slots[meter->width++] = part->slots[i];
+        }
+        if (!part->backend->translates)
+            status = part->backend->start(part->session, NULL, why);
+    }
+    return status;
+}
+
+void meter_retire(struct meter *meter)
+{
+    if (meter->set)
+        set_close_parts(meter->set);
+    meter->translates = false;
+}
+
+void meter_close(struct meter *meter)
+{
+    tally_set_close(meter->set);
+    free(meter->slots);
+    *meter = (struct meter){ 0 };
+}
+
+int meter_check_alike(const struct meter *meter, const struct meter *model, struct tally_error *why)
+{
+    bool alike = meter->width == model->width;
+    for (size_t i = 0; alike && i < meter->width; i++) {
+        const struct counter *own = &meter->slots[i]->counter;
+        const struct counter *wanted = &model->slots[i]->counter;
+        if (own->refusal.code && !wanted->refusal.code)
+            return error_copy(why, &own->refusal);
+        alike = own->source == wanted->source && own->rings == wanted->rings;
+    }
+    for (size_t i = 0; !alike && i < meter->event_count; i++)
+        if (meter->set->events.items[i]->refusal && !model->set->events.items[i]->refusal)
+            return fail(why, TALLY_E_UNSUPPORTED, "%s", meter->set->events.items[i]->refusal);
+    return alike ? 0 : fail(why, TALLY_E_CONFLICT, "it got other counters than the first thread");
+}
+
+void meter_read(struct meter *meter, struct count *counts)
+{
+    const struct tally_set *set = meter->set;
+    for (const struct part *part = set->parts; part < set->parts + set->part_count; part++) {
+        const char *failure = NULL;
+        if (part->backend->read(part->session, counts, &meter->read_failure) < 0)
+            failure = meter->read_failure.message;
+        if (meter->translator_failure.code && part->backend->translates)
+            failure = meter->translator_failure.message;
+        for (size_t i = 0; failure && i < part->count; i++)
+            counts[i] = (struct count){ .failure = failure };
+        counts += part->count;
+    }
+}
+
+void meter_resume(struct meter *meter, void *return_slot)
+{
+    const struct part *part = last_part(meter->set);
+    meter->is_translating =
+        !meter->translator_failure.code &&
+        part->backend->start(part->session, return_slot, &meter->translator_failure) == 0;
+}
+
+void meter_pause(struct meter *meter)
+{
+    const struct part *part = last_part(meter->set);
+    part->backend->stop(part->session, &meter->translator_failure);
+    meter->is_translating = false;
+}
+
+void meter_evaluate(const struct meter *meter, const struct count *counts,
+                    struct tally_reading *readings)
+{
+    for (size_t i = 0; i < meter->width; i++)
+        meter->slots[i]->shown = counts[i];
+    for (size_t i = 0; i < meter->reading_count; i++)
+        readings[i] = set_reading(meter->set, i);
+}
