@@ -1,1 +1,9 @@
-tally_tests()
+tally_tests(LIBRARIES tally_results)
+
+tally_test_program(scenes SOURCES scenes.c LIBRARIES tally)
+tally_test_program(work SOURCES work.c)
+
+pkg_check_modules(mpi QUIET IMPORTED_TARGET mpi-c)
+if(mpi_FOUND)
+    tally_test_program(ranks SOURCES ranks.c LIBRARIES tally PkgConfig::mpi)
+endif()

@@ -5,12 +5,14 @@
 #include "cli/stat/options.h"
 #include "cli/stat/result.h"
 #include "output/readings.h"
+#include "results/collector.h"
 
 /* Lasts over all the intervals of one call. */
 struct printer {
     const struct stat_options *options;
     struct output out;
     struct footnotes notes;
+    struct saved regions; /* those that the program has sent */
     bool has_printed;
     uint64_t time_ns;    /* since the start, at the end of this interval */
     size_t passes;       /* how often the command ran for one result */

@@ -1,7 +1,7 @@
 /* JSON and CSV. */
 #include "cli/stat/print.h"
 
-#include "output/csv.h"
+#include <math.h>
 
 static json_t *json_of_summaries(const struct summary *summaries, size_t count, size_t runs,
                                  json_t *(*json_of)(const struct tally_reading *))
@@ -55,6 +55,10 @@ int print_json(const struct printer *printer, const struct result *result, struc
     if (options->interval_ns)
         json_put(&document, "time_ns", json_of_count(printer->time_ns));
     json_put(&document, "command", command);
+    struct rank rank = rank_detect();
+    json_put(&document, "rank", rank.known ? json_of_count(rank.number) : json_null());
+    json_put(&document, "ranks", rank.count ? json_of_count(rank.count) : json_null());
+    json_put(&document, "host", json_of_text(rank.host));
     json_put(&document, "exit_status",
              printer->exit_status < 0 ? json_null() : json_integer(printer->exit_status));
     json_put(&document, "runs", json_of_count(result->runs));
@@ -65,6 +69,7 @@ int print_json(const struct printer *printer, const struct result *result, struc
     put_sheet(&document, result, &result->total);
     if (options->per_thread)
         json_put(&document, "threads", json_of_threads(result));
+    json_put_regions(&document, &printer->regions.results);
     json_put(&document, "hint", json_of_text(printer->hint));
     return json_print(&printer->out, document, options->interval_ns != 0, why);
 }
@@ -77,26 +82,22 @@ static void csv_count_if(struct csv *csv, bool present, uint64_t count)
         csv_text(csv, NULL);
 }
 
-static void print_csv_row(const struct printer *printer, const struct result *result,
-                          const struct tally_thread *thread, const struct summary *summary,
-                          const char *kind)
+/* `thread` and `region` may be NULL. */
+static void print_csv_row(const struct printer *printer, const struct tally_thread *thread,
+                          const struct region *region, const struct measure *measure)
 {
-    const struct tally_reading *reading = &summary->reading;
+    const struct tally_reading *reading = &measure->reading;
     struct csv csv = { .file = printer->out.file };
     csv_text(&csv, reading->name);
     csv_real(&csv, reading->value);
     csv_count_if(&csv, reading->has_raw, reading->raw);
     csv_count_if(&csv, reading->source != TALLY_SOURCE_NONE, reading->enabled_ns);
     csv_count_if(&csv, reading->source != TALLY_SOURCE_NONE, reading->running_ns);
-    csv_text(&csv, reading->unit);
-    csv_text(&csv, tally_rings_name(reading->rings));
-    csv_text(&csv, tally_source_name(reading->source));
-    csv_text(&csv, tally_quality_name(reading->quality));
-    csv_text(&csv, reading->reason);
-    csv_text(&csv, kind);
+    csv_marks(&csv, reading);
+    csv_text(&csv, measure->is_metric ? "metric" : "event");
     if (printer->options->runs > 1) {
-        csv_count(&csv, result->runs);
-        csv_real(&csv, summary_deviation(summary, result->runs));
+        csv_count(&csv, measure->runs);
+        csv_real(&csv, measure->runs > 1 ? measure->deviation : NAN);
     }
     if (printer->options->interval_ns)
         csv_count(&csv, printer->time_ns);
@@ -105,24 +106,46 @@ static void print_csv_row(const struct printer *printer, const struct result *re
         csv_count_if(&csv, thread && thread->tid, thread ? (uint64_t)thread->tid : 0);
         csv_text(&csv, thread ? thread->comm : NULL);
     }
+    if (printer->regions.results.regions.count) {
+        csv_text(&csv, region ? region->name : NULL);
+        csv_count_if(&csv, region, region ? region->total.calls : 0);
+        csv_real(&csv, measure->exclusive);
+    }
     csv_end_row(&csv);
+}
+
+static void print_csv_rows(const struct printer *printer, const struct result *result,
+                           const struct sheet *sheet)
+{
+    for (size_t i = 0; i < result->event_count + result->metric_count; i++) {
+        bool is_metric = i >= result->event_count;
+        const struct summary *summary =
+            is_metric ? &sheet->metrics[i - result->event_count] : &sheet->events[i];
+        struct measure measure = { summary->reading, NAN, is_metric, result->runs,
+                                   summary_deviation(summary, result->runs) };
+        print_csv_row(printer, sheet->thread, NULL, &measure);
+    }
 }
 
 void print_csv(const struct printer *printer, const struct result *result)
 {
     const struct stat_options *options = printer->options;
+    const struct region_results *regions = &printer->regions.results;
     if (!printer->has_printed) {
-        fprintf(printer->out.file,
-                "name,value,raw,enabled_ns,running_ns,unit,rings,source,quality,reason,kind%s%s%s",
-                options->runs > 1 ? ",runs,stddev" : "", options->interval_ns ? ",time_ns" : "",
-                options->per_thread ? ",pid,tid,comm" : "");
+        fprintf(
+            printer->out.file,
+            "name,value,raw,enabled_ns,running_ns,unit,rings,source,quality,reason,kind%s%s%s%s",
+            options->runs > 1 ? ",runs,stddev" : "", options->interval_ns ? ",time_ns" : "",
+            options->per_thread ? ",pid,tid,comm" : "",
+            regions->regions.count ? ",region,calls,exclusive" : "");
         csv_end_row(&(struct csv){ .file = printer->out.file });
     }
-    for (size_t at = 0; at <= result->thread_count; at++) {
-        const struct sheet *sheet = at ? &result->threads[at - 1] : &result->total;
-        for (size_t i = 0; i < result->event_count; i++)
-            print_csv_row(printer, result, sheet->thread, &sheet->events[i], "event");
-        for (size_t i = 0; i < result->metric_count; i++)
-            print_csv_row(printer, result, sheet->thread, &sheet->metrics[i], "metric");
+    print_csv_rows(printer, result, &result->total);
+    for (size_t i = 0; i < result->thread_count; i++)
+        print_csv_rows(printer, result, &result->threads[i]);
+    for (size_t at = 0; at < regions->regions.count; at++) {
+        const struct region *region = &regions->regions.items[at];
+        for (size_t i = 0; i < region->total.count; i++)
+            print_csv_row(printer, NULL, region, &region->total.measures[i]);
     }
 }

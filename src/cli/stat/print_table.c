@@ -151,6 +151,9 @@ static void print_heading(const struct printer *printer, const struct result *re
     FILE *file = printer->out.file;
     fputs("\nCounts for ", file);
     print_subject(printer->options, &printer->out);
+    struct rank rank = rank_detect();
+    if (rank.known)
+        fprintf(file, ", rank %u", (unsigned)rank.number);
     if (result->runs > 1)
         fprintf(file, ", mean of %zu runs ± standard deviation", result->runs);
     if (printer->passes > 1)
@@ -174,6 +177,11 @@ int print_table(struct printer *printer, const struct result *result, struct tal
         add_times(&table);
 
     int status = grid_print(&table.grid, out, why);
+    const struct region_results *regions = &printer->regions.results;
+    if (status == 0 && (regions->regions.count || regions->warnings.count)) {
+        fputc('\n', out->file);
+        status = region_results_print_table(regions, out, &printer->notes, why);
+    }
     if (status == 0)
         status = footnotes_print(&printer->notes, known_notes, out, why);
     if (printer->hint && !printer->has_printed) {

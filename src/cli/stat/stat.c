@@ -3,9 +3,12 @@
 #include "base/text.h"
 #include "cli/stat/print.h"
 #include "cli/supervisor.h"
+#include "region/channel.h"
+#include "set/meter.h"
 
 #include <math.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 /* How often to empty the buffers in which a command's threads leave their counts. */
 #define DRAIN_PERIOD_NS UINT64_C(20000000)
@@ -162,6 +165,30 @@ static int count_once(struct stat_call *call, double times[TIME_KINDS], struct t
     return status;
 }
 
+/* A program's regions come from the first pass of each run. */
+static int count_with_regions(struct stat_call *call, size_t pass, double times[TIME_KINDS],
+                              struct tally_error *why)
+{
+    const struct stat_options *options = call->options;
+    /* The first interval has fixed the columns of a CSV file. */
+    if (!options->command || (options->interval_ns && options->format == FORMAT_CSV))
+        return count_once(call, times, why);
+    int channel = channel_offer(&(struct channel_order){
+        .is_off = pass > 0,
+        .is_translated = options->scope == TALLY_SCOPE_COMMAND && set_translates(call->set),
+        .backend = options->backend,
+        .events = options->events,
+        .metrics = options->metrics,
+        .settings = options->settings,
+    });
+    int status = count_once(call, times, why);
+    if (status == 0 && !(call->supervisor.interrupted && call->result.runs))
+        return regions_collect(&call->printer.regions, channel, why);
+    if (channel >= 0)
+        close(channel);
+    return status;
+}
+
 static int count_run(struct stat_call *call, struct tally_error *why)
 {
     double times[TIME_KINDS] = { NAN, NAN, NAN };
@@ -173,7 +200,7 @@ static int count_run(struct stat_call *call, struct tally_error *why)
         if (call->printer.passes > 1)
             status = tally_set_select_pass(call->set, pass, why);
         if (status == 0)
-            status = count_once(call, pass ? later_times : times, why);
+            status = count_with_regions(call, pass, pass ? later_times : times, why);
     }
     if (status == 0 && call->options->interval_ns)
         return show_interval(call, (uint64_t)times[TIME_ELAPSED], why);
@@ -205,8 +232,12 @@ static int run_stat(int argc, char **argv)
     struct stat_call call = { .options = &options, .printer.options = &options };
     struct tally_error why;
     int status = supervisor_open(&call.supervisor, &why);
+    char *path = NULL;
     if (status == 0)
-        status = output_open(&call.printer.out, options.output, stderr, &why);
+        status = rank_expand(&path, options.output, &why);
+    if (status == 0)
+        status = output_open(&call.printer.out, path, stderr, &why);
+    free(path);
     if (status == 0 && (status = count_and_show(&call, &why)) < 0)
         output_discard(&call.printer.out);
     if (status == 0)
@@ -223,6 +254,7 @@ static int run_stat(int argc, char **argv)
         exit_status = EXIT_GATE;
     }
     result_free(&call.result);
+    saved_free(&call.printer.regions);
     footnotes_free(&call.printer.notes);
     tally_set_close(call.set);
     supervisor_close(&call.supervisor);

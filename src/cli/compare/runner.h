@@ -1,0 +1,30 @@
+/* Running one of the two commands once, out of sight. */
+#ifndef TALLY_CLI_COMPARE_RUNNER_H
+#define TALLY_CLI_COMPARE_RUNNER_H
+
+#include "cli/compare/compare.h"
+#include "cli/supervisor.h"
+
+#include <wordexp.h>
+
+struct runner {
+    const struct compare_options *options;
+    struct supervisor supervisor;
+    wordexp_t words[SIDES];
+    bool uses_shell; /* for both commands, so that its work cancels */
+    int nowhere;
+    int errors;        /* holds a command's standard error, to show it after a failure */
+    bool keeps_errors; /* for the first runs, where keeping them disturbs little */
+    int channel;
+    int exit_status; /* what to exit with after a failed run */
+};
+
+/* Close it whatever the result. */
+int runner_open(struct runner *runner, const struct compare_options *options,
+                struct tally_error *why);
+void runner_close(struct runner *runner);
+/* Leaves the set stopped. An interruption is no error; it shows in the supervisor. */
+int runner_run(struct runner *runner, enum side side, struct tally_set *set,
+               struct tally_error *why);
+
+#endif

@@ -1,0 +1,108 @@
+/* tally merge: the files of many ranks as one table. */
+#include "base/text.h"
+#include "cli/merge/print.h"
+#include "cli/verb.h"
+
+#include <string.h>
+
+extern const struct verb merge_verb;
+
+static const char help[] =
+    "usage: tally merge [OPTIONS] FILE...\n\n"
+    "Gives total, minimum, mean, maximum, imbalance and the outlying ranks for each region and\n"
+    "event. A FILE is the JSON of regions or of tally stat, or a folder of such files.\n\n"
+    "      --exclusive        count each region without the regions inside it\n"
+    "      --format FORMAT    table (the default), json, csv, or html with a heat map\n"
+    "  -o, --output FILE      write there; a name in .json, .csv or .html sets the format\n\n"
+    "Exits 1 if a rank is missing or a file was left out, and 2 if no file could be used.\n\n"
+    "  TALLY_OUTPUT=run.%r.json mpirun -n 4 ./solver && tally merge run.*.json\n";
+
+static const char *const format_names[] = { "table", "json", "csv", "html" };
+static int (*const printers[])(struct merge *, const struct output *,
+                               struct tally_error *) = { merge_print_table, merge_print_json,
+                                                         merge_print_csv, merge_print_html };
+
+struct merge_options {
+    const char *output;
+    size_t format;
+    bool exclusive;
+};
+
+static struct merge_options parse_options(int argc, char **argv)
+{
+    static const struct option known[] = { { "exclusive", no_argument, NULL, 'x' },
+                                           { "format", required_argument, NULL, 'f' },
+                                           { "output", required_argument, NULL, 'o' },
+                                           { 0 } };
+    struct merge_options options = { 0 };
+    const char *format = NULL;
+    for (int option; (option = next_option(&merge_verb, argc, argv, "o:", known)) != -1;) {
+        options.exclusive |= option == 'x';
+        format = option == 'f' ? optarg : format;
+        options.output = option == 'o' ? optarg : options.output;
+    }
+    const char *dot = options.output ? strrchr(options.output, '.') : NULL;
+    for (size_t i = 0; dot && i < COUNT_OF(format_names); i++)
+        if (text_equal(dot + 1, format_names[i]))
+            options.format = i;
+    if (format)
+        options.format = option_choice("--format", format, format_names, COUNT_OF(format_names));
+    return options;
+}
+
+static void name_problems(struct merge *merge)
+{
+    for (size_t i = 0; i < merge->problems.count; i++)
+        complain("left out %s: %s", merge->problems.items[i].path, merge->problems.items[i].reason);
+    const char *missing = merge_missing_text(merge);
+    if (merge->missing_count && missing)
+        complain("missing: rank%s %s", merge->missing_count > 1 ? "s" : "", missing);
+}
+
+static int merge_and_print(struct merge *merge, const struct path_list *files,
+                           const struct merge_options *options, struct tally_error *why)
+{
+    struct output out;
+    int status = output_open(&out, options->output, stdout, why);
+    for (size_t i = 0; status == 0 && i < files->paths.count; i++)
+        status = merge_add_file(merge, files->paths.items[i], why);
+    if (status == 0)
+        status = merge_finish(merge, why);
+    if (status == 0 && !merge->files.count)
+        status = fail(why, TALLY_E_INVALID, "there is no result to merge");
+    if (status == 0)
+        status = printers[options->format](merge, &out, why);
+    if (status == 0)
+        status = output_close(&out, why);
+    else
+        output_discard(&out);
+    name_problems(merge);
+    return status;
+}
+
+static int run_merge(int argc, char **argv)
+{
+    struct merge_options options = parse_options(argc, argv);
+    if (optind == argc)
+        return complain("merge needs the files to merge; see tally merge --help");
+    struct path_list files = { 0 };
+    struct merge merge = { .exclusive = options.exclusive };
+    struct tally_error why;
+    int status = 0;
+    for (int i = optind; status == 0 && i < argc; i++)
+        status = path_list_add(&files, argv[i], &why);
+    path_list_sort(&files);
+    if (status == 0)
+        status = merge_and_print(&merge, &files, &options, &why);
+    bool is_partial = merge.problems.count || merge.missing_count;
+    merge_free(&merge);
+    path_list_free(&files);
+    return status == 0 && is_partial ? EXIT_GATE : exit_status_of(status, &why);
+}
+
+const struct verb merge_verb = {
+    .name = "merge",
+    .summary = "show the results of many ranks as one table or heat map",
+    .help = help,
+    .run = run_merge,
+};

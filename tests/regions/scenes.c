@@ -1,0 +1,273 @@
+/* usage: scenes SCENE [ARGUMENT]. Each scene uses regions in one way, and checks what they return.
+ */
+#include "regions/known_work.h"
+
+#include <locale.h>
+#include <pthread.h>
+#include <signal.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+#include <tally/tally.h>
+
+#define expect(value, wanted)                                                                      \
+    do {                                                                                           \
+        if ((value) != (wanted)) {                                                                 \
+            fprintf(stderr, "line %d: %s is not %s\n", __LINE__, #value, #wanted);                 \
+            _exit(9);                                                                              \
+        }                                                                                          \
+    } while (0)
+#define begin(name) expect(tally_region_begin(name), 0)
+#define end(name) expect(tally_region_end(name), 0)
+
+static char **arguments;
+static long number;
+
+static void region(const char *name, long pages)
+{
+    begin(name);
+    fault(pages);
+    end(name);
+}
+
+static void nested(void)
+{
+    fault(1);
+    for (int i = 0; i < 3; i++) {
+        begin("outer");
+        fault(100);
+        region("inner", 200 + number);
+        region("inner", 200 + number);
+        end("outer");
+        fault(1000);
+    }
+}
+
+static void spinning(void)
+{
+    for (int i = 0; i < 3; i++) {
+        begin("outer");
+        spin(100000);
+        begin("inner");
+        spin(200000 + number);
+        end("inner");
+        end("outer");
+        spin(400000);
+        begin("empty");
+        end("empty");
+    }
+}
+
+static void descend(int levels)
+{
+    begin("self");
+    fault(100);
+    if (levels > 1) {
+        begin("between");
+        descend(levels - 1);
+        end("between");
+    }
+    end("self");
+}
+
+static void recursive(void)
+{
+    descend(5);
+}
+
+static void *work(void *pages)
+{
+    region("work", (long)pages);
+    return NULL;
+}
+
+static void threads(void)
+{
+    pthread_t team[4];
+    for (long i = 0; i < 4; i++)
+        expect(pthread_create(&team[i], NULL, work, (void *)(100 * (i + 1))), 0);
+    for (int i = 0; i < 4; i++)
+        pthread_join(team[i], NULL);
+}
+
+static void run_thread(void *(*body)(void *))
+{
+    pthread_t thread;
+    expect(pthread_create(&thread, NULL, body, (void *)1), 0);
+    pthread_join(thread, NULL);
+}
+
+static void churn(void)
+{
+    setrlimit(RLIMIT_NOFILE, &(struct rlimit){ 64, 64 });
+    for (int i = 0; i < 1100; i++)
+        run_thread(work);
+}
+
+static void starved(void)
+{
+    struct rlimit files;
+    region("work", 1);
+    region("alone", 1);
+    getrlimit(RLIMIT_NOFILE, &files);
+    setrlimit(RLIMIT_NOFILE, &(struct rlimit){ 3, files.rlim_max });
+    run_thread(work);
+    setrlimit(RLIMIT_NOFILE, &files);
+}
+
+static void closed(void)
+{
+    region("before", 1);
+    for (int fd = 3; fd < 64; fd++)
+        close(fd);
+    region("after", 1);
+}
+
+static void *leave_open(void *unused)
+{
+    begin("abandoned");
+    return unused;
+}
+
+static void slips(void)
+{
+    expect(tally_region_end("stray"), TALLY_E_STATE);
+    expect(tally_region_end("stray"), TALLY_E_STATE);
+    expect(tally_region_begin(NULL), TALLY_E_INVALID);
+    begin("outer");
+    begin("forgotten");
+    expect(tally_region_end("outer"), TALLY_E_STATE);
+    run_thread(leave_open);
+    begin("last");
+    fault(100);
+}
+
+static void deep(void)
+{
+    for (int i = 0; i < 5000; i++)
+        expect(tally_region_begin("level"), i < 4096 ? 0 : TALLY_E_LIMIT);
+    for (int i = 5000; i--;)
+        expect(tally_region_end("level"), i < 4096 ? 0 : TALLY_E_LIMIT);
+    region("after", 1);
+}
+
+static void names(void)
+{
+    setlocale(LC_ALL, "");
+    for (char **name = arguments + 2; *name; name++) {
+        char buffer[4096];
+        snprintf(buffer, sizeof buffer, "%s", *name);
+        begin(buffer);
+        memset(buffer, 'x', 8);
+        fault(10);
+        end(*name);
+    }
+    expect(chdir("/"), 0);
+}
+
+/* The child outlives its parent, so a shared file would end up as the child's. */
+static bool fork_and_outlive(void)
+{
+    int ends[2];
+    expect(pipe(ends), 0);
+    if (fork() != 0)
+        return false;
+    char byte;
+    close(ends[1]);
+    expect(read(ends[0], &byte, 1), 0);
+    return true;
+}
+
+static void forks(void)
+{
+    const char *how = arguments[2];
+    bool is_early = strcmp(how, "early") == 0;
+    if (!is_early)
+        begin("around");
+    bool is_child = fork_and_outlive();
+    if (is_child && strcmp(how, "exec") == 0)
+        execl(arguments[0], arguments[0], "names", "child", (char *)NULL);
+    if (!is_child || strcmp(how, "idle") != 0)
+        region(is_child ? "child" : "parent", 100);
+    if (!is_early)
+        end("around");
+}
+
+static void family(void)
+{
+    pid_t child = fork();
+    region("both", 100);
+    if (child)
+        waitpid(child, NULL, 0);
+}
+
+static void request(void)
+{
+    struct tally_error why;
+    begin("open");
+    region("step", 100);
+    expect(tally_region_report(arguments[2], &why), 0);
+    expect(tally_region_report("/nonexistent/x.json", &why), TALLY_E_NOT_FOUND);
+    region("step", 100);
+    end("open");
+}
+
+static atomic_int started;
+
+static void *forever(void *unused)
+{
+    for (region("busy", 0), started++;;)
+        region("busy", 0);
+    return unused;
+}
+
+static void racing(void)
+{
+    pthread_t thread;
+    for (int i = 0; i < 2; i++)
+        expect(pthread_create(&thread, NULL, forever, NULL), 0);
+    while (started < 2)
+        sched_yield();
+    for (int i = 0; i < 20; i++)
+        expect(tally_region_report(NULL, NULL), 0);
+}
+
+static void quit(int signal_number)
+{
+    (void)signal_number;
+    exit(0); /* NOLINT: unsafe, and what programs do */
+}
+
+static void signalled(void)
+{
+    region("busy", 0);
+    signal(SIGALRM, quit);
+    ualarm(2000, 0);
+    forever(NULL);
+}
+
+int main(int argc, char **argv)
+{
+#define SCENE(name)                                                                                \
+    {                                                                                              \
+#name, name                                                                                \
+    }
+    static const struct {
+        const char *name;
+        void (*play)(void);
+    } scenes[] = { SCENE(nested),  SCENE(spinning), SCENE(recursive), SCENE(threads),
+                   SCENE(churn),   SCENE(starved),  SCENE(closed),    SCENE(slips),
+                   SCENE(deep),    SCENE(names),    SCENE(forks),     SCENE(family),
+                   SCENE(request), SCENE(racing),   SCENE(signalled) };
+    arguments = argv;
+    number = argc > 2 ? strtol(argv[2], NULL, 10) : 0;
+    for (size_t i = 0; argc > 1 && i < sizeof scenes / sizeof *scenes; i++) {
+        if (strcmp(argv[1], scenes[i].name) == 0) {
+            scenes[i].play();
+            return 0;
+        }
+    }
+    return 2;
+}

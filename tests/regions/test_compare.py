@@ -1,0 +1,200 @@
+"""tally compare, on commands and on saved results."""
+
+import csv
+import json
+import os
+import pty
+import re
+import subprocess
+
+import pytest
+from command import TALLY, run, tally, tally_json
+from results import SCENES, WORK, event_in, named, need_soft_pmu, reading, save
+
+SOFT = {"source": "soft", "rings": "user"}
+
+
+def saved_pair(folder, a, b):
+    return save(folder / "a.json", a), save(folder / "b.json", b)
+
+
+def test_one_percent_more_instructions_is_caught_in_few_runs():
+    need_soft_pmu()
+    base, slower = f"{WORK} 500000000 0", f"{WORK} 505000000 0"
+    options = ["--backend=soft", "-e", "instructions", "--fail-above", "0.5%"]
+    result = tally_json("compare", *options, base, slower, status=1)
+    (row,) = result["events"]
+    assert row["percent"] == pytest.approx(1, abs=0.02) and row["low_percent"] > 0.9
+    assert (row["verdict"], row["source"], result["gate"]) == ("higher", "soft", "failed")
+    assert row["a"]["runs"] == 3
+
+
+def test_times_never_come_from_a_translated_run():
+    need_soft_pmu()
+    options = ["--backend=soft", "-e", "instructions,task-clock,duration_time"]
+    rows = tally_json("compare", *options, "true", "true")["events"]
+    assert [row["translated"] for row in rows] == [False] * 3
+    assert [row["a"]["runs"] for row in rows] == [3, 10, 10]
+    assert rows[0]["verdict"] in ("same", "noise")
+
+
+def test_more_faults_are_found_and_the_gate_has_a_direction():
+    few, many = f"{WORK} 1 1000", f"{WORK} 1 3000"
+    options = ["-e", "page-faults", "-r", "4", "--fail-above"]
+    (row,) = tally_json("compare", *options, "1%", few, many, status=1)["events"]
+    assert row["low"] < row["difference"] == pytest.approx(2000, abs=50)
+    assert tally_json("compare", *options, "1%", many, few)["events"][0]["verdict"] == "lower"
+    assert tally_json("compare", *options, "500%", few, many)["gate"] == "passed"
+
+
+def test_commands_take_turns_after_a_warm_up_and_stay_out_of_sight(tmp_path):
+    commands = [f"echo noise; echo noise >&2; cat; printf {side} >> log" for side in "AB"]
+    done = tally("compare", "-r", "3", "-w", "2", *commands, cwd=tmp_path, input="typed")
+    assert (tmp_path / "log").read_text() == "ABBAABBAAB"
+    assert "noise" not in done.stderr and "run 1 of 3" in done.stderr
+    assert "task-clock" in done.stdout and "95% confidence" in done.stdout
+    assert tally("compare", "-q", "-r", "1", "true", "true").stderr == ""
+
+
+def test_a_terminal_sees_every_round():
+    master, slave = pty.openpty()
+    command = [TALLY, "compare", "-r", "3", "true", "true"]
+    subprocess.run(command, stdout=subprocess.DEVNULL, stderr=slave, check=True)
+    shown = b""
+    while not shown.endswith(b"\r\033[K") or b"run 3" not in shown:
+        shown += os.read(master, 4096)
+    assert re.findall(rb"\r\033\[Krun (\d) of 3", shown) == [b"1", b"2", b"3"]
+
+
+def test_quotes_work_without_a_shell(tmp_path):
+    tally("compare", "-r1", "touch 'a b'", r"touch c\ d", cwd=tmp_path)
+    assert sorted(os.listdir(tmp_path)) == ["a b", "c d"]
+
+
+def test_regions_stay_off(tmp_path):
+    command = f"{SCENES} names a"
+    tally("compare", "-r1", command, command, env={"TALLY_OUTPUT": tmp_path / "out.json"})
+    assert os.listdir(tmp_path) == []
+
+
+def test_a_failing_command_ends_it_as_in_a_shell():
+    done = tally("compare", "true", "echo broken >&2; exit 7", status=7)
+    assert "command B" in done.stderr and "7: broken" in done.stderr and done.stdout == ""
+    assert "no-such-thing" in tally("compare", "true", "no-such-thing x", status=127).stderr
+    tally("compare", "-i", "-r2", "false", "exit 3")
+
+
+def test_an_interruption_keeps_the_finished_rounds(tmp_path):
+    command = "echo >> log; [ $(wc -l < log) != 4 ] || { kill -INT $PPID; kill -INT $$; }"
+    result = tally_json("compare", "-r", "50", "true", command, cwd=tmp_path, status=130)
+    assert result["events"][0]["a"]["runs"] == 2
+
+
+@pytest.mark.parametrize(
+    "argv, words",
+    [
+        (["true"], "two commands"),
+        (["true", " "], "empty"),
+        (["-e", "pagefalts", "true", "true"], "page-faults"),
+        (["--fail-above", "lots", "true", "true"], "percentage"),
+        (["--fail-above", "-1%", "true", "true"], "percentage"),
+        (["--fail-above", "0.01", "true", "true"], "0.01% or 1%"),
+        (["--confidence", "100%", "true", "true"], "99.999%"),
+        (["--fail-above", "other=1%", "-r2", "true", "true"], "no such event"),
+        (["absent.json", "true"], "two of a kind"),
+        (["absent.json", "absent.json"], "absent.json: cannot read"),
+        (["-r3", "a.json", "b.json"], "--runs is for commands"),
+    ],
+)
+def test_misuse(argv, words):
+    assert words in tally("compare", *argv, status=2).stderr
+
+
+@pytest.mark.parametrize("after, status", [(1000000, 0), (1010000, 0), (1010001, 1), (9, 0)])
+def test_the_gate_is_exact_for_exact_counts(tmp_path, after, status):
+    files = saved_pair(tmp_path, [reading("n", 1000000, **SOFT)], [reading("N", after, **SOFT)])
+    (row,) = tally_json("compare", "--fail-above", "1%", *files, status=status)["events"]
+    assert row["low"] == row["high"] == after - 1000000
+
+
+def test_an_events_own_limit_wins(tmp_path):
+    a, b = ([reading(name, value, **SOFT) for name in ("x", "c/e=1/")] for value in (100, 110))
+    limits = ["--fail-above", "c/e=1/=20%", "--fail-above", "5%"]
+    result = tally_json("compare", *limits, *saved_pair(tmp_path, a, b), status=1)
+    assert [row["regression"] for row in result["events"]] == [True, False]
+
+
+def test_repeated_runs_give_welchs_interval(tmp_path):
+    a = [reading("task-clock", 1000, unit="ns", runs=6, stddev=30)]
+    b = [reading("task-clock", 1100, unit="ns", runs=6, stddev=30)]
+    files = saved_pair(tmp_path, a, b)
+    (row,) = tally_json("compare", *files)["events"]
+    assert row["high"] - 100 == pytest.approx(2.228139 * 300**0.5)
+    tally("compare", "--fail-above", "6%", *files, status=1)
+    tally("compare", "--fail-above", "7%", *files)
+    (line,) = csv.DictReader(tally("compare", "--format=csv", *files).stdout.splitlines())
+    assert (line["percent"], line["verdict"]) == ("10", "higher")
+    assert re.search(r"1.00 µs +1.10 µs +\+10.0% +± 3.86% +higher", tally("compare", *files).stdout)
+
+
+@pytest.mark.parametrize(
+    "a, b, words",
+    [
+        ({"source": "hardware"}, SOFT, "different sources"),
+        (SOFT, {"quality": "none", "reason": "no PMU"}, "no PMU"),
+        ({"translated": True, "runs": 5, "stddev": 1}, {"runs": 5, "stddev": 1}, "translated"),
+        ({}, {}, "one run each"),
+    ],
+)
+def test_a_gate_that_cannot_judge_does_not_pass(tmp_path, a, b, words):
+    files = saved_pair(tmp_path, [reading("n", 100, **a)], [reading("n", 900, **b)])
+    (row,) = tally_json("compare", *files)["events"]
+    assert (row["verdict"], row["low"]) == ("unknown", None) and words in row["reason"]
+    assert words in tally("compare", "--fail-above", "1%", *files, status=2).stderr
+
+
+def test_real_results_of_stat_and_of_regions(tmp_path):
+    for name, more in [("a", 0), ("b", 200)]:
+        options = ["-e", "page-faults", "-r3", "--format=json", "-o", tmp_path / f"{name}.json"]
+        tally("stat", *options, SCENES, "nested", more)
+        (tmp_path / name).mkdir()
+        for _ in range(3):
+            run(SCENES, "nested", more, env={"TALLY_OUTPUT": tmp_path / name / "%p.json"})
+    for operands in (["a.json", "b.json"], ["a", "b"]):
+        options = ["-e", "page-faults", "--fail-above=10%"]
+        result = tally_json("compare", *options, *operands, cwd=tmp_path, status=1)
+        inner = event_in(result, "inner", "page-faults")
+        assert inner["percent"] == pytest.approx(100, abs=5) and inner["b"]["runs"] == 3
+
+
+def test_a_region_may_come_or_go(tmp_path):
+    row = [reading("n", 5, **SOFT)]
+    a = save(tmp_path / "a.json", regions={"kept": row, "old": row})
+    b = save(tmp_path / "b.json", regions={"new": row, "kept": row})
+    result = tally_json("compare", "-e", "n", "--fail-above", "0", a, b)
+    assert [r["events"][0]["verdict"] for r in result["regions"]] == ["same", "unknown", "unknown"]
+    assert named(result["regions"], "new")["events"][0]["a"] is None
+
+
+def test_ranks_are_not_taken_for_runs(tmp_path):
+    for rank in range(2):
+        save(tmp_path / f"{rank}.json", [reading("n", 1)], rank=rank)
+    assert "tally merge" in tally("compare", tmp_path, tmp_path, status=2).stderr
+
+
+def test_markdown_keeps_names_as_text(tmp_path):
+    name = "a|b `c` <img> @all\n# x"
+    a = save(tmp_path / "a.json", regions={name: [reading("n", 100, **SOFT)]})
+    b = save(tmp_path / "b.json", regions={name: [reading("n", 103, **SOFT)]})
+    text = tally("compare", "--format=markdown", "--fail-above=1%", a, b, status=1).stdout
+    assert text.startswith("**Failed")
+    row = "| `` a\\|b `c` <img> @all\\x0a# x `` | n | 100 | 103 | **+3.00%** | exact | **regr"
+    assert row in text
+    widths = {len(re.findall(r"(?<!\\)\|", line)) for line in text.splitlines() if line[:1] == "|"}
+    assert widths == {10}
+
+
+def test_its_own_output_is_no_input(tmp_path):
+    a, b = saved_pair(tmp_path, [reading("n", 1)], [reading("n", 1)])
+    a.write_text(json.dumps(tally_json("compare", a, b)))
+    assert "no result" in tally("compare", a, b, status=2).stderr
