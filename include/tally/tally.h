@@ -99,6 +99,8 @@ int tally_set_add(struct tally_set *set, const char *events, struct tally_error 
 int tally_set_add_metrics(struct tally_set *set, const char *metrics, struct tally_error *why);
 /* Takes the name of one event, metric or metric group. */
 int tally_set_remove(struct tally_set *set, const char *name, struct tally_error *why);
+/* Replaces all of its settings, such as a range; NULL removes them. Each event keeps its source. */
+int tally_set_configure(struct tally_set *set, const char *settings, struct tally_error *why);
 
 /* Events come in the order they were added; a metric adds those of its terms that are missing. */
 size_t tally_set_event_count(const struct tally_set *set);

@@ -1,0 +1,72 @@
+/* Changing a set's settings. Its counters are probed again, for the settings decide what they can
+ * count. */
+#include "set/set.h"
+
+#include <stdlib.h>
+
+struct change {
+    const struct target *target;
+    bool keeps; /* the results; otherwise this is a trial */
+    int status;
+    struct tally_error *why;
+};
+
+static bool probe_again(struct slot *slot, void *context)
+{
+    struct change *change = context;
+    struct counter fresh = { .name = slot->counter.name,
+                             .asked_rings = slot->counter.asked_rings,
+                             .bundle = slot->counter.bundle,
+                             .inseparable = slot->counter.inseparable,
+                             .scale = 1 };
+    change->status = slot->backend->probe(change->target, &fresh, change->why);
+    if (change->status == 0 && change->keeps) {
+        free(slot->counter.encoding);
+        slot->counter = fresh;
+    } else {
+        free(fresh.encoding);
+    }
+    return change->status == 0;
+}
+
+static int probe_all(const struct tally_set *set, const struct target *target, bool keeps,
+                     struct tally_error *why)
+{
+    struct change change = { .target = target, .keeps = keeps, .why = why };
+    for (size_t i = 0; i < set->items.count; i++) {
+        if (!node_each_slot(set->items.items[i].node, probe_again, &change)) {
+            error_prefix(why, "%s: ", set->items.items[i].node->name);
+            return change.status;
+        }
+    }
+    return 0;
+}
+
+static int apply(struct tally_set *set, const char *settings, struct tally_error *why)
+{
+    set_close_parts(set);
+    set->resolver.target.settings = settings;
+    set->pass = TALLY_ALL_PASSES;
+    int status = probe_all(set, &set->resolver.target, true, why);
+    return status < 0 ? status : set_reopen(set, why);
+}
+
+int tally_set_configure(struct tally_set *set, const char *settings, struct tally_error *why)
+{
+    int status = set_check_changeable(set, why);
+    if (status < 0)
+        return status;
+    struct target trial = set->resolver.target;
+    trial.settings = arena_strdup(&set->resolver.arena, settings);
+    if (settings && !trial.settings)
+        return fail_memory(why);
+    if ((status = probe_all(set, &trial, false, why)) < 0)
+        return status;
+
+    const char *before = set->resolver.target.settings;
+    size_t pass = set->pass;
+    status = apply(set, trial.settings, why);
+    if (status < 0 && apply(set, before, NULL) == 0)
+        tally_set_select_pass(set, pass, NULL);
+    return status;
+}
