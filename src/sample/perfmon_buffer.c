@@ -92,21 +92,20 @@ static int check_room(const struct perfmon_walk *walk, const struct header *head
     return 0;
 }
 
-/* Returns the number of the counter that overflowed. The period is still in counts. */
-static uint8_t read_entry(struct cursor *cursor, struct tally_sample *sample)
+static void read_entry(struct perfmon_walk *walk, struct cursor *cursor,
+                       struct tally_sample *sample)
 {
     *sample = (struct tally_sample){ .fields = TALLY_SAMPLE_ADDRESS | TALLY_SAMPLE_THREAD |
                                                TALLY_SAMPLE_TIME | TALLY_SAMPLE_CPU };
     sample->tid = cursor_i32(cursor);
     cursor_take(cursor, 3, 1);
-    uint8_t number = cursor_u8(cursor);
-    sample->period = -cursor_u64(cursor);
-    sample->address = cursor_u64(cursor);
+    walk->counter = cursor_u8(cursor);
+    walk->last_reset = cursor_u64(cursor);
+    sample->address = walk->interrupted = cursor_u64(cursor);
     sample->time = cursor_u64(cursor);
     sample->cpu = cursor_u16(cursor);
     cursor_u16(cursor); /* the event set, of which perfmon 2.0 has one */
     sample->pid = cursor_i32(cursor);
-    return number;
 }
 
 int perfmon_walk_next(struct perfmon_walk *walk, struct tally_sample *sample,
@@ -129,25 +128,27 @@ int perfmon_walk_next(struct perfmon_walk *walk, struct tally_sample *sample,
         return status;
 
     struct cursor cursor = cursor_at(walk, walk->offset);
-    uint8_t number = read_entry(&cursor, sample);
+    read_entry(walk, &cursor, sample);
+    uint8_t number = walk->counter;
     if (number >= PERFMON_COUNTERS || !layout->counters[number].scale)
         return damaged(why, walk->offset,
                        "entry %" PRIu64 " is from counter %u, which was not sampled, so its "
                        "length is not known",
                        walk->taken + 1, number);
-    struct itanium_pmds pmds = { .present = layout->counters[number].pmds };
-    size_t body = (size_t)__builtin_popcountll(pmds.present) * sizeof(uint64_t);
+    struct itanium_pmds *pmds = &walk->pmds;
+    pmds->present = layout->counters[number].pmds;
+    size_t body = (size_t)__builtin_popcountll(pmds->present) * sizeof(uint64_t);
     if ((status = check_room(walk, &header, PERFMON_ENTRY_BYTES + body, why)) < 0)
         return status;
 
     sample->event = layout->counters[number].event;
-    sample->period *= layout->counters[number].scale;
+    sample->period = -walk->last_reset * layout->counters[number].scale;
     sample->fields |= (sample->period ? TALLY_SAMPLE_PERIOD : 0U) | (body ? TALLY_SAMPLE_RAW : 0U);
     sample->raw = body ? cursor.at : NULL;
     sample->raw_size = body;
-    for (uint64_t left = pmds.present; left; left &= left - 1)
-        pmds.values[__builtin_ctzll(left)] = cursor_u64(&cursor);
-    itanium_records_read(layout->model, layout->flags, &pmds, sample, walk->branches);
+    for (uint64_t left = pmds->present; left; left &= left - 1)
+        pmds->values[__builtin_ctzll(left)] = cursor_u64(&cursor);
+    itanium_records_read(layout->model, layout->flags, pmds, sample, walk->branches);
     sample->ring = sample->address >= KERNEL_START ? TALLY_RING_KERNEL : TALLY_RING_USER;
     walk->offset += PERFMON_ENTRY_BYTES + body;
     walk->taken++;

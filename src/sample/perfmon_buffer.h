@@ -29,6 +29,12 @@ struct perfmon_walk {
 
     size_t offset; /* of the next entry; 0 before the header is read */
     uint64_t taken;
+
+    /* Of the entry that was taken last. */
+    uint8_t counter;
+    uint64_t last_reset;  /* what that counter had been loaded with */
+    uint64_t interrupted; /* where the overflow found the thread */
+    struct itanium_pmds pmds;
     struct tally_branch branches[ITANIUM_TRACE_MOST];
 };
 

@@ -1,6 +1,7 @@
 /* A resolver's options, backends and stock of names. resolve.c does the resolving. */
 #include "set/resolver.h"
 
+#include "backend/perfmon/perfmon.h"
 #include "base/cpus.h"
 #include "base/suggest.h"
 #include "base/text.h"
@@ -96,6 +97,9 @@ int resolver_init(struct resolver *resolver, const struct tally_set_opts *opts,
         status = choose_backend(&target->chosen, why);
     if (status == 0)
         memcpy(resolver->backends, choices[target->chosen].backends, sizeof choices->backends);
+    /* An Itanium's registers are reached through the kernel's perfmon. */
+    if (target->chosen == TALLY_BACKEND_REGISTERS && perfmon_model())
+        resolver->backends[1] = &perfmon_backend;
     return status;
 }
 

@@ -103,6 +103,19 @@ static bool can_place(struct trial *trial, unsigned members)
     return found;
 }
 
+static size_t fewest_passes(struct trial *trial)
+{
+    size_t fewest[1 << EVENTS_MOST] = { 0 };
+    unsigned all = (1U << trial->count) - 1;
+    for (unsigned members = 1; members <= all; members++) {
+        fewest[members] = can_place(trial, members) ? 1 : trial->count;
+        for (unsigned part = (members - 1) & members; part; part = (part - 1) & members)
+            if (fewest[part] + fewest[members ^ part] < fewest[members])
+                fewest[members] = fewest[part] + fewest[members ^ part];
+    }
+    return fewest[all];
+}
+
 static void check_passes(struct trial *trial, const struct tally_plan *plan, const char *list)
 {
     size_t placed = 0;
@@ -171,8 +184,8 @@ TEST(random_sets_agree_with_brute_force)
             struct tally_error why;
             const struct tally_plan *plan;
             assert_ok(tally_plan_make(&plan, base.pmu, list, &why));
-            if ((plan->pass_count == 1) != can_place(&trial, (1U << trial.count) - 1))
-                fail_msg("%s: the verdict on %s is wrong", *model, list);
+            if (plan->pass_count != fewest_passes(&trial))
+                fail_msg("%s: the number of passes for %s is wrong", *model, list);
             check_passes(&trial, plan, list);
             if (plan->conflict)
                 check_conflict(&trial, plan->conflict);

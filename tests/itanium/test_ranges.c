@@ -2,6 +2,10 @@
 #include "itanium/support.h"
 
 #include "plan/itanium/cover.h"
+#include "plan/pmu.h"
+
+#include <inttypes.h>
+#include <stdio.h>
 
 #define TAGGED(pair, matcher) "IA64_TAGGED_INST_RETIRED_IBRP" #pair "_PMC" #matcher
 #define ALL_TAGGED TAGGED(0, 8) "," TAGGED(1, 9) "," TAGGED(2, 8) "," TAGGED(3, 9)
@@ -296,6 +300,32 @@ TEST(settings_that_are_left_out_take_everything)
                      "pmc4=0x6c29 pmc8=0xf000000200000000 pmc12=0xdf89");
 }
 
+TEST(any_register_values_decode)
+{
+    uint64_t seed = 3;
+    EACH_MODEL (model) {
+        struct planned base = must_plan(*model, "cycles", NULL);
+        size_t ranges = 0;
+        for (int round = 0; round < 300; round++) {
+            char text[4000] = "";
+            size_t length = 0;
+            for (size_t i = 0; i < base.pmu->register_count; i++)
+                if (test_random(&seed) % 2)
+                    length += (size_t)snprintf(text + length, sizeof text - length,
+                                               "%s=%" PRIu64 " ", base.pmu->registers[i].name,
+                                               round % 10 ? test_random(&seed) : UINT64_MAX);
+            struct tally_error why;
+            const struct tally_decoding *decoding;
+            assert_ok(tally_decode(&decoding, base.pmu, text, &why));
+            assert_in_range(decoding->event_count, 0, 12);
+            ranges += strstr(decoding->settings, "range=") != NULL;
+            tally_decoding_free(decoding);
+        }
+        assert_in_range(ranges, 30, 299);
+        planned_free(&base);
+    }
+}
+
 TEST_MAIN(cmocka_unit_test(covers_equal_the_brute_force_optimum),
           cmocka_unit_test(fine_mode_needs_the_start_and_the_exclusive_end_on_one_page),
           cmocka_unit_test(retired_instructions_alone_take_one_pair),
@@ -313,4 +343,5 @@ TEST_MAIN(cmocka_unit_test(covers_equal_the_brute_force_optimum),
           cmocka_unit_test(a_bad_range_fails_the_plan),
           cmocka_unit_test(bad_settings_name_the_choices),
           cmocka_unit_test(settings_and_events_must_agree),
-          cmocka_unit_test(settings_that_are_left_out_take_everything))
+          cmocka_unit_test(settings_that_are_left_out_take_everything),
+          cmocka_unit_test(any_register_values_decode))

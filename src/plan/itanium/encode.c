@@ -173,9 +173,7 @@ int itanium_encode(struct draft *draft, struct tally_error *why)
         draft_write(draft, pmu->control_of[counter],
                     itanium_control(pmu, &draft->specs[i], counter, own->settings.system));
         draft->pmds |= BIT(counter);
-        /* With a threshold it counts cycles. */
-        if (draft->specs[i].values[VALUE_THRESHOLD])
-            draft->placements[i].scale = 1;
+        draft->placements[i].scale = itanium_scale(&draft->specs[i]);
     }
     struct demands demands = sum_demands(draft);
     write_units(draft, &demands);

@@ -168,6 +168,12 @@ static inline bool stops_trace(const struct itanium *own, const struct capture *
     return own->tlb_stops_trace && dear->on && dear->mode != EAR_CACHE;
 }
 
+/* Events for each count. With a threshold, a counter counts cycles. */
+static inline uint32_t itanium_scale(const struct spec *spec)
+{
+    return spec->values[VALUE_THRESHOLD] ? 1 : spec->event->scale;
+}
+
 static inline uint64_t plm_of(uint32_t rings)
 {
     return (rings & TALLY_RING_USER ? PLM_USER : 0U) |

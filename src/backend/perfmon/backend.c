@@ -1,0 +1,80 @@
+#include "backend/perfmon/perfmon.h"
+#include "backend/perfmon/session.h"
+#include "plan/catalog.h"
+#include "plan/itanium/itanium.h"
+
+#include <fnmatch.h>
+
+const char *perfmon_model(void)
+{
+    static const struct {
+        unsigned family;
+        const char *name;
+    } models[] = { { 0x07, "merced" }, { 0x1f, "itanium2" }, { 0x20, "montecito" } };
+    for (size_t i = 0; i < COUNT_OF(models); i++)
+        if (models[i].family == perfmon_family())
+            return models[i].name;
+    return NULL;
+}
+
+static bool has_pmu(const struct target *target, const char *pattern)
+{
+    (void)target;
+    return fnmatch(pattern, perfmon_model(), 0) == 0;
+}
+
+static int list(const struct target *target, struct listing *listing, struct tally_error *why)
+{
+    struct tally_pmu *pmu;
+    int status = perfmon_open_pmu(&pmu, target, why);
+    if (status >= 0)
+        status = catalog_list(pmu, listing, why);
+    tally_pmu_close(pmu);
+    return status;
+}
+
+static int check_options(const struct target *target, const struct tally_pmu *pmu,
+                         const struct spec *spec, struct tally_error *why)
+{
+    if (((const struct itanium *)pmu->own)->settings.system)
+        return fail(why, TALLY_E_UNSUPPORTED,
+                    "system=1 is for system-wide sessions, and a set counts one thread");
+    if (target->sampling && !target->sampling->period && !spec->period)
+        return fail(why, TALLY_E_UNSUPPORTED, "perfmon cannot adapt to a frequency; give a period");
+    return 0;
+}
+
+static int probe(const struct target *target, struct counter *counter, struct tally_error *why)
+{
+    struct tally_pmu *pmu;
+    struct spec spec;
+    int status = perfmon_open_pmu(&pmu, target, why);
+    if (status >= 0)
+        status = spec_parse(&spec, pmu, counter->name,
+                            counter->asked_rings ? counter->asked_rings : TALLY_RING_BOTH, why);
+    if (status >= 0)
+        status = check_options(target, pmu, &spec, why);
+    if (status >= 0) {
+        counter->source = TALLY_SOURCE_HARDWARE;
+        counter->quality = TALLY_QUALITY_EXACT;
+        counter->rings = spec.rings;
+        counter->scale = itanium_scale(&spec);
+        counter->note = spec_caveat(pmu, &spec);
+    }
+    tally_pmu_close(pmu);
+    return status;
+}
+
+const struct backend perfmon_backend = {
+    .has_pmu = has_pmu,
+    .list = list,
+    .probe = probe,
+    .open = perfmon_open,
+    .start = perfmon_start,
+    .stop = perfmon_stop,
+    .read = perfmon_read,
+    .close = perfmon_close,
+    .sampler = &perfmon_backend,
+    .rewind = perfmon_rewind,
+    .next_record = perfmon_next_record,
+};

@@ -1,0 +1,214 @@
+/* From a set's counters to a plan, and from its first pass to a context. */
+#include "backend/perfmon/perfmon.h"
+#include "backend/perfmon/session.h"
+#include "backend/planned/placing.h"
+#include "plan/itanium/itanium.h"
+
+#include <fcntl.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+enum {
+    USUAL_BUFFER = 32768 /* within the smallest common limit on locked memory */
+};
+
+int perfmon_open_pmu(struct tally_pmu **pmu, const struct target *target, struct tally_error *why)
+{
+    const struct tally_pmu_opts opts = { .size = sizeof opts,
+                                         .model = perfmon_model(),
+                                         .settings = target->settings };
+    return tally_pmu_open(pmu, &opts, why);
+}
+
+static const struct facts *facts_at(const struct perfmon_session *self, const struct item *item)
+{
+    return facts_of(self->pmu, item->spec.event);
+}
+
+/* What the records of the first pass cannot tell for themselves. */
+static uint64_t record_flags(const struct perfmon_session *self)
+{
+    const struct itanium *own = self->pmu->own;
+    const struct problem *problem = &self->plan->problem;
+    struct capture ears[EAR_COUNT] = { own->settings.ears[UNIT_DEAR],
+                                       own->settings.ears[UNIT_IEAR] };
+    for (size_t i = 0; i < problem->items.count; i++) {
+        const struct facts *facts = facts_at(self, &problem->items.items[i]);
+        if (facts->capture.on && !problem->items.items[i].pass)
+            ears[facts->unit] = facts->capture;
+    }
+    bool no_targets = field_get(own->units[UNIT_BTB]->layout, "ds", own->settings.btb_filter);
+    return (ears[UNIT_DEAR].mode == EAR_TLB ? TALLY_PERFMON_DEAR_TLB : 0U) |
+           (ears[UNIT_DEAR].mode == EAR_ALAT ? TALLY_PERFMON_DEAR_ALAT : 0U) |
+           (ears[UNIT_IEAR].mode == EAR_TLB ? TALLY_PERFMON_IEAR_TLB : 0U) |
+           (no_targets ? TALLY_PERFMON_NO_TARGETS : 0U) |
+           (own->settings.ipear ? TALLY_PERFMON_IPEAR : 0U);
+}
+
+/* An EAR's record belongs to the event that counts it. A trace that the settings ask for is the
+ * history of any sample. */
+static uint64_t sampled_pmds(const struct perfmon_session *self, const struct item *item)
+{
+    const struct itanium *own = self->pmu->own;
+    enum unit unit = facts_at(self, item)->unit;
+    uint64_t pmds = unit == UNIT_NONE ? 0 : own->records[unit];
+    if (own->settings.btb || own->settings.ipear)
+        pmds |= own->records[UNIT_BTB];
+    return pmds & self->context.pass->pmds;
+}
+
+static uint64_t period_of(const struct perfmon_session *self, const struct counter *counter,
+                          const struct item *item)
+{
+    if (counter->trigger || !self->target->sampling)
+        return counter->trigger ? counter->trigger->period : 0;
+    uint64_t events = item->spec.period ? item->spec.period : self->target->sampling->period;
+    return (events - 1) / (uint64_t)counter->scale + 1;
+}
+
+/* Equal events share a hardware counter, which has one period. */
+static void arm(struct perfmon_session *self, struct counter *counter, const struct item *item)
+{
+    int number = self->berths[item->position].number;
+    struct context_counter *hardware = &self->context.counters[number];
+    uint64_t period = period_of(self, counter, item);
+    if (!period)
+        return;
+    if (hardware->period && (hardware->period != period || !counter->trigger)) {
+        error_set(&counter->refusal, TALLY_E_UNSUPPORTED,
+                  "the same event is in the set already, and its counter has one period");
+        self->berths[item->position].number = 0;
+        return;
+    }
+    hardware->period = period;
+    hardware->first = -period;
+    self->context.layout.counters[number].pmds = sampled_pmds(self, item) | BIT(number);
+    self->context.layout.counters[number].scale = (uint32_t)counter->scale;
+    self->context.layout.counters[number].event = (uint32_t)item->position;
+    if (counter->trigger) {
+        self->trigger_bits[number] |= counter->trigger->bit;
+        self->sink = counter->trigger->sink;
+        self->listener.signal = counter->trigger->signal;
+    }
+}
+
+static void assign_berths(struct perfmon_session *self, struct counter *const *counters)
+{
+    struct problem *problem = &self->plan->problem;
+    const struct tally_conflict *conflict = self->plan->shown.conflict;
+    const struct pass *pass = self->plan->passes[0];
+    self->context.pass = &pass->shown;
+    self->context.layout = (struct perfmon_layout){ itanium_records_of(self->pmu->model->name),
+                                                    .flags = record_flags(self) };
+    const char *waiting =
+        conflict ? arena_printf(&problem->arena,
+                                "it needs a pass of its own, since perfmon cannot multiplex: %s",
+                                conflict->reason)
+                 : NULL;
+    for (size_t i = 0; i < problem->items.count; i++) {
+        const struct item *item = &problem->items.items[i];
+        struct berth *berth = &self->berths[item->position];
+        if (item->pass) {
+            berth->failure = waiting;
+        } else if (pass->shown.irange &&
+                   itanium_misses_range(facts_at(self, item), pass->shown.irange)) {
+            berth->failure = "its IBR pair holds no part of the range; the other tagged events "
+                             "count all of it";
+        } else {
+            berth->number = pass->seats[placing_seat_of(self->plan, item)].counter;
+            self->context.used |= BIT32(berth->number);
+            arm(self, counters[item->position], item);
+        }
+    }
+}
+
+/* The smallest buffer is full after one entry, so that each overflow sends its signal at once. */
+static size_t buffer_size(const struct perfmon_session *self, struct counter *const *counters)
+{
+    const struct tally_sampling_opts *sampling = self->target->sampling;
+    if (sampling && sampling->buffer_size)
+        return PERFMON_SMALLEST_BUFFER + sampling->buffer_size;
+    for (size_t i = 0; i < self->count; i++)
+        if (counters[i]->trigger && !counters[i]->trigger->may_wait)
+            return PERFMON_SMALLEST_BUFFER;
+    return sampling || self->sink ? USUAL_BUFFER : 0;
+}
+
+static int listen_for_overflows(struct perfmon_session *self, struct tally_error *why)
+{
+    self->listener.thread = self->target->pid;
+    self->listener.hear = perfmon_hear;
+    int status = listener_add(&self->listener, why);
+    if (status == 0)
+        status = listener_own_fd(&self->listener, self->context.fd, why);
+    if (status == 0 && fcntl(self->context.fd, F_SETFL, O_ASYNC | O_NONBLOCK) < 0)
+        status = fail_errno(why, "cannot keep the perfmon context's descriptor from blocking");
+    return status;
+}
+
+/* Left out of the probe, since a listing probes for the whole system. */
+static void refuse_other_scopes(const struct target *target, struct counter *const *counters,
+                                size_t count)
+{
+    bool is_own = target->scope == TALLY_SCOPE_THREAD && target->pid == gettid() &&
+                  !(target->flags & TALLY_SET_INHERIT);
+    for (size_t i = 0; i < count && !is_own; i++)
+        error_set(&counters[i]->refusal, TALLY_E_UNSUPPORTED,
+                  "on an Itanium a set counts only the thread that opens it, so the program must "
+                  "open one in each of its threads");
+}
+
+static int set_up(struct perfmon_session *self, struct counter *const *counters,
+                  struct tally_error *why)
+{
+    const struct target *target = self->target;
+    refuse_other_scopes(target, counters, self->count);
+    int status = perfmon_open_pmu(&self->pmu, target, why);
+    const struct placing placing = {
+        .pmu = self->pmu,
+        .counters = counters,
+        .count = self->count,
+        .one_pass = target->flags & TALLY_SET_NO_MULTIPLEX || target->sampling,
+    };
+    if (status == 0)
+        status = placing_plan(&self->plan, &placing, why);
+    if (status < 0)
+        return status;
+    struct arena *arena = &self->plan->problem.arena;
+    self->berths = arena_alloc(arena, self->count, sizeof *self->berths);
+    if (self->berths)
+        assign_berths(self, counters);
+    if (arena->exhausted)
+        return fail_memory(why);
+    if (!self->context.used)
+        return 0;
+    status = context_create(&self->context, buffer_size(self, counters), why);
+    return status == 0 && self->sink ? listen_for_overflows(self, why) : status;
+}
+
+int perfmon_open(struct session **session, const struct target *target,
+                 struct counter *const *counters, size_t count, struct tally_error *why)
+{
+    struct perfmon_session *self = calloc(1, sizeof *self);
+    if (!self)
+        return fail_memory(why);
+    self->target = target;
+    self->count = count;
+    self->context.fd = -1;
+    int status = set_up(self, counters, why);
+    if (status < 0)
+        perfmon_close(&self->session, false);
+    else
+        *session = &self->session;
+    return status;
+}
+
+void perfmon_close(struct session *session, bool inherited)
+{
+    struct perfmon_session *self = (struct perfmon_session *)session;
+    listener_remove(&self->listener, inherited);
+    context_close(&self->context);
+    plan_free(self->plan);
+    tally_pmu_close(self->pmu);
+    free(self);
+}

@@ -1,0 +1,74 @@
+/*
+ * An Itanium under Linux's perfmon 2.0, in the place of the system call. It shares no table or
+ * struct with the library: it knows bit positions and byte offsets, and counts only what the
+ * written registers select. A call out of order fails the test.
+ */
+#ifndef TALLY_TESTS_ITANIUM_SIMULATOR_H
+#define TALLY_TESTS_ITANIUM_SIMULATOR_H
+
+#include "support/sets.h"
+
+#define CODE UINT64_C(0x4000000000010000)
+#define KERNEL_CODE UINT64_C(0xa000000100000000)
+#define DATA UINT64_C(0x6000000000020000)
+/* An overflow interrupt arrives this far behind the instruction that caused it. */
+#define SKID 0x40
+
+#define ITANIUM_OPTS(...)                                                                          \
+    (&(struct tally_set_opts){                                                                     \
+        .size = sizeof(struct tally_set_opts), .backend = TALLY_BACKEND_REGISTERS, __VA_ARGS__ })
+
+enum family {
+    MERCED = 0x07,
+    ITANIUM2 = 0x1f,
+    MONTECITO = 0x20
+};
+
+/* Raised `amount` times in one cycle. */
+struct raised {
+    uint8_t code;
+    uint8_t umask;
+    uint8_t amount;
+    uint8_t state; /* on Montecito, the bit of the line's MESI state, for events that have one */
+};
+
+/* One instruction, which takes one cycle. It raises the events for cycles and retired instructions,
+ * and those for what the EARs and the branch trace capture, by itself. */
+struct step {
+    uint64_t ip;
+    uint64_t data;    /* what it accesses, or 0 */
+    uint64_t latency; /* of its miss in L1D, or 0 */
+    uint64_t target;  /* where it branches to, or 0 */
+    uint64_t opcode;
+    char slot; /* M, I, F or B; 0 is I */
+    struct raised events[3];
+};
+
+/* Starts afresh. */
+void simulator_boot(enum family family);
+void simulator_run(struct step step, unsigned times);
+/* Makes the next such command fail. */
+void simulator_fail_next(int command, int errno_value);
+/* One letter for each call since the last look: Create, Load, Ibrs, Dbrs, pmCs as c, pmDs as d,
+ * Read, + and - for start and stop, ! for restart, Unload. */
+const char *simulator_calls(void);
+size_t simulator_open_contexts(void);
+bool simulator_is_counting(void);
+/* Sends the signal of the loaded context without a message. */
+void simulator_send_stray_signal(int signal);
+
+/* Between the two halves of the simulator. */
+struct pmu_state {
+    enum family family;
+    uint64_t pmc[64];
+    uint64_t pmd[64]; /* counters as the kernel widens them */
+    uint64_t ibr[8];
+    uint64_t dbr[8];
+};
+
+void pmu_power_up(struct pmu_state *pmu, enum family family);
+bool pmu_is_counter(const struct pmu_state *pmu, uint64_t number);
+/* Returns the counters that overflowed, as bits. */
+uint64_t pmu_execute(struct pmu_state *pmu, const struct step *step);
+
+#endif
