@@ -58,6 +58,9 @@ static int open_set(struct stat_call *call, struct tally_error *why)
 
 static const char *find_hint(const struct stat_call *call)
 {
+    if (call->result.thread_count && !call->result.threads->thread->tid)
+        return "'the rest' holds the threads whose counts the kernel did not hand over at their "
+               "end. Some kernels never do; there, start the program and count it with -p.";
     if (!call->left_untouched || result_has_source(&call->result, TALLY_SOURCE_HARDWARE))
         return NULL;
     struct tally_set_opts opts = { .size = sizeof opts,
