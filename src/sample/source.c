@@ -13,6 +13,16 @@ struct tally_sampled_event *samples_add_event(struct tally_samples *samples, con
     return event->name && array_push(&samples->events, event) ? event : NULL;
 }
 
+static int pull(struct tally_samples *samples, struct tally_record *record, struct tally_error *why)
+{
+    int status;
+    while ((status = samples->source->next(samples, record, why)) > 0 &&
+           record->kind == TALLY_RECORD_SAMPLE && record->sample.fields & TALLY_SAMPLE_RAW)
+        if ((status = ibs_attach(samples, &record->sample, why)) != 0)
+            break;
+    return status;
+}
+
 int samples_next(struct tally_samples *samples, const struct tally_record **record,
                  struct tally_error *why)
 {
@@ -20,11 +30,7 @@ int samples_next(struct tally_samples *samples, const struct tally_record **reco
     *record = NULL;
     int status = samples->failure.code;
     if (status == 0)
-        status = samples->source->next(samples, current, &samples->failure);
-    if (status > 0 && current->kind == TALLY_RECORD_SAMPLE &&
-        current->sample.fields & TALLY_SAMPLE_RAW &&
-        ibs_attach(samples, &current->sample, &samples->failure) < 0)
-        status = samples->failure.code;
+        status = pull(samples, current, &samples->failure);
     if (status < 0) {
         samples->failure.code = status;
         error_copy(why, &samples->failure);

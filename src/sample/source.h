@@ -36,6 +36,7 @@ struct tally_samples {
     struct tally_record current;
     struct tally_error failure;
     struct ibs_attachment *ibs;
+    bool keeps_all_ibs; /* a reader may set this; see ibs_attach */
 };
 
 /* Announces the next event, with a copy of its name, for the source to complete. NULL when memory

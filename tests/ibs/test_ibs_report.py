@@ -104,7 +104,7 @@ def test_rates_latencies_and_sources(app, report):
         (25, 75.5, 95.5)
     ]
     assert pick(document["loads"], "address", "wait_share") == [("0x1000c", 100), ("0x10008", 0)]
-    assert pick(document["latency"], "cycles_from", "samples")[-3:] == [(48, 16), (64, 32), (96, 5)]
+    assert pick(document["latency"], "cycles_from", "samples")[-3:] == [(46, 18), (64, 27), (91, 10)]
     assert pick(document["data"], "loads", "latency_sum") == [(200, 5050)]
     assert pick(document["lines"], "cache_line", "latency_sum") == [("0xa000", 5050), ("0x9000", 0)]
 
@@ -219,7 +219,8 @@ def test_the_page_has_a_latency_histogram(app, tmp_path):
             browser.find_element("xpath", f"//button[normalize-space()='{title}']").click()
             return [row.text.split() for row in browser.find_elements("css selector", "tbody tr")]
 
-        assert [row[1] for row in cells("Latency of load misses")][-3:] == ["16", "32", "5"]
+        buckets = [set(row) for row in cells("Latency of load misses")]
+        assert {"46", "18"} < buckets[-3] and {"64", "27"} < buckets[-2]
         assert cells("Fetches")[0][-1] == "=<b>odd"
         assert browser.get_log("browser") == []
 
@@ -232,6 +233,15 @@ def test_precise_cycles_are_ibs_on_amd_alone(report):
     made.cpu_id = "GenuineIntel,6,85,4"
     done = tally("report", "--ibs", "-", input=made.as_pipe(), text=False, status=2)
     assert b"holds no IBS samples" in done.stderr
+
+
+def test_an_event_named_after_a_derived_one_stands_for_its_samples(report):
+    made = IbsRecording(events=["ibs_op_load/cnt_ctl=1/", "IBS_OP_DC_LOAD_LAT:u"])
+    for event in (0, 1):
+        made.access(STORE, event=event, period=1000)
+        made.access(LOAD, event=event, period=1000)
+        made.access(LOAD | MISS, latency=30, event=event, period=1000)
+    assert pick(report(made, "--by", "event")["rows"], "samples", "period") == [(2, 2000), (1, 30000)]
 
 
 def test_a_recording_without_its_features_is_read_by_its_shape(report):

@@ -23,7 +23,7 @@ COMPLETED, IC_MISS, TRANSLATED = 1 << 50, 1 << 51, 1 << 52
 
 
 class IbsRecording(pd.Recording):
-    """An event whose name has :pp is precise cycles; any other starts with its PMU's name."""
+    """An event whose name has :pp is precise cycles; any other is of an IBS PMU."""
 
     def __init__(self, cpu="zen4", events=("ibs_op//", "ibs_fetch//"), sample_type=None):
         super().__init__(events, pd.USUAL | RAW)
@@ -36,7 +36,8 @@ class IbsRecording(pd.Recording):
     def attr(self, index):
         attr = bytearray(super().attr(index))
         name = self.events[index]
-        struct.pack_into("<IIQ", attr, 0, TYPES.get(name.split("/")[0], 0), pd.ATTR_SIZE, 0)
+        type = 0 if ":pp" in name else TYPES["ibs_fetch" if "fetch" in name else "ibs_op"]
+        struct.pack_into("<IIQ", attr, 0, type, pd.ATTR_SIZE, 0)
         attr[42] |= ":pp" in name
         return bytes(attr)
 

@@ -2,6 +2,7 @@
 #include "backend/kernel/sampler.h"
 
 #include "backend/kernel/files.h"
+#include "backend/kernel/ibs.h"
 #include "backend/kernel/os.h"
 #include "backend/kernel/probe.h"
 #include "backend/kernel/refusal.h"
@@ -94,7 +95,7 @@ int sampler_probe(const struct target *target, struct counter *counter, struct t
         return status;
     char *name = counter->name;
     counter->name = wishes.countable;
-    status = kernel_probe(target, counter, why);
+    status = (ibs_is_named(name) ? ibs_probe : kernel_probe)(target, counter, why);
     counter->name = name;
     struct kernel_event *event = counter->encoding;
     for (size_t i = 0; status == 0 && i < event->variant_count; i++)
@@ -128,7 +129,8 @@ static void choose_rate(struct stream *stream, uint64_t period, uint64_t frequen
         attr->sample_freq = (uint64_t)most;
 }
 
-static void shape_for_buffer(const struct sampler *sampler, struct stream *stream)
+static int shape_for_buffer(const struct sampler *sampler, struct stream *stream,
+                            struct tally_error *why)
 {
     const struct tally_sampling_opts *opts = sampler->target->sampling;
     struct perf_event_attr *attr = &stream->attr;
@@ -148,6 +150,8 @@ static void shape_for_buffer(const struct sampler *sampler, struct stream *strea
     perf_ask_for_fields(attr, fields, sampler->stack_size);
     attr->use_clockid = 1;
     attr->clockid = CLOCK_MONOTONIC;
+    return ibs_shape_attr(stream, own.period || own.frequency || opts->period || opts->frequency,
+                          why);
 }
 
 static int shape_for_alarm(const struct sampler *sampler, struct stream *stream,
@@ -181,8 +185,7 @@ int sampler_shape_attr(const struct sampler *sampler, struct stream *stream,
                     "it counts only beside an event that marks for it, so it cannot be sampled");
     if (!sampler->target->sampling)
         return shape_for_alarm(sampler, stream, why);
-    shape_for_buffer(sampler, stream);
-    return 0;
+    return shape_for_buffer(sampler, stream, why);
 }
 
 bool sampler_relax_attr(const struct sampler *sampler, struct stream *stream)
@@ -234,6 +237,9 @@ static const char *find_culprit(const struct stream *stream, struct place place)
 int sampler_explain(int errno_value, const struct stream *stream, struct place place,
                     struct tally_error *why)
 {
+    int status = ibs_explain(errno_value, stream, place, why);
+    if (status < 0)
+        return status;
     bool vague = errno_value == EINVAL || errno_value == EOPNOTSUPP || errno_value == ENOENT ||
                  (errno_value == EACCES && stream->attr.sample_type & PERF_SAMPLE_PHYS_ADDR);
     const char *culprit = vague ? find_culprit(stream, place) : NULL;

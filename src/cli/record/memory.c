@@ -1,4 +1,5 @@
 /* The events of `record --mem`. */
+#include "backend/kernel/ibs.h"
 #include "backend/kernel/pmu.h"
 #include "cli/record/events.h"
 
@@ -26,6 +27,10 @@ static void add_precise_accesses(const char *pmu, char *text, size_t size)
 
 void memory_choose(struct tally_set_opts *opts, char *text, size_t size)
 {
+    opts->events = opts->backend == TALLY_BACKEND_SOFT ? NULL : ibs_memory_event();
+    if (opts->events)
+        return;
+
     *text = '\0';
     struct pmu_list cores = { 0 };
     if (opts->backend != TALLY_BACKEND_SOFT)

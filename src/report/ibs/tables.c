@@ -130,12 +130,13 @@ static uint64_t page_size(struct report *report __attribute__((unused)), const s
     return hit->sample->ibs->page_size ? hit->sample->ibs->page_size : ABSENT;
 }
 
-/* The least of its bucket. There are two buckets to each power of two. */
+/* The least of its bucket. Each starts √2 times as high as the one before. */
 static uint64_t latency(struct report *report __attribute__((unused)), const struct hit *hit)
 {
     uint64_t cycles = hit->sample->ibs->latency;
-    int dropped = cycles < 4 ? 0 : 62 - __builtin_clzll(cycles);
-    return cycles >> dropped << dropped;
+    uint64_t power = cycles ? UINT64_C(1) << (63 - __builtin_clzll(cycles)) : 0;
+    uint64_t between = (power * 181 + 127) / 128;
+    return cycles < between ? power : between;
 }
 
 static const struct key key_page_size = { .column = { "page_size", COLUMN_COUNT, 0 },

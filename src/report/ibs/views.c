@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "report/filter.h"
 #include "report/ibs/parts.h"
+#include "sample/ibs/attach.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -56,7 +57,12 @@ static void note_filters(struct report *report, const struct tally_sample *sampl
 {
     const char *event = report_event_name(report, sample->event);
     uint64_t threshold = value_of_field(sample->ibs, "LdLatThrsh");
-    if (threshold)
+    if (ibs_is_narrowed(report->samples, sample->event))
+        report_note(report,
+                    "%s stands for a part of the IBS samples, and the IBS tables describe that "
+                    "alone; --ibs shows all",
+                    event);
+    else if (threshold)
         report_note(report,
                     "%s kept only loads of at least %" PRIu64 " cycles, so the rates describe "
                     "those alone",

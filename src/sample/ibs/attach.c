@@ -3,6 +3,7 @@
 #include "base/text.h"
 
 #include <linux/perf_event.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -13,8 +14,15 @@ enum event_role {
     EVENT_OP,
 };
 
+struct known_event {
+    enum event_role role;
+    bool is_looked_up;
+    bool is_derived; /* it is named after a derived event, which has this index */
+    size_t derived;
+};
+
 struct ibs_attachment {
-    ARRAY(uint8_t) roles; /* enum event_role, by the event's index */
+    ARRAY(struct known_event) events;
     struct tally_ibs *decoder;
     uint32_t caps;
     uint32_t registers[IBS_KINDS]; /* that a raw sample holds */
@@ -22,11 +30,6 @@ struct ibs_attachment {
     struct tally_ibs_sample sample;
     struct tally_branch branch;
 };
-
-static bool is_amd(const char *cpu_id)
-{
-    return cpu_id && (text_starts(cpu_id, "AuthenticAMD") || text_starts(cpu_id, "HygonGenuine"));
-}
 
 /* For a recording that was cut off before it could name its PMUs and its processor. */
 static enum event_role role_by_shape(const struct tally_sample *sample)
@@ -56,7 +59,7 @@ static enum event_role role_of(const struct tally_samples *samples,
     bool precise =
         attr->precise_ip && (attr->type == PERF_TYPE_HARDWARE || attr->type == PERF_TYPE_RAW);
     if (precise && samples->origin.cpu_id)
-        return is_amd(samples->origin.cpu_id) ? EVENT_OP : EVENT_OTHER;
+        return ibs_is_vendor(samples->origin.cpu_id) ? EVENT_OP : EVENT_OTHER;
     bool unnamed = !event->pmu && attr->type >= PERF_TYPE_MAX;
     return precise || unnamed ? role_by_shape(sample) : EVENT_OTHER;
 }
@@ -67,13 +70,13 @@ static int learn_role(struct tally_samples *samples, const struct tally_sample *
 {
     if (!samples->ibs && !(samples->ibs = calloc(1, sizeof *samples->ibs)))
         return fail_memory(why);
-    while (samples->ibs->roles.count <= sample->event)
-        if (!array_push(&samples->ibs->roles, EVENT_UNSEEN))
+    while (samples->ibs->events.count <= sample->event)
+        if (!array_push(&samples->ibs->events, (struct known_event){ .role = EVENT_UNSEEN }))
             return fail_memory(why);
-    uint8_t *role = &samples->ibs->roles.items[sample->event];
-    if (*role == EVENT_UNSEEN)
-        *role = (uint8_t)role_of(samples, sample);
-    return *role;
+    struct known_event *event = &samples->ibs->events.items[sample->event];
+    if (event->role == EVENT_UNSEEN)
+        event->role = role_of(samples, sample);
+    return (int)event->role;
 }
 
 static bool kernel_is_before(const struct tally_samples *samples, unsigned major, unsigned minor)
@@ -102,7 +105,7 @@ static int open_decoder(struct tally_samples *samples, uint32_t caps, struct tal
 {
     struct ibs_attachment *own = samples->ibs;
     unsigned long family = 0, model = 0;
-    char *rest = is_amd(samples->origin.cpu_id) ? strchr(samples->origin.cpu_id, ',') : NULL;
+    char *rest = ibs_is_vendor(samples->origin.cpu_id) ? strchr(samples->origin.cpu_id, ',') : NULL;
     if (rest)
         family = strtoul(rest + 1, &rest, 10);
     if (rest && *rest)
@@ -157,12 +160,36 @@ int ibs_inspect(struct tally_samples *samples, const struct tally_sample *sample
     return status < 0 ? status : 0;
 }
 
+/* An event that bears a derived one's name stands for that part of its samples alone. */
+static bool narrow(struct tally_samples *samples, struct tally_sample *sample)
+{
+    struct known_event *event = &samples->ibs->events.items[sample->event];
+    if (!event->is_looked_up) {
+        const char *name = samples->events.items[sample->event]->name;
+        char head[64];
+        snprintf(head, sizeof head, "%.*s", (int)strcspn(name, ":/ "), name);
+        event->is_derived = ibs_event_find(samples->ibs->decoder, head, &event->derived, NULL) == 0;
+        event->is_looked_up = true;
+    }
+    uint64_t amount = 1;
+    if (event->is_derived && !ibs_counts(sample->ibs, event->derived, &amount))
+        return false;
+    sample->period *= amount;
+    return true;
+}
+
+bool ibs_is_narrowed(const struct tally_samples *samples, size_t event)
+{
+    const struct ibs_attachment *own = samples->ibs;
+    return own && event < own->events.count && own->events.items[event].is_derived;
+}
+
 int ibs_attach(struct tally_samples *samples, struct tally_sample *sample, struct tally_error *why)
 {
     uint32_t given;
     int role = classify(samples, sample, &given, why);
     if (role < EVENT_FETCH)
-        return role < 0 ? role : 0;
+        return role < 0 ? role : 1;
 
     struct ibs_attachment *own = samples->ibs;
     struct tally_ibs_registers *registers = &own->sample.registers;
@@ -173,7 +200,7 @@ int ibs_attach(struct tally_samples *samples, struct tally_sample *sample, struc
         registers->given &= ~(1U << TALLY_IBS_FETCH_EXTD_CTL);
     ibs_decode(own->decoder, role == EVENT_OP ? TALLY_IBS_OP : TALLY_IBS_FETCH, &own->sample);
     ibs_enrich(sample, &own->sample, &own->branch);
-    return 0;
+    return samples->keeps_all_ibs || narrow(samples, sample);
 }
 
 void ibs_attachment_free(struct ibs_attachment *attachment)
@@ -181,7 +208,7 @@ void ibs_attachment_free(struct ibs_attachment *attachment)
     if (!attachment)
         return;
     ibs_close(attachment->decoder);
-    free(attachment->roles.items);
+    free(attachment->events.items);
     free(attachment);
 }
 

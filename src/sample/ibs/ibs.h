@@ -49,6 +49,8 @@ static inline enum tally_ibs_kind ibs_kind_of(enum tally_ibs_register which)
 extern const char *const ibs_kind_names[IBS_KINDS];
 extern const char *const ibs_register_names[IBS_REGISTERS];
 
+/* Whether the text starts with the id of a maker of processors with IBS. Accepts NULL. */
+bool ibs_is_vendor(const char *cpu_id);
 /* A family of 0 without `caps` is refused. */
 int ibs_open(struct tally_ibs **ibs, uint32_t family, uint32_t model, uint32_t caps,
              struct tally_error *why);

@@ -1,6 +1,8 @@
 /* Which processor a decoder is for, and which rows of the tables concern it. */
 #include "sample/ibs/decoder.h"
 
+#include "base/text.h"
+
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
@@ -113,6 +115,11 @@ int ibs_open_generation(struct tally_ibs **ibs, size_t index, struct tally_error
         status = ibs_open(ibs, (uint32_t)range.family, (uint32_t)range.first_model, 0, why);
     arena_free(&arena);
     return status < 0 ? status : *ibs != NULL;
+}
+
+bool ibs_is_vendor(const char *cpu_id)
+{
+    return cpu_id && (text_starts(cpu_id, "AuthenticAMD") || text_starts(cpu_id, "HygonGenuine"));
 }
 
 int ibs_open_any(struct tally_ibs **ibs, struct tally_error *why)
