@@ -76,13 +76,15 @@ static bool make_room(struct ledger *ledger, size_t depth)
            (array_reserve(&ledger->open, depth) && array_reserve(&ledger->frames, wanted));
 }
 
-int ledger_begin(struct ledger *ledger, const char *name)
+int ledger_begin(struct ledger *ledger, const char *name, struct count **start)
 {
     size_t depth = ledger->open.count;
     if (depth == LEDGER_DEEPEST)
         return TALLY_E_LIMIT;
-    struct account *account =
-        find_account(ledger, name, depth ? ledger->open.items[depth - 1]->name : NULL);
+    struct account **recent = &ledger->recent[(uintptr_t)name % LEDGER_RECENT];
+    if (!*recent || strcmp((*recent)->name, name) != 0)
+        *recent = find_account(ledger, name, depth ? ledger->open.items[depth - 1]->name : NULL);
+    struct account *account = *recent;
     if (!account)
         return ledger->accounts.count < LEDGER_MOST_NAMES ? TALLY_E_NO_MEMORY : TALLY_E_LIMIT;
     if (!make_room(ledger, depth + 1))
@@ -97,7 +99,7 @@ int ledger_begin(struct ledger *ledger, const char *name)
         frame[FRAME_BEGIN * width + i] = frame[FRAME_INNER * width + i] = (struct count){ 0 };
         frame[FRAME_BEFORE * width + i] = account->sums[i];
     }
-    ledger_take_snapshot(ledger, &frame[FRAME_BEGIN * width]);
+    *start = &frame[FRAME_BEGIN * width];
     return 0;
 }
 

@@ -11,7 +11,8 @@
 
 enum {
     LEDGER_MOST_NAMES = 65536,
-    LEDGER_DEEPEST = 4096
+    LEDGER_DEEPEST = 4096,
+    LEDGER_RECENT = 61
 };
 
 struct account {
@@ -26,10 +27,11 @@ struct account {
 struct ledger {
     struct meter *meter; /* NULL if the thread counts calls alone, for the reason in `failure` */
     size_t width;
-    ARRAY(struct account *) open; /* outermost first */
-    ARRAY(struct count) frames;   /* for each of those, FRAME_PARTS snapshots */
-    struct count *now;            /* the snapshot that ledger_end closes with */
-    size_t skipped_depth;         /* begins past a limit, whose ends are still to come */
+    ARRAY(struct account *) open;          /* outermost first */
+    ARRAY(struct count) frames;            /* for each of those, FRAME_PARTS snapshots */
+    struct count *now;                     /* the snapshot that ledger_end closes with */
+    size_t skipped_depth;                  /* begins past a limit, whose ends are still to come */
+    struct account *recent[LEDGER_RECENT]; /* by the address that the name was passed at */
 
     pthread_mutex_t lock;
     struct interner names;
@@ -52,12 +54,14 @@ static inline void count_add(struct count *sum, const struct count *part)
 struct ledger *ledger_create(size_t width);
 void ledger_destroy(struct ledger *ledger);
 
-/* Takes its snapshot last of all. Fails with TALLY_E_LIMIT or TALLY_E_NO_MEMORY. */
-int ledger_begin(struct ledger *ledger, const char *name);
+/* Opens a region, whose first snapshot the caller then takes into *start. Fails with TALLY_E_LIMIT
+ * or TALLY_E_NO_MEMORY. */
+int ledger_begin(struct ledger *ledger, const char *name, struct count **start);
 /* Ends the innermost region as of ledger->now. */
 void ledger_end(struct ledger *ledger);
 
-static inline void ledger_take_snapshot(struct ledger *ledger, struct count *counts)
+static inline __attribute__((always_inline)) void ledger_take_snapshot(struct ledger *ledger,
+                                                                       struct count *counts)
 {
     if (ledger->meter)
         meter_read(ledger->meter, counts);

@@ -9,13 +9,12 @@
 
 struct thread_state {
     struct ledger *ledger;
-    struct meter *translator;   /* the ledger's meter, while it translates this thread */
     size_t inherited_depth;     /* regions that were open at the fork; they are the parent's */
     volatile sig_atomic_t busy; /* inside one of our calls */
     bool is_off;
 };
 
-/* This model needs no call to reach, which the soft PMU would count. */
+/* This model takes no call to reach. */
 static _Thread_local struct thread_state self __attribute__((tls_model("initial-exec")));
 
 static struct {
@@ -45,22 +44,10 @@ static void note_slip(enum slip_kind kind, const char *name)
     unlock();
 }
 
-/* The soft PMU counts only inside regions, and never our own work. */
-static inline void leave_translation(void)
+static void leave_translation(void)
 {
-    if (self.translator) {
-        meter_pause(self.translator);
-        self.translator = NULL;
-    }
-}
-
-static inline void enter_translation(void *return_slot)
-{
-    struct ledger *ledger = self.ledger;
-    if (ledger && ledger->meter && ledger->meter->translates && ledger->open.count) {
-        meter_resume(ledger->meter, return_slot);
-        self.translator = ledger->meter->is_translating ? ledger->meter : NULL;
-    }
+    if (self.ledger && self.ledger->meter)
+        meter_stop_translator(self.ledger->meter);
 }
 
 static void end_down_to(struct ledger *ledger, size_t depth, enum slip_kind kind)
@@ -151,13 +138,41 @@ static __attribute__((noinline)) int join_process(void)
     return self.ledger || self.is_off ? 0 : TALLY_E_NO_MEMORY;
 }
 
-static int begin_region(struct ledger *ledger, const char *name)
+/* Whether a call with this name goes on, as a busy one. If not, *status is what it returns. */
+static inline bool enter(const char *name, int *status)
 {
-    int status = ledger->skipped_depth ? TALLY_E_LIMIT : ledger_begin(ledger, name);
+    *status = self.is_off ? 0 : TALLY_E_STATE;
+    if (self.busy || self.is_off)
+        return false;
+    self.busy = true;
+    *status = self.ledger ? 0 : join_process();
+    if (self.ledger && name && *name)
+        return true;
+    if (self.ledger) {
+        note_slip(SLIP_NO_NAME, "");
+        *status = TALLY_E_INVALID;
+    }
+    self.busy = false;
+    return false;
+}
+
+__attribute__((noinline)) int tally_region_begin(const char *name)
+{
+    int status;
+    if (!enter(name, &status))
+        return status;
+    struct ledger *ledger = self.ledger;
+    struct count *start;
+    status = ledger->skipped_depth ? TALLY_E_LIMIT : ledger_begin(ledger, name, &start);
     if (status < 0) {
         ledger->skipped_depth++;
         note_slip(status == TALLY_E_LIMIT ? SLIP_PAST_LIMIT : SLIP_NO_MEMORY, name);
+    } else if (ledger->meter) {
+        if (ledger->meter->translator_waits)
+            meter_start_translator(ledger->meter, RETURN_SLOT());
+        meter_read(ledger->meter, start);
     }
+    self.busy = false;
     return status;
 }
 
@@ -167,7 +182,6 @@ static int end_region(struct ledger *ledger, const char *name)
         ledger->skipped_depth--;
         return TALLY_E_LIMIT;
     }
-    ledger_take_snapshot(ledger, ledger->now);
     size_t depth = ledger->open.count;
     while (depth && strcmp(ledger->open.items[depth - 1]->name, name) != 0)
         depth--;
@@ -176,57 +190,38 @@ static int end_region(struct ledger *ledger, const char *name)
         return TALLY_E_STATE;
     }
     int status = depth == ledger->open.count ? 0 : TALLY_E_STATE;
-    end_down_to(ledger, depth, SLIP_ENDED_BY_OUTER);
+    if (status < 0)
+        end_down_to(ledger, depth, SLIP_ENDED_BY_OUTER);
     ledger_end(ledger);
     return status;
 }
 
-static inline __attribute__((always_inline)) int
-mark(int (*act)(struct ledger *ledger, const char *name), const char *name, void *return_slot)
-{
-    if (self.busy || self.is_off)
-        return self.is_off ? 0 : TALLY_E_STATE;
-    self.busy = true;
-    leave_translation();
-    int status = self.ledger ? 0 : join_process();
-    if (self.ledger && name && *name) {
-        status = act(self.ledger, name);
-    } else if (self.ledger) {
-        note_slip(SLIP_NO_NAME, "");
-        status = TALLY_E_INVALID;
-    }
-    enter_translation(return_slot);
-    self.busy = false;
-    return status;
-}
-
-__attribute__((noinline)) int tally_region_begin(const char *name)
-{
-    return mark(begin_region, name, RETURN_SLOT());
-}
-
-__attribute__((noinline)) int tally_region_end(const char *name)
+int tally_region_end(const char *name)
 {
     if (self.inherited_depth && !(self.ledger && self.ledger->open.count)) {
         self.inherited_depth--;
         return 0;
     }
-    return mark(end_region, name, RETURN_SLOT());
+    int status;
+    if (!enter(name, &status))
+        return status;
+    ledger_take_snapshot(self.ledger, self.ledger->now);
+    status = end_region(self.ledger, name);
+    self.busy = false;
+    return status;
 }
 
-__attribute__((noinline)) int tally_region_report(const char *path, struct tally_error *why)
+int tally_region_report(const char *path, struct tally_error *why)
 {
     if (self.busy)
         return fail(why, TALLY_E_STATE, "regions cannot report from inside a region call");
     self.busy = true;
-    leave_translation();
     lock();
     struct process *process = own_process();
     int status = process ? 0 : fail_memory(why);
     if (process && !process->order.is_off)
         status = process_report(process, path, why);
     unlock();
-    enter_translation(RETURN_SLOT());
     self.busy = false;
     return status;
 }

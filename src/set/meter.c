@@ -50,13 +50,14 @@ int meter_open(struct meter *meter, const struct tally_set_opts *opts, struct ta
     struct tally_set *set = meter->set;
     meter->event_count = set->events.count;
     meter->reading_count = set->events.count + set->metrics.count;
-    meter->translates = set_translates(set);
+    meter->translator_waits = set_translates(set);
 
     size_t width = 0;
     for (size_t at = 0; at < set->part_count; at++)
         width += set->parts[at].count;
     meter->slots = calloc(width + 1, sizeof(struct slot *));
-    if (!meter->slots)
+    meter->parts = calloc(set->part_count + 1, sizeof *meter->parts);
+    if (!meter->slots || !meter->parts)
         return fail_memory(why);
     for (size_t at = 0; status == 0 && at < set->part_count; at++) {
         const struct part *part = &set->parts[at];
@@ -64,6 +65,7 @@ int meter_open(struct meter *meter, const struct tally_set_opts *opts, struct ta
             part->slots[i]->has_run = true;
             meter->slots[meter->width++] = part->slots[i];
         }
+        meter->parts[at] = (struct meter_part){ part->backend->read, part->session, part->count };
         if (!part->backend->translates)
             status = part->backend->start(part->session, NULL, why);
     }
@@ -72,15 +74,14 @@ int meter_open(struct meter *meter, const struct tally_set_opts *opts, struct ta
 
 void meter_retire(struct meter *meter)
 {
-    if (meter->set)
-        set_close_parts(meter->set);
-    meter->translates = false;
+    set_close_parts(meter->set);
 }
 
 void meter_close(struct meter *meter)
 {
     tally_set_close(meter->set);
     free(meter->slots);
+    free(meter->parts);
     *meter = (struct meter){ 0 };
 }
 
@@ -100,34 +101,32 @@ int meter_check_alike(const struct meter *meter, const struct meter *model, stru
     return alike ? 0 : fail(why, TALLY_E_CONFLICT, "it got other counters than the first thread");
 }
 
-void meter_read(struct meter *meter, struct count *counts)
+/* Stands in for the read of a translator that did not start. `why` still says why not. */
+static int read_nothing(struct session *session, struct count *counts, struct tally_error *why)
 {
-    const struct tally_set *set = meter->set;
-    for (const struct part *part = set->parts; part < set->parts + set->part_count; part++) {
-        const char *failure = NULL;
-        if (part->backend->read(part->session, counts, &meter->read_failure) < 0)
-            failure = meter->read_failure.message;
-        if (meter->translator_failure.code && part->backend->translates)
-            failure = meter->translator_failure.message;
-        for (size_t i = 0; failure && i < part->count; i++)
-            counts[i] = (struct count){ .failure = failure };
-        counts += part->count;
+    (void)session;
+    (void)counts;
+    return error_negative(why->code);
+}
+
+void meter_start_translator(struct meter *meter, void *return_slot)
+{
+    const struct part *part = last_part(meter->set);
+    meter->translator_waits = false;
+    meter->is_translating = true;
+    if (part->backend->start(part->session, return_slot, &meter->failure) < 0) {
+        meter->is_translating = false;
+        meter->parts[meter->set->part_count - 1].read = read_nothing;
     }
 }
 
-void meter_resume(struct meter *meter, void *return_slot)
+void meter_stop_translator(struct meter *meter)
 {
+    if (!meter->is_translating)
+        return;
     const struct part *part = last_part(meter->set);
-    meter->is_translating =
-        !meter->translator_failure.code &&
-        part->backend->start(part->session, return_slot, &meter->translator_failure) == 0;
-}
-
-void meter_pause(struct meter *meter)
-{
-    const struct part *part = last_part(meter->set);
-    part->backend->stop(part->session, &meter->translator_failure);
     meter->is_translating = false;
+    part->backend->stop(part->session, NULL);
 }
 
 void meter_evaluate(const struct meter *meter, const struct count *counts,

@@ -13,11 +13,15 @@ struct meter {
     size_t width;         /* counts in a snapshot */
     size_t reading_count; /* events, then metrics */
     size_t event_count;
-    bool translates;
+    bool translator_waits;
     bool is_translating;
     struct slot **slots;
-    struct tally_error read_failure;
-    struct tally_error translator_failure;
+    struct meter_part {
+        int (*read)(struct session *session, struct count *counts, struct tally_error *why);
+        struct session *session;
+        size_t count;
+    } * parts; /* up to one that is all zero */
+    struct tally_error failure;
 };
 
 /* Opens a set and starts it, except for a backend that translates. Close it whatever the result. */
@@ -29,13 +33,26 @@ void meter_close(struct meter *meter);
 int meter_check_alike(const struct meter *meter, const struct meter *model,
                       struct tally_error *why);
 
-/* What cannot be read comes with a failure, which lasts until the meter is retired. */
-void meter_read(struct meter *meter, struct count *counts);
-/* For a meter that translates. The calling thread runs translated from `return_slot` on. */
-void meter_resume(struct meter *meter, void *return_slot);
-void meter_pause(struct meter *meter);
+/*
+ * What cannot be read comes with a failure, which lasts until the meter is retired. This is inline
+ * because, after a system call, the return from every enclosing function is mispredicted.
+ */
+static inline __attribute__((always_inline)) void meter_read(struct meter *meter,
+                                                             struct count *counts)
+{
+    for (const struct meter_part *part = meter->parts; part->read; counts += part++->count)
+        if (part->read(part->session, counts, &meter->failure) < 0)
+            for (size_t i = 0; i < part->count; i++)
+                counts[i] = (struct count){ .failure = meter->failure.message };
+}
 
-/* Writes reading_count readings. May run beside the three calls above. */
+/* Starts a backend that translates, if one waits: the calling thread runs translated from
+ * `return_slot` on. If it cannot, its counts come with the reason. */
+void meter_start_translator(struct meter *meter, void *return_slot);
+/* Hands the thread back. The counts can still be read. */
+void meter_stop_translator(struct meter *meter);
+
+/* Writes reading_count readings. May run beside the calls above. */
 void meter_evaluate(const struct meter *meter, const struct count *counts,
                     struct tally_reading *readings);
 
