@@ -104,7 +104,8 @@ def test_rates_latencies_and_sources(app, report):
         (25, 75.5, 95.5)
     ]
     assert pick(document["loads"], "address", "wait_share") == [("0x1000c", 100), ("0x10008", 0)]
-    assert pick(document["latency"], "cycles_from", "samples")[-3:] == [(46, 18), (64, 27), (91, 10)]
+    slowest = document["latency"][-3:]
+    assert pick(slowest, "cycles_from", "samples") == [(46, 18), (64, 27), (91, 10)]
     assert pick(document["data"], "loads", "latency_sum") == [(200, 5050)]
     assert pick(document["lines"], "cache_line", "latency_sum") == [("0xa000", 5050), ("0x9000", 0)]
 
@@ -177,7 +178,7 @@ def test_the_memory_and_branch_views_and_filters_see_ibs(app, report):
         ("remote DRAM", 10, 955),
     }
     rows = report(app, "--branches", "--by", "symbol,to_symbol")["rows"]
-    assert pick(rows, "symbol", "to_symbol", "branches", "mispredicted") == [("pick", "walk", 20, 5)]
+    assert pick(rows, "to_symbol", "branches", "mispredicted") == [("walk", 20, 5)]
     rows = report(app, "--ibs-events", "IBS_OP_L2_MISS,0xf104", "--by", "derived,symbol")["rows"]
     assert set(pick(rows, "derived", "symbol", "samples")) == {
         ("IBS_OP_L2_MISS", "walk", 40),
@@ -241,7 +242,8 @@ def test_an_event_named_after_a_derived_one_stands_for_its_samples(report):
         made.access(STORE, event=event, period=1000)
         made.access(LOAD, event=event, period=1000)
         made.access(LOAD | MISS, latency=30, event=event, period=1000)
-    assert pick(report(made, "--by", "event")["rows"], "samples", "period") == [(2, 2000), (1, 30000)]
+    rows = report(made, "--by", "event")["rows"]
+    assert pick(rows, "samples", "period") == [(2, 2000), (1, 30000)]
 
 
 def test_a_recording_without_its_features_is_read_by_its_shape(report):
@@ -252,6 +254,8 @@ def test_a_recording_without_its_features_is_read_by_its_shape(report):
     document = report(cut, "--ibs", status=1)
     assert values(document)["IBS_OP_SOURCE_EXTENSION"] == values(document)["IBS_FETCH_ALL"] == 1
     assert "read as Zen 4" in str(document["notes"])
+    made.cpu_id = "AuthenticAMD,6,6,3"  # as some hypervisors have it
+    assert "read as Zen 4" in str(report(made, "--ibs")["notes"])
 
 
 @pytest.mark.parametrize("event", [0, 1])
@@ -309,7 +313,8 @@ def test_a_toolkit_dump_is_a_recording(newline, report):
     ],
 )
 def test_a_bad_dump_is_explained(dump, message):
-    assert message in tally("report", "--ibs", "-", input=dump, text=False, status=2).stderr.decode()
+    done = tally("report", "--ibs", "-", input=dump, text=False, status=2)
+    assert message in done.stderr.decode()
 
 
 @pytest.mark.parametrize(

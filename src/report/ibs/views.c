@@ -129,7 +129,7 @@ static void add_notes(const struct ibs_view *own, struct report *report)
     const struct tally_ibs_processor *cpu = ibs_processor(own->context.decoder);
     if (own->samples && cpu->guessed)
         report_note(report,
-                    "the recording does not name its processor; by its IBS capabilities it is read "
+                    "the recording names no processor that has IBS; by its capabilities it is read "
                     "as %s",
                     cpu->title);
     if (own->voided)

@@ -111,6 +111,9 @@ static int open_decoder(struct tally_samples *samples, uint32_t caps, struct tal
     if (rest && *rest)
         model = strtoul(rest + 1, NULL, 10);
     int status = ibs_open(&own->decoder, (uint32_t)family, (uint32_t)model, caps, why);
+    /* A hypervisor may have made the processor's name up. */
+    if (status < 0)
+        status = ibs_open(&own->decoder, 0, 0, caps, why);
     if (status < 0)
         return status;
     own->caps = caps;
