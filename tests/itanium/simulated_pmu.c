@@ -124,14 +124,28 @@ static int l1d_set(const struct pmu_state *pmu, uint64_t code)
 static bool capture_load(struct pmu_state *pmu, const struct step *step)
 {
     uint64_t pmc = pmu->pmc[is_late(pmu) ? 40 : 11];
-    if (!in_ring(pmc, step) || BITS(pmc, 8, 7) || step->latency < 4U << BITS(pmc, 19, 16) ||
-        !is_wanted_access(pmu, step))
+    bool selected = BITS(pmc, 7, 7) ? step->walk && BITS(pmc, 19, 16) >> step->walk & 1
+                                    : step->latency >= 4U << BITS(pmc, 19, 16);
+    if (!in_ring(pmc, step) || !selected || !is_wanted_access(pmu, step))
         return false;
     uint64_t bundle = step->ip & ~UINT64_C(0xf);
     bool old = pmu->family == MERCED;
     pmu->pmd[is_late(pmu) ? 32 : 2] = step->data;
-    pmu->pmd[is_late(pmu) ? 33 : 3] = step->latency | (old ? 0 : 0x4000);
+    pmu->pmd[is_late(pmu) ? 33 : 3] = step->latency | (step->walk ? step->walk : 1)
+                                                          << (old ? 62 : 14);
     pmu->pmd[is_late(pmu) ? 36 : 17] = bundle | (old ? step->ip % 4 << 2 | 1 : step->ip % 4 | 8);
+    return true;
+}
+
+/* In cache mode, whatever the least latency. */
+static bool capture_fetch(struct pmu_state *pmu, const struct step *step)
+{
+    uint64_t pmc = pmu->pmc[is_late(pmu) ? 37 : 10];
+    bool cache = pmu->family == MERCED ? !BITS(pmc, 7, 7) : BITS(pmc, 13, 13);
+    if (!step->fetch || !in_ring(pmc, step) || !cache)
+        return false;
+    pmu->pmd[is_late(pmu) ? 34 : 0] = (step->ip & ~UINT64_C(0x1f)) | 1;
+    pmu->pmd[is_late(pmu) ? 35 : 1] = step->fetch;
     return true;
 }
 
@@ -177,12 +191,17 @@ uint64_t pmu_execute(struct pmu_state *pmu, const struct step *step)
 {
     bool load = capture_load(pmu, step);
     bool branch = capture_branch(pmu, step);
+    bool fetch = capture_fetch(pmu, step);
+    if (is_late(pmu) && in_ring(pmu->pmc[42], step) && BITS(pmu->pmc[42], 10, 8) == 4)
+        add_to_trace(pmu, step->ip >> 4 | UINT64_C(1) << 60);
     uint64_t overflowed = 0;
     for (unsigned number = 4; pmu_is_counter(pmu, number); number++) {
         uint64_t pmc = pmu->pmc[number];
         uint64_t amount = amount_of(pmu, pmc, step);
         if (BITS(pmc, 15, 8) == (pmu->family == MERCED ? 0x67 : 0xc8))
             amount = load;
+        if (BITS(pmc, 15, 8) == (pmu->family == MERCED ? 0x23 : 0x43))
+            amount = fetch;
         if (BITS(pmc, 15, 8) == BRANCH_EVENT)
             amount = branch;
         if (BITS(pmc, 22, 20))

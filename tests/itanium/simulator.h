@@ -38,6 +38,8 @@ struct step {
     uint64_t ip;
     uint64_t data;    /* what it accesses, or 0 */
     uint64_t latency; /* of its miss in L1D, or 0 */
+    uint64_t walk;    /* who answered its miss in the data TLB: 1 to 3, or 0 */
+    uint64_t fetch;   /* the latency of its own miss in L1I, or 0 */
     uint64_t target;  /* where it branches to, or 0 */
     uint64_t opcode;
     char slot; /* M, I, F or B; 0 is I */

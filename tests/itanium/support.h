@@ -10,9 +10,8 @@
 #include <tally/plan.h>
 
 #define MODEL_COUNT 3
-/* NOLINTNEXTLINE(bugprone-macro-parentheses) */
 #define EACH_MODEL(model)                                                                          \
-    for (const char *const *model = itanium_models; (model) < itanium_models + MODEL_COUNT;        \
+    for (const char *const *(model) = itanium_models; (model) < itanium_models + MODEL_COUNT;      \
          (model)++)
 extern const char *const itanium_models[MODEL_COUNT];
 

@@ -6,8 +6,11 @@
 
 #include <errno.h>
 #include <signal.h>
+#include <sys/syscall.h>
 #include <tally/overflow.h>
 #include <tally/sampling.h>
+#include <time.h>
+#include <unistd.h>
 
 #define OPEN(...) open_set(ITANIUM_OPTS(__VA_ARGS__))
 #define ARM(set, event, ...)                                                                       \
@@ -189,6 +192,32 @@ TEST(counts_that_missed_time_are_not_shown)
     tally_set_close(set);
 }
 
+/* The kernel numbers a process's timers from 0. */
+static bool has_timer(uint64_t interval_ns)
+{
+    struct itimerspec timer;
+    for (int id = 0; id < 100; id++)
+        if (syscall(SYS_timer_gettime, id, &timer) == 0 &&
+            (uint64_t)timer.it_interval.tv_sec * 1000000000 + (uint64_t)timer.it_interval.tv_nsec ==
+                interval_ns)
+            return true;
+    return false;
+}
+
+TEST(a_derived_event_gets_a_timer_with_the_interval_that_was_asked_for)
+{
+    simulator_boot(MERCED);
+    struct heard heard = { 0 };
+    struct tally_error why;
+    struct tally_set *set = OPEN(.events = "PAPI_FP_OPS");
+    const struct tally_overflow_opts opts = { sizeof opts, 10, hear, &heard,
+                                              .timer_ns = UINT64_C(3600001234567) };
+    assert_int_equal(tally_set_overflow(set, 0, &opts, &why), TALLY_OVERFLOW_TIMER);
+    start_set(set);
+    assert_true(has_timer(opts.timer_ns));
+    tally_set_close(set);
+}
+
 struct profile {
     uint32_t buckets[16];
     uint32_t elsewhere;
@@ -326,6 +355,41 @@ TEST(samples_carry_address_data_latency_and_history)
     }
 }
 
+TEST(each_ear_is_read_in_its_own_mode)
+{
+    for (size_t i = 0; i < COUNT_OF(families); i++) {
+        simulator_boot(families[i]);
+        struct sampled sampled =
+            start_sampling(ITANIUM_OPTS(.events = i ? "DATA_EAR_TLB_VHPT,L1I_EAR_EVENTS"
+                                                    : "DATA_EAR_TLB_VHPT,INSTRUCTION_EAR_EVENTS",
+                                        .settings = "iear.mode=cache", .rings = TALLY_RING_USER),
+                           1, 0);
+        for (uint64_t walk = 1; walk <= 3; walk++)
+            simulator_run((struct step){ CODE, DATA + walk, .latency = 30, .walk = walk }, 1);
+        simulator_run((struct step){ CODE + 0x71, .fetch = 44 }, 1);
+        const struct tally_sample *sample = pull(&sampled);
+        assert_true(sample->data_address == DATA + 2 && sample->data_source.tlb == TALLY_TLB_MISS);
+        assert_false(sample->fields & TALLY_SAMPLE_LATENCY);
+        sample = pull(&sampled);
+        assert_true(sample->event == 1 && sample->address == CODE + 0x60 && sample->latency == 44);
+        assert_null(pull(&sampled));
+        close_sampled(&sampled);
+    }
+}
+
+TEST(the_ip_ear_is_the_history_of_any_sample)
+{
+    simulator_boot(MONTECITO);
+    struct sampled sampled =
+        start_sampling(ITANIUM_OPTS(.events = "cycles:u", .settings = "ipear.delay=0"), 20, 0);
+    for (uint64_t bundle = 0; bundle < 20; bundle++)
+        idle(CODE + 16 * bundle, 1);
+    const struct tally_sample *sample = pull(&sampled);
+    assert_int_equal(sample->branch_count, 16);
+    assert_true(sample->branches[15].from == CODE + 0x40 && sample->branches[15].cycles == 1);
+    close_sampled(&sampled);
+}
+
 TEST(samples_that_are_pulled_in_time_lose_nothing)
 {
     simulator_boot(ITANIUM2);
@@ -370,8 +434,11 @@ TEST_MAIN(cmocka_unit_test(each_period_brings_a_call_and_the_count_stays_exact),
           cmocka_unit_test(a_callback_may_stop_its_set),
           cmocka_unit_test(a_signal_without_a_message_does_nothing),
           cmocka_unit_test(counts_that_missed_time_are_not_shown),
+          cmocka_unit_test(a_derived_event_gets_a_timer_with_the_interval_that_was_asked_for),
           cmocka_unit_test(a_histogram_gathers_in_the_buffer_and_is_drained_at_the_stop),
           cmocka_unit_test(profiling_keeps_the_range_and_can_be_turned_on_and_off_again),
           cmocka_unit_test(samples_carry_address_data_latency_and_history),
+          cmocka_unit_test(each_ear_is_read_in_its_own_mode),
+          cmocka_unit_test(the_ip_ear_is_the_history_of_any_sample),
           cmocka_unit_test(samples_that_are_pulled_in_time_lose_nothing),
           cmocka_unit_test(a_full_buffer_is_told_and_sampling_goes_on))
