@@ -10,7 +10,8 @@
 
 /* Runs with `member` set to each number in the set, lowest first. */
 #define EACH_BIT(member, set)                                                                      \
-    for (int member = bits_next(set, -1); (member) >= 0; (member) = bits_next(set, member))
+    for (int member = bits_next(set, -1); /* NOLINT(bugprone-macro-parentheses) */                 \
+         (member) >= 0; (member) = bits_next(set, member))
 
 /* The lowest member above `after`, or -1. */
 static inline int bits_next(uint64_t set, int after)

@@ -207,8 +207,84 @@ TEST(a_schedule_takes_what_fits_and_moves_nothing)
     tally_schedule_close(schedule);
 }
 
+static const char *jumble(uint64_t *seed, const char *const *pieces, size_t count)
+{
+    const char *text = "";
+    for (uint64_t length = 1 + test_random(seed) % 9; length--;)
+        text = text_of("%s%s", text, pieces[test_random(seed) % count]);
+    return text;
+}
+
+TEST(jumbled_names_give_a_plan_or_a_message)
+{
+    static const char *const pieces[] = {
+        "cycles,",
+        "cycles",
+        "loads",
+        ",loads",
+        ",instructions",
+        "execution_event:BOGUS1",
+        ",x87_FP_uop:ALL:TAG1",
+        ",replay_event:SP_ST_RET",
+        ",snoop:BIT2",
+        ",r4c00020000030000",
+        ",r40329",
+        ":cascade",
+        ":cascade",
+        ":pebs",
+        ":u=0",
+        ":counter=16",
+        ":period=1",
+        ":thread=1",
+        ":X87_FP",
+        ":e",
+        "{",
+        "}",
+        ":",
+        "=",
+        "::",
+        " ",
+        "\xff",
+    };
+    const struct tally_pmu *pmus[] = { PMU("netburst"), PMU("p6"), PMU("p5", .taken = "CESR"),
+                                       PMU("netburst_p", .flags = TALLY_PMU_LINUX),
+                                       PMU("netburst_p", .flags = TALLY_PMU_AS_GIVEN) };
+    uint64_t seed = 6;
+    size_t planned = 0;
+    for (size_t round = 0; round < 2000; round++) {
+        const struct tally_plan *plan;
+        struct tally_error why = { 0 };
+        int status = tally_plan_make(&plan, PICK(&seed, pmus),
+                                     jumble(&seed, pieces, COUNT_OF(pieces)), &why);
+        assert_true(status == 0 ? plan->pass_count > 0 : status == why.code && *why.message);
+        planned += status == 0;
+        tally_plan_free(plan);
+    }
+    assert_true(planned > 20);
+}
+
+TEST(any_register_values_decode_to_names_that_are_known)
+{
+    const struct tally_pmu *pmu = PMU("netburst");
+    uint64_t seed = 7;
+    size_t events = 0;
+    for (size_t round = 0; round < 300; round++) {
+        const char *registers = "";
+        for (unsigned i = 0; i < 18; i++)
+            registers =
+                text_of("%s %#x=%u %#x=%u", registers, 0x360 + i, (unsigned)test_random(&seed),
+                        0x3a0 + i + (round % 2 ? 12 : 0), (unsigned)test_random(&seed) >> 3);
+        const struct tally_decoding *decoding = decoding_of(pmu, registers);
+        for (size_t i = 0; i < decoding->event_count; i++, events++)
+            assert_true(oracle_event(decoding->events[i]->name) < 45);
+    }
+    assert_true(events > 300);
+}
+
 TEST_MAIN(cmocka_unit_test(random_sets_agree_with_brute_force),
           cmocka_unit_test(random_netburst_passes_decode_to_themselves),
           cmocka_unit_test(random_p6_passes_decode_to_themselves),
           cmocka_unit_test(a_conflict_among_tagged_events_holds_as_a_list_of_its_own),
-          cmocka_unit_test(a_schedule_takes_what_fits_and_moves_nothing))
+          cmocka_unit_test(a_schedule_takes_what_fits_and_moves_nothing),
+          cmocka_unit_test(jumbled_names_give_a_plan_or_a_message),
+          cmocka_unit_test(any_register_values_decode_to_names_that_are_known))

@@ -8,11 +8,11 @@
 /* The online CPUs that the target asks for; there is at least one. */
 int registers_cpus(struct cpus *cpus, const struct target *target, struct tally_error *why);
 
-int registers_open(struct session **session, const struct target *target,
+int registers_open(struct session **opened, const struct target *target,
                    struct counter *const *counters, size_t count, struct tally_error *why);
-int registers_start(struct session *session, void *return_slot, struct tally_error *why);
-int registers_stop(struct session *session, struct tally_error *why);
-int registers_read(struct session *session, struct count *counts, struct tally_error *why);
-void registers_close(struct session *session, bool inherited);
+int registers_start(struct session *base, void *return_slot, struct tally_error *why);
+int registers_stop(struct session *base, struct tally_error *why);
+int registers_read(struct session *base, struct count *counts, struct tally_error *why);
+void registers_close(struct session *base, bool inherited);
 
 #endif

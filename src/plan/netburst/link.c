@@ -95,7 +95,7 @@ static void add_companion(const struct linker *linker, struct item *item, struct
 static void add_markers(const struct linker *linker, struct item *item, struct role *role)
 {
     const struct tally_pmu *pmu = linker->pmu;
-    int channel = bits_next(role->listens, -1);
+    int channel = __builtin_ctz(role->listens);
     EACH_BIT (other, role->listens)
         role->context.marks[other] = MARKS_CLAIMED;
     role->context.marks[channel] |= (uint8_t)role->markers;
