@@ -1,0 +1,115 @@
+/* The soft PMU as a backend: which events it takes on. */
+#include "backend/soft/session.h"
+
+#include "backend/soft/settings.h"
+#include "base/error.h"
+#include "base/text.h"
+#include "catalog/event_list.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+static bool has_pmu(const struct target *target, const char *name)
+{
+    (void)target;
+    return text_equal(name, "soft");
+}
+
+static int list(const struct target *target, struct listing *listing, struct tally_error *why)
+{
+    (void)target;
+#ifdef __x86_64__
+    return soft_events_list(listing, why);
+#else
+    (void)listing;
+    (void)why;
+    return 0;
+#endif
+}
+
+static int check_target(const struct target *target, struct tally_error *why)
+{
+    if (target->scope == TALLY_SCOPE_COMMAND)
+        return 0;
+    if (target->scope != TALLY_SCOPE_THREAD || target->pid != gettid())
+        return fail(why, TALLY_E_UNSUPPORTED,
+                    "it cannot take over threads that are already running; count a command that "
+                    "tally launches, or have each thread open a set of its own");
+    if (target->flags & TALLY_SET_INHERIT)
+        return fail(why, TALLY_E_UNSUPPORTED,
+                    "it follows new threads only in a command that tally launches; or have each "
+                    "thread open a set of its own");
+    return 0;
+}
+
+/* Every count is precise, and of user mode. */
+static int check_modifiers(const char *modifiers, uint32_t rings, struct tally_error *why)
+{
+    if (strchr(modifiers, 'k') || (!strchr(modifiers, 'u') && rings & TALLY_RING_KERNEL))
+        return fail(why, TALLY_E_UNSUPPORTED, "it sees user mode only");
+    if (modifiers[strspn(modifiers, ":upPDH")])
+        return fail(why, TALLY_E_UNSUPPORTED, "it takes no modifiers but :u and :p");
+    return 0;
+}
+
+static int check_filter(const struct target *target, const struct soft_event *event,
+                        struct tally_error *why)
+{
+    const struct soft_component *component;
+    struct soft_recipe recipe;
+    int status = soft_component_load(&component, why);
+    if (status == 0)
+        status = soft_settings_parse(&recipe, target->settings, component->engine, why);
+    if (status == 0 && recipe.filter.data.given && !soft_event_has_address(event))
+        return fail(why, TALLY_E_UNSUPPORTED,
+                    "it cannot be limited to a data range; loads, stores and their misses can");
+    return status;
+}
+
+static int probe(const struct target *target, struct counter *counter, struct tally_error *why)
+{
+    char name[EVENT_NAME_LONGEST + 1];
+    text_copy(name, sizeof name, counter->name);
+    char *pmu_end = strstr(name, "::");
+    char *end = strchrnul(pmu_end ? pmu_end + 2 : name, ':');
+    const char *modifiers = counter->name + (end - name);
+    *end = '\0';
+    struct soft_event event;
+    if (!soft_event_find(name, &event))
+        return fail(why, TALLY_E_NOT_FOUND, "there is no such event");
+    int status = check_filter(target, &event, why);
+    if (status == 0)
+        status = check_modifiers(modifiers, counter->asked_rings, why);
+    if (status == 0)
+        status = check_target(target, why);
+    if (status < 0)
+        return status;
+
+    counter->encoding = malloc(sizeof event);
+    if (!counter->encoding)
+        return fail_memory(why);
+    memcpy(counter->encoding, &event, sizeof event);
+    counter->source = TALLY_SOURCE_SOFT;
+    counter->rings = TALLY_RING_USER;
+    counter->quality = event.is_modelled ? TALLY_QUALITY_MODELLED : TALLY_QUALITY_EXACT;
+    return 0;
+}
+
+const struct backend soft_backend = {
+    .translates = true,
+    .has_pmu = has_pmu,
+    .list = list,
+    .probe = probe,
+    .open = soft_open,
+    .start = soft_start,
+    .stop = soft_stop,
+    .read = soft_read,
+    .close = soft_close,
+    .attach = soft_attach,
+    .exec = soft_exec,
+    .read_threads = soft_read_threads,
+    .sampler = &soft_backend,
+    .rewind = soft_rewind,
+    .next_record = soft_next_record,
+};

@@ -1,0 +1,136 @@
+#include "backend/soft/component.h"
+
+#include "backend/soft/failures.h"
+#include "backend/uncounted.h"
+#include "base/array.h"
+#include "base/error.h"
+
+#include <tally/tally.h>
+
+#include <dlfcn.h>
+#include <link.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/auxv.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#if defined(__x86_64__) && !defined(__ILP32__)
+
+#define FILE_NAME "libtally-soft.so"
+
+UNCOUNTED(tally_set_stop);
+UNCOUNTED(tally_set_reset);
+UNCOUNTED(tally_set_read);
+UNCOUNTED(tally_set_read_interval);
+UNCOUNTED(tally_set_read_counts);
+UNCOUNTED(tally_set_accumulate);
+UNCOUNTED(tally_set_metrics);
+extern uncounted_function __start_uncounted_functions[] __attribute__((visibility("hidden")));
+extern uncounted_function __stop_uncounted_functions[] __attribute__((visibility("hidden")));
+
+static const uncounted_function starters[] = { (uncounted_function)tally_set_start,
+                                               (uncounted_function)tally_set_resume };
+
+/* There is one engine in a process, whatever number of sets use it. */
+static struct soft_component loaded;
+static struct tally_error outcome;
+
+static bool try_folder(const char *folder, const char *below)
+{
+    char path[SOFT_PATH_SIZE];
+    snprintf(path, sizeof path, "%s%s/" FILE_NAME, folder, below);
+    return realpath(path, loaded.path);
+}
+
+static bool try_origin(void)
+{
+    Dl_info info;
+    struct link_map *object = NULL;
+    bool in_library =
+        dladdr1(&loaded, &info, (void **)&object, RTLD_DL_LINKMAP) && object && *object->l_name;
+    char origin[SOFT_PATH_SIZE];
+    if (getauxval(AT_SECURE) || !realpath(in_library ? object->l_name : "/proc/self/exe", origin))
+        return false;
+    *strrchr(origin, '/') = '\0';
+    return try_folder(origin, "") || try_folder(origin, "/../lib");
+}
+
+/* A program that has linked the static library can lie anywhere, so the build's places come last.
+ */
+static bool find_engine(void)
+{
+    const char *given = secure_getenv("TALLY_SOFT_PMU");
+    if (given && *given)
+        return realpath(given, loaded.path);
+    if (try_origin() || try_folder(INSTALLED_IN, ""))
+        return true;
+    struct stat file;
+    return !getauxval(AT_SECURE) && try_folder(BUILT_IN, "") && stat(loaded.path, &file) == 0 &&
+           (file.st_uid == geteuid() || file.st_uid == 0);
+}
+
+static bool may_write_code(void)
+{
+    void *page =
+        mmap(NULL, 1, PROT_READ | PROT_WRITE | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    return page != MAP_FAILED && munmap(page, 1) == 0;
+}
+
+static int load(struct tally_error *why)
+{
+    if (!find_engine())
+        return fail(why, TALLY_E_UNSUPPORTED,
+                    "the soft PMU is absent: " FILE_NAME " is neither beside libtally nor in "
+                    "%s; install it there, or name the file in TALLY_SOFT_PMU",
+                    INSTALLED_IN);
+    if (!may_write_code())
+        return soft_failure_error(SOFT_NO_CODE_MEMORY, why);
+    /* In a command that is being counted, the engine that does so serves this process as well. */
+    long running = syscall(SYS_arch_prctl, SOFT_ASK_FOR_ENGINE, 0);
+    if (running > 0) {
+        loaded.engine = (const struct soft_engine *)running;
+    } else {
+        void *library = dlopen(loaded.path, RTLD_NOW | RTLD_NODELETE);
+        loaded.engine = library ? dlsym(library, "tally_soft_engine") : NULL;
+    }
+    if (!loaded.engine)
+        return fail(why, TALLY_E_UNSUPPORTED, "cannot load the soft PMU: %s", dlerror());
+    if (strcmp(loaded.engine->version, TALLY_VERSION) != 0)
+        return fail(why, TALLY_E_UNSUPPORTED, "the soft PMU is of tally %s, and this is tally %s",
+                    loaded.engine->version, TALLY_VERSION);
+    size_t count =
+        ((uintptr_t)__stop_uncounted_functions - (uintptr_t)__start_uncounted_functions) /
+        sizeof(uncounted_function);
+    return soft_failure_error(loaded.engine->prepare(getauxval(AT_HWCAP2),
+                                                     __start_uncounted_functions, count, starters,
+                                                     COUNT_OF(starters)),
+                              why);
+}
+
+static void load_once(void)
+{
+    load(&outcome);
+}
+
+int soft_component_load(const struct soft_component **component, struct tally_error *why)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, load_once);
+    *component = &loaded;
+    return outcome.code ? error_copy(why, &outcome) : 0;
+}
+
+#else
+
+int soft_component_load(const struct soft_component **component, struct tally_error *why)
+{
+    *component = NULL;
+    return fail(why, TALLY_E_UNSUPPORTED, "the soft PMU is absent: it exists for x86-64 alone");
+}
+
+#endif

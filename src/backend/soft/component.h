@@ -1,0 +1,16 @@
+/* Finding and loading the engine, which happens once and only when it is used. */
+#ifndef TALLY_BACKEND_SOFT_COMPONENT_H
+#define TALLY_BACKEND_SOFT_COMPONENT_H
+
+#include "backend/soft/engine.h"
+
+#include <tally/common.h>
+
+struct soft_component {
+    const struct soft_engine *engine;
+    char path[SOFT_PATH_SIZE];
+};
+
+int soft_component_load(const struct soft_component **component, struct tally_error *why);
+
+#endif

@@ -1,0 +1,169 @@
+/* What happens when a thread comes out of the cache. Signals are blocked throughout. */
+#include "dispatch.h"
+
+#include "board.h"
+#include "glue.h"
+#include "signals.h"
+#include "syscalls.h"
+#include "trace.h"
+#include "translate.h"
+#include "watch.h"
+
+/* Makes the counters say exactly what has run. */
+static void settle(struct thread *thread, const struct cut *cut)
+{
+    uint64_t *counters = thread_counters(thread);
+    const struct block *block = cut->block;
+    if (thread->cache->is_traced) {
+        trace_drain(thread, cut);
+    } else if (block) {
+        const struct step *steps = block_steps(thread->cache, block);
+        for (uint32_t i = 0; i < block->step_count; i++)
+            counters[steps[i].vector] += (uint64_t)(i < cut->done) - cut->counted;
+        counters[CLASS_NOT_TAKEN] += !cut->counted && block->variant & VARIANT_FELL;
+    }
+}
+
+void dispatch_count(struct thread *thread, const struct block *block)
+{
+    settle(thread, &(struct cut){ .pc = block->pc + block->size, .block = block, .done = 1 });
+}
+
+void dispatch_resume(struct thread *thread, const void *host)
+{
+    thread->host = (uint64_t)host;
+    if (thread->exit != EXIT_FAULTING)
+        thread->exit = EXIT_RESUMING;
+    if (thread->cache->recipe.sampled)
+        trace_light_fuses(thread);
+    glue_resume();
+}
+
+static _Noreturn void begin_excursion(struct thread *thread, bool rescan)
+{
+    uint64_t *return_slot = (uint64_t *)thread->registers[RSP];
+    thread_counters(thread)[CLASS_NOT_TAKEN] += thread->fell;
+    thread->excursion = (struct excursion){ true, rescan, *return_slot, thread->mask };
+    *return_slot = (uint64_t)glue_returned;
+    thread->mask = UINT64_MAX;
+    dispatch_resume(thread, (const void *)thread->pc);
+}
+
+static void end_excursion(struct thread *thread)
+{
+    thread->pc = thread->excursion.return_address;
+    thread->mask = thread->excursion.mask;
+    thread->excursion.active = false;
+    if (thread->excursion.rescan) {
+        lock_take(&process.lock);
+        if (!signals_wrap())
+            thread->failure = SOFT_TOO_MANY_HANDLERS;
+        lock_release(&process.lock);
+    }
+}
+
+/* Lets the processor find that there is no code, so that the signal is the true one. */
+static _Noreturn void run_into_fault(struct thread *thread)
+{
+    board_doubt(thread, SOFT_UNREADABLE_CODE);
+    thread->exit = EXIT_FAULTING;
+    dispatch_resume(thread, (const void *)thread->pc);
+}
+
+/* `exit` is the one to link, or EXIT_INDIRECT to make a landing; any other value does neither. */
+static enum soft_failure find_block(struct thread *thread, uint32_t exit, struct block **block)
+{
+    if (thread->cache && !cache_has_room(thread->cache))
+        cache_retire(thread->cache);
+    if (thread->recipe_changed || !thread->cache || thread->cache->is_retired) {
+        enum soft_failure failure = watches_equip(thread);
+        if (failure)
+            return failure;
+        exit = EXIT_RESUMING;
+    }
+    struct cache *cache = thread->cache;
+    uint8_t variant = thread->fell ? VARIANT_FELL : 0;
+    if (thread->steps_left) {
+        thread->steps_left--;
+        variant |= VARIANT_STEP;
+        exit = EXIT_RESUMING;
+    }
+    if (exit == EXIT_INDIRECT && !cache_find(cache, thread->pc, VARIANT_LANDING))
+        exit = translate_landing(cache, thread->pc);
+    *block = cache_find(cache, thread->pc, variant);
+    enum soft_failure failure = *block ? SOFT_OK : translate(cache, thread->pc, variant, block);
+    if (!failure && exit >= FIRST_EXIT)
+        cache_link(cache, exit, *block);
+    return failure;
+}
+
+static _Noreturn void go_on(struct thread *thread, uint32_t exit)
+{
+    /* The program may have been given a handler's stub, and call it. */
+    thread->pc = signals_real_handler(thread->pc);
+    lock_take(&process.lock);
+    enum soft_failure failure = thread->failure ? thread->failure : process.abandoned;
+    bool is_wanted = !failure && (process.board || thread->watches);
+    bool rescan;
+    bool is_excursion = is_wanted && is_uncounted(thread->pc, &rescan);
+    struct block *block = NULL;
+    if (is_wanted && !is_excursion)
+        failure = find_block(thread, exit, &block);
+    lock_release(&process.lock);
+
+    if (is_excursion)
+        begin_excursion(thread, rescan);
+    if (failure == SOFT_UNREADABLE_CODE)
+        run_into_fault(thread);
+    if (failure || !block)
+        thread_leave(thread, failure);
+    dispatch_resume(thread, block_entry(thread->cache, block));
+}
+
+void dispatch_continue(struct thread *thread)
+{
+    thread->fell = false;
+    go_on(thread, EXIT_RESUMING);
+}
+
+static _Noreturn void enter_handler(struct thread *thread)
+{
+    settle(thread, &thread->cut);
+    thread_counters(thread)[CLASS_NOT_TAKEN] += thread->cut.fell;
+    thread->steps_left = 0;
+    if (thread->is_dying) {
+        trace_drain_others(thread);
+        thread_leave(thread, SOFT_OK);
+    }
+    dispatch_continue(thread);
+}
+
+void dispatch(struct thread *thread)
+{
+    uint32_t id = thread->exit;
+    if (id == EXIT_SIGNAL)
+        enter_handler(thread);
+    if (id == EXIT_RETURNED) {
+        end_excursion(thread);
+        dispatch_continue(thread);
+    }
+    struct cache *cache = thread->cache;
+    struct exit exit = id >= FIRST_EXIT ? cache->exits[id] : (struct exit){ .pc = thread->pc };
+    struct block *from = &cache->blocks[exit.block];
+    thread->pc = exit.pc;
+    thread->fell = exit.fell;
+    if (exit.kind == EXIT_STALE) {
+        lock_take(&process.lock);
+        cache_kill(cache, from);
+        lock_release(&process.lock);
+    } else if (exit.kind == EXIT_FUSE) {
+        thread->steps_left = from->step_count;
+    }
+    settle(thread, &(struct cut){ .pc = exit.pc, .fell = exit.fell });
+    /* A callback may have stopped or started sets. */
+    if (thread->recipe_changed || process.abandoned)
+        go_on(thread, EXIT_RESUMING);
+    if (exit.kind == EXIT_SYSCALL)
+        syscalls_handle(thread, from);
+    go_on(thread, exit.kind == EXIT_LINKABLE ? id : EXIT_RESUMING);
+}

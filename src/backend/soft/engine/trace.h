@@ -1,0 +1,30 @@
+/*
+ * With a data range, the model or sampling, blocks count nothing themselves: they write their
+ * addresses to the thread's trace, and all counts come from replaying that.
+ */
+#ifndef TALLY_SOFT_TRACE_H
+#define TALLY_SOFT_TRACE_H
+
+#include "cache.h"
+
+enum {
+    TRACE_FULL = 0x10000,
+    TRACE_START = TRACE_FULL - 0x8000,
+};
+
+/* Gives the thread what its cache needs. */
+enum soft_failure tracer_equip(struct thread *thread);
+void tracer_free(struct thread *thread);
+/* Keeps the thread from replaying while its watches change. */
+void tracer_hold(struct thread *thread);
+void tracer_let_go(struct thread *thread);
+
+/* Replays the calling thread's trace up to the cut, and makes the callbacks that fall due. */
+void trace_drain(struct thread *thread, const struct cut *cut);
+/* Replays another thread's whole blocks, with the process's lock held. */
+void trace_drain_other(struct thread *thread);
+/* ... and those of all others, before the process ends. This one takes the lock. */
+void trace_drain_others(const struct thread *own);
+void trace_light_fuses(struct thread *thread);
+
+#endif

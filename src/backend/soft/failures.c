@@ -1,0 +1,63 @@
+#include "backend/soft/failures.h"
+
+#include "base/error.h"
+
+static const char *const texts[SOFT_FAILURE_COUNT] = {
+    [SOFT_NO_DECODER] = "the soft PMU cannot load the Zydis library that it was built with; "
+                        "install that (Debian: libzydis4.0)",
+    [SOFT_NO_MEMORY] = "the soft PMU ran out of address space; raise 'ulimit -v'",
+    [SOFT_NO_CODE_MEMORY] = "this system forbids memory that is writable and executable, "
+                            "which the soft PMU needs",
+    [SOFT_NO_MAPS] = "the soft PMU needs /proc to tell what kind of memory code lies in; mount it",
+    [SOFT_USES_GS] = "the program uses the GS segment, which the soft PMU needs for itself",
+    [SOFT_SHADOW_STACK] = "the thread has a shadow stack, which translated code cannot keep; "
+                          "run with GLIBC_TUNABLES=glibc.cpu.hwcaps=-SHSTK",
+    [SOFT_TRANSACTION] = "the program uses transactional memory (RTM), which cannot be translated",
+    [SOFT_RESTARTABLE_SEQUENCE] =
+        "the program uses restartable sequences (rseq), which cannot be translated",
+    [SOFT_FAR_TRANSFER] = "the program makes a far or 16-bit branch or a 32-bit system call, "
+                          "which cannot be translated",
+    [SOFT_UNKNOWN_INSTRUCTION] = "the program has an instruction that the soft PMU does not know",
+    [SOFT_UNREADABLE_CODE] = "the program runs code that cannot be read, and so not translated",
+    [SOFT_DEBUGGER] = "the program is being debugged or single-stepped, so it ran on untranslated",
+    [SOFT_SECCOMP] = "the program filters its own system calls, which would hit the soft PMU's too",
+    [SOFT_TOO_MANY_HANDLERS] = "the program has more than 1024 different signal handlers",
+    [SOFT_TOO_MANY_THREADS] = "the command had more than 4096 threads at once",
+    [SOFT_FOREIGN_HANDLER] = "a signal handler may have run uncounted; install handlers before the "
+                             "start, or from the thread that is counted",
+    [SOFT_PRIVILEGED_EXEC] = "a program with set-user-ID, set-group-ID or capabilities was run, "
+                             "which cannot be done translated",
+    [SOFT_FOREIGN_EXEC] = "a program was run that is not a readable x86-64 ELF file or script",
+    [SOFT_OUT_OF_REACH] =
+        "a program was run where the soft PMU cannot follow, as after a change of "
+        "user, root or IPC namespace, or under a tight 'ulimit -v'",
+    [SOFT_NESTED] = "the command ran another command under a soft PMU of its own",
+    [SOFT_OTHER_SETTINGS] = "this thread is already counted with another filter or cache geometry, "
+                            "or with 32 events that overflow",
+    [SOFT_NO_FUNCTION] = "neither the program nor its libraries have the function that irange "
+                         "names; it may be stripped, inlined or mangled (see nm)",
+    [SOFT_NO_VARIABLE] = "neither the program nor its libraries have the variable that drange "
+                         "names; it may be stripped, thread-local or mangled (see nm)",
+};
+
+const char *soft_failure_text(enum soft_failure failure)
+{
+    return texts[failure];
+}
+
+int soft_failure_error(enum soft_failure failure, struct tally_error *why)
+{
+    switch (failure) {
+    case SOFT_OK:
+        return 0;
+    case SOFT_NO_MEMORY:
+        return fail(why, TALLY_E_NO_MEMORY, "%s", texts[failure]);
+    case SOFT_OTHER_SETTINGS:
+        return fail(why, TALLY_E_CONFLICT, "%s", texts[failure]);
+    case SOFT_NO_FUNCTION:
+    case SOFT_NO_VARIABLE:
+        return fail(why, TALLY_E_NOT_FOUND, "%s", texts[failure]);
+    default:
+        return fail(why, TALLY_E_UNSUPPORTED, "%s", texts[failure]);
+    }
+}

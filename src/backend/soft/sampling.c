@@ -1,0 +1,228 @@
+/* Overflow callbacks and sample records, from the engine's. */
+#include "backend/soft/session.h"
+
+#include "base/error.h"
+
+#include <string.h>
+
+/* The engine has no clock, so a frequency becomes a period at these rates, in events a second. */
+enum {
+    COMMON_EVENT_RATE = 400000000,
+    RARE_EVENT_RATE = 4000000,
+};
+
+static bool is_prime(uint64_t number)
+{
+    for (uint64_t factor = 2; factor * factor <= number; factor++)
+        if (number % factor == 0)
+            return false;
+    return true;
+}
+
+static uint64_t sampling_period(const struct tally_sampling_opts *opts,
+                                const struct soft_event *event)
+{
+    if (opts->period)
+        return opts->period;
+    bool is_rare = !(event->classes & ~(MODELLED_CLASSES | CLASS_BIT(CLASS_SYSTEM_CALLS)));
+    uint64_t period = (is_rare ? RARE_EVENT_RATE : COMMON_EVENT_RATE) /
+                      (opts->frequency ? opts->frequency : DEFAULT_FREQUENCY);
+    /* A prime does not fall into step with a loop. */
+    while (!period || !is_prime(period))
+        period++;
+    return period;
+}
+
+static void deliver(const struct soft_overflow *found)
+{
+    const struct soft_session *session =
+        (const struct soft_session *)((char *)found->watch - offsetof(struct soft_session, watch));
+    struct tally_overflow overflow = { .periods = found->periods,
+                                       .address = found->address,
+                                       .data_address = found->data_address,
+                                       .machine_context = found->context };
+    struct overflow_sink *sink = NULL;
+    for (uint32_t left = found->triggers; left; left &= left - 1) {
+        const struct trigger *trigger =
+            session->counters[session->triggered[__builtin_ctz(left)]]->trigger;
+        overflow.events |= trigger->bit;
+        sink = trigger->sink;
+    }
+    if (sink)
+        sink->deliver(sink, &overflow);
+}
+
+/* The classes that can bring the event nearer; a branch not taken is first of all a branch. */
+static uint64_t prompt_classes(const struct soft_event *event)
+{
+    uint64_t classes = event->classes & ~CLASS_BIT(CLASS_NOT_TAKEN);
+    return classes ? classes : CLASS_BIT(CLASS_CONDITIONAL);
+}
+
+void soft_arm(struct soft_session *session)
+{
+    const struct tally_sampling_opts *opts = session->target->sampling;
+    struct soft_sampling *sampling = &session->watch.sampling;
+    struct soft_recipe *recipe = &session->watch.recipe;
+    uint32_t fuses = 0;
+    for (size_t i = 0; i < session->counter_count; i++) {
+        struct counter *counter = session->counters[i];
+        const struct soft_event *event = soft_event_of(session, i);
+        if (!opts && !counter->trigger)
+            continue;
+        if (sampling->trigger_count == SOFT_MOST_TRIGGERS || (!opts && session->target->scope)) {
+            error_set(&counter->refusal, TALLY_E_UNSUPPORTED,
+                      "the soft PMU samples at most %d events, and calls back only in thread scope",
+                      SOFT_MOST_TRIGGERS);
+            continue;
+        }
+        session->triggered[sampling->trigger_count] = i;
+        struct soft_trigger *trigger = &sampling->triggers[sampling->trigger_count++];
+        uint64_t period = opts ? sampling_period(opts, event) : counter->trigger->period;
+        trigger->weights = event->weights;
+        trigger->period = period < INT64_MAX / 2 ? period : INT64_MAX / 2;
+        if (!opts && !(event->classes & MODELLED_CLASSES)) {
+            trigger->fuse = (uint8_t)(fuses++ % SOFT_FUSES + 1);
+            recipe->prompt_classes[trigger->fuse - 1] |= prompt_classes(event);
+        }
+    }
+    recipe->sampled = sampling->trigger_count;
+    session->watch.overflow = deliver;
+    soft_rewind(&session->base);
+    if (!opts)
+        return;
+    sampling->call_chains = opts->fields & (TALLY_SAMPLE_CALL_CHAIN | TALLY_SAMPLE_USER_STATE);
+    sampling->branches = opts->fields & TALLY_SAMPLE_BRANCHES;
+    if (opts->fields & (TALLY_SAMPLE_DATA_SOURCE | TALLY_SAMPLE_LATENCY) &&
+        session->target->chosen == TALLY_BACKEND_SOFT)
+        recipe->classes |= MODELLED_CLASSES;
+}
+
+void soft_rewind(struct session *base)
+{
+    struct soft_sampling *sampling = &((struct soft_session *)base)->watch.sampling;
+    for (uint32_t i = 0; i < sampling->trigger_count; i++)
+        sampling->triggers[i].remaining = (int64_t)sampling->triggers[i].period;
+}
+
+static void describe_access(const struct soft_sample *from, struct tally_sample *sample)
+{
+    static const struct {
+        enum tally_level level;
+        uint64_t cycles;
+    } answers[] = {
+        { TALLY_LEVEL_L1, 0 },
+        { TALLY_LEVEL_L2, L1_MISS_CYCLES },
+        { TALLY_LEVEL_L3, L1_MISS_CYCLES + L2_MISS_CYCLES },
+        { TALLY_LEVEL_DRAM, L1_MISS_CYCLES + L2_MISS_CYCLES + LLC_MISS_CYCLES },
+    };
+    size_t missed = from->levels_missed % COUNT_OF(answers);
+    sample->fields |= TALLY_SAMPLE_DATA_SOURCE | TALLY_SAMPLE_LATENCY;
+    sample->latency =
+        L1_LATENCY + answers[missed].cycles + (from->tlb_missed ? TLB_MISS_CYCLES : 0);
+    sample->data_source = (struct tally_data_source){
+        .access = from->access,
+        .level = (uint8_t)answers[missed].level,
+        .tlb = from->tlb_missed ? TALLY_TLB_MISS : TALLY_TLB_HIT,
+    };
+}
+
+static void convert_sample(struct soft_session *session, struct tally_sample *sample)
+{
+    const struct soft_sample *from = &session->record.sample;
+    const struct soft_sampling *sampling = &session->watch.sampling;
+    uint64_t wanted = session->target->sampling->fields;
+    bool is_modelled = session->watch.recipe.classes & MODELLED_CLASSES;
+    uint32_t trigger = from->trigger % SOFT_MOST_TRIGGERS;
+    *sample = (struct tally_sample){
+        .fields =
+            TALLY_SAMPLE_ADDRESS | TALLY_SAMPLE_THREAD | TALLY_SAMPLE_TIME | TALLY_SAMPLE_PERIOD,
+        .event = (uint32_t)session->triggered[trigger],
+        .flags = TALLY_SAMPLE_EXACT,
+        .ring = TALLY_RING_USER,
+        .pid = session->record.pid,
+        .tid = session->record.tid,
+        .address = from->address,
+        .time = session->latest_time,
+        .period = sampling->triggers[trigger].period,
+    };
+    if (sampling->call_chains && from->depth <= SOFT_MOST_FRAMES) {
+        sample->fields |= TALLY_SAMPLE_CALL_CHAIN;
+        sample->call_chain = from->frames;
+        sample->depth = from->depth;
+    }
+    if (from->access && wanted & TALLY_SAMPLE_DATA_ADDRESS) {
+        sample->fields |= TALLY_SAMPLE_DATA_ADDRESS;
+        sample->data_address = from->data_address;
+    }
+    if (from->access && is_modelled && wanted & (TALLY_SAMPLE_DATA_SOURCE | TALLY_SAMPLE_LATENCY))
+        describe_access(from, sample);
+    if (!sampling->branches || from->branch_count > SOFT_MOST_BRANCHES)
+        return;
+    sample->fields |= TALLY_SAMPLE_BRANCHES;
+    sample->branches = session->branches;
+    sample->branch_count = from->branch_count;
+    for (size_t i = 0; i < from->branch_count; i++) {
+        const struct soft_branch *branch = &from->branches[i];
+        uint32_t verdict =
+            branch->mispredicted ? TALLY_BRANCH_MISPREDICTED : TALLY_BRANCH_PREDICTED;
+        session->branches[i] =
+            (struct tally_branch){ branch->from, branch->to, is_modelled ? verdict : 0, 0 };
+    }
+}
+
+static void convert(struct soft_session *session, struct tally_record *record)
+{
+    struct soft_record *from = &session->record;
+    /* Two writers can take their times in the other order than their places. */
+    if (from->time > session->latest_time)
+        session->latest_time = from->time;
+    *record = (struct tally_record){ .time = session->latest_time };
+    if (from->kind == SOFT_SAMPLE) {
+        record->kind = TALLY_RECORD_SAMPLE;
+        convert_sample(session, &record->sample);
+    } else if (from->kind == SOFT_MAPPING) {
+        from->mapping.path[sizeof from->mapping.path - 1] = '\0';
+        record->kind = TALLY_RECORD_MAPPING;
+        record->mapping = (struct tally_mapping){
+            .pid = from->pid,
+            .ring = TALLY_RING_USER,
+            .start = from->mapping.range.start,
+            .size = from->mapping.range.end - from->mapping.range.start,
+            .offset = from->mapping.offset,
+            .path = from->mapping.path,
+            .executable = from->mapping.executable,
+        };
+    } else {
+        from->task.name[sizeof from->task.name - 1] = '\0';
+        record->kind = from->kind == SOFT_FORK   ? TALLY_RECORD_FORK
+                       : from->kind == SOFT_EXIT ? TALLY_RECORD_EXIT
+                                                 : TALLY_RECORD_NAME;
+        record->task = (struct tally_task){ from->pid,
+                                            from->tid,
+                                            from->task.parent_pid,
+                                            from->task.parent_tid,
+                                            from->task.name,
+                                            from->kind == SOFT_EXEC };
+    }
+}
+
+int soft_next_record(struct session *base, struct tally_record *record, struct tally_error *why)
+{
+    (void)why;
+    struct soft_session *session = (struct soft_session *)base;
+    uint64_t lost = 0;
+    if (!session->has_record)
+        session->has_record = session->engine->ring_take(session->ring, &session->record, &lost);
+    if (lost) {
+        *record = (struct tally_record){ .kind = TALLY_RECORD_LOST,
+                                         .time = session->latest_time,
+                                         .lost = lost };
+        return 1;
+    }
+    if (!session->has_record)
+        return 0;
+    session->has_record = false;
+    convert(session, record);
+    return 1;
+}

@@ -1,0 +1,216 @@
+#include "backend/soft/session.h"
+
+#include "backend/soft/failures.h"
+#include "backend/soft/settings.h"
+#include "base/clock.h"
+#include "base/error.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+static int write_recipe(struct soft_session *session, struct tally_error *why)
+{
+    struct soft_recipe *recipe = &session->watch.recipe;
+    int status = soft_settings_parse(recipe, session->target->settings, session->engine, why);
+    recipe->classes = CLASS_BIT(BASIC_CLASSES) - 1;
+    for (size_t i = 0; i < session->counter_count; i++)
+        recipe->classes |= soft_event_of(session, i)->classes;
+    soft_arm(session);
+    /* Fewer different recipes mean fewer caches. */
+    if (recipe->classes >> BASIC_CLASSES & (CLASS_BIT(STATIC_CLASSES - BASIC_CLASSES) - 1))
+        recipe->classes |= CLASS_BIT(STATIC_CLASSES) - 1;
+    if (recipe->classes & MODELLED_CLASSES) {
+        recipe->classes |= MODELLED_CLASSES;
+        soft_geometry_complete(recipe->geometry);
+    }
+    return status;
+}
+
+static int open_memory(struct soft_session *session, const char *engine_path,
+                       struct tally_error *why)
+{
+    const struct soft_engine *engine = session->engine;
+    if (session->target->scope == TALLY_SCOPE_COMMAND) {
+        int error;
+        session->board =
+            engine->board_open(&session->watch.recipe, &session->watch.sampling, engine_path,
+                               session->target->flags & TALLY_SET_PER_THREAD, &error);
+        if (!session->board) {
+            error_set_errno(why, error,
+                            "the soft PMU cannot get 300 MB of address space as System "
+                            "V shared memory (see kernel.shmmax and 'ulimit -v')");
+            return error_negative(why ? why->code : TALLY_E_SYSTEM);
+        }
+        session->ring = engine->board_ring(session->board);
+    } else if (session->target->sampling) {
+        session->ring = session->watch.ring = calloc(1, engine->ring_size);
+        if (!session->ring)
+            return fail_memory(why);
+    }
+    return 0;
+}
+
+int soft_open(struct session **result, const struct target *target, struct counter *const *counters,
+              size_t count, struct tally_error *why)
+{
+    const struct soft_component *component;
+    int status = soft_component_load(&component, why);
+    if (status < 0)
+        return status;
+    struct soft_session *session = calloc(1, sizeof *session);
+    if (!session)
+        return fail_memory(why);
+    session->engine = component->engine;
+    session->target = target;
+    session->counters = counters;
+    session->counter_count = count;
+    session->highest = calloc(count, sizeof *session->highest);
+    status = session->highest ? write_recipe(session, why) : fail_memory(why);
+    if (status == 0)
+        status = open_memory(session, component->path, why);
+    if (status < 0) {
+        soft_close(&session->base, false);
+        return status;
+    }
+    *result = &session->base;
+    return 0;
+}
+
+int soft_start(struct session *base, void *return_slot, struct tally_error *why)
+{
+    struct soft_session *session = (struct soft_session *)base;
+    if (session->target->pid != gettid())
+        return fail(why, TALLY_E_STATE, "a soft PMU set has to be started by the thread it counts");
+    if (!soft_objects_refresh(&session->objects))
+        return fail_memory(why);
+    struct soft_process process = { session->objects.list.items, session->objects.list.count };
+    int status =
+        soft_failure_error(session->engine->start(&session->watch, &process, return_slot), why);
+    if (status == 0)
+        session->started_ns = clock_now_ns();
+    return status;
+}
+
+int soft_attach(struct session *base, pid_t child, struct tally_error *why)
+{
+    (void)child;
+    (void)why;
+    ((struct soft_session *)base)->started_ns = clock_now_ns();
+    return 0;
+}
+
+int soft_exec(struct session *base, const char *path, char *const *argv, char *const *envp)
+{
+    const struct soft_session *session = (struct soft_session *)base;
+    return session->engine->exec(session->board, path, argv, envp);
+}
+
+static uint64_t elapsed(const struct soft_session *session)
+{
+    return session->earlier_ns + (session->started_ns ? clock_now_ns() - session->started_ns : 0);
+}
+
+int soft_stop(struct session *base, struct tally_error *why)
+{
+    (void)why;
+    struct soft_session *session = (struct soft_session *)base;
+    session->earlier_ns = elapsed(session);
+    session->started_ns = 0;
+    /* Children of a command may live on, and count on. */
+    if (session->board)
+        session->watch.failure =
+            session->engine->board_read(session->board, &session->watch.settled);
+    else
+        session->engine->stop(&session->watch);
+    return 0;
+}
+
+static enum soft_failure read_totals(struct soft_session *session, struct soft_totals *totals)
+{
+    if (session->board && session->started_ns)
+        return session->engine->board_read(session->board, totals);
+    session->engine->read(&session->watch, totals);
+    return session->watch.failure;
+}
+
+static void fill_counts(const struct soft_session *session, const struct soft_totals *totals,
+                        enum soft_failure failure, struct count *counts)
+{
+    uint64_t time = elapsed(session);
+    for (size_t i = 0; i < session->counter_count; i++) {
+        counts[i] = (struct count){ soft_event_value(soft_event_of(session, i), totals), time, time,
+                                    soft_failure_text(failure) };
+        if (session->counters[i]->refusal.code)
+            counts[i] = (struct count){ 0 };
+    }
+}
+
+int soft_read(struct session *base, struct count *counts, struct tally_error *why)
+{
+    (void)why;
+    struct soft_session *session = (struct soft_session *)base;
+    struct soft_totals totals;
+    enum soft_failure failure = read_totals(session, &totals);
+    fill_counts(session, &totals, failure, counts);
+    /* Seen from outside, a running thread's counts can be ahead by a part of one block. */
+    for (size_t i = 0; i < session->counter_count; i++) {
+        if ((int64_t)(counts[i].value - session->highest[i]) > 0)
+            session->highest[i] = counts[i].value;
+        counts[i].value = session->highest[i];
+    }
+    return 0;
+}
+
+static bool add_row(struct soft_session *session, const struct soft_thread_row *row,
+                    enum soft_failure failure)
+{
+    struct tally_thread thread = { .pid = row->pid, .tid = row->tid };
+    memcpy(thread.comm, row->name, sizeof thread.comm - 1);
+    size_t used = session->threads.count * session->counter_count;
+    if (!array_reserve(&session->thread_counts, used + session->counter_count) ||
+        !array_push(&session->threads, thread))
+        return false;
+    fill_counts(session, &row->totals, failure, session->thread_counts.items + used);
+    return true;
+}
+
+int soft_read_threads(struct session *base, struct thread_counts *result, struct tally_error *why)
+{
+    struct soft_session *session = (struct soft_session *)base;
+    session->threads.count = 0;
+    /* What is in the total and in no row belongs to the threads past the board's last row. */
+    struct soft_thread_row rest = { 0 };
+    enum soft_failure failure = read_totals(session, &rest.totals);
+    struct soft_thread_row row;
+    size_t index = 0;
+    for (; session->board && session->engine->board_thread(session->board, index, &row); index++) {
+        if (!row.tid)
+            continue;
+        if (!add_row(session, &row, failure))
+            return fail_memory(why);
+        for (size_t i = 0; i < CLASS_COUNT; i++)
+            rest.totals.of[i] -= row.totals.of[i];
+    }
+    if (index == SOFT_MOST_ROWS && (int64_t)rest.totals.of[CLASS_INSTRUCTIONS] > 0 &&
+        !add_row(session, &rest, failure))
+        return fail_memory(why);
+    *result = (struct thread_counts){ session->threads.items, session->thread_counts.items,
+                                      session->threads.count };
+    return 0;
+}
+
+void soft_close(struct session *base, bool inherited)
+{
+    struct soft_session *session = (struct soft_session *)base;
+    if (session->board)
+        session->engine->board_close(session->board, inherited);
+    else if (session->watch.thread)
+        session->engine->stop(&session->watch);
+    free(session->watch.ring);
+    free(session->objects.list.items);
+    free(session->threads.items);
+    free(session->thread_counts.items);
+    free(session->highest);
+    free(session);
+}

@@ -1,0 +1,55 @@
+/* A session on the soft PMU: a watch on one thread, or a command's board. */
+#ifndef TALLY_BACKEND_SOFT_SESSION_H
+#define TALLY_BACKEND_SOFT_SESSION_H
+
+#include "backend/sampling.h"
+#include "backend/soft/component.h"
+#include "backend/soft/events.h"
+#include "backend/soft/objects.h"
+
+struct soft_session {
+    struct session base;
+    const struct soft_engine *engine;
+    const struct target *target;
+    struct counter *const *counters;
+    size_t counter_count;
+    uint64_t *highest; /* each counter's value, which must never go back */
+    uint64_t earlier_ns;
+    uint64_t started_ns; /* 0 while it is stopped */
+
+    struct soft_watch watch; /* a command uses its recipe, sampling and results */
+    struct soft_objects objects;
+    struct board *board;
+    ARRAY(struct tally_thread) threads;
+    ARRAY(struct count) thread_counts;
+
+    size_t triggered[SOFT_MOST_TRIGGERS]; /* each trigger's counter */
+    struct soft_ring *ring;
+    struct soft_record record;
+    bool has_record; /* it waits behind a report of lost ones */
+    uint64_t latest_time;
+    struct tally_branch branches[SOFT_MOST_BRANCHES];
+};
+
+static inline const struct soft_event *soft_event_of(const struct soft_session *session, size_t i)
+{
+    return session->counters[i]->encoding;
+}
+
+int soft_open(struct session **session, const struct target *target,
+              struct counter *const *counters, size_t count, struct tally_error *why);
+int soft_start(struct session *session, void *return_slot, struct tally_error *why);
+int soft_stop(struct session *session, struct tally_error *why);
+int soft_read(struct session *session, struct count *counts, struct tally_error *why);
+void soft_close(struct session *session, bool inherited);
+int soft_attach(struct session *session, pid_t child, struct tally_error *why);
+int soft_exec(struct session *session, const char *path, char *const *argv, char *const *envp);
+int soft_read_threads(struct session *session, struct thread_counts *result,
+                      struct tally_error *why);
+
+/* From sampling.c. The first gives the counters that overflow or are sampled their triggers. */
+void soft_arm(struct soft_session *session);
+void soft_rewind(struct session *session);
+int soft_next_record(struct session *session, struct tally_record *record, struct tally_error *why);
+
+#endif

@@ -1,0 +1,16 @@
+/* A set's settings, as the engine's recipe. */
+#ifndef TALLY_BACKEND_SOFT_SETTINGS_H
+#define TALLY_BACKEND_SOFT_SETTINGS_H
+
+#include "backend/soft/engine.h"
+
+#include <tally/common.h>
+
+/* Fills in the filter, the size of the code cache and the geometry that is given; zeroes the rest.
+ */
+int soft_settings_parse(struct soft_recipe *recipe, const char *settings,
+                        const struct soft_engine *engine, struct tally_error *why);
+/* Gives this machine's geometry to the caches and TLBs that have none. */
+void soft_geometry_complete(struct soft_geometry geometry[STORE_COUNT]);
+
+#endif
