@@ -3,8 +3,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-/* An outlier is this many standard deviations from the median, and this share of it. */
-#define OUTLYING_DEVIATIONS 3.5
+/* An outlier lies at least this share of the median away from it. */
 #define OUTLYING_SHARE 0.05
 /* A normal distribution's standard deviation, in median distances from its median. */
 #define DEVIATION_PER_MEDIAN_DISTANCE 1.4826
@@ -49,7 +48,9 @@ static void find_outliers(struct spread *spread, const struct point *sorted, boo
     double deviation = DEVIATION_PER_MEDIAN_DISTANCE * median_distance(walk, spread->ranks);
     if (has_chance)
         deviation = fmax(deviation, sqrt(fabs(spread->median) + 1));
-    double limit = fmax(OUTLYING_DEVIATIONS * deviation, OUTLYING_SHARE * fabs(spread->median));
+    /* 3.5 deviations among 4 ranks and 5.3 among 10,000, so that size alone yields no outliers. */
+    double deviations = sqrt(2 * log(100 * (double)spread->ranks));
+    double limit = fmax(deviations * deviation, OUTLYING_SHARE * fabs(spread->median));
     for (; spread->outlier_count < spread->ranks; spread->outlier_count++) {
         const struct point *point = farthest(&walk);
         if (fabs(point->value - spread->median) <= limit)

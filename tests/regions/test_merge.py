@@ -78,7 +78,7 @@ def test_every_format_has_the_same_figures(tmp_path):
     line = named(list(csv.DictReader(lines)), "ticks")
     assert {key: int(line[key]) for key in figures} == figures and line["outliers"] == "2"
     table = tally("merge", tmp_path).stdout
-    assert re.search(r"ticks +7,000 +990 +1,750 +4,000 +128.6% +2\n", table)
+    assert re.search(r"ticks +7,000 +990 +1,750 +4,000 +2 +128.6% +2\n", table)
 
 
 @pytest.mark.parametrize("seed", range(6))

@@ -3,6 +3,7 @@
 
 #include "output/safe_text.h"
 
+#include <ctype.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -87,7 +88,7 @@ static struct grid grid_of(const struct comparison *comparison, struct footnotes
 
 static void print_level(const struct comparison *comparison, FILE *file)
 {
-    fprintf(file, "The intervals hold together with %g%% confidence.\n",
+    fprintf(file, "All intervals hold at once, with %g%% confidence.\n",
             100 * comparison->confidence);
 }
 
@@ -141,7 +142,12 @@ static bool is_plain(const char *text)
 {
     static const char allowed[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
                                   "0123456789 .,;%+-'()[]/=±µ";
-    return !text[strspn(text, allowed)] && !strstr(text, "](") && !strstr(text, "www.");
+    const char *at = text + strspn(text, allowed);
+    /* An underscore within a word is no emphasis. */
+    while (*at == '_' && at > text && isalnum((unsigned char)at[-1]) &&
+           isalnum((unsigned char)at[1]))
+        at += 1 + strspn(at + 1, allowed);
+    return !*at && !strstr(text, "](") && !strstr(text, "www.");
 }
 
 static void print_prose(FILE *file, const char *text, bool in_table)

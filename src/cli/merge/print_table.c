@@ -12,10 +12,12 @@ enum {
 };
 
 static const struct grid_column columns[] = {
-    { "region", false }, { "event", false },    { "ranks", true },
-    { "total", true },   { "min", true },       { "mean", true },
-    { "max", true },     { "imbalance", true }, { "outlying ranks", false },
-    { NULL, false },     { NULL, false },
+    { "region", false },   { "event", false },
+    { "ranks", true },     { "total", true },
+    { "min", true },       { "mean", true },
+    { "max", true },       { "at rank", true },
+    { "imbalance", true }, { "outlying ranks", false },
+    { NULL, false },       { NULL, false },
 };
 
 const char *merge_missing_text(struct merge *merge)
@@ -61,6 +63,9 @@ static void add_row(struct grid *grid, struct merge *merge, const struct merged_
     grid_amount(grid, STYLE_PLAIN, spread->least.value, row->marks.unit);
     grid_amount(grid, STYLE_PLAIN, spread->mean, row->marks.unit);
     grid_amount(grid, STYLE_PLAIN, spread->most.value, row->marks.unit);
+    grid_text(grid, STYLE_DIM,
+              spread->most.value > spread->least.value ? number_count(spread->most.rank).text
+                                                       : NULL);
     enum style style = spread->outlier_count ? STYLE_BAD : STYLE_PLAIN;
     if (isnan(spread->imbalance))
         grid_text(grid, style, NULL);

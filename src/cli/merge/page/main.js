@@ -68,7 +68,8 @@ function drawStrip(parent, row, scale) {
     cell.dataset.rank = rank;
     cell.title = describe(row, rank, value);
     cell.style.left = `${(100 * Math.floor(rank / data.ranks_per_column)) / columns}%`;
-    cell.style.width = `${100 / columns}%`;
+    // Half a pixel more closes the seams that rounding leaves.
+    cell.style.width = `calc(${100 / columns}% + 0.5px)`;
     cell.style.background = `color-mix(in oklab, var(--${share < 0 ? "low" : "high"}) ` +
       `${Math.min(100, 100 * Math.abs(share)).toFixed(0)}%, var(--even))`;
   }
@@ -83,9 +84,9 @@ function drawStrip(parent, row, scale) {
 }
 
 function outliersOf(row) {
-  const listed = row.outliers.slice(0, 4).map((o) => o.rank + (o.value < row.median ? " (low)" : ""));
+  const listed = row.outliers.slice(0, 2).map((o) => o.rank + (o.value < row.median ? " (low)" : ""));
   const rest = row.outlier_count - listed.length;
-  return listed.join(", ") + (rest ? ` and ${rest} more` : "");
+  return listed.join(", ") + (rest ? ` +${rest}` : "");
 }
 
 function draw(views) {
@@ -108,13 +109,13 @@ function draw(views) {
     for (const key of ["total", "min", "mean", "max"]) add(line, "td", amount(row[key], row.unit));
     const style = row.outlier_count ? "outlying" : "";
     add(line, "td", row.imbalance === null ? "" : `${(100 * row.imbalance).toFixed(1)}%`, style);
-    add(line, "td", outliersOf(row), style);
+    add(line, "td", outliersOf(row), style).title = row.outliers.map((o) => o.rank).join(", ");
   }
 }
 
 function drawAxis() {
   const axis = add(byId("axis"), "div");
-  const step = Math.ceil(columns / 8);
+  const step = Math.ceil(columns / (columns <= 6 ? 6 : 4));
   for (let column = 0; column < columns && (step === 1 || column + step / 2 < columns); column += step) {
     const rank = column * data.ranks_per_column;
     add(axis, "span", rank ? String(rank) : "Rank 0").style.left = `${(100 * column) / columns}%`;
