@@ -169,7 +169,8 @@ static void find_data(struct file *file, struct input *input)
     if (!file->data.size) {
         input->end = UINT64_MAX;
         error_set(&cause, TALLY_E_DAMAGED,
-                  "the recording was never finished; its recorder was killed or is still running");
+                  "the recording was never finished; its recorder was killed, ran out of disk or "
+                  "is still running");
         reader_note_damage(file->reader, file->reader->name, file->size, &cause);
         return;
     }

@@ -118,8 +118,15 @@ static Elf *debug_file_by_link(const struct tally_symbols *symbols, const char *
     return NULL;
 }
 
+static bool is_from_other_host(const struct tally_symbols *symbols)
+{
+    const struct tally_origin *origin = symbols->opts.origin;
+    struct utsname here;
+    return origin && origin->host && uname(&here) == 0 && strcmp(origin->host, here.nodename) != 0;
+}
+
 /* What shows that the file at the path is not the one that was recorded, or NULL. */
-static const char *sign_of_change(const struct tally_symbols *symbols, const struct binary *binary,
+static const char *sign_of_change(struct tally_symbols *symbols, const struct binary *binary,
                                   const char *path, Elf *elf)
 {
     if (binary->build_id.size) {
@@ -130,8 +137,17 @@ static const char *sign_of_change(const struct tally_symbols *symbols, const str
     struct stat status;
     if (symbols->opts.root || stat(path, &status) < 0)
         return NULL;
-    if (binary->inode && binary->device == status.st_dev && binary->inode != status.st_ino)
-        return "another file has taken its place";
+    /* An overlay file system may show other numbers than the kernel recorded. */
+    bool elsewhere = is_from_other_host(symbols);
+    if (binary->inode && binary->inode != status.st_ino) {
+        if (elsewhere)
+            return "that was another machine's file; if they are the same, give --symfs /";
+        if (binary->device == status.st_dev)
+            return "another file has taken its place";
+    }
+    if (!binary->inode && elsewhere)
+        symbols_note(symbols, "the recording is another machine's and lacks build ids, so names "
+                              "are right only if the files here are the same");
     const struct tally_origin *origin = symbols->opts.origin;
     if (origin && origin->written_ns && modified_ns(&status) > origin->written_ns)
         return "it was written later";

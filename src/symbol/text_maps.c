@@ -14,13 +14,13 @@ typedef void line_reader(struct tally_symbols *symbols, char *line, struct symta
 static bool read_lines(struct tally_symbols *symbols, const char *path, line_reader *read_line,
                        struct symtab *table)
 {
-    struct stat status;
-    FILE *file = stat(path, &status) == 0 && S_ISREG(status.st_mode) ? fopen(path, "re") : NULL;
+    static const char byte_order_mark[] = "\xef\xbb\xbf";
+    FILE *file = fopen(path, "re");
     if (!file)
         return false;
     char *line = NULL;
     for (size_t size = 0; getline(&line, &size, file) > 0;)
-        read_line(symbols, line, table);
+        read_line(symbols, line + (text_starts(line, byte_order_mark) ? 3 : 0), table);
     free(line);
     fclose(file);
     return true;
@@ -93,6 +93,9 @@ void jit_map_load(struct tally_symbols *symbols, struct binary *binary)
 {
     char path[PATH_MAX];
     snprintf(path, sizeof path, "%s%s", symbols->opts.root ? symbols->opts.root : "", binary->path);
-    binary->missing = !read_lines(symbols, path, read_jit_line, &binary->symtab);
+    /* Anyone can make files in /tmp, and a pipe there would never end. */
+    struct stat status;
+    binary->missing = stat(path, &status) < 0 || !S_ISREG(status.st_mode) ||
+                      !read_lines(symbols, path, read_jit_line, &binary->symtab);
     symtab_finish(&binary->symtab, true);
 }

@@ -1,5 +1,6 @@
 """Fresh recordings by perf: names, lines, inlined frames and unwinding."""
 
+import random
 import re
 import shutil
 from collections import Counter
@@ -202,6 +203,32 @@ def test_a_changed_binary_is_named_and_not_misread(tmp_path, flags):
     assert table("symbol", "--symfs", tmp_path / "root", path)["leaf"] == 62
     program.unlink()
     assert f"no names from {program}" in tally("report", path).stderr
+
+
+def test_another_machines_file_of_the_same_name_is_not_misread(program, tmp_path):
+    made = pd.Recording()
+    identity = made.pack("IIQQII", 0, 0, program.stat().st_ino + 1, 0, 5, 2)
+    place = made.pack("iiQQQ", 1, 1, 0, 1 << 20, 0)
+    made.add_with_id(10, place + identity + pd.padded(str(program)), 1, None, pd.USER)
+    made.sample(int(re.search(r"(\w+) t leaf", run("nm", program).stdout)[1], 16))
+    path = made.save(tmp_path / "data")
+    assert table("symbol", path) == {None: 1}
+    assert "another machine's file" in tally("report", path).stderr
+    assert table("symbol", "--symfs", "/", path) == {"leaf": 1}
+
+
+def test_a_spoilt_binary_never_crashes_a_report(tmp_path):
+    program = build(tmp_path)
+    path = record(tmp_path / "data", *EVERY_FAULT, *STACK_COPIES, program)
+    copy = tmp_path / "root" / program.relative_to("/")
+    copy.parent.mkdir(parents=True)
+    chance = random.Random(3)
+    for turn in range(25):
+        data = bytearray(program.read_bytes())
+        for _ in range(1 + 2 * turn):
+            data[chance.randrange(len(data))] = chance.choice([0, 255, chance.randrange(256)])
+        copy.write_bytes(data)
+        assert sum(folded("--by", "line", "--symfs", tmp_path / "root", path).values()) > 126, turn
 
 
 def test_cxx_and_rust_names_and_stubs(tmp_path):

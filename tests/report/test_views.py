@@ -247,7 +247,8 @@ def test_kernel_frames_take_names_from_kallsyms(tmp_path):
     def boot_at(start):
         lines = [(start, "T _text"), (start + 0x100, "T entry"), (start + 0x200, "t after")]
         lines.append((module, "t play\t[snd_pcm]"))
-        (tmp_path / "kallsyms").write_text("".join(f"{at:x} {rest}\r\n" for at, rest in lines))
+        saved = "".join(f"{at:X}  {rest}\r\n" for at, rest in lines)
+        (tmp_path / "kallsyms").write_text(saved, encoding="utf-8-sig")
 
     boot_at(text)
     assert folded(*argv) == {"app;main;entry;play": 1}
