@@ -99,14 +99,20 @@ struct binary *binary_of_mapping(struct tally_symbols *symbols, const struct tal
     return binary;
 }
 
+void binary_open(struct tally_symbols *symbols, struct binary *binary)
+{
+    if (!binary->located && (binary->kind == BINARY_FILE || binary->kind == BINARY_VDSO))
+        binary_locate(symbols, binary);
+    binary->located = true;
+}
+
 void binary_load(struct tally_symbols *symbols, struct binary *binary)
 {
     if (binary->loaded)
         return;
     binary->loaded = true;
-    if (binary->kind == BINARY_FILE || binary->kind == BINARY_VDSO)
-        binary_locate(symbols, binary);
-    else if (binary->kind == BINARY_JIT)
+    binary_open(symbols, binary);
+    if (binary->kind == BINARY_JIT)
         jit_map_load(symbols, binary);
     else if ((binary->kind == BINARY_KERNEL || binary->kind == BINARY_MODULE) &&
              !symbols->kernel.loaded)

@@ -42,3 +42,17 @@ void symbols_stack(struct tally_symbols *symbols, const struct thread *thread,
         push_chain(symbols, thread->process->space, sample->call_chain, user_from, sample->depth,
                    !in_user || !repeats_sample(sample, user_from));
 }
+
+size_t symbols_unwind(struct tally_symbols *symbols, const struct tally_sample *sample,
+                      const uint64_t **chain)
+{
+    symbols->stack.count = 0;
+    unwind_callers(symbols, symbols_thread(symbols, sample)->process->space, &sample->user, true);
+    *chain = symbols->unwound.items;
+    for (size_t i = 0; i < symbols->stack.count; i++) {
+        const struct binary *binary = symbols->stack.items[i]->binary;
+        if (binary->kind == BINARY_FILE && !binary->image)
+            return 0;
+    }
+    return symbols->unwound.count;
+}

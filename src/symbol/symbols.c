@@ -110,6 +110,7 @@ void tally_symbols_close(struct tally_symbols *symbols)
     free(symbols->functions.items);
     free(symbols->sites.items);
     free(symbols->stack.items);
+    free(symbols->unwound.items);
     free(symbols->public_frames.items);
     free(symbols->notes.items);
     interner_free(&symbols->binary_keys);

@@ -36,6 +36,7 @@ struct binary {
     uint64_t inode;
     uint32_t number;
 
+    bool located;
     bool loaded;
     bool missing; /* its file was needed, and is not here */
     struct image *image;
@@ -126,6 +127,7 @@ struct tally_symbols {
 
     ARRAY(struct site *) stack;
     ARRAY(struct tally_frame) public_frames;
+    ARRAY(uint64_t) unwound; /* the last copy of a stack, as the kernel would give its chain */
     uint64_t stacks_unwound;
     uint64_t stacks_cut; /* deeper than their copy */
     ARRAY(const char *) notes;
@@ -174,6 +176,11 @@ static inline struct site *symbols_site(struct tally_symbols *symbols, const str
 /* stack.c: fills symbols->stack, innermost first. A caller's site lies inside its call. */
 void symbols_stack(struct tally_symbols *symbols, const struct thread *thread,
                    const struct tally_sample *sample);
+
+/* The user-mode call chain in a sample's copy of the stack, until the next call. Reads no names.
+ * Returns its depth, or 0 if that takes a file which is not here. */
+size_t symbols_unwind(struct tally_symbols *symbols, const struct tally_sample *sample,
+                      const uint64_t **chain);
 
 /* symbols.c: the one copy of a text, and a sentence for tally_symbols_note. */
 const char *symbols_text(struct tally_symbols *symbols, const char *text);

@@ -121,7 +121,7 @@ static const struct unwind_rules *rules_of(struct tally_symbols *symbols, struct
 {
     if (site->rules)
         return site->rules;
-    binary_load(symbols, site->binary);
+    binary_open(symbols, site->binary);
     struct image *image = site->binary->image;
     uint64_t address;
     Dwarf_Frame *frame = NULL;
@@ -221,6 +221,7 @@ void unwind_callers(struct tally_symbols *symbols, const struct space *space,
 {
     const struct architecture *architecture = architecture_of(symbols, user);
     struct machine_state state = { .user = user };
+    symbols->unwound.count = 0;
     if (!architecture)
         symbols_note(symbols, "copies of the stack are unwound for x86 and arm64 only");
     if (!architecture || !begin(&state, architecture))
@@ -228,6 +229,7 @@ void unwind_callers(struct tally_symbols *symbols, const struct space *space,
     struct site *site = symbols_site(symbols, space, state.pc);
     if (with_innermost)
         symbols_push_site(symbols, site);
+    symbols->arena.exhausted |= !array_push(&symbols->unwound, state.pc);
 
     bool interrupted = true;
     for (size_t depth = 0; depth < MOST_UNWOUND_FRAMES; depth++) {
@@ -240,6 +242,7 @@ void unwind_callers(struct tally_symbols *symbols, const struct space *space,
         if (site == &symbols->no_site)
             break;
         symbols_push_site(symbols, site);
+        symbols->arena.exhausted |= !array_push(&symbols->unwound, state.pc + interrupted);
     }
     symbols->stacks_unwound++;
     symbols->stacks_cut += state.ran_past_copy;

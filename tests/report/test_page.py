@@ -138,7 +138,7 @@ def test_branches_and_memory_get_tabs(browser, show, tmp_path):
     show(made.as_file())
     assert texts(browser, "#tabs button") == ["Functions", "Branches", "Latency"]
     find(browser, "#tabs button:last-child").click()
-    assert texts(browser, "td") == ["100.00%", "1", "70", "70", "64"]
+    assert texts(browser, "td") == ["64", "100.00%", "1", "70", "70", ""]
 
 
 def test_partial_and_empty_recordings_say_so(browser, show, app):

@@ -28,10 +28,15 @@ class Grid {
   show(sheet) {
     const columns = (sheet?.columns ?? []).map((column, index) => ({ ...column, index }));
     const plain = columns.filter((column) => column.type !== "flag");
-    this.columns = [...plain.filter((column) => !column.key), ...plain.filter((column) => column.key)];
+    const keys = plain.filter((column) => column.key);
+    const measures = plain.filter((column) => !column.key);
+    // A scale as the last key makes a histogram: the scale leads, and a long bar ends the row.
+    this.bar = keys.at(-1)?.type === "count" && measures.find((column) => column.type === "percent");
+    this.columns = this.bar ? [...keys, ...measures] : [...measures, ...keys];
     this.flags = columns.filter((column) => column.type === "flag");
     this.rows = [...(sheet?.rows ?? [])];
     this.count = sheet?.count ?? 0;
+    this.longest = this.bar && this.rows.reduce((most, values) => Math.max(most, values[this.bar.index]), 0);
     this.sorted = null;
     // By their totals, the functions at the top would always be main and its callers.
     const self = plain.find((column) => column.name === "self_share");
@@ -85,6 +90,10 @@ class Grid {
     row.append(...this.columns.map((column) => this.cell(column, values[column.index])));
     for (const flag of this.flags)
       if (values[flag.index]) row.lastChild.append(element("span", ` (${flag.name})`, "mark"));
+    if (this.longest) {
+      const bar = row.appendChild(element("td", "", "percent"));
+      bar.style.setProperty("--share", `${(100 * values[this.bar.index]) / this.longest}%`);
+    }
     return row;
   }
 
