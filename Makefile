@@ -9,7 +9,7 @@ export TALLY_BUILD := $(abspath $(BUILD))
 configure = cmake -S . -B $(BUILD) -G Ninja --log-level=WARNING $(CMAKE_FLAGS)
 build = cmake --build $(BUILD) --target
 
-.PHONY: all demo test test-sanitized test-pmu test-install bench lint install package clean
+.PHONY: all demo test test-papi test-sanitized test-pmu test-install bench lint install package clean
 
 all:
 	@scripts/need --check build
@@ -35,6 +35,12 @@ test-sanitized:
 test-pmu:
 	@scripts/need --install build pmu
 	@scripts/emulate test $(CMAKE_FLAGS)
+
+test-papi:
+	@scripts/need --install build papi
+	@$(configure)
+	@$(build) all
+	$(PYTHON) scripts/papi_suite.py
 
 # ONLY=FOLDER chooses among those of bench/.
 bench:

@@ -1,0 +1,207 @@
+"""Builds the tests of Debian's papi-examples against tally and runs them on the soft PMU.
+
+usage: papi_suite.py [NAME...]    a name is as in the results, or a pattern: 'ctests/overflow*'
+
+It fails if a test crashes or runs too long, if one that does not pass here passes on PAPI or has
+no reason in docs/papi.md, or if too few pass.
+"""
+
+import fnmatch
+import os
+import re
+import shutil
+import signal
+import subprocess
+import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Sequence, Union
+
+ROOT = Path(__file__).resolve().parents[1]
+BUILD = Path(os.environ.get("TALLY_BUILD", ROOT / "build")).resolve()
+EXAMPLES = Path("/usr/share/doc/papi-examples/examples")
+WORK = BUILD / "papi-suite"
+CORES = len(os.sched_getaffinity(0))
+
+FEWEST_C_PASSES = 90
+LONGEST_SECONDS = 90
+# What each folder's own Makefile optimises with.
+FOLDERS = {"ctests": "-O1", "validation_tests": "-O2", "ftests": "-O1", "testlib": "-O1"}
+# Programs that tests start, and that are no tests themselves.
+COMPANIONS = ["ctests/attach_target", "ctests/burn"]
+
+INCLUDES = [
+    f"-I{folder}"
+    for folder in (
+        ROOT / "include/tally/papi",
+        BUILD / "include",
+        EXAMPLES / "testlib",
+        EXAMPLES / "validation_tests",
+    )
+]
+ON_TALLY = [f"-L{BUILD}", f"-Wl,-rpath,{BUILD}", "-ltally-papi"]
+ON_PAPI = ["-lpapi"]
+
+Word = Union[str, Path]
+
+
+@dataclass(frozen=True)
+class Result:
+    name: str
+    verdict: str
+    seconds: float = 0
+
+
+def name_of(source: Path) -> str:
+    return f"{source.parent.name}/{source.stem}"
+
+
+def succeeds(command: Sequence[Word], log: Path) -> bool:
+    with log.open("a") as output:
+        return subprocess.run(command, stdout=output, stderr=output).returncode == 0
+
+
+def compiler(source: Path) -> list[str]:
+    fortran = ["gfortran", "-ffixed-line-length-none", "-fallow-argument-mismatch", "-Dlinux"]
+    openmp = ["-fopenmp"] if "omp_" in source.read_text(errors="replace").lower() else []
+    return (fortran if source.suffix == ".F" else ["cc"]) + ["-w", "-pthread"] + openmp
+
+
+def compile_source(source: Path) -> bool:
+    target = WORK / name_of(source)
+    command = [*compiler(source), FOLDERS[source.parent.name], *INCLUDES, "-c"]
+    return succeeds([*command, source, "-o", f"{target}.o"], target.with_suffix(".log"))
+
+
+def is_program(source: Path) -> bool:
+    entry = r"(?im)^\s+program\s" if source.suffix == ".F" else r"\bmain\s*\("
+    return re.search(entry, source.read_text(errors="replace")) is not None
+
+
+def link(source: Path, library: list[str], suffix: str = "") -> bool:
+    """Two folders have a do_flops, so a validation test looks among its own helpers first."""
+    target = WORK / name_of(source)
+    order = [source.parent.name, "testlib", "validation_tests", "testlib"]
+    helpers = [WORK / f"{folder}.a" for folder in order]
+    command: list[Word] = [*compiler(source), f"{target}.o", *helpers, *library, "-lm", "-ldl"]
+    return succeeds([*command, "-o", f"{target}{suffix}"], target.with_suffix(".log"))
+
+
+def run(name: str, suffix: str = "") -> Result:
+    """A failed attach leaves a stopped child behind, so the whole group is ended."""
+    program = WORK / f"{name}{suffix}"
+    log = WORK / f"{name}{suffix}.out"
+    environment = {
+        **os.environ,
+        "TALLY_BACKEND": "soft",
+        "PATH": f"{program.parent}:{os.environ['PATH']}",
+    }
+    start = time.monotonic()
+    with log.open("w") as output:
+        child = subprocess.Popen(
+            [program, "TESTS_QUIET"],
+            cwd=program.parent,
+            env=environment,
+            stdin=subprocess.DEVNULL,
+            stdout=output,
+            stderr=output,
+            start_new_session=True,
+        )
+    try:
+        status = child.wait(LONGEST_SECONDS)
+    except subprocess.TimeoutExpired:
+        status = None
+    try:
+        os.killpg(child.pid, signal.SIGKILL)
+    except ProcessLookupError:
+        pass
+    child.wait()
+    return Result(name, verdict_of(status, log), time.monotonic() - start)
+
+
+def verdict_of(status: Union[int, None], log: Path) -> str:
+    """A skipped test exits 0 too, so its words decide."""
+    if status is None or status < 0:
+        return "timed out" if status is None else "crashed"
+    text = log.read_text(errors="replace")
+    if status or "FAILED" in text:
+        return "failed"
+    return "skipped" if "SKIPPED" in text else "passed" if "PASSED" in text else "silent"
+
+
+def build(programs: list[Path], helpers: list[Path]) -> list[Path]:
+    shutil.rmtree(WORK, ignore_errors=True)
+    for folder in FOLDERS:
+        (WORK / folder).mkdir(parents=True)
+    with ThreadPoolExecutor(CORES) as pool:
+        compiled = [s for s, done in zip(helpers, pool.map(compile_source, helpers)) if done]
+        for folder in FOLDERS:
+            objects = [f"{WORK / name_of(s)}.o" for s in compiled if s.parent.name == folder]
+            subprocess.run(["ar", "rcs", WORK / f"{folder}.a", *objects], check=True)
+        linked = pool.map(lambda s: compile_source(s) and link(s, ON_TALLY), programs)
+        return [source for source, done in zip(programs, linked) if done]
+
+
+def documented() -> set[str]:
+    """The names in the first column of the table of tests that do not pass."""
+    rows = re.findall(r"(?m)^\|([^|]*)\|", (ROOT / "docs/papi.md").read_text())
+    return {name for row in rows for name in re.findall(r"`(\w*tests/\w[\w-]*)`", row)}
+
+
+def report(name: str) -> Result:
+    result = run(name)
+    print(f"{result.verdict:<9} {result.seconds:5.1f} s  {name}", flush=True)
+    return result
+
+
+def faults_in(results: list[Result], sources: dict[str, Path]) -> list[str]:
+    rest = [result for result in results if result.verdict != "passed"]
+    faults = [f"{r.name} {r.verdict}" for r in rest if r.verdict in ("crashed", "timed out")]
+    faults += [
+        f"{r.name} {r.verdict}, and docs/papi.md gives no reason"
+        for r in rest
+        if r.name not in documented()
+    ]
+    peers = [r.name for r in rest if r.verdict != "unbuilt"]
+    peers = [name for name in peers if link(sources[name], ON_PAPI, "-on-papi")]
+    with ThreadPoolExecutor(3 * CORES) as pool:
+        on_papi = pool.map(lambda name: run(name, "-on-papi"), peers)
+        return faults + [f"{r.name} passes on PAPI" for r in on_papi if r.verdict == "passed"]
+
+
+def main(patterns: list[str]) -> int:
+    found = sorted(path for folder in FOLDERS for path in (EXAMPLES / folder).glob("*.[cF]"))
+    if not found:
+        print(f"{EXAMPLES} is empty: install papi-examples, with its /usr/share/doc files")
+        return 1
+    programs = {name_of(source): source for source in found if is_program(source)}
+    names = [
+        name
+        for name in programs
+        if name not in COMPANIONS and any(fnmatch.fnmatch(name, p) for p in patterns or ["*"])
+    ]
+    helpers = [source for source in found if name_of(source) not in programs]
+    built = {name_of(s) for s in build([programs[n] for n in names + COMPANIONS], helpers)}
+
+    results = [Result(name, "unbuilt") for name in names if name not in built]
+    # More than one a core, since many tests sleep, or spin until the clock says so.
+    with ThreadPoolExecutor(3 * CORES) as pool:
+        results += pool.map(report, [name for name in names if name in built])
+    faults = faults_in(results, programs)
+
+    for language, is_fortran in (("C", False), ("Fortran", True)):
+        verdicts = [r.verdict for r in results if r.name.startswith("ftests/") == is_fortran]
+        counts = [f"{verdicts.count(verdict)} {verdict}" for verdict in sorted(set(verdicts))]
+        print(f"{language}: {', '.join(counts) or 'none'}")
+        if not patterns and not is_fortran and verdicts.count("passed") < FEWEST_C_PASSES:
+            faults.append(f"fewer than {FEWEST_C_PASSES} C tests passed")
+    for fault in faults:
+        print(f"FAULT: {fault}")
+    print(f"Each test's output is in {WORK}")
+    return 1 if faults else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main(sys.argv[1:]))

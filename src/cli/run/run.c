@@ -1,0 +1,176 @@
+/* tally run: points the loader at the PAPI drop-ins, and runs a command. */
+#include "cli/supervisor.h"
+#include "cli/verb.h"
+
+#include "base/array.h"
+#include "base/text.h"
+
+#include <fcntl.h>
+#include <gelf.h>
+#include <libgen.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+extern const struct verb run_verb;
+
+/* What a program's dynamic section says about PAPI. */
+struct linkage {
+    char soname[64]; /* "" if it names no libpapi */
+    bool has_rpath;  /* DT_RPATH, which the loader puts before LD_LIBRARY_PATH */
+};
+
+/* Beside the command in a build tree, and among the libraries once installed. */
+static int find_drop_ins(char *folder, struct tally_error *why)
+{
+    static const char *const places[] = { ".", BINDIR_TO_LIBDIR };
+    char self[PATH_MAX];
+    if (!realpath("/proc/self/exe", self))
+        return fail_errno(why, "cannot tell where tally is installed");
+    const char *home = dirname(self);
+    char path[PATH_MAX];
+    for (size_t i = 0; i < COUNT_OF(places); i++) {
+        snprintf(path, sizeof path, "%s/%s/tally-papi", home, places[i]);
+        if (!realpath(path, folder))
+            continue;
+        if (strpbrk(folder, ":;"))
+            return fail(why, TALLY_E_INVALID, "the loader takes no ':' or ';' in a path: %s",
+                        folder);
+        return 0;
+    }
+    return fail(why, TALLY_E_NOT_FOUND, "the PAPI drop-ins are missing from %s", path);
+}
+
+static void read_dynamic_section(Elf *elf, Elf_Scn *section, struct linkage *linkage)
+{
+    GElf_Shdr header;
+    if (!gelf_getshdr(section, &header) || header.sh_type != SHT_DYNAMIC)
+        return;
+    Elf_Data *data = elf_getdata(section, NULL);
+    GElf_Dyn entry;
+    for (int i = 0; data && gelf_getdyn(data, i, &entry); i++) {
+        const char *name =
+            entry.d_tag == DT_NEEDED ? elf_strptr(elf, header.sh_link, entry.d_un.d_val) : NULL;
+        if (name && text_starts(name, "libpapi.so"))
+            text_copy(linkage->soname, sizeof linkage->soname, name);
+        linkage->has_rpath |= entry.d_tag == DT_RPATH;
+    }
+}
+
+/* False if it is no file that can be run. */
+static bool read_linkage(const char *path, struct linkage *linkage)
+{
+    int fd = eaccess(path, X_OK) == 0 ? open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK) : -1;
+    if (fd < 0)
+        return false;
+    elf_version(EV_CURRENT);
+    Elf *elf = elf_begin(fd, ELF_C_READ, NULL);
+    for (Elf_Scn *section = NULL; elf && (section = elf_nextscn(elf, section));)
+        read_dynamic_section(elf, section, linkage);
+    elf_end(elf);
+    close(fd);
+    return true;
+}
+
+static struct linkage linkage_of(const char *word)
+{
+    struct linkage linkage = { 0 };
+    const char *folders = strchr(word, '/') ? NULL : getenv("PATH");
+    while (folders && *folders) {
+        char path[PATH_MAX];
+        int length = (int)strcspn(folders, ":");
+        snprintf(path, sizeof path, "%.*s/%s", length, folders, word);
+        if (length && read_linkage(path, &linkage))
+            return linkage;
+        folders += length + (folders[length] == ':');
+    }
+    read_linkage(word, &linkage);
+    return linkage;
+}
+
+static int prepend(const char *variable, const char *path, struct tally_error *why)
+{
+    const char *rest = getenv(variable);
+    char *value;
+    if (asprintf(&value, "%s%s%s", path, rest && *rest ? ":" : "", rest ? rest : "") < 0)
+        return fail_memory(why);
+    int status = setenv(variable, value, 1);
+    free(value);
+    return status < 0 ? fail_memory(why) : 0;
+}
+
+/* The program may come after a launcher and its options, so any word may name it. */
+static int prepare_loader(char *const *command, struct tally_error *why)
+{
+    char folder[PATH_MAX];
+    int status = find_drop_ins(folder, why);
+    struct linkage linkage = { 0 };
+    char *const *word = command;
+    while (status == 0 && *word && !*linkage.soname)
+        linkage = linkage_of(*word++);
+    if (status == 0 && *linkage.soname) {
+        char drop_in[PATH_MAX];
+        snprintf(drop_in, sizeof drop_in, "%s/%s", folder, linkage.soname);
+        if (access(drop_in, R_OK) < 0)
+            return fail(why, TALLY_E_UNSUPPORTED,
+                        "%s needs %s, and tally stands in for libpapi.so.7.0 and 7.1; rebuild it "
+                        "with the flags of 'pkg-config --cflags --libs tally-papi'",
+                        word[-1], linkage.soname);
+        if (linkage.has_rpath)
+            status = prepend("LD_PRELOAD", drop_in, why);
+    }
+    return status < 0 ? status : prepend("LD_LIBRARY_PATH", folder, why);
+}
+
+static int run_command(char *const *command)
+{
+    struct tally_error why;
+    struct supervisor supervisor;
+    if (supervisor_open(&supervisor, &why) < 0)
+        return complain("%s", why.message);
+    struct tally_set_opts opts = { .size = sizeof opts, .scope = TALLY_SCOPE_COMMAND };
+    struct tally_set *no_events;
+    int status = tally_set_open(&no_events, &opts, &why);
+    if (status == 0)
+        status = supervisor_launch(&supervisor, no_events, command, NULL, &why);
+    if (status == 0)
+        supervisor_wait(&supervisor, NO_DEADLINE, -1);
+    int exit_status = exit_status_of(status, &why);
+    tally_set_close(no_events);
+    supervisor_close(&supervisor);
+    return supervisor.exit_status ? supervisor.exit_status : exit_status;
+}
+
+static int run(int argc, char **argv)
+{
+    static const struct option options[] = {
+        { "backend", required_argument, NULL, 'b' },
+        { "quiet", no_argument, NULL, 'q' },
+        { 0 },
+    };
+    for (int letter; (letter = next_option(&run_verb, argc, argv, "+q", options)) >= 0;) {
+        if (letter == 'b')
+            option_backend(optarg);
+        setenv(letter == 'b' ? "TALLY_BACKEND" : "TALLY_QUIET", letter == 'b' ? optarg : "1", 1);
+    }
+    if (optind == argc)
+        return complain("name a command, as in: tally run -- ./program");
+    struct tally_error why;
+    if (prepare_loader(argv + optind, &why) < 0)
+        return complain("%s", why.message);
+    return run_command(argv + optind);
+}
+
+const struct verb run_verb = {
+    .name = "run",
+    .summary = "run a program that was built for PAPI, on tally",
+    .help =
+        "usage: tally run [OPTIONS] -- COMMAND [ARGUMENT...]\n\n"
+        "Runs a command so that it, and all that it starts, load tally in place of\n"
+        "libpapi.so.7.0 or libpapi.so.7.1. Exits as the command does.\n\n"
+        "      --backend NAME   auto, kernel or soft; soft adds modelled cycle and cache presets\n"
+        "  -q, --quiet          do not say when a count comes from software or a model\n\n"
+        "Try: tally run -- papi_avail -a\n",
+    .run = run,
+};

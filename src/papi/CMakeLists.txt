@@ -1,0 +1,46 @@
+# The drop-ins lie in a folder of their own, where the loader never looks unless it is told to.
+set(drop_ins ${PROJECT_BINARY_DIR}/tally-papi)
+set(fortran_includes ${PROJECT_BINARY_DIR}/include)
+set(fortran_headers fpapi.h f77papi.h f90papi.h)
+list(TRANSFORM fortran_headers PREPEND ${fortran_includes}/)
+set(table ${PROJECT_SOURCE_DIR}/data/papi/fortran.txt)
+set(bindings ${CMAKE_CURRENT_BINARY_DIR}/bindings.c)
+add_custom_command(OUTPUT ${bindings} ${fortran_headers} DEPENDS ${table} Fortran.cmake VERBATIM
+    COMMAND ${CMAKE_COMMAND} -DTABLE=${table} -DSOURCE=${bindings} -DINCLUDES=${fortran_includes}
+            -P ${CMAKE_CURRENT_SOURCE_DIR}/Fortran.cmake)
+
+file(GLOB sources CONFIGURE_DEPENDS *.c)
+list(FILTER sources EXCLUDE REGEX "/version.c$")
+add_library(tally_papi_objects OBJECT ${sources} ${bindings})
+target_include_directories(tally_papi_objects PUBLIC ${PROJECT_SOURCE_DIR}/include/tally/papi)
+target_link_libraries(tally_papi_objects PRIVATE PkgConfig::jansson)
+
+function(papi_library name)
+    set(exports ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
+    add_library(${name} SHARED version.c)
+    target_include_directories(${name} PUBLIC ${PROJECT_SOURCE_DIR}/include/tally/papi)
+    # libtally comes first, so that the archives give their small helpers and nothing more.
+    target_link_libraries(${name} PRIVATE tally_papi_objects tally tally_output)
+    # Its handlers for exit and for the end of a thread must outlive a dlclose.
+    target_link_options(${name} PRIVATE
+        LINKER:--version-script=${exports},--gc-sections,--as-needed,-Bsymbolic,-z,defs,-z,nodelete)
+    set_target_properties(${name} PROPERTIES LINK_DEPENDS ${exports})
+endfunction()
+
+papi_library(tally-papi)
+set_target_properties(tally-papi PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0)
+
+foreach(minor 0 1)
+    papi_library(papi-7.${minor})
+    target_compile_definitions(papi-7.${minor} PRIVATE MINOR_RELEASE=${minor})
+    set_target_properties(papi-7.${minor} PROPERTIES
+        OUTPUT_NAME papi SUFFIX .so.7.${minor}
+        LIBRARY_OUTPUT_DIRECTORY ${drop_ins} INSTALL_RPATH "$ORIGIN/..")
+    tally_install(papi-7.${minor} DESTINATION ${CMAKE_INSTALL_LIBDIR}/tally-papi)
+endforeach()
+
+configure_file(tally-papi.pc.in tally-papi.pc @ONLY)
+tally_install(tally-papi)
+install(FILES ${fortran_headers} DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/tally/papi)
+install(FILES ${CMAKE_CURRENT_BINARY_DIR}/tally-papi.pc
+        DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)

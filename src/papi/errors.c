@@ -1,0 +1,189 @@
+/* Return codes, and the few lines on standard error that say what a code or a number cannot. */
+#include "papi/library.h"
+
+#include "output/safe_text.h"
+
+#include <errno.h>
+#include <stdarg.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+static const char *const explanations[PAPI_NUM_ERRORS] = {
+    [-PAPI_OK] = "No error",
+    [-PAPI_EINVAL] = "Invalid argument",
+    [-PAPI_ENOMEM] = "Out of memory",
+    [-PAPI_ESYS] = "A system call failed",
+    [-PAPI_ECMP] = "The component cannot do this",
+    [-PAPI_ECLOST] = "A counter was lost, or never ran",
+    [-PAPI_EBUG] = "Internal error",
+    [-PAPI_ENOEVNT] = "No such event can be counted here",
+    [-PAPI_ECNFLCT] = "The event is in the set already, or does not fit beside the others",
+    [-PAPI_ENOTRUN] = "The event set is not running",
+    [-PAPI_EISRUN] = "An event set is running",
+    [-PAPI_ENOEVST] = "No such event set",
+    [-PAPI_ENOTPRESET] = "No preset has this code",
+    [-PAPI_ENOCNTR] = "This machine has no counters",
+    [-PAPI_EMISC] = "Unspecified error",
+    [-PAPI_EPERM] = "Permission denied",
+    [-PAPI_ENOINIT] = "PAPI_library_init has not been called",
+    [-PAPI_ENOCMP] = "No such component, or the event set has none yet",
+    [-PAPI_ENOSUPP] = "Not supported",
+    [-PAPI_ENOIMPL] = "Not implemented",
+    [-PAPI_EBUF] = "The buffer is too small",
+    [-PAPI_EINVAL_DOM] = "This cannot be done in the event set's domain",
+    [-PAPI_EATTR] = "The event's masks or modifiers are wrong or incomplete",
+    [-PAPI_ECOUNT] = "More events or modifiers than the limit",
+    [-PAPI_ECOMBO] = "These features exclude each other",
+    [-PAPI_ECMP_DISABLED] = "The event's component is disabled",
+    [-PAPI_EDELAY_INIT] = "The component starts on first use",
+    [-PAPI_EMULPASS] = "The event takes more than one pass",
+};
+
+static _Thread_local int latest_failure;
+
+void remember_failure(int code)
+{
+    latest_failure = code;
+}
+
+char *PAPI_strerror(int code)
+{
+    return code <= 0 && code > -PAPI_NUM_ERRORS ? (char *)explanations[-code] : NULL;
+}
+
+void PAPI_perror(const char *prefix)
+{
+    bool has_prefix = prefix && *prefix;
+    fprintf(stderr, "%s%s%s\n", has_prefix ? prefix : "", has_prefix ? ": " : "",
+            PAPI_strerror(latest_failure));
+}
+
+int PAPI_set_debug(int level)
+{
+    if (level < PAPI_QUIET || level > PAPI_VERB_ESTOP)
+        return failed(PAPI_EINVAL);
+    library.debug.level = level;
+    return PAPI_OK;
+}
+
+bool variable_is_on(const char *name)
+{
+    const char *value = getenv(name);
+    return value && *value && strcmp(value, "0") != 0;
+}
+
+void say(const char *format, ...)
+{
+    if (variable_is_on("TALLY_QUIET"))
+        return;
+    char text[1536];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(text, sizeof text, format, arguments);
+    va_end(arguments);
+
+    /* One write, so that the lines of many ranks do not run into each other. */
+    char line[4 * sizeof text + 1] = "";
+    FILE *memory = fmemopen(line, sizeof line, "w");
+    if (!memory)
+        return;
+    safe_print(memory, text);
+    fclose(memory);
+    fprintf(stderr, "tally: %s\n", line);
+}
+
+int code_of(const struct tally_error *why)
+{
+    if (why->system_errno)
+        errno = why->system_errno;
+    switch (why->code) {
+    case TALLY_E_INVALID:
+    case TALLY_E_NOT_FOUND:
+    case TALLY_E_STATE:
+        return PAPI_EINVAL;
+    case TALLY_E_UNSUPPORTED:
+        return PAPI_ECMP;
+    case TALLY_E_PERMISSION:
+        return PAPI_EPERM;
+    case TALLY_E_CONFLICT:
+        return PAPI_ECNFLCT;
+    case TALLY_E_LIMIT:
+        return PAPI_ECOUNT;
+    case TALLY_E_NO_MEMORY:
+        return PAPI_ENOMEM;
+    default:
+        return PAPI_ESYS;
+    }
+}
+
+static bool explains_refusal(void)
+{
+    static atomic_bool has_explained;
+    return !atomic_exchange(&has_explained, true) || library.debug.level != PAPI_QUIET;
+}
+
+int refused(const struct tally_error *why)
+{
+    if (explains_refusal())
+        say("%s", why->message);
+    return failed(code_of(why));
+}
+
+/* Whether the backend in use is all that stands in the way. */
+static bool only_soft_gives(const char *name, struct tally_derivation *how)
+{
+    struct tally_set_opts opts = { .size = sizeof opts, .events = name, .rings = TALLY_RING_USER };
+    struct tally_set *set;
+    bool gives = tally_set_open(&set, &opts, NULL) < 0;
+    tally_set_close(set);
+    opts.backend = TALLY_BACKEND_SOFT;
+    if (!gives || tally_set_open(&set, &opts, NULL) < 0)
+        return false;
+    gives = tally_set_derivation(set, 0, how, NULL) == 0;
+    tally_set_close(set);
+    return gives;
+}
+
+int refused_event(const char *name, const struct tally_error *why)
+{
+    struct tally_derivation how = { .size = sizeof how };
+    if (explains_refusal()) {
+        if (only_soft_gives(name, &how))
+            say("%s has no counter here; TALLY_BACKEND=soft %s", name,
+                how.quality == TALLY_QUALITY_MODELLED ? "estimates it with a model"
+                                                      : "counts it in software");
+        else
+            say("%s", why->message);
+    }
+    int code = code_of(why);
+    bool is_missing = why->code == TALLY_E_UNSUPPORTED || why->code == TALLY_E_NOT_FOUND;
+    return failed(is_missing ? PAPI_ENOEVNT : code);
+}
+
+void say_how_counted(const struct tally_set *counters)
+{
+    static atomic_bool has_said_soft, has_said_model;
+    bool is_soft = false;
+    bool is_modelled = false;
+    for (size_t i = 0; !has_said_model && i < tally_set_event_count(counters); i++) {
+        struct tally_derivation how = { .size = sizeof how };
+        tally_set_derivation(counters, i, &how, NULL);
+        is_soft |= how.source == TALLY_SOURCE_SOFT;
+        is_modelled |= how.quality == TALLY_QUALITY_MODELLED;
+    }
+    if (is_soft && !atomic_exchange(&has_said_soft, true) && !is_modelled)
+        say("counting in software: the counts are exact, for user mode, and the program runs "
+            "slower (TALLY_QUIET=1 hides this)");
+    if (is_modelled && !atomic_exchange(&has_said_model, true))
+        say("counting in software: cycles, cache and TLB events and mispredictions are estimated "
+            "by a model, and the program runs slower (TALLY_QUIET=1 hides this)");
+}
+
+void say_never_ran(const char *name)
+{
+    static atomic_bool has_said;
+    if (!atomic_exchange(&has_said, true))
+        say("%s has no count and reads -1; if it is multiplexed, it has not had a turn yet", name);
+}

@@ -1,0 +1,181 @@
+/* The processor, its topology and its caches, as /proc and /sys give them. */
+#include "papi/machine.h"
+
+#include "backend/kernel/files.h"
+#include "base/array.h"
+#include "base/text.h"
+
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+#if defined(__x86_64__) || defined(__i386__)
+#include <cpuid.h>
+#endif
+
+#define FIRST_CPU "/sys/devices/system/cpu/cpu0"
+
+static const struct {
+    const char *id; /* /proc/cpuinfo's vendor_id or CPU implementer */
+    int vendor;
+    const char *name;
+} vendors[] = {
+    { "GenuineIntel", PAPI_VENDOR_INTEL, "GenuineIntel" },
+    { "AuthenticAMD", PAPI_VENDOR_AMD, "AuthenticAMD" },
+    { "0x41", PAPI_VENDOR_ARM_ARM, "ARM_ARM" },
+    { "0x42", PAPI_VENDOR_ARM_BROADCOM, "ARM_BROADCOM" },
+    { "0x43", PAPI_VENDOR_ARM_CAVIUM, "ARM_CAVIUM" },
+    { "0x46", PAPI_VENDOR_ARM_FUJITSU, "ARM_FUJITSU" },
+    { "0x48", PAPI_VENDOR_ARM_HISILICON, "ARM_HISILICON" },
+    { "0x50", PAPI_VENDOR_ARM_APM, "ARM_APM" },
+    { "0x51", PAPI_VENDOR_ARM_QUALCOMM, "ARM_QUALCOMM" },
+};
+
+static PAPI_hw_info_t machine;
+
+/* x86 and Arm have their own key for everything. */
+static void cpu_field(char value[PAPI_MAX_STR_LEN], const char *cpuinfo, const char *x86_key,
+                      const char *arm_key)
+{
+    file_field(value, PAPI_MAX_STR_LEN, cpuinfo, x86_key);
+    if (!*value)
+        file_field(value, PAPI_MAX_STR_LEN, cpuinfo, arm_key);
+}
+
+static int cpu_number(const char *cpuinfo, const char *x86_key, const char *arm_key)
+{
+    char value[PAPI_MAX_STR_LEN];
+    cpu_field(value, cpuinfo, x86_key, arm_key);
+    return (int)strtol(value, NULL, 0);
+}
+
+static int frequency_mhz(const char *which, int otherwise)
+{
+    long long khz;
+    return file_number(&khz, FIRST_CPU "/cpufreq/cpuinfo_%s_freq", which) ? (int)(khz / 1000)
+                                                                          : otherwise;
+}
+
+static void find_processor(void)
+{
+    char cpuinfo[4096];
+    file_text(cpuinfo, sizeof cpuinfo, "/proc/cpuinfo");
+    cpu_field(machine.vendor_string, cpuinfo, "vendor_id", "CPU implementer");
+    for (size_t i = 0; i < COUNT_OF(vendors); i++) {
+        if (strcmp(machine.vendor_string, vendors[i].id) == 0) {
+            machine.vendor = vendors[i].vendor;
+            text_copy(machine.vendor_string, sizeof machine.vendor_string, vendors[i].name);
+        }
+    }
+    cpu_field(machine.model_string, cpuinfo, "model name", "CPU part");
+    machine.cpuid_family = cpu_number(cpuinfo, "cpu family", "CPU architecture");
+    machine.model = machine.cpuid_model = cpu_number(cpuinfo, "model", "CPU part");
+    machine.cpuid_stepping = cpu_number(cpuinfo, "stepping", "CPU revision");
+    machine.revision = (float)machine.cpuid_stepping;
+
+    int present_mhz = cpu_number(cpuinfo, "cpu MHz", "BogoMIPS");
+    machine.clock_mhz = machine.cpu_max_mhz = frequency_mhz("max", present_mhz);
+    machine.cpu_min_mhz = frequency_mhz("min", present_mhz);
+    machine.mhz = (float)machine.cpu_max_mhz;
+}
+
+static void read_cpus(struct cpus *cpus, const char *path)
+{
+    char list[4096];
+    if (file_text(list, sizeof list, "%s", path) < 0 || cpus_parse(cpus, list, NULL) < 0)
+        *cpus = (struct cpus){ 0 };
+}
+
+/* At least 1, so that it can divide. */
+static int count_listed(const char *path)
+{
+    struct cpus cpus;
+    read_cpus(&cpus, path);
+    size_t count = cpus_count(&cpus);
+    return count ? (int)count : 1;
+}
+
+void node_cpus(int node, struct cpus *cpus)
+{
+    char path[64];
+    snprintf(path, sizeof path, "/sys/devices/system/node/node%d/cpulist", node);
+    read_cpus(cpus, node == 0 && access(path, F_OK) < 0 ? "/sys/devices/system/cpu/online" : path);
+}
+
+static void find_topology(void)
+{
+    int per_socket = count_listed(FIRST_CPU "/topology/core_siblings_list");
+    machine.totalcpus = (int)sysconf(_SC_NPROCESSORS_ONLN);
+    machine.threads = count_listed(FIRST_CPU "/topology/thread_siblings_list");
+    machine.cores = (per_socket + machine.threads - 1) / machine.threads;
+    machine.sockets = (machine.totalcpus + per_socket - 1) / per_socket;
+    machine.nnodes = count_listed("/sys/devices/system/node/has_cpu");
+    machine.ncpu = (machine.totalcpus + machine.nnodes - 1) / machine.nnodes;
+}
+
+static int cache_number(int index, const char *name)
+{
+    char text[32];
+    file_text(text, sizeof text, FIRST_CPU "/cache/index%d/%s", index, name);
+    char *suffix;
+    long long number = strtoll(text, &suffix, 10) * (*suffix == 'K' ? 1024 : 1);
+    return number > INT_MAX ? INT_MAX : (int)number;
+}
+
+static void add_cache(int index, int level)
+{
+    char type[32];
+    file_text(type, sizeof type, FIRST_CPU "/cache/index%d/type", index);
+    PAPI_mh_cache_info_t cache = {
+        .type = text_equal(type, "Data")          ? PAPI_MH_TYPE_DATA
+                : text_equal(type, "Instruction") ? PAPI_MH_TYPE_INST
+                                                  : PAPI_MH_TYPE_UNIFIED,
+        .size = cache_number(index, "size"),
+        .line_size = cache_number(index, "coherency_line_size"),
+        .associativity = cache_number(index, "ways_of_associativity"),
+    };
+    cache.num_lines = cache.line_size ? cache.size / cache.line_size : 0;
+
+    PAPI_mh_cache_info_t *caches = machine.mem_hierarchy.level[level - 1].cache;
+    size_t at = 0;
+    while (at < PAPI_MH_MAX_LEVELS - 1 && caches[at].type)
+        at++;
+    caches[at] = cache;
+    if (level > machine.mem_hierarchy.levels)
+        machine.mem_hierarchy.levels = level;
+}
+
+static void find_hypervisor(void)
+{
+#if defined(__x86_64__) || defined(__i386__)
+    unsigned leaves, name[3], unused;
+    __cpuid(1, leaves, name[0], name[1], unused);
+    machine.virtualized = name[1] >> 31 != 0;
+    __cpuid(0x40000000, leaves, name[0], name[1], name[2]);
+    if (machine.virtualized)
+        memcpy(machine.virtual_vendor_string, name, sizeof name);
+#endif
+}
+
+static void find_all(void)
+{
+    find_processor();
+    find_topology();
+    find_hypervisor();
+    for (int index = 0, level; (level = cache_number(index, "level")) > 0; index++)
+        if (level <= PAPI_MAX_MEM_HIERARCHY_LEVELS)
+            add_cache(index, level);
+}
+
+const PAPI_hw_info_t *hardware(void)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, find_all);
+    return &machine;
+}
+
+const PAPI_hw_info_t *PAPI_get_hardware_info(void)
+{
+    return library.level ? hardware() : NULL;
+}

@@ -1,0 +1,73 @@
+/*
+ * Does what its arguments say: +NAME begins a region, -NAME ends it, ?NAME reads it, a number
+ * touches that many fresh pages, "stop" and "shutdown" call those, and "fork" and "thread" have
+ * the words up to "join" done there. "repeat" does them 100,000 times. Prints each failure.
+ */
+#include <papi.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+static void touch(size_t pages)
+{
+    size_t page = (size_t)getpagesize();
+    char *memory = mmap(NULL, pages * page, PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    madvise(memory, pages * page, MADV_NOHUGEPAGE);
+    for (size_t i = 0; i < pages; i++)
+        memory[i * page] = 1;
+}
+
+static void *obey(void *words);
+
+static char **obey_elsewhere(char **word)
+{
+    pthread_t thread;
+    if (strcmp(*word, "thread") == 0) {
+        pthread_create(&thread, NULL, obey, word + 1);
+        pthread_join(thread, NULL);
+    } else if (strcmp(*word, "repeat") == 0) {
+        for (int i = 0; i < 100000; i++)
+            obey(word + 1);
+    } else if (fork() == 0) {
+        obey(word + 1);
+        exit(0);
+    }
+    wait(NULL);
+    while (strcmp(*word, "join") != 0)
+        word++;
+    return word;
+}
+
+static void *obey(void *words)
+{
+    for (char **word = words; *word && strcmp(*word, "join") != 0; word++) {
+        int status = PAPI_OK;
+        if (**word == '+')
+            status = PAPI_hl_region_begin(*word + 1);
+        else if (**word == '-')
+            status = PAPI_hl_region_end(*word + 1);
+        else if (**word == '?')
+            status = PAPI_hl_read(*word + 1);
+        else if (**word <= '9')
+            touch(strtoul(*word, NULL, 10));
+        else if (strcmp(*word, "stop") == 0)
+            status = PAPI_hl_stop();
+        else if (strcmp(*word, "shutdown") == 0)
+            PAPI_shutdown();
+        else
+            word = obey_elsewhere(word);
+        if (status != PAPI_OK)
+            printf("%s %d\n", *word, status);
+    }
+    return NULL;
+}
+
+int main(int argc, char **argv)
+{
+    obey(argv + (argc > 0));
+    return 0;
+}

@@ -1,0 +1,200 @@
+"""Our headers and libraries against Debian's, and the programs that were built for those."""
+
+import re
+from pathlib import Path
+
+import pytest
+from command import BUILD, ROOT, SANITIZED, run, tally
+
+OURS = [f"-I{ROOT}/include/tally/papi", f"-I{BUILD}/include"]
+LINK = [f"-L{BUILD}", f"-Wl,-rpath,{BUILD}", "-ltally-papi"]
+DROP_INS = BUILD / "tally-papi"
+# These programs are built without the sanitizer that the library may have.
+PLAIN = {"ASAN_OPTIONS": "verify_asan_link_order=0:detect_leaks=0"} if SANITIZED else {}
+ASAN = ["-fsanitize=address,undefined"] if SANITIZED else []
+
+
+def debian_declarations():
+    """papi.h after the preprocessor, without what the system's headers bring."""
+    parts = re.split(r'(?m)^# \d+ "(.*)".*\n', run("cc", "-E", "-dD", "/usr/include/papi.h").stdout)
+    return "".join(text for name, text in zip(parts[1::2], parts[2::2]) if "/papi" in name)
+
+
+def facts_program():
+    """Prints every constant, size, offset and bit position, and declares every function again."""
+    text = debian_declarations()
+    lines = []
+    for name, parameters in re.findall(r"(?m)^#define ([A-Z]\w+)(\([^)]*\))? ", text):
+        if not parameters:
+            lines.append(f"SHOW({name});")
+        elif name not in ("PAPI_COMPONENT_INDEX", "PAPI_descr_error"):
+            for value in ("0x12345678", "0x40000007", "0x87654321", "0xC0000001"):
+                arguments = value if "," not in parameters else "1, 2, 3, 4"
+                lines.append(f"SHOW({name}({arguments}));")
+    code = re.sub(r"(?m)^#.*", "", text)
+    for body in re.findall(r"enum\s*\{(.*?)\}", code, re.S):
+        lines += [f"SHOW({name});" for name in re.findall(r"(?:^|,)\s*(\w+)", body)]
+    for kind, body, name in re.findall(
+        r"typedef ((?:struct|union)[^{;]*)\{(.*?)\}\s*(\w+)", code, re.S
+    ):
+        lines.append(f"SHOW(sizeof({name})); SHOW(_Alignof({name}));")
+        if kind.startswith("struct"):
+            lines.append(f"SHOW(__builtin_types_compatible_p({name}, {kind}));")
+        for field, rest in re.findall(r"(\w+)\s*((?:\[[^;]*|:\s*\d+)?);", body):
+            macro = "BITS" if rest.startswith(":") else "FIELD"
+            lines.append(f"{macro}({name}, {field});")
+    functions = re.findall(r"(?m)^\s*(?!typedef)\w[\w *]*\bPAPI_\w+\([^;]*;", code)
+    assert len(functions) == 89 and len(lines) > 700
+    return "\n".join(
+        [
+            "#include <papi.h>\n#include <stddef.h>\n#include <stdio.h>",
+            '#define SHOW(x) printf("%s %lld %zu\\n", #x, (long long)(x), sizeof(x))',
+            "#define FIELD(t, f) SHOW(offsetof(t, f)); SHOW(sizeof ((t *)0)->f);"
+            "SHOW(__builtin_classify_type(((t *)0)->f))",
+            "#define BITS(t, f) { static t v; v.f = -1; for (size_t i = 0; i < sizeof v; i++)"
+            'if (((char *)&v)[i]) printf(#f " %zu %d\\n", i, ((char *)&v)[i]); }',
+            *functions,
+            "int main(void) {",
+            *lines,
+            "}",
+        ]
+    )
+
+
+def test_every_constant_size_offset_and_signature_is_debians(tmp_path):
+    (tmp_path / "facts.c").write_text(facts_program())
+    printed = []
+    for flags in ([], OURS):
+        run("cc", "-w", *flags, "facts.c", cwd=tmp_path)
+        printed.append(run(tmp_path / "a.out").stdout.splitlines())
+    assert "sizeof(PAPI_event_info_t) 6680 8" in printed[0]
+    assert printed[1] == printed[0]
+
+
+@pytest.mark.parametrize("compiler", [["cc", "-std=c89", "-xc"], ["c++", "-std=c++11", "-xc++"]])
+def test_the_header_suits_old_c_and_cxx(compiler):
+    program = "#include <papi.h>\nint main(void) { return PAPI_rate_stop(); }\n"
+    run(*compiler, *OURS, "-Wall", "-Wextra", "-Werror", "-fsyntax-only", "-", input=program)
+
+
+def exports(library):
+    return {
+        line.split()[-1] for line in run("nm", "-D", "--defined-only", library).stdout.splitlines()
+    }
+
+
+@pytest.mark.parametrize("name", ["libpapi.so.7.0", "libpapi.so.7.1"])
+def test_a_drop_in_has_papis_symbols_and_no_others(name):
+    debian = exports(run("cc", "-print-file-name=libpapi.so").stdout.strip())
+    ours = exports(DROP_INS / name)
+    assert {symbol for symbol in debian if not symbol.startswith("papi_sde")} <= ours
+    assert all(symbol.lower().startswith(("papi_", "papif_")) for symbol in ours)
+    assert f"soname: [{name}]" in run("readelf", "-d", DROP_INS / name).stdout
+
+
+@pytest.mark.parametrize("name", ["fpapi.h", "f77papi.h", "f90papi.h"])
+def test_fortran_constants_are_debians(name):
+    def constants(folder):
+        text = Path(folder, name).read_text()
+        found = re.findall(r"(?m)^[^C!].*?\b(PAPIF?_\w+)[ =]+([-(\d].*)", text)
+        return {key: re.findall(r"-?\d+", value) for key, value in found}
+
+    assert len(constants("/usr/include")) > 250
+    assert constants(BUILD / "include") == constants("/usr/include")
+
+
+def test_fortran_passes_strings_and_numbers(tmp_path):
+    run("gfortran", *OURS, *ASAN, Path(__file__).with_name("calls.f90"), *LINK, cwd=tmp_path)
+    assert run(tmp_path / "a.out", cwd=tmp_path).stdout.split() == [
+        "[PAPI_L1_DCM",
+        "]",
+        "[PAPI]",
+        "T",
+        "T",
+        "a.out",
+        "T",
+        "-7",
+    ]
+    assert '"name": "in Fortran"' in next(tmp_path.glob("papi_hl_output/*")).read_text()
+
+
+def on_drop_in(*command, **options):
+    return tally("run", *command, env={**PLAIN, **options.pop("env", {})}, **options)
+
+
+def test_debians_tools_run_on_the_drop_in():
+    kernel = ["--backend", "kernel", "--"]
+    assert "Of 108 possible events" in on_drop_in(*kernel, "papi_avail").stdout
+    assert "| task-clock " in on_drop_in(*kernel, "papi_native_avail").stdout
+    counted = on_drop_in(*kernel, "papi_command_line", "perf::TASK-CLOCK").stdout
+    assert re.search(r"perf::TASK-CLOCK : \s[1-9]\d+", counted)
+    assert "tally" in on_drop_in(*kernel, "papi_component_avail").stdout
+    assert "L1d Cache" in on_drop_in(*kernel, "papi_hardware_avail").stdout
+    assert "28 error codes" in on_drop_in(*kernel, "papi_error_codes").stdout
+
+
+VERSION_PROGRAM = """
+int PAPI_library_init(int), printf(const char *, ...);
+const char *PAPI_get_component_info(int);
+int main(void) {
+    int version = PAPI_library_init(VERSION);
+    printf("%x %.5s", version, PAPI_get_component_info(0) + 192);
+}
+"""
+
+
+def client(folder, version, *flags):
+    run(
+        "cc",
+        f"-DVERSION={version}",
+        "-xc",
+        "-",
+        "-xnone",
+        *flags,
+        input=VERSION_PROGRAM,
+        cwd=folder,
+    )
+    return folder / "a.out"
+
+
+def test_each_drop_in_takes_its_own_release(tmp_path):
+    for version, printed in (("0x7010000", "7010000"), ("0x7000000", "ffffffff")):
+        program = client(tmp_path, version, *ASAN, DROP_INS / "libpapi.so.7.1")
+        assert on_drop_in("--", program).stdout == f"{printed} tally"
+
+
+def test_an_rpath_does_not_keep_the_drop_in_out(tmp_path):
+    folder = Path(run("cc", "-print-file-name=libpapi.so").stdout.strip()).parent
+    program = client(tmp_path, "0x7000000", "-lpapi", f"-Wl,--disable-new-dtags,-rpath,{folder}")
+    assert run(program).stdout != "7000000 tally"
+    assert on_drop_in("--", "env", program).stdout == "7000000 tally"
+
+
+def test_another_release_is_refused(tmp_path):
+    source = "int PAPI_library_init, PAPI_get_component_info;"
+    soname = "-Wl,-soname,libpapi.so.6.0"
+    run("cc", "-shared", "-xc", "-", soname, "-o", tmp_path / "old.so", input=source)
+    done = on_drop_in("--", client(tmp_path, "0", tmp_path / "old.so"), status=2)
+    assert "needs libpapi.so.6.0" in done.stderr and "tally-papi" in done.stderr
+
+
+def test_run_exits_as_a_shell_would(tmp_path):
+    on_drop_in("--", "sh", "-c", "exit 7", status=7)
+    on_drop_in("--", "sh", "-c", "kill -TERM $$", status=143)
+    on_drop_in("--", tmp_path / "missing", status=127)
+    on_drop_in("--", tmp_path, status=126)
+    on_drop_in(status=2)
+    on_drop_in("--backend", "hard", "true", status=2)
+    done = on_drop_in("printenv", "LD_LIBRARY_PATH", env={"LD_LIBRARY_PATH": "/mine"})
+    assert done.stdout == f"{DROP_INS}:/mine\n"
+
+
+def test_an_installed_tree_works_after_a_move(tmp_path):
+    run("cmake", "--install", BUILD, "--prefix", tmp_path / "first")
+    prefix = (tmp_path / "first").rename(tmp_path / "second")
+    assert not list(prefix.glob("lib/libpapi*")) and not list(prefix.glob("include/papi.h"))
+    env = {"PKG_CONFIG_PATH": prefix / "lib/pkgconfig", **PLAIN}
+    flags = run("pkg-config", "--cflags", "--libs", "tally-papi", env=env).stdout.split()
+    run("gfortran", *ASAN, Path(__file__).with_name("calls.f90"), *flags, cwd=tmp_path)
+    assert "PAPI_L1_DCM" in run(tmp_path / "a.out", cwd=tmp_path).stdout
+    assert "tally" in run(prefix / "bin/tally", "run", "papi_component_avail", env=env).stdout
