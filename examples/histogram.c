@@ -30,11 +30,12 @@ int main(void)
         free(buckets);
         return 1;
     }
-    volatile double sum = 0;
+    double sum = 0;
     for (int i = 1; i < 30000000; i++)
         sum += 1.0 / i;
     tally_set_close(set);
 
+    printf("the sum is %.2f\n", sum);
     for (size_t i = 0; i < code.bucket_count; i++)
         if (buckets[i])
             printf("%#9zx %4u ms\n", 16 * i, buckets[i]);

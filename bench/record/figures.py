@@ -34,4 +34,4 @@ def measure() -> Iterator[Figure]:
                 f"on {alone.cpu:.2f} s; {our_file.stat().st_size / 1e6:.1f} MB against "
                 f"{their_file.stat().st_size / 1e6:.1f} MB"
             )
-            yield Figure(f"4 kHz, {name}: CPU time against perf's", ours.cpu / theirs.cpu, 1, detail)
+            yield Figure(f"4 kHz, {name}: CPU against perf's", ours.cpu / theirs.cpu, 1, detail)

@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "perfdata/format.h"
+#include "perfdata/shrink.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -170,43 +171,37 @@ static int note_added(struct writer *writer, const struct tally_record *record,
 
 int writer_add(struct writer *writer, const struct tally_record *record, struct tally_error *why)
 {
+    const uint64_t *unused;
+    if (writer->unwinder.follow)
+        writer->unwinder.follow(writer->unwinder.context, record, &unused);
     if (encode_record(&writer->pending, writer->description, record))
         return note_added(writer, record, why);
     writer->totals.skipped++;
     return 0;
 }
 
-/* The kernel leaves room for the whole copy of the stack, however little of it there was. */
-static void put_trimmed(struct bytes *bytes, const struct perf_event_header *record,
-                        const struct tally_user_state *user)
-{
-    const char *first = (const char *)record;
-    const char *stack = user->stack;
-    uint64_t room;
-    memcpy(&room, stack - sizeof room, sizeof room);
-    uint64_t kept = (user->stack_size + 7) & ~(size_t)7;
-    size_t start = bytes->data.count;
-    bytes_put(bytes, record, (size_t)(stack - first) - sizeof room);
-    bytes_put_u64(bytes, kept);
-    bytes_put(bytes, stack, (size_t)kept);
-    /* A copy of no bytes is not followed by its size. */
-    const char *rest = stack + room + (room && !kept ? sizeof room : 0);
-    bytes_put(bytes, rest, (size_t)(first + record->size - rest));
-    bytes_end_record(bytes, start);
-}
-
 int writer_add_perf(struct writer *writer, const struct perf_event_header *record,
                     struct tally_error *why)
 {
+    const struct unwinder *unwinder = &writer->unwinder;
     struct tally_record decoded;
-    bool known =
-        perf_inspect(&writer->decoder, record, record->size, &decoded, NULL) == PERF_DECODED_RECORD;
-    const struct tally_user_state *user = &decoded.sample.user;
-    if (known && decoded.kind == TALLY_RECORD_SAMPLE && user->stack)
-        put_trimmed(&writer->pending, record, user);
-    else
+    int status = (unwinder->follow ? perf_decode : perf_inspect)(&writer->decoder, record,
+                                                                 record->size, &decoded, NULL);
+    if (status != PERF_DECODED_RECORD) {
         bytes_put(&writer->pending, record, record->size);
-    return note_added(writer, known ? &decoded : NULL, why);
+        return note_added(writer, NULL, why);
+    }
+    const uint64_t *chain = NULL;
+    size_t depth = unwinder->follow ? unwinder->follow(unwinder->context, &decoded, &chain) : 0;
+    const struct tally_sample *sample = &decoded.sample;
+    if (decoded.kind != TALLY_RECORD_SAMPLE || !sample->user.stack)
+        bytes_put(&writer->pending, record, record->size);
+    else if (depth)
+        put_unwound(&writer->pending, record, &sample->user,
+                    writer->description->events[sample->event].attr.sample_type, chain, depth);
+    else
+        put_trimmed(&writer->pending, record, &sample->user);
+    return note_added(writer, &decoded, why);
 }
 
 /* An index of sections, one for each bit that is set, and then their bodies. */

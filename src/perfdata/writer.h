@@ -23,10 +23,19 @@ struct description {
     struct bytes tracing; /* the formats of tracepoints, without which perf refuses them */
 };
 
+/* Turns copies of the stack into call chains, which take a hundredth of the room. */
+struct unwinder {
+    /* Sees every record. For a sample with a copy, returns the depth of its user-mode chain, which
+     * lasts until the next call; 0 keeps the copy. */
+    size_t (*follow)(void *context, const struct tally_record *record, const uint64_t **chain);
+    void *context;
+};
+
 struct writer {
     int fd;
     bool is_stream;
     const struct description *description;
+    struct unwinder unwinder; /* may be set after writer_begin */
     struct perf_decoder decoder;
     struct bytes pending;
     uint64_t written; /* bytes so far */

@@ -22,6 +22,14 @@ expect "stacks on Arm" '_start;.*;main;spin [0-9]+' tally report --format folded
 expect ":P takes what precision there is" 'wrote [0-9]+ samples' tally record -e cycles:P spin 5000000
 expect "... and no branches" 'no history of branches' tally record -b spin 1
 
+mkdir /sys/fs/cgroup/sampled
+echo +pids >/sys/fs/cgroup/cgroup.subtree_control
+tally record -q -G sampled -e cycles:u -c 1000000 sh -c \
+    'spin 50000000; (echo 0 >/sys/fs/cgroup/sampled/cgroup.procs; exec spin 5100000); exit'
+expect "a cgroup has its members alone" '^spin,[0-9.]+,2[01],' tally report --by symbol --format csv
+rmdir /sys/fs/cgroup/sampled
+echo -pids >/sys/fs/cgroup/cgroup.subtree_control
+
 rate=$(cat /proc/sys/kernel/perf_event_max_sample_rate)
 echo 500 >/proc/sys/kernel/perf_event_max_sample_rate
 expect "throttling is shown" 'paused sampling [0-9]+ times' \

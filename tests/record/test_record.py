@@ -109,8 +109,9 @@ def test_rates_beyond_the_kernels_limits_are_named():
     assert "sampling every 10000" in tally(*clock, "-c", 100, "true").stderr
 
 
-def test_stacks_are_right_without_frame_pointers():
-    tally("record", "-g", *FAULTS, WORKLOAD, "touch=20", "deep=16")
+@pytest.mark.parametrize("form", ["-g", "--call-graph=stack"])
+def test_stacks_are_right_without_frame_pointers(form):
+    tally("record", form, *FAULTS, WORKLOAD, "touch=20", "deep=16")
     assert callers_of_touch() == {"outer;middle;touch": 20, "descend;" * 16 + "touch": 10}
     stacks = perf("script", "-F", "ip,sym", "--no-inline").split("\n\n")
     names = [stack.split()[1::2] for stack in stacks]
@@ -118,9 +119,28 @@ def test_stacks_are_right_without_frame_pointers():
 
 
 def test_stack_copies_are_trimmed():
-    tally("record", "--call-graph", "dwarf,65528", *FAULTS, WORKLOAD, "deep=50")
+    tally("record", "--call-graph", "stack,65528", *FAULTS, WORKLOAD, "deep=50")
     assert callers_of_touch() == {"descend;" * 50 + "touch": 10}
     assert Path("perf.data").stat().st_size < 48000 * report()["samples"]
+
+
+def test_unwound_stacks_are_small_and_say_when_they_are_cut():
+    done = tally("record", "-g", *FAULTS, WORKLOAD, "deep=40")
+    assert "lack their outermost callers" in done.stderr
+    done = tally("record", "--call-graph", "dwarf,60K", *FAULTS, WORKLOAD, "deep=40")
+    assert "lack" not in done.stderr and callers_of_touch() == {"descend;" * 40 + "touch": 10}
+    assert Path("perf.data").stat().st_size < 600 * report()["samples"]
+
+
+def test_stacks_in_files_that_the_recorder_cannot_see_are_kept():
+    shutil.copy(WORKLOAD, "moved")
+    with started("./moved", "await=0", "touch=20") as process:
+        with subprocess.Popen([TALLY, "record", "-g", *FAULTS, "-p", str(process.pid)]):
+            wait_until(Path("perf.data").exists)
+            os.rename("moved", "hidden")
+            finish(process)
+    os.rename("hidden", "moved")
+    assert callers_of_touch() == {"outer;middle;touch": 20}
 
 
 def test_frame_pointers_are_the_cheap_form():
@@ -205,7 +225,8 @@ def test_tracepoints_come_with_their_formats(output):
 
 
 def test_a_pipe_gets_the_records_and_nothing_else():
-    done = tally("record", *FAULTS, "-o", "-", WORKLOAD, "await=0", "touch=80", input=b"", text=False)
+    command = [WORKLOAD, "await=0", "touch=80"]
+    done = tally("record", *FAULTS, "-o", "-", *command, input=b"", text=False)
     assert b"ready" in done.stderr and not os.listdir()
     assert touches("-", input=done.stdout, text=False) == 80
     assert perf("script", "-i", "-", input=done.stdout, text=False).count(b" touch+") == 80
@@ -251,7 +272,7 @@ def test_a_termination_reaches_the_command_and_leaves_a_whole_file():
         (["-c", "5", "-F", "5", "true"], 2, "not both"),
         (["-c", "0", "true"], 2, "-c"),
         (["--call-graph", "dwarf,70000", "true"], 2, "65528"),
-        (["--call-graph", "stack", "true"], 2, "dwarf"),
+        (["--call-graph", "lbr", "true"], 2, "dwarf"),
         (["--buffer", "lots", "true"], 2, "a size"),
         (["-p", "2147483647"], 2, "no process"),
         (["-p", "1", "-a"], 2, "only one"),
@@ -320,7 +341,13 @@ def test_a_page_in_one_step():
     assert callers_of_touch() == {"outer;middle;touch": 20}
 
 
+def test_ranks_write_files_of_their_own():
+    rank = {"OMPI_COMM_WORLD_RANK": 3, "OMPI_COMM_WORLD_SIZE": 4}
+    tally("record", "--html", "page-%r.html", "true", env=rank)
+    assert sorted(os.listdir()) == ["page-3.html", "perf.3.data"]
+
+
 def test_the_examples():
     assert run(BUILD / "examples/overflow").stdout.split()[0] in ("4", "5")
     assert run(BUILD / "examples/sample").stdout.count(" touched ") in (4, 5)
-    assert run(BUILD / "examples/histogram").stdout.split()[0].startswith("0x")
+    assert " 0x" in run(BUILD / "examples/histogram").stdout

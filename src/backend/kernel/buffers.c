@@ -20,12 +20,12 @@
 
 enum {
     USUAL_BUFFER = 512 << 10, /* what the kernel lets every user lock for each CPU */
-    BUFFER_WITH_STACKS = 8 << 20,
     SMALLEST_BUFFER = 64 << 10,
     ALL_BUFFERS = 256 << 20,
     USUAL_STACK = 32 << 10,
     SMALLEST_STACK = 8 << 10,
-    STACKS_IN_BUFFER = 64, /* a smaller buffer gets smaller stacks, rather than lose samples */
+    USUAL_STACKS_IN_BUFFER = 256,
+    FEWEST_STACKS_IN_BUFFER = 64, /* a smaller buffer gets smaller stacks, rather than lose samples */
 };
 
 struct buffer {
@@ -87,7 +87,7 @@ static bool kernel_accepts(struct perf_event_attr attr)
 
 static void choose_sizes(struct sampler *sampler, size_t buffer_size)
 {
-    size_t stack = buffer_size / STACKS_IN_BUFFER;
+    size_t stack = buffer_size / FEWEST_STACKS_IN_BUFFER;
     stack = stack > USUAL_STACK ? USUAL_STACK : stack < SMALLEST_STACK ? SMALLEST_STACK : stack;
     size_t asked = sampler->target->sampling->stack_size;
     sampler->stack_size = asked ? asked : stack;
@@ -107,7 +107,8 @@ void buffers_survey(struct sampler *sampler)
     size_t wanted = opts->buffer_size ? opts->buffer_size : USUAL_BUFFER;
     if (opts->fields & TALLY_SAMPLE_USER_STATE) {
         size_t share = ALL_BUFFERS / (size_t)sysconf(_SC_NPROCESSORS_ONLN);
-        while (!opts->buffer_size && wanted < BUFFER_WITH_STACKS && 2 * wanted <= share)
+        size_t roomy = USUAL_STACKS_IN_BUFFER * (opts->stack_size ? opts->stack_size : USUAL_STACK);
+        while (!opts->buffer_size && wanted < roomy && 2 * wanted <= share)
             wanted *= 2;
         /* The largest record must fit. */
         size = 2 * SMALLEST_BUFFER;

@@ -1,6 +1,7 @@
 #include "cli/record/options.h"
 
 #include "base/array.h"
+#include "base/rank.h"
 #include "base/text.h"
 #include "sample/perf_fields.h"
 
@@ -25,8 +26,9 @@ const char record_help[] =
     "      --set KEY=VALUE    a setting of the backend or processor model\n"
     "With each sample:\n"
     "  -g                     its callers, also in code without frame pointers\n"
-    "      --call-graph HOW   dwarf[,BYTES] as -g, which copies the stack; fp, the cheap form,\n"
-    "                         which follows frame pointers; or none\n"
+    "      --call-graph HOW   dwarf[,BYTES], as -g: unwind a copy of the stack while recording\n"
+    "                         stack[,BYTES]: keep that copy, for the report to unwind\n"
+    "                         fp: the cheap form, which follows frame pointers; or none\n"
     "  -d, --data             the address of the data\n"
     "  -b, --branches         the last branches\n"
     "Where:\n"
@@ -39,7 +41,7 @@ const char record_help[] =
     "      --pin CPUS         keep the command on these CPUs\n"
     "Results:\n"
     "  -o, --output FILE      perf.data unless named; - is standard output. An earlier file is\n"
-    "                         kept as FILE.old\n"
+    "                         kept as FILE.old. %r, %h and %p are rank, host and process\n"
     "      --html FILE        also make a page with a flame graph; implies -g\n"
     "      --buffer SIZE      of the kernel's buffer for each CPU, such as 16M\n"
     "  -q, --quiet            say nothing unless samples are lost\n\n"
@@ -115,18 +117,29 @@ static size_t option_size(const char *option, const char *value, uint64_t most)
     return (size_t)number << shift;
 }
 
-static void take_call_graph(struct tally_sampling_opts *sampling, const char *value)
+/* FORM[,BYTES] */
+static void take_call_graph(struct record_options *options, const char *value)
 {
-    static const char *const forms[] = { "dwarf", "fp", "none" };
-    static const uint64_t fields[] = { STACK_FIELDS, TALLY_SAMPLE_CALL_CHAIN, 0 };
-    static const char sized[] = "dwarf,";
-    size_t form = 0;
-    if (text_starts(value, sized))
-        sampling->stack_size =
-            option_size("--call-graph dwarf", value + strlen(sized), LARGEST_STACK_COPY);
-    else
-        form = option_choice("--call-graph", value, forms, COUNT_OF(forms));
+    static const char *const forms[] = { "dwarf", "stack", "fp", "none" };
+    static const uint64_t fields[] = { STACK_FIELDS, STACK_FIELDS, TALLY_SAMPLE_CALL_CHAIN, 0 };
+    char name[64];
+    text_copy(name, sizeof name, value);
+    char *size = name;
+    size_t form = option_choice("--call-graph", strsep(&size, ","), forms, COUNT_OF(forms));
+    struct tally_sampling_opts *sampling = &options->sampling;
     sampling->fields = (sampling->fields & ~(uint64_t)STACK_FIELDS) | fields[form];
+    require(!size || fields[form] == STACK_FIELDS, "only dwarf and stack take a size");
+    if (size)
+        sampling->stack_size = option_size("--call-graph", text_trim(size), LARGEST_STACK_COPY);
+    options->unwinds = form == 0;
+}
+
+static void take_path(char **path, const char *pattern)
+{
+    struct tally_error why;
+    require(*pattern, "the name of a file cannot be empty");
+    free(*path);
+    require(rank_expand(path, pattern, &why) == 0, why.message);
 }
 
 static void take_place(struct tally_set_opts *set, int option)
@@ -176,7 +189,7 @@ static void take_option(struct record_options *options, int option)
         option_setting(&options->settings, keys[option - OPTION_IRANGE], optarg);
         break;
     case OPTION_CALL_GRAPH:
-        take_call_graph(sampling, optarg);
+        take_call_graph(options, optarg);
         break;
     case 'd':
     case 'b':
@@ -186,10 +199,10 @@ static void take_option(struct record_options *options, int option)
         options->pin = optarg;
         break;
     case 'o':
-        options->output = optarg;
+        take_path(&options->output, optarg);
         break;
     case OPTION_HTML:
-        options->html = optarg;
+        take_path(&options->html, optarg);
         break;
     case OPTION_BUFFER:
         sampling->buffer_size = option_size("--buffer", optarg, 1 << 30);
@@ -207,7 +220,7 @@ void record_options_parse(struct record_options *options, int argc, char **argv)
     *options = (struct record_options){
         .set = { .size = sizeof options->set, .scope = TALLY_SCOPE_COMMAND },
         .sampling.size = sizeof options->sampling,
-        .output = "perf.data",
+        .arguments = argv,
     };
     bool tree = false, wants_stacks = false, chose_stacks = false;
     for (int option; (option = next_option(&record_verb, argc, argv, "+e:F:c:gdbp:t:aC:G:o:q",
@@ -220,7 +233,7 @@ void record_options_parse(struct record_options *options, int argc, char **argv)
     }
     options->command = optind < argc ? argv + optind : NULL;
     if (wants_stacks && !chose_stacks)
-        options->sampling.fields |= STACK_FIELDS;
+        take_call_graph(options, "dwarf");
 
     enum tally_scope *scope = &options->set.scope;
     if (options->set.cpus && *scope == TALLY_SCOPE_COMMAND)
@@ -233,11 +246,14 @@ void record_options_parse(struct record_options *options, int argc, char **argv)
             "record needs a command, or -p, -t, -a, -C or -G; see tally record --help");
     require(options->command || !options->pin, "--pin needs a command");
     require(!options->sampling.period || !options->sampling.frequency, "give -c or -F, not both");
-    require(*options->output, "-o needs the name of a file");
+    if (!options->output)
+        take_path(&options->output, "perf.data");
 }
 
 void record_options_free(struct record_options *options)
 {
     free(options->events);
     free(options->settings);
+    free(options->output);
+    free(options->html);
 }

@@ -13,12 +13,14 @@ struct record_options {
     struct tally_sampling_opts sampling;
     char *events;
     char *settings;
+    bool unwinds; /* copies of the stack, while it records */
     bool memory;
     bool quiet;
-    const char *output;
-    const char *html;
+    char *output; /* both with the rank filled in */
+    char *html;
     const char *pin;
-    char **command; /* NULL if there is none */
+    char **arguments; /* all of the verb's */
+    char **command;   /* NULL if there is none */
 };
 
 extern const struct verb record_verb;

@@ -23,7 +23,6 @@ enum {
 
 struct record_call {
     const struct record_options *options;
-    char *const *argv;
     struct supervisor supervisor;
     struct destination destination;
     struct tally_set *set;
@@ -90,8 +89,8 @@ static int follow(struct record_call *call, struct tally_error *why)
 
 static int write_recording(struct record_call *call, struct tally_error *why)
 {
-    int status = recorder_begin(&call->recorder, call->samples, call->options->sampling.fields,
-                                call->argv, &call->destination, why);
+    int status =
+        recorder_begin(&call->recorder, call->samples, call->options, &call->destination, why);
     if (status == 0)
         status = destination_publish(&call->destination, why);
     call->has_begun = status == 0;
@@ -163,6 +162,12 @@ static void summarize(const struct record_call *call)
                  number_count(totals->throttled).text);
     if (call->options->quiet)
         return;
+    const struct tally_symbols *symbols = call->recorder.symbols;
+    if (symbols && symbols->stacks_cut)
+        complain("%s of %s stacks lack their outermost callers, being deeper than their copy; "
+                 "--call-graph dwarf,65528 copies the most, and --call-graph fp needs no copy",
+                 number_count(symbols->stacks_cut).text,
+                 number_count(symbols->stacks_unwound).text);
     note_readings(call);
     complain("wrote %s sample%s%s to %s (%sB)%s", number_count(totals->samples).text,
              totals->samples == 1 ? "" : "s",
@@ -223,7 +228,6 @@ static int run_record(int argc, char **argv)
     struct record_options options;
     record_options_parse(&options, argc, argv);
     struct record_call call = { .options = &options,
-                                .argv = argv,
                                 .supervisor = { .signal_fd = -1, .watched_fd = -1 } };
     int exit_status = record(&call);
     destination_close(&call.destination, NULL);

@@ -9,7 +9,8 @@
 #include <sys/stat.h>
 
 /* The kernel may have several streams for one event; other backends get one each, and an id. */
-static int describe_events(struct recorder *recorder, uint64_t fields, struct tally_error *why)
+static int describe_events(struct recorder *recorder, const struct record_options *options,
+                           struct tally_error *why)
 {
     const struct perf_stream *streams;
     size_t count = live_perf_streams(recorder->samples, &streams);
@@ -28,30 +29,47 @@ static int describe_events(struct recorder *recorder, uint64_t fields, struct ta
             tally_samples_event(recorder->samples, stream ? stream->counter : i);
         ids[i] = i + 1;
         if (!stream)
-            events[kept++] = (struct written_event){ event->name, event->pmu,
-                                                     encode_attr(event, fields), &ids[i], 1 };
+            events[kept++] =
+                (struct written_event){ event->name, event->pmu,
+                                        encode_attr(event, options->sampling.fields), &ids[i], 1 };
         else if (stream->id_count)
             events[kept++] = (struct written_event){ event->name, stream->pmu, *stream->attr,
                                                      stream->ids, stream->id_count };
     }
+    for (size_t i = 0; options->unwinds && i < kept; i++)
+        events[i].attr.exclude_callchain_user = 0;
     recorder->description.events = events;
     recorder->description.event_count = kept;
     return kept ? 0 : fail(why, TALLY_E_STATE, "the process ended before it could be sampled");
 }
 
-int recorder_begin(struct recorder *recorder, struct tally_samples *samples, uint64_t fields,
-                   char *const *command, const struct destination *destination,
+/* Without memory the stacks are simply kept. */
+static size_t unwind(void *symbols, const struct tally_record *record, const uint64_t **chain)
+{
+    if (tally_symbols_follow(symbols, record, NULL) < 0 || record->kind != TALLY_RECORD_SAMPLE ||
+        !record->sample.user.stack_size)
+        return 0;
+    return symbols_unwind(symbols, &record->sample, chain);
+}
+
+int recorder_begin(struct recorder *recorder, struct tally_samples *samples,
+                   const struct record_options *options, const struct destination *destination,
                    struct tally_error *why)
 {
     recorder->samples = samples;
     recorder->description.origin = tally_samples_origin(samples);
-    recorder->description.command = command;
-    int status = describe_events(recorder, fields, why);
+    recorder->description.command = options->arguments;
+    int status = describe_events(recorder, options, why);
     if (status == 0)
         status = tracing_describe(&recorder->description, why);
-    return status < 0 ? status
-                      : writer_begin(&recorder->writer, destination->fd, destination->is_stream,
-                                     &recorder->description, why);
+    if (status == 0)
+        status = writer_begin(&recorder->writer, destination->fd, destination->is_stream,
+                              &recorder->description, why);
+    if (status == 0 && options->unwinds && recorder->from_kernel)
+        status = tally_symbols_open(&recorder->symbols, NULL, why);
+    if (recorder->symbols)
+        recorder->writer.unwinder = (struct unwinder){ unwind, recorder->symbols };
+    return status;
 }
 
 /* As the process sees the file, which may be in a container; or as we do, if it has ended. */
@@ -117,6 +135,7 @@ void recorder_free(struct recorder *recorder)
 {
     writer_free(&recorder->writer);
     free(recorder->description.tracing.data.items);
+    tally_symbols_close(recorder->symbols);
     map_free(&recorder->build_ids);
     arena_free(&recorder->arena);
 }

@@ -4,7 +4,9 @@
 
 #include "base/arena.h"
 #include "cli/record/destination.h"
+#include "cli/record/options.h"
 #include "perfdata/writer.h"
+#include "symbol/symbols.h"
 
 /* All zero is one that has not begun. */
 struct recorder {
@@ -12,13 +14,14 @@ struct recorder {
     bool from_kernel; /* the records need no encoding */
     struct description description;
     struct writer writer;
-    struct map build_ids; /* by the identity of a file */
+    struct tally_symbols *symbols; /* if stacks are unwound as they come */
+    struct map build_ids;          /* by the identity of a file */
     struct arena arena;
 };
 
-/* Writes the head of the file. `fields` are those that the set was asked for. */
-int recorder_begin(struct recorder *recorder, struct tally_samples *samples, uint64_t fields,
-                   char *const *command, const struct destination *destination,
+/* Writes the head of the file. */
+int recorder_begin(struct recorder *recorder, struct tally_samples *samples,
+                   const struct record_options *options, const struct destination *destination,
                    struct tally_error *why);
 /* Writes out what is waiting, and returns how many records; but stops at `most`. */
 int recorder_drain(struct recorder *recorder, int most, struct tally_error *why);

@@ -1,0 +1,64 @@
+/* A sample ends: ... chain, raw, branches, ABI, registers, room, stack, bytes filled, the rest. */
+#include "perfdata/shrink.h"
+
+enum {
+    WORD = sizeof(uint64_t),
+    BEFORE_CHAIN = PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME |
+                   PERF_SAMPLE_ADDR | PERF_SAMPLE_CPU | PERF_SAMPLE_PERIOD,
+};
+
+static uint64_t word_at(const char *place)
+{
+    uint64_t word;
+    memcpy(&word, place, sizeof word);
+    return word;
+}
+
+static void put_span(struct bytes *bytes, const void *from, const void *to)
+{
+    bytes_put(bytes, from, (size_t)((const char *)to - (const char *)from));
+}
+
+/* From the word for the room on. A room of no bytes has nothing after it. */
+static void put_tail(struct bytes *bytes, const struct perf_event_header *record, const char *stack,
+                     size_t filled)
+{
+    uint64_t room = word_at(stack - WORD);
+    size_t kept = (filled + WORD - 1) / WORD * WORD;
+    bytes_put_u64(bytes, kept);
+    bytes_put(bytes, stack, kept);
+    if (kept)
+        bytes_put_u64(bytes, filled);
+    put_span(bytes, stack + room + (room ? WORD : 0), (const char *)record + record->size);
+}
+
+void put_trimmed(struct bytes *bytes, const struct perf_event_header *record,
+                 const struct tally_user_state *user)
+{
+    size_t start = bytes->data.count;
+    put_span(bytes, record, (const char *)user->stack - WORD);
+    put_tail(bytes, record, user->stack, user->stack_size);
+    bytes_end_record(bytes, start);
+}
+
+void put_unwound(struct bytes *bytes, const struct perf_event_header *record,
+                 const struct tally_user_state *user, uint64_t sample_type, const uint64_t *chain,
+                 size_t depth)
+{
+    const char *length =
+        (const char *)(record + 1) + WORD * __builtin_popcountll(sample_type & BEFORE_CHAIN);
+    const char *chain_end = length + WORD + WORD * word_at(length);
+    const char *abi =
+        (const char *)user->stack - WORD * (2 + __builtin_popcountll(user->register_mask));
+    size_t start = bytes->data.count;
+    put_span(bytes, record, length);
+    bytes_put_u64(bytes, word_at(length) + 1 + depth);
+    put_span(bytes, length + WORD, chain_end);
+    bytes_put_u64(bytes, PERF_CONTEXT_USER);
+    bytes_put(bytes, chain, WORD * depth);
+    put_span(bytes, chain_end, abi);
+    bytes_put_u64(bytes, PERF_SAMPLE_REGS_ABI_NONE);
+    put_tail(bytes, record, user->stack, 0);
+    if (!bytes_end_record(bytes, start))
+        put_trimmed(bytes, record, user);
+}
