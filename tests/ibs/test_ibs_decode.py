@@ -79,6 +79,10 @@ def test_misuse_is_explained(words, message):
     assert message in done.stderr and not done.stdout
 
 
+def test_counting_points_to_sampling():
+    assert "IBS takes samples and counts nothing" in tally("stat", "-e", "ibs_op,cs", "true").stderr
+
+
 def test_the_list_explains_each_event_and_says_where_it_exists():
     events = tally_json("list", "--pmu", "ibs")["events"]
     assert sum(bool(event["code"]) for event in events) == 64

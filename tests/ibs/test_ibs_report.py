@@ -220,8 +220,8 @@ def test_the_page_has_a_latency_histogram(app, tmp_path):
             browser.find_element("xpath", f"//button[normalize-space()='{title}']").click()
             return [row.text.split() for row in browser.find_elements("css selector", "tbody tr")]
 
-        buckets = [set(row) for row in cells("Latency of load misses")]
-        assert {"46", "18"} < buckets[-3] and {"64", "27"} < buckets[-2]
+        buckets = [(row[0], row[2]) for row in cells("Latency of load misses")]
+        assert buckets[-3:] == [("46", "18"), ("64", "27"), ("91", "10")]
         assert cells("Fetches")[0][-1] == "=<b>odd"
         assert browser.get_log("browser") == []
 
@@ -244,6 +244,7 @@ def test_an_event_named_after_a_derived_one_stands_for_its_samples(report):
         made.access(LOAD | MISS, latency=30, event=event, period=1000)
     rows = report(made, "--by", "event")["rows"]
     assert pick(rows, "samples", "period") == [(2, 2000), (1, 30000)]
+    assert values(report(made, "--ibs"))["IBS_OP_STORE"] == 2
 
 
 def test_a_recording_without_its_features_is_read_by_its_shape(report):

@@ -1,5 +1,6 @@
 /* The kernel backend: Linux's perf_event. */
 #include "backend/kernel/files.h"
+#include "backend/kernel/ibs.h"
 #include "backend/kernel/pentium4.h"
 #include "backend/kernel/pfm.h"
 #include "backend/kernel/probe.h"
@@ -74,10 +75,16 @@ static int list(const struct target *target, struct listing *listing, struct tal
     return status;
 }
 
+static int probe(const struct target *target, struct counter *counter, struct tally_error *why)
+{
+    return ibs_is_named(counter->name) ? ibs_refuse_counting(why)
+                                       : kernel_probe(target, counter, why);
+}
+
 const struct backend kernel_backend = {
     .has_pmu = has_pmu,
     .list = list,
-    .probe = kernel_probe,
+    .probe = probe,
     .open = kernel_open,
     .start = kernel_start,
     .stop = kernel_stop,
