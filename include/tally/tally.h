@@ -150,8 +150,9 @@ int tally_set_metrics(struct tally_set *set, struct tally_metric *metrics, size_
 
 /*
  * The fast read: one whole number an event, with no system call where the processor allows it, and
- * never an allocation or a lock. `counts` has room for every event. Returns the worst
- * enum tally_quality among them. Values are rounded, so use tally_set_read for ratios and Joules.
+ * never an allocation, nor a lock but on the registers backend. `counts` has room for every event.
+ * Returns the worst enum tally_quality among them. Values are rounded, so use tally_set_read for
+ * ratios and Joules.
  */
 int tally_set_read_counts(struct tally_set *set, int64_t *counts, struct tally_error *why);
 /* Adds the counts to `totals` and restarts them from that instant. Returns as the fast read. */

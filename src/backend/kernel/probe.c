@@ -3,6 +3,7 @@
 #include "backend/kernel/os.h"
 #include "backend/kernel/refusal.h"
 #include "base/error.h"
+#include "base/settings.h"
 #include "base/text.h"
 
 #include <errno.h>
@@ -131,6 +132,11 @@ int kernel_probe(const struct target *target, struct counter *counter, struct ta
     int status = places_find(&places, target, 0, true, &cause);
     if (status == 0)
         status = kernel_event_parse(&trial.event, counter->name, &cause);
+    const char *filter = settings_first_filter(target->settings);
+    if (status == 0 && filter)
+        status =
+            fail(&cause, TALLY_E_UNSUPPORTED,
+                 "the kernel cannot narrow its events by %s, and would count everything", filter);
     if (status == 0)
         status = choose_rings(&trial, counter, &cause);
     if (status == 0) {

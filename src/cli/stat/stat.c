@@ -1,5 +1,6 @@
 /* tally stat: runs, passes and intervals around one event set. */
 #include "base/clock.h"
+#include "base/settings.h"
 #include "base/text.h"
 #include "cli/stat/print.h"
 #include "cli/supervisor.h"
@@ -15,6 +16,7 @@
 
 static const char default_events[] = "task-clock,context-switches,cpu-migrations,page-faults,"
                                      "cycles,instructions,branches,branch-misses";
+static const char filtered_events[] = "instructions,branches,loads,stores,flops";
 static const char soft_hint[] = "The soft PMU counts instructions, branches, loads, stores and "
                                 "FLOPs here, if you name them: tally stat -e instructions,flops";
 
@@ -44,7 +46,9 @@ static int open_set(struct stat_call *call, struct tally_error *why)
         .backend = options->backend,
         .flags = TALLY_SET_KEEP_REFUSED | (options->per_thread ? TALLY_SET_PER_THREAD : 0),
     };
-    if (!opts.events && !opts.metrics) {
+    if (!opts.events && !opts.metrics && settings_first_filter(opts.settings)) {
+        opts.events = filtered_events;
+    } else if (!opts.events && !opts.metrics) {
         const char *preset = getenv("TALLY_BACKEND");
         opts.events = default_events;
         call->left_untouched = opts.backend == TALLY_BACKEND_DEFAULT
