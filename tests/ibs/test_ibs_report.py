@@ -207,7 +207,7 @@ def test_the_overview_and_chosen_events_as_tables(app, tmp_path):
     assert {"Ops", "Fetches", "Costliest loads", "Data TLB reach", "Derived events"} <= set(lines)
     assert "- absent 0xf109 IBS_OP_RESYNC Zen 4 has no field BrnResync" in lines
     lines = table("--by", "symbol", "--ibs-events", "IBS_OP_LOAD,IBS_OP_RESYNC,IBS_OP_ALL")
-    assert lines[-3:] == ["OP LOAD OP RESYNC OP ALL symbol", "200 - 200 walk", "0 - 20 pick"]
+    assert lines[-4:-1] == ["OP LOAD OP RESYNC OP ALL symbol", "200 - 200 walk", "0 - 20 pick"]
 
 
 def test_the_page_has_a_latency_histogram(app, tmp_path):
