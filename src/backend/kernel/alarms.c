@@ -244,7 +244,8 @@ int alarms_stop(struct sampler *sampler, struct tally_error *why)
     /* That thread's handler may just have switched them on again. */
     if (is_other)
         sampler_switch(sampler, false, NULL);
-    struct tally_overflow here = { .periods = 1, .address = (uintptr_t)__builtin_return_address(0) };
+    struct tally_overflow here = { .periods = 1,
+                                   .address = (uintptr_t)__builtin_return_address(0) };
     empty_rings(alarms, here, true);
     alarms->server = 0;
     return status;

@@ -25,7 +25,8 @@ enum {
     USUAL_STACK = 32 << 10,
     SMALLEST_STACK = 8 << 10,
     USUAL_STACKS_IN_BUFFER = 256,
-    FEWEST_STACKS_IN_BUFFER = 64, /* a smaller buffer gets smaller stacks, rather than lose samples */
+    FEWEST_STACKS_IN_BUFFER =
+        64, /* a smaller buffer gets smaller stacks, rather than lose samples */
 };
 
 struct buffer {
