@@ -2,7 +2,7 @@
 
 import tempfile
 from pathlib import Path
-from typing import Iterator
+from typing import Iterator, Union
 
 from harness import BUILD, TALLY, Command, Figure, median_costs
 
@@ -27,7 +27,7 @@ def measure() -> Iterator[Figure]:
         # Without its slow start and end, so that it is the sampling that is compared.
         perf = [*perf, "--no-bpf-event", "--no-buildid"]
         for name, options in STACKS.items():
-            run: Command = ["-F", "4000", *options, *BUSY]
+            run: list[Union[str, Path]] = ["-F", "4000", *options, *BUSY]
             alone, ours, theirs = median_costs([BUSY, [*tally, *run], [*perf, *run]], 5)
             detail = (
                 f"{ours.cpu / alone.cpu - 1:+.1%} against {theirs.cpu / alone.cpu - 1:+.1%} "

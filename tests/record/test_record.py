@@ -351,3 +351,19 @@ def test_the_examples():
     assert run(BUILD / "examples/overflow").stdout.split()[0] in ("4", "5")
     assert run(BUILD / "examples/sample").stdout.count(" touched ") in (4, 5)
     assert " 0x" in run(BUILD / "examples/histogram").stdout
+
+
+def needs_soft_pmu():
+    trial = ("stat", "--strict", "--backend", "soft", "-e", "stores", "true")
+    if tally(*trial, status=None).returncode:
+        pytest.skip("there is no soft PMU")
+
+
+def test_perf_reads_what_the_soft_pmu_sampled():
+    needs_soft_pmu()
+    soft = ("record", "--backend", "soft", "-e", "stores", "-c", 10)
+    tally(*soft, "-g", "-d", "-b", WORKLOAD, "touch=5000")
+    (stack, count), *others = callers_of_touch().items()
+    assert stack == "outer;middle;touch" and 500 <= count <= 502 and not others
+    assert perf_symbols()["touch"] == count
+    assert "separate runs" in tally(*soft, "-e", "page-faults", "true", status=2).stderr

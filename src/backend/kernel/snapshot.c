@@ -4,9 +4,8 @@
 #include "backend/kernel/machine.h"
 #include "backend/kernel/os.h"
 #include "backend/kernel/places.h"
-#include "base/cursor.h"
+#include "sample/kernel_notes.h"
 
-#include <elf.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -58,38 +57,13 @@ static void add(struct snapshot *snapshot, struct tally_record record)
     snapshot->arena.exhausted |= !array_push(&snapshot->records, record);
 }
 
-static struct tally_build_id read_build_id(const char *notes_path)
-{
-    struct tally_build_id id = { 0 };
-    char bytes[4096];
-    int fd = os_open(notes_path);
-    if (fd < 0)
-        return id;
-    ssize_t size = read(fd, bytes, sizeof bytes);
-    close(fd);
-    for (struct cursor notes = cursor_over(bytes, size > 0 ? (size_t)size : 0, false);
-         notes.left && !notes.overrun;) {
-        uint64_t name_size = cursor_u32(&notes);
-        uint64_t id_size = cursor_u32(&notes);
-        uint32_t type = cursor_u32(&notes);
-        struct cursor name = cursor_part(&notes, (name_size + 3) / 4, 4);
-        struct cursor content = cursor_part(&notes, (id_size + 3) / 4, 4);
-        if (type == NT_GNU_BUILD_ID && strcmp(cursor_string(&name), "GNU") == 0 &&
-            id_size <= sizeof id.bytes && !notes.overrun) {
-            cursor_copy(&content, id.bytes, (size_t)id_size);
-            id.size = (uint8_t)id_size;
-        }
-    }
-    return id;
-}
-
 static void add_kernel_code(struct snapshot *snapshot, struct tally_mapping mapping,
                             const char *notes_path)
 {
     mapping.pid = -1;
     mapping.ring = TALLY_RING_KERNEL;
     mapping.executable = true;
-    mapping.build_id = read_build_id(notes_path);
+    mapping.build_id = kernel_notes_build_id(os_open(notes_path));
     add(snapshot, (struct tally_record){ .kind = TALLY_RECORD_MAPPING, .mapping = mapping });
 }
 

@@ -52,9 +52,7 @@ static void note_limits(struct tally_samples *samples, const struct record_optio
 int record_open_events(struct tally_set **set, struct tally_samples **samples,
                        const struct record_options *options, struct tally_error *why)
 {
-    struct tally_set_opts opts = options->set;
-    opts.events = options->events;
-    opts.settings = options->settings;
+    struct tally_set_opts opts = options->subject.set;
     const char *preset = getenv("TALLY_BACKEND");
     if (opts.backend == TALLY_BACKEND_DEFAULT)
         opts.backend = preset && *preset ? option_backend(preset) : TALLY_BACKEND_AUTO;

@@ -1,7 +1,7 @@
 #ifndef TALLY_CLI_RECORD_OPTIONS_H
 #define TALLY_CLI_RECORD_OPTIONS_H
 
-#include "cli/verb.h"
+#include "cli/subject.h"
 
 #include <tally/sampling.h>
 
@@ -9,18 +9,14 @@
 #define HIGHEST_FREQUENCY UINT64_C(0x80000000)
 
 struct record_options {
-    struct tally_set_opts set; /* without events and settings */
+    struct subject subject;
     struct tally_sampling_opts sampling;
-    char *events;
-    char *settings;
     bool unwinds; /* copies of the stack, while it records */
     bool memory;
     bool quiet;
     char *output; /* both with the rank filled in */
     char *html;
-    const char *pin;
     char **arguments; /* all of the verb's */
-    char **command;   /* NULL if there is none */
 };
 
 extern const struct verb record_verb;

@@ -64,10 +64,11 @@ static int prepare(struct record_call *call, struct tally_error *why)
 static int start(struct record_call *call, struct tally_error *why)
 {
     const struct record_options *options = call->options;
-    if (options->set.pid)
-        supervisor_watch(&call->supervisor, options->set.pid);
-    if (options->command)
-        return supervisor_launch(&call->supervisor, call->set, options->command, options->pin, why);
+    if (options->subject.set.pid)
+        supervisor_watch(&call->supervisor, options->subject.set.pid);
+    if (options->subject.command)
+        return supervisor_launch(&call->supervisor, call->set, options->subject.command,
+                                 options->subject.pin, why);
     int status = tally_set_start(call->set, why);
     if (status == 0 && !options->quiet && isatty(STDERR_FILENO))
         complain("recording; Ctrl-C ends it");
@@ -134,7 +135,7 @@ static void note_readings(const struct record_call *call)
     for (const struct tally_reading *reading = readings; reading < readings + count; reading++) {
         if (reading->quality == TALLY_QUALITY_NONE)
             complain("%s: %s", reading->name, reading->reason);
-        else if (reading->quality == TALLY_QUALITY_SCALED && !call->options->set.cpus)
+        else if (reading->quality == TALLY_QUALITY_SCALED && !call->options->subject.set.cpus)
             complain("%s had a counter for only %.0f%% of the time", reading->name,
                      100 * (double)reading->running_ns / (double)reading->enabled_ns);
     }
