@@ -87,11 +87,11 @@ def measure() -> Iterator[Figure]:
         write_recording(small, SAMPLES // 4)
         overview: Command = [TALLY, "report", "--ibs", "--by", "dso"]
         events = [*overview, "--format", "json"]
-        dump = cost_of(["perf", "report", "-D", "-i", large]).wall
+        dump = cost_of(["perf", "report", "-D", "-i", large]).cpu
         costs = median_costs([[*events, large], [*overview, large]], 5)
         for name, target, cost in zip(["derived events", "all IBS views"], [20, 10], costs):
-            detail = f"{cost.wall:.3f} s against {dump:.1f} s"
-            ratio = dump / cost.wall
+            detail = f"{cost.cpu:.3f} s of CPU against {dump:.1f} s"
+            ratio = dump / cost.cpu
             yield Figure(f"{name}: times as fast as perf -D", ratio, target, detail, at_least=True)
         few, many = peak_megabytes([*events, small]), peak_megabytes([*events, large])
         detail = f"{few:.1f} MB, then {many:.1f} MB"
