@@ -18,8 +18,6 @@ from reports import folded, report, table
 WORKLOAD = BUILD / "tests/record/workload-omit"
 WITH_FRAME_POINTERS = BUILD / "tests/record/workload-no-omit"
 FAULTS = ("-e", "page-faults:u", "-c", "1")
-# Enough that no sample is lost, however late the recorder gets its turn.
-ROOMY = (*FAULTS, "--buffer", "2M")
 
 as_root = pytest.mark.skipif(os.geteuid() != 0, reason="needs root")
 
@@ -73,7 +71,7 @@ def finish(process):
 
 
 def test_every_fault_of_threads_and_children_is_a_sample():
-    done = tally("record", *ROOMY, "--", WORKLOAD, "touch=300", "thread=200", "child=100")
+    done = tally("record", *FAULTS, "--", WORKLOAD, "touch=300", "thread=200", "child=100")
     by_thread = table("symbol,pid,tid")
     assert sorted(n for key, n in by_thread.items() if key[0] == "touch") == [100, 200, 300]
     assert f"wrote {sum(by_thread.values()):,} samples of user mode to perf.data" in done.stderr
@@ -307,7 +305,7 @@ def size_limit(size):
 def test_a_full_disk_leaves_what_came_before():
     tally("record", *FAULTS, WORKLOAD, "touch=11")
     command = [WORKLOAD, "touch=5000", "await=0"]
-    done = tally("record", *ROOMY, *command, input="", status=1, **size_limit(100000))
+    done = tally("record", *FAULTS, *command, input="", status=1, **size_limit(100000))
     assert "File too large" in done.stderr and done.stdout == "ready\n"
     assert 1500 < touches(status=1) < 2100
     assert touches("perf.data.old") == 11

@@ -20,6 +20,7 @@
 
 enum {
     USUAL_BUFFER = 512 << 10, /* what the kernel lets every user lock for each CPU */
+    BUFFER_FOR_BURSTS = 4 << 20,
     SMALLEST_BUFFER = 64 << 10,
     ALL_BUFFERS = 256 << 20,
     USUAL_STACK = 32 << 10,
@@ -95,6 +96,33 @@ static void choose_sizes(struct sampler *sampler, size_t buffer_size)
     sampler->buffer_size = buffer_size;
 }
 
+/* With a period, samples come as fast as the events do. */
+static bool may_burst(const struct sampler *sampler)
+{
+    bool bursts = sampler->target->sampling->period;
+    for (size_t i = 0; i < sampler->counter_count; i++) {
+        const struct kernel_event *event = sampler->counters[i]->encoding;
+        bursts |= samples_every_hit(&event->variants->attr);
+    }
+    return bursts;
+}
+
+static size_t default_size(const struct sampler *sampler)
+{
+    const struct tally_sampling_opts *opts = sampler->target->sampling;
+    /* Each thread may open a set of its own, and all share one limit on locked memory. */
+    bool of_thread = sampler->target->scope == TALLY_SCOPE_THREAD;
+    size_t roomy = !of_thread && may_burst(sampler) ? BUFFER_FOR_BURSTS : 0;
+    if (opts->fields & TALLY_SAMPLE_USER_STATE)
+        roomy = (of_thread ? FEWEST_STACKS_IN_BUFFER : USUAL_STACKS_IN_BUFFER) *
+                (opts->stack_size ? opts->stack_size : USUAL_STACK);
+    size_t share = ALL_BUFFERS / (size_t)sysconf(_SC_NPROCESSORS_ONLN);
+    size_t size = USUAL_BUFFER;
+    while (size < roomy && 2 * size <= share)
+        size *= 2;
+    return size;
+}
+
 void buffers_survey(struct sampler *sampler)
 {
     struct perf_event_attr attr = tracker_attr();
@@ -104,16 +132,10 @@ void buffers_survey(struct sampler *sampler)
     sampler->counts_losses = kernel_accepts(attr);
 
     const struct tally_sampling_opts *opts = sampler->target->sampling;
-    size_t size = (size_t)getpagesize();
-    size_t wanted = opts->buffer_size ? opts->buffer_size : USUAL_BUFFER;
-    if (opts->fields & TALLY_SAMPLE_USER_STATE) {
-        size_t share = ALL_BUFFERS / (size_t)sysconf(_SC_NPROCESSORS_ONLN);
-        size_t roomy = USUAL_STACKS_IN_BUFFER * (opts->stack_size ? opts->stack_size : USUAL_STACK);
-        while (!opts->buffer_size && wanted < roomy && 2 * wanted <= share)
-            wanted *= 2;
-        /* The largest record must fit. */
-        size = 2 * SMALLEST_BUFFER;
-    }
+    size_t wanted = opts->buffer_size ? opts->buffer_size : default_size(sampler);
+    /* The largest record must fit. */
+    size_t size =
+        opts->fields & TALLY_SAMPLE_USER_STATE ? 2 * SMALLEST_BUFFER : (size_t)getpagesize();
     while (size < wanted)
         size *= 2;
     choose_sizes(sampler, size);

@@ -78,6 +78,8 @@ bool sampler_relax_attr(const struct sampler *sampler, struct stream *stream);
 int sampler_explain(int errno_value, const struct stream *stream, struct place place,
                     struct tally_error *why);
 bool stream_is_clock(const struct stream *stream);
+/* Whether its period is 1 unless a rate is given. */
+bool samples_every_hit(const struct perf_event_attr *attr);
 
 /* buffers.c. The buffers are opened before the streams, and connected to them afterwards. */
 void buffers_survey(struct sampler *sampler);

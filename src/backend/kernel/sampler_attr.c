@@ -110,11 +110,15 @@ bool stream_is_clock(const struct stream *stream)
             stream->attr.config == PERF_COUNT_SW_TASK_CLOCK);
 }
 
+bool samples_every_hit(const struct perf_event_attr *attr)
+{
+    return attr->type == PERF_TYPE_TRACEPOINT || attr->type == PERF_TYPE_BREAKPOINT;
+}
+
 static void choose_rate(struct stream *stream, uint64_t period, uint64_t frequency)
 {
     struct perf_event_attr *attr = &stream->attr;
-    if (!period && !frequency &&
-        (attr->type == PERF_TYPE_TRACEPOINT || attr->type == PERF_TYPE_BREAKPOINT))
+    if (!period && !frequency && samples_every_hit(attr))
         period = 1;
     if (period) {
         bool too_short = stream_is_clock(stream) && period < SHORTEST_CLOCK_PERIOD;
