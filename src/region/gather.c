@@ -7,8 +7,9 @@
 #include <stdlib.h>
 
 static const char translated_note[] = "includes the work of the soft PMU's translator";
-static const char hint[] = "The processor's counters are not available here. To count instructions "
-                           "all the same, set TALLY_EVENTS=instructions; 'tally doctor' says more.";
+static const char hint[] =
+    "The processor's counters are not available here. On x86-64, to count instructions "
+    "all the same, set TALLY_EVENTS=instructions; 'tally doctor' says more.";
 
 struct gathering {
     const struct process *process;

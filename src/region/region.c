@@ -1,6 +1,8 @@
 /* The public calls, and the lives of threads and processes around them. */
 #include "region/process.h"
 
+#include "backend/uncounted.h"
+
 #include <errno.h>
 #include <signal.h>
 #include <stdlib.h>
@@ -12,6 +14,8 @@ struct thread_state {
     size_t inherited_depth;     /* regions that were open at the fork; they are the parent's */
     volatile sig_atomic_t busy; /* inside one of our calls */
     bool is_off;
+    int locks_held;
+    int cancel_state; /* from before the first of those */
 };
 
 /* This model takes no call to reach. */
@@ -23,17 +27,22 @@ static struct {
     struct process *inherited; /* the parent's, until this child has use for its own */
     pid_t first_pid;           /* the process that may write TALLY_OUTPUT as it stands */
     pthread_key_t thread_key;
-    void (*at_exit)(void); /* set on first use, so that other programs link none of it */
+    bool has_hooks; /* for threads that end, and for fork */
 } shared = { .lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP };
 
+/* Files are read and written under the lock, and a thread cancelled there would keep it. */
 static void lock(void)
 {
+    if (!self.locks_held++)
+        pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &self.cancel_state);
     pthread_mutex_lock(&shared.lock);
 }
 
 static void unlock(void)
 {
     pthread_mutex_unlock(&shared.lock);
+    if (!--self.locks_held)
+        pthread_setcancelstate(self.cancel_state, NULL);
 }
 
 static void note_slip(enum slip_kind kind, const char *name)
@@ -82,7 +91,10 @@ static void at_thread_end(void *unused)
 static void after_fork_in_child(void)
 {
     leave_translation();
+    /* The lock names its owner by the parent's thread id, so it is taken anew to be released. */
     shared.lock = (pthread_mutex_t)PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
+    pthread_mutex_lock(&shared.lock);
+    unlock();
     if (shared.process)
         shared.inherited = shared.process;
     shared.process = NULL;
@@ -108,11 +120,11 @@ static void at_process_exit(void)
 /* Needs the lock. */
 static struct process *own_process(void)
 {
-    if (!shared.at_exit) {
+    if (!shared.has_hooks) {
         if (pthread_key_create(&shared.thread_key, at_thread_end) != 0 ||
             pthread_atfork(lock, unlock, after_fork_in_child) != 0)
             return NULL;
-        shared.at_exit = at_process_exit;
+        shared.has_hooks = true;
     }
     if (shared.process)
         return shared.process;
@@ -226,6 +238,10 @@ int tally_region_report(const char *path, struct tally_error *why)
     return status;
 }
 
+UNCOUNTED(tally_region_begin);
+UNCOUNTED(tally_region_end);
+UNCOUNTED(tally_region_report);
+
 /*
  * A child that runs a new program inherits TALLY_OUTPUT, and only the environment can tell it whose
  * file that is. Before main, no other thread reads the environment yet.
@@ -250,8 +266,8 @@ static __attribute__((constructor)) void claim_output(void)
 /* Later than atexit's handlers and the destructors of C++ objects, which may hold regions. */
 static __attribute__((destructor(101))) void finish(void)
 {
-    if (shared.at_exit) {
-        shared.at_exit();
+    if (shared.has_hooks) {
+        at_process_exit();
         /* After dlclose, a thread that ends must not call us. */
         pthread_key_delete(shared.thread_key);
     }

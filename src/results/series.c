@@ -3,7 +3,7 @@
 #include <math.h>
 
 /* Counts agree if they lie within this share of each other. */
-#define AGREEMENT 1e-4
+#define AGREEMENT 5e-4
 /* Shares of the stated chance of a false alarm. The rest is kept for noise that is not normal. */
 #define USED_SHARE 0.8
 /* Looking twice gives two chances, so the early look takes this from that. */

@@ -106,6 +106,20 @@ static void churn(void)
         run_thread(work);
 }
 
+static void *work_while_cancelled(void *pages)
+{
+    pthread_cancel(pthread_self());
+    work(pages);
+    pthread_testcancel();
+    _exit(9);
+}
+
+static void cancelled(void)
+{
+    run_thread(work_while_cancelled);
+    work((void *)1);
+}
+
 static void starved(void)
 {
     struct rlimit files;
@@ -257,10 +271,10 @@ int main(int argc, char **argv)
     static const struct {
         const char *name;
         void (*play)(void);
-    } scenes[] = { SCENE(nested),  SCENE(spinning), SCENE(recursive), SCENE(threads),
-                   SCENE(churn),   SCENE(starved),  SCENE(closed),    SCENE(slips),
-                   SCENE(deep),    SCENE(names),    SCENE(forks),     SCENE(family),
-                   SCENE(request), SCENE(racing),   SCENE(signalled) };
+    } scenes[] = { SCENE(nested), SCENE(spinning), SCENE(recursive), SCENE(threads),
+                   SCENE(churn),  SCENE(starved),  SCENE(cancelled), SCENE(closed),
+                   SCENE(slips),  SCENE(deep),     SCENE(names),     SCENE(forks),
+                   SCENE(family), SCENE(request),  SCENE(racing),    SCENE(signalled) };
     arguments = argv;
     number = argc > 2 ? strtol(argv[2], NULL, 10) : 0;
     for (size_t i = 0; argc > 1 && i < sizeof scenes / sizeof *scenes; i++) {

@@ -20,7 +20,7 @@ def saved_pair(folder, a, b):
 
 def test_one_percent_more_instructions_is_caught_in_few_runs():
     need_soft_pmu()
-    base, slower = f"{WORK} 500000000 0", f"{WORK} 505000000 0"
+    base, slower = f"{WORK} 50000000 0", f"{WORK} 50500000 0"
     options = ["--backend=soft", "-e", "instructions", "--fail-above", "0.5%"]
     result = tally_json("compare", *options, base, slower, status=1)
     (row,) = result["events"]
@@ -32,10 +32,10 @@ def test_one_percent_more_instructions_is_caught_in_few_runs():
 def test_times_never_come_from_a_translated_run():
     need_soft_pmu()
     options = ["--backend=soft", "-e", "instructions,task-clock,duration_time"]
-    rows = tally_json("compare", *options, "true", "true")["events"]
+    rows = tally_json("compare", *options, *[f"{WORK} 2000000 0"] * 2)["events"]
     assert [row["translated"] for row in rows] == [False] * 3
     assert [row["a"]["runs"] for row in rows] == [3, 10, 10]
-    assert rows[0]["verdict"] in ("same", "noise")
+    assert abs(rows[0]["percent"]) < 0.05
 
 
 def test_more_faults_are_found_and_the_gate_has_a_direction():

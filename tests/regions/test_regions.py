@@ -88,6 +88,10 @@ def test_a_thread_without_counters_leaves_a_reason_and_no_number(tmp_path):
     assert event_in(document, "alone", "page-faults")["value"] >= 1
 
 
+def test_a_thread_is_not_cancelled_inside_a_region_call(tmp_path):
+    assert play(tmp_path, "cancelled")["regions"][0]["calls"] == 2
+
+
 def test_closed_descriptors_give_no_number(tmp_path):
     document = play(tmp_path, "closed")
     assert event_in(document, "before", "page-faults")["value"] >= 1
@@ -230,15 +234,15 @@ def soft(tmp_path, *argv, events="instructions", **options):
     return play(tmp_path, *argv, events=events, TALLY_BACKEND="soft", **options)
 
 
-def check_spinning(document):
+def check_spinning(document, first=0):
     empty = event_in(document, "empty", "instructions")
     inner = event_in(document, "inner", "instructions")
     outer = event_in(document, "outer", "instructions")
-    own = 3 * (600 if SANITIZED else 100)
+    own = 3 * 20
     assert (inner["source"], inner["quality"]) == ("soft", "exact")
     assert 0 < empty["value"] <= own
     assert 1200000 < inner["value"] <= 1200000 + own
-    assert 600000 < outer["exclusive"] <= 600000 + 2 * own
+    assert 600000 < outer["exclusive"] <= 600000 + 2 * own + first
 
 
 def test_the_soft_pmu_counts_regions_exactly(tmp_path):
@@ -263,11 +267,18 @@ def test_the_soft_pmu_follows_threads_forks_and_exits(tmp_path, scene):
         assert regions and all(region["events"][0]["value"] > 0 for region in regions)
 
 
+def test_a_fork_leaves_the_parents_soft_counts_alone(tmp_path):
+    parent = event_in(soft(tmp_path, "family"), "both", "instructions")
+    (path,) = tmp_path.glob("out.pid*.json")
+    child = event_in(json.loads(path.read_text()), "both", "instructions")
+    assert parent["value"] == child["value"] > 300
+
+
 def test_regions_inside_a_translated_program():
     need_soft_pmu()
     command = ["--backend=soft", "-e", "instructions", SCENES, "spinning"]
     document = stat(*command)
-    check_spinning(document)
+    check_spinning(document, first=5000 if SANITIZED else 500)
     assert document["events"][0]["value"] > 3 * 2 * 700000
     timed = stat(*command, env={"TALLY_EVENTS": "task-clock"})
     assert event_in(timed, "inner", "task-clock")["translated"]

@@ -33,7 +33,7 @@ static double bell(uint64_t *seed, int time)
 static double narrow(uint64_t *seed, int time)
 {
     (void)time;
-    return 1e6 + 50 * normal(seed);
+    return 1e6 + 200 * normal(seed);
 }
 
 static double skewed(uint64_t *seed, int time)

@@ -17,8 +17,9 @@ enum {
     MOST_PASSES = 63
 };
 
-static const char soft_hint[] = "The processor's counters are not available here. To compare "
-                                "instructions all the same, name them: -e instructions";
+static const char soft_hint[] =
+    "The processor's counters are not available here. On x86-64, to compare "
+    "instructions all the same, name them: -e instructions";
 
 struct trial {
     const struct compare_options *options;
