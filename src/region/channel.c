@@ -26,9 +26,10 @@ int channel_offer(const struct channel_order *order)
     int fd = fcntl(file, F_DUPFD_CLOEXEC, CHANNEL_FD);
     close(file);
     if (fd == CHANNEL_FD &&
-        dprintf(fd, "%c%c%c%s%c%s%c%s%c", order->is_off, order->is_translated, order->backend,
-                order->events ? order->events : "", 0, order->metrics ? order->metrics : "", 0,
-                order->settings ? order->settings : "", 0) > 0)
+        dprintf(fd, "%c%c%c%s%c%s%c%s%c", (char)order->is_off, (char)order->is_translated,
+                (char)order->backend, order->events ? order->events : "", 0,
+                order->metrics ? order->metrics : "", 0, order->settings ? order->settings : "",
+                0) > 0)
         return fd;
     if (fd >= 0)
         close(fd);

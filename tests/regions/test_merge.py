@@ -10,7 +10,7 @@ import statistics
 
 import pytest
 from command import BUILD, TALLY, run, tally, tally_json
-from results import event_in, named, need_soft_pmu, reading, save
+from results import WORK, event_in, named, need_soft_pmu, reading, save
 
 RANKS = BUILD / "tests/regions/ranks"
 
@@ -63,6 +63,11 @@ def test_stat_writes_a_file_for_each_rank(tmp_path):
     merged = tally_json("merge", tmp_path)
     assert named(merged["events"], "page-faults")["max_rank"] == 3
     assert outliers(event_in(merged, "solve", "page-faults")) == [3]
+
+
+def test_record_writes_a_file_for_each_rank(tmp_path):
+    mpirun(TALLY, "record", "-e", "page-faults", "-o", tmp_path / "perf.data", WORK, 1, 10)
+    assert sorted(os.listdir(tmp_path)) == [f"perf.{rank}.data" for rank in range(4)]
 
 
 def test_every_format_has_the_same_figures(tmp_path):
