@@ -281,13 +281,14 @@ int ibs_event_find(const struct tally_ibs *ibs, const char *name, size_t *index,
 {
     uint64_t code;
     bool by_code = text_to_u64(name, &code) && code;
-    struct suggestions nearest = { .typed = name };
     for (*index = 0; *index < ibs->event_count; ++*index) {
         const struct tally_ibs_event *event = &ibs->events[*index];
         if (by_code ? event->code == code : text_equal(event->name, name))
             return 0;
-        suggest_offer(&nearest, event->name);
     }
+    struct suggestions nearest = { .typed = name };
+    for (size_t i = 0; i < ibs->event_count; i++)
+        suggest_offer(&nearest, ibs->events[i].name);
     error_set(why, TALLY_E_NOT_FOUND, "IBS has no derived event '%s'", name);
     if (!suggest_append(&nearest, why))
         error_append(why, "; `tally list --pmu ibs` shows them all");
