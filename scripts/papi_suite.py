@@ -189,6 +189,8 @@ def main(patterns: list[str]) -> int:
     # More than one a core, since many tests sleep, or spin until the clock says so.
     with ThreadPoolExecutor(3 * CORES) as pool:
         results += pool.map(report, [name for name in names if name in built])
+    # Only a test that has the machine to itself shows its own time.
+    results = [report(r.name) if r.verdict == "timed out" else r for r in results]
     faults = faults_in(results, programs)
 
     for language, is_fortran in (("C", False), ("Fortran", True)):

@@ -112,6 +112,12 @@ enum {
     TALLY_DERIVATION_MOST = 32
 };
 
+/* The bytes by which the range that a processor really watches is wider than the one asked for. */
+struct tally_slack {
+    uint64_t before;
+    uint64_t after;
+};
+
 /* How an event is counted. The strings last until the set is changed or closed. */
 struct tally_derivation {
     size_t size; /* sizeof(struct tally_derivation), set by the caller */
@@ -122,6 +128,8 @@ struct tally_derivation {
     const char *counters[TALLY_DERIVATION_MOST];
     /* Its formula, with N0 for the first counter: "N0 N1 2 * +". min is <, and max is >. */
     char postfix[512];
+    struct tally_slack irange_slack;
+    struct tally_slack drange_slack;
 };
 
 /* Takes an event's position, and works before the set has ever run. */

@@ -44,6 +44,7 @@ struct counter {
     /* From open. */
     uint32_t pass;              /* counters of one pass fit together; preset to 0 */
     struct tally_error refusal; /* its code is preset to 0 and stays so if the counter opened */
+    struct tally_slack irange_slack, drange_slack; /* preset to 0, for exact ranges */
 };
 
 /* Totals since the session was opened. They never go back: the set subtracts. */

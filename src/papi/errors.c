@@ -177,8 +177,8 @@ void say_how_counted(const struct tally_set *counters)
         say("counting in software: the counts are exact, for user mode, and the program runs "
             "slower (TALLY_QUIET=1 hides this)");
     if (is_modelled && !atomic_exchange(&has_said_model, true))
-        say("counting in software: cycles, cache and TLB events and mispredictions are estimated "
-            "by a model, and the program runs slower (TALLY_QUIET=1 hides this)");
+        say("counting user mode in software: cycles, cache and TLB events and mispredictions are "
+            "estimated by a model, and the program runs slower (TALLY_QUIET=1 hides this)");
 }
 
 void say_never_ran(const char *name)

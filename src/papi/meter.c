@@ -76,7 +76,7 @@ static int take_lap(enum meter_kind kind, int code, struct lap *lap)
         return begin_rate(meter, kind, code);
     }
     long long counts[3] = { 0 };
-    status = PAPI_accum(meter->handle, counts);
+    status = PAPI_read(meter->handle, counts);
     long long real_ns = (long long)clock_now_ns();
     long long cpu_ns = PAPI_get_virt_nsec();
     const struct eventset *set = eventset_find(meter->handle);
@@ -93,6 +93,13 @@ static int take_lap(enum meter_kind kind, int code, struct lap *lap)
     return status;
 }
 
+/* Comes last in a call, so that the next lap does not count this one's arithmetic. */
+static int begin_lap(void)
+{
+    const struct thread *self = thread_self();
+    return self ? PAPI_reset(self->meter.handle) : failed(PAPI_ENOMEM);
+}
+
 static int report_rate(enum meter_kind kind, int code, float *real_seconds, float *cpu_seconds,
                        long long *count, float *rate, struct lap *lap)
 {
@@ -106,7 +113,7 @@ static int report_rate(enum meter_kind kind, int code, float *real_seconds, floa
     *count = lap->counts[0];
     double divisor = kind >= METER_IPC ? (double)lap->counts[1] : 1e6 * lap->cpu_seconds;
     *rate = divisor > 0 ? (float)((double)*count / divisor) : 0;
-    return PAPI_OK;
+    return begin_lap();
 }
 
 int PAPI_flips_rate(int code, float *real_seconds, float *cpu_seconds, long long *count,
@@ -168,7 +175,7 @@ static int as_totals(int status, float *real_seconds, float *cpu_seconds, long l
     *real_seconds = seconds(meter->real_ns - meter->first_real_ns);
     *cpu_seconds = seconds(meter->cpu_ns - meter->first_cpu_ns);
     *count = meter->total;
-    return PAPI_OK;
+    return begin_lap();
 }
 
 int PAPI_flips(float *real_seconds, float *cpu_seconds, long long *count, float *millions_a_second)

@@ -23,6 +23,14 @@ static void append_range(char *settings, size_t size, const char *key, struct ad
                  key, range.start, range.end);
 }
 
+/* Both are left to tally, so that the soft PMU may give the user mode that it sees. */
+static uint32_t rings_of(int domain)
+{
+    if (!(domain & PAPI_DOM_KERNEL))
+        return TALLY_RING_USER;
+    return domain & PAPI_DOM_USER ? 0 : TALLY_RING_KERNEL;
+}
+
 int options_open(const struct options *options, const char *names, struct tally_set **counters,
                  struct tally_error *why)
 {
@@ -33,8 +41,7 @@ int options_open(const struct options *options, const char *names, struct tally_
         .size = sizeof opts,
         .events = names,
         .settings = *settings ? settings : NULL,
-        .rings = (options->domain & PAPI_DOM_USER ? TALLY_RING_USER : 0U) |
-                 (options->domain & PAPI_DOM_KERNEL ? TALLY_RING_KERNEL : 0U),
+        .rings = rings_of(options->domain),
         .flags = options->multiplexes ? 0 : TALLY_SET_NO_MULTIPLEX,
     };
     char cpu[16];
@@ -59,7 +66,8 @@ static int check_permitted(const struct options *options)
     plain.code = plain.data = (struct address_range){ 0 };
     struct tally_set *trial;
     struct tally_error why;
-    int status = options_open(&plain, "page-faults", &trial, &why);
+    const char *name = plain.domain & PAPI_DOM_KERNEL ? "page-faults:k" : "page-faults";
+    int status = options_open(&plain, name, &trial, &why);
     tally_set_close(trial);
     bool is_forbidden = status == TALLY_E_PERMISSION &&
                         (plain.domain & PAPI_DOM_KERNEL || plain.granularity != PAPI_GRN_THR ||
@@ -101,16 +109,14 @@ static int handle_in(int which, const PAPI_option_t *option)
                                                         : option->attach.eventset;
 }
 
-static int take_range(struct address_range *range, PAPI_addr_range_option_t *option)
+static int take_range(struct address_range *range, const PAPI_addr_range_option_t *option)
 {
     *range = (struct address_range){ (uintptr_t)option->start, (uintptr_t)option->end };
-    /* The soft PMU and breakpoints keep to a range exactly, or refuse it. */
-    option->start_off = option->end_off = 0;
     return range->start < range->end || (!range->start && !range->end) ? PAPI_OK
                                                                        : failed(PAPI_EINVAL);
 }
 
-static int take_option(struct options *options, int which, PAPI_option_t *option)
+static int take_option(struct options *options, int which, const PAPI_option_t *option)
 {
     bool is_valid = true;
     switch (which) {
@@ -146,6 +152,16 @@ static int take_option(struct options *options, int which, PAPI_option_t *option
     return is_valid ? PAPI_OK : failed(PAPI_EINVAL);
 }
 
+static void give_offsets(const struct eventset *set, int which, PAPI_addr_range_option_t *range)
+{
+    struct tally_derivation how = { .size = sizeof how };
+    if (set->counters)
+        tally_set_derivation(set->counters, 0, &how, NULL);
+    struct tally_slack slack = which == PAPI_DATA_ADDRESS ? how.drange_slack : how.irange_slack;
+    range->start_off = slack.before < INT_MAX ? (int)slack.before : INT_MAX;
+    range->end_off = slack.after < INT_MAX ? (int)slack.after : INT_MAX;
+}
+
 static int set_for_eventset(int which, PAPI_option_t *option)
 {
     struct eventset *set;
@@ -162,6 +178,8 @@ static int set_for_eventset(int which, PAPI_option_t *option)
         status = eventset_apply(set);
     if (status < 0)
         set->options = before;
+    else if (which == PAPI_DATA_ADDRESS || which == PAPI_INSTR_ADDRESS)
+        give_offsets(set, which, &option->addr);
     return status;
 }
 
@@ -255,8 +273,9 @@ static int get_for_eventset(int which, PAPI_option_t *option)
         return options->cpu >= 0;
     default: {
         struct address_range range = which == PAPI_DATA_ADDRESS ? options->data : options->code;
-        option->addr =
-            (PAPI_addr_range_option_t){ set->handle, (vptr_t)range.start, (vptr_t)range.end, 0, 0 };
+        option->addr.start = (vptr_t)range.start;
+        option->addr.end = (vptr_t)range.end;
+        give_offsets(set, which, &option->addr);
         return PAPI_OK;
     }
     }

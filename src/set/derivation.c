@@ -36,6 +36,8 @@ static bool append_counter(struct tally_derivation *derivation, const struct cou
     enum tally_quality quality = counter->refusal.code ? TALLY_QUALITY_NONE : counter->quality;
     if (quality > derivation->quality)
         derivation->quality = quality;
+    derivation->irange_slack = counter->irange_slack;
+    derivation->drange_slack = counter->drange_slack;
     char word[24];
     snprintf(word, sizeof word, "N%zu", at);
     return append(derivation, word);

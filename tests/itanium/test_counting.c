@@ -64,6 +64,18 @@ TEST(a_preset_counts_within_a_data_range)
     }
 }
 
+TEST(a_derivation_tells_how_much_wider_a_range_is)
+{
+    simulator_boot(ITANIUM2);
+    struct tally_error why;
+    struct tally_derivation how = { .size = sizeof how };
+    struct tally_set *set = OPEN(.events = "loads", .settings = "drange=0x10001-0x1ffff");
+    assert_ok(tally_set_derivation(set, 0, &how, &why));
+    assert_int_equal(how.drange_slack.before, 1);
+    assert_int_equal(how.drange_slack.after, 1);
+    tally_set_close(set);
+}
+
 TEST(the_calls_come_in_order)
 {
     simulator_boot(ITANIUM2);
@@ -353,6 +365,7 @@ TEST(this_machines_events_are_those_of_its_model)
 }
 
 TEST_MAIN(cmocka_unit_test(a_preset_counts_within_a_data_range),
+          cmocka_unit_test(a_derivation_tells_how_much_wider_a_range_is),
           cmocka_unit_test(the_calls_come_in_order),
           cmocka_unit_test(reads_and_resets_leave_counting_as_it_was),
           cmocka_unit_test(merceds_fp_count_is_multiplied_on_whichever_counter_it_gets),

@@ -1,5 +1,6 @@
 """Our headers and libraries against Debian's, and the programs that were built for those."""
 
+import platform
 import re
 from pathlib import Path
 
@@ -198,3 +199,42 @@ def test_an_installed_tree_works_after_a_move(tmp_path):
     run("gfortran", *ASAN, Path(__file__).with_name("calls.f90"), *flags, cwd=tmp_path)
     assert "PAPI_L1_DCM" in run(tmp_path / "a.out", cwd=tmp_path).stdout
     assert "tally" in run(prefix / "bin/tally", "run", "papi_component_avail", env=env).stdout
+
+
+soft_pmu = pytest.mark.skipif(platform.machine() != "x86_64", reason="the soft PMU is for x86-64")
+
+
+def notices(backend, *events, **variables):
+    done = on_drop_in("--backend", backend, "papi_command_line", *events, env=variables)
+    return done.stderr.splitlines()
+
+
+@soft_pmu
+def test_software_and_models_are_announced_once():
+    (exact,) = notices("soft", "PAPI_TOT_INS", "PAPI_BR_INS")
+    assert "in software" in exact and "model" not in exact
+    (modelled,) = notices("soft", "PAPI_LD_INS", "PAPI_L1_DCM")
+    assert "estimated by a model" in modelled
+    assert notices("soft", "PAPI_L1_DCM", "PAPI_CA_SNP", TALLY_QUIET=1) == []
+    assert notices("soft", "page-faults") == []
+
+
+@soft_pmu
+def test_a_refused_preset_says_how_to_get_it():
+    if "Successfully" in on_drop_in("papi_command_line", "PAPI_TOT_CYC", status=None).stdout:
+        pytest.skip("this machine has a PMU")
+    (line,) = notices("auto", "PAPI_L1_DCM", "PAPI_TOT_CYC", "page-faults")
+    assert "PAPI_L1_DCM" in line and "TALLY_BACKEND=soft" in line
+    listed = on_drop_in("papi_avail", "-a").stdout
+    assert "PAPI_DP_OPS" in listed and "PAPI_L1_DCM" not in listed
+
+
+@soft_pmu
+def test_papi_cost_runs_on_the_drop_in():
+    printed = on_drop_in("--backend", "soft", "papi_cost", "-t", "200").stdout
+    assert "Total cost for PAPI_read (2 counters) over 200 iterations" in printed
+
+
+def test_a_slip_in_the_backend_is_named():
+    done = on_drop_in("env", "TALLY_BACKEND=sfot", "papi_avail", status=None)
+    assert done.returncode != 0 and "not 'sfot'" in done.stderr

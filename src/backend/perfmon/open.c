@@ -92,6 +92,12 @@ static void arm(struct perfmon_session *self, struct counter *counter, const str
     }
 }
 
+static struct tally_slack slack_of(const struct tally_range_cover *cover)
+{
+    return cover ? (struct tally_slack){ cover->slack_before, cover->slack_after }
+                 : (struct tally_slack){ 0 };
+}
+
 static void assign_berths(struct perfmon_session *self, struct counter *const *counters)
 {
     struct problem *problem = &self->plan->problem;
@@ -108,6 +114,8 @@ static void assign_berths(struct perfmon_session *self, struct counter *const *c
     for (size_t i = 0; i < problem->items.count; i++) {
         const struct item *item = &problem->items.items[i];
         struct berth *berth = &self->berths[item->position];
+        counters[item->position]->irange_slack = slack_of(pass->shown.irange);
+        counters[item->position]->drange_slack = slack_of(pass->shown.drange);
         if (item->pass) {
             berth->failure = waiting;
         } else if (pass->shown.irange &&
