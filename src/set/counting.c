@@ -140,7 +140,9 @@ static int begin(struct tally_set *set, bool from_zero, void *return_slot, struc
     return status < 0 ? status : set_start_parts(set, return_slot, why);
 }
 
-__attribute__((noinline)) int tally_set_start(struct tally_set *set, struct tally_error *why)
+/* Flattened, as is stop: each return after a system call is mispredicted. */
+__attribute__((noinline, flatten)) int tally_set_start(struct tally_set *set,
+                                                       struct tally_error *why)
 {
     return begin(set, true, RETURN_SLOT(), why);
 }
@@ -150,7 +152,7 @@ __attribute__((noinline)) int tally_set_resume(struct tally_set *set, struct tal
     return begin(set, false, RETURN_SLOT(), why);
 }
 
-int tally_set_stop(struct tally_set *set, struct tally_error *why)
+__attribute__((flatten)) int tally_set_stop(struct tally_set *set, struct tally_error *why)
 {
     int status = set_check(set, SET_RUNNING, why);
     if (status == 0)

@@ -20,25 +20,29 @@ int os_perf_open(struct perf_event_attr *attr, pid_t pid, int cpu, int leader, u
         syscall(SYS_perf_event_open, attr, pid, cpu, leader, flags | PERF_FLAG_FD_CLOEXEC));
 }
 
-int os_perf_ioctl(int fd, unsigned long request, uintptr_t argument)
+/* After a system call every return is mispredicted, so even one call less shows. */
+static inline long direct_call(long number, int fd, uintptr_t second, uintptr_t third)
 {
-    return result(ioctl(fd, request, argument));
+#ifdef __x86_64__
+    __asm__ volatile("syscall"
+                     : "+a"(number)
+                     : "D"(fd), "S"(second), "d"(third)
+                     : "rcx", "r11", "memory");
+    return number;
+#else
+    return result(syscall(number, fd, second, third));
+#endif
 }
 
+int os_perf_ioctl(int fd, unsigned long request, uintptr_t argument)
+{
+    return (int)direct_call(SYS_ioctl, fd, request, argument);
+}
+
+/* Unlike read(), this is no cancellation point, which costs time in threaded programs. */
 ssize_t os_perf_read(int fd, void *buffer, size_t size)
 {
-    /* Unlike read(), this is no cancellation point, which costs time in threaded programs. */
-#ifdef __x86_64__
-    /* After a system call every return is mispredicted, so even one call less shows. */
-    ssize_t answer = SYS_read;
-    __asm__ volatile("syscall"
-                     : "+a"(answer)
-                     : "D"(fd), "S"(buffer), "d"(size)
-                     : "rcx", "r11", "memory");
-    return answer;
-#else
-    return result(syscall(SYS_read, fd, buffer, size));
-#endif
+    return direct_call(SYS_read, fd, (uintptr_t)buffer, size);
 }
 
 void *os_perf_map(int fd, size_t size, bool writable)

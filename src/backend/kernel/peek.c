@@ -97,8 +97,9 @@ static bool peek_group(struct kernel_session *session, const struct group *group
         session->base.peek = NULL;
         return false;
     }
+    const uint64_t *values = buffer + first_value(&session->deployed, group->plan);
     for (size_t member = 0; member < members; member++)
-        slots[member].value = buffer[READ_VALUES + member];
+        slots[member].value = values[member];
     return true;
 }
 

@@ -28,6 +28,7 @@ static int read_members(struct kernel_session *session, const struct group *grou
     size_t members = group->plan->members.count;
     size_t stride = session->deployed.words_per_value;
     uint64_t *buffer = session->buffer;
+    const uint64_t *values = buffer + first_value(&session->deployed, group->plan);
     struct count *slots = &session->slots[group->first_slot];
     struct count whole = { 0 };
     memset(slots, 0, members * sizeof *slots);
@@ -54,7 +55,7 @@ static int read_members(struct kernel_session *session, const struct group *grou
         previous = place.pid;
         whole.running_ns += buffer[READ_RUNNING];
         for (size_t member = 0; member < members; member++)
-            slots[member].value += buffer[READ_VALUES + member * stride];
+            slots[member].value += values[member * stride];
     }
     for (size_t member = 0; member < members; member++) {
         whole.value = slots[member].value;
@@ -139,7 +140,8 @@ void combine_slots(const struct kernel_session *session, const struct count *slo
         account_for_rivals(session, slots, counts);
 }
 
-int kernel_read(struct session *session, struct count *counts, struct tally_error *why)
+__attribute__((flatten)) int kernel_read(struct session *session, struct count *counts,
+                                         struct tally_error *why)
 {
     struct kernel_session *own = (struct kernel_session *)session;
     int status = read_slots(own, 0, why);

@@ -102,7 +102,8 @@ static int enable(const struct kernel_session *session, bool uncore_only, struct
     return status;
 }
 
-int kernel_start(struct session *session, void *return_slot, struct tally_error *why)
+__attribute__((flatten)) int kernel_start(struct session *session, void *return_slot,
+                                          struct tally_error *why)
 {
     (void)return_slot;
     return enable((struct kernel_session *)session, false, why);

@@ -39,6 +39,13 @@ struct deployment {
     struct arena arena;
 };
 
+/* Where a read has its first value. A lone event goes without the group format, which saves the
+ * kernel an allocation: its value then comes first, and the times stay where they are. */
+static inline size_t first_value(const struct deployment *deployment, const struct group_plan *plan)
+{
+    return plan->members.count == 1 && deployment->words_per_value == 1 ? 0 : READ_VALUES;
+}
+
 struct kernel_session {
     struct session base;
     /* For the shortest read: each counter's page, and the only thread that may use them. */
