@@ -79,14 +79,6 @@ static struct perf_event_attr tracker_attr(void)
     };
 }
 
-static bool kernel_accepts(struct perf_event_attr attr)
-{
-    int fd = place_open((struct place){ .cpu = -1 }, &attr, -1);
-    if (fd >= 0)
-        os_perf_close(fd);
-    return fd >= 0;
-}
-
 static void choose_sizes(struct sampler *sampler, size_t buffer_size)
 {
     size_t stack = buffer_size / FEWEST_STACKS_IN_BUFFER;
@@ -127,9 +119,9 @@ void buffers_survey(struct sampler *sampler)
 {
     struct perf_event_attr attr = tracker_attr();
     attr.build_id = 1;
-    sampler->gives_build_ids = kernel_accepts(attr);
+    sampler->gives_build_ids = place_accepts(attr, (struct place){ .cpu = -1 });
     attr.read_format |= FORMAT_LOST;
-    sampler->counts_losses = kernel_accepts(attr);
+    sampler->counts_losses = place_accepts(attr, (struct place){ .cpu = -1 });
 
     const struct tally_sampling_opts *opts = sampler->target->sampling;
     size_t wanted = opts->buffer_size ? opts->buffer_size : default_size(sampler);

@@ -213,3 +213,12 @@ int place_open(struct place place, struct perf_event_attr *attr, int leader)
     return os_perf_open(attr, place.pid, place.cpu, leader,
                         place.is_cgroup ? PERF_FLAG_PID_CGROUP : 0);
 }
+
+bool place_accepts(struct perf_event_attr attr, struct place place)
+{
+    attr.disabled = 1;
+    int fd = place_open(place, &attr, -1);
+    if (fd >= 0)
+        os_perf_close(fd);
+    return fd >= 0;
+}

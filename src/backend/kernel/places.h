@@ -47,5 +47,7 @@ void places_set_inheritance(const struct target *target, const struct pmu *pmu,
                             struct perf_event_attr *attr);
 /* A descriptor, or a negative errno. */
 int place_open(struct place place, struct perf_event_attr *attr, int leader);
+/* Whether the event opens there, on its own. */
+bool place_accepts(struct perf_event_attr attr, struct place place);
 
 #endif

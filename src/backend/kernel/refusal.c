@@ -52,15 +52,6 @@ int explain_paranoid(const struct machine_access *access, int needed, struct tal
                 access->in_user_namespace ? " on the host (this is a user namespace)" : "", needed);
 }
 
-static bool opens(struct perf_event_attr attr, struct place place)
-{
-    attr.disabled = 1;
-    int fd = place_open(place, &attr, -1);
-    if (fd >= 0)
-        os_perf_close(fd);
-    return fd >= 0;
-}
-
 static int explain_permission(const struct machine_access *access, const struct variant *variant,
                               struct place place, struct tally_error *why)
 {
@@ -70,7 +61,8 @@ static int explain_permission(const struct machine_access *access, const struct 
     int status = explain_paranoid(access, needed, why);
     if (status < 0)
         return status;
-    if (needed != PARANOID_SYSTEM && opens(variant->attr, (struct place){ .cpu = place.cpu }))
+    if (needed != PARANOID_SYSTEM &&
+        place_accepts(variant->attr, (struct place){ .cpu = place.cpu }))
         return fail(why, TALLY_E_PERMISSION,
                     "process %d belongs to another user, or may not be traced; run as that user, "
                     "or with CAP_PERFMON",
@@ -87,7 +79,7 @@ static int explain_invalid(const struct variant *variant, struct place place,
                            struct tally_error *why)
 {
     struct perf_event_attr attr = variant->attr;
-    if (place.is_cgroup && opens(attr, (struct place){ .pid = -1, .cpu = place.cpu }))
+    if (place.is_cgroup && place_accepts(attr, (struct place){ .pid = -1, .cpu = place.cpu }))
         return fail(why, TALLY_E_UNSUPPORTED,
                     "the cgroup lacks the perf_event controller; in version 1 use that hierarchy, "
                     "in version 2 enable any controller in its parent's cgroup.subtree_control");
@@ -97,11 +89,11 @@ static int explain_invalid(const struct variant *variant, struct place place,
             "the processor cannot watch this: the address must be a multiple of the "
             "length, which is 1, 2, 4 or 8, and x86 watches reads only together with writes");
     attr.precise_ip = 0;
-    if (variant->attr.precise_ip && opens(attr, place))
+    if (variant->attr.precise_ip && place_accepts(attr, place))
         return fail(why, TALLY_E_UNSUPPORTED, "it cannot be that precise; drop a 'p'");
     attr.exclude_user = attr.exclude_kernel = attr.exclude_hv = 0;
     attr.exclude_guest = attr.exclude_host = attr.exclude_idle = 0;
-    if (opens(attr, place))
+    if (place_accepts(attr, place))
         return fail(why, TALLY_E_UNSUPPORTED,
                     "the PMU %s cannot count rings or modes apart; drop the modifiers",
                     variant->pmu.name);

@@ -3,7 +3,6 @@
 
 #include "backend/kernel/files.h"
 #include "backend/kernel/ibs.h"
-#include "backend/kernel/os.h"
 #include "backend/kernel/probe.h"
 #include "backend/kernel/refusal.h"
 #include "base/text.h"
@@ -203,39 +202,31 @@ bool sampler_relax_attr(const struct sampler *sampler, struct stream *stream)
     return true;
 }
 
-static bool opens_alone(struct perf_event_attr attr, struct place place)
-{
-    attr.disabled = 1;
-    int fd = place_open(place, &attr, -1);
-    if (fd >= 0)
-        os_perf_close(fd);
-    return fd >= 0;
-}
-
 /* The kernel gives one errno for all of it, so take one wish after another away. */
 static const char *find_culprit(const struct stream *stream, struct place place)
 {
     struct perf_event_attr attr = stream->attr;
-    if (stream->leader && opens_alone(attr, place))
+    if (stream->leader && place_accepts(attr, place))
         return "the kernel does not take it in that {group}; drop the braces";
     attr.sample_type &= ~(uint64_t)PERF_SAMPLE_BRANCH_STACK;
     attr.branch_sample_type = 0;
-    if (stream->attr.branch_sample_type && opens_alone(attr, place))
+    if (stream->attr.branch_sample_type && place_accepts(attr, place))
         return "it has no history of branches here; that takes an event of a processor which "
                "records branches, or of the soft PMU";
     attr.precise_ip = 0;
-    if (stream->attr.precise_ip && opens_alone(attr, place))
+    if (stream->attr.precise_ip && place_accepts(attr, place))
         return "it cannot be that precise; drop a 'p', or write :P for the most there is";
     attr.sample_type &= ~(uint64_t)(PERF_SAMPLE_PHYS_ADDR | PERF_SAMPLE_DATA_PAGE_SIZE);
-    if (opens_alone(attr, place))
+    if (place_accepts(attr, place))
         return "physical addresses need kernel.perf_event_paranoid=1, and page sizes Linux 5.11";
     attr.sigtrap = attr.remove_on_exec = 0;
     attr.sig_data = 0;
-    if (stream->attr.sigtrap && opens_alone(attr, place))
+    if (stream->attr.sigtrap && place_accepts(attr, place))
         return "this kernel is too old to interrupt each thread of a process; use a set a thread";
     attr = stream->variant->attr;
     attr.precise_ip = 0;
-    return opens_alone(attr, place) ? "it can be counted, but its counter cannot interrupt" : NULL;
+    return place_accepts(attr, place) ? "it can be counted, but its counter cannot interrupt"
+                                      : NULL;
 }
 
 int sampler_explain(int errno_value, const struct stream *stream, struct place place,

@@ -1,20 +1,12 @@
 #ifndef TALLY_CLI_STAT_OPTIONS_H
 #define TALLY_CLI_STAT_OPTIONS_H
 
-#include "cli/verb.h"
+#include "cli/subject.h"
 
 struct stat_options {
-    char *events; /* these three come from malloc */
-    char *metrics;
-    char *settings;
-    const char *cpus;
-    const char *cgroup;
-    const char *pin;
+    struct subject subject;
+    char *metrics; /* from malloc */
     const char *output;
-    char **command; /* NULL if there is none */
-    enum tally_scope scope;
-    pid_t pid;
-    enum tally_backend backend;
     enum format format;
     uint64_t runs;
     uint64_t interval_ns; /* 0 for one result at the end */

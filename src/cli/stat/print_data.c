@@ -47,8 +47,8 @@ int print_json(const struct printer *printer, const struct result *result, struc
 {
     static const char *const time_keys[TIME_KINDS] = { "elapsed_ns", "user_ns", "system_ns" };
     const struct stat_options *options = printer->options;
-    json_t *command = options->command ? json_array() : json_null();
-    for (char **word = options->command; word && *word; word++)
+    json_t *command = options->subject.command ? json_array() : json_null();
+    for (char **word = options->subject.command; word && *word; word++)
         json_append(&command, json_of_text(*word));
 
     json_t *document = json_object();

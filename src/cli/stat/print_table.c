@@ -124,23 +124,24 @@ static void print_subject(const struct stat_options *options, const struct outpu
     static const char *const of_id[] = { [TALLY_SCOPE_THREAD] = "thread",
                                          [TALLY_SCOPE_PROCESS] = "process",
                                          [TALLY_SCOPE_TREE] = "the tree of process" };
-    if (options->pid)
-        fprintf(out->file, "%s %d", of_id[options->scope], (int)options->pid);
-    if (options->cgroup) {
+    if (options->subject.set.pid)
+        fprintf(out->file, "%s %d", of_id[options->subject.set.scope],
+                (int)options->subject.set.pid);
+    if (options->subject.set.cgroup) {
         fputs("cgroup ", out->file);
-        safe_print(out->file, options->cgroup);
+        safe_print(out->file, options->subject.set.cgroup);
     }
-    if (options->scope == TALLY_SCOPE_SYSTEM)
-        fputs(options->cpus ? "everything" : "the whole system", out->file);
-    if (options->cpus) {
+    if (options->subject.set.scope == TALLY_SCOPE_SYSTEM)
+        fputs(options->subject.set.cpus ? "everything" : "the whole system", out->file);
+    if (options->subject.set.cpus) {
         fputs(" on CPU ", out->file);
-        safe_print(out->file, options->cpus);
+        safe_print(out->file, options->subject.set.cpus);
     }
-    if (options->command && options->scope != TALLY_SCOPE_COMMAND)
+    if (options->subject.command && options->subject.set.scope != TALLY_SCOPE_COMMAND)
         fputs(", during ", out->file);
-    for (char **word = options->command; word && *word; word++) {
+    for (char **word = options->subject.command; word && *word; word++) {
         const char *quote = !**word || strpbrk(*word, " \t;|&") ? "'" : "";
-        fprintf(out->file, "%s%s", word == options->command ? "" : " ", quote);
+        fprintf(out->file, "%s%s", word == options->subject.command ? "" : " ", quote);
         styled_print(out, STYLE_BOLD, *word);
         fputs(quote, out->file);
     }

@@ -34,18 +34,9 @@ struct stat_call {
 static int open_set(struct stat_call *call, struct tally_error *why)
 {
     const struct stat_options *options = call->options;
-    struct tally_set_opts opts = {
-        .size = sizeof opts,
-        .events = options->events,
-        .metrics = options->metrics,
-        .cpus = options->cpus,
-        .cgroup = options->cgroup,
-        .settings = options->settings,
-        .scope = options->scope,
-        .pid = options->pid,
-        .backend = options->backend,
-        .flags = TALLY_SET_KEEP_REFUSED | (options->per_thread ? TALLY_SET_PER_THREAD : 0),
-    };
+    struct tally_set_opts opts = options->subject.set;
+    opts.metrics = options->metrics;
+    opts.flags = TALLY_SET_KEEP_REFUSED | (options->per_thread ? TALLY_SET_PER_THREAD : 0);
     if (!opts.events && !opts.metrics && settings_first_filter(opts.settings)) {
         opts.events = filtered_events;
     } else if (!opts.events && !opts.metrics) {
@@ -69,7 +60,7 @@ static const char *find_hint(const struct stat_call *call)
         return NULL;
     struct tally_set_opts opts = { .size = sizeof opts,
                                    .events = "instructions",
-                                   .scope = call->options->scope };
+                                   .scope = call->options->subject.set.scope };
     struct tally_set *trial = NULL;
     bool helps = opts.scope == TALLY_SCOPE_COMMAND && tally_set_open(&trial, &opts, NULL) == 0;
     tally_set_close(trial);
@@ -89,7 +80,7 @@ static int show(struct stat_call *call, struct tally_error *why)
     /* Times are those of the first pass, and the soft PMU's passes come last. */
     printer->times_inflated = printer->passes == 1 && result_has_source(result, TALLY_SOURCE_SOFT);
     printer->exit_status =
-        call->options->command && !call->supervisor.child ? call->exit_status : -1;
+        call->options->subject.command && !call->supervisor.child ? call->exit_status : -1;
 
     int status = 0;
     if (call->options->format == FORMAT_CSV)
@@ -125,7 +116,7 @@ static int follow(struct stat_call *call, uint64_t start, struct tally_error *wh
 {
     const struct stat_options *options = call->options;
     uint64_t period = options->interval_ns;
-    if (!period && options->per_thread && options->scope == TALLY_SCOPE_COMMAND)
+    if (!period && options->per_thread && options->subject.set.scope == TALLY_SCOPE_COMMAND)
         period = DRAIN_PERIOD_NS;
     int status = 0;
     while (status >= 0 || call->supervisor.child) {
@@ -151,18 +142,19 @@ static int count_once(struct stat_call *call, double times[TIME_KINDS], struct t
     const struct stat_options *options = call->options;
     struct supervisor *supervisor = &call->supervisor;
     uint64_t start = clock_now_ns();
-    int status = options->command
-                     ? supervisor_launch(supervisor, call->set, options->command, options->pin, why)
+    int status = options->subject.command
+                     ? supervisor_launch(supervisor, call->set, options->subject.command,
+                                         options->subject.pin, why)
                      : tally_set_start(call->set, why);
     if (status < 0)
         return status;
-    if (options->scope == TALLY_SCOPE_COMMAND && *supervisor->started_ns > start)
+    if (options->subject.set.scope == TALLY_SCOPE_COMMAND && *supervisor->started_ns > start)
         start = *supervisor->started_ns;
     status = follow(call, start, why);
     if (status == 0)
         status = tally_set_stop(call->set, why);
 
-    bool of_command = options->scope == TALLY_SCOPE_COMMAND;
+    bool of_command = options->subject.set.scope == TALLY_SCOPE_COMMAND;
     times[TIME_ELAPSED] = (double)(clock_now_ns() - start);
     times[TIME_USER] = of_command ? nanoseconds(supervisor->usage.ru_utime) : NAN;
     times[TIME_SYSTEM] = of_command ? nanoseconds(supervisor->usage.ru_stime) : NAN;
@@ -178,15 +170,16 @@ static int count_with_regions(struct stat_call *call, size_t pass, double times[
 {
     const struct stat_options *options = call->options;
     /* The first interval has fixed the columns of a CSV file. */
-    if (!options->command || (options->interval_ns && options->format == FORMAT_CSV))
+    if (!options->subject.command || (options->interval_ns && options->format == FORMAT_CSV))
         return count_once(call, times, why);
     int channel = channel_offer(&(struct channel_order){
         .is_off = pass > 0,
-        .is_translated = options->scope == TALLY_SCOPE_COMMAND && set_translates(call->set),
-        .backend = options->backend,
-        .events = options->events,
+        .is_translated =
+            options->subject.set.scope == TALLY_SCOPE_COMMAND && set_translates(call->set),
+        .backend = options->subject.set.backend,
+        .events = options->subject.set.events,
         .metrics = options->metrics,
-        .settings = options->settings,
+        .settings = options->subject.set.settings,
     });
     int status = count_once(call, times, why);
     if (status == 0 && !(call->supervisor.interrupted && call->result.runs))
@@ -224,8 +217,8 @@ static int count_and_show(struct stat_call *call, struct tally_error *why)
     if (status < 0)
         return status;
     call->printer.passes = options->passes ? tally_set_pass_count(call->set) : 1;
-    if (options->pid)
-        supervisor_watch(&call->supervisor, options->pid);
+    if (options->subject.set.pid)
+        supervisor_watch(&call->supervisor, options->subject.set.pid);
     for (uint64_t run = 0; status == 0 && run < options->runs && !call->supervisor.interrupted;
          run++)
         status = count_run(call, why);
