@@ -46,6 +46,12 @@ function(tally_public_library name archive)
     target_link_libraries(${name} PRIVATE ${archive})
     target_link_options(${name} PRIVATE
         LINKER:--version-script=${exports},--gc-sections,--as-needed,-Bsymbolic,-z,defs)
+    # Another library may take helpers from the core, but its public calls stay libtally's.
+    set(own_symbols --keep-global-symbol=tally_*)
+    if(NOT archive STREQUAL "tally_core")
+        target_link_options(${name} PRIVATE LINKER:--exclude-libs,libtally_core.a)
+        list(APPEND own_symbols --weaken-symbol=tally_*)
+    endif()
     set_target_properties(${name} PROPERTIES
         VERSION ${PROJECT_VERSION} SOVERSION 0 LINK_DEPENDS ${exports})
 
@@ -55,7 +61,7 @@ function(tally_public_library name archive)
     add_custom_command(OUTPUT ${static} DEPENDS ${archive} tally_core VERBATIM
         COMMAND ${CMAKE_LINKER} -r -o ${object} --whole-archive $<TARGET_FILE:${archive}>
                 --no-whole-archive $<TARGET_FILE:tally_core>
-        COMMAND ${CMAKE_OBJCOPY} --wildcard --keep-global-symbol=tally_* ${object}
+        COMMAND ${CMAKE_OBJCOPY} --wildcard ${own_symbols} ${object}
         COMMAND ${CMAKE_AR} rcs ${static} ${object})
     add_custom_target(${name}_static ALL DEPENDS ${static})
 

@@ -17,7 +17,7 @@ ARROWS = {
     "perfdata": ["sample"],
     "symbol": ["sample"],
     "report": ["perfdata", "symbol", "output"],
-    "papi": ["set"],
+    "papi": ["set", "output"],
     "cli": ["results", "report"],
 }
 

@@ -35,6 +35,11 @@ use_installation() (
     cc -o static "$examples/count.c" "-I$prefix/include" "$prefix/lib/libtally.a"
     expect 'page-faults +10[0-9][0-9]' ./static
 
+    read -ra flags < <(pkg-config --cflags --libs --static tally-report)
+    cc -o reader "$examples/report/stacks.c" "-I$prefix/include" \
+        "$prefix"/lib/libtally{-report,}.a "${flags[@]}" -Wl,--as-needed
+    expect gzip ./reader samples
+
     rm -rf client
     cmake -S "$source/tests/install/client" -B client -G Ninja "-DCMAKE_PREFIX_PATH=$prefix" >/dev/null
     cmake --build client >/dev/null
