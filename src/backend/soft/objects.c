@@ -8,6 +8,7 @@
 struct walk {
     struct soft_objects *objects;
     ARRAY(const char *) needed; /* by the permanent objects so far */
+    size_t visited;
     bool past_linker;
     bool ended;
     bool failed;
@@ -44,13 +45,12 @@ static int visit(struct dl_phdr_info *info, size_t size, void *context)
     (void)size;
     struct walk *walk = context;
     struct soft_objects *objects = walk->objects;
-    bool is_program = !walk->needed.items && !walk->past_linker;
+    bool is_program = !walk->visited++;
     if (is_program) {
         if (objects->list.count && objects->changes == info->dlpi_adds + info->dlpi_subs)
             return 1;
         objects->changes = info->dlpi_adds + info->dlpi_subs;
         objects->list.count = 0;
-        walk->failed = !array_push(&walk->needed, "");
     }
     struct soft_object object = { .path = is_program ? "/proc/self/exe" : info->dlpi_name,
                                   .bias = info->dlpi_addr,

@@ -36,20 +36,19 @@ static inline const struct soft_event *soft_event_of(const struct soft_session *
     return session->counters[i]->encoding;
 }
 
-int soft_open(struct session **session, const struct target *target,
-              struct counter *const *counters, size_t count, struct tally_error *why);
-int soft_start(struct session *session, void *return_slot, struct tally_error *why);
-int soft_stop(struct session *session, struct tally_error *why);
-int soft_read(struct session *session, struct count *counts, struct tally_error *why);
-void soft_close(struct session *session, bool inherited);
-int soft_attach(struct session *session, pid_t child, struct tally_error *why);
-int soft_exec(struct session *session, const char *path, char *const *argv, char *const *envp);
-int soft_read_threads(struct session *session, struct thread_counts *result,
-                      struct tally_error *why);
+int soft_open(struct session **result, const struct target *target, struct counter *const *counters,
+              size_t count, struct tally_error *why);
+int soft_start(struct session *base, void *return_slot, struct tally_error *why);
+int soft_stop(struct session *base, struct tally_error *why);
+int soft_read(struct session *base, struct count *counts, struct tally_error *why);
+void soft_close(struct session *base, bool inherited);
+int soft_attach(struct session *base, pid_t child, struct tally_error *why);
+int soft_exec(struct session *base, const char *path, char *const *argv, char *const *envp);
+int soft_read_threads(struct session *base, struct thread_counts *result, struct tally_error *why);
 
 /* From sampling.c. The first gives the counters that overflow or are sampled their triggers. */
 void soft_arm(struct soft_session *session);
-void soft_rewind(struct session *session);
-int soft_next_record(struct session *session, struct tally_record *record, struct tally_error *why);
+void soft_rewind(struct session *base);
+int soft_next_record(struct session *base, struct tally_record *record, struct tally_error *why);
 
 #endif

@@ -78,6 +78,7 @@ struct block {
     uint16_t syscall_offset; /* where a system call that needs no help goes on */
     bool is_stable;
     bool is_dead;
+    bool is_usual; /* it has instructions, and no filter takes any out */
 };
 
 enum exit_kind {
@@ -170,7 +171,7 @@ struct block *cache_find(const struct cache *cache, uint64_t pc, uint8_t variant
 struct block *cache_commit(struct cache *cache);
 /* Makes an exit whose displacement lies at `site`, and points that at its stub. */
 void cache_add_exit(struct cache *cache, struct exit exit);
-void cache_link(struct cache *cache, uint32_t exit, struct block *to);
+void cache_link(struct cache *cache, uint32_t id, struct block *to);
 void cache_kill(struct cache *cache, struct block *block);
 
 /* These act on all caches. */

@@ -131,7 +131,7 @@ void elf_relocate(uint64_t bias, const Elf64_Dyn *dynamic, uint64_t (*import)(co
         uint64_t at = is_bitmap ? next : bias + *entry;
         next = at + (is_bitmap ? 63 : 1) * sizeof *entry;
         for (uint64_t bits = is_bitmap ? *entry >> 1 : 1; bits; bits >>= 1, at += sizeof *entry)
-            if (bits & 1)
+            if (bits & 1 && at)
                 *(uint64_t *)at += bias;
     }
 }

@@ -5,21 +5,27 @@ struct model *model_create(const struct soft_geometry geometry[STORE_COUNT])
     size_t size = page_up(sizeof(struct model));
     size_t starts[STORE_COUNT];
     for (size_t i = 0; i < STORE_COUNT; i++) {
+        size_t each = i == STORE_L2 || i == STORE_LLC ? sizeof(uint64_t) : sizeof(struct way);
         starts[i] = size;
-        size += page_up((size_t)geometry[i].sets * geometry[i].ways * sizeof(uint64_t));
+        size += page_up((size_t)geometry[i].sets * geometry[i].ways * each);
     }
     struct model *model = sys_reserve(size, PROT_READ | PROT_WRITE);
     if (!model)
         return NULL;
     model->mapped_size = size;
+    memcpy(model->geometry, geometry, sizeof model->geometry);
+    struct front *fronts[STORE_COUNT] = { [STORE_L1I] = &model->code.cache,
+                                          [STORE_L1D] = &model->data.cache,
+                                          [STORE_ITLB] = &model->code.tlb,
+                                          [STORE_DTLB] = &model->data.tlb };
     for (size_t i = 0; i < STORE_COUNT; i++) {
-        uint32_t sets = geometry[i].sets;
-        model->geometry[i] = geometry[i];
-        model->stores[i] = (struct store){ .tags = (uint64_t *)((uint64_t)model + starts[i]),
-                                           .sets = sets,
-                                           .set_mask = sets & (sets - 1) ? 0 : sets - 1,
-                                           .ways = geometry[i].ways,
-                                           .line_bits = geometry[i].line_bits };
+        void *memory = (char *)model + starts[i];
+        if (fronts[i]) {
+            fronts[i]->ways = memory;
+            fronts[i]->shape = geometry[i];
+        } else {
+            *(i == STORE_L2 ? &model->l2 : &model->llc) = (struct back){ memory, geometry[i] };
+        }
     }
     return model;
 }
@@ -30,14 +36,42 @@ void model_free(struct model *model)
         SYS(SYS_munmap, model, model->mapped_size);
 }
 
-bool store_search(const struct store *store, uint64_t address)
+static inline uint32_t first_way(struct soft_geometry shape, uint64_t line)
 {
-    uint64_t line = address >> store->line_bits;
-    uint64_t *set = store_set(store, line);
+    uint64_t set = shape.sets & (shape.sets - 1) ? line % shape.sets : line & (shape.sets - 1);
+    return (uint32_t)set * shape.ways;
+}
+
+static inline bool front_misses(struct front *front, uint64_t address, uint64_t now)
+{
+    uint64_t line = address >> front->shape.line_bits;
+    struct way *chosen = front_guess(front, line);
+    bool missed = false;
+    if (chosen->line != line) {
+        /* The line's own way if it has one, as if that were the oldest; and no branch on either. */
+        struct way *way = &front->ways[first_way(front->shape, line)];
+        uint64_t oldest = UINT64_MAX;
+        for (const struct way *end = way + front->shape.ways; way < end; way++) {
+            uint64_t age = (way->last_use + 1) & -(uint64_t)(way->line != line);
+            chosen = age < oldest ? way : chosen;
+            oldest = age < oldest ? age : oldest;
+        }
+        missed = oldest;
+        chosen->line = line;
+        *front_hint(front, line) = (uint32_t)(chosen - front->ways);
+    }
+    chosen->last_use = now;
+    return missed;
+}
+
+static inline bool back_misses(const struct back *back, uint64_t address)
+{
+    uint64_t line = address >> back->shape.line_bits;
+    uint64_t *place = back->lines + first_way(back->shape, line);
     uint64_t moving = line + 1;
-    for (const uint64_t *end = set + store->ways; set < end; set++) {
-        uint64_t here = *set;
-        *set = moving;
+    for (const uint64_t *end = place + back->shape.ways; place < end; place++) {
+        uint64_t here = *place;
+        *place = moving;
         if (here == line + 1)
             return false;
         moving = here;
@@ -45,11 +79,13 @@ bool store_search(const struct store *store, uint64_t address)
     return true;
 }
 
-unsigned model_search(struct model *model, enum soft_store first, uint64_t address)
+unsigned model_touch(struct model *model, struct side *side, uint64_t address)
 {
-    if (!store_search(&model->stores[first], address))
-        return 0;
-    if (!store_search(&model->stores[STORE_L2], address))
-        return 1;
-    return store_search(&model->stores[STORE_LLC], address) ? 3 : 2;
+    uint64_t now = ++model->clock;
+    unsigned outcome = front_misses(&side->tlb, address, now) ? TLB_MISSED : 0;
+    if (!front_misses(&side->cache, address, now))
+        return outcome;
+    if (!back_misses(&model->l2, address))
+        return outcome | 1;
+    return outcome | (back_misses(&model->llc, address) ? 3 : 2);
 }

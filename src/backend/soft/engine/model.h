@@ -1,19 +1,12 @@
-/* The simulated caches, TLBs and branch predictor of one thread. */
+/* The simulated caches, TLBs and branch predictor of one thread. All evict the least recent line.
+ */
 #ifndef TALLY_SOFT_MODEL_H
 #define TALLY_SOFT_MODEL_H
 
 #include "sys.h"
 
-/* Each set holds its lines in the order of their last use, as line numbers plus one. */
-struct store {
-    uint64_t *tags;
-    uint32_t sets;
-    uint32_t set_mask; /* 0 unless `sets` is a power of two */
-    uint32_t ways;
-    uint32_t line_bits;
-};
-
 enum {
+    HINTS = 8192,
     HISTORY_BITS = 14,
     TARGET_ENTRIES = 4096,
     /* In what model_touch returns, beside the number of cache levels that missed. */
@@ -21,12 +14,43 @@ enum {
     TLB_MISSED = 4,
 };
 
+struct way {
+    uint64_t line;
+    uint64_t last_use;
+};
+
+/*
+ * A first-level cache or a TLB. Nearly all accesses hit, so a hit neither searches nor reorders: a
+ * hint names the way, and a time stamp stands for the order.
+ */
+struct front {
+    struct way *ways;
+    struct soft_geometry shape;
+    uint32_t hints[HINTS];
+};
+
+/* A deeper cache. Each set holds its lines, plus one, in the order of their last use. */
+struct back {
+    uint64_t *lines;
+    struct soft_geometry shape;
+};
+
+/* Fetches go through one of these, and data through the other. */
+struct side {
+    struct front cache;
+    struct front tlb;
+};
+
 struct model {
-    struct store stores[STORE_COUNT];
-    struct soft_geometry geometry[STORE_COUNT];
-    size_t mapped_size;
+    uint64_t clock;
     uint32_t history;
     uint32_t path;
+    struct back l2;
+    struct back llc;
+    struct soft_geometry geometry[STORE_COUNT];
+    size_t mapped_size;
+    struct side code;
+    struct side data;
     uint8_t leanings[1 << HISTORY_BITS];
     uint64_t targets[TARGET_ENTRIES];
 };
@@ -34,32 +58,28 @@ struct model {
 struct model *model_create(const struct soft_geometry geometry[STORE_COUNT]);
 void model_free(struct model *model);
 
-/* For an address in a line that is not its set's latest; `first` is STORE_L1I or STORE_L1D. */
-unsigned model_search(struct model *model, enum soft_store first, uint64_t address);
-/* Moves a line to the front of its set, and returns whether it was missing. */
-bool store_search(const struct store *store, uint64_t address);
+/* One access to one line. */
+unsigned model_touch(struct model *model, struct side *side, uint64_t address);
 
-static inline uint64_t *store_set(const struct store *store, uint64_t line)
+static inline uint32_t *front_hint(struct front *front, uint64_t line)
 {
-    uint64_t index = LIKELY(store->set_mask) ? line & store->set_mask : line % store->sets;
-    return store->tags + index * store->ways;
+    return &front->hints[(line ^ line >> 13) % HINTS];
 }
 
-static inline bool store_is_latest(const struct store *store, uint64_t address)
+static inline struct way *front_guess(struct front *front, uint64_t line)
 {
-    uint64_t line = address >> store->line_bits;
-    return *store_set(store, line) == line + 1;
+    return &front->ways[*front_hint(front, line)];
 }
 
-static inline unsigned model_touch(struct model *model, enum soft_store first, uint64_t address)
+/* model_touch for a hit that the hints know of. Otherwise false, with nothing changed. */
+static inline bool side_hits(struct side *side, uint64_t line, uint64_t page, uint64_t now)
 {
-    const struct store *tlb = &model->stores[first == STORE_L1I ? STORE_ITLB : STORE_DTLB];
-    unsigned outcome = 0;
-    if (UNLIKELY(!store_is_latest(tlb, address)) && store_search(tlb, address))
-        outcome = TLB_MISSED;
-    if (UNLIKELY(!store_is_latest(&model->stores[first], address)))
-        outcome |= model_search(model, first, address);
-    return outcome;
+    struct way *cached = front_guess(&side->cache, line);
+    struct way *mapped = front_guess(&side->tlb, page);
+    if (UNLIKELY((cached->line ^ line) | (mapped->line ^ page)))
+        return false;
+    cached->last_use = mapped->last_use = now;
+    return true;
 }
 
 /* These learn from a branch, and return whether they had it wrong. */
@@ -68,8 +88,8 @@ static inline bool model_direction(struct model *model, uint64_t pc, bool taken)
     static const uint8_t next[2][4] = { { 0, 0, 1, 2 }, { 1, 2, 3, 3 } };
     uint8_t *leaning = &model->leanings[(pc ^ model->history) % (1 << HISTORY_BITS)];
     bool wrong = *leaning >> 1 != taken;
-    *leaning = next[taken][*leaning];
     model->history = model->history << 1 | taken;
+    *leaning = next[taken][*leaning];
     return wrong;
 }
 

@@ -65,7 +65,7 @@ static unsigned recover_in_block(struct thread *thread, mcontext_t *context)
                                                                            << OVERFLOW_BIT;
     }
     if (block->flow == FLOW_SYSCALL && (uint64_t)registers[REG_RCX] - start <= offset + 2)
-        registers[REG_RCX] = (greg_t)(block->pc + block->size);
+        registers[REG_RCX] = (greg_t)block->pc + block->size;
     thread->cut = (struct cut){ .pc = pc,
                                 .fell = mark->flags & MARK_FELL,
                                 .block = block->variant & VARIANT_LANDING ? NULL : block,

@@ -324,7 +324,9 @@ enum soft_failure translate(struct cache *cache, uint64_t pc, uint8_t variant,
     block->vector = scanned.vector;
     block->step_count = (uint8_t)scanned.count;
     block->is_stable = scanned.kind == CODE_STABLE;
+    block->is_usual = scanned.count;
     for (size_t i = 0; i < scanned.count; i++) {
+        block->is_usual &= scanned.steps[i].vector != EMPTY_VECTOR;
         block->size += scanned.steps[i].length;
         block->flow = scanned.steps[i].flow;
         block->target = scanned.instructions[i].target;

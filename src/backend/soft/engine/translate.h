@@ -6,7 +6,7 @@
 
 /* Fails as scan_block does. */
 enum soft_failure translate(struct cache *cache, uint64_t pc, uint8_t variant,
-                            struct block **block);
+                            struct block **result);
 /* Lets indirect branches find `pc`. Returns the exit that is to lead on to its block. */
 uint32_t translate_landing(struct cache *cache, uint64_t pc);
 

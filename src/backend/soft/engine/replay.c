@@ -1,0 +1,274 @@
+#include "replay.h"
+
+static void note(struct tracer *tracer, uint32_t step, uint32_t access, unsigned which,
+                 int64_t amount)
+{
+    struct replay *replay = &tracer->replay;
+    if (tracer->sampler && replay->happening_count < MOST_HAPPENINGS)
+        replay->happenings[replay->happening_count++] =
+            (struct happening){ (uint8_t)step, (uint8_t)which, (uint8_t)access, amount };
+}
+
+static void happen(struct tracer *tracer, uint32_t step, uint32_t access, unsigned which,
+                   int64_t amount)
+{
+    tracer->counters[which] += (uint64_t)amount;
+    note(tracer, step, access, which, amount);
+}
+
+/* The classes of misses come in threes: fetch, load, store. `misses` is by level, then the TLB. */
+static void count_misses(struct tracer *tracer, uint32_t step, uint32_t access,
+                         unsigned first_class, const int64_t misses[4])
+{
+    for (unsigned level = 0; level < 4; level++)
+        if (misses[level])
+            happen(tracer, step, access, first_class + 3 * level, misses[level]);
+}
+
+static void add_outcome(int64_t misses[4], unsigned outcome)
+{
+    for (unsigned level = 0; level < (outcome & LEVELS_MISSED); level++)
+        misses[level]++;
+    misses[3] += outcome >= TLB_MISSED;
+}
+
+static inline unsigned touch(struct model *model, struct side *side, uint64_t address)
+{
+    uint64_t line = address >> side->cache.shape.line_bits;
+    uint64_t page = address >> side->tlb.shape.line_bits;
+    return side_hits(side, line, page, ++model->clock) ? 0 : model_touch(model, side, address);
+}
+
+static bool is_filtered(const struct replay *replay, uint32_t step)
+{
+    return block_steps(replay->cache, replay->block)[step].vector == EMPTY_VECTOR;
+}
+
+/* The miss is that of the first instruction that reaches into the line. */
+static __attribute__((noinline)) void miss_fetch(struct tracer *tracer, uint64_t address,
+                                                 unsigned outcome)
+{
+    const struct replay *replay = &tracer->replay;
+    const struct step *steps = block_steps(replay->cache, replay->block);
+    uint32_t step = 0;
+    for (uint64_t end = replay->block->pc + steps->length; end <= address;)
+        end += steps[++step].length;
+    int64_t misses[4] = { 0 };
+    add_outcome(misses, outcome);
+    if (step < replay->done && !is_filtered(replay, step))
+        count_misses(tracer, step, NO_ACCESS, CLASS_L1_FETCH_MISSES, misses);
+}
+
+static void replay_fetch(struct tracer *tracer, const struct block *block)
+{
+    struct model *model = tracer->model;
+    uint32_t bits = model->code.cache.shape.line_bits;
+    for (uint64_t line = block->pc >> bits; line <= (block->pc + block->size - 1) >> bits; line++) {
+        unsigned outcome = touch(model, &model->code, line << bits);
+        if (UNLIKELY(outcome))
+            miss_fetch(tracer, line << bits, outcome);
+    }
+}
+
+/* An operand of up to a line misses once, even if it lies across two. A longer one, by lines. */
+static unsigned touch_data(struct model *model, uint64_t address, uint64_t size, int64_t misses[4])
+{
+    uint32_t bits = model->data.cache.shape.line_bits;
+    bool is_long = size > 64;
+    unsigned worst = 0;
+    for (uint64_t line = address >> bits; size && line <= (address + size - 1) >> bits; line++) {
+        unsigned outcome = touch(model, &model->data, line << bits);
+        if (is_long)
+            add_outcome(misses, outcome);
+        unsigned deeper = (outcome & LEVELS_MISSED) > (worst & LEVELS_MISSED) ? outcome : worst;
+        worst = (deeper & LEVELS_MISSED) | ((worst | outcome) & TLB_MISSED);
+    }
+    if (!is_long)
+        add_outcome(misses, worst);
+    return worst;
+}
+
+static unsigned miss_class(struct access access)
+{
+    return access.kind & ACCESS_LOAD ? CLASS_L1_LOAD_MISSES : CLASS_L1_STORE_MISSES;
+}
+
+/* The vector has counted it, so one outside the data range is taken back. */
+static void take_back(struct tracer *tracer, struct access access, uint32_t index)
+{
+    bool has_bytes = tracer->replay.cache->recipe.classes & CLASS_BIT(CLASS_LOAD_BYTES);
+    if (access.kind & ACCESS_LOAD) {
+        happen(tracer, access.step, index, CLASS_LOADS, -1);
+        happen(tracer, access.step, index, CLASS_LOAD_BYTES, has_bytes ? -access.size : 0);
+    }
+    if (access.kind & ACCESS_STORE) {
+        happen(tracer, access.step, index, CLASS_STORES, -1);
+        happen(tracer, access.step, index, CLASS_STORE_BYTES, has_bytes ? -access.size : 0);
+    }
+}
+
+static __attribute__((noinline)) void replay_any_access(struct tracer *tracer, struct access access,
+                                                        uint32_t index, const uint64_t *word)
+{
+    struct replay *replay = &tracer->replay;
+    const struct cache *cache = replay->cache;
+    uint64_t address = word[0] + (access.kind & ACCESS_FS ? tracer->fs : 0);
+    uint64_t size = access.size * (access.kind & ACCESS_REPEATED ? (uint32_t)word[1] : (uint64_t)1);
+    int64_t misses[4] = { 0 };
+    replay->addresses[index] = address;
+    replay->outcomes[index] =
+        (uint8_t)(tracer->model ? touch_data(tracer->model, address, size, misses) : 0);
+    if (access.kind & ACCESS_FILTERED) {
+        /* It has had its effect on the caches all the same. */
+    } else if (place_admits(&cache->recipe.filter.data, &cache->places.data, address,
+                            access.size)) {
+        count_misses(tracer, access.step, index, miss_class(access), misses);
+    } else {
+        take_back(tracer, access, index);
+    }
+}
+
+static inline bool is_simple(struct access access, uint64_t address)
+{
+    enum {
+        LINE = 1 << USUAL_LINE_BITS
+    };
+    return !((access.kind & (ACCESS_FS | ACCESS_REPEATED)) |
+             (address % LINE + access.size - 1) / LINE);
+}
+
+/* Returns how many words of the record it has. */
+static inline size_t replay_access(struct tracer *tracer, struct access access, uint32_t index,
+                                   const uint64_t *word)
+{
+    struct model *model = tracer->model;
+    struct replay *replay = &tracer->replay;
+    if (!replay->cache->recipe.filter.data.given && is_simple(access, *word) &&
+        (!model || (model->data.cache.shape.line_bits >= USUAL_LINE_BITS &&
+                    side_hits(&model->data, *word >> model->data.cache.shape.line_bits,
+                              *word >> model->data.tlb.shape.line_bits, ++model->clock)))) {
+        replay->addresses[index] = *word;
+        replay->outcomes[index] = 0;
+        return 1;
+    }
+    replay_any_access(tracer, access, index, word);
+    return access.kind & ACCESS_REPEATED ? 2 : 1;
+}
+
+static inline void replay_branch(struct tracer *tracer, const struct block *block, uint64_t next_pc,
+                                 bool next_fell)
+{
+    struct replay *replay = &tracer->replay;
+    uint64_t end = block->pc + block->size;
+    uint32_t step = block->step_count - 1U;
+    bool taken = true;
+    bool wrong = false;
+    unsigned which = CLASS_TARGET_MISSES;
+    if (block->flow <= FLOW_SHORT_CONDITIONAL) {
+        taken = !next_fell & (next_pc == block->target);
+        wrong = tracer->model && model_direction(tracer->model, end, taken);
+        which = CLASS_CONDITIONAL_MISSES;
+    } else if (block->flow == FLOW_INDIRECT_JUMP || block->flow == FLOW_INDIRECT_CALL) {
+        wrong = tracer->model && model_target(tracer->model, end, next_pc);
+    }
+    if (UNLIKELY(wrong) && !is_filtered(replay, step))
+        happen(tracer, step, NO_ACCESS, which, 1);
+    if (tracer->sampler) {
+        if (next_fell)
+            note(tracer, step, NO_ACCESS, CLASS_NOT_TAKEN, 1);
+        replay->taken = taken;
+        replay->mispredicted = wrong;
+        replay->next_pc = next_pc;
+    }
+}
+
+static inline bool ends_in_branch(const struct block *block)
+{
+    return block->flow >= FLOW_CONDITIONAL && block->flow <= FLOW_RETURN;
+}
+
+bool replay_block(struct thread *thread, const struct block *block, const uint64_t *word,
+                  uint32_t done, uint64_t next_pc, bool next_fell)
+{
+    struct tracer *tracer = thread->tracer;
+    struct replay *replay = &tracer->replay;
+    replay->block = block;
+    replay->done = done;
+    replay->happening_count = 0;
+    replay->taken = false;
+    if (done == block->step_count) {
+        tracer->counters[block->vector]++;
+    } else {
+        for (uint32_t i = 0; i < done; i++)
+            tracer->counters[block_steps(replay->cache, block)[i].vector]++;
+        tracer->counters[CLASS_NOT_TAKEN] += block->variant & VARIANT_FELL;
+    }
+    if (!done)
+        return false;
+    if (tracer->model)
+        replay_fetch(tracer, block);
+    const struct access *accesses = block_accesses(replay->cache, block);
+    for (uint32_t i = 0; i < block->access_count && accesses[i].step < done; i++)
+        word += replay_access(tracer, accesses[i], i, word);
+    if (done == block->step_count && ends_in_branch(block) && next_pc)
+        replay_branch(tracer, block, next_pc, next_fell);
+    return tracer->sampler && sampler_observe(tracer->sampler, thread, replay);
+}
+
+static inline void count_outcome(uint64_t *first_class, unsigned outcome)
+{
+    unsigned levels = outcome & LEVELS_MISSED;
+    first_class[0] += levels > 0;
+    first_class[3] += levels > 1;
+    first_class[6] += levels > 2;
+    first_class[9] += outcome >= TLB_MISSED;
+}
+
+static inline void touch_quickly(struct model *model, struct side *side, uint64_t address,
+                                 uint64_t *now, uint64_t *first_class)
+{
+    if (LIKELY(side_hits(side, address >> USUAL_LINE_BITS, address >> USUAL_PAGE_BITS, ++*now)))
+        return;
+    model->clock = (*now)++;
+    count_outcome(first_class, model_touch(model, side, address));
+}
+
+const uint64_t *replay_quickly(struct tracer *tracer, const uint64_t *record, const uint64_t *end)
+{
+    struct model *model = tracer->model;
+    uint64_t *counters = tracer->counters;
+    const uint8_t *details = tracer->replay.cache->details;
+    uint64_t now = model->clock;
+    for (const struct block *block = (const struct block *)*record, *next;; block = next) {
+        const uint64_t *after = (const uint64_t *)((const char *)record + block->record_size);
+        if (UNLIKELY(after >= end || !block->is_usual))
+            break;
+        next = (const struct block *)*after;
+        counters[block->vector]++;
+        uint64_t block_end = block->pc + block->size;
+        uint64_t fetched = block->pc;
+        do {
+            touch_quickly(model, &model->code, fetched, &now, &counters[CLASS_L1_FETCH_MISSES]);
+            fetched = (fetched | ((1U << USUAL_LINE_BITS) - 1)) + 1;
+        } while (fetched < block_end);
+
+        const struct access *access = (const struct access *)(details + block->details);
+        for (record++; record < after; record++, access++) {
+            if (LIKELY(is_simple(*access, *record))) {
+                touch_quickly(model, &model->data, *record, &now, &counters[miss_class(*access)]);
+            } else {
+                model->clock = now;
+                replay_any_access(tracer, *access, 0, record);
+                now = model->clock;
+                record += (access->kind & ACCESS_REPEATED) != 0;
+            }
+        }
+        if (block->flow == FLOW_CONDITIONAL || block->flow == FLOW_SHORT_CONDITIONAL)
+            counters[CLASS_CONDITIONAL_MISSES] +=
+                model_direction(model, block_end, !(next->variant & VARIANT_FELL));
+        else if (block->flow == FLOW_INDIRECT_JUMP || block->flow == FLOW_INDIRECT_CALL)
+            counters[CLASS_TARGET_MISSES] += model_target(model, block_end, next->pc);
+    }
+    model->clock = now;
+    return record;
+}

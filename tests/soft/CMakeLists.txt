@@ -1,0 +1,30 @@
+if(NOT TARGET tally-soft)
+    return()
+endif()
+enable_language(CXX)
+
+add_library(soft_support STATIC EXCLUDE_FROM_ALL kernels.S measure.c ordinary.cc)
+target_link_libraries(soft_support PUBLIC tally_core PkgConfig::cmocka)
+set_target_properties(soft_support PROPERTIES TALLY_UNSANITIZED ON)
+# Lazy binding would add the dynamic linker's work to whichever run comes first.
+target_link_options(soft_support INTERFACE LINKER:-z,now)
+tally_tests(LIBRARIES soft_support)
+
+# Two libraries of one layout and different work, so that one takes the other's place.
+foreach(work 1 2)
+    add_library(soft_plugin${work} MODULE EXCLUDE_FROM_ALL plugin.S)
+    target_compile_definitions(soft_plugin${work} PRIVATE WORK=${work})
+    set_target_properties(soft_plugin${work} PROPERTIES PREFIX "" OUTPUT_NAME plugin${work} LINKER_LANGUAGE C
+        LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR} TALLY_UNSANITIZED ON)
+    add_dependencies(soft_support soft_plugin${work})
+endforeach()
+
+tally_test_program(stress SOURCES stress.c kernels.S LIBRARIES tally)
+add_dependencies(soft_stress soft_support)
+tally_test_program(bare SOURCES bare.S LIBRARIES -nostdlib -static)
+tally_test_program(guest SOURCES guest.c kernels.S)
+tally_test_program(guest_static SOURCES guest.c kernels.S LIBRARIES -static)
+tally_test_program(openmp SOURCES openmp.c kernels.S LIBRARIES -fopenmp)
+target_compile_options(soft_openmp PRIVATE -fopenmp)
+set_target_properties(soft_bare soft_guest soft_guest_static soft_openmp PROPERTIES
+    TALLY_UNSANITIZED ON)

@@ -1,0 +1,101 @@
+/* usage: guest CASE [ARGUMENT...]. Things that a counted command may do. */
+#include "kernels.h"
+
+#include <fcntl.h>
+#include <linux/filter.h>
+#include <linux/seccomp.h>
+#include <pthread.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/auxv.h>
+#include <sys/prctl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+static void show_file(const char *path)
+{
+    FILE *file = fopen(path, "r");
+    for (int c; file && (c = getc(file)) != EOF;)
+        putchar(c ? c : '|');
+    if (file)
+        fclose(file);
+}
+
+/* All that a program can easily learn about how it was started. */
+static int identity(char **argv)
+{
+    for (char **word = argv; *word; word++)
+        puts(*word);
+    for (char **variable = environ; *variable; variable++)
+        puts(*variable);
+    char path[4096] = "";
+    struct stat file;
+    if (readlink("/proc/self/exe", path, sizeof path - 1) < 0 || stat("/proc/self/exe", &file) < 0)
+        return 1;
+    printf("%s %ld %s %lu\n", path, file.st_size, (char *)getauxval(AT_EXECFN),
+           getauxval(AT_PHNUM));
+    show_file("/proc/self/comm");
+    show_file("/proc/self/cmdline");
+    for (int fd = 0; fd < 64; fd++)
+        printf("%d", fcntl(fd, F_GETFD));
+    sigset_t blocked;
+    sigprocmask(SIG_BLOCK, NULL, &blocked);
+    for (int number = 1; number < 32; number++) {
+        struct sigaction action = { 0 };
+        sigaction(number, NULL, &action);
+        printf(" %d:%lx:%x", sigismember(&blocked, number), (uintptr_t)action.sa_handler,
+               action.sa_flags);
+    }
+    return 0;
+}
+
+static void *named_thread(void *turns)
+{
+    prctl(PR_SET_NAME, "worker");
+    kernel_branches((uintptr_t)turns);
+    return NULL;
+}
+
+/* Threads that do 1, 2, 3 and so on FLOPs, one after the other. */
+static int threads(uintptr_t count)
+{
+    for (uintptr_t i = 1; i <= count; i++) {
+        pthread_t thread;
+        if (pthread_create(&thread, NULL, named_thread, (void *)i) || pthread_join(thread, NULL))
+            return 1;
+    }
+    return 0;
+}
+
+static int filter_calls(void)
+{
+    struct sock_filter allow = BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW);
+    return prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) ||
+           prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &(struct sock_fprog){ 1, &allow }, 0, 0);
+}
+
+int main(int argc, char **argv)
+{
+    const char *name = argc > 1 ? argv[1] : "";
+    uintptr_t number = argc > 2 ? strtoul(argv[2], NULL, 10) : 0;
+    static const uint64_t zero = 0;
+    if (!strcmp(name, "again")) {
+        argv[1] = argv[2];
+        return execv("/proc/self/exe", argv);
+    }
+    if (!strcmp(name, "by-descriptor")) {
+        argv[1] = argv[2];
+        return fexecve(open(argv[0], O_RDONLY | O_CLOEXEC), argv, environ);
+    }
+    if (!strcmp(name, "threads"))
+        return threads(number);
+    if (!strcmp(name, "sum"))
+        return kernel_outer(number) != number;
+    if (!strcmp(name, "seccomp"))
+        return filter_calls();
+    if (!strcmp(name, "gs"))
+        return (int)kernel_gs((uintptr_t)&zero);
+    return identity(argv);
+}

@@ -1,0 +1,249 @@
+"""Whole commands on the soft PMU: exact counts, and programs that behave as they do natively."""
+
+import json
+import os
+import platform
+import re
+import shutil
+import signal
+import sys
+
+import pytest
+from command import BUILD, ROOT, SANITIZED, run, tally
+
+pytestmark = pytest.mark.skipif(platform.machine() != "x86_64", reason="the soft PMU is x86-64's")
+
+HERE = BUILD / "tests" / "soft"
+GUEST = HERE / "guest"
+MULTIPLY = BUILD / "examples" / "multiply"
+# The engine is never sanitized, so the long runs of other programs would only be repeated.
+plain_only = pytest.mark.skipif(SANITIZED, reason="the plain build runs this")
+
+
+class Counted:
+    def __init__(self, done, document):
+        self.stdout, self.stderr, self.status = done.stdout, done.stderr, done.returncode
+        self.document = document
+        self.events = {event["name"]: event for event in document["events"]}
+        self.metrics = {metric["name"]: metric["value"] for metric in document["metrics"]}
+
+    def __getitem__(self, name):
+        assert self.events[name]["quality"] != "none", self.events[name]["reason"]
+        return self.events[name]["value"]
+
+
+@pytest.fixture
+def count(tmp_path):
+    def count(events, *command, options=(), **more):
+        result = tmp_path / "counts.json"
+        done = tally("stat", "--backend", "soft", "--format", "json", "-o", result,
+                     *(("-e", events) if events else ()), *options, "--", *command, **more)
+        return Counted(done, json.loads(result.read_text()))
+    return count
+
+
+def need(*programs):
+    for program in programs:
+        if not shutil.which(program):
+            pytest.skip(f"{program} is not installed")
+
+
+@pytest.mark.parametrize("events", ["instructions", "instructions,cycles"])
+@pytest.mark.parametrize("arguments, status, instructions", [
+    (0, 7, 2007),
+    (1, 128 + signal.SIGSEGV, 2006),
+    (2, 128 + signal.SIGKILL, 2010),
+    (3, 7, 2010 + 2007),
+    (4, 128 + signal.SIGSEGV, 2006),
+], ids=["exit", "fault", "killed", "exec", "wild-jump"])
+def test_a_program_is_counted_from_first_to_last(count, events, arguments, status, instructions):
+    # A traced system call is counted when it comes back.
+    lost = "cycles" in events and status == 128 + signal.SIGKILL
+    counted = count(events, HERE / "bare", *"x" * arguments, status=status)
+    assert counted["instructions"] == instructions - lost
+
+
+@pytest.mark.parametrize("program", ["guest", "guest_static"])
+@pytest.mark.parametrize("arguments", [("", "a b"), ("again", "x"), ("by-descriptor", "x")])
+def test_a_program_cannot_tell(count, program, arguments):
+    command = (HERE / program, *arguments)
+    native = tally("stat", "-e", "task-clock", "--", *command).stdout
+    counted = count("instructions", *command)
+    if arguments[0] == "by-descriptor":  # kernels differ in how they name such a program
+        native, counted.stdout = (re.sub(r"(?m)^(\d+|guest\w*)\n", "", text)
+                                  for text in (native, counted.stdout))
+    assert counted.stdout == native
+    assert counted["instructions"] > 10000
+
+
+def test_scripts_get_the_kernels_arguments(count, tmp_path):
+    inner, outer, plain = tmp_path / "inner", tmp_path / "outer", tmp_path / "plain"
+    inner.write_text(f"#! {GUEST}  one two \n")
+    outer.write_text(f"#!{inner}\n")
+    plain.write_text("echo no interpreter line\n")
+    for script in inner, outer, plain:
+        script.chmod(0o755)
+    command = ("bash", "-c", f"{outer} x; {plain}; {tmp_path}; {tmp_path}/absent; echo $?")
+    native, counted = run(*command), count("instructions", *command)
+    assert (counted.stdout, counted.stderr) == (native.stdout, native.stderr)
+    assert counted["instructions"] > 0
+
+
+@pytest.mark.parametrize("seed, events, options", [
+    (1, "", ()),
+    (2, ",cycles", ()),
+    (3, "", ("--set", "code-cache=64k")),
+])
+def test_stress(count, seed, events, options):
+    counted = count("instructions,not-taken-branches" + events, HERE / "stress", seed,
+                    options=("--irange", "kernel_branches", *options))
+    calls, turns, _ = map(int, counted.stdout.split())
+    assert counted["instructions"] == 26 * turns + 5 * calls
+    assert counted["not-taken-branches"] == 3 * turns + calls
+
+
+def test_stress_with_a_set_in_each_thread(count):
+    run(HERE / "stress", 4, "own")
+    counted = count("flops-dp", HERE / "stress", 5, "own")
+    _, turns, plugin_flops = map(int, counted.stdout.split())
+    assert counted["flops-dp"] == turns + plugin_flops
+
+
+def test_threads_are_counted_apart(count):
+    counted = count("flops", GUEST, "threads", 70, options=["--per-thread"])
+    rows = [(row["comm"], row["events"][0]["value"]) for row in counted.document["threads"]]
+    assert sorted(rows) == [("guest", 0)] + [("worker", n) for n in range(1, 71)]
+    assert counted["flops"] == 70 * 71 // 2
+
+
+@pytest.mark.parametrize("events", ["flops", "flops,cycles"])
+def test_openmp(count, events):
+    counted = count(events, HERE / "openmp", options=["--irange", "kernel_branches"])
+    assert (counted.stdout, counted["flops"]) == ("400000\n", 80000)
+
+
+SQL = "with recursive n(i) as (select 1 union all select i+1 from n where i<2000) " \
+      "select sum(i*i), avg(1.0/i), max(hex(i)) from n"
+PROGRAMS = {
+    "gzip": f"gzip -c {GUEST}_static | gzip -d | cksum",
+    "xz": f"xz -T2 -1 --block-size=200k -c {GUEST}_static | cksum",
+    "sqlite3": f"sqlite3 :memory: '{SQL}'",
+    "gcc": f"gcc -O2 -o a {ROOT}/bench/soft/multiply.c && cksum a",
+    "bash": "trap 'echo trapped' USR1; kill -USR1 $$; f() { (exit $1); echo $? $((7**9)); }; f 3",
+    "luajit": "luajit -e 'local s=0 for i=1,3e6 do s=s+(i%7==0 and i/3 or 1) end print(s)'",
+    "node": "node -e 'let s=0; for (let i=0;i<3e6;i++) s+=Math.sqrt(i%7); console.log(s)'",
+}
+
+
+@plain_only
+@pytest.mark.parametrize("program", PROGRAMS)
+def test_programs_behave_as_they_do_natively(count, tmp_path, program):
+    need(program)
+    command = ("bash", "-o", "pipefail", "-c", PROGRAMS[program])
+    counted = count("instructions", *command, cwd=tmp_path)
+    assert counted.stdout == run(*command, cwd=tmp_path).stdout != ""
+    assert counted["instructions"] > 100000
+
+
+# Parts that neither sleep for long nor depend on timing.
+PYTHON_SUITES = {
+    "test_signal": ["PosixTests", "WakeupFDTests", "RaiseSignalTest", "PidfdSignalTest"],
+    "test_threading": ["ThreadingExceptionTests", "ExceptHookTests", "MiscTestCase"],
+    "test_subprocess": ["POSIXProcessTestCase.test_exception_*", "POSIXProcessTestCase.test_args_*",
+                        "POSIXProcessTestCase.test_preexec*", "ProcessTestCase.test_communicate"],
+    "test_ctypes": ["test_callbacks", "test_functions", "test_libc", "test_loading"],
+}
+
+
+@plain_only
+@pytest.mark.parametrize("suite", PYTHON_SUITES)
+def test_pythons_own_tests_pass(count, tmp_path, suite):
+    pytest.importorskip(f"test.{suite}")
+    patterns = [word for part in PYTHON_SUITES[suite] for word in ("-k", f"*.{part}*")]
+    counted = count("instructions", sys.executable, "-m", "unittest", *patterns, f"test.{suite}",
+                    cwd=tmp_path)
+    assert int(re.search(r"Ran (\d+) tests", counted.stderr)[1]) >= 5
+    assert counted["instructions"] > 0
+
+
+@pytest.mark.parametrize("case, words", [("seccomp", "filters its own"), ("gs", "GS segment")])
+def test_what_cannot_be_translated_runs_on_without_a_count(count, case, words):
+    counted = count("instructions", "sh", "-c", f"{GUEST} {case} && echo done")
+    event = counted.events["instructions"]
+    assert (counted.stdout, event["value"], event["quality"]) == ("done\n", None, "none")
+    assert words in event["reason"]
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="only root can give a file away")
+def test_a_setuid_program_runs_natively(count, tmp_path):
+    program = shutil.copy(shutil.which("id"), tmp_path)
+    os.chown(program, 65534, 65534)
+    os.chmod(program, 0o4755)
+    counted = count("instructions", program, "-u")
+    assert counted.stdout == run(program, "-u").stdout
+    assert "set-user-ID" in counted.events["instructions"]["reason"]
+
+
+@plain_only
+def test_a_debuggers_breakpoint_still_works():
+    need("gdb")
+    output = run("gdb", "-batch", "-nx", "-ex", "break blocked", "-ex", "run", "-ex", "continue",
+                 MULTIPLY, env={"TALLY_BACKEND": "soft"}).stdout
+    assert re.search(r"Breakpoint 1, .*blocked", output) and "exited normally" in output
+    assert re.search(r"naive .* 33554432", output) and re.search(r"blocked +-?nan", output)
+
+
+def test_a_missing_engine_is_named():
+    done = tally("stat", "--backend", "soft", "-e", "calls", "--", "true", status=None,
+                 env={"TALLY_SOFT_PMU": "/nonexistent"})
+    assert "the soft PMU is absent" in done.stderr
+
+
+def test_the_engine_says_what_it_is():
+    assert "tally stat" in run(BUILD / "libtally-soft.so", status=126).stderr
+
+
+def test_auto_takes_the_soft_pmu_only_when_it_is_named():
+    assert re.search(r"calls .*soft", tally("stat", "-e", "calls", "--", "true").stderr)
+    unnamed = json.loads(tally("stat", "--format", "json", "--", "true").stderr)
+    assert "soft" not in {event["source"] for event in unnamed["events"]}
+
+
+@pytest.mark.parametrize("program", ["guest", "guest_static"])
+def test_ranges_by_symbol_and_by_address(count, program):
+    command = (HERE / program, "sum", 100)
+    start, size = (int(n, 16) for n in re.search(
+        r"(\w+) (\w+) T kernel_sum\n", run("nm", "-S", HERE / program).stdout).groups())
+    for place in "kernel_sum", f"{start:#x}-{start + size:#x}":
+        assert count("instructions", *command, options=["--irange", place])["instructions"] == 503
+    counted = count("loads,instructions", *command, options=["--drange", "kernel_array"])
+    assert counted["loads"] == 100
+    assert "data range" in counted.events["instructions"]["reason"]
+    absent = count("loads", *command, options=["--irange", "absent"]).events["loads"]
+    assert absent["value"] is None and "irange" in absent["reason"]
+
+
+def test_a_range_follows_libraries_that_come_and_go(count):
+    counted = count("flops", HERE / "stress", 6, options=["--irange", "plugin_work"])
+    assert counted["flops"] == int(counted.stdout.split()[2])
+
+
+def test_mix_and_roofline(count):
+    counted = count("", GUEST, "sum", 1000, options=["-M", "mix,roofline", "--irange", "kernel_sum"])
+    shares = {name: value for name, value in counted.metrics.items() if name.startswith("mix-")}
+    assert sum(shares.values()) == pytest.approx(100)
+    assert shares["mix-fp-scalar"] == pytest.approx(100 * 1000 / 5003)
+    assert counted.metrics["vectorised-flops"] == 0
+    assert counted.metrics["flops-per-byte"] == pytest.approx(1000 / 8008)
+
+
+@plain_only
+@pytest.mark.parametrize("command", [("gzip", "-c", f"{GUEST}_static"), (MULTIPLY, "naive")],
+                         ids=["gzip", "multiply"])
+def test_the_model_agrees_with_cachegrind(count, command):
+    need("valgrind")
+    report = run("valgrind", "--tool=cachegrind", "--cache-sim=yes", "--D1=32768,8,64",
+                 "--cachegrind-out-file=/dev/null", *command, text=False).stderr.decode()
+    theirs = int(re.search(r"D1  misses: +([\d,]+)", report)[1].replace(",", ""))
+    ours = count("PAPI_L1_DCM", *command, options=["--set", "l1d=32768,8,64"], text=False)
+    assert ours["PAPI_L1_DCM"] == pytest.approx(theirs, rel=0.02)
