@@ -25,7 +25,7 @@ static step *const steps[FUNCTIONS];
             steps[(0##high##low * 5 + 1 + turns % CALLEES) % FUNCTIONS](page, turns / CALLEES,     \
                                                                         depth - 1);                \
         else                                                                                       \
-            *page = 1;                                                                             \
+            (void)*page;                                                                           \
     }
 #define NAME(high, low) step_##high##low,
 #define EIGHT(F, high)                                                                             \
@@ -46,7 +46,7 @@ static uint64_t scramble(uint64_t bits)
 int main(int argc, char **argv)
 {
     const size_t size = (size_t)PAGES * PAGE;
-    char *pages = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    char *pages = mmap(NULL, size, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (argc != 2 || pages == MAP_FAILED)
         return 2;
     uint64_t faults = strtoull(argv[1], NULL, 10);
