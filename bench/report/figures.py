@@ -1,4 +1,7 @@
-"""tally report beside perf report, on real recordings of a million call chains and of ten."""
+"""tally report beside perf report, on real recordings of a million call chains and of ten.
+
+Both programs have one thread, so times are CPU times, which other load disturbs less.
+"""
 
 import json
 import subprocess
@@ -11,12 +14,12 @@ from harness import BUILD, TALLY, Command, Figure, median_costs, output_of, peak
 MILLION = 1_000_000
 
 
-def record(path: Path, faults: int, *options: str) -> Path:
+def record(path: Path, faults: int) -> Path:
     """Every page fault is a sample. The ring is large enough that few are lost."""
     every_fault = ["-e", "page-faults:u", "-c", "1", "-g", "-m", "4M"]
     program = [str(BUILD / "bench/report/call_paths"), str(faults)]
     perf = ["perf", "record", "-q", "-N", "--no-bpf-event", "-o", str(path)]
-    subprocess.run([*perf, *every_fault, *options, *program], check=True)
+    subprocess.run([*perf, *every_fault, *program], check=True)
     return path
 
 
@@ -27,10 +30,10 @@ def samples_in(path: Path) -> int:
 
 def time_and_memory(command: Command) -> tuple[float, float]:
     """Both from one run, for what takes long."""
-    timed = ["/usr/bin/time", "-f", "%e %M", *command]
+    timed = ["/usr/bin/time", "-f", "%U %S %M", *command]
     done = subprocess.run(timed, check=True, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE)
-    seconds, kilobytes = done.stderr.split()[-2:]
-    return float(seconds), int(kilobytes) / 1024
+    user, system, kilobytes = done.stderr.split()[-3:]
+    return float(user) + float(system), int(kilobytes) / 1024
 
 
 def ratio(name: str, ours: float, theirs: float, unit: str, limit: float) -> Figure:
@@ -44,9 +47,9 @@ def beside_perf(path: Path) -> Iterator[Figure]:
     perf_flat: Command = ["perf", "report", "--stdio", "--no-children", "-g", "none", "-i", path]
     our_flat, our_tree, their_flat = median_costs([flat, tree, perf_flat], 5)
     their_tree, their_tree_peak = time_and_memory(perf_tree)
-    yield ratio("tree, time against perf's", our_tree.wall, their_tree, "s", 0.1)
+    yield ratio("tree, time against perf's", our_tree.cpu, their_tree, "s", 0.1)
     yield ratio("tree, memory against perf's", peak_megabytes(tree), their_tree_peak, "MB", 0.5)
-    yield ratio("flat, time against perf's", our_flat.wall, their_flat.wall, "s", 0.5)
+    yield ratio("flat, time against perf's", our_flat.cpu, their_flat.cpu, "s", 0.5)
     yield ratio(
         "flat, memory against perf's", peak_megabytes(flat), peak_megabytes(perf_flat), "MB", 0.5
     )
@@ -59,7 +62,7 @@ def tenfold(small: Path, large: Path) -> Iterator[Figure]:
         more: Command = [TALLY, "report", option, large]
         fewer: Command = [TALLY, "report", option, small]
         long, short = median_costs([more, fewer], 3)
-        yield ratio(f"{view}, time of ten times the samples", long.wall, short.wall, "s", growth)
+        yield ratio(f"{view}, time of ten times the samples", long.cpu, short.cpu, "s", growth)
         peaks = peak_megabytes(more), peak_megabytes(fewer)
         yield ratio(f"{view}, memory of ten times the samples", *peaks, "MB", 1.5)
 

@@ -238,6 +238,7 @@ static int reader_next(struct tally_samples *samples, struct tally_record *recor
                        struct tally_error *why)
 {
     struct reader *reader = (struct reader *)samples;
+    reader->decoder.skips_call_chains = samples->needs_no_call_chains;
     int status;
     while ((status = next_of_group(reader, record, why)) == 0) {
         const void *bytes;

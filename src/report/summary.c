@@ -80,7 +80,7 @@ static void note_symbols(struct report *report)
     if (symbols->stacks_cut)
         report_note(report,
                     "%s of %s stacks were deeper than the recorded copy and lack their outer "
-                    "callers; --call-graph dwarf,65528 records the most",
+                    "callers; --call-graph takes a size of up to 65528 bytes",
                     number_count(symbols->stacks_cut).text,
                     number_count(symbols->stacks_unwound).text);
 }

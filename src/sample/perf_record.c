@@ -116,9 +116,7 @@ static int decode_sample(struct perf_decoder *decoder, uint16_t misc, struct cur
     if (!decoder->events.count)
         return fail(why, TALLY_E_DAMAGED, "a sample comes before any event is described");
     struct tally_sample *sample = &record->sample;
-    /* A copy is a few moves; GCC would clear this much with a slow string instruction. */
-    static const struct tally_sample empty;
-    *sample = empty;
+    *sample = (struct tally_sample){ 0 };
     uint64_t id = id_of(decoder, body, true);
     if (id && !perf_decoder_find(decoder, id, &sample->event))
         return PERF_DECODED_STRAY;

@@ -29,6 +29,7 @@ struct perf_counts {
 /* All zero is a decoder for this machine's byte order that knows no event yet. */
 struct perf_decoder {
     bool swapped;
+    bool skips_call_chains;
     ARRAY(struct perf_layout) events;
     struct map event_of_id;
 

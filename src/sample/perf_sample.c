@@ -110,7 +110,7 @@ bool perf_counts_next(struct perf_counts *counts, uint64_t *value, uint64_t *id)
 static void read_call_chain(struct parse *parse)
 {
     struct cursor words = cursor_part(&parse->body, cursor_u64(&parse->body), 8);
-    if (!parse->whole)
+    if (!parse->whole || parse->decoder->skips_call_chains)
         return;
     if (!array_reserve(&parse->decoder->call_chain, words.left / 8)) {
         parse->exhausted = true;

@@ -22,6 +22,8 @@ struct sample_source {
 struct tally_samples {
     const struct sample_source *source;
 
+    bool needs_no_call_chains; /* set by the reader of the samples; a source may leave them out */
+
     /* The source fills these in. */
     struct tally_origin origin;
     ARRAY(struct tally_sampled_event *) events;

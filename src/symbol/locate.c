@@ -1,9 +1,11 @@
 /* Finds the file that was recorded, and its debug file, and tells them from look-alikes. */
 #include "base/modified.h"
+#include "sample/kernel_notes.h"
 #include "symbol/binary.h"
 #include "symbol/image.h"
 
 #include <elfutils/libdwelf.h>
+#include <fcntl.h>
 #include <limits.h>
 #include <link.h>
 #include <stdio.h>
@@ -172,37 +174,15 @@ static Elf *open_recorded_file(struct tally_symbols *symbols, struct binary *bin
     return elf;
 }
 
-static bool running_kernel_id(struct tally_build_id *id)
-{
-    FILE *file = fopen("/sys/kernel/notes", "re");
-    if (!file)
-        return false;
-    bool found = false;
-    for (Elf32_Nhdr note; !found && fread(&note, sizeof note, 1, file) == 1;) {
-        char name[4];
-        long name_size = ((long)note.n_namesz + 3) / 4 * 4;
-        long size = ((long)note.n_descsz + 3) / 4 * 4;
-        if (note.n_type != NT_GNU_BUILD_ID || name_size != sizeof name ||
-            size > TALLY_BUILD_ID_MOST) {
-            fseek(file, name_size + size, SEEK_CUR);
-            continue;
-        }
-        *id = (struct tally_build_id){ .size = (uint8_t)note.n_descsz };
-        found = fread(name, sizeof name, 1, file) == 1 &&
-                fread(id->bytes, (size_t)size, 1, file) == 1 && memcmp(name, "GNU", 4) == 0;
-    }
-    fclose(file);
-    return found;
-}
-
 bool kernel_is_running(const struct tally_symbols *symbols, const struct tally_build_id *id)
 {
     const struct tally_origin *origin = symbols->opts.origin;
-    struct tally_build_id running;
+    struct tally_build_id running =
+        kernel_notes_build_id(open("/sys/kernel/notes", O_RDONLY | O_CLOEXEC));
     struct utsname here;
     if (symbols->opts.root)
         return false;
-    if (id->size && running_kernel_id(&running))
+    if (id->size && running.size)
         return same_id(id, &running);
     return !origin || (origin->kernel_release && origin->architecture && uname(&here) == 0 &&
                        strcmp(origin->kernel_release, here.release) == 0 &&

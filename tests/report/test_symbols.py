@@ -137,6 +137,21 @@ def test_other_ways_to_build(tmp_path, flags):
     assert stacks_to_leaf(path) == STACKS
 
 
+def test_unwinding_a_32_bit_program(tmp_path):
+    source = """
+        volatile char pages[9 << 12] __attribute__((aligned(4096)));
+        void inner(int page) { pages[page << 12] = 1; }
+        void outer(void) { for (int page = 0; page < 9; page++) inner(page); }
+        void _start(void) { outer(); __asm__ volatile("int $0x80" : : "a"(1), "b"(0)); }"""
+    program = tmp_path / "small"
+    flags = ["-m32", "-static", "-nostdlib", "-fno-pie", "-fomit-frame-pointer"]
+    run("cc", *flags, "-xc", "-", "-o", program, input=source, status=None)
+    if run("env", program, status=None).returncode:
+        pytest.skip("this machine does not run 32-bit x86 programs")
+    path = record(tmp_path / "data", *EVERY_FAULT, *STACK_COPIES, program)
+    assert folded("--symbol", "inner", path) == {"small;_start;outer;inner": 9}
+
+
 def test_frame_pointers(tmp_path):
     program = build(tmp_path, "-O0", "-fno-omit-frame-pointer")
     path = record(tmp_path / "data", *EVERY_FAULT, "-g", program)
