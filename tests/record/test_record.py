@@ -167,6 +167,17 @@ def test_a_running_process_with_old_and_new_threads(step):
     assert "changed" in tally("report").stderr and touches() == 0
 
 
+def test_a_process_that_never_stops_starting_threads():
+    with started(WORKLOAD, "await=0", "churn=1000000000") as process:
+        process.stdin.close()
+        wait_until(lambda: len(os.listdir(f"/proc/{process.pid}/task")) > 1)
+        with subprocess.Popen([TALLY, "record", "-p", str(process.pid)]) as recorder:
+            wait_until(lambda: recorder.poll() or os.path.exists("perf.data"))
+            wait_until(lambda: recorder.poll() or report(status=1)["samples"])
+            recorder.terminate()
+    assert recorder.returncode == 0 and set(table("pid")) == {process.pid}
+
+
 def test_one_thread_until_an_interrupt():
     with started(WORKLOAD, "await=0", "touch=70", "thread=300", "await=0") as process:
         with subprocess.Popen([TALLY, "record", *FAULTS, "-t", str(process.pid)]) as recorder:

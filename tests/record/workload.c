@@ -96,6 +96,19 @@ static void in_waiting_thread(size_t pages)
     pthread_join(thread, NULL);
 }
 
+static void *rest(void *unused)
+{
+    usleep(2000);
+    return unused;
+}
+
+static void start_threads(size_t count)
+{
+    for (pthread_t thread; count; count--)
+        if (pthread_create(&thread, NULL, rest, NULL) == 0)
+            pthread_detach(thread);
+}
+
 static void call_getppid(size_t count)
 {
     while (count--)
@@ -120,6 +133,7 @@ static const struct {
     { "exit=", end_with },
     { "waiting=", in_waiting_thread },
     { "getppid=", call_getppid },
+    { "churn=", start_threads },
 };
 
 int main(int argc, char **argv)

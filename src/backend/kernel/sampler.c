@@ -205,12 +205,14 @@ static void close_all(struct sampler *sampler, bool inherited)
     arena_free(&sampler->arena);
 }
 
-/* A thread that appears meanwhile may or may not have inherited the events, so start over. */
+/* A thread that appears meanwhile may or may not have inherited the events, so start over. Where
+ * threads come all the time, a profile that may lack one of them is better than none. */
 static int deploy(struct sampler *sampler, pid_t child, struct tally_error *why)
 {
-    for (size_t tries = 0; tries < MOST_RESTARTS + sampler->counter_count; tries++) {
+    for (size_t left = MOST_RESTARTS + sampler->counter_count; left--;) {
         int status = open_all(sampler, child, why);
-        if (status < 0 || (status == 0 && !places_have_grown(&sampler->places)))
+        bool is_last = !left && sampler->target->sampling;
+        if (status < 0 || (status == 0 && (is_last || !places_have_grown(&sampler->places))))
             return status;
         close_all(sampler, false);
     }

@@ -1,5 +1,5 @@
 #!/bin/sh
-# tally record on the emulated PMU.
+# tally record on the emulated PMU. It sorts after test_stat.sh, which needs untouched cgroups.
 status=0
 # usage: expect WHAT PATTERN COMMAND...   Some line of the command's output must match.
 expect() {
@@ -27,8 +27,6 @@ echo +pids >/sys/fs/cgroup/cgroup.subtree_control
 tally record -q -G sampled -e cycles:u -c 1000000 sh -c \
     'spin 50000000; (echo 0 >/sys/fs/cgroup/sampled/cgroup.procs; exec spin 5100000); exit'
 expect "a cgroup has its members alone" '^spin,[0-9.]+,2[01],' tally report --by symbol --format csv
-rmdir /sys/fs/cgroup/sampled
-echo -pids >/sys/fs/cgroup/cgroup.subtree_control
 
 rate=$(cat /proc/sys/kernel/perf_event_max_sample_rate)
 echo 500 >/proc/sys/kernel/perf_event_max_sample_rate
