@@ -32,7 +32,9 @@ int tally_region_report(const char *path, struct tally_error *why);
 
 #ifdef __cplusplus
 }
+#endif
 
+#if defined(__cplusplus) && __cplusplus >= 201103L
 extern "C++" {
 /* A region that ends with its scope, also by an exception. The name must last as long. */
 class tally_scoped_region
