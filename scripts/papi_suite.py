@@ -27,8 +27,7 @@ CORES = len(os.sched_getaffinity(0))
 
 FEWEST_C_PASSES = 90
 LONGEST_SECONDS = 90
-# What each folder's own Makefile optimises with.
-FOLDERS = {"ctests": "-O1", "validation_tests": "-O2", "ftests": "-O1", "testlib": "-O1"}
+FOLDERS = ["ctests", "validation_tests", "ftests", "testlib"]
 # Programs that tests start, and that are no tests themselves.
 COMPANIONS = ["ctests/attach_target", "ctests/burn"]
 
@@ -71,7 +70,8 @@ def compiler(source: Path) -> list[str]:
 
 def compile_source(source: Path) -> bool:
     target = WORK / name_of(source)
-    command = [*compiler(source), FOLDERS[source.parent.name], *INCLUDES, "-c"]
+    # The tests' estimates are for code that is optimised but not vectorised.
+    command = [*compiler(source), "-O1", *INCLUDES, "-c"]
     return succeeds([*command, source, "-o", f"{target}.o"], target.with_suffix(".log"))
 
 

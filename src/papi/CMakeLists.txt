@@ -18,7 +18,9 @@ target_link_libraries(tally_papi_objects PRIVATE PkgConfig::jansson)
 function(papi_library name)
     set(exports ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
     add_library(${name} SHARED version.c)
-    target_include_directories(${name} PUBLIC ${PROJECT_SOURCE_DIR}/include/tally/papi)
+    target_include_directories(${name} PUBLIC
+        $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include/tally/papi>
+        $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}/tally/papi>)
     # libtally comes first, so that the archives give their small helpers and nothing more.
     target_link_libraries(${name} PRIVATE tally_papi_objects tally tally_output)
     # Its handlers for exit and for the end of a thread must outlive a dlclose.
@@ -40,7 +42,7 @@ foreach(minor 0 1)
 endforeach()
 
 configure_file(tally-papi.pc.in tally-papi.pc @ONLY)
-tally_install(tally-papi)
+tally_install(tally-papi EXPORT tally)
 install(FILES ${fortran_headers} DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/tally/papi)
 install(FILES ${CMAKE_CURRENT_BINARY_DIR}/tally-papi.pc
         DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)

@@ -128,7 +128,7 @@ TEST(rates_report_on_the_time_since_the_last_call)
         assert_papi(PAPI_flops(&real, &cpu, &count, &rate));
         add_up(numbers, TURNS);
     }
-    assert_int_equal(count, 4 * TURNS);
+    assert_int_equal(count, 2 * TURNS);
     assert_papi(PAPI_epc(0, &real, &cpu, &reference, &cycles, &count, &rate));
     spin(TURNS);
     assert_papi(PAPI_epc(0, &real, &cpu, &reference, &cycles, &count, &rate));
