@@ -40,9 +40,9 @@ def measure() -> Iterator[Figure]:
     with tempfile.TemporaryDirectory() as scratch:
         sample = Path(scratch, "sample.json")
         for events in (1, 4):
-            bare, pair = run_with(events, sample, "cost", str(events))
+            bare, ratio = run_with(events, sample, "cost", str(events))
             name = f"begin + end / bare grouped read, {events} event{'s' * (events > 1)}"
-            yield Figure(name, pair / bare, 2.3, f"{pair:.0f} ns / {bare:.0f} ns")
+            yield Figure(name, ratio, 2.3, f"the read takes {bare:.0f} ns")
         (growth,) = run_with(4, sample, "memory")
         yield Figure("KB added by a million passes", growth, 0)
 

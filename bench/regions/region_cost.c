@@ -1,5 +1,5 @@
 /*
- * usage: region_cost cost EVENTS   nanoseconds for a bare grouped read, and for begin plus end
+ * usage: region_cost cost EVENTS   nanoseconds of a bare grouped read, and begin plus end in those
  *        region_cost memory        kilobytes that a million passes add
  * TALLY_EVENTS names the same number of the events below.
  */
@@ -64,7 +64,7 @@ static double median(double *values)
 static void measure_cost(long events)
 {
     static double bare[ROUNDS];
-    static double regions[ROUNDS];
+    static double ratios[ROUNDS];
     uint64_t buffer[3 + MOST_EVENTS];
     int group = open_group(events);
     for (int round = 0; round < ROUNDS; round++) {
@@ -74,10 +74,10 @@ static void measure_cost(long events)
                 exit(1);
         uint64_t middle = clock_now_ns();
         pass_through(CALLS);
-        regions[round] = (double)(clock_now_ns() - middle) / CALLS;
+        ratios[round] = (double)(clock_now_ns() - middle) / (double)(middle - start);
         bare[round] = (double)(middle - start) / CALLS;
     }
-    printf("%f %f\n", median(bare), median(regions));
+    printf("%f %f\n", median(bare), median(ratios));
 }
 
 static long resident_kilobytes(void)
