@@ -61,23 +61,48 @@ int event_code_for(const char *name, int *code)
     return PAPI_OK;
 }
 
-const char *event_in_any_mode(const char *name, const struct tally_error *refusal)
+static int try_in_user_mode(const char *name, enum tally_backend backend)
 {
-    if (refusal->code != TALLY_E_UNSUPPORTED || text_starts(name, "PAPI_"))
-        return NULL;
-    char wider[PAPI_HUGE_STR_LEN];
-    snprintf(wider, sizeof wider, "%s:uk", name);
-    struct tally_set_opts opts = { .size = sizeof opts,
-                                   .events = wider,
-                                   .backend = TALLY_BACKEND_KERNEL };
+    struct tally_set_opts opts = {
+        .size = sizeof opts, .events = name, .backend = backend, .rings = TALLY_RING_USER
+    };
     struct tally_set *set;
-    struct tally_derivation how = { .size = sizeof how };
-    if (tally_set_open(&set, &opts, NULL) == 0)
-        tally_set_derivation(set, 0, &how, NULL);
+    int status = tally_set_open(&set, &opts, NULL);
     tally_set_close(set);
+    return status;
+}
+
+/* perf::PERF_COUNT_HW_CPU_CYCLES is cpu-cycles, which the soft PMU knows too. */
+static bool respell_as_perf_does(char *other, size_t size, const char *name)
+{
+    static const char pmu[] = "perf::", prefix[] = "PERF_COUNT_HW_";
+    if (!text_starts(name, pmu))
+        return false;
+    name += strlen(pmu);
+    text_copy(other, size, name + (text_starts(name, prefix) ? strlen(prefix) : 0));
+    for (char *line = other; (line = strchr(line, '_'));)
+        *line = '-';
+    return try_in_user_mode(other, TALLY_BACKEND_SOFT) == 0;
+}
+
+static bool respell_for_all_modes(char *other, size_t size, const char *name)
+{
+    if (try_in_user_mode(name, TALLY_BACKEND_KERNEL) != TALLY_E_UNSUPPORTED)
+        return false;
+    snprintf(other, size, "%s:uk", name);
+    int status = try_in_user_mode(other, TALLY_BACKEND_KERNEL);
+    return status == 0 || status == TALLY_E_PERMISSION;
+}
+
+const char *event_stand_in(const char *name, const struct tally_error *refusal)
+{
+    char other[PAPI_HUGE_STR_LEN];
     int code;
     const char *kept = NULL;
-    if (how.source == TALLY_SOURCE_KERNEL && event_code_for(wider, &code) == PAPI_OK)
+    if (refusal->code == TALLY_E_UNSUPPORTED && !text_starts(name, "PAPI_") &&
+        (respell_as_perf_does(other, sizeof other, name) ||
+         respell_for_all_modes(other, sizeof other, name)) &&
+        event_code_for(other, &code) == PAPI_OK)
         event_name(code, &kept);
     return kept;
 }
@@ -91,8 +116,8 @@ int event_try(const char *name, struct tally_set **set, struct tally_error *why)
     struct tally_error refusal;
     if (options_open(&defaults, name, set, &refusal) == 0)
         return 0;
-    const char *wider = event_in_any_mode(name, &refusal);
-    return wider ? options_open(&defaults, wider, set, why) : error_copy(why, &refusal);
+    const char *other = event_stand_in(name, &refusal);
+    return other ? options_open(&defaults, other, set, why) : error_copy(why, &refusal);
 }
 
 bool event_is_available(int code)

@@ -23,10 +23,10 @@ const char *event_without_component(const char *name);
 /* The code of a name that tally has given us, and so needs no check. */
 int event_code_for(const char *name, int *code);
 /*
- * For an event that the domain rules out because it has no user mode of its own, such as a context
- * switch: the name that counts it all the same. PAPI takes these and reads 0. NULL for all others.
+ * Another name for an event that was refused as it is spelled, or NULL. PAPI takes events that have
+ * no user mode, such as context switches, in any domain; and only the kernel knows perf:: names.
  */
-const char *event_in_any_mode(const char *name, const struct tally_error *refusal);
+const char *event_stand_in(const char *name, const struct tally_error *refusal);
 /* Opens a set of this event alone, as a new event set would. */
 int event_try(const char *name, struct tally_set **set, struct tally_error *why);
 bool event_is_available(int code);

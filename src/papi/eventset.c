@@ -241,12 +241,12 @@ int PAPI_add_event(int handle, int code)
     struct tally_error why;
     if (open_newest(set, member.name, &why) == 0)
         return PAPI_OK;
-    const char *wider = event_in_any_mode(member.name, &why);
-    set->members.items[set->members.count - 1].name = wider;
-    if (wider && open_newest(set, wider, &why) == 0)
+    const char *other = event_stand_in(member.name, &why);
+    set->members.items[set->members.count - 1].name = other;
+    if (other && open_newest(set, other, &why) == 0)
         return PAPI_OK;
     set->members.count--;
-    return refused_event(member.name, &why);
+    return refused_event(other ? other : member.name, &why);
 }
 
 int PAPI_remove_event(int handle, int code)

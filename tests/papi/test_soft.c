@@ -47,6 +47,15 @@ TEST(instructions_are_exact_but_for_a_few_of_the_librarys)
     PAPI_shutdown();
 }
 
+TEST(libpfms_names_for_generic_events_work)
+{
+    int set = soft_set_of("perf::PERF_COUNT_HW_BRANCH_INSTRUCTIONS");
+    assert_in_range(count_spin(set, TURNS), TURNS, 2 * TURNS - 1);
+    assert_papi(PAPI_add_named_event(set, "perf::INSTRUCTIONS"));
+    assert_papi(PAPI_remove_named_event(set, "perf::INSTRUCTIONS"));
+    PAPI_shutdown();
+}
+
 TEST(all_domains_give_user_mode)
 {
     int set = soft_set_of("PAPI_BR_INS");
@@ -156,6 +165,7 @@ TEST(event_info_shows_how_a_preset_is_made)
 }
 
 TEST_MAIN(cmocka_unit_test(instructions_are_exact_but_for_a_few_of_the_librarys),
+          cmocka_unit_test(libpfms_names_for_generic_events_work),
           cmocka_unit_test(all_domains_give_user_mode),
           cmocka_unit_test(a_data_range_takes_only_its_own_stores),
           cmocka_unit_test(a_code_range_takes_only_its_own_instructions),
