@@ -6,6 +6,11 @@
 #include <stdlib.h>
 #include <string.h>
 
+/* A sanitized build gives each allocation a block of its own, so that a step past its end shows. */
+#ifndef ARENA_APART
+#define ARENA_APART 0
+#endif
+
 enum {
     FIRST_BLOCK = 1024,
     LARGEST_BLOCK = 256 * 1024
@@ -23,7 +28,7 @@ static bool add_block(struct arena *arena, size_t needed)
     size_t size = FIRST_BLOCK;
     if (arena->newest)
         size = arena->newest->size < LARGEST_BLOCK / 2 ? arena->newest->size * 2 : LARGEST_BLOCK;
-    if (size < needed)
+    if (size < needed || ARENA_APART)
         size = needed;
     struct arena_block *block = calloc(1, sizeof *block + size);
     if (!block)
@@ -41,7 +46,8 @@ void *arena_alloc(struct arena *arena, size_t count, size_t size)
         arena->exhausted = true;
         return NULL;
     }
-    bytes = (bytes + alignof(max_align_t) - 1) & ~(alignof(max_align_t) - 1);
+    if (!ARENA_APART)
+        bytes = (bytes + alignof(max_align_t) - 1) & ~(alignof(max_align_t) - 1);
     bool fits = arena->newest && arena->newest->size - arena->newest->used >= bytes;
     if (!fits && !add_block(arena, bytes)) {
         arena->exhausted = true;

@@ -24,6 +24,11 @@ static int code_for_errno(int errno_value)
     }
 }
 
+bool error_is_shortage(int errno_value)
+{
+    return errno_value == EMFILE || errno_value == ENFILE || errno_value == ENOMEM;
+}
+
 /* Formats aside first, so that the arguments may point into the message itself. */
 __attribute__((format(printf, 4, 0))) static void
 set_message(struct tally_error *why, int code, int errno_value, const char *format, va_list args)

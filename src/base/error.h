@@ -24,6 +24,10 @@ int error_copy(struct tally_error *why, const struct tally_error *from);
 /* As error_set_errno with the current errno; returns the code. */
 int error_from_errno(struct tally_error *why, const char *format, ...) PRINTF_LIKE(2);
 
+/* Whether an errno says that memory or descriptors ran out, and nothing about what was asked for.
+ */
+bool error_is_shortage(int errno_value);
+
 static inline int error_negative(int code)
 {
     return code < 0 ? code : TALLY_E_SYSTEM;

@@ -1,5 +1,7 @@
 #include "base/text.h"
 
+#include "base/map.h"
+
 #include <errno.h>
 #include <locale.h>
 #include <stdlib.h>
@@ -56,4 +58,12 @@ double text_to_double(const char *text, char **end)
     double value = strtod_l(text, end, plain);
     freelocale(plain);
     return value;
+}
+
+uint64_t text_hash(const char *text)
+{
+    uint64_t hash = 0;
+    for (; *text; text++)
+        hash = hash_word(hash ^ (unsigned char)text_lower(*text));
+    return hash;
 }

@@ -14,6 +14,8 @@ static inline char text_lower(char c)
 /* Comparisons that ignore the case of ASCII letters. */
 bool text_equal(const char *a, const char *b);
 bool text_starts(const char *text, const char *prefix);
+/* The same for texts that are text_equal. */
+uint64_t text_hash(const char *text);
 
 /* Cuts white space off both ends, in place. */
 char *text_trim(char *text);

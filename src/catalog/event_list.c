@@ -43,7 +43,7 @@ static int parse_event(struct parser *parser, uint32_t group)
     if (length > EVENT_NAME_LONGEST)
         return fail(parser->why, TALLY_E_LIMIT, "the name '%.40s...' is longer than %d characters",
                     parser->cursor, EVENT_NAME_LONGEST);
-    if (parser->list->events.count == EVENT_LIST_MOST)
+    if (length && parser->list->events.count == EVENT_LIST_MOST)
         return fail(parser->why, TALLY_E_LIMIT, "a list takes at most %d events", EVENT_LIST_MOST);
 
     char *copy = arena_strndup(&parser->list->arena, parser->cursor, length);

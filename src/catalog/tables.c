@@ -11,18 +11,26 @@
 
 extern const struct embedded_file builtin_tables[];
 
+/* Any code but those of a shortage would be taken for a verdict on the event that needs tables. */
+static int cannot_read(const char *path, struct tally_error *why)
+{
+    if (error_is_shortage(errno))
+        return fail_errno(why, "TALLY_PATH: cannot read %s", path);
+    return fail(why, TALLY_E_INVALID, "TALLY_PATH: cannot read %s: %s", path, strerror(errno));
+}
+
 static int load_file(struct tables *tables, const char *path, struct tally_error *why)
 {
     FILE *file = fopen(path, "re");
     if (!file)
-        return fail(why, TALLY_E_INVALID, "TALLY_PATH: cannot read %s: %s", path, strerror(errno));
+        return cannot_read(path, why);
     char *text = malloc(TABLE_MOST_BYTES + 1);
     size_t size = text ? fread(text, 1, TABLE_MOST_BYTES + 1, file) : 0;
     int status;
     if (!text)
         status = fail_memory(why);
     else if (ferror(file))
-        status = fail(why, TALLY_E_INVALID, "cannot read %s: %s", path, strerror(errno));
+        status = cannot_read(path, why);
     else if (size > TABLE_MOST_BYTES)
         status = fail(why, TALLY_E_LIMIT, "%s: a table takes at most 1 MiB; split it", path);
     else
@@ -47,8 +55,10 @@ static int load_path(struct tables *tables, const char *path, struct tally_error
 {
     struct dirent **entries;
     int count = scandir(path, &entries, is_table, by_name);
-    if (count < 0)
+    if (count < 0 && errno == ENOTDIR)
         return load_file(tables, path, why);
+    if (count < 0)
+        return cannot_read(path, why);
     int status = 0;
     for (int i = 0; i < count; i++) {
         const char *file = arena_printf(&tables->arena, "%s/%s", path, entries[i]->d_name);
@@ -65,7 +75,7 @@ static int rank(const struct definition *definition)
     return (definition->from_user ? 0 : 2) + (definition->pmus ? 0 : 1);
 }
 
-static int order_by_preference(struct tables *tables, struct tally_error *why)
+int tables_finish(struct tables *tables, struct tally_error *why)
 {
     size_t count = tables->definitions.count;
     struct definition *ordered = calloc(count + 1, sizeof *ordered);
@@ -79,6 +89,12 @@ static int order_by_preference(struct tables *tables, struct tally_error *why)
     free(tables->definitions.items);
     tables->definitions.items = ordered;
     tables->definitions.capacity = count;
+    while (count--) {
+        uint64_t hash = text_hash(ordered[count].name);
+        ordered[count].next = map_get_pointer(&tables->first_by_hash, hash);
+        if (!map_put_pointer(&tables->first_by_hash, hash, &ordered[count]))
+            return fail_memory(why);
+    }
     return 0;
 }
 
@@ -92,12 +108,13 @@ int tables_load(struct tables *tables, struct tally_error *why)
             status = load_path(tables, path, why);
     for (const struct embedded_file *file = builtin_tables; status == 0 && file->name; file++)
         status = tables_parse(tables, file->name, file->text, file->size, false, why);
-    return status < 0 ? status : order_by_preference(tables, why);
+    return status < 0 ? status : tables_finish(tables, why);
 }
 
 void tables_free(struct tables *tables)
 {
     free(tables->definitions.items);
+    map_free(&tables->first_by_hash);
     arena_free(&tables->arena);
     *tables = (struct tables){ 0 };
 }
@@ -105,11 +122,11 @@ void tables_free(struct tables *tables)
 const struct definition *tables_find(const struct tables *tables, const char *name,
                                      const struct definition *after)
 {
-    const struct definition *all = tables->definitions.items;
-    for (size_t i = after ? (size_t)(after - all) + 1 : 0; i < tables->definitions.count; i++)
-        if (text_equal(all[i].name, name))
-            return &all[i];
-    return NULL;
+    const struct definition *found =
+        after ? after->next : map_get_pointer(&tables->first_by_hash, text_hash(name));
+    while (found && !text_equal(found->name, name))
+        found = found->next;
+    return found;
 }
 
 struct tally_event_info tables_describe(const struct tables *tables,

@@ -3,6 +3,7 @@
 #define TALLY_CATALOG_TABLES_H
 
 #include "base/array.h"
+#include "base/map.h"
 #include "catalog/formula.h"
 
 #include <tally/list.h>
@@ -14,11 +15,12 @@ enum {
 /* One `event` or `metric` line. Without a formula it only declares and describes the name. */
 struct definition {
     const char *name;
-    const char *group;       /* a metric's; may be NULL */
-    const char *unit;        /* may be NULL */
-    const char *description; /* may be NULL */
-    struct formula formula;  /* its text is NULL if there is none */
-    const char **pmus;       /* for which it holds, up to a NULL; NULL itself means any */
+    const char *group;             /* a metric's; may be NULL */
+    const char *unit;              /* may be NULL */
+    const char *description;       /* may be NULL */
+    struct formula formula;        /* its text is NULL if there is none */
+    const char **pmus;             /* for which it holds, up to a NULL; NULL itself means any */
+    const struct definition *next; /* of those whose names hash alike */
     const char *file;
     unsigned line;
     bool is_metric;
@@ -28,6 +30,7 @@ struct definition {
 /* In order of preference: the users' tables, then ours for named PMUs, then ours for any. */
 struct tables {
     ARRAY(struct definition) definitions;
+    struct map first_by_hash;
     struct arena arena;
 };
 
@@ -36,6 +39,8 @@ int tables_load(struct tables *tables, struct tally_error *why);
 /* Adds one table. Errors start with "FILE:LINE: ". */
 int tables_parse(struct tables *tables, const char *file, const char *text, size_t size,
                  bool from_user, struct tally_error *why);
+/* Orders and indexes what was added, so that it can be searched. */
+int tables_finish(struct tables *tables, struct tally_error *why);
 void tables_free(struct tables *tables);
 
 /* The next definition of a name, in any letter case. Start with `after` NULL. */

@@ -1,6 +1,7 @@
 #include "base/suggest.h"
 #include "cli/verb.h"
 
+#include <signal.h>
 #include <string.h>
 
 /* The build lists the folders beside this file in verbs.inc. */
@@ -41,11 +42,26 @@ static const struct verb *find_verb(const char *name)
     return NULL;
 }
 
+static void do_nothing(int signal)
+{
+    (void)signal;
+}
+
+/* Past the limit on a file's size, a write is to fail and not to kill. Unlike ignoring the signal,
+ * a handler does not pass to a command that we run. */
+static void survive_large_files(void)
+{
+    struct sigaction earlier;
+    if (sigaction(SIGXFSZ, NULL, &earlier) == 0 && earlier.sa_handler == SIG_DFL)
+        signal(SIGXFSZ, do_nothing);
+}
+
 int main(int argc, char **argv)
 {
     /* Results go to standard error too, and should not take a system call a character. */
     static char error_buffer[BUFSIZ];
     setvbuf(stderr, error_buffer, _IOLBF, sizeof error_buffer);
+    survive_large_files();
 
     if (argc < 2) {
         print_help(stderr);
@@ -53,13 +69,13 @@ int main(int argc, char **argv)
     }
     if (strcmp(argv[1], "--version") == 0) {
         printf("tally %s\n", tally_version());
-        return EXIT_OK;
+        return finish_printing();
     }
     bool help = strcmp(argv[1], "help") == 0 || strcmp(argv[1], "--help") == 0 ||
                 strcmp(argv[1], "-h") == 0;
     if (help && argc == 2) {
         print_help(stdout);
-        return EXIT_OK;
+        return finish_printing();
     }
     const struct verb *verb = find_verb(argv[help ? 2 : 1]);
     if (!verb)
@@ -67,5 +83,5 @@ int main(int argc, char **argv)
     if (!help)
         return verb->run(argc - 1, argv + 1);
     fputs(verb->help, stdout);
-    return EXIT_OK;
+    return finish_printing();
 }

@@ -29,6 +29,12 @@ int exit_status_of(int status, const struct tally_error *why)
     return status < 0 ? complain("%s", why->message) : EXIT_OK;
 }
 
+int finish_printing(void)
+{
+    struct tally_error why;
+    return exit_status_of(output_close(&(struct output){ .file = stdout }, &why), &why);
+}
+
 static int explain_unknown(const struct verb *verb, const char *argument,
                            const struct option *options)
 {
@@ -72,7 +78,7 @@ int next_option(const struct verb *verb, int argc, char **argv, const char *lett
     if (strcmp(argument, "--help") != 0 && strcmp(argument, "-h") != 0)
         exit(explain_unknown(verb, argument, options));
     fputs(verb->help, stdout);
-    exit(EXIT_OK);
+    exit(finish_printing());
 }
 
 size_t option_choice(const char *option, const char *value, const char *const *choices,

@@ -26,6 +26,8 @@ struct verb {
 int complain(const char *format, ...) PRINTF_LIKE(1);
 /* EXIT_OK for a status that is not negative; otherwise complains with the error's message. */
 int exit_status_of(int status, const struct tally_error *why);
+/* The same for what has been printed on standard output, which may be full or closed. */
+int finish_printing(void);
 
 /*
  * getopt_long, which also answers -h and --help, and explains an unknown or incomplete option;

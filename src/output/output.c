@@ -60,7 +60,10 @@ int output_open(struct output *out, const char *path, FILE *standard, struct tal
 
 int output_publish(struct output *out, struct tally_error *why)
 {
+    /* stdio forgets why an earlier write failed, so let it fail once more. */
     errno = 0;
+    if (ferror(out->file))
+        fputc('\n', out->file);
     if (fflush(out->file) != 0 || ferror(out->file) ||
         (out->draft && rename(out->draft, out->path) < 0)) {
         errno = errno ? errno : EIO;

@@ -1,5 +1,6 @@
 /* The doctor: the kernel's part, then the soft PMU and the users' tables. */
 #include "backend/kernel/checkup.h"
+#include "backend/kernel/files.h"
 #include "set/resolver.h"
 
 #include <stdlib.h>
@@ -64,12 +65,14 @@ int tally_diagnosis_open(struct tally_diagnosis **diagnosis, struct tally_error 
     struct tally_diagnosis *own = *diagnosis = calloc(1, sizeof *own);
     if (!own)
         return fail_memory(why);
+    files_begin();
     kernel_check_up(own);
     check_soft_pmu(own);
     check_tables(own);
-    if (!own->arena.exhausted)
+    int status = files_end(own->arena.exhausted ? fail_memory(why) : 0, why);
+    if (status == 0)
         return 0;
     tally_diagnosis_close(own);
     *diagnosis = NULL;
-    return fail_memory(why);
+    return status;
 }

@@ -1,6 +1,7 @@
 /* Adding and removing events and metrics. */
 #include "set/set.h"
 
+#include "backend/kernel/files.h"
 #include "base/text.h"
 #include "catalog/event_list.h"
 
@@ -189,6 +190,7 @@ static bool index_terms(struct tally_set *set, const struct node *metric)
 
 static int rebuild(struct tally_set *set, struct tally_error *why)
 {
+    set_close_parts(set);
     set->events.count = set->metrics.count = 0;
     for (size_t i = 0; i < set->items.count; i++) {
         const struct node *node = set->items.items[i].node;
@@ -225,10 +227,12 @@ int set_add_items(struct tally_set *set, const char *events, const char *metrics
         return status;
     size_t before = set->items.count;
     size_t pass = set->pass;
+    files_begin();
     if (events)
         status = add_events(set, events, why);
     if (status == 0 && metrics)
         status = add_metrics(set, metrics, why);
+    status = files_end(status, why);
 
     bool reopened = status == 0;
     if (reopened) {
@@ -259,12 +263,43 @@ int tally_set_add_metrics(struct tally_set *set, const char *metrics, struct tal
     return set_add_items(set, NULL, metrics ? metrics : "", why);
 }
 
-static void drop_item(struct tally_set *set, size_t index)
+/* Keeps the items that the name does not stand for: all of a group, or else one event or metric. */
+static void filter_items(struct tally_set *set, const struct item *all, size_t count,
+                         const char *name)
 {
-    set_close_parts(set);
-    struct item *item = &set->items.items[index];
-    item_free(item);
-    memmove(item, item + 1, (--set->items.count - index) * sizeof *item);
+    bool is_group = false;
+    for (size_t i = 0; i < count; i++)
+        is_group |= all[i].group && text_equal(all[i].group, name);
+    set->items.count = 0;
+    for (size_t i = 0; i < count; i++) {
+        bool goes = is_group ? all[i].group && text_equal(all[i].group, name)
+                             : set->items.count == i && text_equal(all[i].node->name, name);
+        if (!goes)
+            set->items.items[set->items.count++] = all[i];
+    }
+}
+
+/* Opens the items that are left of `all`, and frees the others. If that fails, all come back. */
+static int settle_removal(struct tally_set *set, struct item *all, size_t count,
+                          struct tally_error *why)
+{
+    size_t pass = set->pass;
+    set->pass = TALLY_ALL_PASSES;
+    int status = rebuild(set, why);
+    if (status < 0) {
+        memcpy(set->items.items, all, count * sizeof *all);
+        set->items.count = count;
+        if (rebuild(set, NULL) == 0)
+            tally_set_select_pass(set, pass, NULL);
+        return status;
+    }
+    for (size_t i = 0, kept = 0; i < count; i++) {
+        if (kept < set->items.count && set->items.items[kept].node == all[i].node)
+            kept++;
+        else
+            item_free(&all[i]);
+    }
+    return 0;
 }
 
 int tally_set_remove(struct tally_set *set, const char *name, struct tally_error *why)
@@ -272,21 +307,20 @@ int tally_set_remove(struct tally_set *set, const char *name, struct tally_error
     int status = set_check_changeable(set, why);
     if (status < 0)
         return status;
-    /* The name may be a reading's, which goes with its item. */
-    char wanted[EVENT_NAME_LONGEST + 1];
-    text_copy(wanted, sizeof wanted, name);
+    size_t count = set->items.count;
+    struct item *all = calloc(count + 1, sizeof *all);
+    if (!all)
+        return fail_memory(why);
+    for (size_t i = 0; i < count; i++)
+        all[i] = set->items.items[i];
 
-    size_t before = set->items.count;
-    for (size_t i = before; i--;)
-        if (set->items.items[i].group && text_equal(set->items.items[i].group, wanted))
-            drop_item(set, i);
-    for (size_t i = 0; i < set->items.count && set->items.count == before; i++)
-        if (text_equal(set->items.items[i].node->name, wanted))
-            drop_item(set, i);
-    if (set->items.count == before && tally_set_find(set, wanted) >= 0)
-        return fail(why, TALLY_E_STATE, "%s is in the set for a metric; remove that", wanted);
-    if (set->items.count == before)
-        return fail(why, TALLY_E_NOT_FOUND, "the set holds no %s", wanted);
-    set->pass = TALLY_ALL_PASSES;
-    return rebuild(set, why);
+    filter_items(set, all, count, name);
+    if (set->items.count < count)
+        status = settle_removal(set, all, count, why);
+    else if (tally_set_find(set, name) >= 0)
+        status = fail(why, TALLY_E_STATE, "%s is in the set for a metric; remove that", name);
+    else
+        status = fail(why, TALLY_E_NOT_FOUND, "the set holds no %s", name);
+    free(all);
+    return status;
 }

@@ -1,6 +1,7 @@
 /* Enumeration. "Available" means that the name resolved, which takes a trial open. */
 #include <tally/list.h>
 
+#include "backend/kernel/files.h"
 #include "backend/kernel/pfm.h"
 #include "base/map.h"
 #include "base/opts.h"
@@ -82,19 +83,11 @@ static bool for_all_words(const char *words, const struct tally_event_info *info
     return true;
 }
 
-static uint64_t hash_name(const char *name)
-{
-    uint64_t hash = 0;
-    for (; *name; name++)
-        hash = hash_word(hash ^ (unsigned char)text_lower(*name));
-    return hash;
-}
-
 static int add_entry(struct listing *listing, const struct tally_event_info *info,
                      struct tally_error *why)
 {
     struct tally_list *list = (struct tally_list *)listing;
-    uint64_t key = hash_name(info->name);
+    uint64_t key = text_hash(info->name);
     if (map_get(&list->seen, key))
         return 0;
     if (!map_put(&list->seen, key, 1))
@@ -125,8 +118,9 @@ static int add_entry(struct listing *listing, const struct tally_event_info *inf
     return !arena->exhausted && array_push(&list->entries, copy) ? 0 : fail_memory(why);
 }
 
+/* Fills in the verdict. Returns 1 if the name is not valid as it stands. */
 static int try_name(struct tally_list *list, struct resolver *resolver,
-                    struct tally_event_info *entry, const char *name)
+                    struct tally_event_info *entry, const char *name, struct tally_error *why)
 {
     struct item item = { 0 };
     struct tally_error cause;
@@ -145,7 +139,10 @@ static int try_name(struct tally_list *list, struct resolver *resolver,
     if ((status == 0 || is_refusal(status)) && item.node->formula)
         entry->formula = arena_strdup(&list->arena, item.node->formula->text);
     item_free(&item);
-    return status;
+    /* That we ran short says nothing about the event. */
+    if (status == TALLY_E_NO_MEMORY || (status < 0 && error_is_shortage(cause.system_errno)))
+        return error_copy(why, &cause);
+    return status < 0 && !is_refusal(status);
 }
 
 static int try_entries(struct tally_list *list, struct resolver *resolver, struct tally_error *why)
@@ -157,12 +154,14 @@ static int try_entries(struct tally_list *list, struct resolver *resolver, struc
         struct tally_event_info *entry = &list->entries.items[i];
         if (entry->kind == TALLY_KIND_TRACEPOINT && tracepoints > MOST_TRACEPOINTS_TRIED)
             continue;
-        int status = try_name(list, resolver, entry, entry->name);
-        if (status < 0 && !is_refusal(status) && entry->mask_count) {
+        int status = try_name(list, resolver, entry, entry->name, why);
+        if (status > 0 && entry->mask_count) {
             char masked[512];
             snprintf(masked, sizeof masked, "%s:%s", entry->name, entry->masks[0].name);
-            try_name(list, resolver, entry, masked);
+            status = try_name(list, resolver, entry, masked, why);
         }
+        if (status < 0)
+            return status;
     }
     return list->arena.exhausted ? fail_memory(why) : 0;
 }
@@ -257,8 +256,10 @@ int tally_list_open(struct tally_list **list, const struct tally_list_opts *opts
         return fail_memory(why);
     int status = opts_import(&own->opts, sizeof own->opts, opts, why);
     own->listing = (struct listing){ own->opts.kinds ? own->opts.kinds : UINT32_MAX, add_entry };
+    files_begin();
     if (status == 0)
         status = own->opts.pmu ? list_model(own, why) : list_machine(own, why);
+    status = files_end(status, why);
     if (status == 0)
         status = sort_entries(own, why);
     if (status < 0)

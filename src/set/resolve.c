@@ -11,6 +11,7 @@
 enum {
     DEEPEST_DEFINITION = 8,
     MOST_COUNTERS_IN_ITEM = 1024,
+    MOST_LOOKUPS = 8 * MOST_COUNTERS_IN_ITEM, /* terms that are refused take no counter */
 };
 
 /* One name on its way down through the definitions. */
@@ -163,6 +164,9 @@ static int find_definition(struct request *request, const struct definition **fi
                            struct tally_error *why)
 {
     *first = NULL;
+    if (++request->resolver->lookups > MOST_LOOKUPS)
+        return fail(why, TALLY_E_LIMIT, "its definitions unfold into more than %d terms",
+                    MOST_LOOKUPS);
     char bare[EVENT_NAME_LONGEST + 1];
     uint32_t rings = request->rings;
     snprintf(bare, sizeof bare, "%.*s", (int)event_strip_rings(request->name, &rings),
@@ -316,6 +320,7 @@ int resolve_event(struct resolver *resolver, struct item *item, const char *name
     const char *spelled = arena_strdup(&item->arena, name);
     if (!modified || !spelled)
         return fail_memory(why);
+    resolver->lookups = 0;
     struct request request = { resolver, item, modified, resolver->rings, 0, NULL };
     struct tally_error cause;
     int status = route_event(&request, &item->node, &cause);
@@ -327,6 +332,7 @@ int resolve_event(struct resolver *resolver, struct item *item, const char *name
 int resolve_metric(struct resolver *resolver, struct item *item, const char *name,
                    struct tally_error *why)
 {
+    resolver->lookups = 0;
     struct request request = { resolver, item, name, resolver->rings, 0, NULL };
     struct tally_error cause;
     return resolve_term(&request, &item->node, &cause) < 0 ? error_copy(why, &cause) : 0;

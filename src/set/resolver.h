@@ -16,6 +16,7 @@ struct resolver {
     const struct backend *backends[MOST_BACKENDS + 1]; /* in order of preference, up to a NULL */
     struct tables tables;
     bool has_tables; /* they are loaded when the first name needs them */
+    size_t lookups;  /* for the name that is being resolved */
     struct arena arena;
 };
 

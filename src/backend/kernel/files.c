@@ -11,6 +11,26 @@
 #include <string.h>
 #include <unistd.h>
 
+static _Thread_local int shortage; /* an errno */
+
+static void note_failure(int error)
+{
+    shortage = error_is_shortage(error) ? error : shortage;
+}
+
+void files_begin(void)
+{
+    shortage = 0;
+}
+
+int files_end(int status, struct tally_error *why)
+{
+    if (!shortage || status == TALLY_E_LIMIT || status == TALLY_E_NO_MEMORY)
+        return status;
+    errno = shortage;
+    return fail_errno(why, "cannot read what the kernel says in /proc and /sys");
+}
+
 /* Opens the path that the caller's variable arguments spell. */
 #define OPEN_FORMATTED(fd, path)                                                                   \
     do {                                                                                           \
@@ -25,13 +45,16 @@
 static int read_and_close(int fd, char *text, size_t size)
 {
     text[0] = '\0';
-    if (fd < 0)
+    if (fd < 0) {
+        note_failure(-fd);
         return fd;
+    }
     size_t length = 0;
     ssize_t got = 0;
     while (length + 1 < size && (got = read(fd, text + length, size - 1 - length)) > 0)
         length += (size_t)got;
     int status = got < 0 ? -errno : 0;
+    note_failure(-status);
     close(fd);
     text[length && text[length - 1] == '\n' ? length - 1 : length] = '\0';
     return status;
@@ -74,14 +97,15 @@ void file_field(char *value, size_t size, const char *text, const char *key)
 
 static DIR *as_folder(int fd)
 {
-    if (fd < 0) {
-        errno = -fd;
-        return NULL;
-    }
-    DIR *folder = fdopendir(fd);
-    if (!folder)
+    DIR *folder = fd < 0 ? NULL : fdopendir(fd);
+    if (folder)
+        return folder;
+    int error = fd < 0 ? -fd : errno;
+    if (fd >= 0)
         close(fd);
-    return folder;
+    note_failure(error);
+    errno = error;
+    return NULL;
 }
 
 DIR *folder_open(const char *path, ...)

@@ -25,4 +25,12 @@ void folder_close(DIR *folder);
 bool folder_find(char found[ENTRY_NAME_SIZE], const char *name, const char *path, ...)
     PRINTF_LIKE(3);
 
+/*
+ * To the calls above, a file that this thread lacked the descriptor or the memory to read looks
+ * absent, and so would a PMU or a process. Put these two around work that draws such conclusions:
+ * the second returns `status`, or an error if there was a shortage in between. They do not nest.
+ */
+void files_begin(void);
+int files_end(int status, struct tally_error *why);
+
 #endif

@@ -32,6 +32,9 @@ int tracefs_open(struct tracefs *tracefs, struct tally_error *why)
         snprintf(tracefs->root, sizeof tracefs->root, "/proc/self/fd/%d", mount);
         return 0;
     }
+    errno = -mount;
+    if (error_is_shortage(errno))
+        return fail_errno(why, "cannot reach tracefs, which lists the tracepoints");
     if (mount == -ENODEV)
         return fail(why, TALLY_E_UNSUPPORTED, "this kernel was built without tracing");
     if (forbidden)
@@ -102,8 +105,9 @@ static int list_system(const struct tracefs *tracefs, const char *system, struct
 int tracepoints_list(struct listing *listing, struct tally_error *why)
 {
     struct tracefs tracefs;
-    if (tracefs_open(&tracefs, NULL) < 0)
-        return 0;
+    struct tally_error cause;
+    if (tracefs_open(&tracefs, &cause) < 0)
+        return error_is_shortage(cause.system_errno) ? error_copy(why, &cause) : 0;
     DIR *folder = folder_open("%s/events", tracefs.root);
     int status = 0;
     /* The entries of ftrace are record formats of the tracer itself. */
