@@ -39,7 +39,7 @@ static void read_caches(unsigned number)
                                     ? ((leaf.a & 31) == INSTRUCTIONS_ONLY ? STORE_L1I : STORE_L1D)
                                 : level == 2 ? STORE_L2
                                              : STORE_LLC;
-        if (level <= 3 && leaf.c < 1 << 21)
+        if (level <= 3 && leaf.c < (level == 1 ? 256 : 1U << 21) && leaf.b >> 22 < 256)
             host[store] = (struct soft_geometry){ leaf.c + 1, (leaf.b >> 22) + 1,
                                                   (uint32_t)__builtin_ctz((leaf.b & 0xfff) + 1) };
     }
@@ -59,7 +59,8 @@ static void read_tlbs(void)
     }
     for (unsigned i = 0, last = ask(0x18, 0).a; i <= last && i < 16; i++) {
         struct leaf leaf = ask(0x18, i);
-        if (leaf.b & 1 && (leaf.d >> 5 & 7) == 2 && leaf.c && leaf.b >> 16)
+        if (leaf.b & 1 && (leaf.d >> 5 & 7) == 2 && leaf.c && leaf.b >> 16 &&
+            (uint64_t)leaf.c * (leaf.b >> 16) <= SOFT_MOST_FIRST_LINES)
             host[STORE_ITLB] = host[STORE_DTLB] =
                 (struct soft_geometry){ leaf.c, leaf.b >> 16, 12 };
     }

@@ -48,14 +48,15 @@ static int parse_geometry(struct soft_geometry *geometry, enum soft_store store,
     valid =
         valid && ways && ways <= MOST_WAYS && line >= 16 && line <= 1 << 30 && !(line & (line - 1));
     uint64_t lines = !valid ? 0 : is_tlb ? parts[0] : parts[0] % line ? 0 : parts[0] / line;
-    if (!lines || lines % ways || lines > MOST_LINES)
-        return fail(why, TALLY_E_INVALID, "%s takes %s, with at most %d ways and %d lines",
+    unsigned most = store == STORE_L2 || store == STORE_LLC ? MOST_LINES : SOFT_MOST_FIRST_LINES;
+    if (!lines || lines % ways || lines > most)
+        return fail(why, TALLY_E_INVALID, "%s takes %s, with at most %d ways and %u lines",
                     store_names[store],
                     is_tlb ? "ENTRIES,WAYS[,PAGE] as in 64,4: whole sets, and a page that is a "
                              "power of two"
                            : "BYTES,WAYS,LINE as in 32768,8,64: whole sets, and a line that is a "
                              "power of two from 16",
-                    MOST_WAYS, MOST_LINES);
+                    MOST_WAYS, most);
     *geometry = (struct soft_geometry){ (uint32_t)(lines / ways), (uint32_t)ways,
                                         (uint32_t)__builtin_ctzll(line) };
     return 0;

@@ -10,7 +10,7 @@ tally_sources(tally-soft)
 set_target_properties(tally-soft PROPERTIES TALLY_UNSANITIZED ON C_VISIBILITY_PRESET hidden)
 target_include_directories(tally-soft SYSTEM PRIVATE ${ZYDIS_INCLUDE})
 target_compile_definitions(tally-soft PRIVATE ZYDIS_LIBRARY="${zydis}")
-target_compile_options(tally-soft PRIVATE -O2 -ffreestanding -mgeneral-regs-only -U_FORTIFY_SOURCE
+target_compile_options(tally-soft PRIVATE -O3 -ffreestanding -mgeneral-regs-only -U_FORTIFY_SOURCE
     -fno-stack-protector -fcf-protection=none -fno-strict-aliasing -fno-profile-arcs)
 target_link_options(tally-soft PRIVATE -nostdlib
     LINKER:-e,glue_launch,-Bsymbolic,-z,defs,--version-script=${PROJECT_SOURCE_DIR}/cmake/exports.map)

@@ -23,7 +23,7 @@ struct block *builder_finish(struct builder *builder)
     for (size_t i = 0; i < block->step_count; i++) {
         const struct instruction *instruction = &builder->scan->instructions[i];
         block_steps(cache, block)[i] = builder->scan->steps[i];
-        memcpy(source, instruction->bytes, instruction->length);
+        __builtin_memcpy(source, instruction->bytes, sizeof instruction->bytes);
         source += instruction->length;
     }
     cache->details_used = (uint32_t)(source - cache->details + 3) & ~3U;

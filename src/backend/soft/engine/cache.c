@@ -12,6 +12,8 @@ enum {
     CODE_PER_BLOCK = 64,
     CODE_PER_EXIT = 32,
     IDLE_CACHES_KEPT = 4,
+    FIRST_CODE = 128 << 10, /* about what the dynamic linker comes to */
+    POPULATE_WRITE = 23,
 };
 
 static struct cache *caches;
@@ -54,10 +56,21 @@ static enum soft_failure create(struct cache **result, const struct soft_recipe 
         SYS(SYS_munmap, cache, size);
         return SOFT_NO_CODE_MEMORY;
     }
+    /* A command is sure to touch these pages, which come cheaper together than by faults. */
+    if (process.board && recipe->code_bytes >= 4 * FIRST_CODE) {
+        SYS(SYS_madvise, cache, page_up(sizeof *cache), POPULATE_WRITE);
+        SYS(SYS_madvise, cache->code, FIRST_CODE, POPULATE_WRITE);
+        SYS(SYS_madvise, cache->details, FIRST_CODE, POPULATE_WRITE);
+        SYS(SYS_madvise, cache->blocks, FIRST_CODE, POPULATE_WRITE);
+        SYS(SYS_madvise, cache->exits, FIRST_CODE / 2, POPULATE_WRITE);
+        SYS(SYS_madvise, cache->stubs, FIRST_CODE / 2, POPULATE_WRITE);
+    }
     cache->mapped_size = size;
     cache->recipe = *recipe;
     cache->is_traced =
         recipe->sampled || recipe->filter.data.given || recipe->classes & MODELLED_CLASSES;
+    for (size_t i = 0; i < STATIC_CLASSES; i++)
+        cache->wanted.of[i] = recipe->classes >> i & 1 ? UINT16_MAX : 0;
     cache->block_count = 1;
     cache->exit_count = FIRST_EXIT;
     cache->code_used = MISS_SIZE;

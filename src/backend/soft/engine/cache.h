@@ -4,6 +4,7 @@
 
 #include "filter.h"
 #include "thread.h"
+#include "vectors.h"
 
 enum {
     MOST_STEPS = 64,
@@ -108,6 +109,7 @@ struct cache {
     uint8_t watched_calls[256]; /* by the low byte of a system call's number */
 
     struct soft_recipe recipe;
+    struct vector wanted; /* all ones for the classes of the recipe */
     struct places places;
     bool is_traced;
     bool is_retired;

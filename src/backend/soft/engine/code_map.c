@@ -84,11 +84,25 @@ static bool read_mapping(const char *line, void *context)
     return false;
 }
 
-struct code_region code_map_find(uint64_t address)
+static const struct code_region *known_region(uint64_t address)
 {
     for (size_t i = 0; i < region_count; i++)
         if (range_holds(regions[i].range, address))
-            return regions[i];
+            return &regions[i];
+    return NULL;
+}
+
+bool code_map_is_stable(uint64_t address)
+{
+    const struct code_region *known = known_region(address);
+    return known && known->kind == CODE_STABLE;
+}
+
+struct code_region code_map_find(uint64_t address)
+{
+    const struct code_region *known = known_region(address);
+    if (known)
+        return *known;
     struct lookup lookup = { .address = address };
     if (!sys_each_line("/proc/thread-self/maps", read_mapping, &lookup))
         lookup.found.kind = sys_readable(address, 1) ? CODE_UNKNOWN : CODE_NONE;

@@ -19,6 +19,8 @@ struct code_region {
 
 /* All of these take the process's lock to be held. */
 struct code_region code_map_find(uint64_t address);
+/* From what is already known. */
+bool code_map_is_stable(uint64_t address);
 /* Says what a range now is. Returns whether it may have held code before. */
 bool code_map_change(struct soft_range range, enum code_kind kind);
 enum code_kind code_kind_of(int protection, bool is_private_file);

@@ -2,6 +2,7 @@
 
 #include "classify.h"
 #include "elf_file.h"
+#include "memo.h"
 #include "thread.h"
 
 _Static_assert(ZYDIS_MNEMONIC_MAX_VALUE < 64 * SOFT_MNEMONIC_WORDS, "a bit for each mnemonic");
@@ -13,6 +14,7 @@ static struct {
     __typeof__(&ZydisMnemonicGetString) mnemonic;
     ZydisDecoder decoder;
     uint64_t thread_block[8];
+    bool is_entered;
     uint64_t program_fs;
     struct vector_state vectors;
 } zydis;
@@ -41,6 +43,25 @@ static uint64_t find_function(const struct elf_file *file, const char *name)
     uint64_t address = 0;
     elf_find_symbol(file, name, true, take_address, &address);
     return address;
+}
+
+static void decoder_enter(void)
+{
+    if (zydis.is_entered)
+        return;
+    zydis.is_entered = true;
+    cpu_save_vectors(&zydis.vectors);
+    zydis.program_fs = cpu_fs();
+    cpu_set_fs((uint64_t)zydis.thread_block); /* for the stack guard */
+}
+
+void decoder_leave(void)
+{
+    if (!zydis.is_entered)
+        return;
+    zydis.is_entered = false;
+    cpu_set_fs(zydis.program_fs);
+    cpu_restore_vectors(&zydis.vectors);
 }
 
 bool decoder_load(void)
@@ -74,19 +95,6 @@ bool decoder_load(void)
 const char *decoder_mnemonic(uint32_t index)
 {
     return index <= ZYDIS_MNEMONIC_MAX_VALUE ? zydis.mnemonic((ZydisMnemonic)index) : NULL;
-}
-
-void decoder_enter(void)
-{
-    cpu_save_vectors(&zydis.vectors);
-    zydis.program_fs = cpu_fs();
-    cpu_set_fs((uint64_t)zydis.thread_block);
-}
-
-void decoder_leave(void)
-{
-    cpu_set_fs(zydis.program_fs);
-    cpu_restore_vectors(&zydis.vectors);
 }
 
 /* The number of the general register that this is, or is part of. */
@@ -292,13 +300,44 @@ static void note_mnemonic(struct instruction *instruction, const ZydisDecodedIns
     }
 }
 
+/* Leaves out the encodings in which a displacement is scaled, or an immediate means more. */
+static void remember(const struct instruction *instruction, const ZydisDecodedInstruction *decoded)
+{
+    uint8_t displacement = decoded->raw.disp.size / 8;
+    bool has_immediate = decoded->raw.imm->size;
+    if (decoded->encoding != ZYDIS_INSTRUCTION_ENCODING_LEGACY || instruction->refusal ||
+        decoded->address_width != 64 || displacement == 8 ||
+        (has_immediate && (instruction->flow == FLOW_TRAP || instruction->flow == FLOW_RETURN)))
+        return;
+    struct varying varying = {
+        .at = displacement    ? decoded->raw.disp.offset
+              : has_immediate ? decoded->raw.imm->offset
+                              : decoded->length,
+        .displacement_size = displacement,
+        .operand = displacement && instruction->operand_count ? 0 : MOST_OPERANDS,
+        .is_distance = decoded->raw.imm->is_relative,
+    };
+    memo_note(instruction, varying);
+}
+
 enum decoded decode(uint64_t pc, size_t available, struct instruction *instruction)
 {
+    /* From a copy, so that what runs is what was decoded even if the program writes to it. */
+    uint8_t bytes[sizeof instruction->bytes] = { 0 };
+    if (available >= sizeof bytes)
+        __builtin_memcpy(bytes, (const void *)pc, sizeof bytes);
+    else
+        memcpy(bytes, (const void *)pc, available);
+    available = available < LONGEST_INSTRUCTION ? available : LONGEST_INSTRUCTION;
+    instruction->pc = pc;
+    __builtin_memcpy(instruction->bytes, bytes, sizeof bytes);
+    if (memo_recall(instruction, available))
+        return DECODED;
+
     *instruction =
         (struct instruction){ .pc = pc, .source = NO_REGISTER, .lea_result = NO_REGISTER };
-    /* From a copy, so that what runs is what was decoded even if the program writes to it. */
-    available = available < LONGEST_INSTRUCTION ? available : LONGEST_INSTRUCTION;
-    memcpy(instruction->bytes, (const void *)pc, available);
+    __builtin_memcpy(instruction->bytes, bytes, sizeof bytes);
+    decoder_enter();
     ZydisDecodedInstruction decoded;
     ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
     ZyanStatus status =
@@ -321,5 +360,6 @@ enum decoded decode(uint64_t pc, size_t available, struct instruction *instructi
         note_relative(instruction, &decoded);
     note_mnemonic(instruction, &decoded, operands);
     classify(instruction, &decoded, operands);
+    remember(instruction, &decoded);
     return DECODED;
 }

@@ -44,7 +44,7 @@ struct operand {
 struct instruction {
     uint64_t pc;
     uint64_t target; /* of a direct branch or a RIP-relative operand; what a return pops besides */
-    uint8_t bytes[LONGEST_INSTRUCTION];
+    uint8_t bytes[LONGEST_INSTRUCTION + 1];
     uint8_t length;
     enum flow flow;
     enum soft_failure refusal; /* why it cannot be translated */
@@ -79,9 +79,8 @@ enum decoded {
 bool decoder_load(void);
 const char *decoder_mnemonic(uint32_t index);
 
-/* Zydis uses vector registers and a stack guard in FS, so decoding is bracketed by these. */
-void decoder_enter(void);
-void decoder_leave(void);
 enum decoded decode(uint64_t pc, size_t available, struct instruction *instruction);
+/* Ends a run of decoding: gives the program back the vector registers and FS, which Zydis uses. */
+void decoder_leave(void);
 
 #endif

@@ -2,6 +2,8 @@
 #include "dispatch.h"
 
 #include "board.h"
+#include "code_map.h"
+#include "decode.h"
 #include "glue.h"
 #include "signals.h"
 #include "syscalls.h"
@@ -70,6 +72,34 @@ static _Noreturn void run_into_fault(struct thread *thread)
     dispatch_resume(thread, (const void *)thread->pc);
 }
 
+/*
+ * Spares the thread later visits: links the new exits whose blocks exist, and translates on where
+ * there is only one way to go. What fails here is left for the thread to find.
+ */
+static void look_ahead(struct cache *cache, uint32_t first_exit)
+{
+    enum {
+        MOST_EXITS = 16
+    };
+    for (uint32_t id = first_exit; id < cache->exit_count; id++) {
+        const struct exit *exit = &cache->exits[id];
+        const struct block *from = &cache->blocks[exit->block];
+        uint8_t variant = exit->fell ? VARIANT_FELL : 0;
+        if (exit->kind != EXIT_LINKABLE)
+            continue;
+        struct block *to = cache_find(cache, exit->pc, variant);
+        bool is_certain =
+            from->flow == FLOW_ON || from->flow == FLOW_JUMP || from->flow == FLOW_CALL;
+        bool unused;
+        if (!to && is_certain && from->is_stable && id - first_exit < MOST_EXITS &&
+            cache_has_room(cache) && code_map_is_stable(exit->pc) &&
+            !is_uncounted(exit->pc, &unused))
+            translate(cache, exit->pc, variant, &to);
+        if (to)
+            cache_link(cache, id, to);
+    }
+}
+
 /* `exit` is the one to link, or EXIT_INDIRECT to make a landing; any other value does neither. */
 static enum soft_failure find_block(struct thread *thread, uint32_t exit, struct block **block)
 {
@@ -91,10 +121,14 @@ static enum soft_failure find_block(struct thread *thread, uint32_t exit, struct
     if (exit == EXIT_INDIRECT && !cache_find(cache, thread->pc, VARIANT_LANDING))
         exit = translate_landing(cache, thread->pc);
     *block = cache_find(cache, thread->pc, variant);
+    uint32_t first_exit = cache->exit_count;
     enum soft_failure failure = *block ? SOFT_OK : translate(cache, thread->pc, variant, block);
-    if (!failure && exit >= FIRST_EXIT)
+    if (failure)
+        return failure;
+    if (exit >= FIRST_EXIT)
         cache_link(cache, exit, *block);
-    return failure;
+    look_ahead(cache, first_exit);
+    return SOFT_OK;
 }
 
 static _Noreturn void go_on(struct thread *thread, uint32_t exit)

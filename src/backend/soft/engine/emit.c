@@ -8,12 +8,6 @@ enum {
     JUMP = 0xe9
 };
 
-void emit_bytes(struct code *code, const void *bytes, size_t size)
-{
-    memcpy(code->at, bytes, size);
-    code->at += size;
-}
-
 void emit_u32(struct code *code, uint32_t value)
 {
     __builtin_memcpy(code->at, &value, sizeof value);

@@ -20,7 +20,12 @@ enum {
     ALWAYS = 0x10,
 };
 
-void emit_bytes(struct code *code, const void *bytes, size_t size);
+static inline void emit_bytes(struct code *code, const void *bytes, size_t size)
+{
+    __builtin_memcpy(code->at, bytes, size);
+    code->at += size;
+}
+
 #define EMIT(code, ...)                                                                            \
     emit_bytes(code, (const uint8_t[]){ __VA_ARGS__ }, sizeof(const uint8_t[]){ __VA_ARGS__ })
 void emit_u32(struct code *code, uint32_t value);

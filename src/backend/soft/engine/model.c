@@ -1,5 +1,7 @@
 #include "model.h"
 
+_Static_assert(SOFT_MOST_FIRST_LINES <= 1 << INDEX_BITS, "a way's index fits below the clock");
+
 struct model *model_create(const struct soft_geometry geometry[STORE_COUNT])
 {
     size_t size = page_up(sizeof(struct model));
@@ -23,6 +25,8 @@ struct model *model_create(const struct soft_geometry geometry[STORE_COUNT])
         if (fronts[i]) {
             fronts[i]->ways = memory;
             fronts[i]->shape = geometry[i];
+            for (uint32_t way = 0; way < geometry[i].sets * geometry[i].ways; way++)
+                fronts[i]->ways[way].last_use = way;
         } else {
             *(i == STORE_L2 ? &model->l2 : &model->llc) = (struct back){ memory, geometry[i] };
         }
@@ -45,22 +49,22 @@ static inline uint32_t first_way(struct soft_geometry shape, uint64_t line)
 static inline bool front_misses(struct front *front, uint64_t address, uint64_t now)
 {
     uint64_t line = address >> front->shape.line_bits;
-    struct way *chosen = front_guess(front, line);
+    uint32_t *hint = front_hint(front, line);
     bool missed = false;
-    if (chosen->line != line) {
-        /* The line's own way if it has one, as if that were the oldest; and no branch on either. */
-        struct way *way = &front->ways[first_way(front->shape, line)];
+    if (front->ways[*hint].line != line) {
+        const struct way *way = &front->ways[first_way(front->shape, line)];
+        const struct way *end = way + front->shape.ways;
         uint64_t oldest = UINT64_MAX;
-        for (const struct way *end = way + front->shape.ways; way < end; way++) {
-            uint64_t age = (way->last_use + 1) & -(uint64_t)(way->line != line);
-            chosen = age < oldest ? way : chosen;
-            oldest = age < oldest ? age : oldest;
+#pragma GCC unroll 4
+        for (; way < end; way++) {
+            if (UNLIKELY(way->line == line))
+                break;
+            oldest = way->last_use < oldest ? way->last_use : oldest;
         }
-        missed = oldest;
-        chosen->line = line;
-        *front_hint(front, line) = (uint32_t)(chosen - front->ways);
+        missed = way == end;
+        *hint = (uint32_t)((missed ? oldest : way->last_use) % (1U << INDEX_BITS));
     }
-    chosen->last_use = now;
+    front->ways[*hint] = (struct way){ line, now << INDEX_BITS | *hint };
     return missed;
 }
 

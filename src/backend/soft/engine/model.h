@@ -7,6 +7,7 @@
 
 enum {
     HINTS = 8192,
+    INDEX_BITS = 16,
     HISTORY_BITS = 14,
     TARGET_ENTRIES = 4096,
     /* In what model_touch returns, beside the number of cache levels that missed. */
@@ -16,7 +17,7 @@ enum {
 
 struct way {
     uint64_t line;
-    uint64_t last_use;
+    uint64_t last_use; /* the clock, above the way's own index */
 };
 
 /*
@@ -61,36 +62,40 @@ void model_free(struct model *model);
 /* One access to one line. */
 unsigned model_touch(struct model *model, struct side *side, uint64_t address);
 
+/* For an operand that lies across two lines. */
+static inline unsigned worse_outcome(unsigned a, unsigned b)
+{
+    unsigned deeper = (a & LEVELS_MISSED) > (b & LEVELS_MISSED) ? a : b;
+    return (deeper & LEVELS_MISSED) | ((a | b) & TLB_MISSED);
+}
+
 static inline uint32_t *front_hint(struct front *front, uint64_t line)
 {
     return &front->hints[(line ^ line >> 13) % HINTS];
 }
 
-static inline struct way *front_guess(struct front *front, uint64_t line)
-{
-    return &front->ways[*front_hint(front, line)];
-}
-
 /* model_touch for a hit that the hints know of. Otherwise false, with nothing changed. */
 static inline bool side_hits(struct side *side, uint64_t line, uint64_t page, uint64_t now)
 {
-    struct way *cached = front_guess(&side->cache, line);
-    struct way *mapped = front_guess(&side->tlb, page);
-    if (UNLIKELY((cached->line ^ line) | (mapped->line ^ page)))
+    uint32_t cached = *front_hint(&side->cache, line);
+    uint32_t mapped = *front_hint(&side->tlb, page);
+    if (UNLIKELY((side->cache.ways[cached].line ^ line) | (side->tlb.ways[mapped].line ^ page)))
         return false;
-    cached->last_use = mapped->last_use = now;
+    side->cache.ways[cached].last_use = now << INDEX_BITS | cached;
+    side->tlb.ways[mapped].last_use = now << INDEX_BITS | mapped;
     return true;
 }
 
 /* These learn from a branch, and return whether they had it wrong. */
-static inline bool model_direction(struct model *model, uint64_t pc, bool taken)
+static inline bool model_direction(struct model *model, uint64_t pc, unsigned fell)
 {
-    static const uint8_t next[2][4] = { { 0, 0, 1, 2 }, { 1, 2, 3, 3 } };
+    /* Two-bit counters: 0 and 1 expect a jump, 2 and 3 expect none. */
+    static const uint8_t next[8] = { 0, 1, 0, 2, 1, 3, 2, 3 };
     uint8_t *leaning = &model->leanings[(pc ^ model->history) % (1 << HISTORY_BITS)];
-    bool wrong = *leaning >> 1 != taken;
-    model->history = model->history << 1 | taken;
-    *leaning = next[taken][*leaning];
-    return wrong;
+    unsigned state = *leaning;
+    model->history = 2 * model->history + fell;
+    *leaning = next[2 * state + fell];
+    return state / 2 ^ fell;
 }
 
 static inline bool model_target(struct model *model, uint64_t pc, uint64_t target)

@@ -80,8 +80,7 @@ static unsigned touch_data(struct model *model, uint64_t address, uint64_t size,
         unsigned outcome = touch(model, &model->data, line << bits);
         if (is_long)
             add_outcome(misses, outcome);
-        unsigned deeper = (outcome & LEVELS_MISSED) > (worst & LEVELS_MISSED) ? outcome : worst;
-        worst = (deeper & LEVELS_MISSED) | ((worst | outcome) & TLB_MISSED);
+        worst = worse_outcome(worst, outcome);
     }
     if (!is_long)
         add_outcome(misses, worst);
@@ -166,7 +165,7 @@ static inline void replay_branch(struct tracer *tracer, const struct block *bloc
     unsigned which = CLASS_TARGET_MISSES;
     if (block->flow <= FLOW_SHORT_CONDITIONAL) {
         taken = !next_fell & (next_pc == block->target);
-        wrong = tracer->model && model_direction(tracer->model, end, taken);
+        wrong = tracer->model && model_direction(tracer->model, end, !taken);
         which = CLASS_CONDITIONAL_MISSES;
     } else if (block->flow == FLOW_INDIRECT_JUMP || block->flow == FLOW_INDIRECT_CALL) {
         wrong = tracer->model && model_target(tracer->model, end, next_pc);
@@ -265,7 +264,7 @@ const uint64_t *replay_quickly(struct tracer *tracer, const uint64_t *record, co
         }
         if (block->flow == FLOW_CONDITIONAL || block->flow == FLOW_SHORT_CONDITIONAL)
             counters[CLASS_CONDITIONAL_MISSES] +=
-                model_direction(model, block_end, !(next->variant & VARIANT_FELL));
+                model_direction(model, block_end, next->variant & VARIANT_FELL);
         else if (block->flow == FLOW_INDIRECT_JUMP || block->flow == FLOW_INDIRECT_CALL)
             counters[CLASS_TARGET_MISSES] += model_target(model, block_end, next->pc);
     }

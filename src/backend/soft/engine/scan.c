@@ -117,10 +117,9 @@ static bool is_counted(const struct cache *cache, const struct instruction *inst
 /* Takes out the classes that nobody asked for, and gives the instruction its own vector. */
 static uint32_t weigh(const struct cache *cache, struct instruction *instruction)
 {
-    uint64_t wanted = is_counted(cache, instruction) ? cache->recipe.classes : 0;
-    for (size_t which = 0; which < STATIC_CLASSES; which++)
-        if (!(wanted >> which & 1))
-            instruction->classes.of[which] = 0;
+    bool is_wanted = is_counted(cache, instruction);
+    for (size_t i = 0; i < VECTOR_WORDS; i++)
+        instruction->classes.words[i] &= is_wanted ? cache->wanted.words[i] : 0;
     return vectors_intern(process.vectors, &instruction->classes, true);
 }
 
@@ -128,8 +127,8 @@ static uint32_t weigh_block(const struct cache *cache, struct scan *scan)
 {
     struct vector sum = { 0 };
     for (size_t i = 0; i < scan->count; i++)
-        for (size_t which = 0; which < STATIC_CLASSES; which++)
-            sum.of[which] += scan->instructions[i].classes.of[which];
+        for (size_t word = 0; word < VECTOR_WORDS; word++)
+            sum.words[word] += scan->instructions[i].classes.words[word];
     for (size_t i = 0; i < SOFT_FUSES; i++) {
         scan->burns[i] = 0;
         for (uint64_t left = cache->recipe.prompt_classes[i]; left; left &= left - 1)
@@ -144,7 +143,6 @@ enum soft_failure scan_block(const struct cache *cache, struct scan *scan)
     scan->count = 0;
     scan->registers = 0;
     scan->kind = CODE_STABLE;
-    decoder_enter();
     enum soft_failure failure = read_instructions(cache, scan);
     decoder_leave();
     if (failure)

@@ -1,6 +1,5 @@
 /* The engine's one exported symbol. */
 #include "board.h"
-#include "decode.h"
 #include "exec.h"
 #include "watch.h"
 
@@ -33,7 +32,7 @@ static int exec_command(struct board *board, const char *path, char *const *argv
 __attribute__((visibility("default"))) const struct soft_engine tally_soft_engine = {
     .version = TALLY_VERSION,
     .prepare = watch_prepare,
-    .mnemonic = decoder_mnemonic,
+    .mnemonic = watch_mnemonic,
     .start = watch_start,
     .stop = watch_stop,
     .read = watch_read,

@@ -122,8 +122,8 @@ static void copy_instruction(struct builder *builder, const struct instruction *
     int64_t distance = (int64_t)(instruction->target - (uint64_t)(code->at + instruction->length));
     if (!instruction->is_relative || fits_32_bits(distance)) {
         builder_set_flags(builder, MARK_RUN, 0);
-        uint8_t *copy = code->at;
-        emit_bytes(code, instruction->bytes, instruction->length);
+        uint8_t *copy = __builtin_memcpy(code->at, instruction->bytes, sizeof instruction->bytes);
+        code->at += instruction->length;
         if (instruction->is_relative)
             emit_u32(&(struct code){ copy + instruction->modrm_at + 1 }, (uint32_t)distance);
         builder->state.done++;
@@ -318,6 +318,10 @@ enum soft_failure translate(struct cache *cache, uint64_t pc, uint8_t variant,
     if (failure)
         return failure;
 
+    /* A loop of one block starts a cache line, as its compiler may have seen to. */
+    const struct instruction *last = &scanned.instructions[scanned.count ? scanned.count - 1 : 0];
+    if (!variant && last->flow == FLOW_CONDITIONAL && last->target == pc)
+        cache->code_used = (cache->code_used + 63) & ~63U;
     builder_begin(builder, cache, pc, variant);
     builder->scan = &scanned;
     struct block *block = builder->block;

@@ -5,17 +5,28 @@ enum {
     KEPT_FOR_SINGLES = 1024
 };
 
+static bool are_equal(const struct vector *a, const struct vector *b)
+{
+    uint64_t difference = 0;
+    for (size_t i = 0; i < VECTOR_WORDS; i++)
+        difference |= a->words[i] ^ b->words[i];
+    return !difference;
+}
+
 uint32_t vectors_intern(struct vectors *vectors, const struct vector *vector, bool single)
 {
     uint64_t hash = 0;
-    for (size_t i = 0; i < STATIC_CLASSES; i += 2)
-        hash = hash * 33 + (vector->of[i] | (uint32_t)vector->of[i + 1] << 8);
-    if (!hash)
+    uint64_t any = 0;
+    for (size_t i = 0; i < VECTOR_WORDS; i++) {
+        hash = (hash << 7 | hash >> 57) + vector->words[i];
+        any |= vector->words[i];
+    }
+    if (!any)
         return EMPTY_VECTOR;
-    for (uint64_t at = hash * 0x9e3779b97f4a7c15 >> 40;; at++) {
+    for (uint64_t at = hash * 0x9e3779b97f4a7c15 >> 50;; at++) {
         _Atomic uint16_t *place = &vectors->index[at % COUNT_OF(vectors->index)];
         uint16_t id = *place;
-        if (id && memcmp(&vectors->items[id], vector, sizeof *vector) == 0)
+        if (id && are_equal(&vectors->items[id], vector))
             return id;
         if (id)
             continue;
@@ -31,8 +42,6 @@ uint32_t vectors_intern(struct vectors *vectors, const struct vector *vector, bo
         return fresh;
     }
 }
-
-_Static_assert(STATIC_CLASSES % 2 == 0, "the hash takes classes in pairs");
 
 void vectors_add_up(const struct vectors *vectors, const uint64_t *counters,
                     struct soft_totals *totals)

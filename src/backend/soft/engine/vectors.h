@@ -13,10 +13,14 @@ enum {
     /* The first counters are the classes themselves; the next one stands for nothing. */
     EMPTY_VECTOR = CLASS_COUNT,
     NO_VECTOR = MOST_VECTORS,
+    VECTOR_WORDS = (STATIC_CLASSES + 3) / 4,
 };
 
 struct vector {
-    uint16_t of[STATIC_CLASSES];
+    union {
+        uint16_t of[4 * VECTOR_WORDS];
+        uint64_t words[VECTOR_WORDS]; /* to work on four at a time */
+    };
 };
 
 /* Starts as zeros. Processes share it without a lock, since any of them may be killed. */

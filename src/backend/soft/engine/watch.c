@@ -9,6 +9,7 @@
 #include "trace.h"
 
 #include <asm/hwcap2.h>
+#include <unistd.h>
 
 static struct {
     uint64_t address;
@@ -82,9 +83,19 @@ enum soft_failure watch_prepare(unsigned long hardware, void (*const *uncounted)
     }
     add_uncounted(uncounted, uncounted_count, false);
     add_uncounted(starters, starter_count, true);
-    bool loaded = decoder_load();
     unlock(mask);
-    return loaded ? SOFT_OK : SOFT_NO_DECODER;
+    return SYS(SYS_access, ZYDIS_LIBRARY, R_OK) == 0 ? SOFT_OK : SOFT_NO_DECODER;
+}
+
+const char *watch_mnemonic(uint32_t index)
+{
+    static atomic_bool is_loaded;
+    if (!is_loaded) {
+        uint64_t mask = lock();
+        is_loaded = decoder_load();
+        unlock(mask);
+    }
+    return is_loaded ? decoder_mnemonic(index) : NULL;
 }
 
 /* False if the two cannot be had at once. */
@@ -188,6 +199,8 @@ static enum soft_failure take_over(struct soft_watch *watch, const struct soft_p
         return SOFT_SHADOW_STACK;
     if (cpu_gs())
         return SOFT_USES_GS;
+    if (!decoder_load())
+        return SOFT_NO_DECODER;
     struct thread *thread = thread_allocate();
     if (!thread)
         return SOFT_NO_MEMORY;

@@ -8,6 +8,7 @@
 enum soft_failure watch_prepare(unsigned long hardware, void (*const *uncounted)(void),
                                 size_t uncounted_count, void (*const *starters)(void),
                                 size_t starter_count);
+const char *watch_mnemonic(uint32_t index);
 enum soft_failure watch_start(struct soft_watch *watch, const struct soft_process *objects,
                               void *return_slot);
 void watch_stop(struct soft_watch *watch);
