@@ -1,10 +1,10 @@
 #include "output/safe_text.h"
 
 #include <locale.h>
+#include <pthread.h>
 #include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
-#include <threads.h>
 #include <wchar.h>
 
 static locale_t utf8;
@@ -21,8 +21,8 @@ static size_t next_character(const char *text, int *columns)
         *columns = *text >= ' ' && *text != 0x7f ? 1 : -1;
         return 1;
     }
-    static once_flag once = ONCE_FLAG_INIT;
-    call_once(&once, load_utf8);
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, load_utf8);
     locale_t before = uselocale(utf8);
     wchar_t character = 0;
     mbstate_t state = { 0 };

@@ -9,10 +9,10 @@
 #include <fnmatch.h>
 #include <inttypes.h>
 #include <perfmon/pfmlib_perf_event.h>
+#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <threads.h>
 
 /* The installed library may know more models than the header that we were built with. */
 enum {
@@ -47,8 +47,8 @@ static void load_once(void)
 
 static bool load(void)
 {
-    static once_flag once = ONCE_FLAG_INIT;
-    call_once(&once, load_once);
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, load_once);
     return pfm.ready;
 }
 
