@@ -28,8 +28,13 @@ CORES = len(os.sched_getaffinity(0))
 FEWEST_C_PASSES = 90
 LONGEST_SECONDS = 90
 FOLDERS = ["ctests", "validation_tests", "ftests", "testlib"]
-# Programs that tests start, and that are no tests themselves.
-COMPANIONS = ["ctests/attach_target", "ctests/burn"]
+# Programs that are no tests: tests start the first two, and the others never call PAPI.
+COMPANIONS = [
+    "ctests/attach_target",
+    "ctests/burn",
+    "ctests/filter_helgrind",
+    "validation_tests/vector_testcode",
+]
 
 INCLUDES = [
     f"-I{folder}"
@@ -70,8 +75,9 @@ def compiler(source: Path) -> list[str]:
 
 def compile_source(source: Path) -> bool:
     target = WORK / name_of(source)
-    # The tests' estimates are for code that is optimised but not vectorised.
-    command = [*compiler(source), "-O1", *INCLUDES, "-c"]
+    # The tests' estimates are for code that is optimised but not vectorised. Without -fPIC the
+    # compiler sees that do_flops throws its result away, and leaves out the FLOPs.
+    command = [*compiler(source), "-O1", "-fPIC", *INCLUDES, "-c"]
     return succeeds([*command, source, "-o", f"{target}.o"], target.with_suffix(".log"))
 
 
@@ -186,9 +192,10 @@ def main(patterns: list[str]) -> int:
     built = {name_of(s) for s in build([programs[n] for n in names + COMPANIONS], helpers)}
 
     results = [Result(name, "unbuilt") for name in names if name not in built]
-    # More than one a core, since many tests sleep, or spin until the clock says so.
+    # More than one a core, since many tests sleep, or spin until the clock says so. The validation
+    # tests take longest, and go first.
     with ThreadPoolExecutor(3 * CORES) as pool:
-        results += pool.map(report, [name for name in names if name in built])
+        results += pool.map(report, sorted(built.intersection(names), reverse=True))
     # Only a test that has the machine to itself shows its own time.
     results = [report(r.name) if r.verdict == "timed out" else r for r in results]
     faults = faults_in(results, programs)
