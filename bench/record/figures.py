@@ -2,12 +2,12 @@
 
 import tempfile
 from pathlib import Path
-from typing import Iterator, Union
+from typing import Iterator
 
-from harness import BUILD, TALLY, Command, Figure, median_costs
+from harness import BUILD, TALLY, Figure, median_costs
 
-BUSY: Command = [BUILD / "bench/record/busy", "10000"]
-STACKS = {
+BUSY = [str(BUILD / "bench/record/busy"), "10000"]
+STACKS: dict[str, list[str]] = {
     "no stacks": [],
     "frame pointers": ["--call-graph", "fp"],
     "unwound stacks": ["--call-graph", "dwarf"],
@@ -17,9 +17,9 @@ STACKS = {
 def measure() -> Iterator[Figure]:
     with tempfile.TemporaryDirectory() as folder:
         our_file, their_file = Path(folder, "ours"), Path(folder, "theirs")
-        tally: Command = [TALLY, "record", "-o", our_file]
+        tally = [str(TALLY), "record", "-o", str(our_file)]
         # -N keeps perf from copying binaries into the home folder.
-        perf: Command = ["perf", "record", "-N", "-o", their_file]
+        perf = ["perf", "record", "-N", "-o", str(their_file)]
         ours, theirs = median_costs([[*tally, "true"], [*perf, "true"]], 5)
         detail = f"{ours.wall * 1000:.1f} ms against {theirs.wall * 1000:.0f} ms"
         yield Figure("record true, time against perf's", ours.wall / theirs.wall, 0.1, detail)
@@ -27,7 +27,7 @@ def measure() -> Iterator[Figure]:
         # Without its slow start and end, so that it is the sampling that is compared.
         perf = [*perf, "--no-bpf-event", "--no-buildid"]
         for name, options in STACKS.items():
-            run: list[Union[str, Path]] = ["-F", "4000", *options, *BUSY]
+            run = ["-F", "4000", *options, *BUSY]
             alone, ours, theirs = median_costs([BUSY, [*tally, *run], [*perf, *run]], 5)
             detail = (
                 f"{ours.cpu / alone.cpu - 1:+.1%} against {theirs.cpu / alone.cpu - 1:+.1%} "

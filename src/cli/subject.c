@@ -70,7 +70,7 @@ void subject_finish(struct subject *subject, int argc, char **argv)
                    "--tree goes with -p; a command's children are always included");
     if (subject->tree)
         set->scope = TALLY_SCOPE_TREE;
-    if (!subject->command && set->scope == TALLY_SCOPE_COMMAND)
+    if (optind == argc && set->scope == TALLY_SCOPE_COMMAND)
         exit(complain("%s needs a command, or -p, -t, -a, -C or -G; see tally %s --help", argv[0],
                       argv[0]));
     option_require(subject->command || !subject->pin, "--pin needs a command");

@@ -191,19 +191,9 @@ static int make_page(struct record_call *call)
     return status;
 }
 
-static void do_nothing(int signal)
-{
-    (void)signal;
-}
-
 static int record(struct record_call *call)
 {
     struct tally_error why;
-    /* Past the limit on a file's size, a write is to fail and not to kill. Unlike ignoring the
-     * signal, a handler does not pass to the command. */
-    struct sigaction too_large;
-    if (sigaction(SIGXFSZ, NULL, &too_large) == 0 && too_large.sa_handler == SIG_DFL)
-        signal(SIGXFSZ, do_nothing);
     /* Opening a FIFO waits for its reader, and Ctrl-C should end that. */
     int status = destination_open(&call->destination, call->options->output, &why);
     if (status < 0)
