@@ -5,6 +5,7 @@
 #include "symbol/image.h"
 
 #include <elfutils/libdwelf.h>
+#include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <link.h>
@@ -160,7 +161,10 @@ static Elf *open_recorded_file(struct tally_symbols *symbols, struct binary *bin
 {
     char path[PATH_MAX];
     snprintf(path, sizeof path, "%s%s", root_of(symbols), binary->path);
+    errno = 0;
     Elf *elf = elf_open(path);
+    if (!elf)
+        symbols_note_shortage(symbols, path);
     const char *change = elf ? sign_of_change(symbols, binary, path, elf) : NULL;
     if (elf && !change)
         return elf;

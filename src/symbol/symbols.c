@@ -1,9 +1,11 @@
 #include "base/opts.h"
 #include "symbol/binary.h"
 
+#include <errno.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 const char *symbols_text(struct tally_symbols *symbols, const char *text)
@@ -24,6 +26,12 @@ void symbols_note(struct tally_symbols *symbols, const char *format, ...)
     const char *copy = symbols_text(symbols, note);
     if (symbols->texts.keys.count > known && !array_push(&symbols->notes, copy))
         symbols->arena.exhausted = true;
+}
+
+void symbols_note_shortage(struct tally_symbols *symbols, const char *path)
+{
+    if (error_is_shortage(errno))
+        symbols_note(symbols, "cannot read %s: %s", path, strerror(errno));
 }
 
 static bool prepare(struct tally_symbols *symbols)

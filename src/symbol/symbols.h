@@ -185,5 +185,7 @@ size_t symbols_unwind(struct tally_symbols *symbols, const struct tally_sample *
 /* symbols.c: the one copy of a text, and a sentence for tally_symbols_note. */
 const char *symbols_text(struct tally_symbols *symbols, const char *text);
 void symbols_note(struct tally_symbols *symbols, const char *format, ...) PRINTF_LIKE(2);
+/* After a file could not be opened: notes errno if it is the fault of neither path nor file. */
+void symbols_note_shortage(struct tally_symbols *symbols, const char *path);
 
 #endif

@@ -16,8 +16,10 @@ static bool read_lines(struct tally_symbols *symbols, const char *path, line_rea
 {
     static const char byte_order_mark[] = "\xef\xbb\xbf";
     FILE *file = fopen(path, "re");
-    if (!file)
+    if (!file) {
+        symbols_note_shortage(symbols, path);
         return false;
+    }
     char *line = NULL;
     for (size_t size = 0; getline(&line, &size, file) > 0;)
         read_line(symbols, line + (text_starts(line, byte_order_mark) ? 3 : 0), table);
