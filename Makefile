@@ -9,7 +9,7 @@ export TALLY_BUILD := $(abspath $(BUILD))
 configure = cmake -S . -B $(BUILD) -G Ninja --log-level=WARNING $(CMAKE_FLAGS)
 build = cmake --build $(BUILD) --target
 
-.PHONY: all demo test test-papi test-sanitized test-pmu test-install bench lint install package clean
+.PHONY: all demo test test-papi test-sanitized test-pmu test-interface test-install bench lint install package clean
 
 all:
 	@scripts/need --check build
@@ -64,6 +64,10 @@ package:
 	@$(configure)
 	@$(build) all manual
 	@$(build) package package_source
+
+test-interface: all
+	@scripts/need --install interface
+	$(PYTHON) scripts/interface.py check
 
 test-install: package
 	@scripts/need --install install
