@@ -9,7 +9,7 @@ import signal
 import sys
 
 import pytest
-from command import BUILD, ROOT, SANITIZED, run, tally
+from command import BUILD, ROOT, SANITIZED, run, tally, tally_json
 
 pytestmark = pytest.mark.skipif(platform.machine() != "x86_64", reason="the soft PMU is x86-64's")
 
@@ -247,3 +247,39 @@ def test_the_model_agrees_with_cachegrind(count, command):
     theirs = int(re.search(r"D1  misses: +([\d,]+)", report)[1].replace(",", ""))
     ours = count("PAPI_L1_DCM", *command, options=["--set", "l1d=32768,8,64"], text=False)
     assert ours["PAPI_L1_DCM"] == pytest.approx(theirs, rel=0.02)
+
+
+def record(tmp_path, keys, *arguments):
+    data = tmp_path / "perf.data"
+    tally("record", "--backend", "soft", "-o", data, *arguments)
+    return tally_json("report", "--by", keys, data)["rows"]
+
+
+def test_samples_show_where_the_flops_are(tmp_path):
+    rows = record(tmp_path, "symbol", "-e", "flops", "-c", 10, "-g", "--", GUEST, "sum", 1000)
+    assert [(row["symbol"], row["samples"]) for row in rows] == [("kernel_sum_add", 100)]
+    folded = tally("report", "--format", "folded", tmp_path / "perf.data").stdout
+    assert re.search(r";main;kernel_outer\w*;kernel_sum_add 100\n", folded)
+
+
+def test_no_sample_is_lost_among_threads_and_children(tmp_path):
+    rows = record(tmp_path, "symbol", "-e", "flops", "-c", 1, "--irange", "kernel_branches",
+                  "--", "sh", "-c", f"{GUEST} threads 150; {GUEST}_static threads 10")
+    assert sum(row["samples"] for row in rows) == 150 * 151 // 2 + 55
+
+
+@plain_only
+def test_mem_names_the_column_wise_load_and_its_array(tmp_path):
+    top = record(tmp_path, "line,data_symbol", "--mem", "--", MULTIPLY, "naive")[0]
+    source = (ROOT / "examples" / "multiply.c").read_text().splitlines()
+    assert top["data_symbol"] == "b"
+    assert "a[i][k] * b[k][j]" in source[int(top["line"].split(":")[1]) - 1]
+
+
+@plain_only
+@pytest.mark.parametrize("how", ["-no-pie", "-static"])
+def test_programs_may_link_the_static_library(tmp_path, how):
+    run("gcc", "-O2", how, f"-I{ROOT}/include", ROOT / "examples" / "multiply.c",
+        BUILD / "libtally.a", "-o", tmp_path / "multiply")
+    output = run(tmp_path / "multiply", env={"TALLY_BACKEND": "soft"}).stdout
+    assert output.count(" 33554432  soft") == 2

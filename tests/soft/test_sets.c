@@ -1,9 +1,13 @@
 /* The soft PMU behind the event-set calls. */
 #include "measure.h"
 
+#include "backend/soft/engine.h"
+
+#include <dlfcn.h>
 #include <pthread.h>
 #include <stdlib.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -158,7 +162,42 @@ TEST(refusals_say_why)
     REFUSED(TALLY_E_INVALID, "no setting 'l9'", .settings = "l9=1");
 }
 
-TEST_MAIN(cmocka_unit_test(reads_resets_and_resumes), cmocka_unit_test(sets_overlap_in_any_order),
+/* The first call that prepares the engine decides how it sets GS. */
+TEST(a_kernel_without_fsgsbase_will_do)
+{
+    void *library = dlopen(TALLY_BUILD_DIR "/libtally-soft.so", RTLD_NOW);
+    const struct soft_engine *engine = dlsym(library, "tally_soft_engine");
+    assert_int_equal(engine->prepare(0, NULL, 0, NULL, 0), SOFT_OK);
+    assert_int_equal(measure("flops", NULL, kernel_branches, 100), 100);
+}
+
+TEST(writable_code_may_be_forbidden)
+{
+    enum {
+        SET_MDWE = 65,
+        REFUSE_EXEC_GAIN = 1
+    };
+    pid_t child = fork();
+    if (child == 0) {
+        struct tally_set_opts opts = { .size = sizeof opts,
+                                       .events = "calls",
+                                       .settings = "code-cache=1m" };
+        struct tally_set *set;
+        if (prctl(SET_MDWE, REFUSE_EXEC_GAIN, 0, 0, 0) < 0)
+            _exit(2);
+        bool refused = tally_set_open(&set, &opts, &why) < 0 || tally_set_start(set, &why) < 0;
+        _exit(!refused || !strstr(why.message, "writable and executable"));
+    }
+    int status;
+    waitpid(child, &status, 0);
+    if (WEXITSTATUS(status) == 2)
+        skip();
+    assert_int_equal(status, 0);
+}
+
+TEST_MAIN(cmocka_unit_test(a_kernel_without_fsgsbase_will_do),
+          cmocka_unit_test(writable_code_may_be_forbidden),
+          cmocka_unit_test(reads_resets_and_resumes), cmocka_unit_test(sets_overlap_in_any_order),
           cmocka_unit_test(two_filters_at_once_are_refused),
           cmocka_unit_test(kernel_events_share_the_set_and_say_so),
           cmocka_unit_test(threads_and_children_run_uncounted),

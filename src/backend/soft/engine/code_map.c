@@ -12,7 +12,7 @@ enum code_kind code_kind_of(int protection, bool is_private_file)
 {
     if (!(protection & PROT_EXEC))
         return CODE_NONE;
-    if (protection & PROT_WRITE || !is_private_file)
+    if (protection != (PROT_READ | PROT_EXEC) || !is_private_file)
         return CODE_WRITABLE;
     return process.board ? CODE_STABLE : CODE_CHECKED;
 }
@@ -75,7 +75,8 @@ static bool read_mapping(const char *line, void *context)
     while (*line == ' ')
         line++;
     enum code_kind kind =
-        code_kind_of((rights[1] == 'w' ? PROT_WRITE : 0) | (rights[2] == 'x' ? PROT_EXEC : 0),
+        code_kind_of((rights[0] == 'r' ? PROT_READ : 0) | (rights[1] == 'w' ? PROT_WRITE : 0) |
+                         (rights[2] == 'x' ? PROT_EXEC : 0),
                      rights[3] == 'p' && (is_file || !strcmp(line, "[vdso]")));
     for (size_t i = 0; kind == CODE_CHECKED && i < permanent_count; i++)
         if (ranges_overlap(permanent[i], range))

@@ -238,6 +238,7 @@ const uint64_t *replay_quickly(struct tracer *tracer, const uint64_t *record, co
     uint64_t *counters = tracer->counters;
     const uint8_t *details = tracer->replay.cache->details;
     uint64_t now = model->clock;
+    uint64_t fetched = 0; /* the latest line of code, which need not be touched again */
     for (const struct block *block = (const struct block *)*record, *next;; block = next) {
         const uint64_t *after = (const uint64_t *)((const char *)record + block->record_size);
         if (UNLIKELY(after >= end || !block->is_usual))
@@ -245,11 +246,10 @@ const uint64_t *replay_quickly(struct tracer *tracer, const uint64_t *record, co
         next = (const struct block *)*after;
         counters[block->vector]++;
         uint64_t block_end = block->pc + block->size;
-        uint64_t fetched = block->pc;
-        do {
-            touch_quickly(model, &model->code, fetched, &now, &counters[CLASS_L1_FETCH_MISSES]);
-            fetched = (fetched | ((1U << USUAL_LINE_BITS) - 1)) + 1;
-        } while (fetched < block_end);
+        uint64_t line = block->pc >> USUAL_LINE_BITS;
+        for (line += line == fetched; line << USUAL_LINE_BITS < block_end; fetched = line++)
+            touch_quickly(model, &model->code, line << USUAL_LINE_BITS, &now,
+                          &counters[CLASS_L1_FETCH_MISSES]);
 
         const struct access *access = (const struct access *)(details + block->details);
         for (record++; record < after; record++, access++) {

@@ -14,6 +14,7 @@
 #include <sched.h>
 #include <sys/prctl.h>
 #include <sys/ptrace.h>
+#include <time.h>
 
 enum {
     ENABLE_SHADOW_STACK = 0x5001,
@@ -43,6 +44,18 @@ static long call_sigreturn(struct thread *thread)
     signals_return(thread);
 }
 
+/* They live on in this memory, and would find the lock taken for ever. Returns with it held. */
+static void await_vfork_children(void)
+{
+    for (const struct thread *other = process.threads; other; other = other->next) {
+        for (int patience_ms = 1000; other->is_awaited && patience_ms; patience_ms--) {
+            lock_release(&process.lock);
+            SYS(SYS_nanosleep, &(struct timespec){ .tv_nsec = 1000000 });
+            lock_take(&process.lock);
+        }
+    }
+}
+
 static long call_exit(struct thread *thread)
 {
     bool is_group = (uint32_t)thread->registers[RAX] == SYS_exit_group;
@@ -53,7 +66,7 @@ static long call_exit(struct thread *thread)
     board_name_thread(thread);
     lock_take(&process.lock);
     if (is_group && !thread->is_vfork_child) {
-        /* The lock stays taken: nothing of this process needs putting in order any more. */
+        await_vfork_children();
         board_release_slot(thread);
         SYS(SYS_exit_group, status);
     }
