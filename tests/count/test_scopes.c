@@ -143,18 +143,26 @@ TEST(a_thread_bound_to_one_cpu_is_scaled)
     tally_set_close(set);
 }
 
+static void make_rare_calls(int times)
+{
+    struct timespec interval;
+    while (times--)
+        sched_rr_get_interval(0, &interval);
+}
+
+/* Breakpoints on whole CPUs would take registers from the tests that run beside this one. */
 TEST(chosen_cpus_and_the_whole_system)
 {
-    /* Nobody else has a reason to write to this address. */
-    need(KERNEL_OPTS(.events = writes_to(0).text, .scope = TALLY_SCOPE_SYSTEM));
+    static const char rare[] = "syscalls:sys_enter_sched_rr_get_interval";
+    need(KERNEL_OPTS(.events = rare, .scope = TALLY_SCOPE_SYSTEM));
     move_to(1);
     move_to(0);
-    struct tally_set *all = START_SET(.events = writes_to(0).text, .scope = TALLY_SCOPE_SYSTEM);
-    struct tally_set *one =
-        START_SET(.events = writes_to(0).text, .scope = TALLY_SCOPE_SYSTEM, .cpus = "1");
-    write_times(0, 5);
+    struct tally_set *all = OPEN_SET(.events = rare, .scope = TALLY_SCOPE_SYSTEM);
+    struct tally_set *one = START_SET(.events = rare, .scope = TALLY_SCOPE_SYSTEM, .cpus = "1");
+    start_set(all);
+    make_rare_calls(5);
     move_to(1);
-    write_times(0, 60);
+    make_rare_calls(60);
     assert_int_equal(exact_at(all, 0), 65);
     assert_int_equal(exact_at(one, 0), 60);
     tally_set_close(all);
