@@ -102,6 +102,7 @@ def run(name: str, suffix: str = "") -> Result:
     environment = {
         **os.environ,
         "TALLY_BACKEND": "soft",
+        "OMP_WAIT_POLICY": "passive",
         "PATH": f"{program.parent}:{os.environ['PATH']}",
     }
     start = time.monotonic()
