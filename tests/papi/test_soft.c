@@ -101,6 +101,31 @@ TEST(a_code_range_takes_only_its_own_instructions)
     PAPI_shutdown();
 }
 
+/* Each turn loads the same 32 lines, which all fall into one set of any first-level cache. */
+static __attribute__((noinline)) void thrash(uint64_t turns)
+{
+#ifdef __x86_64__
+    static char pages[32 << 14];
+    __asm__ volatile("1: .set at, 0; .rept 32; testb $1, at(%1); .set at, at + 16384; .endr;"
+                     "dec %0; jnz 1b"
+                     : "+r"(turns)
+                     : "r"(pages)
+                     : "cc");
+#else
+    (void)turns;
+#endif
+}
+
+TEST(a_loop_that_repeats_itself_misses_on_every_turn)
+{
+    int set = soft_set_of("PAPI_L1_DCM");
+    assert_papi(PAPI_start(set));
+    thrash(TURNS);
+    assert_papi(PAPI_stop(set, NULL));
+    assert_in_range(count_of(set), 32 * TURNS, 32 * TURNS + 1000);
+    PAPI_shutdown();
+}
+
 static int overflows;
 
 static void on_overflow(int set, void *address, long long vector, void *context)
@@ -169,6 +194,7 @@ TEST_MAIN(cmocka_unit_test(instructions_are_exact_but_for_a_few_of_the_librarys)
           cmocka_unit_test(all_domains_give_user_mode),
           cmocka_unit_test(a_data_range_takes_only_its_own_stores),
           cmocka_unit_test(a_code_range_takes_only_its_own_instructions),
+          cmocka_unit_test(a_loop_that_repeats_itself_misses_on_every_turn),
           cmocka_unit_test(overflow_is_exact),
           cmocka_unit_test(rates_report_on_the_time_since_the_last_call),
           cmocka_unit_test(event_info_shows_how_a_preset_is_made))
