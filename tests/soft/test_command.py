@@ -174,6 +174,19 @@ def test_what_cannot_be_translated_runs_on_without_a_count(count, case, words):
     assert words in event["reason"]
 
 
+def test_a_tight_address_space_is_left_to_the_program(count):
+    counted = count("instructions", "sh", "-c", "ulimit -v 100000; /bin/echo a; /bin/echo b")
+    assert counted.stdout == "a\nb\n"
+    assert "ulimit -v" in counted.events["instructions"]["reason"]
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="only root can become another user")
+def test_a_change_of_user_is_not_passed_over(count):
+    counted = count("instructions", "setpriv", "--reuid", 65534, "id", "-u")
+    assert counted.stdout == "65534\n"
+    assert "change of user" in counted.events["instructions"]["reason"]
+
+
 @pytest.mark.skipif(os.geteuid() != 0, reason="only root can give a file away")
 def test_a_setuid_program_runs_natively(count, tmp_path):
     program = shutil.copy(shutil.which("id"), tmp_path)

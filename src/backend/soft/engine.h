@@ -90,6 +90,7 @@ enum soft_failure {
     SOFT_OK,
     SOFT_NO_DECODER,
     SOFT_NO_MEMORY,
+    SOFT_ADDRESS_LIMIT,
     SOFT_NO_CODE_MEMORY,
     SOFT_NO_MAPS,
     SOFT_USES_GS,

@@ -27,6 +27,7 @@ struct board *board_open(const struct soft_recipe *recipe, const struct soft_sam
         return NULL;
     SYS(SYS_getrandom, &board->nonce, sizeof board->nonce, GRND_NONBLOCK);
     board->id = (int)id;
+    board->user = SYS(SYS_geteuid);
     board->per_thread = per_thread;
     board->recipe = *recipe;
     board->sampling = *sampling;
@@ -164,6 +165,7 @@ enum soft_failure board_claim_slot(struct thread *thread, uint32_t slot)
     if (slot >= NO_SLOT)
         return SOFT_TOO_MANY_THREADS;
     board->slots[slot].owner = thread->tid;
+    board->slots[slot].doubt = SOFT_OK;
     thread->slot = slot;
     board_name_thread(thread);
     /* An old size of 0 maps the same shared pages a second time. */

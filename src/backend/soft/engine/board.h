@@ -11,6 +11,8 @@
 
 enum {
     MOST_SLOTS = 4096,
+    /* Under a lower limit, the board and the cache would take what the program needs. */
+    LEAST_ADDRESS_SPACE = 1 << 30,
     NO_SLOT = MOST_SLOTS,
 };
 
@@ -30,6 +32,7 @@ struct row {
 struct board {
     uint64_t nonce; /* tells it from a later segment with the same id */
     int id;
+    long user; /* who made it */
     bool per_thread;
     atomic_bool has_pid_namespaces; /* so owners cannot be asked whether they are alive */
     atomic_bool found_function;

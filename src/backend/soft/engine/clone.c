@@ -34,7 +34,7 @@ void clone_arrive(struct thread *child, uint64_t stack)
         lock_take(&process.lock);
     thread_adopt(child);
     lock_release(&process.lock);
-    if (process.board)
+    if (process.board && !process.abandoned)
         child->failure = board_claim_slot(child, NO_SLOT);
     sampler_announce_task(child, SOFT_FORK);
     dispatch_continue(child);

@@ -4,6 +4,7 @@
 #include "elf_file.h"
 #include "syscalls.h"
 
+#include <sys/resource.h>
 #include <sys/shm.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -209,6 +210,9 @@ static long run_engine(const struct exec_request *request, struct plan *plan)
     if (request->thread) {
         request->thread->exec_memory = argv;
         request->thread->exec_memory_size = size;
+        /* Another user reaches the board by a capability, which the exec may take away. */
+        if (SYS(SYS_geteuid) != request->board->user)
+            board_doubt(request->thread, SOFT_OUT_OF_REACH);
     }
     long result = SYS(SYS_execve, request->board->engine_path, argv, envp);
     if (request->thread)
@@ -226,6 +230,10 @@ long exec_program(const struct exec_request *request)
     struct plan plan = { .fd = -1 };
     name_file(request, &plan);
     long result = open_program(request, &plan);
+    struct rlimit space = { 0 };
+    SYS(SYS_getrlimit, RLIMIT_AS, &space);
+    if (result == SOFT_OK && space.rlim_cur < LEAST_ADDRESS_SPACE)
+        result = SOFT_ADDRESS_LIMIT;
     /* Where even that fails, as with too long a list, the kernel's answer is the one that counts.
      */
     if (result == SOFT_OK && (!can_follow(request->board) || run_engine(request, &plan) < 0))

@@ -14,6 +14,7 @@
 #include <sched.h>
 #include <sys/prctl.h>
 #include <sys/ptrace.h>
+#include <sys/resource.h>
 #include <time.h>
 
 enum {
@@ -109,6 +110,13 @@ static long call_set_name(struct thread *thread)
     return result;
 }
 
+static enum soft_failure limit_objection(uint32_t resource, uint64_t limit)
+{
+    bool is_tight = resource == RLIMIT_AS && limit && sys_readable(limit, sizeof(struct rlimit)) &&
+                    ((const struct rlimit *)limit)->rlim_cur < LEAST_ADDRESS_SPACE;
+    return is_tight ? SOFT_ADDRESS_LIMIT : SOFT_OK;
+}
+
 /* Why the program cannot stay translated past this call. */
 static enum soft_failure objection(const uint64_t *registers)
 {
@@ -123,6 +131,10 @@ static enum soft_failure objection(const uint64_t *registers)
         return first == SECCOMP_SET_MODE_STRICT ? (registers[RSI] ? SOFT_OK : SOFT_SECCOMP)
                : first == SECCOMP_SET_MODE_FILTER && registers[RDX] ? SOFT_SECCOMP
                                                                     : SOFT_OK;
+    case SYS_setrlimit:
+        return limit_objection(first, registers[RSI]);
+    case SYS_prlimit64:
+        return first ? SOFT_OK : limit_objection((uint32_t)registers[RSI], registers[RDX]);
     case SYS_ptrace:
         return first == PTRACE_TRACEME ? SOFT_DEBUGGER : SOFT_OK;
     default:
@@ -177,10 +189,10 @@ static call_handler *handler_of(uint64_t *registers)
 void syscalls_mark_watched(uint8_t watched[256])
 {
     static const uint16_t always[] = {
-        SYS_rt_sigaction, SYS_rt_sigreturn, SYS_mmap,       SYS_mprotect, SYS_pkey_mprotect,
-        SYS_munmap,       SYS_mremap,       SYS_clone,      SYS_clone3,   SYS_fork,
-        SYS_vfork,        SYS_exit,         SYS_exit_group, SYS_prctl,    SYS_arch_prctl,
-        SYS_seccomp,      SYS_ptrace,
+        SYS_rt_sigaction, SYS_rt_sigreturn, SYS_mmap,       SYS_mprotect,  SYS_pkey_mprotect,
+        SYS_munmap,       SYS_mremap,       SYS_clone,      SYS_clone3,    SYS_fork,
+        SYS_vfork,        SYS_exit,         SYS_exit_group, SYS_prctl,     SYS_arch_prctl,
+        SYS_seccomp,      SYS_ptrace,       SYS_setrlimit,  SYS_prlimit64,
     };
     static const uint16_t in_commands[] = {
         SYS_execve, SYS_execveat, SYS_unshare, SYS_setns,      SYS_readlink, SYS_readlinkat,

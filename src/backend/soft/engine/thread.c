@@ -109,12 +109,25 @@ static void spread_failure(struct thread *thread, enum soft_failure failure)
     }
 }
 
+/* Once no thread is translated, the program gets its address space back. */
+static void shed_board(void)
+{
+    for (const struct thread *thread = process.threads; thread; thread = thread->next)
+        if (thread->tid || thread->is_awaited)
+            return;
+    if (process.board)
+        board_close(process.board, true);
+    process.board = NULL;
+}
+
 void thread_leave(struct thread *thread, enum soft_failure failure)
 {
     lock_take(&process.lock);
     if (failure)
         spread_failure(thread, failure);
     thread_retire(thread);
+    if (process.abandoned)
+        shed_board();
     lock_release(&process.lock);
     cpu_set_gs(0);
 
