@@ -18,7 +18,7 @@ CACHEGRIND: Command = ["valgrind", "--tool=cachegrind", "--cache-sim=yes", "--br
                        "--cachegrind-out-file=/dev/null"]
 
 SQL = """
-create table t as with recursive n(i) as (select 1 union all select i + 1 from n where i < 300000)
+create table t as with recursive n(i) as (select 1 union all select i + 1 from n where i < ROWS)
     select i, i * 7919 % 10007 as k, printf('%x', i * 2654435761) as s from n;
 create index by_k on t(k);
 select count(*), max(s) from t group by k % 100;
@@ -29,10 +29,10 @@ PYTHON = """
 def fibonacci(n):
     return n if n < 2 else fibonacci(n - 1) + fibonacci(n - 2)
 counts = {}
-for i in range(1500000):
+for i in range(TURNS):
     key = str(i * 7919 % 10007)
     counts[key] = counts.get(key, 0) + 1
-print(fibonacci(30), sorted(counts.items())[0])
+print(sum(fibonacci(20) for _ in range(TURNS // 12000)), sorted(counts.items())[0])
 """
 
 
@@ -44,13 +44,14 @@ def write_text(path: Path, words: int) -> Path:
     return path
 
 
-def workloads(folder: Path) -> dict[str, Command]:
+def workloads(folder: Path, size: int, multiply: str) -> dict[str, Command]:
+    """At size 1, each takes about a tenth of a second natively."""
     return {
-        "gzip": ["gzip", "-c", write_text(folder / "large", 1_200_000)],
-        "xz": ["xz", "-T2", "-c", write_text(folder / "small", 200_000)],
-        "multiply": [PROGRAMS / "multiply", "20"],
-        "sqlite3": ["sqlite3", ":memory:", SQL],
-        "python3": ["/usr/bin/python3", "-c", PYTHON],
+        "gzip": ["gzip", "-c", write_text(folder / "large", 400_000 * size)],
+        "xz": ["xz", "-T2", "-c", write_text(folder / "small", 70_000 * size)],
+        "multiply": [PROGRAMS / multiply, str(4 * size)],
+        "sqlite3": ["sqlite3", ":memory:", SQL.replace("ROWS", str(100_000 * size))],
+        "python3": ["/usr/bin/python3", "-c", PYTHON.replace("TURNS", str(500_000 * size))],
     }
 
 
@@ -83,7 +84,7 @@ def starting() -> Iterator[Figure]:
 
 def modelling(commands: dict[str, Command]) -> Iterator[Figure]:
     lead, ours, theirs = {}, {}, {}
-    for name, command in {**commands, "multiply": [PROGRAMS / "multiply_avx2", "10"]}.items():
+    for name, command in commands.items():
         native = cost_of(command).cpu
         ours[name] = cost_of([*MODEL, *command]).cpu / native
         theirs[name] = cost_of([*CACHEGRIND, *command]).cpu / native
@@ -96,7 +97,6 @@ def measure() -> Iterator[Figure]:
     if platform.machine() != "x86_64":
         return
     with tempfile.TemporaryDirectory() as folder:
-        commands = workloads(Path(folder))
-        yield from counting(commands)
+        yield from counting(workloads(Path(folder), 3, "multiply"))
         yield from starting()
-        yield from modelling(commands)
+        yield from modelling(workloads(Path(folder), 1, "multiply_avx2"))

@@ -117,6 +117,15 @@ TEST(one_set_holds_as_many_lines_as_it_has_ways)
     assert_int_equal(misses("l1d-load-misses", kernel_walk, &walk), 500);
 }
 
+/* Such loops are multiplied out, while one more line than there are ways misses for ever. */
+TEST(a_loop_on_the_same_addresses_is_exact)
+{
+    struct walk walk = { new_area(), PAGE, 5, 10000 };
+    assert_int_equal(misses("l1d-load-misses", kernel_walk, &walk), 50000);
+    assert_int_equal(misses("L2-load-misses", kernel_walk, &walk), 5);
+    assert_int_equal(misses("loads", kernel_walk, &walk), 50000);
+}
+
 TEST(the_tlb_misses_by_pages)
 {
     struct walk walk = { new_area(), PAGE, 32, 5 };
@@ -187,10 +196,10 @@ TEST(cycles_follow_the_formula_and_are_marked)
     tally_set_close(set);
 }
 
-TEST_MAIN(cmocka_unit_test(code_ranges), cmocka_unit_test(an_unknown_symbol_is_refused),
-          cmocka_unit_test(data_ranges), cmocka_unit_test(a_gather_is_placed_by_its_first_lane),
-          cmocka_unit_test(opcodes), cmocka_unit_test(filters_combine),
-          cmocka_unit_test(strides_miss_as_the_sizes_say),
+TEST_MAIN(cmocka_unit_test(a_loop_on_the_same_addresses_is_exact), cmocka_unit_test(code_ranges),
+          cmocka_unit_test(an_unknown_symbol_is_refused), cmocka_unit_test(data_ranges),
+          cmocka_unit_test(a_gather_is_placed_by_its_first_lane), cmocka_unit_test(opcodes),
+          cmocka_unit_test(filters_combine), cmocka_unit_test(strides_miss_as_the_sizes_say),
           cmocka_unit_test(one_set_holds_as_many_lines_as_it_has_ways),
           cmocka_unit_test(the_tlb_misses_by_pages),
           cmocka_unit_test(a_pointer_chase_misses_at_every_step),

@@ -83,6 +83,21 @@ TEST(every_event_overflows_as_often_as_it_counts)
     }
 }
 
+TEST(overflows_are_found_in_a_loop_that_is_multiplied_out)
+{
+    static struct log log;
+    struct tally_set *set = open_soft("flops,cycles", NULL);
+    arm(set, 0, 997, &log);
+    arm(set, 1, 10007, &log);
+    counted_call(set, kernel_branches, 100000);
+    assert_int_equal(log.periods[0], 100000 / 997);
+    assert_int_equal(log.periods[1], count_of(set, "cycles") / 10007);
+    for (size_t i = 0; i < log.count; i++)
+        if (log.entries[i].overflow.events & 1)
+            assert_int_equal(log.entries[i].counts[0] % 997, 0);
+    tally_set_close(set);
+}
+
 TEST(a_callback_may_stop_the_set)
 {
     static struct log log = { .stop_after = 3 };
@@ -173,7 +188,8 @@ TEST(samples_hold_callers_data_and_branches)
     tally_set_close(set);
 }
 
-TEST_MAIN(cmocka_unit_test(a_callback_comes_right_after_its_instruction),
+TEST_MAIN(cmocka_unit_test(overflows_are_found_in_a_loop_that_is_multiplied_out),
+          cmocka_unit_test(a_callback_comes_right_after_its_instruction),
           cmocka_unit_test(every_event_overflows_as_often_as_it_counts),
           cmocka_unit_test(a_callback_may_stop_the_set),
           cmocka_unit_test(overflows_stay_exact_under_signals),

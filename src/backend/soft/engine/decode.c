@@ -244,6 +244,10 @@ static void note_mnemonic(struct instruction *instruction, const ZydisDecodedIns
 {
     ZydisInstructionCategory category = decoded->meta.category;
     switch (decoded->mnemonic) {
+    case ZYDIS_MNEMONIC_INC:
+    case ZYDIS_MNEMONIC_DEC:
+        instruction->keeps_carry = true;
+        /* fall through */
     case ZYDIS_MNEMONIC_ADD:
     case ZYDIS_MNEMONIC_SUB:
     case ZYDIS_MNEMONIC_CMP:
@@ -252,8 +256,6 @@ static void note_mnemonic(struct instruction *instruction, const ZydisDecodedIns
     case ZYDIS_MNEMONIC_OR:
     case ZYDIS_MNEMONIC_XOR:
     case ZYDIS_MNEMONIC_NEG:
-    case ZYDIS_MNEMONIC_INC:
-    case ZYDIS_MNEMONIC_DEC:
         instruction->kills_flags = true;
         break;
     case ZYDIS_MNEMONIC_LEA:
@@ -346,6 +348,7 @@ enum decoded decode(uint64_t pc, size_t available, struct instruction *instructi
         return status == ZYDIS_STATUS_NO_MORE_DATA ? CUT_SHORT : UNDECODABLE;
 
     instruction->length = decoded.length;
+    instruction->reads_flags = decoded.cpu_flags && decoded.cpu_flags->tested;
     instruction->mnemonic = (uint16_t)decoded.mnemonic;
     for (const ZydisDecodedOperand *at = operands; at < operands + decoded.operand_count; at++) {
         if (at->type == ZYDIS_OPERAND_TYPE_MEMORY)

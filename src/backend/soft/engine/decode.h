@@ -54,6 +54,8 @@ struct instruction {
     uint8_t source;     /* the register of an indirect branch, or NO_REGISTER */
     uint8_t lea_result; /* the 64-bit register that a RIP-relative lea sets, or NO_REGISTER */
     bool kills_flags;   /* it sets all flags that `inc` does, and reads none of them */
+    bool keeps_carry;   /* ... and no more */
+    bool reads_flags;
     bool is_breakpoint;
 
     /* For a RIP-relative operand: where its parts lie, and a register that could replace RIP. */

@@ -238,7 +238,9 @@ const uint64_t *replay_quickly(struct tracer *tracer, const uint64_t *record, co
     uint64_t *counters = tracer->counters;
     const uint8_t *details = tracer->replay.cache->details;
     uint64_t now = model->clock;
-    uint64_t fetched = 0; /* the latest line of code, which need not be touched again */
+    /* The latest lines of code and of data, which need not be touched again. */
+    uint64_t fetched = 0;
+    uint64_t touched = 0;
     for (const struct block *block = (const struct block *)*record, *next;; block = next) {
         const uint64_t *after = (const uint64_t *)((const char *)record + block->record_size);
         if (UNLIKELY(after >= end || !block->is_usual))
@@ -254,11 +256,15 @@ const uint64_t *replay_quickly(struct tracer *tracer, const uint64_t *record, co
         const struct access *access = (const struct access *)(details + block->details);
         for (record++; record < after; record++, access++) {
             if (LIKELY(is_simple(*access, *record))) {
+                if (*record >> USUAL_LINE_BITS == touched)
+                    continue;
+                touched = *record >> USUAL_LINE_BITS;
                 touch_quickly(model, &model->data, *record, &now, &counters[miss_class(*access)]);
             } else {
                 model->clock = now;
                 replay_any_access(tracer, *access, 0, record);
                 now = model->clock;
+                touched = 0;
                 record += (access->kind & ACCESS_REPEATED) != 0;
             }
         }

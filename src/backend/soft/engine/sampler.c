@@ -16,6 +16,7 @@ struct listener {
     const struct soft_sampling *sampling;
     struct soft_ring *ring;
     struct soft_watch *watch;
+    int64_t remaining_before;         /* the turn that is being measured */
     struct soft_weights weights;      /* those that `by_vector` was made for */
     uint16_t by_vector[MOST_VECTORS]; /* a vector's weight plus one; 0 until it is needed */
 };
@@ -24,6 +25,7 @@ struct sampler {
     struct soft_sampling for_command; /* this thread's own countdowns */
     size_t listener_count;
     bool wants_history;
+    bool is_measurable;
 
     /* Calls that have not returned, followed by where their return addresses lie. */
     struct {
@@ -151,6 +153,7 @@ static void overflow_at(struct sampler *sampler, const struct thread *thread,
     struct soft_trigger *trigger = listener->trigger;
     uint64_t periods = (uint64_t)-trigger->remaining / trigger->period + 1;
     trigger->remaining += (int64_t)(periods * trigger->period);
+    sampler->is_measurable = false;
     uint32_t access = access_of(listener, replay, step);
     uint64_t data_address = access == NO_ACCESS ? 0 : replay->addresses[access];
     if (!listener->ring) {
@@ -240,6 +243,29 @@ bool sampler_observe(struct sampler *sampler, const struct thread *thread,
             follow_call(sampler, replay);
     }
     return sampler->due_count;
+}
+
+void sampler_measure(struct sampler *sampler)
+{
+    sampler->is_measurable = true;
+    for (struct listener *own = sampler->listeners;
+         own < sampler->listeners + sampler->listener_count; own++)
+        own->remaining_before = own->trigger->remaining;
+}
+
+size_t sampler_multiply(struct sampler *sampler, size_t turns)
+{
+    struct listener *end = sampler->listeners + sampler->listener_count;
+    turns = sampler->is_measurable ? turns : 0;
+    for (const struct listener *own = sampler->listeners; own < end; own++) {
+        int64_t each = own->remaining_before - own->trigger->remaining;
+        if (each > 0 && (size_t)((own->trigger->remaining - 1) / each) < turns)
+            turns = (size_t)((own->trigger->remaining - 1) / each);
+    }
+    for (struct listener *own = sampler->listeners; own < end; own++)
+        own->trigger->remaining -=
+            (int64_t)turns * (own->remaining_before - own->trigger->remaining);
+    return turns;
 }
 
 static bool is_watching(const struct thread *thread, const struct soft_watch *wanted)

@@ -40,7 +40,12 @@ void sampler_tune(struct sampler *sampler, struct thread *thread);
 /* Returns whether callbacks have fallen due. */
 bool sampler_observe(struct sampler *sampler, const struct thread *thread,
                      const struct replay *replay);
-/* Makes them, on the program's stack and with no lock held; or with no thread, drops them. */
+/* Around one turn of a loop: the second counts down for up to `turns` more like it, short of any
+ * overflow, and returns how many. */
+void sampler_measure(struct sampler *sampler);
+size_t sampler_multiply(struct sampler *sampler, size_t turns);
+/* Makes the callbacks, on the program's stack and with no lock held; or with no thread, drops them.
+ */
 void sampler_call_back(struct sampler *sampler, struct thread *thread);
 
 /* From announce.c. What readers of samples need to know besides; these do nothing without any. */

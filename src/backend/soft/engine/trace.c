@@ -1,6 +1,6 @@
 #include "trace.h"
 
-#include "replay.h"
+#include "repeats.h"
 
 _Static_assert(AT_TRACE + TRACE_FULL + 2 * 8 * (MOST_ACCESSES + 1) <= AT_COUNTERS,
                "the last record fits");
@@ -65,23 +65,60 @@ static const uint64_t *trace_at(const struct thread *thread, uint64_t cursor)
     return (const uint64_t *)((uint64_t)thread + AT_TRACE + cursor);
 }
 
-/* Up to `end`, after which the program went to `last_pc`. Stops early, with true, for callbacks. */
-static bool replay_records(struct thread *thread, uint64_t end, uint64_t last_pc, bool last_fell)
+/* The end of the records, and where the program went from there. */
+struct tail {
+    uint64_t end;
+    uint64_t pc;
+    bool fell;
+};
+
+/* The records that start in the next `size` bytes. Stops early, with true, for callbacks. */
+static bool replay_some(struct thread *thread, const struct tail *tail, size_t size)
 {
     struct tracer *tracer = thread->tracer;
-    while (tracer->replayed < end) {
+    uint64_t stop = tracer->replayed + size < tail->end ? tracer->replayed + size : tail->end;
+    while (tracer->replayed < stop) {
         const uint64_t *record = trace_at(thread, tracer->replayed);
         if (tracer->is_quick) {
-            record = replay_quickly(tracer, record, trace_at(thread, end));
+            record = replay_quickly(tracer, record, trace_at(thread, stop));
             tracer->replayed = (uint64_t)record - (uint64_t)trace_at(thread, 0);
         }
         const struct block *block = (const struct block *)*record;
         tracer->replayed += block->record_size;
-        const struct block *next = tracer->replayed < end
+        const struct block *next = tracer->replayed < tail->end
                                        ? (const struct block *)*trace_at(thread, tracer->replayed)
                                        : NULL;
-        if (replay_block(thread, block, record + 1, block->step_count, next ? next->pc : last_pc,
-                         next ? next->variant & VARIANT_FELL : last_fell))
+        if (replay_block(thread, block, record + 1, block->step_count, next ? next->pc : tail->pc,
+                         next ? next->variant & VARIANT_FELL : tail->fell))
+            return true;
+    }
+    return false;
+}
+
+/* All that are left, or likewise up to a callback. */
+static bool replay_records(struct thread *thread, const struct tail *tail)
+{
+    enum {
+        BETWEEN_SEARCHES = 4096
+    };
+    struct tracer *tracer = thread->tracer;
+    while (tracer->replayed < tail->end) {
+        struct repeats repeats;
+        if (!repeats_find(&repeats, trace_at(thread, tracer->replayed),
+                          trace_at(thread, tail->end))) {
+            if (replay_some(thread, tail, BETWEEN_SEARCHES))
+                return true;
+            continue;
+        }
+        size_t turn = repeats.words * sizeof(uint64_t);
+        if (replay_some(thread, tail, SETTLING_TURNS * turn))
+            return true;
+        repeats_measure(&repeats, tracer);
+        if (replay_some(thread, tail, turn))
+            return true;
+        size_t turns = repeats_multiply(&repeats, tracer);
+        tracer->replayed += turns * turn;
+        if (!turns && replay_some(thread, tail, BETWEEN_SEARCHES))
             return true;
     }
     return false;
@@ -124,8 +161,9 @@ void trace_drain(struct thread *thread, const struct cut *cut)
     bool is_held = false;
     begin_replay(thread, cache);
     tracer->fs = cpu_fs();
-    while (replay_records(thread, end, partial ? partial->pc : cut->pc,
-                          partial ? partial->variant & VARIANT_FELL : cut->fell))
+    const struct tail tail = { end, partial ? partial->pc : cut->pc,
+                               partial ? partial->variant & VARIANT_FELL : cut->fell };
+    while (replay_records(thread, &tail))
         call_back(thread, cache, &is_held);
     if (partial && tracer->replayed == end &&
         replay_block(thread, partial, trace_at(thread, end) + 1, cut->done, 0, false))
@@ -145,7 +183,8 @@ void trace_drain_other(struct thread *thread)
     if (!thread->tracer || !thread->cache || !thread->cache->is_traced || thread->excursion.active)
         return;
     begin_replay(thread, thread->cache);
-    while (replay_records(thread, *(volatile uint64_t *)&thread->cursor, 0, false))
+    const struct tail tail = { .end = *(volatile uint64_t *)&thread->cursor };
+    while (replay_records(thread, &tail))
         sampler_call_back(thread->tracer->sampler, NULL);
     lock_release(&thread->tracer->lock);
 }

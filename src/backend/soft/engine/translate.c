@@ -98,10 +98,27 @@ static void close_record(struct builder *builder)
     builder_restore(builder, REGISTER_BIT(builder->cursor) | REGISTER_BIT(builder->address));
 }
 
+static bool begins_with_dead_flags(const struct scan *scan)
+{
+    for (const struct instruction *at = scan->instructions;
+         at < scan->instructions + scan->count && !at->reads_flags; at++)
+        if (at->kills_flags)
+            return !at->keeps_carry;
+    return false;
+}
+
 /* The trace is full once the cursor's third byte is set. */
 static void check_trace_room(struct builder *builder)
 {
     struct code *code = &builder->code;
+    if (begins_with_dead_flags(builder->scan)) {
+        EMIT(code, GS, 0x80, 0x3c, 0x25); /* cmp byte [...], 0 */
+        emit_u32(code, AT_CURSOR + 2);
+        EMIT(code, 0);
+        builder_exit(builder, CONDITION_NOT_EQUAL, EXIT_PAUSE, builder->block->pc,
+                     builder->block->variant & VARIANT_FELL);
+        return;
+    }
     builder_spill(builder, REGISTER_BIT(RCX));
     EMIT(code, GS, 0x0f, 0xb6, 0x0c, 0x25); /* movzx ecx, byte [...] */
     emit_u32(code, AT_CURSOR + 2);
