@@ -40,10 +40,11 @@ static struct account *add_account(struct ledger *ledger, const char *name, cons
     size_t size = sizeof(struct account) + 2 * ledger->width * sizeof(struct count);
     struct account *account = arena_alloc(&ledger->arena, 1, size);
     size_t number = ledger->accounts.count;
-    if (account && array_reserve(&ledger->accounts, number + 1) &&
+    const char *parent_copy = arena_strdup(&ledger->arena, parent);
+    if (account && (parent_copy || !parent) && array_reserve(&ledger->accounts, number + 1) &&
         intern(&ledger->names, name, strlen(name)) == number) {
         account->name = ledger->names.keys.items[number].bytes;
-        account->parent = arena_strdup(&ledger->arena, parent);
+        account->parent = parent_copy;
         ledger->accounts.items[number] = account;
         atomic_signal_fence(memory_order_release); /* a handler that exits sees it whole, or not */
         ledger->accounts.count++;

@@ -43,7 +43,10 @@ struct process *process_create(bool is_child)
     process->listener = channel_find(&process->order, &process->arena);
     if (!process->order.is_off)
         selection_choose(&process->selection, &process->order);
-    return process;
+    if (!process->arena.exhausted && !process->selection.arena.exhausted)
+        return process;
+    process_destroy(process);
+    return NULL;
 }
 
 static void destroy_meter(struct meter *meter)
@@ -104,7 +107,9 @@ struct ledger *process_add_thread(struct process *process)
     struct meter *meter = open_meter(process, &why);
     struct ledger *ledger = add_ledger(process, meter ? meter->width : 0);
     if (!ledger) {
-        destroy_meter(meter == process->model ? NULL : meter);
+        if (meter == process->model)
+            process->model = NULL;
+        destroy_meter(meter);
         return NULL;
     }
     ledger->meter = meter;

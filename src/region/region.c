@@ -26,6 +26,7 @@ static struct {
     struct process *process;
     struct process *inherited; /* the parent's, until this child has use for its own */
     pid_t first_pid;           /* the process that may write TALLY_OUTPUT as it stands */
+    bool was_short;            /* a call found no memory, and there was nowhere to note that */
     pthread_key_t thread_key;
     bool has_hooks; /* for threads that end, and for fork */
 } shared = { .lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP };
@@ -144,7 +145,10 @@ static __attribute__((noinline)) int join_process(void)
     if (process && !self.is_off) {
         self.ledger = process_add_thread(process);
         pthread_setspecific(shared.thread_key, &self);
+        if (!self.ledger || shared.was_short)
+            process_note_slip(process, SLIP_NO_MEMORY, NULL);
     }
+    shared.was_short = !process;
     unlock();
     errno = earlier_errno;
     return self.ledger || self.is_off ? 0 : TALLY_E_NO_MEMORY;

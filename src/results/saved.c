@@ -4,6 +4,7 @@
 #include "output/json.h"
 
 #include <dirent.h>
+#include <errno.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -263,7 +264,11 @@ static int parse(const struct reader *reader, const char *text, size_t size)
 {
     size_t mark = strncmp(text, "\xef\xbb\xbf", 3) == 0 ? 3 : 0;
     json_error_t error;
+    errno = 0;
     json_t *document = json_loadb(text + mark, size - mark, 0, &error);
+    /* Jansson takes a lack of memory for a fault in the text. */
+    if (!document && errno == ENOMEM)
+        return fail_memory(reader->why);
     int status =
         document ? read_document(reader, document) : explain_syntax(reader, text + mark, &error);
     json_decref(document);
@@ -276,20 +281,31 @@ int saved_parse(struct saved *saved, const char *text, size_t size, struct tally
     return parse(&(struct reader){ saved, true, why }, text, size);
 }
 
+/* No JSON holds a zero byte, so this reads all of it, and little of anything else. */
+static int parse_file(const struct reader *reader, FILE *file)
+{
+    int first = ungetc(getc(file), file);
+    if (first != EOF && !strchr("{ \t\r\n\xef", first)) {
+        char head[16] = "";
+        return parse(reader, head, fread(head, 1, sizeof head - 1, file));
+    }
+    char *text = NULL;
+    size_t capacity = 0;
+    ssize_t size = ferror(file) ? -1 : getdelim(&text, &capacity, '\0', file);
+    int status = size < 0 && !feof(file)
+                     ? fail_errno(reader->why, "cannot read it")
+                     : parse(reader, size > 0 ? text : "", size > 0 ? (size_t)size : 0);
+    free(text);
+    return status;
+}
+
 int saved_load(struct saved *saved, const char *path, struct tally_error *why)
 {
     *saved = (struct saved){ 0 };
     FILE *file = fopen(path, "re");
     if (!file)
         return fail_errno(why, "cannot read it");
-    /* No JSON holds a zero byte, so this reads all of it, and little of anything else. */
-    char *text = NULL;
-    size_t capacity = 0;
-    ssize_t size = getdelim(&text, &capacity, '\0', file);
-    int status = size < 0 && !feof(file) ? fail_errno(why, "cannot read it")
-                                         : parse(&(struct reader){ saved, false, why },
-                                                 size > 0 ? text : "", size > 0 ? (size_t)size : 0);
-    free(text);
+    int status = parse_file(&(struct reader){ saved, false, why }, file);
     fclose(file);
     return status;
 }
@@ -303,6 +319,8 @@ void saved_free(struct saved *saved)
 int path_list_add(struct path_list *list, const char *path, struct tally_error *why)
 {
     DIR *folder = opendir(path);
+    if (!folder && error_is_shortage(errno))
+        return fail_errno(why, "cannot read %s", path);
     if (!folder)
         return array_push(&list->paths, path) ? 0 : fail_memory(why);
     size_t before = list->paths.count;
@@ -312,7 +330,7 @@ int path_list_add(struct path_list *list, const char *path, struct tally_error *
         if (*entry->d_name == '.' || !extension || !text_equal(extension, ".json"))
             continue;
         const char *whole = arena_printf(&list->arena, "%s%s%s", path, slash, entry->d_name);
-        list->arena.exhausted |= !array_push(&list->paths, whole);
+        list->arena.exhausted |= !whole || !array_push(&list->paths, whole);
     }
     closedir(folder);
     if (list->arena.exhausted)
