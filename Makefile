@@ -7,9 +7,10 @@ PYTHON ?= $(firstword $(wildcard /usr/bin/python3) python3)
 export TALLY_BUILD := $(abspath $(BUILD))
 
 configure = cmake -S . -B $(BUILD) -G Ninja --log-level=WARNING $(CMAKE_FLAGS)
+configure_in = $(subst -B $(BUILD),-B $(BUILD)-$(1),$(configure)) -DCMAKE_BUILD_TYPE=None -DTALLY_TESTS=ON
 build = cmake --build $(BUILD) --target
 
-.PHONY: all demo test test-papi test-sanitized test-pmu test-interface test-install bench lint install package clean
+.PHONY: all demo test test-papi test-sanitized test-threads fuzz test-pmu test-interface test-install bench lint install package clean
 
 all:
 	@scripts/need --check build
@@ -31,6 +32,24 @@ test:
 
 test-sanitized:
 	@$(MAKE) test BUILD=$(BUILD)-sanitized CMAKE_FLAGS="$(CMAKE_FLAGS) -DTALLY_SANITIZE=ON"
+
+test-threads:
+	@scripts/need --install build test
+	@$(call configure_in,threads) -DTALLY_TSAN=ON -DCMAKE_C_FLAGS=-g1
+	@cmake --build $(BUILD)-threads --target faults_test_threads faults_test_papi_threads
+	ctest --test-dir $(BUILD)-threads -R '^faults/' --output-on-failure --no-tests=error -j $$(nproc)
+
+# A short seeded run of each target. FUZZ=-max_total_time=600 makes it a long one, FUZZ_LEVEL=1 a
+# faster one, and ONLY=TARGET chooses among those of tests/fuzz.
+FUZZ ?= -seed=1 -runs=400
+FUZZ_LEVEL ?= 0
+fuzz:
+	@scripts/need --install build test fuzz
+	@$(call configure_in,fuzz) -DTALLY_FUZZ=ON -DTALLY_SANITIZE=ON -DCMAKE_C_COMPILER=clang \
+		-DCMAKE_C_FLAGS="-O$(FUZZ_LEVEL) -gline-tables-only"
+	@cmake --build $(BUILD)-fuzz --target fuzzers
+	@printf '%s\n' $(or $(ONLY),$(basename $(notdir $(wildcard tests/fuzz/*.c)))) | \
+		PYTHON=$(PYTHON) xargs -P $$(nproc) -I{} tests/fuzz/run.sh $(BUILD)-fuzz {} $(FUZZ)
 
 test-pmu:
 	@scripts/need --install build pmu
@@ -74,4 +93,4 @@ test-install: package
 	tests/install/run.sh
 
 clean:
-	rm -rf $(BUILD) $(BUILD)-sanitized $(BUILD)-arm64
+	rm -rf $(BUILD) $(BUILD)-sanitized $(BUILD)-threads $(BUILD)-fuzz $(BUILD)-arm64

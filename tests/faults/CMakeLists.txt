@@ -1,0 +1,21 @@
+# Programs in which any one call of those that calls.c lists can be made to fail.
+add_library(failing_calls OBJECT EXCLUDE_FROM_ALL calls.c server.c)
+target_link_libraries(failing_calls PUBLIC PkgConfig::jansson)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS calls.c)
+file(STRINGS calls.c wrapped REGEX "^(MEMORY|SYSTEM)\\(")
+list(TRANSFORM wrapped REPLACE "^[A-Z]+\\(([a-z0-9_]+),.*" "\\1")
+list(APPEND wrapped asprintf main)
+list(TRANSFORM wrapped PREPEND LINKER:--wrap=)
+target_link_options(failing_calls PUBLIC ${wrapped})
+
+tally_test_program(tally LIBRARIES failing_calls tally_cli)
+tally_test_program(library SOURCES library.c LIBRARIES failing_calls tally_core)
+
+option(TALLY_TSAN "Build the counting libraries with ThreadSanitizer" OFF)
+if(TALLY_TSAN)
+    target_compile_options(tally_core PUBLIC -fsanitize=thread)
+    target_link_options(tally_core PUBLIC -fsanitize=thread)
+    target_compile_options(tally_papi_objects PRIVATE -fsanitize=thread)
+endif()
+tally_tests(FILES test_threads.c)
+tally_tests(FILES test_papi_threads.c LIBRARIES tally-papi)
