@@ -242,7 +242,8 @@ def test_a_range_follows_libraries_that_come_and_go(count):
 
 
 def test_mix_and_roofline(count):
-    counted = count("", GUEST, "sum", 1000, options=["-M", "mix,roofline", "--irange", "kernel_sum"])
+    options = ["-M", "mix,roofline", "--irange", "kernel_sum"]
+    counted = count("", GUEST, "sum", 1000, options=options)
     shares = {name: value for name, value in counted.metrics.items() if name.startswith("mix-")}
     assert sum(shares.values()) == pytest.approx(100)
     assert shares["mix-fp-scalar"] == pytest.approx(100 * 1000 / 5003)

@@ -177,6 +177,23 @@ TEST(the_predictor_learns_a_loop_and_not_a_coin)
                     54000);
 }
 
+/* A filter that lets everything through takes the replayers out of the way. */
+TEST(generated_replayers_agree_with_plain_replay)
+{
+    static const char *const events[] = { "L1-dcache-load-misses", "L1-dcache-store-misses",
+                                          "L1-icache-load-misses", "L2-data-misses",
+                                          "cond-branch-misses",    "indirect-branch-misses" };
+    const char *settings[] = { "l1d=8k,2,64,l1i=4k,1,64", "l1d=8k,2,64,l1i=4k,1,64,opcode=*" };
+    ordinary_c(1);
+    for (size_t i = 0; i < sizeof events / sizeof *events; i++) {
+        int64_t counts[2];
+        for (size_t k = 0; k < 2; k++)
+            counts[k] = measure(events[i], settings[k], ordinary_c, 1);
+        assert_true(counts[0] > 0);
+        assert_int_equal(counts[0], counts[1]);
+    }
+}
+
 TEST(cycles_follow_the_formula_and_are_marked)
 {
     struct tally_set *set = open_soft(
@@ -196,7 +213,8 @@ TEST(cycles_follow_the_formula_and_are_marked)
     tally_set_close(set);
 }
 
-TEST_MAIN(cmocka_unit_test(a_loop_on_the_same_addresses_is_exact), cmocka_unit_test(code_ranges),
+TEST_MAIN(cmocka_unit_test(generated_replayers_agree_with_plain_replay),
+          cmocka_unit_test(a_loop_on_the_same_addresses_is_exact), cmocka_unit_test(code_ranges),
           cmocka_unit_test(an_unknown_symbol_is_refused), cmocka_unit_test(data_ranges),
           cmocka_unit_test(a_gather_is_placed_by_its_first_lane), cmocka_unit_test(opcodes),
           cmocka_unit_test(filters_combine), cmocka_unit_test(strides_miss_as_the_sizes_say),

@@ -1,6 +1,7 @@
 #include "cache.h"
 
 #include "emit.h"
+#include "replayer.h"
 #include "syscalls.h"
 
 enum {
@@ -31,8 +32,9 @@ static void *carve(uint64_t *at, size_t size)
 }
 
 /* Gives the parts their places from `start` on, and returns the end. */
-static uint64_t lay_out(struct cache *cache, uint64_t start, size_t code_bytes)
+static uint64_t lay_out(struct cache *cache, uint64_t start, const struct soft_recipe *recipe)
 {
+    size_t code_bytes = recipe->code_bytes;
     uint64_t at = start + page_up(sizeof *cache);
     cache->literals = carve(&at, code_bytes / CODE_PER_BLOCK * sizeof(uint64_t));
     cache->blocks = carve(&at, code_bytes / CODE_PER_BLOCK * sizeof(struct block));
@@ -40,17 +42,18 @@ static uint64_t lay_out(struct cache *cache, uint64_t start, size_t code_bytes)
     cache->details = carve(&at, code_bytes);
     cache->stubs = carve(&at, code_bytes / CODE_PER_EXIT * STUB_SIZE);
     cache->code = carve(&at, code_bytes);
+    cache->replayers = carve(&at, replayers_can_serve(recipe) ? 2 * code_bytes : 0);
     return at;
 }
 
 static enum soft_failure create(struct cache **result, const struct soft_recipe *recipe)
 {
     static struct cache trial;
-    size_t size = lay_out(&trial, 0, recipe->code_bytes);
+    size_t size = lay_out(&trial, 0, recipe);
     struct cache *cache = sys_reserve(size, PROT_READ | PROT_WRITE);
     if (!cache)
         return SOFT_NO_MEMORY;
-    uint64_t end = lay_out(cache, (uint64_t)cache, recipe->code_bytes);
+    uint64_t end = lay_out(cache, (uint64_t)cache, recipe);
     if (SYS(SYS_mprotect, cache->stubs, end - (uint64_t)cache->stubs,
             PROT_READ | PROT_WRITE | PROT_EXEC) < 0) {
         SYS(SYS_munmap, cache, size);
@@ -71,6 +74,7 @@ static enum soft_failure create(struct cache **result, const struct soft_recipe 
         recipe->sampled || recipe->filter.data.given || recipe->classes & MODELLED_CLASSES;
     for (size_t i = 0; i < STATIC_CLASSES; i++)
         cache->wanted.of[i] = recipe->classes >> i & 1 ? UINT16_MAX : 0;
+    cache->has_replayers = replayers_can_serve(recipe);
     cache->block_count = 1;
     cache->exit_count = FIRST_EXIT;
     cache->code_used = MISS_SIZE;
@@ -126,7 +130,9 @@ void cache_release(struct thread *thread)
 bool cache_has_room(const struct cache *cache)
 {
     uint32_t size = cache->recipe.code_bytes;
-    return cache->code_used + CODE_MARGIN < size && cache->details_used + DETAILS_MARGIN < size &&
+    return cache->code_used + CODE_MARGIN < size &&
+           cache->replayers_used + CODE_MARGIN < 2 * size &&
+           cache->details_used + DETAILS_MARGIN < size &&
            cache->block_count + COUNT_MARGIN < size / CODE_PER_BLOCK &&
            cache->exit_count + COUNT_MARGIN < size / CODE_PER_EXIT;
 }

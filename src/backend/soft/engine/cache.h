@@ -62,7 +62,8 @@ struct mark {
 struct block {
     uint64_t pc;
     uint64_t target;
-    uint32_t start; /* of its code */
+    const uint8_t *replayer; /* if the cache has them */
+    uint32_t start;          /* of its code */
     uint32_t details;
     uint32_t next_in_bucket;
     uint32_t next_in_page;
@@ -79,7 +80,6 @@ struct block {
     uint16_t syscall_offset; /* where a system call that needs no help goes on */
     bool is_stable;
     bool is_dead;
-    bool is_usual; /* it has instructions, and no filter takes any out */
 };
 
 enum exit_kind {
@@ -112,6 +112,7 @@ struct cache {
     struct vector wanted; /* all ones for the classes of the recipe */
     struct places places;
     bool is_traced;
+    bool has_replayers;
     bool is_retired;
     uint32_t users;
     size_t mapped_size;
@@ -119,11 +120,13 @@ struct cache {
 
     uint8_t *code;
     uint8_t *stubs;
+    uint8_t *replayers;
     uint64_t *literals;
     struct block *blocks; /* in the order of their code, from 1 */
     struct exit *exits;
     uint8_t *details;
     uint32_t code_used;
+    uint32_t replayers_used;
     uint32_t literal_count;
     atomic_uint block_count;
     uint32_t exit_count;

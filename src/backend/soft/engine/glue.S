@@ -136,6 +136,23 @@ LABEL(glue_call_on)
 LABEL(glue_return)
     ret
 
+/* (record, stop, tracer, model, counters): see replayer.c. */
+LABEL(glue_replay)
+    push %rbx; push %rbp; push %r12; push %r13; push %r14; push %r15; push %rax
+    mov %rdi, %rbx
+    mov %rsi, %r14
+    mov %rdx, %r15
+    mov %rcx, %rbp
+    mov %r8, %r12
+    mov AT_HISTORY(%rbp), %r13d
+    mov (%rbx), %rax
+    jmp *AT_REPLAYER(%rax)
+LABEL(glue_replay_end)
+    mov %r13d, AT_HISTORY(%rbp)
+    mov %rbx, %rax
+    pop %rcx; pop %r15; pop %r14; pop %r13; pop %r12; pop %rbp; pop %rbx
+    ret
+
 /* The kernel's table holds one of these in the place of each of the program's handlers. */
     .balign HANDLER_STUB_SIZE
 LABEL(glue_handlers)

@@ -30,6 +30,10 @@
 #define EXIT_FAULTING 4
 #define FIRST_EXIT 5
 
+/* In struct block, and in struct model. */
+#define AT_REPLAYER 16
+#define AT_HISTORY 8
+
 #define HANDLER_STUBS 1024
 #define HANDLER_STUB_SIZE 16
 

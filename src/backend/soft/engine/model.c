@@ -15,6 +15,9 @@ struct model *model_create(const struct soft_geometry geometry[STORE_COUNT])
     if (!model)
         return NULL;
     model->mapped_size = size;
+    /* Counters of 0 and 1 expect a jump, 2 and 3 none. */
+    memcpy(model->next_leaning, (const uint8_t[]){ 0, 1, 0, 2, 1, 3, 2, 3 }, 8);
+    memcpy(model->is_wrong, (const uint8_t[]){ 0, 1, 0, 1, 1, 0, 1, 0 }, 8);
     memcpy(model->geometry, geometry, sizeof model->geometry);
     struct front *fronts[STORE_COUNT] = { [STORE_L1I] = &model->code.cache,
                                           [STORE_L1D] = &model->data.cache,

@@ -7,6 +7,7 @@
 
 enum {
     HINTS = 8192,
+    LATEST_LINES = 64,
     INDEX_BITS = 16,
     HISTORY_BITS = 14,
     TARGET_ENTRIES = 4096,
@@ -38,6 +39,7 @@ struct back {
 
 /* Fetches go through one of these, and data through the other. */
 struct side {
+    uint64_t latest[LATEST_LINES]; /* by a line's low bits, the last that was touched */
     struct front cache;
     struct front tlb;
 };
@@ -46,6 +48,9 @@ struct model {
     uint64_t clock;
     uint32_t history;
     uint32_t path;
+    /* By twice a two-bit counter, plus one if the branch fell through. */
+    uint8_t next_leaning[8];
+    uint8_t is_wrong[8];
     struct back l2;
     struct back llc;
     struct soft_geometry geometry[STORE_COUNT];
@@ -74,9 +79,10 @@ static inline uint32_t *front_hint(struct front *front, uint64_t line)
     return &front->hints[(line ^ line >> 13) % HINTS];
 }
 
-/* model_touch for a hit that the hints know of. Otherwise false, with nothing changed. */
+/* model_touch for a hit that the hints know of. Otherwise model_touch is to follow. */
 static inline bool side_hits(struct side *side, uint64_t line, uint64_t page, uint64_t now)
 {
+    side->latest[line % LATEST_LINES] = line;
     uint32_t cached = *front_hint(&side->cache, line);
     uint32_t mapped = *front_hint(&side->tlb, page);
     if (UNLIKELY((side->cache.ways[cached].line ^ line) | (side->tlb.ways[mapped].line ^ page)))
@@ -89,13 +95,11 @@ static inline bool side_hits(struct side *side, uint64_t line, uint64_t page, ui
 /* These learn from a branch, and return whether they had it wrong. */
 static inline bool model_direction(struct model *model, uint64_t pc, unsigned fell)
 {
-    /* Two-bit counters: 0 and 1 expect a jump, 2 and 3 expect none. */
-    static const uint8_t next[8] = { 0, 1, 0, 2, 1, 3, 2, 3 };
     uint8_t *leaning = &model->leanings[(pc ^ model->history) % (1 << HISTORY_BITS)];
-    unsigned state = *leaning;
+    unsigned lesson = 2U * *leaning + fell;
     model->history = 2 * model->history + fell;
-    *leaning = next[2 * state + fell];
-    return state / 2 ^ fell;
+    *leaning = model->next_leaning[lesson];
+    return model->is_wrong[lesson];
 }
 
 static inline bool model_target(struct model *model, uint64_t pc, uint64_t target)

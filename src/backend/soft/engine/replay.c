@@ -130,7 +130,7 @@ static __attribute__((noinline)) void replay_any_access(struct tracer *tracer, s
 static inline bool is_simple(struct access access, uint64_t address)
 {
     enum {
-        LINE = 1 << USUAL_LINE_BITS
+        LINE = 1 << LINE_BITS
     };
     return !((access.kind & (ACCESS_FS | ACCESS_REPEATED)) |
              (address % LINE + access.size - 1) / LINE);
@@ -143,7 +143,7 @@ static inline size_t replay_access(struct tracer *tracer, struct access access, 
     struct model *model = tracer->model;
     struct replay *replay = &tracer->replay;
     if (!replay->cache->recipe.filter.data.given && is_simple(access, *word) &&
-        (!model || (model->data.cache.shape.line_bits >= USUAL_LINE_BITS &&
+        (!model || (model->data.cache.shape.line_bits >= LINE_BITS &&
                     side_hits(&model->data, *word >> model->data.cache.shape.line_bits,
                               *word >> model->data.tlb.shape.line_bits, ++model->clock)))) {
         replay->addresses[index] = *word;
@@ -214,66 +214,44 @@ bool replay_block(struct thread *thread, const struct block *block, const uint64
     return tracer->sampler && sampler_observe(tracer->sampler, thread, replay);
 }
 
-static inline void count_outcome(uint64_t *first_class, unsigned outcome)
+static __attribute__((noinline)) void touch_and_count(struct tracer *tracer, struct side *side,
+                                                      uint64_t address, unsigned first_class)
 {
+    unsigned outcome = model_touch(tracer->model, side, address);
     unsigned levels = outcome & LEVELS_MISSED;
-    first_class[0] += levels > 0;
-    first_class[3] += levels > 1;
-    first_class[6] += levels > 2;
-    first_class[9] += outcome >= TLB_MISSED;
+    uint64_t *misses = &tracer->counters[first_class];
+    misses[0] += levels > 0;
+    misses[3] += levels > 1;
+    misses[6] += levels > 2;
+    misses[9] += outcome >= TLB_MISSED;
 }
 
-static inline void touch_quickly(struct model *model, struct side *side, uint64_t address,
-                                 uint64_t *now, uint64_t *first_class)
+static inline void touch_usual(struct tracer *tracer, struct side *side, uint64_t address,
+                               unsigned first_class)
 {
-    if (LIKELY(side_hits(side, address >> USUAL_LINE_BITS, address >> USUAL_PAGE_BITS, ++*now)))
-        return;
-    model->clock = (*now)++;
-    count_outcome(first_class, model_touch(model, side, address));
+    if (!side_hits(side, address >> LINE_BITS, address / PAGE, ++tracer->model->clock))
+        touch_and_count(tracer, side, address, first_class);
 }
 
-const uint64_t *replay_quickly(struct tracer *tracer, const uint64_t *record, const uint64_t *end)
+void replay_line_of_code(struct tracer *tracer, const uint64_t *record, uint64_t argument)
 {
-    struct model *model = tracer->model;
-    uint64_t *counters = tracer->counters;
-    const uint8_t *details = tracer->replay.cache->details;
-    uint64_t now = model->clock;
-    /* The latest lines of code and of data, which need not be touched again. */
-    uint64_t fetched = 0;
-    uint64_t touched = 0;
-    for (const struct block *block = (const struct block *)*record, *next;; block = next) {
-        const uint64_t *after = (const uint64_t *)((const char *)record + block->record_size);
-        if (UNLIKELY(after >= end || !block->is_usual))
-            break;
-        next = (const struct block *)*after;
-        counters[block->vector]++;
-        uint64_t block_end = block->pc + block->size;
-        uint64_t line = block->pc >> USUAL_LINE_BITS;
-        for (line += line == fetched; line << USUAL_LINE_BITS < block_end; fetched = line++)
-            touch_quickly(model, &model->code, line << USUAL_LINE_BITS, &now,
-                          &counters[CLASS_L1_FETCH_MISSES]);
+    (void)record;
+    touch_usual(tracer, &tracer->model->code, argument, CLASS_L1_FETCH_MISSES);
+}
 
-        const struct access *access = (const struct access *)(details + block->details);
-        for (record++; record < after; record++, access++) {
-            if (LIKELY(is_simple(*access, *record))) {
-                if (*record >> USUAL_LINE_BITS == touched)
-                    continue;
-                touched = *record >> USUAL_LINE_BITS;
-                touch_quickly(model, &model->data, *record, &now, &counters[miss_class(*access)]);
-            } else {
-                model->clock = now;
-                replay_any_access(tracer, *access, 0, record);
-                now = model->clock;
-                touched = 0;
-                record += (access->kind & ACCESS_REPEATED) != 0;
-            }
-        }
-        if (block->flow == FLOW_CONDITIONAL || block->flow == FLOW_SHORT_CONDITIONAL)
-            counters[CLASS_CONDITIONAL_MISSES] +=
-                model_direction(model, block_end, next->variant & VARIANT_FELL);
-        else if (block->flow == FLOW_INDIRECT_JUMP || block->flow == FLOW_INDIRECT_CALL)
-            counters[CLASS_TARGET_MISSES] += model_target(model, block_end, next->pc);
-    }
-    model->clock = now;
-    return record;
+void replay_operand(struct tracer *tracer, const uint64_t *record, uint64_t argument)
+{
+    struct access access = { .size = (uint16_t)argument, .kind = (uint8_t)(argument >> 16) };
+    const uint64_t *word = record + (argument >> 24);
+    if (LIKELY(is_simple(access, *word)))
+        touch_usual(tracer, &tracer->model->data, *word, miss_class(access));
+    else
+        replay_any_access(tracer, access, 0, word);
+}
+
+void replay_target(struct tracer *tracer, const uint64_t *record, uint64_t argument)
+{
+    size_t words = ((const struct block *)*record)->record_size / sizeof *record;
+    tracer->counters[CLASS_TARGET_MISSES] +=
+        model_target(tracer->model, argument, ((const struct block *)record[words])->pc);
 }

@@ -6,8 +6,7 @@
 #include "sampler.h"
 
 enum {
-    USUAL_LINE_BITS = 6,
-    USUAL_PAGE_BITS = 12
+    LINE_BITS = 6 /* of the usual line, which replayers are made for */
 };
 
 struct tracer {
@@ -19,16 +18,17 @@ struct tracer {
     struct sampler *sampler; /* likewise */
     struct model *kept_model;
     struct sampler *kept_sampler;
-    bool is_quick; /* replay_quickly can serve */
     struct replay replay;
 };
 
 /* Any block, or the first `done` instructions of one. Returns whether callbacks are due. */
 bool replay_block(struct thread *thread, const struct block *block, const uint64_t *word,
                   uint32_t done, uint64_t next_pc, bool next_fell);
-/* The same for a run of records, faster, where there is a model and nothing else. It leaves the
- * last one, whose successor it cannot see, and any that is unusual; and returns where it stopped.
- */
-const uint64_t *replay_quickly(struct tracer *tracer, const uint64_t *record, const uint64_t *end);
+
+/* What a replayer leaves to C. */
+typedef void replay_helper(struct tracer *tracer, const uint64_t *record, uint64_t argument);
+replay_helper replay_line_of_code; /* takes its address */
+replay_helper replay_operand;      /* ... its word in the record, its kind and its size, packed */
+replay_helper replay_target;       /* ... the end of the indirect branch */
 
 #endif

@@ -1,6 +1,7 @@
 #include "trace.h"
 
 #include "repeats.h"
+#include "replayer.h"
 
 _Static_assert(AT_TRACE + TRACE_FULL + 2 * 8 * (MOST_ACCESSES + 1) <= AT_COUNTERS,
                "the last record fits");
@@ -29,11 +30,6 @@ enum soft_failure tracer_equip(struct thread *thread)
         tracer->kept_sampler = sampler_create();
     tracer->model = is_modelled ? tracer->kept_model : NULL;
     tracer->sampler = recipe->sampled ? tracer->kept_sampler : NULL;
-    tracer->is_quick = is_modelled && !recipe->sampled && !recipe->filter.data.given;
-    for (size_t i = 0; i < STORE_COUNT; i++)
-        if (i != STORE_L2 && i != STORE_LLC &&
-            recipe->geometry[i].line_bits != (i >= STORE_ITLB ? USUAL_PAGE_BITS : USUAL_LINE_BITS))
-            tracer->is_quick = false;
     return (is_modelled && !tracer->model) || (recipe->sampled && !tracer->sampler) ? SOFT_NO_MEMORY
                                                                                     : SOFT_OK;
 }
@@ -79,8 +75,9 @@ static bool replay_some(struct thread *thread, const struct tail *tail, size_t s
     uint64_t stop = tracer->replayed + size < tail->end ? tracer->replayed + size : tail->end;
     while (tracer->replayed < stop) {
         const uint64_t *record = trace_at(thread, tracer->replayed);
-        if (tracer->is_quick) {
-            record = replay_quickly(tracer, record, trace_at(thread, stop));
+        if (tracer->replay.cache->has_replayers && tracer->model && !tracer->sampler) {
+            record = glue_replay(record, trace_at(thread, stop), tracer, tracer->model,
+                                 tracer->counters);
             tracer->replayed = (uint64_t)record - (uint64_t)trace_at(thread, 0);
         }
         const struct block *block = (const struct block *)*record;

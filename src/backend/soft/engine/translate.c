@@ -1,6 +1,7 @@
 #include "translate.h"
 
 #include "builder.h"
+#include "replayer.h"
 
 enum {
     FS = 0x64,
@@ -345,9 +346,7 @@ enum soft_failure translate(struct cache *cache, uint64_t pc, uint8_t variant,
     block->vector = scanned.vector;
     block->step_count = (uint8_t)scanned.count;
     block->is_stable = scanned.kind == CODE_STABLE;
-    block->is_usual = scanned.count;
     for (size_t i = 0; i < scanned.count; i++) {
-        block->is_usual &= scanned.steps[i].vector != EMPTY_VECTOR;
         block->size += scanned.steps[i].length;
         block->flow = scanned.steps[i].flow;
         block->target = scanned.instructions[i].target;
@@ -358,6 +357,8 @@ enum soft_failure translate(struct cache *cache, uint64_t pc, uint8_t variant,
     else
         emit_body(builder);
     *result = builder_finish(builder);
+    if (cache->has_replayers)
+        replayer_emit(cache, block);
     return SOFT_OK;
 }
 

@@ -1,0 +1,26 @@
+/*
+ * Where there is a model and nothing else, each block gets code that replays its records. That code
+ * deals with what most accesses are, one to the line that their set saw last, and calls C for the
+ * rest. It runs inside the runtime, so it has the flags and needs no marks.
+ */
+#ifndef TALLY_SOFT_REPLAYER_H
+#define TALLY_SOFT_REPLAYER_H
+
+#include "cache.h"
+
+struct tracer;
+struct model;
+
+bool replayers_can_serve(const struct soft_recipe *recipe);
+/* For a block that is otherwise complete. */
+void replayer_emit(struct cache *cache, struct block *block);
+
+#pragma GCC visibility push(hidden)
+/* Replays all but the last record before `stop`, whose successor it cannot see, and returns that.
+ */
+const uint64_t *glue_replay(const uint64_t *record, const uint64_t *stop, struct tracer *tracer,
+                            struct model *model, uint64_t *counters);
+extern const char glue_replay_end[];
+#pragma GCC visibility pop
+
+#endif
