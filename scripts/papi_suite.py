@@ -6,6 +6,7 @@ It fails if a test crashes or runs too long, if one that does not pass here pass
 no reason in docs/papi.md, or if too few pass.
 """
 
+import contextlib
 import fnmatch
 import os
 import re
@@ -13,6 +14,7 @@ import shutil
 import signal
 import subprocess
 import sys
+import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
@@ -27,6 +29,7 @@ CORES = len(os.sched_getaffinity(0))
 
 FEWEST_C_PASSES = 90
 LONGEST_SECONDS = 90
+HUNG_SECONDS = 600
 FOLDERS = ["ctests", "validation_tests", "ftests", "testlib"]
 # Programs that are no tests: tests start the first two, and the others never call PAPI.
 COMPANIONS = [
@@ -55,7 +58,7 @@ Word = Union[str, Path]
 class Result:
     name: str
     verdict: str
-    seconds: float = 0
+    cpu_seconds: float = 0
 
 
 def name_of(source: Path) -> str:
@@ -95,6 +98,15 @@ def link(source: Path, library: list[str], suffix: str = "") -> bool:
     return succeeds([*command, "-o", f"{target}{suffix}"], target.with_suffix(".log"))
 
 
+def text_of(name: str) -> str:
+    return next(EXAMPLES.glob(f"{name}.[cF]")).read_text(errors="replace")
+
+
+def end_group(leader: int) -> None:
+    with contextlib.suppress(ProcessLookupError):
+        os.killpg(leader, signal.SIGKILL)
+
+
 def run(name: str, suffix: str = "") -> Result:
     """A failed attach leaves a stopped child behind, so the whole group is ended."""
     program = WORK / f"{name}{suffix}"
@@ -116,22 +128,23 @@ def run(name: str, suffix: str = "") -> Result:
             stderr=output,
             start_new_session=True,
         )
-    try:
-        status = child.wait(LONGEST_SECONDS)
-    except subprocess.TimeoutExpired:
-        status = None
-    try:
-        os.killpg(child.pid, signal.SIGKILL)
-    except ProcessLookupError:
-        pass
-    child.wait()
-    return Result(name, verdict_of(status, log), time.monotonic() - start)
+    watchdog = threading.Timer(HUNG_SECONDS, end_group, [child.pid])
+    watchdog.start()
+    _, status, usage = os.wait4(child.pid, 0)
+    watchdog.cancel()
+    child.returncode = os.waitstatus_to_exitcode(status)
+    end_group(child.pid)
+    wall, cpu = time.monotonic() - start, usage.ru_utime + usage.ru_stime
+    # Tests share the cores here, so the clock alone says little about one that has them to itself.
+    cores = CORES if re.search("pthread_create|omp parallel", text_of(name)) else 1
+    is_slow = wall >= HUNG_SECONDS or min(wall, cpu / cores) > LONGEST_SECONDS
+    return Result(name, "too slow" if is_slow else verdict_of(child.returncode, log), cpu)
 
 
-def verdict_of(status: Union[int, None], log: Path) -> str:
+def verdict_of(status: int, log: Path) -> str:
     """A skipped test exits 0 too, so its words decide."""
-    if status is None or status < 0:
-        return "timed out" if status is None else "crashed"
+    if status < 0:
+        return "crashed"
     text = log.read_text(errors="replace")
     if status or "FAILED" in text:
         return "failed"
@@ -159,13 +172,13 @@ def documented() -> set[str]:
 
 def report(name: str) -> Result:
     result = run(name)
-    print(f"{result.verdict:<9} {result.seconds:5.1f} s  {name}", flush=True)
+    print(f"{result.verdict:<9} {result.cpu_seconds:5.1f} CPU s  {name}", flush=True)
     return result
 
 
 def faults_in(results: list[Result], sources: dict[str, Path]) -> list[str]:
     rest = [result for result in results if result.verdict != "passed"]
-    faults = [f"{r.name} {r.verdict}" for r in rest if r.verdict in ("crashed", "timed out")]
+    faults = [f"{r.name} {r.verdict}" for r in rest if r.verdict in ("crashed", "too slow")]
     faults += [
         f"{r.name} {r.verdict}, and docs/papi.md gives no reason"
         for r in rest
@@ -197,8 +210,6 @@ def main(patterns: list[str]) -> int:
     # tests take longest, and go first.
     with ThreadPoolExecutor(3 * CORES) as pool:
         results += pool.map(report, sorted(built.intersection(names), reverse=True))
-    # Only a test that has the machine to itself shows its own time.
-    results = [report(r.name) if r.verdict == "timed out" else r for r in results]
     faults = faults_in(results, programs)
 
     for language, is_fortran in (("C", False), ("Fortran", True)):
@@ -209,6 +220,7 @@ def main(patterns: list[str]) -> int:
             faults.append(f"fewer than {FEWEST_C_PASSES} C tests passed")
     for fault in faults:
         print(f"FAULT: {fault}")
+    print(f"{sum(result.cpu_seconds for result in results):.0f} CPU seconds in all")
     print(f"Each test's output is in {WORK}")
     return 1 if faults else 0
 

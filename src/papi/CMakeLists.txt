@@ -23,9 +23,11 @@ function(papi_library name)
         $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}/tally/papi>)
     # libtally comes first, so that the archives give their small helpers and nothing more.
     target_link_libraries(${name} PRIVATE tally_papi_objects tally tally_output)
-    # Its handlers for exit and for the end of a thread must outlive a dlclose.
+    # Its handlers for exit and for the end of a thread must outlive a dlclose. Binding lazily
+    # would put the loader's work into the first count.
     target_link_options(${name} PRIVATE
-        LINKER:--version-script=${exports},--gc-sections,--as-needed,-Bsymbolic,-z,defs,-z,nodelete)
+        LINKER:--version-script=${exports},--gc-sections,--as-needed,-Bsymbolic
+        LINKER:-z,defs,-z,nodelete,-z,now)
     set_target_properties(${name} PROPERTIES LINK_DEPENDS ${exports})
 endfunction()
 

@@ -117,6 +117,10 @@ static int prepare_loader(char *const *command, struct tally_error *why)
                         "%s needs %s, and tally stands in for libpapi.so.7.0 and 7.1; rebuild it "
                         "with the flags of 'pkg-config --cflags --libs tally-papi'",
                         word[-1], linkage.soname);
+        if (linkage.has_rpath && strchr(drop_in, ' '))
+            return fail(why, TALLY_E_INVALID,
+                        "%s has an RPATH, and the loader cannot preload a path with a space: %s",
+                        word[-1], drop_in);
         if (linkage.has_rpath)
             status = prepend("LD_PRELOAD", drop_in, why);
     }
