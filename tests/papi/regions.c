@@ -12,7 +12,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-static void touch(size_t pages)
+/* A sanitizer would add faults of its own, for its shadow of the pages. */
+static __attribute__((no_sanitize_address)) void touch(size_t pages)
 {
     size_t page = (size_t)getpagesize();
     char *memory = mmap(NULL, pages * page, PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
