@@ -9,8 +9,8 @@ static int list_dear_events(const struct tally_pmu *pmu, struct tally_error *why
     uint32_t code = 0;
     char name[64];
     int status;
-    while ((status = tally_native_next(pmu, &code, TALLY_NATIVE_EVENTS, "dear", why)) > 0 &&
-           (status = tally_native_name(pmu, code, name, sizeof name, why)) == 0)
+    while ((status = tally_itanium_next(pmu, &code, TALLY_ITANIUM_EVENTS, "dear", why)) > 0 &&
+           (status = tally_itanium_name(pmu, code, name, sizeof name, why)) == 0)
         printf("%#" PRIx32 "  %s\n", code, name);
     return status;
 }

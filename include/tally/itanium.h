@@ -11,16 +11,16 @@ extern "C" {
 struct tally_pmu; /* see <tally/plan.h> */
 
 /* A code is 0x40000000, the masks from bit 10 up, and the event's position in its catalogue. */
-int tally_native_code(const struct tally_pmu *pmu, const char *event, uint32_t *code,
-                      struct tally_error *why);
+int tally_itanium_code(const struct tally_pmu *pmu, const char *event, uint32_t *code,
+                       struct tally_error *why);
 /* A name is never cut short: one that does not fit gives TALLY_E_LIMIT and "". */
-int tally_native_name(const struct tally_pmu *pmu, uint32_t code, char *name, size_t size,
-                      struct tally_error *why);
+int tally_itanium_name(const struct tally_pmu *pmu, uint32_t code, char *name, size_t size,
+                       struct tally_error *why);
 
-enum tally_native_step {
-    TALLY_NATIVE_EVENTS,      /* every event, without masks */
-    TALLY_NATIVE_MASKS,       /* each mask of the event in *code, alone */
-    TALLY_NATIVE_COMBINATIONS /* each combination of its masks */
+enum tally_itanium_step {
+    TALLY_ITANIUM_EVENTS,      /* every event, without masks */
+    TALLY_ITANIUM_MASKS,       /* each mask of the event in *code, alone */
+    TALLY_ITANIUM_COMBINATIONS /* each combination of its masks */
 };
 
 /*
@@ -28,8 +28,8 @@ enum tally_native_step {
  * event's code. Only events that have all the words in `supports` are visited: any of
  * "irange,drange,opcm,dear,iear,btb", or NULL.
  */
-int tally_native_next(const struct tally_pmu *pmu, uint32_t *code, enum tally_native_step step,
-                      const char *supports, struct tally_error *why);
+int tally_itanium_next(const struct tally_pmu *pmu, uint32_t *code, enum tally_itanium_step step,
+                       const char *supports, struct tally_error *why);
 
 /* A counter that wrote entries. This struct comes in arrays, and will not grow. */
 struct tally_perfmon_counter {

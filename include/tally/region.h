@@ -25,6 +25,7 @@ extern "C" {
  * enum tally_status: TALLY_E_STATE for an end that does not match the last begin. */
 TALLY_BOUND_EARLY int tally_region_begin(const char *name);
 TALLY_BOUND_EARLY int tally_region_end(const char *name);
+#undef TALLY_BOUND_EARLY
 
 /* Reports the calls that have ended so far, and goes on counting. `path` is a JSON file's name,
  * with %r, %h and %p as in TALLY_OUTPUT; NULL reports to the same place as at exit. */

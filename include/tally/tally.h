@@ -3,7 +3,8 @@
  *
  * A program may hold many sets and use each from any thread, one thread at a time. Calls return a
  * negative enum tally_status on failure. A forked child may only close the sets that it inherits,
- * which leaves its parent's counters running.
+ * which leaves its parent's counters running. Structs that start with their size may grow; the
+ * others come in arrays, and will not.
  */
 #ifndef TALLY_TALLY_H
 #define TALLY_TALLY_H
@@ -108,34 +109,6 @@ size_t tally_set_metric_count(const struct tally_set *set);
 /* The position of an event among the readings, or TALLY_E_NOT_FOUND. */
 int tally_set_find(const struct tally_set *set, const char *name);
 
-enum {
-    TALLY_DERIVATION_MOST = 32
-};
-
-/* The bytes by which the range that a processor really watches is wider than the one asked for. */
-struct tally_slack {
-    uint64_t before;
-    uint64_t after;
-};
-
-/* How an event is counted. The strings last until the set is changed or closed. */
-struct tally_derivation {
-    size_t size; /* sizeof(struct tally_derivation), set by the caller */
-    enum tally_source source;
-    enum tally_quality quality; /* at best; TALLY_QUALITY_NONE for a refused event */
-    const char *unit;
-    size_t counter_count;
-    const char *counters[TALLY_DERIVATION_MOST];
-    /* Its formula, with N0 for the first counter: "N0 N1 2 * +". min is <, and max is >. */
-    char postfix[512];
-    struct tally_slack irange_slack;
-    struct tally_slack drange_slack;
-};
-
-/* Takes an event's position, and works before the set has ever run. */
-int tally_set_derivation(const struct tally_set *set, size_t event,
-                         struct tally_derivation *derivation, struct tally_error *why);
-
 /* Start counts from zero; resume goes on from where stop left the counts. */
 int tally_set_start(struct tally_set *set, struct tally_error *why);
 int tally_set_resume(struct tally_set *set, struct tally_error *why);
@@ -205,6 +178,35 @@ int tally_set_threads(struct tally_set *set, const struct tally_thread **threads
 /* Reads one thread of that list; tally_set_metrics then gives that thread's metrics. */
 int tally_set_read_thread(struct tally_set *set, size_t thread, struct tally_reading *readings,
                           size_t capacity, struct tally_error *why);
+
+/* The rest is for tools that explain events, as the PAPI layer does. */
+enum {
+    TALLY_DERIVATION_MOST = 32
+};
+
+/* The bytes by which the range that a processor really watches is wider than the one asked for. */
+struct tally_slack {
+    uint64_t before;
+    uint64_t after;
+};
+
+/* How an event is counted. The strings last until the set is changed or closed. */
+struct tally_derivation {
+    size_t size; /* sizeof(struct tally_derivation), set by the caller */
+    enum tally_source source;
+    enum tally_quality quality; /* at best; TALLY_QUALITY_NONE for a refused event */
+    const char *unit;
+    size_t counter_count;
+    const char *counters[TALLY_DERIVATION_MOST];
+    /* Its formula, with N0 for the first counter: "N0 N1 2 * +". min is <, and max is >. */
+    char postfix[512];
+    struct tally_slack irange_slack;
+    struct tally_slack drange_slack;
+};
+
+/* Takes an event's position, and works before the set has ever run. */
+int tally_set_derivation(const struct tally_set *set, size_t event,
+                         struct tally_derivation *derivation, struct tally_error *why);
 
 #ifdef __cplusplus
 }

@@ -94,10 +94,22 @@ size_t option_choice(const char *option, const char *value, const char *const *c
     exit(complain("%s, not '%s'", why.message, value));
 }
 
-enum format option_format(const char *value)
+size_t option_format_among(const char *value, const char *output, const char *const *names,
+                           size_t count)
+{
+    if (value)
+        return option_choice("--format", value, names, count);
+    const char *dot = output ? strrchr(output, '.') : NULL;
+    for (size_t i = 0; dot && i < count; i++)
+        if (text_equal(text_equal(dot, ".md") ? "markdown" : dot + 1, names[i]))
+            return i;
+    return 0;
+}
+
+enum format option_format(const char *value, const char *output)
 {
     static const char *const names[] = { "table", "json", "csv" };
-    return (enum format)option_choice("--format", value, names, COUNT_OF(names));
+    return (enum format)option_format_among(value, output, names, COUNT_OF(names));
 }
 
 enum tally_backend option_backend(const char *value)

@@ -22,6 +22,11 @@ struct verb {
     int (*run)(int argc, char **argv);
 };
 
+/* Lines of help that are the same in every verb. */
+#define OUTPUT_HELP                                                                                \
+    "  -o, --output FILE      write the results there; an ending such as .json sets the format\n"
+#define FORMAT_HELP "      --format FORMAT    table (the default), json or csv\n"
+
 /* Prints "tally: MESSAGE" on standard error, as safe text, and returns EXIT_MISUSE. */
 int complain(const char *format, ...) PRINTF_LIKE(1);
 /* EXIT_OK for a status that is not negative; otherwise complains with the error's message. */
@@ -39,7 +44,11 @@ int next_option(const struct verb *verb, int argc, char **argv, const char *lett
 /* Each of these parses an option's value, or complains and exits. */
 size_t option_choice(const char *option, const char *value, const char *const *choices,
                      size_t count);
-enum format option_format(const char *value);
+/* The format that --format names, or else the ending of the output's name, or else the first.
+ * `value` and `output` are NULL where their option was not given. */
+size_t option_format_among(const char *value, const char *output, const char *const *names,
+                           size_t count);
+enum format option_format(const char *value, const char *output);
 enum tally_backend option_backend(const char *value);
 uint64_t option_number(const char *option, const char *value, uint64_t least, uint64_t most);
 /* Joins the values of a repeated option with commas, in memory from malloc. */

@@ -1,5 +1,6 @@
 #include "plan/decoder.h"
 
+#include "base/settings.h"
 #include "base/text.h"
 #include "plan/family.h"
 
@@ -153,7 +154,7 @@ int tally_decode(const struct tally_decoding **decoding, const struct tally_pmu 
     struct decoder *decoder = decoder_new(pmu);
     if (!decoder)
         return fail_memory(why);
-    int status = pairs_parse(registers, take_value, decoder, why);
+    int status = settings_parse(registers, take_value, decoder, why);
     if (status >= 0 && !decoder->has_config && !memchr(decoder->given, true, sizeof decoder->given))
         status = fail(why, TALLY_E_INVALID, "give a register and its value, as in %s=0x0",
                       pmu->registers[0].name);

@@ -6,7 +6,6 @@
 #include <inttypes.h>
 #include <stdarg.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
 void words_add(struct words *words, const char *text)
@@ -86,29 +85,6 @@ int value_parse(uint64_t *value, const char *what, const char *text, uint64_t le
                     what, least, most, text);
     }
     return 0;
-}
-
-int pairs_parse(const char *list, pair_taker *take, void *context, struct tally_error *why)
-{
-    if (!list)
-        return 0;
-    char *copy = strdup(list);
-    if (!copy)
-        return fail_memory(why);
-    int status = 0;
-    for (char *rest = copy; rest && status >= 0;) {
-        char *value = strsep(&rest, ", \t\r\n");
-        if (!*value)
-            continue;
-        const char *key = strsep(&value, "=");
-        if (value && *key)
-            status = take(context, key, value, why);
-        else
-            status = fail(why, TALLY_E_INVALID, "expected NAME=VALUE, without spaces, at '%.100s'",
-                          *key ? key : "=");
-    }
-    free(copy);
-    return status;
 }
 
 void warn(struct warnings *warnings, const char *format, ...)

@@ -29,10 +29,6 @@ void list_word(struct words *words, const char *list, uint64_t position);
 int value_parse(uint64_t *value, const char *what, const char *text, uint64_t least, uint64_t most,
                 const char *choices, struct tally_error *why);
 
-/* Calls `take` for each KEY=VALUE in a list that commas or spaces separate; it may be NULL. */
-typedef int pair_taker(void *context, const char *key, const char *value, struct tally_error *why);
-int pairs_parse(const char *list, pair_taker *take, void *context, struct tally_error *why);
-
 /* Sentences for the user, each once. Running out of memory shows in the arena. */
 struct warnings {
     ARRAY(const char *) list;

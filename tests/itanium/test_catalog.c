@@ -8,13 +8,13 @@
 #include <tally/list.h>
 #include <unistd.h>
 
-static size_t count_steps(const struct tally_pmu *pmu, uint32_t code, enum tally_native_step step,
+static size_t count_steps(const struct tally_pmu *pmu, uint32_t code, enum tally_itanium_step step,
                           const char *supports)
 {
     struct tally_error why;
     size_t count = 0;
     int status;
-    while ((status = tally_native_next(pmu, &code, step, supports, &why)) > 0)
+    while ((status = tally_itanium_next(pmu, &code, step, supports, &why)) > 0)
         count++;
     assert_ok(status);
     return count;
@@ -80,12 +80,12 @@ TEST(filters_visit_exactly_the_events_that_qualify)
         struct planned base = must_plan(*model, "cycles", NULL);
         for (size_t i = 0; i < COUNT_OF(words); i++) {
             size_t count = expected[model - itanium_models][i];
-            assert_int_equal(count_steps(base.pmu, 0, TALLY_NATIVE_EVENTS, words[i]), count);
+            assert_int_equal(count_steps(base.pmu, 0, TALLY_ITANIUM_EVENTS, words[i]), count);
             struct tally_list *list = open_list(*model, TALLY_KIND_NATIVE, words[i]);
             assert_int_equal(tally_list_count(list), count);
             tally_list_close(list);
         }
-        assert_int_equal(count_steps(base.pmu, 0, TALLY_NATIVE_EVENTS, "dear, iear"), 0);
+        assert_int_equal(count_steps(base.pmu, 0, TALLY_ITANIUM_EVENTS, "dear, iear"), 0);
         planned_free(&base);
     }
 }
@@ -97,16 +97,17 @@ TEST(every_code_and_name_convert_both_ways)
         struct tally_error why;
         uint32_t index = 0;
         for (uint32_t event = 0;
-             tally_native_next(base.pmu, &event, TALLY_NATIVE_EVENTS, NULL, &why) > 0;) {
+             tally_itanium_next(base.pmu, &event, TALLY_ITANIUM_EVENTS, NULL, &why) > 0;) {
             assert_int_equal(event, 0x40000000 | index++);
             uint32_t code = event;
             do {
                 char name[100];
                 uint32_t back;
-                assert_ok(tally_native_name(base.pmu, code, name, sizeof name, &why));
-                assert_ok(tally_native_code(base.pmu, name, &back, &why));
+                assert_ok(tally_itanium_name(base.pmu, code, name, sizeof name, &why));
+                assert_ok(tally_itanium_code(base.pmu, name, &back, &why));
                 assert_int_equal(back, code);
-            } while (tally_native_next(base.pmu, &code, TALLY_NATIVE_COMBINATIONS, NULL, &why) > 0);
+            } while (tally_itanium_next(base.pmu, &code, TALLY_ITANIUM_COMBINATIONS, NULL, &why) >
+                     0);
         }
         assert_int_equal(index, base.pmu->event_count);
         planned_free(&base);
@@ -120,12 +121,12 @@ TEST(masks_are_enumerated_alone_and_combined)
     struct tally_error why;
     uint32_t bare;
     uint32_t code;
-    assert_ok(tally_native_code(base.pmu, "L3_INSERTS", &bare, &why));
-    assert_ok(tally_native_code(base.pmu, "l3_inserts:M:s", &code, &why));
+    assert_ok(tally_itanium_code(base.pmu, "L3_INSERTS", &bare, &why));
+    assert_ok(tally_itanium_code(base.pmu, "l3_inserts:M:s", &code, &why));
     assert_int_equal(code, bare | 0xa << 10);
-    assert_int_equal(count_steps(base.pmu, bare, TALLY_NATIVE_MASKS, NULL), 4);
-    assert_int_equal(count_steps(base.pmu, bare, TALLY_NATIVE_COMBINATIONS, NULL), 15);
-    assert_int_equal(count_steps(base.pmu, 0x40000000, TALLY_NATIVE_MASKS, NULL), 0);
+    assert_int_equal(count_steps(base.pmu, bare, TALLY_ITANIUM_MASKS, NULL), 4);
+    assert_int_equal(count_steps(base.pmu, bare, TALLY_ITANIUM_COMBINATIONS, NULL), 15);
+    assert_int_equal(count_steps(base.pmu, 0x40000000, TALLY_ITANIUM_MASKS, NULL), 0);
     const struct tally_plan *plan;
     assert_refused(tally_plan_make(&plan, base.pmu, "L3_INSERTS", &why), TALLY_E_INVALID,
                    "I, S, E and M");
@@ -140,28 +141,28 @@ TEST(bad_names_and_codes_are_refused)
         struct tally_error why;
         uint32_t code = 1;
         char name[24] = "unchanged";
-        assert_refused(tally_native_code(pmu, "LOADS_RETIRD", &code, &why), TALLY_E_NOT_FOUND,
+        assert_refused(tally_itanium_code(pmu, "LOADS_RETIRD", &code, &why), TALLY_E_NOT_FOUND,
                        "LOADS_RETIRED");
         assert_int_equal(code, 0);
-        assert_refused(tally_native_code(pmu, "LOADS_RETIRED:u", &code, &why), TALLY_E_INVALID,
+        assert_refused(tally_itanium_code(pmu, "LOADS_RETIRED:u", &code, &why), TALLY_E_INVALID,
                        "no room");
-        assert_ok(tally_native_code(pmu, "LOADS_RETIRED", &code, &why));
-        assert_refused(tally_native_name(pmu, code, name, 13, &why), TALLY_E_LIMIT, "14 bytes");
+        assert_ok(tally_itanium_code(pmu, "LOADS_RETIRED", &code, &why));
+        assert_refused(tally_itanium_name(pmu, code, name, 13, &why), TALLY_E_LIMIT, "14 bytes");
         assert_string_equal(name, "");
-        assert_ok(tally_native_name(pmu, code, name, 14, &why));
+        assert_ok(tally_itanium_name(pmu, code, name, 14, &why));
 
         const uint32_t bad[] = { code & 0x3ff, code | 1 << 10, code | 1 << (10 + 16),
                                  code | 0x80000000, 0x40000000 + (uint32_t)pmu->event_count };
         for (size_t i = 0; i < COUNT_OF(bad); i++)
-            assert_int_equal(tally_native_name(pmu, bad[i], name, sizeof name, &why),
+            assert_int_equal(tally_itanium_name(pmu, bad[i], name, sizeof name, &why),
                              TALLY_E_NOT_FOUND);
-        assert_refused(tally_native_next(pmu, &code, TALLY_NATIVE_EVENTS, "ear", &why),
+        assert_refused(tally_itanium_next(pmu, &code, TALLY_ITANIUM_EVENTS, "ear", &why),
                        TALLY_E_INVALID, "dear,iear");
         planned_free(&base);
     }
     struct planned other = must_plan("p6", "cycles", NULL);
     uint32_t code;
-    assert_int_equal(tally_native_code(other.pmu, "MUL", &code, NULL), TALLY_E_UNSUPPORTED);
+    assert_int_equal(tally_itanium_code(other.pmu, "MUL", &code, NULL), TALLY_E_UNSUPPORTED);
     planned_free(&other);
 }
 

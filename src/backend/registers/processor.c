@@ -1,6 +1,7 @@
 #include "backend/registers/processor.h"
 
 #include "backend/registers/device.h"
+#include "base/settings.h"
 #include "base/text.h"
 
 enum {
@@ -63,7 +64,7 @@ int processor_open(struct processor *processor, const char *settings, struct tal
     if (status < 0)
         return status;
     struct choices choices = { processor, identity.model, { 0 } };
-    status = pairs_parse(settings, take_setting, &choices, why);
+    status = settings_parse(settings, take_setting, &choices, why);
     const struct tally_pmu_opts opts = { .size = sizeof opts,
                                          .model = identity.model,
                                          .settings = identity.settings,

@@ -15,11 +15,10 @@ const char compare_help[] =
     "  -M, --metrics LIST     metrics or groups of them\n"
     "      --fail-above N%    exit 1 if an event has surely grown by more than that;\n"
     "                         EVENT=N% sets one event's limit, and may be repeated\n"
-    "      --confidence N%    for all rows together (95%)\n"
+    "      --confidence N%    for all rows together (95%)\n" OUTPUT_HELP
     "      --format FORMAT    table (the default), json, csv or markdown\n"
-    "  -o, --output FILE      write the results there\n\n"
     "For commands:\n"
-    "  -r, --runs N           of each command (10, or 3 if the counts repeat)\n"
+    "  -r, --repeat N         runs of each command (10, or 3 if the counts repeat)\n"
     "  -w, --warmup N         runs of each that are not counted (1)\n"
     "      --backend NAME     auto (the default), kernel, soft or registers\n"
     "      --set KEY=VALUE    a setting of the backend\n"
@@ -27,6 +26,9 @@ const char compare_help[] =
     "  -i, --ignore-failure   go on after a command has failed\n"
     "      --show-output      pass their output to standard error\n"
     "  -q, --quiet            show no progress\n\n"
+    "Exits with 1 if the gate fails, with 2 if it cannot judge, and as a command that fails "
+    "does.\n\n"
+    "Example:\n"
     "  tally compare -e instructions --fail-above 1% 'old/app input' 'new/app input'\n";
 
 enum {
@@ -48,8 +50,8 @@ static const struct option known[] = {
     { "format", required_argument, NULL, OPTION_FORMAT },
     { "output", required_argument, NULL, 'o' },
     { "quiet", no_argument, NULL, 'q' },
-    { "runs", required_argument, NULL, 'r' },
     { "repeat", required_argument, NULL, 'r' },
+    { "runs", required_argument, NULL, 'r' }, /* as hyperfine has it */
     { "warmup", required_argument, NULL, 'w' },
     { "backend", required_argument, NULL, OPTION_BACKEND },
     { "set", required_argument, NULL, OPTION_SET },
@@ -86,7 +88,7 @@ static void add_limit(struct compare_options *options, const char *text)
 static void take_live_option(struct compare_options *options, int option)
 {
     if (option == 'r')
-        options->rounds = option_number("--runs", optarg, 1, MOST_RUNS);
+        options->rounds = option_number("--repeat", optarg, 1, MOST_RUNS);
     else if (option == 'w')
         options->warm_ups = option_number("--warmup", optarg, 0, MOST_RUNS);
     else if (option == OPTION_BACKEND)
@@ -107,7 +109,6 @@ static void take_live_option(struct compare_options *options, int option)
 
 static void take_option(struct compare_options *options, int option)
 {
-    static const char *const formats[] = { "table", "json", "csv", "markdown" };
     switch (option) {
     case 'e':
         option_join(&options->events, optarg);
@@ -129,10 +130,6 @@ static void take_option(struct compare_options *options, int option)
         if (options->confidence < 0.5 || options->confidence > 0.99999)
             exit(complain("--confidence takes 50%% to 99.999%%, not '%s'", optarg));
         break;
-    case OPTION_FORMAT:
-        options->format =
-            (enum compare_format)option_choice("--format", optarg, formats, COUNT_OF(formats));
-        break;
     default:
         take_live_option(options, option);
     }
@@ -140,10 +137,17 @@ static void take_option(struct compare_options *options, int option)
 
 void compare_options_parse(struct compare_options *options, int argc, char **argv)
 {
+    static const char *const formats[] = { "table", "json", "csv", "markdown" };
     *options = (struct compare_options){ .warm_ups = 1, .confidence = 0.95 };
+    const char *format = NULL;
     for (int option;
          (option = next_option(&compare_verb, argc, argv, "e:M:o:qr:w:i", known)) != -1;)
-        take_option(options, option);
+        if (option == OPTION_FORMAT)
+            format = optarg;
+        else
+            take_option(options, option);
+    options->format = (enum compare_format)option_format_among(format, options->output, formats,
+                                                               COUNT_OF(formats));
     if (argc - optind != SIDES)
         exit(complain("compare takes two commands, each in quotes, or two saved results; see "
                       "tally compare --help"));

@@ -20,6 +20,17 @@ struct request {
 
 extern const struct verb decode_verb;
 
+static const char help[] =
+    "usage: tally decode --pmu MODEL [OPTIONS] REGISTER=0xVALUE...\n\n"
+    "Shows the events and fields that register values stand for. A register goes by its name or\n"
+    "its MSR address; config=0x... is Linux's raw config. Those not given count as zero.\n\n"
+    "      --pmu MODEL        p5, p6, k7, netburst, netburst_p, merced, itanium2, montecito, ibs\n"
+    "      --set KEY=VALUE    a setting of the model; ibs takes family, model and "
+    "caps\n" OUTPUT_HELP FORMAT_HELP "\n"
+    "Examples:\n"
+    "  tally decode --pmu netburst CRU_ESCR0=0x0400020f IQ_CCCR0=0x39000\n"
+    "  tally decode --pmu ibs --set family=0x19 --set model=0x11 data2=0x3 data3=0x1dc14d700a1\n";
+
 static bool starts_register(const struct tally_decoding *decoding, size_t field)
 {
     return !field || strcmp(decoding->fields[field]->register_name,
@@ -165,16 +176,18 @@ static int run(int argc, char **argv)
                                              { "output", required_argument, NULL, 'o' },
                                              { 0 } };
     struct request request = { 0 };
+    const char *format = NULL;
     for (int option; (option = next_option(&decode_verb, argc, argv, "o:", options)) != -1;) {
         if (option == 'p')
             request.model = optarg;
         else if (option == 's')
             option_setting(&request.settings, NULL, optarg);
         else if (option == 'f')
-            request.format = option_format(optarg);
+            format = optarg;
         else
             request.path = optarg;
     }
+    request.format = option_format(format, request.path);
     for (int i = optind; i < argc; i++)
         option_join(&request.registers, argv[i]);
 
@@ -191,19 +204,6 @@ static int run(int argc, char **argv)
 const struct verb decode_verb = {
     .name = "decode",
     .summary = "turn register values back into events and fields",
-    .help = "usage: tally decode --pmu MODEL [OPTIONS] REGISTER=0xVALUE...\n"
-            "\n"
-            "A register goes by its name or its MSR address; config=0x... is Linux's raw config.\n"
-            "Registers that are not given count as zero.\n"
-            "\n"
-            "  --pmu MODEL        p5, p6, k7, netburst, netburst_p, merced, itanium2, montecito\n"
-            "                     or ibs, which takes --set family=, model= and caps=\n"
-            "  --set KEY=VALUE    a setting of the model\n"
-            "  --format FORMAT    table, json or csv\n"
-            "  -o, --output FILE  write there, not to standard output\n"
-            "\n"
-            "example: tally decode --pmu netburst CRU_ESCR0=0x0400020f IQ_CCCR0=0x39000\n"
-            "         tally decode --pmu ibs --set family=0x19 --set model=0x11 data2=0x3 "
-            "data3=0x1dc14d700a1\n",
+    .help = help,
     .run = run,
 };

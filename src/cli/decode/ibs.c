@@ -1,5 +1,6 @@
 #include "cli/decode/ibs.h"
 
+#include "base/settings.h"
 #include "base/text.h"
 #include "cli/plan/show.h"
 #include "output/csv.h"
@@ -36,10 +37,9 @@ struct decoded {
     struct arena arena;
 };
 
-static int assign(struct assignments *list, char *piece, struct tally_error *why)
+static int assign(void *context, const char *key, const char *value, struct tally_error *why)
 {
-    const char *key = text_trim(strsep(&piece, "="));
-    const char *value = piece ? text_trim(piece) : "";
+    struct assignments *list = context;
     size_t index = 0;
     while (index < list->key_count && !text_equal(key, list->keys[index]))
         index++;
@@ -67,18 +67,6 @@ static int assign(struct assignments *list, char *piece, struct tally_error *why
     return 0;
 }
 
-static int assign_all(struct assignments *list, const char *text, struct arena *arena,
-                      struct tally_error *why)
-{
-    char *rest = arena_strdup(arena, text);
-    int status = arena->exhausted ? fail_memory(why) : 0;
-    while (rest && status == 0) {
-        char *piece = text_trim(strsep(&rest, ","));
-        status = *piece ? assign(list, piece, why) : 0;
-    }
-    return status;
-}
-
 static void warn(struct decoded *decoded, const char *text)
 {
     if (text)
@@ -90,7 +78,7 @@ static int open_decoder(struct tally_ibs **ibs, const char *settings, struct dec
 {
     uint64_t values[SETTING_COUNT] = { 0 };
     struct assignments list = { "setting", setting_names, SETTING_COUNT, false, values, 0 };
-    int status = assign_all(&list, settings, &decoded->arena, why);
+    int status = settings_parse(settings, assign, &list, why);
     if (status < 0)
         return status;
     for (size_t i = 0; i < SETTING_COUNT; i++)
@@ -117,7 +105,7 @@ static int decode_registers(const struct tally_ibs *ibs, const char *text, struc
     struct tally_ibs_registers *registers = &decoded->sample.registers;
     struct assignments list = { "register", ibs_register_names, IBS_REGISTERS,
                                 true,       registers->values,  0 };
-    int status = assign_all(&list, text, &decoded->arena, why);
+    int status = settings_parse(text, assign, &list, why);
     if (status < 0)
         return status;
     if (!list.given)

@@ -60,17 +60,21 @@ static void print_csv(const struct tally_diagnosis *diagnosis, const struct outp
 
 static int run_doctor(int argc, char **argv)
 {
-    static const struct option options[] = { { "format", required_argument, NULL, 'f' }, { 0 } };
-    enum format format = FORMAT_TABLE;
-    while (next_option(&doctor_verb, argc, argv, "", options) != -1)
-        format = option_format(optarg);
+    static const struct option options[] = { { "format", required_argument, NULL, 'f' },
+                                             { "output", required_argument, NULL, 'o' },
+                                             { 0 } };
+    const char *format_name = NULL;
+    const char *output = NULL;
+    for (int option; (option = next_option(&doctor_verb, argc, argv, "o:", options)) != -1;)
+        *(option == 'f' ? &format_name : &output) = optarg;
+    enum format format = option_format(format_name, output);
     if (optind < argc)
         return complain("doctor takes no '%s'; see tally doctor --help", argv[optind]);
 
     struct tally_error why;
     struct tally_diagnosis *diagnosis = NULL;
     struct output out;
-    int status = output_open(&out, NULL, stdout, &why);
+    int status = output_open(&out, output, stdout, &why);
     if (status == 0)
         status = tally_diagnosis_open(&diagnosis, &why);
     if (status == 0 && format == FORMAT_CSV)
@@ -79,6 +83,7 @@ static int run_doctor(int argc, char **argv)
         status = (format == FORMAT_JSON ? print_json : print_table)(diagnosis, &out, &why);
     if (status == 0)
         status = output_close(&out, &why);
+    output_discard(&out);
     tally_diagnosis_close(diagnosis);
     return exit_status_of(status, &why);
 }
@@ -86,8 +91,8 @@ static int run_doctor(int argc, char **argv)
 const struct verb doctor_verb = {
     .name = "doctor",
     .summary = "show what stands in the way of counting, and the fix",
-    .help = "usage: tally doctor [--format table|json|csv]\n\n"
+    .help = "usage: tally doctor [OPTIONS]\n\n"
             "Names the processor and its free counters, tries what this user may count, and gives\n"
-            "the smallest fix for each obstacle. It changes nothing.\n",
+            "the smallest fix for each obstacle. It changes nothing.\n\n" OUTPUT_HELP FORMAT_HELP,
     .run = run_doctor,
 };

@@ -16,25 +16,25 @@ static const char help[] =
     "  -v, --verbose          with masks, codes and formulas, as in a search\n"
     "      --pmu MODEL        another processor's: netburst, montecito, ibs, skl...\n"
     "      --supports WORDS   only events that can be combined with these, such as drange\n"
-    "      --backend NAME     auto (the default), kernel, soft or registers\n"
-    "      --format FORMAT    table (the default), json or csv\n";
+    "      --backend NAME     auto (the default), kernel, soft or registers\n" OUTPUT_HELP
+        FORMAT_HELP "\n"
+    "Example:\n"
+    "  tally list --all tlb\n";
 
 static const struct option options[] = {
-    { "all", no_argument, NULL, 'a' },
-    { "verbose", no_argument, NULL, 'v' },
-    { "pmu", required_argument, NULL, 'P' },
-    { "supports", required_argument, NULL, 'S' },
-    { "backend", required_argument, NULL, 'B' },
-    { "format", required_argument, NULL, 'F' },
-    { 0 },
+    { "all", no_argument, NULL, 'a' },           { "verbose", no_argument, NULL, 'v' },
+    { "pmu", required_argument, NULL, 'P' },     { "supports", required_argument, NULL, 'S' },
+    { "backend", required_argument, NULL, 'B' }, { "format", required_argument, NULL, 'F' },
+    { "output", required_argument, NULL, 'o' },  { 0 },
 };
 
 static int run_list(int argc, char **argv)
 {
     struct tally_list_opts opts = { .size = sizeof opts };
     struct list_view view = { 0 };
-    enum format format = FORMAT_TABLE;
-    for (int option; (option = next_option(&list_verb, argc, argv, "av", options)) != -1;) {
+    const char *format_name = NULL;
+    const char *output = NULL;
+    for (int option; (option = next_option(&list_verb, argc, argv, "avo:", options)) != -1;) {
         view.all |= option == 'a';
         view.detailed |= option == 'v';
         if (option == 'P')
@@ -44,8 +44,11 @@ static int run_list(int argc, char **argv)
         else if (option == 'B')
             opts.backend = option_backend(optarg);
         else if (option == 'F')
-            format = option_format(optarg);
+            format_name = optarg;
+        else if (option == 'o')
+            output = optarg;
     }
+    enum format format = option_format(format_name, output);
     char *search = NULL;
     while (optind < argc)
         option_join(&search, argv[optind++]);
@@ -58,11 +61,12 @@ static int run_list(int argc, char **argv)
     int status = tally_list_open(&list, &opts, &why);
     view.list = list;
     if (status == 0)
-        status = output_open(&view.out, NULL, stdout, &why);
+        status = output_open(&view.out, output, stdout, &why);
     if (status == 0)
         status = list_print(&view, format, &why);
     if (status == 0)
         status = output_close(&view.out, &why);
+    output_discard(&view.out);
     tally_list_close(list);
     free(search);
     return exit_status_of(status, &why);

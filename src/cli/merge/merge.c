@@ -1,9 +1,6 @@
 /* tally merge: the files of many ranks as one table. */
-#include "base/text.h"
 #include "cli/merge/print.h"
 #include "cli/verb.h"
-
-#include <string.h>
 
 extern const struct verb merge_verb;
 
@@ -11,10 +8,10 @@ static const char help[] =
     "usage: tally merge [OPTIONS] FILE...\n\n"
     "Gives total, minimum, mean, maximum, imbalance and the outlying ranks for each region and\n"
     "event. A FILE is the JSON of regions or of tally stat, or a folder of such files.\n\n"
-    "      --exclusive        count each region without the regions inside it\n"
-    "      --format FORMAT    table (the default), json, csv, or html with a heat map\n"
-    "  -o, --output FILE      write there; a name in .json, .csv or .html sets the format\n\n"
-    "Exits 1 if a rank is missing or a file was left out, and 2 if no file could be used.\n\n"
+    "      --exclusive        count each region without the regions inside it\n" OUTPUT_HELP
+    "      --format FORMAT    table (the default), json, csv, or html with a heat map\n\n"
+    "Exits with 1 if a rank is missing or a file was left out, and 2 if no file could be used.\n\n"
+    "Example:\n"
     "  TALLY_OUTPUT=run.%r.json mpirun -n 4 ./solver && tally merge run.*.json\n";
 
 static const char *const format_names[] = { "table", "json", "csv", "html" };
@@ -41,12 +38,8 @@ static struct merge_options parse_options(int argc, char **argv)
         format = option == 'f' ? optarg : format;
         options.output = option == 'o' ? optarg : options.output;
     }
-    const char *dot = options.output ? strrchr(options.output, '.') : NULL;
-    for (size_t i = 0; dot && i < COUNT_OF(format_names); i++)
-        if (text_equal(dot + 1, format_names[i]))
-            options.format = i;
-    if (format)
-        options.format = option_choice("--format", format, format_names, COUNT_OF(format_names));
+    options.format =
+        option_format_among(format, options.output, format_names, COUNT_OF(format_names));
     return options;
 }
 

@@ -19,6 +19,23 @@ struct request {
 
 extern const struct verb plan_verb;
 
+static const char help[] =
+    "usage: tally plan --pmu MODEL -e EVENTS [OPTIONS] [PROGRAM]\n\n"
+    "Shows the counter and the register values for each event. If they do not all fit, it\n"
+    "shows a smallest conflict and the fewest passes. No hardware is touched.\n\n"
+    "      --pmu MODEL        p5, p6, k7, netburst, netburst_p, merced, itanium2, montecito\n"
+    "  -e, --events LIST      events and presets; {a,b} keeps events in one pass\n"
+    "      --as-given         add no companion event, and neither alias nor share one\n"
+    "      --linux            stay within the limits of Linux's perf_event driver\n"
+    "      --taken LIST       registers or counter numbers that someone else uses\n"
+    "      --irange RANGE     Itanium: only in this code: START-END, or a function of PROGRAM\n"
+    "      --drange RANGE     Itanium: only this data: START-END, or a variable of PROGRAM\n"
+    "      --set KEY=VALUE    a setting of the model, such as thread=0\n"
+    "      --search-limit N   trial placements in the search for fewer passes (20000)\n" OUTPUT_HELP
+        FORMAT_HELP "\n"
+    "Example:\n"
+    "  tally plan --pmu netburst_p -e cycles,PAPI_LD_INS,PAPI_SR_INS\n";
+
 static void read_options(struct request *request, int argc, char **argv)
 {
     static const struct option options[] = {
@@ -35,6 +52,7 @@ static void read_options(struct request *request, int argc, char **argv)
         { "output", required_argument, NULL, 'o' },
         { 0 },
     };
+    const char *format = NULL;
     for (int option; (option = next_option(&plan_verb, argc, argv, "e:o:", options)) != -1;) {
         switch (option) {
         case 'p':
@@ -58,7 +76,7 @@ static void read_options(struct request *request, int argc, char **argv)
             request->opts.flags |= option == 'a' ? TALLY_PMU_AS_GIVEN : TALLY_PMU_LINUX;
             break;
         case 'f':
-            request->format = option_format(optarg);
+            format = optarg;
             break;
         case 'n':
             request->opts.search_limit = option_number("--search-limit", optarg, 1, 100000000);
@@ -67,6 +85,7 @@ static void read_options(struct request *request, int argc, char **argv)
             request->path = optarg;
         }
     }
+    request->format = option_format(format, request->path);
 }
 
 static int add_ranges(struct request *request, struct tally_error *why)
@@ -133,23 +152,6 @@ static int run(int argc, char **argv)
 const struct verb plan_verb = {
     .name = "plan",
     .summary = "place events on the counters and registers of a processor",
-    .help = "usage: tally plan --pmu MODEL -e EVENTS [OPTIONS] [PROGRAM]\n"
-            "\n"
-            "Shows the counter and the register values for each event. If they do not all fit, it\n"
-            "shows a smallest conflict and the fewest passes. No hardware is touched.\n"
-            "\n"
-            "  --pmu MODEL         p5, p6, k7, netburst, netburst_p, merced, itanium2, montecito\n"
-            "  -e, --events LIST   events and presets; {a,b} keeps events in one pass\n"
-            "  --as-given          add no companion event, and neither alias nor share one\n"
-            "  --linux             stay within the limits of Linux's perf_event driver\n"
-            "  --taken LIST        registers or counter numbers that someone else uses\n"
-            "  --set KEY=VALUE     a setting of the model, such as thread=0\n"
-            "  --irange RANGE      Itanium: only in this code, START-END or a function of PROGRAM\n"
-            "  --drange RANGE      Itanium: only this data, START-END or a variable of PROGRAM\n"
-            "  --search-limit N    trial placements in the search for fewer passes (20000)\n"
-            "  --format FORMAT     table, json or csv\n"
-            "  -o, --output FILE   write there, not to standard output\n"
-            "\n"
-            "example: tally plan --pmu netburst_p -e cycles,PAPI_LD_INS,PAPI_SR_INS\n",
+    .help = help,
     .run = run,
 };

@@ -11,7 +11,8 @@ const char stat_help[] =
     "usage: tally stat [OPTIONS] [--] COMMAND [ARGUMENT...]\n"
     "       tally stat [OPTIONS] -p PID | -t TID | -a | -C CPUS | -G CGROUP [[--] COMMAND...]\n\n"
     "Counts events in a command, with its threads and children, or in what already runs: while\n"
-    "the command lasts, or else until Ctrl-C. Results go to standard error.\n\n"
+    "the command lasts, or else until Ctrl-C. Results go to standard error, or with -o - to\n"
+    "standard output.\n\n"
     "What to count ('tally list' shows the names):\n"
     "  -e, --events LIST      such as cycles:u,PAPI_L1_DCM,sched:sched_switch\n"
     "  -M, --metrics LIST     ipc, branch, cache, tlb, flops, topdown, or single "
@@ -21,10 +22,10 @@ const char stat_help[] =
     "      --per-thread       also show each thread\n"
     "      --passes           rerun the command instead of sharing counters over time\n"
     "      --strict           exit with 1 if an event or metric has no value\n"
-    "Results:\n"
-    "  -o, --output FILE      write them there; - is standard output\n"
-    "      --format FORMAT    table (the default), json or csv\n\n"
-    "The exit status is the command's, or 2 for misuse.\n";
+    "Results:\n" OUTPUT_HELP FORMAT_HELP "\n"
+    "Exits as the command does; with 1 if --strict fails, and 2 for misuse.\n\n"
+    "Example:\n"
+    "  tally stat -e instructions,page-faults -o before.json -- ./app input\n";
 
 enum {
     OPTION_PER_THREAD = FIRST_OWN_OPTION,
@@ -53,16 +54,14 @@ static void take_option(struct stat_options *options, int option)
         option_join(&options->metrics, optarg);
         break;
     case 'r':
-        options->runs = option_number("-r", optarg, 1, MOST_RUNS);
+        options->runs = option_number("--repeat", optarg, 1, MOST_RUNS);
         break;
     case 'I':
-        options->interval_ns = option_number("-I", optarg, 1, LONGEST_INTERVAL_MS) * 1000000;
+        options->interval_ns =
+            option_number("--interval", optarg, 1, LONGEST_INTERVAL_MS) * 1000000;
         break;
     case 'o':
         options->output = optarg;
-        break;
-    case OPTION_FORMAT:
-        options->format = option_format(optarg);
         break;
     default:
         options->per_thread |= option == OPTION_PER_THREAD;
@@ -89,10 +88,14 @@ static void check_combination(const struct stat_options *options)
 void stat_options_parse(struct stat_options *options, int argc, char **argv)
 {
     *options = (struct stat_options){ .subject = SUBJECT_START, .runs = 1 };
+    const char *format = NULL;
     for (int option; (option = next_option(&stat_verb, argc, argv,
                                            SUBJECT_LETTERS "M:r:I:o:", long_options)) != -1;)
-        if (!subject_take(&options->subject, option))
+        if (option == OPTION_FORMAT)
+            format = optarg;
+        else if (!subject_take(&options->subject, option))
             take_option(options, option);
+    options->format = option_format(format, options->output);
     subject_finish(&options->subject, argc, argv);
     check_combination(options);
 }

@@ -1,4 +1,5 @@
 /* The Pentium, P6 and K7, where each counter has a control field of its own. */
+#include "base/settings.h"
 #include "base/text.h"
 #include "plan/decoder.h"
 #include "plan/draft.h"
@@ -65,7 +66,7 @@ static int open_classic(struct tally_pmu *pmu, const char *settings, struct tall
     if (pmu->within_linux && shares_control(pmu))
         return fail(why, TALLY_E_UNSUPPORTED, "Linux has no perf_event driver for %s",
                     pmu->model->name);
-    return pairs_parse(settings, take_setting, pmu, why);
+    return settings_parse(settings, take_setting, pmu, why);
 }
 
 static const char *variants_of(const struct tally_pmu *pmu, const struct event *event)

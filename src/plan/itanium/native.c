@@ -42,8 +42,8 @@ static int unpack(const struct tally_pmu *pmu, uint32_t code, struct spec *spec,
     return 0;
 }
 
-int tally_native_code(const struct tally_pmu *pmu, const char *event, uint32_t *code,
-                      struct tally_error *why)
+int tally_itanium_code(const struct tally_pmu *pmu, const char *event, uint32_t *code,
+                       struct tally_error *why)
 {
     *code = 0;
     int status = check_model(pmu, why);
@@ -63,8 +63,8 @@ int tally_native_code(const struct tally_pmu *pmu, const char *event, uint32_t *
     return 0;
 }
 
-int tally_native_name(const struct tally_pmu *pmu, uint32_t code, char *name, size_t size,
-                      struct tally_error *why)
+int tally_itanium_name(const struct tally_pmu *pmu, uint32_t code, char *name, size_t size,
+                       struct tally_error *why)
 {
     if (size)
         *name = '\0';
@@ -105,20 +105,20 @@ static bool has_all(const struct tally_pmu *pmu, const struct event *event, uint
     return (facts_of(pmu, event)->supports & wanted) == wanted;
 }
 
-int tally_native_next(const struct tally_pmu *pmu, uint32_t *code, enum tally_native_step step,
-                      const char *supports, struct tally_error *why)
+int tally_itanium_next(const struct tally_pmu *pmu, uint32_t *code, enum tally_itanium_step step,
+                       const char *supports, struct tally_error *why)
 {
     struct spec at = { 0 };
     uint32_t wanted = 0;
     int status = check_model(pmu, why);
     if (status >= 0)
         status = read_supports(&wanted, supports, why);
-    if (status >= 0 && (*code || step != TALLY_NATIVE_EVENTS))
+    if (status >= 0 && (*code || step != TALLY_ITANIUM_EVENTS))
         status = unpack(pmu, *code, &at, why);
     if (status < 0)
         return status;
 
-    if (step == TALLY_NATIVE_EVENTS) {
+    if (step == TALLY_ITANIUM_EVENTS) {
         size_t row = at.event ? at.event->row + 1 : 0;
         while (row < pmu->event_count && !has_all(pmu, &pmu->events[row], wanted))
             row++;
@@ -126,10 +126,10 @@ int tally_native_next(const struct tally_pmu *pmu, uint32_t *code, enum tally_na
             *code = pack(&pmu->events[row], 0);
         return row < pmu->event_count;
     }
-    if (step != TALLY_NATIVE_MASKS && step != TALLY_NATIVE_COMBINATIONS)
-        return fail(why, TALLY_E_INVALID, "the step is none of enum tally_native_step");
+    if (step != TALLY_ITANIUM_MASKS && step != TALLY_ITANIUM_COMBINATIONS)
+        return fail(why, TALLY_E_INVALID, "the step is none of enum tally_itanium_step");
     uint32_t masks = at.masks + 1;
-    while (step == TALLY_NATIVE_MASKS && bits_count(masks) > 1)
+    while (step == TALLY_ITANIUM_MASKS && bits_count(masks) > 1)
         masks++;
     if (masks >> at.event->mask_count || !has_all(pmu, at.event, wanted))
         return 0;

@@ -1,4 +1,5 @@
 /* The settings of the Itanium models, from text and back. A later value replaces an earlier one. */
+#include "base/settings.h"
 #include "base/text.h"
 #include "plan/itanium/itanium.h"
 
@@ -258,7 +259,7 @@ int itanium_read_settings(struct tally_pmu *pmu, const char *text, struct tally_
     struct itanium *own = pmu->own;
     struct reader reader = { .pmu = pmu, .own = own, .settings = &own->settings };
     own->settings.btb_filter = own->usual_btb_filter;
-    int status = pairs_parse(text, take_setting, &reader, why);
+    int status = settings_parse(text, take_setting, &reader, why);
     for (size_t unit = 0; unit < EAR_COUNT; unit++) {
         struct capture *capture = &own->settings.ears[unit];
         if (!reader.has_umask[unit])

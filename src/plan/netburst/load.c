@@ -1,4 +1,5 @@
 /* The Pentium 4's own columns of data/pmu/netburst, and its settings. */
+#include "base/settings.h"
 #include "base/text.h"
 #include "plan/netburst/netburst.h"
 
@@ -159,7 +160,7 @@ int netburst_open(struct tally_pmu *pmu, const char *settings, struct tally_erro
         return fail_memory(why);
     /* The last of each model, which lacks nothing that the model may have. */
     own->signature = pmu_register(pmu, "IQ_ESCR0") ? 0xf29 : 0xf65;
-    int status = pairs_parse(settings, take_setting, pmu, why);
+    int status = settings_parse(settings, take_setting, pmu, why);
     if (status < 0)
         return status;
     pmu->last_resort = BIT32(DOUBTFUL_COUNTER);
