@@ -31,9 +31,9 @@
     <elf-symbol name='tally_list_count' version='TALLY_0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='tally_list_get' version='TALLY_0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='tally_list_open' version='TALLY_0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
-    <elf-symbol name='tally_native_code' version='TALLY_0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
-    <elf-symbol name='tally_native_name' version='TALLY_0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
-    <elf-symbol name='tally_native_next' version='TALLY_0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='tally_itanium_code' version='TALLY_0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='tally_itanium_name' version='TALLY_0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='tally_itanium_next' version='TALLY_0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='tally_perfmon_open' version='TALLY_0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='tally_plan_free' version='TALLY_0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='tally_plan_make' version='TALLY_0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
@@ -381,22 +381,22 @@
     <class-decl name='tally_pmu' is-struct='yes' visibility='default' is-declaration-only='yes' id='96b7ca40'/>
   </abi-instr>
   <abi-instr address-size='64' path='native.c' language='LANG_C11'>
-    <enum-decl name='tally_native_step' id='b270ec53'>
+    <enum-decl name='tally_itanium_step' id='b270ec53'>
       <underlying-type type-id='9cac1fee'/>
-      <enumerator name='TALLY_NATIVE_EVENTS' value='0'/>
-      <enumerator name='TALLY_NATIVE_MASKS' value='1'/>
-      <enumerator name='TALLY_NATIVE_COMBINATIONS' value='2'/>
+      <enumerator name='TALLY_ITANIUM_EVENTS' value='0'/>
+      <enumerator name='TALLY_ITANIUM_MASKS' value='1'/>
+      <enumerator name='TALLY_ITANIUM_COMBINATIONS' value='2'/>
     </enum-decl>
     <pointer-type-def type-id='a84c031d' size-in-bits='64' id='26a90f95'/>
     <pointer-type-def type-id='8f92235e' size-in-bits='64' id='90421557'/>
-    <function-decl name='tally_native_code' mangled-name='tally_native_code' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_native_code@@TALLY_0'>
+    <function-decl name='tally_itanium_code' mangled-name='tally_itanium_code' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_itanium_code@@TALLY_0'>
       <parameter type-id='5050e57b' name='pmu'/>
       <parameter type-id='80f4b756' name='event'/>
       <parameter type-id='90421557' name='code'/>
       <parameter type-id='a6eff26e' name='why'/>
       <return type-id='95e97e5e'/>
     </function-decl>
-    <function-decl name='tally_native_name' mangled-name='tally_native_name' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_native_name@@TALLY_0'>
+    <function-decl name='tally_itanium_name' mangled-name='tally_itanium_name' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_itanium_name@@TALLY_0'>
       <parameter type-id='5050e57b' name='pmu'/>
       <parameter type-id='8f92235e' name='code'/>
       <parameter type-id='26a90f95' name='name'/>
@@ -404,7 +404,7 @@
       <parameter type-id='a6eff26e' name='why'/>
       <return type-id='95e97e5e'/>
     </function-decl>
-    <function-decl name='tally_native_next' mangled-name='tally_native_next' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_native_next@@TALLY_0'>
+    <function-decl name='tally_itanium_next' mangled-name='tally_itanium_next' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_itanium_next@@TALLY_0'>
       <parameter type-id='5050e57b' name='pmu'/>
       <parameter type-id='90421557' name='code'/>
       <parameter type-id='b270ec53' name='step'/>

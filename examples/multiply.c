@@ -70,7 +70,12 @@ int main(int argc, char **argv)
     }
     /* With "naive" or "blocked" it only multiplies, for tally stat and tally record. */
     if (argc > 1) {
-        (strcmp(argv[1], "naive") == 0 ? naive : blocked)();
+        bool is_naive = strcmp(argv[1], "naive") == 0;
+        if (!is_naive && strcmp(argv[1], "blocked") != 0) {
+            fputs("usage: multiply [naive|blocked]\n", stderr);
+            return 2;
+        }
+        (is_naive ? naive : blocked)();
         return 0;
     }
     struct tally_set_opts opts = { .size = sizeof opts, .events = "instructions,loads,flops" };

@@ -6,6 +6,13 @@
 #include <stddef.h>
 #include <stdint.h>
 
+/* Lazy binding would count the dynamic linker as part of the first region or reading. */
+#if defined(__GNUC__) && !defined(__clang__) && __GNUC__ >= 6
+#define TALLY_BOUND_EARLY __attribute__((noplt))
+#else
+#define TALLY_BOUND_EARLY
+#endif
+
 #ifdef __cplusplus
 extern "C" {
 #endif

@@ -89,7 +89,7 @@ struct tally_ibs_sample {
     uint64_t latency; /* in cycles: of a completed fetch, or of a load that missed L1 */
     uint64_t width;   /* of the access, in bytes */
     uint32_t page_size;
-    uint32_t branch; /* enum tally_branch_flag */
+    uint32_t branch; /* enum tally_branch_flags */
     struct tally_data_source data_source;
     struct tally_ibs_registers registers;
     uint64_t inner[8];

@@ -10,13 +10,6 @@
 
 #include <tally/common.h>
 
-/* Lazy binding would count the dynamic linker as part of the first region. */
-#if defined(__GNUC__) && !defined(__clang__) && __GNUC__ >= 6
-#define TALLY_BOUND_EARLY __attribute__((noplt))
-#else
-#define TALLY_BOUND_EARLY
-#endif
-
 #ifdef __cplusplus
 extern "C" {
 #endif
@@ -25,7 +18,6 @@ extern "C" {
  * enum tally_status: TALLY_E_STATE for an end that does not match the last begin. */
 TALLY_BOUND_EARLY int tally_region_begin(const char *name);
 TALLY_BOUND_EARLY int tally_region_end(const char *name);
-#undef TALLY_BOUND_EARLY
 
 /* Reports the calls that have ended so far, and goes on counting. `path` is a JSON file's name,
  * with %r, %h and %p as in TALLY_OUTPUT; NULL reports to the same place as at exit. */

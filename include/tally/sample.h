@@ -37,7 +37,7 @@ enum tally_sample_field {
     TALLY_SAMPLE_IBS = 1 << 14,
 };
 
-enum tally_sample_flag {
+enum tally_sample_flags {
     TALLY_SAMPLE_EXACT = 1 << 0, /* `address` is the instruction that caused the event */
     TALLY_SAMPLE_GUEST = 1 << 1, /* taken in a virtual machine; its addresses are the guest's */
 };
@@ -84,7 +84,7 @@ struct tally_data_source {
     uint8_t reserved;
 };
 
-enum tally_branch_flag {
+enum tally_branch_flags {
     TALLY_BRANCH_PREDICTED = 1 << 0, /* with neither of these two, the outcome is not known */
     TALLY_BRANCH_MISPREDICTED = 1 << 1,
     TALLY_BRANCH_NOT_TAKEN = 1 << 2,
@@ -94,7 +94,7 @@ enum tally_branch_flag {
 struct tally_branch {
     uint64_t from;
     uint64_t to;     /* 0 if not known */
-    uint32_t flags;  /* enum tally_branch_flag */
+    uint32_t flags;  /* enum tally_branch_flags */
     uint32_t cycles; /* since the branch before it; 0 if not known */
 };
 
@@ -110,7 +110,7 @@ struct tally_user_state {
 struct tally_sample {
     uint64_t fields; /* enum tally_sample_field */
     uint32_t event;  /* an index for tally_samples_event */
-    uint32_t flags;  /* enum tally_sample_flag */
+    uint32_t flags;  /* enum tally_sample_flags */
     uint32_t ring;   /* TALLY_RING_USER or TALLY_RING_KERNEL; 0 if neither, or not known */
     uint32_t cpu;
     int32_t pid;

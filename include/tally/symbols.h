@@ -10,7 +10,7 @@ extern "C" {
 
 struct tally_symbols;
 
-enum tally_symbols_flag {
+enum tally_symbols_flags {
     TALLY_SYMBOLS_LINES = 1 << 0,   /* find source files and lines */
     TALLY_SYMBOLS_INLINED = 1 << 1, /* give inlined functions frames of their own */
     TALLY_SYMBOLS_MANGLED = 1 << 2, /* leave C++ and Rust names as the linker has them */
@@ -23,7 +23,7 @@ struct tally_symbols_opts {
     const char *root;                  /* look for every file below this folder instead of / */
     const char *debug_folder;          /* searched for debug files before /usr/lib/debug */
     const char *kallsyms;              /* a copy of the recorded kernel's /proc/kallsyms */
-    uint64_t flags;                    /* enum tally_symbols_flag */
+    uint64_t flags;                    /* enum tally_symbols_flags */
 };
 
 /* This struct comes in arrays, and will not grow. Its strings last until the close. */

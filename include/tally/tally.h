@@ -112,19 +112,19 @@ int tally_set_find(const struct tally_set *set, const char *name);
 /* Start counts from zero; resume goes on from where stop left the counts. */
 int tally_set_start(struct tally_set *set, struct tally_error *why);
 int tally_set_resume(struct tally_set *set, struct tally_error *why);
-int tally_set_stop(struct tally_set *set, struct tally_error *why);
+TALLY_BOUND_EARLY int tally_set_stop(struct tally_set *set, struct tally_error *why);
 /* Zeroes the counts of a running or stopped set. */
-int tally_set_reset(struct tally_set *set, struct tally_error *why);
+TALLY_BOUND_EARLY int tally_set_reset(struct tally_set *set, struct tally_error *why);
 
 /* Reads a running or stopped set, and returns how many readings it wrote. */
-int tally_set_read(struct tally_set *set, struct tally_reading *readings, size_t capacity,
-                   struct tally_error *why);
+TALLY_BOUND_EARLY int tally_set_read(struct tally_set *set, struct tally_reading *readings,
+                                     size_t capacity, struct tally_error *why);
 /* The same, and restarts the counts from that very instant, so that intervals lose nothing. */
-int tally_set_read_interval(struct tally_set *set, struct tally_reading *readings, size_t capacity,
-                            struct tally_error *why);
+TALLY_BOUND_EARLY int tally_set_read_interval(struct tally_set *set, struct tally_reading *readings,
+                                              size_t capacity, struct tally_error *why);
 /* The metrics as of the last stop, tally_set_read or tally_set_read_interval. Returns how many. */
-int tally_set_metrics(struct tally_set *set, struct tally_metric *metrics, size_t capacity,
-                      struct tally_error *why);
+TALLY_BOUND_EARLY int tally_set_metrics(struct tally_set *set, struct tally_metric *metrics,
+                                        size_t capacity, struct tally_error *why);
 
 /* Stands in `counts` for an event that has no value. */
 #define TALLY_NO_COUNT INT64_MIN
@@ -135,9 +135,11 @@ int tally_set_metrics(struct tally_set *set, struct tally_metric *metrics, size_
  * Returns the worst enum tally_quality among them. Values are rounded, so use tally_set_read for
  * ratios and Joules.
  */
-int tally_set_read_counts(struct tally_set *set, int64_t *counts, struct tally_error *why);
+TALLY_BOUND_EARLY int tally_set_read_counts(struct tally_set *set, int64_t *counts,
+                                            struct tally_error *why);
 /* Adds the counts to `totals` and restarts them from that instant. Returns as the fast read. */
-int tally_set_accumulate(struct tally_set *set, int64_t *totals, struct tally_error *why);
+TALLY_BOUND_EARLY int tally_set_accumulate(struct tally_set *set, int64_t *totals,
+                                           struct tally_error *why);
 
 /*
  * Passes replace multiplexing where the work can be repeated: select each in turn, then start, work

@@ -54,8 +54,8 @@ static void plan(const struct tally_pmu *pmu, char *const *lines, struct tally_e
     }
     uint32_t code;
     char name[256];
-    if (succeeded(tally_native_code(pmu, lines[EVENTS], &code, why), why))
-        succeeded(tally_native_name(pmu, code, name, sizeof name, why), why);
+    if (succeeded(tally_itanium_code(pmu, lines[EVENTS], &code, why), why))
+        succeeded(tally_itanium_name(pmu, code, name, sizeof name, why), why);
 }
 
 static void decode(const struct tally_pmu *pmu, const char *registers, struct tally_error *why)

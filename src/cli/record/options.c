@@ -32,7 +32,9 @@ const char record_help[] =
     "      --html FILE        also make a page with a flame graph; implies -g\n"
     "      --buffer SIZE      of the kernel's buffer for each CPU, such as 16M\n"
     "  -q, --quiet            say nothing unless samples are lost\n\n"
-    "The exit status is the command's; 1 if the recording was cut short; 2 for misuse.\n";
+    "Exits as the command does; with 1 if the recording was cut short, and 2 for misuse.\n\n"
+    "Example:\n"
+    "  tally record --html profile.html -- ./app input\n";
 
 enum {
     OPTION_MEM = FIRST_OWN_OPTION,

@@ -70,6 +70,7 @@ static const struct option options[] = {
 struct arguments {
     struct report_opts opts;
     const char *output;
+    const char *format;
     char *keys;
     char *focus;
     char *ibs_views;
@@ -160,7 +161,6 @@ static void take_ibs_events(struct arguments *arguments)
 
 static void take_option(struct arguments *arguments, int option)
 {
-    static const char *const formats[] = { "table", "json", "csv", "folded", "pprof", "html" };
     static const char *const weights[] = { "samples", "period" };
     struct report_opts *opts = &arguments->opts;
     switch (option) {
@@ -174,14 +174,13 @@ static void take_option(struct arguments *arguments, int option)
         take_path(opts, optarg);
         break;
     case OPTION_HTML:
-        opts->format = REPORT_HTML;
+        arguments->format = "html";
         /* fall through */
     case 'o':
         arguments->output = optarg;
         break;
     case OPTION_FORMAT:
-        opts->format =
-            (enum report_format)option_choice("--format", optarg, formats, COUNT_OF(formats));
+        arguments->format = optarg;
         break;
     case OPTION_WHERE:
         take_where(arguments, optarg);
@@ -235,10 +234,13 @@ static void take_option(struct arguments *arguments, int option)
 
 static int run(int argc, char **argv)
 {
+    static const char *const formats[] = { "table", "json", "csv", "folded", "pprof", "html" };
     struct arguments arguments = { 0 };
     struct report_opts *opts = &arguments.opts;
     for (int option; (option = next_option(&report_verb, argc, argv, "s:e:i:o:", options)) != -1;)
         take_option(&arguments, option);
+    opts->format = (enum report_format)option_format_among(arguments.format, arguments.output,
+                                                           formats, COUNT_OF(formats));
     for (int i = optind; i < argc; i++)
         take_path(opts, argv[i]);
     if (!opts->path)
@@ -267,48 +269,51 @@ static int run(int argc, char **argv)
     return status;
 }
 
+static const char help[] =
+    "usage: tally report [OPTIONS] [FILE]\n\n"
+    "Says where the samples of a recording fell. FILE is perf.data unless named; - is\n"
+    "standard input.\n\n"
+    "Views (without one, a row for each command, file and function):\n"
+    "      --tree             callees, from the outermost function inwards\n"
+    "      --callers          callers, from where the samples fell outwards\n"
+    "      --inclusive        a row for each function, with all that it calls\n"
+    "      --branches         sources and targets in the branch history, and mispredictions\n"
+    "      --mem              memory accesses: what data, from which level, how slow\n"
+    "      --ibs              AMD IBS: rates, latencies, sources, costly loads and lines\n"
+    "      --ibs-view LIST    these parts of it, whole: events ops fetches sources nodes\n"
+    "                         latency fetch_latency tlb fetch_tlb loads data lines sharing;\n"
+    "                         or samples, a row for each as CSV\n"
+    "  -s, --by KEYS          event comm pid tid cpu ring dso symbol file line address offset\n"
+    "                         branches: to_dso to_symbol to_line to_address\n"
+    "                         memory: data_symbol data_address page page_size cache_line\n"
+    "                                 level tlb access latency\n"
+    "                         IBS: source derived\n"
+    "Filters (lists with commas; names may hold * and ?, numbers may be ranges):\n"
+    "  -e, --event, --comm, --pid, --tid, --cpu, --dso, --symbol LIST\n"
+    "      --where KEY=LIST   the same for any key\n"
+    "      --ibs-events LIST  samples of these derived events; with --ibs, their totals\n"
+    "      --time FROM-TO     seconds after the first sample\n"
+    "      --focus LIST       only the stacks through these functions, starting there\n"
+    "Names:\n"
+    "      --inline           inlined functions in every view, not only in stacks\n"
+    "      --no-inline        in none\n"
+    "      --no-demangle      C++ and Rust names as the linker has them\n"
+    "      --symfs DIR        look for all files below this folder\n"
+    "      --debug-dir DIR    look for debug files here first\n"
+    "      --kallsyms FILE    a copy of the recorded kernel's /proc/kallsyms\n"
+    "Results:\n" OUTPUT_HELP
+    "      --format FORMAT    table (the default), json, csv, folded, pprof or html\n"
+    "      --html FILE        short for --format html -o FILE\n"
+    "      --limit N          rows for each event; 0 for all (on a terminal: 40)\n"
+    "      --min-percent P    leave smaller rows out (a tree as a table: 0.5)\n"
+    "      --weight WHAT      what folded stacks count: samples (the default) or period\n\n"
+    "Exits with 1 if the recording is damaged and the report partial.\n\n"
+    "Example:\n"
+    "  tally report --by symbol,line --limit 10\n";
+
 const struct verb report_verb = {
     .name = "report",
     .summary = "tables, call trees and flame graphs from any perf.data",
-    .help =
-        "usage: tally report [OPTIONS] [FILE]\n\n"
-        "Says where the samples of a recording fell. FILE is perf.data unless named; - is\n"
-        "standard input.\n\n"
-        "Views (without one: a row for each command, file and function)\n"
-        "  --tree               callees, from the outermost function inwards\n"
-        "  --callers            callers, from where the samples fell outwards\n"
-        "  --inclusive          a row for each function, with all that it calls\n"
-        "  --branches           sources and targets in the branch history, and mispredictions\n"
-        "  --mem                memory accesses: what data, from which level, how slow\n"
-        "  --ibs                AMD IBS: rates, latencies, sources, costly loads and lines\n"
-        "  --ibs-view LIST      these parts of it, whole: events ops fetches sources nodes\n"
-        "                       latency fetch_latency tlb fetch_tlb loads data lines sharing;\n"
-        "                       or samples, a row for each as CSV\n"
-        "  -s, --by KEYS        event comm pid tid cpu ring dso symbol file line address offset\n"
-        "                       branches: to_dso to_symbol to_line to_address\n"
-        "                       memory: data_symbol data_address page page_size cache_line\n"
-        "                               level tlb access latency\n"
-        "                       IBS: source derived\n\n"
-        "Filters (lists with commas; names may hold * and ?, numbers may be ranges)\n"
-        "  -e, --event, --comm, --pid, --tid, --cpu, --dso, --symbol LIST\n"
-        "  --where KEY=LIST     the same for any key\n"
-        "  --ibs-events LIST    samples of these derived events; with --ibs, their totals\n"
-        "  --time FROM-TO       seconds after the first sample\n"
-        "  --focus LIST         only the stacks through these functions, starting there\n\n"
-        "Output\n"
-        "  --format FORMAT      table, json, csv, folded, pprof or html\n"
-        "  -o, --output FILE    instead of standard output\n"
-        "  --html FILE          short for --format html -o FILE\n"
-        "  --limit N            rows for each event; 0 for all (on a terminal: 40)\n"
-        "  --min-percent P      leave smaller rows out (a tree as a table: 0.5)\n"
-        "  --weight WHAT        what folded stacks count: samples (default) or period\n\n"
-        "Names\n"
-        "  --inline             inlined functions in every view, not only in stacks\n"
-        "  --no-inline          in none\n"
-        "  --no-demangle        C++ and Rust names as the linker has them\n"
-        "  --symfs FOLDER       look for all files below this folder\n"
-        "  --debug-dir FOLDER   look for debug files here first\n"
-        "  --kallsyms FILE      a copy of the recorded kernel's /proc/kallsyms\n\n"
-        "Exits 1 if the recording is damaged and the report partial.\n",
+    .help = help,
     .run = run,
 };
