@@ -15,8 +15,9 @@ static bool alike(char a, char b)
     return text_lower(a) == text_lower(b) || (strchr("-_", a) && strchr("-_", b));
 }
 
-/* Edit distance in which swapping two neighbours is one edit. */
-static size_t edit_distance(const char *a, size_t a_length, const char *b, size_t b_length)
+/* Edit distance in which swapping two neighbours is one edit. Stops once it is above `most`. */
+static size_t edit_distance(const char *a, size_t a_length, const char *b, size_t b_length,
+                            size_t most)
 {
     size_t rows[3][SUGGEST_LONGEST];
     for (size_t j = 0; j <= b_length; j++)
@@ -25,13 +26,16 @@ static size_t edit_distance(const char *a, size_t a_length, const char *b, size_
         size_t *row = rows[i % 3];
         const size_t *above = rows[(i + 2) % 3];
         const size_t *two_above = rows[(i + 1) % 3];
-        row[0] = i;
+        size_t nearest = row[0] = i;
         for (size_t j = 1; j <= b_length; j++) {
             row[j] = least(least(row[j - 1], above[j]) + 1,
                            above[j - 1] + (alike(a[i - 1], b[j - 1]) ? 0 : 1));
             if (i > 1 && j > 1 && alike(a[i - 1], b[j - 2]) && alike(a[i - 2], b[j - 1]))
                 row[j] = least(row[j], two_above[j - 2] + 1);
+            nearest = least(nearest, row[j]);
         }
+        if (nearest > most)
+            return nearest;
     }
     return rows[a_length % 3][b_length];
 }
@@ -44,12 +48,14 @@ void suggest_offer(struct suggestions *suggestions, const char *name)
         return;
 
     size_t tolerated = 1 + typed_length / 4;
-    size_t distance = edit_distance(suggestions->typed, typed_length, name, length);
-    if (distance > tolerated) {
-        /* Half a name is a fair guess too, though worse than any slip of the finger. */
-        if (typed_length < 4 || !strcasestr(name, suggestions->typed))
-            return;
-    }
+    /* Half a name is a fair guess too, though worse than any slip of the finger. */
+    if (typed_length >= 4 && strcasestr(name, suggestions->typed))
+        tolerated = length;
+    if (length > typed_length + tolerated || typed_length > length + tolerated)
+        return;
+    size_t distance = edit_distance(suggestions->typed, typed_length, name, length, tolerated);
+    if (distance > tolerated)
+        return;
 
     size_t place = 0;
     for (size_t i = 0; i < suggestions->count; i++) {
