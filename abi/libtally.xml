@@ -26,14 +26,14 @@
     <elf-symbol name='tally_ibs_open' version='TALLY_0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='tally_ibs_processor' version='TALLY_0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='tally_ibs_register_name' version='TALLY_0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='tally_itanium_code' version='TALLY_0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='tally_itanium_name' version='TALLY_0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='tally_itanium_next' version='TALLY_0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='tally_level_name' version='TALLY_0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='tally_list_close' version='TALLY_0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='tally_list_count' version='TALLY_0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='tally_list_get' version='TALLY_0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='tally_list_open' version='TALLY_0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
-    <elf-symbol name='tally_itanium_code' version='TALLY_0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
-    <elf-symbol name='tally_itanium_name' version='TALLY_0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
-    <elf-symbol name='tally_itanium_next' version='TALLY_0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='tally_perfmon_open' version='TALLY_0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='tally_plan_free' version='TALLY_0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='tally_plan_make' version='TALLY_0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
@@ -381,7 +381,7 @@
     <class-decl name='tally_pmu' is-struct='yes' visibility='default' is-declaration-only='yes' id='96b7ca40'/>
   </abi-instr>
   <abi-instr address-size='64' path='native.c' language='LANG_C11'>
-    <enum-decl name='tally_itanium_step' id='b270ec53'>
+    <enum-decl name='tally_itanium_step' id='6cc0c64d'>
       <underlying-type type-id='9cac1fee'/>
       <enumerator name='TALLY_ITANIUM_EVENTS' value='0'/>
       <enumerator name='TALLY_ITANIUM_MASKS' value='1'/>
@@ -407,7 +407,7 @@
     <function-decl name='tally_itanium_next' mangled-name='tally_itanium_next' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_itanium_next@@TALLY_0'>
       <parameter type-id='5050e57b' name='pmu'/>
       <parameter type-id='90421557' name='code'/>
-      <parameter type-id='b270ec53' name='step'/>
+      <parameter type-id='6cc0c64d' name='step'/>
       <parameter type-id='80f4b756' name='supports'/>
       <parameter type-id='a6eff26e' name='why'/>
       <return type-id='95e97e5e'/>

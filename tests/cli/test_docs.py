@@ -17,7 +17,7 @@ ELSEWHERE = re.compile(
     r" -p | --pin | --irange | --mem |record .*ibs|report .*--ibs|mpirun|papi_avail|cut\.data"
     r"|run\.\*|%r| -$| --symbol | --focus "
 )
-STAND_INS = "a a.out app before after old/app new/app program papi-app".split()
+STAND_INS = "a a.out app before after old/app new/app program papi-app solver".split()
 
 
 def examples_in(text):
@@ -115,7 +115,7 @@ def test_readme_program(shell, tmp_path):
     (compiler,) = re.findall(r"`(cc count\.c .*?)`", PAGES[0].read_text())
     (tmp_path / "count.c").write_text(
         "#include <err.h>\n#include <tally/tally.h>\n"
-        "static void work(void) { static volatile char page[1 << 20]; page[1 << 19] = 1; }\n"
+        "static void work(void) { static volatile char page[1 << 20]; page[1 << 19]++; }\n"
         f"int main(void) {{\n{snippet}return !(readings[0].value >= 1);\n}}\n"
     )
     shell(f"{compiler} -Wall -Werror && ./a.out")

@@ -69,7 +69,7 @@ def test_a_guess_is_said_to_be_one():
         (ZEN4, "give the registers"),
         ([*ZEN4, "data5=1"], "no register 'data5'"),
         ([*ZEN4, "data=1", "data=2"], "twice"),
-        ([*ZEN4, "data"], "takes a number"),
+        ([*ZEN4, "data"], "expected NAME=VALUE"),
         ([*ZEN4, "data=0x10000000000000000"], "64 bits"),
         ([*ZEN4, "data=1", "fetch_ctl=1"], "one sample at a time"),
     ],

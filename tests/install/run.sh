@@ -70,7 +70,7 @@ if [ "$(uname -m)" = x86_64 ]; then
     cmake -S clone -B clone/build-32 -G Ninja --log-level=WARNING -DTALLY_WERROR=ON \
         -DCMAKE_BUILD_TYPE=None -DCMAKE_SYSTEM_NAME=Linux -DCMAKE_SYSTEM_PROCESSOR=i686 \
         -DCMAKE_TRY_COMPILE_TARGET_TYPE=STATIC_LIBRARY \
-        -DCMAKE_C_FLAGS="-m32 -idirafter /usr/include/x86_64-linux-gnu" >/dev/null
+        -DCMAKE_C_FLAGS="-m32 -Wno-psabi -idirafter /usr/include/x86_64-linux-gnu" >/dev/null
     cmake --build clone/build-32 --target tally_core | (! grep -v '^\[')
 fi
 rm -rf clone

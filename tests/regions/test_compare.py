@@ -103,7 +103,7 @@ def test_an_interruption_keeps_the_finished_rounds(tmp_path):
         (["--fail-above", "other=1%", "-r2", "true", "true"], "no such event"),
         (["absent.json", "true"], "two of a kind"),
         (["absent.json", "absent.json"], "absent.json: cannot read"),
-        (["-r3", "a.json", "b.json"], "--runs is for commands"),
+        (["-r3", "a.json", "b.json"], "--repeat is for commands"),
     ],
 )
 def test_misuse(argv, words):

@@ -83,6 +83,8 @@ void script_without_pmu(void)
     if (!*script.root)
         atexit(remove_root);
     remove_root();
+    /* libpfm4 would recognise the host's processor, and bring in its tables. */
+    setenv("LIBPFM_FORCE_PMU", "perf", 1);
     memset(&script, 0, sizeof script);
     snprintf(script.root, sizeof script.root, "/tmp/tally-script-XXXXXX");
     if (!mkdtemp(script.root))

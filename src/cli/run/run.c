@@ -169,12 +169,13 @@ static int run(int argc, char **argv)
 const struct verb run_verb = {
     .name = "run",
     .summary = "run a program that was built for PAPI, on tally",
-    .help =
-        "usage: tally run [OPTIONS] -- COMMAND [ARGUMENT...]\n\n"
-        "Runs a command so that it, and all that it starts, load tally in place of\n"
-        "libpapi.so.7.0 or libpapi.so.7.1. Exits as the command does.\n\n"
-        "      --backend NAME   auto, kernel or soft; soft adds modelled cycle and cache presets\n"
-        "  -q, --quiet          do not say when a count comes from software or a model\n\n"
-        "Try: tally run -- papi_avail -a\n",
+    .help = "usage: tally run [OPTIONS] -- COMMAND [ARGUMENT...]\n\n"
+            "Runs a command so that it, and all that it starts, load tally in place of\n"
+            "libpapi.so.7.0 or libpapi.so.7.1. Exits as the command does.\n\n"
+            "      --backend NAME     auto, kernel or soft; soft adds modelled cycle and cache "
+            "presets\n"
+            "  -q, --quiet            do not say when a count comes from software or a model\n\n"
+            "Example:\n"
+            "  tally run -- papi_avail -a\n",
     .run = run,
 };
