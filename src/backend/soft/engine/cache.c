@@ -131,7 +131,7 @@ bool cache_has_room(const struct cache *cache)
 {
     uint32_t size = cache->recipe.code_bytes;
     return cache->code_used + CODE_MARGIN < size &&
-           cache->replayers_used + CODE_MARGIN < 2 * size &&
+           cache->replayers_used + 2 * CODE_MARGIN < 2 * size &&
            cache->details_used + DETAILS_MARGIN < size &&
            cache->block_count + COUNT_MARGIN < size / CODE_PER_BLOCK &&
            cache->exit_count + COUNT_MARGIN < size / CODE_PER_EXIT;

@@ -62,8 +62,7 @@ struct mark {
 struct block {
     uint64_t pc;
     uint64_t target;
-    const uint8_t *replayer; /* if the cache has them */
-    uint32_t start;          /* of its code */
+    uint32_t start; /* of its code */
     uint32_t details;
     uint32_t next_in_bucket;
     uint32_t next_in_page;
@@ -159,6 +158,13 @@ static inline uint8_t *block_source(const struct cache *cache, const struct bloc
 static inline uint8_t *block_entry(const struct cache *cache, const struct block *block)
 {
     return cache->code + block->start + block->entry;
+}
+
+/* A record of a trace begins with its block, or with the block's replayer, which follows that. */
+static inline const struct block *record_block(const struct cache *cache, const uint64_t *record)
+{
+    uint64_t address = cache->has_replayers ? ((const uint64_t *)(*record & ~7ULL))[-1] : *record;
+    return (const struct block *)address;
 }
 
 /* The block that holds this address of the cache. Needs no lock, unlike all below. */

@@ -138,16 +138,16 @@ LABEL(glue_return)
 
 /* (record, stop, tracer, model, counters): see replayer.c. */
 LABEL(glue_replay)
-    push %rbx; push %rbp; push %r12; push %r13; push %r14; push %r15; push %rax
+    push %rbx; push %rbp; push %r12; push %r13; push %r14; push %r15; push %rdx
     mov %rdi, %rbx
     mov %rsi, %r14
-    mov %rdx, %r15
     mov %rcx, %rbp
     mov %r8, %r12
     mov AT_HISTORY(%rbp), %r13d
-    mov (%rbx), %rax
-    jmp *AT_REPLAYER(%rax)
+    mov AT_CLOCK(%rbp), %r15
+    jmp *(%rbx)
 LABEL(glue_replay_end)
+    mov %r15, AT_CLOCK(%rbp)
     mov %r13d, AT_HISTORY(%rbp)
     mov %rbx, %rax
     pop %rcx; pop %r15; pop %r14; pop %r13; pop %r12; pop %rbp; pop %rbx

@@ -30,8 +30,8 @@
 #define EXIT_FAULTING 4
 #define FIRST_EXIT 5
 
-/* In struct block, and in struct model. */
-#define AT_REPLAYER 16
+/* In struct model. */
+#define AT_CLOCK 0
 #define AT_HISTORY 8
 
 #define HANDLER_STUBS 1024

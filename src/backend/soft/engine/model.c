@@ -1,39 +1,52 @@
 #include "model.h"
 
-_Static_assert(SOFT_MOST_FIRST_LINES <= 1 << INDEX_BITS, "a way's index fits below the clock");
+_Static_assert(MOST_WAYS <= TICK, "a way's number fits a hint, and below the clock");
+
+enum {
+    /*
+     * Each run of this many sets is followed by a gap. Strides that thrash one simulated set after
+     * another would otherwise thrash the real caches as well.
+     */
+    SETS_BETWEEN_GAPS = 64,
+    GAP_WORDS = 8,
+    SETS_AHEAD = 8,
+};
+
+static size_t back_start(struct soft_geometry shape, size_t set)
+{
+    return set * shape.ways + set / SETS_BETWEEN_GAPS * GAP_WORDS;
+}
+
+static size_t back_size(struct soft_geometry shape)
+{
+    return page_up(back_start(shape, shape.sets) * sizeof(uint64_t));
+}
+
+static void front_set_up(struct front *front, struct soft_geometry shape)
+{
+    front->shape = shape;
+    memset(front->lines, 0xff, (FIRST_WAY + (size_t)shape.sets * shape.ways) * sizeof(uint64_t));
+}
 
 struct model *model_create(const struct soft_geometry geometry[STORE_COUNT])
 {
-    size_t size = page_up(sizeof(struct model));
-    size_t starts[STORE_COUNT];
-    for (size_t i = 0; i < STORE_COUNT; i++) {
-        size_t each = i == STORE_L2 || i == STORE_LLC ? sizeof(uint64_t) : sizeof(struct way);
-        starts[i] = size;
-        size += page_up((size_t)geometry[i].sets * geometry[i].ways * each);
-    }
+    size_t l2_start = page_up(sizeof(struct model));
+    size_t llc_start = l2_start + back_size(geometry[STORE_L2]);
+    size_t size = llc_start + back_size(geometry[STORE_LLC]);
     struct model *model = sys_reserve(size, PROT_READ | PROT_WRITE);
     if (!model)
         return NULL;
     model->mapped_size = size;
     /* Counters of 0 and 1 expect a jump, 2 and 3 none. */
-    memcpy(model->next_leaning, (const uint8_t[]){ 0, 1, 0, 2, 1, 3, 2, 3 }, 8);
-    memcpy(model->is_wrong, (const uint8_t[]){ 0, 1, 0, 1, 1, 0, 1, 0 }, 8);
+    memcpy(model->next_leaning, (const uint8_t[]){ 0, 0, 1, 2, 1, 2, 3, 3 }, 8);
+    memcpy(model->is_wrong, (const uint8_t[]){ 0, 0, 1, 1, 1, 1, 0, 0 }, 8);
     memcpy(model->geometry, geometry, sizeof model->geometry);
-    struct front *fronts[STORE_COUNT] = { [STORE_L1I] = &model->code.cache,
-                                          [STORE_L1D] = &model->data.cache,
-                                          [STORE_ITLB] = &model->code.tlb,
-                                          [STORE_DTLB] = &model->data.tlb };
-    for (size_t i = 0; i < STORE_COUNT; i++) {
-        void *memory = (char *)model + starts[i];
-        if (fronts[i]) {
-            fronts[i]->ways = memory;
-            fronts[i]->shape = geometry[i];
-            for (uint32_t way = 0; way < geometry[i].sets * geometry[i].ways; way++)
-                fronts[i]->ways[way].last_use = way;
-        } else {
-            *(i == STORE_L2 ? &model->l2 : &model->llc) = (struct back){ memory, geometry[i] };
-        }
-    }
+    front_set_up(&model->code.cache, geometry[STORE_L1I]);
+    front_set_up(&model->data.cache, geometry[STORE_L1D]);
+    front_set_up(&model->code.tlb, geometry[STORE_ITLB]);
+    front_set_up(&model->data.tlb, geometry[STORE_DTLB]);
+    model->l2 = (struct back){ (uint64_t *)((uint64_t)model + l2_start), geometry[STORE_L2] };
+    model->llc = (struct back){ (uint64_t *)((uint64_t)model + llc_start), geometry[STORE_LLC] };
     return model;
 }
 
@@ -43,39 +56,64 @@ void model_free(struct model *model)
         SYS(SYS_munmap, model, model->mapped_size);
 }
 
-static inline uint32_t first_way(struct soft_geometry shape, uint64_t line)
+static inline size_t set_of(struct soft_geometry shape, uint64_t line)
 {
-    uint64_t set = shape.sets & (shape.sets - 1) ? line % shape.sets : line & (shape.sets - 1);
-    return (uint32_t)set * shape.ways;
+    return UNLIKELY(shape.sets & (shape.sets - 1)) ? line % shape.sets : line & (shape.sets - 1);
 }
 
-static inline bool front_misses(struct front *front, uint64_t address, uint64_t now)
+/* The way that holds the line, or else the one that has waited longest. */
+static inline size_t search(const struct front *front, uint64_t line, size_t ways)
 {
-    uint64_t line = address >> front->shape.line_bits;
-    uint32_t *hint = front_hint(front, line);
-    bool missed = false;
-    if (front->ways[*hint].line != line) {
-        const struct way *way = &front->ways[first_way(front->shape, line)];
-        const struct way *end = way + front->shape.ways;
-        uint64_t oldest = UINT64_MAX;
-#pragma GCC unroll 4
-        for (; way < end; way++) {
-            if (UNLIKELY(way->line == line))
-                break;
-            oldest = way->last_use < oldest ? way->last_use : oldest;
-        }
-        missed = way == end;
-        *hint = (uint32_t)((missed ? oldest : way->last_use) % (1U << INDEX_BITS));
+    size_t first = FIRST_WAY + set_of(front->shape, line) * ways;
+    uint64_t oldest = UINT64_MAX;
+#pragma GCC unroll 12
+    for (size_t i = 0; i < ways; i++) {
+        if (UNLIKELY(front->lines[first + i] == line))
+            return first + i;
+        uint64_t age = front->last_uses[first + i] + i;
+        oldest = age < oldest ? age : oldest;
     }
-    front->ways[*hint] = (struct way){ line, now << INDEX_BITS | *hint };
-    return missed;
+    return first + oldest % TICK;
+}
+
+/* The usual sizes get code without a loop. */
+static inline size_t find_way(const struct front *front, uint64_t line)
+{
+    size_t ways = front->shape.ways;
+    return ways == 8    ? search(front, line, 8)
+           : ways == 12 ? search(front, line, 12)
+                        : search(front, line, ways);
+}
+
+static void forget_page(struct side *side, uint64_t page)
+{
+    uint32_t page_bits = side->tlb.shape.line_bits;
+    uint32_t line_bits = side->cache.shape.line_bits;
+    size_t count = page_bits > line_bits ? (size_t)1 << (page_bits - line_bits) : 1;
+    count = count < HINTS ? count : HINTS;
+    size_t first = (page << page_bits >> line_bits) % HINTS / count * count;
+    memset(&side->cache.hints[first], NO_WAY, count * sizeof(uint16_t));
+}
+
+static __attribute__((noinline)) bool tlb_misses(struct side *side, uint64_t page)
+{
+    size_t way = find_way(&side->tlb, page);
+    uint64_t before = side->tlb.lines[way];
+    side->tlb.hints[page % HINTS] = (uint16_t)way;
+    side->tlb.lines[way] = page;
+    if (before != page && side->tlb.last_uses[way])
+        forget_page(side, before);
+    return before != page;
 }
 
 static inline bool back_misses(const struct back *back, uint64_t address)
 {
     uint64_t line = address >> back->shape.line_bits;
-    uint64_t *place = back->lines + first_way(back->shape, line);
+    uint64_t *place = back->lines + back_start(back->shape, set_of(back->shape, line));
     uint64_t moving = line + 1;
+    /* A program that streams through memory soon needs the sets that follow. */
+    __builtin_prefetch(place + (size_t)SETS_AHEAD * back->shape.ways);
+#pragma GCC unroll 4
     for (const uint64_t *end = place + back->shape.ways; place < end; place++) {
         uint64_t here = *place;
         *place = moving;
@@ -88,9 +126,19 @@ static inline bool back_misses(const struct back *back, uint64_t address)
 
 unsigned model_touch(struct model *model, struct side *side, uint64_t address)
 {
-    uint64_t now = ++model->clock;
-    unsigned outcome = front_misses(&side->tlb, address, now) ? TLB_MISSED : 0;
-    if (!front_misses(&side->cache, address, now))
+    uint64_t page = address >> side->tlb.shape.line_bits;
+    const uint16_t *page_way = &side->tlb.hints[page % HINTS];
+    unsigned outcome =
+        UNLIKELY(side->tlb.lines[*page_way] != page) && tlb_misses(side, page) ? TLB_MISSED : 0;
+
+    uint64_t line = address >> side->cache.shape.line_bits;
+    size_t way = find_way(&side->cache, line);
+    bool hit = side->cache.lines[way] == line;
+    side->cache.last_uses[way] = side->tlb.last_uses[*page_way] = model->clock += TICK;
+    side->page_ways[way] = *page_way;
+    side->cache.lines[way] = line;
+    side->cache.hints[line % HINTS] = (uint16_t)way;
+    if (hit)
         return outcome;
     if (!back_misses(&model->l2, address))
         return outcome | 1;

@@ -1,14 +1,16 @@
-/* The simulated caches, TLBs and branch predictor of one thread. All evict the least recent line.
- */
+/* One thread's simulated caches, TLBs and branch predictor. All evict the least recent line. */
 #ifndef TALLY_SOFT_MODEL_H
 #define TALLY_SOFT_MODEL_H
 
 #include "sys.h"
 
 enum {
-    HINTS = 8192,
-    LATEST_LINES = 64,
-    INDEX_BITS = 16,
+    HINTS = 1 << 16,
+    NO_WAY = 0, /* holds no line, and is what an empty hint names */
+    FIRST_WAY = 8,
+    /* The extra keeps a way's fields out of one another's sets in the real cache. */
+    MOST_WAYS = FIRST_WAY + SOFT_MOST_FIRST_LINES + 136,
+    TICK = 1 << 16, /* of the clock; it leaves room for a way's number below */
     HISTORY_BITS = 14,
     TARGET_ENTRIES = 4096,
     /* In what model_touch returns, beside the number of cache levels that missed. */
@@ -16,19 +18,15 @@ enum {
     TLB_MISSED = 4,
 };
 
-struct way {
-    uint64_t line;
-    uint64_t last_use; /* the clock, above the way's own index */
-};
-
 /*
  * A first-level cache or a TLB. Nearly all accesses hit, so a hit neither searches nor reorders: a
  * hint names the way, and a time stamp stands for the order.
  */
 struct front {
-    struct way *ways;
+    _Alignas(64) uint16_t hints[HINTS]; /* by a line's low bits */
+    uint64_t lines[MOST_WAYS];
+    uint64_t last_uses[MOST_WAYS];
     struct soft_geometry shape;
-    uint32_t hints[HINTS];
 };
 
 /* A deeper cache. Each set holds its lines, plus one, in the order of their last use. */
@@ -37,20 +35,23 @@ struct back {
     struct soft_geometry shape;
 };
 
-/* Fetches go through one of these, and data through the other. */
+/*
+ * Fetches go through one of these, and data through the other. The cache's hints are emptied for a
+ * page that leaves the TLB, so a line that its hint finds is a hit in both.
+ */
 struct side {
-    uint64_t latest[LATEST_LINES]; /* by a line's low bits, the last that was touched */
     struct front cache;
     struct front tlb;
+    uint16_t page_ways[MOST_WAYS]; /* for each way of the cache, its page's in the TLB */
 };
 
 struct model {
     uint64_t clock;
     uint32_t history;
     uint32_t path;
-    /* By twice a two-bit counter, plus one if the branch fell through. */
-    uint8_t next_leaning[8];
-    uint8_t is_wrong[8];
+    /* By whether the branch fell through, and its two-bit counter. */
+    uint8_t next_leaning[2][4];
+    uint8_t is_wrong[2][4];
     struct back l2;
     struct back llc;
     struct soft_geometry geometry[STORE_COUNT];
@@ -74,21 +75,14 @@ static inline unsigned worse_outcome(unsigned a, unsigned b)
     return (deeper & LEVELS_MISSED) | ((a | b) & TLB_MISSED);
 }
 
-static inline uint32_t *front_hint(struct front *front, uint64_t line)
-{
-    return &front->hints[(line ^ line >> 13) % HINTS];
-}
-
 /* model_touch for a hit that the hints know of. Otherwise model_touch is to follow. */
-static inline bool side_hits(struct side *side, uint64_t line, uint64_t page, uint64_t now)
+static inline bool side_hits(struct model *model, struct side *side, uint64_t address)
 {
-    side->latest[line % LATEST_LINES] = line;
-    uint32_t cached = *front_hint(&side->cache, line);
-    uint32_t mapped = *front_hint(&side->tlb, page);
-    if (UNLIKELY((side->cache.ways[cached].line ^ line) | (side->tlb.ways[mapped].line ^ page)))
+    uint64_t line = address >> side->cache.shape.line_bits;
+    size_t way = side->cache.hints[line % HINTS];
+    if (UNLIKELY(side->cache.lines[way] != line))
         return false;
-    side->cache.ways[cached].last_use = now << INDEX_BITS | cached;
-    side->tlb.ways[mapped].last_use = now << INDEX_BITS | mapped;
+    side->cache.last_uses[way] = side->tlb.last_uses[side->page_ways[way]] = model->clock += TICK;
     return true;
 }
 
@@ -96,10 +90,10 @@ static inline bool side_hits(struct side *side, uint64_t line, uint64_t page, ui
 static inline bool model_direction(struct model *model, uint64_t pc, unsigned fell)
 {
     uint8_t *leaning = &model->leanings[(pc ^ model->history) % (1 << HISTORY_BITS)];
-    unsigned lesson = 2U * *leaning + fell;
+    bool wrong = model->is_wrong[fell][*leaning];
     model->history = 2 * model->history + fell;
-    *leaning = model->next_leaning[lesson];
-    return model->is_wrong[lesson];
+    *leaning = model->next_leaning[fell][*leaning];
+    return wrong;
 }
 
 static inline bool model_target(struct model *model, uint64_t pc, uint64_t target)

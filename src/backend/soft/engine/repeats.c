@@ -6,9 +6,9 @@ enum {
     REPLAYED_TURNS = SETTLING_TURNS + 2,
 };
 
-static const uint64_t *next_record(const uint64_t *record)
+static const uint64_t *next_record(const struct cache *cache, const uint64_t *record)
 {
-    return record + ((const struct block *)*record)->record_size / sizeof *record;
+    return record + record_block(cache, record)->record_size / sizeof *record;
 }
 
 static size_t equal_words(const uint64_t *a, const uint64_t *b, const uint64_t *end)
@@ -19,10 +19,12 @@ static size_t equal_words(const uint64_t *a, const uint64_t *b, const uint64_t *
     return (size_t)(b - start);
 }
 
-bool repeats_find(struct repeats *repeats, const uint64_t *record, const uint64_t *end)
+bool repeats_find(struct repeats *repeats, const struct cache *cache, const uint64_t *record,
+                  const uint64_t *end)
 {
-    const uint64_t *again = next_record(record);
-    for (size_t i = 0; i < MOST_BLOCKS_IN_TURN && again < end; i++, again = next_record(again)) {
+    const uint64_t *again = next_record(cache, record);
+    for (size_t i = 0; i < MOST_BLOCKS_IN_TURN && again < end;
+         i++, again = next_record(cache, again)) {
         repeats->first = record;
         repeats->words = (size_t)(again - record);
         repeats->turns =
@@ -42,13 +44,14 @@ void repeats_measure(struct repeats *repeats, struct tracer *tracer)
 
 size_t repeats_multiply(const struct repeats *repeats, struct tracer *tracer)
 {
+    const struct cache *cache = tracer->replay.cache;
     size_t turns = repeats->turns - REPLAYED_TURNS;
     if (tracer->sampler)
         turns = sampler_multiply(tracer->sampler, turns);
     for (size_t i = 0; i < CLASS_COUNT; i++)
         tracer->counters[i] += turns * (tracer->counters[i] - repeats->before.of[i]);
     for (const uint64_t *record = repeats->first; record < repeats->first + repeats->words;
-         record = next_record(record))
-        tracer->counters[((const struct block *)*record)->vector] += turns;
+         record = next_record(cache, record))
+        tracer->counters[record_block(cache, record)->vector] += turns;
     return turns;
 }

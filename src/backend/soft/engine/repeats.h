@@ -8,8 +8,7 @@
 #include "replay.h"
 
 enum {
-    /* Turns until the predictor's history is full and its counters have settled. Caches take three.
-     */
+    /* Turns until the predictor's history is full and its counters settle. Caches take three. */
     SETTLING_TURNS = HISTORY_BITS + 4
 };
 
@@ -21,7 +20,8 @@ struct repeats {
 };
 
 /* Whether the trace begins with enough equal turns to be worth it. */
-bool repeats_find(struct repeats *repeats, const uint64_t *record, const uint64_t *end);
+bool repeats_find(struct repeats *repeats, const struct cache *cache, const uint64_t *record,
+                  const uint64_t *end);
 /* To be called before and after the turn that follows the settling ones. The second returns how
  * many more turns it has counted. */
 void repeats_measure(struct repeats *repeats, struct tracer *tracer);

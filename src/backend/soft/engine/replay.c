@@ -34,9 +34,7 @@ static void add_outcome(int64_t misses[4], unsigned outcome)
 
 static inline unsigned touch(struct model *model, struct side *side, uint64_t address)
 {
-    uint64_t line = address >> side->cache.shape.line_bits;
-    uint64_t page = address >> side->tlb.shape.line_bits;
-    return side_hits(side, line, page, ++model->clock) ? 0 : model_touch(model, side, address);
+    return side_hits(model, side, address) ? 0 : model_touch(model, side, address);
 }
 
 static bool is_filtered(const struct replay *replay, uint32_t step)
@@ -144,8 +142,7 @@ static inline size_t replay_access(struct tracer *tracer, struct access access, 
     struct replay *replay = &tracer->replay;
     if (!replay->cache->recipe.filter.data.given && is_simple(access, *word) &&
         (!model || (model->data.cache.shape.line_bits >= LINE_BITS &&
-                    side_hits(&model->data, *word >> model->data.cache.shape.line_bits,
-                              *word >> model->data.tlb.shape.line_bits, ++model->clock)))) {
+                    side_hits(model, &model->data, *word)))) {
         replay->addresses[index] = *word;
         replay->outcomes[index] = 0;
         return 1;
@@ -214,29 +211,24 @@ bool replay_block(struct thread *thread, const struct block *block, const uint64
     return tracer->sampler && sampler_observe(tracer->sampler, thread, replay);
 }
 
-static __attribute__((noinline)) void touch_and_count(struct tracer *tracer, struct side *side,
-                                                      uint64_t address, unsigned first_class)
+static inline void touch_and_count(struct tracer *tracer, struct side *side, uint64_t address,
+                                   unsigned first_class)
 {
     unsigned outcome = model_touch(tracer->model, side, address);
     unsigned levels = outcome & LEVELS_MISSED;
     uint64_t *misses = &tracer->counters[first_class];
     misses[0] += levels > 0;
+    if (outcome <= 1)
+        return;
     misses[3] += levels > 1;
     misses[6] += levels > 2;
     misses[9] += outcome >= TLB_MISSED;
 }
 
-static inline void touch_usual(struct tracer *tracer, struct side *side, uint64_t address,
-                               unsigned first_class)
-{
-    if (!side_hits(side, address >> LINE_BITS, address / PAGE, ++tracer->model->clock))
-        touch_and_count(tracer, side, address, first_class);
-}
-
 void replay_line_of_code(struct tracer *tracer, const uint64_t *record, uint64_t argument)
 {
     (void)record;
-    touch_usual(tracer, &tracer->model->code, argument, CLASS_L1_FETCH_MISSES);
+    touch_and_count(tracer, &tracer->model->code, argument, CLASS_L1_FETCH_MISSES);
 }
 
 void replay_operand(struct tracer *tracer, const uint64_t *record, uint64_t argument)
@@ -244,14 +236,13 @@ void replay_operand(struct tracer *tracer, const uint64_t *record, uint64_t argu
     struct access access = { .size = (uint16_t)argument, .kind = (uint8_t)(argument >> 16) };
     const uint64_t *word = record + (argument >> 24);
     if (LIKELY(is_simple(access, *word)))
-        touch_usual(tracer, &tracer->model->data, *word, miss_class(access));
+        touch_and_count(tracer, &tracer->model->data, *word, miss_class(access));
     else
         replay_any_access(tracer, access, 0, word);
 }
 
 void replay_target(struct tracer *tracer, const uint64_t *record, uint64_t argument)
 {
-    size_t words = ((const struct block *)*record)->record_size / sizeof *record;
     tracer->counters[CLASS_TARGET_MISSES] +=
-        model_target(tracer->model, argument, ((const struct block *)record[words])->pc);
+        model_target(tracer->model, argument, record_block(tracer->replay.cache, record)->pc);
 }

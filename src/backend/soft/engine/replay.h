@@ -29,6 +29,6 @@ bool replay_block(struct thread *thread, const struct block *block, const uint64
 typedef void replay_helper(struct tracer *tracer, const uint64_t *record, uint64_t argument);
 replay_helper replay_line_of_code; /* takes its address */
 replay_helper replay_operand;      /* ... its word in the record, its kind and its size, packed */
-replay_helper replay_target;       /* ... the end of the indirect branch */
+replay_helper replay_target;       /* ... the end of the indirect branch, and the next record */
 
 #endif

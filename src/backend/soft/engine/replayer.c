@@ -3,15 +3,16 @@
 #include "emit.h"
 #include "replay.h"
 
-_Static_assert(offsetof(struct block, replayer) == AT_REPLAYER, "glue_replay jumps through it");
-_Static_assert(offsetof(struct model, history) == AT_HISTORY, "glue_replay keeps it in R13");
+_Static_assert(offsetof(struct model, clock) == AT_CLOCK, "glue_replay keeps it in R15");
+_Static_assert(offsetof(struct model, history) == AT_HISTORY, "... and this in R13");
+_Static_assert(HINTS == 1 << 16, "a register's low half is the index");
 
-/* As glue_replay sets them; R13 has the history, and R14 where to stop. */
+/* As glue_replay sets them; R13 has the history, R14 where to stop, and the stack the tracer. */
 enum {
     RECORD = RBX,
     MODEL = RBP,
     COUNTERS = 12,
-    TRACER = 15,
+    CLOCK = 15,
 };
 
 enum {
@@ -19,14 +20,14 @@ enum {
     OP_ADD = 0x03,
     OP_COMPARE = 0x39,
     CONDITION_NOT_BELOW = 0x3,
-    /* An access that is dropped does not refresh its page, which only a small TLB would notice. */
-    LEAST_TLB_ENTRIES = 512,
+    ENTRY_ALIGNMENT = 16,
 };
 
+/* Each hint then belongs to one set, and neighbouring lines to different ones. */
 static bool is_usual(struct soft_geometry cache, struct soft_geometry tlb)
 {
-    return cache.line_bits == LINE_BITS && cache.sets % LATEST_LINES == 0 &&
-           1 << tlb.line_bits == PAGE && tlb.sets * tlb.ways >= LEAST_TLB_ENTRIES;
+    return cache.line_bits == LINE_BITS && cache.sets > 1 && HINTS % cache.sets == 0 &&
+           tlb.line_bits >= LINE_BITS;
 }
 
 bool replayers_can_serve(const struct soft_recipe *recipe)
@@ -38,16 +39,39 @@ bool replayers_can_serve(const struct soft_recipe *recipe)
            is_usual(recipe->geometry[STORE_L1D], recipe->geometry[STORE_DTLB]);
 }
 
-static void field_op(struct code *code, uint8_t opcode, unsigned reg, uint8_t base, uint8_t index,
-                     size_t offset)
+uint64_t replayer_entry(const struct cache *cache, const struct block *block)
 {
-    struct operand field = { .displacement = (int64_t)offset, .base = base, .index = index };
+    uint64_t earliest = (uint64_t)cache->replayers + cache->replayers_used + sizeof(uint64_t);
+    return ((earliest + ENTRY_ALIGNMENT - 1) & ~(uint64_t)(ENTRY_ALIGNMENT - 1)) +
+           (block->variant & VARIANT_FELL);
+}
+
+static void field_op(struct code *code, uint8_t opcode, unsigned reg, uint8_t base, size_t offset)
+{
+    struct operand field = { .displacement = (int64_t)offset, .base = base, .index = NO_REGISTER };
     emit_memory_op(code, 0, opcode, reg, &field);
+}
+
+/* On one of the model's arrays of words, at RAX. */
+static void way_op(struct code *code, uint8_t opcode, unsigned reg, size_t array)
+{
+    struct operand element = {
+        .displacement = (int64_t)array, .base = MODEL, .index = RAX, .scale_bits = 3
+    };
+    emit_memory_op(code, 0, opcode, reg, &element);
+}
+
+/* RAX goes through one of the model's arrays of ways. */
+static void look_up_way(struct code *code, size_t array)
+{
+    EMIT(code, 0x0f, 0xb7, 0x84, 0x45); /* movzx eax, word [rbp + rax * 2 + array] */
+    emit_u32(code, (uint32_t)array);
 }
 
 /* A call to C, with the tracer, the record and one number, behind the block's straight path. */
 struct detour {
     uint8_t *branch;
+    const uint8_t *back;
     replay_helper *helper;
     uint64_t argument;
 };
@@ -60,31 +84,46 @@ struct replayer {
 
 static void call_helper(struct code *code, replay_helper *helper, uint64_t argument)
 {
-    EMIT(code, 0x4c, 0x89, 0xff, 0x48, 0x89, 0xde); /* mov rdi, r15; mov rsi, rbx */
+    field_op(code, OP_STORE, CLOCK, MODEL, AT_CLOCK);
+    EMIT(code, 0x48, 0x8b, 0x3c, 0x24, 0x48, 0x89, 0xde); /* mov rdi, [rsp]; mov rsi, rbx */
     emit_constant(code, RDX, argument);
     emit_constant(code, RAX, (uint64_t)helper);
     EMIT(code, 0xff, 0xd0); /* call rax */
+    field_op(code, OP_LOAD, CLOCK, MODEL, AT_CLOCK);
 }
 
-static void detour_if_unequal(struct replayer *replayer, replay_helper *helper, uint64_t argument)
+/* side_hits, with the line in RCX and its hinted way in RAX; or else the helper. */
+static void emit_hit(struct replayer *replayer, size_t side, replay_helper *helper,
+                     uint64_t argument)
 {
-    uint8_t *branch = emit_branch(&replayer->code, CONDITION_NOT_EQUAL, replayer->code.at);
-    replayer->detours[replayer->detour_count++] = (struct detour){ branch, helper, argument };
+    struct code *code = &replayer->code;
+    way_op(code, OP_COMPARE, RCX, side + offsetof(struct side, cache.lines));
+    uint8_t *branch = emit_branch(code, CONDITION_NOT_EQUAL, code->at);
+    EMIT(code, 0x49, 0x81, 0xc7); /* add r15 */
+    emit_u32(code, TICK);
+    way_op(code, OP_STORE, CLOCK, side + offsetof(struct side, cache.last_uses));
+    look_up_way(code, side + offsetof(struct side, page_ways));
+    way_op(code, OP_STORE, CLOCK, side + offsetof(struct side, tlb.last_uses));
+    replayer->detours[replayer->detour_count++] =
+        (struct detour){ branch, code->at, helper, argument };
 }
 
+/* After a branch not taken, the line that held its end is the most recent already. */
 static void emit_fetches(struct replayer *replayer, const struct block *block)
 {
-    for (uint64_t line = block->pc >> LINE_BITS;
-         block->size && line << LINE_BITS < block->pc + block->size; line++) {
-        emit_constant(&replayer->code, RAX, line);
-        field_op(&replayer->code, OP_COMPARE, RAX, MODEL, NO_REGISTER,
-                 offsetof(struct model, code.latest) + line % LATEST_LINES * sizeof line);
-        detour_if_unequal(replayer, replay_line_of_code, line << LINE_BITS);
+    uint64_t first =
+        block->variant & VARIANT_FELL ? ((block->pc - 1) >> LINE_BITS) + 1 : block->pc >> LINE_BITS;
+    for (uint64_t line = first; block->size && line << LINE_BITS < block->pc + block->size;
+         line++) {
+        emit_constant(&replayer->code, RCX, line);
+        EMIT(&replayer->code, 0x0f, 0xb7, 0x85); /* movzx eax, word [rbp + ...] */
+        emit_u32(&replayer->code, (uint32_t)(offsetof(struct model, code.cache.hints) +
+                                             line % HINTS * sizeof(uint16_t)));
+        emit_hit(replayer, offsetof(struct model, code), replay_line_of_code, line << LINE_BITS);
     }
 }
 
-/* The last byte's line is looked for in the first byte's place, so one across lines is not found.
- */
+/* The first byte's hint is asked for the last byte's line, so an access across lines fails. */
 static void emit_access(struct replayer *replayer, struct access access, size_t word)
 {
     struct code *code = &replayer->code;
@@ -93,72 +132,87 @@ static void emit_access(struct replayer *replayer, struct access access, size_t 
         call_helper(code, replay_operand, argument);
         return;
     }
-    field_op(code, OP_LOAD, RAX, RECORD, NO_REGISTER, word * sizeof(uint64_t));
-    if (access.kind & ACCESS_FS)
-        field_op(code, OP_ADD, RAX, TRACER, NO_REGISTER, offsetof(struct tracer, fs));
+    field_op(code, OP_LOAD, RAX, RECORD, word * sizeof(uint64_t));
+    if (access.kind & ACCESS_FS) {
+        field_op(code, OP_LOAD, RCX, RSP, 0);
+        field_op(code, OP_ADD, RAX, RCX, offsetof(struct tracer, fs));
+    }
     EMIT(code, 0x48, 0x8d, 0x48, (uint8_t)(access.size - 1)); /* lea rcx, [rax + size - 1] */
     EMIT(code, 0x48, 0xc1, 0xe9, LINE_BITS);                  /* shr rcx */
-    EMIT(code, 0xc1, 0xe8, LINE_BITS - 3, 0x25);              /* shr eax; and eax */
-    emit_u32(code, (LATEST_LINES - 1) * sizeof(uint64_t));
-    field_op(code, OP_COMPARE, RCX, MODEL, RAX, offsetof(struct model, data.latest));
-    detour_if_unequal(replayer, replay_operand, argument);
+    EMIT(code, 0xc1, 0xe8, LINE_BITS, 0x0f, 0xb7, 0xc0);      /* shr eax; movzx eax, ax */
+    look_up_way(code, offsetof(struct model, data.cache.hints));
+    emit_hit(replayer, offsetof(struct model, data), replay_operand, argument);
 }
 
-/* model_direction, with the next block in RAX. */
+static void emit_jump_to_next(struct code *code)
+{
+    EMIT(code, 0xff, 0x23); /* jmp [rbx] */
+}
+
+/* The rest of model_direction, with the counter's index in RDX and its value in RSI. */
+static void emit_lesson(struct code *code, size_t fell)
+{
+    EMIT(code, 0x46, 0x8d, 0x2c, 0x6d); /* lea r13d, [r13 * 2 + fell] */
+    emit_u32(code, (uint32_t)fell);
+    EMIT(code, 0x0f, 0xb6, 0x4c, 0x35, /* movzx ecx, [rbp + rsi + ...] */
+         (uint8_t)(offsetof(struct model, next_leaning) + 4 * fell));
+    EMIT(code, 0x88, 0x8c, 0x15); /* mov [rbp + rdx + leanings], cl */
+    emit_u32(code, offsetof(struct model, leanings));
+    EMIT(code, 0x0f, 0xb6, 0x4c, 0x35, (uint8_t)(offsetof(struct model, is_wrong) + 4 * fell));
+    field_op(code, OP_ADD_TO_MEMORY, RCX, COUNTERS, CLASS_CONDITIONAL_MISSES * sizeof(uint64_t));
+    emit_jump_to_next(code);
+}
+
+/* Each outcome has a jump of its own, with one target, which the real processor predicts best. */
 static void emit_prediction(struct code *code, uint64_t pc)
 {
-    EMIT(code, 0x0f, 0xb6, 0x48, offsetof(struct block, variant)); /* movzx ecx, [rax + ...] */
-    EMIT(code, 0x83, 0xe1, VARIANT_FELL, 0x44, 0x89, 0xea);        /* and ecx; mov edx, r13d */
-    EMIT(code, 0x81, 0xf2);                                        /* xor edx */
+    EMIT(code, 0x44, 0x89, 0xea, 0x81, 0xf2); /* mov edx, r13d; xor edx */
     emit_u32(code, (uint32_t)pc);
     EMIT(code, 0x81, 0xe2); /* and edx */
     emit_u32(code, (1 << HISTORY_BITS) - 1);
     EMIT(code, 0x0f, 0xb6, 0xb4, 0x15); /* movzx esi, [rbp + rdx + leanings] */
     emit_u32(code, offsetof(struct model, leanings));
-    EMIT(code, 0x46, 0x8d, 0x2c, 0x69); /* lea r13d, [rcx + r13 * 2] */
-    EMIT(code, 0x8d, 0x34, 0x71);       /* lea esi, [rcx + rsi * 2] */
-    EMIT(code, 0x0f, 0xb6, 0x4c, 0x35, offsetof(struct model, next_leaning)); /* movzx ecx */
-    EMIT(code, 0x88, 0x8c, 0x15); /* mov [rbp + rdx + leanings], cl */
-    emit_u32(code, offsetof(struct model, leanings));
-    EMIT(code, 0x0f, 0xb6, 0x4c, 0x35, offsetof(struct model, is_wrong)); /* movzx ecx */
-    field_op(code, OP_ADD_TO_MEMORY, RCX, COUNTERS, NO_REGISTER,
-             CLASS_CONDITIONAL_MISSES * sizeof(uint64_t));
+    EMIT(code, 0xf6, 0x03, VARIANT_FELL, 0x75, 0); /* test byte [rbx]; jnz */
+    uint8_t *skipped = code->at;
+    emit_lesson(code, 0);
+    skipped[-1] = (uint8_t)(code->at - skipped);
+    emit_lesson(code, 1);
 }
 
-void replayer_emit(struct cache *cache, struct block *block)
+void replayer_emit(struct cache *cache, const struct block *block)
 {
     static struct replayer replayer;
     struct code *code = &replayer.code;
     replayer.detour_count = 0;
-    code->at = cache->replayers + cache->replayers_used;
-    const uint8_t *way_out = code->at;
-    emit_constant(code, RAX, (uint64_t)glue_replay_end);
-    EMIT(code, 0xff, 0xe0); /* jmp rax */
-    block->replayer = code->at;
+    code->at = (uint8_t *)replayer_entry(cache, block);
+    ((const struct block **)((uint64_t)code->at & ~7ULL))[-1] = block;
     emit_sum(code, RAX, RECORD, NO_REGISTER, block->record_size);
     EMIT(code, 0x4c, 0x39, 0xf0); /* cmp rax, r14 */
-    emit_branch(code, CONDITION_NOT_BELOW, way_out);
+    uint8_t *way_out = emit_branch(code, CONDITION_NOT_BELOW, code->at);
 
-    field_op(code, 0xff, 0, COUNTERS, NO_REGISTER, block->vector * sizeof(uint64_t)); /* inc */
+    field_op(code, 0xff, 0, COUNTERS, block->vector * sizeof(uint64_t)); /* inc */
     emit_fetches(&replayer, block);
     const struct access *accesses = block_accesses(cache, block);
     for (size_t i = 0, word = 1; i < block->access_count; i++) {
         emit_access(&replayer, accesses[i], word);
         word += accesses[i].kind & ACCESS_REPEATED ? 2 : 1;
     }
+    emit_sum(code, RECORD, RECORD, NO_REGISTER, block->record_size);
     if (block->flow == FLOW_INDIRECT_JUMP || block->flow == FLOW_INDIRECT_CALL)
         call_helper(code, replay_target, block->pc + block->size);
-    emit_sum(code, RECORD, RECORD, NO_REGISTER, block->record_size);
-    EMIT(code, 0x48, 0x8b, 0x03); /* mov rax, [rbx] */
     if (block->flow == FLOW_CONDITIONAL || block->flow == FLOW_SHORT_CONDITIONAL)
         emit_prediction(code, block->pc + block->size);
-    EMIT(code, 0xff, 0x60, AT_REPLAYER); /* jmp [rax + ...] */
+    else
+        emit_jump_to_next(code);
 
+    patch_branch(way_out, false, code->at);
+    emit_constant(code, RAX, (uint64_t)glue_replay_end);
+    EMIT(code, 0xff, 0xe0); /* jmp rax */
     for (size_t i = 0; i < replayer.detour_count; i++) {
         const struct detour *detour = &replayer.detours[i];
         patch_branch(detour->branch, false, code->at);
         call_helper(code, detour->helper, detour->argument);
-        emit_branch(code, ALWAYS, detour->branch + sizeof(uint32_t));
+        emit_branch(code, ALWAYS, detour->back);
     }
     cache->replayers_used = (uint32_t)(code->at - cache->replayers);
 }

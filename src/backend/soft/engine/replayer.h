@@ -1,6 +1,6 @@
 /*
  * Where there is a model and nothing else, each block gets code that replays its records. That code
- * deals with what most accesses are, one to the line that their set saw last, and calls C for the
+ * deals with what most accesses are, hits in the first level, and calls C for the
  * rest. It runs inside the runtime, so it has the flags and needs no marks.
  */
 #ifndef TALLY_SOFT_REPLAYER_H
@@ -12,12 +12,13 @@ struct tracer;
 struct model;
 
 bool replayers_can_serve(const struct soft_recipe *recipe);
+/* Where the next replayer will begin. The lowest bit says whether its block is VARIANT_FELL. */
+uint64_t replayer_entry(const struct cache *cache, const struct block *block);
 /* For a block that is otherwise complete. */
-void replayer_emit(struct cache *cache, struct block *block);
+void replayer_emit(struct cache *cache, const struct block *block);
 
 #pragma GCC visibility push(hidden)
-/* Replays all but the last record before `stop`, whose successor it cannot see, and returns that.
- */
+/* Replays the records before `stop`. Returns the last undone, since it cannot see what follows. */
 const uint64_t *glue_replay(const uint64_t *record, const uint64_t *stop, struct tracer *tracer,
                             struct model *model, uint64_t *counters);
 extern const char glue_replay_end[];

@@ -3,8 +3,9 @@
 #include "repeats.h"
 #include "replayer.h"
 
-_Static_assert(AT_TRACE + TRACE_FULL + 2 * 8 * (MOST_ACCESSES + 1) <= AT_COUNTERS,
-               "the last record fits");
+_Static_assert(AT_TRACE + TRACE_FULL + 8 * (2 * (MOST_ACCESSES + 1) + 3 * UNCHECKED_SPAN) <=
+                   AT_COUNTERS,
+               "the last checked record fits, and three words for each unchecked byte of code");
 
 enum soft_failure tracer_equip(struct thread *thread)
 {
@@ -72,18 +73,19 @@ struct tail {
 static bool replay_some(struct thread *thread, const struct tail *tail, size_t size)
 {
     struct tracer *tracer = thread->tracer;
+    const struct cache *cache = tracer->replay.cache;
     uint64_t stop = tracer->replayed + size < tail->end ? tracer->replayed + size : tail->end;
     while (tracer->replayed < stop) {
         const uint64_t *record = trace_at(thread, tracer->replayed);
-        if (tracer->replay.cache->has_replayers && tracer->model && !tracer->sampler) {
+        if (cache->has_replayers && tracer->model && !tracer->sampler) {
             record = glue_replay(record, trace_at(thread, stop), tracer, tracer->model,
                                  tracer->counters);
             tracer->replayed = (uint64_t)record - (uint64_t)trace_at(thread, 0);
         }
-        const struct block *block = (const struct block *)*record;
+        const struct block *block = record_block(cache, record);
         tracer->replayed += block->record_size;
         const struct block *next = tracer->replayed < tail->end
-                                       ? (const struct block *)*trace_at(thread, tracer->replayed)
+                                       ? record_block(cache, trace_at(thread, tracer->replayed))
                                        : NULL;
         if (replay_block(thread, block, record + 1, block->step_count, next ? next->pc : tail->pc,
                          next ? next->variant & VARIANT_FELL : tail->fell))
@@ -96,12 +98,12 @@ static bool replay_some(struct thread *thread, const struct tail *tail, size_t s
 static bool replay_records(struct thread *thread, const struct tail *tail)
 {
     enum {
-        BETWEEN_SEARCHES = 4096
+        BETWEEN_SEARCHES = 16384
     };
     struct tracer *tracer = thread->tracer;
     while (tracer->replayed < tail->end) {
         struct repeats repeats;
-        if (!repeats_find(&repeats, trace_at(thread, tracer->replayed),
+        if (!repeats_find(&repeats, tracer->replay.cache, trace_at(thread, tracer->replayed),
                           trace_at(thread, tail->end))) {
             if (replay_some(thread, tail, BETWEEN_SEARCHES))
                 return true;

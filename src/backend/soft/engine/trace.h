@@ -10,6 +10,8 @@
 enum {
     TRACE_FULL = 0x10000,
     TRACE_START = TRACE_FULL - 0x8000,
+    /* Blocks that only go forward within so many aligned bytes do not check the trace for room. */
+    UNCHECKED_SPAN = 512,
 };
 
 /* Gives the thread what its cache needs. */

@@ -2,6 +2,7 @@
 
 #include "builder.h"
 #include "replayer.h"
+#include "trace.h"
 
 enum {
     FS = 0x64,
@@ -60,7 +61,7 @@ static void trace_register(struct builder *builder, unsigned reg)
     builder->block->record_size += sizeof(uint64_t);
 }
 
-/* A record is the block's address, then a word for each access, and RCX for a repeated one. */
+/* A record is what record_block takes, a word for each access, and RCX for a repeated one. */
 static void open_record(struct builder *builder)
 {
     unsigned spare = spare_registers(builder->scan->registers);
@@ -68,7 +69,9 @@ static void open_record(struct builder *builder)
     builder->address = (uint8_t)__builtin_ctz(spare & (spare - 1));
     builder_spill(builder, REGISTER_BIT(builder->cursor) | REGISTER_BIT(builder->address));
     emit_thread_op(&builder->code, OP_LOAD, builder->cursor, AT_CURSOR);
-    emit_constant(&builder->code, builder->address, (uint64_t)builder->block);
+    emit_constant(&builder->code, builder->address,
+                  builder->cache->has_replayers ? replayer_entry(builder->cache, builder->block)
+                                                : (uint64_t)builder->block);
     trace_register(builder, builder->address);
 }
 
@@ -106,6 +109,13 @@ static bool begins_with_dead_flags(const struct scan *scan)
         if (at->kills_flags)
             return !at->keeps_carry;
     return false;
+}
+
+static bool only_goes_a_little_forward(const struct block *block)
+{
+    uint64_t next = block->flow == FLOW_ON ? end_of(block) : block->target;
+    return block->size && block->flow != FLOW_TRAP && block->flow <= FLOW_CALL &&
+           next >= end_of(block) && next / UNCHECKED_SPAN == block->pc / UNCHECKED_SPAN;
 }
 
 /* The trace is full once the cursor's third byte is set. */
@@ -306,10 +316,10 @@ static void emit_body(struct builder *builder)
     const struct scan *scan = builder->scan;
     enum flow flow = builder->block->flow;
     bool is_traced = builder->cache->is_traced;
-    if (is_traced) {
+    if (is_traced && !only_goes_a_little_forward(builder->block))
         check_trace_room(builder);
+    if (is_traced)
         open_record(builder);
-    }
     for (size_t i = 0; i < scan->count; i++) {
         const struct instruction *instruction = &scan->instructions[i];
         if (is_traced)
