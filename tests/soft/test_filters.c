@@ -2,6 +2,7 @@
 #include "measure.h"
 
 #include <stdio.h>
+#include <string.h>
 #include <sys/mman.h>
 
 static const char *range(const char *key, const void *start, const void *end, const char *more)
@@ -134,6 +135,52 @@ TEST(the_tlb_misses_by_pages)
     assert_int_equal(misses("dTLB-load-misses", kernel_walk, &walk), 5 * 128);
 }
 
+/* A plain model of four ways, in which the most recent comes first. */
+static int64_t plain_misses(char *const *cell, size_t count, size_t sets, size_t unit)
+{
+    uintptr_t held[64][4] = { { 0 } };
+    int64_t missed = 0;
+    for (; count--; cell = (char *const *)*cell) {
+        uintptr_t line = (uintptr_t)cell / unit;
+        uintptr_t *set = held[line % sets];
+        size_t way = 0;
+        while (way < 3 && set[way] != line)
+            way++;
+        missed += set[way] != line;
+        memmove(set + 1, set, way * sizeof *set);
+        *set = line;
+    }
+    return missed;
+}
+
+TEST(random_walks_miss_as_in_a_plain_model)
+{
+    enum {
+        STEPS = 3000
+    };
+    for (uint64_t seed = 1, chance = 1; seed <= 8; chance = ++seed) {
+        char *area = new_area();
+        char **cell = (char **)area;
+        /* Few lines in many pages, so that lines outlive their pages in the TLB. */
+        for (size_t i = 0; i < STEPS; i++) {
+            *cell = area;
+            char **next;
+            do {
+                size_t page = test_random(&chance) % (64 + 32 * seed);
+                size_t line = (page + test_random(&chance) % 8) % (PAGE / LINE);
+                next = (char **)(area + page * PAGE + line * LINE) + test_random(&chance) % 8;
+            } while (*next);
+            *cell = (char *)next;
+            cell = next;
+        }
+        struct walk walk = { .start = area, .count = STEPS };
+        assert_int_equal(misses("L1-dcache-load-misses", kernel_chase, &walk),
+                         plain_misses((char **)area, STEPS, 64, LINE));
+        assert_int_equal(misses("dTLB-load-misses", kernel_chase, &walk),
+                         plain_misses((char **)area, STEPS, 16, PAGE));
+    }
+}
+
 TEST(a_pointer_chase_misses_at_every_step)
 {
     enum {
@@ -182,8 +229,10 @@ TEST(generated_replayers_agree_with_plain_replay)
 {
     static const char *const events[] = { "L1-dcache-load-misses", "L1-dcache-store-misses",
                                           "L1-icache-load-misses", "L2-data-misses",
-                                          "cond-branch-misses",    "indirect-branch-misses" };
-    const char *settings[] = { "l1d=8k,2,64,l1i=4k,1,64", "l1d=8k,2,64,l1i=4k,1,64,opcode=*" };
+                                          "cond-branch-misses",    "indirect-branch-misses",
+                                          "dTLB-load-misses",      "iTLB-load-misses" };
+#define SMALL "l1d=8k,2,64,l1i=4k,1,64,dtlb=4,2,itlb=4,2"
+    const char *settings[] = { SMALL, SMALL ",opcode=*" };
     ordinary_c(1);
     for (size_t i = 0; i < sizeof events / sizeof *events; i++) {
         int64_t counts[2];
@@ -213,14 +262,16 @@ TEST(cycles_follow_the_formula_and_are_marked)
     tally_set_close(set);
 }
 
-TEST_MAIN(cmocka_unit_test(generated_replayers_agree_with_plain_replay),
-          cmocka_unit_test(a_loop_on_the_same_addresses_is_exact), cmocka_unit_test(code_ranges),
-          cmocka_unit_test(an_unknown_symbol_is_refused), cmocka_unit_test(data_ranges),
-          cmocka_unit_test(a_gather_is_placed_by_its_first_lane), cmocka_unit_test(opcodes),
-          cmocka_unit_test(filters_combine), cmocka_unit_test(strides_miss_as_the_sizes_say),
+TEST_MAIN(cmocka_unit_test(code_ranges), cmocka_unit_test(an_unknown_symbol_is_refused),
+          cmocka_unit_test(data_ranges), cmocka_unit_test(a_gather_is_placed_by_its_first_lane),
+          cmocka_unit_test(opcodes), cmocka_unit_test(filters_combine),
+          cmocka_unit_test(strides_miss_as_the_sizes_say),
           cmocka_unit_test(one_set_holds_as_many_lines_as_it_has_ways),
+          cmocka_unit_test(a_loop_on_the_same_addresses_is_exact),
           cmocka_unit_test(the_tlb_misses_by_pages),
+          cmocka_unit_test(random_walks_miss_as_in_a_plain_model),
           cmocka_unit_test(a_pointer_chase_misses_at_every_step),
           cmocka_unit_test(straight_code_misses_once_a_line),
           cmocka_unit_test(the_predictor_learns_a_loop_and_not_a_coin),
+          cmocka_unit_test(generated_replayers_agree_with_plain_replay),
           cmocka_unit_test(cycles_follow_the_formula_and_are_marked))

@@ -120,7 +120,7 @@ enum {
     SOFT_MNEMONIC_WORDS = 32,
     SOFT_MOST_TRIGGERS = 16,
     SOFT_FUSES = 4,
-    SOFT_MOST_FIRST_LINES = 1 << 15, /* in a level 1 cache or a TLB */
+    SOFT_MOST_FIRST_LINES = 1 << 14, /* in a level 1 cache or a TLB */
     SOFT_MOST_ROWS = 32768,
     SOFT_MOST_FRAMES = 127,
     SOFT_MOST_BRANCHES = 16,

@@ -32,9 +32,11 @@ void emit_memory_op(struct code *code, uint8_t segment, uint8_t opcode, unsigned
         emit_byte(code, 0x67);
     emit_byte(code, REX_W | reg >> 3 << 2 | index >> 3 << 1 | base >> 3);
     emit_byte(code, opcode);
-    /* Always with a SIB byte, which can say everything. */
-    emit_byte(code, (is_short ? 0x44U : has_base ? 0x84U : 0x04U) | (reg & 7) << 3);
-    emit_byte(code, (unsigned)operand->scale_bits << 6 | (index & 7) << 3 | (base & 7));
+    bool has_sib = !has_base || operand->index != NO_REGISTER || (base & 7) == RSP;
+    unsigned mode = is_short ? 0x40U : has_base ? 0x80U : 0U;
+    emit_byte(code, mode | (reg & 7) << 3 | (has_sib ? RSP : base & 7));
+    if (has_sib)
+        emit_byte(code, (unsigned)operand->scale_bits << 6 | (index & 7) << 3 | (base & 7));
     if (is_short)
         emit_byte(code, (unsigned)operand->displacement);
     else

@@ -137,20 +137,38 @@ LABEL(glue_return)
     ret
 
 /* (record, stop, tracer, model, counters): see replayer.c. */
+.macro load_replay_state
+    mov AT_CLOCK(%rbp), %r15
+    mov AT_BASES(%rbp), %r8
+    mov AT_BASES + 8(%rbp), %r9
+    mov AT_BASES + 16(%rbp), %r10
+.endm
 LABEL(glue_replay)
-    push %rbx; push %rbp; push %r12; push %r13; push %r14; push %r15; push %rdx
+    push %rbx; push %rbp; push %r12; push %r13; push %r14; push %r15
+    lea glue_replay_help(%rip), %rax
+    push %rax
+    push %rdx
     mov %rdi, %rbx
     mov %rsi, %r14
     mov %rcx, %rbp
     mov %r8, %r12
     mov AT_HISTORY(%rbp), %r13d
-    mov AT_CLOCK(%rbp), %r15
+    load_replay_state
     jmp *(%rbx)
 LABEL(glue_replay_end)
     mov %r15, AT_CLOCK(%rbp)
     mov %r13d, AT_HISTORY(%rbp)
     mov %rbx, %rax
-    pop %rcx; pop %r15; pop %r14; pop %r13; pop %r12; pop %rbp; pop %rbx
+    add $16, %rsp
+    pop %r15; pop %r14; pop %r13; pop %r12; pop %rbp; pop %rbx
+    ret
+/* A replayer's call of the helper in %rax, with the argument in %rdx. */
+glue_replay_help:
+    mov %r15, AT_CLOCK(%rbp)
+    mov 8(%rsp), %rdi
+    mov %rbx, %rsi
+    call *%rax
+    load_replay_state
     ret
 
 /* The kernel's table holds one of these in the place of each of the program's handlers. */

@@ -33,6 +33,7 @@
 /* In struct model. */
 #define AT_CLOCK 0
 #define AT_HISTORY 8
+#define AT_BASES 16
 
 #define HANDLER_STUBS 1024
 #define HANDLER_STUB_SIZE 16

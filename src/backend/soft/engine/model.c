@@ -1,6 +1,7 @@
 #include "model.h"
 
-_Static_assert(MOST_WAYS <= TICK, "a way's number fits a hint, and below the clock");
+_Static_assert(offsetof(struct front, hints) / sizeof(uint64_t) <= UINT16_MAX,
+               "a hint can name any way");
 
 enum {
     /*
@@ -25,7 +26,9 @@ static size_t back_size(struct soft_geometry shape)
 static void front_set_up(struct front *front, struct soft_geometry shape)
 {
     front->shape = shape;
-    memset(front->lines, 0xff, (FIRST_WAY + (size_t)shape.sets * shape.ways) * sizeof(uint64_t));
+    front->none.line = UINT64_MAX;
+    for (size_t i = 0; i < (size_t)shape.sets * shape.ways; i++)
+        front->ways[i].line = UINT64_MAX;
 }
 
 struct model *model_create(const struct soft_geometry geometry[STORE_COUNT])
@@ -45,6 +48,9 @@ struct model *model_create(const struct soft_geometry geometry[STORE_COUNT])
     front_set_up(&model->data.cache, geometry[STORE_L1D]);
     front_set_up(&model->code.tlb, geometry[STORE_ITLB]);
     front_set_up(&model->data.tlb, geometry[STORE_DTLB]);
+    model->bases[0] = &model->data.cache;
+    model->bases[1] = model->data.cache.hints;
+    model->bases[2] = &model->code.cache;
     model->l2 = (struct back){ (uint64_t *)((uint64_t)model + l2_start), geometry[STORE_L2] };
     model->llc = (struct back){ (uint64_t *)((uint64_t)model + llc_start), geometry[STORE_LLC] };
     return model;
@@ -62,27 +68,29 @@ static inline size_t set_of(struct soft_geometry shape, uint64_t line)
 }
 
 /* The way that holds the line, or else the one that has waited longest. */
-static inline size_t search(const struct front *front, uint64_t line, size_t ways)
+static inline struct way *search(struct front *front, uint64_t line, size_t ways)
 {
-    size_t first = FIRST_WAY + set_of(front->shape, line) * ways;
+    struct way *set = &front->ways[set_of(front->shape, line) * ways];
     uint64_t oldest = UINT64_MAX;
 #pragma GCC unroll 12
     for (size_t i = 0; i < ways; i++) {
-        if (UNLIKELY(front->lines[first + i] == line))
-            return first + i;
-        uint64_t age = front->last_uses[first + i] + i;
+        if (UNLIKELY(set[i].line == line))
+            return &set[i];
+        uint64_t age = set[i].last_use * SOFT_MOST_FIRST_LINES + i;
         oldest = age < oldest ? age : oldest;
     }
-    return first + oldest % TICK;
+    return &set[oldest % SOFT_MOST_FIRST_LINES];
 }
 
-/* The usual sizes get code without a loop. */
-static inline size_t find_way(const struct front *front, uint64_t line)
+/* Searches, and leaves a hint. The usual sizes get code without a loop. */
+static inline struct way *find_way(struct front *front, uint64_t line)
 {
     size_t ways = front->shape.ways;
-    return ways == 8    ? search(front, line, 8)
-           : ways == 12 ? search(front, line, 12)
-                        : search(front, line, ways);
+    struct way *way = ways == 8    ? search(front, line, 8)
+                      : ways == 12 ? search(front, line, 12)
+                                   : search(front, line, ways);
+    front->hints[line % HINTS] = (uint16_t)((uint64_t *)way - (uint64_t *)front);
+    return way;
 }
 
 static void forget_page(struct side *side, uint64_t page)
@@ -92,16 +100,15 @@ static void forget_page(struct side *side, uint64_t page)
     size_t count = page_bits > line_bits ? (size_t)1 << (page_bits - line_bits) : 1;
     count = count < HINTS ? count : HINTS;
     size_t first = (page << page_bits >> line_bits) % HINTS / count * count;
-    memset(&side->cache.hints[first], NO_WAY, count * sizeof(uint16_t));
+    memset(&side->cache.hints[first], 0, count * sizeof(uint16_t));
 }
 
 static __attribute__((noinline)) bool tlb_misses(struct side *side, uint64_t page)
 {
-    size_t way = find_way(&side->tlb, page);
-    uint64_t before = side->tlb.lines[way];
-    side->tlb.hints[page % HINTS] = (uint16_t)way;
-    side->tlb.lines[way] = page;
-    if (before != page && side->tlb.last_uses[way])
+    struct way *way = find_way(&side->tlb, page);
+    uint64_t before = way->line;
+    way->line = page;
+    if (before != page && way->last_use)
         forget_page(side, before);
     return before != page;
 }
@@ -127,17 +134,15 @@ static inline bool back_misses(const struct back *back, uint64_t address)
 unsigned model_touch(struct model *model, struct side *side, uint64_t address)
 {
     uint64_t page = address >> side->tlb.shape.line_bits;
-    const uint16_t *page_way = &side->tlb.hints[page % HINTS];
-    unsigned outcome =
-        UNLIKELY(side->tlb.lines[*page_way] != page) && tlb_misses(side, page) ? TLB_MISSED : 0;
+    bool is_hinted = hinted_way(&side->tlb, page)->line == page;
+    unsigned outcome = UNLIKELY(!is_hinted) && tlb_misses(side, page) ? TLB_MISSED : 0;
+    uint64_t *page_use = &hinted_way(&side->tlb, page)->last_use;
+    *page_use = ++model->clock;
 
     uint64_t line = address >> side->cache.shape.line_bits;
-    size_t way = find_way(&side->cache, line);
-    bool hit = side->cache.lines[way] == line;
-    side->cache.last_uses[way] = side->tlb.last_uses[*page_way] = model->clock += TICK;
-    side->page_ways[way] = *page_way;
-    side->cache.lines[way] = line;
-    side->cache.hints[line % HINTS] = (uint16_t)way;
+    struct way *way = find_way(&side->cache, line);
+    bool hit = way->line == line;
+    *way = (struct way){ line, *page_use, page_use };
     if (hit)
         return outcome;
     if (!back_misses(&model->l2, address))

@@ -6,11 +6,6 @@
 
 enum {
     HINTS = 1 << 16,
-    NO_WAY = 0, /* holds no line, and is what an empty hint names */
-    FIRST_WAY = 8,
-    /* The extra keeps a way's fields out of one another's sets in the real cache. */
-    MOST_WAYS = FIRST_WAY + SOFT_MOST_FIRST_LINES + 136,
-    TICK = 1 << 16, /* of the clock; it leaves room for a way's number below */
     HISTORY_BITS = 14,
     TARGET_ENTRIES = 4096,
     /* In what model_touch returns, beside the number of cache levels that missed. */
@@ -18,14 +13,20 @@ enum {
     TLB_MISSED = 4,
 };
 
+struct way {
+    uint64_t line;
+    uint64_t last_use;
+    uint64_t *page_use; /* in a cache: the last_use of the line's page */
+};
+
 /*
  * A first-level cache or a TLB. Nearly all accesses hit, so a hit neither searches nor reorders: a
  * hint names the way, and a time stamp stands for the order.
  */
 struct front {
-    _Alignas(64) uint16_t hints[HINTS]; /* by a line's low bits */
-    uint64_t lines[MOST_WAYS];
-    uint64_t last_uses[MOST_WAYS];
+    struct way none; /* holds no line, and is what an empty hint names */
+    struct way ways[SOFT_MOST_FIRST_LINES];
+    uint16_t hints[HINTS]; /* by a line's low bits: how many words into this struct its way lies */
     struct soft_geometry shape;
 };
 
@@ -42,24 +43,25 @@ struct back {
 struct side {
     struct front cache;
     struct front tlb;
-    uint16_t page_ways[MOST_WAYS]; /* for each way of the cache, its page's in the TLB */
 };
 
+/* Replayers reach the fields up to `leanings` with one-byte displacements. */
 struct model {
     uint64_t clock;
     uint32_t history;
     uint32_t path;
+    const void *bases[3]; /* the data cache, its hints, and the code cache */
     /* By whether the branch fell through, and its two-bit counter. */
     uint8_t next_leaning[2][4];
     uint8_t is_wrong[2][4];
+    uint8_t leanings[1 << HISTORY_BITS];
+    uint64_t targets[TARGET_ENTRIES];
     struct back l2;
     struct back llc;
     struct soft_geometry geometry[STORE_COUNT];
     size_t mapped_size;
     struct side code;
     struct side data;
-    uint8_t leanings[1 << HISTORY_BITS];
-    uint64_t targets[TARGET_ENTRIES];
 };
 
 struct model *model_create(const struct soft_geometry geometry[STORE_COUNT]);
@@ -75,14 +77,19 @@ static inline unsigned worse_outcome(unsigned a, unsigned b)
     return (deeper & LEVELS_MISSED) | ((a | b) & TLB_MISSED);
 }
 
+static inline struct way *hinted_way(struct front *front, uint64_t line)
+{
+    return (struct way *)((uint64_t *)front + front->hints[line % HINTS]);
+}
+
 /* model_touch for a hit that the hints know of. Otherwise model_touch is to follow. */
 static inline bool side_hits(struct model *model, struct side *side, uint64_t address)
 {
     uint64_t line = address >> side->cache.shape.line_bits;
-    size_t way = side->cache.hints[line % HINTS];
-    if (UNLIKELY(side->cache.lines[way] != line))
+    struct way *way = hinted_way(&side->cache, line);
+    if (UNLIKELY(way->line != line))
         return false;
-    side->cache.last_uses[way] = side->tlb.last_uses[side->page_ways[way]] = model->clock += TICK;
+    way->last_use = *way->page_use = ++model->clock;
     return true;
 }
 

@@ -5,12 +5,19 @@
 
 _Static_assert(offsetof(struct model, clock) == AT_CLOCK, "glue_replay keeps it in R15");
 _Static_assert(offsetof(struct model, history) == AT_HISTORY, "... and this in R13");
+_Static_assert(offsetof(struct model, bases) == AT_BASES, "... and these in R8 to R10");
 _Static_assert(HINTS == 1 << 16, "a register's low half is the index");
 
-/* As glue_replay sets them; R13 has the history, R14 where to stop, and the stack the tracer. */
+/*
+ * In a large program the replayers' size decides their speed, so bases are kept in registers.
+ * glue_replay sets these; R13 has the history, R14 where to stop, and the stack the tracer.
+ */
 enum {
     RECORD = RBX,
     MODEL = RBP,
+    DATA_CACHE = R8,
+    DATA_HINTS = R9,
+    CODE_CACHE = R10,
     COUNTERS = 12,
     CLOCK = 15,
 };
@@ -52,20 +59,13 @@ static void field_op(struct code *code, uint8_t opcode, unsigned reg, uint8_t ba
     emit_memory_op(code, 0, opcode, reg, &field);
 }
 
-/* On one of the model's arrays of words, at RAX. */
-static void way_op(struct code *code, uint8_t opcode, unsigned reg, size_t array)
+/* On a field of the way that the hint in RAX names. */
+static void way_op(struct code *code, uint8_t opcode, unsigned reg, uint8_t front, size_t offset)
 {
-    struct operand element = {
-        .displacement = (int64_t)array, .base = MODEL, .index = RAX, .scale_bits = 3
+    struct operand field = {
+        .displacement = (int64_t)offset, .base = front, .index = RAX, .scale_bits = 3
     };
-    emit_memory_op(code, 0, opcode, reg, &element);
-}
-
-/* RAX goes through one of the model's arrays of ways. */
-static void look_up_way(struct code *code, size_t array)
-{
-    EMIT(code, 0x0f, 0xb7, 0x84, 0x45); /* movzx eax, word [rbp + rax * 2 + array] */
-    emit_u32(code, (uint32_t)array);
+    emit_memory_op(code, 0, opcode, reg, &field);
 }
 
 /* A call to C, with the tracer, the record and one number, behind the block's straight path. */
@@ -84,26 +84,22 @@ struct replayer {
 
 static void call_helper(struct code *code, replay_helper *helper, uint64_t argument)
 {
-    field_op(code, OP_STORE, CLOCK, MODEL, AT_CLOCK);
-    EMIT(code, 0x48, 0x8b, 0x3c, 0x24, 0x48, 0x89, 0xde); /* mov rdi, [rsp]; mov rsi, rbx */
     emit_constant(code, RDX, argument);
     emit_constant(code, RAX, (uint64_t)helper);
-    EMIT(code, 0xff, 0xd0); /* call rax */
-    field_op(code, OP_LOAD, CLOCK, MODEL, AT_CLOCK);
+    EMIT(code, 0xff, 0x54, 0x24, 0x08); /* call [rsp + 8], which is glue_replay_help */
 }
 
-/* side_hits, with the line in RCX and its hinted way in RAX; or else the helper. */
-static void emit_hit(struct replayer *replayer, size_t side, replay_helper *helper,
+/* side_hits, with the line in RCX and its hint in RAX; or else the helper. */
+static void emit_hit(struct replayer *replayer, uint8_t front, replay_helper *helper,
                      uint64_t argument)
 {
     struct code *code = &replayer->code;
-    way_op(code, OP_COMPARE, RCX, side + offsetof(struct side, cache.lines));
+    way_op(code, OP_COMPARE, RCX, front, offsetof(struct way, line));
     uint8_t *branch = emit_branch(code, CONDITION_NOT_EQUAL, code->at);
-    EMIT(code, 0x49, 0x81, 0xc7); /* add r15 */
-    emit_u32(code, TICK);
-    way_op(code, OP_STORE, CLOCK, side + offsetof(struct side, cache.last_uses));
-    look_up_way(code, side + offsetof(struct side, page_ways));
-    way_op(code, OP_STORE, CLOCK, side + offsetof(struct side, tlb.last_uses));
+    EMIT(code, 0x49, 0xff, 0xc7); /* inc r15 */
+    way_op(code, OP_STORE, CLOCK, front, offsetof(struct way, last_use));
+    way_op(code, OP_LOAD, RAX, front, offsetof(struct way, page_use));
+    EMIT(code, 0x4c, 0x89, 0x38); /* mov [rax], r15 */
     replayer->detours[replayer->detour_count++] =
         (struct detour){ branch, code->at, helper, argument };
 }
@@ -119,7 +115,7 @@ static void emit_fetches(struct replayer *replayer, const struct block *block)
         EMIT(&replayer->code, 0x0f, 0xb7, 0x85); /* movzx eax, word [rbp + ...] */
         emit_u32(&replayer->code, (uint32_t)(offsetof(struct model, code.cache.hints) +
                                              line % HINTS * sizeof(uint16_t)));
-        emit_hit(replayer, offsetof(struct model, code), replay_line_of_code, line << LINE_BITS);
+        emit_hit(replayer, CODE_CACHE, replay_line_of_code, line << LINE_BITS);
     }
 }
 
@@ -140,8 +136,8 @@ static void emit_access(struct replayer *replayer, struct access access, size_t 
     EMIT(code, 0x48, 0x8d, 0x48, (uint8_t)(access.size - 1)); /* lea rcx, [rax + size - 1] */
     EMIT(code, 0x48, 0xc1, 0xe9, LINE_BITS);                  /* shr rcx */
     EMIT(code, 0xc1, 0xe8, LINE_BITS, 0x0f, 0xb7, 0xc0);      /* shr eax; movzx eax, ax */
-    look_up_way(code, offsetof(struct model, data.cache.hints));
-    emit_hit(replayer, offsetof(struct model, data), replay_operand, argument);
+    EMIT(code, 0x41, 0x0f, 0xb7, 0x04, 0x41);                 /* movzx eax, word [r9 + rax * 2] */
+    emit_hit(replayer, DATA_CACHE, replay_operand, argument);
 }
 
 static void emit_jump_to_next(struct code *code)
@@ -152,12 +148,10 @@ static void emit_jump_to_next(struct code *code)
 /* The rest of model_direction, with the counter's index in RDX and its value in RSI. */
 static void emit_lesson(struct code *code, size_t fell)
 {
-    EMIT(code, 0x46, 0x8d, 0x2c, 0x6d); /* lea r13d, [r13 * 2 + fell] */
-    emit_u32(code, (uint32_t)fell);
-    EMIT(code, 0x0f, 0xb6, 0x4c, 0x35, /* movzx ecx, [rbp + rsi + ...] */
+    EMIT(code, 0x47, 0x8d, 0x6c, 0x2d, (uint8_t)fell); /* lea r13d, [r13 + r13 + fell] */
+    EMIT(code, 0x0f, 0xb6, 0x4c, 0x35,                 /* movzx ecx, [rbp + rsi + ...] */
          (uint8_t)(offsetof(struct model, next_leaning) + 4 * fell));
-    EMIT(code, 0x88, 0x8c, 0x15); /* mov [rbp + rdx + leanings], cl */
-    emit_u32(code, offsetof(struct model, leanings));
+    EMIT(code, 0x88, 0x4c, 0x15, offsetof(struct model, leanings)); /* mov [rbp + rdx + ...], cl */
     EMIT(code, 0x0f, 0xb6, 0x4c, 0x35, (uint8_t)(offsetof(struct model, is_wrong) + 4 * fell));
     field_op(code, OP_ADD_TO_MEMORY, RCX, COUNTERS, CLASS_CONDITIONAL_MISSES * sizeof(uint64_t));
     emit_jump_to_next(code);
@@ -170,9 +164,8 @@ static void emit_prediction(struct code *code, uint64_t pc)
     emit_u32(code, (uint32_t)pc);
     EMIT(code, 0x81, 0xe2); /* and edx */
     emit_u32(code, (1 << HISTORY_BITS) - 1);
-    EMIT(code, 0x0f, 0xb6, 0xb4, 0x15); /* movzx esi, [rbp + rdx + leanings] */
-    emit_u32(code, offsetof(struct model, leanings));
-    EMIT(code, 0xf6, 0x03, VARIANT_FELL, 0x75, 0); /* test byte [rbx]; jnz */
+    EMIT(code, 0x0f, 0xb6, 0x74, 0x15, offsetof(struct model, leanings)); /* movzx esi */
+    EMIT(code, 0xf6, 0x03, VARIANT_FELL, 0x75, 0);                        /* test byte [rbx]; jnz */
     uint8_t *skipped = code->at;
     emit_lesson(code, 0);
     skipped[-1] = (uint8_t)(code->at - skipped);
