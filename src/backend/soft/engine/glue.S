@@ -142,6 +142,11 @@ LABEL(glue_return)
     mov AT_BASES(%rbp), %r8
     mov AT_BASES + 8(%rbp), %r9
     mov AT_BASES + 16(%rbp), %r10
+    mov AT_MISPREDICTIONS(%r12), %r11
+.endm
+.macro store_replay_state
+    mov %r15, AT_CLOCK(%rbp)
+    mov %r11, AT_MISPREDICTIONS(%r12)
 .endm
 LABEL(glue_replay)
     push %rbx; push %rbp; push %r12; push %r13; push %r14; push %r15
@@ -156,7 +161,7 @@ LABEL(glue_replay)
     load_replay_state
     jmp *(%rbx)
 LABEL(glue_replay_end)
-    mov %r15, AT_CLOCK(%rbp)
+    store_replay_state
     mov %r13d, AT_HISTORY(%rbp)
     mov %rbx, %rax
     add $16, %rsp
@@ -164,7 +169,7 @@ LABEL(glue_replay_end)
     ret
 /* A replayer's call of the helper in %rax, with the argument in %rdx. */
 glue_replay_help:
-    mov %r15, AT_CLOCK(%rbp)
+    store_replay_state
     mov 8(%rsp), %rdi
     mov %rbx, %rsi
     call *%rax

@@ -34,6 +34,8 @@
 #define AT_CLOCK 0
 #define AT_HISTORY 8
 #define AT_BASES 16
+/* Among the counters. */
+#define AT_MISPREDICTIONS 368
 
 #define HANDLER_STUBS 1024
 #define HANDLER_STUB_SIZE 16

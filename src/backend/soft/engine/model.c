@@ -42,7 +42,6 @@ struct model *model_create(const struct soft_geometry geometry[STORE_COUNT])
     model->mapped_size = size;
     /* Counters of 0 and 1 expect a jump, 2 and 3 none. */
     memcpy(model->next_leaning, (const uint8_t[]){ 0, 0, 1, 2, 1, 2, 3, 3 }, 8);
-    memcpy(model->is_wrong, (const uint8_t[]){ 0, 0, 1, 1, 1, 1, 0, 0 }, 8);
     memcpy(model->geometry, geometry, sizeof model->geometry);
     front_set_up(&model->code.cache, geometry[STORE_L1I]);
     front_set_up(&model->data.cache, geometry[STORE_L1D]);
@@ -68,9 +67,8 @@ static inline size_t set_of(struct soft_geometry shape, uint64_t line)
 }
 
 /* The way that holds the line, or else the one that has waited longest. */
-static inline struct way *search(struct front *front, uint64_t line, size_t ways)
+static inline struct way *search(struct way *set, uint64_t line, size_t ways)
 {
-    struct way *set = &front->ways[set_of(front->shape, line) * ways];
     uint64_t oldest = UINT64_MAX;
 #pragma GCC unroll 12
     for (size_t i = 0; i < ways; i++) {
@@ -83,12 +81,12 @@ static inline struct way *search(struct front *front, uint64_t line, size_t ways
 }
 
 /* Searches, and leaves a hint. The usual sizes get code without a loop. */
-static inline struct way *find_way(struct front *front, uint64_t line)
+static inline struct way *find_way(struct front *front, size_t set, uint64_t line)
 {
     size_t ways = front->shape.ways;
-    struct way *way = ways == 8    ? search(front, line, 8)
-                      : ways == 12 ? search(front, line, 12)
-                                   : search(front, line, ways);
+    struct way *way = ways == 8    ? search(&front->ways[set * 8], line, 8)
+                      : ways == 12 ? search(&front->ways[set * 12], line, 12)
+                                   : search(&front->ways[set * ways], line, ways);
     front->hints[line % HINTS] = (uint16_t)((uint64_t *)way - (uint64_t *)front);
     return way;
 }
@@ -105,7 +103,7 @@ static void forget_page(struct side *side, uint64_t page)
 
 static __attribute__((noinline)) bool tlb_misses(struct side *side, uint64_t page)
 {
-    struct way *way = find_way(&side->tlb, page);
+    struct way *way = find_way(&side->tlb, set_of(side->tlb.shape, page), page);
     uint64_t before = way->line;
     way->line = page;
     if (before != page && way->last_use)
@@ -120,8 +118,9 @@ static inline bool back_misses(const struct back *back, uint64_t address)
     uint64_t moving = line + 1;
     /* A program that streams through memory soon needs the sets that follow. */
     __builtin_prefetch(place + (size_t)SETS_AHEAD * back->shape.ways);
+    const uint64_t *end = place + back->shape.ways;
 #pragma GCC unroll 4
-    for (const uint64_t *end = place + back->shape.ways; place < end; place++) {
+    for (; place < end; place++) {
         uint64_t here = *place;
         *place = moving;
         if (here == line + 1)
@@ -131,21 +130,57 @@ static inline bool back_misses(const struct back *back, uint64_t address)
     return true;
 }
 
+static inline bool cache_misses(struct model *model, struct front *cache, size_t set, uint64_t line,
+                                struct way *page)
+{
+    struct way *way = find_way(cache, set, line);
+    bool missed = way->line != line;
+    way->line = line;
+    way->last_use = page->last_use = ++model->clock;
+    way->page_use = &page->last_use;
+    return missed;
+}
+
 unsigned model_touch(struct model *model, struct side *side, uint64_t address)
 {
     uint64_t page = address >> side->tlb.shape.line_bits;
     bool is_hinted = hinted_way(&side->tlb, page)->line == page;
     unsigned outcome = UNLIKELY(!is_hinted) && tlb_misses(side, page) ? TLB_MISSED : 0;
-    uint64_t *page_use = &hinted_way(&side->tlb, page)->last_use;
-    *page_use = ++model->clock;
-
     uint64_t line = address >> side->cache.shape.line_bits;
-    struct way *way = find_way(&side->cache, line);
-    bool hit = way->line == line;
-    *way = (struct way){ line, *page_use, page_use };
-    if (hit)
+    if (!cache_misses(model, &side->cache, set_of(side->cache.shape, line), line,
+                      hinted_way(&side->tlb, page)))
         return outcome;
     if (!back_misses(&model->l2, address))
         return outcome | 1;
     return outcome | (back_misses(&model->llc, address) ? 3 : 2);
+}
+
+static __attribute__((noinline)) void count_rare(struct model *model, struct side *side,
+                                                 uint64_t address, uint64_t *misses)
+{
+    unsigned outcome = model_touch(model, side, address);
+    for (size_t level = 0; level < (outcome & LEVELS_MISSED); level++)
+        misses[level * CLASSES_PER_LEVEL]++;
+    misses[(size_t)TLB_LEVEL * CLASSES_PER_LEVEL] += outcome >= TLB_MISSED;
+}
+
+static __attribute__((noinline)) void count_deep(struct model *model, uint64_t address,
+                                                 uint64_t *misses)
+{
+    misses[CLASSES_PER_LEVEL]++;
+    if (back_misses(&model->llc, address))
+        misses[2 * (size_t)CLASSES_PER_LEVEL]++;
+}
+
+void model_count(struct model *model, struct side *side, uint64_t address, uint64_t *misses)
+{
+    uint64_t line = address >> LINE_BITS;
+    struct way *page = hinted_way(&side->tlb, address / PAGE);
+    if (UNLIKELY(page->line != address / PAGE)) {
+        count_rare(model, side, address, misses);
+    } else if (cache_misses(model, &side->cache, line & (side->cache.shape.sets - 1), line, page)) {
+        misses[0]++;
+        if (back_misses(&model->l2, address))
+            count_deep(model, address, misses);
+    }
 }

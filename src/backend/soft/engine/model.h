@@ -5,12 +5,16 @@
 #include "sys.h"
 
 enum {
+    LINE_BITS = 6, /* of the usual line, which replayers are made for */
     HINTS = 1 << 16,
     HISTORY_BITS = 14,
     TARGET_ENTRIES = 4096,
     /* In what model_touch returns, beside the number of cache levels that missed. */
     LEVELS_MISSED = 3,
     TLB_MISSED = 4,
+    /* The classes of misses go by level, then the TLB; each has fetch, load and store. */
+    CLASSES_PER_LEVEL = 3,
+    TLB_LEVEL = 3,
 };
 
 struct way {
@@ -53,7 +57,6 @@ struct model {
     const void *bases[3]; /* the data cache, its hints, and the code cache */
     /* By whether the branch fell through, and its two-bit counter. */
     uint8_t next_leaning[2][4];
-    uint8_t is_wrong[2][4];
     uint8_t leanings[1 << HISTORY_BITS];
     uint64_t targets[TARGET_ENTRIES];
     struct back l2;
@@ -69,6 +72,11 @@ void model_free(struct model *model);
 
 /* One access to one line. */
 unsigned model_touch(struct model *model, struct side *side, uint64_t address);
+/*
+ * The same, and counts from the class at `misses` on. Only for lines of LINE_BITS, sets that are a
+ * power of two in number, and small pages.
+ */
+void model_count(struct model *model, struct side *side, uint64_t address, uint64_t *misses);
 
 /* For an operand that lies across two lines. */
 static inline unsigned worse_outcome(unsigned a, unsigned b)
@@ -97,7 +105,7 @@ static inline bool side_hits(struct model *model, struct side *side, uint64_t ad
 static inline bool model_direction(struct model *model, uint64_t pc, unsigned fell)
 {
     uint8_t *leaning = &model->leanings[(pc ^ model->history) % (1 << HISTORY_BITS)];
-    bool wrong = model->is_wrong[fell][*leaning];
+    bool wrong = *leaning / 2U != fell;
     model->history = 2 * model->history + fell;
     *leaning = model->next_leaning[fell][*leaning];
     return wrong;

@@ -16,20 +16,20 @@ static void happen(struct tracer *tracer, uint32_t step, uint32_t access, unsign
     note(tracer, step, access, which, amount);
 }
 
-/* The classes of misses come in threes: fetch, load, store. `misses` is by level, then the TLB. */
+/* `misses` is by level, then the TLB. */
 static void count_misses(struct tracer *tracer, uint32_t step, uint32_t access,
                          unsigned first_class, const int64_t misses[4])
 {
     for (unsigned level = 0; level < 4; level++)
         if (misses[level])
-            happen(tracer, step, access, first_class + 3 * level, misses[level]);
+            happen(tracer, step, access, first_class + CLASSES_PER_LEVEL * level, misses[level]);
 }
 
 static void add_outcome(int64_t misses[4], unsigned outcome)
 {
     for (unsigned level = 0; level < (outcome & LEVELS_MISSED); level++)
         misses[level]++;
-    misses[3] += outcome >= TLB_MISSED;
+    misses[TLB_LEVEL] += outcome >= TLB_MISSED;
 }
 
 static inline unsigned touch(struct model *model, struct side *side, uint64_t address)
@@ -211,24 +211,11 @@ bool replay_block(struct thread *thread, const struct block *block, const uint64
     return tracer->sampler && sampler_observe(tracer->sampler, thread, replay);
 }
 
-static inline void touch_and_count(struct tracer *tracer, struct side *side, uint64_t address,
-                                   unsigned first_class)
-{
-    unsigned outcome = model_touch(tracer->model, side, address);
-    unsigned levels = outcome & LEVELS_MISSED;
-    uint64_t *misses = &tracer->counters[first_class];
-    misses[0] += levels > 0;
-    if (outcome <= 1)
-        return;
-    misses[3] += levels > 1;
-    misses[6] += levels > 2;
-    misses[9] += outcome >= TLB_MISSED;
-}
-
 void replay_line_of_code(struct tracer *tracer, const uint64_t *record, uint64_t argument)
 {
     (void)record;
-    touch_and_count(tracer, &tracer->model->code, argument, CLASS_L1_FETCH_MISSES);
+    model_count(tracer->model, &tracer->model->code, argument,
+                &tracer->counters[CLASS_L1_FETCH_MISSES]);
 }
 
 void replay_operand(struct tracer *tracer, const uint64_t *record, uint64_t argument)
@@ -236,7 +223,8 @@ void replay_operand(struct tracer *tracer, const uint64_t *record, uint64_t argu
     struct access access = { .size = (uint16_t)argument, .kind = (uint8_t)(argument >> 16) };
     const uint64_t *word = record + (argument >> 24);
     if (LIKELY(is_simple(access, *word)))
-        touch_and_count(tracer, &tracer->model->data, *word, miss_class(access));
+        model_count(tracer->model, &tracer->model->data, *word,
+                    &tracer->counters[miss_class(access)]);
     else
         replay_any_access(tracer, access, 0, word);
 }

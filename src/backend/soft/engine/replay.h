@@ -5,10 +5,6 @@
 #include "model.h"
 #include "sampler.h"
 
-enum {
-    LINE_BITS = 6 /* of the usual line, which replayers are made for */
-};
-
 struct tracer {
     atomic_int lock;
     uint64_t replayed; /* how far, as the cursor counts */

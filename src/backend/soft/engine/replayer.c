@@ -6,11 +6,14 @@
 _Static_assert(offsetof(struct model, clock) == AT_CLOCK, "glue_replay keeps it in R15");
 _Static_assert(offsetof(struct model, history) == AT_HISTORY, "... and this in R13");
 _Static_assert(offsetof(struct model, bases) == AT_BASES, "... and these in R8 to R10");
+_Static_assert(CLASS_CONDITIONAL_MISSES * sizeof(uint64_t) == AT_MISPREDICTIONS,
+               "... and this in R11");
 _Static_assert(HINTS == 1 << 16, "a register's low half is the index");
 
 /*
  * In a large program the replayers' size decides their speed, so bases are kept in registers.
- * glue_replay sets these; R13 has the history, R14 where to stop, and the stack the tracer.
+ * glue_replay sets these; R11 counts mispredictions, R13 has the history, R14 where to stop,
+ * and the stack the tracer.
  */
 enum {
     RECORD = RBX,
@@ -23,7 +26,6 @@ enum {
 };
 
 enum {
-    OP_ADD_TO_MEMORY = 0x01,
     OP_ADD = 0x03,
     OP_COMPARE = 0x39,
     CONDITION_NOT_BELOW = 0x3,
@@ -34,7 +36,7 @@ enum {
 static bool is_usual(struct soft_geometry cache, struct soft_geometry tlb)
 {
     return cache.line_bits == LINE_BITS && cache.sets > 1 && HINTS % cache.sets == 0 &&
-           tlb.line_bits >= LINE_BITS;
+           1 << tlb.line_bits == PAGE;
 }
 
 bool replayers_can_serve(const struct soft_recipe *recipe)
@@ -152,8 +154,11 @@ static void emit_lesson(struct code *code, size_t fell)
     EMIT(code, 0x0f, 0xb6, 0x4c, 0x35,                 /* movzx ecx, [rbp + rsi + ...] */
          (uint8_t)(offsetof(struct model, next_leaning) + 4 * fell));
     EMIT(code, 0x88, 0x4c, 0x15, offsetof(struct model, leanings)); /* mov [rbp + rdx + ...], cl */
-    EMIT(code, 0x0f, 0xb6, 0x4c, 0x35, (uint8_t)(offsetof(struct model, is_wrong) + 4 * fell));
-    field_op(code, OP_ADD_TO_MEMORY, RCX, COUNTERS, CLASS_CONDITIONAL_MISSES * sizeof(uint64_t));
+    EMIT(code, 0x83, 0xfe, 2); /* cmp esi, 2 carries if it expected a jump */
+    if (fell)
+        EMIT(code, 0x49, 0x83, 0xd3, 0); /* adc r11, 0 */
+    else
+        EMIT(code, 0x49, 0x83, 0xdb, 0xff); /* sbb r11, -1 */
     emit_jump_to_next(code);
 }
 
