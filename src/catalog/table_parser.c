@@ -5,7 +5,6 @@
 
 #include <string.h>
 
-#define NAME_CHARACTERS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_-."
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
 struct parser {
@@ -32,9 +31,19 @@ static int parse_pmus(struct parser *parser, char *rest)
     return 0;
 }
 
+static bool is_name_character(char c)
+{
+    char lower = text_lower(c);
+    return (lower >= 'a' && lower <= 'z') || (c >= '0' && c <= '9') || c == '_' || c == '-' ||
+           c == '.';
+}
+
 static int check_name(const struct parser *parser, const char *name)
 {
-    if (*name && !name[strspn(name, NAME_CHARACTERS)])
+    const char *end = name;
+    while (is_name_character(*end))
+        end++;
+    if (*name && !*end)
         return 0;
     return fail(parser->why, TALLY_E_INVALID,
                 "'%.80s' is no name; use letters, digits, '_', '-' and '.', as in "
@@ -112,7 +121,7 @@ static char *take_line(char **cursor, unsigned *lines)
     char *in = start;
     bool quoted = false;
     for (bool continued = true; continued;) {
-        for (; *in && !strchr("\r\n", *in) && (quoted || *in != '#'); in++)
+        for (; *in && *in != '\r' && *in != '\n' && (quoted || *in != '#'); in++)
             quoted ^= *in == '"';
         char *end = in + strcspn(in, "\r\n");
         char *next = end + (*end == '\r');

@@ -21,6 +21,11 @@ static size_t next_character(const char *text, int *columns)
         *columns = *text >= ' ' && *text != 0x7f ? 1 : -1;
         return 1;
     }
+    /* The micro sign alone is not worth the loading of a locale. */
+    if (strncmp(text, "µ", strlen("µ")) == 0) {
+        *columns = 1;
+        return strlen("µ");
+    }
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, load_utf8);
     locale_t before = uselocale(utf8);

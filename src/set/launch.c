@@ -44,10 +44,11 @@ static int find_program(char *path, const char *name)
     for (const char *folder = folders ? folders : "/bin:/usr/bin";; folder++) {
         int length = (int)strcspn(folder, ":");
         snprintf(path, PATH_MAX, "%.*s%s%s", length, folder, length ? "/" : "", name);
-        struct stat file;
-        if (check_executable(path) == 0)
+        int failure = check_executable(path);
+        if (!failure)
             return 0;
-        if (stat(path, &file) == 0 && !S_ISDIR(file.st_mode))
+        struct stat file;
+        if (failure == EACCES && stat(path, &file) == 0 && !S_ISDIR(file.st_mode))
             result = EACCES;
         folder += length;
         if (!*folder)

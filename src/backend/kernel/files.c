@@ -11,7 +11,8 @@
 #include <string.h>
 #include <unistd.h>
 
-static _Thread_local int shortage; /* an errno */
+static _Thread_local int shortage;    /* an errno */
+static _Thread_local uint64_t rounds; /* odd within one */
 
 static void note_failure(int error)
 {
@@ -21,10 +22,17 @@ static void note_failure(int error)
 void files_begin(void)
 {
     shortage = 0;
+    rounds = (rounds | 1) + 2;
+}
+
+uint64_t files_round(void)
+{
+    return rounds % 2 ? rounds : 0;
 }
 
 int files_end(int status, struct tally_error *why)
 {
+    rounds &= ~UINT64_C(1);
     if (!shortage || status == TALLY_E_LIMIT || status == TALLY_E_NO_MEMORY)
         return status;
     errno = shortage;

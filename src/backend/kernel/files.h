@@ -32,5 +32,8 @@ bool folder_find(char found[ENTRY_NAME_SIZE], const char *name, const char *path
  */
 void files_begin(void);
 int files_end(int status, struct tally_error *why);
+/* Tells one such stretch from this thread's others, so that it need not read a file twice. Is 0
+ * outside them. */
+uint64_t files_round(void);
 
 #endif

@@ -77,11 +77,17 @@ static bool has_file(const char *name, const char *file)
 
 int pmu_list_cores(struct pmu_list *list, struct tally_error *why)
 {
+    /* To learn that there is none takes a search, and every hardware event asks. */
+    static _Thread_local uint64_t round_without;
     *list = (struct pmu_list){ 0 };
+    if (round_without && round_without == files_round())
+        return 0;
     struct pmu pmu;
     if (pmu_load(&pmu, "cpu"))
         return array_push(&list->pmus, pmu) ? 0 : fail_memory(why);
-    return list_matching(list, has_file, "cpus", why);
+    int status = list_matching(list, has_file, "cpus", why);
+    round_without = status == 0 && !list->pmus.count ? files_round() : 0;
+    return status;
 }
 
 size_t pmu_family_length(const char *name)

@@ -19,6 +19,11 @@ static int open_once(struct trial *trial, struct variant *variant, struct place 
 {
     struct perf_event_attr attr = variant->attr;
     attr.disabled = 1;
+    /* For each of these the kernel patches its own code, on every CPU, as the first opens and the
+     * last closes. Every kernel has them, and allows them as it does its dummy. */
+    if (attr.type == PERF_TYPE_SOFTWARE && attr.config >= PERF_COUNT_SW_PAGE_FAULTS &&
+        attr.config < PERF_COUNT_SW_DUMMY)
+        attr.config = PERF_COUNT_SW_DUMMY;
     int leader = -1;
     if (variant->needs_slots && attr.config != variant->slots_config) {
         struct perf_event_attr slots = attr;

@@ -1,5 +1,6 @@
 #include "backend/kernel/refusal.h"
 
+#include "backend/kernel/files.h"
 #include "backend/kernel/os.h"
 #include "base/error.h"
 
@@ -7,11 +8,22 @@
 #include <stdlib.h>
 #include <string.h>
 
+static bool is_virtual(void)
+{
+    static _Thread_local uint64_t known_in;
+    static _Thread_local bool answer;
+    if (!known_in || known_in != files_round()) {
+        struct machine_processor processor;
+        machine_read_processor(&processor);
+        answer = processor.is_virtual;
+        known_in = files_round();
+    }
+    return answer;
+}
+
 int explain_no_pmu(struct tally_error *why)
 {
-    struct machine_processor processor;
-    machine_read_processor(&processor);
-    if (processor.is_virtual)
+    if (is_virtual())
         return fail(why, TALLY_E_UNSUPPORTED,
                     "this virtual machine has no PMU, because its host hides the counters; turn on "
                     "the virtual PMU there, or choose an instance type that has one");

@@ -40,14 +40,14 @@ static const uncounted_function starters[] = { (uncounted_function)tally_set_sta
 static struct soft_component loaded;
 static struct tally_error outcome;
 
-static bool try_folder(const char *folder, const char *below)
+static bool try_folder(char found[SOFT_PATH_SIZE], const char *folder, const char *below)
 {
     char path[SOFT_PATH_SIZE];
     snprintf(path, sizeof path, "%s%s/" FILE_NAME, folder, below);
-    return realpath(path, loaded.path);
+    return realpath(path, found);
 }
 
-static bool try_origin(void)
+static bool try_origin(char found[SOFT_PATH_SIZE])
 {
     Dl_info info;
     struct link_map *object = NULL;
@@ -57,20 +57,19 @@ static bool try_origin(void)
     if (getauxval(AT_SECURE) || !realpath(in_library ? object->l_name : "/proc/self/exe", origin))
         return false;
     *strrchr(origin, '/') = '\0';
-    return try_folder(origin, "") || try_folder(origin, "/../lib");
+    return try_folder(found, origin, "") || try_folder(found, origin, "/../lib");
 }
 
-/* A program that has linked the static library can lie anywhere, so the build's places come last.
- */
-static bool find_engine(void)
+/* A program with the static library can lie anywhere, so the build's places come last. */
+static bool find_engine(char found[SOFT_PATH_SIZE])
 {
     const char *given = secure_getenv("TALLY_SOFT_PMU");
     if (given && *given)
-        return realpath(given, loaded.path);
-    if (try_origin() || try_folder(INSTALLED_IN, ""))
+        return realpath(given, found);
+    if (try_origin(found) || try_folder(found, INSTALLED_IN, ""))
         return true;
     struct stat file;
-    return !getauxval(AT_SECURE) && try_folder(BUILT_IN, "") && stat(loaded.path, &file) == 0 &&
+    return !getauxval(AT_SECURE) && try_folder(found, BUILT_IN, "") && stat(found, &file) == 0 &&
            (file.st_uid == geteuid() || file.st_uid == 0);
 }
 
@@ -83,7 +82,7 @@ static bool may_write_code(void)
 
 static int load(struct tally_error *why)
 {
-    if (!find_engine())
+    if (!find_engine(loaded.path))
         return fail(why, TALLY_E_UNSUPPORTED,
                     "the soft PMU is absent: " FILE_NAME " is neither beside libtally nor in "
                     "%s; install it there, or name the file in TALLY_SOFT_PMU",
@@ -125,7 +124,18 @@ int soft_component_load(const struct soft_component **component, struct tally_er
     return outcome.code ? error_copy(why, &outcome) : 0;
 }
 
+bool soft_component_seems_usable(void)
+{
+    char path[SOFT_PATH_SIZE];
+    return find_engine(path) && may_write_code();
+}
+
 #else
+
+bool soft_component_seems_usable(void)
+{
+    return false;
+}
 
 int soft_component_load(const struct soft_component **component, struct tally_error *why)
 {

@@ -12,5 +12,7 @@ struct soft_component {
 };
 
 int soft_component_load(const struct soft_component **component, struct tally_error *why);
+/* A quick guess, for a hint. It loads nothing. */
+bool soft_component_seems_usable(void);
 
 #endif

@@ -1,4 +1,5 @@
 /* tally stat: runs, passes and intervals around one event set. */
+#include "backend/soft/component.h"
 #include "base/clock.h"
 #include "base/settings.h"
 #include "base/text.h"
@@ -58,12 +59,8 @@ static const char *find_hint(const struct stat_call *call)
                "end. Some kernels never do; there, start the program and count it with -p.";
     if (!call->left_untouched || result_has_source(&call->result, TALLY_SOURCE_HARDWARE))
         return NULL;
-    struct tally_set_opts opts = { .size = sizeof opts,
-                                   .events = "instructions",
-                                   .scope = call->options->subject.set.scope };
-    struct tally_set *trial = NULL;
-    bool helps = opts.scope == TALLY_SCOPE_COMMAND && tally_set_open(&trial, &opts, NULL) == 0;
-    tally_set_close(trial);
+    bool helps =
+        call->options->subject.set.scope == TALLY_SCOPE_COMMAND && soft_component_seems_usable();
     return helps ? soft_hint : "'tally doctor' shows how to count more.";
 }
 
