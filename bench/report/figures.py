@@ -7,9 +7,10 @@ import json
 import subprocess
 import tempfile
 from pathlib import Path
+from statistics import mean
 from typing import Iterator
 
-from harness import BUILD, TALLY, Command, Figure, median_costs, output_of, peak_megabytes
+from harness import BUILD, TALLY, Command, Figure, cost_of, median_costs, output_of, peak_megabytes
 
 MILLION = 1_000_000
 
@@ -61,8 +62,12 @@ def tenfold(small: Path, large: Path) -> Iterator[Figure]:
     for view, option in (("tree", "--tree"), ("flat", "--by=event,comm,dso,symbol")):
         more: Command = [TALLY, "report", option, large]
         fewer: Command = [TALLY, "report", option, small]
-        long, short = median_costs([more, fewer], 3)
-        yield ratio(f"{view}, time of ten times the samples", long.cpu, short.cpu, "s", growth)
+        # Ten short runs last as long as the long one, and so meet as much of the machine's noise.
+        rounds = [
+            (cost_of(more).cpu, mean(cost_of(fewer).cpu for _ in range(10))) for _ in range(3)
+        ]
+        long, short = map(mean, zip(*rounds))
+        yield ratio(f"{view}, time of ten times the samples", long, short, "s", growth)
         peaks = peak_megabytes(more), peak_megabytes(fewer)
         yield ratio(f"{view}, memory of ten times the samples", *peaks, "MB", 1.5)
 

@@ -8,6 +8,9 @@
 #include <stdexcept>
 #include <string>
 
+// String functions take a longer way near the end of a page, so the caller's depth must not show.
+#define ALIGN_THE_STACK() [[maybe_unused]] alignas(4096) volatile char anchor = 0
+
 static int compare(const void *a, const void *b)
 {
     return *static_cast<const int *>(a) - *static_cast<const int *>(b);
@@ -15,6 +18,7 @@ static int compare(const void *a, const void *b)
 
 extern "C" uint64_t ordinary_c(uint64_t seed)
 {
+    ALIGN_THE_STACK();
     static int numbers[60];
     static char text[8192];
     static std::jmp_buf back;
@@ -32,6 +36,7 @@ extern "C" uint64_t ordinary_c(uint64_t seed)
 
 extern "C" uint64_t ordinary_cpp(uint64_t seed)
 {
+    ALIGN_THE_STACK();
     std::map<std::string, uint64_t> table;
     for (uint64_t i = 0; i < 8; i++)
         table[std::to_string(seed * i % 97)] = i;
