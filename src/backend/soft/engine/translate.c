@@ -144,6 +144,31 @@ static void check_trace_room(struct builder *builder)
     builder_restore(builder, REGISTER_BIT(RCX));
 }
 
+/*
+ * The same instruction, on a register that holds the address. One that the block has no use for
+ * stays spilled to its end, since a spill has to wait for the restore before it.
+ */
+static void copy_out_of_reach(struct builder *builder, const struct instruction *instruction)
+{
+    struct code *code = &builder->code;
+    unsigned idle = spare_registers(builder->scan->registers) & (REGISTER_BIT(R8) - 1);
+    if (builder->cache->is_traced)
+        idle &= ~REGISTER_BIT(builder->cursor);
+    unsigned base = idle ? (unsigned)__builtin_ctz(idle) : instruction->scratch;
+    builder_spill(builder, REGISTER_BIT(base));
+    emit_constant(code, base, instruction->target);
+    uint8_t *copy = code->at;
+    emit_bytes(code, instruction->bytes, instruction->length);
+    uint8_t *modrm = copy + instruction->modrm_at;
+    *modrm = (uint8_t)((*modrm & 0x38) | 0x80 | base);
+    memset(modrm + 1, 0, 4);
+    copy[instruction->base_bit_at] &= (uint8_t)~instruction->base_bit_clear;
+    copy[instruction->base_bit_at] |= instruction->base_bit_set;
+    complete_step(builder, 0);
+    if (!idle)
+        builder_restore(builder, REGISTER_BIT(base));
+}
+
 static void copy_instruction(struct builder *builder, const struct instruction *instruction)
 {
     struct code *code = &builder->code;
@@ -163,18 +188,7 @@ static void copy_instruction(struct builder *builder, const struct instruction *
         complete_step(builder, 0);
         return;
     }
-    /* Out of RIP's reach: the same instruction, on a register that holds the address. */
-    builder_spill(builder, REGISTER_BIT(instruction->scratch));
-    emit_constant(code, instruction->scratch, instruction->target);
-    uint8_t *copy = code->at;
-    emit_bytes(code, instruction->bytes, instruction->length);
-    uint8_t *modrm = copy + instruction->modrm_at;
-    *modrm = (uint8_t)((*modrm & 0x38) | 0x80 | instruction->scratch);
-    memset(modrm + 1, 0, 4);
-    copy[instruction->base_bit_at] &= (uint8_t)~instruction->base_bit_clear;
-    copy[instruction->base_bit_at] |= instruction->base_bit_set;
-    complete_step(builder, 0);
-    builder_restore(builder, REGISTER_BIT(instruction->scratch));
+    copy_out_of_reach(builder, instruction);
 }
 
 /* The program's own return address, in one instruction. */
@@ -333,6 +347,7 @@ static void emit_body(struct builder *builder)
         close_record(builder);
     else if (!(builder->state.flags & MARK_COUNTED) && !is_indirect(flow))
         emit_count(builder, false);
+    builder_restore(builder, builder->state.spilled);
     emit_ending(builder, &scan->instructions[scan->count ? scan->count - 1 : 0]);
 }
 
