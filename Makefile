@@ -55,11 +55,12 @@ test-pmu:
 	@scripts/need --install build pmu
 	@scripts/emulate test $(CMAKE_FLAGS)
 
+# ONLY=--quick leaves out the longest tests; a pattern chooses by name.
 test-papi:
 	@scripts/need --install build papi
 	@$(configure)
 	@$(build) all
-	$(PYTHON) scripts/papi_suite.py
+	$(PYTHON) scripts/papi_suite.py $(ONLY)
 
 # ONLY=FOLDER chooses among those of bench/.
 bench:

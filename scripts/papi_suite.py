@@ -1,6 +1,8 @@
 """Builds the tests of Debian's papi-examples against tally and runs them on the soft PMU.
 
-usage: papi_suite.py [NAME...]    a name is as in the results, or a pattern: 'ctests/overflow*'
+usage: papi_suite.py [--quick | NAME...]
+
+A name is as in the results, or a pattern: 'ctests/overflow*'. --quick leaves out the longest tests.
 
 It fails if a test crashes or runs too long, if one that does not pass here passes on PAPI or has
 no reason in docs/papi.md, or if too few pass.
@@ -37,6 +39,17 @@ COMPANIONS = [
     "ctests/burn",
     "ctests/filter_helgrind",
     "validation_tests/vector_testcode",
+]
+# Together these take twice as long as all the others.
+LONGEST = [
+    "ctests/multiplex3_pthreads",
+    "ctests/sdsc-mpx",
+    "ctests/sdsc4-mpx",
+    "ftests/serial_hl",
+    "validation_tests/flops_validation",
+    "validation_tests/fp_validation_hl",
+    "validation_tests/papi_l1_dcm",
+    "validation_tests/papi_l2_dcm",
 ]
 
 INCLUDES = [
@@ -191,7 +204,9 @@ def faults_in(results: list[Result], sources: dict[str, Path]) -> list[str]:
         return faults + [f"{r.name} passes on PAPI" for r in on_papi if r.verdict == "passed"]
 
 
-def main(patterns: list[str]) -> int:
+def main(arguments: list[str]) -> int:
+    left_out = LONGEST if arguments == ["--quick"] else []
+    patterns = [] if left_out else arguments
     found = sorted(path for folder in FOLDERS for path in (EXAMPLES / folder).glob("*.[cF]"))
     if not found:
         print(f"{EXAMPLES} is empty: install papi-examples, with its /usr/share/doc files")
@@ -200,7 +215,8 @@ def main(patterns: list[str]) -> int:
     names = [
         name
         for name in programs
-        if name not in COMPANIONS and any(fnmatch.fnmatch(name, p) for p in patterns or ["*"])
+        if name not in COMPANIONS + left_out
+        and any(fnmatch.fnmatch(name, p) for p in patterns or ["*"])
     ]
     helpers = [source for source in found if name_of(source) not in programs]
     built = {name_of(s) for s in build([programs[n] for n in names + COMPANIONS], helpers)}
@@ -218,6 +234,8 @@ def main(patterns: list[str]) -> int:
         print(f"{language}: {', '.join(counts) or 'none'}")
         if not patterns and not is_fortran and verdicts.count("passed") < FEWEST_C_PASSES:
             faults.append(f"fewer than {FEWEST_C_PASSES} C tests passed")
+    for name in left_out:
+        print(f"SKIPPED in a quick run: {name}")
     for fault in faults:
         print(f"FAULT: {fault}")
     print(f"{sum(result.cpu_seconds for result in results):.0f} CPU seconds in all")

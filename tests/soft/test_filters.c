@@ -230,8 +230,9 @@ TEST(generated_replayers_agree_with_plain_replay)
     static const char *const events[] = { "L1-dcache-load-misses", "L1-dcache-store-misses",
                                           "L1-icache-load-misses", "L2-data-misses",
                                           "cond-branch-misses",    "indirect-branch-misses",
-                                          "dTLB-load-misses",      "iTLB-load-misses" };
-#define SMALL "l1d=8k,2,64,l1i=4k,1,64,dtlb=4,2,itlb=4,2"
+                                          "dTLB-load-misses",      "iTLB-load-misses",
+                                          "cache-misses" };
+#define SMALL "l1d=8k,2,64,l1i=4k,1,64,l2=8k,2,64,llc=16k,4,64,dtlb=4,2,itlb=4,2"
     const char *settings[] = { SMALL, SMALL ",opcode=*" };
     ordinary_c(1);
     for (size_t i = 0; i < sizeof events / sizeof *events; i++) {

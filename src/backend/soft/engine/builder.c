@@ -26,7 +26,7 @@ struct block *builder_finish(struct builder *builder)
         __builtin_memcpy(source, instruction->bytes, sizeof instruction->bytes);
         source += instruction->length;
     }
-    cache->details_used = (uint32_t)(source - cache->details + 3) & ~3U;
+    cache->details_used = (uint32_t)(source - cache->details + 7) & ~7U;
     cache->code_used = (uint32_t)(builder->code.at - cache->code);
     return cache_commit(cache);
 }

@@ -2,6 +2,7 @@
 #ifndef TALLY_SOFT_CACHE_H
 #define TALLY_SOFT_CACHE_H
 
+#include "decode.h"
 #include "filter.h"
 #include "thread.h"
 #include "vectors.h"
@@ -31,15 +32,24 @@ struct step {
 };
 
 enum {
-    ACCESS_FILTERED = 16 /* beside enum access_kind: its instruction is not counted */
+    /* Beside enum access_kind. */
+    ACCESS_FILTERED = 16, /* its instruction is not counted */
+    ACCESS_FIXED = 32,    /* its address is always the same, and so not in the trace */
 };
 
 /* One memory operand of a traced block. */
 struct access {
+    uint64_t address; /* if it is fixed */
     uint16_t size;
     uint8_t step;
     uint8_t kind;
 };
+
+/* How many words of a record it takes. */
+static inline size_t access_words(struct access access)
+{
+    return access.kind & ACCESS_FIXED ? 0 : access.kind & ACCESS_REPEATED ? 2 : 1;
+}
 
 enum mark_flag {
     MARK_RUN = 1,          /* copied instructions follow, so `done` grows along with the offset */

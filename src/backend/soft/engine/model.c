@@ -10,7 +10,6 @@ enum {
      */
     SETS_BETWEEN_GAPS = 64,
     GAP_WORDS = 8,
-    SETS_AHEAD = 8,
 };
 
 static size_t back_start(struct soft_geometry shape, size_t set)
@@ -111,14 +110,18 @@ static __attribute__((noinline)) bool tlb_misses(struct side *side, uint64_t pag
     return before != page;
 }
 
+static inline uint64_t *back_set(const struct back *back, uint64_t address)
+{
+    size_t set = set_of(back->shape, address >> back->shape.line_bits);
+    return back->lines + back_start(back->shape, set);
+}
+
 static inline bool back_misses(const struct back *back, uint64_t address)
 {
     uint64_t line = address >> back->shape.line_bits;
-    uint64_t *place = back->lines + back_start(back->shape, set_of(back->shape, line));
-    uint64_t moving = line + 1;
-    /* A program that streams through memory soon needs the sets that follow. */
-    __builtin_prefetch(place + (size_t)SETS_AHEAD * back->shape.ways);
+    uint64_t *place = back_set(back, address);
     const uint64_t *end = place + back->shape.ways;
+    uint64_t moving = line + 1;
 #pragma GCC unroll 4
     for (; place < end; place++) {
         uint64_t here = *place;
@@ -128,6 +131,13 @@ static inline bool back_misses(const struct back *back, uint64_t address)
         moving = here;
     }
     return true;
+}
+
+void model_catch_up(struct model *model)
+{
+    for (size_t i = 0; i < model->waiting_count; i++)
+        *model->waiting[i].misses += back_misses(&model->llc, model->waiting[i].address);
+    model->waiting_count = 0;
 }
 
 static inline bool cache_misses(struct model *model, struct front *cache, size_t set, uint64_t line,
@@ -152,6 +162,7 @@ unsigned model_touch(struct model *model, struct side *side, uint64_t address)
         return outcome;
     if (!back_misses(&model->l2, address))
         return outcome | 1;
+    model_catch_up(model);
     return outcome | (back_misses(&model->llc, address) ? 3 : 2);
 }
 
@@ -164,12 +175,18 @@ static __attribute__((noinline)) void count_rare(struct model *model, struct sid
     misses[(size_t)TLB_LEVEL * CLASSES_PER_LEVEL] += outcome >= TLB_MISSED;
 }
 
+/* The last level's sets are seldom in the real caches, so they are sent for and looked at later. */
 static __attribute__((noinline)) void count_deep(struct model *model, uint64_t address,
                                                  uint64_t *misses)
 {
     misses[CLASSES_PER_LEVEL]++;
-    if (back_misses(&model->llc, address))
-        misses[2 * (size_t)CLASSES_PER_LEVEL]++;
+    if (model->waiting_count == MOST_WAITING)
+        model_catch_up(model);
+    const uint64_t *set = back_set(&model->llc, address);
+    __builtin_prefetch(set);
+    __builtin_prefetch(set + model->llc.shape.ways - 1);
+    model->waiting[model->waiting_count++] =
+        (struct waiting){ address, &misses[2 * (size_t)CLASSES_PER_LEVEL] };
 }
 
 void model_count(struct model *model, struct side *side, uint64_t address, uint64_t *misses)

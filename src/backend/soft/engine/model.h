@@ -9,6 +9,7 @@ enum {
     HINTS = 1 << 16,
     HISTORY_BITS = 14,
     TARGET_ENTRIES = 4096,
+    MOST_WAITING = 32,
     /* In what model_touch returns, beside the number of cache levels that missed. */
     LEVELS_MISSED = 3,
     TLB_MISSED = 4,
@@ -49,6 +50,12 @@ struct side {
     struct front tlb;
 };
 
+/* An access that the last level has yet to see. */
+struct waiting {
+    uint64_t address;
+    uint64_t *misses;
+};
+
 /* Replayers reach the fields up to `leanings` with one-byte displacements. */
 struct model {
     uint64_t clock;
@@ -61,6 +68,8 @@ struct model {
     uint64_t targets[TARGET_ENTRIES];
     struct back l2;
     struct back llc;
+    size_t waiting_count;
+    struct waiting waiting[MOST_WAITING];
     struct soft_geometry geometry[STORE_COUNT];
     size_t mapped_size;
     struct side code;
@@ -77,6 +86,8 @@ unsigned model_touch(struct model *model, struct side *side, uint64_t address);
  * power of two in number, and small pages.
  */
 void model_count(struct model *model, struct side *side, uint64_t address, uint64_t *misses);
+/* Completes those counts. */
+void model_catch_up(struct model *model);
 
 /* For an operand that lies across two lines. */
 static inline unsigned worse_outcome(unsigned a, unsigned b)

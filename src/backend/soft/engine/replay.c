@@ -134,9 +134,8 @@ static inline bool is_simple(struct access access, uint64_t address)
              (address % LINE + access.size - 1) / LINE);
 }
 
-/* Returns how many words of the record it has. */
-static inline size_t replay_access(struct tracer *tracer, struct access access, uint32_t index,
-                                   const uint64_t *word)
+static inline void replay_access(struct tracer *tracer, struct access access, uint32_t index,
+                                 const uint64_t *word)
 {
     struct model *model = tracer->model;
     struct replay *replay = &tracer->replay;
@@ -145,10 +144,9 @@ static inline size_t replay_access(struct tracer *tracer, struct access access, 
                     side_hits(model, &model->data, *word)))) {
         replay->addresses[index] = *word;
         replay->outcomes[index] = 0;
-        return 1;
+    } else {
+        replay_any_access(tracer, access, index, word);
     }
-    replay_any_access(tracer, access, index, word);
-    return access.kind & ACCESS_REPEATED ? 2 : 1;
 }
 
 static inline void replay_branch(struct tracer *tracer, const struct block *block, uint64_t next_pc,
@@ -204,8 +202,11 @@ bool replay_block(struct thread *thread, const struct block *block, const uint64
     if (tracer->model)
         replay_fetch(tracer, block);
     const struct access *accesses = block_accesses(replay->cache, block);
-    for (uint32_t i = 0; i < block->access_count && accesses[i].step < done; i++)
-        word += replay_access(tracer, accesses[i], i, word);
+    for (uint32_t i = 0; i < block->access_count && accesses[i].step < done; i++) {
+        replay_access(tracer, accesses[i], i,
+                      accesses[i].kind & ACCESS_FIXED ? &accesses[i].address : word);
+        word += access_words(accesses[i]);
+    }
     if (done == block->step_count && ends_in_branch(block) && next_pc)
         replay_branch(tracer, block, next_pc, next_fell);
     return tracer->sampler && sampler_observe(tracer->sampler, thread, replay);
@@ -218,15 +219,26 @@ void replay_line_of_code(struct tracer *tracer, const uint64_t *record, uint64_t
                 &tracer->counters[CLASS_L1_FETCH_MISSES]);
 }
 
-void replay_operand(struct tracer *tracer, const uint64_t *record, uint64_t argument)
+static inline void count_operand(struct tracer *tracer, struct access access, const uint64_t *word)
 {
-    struct access access = { .size = (uint16_t)argument, .kind = (uint8_t)(argument >> 16) };
-    const uint64_t *word = record + (argument >> 24);
     if (LIKELY(is_simple(access, *word)))
         model_count(tracer->model, &tracer->model->data, *word,
                     &tracer->counters[miss_class(access)]);
     else
         replay_any_access(tracer, access, 0, word);
+}
+
+void replay_operand(struct tracer *tracer, const uint64_t *record, uint64_t argument)
+{
+    struct access access = { .size = (uint16_t)argument, .kind = (uint8_t)(argument >> 16) };
+    count_operand(tracer, access, record + (argument >> 24));
+}
+
+void replay_fixed_operand(struct tracer *tracer, const uint64_t *record, uint64_t argument)
+{
+    (void)record;
+    const struct access *access = (const struct access *)argument;
+    count_operand(tracer, *access, &access->address);
 }
 
 void replay_target(struct tracer *tracer, const uint64_t *record, uint64_t argument)

@@ -23,8 +23,9 @@ bool replay_block(struct thread *thread, const struct block *block, const uint64
 
 /* What a replayer leaves to C. */
 typedef void replay_helper(struct tracer *tracer, const uint64_t *record, uint64_t argument);
-replay_helper replay_line_of_code; /* takes its address */
-replay_helper replay_operand;      /* ... its word in the record, its kind and its size, packed */
-replay_helper replay_target;       /* ... the end of the indirect branch, and the next record */
+replay_helper replay_line_of_code;  /* takes its address */
+replay_helper replay_operand;       /* ... its word in the record, its kind and its size, packed */
+replay_helper replay_fixed_operand; /* ... its struct access */
+replay_helper replay_target;        /* ... the end of the indirect branch, and the next record */
 
 #endif

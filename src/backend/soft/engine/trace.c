@@ -80,6 +80,7 @@ static bool replay_some(struct thread *thread, const struct tail *tail, size_t s
         if (cache->has_replayers && tracer->model && !tracer->sampler) {
             record = glue_replay(record, trace_at(thread, stop), tracer, tracer->model,
                                  tracer->counters);
+            model_catch_up(tracer->model);
             tracer->replayed = (uint64_t)record - (uint64_t)trace_at(thread, 0);
         }
         const struct block *block = record_block(cache, record);

@@ -61,7 +61,7 @@ static void trace_register(struct builder *builder, unsigned reg)
     builder->block->record_size += sizeof(uint64_t);
 }
 
-/* A record is what record_block takes, a word for each access, and RCX for a repeated one. */
+/* A record is what record_block takes, the addresses that vary, and RCX for a repeated access. */
 static void open_record(struct builder *builder)
 {
     unsigned spare = spare_registers(builder->scan->registers);
@@ -81,14 +81,20 @@ static void trace_operands(struct builder *builder, size_t step)
     bool filtered = builder->scan->steps[step].vector == EMPTY_VECTOR;
     for (size_t i = 0; i < instruction->operand_count; i++) {
         const struct operand *operand = &instruction->operands[i];
+        bool is_fixed =
+            operand->base == NO_REGISTER && operand->index == NO_REGISTER && !operand->is_narrow;
+        unsigned kind =
+            operand->kind | (filtered ? ACCESS_FILTERED : 0) | (is_fixed ? ACCESS_FIXED : 0);
+        builder->accesses[builder->block->access_count++] =
+            (struct access){ (uint64_t)operand->displacement, operand->size, (uint8_t)step,
+                             (uint8_t)kind };
+        if (is_fixed)
+            continue;
         builder_set_flags(builder, 0, MARK_RUN);
         emit_address(&builder->code, builder->address, operand);
         trace_register(builder, builder->address);
         if (operand->kind & ACCESS_REPEATED)
             trace_register(builder, RCX);
-        builder->accesses[builder->block->access_count++] =
-            (struct access){ operand->size, (uint8_t)step,
-                             (uint8_t)(operand->kind | (filtered ? ACCESS_FILTERED : 0)) };
     }
 }
 
