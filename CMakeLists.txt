@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
-project(tally VERSION 0.1.0 LANGUAGES C ASM
+project(tally VERSION 1.0.0 LANGUAGES C ASM
         DESCRIPTION "Processor performance counters: count, sample, plan")
 
 option(TALLY_WERROR "Treat warnings as errors" OFF)

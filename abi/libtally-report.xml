@@ -1,4 +1,4 @@
-<abi-corpus version='2.1' architecture='elf-amd-x86_64' soname='libtally-report.so.0'>
+<abi-corpus version='2.1' architecture='elf-amd-x86_64' soname='libtally-report.so.1'>
   <elf-needed>
     <dependency name='libdw.so.1'/>
     <dependency name='libelf.so.1'/>
@@ -7,12 +7,12 @@
     <dependency name='libc.so.6'/>
   </elf-needed>
   <elf-function-symbols>
-    <elf-symbol name='tally_recording_open' version='TALLY_0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
-    <elf-symbol name='tally_symbols_close' version='TALLY_0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
-    <elf-symbol name='tally_symbols_follow' version='TALLY_0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
-    <elf-symbol name='tally_symbols_frames' version='TALLY_0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
-    <elf-symbol name='tally_symbols_note' version='TALLY_0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
-    <elf-symbol name='tally_symbols_open' version='TALLY_0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='tally_recording_open' version='TALLY_1.0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='tally_symbols_close' version='TALLY_1.0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='tally_symbols_follow' version='TALLY_1.0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='tally_symbols_frames' version='TALLY_1.0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='tally_symbols_note' version='TALLY_1.0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='tally_symbols_open' version='TALLY_1.0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
   </elf-function-symbols>
   <abi-instr address-size='64' path='open.c' language='LANG_C11'>
     <type-decl name='char' size-in-bits='8' id='a84c031d'/>
@@ -51,7 +51,7 @@
     <pointer-type-def type-id='28339d18' size-in-bits='64' id='a6eff26e'/>
     <pointer-type-def type-id='26575c1d' size-in-bits='64' id='f858f0bd'/>
     <pointer-type-def type-id='f858f0bd' size-in-bits='64' id='8b02bdb5'/>
-    <function-decl name='tally_recording_open' mangled-name='tally_recording_open' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_recording_open@@TALLY_0'>
+    <function-decl name='tally_recording_open' mangled-name='tally_recording_open' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_recording_open@@TALLY_1.0'>
       <parameter type-id='8b02bdb5' name='samples'/>
       <parameter type-id='fb013bc9' name='opts'/>
       <parameter type-id='a6eff26e' name='why'/>
@@ -631,13 +631,13 @@
     <class-decl name='interner' is-struct='yes' visibility='default' is-declaration-only='yes' id='f99bf42e'/>
     <class-decl name='map' is-struct='yes' visibility='default' is-declaration-only='yes' id='797c4819'/>
     <class-decl name='space' is-struct='yes' visibility='default' is-declaration-only='yes' id='28e2b03d'/>
-    <function-decl name='tally_symbols_open' mangled-name='tally_symbols_open' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_symbols_open@@TALLY_0'>
+    <function-decl name='tally_symbols_open' mangled-name='tally_symbols_open' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_symbols_open@@TALLY_1.0'>
       <parameter type-id='db0da677' name='symbols'/>
       <parameter type-id='f42e8483' name='opts'/>
       <parameter type-id='a6eff26e' name='why'/>
       <return type-id='95e97e5e'/>
     </function-decl>
-    <function-decl name='tally_symbols_frames' mangled-name='tally_symbols_frames' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_symbols_frames@@TALLY_0'>
+    <function-decl name='tally_symbols_frames' mangled-name='tally_symbols_frames' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_symbols_frames@@TALLY_1.0'>
       <parameter type-id='54ff6627' name='symbols'/>
       <parameter type-id='2a80d881' name='sample'/>
       <parameter type-id='bbaac6bc' name='frames'/>
@@ -645,12 +645,12 @@
       <parameter type-id='a6eff26e' name='why'/>
       <return type-id='95e97e5e'/>
     </function-decl>
-    <function-decl name='tally_symbols_note' mangled-name='tally_symbols_note' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_symbols_note@@TALLY_0'>
+    <function-decl name='tally_symbols_note' mangled-name='tally_symbols_note' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_symbols_note@@TALLY_1.0'>
       <parameter type-id='7abf7946' name='symbols'/>
       <parameter type-id='b59d7dce' name='index'/>
       <return type-id='80f4b756'/>
     </function-decl>
-    <function-decl name='tally_symbols_close' mangled-name='tally_symbols_close' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_symbols_close@@TALLY_0'>
+    <function-decl name='tally_symbols_close' mangled-name='tally_symbols_close' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_symbols_close@@TALLY_1.0'>
       <parameter type-id='54ff6627' name='symbols'/>
       <return type-id='48b5725f'/>
     </function-decl>
@@ -749,7 +749,7 @@
     </union-decl>
     <qualified-type-def type-id='0da3807b' const='yes' id='33685aba'/>
     <pointer-type-def type-id='33685aba' size-in-bits='64' id='7d4690b0'/>
-    <function-decl name='tally_symbols_follow' mangled-name='tally_symbols_follow' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_symbols_follow@@TALLY_0'>
+    <function-decl name='tally_symbols_follow' mangled-name='tally_symbols_follow' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_symbols_follow@@TALLY_1.0'>
       <parameter type-id='54ff6627' name='symbols'/>
       <parameter type-id='7d4690b0' name='record'/>
       <parameter type-id='a6eff26e' name='why'/>

@@ -1,101 +1,101 @@
-<abi-corpus version='2.1' architecture='elf-amd-x86_64' soname='libtally.so.0'>
+<abi-corpus version='2.1' architecture='elf-amd-x86_64' soname='libtally.so.1'>
   <elf-needed>
     <dependency name='libc.so.6'/>
     <dependency name='ld-linux-x86-64.so.2'/>
   </elf-needed>
   <elf-function-symbols>
-    <elf-symbol name='tally_decode' version='TALLY_0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
-    <elf-symbol name='tally_decoding_free' version='TALLY_0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
-    <elf-symbol name='tally_diagnosis_close' version='TALLY_0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
-    <elf-symbol name='tally_diagnosis_count' version='TALLY_0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
-    <elf-symbol name='tally_diagnosis_get' version='TALLY_0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
-    <elf-symbol name='tally_diagnosis_open' version='TALLY_0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
-    <elf-symbol name='tally_event_kind_name' version='TALLY_0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
-    <elf-symbol name='tally_health_name' version='TALLY_0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
-    <elf-symbol name='tally_histogram_add' version='TALLY_0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
-    <elf-symbol name='tally_ibs_add' version='TALLY_0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
-    <elf-symbol name='tally_ibs_close' version='TALLY_0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
-    <elf-symbol name='tally_ibs_counts' version='TALLY_0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
-    <elf-symbol name='tally_ibs_decode' version='TALLY_0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
-    <elf-symbol name='tally_ibs_decode_raw' version='TALLY_0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
-    <elf-symbol name='tally_ibs_event' version='TALLY_0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
-    <elf-symbol name='tally_ibs_event_count' version='TALLY_0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
-    <elf-symbol name='tally_ibs_event_find' version='TALLY_0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
-    <elf-symbol name='tally_ibs_field' version='TALLY_0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
-    <elf-symbol name='tally_ibs_field_named' version='TALLY_0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
-    <elf-symbol name='tally_ibs_open' version='TALLY_0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
-    <elf-symbol name='tally_ibs_processor' version='TALLY_0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
-    <elf-symbol name='tally_ibs_register_name' version='TALLY_0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
-    <elf-symbol name='tally_itanium_code' version='TALLY_0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
-    <elf-symbol name='tally_itanium_name' version='TALLY_0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
-    <elf-symbol name='tally_itanium_next' version='TALLY_0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
-    <elf-symbol name='tally_level_name' version='TALLY_0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
-    <elf-symbol name='tally_list_close' version='TALLY_0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
-    <elf-symbol name='tally_list_count' version='TALLY_0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
-    <elf-symbol name='tally_list_get' version='TALLY_0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
-    <elf-symbol name='tally_list_open' version='TALLY_0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
-    <elf-symbol name='tally_perfmon_open' version='TALLY_0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
-    <elf-symbol name='tally_plan_free' version='TALLY_0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
-    <elf-symbol name='tally_plan_make' version='TALLY_0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
-    <elf-symbol name='tally_pmc_close' version='TALLY_0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
-    <elf-symbol name='tally_pmc_info' version='TALLY_0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
-    <elf-symbol name='tally_pmc_open' version='TALLY_0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
-    <elf-symbol name='tally_pmc_read' version='TALLY_0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
-    <elf-symbol name='tally_pmc_startstop' version='TALLY_0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
-    <elf-symbol name='tally_pmu_close' version='TALLY_0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
-    <elf-symbol name='tally_pmu_describe' version='TALLY_0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
-    <elf-symbol name='tally_pmu_elapsed' version='TALLY_0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
-    <elf-symbol name='tally_pmu_model' version='TALLY_0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
-    <elf-symbol name='tally_pmu_open' version='TALLY_0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
-    <elf-symbol name='tally_pmu_overflowed' version='TALLY_0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
-    <elf-symbol name='tally_quality_name' version='TALLY_0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
-    <elf-symbol name='tally_region_begin' version='TALLY_0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
-    <elf-symbol name='tally_region_end' version='TALLY_0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
-    <elf-symbol name='tally_region_report' version='TALLY_0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
-    <elf-symbol name='tally_rings_name' version='TALLY_0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
-    <elf-symbol name='tally_samples_close' version='TALLY_0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
-    <elf-symbol name='tally_samples_event' version='TALLY_0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
-    <elf-symbol name='tally_samples_event_count' version='TALLY_0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
-    <elf-symbol name='tally_samples_next' version='TALLY_0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
-    <elf-symbol name='tally_samples_next_record' version='TALLY_0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
-    <elf-symbol name='tally_samples_origin' version='TALLY_0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
-    <elf-symbol name='tally_samples_totals' version='TALLY_0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
-    <elf-symbol name='tally_schedule_close' version='TALLY_0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
-    <elf-symbol name='tally_schedule_open' version='TALLY_0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
-    <elf-symbol name='tally_schedule_pass' version='TALLY_0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
-    <elf-symbol name='tally_schedule_set_taken' version='TALLY_0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
-    <elf-symbol name='tally_schedule_start' version='TALLY_0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
-    <elf-symbol name='tally_schedule_stop' version='TALLY_0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
-    <elf-symbol name='tally_set_accumulate' version='TALLY_0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
-    <elf-symbol name='tally_set_add' version='TALLY_0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
-    <elf-symbol name='tally_set_add_metrics' version='TALLY_0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
-    <elf-symbol name='tally_set_close' version='TALLY_0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
-    <elf-symbol name='tally_set_configure' version='TALLY_0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
-    <elf-symbol name='tally_set_derivation' version='TALLY_0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
-    <elf-symbol name='tally_set_event_count' version='TALLY_0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
-    <elf-symbol name='tally_set_find' version='TALLY_0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
-    <elf-symbol name='tally_set_launch' version='TALLY_0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
-    <elf-symbol name='tally_set_metric_count' version='TALLY_0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
-    <elf-symbol name='tally_set_metrics' version='TALLY_0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
-    <elf-symbol name='tally_set_open' version='TALLY_0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
-    <elf-symbol name='tally_set_open_sampling' version='TALLY_0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
-    <elf-symbol name='tally_set_overflow' version='TALLY_0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
-    <elf-symbol name='tally_set_pass_count' version='TALLY_0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
-    <elf-symbol name='tally_set_read' version='TALLY_0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
-    <elf-symbol name='tally_set_read_counts' version='TALLY_0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
-    <elf-symbol name='tally_set_read_interval' version='TALLY_0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
-    <elf-symbol name='tally_set_read_thread' version='TALLY_0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
-    <elf-symbol name='tally_set_remove' version='TALLY_0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
-    <elf-symbol name='tally_set_reset' version='TALLY_0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
-    <elf-symbol name='tally_set_resume' version='TALLY_0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
-    <elf-symbol name='tally_set_sampling_fd' version='TALLY_0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
-    <elf-symbol name='tally_set_select_pass' version='TALLY_0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
-    <elf-symbol name='tally_set_start' version='TALLY_0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
-    <elf-symbol name='tally_set_stop' version='TALLY_0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
-    <elf-symbol name='tally_set_threads' version='TALLY_0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
-    <elf-symbol name='tally_source_name' version='TALLY_0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
-    <elf-symbol name='tally_tlb_name' version='TALLY_0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
-    <elf-symbol name='tally_version' version='TALLY_0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='tally_decode' version='TALLY_1.0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='tally_decoding_free' version='TALLY_1.0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='tally_diagnosis_close' version='TALLY_1.0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='tally_diagnosis_count' version='TALLY_1.0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='tally_diagnosis_get' version='TALLY_1.0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='tally_diagnosis_open' version='TALLY_1.0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='tally_event_kind_name' version='TALLY_1.0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='tally_health_name' version='TALLY_1.0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='tally_histogram_add' version='TALLY_1.0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='tally_ibs_add' version='TALLY_1.0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='tally_ibs_close' version='TALLY_1.0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='tally_ibs_counts' version='TALLY_1.0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='tally_ibs_decode' version='TALLY_1.0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='tally_ibs_decode_raw' version='TALLY_1.0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='tally_ibs_event' version='TALLY_1.0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='tally_ibs_event_count' version='TALLY_1.0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='tally_ibs_event_find' version='TALLY_1.0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='tally_ibs_field' version='TALLY_1.0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='tally_ibs_field_named' version='TALLY_1.0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='tally_ibs_open' version='TALLY_1.0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='tally_ibs_processor' version='TALLY_1.0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='tally_ibs_register_name' version='TALLY_1.0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='tally_itanium_code' version='TALLY_1.0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='tally_itanium_name' version='TALLY_1.0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='tally_itanium_next' version='TALLY_1.0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='tally_level_name' version='TALLY_1.0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='tally_list_close' version='TALLY_1.0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='tally_list_count' version='TALLY_1.0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='tally_list_get' version='TALLY_1.0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='tally_list_open' version='TALLY_1.0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='tally_perfmon_open' version='TALLY_1.0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='tally_plan_free' version='TALLY_1.0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='tally_plan_make' version='TALLY_1.0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='tally_pmc_close' version='TALLY_1.0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='tally_pmc_info' version='TALLY_1.0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='tally_pmc_open' version='TALLY_1.0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='tally_pmc_read' version='TALLY_1.0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='tally_pmc_startstop' version='TALLY_1.0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='tally_pmu_close' version='TALLY_1.0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='tally_pmu_describe' version='TALLY_1.0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='tally_pmu_elapsed' version='TALLY_1.0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='tally_pmu_model' version='TALLY_1.0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='tally_pmu_open' version='TALLY_1.0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='tally_pmu_overflowed' version='TALLY_1.0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='tally_quality_name' version='TALLY_1.0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='tally_region_begin' version='TALLY_1.0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='tally_region_end' version='TALLY_1.0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='tally_region_report' version='TALLY_1.0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='tally_rings_name' version='TALLY_1.0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='tally_samples_close' version='TALLY_1.0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='tally_samples_event' version='TALLY_1.0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='tally_samples_event_count' version='TALLY_1.0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='tally_samples_next' version='TALLY_1.0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='tally_samples_next_record' version='TALLY_1.0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='tally_samples_origin' version='TALLY_1.0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='tally_samples_totals' version='TALLY_1.0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='tally_schedule_close' version='TALLY_1.0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='tally_schedule_open' version='TALLY_1.0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='tally_schedule_pass' version='TALLY_1.0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='tally_schedule_set_taken' version='TALLY_1.0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='tally_schedule_start' version='TALLY_1.0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='tally_schedule_stop' version='TALLY_1.0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='tally_set_accumulate' version='TALLY_1.0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='tally_set_add' version='TALLY_1.0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='tally_set_add_metrics' version='TALLY_1.0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='tally_set_close' version='TALLY_1.0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='tally_set_configure' version='TALLY_1.0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='tally_set_derivation' version='TALLY_1.0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='tally_set_event_count' version='TALLY_1.0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='tally_set_find' version='TALLY_1.0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='tally_set_launch' version='TALLY_1.0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='tally_set_metric_count' version='TALLY_1.0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='tally_set_metrics' version='TALLY_1.0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='tally_set_open' version='TALLY_1.0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='tally_set_open_sampling' version='TALLY_1.0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='tally_set_overflow' version='TALLY_1.0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='tally_set_pass_count' version='TALLY_1.0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='tally_set_read' version='TALLY_1.0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='tally_set_read_counts' version='TALLY_1.0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='tally_set_read_interval' version='TALLY_1.0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='tally_set_read_thread' version='TALLY_1.0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='tally_set_remove' version='TALLY_1.0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='tally_set_reset' version='TALLY_1.0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='tally_set_resume' version='TALLY_1.0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='tally_set_sampling_fd' version='TALLY_1.0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='tally_set_select_pass' version='TALLY_1.0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='tally_set_start' version='TALLY_1.0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='tally_set_stop' version='TALLY_1.0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='tally_set_threads' version='TALLY_1.0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='tally_source_name' version='TALLY_1.0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='tally_tlb_name' version='TALLY_1.0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='tally_version' version='TALLY_1.0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
   </elf-function-symbols>
   <abi-instr address-size='64' path='pmc.c' language='LANG_C11'>
     <array-type-def dimensions='1' type-id='a84c031d' size-in-bits='8128' id='e1cbc54f'>
@@ -163,27 +163,27 @@
     <pointer-type-def type-id='5705b2f0' size-in-bits='64' id='d7f88d2e'/>
     <pointer-type-def type-id='9c313c2d' size-in-bits='64' id='5d6479ae'/>
     <class-decl name='tally_pmc' is-struct='yes' visibility='default' is-declaration-only='yes' id='acb7ece2'/>
-    <function-decl name='tally_pmc_open' mangled-name='tally_pmc_open' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_pmc_open@@TALLY_0'>
+    <function-decl name='tally_pmc_open' mangled-name='tally_pmc_open' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_pmc_open@@TALLY_1.0'>
       <parameter type-id='d7f88d2e' name='pmc'/>
       <parameter type-id='95e97e5e' name='cpu'/>
       <parameter type-id='a6eff26e' name='why'/>
       <return type-id='95e97e5e'/>
     </function-decl>
-    <function-decl name='tally_pmc_close' mangled-name='tally_pmc_close' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_pmc_close@@TALLY_0'>
+    <function-decl name='tally_pmc_close' mangled-name='tally_pmc_close' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_pmc_close@@TALLY_1.0'>
       <parameter type-id='5705b2f0' name='pmc'/>
       <return type-id='48b5725f'/>
     </function-decl>
-    <function-decl name='tally_pmc_info' mangled-name='tally_pmc_info' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_pmc_info@@TALLY_0'>
+    <function-decl name='tally_pmc_info' mangled-name='tally_pmc_info' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_pmc_info@@TALLY_1.0'>
       <parameter type-id='58870c0d' name='pmc'/>
       <return type-id='f0b4ec56'/>
     </function-decl>
-    <function-decl name='tally_pmc_startstop' mangled-name='tally_pmc_startstop' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_pmc_startstop@@TALLY_0'>
+    <function-decl name='tally_pmc_startstop' mangled-name='tally_pmc_startstop' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_pmc_startstop@@TALLY_1.0'>
       <parameter type-id='5705b2f0' name='pmc'/>
       <parameter type-id='4b9612a3' name='setup'/>
       <parameter type-id='a6eff26e' name='why'/>
       <return type-id='95e97e5e'/>
     </function-decl>
-    <function-decl name='tally_pmc_read' mangled-name='tally_pmc_read' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_pmc_read@@TALLY_0'>
+    <function-decl name='tally_pmc_read' mangled-name='tally_pmc_read' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_pmc_read@@TALLY_1.0'>
       <parameter type-id='5705b2f0' name='pmc'/>
       <parameter type-id='95e97e5e' name='counter'/>
       <parameter type-id='5d6479ae' name='value'/>
@@ -214,18 +214,18 @@
     <type-decl name='unsigned int' size-in-bits='32' id='f0981eec'/>
     <qualified-type-def type-id='a84c031d' const='yes' id='9b45d938'/>
     <pointer-type-def type-id='9b45d938' size-in-bits='64' id='80f4b756'/>
-    <function-decl name='tally_version' mangled-name='tally_version' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_version@@TALLY_0'>
+    <function-decl name='tally_version' mangled-name='tally_version' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_version@@TALLY_1.0'>
       <return type-id='80f4b756'/>
     </function-decl>
-    <function-decl name='tally_rings_name' mangled-name='tally_rings_name' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_rings_name@@TALLY_0'>
+    <function-decl name='tally_rings_name' mangled-name='tally_rings_name' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_rings_name@@TALLY_1.0'>
       <parameter type-id='8f92235e' name='rings'/>
       <return type-id='80f4b756'/>
     </function-decl>
-    <function-decl name='tally_source_name' mangled-name='tally_source_name' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_source_name@@TALLY_0'>
+    <function-decl name='tally_source_name' mangled-name='tally_source_name' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_source_name@@TALLY_1.0'>
       <parameter type-id='1056d6ba' name='source'/>
       <return type-id='80f4b756'/>
     </function-decl>
-    <function-decl name='tally_quality_name' mangled-name='tally_quality_name' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_quality_name@@TALLY_0'>
+    <function-decl name='tally_quality_name' mangled-name='tally_quality_name' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_quality_name@@TALLY_1.0'>
       <parameter type-id='3f863fc4' name='quality'/>
       <return type-id='80f4b756'/>
     </function-decl>
@@ -259,20 +259,20 @@
     <pointer-type-def type-id='45ae1530' size-in-bits='64' id='cb0b37ee'/>
     <pointer-type-def type-id='3ed5fa43' size-in-bits='64' id='30238213'/>
     <type-decl name='void' id='48b5725f'/>
-    <function-decl name='tally_diagnosis_count' mangled-name='tally_diagnosis_count' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_diagnosis_count@@TALLY_0'>
+    <function-decl name='tally_diagnosis_count' mangled-name='tally_diagnosis_count' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_diagnosis_count@@TALLY_1.0'>
       <parameter type-id='bf323d62' name='diagnosis'/>
       <return type-id='b59d7dce'/>
     </function-decl>
-    <function-decl name='tally_diagnosis_get' mangled-name='tally_diagnosis_get' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_diagnosis_get@@TALLY_0'>
+    <function-decl name='tally_diagnosis_get' mangled-name='tally_diagnosis_get' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_diagnosis_get@@TALLY_1.0'>
       <parameter type-id='bf323d62' name='diagnosis'/>
       <parameter type-id='b59d7dce' name='index'/>
       <return type-id='cb0b37ee'/>
     </function-decl>
-    <function-decl name='tally_diagnosis_close' mangled-name='tally_diagnosis_close' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_diagnosis_close@@TALLY_0'>
+    <function-decl name='tally_diagnosis_close' mangled-name='tally_diagnosis_close' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_diagnosis_close@@TALLY_1.0'>
       <parameter type-id='30238213' name='diagnosis'/>
       <return type-id='48b5725f'/>
     </function-decl>
-    <function-decl name='tally_health_name' mangled-name='tally_health_name' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_health_name@@TALLY_0'>
+    <function-decl name='tally_health_name' mangled-name='tally_health_name' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_health_name@@TALLY_1.0'>
       <parameter type-id='f7e43699' name='health'/>
       <return type-id='80f4b756'/>
     </function-decl>
@@ -367,14 +367,14 @@
     <pointer-type-def type-id='fb97ab2b' size-in-bits='64' id='10c23293'/>
     <qualified-type-def type-id='96b7ca40' const='yes' id='6be39d53'/>
     <pointer-type-def type-id='6be39d53' size-in-bits='64' id='5050e57b'/>
-    <function-decl name='tally_decode' mangled-name='tally_decode' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_decode@@TALLY_0'>
+    <function-decl name='tally_decode' mangled-name='tally_decode' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_decode@@TALLY_1.0'>
       <parameter type-id='0a4c98da' name='decoding'/>
       <parameter type-id='5050e57b' name='pmu'/>
       <parameter type-id='80f4b756' name='registers'/>
       <parameter type-id='a6eff26e' name='why'/>
       <return type-id='95e97e5e'/>
     </function-decl>
-    <function-decl name='tally_decoding_free' mangled-name='tally_decoding_free' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_decoding_free@@TALLY_0'>
+    <function-decl name='tally_decoding_free' mangled-name='tally_decoding_free' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_decoding_free@@TALLY_1.0'>
       <parameter type-id='dbd273d4' name='decoding'/>
       <return type-id='48b5725f'/>
     </function-decl>
@@ -389,14 +389,14 @@
     </enum-decl>
     <pointer-type-def type-id='a84c031d' size-in-bits='64' id='26a90f95'/>
     <pointer-type-def type-id='8f92235e' size-in-bits='64' id='90421557'/>
-    <function-decl name='tally_itanium_code' mangled-name='tally_itanium_code' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_itanium_code@@TALLY_0'>
+    <function-decl name='tally_itanium_code' mangled-name='tally_itanium_code' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_itanium_code@@TALLY_1.0'>
       <parameter type-id='5050e57b' name='pmu'/>
       <parameter type-id='80f4b756' name='event'/>
       <parameter type-id='90421557' name='code'/>
       <parameter type-id='a6eff26e' name='why'/>
       <return type-id='95e97e5e'/>
     </function-decl>
-    <function-decl name='tally_itanium_name' mangled-name='tally_itanium_name' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_itanium_name@@TALLY_0'>
+    <function-decl name='tally_itanium_name' mangled-name='tally_itanium_name' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_itanium_name@@TALLY_1.0'>
       <parameter type-id='5050e57b' name='pmu'/>
       <parameter type-id='8f92235e' name='code'/>
       <parameter type-id='26a90f95' name='name'/>
@@ -404,7 +404,7 @@
       <parameter type-id='a6eff26e' name='why'/>
       <return type-id='95e97e5e'/>
     </function-decl>
-    <function-decl name='tally_itanium_next' mangled-name='tally_itanium_next' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_itanium_next@@TALLY_0'>
+    <function-decl name='tally_itanium_next' mangled-name='tally_itanium_next' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_itanium_next@@TALLY_1.0'>
       <parameter type-id='5050e57b' name='pmu'/>
       <parameter type-id='90421557' name='code'/>
       <parameter type-id='6cc0c64d' name='step'/>
@@ -518,14 +518,14 @@
     <pointer-type-def type-id='01768c98' size-in-bits='64' id='ff9f7c36'/>
     <qualified-type-def type-id='95befd07' const='yes' id='b1fb075e'/>
     <pointer-type-def type-id='b1fb075e' size-in-bits='64' id='a22cbb9c'/>
-    <function-decl name='tally_plan_make' mangled-name='tally_plan_make' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_plan_make@@TALLY_0'>
+    <function-decl name='tally_plan_make' mangled-name='tally_plan_make' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_plan_make@@TALLY_1.0'>
       <parameter type-id='3debe370' name='plan'/>
       <parameter type-id='5050e57b' name='pmu'/>
       <parameter type-id='80f4b756' name='events'/>
       <parameter type-id='a6eff26e' name='why'/>
       <return type-id='95e97e5e'/>
     </function-decl>
-    <function-decl name='tally_plan_free' mangled-name='tally_plan_free' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_plan_free@@TALLY_0'>
+    <function-decl name='tally_plan_free' mangled-name='tally_plan_free' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_plan_free@@TALLY_1.0'>
       <parameter type-id='ee7c74fa' name='plan'/>
       <return type-id='48b5725f'/>
     </function-decl>
@@ -558,31 +558,31 @@
     <pointer-type-def type-id='c71476c2' size-in-bits='64' id='4d372f38'/>
     <pointer-type-def type-id='96b7ca40' size-in-bits='64' id='56cf98f6'/>
     <pointer-type-def type-id='56cf98f6' size-in-bits='64' id='84cda254'/>
-    <function-decl name='tally_pmu_model' mangled-name='tally_pmu_model' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_pmu_model@@TALLY_0'>
+    <function-decl name='tally_pmu_model' mangled-name='tally_pmu_model' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_pmu_model@@TALLY_1.0'>
       <parameter type-id='b59d7dce' name='index'/>
       <return type-id='80f4b756'/>
     </function-decl>
-    <function-decl name='tally_pmu_open' mangled-name='tally_pmu_open' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_pmu_open@@TALLY_0'>
+    <function-decl name='tally_pmu_open' mangled-name='tally_pmu_open' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_pmu_open@@TALLY_1.0'>
       <parameter type-id='84cda254' name='pmu'/>
       <parameter type-id='4d372f38' name='opts'/>
       <parameter type-id='a6eff26e' name='why'/>
       <return type-id='95e97e5e'/>
     </function-decl>
-    <function-decl name='tally_pmu_close' mangled-name='tally_pmu_close' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_pmu_close@@TALLY_0'>
+    <function-decl name='tally_pmu_close' mangled-name='tally_pmu_close' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_pmu_close@@TALLY_1.0'>
       <parameter type-id='56cf98f6' name='pmu'/>
       <return type-id='48b5725f'/>
     </function-decl>
-    <function-decl name='tally_pmu_describe' mangled-name='tally_pmu_describe' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_pmu_describe@@TALLY_0'>
+    <function-decl name='tally_pmu_describe' mangled-name='tally_pmu_describe' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_pmu_describe@@TALLY_1.0'>
       <parameter type-id='5050e57b' name='pmu'/>
       <return type-id='f0b4ec56'/>
     </function-decl>
-    <function-decl name='tally_pmu_elapsed' mangled-name='tally_pmu_elapsed' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_pmu_elapsed@@TALLY_0'>
+    <function-decl name='tally_pmu_elapsed' mangled-name='tally_pmu_elapsed' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_pmu_elapsed@@TALLY_1.0'>
       <parameter type-id='5050e57b' name='pmu'/>
       <parameter type-id='9c313c2d' name='before'/>
       <parameter type-id='9c313c2d' name='after'/>
       <return type-id='9c313c2d'/>
     </function-decl>
-    <function-decl name='tally_pmu_overflowed' mangled-name='tally_pmu_overflowed' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_pmu_overflowed@@TALLY_0'>
+    <function-decl name='tally_pmu_overflowed' mangled-name='tally_pmu_overflowed' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_pmu_overflowed@@TALLY_1.0'>
       <parameter type-id='5050e57b' name='pmu'/>
       <parameter type-id='9c313c2d' name='control'/>
       <parameter type-id='9c313c2d' name='count'/>
@@ -596,50 +596,50 @@
     <pointer-type-def type-id='783d981b' size-in-bits='64' id='1c2bb23b'/>
     <pointer-type-def type-id='1c2bb23b' size-in-bits='64' id='69c950c3'/>
     <class-decl name='tally_schedule' is-struct='yes' visibility='default' is-declaration-only='yes' id='783d981b'/>
-    <function-decl name='tally_schedule_open' mangled-name='tally_schedule_open' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_schedule_open@@TALLY_0'>
+    <function-decl name='tally_schedule_open' mangled-name='tally_schedule_open' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_schedule_open@@TALLY_1.0'>
       <parameter type-id='69c950c3' name='schedule'/>
       <parameter type-id='5050e57b' name='pmu'/>
       <parameter type-id='a6eff26e' name='why'/>
       <return type-id='95e97e5e'/>
     </function-decl>
-    <function-decl name='tally_schedule_close' mangled-name='tally_schedule_close' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_schedule_close@@TALLY_0'>
+    <function-decl name='tally_schedule_close' mangled-name='tally_schedule_close' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_schedule_close@@TALLY_1.0'>
       <parameter type-id='1c2bb23b' name='schedule'/>
       <return type-id='48b5725f'/>
     </function-decl>
-    <function-decl name='tally_schedule_start' mangled-name='tally_schedule_start' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_schedule_start@@TALLY_0'>
+    <function-decl name='tally_schedule_start' mangled-name='tally_schedule_start' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_schedule_start@@TALLY_1.0'>
       <parameter type-id='1c2bb23b' name='schedule'/>
       <parameter type-id='80f4b756' name='events'/>
       <parameter type-id='d8e6b335' name='fresh_plan_fits'/>
       <parameter type-id='a6eff26e' name='why'/>
       <return type-id='95e97e5e'/>
     </function-decl>
-    <function-decl name='tally_schedule_stop' mangled-name='tally_schedule_stop' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_schedule_stop@@TALLY_0'>
+    <function-decl name='tally_schedule_stop' mangled-name='tally_schedule_stop' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_schedule_stop@@TALLY_1.0'>
       <parameter type-id='1c2bb23b' name='schedule'/>
       <parameter type-id='95e97e5e' name='ticket'/>
       <parameter type-id='a6eff26e' name='why'/>
       <return type-id='95e97e5e'/>
     </function-decl>
-    <function-decl name='tally_schedule_set_taken' mangled-name='tally_schedule_set_taken' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_schedule_set_taken@@TALLY_0'>
+    <function-decl name='tally_schedule_set_taken' mangled-name='tally_schedule_set_taken' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_schedule_set_taken@@TALLY_1.0'>
       <parameter type-id='1c2bb23b' name='schedule'/>
       <parameter type-id='80f4b756' name='registers'/>
       <parameter type-id='a6eff26e' name='why'/>
       <return type-id='95e97e5e'/>
     </function-decl>
-    <function-decl name='tally_schedule_pass' mangled-name='tally_schedule_pass' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_schedule_pass@@TALLY_0'>
+    <function-decl name='tally_schedule_pass' mangled-name='tally_schedule_pass' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_schedule_pass@@TALLY_1.0'>
       <parameter type-id='686cc118' name='schedule'/>
       <return type-id='606c5f1c'/>
     </function-decl>
   </abi-instr>
   <abi-instr address-size='64' path='region.c' language='LANG_C11'>
-    <function-decl name='tally_region_begin' mangled-name='tally_region_begin' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_region_begin@@TALLY_0'>
+    <function-decl name='tally_region_begin' mangled-name='tally_region_begin' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_region_begin@@TALLY_1.0'>
       <parameter type-id='80f4b756' name='name'/>
       <return type-id='95e97e5e'/>
     </function-decl>
-    <function-decl name='tally_region_end' mangled-name='tally_region_end' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_region_end@@TALLY_0'>
+    <function-decl name='tally_region_end' mangled-name='tally_region_end' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_region_end@@TALLY_1.0'>
       <parameter type-id='80f4b756' name='name'/>
       <return type-id='95e97e5e'/>
     </function-decl>
-    <function-decl name='tally_region_report' mangled-name='tally_region_report' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_region_report@@TALLY_0'>
+    <function-decl name='tally_region_report' mangled-name='tally_region_report' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_region_report@@TALLY_1.0'>
       <parameter type-id='80f4b756' name='path'/>
       <parameter type-id='a6eff26e' name='why'/>
       <return type-id='95e97e5e'/>
@@ -840,28 +840,28 @@
     <pointer-type-def type-id='42ca5259' size-in-bits='64' id='1af3fc71'/>
     <pointer-type-def type-id='7de818b5' size-in-bits='64' id='f57900c5'/>
     <class-decl name='tally_ibs' is-struct='yes' visibility='default' is-declaration-only='yes' id='d4a81f22'/>
-    <function-decl name='tally_ibs_open' mangled-name='tally_ibs_open' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_ibs_open@@TALLY_0'>
+    <function-decl name='tally_ibs_open' mangled-name='tally_ibs_open' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_ibs_open@@TALLY_1.0'>
       <parameter type-id='4bacf54e' name='ibs'/>
       <parameter type-id='61a3797a' name='opts'/>
       <parameter type-id='a6eff26e' name='why'/>
       <return type-id='95e97e5e'/>
     </function-decl>
-    <function-decl name='tally_ibs_close' mangled-name='tally_ibs_close' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_ibs_close@@TALLY_0'>
+    <function-decl name='tally_ibs_close' mangled-name='tally_ibs_close' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_ibs_close@@TALLY_1.0'>
       <parameter type-id='64693e10' name='ibs'/>
       <return type-id='48b5725f'/>
     </function-decl>
-    <function-decl name='tally_ibs_processor' mangled-name='tally_ibs_processor' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_ibs_processor@@TALLY_0'>
+    <function-decl name='tally_ibs_processor' mangled-name='tally_ibs_processor' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_ibs_processor@@TALLY_1.0'>
       <parameter type-id='687c8535' name='ibs'/>
       <return type-id='a84e9160'/>
     </function-decl>
-    <function-decl name='tally_ibs_decode' mangled-name='tally_ibs_decode' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_ibs_decode@@TALLY_0'>
+    <function-decl name='tally_ibs_decode' mangled-name='tally_ibs_decode' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_ibs_decode@@TALLY_1.0'>
       <parameter type-id='687c8535' name='ibs'/>
       <parameter type-id='5148c3d4' name='kind'/>
       <parameter type-id='e5801cba' name='registers'/>
       <parameter type-id='f57900c5' name='sample'/>
       <return type-id='48b5725f'/>
     </function-decl>
-    <function-decl name='tally_ibs_decode_raw' mangled-name='tally_ibs_decode_raw' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_ibs_decode_raw@@TALLY_0'>
+    <function-decl name='tally_ibs_decode_raw' mangled-name='tally_ibs_decode_raw' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_ibs_decode_raw@@TALLY_1.0'>
       <parameter type-id='687c8535' name='ibs'/>
       <parameter type-id='5148c3d4' name='kind'/>
       <parameter type-id='eaa32e2f' name='raw'/>
@@ -870,46 +870,46 @@
       <parameter type-id='a6eff26e' name='why'/>
       <return type-id='95e97e5e'/>
     </function-decl>
-    <function-decl name='tally_ibs_field' mangled-name='tally_ibs_field' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_ibs_field@@TALLY_0'>
+    <function-decl name='tally_ibs_field' mangled-name='tally_ibs_field' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_ibs_field@@TALLY_1.0'>
       <parameter type-id='f636abba' name='sample'/>
       <parameter type-id='b59d7dce' name='index'/>
       <parameter type-id='1af3fc71' name='field'/>
       <return type-id='c894953d'/>
     </function-decl>
-    <function-decl name='tally_ibs_field_named' mangled-name='tally_ibs_field_named' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_ibs_field_named@@TALLY_0'>
+    <function-decl name='tally_ibs_field_named' mangled-name='tally_ibs_field_named' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_ibs_field_named@@TALLY_1.0'>
       <parameter type-id='f636abba' name='sample'/>
       <parameter type-id='80f4b756' name='name'/>
       <parameter type-id='1af3fc71' name='field'/>
       <return type-id='c894953d'/>
     </function-decl>
-    <function-decl name='tally_ibs_event_count' mangled-name='tally_ibs_event_count' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_ibs_event_count@@TALLY_0'>
+    <function-decl name='tally_ibs_event_count' mangled-name='tally_ibs_event_count' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_ibs_event_count@@TALLY_1.0'>
       <parameter type-id='687c8535' name='ibs'/>
       <return type-id='b59d7dce'/>
     </function-decl>
-    <function-decl name='tally_ibs_event' mangled-name='tally_ibs_event' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_ibs_event@@TALLY_0'>
+    <function-decl name='tally_ibs_event' mangled-name='tally_ibs_event' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_ibs_event@@TALLY_1.0'>
       <parameter type-id='687c8535' name='ibs'/>
       <parameter type-id='b59d7dce' name='index'/>
       <return type-id='e9e10828'/>
     </function-decl>
-    <function-decl name='tally_ibs_event_find' mangled-name='tally_ibs_event_find' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_ibs_event_find@@TALLY_0'>
+    <function-decl name='tally_ibs_event_find' mangled-name='tally_ibs_event_find' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_ibs_event_find@@TALLY_1.0'>
       <parameter type-id='687c8535' name='ibs'/>
       <parameter type-id='80f4b756' name='name'/>
       <parameter type-id='78c01427' name='index'/>
       <parameter type-id='a6eff26e' name='why'/>
       <return type-id='95e97e5e'/>
     </function-decl>
-    <function-decl name='tally_ibs_counts' mangled-name='tally_ibs_counts' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_ibs_counts@@TALLY_0'>
+    <function-decl name='tally_ibs_counts' mangled-name='tally_ibs_counts' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_ibs_counts@@TALLY_1.0'>
       <parameter type-id='f636abba' name='sample'/>
       <parameter type-id='b59d7dce' name='index'/>
       <parameter type-id='5d6479ae' name='amount'/>
       <return type-id='c894953d'/>
     </function-decl>
-    <function-decl name='tally_ibs_add' mangled-name='tally_ibs_add' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_ibs_add@@TALLY_0'>
+    <function-decl name='tally_ibs_add' mangled-name='tally_ibs_add' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_ibs_add@@TALLY_1.0'>
       <parameter type-id='f636abba' name='sample'/>
       <parameter type-id='5d6479ae' name='totals'/>
       <return type-id='48b5725f'/>
     </function-decl>
-    <function-decl name='tally_ibs_register_name' mangled-name='tally_ibs_register_name' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_ibs_register_name@@TALLY_0'>
+    <function-decl name='tally_ibs_register_name' mangled-name='tally_ibs_register_name' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_ibs_register_name@@TALLY_1.0'>
       <parameter type-id='ca80f0bb' name='which'/>
       <return type-id='80f4b756'/>
     </function-decl>
@@ -959,7 +959,7 @@
     <pointer-type-def type-id='26575c1d' size-in-bits='64' id='f858f0bd'/>
     <pointer-type-def type-id='f858f0bd' size-in-bits='64' id='8b02bdb5'/>
     <pointer-type-def type-id='48b5725f' size-in-bits='64' id='eaa32e2f'/>
-    <function-decl name='tally_perfmon_open' mangled-name='tally_perfmon_open' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_perfmon_open@@TALLY_0'>
+    <function-decl name='tally_perfmon_open' mangled-name='tally_perfmon_open' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_perfmon_open@@TALLY_1.0'>
       <parameter type-id='8b02bdb5' name='samples'/>
       <parameter type-id='87c16cc9' name='opts'/>
       <parameter type-id='a6eff26e' name='why'/>
@@ -1314,44 +1314,44 @@
     <qualified-type-def type-id='9c313c2d' const='yes' id='c3b7ba7d'/>
     <pointer-type-def type-id='c3b7ba7d' size-in-bits='64' id='713a56f5'/>
     <class-decl name='perf_event_attr' is-struct='yes' visibility='default' is-declaration-only='yes' id='e57536d9'/>
-    <function-decl name='tally_samples_next_record' mangled-name='tally_samples_next_record' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_samples_next_record@@TALLY_0'>
+    <function-decl name='tally_samples_next_record' mangled-name='tally_samples_next_record' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_samples_next_record@@TALLY_1.0'>
       <parameter type-id='f858f0bd' name='samples'/>
       <parameter type-id='d015a26e' name='record'/>
       <parameter type-id='a6eff26e' name='why'/>
       <return type-id='95e97e5e'/>
     </function-decl>
-    <function-decl name='tally_samples_next' mangled-name='tally_samples_next' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_samples_next@@TALLY_0'>
+    <function-decl name='tally_samples_next' mangled-name='tally_samples_next' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_samples_next@@TALLY_1.0'>
       <parameter type-id='f858f0bd' name='samples'/>
       <parameter type-id='93d51531' name='sample'/>
       <parameter type-id='a6eff26e' name='why'/>
       <return type-id='95e97e5e'/>
     </function-decl>
-    <function-decl name='tally_samples_event_count' mangled-name='tally_samples_event_count' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_samples_event_count@@TALLY_0'>
+    <function-decl name='tally_samples_event_count' mangled-name='tally_samples_event_count' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_samples_event_count@@TALLY_1.0'>
       <parameter type-id='1a355024' name='samples'/>
       <return type-id='b59d7dce'/>
     </function-decl>
-    <function-decl name='tally_samples_event' mangled-name='tally_samples_event' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_samples_event@@TALLY_0'>
+    <function-decl name='tally_samples_event' mangled-name='tally_samples_event' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_samples_event@@TALLY_1.0'>
       <parameter type-id='1a355024' name='samples'/>
       <parameter type-id='b59d7dce' name='index'/>
       <return type-id='8513db36'/>
     </function-decl>
-    <function-decl name='tally_samples_origin' mangled-name='tally_samples_origin' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_samples_origin@@TALLY_0'>
+    <function-decl name='tally_samples_origin' mangled-name='tally_samples_origin' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_samples_origin@@TALLY_1.0'>
       <parameter type-id='1a355024' name='samples'/>
       <return type-id='d53687dd'/>
     </function-decl>
-    <function-decl name='tally_samples_totals' mangled-name='tally_samples_totals' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_samples_totals@@TALLY_0'>
+    <function-decl name='tally_samples_totals' mangled-name='tally_samples_totals' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_samples_totals@@TALLY_1.0'>
       <parameter type-id='1a355024' name='samples'/>
       <return type-id='40bd7a2d'/>
     </function-decl>
-    <function-decl name='tally_samples_close' mangled-name='tally_samples_close' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_samples_close@@TALLY_0'>
+    <function-decl name='tally_samples_close' mangled-name='tally_samples_close' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_samples_close@@TALLY_1.0'>
       <parameter type-id='f858f0bd' name='samples'/>
       <return type-id='48b5725f'/>
     </function-decl>
-    <function-decl name='tally_level_name' mangled-name='tally_level_name' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_level_name@@TALLY_0'>
+    <function-decl name='tally_level_name' mangled-name='tally_level_name' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_level_name@@TALLY_1.0'>
       <parameter type-id='6c5eee5f' name='level'/>
       <return type-id='80f4b756'/>
     </function-decl>
-    <function-decl name='tally_tlb_name' mangled-name='tally_tlb_name' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_tlb_name@@TALLY_0'>
+    <function-decl name='tally_tlb_name' mangled-name='tally_tlb_name' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_tlb_name@@TALLY_1.0'>
       <parameter type-id='63866d1f' name='tlb'/>
       <return type-id='80f4b756'/>
     </function-decl>
@@ -1417,54 +1417,54 @@
     <pointer-type-def type-id='c6ec2f8a' size-in-bits='64' id='8b626e78'/>
     <pointer-type-def type-id='9c20e26a' size-in-bits='64' id='562325e8'/>
     <pointer-type-def type-id='2ccc5616' size-in-bits='64' id='4f6655bc'/>
-    <function-decl name='tally_set_start' mangled-name='tally_set_start' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_set_start@@TALLY_0'>
+    <function-decl name='tally_set_start' mangled-name='tally_set_start' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_set_start@@TALLY_1.0'>
       <parameter type-id='4f6655bc' name='set'/>
       <parameter type-id='a6eff26e' name='why'/>
       <return type-id='95e97e5e'/>
     </function-decl>
-    <function-decl name='tally_set_resume' mangled-name='tally_set_resume' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_set_resume@@TALLY_0'>
+    <function-decl name='tally_set_resume' mangled-name='tally_set_resume' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_set_resume@@TALLY_1.0'>
       <parameter type-id='4f6655bc' name='set'/>
       <parameter type-id='a6eff26e' name='why'/>
       <return type-id='95e97e5e'/>
     </function-decl>
-    <function-decl name='tally_set_stop' mangled-name='tally_set_stop' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_set_stop@@TALLY_0'>
+    <function-decl name='tally_set_stop' mangled-name='tally_set_stop' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_set_stop@@TALLY_1.0'>
       <parameter type-id='4f6655bc' name='set'/>
       <parameter type-id='a6eff26e' name='why'/>
       <return type-id='95e97e5e'/>
     </function-decl>
-    <function-decl name='tally_set_reset' mangled-name='tally_set_reset' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_set_reset@@TALLY_0'>
+    <function-decl name='tally_set_reset' mangled-name='tally_set_reset' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_set_reset@@TALLY_1.0'>
       <parameter type-id='4f6655bc' name='set'/>
       <parameter type-id='a6eff26e' name='why'/>
       <return type-id='95e97e5e'/>
     </function-decl>
-    <function-decl name='tally_set_read' mangled-name='tally_set_read' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_set_read@@TALLY_0'>
-      <parameter type-id='4f6655bc' name='set'/>
-      <parameter type-id='562325e8' name='readings'/>
-      <parameter type-id='b59d7dce' name='capacity'/>
-      <parameter type-id='a6eff26e' name='why'/>
-      <return type-id='95e97e5e'/>
-    </function-decl>
-    <function-decl name='tally_set_read_interval' mangled-name='tally_set_read_interval' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_set_read_interval@@TALLY_0'>
+    <function-decl name='tally_set_read' mangled-name='tally_set_read' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_set_read@@TALLY_1.0'>
       <parameter type-id='4f6655bc' name='set'/>
       <parameter type-id='562325e8' name='readings'/>
       <parameter type-id='b59d7dce' name='capacity'/>
       <parameter type-id='a6eff26e' name='why'/>
       <return type-id='95e97e5e'/>
     </function-decl>
-    <function-decl name='tally_set_metrics' mangled-name='tally_set_metrics' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_set_metrics@@TALLY_0'>
+    <function-decl name='tally_set_read_interval' mangled-name='tally_set_read_interval' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_set_read_interval@@TALLY_1.0'>
+      <parameter type-id='4f6655bc' name='set'/>
+      <parameter type-id='562325e8' name='readings'/>
+      <parameter type-id='b59d7dce' name='capacity'/>
+      <parameter type-id='a6eff26e' name='why'/>
+      <return type-id='95e97e5e'/>
+    </function-decl>
+    <function-decl name='tally_set_metrics' mangled-name='tally_set_metrics' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_set_metrics@@TALLY_1.0'>
       <parameter type-id='4f6655bc' name='set'/>
       <parameter type-id='8b626e78' name='metrics'/>
       <parameter type-id='b59d7dce' name='capacity'/>
       <parameter type-id='a6eff26e' name='why'/>
       <return type-id='95e97e5e'/>
     </function-decl>
-    <function-decl name='tally_set_read_counts' mangled-name='tally_set_read_counts' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_set_read_counts@@TALLY_0'>
+    <function-decl name='tally_set_read_counts' mangled-name='tally_set_read_counts' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_set_read_counts@@TALLY_1.0'>
       <parameter type-id='4f6655bc' name='set'/>
       <parameter type-id='cb785ebf' name='counts'/>
       <parameter type-id='a6eff26e' name='why'/>
       <return type-id='95e97e5e'/>
     </function-decl>
-    <function-decl name='tally_set_accumulate' mangled-name='tally_set_accumulate' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_set_accumulate@@TALLY_0'>
+    <function-decl name='tally_set_accumulate' mangled-name='tally_set_accumulate' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_set_accumulate@@TALLY_1.0'>
       <parameter type-id='4f6655bc' name='set'/>
       <parameter type-id='cb785ebf' name='totals'/>
       <parameter type-id='a6eff26e' name='why'/>
@@ -1519,7 +1519,7 @@
     <qualified-type-def type-id='2ccc5616' const='yes' id='28e40609'/>
     <pointer-type-def type-id='28e40609' size-in-bits='64' id='81f5a919'/>
     <pointer-type-def type-id='98666a33' size-in-bits='64' id='031425f3'/>
-    <function-decl name='tally_set_derivation' mangled-name='tally_set_derivation' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_set_derivation@@TALLY_0'>
+    <function-decl name='tally_set_derivation' mangled-name='tally_set_derivation' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_set_derivation@@TALLY_1.0'>
       <parameter type-id='81f5a919' name='set'/>
       <parameter type-id='b59d7dce' name='event'/>
       <parameter type-id='031425f3' name='derivation'/>
@@ -1529,7 +1529,7 @@
   </abi-instr>
   <abi-instr address-size='64' path='diagnosis.c' language='LANG_C11'>
     <pointer-type-def type-id='30238213' size-in-bits='64' id='00e5ffbb'/>
-    <function-decl name='tally_diagnosis_open' mangled-name='tally_diagnosis_open' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_diagnosis_open@@TALLY_0'>
+    <function-decl name='tally_diagnosis_open' mangled-name='tally_diagnosis_open' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_diagnosis_open@@TALLY_1.0'>
       <parameter type-id='00e5ffbb' name='diagnosis'/>
       <parameter type-id='a6eff26e' name='why'/>
       <return type-id='95e97e5e'/>
@@ -1571,7 +1571,7 @@
     <pointer-type-def type-id='fc488d2b' size-in-bits='64' id='2735f893'/>
     <qualified-type-def type-id='44a581a6' const='yes' id='f30580c1'/>
     <pointer-type-def type-id='f30580c1' size-in-bits='64' id='7ca9f1f1'/>
-    <function-decl name='tally_histogram_add' mangled-name='tally_histogram_add' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_histogram_add@@TALLY_0'>
+    <function-decl name='tally_histogram_add' mangled-name='tally_histogram_add' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_histogram_add@@TALLY_1.0'>
       <parameter type-id='2735f893' name='histogram'/>
       <parameter type-id='9c313c2d' name='address'/>
       <parameter type-id='9c313c2d' name='amount'/>
@@ -1579,19 +1579,19 @@
     </function-decl>
   </abi-instr>
   <abi-instr address-size='64' path='items.c' language='LANG_C11'>
-    <function-decl name='tally_set_add' mangled-name='tally_set_add' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_set_add@@TALLY_0'>
+    <function-decl name='tally_set_add' mangled-name='tally_set_add' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_set_add@@TALLY_1.0'>
       <parameter type-id='4f6655bc' name='set'/>
       <parameter type-id='80f4b756' name='events'/>
       <parameter type-id='a6eff26e' name='why'/>
       <return type-id='95e97e5e'/>
     </function-decl>
-    <function-decl name='tally_set_add_metrics' mangled-name='tally_set_add_metrics' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_set_add_metrics@@TALLY_0'>
+    <function-decl name='tally_set_add_metrics' mangled-name='tally_set_add_metrics' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_set_add_metrics@@TALLY_1.0'>
       <parameter type-id='4f6655bc' name='set'/>
       <parameter type-id='80f4b756' name='metrics'/>
       <parameter type-id='a6eff26e' name='why'/>
       <return type-id='95e97e5e'/>
     </function-decl>
-    <function-decl name='tally_set_remove' mangled-name='tally_set_remove' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_set_remove@@TALLY_0'>
+    <function-decl name='tally_set_remove' mangled-name='tally_set_remove' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_set_remove@@TALLY_1.0'>
       <parameter type-id='4f6655bc' name='set'/>
       <parameter type-id='80f4b756' name='name'/>
       <parameter type-id='a6eff26e' name='why'/>
@@ -1627,7 +1627,7 @@
     <pointer-type-def type-id='d4dbcb17' size-in-bits='64' id='5300f107'/>
     <pointer-type-def type-id='587f89d2' size-in-bits='64' id='6d654359'/>
     <pointer-type-def type-id='c5c76c9c' size-in-bits='64' id='b7f9d8e6'/>
-    <function-decl name='tally_set_launch' mangled-name='tally_set_launch' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_set_launch@@TALLY_0'>
+    <function-decl name='tally_set_launch' mangled-name='tally_set_launch' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_set_launch@@TALLY_1.0'>
       <parameter type-id='4f6655bc' name='set'/>
       <parameter type-id='5300f107' name='opts'/>
       <parameter type-id='6d654359' name='child'/>
@@ -1748,26 +1748,26 @@
     <pointer-type-def type-id='49faaefa' size-in-bits='64' id='8c8fa4e8'/>
     <pointer-type-def type-id='8c8fa4e8' size-in-bits='64' id='08205d66'/>
     <class-decl name='tally_list' is-struct='yes' visibility='default' is-declaration-only='yes' id='49faaefa'/>
-    <function-decl name='tally_event_kind_name' mangled-name='tally_event_kind_name' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_event_kind_name@@TALLY_0'>
+    <function-decl name='tally_event_kind_name' mangled-name='tally_event_kind_name' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_event_kind_name@@TALLY_1.0'>
       <parameter type-id='40e862a8' name='kind'/>
       <return type-id='80f4b756'/>
     </function-decl>
-    <function-decl name='tally_list_open' mangled-name='tally_list_open' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_list_open@@TALLY_0'>
+    <function-decl name='tally_list_open' mangled-name='tally_list_open' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_list_open@@TALLY_1.0'>
       <parameter type-id='08205d66' name='list'/>
       <parameter type-id='deeb54a8' name='opts'/>
       <parameter type-id='a6eff26e' name='why'/>
       <return type-id='95e97e5e'/>
     </function-decl>
-    <function-decl name='tally_list_count' mangled-name='tally_list_count' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_list_count@@TALLY_0'>
+    <function-decl name='tally_list_count' mangled-name='tally_list_count' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_list_count@@TALLY_1.0'>
       <parameter type-id='1574758b' name='list'/>
       <return type-id='b59d7dce'/>
     </function-decl>
-    <function-decl name='tally_list_get' mangled-name='tally_list_get' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_list_get@@TALLY_0'>
+    <function-decl name='tally_list_get' mangled-name='tally_list_get' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_list_get@@TALLY_1.0'>
       <parameter type-id='1574758b' name='list'/>
       <parameter type-id='b59d7dce' name='index'/>
       <return type-id='e93cd310'/>
     </function-decl>
-    <function-decl name='tally_list_close' mangled-name='tally_list_close' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_list_close@@TALLY_0'>
+    <function-decl name='tally_list_close' mangled-name='tally_list_close' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_list_close@@TALLY_1.0'>
       <parameter type-id='8c8fa4e8' name='list'/>
       <return type-id='48b5725f'/>
     </function-decl>
@@ -1842,11 +1842,11 @@
     <qualified-type-def type-id='14dba189' const='yes' id='9bf86db0'/>
     <pointer-type-def type-id='9bf86db0' size-in-bits='64' id='2214896e'/>
     <pointer-type-def type-id='4f6655bc' size-in-bits='64' id='9418bb22'/>
-    <function-decl name='tally_set_sampling_fd' mangled-name='tally_set_sampling_fd' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_set_sampling_fd@@TALLY_0'>
+    <function-decl name='tally_set_sampling_fd' mangled-name='tally_set_sampling_fd' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_set_sampling_fd@@TALLY_1.0'>
       <parameter type-id='81f5a919' name='set'/>
       <return type-id='95e97e5e'/>
     </function-decl>
-    <function-decl name='tally_set_open_sampling' mangled-name='tally_set_open_sampling' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_set_open_sampling@@TALLY_0'>
+    <function-decl name='tally_set_open_sampling' mangled-name='tally_set_open_sampling' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_set_open_sampling@@TALLY_1.0'>
       <parameter type-id='9418bb22' name='set'/>
       <parameter type-id='8b02bdb5' name='samples'/>
       <parameter type-id='2214896e' name='set_opts'/>
@@ -1905,7 +1905,7 @@
     <qualified-type-def type-id='565b001f' const='yes' id='00b3fb30'/>
     <pointer-type-def type-id='00b3fb30' size-in-bits='64' id='355449ee'/>
     <pointer-type-def type-id='bc7f0476' size-in-bits='64' id='9e1c95f1'/>
-    <function-decl name='tally_set_overflow' mangled-name='tally_set_overflow' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_set_overflow@@TALLY_0'>
+    <function-decl name='tally_set_overflow' mangled-name='tally_set_overflow' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_set_overflow@@TALLY_1.0'>
       <parameter type-id='4f6655bc' name='set'/>
       <parameter type-id='b59d7dce' name='event'/>
       <parameter type-id='355449ee' name='opts'/>
@@ -1920,34 +1920,34 @@
     </function-type>
   </abi-instr>
   <abi-instr address-size='64' path='set.c' language='LANG_C11'>
-    <function-decl name='tally_set_open' mangled-name='tally_set_open' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_set_open@@TALLY_0'>
+    <function-decl name='tally_set_open' mangled-name='tally_set_open' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_set_open@@TALLY_1.0'>
       <parameter type-id='9418bb22' name='set'/>
       <parameter type-id='2214896e' name='opts'/>
       <parameter type-id='a6eff26e' name='why'/>
       <return type-id='95e97e5e'/>
     </function-decl>
-    <function-decl name='tally_set_close' mangled-name='tally_set_close' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_set_close@@TALLY_0'>
+    <function-decl name='tally_set_close' mangled-name='tally_set_close' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_set_close@@TALLY_1.0'>
       <parameter type-id='4f6655bc' name='set'/>
       <return type-id='48b5725f'/>
     </function-decl>
-    <function-decl name='tally_set_event_count' mangled-name='tally_set_event_count' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_set_event_count@@TALLY_0'>
+    <function-decl name='tally_set_event_count' mangled-name='tally_set_event_count' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_set_event_count@@TALLY_1.0'>
       <parameter type-id='81f5a919' name='set'/>
       <return type-id='b59d7dce'/>
     </function-decl>
-    <function-decl name='tally_set_metric_count' mangled-name='tally_set_metric_count' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_set_metric_count@@TALLY_0'>
+    <function-decl name='tally_set_metric_count' mangled-name='tally_set_metric_count' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_set_metric_count@@TALLY_1.0'>
       <parameter type-id='81f5a919' name='set'/>
       <return type-id='b59d7dce'/>
     </function-decl>
-    <function-decl name='tally_set_find' mangled-name='tally_set_find' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_set_find@@TALLY_0'>
+    <function-decl name='tally_set_find' mangled-name='tally_set_find' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_set_find@@TALLY_1.0'>
       <parameter type-id='81f5a919' name='set'/>
       <parameter type-id='80f4b756' name='name'/>
       <return type-id='95e97e5e'/>
     </function-decl>
-    <function-decl name='tally_set_pass_count' mangled-name='tally_set_pass_count' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_set_pass_count@@TALLY_0'>
+    <function-decl name='tally_set_pass_count' mangled-name='tally_set_pass_count' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_set_pass_count@@TALLY_1.0'>
       <parameter type-id='81f5a919' name='set'/>
       <return type-id='b59d7dce'/>
     </function-decl>
-    <function-decl name='tally_set_select_pass' mangled-name='tally_set_select_pass' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_set_select_pass@@TALLY_0'>
+    <function-decl name='tally_set_select_pass' mangled-name='tally_set_select_pass' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_set_select_pass@@TALLY_1.0'>
       <parameter type-id='4f6655bc' name='set'/>
       <parameter type-id='b59d7dce' name='pass'/>
       <parameter type-id='a6eff26e' name='why'/>
@@ -1955,7 +1955,7 @@
     </function-decl>
   </abi-instr>
   <abi-instr address-size='64' path='settings.c' language='LANG_C11'>
-    <function-decl name='tally_set_configure' mangled-name='tally_set_configure' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_set_configure@@TALLY_0'>
+    <function-decl name='tally_set_configure' mangled-name='tally_set_configure' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_set_configure@@TALLY_1.0'>
       <parameter type-id='4f6655bc' name='set'/>
       <parameter type-id='80f4b756' name='settings'/>
       <parameter type-id='a6eff26e' name='why'/>
@@ -1980,13 +1980,13 @@
     <qualified-type-def type-id='6d46b1ba' const='yes' id='b78a70b3'/>
     <pointer-type-def type-id='b78a70b3' size-in-bits='64' id='87ef40db'/>
     <pointer-type-def type-id='87ef40db' size-in-bits='64' id='eea33b63'/>
-    <function-decl name='tally_set_threads' mangled-name='tally_set_threads' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_set_threads@@TALLY_0'>
+    <function-decl name='tally_set_threads' mangled-name='tally_set_threads' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_set_threads@@TALLY_1.0'>
       <parameter type-id='4f6655bc' name='set'/>
       <parameter type-id='eea33b63' name='threads'/>
       <parameter type-id='a6eff26e' name='why'/>
       <return type-id='95e97e5e'/>
     </function-decl>
-    <function-decl name='tally_set_read_thread' mangled-name='tally_set_read_thread' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_set_read_thread@@TALLY_0'>
+    <function-decl name='tally_set_read_thread' mangled-name='tally_set_read_thread' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_set_read_thread@@TALLY_1.0'>
       <parameter type-id='4f6655bc' name='set'/>
       <parameter type-id='b59d7dce' name='thread'/>
       <parameter type-id='562325e8' name='readings'/>

@@ -53,7 +53,7 @@ function(tally_public_library name archive)
         list(APPEND own_symbols --weaken-symbol=tally_*)
     endif()
     set_target_properties(${name} PROPERTIES
-        VERSION ${PROJECT_VERSION} SOVERSION 0 LINK_DEPENDS ${exports})
+        VERSION ${PROJECT_VERSION} SOVERSION 1 LINK_DEPENDS ${exports})
 
     # One object, so that inner names can be made local and never clash with a program's.
     set(object ${CMAKE_CURRENT_BINARY_DIR}/${name}.o)

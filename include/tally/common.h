@@ -61,7 +61,7 @@ enum tally_quality {
     TALLY_QUALITY_NONE,     /* there is no number, only a reason */
 };
 
-/* The library's release, such as "0.1.0". */
+/* The library's release, such as "1.0.0". */
 const char *tally_version(void);
 
 /* The words that tally's own output uses; NULL for no ring and for no source. */

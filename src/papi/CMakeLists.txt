@@ -32,7 +32,7 @@ function(papi_library name)
 endfunction()
 
 papi_library(tally-papi)
-set_target_properties(tally-papi PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0)
+set_target_properties(tally-papi PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 1)
 
 foreach(minor 0 1)
     papi_library(papi-7.${minor})

@@ -7,7 +7,7 @@ from perf_data import Recording
 
 
 def test_version():
-    assert tally("--version").stdout.startswith("tally 0.")
+    assert tally("--version").stdout.startswith("tally 1.")
 
 
 def test_no_verb_is_misuse():

@@ -44,6 +44,10 @@ use_installation() (
     cmake -S "$source/tests/install/client" -B client -G Ninja "-DCMAKE_PREFIX_PATH=$prefix" >/dev/null
     cmake --build client >/dev/null
     expect 'page-faults' client/count
+    if [ "$(uname -m)" = x86_64 ]; then
+        expect 'counting in software' env TALLY_BACKEND=soft client/dot
+        expect 'counting in software' tally run --backend soft -- papi_command_line PAPI_TOT_INS
+    fi
 
     for verb in $(tally --help | awk '/^  [a-z]/ { print $1 }'); do
         expect SYNOPSIS man "tally-$verb"
