@@ -10,6 +10,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/auxv.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -76,6 +77,21 @@ static int filter_calls(void)
            prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &(struct sock_fprog){ 1, &allow }, 0, 0);
 }
 
+/* Code is written through one view of a file, and run through a private one. */
+static int rewrite_through_file(void)
+{
+    int fd = memfd_create("code", 0);
+    if (ftruncate(fd, 4096) < 0)
+        return 1;
+    uint8_t *text = mmap(NULL, 4096, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+    kernel *code = (kernel *)(uintptr_t)mmap(NULL, 4096, PROT_READ | PROT_EXEC, MAP_PRIVATE, fd, 0);
+    static const uint8_t return_one[] = { 0xb8, 1, 0, 0, 0, 0xc3 };
+    memcpy(text, return_one, sizeof return_one);
+    uint64_t first = code(0);
+    text[1] = 2;
+    return first != 1 || code(0) != 2;
+}
+
 int main(int argc, char **argv)
 {
     const char *name = argc > 1 ? argv[1] : "";
@@ -93,6 +109,8 @@ int main(int argc, char **argv)
         return threads(number);
     if (!strcmp(name, "sum"))
         return kernel_outer(number) != number;
+    if (!strcmp(name, "rewrite"))
+        return rewrite_through_file();
     if (!strcmp(name, "seccomp"))
         return filter_calls();
     if (!strcmp(name, "gs"))

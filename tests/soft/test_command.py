@@ -145,6 +145,10 @@ def test_programs_behave_as_they_do_natively(count, tmp_path, program):
     assert counted["instructions"] > 100000
 
 
+def test_code_may_change_behind_a_private_mapping(count):
+    assert count("instructions", GUEST, "rewrite")["instructions"] > 0
+
+
 # Parts that neither sleep for long nor depend on timing.
 PYTHON_SUITES = {
     "test_signal": ["PosixTests", "WakeupFDTests", "RaiseSignalTest", "PidfdSignalTest"],

@@ -164,6 +164,9 @@ TEST(libc_matches_single_stepping)
 
 TEST(cpp_matches_single_stepping)
 {
+#ifdef __SANITIZE_ADDRESS__
+    skip(); /* its allocator never takes the same way twice */
+#endif
     compare_with_stepping(ordinary_cpp);
 }
 

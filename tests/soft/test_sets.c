@@ -133,6 +133,49 @@ TEST(a_count_outlives_its_thread)
     tally_set_close(set);
 }
 
+static _Atomic int stage;
+
+static void *count_and_spin(void *result)
+{
+    struct tally_set **set = result;
+    *set = open_soft("flops,cycles", NULL);
+    /* The first round translates, and each translation empties the trace. */
+    for (volatile int round = 0; round < 2; round++) {
+        tally_set_start(*set, NULL);
+        kernel_sum(100);
+        for (stage = 1; stage == 1;)
+            __asm__ volatile(".rept 30; pause; .endr");
+        tally_set_stop(*set, NULL);
+    }
+    return NULL;
+}
+
+TEST(another_thread_reads_what_is_still_in_the_trace)
+{
+    struct tally_set *set;
+    pthread_t thread;
+    pthread_create(&thread, NULL, count_and_spin, &set);
+    for (int round = 0; round < 2; round++) {
+        while (stage != 1)
+            continue;
+        int64_t flops = count_of(set, "flops");
+        stage = 0;
+        assert_int_equal(flops, 100);
+    }
+    pthread_join(thread, NULL);
+    tally_set_close(set);
+}
+
+TEST(a_model_starts_empty_on_a_thread_that_is_translated_already)
+{
+    struct tally_set *outer = open_soft("instructions", NULL);
+    assert_ok(tally_set_start(outer, &why));
+    struct walk walk = { kernel_array, 64, 100, 1 };
+    for (int round = 0; round < 2; round++)
+        assert_true(measure("L1-dcache-load-misses", NULL, kernel_walk, (uint64_t)&walk) >= 100);
+    tally_set_close(outer);
+}
+
 static void check_refusal(struct tally_set_opts opts, int code, const char *words)
 {
     struct tally_set *set;
@@ -195,10 +238,12 @@ TEST(writable_code_may_be_forbidden)
     assert_int_equal(status, 0);
 }
 
-TEST_MAIN(cmocka_unit_test(a_kernel_without_fsgsbase_will_do),
-          cmocka_unit_test(writable_code_may_be_forbidden),
-          cmocka_unit_test(reads_resets_and_resumes), cmocka_unit_test(sets_overlap_in_any_order),
+TEST_MAIN(cmocka_unit_test(reads_resets_and_resumes), cmocka_unit_test(sets_overlap_in_any_order),
           cmocka_unit_test(two_filters_at_once_are_refused),
           cmocka_unit_test(kernel_events_share_the_set_and_say_so),
           cmocka_unit_test(threads_and_children_run_uncounted),
-          cmocka_unit_test(a_count_outlives_its_thread), cmocka_unit_test(refusals_say_why))
+          cmocka_unit_test(a_count_outlives_its_thread),
+          cmocka_unit_test(another_thread_reads_what_is_still_in_the_trace),
+          cmocka_unit_test(a_model_starts_empty_on_a_thread_that_is_translated_already),
+          cmocka_unit_test(refusals_say_why), cmocka_unit_test(a_kernel_without_fsgsbase_will_do),
+          cmocka_unit_test(writable_code_may_be_forbidden))

@@ -5,6 +5,7 @@
 #include <link.h>
 #include <pthread.h>
 #include <signal.h>
+#include <stdio.h>
 #include <sys/mman.h>
 #include <sys/time.h>
 #include <ucontext.h>
@@ -154,6 +155,39 @@ TEST(timer_signals_leave_counts_of_writable_code_exact)
     check_under_fire("instructions,not-taken-branches,loads", "irange=kernel_branches");
 }
 
+enum {
+    FILLED = 1 << 20
+};
+
+static void open_page(int number, siginfo_t *info, void *context)
+{
+    (void)number, (void)context;
+    handled++;
+    mprotect((void *)((uint64_t)info->si_addr & ~(uint64_t)4095), 4096, PROT_READ | PROT_WRITE);
+}
+
+static uint64_t fill(uint64_t start)
+{
+    size_t count = FILLED;
+    __asm__ volatile("rep stosb" : "+D"(start), "+c"(count) : "a"(1) : "memory");
+    return 0;
+}
+
+TEST(a_rep_instruction_counts_as_a_whole_though_signals_stop_it)
+{
+    install(SIGSEGV, open_page, 0);
+    const char *events[] = { "stores", "L1-dcache-store-misses" };
+    const int64_t expected[] = { 1, FILLED / 64 };
+    for (size_t i = 0; i < 2; i++) {
+        char *area = mmap(NULL, FILLED, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+        char settings[96];
+        snprintf(settings, sizeof settings, "drange=%p-%p,l1d=32k,8,64", (void *)area,
+                 (void *)(area + 64));
+        assert_int_equal(measure(events[i], settings, fill, (uint64_t)area), expected[i]);
+        assert_int_equal(handled, (i + 1) * FILLED / 4096);
+    }
+}
+
 static char alternate[1 << 17];
 
 static void nest(int number, siginfo_t *info, void *context)
@@ -257,6 +291,7 @@ TEST_MAIN(cmocka_unit_test(a_fault_has_its_true_context_and_is_counted_once),
           cmocka_unit_test(timer_signals_leave_counts_exact),
           cmocka_unit_test(timer_signals_leave_traced_counts_exact),
           cmocka_unit_test(timer_signals_leave_counts_of_writable_code_exact),
+          cmocka_unit_test(a_rep_instruction_counts_as_a_whole_though_signals_stop_it),
           cmocka_unit_test(signals_nest_on_the_alternate_stack),
           cmocka_unit_test(the_program_sees_its_own_handlers),
           cmocka_unit_test(a_handler_from_an_uncounted_thread_voids_the_count))

@@ -4,8 +4,9 @@
 
 static const char *const texts[SOFT_FAILURE_COUNT] = {
     [SOFT_NO_DECODER] = "the soft PMU cannot load the Zydis library that it was built with; "
-                        "install that (Debian: libzydis4.0)",
-    [SOFT_NO_MEMORY] = "the soft PMU ran out of address space; raise 'ulimit -v'",
+                        "install that (Debian: libzydis4.0), or raise a low 'ulimit -n'",
+    [SOFT_NO_MEMORY] =
+        "the soft PMU was refused memory; raise 'ulimit -v' or -d, or after mlockall -l",
     [SOFT_ADDRESS_LIMIT] = "the program's address space is limited to less than 1 GB, which leaves "
                            "the soft PMU no room; raise 'ulimit -v'",
     [SOFT_NO_CODE_MEMORY] = "this system forbids memory that is writable and executable, "
@@ -32,7 +33,7 @@ static const char *const texts[SOFT_FAILURE_COUNT] = {
     [SOFT_FOREIGN_EXEC] = "a program was run that is not a readable x86-64 ELF file or script",
     [SOFT_OUT_OF_REACH] =
         "a program was run where the soft PMU cannot follow, as after a change of "
-        "user, root or IPC namespace",
+        "user, root or IPC namespace, or under a low limit on memory",
     [SOFT_NESTED] = "the command ran another command under a soft PMU of its own",
     [SOFT_OTHER_SETTINGS] = "this thread is already counted with another filter or cache geometry, "
                             "or with 32 events that overflow",

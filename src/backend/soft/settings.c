@@ -77,8 +77,8 @@ static int parse_place(struct soft_place *place, const char *key, char *value,
                           SOFT_SYMBOL_SIZE - 1);
     if (dash)
         *dash = '\0';
-    if (!dash || !text_to_u64(text_trim(value), &place->range.start) ||
-        !text_to_u64(text_trim(dash + 1), &place->range.end) ||
+    if (!dash || !text_to_word(text_trim(value), &place->range.start) ||
+        !text_to_word(text_trim(dash + 1), &place->range.end) ||
         place->range.start >= place->range.end)
         return fail(why, TALLY_E_INVALID,
                     "%s takes a symbol, or START-END as in 0x1130-0x1180, where END is the first "

@@ -6,6 +6,8 @@
 #include "sampler.h"
 #include "watch.h"
 
+#include <sys/stat.h>
+
 static struct soft_range pages(uint64_t start, uint64_t size)
 {
     return (struct soft_range){ start, page_up(start + size) };
@@ -45,10 +47,19 @@ static void look_for_symbols(uint64_t start, long fd, uint64_t offset)
     }
 }
 
+/* A private mapping still shows what is written to its file, which is how some JITs work. */
+static bool is_finished_file(long fd)
+{
+    struct stat status = { 0 };
+    return fd >= 0 && (SYS(SYS_fcntl, fd, F_GETFL) & O_ACCMODE) == O_RDONLY &&
+           SYS(SYS_fstat, fd, &status) == 0 && status.st_nlink;
+}
+
 void mapping_arrived(struct thread *thread, struct soft_range range, int protection,
                      bool is_private, long fd, uint64_t offset)
 {
-    change(range, code_kind_of(protection, is_private && fd >= 0));
+    change(range,
+           code_kind_of(protection, protection & PROT_EXEC && is_private && is_finished_file(fd)));
     if (process.board && protection & PROT_EXEC && fd >= 0)
         look_for_symbols(range.start, fd, offset);
     if (protection)

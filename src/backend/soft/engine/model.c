@@ -192,6 +192,7 @@ static __attribute__((noinline)) void count_deep(struct model *model, uint64_t a
 void model_count(struct model *model, struct side *side, uint64_t address, uint64_t *misses)
 {
     uint64_t line = address >> LINE_BITS;
+    address = line << LINE_BITS;
     struct way *page = hinted_way(&side->tlb, address / PAGE);
     if (UNLIKELY(page->line != address / PAGE)) {
         count_rare(model, side, address, misses);

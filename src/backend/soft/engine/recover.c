@@ -70,7 +70,9 @@ static unsigned recover_in_block(struct thread *thread, mcontext_t *context)
                                 .fell = mark->flags & MARK_FELL,
                                 .block = block->variant & VARIANT_LANDING ? NULL : block,
                                 .done = done,
-                                .counted = mark->flags & MARK_COUNTED };
+                                .counted = mark->flags & MARK_COUNTED,
+                                .is_at_instruction = mark->flags & MARK_RUN,
+                                .turns_left = (uint64_t)registers[REG_RCX] };
     return mark->spilled;
 }
 

@@ -104,13 +104,47 @@ static void take_back(struct tracer *tracer, struct access access, uint32_t inde
     }
 }
 
+/* A repeated operand as it was before any signal stopped its instruction. */
+static struct interruption whole_of(struct tracer *tracer, struct access access,
+                                    const uint64_t *word)
+{
+    for (size_t i = 0; word[1] && i < COUNT_OF(tracer->interruptions); i++) {
+        struct interruption known = tracer->interruptions[i];
+        uint64_t moved = (known.turns - known.turns_left) * access.size;
+        if (known.turns_left == word[1] &&
+            (word[0] == known.address + moved || word[0] == known.address - moved)) {
+            tracer->interruptions[i].turns_left = 0;
+            return known;
+        }
+    }
+    return (struct interruption){ .address = word[0], .turns = word[1] };
+}
+
+void replay_note_interruption(struct tracer *tracer, const struct block *block,
+                              const uint64_t *word, const struct cut *cut)
+{
+    const struct access *access = block_accesses(tracer->replay.cache, block);
+    for (size_t i = 0; i < block->access_count; i++, word += access_words(*access++)) {
+        if (access->step != cut->done || !(access->kind & ACCESS_REPEATED) ||
+            word[1] == cut->turns_left)
+            continue;
+        struct interruption whole = whole_of(tracer, *access, word);
+        whole.turns_left = cut->turns_left;
+        tracer->interruptions[tracer->next_interruption++ % COUNT_OF(tracer->interruptions)] =
+            whole;
+    }
+}
+
 static __attribute__((noinline)) void replay_any_access(struct tracer *tracer, struct access access,
                                                         uint32_t index, const uint64_t *word)
 {
     struct replay *replay = &tracer->replay;
     const struct cache *cache = replay->cache;
-    uint64_t address = word[0] + (access.kind & ACCESS_FS ? tracer->fs : 0);
-    uint64_t size = access.size * (access.kind & ACCESS_REPEATED ? (uint32_t)word[1] : (uint64_t)1);
+    struct interruption whole = access.kind & ACCESS_REPEATED
+                                    ? whole_of(tracer, access, word)
+                                    : (struct interruption){ .address = *word, .turns = 1 };
+    uint64_t address = whole.address + (access.kind & ACCESS_FS ? tracer->fs : 0);
+    uint64_t size = (uint64_t)access.size * (uint32_t)whole.turns;
     int64_t misses[4] = { 0 };
     replay->addresses[index] = address;
     replay->outcomes[index] =

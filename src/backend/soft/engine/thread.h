@@ -29,6 +29,8 @@ struct cut {
     const struct block *block; /* if it was in the middle of one */
     uint32_t done;             /* how many of its instructions ran */
     bool counted;              /* it was counted as a whole */
+    bool is_at_instruction;    /* the next one's addresses have been traced */
+    uint64_t turns_left;       /* RCX, in case that is a `rep` instruction */
 };
 
 /* An untranslated call that the thread is in. */

@@ -10,6 +10,12 @@ _Static_assert(AT_TRACE + TRACE_FULL + 8 * (2 * (MOST_ACCESSES + 1) + 3 * UNCHEC
 enum soft_failure tracer_equip(struct thread *thread)
 {
     const struct soft_recipe *recipe = &thread->cache->recipe;
+    bool is_modelled = recipe->classes & MODELLED_CLASSES;
+    /* The next set that wants a model is to find it empty. */
+    if (thread->tracer && !is_modelled) {
+        model_free(thread->tracer->kept_model);
+        thread->tracer->model = thread->tracer->kept_model = NULL;
+    }
     if (!thread->cache->is_traced)
         return SOFT_OK;
     if (!thread->tracer) {
@@ -20,7 +26,6 @@ enum soft_failure tracer_equip(struct thread *thread)
         thread->tracer->counters = thread_counters(thread);
     }
     struct tracer *tracer = thread->tracer;
-    bool is_modelled = recipe->classes & MODELLED_CLASSES;
     if (is_modelled &&
         (!tracer->kept_model ||
          memcmp(tracer->kept_model->geometry, recipe->geometry, sizeof recipe->geometry) != 0)) {
@@ -165,6 +170,8 @@ void trace_drain(struct thread *thread, const struct cut *cut)
                                partial ? partial->variant & VARIANT_FELL : cut->fell };
     while (replay_records(thread, &tail))
         call_back(thread, cache, &is_held);
+    if (partial && cut->is_at_instruction)
+        replay_note_interruption(tracer, partial, trace_at(thread, end) + 1, cut);
     if (partial && tracer->replayed == end &&
         replay_block(thread, partial, trace_at(thread, end) + 1, cut->done, 0, false))
         call_back(thread, cache, &is_held);

@@ -5,6 +5,7 @@
 #include "code_map.h"
 #include "decode.h"
 #include "glue.h"
+#include "replay.h"
 #include "signals.h"
 #include "trace.h"
 
@@ -263,6 +264,9 @@ void watch_read(struct soft_watch *watch, struct soft_totals *totals)
     uint64_t mask = is_own || !thread ? 0 : lock();
     *totals = watch->settled;
     if (watch->thread) {
+        /* A sampler's callbacks would be lost, since only its own thread can make them. */
+        if (!is_own && thread->tid != SYS(SYS_gettid) && thread->tracer && !thread->tracer->sampler)
+            trace_drain_other(watch->thread);
         add_run(watch, totals);
         if (!watch->failure)
             watch->failure = is_own ? thread->failure : check_caller(thread);
