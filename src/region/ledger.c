@@ -125,7 +125,8 @@ void ledger_end(struct ledger *ledger)
     for (size_t i = 0; i < width; i++) {
         const struct count *begin = &frame[FRAME_BEGIN * width + i];
         const struct count *inner = &frame[FRAME_INNER * width + i];
-        struct count whole = count_since(&ledger->now[i], begin);
+        /* A read that failed leaves zeros. */
+        struct count whole = count_since(ledger->now[i].failure ? begin : &ledger->now[i], begin);
         struct count own = count_since(&whole, inner);
         struct count *inclusive = &account->sums[i];
         struct count *exclusive = &account->sums[width + i];
@@ -134,7 +135,7 @@ void ledger_end(struct ledger *ledger)
         inclusive->failure = failure;
         count_add(inclusive, &whole);
         count_add(exclusive, &own);
-        failure = whole.failure ? whole.failure : begin->failure;
+        failure = ledger->now[i].failure ? ledger->now[i].failure : begin->failure;
         keep_failure(ledger, inclusive, failure);
         keep_failure(ledger, exclusive, failure ? failure : inner->failure);
         if (outer) {

@@ -2,6 +2,7 @@
  */
 #include "regions/known_work.h"
 
+#include <fcntl.h>
 #include <locale.h>
 #include <pthread.h>
 #include <signal.h>
@@ -139,6 +140,16 @@ static void closed(void)
     region("after", 1);
 }
 
+static void reused(void)
+{
+    tally_region_begin("around");
+    for (int fd = 3; fd < 64; fd++)
+        close(fd);
+    if (open(*arguments, O_RDONLY) < 0)
+        exit(1);
+    tally_region_end("around");
+}
+
 static void *leave_open(void *unused)
 {
     begin("abandoned");
@@ -271,10 +282,11 @@ int main(int argc, char **argv)
     static const struct {
         const char *name;
         void (*play)(void);
-    } scenes[] = { SCENE(nested), SCENE(spinning), SCENE(recursive), SCENE(threads),
-                   SCENE(churn),  SCENE(starved),  SCENE(cancelled), SCENE(closed),
-                   SCENE(slips),  SCENE(deep),     SCENE(names),     SCENE(forks),
-                   SCENE(family), SCENE(request),  SCENE(racing),    SCENE(signalled) };
+    } scenes[] = { SCENE(nested),   SCENE(spinning), SCENE(recursive), SCENE(threads),
+                   SCENE(churn),    SCENE(starved),  SCENE(cancelled), SCENE(closed),
+                   SCENE(reused),   SCENE(slips),    SCENE(deep),      SCENE(names),
+                   SCENE(forks),    SCENE(family),   SCENE(request),   SCENE(racing),
+                   SCENE(signalled) };
     arguments = argv;
     number = argc > 2 ? strtol(argv[2], NULL, 10) : 0;
     for (size_t i = 0; argc > 1 && i < sizeof scenes / sizeof *scenes; i++) {

@@ -98,6 +98,13 @@ def test_closed_descriptors_give_no_number(tmp_path):
     assert "cannot read" in event_in(document, "after", "page-faults")["reason"]
 
 
+@pytest.mark.parametrize("events", ["page-faults", "page-faults,task-clock"])
+def test_a_reused_descriptor_gives_no_number(tmp_path, events):
+    event = event_in(play(tmp_path, "reused", events=events), "around", "page-faults")
+    assert event["value"] is None and "cannot read" in event["reason"]
+    tally("merge", tmp_path / "out.json")
+
+
 @pytest.fixture(scope="module")
 def openmp(tmp_path_factory):
     program = tmp_path_factory.mktemp("openmp") / "openmp"

@@ -105,7 +105,7 @@ static int parse_breakpoint(struct draft *draft)
     if (attr.bp_type == HW_BREAKPOINT_X)
         bytes = sizeof(long);
 #endif
-    if (!text_to_u64(address, &start) || (length && !text_to_u64(length, &bytes)) ||
+    if (!text_to_word(address, &start) || (length && !text_to_u64(length, &bytes)) ||
         access[strspn(access, "rwxRWX")] || bytes < 1 || bytes > HW_BREAKPOINT_LEN_8 ||
         attr.bp_type > HW_BREAKPOINT_X)
         return fail(draft->why, TALLY_E_INVALID,

@@ -28,7 +28,10 @@ static int read_members(struct kernel_session *session, const struct group *grou
     size_t members = group->plan->members.count;
     size_t stride = session->deployed.words_per_value;
     uint64_t *buffer = session->buffer;
-    const uint64_t *values = buffer + first_value(&session->deployed, group->plan);
+    size_t first = first_value(&session->deployed, group->plan);
+    size_t asked = (READ_VALUES + members * stride) * sizeof *buffer;
+    size_t expected = first ? asked : READ_VALUES * sizeof *buffer;
+    const uint64_t *values = buffer + first;
     struct count *slots = &session->slots[group->first_slot];
     struct count whole = { 0 };
     memset(slots, 0, members * sizeof *slots);
@@ -38,11 +41,18 @@ static int read_members(struct kernel_session *session, const struct group *grou
         const struct instance *instance = &group->instances[at];
         if (instance->fds[0] < 0 || (thread && instance->place.pid != thread))
             continue;
-        ssize_t size =
-            read_group(instance->fds[0], buffer, (READ_VALUES + members * stride) * sizeof *buffer);
+        ssize_t size = read_group(instance->fds[0], buffer, asked);
+        /* The program has closed the descriptor, and its number now stands for something else. */
+        if (size > 0 && ((size_t)size != expected || (first && *buffer != members) ||
+                         buffer[READ_ENABLED] >> 60))
+            size = -EBADF;
         if (size < 0) {
+            /* Regions read from the midst of a program, whose errno is its own. */
+            int earlier = errno;
             errno = (int)-size;
-            return fail_errno(why, "cannot read the counters");
+            int status = fail_errno(why, "cannot read the counters");
+            errno = earlier;
+            return status;
         }
         if (size == 0) {
             whole.failure = "it is pinned and found no free counter; drop :D to let it take turns";
