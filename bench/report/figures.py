@@ -66,7 +66,7 @@ def tenfold(small: Path, large: Path) -> Iterator[Figure]:
         rounds = [
             (cost_of(more).cpu, mean(cost_of(fewer).cpu for _ in range(10))) for _ in range(3)
         ]
-        long, short = map(mean, zip(*rounds))
+        long, short = mean(pair[0] for pair in rounds), mean(pair[1] for pair in rounds)
         yield ratio(f"{view}, time of ten times the samples", long, short, "s", growth)
         peaks = peak_megabytes(more), peak_megabytes(fewer)
         yield ratio(f"{view}, memory of ten times the samples", *peaks, "MB", 1.5)

@@ -51,6 +51,15 @@ bool text_to_u64(const char *text, uint64_t *value)
     return errno == 0;
 }
 
+bool text_to_word(const char *text, uint64_t *value)
+{
+    size_t digits = strspn(text, "0123456789abcdefABCDEF");
+    if (*text != '0' || text[digits] || (digits != 8 && digits != 16))
+        return text_to_u64(text, value);
+    *value = strtoull(text, NULL, 16);
+    return true;
+}
+
 double text_to_double(const char *text, char **end)
 {
     /* For "C", newlocale returns a constant and cannot fail. */

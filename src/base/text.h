@@ -24,6 +24,8 @@ bool text_copy(char *to, size_t size, const char *from);
 
 /* A whole string as a decimal or 0x number. False for anything else, signs and overflow too. */
 bool text_to_u64(const char *text, uint64_t *value);
+/* The same, but 8 or 16 digits that start with a zero are hex, as nm and rdmsr print them. */
+bool text_to_word(const char *text, uint64_t *value);
 /* strtod with a decimal point, whatever locale the program has chosen. */
 double text_to_double(const char *text, char **end);
 

@@ -5,10 +5,14 @@
 #include "base/text.h"
 #include "output/safe_text.h"
 
+#include <elf.h>
+#include <fcntl.h>
 #include <inttypes.h>
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 int complain(const char *format, ...)
 {
@@ -94,9 +98,27 @@ size_t option_choice(const char *option, const char *value, const char *const *c
     exit(complain("%s, not '%s'", why.message, value));
 }
 
+void option_check_output(const char *path)
+{
+    struct stat file;
+    if (!path || strcmp(path, "-") == 0 || stat(path, &file) < 0 || !S_ISREG(file.st_mode))
+        return;
+    char head[8] = "";
+    int fd = open(path, O_RDONLY | O_CLOEXEC);
+    if (fd < 0)
+        return;
+    bool has_head = read(fd, head, sizeof head) == sizeof head;
+    close(fd);
+    bool is_program = memcmp(head, ELFMAG, SELFMAG) == 0;
+    if (has_head && (is_program || memcmp(head, "PERFILE2", sizeof head) == 0))
+        exit(complain("%s is a %s, which would be lost; name another file for the results", path,
+                      is_program ? "program" : "recording"));
+}
+
 size_t option_format_among(const char *value, const char *output, const char *const *names,
                            size_t count)
 {
+    option_check_output(output);
     if (value)
         return option_choice("--format", value, names, count);
     const char *dot = output ? strrchr(output, '.') : NULL;

@@ -44,8 +44,10 @@ int next_option(const struct verb *verb, int argc, char **argv, const char *lett
 /* Each of these parses an option's value, or complains and exits. */
 size_t option_choice(const char *option, const char *value, const char *const *choices,
                      size_t count);
+/* Keeps results from replacing a program or a recording, as after a forgotten file name. */
+void option_check_output(const char *path);
 /* The format that --format names, or else the ending of the output's name, or else the first.
- * `value` and `output` are NULL where their option was not given. */
+ * `value` and `output` are NULL where their option was not given. Checks the output too. */
 size_t option_format_among(const char *value, const char *output, const char *const *names,
                            size_t count);
 enum format option_format(const char *value, const char *output);

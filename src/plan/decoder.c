@@ -125,10 +125,11 @@ static int take_value(void *context, const char *name, const char *text, struct 
 {
     struct decoder *decoder = context;
     uint64_t value;
-    if (!text_to_u64(text, &value))
+    /* Without its 0x, a value that looks decimal may have come from rdmsr. */
+    if (!text_to_word(text, &value) || (*text != '0' && value > 9))
         return fail(why, TALLY_E_INVALID,
-                    "%.100s takes a number of up to 64 bits, such as 0x3b000, not '%.100s'", name,
-                    text);
+                    "%.100s takes a hex number of up to 64 bits, such as 0x3b000, not '%.100s'",
+                    name, text);
     bool *given = &decoder->has_config;
     uint64_t *place = &decoder->config;
     if (list_find("config,perf_config", name) < 0) {

@@ -66,6 +66,10 @@ int filter_parse(struct filter *filter, struct report *report, const char *key,
 {
     *filter = (struct filter){ .typed = patterns };
     int status = key_find(key, &filter->key, why);
+    /* A file's name may hold a comma. */
+    if (status == 0 && takes_text(filter->key) && strchr(patterns, ',') &&
+        patterns[strspn(patterns, ", ")])
+        status = add_pattern(filter, &report->arena, patterns, why);
     while (status == 0 && *patterns) {
         size_t length = item_length(filter->key, patterns);
         char *item = arena_strndup(&report->arena, patterns, length);
@@ -85,14 +89,15 @@ int filter_parse(struct filter *filter, struct report *report, const char *key,
 static bool matches(const struct filter *filter, const char *text)
 {
     bool is_event = filter->key->column.roles & COLUMN_SECTION;
-    /* An event also goes by its name without modifiers. */
-    const char *colon = is_event ? strrchr(text, ':') : NULL;
+    /* An event also goes by its name without modifiers, and a symbol without its version. */
+    const char *extra = is_event ? strrchr(text, ':') : strstr(text, "@@");
+    extra = extra || is_event ? extra : strstr(text, "@GLIBC");
     char bare[256];
-    snprintf(bare, sizeof bare, "%.*s", colon ? (int)(colon - text) : 0, text);
+    snprintf(bare, sizeof bare, "%.*s", extra ? (int)(extra - text) : 0, text);
+    int flags = is_event ? FNM_CASEFOLD : 0;
     for (size_t i = 0; i < filter->patterns.count; i++) {
         const char *pattern = filter->patterns.items[i];
-        if (fnmatch(pattern, text, is_event ? FNM_CASEFOLD : 0) == 0 ||
-            (colon && fnmatch(pattern, bare, FNM_CASEFOLD) == 0))
+        if (fnmatch(pattern, text, flags) == 0 || (extra && fnmatch(pattern, bare, flags) == 0))
             return true;
     }
     return false;

@@ -89,7 +89,10 @@ static void note_choices(struct report *report)
 {
     for (size_t i = 0; i < report->filters->all.count; i++) {
         const struct filter *filter = &report->filters->all.items[i];
-        if (!filter->has_matched)
+        if (!filter->has_matched && strcmp(filter->key->column.name, "derived") == 0)
+            report_note(report, "no sample counts towards those derived events; --ibs says whether "
+                                "this processor has them");
+        else if (!filter->has_matched)
             report_note(report, "no sample has the %s '%s'", filter->key->column.name,
                         filter->typed);
     }

@@ -8,6 +8,7 @@
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 
 struct reader {
     struct saved *saved;
@@ -215,6 +216,9 @@ static int read_origin(const struct reader *reader, const json_t *document)
     results->pid = id_of(document, "pid");
     results->is_child = json_is_true(json_object_get(document, "child"));
 
+    reader->saved->exit_status = id_of(document, "exit_status");
+    if (reader->saved->exit_status)
+        region_results_warn(results, "its command exited with %d", reader->saved->exit_status);
     const json_t *warnings = json_object_get(document, "warnings");
     for (size_t i = 0; i < json_array_size(warnings); i++)
         if (json_is_string(json_array_get(warnings, i)))
@@ -308,6 +312,22 @@ int saved_load(struct saved *saved, const char *path, struct tally_error *why)
     int status = parse_file(&(struct reader){ saved, false, why }, file);
     fclose(file);
     return status;
+}
+
+int saved_protect(const char *output, struct tally_error *why)
+{
+    struct stat file;
+    if (!output || stat(output, &file) < 0 || !S_ISREG(file.st_mode))
+        return 0;
+    struct saved saved;
+    struct tally_error cause;
+    int status = saved_load(&saved, output, &cause);
+    saved_free(&saved);
+    if (status == TALLY_E_NO_MEMORY || status == TALLY_E_LIMIT)
+        return error_copy(why, &cause);
+    return status < 0 ? 0
+                      : fail(why, TALLY_E_INVALID,
+                             "%s holds counts, which would be lost; give -o another name", output);
 }
 
 void saved_free(struct saved *saved)

@@ -8,6 +8,7 @@
 struct saved {
     struct region_results results;
     struct region_sheet whole; /* stat's counts of the whole program */
+    int exit_status;           /* of stat's command */
 };
 
 struct path_list {
@@ -19,6 +20,8 @@ struct path_list {
 int saved_load(struct saved *saved, const char *path, struct tally_error *why);
 /* This one also keeps each region's threads. */
 int saved_parse(struct saved *saved, const char *text, size_t size, struct tally_error *why);
+/* Fails if the file that is about to be written holds such a result. Accepts NULL. */
+int saved_protect(const char *output, struct tally_error *why);
 void saved_free(struct saved *saved);
 
 /* Adds a file, or all *.json of a folder. */

@@ -61,6 +61,10 @@ static int cannot_run(const struct launch *launch, int errno_value, pid_t *child
 {
     *child = -1;
     error_set_errno(why, errno_value, "cannot run %s", launch->opts.argv[0]);
+    if (errno_value == ENOENT && *launch->path && check_executable(launch->path) == 0)
+        error_append(
+            why,
+            "; the file exists, so its interpreter is missing, as when a #! line ends in CRLF");
     int status = errno_value == ENOENT ? TALLY_E_NOT_FOUND : TALLY_E_SYSTEM;
     if (why)
         why->code = status;

@@ -45,7 +45,7 @@ use_installation() (
     cmake --build client >/dev/null
     expect 'page-faults' client/count
     if [ "$(uname -m)" = x86_64 ]; then
-        expect 'counting in software' env TALLY_BACKEND=soft client/dot
+        expect 'PAPI_DP_OPS +200000' env TALLY_BACKEND=soft client/dot
         expect 'counting in software' tally run --backend soft -- papi_command_line PAPI_TOT_INS
     fi
 

@@ -312,7 +312,7 @@ TEST(any_register_values_decode)
             for (size_t i = 0; i < base.pmu->register_count; i++)
                 if (test_random(&seed) % 2)
                     length += (size_t)snprintf(text + length, sizeof text - length,
-                                               "%s=%" PRIu64 " ", base.pmu->registers[i].name,
+                                               "%s=%#" PRIx64 " ", base.pmu->registers[i].name,
                                                round % 10 ? test_random(&seed) : UINT64_MAX);
             struct tally_error why;
             const struct tally_decoding *decoding;

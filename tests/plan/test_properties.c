@@ -272,7 +272,7 @@ TEST(any_register_values_decode_to_names_that_are_known)
         const char *registers = "";
         for (unsigned i = 0; i < 18; i++)
             registers =
-                text_of("%s %#x=%u %#x=%u", registers, 0x360 + i, (unsigned)test_random(&seed),
+                text_of("%s %#x=%#x %#x=%#x", registers, 0x360 + i, (unsigned)test_random(&seed),
                         0x3a0 + i + (round % 2 ? 12 : 0), (unsigned)test_random(&seed) >> 3);
         const struct tally_decoding *decoding = decoding_of(pmu, registers);
         for (size_t i = 0; i < decoding->event_count; i++, events++)

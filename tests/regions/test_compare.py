@@ -211,3 +211,28 @@ def test_the_recipe_for_ci_works_as_printed(tmp_path, turns, status):
     env = {"PATH": f"{TALLY.parent}:{os.environ['PATH']}", "GITHUB_STEP_SUMMARY": "summary"}
     run("sh", "-ec", recipe, cwd=tmp_path, env=env, status=status)
     assert (tmp_path / "summary").read_text().startswith("**Failed" if status else "**Passed")
+
+
+def test_the_saved_run_of_a_failed_command_passes_no_gate(tmp_path):
+    a = save(tmp_path / "a.json", [reading("instructions", 900, **SOFT)], exit_status=0)
+    b = save(tmp_path / "b.json", [reading("instructions", 5, **SOFT)], exit_status=139)
+    assert "exited with 139" in tally("compare", "--fail-above", "1%", a, b, status=2).stderr
+    assert "lower" in tally("compare", "-i", "--fail-above", "1%", a, b).stdout
+    assert "exited with 139" in tally("merge", b).stdout
+
+
+def test_an_event_that_is_gone_passes_no_gate(tmp_path):
+    flops = reading("flops", 7, **SOFT)
+    a, b = saved_pair(tmp_path, [reading("instructions", 9, **SOFT), flops], [flops])
+    assert "only A has it" in tally("compare", "--fail-above", "1%", a, b, status=2).stderr
+    tally("compare", "--fail-above", "1%", b, a)
+
+
+@pytest.mark.parametrize("verb", ["compare", "merge"])
+def test_counts_are_not_written_over(tmp_path, verb):
+    a, b = saved_pair(tmp_path, [reading("faults", 9)], [reading("faults", 8)])
+    before = a.read_text()
+    assert "would be lost" in tally(verb, "-o", a, a, b, status=2).stderr
+    assert a.read_text() == before
+    for _ in range(2):
+        tally("compare", "-o", tmp_path / "verdict.json", a, b)

@@ -211,6 +211,15 @@ def test_filters(app, argv, samples):
     assert table("event", *argv, *app) == {"cycles": samples}
 
 
+@pytest.mark.parametrize("name, typed", [("write@@GLIBC_2.2.5", "write"), ("a,b", "a,b")])
+def test_a_filter_finds_a_name_as_users_type_it(tmp_path, name, typed):
+    made = Recording(fields=STACKS)
+    program = Program(made, tmp_path, ["main", name])
+    program.run([name], 2)
+    program.run(["main"])
+    assert table("symbol", "--symbol", typed, *arguments(made, tmp_path)) == {name: 2}
+
+
 def test_a_filter_that_matches_nothing_is_named(app):
     document = report("--comm", "app", "--symbol", "mian", *app)
     assert document["rows"] == [] and document["notes"] == ["no sample has the symbol 'mian'"]
@@ -354,7 +363,7 @@ def test_misuse(app, argv, words):
 
 def test_a_report_never_replaces_its_recording(app):
     before = app[-1].read_bytes()
-    assert "recording itself" in tally("report", "-o", "data", *app, cwd=app[1], status=2).stderr
+    assert "would be lost" in tally("report", "-o", "data", *app, cwd=app[1], status=2).stderr
     assert app[-1].read_bytes() == before
 
 

@@ -18,7 +18,8 @@ static bool names_a_result(const char *operand)
 }
 
 /* A folder holds one file for each run. */
-static int load_runs(struct saved *runs, const char *operand, struct tally_error *why)
+static int load_runs(struct saved *runs, const char *operand, bool ignore_failure,
+                     struct tally_error *why)
 {
     struct path_list files = { 0 };
     int status = path_list_add(&files, operand, why);
@@ -29,7 +30,12 @@ static int load_runs(struct saved *runs, const char *operand, struct tally_error
         status = saved_load(&run, files.paths.items[i], why);
         if (status == 0 && i && (run.results.rank.number != rank || run.results.is_child))
             status = fail(why, TALLY_E_INVALID,
-                          "it is another process's, and no further run; tally merge joins ranks");
+                          "it is another process's, and no further run; tally merge joins ranks, "
+                          "and `tally stat -r N -o FILE` adds up a program's processes");
+        if (status == 0 && run.exit_status && !ignore_failure)
+            status =
+                fail(why, TALLY_E_INVALID,
+                     "its command exited with %d; -i compares it all the same", run.exit_status);
         rank = run.results.rank.number;
         if (status == 0)
             status = saved_combine(runs, &run, COMBINE_RUNS, why);
@@ -49,7 +55,7 @@ static int compare_saved(struct compare_options *options, struct saved saved[SID
                     options->live_option);
     int status = 0;
     for (int side = 0; status == 0 && side < SIDES; side++)
-        status = load_runs(&saved[side], options->operands[side], why);
+        status = load_runs(&saved[side], options->operands[side], options->ignore_failure, why);
     if (options->metrics)
         option_join(&options->events, options->metrics);
     if (status == 0)
@@ -77,8 +83,10 @@ static int compare_and_print(struct compare_options *options, struct saved saved
 {
     static outcome_printer *const printers[] = { compare_print_table, compare_print_json,
                                                  compare_print_csv, compare_print_markdown };
-    struct output out;
-    int status = output_open(&out, options->output, stdout, why);
+    struct output out = { 0 };
+    int status = saved_protect(options->output, why);
+    if (status == 0)
+        status = output_open(&out, options->output, stdout, why);
     if (status == 0)
         status = gather(options, saved, outcome, why);
     if (status == 0) {

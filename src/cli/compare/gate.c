@@ -59,7 +59,10 @@ void apply_gate(const struct compare_options *options, struct outcome *outcome)
         /* A region may come or go with the change. */
         bool has_both = row->sides[SIDE_A].reading.name && row->sides[SIDE_B].reading.name;
         bool was_named = (options->events || limit->event) && (has_both || !row->region);
-        if (row->verdict == VERDICT_UNKNOWN && (row->is_mismatch || was_named))
+        const struct tally_reading *before = &row->sides[SIDE_A].reading;
+        bool is_gone =
+            !row->region && !has_both && before->name && before->quality != TALLY_QUALITY_NONE;
+        if (row->verdict == VERDICT_UNKNOWN && (row->is_mismatch || was_named || is_gone))
             leave_undecided(outcome, row->marks.name, row->marks.reason);
     }
     for (size_t i = 0; i < options->limits.count; i++)

@@ -15,6 +15,7 @@ const char compare_help[] =
     "  -M, --metrics LIST     metrics or groups of them\n"
     "      --fail-above N%    exit 1 if an event has surely grown by more than that;\n"
     "                         EVENT=N% sets one event's limit, and may be repeated\n"
+    "  -i, --ignore-failure   also compare a command that fails, or failed\n"
     "      --confidence N%    for all rows together (95%)\n" OUTPUT_HELP
     "      --format FORMAT    table (the default), json, csv or markdown\n"
     "For commands:\n"
@@ -23,7 +24,6 @@ const char compare_help[] =
     "      --backend NAME     auto (the default), kernel, soft or registers\n"
     "      --set KEY=VALUE    a setting of the backend\n"
     "      --pin CPUS         run them on these CPUs alone\n"
-    "  -i, --ignore-failure   go on after a command has failed\n"
     "      --show-output      pass their output to standard error\n"
     "  -q, --quiet            show no progress\n\n"
     "Exits with 1 if the gate fails, with 2 if it cannot judge, and as a command that fails "
@@ -77,6 +77,8 @@ static double parse_percent(const char *option, const char *text)
 
 static void add_limit(struct compare_options *options, const char *text)
 {
+    if (strstr(text, "%,"))
+        exit(complain("--fail-above takes one limit; give the option once for each"));
     const char *equals = strrchr(text, '=');
     struct limit limit = { .percent = parse_percent("--fail-above", equals ? equals + 1 : text) };
     if (equals)
@@ -97,7 +99,6 @@ static void take_live_option(struct compare_options *options, int option)
         option_setting(&options->settings, NULL, optarg);
     else if (option == OPTION_PIN)
         options->pin = optarg;
-    options->ignore_failure |= option == 'i';
     options->show_output |= option == OPTION_SHOW_OUTPUT;
     for (const struct option *entry = known; entry->name; entry++) {
         if (entry->val == option) {
@@ -118,6 +119,9 @@ static void take_option(struct compare_options *options, int option)
         break;
     case 'o':
         options->output = optarg;
+        break;
+    case 'i':
+        options->ignore_failure = true;
         break;
     case 'q':
         options->quiet = true;

@@ -55,8 +55,10 @@ static void name_problems(struct merge *merge)
 static int merge_and_print(struct merge *merge, const struct path_list *files,
                            const struct merge_options *options, struct tally_error *why)
 {
-    struct output out;
-    int status = output_open(&out, options->output, stdout, why);
+    struct output out = { 0 };
+    int status = saved_protect(options->output, why);
+    if (status == 0)
+        status = output_open(&out, options->output, stdout, why);
     for (size_t i = 0; status == 0 && i < files->paths.count; i++)
         status = merge_add_file(merge, files->paths.items[i], why);
     if (status == 0)

@@ -133,6 +133,7 @@ static void take_option(struct record_options *options, int option)
         break;
     case OPTION_HTML:
         take_path(&options->html, optarg);
+        option_check_output(options->html);
         break;
     case OPTION_BUFFER:
         sampling->buffer_size = option_size("--buffer", optarg, 1 << 30);

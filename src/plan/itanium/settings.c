@@ -72,7 +72,7 @@ static int read_range(const struct reader *reader, struct range *range, uint64_t
     char *end = text;
     bool fits = text_copy(text, sizeof text, reader->value);
     const char *start = strsep(&end, "-");
-    if (!fits || !end || !text_to_u64(start, &range->start) || !text_to_u64(end, &range->end))
+    if (!fits || !end || !text_to_word(start, &range->start) || !text_to_word(end, &range->end))
         return fail(reader->why, TALLY_E_INVALID,
                     "%s takes START-END, as in 0x4000-0x4800, or none; not '%.100s'", reader->key,
                     reader->value);
