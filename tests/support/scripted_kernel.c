@@ -258,6 +258,8 @@ int os_perf_ioctl(int fd, unsigned long request, uintptr_t argument)
     return 0;
 }
 
+const bool os_is_real = false;
+
 ssize_t os_perf_read(int fd, void *buffer, size_t size)
 {
     const struct scripted_event *own = event_of(fd);

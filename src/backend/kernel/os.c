@@ -9,6 +9,8 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+const bool os_is_real = true;
+
 static int result(long returned)
 {
     return returned < 0 ? -errno : (int)returned;
@@ -20,29 +22,15 @@ int os_perf_open(struct perf_event_attr *attr, pid_t pid, int cpu, int leader, u
         syscall(SYS_perf_event_open, attr, pid, cpu, leader, flags | PERF_FLAG_FD_CLOEXEC));
 }
 
-/* After a system call every return is mispredicted, so even one call less shows. */
-static inline long direct_call(long number, int fd, uintptr_t second, uintptr_t third)
-{
-#ifdef __x86_64__
-    __asm__ volatile("syscall"
-                     : "+a"(number)
-                     : "D"(fd), "S"(second), "d"(third)
-                     : "rcx", "r11", "memory");
-    return number;
-#else
-    return result(syscall(number, fd, second, third));
-#endif
-}
-
 int os_perf_ioctl(int fd, unsigned long request, uintptr_t argument)
 {
-    return (int)direct_call(SYS_ioctl, fd, request, argument);
+    return (int)os_direct_call(SYS_ioctl, fd, request, argument);
 }
 
 /* Unlike read(), this is no cancellation point, which costs time in threaded programs. */
 ssize_t os_perf_read(int fd, void *buffer, size_t size)
 {
-    return direct_call(SYS_read, fd, (uintptr_t)buffer, size);
+    return os_direct_call(SYS_read, fd, (uintptr_t)buffer, size);
 }
 
 void *os_perf_map(int fd, size_t size, bool writable)

@@ -14,7 +14,7 @@ enum {
 /* While a child starts or ends its copy of the group is incomplete, and the kernel says ECHILD. */
 static ssize_t read_group(int fd, uint64_t *buffer, size_t size)
 {
-    ssize_t answer = os_perf_read(fd, buffer, size);
+    ssize_t answer = os_perf_read_inline(fd, buffer, size);
     for (int retries = 0; answer == -ECHILD && retries < MOST_RETRIES; retries++) {
         sched_yield();
         answer = os_perf_read(fd, buffer, size);
@@ -34,7 +34,8 @@ static int read_members(struct kernel_session *session, const struct group *grou
     const uint64_t *values = buffer + first;
     struct count *slots = &session->slots[group->first_slot];
     struct count whole = { 0 };
-    memset(slots, 0, members * sizeof *slots);
+    for (size_t member = 0; member < members; member++)
+        slots[member].value = 0;
 
     pid_t previous = -1;
     for (size_t at = group->instance_count; at--;) {
