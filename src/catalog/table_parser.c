@@ -119,24 +119,24 @@ static char *take_line(char **cursor, unsigned *lines)
 {
     char *start = *cursor;
     char *in = start;
+    char *out = start;
     bool quoted = false;
     for (bool continued = true; continued;) {
-        for (; *in && *in != '\r' && *in != '\n' && (quoted || *in != '#'); in++)
+        for (; *in && *in != '\r' && *in != '\n' && (quoted || *in != '#'); *out++ = *in++)
             quoted ^= *in == '"';
         char *end = in + strcspn(in, "\r\n");
         char *next = end + (*end == '\r');
         next += *next == '\n';
-        while (in > start && strchr(" \t", in[-1]))
-            in--;
-        continued = in > start && in[-1] == '\\';
+        while (out > start && strchr(" \t", out[-1]))
+            out--;
+        continued = out > start && out[-1] == '\\';
         if (continued)
-            memset(in - 1, ' ', (size_t)(next - in) + 1);
-        else
-            *in = '\0';
+            out[-1] = ' ';
         continued &= *next != '\0';
         in = next;
         ++*lines;
     }
+    *out = '\0';
     *cursor = in;
     return text_trim(start);
 }
