@@ -191,6 +191,7 @@ def test_a_row_for_each_sample_leaves_stale_fields_empty(app, tmp_path):
     words = ["--symfs", tmp_path, "--ibs-view", "samples", "--format", "csv", tmp_path / "data"]
     rows = list(csv.DictReader(io.StringIO(tally("report", *words).stdout)))
     assert len(rows) == 223
+    assert len(tally("report", "--limit", "5", *words).stdout.splitlines()) == 1 + 5
     assert pick(rows[:2], "DcMiss", "DcMissLat", "DataSrc", "IbsDCLinAd", "level", "Lat") == [
         ("0", "", "", "0x9000", "L1", ""),
         ("1", "1", "", "0xa000", "L2", ""),

@@ -104,7 +104,8 @@ static void add(struct view *view, struct report *report, const struct hit *hit)
         meet_kind(own, hit->sample);
     own->samples++;
     if (has_part(own, PART_SAMPLES)) {
-        sample_rows_add(&own->rows, report, hit);
+        if (!report->opts->limit || own->samples <= report->opts->limit)
+            sample_rows_add(&own->rows, report, hit);
         return;
     }
     if (ibs->void_reason) {
