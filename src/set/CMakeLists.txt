@@ -1,6 +1,1 @@
 tally_sources(tally_core)
-foreach(backend soft registers)
-    if(EXISTS ${PROJECT_SOURCE_DIR}/src/backend/${backend}/CMakeLists.txt)
-        target_compile_definitions(tally_core PRIVATE HAVE_${backend})
-    endif()
-endforeach()

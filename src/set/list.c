@@ -28,6 +28,7 @@ struct tally_list {
     struct listing listing;
     struct tally_list_opts opts; /* valid while the list is being opened */
     struct map seen;
+    char supported[512]; /* the words that any event supports, each after a comma */
     ARRAY(struct tally_event_info) entries;
     const struct tally_event_info **order;
     struct arena arena;
@@ -83,6 +84,30 @@ static bool for_all_words(const char *words, const struct tally_event_info *info
     return true;
 }
 
+static void note_supported(struct tally_list *list, const char *words)
+{
+    while (words && *(words += strspn(words, " ,"))) {
+        char word[64];
+        int length = (int)strcspn(words, " ,");
+        snprintf(word, sizeof word, "%.*s", length, words);
+        size_t used = strlen(list->supported);
+        if (!supports(&(struct tally_event_info){ .supports = list->supported }, word))
+            snprintf(list->supported + used, sizeof list->supported - used, ", %s", word);
+        words += length;
+    }
+}
+
+/* An empty list would hide a misspelt word. */
+static int check_supported(const struct tally_list *list, struct tally_error *why)
+{
+    const struct tally_event_info any = { .supports = list->supported };
+    if (for_all_words(list->opts.supports, &any, supports))
+        return 0;
+    return fail(why, TALLY_E_NOT_FOUND, "no event of this list supports '%.100s'%s%s",
+                list->opts.supports, *list->supported ? "; there are events for" : "",
+                list->supported + (*list->supported != '\0'));
+}
+
 static int add_entry(struct listing *listing, const struct tally_event_info *info,
                      struct tally_error *why)
 {
@@ -92,6 +117,8 @@ static int add_entry(struct listing *listing, const struct tally_event_info *inf
         return 0;
     if (!map_put(&list->seen, key, 1))
         return fail_memory(why);
+    if (list->opts.supports)
+        note_supported(list, info->supports);
     if (!(info->kind & listing->kinds) || !for_all_words(list->opts.search, info, mentions) ||
         !for_all_words(list->opts.supports, info, supports))
         return 0;
@@ -260,6 +287,8 @@ int tally_list_open(struct tally_list **list, const struct tally_list_opts *opts
     if (status == 0)
         status = own->opts.pmu ? list_model(own, why) : list_machine(own, why);
     status = files_end(status, why);
+    if (status == 0)
+        status = check_supported(own, why);
     if (status == 0)
         status = sort_entries(own, why);
     if (status < 0)

@@ -1,7 +1,9 @@
 /* A resolver's options, backends and stock of names. resolve.c does the resolving. */
 #include "set/resolver.h"
 
+#include "backend/kernel/pentium4.h"
 #include "backend/perfmon/perfmon.h"
+#include "backend/soft/settings.h"
 #include "base/cpus.h"
 #include "base/suggest.h"
 #include "base/text.h"
@@ -13,25 +15,14 @@
 #include <string.h>
 #include <unistd.h>
 
-#ifdef HAVE_soft
-#define SOFT &soft_backend,
-#else
-#define SOFT
-#endif
-#ifdef HAVE_registers
-#define REGISTERS &registers_backend,
-#else
-#define REGISTERS
-#endif
-
 static const struct {
     const char *name;
     const struct backend *backends[MOST_BACKENDS];
 } choices[] = {
-    [TALLY_BACKEND_AUTO] = { "auto", { &clock_backend, &kernel_backend, SOFT } },
+    [TALLY_BACKEND_AUTO] = { "auto", { &clock_backend, &kernel_backend, &soft_backend } },
     [TALLY_BACKEND_KERNEL] = { "kernel", { &clock_backend, &kernel_backend } },
-    [TALLY_BACKEND_SOFT] = { "soft", { &clock_backend, SOFT &kernel_backend } },
-    [TALLY_BACKEND_REGISTERS] = { "registers", { &clock_backend, REGISTERS } },
+    [TALLY_BACKEND_SOFT] = { "soft", { &clock_backend, &soft_backend, &kernel_backend } },
+    [TALLY_BACKEND_REGISTERS] = { "registers", { &clock_backend, &registers_backend } },
 };
 
 static int choose_backend(enum tally_backend *backend, struct tally_error *why)
@@ -75,6 +66,16 @@ static int check_options(const struct tally_set_opts *opts, struct tally_error *
     return opts->cpus ? cpus_parse(&cpus, opts->cpus, why) : 0;
 }
 
+int resolver_check_settings(const struct target *target, struct tally_error *why)
+{
+    /* The planner checks its own. */
+    if (!target->settings || target->chosen == TALLY_BACKEND_REGISTERS ||
+        pentium4_has_pmu("netburst*"))
+        return 0;
+    struct soft_recipe recipe;
+    return soft_settings_parse(&recipe, target->settings, NULL, why);
+}
+
 int resolver_init(struct resolver *resolver, const struct tally_set_opts *opts,
                   struct tally_error *why)
 {
@@ -95,6 +96,8 @@ int resolver_init(struct resolver *resolver, const struct tally_set_opts *opts,
     int status = resolver->arena.exhausted ? fail_memory(why) : check_options(opts, why);
     if (status == 0)
         status = choose_backend(&target->chosen, why);
+    if (status == 0)
+        status = resolver_check_settings(target, why);
     if (status == 0)
         memcpy(resolver->backends, choices[target->chosen].backends, sizeof choices->backends);
     /* An Itanium's registers are reached through the kernel's perfmon. */

@@ -32,6 +32,8 @@ struct item {
 int resolver_init(struct resolver *resolver, const struct tally_set_opts *opts,
                   struct tally_error *why);
 void resolver_free(struct resolver *resolver);
+/* Refuses a misspelt setting even if no event comes from the backend that would read it. */
+int resolver_check_settings(const struct target *target, struct tally_error *why);
 int resolver_load_tables(struct resolver *resolver, struct tally_error *why);
 /* Offers every name that the backends and tables know, some more than once. */
 int resolver_list(struct resolver *resolver, struct listing *listing, struct tally_error *why);

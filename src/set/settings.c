@@ -60,7 +60,8 @@ int tally_set_configure(struct tally_set *set, const char *settings, struct tall
     trial.settings = arena_strdup(&set->resolver.arena, settings);
     if (settings && !trial.settings)
         return fail_memory(why);
-    if ((status = probe_all(set, &trial, false, why)) < 0)
+    if ((status = resolver_check_settings(&trial, why)) < 0 ||
+        (status = probe_all(set, &trial, false, why)) < 0)
         return status;
 
     const char *before = set->resolver.target.settings;

@@ -81,3 +81,16 @@ def test_hex_without_its_prefix_is_never_taken_for_decimal():
     decode = ["decode", "--pmu", "p6"]
     assert tally(*decode, "EVNTSEL0=00430079").stdout == tally(*decode, "EVNTSEL0=0x430079").stdout
     assert "hex number" in tally(*decode, "EVNTSEL0=430079", status=2).stderr
+
+
+def test_a_misspelt_setting_is_refused_though_the_kernel_counts_alone():
+    done = tally("stat", "--set", "drnage=0x10-0x20", "-e", "page-faults", "true", status=2)
+    assert "no setting 'drnage'" in done.stderr
+
+
+@pytest.mark.parametrize("ending", ["\n", "\r\n", " # why\r"])
+def test_a_continued_formula_reads_the_same_with_any_line_ending(tmp_path, ending):
+    table = tmp_path / "own.tbl"
+    table.write_bytes(f"event twice = 2\\{ending}* page-faults{ending}".encode())
+    listed = tally("list", "--format", "csv", "twice", env={"TALLY_PATH": str(table)}).stdout
+    assert ",2 * page-faults," in listed

@@ -115,6 +115,7 @@ def test_list_describes_a_models_events():
         (["plan", "--pmu", "p6", "MUL"], "name events with -e"),
         (["plan", "--pmu", "p6", "-e", "MUL:c=256"], "from 0 to 255"),
         (["plan", "--pmu", "p6", "-e", "{MUL,DIV}"], "counter 1"),
+        (["list", "--pmu", "itanium2", "--supports", "drnage"], "drange"),
         (["plan", "--pmu", "p6", "-e", "\x1b[2J"], "\\x1b"),
         (["plan", "--pmu", "p6", "-e", "MUL", "--irange", "0x0-0x10"], "no setting 'irange'"),
         (["plan", "--pmu", "merced", "-e", "cycles", "--irange", "main"], "name its program"),

@@ -106,7 +106,7 @@ static int parse_opcodes(struct soft_filter *filter, char *value, const struct s
                          struct tally_error *why)
 {
     filter->has_opcodes = true;
-    for (char *given; (given = strsep(&value, ",|"));) {
+    for (char *given; engine && (given = strsep(&value, ",|"));) {
         char pattern[64];
         text_copy(pattern, sizeof pattern, text_trim(given));
         respell(pattern, sizeof pattern);

@@ -7,7 +7,7 @@
 #include <tally/common.h>
 
 /* Fills in the filter, the size of the code cache and the geometry that is given; zeroes the rest.
- */
+ * Without an engine, opcodes are not looked up. */
 int soft_settings_parse(struct soft_recipe *recipe, const char *settings,
                         const struct soft_engine *engine, struct tally_error *why);
 /* Gives this machine's geometry to the caches and TLBs that have none. */
