@@ -331,7 +331,9 @@ def test_with_nothing_named_the_output_says_how_to_get_more():
     assert "tally " in stat("true")["hint"]
 
 
-@pytest.mark.parametrize("flags", [["--drange", "0x10-0x20"], ["--set", "irange.nofine=1, OPCODE = div"]])
+@pytest.mark.parametrize(
+    "flags", [["--drange", "0x10-0x20"], ["--set", "irange.nofine=1, OPCODE = div"]]
+)
 def test_a_filter_is_never_ignored(flags):
     event = stat("--backend", "kernel", *flags, "-e", "page-faults", "true")["events"][0]
     assert event["value"] is None and "cannot narrow" in event["reason"]
