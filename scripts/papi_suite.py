@@ -185,7 +185,8 @@ def documented() -> set[str]:
 
 def report(name: str) -> Result:
     result = run(name)
-    print(f"{result.verdict:<9} {result.cpu_seconds:5.1f} CPU s  {name}", flush=True)
+    # The line and its end in one write, since other threads report too.
+    print(f"{result.verdict:<9} {result.cpu_seconds:5.1f} CPU s  {name}\n", end="", flush=True)
     return result
 
 
