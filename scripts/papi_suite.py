@@ -5,7 +5,7 @@ usage: papi_suite.py [--quick | NAME...]
 A name is as in the results, or a pattern: 'ctests/overflow*'. --quick leaves out the longest tests.
 
 It fails if a test crashes or runs too long, if one that does not pass here passes on PAPI or has
-no reason in docs/papi.md, or if too few pass.
+no reason in docs/manual/papi.md, or if too few pass.
 """
 
 import contextlib
@@ -179,7 +179,7 @@ def build(programs: list[Path], helpers: list[Path]) -> list[Path]:
 
 def documented() -> set[str]:
     """The names in the first column of the table of tests that do not pass."""
-    rows = re.findall(r"(?m)^\|([^|]*)\|", (ROOT / "docs/papi.md").read_text())
+    rows = re.findall(r"(?m)^\|([^|]*)\|", (ROOT / "docs/manual/papi.md").read_text())
     return {name for row in rows for name in re.findall(r"`(\w*tests/\w[\w-]*)`", row)}
 
 
@@ -194,7 +194,7 @@ def faults_in(results: list[Result], sources: dict[str, Path]) -> list[str]:
     rest = [result for result in results if result.verdict != "passed"]
     faults = [f"{r.name} {r.verdict}" for r in rest if r.verdict in ("crashed", "too slow")]
     faults += [
-        f"{r.name} {r.verdict}, and docs/papi.md gives no reason"
+        f"{r.name} {r.verdict}, and docs/manual/papi.md gives no reason"
         for r in rest
         if r.name not in documented()
     ]

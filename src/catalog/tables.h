@@ -1,4 +1,5 @@
-/* Presets, portable names and metrics, from data/tables and TALLY_PATH. See docs/metrics.md. */
+/* Presets, portable names and metrics, from data/tables and TALLY_PATH. See docs/manual/metrics.md.
+ */
 #ifndef TALLY_CATALOG_TABLES_H
 #define TALLY_CATALOG_TABLES_H
 

@@ -9,8 +9,8 @@ import pytest
 from command import BUILD, ROOT, SANITIZED, TALLY, run, tally
 from results import need_soft_pmu
 
-TUTORIAL = ROOT / "docs/tutorial.md"
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+TUTORIAL = ROOT / "docs/manual/tutorial.md"
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
 VERBS = re.findall(r"^  ([a-z]+) ", tally("--help").stdout, re.M)
 # Examples about other processes, other programs, or hardware that not every machine has.
 ELSEWHERE = re.compile(

@@ -1,6 +1,6 @@
 /*
  * Between the backend in libtally and the engine, libtally-soft.so. Both come from one build, so
- * nothing here is a promise. docs/soft-pmu-internals.md has the design.
+ * nothing here is a promise. docs/translator.md has the design.
  */
 #ifndef TALLY_BACKEND_SOFT_ENGINE_H
 #define TALLY_BACKEND_SOFT_ENGINE_H

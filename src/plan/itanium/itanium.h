@@ -1,4 +1,4 @@
-/* What the files of the Itanium family share. docs/itanium.md describes the hardware. */
+/* What the files of the Itanium family share. docs/manual/itanium.md describes the hardware. */
 #ifndef TALLY_PLAN_ITANIUM_ITANIUM_H
 #define TALLY_PLAN_ITANIUM_ITANIUM_H
 

@@ -1,4 +1,5 @@
-/* What the parts of the Pentium 4's descriptor share. docs/pentium4.md describes the hardware. */
+/* What the parts of the Pentium 4's descriptor share. docs/manual/pentium4.md describes the
+ * hardware. */
 #ifndef TALLY_PLAN_NETBURST_NETBURST_H
 #define TALLY_PLAN_NETBURST_NETBURST_H
 
