@@ -1,7 +1,7 @@
 /* The device calls: the same facts as PAPI_get_hardware_info, one at a time, and no GPUs. */
 #include "papi/machine.h"
 
-#include "backend/kernel/files.h"
+#include "backend/kernel/system/files.h"
 
 #include <stdlib.h>
 #include <string.h>

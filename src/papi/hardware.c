@@ -1,7 +1,7 @@
 /* The processor, its topology and its caches, as /proc and /sys give them. */
 #include "papi/machine.h"
 
-#include "backend/kernel/files.h"
+#include "backend/kernel/system/files.h"
 #include "base/array.h"
 #include "base/text.h"
 

@@ -1,7 +1,7 @@
 /* The process: where its files are loaded, how much memory it has, and its clocks. */
 #include "papi/machine.h"
 
-#include "backend/kernel/files.h"
+#include "backend/kernel/system/files.h"
 #include "base/array.h"
 #include "base/text.h"
 

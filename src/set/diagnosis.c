@@ -1,6 +1,6 @@
 /* The doctor: the kernel's part, then the soft PMU and the users' tables. */
-#include "backend/kernel/checkup.h"
-#include "backend/kernel/files.h"
+#include "backend/kernel/diagnosis/checkup.h"
+#include "backend/kernel/system/files.h"
 #include "set/resolver.h"
 
 #include <stdlib.h>

@@ -1,7 +1,7 @@
 /* Adding and removing events and metrics. */
 #include "set/set.h"
 
-#include "backend/kernel/files.h"
+#include "backend/kernel/system/files.h"
 #include "base/text.h"
 #include "catalog/event_list.h"
 

@@ -1,8 +1,8 @@
 /* Enumeration. "Available" means that the name resolved, which takes a trial open. */
 #include <tally/list.h>
 
-#include "backend/kernel/files.h"
-#include "backend/kernel/pfm.h"
+#include "backend/kernel/naming/pfm.h"
+#include "backend/kernel/system/files.h"
 #include "base/map.h"
 #include "base/opts.h"
 #include "base/suggest.h"

@@ -1,7 +1,7 @@
 /* A sampled set as a source of samples. */
 #include "set/live.h"
 
-#include "backend/kernel/snapshot.h"
+#include "backend/kernel/sampling/snapshot.h"
 #include "base/opts.h"
 #include "sample/perf_fields.h"
 #include "sample/source.h"

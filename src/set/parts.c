@@ -1,7 +1,7 @@
 /* Handing a set's slots to their backends. */
 #include "set/set.h"
 
-#include "backend/kernel/files.h"
+#include "backend/kernel/system/files.h"
 
 #include <stdio.h>
 #include <stdlib.h>

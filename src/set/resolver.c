@@ -1,7 +1,7 @@
 /* A resolver's options, backends and stock of names. resolve.c does the resolving. */
 #include "set/resolver.h"
 
-#include "backend/kernel/pentium4.h"
+#include "backend/kernel/scheduling/pentium4.h"
 #include "backend/perfmon/perfmon.h"
 #include "backend/soft/settings.h"
 #include "base/cpus.h"

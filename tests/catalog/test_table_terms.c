@@ -2,7 +2,7 @@
  * libpfm4 knows the models of its own architecture, so this also runs on the emulated machine. */
 #include "support/test.h"
 
-#include "backend/kernel/pfm.h"
+#include "backend/kernel/naming/pfm.h"
 #include "catalog/perf_names.h"
 #include "catalog/tables.h"
 

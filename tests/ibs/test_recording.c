@@ -1,5 +1,5 @@
 /* Opening IBS events, on scripted AMD machines that follow the rules of Linux's driver. */
-#include "backend/kernel/ibs.h"
+#include "backend/kernel/sampling/ibs.h"
 #include "cli/record/events.h"
 #include "support/scripted_kernel.h"
 #include "support/sets.h"

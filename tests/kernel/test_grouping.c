@@ -2,7 +2,7 @@
 #include "support/scripted_kernel.h"
 #include "support/sets.h"
 
-#include "backend/kernel/pmu.h"
+#include "backend/kernel/naming/pmu.h"
 
 #include <stdio.h>
 

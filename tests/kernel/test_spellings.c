@@ -2,7 +2,7 @@
 #include "support/scripted_kernel.h"
 #include "support/sets.h"
 
-#include "backend/kernel/pmu.h"
+#include "backend/kernel/naming/pmu.h"
 
 static struct perf_event_attr attr_of(const char *event)
 {

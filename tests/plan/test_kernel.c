@@ -2,7 +2,7 @@
 #include "support/scripted_kernel.h"
 #include "support/sets.h"
 
-#include "backend/kernel/pmu.h"
+#include "backend/kernel/naming/pmu.h"
 
 #define CYCLES 0x3000020000030000
 #define ALIAS 0x4801fe0000ff0000

@@ -5,7 +5,7 @@
 #ifndef TALLY_TESTS_SUPPORT_SCRIPTED_KERNEL_H
 #define TALLY_TESTS_SUPPORT_SCRIPTED_KERNEL_H
 
-#include "backend/kernel/os.h"
+#include "backend/kernel/system/os.h"
 #include "base/error.h"
 
 enum {

@@ -1,7 +1,7 @@
 /* The scripted kernel's /proc and /sys. */
 #include "support/scripted_kernel.h"
 
-#include "backend/kernel/pmu.h"
+#include "backend/kernel/naming/pmu.h"
 
 #include <ftw.h>
 #include <limits.h>

@@ -1,1 +1,2 @@
 tally_sources(tally_core)
+tally_add_subdirectories(jobs)

@@ -1,12 +1,12 @@
 /* The kernel backend: Linux's perf_event. */
-#include "backend/kernel/files.h"
-#include "backend/kernel/ibs.h"
-#include "backend/kernel/pentium4.h"
-#include "backend/kernel/pfm.h"
-#include "backend/kernel/probe.h"
-#include "backend/kernel/sampler.h"
-#include "backend/kernel/session.h"
-#include "backend/kernel/tracepoints.h"
+#include "backend/kernel/counting/session.h"
+#include "backend/kernel/diagnosis/probe.h"
+#include "backend/kernel/naming/pfm.h"
+#include "backend/kernel/naming/tracepoints.h"
+#include "backend/kernel/sampling/ibs.h"
+#include "backend/kernel/sampling/sampler.h"
+#include "backend/kernel/scheduling/pentium4.h"
+#include "backend/kernel/system/files.h"
 #include "catalog/perf_names.h"
 
 #include <fnmatch.h>

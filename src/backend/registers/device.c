@@ -1,7 +1,7 @@
 #include "backend/registers/device.h"
 
-#include "backend/kernel/files.h"
-#include "backend/kernel/machine.h"
+#include "backend/kernel/system/files.h"
+#include "backend/kernel/system/machine.h"
 #include "base/clock.h"
 
 #include <errno.h>

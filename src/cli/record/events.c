@@ -1,6 +1,6 @@
 #include "cli/record/events.h"
 
-#include "backend/kernel/pmu.h"
+#include "backend/kernel/naming/pmu.h"
 #include "base/text.h"
 
 #include <inttypes.h>

@@ -1,6 +1,6 @@
 /* The events of `record --mem`. */
-#include "backend/kernel/ibs.h"
-#include "backend/kernel/pmu.h"
+#include "backend/kernel/naming/pmu.h"
+#include "backend/kernel/sampling/ibs.h"
 #include "cli/record/events.h"
 
 #include <stdlib.h>

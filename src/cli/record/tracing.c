@@ -1,8 +1,8 @@
 /* The formats of a recording's tracepoints, in the layout that perf shares with trace-cmd. */
 #include "cli/record/tracing.h"
 
-#include "backend/kernel/files.h"
-#include "backend/kernel/tracepoints.h"
+#include "backend/kernel/naming/tracepoints.h"
+#include "backend/kernel/system/files.h"
 #include "base/text.h"
 
 #include <stdio.h>

@@ -1,0 +1,34 @@
+/* From any spelling of an event to what perf_event_open takes. */
+#ifndef TALLY_BACKEND_KERNEL_EVENT_H
+#define TALLY_BACKEND_KERNEL_EVENT_H
+
+#include "backend/kernel/naming/pmu.h"
+
+/* An event on one PMU. */
+struct variant {
+    struct perf_event_attr attr;
+    struct pmu pmu;
+    bool on_hybrid; /* its PMU is one of several types of core */
+    /* Intel's top-down fractions count only in a group that this event leads. */
+    bool needs_slots;
+    uint64_t slots_config;
+};
+
+/* The count is the sum over the variants: each type of core, or each box of an uncore. */
+struct kernel_event {
+    struct pmu_measure measure;
+    uint32_t rings;   /* those that the name chooses, or 0 */
+    bool kernel_only; /* it happens in kernel mode alone */
+    bool ignores_rings;
+    bool covers_all_cores;
+    bool is_planned;    /* by the register planner, on a Pentium 4 */
+    bool needs_company; /* ... and counts only beside events that mark for it */
+    size_t variant_count;
+    struct variant variants[];
+};
+
+/* Gives one block from malloc. No ring is excluded yet. */
+int kernel_event_parse(struct kernel_event **event, const char *name, struct tally_error *why);
+void kernel_event_set_rings(struct kernel_event *event, uint32_t rings);
+
+#endif

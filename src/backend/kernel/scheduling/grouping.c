@@ -1,0 +1,252 @@
+#include "backend/kernel/scheduling/grouping.h"
+
+#include "backend/kernel/scheduling/pentium4.h"
+#include "backend/kernel/system/machine.h"
+#include "base/error.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* The kernel refuses a group whose read would pass 16 KiB. */
+enum {
+    LARGEST_SOFTWARE_GROUP = 1024
+};
+
+struct piece {
+    const struct variant *variant;
+    size_t counter;
+    bool taken;
+};
+
+struct piece_list {
+    ARRAY(struct piece) pieces;
+};
+
+struct planner {
+    struct grouping *grouping;
+    const struct target *target;
+    struct counter *const *counters;
+    size_t counter_count;
+    bool out_of_memory;
+};
+
+/* Pinned and exclusive events keep to themselves, since those marks hold for a whole group. */
+static bool stands_alone(const struct variant *variant)
+{
+    return variant->attr.pinned || variant->attr.exclusive;
+}
+
+static size_t find_member(const struct group_plan *group, const struct variant *variant)
+{
+    size_t member = 0;
+    while (member < group->members.count &&
+           memcmp(&group->members.items[member].attr, &variant->attr, sizeof variant->attr) != 0)
+        member++;
+    return member;
+}
+
+static void add_member(struct planner *planner, struct group_plan *group,
+                       const struct variant *variant)
+{
+    if (find_member(group, variant) == group->members.count &&
+        !array_push(&group->members, *variant))
+        planner->out_of_memory = true;
+}
+
+/* The set's own pinned events never give their counters up, so the others must fit beside them. */
+static void add_pinned(struct planner *planner, struct group_plan *trial)
+{
+    for (size_t i = 0; i < planner->counter_count; i++) {
+        const struct kernel_event *event = planner->counters[i]->encoding;
+        for (const struct variant *variant = event->variants;
+             variant < event->variants + event->variant_count; variant++)
+            if (variant->attr.pinned && variant->pmu.type == trial->pmu->type &&
+                !planner->counters[i]->refusal.code)
+                planner->out_of_memory |= !array_push(&trial->members, *variant);
+    }
+}
+
+static bool fits(struct planner *planner, struct group_plan *group)
+{
+    if (group->pmu->class == PMU_SOFTWARE)
+        return group->members.count <= LARGEST_SOFTWARE_GROUP;
+    enum tally_scope scope = planner->target->scope;
+    bool on_cpu = group->pmu->class == PMU_UNCORE || scope == TALLY_SCOPE_SYSTEM ||
+                  scope == TALLY_SCOPE_CGROUP;
+    size_t own = group->members.count;
+    if (!group->members.items[0].attr.pinned)
+        add_pinned(planner, group);
+    bool has_room = group_fits(group->members.items, group->members.count, on_cpu);
+    group->members.count = own;
+    return has_room;
+}
+
+/* Adds all of the pieces to a group, or none. */
+static bool join(struct planner *planner, size_t index, const struct piece *pieces, size_t count)
+{
+    struct group_plan *group = &planner->grouping->groups.items[index];
+    size_t before = group->members.count;
+    for (size_t i = 0; i < count; i++) {
+        if (!pieces[i].variant->needs_slots)
+            continue;
+        struct variant slots = *pieces[i].variant;
+        slots.attr.config = slots.slots_config;
+        if (before && find_member(group, &slots) != 0)
+            return false;
+        add_member(planner, group, &slots);
+        break;
+    }
+    for (size_t i = 0; i < count; i++)
+        add_member(planner, group, pieces[i].variant);
+
+    /* One event alone has opened already, and no other grouping could help it. */
+    if (group->members.count > before && group->members.count > 1 && !fits(planner, group)) {
+        group->members.count = before;
+        return false;
+    }
+    for (size_t i = 0; i < count; i++) {
+        struct share share = { pieces[i].counter, index, find_member(group, pieces[i].variant) };
+        planner->out_of_memory |= !array_push(&planner->grouping->shares, share);
+    }
+    return true;
+}
+
+static void refuse(const struct planner *planner, const struct piece *pieces, size_t count,
+                   const char *cause)
+{
+    for (size_t i = 0; i < count; i++)
+        error_set(&planner->counters[pieces[i].counter]->refusal, TALLY_E_CONFLICT, "%s%s", cause,
+                  machine_has_watchdog() ? ". The NMI watchdog holds one counter; to free it, run: "
+                                           "sudo sysctl kernel.nmi_watchdog=0"
+                                         : "");
+}
+
+/* Puts pieces into the first group of their PMU that has room for all of them. */
+static bool place_together(struct planner *planner, const struct pmu *pmu,
+                           const struct piece *pieces, size_t count)
+{
+    struct grouping *grouping = planner->grouping;
+    bool alone = stands_alone(pieces[0].variant);
+    uint32_t rivals = 0;
+    for (size_t i = 0; i < grouping->groups.count; i++) {
+        const struct group_plan *group = &grouping->groups.items[i];
+        if (group->pmu->type != pmu->type || alone || stands_alone(group->members.items))
+            continue;
+        if (join(planner, i, pieces, count))
+            return true;
+        rivals += pmu->class != PMU_SOFTWARE;
+    }
+    if (rivals && planner->target->flags & TALLY_SET_NO_MULTIPLEX)
+        return false;
+
+    if (!array_push(&grouping->groups, (struct group_plan){ .pmu = pmu, .pass = rivals })) {
+        planner->out_of_memory = true;
+        return true;
+    }
+    size_t index = grouping->groups.count - 1;
+    bool joined = join(planner, index, pieces, count);
+    if (!joined || !grouping->groups.items[index].members.count)
+        free(grouping->groups.items[--grouping->groups.count].members.items);
+    return joined;
+}
+
+static void place(struct planner *planner, const struct pmu *pmu, const struct piece *pieces,
+                  size_t count)
+{
+    bool inseparable = planner->counters[pieces[0].counter]->inseparable;
+    if (place_together(planner, pmu, pieces, count))
+        return;
+    if (inseparable) {
+        refuse(
+            planner, pieces, count,
+            "its {group} needs more counters than are free; split the group, or drop the braces");
+        return;
+    }
+    for (size_t i = 0; i < count; i++)
+        if (count == 1 || !place_together(planner, pmu, &pieces[i], 1))
+            refuse(planner, &pieces[i], 1,
+                   planner->target->flags & TALLY_SET_NO_MULTIPLEX
+                       ? "no counter is free for it, and multiplexing is off"
+                       : "the counters that it needs are taken");
+}
+
+/* The PMU whose group a piece should join. Software events keep to their own, where they are never
+ * multiplexed, unless the user has put them in braces with events of one core PMU. */
+static const struct pmu *home_of(const struct piece_list *bundle, const struct piece *piece,
+                                 bool inseparable)
+{
+    const struct pmu *own = &piece->variant->pmu;
+    for (size_t i = 0; inseparable && own->class == PMU_SOFTWARE && i < bundle->pieces.count; i++) {
+        const struct variant *other = bundle->pieces.items[i].variant;
+        if (other->pmu.class == PMU_CORE && !other->on_hybrid)
+            return &other->pmu;
+    }
+    return own;
+}
+
+static void place_bundle(struct planner *planner, const struct piece_list *bundle)
+{
+    struct piece_list batch = { 0 };
+    for (size_t first = 0; first < bundle->pieces.count; first++) {
+        const struct piece *leader = &bundle->pieces.items[first];
+        if (leader->taken)
+            continue;
+        bool inseparable = planner->counters[leader->counter]->inseparable;
+        const struct pmu *pmu = home_of(bundle, leader, inseparable);
+        batch.pieces.count = 0;
+        for (size_t i = first; i < bundle->pieces.count; i++) {
+            struct piece *piece = &bundle->pieces.items[i];
+            if (piece->taken || home_of(bundle, piece, inseparable)->type != pmu->type)
+                continue;
+            piece->taken = true;
+            planner->out_of_memory |= !array_push(&batch.pieces, *piece);
+        }
+        if (batch.pieces.count)
+            place(planner, pmu, batch.pieces.items, batch.pieces.count);
+    }
+    free(batch.pieces.items);
+}
+
+int grouping_plan(struct grouping *grouping, const struct target *target,
+                  struct counter *const *counters, size_t count, struct tally_error *why)
+{
+    *grouping = (struct grouping){ 0 };
+    struct planner planner = {
+        .grouping = grouping, .target = target, .counters = counters, .counter_count = count
+    };
+    int status = pentium4_group(grouping, target, counters, count, why);
+    if (status < 0)
+        return status;
+    struct piece_list bundle = { 0 };
+    for (size_t i = 0; i < count && !planner.out_of_memory; i++) {
+        const struct kernel_event *event = counters[i]->encoding;
+        bool is_settled = counters[i]->refusal.code || pentium4_plans(event);
+        for (size_t v = 0; v < event->variant_count && !is_settled; v++)
+            planner.out_of_memory |=
+                !array_push(&bundle.pieces, (struct piece){ &event->variants[v], i, false });
+        if (i + 1 == count || counters[i + 1]->bundle != counters[i]->bundle) {
+            place_bundle(&planner, &bundle);
+            bundle.pieces.count = 0;
+        }
+    }
+    free(bundle.pieces.items);
+    if (planner.out_of_memory)
+        return fail_memory(why);
+
+    for (size_t i = 0; i < grouping->shares.count; i++) {
+        const struct share *share = &grouping->shares.items[i];
+        uint32_t pass = grouping->groups.items[share->group].pass;
+        if (pass > counters[share->counter]->pass)
+            counters[share->counter]->pass = pass;
+    }
+    return 0;
+}
+
+void grouping_free(struct grouping *grouping)
+{
+    for (size_t i = 0; i < grouping->groups.count; i++)
+        free(grouping->groups.items[i].members.items);
+    free(grouping->groups.items);
+    free(grouping->shares.items);
+    *grouping = (struct grouping){ 0 };
+}

@@ -1,0 +1,224 @@
+#include "backend/kernel/scheduling/places.h"
+
+#include "backend/kernel/system/files.h"
+#include "backend/kernel/system/machine.h"
+#include "backend/kernel/system/os.h"
+
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+struct process {
+    pid_t pid;
+    pid_t parent;
+};
+
+struct process_list {
+    ARRAY(struct process) processes;
+};
+
+static bool add_thread(struct thread_list *list, pid_t pid, pid_t tid)
+{
+    return array_push(&list->threads, (struct tally_thread){ .pid = pid, .tid = tid });
+}
+
+static bool add_threads_of(struct thread_list *list, pid_t pid)
+{
+    DIR *folder = folder_open("/proc/%d/task", (int)pid);
+    bool enough_memory = true;
+    for (const char *name; enough_memory && (name = folder_next(folder));)
+        enough_memory = add_thread(list, pid, (pid_t)strtol(name, NULL, 10));
+    folder_close(folder);
+    return enough_memory;
+}
+
+static bool list_processes(struct process_list *list)
+{
+    DIR *folder = folder_open("/proc");
+    bool enough_memory = true;
+    for (const char *name; enough_memory && (name = folder_next(folder));) {
+        char text[256];
+        if (*name < '0' || *name > '9' || file_text(text, sizeof text, "/proc/%s/stat", name) < 0)
+            continue;
+        /* "PID (NAME) STATE PARENT", where the name may hold anything. */
+        const char *state = strrchr(text, ')');
+        if (state && strlen(state) > strlen(") S "))
+            enough_memory = array_push(&list->processes,
+                                       (struct process){ (pid_t)strtol(name, NULL, 10),
+                                                         (pid_t)strtol(state + 4, NULL, 10) });
+    }
+    folder_close(folder);
+    return enough_memory;
+}
+
+static bool add_tree(struct thread_list *list, const struct process_list *all, pid_t pid)
+{
+    bool enough_memory = add_threads_of(list, pid);
+    for (size_t i = 0; enough_memory && i < all->processes.count; i++) {
+        struct process *process = &all->processes.items[i];
+        if (process->parent != pid)
+            continue;
+        /* Ids are reused while /proc is read, so the list could hold a circle. */
+        process->parent = -1;
+        enough_memory = add_tree(list, all, process->pid);
+    }
+    return enough_memory;
+}
+
+static int by_tid(const void *a, const void *b)
+{
+    return ((const struct tally_thread *)a)->tid - ((const struct tally_thread *)b)->tid;
+}
+
+/* Inheritance reaches only what is started later, so the rest is found in /proc. */
+static bool list_threads(struct thread_list *list, const struct target *target)
+{
+    struct process_list all = { 0 };
+    bool enough_memory = target->scope != TALLY_SCOPE_TREE || list_processes(&all);
+    enough_memory = enough_memory && add_tree(list, &all, target->pid);
+    free(all.processes.items);
+    if (list->threads.count)
+        qsort(list->threads.items, list->threads.count, sizeof *list->threads.items, by_tid);
+    return enough_memory;
+}
+
+bool places_have_grown(const struct places *places)
+{
+    enum tally_scope scope = places->target->scope;
+    if (scope != TALLY_SCOPE_PROCESS && scope != TALLY_SCOPE_TREE)
+        return false;
+    struct thread_list now = { 0 };
+    list_threads(&now, places->target);
+    bool grown = false;
+    for (size_t i = 0; !grown && i < now.threads.count; i++)
+        grown = !bsearch(&now.threads.items[i], places->tasks.threads.items,
+                         places->tasks.threads.count, sizeof *now.threads.items, by_tid);
+    free(now.threads.items);
+    return grown;
+}
+
+static int open_cgroup(struct places *places, const char *name, struct tally_error *why)
+{
+    static const char *const roots[] = { "/sys/fs/cgroup/perf_event/", "/sys/fs/cgroup/unified/",
+                                         "/sys/fs/cgroup/", "" };
+    for (size_t i = 0; i < COUNT_OF(roots) && places->cgroup < 0; i++) {
+        char path[PATH_MAX];
+        char text[2];
+        snprintf(path, sizeof path, "%s%s", roots[i], name);
+        if (file_text(text, sizeof text, "%s/cgroup.procs", path) == 0)
+            places->cgroup = os_open(path);
+    }
+    if (places->cgroup >= 0)
+        return 0;
+    return fail(why, TALLY_E_INVALID,
+                "there is no cgroup '%s'; give its folder, or its path as in /proc/PID/cgroup",
+                name);
+}
+
+static int find_cpus(struct places *places, struct tally_error *why)
+{
+    struct cpus online;
+    int status = machine_online_cpus(&online, why);
+    places->cpus = online;
+    if (status < 0 || !places->target->cpus)
+        return status;
+    status = cpus_parse(&places->cpus, places->target->cpus, why);
+    for (int cpu = -1; status == 0 && (cpu = cpus_next(&places->cpus, cpu)) >= 0;)
+        if (!cpus_has(&online, cpu))
+            status = fail(why, TALLY_E_INVALID, "CPU %d is not online; this machine has %zu", cpu,
+                          cpus_count(&online));
+    return status;
+}
+
+int places_find(struct places *places, const struct target *target, pid_t child, bool first_only,
+                struct tally_error *why)
+{
+    enum tally_scope scope = target->scope;
+    bool whole_cpus = scope == TALLY_SCOPE_SYSTEM || scope == TALLY_SCOPE_CGROUP;
+    bool logs_exits = scope == TALLY_SCOPE_COMMAND && target->flags & TALLY_SET_PER_THREAD;
+    *places = (struct places){ .target = target,
+                               .by_cpu = whole_cpus || target->cpus || logs_exits,
+                               .cgroup = -1 };
+    int status = places->by_cpu ? find_cpus(places, why) : 0;
+    if (status == 0 && scope == TALLY_SCOPE_CGROUP)
+        status = open_cgroup(places, target->cgroup, why);
+    if (status < 0 || whole_cpus)
+        return status;
+
+    bool alone = scope == TALLY_SCOPE_COMMAND || scope == TALLY_SCOPE_THREAD || first_only;
+    pid_t pid = scope == TALLY_SCOPE_COMMAND ? child : target->pid;
+    if (!(alone ? add_thread(&places->tasks, pid, pid) : list_threads(&places->tasks, target)))
+        return fail_memory(why);
+    if (!places->tasks.threads.count)
+        return fail(why, TALLY_E_STATE, "process %d has ended, or /proc hides it", (int)pid);
+    return 0;
+}
+
+void places_free(struct places *places)
+{
+    free(places->tasks.threads.items);
+    if (places->cgroup >= 0)
+        close(places->cgroup);
+    *places = (struct places){ .cgroup = -1 };
+}
+
+static bool add_on_cpus(struct place_list *list, struct place place, const struct cpus *cpus)
+{
+    while ((place.cpu = cpus_next(cpus, place.cpu)) >= 0)
+        if (!array_push(&list->places, place))
+            return false;
+    return true;
+}
+
+int places_for_pmu(const struct places *places, const struct pmu *pmu, struct place_list *list,
+                   struct tally_error *why)
+{
+    *list = (struct place_list){ 0 };
+    struct cpus cpus = places->cpus;
+    if (pmu->has_cpus)
+        cpus_intersect(&cpus, &pmu->cpus);
+
+    struct place place = { .pid = -1, .cpu = -1 };
+    bool enough_memory = true;
+    if (pmu->class == PMU_UNCORE) {
+        bool chosen = places->target->scope == TALLY_SCOPE_SYSTEM && cpus_count(&cpus);
+        return add_on_cpus(list, place, chosen ? &cpus : &pmu->cpus) ? 0 : fail_memory(why);
+    }
+    if (places->cgroup >= 0)
+        place = (struct place){ .pid = places->cgroup, .cpu = -1, .is_cgroup = true };
+    if (!places->tasks.threads.count)
+        enough_memory = add_on_cpus(list, place, &cpus);
+    for (size_t i = 0; enough_memory && i < places->tasks.threads.count; i++) {
+        place.pid = places->tasks.threads.items[i].tid;
+        enough_memory =
+            places->by_cpu ? add_on_cpus(list, place, &cpus) : array_push(&list->places, place);
+    }
+    return enough_memory ? 0 : fail_memory(why);
+}
+
+void places_set_inheritance(const struct target *target, const struct pmu *pmu,
+                            struct perf_event_attr *attr)
+{
+    enum tally_scope scope = pmu->class == PMU_UNCORE ? TALLY_SCOPE_SYSTEM : target->scope;
+    attr->inherit = scope == TALLY_SCOPE_PROCESS || scope == TALLY_SCOPE_TREE ||
+                    scope == TALLY_SCOPE_COMMAND ||
+                    (scope == TALLY_SCOPE_THREAD && target->flags & TALLY_SET_INHERIT);
+    attr->inherit_thread = scope == TALLY_SCOPE_PROCESS;
+}
+
+int place_open(struct place place, struct perf_event_attr *attr, int leader)
+{
+    return os_perf_open(attr, place.pid, place.cpu, leader,
+                        place.is_cgroup ? PERF_FLAG_PID_CGROUP : 0);
+}
+
+bool place_accepts(struct perf_event_attr attr, struct place place)
+{
+    attr.disabled = 1;
+    int fd = place_open(place, &attr, -1);
+    if (fd >= 0)
+        os_perf_close(fd);
+    return fd >= 0;
+}

@@ -1,0 +1,53 @@
+/* Where a target's events are opened: on which threads, and on which CPUs. */
+#ifndef TALLY_BACKEND_KERNEL_PLACES_H
+#define TALLY_BACKEND_KERNEL_PLACES_H
+
+#include "backend/backend.h"
+#include "backend/kernel/naming/pmu.h"
+
+/* The arguments of perf_event_open. */
+struct place {
+    pid_t pid; /* a thread, -1 for all, or a cgroup's descriptor */
+    int cpu;   /* -1 for any */
+    bool is_cgroup;
+};
+
+struct thread_list {
+    ARRAY(struct tally_thread) threads;
+};
+
+/* What a target comes to at one moment. */
+struct places {
+    const struct target *target;
+    struct thread_list tasks; /* none in system and cgroup scopes */
+    struct cpus cpus;         /* those asked for, or all that are online */
+    bool by_cpu;              /* whether every event is opened on each of `cpus` */
+    int cgroup;               /* a descriptor, or -1 */
+};
+
+struct place_list {
+    ARRAY(struct place) places;
+};
+
+/*
+ * A command's place is `child`. Until that exists, and with `first_only`, the calling thread or the
+ * process's first stands in for the rest. Free the places whether or not this succeeds.
+ */
+int places_find(struct places *places, const struct target *target, pid_t child, bool first_only,
+                struct tally_error *why);
+void places_free(struct places *places);
+/* Whether the target has a thread that `places` lacks. */
+bool places_have_grown(const struct places *places);
+
+/* The places of one PMU's events, with those of a thread together. Free places.items. */
+int places_for_pmu(const struct places *places, const struct pmu *pmu, struct place_list *list,
+                   struct tally_error *why);
+/* Makes an event follow the threads and children that the target's scope includes. */
+void places_set_inheritance(const struct target *target, const struct pmu *pmu,
+                            struct perf_event_attr *attr);
+/* A descriptor, or a negative errno. */
+int place_open(struct place place, struct perf_event_attr *attr, int leader);
+/* Whether the event opens there, on its own. */
+bool place_accepts(struct perf_event_attr attr, struct place place);
+
+#endif

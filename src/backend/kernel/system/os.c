@@ -1,0 +1,87 @@
+#include "backend/kernel/system/os.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <linux/mount.h>
+#include <sched.h>
+#include <sys/ioctl.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+const bool os_is_real = true;
+
+static int result(long returned)
+{
+    return returned < 0 ? -errno : (int)returned;
+}
+
+int os_perf_open(struct perf_event_attr *attr, pid_t pid, int cpu, int leader, unsigned long flags)
+{
+    return result(
+        syscall(SYS_perf_event_open, attr, pid, cpu, leader, flags | PERF_FLAG_FD_CLOEXEC));
+}
+
+int os_perf_ioctl(int fd, unsigned long request, uintptr_t argument)
+{
+    return (int)os_direct_call(SYS_ioctl, fd, request, argument);
+}
+
+/* Unlike read(), this is no cancellation point, which costs time in threaded programs. */
+ssize_t os_perf_read(int fd, void *buffer, size_t size)
+{
+    return os_direct_call(SYS_read, fd, (uintptr_t)buffer, size);
+}
+
+void *os_perf_map(int fd, size_t size, bool writable)
+{
+    void *address = mmap(NULL, size, PROT_READ | (writable ? PROT_WRITE : 0), MAP_SHARED, fd, 0);
+    return address == MAP_FAILED ? NULL : address;
+}
+
+void os_perf_unmap(void *address, size_t size)
+{
+    munmap(address, size);
+}
+
+void os_perf_close(int fd)
+{
+    close(fd);
+}
+
+int os_open(const char *path)
+{
+    return result(open(path, O_RDONLY | O_CLOEXEC));
+}
+
+int os_mount_tracefs(void)
+{
+    int context = result(syscall(SYS_fsopen, "tracefs", FSOPEN_CLOEXEC));
+    if (context < 0)
+        return context;
+    int mount = result(syscall(SYS_fsconfig, context, FSCONFIG_CMD_CREATE, NULL, NULL, 0));
+    if (mount == 0)
+        mount = result(syscall(SYS_fsmount, context, FSMOUNT_CLOEXEC, MOUNT_ATTR_RDONLY));
+    close(context);
+    return mount;
+}
+
+int os_get_affinity(struct cpus *cpus)
+{
+    return result(sched_getaffinity(0, sizeof cpus->bits, (cpu_set_t *)cpus->bits));
+}
+
+int os_set_affinity(const struct cpus *cpus)
+{
+    return result(sched_setaffinity(0, sizeof cpus->bits, (const cpu_set_t *)cpus->bits));
+}
+
+#if defined(__x86_64__) || defined(__i386__)
+uint64_t os_rdpmc(uint32_t counter)
+{
+    uint32_t low;
+    uint32_t high;
+    __asm__ volatile("rdpmc" : "=a"(low), "=d"(high) : "c"(counter));
+    return (uint64_t)high << 32 | low;
+}
+#endif
