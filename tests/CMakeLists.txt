@@ -23,7 +23,7 @@ function(tally_tests)
     foreach(source IN LISTS arg_FILES)
         get_filename_component(name ${source} NAME_WE)
         tally_test_program(${name} SOURCES ${source}
-                           LIBRARIES ${arg_LIBRARIES} tally_core PkgConfig::cmocka m)
+                           LIBRARIES ${arg_LIBRARIES} tally_core test_machine PkgConfig::cmocka m)
         set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${source})
         file(READ ${source} text)
         string(REGEX MATCHALL "cmocka_unit_test[a-z_]*\\([ \n]*[A-Za-z0-9_]+" cases "${text}")

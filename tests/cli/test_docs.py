@@ -6,7 +6,8 @@ import shutil
 from pathlib import Path
 
 import pytest
-from command import BUILD, ROOT, SANITIZED, TALLY, run, tally
+from command import BUILD, ROOT, TALLY, run, tally
+from machine import skip_if
 from results import need_soft_pmu
 
 TUTORIAL = ROOT / "docs/manual/tutorial.md"
@@ -62,8 +63,7 @@ def desk(tmp_path_factory):
 @pytest.fixture
 def shell(tmp_path):
     """Runs a line as if this build were installed."""
-    if SANITIZED:
-        pytest.skip("a plain cc cannot link with a sanitized library")
+    skip_if("sanitizers")  # a plain cc cannot link with a sanitized library
     (tmp_path / "tally.pc").write_text(
         f"Name: tally\nDescription: this build\nVersion: 0\nCflags: -I{ROOT}/include\n"
         f"Libs: -L{BUILD} -Wl,-rpath,{BUILD} -ltally\n"

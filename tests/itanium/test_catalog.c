@@ -203,11 +203,9 @@ TEST(montecitos_l2_presets_have_the_right_derivations)
 
 TEST(the_tables_hold_the_reference_values)
 {
-    const char *corpus = getenv("TALLY_CORPUS");
+    skip_unless("corpus");
     struct words folder = { 0 };
-    words_format(&folder, "%s/reference/itanium", corpus ? corpus : "");
-    if (!corpus || access(folder.text, R_OK) < 0)
-        skip();
+    words_format(&folder, "%s/reference/itanium", getenv("TALLY_CORPUS"));
     static const char *const columns[] = { "name", "code", "umask", "counters", "group", "set" };
     EACH_MODEL (model) {
         struct tsv theirs = load_table("%s/%s_events.tsv", folder.text, *model);

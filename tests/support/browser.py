@@ -2,9 +2,8 @@
 
 import contextlib
 import os
-import shutil
 
-import pytest
+from machine import need_module, need_program
 
 QUIET = [
     "--headless",
@@ -20,10 +19,8 @@ QUIET = [
 @contextlib.contextmanager
 def chromium(profile, width=1280, height=900):
     """A Selenium driver with its profile in that folder. Skips where there is no Chromium."""
-    webdriver = pytest.importorskip("selenium.webdriver")
-    program, driver = shutil.which("chromium"), shutil.which("chromedriver")
-    if not program or not driver:
-        pytest.skip("chromium and chromedriver are not installed")
+    webdriver = need_module("selenium.webdriver", "python3-selenium")
+    program, driver = need_program("chromium"), need_program("chromedriver", "chromium-driver")
     options = webdriver.ChromeOptions()
     options.binary_location = program
     for flag in [*QUIET, f"--user-data-dir={profile}", f"--window-size={width},{height}"]:

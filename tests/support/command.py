@@ -11,6 +11,7 @@ ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("TALLY_BUILD", ROOT / "build")).resolve()
 TALLY = BUILD / "tally"
 SANITIZED = "TALLY_SANITIZE:BOOL=ON" in (BUILD / "CMakeCache.txt").read_text()
+EXPECTED_SKIP = "expected skip: "
 
 
 def run(*argv, status=0, env=None, **options):
@@ -38,8 +39,7 @@ def tally_json(verb, *argv, **options):
 
 
 def corpus(*parts):
-    """A path below TALLY_CORPUS. Skips the test where there is none."""
-    folder = os.environ.get("TALLY_CORPUS")
-    if not folder or not Path(folder, *parts).exists():
-        pytest.skip(f"TALLY_CORPUS does not hold {Path(*parts)}")
-    return Path(folder, *parts).resolve()
+    """A path below TALLY_CORPUS. Skips the test where that variable is not set."""
+    if not os.environ.get("TALLY_CORPUS"):
+        pytest.skip(f"{EXPECTED_SKIP}no corpus")
+    return Path(os.environ["TALLY_CORPUS"], *parts).resolve(strict=True)

@@ -2,8 +2,8 @@
 
 import json
 
-import pytest
-from command import BUILD, tally
+from command import BUILD
+from machine import skip_unless
 
 SCENES = BUILD / "tests/regions/scenes"
 WORK = BUILD / "tests/regions/work"
@@ -36,7 +36,4 @@ def save(path, events=None, regions=None, **keys):
 
 
 def need_soft_pmu():
-    done = tally("stat", "--backend=soft", "--format=json", "-e", "instructions", "--", "true")
-    (event,) = json.loads(done.stderr)["events"]
-    if event["source"] != "soft":
-        pytest.skip(f"there is no soft PMU here: {event['reason']}")
+    skip_unless("x86-64")

@@ -22,6 +22,20 @@
     } while (0)
 
 #include "base/error.h"
+#include "support/machine.h"
+
+/* The only ways for a test to skip. machine.c lists the features. */
+#define skip_unless(feature) SKIP_WHEN(!machine_has(feature), "no ", feature)
+#define skip_if(feature)                                                                           \
+    SKIP_WHEN(machine_has(feature), "this test is for a machine or build without ", feature)
+#define SKIP_WHEN(condition, words, feature)                                                       \
+    do {                                                                                           \
+        if (condition) {                                                                           \
+            print_message("expected skip: %s%s\n", words, feature);                                \
+            _skip(__FILE__, __LINE__);                                                             \
+            __builtin_unreachable();                                                               \
+        }                                                                                          \
+    } while (0)
 
 #define TEST(name) static void name(void **state __attribute__((unused)))
 
