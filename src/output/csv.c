@@ -1,9 +1,9 @@
 #include "output/csv.h"
 
+#include "output/number.h"
 #include "output/safe_text.h"
 
 #include <inttypes.h>
-#include <locale.h>
 #include <math.h>
 #include <string.h>
 
@@ -42,13 +42,8 @@ void csv_count(struct csv *csv, uint64_t count)
 void csv_real(struct csv *csv, double value)
 {
     begin_field(csv);
-    if (!isfinite(value))
-        return;
-    locale_t plain = newlocale(LC_ALL_MASK, "C", (locale_t)0);
-    locale_t before = uselocale(plain);
-    fprintf(csv->file, value == rint(value) ? "%.0f" : "%.15g", value);
-    uselocale(before);
-    freelocale(plain);
+    if (isfinite(value))
+        fputs(number_plain(value).text, csv->file);
 }
 
 void csv_end_row(struct csv *csv)

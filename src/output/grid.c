@@ -29,9 +29,15 @@ void styled_print(const struct output *out, enum style style, const char *text)
 
 void grid_text(struct grid *grid, enum style style, const char *text)
 {
-    struct grid_cell cell = { arena_strdup(&grid->arena, text ? text : ""), style };
+    struct grid_cell cell = { text && *text ? arena_strdup(&grid->arena, text) : "", style };
     if (!array_push(&grid->cells, cell))
         grid->arena.exhausted = true;
+}
+
+void grid_skip(struct grid *grid, size_t cells)
+{
+    while (cells--)
+        grid_text(grid, STYLE_PLAIN, NULL);
 }
 
 void grid_format(struct grid *grid, enum style style, const char *format, ...)

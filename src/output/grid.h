@@ -38,6 +38,8 @@ struct grid {
 /* Running out of memory is reported by grid_print. NULL is an empty cell. */
 void grid_text(struct grid *grid, enum style style, const char *text);
 void grid_format(struct grid *grid, enum style style, const char *format, ...) PRINTF_LIKE(3);
+/* Adds that many empty cells. */
+void grid_skip(struct grid *grid, size_t cells);
 /* Prints the grid and empties it. */
 int grid_print(struct grid *grid, const struct output *out, struct tally_error *why);
 

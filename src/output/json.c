@@ -6,12 +6,13 @@
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 json_t *json_of_text(const char *text)
 {
     if (!text)
         return json_null();
-    json_t *string = json_string(text);
+    json_t *string = strchr(text, '\\') ? NULL : json_string(text);
     if (!string) {
         char *mended = safe_utf8(text);
         string = json_string(mended);

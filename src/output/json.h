@@ -2,13 +2,10 @@
 #ifndef TALLY_OUTPUT_JSON_H
 #define TALLY_OUTPUT_JSON_H
 
+#include "output/json_writer.h"
 #include "output/output.h"
 
 #include <jansson.h>
-
-enum {
-    JSON_FORMAT_VERSION = 1
-};
 
 /* NULL is null; bytes that are not UTF-8 become \xNN. */
 json_t *json_of_text(const char *text);

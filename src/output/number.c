@@ -3,6 +3,7 @@
 #include "base/array.h"
 
 #include <inttypes.h>
+#include <locale.h>
 #include <math.h>
 #include <stdio.h>
 #include <string.h>
@@ -41,6 +42,21 @@ struct number number_real(double value)
     if (decimals)
         snprintf(number.text + length, sizeof number.text - (size_t)length, ".%0*" PRIu64, decimals,
                  scaled % one);
+    return number;
+}
+
+struct number number_plain(double value)
+{
+    struct number number;
+    bool is_whole = fabs(value) < 0x1p63 && value == (double)(int64_t)value;
+    locale_t plain = newlocale(LC_ALL_MASK, "C", (locale_t)0);
+    locale_t before = uselocale(plain);
+    if (is_whole)
+        snprintf(number.text, sizeof number.text, "%" PRId64, (int64_t)value);
+    else
+        snprintf(number.text, sizeof number.text, "%.15g", value);
+    uselocale(before);
+    freelocale(plain);
     return number;
 }
 

@@ -12,6 +12,8 @@ struct number {
 struct number number_count(uint64_t count);
 /* Three significant digits, and all those before the point. */
 struct number number_real(double value);
+/* For programs: no separators, and all the digits of a whole number or else 15. */
+struct number number_plain(double value);
 /* Chooses among ns, µs, ms and s; *unit names the choice. */
 struct number number_duration(double nanoseconds, const char **unit);
 /* Three digits and a prefix for thousands: "1.23 M". Ends in a space if there is no prefix. */

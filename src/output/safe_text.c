@@ -37,13 +37,24 @@ static size_t next_character(const char *text, int *columns)
     return length <= 4 && character <= 0x10ffff ? length : 0;
 }
 
+/* The byte that a \xNN at `text` stands for; 0 if this file would never write that escape. */
+static unsigned char escaped_byte(const char *text, bool keep_controls)
+{
+    static const char digits[] = "0123456789abcdef";
+    if (text[0] != '\\' || text[1] != 'x' || strspn(text + 2, digits) < 2)
+        return 0;
+    unsigned long byte = strtoul((char[]){ text[2], text[3], 0 }, NULL, 16);
+    bool is_control = byte < ' ' || byte == 0x7f;
+    return byte >= 0x80 || byte == '\\' || (is_control && !keep_controls) ? (unsigned char)byte : 0;
+}
+
 static size_t print_span(FILE *file, const char *text, const char *end, bool keep_controls)
 {
     size_t width = 0;
     while (text < end) {
         int columns;
         size_t length = next_character(text, &columns);
-        if (length && (columns >= 0 || keep_controls)) {
+        if (length && (columns >= 0 || keep_controls) && !escaped_byte(text, keep_controls)) {
             if (file)
                 fwrite_unlocked(text, 1, length, file);
             width += columns > 0 ? (size_t)columns : 0;
@@ -82,6 +93,34 @@ void safe_print_wrapped(FILE *file, const char *text, size_t indent, size_t widt
         column += print_span(file, text, end, false);
         text = end;
     }
+}
+
+void safe_print_json(FILE *file, const char *text)
+{
+    for (size_t length; *text; text += length) {
+        int columns;
+        length = next_character(text, &columns);
+        if (!length || escaped_byte(text, true)) {
+            fprintf(file, "\\\\x%02x", (unsigned char)*text);
+            length = 1;
+        } else if (*text == '"' || *text == '\\') {
+            fprintf(file, "\\%c", *text);
+        } else if ((unsigned char)*text < ' ' || *text == '<') {
+            fprintf(file, "\\u%04x", (unsigned char)*text);
+        } else {
+            fwrite_unlocked(text, 1, length, file);
+        }
+    }
+}
+
+void safe_unescape(char *text)
+{
+    for (const char *from = text; *from; text++) {
+        unsigned char byte = escaped_byte(from, true);
+        *text = (char)(byte ? byte : *from);
+        from += byte ? strlen("\\xNN") : 1;
+    }
+    *text = '\0';
 }
 
 char *safe_utf8(const char *text)

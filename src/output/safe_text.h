@@ -1,4 +1,9 @@
-/* Names come from users and from files. These keep them text, whatever bytes they hold. */
+/*
+ * Names come from users and from files. These functions keep them text, whatever bytes they hold.
+ *
+ * A byte that cannot be shown is written as \xNN. Where a name itself holds such an escape, its
+ * backslash is written as \x5c, so that two different names never look alike.
+ */
 #ifndef TALLY_OUTPUT_SAFE_TEXT_H
 #define TALLY_OUTPUT_SAFE_TEXT_H
 
@@ -15,5 +20,9 @@ void safe_print_wrapped(FILE *file, const char *text, size_t indent, size_t widt
 
 /* A copy, from malloc, with stray bytes as \xNN: valid UTF-8. */
 char *safe_utf8(const char *text);
+/* Writes the same as the inside of a JSON string, which is also safe within an HTML page. */
+void safe_print_json(FILE *file, const char *text);
+/* Undoes safe_utf8, in place. */
+void safe_unescape(char *text);
 
 #endif

@@ -1,4 +1,9 @@
-# Saved results: reading them, merging ranks and comparing runs. For the command alone.
-add_library(tally_results STATIC)
-tally_sources(tally_results)
+# Regions fill and print a result from inside the library, so these files need only libc.
+set(in_library print_json.c print_table.c result.c)
+target_sources(tally_core PRIVATE ${in_library})
+
+# Reading, accumulating, merging and comparing are for the command alone.
+file(GLOB sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.c)
+list(REMOVE_ITEM sources ${in_library})
+add_library(tally_results STATIC ${sources})
 target_link_libraries(tally_results PUBLIC tally_output)

@@ -5,7 +5,7 @@
 #include <math.h>
 #include <string.h>
 
-bool readings_alike(const struct tally_reading *a, const struct tally_reading *b)
+bool saved_alike(const struct tally_reading *a, const struct tally_reading *b)
 {
     return a->source == b->source && a->rings == b->rings && a->translated == b->translated &&
            strcmp(a->unit, b->unit) == 0 &&
@@ -86,7 +86,7 @@ static void combine_measure(struct arena *arena, struct measure *into, const str
 {
     if (from->reading.quality == TALLY_QUALITY_NONE && into->reading.quality != TALLY_QUALITY_NONE)
         withdraw(into, arena_strdup(arena, from->reading.reason));
-    if (!readings_alike(&into->reading, &from->reading))
+    if (!saved_alike(&into->reading, &from->reading))
         withdraw(into, "its counts come from different sources");
     if (into->reading.quality == TALLY_QUALITY_NONE)
         return;

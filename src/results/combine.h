@@ -15,7 +15,7 @@ int saved_combine(struct saved *into, const struct saved *from, enum combination
                   struct tally_error *why);
 
 /* Whether two counted readings measure the same thing in the same way. */
-bool readings_alike(const struct tally_reading *a, const struct tally_reading *b);
+bool saved_alike(const struct tally_reading *a, const struct tally_reading *b);
 /* The measure of the same name and kind, or NULL. `hint` is where to look first. */
 struct measure *sheet_find(const struct region_sheet *sheet, const struct measure *wanted,
                            size_t hint);

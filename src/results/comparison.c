@@ -109,7 +109,7 @@ static bool check_sides(struct difference *row, struct arena *arena)
         row->marks.translated = true;
         row->marks.reason = "it was counted in a translated run, and includes the translator's "
                             "work; count it in a run of its own, as stat --passes does";
-    } else if (!readings_alike(a, b)) {
+    } else if (!saved_alike(a, b)) {
         row->is_mismatch = true;
         const char *ways[] = { way_of(arena, a), way_of(arena, b) };
         row->marks.reason =

@@ -90,7 +90,7 @@ int result_add_threads(struct result *result, struct tally_set *set, struct tall
     return status;
 }
 
-void result_free(struct result *result)
+void stat_result_free(struct result *result)
 {
     arena_free(&result->arena);
     *result = (struct result){ 0 };

@@ -45,7 +45,7 @@ int result_add_run(struct result *result, struct tally_set *set, const double ti
                    struct tally_error *why);
 /* Reads each thread. Comes before result_add_run. */
 int result_add_threads(struct result *result, struct tally_set *set, struct tally_error *why);
-void result_free(struct result *result);
+void stat_result_free(struct result *result);
 
 /* The sample's standard deviation; NaN for a single run. */
 double summary_deviation(const struct summary *summary, size_t runs);

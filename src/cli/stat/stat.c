@@ -87,7 +87,7 @@ static int show(struct stat_call *call, struct tally_error *why)
     else
         status = print_table(printer, result, why);
     printer->has_printed = true;
-    result_free(result);
+    stat_result_free(result);
     return status;
 }
 
@@ -250,7 +250,7 @@ static int run_stat(int argc, char **argv)
             complain("--strict: %s", call.gap.message);
         exit_status = EXIT_GATE;
     }
-    result_free(&call.result);
+    stat_result_free(&call.result);
     saved_free(&call.printer.regions);
     footnotes_free(&call.printer.notes);
     tally_set_close(call.set);
