@@ -22,6 +22,14 @@ bool text_equal(const char *a, const char *b)
     return text_starts(a, b) && a[strlen(b)] == '\0';
 }
 
+const char *text_skip_bom(const char *text)
+{
+    static const char utf8[] = "\xef\xbb\xbf";
+    if (text_starts(text, "\xff\xfe") || text_starts(text, "\xfe\xff"))
+        return NULL;
+    return text_starts(text, utf8) ? text + strlen(utf8) : text;
+}
+
 char *text_trim(char *text)
 {
     text += strspn(text, white_space);

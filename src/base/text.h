@@ -17,6 +17,10 @@ bool text_starts(const char *text, const char *prefix);
 /* The same for texts that are text_equal. */
 uint64_t text_hash(const char *text);
 
+/* Where a file's text starts, behind the byte-order mark that some editors write. NULL if the mark
+ * is that of UTF-16, which tally does not read. */
+const char *text_skip_bom(const char *text);
+
 /* Cuts white space off both ends, in place. */
 char *text_trim(char *text);
 /* Copies as much as fits, always terminated. False if it was cut. */

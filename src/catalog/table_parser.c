@@ -5,8 +5,6 @@
 
 #include <string.h>
 
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
-
 struct parser {
     struct tables *tables;
     struct definition context; /* what the lines so far say about the next definition */
@@ -144,9 +142,6 @@ static char *take_line(char **cursor, unsigned *lines)
 int tables_parse(struct tables *tables, const char *file, const char *text, size_t size,
                  bool from_user, struct tally_error *why)
 {
-    if (memchr(text, '\0', size))
-        return fail(why, TALLY_E_INVALID, "%s:1: this is UTF-16 or no text; save it as UTF-8",
-                    file);
     struct parser parser = {
         .tables = tables,
         .context = { .file = arena_strdup(&tables->arena, file), .from_user = from_user },
@@ -155,8 +150,11 @@ int tables_parse(struct tables *tables, const char *file, const char *text, size
     char *cursor = arena_strndup(&tables->arena, text, size);
     if (!cursor || !parser.context.file)
         return fail_memory(why);
-    if (text_starts(cursor, BYTE_ORDER_MARK))
-        cursor += strlen(BYTE_ORDER_MARK);
+    const char *start = text_skip_bom(cursor);
+    if (!start || strlen(cursor) < size)
+        return fail(why, TALLY_E_INVALID, "%s:1: this is UTF-16 or not text; save it as UTF-8",
+                    file);
+    cursor += start - cursor;
 
     for (unsigned lines = 0; *cursor;) {
         parser.context.line = lines + 1;
