@@ -1,1 +1,2 @@
 tally_sources(tally_recordings)
+target_sources(tally_recordings PRIVATE ../demangle/demangle.c)
