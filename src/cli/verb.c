@@ -11,7 +11,6 @@
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 int complain(const char *format, ...)
@@ -100,8 +99,7 @@ size_t option_choice(const char *option, const char *value, const char *const *c
 
 void option_check_output(const char *path)
 {
-    struct stat file;
-    if (!path || strcmp(path, "-") == 0 || stat(path, &file) < 0 || !S_ISREG(file.st_mode))
+    if (!output_replaces(path))
         return;
     char head[8] = "";
     int fd = open(path, O_RDONLY | O_CLOEXEC);
