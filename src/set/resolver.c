@@ -72,8 +72,8 @@ int resolver_check_settings(const struct target *target, struct tally_error *why
     if (!target->settings || target->chosen == TALLY_BACKEND_REGISTERS ||
         pentium4_has_pmu("netburst*"))
         return 0;
-    struct soft_recipe recipe;
-    return soft_settings_parse(&recipe, target->settings, NULL, why);
+    struct soft_config config;
+    return soft_settings_parse(&config, target->settings, NULL, why);
 }
 
 int resolver_init(struct resolver *resolver, const struct tally_set_opts *opts,

@@ -1,7 +1,7 @@
 /* The soft PMU behind the event-set calls. */
 #include "measure.h"
 
-#include "backend/soft/engine.h"
+#include "translator/interface.h"
 
 #include <dlfcn.h>
 #include <pthread.h>

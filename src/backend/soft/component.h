@@ -2,7 +2,7 @@
 #ifndef TALLY_BACKEND_SOFT_COMPONENT_H
 #define TALLY_BACKEND_SOFT_COMPONENT_H
 
-#include "backend/soft/engine.h"
+#include "translator/interface.h"
 
 #include <tally/common.h>
 

@@ -2,8 +2,8 @@
 #ifndef TALLY_BACKEND_SOFT_EVENTS_H
 #define TALLY_BACKEND_SOFT_EVENTS_H
 
-#include "backend/soft/engine.h"
 #include "catalog/listing.h"
+#include "translator/interface.h"
 
 /* What the model charges, in cycles, on top of one for each instruction. */
 enum {

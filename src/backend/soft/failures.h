@@ -1,7 +1,7 @@
 #ifndef TALLY_BACKEND_SOFT_FAILURES_H
 #define TALLY_BACKEND_SOFT_FAILURES_H
 
-#include "backend/soft/engine.h"
+#include "translator/interface.h"
 
 #include <tally/common.h>
 

@@ -2,8 +2,8 @@
 #ifndef TALLY_BACKEND_SOFT_OBJECTS_H
 #define TALLY_BACKEND_SOFT_OBJECTS_H
 
-#include "backend/soft/engine.h"
 #include "base/array.h"
+#include "translator/interface.h"
 
 struct soft_objects {
     ARRAY(struct soft_object) list;

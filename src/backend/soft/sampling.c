@@ -63,8 +63,8 @@ void soft_arm(struct soft_session *session)
 {
     const struct tally_sampling_opts *opts = session->target->sampling;
     struct soft_sampling *sampling = &session->watch.sampling;
-    struct soft_recipe *recipe = &session->watch.recipe;
-    uint32_t fuses = 0;
+    struct soft_config *config = &session->watch.config;
+    uint32_t countdowns = 0;
     for (size_t i = 0; i < session->counter_count; i++) {
         struct counter *counter = session->counters[i];
         const struct soft_event *event = soft_event_of(session, i);
@@ -82,11 +82,11 @@ void soft_arm(struct soft_session *session)
         trigger->weights = event->weights;
         trigger->period = period < INT64_MAX / 2 ? period : INT64_MAX / 2;
         if (!opts && !(event->classes & MODELLED_CLASSES)) {
-            trigger->fuse = (uint8_t)(fuses++ % SOFT_FUSES + 1);
-            recipe->prompt_classes[trigger->fuse - 1] |= prompt_classes(event);
+            trigger->countdown = (uint8_t)(countdowns++ % SOFT_COUNTDOWNS + 1);
+            config->prompt_classes[trigger->countdown - 1] |= prompt_classes(event);
         }
     }
-    recipe->sampled = sampling->trigger_count;
+    config->sampled = sampling->trigger_count;
     session->watch.overflow = deliver;
     soft_rewind(&session->base);
     if (!opts)
@@ -95,7 +95,7 @@ void soft_arm(struct soft_session *session)
     sampling->branches = opts->fields & TALLY_SAMPLE_BRANCHES;
     if (opts->fields & (TALLY_SAMPLE_DATA_SOURCE | TALLY_SAMPLE_LATENCY) &&
         session->target->chosen == TALLY_BACKEND_SOFT)
-        recipe->classes |= MODELLED_CLASSES;
+        config->classes |= MODELLED_CLASSES;
 }
 
 void soft_rewind(struct session *base)
@@ -132,7 +132,7 @@ static void convert_sample(struct soft_session *session, struct tally_sample *sa
     const struct soft_sample *from = &session->record.sample;
     const struct soft_sampling *sampling = &session->watch.sampling;
     uint64_t wanted = session->target->sampling->fields;
-    bool is_modelled = session->watch.recipe.classes & MODELLED_CLASSES;
+    bool is_modelled = session->watch.config.classes & MODELLED_CLASSES;
     uint32_t trigger = from->trigger % SOFT_MOST_TRIGGERS;
     *sample = (struct tally_sample){
         .fields =

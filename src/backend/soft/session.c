@@ -9,20 +9,20 @@
 #include <string.h>
 #include <unistd.h>
 
-static int write_recipe(struct soft_session *session, struct tally_error *why)
+static int write_config(struct soft_session *session, struct tally_error *why)
 {
-    struct soft_recipe *recipe = &session->watch.recipe;
-    int status = soft_settings_parse(recipe, session->target->settings, session->engine, why);
-    recipe->classes = CLASS_BIT(BASIC_CLASSES) - 1;
+    struct soft_config *config = &session->watch.config;
+    int status = soft_settings_parse(config, session->target->settings, session->engine, why);
+    config->classes = CLASS_BIT(BASIC_CLASSES) - 1;
     for (size_t i = 0; i < session->counter_count; i++)
-        recipe->classes |= soft_event_of(session, i)->classes;
+        config->classes |= soft_event_of(session, i)->classes;
     soft_arm(session);
-    /* Fewer different recipes mean fewer caches. */
-    if (recipe->classes >> BASIC_CLASSES & (CLASS_BIT(STATIC_CLASSES - BASIC_CLASSES) - 1))
-        recipe->classes |= CLASS_BIT(STATIC_CLASSES) - 1;
-    if (recipe->classes & MODELLED_CLASSES) {
-        recipe->classes |= MODELLED_CLASSES;
-        soft_geometry_complete(recipe->geometry);
+    /* Fewer different configs mean fewer caches. */
+    if (config->classes >> BASIC_CLASSES & (CLASS_BIT(STATIC_CLASSES - BASIC_CLASSES) - 1))
+        config->classes |= CLASS_BIT(STATIC_CLASSES) - 1;
+    if (config->classes & MODELLED_CLASSES) {
+        config->classes |= MODELLED_CLASSES;
+        soft_geometry_complete(config->geometry);
     }
     return status;
 }
@@ -34,7 +34,7 @@ static int open_memory(struct soft_session *session, const char *engine_path,
     if (session->target->scope == TALLY_SCOPE_COMMAND) {
         int error;
         session->board =
-            engine->board_open(&session->watch.recipe, &session->watch.sampling, engine_path,
+            engine->board_open(&session->watch.config, &session->watch.sampling, engine_path,
                                session->target->flags & TALLY_SET_PER_THREAD, &error);
         if (!session->board) {
             error_set_errno(why, error,
@@ -66,7 +66,7 @@ int soft_open(struct session **result, const struct target *target, struct count
     session->counters = counters;
     session->counter_count = count;
     session->highest = calloc(count, sizeof *session->highest);
-    status = session->highest ? write_recipe(session, why) : fail_memory(why);
+    status = session->highest ? write_config(session, why) : fail_memory(why);
     if (status == 0)
         status = open_memory(session, component->path, why);
     if (status < 0) {

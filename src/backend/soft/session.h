@@ -17,7 +17,7 @@ struct soft_session {
     uint64_t earlier_ns;
     uint64_t started_ns; /* 0 while it is stopped */
 
-    struct soft_watch watch; /* a command uses its recipe, sampling and results */
+    struct soft_watch watch; /* a command uses its config, sampling and results */
     struct soft_objects objects;
     struct board *board;
     ARRAY(struct tally_thread) threads;

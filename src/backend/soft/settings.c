@@ -134,10 +134,10 @@ static int parse_switch(bool *flag, const char *key, const char *value, struct t
                                             : fail(why, TALLY_E_INVALID, "%s takes 0 or 1", key);
 }
 
-static int take_setting(struct soft_recipe *recipe, const char *key, char *value,
+static int take_setting(struct soft_config *config, const char *key, char *value,
                         const struct soft_engine *engine, struct tally_error *why)
 {
-    struct soft_filter *filter = &recipe->filter;
+    struct soft_filter *filter = &config->filter;
     if (text_equal(key, "irange"))
         return parse_place(&filter->code, key, value, why);
     if (text_equal(key, "drange"))
@@ -152,7 +152,7 @@ static int take_setting(struct soft_recipe *recipe, const char *key, char *value
         return parse_opcodes(filter, value, engine, why);
     for (enum soft_store store = 0; store < STORE_COUNT; store++)
         if (text_equal(key, store_names[store]) || (store == STORE_LLC && text_equal(key, "l3")))
-            return parse_geometry(&recipe->geometry[store], store, value, why);
+            return parse_geometry(&config->geometry[store], store, value, why);
     if (!text_equal(key, "code-cache"))
         return fail(why, TALLY_E_INVALID,
                     "the soft PMU has no setting '%.40s'; it has irange, drange, irange.invert, "
@@ -161,7 +161,7 @@ static int take_setting(struct soft_recipe *recipe, const char *key, char *value
     uint64_t size;
     if (!parse_size(value, &size) || size < LEAST_CODE_BYTES || size > MOST_CODE_BYTES)
         return fail(why, TALLY_E_INVALID, "code-cache takes a size from 32k to 256m");
-    recipe->code_bytes = (uint32_t)size;
+    config->code_bytes = (uint32_t)size;
     return 0;
 }
 
@@ -178,22 +178,22 @@ static char *next_setting(char **rest)
     return start;
 }
 
-int soft_settings_parse(struct soft_recipe *recipe, const char *settings,
+int soft_settings_parse(struct soft_config *config, const char *settings,
                         const struct soft_engine *engine, struct tally_error *why)
 {
-    memset(recipe, 0, sizeof *recipe);
-    recipe->code_bytes = DEFAULT_CODE_BYTES;
+    memset(config, 0, sizeof *config);
+    config->code_bytes = DEFAULT_CODE_BYTES;
     if (!settings || !*settings)
         return 0;
     char *copy = strdup(settings);
     int status = copy ? 0 : fail_memory(why);
     for (char *rest = copy, *value; status == 0 && (value = next_setting(&rest));) {
         char *key = text_trim(strsep(&value, "="));
-        status = value ? take_setting(recipe, key, text_trim(value), engine, why)
+        status = value ? take_setting(config, key, text_trim(value), engine, why)
                        : fail(why, TALLY_E_INVALID, "a setting is KEY=VALUE, not '%.40s'", key);
     }
     free(copy);
-    const struct soft_filter *filter = &recipe->filter;
+    const struct soft_filter *filter = &config->filter;
     if (status == 0 &&
         (filter->code.inverted > filter->code.given || filter->data.inverted > filter->data.given))
         return fail(why, TALLY_E_INVALID, "there is no range to invert");

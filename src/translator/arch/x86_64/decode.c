@@ -1,0 +1,368 @@
+#include "translator/arch/x86_64/decode.h"
+
+#include "translator/arch/x86_64/classify.h"
+#include "translator/arch/x86_64/memo.h"
+#include "translator/core/thread.h"
+#include "translator/support/elf_file.h"
+
+_Static_assert(ZYDIS_MNEMONIC_MAX_VALUE < 64 * SOFT_MNEMONIC_WORDS, "a bit for each mnemonic");
+
+/* All of it is used under the process's lock. */
+static struct {
+    uint64_t bias;
+    __typeof__(&ZydisDecoderDecodeFull) decode;
+    __typeof__(&ZydisMnemonicGetString) mnemonic;
+    ZydisDecoder decoder;
+    uint64_t thread_block[8];
+    bool is_entered;
+    uint64_t program_fs;
+    struct vector_state vectors;
+} zydis;
+
+static void unexpected_call(void)
+{
+    __builtin_trap();
+}
+
+static uint64_t import(const char *name)
+{
+    if (!strcmp(name, "memcpy") || !strcmp(name, "__memcpy_chk"))
+        return (uint64_t)memcpy;
+    if (!strcmp(name, "memset") || !strcmp(name, "__memset_chk"))
+        return (uint64_t)memset;
+    return (uint64_t)(!strcmp(name, "strlen") ? (void (*)(void))strlen : unexpected_call);
+}
+
+static void take_address(struct soft_range range, void *address)
+{
+    *(uint64_t *)address = zydis.bias + range.start;
+}
+
+static uint64_t find_function(const struct elf_file *file, const char *name)
+{
+    uint64_t address = 0;
+    elf_find_symbol(file, name, true, take_address, &address);
+    return address;
+}
+
+static void decoder_enter(void)
+{
+    if (zydis.is_entered)
+        return;
+    zydis.is_entered = true;
+    cpu_save_vectors(&zydis.vectors);
+    zydis.program_fs = cpu_fs();
+    cpu_set_fs((uint64_t)zydis.thread_block); /* for the stack guard */
+}
+
+void decoder_leave(void)
+{
+    if (!zydis.is_entered)
+        return;
+    zydis.is_entered = false;
+    cpu_set_fs(zydis.program_fs);
+    cpu_restore_vectors(&zydis.vectors);
+}
+
+bool decoder_load(void)
+{
+    if (zydis.decode)
+        return true;
+    struct elf_file file;
+    long fd = SYS(SYS_open, ZYDIS_LIBRARY, O_RDONLY | O_CLOEXEC);
+    if (fd < 0)
+        return false;
+    __typeof__(&ZydisDecoderInit) init = NULL;
+    uint64_t decode_full = 0;
+    if (elf_read(&file, fd) && elf_segment(&file, PT_DYNAMIC) && elf_map(&file)) {
+        zydis.bias = file.bias;
+        elf_relocate(file.bias, (Elf64_Dyn *)(file.bias + elf_segment(&file, PT_DYNAMIC)->p_vaddr),
+                     import);
+        init = (__typeof__(init))find_function(&file, "ZydisDecoderInit");
+        zydis.mnemonic = (__typeof__(zydis.mnemonic))find_function(&file, "ZydisMnemonicGetString");
+        decode_full = find_function(&file, "ZydisDecoderDecodeFull");
+    }
+    SYS(SYS_close, fd);
+    if (!init || !zydis.mnemonic || !decode_full)
+        return false;
+    decoder_enter();
+    init(&zydis.decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
+    decoder_leave();
+    zydis.decode = (__typeof__(zydis.decode))decode_full;
+    return true;
+}
+
+const char *decoder_mnemonic(uint32_t index)
+{
+    return index <= ZYDIS_MNEMONIC_MAX_VALUE ? zydis.mnemonic((ZydisMnemonic)index) : NULL;
+}
+
+/* The number of the general register that this is, or is part of. */
+static uint8_t general(ZydisRegister name)
+{
+    if (name < ZYDIS_REGISTER_AL || name > ZYDIS_REGISTER_R15)
+        return NO_REGISTER;
+    if (name >= ZYDIS_REGISTER_AX)
+        return (uint8_t)((name - ZYDIS_REGISTER_AX) % 16);
+    return (uint8_t)(name - (name >= ZYDIS_REGISTER_AH ? ZYDIS_REGISTER_AH : ZYDIS_REGISTER_AL));
+}
+
+static uint8_t use(struct instruction *instruction, ZydisRegister name)
+{
+    uint8_t number = general(name);
+    if (number != NO_REGISTER)
+        instruction->registers |= (uint16_t)(1U << number);
+    return number;
+}
+
+static bool touches_memory(const ZydisDecodedInstruction *decoded,
+                           const ZydisDecodedOperand *memory)
+{
+    switch (decoded->meta.category) {
+    case ZYDIS_CATEGORY_NOP:
+    case ZYDIS_CATEGORY_WIDENOP:
+    case ZYDIS_CATEGORY_PREFETCH:
+    case ZYDIS_CATEGORY_PREFETCHWT1:
+    case ZYDIS_CATEGORY_CLFLUSHOPT:
+    case ZYDIS_CATEGORY_CLWB:
+    case ZYDIS_CATEGORY_CLDEMOTE:
+    case ZYDIS_CATEGORY_MPX:
+        return false;
+    default:
+        return decoded->mnemonic != ZYDIS_MNEMONIC_CLFLUSH &&
+               (memory->mem.type == ZYDIS_MEMOP_TYPE_MEM ||
+                memory->mem.type == ZYDIS_MEMOP_TYPE_VSIB);
+    }
+}
+
+/* A gather's spelling names its indices: vgatherqpd, vpscatterdd. */
+static void note_vector_index(struct operand *operand, const ZydisDecodedInstruction *decoded,
+                              ZydisRegister index)
+{
+    const char *name = decoder_mnemonic(decoded->mnemonic);
+    while (*name && *name != 'r')
+        name++;
+    operand->vector_index_size = *name && name[1] == 'q' ? 8 : 4;
+    operand->index = (uint8_t)((index - ZYDIS_REGISTER_XMM0) % 32);
+}
+
+static void note_memory(struct instruction *instruction, const ZydisDecodedInstruction *decoded,
+                        const ZydisDecodedOperand *memory)
+{
+    struct operand operand = {
+        .displacement = memory->mem.disp.value,
+        .base = use(instruction, memory->mem.base),
+        .index = use(instruction, memory->mem.index),
+        .scale_bits = (uint8_t)(memory->mem.scale ? __builtin_ctz(memory->mem.scale) : 0),
+        .is_narrow = decoded->address_width == 32,
+        .size = memory->size >= 8 ? memory->size / 8 : 1,
+    };
+    if (memory->mem.base == ZYDIS_REGISTER_RIP || memory->mem.base == ZYDIS_REGISTER_EIP) {
+        instruction->is_relative = true;
+        instruction->target = instruction->pc + decoded->length + (uint64_t)operand.displacement;
+        operand.displacement = (int64_t)instruction->target;
+        if (operand.is_narrow)
+            instruction->refusal = SOFT_UNKNOWN_INSTRUCTION;
+    }
+    if (!touches_memory(decoded, memory))
+        return;
+    if (memory->mem.segment == ZYDIS_REGISTER_GS)
+        instruction->refusal = SOFT_USES_GS;
+    if (memory->mem.type == ZYDIS_MEMOP_TYPE_VSIB)
+        note_vector_index(&operand, decoded, memory->mem.index);
+    bool repeats = decoded->attributes &
+                   (ZYDIS_ATTRIB_HAS_REP | ZYDIS_ATTRIB_HAS_REPE | ZYDIS_ATTRIB_HAS_REPNE);
+    operand.kind =
+        (uint8_t)((memory->actions & ZYDIS_OPERAND_ACTION_MASK_READ ? ACCESS_LOAD : 0) |
+                  (memory->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE ? ACCESS_STORE : 0) |
+                  (memory->mem.segment == ZYDIS_REGISTER_FS ? ACCESS_FS : 0));
+    /* How far a comparing one gets is not known beforehand. */
+    if (repeats && decoded->attributes & ZYDIS_ATTRIB_ACCEPTS_REP)
+        operand.kind |= ACCESS_REPEATED;
+    if (memory->visibility == ZYDIS_OPERAND_VISIBILITY_HIDDEN && operand.base == RSP) {
+        operand.is_narrow = false;
+        operand.displacement = operand.kind & ACCESS_STORE ? -operand.size : 0;
+    }
+    if (instruction->operand_count < MOST_OPERANDS)
+        instruction->operands[instruction->operand_count++] = operand;
+}
+
+static void note_relative(struct instruction *instruction, const ZydisDecodedInstruction *decoded)
+{
+    static const uint8_t candidates[] = { RSI, RDI, RBX, RDX, RCX, RAX };
+    for (size_t i = 0; i < COUNT_OF(candidates); i++)
+        if (!(instruction->registers >> candidates[i] & 1))
+            instruction->scratch = candidates[i];
+    instruction->registers |= (uint16_t)(1U << instruction->scratch);
+    instruction->modrm_at = decoded->raw.modrm.offset;
+
+    uint8_t prefix = decoded->raw.vex.offset;
+    if (decoded->encoding == ZYDIS_INSTRUCTION_ENCODING_EVEX)
+        prefix = decoded->raw.evex.offset;
+    else if (decoded->encoding == ZYDIS_INSTRUCTION_ENCODING_XOP)
+        prefix = decoded->raw.xop.offset;
+    if (decoded->attributes & ZYDIS_ATTRIB_HAS_REX) {
+        instruction->base_bit_at = decoded->raw.rex.offset;
+        instruction->base_bit_clear = 0x01;
+    } else if (decoded->encoding >= ZYDIS_INSTRUCTION_ENCODING_XOP &&
+               instruction->bytes[prefix] != 0xc5) {
+        instruction->base_bit_at = prefix + 1;
+        instruction->base_bit_set = 0x20; /* these prefixes hold it inverted */
+    }
+}
+
+static void note_branch(struct instruction *instruction, const ZydisDecodedInstruction *decoded,
+                        const ZydisDecodedOperand *first)
+{
+    ZydisInstructionCategory category = decoded->meta.category;
+    bool direct = first->type == ZYDIS_OPERAND_TYPE_IMMEDIATE;
+    /* With an operand-size prefix, Intel and AMD disagree on what a branch does. */
+    bool narrowed = decoded->attributes & ZYDIS_ATTRIB_HAS_OPERANDSIZE && !decoded->raw.rex.W;
+    if (decoded->meta.branch_type == ZYDIS_BRANCH_TYPE_FAR ||
+        decoded->meta.branch_type == ZYDIS_BRANCH_TYPE_NONE || narrowed)
+        instruction->refusal = SOFT_FAR_TRANSFER;
+    if (category == ZYDIS_CATEGORY_RET) {
+        instruction->flow = FLOW_RETURN;
+        instruction->target = direct ? first->imm.value.u : 0;
+        return;
+    }
+    if (direct)
+        instruction->target = instruction->pc + decoded->length + first->imm.value.u;
+    else if (first->type == ZYDIS_OPERAND_TYPE_REGISTER)
+        instruction->source = general(first->reg.value);
+    instruction->condition = decoded->opcode & 0xf;
+    if (category == ZYDIS_CATEGORY_COND_BR)
+        instruction->flow = decoded->opcode >= 0xe0 ? FLOW_SHORT_CONDITIONAL : FLOW_CONDITIONAL;
+    else if (category == ZYDIS_CATEGORY_CALL)
+        instruction->flow = direct ? FLOW_CALL : FLOW_INDIRECT_CALL;
+    else
+        instruction->flow = direct ? FLOW_JUMP : FLOW_INDIRECT_JUMP;
+}
+
+static void note_mnemonic(struct instruction *instruction, const ZydisDecodedInstruction *decoded,
+                          const ZydisDecodedOperand *first)
+{
+    ZydisInstructionCategory category = decoded->meta.category;
+    switch (decoded->mnemonic) {
+    case ZYDIS_MNEMONIC_INC:
+    case ZYDIS_MNEMONIC_DEC:
+        instruction->keeps_carry = true;
+        /* fall through */
+    case ZYDIS_MNEMONIC_ADD:
+    case ZYDIS_MNEMONIC_SUB:
+    case ZYDIS_MNEMONIC_CMP:
+    case ZYDIS_MNEMONIC_TEST:
+    case ZYDIS_MNEMONIC_AND:
+    case ZYDIS_MNEMONIC_OR:
+    case ZYDIS_MNEMONIC_XOR:
+    case ZYDIS_MNEMONIC_NEG:
+        instruction->kills_flags = true;
+        break;
+    case ZYDIS_MNEMONIC_LEA:
+        if (instruction->is_relative && decoded->operand_width == 64)
+            instruction->lea_result = general(first->reg.value);
+        break;
+    case ZYDIS_MNEMONIC_SYSCALL:
+        instruction->flow = FLOW_SYSCALL;
+        break;
+    case ZYDIS_MNEMONIC_INT3:
+        instruction->is_breakpoint = true;
+        /* fall through */
+    case ZYDIS_MNEMONIC_INT1:
+    case ZYDIS_MNEMONIC_HLT:
+    case ZYDIS_MNEMONIC_UD0:
+    case ZYDIS_MNEMONIC_UD1:
+    case ZYDIS_MNEMONIC_UD2:
+        instruction->flow = FLOW_TRAP;
+        break;
+    case ZYDIS_MNEMONIC_INT:
+        instruction->flow = FLOW_TRAP;
+        if (first->imm.value.u == 0x80)
+            instruction->refusal = SOFT_FAR_TRANSFER;
+        break;
+    case ZYDIS_MNEMONIC_SYSENTER:
+    case ZYDIS_MNEMONIC_UIRET:
+    case ZYDIS_MNEMONIC_ENCLU:
+        instruction->refusal = SOFT_FAR_TRANSFER;
+        break;
+    case ZYDIS_MNEMONIC_RDGSBASE:
+    case ZYDIS_MNEMONIC_WRGSBASE:
+        instruction->refusal = SOFT_USES_GS;
+        break;
+    case ZYDIS_MNEMONIC_XBEGIN:
+        instruction->refusal = SOFT_TRANSACTION;
+        break;
+    case ZYDIS_MNEMONIC_XABORT: /* outside a transaction, neither of these branches */
+    case ZYDIS_MNEMONIC_XEND:
+        break;
+    default:
+        if (category == ZYDIS_CATEGORY_COND_BR || category == ZYDIS_CATEGORY_UNCOND_BR ||
+            category == ZYDIS_CATEGORY_CALL || category == ZYDIS_CATEGORY_RET)
+            note_branch(instruction, decoded, first);
+    }
+}
+
+/* Leaves out the encodings in which a displacement is scaled, or an immediate means more. */
+static void remember(const struct instruction *instruction, const ZydisDecodedInstruction *decoded)
+{
+    uint8_t displacement = decoded->raw.disp.size / 8;
+    bool has_immediate = decoded->raw.imm->size;
+    if (decoded->encoding != ZYDIS_INSTRUCTION_ENCODING_LEGACY || instruction->refusal ||
+        decoded->address_width != 64 || displacement == 8 ||
+        (has_immediate && (instruction->flow == FLOW_TRAP || instruction->flow == FLOW_RETURN)))
+        return;
+    struct varying varying = {
+        .at = displacement    ? decoded->raw.disp.offset
+              : has_immediate ? decoded->raw.imm->offset
+                              : decoded->length,
+        .displacement_size = displacement,
+        .operand = displacement && instruction->operand_count ? 0 : MOST_OPERANDS,
+        .is_distance = decoded->raw.imm->is_relative,
+    };
+    memo_note(instruction, varying);
+}
+
+enum decoded decode(uint64_t pc, size_t available, struct instruction *instruction)
+{
+    /* From a copy, so that what runs is what was decoded even if the program writes to it. */
+    uint8_t bytes[sizeof instruction->bytes] = { 0 };
+    if (available >= sizeof bytes)
+        __builtin_memcpy(bytes, (const void *)pc, sizeof bytes);
+    else
+        memcpy(bytes, (const void *)pc, available);
+    available = available < LONGEST_INSTRUCTION ? available : LONGEST_INSTRUCTION;
+    instruction->pc = pc;
+    __builtin_memcpy(instruction->bytes, bytes, sizeof bytes);
+    if (memo_recall(instruction, available))
+        return DECODED;
+
+    *instruction =
+        (struct instruction){ .pc = pc, .source = NO_REGISTER, .lea_result = NO_REGISTER };
+    __builtin_memcpy(instruction->bytes, bytes, sizeof bytes);
+    decoder_enter();
+    ZydisDecodedInstruction decoded;
+    ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
+    ZyanStatus status =
+        zydis.decode(&zydis.decoder, instruction->bytes, available, &decoded, operands);
+    if (!ZYAN_SUCCESS(status))
+        return status == ZYDIS_STATUS_NO_MORE_DATA ? CUT_SHORT : UNDECODABLE;
+
+    instruction->length = decoded.length;
+    instruction->reads_flags = decoded.cpu_flags && decoded.cpu_flags->tested;
+    instruction->mnemonic = (uint16_t)decoded.mnemonic;
+    for (const ZydisDecodedOperand *at = operands; at < operands + decoded.operand_count; at++) {
+        if (at->type == ZYDIS_OPERAND_TYPE_MEMORY)
+            note_memory(instruction, &decoded, at);
+        if (at->type != ZYDIS_OPERAND_TYPE_REGISTER)
+            continue;
+        use(instruction, at->reg.value);
+        if (at->reg.value == ZYDIS_REGISTER_GS && at->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE)
+            instruction->refusal = SOFT_USES_GS;
+    }
+    if (instruction->is_relative)
+        note_relative(instruction, &decoded);
+    note_mnemonic(instruction, &decoded, operands);
+    classify(instruction, &decoded, operands);
+    remember(instruction, &decoded);
+    return DECODED;
+}

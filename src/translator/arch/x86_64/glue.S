@@ -1,0 +1,232 @@
+/*
+ * The passages between the program and the runtime. The runtime runs with all signals blocked, so a
+ * signal finds a thread only in the cache or between the labels here; recover.c knows each stretch.
+ */
+#include "translator/arch/x86_64/layout.h"
+
+#include <sys/syscall.h>
+
+#define LABEL(name) .globl name; .hidden name; name:
+#define SIG_SETMASK 2
+
+.macro each_syscall_register op
+    \op rax, 0; \op rcx, 1; \op rdx, 2; \op rsi, 6; \op rdi, 7; \op r10, 10; \op r11, 11
+.endm
+.macro each_other_register op
+    \op rbx, 3; \op rbp, 5; \op r8, 8; \op r9, 9; \op r12, 12; \op r13, 13; \op r14, 14; \op r15, 15
+.endm
+.macro save name, number
+    mov %\name, %gs:AT_REGISTER(\number)
+.endm
+.macro load name, number
+    mov %gs:AT_REGISTER(\number), %\name
+.endm
+.macro load_from_rdi name, number
+    mov AT_REGISTER(\number)(%rdi), %\name
+.endm
+/* From (%rsi), with the old one to (%rdx). Leaves the flags alone. */
+.macro set_signal_mask
+    mov $SYS_rt_sigprocmask, %eax
+    mov $SIG_SETMASK, %edi
+    mov $8, %r10d
+    syscall
+.endm
+
+    .text
+
+/* An indirect branch found no translation. */
+LABEL(glue_miss)
+    load rax, 0
+    load rcx, 1
+    movl $EXIT_INDIRECT, %gs:AT_EXIT
+/* All registers are the program's, and AT_EXIT says where it is going. */
+LABEL(glue_enter)
+    each_syscall_register save
+LABEL(glue_enter_saved)
+    lea all_signals(%rip), %rsi
+    mov %gs:AT_MASK_POINTER, %rdx
+    set_signal_mask
+LABEL(glue_enter_blocked)
+    each_other_register save
+    save rsp, 4
+    mov %gs:AT_STACK, %rsp
+    pushfq
+    popq %gs:AT_EFLAGS
+    pushq $2 /* C wants the direction and alignment-check flags clear */
+    popfq
+    mov %gs:AT_SELF, %rdi
+    call dispatch
+
+/* Goes to AT_HOST with the saved registers and signal mask. */
+LABEL(glue_resume)
+    pushq %gs:AT_EFLAGS
+    popfq
+    each_other_register load
+    load rsp, 4
+    mov %gs:AT_MASK_POINTER, %rsi
+    mov $0, %edx
+    set_signal_mask
+    each_syscall_register load
+    jmp *%gs:AT_HOST
+LABEL(glue_resume_end)
+
+/* Where an untranslated call returns to, with signals blocked. */
+LABEL(glue_returned)
+    each_syscall_register save
+    movl $EXIT_RETURNED, %gs:AT_EXIT
+    jmp glue_enter_blocked
+
+/* (thread, frame): gives the thread up and goes on natively. GS is already the program's. */
+LABEL(glue_leave)
+    each_other_register load_from_rdi
+    mov %rsi, %rsp
+    movl $0, AT_BUSY(%rdi)
+    mov $0, %edx
+    set_signal_mask
+    pop %rax /* the mask */
+    pop %rax; pop %rcx; pop %rdx; pop %rsi; pop %rdi; pop %r10; pop %r11
+    popfq
+    ret $128
+
+/* (thread, status): the struct, and the stack in it, are free from the store on. */
+LABEL(glue_exit)
+    movl $0, AT_BUSY(%rdi)
+    mov %rsi, %rdi
+    mov $SYS_exit, %eax
+    syscall
+
+/* (stack): the program's rt_sigreturn, and also the restorer of the engine's own handlers. */
+LABEL(glue_sigreturn)
+    mov %rdi, %rsp
+LABEL(glue_restorer)
+    mov $SYS_rt_sigreturn, %eax
+    syscall
+
+/* (registers, child): makes the program's clone or vfork call. The child goes to clone_arrive. */
+LABEL(glue_clone)
+    push %rbx
+    push %rbp
+    mov %rsi, %rbx
+    mov %rsp, %rbp
+    .irp pair, "rax, 0", "rdx, 2", "rsi, 6", "r8, 8", "r9, 9", "r10, 10", "rdi, 7"
+    load_from_rdi \pair
+    .endr
+    syscall
+    test %rax, %rax
+    jz 1f
+    pop %rbp
+    pop %rbx
+    ret
+1:  mov %rsp, %rsi
+    cmp %rsp, %rbp
+    cmove %rax, %rsi /* no stack was given */
+    mov AT_STACK(%rbx), %rsp
+    mov %rbx, %rdi
+    call clone_arrive
+
+/* (function, argument, stack): calls on another stack. */
+LABEL(glue_call_on)
+    push %rbp
+    mov %rsp, %rbp
+    mov %rdx, %rsp
+    mov %rdi, %rax
+    mov %rsi, %rdi
+    call *%rax
+    leave
+LABEL(glue_return)
+    ret
+
+/* (record, stop, tracer, model, counters): see replayer.c. */
+.macro load_replay_state
+    mov AT_CLOCK(%rbp), %r15
+    mov AT_BASES(%rbp), %r8
+    mov AT_BASES + 8(%rbp), %r9
+    mov AT_BASES + 16(%rbp), %r10
+    mov AT_MISPREDICTIONS(%r12), %r11
+.endm
+.macro store_replay_state
+    mov %r15, AT_CLOCK(%rbp)
+    mov %r11, AT_MISPREDICTIONS(%r12)
+.endm
+LABEL(glue_replay)
+    push %rbx; push %rbp; push %r12; push %r13; push %r14; push %r15
+    lea glue_replay_help(%rip), %rax
+    push %rax
+    push %rdx
+    mov %rdi, %rbx
+    mov %rsi, %r14
+    mov %rcx, %rbp
+    mov %r8, %r12
+    mov AT_HISTORY(%rbp), %r13d
+    load_replay_state
+    jmp *(%rbx)
+LABEL(glue_replay_end)
+    store_replay_state
+    mov %r13d, AT_HISTORY(%rbp)
+    mov %rbx, %rax
+    add $16, %rsp
+    pop %r15; pop %r14; pop %r13; pop %r12; pop %rbp; pop %rbx
+    ret
+/* A replayer's call of the helper in %rax, with the argument in %rdx. */
+glue_replay_help:
+    store_replay_state
+    mov 8(%rsp), %rdi
+    mov %rbx, %rsi
+    call *%rax
+    load_replay_state
+    ret
+
+/* The kernel's table holds one of these in the place of each of the program's handlers. */
+    .balign HANDLER_STUB_SIZE
+LABEL(glue_handlers)
+    .set stub, 0
+    .rept HANDLER_STUBS
+    mov %edi, %r8d
+    mov $stub, %r9d
+    jmp glue_handler
+    .balign HANDLER_STUB_SIZE
+    .set stub, stub + 1
+    .endr
+/* Until signals are blocked, the stack pointer, %r8d and %r9d stay as they are. */
+LABEL(glue_handler)
+    mov %rsi, -8(%rsp)
+    mov %rdx, -16(%rsp)
+    lea all_signals(%rip), %rsi
+    lea -24(%rsp), %rdx
+    set_signal_mask
+LABEL(glue_handler_blocked)
+    sub $24, %rsp
+    push %r9
+    push %r8 /* %rsp now points at a struct arrival */
+    pushfq
+    andl $~0x40000, (%rsp) /* the alignment check */
+    popfq
+    mov %rsp, %rdi
+    call signal_arrived
+    test %rax, %rax
+    jnz 1f
+    add $40, %rsp
+    jmp glue_enter_blocked
+    /* Not a translated thread's: on to the handler in %rax. */
+1:  mov %rax, %r9
+    lea 16(%rsp), %rsi
+    xor %edx, %edx
+    set_signal_mask
+    mov (%rsp), %edi
+    mov 24(%rsp), %rdx
+    mov 32(%rsp), %rsi
+    add $40, %rsp
+    jmp *%r9
+
+/* The entry point, when the engine is run as a program. */
+LABEL(glue_launch)
+    mov %rsp, %rdi
+    and $-16, %rsp
+    call launch
+
+    .section .rodata
+    .balign 8
+all_signals:
+    .quad -1
+
+    .section .note.GNU-stack, "", @progbits

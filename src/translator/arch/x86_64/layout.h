@@ -1,0 +1,44 @@
+/* What glue.S, the emitted code and C agree on: offsets in struct guest_thread, which GS points at.
+ */
+#ifndef TALLY_TRANSLATOR_ARCH_X86_64_LAYOUT_H
+#define TALLY_TRANSLATOR_ARCH_X86_64_LAYOUT_H
+
+#define AT_REGISTER(number) (8 * (number))
+#define AT_EFLAGS 128
+#define AT_PC 136
+#define AT_HOST 144
+#define AT_MASK 152
+#define AT_MASK_POINTER 160
+#define AT_SELF 168
+#define AT_STACK 176
+#define AT_ENTER 184
+#define AT_MISS 192
+#define AT_CURSOR 200
+#define AT_EXIT 208
+#define AT_BUSY 212
+#define AT_COUNTDOWNS 216
+
+/* The struct is followed by the private stack, the trace and the counters. */
+#define AT_STACK_TOP 0x20000
+#define AT_TRACE AT_STACK_TOP
+#define AT_COUNTERS 0x34000
+
+/* Values at AT_EXIT. Higher ones number the exits of the thread's cache. */
+#define EXIT_INDIRECT 0
+#define EXIT_RESUMING 1
+#define EXIT_RETURNED 2
+#define EXIT_SIGNAL 3
+#define EXIT_FAULTING 4
+#define FIRST_EXIT 5
+
+/* In struct model. */
+#define AT_CLOCK 0
+#define AT_HISTORY 8
+#define AT_BASES 16
+/* Among the counters. */
+#define AT_MISPREDICTIONS 368
+
+#define HANDLER_STUBS 1024
+#define HANDLER_STUB_SIZE 16
+
+#endif

@@ -1,0 +1,42 @@
+/* Where a filter's symbols and addresses lie in this process. */
+#ifndef TALLY_TRANSLATOR_CORE_FILTER_H
+#define TALLY_TRANSLATOR_CORE_FILTER_H
+
+#include "translator/support/elf_file.h"
+
+struct range_set {
+    uint32_t count;
+    struct soft_range items[32];
+};
+
+struct places {
+    struct range_set code;
+    struct range_set data;
+};
+
+/* A command's, which follow its mappings. Each cache has a copy. */
+extern struct places command_places __attribute__((visibility("hidden")));
+
+static inline bool place_admits(const struct soft_place *place, const struct range_set *set,
+                                uint64_t start, uint64_t size)
+{
+    if (!place->given)
+        return true;
+    for (uint32_t i = 0; i < set->count; i++)
+        if (ranges_overlap(set->items[i], (struct soft_range){ start, start + size }))
+            return !place->inverted;
+    return place->inverted;
+}
+
+bool filters_equal(const struct soft_filter *a, const struct soft_filter *b);
+/* Adds what lies in a loaded file. Plain addresses come with the program. */
+void places_add(struct places *places, const struct soft_filter *filter,
+                const struct elf_file *file, bool is_program);
+enum soft_failure places_of_process(struct places *places, const struct soft_filter *filter,
+                                    const struct soft_process *objects);
+
+/* These keep a command's places, with the lock held. `file->bias` says where it is. */
+void command_places_add(const struct elf_file *file, bool is_program);
+void command_places_remove(struct soft_range range);
+
+#endif

@@ -1,0 +1,115 @@
+/* The state of one translated thread, and what the threads of a process share. */
+#ifndef TALLY_TRANSLATOR_CORE_THREAD_H
+#define TALLY_TRANSLATOR_CORE_THREAD_H
+
+#include "translator/arch/x86_64/layout.h"
+#include "translator/support/sys.h"
+
+/* As instructions number them. */
+enum {
+    RAX,
+    RCX,
+    RDX,
+    RBX,
+    RSP,
+    RBP,
+    RSI,
+    RDI,
+    R8,
+    R9,
+    R10,
+    R11,
+    REGISTER_COUNT = 16
+};
+
+/* Where the program stopped, for putting its counts right. */
+struct cut {
+    uint64_t pc;
+    bool fell;
+    const struct fragment *block; /* if it was in the middle of one */
+    uint32_t done;                /* how many of its instructions ran */
+    bool counted;                 /* it was counted as a whole */
+    bool is_at_instruction;       /* the next one's addresses have been traced */
+    uint64_t turns_left;          /* RCX, in case that is a `rep` instruction */
+};
+
+/* An untranslated call that the thread is in. */
+struct native_call {
+    bool active;
+    bool rescan; /* it may install signal handlers */
+    uint64_t return_address;
+    uint64_t mask;
+};
+
+struct guest_thread {
+    /* See layout.h. */
+    uint64_t registers[REGISTER_COUNT];
+    uint64_t flags;
+    uint64_t pc;
+    uint64_t host;
+    uint64_t mask;
+    uint64_t *mask_pointer;
+    struct guest_thread *self;
+    uint64_t stack;
+    const void *enter;
+    const void *miss;
+    uint64_t cursor; /* the end of the trace, from AT_TRACE */
+    uint32_t exit;
+    atomic_int busy;
+    int64_t countdowns[SOFT_COUNTDOWNS]; /* each runs out no later than its next prompt overflow */
+
+    atomic_int tid;      /* 0 unless the thread is translated */
+    bool fell;           /* it came to `pc` by a branch not taken, which is yet to be counted */
+    bool is_vfork_child; /* a process of its own, in this memory */
+    bool is_awaited;     /* ... whose parent will clear up after it */
+    bool is_dying;       /* of a signal */
+    bool config_changed;
+    uint32_t steps_left;       /* instructions to run one at a time */
+    uint32_t slot;             /* on the board */
+    enum soft_failure failure; /* a reason to go native that is yet to be acted on */
+    struct cut cut;
+    struct native_call native_call;
+    struct cache *cache;
+    struct tracer *tracer;
+    struct soft_watch *watches;
+    int32_t parent_pid;
+    int32_t parent_tid;
+    void *exec_memory; /* what a vfork child leaves behind in its parent */
+    size_t exec_memory_size;
+    struct guest_thread *next;
+};
+
+struct guest_process {
+    atomic_int lock; /* over this struct, the caches, the code map and the watches */
+    int pid;
+    struct board *board;                  /* NULL unless this is part of a command */
+    struct vectors *vectors;              /* the board's, or private ones */
+    struct guest_thread *_Atomic threads; /* only ever grows, so it is walked without the lock */
+    uint32_t translated;                  /* how many threads, vfork children apart */
+    enum soft_failure abandoned;          /* all threads are to go native */
+    char executable[SOFT_PATH_SIZE];      /* a command's; /proc/self/exe names the engine */
+};
+
+extern struct guest_process process __attribute__((visibility("hidden")));
+
+static inline uint64_t *thread_counters(const struct guest_thread *thread)
+{
+    return (uint64_t *)((uint64_t)thread + AT_COUNTERS);
+}
+
+/* The thread with this id, if it is translated. */
+struct guest_thread *thread_find(long tid);
+
+/* These take the lock to be held. */
+struct guest_thread *thread_allocate(void);
+/* Makes the calling thread this one. */
+void thread_adopt(struct guest_thread *thread);
+/* Lets go of all that it holds but the struct itself, which is free once `busy` is cleared. */
+void thread_retire(struct guest_thread *thread);
+/* In the child of a fork. `survivor` may be NULL. */
+void thread_forget_others(struct guest_thread *survivor);
+
+/* Goes on natively at thread->pc. A failure voids the counts that the thread was part of. */
+_Noreturn void thread_leave(struct guest_thread *thread, enum soft_failure failure);
+
+#endif

@@ -1,0 +1,57 @@
+#include "translator/core/vectors.h"
+
+enum {
+    FIRST_VECTOR = EMPTY_VECTOR + 1,
+    KEPT_FOR_SINGLES = 1024
+};
+
+static bool are_equal(const struct vector *a, const struct vector *b)
+{
+    uint64_t difference = 0;
+    for (size_t i = 0; i < VECTOR_WORDS; i++)
+        difference |= a->words[i] ^ b->words[i];
+    return !difference;
+}
+
+uint32_t vectors_intern(struct vectors *vectors, const struct vector *vector, bool single)
+{
+    uint64_t hash = 0;
+    uint64_t any = 0;
+    for (size_t i = 0; i < VECTOR_WORDS; i++) {
+        hash = (hash << 7 | hash >> 57) + vector->words[i];
+        any |= vector->words[i];
+    }
+    if (!any)
+        return EMPTY_VECTOR;
+    for (uint64_t at = hash * 0x9e3779b97f4a7c15 >> 50;; at++) {
+        _Atomic uint16_t *place = &vectors->index[at % COUNT_OF(vectors->index)];
+        uint16_t id = *place;
+        if (id && are_equal(&vectors->items[id], vector))
+            return id;
+        if (id)
+            continue;
+        uint32_t limit = single ? MOST_VECTORS : MOST_VECTORS - KEPT_FOR_SINGLES;
+        if (FIRST_VECTOR + vectors->added >= limit)
+            return NO_VECTOR;
+        uint32_t fresh = FIRST_VECTOR + vectors->added++;
+        if (fresh >= MOST_VECTORS)
+            return NO_VECTOR;
+        vectors->items[fresh] = *vector;
+        /* Losing this race costs a duplicate, and no more. */
+        atomic_compare_exchange_strong(place, &id, (uint16_t)fresh);
+        return fresh;
+    }
+}
+
+void vectors_add_up(const struct vectors *vectors, const uint64_t *counters,
+                    struct soft_totals *totals)
+{
+    for (size_t which = 0; which < CLASS_COUNT; which++)
+        totals->of[which] += counters[which];
+    uint32_t end = FIRST_VECTOR + vectors->added;
+    for (uint32_t id = FIRST_VECTOR; id < end && id < MOST_VECTORS; id++) {
+        uint64_t runs = counters[id];
+        for (size_t which = 0; runs && which < STATIC_CLASSES; which++)
+            totals->of[which] += runs * vectors->items[id].of[which];
+    }
+}

@@ -1,0 +1,325 @@
+/*
+ * Between the backend in libtally and the engine, libtally-soft.so. Both come from one build, so
+ * nothing here is a promise. docs/translator.md has the design.
+ */
+#ifndef TALLY_TRANSLATOR_INTERFACE_H
+#define TALLY_TRANSLATOR_INTERFACE_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+/* What the engine counts. An event is a weighted sum of these. */
+enum soft_class {
+    CLASS_INSTRUCTIONS,
+    CLASS_CONDITIONAL,
+    CLASS_NOT_TAKEN,
+    CLASS_JUMPS,
+    CLASS_CALLS,
+    CLASS_RETURNS,
+    CLASS_LOADS,
+    CLASS_STORES,
+    CLASS_SP_SCALAR_FLOPS,
+    CLASS_SP_VECTOR_FLOPS,
+    CLASS_DP_SCALAR_FLOPS,
+    CLASS_DP_VECTOR_FLOPS,
+    CLASS_HALF_FLOPS,
+    CLASS_X87_FLOPS,
+    /* Instructions that do FLOPs, by width. */
+    CLASS_FP_SCALAR,
+    CLASS_FP_128,
+    CLASS_FP_256,
+    CLASS_FP_512,
+
+    /* Those above are always counted, those below on request. */
+    BASIC_CLASSES,
+    CLASS_FP_ADD = BASIC_CLASSES,
+    CLASS_FP_MULTIPLY,
+    CLASS_FP_DIVIDE,
+    CLASS_FP_ROOT,
+    CLASS_FP_FUSED,
+    CLASS_SP_VECTOR,
+    CLASS_DP_VECTOR,
+    /* With the branches and the FP widths, these five take in every instruction once. */
+    CLASS_SIMD_128,
+    CLASS_SIMD_256,
+    CLASS_SIMD_512,
+    CLASS_MOVES,
+    CLASS_OTHER,
+    CLASS_INDIRECT,
+    CLASS_LOAD_BYTES,
+    CLASS_STORE_BYTES,
+    CLASS_SYSTEM_CALLS,
+
+    /* Those above follow from the instruction alone, those below from the model. */
+    STATIC_CLASSES,
+    /* Three kinds of access for each of three levels, in this order. */
+    CLASS_L1_FETCH_MISSES = STATIC_CLASSES,
+    CLASS_L1_LOAD_MISSES,
+    CLASS_L1_STORE_MISSES,
+    CLASS_L2_FETCH_MISSES,
+    CLASS_L2_LOAD_MISSES,
+    CLASS_L2_STORE_MISSES,
+    CLASS_LLC_FETCH_MISSES,
+    CLASS_LLC_LOAD_MISSES,
+    CLASS_LLC_STORE_MISSES,
+    CLASS_TLB_FETCH_MISSES,
+    CLASS_TLB_LOAD_MISSES,
+    CLASS_TLB_STORE_MISSES,
+    CLASS_CONDITIONAL_MISSES,
+    CLASS_TARGET_MISSES,
+    CLASS_COUNT
+};
+
+#define CLASS_BIT(which) ((uint64_t)1 << (which))
+#define ACCESS_CLASSES                                                                             \
+    (CLASS_BIT(CLASS_LOADS) | CLASS_BIT(CLASS_STORES) | CLASS_BIT(CLASS_LOAD_BYTES) |              \
+     CLASS_BIT(CLASS_STORE_BYTES))
+#define MODELLED_CLASSES (CLASS_BIT(CLASS_COUNT) - CLASS_BIT(STATIC_CLASSES))
+
+struct soft_totals {
+    uint64_t of[CLASS_COUNT];
+};
+
+struct soft_weights {
+    int16_t of[CLASS_COUNT];
+};
+
+/* Why there is no count. failures.c has the words. */
+enum soft_failure {
+    SOFT_OK,
+    SOFT_NO_DECODER,
+    SOFT_NO_MEMORY,
+    SOFT_ADDRESS_LIMIT,
+    SOFT_NO_CODE_MEMORY,
+    SOFT_NO_MAPS,
+    SOFT_USES_GS,
+    SOFT_SHADOW_STACK,
+    SOFT_TRANSACTION,
+    SOFT_RESTARTABLE_SEQUENCE,
+    SOFT_FAR_TRANSFER,
+    SOFT_UNKNOWN_INSTRUCTION,
+    SOFT_UNREADABLE_CODE,
+    SOFT_DEBUGGER,
+    SOFT_SECCOMP,
+    SOFT_TOO_MANY_HANDLERS,
+    SOFT_TOO_MANY_THREADS,
+    SOFT_FOREIGN_HANDLER,
+    SOFT_PRIVILEGED_EXEC,
+    SOFT_FOREIGN_EXEC,
+    SOFT_OUT_OF_REACH,
+    SOFT_NESTED,
+    SOFT_OTHER_SETTINGS,
+    SOFT_NO_FUNCTION,
+    SOFT_NO_VARIABLE,
+    SOFT_FAILURE_COUNT
+};
+
+enum {
+    SOFT_SYMBOL_SIZE = 256,
+    SOFT_MNEMONIC_WORDS = 32,
+    SOFT_MOST_TRIGGERS = 16,
+    SOFT_COUNTDOWNS = 4,
+    SOFT_MOST_FIRST_LINES = 1 << 14, /* in a level 1 cache or a TLB */
+    SOFT_MOST_ROWS = 32768,
+    SOFT_MOST_FRAMES = 127,
+    SOFT_MOST_BRANCHES = 16,
+    SOFT_PATH_SIZE = 4096,
+    /* The code of an arch_prctl that asks a running engine for its table; the kernel refuses it. */
+    SOFT_ASK_FOR_ENGINE = 0x7a117,
+};
+
+struct soft_range {
+    uint64_t start;
+    uint64_t end;
+};
+
+/* Addresses, or a symbol that is looked up in every object that the program loads. */
+struct soft_place {
+    bool given;
+    bool inverted;
+    struct soft_range range;
+    char symbol[SOFT_SYMBOL_SIZE];
+};
+
+struct soft_filter {
+    struct soft_place code;
+    struct soft_place data;
+    bool has_opcodes;
+    uint64_t opcodes[SOFT_MNEMONIC_WORDS]; /* a bit for each of the decoder's mnemonics */
+};
+
+enum soft_store {
+    STORE_L1I,
+    STORE_L1D,
+    STORE_L2,
+    STORE_LLC,
+    STORE_ITLB,
+    STORE_DTLB,
+    STORE_COUNT
+};
+
+/* A cache; or a TLB, whose lines are pages. */
+struct soft_geometry {
+    uint32_t sets;
+    uint32_t ways;
+    uint32_t line_bits;
+};
+
+/* All that decides how code is translated. Compared as bytes, so zero it first. */
+struct soft_config {
+    uint64_t classes;
+    /* Of the events whose overflows stop the thread at the very instruction. */
+    uint64_t prompt_classes[SOFT_COUNTDOWNS];
+    uint32_t code_bytes;
+    bool sampled;
+    struct soft_filter filter;
+    struct soft_geometry geometry[STORE_COUNT];
+};
+
+struct soft_trigger {
+    struct soft_weights weights;
+    uint64_t period;
+    int64_t remaining;
+    uint8_t countdown; /* its place in `prompt_classes`, plus one; 0 if it may come late */
+};
+
+enum soft_record_kind {
+    SOFT_SAMPLE,
+    SOFT_MAPPING,
+    SOFT_FORK,
+    SOFT_NAME,
+    SOFT_EXEC,
+    SOFT_EXIT,
+};
+
+struct soft_branch {
+    uint64_t from;
+    uint64_t to;
+    uint64_t mispredicted;
+};
+
+struct soft_sample {
+    uint64_t address;
+    uint64_t data_address;
+    uint32_t trigger;
+    uint8_t access;        /* 1 for a load, 2 for a store, or both; 0 if there is no data address */
+    uint8_t levels_missed; /* 0 to 3 */
+    bool tlb_missed;
+    uint8_t branch_count;
+    uint32_t depth;
+    struct soft_branch branches[SOFT_MOST_BRANCHES];
+    uint64_t frames[SOFT_MOST_FRAMES];
+};
+
+struct soft_record {
+    enum soft_record_kind kind;
+    int32_t pid;
+    int32_t tid;
+    uint64_t time;
+    union {
+        struct soft_sample sample;
+        struct {
+            struct soft_range range;
+            uint64_t offset;
+            bool executable;
+            char path[1024];
+        } mapping;
+        struct {
+            int32_t parent_pid;
+            int32_t parent_tid;
+            char name[16];
+        } task;
+    };
+};
+
+struct soft_ring;
+
+/* What to do every so many events. */
+struct soft_sampling {
+    struct soft_trigger triggers[SOFT_MOST_TRIGGERS];
+    uint32_t trigger_count;
+    bool call_chains;
+    bool branches;
+};
+
+struct soft_overflow {
+    struct soft_watch *watch;
+    uint32_t triggers; /* a bit for each */
+    uint32_t periods;
+    uint64_t address;
+    uint64_t data_address;
+    void *context; /* a ucontext_t */
+};
+
+/* One session's view of one thread. The backend owns the memory and fills in the first part. */
+struct soft_watch {
+    struct soft_config config;
+    struct soft_sampling sampling;
+    struct soft_ring *ring; /* samples go here; without one, to `overflow` */
+    void (*overflow)(const struct soft_overflow *overflow);
+
+    enum soft_failure failure;
+    struct soft_totals settled; /* of the runs that have ended */
+    struct soft_totals base;
+    struct guest_thread *thread; /* NULL unless it is running */
+    struct soft_watch *next;
+};
+
+/* A file that is loaded in this process. */
+struct soft_object {
+    const char *path;
+    uint64_t bias;
+    struct soft_range text;
+    bool permanent; /* it cannot be unloaded */
+    bool is_program;
+};
+
+struct soft_process {
+    const struct soft_object *objects;
+    size_t object_count;
+};
+
+struct soft_thread_row {
+    int32_t pid;
+    int32_t tid;
+    char name[16];
+    struct soft_totals totals;
+};
+
+/* The counts of one command, in memory that all its processes share with the one that reads. */
+struct board;
+
+struct soft_engine {
+    const char *version;
+    /* Before anything else. Calls to `uncounted` functions will run untranslated; after those to
+     * `starters`, the signal handlers are looked over as well. */
+    enum soft_failure (*prepare)(unsigned long hwcap2, void (*const *uncounted)(void),
+                                 size_t uncounted_count, void (*const *starters)(void),
+                                 size_t starter_count);
+    /* NULL past the last. */
+    const char *(*mnemonic)(uint32_t index);
+
+    /* Takes the calling thread over when the function that owns `return_slot` returns. */
+    enum soft_failure (*start)(struct soft_watch *watch, const struct soft_process *process,
+                               void *return_slot);
+    void (*stop)(struct soft_watch *watch);
+    void (*read)(struct soft_watch *watch, struct soft_totals *totals);
+
+    /* NULL, with an errno in *error, if the shared memory cannot be had. */
+    struct board *(*board_open)(const struct soft_config *config,
+                                const struct soft_sampling *sampling, const char *engine_path,
+                                bool per_thread, int *error);
+    void (*board_close)(struct board *board, bool inherited);
+    enum soft_failure (*board_read)(struct board *board, struct soft_totals *totals);
+    /* False past the last thread. */
+    bool (*board_thread)(struct board *board, size_t index, struct soft_thread_row *row);
+    struct soft_ring *(*board_ring)(struct board *board);
+    /* In the place of execve. Returns an errno. */
+    int (*exec)(struct board *board, const char *path, char *const *argv, char *const *envp);
+
+    size_t ring_size; /* of a watch's ring, which starts as zeros */
+    bool (*ring_take)(struct soft_ring *ring, struct soft_record *record, uint64_t *lost);
+};
+
+#endif

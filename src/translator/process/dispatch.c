@@ -1,0 +1,204 @@
+/* What happens when a thread comes out of the cache. Signals are blocked throughout. */
+#include "translator/process/dispatch.h"
+
+#include "translator/arch/x86_64/decode.h"
+#include "translator/arch/x86_64/glue.h"
+#include "translator/arch/x86_64/translate.h"
+#include "translator/cache/code_map.h"
+#include "translator/process/signals.h"
+#include "translator/process/syscalls.h"
+#include "translator/process/watch.h"
+#include "translator/tools/board.h"
+#include "translator/tools/trace.h"
+
+/* Makes the counters say exactly what has run. */
+static void settle(struct guest_thread *thread, const struct cut *cut)
+{
+    uint64_t *counters = thread_counters(thread);
+    const struct fragment *block = cut->block;
+    if (thread->cache->is_traced) {
+        trace_drain(thread, cut);
+    } else if (block) {
+        const struct step *steps = fragment_steps(thread->cache, block);
+        for (uint32_t i = 0; i < block->step_count; i++)
+            counters[steps[i].vector] += (uint64_t)(i < cut->done) - cut->counted;
+        counters[CLASS_NOT_TAKEN] += !cut->counted && block->variant & VARIANT_FELL;
+    }
+}
+
+void dispatch_count(struct guest_thread *thread, const struct fragment *block)
+{
+    settle(thread, &(struct cut){ .pc = block->pc + block->size, .block = block, .done = 1 });
+}
+
+void dispatch_resume(struct guest_thread *thread, const void *host)
+{
+    thread->host = (uint64_t)host;
+    if (thread->exit != EXIT_FAULTING)
+        thread->exit = EXIT_RESUMING;
+    if (thread->cache->config.sampled)
+        trace_set_countdowns(thread);
+    glue_resume();
+}
+
+static _Noreturn void begin_native_call(struct guest_thread *thread, bool rescan)
+{
+    uint64_t *return_slot = (uint64_t *)thread->registers[RSP];
+    thread_counters(thread)[CLASS_NOT_TAKEN] += thread->fell;
+    thread->native_call = (struct native_call){ true, rescan, *return_slot, thread->mask };
+    *return_slot = (uint64_t)glue_returned;
+    thread->mask = UINT64_MAX;
+    dispatch_resume(thread, (const void *)thread->pc);
+}
+
+static void end_native_call(struct guest_thread *thread)
+{
+    thread->pc = thread->native_call.return_address;
+    thread->mask = thread->native_call.mask;
+    thread->native_call.active = false;
+    if (thread->native_call.rescan) {
+        lock_take(&process.lock);
+        if (!signals_wrap())
+            thread->failure = SOFT_TOO_MANY_HANDLERS;
+        lock_release(&process.lock);
+    }
+}
+
+/* Lets the processor find that there is no code, so that the signal is the true one. */
+static _Noreturn void run_into_fault(struct guest_thread *thread)
+{
+    board_expect_failure(thread, SOFT_UNREADABLE_CODE);
+    thread->exit = EXIT_FAULTING;
+    dispatch_resume(thread, (const void *)thread->pc);
+}
+
+/*
+ * Spares the thread later visits: links the new exits whose blocks exist, and translates on where
+ * there is only one way to go. What fails here is left for the thread to find.
+ */
+static void look_ahead(struct cache *cache, uint32_t first_exit)
+{
+    enum {
+        MOST_EXITS = 16
+    };
+    for (uint32_t id = first_exit; id < cache->exit_count; id++) {
+        const struct exit *exit = &cache->exits[id];
+        const struct fragment *from = &cache->blocks[exit->block];
+        uint8_t variant = exit->fell ? VARIANT_FELL : 0;
+        if (exit->kind != EXIT_LINKABLE)
+            continue;
+        struct fragment *to = cache_find(cache, exit->pc, variant);
+        bool is_certain =
+            from->flow == FLOW_ON || from->flow == FLOW_JUMP || from->flow == FLOW_CALL;
+        bool unused;
+        if (!to && is_certain && from->is_stable && id - first_exit < MOST_EXITS &&
+            cache_has_room(cache) && code_map_is_stable(exit->pc) &&
+            !is_uncounted(exit->pc, &unused))
+            translate(cache, exit->pc, variant, &to);
+        if (to)
+            cache_link(cache, id, to);
+    }
+}
+
+/* `exit` is the one to link, or EXIT_INDIRECT to make a landing; any other value does neither. */
+static enum soft_failure find_block(struct guest_thread *thread, uint32_t exit,
+                                    struct fragment **block)
+{
+    if (thread->cache && !cache_has_room(thread->cache))
+        cache_retire(thread->cache);
+    if (thread->config_changed || !thread->cache || thread->cache->is_retired) {
+        enum soft_failure failure = watches_equip(thread);
+        if (failure)
+            return failure;
+        exit = EXIT_RESUMING;
+    }
+    struct cache *cache = thread->cache;
+    uint8_t variant = thread->fell ? VARIANT_FELL : 0;
+    if (thread->steps_left) {
+        thread->steps_left--;
+        variant |= VARIANT_STEP;
+        exit = EXIT_RESUMING;
+    }
+    if (exit == EXIT_INDIRECT && !cache_find(cache, thread->pc, VARIANT_LANDING))
+        exit = translate_landing(cache, thread->pc);
+    *block = cache_find(cache, thread->pc, variant);
+    uint32_t first_exit = cache->exit_count;
+    enum soft_failure failure = *block ? SOFT_OK : translate(cache, thread->pc, variant, block);
+    if (failure)
+        return failure;
+    if (exit >= FIRST_EXIT)
+        cache_link(cache, exit, *block);
+    look_ahead(cache, first_exit);
+    return SOFT_OK;
+}
+
+static _Noreturn void go_on(struct guest_thread *thread, uint32_t exit)
+{
+    /* The program may have been given a handler's stub, and call it. */
+    thread->pc = signals_real_handler(thread->pc);
+    lock_take(&process.lock);
+    enum soft_failure failure = thread->failure ? thread->failure : process.abandoned;
+    bool is_wanted = !failure && (process.board || thread->watches);
+    bool rescan;
+    bool is_native_call = is_wanted && is_uncounted(thread->pc, &rescan);
+    struct fragment *block = NULL;
+    if (is_wanted && !is_native_call)
+        failure = find_block(thread, exit, &block);
+    lock_release(&process.lock);
+
+    if (is_native_call)
+        begin_native_call(thread, rescan);
+    if (failure == SOFT_UNREADABLE_CODE)
+        run_into_fault(thread);
+    if (failure || !block)
+        thread_leave(thread, failure);
+    dispatch_resume(thread, fragment_entry(thread->cache, block));
+}
+
+void dispatch_continue(struct guest_thread *thread)
+{
+    thread->fell = false;
+    go_on(thread, EXIT_RESUMING);
+}
+
+static _Noreturn void enter_handler(struct guest_thread *thread)
+{
+    settle(thread, &thread->cut);
+    thread_counters(thread)[CLASS_NOT_TAKEN] += thread->cut.fell;
+    thread->steps_left = 0;
+    if (thread->is_dying) {
+        trace_drain_others(thread);
+        thread_leave(thread, SOFT_OK);
+    }
+    dispatch_continue(thread);
+}
+
+void dispatch(struct guest_thread *thread)
+{
+    uint32_t id = thread->exit;
+    if (id == EXIT_SIGNAL)
+        enter_handler(thread);
+    if (id == EXIT_RETURNED) {
+        end_native_call(thread);
+        dispatch_continue(thread);
+    }
+    struct cache *cache = thread->cache;
+    struct exit exit = id >= FIRST_EXIT ? cache->exits[id] : (struct exit){ .pc = thread->pc };
+    struct fragment *from = &cache->blocks[exit.block];
+    thread->pc = exit.pc;
+    thread->fell = exit.fell;
+    if (exit.kind == EXIT_STALE) {
+        lock_take(&process.lock);
+        cache_kill(cache, from);
+        lock_release(&process.lock);
+    } else if (exit.kind == EXIT_COUNTDOWN) {
+        thread->steps_left = from->step_count;
+    }
+    settle(thread, &(struct cut){ .pc = exit.pc, .fell = exit.fell });
+    /* A callback may have stopped or started sets. */
+    if (thread->config_changed || process.abandoned)
+        go_on(thread, EXIT_RESUMING);
+    if (exit.kind == EXIT_SYSCALL)
+        syscalls_handle(thread, from);
+    go_on(thread, exit.kind == EXIT_LINKABLE ? id : EXIT_RESUMING);
+}

@@ -1,0 +1,14 @@
+/* The runtime's ways back into the program. */
+#ifndef TALLY_TRANSLATOR_PROCESS_DISPATCH_H
+#define TALLY_TRANSLATOR_PROCESS_DISPATCH_H
+
+#include "translator/cache/cache.h"
+
+/* Goes on at thread->pc. */
+_Noreturn void dispatch_continue(struct guest_thread *thread);
+/* Goes on at an address that stands for thread->pc. */
+_Noreturn void dispatch_resume(struct guest_thread *thread, const void *host);
+/* Counts a block that the runtime carries out itself. */
+void dispatch_count(struct guest_thread *thread, const struct fragment *block);
+
+#endif

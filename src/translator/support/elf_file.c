@@ -1,0 +1,193 @@
+#include "translator/support/elf_file.h"
+
+#include <sys/stat.h>
+
+static bool read_at(long fd, void *to, size_t size, uint64_t offset)
+{
+    return SYS(SYS_pread64, fd, to, size, offset) == (long)size;
+}
+
+bool elf_read(struct elf_file *file, long fd)
+{
+    *file = (struct elf_file){ .fd = fd, .extent.start = UINT64_MAX };
+    const Elf64_Ehdr *header = &file->header;
+    if (!read_at(fd, &file->header, sizeof *header, 0) ||
+        memcmp(header->e_ident, ELFMAG, SELFMAG) != 0 || header->e_ident[EI_CLASS] != ELFCLASS64 ||
+        header->e_machine != EM_X86_64 || (header->e_type != ET_EXEC && header->e_type != ET_DYN) ||
+        header->e_phentsize != sizeof(Elf64_Phdr) || header->e_phnum > MOST_SEGMENTS ||
+        !read_at(fd, file->segments, header->e_phnum * sizeof(Elf64_Phdr), header->e_phoff))
+        return false;
+    for (const Elf64_Phdr *s = file->segments; s < file->segments + header->e_phnum; s++) {
+        if (s->p_type != PT_LOAD)
+            continue;
+        if (s->p_filesz > s->p_memsz || (s->p_vaddr | s->p_memsz) >> 47)
+            return false;
+        if (s->p_vaddr < file->extent.start)
+            file->extent.start = page_down(s->p_vaddr);
+        if (s->p_vaddr + s->p_memsz > file->extent.end)
+            file->extent.end = page_up(s->p_vaddr + s->p_memsz);
+    }
+    return file->extent.start < file->extent.end;
+}
+
+const Elf64_Phdr *elf_segment(const struct elf_file *file, uint32_t type)
+{
+    for (size_t i = 0; i < file->header.e_phnum; i++)
+        if (file->segments[i].p_type == type)
+            return &file->segments[i];
+    return NULL;
+}
+
+bool elf_interpreter(const struct elf_file *file, char path[SOFT_PATH_SIZE])
+{
+    const Elf64_Phdr *name = elf_segment(file, PT_INTERP);
+    *path = '\0';
+    return !name ||
+           (name->p_filesz >= 2 && name->p_filesz <= SOFT_PATH_SIZE &&
+            read_at(file->fd, path, name->p_filesz, name->p_offset) && !path[name->p_filesz - 1]);
+}
+
+int elf_protection(const Elf64_Phdr *segment)
+{
+    return (segment->p_flags & PF_R ? PROT_READ : 0) | (segment->p_flags & PF_W ? PROT_WRITE : 0) |
+           (segment->p_flags & PF_X ? PROT_EXEC : 0);
+}
+
+static bool map_segment(const struct elf_file *file, const Elf64_Phdr *segment, uint64_t file_size)
+{
+    uint64_t start = file->bias + segment->p_vaddr;
+    uint64_t data_end = start + segment->p_filesz;
+    uint64_t zeros = segment->p_filesz ? page_up(data_end) : page_down(start);
+    uint64_t end = page_up(start + segment->p_memsz);
+    int protection = elf_protection(segment);
+    if (segment->p_filesz) {
+        if (segment->p_offset > file_size || segment->p_filesz > file_size - segment->p_offset ||
+            sys_failed(SYS(SYS_mmap, page_down(start), zeros - page_down(start), protection,
+                           MAP_PRIVATE | MAP_FIXED, file->fd, segment->p_offset - start % PAGE)))
+            return false;
+        if (segment->p_memsz > segment->p_filesz && protection & PROT_WRITE)
+            memset((void *)data_end, 0, zeros - data_end);
+    }
+    return zeros >= end || !sys_failed(SYS(SYS_mmap, zeros, end - zeros, protection,
+                                           MAP_PRIVATE | MAP_FIXED | MAP_ANONYMOUS, -1, 0));
+}
+
+bool elf_map(struct elf_file *file)
+{
+    const Elf64_Phdr *end = file->segments + file->header.e_phnum;
+    bool fixed = file->header.e_type == ET_EXEC;
+    uint64_t alignment = PAGE;
+    for (const Elf64_Phdr *s = file->segments; !fixed && s < end; s++)
+        if (s->p_type == PT_LOAD && s->p_align > alignment && !(s->p_align & (s->p_align - 1)))
+            alignment = s->p_align;
+
+    uint64_t size = file->extent.end - file->extent.start + alignment - PAGE;
+    long area = SYS(SYS_mmap, fixed ? file->extent.start : 0, size, PROT_NONE,
+                    MAP_PRIVATE | MAP_ANONYMOUS | (fixed ? MAP_FIXED_NOREPLACE : 0), -1, 0);
+    file->bias = ((uint64_t)area - file->extent.start + alignment - 1) & -alignment;
+    struct stat status = { 0 };
+    if (sys_failed(area) || (fixed && file->bias) || SYS(SYS_fstat, file->fd, &status) < 0)
+        return false;
+    for (const Elf64_Phdr *s = file->segments; s < end; s++)
+        if (s->p_type == PT_LOAD && !map_segment(file, s, (uint64_t)status.st_size))
+            return false;
+    return true;
+}
+
+static uint64_t dynamic_value(const Elf64_Dyn *dynamic, int64_t tag)
+{
+    while (dynamic->d_tag != DT_NULL && dynamic->d_tag != tag)
+        dynamic++;
+    return dynamic->d_tag ? dynamic->d_un.d_val : 0;
+}
+
+static void relocate_table(uint64_t bias, const Elf64_Dyn *dynamic, int64_t table, int64_t size,
+                           uint64_t (*import)(const char *name))
+{
+    const Elf64_Sym *symbols = (const Elf64_Sym *)(bias + dynamic_value(dynamic, DT_SYMTAB));
+    const char *names = (const char *)(bias + dynamic_value(dynamic, DT_STRTAB));
+    const Elf64_Rela *entry = (const Elf64_Rela *)(bias + dynamic_value(dynamic, table));
+    for (size_t left = dynamic_value(dynamic, size) / sizeof *entry; left--; entry++) {
+        const Elf64_Sym *symbol = &symbols[ELF64_R_SYM(entry->r_info)];
+        uint64_t base = symbol == symbols || symbol->st_shndx ? bias + symbol->st_value
+                                                              : import(names + symbol->st_name);
+        if (ELF64_R_TYPE(entry->r_info) != R_X86_64_NONE)
+            *(uint64_t *)(bias + entry->r_offset) = base + (uint64_t)entry->r_addend;
+    }
+}
+
+void elf_relocate(uint64_t bias, const Elf64_Dyn *dynamic, uint64_t (*import)(const char *name))
+{
+    enum {
+        PACKED_SIZE = 35, /* DT_RELRSZ and DT_RELR, which older headers lack */
+        PACKED = 36
+    };
+    relocate_table(bias, dynamic, DT_RELA, DT_RELASZ, import);
+    relocate_table(bias, dynamic, DT_JMPREL, DT_PLTRELSZ, import);
+    const uint64_t *entry = (const uint64_t *)(bias + dynamic_value(dynamic, PACKED));
+    uint64_t next = 0;
+    for (size_t left = dynamic_value(dynamic, PACKED_SIZE) / sizeof *entry; left--; entry++) {
+        bool is_bitmap = *entry & 1;
+        uint64_t at = is_bitmap ? next : bias + *entry;
+        next = at + (is_bitmap ? 63 : 1) * sizeof *entry;
+        for (uint64_t bits = is_bitmap ? *entry >> 1 : 1; bits; bits >>= 1, at += sizeof *entry)
+            if (bits & 1 && at)
+                *(uint64_t *)at += bias;
+    }
+}
+
+struct search {
+    const uint8_t *image;
+    uint64_t size;
+    const char *name;
+    bool function;
+    void (*found)(struct soft_range range, void *context);
+    void *context;
+};
+
+static bool in_image(const struct search *search, uint64_t offset, uint64_t size)
+{
+    return offset <= search->size && size <= search->size - offset;
+}
+
+static void search_table(const struct search *search, const Elf64_Shdr *table,
+                         const Elf64_Shdr *names)
+{
+    if (!in_image(search, table->sh_offset, table->sh_size) ||
+        !in_image(search, names->sh_offset, names->sh_size))
+        return;
+    size_t length = strlen(search->name);
+    const Elf64_Sym *symbol = (const Elf64_Sym *)(search->image + table->sh_offset);
+    for (size_t left = table->sh_size / sizeof *symbol; left--; symbol++) {
+        if (!symbol->st_shndx || !symbol->st_size || symbol->st_name + length >= names->sh_size ||
+            ELF64_ST_TYPE(symbol->st_info) != (search->function ? STT_FUNC : STT_OBJECT))
+            continue;
+        const char *name = (const char *)search->image + names->sh_offset + symbol->st_name;
+        char after = name[length];
+        if ((!after || after == '.' || after == '@') && memcmp(name, search->name, length) == 0)
+            search->found(
+                (struct soft_range){ symbol->st_value, symbol->st_value + symbol->st_size },
+                search->context);
+    }
+}
+
+void elf_find_symbol(const struct elf_file *file, const char *name, bool function,
+                     void (*found)(struct soft_range range, void *context), void *context)
+{
+    struct stat status = { 0 };
+    SYS(SYS_fstat, file->fd, &status);
+    long image = SYS(SYS_mmap, 0, status.st_size, PROT_READ, MAP_PRIVATE, file->fd, 0);
+    if (sys_failed(image))
+        return;
+    struct search search = {
+        (const uint8_t *)image, (uint64_t)status.st_size, name, function, found, context
+    };
+    size_t count = file->header.e_shnum;
+    if (in_image(&search, file->header.e_shoff, count * sizeof(Elf64_Shdr))) {
+        const Elf64_Shdr *sections = (const Elf64_Shdr *)(search.image + file->header.e_shoff);
+        for (const Elf64_Shdr *s = sections; s < sections + count; s++)
+            if ((s->sh_type == SHT_SYMTAB || s->sh_type == SHT_DYNSYM) && s->sh_link < count)
+                search_table(&search, s, &sections[s->sh_link]);
+    }
+    SYS(SYS_munmap, image, status.st_size);
+}

@@ -1,0 +1,99 @@
+/* The engine has no C library, and never touches the program's: this is all that it stands on. */
+#ifndef TALLY_TRANSLATOR_SUPPORT_SYS_H
+#define TALLY_TRANSLATOR_SUPPORT_SYS_H
+
+#include "translator/interface.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdatomic.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+
+#define COUNT_OF(array) (sizeof(array) / sizeof *(array))
+#define LIKELY(condition) __builtin_expect(!!(condition), 1)
+#define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
+
+enum {
+    PAGE = 4096,
+    RED_ZONE = 128
+};
+
+static inline uint64_t page_down(uint64_t address)
+{
+    return address & ~(uint64_t)(PAGE - 1);
+}
+
+static inline uint64_t page_up(uint64_t address)
+{
+    return page_down(address + PAGE - 1);
+}
+
+static inline bool within(uint64_t address, const void *start, const void *end)
+{
+    return address >= (uint64_t)start && address < (uint64_t)end;
+}
+
+static inline bool range_holds(struct soft_range range, uint64_t address)
+{
+    return address >= range.start && address < range.end;
+}
+
+static inline bool ranges_overlap(struct soft_range a, struct soft_range b)
+{
+    return a.start < b.end && b.start < a.end;
+}
+
+/* Returns minus the errno on failure. */
+long sys_call(long number, uint64_t a, uint64_t b, uint64_t c, uint64_t d, uint64_t e, uint64_t f);
+#define SYS_PADDED(number, a, b, c, d, e, f, ...)                                                  \
+    sys_call(number, (uint64_t)(a), (uint64_t)(b), (uint64_t)(c), (uint64_t)(d), (uint64_t)(e),    \
+             (uint64_t)(f))
+#define SYS(...) SYS_PADDED(__VA_ARGS__, 0, 0, 0, 0, 0, 0, 0)
+
+static inline bool sys_failed(long result)
+{
+    return (uint64_t)result > -(uint64_t)PAGE;
+}
+
+/* Zeroed memory that costs nothing until it is touched, or NULL. */
+void *sys_reserve(size_t size, int protection);
+/* Returns the old mask. */
+uint64_t sys_set_signal_mask(uint64_t mask);
+/* Whether the program's pointer can be followed without a fault. */
+bool sys_readable(uint64_t address, size_t size);
+/* The length of the program's string, or -1 if it runs into a fault or past `longest`. */
+long sys_string_length(uint64_t address, size_t longest);
+/* The name of an open file, or "". */
+void sys_path_of(long fd, char *path, size_t size);
+/* Calls `visit` on each line of a file until it returns false. False if there is no such file. */
+bool sys_each_line(const char *path, bool (*visit)(const char *line, void *context), void *context);
+
+bool text_has_prefix(const char *text, const char *prefix);
+/* Appends digits and a terminator, and returns where that lies. */
+char *text_put_number(char *to, uint64_t number);
+/* Reads lower-case hex digits, and steps over the character after them. */
+uint64_t text_take_hex(const char **text);
+void text_put(char *to, size_t size, const char *from);
+
+/* Only to be held with signals blocked. */
+void lock_take(atomic_int *lock);
+void lock_release(atomic_int *lock);
+
+/* Finds out what the processor and the kernel offer to the functions below. */
+void cpu_examine(bool has_fsgsbase);
+uint64_t cpu_fs(void);
+uint64_t cpu_gs(void);
+void cpu_set_fs(uint64_t base);
+void cpu_set_gs(uint64_t base);
+bool cpu_has_shadow_stack(void);
+
+/* x87, SSE, AVX and AVX-512. The engine's own code uses none; the decoder and callbacks do. */
+struct vector_state {
+    _Alignas(64) uint8_t bytes[3072];
+};
+void cpu_save_vectors(struct vector_state *state);
+void cpu_restore_vectors(const struct vector_state *state);
+
+#endif

@@ -1,0 +1,309 @@
+#include "translator/tools/sampler.h"
+
+#include "translator/arch/x86_64/glue.h"
+#include "translator/process/signals.h"
+#include "translator/tools/board.h"
+#include "translator/tools/model.h"
+
+enum {
+    MOST_LISTENERS = 32,
+    REMEMBERED_CALLS = 1024,
+};
+
+struct listener {
+    struct soft_trigger *trigger;
+    uint32_t index; /* among its owner's */
+    const struct soft_sampling *sampling;
+    struct soft_ring *ring;
+    struct soft_watch *watch;
+    int64_t remaining_before;         /* the turn that is being measured */
+    struct soft_weights weights;      /* those that `by_vector` was made for */
+    uint16_t by_vector[MOST_VECTORS]; /* a vector's weight plus one; 0 until it is needed */
+};
+
+struct sampler {
+    struct soft_sampling for_command; /* this thread's own countdowns */
+    size_t listener_count;
+    bool wants_history;
+    bool is_measurable;
+
+    /* Calls that have not returned, followed by where their return addresses lie. */
+    struct {
+        uint64_t slot;
+        uint64_t return_address;
+    } calls[REMEMBERED_CALLS];
+    uint64_t call_top;
+    uint64_t call_count;
+    struct soft_branch branches[SOFT_MOST_BRANCHES];
+    uint64_t branch_total;
+
+    size_t due_count;
+    struct soft_overflow due[MOST_LISTENERS * MOST_STEPS];
+    struct listener listeners[MOST_LISTENERS];
+};
+
+struct sampler *sampler_create(void)
+{
+    struct sampler *sampler = sys_reserve(sizeof *sampler, PROT_READ | PROT_WRITE);
+    if (sampler && process.board)
+        sampler->for_command = process.board->sampling;
+    return sampler;
+}
+
+void sampler_free(struct sampler *sampler)
+{
+    if (sampler)
+        SYS(SYS_munmap, sampler, sizeof *sampler);
+}
+
+static void add_listeners(struct sampler *sampler, struct soft_sampling *sampling,
+                          struct soft_ring *ring, struct soft_watch *watch)
+{
+    sampler->wants_history |= sampling->call_chains || sampling->branches;
+    for (uint32_t i = 0; i < sampling->trigger_count && i < SOFT_MOST_TRIGGERS; i++) {
+        if (sampler->listener_count == MOST_LISTENERS) {
+            if (watch)
+                watch->failure = SOFT_OTHER_SETTINGS;
+            return;
+        }
+        struct listener *listener = &sampler->listeners[sampler->listener_count++];
+        listener->trigger = &sampling->triggers[i];
+        listener->index = i;
+        listener->sampling = sampling;
+        listener->ring = ring;
+        listener->watch = watch;
+        if (memcmp(&listener->weights, &listener->trigger->weights, sizeof listener->weights) != 0)
+            memset(listener->by_vector, 0, sizeof listener->by_vector);
+        listener->weights = listener->trigger->weights;
+    }
+}
+
+void sampler_tune(struct sampler *sampler, struct guest_thread *thread)
+{
+    sampler->listener_count = 0;
+    sampler->wants_history = false;
+    if (process.board)
+        add_listeners(sampler, &sampler->for_command, &process.board->ring, NULL);
+    for (struct soft_watch *watch = thread->watches; watch; watch = watch->next)
+        add_listeners(sampler, &watch->sampling, watch->ring, watch);
+}
+
+/* A branch not taken is a delta of that branch, not a part of the block after it. */
+static int64_t vector_weight(struct listener *listener, uint32_t vector)
+{
+    if (UNLIKELY(!listener->by_vector[vector])) {
+        int sum = 0;
+        for (size_t which = 0; which < STATIC_CLASSES; which++)
+            if (which != CLASS_NOT_TAKEN)
+                sum += listener->weights.of[which] * process.vectors->items[vector].of[which];
+        listener->by_vector[vector] = (uint16_t)(sum + 1);
+    }
+    return (int64_t)listener->by_vector[vector] - 1;
+}
+
+static void add_history(const struct sampler *sampler, const struct soft_sampling *sampling,
+                        struct soft_sample *sample)
+{
+    if (sampling->call_chains) {
+        sample->frames[sample->depth++] = sample->address;
+        for (uint64_t i = 0; i < sampler->call_count && sample->depth < SOFT_MOST_FRAMES; i++)
+            sample->frames[sample->depth++] =
+                sampler->calls[(sampler->call_top - i) % REMEMBERED_CALLS].return_address;
+    }
+    for (uint64_t i = 1;
+         sampling->branches && i <= SOFT_MOST_BRANCHES && i <= sampler->branch_total; i++)
+        sample->branches[sample->branch_count++] =
+            sampler->branches[(sampler->branch_total - i) % SOFT_MOST_BRANCHES];
+}
+
+/* The instruction's access that the event is about, or else its first. */
+static uint32_t access_of(const struct listener *listener, const struct replay *replay,
+                          uint32_t step)
+{
+    for (const struct delta *h = replay->deltas; h < replay->deltas + replay->delta_count; h++)
+        if (h->step == step && h->access != NO_ACCESS &&
+            listener->weights.of[h->which] * h->amount > 0)
+            return h->access;
+    const struct access *accesses = fragment_accesses(replay->cache, replay->block);
+    unsigned wanted = (listener->weights.of[CLASS_LOADS] ? ACCESS_LOAD : 0) |
+                      (listener->weights.of[CLASS_STORES] ? ACCESS_STORE : 0);
+    for (uint32_t i = 0; i < replay->block->access_count; i++)
+        if (accesses[i].step == step && (!wanted || accesses[i].kind & wanted))
+            return i;
+    return NO_ACCESS;
+}
+
+static void queue(struct sampler *sampler, struct soft_overflow overflow)
+{
+    for (struct soft_overflow *due = sampler->due; due < sampler->due + sampler->due_count; due++) {
+        if (due->watch == overflow.watch && due->address == overflow.address &&
+            due->periods == overflow.periods) {
+            due->triggers |= overflow.triggers;
+            return;
+        }
+    }
+    sampler->due[sampler->due_count++] = overflow;
+}
+
+static void overflow_at(struct sampler *sampler, const struct guest_thread *thread,
+                        const struct listener *listener, const struct replay *replay, uint32_t step,
+                        uint64_t pc)
+{
+    struct soft_trigger *trigger = listener->trigger;
+    uint64_t periods = (uint64_t)-trigger->remaining / trigger->period + 1;
+    trigger->remaining += (int64_t)(periods * trigger->period);
+    sampler->is_measurable = false;
+    uint32_t access = access_of(listener, replay, step);
+    uint64_t data_address = access == NO_ACCESS ? 0 : replay->addresses[access];
+    if (!listener->ring) {
+        queue(sampler, (struct soft_overflow){ listener->watch, 1U << listener->index,
+                                               (uint32_t)periods, pc, data_address, NULL });
+        return;
+    }
+    struct soft_record record;
+    memset(&record, 0, offsetof(struct soft_record, sample.branches));
+    record.tid = thread->tid;
+    record.sample.address = pc;
+    record.sample.trigger = listener->index;
+    if (access != NO_ACCESS) {
+        record.sample.data_address = data_address;
+        record.sample.access = fragment_accesses(replay->cache, replay->block)[access].kind &
+                               (ACCESS_LOAD | ACCESS_STORE);
+        record.sample.levels_missed = replay->outcomes[access] & LEVELS_MISSED;
+        record.sample.tlb_missed = replay->outcomes[access] & TLB_MISSED;
+    }
+    add_history(sampler, listener->sampling, &record.sample);
+    while (periods--)
+        ring_put(listener->ring, &record);
+}
+
+static int64_t deltas_weight(const struct listener *listener, const struct replay *replay,
+                             uint32_t first_step, uint32_t end_step)
+{
+    int64_t sum = 0;
+    for (const struct delta *h = replay->deltas; h < replay->deltas + replay->delta_count; h++)
+        if (h->step >= first_step && h->step < end_step)
+            sum += listener->weights.of[h->which] * h->amount;
+    return sum;
+}
+
+static void count_down(struct sampler *sampler, const struct guest_thread *thread,
+                       struct listener *listener, const struct replay *replay)
+{
+    const struct fragment *block = replay->block;
+    int64_t *remaining = &listener->trigger->remaining;
+    int64_t whole =
+        vector_weight(listener, block->vector) + deltas_weight(listener, replay, 0, MOST_STEPS);
+    if (LIKELY(replay->done == block->step_count && *remaining > whole)) {
+        *remaining -= whole;
+        return;
+    }
+    const struct step *steps = fragment_steps(replay->cache, block);
+    uint64_t pc = block->pc;
+    for (uint32_t i = 0; i < replay->done; pc += steps[i++].length) {
+        *remaining -=
+            vector_weight(listener, steps[i].vector) + deltas_weight(listener, replay, i, i + 1);
+        if (*remaining <= 0)
+            overflow_at(sampler, thread, listener, replay, i, pc);
+    }
+}
+
+/* Frames that a longjmp or an exception has left lie at or below the next call or return. */
+static void follow_call(struct sampler *sampler, const struct replay *replay)
+{
+    const struct fragment *block = replay->block;
+    uint64_t slot = replay->addresses[block->access_count - 1];
+    while (sampler->call_count &&
+           sampler->calls[sampler->call_top % REMEMBERED_CALLS].slot <= slot) {
+        sampler->call_top--;
+        sampler->call_count--;
+    }
+    if (block->flow == FLOW_RETURN)
+        return;
+    sampler->call_count += sampler->call_count < REMEMBERED_CALLS;
+    sampler->calls[++sampler->call_top % REMEMBERED_CALLS].slot = slot;
+    sampler->calls[sampler->call_top % REMEMBERED_CALLS].return_address = block->pc + block->size;
+}
+
+bool sampler_observe(struct sampler *sampler, const struct guest_thread *thread,
+                     const struct replay *replay)
+{
+    const struct fragment *block = replay->block;
+    for (size_t i = 0; i < sampler->listener_count; i++)
+        count_down(sampler, thread, &sampler->listeners[i], replay);
+    if (sampler->wants_history && replay->taken) {
+        uint64_t from = block->pc + block->size -
+                        fragment_steps(replay->cache, block)[block->step_count - 1].length;
+        sampler->branches[sampler->branch_total++ % SOFT_MOST_BRANCHES] =
+            (struct soft_branch){ from, replay->next_pc, replay->mispredicted };
+        if (block->flow == FLOW_CALL || block->flow == FLOW_INDIRECT_CALL ||
+            block->flow == FLOW_RETURN)
+            follow_call(sampler, replay);
+    }
+    return sampler->due_count;
+}
+
+void sampler_measure(struct sampler *sampler)
+{
+    sampler->is_measurable = true;
+    for (struct listener *own = sampler->listeners;
+         own < sampler->listeners + sampler->listener_count; own++)
+        own->remaining_before = own->trigger->remaining;
+}
+
+size_t sampler_multiply(struct sampler *sampler, size_t turns)
+{
+    struct listener *end = sampler->listeners + sampler->listener_count;
+    turns = sampler->is_measurable ? turns : 0;
+    for (const struct listener *own = sampler->listeners; own < end; own++) {
+        int64_t each = own->remaining_before - own->trigger->remaining;
+        if (each > 0 && (size_t)((own->trigger->remaining - 1) / each) < turns)
+            turns = (size_t)((own->trigger->remaining - 1) / each);
+    }
+    for (struct listener *own = sampler->listeners; own < end; own++)
+        own->trigger->remaining -=
+            (int64_t)turns * (own->remaining_before - own->trigger->remaining);
+    return turns;
+}
+
+static bool is_watching(const struct guest_thread *thread, const struct soft_watch *wanted)
+{
+    const struct soft_watch *watch = thread->watches;
+    while (watch && watch != wanted)
+        watch = watch->next;
+    return watch;
+}
+
+static void call_watch(void *argument)
+{
+    const struct soft_overflow *overflow = argument;
+    overflow->watch->overflow(overflow);
+}
+
+void sampler_call_back(struct sampler *sampler, struct guest_thread *thread)
+{
+    size_t count = sampler->due_count;
+    sampler->due_count = 0;
+    if (!thread)
+        return;
+    /* As the kernel would for a signal: the floating-point state is set aside and reset. */
+    struct vector_state vectors;
+    const uint32_t default_control = 0x1f80;
+    cpu_save_vectors(&vectors);
+    __asm__ volatile("fninit; ldmxcsr %0" : : "m"(default_control));
+    ucontext_t context = { .uc_mcontext.fpregs = (fpregset_t)&vectors };
+    for (unsigned number = 0; number < REGISTER_COUNT; number++)
+        *context_register(&context.uc_mcontext, number) = (greg_t)thread->registers[number];
+    context.uc_mcontext.gregs[REG_EFL] = (greg_t)thread->flags;
+
+    thread->native_call.active = true;
+    for (struct soft_overflow *due = sampler->due; due < sampler->due + count; due++) {
+        context.uc_mcontext.gregs[REG_RIP] = (greg_t)due->address;
+        due->context = &context;
+        if (is_watching(thread, due->watch))
+            glue_call_on(call_watch, due, (thread->registers[RSP] - RED_ZONE) & ~(uint64_t)15);
+    }
+    thread->native_call.active = false;
+    thread->steps_left = 0;
+    cpu_restore_vectors(&vectors);
+}

@@ -1,0 +1,57 @@
+/* Overflows and samples, found in a thread's trace. */
+#ifndef TALLY_TRANSLATOR_TOOLS_SAMPLER_H
+#define TALLY_TRANSLATOR_TOOLS_SAMPLER_H
+
+#include "translator/arch/x86_64/decode.h"
+#include "translator/cache/cache.h"
+
+/* What one instruction added to a class, beyond its vector. */
+struct delta {
+    uint8_t step;
+    uint8_t which;
+    uint8_t access; /* its place among the block's, or NO_ACCESS */
+    int64_t amount;
+};
+
+enum {
+    NO_ACCESS = 0xff,
+    MOST_ACCESSES = MOST_STEPS * MOST_OPERANDS,
+    MOST_DELTAS = 8 * MOST_ACCESSES + 256,
+};
+
+/* One run of one block. */
+struct replay {
+    const struct cache *cache;
+    const struct fragment *block;
+    uint32_t done;
+    uint64_t next_pc; /* 0 if it is not known */
+    bool taken;       /* it ended in a branch that was */
+    bool mispredicted;
+    uint64_t addresses[MOST_ACCESSES];
+    uint8_t outcomes[MOST_ACCESSES]; /* as model_touch gives them */
+    uint32_t delta_count;
+    struct delta deltas[MOST_DELTAS];
+};
+
+struct sampler *sampler_create(void);
+void sampler_free(struct sampler *sampler);
+/* Takes note of who is listening now. */
+void sampler_tune(struct sampler *sampler, struct guest_thread *thread);
+/* Returns whether callbacks have fallen due. */
+bool sampler_observe(struct sampler *sampler, const struct guest_thread *thread,
+                     const struct replay *replay);
+/* Around one turn of a loop: the second counts down for up to `turns` more like it, short of any
+ * overflow, and returns how many. */
+void sampler_measure(struct sampler *sampler);
+size_t sampler_multiply(struct sampler *sampler, size_t turns);
+/* Makes the callbacks, on the program's stack and with no lock held; or with no thread, drops them.
+ */
+void sampler_call_back(struct sampler *sampler, struct guest_thread *thread);
+
+/* From announce.c. What readers of samples need to know besides; these do nothing without any. */
+void sampler_announce_task(const struct guest_thread *thread, enum soft_record_kind kind);
+void sampler_announce_mapping(const struct guest_thread *thread, struct soft_range range,
+                              int protection, long fd, uint64_t offset);
+void sampler_announce_vdso(const struct guest_thread *thread, struct soft_range range);
+
+#endif
