@@ -52,7 +52,7 @@ struct scope {
 };
 
 /* What decides which code a program runs, since libraries choose their routines by processor. */
-struct processor {
+struct machine_identity {
     const char *model;    /* NULL if it is unknown */
     const char *features; /* separated by spaces */
     const char *tunables; /* GLIBC_TUNABLES, which can hide features from glibc; may be NULL */
@@ -62,7 +62,7 @@ struct processor {
 struct result {
     const char *program;
     struct rank rank;
-    struct processor processor;
+    struct machine_identity processor;
     pid_t pid;
     bool is_child;   /* of a process that reports regions itself */
     int exit_status; /* of stat's command */
