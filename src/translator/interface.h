@@ -1,6 +1,6 @@
 /*
- * Between the backend in libtally and the engine, libtally-soft.so. Both come from one build, so
- * nothing here is a promise. docs/translator.md has the design.
+ * Between the backend in libtally and the translator, libtally-soft.so. Both come from one build,
+ * so nothing here is a promise. docs/translator.md has the design.
  */
 #ifndef TALLY_TRANSLATOR_INTERFACE_H
 #define TALLY_TRANSLATOR_INTERFACE_H
@@ -9,7 +9,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-/* What the engine counts. An event is a weighted sum of these. */
+/* What the translator counts. An event is a weighted sum of these. */
 enum soft_class {
     CLASS_INSTRUCTIONS,
     CLASS_CONDITIONAL,
@@ -125,8 +125,9 @@ enum {
     SOFT_MOST_FRAMES = 127,
     SOFT_MOST_BRANCHES = 16,
     SOFT_PATH_SIZE = 4096,
-    /* The code of an arch_prctl that asks a running engine for its table; the kernel refuses it. */
-    SOFT_ASK_FOR_ENGINE = 0x7a117,
+    /* The code of an arch_prctl that asks a running translator for its table; the kernel refuses
+     * it. */
+    SOFT_ASK_FOR_TRANSLATOR = 0x7a117,
 };
 
 struct soft_range {
@@ -135,7 +136,7 @@ struct soft_range {
 };
 
 /* Addresses, or a symbol that is looked up in every object that the program loads. */
-struct soft_place {
+struct soft_range_filter {
     bool given;
     bool inverted;
     struct soft_range range;
@@ -143,8 +144,8 @@ struct soft_place {
 };
 
 struct soft_filter {
-    struct soft_place code;
-    struct soft_place data;
+    struct soft_range_filter code;
+    struct soft_range_filter data;
     bool has_opcodes;
     uint64_t opcodes[SOFT_MNEMONIC_WORDS]; /* a bit for each of the decoder's mnemonics */
 };
@@ -244,7 +245,7 @@ struct soft_sampling {
 };
 
 struct soft_overflow {
-    struct soft_watch *watch;
+    struct soft_thread_session *session;
     uint32_t triggers; /* a bit for each */
     uint32_t periods;
     uint64_t address;
@@ -253,7 +254,7 @@ struct soft_overflow {
 };
 
 /* One session's view of one thread. The backend owns the memory and fills in the first part. */
-struct soft_watch {
+struct soft_thread_session {
     struct soft_config config;
     struct soft_sampling sampling;
     struct soft_ring *ring; /* samples go here; without one, to `overflow` */
@@ -263,7 +264,7 @@ struct soft_watch {
     struct soft_totals settled; /* of the runs that have ended */
     struct soft_totals base;
     struct guest_thread *thread; /* NULL unless it is running */
-    struct soft_watch *next;
+    struct soft_thread_session *next;
 };
 
 /* A file that is loaded in this process. */
@@ -288,9 +289,9 @@ struct soft_thread_row {
 };
 
 /* The counts of one command, in memory that all its processes share with the one that reads. */
-struct board;
+struct soft_command;
 
-struct soft_engine {
+struct soft_translator {
     const char *version;
     /* Before anything else. Calls to `uncounted` functions will run untranslated; after those to
      * `starters`, the signal handlers are looked over as well. */
@@ -301,24 +302,25 @@ struct soft_engine {
     const char *(*mnemonic)(uint32_t index);
 
     /* Takes the calling thread over when the function that owns `return_slot` returns. */
-    enum soft_failure (*start)(struct soft_watch *watch, const struct soft_process *process,
-                               void *return_slot);
-    void (*stop)(struct soft_watch *watch);
-    void (*read)(struct soft_watch *watch, struct soft_totals *totals);
+    enum soft_failure (*start)(struct soft_thread_session *session,
+                               const struct soft_process *process, void *return_slot);
+    void (*stop)(struct soft_thread_session *session);
+    void (*read)(struct soft_thread_session *session, struct soft_totals *totals);
 
     /* NULL, with an errno in *error, if the shared memory cannot be had. */
-    struct board *(*board_open)(const struct soft_config *config,
-                                const struct soft_sampling *sampling, const char *engine_path,
-                                bool per_thread, int *error);
-    void (*board_close)(struct board *board, bool inherited);
-    enum soft_failure (*board_read)(struct board *board, struct soft_totals *totals);
+    struct soft_command *(*command_open)(const struct soft_config *config,
+                                         const struct soft_sampling *sampling,
+                                         const char *translator_path, bool per_thread, int *error);
+    void (*command_close)(struct soft_command *command, bool inherited);
+    enum soft_failure (*command_read)(struct soft_command *command, struct soft_totals *totals);
     /* False past the last thread. */
-    bool (*board_thread)(struct board *board, size_t index, struct soft_thread_row *row);
-    struct soft_ring *(*board_ring)(struct board *board);
+    bool (*command_thread)(struct soft_command *command, size_t index, struct soft_thread_row *row);
+    struct soft_ring *(*command_ring)(struct soft_command *command);
     /* In the place of execve. Returns an errno. */
-    int (*exec)(struct board *board, const char *path, char *const *argv, char *const *envp);
+    int (*exec)(struct soft_command *command, const char *path, char *const *argv,
+                char *const *envp);
 
-    size_t ring_size; /* of a watch's ring, which starts as zeros */
+    size_t ring_size; /* of a session's ring, which starts as zeros */
     bool (*ring_take)(struct soft_ring *ring, struct soft_record *record, uint64_t *lost);
 };
 

@@ -205,12 +205,12 @@ TEST(refusals_say_why)
     REFUSED(TALLY_E_INVALID, "no setting 'l9'", .settings = "l9=1");
 }
 
-/* The first call that prepares the engine decides how it sets GS. */
+/* The first call that prepares the translator decides how it sets GS. */
 TEST(a_kernel_without_fsgsbase_will_do)
 {
     void *library = dlopen(TALLY_BUILD_DIR "/libtally-soft.so", RTLD_NOW);
-    const struct soft_engine *engine = dlsym(library, "tally_soft_engine");
-    assert_int_equal(engine->prepare(0, NULL, 0, NULL, 0), SOFT_OK);
+    const struct soft_translator *translator = dlsym(library, "tally_soft_translator");
+    assert_int_equal(translator->prepare(0, NULL, 0, NULL, 0), SOFT_OK);
     assert_int_equal(measure("flops", NULL, kernel_branches, 100), 100);
 }
 

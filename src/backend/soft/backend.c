@@ -60,7 +60,7 @@ static int check_filter(const struct target *target, const struct soft_event *ev
     struct soft_config config;
     int status = soft_component_load(&component, why);
     if (status == 0)
-        status = soft_settings_parse(&config, target->settings, component->engine, why);
+        status = soft_settings_parse(&config, target->settings, component->translator, why);
     if (status == 0 && config.filter.data.given && !soft_event_has_address(event))
         return fail(why, TALLY_E_UNSUPPORTED,
                     "it cannot be limited to a data range; loads, stores and their misses can");

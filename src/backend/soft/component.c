@@ -36,7 +36,7 @@ extern uncounted_function __stop_uncounted_functions[] __attribute__((visibility
 static const uncounted_function starters[] = { (uncounted_function)tally_set_start,
                                                (uncounted_function)tally_set_resume };
 
-/* There is one engine in a process, whatever number of sets use it. */
+/* There is one translator in a process, whatever number of sets use it. */
 static struct soft_component loaded;
 static struct tally_error outcome;
 
@@ -61,7 +61,7 @@ static bool try_origin(char found[SOFT_PATH_SIZE])
 }
 
 /* A program with the static library can lie anywhere, so the build's places come last. */
-static bool find_engine(char found[SOFT_PATH_SIZE])
+static bool find_translator(char found[SOFT_PATH_SIZE])
 {
     const char *given = secure_getenv("TALLY_SOFT_PMU");
     if (given && *given)
@@ -82,32 +82,33 @@ static bool may_write_code(void)
 
 static int load(struct tally_error *why)
 {
-    if (!find_engine(loaded.path))
+    if (!find_translator(loaded.path))
         return fail(why, TALLY_E_UNSUPPORTED,
                     "the soft PMU is absent: " FILE_NAME " is neither beside libtally nor in "
                     "%s; install it there, or name the file in TALLY_SOFT_PMU",
                     INSTALLED_IN);
     if (!may_write_code())
         return soft_failure_error(SOFT_NO_CODE_MEMORY, why);
-    /* In a command that is being counted, the engine that does so serves this process as well. */
-    long running = syscall(SYS_arch_prctl, SOFT_ASK_FOR_ENGINE, 0);
+    /* In a command that is being counted, the translator that does so serves this process as well.
+     */
+    long running = syscall(SYS_arch_prctl, SOFT_ASK_FOR_TRANSLATOR, 0);
     if (running > 0) {
-        loaded.engine = (const struct soft_engine *)running;
+        loaded.translator = (const struct soft_translator *)running;
     } else {
         void *library = dlopen(loaded.path, RTLD_NOW | RTLD_NODELETE);
-        loaded.engine = library ? dlsym(library, "tally_soft_engine") : NULL;
+        loaded.translator = library ? dlsym(library, "tally_soft_translator") : NULL;
     }
-    if (!loaded.engine)
+    if (!loaded.translator)
         return fail(why, TALLY_E_UNSUPPORTED, "cannot load the soft PMU: %s", dlerror());
-    if (strcmp(loaded.engine->version, TALLY_VERSION) != 0)
+    if (strcmp(loaded.translator->version, TALLY_VERSION) != 0)
         return fail(why, TALLY_E_UNSUPPORTED, "the soft PMU is of tally %s, and this is tally %s",
-                    loaded.engine->version, TALLY_VERSION);
+                    loaded.translator->version, TALLY_VERSION);
     size_t count =
         ((uintptr_t)__stop_uncounted_functions - (uintptr_t)__start_uncounted_functions) /
         sizeof(uncounted_function);
-    return soft_failure_error(loaded.engine->prepare(getauxval(AT_HWCAP2),
-                                                     __start_uncounted_functions, count, starters,
-                                                     COUNT_OF(starters)),
+    return soft_failure_error(loaded.translator->prepare(getauxval(AT_HWCAP2),
+                                                         __start_uncounted_functions, count,
+                                                         starters, COUNT_OF(starters)),
                               why);
 }
 
@@ -127,7 +128,7 @@ int soft_component_load(const struct soft_component **component, struct tally_er
 bool soft_component_seems_usable(void)
 {
     char path[SOFT_PATH_SIZE];
-    return find_engine(path) && may_write_code();
+    return find_translator(path) && may_write_code();
 }
 
 #else

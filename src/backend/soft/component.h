@@ -1,4 +1,4 @@
-/* Finding and loading the engine, which happens once and only when it is used. */
+/* Finding and loading the translator, which happens once and only when it is used. */
 #ifndef TALLY_BACKEND_SOFT_COMPONENT_H
 #define TALLY_BACKEND_SOFT_COMPONENT_H
 
@@ -7,7 +7,7 @@
 #include <tally/common.h>
 
 struct soft_component {
-    const struct soft_engine *engine;
+    const struct soft_translator *translator;
     char path[SOFT_PATH_SIZE];
 };
 

@@ -1,4 +1,4 @@
-/* The soft PMU's events, as sums of the engine's classes. */
+/* The soft PMU's events, as sums of the translator's classes. */
 #ifndef TALLY_BACKEND_SOFT_EVENTS_H
 #define TALLY_BACKEND_SOFT_EVENTS_H
 

@@ -1,4 +1,4 @@
-/* The files that are loaded in this process, for the engine. */
+/* The files that are loaded in this process, for the translator. */
 #ifndef TALLY_BACKEND_SOFT_OBJECTS_H
 #define TALLY_BACKEND_SOFT_OBJECTS_H
 

@@ -1,11 +1,12 @@
-/* Overflow callbacks and sample records, from the engine's. */
+/* Overflow callbacks and sample records, from the translator's. */
 #include "backend/soft/session.h"
 
 #include "base/error.h"
 
 #include <string.h>
 
-/* The engine has no clock, so a frequency becomes a period at these rates, in events a second. */
+/* The translator has no clock, so a frequency becomes a period at these rates, in events a second.
+ */
 enum {
     COMMON_EVENT_RATE = 400000000,
     RARE_EVENT_RATE = 4000000,
@@ -36,7 +37,8 @@ static uint64_t sampling_period(const struct tally_sampling_opts *opts,
 static void deliver(const struct soft_overflow *found)
 {
     const struct soft_session *session =
-        (const struct soft_session *)((char *)found->watch - offsetof(struct soft_session, watch));
+        (const struct soft_session *)((char *)found->session -
+                                      offsetof(struct soft_session, thread_session));
     struct tally_overflow overflow = { .periods = found->periods,
                                        .address = found->address,
                                        .data_address = found->data_address,
@@ -62,8 +64,8 @@ static uint64_t prompt_classes(const struct soft_event *event)
 void soft_arm(struct soft_session *session)
 {
     const struct tally_sampling_opts *opts = session->target->sampling;
-    struct soft_sampling *sampling = &session->watch.sampling;
-    struct soft_config *config = &session->watch.config;
+    struct soft_sampling *sampling = &session->thread_session.sampling;
+    struct soft_config *config = &session->thread_session.config;
     uint32_t countdowns = 0;
     for (size_t i = 0; i < session->counter_count; i++) {
         struct counter *counter = session->counters[i];
@@ -87,7 +89,7 @@ void soft_arm(struct soft_session *session)
         }
     }
     config->sampled = sampling->trigger_count;
-    session->watch.overflow = deliver;
+    session->thread_session.overflow = deliver;
     soft_rewind(&session->base);
     if (!opts)
         return;
@@ -100,7 +102,7 @@ void soft_arm(struct soft_session *session)
 
 void soft_rewind(struct session *base)
 {
-    struct soft_sampling *sampling = &((struct soft_session *)base)->watch.sampling;
+    struct soft_sampling *sampling = &((struct soft_session *)base)->thread_session.sampling;
     for (uint32_t i = 0; i < sampling->trigger_count; i++)
         sampling->triggers[i].remaining = (int64_t)sampling->triggers[i].period;
 }
@@ -130,9 +132,9 @@ static void describe_access(const struct soft_sample *from, struct tally_sample 
 static void convert_sample(struct soft_session *session, struct tally_sample *sample)
 {
     const struct soft_sample *from = &session->record.sample;
-    const struct soft_sampling *sampling = &session->watch.sampling;
+    const struct soft_sampling *sampling = &session->thread_session.sampling;
     uint64_t wanted = session->target->sampling->fields;
-    bool is_modelled = session->watch.config.classes & MODELLED_CLASSES;
+    bool is_modelled = session->thread_session.config.classes & MODELLED_CLASSES;
     uint32_t trigger = from->trigger % SOFT_MOST_TRIGGERS;
     *sample = (struct tally_sample){
         .fields =
@@ -213,7 +215,8 @@ int soft_next_record(struct session *base, struct tally_record *record, struct t
     struct soft_session *session = (struct soft_session *)base;
     uint64_t lost = 0;
     if (!session->has_record)
-        session->has_record = session->engine->ring_take(session->ring, &session->record, &lost);
+        session->has_record =
+            session->translator->ring_take(session->ring, &session->record, &lost);
     if (lost) {
         *record = (struct tally_record){ .kind = TALLY_RECORD_LOST,
                                          .time = session->latest_time,

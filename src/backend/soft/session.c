@@ -11,8 +11,8 @@
 
 static int write_config(struct soft_session *session, struct tally_error *why)
 {
-    struct soft_config *config = &session->watch.config;
-    int status = soft_settings_parse(config, session->target->settings, session->engine, why);
+    struct soft_config *config = &session->thread_session.config;
+    int status = soft_settings_parse(config, session->target->settings, session->translator, why);
     config->classes = CLASS_BIT(BASIC_CLASSES) - 1;
     for (size_t i = 0; i < session->counter_count; i++)
         config->classes |= soft_event_of(session, i)->classes;
@@ -27,24 +27,24 @@ static int write_config(struct soft_session *session, struct tally_error *why)
     return status;
 }
 
-static int open_memory(struct soft_session *session, const char *engine_path,
+static int open_memory(struct soft_session *session, const char *translator_path,
                        struct tally_error *why)
 {
-    const struct soft_engine *engine = session->engine;
+    const struct soft_translator *translator = session->translator;
     if (session->target->scope == TALLY_SCOPE_COMMAND) {
         int error;
-        session->board =
-            engine->board_open(&session->watch.config, &session->watch.sampling, engine_path,
-                               session->target->flags & TALLY_SET_PER_THREAD, &error);
-        if (!session->board) {
+        session->command = translator->command_open(
+            &session->thread_session.config, &session->thread_session.sampling, translator_path,
+            session->target->flags & TALLY_SET_PER_THREAD, &error);
+        if (!session->command) {
             error_set_errno(why, error,
                             "the soft PMU cannot get 300 MB of address space as System "
                             "V shared memory (see kernel.shmmax and 'ulimit -v')");
             return error_negative(why ? why->code : TALLY_E_SYSTEM);
         }
-        session->ring = engine->board_ring(session->board);
+        session->ring = translator->command_ring(session->command);
     } else if (session->target->sampling) {
-        session->ring = session->watch.ring = calloc(1, engine->ring_size);
+        session->ring = session->thread_session.ring = calloc(1, translator->ring_size);
         if (!session->ring)
             return fail_memory(why);
     }
@@ -61,7 +61,7 @@ int soft_open(struct session **result, const struct target *target, struct count
     struct soft_session *session = calloc(1, sizeof *session);
     if (!session)
         return fail_memory(why);
-    session->engine = component->engine;
+    session->translator = component->translator;
     session->target = target;
     session->counters = counters;
     session->counter_count = count;
@@ -85,8 +85,8 @@ int soft_start(struct session *base, void *return_slot, struct tally_error *why)
     if (!soft_objects_refresh(&session->objects))
         return fail_memory(why);
     struct soft_process process = { session->objects.list.items, session->objects.list.count };
-    int status =
-        soft_failure_error(session->engine->start(&session->watch, &process, return_slot), why);
+    int status = soft_failure_error(
+        session->translator->start(&session->thread_session, &process, return_slot), why);
     if (status == 0)
         session->started_ns = clock_now_ns();
     return status;
@@ -103,7 +103,7 @@ int soft_attach(struct session *base, pid_t child, struct tally_error *why)
 int soft_exec(struct session *base, const char *path, char *const *argv, char *const *envp)
 {
     const struct soft_session *session = (struct soft_session *)base;
-    return session->engine->exec(session->board, path, argv, envp);
+    return session->translator->exec(session->command, path, argv, envp);
 }
 
 static uint64_t elapsed(const struct soft_session *session)
@@ -118,20 +118,20 @@ int soft_stop(struct session *base, struct tally_error *why)
     session->earlier_ns = elapsed(session);
     session->started_ns = 0;
     /* Children of a command may live on, and count on. */
-    if (session->board)
-        session->watch.failure =
-            session->engine->board_read(session->board, &session->watch.settled);
+    if (session->command)
+        session->thread_session.failure =
+            session->translator->command_read(session->command, &session->thread_session.settled);
     else
-        session->engine->stop(&session->watch);
+        session->translator->stop(&session->thread_session);
     return 0;
 }
 
 static enum soft_failure read_totals(struct soft_session *session, struct soft_totals *totals)
 {
-    if (session->board && session->started_ns)
-        return session->engine->board_read(session->board, totals);
-    session->engine->read(&session->watch, totals);
-    return session->watch.failure;
+    if (session->command && session->started_ns)
+        return session->translator->command_read(session->command, totals);
+    session->translator->read(&session->thread_session, totals);
+    return session->thread_session.failure;
 }
 
 static void fill_counts(const struct soft_session *session, const struct soft_totals *totals,
@@ -179,12 +179,13 @@ int soft_read_threads(struct session *base, struct thread_counts *result, struct
 {
     struct soft_session *session = (struct soft_session *)base;
     session->threads.count = 0;
-    /* What is in the total and in no row belongs to the threads past the board's last row. */
+    /* What is in the total and in no row belongs to the threads past the command's last row. */
     struct soft_thread_row rest = { 0 };
     enum soft_failure failure = read_totals(session, &rest.totals);
     struct soft_thread_row row;
     size_t index = 0;
-    for (; session->board && session->engine->board_thread(session->board, index, &row); index++) {
+    for (; session->command && session->translator->command_thread(session->command, index, &row);
+         index++) {
         if (!row.tid)
             continue;
         if (!add_row(session, &row, failure))
@@ -203,11 +204,11 @@ int soft_read_threads(struct session *base, struct thread_counts *result, struct
 void soft_close(struct session *base, bool inherited)
 {
     struct soft_session *session = (struct soft_session *)base;
-    if (session->board)
-        session->engine->board_close(session->board, inherited);
-    else if (session->watch.thread)
-        session->engine->stop(&session->watch);
-    free(session->watch.ring);
+    if (session->command)
+        session->translator->command_close(session->command, inherited);
+    else if (session->thread_session.thread)
+        session->translator->stop(&session->thread_session);
+    free(session->thread_session.ring);
     free(session->objects.list.items);
     free(session->threads.items);
     free(session->thread_counts.items);

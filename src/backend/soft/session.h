@@ -1,4 +1,4 @@
-/* A session on the soft PMU: a watch on one thread, or a command's board. */
+/* A session on the soft PMU: a session on one thread, or a command's command. */
 #ifndef TALLY_BACKEND_SOFT_SESSION_H
 #define TALLY_BACKEND_SOFT_SESSION_H
 
@@ -9,7 +9,7 @@
 
 struct soft_session {
     struct session base;
-    const struct soft_engine *engine;
+    const struct soft_translator *translator;
     const struct target *target;
     struct counter *const *counters;
     size_t counter_count;
@@ -17,9 +17,9 @@ struct soft_session {
     uint64_t earlier_ns;
     uint64_t started_ns; /* 0 while it is stopped */
 
-    struct soft_watch watch; /* a command uses its config, sampling and results */
+    struct soft_thread_session thread_session; /* a command uses its config, sampling and results */
     struct soft_objects objects;
-    struct board *board;
+    struct soft_command *command;
     ARRAY(struct tally_thread) threads;
     ARRAY(struct count) thread_counts;
 

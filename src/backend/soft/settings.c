@@ -62,7 +62,7 @@ static int parse_geometry(struct soft_geometry *geometry, enum soft_store store,
     return 0;
 }
 
-static int parse_place(struct soft_place *place, const char *key, char *value,
+static int parse_place(struct soft_range_filter *place, const char *key, char *value,
                        struct tally_error *why)
 {
     if (place->given)
@@ -102,17 +102,17 @@ static void respell(char *pattern, size_t size)
                 snprintf(pattern, size, "%s%s", heads[i], conditions[k][1]);
 }
 
-static int parse_opcodes(struct soft_filter *filter, char *value, const struct soft_engine *engine,
-                         struct tally_error *why)
+static int parse_opcodes(struct soft_filter *filter, char *value,
+                         const struct soft_translator *translator, struct tally_error *why)
 {
     filter->has_opcodes = true;
-    for (char *given; engine && (given = strsep(&value, ",|"));) {
+    for (char *given; translator && (given = strsep(&value, ",|"));) {
         char pattern[64];
         text_copy(pattern, sizeof pattern, text_trim(given));
         respell(pattern, sizeof pattern);
         bool matched = false;
         const char *name;
-        for (uint32_t i = 1; (name = engine->mnemonic(i)); i++) {
+        for (uint32_t i = 1; (name = translator->mnemonic(i)); i++) {
             if (fnmatch(pattern, name, FNM_CASEFOLD) == 0) {
                 filter->opcodes[i / 64] |= (uint64_t)1 << i % 64;
                 matched = true;
@@ -135,7 +135,7 @@ static int parse_switch(bool *flag, const char *key, const char *value, struct t
 }
 
 static int take_setting(struct soft_config *config, const char *key, char *value,
-                        const struct soft_engine *engine, struct tally_error *why)
+                        const struct soft_translator *translator, struct tally_error *why)
 {
     struct soft_filter *filter = &config->filter;
     if (text_equal(key, "irange"))
@@ -149,7 +149,7 @@ static int take_setting(struct soft_config *config, const char *key, char *value
     if (text_equal(key, "irange.nofine")) /* ranges are always exact here */
         return parse_switch(&(bool){ false }, key, value, why);
     if (text_equal(key, "opcode"))
-        return parse_opcodes(filter, value, engine, why);
+        return parse_opcodes(filter, value, translator, why);
     for (enum soft_store store = 0; store < STORE_COUNT; store++)
         if (text_equal(key, store_names[store]) || (store == STORE_LLC && text_equal(key, "l3")))
             return parse_geometry(&config->geometry[store], store, value, why);
@@ -179,7 +179,7 @@ static char *next_setting(char **rest)
 }
 
 int soft_settings_parse(struct soft_config *config, const char *settings,
-                        const struct soft_engine *engine, struct tally_error *why)
+                        const struct soft_translator *translator, struct tally_error *why)
 {
     memset(config, 0, sizeof *config);
     config->code_bytes = DEFAULT_CODE_BYTES;
@@ -189,7 +189,7 @@ int soft_settings_parse(struct soft_config *config, const char *settings,
     int status = copy ? 0 : fail_memory(why);
     for (char *rest = copy, *value; status == 0 && (value = next_setting(&rest));) {
         char *key = text_trim(strsep(&value, "="));
-        status = value ? take_setting(config, key, text_trim(value), engine, why)
+        status = value ? take_setting(config, key, text_trim(value), translator, why)
                        : fail(why, TALLY_E_INVALID, "a setting is KEY=VALUE, not '%.40s'", key);
     }
     free(copy);

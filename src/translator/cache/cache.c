@@ -60,7 +60,7 @@ static enum soft_failure create(struct cache **result, const struct soft_config 
         return SOFT_NO_CODE_MEMORY;
     }
     /* A command is sure to touch these pages, which come cheaper together than by faults. */
-    if (process.board && config->code_bytes >= 4 * FIRST_CODE) {
+    if (process.command && config->code_bytes >= 4 * FIRST_CODE) {
         SYS(SYS_madvise, cache, page_up(sizeof *cache), POPULATE_WRITE);
         SYS(SYS_madvise, cache->code, FIRST_CODE, POPULATE_WRITE);
         SYS(SYS_madvise, cache->details, FIRST_CODE, POPULATE_WRITE);
@@ -79,7 +79,7 @@ static enum soft_failure create(struct cache **result, const struct soft_config 
     cache->exit_count = FIRST_EXIT;
     cache->code_used = MISS_SIZE;
     emit_jump_through(&(struct code){ cache->code }, AT_MISS);
-    syscalls_mark_watched(cache->watched_calls);
+    syscalls_mark_intercepted(cache->intercepted_calls);
     cache->next = caches;
     *result = caches = cache;
     return SOFT_OK;
@@ -109,10 +109,10 @@ enum soft_failure cache_acquire(struct guest_thread *thread, const struct soft_c
         enum soft_failure failure = create(&cache, config);
         if (failure)
             return failure;
-        if (process.board)
-            cache->places = command_places;
+        if (process.command)
+            cache->ranges = command_ranges;
         else if (thread->cache && filters_equal(&thread->cache->config.filter, &config->filter))
-            cache->places = thread->cache->places;
+            cache->ranges = thread->cache->ranges;
     }
     cache->users++;
     cache_release(thread);

@@ -115,11 +115,11 @@ struct exit {
 struct cache {
     /* For each low half of an address, the first landing's offset in `code`; 0 is the miss. */
     uint32_t lookup[LOOKUP_ENTRIES];
-    uint8_t watched_calls[256]; /* by the low byte of a system call's number */
+    uint8_t intercepted_calls[256]; /* by the low byte of a system call's number */
 
     struct soft_config config;
     struct vector wanted; /* all ones for the classes of the config */
-    struct places places;
+    struct filter_ranges ranges;
     bool is_traced;
     bool has_replayers;
     bool is_retired;

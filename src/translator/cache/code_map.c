@@ -14,7 +14,7 @@ enum code_kind code_kind_of(int protection, bool is_private_file)
         return CODE_NONE;
     if (protection != (PROT_READ | PROT_EXEC) || !is_private_file)
         return CODE_WRITABLE;
-    return process.board ? CODE_STABLE : CODE_CHECKED;
+    return process.command ? CODE_STABLE : CODE_CHECKED;
 }
 
 static void remember(struct code_region region)

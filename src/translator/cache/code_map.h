@@ -7,7 +7,7 @@
 enum code_kind {
     CODE_NONE,     /* it is not executable */
     CODE_UNKNOWN,  /* there is no way to tell */
-    CODE_STABLE,   /* it changes only by system calls that the engine sees */
+    CODE_STABLE,   /* it changes only by system calls that the translator sees */
     CODE_CHECKED,  /* it may be replaced unseen, so a block compares its source when it starts */
     CODE_WRITABLE, /* ... or even by the block itself, which therefore ends at a store */
 };

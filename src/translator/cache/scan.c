@@ -109,7 +109,7 @@ static enum soft_failure read_instructions(const struct cache *cache, struct sca
 static bool is_counted(const struct cache *cache, const struct instruction *instruction)
 {
     const struct soft_filter *filter = &cache->config.filter;
-    return place_admits(&filter->code, &cache->places.code, instruction->pc, 1) &&
+    return filter_admits(&filter->code, &cache->ranges.code, instruction->pc, 1) &&
            (!filter->has_opcodes ||
             filter->opcodes[instruction->mnemonic / 64] >> instruction->mnemonic % 64 & 1);
 }

@@ -1,9 +1,9 @@
 #include "translator/core/filter.h"
 
 #include "translator/cache/cache.h"
-#include "translator/tools/board.h"
+#include "translator/tools/command.h"
 
-struct places command_places;
+struct filter_ranges command_ranges;
 
 bool filters_equal(const struct soft_filter *a, const struct soft_filter *b)
 {
@@ -27,7 +27,7 @@ static void add_range(struct soft_range range, void *context)
         set->items[set->count++] = range;
 }
 
-static void add_place(struct range_set *set, const struct soft_place *place, bool is_code,
+static void add_place(struct range_set *set, const struct soft_range_filter *place, bool is_code,
                       const struct elf_file *file, bool is_program)
 {
     struct addition addition = { set, file->bias };
@@ -41,17 +41,18 @@ static void add_place(struct range_set *set, const struct soft_place *place, boo
     }
 }
 
-void places_add(struct places *places, const struct soft_filter *filter,
-                const struct elf_file *file, bool is_program)
+void filter_ranges_add(struct filter_ranges *ranges, const struct soft_filter *filter,
+                       const struct elf_file *file, bool is_program)
 {
-    add_place(&places->code, &filter->code, true, file, is_program);
-    add_place(&places->data, &filter->data, false, file, is_program);
+    add_place(&ranges->code, &filter->code, true, file, is_program);
+    add_place(&ranges->data, &filter->data, false, file, is_program);
 }
 
-enum soft_failure places_of_process(struct places *places, const struct soft_filter *filter,
-                                    const struct soft_process *objects)
+enum soft_failure filter_ranges_of_process(struct filter_ranges *ranges,
+                                           const struct soft_filter *filter,
+                                           const struct soft_process *objects)
 {
-    *places = (struct places){ 0 };
+    *ranges = (struct filter_ranges){ 0 };
     bool has_symbol = *filter->code.symbol || *filter->data.symbol;
     for (size_t i = 0; (filter->code.given || filter->data.given) && i < objects->object_count;
          i++) {
@@ -62,28 +63,28 @@ enum soft_failure places_of_process(struct places *places, const struct soft_fil
         struct elf_file file;
         if (elf_read(&file, fd)) {
             file.bias = object->bias;
-            places_add(places, filter, &file, object->is_program);
+            filter_ranges_add(ranges, filter, &file, object->is_program);
         }
         SYS(SYS_close, fd);
     }
-    if (filter->code.given && !places->code.count)
+    if (filter->code.given && !ranges->code.count)
         return SOFT_NO_FUNCTION;
-    return filter->data.given && !places->data.count ? SOFT_NO_VARIABLE : SOFT_OK;
+    return filter->data.given && !ranges->data.count ? SOFT_NO_VARIABLE : SOFT_OK;
 }
 
 static void publish(void)
 {
     for (struct cache *cache = caches_first(); cache; cache = cache->next)
-        cache->places = command_places;
+        cache->ranges = command_ranges;
 }
 
-void command_places_add(const struct elf_file *file, bool is_program)
+void command_ranges_add(const struct elf_file *file, bool is_program)
 {
-    places_add(&command_places, &process.board->config.filter, file, is_program);
-    if (command_places.code.count)
-        process.board->found_function = true;
-    if (command_places.data.count)
-        process.board->found_variable = true;
+    filter_ranges_add(&command_ranges, &process.command->config.filter, file, is_program);
+    if (command_ranges.code.count)
+        process.command->found_function = true;
+    if (command_ranges.data.count)
+        process.command->found_variable = true;
     publish();
 }
 
@@ -97,10 +98,10 @@ static void remove_ranges(struct range_set *set, struct soft_range range)
     }
 }
 
-void command_places_remove(struct soft_range range)
+void command_ranges_remove(struct soft_range range)
 {
-    if (*process.board->config.filter.code.symbol)
-        remove_ranges(&command_places.code, range);
-    if (*process.board->config.filter.data.symbol)
-        remove_ranges(&command_places.data, range);
+    if (*process.command->config.filter.code.symbol)
+        remove_ranges(&command_ranges.code, range);
+    if (*process.command->config.filter.data.symbol)
+        remove_ranges(&command_ranges.data, range);
 }

@@ -9,16 +9,16 @@ struct range_set {
     struct soft_range items[32];
 };
 
-struct places {
+struct filter_ranges {
     struct range_set code;
     struct range_set data;
 };
 
 /* A command's, which follow its mappings. Each cache has a copy. */
-extern struct places command_places __attribute__((visibility("hidden")));
+extern struct filter_ranges command_ranges __attribute__((visibility("hidden")));
 
-static inline bool place_admits(const struct soft_place *place, const struct range_set *set,
-                                uint64_t start, uint64_t size)
+static inline bool filter_admits(const struct soft_range_filter *place, const struct range_set *set,
+                                 uint64_t start, uint64_t size)
 {
     if (!place->given)
         return true;
@@ -30,13 +30,14 @@ static inline bool place_admits(const struct soft_place *place, const struct ran
 
 bool filters_equal(const struct soft_filter *a, const struct soft_filter *b);
 /* Adds what lies in a loaded file. Plain addresses come with the program. */
-void places_add(struct places *places, const struct soft_filter *filter,
-                const struct elf_file *file, bool is_program);
-enum soft_failure places_of_process(struct places *places, const struct soft_filter *filter,
-                                    const struct soft_process *objects);
+void filter_ranges_add(struct filter_ranges *ranges, const struct soft_filter *filter,
+                       const struct elf_file *file, bool is_program);
+enum soft_failure filter_ranges_of_process(struct filter_ranges *ranges,
+                                           const struct soft_filter *filter,
+                                           const struct soft_process *objects);
 
-/* These keep a command's places, with the lock held. `file->bias` says where it is. */
-void command_places_add(const struct elf_file *file, bool is_program);
-void command_places_remove(struct soft_range range);
+/* These keep a command's ranges, with the lock held. `file->bias` says where it is. */
+void command_ranges_add(const struct elf_file *file, bool is_program);
+void command_ranges_remove(struct soft_range range);
 
 #endif

@@ -65,13 +65,13 @@ struct guest_thread {
     bool is_dying;       /* of a signal */
     bool config_changed;
     uint32_t steps_left;       /* instructions to run one at a time */
-    uint32_t slot;             /* on the board */
+    uint32_t slot;             /* on the command */
     enum soft_failure failure; /* a reason to go native that is yet to be acted on */
     struct cut cut;
     struct native_call native_call;
     struct cache *cache;
     struct tracer *tracer;
-    struct soft_watch *watches;
+    struct soft_thread_session *sessions;
     int32_t parent_pid;
     int32_t parent_tid;
     void *exec_memory; /* what a vfork child leaves behind in its parent */
@@ -80,14 +80,14 @@ struct guest_thread {
 };
 
 struct guest_process {
-    atomic_int lock; /* over this struct, the caches, the code map and the watches */
+    atomic_int lock; /* over this struct, the caches, the code map and the sessions */
     int pid;
-    struct board *board;                  /* NULL unless this is part of a command */
-    struct vectors *vectors;              /* the board's, or private ones */
+    struct soft_command *command;         /* NULL unless this is part of a command */
+    struct vectors *vectors;              /* the command's, or private ones */
     struct guest_thread *_Atomic threads; /* only ever grows, so it is walked without the lock */
     uint32_t translated;                  /* how many threads, vfork children apart */
     enum soft_failure abandoned;          /* all threads are to go native */
-    char executable[SOFT_PATH_SIZE];      /* a command's; /proc/self/exe names the engine */
+    char executable[SOFT_PATH_SIZE];      /* a command's; /proc/self/exe names the translator */
 };
 
 extern struct guest_process process __attribute__((visibility("hidden")));

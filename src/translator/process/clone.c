@@ -3,7 +3,7 @@
 
 #include "translator/arch/x86_64/glue.h"
 #include "translator/process/dispatch.h"
-#include "translator/tools/board.h"
+#include "translator/tools/command.h"
 #include "translator/tools/sampler.h"
 
 #include <sched.h>
@@ -34,8 +34,8 @@ void clone_arrive(struct guest_thread *child, uint64_t stack)
         lock_take(&process.lock);
     thread_adopt(child);
     lock_release(&process.lock);
-    if (process.board && !process.abandoned)
-        child->failure = board_claim_slot(child, NO_SLOT);
+    if (process.command && !process.abandoned)
+        child->failure = command_claim_slot(child, NO_SLOT);
     sampler_announce_task(child, SOFT_FORK);
     dispatch_continue(child);
 }
@@ -61,8 +61,8 @@ static void clear_up_after(struct guest_thread *child)
 long call_clone(struct guest_thread *thread)
 {
     uint64_t flags = flags_of(thread->registers);
-    if (process.board && flags & CLONE_NEWPID)
-        process.board->has_pid_namespaces = true;
+    if (process.command && flags & CLONE_NEWPID)
+        process.command->has_pid_namespaces = true;
     lock_take(&process.lock);
     if (!(flags & CLONE_VM)) {
         note_parent(thread, thread);

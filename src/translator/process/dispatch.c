@@ -5,10 +5,10 @@
 #include "translator/arch/x86_64/glue.h"
 #include "translator/arch/x86_64/translate.h"
 #include "translator/cache/code_map.h"
+#include "translator/process/sessions.h"
 #include "translator/process/signals.h"
 #include "translator/process/syscalls.h"
-#include "translator/process/watch.h"
-#include "translator/tools/board.h"
+#include "translator/tools/command.h"
 #include "translator/tools/trace.h"
 
 /* Makes the counters say exactly what has run. */
@@ -67,7 +67,7 @@ static void end_native_call(struct guest_thread *thread)
 /* Lets the processor find that there is no code, so that the signal is the true one. */
 static _Noreturn void run_into_fault(struct guest_thread *thread)
 {
-    board_expect_failure(thread, SOFT_UNREADABLE_CODE);
+    command_expect_failure(thread, SOFT_UNREADABLE_CODE);
     thread->exit = EXIT_FAULTING;
     dispatch_resume(thread, (const void *)thread->pc);
 }
@@ -107,7 +107,7 @@ static enum soft_failure find_block(struct guest_thread *thread, uint32_t exit,
     if (thread->cache && !cache_has_room(thread->cache))
         cache_retire(thread->cache);
     if (thread->config_changed || !thread->cache || thread->cache->is_retired) {
-        enum soft_failure failure = watches_equip(thread);
+        enum soft_failure failure = sessions_equip(thread);
         if (failure)
             return failure;
         exit = EXIT_RESUMING;
@@ -138,7 +138,7 @@ static _Noreturn void go_on(struct guest_thread *thread, uint32_t exit)
     thread->pc = signals_real_handler(thread->pc);
     lock_take(&process.lock);
     enum soft_failure failure = thread->failure ? thread->failure : process.abandoned;
-    bool is_wanted = !failure && (process.board || thread->watches);
+    bool is_wanted = !failure && (process.command || thread->sessions);
     bool rescan;
     bool is_native_call = is_wanted && is_uncounted(thread->pc, &rescan);
     struct fragment *block = NULL;

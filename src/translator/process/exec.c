@@ -2,7 +2,7 @@
 
 #include "translator/process/syscalls.h"
 #include "translator/support/elf_file.h"
-#include "translator/tools/board.h"
+#include "translator/tools/command.h"
 
 #include <sys/resource.h>
 #include <sys/shm.h>
@@ -29,8 +29,8 @@ struct plan {
 static long run_natively(const struct exec_request *request, enum soft_failure failure)
 {
     atomic_int *pending_failure =
-        request->thread ? &request->board->slots[request->thread->slot].pending_failure
-                        : &request->board->failure;
+        request->thread ? &request->command->slots[request->thread->slot].pending_failure
+                        : &request->command->failure;
     *pending_failure = (int)failure;
     sys_set_signal_mask(request->mask);
     long result = SYS(SYS_execveat, request->folder, request->path, request->argv, request->envp,
@@ -131,13 +131,13 @@ static long open_program(const struct exec_request *request, struct plan *plan)
     return SOFT_FOREIGN_EXEC;
 }
 
-/* A change of user, root or namespace can put the engine or the board out of reach. */
-static bool can_follow(const struct board *board)
+/* A change of user, root or namespace can put the translator or the command out of reach. */
+static bool can_follow(const struct soft_command *command)
 {
-    struct board *again = board_attach(board->id, board->nonce);
+    struct soft_command *again = command_attach(command->id, command->nonce);
     if (again)
         SYS(SYS_shmdt, again);
-    return again && SYS(SYS_access, board->engine_path, X_OK) == 0 &&
+    return again && SYS(SYS_access, command->translator_path, X_OK) == 0 &&
            SYS(SYS_access, ZYDIS_LIBRARY, R_OK) == 0;
 }
 
@@ -157,8 +157,8 @@ static void name_file(const struct exec_request *request, struct plan *plan)
 static void write_handover(const struct exec_request *request, struct plan *plan)
 {
     const uint64_t fields[HANDOVER_FIELDS] = {
-        [HANDOVER_BOARD] = (uint64_t)request->board->id,
-        [HANDOVER_NONCE] = request->board->nonce,
+        [HANDOVER_COMMAND] = (uint64_t)request->command->id,
+        [HANDOVER_NONCE] = request->command->nonce,
         [HANDOVER_SLOT] = request->thread ? request->thread->slot : NO_SLOT,
         [HANDOVER_MASK] = request->mask,
         [HANDOVER_FD] = (uint64_t)plan->fd,
@@ -185,7 +185,7 @@ static long list_length(uint64_t list)
     return 0;
 }
 
-static long run_engine(const struct exec_request *request, struct plan *plan)
+static long run_translator(const struct exec_request *request, struct plan *plan)
 {
     long argc = list_length(request->argv);
     long envc = list_length(request->envp);
@@ -211,11 +211,11 @@ static long run_engine(const struct exec_request *request, struct plan *plan)
     if (request->thread) {
         request->thread->exec_memory = argv;
         request->thread->exec_memory_size = size;
-        /* Another user reaches the board by a capability, which the exec may take away. */
-        if (SYS(SYS_geteuid) != request->board->user)
-            board_expect_failure(request->thread, SOFT_OUT_OF_REACH);
+        /* Another user reaches the command by a capability, which the exec may take away. */
+        if (SYS(SYS_geteuid) != request->command->user)
+            command_expect_failure(request->thread, SOFT_OUT_OF_REACH);
     }
-    long result = SYS(SYS_execve, request->board->engine_path, argv, envp);
+    long result = SYS(SYS_execve, request->command->translator_path, argv, envp);
     if (request->thread)
         request->thread->exec_memory = NULL;
     SYS(SYS_munmap, argv, size);
@@ -237,7 +237,7 @@ long exec_program(const struct exec_request *request)
         result = SOFT_ADDRESS_LIMIT;
     /* Where even that fails, as with too long a list, the kernel's answer is the one that counts.
      */
-    if (result == SOFT_OK && (!can_follow(request->board) || run_engine(request, &plan) < 0))
+    if (result == SOFT_OK && (!can_follow(request->command) || run_translator(request, &plan) < 0))
         result = SOFT_OUT_OF_REACH;
     if (plan.fd >= 0)
         SYS(SYS_close, plan.fd);

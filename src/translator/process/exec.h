@@ -1,4 +1,4 @@
-/* A command's every exec runs the engine, which maps the program itself. */
+/* A command's every exec runs the translator, which maps the program itself. */
 #ifndef TALLY_TRANSLATOR_PROCESS_EXEC_H
 #define TALLY_TRANSLATOR_PROCESS_EXEC_H
 
@@ -6,7 +6,7 @@
 
 /* The arguments of execveat, unchecked. */
 struct exec_request {
-    struct board *board;
+    struct soft_command *command;
     struct guest_thread *thread; /* NULL for the command itself */
     int folder;
     int flags;
@@ -25,7 +25,7 @@ long exec_program(const struct exec_request *request);
  */
 #define HANDOVER_PREFIX "TALLY_SOFT_HANDOVER="
 enum handover_field {
-    HANDOVER_BOARD,
+    HANDOVER_COMMAND,
     HANDOVER_NONCE,
     HANDOVER_SLOT,
     HANDOVER_MASK,

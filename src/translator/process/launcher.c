@@ -1,4 +1,5 @@
-/* The engine as a program: it does the kernel's part of an exec, then runs the result translated.
+/* The translator as a program: it does the kernel's part of an exec, then runs the result
+ * translated.
  */
 #include "translator/arch/x86_64/decode.h"
 #include "translator/arch/x86_64/glue.h"
@@ -7,7 +8,7 @@
 #include "translator/process/exec.h"
 #include "translator/process/signals.h"
 #include "translator/process/syscalls.h"
-#include "translator/tools/board.h"
+#include "translator/tools/command.h"
 #include "translator/tools/sampler.h"
 
 #include <asm/hwcap2.h>
@@ -166,7 +167,7 @@ static enum soft_failure set_up(struct launch *launch)
 {
     cpu_examine(*auxiliary(launch, AT_HWCAP2) & HWCAP2_FSGSBASE);
     process.pid = (int)SYS(SYS_getpid);
-    process.vectors = &process.board->vectors;
+    process.vectors = &process.command->vectors;
     /* The program first: it may need fixed addresses. */
     if (!map_program(launch))
         return SOFT_FOREIGN_EXEC;
@@ -176,8 +177,8 @@ static enum soft_failure set_up(struct launch *launch)
     if (!thread)
         return SOFT_NO_MEMORY;
     thread_adopt(thread);
-    enum soft_failure failure = board_claim_slot(thread, (uint32_t)launch->fields[HANDOVER_SLOT]);
-    return failure ? failure : cache_acquire(thread, &process.board->config);
+    enum soft_failure failure = command_claim_slot(thread, (uint32_t)launch->fields[HANDOVER_SLOT]);
+    return failure ? failure : cache_acquire(thread, &process.command->config);
 }
 
 static void begin(void *thread)
@@ -191,11 +192,12 @@ void launch(uint64_t *stack)
     static struct launch launch;
     launch.stack = stack;
     take_handover(&launch);
-    process.board = board_attach((int)launch.fields[HANDOVER_BOARD], launch.fields[HANDOVER_NONCE]);
-    enum soft_failure failure = process.board ? set_up(&launch) : SOFT_OUT_OF_REACH;
+    process.command =
+        command_attach((int)launch.fields[HANDOVER_COMMAND], launch.fields[HANDOVER_NONCE]);
+    enum soft_failure failure = process.command ? set_up(&launch) : SOFT_OUT_OF_REACH;
     if (failure) {
-        if (process.board)
-            board_fail(process.board, failure);
+        if (process.command)
+            command_fail(process.command, failure);
         SYS(SYS_fcntl, launch.fields[HANDOVER_FD], F_SETFD, FD_CLOEXEC);
         sys_set_signal_mask(launch.fields[HANDOVER_MASK]);
         SYS(SYS_execveat, launch.fields[HANDOVER_FD], "", launch.argv, launch.envp, AT_EMPTY_PATH);
@@ -204,9 +206,9 @@ void launch(uint64_t *stack)
 
     struct guest_thread *thread = process.threads;
     describe_program(&launch);
-    board_name_thread(thread);
+    command_name_thread(thread);
     sampler_announce_task(thread, SOFT_EXEC);
-    command_places_add(&launch.program, true);
+    command_ranges_add(&launch.program, true);
     report_segments(thread, &launch.program);
     const struct elf_file *first = launch.has_interpreter ? &launch.interpreter : &launch.program;
     if (launch.has_interpreter)

@@ -2,8 +2,8 @@
 #include "translator/process/syscalls.h"
 
 #include "translator/cache/code_map.h"
-#include "translator/process/watch.h"
-#include "translator/tools/board.h"
+#include "translator/process/sessions.h"
+#include "translator/tools/command.h"
 #include "translator/tools/sampler.h"
 
 #include <sys/stat.h>
@@ -26,14 +26,14 @@ static void remove_range(struct soft_range range)
     change(range, CODE_NONE);
     lock_take(&process.lock);
     uncounted_forget(range);
-    if (process.board)
-        command_places_remove(range);
+    if (process.command)
+        command_ranges_remove(range);
     lock_release(&process.lock);
 }
 
 static void look_for_symbols(uint64_t start, long fd, uint64_t offset)
 {
-    const struct soft_filter *filter = &process.board->config.filter;
+    const struct soft_filter *filter = &process.command->config.filter;
     struct elf_file file;
     if ((!*filter->code.symbol && !*filter->data.symbol) || !elf_read(&file, fd))
         return;
@@ -41,7 +41,7 @@ static void look_for_symbols(uint64_t start, long fd, uint64_t offset)
         if (s->p_type == PT_LOAD && s->p_flags & PF_X && page_down(s->p_offset) == offset) {
             file.bias = start - page_down(s->p_vaddr);
             lock_take(&process.lock);
-            command_places_add(&file, false);
+            command_ranges_add(&file, false);
             lock_release(&process.lock);
         }
     }
@@ -60,7 +60,7 @@ void mapping_arrived(struct guest_thread *thread, struct soft_range range, int p
 {
     change(range,
            code_kind_of(protection, protection & PROT_EXEC && is_private && is_finished_file(fd)));
-    if (process.board && protection & PROT_EXEC && fd >= 0)
+    if (process.command && protection & PROT_EXEC && fd >= 0)
         look_for_symbols(range.start, fd, offset);
     if (protection)
         sampler_announce_mapping(thread, range, protection, fd, offset);

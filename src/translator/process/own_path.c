@@ -1,4 +1,5 @@
-/* In a command /proc/self/exe names the engine, so calls that go by it are given the program. */
+/* In a command /proc/self/exe names the translator, so calls that go by it are given the program.
+ */
 #include "translator/process/syscalls.h"
 
 bool is_own_path(uint64_t path)

@@ -5,7 +5,7 @@
 #include "translator/process/signals.h"
 
 #include "translator/arch/x86_64/glue.h"
-#include "translator/tools/board.h"
+#include "translator/tools/command.h"
 
 #include <signal.h>
 
@@ -58,7 +58,7 @@ static bool is_fault(uint64_t number)
 static bool needs_stub(uint64_t number, const struct action *action)
 {
     if (action->handler == DEFAULT)
-        return process.board && is_fault(number);
+        return process.command && is_fault(number);
     return action->handler >= FIRST_REAL_HANDLER && !is_stub(action->handler);
 }
 
@@ -236,8 +236,8 @@ uint64_t signal_arrived(const struct arrival *arrival)
         thread = NULL;
     if (thread && !make_frame_true(thread, number, frame)) {
         thread->failure = SOFT_FOREIGN_HANDLER;
-        if (process.board)
-            board_fail(process.board, SOFT_FOREIGN_HANDLER);
+        if (process.command)
+            command_fail(process.command, SOFT_FOREIGN_HANDLER);
         thread = NULL;
     }
     uint64_t handler = choose_handler(thread, number, arrival->stub, frame);

@@ -3,9 +3,9 @@
 #include "translator/arch/x86_64/glue.h"
 #include "translator/process/dispatch.h"
 #include "translator/process/exec.h"
+#include "translator/process/sessions.h"
 #include "translator/process/signals.h"
-#include "translator/process/watch.h"
-#include "translator/tools/board.h"
+#include "translator/tools/command.h"
 #include "translator/tools/sampler.h"
 #include "translator/tools/trace.h"
 
@@ -64,11 +64,11 @@ static long call_exit(struct guest_thread *thread)
     if (is_group)
         trace_drain_others(thread);
     sampler_announce_task(thread, SOFT_EXIT);
-    board_name_thread(thread);
+    command_name_thread(thread);
     lock_take(&process.lock);
     if (is_group && !thread->is_vfork_child) {
         await_vfork_children();
-        board_release_slot(thread);
+        command_release_slot(thread);
         SYS(SYS_exit_group, status);
     }
     thread_retire(thread);
@@ -83,7 +83,7 @@ static long call_exec(struct guest_thread *thread)
     const uint64_t *registers = thread->registers;
     bool at = (uint32_t)registers[RAX] == SYS_execveat;
     struct exec_request request = {
-        .board = process.board,
+        .command = process.command,
         .thread = thread,
         .folder = at ? (int)registers[RDI] : AT_FDCWD,
         .path = registers[at ? RSI : RDI],
@@ -99,13 +99,14 @@ static long call_exec(struct guest_thread *thread)
 static long call_arch_prctl(struct guest_thread *thread)
 {
     /* Shadow stacks are refused as a kernel without them does, and programs go on. */
-    return thread->registers[RDI] == SOFT_ASK_FOR_ENGINE ? (long)&tally_soft_engine : -EINVAL;
+    return thread->registers[RDI] == SOFT_ASK_FOR_TRANSLATOR ? (long)&tally_soft_translator
+                                                             : -EINVAL;
 }
 
 static long call_set_name(struct guest_thread *thread)
 {
     long result = syscalls_pass(thread->registers);
-    board_name_thread(thread);
+    command_name_thread(thread);
     sampler_announce_task(thread, SOFT_NAME);
     return result;
 }
@@ -170,23 +171,23 @@ static call_handler *handler_of(uint64_t *registers)
         return call_exit;
     case SYS_execve:
     case SYS_execveat:
-        return process.board ? call_exec : NULL;
+        return process.command ? call_exec : NULL;
     case SYS_arch_prctl:
-        return first == SOFT_ASK_FOR_ENGINE || first == ENABLE_SHADOW_STACK ? call_arch_prctl
-                                                                            : NULL;
+        return first == SOFT_ASK_FOR_TRANSLATOR || first == ENABLE_SHADOW_STACK ? call_arch_prctl
+                                                                                : NULL;
     case SYS_prctl:
         return first == PR_SET_NAME ? call_set_name : NULL;
     case SYS_unshare:
     case SYS_setns:
-        if (process.board)
-            process.board->has_pid_namespaces = true;
+        if (process.command)
+            process.command->has_pid_namespaces = true;
         return NULL;
     default:
-        return process.board && own_path_argument(registers) ? call_on_own_path : NULL;
+        return process.command && own_path_argument(registers) ? call_on_own_path : NULL;
     }
 }
 
-void syscalls_mark_watched(uint8_t watched[256])
+void syscalls_mark_intercepted(uint8_t intercepted[256])
 {
     static const uint16_t always[] = {
         SYS_rt_sigaction, SYS_rt_sigreturn, SYS_mmap,       SYS_mprotect,  SYS_pkey_mprotect,
@@ -199,9 +200,9 @@ void syscalls_mark_watched(uint8_t watched[256])
         SYS_open,   SYS_openat,   SYS_stat,    SYS_newfstatat, SYS_statx,
     };
     for (size_t i = 0; i < COUNT_OF(always); i++)
-        watched[always[i] % 256] = true;
-    for (size_t i = 0; process.board && i < COUNT_OF(in_commands); i++)
-        watched[in_commands[i] % 256] = true;
+        intercepted[always[i] % 256] = true;
+    for (size_t i = 0; process.command && i < COUNT_OF(in_commands); i++)
+        intercepted[in_commands[i] % 256] = true;
 }
 
 void syscalls_handle(struct guest_thread *thread, const struct fragment *block)

@@ -1,11 +1,11 @@
-/* The system calls that the engine has to see. All others run in the cache. */
+/* The system calls that the translator has to see. All others run in the cache. */
 #ifndef TALLY_TRANSLATOR_PROCESS_SYSCALLS_H
 #define TALLY_TRANSLATOR_PROCESS_SYSCALLS_H
 
 #include "translator/cache/cache.h"
 
 /* Sets the entries for the low bytes of their numbers. */
-void syscalls_mark_watched(uint8_t watched[256]);
+void syscalls_mark_intercepted(uint8_t intercepted[256]);
 /* The thread is about to make the call that is `block`. */
 _Noreturn void syscalls_handle(struct guest_thread *thread, const struct fragment *block);
 

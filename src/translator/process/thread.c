@@ -2,9 +2,9 @@
 
 #include "translator/arch/x86_64/glue.h"
 #include "translator/cache/cache.h"
+#include "translator/process/sessions.h"
 #include "translator/process/signals.h"
-#include "translator/process/watch.h"
-#include "translator/tools/board.h"
+#include "translator/tools/command.h"
 #include "translator/tools/trace.h"
 
 #define LIES_AT(field, offset)                                                                     \
@@ -68,8 +68,8 @@ void thread_adopt(struct guest_thread *thread)
 
 void thread_retire(struct guest_thread *thread)
 {
-    watches_end(thread, SOFT_OK);
-    board_release_slot(thread);
+    sessions_end(thread, SOFT_OK);
+    command_release_slot(thread);
     tracer_free(thread);
     cache_release(thread);
     if (thread->tid && !thread->is_vfork_child && --process.translated == 0)
@@ -81,10 +81,11 @@ void thread_forget_others(struct guest_thread *survivor)
 {
     process.pid = (int)SYS(SYS_getpid);
     for (struct guest_thread *thread = process.threads; thread; thread = thread->next) {
-        /* The watches and the slots are the parent's. */
-        for (struct soft_watch *watch = thread->watches; watch; watch = watch->next)
-            watch->thread = NULL;
-        thread->watches = NULL;
+        /* The sessions and the slots are the parent's. */
+        for (struct soft_thread_session *session = thread->sessions; session;
+             session = session->next)
+            session->thread = NULL;
+        thread->sessions = NULL;
         thread->slot = NO_SLOT;
         thread->tid = 0;
         thread->is_awaited = thread->is_vfork_child = false;
@@ -99,10 +100,10 @@ void thread_forget_others(struct guest_thread *survivor)
 
 static void spread_failure(struct guest_thread *thread, enum soft_failure failure)
 {
-    watches_end(thread, failure);
-    if (!process.board)
+    sessions_end(thread, failure);
+    if (!process.command)
         return;
-    board_fail(process.board, failure);
+    command_fail(process.command, failure);
     /* What this thread maps or installs from now on goes unseen, so the others follow it. */
     if (!thread->is_vfork_child && !process.abandoned) {
         process.abandoned = failure;
@@ -111,14 +112,14 @@ static void spread_failure(struct guest_thread *thread, enum soft_failure failur
 }
 
 /* Once no thread is translated, the program gets its address space back. */
-static void shed_board(void)
+static void detach_command(void)
 {
     for (const struct guest_thread *thread = process.threads; thread; thread = thread->next)
         if (thread->tid || thread->is_awaited)
             return;
-    if (process.board)
-        board_close(process.board, true);
-    process.board = NULL;
+    if (process.command)
+        command_close(process.command, true);
+    process.command = NULL;
 }
 
 void thread_leave(struct guest_thread *thread, enum soft_failure failure)
@@ -128,7 +129,7 @@ void thread_leave(struct guest_thread *thread, enum soft_failure failure)
         spread_failure(thread, failure);
     thread_retire(thread);
     if (process.abandoned)
-        shed_board();
+        detach_command();
     lock_release(&process.lock);
     cpu_set_gs(0);
 

@@ -26,7 +26,7 @@ bool elf_interpreter(const struct elf_file *file, char path[SOFT_PATH_SIZE]);
 bool elf_map(struct elf_file *file);
 int elf_protection(const Elf64_Phdr *segment);
 
-/* Works before the engine's own relocation. `import` is asked about undefined symbols. */
+/* Works before the translator's own relocation. `import` is asked about undefined symbols. */
 void elf_relocate(uint64_t bias, const Elf64_Dyn *dynamic, uint64_t (*import)(const char *name));
 
 /* Calls `found` with the linked extent of each function, or else variable, of this name. A function

@@ -1,4 +1,4 @@
-/* The string functions that the compiler, the decoder and the engine call. */
+/* The string functions that the compiler, the decoder and the translator call. */
 #include "translator/support/sys.h"
 
 // NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): the C library's are reserved

@@ -1,8 +1,9 @@
-/* The engine has no C library, and never touches the program's: this is all that it stands on. */
+/* The translator has no C library, and never touches the program's: this is all that it stands on.
+ */
 #ifndef TALLY_TRANSLATOR_SUPPORT_SYS_H
 #define TALLY_TRANSLATOR_SUPPORT_SYS_H
 
-#include "translator/interface.h"
+#include "translator/support/address.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -16,33 +17,12 @@
 #define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
 
 enum {
-    PAGE = 4096,
     RED_ZONE = 128
 };
-
-static inline uint64_t page_down(uint64_t address)
-{
-    return address & ~(uint64_t)(PAGE - 1);
-}
-
-static inline uint64_t page_up(uint64_t address)
-{
-    return page_down(address + PAGE - 1);
-}
 
 static inline bool within(uint64_t address, const void *start, const void *end)
 {
     return address >= (uint64_t)start && address < (uint64_t)end;
-}
-
-static inline bool range_holds(struct soft_range range, uint64_t address)
-{
-    return address >= range.start && address < range.end;
-}
-
-static inline bool ranges_overlap(struct soft_range a, struct soft_range b)
-{
-    return a.start < b.end && b.start < a.end;
 }
 
 /* Returns minus the errno on failure. */
@@ -62,9 +42,9 @@ void *sys_reserve(size_t size, int protection);
 /* Returns the old mask. */
 uint64_t sys_set_signal_mask(uint64_t mask);
 /* Whether the program's pointer can be followed without a fault. */
-bool sys_readable(uint64_t address, size_t size);
+bool sys_readable(guest_address address, size_t size);
 /* The length of the program's string, or -1 if it runs into a fault or past `longest`. */
-long sys_string_length(uint64_t address, size_t longest);
+long sys_string_length(guest_address address, size_t longest);
 /* The name of an open file, or "". */
 void sys_path_of(long fd, char *path, size_t size);
 /* Calls `visit` on each line of a file until it returns false. False if there is no such file. */
@@ -89,7 +69,7 @@ void cpu_set_fs(uint64_t base);
 void cpu_set_gs(uint64_t base);
 bool cpu_has_shadow_stack(void);
 
-/* x87, SSE, AVX and AVX-512. The engine's own code uses none; the decoder and callbacks do. */
+/* x87, SSE, AVX and AVX-512. The translator's own code uses none; the decoder and callbacks do. */
 struct vector_state {
     _Alignas(64) uint8_t bytes[3072];
 };

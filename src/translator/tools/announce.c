@@ -1,24 +1,25 @@
 /* The records of threads and mappings that go with samples. */
 #include "translator/tools/sampler.h"
 
-#include "translator/tools/board.h"
+#include "translator/tools/command.h"
 
 #include <sys/prctl.h>
 
 static bool has_readers(const struct guest_thread *thread)
 {
-    return (process.board && process.board->config.sampled) ||
-           (thread->watches && thread->cache->config.sampled);
+    return (process.command && process.command->config.sampled) ||
+           (thread->sessions && thread->cache->config.sampled);
 }
 
 static void announce(const struct guest_thread *thread, struct soft_record *record)
 {
-    if (process.board && process.board->config.sampled)
-        ring_put(&process.board->ring, record);
+    if (process.command && process.command->config.sampled)
+        ring_put(&process.command->ring, record);
     lock_take(&process.lock);
-    for (const struct soft_watch *watch = thread->watches; watch; watch = watch->next)
-        if (watch->ring)
-            ring_put(watch->ring, record);
+    for (const struct soft_thread_session *session = thread->sessions; session;
+         session = session->next)
+        if (session->ring)
+            ring_put(session->ring, record);
     lock_release(&process.lock);
 }
 

@@ -151,8 +151,8 @@ static __attribute__((noinline)) void replay_any_access(struct tracer *tracer, s
         (uint8_t)(tracer->model ? touch_data(tracer->model, address, size, misses) : 0);
     if (access.kind & ACCESS_FILTERED) {
         /* It has had its effect on the caches all the same. */
-    } else if (place_admits(&cache->config.filter.data, &cache->places.data, address,
-                            access.size)) {
+    } else if (filter_admits(&cache->config.filter.data, &cache->ranges.data, address,
+                             access.size)) {
         count_misses(tracer, access.step, index, miss_class(access), misses);
     } else {
         take_back(tracer, access, index);

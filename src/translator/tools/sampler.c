@@ -2,7 +2,7 @@
 
 #include "translator/arch/x86_64/glue.h"
 #include "translator/process/signals.h"
-#include "translator/tools/board.h"
+#include "translator/tools/command.h"
 #include "translator/tools/model.h"
 
 enum {
@@ -15,7 +15,7 @@ struct listener {
     uint32_t index; /* among its owner's */
     const struct soft_sampling *sampling;
     struct soft_ring *ring;
-    struct soft_watch *watch;
+    struct soft_thread_session *session;
     int64_t remaining_before;         /* the turn that is being measured */
     struct soft_weights weights;      /* those that `by_vector` was made for */
     uint16_t by_vector[MOST_VECTORS]; /* a vector's weight plus one; 0 until it is needed */
@@ -45,8 +45,8 @@ struct sampler {
 struct sampler *sampler_create(void)
 {
     struct sampler *sampler = sys_reserve(sizeof *sampler, PROT_READ | PROT_WRITE);
-    if (sampler && process.board)
-        sampler->for_command = process.board->sampling;
+    if (sampler && process.command)
+        sampler->for_command = process.command->sampling;
     return sampler;
 }
 
@@ -57,13 +57,13 @@ void sampler_free(struct sampler *sampler)
 }
 
 static void add_listeners(struct sampler *sampler, struct soft_sampling *sampling,
-                          struct soft_ring *ring, struct soft_watch *watch)
+                          struct soft_ring *ring, struct soft_thread_session *session)
 {
     sampler->wants_history |= sampling->call_chains || sampling->branches;
     for (uint32_t i = 0; i < sampling->trigger_count && i < SOFT_MOST_TRIGGERS; i++) {
         if (sampler->listener_count == MOST_LISTENERS) {
-            if (watch)
-                watch->failure = SOFT_OTHER_SETTINGS;
+            if (session)
+                session->failure = SOFT_OTHER_SETTINGS;
             return;
         }
         struct listener *listener = &sampler->listeners[sampler->listener_count++];
@@ -71,7 +71,7 @@ static void add_listeners(struct sampler *sampler, struct soft_sampling *samplin
         listener->index = i;
         listener->sampling = sampling;
         listener->ring = ring;
-        listener->watch = watch;
+        listener->session = session;
         if (memcmp(&listener->weights, &listener->trigger->weights, sizeof listener->weights) != 0)
             memset(listener->by_vector, 0, sizeof listener->by_vector);
         listener->weights = listener->trigger->weights;
@@ -82,10 +82,10 @@ void sampler_tune(struct sampler *sampler, struct guest_thread *thread)
 {
     sampler->listener_count = 0;
     sampler->wants_history = false;
-    if (process.board)
-        add_listeners(sampler, &sampler->for_command, &process.board->ring, NULL);
-    for (struct soft_watch *watch = thread->watches; watch; watch = watch->next)
-        add_listeners(sampler, &watch->sampling, watch->ring, watch);
+    if (process.command)
+        add_listeners(sampler, &sampler->for_command, &process.command->ring, NULL);
+    for (struct soft_thread_session *session = thread->sessions; session; session = session->next)
+        add_listeners(sampler, &session->sampling, session->ring, session);
 }
 
 /* A branch not taken is a delta of that branch, not a part of the block after it. */
@@ -136,7 +136,7 @@ static uint32_t access_of(const struct listener *listener, const struct replay *
 static void queue(struct sampler *sampler, struct soft_overflow overflow)
 {
     for (struct soft_overflow *due = sampler->due; due < sampler->due + sampler->due_count; due++) {
-        if (due->watch == overflow.watch && due->address == overflow.address &&
+        if (due->session == overflow.session && due->address == overflow.address &&
             due->periods == overflow.periods) {
             due->triggers |= overflow.triggers;
             return;
@@ -156,7 +156,7 @@ static void overflow_at(struct sampler *sampler, const struct guest_thread *thre
     uint32_t access = access_of(listener, replay, step);
     uint64_t data_address = access == NO_ACCESS ? 0 : replay->addresses[access];
     if (!listener->ring) {
-        queue(sampler, (struct soft_overflow){ listener->watch, 1U << listener->index,
+        queue(sampler, (struct soft_overflow){ listener->session, 1U << listener->index,
                                                (uint32_t)periods, pc, data_address, NULL });
         return;
     }
@@ -266,18 +266,18 @@ size_t sampler_multiply(struct sampler *sampler, size_t turns)
     return turns;
 }
 
-static bool is_watching(const struct guest_thread *thread, const struct soft_watch *wanted)
+static bool has_session(const struct guest_thread *thread, const struct soft_thread_session *wanted)
 {
-    const struct soft_watch *watch = thread->watches;
-    while (watch && watch != wanted)
-        watch = watch->next;
-    return watch;
+    const struct soft_thread_session *session = thread->sessions;
+    while (session && session != wanted)
+        session = session->next;
+    return session;
 }
 
-static void call_watch(void *argument)
+static void call_session(void *argument)
 {
     const struct soft_overflow *overflow = argument;
-    overflow->watch->overflow(overflow);
+    overflow->session->overflow(overflow);
 }
 
 void sampler_call_back(struct sampler *sampler, struct guest_thread *thread)
@@ -300,8 +300,8 @@ void sampler_call_back(struct sampler *sampler, struct guest_thread *thread)
     for (struct soft_overflow *due = sampler->due; due < sampler->due + count; due++) {
         context.uc_mcontext.gregs[REG_RIP] = (greg_t)due->address;
         due->context = &context;
-        if (is_watching(thread, due->watch))
-            glue_call_on(call_watch, due, (thread->registers[RSP] - RED_ZONE) & ~(uint64_t)15);
+        if (has_session(thread, due->session))
+            glue_call_on(call_session, due, (thread->registers[RSP] - RED_ZONE) & ~(uint64_t)15);
     }
     thread->native_call.active = false;
     thread->steps_left = 0;

@@ -213,9 +213,10 @@ void trace_set_countdowns(struct guest_thread *thread)
     for (size_t i = 0; i < SOFT_COUNTDOWNS; i++)
         thread->countdowns[i] = INT64_MAX;
     tracer_hold(thread);
-    for (const struct soft_watch *watch = thread->watches; watch; watch = watch->next) {
-        for (uint32_t i = 0; i < watch->sampling.trigger_count; i++) {
-            const struct soft_trigger *trigger = &watch->sampling.triggers[i];
+    for (const struct soft_thread_session *session = thread->sessions; session;
+         session = session->next) {
+        for (uint32_t i = 0; i < session->sampling.trigger_count; i++) {
+            const struct soft_trigger *trigger = &session->sampling.triggers[i];
             if (trigger->countdown &&
                 trigger->remaining < thread->countdowns[trigger->countdown - 1])
                 thread->countdowns[trigger->countdown - 1] = trigger->remaining;

@@ -17,7 +17,7 @@ enum {
 /* Gives the thread what its cache needs. */
 enum soft_failure tracer_equip(struct guest_thread *thread);
 void tracer_free(struct guest_thread *thread);
-/* Keeps the thread from replaying while its watches change. */
+/* Keeps the thread from replaying while its sessions change. */
 void tracer_hold(struct guest_thread *thread);
 void tracer_let_go(struct guest_thread *thread);
 

@@ -77,7 +77,7 @@ enum decoded {
     UNDECODABLE
 };
 
-/* Maps a private copy of Zydis, bound to the engine's string functions. */
+/* Maps a private copy of Zydis, bound to the translator's string functions. */
 bool decoder_load(void);
 const char *decoder_mnemonic(uint32_t index);
 

@@ -95,7 +95,7 @@ LABEL(glue_exit)
     mov $SYS_exit, %eax
     syscall
 
-/* (stack): the program's rt_sigreturn, and also the restorer of the engine's own handlers. */
+/* (stack): the program's rt_sigreturn, and also the restorer of the translator's own handlers. */
 LABEL(glue_sigreturn)
     mov %rdi, %rsp
 LABEL(glue_restorer)
@@ -218,7 +218,7 @@ LABEL(glue_handler_blocked)
     add $40, %rsp
     jmp *%r9
 
-/* The entry point, when the engine is run as a program. */
+/* The entry point, when the translator is run as a program. */
 LABEL(glue_launch)
     mov %rsp, %rdi
     and $-16, %rsp

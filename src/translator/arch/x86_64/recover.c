@@ -4,7 +4,7 @@
 #include "translator/arch/x86_64/decode.h"
 #include "translator/arch/x86_64/glue.h"
 #include "translator/cache/cache.h"
-#include "translator/tools/board.h"
+#include "translator/tools/command.h"
 
 enum {
     LOOKUP_REGISTERS = 1 << RAX | 1 << RCX,
@@ -97,7 +97,7 @@ bool recover(struct guest_thread *thread, mcontext_t *context)
         return false;
 
     if (thread->exit == EXIT_FAULTING)
-        board_expect_failure(thread, SOFT_OK);
+        command_expect_failure(thread, SOFT_OK);
     for (unsigned number = 0; number < REGISTER_COUNT; number++)
         if (spilled >> number & 1)
             *context_register(context, number) = (greg_t)thread->registers[number];

@@ -1,11 +1,11 @@
-#include "translator/process/watch.h"
+#include "translator/process/sessions.h"
 
 #include "translator/arch/x86_64/decode.h"
 #include "translator/arch/x86_64/glue.h"
 #include "translator/cache/cache.h"
 #include "translator/cache/code_map.h"
 #include "translator/process/signals.h"
-#include "translator/tools/board.h"
+#include "translator/tools/command.h"
 #include "translator/tools/replay.h"
 #include "translator/tools/trace.h"
 
@@ -72,9 +72,9 @@ static void unlock(uint64_t mask)
     sys_set_signal_mask(mask);
 }
 
-enum soft_failure watch_prepare(unsigned long hardware, void (*const *uncounted)(void),
-                                size_t uncounted_count, void (*const *starters)(void),
-                                size_t starter_count)
+enum soft_failure session_prepare(unsigned long hardware, void (*const *uncounted)(void),
+                                  size_t uncounted_count, void (*const *starters)(void),
+                                  size_t starter_count)
 {
     static struct vectors private_vectors;
     uint64_t mask = lock();
@@ -88,7 +88,7 @@ enum soft_failure watch_prepare(unsigned long hardware, void (*const *uncounted)
     return SYS(SYS_access, ZYDIS_LIBRARY, R_OK) == 0 ? SOFT_OK : SOFT_NO_DECODER;
 }
 
-const char *watch_mnemonic(uint32_t index)
+const char *session_mnemonic(uint32_t index)
 {
     static atomic_bool is_loaded;
     if (!is_loaded) {
@@ -117,83 +117,87 @@ static bool merge(struct soft_config *into, const struct soft_config *other)
     return true;
 }
 
-enum soft_failure watches_equip(struct guest_thread *thread)
+enum soft_failure sessions_equip(struct guest_thread *thread)
 {
     struct soft_config config;
-    memcpy(&config, process.board ? &process.board->config : &thread->watches->config,
+    memcpy(&config, process.command ? &process.command->config : &thread->sessions->config,
            sizeof config);
-    for (const struct soft_watch *watch = thread->watches; watch; watch = watch->next)
-        if (!merge(&config, &watch->config))
+    for (const struct soft_thread_session *session = thread->sessions; session;
+         session = session->next)
+        if (!merge(&config, &session->config))
             return SOFT_OTHER_SETTINGS;
     enum soft_failure failure = cache_acquire(thread, &config);
     thread->config_changed = failure;
     return failure ? failure : tracer_equip(thread);
 }
 
-static void add_run(const struct soft_watch *watch, struct soft_totals *totals)
+static void add_run(const struct soft_thread_session *session, struct soft_totals *totals)
 {
-    vectors_add_up(process.vectors, thread_counters(watch->thread), totals);
+    vectors_add_up(process.vectors, thread_counters(session->thread), totals);
     for (size_t i = 0; i < CLASS_COUNT; i++)
-        totals->of[i] -= watch->base.of[i];
+        totals->of[i] -= session->base.of[i];
 }
 
-static void end_watch(struct soft_watch *watch, enum soft_failure failure)
+static void end_session(struct soft_thread_session *session, enum soft_failure failure)
 {
-    struct guest_thread *thread = watch->thread;
-    add_run(watch, &watch->settled);
-    watch->failure = watch->failure ? watch->failure : failure;
+    struct guest_thread *thread = session->thread;
+    add_run(session, &session->settled);
+    session->failure = session->failure ? session->failure : failure;
     tracer_hold(thread);
-    struct soft_watch **link = &thread->watches;
-    while (*link != watch)
+    struct soft_thread_session **link = &thread->sessions;
+    while (*link != session)
         link = &(*link)->next;
-    *link = watch->next;
-    watch->thread = NULL;
+    *link = session->next;
+    session->thread = NULL;
     thread->config_changed = true;
     tracer_let_go(thread);
 }
 
-void watches_end(struct guest_thread *thread, enum soft_failure failure)
+void sessions_end(struct guest_thread *thread, enum soft_failure failure)
 {
-    while (thread->watches)
-        end_watch(thread->watches, failure);
+    while (thread->sessions)
+        end_session(thread->sessions, failure);
 }
 
-/* The filter's places are found anew at each start, since objects come and go. */
-static enum soft_failure place_filter(struct guest_thread *thread,
-                                      const struct soft_process *objects)
+/* The filter's ranges are found anew at each start, since objects come and go. */
+static enum soft_failure find_filter_ranges(struct guest_thread *thread,
+                                            const struct soft_process *objects)
 {
-    struct places places;
-    enum soft_failure failure = places_of_process(&places, &thread->cache->config.filter, objects);
+    struct filter_ranges ranges;
+    enum soft_failure failure =
+        filter_ranges_of_process(&ranges, &thread->cache->config.filter, objects);
     if (failure ||
-        memcmp((uint8_t *)&places, (uint8_t *)&thread->cache->places, sizeof places) == 0)
+        memcmp((uint8_t *)&ranges, (uint8_t *)&thread->cache->ranges, sizeof ranges) == 0)
         return failure;
     if (thread->cache->block_count > 1) {
         cache_retire(thread->cache);
-        failure = watches_equip(thread);
+        failure = sessions_equip(thread);
     }
-    thread->cache->places = places;
+    thread->cache->ranges = ranges;
     return failure;
 }
 
-static enum soft_failure add_watch(struct guest_thread *thread, struct soft_watch *watch,
-                                   const struct soft_process *objects)
+static enum soft_failure add_session(struct guest_thread *thread,
+                                     struct soft_thread_session *session,
+                                     const struct soft_process *objects)
 {
-    watch->thread = thread;
-    watch->next = thread->watches;
-    thread->watches = watch;
-    watch->base = (struct soft_totals){ 0 };
-    vectors_add_up(process.vectors, thread_counters(thread), &watch->base);
-    enum soft_failure failure = watches_equip(thread);
-    if (!failure && !process.board)
-        failure = place_filter(thread, objects);
+    session->thread = thread;
+    session->next = thread->sessions;
+    thread->sessions = session;
+    session->base = (struct soft_totals){ 0 };
+    vectors_add_up(process.vectors, thread_counters(thread), &session->base);
+    enum soft_failure failure = sessions_equip(thread);
+    if (!failure && !process.command)
+        failure = find_filter_ranges(thread, objects);
     if (failure)
-        end_watch(watch, SOFT_OK);
+        end_session(session, SOFT_OK);
     return failure;
 }
 
 /* From here to the return of the caller's public function, the thread is on a native call. */
-static enum soft_failure take_over(struct soft_watch *watch, const struct soft_process *objects,
-                                   uint64_t *return_slot, uint64_t *mask)
+static enum soft_failure take_over(struct soft_thread_session *session,
+                                   const struct soft_process *objects, uint64_t *return_slot,
+                                   uint64_t *mask)
 {
     if (process.abandoned)
         return process.abandoned;
@@ -209,7 +213,7 @@ static enum soft_failure take_over(struct soft_watch *watch, const struct soft_p
     code_map_restart(objects);
     caches_verify();
     thread_adopt(thread);
-    enum soft_failure failure = add_watch(thread, watch, objects);
+    enum soft_failure failure = add_session(thread, session, objects);
     if (failure) {
         thread_retire(thread);
         cpu_set_gs(0);
@@ -222,13 +226,13 @@ static enum soft_failure take_over(struct soft_watch *watch, const struct soft_p
     return SOFT_OK;
 }
 
-enum soft_failure watch_start(struct soft_watch *watch, const struct soft_process *objects,
-                              void *return_slot)
+enum soft_failure session_start(struct soft_thread_session *session,
+                                const struct soft_process *objects, void *return_slot)
 {
     uint64_t mask = lock();
     struct guest_thread *thread = thread_find(SYS(SYS_gettid));
-    enum soft_failure failure = !thread ? take_over(watch, objects, return_slot, &mask)
-                                : thread->native_call.active ? add_watch(thread, watch, objects)
+    enum soft_failure failure = !thread ? take_over(session, objects, return_slot, &mask)
+                                : thread->native_call.active ? add_session(thread, session, objects)
                                                              : SOFT_FOREIGN_HANDLER;
     unlock(mask);
     return failure;
@@ -242,35 +246,35 @@ static enum soft_failure check_caller(const struct guest_thread *thread)
     return thread->failure;
 }
 
-void watch_stop(struct soft_watch *watch)
+void session_stop(struct soft_thread_session *session)
 {
     uint64_t mask = lock();
-    struct guest_thread *thread = watch->thread;
+    struct guest_thread *thread = session->thread;
     if (thread) {
         if (thread->tid != SYS(SYS_gettid))
             trace_drain_other(thread);
         /* A handler that an untranslated thread installed may have run here. */
-        if (!process.board && signals_any_unwrapped())
-            for (struct soft_watch *own = thread->watches; own; own = own->next)
+        if (!process.command && signals_any_unwrapped())
+            for (struct soft_thread_session *own = thread->sessions; own; own = own->next)
                 own->failure = own->failure ? own->failure : SOFT_FOREIGN_HANDLER;
-        end_watch(watch, check_caller(thread));
+        end_session(session, check_caller(thread));
     }
     unlock(mask);
 }
 
-void watch_read(struct soft_watch *watch, struct soft_totals *totals)
+void session_read(struct soft_thread_session *session, struct soft_totals *totals)
 {
-    const struct guest_thread *thread = watch->thread;
+    const struct guest_thread *thread = session->thread;
     bool is_own = thread && cpu_gs() == (uint64_t)thread && thread->native_call.active;
     uint64_t mask = is_own || !thread ? 0 : lock();
-    *totals = watch->settled;
-    if (watch->thread) {
+    *totals = session->settled;
+    if (session->thread) {
         /* A sampler's callbacks would be lost, since only its own thread can make them. */
         if (!is_own && thread->tid != SYS(SYS_gettid) && thread->tracer && !thread->tracer->sampler)
-            trace_drain_other(watch->thread);
-        add_run(watch, totals);
-        if (!watch->failure)
-            watch->failure = is_own ? thread->failure : check_caller(thread);
+            trace_drain_other(session->thread);
+        add_run(session, totals);
+        if (!session->failure)
+            session->failure = is_own ? thread->failure : check_caller(thread);
     }
     if (!is_own && thread)
         unlock(mask);

@@ -2,8 +2,8 @@
  * A command's counters, in System V shared memory: it needs no descriptor in the program and is
  * found again after an exec. Threads count straight into it, so no way of dying loses a count.
  */
-#ifndef TALLY_TRANSLATOR_TOOLS_BOARD_H
-#define TALLY_TRANSLATOR_TOOLS_BOARD_H
+#ifndef TALLY_TRANSLATOR_TOOLS_COMMAND_H
+#define TALLY_TRANSLATOR_TOOLS_COMMAND_H
 
 #include "translator/core/thread.h"
 #include "translator/core/vectors.h"
@@ -11,7 +11,7 @@
 
 enum {
     MOST_SLOTS = 4096,
-    /* Under a lower limit, the board and the cache would take what the program needs. */
+    /* Under a lower limit, the command and the cache would take what the program needs. */
     LEAST_ADDRESS_SPACE = 1 << 30,
     NO_SLOT = MOST_SLOTS,
 };
@@ -30,7 +30,7 @@ struct row {
     atomic_bool open;
 };
 
-struct board {
+struct soft_command {
     uint64_t nonce; /* tells it from a later segment with the same id */
     int id;
     long user; /* who made it */
@@ -43,7 +43,7 @@ struct board {
     atomic_uint rows_used;
     struct soft_config config;
     struct soft_sampling sampling;
-    char engine_path[SOFT_PATH_SIZE];
+    char translator_path[SOFT_PATH_SIZE];
     struct slot slots[MOST_SLOTS];
     struct vectors vectors;
     struct row rows[SOFT_MOST_ROWS];
@@ -51,22 +51,23 @@ struct board {
     _Alignas(PAGE) uint64_t counters[MOST_SLOTS][MOST_VECTORS];
 };
 
-struct board *board_open(const struct soft_config *config, const struct soft_sampling *sampling,
-                         const char *engine_path, bool per_thread, int *error);
+struct soft_command *command_open(const struct soft_config *config,
+                                  const struct soft_sampling *sampling, const char *translator_path,
+                                  bool per_thread, int *error);
 /* NULL if it is gone or not ours to use. */
-struct board *board_attach(int id, uint64_t nonce);
-void board_close(struct board *board, bool inherited);
-enum soft_failure board_read(struct board *board, struct soft_totals *totals);
-bool board_thread(struct board *board, size_t index, struct soft_thread_row *row);
+struct soft_command *command_attach(int id, uint64_t nonce);
+void command_close(struct soft_command *command, bool inherited);
+enum soft_failure command_read(struct soft_command *command, struct soft_totals *totals);
+bool command_thread(struct soft_command *command, size_t index, struct soft_thread_row *row);
 /* The first failure is the one that is reported. */
-void board_fail(struct board *board, enum soft_failure failure);
+void command_fail(struct soft_command *command, enum soft_failure failure);
 
-/* Puts the calling thread's counters on the board: in `slot` after an exec, or else NO_SLOT. */
-enum soft_failure board_claim_slot(struct guest_thread *thread, uint32_t slot);
-void board_release_slot(struct guest_thread *thread);
+/* Puts the calling thread's counters on the command: in `slot` after an exec, or else NO_SLOT. */
+enum soft_failure command_claim_slot(struct guest_thread *thread, uint32_t slot);
+void command_release_slot(struct guest_thread *thread);
 /* Notes the calling thread's present name. */
-void board_name_thread(const struct guest_thread *thread);
+void command_name_thread(const struct guest_thread *thread);
 /* For a step after which the thread may run on unseen. SOFT_OK takes the doubt back. */
-void board_expect_failure(const struct guest_thread *thread, enum soft_failure failure);
+void command_expect_failure(const struct guest_thread *thread, enum soft_failure failure);
 
 #endif
