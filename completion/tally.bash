@@ -13,7 +13,7 @@ _tally() {
     [[ $line != *[[:space:]] ]] || words+=("")
     local tally=${words[0]} verb=${words[1]} word=${words[-1]} before=${words[-2]}
     local choices head="" model=()
-    [[ ! $line =~ --pmu[\ =]+([[:alnum:]_]+) ]] || model=(--pmu "${BASH_REMATCH[1]}")
+    [[ ! $line =~ --pmu[\ =]+([[:alnum:]_/-]+) ]] || model=(--pmu "${BASH_REMATCH[1]}")
 
     COMPREPLY=()
     if [[ ${#words[@]} == 2 || $verb == help ]]; then

@@ -1,7 +1,7 @@
 /* The models' events, for `tally list --pmu`. */
 #include "plan/catalog.h"
 
-#include "plan/family.h"
+#include "plan/pmu.h"
 
 #include <stdio.h>
 

@@ -2,7 +2,6 @@
 
 #include "base/settings.h"
 #include "base/text.h"
-#include "plan/family.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

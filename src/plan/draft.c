@@ -1,7 +1,5 @@
 #include "plan/draft.h"
 
-#include "plan/family.h"
-
 void draft_write_bits(struct draft *draft, const struct reg *reg, uint64_t value, uint64_t mask)
 {
     draft->values[reg->index] = (draft->values[reg->index] & ~mask) | (value & mask);

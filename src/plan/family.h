@@ -2,14 +2,24 @@
 #ifndef TALLY_PLAN_FAMILY_H
 #define TALLY_PLAN_FAMILY_H
 
-#include "plan/spec.h"
+#include "plan/words.h"
 
 struct decoder;
 struct draft;
+struct event;
 struct need;
 struct problem;
+struct spec;
+struct tally_pmu;
 
-struct family {
+struct modifier {
+    const char *names;   /* comma-separated; the first is the one that is written */
+    const char *field;   /* of the control register. If the model lacks it, it lacks the modifier */
+    const char *choices; /* comma-separated words for its values, or NULL for numbers */
+    uint8_t most;        /* 1 makes it a flag, which needs no value */
+};
+
+struct pmu_family {
     /* Their positions are those of spec.values. */
     const struct modifier *modifiers;
     size_t modifier_count;
@@ -36,8 +46,8 @@ struct family {
     bool (*describe)(const struct tally_pmu *pmu, const struct event *event, struct words *words);
 };
 
-extern const struct family classic_family;
-extern const struct family netburst_family;
-extern const struct family itanium_family;
+extern const struct pmu_family classic_family;
+extern const struct pmu_family netburst_family;
+extern const struct pmu_family itanium_family;
 
 #endif

@@ -5,7 +5,6 @@
 #include "catalog/event_list.h"
 #include "catalog/tables.h"
 
-#include <fnmatch.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -22,7 +21,7 @@ struct expansion {
 static bool applies(const struct definition *definition, const char *model)
 {
     for (const char **pmu = definition->pmus; pmu && *pmu; pmu++)
-        if (fnmatch(*pmu, model, 0) == 0)
+        if (model_matches(*pmu, model))
             return definition->formula.text;
     return !definition->pmus && definition->formula.text;
 }

@@ -3,7 +3,6 @@
 #include "base/opts.h"
 #include "base/suggest.h"
 #include "base/text.h"
-#include "plan/family.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -12,36 +11,16 @@ enum {
     USUAL_SEARCH_LIMIT = 20000
 };
 
-static const struct model models[] = {
-    { "p5", "Pentium and Pentium MMX", "p5", "p5mmx", &classic_family, 39 },
-    /* A write to a P6 counter extends the sign of bit 31. */
-    { "p6", "Pentium Pro, II and III", "p6", "ppro,pii,piii", &classic_family, 31 },
-    { "k7", "Athlon and Duron", "k7", "amd64_k7", &classic_family, 47 },
-    { "netburst", "Pentium 4, models 0 to 2", "netburst", "", &netburst_family, 39 },
-    { "netburst_p", "Pentium 4, models 3, 4 and 6", "netburst", "netburst", &netburst_family, 39 },
-    { "merced", "Itanium", "merced", "itanium", &itanium_family, 31 },
-    { "itanium2", "Itanium 2", "itanium2", "", &itanium_family, 46 },
-    { "montecito", "Itanium 2 9000 series", "montecito", "", &itanium_family, 46 },
-};
-
-const char *tally_pmu_model(size_t index)
+static int choose_model(struct tally_pmu *pmu, const char *name, struct tally_error *why)
 {
-    return index < COUNT_OF(models) ? models[index].name : NULL;
-}
-
-int model_find(const struct model **model, const char *name, struct tally_error *why)
-{
-    struct words choices = { 0 };
-    for (size_t i = 0; i < COUNT_OF(models); i++) {
-        *model = &models[i];
-        if (name && text_equal(name, models[i].name))
-            return 0;
-        words_item(&choices, models[i].name, i, COUNT_OF(models), "and");
-    }
+    if (name && (pmu->model = model_named(name, &pmu->variant)))
+        return 0;
+    struct words all = { 0 };
+    for (size_t i = 0; tally_pmu_model(i); i++)
+        words_item(&all, tally_pmu_model(i), i, tally_pmu_model(i + 1) ? 0 : i + 1, "and");
     if (!name)
-        return fail(why, TALLY_E_INVALID, "name a model; there are %s", choices.text);
-    return fail(why, TALLY_E_NOT_FOUND, "there is no model '%.100s'; there are %s", name,
-                choices.text);
+        return fail(why, TALLY_E_INVALID, "name a model; there are %s", all.text);
+    return fail(why, TALLY_E_NOT_FOUND, "there is no model '%.100s'; there are %s", name, all.text);
 }
 
 static int set_up(struct tally_pmu *pmu, const struct tally_pmu_opts *opts, struct tally_error *why)
@@ -55,7 +34,7 @@ static int set_up(struct tally_pmu *pmu, const struct tally_pmu_opts *opts, stru
     pmu->rings = opts->rings ? opts->rings : TALLY_RING_BOTH;
     pmu->search_limit = opts->search_limit ? opts->search_limit : USUAL_SEARCH_LIMIT;
 
-    int status = model_find(&pmu->model, opts->model, why);
+    int status = choose_model(pmu, opts->model, why);
     if (status >= 0)
         status = pmu_load_tables(pmu, why);
     if (status >= 0)

@@ -4,6 +4,7 @@
 
 #include "base/tsv.h"
 #include "plan/bits.h"
+#include "plan/models.h"
 
 #include <tally/plan.h>
 
@@ -93,17 +94,9 @@ struct taken {
     bool registers[REGISTERS_MOST];
 };
 
-struct model {
-    const char *name;
-    const char *title;
-    const char *tables;      /* its folder in data/pmu */
-    const char *other_names; /* that may stand before the "::" of an event */
-    const struct family *family;
-    unsigned period_bits; /* a period is below 2 to this power */
-};
-
 struct tally_pmu {
-    const struct model *model;
+    const struct pmu_model *model;
+    const char *variant; /* the one that the model's name or the settings chose, or NULL */
     struct tally_pmu_info info;
     struct arena arena;
 
@@ -137,9 +130,6 @@ struct tally_pmu {
 
 /* All of data/pmu. */
 extern const struct embedded_file pmu_tables[];
-
-/* Finds a model by its name; the error lists them all. */
-int model_find(const struct model **model, const char *name, struct tally_error *why);
 
 /* Fills in the events and registers of pmu->model. */
 int pmu_load_tables(struct tally_pmu *pmu, struct tally_error *why);

@@ -1,7 +1,6 @@
 #include "plan/problem.h"
 
 #include "catalog/tables.h"
-#include "plan/family.h"
 
 #include <stdlib.h>
 
@@ -98,7 +97,7 @@ static void add_companion_part(struct problem *problem, struct load *load,
 
 int problem_prepare(struct problem *problem, struct tally_error *why)
 {
-    const struct family *family = problem->pmu->model->family;
+    const struct pmu_family *family = problem->pmu->model->family;
     int status = family->link ? family->link(problem, why) : 0;
     if (status < 0)
         return status;

@@ -4,7 +4,6 @@
 #include "base/text.h"
 #include "catalog/event_list.h"
 #include "catalog/perf_names.h"
-#include "plan/family.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -53,7 +52,7 @@ static int refuse_event(const struct tally_pmu *pmu, const char *name, struct ta
 static int refuse_attribute(const struct reader *reader, const char *word)
 {
     const struct event *event = reader->spec->event;
-    const struct family *family = reader->pmu->model->family;
+    const struct pmu_family *family = reader->pmu->model->family;
     struct words choices = { 0 };
     words_add(&choices, event->mask_count ? "its masks are " : "it has no masks");
     write_masks(&choices, event);
@@ -132,7 +131,7 @@ static int read_attribute(struct reader *reader, char *text)
     if (text_equal(word, "counter"))
         return read_value(reader, GIVEN_COUNTER, word, value, COUNTERS_MOST - 1, NULL);
 
-    const struct family *family = pmu->model->family;
+    const struct pmu_family *family = pmu->model->family;
     for (size_t i = 0; i < family->modifier_count; i++) {
         const struct modifier *modifier = &family->modifiers[i];
         if (list_find(modifier->names, word) >= 0 && has_modifier(pmu, modifier))
@@ -234,7 +233,9 @@ int spec_read(struct spec *spec, const struct tally_pmu *pmu, const char *name, 
     char *rest = strstr(copy, "::");
     if (rest) {
         *rest = '\0';
-        if (!text_equal(copy, pmu->model->name) && list_find(pmu->model->other_names, copy) < 0)
+        /* A model also takes the events of the one whose tables it extends. */
+        const struct pmu_model *named = model_named(copy, NULL);
+        if (!named || (named != pmu->model && strcmp(named->name, pmu->model->tables) != 0))
             return fail(why, TALLY_E_NOT_FOUND, "'%s' is an event of '%.100s', not of %s", name,
                         copy, pmu->model->name);
     }
@@ -267,7 +268,7 @@ void spec_write(struct words *words, const struct tally_pmu *pmu, const struct s
     }
     words_add(words, rings[spec->rings]);
 
-    const struct family *family = pmu->model->family;
+    const struct pmu_family *family = pmu->model->family;
     for (size_t i = 0; i < family->modifier_count; i++) {
         const struct modifier *modifier = &family->modifiers[i];
         if (!spec->values[i])
@@ -301,7 +302,7 @@ bool spec_equal(const struct spec *a, const struct spec *b)
 
 uint8_t spec_value(const struct tally_pmu *pmu, const struct spec *spec, const char *modifier)
 {
-    const struct family *family = pmu->model->family;
+    const struct pmu_family *family = pmu->model->family;
     for (size_t i = 0; i < family->modifier_count; i++)
         if (list_find(family->modifiers[i].names, modifier) >= 0)
             return spec->values[i];
@@ -349,7 +350,7 @@ void spec_read_masks(struct spec *spec, enum mask_kind kind, uint64_t value,
 
 uint64_t spec_fields(const struct tally_pmu *pmu, const struct spec *spec)
 {
-    const struct family *family = pmu->model->family;
+    const struct pmu_family *family = pmu->model->family;
     uint64_t control = 0;
     for (size_t i = 0; i < family->modifier_count; i++)
         if (spec->values[i] && family->modifiers[i].field)
@@ -359,7 +360,7 @@ uint64_t spec_fields(const struct tally_pmu *pmu, const struct spec *spec)
 
 void spec_set_fields(const struct tally_pmu *pmu, struct spec *spec, uint64_t control)
 {
-    const struct family *family = pmu->model->family;
+    const struct pmu_family *family = pmu->model->family;
     for (size_t i = 0; i < family->modifier_count; i++)
         if (family->modifiers[i].field)
             spec->values[i] =

@@ -3,17 +3,9 @@
 #define TALLY_PLAN_SPEC_H
 
 #include "plan/pmu.h"
-#include "plan/words.h"
 
 enum {
     MODIFIERS_MOST = 12
-};
-
-struct modifier {
-    const char *names;   /* comma-separated; the first is the one that is written */
-    const char *field;   /* of the control register. If the model lacks it, it lacks the modifier */
-    const char *choices; /* comma-separated words for its values, or NULL for numbers */
-    uint8_t most;        /* 1 makes it a flag, which needs no value */
 };
 
 /* Zero is the default of every member after `rings`. */

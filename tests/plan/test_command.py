@@ -110,7 +110,7 @@ def test_list_describes_a_models_events():
     "argv, words",
     [
         (["plan", "-e", "cycles"], "--pmu: name a model; there are p5, p6"),
-        (["plan", "--pmu", "p4", "-e", "cycles"], "netburst_p"),
+        (["plan", "--pmu", "p9", "-e", "cycles"], "netburst_p"),
         (["plan", "--pmu", "p6"], "name events with -e"),
         (["plan", "--pmu", "p6", "MUL"], "name events with -e"),
         (["plan", "--pmu", "p6", "-e", "MUL:c=256"], "from 0 to 255"),
@@ -132,3 +132,46 @@ def test_list_describes_a_models_events():
 def test_misuse_is_explained(argv, words):
     done = tally(*argv, status=2)
     assert words in done.stderr and not done.stdout
+
+
+@pytest.mark.parametrize(
+    "name, model",
+    [
+        ("pentium4", "netburst"),
+        ("Pentium 4", "netburst"),
+        ("i386/p4-ht", "netburst"),
+        ("Pentium4 (Prescott)", "netburst_p"),
+        ("netburst-p", "netburst_p"),
+        ("athlon-xp", "k7"),
+        ("Pentium III", "p6"),
+        ("itanium", "merced"),
+        ("ia64/itanium2", "itanium2"),
+    ],
+)
+def test_a_model_goes_by_the_names_of_other_tools(name, model):
+    assert plan("-e", "PAPI_TOT_INS", pmu=name) == plan("-e", "PAPI_TOT_INS", pmu=model)
+    (registers,) = [one["registers"] for one in plan("-e", "cycles", pmu=model)["passes"]]
+    words = [f"{register}={value}" for register, value in registers.items()]
+    assert tally_json("decode", "--pmu", name, *words) == tally_json(
+        "decode", "--pmu", model, *words
+    )
+
+
+def test_a_name_that_is_a_variant_chooses_it():
+    assert "ppro has no event" in tally(
+        "plan", "--pmu", "pentiumpro", "-e", "MMX_INSTR_EXEC", status=2
+    ).stderr
+    assert plan("-e", "MMX_INSTR_EXEC", pmu="pentium2")["warnings"] == []
+
+
+@pytest.mark.parametrize("model", ["netburst", "netburst_p"])
+def test_pentium4_may_stand_before_an_event(model):
+    assert plan("-e", f"Pentium4::{RETIRED}", pmu=model)["fits"]
+    tally("plan", "--pmu", model, "-e", f"athlon::{RETIRED}", status=2)
+
+
+def test_a_table_may_be_for_pentium4(tmp_path):
+    (tmp_path / "own.tbl").write_text(f"pmu pentium4\nevent mine = {RETIRED}\n")
+    env = {"TALLY_PATH": tmp_path}
+    assert plan("-e", "mine", pmu="netburst", env=env)["fits"]
+    tally("plan", "--pmu", "p6", "-e", "mine", env=env, status=2)

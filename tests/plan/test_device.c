@@ -3,7 +3,7 @@
 
 #include "backend/registers/device.h"
 #include "base/array.h"
-#include "plan/identify.h"
+#include "plan/models.h"
 
 #include <errno.h>
 #include <semaphore.h>
@@ -63,7 +63,7 @@ TEST(only_the_old_processors_are_recognised)
         { "CentaurHauls", 0x673, NULL },       { "", 0, NULL },
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
-        struct identity identity;
+        struct processor_identity identity;
         assert_int_equal(identify_x86(&identity, cases[i].vendor, cases[i].signature),
                          cases[i].model != NULL);
         if (cases[i].model)

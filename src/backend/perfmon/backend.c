@@ -3,24 +3,15 @@
 #include "plan/catalog.h"
 #include "plan/itanium/itanium.h"
 
-#include <fnmatch.h>
-
 const char *perfmon_model(void)
 {
-    static const struct {
-        unsigned family;
-        const char *name;
-    } models[] = { { 0x07, "merced" }, { 0x1f, "itanium2" }, { 0x20, "montecito" } };
-    for (size_t i = 0; i < COUNT_OF(models); i++)
-        if (models[i].family == perfmon_family())
-            return models[i].name;
-    return NULL;
+    return identify_itanium(perfmon_family());
 }
 
 static bool has_pmu(const struct target *target, const char *pattern)
 {
     (void)target;
-    return fnmatch(pattern, perfmon_model(), 0) == 0;
+    return model_matches(pattern, perfmon_model());
 }
 
 static int list(const struct target *target, struct listing *listing, struct tally_error *why)

@@ -4,13 +4,11 @@
 #include "backend/registers/session.h"
 #include "plan/catalog.h"
 
-#include <fnmatch.h>
-
 static bool has_pmu(const struct target *target, const char *pattern)
 {
     (void)target;
-    struct identity identity;
-    return processor_identify(&identity, NULL) == 0 && fnmatch(pattern, identity.model, 0) == 0;
+    struct processor_identity identity;
+    return processor_identify(&identity, NULL) == 0 && model_matches(pattern, identity.model);
 }
 
 static int list(const struct target *target, struct listing *listing, struct tally_error *why)

@@ -15,7 +15,7 @@ struct choices {
     struct words taken;
 };
 
-int processor_identify(struct identity *identity, struct tally_error *why)
+int processor_identify(struct processor_identity *identity, struct tally_error *why)
 {
     char vendor[13];
     uint32_t signature = device_identify(vendor);
@@ -49,7 +49,7 @@ static int take_setting(void *context, const char *key, const char *text, struct
                       "the registers backend has no setting '%.100s'; it has pmu, taken, turn and "
                       "reclaim",
                       key);
-    } else if (!text_equal(text, choices->model)) {
+    } else if (model_named(text, NULL) != model_named(choices->model, NULL)) {
         status = fail(why, TALLY_E_UNSUPPORTED, "CPUID says that this is a %s, not a %.100s",
                       choices->model, text);
     }
@@ -59,7 +59,7 @@ static int take_setting(void *context, const char *key, const char *text, struct
 int processor_open(struct processor *processor, const char *settings, struct tally_error *why)
 {
     *processor = (struct processor){ .turn_ns = USUAL_TURN_MS * UINT64_C(1000000) };
-    struct identity identity;
+    struct processor_identity identity;
     int status = processor_identify(&identity, why);
     if (status < 0)
         return status;

@@ -2,7 +2,7 @@
 #ifndef TALLY_BACKEND_REGISTERS_PROCESSOR_H
 #define TALLY_BACKEND_REGISTERS_PROCESSOR_H
 
-#include "plan/identify.h"
+#include "plan/models.h"
 #include "plan/spec.h"
 
 struct processor {
@@ -11,7 +11,7 @@ struct processor {
     bool reclaim;     /* use counters that are running, too */
 };
 
-int processor_identify(struct identity *identity, struct tally_error *why);
+int processor_identify(struct processor_identity *identity, struct tally_error *why);
 /* Fails unless CPUID names one of the planner's models. Close it whatever the result. */
 int processor_open(struct processor *processor, const char *settings, struct tally_error *why);
 void processor_close(struct processor *processor);

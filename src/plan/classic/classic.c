@@ -3,7 +3,6 @@
 #include "base/text.h"
 #include "plan/decoder.h"
 #include "plan/draft.h"
-#include "plan/family.h"
 
 #include <inttypes.h>
 
@@ -23,8 +22,8 @@ enum {
 
 struct classic {
     const char *variants; /* of the model, in the order of their release; "" if it has none */
-    struct words variant; /* the one that the user chose, if any */
-    bool one_enable;      /* counter 0's enable bit serves all */
+
+    bool one_enable; /* counter 0's enable bit serves all */
 };
 
 static bool shares_control(const struct tally_pmu *pmu)
@@ -39,17 +38,19 @@ static unsigned shift_of(const struct tally_pmu *pmu, int counter)
 
 static int take_setting(void *context, const char *key, const char *value, struct tally_error *why)
 {
-    const struct tally_pmu *pmu = context;
-    struct classic *own = pmu->own;
+    struct tally_pmu *pmu = context;
+    const struct classic *own = pmu->own;
     if (!*own->variants || !text_equal(key, "variant"))
         return fail(why, TALLY_E_INVALID, "%s has no setting '%.100s'; it has %s", pmu->model->name,
                     key, *own->variants ? "variant" : "none");
     uint64_t position;
     int status = value_parse(&position, "variant", value, 0, 0, own->variants, why);
-    own->variant.length = 0;
-    if (status >= 0)
-        list_word(&own->variant, own->variants, position);
-    return status;
+    if (status < 0)
+        return status;
+    struct words variant = { 0 };
+    list_word(&variant, own->variants, position);
+    pmu->variant = arena_strdup(&pmu->arena, variant.text);
+    return pmu->variant ? 0 : fail_memory(why);
 }
 
 static int open_classic(struct tally_pmu *pmu, const char *settings, struct tally_error *why)
@@ -81,11 +82,10 @@ static enum mask_kind kind_of(const struct event *event)
 
 static int check(const struct tally_pmu *pmu, struct spec *spec, struct tally_error *why)
 {
-    const struct classic *own = pmu->own;
     const char *variants = variants_of(pmu, spec->event);
-    if (own->variant.length && *variants && list_find(variants, own->variant.text) < 0)
-        return fail(why, TALLY_E_NOT_FOUND, "%s has no event %s; it exists on %s",
-                    own->variant.text, spec->event->name, variants);
+    if (pmu->variant && *variants && list_find(variants, pmu->variant) < 0)
+        return fail(why, TALLY_E_NOT_FOUND, "%s has no event %s; it exists on %s", pmu->variant,
+                    spec->event->name, variants);
     uint32_t value = spec_mask_value(spec, kind_of(spec->event));
     spec->masks = 0;
     spec_add_masks(spec, kind_of(spec->event), value);
@@ -94,10 +94,9 @@ static int check(const struct tally_pmu *pmu, struct spec *spec, struct tally_er
 
 static const char *caveat(const struct tally_pmu *pmu, const struct spec *spec)
 {
-    const struct classic *own = pmu->own;
     if (tsv_number(&pmu->event_table, spec->event->row, "doubtful"))
         return "only an early manual lists this event, so it may count something else";
-    if (!own->variant.length && *variants_of(pmu, spec->event))
+    if (!pmu->variant && *variants_of(pmu, spec->event))
         return "not every processor of this model has it; --set variant= names yours";
     return NULL;
 }
@@ -225,7 +224,7 @@ static void supports(const struct tally_pmu *pmu, const struct event *event, str
     words_add(words, *variants_of(pmu, event) ? variants_of(pmu, event) : own->variants);
 }
 
-const struct family classic_family = {
+const struct pmu_family classic_family = {
     .modifiers = modifiers,
     .modifier_count = COUNT_OF(modifiers),
     .open = open_classic,

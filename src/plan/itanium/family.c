@@ -163,7 +163,7 @@ static void supports(const struct tally_pmu *pmu, const struct event *event, str
     }
 }
 
-const struct family itanium_family = {
+const struct pmu_family itanium_family = {
     .modifiers = modifiers,
     .modifier_count = COUNT_OF(modifiers),
     .open = itanium_open,

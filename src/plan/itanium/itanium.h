@@ -2,8 +2,8 @@
 #ifndef TALLY_PLAN_ITANIUM_ITANIUM_H
 #define TALLY_PLAN_ITANIUM_ITANIUM_H
 
-#include "plan/family.h"
 #include "plan/itanium/cover.h"
+#include "plan/spec.h"
 
 enum {
     BUNDLE_BYTES = 16,

@@ -1,5 +1,4 @@
 /* The Pentium 4's modifiers, and what holds for one event by itself. */
-#include "plan/family.h"
 
 #include "plan/netburst/netburst.h"
 
@@ -88,7 +87,7 @@ static void supports(const struct tally_pmu *pmu, const struct event *event, str
         words_add(words, ",pebs");
 }
 
-const struct family netburst_family = {
+const struct pmu_family netburst_family = {
     .modifiers = modifiers,
     .modifier_count = COUNT_OF(modifiers),
     .open = netburst_open,

@@ -5,10 +5,9 @@
 #include "backend/planned/placing.h"
 #include "catalog/event_list.h"
 #include "catalog/perf_names.h"
-#include "plan/identify.h"
+#include "plan/models.h"
 #include "plan/netburst/netburst.h"
 
-#include <fnmatch.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -27,7 +26,7 @@ static const char *find_model(void)
     if (file_text(format, sizeof format, PMU_FOLDER "/cpu/format/escr") < 0)
         return NULL;
     struct machine_processor processor;
-    struct identity identity;
+    struct processor_identity identity;
     machine_read_processor(&processor);
     bool known = processor.family == 15 && processor.model >= 0 && processor.model <= 15 &&
                  identify_x86(&identity, processor.vendor, 0xf00 | (uint32_t)processor.model << 4);
@@ -36,8 +35,9 @@ static const char *find_model(void)
 
 bool pentium4_has_pmu(const char *pattern)
 {
-    const char *model = strstr(pattern, "netburst") ? find_model() : NULL;
-    return model && fnmatch(pattern, model, 0) == 0;
+    bool may_match = model_matches(pattern, "netburst") || model_matches(pattern, "netburst_p");
+    const char *model = may_match ? find_model() : NULL;
+    return model && model_matches(pattern, model);
 }
 
 /* On other processors it returns 0, and no PMU. */
