@@ -2,7 +2,7 @@
 #include "perfdata/ibs_toolkit.h"
 
 #include "base/text.h"
-#include "sample/ibs/attach.h"
+#include "sample/source.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -163,8 +163,8 @@ static int open_decoder(struct dump *dump, const struct dump_header *header,
         error_prefix(why, "%s: ", dump->name);
         return status;
     }
-    uint32_t caps = (ibs_processor(usual)->caps | header->caps_set) & ~header->caps_clear;
-    ibs_close(usual);
+    uint32_t caps = (tally_ibs_processor(usual)->caps | header->caps_set) & ~header->caps_clear;
+    tally_ibs_close(usual);
     dump->given = ibs_raw_registers(dump->kind, caps);
     return ibs_open(&dump->decoder, family, model, caps, why);
 }
@@ -239,7 +239,7 @@ static int dump_next(struct tally_samples *samples, struct tally_record *record,
 static void dump_close(struct tally_samples *samples)
 {
     struct dump *dump = (struct dump *)samples;
-    ibs_close(dump->decoder);
+    tally_ibs_close(dump->decoder);
     close(dump->fd);
     free(dump);
 }

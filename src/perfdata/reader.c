@@ -97,7 +97,9 @@ static int admit(struct reader *reader, struct stream *stream, const struct raw_
     if (status != PERF_DECODED_RECORD)
         return status < 0 ? status : 0;
     if (record.kind == TALLY_RECORD_SAMPLE && record.sample.fields & TALLY_SAMPLE_RAW &&
-        (status = ibs_inspect(&reader->samples, &record.sample, why)) < 0)
+        (status = ibs_inspect(&reader->samples.ibs, &reader->samples.origin,
+                              reader->samples.events.items[record.sample.event], &record.sample,
+                              why)) < 0)
         return status;
     /* Unless mappings have times too, only the order of the file relates them to samples. */
     if (!record.time || !reader->decoder.events.items[0].sample_id_all)

@@ -116,8 +116,8 @@ static void check_width(struct decoder *decoder, const struct reg *reg, uint64_t
         known |= field_bits(reg->layout, reg->layout->fields[i].name);
     uint64_t stray = value & ~known & ~tsv_number(&decoder->pmu->register_table, reg->row, "reset");
     if (stray && reg->role != ROLE_COUNT)
-        warn(&decoder->warnings, "the bits %#" PRIx64 " of %s belong to no field", stray,
-             reg->name);
+        warnings_add(&decoder->warnings, "the bits %#" PRIx64 " of %s belong to no field", stray,
+                     reg->name);
 }
 
 static int take_value(void *context, const char *name, const char *text, struct tally_error *why)

@@ -2,7 +2,7 @@
 #ifndef TALLY_PLAN_FAMILY_H
 #define TALLY_PLAN_FAMILY_H
 
-#include "plan/words.h"
+#include "base/words.h"
 
 struct decoder;
 struct draft;

@@ -1,7 +1,7 @@
 /* Reads the columns of data/pmu that all families have in common. */
 #include "base/text.h"
+#include "base/words.h"
 #include "plan/pmu.h"
-#include "plan/words.h"
 
 #include <stdio.h>
 #include <stdlib.h>

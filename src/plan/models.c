@@ -1,7 +1,7 @@
 #include "plan/models.h"
 
+#include "base/bits.h"
 #include "base/text.h"
-#include "plan/bits.h"
 
 #include <fnmatch.h>
 #include <stdio.h>

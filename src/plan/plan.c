@@ -75,10 +75,11 @@ static int divide(struct plan *plan, const struct solver *solver, struct load *u
     plan->shown.pass_count = division.passes;
     plan->shown.least_passes = division.least;
     if (division.least < division.passes)
-        warn(&problem->warnings,
-             "the search limit of %" PRIu64 " trials was hit: these are %zu passes, and %zu may "
-             "be enough",
-             problem->pmu->search_limit, division.passes, division.least);
+        warnings_add(&problem->warnings,
+                     "the search limit of %" PRIu64
+                     " trials was hit: these are %zu passes, and %zu may "
+                     "be enough",
+                     problem->pmu->search_limit, division.passes, division.least);
     return status;
 }
 

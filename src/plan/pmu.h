@@ -2,8 +2,8 @@
 #ifndef TALLY_PLAN_PMU_H
 #define TALLY_PLAN_PMU_H
 
+#include "base/bits.h"
 #include "base/tsv.h"
-#include "plan/bits.h"
 #include "plan/models.h"
 
 #include <tally/plan.h>

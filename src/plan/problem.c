@@ -118,7 +118,7 @@ int problem_prepare(struct problem *problem, struct tally_error *why)
         if (!items[i].note)
             items[i].note = spec_caveat(problem->pmu, &items[i].spec);
         if (items[i].note)
-            warn(&problem->warnings, "%s: %s", items[i].name, items[i].note);
+            warnings_add(&problem->warnings, "%s: %s", items[i].name, items[i].note);
     }
     problem->listed_need_count = problem->need_count;
     for (size_t i = 0; i < count; i++)

@@ -345,7 +345,7 @@ void spec_read_masks(struct spec *spec, enum mask_kind kind, uint64_t value,
     static const char *const kinds[] = { "mask", "mask", "tag", "metric", "marker" };
     uint32_t rest = spec_add_masks(spec, kind, (uint32_t)value);
     if (rest)
-        warn(warnings, "%s has no %s %#" PRIx32, spec->event->name, kinds[kind], rest);
+        warnings_add(warnings, "%s has no %s %#" PRIx32, spec->event->name, kinds[kind], rest);
 }
 
 uint64_t spec_fields(const struct tally_pmu *pmu, const struct spec *spec)

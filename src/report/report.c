@@ -94,7 +94,7 @@ static int open_recording(struct report *report, struct tally_error *why)
     if (status < 0)
         return status;
     report->samples->needs_no_call_chains = !views_show_stacks(opts);
-    report->samples->keeps_all_ibs = opts->view == VIEW_IBS;
+    report->samples->ibs.keeps_all = opts->view == VIEW_IBS;
 
     bool lines = (keys_traits(&report->keys) | report->filters->traits) & KEY_NEEDS_LINES ||
                  opts->format == REPORT_PPROF;

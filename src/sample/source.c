@@ -1,7 +1,5 @@
 #include "sample/source.h"
 
-#include "sample/ibs/attach.h"
-
 #include <stdlib.h>
 
 struct tally_sampled_event *samples_add_event(struct tally_samples *samples, const char *name)
@@ -18,7 +16,9 @@ static int pull(struct tally_samples *samples, struct tally_record *record, stru
     int status;
     while ((status = samples->source->next(samples, record, why)) > 0 &&
            record->kind == TALLY_RECORD_SAMPLE && record->sample.fields & TALLY_SAMPLE_RAW)
-        if ((status = ibs_attach(samples, &record->sample, why)) != 0)
+        if ((status = ibs_attach(&samples->ibs, &samples->origin,
+                                 samples->events.items[record->sample.event], &record->sample,
+                                 why)) != 0)
             break;
     return status;
 }
@@ -56,7 +56,7 @@ void samples_close(struct tally_samples *samples)
         return;
     struct arena arena = samples->arena;
     void *events = samples->events.items;
-    ibs_attachment_free(samples->ibs);
+    ibs_stream_free(&samples->ibs);
     samples->source->close(samples);
     free(events);
     arena_free(&arena);

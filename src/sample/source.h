@@ -7,6 +7,7 @@
 
 #include "base/arena.h"
 #include "base/array.h"
+#include "sample/ibs/attach.h"
 
 #include <tally/sample.h>
 
@@ -37,8 +38,7 @@ struct tally_samples {
     struct tally_sample_totals totals;
     struct tally_record current;
     struct tally_error failure;
-    struct ibs_attachment *ibs;
-    bool keeps_all_ibs; /* a reader may set this; see ibs_attach */
+    struct ibs_stream ibs;
 };
 
 /* Announces the next event, with a copy of its name, for the source to complete. NULL when memory

@@ -1,8 +1,8 @@
 #include "backend/perfmon/context.h"
 
+#include "base/bits.h"
 #include "base/error.h"
 #include "base/text.h"
-#include "plan/bits.h"
 
 #include <errno.h>
 #include <fcntl.h>

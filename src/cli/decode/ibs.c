@@ -91,11 +91,11 @@ static int open_decoder(struct tally_ibs **ibs, const char *settings, struct dec
     status = ibs_open(ibs, (uint32_t)values[SETTING_FAMILY], (uint32_t)values[SETTING_MODEL],
                       (uint32_t)values[SETTING_CAPS], why);
     bool model_matters = values[SETTING_FAMILY] == 0x15 || values[SETTING_FAMILY] >= 0x19;
-    if (status == 0 &&
-        (ibs_processor(*ibs)->guessed || (model_matters && !(list.given >> SETTING_MODEL & 1))))
+    if (status == 0 && (tally_ibs_processor(*ibs)->guessed ||
+                        (model_matters && !(list.given >> SETTING_MODEL & 1))))
         warn(decoded, arena_printf(&decoded->arena,
                                    "taken to be %s; --set family= and --set model= say which it is",
-                                   ibs_processor(*ibs)->title));
+                                   tally_ibs_processor(*ibs)->title));
     return status;
 }
 
@@ -119,7 +119,7 @@ static int decode_registers(const struct tally_ibs *ibs, const char *text, struc
     registers->given = list.given;
     ibs_decode(ibs, is_op ? TALLY_IBS_OP : TALLY_IBS_FETCH, &decoded->sample);
 
-    const struct tally_ibs_processor *cpu = ibs_processor(ibs);
+    const struct tally_ibs_processor *cpu = tally_ibs_processor(ibs);
     for (size_t i = 0; i < IBS_REGISTERS; i++)
         if (registers->values[i] & cpu->reserved_bits[i])
             warn(decoded, arena_printf(&decoded->arena,
@@ -143,7 +143,7 @@ static const char *why_invalid(const struct tally_ibs_field *field)
 static bool next_field(const struct tally_ibs_sample *sample, size_t *index,
                        struct tally_ibs_field *field)
 {
-    while (ibs_field(sample, (*index)++, field))
+    while (tally_ibs_field(sample, (*index)++, field))
         if (field->validity != TALLY_IBS_MISSING)
             return true;
     return false;
@@ -153,9 +153,9 @@ static bool next_field(const struct tally_ibs_sample *sample, size_t *index,
 static const struct tally_ibs_event *next_event(const struct tally_ibs_sample *sample,
                                                 size_t *index, uint64_t *amount)
 {
-    while (*index < ibs_event_count(sample->decoder))
-        if (ibs_counts(sample, (*index)++, amount))
-            return ibs_event(sample->decoder, *index - 1);
+    while (*index < tally_ibs_event_count(sample->decoder))
+        if (tally_ibs_counts(sample, (*index)++, amount))
+            return tally_ibs_event(sample->decoder, *index - 1);
     return NULL;
 }
 
@@ -182,7 +182,7 @@ static void put_events(json_t **document, const struct tally_ibs_sample *sample)
     uint64_t amount;
     for (size_t i = 0; (event = next_event(sample, &i, &amount));)
         json_append(&derived, json_of_event(event, json_of_count(amount)));
-    for (size_t i = 0; (event = ibs_event(sample->decoder, i)); i++) {
+    for (size_t i = 0; (event = tally_ibs_event(sample->decoder, i)); i++) {
         if (!event->absent || event->kind != sample->kind)
             continue;
         json_t *entry = json_of_event(event, json_null());
@@ -205,7 +205,7 @@ static json_t *json_of_decoded(const struct decoded *decoded)
                      json_pack("{s:o, s:s}", "bits", json_of_hex(field.bits), "reason",
                                why_invalid(&field)));
     }
-    const struct tally_ibs_processor *cpu = ibs_processor(sample->decoder);
+    const struct tally_ibs_processor *cpu = tally_ibs_processor(sample->decoder);
     json_t *document = json_pack("{s:s, s:s, s:o}", "sample", ibs_kind_names[sample->kind],
                                  "processor", cpu->name, "caps", json_of_hex(cpu->caps));
     put_events(&document, sample);
@@ -248,7 +248,7 @@ static int print_table(const struct tally_ibs_sample *sample, const struct outpu
 {
     static const struct grid_column columns[4] = { [2] = { NULL, true } };
     struct grid grid = { .columns = columns, .column_count = COUNT_OF(columns), .indent = 2 };
-    const struct tally_ibs_processor *cpu = ibs_processor(sample->decoder);
+    const struct tally_ibs_processor *cpu = tally_ibs_processor(sample->decoder);
     fprintf(out->file, "IBS %s sample of %s (capabilities 0x%" PRIx32 ")\n",
             ibs_kind_names[sample->kind], cpu->title, cpu->caps);
     if (sample->source)
@@ -305,7 +305,7 @@ int decode_ibs(const char *settings, const char *registers, enum format format,
         status = decode_registers(ibs, registers, &decoded, why);
     if (status == 0)
         status = show(&decoded, format, out, why);
-    ibs_close(ibs);
+    tally_ibs_close(ibs);
     arena_free(&decoded.arena);
     return status;
 }

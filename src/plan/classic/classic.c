@@ -162,7 +162,7 @@ static bool read_control(const struct tally_pmu *pmu, uint64_t control, uint32_t
     uint64_t umask = field_get(layout, "umask", control);
     spec_read_masks(spec, kind_of(event), umask & ~event->umask, warnings);
     if ((event->mask_count && !spec->masks) || event->umask & ~umask)
-        warn(warnings, "%s lacks the unit mask that it needs", event->name);
+        warnings_add(warnings, "%s lacks the unit mask that it needs", event->name);
     spec_set_fields(pmu, spec, control);
     return true;
 }
@@ -174,7 +174,7 @@ static int unpack(const struct tally_pmu *pmu, uint64_t config, struct spec *spe
     if (shares_control(pmu))
         return fail(why, TALLY_E_INVALID, "Linux has no raw config for %s", pmu->model->name);
     if (config > UINT32_MAX)
-        warn(warnings, "a config of %s has only 32 bits", pmu->model->name);
+        warnings_add(warnings, "a config of %s has only 32 bits", pmu->model->name);
     if (read_control(pmu, config & ~kernel_bits(layout), UINT32_MAX, spec, warnings))
         return 0;
     return fail(why, TALLY_E_INVALID,
@@ -201,13 +201,13 @@ static void decode_counter(struct decoder *decoder, int counter)
     if (enabled && spec.rings)
         taken_add(&decoder->busy, pmu->count_of[counter]);
     if (!enabled)
-        warn(&decoder->warnings, "counter %d is stopped: %s lacks its enable bit", counter,
-             gate->name);
+        warnings_add(&decoder->warnings, "counter %d is stopped: %s lacks its enable bit", counter,
+                     gate->name);
     if (read_control(pmu, control, BIT32(counter), &spec, &decoder->warnings))
         decoder_add_event(decoder, &spec, counter, NULL);
     else
-        warn(&decoder->warnings, "counter %d has no event with the code %#" PRIx64, counter,
-             field_get(layout, "event", control));
+        warnings_add(&decoder->warnings, "counter %d has no event with the code %#" PRIx64, counter,
+                     field_get(layout, "event", control));
 }
 
 static int decode(struct decoder *decoder, struct tally_error *why)

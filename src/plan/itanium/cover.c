@@ -1,6 +1,6 @@
 #include "plan/itanium/cover.h"
 
-#include "plan/bits.h"
+#include "base/bits.h"
 
 static bool is_better(const struct cover *a, const struct cover *b)
 {

@@ -43,7 +43,7 @@ static void decode_units(struct reading *reading)
     for (size_t i = 0; i < reading->pmu->register_count; i++)
         settings->system |= get(reading, &reading->pmu->registers[i], "pm") != 0;
     if (settings->btb && stops_trace(own, &settings->ears[UNIT_DEAR]))
-        warn(&reading->decoder->warnings, "%s", reading->pmu->keys[own->trace_key].rule);
+        warnings_add(&reading->decoder->warnings, "%s", reading->pmu->keys[own->trace_key].rule);
 }
 
 static void decode_matchers(struct reading *reading)
@@ -57,8 +57,8 @@ static void decode_matchers(struct reading *reading)
         matcher->on = matcher->units && (matcher->units != itanium_field_most(reg, "units") ||
                                          matcher->mask != itanium_field_most(reg, "mask"));
         if (!matcher->units && reading->decoder->given[reg->index])
-            warn(&reading->decoder->warnings, "%s names no slot type, so no instruction matches",
-                 reg->name);
+            warnings_add(&reading->decoder->warnings,
+                         "%s names no slot type, so no instruction matches", reg->name);
     }
 }
 
@@ -112,8 +112,8 @@ static const struct event *find_event(const struct reading *reading, int counter
     for (const struct event *event = pmu->events; best && event < end; event++)
         if (fit_of(reading, event, counter) &&
             strcmp(facts_of(pmu, event)->group, facts_of(pmu, best)->group) != 0)
-            warn(&reading->decoder->warnings, "the tables give %s the same code as %s", event->name,
-                 best->name);
+            warnings_add(&reading->decoder->warnings, "the tables give %s the same code as %s",
+                         event->name, best->name);
     return best;
 }
 
@@ -129,10 +129,10 @@ static void decode_counter(struct reading *reading, int counter)
     taken_add(&decoder->busy, control);
     const struct event *event = reading->events[counter] = find_event(reading, counter);
     if (!event) {
-        warn(&decoder->warnings,
-             "%s: %s has no event with code 0x%02" PRIx64 " and unit mask 0x%" PRIx64,
-             control->name, pmu->model->name, get(reading, control, "code"),
-             get(reading, control, "umask"));
+        warnings_add(&decoder->warnings,
+                     "%s: %s has no event with code 0x%02" PRIx64 " and unit mask 0x%" PRIx64,
+                     control->name, pmu->model->name, get(reading, control, "code"),
+                     get(reading, control, "umask"));
         return;
     }
 
@@ -146,8 +146,8 @@ static void decode_counter(struct reading *reading, int counter)
     if (event->mask_count)
         decoder_add_masks(decoder, &spec, MASK_BIT, get(reading, control, "mesi"));
     if (event->mask_count && !spec.masks)
-        warn(&decoder->warnings, "%s selects no state of a line, so it counts nothing",
-             control->name);
+        warnings_add(&decoder->warnings, "%s selects no state of a line, so it counts nothing",
+                     control->name);
     decoder_add_event(decoder, &spec, counter, NULL);
 
     /* The kernel sets these two for itself. */
@@ -155,10 +155,11 @@ static void decode_counter(struct reading *reading, int counter)
     uint64_t differences =
         (value ^ itanium_control(pmu, &spec, counter, reading->settings.system)) & ~kernels;
     if (differences)
-        warn(&decoder->warnings, "%s differs in the bits %#" PRIx64 " from what %s plans to",
-             control->name, differences, event->name);
+        warnings_add(&decoder->warnings,
+                     "%s differs in the bits %#" PRIx64 " from what %s plans to", control->name,
+                     differences, event->name);
     if (!(event->counters & BIT(counter)))
-        warn(&decoder->warnings, "%s cannot use counter %d", event->name, counter);
+        warnings_add(&decoder->warnings, "%s cannot use counter %d", event->name, counter);
 }
 
 static bool has_leader(const struct reading *reading, int counter)
@@ -187,8 +188,8 @@ static void check_events(const struct reading *reading, uint32_t pairs)
         const struct facts *facts = facts_of(reading->pmu, event);
         counted |= facts->retired ? facts->pairs : 0;
         if (!has_leader(reading, counter))
-            warn(warnings, "%s on counter %d has no leader from %s set %" PRIu32, event->name,
-                 counter, facts->group, facts->set);
+            warnings_add(warnings, "%s on counter %d has no leader from %s set %" PRIu32,
+                         event->name, counter, facts->group, facts->set);
     }
     if (counted)
         itanium_warn_of_uncounted(warnings, reading->pmu, pairs, counted);

@@ -29,8 +29,8 @@ static struct span block_of(struct decoder *decoder, const struct reg *file, int
     const struct reg *block = &file[2 * pair + 1];
     uint64_t free_bits = field_get(block->layout, "mask", ~value_of(decoder, block));
     if (free_bits & (free_bits + 1))
-        warn(&decoder->warnings, "the mask in %s has gaps, so it selects only parts of the range",
-             block->name);
+        warnings_add(&decoder->warnings,
+                     "the mask in %s has gaps, so it selects only parts of the range", block->name);
     uint64_t address = value_of(decoder, &file[2 * pair]);
     return (struct span){ address & ~free_bits, address | free_bits };
 }
@@ -48,8 +48,8 @@ static struct range join(struct decoder *decoder, const struct reg *file, uint32
     EACH_BIT (pair, pairs) {
         struct span span = fine ? bounds_of(decoder, file, pair) : block_of(decoder, file, pair);
         if (span.first > span.last) {
-            warn(&decoder->warnings, "the lower bound in %s lies above its upper bound",
-                 file[2 * pair].name);
+            warnings_add(&decoder->warnings, "the lower bound in %s lies above its upper bound",
+                         file[2 * pair].name);
             continue;
         }
         size_t at = count++;
@@ -63,9 +63,10 @@ static struct range join(struct decoder *decoder, const struct reg *file, uint32
     struct span all = spans[0];
     for (size_t i = 1; i < count; i++) {
         if (spans[i].first > all.last && spans[i].first - all.last > 1)
-            warn(&decoder->warnings,
-                 "the blocks leave out 0x%" PRIx64 "-0x%" PRIx64 ", which the range includes",
-                 all.last + 1, spans[i].first);
+            warnings_add(&decoder->warnings,
+                         "the blocks leave out 0x%" PRIx64 "-0x%" PRIx64
+                         ", which the range includes",
+                         all.last + 1, spans[i].first);
         all.last = spans[i].last > all.last ? spans[i].last : all.last;
     }
     /* No exclusive end can name the top of memory. */

@@ -96,9 +96,10 @@ static void warn_of_idle_ears(struct draft *draft, const struct demands *demands
         const struct event *event = draft->specs[i].event;
         enum unit unit = facts_of(draft->pmu, event)->unit;
         if (unit < EAR_COUNT && !demands->on[unit])
-            warn(draft->warnings, "%s counts what the %s captures, which nothing sets; add %s.mode",
-                 event->name, unit == UNIT_DEAR ? "D-EAR" : "I-EAR",
-                 unit == UNIT_DEAR ? "dear" : "iear");
+            warnings_add(draft->warnings,
+                         "%s counts what the %s captures, which nothing sets; add %s.mode",
+                         event->name, unit == UNIT_DEAR ? "D-EAR" : "I-EAR",
+                         unit == UNIT_DEAR ? "dear" : "iear");
     }
 }
 

@@ -121,8 +121,8 @@ void itanium_warn_of_uncounted(struct warnings *warnings, const struct tally_pmu
                                uint32_t pairs, uint32_t counted)
 {
     EACH_BIT (pair, pairs & ~counted)
-        warn(warnings, "IBR pair %d is in use, and no tagged event counts it; %s would", pair,
-             event_for_pair(pmu, pair));
+        warnings_add(warnings, "IBR pair %d is in use, and no tagged event counts it; %s would",
+                     pair, event_for_pair(pmu, pair));
 }
 
 static void warn_of_tighter_cover(struct draft *draft, uint32_t counted)
@@ -138,10 +138,11 @@ static void warn_of_tighter_cover(struct draft *draft, uint32_t counted)
     EACH_BIT (pair, ALL_PAIRS & ~counted)
         words_item(&names, event_for_pair(draft->pmu, pair), index++,
                    PAIR_COUNT - bits_count(counted), "and");
-    warn(draft->warnings,
-         "the range does without the IBR pairs that no tagged event counts; with %s as well, the "
-         "sum would have %" PRIu64 " bytes of slack instead of %" PRIu64,
-         names.text, best.before + best.after, slack);
+    warnings_add(
+        draft->warnings,
+        "the range does without the IBR pairs that no tagged event counts; with %s as well, the "
+        "sum would have %" PRIu64 " bytes of slack instead of %" PRIu64,
+        names.text, best.before + best.after, slack);
 }
 
 static void warn_of_pairs(struct draft *draft, const struct teams *teams)
@@ -150,16 +151,18 @@ static void warn_of_pairs(struct draft *draft, const struct teams *teams)
     const struct matcher *matchers = ((const struct itanium *)draft->pmu->own)->settings.matchers;
     for (size_t i = 0; i < draft->count; i++)
         if (itanium_misses_range(facts_of(draft->pmu, draft->specs[i].event), shown))
-            warn(draft->warnings,
-                 "%s counts a pair that holds no part of the range; leave it out of the sum",
-                 draft->specs[i].event->name);
+            warnings_add(
+                draft->warnings,
+                "%s counts a pair that holds no part of the range; leave it out of the sum",
+                draft->specs[i].event->name);
     if (teams->any_tagged)
         itanium_warn_of_uncounted(draft->warnings, draft->pmu, seen_pairs(shown), teams->counted);
     if (teams->retired_only && !shown->fine && !matchers[0].on && !matchers[1].on)
         warn_of_tighter_cover(draft, teams->counted);
     if (shown->inverted && bits_count(seen_pairs(shown)) > teams->count)
-        warn(draft->warnings, "each pair is inverted by itself, so the tagged events overlap and "
-                              "their sum is not the count outside the range");
+        warnings_add(draft->warnings,
+                     "each pair is inverted by itself, so the tagged events overlap and "
+                     "their sum is not the count outside the range");
 }
 
 static int write_irange(struct draft *draft, uint32_t rings, struct tally_error *why)

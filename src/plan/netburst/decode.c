@@ -19,7 +19,8 @@ static void read_masks(const struct layout *layout, uint64_t word, struct spec *
     if (field_get(layout, "tag_enable", word))
         spec_read_masks(spec, MASK_TAG, field_get(layout, "tag_value", word), warnings);
     if (!mask)
-        warn(warnings, "%s has an empty event mask, so it counts nothing", spec->event->name);
+        warnings_add(warnings, "%s has an empty event mask, so it counts nothing",
+                     spec->event->name);
 }
 
 /* The filter's fields do nothing without the compare bit. */
@@ -34,8 +35,9 @@ static void read_filter(const struct layout *layout, uint64_t word, struct spec 
     bool compare = field_get(layout, "compare", word);
     values[COMPARE] = compare && !filters;
     if (filters && !compare) {
-        warn(warnings, "%s lacks the compare bit, so edge, complement and threshold do nothing",
-             spec->event->name);
+        warnings_add(warnings,
+                     "%s lacks the compare bit, so edge, complement and threshold do nothing",
+                     spec->event->name);
         values[EDGE] = values[COMPLEMENT] = values[THRESHOLD] = 0;
     }
     values[ACTIVE] = (uint8_t)field_get(layout, "active_thread", word) ^ ACTIVE_ANY;
@@ -61,7 +63,7 @@ int netburst_unpack(const struct tally_pmu *pmu, uint64_t config, struct spec *s
     if (field_get(layout, "metric", config))
         spec_read_masks(spec, MASK_METRIC, field_get(layout, "metric", config), warnings);
     if (field_get(layout, "pebs", config))
-        warn(warnings, "Linux refuses a config with bit 7, which asks for PEBS");
+        warnings_add(warnings, "Linux refuses a config with bit 7, which asks for PEBS");
     return 0;
 }
 
@@ -102,8 +104,8 @@ static void read_metric(const struct reading *reading, struct spec *spec)
     if (number)
         spec_add_masks(spec, MASK_METRIC, number);
     else if (enable || matrix)
-        warn(&reading->decoder->warnings,
-             "PEBS_ENABLE and PEBS_MATRIX_VERT together select none of the replay metrics");
+        warnings_add(&reading->decoder->warnings,
+                     "PEBS_ENABLE and PEBS_MATRIX_VERT together select none of the replay metrics");
 }
 
 /* False if the ESCR holds no known event. */
@@ -113,8 +115,8 @@ static bool read_escr(const struct reading *reading, const struct reg *escr, str
     uint64_t value = value_of(reading, escr);
     *spec = (struct spec){ .event = event_in(reading, escr) };
     if (!spec->event) {
-        warn(warnings, "%s has no event with the select %#" PRIx64, escr->name,
-             field_get(escr->layout, "event_select", value));
+        warnings_add(warnings, "%s has no event with the select %#" PRIx64, escr->name,
+                     field_get(escr->layout, "event_select", value));
         return false;
     }
     read_masks(escr->layout, value, spec, warnings);
@@ -122,8 +124,9 @@ static bool read_escr(const struct reading *reading, const struct reg *escr, str
     uint32_t second = rings_in(escr, value, "t1_usr", "t1_os");
     spec->rings = first | second;
     if (first != second && first && second)
-        warn(warnings, "%s has different rings for the two threads; its name has those of both",
-             escr->name);
+        warnings_add(warnings,
+                     "%s has different rings for the two threads; its name has those of both",
+                     escr->name);
     else if (first != second)
         spec->values[THREAD] = first ? THREAD_0 : THREAD_1;
     if (wiring_of(reading->pmu, spec->event)->tagging == COUNTS_REPLAY)
@@ -187,12 +190,13 @@ static void read_counter(struct reading *reading, int counter)
         if (escr)
             taken_add(&decoder->busy, escr);
     } else {
-        warn(&decoder->warnings, "counter %d is stopped: %s lacks its enable bit", counter,
-             cccr->name);
+        warnings_add(&decoder->warnings, "counter %d is stopped: %s lacks its enable bit", counter,
+                     cccr->name);
     }
     if (!escr || !value_of(reading, escr)) {
-        warn(&decoder->warnings, "%s selects %s, which %s", cccr->name,
-             escr ? escr->name : "an ESCR", escr ? "is empty or not given" : "does not exist");
+        warnings_add(&decoder->warnings, "%s selects %s, which %s", cccr->name,
+                     escr ? escr->name : "an ESCR",
+                     escr ? "is empty or not given" : "does not exist");
         return;
     }
     reading->reached |= BIT(escr->key);

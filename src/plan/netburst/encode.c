@@ -110,27 +110,27 @@ static void warn_of_seat(const struct draft *draft, const struct seat *seat)
     const struct netburst *own = pmu->own;
     const struct event *event = seat->need->spec.event;
     if (seat->choice->aliased)
-        warn(draft->warnings,
-             "%s runs as its alias on execution_event, which also counts the "
-             "cycles in which the thread is halted",
-             event->name);
+        warnings_add(draft->warnings,
+                     "%s runs as its alias on execution_event, which also counts the "
+                     "cycles in which the thread is halted",
+                     event->name);
     if (BIT(seat->counter) & pmu->last_resort)
-        warn(
+        warnings_add(
             draft->warnings,
             "counter %d is in use, whose enable bit Linux holds to be faulty; --taken %d avoids it",
             seat->counter, seat->counter);
     if (seat->choice->variant == EXTENDED_CASCADE)
-        warn(draft->warnings,
-             "counter %d starts through the extended cascade, which takes model 2 "
-             "or later, and is confirmed only for counter 12",
-             seat->counter);
+        warnings_add(draft->warnings,
+                     "counter %d starts through the extended cascade, which takes model 2 "
+                     "or later, and is confirmed only for counter 12",
+                     seat->counter);
     if (!own->signature_given && pmu_register(pmu, "IQ_ESCR0") &&
         seat->choice->selector != wiring_of(pmu, event)->escrs[0]->key && !seat->choice->aliased) {
         uint64_t from = tsv_number(&pmu->event_table, event->row, "second_escr_from");
         if (from)
-            warn(draft->warnings,
-                 "%s has %s only from signature %#x on; --set signature= names yours", event->name,
-                 pmu->keys[seat->choice->selector].name, (unsigned)from);
+            warnings_add(draft->warnings,
+                         "%s has %s only from signature %#x on; --set signature= names yours",
+                         event->name, pmu->keys[seat->choice->selector].name, (unsigned)from);
     }
 }
 

@@ -17,7 +17,7 @@ static bool is_chosen(const struct report *report, size_t index)
 static size_t all_of_kind(const struct tally_ibs *decoder, uint32_t kind)
 {
     size_t index = 0;
-    while (ibs_event(decoder, index)->kind != kind)
+    while (tally_ibs_event(decoder, index)->kind != kind)
         index++;
     return index;
 }
@@ -27,7 +27,7 @@ void events_open(struct sums *sums, const struct ibs_context *context)
     /* A hundred rows for each function would bury the overview. */
     if (!context->is_overview)
         sums->groups.keys = context->report->keys;
-    for (size_t i = 0; i < ibs_event_count(context->decoder); i++)
+    for (size_t i = 0; i < tally_ibs_event_count(context->decoder); i++)
         if (is_chosen(context->report, i))
             sums_keep(sums, i);
     sums_keep(sums, all_of_kind(context->decoder, TALLY_IBS_FETCH));
@@ -57,7 +57,7 @@ static bool has_row(const struct sums *sums, const struct ibs_context *context, 
                     size_t index)
 {
     const struct report *report = context->report;
-    const struct tally_ibs_event *event = ibs_event(context->decoder, index);
+    const struct tally_ibs_event *event = tally_ibs_event(context->decoder, index);
     if (report->opts->ibs_events.count)
         return is_chosen(report, index);
     /* People are told what has vanished, but not what has yet to come. */
@@ -69,7 +69,7 @@ static void add_row(const struct sums *sums, const struct ibs_context *context, 
                     size_t index, struct sheet *sheet)
 {
     struct report *report = context->report;
-    const struct tally_ibs_event *event = ibs_event(context->decoder, index);
+    const struct tally_ibs_event *event = tally_ibs_event(context->decoder, index);
     const char *reason = reason_of(sums, context, group, event);
     const char *unit = event->amount ? "cycles" : "samples";
     uint64_t value = reason ? ABSENT : sums_total(sums, group, index);
@@ -112,7 +112,7 @@ static void add_as_columns(const struct sums *sums, const struct ibs_context *co
     const struct report_opts *opts = context->report->opts;
     for (size_t i = 0; i < opts->ibs_events.count; i++) {
         const struct tally_ibs_event *event =
-            ibs_event(context->decoder, opts->ibs_events.order[i]);
+            tally_ibs_event(context->decoder, opts->ibs_events.order[i]);
         sheet_column(sheet, event->name + strlen("IBS_"), COLUMN_COUNT, 0);
         if (event->absent)
             report_note(context->report, "%s is absent: %s", event->name, event->absent);
@@ -121,7 +121,8 @@ static void add_as_columns(const struct sums *sums, const struct ibs_context *co
         key_groups_add_cells(&sums->groups, order[row], sheet);
         for (size_t i = 0; i < opts->ibs_events.count; i++) {
             size_t index = opts->ibs_events.order[i];
-            bool absent = reason_of(sums, context, order[row], ibs_event(context->decoder, index));
+            bool absent =
+                reason_of(sums, context, order[row], tally_ibs_event(context->decoder, index));
             sheet_count(sheet, absent ? ABSENT : sums_total(sums, order[row], index));
         }
     }
@@ -143,7 +144,7 @@ void events_finish(struct sums *sums, const struct ibs_context *context)
     }
     add_row_columns(report, sheet);
     for (size_t row = 0; row < key_groups_count(&sums->groups); row++)
-        for (size_t i = 0; i < ibs_event_count(context->decoder); i++)
+        for (size_t i = 0; i < tally_ibs_event_count(context->decoder); i++)
             if (has_row(sums, context, order[row], i))
                 add_row(sums, context, order[row], i, sheet);
 }

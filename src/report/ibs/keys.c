@@ -9,8 +9,9 @@ uint64_t ibs_key_derived(struct report *report, const struct hit *hit)
     const struct tally_ibs_sample *ibs = hit->sample->ibs;
     uint64_t amount;
     for (size_t i = 0; ibs && i < report->opts->ibs_events.count; i++)
-        if (ibs_counts(ibs, report->opts->ibs_events.order[i], &amount))
-            return (uintptr_t)ibs_event(ibs->decoder, report->opts->ibs_events.order[i])->name;
+        if (tally_ibs_counts(ibs, report->opts->ibs_events.order[i], &amount))
+            return (uintptr_t)tally_ibs_event(ibs->decoder, report->opts->ibs_events.order[i])
+                ->name;
     return ABSENT;
 }
 

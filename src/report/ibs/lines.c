@@ -210,8 +210,8 @@ static void add_columns(struct sheet *sheet, bool of_sharing)
 static bool tells(const struct ibs_context *context, const char *event)
 {
     size_t index;
-    return ibs_event_find(context->decoder, event, &index, NULL) == 0 &&
-           !ibs_event(context->decoder, index)->absent;
+    return tally_ibs_event_find(context->decoder, event, &index, NULL) == 0 &&
+           !tally_ibs_event(context->decoder, index)->absent;
 }
 
 static void add_sheet(const struct ibs_context *context, const struct line *all, size_t count,

@@ -64,7 +64,7 @@ void sample_rows_add(struct sample_rows *rows, struct report *report, const stru
     for (size_t i = 0; i < rows->columns.count; i++) {
         struct tally_ibs_field field;
         bool valid =
-            ibs_field(sample->ibs, rows->columns.items[i].index[sample->ibs->kind], &field) &&
+            tally_ibs_field(sample->ibs, rows->columns.items[i].index[sample->ibs->kind], &field) &&
             field.validity == TALLY_IBS_VALID;
         if (valid && field.form != TALLY_IBS_NUMBER)
             csv_text(&csv, ibs_value_text(field.form, field.value).text);

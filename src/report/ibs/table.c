@@ -49,7 +49,7 @@ static int parse_terms(struct terms *terms, const char *text, const struct tally
         for (size_t i = 0; i < COUNT_OF(others); i++)
             if (strcmp(name, others[i]) == 0)
                 *amount = AMOUNT_SAMPLES + i;
-        int status = *amount ? 0 : ibs_event_find(decoder, name, amount, why);
+        int status = *amount ? 0 : tally_ibs_event_find(decoder, name, amount, why);
         if (status < 0)
             return status;
     }
@@ -145,7 +145,7 @@ void table_add(struct table *table, struct report *report, const struct judged *
 
 static bool is_absent(const struct tally_ibs *decoder, size_t amount)
 {
-    return amount < AMOUNT_SAMPLES && ibs_event(decoder, amount)->absent;
+    return amount < AMOUNT_SAMPLES && tally_ibs_event(decoder, amount)->absent;
 }
 
 /* ABSENT if the processor has none of the events. */
@@ -168,7 +168,7 @@ static bool walks_are_known(const struct table *table, const struct tally_ibs *d
     const struct key_groups *groups = &table->sums.groups;
     size_t index;
     return key_groups_values(groups, group)[keys_position(&groups->keys, "page_size")] == ABSENT ||
-           (ibs_event_find(decoder, "IBS_OP_DTLB_MISS_4K", &index, NULL) == 0 &&
+           (tally_ibs_event_find(decoder, "IBS_OP_DTLB_MISS_4K", &index, NULL) == 0 &&
             !is_absent(decoder, index));
 }
 

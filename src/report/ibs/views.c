@@ -50,14 +50,16 @@ static bool has_part(const struct ibs_view *own, size_t part)
 static uint64_t value_of_field(const struct tally_ibs_sample *ibs, const char *name)
 {
     struct tally_ibs_field field;
-    return ibs_field(ibs, ibs_field_index(ibs->decoder, ibs->kind, name), &field) ? field.value : 0;
+    return tally_ibs_field(ibs, ibs_field_index(ibs->decoder, ibs->kind, name), &field)
+               ? field.value
+               : 0;
 }
 
 static void note_filters(struct report *report, const struct tally_sample *sample)
 {
     const char *event = report_event_name(report, sample->event);
     uint64_t threshold = value_of_field(sample->ibs, "LdLatThrsh");
-    if (ibs_is_narrowed(report->samples, sample->event))
+    if (ibs_is_narrowed(&report->samples->ibs, sample->event))
         report_note(report,
                     "%s stands for a part of the IBS samples, and the IBS tables describe that "
                     "alone; --ibs shows all",
@@ -127,7 +129,7 @@ static void add(struct view *view, struct report *report, const struct hit *hit)
 
 static void add_notes(const struct ibs_view *own, struct report *report)
 {
-    const struct tally_ibs_processor *cpu = ibs_processor(own->context.decoder);
+    const struct tally_ibs_processor *cpu = tally_ibs_processor(own->context.decoder);
     if (own->samples && cpu->guessed)
         report_note(report,
                     "the recording names no processor that has IBS; by its capabilities it is read "
@@ -188,7 +190,7 @@ static void release(struct view *view)
         table_free(&own->tables[i]);
     lines_free(&own->lines);
     free(own->rows.columns.items);
-    ibs_close(own->stand_in);
+    tally_ibs_close(own->stand_in);
 }
 
 static const char *part_name(size_t part)

@@ -1,13 +1,11 @@
 #include "sample/ibs/catalog.h"
 
-#include "base/array.h"
-#include "base/error.h"
+#include "base/words.h"
 #include "sample/ibs/ibs.h"
 
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 
 typedef ARRAY(struct tally_ibs *) generations;
 
@@ -15,17 +13,16 @@ typedef ARRAY(struct tally_ibs *) generations;
 static int list_event(const generations *all, size_t index, struct listing *listing,
                       struct tally_error *why)
 {
-    const struct tally_ibs_event *event = ibs_event(all->items[0], index);
-    char supports[256], code[16], formula[256];
-    snprintf(supports, sizeof supports, "%s", ibs_kind_names[event->kind]);
+    const struct tally_ibs_event *event = tally_ibs_event(all->items[0], index);
+    struct words supports = { 0 };
+    words_add(&supports, ibs_kind_names[event->kind]);
     for (size_t i = 0; i < all->count; i++) {
-        if (ibs_event(all->items[i], index)->absent)
+        if (tally_ibs_event(all->items[i], index)->absent)
             continue;
-        event = ibs_event(all->items[i], index);
-        size_t used = strlen(supports);
-        snprintf(supports + used, sizeof supports - used, ",%s",
-                 ibs_processor(all->items[i])->name);
+        event = tally_ibs_event(all->items[i], index);
+        words_format(&supports, ",%s", tally_ibs_processor(all->items[i])->name);
     }
+    char code[16], formula[256];
     snprintf(code, sizeof code, "0x%04" PRIx32, event->code);
     snprintf(formula, sizeof formula, "%s%s%s%s", event->amount ? "sum of " : "",
              event->amount ? event->amount : "count", event->rule ? " where " : "",
@@ -37,7 +34,7 @@ static int list_event(const generations *all, size_t index, struct listing *list
                                            .formula = formula,
                                            .unit = event->amount ? "cycles" : "samples",
                                            .code = event->code ? code : NULL,
-                                           .supports = supports };
+                                           .supports = supports.text };
     return listing->add(listing, &info, why);
 }
 
@@ -49,15 +46,15 @@ static int list_events(const char *model, struct listing *listing, struct tally_
     int status;
     while ((status = ibs_open_generation(&ibs, all.count, why)) > 0) {
         if (!array_push(&all, ibs)) {
-            ibs_close(ibs);
+            tally_ibs_close(ibs);
             status = fail_memory(why);
             break;
         }
     }
-    for (size_t i = 0; status >= 0 && all.count && i < ibs_event_count(all.items[0]); i++)
+    for (size_t i = 0; status >= 0 && all.count && i < tally_ibs_event_count(all.items[0]); i++)
         status = list_event(&all, i, listing, why);
     for (size_t i = 0; i < all.count; i++)
-        ibs_close(all.items[i]);
+        tally_ibs_close(all.items[i]);
     free(all.items);
     return status;
 }

@@ -1,8 +1,10 @@
 /*
- * Compiles the conditions of the tables. "A !B C=1,2 | D" holds if A is not zero, B is, and C is 1
- * or 2, or else if D is not zero. A term is about a field, about bits such as data2[2:0], about a
- * conclusion such as Access, or about the Source. One that ends in ? is left out on processors that
- * lack its subject; any other rules out its alternative there.
+ * Compiles the conditions of the tables into tests of the flags word.
+ *
+ * "A !B C=1,2 | D" is true if A is not zero, B is zero and C is 1 or 2, or else if D is not zero.
+ * A term's operand is a field, a range of bits such as data2[2:0], a derived flag such as Access,
+ * or Source. On a processor that lacks the operand the term is false, unless it ends in "?": then
+ * it is left out.
  */
 #include "sample/ibs/decoder.h"
 
@@ -15,38 +17,37 @@ enum {
     TESTS_MOST = 16
 };
 
-/* Holds if any of its tests does. */
-struct choice {
+/* True if any of its tests is. */
+struct disjunction {
     struct ibs_test tests[TESTS_MOST];
     size_t count;
 };
 
-struct compiler {
+struct ibs_compiler {
     struct tally_ibs *ibs;
     struct ibs_condition *condition;
-    const char *lacking;
+    const char *never_true;
     bool malformed;
 };
 
-/* What a term is about. */
-struct subject {
-    uint64_t facts; /* 0 if the processor lacks it */
+struct ibs_operand {
+    uint64_t flags; /* 0 if the processor lacks it */
     uint64_t needs;
 };
 
-uint64_t ibs_conclusion_named(const char *name)
+uint64_t ibs_derived_flag_named(const char *name)
 {
     static const struct {
         const char *name;
-        uint64_t fact;
-    } conclusions[] = {
-        { "Never", FACT_NEVER },      { "NoAddress", FACT_NO_ADDRESS }, { "Access", FACT_ACCESS },
-        { "Local", FACT_LOCAL },      { "Remote", FACT_REMOTE },        { "Page4K", FACT_PAGE_4K },
-        { "Page16K", FACT_PAGE_16K }, { "Page2M", FACT_PAGE_2M },       { "Page1G", FACT_PAGE_1G },
+        uint64_t flag;
+    } derived_flags[] = {
+        { "Never", FLAG_NEVER },      { "NoAddress", FLAG_NO_ADDRESS }, { "Access", FLAG_ACCESS },
+        { "Local", FLAG_LOCAL },      { "Remote", FLAG_REMOTE },        { "Page4K", FLAG_PAGE_4K },
+        { "Page16K", FLAG_PAGE_16K }, { "Page2M", FLAG_PAGE_2M },       { "Page1G", FLAG_PAGE_1G },
     };
-    for (size_t i = 0; i < COUNT_OF(conclusions); i++)
-        if (strcmp(name, conclusions[i].name) == 0)
-            return conclusions[i].fact;
+    for (size_t i = 0; i < COUNT_OF(derived_flags); i++)
+        if (strcmp(name, derived_flags[i].name) == 0)
+            return derived_flags[i].flag;
     return 0;
 }
 
@@ -55,7 +56,7 @@ const char *ibs_parse_bits(const char *text, uint64_t *mask)
     char *end;
     unsigned high = strtoul(text, &end, 10) & 63;
     unsigned low = *end == ':' ? strtoul(end + 1, &end, 10) & 63 : high;
-    *mask = ibs_low_bits(high + 1) & ~ibs_low_bits(low);
+    *mask = bits_below(high + 1) & ~bits_below(low);
     return end;
 }
 
@@ -76,13 +77,13 @@ static bool is_listed(const struct tsv *table, const char *name)
     return false;
 }
 
-static void note_lack(struct compiler *compiler, const char *what, const char *name)
+static void note_missing(struct ibs_compiler *compiler, const char *what, const char *name)
 {
-    compiler->lacking = arena_printf(&compiler->ibs->arena, "%s has no %s%s",
-                                     compiler->ibs->processor.title, what, name);
+    compiler->never_true = arena_printf(&compiler->ibs->arena, "%s has no %s%s",
+                                        compiler->ibs->processor.title, what, name);
 }
 
-static struct subject find_field(struct compiler *compiler, const char *name)
+static struct ibs_operand find_field(struct ibs_compiler *compiler, const char *name)
 {
     struct tally_ibs *ibs = compiler->ibs;
     const struct ibs_layout *layout = &ibs->layouts[compiler->condition->kind];
@@ -91,37 +92,37 @@ static struct subject find_field(struct compiler *compiler, const char *name)
     bool needs_validity = compiler->condition->needs_validity;
     if (!field->name) {
         compiler->malformed |= !is_listed(&ibs->all_fields, name);
-        note_lack(compiler, "field ", name);
-        return (struct subject){ 0 };
+        note_missing(compiler, "field ", name);
+        return (struct ibs_operand){ 0 };
     }
     if (needs_validity && field->never_valid) {
-        compiler->lacking = arena_printf(&ibs->arena, "%s is wrong on this processor (%s)", name,
-                                         field->never_valid);
-        return (struct subject){ 0 };
+        compiler->never_true = arena_printf(&ibs->arena, "%s is wrong on this processor (%s)", name,
+                                            field->never_valid);
+        return (struct ibs_operand){ 0 };
     }
-    compiler->malformed |= !field->facts;
-    return (struct subject){ field->facts, needs_validity ? field->facts : 0 };
+    compiler->malformed |= !field->flags;
+    return (struct ibs_operand){ field->flags, needs_validity ? field->flags : 0 };
 }
 
-static struct subject find_subject(struct compiler *compiler, const char *name)
+static struct ibs_operand find_operand(struct ibs_compiler *compiler, const char *name)
 {
     const char *bracket = strchr(name, '[');
-    uint64_t facts = ibs_conclusion_named(name);
+    uint64_t flags = ibs_derived_flag_named(name);
     if (bracket) {
         size_t which = ibs_register_named(name, (size_t)(bracket - name));
-        bool closed = *ibs_parse_bits(bracket + 1, &facts) == ']';
-        facts = closed && which < IBS_REGISTERS ? ibs_facts_in(which, facts) : 0;
-        compiler->malformed |= !facts;
-    } else if (facts) {
-        facts &= compiler->ibs->layouts[compiler->condition->kind].conclusions;
-        if (!facts)
-            note_lack(compiler, "way to tell ", name);
+        bool closed = *ibs_parse_bits(bracket + 1, &flags) == ']';
+        flags = closed && which < IBS_REGISTERS ? ibs_flags_in(which, flags) : 0;
+        compiler->malformed |= !flags;
+    } else if (flags) {
+        flags &= compiler->ibs->layouts[compiler->condition->kind].derived_flags;
+        if (!flags)
+            note_missing(compiler, "way to tell ", name);
     } else if (strcmp(name, "Absent") == 0) {
-        note_lack(compiler, "use for this code", "");
+        note_missing(compiler, "use for this code", "");
     } else {
         return find_field(compiler, strcmp(name, "Source") == 0 ? "DataSrc" : name);
     }
-    return (struct subject){ .facts = facts };
+    return (struct ibs_operand){ .flags = flags };
 }
 
 /* Spreads a number over the set bits of `mask`, lowest first. */
@@ -133,68 +134,68 @@ static uint64_t deposit(uint64_t number, uint64_t mask)
     return bits;
 }
 
-static void offer(struct compiler *compiler, struct choice *choice, struct ibs_test test)
+static void add_test(struct ibs_compiler *compiler, struct disjunction *any, struct ibs_test test)
 {
-    if (choice->count < TESTS_MOST)
-        choice->tests[choice->count++] = test;
+    if (any->count < TESTS_MOST)
+        any->tests[any->count++] = test;
     else
         compiler->malformed = true;
 }
 
-static bool find_source(struct compiler *compiler, const char *name, uint64_t *code)
+static bool find_source(struct ibs_compiler *compiler, const char *name, uint64_t *code)
 {
     const struct ibs_source *sources = compiler->ibs->sources;
     for (*code = 0; *code < IBS_SOURCE_CODES; ++*code)
         if (sources[*code].name && strcmp(sources[*code].name, name) == 0)
             return true;
     compiler->malformed |= !is_listed(&compiler->ibs->all_sources, name);
-    note_lack(compiler, "data source ", name);
+    note_missing(compiler, "data source ", name);
     return false;
 }
 
-static struct choice compile_term(struct compiler *compiler, char *term)
+static struct disjunction compile_term(struct ibs_compiler *compiler, char *term)
 {
-    struct choice choice = { .count = 0 };
+    struct disjunction any = { .count = 0 };
     bool negated = *term == '!';
     char *values = term + negated;
     const char *name = strsep(&values, "=");
-    struct subject subject = find_subject(compiler, name);
-    if (!subject.facts)
-        return choice;
+    struct ibs_operand operand = find_operand(compiler, name);
+    if (!operand.flags)
+        return any;
 
-    struct ibs_test test = { .mask = subject.facts, .needs = subject.needs };
+    struct ibs_test test = { .mask = operand.flags, .needs = operand.needs };
     compiler->malformed |= negated && values;
     if (negated)
-        offer(compiler, &choice, test);
-    for (uint64_t left = negated || values ? 0 : subject.facts; left; left &= left - 1)
-        offer(compiler, &choice, (struct ibs_test){ left & -left, left & -left, subject.needs });
+        add_test(compiler, &any, test);
+    for (uint64_t left = negated || values ? 0 : operand.flags; left; left &= left - 1)
+        add_test(compiler, &any, (struct ibs_test){ left & -left, left & -left, operand.needs });
     while (values) {
         const char *word = strsep(&values, ",");
         uint64_t number;
         if (!text_to_u64(word, &number) && !find_source(compiler, word, &number))
             continue;
-        test.value = deposit(number, subject.facts);
-        offer(compiler, &choice, test);
+        test.value = deposit(number, operand.flags);
+        add_test(compiler, &any, test);
     }
-    return choice;
+    return any;
 }
 
-static struct choice both(struct compiler *compiler, const struct choice *first,
-                          const struct choice *second)
+static struct disjunction both(struct ibs_compiler *compiler, const struct disjunction *first,
+                               const struct disjunction *second)
 {
-    struct choice joined = { .count = 0 };
+    struct disjunction joined = { .count = 0 };
     for (const struct ibs_test *a = first->tests; a < first->tests + first->count; a++)
         for (const struct ibs_test *b = second->tests; b < second->tests + second->count; b++)
             if (!((a->value ^ b->value) & a->mask & b->mask))
-                offer(compiler, &joined,
-                      (struct ibs_test){ a->mask | b->mask, a->value | b->value,
-                                         a->needs | b->needs });
+                add_test(compiler, &joined,
+                         (struct ibs_test){ a->mask | b->mask, a->value | b->value,
+                                            a->needs | b->needs });
     return joined;
 }
 
-static struct choice compile_alternative(struct compiler *compiler, char *terms)
+static struct disjunction compile_alternative(struct ibs_compiler *compiler, char *terms)
 {
-    struct choice choice = { .count = 1 };
+    struct disjunction any = { .count = 1 };
     while (terms) {
         char *term = strsep(&terms, " ");
         size_t length = strlen(term);
@@ -202,11 +203,11 @@ static struct choice compile_alternative(struct compiler *compiler, char *terms)
             continue;
         bool optional = term[length - 1] == '?';
         term[length - optional] = '\0';
-        struct choice own = compile_term(compiler, term);
+        struct disjunction own = compile_term(compiler, term);
         if (own.count || !optional)
-            choice = both(compiler, &choice, &own);
+            any = both(compiler, &any, &own);
     }
-    return choice;
+    return any;
 }
 
 static bool add_rule(ibs_rules *rules, struct ibs_rule rule, bool may_share)
@@ -225,15 +226,15 @@ static bool add_rule(ibs_rules *rules, struct ibs_rule rule, bool may_share)
 int ibs_compile(struct tally_ibs *ibs, struct ibs_condition *condition, ibs_rules *rules,
                 struct tally_error *why)
 {
-    struct compiler compiler = { .ibs = ibs, .condition = condition };
-    /* Of page sizes the first rule wins; the results of all other lists add up. */
+    struct ibs_compiler compiler = { .ibs = ibs, .condition = condition };
+    /* For page sizes the first true rule wins, so those rules cannot be merged. */
     bool may_share = rules != &ibs->layouts[condition->kind].page_sizes;
     bool can_hold = false;
     for (char *rest = arena_strdup(&ibs->arena, condition->text); rest;) {
-        struct choice choice = compile_alternative(&compiler, strsep(&rest, "|"));
-        for (size_t i = 0; i < choice.count; i++) {
-            struct ibs_rule rule = condition->consequence;
-            rule.test = choice.tests[i];
+        struct disjunction any = compile_alternative(&compiler, strsep(&rest, "|"));
+        for (size_t i = 0; i < any.count; i++) {
+            struct ibs_rule rule = condition->rule;
+            rule.test = any.tests[i];
             if (!add_rule(rules, rule, may_share))
                 return fail_memory(why);
             can_hold = true;
@@ -241,9 +242,9 @@ int ibs_compile(struct tally_ibs *ibs, struct ibs_condition *condition, ibs_rule
     }
     if (ibs->arena.exhausted)
         return fail_memory(why);
-    if (compiler.malformed || (!can_hold && !compiler.lacking))
+    if (compiler.malformed || (!can_hold && !compiler.never_true))
         return fail(why, TALLY_E_INVALID, "an IBS table has the faulty condition '%s'",
                     condition->text);
-    condition->lacking = can_hold ? NULL : compiler.lacking;
+    condition->never_true = can_hold ? NULL : compiler.never_true;
     return 0;
 }

@@ -8,13 +8,14 @@
 #include <stdio.h>
 #include <string.h>
 
-/* The results of all the rules that hold. There is no branch here for a sample to mispredict. */
-static inline struct ibs_event_set gather(const ibs_rules *rules, uint64_t facts, uint64_t known)
+/* Or-s the results of the rules that are true. It is branch-free, since samples are unpredictable.
+ */
+static inline struct ibs_event_set gather(const ibs_rules *rules, uint64_t flags, uint64_t known)
 {
     struct ibs_event_set sum = { { 0 } };
     for (size_t i = 0; i < rules->count; i++) {
         const struct ibs_rule *rule = &rules->items[i];
-        uint64_t holds = -(uint64_t)ibs_holds(&rule->test, facts, known);
+        uint64_t holds = -(uint64_t)ibs_holds(&rule->test, flags, known);
         sum.words[0] |= rule->result[0] & holds;
         sum.words[1] |= rule->result[1] & holds;
     }
@@ -25,8 +26,8 @@ static inline const struct ibs_rule *first_that_holds(const ibs_rules *rules,
                                                       const struct tally_ibs_sample *sample)
 {
     for (size_t i = 0; i < rules->count; i++)
-        if (ibs_holds(&rules->items[i].test, sample->inner[INNER_FACTS],
-                      sample->inner[INNER_KNOWN]))
+        if (ibs_holds(&rules->items[i].test, sample->inner[INNER_FLAGS],
+                      sample->inner[INNER_VALID_FLAGS]))
             return &rules->items[i];
     return NULL;
 }
@@ -69,31 +70,31 @@ static inline void set_member(struct tally_ibs_sample *sample, enum ibs_role rol
 static inline bool flag_is(const struct tally_ibs_sample *sample, enum ibs_role role, bool set)
 {
     const struct ibs_layout *layout = layout_of(sample);
-    uint64_t facts = set ? sample->inner[INNER_FACTS] : ~sample->inner[INNER_FACTS];
-    return facts & sample->inner[INNER_KNOWN] & layout->fields[layout->roles[role]].facts;
+    uint64_t flags = set ? sample->inner[INNER_FLAGS] : ~sample->inner[INNER_FLAGS];
+    return flags & sample->inner[INNER_VALID_FLAGS] & layout->fields[layout->roles[role]].flags;
 }
 
-static void judge_fields(struct tally_ibs_sample *sample)
+static void find_valid_fields(struct tally_ibs_sample *sample)
 {
     const struct ibs_layout *layout = layout_of(sample);
-    uint64_t facts = 0, given_facts = 0, given_fields = 0;
+    uint64_t flags = 0, given_flags = 0, given_fields = 0;
 #pragma GCC unroll 16
     for (size_t which = 0; which < IBS_REGISTERS; which++) {
         bool wanted = ibs_kind_of((enum tally_ibs_register)which) == sample->kind;
         uint64_t given = -(uint64_t)(wanted & (sample->registers.given >> which & 1));
-        facts |= ibs_facts_in(which, sample->registers.values[which] & given);
-        given_facts |= ibs_facts_in(which, given);
+        flags |= ibs_flags_in(which, sample->registers.values[which] & given);
+        given_flags |= ibs_flags_in(which, given);
         given_fields |= layout->fields_in[which] & given;
     }
     size_t address = layout->roles[ROLE_ADDRESS];
     if ((given_fields >> address & 1) && !bits_of(sample, &layout->fields[address]))
-        facts |= FACT_NO_ADDRESS;
+        flags |= FLAG_NO_ADDRESS;
 
-    struct ibs_event_set granted = gather(&layout->grants, facts, 0);
-    struct ibs_event_set revoked = gather(&layout->revocations, facts, 0);
-    sample->inner[INNER_FACTS] = facts;
-    sample->inner[INNER_VALID_FIELDS] = granted.words[0] & ~revoked.words[0] & given_fields;
-    sample->inner[INNER_KNOWN] = granted.words[1] & ~revoked.words[1] & given_facts;
+    struct ibs_event_set valid = gather(&layout->valid_if, flags, 0);
+    struct ibs_event_set invalid = gather(&layout->invalid_if, flags, 0);
+    sample->inner[INNER_FLAGS] = flags;
+    sample->inner[INNER_VALID_FIELDS] = valid.words[0] & ~invalid.words[0] & given_fields;
+    sample->inner[INNER_VALID_FLAGS] = valid.words[1] & ~invalid.words[1] & given_flags;
 }
 
 static void find_page_size(struct tally_ibs_sample *sample)
@@ -101,12 +102,12 @@ static void find_page_size(struct tally_ibs_sample *sample)
     const struct ibs_rule *rule = first_that_holds(&layout_of(sample)->page_sizes, sample);
     if (!rule)
         return;
-    sample->inner[INNER_FACTS] |= rule->result[0];
+    sample->inner[INNER_FLAGS] |= rule->result[0];
     sample->page_size = (uint32_t)rule->result[1];
     sample->has |= TALLY_IBS_HAS_PAGE_SIZE;
 }
 
-/* Who answered from beyond L2, if the sample says so. */
+/* The level beyond L2 that supplied the data, if the sample tells. */
 static enum tally_level find_source(struct tally_ibs_sample *sample)
 {
     uint64_t code;
@@ -116,7 +117,7 @@ static enum tally_level find_source(struct tally_ibs_sample *sample)
         return TALLY_LEVEL_UNKNOWN;
     bool remote = source->node == NODE_BY_FIELD ? flag_is(sample, ROLE_REMOTE, true)
                                                 : source->node == NODE_REMOTE;
-    sample->inner[INNER_FACTS] |= remote ? FACT_REMOTE : FACT_LOCAL;
+    sample->inner[INNER_FLAGS] |= remote ? FLAG_REMOTE : FLAG_LOCAL;
     sample->source = source->title;
     sample->data_source.remote = remote;
     sample->data_source.modified = flag_is(sample, ROLE_OWNED, false);
@@ -153,7 +154,7 @@ static void describe_access(struct tally_ibs_sample *sample)
                    (flag_is(sample, ROLE_STORE, true) ? TALLY_ACCESS_STORE : 0);
     if (!data->access)
         return;
-    sample->inner[INNER_FACTS] |= FACT_ACCESS;
+    sample->inner[INNER_FLAGS] |= FLAG_ACCESS;
     sample->has |= TALLY_IBS_HAS_DATA_SOURCE;
     data->access |= flag_is(sample, ROLE_PREFETCH, true) ? TALLY_ACCESS_PREFETCH : 0;
     data->locked = flag_is(sample, ROLE_LOCKED, true);
@@ -185,9 +186,9 @@ void ibs_decode(const struct tally_ibs *ibs, enum tally_ibs_kind kind,
     sample->has = sample->page_size = sample->branch = 0;
     sample->branch_target = sample->latency = sample->width = 0;
     sample->data_source = (struct tally_data_source){ 0 };
-    judge_fields(sample);
+    find_valid_fields(sample);
 
-    const struct ibs_rule *voided = first_that_holds(&ibs->layouts[kind].voids, sample);
+    const struct ibs_rule *voided = first_that_holds(&ibs->layouts[kind].void_if, sample);
     sample->void_reason = voided ? voided->reason : NULL;
     set_member(sample, ROLE_ADDRESS, &sample->address, TALLY_IBS_HAS_ADDRESS);
     set_member(sample, ROLE_DATA_ADDRESS, &sample->data_address, TALLY_IBS_HAS_DATA_ADDRESS);
@@ -201,19 +202,27 @@ void ibs_decode(const struct tally_ibs *ibs, enum tally_ibs_kind kind,
     describe_branch(sample);
 }
 
+void tally_ibs_decode(const struct tally_ibs *ibs, enum tally_ibs_kind kind,
+                      const struct tally_ibs_registers *registers, struct tally_ibs_sample *sample)
+{
+    sample->registers = *registers;
+    ibs_decode(ibs, ibs_either_kind(kind), sample);
+}
+
 static const char *erratum_of(const struct tally_ibs_sample *sample, size_t index)
 {
-    const ibs_rules *rules = &layout_of(sample)->revocations;
+    const ibs_rules *rules = &layout_of(sample)->invalid_if;
     for (size_t i = 0; i < rules->count; i++) {
         const struct ibs_rule *rule = &rules->items[i];
         if (rule->reason && (rule->result[0] >> index & 1) &&
-            ibs_holds(&rule->test, sample->inner[INNER_FACTS], 0))
+            ibs_holds(&rule->test, sample->inner[INNER_FLAGS], 0))
             return rule->reason;
     }
     return NULL;
 }
 
-bool ibs_field(const struct tally_ibs_sample *sample, size_t index, struct tally_ibs_field *field)
+bool tally_ibs_field(const struct tally_ibs_sample *sample, size_t index,
+                     struct tally_ibs_field *field)
 {
     if (index >= layout_of(sample)->field_count)
         return false;
@@ -236,6 +245,12 @@ bool ibs_field(const struct tally_ibs_sample *sample, size_t index, struct tally
         field->validity = field->erratum ? TALLY_IBS_ERRATUM : TALLY_IBS_STALE;
     }
     return true;
+}
+
+bool tally_ibs_field_named(const struct tally_ibs_sample *sample, const char *name,
+                           struct tally_ibs_field *field)
+{
+    return tally_ibs_field(sample, ibs_field_index(sample->decoder, sample->kind, name), field);
 }
 
 const char *ibs_field_name(const struct tally_ibs *ibs, enum tally_ibs_kind kind, size_t index)
@@ -266,18 +281,18 @@ struct ibs_text ibs_value_text(enum tally_ibs_form form, uint64_t value)
     return result;
 }
 
-size_t ibs_event_count(const struct tally_ibs *ibs)
+size_t tally_ibs_event_count(const struct tally_ibs *ibs)
 {
     return ibs->event_count;
 }
 
-const struct tally_ibs_event *ibs_event(const struct tally_ibs *ibs, size_t index)
+const struct tally_ibs_event *tally_ibs_event(const struct tally_ibs *ibs, size_t index)
 {
     return index < ibs->event_count ? &ibs->events[index] : NULL;
 }
 
-int ibs_event_find(const struct tally_ibs *ibs, const char *name, size_t *index,
-                   struct tally_error *why)
+int tally_ibs_event_find(const struct tally_ibs *ibs, const char *name, size_t *index,
+                         struct tally_error *why)
 {
     uint64_t code;
     bool by_code = text_to_u64(name, &code) && code;
@@ -305,14 +320,14 @@ int ibs_choose_events(struct ibs_choice *choice, const char *names, struct tally
         size_t length = strcspn(names, ",+"), index;
         snprintf(name, sizeof name, "%.*s", (int)length, names);
         names += length + (names[length] != '\0');
-        status = ibs_event_find(ibs, text_trim(name), &index, why);
+        status = tally_ibs_event_find(ibs, text_trim(name), &index, why);
         if (status == 0 && !ibs_event_set_has(&choice->set, index)) {
             ibs_event_set_add(&choice->set, index);
             choice->order[choice->count++] = (uint8_t)index;
             choice->kinds |= 1U << ibs->events[index].kind;
         }
     }
-    ibs_close(ibs);
+    tally_ibs_close(ibs);
     if (status == 0 && !choice->count)
         return fail(why, TALLY_E_INVALID, "the list of derived events is empty");
     return status;
@@ -322,8 +337,8 @@ struct ibs_event_set ibs_events_of(const struct tally_ibs_sample *sample)
 {
     if (sample->void_reason)
         return (struct ibs_event_set){ { 0 } };
-    return gather(&layout_of(sample)->events, sample->inner[INNER_FACTS],
-                  sample->inner[INNER_KNOWN]);
+    return gather(&layout_of(sample)->events, sample->inner[INNER_FLAGS],
+                  sample->inner[INNER_VALID_FLAGS]);
 }
 
 uint64_t ibs_amount(const struct tally_ibs_sample *sample, size_t index)
@@ -334,9 +349,9 @@ uint64_t ibs_amount(const struct tally_ibs_sample *sample, size_t index)
     return amount;
 }
 
-bool ibs_counts(const struct tally_ibs_sample *sample, size_t index, uint64_t *amount)
+bool tally_ibs_counts(const struct tally_ibs_sample *sample, size_t index, uint64_t *amount)
 {
-    const struct tally_ibs_event *event = ibs_event(sample->decoder, index);
+    const struct tally_ibs_event *event = tally_ibs_event(sample->decoder, index);
     struct ibs_event_set events = ibs_events_of(sample);
     bool holds = event && ibs_event_set_has(&events, index);
     *amount = holds ? ibs_amount(sample, index) : 0;
@@ -356,4 +371,10 @@ void ibs_add(const struct tally_ibs_sample *sample, const struct ibs_event_set *
             totals[index] += ibs_amount(sample, index);
         }
     }
+}
+
+void tally_ibs_add(const struct tally_ibs_sample *sample, uint64_t *totals)
+{
+    struct ibs_event_set events = ibs_events_of(sample);
+    ibs_add(sample, &events, totals);
 }

@@ -1,29 +1,32 @@
 /*
  * The tables of data/ibs, compiled for one processor.
  *
- * Every flag and small field of a sample fits in one word, its facts. A second word says which of
- * those bits are valid. Each condition in the tables becomes a few tests of the two words.
+ * Every flag and small field of a sample is packed into one word, `flags`. A second word says which
+ * of those bits are valid. Each condition in the tables is compiled to a few mask-and-compare tests
+ * of the two words.
  */
 #ifndef TALLY_SAMPLE_IBS_DECODER_H
 #define TALLY_SAMPLE_IBS_DECODER_H
 
 #include "base/array.h"
+#include "base/bits.h"
 #include "base/tsv.h"
 #include "sample/ibs/ibs.h"
 
 enum {
-    IBS_FIELDS_MOST = 64, /* of one kind */
+    IBS_FIELDS_MOST = 64,               /* of one kind */
+    IBS_NO_FIELD = IBS_FIELDS_MOST - 1, /* an index that no field ever has */
     IBS_SOURCE_CODES = 32,
 };
 
 /* Where a sample keeps its state in `inner`. */
 enum {
-    INNER_FACTS,
-    INNER_KNOWN,
+    INNER_FLAGS,
+    INNER_VALID_FLAGS,
     INNER_VALID_FIELDS,
 };
 
-/* The part of each register that is among the facts. */
+/* The bits of each register that are copied to the flags word, and where they go. */
 struct ibs_window {
     uint8_t low;
     uint8_t width;
@@ -36,41 +39,36 @@ static const struct ibs_window ibs_windows[IBS_REGISTERS] = {
     [TALLY_IBS_OP_CTL] = { 63, 1, 51 },    [TALLY_IBS_DATA4] = { 0, 1, 52 },
 };
 
-static inline uint64_t ibs_low_bits(unsigned count)
-{
-    return count < 64 ? (UINT64_C(1) << count) - 1 : UINT64_MAX;
-}
-
-static inline uint64_t ibs_facts_in(size_t which, uint64_t bits)
+static inline uint64_t ibs_flags_in(size_t which, uint64_t bits)
 {
     struct ibs_window window = ibs_windows[which];
-    return (bits >> window.low & ibs_low_bits(window.width)) << window.at;
+    return (bits >> window.low & bits_below(window.width)) << window.at;
 }
 
-/* Facts that are concluded from others. */
-#define FACT_NEVER (UINT64_C(1) << 55)
-#define FACT_NO_ADDRESS (UINT64_C(1) << 56)
-#define FACT_ACCESS (UINT64_C(1) << 57)
-#define FACT_LOCAL (UINT64_C(1) << 58)
-#define FACT_REMOTE (UINT64_C(1) << 59)
-#define FACT_PAGE_4K (UINT64_C(1) << 60)
-#define FACT_PAGE_16K (UINT64_C(1) << 61)
-#define FACT_PAGE_2M (UINT64_C(1) << 62)
-#define FACT_PAGE_1G (UINT64_C(1) << 63)
+/* Flags that are in no register: the decoder derives them from the others. */
+#define FLAG_NEVER (UINT64_C(1) << 55)
+#define FLAG_NO_ADDRESS (UINT64_C(1) << 56)
+#define FLAG_ACCESS (UINT64_C(1) << 57)
+#define FLAG_LOCAL (UINT64_C(1) << 58)
+#define FLAG_REMOTE (UINT64_C(1) << 59)
+#define FLAG_PAGE_4K (UINT64_C(1) << 60)
+#define FLAG_PAGE_16K (UINT64_C(1) << 61)
+#define FLAG_PAGE_2M (UINT64_C(1) << 62)
+#define FLAG_PAGE_1G (UINT64_C(1) << 63)
 
-/* Holds if the facts under `mask` equal `value`, and those under `needs` are valid. */
+/* True if the flags under `mask` equal `value`, and those under `needs` are valid. */
 struct ibs_test {
     uint64_t mask;
     uint64_t value;
     uint64_t needs;
 };
 
-static inline bool ibs_holds(const struct ibs_test *test, uint64_t facts, uint64_t known)
+static inline bool ibs_holds(const struct ibs_test *test, uint64_t flags, uint64_t known)
 {
-    return !(((facts ^ test->value) & test->mask) | (test->needs & ~known));
+    return !(((flags ^ test->value) & test->mask) | (test->needs & ~known));
 }
 
-/* What follows if a test holds. Each list of rules says what its results mean. */
+/* A test, and a result that applies if it is true. See struct ibs_layout for the results. */
 struct ibs_rule {
     struct ibs_test test;
     uint64_t result[2];
@@ -90,10 +88,10 @@ struct ibs_field {
     const char *name;
     const char *description;
     const char *valid_when;
-    const char *never_valid; /* the erratum that always voids it, or NULL */
+    const char *never_valid; /* the erratum that makes it always invalid, or NULL */
     uint64_t low_mask;       /* the value is (register >> low_shift & low_mask) | ... */
     uint64_t high_mask;      /* ... (register >> high_shift & high_mask) */
-    uint64_t facts;          /* its bits among the facts; 0 if it is too wide */
+    uint64_t flags;          /* its bits in the flags word; 0 if it is too wide */
     uint8_t low_shift;
     uint8_t high_shift;
     uint8_t in;    /* enum tally_ibs_register */
@@ -103,6 +101,10 @@ struct ibs_field {
 };
 
 /* The fields from which the members of struct tally_ibs_sample are made. */
+#define IBS_ROLE_NAMES                                                                             \
+    "address,data_address,physical_address,branch_target,period,latency,completed,width,l1_miss,"  \
+    "l2_miss,l1_tlb_miss,l2_tlb_miss,load,store,prefetch,locked,uncached,in_flight,source,remote," \
+    "owned,branch,taken,mispredicted"
 enum ibs_role {
     ROLE_ADDRESS,
     ROLE_DATA_ADDRESS,
@@ -133,18 +135,18 @@ enum ibs_role {
 
 /* All that concerns one kind of sample. */
 struct ibs_layout {
-    /* The item past the last is all zero, is never valid, and stands in for absent fields. */
+    /* Unused items are all zero and never valid, so they stand in for absent fields. */
     struct ibs_field fields[IBS_FIELDS_MOST];
     size_t field_count;
     uint8_t roles[ROLE_COUNT];         /* indexes of fields */
     uint64_t fields_in[IBS_REGISTERS]; /* as bits by index */
-    uint64_t conclusions;              /* the FACT_ bits that can come true */
+    uint64_t derived_flags;            /* the derived flags that this processor can set */
 
-    /* The results of these three are fields, as bits by index, and their facts. */
-    ibs_rules grants;
-    ibs_rules revocations; /* with a reason where an erratum is the cause */
-    ibs_rules voids;
-    ibs_rules page_sizes; /* a FACT_PAGE_ bit, and bytes */
+    /* The result of these two is a set of fields, as bits by index, and their flags. */
+    ibs_rules valid_if;
+    ibs_rules invalid_if; /* with a reason where an erratum is the cause */
+    ibs_rules void_if;    /* the whole sample is invalid, for the rule's reason */
+    ibs_rules page_sizes; /* a FLAG_PAGE_ bit, and bytes */
     ibs_rules events;     /* a struct ibs_event_set */
 };
 
@@ -190,15 +192,15 @@ struct ibs_condition {
     enum tally_ibs_kind kind;
     const char *text;
     bool needs_validity; /* otherwise it looks at the bits as they stand */
-    struct ibs_rule consequence;
-    const char *lacking; /* the result: NULL, or why it can never hold on this processor */
+    struct ibs_rule rule;
+    const char *never_true; /* set by ibs_compile: why it is never true here, or NULL */
 };
 
 /* Adds the rules that make up a condition, sharing tests that are there already. */
 int ibs_compile(struct tally_ibs *ibs, struct ibs_condition *condition, ibs_rules *rules,
                 struct tally_error *why);
-/* The FACT_ bit of a word such as "Page4K"; 0 if there is none. */
-uint64_t ibs_conclusion_named(const char *name);
+/* The derived flag for a word such as "Page4K"; 0 if there is none. */
+uint64_t ibs_derived_flag_named(const char *name);
 /* Reads "7:6" or "7" into a mask; returns where it ended. */
 const char *ibs_parse_bits(const char *text, uint64_t *mask);
 /* IBS_REGISTERS if there is no such register. */

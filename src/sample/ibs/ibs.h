@@ -1,4 +1,4 @@
-/* The functions of <tally/ibs.h> under inner names, for the libraries that build on this one. */
+/* The IBS decoder: what the rest of tally needs besides <tally/ibs.h>. */
 #ifndef TALLY_SAMPLE_IBS_IBS_H
 #define TALLY_SAMPLE_IBS_IBS_H
 
@@ -46,20 +46,24 @@ static inline enum tally_ibs_kind ibs_kind_of(enum tally_ibs_register which)
     return which < TALLY_IBS_OP_CTL ? TALLY_IBS_FETCH : TALLY_IBS_OP;
 }
 
+/* For a kind that comes from the user's program. */
+static inline enum tally_ibs_kind ibs_either_kind(enum tally_ibs_kind kind)
+{
+    return kind == TALLY_IBS_FETCH ? TALLY_IBS_FETCH : TALLY_IBS_OP;
+}
+
 extern const char *const ibs_kind_names[IBS_KINDS];
 extern const char *const ibs_register_names[IBS_REGISTERS];
 
-/* Whether the text starts with the id of a maker of processors with IBS. Accepts NULL. */
+/* Whether the text starts with the CPUID vendor of AMD or Hygon. Accepts NULL. */
 bool ibs_is_vendor(const char *cpu_id);
 /* A family of 0 without `caps` is refused. */
 int ibs_open(struct tally_ibs **ibs, uint32_t family, uint32_t model, uint32_t caps,
              struct tally_error *why);
-/* Opens the first model of each known generation in turn. 0 past the last. */
+/* Opens the first model of the generation at `index`. Returns 1, or 0 past the last. */
 int ibs_open_generation(struct tally_ibs **ibs, size_t index, struct tally_error *why);
-/* For the names and indexes of events, which all decoders share. */
+/* For looking events up: their names and indexes are the same in every decoder. */
 int ibs_open_any(struct tally_ibs **ibs, struct tally_error *why);
-void ibs_close(struct tally_ibs *ibs);
-const struct tally_ibs_processor *ibs_processor(const struct tally_ibs *ibs);
 
 /* The registers that the kernel puts in a raw sample, as bits, and the size that they take. */
 uint32_t ibs_raw_registers(enum tally_ibs_kind kind, uint32_t caps);
@@ -77,10 +81,7 @@ void ibs_unpack(const void *raw, uint32_t given, struct tally_ibs_registers *reg
 /* Completes a sample whose `registers` are filled in. */
 void ibs_decode(const struct tally_ibs *ibs, enum tally_ibs_kind kind,
                 struct tally_ibs_sample *sample);
-int ibs_decode_raw(const struct tally_ibs *ibs, enum tally_ibs_kind kind, const void *raw,
-                   size_t size, struct tally_ibs_sample *sample, struct tally_error *why);
 
-bool ibs_field(const struct tally_ibs_sample *sample, size_t index, struct tally_ibs_field *field);
 /* NULL past the last. */
 const char *ibs_field_name(const struct tally_ibs *ibs, enum tally_ibs_kind kind, size_t index);
 /* An index past the last if there is no such field. */
@@ -93,12 +94,7 @@ struct ibs_text {
 
 struct ibs_text ibs_value_text(enum tally_ibs_form form, uint64_t value);
 
-size_t ibs_event_count(const struct tally_ibs *ibs);
-const struct tally_ibs_event *ibs_event(const struct tally_ibs *ibs, size_t index);
-int ibs_event_find(const struct tally_ibs *ibs, const char *name, size_t *index,
-                   struct tally_error *why);
-
-/* Some of the derived events. */
+/* The derived events that the user chose. */
 struct ibs_choice {
     size_t count;
     uint8_t order[IBS_EVENTS_MOST]; /* their indexes, as they were named */
@@ -110,8 +106,7 @@ struct ibs_choice {
 int ibs_choose_events(struct ibs_choice *choice, const char *names, struct tally_error *why);
 
 struct ibs_event_set ibs_events_of(const struct tally_ibs_sample *sample);
-bool ibs_counts(const struct tally_ibs_sample *sample, size_t index, uint64_t *amount);
-/* These two take events of the sample's own set. */
+/* These two take only events that ibs_events_of() gave for the sample. */
 uint64_t ibs_amount(const struct tally_ibs_sample *sample, size_t index);
 void ibs_add(const struct tally_ibs_sample *sample, const struct ibs_event_set *events,
              uint64_t *totals);

@@ -1,6 +1,9 @@
 /* Builds a decoder from the tables. */
 #include "sample/ibs/decoder.h"
 
+#include "base/opts.h"
+#include "base/words.h"
+
 #include <stdlib.h>
 #include <string.h>
 
@@ -13,33 +16,10 @@ const char *const ibs_register_names[IBS_REGISTERS] = {
     "data2",     "data3",         "dc_linaddr",     "dc_physaddr",    "br_target", "data4",
 };
 
-/* The names of the fields that play each role, in fetches and in ops. */
-static const char *const role_fields[ROLE_COUNT][IBS_KINDS] = {
-    [ROLE_ADDRESS] = { "IbsFetchLinAd", "IbsOpRip" },
-    [ROLE_DATA_ADDRESS] = { "", "IbsDCLinAd" },
-    [ROLE_PHYSICAL_ADDRESS] = { "IbsFetchPhysAd", "IbsDCPhysAd" },
-    [ROLE_BRANCH_TARGET] = { "", "IbsBrTarget" },
-    [ROLE_PERIOD] = { "MaxCnt", "MaxCnt" },
-    [ROLE_LATENCY] = { "Lat", "DcMissLat" },
-    [ROLE_COMPLETED] = { "Comp", "" },
-    [ROLE_WIDTH] = { "", "OpMemWidth" },
-    [ROLE_L1_MISS] = { "", "DcMiss" },
-    [ROLE_L2_MISS] = { "", "L2Miss" },
-    [ROLE_L1_TLB_MISS] = { "", "DcL1TlbMiss" },
-    [ROLE_L2_TLB_MISS] = { "", "DcL2TlbMiss" },
-    [ROLE_LOAD] = { "", "LdOp" },
-    [ROLE_STORE] = { "", "StOp" },
-    [ROLE_PREFETCH] = { "", "SwPf" },
-    [ROLE_LOCKED] = { "", "DcLockedOp" },
-    [ROLE_UNCACHED] = { "", "DcUcMemAcc" },
-    [ROLE_IN_FLIGHT] = { "", "DcMissNoMabAlloc" },
-    [ROLE_SOURCE] = { "", "DataSrc" },
-    [ROLE_REMOTE] = { "", "RmtNode" },
-    [ROLE_OWNED] = { "", "CacheHitSt" },
-    [ROLE_BRANCH] = { "", "BrnRet" },
-    [ROLE_TAKEN] = { "", "OpBrnTaken" },
-    [ROLE_MISPREDICTED] = { "", "OpBrnMisp" },
-};
+const char *tally_ibs_register_name(enum tally_ibs_register which)
+{
+    return (size_t)which < IBS_REGISTERS ? ibs_register_names[which] : NULL;
+}
 
 typedef int row_loader(struct tally_ibs *ibs, const struct tsv *table, size_t row,
                        struct tally_error *why);
@@ -119,12 +99,15 @@ static int load_field(struct tally_ibs *ibs, const struct tsv *table, size_t row
                                      .low_mask = bits >> low,
                                      .low_shift = low,
                                      .in = (uint8_t)which };
-        layout->fields_in[which] |= UINT64_C(1) << index;
+        layout->fields_in[which] |= BIT(index);
+        int role = list_find(IBS_ROLE_NAMES, tsv_text(table, row, "role"));
+        if (role >= 0)
+            layout->roles[role] = (uint8_t)index;
         if (++layout->field_count == IBS_FIELDS_MOST ||
             !set_form(field, tsv_text(table, row, "form")))
             return faulty(table, row, why);
     }
-    field->facts |= ibs_facts_in(which, bits);
+    field->flags |= ibs_flags_in(which, bits);
     ibs->processor.reserved_bits[which] &= ~bits;
     return 0;
 }
@@ -153,26 +136,22 @@ static int load_source(struct tally_ibs *ibs, const struct tsv *table, size_t ro
 
 static void include_field(struct ibs_rule *rule, const struct ibs_layout *layout, size_t index)
 {
-    rule->result[0] |= UINT64_C(1) << index;
-    rule->result[1] |= layout->fields[index].facts;
+    rule->result[0] |= BIT(index);
+    rule->result[1] |= layout->fields[index].flags;
 }
 
 static int prepare_layout(struct tally_ibs *ibs, enum tally_ibs_kind kind, struct tally_error *why)
 {
     struct ibs_layout *layout = &ibs->layouts[kind];
-    for (size_t role = 0; role < ROLE_COUNT; role++)
-        layout->roles[role] = (uint8_t)ibs_field_index(ibs, kind, role_fields[role][kind]);
-    if (layout->roles[ROLE_IN_FLIGHT] == layout->field_count)
-        layout->roles[ROLE_IN_FLIGHT] = (uint8_t)ibs_field_index(ibs, kind, "DcMabHit");
-    layout->conclusions = FACT_NEVER | FACT_NO_ADDRESS | FACT_ACCESS | FACT_LOCAL;
+    layout->derived_flags = FLAG_NEVER | FLAG_NO_ADDRESS | FLAG_ACCESS | FLAG_LOCAL;
     if (layout->roles[ROLE_REMOTE] < layout->field_count)
-        layout->conclusions |= FACT_REMOTE;
+        layout->derived_flags |= FLAG_REMOTE;
 
     int status = 0;
     for (size_t i = 0; i < layout->field_count && status == 0; i++) {
         struct ibs_condition condition = { .kind = kind, .text = layout->fields[i].valid_when };
-        include_field(&condition.consequence, layout, i);
-        status = ibs_compile(ibs, &condition, &layout->grants, why);
+        include_field(&condition.rule, layout, i);
+        status = ibs_compile(ibs, &condition, &layout->valid_if, why);
     }
     return status;
 }
@@ -182,28 +161,28 @@ static int load_exception(struct tally_ibs *ibs, const struct tsv *table, size_t
 {
     struct ibs_condition condition = { .kind = kind_of_row(table, row),
                                        .text = tsv_text(table, row, "when"),
-                                       .consequence.reason = cell_or_null(table, row, "reason") };
+                                       .rule.reason = cell_or_null(table, row, "reason") };
     struct ibs_layout *layout = &ibs->layouts[condition.kind];
     if (cell_is(table, row, "verdict", "void"))
-        return ibs_compile(ibs, &condition, &layout->voids, why);
+        return ibs_compile(ibs, &condition, &layout->void_if, why);
 
     for (char *names = arena_strdup(&ibs->arena, tsv_text(table, row, "fields")); names;) {
         size_t index = ibs_field_index(ibs, condition.kind, strsep(&names, " "));
         if (index == layout->field_count)
             continue;
-        include_field(&condition.consequence, layout, index);
+        include_field(&condition.rule, layout, index);
         if (!*condition.text)
-            layout->fields[index].never_valid = condition.consequence.reason;
+            layout->fields[index].never_valid = condition.rule.reason;
     }
-    return ibs_compile(ibs, &condition, &layout->revocations, why);
+    return ibs_compile(ibs, &condition, &layout->invalid_if, why);
 }
 
 static int load_page_size(struct tally_ibs *ibs, const struct tsv *table, size_t row,
                           struct tally_error *why)
 {
     const char *name = tsv_text(table, row, "size");
-    uint64_t fact = ibs_conclusion_named(name);
-    if (fact < FACT_PAGE_4K)
+    uint64_t flag = ibs_derived_flag_named(name);
+    if (flag < FLAG_PAGE_4K)
         return faulty(table, row, why);
     char *unit;
     uint64_t bytes = strtoull(name + strlen("Page"), &unit, 10);
@@ -212,10 +191,10 @@ static int load_page_size(struct tally_ibs *ibs, const struct tsv *table, size_t
     struct ibs_condition condition = { .kind = kind_of_row(table, row),
                                        .text = tsv_text(table, row, "when"),
                                        .needs_validity = true,
-                                       .consequence.result = { fact, bytes } };
+                                       .rule.result = { flag, bytes } };
     struct ibs_layout *layout = &ibs->layouts[condition.kind];
     int status = ibs_compile(ibs, &condition, &layout->page_sizes, why);
-    layout->conclusions |= condition.lacking ? 0 : fact;
+    layout->derived_flags |= condition.never_true ? 0 : flag;
     return status;
 }
 
@@ -255,9 +234,9 @@ static int load_event(struct tally_ibs *ibs, const struct tsv *table, size_t row
     struct ibs_condition condition = { .kind = kind,
                                        .text = event->rule ? event->rule : "",
                                        .needs_validity = true };
-    condition.consequence.result[index / 64] = UINT64_C(1) << index % 64;
+    condition.rule.result[index / 64] = BIT(index % 64);
     int status = ibs_compile(ibs, &condition, &layout->events, why);
-    event->absent = condition.lacking;
+    event->absent = condition.never_true;
     return status;
 }
 
@@ -276,6 +255,8 @@ static int load_all(struct tally_ibs *ibs, struct tally_error *why)
 {
     struct tsv table;
     memset(ibs->processor.reserved_bits, 0xff, sizeof ibs->processor.reserved_bits);
+    for (size_t kind = 0; kind < IBS_KINDS; kind++)
+        memset(ibs->layouts[kind].roles, IBS_NO_FIELD, ROLE_COUNT);
     int status = load(ibs, &ibs->all_fields, "fields.tsv", load_field, why);
     if (status == 0)
         status = load(ibs, &ibs->all_sources, "sources.tsv", load_source, why);
@@ -302,20 +283,29 @@ int ibs_open(struct tally_ibs **ibs, uint32_t family, uint32_t model, uint32_t c
     if (status == 0)
         status = load_all(*ibs, why);
     if (status < 0) {
-        ibs_close(*ibs);
+        tally_ibs_close(*ibs);
         *ibs = NULL;
     }
     return status;
 }
 
-void ibs_close(struct tally_ibs *ibs)
+int tally_ibs_open(struct tally_ibs **ibs, const struct tally_ibs_opts *opts,
+                   struct tally_error *why)
+{
+    *ibs = NULL;
+    struct tally_ibs_opts ours;
+    int status = opts_import(&ours, sizeof ours, opts, why);
+    return status < 0 ? status : ibs_open(ibs, ours.family, ours.model, ours.caps, why);
+}
+
+void tally_ibs_close(struct tally_ibs *ibs)
 {
     if (!ibs)
         return;
     for (struct ibs_layout *layout = ibs->layouts; layout < ibs->layouts + IBS_KINDS; layout++) {
-        free(layout->grants.items);
-        free(layout->revocations.items);
-        free(layout->voids.items);
+        free(layout->valid_if.items);
+        free(layout->invalid_if.items);
+        free(layout->void_if.items);
         free(layout->page_sizes.items);
         free(layout->events.items);
     }

@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-struct cpu_range {
+struct ibs_cpu_range {
     unsigned long family;
     unsigned long first_model;
     unsigned long last_model;
@@ -15,12 +15,12 @@ struct cpu_range {
 };
 
 /* Reads "15h", "15h:00-0f" or "17h+". False for a generation's name. */
-static bool parse_range(const char *text, struct cpu_range *range)
+static bool parse_range(const char *text, struct ibs_cpu_range *range)
 {
     if (*text < '0' || *text > '9')
         return false;
     char *end;
-    *range = (struct cpu_range){ .family = strtoul(text, &end, 16), .last_model = 0xff };
+    *range = (struct ibs_cpu_range){ .family = strtoul(text, &end, 16), .last_model = 0xff };
     end += *end == 'h';
     range->and_later = *end == '+';
     if (*end == ':') {
@@ -36,7 +36,7 @@ bool ibs_is_among(const struct tally_ibs *ibs, const char *cpus)
     bool among = !*cpus;
     while (*cpus && !among) {
         size_t length = strcspn(cpus, ",");
-        struct cpu_range range;
+        struct ibs_cpu_range range;
         if (!parse_range(cpus, &range))
             among = cpu->name && strlen(cpu->name) == length && !strncmp(cpu->name, cpus, length);
         else if (cpu->family == range.family)
@@ -56,10 +56,10 @@ bool ibs_row_applies(const struct tally_ibs *ibs, const struct tsv *table, size_
     return (!*cap || is_set != must_be_clear) && ibs_is_among(ibs, tsv_text(table, row, "cpus"));
 }
 
-/* The first of the generations whose usual capabilities are nearest. */
-static struct cpu_range guess(const struct tsv *processors, uint32_t caps)
+/* The earliest generation whose usual capability word differs from `caps` in the fewest bits. */
+static struct ibs_cpu_range guess(const struct tsv *processors, uint32_t caps)
 {
-    struct cpu_range best = { 0 };
+    struct ibs_cpu_range best = { 0 };
     int least = 33;
     for (size_t row = 0; row < processors->row_count; row++) {
         int distance = __builtin_popcountll(caps ^ tsv_number(processors, row, "caps"));
@@ -86,7 +86,7 @@ int ibs_identify(struct tally_ibs *ibs, uint32_t family, uint32_t model, uint32_
     struct tally_ibs_processor *cpu = &ibs->processor;
     *cpu = (struct tally_ibs_processor){ .family = family, .model = model, .guessed = !family };
     if (cpu->guessed) {
-        struct cpu_range range = guess(table, caps);
+        struct ibs_cpu_range range = guess(table, caps);
         cpu->family = (uint32_t)range.family;
         cpu->model = (uint32_t)range.first_model;
     }
@@ -107,7 +107,7 @@ int ibs_open_generation(struct tally_ibs **ibs, size_t index, struct tally_error
 {
     struct arena arena = { 0 };
     struct tsv table;
-    struct cpu_range range;
+    struct ibs_cpu_range range;
     *ibs = NULL;
     int status = tsv_load(&table, ibs_tables, "processors.tsv", &arena, why);
     if (status == 0 && index < table.row_count &&
@@ -127,7 +127,7 @@ int ibs_open_any(struct tally_ibs **ibs, struct tally_error *why)
     return ibs_open(ibs, 0, 0, IBS_CAP_BASICS, why);
 }
 
-const struct tally_ibs_processor *ibs_processor(const struct tally_ibs *ibs)
+const struct tally_ibs_processor *tally_ibs_processor(const struct tally_ibs *ibs)
 {
     return &ibs->processor;
 }

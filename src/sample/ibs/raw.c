@@ -64,16 +64,17 @@ int ibs_check_raw(enum tally_ibs_kind kind, const void *raw, size_t size, struct
 
 int ibs_check_caps(const struct tally_ibs *ibs, uint32_t caps, struct tally_error *why)
 {
-    if (caps == ibs_processor(ibs)->caps)
+    if (caps == tally_ibs_processor(ibs)->caps)
         return 0;
     return fail(why, TALLY_E_DAMAGED,
                 "a raw IBS sample has the capability word 0x%" PRIx32 ", and not 0x%" PRIx32, caps,
-                ibs_processor(ibs)->caps);
+                tally_ibs_processor(ibs)->caps);
 }
 
-int ibs_decode_raw(const struct tally_ibs *ibs, enum tally_ibs_kind kind, const void *raw,
-                   size_t size, struct tally_ibs_sample *sample, struct tally_error *why)
+int tally_ibs_decode_raw(const struct tally_ibs *ibs, enum tally_ibs_kind kind, const void *raw,
+                         size_t size, struct tally_ibs_sample *sample, struct tally_error *why)
 {
+    kind = ibs_either_kind(kind);
     uint32_t caps = ibs_raw_caps(raw, size);
     int status = ibs_check_raw(kind, raw, size, why);
     if (status == 0)

@@ -122,14 +122,14 @@ static int look_up_derived(struct spelling *spelling, struct tally_error *why)
     int status = is_known ? 0 : ibs_open_any(&ibs, why);
     size_t index;
     if (status == 0)
-        status = ibs_event_find(ibs, spelling->text, &index, why);
+        status = tally_ibs_event_find(ibs, spelling->text, &index, why);
     if (status == 0) {
-        const struct tally_ibs_event *event = ibs_event(ibs, index);
+        const struct tally_ibs_event *event = tally_ibs_event(ibs, index);
         spelling->kind = event->kind;
         if (is_known && event->absent)
             status = fail(why, TALLY_E_UNSUPPORTED, "it is absent: %s", event->absent);
     }
-    ibs_close(ibs);
+    tally_ibs_close(ibs);
     /* The nearest names are in the message already; the set would add others. */
     if (status == TALLY_E_NOT_FOUND && why)
         status = why->code = TALLY_E_INVALID;

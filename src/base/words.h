@@ -1,6 +1,6 @@
 /* Reading lists of words, and writing them for people. */
-#ifndef TALLY_PLAN_WORDS_H
-#define TALLY_PLAN_WORDS_H
+#ifndef TALLY_BASE_WORDS_H
+#define TALLY_BASE_WORDS_H
 
 #include "base/arena.h"
 #include "base/array.h"
@@ -35,6 +35,6 @@ struct warnings {
     struct arena *arena;
 };
 
-void warn(struct warnings *warnings, const char *format, ...) PRINTF_LIKE(2);
+void warnings_add(struct warnings *warnings, const char *format, ...) PRINTF_LIKE(2);
 
 #endif

@@ -1,7 +1,7 @@
-#include "plan/words.h"
+#include "base/words.h"
 
+#include "base/bits.h"
 #include "base/text.h"
-#include "plan/bits.h"
 
 #include <inttypes.h>
 #include <stdarg.h>
@@ -87,7 +87,7 @@ int value_parse(uint64_t *value, const char *what, const char *text, uint64_t le
     return 0;
 }
 
-void warn(struct warnings *warnings, const char *format, ...)
+void warnings_add(struct warnings *warnings, const char *format, ...)
 {
     char text[1000];
     va_list args;

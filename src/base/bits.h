@@ -1,6 +1,6 @@
 /* Sets of small numbers in one word. */
-#ifndef TALLY_PLAN_BITS_H
-#define TALLY_PLAN_BITS_H
+#ifndef TALLY_BASE_BITS_H
+#define TALLY_BASE_BITS_H
 
 #include <stdbool.h>
 #include <stdint.h>
