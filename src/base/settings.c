@@ -9,10 +9,15 @@
 
 static const char separators[] = ", \t\r\n";
 
-/* The length of the key that `text` starts with; 0 unless '=' follows it. */
+/* The length of the key that `text` starts with; 0 unless '=' follows it. A C++ name in a value,
+ * such as "Set<int, long>::operator=", holds no key. */
 static size_t key_length(const char *text)
 {
-    size_t length = strcspn(text, ", \t\r\n=");
+    size_t length = 0;
+    while (text_is_name_character(text[length]))
+        length++;
+    if (length == strlen("operator") && text_starts(text, "operator"))
+        return 0;
     return text[length + strspn(text + length, " \t")] == '=' ? length : 0;
 }
 

@@ -11,6 +11,13 @@ static inline char text_lower(char c)
     return (char)(c >= 'A' && c <= 'Z' ? c - 'A' + 'a' : c);
 }
 
+/* Names of events, metrics and settings are made of these. */
+static inline bool text_is_name_character(char c)
+{
+    return (text_lower(c) >= 'a' && text_lower(c) <= 'z') || (c >= '0' && c <= '9') || c == '_' ||
+           c == '-' || c == '.';
+}
+
 /* Comparisons that ignore the case of ASCII letters. */
 bool text_equal(const char *a, const char *b);
 bool text_starts(const char *text, const char *prefix);

@@ -29,17 +29,10 @@ static int parse_pmus(struct parser *parser, char *rest)
     return 0;
 }
 
-static bool is_name_character(char c)
-{
-    char lower = text_lower(c);
-    return (lower >= 'a' && lower <= 'z') || (c >= '0' && c <= '9') || c == '_' || c == '-' ||
-           c == '.';
-}
-
 static int check_name(const struct parser *parser, const char *name)
 {
     const char *end = name;
-    while (is_name_character(*end))
+    while (text_is_name_character(*end))
         end++;
     if (*name && !*end)
         return 0;

@@ -28,6 +28,7 @@ TEST(settings_are_read_as_users_write_them)
         { "a=1,b=2", "[a|1][b|2]" },
         { "a=1 b=2\r\n", "[a|1][b|2]" },
         { ", a = 1 ,, b\t=\t2,", "[a|1][b|2]" },
+        { "a=S<x, y>::operator=(S),b=T operator=", "[a|S<x, y>::operator=(S)][b|T operator=]" },
         { "a=,b=", "[a|][b|]" },
         { "l1d=32k,8,64,irange=f(int, int)", "[l1d|32k,8,64][irange|f(int, int)]" },
     };

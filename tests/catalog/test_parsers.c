@@ -90,12 +90,94 @@ TEST(lists_split_outside_slashes_and_keep_their_groups)
     event_list_free(&list);
 }
 
+/* The list's events, with a blank after each and its group's modifiers in braces. */
+static const char *listed(const char *text)
+{
+    static char joined[256];
+    struct tally_error why;
+    struct event_list list;
+    assert_ok(event_list_parse(&list, text, &why));
+    FILE *file = fmemopen(joined, sizeof joined, "w");
+    for (const struct listed_event *event = list.events.items;
+         event < list.events.items + list.events.count; event++)
+        fprintf(file, event->group ? "%s{%s} " : "%s%s ", event->label, event->modifiers);
+    fclose(file);
+    event_list_free(&list);
+    return joined;
+}
+
+TEST(a_list_may_have_one_event_a_line)
+{
+    static const char *const forms[] = {
+        "a\nb:u\nc",
+        "a\r\nb:u\r\nc\r\n",
+        "a\rb:u\rc",
+        "a,\n  b:u,\n\n\tc,\n",
+        "\xef\xbb\xbf"
+        "a\nb:u\nc",
+        "a,\\\n b:u \\\n c",
+        "# one, two\na # x/y\nb:u\nc\n# end",
+    };
+    for (size_t i = 0; i < COUNT_OF(forms); i++)
+        assert_string_equal(listed(forms[i]), "a b:u c ");
+    assert_string_equal(listed("{\r\n a\r\n b,\r\n}:W\r\n{c}\r\nd"), "a{W} b{W} c{} d ");
+
+    struct tally_error why;
+    struct event_list list;
+    assert_refused(event_list_parse(&list, "a # comment,b", &why), TALLY_E_INVALID, "could hide");
+    event_list_free(&list);
+    assert_refused(event_list_parse(&list, "a}", &why), TALLY_E_INVALID, "expected a comma");
+    event_list_free(&list);
+}
+
+TEST(a_name_term_labels_any_event)
+{
+    assert_string_equal(listed("a/name=x/,s:t/period=1,name=y/u,mem:0x10/8:w/name=z/,"
+                               "cpu/event=1,name='p,q/r:s=1'/"),
+                        "x y z p,q/r:s=1 ");
+}
+
+static struct event_options options_of(const char *spelled, const char *rest)
+{
+    struct tally_error why;
+    struct event_options options = { 0 };
+    char name[EVENT_NAME_LONGEST + 1];
+    char label[sizeof name];
+    snprintf(name, sizeof name, "%s", spelled);
+    assert_ok(event_take_terms(&options, name, label, &why));
+    assert_string_equal(name, rest);
+    return options;
+}
+
+TEST(terms_and_qualifiers_come_off_the_name)
+{
+    assert_int_equal(options_of("instructions/period=9/u", "instructions:u").period, 9);
+    assert_int_equal(
+        options_of("cpu/freq=5,event=1, time=0,umask=2/k", "cpu/event=1,umask=2/k").frequency, 5);
+    assert_int_equal(options_of("s:t/call-graph=dwarf,stack-size=1024/", "s:t").stack_size, 1024);
+    assert_int_equal(options_of("a/inherit=0/", "a").inheritance, INHERITANCE_OFF);
+    assert_true(options_of("msr//", "msr").may_be_pmu);
+    assert_false(options_of("mem:0x10/8:w", "mem:0x10/8:w").may_be_pmu);
+
+    assert_int_equal(options_of("perf::FAULTS:period=1000", "FAULTS").period, 1000);
+    assert_int_equal(
+        options_of("perf::PERF_COUNT_SW_PAGE_FAULTS_MIN:u=1:k=0", "minor-faults").rings,
+        TALLY_RING_USER);
+    assert_int_equal(options_of("PERF_COUNT_HW_CPU_CYCLES:u=0", "CPU-CYCLES").rings,
+                     TALLY_RING_KERNEL);
+    assert_true(options_of("skl::A:B:excl:c=1:pinned=0:S", "skl::A:B:c=1:S").exclusive);
+    assert_int_equal(options_of("unc::A:cpu=3", "unc::A").cpu, 3);
+    assert_true(options_of("perf::cycles:mg=0:mh=1", "cycles").host);
+    options_of("perf::PERF_COUNT_HW_CACHE_L1D:READ:h=0", "perf::PERF_COUNT_HW_CACHE_L1D:READ");
+}
+
 TEST(random_text_parses_or_gets_a_message)
 {
-    static const char *const pieces[] = { "event ", "metric ", "pmu ", "group ", "a",  "b-c", " = ",
-                                          "\n",     "\r",      "\\",   "#",      "\"", "[",   "]",
-                                          "(",      ")",       "{",    "}",      ",",  "/",   ":",
-                                          " ",      "1e",      "min",  "\xff",   "*" };
+    static const char *const pieces[] = {
+        "event ", "metric ", "pmu ", "group ", "a", "b-c",   " = ", "\n",     "\r",  "\\", "#",
+        "\"",     "[",       "]",    "(",      ")", "{",     "}",   ",",      "/",   ":",  " ",
+        "1e",     "min",     "\xff", "*",      "'", "name=", "u=0", "perf::", "mem:"
+    };
     uint64_t seed = 3;
     for (int round = 0; round < 20000; round++) {
         char text[256] = "";
@@ -119,4 +201,7 @@ TEST_MAIN(cmocka_unit_test(formulas_follow_arithmetic),
           cmocka_unit_test(random_formulas_give_what_c_gives),
           cmocka_unit_test(deep_or_long_formulas_are_refused),
           cmocka_unit_test(lists_split_outside_slashes_and_keep_their_groups),
+          cmocka_unit_test(a_list_may_have_one_event_a_line),
+          cmocka_unit_test(a_name_term_labels_any_event),
+          cmocka_unit_test(terms_and_qualifiers_come_off_the_name),
           cmocka_unit_test(random_text_parses_or_gets_a_message))
