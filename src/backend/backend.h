@@ -5,10 +5,13 @@
 #include <tally/tally.h>
 
 struct listing;
-struct perf_feed;
-struct tally_record;
+struct sampling_ops;
 struct tally_sampling_opts;
 struct trigger;
+
+/* A flag of targets that is not public. It widens the thread scope to the threads, but not the
+ * processes, that the thread starts later. It needs Linux 5.13, and only `open` looks at it. */
+#define TARGET_INHERIT_THREADS (UINT64_C(1) << 63)
 
 /* Whom to count. It outlives every session that is opened on it. */
 struct target {
@@ -31,6 +34,7 @@ struct counter {
     uint32_t bundle;      /* neighbours of one bundle should count at the same time */
     bool inseparable;     /* ... and must, because the user wrote {a,b} */
     const struct trigger *trigger; /* set between probe and open, if it is to overflow */
+    uint32_t core_type; /* which of `core_types` to count, from 1; 0 adds all of them up */
 
     /* From probe. */
     enum tally_source source;
@@ -38,8 +42,10 @@ struct counter {
     uint32_t rings;
     double scale; /* units per count; preset to 1 */
     char unit[16];
-    const char *note; /* a constant sentence that belongs beside the number, or NULL */
-    void *encoding;   /* the backend's own, in one block; the set frees it */
+    const char *note;    /* a constant sentence that belongs beside the number, or NULL */
+    bool is_system_wide; /* it counts a whole package or device, whatever the target is */
+    uint32_t core_types; /* on a hybrid processor, on how many types of core it counts; else 0 */
+    void *encoding;      /* the backend's own, in one block; the set frees it */
 
     /* From open. */
     uint32_t pass;              /* counters of one pass fit together; preset to 0 */
@@ -74,10 +80,29 @@ struct thread_counts {
 /* On x86, where the running function's return address lies. */
 #define RETURN_SLOT() ((void *)((void **)__builtin_frame_address(0) + 1))
 
+/*
+ * TALLY_SCOPE_COMMAND uses these in place of `start`, on a session that was opened just before the
+ * fork and serves one command.
+ */
+struct command_ops {
+    /* Runs in the parent while the child waits. */
+    int (*attach)(struct session *session, pid_t child, struct tally_error *why);
+    /* Optional. Runs in the child in place of execve, and returns only with an errno. */
+    int (*exec)(struct session *session, const char *path, char *const *argv, char *const *envp);
+};
+
+/* For TALLY_SET_PER_THREAD. */
+struct thread_ops {
+    /* The result lasts until the next call. */
+    int (*read)(struct session *session, struct thread_counts *result, struct tally_error *why);
+};
+
 struct backend {
     /* Whether the program runs translated, so that other backends count the translator too. Such a
      * backend is started last and stopped first. */
     bool translates;
+
+    /* Names: what it can count. */
 
     /* Whether tables headed `pmu NAME` describe what this backend counts on this machine. */
     bool (*has_pmu)(const struct target *target, const char *name);
@@ -89,6 +114,8 @@ struct backend {
      * gives cause and fix and leaves the event's name to the set.
      */
     int (*probe)(const struct target *target, struct counter *counter, struct tally_error *why);
+
+    /* Sessions: counting it. */
 
     /* Opens a stopped session on probed counters, which outlive it. One that does not fit beside
      * the others gets a refusal and reads as zeros; the call still succeeds. */
@@ -102,37 +129,21 @@ struct backend {
     /* In a forked child, `inherited` is true: free memory, but leave the counting alone. */
     void (*close)(struct session *session, bool inherited);
 
-    /*
-     * TALLY_SCOPE_COMMAND replaces start by these two, on a session that was opened just before
-     * the fork and serves one command. Either may be NULL. `attach` runs in the parent while the
-     * child waits. `exec` runs in the child in place of execve, and returns only with an errno.
-     */
-    int (*attach)(struct session *session, pid_t child, struct tally_error *why);
-    int (*exec)(struct session *session, const char *path, char *const *argv, char *const *envp);
+    /* Capabilities. Each is NULL in a backend that lacks it. */
 
-    /* Optional, for TALLY_SET_PER_THREAD. The result lasts until the next call. */
-    int (*read_threads)(struct session *session, struct thread_counts *result,
-                        struct tally_error *why);
-
-    /*
-     * Who takes over the counters that overflow or are sampled: this backend itself, another that
-     * understands its encodings, or NULL. On a sampled target the sampler probes them too. The rest
-     * of this table is for samplers, and optional; backend/sampling.h has the rules.
-     */
+    const struct command_ops *commands;
+    const struct thread_ops *threads;
+    const struct sampling_ops *sampling; /* see backend/sampling.h */
+    /* Another backend that understands this one's encodings, and takes over the counters that
+     * overflow or are sampled. On a sampled target it probes them too. */
     const struct backend *sampler;
-    /* Begins a new period on each counter of a stopped session that has a trigger. */
-    void (*rewind)(struct session *session);
-    /*
-     * Returns 1 with the next record, in time order, or 0 if none is waiting. What it points to
-     * lasts until the next call. A sample's `event` is its counter's position. The set supplies the
-     * names and mappings that exist at the open; a command's are the sampler's to give.
-     */
-    int (*next_record)(struct session *session, struct tally_record *record,
-                       struct tally_error *why);
-    /* Polls as readable when records should be pulled. Without it they are pulled now and then. */
-    int (*record_fd)(struct session *session);
-    const struct perf_feed *perf_feed;
 };
+
+/* The backend that serves this one's counters when they overflow or are sampled, or NULL. */
+static inline const struct backend *backend_sampler(const struct backend *backend)
+{
+    return backend->sampling ? backend : backend->sampler;
+}
 
 extern const struct backend kernel_backend;
 extern const struct backend clock_backend;

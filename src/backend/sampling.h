@@ -1,9 +1,9 @@
 /*
- * What a backend's `sampler` does beyond counting. It is given counters of two kinds.
+ * What a backend that samples does beyond counting. It is given counters of two kinds.
  *
- * Those with a `trigger` overflow: the sampler tells the trigger's sink each time. Whatever it
+ * Those with a `trigger` overflow: the backend tells the trigger's sink each time. Whatever it
  * holds back it delivers in `stop`, and nothing after that. It may refuse one in `open` with
- * TALLY_E_UNSUPPORTED; the set then counts that the ordinary way, and looks at it with a timer.
+ * TALLY_E_UNSUPPORTED; the set then counts that the ordinary way, and polls it with a timer.
  *
  * Where the target has `sampling`, every counter is sampled, and the set pulls the records through
  * `next_record`, while the session runs and after it has stopped. No counter has a trigger then.
@@ -49,12 +49,27 @@ struct perf_stream {
     size_t id_count;
 };
 
-/* The records of `next_record` as the kernel wrote them, so that a recording loses nothing. */
+/* The kernel's own buffers and records, so that a recording loses nothing in decoding. */
 struct perf_feed {
     /* Every counter has at least one. They last until the session is attached or closed. */
     size_t (*streams)(struct session *session, const struct perf_stream **streams);
     /* In the place of `next_record`. NULL if there is none. It lasts until the next call. */
     const struct perf_event_header *(*next)(struct session *session);
+    /* A descriptor that polls as readable when records should be pulled, or -1. */
+    int (*fd)(struct session *session);
+};
+
+struct sampling_ops {
+    /* Begins a new period on each counter of a stopped session that has a trigger. */
+    void (*rewind)(struct session *session);
+    /*
+     * Returns 1 with the next record, in time order, or 0 if none is waiting. What it points to
+     * lasts until the next call. A sample's `event` is its counter's position. The set supplies the
+     * names and mappings that exist at the open; a command's are the backend's to give.
+     */
+    int (*next_record)(struct session *session, struct tally_record *record,
+                       struct tally_error *why);
+    const struct perf_feed *perf_feed; /* NULL unless the records come from perf_event */
 };
 
 #endif

@@ -118,8 +118,8 @@ void watchers_deliver(struct overflow_sink *sink, const struct tally_overflow *o
 void watchers_rewind(struct tally_set *set)
 {
     for (const struct part *part = set->parts; part < set->parts + set->part_count; part++)
-        if (part->backend->rewind)
-            part->backend->rewind(part->session);
+        if (part->backend->sampling)
+            part->backend->sampling->rewind(part->session);
     for (uint64_t left = set->watchers->armed; left; left &= left - 1)
         ticker_rewind(first_of(set->watchers, left));
 }

@@ -75,8 +75,9 @@ static int exec_through_parts(const struct tally_set *set, const char *path, cha
                               char *const *envp)
 {
     for (const struct part *part = set->parts; part < set->parts + set->part_count; part++)
-        if (set->resolver.target.scope == TALLY_SCOPE_COMMAND && part->backend->exec)
-            return abs(part->backend->exec(part->session, path, argv, envp));
+        if (set->resolver.target.scope == TALLY_SCOPE_COMMAND && part->backend->commands &&
+            part->backend->commands->exec)
+            return abs(part->backend->commands->exec(part->session, path, argv, envp));
     execve(path, argv, envp);
     return errno;
 }
@@ -111,7 +112,9 @@ static int start_on(struct tally_set *set, const struct launch *launch, pid_t ch
     /* Backwards, so that the clock starts when the slow work is done. */
     for (size_t i = set->part_count; i--;) {
         const struct part *part = &set->parts[i];
-        int status = part->backend->attach ? part->backend->attach(part->session, child, why) : 0;
+        int status = part->backend->commands
+                         ? part->backend->commands->attach(part->session, child, why)
+                         : 0;
         if (status < 0) {
             set_close_parts(set);
             return status;

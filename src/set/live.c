@@ -43,28 +43,30 @@ static int next_live(struct tally_samples *samples, struct tally_record *record,
     }
     int status = live->set ? set_check(live->set, SET_ANY_STATE, why) : 0;
     const struct part *part = part_of(live->set);
-    return part ? part->backend->next_record(part->session, record, why) : status;
+    return part ? part->backend->sampling->next_record(part->session, record, why) : status;
 }
 
 size_t live_perf_streams(struct tally_samples *samples, const struct perf_stream **streams)
 {
     const struct part *part = part_of(((struct live *)samples)->set);
     *streams = NULL;
-    return part && part->backend->perf_feed
-               ? part->backend->perf_feed->streams(part->session, streams)
+    return part && part->backend->sampling->perf_feed
+               ? part->backend->sampling->perf_feed->streams(part->session, streams)
                : 0;
 }
 
 const struct perf_event_header *live_next_perf_record(struct tally_samples *samples)
 {
     const struct part *part = part_of(((struct live *)samples)->set);
-    return part ? part->backend->perf_feed->next(part->session) : NULL;
+    return part ? part->backend->sampling->perf_feed->next(part->session) : NULL;
 }
 
 int tally_set_sampling_fd(const struct tally_set *set)
 {
     const struct part *part = set->resolver.target.sampling ? part_of(set) : NULL;
-    return part && part->backend->record_fd ? part->backend->record_fd(part->session) : -1;
+    return part && part->backend->sampling->perf_feed
+               ? part->backend->sampling->perf_feed->fd(part->session)
+               : -1;
 }
 
 static void close_live(struct tally_samples *samples)
@@ -118,7 +120,7 @@ static int check_events(const struct tally_set *set, struct tally_error *why)
                         "%s: it is derived from several counters, so it cannot be sampled; sample "
                         "one of its terms",
                         node->name);
-        if (!slot->backend->sampler || !slot->backend->sampler->next_record)
+        if (!backend_sampler(slot->backend))
             return fail(why, TALLY_E_UNSUPPORTED, "%s: it can be counted, but not sampled",
                         node->name);
         if (slot->backend != set_sole_slot(first)->backend)

@@ -84,7 +84,7 @@ static int try_interrupt(struct watch *watch, struct tally_error *why)
     if (!slot || slot->counter.scale != 1)
         return fail(why, TALLY_E_UNSUPPORTED,
                     "it is derived from counters, so it cannot interrupt");
-    if (!slot->backend->sampler)
+    if (!backend_sampler(slot->backend))
         return fail(why, TALLY_E_UNSUPPORTED, "it can be counted, but cannot interrupt");
     slot->counter.trigger = &watch->trigger;
     int status = set_reopen(watch->set, why);

@@ -147,8 +147,7 @@ static int open_parts_of(struct tally_set *set, const struct backend *backend,
                          struct tally_error *why)
 {
     int status = open_part(set, backend, why);
-    bool has_other = backend->sampler && backend->sampler != backend;
-    return status == 0 && has_other ? open_part(set, backend->sampler, why) : status;
+    return status == 0 && backend->sampler ? open_part(set, backend->sampler, why) : status;
 }
 
 static bool is_direct(const struct tally_set *set)

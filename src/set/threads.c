@@ -42,8 +42,8 @@ int set_refresh_threads(struct tally_set *set, struct tally_error *why)
     for (const struct part *part = set->parts; status == 0 && part < set->parts + set->part_count;
          column += part++->count) {
         struct thread_counts own = { 0 };
-        if (part->backend->read_threads)
-            status = part->backend->read_threads(part->session, &own, why);
+        if (part->backend->threads)
+            status = part->backend->threads->read(part->session, &own, why);
         for (size_t i = 0; status == 0 && i < own.thread_count; i++) {
             size_t row = find_row(set, &rows, &own.threads[i]);
             if (row == SIZE_MAX)

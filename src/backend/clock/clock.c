@@ -115,6 +115,8 @@ static void close_watch(struct session *session, bool inherited)
     free(session);
 }
 
+static const struct command_ops commands = { .attach = attach };
+
 const struct backend clock_backend = {
     .has_pmu = has_pmu,
     .list = list,
@@ -124,5 +126,5 @@ const struct backend clock_backend = {
     .stop = stop,
     .read = read_watch,
     .close = close_watch,
-    .attach = attach,
+    .commands = &commands,
 };

@@ -81,6 +81,9 @@ static int probe(const struct target *target, struct counter *counter, struct ta
                                        : kernel_probe(target, counter, why);
 }
 
+static const struct command_ops commands = { .attach = kernel_attach };
+static const struct thread_ops threads = { .read = kernel_read_threads };
+
 const struct backend kernel_backend = {
     .has_pmu = has_pmu,
     .list = list,
@@ -90,7 +93,7 @@ const struct backend kernel_backend = {
     .stop = kernel_stop,
     .read = kernel_read,
     .close = kernel_close,
-    .attach = kernel_attach,
-    .read_threads = kernel_read_threads,
     .sampler = &kernel_sampler,
+    .commands = &commands,
+    .threads = &threads,
 };

@@ -56,6 +56,9 @@ static int probe(const struct target *target, struct counter *counter, struct ta
     return status;
 }
 
+static const struct sampling_ops sampling = { .rewind = perfmon_rewind,
+                                              .next_record = perfmon_next_record };
+
 const struct backend perfmon_backend = {
     .has_pmu = has_pmu,
     .list = list,
@@ -65,7 +68,5 @@ const struct backend perfmon_backend = {
     .stop = perfmon_stop,
     .read = perfmon_read,
     .close = perfmon_close,
-    .sampler = &perfmon_backend,
-    .rewind = perfmon_rewind,
-    .next_record = perfmon_next_record,
+    .sampling = &sampling,
 };

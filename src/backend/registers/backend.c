@@ -65,6 +65,8 @@ static int attach(struct session *session, pid_t child, struct tally_error *why)
     return registers_start(session, NULL, why);
 }
 
+static const struct command_ops commands = { .attach = attach };
+
 const struct backend registers_backend = {
     .has_pmu = has_pmu,
     .list = list,
@@ -74,5 +76,5 @@ const struct backend registers_backend = {
     .stop = registers_stop,
     .read = registers_read,
     .close = registers_close,
-    .attach = attach,
+    .commands = &commands,
 };

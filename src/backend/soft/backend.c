@@ -96,6 +96,11 @@ static int probe(const struct target *target, struct counter *counter, struct ta
     return 0;
 }
 
+static const struct command_ops commands = { .attach = soft_attach, .exec = soft_exec };
+static const struct thread_ops threads = { .read = soft_read_threads };
+static const struct sampling_ops sampling = { .rewind = soft_rewind,
+                                              .next_record = soft_next_record };
+
 const struct backend soft_backend = {
     .translates = true,
     .has_pmu = has_pmu,
@@ -106,10 +111,7 @@ const struct backend soft_backend = {
     .stop = soft_stop,
     .read = soft_read,
     .close = soft_close,
-    .attach = soft_attach,
-    .exec = soft_exec,
-    .read_threads = soft_read_threads,
-    .sampler = &soft_backend,
-    .rewind = soft_rewind,
-    .next_record = soft_next_record,
+    .commands = &commands,
+    .threads = &threads,
+    .sampling = &sampling,
 };

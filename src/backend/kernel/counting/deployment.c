@@ -97,6 +97,8 @@ static struct perf_event_attr member_attr(const struct deployment *deployment,
         attr.enable_on_exec = child != 0 && member == 0;
         attr.inherit_stat = child != 0 && target->flags & TALLY_SET_PER_THREAD;
     }
+    if (target->flags & TARGET_INHERIT_THREADS && plan->pmu->class != PMU_UNCORE)
+        attr.inherit = attr.inherit_thread = 1;
     if (first_value(deployment, plan) == 0)
         attr.read_format &= ~(uint64_t)PERF_FORMAT_GROUP;
     if (deployment->words_per_value == 2)

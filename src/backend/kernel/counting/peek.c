@@ -135,7 +135,8 @@ static bool peek_pages(struct session *base, uint64_t *values)
 static bool counts_own_thread(const struct target *target)
 {
     return CAN_READ_REGISTERS && target->scope == TALLY_SCOPE_THREAD && !target->cpus &&
-           !(target->flags & TALLY_SET_INHERIT) && target->pid == gettid();
+           !(target->flags & (TALLY_SET_INHERIT | TARGET_INHERIT_THREADS)) &&
+           target->pid == gettid();
 }
 
 /* Arm's driver gives user access only to events that ask for it, and refuses those of them that

@@ -117,6 +117,8 @@ static void describe(const struct trial *trial, struct counter *counter)
     bool software = first->pmu.class == PMU_SOFTWARE && first->attr.type != PERF_TYPE_BREAKPOINT;
     counter->source = software ? TALLY_SOURCE_KERNEL : TALLY_SOURCE_HARDWARE;
     counter->quality = TALLY_QUALITY_EXACT;
+    counter->is_system_wide = first->pmu.class == PMU_UNCORE;
+    counter->core_types = first->on_hybrid ? (uint32_t)event->variant_count : 0;
     counter->scale = event->measure.scale;
     text_copy(counter->unit, sizeof counter->unit, event->measure.unit);
 

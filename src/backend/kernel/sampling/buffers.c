@@ -444,4 +444,4 @@ static size_t list_streams(struct session *session, const struct perf_stream **s
     return sampler->stream_count;
 }
 
-const struct perf_feed buffers_feed = { list_streams, next_raw };
+const struct perf_feed buffers_feed = { list_streams, next_raw, buffers_fd };

@@ -354,6 +354,11 @@ static int read_sampler(struct session *session, struct count *counts, struct ta
     return 0;
 }
 
+static const struct command_ops commands = { .attach = attach };
+static const struct sampling_ops sampling = { .rewind = alarms_rewind,
+                                              .next_record = buffers_next_record,
+                                              .perf_feed = &buffers_feed };
+
 const struct backend kernel_sampler = {
     .probe = sampler_probe,
     .open = open_sampler,
@@ -361,9 +366,6 @@ const struct backend kernel_sampler = {
     .stop = stop,
     .read = read_sampler,
     .close = close_sampler,
-    .attach = attach,
-    .rewind = alarms_rewind,
-    .next_record = buffers_next_record,
-    .record_fd = buffers_fd,
-    .perf_feed = &buffers_feed,
+    .commands = &commands,
+    .sampling = &sampling,
 };
