@@ -27,7 +27,7 @@ struct tally_pmu_opts {
     size_t size;           /* sizeof(struct tally_pmu_opts) */
     const char *model;     /* "netburst_p" */
     const char *settings;  /* the model's own: "drange=0x1000-0x2000,dear.mode=tlb" */
-    const char *taken;     /* registers or counter numbers in other hands: "CRU_ESCR0,12" */
+    const char *taken;     /* registers or counter numbers that others use: "CRU_ESCR0,12" */
     uint64_t flags;        /* enum tally_pmu_flags */
     uint64_t search_limit; /* trial placements in the search for fewer passes; 0 is 20,000 */
     uint32_t rings;        /* for events that name none; 0 is both */
@@ -73,8 +73,8 @@ struct tally_placement {
     uint32_t scale;    /* multiply the count by this */
     uint64_t perf_config;
     bool has_perf_config; /* false where Linux has no raw config for it */
-    bool companion;       /* it runs only for another event's sake */
-    bool aliased;         /* `event` is a stand-in that needs other registers */
+    bool companion;       /* it was added because another event needs it */
+    bool aliased;         /* `event` is a substitute that needs other registers */
 };
 
 /* How an address range is covered. The slack is what is counted outside it, in bytes. */
@@ -99,7 +99,7 @@ struct tally_pass {
     uint64_t pmds; /* on Itanium, bit n is set if PMDn will hold results */
 };
 
-/* Events that do not fit together, though all but any one of them do. */
+/* Events that do not fit together. Without any one of them, the others fit. */
 struct tally_conflict {
     const char *const *events;
     size_t event_count;
@@ -140,7 +140,7 @@ void tally_schedule_close(struct tally_schedule *schedule);
 int tally_schedule_start(struct tally_schedule *schedule, const char *events, bool *fresh_plan_fits,
                          struct tally_error *why);
 int tally_schedule_stop(struct tally_schedule *schedule, int ticket, struct tally_error *why);
-/* Replaces the registers that are in other hands, beyond those that the PMU was opened with.
+/* Replaces the registers that others use, beyond those that the PMU was opened with.
  * Fails if a running event uses one. */
 int tally_schedule_set_taken(struct tally_schedule *schedule, const char *registers,
                              struct tally_error *why);

@@ -5,7 +5,7 @@
 
 #include <stdio.h>
 
-static int list_event(const struct tally_pmu *pmu, const struct event *event,
+static int list_event(const struct tally_pmu *pmu, const struct pmu_event *event,
                       struct listing *listing, struct tally_error *why)
 {
     struct tally_mask_info masks[32];

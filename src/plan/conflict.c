@@ -1,207 +1,217 @@
 #include "plan/conflict.h"
 
-#include <stdlib.h>
+#include "plan/explain.h"
+#include "plan/pass.h"
+
 #include <string.h>
 
 enum {
+    ENTRIES_MOST = 2 * (COUNTERS_MOST + 1),
     TRIALS_FOR_A_SMALLER_ONE = 5000
 };
 
-struct hunt {
-    const struct solver *solver;
-    const struct load *units;
-    const size_t *candidates;
-    size_t candidate_count;
-    size_t trials_left;
-    struct conflict found;
+/* An entry of the user's list: one event, or all the terms of a preset. */
+struct list_entry {
+    const struct plan_item *items;
+    size_t item_count;
+    struct request_set requests;
 };
 
-/*
- * Adds units to those that are known to be needed until the set stops fitting. The last one added
- * is needed too, and nothing after it is. Each is thus needed beside a superset of the result.
- */
-static void find_minimal(struct conflict *conflict, const struct solver *solver,
-                         const struct load *units, size_t count)
+/* Some entries, and all their requests. */
+struct entry_subset {
+    size_t indexes[ENTRIES_MOST]; /* rising */
+    size_t count;
+    struct request_set requests;
+};
+
+struct conflict_search {
+    const struct plan_problem *problem;
+    struct list_entry *entries;
+    size_t entry_count;
+    struct entry_subset conflict; /* the best so far */
+    struct words reason;
+
+    /* For find_smaller. */
+    size_t *pool;
+    size_t pool_count;
+    size_t trials_left;
+};
+
+static bool fits(const struct conflict_search *search, const struct request_set *set)
 {
-    *conflict = (struct conflict){ 0 };
-    while (conflict->count < COUNT_OF(conflict->units) && solver_fits(solver, &conflict->load)) {
-        struct load load = conflict->load;
+    return solver_fits(&search->problem->solver, set);
+}
+
+static void insert(struct entry_subset *subset, size_t index)
+{
+    size_t at = subset->count++;
+    for (; at && subset->indexes[at - 1] > index; at--)
+        subset->indexes[at] = subset->indexes[at - 1];
+    subset->indexes[at] = index;
+}
+
+/*
+ * Adds entries in order until the set stops fitting. The last one added belongs to the conflict,
+ * and those after it do not. That is repeated, starting with the ones found so far, until those
+ * alone do not fit.
+ */
+static void find_minimal(struct conflict_search *search)
+{
+    struct entry_subset *conflict = &search->conflict;
+    size_t end = search->entry_count;
+    while (conflict->count < ENTRIES_MOST && fits(search, &conflict->requests)) {
+        struct request_set set = conflict->requests;
         size_t last = 0;
-        for (; last + 1 < count; last++) {
-            load_add(&load, &units[last]);
-            if (!solver_fits(solver, &load))
+        for (; last + 1 < end; last++) {
+            request_set_merge(&set, &search->entries[last].requests);
+            if (!fits(search, &set))
                 break;
         }
-        memmove(conflict->units + 1, conflict->units, conflict->count++ * sizeof(size_t));
-        conflict->units[0] = last;
-        load_add(&conflict->load, &units[last]);
-        count = last;
+        insert(conflict, last);
+        request_set_merge(&conflict->requests, &search->entries[last].requests);
+        end = last;
     }
 }
 
-/* Tries every way of adding `more` candidates, from `first` on. */
-static bool try_subsets(struct hunt *hunt, const struct load *load, size_t first, size_t more)
+/* Tries every way of adding `more` entries of the pool, from `first` on, to get a conflict. */
+static bool try_subsets(struct conflict_search *search, struct entry_subset *subset, size_t first,
+                        size_t more)
 {
     if (!more) {
-        hunt->trials_left--;
-        hunt->found.load = *load;
-        return !solver_fits(hunt->solver, load);
+        search->trials_left--;
+        return !fits(search, &subset->requests);
     }
-    for (size_t i = first; i + more <= hunt->candidate_count && hunt->trials_left; i++) {
-        struct load larger = *load;
-        load_add(&larger, &hunt->units[hunt->candidates[i]]);
-        hunt->found.units[hunt->found.count++] = hunt->candidates[i];
-        if (try_subsets(hunt, &larger, i + 1, more - 1))
+    const struct request_set before = subset->requests;
+    for (size_t i = first; i + more <= search->pool_count && search->trials_left; i++) {
+        subset->indexes[subset->count++] = search->pool[i];
+        request_set_merge(&subset->requests, &search->entries[search->pool[i]].requests);
+        if (try_subsets(search, subset, i + 1, more - 1))
             return true;
-        hunt->found.count--;
+        subset->count--;
+        subset->requests = before;
     }
     return false;
 }
 
-/* Sizes are tried in rising order, so whatever turns up is minimal as well. */
-static void find_smaller(struct conflict *conflict, struct hunt *hunt, const size_t *group,
-                         size_t *candidates, size_t count)
+/* A minimal conflict need not be the smallest. Sizes are tried in rising order, so whatever turns
+ * up is minimal too. A conflict lies within one group of overlapping footprints. */
+static void find_smaller(struct conflict_search *search, const size_t *group)
 {
-    const struct load nothing = { 0 };
-    hunt->candidates = candidates;
-    for (size_t size = 1; size < conflict->count && hunt->trials_left; size++) {
-        for (size_t first = 0; first < count && hunt->trials_left; first++) {
-            hunt->candidate_count = 0;
-            for (size_t i = first; i < count && group[first] == first; i++)
+    struct entry_subset subset = { 0 };
+    for (size_t size = 1; size < search->conflict.count && search->trials_left; size++) {
+        for (size_t first = 0; first < search->entry_count && search->trials_left; first++) {
+            search->pool_count = 0;
+            for (size_t i = first; i < search->entry_count && group[first] == first; i++)
                 if (group[i] == first)
-                    candidates[hunt->candidate_count++] = i;
-            if (try_subsets(hunt, &nothing, 0, size)) {
-                *conflict = hunt->found;
+                    search->pool[search->pool_count++] = i;
+            if (try_subsets(search, &subset, 0, size)) {
+                search->conflict = subset;
                 return;
             }
         }
     }
 }
 
-int conflict_find(struct conflict *conflict, const struct solver *solver, const struct load *units,
-                  size_t count, struct tally_error *why)
+/* Plans the entries as a list of their own. If they conflict, that becomes the best conflict. An
+ * invalid list, such as a cascade without the event that starts it, is no conflict. */
+static bool conflicts_alone(struct conflict_search *search, const struct entry_subset *subset)
 {
-    find_minimal(conflict, solver, units, count);
-    struct reach *reaches = calloc(count, sizeof *reaches);
-    size_t *group = calloc(2 * count, sizeof *group);
-    bool have_memory = reaches && group;
-    if (have_memory) {
-        for (size_t i = 0; i < count; i++)
-            reaches[i] = load_reach(solver, &units[i]);
-        reaches_group(reaches, count, group);
-        struct hunt hunt = { solver, units, .trials_left = TRIALS_FOR_A_SMALLER_ONE };
-        find_smaller(conflict, &hunt, group, group + count, count);
+    struct plan_problem alone;
+    problem_init(&alone, search->problem->pmu);
+    alone.taken = search->problem->taken;
+    int status = 0;
+    for (size_t i = 0; i < subset->count; i++) {
+        const struct list_entry *entry = &search->entries[subset->indexes[i]];
+        for (size_t j = 0; j < entry->item_count && status >= 0; j++)
+            status = problem_add_copy(&alone, &entry->items[j], NULL);
     }
-    free(reaches);
-    free(group);
-    return have_memory ? 0 : fail_memory(why);
-}
-
-/* Leaves out the parts that play no role, such as a companion in another block of counters. */
-static struct load core_of(const struct solver *solver, const struct load *load)
-{
-    struct load core = *load;
-    for (size_t i = core.count; i-- > 0;) {
-        struct load without = core;
-        memmove(without.parts + i, without.parts + i + 1,
-                (--without.count - i) * sizeof *without.parts);
-        if (!solver_fits(solver, &without))
-            core = without;
-    }
-    return core;
-}
-
-/* The fewest keys that still keep the load from fitting. Rules are let go of last. */
-static uint64_t keys_that_matter(struct solver *rules, const struct load *load)
-{
-    uint64_t keys = load_reach(rules, load).keys;
-    EACH_BIT (key, keys) {
-        rules->ignored_keys |= BIT(key);
-        if (solver_fits(rules, load))
-            rules->ignored_keys &= ~BIT(key);
-    }
-    return keys & ~rules->ignored_keys;
-}
-
-static void begin_clause(struct words *words, size_t start)
-{
-    if (words->length > start)
-        words_add(words, "; ");
-}
-
-static void name_contest(struct words *words, const struct problem *problem,
-                         const struct load *core, uint64_t selectors, uint32_t counters)
-{
-    words_format(words, "%zu events compete for ", core->count);
-    size_t index = 0;
-    EACH_BIT (key, selectors)
-        words_item(words, problem->pmu->keys[key].name, index++, bits_count(selectors), "and");
-    if (counters) {
-        words_format(words, "%scounter%s ", selectors ? ", and for " : "",
-                     bits_count(counters) > 1 ? "s" : "");
-        words_numbers(words, counters);
-    }
-    if (selectors)
-        words_add(words, counters ? ": an ESCR holds one event and feeds only some counters"
-                                  : ": an ESCR holds one event");
-}
-
-static void name_companions(struct words *words, const struct problem *problem,
-                            const struct load *core)
-{
-    for (size_t i = 0; i < core->count; i++) {
-        if (core->parts[i].need < problem->listed_need_count)
-            continue;
-        words_add(words, "; that includes the companion ");
-        spec_write(words, problem->pmu, &problem->needs[core->parts[i].need].spec);
-    }
-}
-
-static void name_taken(struct words *words, const struct problem *problem)
-{
-    const char *before = "; in other hands: ";
-    for (size_t i = 0; i < problem->pmu->register_count; i++) {
-        if (problem->taken.registers[i]) {
-            words_format(words, "%s%s", before, problem->pmu->registers[i].name);
-            before = ", ";
+    bool conflicts = false;
+    if (status >= 0 && problem_prepare(&alone, NULL) >= 0) {
+        const struct request_set all = pass_requests(&alone, 0);
+        conflicts = !solver_fits(&alone.solver, &all);
+        if (conflicts) {
+            search->conflict = *subset;
+            search->reason = explain_conflict(&alone, &all);
         }
     }
+    problem_free(&alone);
+    return conflicts;
 }
 
-void conflict_explain(struct words *words, const struct problem *problem, const struct load *load)
+static bool is_missing_dependency(const struct conflict_search *search,
+                                  const struct entry_subset *subset, size_t index)
 {
-    const struct tally_pmu *pmu = problem->pmu;
-    if (load->overfull) {
-        words_format(words, "that takes more than the %u counters that %s has",
-                     bits_count(pmu->info.counters), pmu->model->name);
-        return;
-    }
-    struct solver rules = { .needs = problem->needs };
-    struct load core = core_of(&rules, load);
-    /* Counters are left out of it if keys alone explain the conflict. */
-    rules.ignore_counters = true;
-    rules.ignore_counters = !solver_fits(&rules, &core);
-    uint32_t counters = rules.ignore_counters ? 0 : load_reach(&rules, &core).counters;
+    for (size_t i = 0; i < subset->count; i++)
+        if (subset->indexes[i] == index)
+            return false;
+    const struct list_entry *entry = &search->entries[index];
+    for (size_t i = 0; i < entry->item_count; i++)
+        if (entry->items[i].context)
+            return true;
+    return false;
+}
 
-    size_t start = words->length;
-    uint64_t selectors = 0;
-    uint64_t keys = keys_that_matter(&rules, &core);
-    EACH_BIT (key, keys) {
-        if (!pmu->keys[key].rule) {
-            selectors |= BIT(key);
-        } else if (!strstr(words->text + start, pmu->keys[key].rule)) {
-            begin_clause(words, start);
-            words_add(words, pmu->keys[key].rule);
-        }
+/* Where an entry's requests depend on other entries, the conflict may vanish without those. This
+ * adds them until it holds as a list of its own, and then drops what it does not need. */
+static void include_dependencies(struct conflict_search *search)
+{
+    struct entry_subset wider = search->conflict;
+    for (size_t next = 0; !conflicts_alone(search, &wider); next++) {
+        while (next < search->entry_count && !is_missing_dependency(search, &wider, next))
+            next++;
+        if (next == search->entry_count || wider.count == ENTRIES_MOST)
+            return;
+        insert(&wider, next);
     }
-    if (core.count > 1 && (selectors || counters)) {
-        begin_clause(words, start);
-        name_contest(words, problem, &core, selectors, counters);
+    for (size_t i = 0; i < search->conflict.count;) {
+        struct entry_subset fewer = search->conflict;
+        memmove(fewer.indexes + i, fewer.indexes + i + 1, (--fewer.count - i) * sizeof(size_t));
+        i = conflicts_alone(search, &fewer) ? 0 : i + 1;
     }
-    if (words->length == start)
-        words_add(words, "the counters and registers that it could use are not to be had");
-    name_companions(words, problem, &core);
-    name_taken(words, problem);
-    if (pmu->within_linux && pmu->keys[0].name && !pmu->keys[0].rule)
-        words_add(words, "; Linux gives each hyper-thread only its half of the registers");
+}
+
+static void list_entries(struct conflict_search *search)
+{
+    const struct plan_item *items = search->problem->items.items;
+    for (size_t i = 0; i < search->problem->items.count; i++) {
+        if (!i || items[i].position != items[i - 1].position)
+            search->entries[search->entry_count++].items = &items[i];
+        struct list_entry *entry = &search->entries[search->entry_count - 1];
+        entry->item_count++;
+        request_set_merge(&entry->requests, &items[i].requests);
+    }
+}
+
+int conflict_find(const struct tally_conflict **found, struct plan_problem *problem,
+                  struct tally_error *why)
+{
+    struct arena *arena = &problem->arena;
+    size_t most = problem->items.count;
+    struct conflict_search search = { problem,
+                                      .entries = arena_alloc(arena, most, sizeof *search.entries),
+                                      .pool = arena_alloc(arena, most, sizeof *search.pool),
+                                      .trials_left = TRIALS_FOR_A_SMALLER_ONE };
+    struct footprint *footprints = arena_alloc(arena, most, sizeof *footprints);
+    size_t *group = arena_alloc(arena, most, sizeof *group);
+    const char **names = arena_alloc(arena, ENTRIES_MOST, sizeof(char *));
+    struct tally_conflict *shown = arena_alloc(arena, 1, sizeof *shown);
+    if (arena->exhausted)
+        return fail_memory(why);
+
+    list_entries(&search);
+    find_minimal(&search);
+    for (size_t i = 0; i < search.entry_count; i++)
+        footprints[i] = footprint_of(&problem->solver, &search.entries[i].requests);
+    footprints_group(footprints, search.entry_count, group);
+    find_smaller(&search, group);
+    search.reason = explain_conflict(problem, &search.conflict.requests);
+    if (problem->has_dependencies)
+        include_dependencies(&search);
+
+    for (size_t i = 0; i < search.conflict.count; i++)
+        names[i] = search.entries[search.conflict.indexes[i]].items->name;
+    *shown = (struct tally_conflict){ names, search.conflict.count,
+                                      arena_strdup(arena, search.reason.text) };
+    *found = shown;
+    return 0;
 }

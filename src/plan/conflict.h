@@ -1,30 +1,14 @@
-/* Finding a small conflict, and saying what it is about. */
+/* Finds a small set of events that do not fit together, and explains why they do not. */
 #ifndef TALLY_PLAN_CONFLICT_H
 #define TALLY_PLAN_CONFLICT_H
 
 #include "plan/problem.h"
 
-enum {
-    CONFLICT_MOST = COUNTERS_MOST + 1
-};
-
-/* Units that do not fit together, though they do without any one of them. */
-struct conflict {
-    size_t units[2 * CONFLICT_MOST]; /* rising */
-    size_t count;
-    struct load load;
-};
-
-/* The units must not fit all together. */
-int conflict_find(struct conflict *conflict, const struct solver *solver, const struct load *units,
-                  size_t count, struct tally_error *why);
 /*
- * In an entangled problem, an entry's load depends on the other entries. This makes a conflict,
- * whose units count the positions that differ, hold for its entries as a list of their own.
+ * For a problem that does not fit one pass, finds entries of the user's list that do not fit
+ * together, though they do without any one of them. The result is in the problem's arena.
  */
-void conflict_confirm(struct conflict *conflict, const struct problem *problem,
-                      struct words *reason);
-/* Names the counters, registers and rules that keep a load from fitting. */
-void conflict_explain(struct words *words, const struct problem *problem, const struct load *load);
+int conflict_find(const struct tally_conflict **found, struct plan_problem *problem,
+                  struct tally_error *why);
 
 #endif

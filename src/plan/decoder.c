@@ -7,9 +7,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-struct decoder *decoder_new(const struct tally_pmu *pmu)
+struct register_decoder *decoder_new(const struct tally_pmu *pmu)
 {
-    struct decoder *decoder = calloc(1, sizeof *decoder);
+    struct register_decoder *decoder = calloc(1, sizeof *decoder);
     if (decoder) {
         decoder->pmu = pmu;
         decoder->warnings.arena = &decoder->arena;
@@ -17,7 +17,7 @@ struct decoder *decoder_new(const struct tally_pmu *pmu)
     return decoder;
 }
 
-void decoder_free(struct decoder *decoder)
+void decoder_free(struct register_decoder *decoder)
 {
     if (!decoder)
         return;
@@ -28,23 +28,22 @@ void decoder_free(struct decoder *decoder)
     free(decoder);
 }
 
-void decoder_add_event(struct decoder *decoder, const struct spec *spec, int counter,
+void decoder_add_event(struct register_decoder *decoder, const struct event_spec *spec, int counter,
                        const struct reg *selector)
 {
     const struct tally_pmu *pmu = decoder->pmu;
-    struct spec whole = *spec;
+    struct event_spec whole = *spec;
     if (counter >= 0) {
         uint64_t left = tally_pmu_elapsed(pmu, decoder->values[pmu->count_of[counter]->index], 0);
         whole.period = left <= pmu->info.longest_period ? left : 0;
     }
-    struct words name = { 0 };
-    spec_write(&name, pmu, &whole);
+
     struct tally_placement *event = arena_alloc(&decoder->arena, 1, sizeof *event);
     if (!event || !array_push(&decoder->events, event)) {
         decoder->arena.exhausted = true;
         return;
     }
-    event->name = event->event = arena_strdup(&decoder->arena, name.text);
+    event->name = event->event = spec_name(&decoder->arena, pmu, &whole);
     event->position = decoder->events.count - 1;
     event->counter = counter;
     event->escr = selector ? selector->name : NULL;
@@ -52,8 +51,8 @@ void decoder_add_event(struct decoder *decoder, const struct spec *spec, int cou
     event->scale = spec->event->scale;
 }
 
-void decoder_add_fields(struct decoder *decoder, const char *name, const struct layout *layout,
-                        uint64_t value)
+static void add_fields(struct register_decoder *decoder, const char *name,
+                       const struct register_layout *layout, uint64_t value)
 {
     for (size_t i = 0; i < layout->field_count; i++) {
         struct tally_field *field = arena_alloc(&decoder->arena, 1, sizeof *field);
@@ -67,37 +66,30 @@ void decoder_add_fields(struct decoder *decoder, const char *name, const struct 
     }
 }
 
-void decoder_add_masks(struct decoder *decoder, struct spec *spec, enum mask_kind kind,
-                       uint64_t value)
-{
-    spec_read_masks(spec, kind, value, &decoder->warnings);
-}
-
-static int decode_config(struct decoder *decoder, struct tally_error *why)
+static int decode_config(struct register_decoder *decoder, struct tally_error *why)
 {
     const struct tally_pmu *pmu = decoder->pmu;
     if (!pmu->model->family->unpack)
-        return fail(why, TALLY_E_INVALID, "Linux has no raw config for %s; give its registers",
-                    pmu->model->name);
-    struct spec spec = { .rings = TALLY_RING_BOTH };
+        return fail(why, TALLY_E_UNSUPPORTED,
+                    "%s has no perf config; give registers, as in pmc4=0x1228", pmu->model->name);
+    struct event_spec spec = { .rings = TALLY_RING_BOTH };
     int status = pmu->model->family->unpack(pmu, decoder->config, &spec, &decoder->warnings, why);
     if (status < 0)
         return status;
-    const struct layout *layout = pmu_layout(pmu, "config");
-    decoder_add_fields(decoder, "config", layout ? layout : pmu->control_layout, decoder->config);
+    const struct register_layout *layout = pmu_layout(pmu, "config");
+    add_fields(decoder, "config", layout ? layout : pmu->control_layout, decoder->config);
     decoder_add_event(decoder, &spec, -1, NULL);
     return 0;
 }
 
-int decoder_run(struct decoder *decoder, struct tally_error *why)
+int decoder_run(struct register_decoder *decoder, struct tally_error *why)
 {
     const struct tally_pmu *pmu = decoder->pmu;
     for (const struct reg *reg = pmu->registers; reg < pmu->registers + pmu->register_count; reg++)
         if (decoder->given[reg->index])
-            decoder_add_fields(decoder, reg->name, reg->layout, decoder->values[reg->index]);
-    int status = pmu->model->family->decode(decoder, why);
-    if (status >= 0 && decoder->has_config)
-        status = decode_config(decoder, why);
+            add_fields(decoder, reg->name, reg->layout, decoder->values[reg->index]);
+    pmu->model->family->decode(decoder);
+    int status = decoder->has_config ? decode_config(decoder, why) : 0;
     decoder->shown = (struct tally_decoding){ .events = decoder->events.items,
                                               .event_count = decoder->events.count,
                                               .fields = decoder->fields.items,
@@ -108,8 +100,9 @@ int decoder_run(struct decoder *decoder, struct tally_error *why)
     return status >= 0 && decoder->arena.exhausted ? fail_memory(why) : status;
 }
 
-/* Reserved bits that are set are a sign of a value that belongs elsewhere. */
-static void check_width(struct decoder *decoder, const struct reg *reg, uint64_t value)
+/* Reserved bits that are set suggest that the value belongs to another register. */
+static void check_reserved_bits(struct register_decoder *decoder, const struct reg *reg,
+                                uint64_t value)
 {
     uint64_t known = 0;
     for (size_t i = 0; i < reg->layout->field_count; i++)
@@ -122,7 +115,7 @@ static void check_width(struct decoder *decoder, const struct reg *reg, uint64_t
 
 static int take_value(void *context, const char *name, const char *text, struct tally_error *why)
 {
-    struct decoder *decoder = context;
+    struct register_decoder *decoder = context;
     uint64_t value;
     /* Without its 0x, a value that looks decimal may have come from rdmsr. */
     if (!text_to_word(text, &value) || (*text != '0' && value > 9))
@@ -136,7 +129,7 @@ static int take_value(void *context, const char *name, const char *text, struct 
         int status = pmu_find_register(decoder->pmu, name, &reg, why);
         if (status < 0)
             return status;
-        check_width(decoder, reg, value);
+        check_reserved_bits(decoder, reg, value);
         given = &decoder->given[reg->index];
         place = &decoder->values[reg->index];
     }
@@ -151,7 +144,7 @@ int tally_decode(const struct tally_decoding **decoding, const struct tally_pmu 
                  const char *registers, struct tally_error *why)
 {
     *decoding = NULL;
-    struct decoder *decoder = decoder_new(pmu);
+    struct register_decoder *decoder = decoder_new(pmu);
     if (!decoder)
         return fail_memory(why);
     int status = settings_parse(registers, take_value, decoder, why);
@@ -169,5 +162,5 @@ int tally_decode(const struct tally_decoding **decoding, const struct tally_pmu 
 
 void tally_decoding_free(const struct tally_decoding *decoding)
 {
-    decoder_free((struct decoder *)decoding);
+    decoder_free((struct register_decoder *)decoding);
 }

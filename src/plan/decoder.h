@@ -1,10 +1,10 @@
-/* Register values on their way back to events. */
+/* Decodes register values into events, fields and settings. */
 #ifndef TALLY_PLAN_DECODER_H
 #define TALLY_PLAN_DECODER_H
 
 #include "plan/spec.h"
 
-struct decoder {
+struct register_decoder {
     struct tally_decoding shown;
     const struct tally_pmu *pmu;
     struct arena arena;
@@ -17,25 +17,20 @@ struct decoder {
     /* From the family. */
     struct words settings;
     struct warnings warnings;
-    struct taken busy; /* what is counting, whether or not its event is known */
+    struct taken busy; /* the registers that are counting, even for an unknown event */
     ARRAY(const struct tally_placement *) events;
     ARRAY(const struct tally_field *) fields;
 };
 
 /* Fill in values, then run. NULL when memory runs out. */
-struct decoder *decoder_new(const struct tally_pmu *pmu);
-int decoder_run(struct decoder *decoder, struct tally_error *why);
+struct register_decoder *decoder_new(const struct tally_pmu *pmu);
+int decoder_run(struct register_decoder *decoder, struct tally_error *why);
 /* Accepts NULL. */
-void decoder_free(struct decoder *decoder);
+void decoder_free(struct register_decoder *decoder);
 
-/* For families. Running out of memory shows in the arena. `counter` and `selector` may be absent:
- * negative and NULL. */
-void decoder_add_event(struct decoder *decoder, const struct spec *spec, int counter,
+/* For families. Running out of memory shows in the arena. `counter` may be negative, and
+ * `selector` NULL. */
+void decoder_add_event(struct register_decoder *decoder, const struct event_spec *spec, int counter,
                        const struct reg *selector);
-void decoder_add_fields(struct decoder *decoder, const char *name, const struct layout *layout,
-                        uint64_t value);
-/* As spec_add_masks, with a warning about bits that have no name. */
-void decoder_add_masks(struct decoder *decoder, struct spec *spec, enum mask_kind kind,
-                       uint64_t value);
 
 #endif

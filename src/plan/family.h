@@ -4,12 +4,12 @@
 
 #include "base/words.h"
 
-struct decoder;
-struct draft;
-struct event;
-struct need;
-struct problem;
-struct spec;
+struct counter_request;
+struct event_spec;
+struct pass;
+struct plan_problem;
+struct pmu_event;
+struct register_decoder;
 struct tally_pmu;
 
 struct modifier {
@@ -24,26 +24,31 @@ struct pmu_family {
     const struct modifier *modifiers;
     size_t modifier_count;
 
-    /* Reads the family's own columns and the user's settings into pmu->own, and adds keys. */
+    /* Reads the family's own columns and the user's settings into pmu->family_data, and adds its
+     * resources. */
     int (*open)(struct tally_pmu *pmu, const char *settings, struct tally_error *why);
-    /* Refuses an event that cannot be counted as it is spelled; brings the rest to one form. */
-    int (*check)(const struct tally_pmu *pmu, struct spec *spec, struct tally_error *why);
+    /* Refuses an event that cannot be counted as it is spelled; normalises the others. */
+    int (*check)(const struct tally_pmu *pmu, struct event_spec *spec, struct tally_error *why);
     /* What the user should know about its count, or NULL. */
-    const char *(*caveat)(const struct tally_pmu *pmu, const struct spec *spec);
-    /* Optional. Gives the listed events their contexts, ties and companions. */
-    int (*link)(struct problem *problem, struct tally_error *why);
+    const char *(*caveat)(const struct tally_pmu *pmu, const struct event_spec *spec);
+    /* Optional. Finds the dependencies among the items, and adds their companions. */
+    int (*link)(struct plan_problem *problem, struct tally_error *why);
     /* Adds every way of placing it, the preferred ones first. */
-    void (*offer)(const struct tally_pmu *pmu, struct need *need, struct arena *arena);
+    void (*add_candidates)(const struct tally_pmu *pmu, struct counter_request *request,
+                           struct arena *arena);
     /* Writes the registers of one pass. */
-    int (*encode)(struct draft *draft, struct tally_error *why);
-    int (*decode)(struct decoder *decoder, struct tally_error *why);
-    /* Optional. Reads Linux's raw config, with a warning for what no name can say. */
-    int (*unpack)(const struct tally_pmu *pmu, uint64_t config, struct spec *spec,
+    int (*encode)(struct pass *pass, struct tally_error *why);
+    /* Turns the decoder's register values into events and settings. */
+    void (*decode)(struct register_decoder *decoder);
+    /* Optional. Reads Linux's raw config, and warns of bits that a name cannot express. */
+    int (*unpack)(const struct tally_pmu *pmu, uint64_t config, struct event_spec *spec,
                   struct warnings *warnings, struct tally_error *why);
     /* Optional. Adds the words for tally_event_info.supports. */
-    void (*supports)(const struct tally_pmu *pmu, const struct event *event, struct words *words);
+    void (*supports)(const struct tally_pmu *pmu, const struct pmu_event *event,
+                     struct words *words);
     /* Optional. Writes the description of an event whose table has none; false if it cannot. */
-    bool (*describe)(const struct tally_pmu *pmu, const struct event *event, struct words *words);
+    bool (*describe)(const struct tally_pmu *pmu, const struct pmu_event *event,
+                     struct words *words);
 };
 
 extern const struct pmu_family classic_family;

@@ -1,4 +1,4 @@
-/* From a list as users write it to items: groups, and presets taken apart into their terms. */
+/* Turns a list as users write it into items. A preset gives one item for each of its terms. */
 #include "plan/problem.h"
 
 #include "base/suggest.h"
@@ -12,9 +12,9 @@ enum {
     DEEPEST_PRESET = 8
 };
 
-struct expansion {
-    struct problem *problem;
-    struct item next; /* the model for the next item */
+struct preset_expansion {
+    struct plan_problem *problem;
+    struct plan_item next; /* the model for the next item */
     struct tally_error *why;
 };
 
@@ -26,7 +26,7 @@ static bool applies(const struct definition *definition, const char *model)
     return !definition->pmus && definition->formula.text;
 }
 
-static int load_presets(struct problem *problem, struct tally_error *why)
+static int load_presets(struct plan_problem *problem, struct tally_error *why)
 {
     if (problem->presets)
         return 0;
@@ -34,13 +34,14 @@ static int load_presets(struct problem *problem, struct tally_error *why)
     return problem->presets ? tables_load(problem->presets, why) : fail_memory(why);
 }
 
-static int add_name(struct expansion *expansion, const char *name, uint32_t rings, size_t depth);
+static int add_name(struct preset_expansion *expansion, const char *name, uint32_t rings,
+                    size_t depth);
 
 /* Adds all of its terms, or none. */
-static int add_terms(struct expansion *expansion, const struct formula *formula, uint32_t rings,
-                     size_t depth)
+static int add_terms(struct preset_expansion *expansion, const struct formula *formula,
+                     uint32_t rings, size_t depth)
 {
-    const struct item before = expansion->next;
+    const struct plan_item before = expansion->next;
     size_t count = expansion->problem->items.count;
     int status = 0;
     for (size_t i = 0; i < formula->term_count && status >= 0; i++)
@@ -52,7 +53,7 @@ static int add_terms(struct expansion *expansion, const struct formula *formula,
     return status;
 }
 
-static void suggest_presets(const struct problem *problem, const char *name,
+static void suggest_presets(const struct plan_problem *problem, const char *name,
                             struct tally_error *why)
 {
     struct suggestions nearest = { .typed = name };
@@ -64,13 +65,15 @@ static void suggest_presets(const struct problem *problem, const char *name,
     suggest_append(&nearest, why);
 }
 
-static int add_name(struct expansion *expansion, const char *name, uint32_t rings, size_t depth)
+static int add_name(struct preset_expansion *expansion, const char *name, uint32_t rings,
+                    size_t depth)
 {
-    struct problem *problem = expansion->problem;
+    struct plan_problem *problem = expansion->problem;
     struct tally_error unknown;
     int status = problem_add(problem, &expansion->next, name, rings, &unknown);
-    if (status >= 0 && expansion->next.tie != TIE_FIRM)
-        expansion->next.tie = expansion->next.group ? TIE_FIRM : TIE_LOOSE;
+    if (status >= 0 && expansion->next.same_pass != SAME_PASS_REQUIRED)
+        expansion->next.same_pass =
+            expansion->next.group ? SAME_PASS_REQUIRED : SAME_PASS_PREFERRED;
     if (status != TALLY_E_NOT_FOUND)
         return status < 0 ? error_copy(expansion->why, &unknown) : 0;
 
@@ -103,7 +106,7 @@ static int add_name(struct expansion *expansion, const char *name, uint32_t ring
     return error_copy(expansion->why, &unknown);
 }
 
-int problem_add_list(struct problem *problem, const char *events, struct tally_error *why)
+int problem_add_list(struct plan_problem *problem, const char *events, struct tally_error *why)
 {
     struct event_list list;
     int status = event_list_parse(&list, events ? events : "", why);
@@ -117,12 +120,13 @@ int problem_add_list(struct problem *problem, const char *events, struct tally_e
     for (size_t i = 0; i < list.events.count && status >= 0; i++) {
         const struct listed_event *event = &list.events.items[i];
         bool follows = i && event->group && event->group == event[-1].group;
-        struct expansion expansion = { problem,
-                                       { .name = arena_strdup(&problem->arena, event->name),
-                                         .position = i,
-                                         .tie = follows ? TIE_FIRM : TIE_NONE,
-                                         .group = event->group ? groups + event->group : 0 },
-                                       why };
+        struct preset_expansion expansion = { problem,
+                                              { .name = arena_strdup(&problem->arena, event->name),
+                                                .position = i,
+                                                .same_pass = follows ? SAME_PASS_REQUIRED
+                                                                     : SAME_PASS_OPTIONAL,
+                                                .group = event->group ? groups + event->group : 0 },
+                                              why };
         const char *name = *event->modifiers
                                ? arena_printf(&list.arena, "%s:%s", event->name, event->modifiers)
                                : event->name;

@@ -21,7 +21,7 @@ static bool is_absent(const struct tally_pmu *pmu, const struct tsv *table, size
     return *only_on && list_find(only_on, pmu->model->name) < 0;
 }
 
-const struct layout *pmu_layout(const struct tally_pmu *pmu, const char *name)
+const struct register_layout *pmu_layout(const struct tally_pmu *pmu, const char *name)
 {
     for (size_t i = 0; i < pmu->layout_count; i++)
         if (text_equal(pmu->layouts[i].name, name))
@@ -36,7 +36,7 @@ static int load_layouts(struct tally_pmu *pmu, struct tally_error *why)
     if (status < 0)
         return status;
     pmu->layouts = arena_alloc(&pmu->arena, table.row_count, sizeof *pmu->layouts);
-    struct field *next = arena_alloc(&pmu->arena, table.row_count, sizeof *next);
+    struct register_field *next = arena_alloc(&pmu->arena, table.row_count, sizeof *next);
     if (!pmu->layouts || !next)
         return fail_memory(why);
 
@@ -44,14 +44,15 @@ static int load_layouts(struct tally_pmu *pmu, struct tally_error *why)
         const char *name = tsv_text(&table, first, "layout");
         if (pmu_layout(pmu, name))
             continue;
-        struct field *fields = next;
+        struct register_field *fields = next;
         for (size_t row = first; row < table.row_count; row++)
             if (strcmp(tsv_text(&table, row, "layout"), name) == 0)
-                *next++ = (struct field){ .name = tsv_text(&table, row, "name"),
-                                          .low = (uint8_t)tsv_number(&table, row, "low"),
-                                          .width = (uint8_t)tsv_number(&table, row, "width") };
+                *next++ =
+                    (struct register_field){ .name = tsv_text(&table, row, "name"),
+                                             .low = (uint8_t)tsv_number(&table, row, "low"),
+                                             .width = (uint8_t)tsv_number(&table, row, "width") };
         pmu->layouts[pmu->layout_count++] =
-            (struct layout){ name, fields, (size_t)(next - fields) };
+            (struct register_layout){ name, fields, (size_t)(next - fields) };
     }
     return 0;
 }
@@ -59,7 +60,7 @@ static int load_layouts(struct tally_pmu *pmu, struct tally_error *why)
 static void wire_register(struct tally_pmu *pmu, struct reg *reg)
 {
     if (reg->role == ROLE_SELECTOR)
-        reg->key = pmu_add_key(pmu, reg->name, NULL);
+        reg->resource = pmu_add_resource(pmu, NULL);
     if (reg->role == ROLE_CONTROL) {
         pmu->control_layout = reg->layout;
         EACH_BIT (counter, reg->counters)
@@ -80,7 +81,7 @@ static int load_registers(struct tally_pmu *pmu, struct tally_error *why)
         if (is_absent(pmu, table, row))
             continue;
         int role = list_find("count,control,selector,shared", tsv_text(table, row, "role"));
-        const struct layout *layout = pmu_layout(pmu, tsv_text(table, row, "layout"));
+        const struct register_layout *layout = pmu_layout(pmu, tsv_text(table, row, "layout"));
         if (role < 0 || !layout || pmu->register_count == REGISTERS_MOST)
             return fail(why, TALLY_E_INVALID, "%s: cannot use row %zu", table->name, row + 1);
         struct reg *reg = &pmu->registers[pmu->register_count];
@@ -89,7 +90,7 @@ static int load_registers(struct tally_pmu *pmu, struct tally_error *why)
                              .address = (uint32_t)tsv_number(table, row, "address"),
                              .counters = (uint32_t)tsv_bits(table, row, "counters"),
                              .role = (enum register_role)role,
-                             .key = NO_KEY,
+                             .resource = NO_RESOURCE,
                              .index = pmu->register_count++,
                              .row = row };
         wire_register(pmu, reg);
@@ -98,8 +99,8 @@ static int load_registers(struct tally_pmu *pmu, struct tally_error *why)
 }
 
 /* The rows of one group follow each other. */
-static void attach_masks(struct event *event, const char *group, const struct tsv *table,
-                         const struct mask *masks)
+static void attach_masks(struct pmu_event *event, const char *group, const struct tsv *table,
+                         const struct event_mask *masks)
 {
     for (size_t row = 0; row < table->row_count; row++) {
         if (strcmp(tsv_text(table, row, "group"), group) == 0) {
@@ -117,11 +118,11 @@ static int load_masks(struct tally_pmu *pmu, struct tally_error *why)
     int status = pmu_load_table(pmu, &table, "masks.tsv", why);
     if (status < 0)
         return status == TALLY_E_NOT_FOUND ? 0 : status;
-    struct mask *masks = arena_alloc(&pmu->arena, table.row_count, sizeof *masks);
+    struct event_mask *masks = arena_alloc(&pmu->arena, table.row_count, sizeof *masks);
     if (!masks)
         return fail_memory(why);
     for (size_t row = 0; row < table.row_count; row++)
-        masks[row] = (struct mask){
+        masks[row] = (struct event_mask){
             .name = tsv_text(&table, row, "name"),
             .other_name = tsv_text(&table, row, "other_name"),
             .description = tsv_text(&table, row, "description"),
@@ -149,7 +150,7 @@ static int compare_names(const void *left, const void *right)
     return text_lower(*a) - text_lower(*b);
 }
 
-const struct event *pmu_event(const struct tally_pmu *pmu, const char *name)
+const struct pmu_event *pmu_event(const struct tally_pmu *pmu, const char *name)
 {
     const struct event_name wanted = { .name = name };
     const struct event_name *found =
@@ -170,15 +171,15 @@ static int load_events(struct tally_pmu *pmu, struct tally_error *why)
         return fail_memory(why);
 
     for (size_t row = 0; row < table->row_count; row++) {
-        struct event *event = &pmu->events[row];
-        *event = (struct event){ .name = tsv_text(table, row, "name"),
-                                 .other_name = tsv_text(table, row, "other_name"),
-                                 .description = tsv_text(table, row, "description"),
-                                 .code = (uint32_t)tsv_number(table, row, "code"),
-                                 .umask = (uint32_t)tsv_number(table, row, "umask"),
-                                 .counters = (uint32_t)tsv_bits(table, row, "counters"),
-                                 .row = row,
-                                 .absent = is_absent(pmu, table, row) };
+        struct pmu_event *event = &pmu->events[row];
+        *event = (struct pmu_event){ .name = tsv_text(table, row, "name"),
+                                     .other_name = tsv_text(table, row, "other_name"),
+                                     .description = tsv_text(table, row, "description"),
+                                     .code = (uint32_t)tsv_number(table, row, "code"),
+                                     .umask = (uint32_t)tsv_number(table, row, "umask"),
+                                     .counters = (uint32_t)tsv_bits(table, row, "counters"),
+                                     .row = row,
+                                     .absent = is_absent(pmu, table, row) };
         event->scale =
             *tsv_text(table, row, "scale") ? (uint32_t)tsv_number(table, row, "scale") : 1;
         pmu->names[pmu->name_count++] = (struct event_name){ event->name, event };

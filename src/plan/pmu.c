@@ -84,10 +84,10 @@ bool tally_pmu_overflowed(const struct tally_pmu *pmu, uint64_t control, uint64_
            !(count & BIT(pmu->info.width - 1));
 }
 
-int pmu_add_key(struct tally_pmu *pmu, const char *name, const char *rule)
+int pmu_add_resource(struct tally_pmu *pmu, const char *rule)
 {
-    pmu->keys[pmu->key_count] = (struct key){ name, rule };
-    return (int)pmu->key_count++;
+    pmu->resource_rules[pmu->resource_count] = rule;
+    return (int)pmu->resource_count++;
 }
 
 const struct reg *pmu_register(const struct tally_pmu *pmu, const char *name)
@@ -107,7 +107,7 @@ const char *pmu_alias(const struct tally_pmu *pmu, const char *name)
     return NULL;
 }
 
-/* Itanium's registers are numbered in several files, so that a number alone names none. */
+/* NULL if the address is ambiguous, as on Itanium, which has a PMC4, a PMD4 and an IBR4. */
 static const struct reg *register_at(const struct tally_pmu *pmu, uint64_t address)
 {
     const struct reg *found = NULL;
@@ -145,8 +145,8 @@ void taken_add(struct taken *taken, const struct reg *reg)
     taken->registers[reg->index] = true;
     if (reg->role == ROLE_COUNT || reg->role == ROLE_CONTROL)
         taken->counters |= reg->counters;
-    if (reg->key != NO_KEY)
-        taken->keys |= BIT(reg->key);
+    if (reg->resource != NO_RESOURCE)
+        taken->resources |= BIT(reg->resource);
 }
 
 static int take(struct taken *taken, const struct tally_pmu *pmu, const char *name,
@@ -194,7 +194,8 @@ int counter_check(const struct tally_pmu *pmu, uint64_t counter, struct tally_er
                 (unsigned long long)counter, counters.text);
 }
 
-static const struct field *field_find(const struct layout *layout, const char *name)
+static const struct register_field *field_find(const struct register_layout *layout,
+                                               const char *name)
 {
     for (size_t i = 0; i < layout->field_count; i++)
         if (*layout->fields[i].name == *name && strcmp(layout->fields[i].name, name) == 0)
@@ -202,19 +203,19 @@ static const struct field *field_find(const struct layout *layout, const char *n
     return NULL;
 }
 
-uint64_t field_bits(const struct layout *layout, const char *name)
+uint64_t field_bits(const struct register_layout *layout, const char *name)
 {
     return field_put(layout, name, UINT64_MAX);
 }
 
-uint64_t field_put(const struct layout *layout, const char *name, uint64_t value)
+uint64_t field_put(const struct register_layout *layout, const char *name, uint64_t value)
 {
-    const struct field *field = value ? field_find(layout, name) : NULL;
+    const struct register_field *field = value ? field_find(layout, name) : NULL;
     return field ? (value & bits_below(field->width)) << field->low : 0;
 }
 
-uint64_t field_get(const struct layout *layout, const char *name, uint64_t word)
+uint64_t field_get(const struct register_layout *layout, const char *name, uint64_t word)
 {
-    const struct field *field = field_find(layout, name);
+    const struct register_field *field = field_find(layout, name);
     return field ? word >> field->low & bits_below(field->width) : 0;
 }

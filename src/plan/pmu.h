@@ -11,19 +11,19 @@
 enum {
     COUNTERS_MOST = 18,
     REGISTERS_MOST = 96,
-    KEYS_MOST = 64,
-    NO_KEY = -1
+    RESOURCES_MOST = 64,
+    NO_RESOURCE = -1
 };
 
-struct field {
+struct register_field {
     const char *name;
     uint8_t low;
     uint8_t width;
 };
 
-struct layout {
+struct register_layout {
     const char *name;
-    struct field *fields;
+    struct register_field *fields;
     size_t field_count;
 };
 
@@ -36,24 +36,24 @@ enum register_role {
 
 struct reg {
     const char *name;
-    const struct layout *layout;
+    const struct register_layout *layout;
     uint32_t address;
     uint32_t counters;
     enum register_role role;
-    int key;      /* what is lost when the register is in other hands, or NO_KEY */
+    int resource; /* what cannot be used while someone else has it, or NO_RESOURCE */
     size_t index; /* in the PMU's list */
     size_t row;   /* in its table, for the family's own columns */
 };
 
 enum mask_kind {
-    MASK_BIT,    /* any number of them are added up */
+    MASK_BIT,    /* several can be given, and are or-ed */
     MASK_CHOICE, /* at most one */
-    MASK_TAG,
+    MASK_TAG,    /* the rest are the Pentium 4's: see data/pmu/netburst/masks.tsv */
     MASK_METRIC, /* at most one */
     MASK_MARKER,
 };
 
-struct mask {
+struct event_mask {
     const char *name;
     const char *other_name;
     const char *description;
@@ -62,11 +62,11 @@ struct mask {
     bool is_default;
 };
 
-struct event {
+struct pmu_event {
     const char *name;
     const char *other_name;
     const char *description;
-    const struct mask *masks;
+    const struct event_mask *masks;
     size_t mask_count;
     uint32_t code;
     uint32_t umask; /* the part that is fixed */
@@ -78,19 +78,13 @@ struct event {
 
 struct event_name {
     const char *name;
-    const struct event *event;
+    const struct pmu_event *event;
 };
 
-/* Something that holds one value at a time, for every event of a pass. */
-struct key {
-    const char *name;
-    const char *rule; /* a sentence for conflicts; NULL for a selector */
-};
-
-/* What is in other hands. */
+/* What someone else is using. */
 struct taken {
     uint32_t counters;
-    uint64_t keys;
+    uint64_t resources;
     bool registers[REGISTERS_MOST];
 };
 
@@ -101,7 +95,7 @@ struct tally_pmu {
     struct arena arena;
 
     struct tsv event_table;
-    struct event *events;
+    struct pmu_event *events;
     size_t event_count;
     struct event_name *names; /* sorted */
     size_t name_count;
@@ -110,22 +104,27 @@ struct tally_pmu {
     struct tsv register_table;
     struct reg registers[REGISTERS_MOST];
     size_t register_count;
-    struct layout *layouts;
+    struct register_layout *layouts;
     size_t layout_count;
     const struct reg *count_of[COUNTERS_MOST];
     const struct reg *control_of[COUNTERS_MOST];
-    const struct layout *control_layout;
+    const struct register_layout *control_layout;
     uint32_t last_resort; /* counters that are used only where nothing else fits */
 
-    struct key keys[KEYS_MOST]; /* a selector's key is its index among the registers */
-    size_t key_count;
+    /*
+     * A resource is anything besides a counter that holds one value at a time for all events of a
+     * pass. The selectors come first, with the indexes that they have as registers, and without a
+     * rule. For the others, the rule is the sentence that explains a conflict.
+     */
+    const char *resource_rules[RESOURCES_MOST];
+    size_t resource_count;
 
     struct taken taken;
     uint32_t rings;
     uint64_t search_limit;
     bool as_given;
     bool within_linux;
-    void *own; /* the family's, in the arena */
+    void *family_data; /* in the arena */
 };
 
 /* All of data/pmu. */
@@ -136,12 +135,13 @@ int pmu_load_tables(struct tally_pmu *pmu, struct tally_error *why);
 /* A further table of the model's folder. */
 int pmu_load_table(struct tally_pmu *pmu, struct tsv *table, const char *file,
                    struct tally_error *why);
-int pmu_add_key(struct tally_pmu *pmu, const char *name, const char *rule);
+/* Returns its index. */
+int pmu_add_resource(struct tally_pmu *pmu, const char *rule);
 
 /* These take any letter case, and return NULL if there is none. */
-const struct event *pmu_event(const struct tally_pmu *pmu, const char *name);
+const struct pmu_event *pmu_event(const struct tally_pmu *pmu, const char *name);
 const struct reg *pmu_register(const struct tally_pmu *pmu, const char *name);
-const struct layout *pmu_layout(const struct tally_pmu *pmu, const char *name);
+const struct register_layout *pmu_layout(const struct tally_pmu *pmu, const char *name);
 /* The event that a generic name such as "cycles" stands for. */
 const char *pmu_alias(const struct tally_pmu *pmu, const char *name);
 
@@ -156,9 +156,10 @@ void taken_add(struct taken *taken, const struct reg *reg);
 int taken_parse(struct taken *taken, const struct tally_pmu *pmu, const char *list,
                 struct tally_error *why);
 
-/* A field that the layout lacks has no bits, which is how models of one family differ. */
-uint64_t field_bits(const struct layout *layout, const char *name);
-uint64_t field_put(const struct layout *layout, const char *name, uint64_t value);
-uint64_t field_get(const struct layout *layout, const char *name, uint64_t word);
+/* A field that the layout lacks reads as 0 and is not written. So one encoder serves all models
+ * of a family. */
+uint64_t field_bits(const struct register_layout *layout, const char *name);
+uint64_t field_put(const struct register_layout *layout, const char *name, uint64_t value);
+uint64_t field_get(const struct register_layout *layout, const char *name, uint64_t word);
 
 #endif

@@ -1,108 +1,123 @@
 /*
- * Backtracks over choices alone. Counters are never guessed: a bipartite matching is kept whole at
- * every step, so that a shortage of counters shows at once and not after every permutation.
+ * The search backtracks over candidates only. For the counters it keeps a bipartite matching, which
+ * it repairs at each step. So a shortage of counters shows at once, without trying permutations.
  */
 #include "plan/solver.h"
 
-struct matching {
+struct counter_matching {
     int8_t counter_of[COUNTERS_MOST];
     int8_t owner_of[COUNTERS_MOST];
     uint32_t used;
 };
 
-/* One group of needs, in the order in which they are decided. */
-struct search {
+/* One group of requests, in the order in which they are decided. */
+struct solver_search {
     const struct solver *solver;
     size_t count;
-    struct part parts[COUNTERS_MOST];
-    const struct choice *chosen[COUNTERS_MOST];
+    struct request_ref members[COUNTERS_MOST];
+    const struct candidate *chosen[COUNTERS_MOST];
     uint32_t open[COUNTERS_MOST]; /* the counters that each may still take */
-    uint32_t values[KEYS_MOST];
+    uint32_t values[RESOURCES_MOST];
 };
 
-/* What the choices so far have settled. */
-struct progress {
-    struct matching matching;
+/* What the candidates chosen so far imply. */
+struct solver_state {
+    struct counter_matching matching;
     uint64_t claimed;
     uint64_t leads;
     uint64_t follows;
 };
 
-struct choice *need_offer(struct need *need, struct arena *arena, size_t most, uint32_t counters)
+struct candidate *request_add_candidate(struct counter_request *request, struct arena *arena,
+                                        size_t most, uint32_t counters)
 {
-    if (!need->choices && !(need->choices = arena_alloc(arena, most, sizeof *need->choices)))
+    if (!request->candidates &&
+        !(request->candidates = arena_alloc(arena, most, sizeof *request->candidates)))
         return NULL;
-    struct choice *choice = &need->choices[need->choice_count++];
-    choice->counters = counters;
-    choice->selector = NO_KEY;
-    return choice;
+    struct candidate *candidate = &request->candidates[request->candidate_count++];
+    candidate->counters = counters;
+    candidate->selector = NO_RESOURCE;
+    return candidate;
 }
 
-void choice_claim(struct choice *choice, int key, uint32_t value)
+void candidate_claim(struct candidate *candidate, int resource, uint32_t value)
 {
-    choice->keys |= BIT(key);
-    choice->claimed[choice->claim_count] = (uint8_t)key;
-    choice->values[choice->claim_count++] = value;
+    candidate->resources |= BIT(resource);
+    candidate->claimed[candidate->claim_count] = (uint8_t)resource;
+    candidate->values[candidate->claim_count++] = value;
 }
 
-void load_add_part(struct load *load, struct part part)
+void request_summarize(struct counter_request *request)
 {
-    for (size_t i = 0; i < load->count; i++) {
-        if (load->parts[i].need == part.need) {
-            load->parts[i].choices &= part.choices;
+    request->counters = 0;
+    request->resources = 0;
+    for (size_t i = 0; i < request->candidate_count; i++) {
+        const struct candidate *candidate = &request->candidates[i];
+        request->counters |= candidate->counters;
+        request->resources |= candidate->resources | candidate->leads | candidate->follows;
+        request->aliasable |= candidate->aliased;
+    }
+}
+
+void request_set_add(struct request_set *set, struct request_ref member)
+{
+    for (size_t i = 0; i < set->count; i++) {
+        if (set->members[i].request == member.request) {
+            set->members[i].candidates &= member.candidates;
             return;
         }
     }
-    if (load->count < COUNTERS_MOST)
-        load->parts[load->count++] = part;
+    if (set->count < COUNTERS_MOST)
+        set->members[set->count++] = member;
     else
-        load->overfull = true;
+        set->too_many = true;
 }
 
-void load_add(struct load *load, const struct load *more)
+void request_set_merge(struct request_set *set, const struct request_set *more)
 {
-    load->overfull |= more->overfull;
+    set->too_many |= more->too_many;
     for (size_t i = 0; i < more->count; i++)
-        load_add_part(load, more->parts[i]);
+        request_set_add(set, more->members[i]);
 }
 
-struct reach load_reach(const struct solver *solver, const struct load *load)
+struct footprint footprint_of(const struct solver *solver, const struct request_set *set)
 {
-    struct reach reach = { 0 };
-    for (size_t i = 0; i < load->count; i++) {
-        reach.counters |= solver->needs[load->parts[i].need].counters;
-        reach.keys |= solver->needs[load->parts[i].need].keys;
+    struct footprint footprint = { 0 };
+    for (size_t i = 0; i < set->count; i++) {
+        footprint.counters |= solver->requests[set->members[i].request].counters;
+        footprint.resources |= solver->requests[set->members[i].request].resources;
     }
-    return reach;
+    return footprint;
 }
 
-void reaches_group(struct reach *reaches, size_t count, size_t *group)
+void footprints_group(struct footprint *footprints, size_t count, size_t *group)
 {
     for (size_t i = 0; i < count; i++)
         group[i] = i;
     for (size_t first = 0; first < count; first++) {
-        struct reach *whole = &reaches[first];
+        struct footprint *whole = &footprints[first];
         for (bool grew = group[first] == first; grew;) {
             grew = false;
             for (size_t i = first + 1; i < count; i++) {
-                if (group[i] != i ||
-                    !((whole->counters & reaches[i].counters) | (whole->keys & reaches[i].keys)))
+                if (group[i] != i || !((whole->counters & footprints[i].counters) |
+                                       (whole->resources & footprints[i].resources)))
                     continue;
                 group[i] = first;
-                whole->counters |= reaches[i].counters;
-                whole->keys |= reaches[i].keys;
+                whole->counters |= footprints[i].counters;
+                whole->resources |= footprints[i].resources;
                 grew = true;
             }
         }
     }
 }
 
-/* Gives `who` its lowest free counter, or one that another can give up. */
-static bool augment(struct matching *matching, const uint32_t *open, int who, uint32_t *visited)
+/* Gives a member its lowest free counter, or else frees one along an augmenting path. */
+static bool augment(struct counter_matching *matching, const uint32_t *open, int member,
+                    uint32_t *visited)
 {
-    int found = bits_next(open[who] & ~matching->used, -1);
+    int found = bits_next(open[member] & ~matching->used, -1);
     while (found < 0) {
-        int counter = bits_next(open[who] & ~*visited, -1);
+        int counter = bits_next(open[member] & ~*visited, -1);
         if (counter < 0)
             return false;
         *visited |= BIT32(counter);
@@ -110,14 +125,14 @@ static bool augment(struct matching *matching, const uint32_t *open, int who, ui
             found = counter;
     }
     matching->used |= BIT32(found);
-    matching->owner_of[found] = (int8_t)who;
-    matching->counter_of[who] = (int8_t)found;
+    matching->owner_of[found] = (int8_t)member;
+    matching->counter_of[member] = (int8_t)found;
     return true;
 }
 
-static bool match_all(struct matching *matching, const uint32_t *open, size_t count)
+static bool match_all(struct counter_matching *matching, const uint32_t *open, size_t count)
 {
-    *matching = (struct matching){ 0 };
+    *matching = (struct counter_matching){ 0 };
     for (size_t i = 0; i < count; i++) {
         uint32_t visited = 0;
         if (!augment(matching, open, (int)i, &visited))
@@ -126,84 +141,89 @@ static bool match_all(struct matching *matching, const uint32_t *open, size_t co
     return true;
 }
 
-static bool agree(struct search *search, struct progress *progress, const struct choice *choice)
+static bool add_claims(struct solver_search *search, struct solver_state *state,
+                       const struct candidate *candidate)
 {
-    for (size_t i = 0; i < choice->claim_count; i++) {
-        uint64_t key = BIT(choice->claimed[i]) & ~search->solver->ignored_keys;
-        if (progress->claimed & key && search->values[choice->claimed[i]] != choice->values[i])
+    for (size_t i = 0; i < candidate->claim_count; i++) {
+        uint64_t resource = BIT(candidate->claimed[i]) & ~search->solver->ignored_resources;
+        if (state->claimed & resource &&
+            search->values[candidate->claimed[i]] != candidate->values[i])
             return false;
-        progress->claimed |= key;
-        search->values[choice->claimed[i]] = choice->values[i];
+        state->claimed |= resource;
+        search->values[candidate->claimed[i]] = candidate->values[i];
     }
-    progress->leads |= choice->leads;
-    progress->follows |= choice->follows;
+    state->leads |= candidate->leads;
+    state->follows |= candidate->follows;
     return true;
 }
 
-static bool narrow(struct search *search, struct matching *matching, size_t who, uint32_t counters)
+static bool narrow(struct solver_search *search, struct counter_matching *matching, size_t member,
+                   uint32_t counters)
 {
-    search->open[who] = counters;
-    if (search->solver->ignore_counters || counters & BIT(matching->counter_of[who]))
+    search->open[member] = counters;
+    if (search->solver->ignore_counters || counters & BIT(matching->counter_of[member]))
         return true;
-    matching->used &= ~BIT32(matching->counter_of[who]);
+    matching->used &= ~BIT32(matching->counter_of[member]);
     uint32_t visited = 0;
-    return augment(matching, search->open, (int)who, &visited);
+    return augment(matching, search->open, (int)member, &visited);
 }
 
-static bool decide(struct search *search, size_t depth, const struct progress *before)
+static bool backtrack(struct solver_search *search, size_t depth, const struct solver_state *before)
 {
     const struct solver *solver = search->solver;
     if (depth == search->count)
-        return !(before->follows & ~before->leads & ~solver->ignored_keys);
+        return !(before->follows & ~before->leads & ~solver->ignored_resources);
 
-    const struct need *need = &solver->needs[search->parts[depth].need];
+    const struct counter_request *request = &solver->requests[search->members[depth].request];
     uint32_t undecided = search->open[depth];
-    EACH_BIT (i, search->parts[depth].choices & bits_below((unsigned)need->choice_count)) {
-        const struct choice *choice = &need->choices[i];
-        uint32_t counters = choice->counters & ~solver->banned;
-        struct progress after = *before;
-        search->chosen[depth] = choice;
-        if (counters && agree(search, &after, choice) &&
-            narrow(search, &after.matching, depth, counters) && decide(search, depth + 1, &after))
+    EACH_BIT (i,
+              search->members[depth].candidates & bits_below((unsigned)request->candidate_count)) {
+        const struct candidate *candidate = &request->candidates[i];
+        uint32_t counters = candidate->counters & ~solver->banned;
+        struct solver_state after = *before;
+        search->chosen[depth] = candidate;
+        if (counters && add_claims(search, &after, candidate) &&
+            narrow(search, &after.matching, depth, counters) &&
+            backtrack(search, depth + 1, &after))
             return true;
     }
     search->open[depth] = undecided;
     return false;
 }
 
-static bool run(struct search *search)
+static bool run(struct solver_search *search)
 {
     const struct solver *solver = search->solver;
     for (size_t i = 0; i < search->count; i++)
-        search->open[i] = solver->needs[search->parts[i].need].counters & ~solver->banned;
-    struct progress start = { 0 };
+        search->open[i] = solver->requests[search->members[i].request].counters & ~solver->banned;
+    struct solver_state start = { 0 };
     if (!solver->ignore_counters && !match_all(&start.matching, search->open, search->count))
         return false;
-    return decide(search, 0, &start);
+    return backtrack(search, 0, &start);
 }
 
-/* Needs without a choice come first, since they cost no search. Those that have an alias are next,
+/* Requests with one candidate come first, since they cost no search. Those with an alias are next,
  * so that they get their own event wherever that is possible. */
-static int rank_of(const struct need *need)
+static int rank_of(const struct counter_request *request)
 {
-    if (need->choice_count == 1)
+    if (request->candidate_count == 1)
         return 0;
-    return need->aliasable ? 1 : 2;
+    return request->aliasable ? 1 : 2;
 }
 
-/* Decides the parts of one group, and notes their choices by their place in the load. */
-static bool solve_group(const struct solver *solver, const struct load *load, uint32_t members,
-                        const struct choice **chosen)
+/* Solves one group of members. `chosen` is indexed like the set. */
+static bool solve_group(const struct solver *solver, const struct request_set *set,
+                        uint32_t members, const struct candidate **chosen)
 {
-    struct search search;
+    struct solver_search search;
     size_t place[COUNTERS_MOST];
     search.solver = solver;
     search.count = 0;
     for (int rank = 0; rank < 3; rank++) {
         EACH_BIT (i, members) {
-            if (rank_of(&solver->needs[load->parts[i].need]) == rank) {
+            if (rank_of(&solver->requests[set->members[i].request]) == rank) {
                 place[search.count] = (size_t)i;
-                search.parts[search.count++] = load->parts[i];
+                search.members[search.count++] = set->members[i];
             }
         }
     }
@@ -215,31 +235,31 @@ static bool solve_group(const struct solver *solver, const struct load *load, ui
 }
 
 /* Each group is searched alone, so that a dead end in one does not retry all the others. */
-static bool solve(const struct solver *solver, const struct load *load, uint32_t last_resort,
-                  const struct choice **chosen, uint32_t *open)
+static bool solve(const struct solver *solver, const struct request_set *set, uint32_t last_resort,
+                  const struct candidate **chosen, uint32_t *open)
 {
-    if (load->overfull)
+    if (set->too_many)
         return false;
-    struct reach reaches[COUNTERS_MOST];
+    struct footprint footprints[COUNTERS_MOST];
     size_t group[COUNTERS_MOST];
     uint32_t members[COUNTERS_MOST] = { 0 };
-    for (size_t i = 0; i < load->count; i++) {
-        const struct need *need = &solver->needs[load->parts[i].need];
-        reaches[i] = (struct reach){ need->counters, need->keys };
+    for (size_t i = 0; i < set->count; i++) {
+        const struct counter_request *request = &solver->requests[set->members[i].request];
+        footprints[i] = (struct footprint){ request->counters, request->resources };
     }
-    reaches_group(reaches, load->count, group);
-    for (size_t i = 0; i < load->count; i++)
+    footprints_group(footprints, set->count, group);
+    for (size_t i = 0; i < set->count; i++)
         members[group[i]] |= BIT32(i);
 
-    for (size_t first = 0; first < load->count; first++) {
+    for (size_t first = 0; first < set->count; first++) {
         if (!members[first])
             continue;
         struct solver rules = *solver;
         rules.banned |= last_resort;
-        if (!solve_group(&rules, load, members[first], chosen)) {
+        if (!solve_group(&rules, set, members[first], chosen)) {
             rules = *solver;
-            if (!(reaches[first].counters & last_resort) ||
-                !solve_group(&rules, load, members[first], chosen))
+            if (!(footprints[first].counters & last_resort) ||
+                !solve_group(&rules, set, members[first], chosen))
                 return false;
         }
         EACH_BIT (i, members[first])
@@ -248,24 +268,24 @@ static bool solve(const struct solver *solver, const struct load *load, uint32_t
     return true;
 }
 
-bool solver_fits(const struct solver *solver, const struct load *load)
+bool solver_fits(const struct solver *solver, const struct request_set *set)
 {
-    const struct choice *chosen[COUNTERS_MOST];
+    const struct candidate *chosen[COUNTERS_MOST];
     uint32_t open[COUNTERS_MOST];
-    return solve(solver, load, 0, chosen, open);
+    return solve(solver, set, 0, chosen, open);
 }
 
-bool solver_place(const struct solver *solver, const struct load *load, uint32_t last_resort,
-                  struct seat *seats)
+bool solver_place(const struct solver *solver, const struct request_set *set, uint32_t last_resort,
+                  struct assignment *assignments)
 {
-    const struct choice *chosen[COUNTERS_MOST] = { 0 };
+    const struct candidate *chosen[COUNTERS_MOST] = { 0 };
     uint32_t open[COUNTERS_MOST] = { 0 };
-    /* Matched afresh, so that counters rise with the list where nothing speaks against it. */
-    struct matching matching;
-    if (!solve(solver, load, last_resort, chosen, open) || !match_all(&matching, open, load->count))
+    /* Matched again in list order, so that earlier events get the lower counters if they can. */
+    struct counter_matching matching;
+    if (!solve(solver, set, last_resort, chosen, open) || !match_all(&matching, open, set->count))
         return false;
-    for (size_t i = 0; i < load->count; i++)
-        seats[i] =
-            (struct seat){ &solver->needs[load->parts[i].need], chosen[i], matching.counter_of[i] };
+    for (size_t i = 0; i < set->count; i++)
+        assignments[i] = (struct assignment){ &solver->requests[set->members[i].request], chosen[i],
+                                              matching.counter_of[i] };
     return true;
 }

@@ -1,10 +1,15 @@
 /*
- * The one solver. It knows counters and keys, and nothing of any processor.
+ * Assigns events to counters. This is a constraint solver that knows no processor.
  *
- * A need takes one counter by one of its choices. A choice also claims values for keys (an ESCR,
- * the replay metric, the L1D set), and all the choices of a pass must agree on them. A choice that
- * follows a key is valid only beside one that leads it. Families must keep this monotonic: what is
- * left of a set that fits, fits.
+ * Each request needs one counter, and lists its candidates: the ways in which it could be placed.
+ * A candidate allows some counters, and claims a value for some shared resources (an ESCR, the
+ * replay metric, the L1D set). The solver picks one candidate for each request so that
+ *
+ * - every request gets a counter of its own,
+ * - all claims on one resource have the same value, and
+ * - if a candidate follows a resource, another one leads it.
+ *
+ * Families must keep their constraints monotonic: every subset of a set that fits must fit too.
  */
 #ifndef TALLY_PLAN_SOLVER_H
 #define TALLY_PLAN_SOLVER_H
@@ -13,82 +18,87 @@
 
 enum {
     CLAIMS_MOST = 8,
-    CHOICES_MOST = 16,
-    ANY_CHOICE = 0xffff
+    CANDIDATES_MOST = 16,
+    ANY_CANDIDATE = 0xffff
 };
 
-struct choice {
-    uint32_t counters; /* any one of these; none rules the choice out */
-    int selector;      /* the key of its ESCR, or NO_KEY */
-    uint64_t keys;     /* all that it claims, leads or follows */
+struct candidate {
+    uint32_t counters;  /* any one of these; 0 rules the candidate out */
+    int selector;       /* the resource that is its ESCR, or NO_RESOURCE */
+    uint64_t resources; /* those that it claims, as bits */
     uint64_t leads;
     uint64_t follows;
     uint32_t values[CLAIMS_MOST];
-    uint8_t claimed[CLAIMS_MOST]; /* the selector first */
+    uint8_t claimed[CLAIMS_MOST]; /* the resource of each value, the selector first */
     uint8_t claim_count;
-    uint8_t variant; /* the family's own note on how to encode it */
-    bool aliased;    /* by a stand-in event, which is avoided where possible */
+    uint8_t variant; /* tells the family how to encode it */
+    bool aliased;    /* it counts another, nearly equal event, and is used only if need be */
 };
 
-/* What one counter is wanted for. Events with the same spec and context share a need. */
-struct need {
-    struct spec spec;
-    uint64_t context; /* the family's own: how it depends on other events */
-    uint32_t unique;  /* a value to claim that no other need and no register value equals */
-    struct choice *choices;
-    size_t choice_count;
-    /* Of all its choices together. */
+/* A request for one counter. Events with the same spec and context share a request. */
+struct counter_request {
+    struct event_spec spec;
+    uint64_t context; /* how it depends on other events, in the family's own encoding */
+    uint32_t unique;  /* claim this value to have a resource alone: no other claim equals it */
+    struct candidate *candidates;
+    size_t candidate_count;
+    /* The union over its candidates. */
     uint32_t counters;
-    uint64_t keys;
+    uint64_t resources;
     bool aliasable;
 };
 
-struct part {
-    uint16_t need;
-    uint16_t choices; /* the positions that it may use, as bits */
+struct request_ref {
+    uint16_t request;    /* its index in solver.requests */
+    uint16_t candidates; /* those that it may use, as bits */
 };
 
-/* Needs that are to run together. All zero is empty. */
-struct load {
+/* Requests that are to run together. All zero is empty. */
+struct request_set {
     size_t count;
-    bool overfull; /* more were added than any model has counters */
-    struct part parts[COUNTERS_MOST];
+    bool too_many; /* more were added than any model has counters */
+    struct request_ref members[COUNTERS_MOST];
 };
 
-struct seat {
-    const struct need *need;
-    const struct choice *choice;
+/* The solution for one request. */
+struct assignment {
+    const struct counter_request *request;
+    const struct candidate *candidate;
     int counter;
 };
 
-/* What a load reaches for. Loads whose reaches do not touch cannot disturb each other. */
-struct reach {
+/* All that some requests could use. Requests with disjoint footprints cannot conflict. */
+struct footprint {
     uint32_t counters;
-    uint64_t keys;
+    uint64_t resources;
 };
 
-/* The needs, and the rules of one run. Explanations relax rules to learn which of them matter. */
+/* To explain a conflict, the solver is run again with some constraints ignored. */
 struct solver {
-    const struct need *needs;
+    const struct counter_request *requests;
     uint32_t banned; /* counters */
-    uint64_t ignored_keys;
+    uint64_t ignored_resources;
     bool ignore_counters;
 };
 
-/* Adds a choice to a need that has room for `most` in all. NULL when memory runs out. */
-struct choice *need_offer(struct need *need, struct arena *arena, size_t most, uint32_t counters);
-void choice_claim(struct choice *choice, int key, uint32_t value);
+/* `most` is how many candidates the request will have in all. NULL when memory runs out. */
+struct candidate *request_add_candidate(struct counter_request *request, struct arena *arena,
+                                        size_t most, uint32_t counters);
+void candidate_claim(struct candidate *candidate, int resource, uint32_t value);
+/* Computes the union over the candidates, after they have changed. */
+void request_summarize(struct counter_request *request);
 
-void load_add_part(struct load *load, struct part part);
-void load_add(struct load *load, const struct load *more);
-struct reach load_reach(const struct solver *solver, const struct load *load);
+void request_set_add(struct request_set *set, struct request_ref member);
+void request_set_merge(struct request_set *set, const struct request_set *more);
+struct footprint footprint_of(const struct solver *solver, const struct request_set *set);
 
-/* Gives each reach the lowest index among those that it touches, directly or through others. */
-void reaches_group(struct reach *reaches, size_t count, size_t *group);
+/* Finds the connected components of overlapping footprints. group[i] becomes the lowest index in
+ * i's component, and the footprint at that index becomes the whole component's. */
+void footprints_group(struct footprint *footprints, size_t count, size_t *group);
 
-bool solver_fits(const struct solver *solver, const struct load *load);
-/* Also gives each part its seat, and uses a counter in `last_resort` only if it must. */
-bool solver_place(const struct solver *solver, const struct load *load, uint32_t last_resort,
-                  struct seat *seats);
+bool solver_fits(const struct solver *solver, const struct request_set *set);
+/* Also gives each member its assignment. A counter in `last_resort` is used only if need be. */
+bool solver_place(const struct solver *solver, const struct request_set *set, uint32_t last_resort,
+                  struct assignment *assignments);
 
 #endif

@@ -18,9 +18,9 @@ enum {
     GIVEN_MOST
 };
 
-struct reader {
+struct spec_parser {
     const struct tally_pmu *pmu;
-    struct spec *spec;
+    struct event_spec *spec;
     uint32_t given;
     uint64_t values[GIVEN_MOST];
     struct tally_error *why;
@@ -31,7 +31,7 @@ static bool has_modifier(const struct tally_pmu *pmu, const struct modifier *mod
     return !modifier->field || field_bits(pmu->control_layout, modifier->field);
 }
 
-static void write_masks(struct words *words, const struct event *event)
+static void write_masks(struct words *words, const struct pmu_event *event)
 {
     for (size_t i = 0; i < event->mask_count; i++)
         words_item(words, event->masks[i].name, i, event->mask_count, "and");
@@ -49,38 +49,38 @@ static int refuse_event(const struct tally_pmu *pmu, const char *name, struct ta
     return TALLY_E_NOT_FOUND;
 }
 
-static int refuse_attribute(const struct reader *reader, const char *word)
+static int refuse_attribute(const struct spec_parser *parser, const char *word)
 {
-    const struct event *event = reader->spec->event;
-    const struct pmu_family *family = reader->pmu->model->family;
+    const struct pmu_event *event = parser->spec->event;
+    const struct pmu_family *family = parser->pmu->model->family;
     struct words choices = { 0 };
     words_add(&choices, event->mask_count ? "its masks are " : "it has no masks");
     write_masks(&choices, event);
     words_add(&choices, "; the modifiers are u, k");
     for (size_t i = 0; i < family->modifier_count; i++) {
-        if (!has_modifier(reader->pmu, &family->modifiers[i]))
+        if (!has_modifier(parser->pmu, &family->modifiers[i]))
             continue;
         words_add(&choices, ", ");
         list_word(&choices, family->modifiers[i].names, 0);
         words_add(&choices, family->modifiers[i].most > 1 ? "=" : "");
     }
-    return fail(reader->why, TALLY_E_INVALID,
+    return fail(parser->why, TALLY_E_INVALID,
                 "%s has no mask or modifier '%.100s'; %s, period= and counter=", event->name, word,
                 choices.text);
 }
 
 /* Returns 0 if the word is no mask. */
-static int read_mask(const struct reader *reader, const char *word)
+static int read_mask(const struct spec_parser *parser, const char *word)
 {
-    struct spec *spec = reader->spec;
-    const struct mask *masks = spec->event->masks;
+    struct event_spec *spec = parser->spec;
+    const struct event_mask *masks = spec->event->masks;
     for (size_t i = 0; i < spec->event->mask_count; i++) {
         if (!text_equal(word, masks[i].name) && !text_equal(word, masks[i].other_name))
             continue;
         bool alone = masks[i].kind == MASK_CHOICE || masks[i].kind == MASK_METRIC;
         EACH_BIT (other, alone ? spec->masks & ~BIT(i) : 0)
             if (masks[other].kind == masks[i].kind)
-                return fail(reader->why, TALLY_E_INVALID,
+                return fail(parser->why, TALLY_E_INVALID,
                             "%s takes either %s or %s; list it once for each", spec->event->name,
                             masks[other].name, masks[i].name);
         spec->masks |= BIT32(i);
@@ -89,85 +89,85 @@ static int read_mask(const struct reader *reader, const char *word)
     return 0;
 }
 
-static int read_value(struct reader *reader, size_t slot, const char *word, const char *text,
+static int read_value(struct spec_parser *parser, size_t slot, const char *word, const char *text,
                       uint64_t most, const char *choices)
 {
     if (!text && most == 1)
         text = "1";
     uint64_t value;
     int status = value_parse(&value, word, text ? text : "", slot == GIVEN_PERIOD, most, choices,
-                             reader->why);
+                             parser->why);
     if (status < 0) {
-        error_prefix(reader->why, "%s: ", reader->spec->event->name);
+        error_prefix(parser->why, "%s: ", parser->spec->event->name);
         return status;
     }
-    if (reader->given & BIT(slot) && reader->values[slot] != value)
-        return fail(reader->why, TALLY_E_INVALID, "%s has two values for %s",
-                    reader->spec->event->name, word);
-    reader->given |= BIT32(slot);
-    reader->values[slot] = value;
+    if (parser->given & BIT(slot) && parser->values[slot] != value)
+        return fail(parser->why, TALLY_E_INVALID, "%s has two values for %s",
+                    parser->spec->event->name, word);
+    parser->given |= BIT32(slot);
+    parser->values[slot] = value;
     return 0;
 }
 
-static int read_attribute(struct reader *reader, char *text)
+static int read_attribute(struct spec_parser *parser, char *text)
 {
-    const struct tally_pmu *pmu = reader->pmu;
+    const struct tally_pmu *pmu = parser->pmu;
     const char *word = text_trim(strsep(&text, "="));
     const char *value = text ? text_trim(text) : NULL;
-    int status = *word && !value ? read_mask(reader, word) : 0;
+    int status = *word && !value ? read_mask(parser, word) : 0;
     if (status)
         return status;
 
     if (text_equal(word, "u"))
-        return read_value(reader, GIVEN_USER, word, value, 1, NULL);
+        return read_value(parser, GIVEN_USER, word, value, 1, NULL);
     if (text_equal(word, "k"))
-        return read_value(reader, GIVEN_KERNEL, word, value, 1, NULL);
+        return read_value(parser, GIVEN_KERNEL, word, value, 1, NULL);
     if (!value && (text_equal(word, "uk") || text_equal(word, "ku"))) {
-        status = read_value(reader, GIVEN_USER, "u", NULL, 1, NULL);
-        return status < 0 ? status : read_value(reader, GIVEN_KERNEL, "k", NULL, 1, NULL);
+        status = read_value(parser, GIVEN_USER, "u", NULL, 1, NULL);
+        return status < 0 ? status : read_value(parser, GIVEN_KERNEL, "k", NULL, 1, NULL);
     }
     if (text_equal(word, "period"))
-        return read_value(reader, GIVEN_PERIOD, word, value, pmu->info.longest_period, NULL);
+        return read_value(parser, GIVEN_PERIOD, word, value, pmu->info.longest_period, NULL);
     if (text_equal(word, "counter"))
-        return read_value(reader, GIVEN_COUNTER, word, value, COUNTERS_MOST - 1, NULL);
+        return read_value(parser, GIVEN_COUNTER, word, value, COUNTERS_MOST - 1, NULL);
 
     const struct pmu_family *family = pmu->model->family;
     for (size_t i = 0; i < family->modifier_count; i++) {
         const struct modifier *modifier = &family->modifiers[i];
         if (list_find(modifier->names, word) >= 0 && has_modifier(pmu, modifier))
-            return read_value(reader, i, word, value, modifier->most, modifier->choices);
+            return read_value(parser, i, word, value, modifier->most, modifier->choices);
     }
-    return refuse_attribute(reader, word);
+    return refuse_attribute(parser, word);
 }
 
-static int read_attributes(struct reader *reader, char *rest)
+static int read_attributes(struct spec_parser *parser, char *rest)
 {
     int status = 0;
     while (rest && status >= 0)
-        status = read_attribute(reader, strsep(&rest, ":."));
+        status = read_attribute(parser, strsep(&rest, ":."));
     return status;
 }
 
-/* A raw config that says more than a name can would be counted as something else. */
-static int read_raw(struct reader *reader, const char *name, uint64_t config)
+/* Refuses a config with bits that a name cannot express, since those would be dropped. */
+static int read_raw(struct spec_parser *parser, const char *name, uint64_t config)
 {
     struct arena arena = { 0 };
     struct warnings lost = { .arena = &arena };
-    struct spec *spec = reader->spec;
-    int status = reader->pmu->model->family->unpack(reader->pmu, config, spec, &lost, reader->why);
+    struct event_spec *spec = parser->spec;
+    int status = parser->pmu->model->family->unpack(parser->pmu, config, spec, &lost, parser->why);
     if (status >= 0 && lost.list.count)
-        status = fail(reader->why, TALLY_E_INVALID, "%s: %s", name, lost.list.items[0]);
+        status = fail(parser->why, TALLY_E_INVALID, "%s: %s", name, lost.list.items[0]);
     for (size_t i = 0; i < MODIFIERS_MOST; i++)
-        reader->values[i] = spec->values[i];
+        parser->values[i] = spec->values[i];
     free(lost.list.items);
     arena_free(&arena);
     return status;
 }
 
-static int read_event(struct reader *reader, const char *name)
+static int read_event(struct spec_parser *parser, const char *name)
 {
-    const struct tally_pmu *pmu = reader->pmu;
-    const struct event *event = pmu_event(pmu, name);
+    const struct tally_pmu *pmu = parser->pmu;
+    const struct pmu_event *event = pmu_event(pmu, name);
     char meaning[EVENT_NAME_LONGEST + 1];
     char *attributes = NULL;
     const char *alias = event ? NULL : pmu_alias(pmu, name);
@@ -178,20 +178,20 @@ static int read_event(struct reader *reader, const char *name)
     }
     uint64_t config;
     if (!event && pmu->model->family->unpack && perf_name_raw(name, &config))
-        return read_raw(reader, name, config);
+        return read_raw(parser, name, config);
     if (!event)
-        return refuse_event(pmu, name, reader->why);
+        return refuse_event(pmu, name, parser->why);
     if (event->absent)
-        return fail(reader->why, TALLY_E_NOT_FOUND, "%s has no event %s; only %s has it",
+        return fail(parser->why, TALLY_E_NOT_FOUND, "%s has no event %s; only %s has it",
                     pmu->model->name, event->name,
                     tsv_text(&pmu->event_table, event->row, "only_on"));
-    reader->spec->event = event;
-    return read_attributes(reader, attributes);
+    parser->spec->event = event;
+    return read_attributes(parser, attributes);
 }
 
-static int add_default_masks(struct spec *spec, struct tally_error *why)
+static int add_default_masks(struct event_spec *spec, struct tally_error *why)
 {
-    const struct event *event = spec->event;
+    const struct pmu_event *event = spec->event;
     for (size_t i = 0; i < event->mask_count; i++)
         if (event->masks[i].is_default)
             spec->masks |= BIT32(i);
@@ -203,28 +203,28 @@ static int add_default_masks(struct spec *spec, struct tally_error *why)
                 event->name, event->masks[0].name, choices.text);
 }
 
-static int take_values(const struct reader *reader)
+static int take_values(const struct spec_parser *parser)
 {
-    struct spec *spec = reader->spec;
+    struct event_spec *spec = parser->spec;
     for (size_t i = 0; i < MODIFIERS_MOST; i++)
-        spec->values[i] = (uint8_t)reader->values[i];
-    spec->period = reader->values[GIVEN_PERIOD];
+        spec->values[i] = (uint8_t)parser->values[i];
+    spec->period = parser->values[GIVEN_PERIOD];
     /* Naming one ring turns the other off. */
-    if (reader->given & (BIT(GIVEN_USER) | BIT(GIVEN_KERNEL)))
-        spec->rings = (reader->values[GIVEN_USER] ? TALLY_RING_USER : 0U) |
-                      (reader->values[GIVEN_KERNEL] ? TALLY_RING_KERNEL : 0U);
-    if (reader->given & BIT(GIVEN_COUNTER))
-        spec->pin = BIT32(reader->values[GIVEN_COUNTER]);
+    if (parser->given & (BIT(GIVEN_USER) | BIT(GIVEN_KERNEL)))
+        spec->rings = (parser->values[GIVEN_USER] ? TALLY_RING_USER : 0U) |
+                      (parser->values[GIVEN_KERNEL] ? TALLY_RING_KERNEL : 0U);
+    if (parser->given & BIT(GIVEN_COUNTER))
+        spec->pin = BIT32(parser->values[GIVEN_COUNTER]);
     if (!spec->pin || spec->pin & spec->event->counters)
         return 0;
     struct words counters = { 0 };
     words_numbers(&counters, spec->event->counters);
-    return fail(reader->why, TALLY_E_INVALID, "%s cannot use counter %d; it can use %s",
+    return fail(parser->why, TALLY_E_INVALID, "%s cannot use counter %d; it can use %s",
                 spec->event->name, bits_next(spec->pin, -1), counters.text);
 }
 
-int spec_read(struct spec *spec, const struct tally_pmu *pmu, const char *name, uint32_t rings,
-              struct tally_error *why)
+int spec_read(struct event_spec *spec, const struct tally_pmu *pmu, const char *name,
+              uint32_t rings, struct tally_error *why)
 {
     char copy[EVENT_NAME_LONGEST + 1];
     if (!text_copy(copy, sizeof copy, name))
@@ -241,24 +241,24 @@ int spec_read(struct spec *spec, const struct tally_pmu *pmu, const char *name, 
     }
     rest = rest ? rest + 2 : copy;
 
-    *spec = (struct spec){ .rings = rings };
-    struct reader reader = { .pmu = pmu, .spec = spec, .why = why };
-    int status = read_event(&reader, text_trim(strsep(&rest, ":.")));
+    *spec = (struct event_spec){ .rings = rings };
+    struct spec_parser parser = { .pmu = pmu, .spec = spec, .why = why };
+    int status = read_event(&parser, text_trim(strsep(&rest, ":.")));
     if (status >= 0)
-        status = read_attributes(&reader, rest);
+        status = read_attributes(&parser, rest);
     if (status >= 0 && !spec->masks)
         status = add_default_masks(spec, why);
-    return status < 0 ? status : take_values(&reader);
+    return status < 0 ? status : take_values(&parser);
 }
 
-int spec_parse(struct spec *spec, const struct tally_pmu *pmu, const char *name, uint32_t rings,
-               struct tally_error *why)
+int spec_parse(struct event_spec *spec, const struct tally_pmu *pmu, const char *name,
+               uint32_t rings, struct tally_error *why)
 {
     int status = spec_read(spec, pmu, name, rings, why);
     return status < 0 ? status : pmu->model->family->check(pmu, spec, why);
 }
 
-void spec_write(struct words *words, const struct tally_pmu *pmu, const struct spec *spec)
+void spec_write(struct words *words, const struct tally_pmu *pmu, const struct event_spec *spec)
 {
     static const char *const rings[] = { ":u=0:k=0", ":u", ":k", "" };
     words_add(words, spec->event->name);
@@ -286,21 +286,30 @@ void spec_write(struct words *words, const struct tally_pmu *pmu, const struct s
         words_format(words, ":period=%" PRIu64, spec->period);
 }
 
-const char *spec_caveat(const struct tally_pmu *pmu, const struct spec *spec)
+const char *spec_name(struct arena *arena, const struct tally_pmu *pmu,
+                      const struct event_spec *spec)
+{
+    struct words name;
+    name.length = 0; /* clearing all of it would slow planning down */
+    spec_write(&name, pmu, spec);
+    return arena_strndup(arena, name.text, name.length);
+}
+
+const char *spec_caveat(const struct tally_pmu *pmu, const struct event_spec *spec)
 {
     if (!spec->rings)
         return "it counts in no ring, because naming one ring turns the other off";
     return pmu->model->family->caveat(pmu, spec);
 }
 
-bool spec_equal(const struct spec *a, const struct spec *b)
+bool spec_equal(const struct event_spec *a, const struct event_spec *b)
 {
     return a->event == b->event && a->masks == b->masks && a->rings == b->rings &&
            a->period == b->period && a->pin == b->pin &&
            memcmp(a->values, b->values, sizeof a->values) == 0;
 }
 
-uint8_t spec_value(const struct tally_pmu *pmu, const struct spec *spec, const char *modifier)
+uint8_t spec_value(const struct tally_pmu *pmu, const struct event_spec *spec, const char *modifier)
 {
     const struct pmu_family *family = pmu->model->family;
     for (size_t i = 0; i < family->modifier_count; i++)
@@ -309,7 +318,7 @@ uint8_t spec_value(const struct tally_pmu *pmu, const struct spec *spec, const c
     return 0;
 }
 
-uint32_t spec_mask_value(const struct spec *spec, enum mask_kind kind)
+uint32_t spec_mask_value(const struct event_spec *spec, enum mask_kind kind)
 {
     uint32_t value = 0;
     EACH_BIT (i, spec->masks)
@@ -318,9 +327,9 @@ uint32_t spec_mask_value(const struct spec *spec, enum mask_kind kind)
     return value;
 }
 
-uint32_t spec_add_masks(struct spec *spec, enum mask_kind kind, uint32_t value)
+uint32_t spec_add_masks(struct event_spec *spec, enum mask_kind kind, uint32_t value)
 {
-    const struct mask *masks = spec->event->masks;
+    const struct event_mask *masks = spec->event->masks;
     for (size_t i = 0; i < spec->event->mask_count; i++) {
         if (masks[i].kind == kind && masks[i].value == value) {
             spec->masks |= BIT32(i);
@@ -339,7 +348,7 @@ uint32_t spec_add_masks(struct spec *spec, enum mask_kind kind, uint32_t value)
     return rest;
 }
 
-void spec_read_masks(struct spec *spec, enum mask_kind kind, uint64_t value,
+void spec_read_masks(struct event_spec *spec, enum mask_kind kind, uint64_t value,
                      struct warnings *warnings)
 {
     static const char *const kinds[] = { "mask", "mask", "tag", "metric", "marker" };
@@ -348,7 +357,7 @@ void spec_read_masks(struct spec *spec, enum mask_kind kind, uint64_t value,
         warnings_add(warnings, "%s has no %s %#" PRIx32, spec->event->name, kinds[kind], rest);
 }
 
-uint64_t spec_fields(const struct tally_pmu *pmu, const struct spec *spec)
+uint64_t spec_fields(const struct tally_pmu *pmu, const struct event_spec *spec)
 {
     const struct pmu_family *family = pmu->model->family;
     uint64_t control = 0;
@@ -358,7 +367,7 @@ uint64_t spec_fields(const struct tally_pmu *pmu, const struct spec *spec)
     return control;
 }
 
-void spec_set_fields(const struct tally_pmu *pmu, struct spec *spec, uint64_t control)
+void spec_set_fields(const struct tally_pmu *pmu, struct event_spec *spec, uint64_t control)
 {
     const struct pmu_family *family = pmu->model->family;
     for (size_t i = 0; i < family->modifier_count; i++)

@@ -36,7 +36,7 @@ TEST(covers_equal_the_brute_force_optimum)
         uint64_t last = first + length < first ? UINT64_MAX : first + length;
         unsigned most = 1 + (unsigned)round % PAIR_COUNT;
         uint64_t least = least_slack(first, last, most, true);
-        struct cover cover;
+        struct range_cover cover;
         assert_int_equal(cover_find(&cover, first, last, most), least != UINT64_MAX);
         if (least == UINT64_MAX) {
             impossible++;

@@ -363,7 +363,7 @@ TEST(two_sets_make_room_for_each_other)
         assert_ok(tally_set_start(sets[i], &why));
         RUN(10, .signals = { RETIRING(1) });
     }
-    assert_refused(tally_set_start(sets[2], &why), TALLY_E_CONFLICT, "in other hands");
+    assert_refused(tally_set_start(sets[2], &why), TALLY_E_CONFLICT, "in use by others");
     assert_counts(sets[0], 20);
     assert_counts(sets[1], 10);
     tally_set_close(sets[0]);

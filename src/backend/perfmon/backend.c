@@ -1,5 +1,6 @@
 #include "backend/perfmon/perfmon.h"
 #include "backend/perfmon/session.h"
+#include "backend/planned/placement.h"
 #include "plan/catalog.h"
 #include "plan/itanium/itanium.h"
 
@@ -25,9 +26,9 @@ static int list(const struct target *target, struct listing *listing, struct tal
 }
 
 static int check_options(const struct target *target, const struct tally_pmu *pmu,
-                         const struct spec *spec, struct tally_error *why)
+                         const struct event_spec *spec, struct tally_error *why)
 {
-    if (((const struct itanium *)pmu->own)->settings.system)
+    if (itanium_of(pmu)->settings.system)
         return fail(why, TALLY_E_UNSUPPORTED,
                     "system=1 is for system-wide sessions, and a set counts one thread");
     if (target->sampling && !target->sampling->period && !spec->period)
@@ -38,19 +39,13 @@ static int check_options(const struct target *target, const struct tally_pmu *pm
 static int probe(const struct target *target, struct counter *counter, struct tally_error *why)
 {
     struct tally_pmu *pmu;
-    struct spec spec;
+    struct event_spec spec;
     int status = perfmon_open_pmu(&pmu, target, why);
     if (status >= 0)
-        status = spec_parse(&spec, pmu, counter->name,
-                            counter->asked_rings ? counter->asked_rings : TALLY_RING_BOTH, why);
-    if (status >= 0)
-        status = check_options(target, pmu, &spec, why);
+        status = planned_probe(&spec, pmu, counter, why);
     if (status >= 0) {
-        counter->source = TALLY_SOURCE_HARDWARE;
-        counter->quality = TALLY_QUALITY_EXACT;
-        counter->rings = spec.rings;
         counter->scale = itanium_scale(&spec);
-        counter->note = spec_caveat(pmu, &spec);
+        status = check_options(target, pmu, &spec, why);
     }
     tally_pmu_close(pmu);
     return status;

@@ -17,13 +17,13 @@ enum {
 static const uint8_t default_format[16] = { 0x4d, 0x72, 0xbe, 0xc0, 0x06, 0x64, 0x41, 0x43,
                                             0x82, 0xb4, 0xd3, 0xfd, 0x27, 0x24, 0x3c, 0x97 };
 
-static void rewind_walks(struct context *context, const unsigned char *bytes, size_t size)
+static void rewind_walks(struct perfmon_context *context, const unsigned char *bytes, size_t size)
 {
     context->entries = (struct perfmon_walk){ &context->layout, bytes, .size = size };
-    context->audit = context->entries;
+    context->accounted = context->entries;
 }
 
-int context_create(struct context *context, size_t buffer_size, struct tally_error *why)
+int context_create(struct perfmon_context *context, size_t buffer_size, struct tally_error *why)
 {
     struct perfmon_context_request request = { .buffer_size = buffer_size };
     if (buffer_size)
@@ -44,22 +44,22 @@ int context_create(struct context *context, size_t buffer_size, struct tally_err
 }
 
 /* The kernel unloads it, and unmaps the buffer. */
-void context_close(struct context *context)
+void context_close(struct perfmon_context *context)
 {
     if (context->fd >= 0)
         close(context->fd);
     context->fd = -1;
 }
 
-static int control(const struct context *context, enum perfmon_command command, void *requests,
-                   int count, const char *what, struct tally_error *why)
+static int control(const struct perfmon_context *context, enum perfmon_command command,
+                   void *requests, int count, const char *what, struct tally_error *why)
 {
     if (perfmon_control(context->fd, command, requests, count) == 0)
         return 0;
     return fail_errno(why, "perfmon cannot %s", what);
 }
 
-static int write_debug_registers(const struct context *context, const char *file,
+static int write_debug_registers(const struct perfmon_context *context, const char *file,
                                  enum perfmon_command command, struct tally_error *why)
 {
     struct perfmon_debug_register requests[DEBUG_REGISTERS];
@@ -75,8 +75,8 @@ static int write_debug_registers(const struct context *context, const char *file
                  : 0;
 }
 
-struct batch {
-    const struct context *context;
+struct register_batch {
+    const struct perfmon_context *context;
     enum perfmon_command command;
     struct perfmon_register requests[BATCH_MOST];
     int count;
@@ -84,7 +84,7 @@ struct batch {
     struct tally_error *why;
 };
 
-static int batch_flush(struct batch *batch)
+static int batch_flush(struct register_batch *batch)
 {
     if (batch->count && batch->status == 0)
         batch->status = control(batch->context, batch->command, batch->requests, batch->count,
@@ -93,7 +93,8 @@ static int batch_flush(struct batch *batch)
     return batch->status;
 }
 
-static struct perfmon_register *batch_add(struct batch *batch, uint32_t number, uint64_t value)
+static struct perfmon_register *batch_add(struct register_batch *batch, uint32_t number,
+                                          uint64_t value)
 {
     if (batch->count == BATCH_MOST)
         batch_flush(batch);
@@ -101,9 +102,9 @@ static struct perfmon_register *batch_add(struct batch *batch, uint32_t number, 
     return &batch->requests[batch->count++];
 }
 
-static int write_pmcs(const struct context *context, struct tally_error *why)
+static int write_pmcs(const struct perfmon_context *context, struct tally_error *why)
 {
-    struct batch batch = { context, PERFMON_WRITE_PMCS, .why = why };
+    struct register_batch batch = { context, PERFMON_WRITE_PMCS, .why = why };
     for (size_t i = 0; i < context->pass->register_count; i++) {
         const struct tally_register *reg = &context->pass->registers[i];
         if (!text_starts(reg->name, "pmc"))
@@ -119,9 +120,9 @@ static int write_pmcs(const struct context *context, struct tally_error *why)
     return batch_flush(&batch);
 }
 
-static int write_pmds(const struct context *context, struct tally_error *why)
+static int write_pmds(const struct perfmon_context *context, struct tally_error *why)
 {
-    struct batch batch = { context, PERFMON_WRITE_PMDS, .why = why };
+    struct register_batch batch = { context, PERFMON_WRITE_PMDS, .why = why };
     EACH_BIT (number, context->pass->pmds) {
         struct perfmon_register *request = batch_add(&batch, (uint32_t)number, 0);
         if (context->used & BIT(number)) {
@@ -132,7 +133,7 @@ static int write_pmds(const struct context *context, struct tally_error *why)
     return batch_flush(&batch);
 }
 
-int context_load(struct context *context, pid_t thread, struct tally_error *why)
+int context_load(struct perfmon_context *context, pid_t thread, struct tally_error *why)
 {
     struct perfmon_load_request request = { .thread = thread };
     if (perfmon_control(context->fd, PERFMON_LOAD_CONTEXT, &request, 1) < 0)
@@ -154,13 +155,13 @@ int context_load(struct context *context, pid_t thread, struct tally_error *why)
     return status;
 }
 
-int context_switch(const struct context *context, bool on, struct tally_error *why)
+int context_switch(const struct perfmon_context *context, bool on, struct tally_error *why)
 {
     return control(context, on ? PERFMON_START : PERFMON_STOP, NULL, 0,
                    on ? "start counting" : "stop counting", why);
 }
 
-bool context_take_messages(const struct context *context)
+bool context_take_messages(const struct perfmon_context *context)
 {
     bool overflowed = false;
     struct perfmon_message message;
@@ -169,28 +170,28 @@ bool context_take_messages(const struct context *context)
     return overflowed;
 }
 
-/* The kernel resets a counter after each entry but the one that fills the buffer. What it had
- * counted until then, a little more than a period, is in the entry. */
-static int audit_entries(struct context *context, struct tally_error *why)
+/* The kernel resets a counter after each entry, except the entry that fills the buffer. The count
+ * before that reset, a little more than a period, is in the entry and is added here. */
+static int account_entries(struct perfmon_context *context, struct tally_error *why)
 {
-    struct perfmon_walk *walk = &context->audit;
+    struct perfmon_walk *walk = &context->accounted;
     struct tally_sample sample;
     int status = 0;
     while (walk->size && (status = perfmon_walk_next(walk, &sample, why)) > 0) {
         context->full = walk->size - walk->offset < PERFMON_ROOM_NEEDED;
         if (!context->full)
-            context->counters[walk->counter].settled +=
+            context->counters[walk->counter].accumulated +=
                 walk->pmds.values[walk->counter] - walk->last_reset;
     }
     return status;
 }
 
-static bool has_overflowed(const struct context_counter *counter)
+static bool has_overflowed(const struct perfmon_counter *counter)
 {
     return counter->period && counter->value <= INT64_MAX;
 }
 
-int context_read(struct context *context, struct tally_error *why)
+int context_read(struct perfmon_context *context, struct tally_error *why)
 {
     struct perfmon_register requests[PERFMON_COUNTERS];
     int count = 0;
@@ -198,28 +199,29 @@ int context_read(struct context *context, struct tally_error *why)
         requests[count++] = (struct perfmon_register){ .number = (uint32_t)number };
     int status = control(context, PERFMON_READ_PMDS, requests, count, "read the counters", why);
     if (status == 0)
-        status = audit_entries(context, why);
+        status = account_entries(context, why);
     if (status < 0)
         return status;
 
     context->unrecorded = 0;
     for (const struct perfmon_register *request = requests; request < requests + count; request++) {
-        struct context_counter *counter = &context->counters[request->number];
+        struct perfmon_counter *counter = &context->counters[request->number];
         counter->value = request->value;
         counter->last_reset = request->last_reset;
-        if (context->full && has_overflowed(counter) && request->number != context->audit.counter)
+        if (context->full && has_overflowed(counter) &&
+            request->number != context->accounted.counter)
             context->unrecorded |= BIT32(request->number);
     }
     return 0;
 }
 
-static void settle(struct context_counter *counter)
+static void accumulate(struct perfmon_counter *counter)
 {
-    counter->settled += counter->value - counter->last_reset;
+    counter->accumulated += counter->value - counter->last_reset;
     counter->last_reset = counter->value;
 }
 
-int context_restart(struct context *context, struct tally_error *why)
+int context_restart(struct perfmon_context *context, struct tally_error *why)
 {
     int status = context_read(context, why);
     if (status == 0)
@@ -228,19 +230,19 @@ int context_restart(struct context *context, struct tally_error *why)
         return status;
     EACH_BIT (number, context->used)
         if (has_overflowed(&context->counters[number]))
-            settle(&context->counters[number]);
+            accumulate(&context->counters[number]);
     rewind_walks(context, context->entries.bytes, context->entries.size);
     context->full = false;
     context->unrecorded = 0;
     return 0;
 }
 
-int context_unload(struct context *context, struct tally_error *why)
+int context_unload(struct perfmon_context *context, struct tally_error *why)
 {
     int status = context_read(context, why);
     EACH_BIT (number, status == 0 ? context->used : 0) {
-        struct context_counter *counter = &context->counters[number];
-        settle(counter);
+        struct perfmon_counter *counter = &context->counters[number];
+        accumulate(counter);
         counter->first = counter->period ? counter->value : 0;
     }
     context->loaded = false;
@@ -249,8 +251,8 @@ int context_unload(struct context *context, struct tally_error *why)
     return status < 0 ? status : unloaded;
 }
 
-uint64_t context_count(const struct context *context, int counter)
+uint64_t context_count(const struct perfmon_context *context, int counter)
 {
-    const struct context_counter *own = &context->counters[counter];
-    return own->settled + own->value - own->last_reset;
+    const struct perfmon_counter *own = &context->counters[counter];
+    return own->accumulated + own->value - own->last_reset;
 }

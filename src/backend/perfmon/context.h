@@ -14,50 +14,50 @@ enum {
     PERFMON_SMALLEST_BUFFER = PERFMON_HEADER_BYTES + PERFMON_ROOM_NEEDED
 };
 
-struct context_counter {
-    uint64_t period;  /* in counts; 0 if it does not overflow */
-    uint64_t first;   /* its value at the next load */
-    uint64_t settled; /* its count up to its last reset */
+struct perfmon_counter {
+    uint64_t period;      /* in counts; 0 if it does not overflow */
+    uint64_t first;       /* its value at the next load */
+    uint64_t accumulated; /* its count up to its last reset */
     /* As of the last context_read. */
     uint64_t value;
     uint64_t last_reset;
 };
 
 /* Give it `fd` as -1, the pass, the periods and the layout, and zero the rest. */
-struct context {
+struct perfmon_context {
     int fd;
     const struct tally_pass *pass;
     uint32_t used; /* counter numbers, as bits */
-    struct context_counter counters[PERFMON_COUNTERS];
+    struct perfmon_counter counters[PERFMON_COUNTERS];
     struct perfmon_layout layout; /* each sampled counter's entries hold its own PMD too */
     bool loaded;
 
     struct perfmon_walk
-        entries;               /* for the caller to take samples from; no bytes without a buffer */
-    struct perfmon_walk audit; /* how far the entries have been added to the counts */
-    bool full;                 /* as of the last context_read: nothing counts until a restart */
-    uint32_t unrecorded;       /* ... and these overflowed too late for an entry of their own */
+        entries; /* for the caller to take samples from; no bytes without a buffer */
+    struct perfmon_walk accounted; /* past the entries that the counts include */
+    bool full;                     /* as of the last context_read: nothing counts until a restart */
+    uint32_t unrecorded;           /* ... and these overflowed too late for an entry of their own */
 };
 
 /* A size of 0 makes one without a buffer. */
-int context_create(struct context *context, size_t buffer_size, struct tally_error *why);
+int context_create(struct perfmon_context *context, size_t buffer_size, struct tally_error *why);
 /* Accepts one that was never created. */
-void context_close(struct context *context);
+void context_close(struct perfmon_context *context);
 
 /* Takes the thread's counters and writes every register. Counting stays off. */
-int context_load(struct context *context, pid_t thread, struct tally_error *why);
-int context_switch(const struct context *context, bool on, struct tally_error *why);
+int context_load(struct perfmon_context *context, pid_t thread, struct tally_error *why);
+int context_switch(const struct perfmon_context *context, bool on, struct tally_error *why);
 /* Takes the waiting messages, and returns whether any told of an overflow. */
-bool context_take_messages(const struct context *context);
+bool context_take_messages(const struct perfmon_context *context);
 
-/* The rest wants counting to be off. Each of them reads the counters. */
-int context_read(struct context *context, struct tally_error *why);
+/* Counting must be off for the next three. Each of them reads the counters. */
+int context_read(struct perfmon_context *context, struct tally_error *why);
 /* Empties the buffer, and lets the counters go on if it was full. */
-int context_restart(struct context *context, struct tally_error *why);
+int context_restart(struct perfmon_context *context, struct tally_error *why);
 /* Gives the thread's counters up. A later load goes on in the middle of each period. */
-int context_unload(struct context *context, struct tally_error *why);
+int context_unload(struct perfmon_context *context, struct tally_error *why);
 
 /* Since the context was created, as of the last read. */
-uint64_t context_count(const struct context *context, int counter);
+uint64_t context_count(const struct perfmon_context *context, int counter);
 
 #endif

@@ -1,7 +1,7 @@
 /* From a set's counters to a plan, and from its first pass to a context. */
 #include "backend/perfmon/perfmon.h"
 #include "backend/perfmon/session.h"
-#include "backend/planned/placing.h"
+#include "backend/planned/placement.h"
 #include "plan/itanium/itanium.h"
 
 #include <fcntl.h>
@@ -20,45 +20,46 @@ int perfmon_open_pmu(struct tally_pmu **pmu, const struct target *target, struct
     return tally_pmu_open(pmu, &opts, why);
 }
 
-static const struct facts *facts_at(const struct perfmon_session *self, const struct item *item)
+static const struct itanium_event *item_traits(const struct perfmon_session *self,
+                                               const struct plan_item *item)
 {
-    return facts_of(self->pmu, item->spec.event);
+    return traits_of(self->pmu, item->spec.event);
 }
 
-/* What the records of the first pass cannot tell for themselves. */
+/* The modes of the recording units in the first pass, which the decoder of the buffer needs. */
 static uint64_t record_flags(const struct perfmon_session *self)
 {
-    const struct itanium *own = self->pmu->own;
-    const struct problem *problem = &self->plan->problem;
-    struct capture ears[EAR_COUNT] = { own->settings.ears[UNIT_DEAR],
-                                       own->settings.ears[UNIT_IEAR] };
+    const struct itanium *ia64 = self->pmu->family_data;
+    const struct plan_problem *problem = &self->plan->problem;
+    struct ear_setup ears[EAR_COUNT] = { ia64->settings.ears[UNIT_DEAR],
+                                         ia64->settings.ears[UNIT_IEAR] };
     for (size_t i = 0; i < problem->items.count; i++) {
-        const struct facts *facts = facts_at(self, &problem->items.items[i]);
-        if (facts->capture.on && !problem->items.items[i].pass)
-            ears[facts->unit] = facts->capture;
+        const struct itanium_event *traits = item_traits(self, &problem->items.items[i]);
+        if (traits->capture.on && !problem->items.items[i].pass)
+            ears[traits->unit] = traits->capture;
     }
-    bool no_targets = field_get(own->units[UNIT_BTB]->layout, "ds", own->settings.btb_filter);
+    bool no_targets = field_get(ia64->units[UNIT_BTB]->layout, "ds", ia64->settings.btb_filter);
     return (ears[UNIT_DEAR].mode == EAR_TLB ? TALLY_PERFMON_DEAR_TLB : 0U) |
            (ears[UNIT_DEAR].mode == EAR_ALAT ? TALLY_PERFMON_DEAR_ALAT : 0U) |
            (ears[UNIT_IEAR].mode == EAR_TLB ? TALLY_PERFMON_IEAR_TLB : 0U) |
            (no_targets ? TALLY_PERFMON_NO_TARGETS : 0U) |
-           (own->settings.ipear ? TALLY_PERFMON_IPEAR : 0U);
+           (ia64->settings.ipear ? TALLY_PERFMON_IPEAR : 0U);
 }
 
-/* An EAR's record belongs to the event that counts it. A trace that the settings ask for is the
- * history of any sample. */
-static uint64_t sampled_pmds(const struct perfmon_session *self, const struct item *item)
+/* An EAR's record is sampled only with the event that counts it. A branch trace that the settings
+ * ask for is sampled with every event. */
+static uint64_t sampled_pmds(const struct perfmon_session *self, const struct plan_item *item)
 {
-    const struct itanium *own = self->pmu->own;
-    enum unit unit = facts_at(self, item)->unit;
-    uint64_t pmds = unit == UNIT_NONE ? 0 : own->records[unit];
-    if (own->settings.btb || own->settings.ipear)
-        pmds |= own->records[UNIT_BTB];
+    const struct itanium *ia64 = self->pmu->family_data;
+    enum unit unit = item_traits(self, item)->unit;
+    uint64_t pmds = unit == UNIT_NONE ? 0 : ia64->records[unit];
+    if (ia64->settings.btb || ia64->settings.ipear)
+        pmds |= ia64->records[UNIT_BTB];
     return pmds & self->context.pass->pmds;
 }
 
 static uint64_t period_of(const struct perfmon_session *self, const struct counter *counter,
-                          const struct item *item)
+                          const struct plan_item *item)
 {
     if (counter->trigger || !self->target->sampling)
         return counter->trigger ? counter->trigger->period : 0;
@@ -67,17 +68,17 @@ static uint64_t period_of(const struct perfmon_session *self, const struct count
 }
 
 /* Equal events share a hardware counter, which has one period. */
-static void arm(struct perfmon_session *self, struct counter *counter, const struct item *item)
+static void arm(struct perfmon_session *self, struct counter *counter, const struct plan_item *item)
 {
-    int number = self->berths[item->position].number;
-    struct context_counter *hardware = &self->context.counters[number];
+    int number = self->places[item->position].number;
+    struct perfmon_counter *hardware = &self->context.counters[number];
     uint64_t period = period_of(self, counter, item);
     if (!period)
         return;
     if (hardware->period && (hardware->period != period || !counter->trigger)) {
         error_set(&counter->refusal, TALLY_E_UNSUPPORTED,
                   "the same event is in the set already, and its counter has one period");
-        self->berths[item->position].number = 0;
+        self->places[item->position].number = 0;
         return;
     }
     hardware->period = period;
@@ -98,9 +99,9 @@ static struct tally_slack slack_of(const struct tally_range_cover *cover)
                  : (struct tally_slack){ 0 };
 }
 
-static void assign_berths(struct perfmon_session *self, struct counter *const *counters)
+static void assign_counters(struct perfmon_session *self, struct counter *const *counters)
 {
-    struct problem *problem = &self->plan->problem;
+    struct plan_problem *problem = &self->plan->problem;
     const struct tally_conflict *conflict = self->plan->shown.conflict;
     const struct pass *pass = self->plan->passes[0];
     self->context.pass = &pass->shown;
@@ -112,19 +113,19 @@ static void assign_berths(struct perfmon_session *self, struct counter *const *c
                                 conflict->reason)
                  : NULL;
     for (size_t i = 0; i < problem->items.count; i++) {
-        const struct item *item = &problem->items.items[i];
-        struct berth *berth = &self->berths[item->position];
+        const struct plan_item *item = &problem->items.items[i];
+        struct counter_place *place = &self->places[item->position];
         counters[item->position]->irange_slack = slack_of(pass->shown.irange);
         counters[item->position]->drange_slack = slack_of(pass->shown.drange);
         if (item->pass) {
-            berth->failure = waiting;
+            place->failure = waiting;
         } else if (pass->shown.irange &&
-                   itanium_misses_range(facts_at(self, item), pass->shown.irange)) {
-            berth->failure = "its IBR pair holds no part of the range; the other tagged events "
+                   itanium_misses_range(item_traits(self, item), pass->shown.irange)) {
+            place->failure = "its IBR pair holds no part of the range; the other tagged events "
                              "count all of it";
         } else {
-            berth->number = pass->seats[placing_seat_of(self->plan, item)].counter;
-            self->context.used |= BIT32(berth->number);
+            place->number = pass->assignments[item->index_in_pass].counter;
+            self->context.used |= BIT32(place->number);
             arm(self, counters[item->position], item);
         }
     }
@@ -172,20 +173,20 @@ static int set_up(struct perfmon_session *self, struct counter *const *counters,
     const struct target *target = self->target;
     refuse_other_scopes(target, counters, self->count);
     int status = perfmon_open_pmu(&self->pmu, target, why);
-    const struct placing placing = {
+    const struct placement_request placement = {
         .pmu = self->pmu,
         .counters = counters,
         .count = self->count,
         .one_pass = target->flags & TALLY_SET_NO_MULTIPLEX || target->sampling,
     };
     if (status == 0)
-        status = placing_plan(&self->plan, &placing, why);
+        status = place_counters(&self->plan, &placement, why);
     if (status < 0)
         return status;
     struct arena *arena = &self->plan->problem.arena;
-    self->berths = arena_alloc(arena, self->count, sizeof *self->berths);
-    if (self->berths)
-        assign_berths(self, counters);
+    self->places = arena_alloc(arena, self->count, sizeof *self->places);
+    if (self->places)
+        assign_counters(self, counters);
     if (arena->exhausted)
         return fail_memory(why);
     if (!self->context.used)

@@ -22,28 +22,29 @@ static int pause_counting(struct perfmon_session *self, struct tally_error *why)
     return self->pauses++ == 0 && self->running ? context_switch(&self->context, false, why) : 0;
 }
 
-static void tell(struct perfmon_session *self, int counter, uint64_t address, uint64_t data_address,
-                 void *machine_context)
+static void deliver_overflow(struct perfmon_session *self, int counter, uint64_t address,
+                             uint64_t data_address, void *machine_context)
 {
     const struct tally_overflow overflow = { self->trigger_bits[counter], 1, address, data_address,
                                              machine_context };
     self->sink->deliver(self->sink, &overflow);
 }
 
-/* Passes on every overflow in the buffer, and restarts. A callback that stops the set comes back
- * here and finishes the job, so all progress is kept in the session. */
+/* Passes on every overflow in the buffer, and restarts. A callback that stops the set re-enters
+ * this function, so all progress is kept in the session and none in locals. */
 static int drain(struct perfmon_session *self, void *machine_context, struct tally_error *why)
 {
-    struct context *context = &self->context;
+    struct perfmon_context *context = &self->context;
     self->missed_signal = false;
     context_take_messages(context);
     int status = context_read(context, why);
     struct tally_sample sample;
     while (status >= 0 && (status = perfmon_walk_next(&context->entries, &sample, why)) > 0)
-        tell(self, context->entries.counter, sample.address, sample.data_address, machine_context);
+        deliver_overflow(self, context->entries.counter, sample.address, sample.data_address,
+                         machine_context);
     for (int counter; (counter = bits_next(context->unrecorded & ~self->reported, -1)) >= 0;) {
         self->reported |= BIT32(counter);
-        tell(self, counter, context->audit.interrupted, 0, machine_context);
+        deliver_overflow(self, counter, context->accounted.interrupted, 0, machine_context);
     }
     self->reported = 0;
     return status < 0 || !context->loaded ? status : context_restart(context, why);
@@ -96,7 +97,7 @@ int perfmon_start(struct session *session, void *return_slot, struct tally_error
 {
     (void)return_slot;
     struct perfmon_session *self = (struct perfmon_session *)session;
-    struct context *context = &self->context;
+    struct perfmon_context *context = &self->context;
     int status = context->used ? check_thread(self, why) : 0;
     if (status < 0 || !context->used)
         return status;
@@ -138,10 +139,10 @@ static void write_counts(const struct perfmon_session *self, struct count *count
 {
     uint64_t elapsed = self->elapsed_ns + (self->running ? clock_now_ns() - self->started_ns : 0);
     for (size_t i = 0; i < self->count; i++) {
-        const struct berth *berth = &self->berths[i];
-        counts[i] = (struct count){ .failure = berth->failure };
-        if (berth->number)
-            counts[i] = (struct count){ context_count(&self->context, berth->number), elapsed,
+        const struct counter_place *place = &self->places[i];
+        counts[i] = (struct count){ .failure = place->failure };
+        if (place->number)
+            counts[i] = (struct count){ context_count(&self->context, place->number), elapsed,
                                         elapsed, self->failure };
     }
 }
@@ -163,14 +164,14 @@ int perfmon_read(struct session *session, struct count *counts, struct tally_err
 void perfmon_rewind(struct session *session)
 {
     struct perfmon_session *self = (struct perfmon_session *)session;
-    struct context *context = &self->context;
+    struct perfmon_context *context = &self->context;
     /* The counts start afresh, so time that they missed no longer matters. */
     self->failure = NULL;
     EACH_BIT (number, context->used)
         context->counters[number].first = -context->counters[number].period;
 }
 
-static int next_sample(struct context *context, struct tally_record *record,
+static int next_sample(struct perfmon_context *context, struct tally_record *record,
                        struct tally_error *why)
 {
     *record = (struct tally_record){ .kind = TALLY_RECORD_SAMPLE };
@@ -181,11 +182,11 @@ static int next_sample(struct context *context, struct tally_record *record,
     return status;
 }
 
-/* With counting off and every entry taken: tells what a full buffer has cost, and empties it. */
+/* With counting off and every entry taken: reports what a full buffer lost, and empties it. */
 static int finish_buffer(struct perfmon_session *self, struct tally_record *record,
                          struct tally_error *why)
 {
-    struct context *context = &self->context;
+    struct perfmon_context *context = &self->context;
     int status = read_counters(self, why);
     if (status < 0)
         return status;
@@ -206,7 +207,7 @@ int perfmon_next_record(struct session *session, struct tally_record *record,
                         struct tally_error *why)
 {
     struct perfmon_session *self = (struct perfmon_session *)session;
-    struct context *context = &self->context;
+    struct perfmon_context *context = &self->context;
     int status = context->loaded ? check_thread(self, why) : 0;
     if (status < 0 || !context->loaded)
         return status;

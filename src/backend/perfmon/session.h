@@ -8,7 +8,7 @@
 #include "plan/plan.h"
 
 /* Where one of the set's counters runs. */
-struct berth {
+struct counter_place {
     int number;          /* of the hardware counter; 0 if it has none */
     const char *failure; /* why it has none, unless it was refused */
 };
@@ -17,10 +17,10 @@ struct perfmon_session {
     struct session session;
     const struct target *target;
     struct tally_pmu *pmu;
-    struct plan *plan;
-    struct berth *berths;
+    struct register_plan *plan;
+    struct counter_place *places;
     size_t count;
-    struct context context;
+    struct perfmon_context context;
 
     bool running;
     uint64_t started_ns;

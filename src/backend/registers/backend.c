@@ -1,4 +1,5 @@
 /* The registers backend: the planner's values, written through Linux's msr device. */
+#include "backend/planned/placement.h"
 #include "backend/registers/core.h"
 #include "backend/registers/processor.h"
 #include "backend/registers/session.h"
@@ -13,7 +14,7 @@ static bool has_pmu(const struct target *target, const char *pattern)
 
 static int list(const struct target *target, struct listing *listing, struct tally_error *why)
 {
-    struct processor processor;
+    struct msr_processor processor;
     int status = processor_open(&processor, target->settings, why);
     if (status >= 0)
         status = catalog_list(processor.pmu, listing, why);
@@ -29,7 +30,7 @@ static int check_access(const struct target *target, const struct tally_pmu *pmu
                     "the registers count for a CPU, and know nothing of threads or cgroups; use "
                     "--backend kernel");
     struct cpus cpus;
-    struct core core;
+    struct msr_core core;
     int status = registers_cpus(&cpus, target, why);
     if (status >= 0 && (status = core_open(&core, pmu, cpus_next(&cpus, -1), &cpus, why)) >= 0)
         core_close(&core);
@@ -38,23 +39,17 @@ static int check_access(const struct target *target, const struct tally_pmu *pmu
 
 static int probe(const struct target *target, struct counter *counter, struct tally_error *why)
 {
-    struct processor processor;
-    struct spec spec;
+    struct msr_processor processor;
+    struct event_spec spec;
     int status = processor_open(&processor, target->settings, why);
     if (status >= 0)
-        status =
-            processor_parse(&processor, &spec, counter->name,
-                            counter->asked_rings ? counter->asked_rings : TALLY_RING_BOTH, why);
+        status = planned_probe(&spec, processor.pmu, counter, why);
+    if (status >= 0)
+        status = processor_check(processor.pmu, &spec, why);
     if (status >= 0)
         status = check_access(target, processor.pmu, why);
-    if (status >= 0) {
-        counter->source = TALLY_SOURCE_HARDWARE;
-        counter->quality = TALLY_QUALITY_EXACT;
-        counter->rings = spec.rings;
-        counter->note = spec_caveat(processor.pmu, &spec);
-        if (!counter->note && target->scope != TALLY_SCOPE_SYSTEM)
-            counter->note = "counts all that runs on the CPUs, other programs included";
-    }
+    if (status >= 0 && !counter->note && target->scope != TALLY_SCOPE_SYSTEM)
+        counter->note = "counts all that runs on the CPUs, other programs included";
     processor_close(&processor);
     return status;
 }

@@ -4,6 +4,7 @@
 #include "plan/decoder.h"
 
 #include <errno.h>
+#include <string.h>
 
 enum {
     MISC_ENABLE = 0x1a0,
@@ -24,8 +25,8 @@ static int explain_open(int cpu, int error, struct tally_error *why)
     return TALLY_E_UNSUPPORTED;
 }
 
-static int explain_access(const struct core *core, const char *verb, const char *name, int error,
-                          struct tally_error *why)
+static int explain_access(const struct msr_core *core, const char *verb, const char *name,
+                          int error, struct tally_error *why)
 {
     errno = error;
     int status = fail_errno(why, "cannot %s %s on CPU %d", verb, name, core->cpu);
@@ -34,14 +35,14 @@ static int explain_access(const struct core *core, const char *verb, const char 
     return status;
 }
 
-static int get(const struct core *core, const struct reg *reg, uint64_t *value,
+static int get(const struct msr_core *core, const struct reg *reg, uint64_t *value,
                struct tally_error *why)
 {
     int answer = device_read(core->fd, reg->address, value);
     return answer < 0 ? explain_access(core, "read", reg->name, -answer, why) : 0;
 }
 
-static int put(const struct core *core, const struct reg *reg, uint64_t value,
+static int put(const struct msr_core *core, const struct reg *reg, uint64_t value,
                struct tally_error *why)
 {
     int answer = device_write(core->fd, reg->address, value);
@@ -51,8 +52,10 @@ static int put(const struct core *core, const struct reg *reg, uint64_t value,
     return answer < 0 ? explain_access(core, "write", reg->name, -answer, why) : 0;
 }
 
-/* Without a second thread, its bits are reserved. */
-static void choose_threads(struct core *core, const struct layout *escr, const struct cpus *cpus)
+/* Finds the hyper-thread that must not count. Without hyper-threading, thread 1's bits are
+ * reserved. */
+static void choose_threads(struct msr_core *core, const struct register_layout *escr,
+                           const struct cpus *cpus)
 {
     struct cpus siblings;
     device_siblings(&siblings, core->cpu);
@@ -65,13 +68,13 @@ static void choose_threads(struct core *core, const struct layout *escr, const s
     core->is_split = core->other_thread && second >= 0;
 }
 
-int core_open(struct core *core, const struct tally_pmu *pmu, int cpu, const struct cpus *cpus,
+int core_open(struct msr_core *core, const struct tally_pmu *pmu, int cpu, const struct cpus *cpus,
               struct tally_error *why)
 {
-    *core = (struct core){ .pmu = pmu, .cpu = cpu, .fd = device_open(cpu) };
+    *core = (struct msr_core){ .pmu = pmu, .cpu = cpu, .fd = device_open(cpu) };
     if (core->fd < 0)
         return explain_open(cpu, -core->fd, why);
-    const struct layout *escr = pmu_layout(pmu, "escr");
+    const struct register_layout *escr = pmu_layout(pmu, "escr");
     if (!escr)
         return 0;
     choose_threads(core, escr, cpus);
@@ -85,17 +88,17 @@ int core_open(struct core *core, const struct tally_pmu *pmu, int cpu, const str
                 cpu);
 }
 
-void core_close(struct core *core)
+void core_close(struct msr_core *core)
 {
     if (core->fd >= 0)
         device_close(core->fd);
     core->fd = -1;
 }
 
-int core_survey(const struct core *core, struct taken *taken, struct tally_error *why)
+int core_find_taken(const struct msr_core *core, struct taken *taken, struct tally_error *why)
 {
     const struct tally_pmu *pmu = core->pmu;
-    struct decoder *decoder = decoder_new(pmu);
+    struct register_decoder *decoder = decoder_new(pmu);
     if (!decoder)
         return fail_memory(why);
     int status = 0;
@@ -116,7 +119,7 @@ int core_survey(const struct core *core, struct taken *taken, struct tally_error
     return status;
 }
 
-static int collect_counter(struct core *core, const struct reg *reg, struct tally_error *why)
+static int collect_counter(struct msr_core *core, const struct reg *reg, struct tally_error *why)
 {
     int counter = bits_next(reg->counters, -1);
     uint64_t now;
@@ -128,8 +131,8 @@ static int collect_counter(struct core *core, const struct reg *reg, struct tall
     return status;
 }
 
-/* Lets go of a register that holds something else than we wrote. */
-static int check_register(struct core *core, const struct reg *reg, struct tally_error *why)
+/* If someone has overwritten the register, gives it up and fails. */
+static int check_register(struct msr_core *core, const struct reg *reg, struct tally_error *why)
 {
     uint64_t value;
     int status = get(core, reg, &value, why);
@@ -147,7 +150,7 @@ static int check_register(struct core *core, const struct reg *reg, struct tally
                 reg->name, core->cpu);
 }
 
-int core_collect(struct core *core, struct tally_error *why)
+int core_collect(struct msr_core *core, struct tally_error *why)
 {
     int result = 0;
     for (size_t i = 0; i < core->pmu->register_count; i++) {
@@ -162,7 +165,8 @@ int core_collect(struct core *core, struct tally_error *why)
 }
 
 /* Gives back the bits that are not in `kept`. */
-static int release(struct core *core, const struct reg *reg, uint64_t kept, struct tally_error *why)
+static int release(struct msr_core *core, const struct reg *reg, uint64_t kept,
+                   struct tally_error *why)
 {
     uint64_t bits = core->held[reg->index] & ~kept;
     if (!bits)
@@ -175,10 +179,12 @@ static int release(struct core *core, const struct reg *reg, uint64_t kept, stru
                       : put(core, reg, (value & ~bits) | (core->saved[reg->index] & bits), why);
 }
 
-static int acquire(struct core *core, const struct reg *reg, uint64_t value, uint64_t bits,
+static int acquire(struct msr_core *core, const struct reg *reg, uint64_t value, uint64_t bits,
                    struct tally_error *why)
 {
     size_t i = reg->index;
+    if (reg->role == ROLE_SELECTOR)
+        value &= ~core->other_thread;
     if (core->held[i] == bits && !((core->written[i] ^ value) & bits))
         return 0;
     uint64_t before;
@@ -196,27 +202,23 @@ static int acquire(struct core *core, const struct reg *reg, uint64_t value, uin
     return 0;
 }
 
-/* A table's order starts the counters last, so its reverse stops them first. */
-int core_load(struct core *core, const struct pass *pass, struct tally_error *why)
+/* The registers that start counters come last in the table. They are released in reverse order. */
+int core_load(struct msr_core *core, const struct pass *pass, struct tally_error *why)
 {
     const struct tally_pmu *pmu = core->pmu;
-    uint64_t values[REGISTERS_MOST] = { 0 };
     uint64_t bits[REGISTERS_MOST] = { 0 };
-    for (size_t i = 0; pass && i < pass->shown.register_count; i++) {
-        const struct reg *reg = pass->registers[i];
-        values[reg->index] =
-            pass->shown.registers[i].value & ~(reg->role == ROLE_SELECTOR ? core->other_thread : 0);
-        bits[reg->index] = pass->shown.registers[i].mask;
+    if (pass) {
+        memcpy(bits, pass->masks, sizeof bits);
+        for (size_t i = 0; i < pass->requests.count; i++)
+            bits[pmu->count_of[pass->assignments[i].counter]->index] = UINT64_MAX;
     }
-    for (size_t i = 0; pass && i < pass->load.count; i++)
-        bits[pmu->count_of[pass->seats[i].counter]->index] = UINT64_MAX;
 
     int result = 0;
     for (size_t i = pmu->register_count; i--;) {
         int status = release(core, &pmu->registers[i], bits[i], result ? NULL : why);
         result = result ? result : status;
     }
-    for (size_t i = 0; i < pmu->register_count && !result; i++)
-        result = bits[i] ? acquire(core, &pmu->registers[i], values[i], bits[i], why) : 0;
+    for (size_t i = 0; pass && i < pmu->register_count && !result; i++)
+        result = bits[i] ? acquire(core, &pmu->registers[i], pass->values[i], bits[i], why) : 0;
     return result;
 }

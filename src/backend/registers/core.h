@@ -3,9 +3,9 @@
 #define TALLY_BACKEND_REGISTERS_CORE_H
 
 #include "base/cpus.h"
-#include "plan/draft.h"
+#include "plan/pass.h"
 
-struct core {
+struct msr_core {
     const struct tally_pmu *pmu;
     int cpu;
     int fd;
@@ -17,24 +17,24 @@ struct core {
     uint64_t saved[REGISTERS_MOST];
 
     uint64_t last[COUNTERS_MOST];
-    uint64_t counted[COUNTERS_MOST]; /* 64 bits wide; the user may take from it */
+    uint64_t counted[COUNTERS_MOST]; /* widened to 64 bits; the caller may reset it */
 };
 
 /* Opens the core of `cpu`, to count for those of its hyper-threads that are in `cpus`. */
-int core_open(struct core *core, const struct tally_pmu *pmu, int cpu, const struct cpus *cpus,
+int core_open(struct msr_core *core, const struct tally_pmu *pmu, int cpu, const struct cpus *cpus,
               struct tally_error *why);
 /* Leaves the registers as they are. */
-void core_close(struct core *core);
+void core_close(struct msr_core *core);
 
 /* Adds the counters that others have running, and the registers that feed them. */
-int core_survey(const struct core *core, struct taken *taken, struct tally_error *why);
+int core_find_taken(const struct msr_core *core, struct taken *taken, struct tally_error *why);
 /*
- * Makes the core count `pass`, or nothing for NULL. What the pass before had in common with it
- * runs on undisturbed; the rest is collected one last time and restored.
+ * Makes the core count `pass`, or nothing for NULL. Counters that the previous pass set up in
+ * the same way keep running. The others are read one last time, and their registers restored.
  */
-int core_load(struct core *core, const struct pass *pass, struct tally_error *why);
-/* Adds what has happened to `counted`. TALLY_E_CONFLICT says that someone else has written to one
- * of our registers, which is then left to them. */
-int core_collect(struct core *core, struct tally_error *why);
+int core_load(struct msr_core *core, const struct pass *pass, struct tally_error *why);
+/* Adds the events since the last call to `counted`. TALLY_E_CONFLICT says that someone else has
+ * written to one of our registers, which is then left to them. */
+int core_collect(struct msr_core *core, struct tally_error *why);
 
 #endif

@@ -1,4 +1,4 @@
-/* The pmc calls: a schedule, and a core that follows it. */
+/* The calls of <tally/pmc.h>. Each changes a schedule, and then loads the schedule's pass. */
 #include <tally/pmc.h>
 
 #include "backend/registers/core.h"
@@ -11,11 +11,11 @@
 #include <stdlib.h>
 
 struct tally_pmc {
-    struct processor processor;
-    struct core core;
+    struct msr_processor processor;
+    struct msr_core core;
     struct tally_schedule *schedule;
     uint32_t running;
-    uint32_t spoilt; /* counters that ran while someone else wrote to our registers */
+    uint32_t overwritten; /* counters that ran while someone else wrote to our registers */
     int tickets[COUNTERS_MOST];
     uint64_t counts[COUNTERS_MOST];
 };
@@ -94,7 +94,7 @@ static void account(struct tally_pmc *pmc)
 static void collect(struct tally_pmc *pmc)
 {
     if (core_collect(&pmc->core, NULL) < 0)
-        pmc->spoilt |= pmc->running;
+        pmc->overwritten |= pmc->running;
     account(pmc);
 }
 
@@ -102,7 +102,7 @@ static void collect(struct tally_pmc *pmc)
 static int follow_schedule(struct tally_pmc *pmc, struct tally_error *why)
 {
     const struct pass *pass = (const struct pass *)tally_schedule_pass(pmc->schedule);
-    return core_load(&pmc->core, pmc->spoilt & pmc->running ? NULL : pass, why);
+    return core_load(&pmc->core, pmc->overwritten & pmc->running ? NULL : pass, why);
 }
 
 static int stop(struct tally_pmc *pmc, int counter, struct tally_error *why)
@@ -118,14 +118,14 @@ static int stop(struct tally_pmc *pmc, int counter, struct tally_error *why)
     return status < 0 ? status : counter;
 }
 
-static int respect_others(struct tally_pmc *pmc, struct tally_error *why)
+static int update_taken(struct tally_pmc *pmc, struct tally_error *why)
 {
     const struct tally_pmu *pmu = pmc->processor.pmu;
-    if (pmc->spoilt & pmc->running)
+    if (pmc->overwritten & pmc->running)
         return fail(why, TALLY_E_CONFLICT,
                     "someone else has written to the registers; stop the running counters first");
     struct taken taken = { 0 };
-    int status = core_survey(&pmc->core, &taken, why);
+    int status = core_find_taken(&pmc->core, &taken, why);
     struct words names = { 0 };
     for (size_t i = 0; i < pmu->register_count; i++)
         if (taken.registers[i])
@@ -167,10 +167,12 @@ static int start(struct tally_pmc *pmc, const struct tally_pmc_setup *setup,
         return fail(why, TALLY_E_INVALID, "name an event to start");
     struct words name = { 0 };
     spell(&name, setup);
-    struct spec spec;
-    int status = processor_parse(&pmc->processor, &spec, name.text, 0, why);
+    struct event_spec spec;
+    int status = spec_parse(&spec, pmc->processor.pmu, name.text, 0, why);
     if (status >= 0)
-        status = respect_others(pmc, why);
+        status = processor_check(pmc->processor.pmu, &spec, why);
+    if (status >= 0)
+        status = update_taken(pmc, why);
     int ticket = status < 0 ? status : tally_schedule_start(pmc->schedule, name.text, NULL, why);
     if (ticket < 0)
         return ticket;
@@ -183,7 +185,7 @@ static int start(struct tally_pmc *pmc, const struct tally_pmc_setup *setup,
         return status;
     }
     pmc->running |= BIT32(counter);
-    pmc->spoilt &= ~BIT32(counter);
+    pmc->overwritten &= ~BIT32(counter);
     pmc->tickets[counter] = ticket;
     pmc->counts[counter] = setup->value;
     return counter;
@@ -220,7 +222,7 @@ int tally_pmc_read(struct tally_pmc *pmc, int counter, uint64_t *value, uint64_t
     if (status < 0)
         return with_errno(status, why);
     collect(pmc);
-    if (pmc->spoilt & BIT(counter))
+    if (pmc->overwritten & BIT(counter))
         return with_errno(fail(why, TALLY_E_CONFLICT,
                                "someone else wrote to the registers while counter %d ran", counter),
                           why);

@@ -9,8 +9,8 @@ enum {
     LONGEST_TURN_MS = 1000
 };
 
-struct choices {
-    struct processor *processor;
+struct registers_settings {
+    struct msr_processor *processor;
     const char *model;
     struct words taken;
 };
@@ -33,58 +33,54 @@ int processor_identify(struct processor_identity *identity, struct tally_error *
 
 static int take_setting(void *context, const char *key, const char *text, struct tally_error *why)
 {
-    struct choices *choices = context;
+    struct registers_settings *settings_so_far = context;
     uint64_t value = 0;
     int status = 0;
     if (text_equal(key, "taken")) {
-        words_format(&choices->taken, "%s,", text);
+        words_format(&settings_so_far->taken, "%s,", text);
     } else if (text_equal(key, "turn")) {
         status = value_parse(&value, "turn", text, 1, LONGEST_TURN_MS, NULL, why);
-        choices->processor->turn_ns = value * 1000000;
+        settings_so_far->processor->turn_ns = value * 1000000;
     } else if (text_equal(key, "reclaim")) {
         status = value_parse(&value, "reclaim", text, 0, 1, NULL, why);
-        choices->processor->reclaim = value;
+        settings_so_far->processor->reclaim = value;
     } else if (!text_equal(key, "pmu")) {
         status = fail(why, TALLY_E_INVALID,
                       "the registers backend has no setting '%.100s'; it has pmu, taken, turn and "
                       "reclaim",
                       key);
-    } else if (model_named(text, NULL) != model_named(choices->model, NULL)) {
+    } else if (model_named(text, NULL) != model_named(settings_so_far->model, NULL)) {
         status = fail(why, TALLY_E_UNSUPPORTED, "CPUID says that this is a %s, not a %.100s",
-                      choices->model, text);
+                      settings_so_far->model, text);
     }
     return status;
 }
 
-int processor_open(struct processor *processor, const char *settings, struct tally_error *why)
+int processor_open(struct msr_processor *processor, const char *settings, struct tally_error *why)
 {
-    *processor = (struct processor){ .turn_ns = USUAL_TURN_MS * UINT64_C(1000000) };
+    *processor = (struct msr_processor){ .turn_ns = USUAL_TURN_MS * UINT64_C(1000000) };
     struct processor_identity identity;
     int status = processor_identify(&identity, why);
     if (status < 0)
         return status;
-    struct choices choices = { processor, identity.model, { 0 } };
-    status = settings_parse(settings, take_setting, &choices, why);
+    struct registers_settings settings_so_far = { processor, identity.model, { 0 } };
+    status = settings_parse(settings, take_setting, &settings_so_far, why);
     const struct tally_pmu_opts opts = { .size = sizeof opts,
                                          .model = identity.model,
                                          .settings = identity.settings,
-                                         .taken = choices.taken.text };
+                                         .taken = settings_so_far.taken.text };
     return status < 0 ? status : tally_pmu_open(&processor->pmu, &opts, why);
 }
 
-void processor_close(struct processor *processor)
+void processor_close(struct msr_processor *processor)
 {
     tally_pmu_close(processor->pmu);
     processor->pmu = NULL;
 }
 
-int processor_parse(const struct processor *processor, struct spec *spec, const char *name,
-                    uint32_t rings, struct tally_error *why)
+int processor_check(const struct tally_pmu *pmu, const struct event_spec *spec,
+                    struct tally_error *why)
 {
-    const struct tally_pmu *pmu = processor->pmu;
-    int status = spec_parse(spec, pmu, name, rings, why);
-    if (status < 0)
-        return status;
     if (spec_value(pmu, spec, "int") || spec_value(pmu, spec, "int1") ||
         spec_value(pmu, spec, "pebs"))
         return fail(why, TALLY_E_UNSUPPORTED,

@@ -1,10 +1,10 @@
 /*
- * Registers are held only between start and stop. Meanwhile a ticker collects the counters before
- * they can wrap twice, and gives each pass its turn.
+ * Registers are programmed only between start and stop. Meanwhile a timer thread reads the counters
+ * often enough to notice every wrap, and multiplexes the passes.
  */
 #include "backend/registers/session.h"
 
-#include "backend/planned/placing.h"
+#include "backend/planned/placement.h"
 #include "backend/registers/core.h"
 #include "backend/registers/device.h"
 #include "backend/registers/processor.h"
@@ -20,17 +20,17 @@
 
 struct registers_session {
     struct session base;
-    struct processor processor;
-    struct placing placing;
+    struct msr_processor processor;
+    struct placement_request placement;
     struct taken taken; /* as the plan knows it */
-    struct plan *plan;
-    struct core *cores;
+    struct register_plan *plan;
+    struct msr_core *cores;
     size_t core_count;
     struct ticker *ticker; /* NULL while stopped */
 
     pthread_mutex_t lock; /* between the ticker and a read */
     size_t turn;          /* the pass whose turn it is */
-    size_t loaded;        /* the same, or NO_PASS if its registers were not to be had */
+    size_t loaded;        /* the same, or NO_PASS if someone else had its registers */
     uint64_t since_ns;    /* when the totals were last brought up to date */
     struct count *totals;
     struct tally_error failure; /* the first, to which failed totals point */
@@ -70,21 +70,21 @@ static int open_cores(struct registers_session *session, const struct target *ta
     return status;
 }
 
-static int survey(const struct registers_session *session, struct taken *taken,
-                  struct tally_error *why)
+static int find_taken(const struct registers_session *session, struct taken *taken,
+                      struct tally_error *why)
 {
     *taken = session->processor.pmu->taken;
     int status = 0;
     for (size_t i = 0; i < session->core_count && status >= 0 && !session->processor.reclaim; i++)
-        status = core_survey(&session->cores[i], taken, why);
+        status = core_find_taken(&session->cores[i], taken, why);
     return status;
 }
 
 static bool is_free(const struct pass *pass, const struct taken *taken)
 {
-    for (size_t i = 0; i < pass->load.count; i++)
-        if (taken->counters & BIT(pass->seats[i].counter) ||
-            taken->keys & pass->seats[i].choice->keys)
+    for (size_t i = 0; i < pass->requests.count; i++)
+        if (taken->counters & BIT(pass->assignments[i].counter) ||
+            taken->resources & pass->assignments[i].candidate->resources)
             return false;
     return true;
 }
@@ -99,15 +99,15 @@ static void advise(const struct registers_session *session, struct tally_error *
 
 static void note_shared_events(const struct registers_session *session)
 {
-    const struct problem *problem = &session->plan->problem;
+    const struct plan_problem *problem = &session->plan->problem;
     bool is_split = false;
     for (size_t i = 0; i < session->core_count; i++)
         is_split |= session->cores[i].is_split;
     for (size_t i = 0; i < problem->items.count && is_split; i++) {
-        const struct item *item = &problem->items.items[i];
+        const struct plan_item *item = &problem->items.items[i];
         if (!strcmp(tsv_text(&problem->pmu->event_table, item->spec.event->row, "thread"),
                     "shared"))
-            session->placing.counters[item->position]->note =
+            session->placement.counters[item->position]->note =
                 "counts all that runs on the core, its other hyper-thread included";
     }
 }
@@ -123,17 +123,18 @@ int registers_open(struct session **opened, const struct target *target,
     session->totals = calloc(count, sizeof *session->totals);
     int status = session->totals ? processor_open(&session->processor, target->settings, why)
                                  : fail_memory(why);
-    session->placing = (struct placing){ .pmu = session->processor.pmu,
-                                         .taken = &session->taken,
-                                         .counters = counters,
-                                         .count = count,
-                                         .one_pass = target->flags & TALLY_SET_NO_MULTIPLEX };
+    session->placement =
+        (struct placement_request){ .pmu = session->processor.pmu,
+                                    .taken = &session->taken,
+                                    .counters = counters,
+                                    .count = count,
+                                    .one_pass = target->flags & TALLY_SET_NO_MULTIPLEX };
     if (status >= 0)
         status = open_cores(session, target, why);
     if (status >= 0)
-        status = survey(session, &session->taken, why);
+        status = find_taken(session, &session->taken, why);
     if (status >= 0)
-        status = placing_plan(&session->plan, &session->placing, why);
+        status = place_counters(&session->plan, &session->placement, why);
     if (status < 0) {
         registers_close(&session->base, false);
         return status;
@@ -148,15 +149,15 @@ int registers_open(struct session **opened, const struct target *target,
 /* Others may have started counters since the plan was made. */
 static int plan_again(struct registers_session *session, struct tally_error *why)
 {
-    int status = survey(session, &session->taken, why);
+    int status = find_taken(session, &session->taken, why);
     bool fits = true;
     for (size_t i = 0; i < session->plan->shown.pass_count; i++)
         fits &= is_free(session->plan->passes[i], &session->taken);
     if (status < 0 || fits)
         return status;
 
-    const struct problem *old = &session->plan->problem;
-    struct plan *plan = plan_new(old->pmu);
+    const struct plan_problem *old = &session->plan->problem;
+    struct register_plan *plan = plan_new(old->pmu);
     if (!plan)
         return fail_memory(why);
     plan->problem.taken = session->taken;
@@ -164,7 +165,7 @@ static int plan_again(struct registers_session *session, struct tally_error *why
         status = problem_add_copy(&plan->problem, &old->items.items[i], why);
     if (status >= 0)
         status = plan_solve(plan, why);
-    if (status >= 0 && plan->shown.conflict && session->placing.one_pass)
+    if (status >= 0 && plan->shown.conflict && session->placement.one_pass)
         status = fail(why, TALLY_E_CONFLICT, "multiplexing is off, and %s",
                       plan->shown.conflict->reason);
     if (status < 0)
@@ -181,16 +182,15 @@ static void account(struct registers_session *session, const struct tally_error 
     uint64_t now = device_now_ns();
     if (failure && !session->failure.code)
         session->failure = *failure;
-    const struct problem *problem = &session->plan->problem;
+    const struct plan_problem *problem = &session->plan->problem;
     for (size_t i = 0; i < problem->items.count; i++) {
-        const struct item *item = &problem->items.items[i];
+        const struct plan_item *item = &problem->items.items[i];
         struct count *total = &session->totals[item->position];
         total->enabled_ns += now - session->since_ns;
         if (item->pass != session->loaded)
             continue;
         total->running_ns += now - session->since_ns;
-        const struct pass *pass = session->plan->passes[item->pass];
-        int counter = pass->seats[placing_seat_of(session->plan, item)].counter;
+        int counter = session->plan->passes[item->pass]->assignments[item->index_in_pass].counter;
         for (size_t core = 0; core < session->core_count; core++)
             total->value += session->cores[core].counted[counter];
         if (failure)
@@ -205,7 +205,8 @@ static void collect(struct registers_session *session, bool unload)
 {
     struct tally_error failure;
     bool failed = false;
-    for (struct core *core = session->cores; core < session->cores + session->core_count; core++) {
+    for (struct msr_core *core = session->cores; core < session->cores + session->core_count;
+         core++) {
         failed |= core_collect(core, failed ? NULL : &failure) < 0;
         if (unload)
             failed |= core_load(core, NULL, failed ? NULL : &failure) < 0;
@@ -227,7 +228,7 @@ static int load_turn(struct registers_session *session, struct tally_error *why)
     return status;
 }
 
-/* A pass that others have taken registers from loses its turn, which shows in its times. */
+/* A pass is skipped if someone else has taken its registers. Its running time shows that. */
 static void tick(void *context)
 {
     struct registers_session *session = context;
@@ -237,7 +238,7 @@ static void tick(void *context)
     if (passes > 1) {
         session->turn = (session->turn + 1) % passes;
         struct taken taken;
-        bool may_load = survey(session, &taken, NULL) >= 0 &&
+        bool may_load = find_taken(session, &taken, NULL) >= 0 &&
                         is_free(session->plan->passes[session->turn], &taken);
         account(session, NULL);
         if (may_load)
@@ -288,7 +289,7 @@ int registers_read(struct session *base, struct count *counts, struct tally_erro
     pthread_mutex_lock(&session->lock);
     if (session->ticker)
         collect(session, false);
-    memcpy(counts, session->totals, session->placing.count * sizeof *counts);
+    memcpy(counts, session->totals, session->placement.count * sizeof *counts);
     pthread_mutex_unlock(&session->lock);
     return 0;
 }

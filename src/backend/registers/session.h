@@ -1,4 +1,4 @@
-/* A plan at work on some cores. */
+/* Runs a plan on some cores. */
 #ifndef TALLY_BACKEND_REGISTERS_SESSION_H
 #define TALLY_BACKEND_REGISTERS_SESSION_H
 

@@ -2,11 +2,11 @@
 #include "base/settings.h"
 #include "base/text.h"
 #include "plan/decoder.h"
-#include "plan/draft.h"
+#include "plan/pass.h"
 
 #include <inttypes.h>
 
-/* The first names avoid E and I, which are masks too. */
+/* "e" and "i" are not the first names, since some events have masks E and I. */
 static const struct modifier modifiers[] = {
     { "edge,e", "edge", NULL, 1 },
     { "inv,i,invert,cmpl", "invert", NULL, 1 },
@@ -39,48 +39,48 @@ static unsigned shift_of(const struct tally_pmu *pmu, int counter)
 static int take_setting(void *context, const char *key, const char *value, struct tally_error *why)
 {
     struct tally_pmu *pmu = context;
-    const struct classic *own = pmu->own;
-    if (!*own->variants || !text_equal(key, "variant"))
+    const struct classic *classic = pmu->family_data;
+    if (!*classic->variants || !text_equal(key, "variant"))
         return fail(why, TALLY_E_INVALID, "%s has no setting '%.100s'; it has %s", pmu->model->name,
-                    key, *own->variants ? "variant" : "none");
+                    key, *classic->variants ? "variant" : "none");
     uint64_t position;
-    int status = value_parse(&position, "variant", value, 0, 0, own->variants, why);
+    int status = value_parse(&position, "variant", value, 0, 0, classic->variants, why);
     if (status < 0)
         return status;
     struct words variant = { 0 };
-    list_word(&variant, own->variants, position);
+    list_word(&variant, classic->variants, position);
     pmu->variant = arena_strdup(&pmu->arena, variant.text);
     return pmu->variant ? 0 : fail_memory(why);
 }
 
 static int open_classic(struct tally_pmu *pmu, const char *settings, struct tally_error *why)
 {
-    struct classic *own = pmu->own = arena_alloc(&pmu->arena, 1, sizeof *own);
-    if (!own)
+    struct classic *classic = pmu->family_data = arena_alloc(&pmu->arena, 1, sizeof *classic);
+    if (!classic)
         return fail_memory(why);
     struct tsv traits;
     int status = pmu_load_table(pmu, &traits, "model.tsv", why);
     if (status < 0)
         return status;
-    own->variants = tsv_text(&traits, 0, "variants");
-    own->one_enable = tsv_number(&traits, 0, "one_enable");
+    classic->variants = tsv_text(&traits, 0, "variants");
+    classic->one_enable = tsv_number(&traits, 0, "one_enable");
     if (pmu->within_linux && shares_control(pmu))
         return fail(why, TALLY_E_UNSUPPORTED, "Linux has no perf_event driver for %s",
                     pmu->model->name);
     return settings_parse(settings, take_setting, pmu, why);
 }
 
-static const char *variants_of(const struct tally_pmu *pmu, const struct event *event)
+static const char *variants_of(const struct tally_pmu *pmu, const struct pmu_event *event)
 {
     return tsv_text(&pmu->event_table, event->row, "variants");
 }
 
-static enum mask_kind kind_of(const struct event *event)
+static enum mask_kind kind_of(const struct pmu_event *event)
 {
     return event->mask_count ? event->masks[0].kind : MASK_BIT;
 }
 
-static int check(const struct tally_pmu *pmu, struct spec *spec, struct tally_error *why)
+static int check(const struct tally_pmu *pmu, struct event_spec *spec, struct tally_error *why)
 {
     const char *variants = variants_of(pmu, spec->event);
     if (pmu->variant && *variants && list_find(variants, pmu->variant) < 0)
@@ -92,67 +92,69 @@ static int check(const struct tally_pmu *pmu, struct spec *spec, struct tally_er
     return 0;
 }
 
-static const char *caveat(const struct tally_pmu *pmu, const struct spec *spec)
+static const char *caveat(const struct tally_pmu *pmu, const struct event_spec *spec)
 {
-    if (tsv_number(&pmu->event_table, spec->event->row, "doubtful"))
+    if (tsv_number(&pmu->event_table, spec->event->row, "unconfirmed"))
         return "only an early manual lists this event, so it may count something else";
     if (!pmu->variant && *variants_of(pmu, spec->event))
         return "not every processor of this model has it; --set variant= names yours";
     return NULL;
 }
 
-static void offer(const struct tally_pmu *pmu, struct need *need, struct arena *arena)
+static void add_candidates(const struct tally_pmu *pmu, struct counter_request *request,
+                           struct arena *arena)
 {
     (void)pmu;
-    need_offer(need, arena, 1, need->spec.event->counters);
+    request_add_candidate(request, arena, 1, request->spec.event->counters);
 }
 
 /* Without rings and enable bit, as Linux's raw config has it. */
-static uint64_t pack(const struct tally_pmu *pmu, const struct spec *spec)
+static uint64_t pack(const struct tally_pmu *pmu, const struct event_spec *spec)
 {
-    const struct layout *layout = pmu->control_layout;
+    const struct register_layout *layout = pmu->control_layout;
     uint32_t umask = spec->event->umask | spec_mask_value(spec, kind_of(spec->event));
     return field_put(layout, "event", spec->event->code) | field_put(layout, "umask", umask) |
            spec_fields(pmu, spec);
 }
 
 /* The bits that Linux sets for itself. */
-static uint64_t kernel_bits(const struct layout *layout)
+static uint64_t kernel_bits(const struct register_layout *layout)
 {
     return field_bits(layout, "interrupt") | field_bits(layout, "pin_control");
 }
 
-static int encode(struct draft *draft, struct tally_error *why)
+static int encode(struct pass *pass, struct tally_error *why)
 {
     (void)why;
-    const struct tally_pmu *pmu = draft->pmu;
-    const struct classic *own = pmu->own;
-    const struct layout *layout = pmu->control_layout;
+    const struct tally_pmu *pmu = pass->pmu;
+    const struct classic *classic = pmu->family_data;
+    const struct register_layout *layout = pmu->control_layout;
     uint64_t enable = field_bits(layout, "enable");
-    for (size_t i = 0; i < draft->count; i++) {
-        const struct spec *spec = &draft->specs[i];
-        int counter = draft->seats[i].counter;
+    for (size_t i = 0; i < pass->requests.count; i++) {
+        const struct event_spec *spec = &pass->specs[i];
+        int counter = pass->assignments[i].counter;
         uint64_t control = pack(pmu, spec);
-        draft->placements[i].has_perf_config = !shares_control(pmu);
-        draft->placements[i].perf_config = shares_control(pmu) ? 0 : control & ~kernel_bits(layout);
+        pass->placements[i].has_perf_config = !shares_control(pmu);
+        pass->placements[i].perf_config = shares_control(pmu) ? 0 : control & ~kernel_bits(layout);
         control |= field_put(layout, "usr", (spec->rings & TALLY_RING_USER) != 0) |
                    field_put(layout, "os", (spec->rings & TALLY_RING_KERNEL) != 0);
         unsigned shift = shift_of(pmu, counter);
-        draft_write_bits(draft, pmu->control_of[counter], control << shift,
-                         shares_control(pmu) ? bits_below(SECOND_FIELD) << shift : UINT64_MAX);
+        pass_write_bits(pass, pmu->control_of[counter], control << shift,
+                        shares_control(pmu) ? bits_below(SECOND_FIELD) << shift : UINT64_MAX);
     }
-    for (size_t i = 0; i < draft->count; i++)
-        draft_write_bits(draft, pmu->control_of[own->one_enable ? 0 : draft->seats[i].counter],
-                         enable, enable);
+    for (size_t i = 0; i < pass->requests.count; i++)
+        pass_write_bits(pass,
+                        pmu->control_of[classic->one_enable ? 0 : pass->assignments[i].counter],
+                        enable, enable);
     return 0;
 }
 
 /* False if no event on any of `counters` has that code. */
 static bool read_control(const struct tally_pmu *pmu, uint64_t control, uint32_t counters,
-                         struct spec *spec, struct warnings *warnings)
+                         struct event_spec *spec, struct warnings *warnings)
 {
-    const struct layout *layout = pmu->control_layout;
-    const struct event *event = pmu->events;
+    const struct register_layout *layout = pmu->control_layout;
+    const struct pmu_event *event = pmu->events;
     for (; event < pmu->events + pmu->event_count; event++)
         if (event->code == field_get(layout, "event", control) && event->counters & counters)
             break;
@@ -167,10 +169,10 @@ static bool read_control(const struct tally_pmu *pmu, uint64_t control, uint32_t
     return true;
 }
 
-static int unpack(const struct tally_pmu *pmu, uint64_t config, struct spec *spec,
+static int unpack(const struct tally_pmu *pmu, uint64_t config, struct event_spec *spec,
                   struct warnings *warnings, struct tally_error *why)
 {
-    const struct layout *layout = pmu->control_layout;
+    const struct register_layout *layout = pmu->control_layout;
     if (shares_control(pmu))
         return fail(why, TALLY_E_INVALID, "Linux has no raw config for %s", pmu->model->name);
     if (config > UINT32_MAX)
@@ -182,11 +184,11 @@ static int unpack(const struct tally_pmu *pmu, uint64_t config, struct spec *spe
                 pmu->model->name, field_get(layout, "event", config), pmu->model->name);
 }
 
-static void decode_counter(struct decoder *decoder, int counter)
+static void decode_counter(struct register_decoder *decoder, int counter)
 {
     const struct tally_pmu *pmu = decoder->pmu;
-    const struct classic *own = pmu->own;
-    const struct layout *layout = pmu->control_layout;
+    const struct classic *classic = pmu->family_data;
+    const struct register_layout *layout = pmu->control_layout;
     uint64_t control = decoder->values[pmu->control_of[counter]->index] >> shift_of(pmu, counter);
     if (shares_control(pmu))
         control &= bits_below(SECOND_FIELD);
@@ -194,9 +196,10 @@ static void decode_counter(struct decoder *decoder, int counter)
     if (!(control & ~enable))
         return;
 
-    struct spec spec = { .rings = (field_get(layout, "usr", control) ? TALLY_RING_USER : 0U) |
-                                  (field_get(layout, "os", control) ? TALLY_RING_KERNEL : 0U) };
-    const struct reg *gate = pmu->control_of[own->one_enable ? 0 : counter];
+    struct event_spec spec = { .rings =
+                                   (field_get(layout, "usr", control) ? TALLY_RING_USER : 0U) |
+                                   (field_get(layout, "os", control) ? TALLY_RING_KERNEL : 0U) };
+    const struct reg *gate = pmu->control_of[classic->one_enable ? 0 : counter];
     bool enabled = !enable || !decoder->given[gate->index] || decoder->values[gate->index] & enable;
     if (enabled && spec.rings)
         taken_add(&decoder->busy, pmu->count_of[counter]);
@@ -210,18 +213,17 @@ static void decode_counter(struct decoder *decoder, int counter)
                      field_get(layout, "event", control));
 }
 
-static int decode(struct decoder *decoder, struct tally_error *why)
+static void decode(struct register_decoder *decoder)
 {
-    (void)why;
     EACH_BIT (counter, decoder->pmu->info.counters)
         decode_counter(decoder, counter);
-    return 0;
 }
 
-static void supports(const struct tally_pmu *pmu, const struct event *event, struct words *words)
+static void supports(const struct tally_pmu *pmu, const struct pmu_event *event,
+                     struct words *words)
 {
-    const struct classic *own = pmu->own;
-    words_add(words, *variants_of(pmu, event) ? variants_of(pmu, event) : own->variants);
+    const struct classic *classic = pmu->family_data;
+    words_add(words, *variants_of(pmu, event) ? variants_of(pmu, event) : classic->variants);
 }
 
 const struct pmu_family classic_family = {
@@ -230,7 +232,7 @@ const struct pmu_family classic_family = {
     .open = open_classic,
     .check = check,
     .caveat = caveat,
-    .offer = offer,
+    .add_candidates = add_candidates,
     .encode = encode,
     .decode = decode,
     .unpack = unpack,

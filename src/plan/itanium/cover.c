@@ -2,7 +2,7 @@
 
 #include "base/bits.h"
 
-static bool is_better(const struct cover *a, const struct cover *b)
+static bool is_better(const struct range_cover *a, const struct range_cover *b)
 {
     uint64_t slack_a = a->before + a->after;
     uint64_t slack_b = b->before + b->after;
@@ -11,22 +11,22 @@ static bool is_better(const struct cover *a, const struct cover *b)
 
 /* A block either holds the whole range or lies in one half of the smallest block that does. So the
  * best cover is that block, or the best covers of the two halves under some split of the blocks. */
-bool cover_find(struct cover *cover, uint64_t first, uint64_t last, unsigned most)
+bool cover_find(struct range_cover *cover, uint64_t first, uint64_t last, unsigned most)
 {
     unsigned bits = first == last ? 0 : 64 - (unsigned)__builtin_clzll(first ^ last);
     uint64_t inside = bits_below(bits);
-    *cover = (struct cover){ .blocks = { { first & ~inside, bits } },
-                             .count = 1,
-                             .before = first & inside,
-                             .after = ~last & inside };
+    *cover = (struct range_cover){ .blocks = { { first & ~inside, bits } },
+                                   .count = 1,
+                                   .before = first & inside,
+                                   .after = ~last & inside };
     bool found = bits <= BLOCK_BITS_MOST;
     if (found && !cover->before && !cover->after)
         return true;
 
     uint64_t middle = last & ~(inside >> 1);
     for (unsigned share = 1; share < most; share++) {
-        struct cover both;
-        struct cover upper;
+        struct range_cover both;
+        struct range_cover upper;
         if (!cover_find(&both, first, middle - 1, share) ||
             !cover_find(&upper, middle, last, most - share))
             continue;

@@ -10,13 +10,13 @@ enum {
     BLOCK_BITS_MOST = 56 /* a pair always compares the address bits above these */
 };
 
-struct block {
+struct address_block {
     uint64_t start;
     unsigned bits; /* it holds 2 to this power of bytes */
 };
 
-struct cover {
-    struct block blocks[PAIR_COUNT]; /* in rising order */
+struct range_cover {
+    struct address_block blocks[PAIR_COUNT]; /* in rising order */
     unsigned count;
     uint64_t before; /* bytes that are covered outside the range */
     uint64_t after;
@@ -24,6 +24,6 @@ struct cover {
 
 /* The least slack that `most` blocks allow, by as few as reach it. `last` is inclusive. False if
  * the range is too wide for them. */
-bool cover_find(struct cover *cover, uint64_t first, uint64_t last, unsigned most);
+bool cover_find(struct range_cover *cover, uint64_t first, uint64_t last, unsigned most);
 
 #endif

@@ -17,8 +17,8 @@ static size_t longest_start(const char *list, const char *name)
     return longest;
 }
 
-/* Finds the row that explains most of *name, and steps over that. With `lists`, only rows of those
- * lists and of "any" count, and the former win. */
+/* Finds the row that matches the longest start of *name, and advances *name past that. With
+ * `lists`, only rows of those lists and of "any" are considered, and "any" loses a tie. */
 static bool take_row(const struct tsv *table, const char *column, const char *lists,
                      const char **name, size_t *found)
 {
@@ -37,24 +37,25 @@ static bool take_row(const struct tsv *table, const char *column, const char *li
     return longest > 0;
 }
 
-bool itanium_describe(const struct tally_pmu *pmu, const struct event *event, struct words *words)
+bool itanium_describe(const struct tally_pmu *pmu, const struct pmu_event *event,
+                      struct words *words)
 {
-    const struct itanium *own = pmu->own;
+    const struct itanium *ia64 = pmu->family_data;
     const char *rest = event->name;
     size_t row = 0;
-    if (!take_row(&own->families, "family", NULL, &rest, &row))
+    if (!take_row(&ia64->families, "family", NULL, &rest, &row))
         return false;
-    words_add(words, tsv_text(&own->families, row, "description"));
-    const char *lists = tsv_text(&own->families, row, "variants");
+    words_add(words, tsv_text(&ia64->families, row, "description"));
+    const char *lists = tsv_text(&ia64->families, row, "variants");
 
     for (const char *joint = ": "; *rest;) {
         if (longest_start("OR", rest)) {
             rest += strlen("OR_");
             joint = " or ";
         }
-        if (!take_row(&own->variants, "words", lists, &rest, &row))
+        if (!take_row(&ia64->variants, "words", lists, &rest, &row))
             return false;
-        const char *meaning = tsv_text(&own->variants, row, "meaning");
+        const char *meaning = tsv_text(&ia64->variants, row, "meaning");
         if (*meaning) {
             words_format(words, "%s%s", joint, meaning);
             joint = ", ";

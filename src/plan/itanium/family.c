@@ -9,22 +9,22 @@ static const struct modifier modifiers[] = {
     [VALUE_ISM] = { "ism", "ism", "both,ia32,ia64", ISM_IA64 },
 };
 
-/* The values of the trace key. */
+/* The values that are claimed for the branch trace. */
 enum {
     TRACE_RUNS,
     TRACE_STOPPED
 };
 
-static int check_support(const struct tally_pmu *pmu, const struct event *event,
+static int check_support(const struct tally_pmu *pmu, const struct pmu_event *event,
                          struct tally_error *why)
 {
-    const struct itanium *own = pmu->own;
-    const struct settings *settings = &own->settings;
+    const struct itanium *ia64 = pmu->family_data;
+    const struct itanium_settings *settings = &ia64->settings;
     static const char *const filters[] = { [SUPPORT_IRANGE] = "an instruction range",
                                            [SUPPORT_DRANGE] = "a data range",
                                            [SUPPORT_OPCM] = "an opcode matcher" };
-    const struct facts *facts = facts_of(pmu, event);
-    int lacking = bits_next(itanium_needed_support(settings) & ~facts->supports, -1);
+    const struct itanium_event *traits = traits_of(pmu, event);
+    int lacking = bits_next(itanium_needed_support(settings) & ~traits->supports, -1);
     if (lacking >= 0) {
         struct words word = { 0 };
         list_word(&word, SUPPORT_NAMES, (uint64_t)lacking);
@@ -33,7 +33,7 @@ static int check_support(const struct tally_pmu *pmu, const struct event *event,
                     "events that can",
                     event->name, filters[lacking], pmu->model->name, word.text);
     }
-    if (settings->matchers[1].on && own->matcher1_retired_only && !facts->retired)
+    if (settings->matchers[1].on && ia64->matcher1_retired_only && !traits->retired)
         return fail(why, TALLY_E_UNSUPPORTED,
                     "%s cannot run beside opcode matcher 1, which on %s allows only "
                     "IA64_INST_RETIRED and its tagged forms; use opcm0",
@@ -41,20 +41,21 @@ static int check_support(const struct tally_pmu *pmu, const struct event *event,
     return 0;
 }
 
-/* The settings hold for every pass, so an event that is at odds with them fits none. */
-static int check_units(const struct tally_pmu *pmu, const struct event *event,
+/* The settings hold for every pass, so an event that conflicts with them fits none. */
+static int check_units(const struct tally_pmu *pmu, const struct pmu_event *event,
                        struct tally_error *why)
 {
-    const struct itanium *own = pmu->own;
-    const struct settings *settings = &own->settings;
-    const struct facts *facts = facts_of(pmu, event);
+    const struct itanium *ia64 = pmu->family_data;
+    const struct itanium_settings *settings = &ia64->settings;
+    const struct itanium_event *traits = traits_of(pmu, event);
     const char *rule = NULL;
-    if (facts->unit < EAR_COUNT && !captures_agree(&facts->capture, &settings->ears[facts->unit]))
-        rule = pmu->keys[own->ear_keys[facts->unit]].rule;
-    if ((facts->unit == UNIT_BTB && stops_trace(own, &settings->ears[UNIT_DEAR])) ||
-        (facts->unit == UNIT_DEAR && settings->btb && stops_trace(own, &facts->capture)))
-        rule = pmu->keys[own->trace_key].rule;
-    if (facts->unit == UNIT_BTB && settings->ipear)
+    if (traits->unit < EAR_COUNT &&
+        !captures_agree(&traits->capture, &settings->ears[traits->unit]))
+        rule = pmu->resource_rules[ia64->ear_resources[traits->unit]];
+    if ((traits->unit == UNIT_BTB && stops_trace(ia64, &settings->ears[UNIT_DEAR])) ||
+        (traits->unit == UNIT_DEAR && settings->btb && stops_trace(ia64, &traits->capture)))
+        rule = pmu->resource_rules[ia64->trace_resource];
+    if (traits->unit == UNIT_BTB && settings->ipear)
         rule = "the IP-EAR and the branch trace record into the same registers";
     if (!rule)
         return 0;
@@ -62,11 +63,11 @@ static int check_units(const struct tally_pmu *pmu, const struct event *event,
                 rule);
 }
 
-static int check(const struct tally_pmu *pmu, struct spec *spec, struct tally_error *why)
+static int check(const struct tally_pmu *pmu, struct event_spec *spec, struct tally_error *why)
 {
-    const struct itanium *own = pmu->own;
+    const struct itanium *ia64 = pmu->family_data;
     if (!spec->values[VALUE_THRESHOLD])
-        spec->values[VALUE_THRESHOLD] = own->settings.threshold;
+        spec->values[VALUE_THRESHOLD] = (uint8_t)ia64->settings.threshold;
 
     const struct reg *control = pmu->control_of[bits_next(pmu->info.counters, -1)];
     uint64_t fixed_ism = field_get(control->layout, "ism", itanium_bits(pmu, control, "fixed"));
@@ -80,84 +81,90 @@ static int check(const struct tally_pmu *pmu, struct spec *spec, struct tally_er
     return status < 0 ? status : check_units(pmu, spec->event, why);
 }
 
-static const char *caveat(const struct tally_pmu *pmu, const struct spec *spec)
+static const char *caveat(const struct tally_pmu *pmu, const struct event_spec *spec)
 {
-    const struct matcher *matchers = ((const struct itanium *)pmu->own)->settings.matchers;
-    const struct facts *facts = facts_of(pmu, spec->event);
-    if (spec->values[VALUE_THRESHOLD] >= facts->most)
+    const struct opcode_matcher *matchers = itanium_of(pmu)->settings.matchers;
+    const struct itanium_event *traits = traits_of(pmu, spec->event);
+    if (spec->values[VALUE_THRESHOLD] >= traits->most)
         return "it never happens more often in a cycle than its threshold, so it will count 0";
-    if (!matchers[facts->matcher].on && matchers[!facts->matcher].on)
-        return facts->matcher ? "it sees only opcode matcher 1, which is not set"
-                              : "it sees only opcode matcher 0, which is not set";
+    if (!matchers[traits->matcher].on && matchers[!traits->matcher].on)
+        return traits->matcher ? "it sees only opcode matcher 1, which is not set"
+                               : "it sees only opcode matcher 0, which is not set";
     return NULL;
 }
 
 /* A follower gets its leader's unit mask. That does no harm to an event that has no variants. */
-static bool ignores_umask(const struct tally_pmu *pmu, const struct event *event)
+static bool ignores_umask(const struct tally_pmu *pmu, const struct pmu_event *event)
 {
-    const struct facts *facts = facts_of(pmu, event);
-    for (const struct event *other = pmu->events; other < pmu->events + pmu->event_count; other++)
-        if (other->code == event->code && other->umask && facts_of(pmu, other)->set == facts->set &&
-            strcmp(facts_of(pmu, other)->group, facts->group) == 0)
+    const struct itanium_event *traits = traits_of(pmu, event);
+    for (const struct pmu_event *other = pmu->events; other < pmu->events + pmu->event_count;
+         other++)
+        if (other->code == event->code && other->umask &&
+            traits_of(pmu, other)->set == traits->set &&
+            strcmp(traits_of(pmu, other)->group, traits->group) == 0)
             return false;
     return true;
 }
 
 /* NULL when memory runs out. */
-static struct choice *offer_counters(const struct tally_pmu *pmu, struct need *need,
-                                     struct arena *arena, uint32_t counters)
+static struct candidate *add_candidate(const struct tally_pmu *pmu, struct counter_request *request,
+                                       struct arena *arena, uint32_t counters)
 {
-    const struct itanium *own = pmu->own;
-    const struct facts *facts = facts_of(pmu, need->spec.event);
-    struct choice *choice = need_offer(need, arena, *facts->group ? 2 * own->bank_count : 1,
-                                       counters & need->spec.event->counters);
-    if (!choice)
+    const struct itanium *ia64 = pmu->family_data;
+    const struct itanium_event *traits = traits_of(pmu, request->spec.event);
+    struct candidate *candidate =
+        request_add_candidate(request, arena, *traits->group ? 2 * ia64->bank_count : 1,
+                              counters & request->spec.event->counters);
+    if (!candidate)
         return NULL;
-    if (facts->cancels)
-        choice_claim(choice, own->cancel_key, need->unique);
-    if (facts->capture.on)
-        choice_claim(choice, own->ear_keys[facts->unit],
-                     (uint32_t)facts->capture.mode << 8 | facts->capture.umask);
-    if (facts->unit == UNIT_BTB)
-        choice_claim(choice, own->trace_key, TRACE_RUNS);
-    if (facts->unit == UNIT_DEAR && stops_trace(own, &facts->capture))
-        choice_claim(choice, own->trace_key, TRACE_STOPPED);
-    return choice;
+    if (traits->cancels)
+        candidate_claim(candidate, ia64->cancel_resource, request->unique);
+    if (traits->capture.on)
+        candidate_claim(candidate, ia64->ear_resources[traits->unit],
+                        (uint32_t)(traits->capture.mode << 8 | traits->capture.umask));
+    if (traits->unit == UNIT_BTB)
+        candidate_claim(candidate, ia64->trace_resource, TRACE_RUNS);
+    if (traits->unit == UNIT_DEAR && stops_trace(ia64, &traits->capture))
+        candidate_claim(candidate, ia64->trace_resource, TRACE_STOPPED);
+    return candidate;
 }
 
-static void offer_bank(const struct tally_pmu *pmu, struct need *need, struct arena *arena,
-                       const struct bank *bank)
+static void add_bank_candidates(const struct tally_pmu *pmu, struct counter_request *request,
+                                struct arena *arena, const struct counter_bank *bank)
 {
-    const struct event *event = need->spec.event;
-    uint32_t set = facts_of(pmu, event)->set;
-    struct choice *leader = offer_counters(pmu, need, arena, BIT32(bank->leader));
-    struct choice *follower = leader ? offer_counters(pmu, need, arena, bank->followers) : NULL;
+    const struct pmu_event *event = request->spec.event;
+    uint32_t set = traits_of(pmu, event)->set;
+    struct candidate *leader = add_candidate(pmu, request, arena, BIT32(bank->leader));
+    struct candidate *follower =
+        leader ? add_candidate(pmu, request, arena, bank->followers) : NULL;
     if (!follower)
         return;
-    leader->leads = follower->follows = BIT(bank->set_key);
-    choice_claim(leader, bank->set_key, set);
-    choice_claim(follower, bank->set_key, set);
+    leader->leads = follower->follows = BIT(bank->set_resource);
+    candidate_claim(leader, bank->set_resource, set);
+    candidate_claim(follower, bank->set_resource, set);
     if (!(bank->one_umask & BIT(set)))
         return;
-    choice_claim(leader, bank->umask_key, event->umask);
+    candidate_claim(leader, bank->umask_resource, event->umask);
     if (!ignores_umask(pmu, event))
-        choice_claim(follower, bank->umask_key, event->umask);
+        candidate_claim(follower, bank->umask_resource, event->umask);
 }
 
-static void offer(const struct tally_pmu *pmu, struct need *need, struct arena *arena)
+static void add_candidates(const struct tally_pmu *pmu, struct counter_request *request,
+                           struct arena *arena)
 {
-    const struct itanium *own = pmu->own;
-    const char *group = facts_of(pmu, need->spec.event)->group;
+    const struct itanium *ia64 = pmu->family_data;
+    const char *group = traits_of(pmu, request->spec.event)->group;
     if (!*group)
-        offer_counters(pmu, need, arena, UINT32_MAX);
-    for (size_t i = 0; i < own->bank_count; i++)
-        if (strcmp(own->banks[i].group, group) == 0)
-            offer_bank(pmu, need, arena, &own->banks[i]);
+        add_candidate(pmu, request, arena, UINT32_MAX);
+    for (size_t i = 0; i < ia64->bank_count; i++)
+        if (strcmp(ia64->banks[i].group, group) == 0)
+            add_bank_candidates(pmu, request, arena, &ia64->banks[i]);
 }
 
-static void supports(const struct tally_pmu *pmu, const struct event *event, struct words *words)
+static void supports(const struct tally_pmu *pmu, const struct pmu_event *event,
+                     struct words *words)
 {
-    EACH_BIT (support, facts_of(pmu, event)->supports) {
+    EACH_BIT (support, traits_of(pmu, event)->supports) {
         words_add(words, words->length ? "," : "");
         list_word(words, SUPPORT_NAMES, (uint64_t)support);
     }
@@ -169,7 +176,7 @@ const struct pmu_family itanium_family = {
     .open = itanium_open,
     .check = check,
     .caveat = caveat,
-    .offer = offer,
+    .add_candidates = add_candidates,
     .encode = itanium_encode,
     .decode = itanium_decode,
     .supports = supports,

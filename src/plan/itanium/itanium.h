@@ -3,12 +3,12 @@
 #define TALLY_PLAN_ITANIUM_ITANIUM_H
 
 #include "plan/itanium/cover.h"
-#include "plan/spec.h"
+#include "plan/pass.h"
 
 enum {
     BUNDLE_BYTES = 16,
-    FINE_BYTES = 32, /* the grain of a range in fine mode */
-    FINE_PAIRS = 2,  /* pairs that can hold a lower bound; the upper one is so many further on */
+    FINE_BYTES = 32, /* the granularity of a range in fine mode */
+    FINE_PAIRS = 2,  /* in fine mode, pair n holds a lower bound and pair n + 2 its upper one */
     MATCHER_COUNT = 2,
     BANKS_MOST = 3,
     PLM_KERNEL = 1,
@@ -22,7 +22,7 @@ enum {
     VALUE_ISM
 };
 
-/* The parts that record more than a count. */
+/* The units that record addresses: the event address registers, and the branch trace buffer. */
 #define UNIT_NAMES "dear,iear,btb,ipear"
 enum unit {
     UNIT_DEAR,
@@ -52,7 +52,7 @@ enum support {
 /* The slot types of an opcode matcher, from its lowest bit. */
 #define SLOT_LETTERS "BFIM"
 
-/* What a pair of debug registers asks of a memory access. */
+/* Which of its ranges a memory access must lie in, for each pair of debug registers. */
 enum pair_filter {
     FILTER_BOTH,
     FILTER_CODE,
@@ -61,20 +61,20 @@ enum pair_filter {
 };
 
 /* What an event address register is set to capture. */
-struct capture {
+struct ear_setup {
     bool on;
-    enum ear_mode mode;
-    uint32_t umask;
+    uint64_t mode; /* enum ear_mode */
+    uint64_t umask;
 };
 
 /* The family's own columns of one event. */
-struct facts {
+struct itanium_event {
     uint32_t supports; /* bits by SUPPORT_NAMES */
     enum unit unit;    /* whose records it counts */
-    struct capture capture;
-    unsigned most;     /* in one cycle */
-    unsigned matcher;  /* the one that it sees */
-    uint32_t pairs;    /* the IBR pairs that it sees */
+    struct ear_setup capture;
+    unsigned most;     /* events in one cycle */
+    unsigned matcher;  /* the opcode matcher that filters it */
+    uint32_t pairs;    /* the IBR pairs that filter it */
     bool retired;      /* it counts instructions by pair, so that several can share a range */
     bool tagged;       /* ... and its name says which pair or matcher */
     bool cancels;      /* one of the L2 queue's cancel events */
@@ -82,46 +82,47 @@ struct facts {
     uint32_t set;
 };
 
-/* Counters whose leader chooses a set of cache events for its followers. */
-struct bank {
+/* Counters that count one set of cache events. The event on the leader chooses the set. */
+struct counter_bank {
     const char *group;
     int leader;
     uint32_t followers;
     uint64_t one_umask; /* the sets in which it chooses the unit mask too */
-    int set_key;
-    int umask_key;
+    int set_resource;
+    int umask_resource;
 };
 
-struct range {
+struct address_range {
     uint64_t start;
     uint64_t end; /* exclusive; 0 if there is no range */
 };
 
-struct matcher {
+struct opcode_matcher {
     bool on;
     uint64_t units;
     uint64_t match;
     uint64_t mask;
 };
 
-struct settings {
-    struct range irange;
-    struct range drange;
-    bool invert;
-    bool nofine;
-    struct matcher matchers[MATCHER_COUNT];
-    struct capture ears[EAR_COUNT];
+/* Every value is a uint64_t, so that one table in settings.c reads and writes them all. */
+struct itanium_settings {
+    struct address_range irange;
+    struct address_range drange;
+    uint64_t invert;
+    uint64_t nofine;
+    struct opcode_matcher matchers[MATCHER_COUNT];
+    struct ear_setup ears[EAR_COUNT];
     bool btb;
     uint64_t btb_filter; /* the register without plm and pm */
     bool ipear;
     uint64_t ipear_delay;
-    uint8_t threshold;
-    bool system;
+    uint64_t threshold;
+    uint64_t system;
 };
 
 struct itanium {
-    struct facts *facts; /* by event->row */
-    struct bank banks[BANKS_MOST];
+    struct itanium_event *traits; /* by event->row */
+    struct counter_bank banks[BANKS_MOST];
     size_t bank_count;
 
     /* NULL where the model has none. */
@@ -129,9 +130,9 @@ struct itanium {
     const struct reg *masks[MATCHER_COUNT];
     const struct reg *matches[MATCHER_COUNT]; /* the same registers, except on Montecito */
     const struct reg *code_pairs;
-    const struct reg *data_pairs; /* without it, every event sees all pairs at once */
-    const struct reg *ties;
-    const struct reg *ibr; /* the first of eight */
+    const struct reg *data_pairs; /* without it, all pairs filter every event */
+    const struct reg *ties;       /* says which pairs an opcode matcher applies to */
+    const struct reg *ibr;        /* the first of eight */
     const struct reg *dbr;
     uint64_t records[UNIT_COUNT]; /* PMD numbers, as bits */
 
@@ -146,30 +147,36 @@ struct itanium {
     struct tsv families;
     struct tsv variants;
 
-    int ear_keys[EAR_COUNT];
-    int trace_key;
-    int cancel_key;
-    struct settings settings;
+    int ear_resources[EAR_COUNT];
+    int trace_resource;
+    int cancel_resource;
+    struct itanium_settings settings;
 };
 
-static inline const struct facts *facts_of(const struct tally_pmu *pmu, const struct event *event)
+static inline const struct itanium *itanium_of(const struct tally_pmu *pmu)
 {
-    return &((const struct itanium *)pmu->own)->facts[event->row];
+    return pmu->family_data;
 }
 
-static inline bool captures_agree(const struct capture *a, const struct capture *b)
+static inline const struct itanium_event *traits_of(const struct tally_pmu *pmu,
+                                                    const struct pmu_event *event)
+{
+    return &itanium_of(pmu)->traits[event->row];
+}
+
+static inline bool captures_agree(const struct ear_setup *a, const struct ear_setup *b)
 {
     return !a->on || !b->on || (a->mode == b->mode && a->umask == b->umask);
 }
 
 /* Whether the D-EAR, so set, needs the registers of the branch trace. */
-static inline bool stops_trace(const struct itanium *own, const struct capture *dear)
+static inline bool stops_trace(const struct itanium *ia64, const struct ear_setup *dear)
 {
-    return own->tlb_stops_trace && dear->on && dear->mode != EAR_CACHE;
+    return ia64->tlb_stops_trace && dear->on && dear->mode != EAR_CACHE;
 }
 
 /* Events for each count. With a threshold, a counter counts cycles. */
-static inline uint32_t itanium_scale(const struct spec *spec)
+static inline uint32_t itanium_scale(const struct event_spec *spec)
 {
     return spec->values[VALUE_THRESHOLD] ? 1 : spec->event->scale;
 }
@@ -193,31 +200,32 @@ uint64_t itanium_pair_get(const struct reg *reg, const char *name, int pair, uin
 /* settings.c */
 int itanium_read_settings(struct tally_pmu *pmu, const char *text, struct tally_error *why);
 /* What every event must support under them, as bits by enum support. */
-uint32_t itanium_needed_support(const struct settings *settings);
+uint32_t itanium_needed_support(const struct itanium_settings *settings);
 /* Writes them so that they read back the same. */
-void itanium_write_settings(struct words *words, const struct tally_pmu *pmu,
-                            const struct settings *settings);
+struct words itanium_write_settings(const struct tally_pmu *pmu, struct itanium_settings settings);
 
 /* encode.c */
-int itanium_encode(struct draft *draft, struct tally_error *why);
-uint64_t itanium_control(const struct tally_pmu *pmu, const struct spec *spec, int counter,
+int itanium_encode(struct pass *pass, struct tally_error *why);
+uint64_t itanium_control(const struct tally_pmu *pmu, const struct event_spec *spec, int counter,
                          bool system);
 
 /* ranges.c */
-int itanium_encode_ranges(struct draft *draft, uint32_t rings, struct tally_error *why);
-bool itanium_fits_fine_mode(const struct itanium *own, const struct range *range);
+int itanium_encode_ranges(struct pass *pass, uint32_t rings, struct tally_error *why);
+bool itanium_fits_fine_mode(const struct itanium *ia64, const struct address_range *range);
 /* Whether the event counts a pair that holds no part of the instruction range. */
-bool itanium_misses_range(const struct facts *facts, const struct tally_range_cover *irange);
+bool itanium_misses_range(const struct itanium_event *traits,
+                          const struct tally_range_cover *irange);
 /* Warns of each of `pairs` that the tagged events, which count `counted`, leave out. */
 void itanium_warn_of_uncounted(struct warnings *warnings, const struct tally_pmu *pmu,
                                uint32_t pairs, uint32_t counted);
 
 /* decode.c and decode_ranges.c */
-int itanium_decode(struct decoder *decoder, struct tally_error *why);
+void itanium_decode(struct register_decoder *decoder);
 /* Returns the IBR pairs that hold the range, or its lower bounds. */
-uint32_t itanium_decode_ranges(struct decoder *decoder, struct settings *settings);
+uint32_t itanium_decode_ranges(struct register_decoder *decoder, struct itanium_settings *settings);
 
 /* describe.c. False if a part of the name is not in the tables. */
-bool itanium_describe(const struct tally_pmu *pmu, const struct event *event, struct words *words);
+bool itanium_describe(const struct tally_pmu *pmu, const struct pmu_event *event,
+                      struct words *words);
 
 #endif

@@ -12,7 +12,7 @@ enum {
     INDEX_BITS = 10
 };
 
-static uint32_t pack(const struct event *event, uint32_t masks)
+static uint32_t pack(const struct pmu_event *event, uint32_t masks)
 {
     return NATIVE_FLAG | masks << INDEX_BITS | (uint32_t)event->row;
 }
@@ -25,7 +25,7 @@ static int check_model(const struct tally_pmu *pmu, struct tally_error *why)
                 pmu->model->name);
 }
 
-static int unpack(const struct tally_pmu *pmu, uint32_t code, struct spec *spec,
+static int unpack(const struct tally_pmu *pmu, uint32_t code, struct event_spec *spec,
                   struct tally_error *why)
 {
     uint64_t index = code & bits_below(INDEX_BITS);
@@ -33,9 +33,9 @@ static int unpack(const struct tally_pmu *pmu, uint32_t code, struct spec *spec,
         return fail(why, TALLY_E_NOT_FOUND,
                     "0x%" PRIx32 " is no native code of %s, whose events are 0x%x to 0x%zx", code,
                     pmu->model->name, NATIVE_FLAG, NATIVE_FLAG + pmu->event_count - 1);
-    *spec = (struct spec){ .event = &pmu->events[index],
-                           .masks = (code & ~(uint32_t)NATIVE_FLAG) >> INDEX_BITS,
-                           .rings = TALLY_RING_BOTH };
+    *spec = (struct event_spec){ .event = &pmu->events[index],
+                                 .masks = (code & ~(uint32_t)NATIVE_FLAG) >> INDEX_BITS,
+                                 .rings = TALLY_RING_BOTH };
     if (spec->masks >> spec->event->mask_count)
         return fail(why, TALLY_E_NOT_FOUND, "0x%" PRIx32 " names a mask that %s lacks; it has %zu",
                     code, spec->event->name, spec->event->mask_count);
@@ -48,14 +48,14 @@ int tally_itanium_code(const struct tally_pmu *pmu, const char *event, uint32_t 
     *code = 0;
     int status = check_model(pmu, why);
     /* An event that needs masks has a code without them too, from which they are enumerated. */
-    struct spec spec = { .event = pmu_event(pmu, event), .rings = TALLY_RING_BOTH };
+    struct event_spec spec = { .event = pmu_event(pmu, event), .rings = TALLY_RING_BOTH };
     if (status >= 0 && !spec.event)
         status = spec_read(&spec, pmu, event, TALLY_RING_BOTH, why);
     if (status < 0)
         return status;
-    const struct spec plain = { .event = spec.event,
-                                .masks = spec.masks,
-                                .rings = TALLY_RING_BOTH };
+    const struct event_spec plain = { .event = spec.event,
+                                      .masks = spec.masks,
+                                      .rings = TALLY_RING_BOTH };
     if (!spec_equal(&spec, &plain))
         return fail(why, TALLY_E_INVALID, "a packed code has no room for the modifiers in '%.200s'",
                     event);
@@ -68,7 +68,7 @@ int tally_itanium_name(const struct tally_pmu *pmu, uint32_t code, char *name, s
 {
     if (size)
         *name = '\0';
-    struct spec spec;
+    struct event_spec spec;
     int status = check_model(pmu, why);
     if (status >= 0)
         status = unpack(pmu, code, &spec, why);
@@ -100,15 +100,15 @@ static int read_supports(uint32_t *wanted, const char *list, struct tally_error 
     return 0;
 }
 
-static bool has_all(const struct tally_pmu *pmu, const struct event *event, uint32_t wanted)
+static bool has_all(const struct tally_pmu *pmu, const struct pmu_event *event, uint32_t wanted)
 {
-    return (facts_of(pmu, event)->supports & wanted) == wanted;
+    return (traits_of(pmu, event)->supports & wanted) == wanted;
 }
 
 int tally_itanium_next(const struct tally_pmu *pmu, uint32_t *code, enum tally_itanium_step step,
                        const char *supports, struct tally_error *why)
 {
-    struct spec at = { 0 };
+    struct event_spec at = { 0 };
     uint32_t wanted = 0;
     int status = check_model(pmu, why);
     if (status >= 0)

@@ -3,15 +3,15 @@
 
 #include <inttypes.h>
 
-struct reading {
-    struct decoder *decoder;
+struct netburst_decoder {
+    struct register_decoder *decoder;
     const struct tally_pmu *pmu;
-    const struct netburst *own;
+    const struct netburst *p4;
     uint32_t done;    /* counters */
     uint64_t reached; /* ESCRs */
 };
 
-static void read_masks(const struct layout *layout, uint64_t word, struct spec *spec,
+static void read_masks(const struct register_layout *layout, uint64_t word, struct event_spec *spec,
                        struct warnings *warnings)
 {
     uint64_t mask = field_get(layout, "event_mask", word);
@@ -24,8 +24,8 @@ static void read_masks(const struct layout *layout, uint64_t word, struct spec *
 }
 
 /* The filter's fields do nothing without the compare bit. */
-static void read_filter(const struct layout *layout, uint64_t word, struct spec *spec,
-                        struct warnings *warnings)
+static void read_filter(const struct register_layout *layout, uint64_t word,
+                        struct event_spec *spec, struct warnings *warnings)
 {
     uint8_t *values = spec->values;
     values[EDGE] = (uint8_t)field_get(layout, "edge", word);
@@ -43,10 +43,10 @@ static void read_filter(const struct layout *layout, uint64_t word, struct spec 
     values[ACTIVE] = (uint8_t)field_get(layout, "active_thread", word) ^ ACTIVE_ANY;
 }
 
-int netburst_unpack(const struct tally_pmu *pmu, uint64_t config, struct spec *spec,
+int netburst_unpack(const struct tally_pmu *pmu, uint64_t config, struct event_spec *spec,
                     struct warnings *warnings, struct tally_error *why)
 {
-    const struct layout *layout = ((const struct netburst *)pmu->own)->config;
+    const struct register_layout *layout = netburst_of(pmu)->config;
     uint64_t index = field_get(layout, "linux_index", config);
     if (index >= pmu->event_count || pmu->events[index].absent)
         return fail(why, TALLY_E_INVALID,
@@ -67,16 +67,18 @@ int netburst_unpack(const struct tally_pmu *pmu, uint64_t config, struct spec *s
     return 0;
 }
 
-static uint64_t value_of(const struct reading *reading, const struct reg *reg)
+static uint64_t value_of(const struct netburst_decoder *state, const struct reg *reg)
 {
-    return reading->decoder->values[reg->index];
+    return state->decoder->values[reg->index];
 }
 
-static const struct event *event_in(const struct reading *reading, const struct reg *escr)
+static const struct pmu_event *event_in(const struct netburst_decoder *state,
+                                        const struct reg *escr)
 {
-    const struct tally_pmu *pmu = reading->pmu;
-    uint64_t code = field_get(escr->layout, "event_select", value_of(reading, escr));
-    for (const struct event *event = pmu->events; event < pmu->events + pmu->event_count; event++)
+    const struct tally_pmu *pmu = state->pmu;
+    uint64_t code = field_get(escr->layout, "event_select", value_of(state, escr));
+    for (const struct pmu_event *event = pmu->events; event < pmu->events + pmu->event_count;
+         event++)
         if (event->code == code && !event->absent &&
             list_find(tsv_text(&pmu->event_table, event->row, "escrs"), escr->name) >= 0)
             return event;
@@ -90,30 +92,31 @@ static uint32_t rings_in(const struct reg *escr, uint64_t value, const char *use
            (field_get(escr->layout, kernel, value) ? TALLY_RING_KERNEL : 0U);
 }
 
-static void read_metric(const struct reading *reading, struct spec *spec)
+static void read_metric(const struct netburst_decoder *state, struct event_spec *spec)
 {
-    const struct netburst *own = reading->own;
-    const struct layout *layout = own->pebs_enable->layout;
-    uint64_t enable = value_of(reading, own->pebs_enable) &
+    const struct netburst *p4 = state->p4;
+    const struct register_layout *layout = p4->pebs_enable->layout;
+    uint64_t enable = value_of(state, p4->pebs_enable) &
                       (field_bits(layout, "metric") | field_bits(layout, "uop_tag"));
-    uint64_t matrix = value_of(reading, own->pebs_matrix_vert);
+    uint64_t matrix = value_of(state, p4->pebs_matrix_vert);
     uint32_t number = METRICS;
-    while (number && (own->metrics[number].pebs_enable != enable ||
-                      own->metrics[number].pebs_matrix_vert != matrix))
+    while (number && (p4->metrics[number].pebs_enable != enable ||
+                      p4->metrics[number].pebs_matrix_vert != matrix))
         number--;
     if (number)
         spec_add_masks(spec, MASK_METRIC, number);
     else if (enable || matrix)
-        warnings_add(&reading->decoder->warnings,
+        warnings_add(&state->decoder->warnings,
                      "PEBS_ENABLE and PEBS_MATRIX_VERT together select none of the replay metrics");
 }
 
 /* False if the ESCR holds no known event. */
-static bool read_escr(const struct reading *reading, const struct reg *escr, struct spec *spec)
+static bool read_escr(const struct netburst_decoder *state, const struct reg *escr,
+                      struct event_spec *spec)
 {
-    struct warnings *warnings = &reading->decoder->warnings;
-    uint64_t value = value_of(reading, escr);
-    *spec = (struct spec){ .event = event_in(reading, escr) };
+    struct warnings *warnings = &state->decoder->warnings;
+    uint64_t value = value_of(state, escr);
+    *spec = (struct event_spec){ .event = event_in(state, escr) };
     if (!spec->event) {
         warnings_add(warnings, "%s has no event with the select %#" PRIx64, escr->name,
                      field_get(escr->layout, "event_select", value));
@@ -129,62 +132,62 @@ static bool read_escr(const struct reading *reading, const struct reg *escr, str
                      escr->name);
     else if (first != second)
         spec->values[THREAD] = first ? THREAD_0 : THREAD_1;
-    if (wiring_of(reading->pmu, spec->event)->tagging == COUNTS_REPLAY)
-        read_metric(reading, spec);
+    if (wiring_of(state->pmu, spec->event)->tagging == COUNTS_REPLAY)
+        read_metric(state, spec);
     return true;
 }
 
 /* The ESCR that the select leads to, unless that is empty and another holds an event that is
  * documented with this select. */
-static const struct reg *escr_for(const struct reading *reading, int counter, uint64_t select)
+static const struct reg *escr_for(const struct netburst_decoder *state, int counter,
+                                  uint64_t select)
 {
     const struct reg *wired = NULL;
     const struct reg *documented = NULL;
-    for (const struct reg *reg = reading->pmu->registers; reg->role == ROLE_SELECTOR; reg++) {
+    for (const struct reg *reg = state->pmu->registers; reg->role == ROLE_SELECTOR; reg++) {
         if (!(reg->counters & BIT(counter)))
             continue;
-        const struct event *event = value_of(reading, reg) ? event_in(reading, reg) : NULL;
-        if (reading->own->select_of[reg->key] == select)
+        const struct pmu_event *event = value_of(state, reg) ? event_in(state, reg) : NULL;
+        if (state->p4->select_of[reg->resource] == select)
             wired = reg;
-        else if (event && wiring_of(reading->pmu, event)->select == select &&
-                 (!documented || reading->reached & BIT(documented->key)))
+        else if (event && wiring_of(state->pmu, event)->select == select &&
+                 (!documented || state->reached & BIT(documented->resource)))
             documented = reg;
     }
-    return documented && !(wired && value_of(reading, wired)) ? documented : wired;
+    return documented && !(wired && value_of(state, wired)) ? documented : wired;
 }
 
 /* The counter whose overflow starts this one, or -1. */
-static int origin_of(const struct reading *reading, int counter)
+static int origin_of(const struct netburst_decoder *state, int counter)
 {
-    const struct reg *cccr = reading->pmu->control_of[counter];
-    uint64_t value = value_of(reading, cccr);
+    const struct reg *cccr = state->pmu->control_of[counter];
+    uint64_t value = value_of(state, cccr);
     if (field_get(cccr->layout, "enable", value))
         return -1;
     if (field_get(cccr->layout, "cascade", value))
-        return reading->own->counters[counter].cascade_from;
+        return state->p4->counters[counter].cascade_from;
     return field_get(cccr->layout, "extended_cascade", value)
-               ? reading->own->counters[counter].extended_from
+               ? state->p4->counters[counter].extended_from
                : -1;
 }
 
-static bool samples_precisely(const struct reading *reading, int counter)
+static bool samples_precisely(const struct netburst_decoder *state, int counter)
 {
-    const struct netburst *own = reading->own;
-    int thread = own->counters[counter].pebs_thread;
+    const struct netburst *p4 = state->p4;
+    int thread = p4->counters[counter].pebs_thread;
     const char *bit =
-        thread == (own->thread == THREAD_1) ? "sample_this_thread" : "sample_other_thread";
-    return thread >= 0 &&
-           field_get(own->pebs_enable->layout, bit, value_of(reading, own->pebs_enable));
+        thread == (p4->thread == THREAD_1) ? "sample_this_thread" : "sample_other_thread";
+    return thread >= 0 && field_get(p4->pebs_enable->layout, bit, value_of(state, p4->pebs_enable));
 }
 
-static void read_counter(struct reading *reading, int counter)
+static void read_counter(struct netburst_decoder *state, int counter)
 {
-    struct decoder *decoder = reading->decoder;
-    const struct reg *cccr = reading->pmu->control_of[counter];
-    uint64_t value = value_of(reading, cccr);
+    struct register_decoder *decoder = state->decoder;
+    const struct reg *cccr = state->pmu->control_of[counter];
+    uint64_t value = value_of(state, cccr);
     uint64_t select = field_get(cccr->layout, "escr_select", value);
-    const struct reg *escr = escr_for(reading, counter, select);
-    bool cascaded = origin_of(reading, counter) >= 0;
+    const struct reg *escr = escr_for(state, counter, select);
+    bool cascaded = origin_of(state, counter) >= 0;
     if (cascaded || field_get(cccr->layout, "enable", value)) {
         taken_add(&decoder->busy, cccr);
         if (escr)
@@ -193,53 +196,51 @@ static void read_counter(struct reading *reading, int counter)
         warnings_add(&decoder->warnings, "counter %d is stopped: %s lacks its enable bit", counter,
                      cccr->name);
     }
-    if (!escr || !value_of(reading, escr)) {
+    if (!escr || !value_of(state, escr)) {
         warnings_add(&decoder->warnings, "%s selects %s, which %s", cccr->name,
                      escr ? escr->name : "an ESCR",
                      escr ? "is empty or not given" : "does not exist");
         return;
     }
-    reading->reached |= BIT(escr->key);
-    struct spec spec;
-    if (!read_escr(reading, escr, &spec))
+    state->reached |= BIT(escr->resource);
+    struct event_spec spec;
+    if (!read_escr(state, escr, &spec))
         return;
-    spec_set_fields(reading->pmu, &spec, value);
+    spec_set_fields(state->pmu, &spec, value);
     read_filter(cccr->layout, value, &spec, &decoder->warnings);
     spec.values[CASCADE] = cascaded;
-    spec.values[PEBS] = samples_precisely(reading, counter) &&
-                        wiring_of(reading->pmu, spec.event)->tagging >= COUNTS_FRONT_END;
+    spec.values[PEBS] = samples_precisely(state, counter) &&
+                        wiring_of(state->pmu, spec.event)->tagging >= COUNTS_FRONT_END;
     decoder_add_event(decoder, &spec, counter, escr);
 }
 
 /* A cascaded event comes right after the one that starts it, as in a list. */
-static void read_chain(struct reading *reading, int counter)
+static void read_chain(struct netburst_decoder *state, int counter)
 {
-    if (reading->done & BIT(counter) || !value_of(reading, reading->pmu->control_of[counter]))
+    if (state->done & BIT(counter) || !value_of(state, state->pmu->control_of[counter]))
         return;
-    reading->done |= BIT32(counter);
-    read_counter(reading, counter);
-    EACH_BIT (next, reading->pmu->info.counters)
-        if (origin_of(reading, next) == counter)
-            read_chain(reading, next);
+    state->done |= BIT32(counter);
+    read_counter(state, counter);
+    EACH_BIT (next, state->pmu->info.counters)
+        if (origin_of(state, next) == counter)
+            read_chain(state, next);
 }
 
-int netburst_decode(struct decoder *decoder, struct tally_error *why)
+void netburst_decode(struct register_decoder *decoder)
 {
-    (void)why;
     const struct tally_pmu *pmu = decoder->pmu;
-    struct reading reading = { decoder, pmu, pmu->own, 0, 0 };
+    struct netburst_decoder state = { decoder, pmu, pmu->family_data, 0, 0 };
     EACH_BIT (counter, pmu->info.counters)
-        if (origin_of(&reading, counter) < 0)
-            read_chain(&reading, counter);
+        if (origin_of(&state, counter) < 0)
+            read_chain(&state, counter);
     EACH_BIT (counter, pmu->info.counters)
-        read_chain(&reading, counter);
+        read_chain(&state, counter);
     for (const struct reg *reg = pmu->registers; reg->role == ROLE_SELECTOR; reg++) {
-        struct spec spec;
-        if (value_of(&reading, reg) && !(reading.reached & BIT(reg->key)) &&
-            read_escr(&reading, reg, &spec))
+        struct event_spec spec;
+        if (value_of(&state, reg) && !(state.reached & BIT(reg->resource)) &&
+            read_escr(&state, reg, &spec))
             decoder_add_event(decoder, &spec, -1, reg);
     }
-    if (decoder->busy.counters && value_of(&reading, reading.own->pebs_enable))
-        taken_add(&decoder->busy, reading.own->pebs_enable);
-    return 0;
+    if (decoder->busy.counters && value_of(&state, state.p4->pebs_enable))
+        taken_add(&decoder->busy, state.p4->pebs_enable);
 }

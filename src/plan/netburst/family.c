@@ -23,9 +23,9 @@ static bool cascades_never_interrupt(uint32_t signature)
     return model == 2 || (model < 2 && (signature & 0xf) > 9);
 }
 
-static int check(const struct tally_pmu *pmu, struct spec *spec, struct tally_error *why)
+static int check(const struct tally_pmu *pmu, struct event_spec *spec, struct tally_error *why)
 {
-    const struct netburst *own = pmu->own;
+    const struct netburst *p4 = pmu->family_data;
     const char *name = spec->event->name;
     uint8_t *values = spec->values;
     if (values[EDGE] || values[COMPLEMENT] || values[THRESHOLD])
@@ -33,28 +33,28 @@ static int check(const struct tally_pmu *pmu, struct spec *spec, struct tally_er
     if (spec_mask_value(spec, MASK_MARKER) && !spec_mask_value(spec, MASK_BIT))
         spec_add_masks(spec, MASK_BIT, 1);
 
-    if (own->thread && values[THREAD] && values[THREAD] != own->thread)
+    if (p4->thread && values[THREAD] && values[THREAD] != p4->thread)
         return fail(why, TALLY_E_INVALID, "%s names one thread, and the settings the other", name);
     if (values[PEBS] && wiring_of(pmu, spec->event)->tagging < COUNTS_FRONT_END)
         return fail(why, TALLY_E_INVALID,
                     "%s cannot be sampled precisely; pebs is for front_end_event, execution_event "
                     "and replay_event",
                     name);
-    if (values[CASCADE] && (values[INTERRUPT_T0] || values[INTERRUPT_T1]) && own->signature_given &&
-        cascades_never_interrupt(own->signature))
+    if (values[CASCADE] && (values[INTERRUPT_T0] || values[INTERRUPT_T1]) && p4->signature_given &&
+        cascades_never_interrupt(p4->signature))
         return fail(why, TALLY_E_UNSUPPORTED,
                     "%s: a cascaded counter raises no interrupt on this processor", name);
-    const char *objection = pmu->within_linux ? netburst_linux_objection(pmu, spec) : NULL;
-    if (objection)
+    const char *refusal = pmu->within_linux ? netburst_linux_refusal(pmu, spec) : NULL;
+    if (refusal)
         return fail(why, TALLY_E_UNSUPPORTED, "%s: %s; the registers backend has no such limit",
-                    name, objection);
+                    name, refusal);
     return 0;
 }
 
-static const char *caveat(const struct tally_pmu *pmu, const struct spec *spec)
+static const char *caveat(const struct tally_pmu *pmu, const struct event_spec *spec)
 {
-    const struct netburst *own = pmu->own;
-    const struct wiring *wiring = wiring_of(pmu, spec->event);
+    const struct netburst *p4 = pmu->family_data;
+    const struct event_wiring *wiring = wiring_of(pmu, spec->event);
     const uint8_t *values = spec->values;
     if (!spec_mask_value(spec, MASK_BIT))
         return wiring->tagging == COUNTS_REPLAY
@@ -67,19 +67,20 @@ static const char *caveat(const struct tally_pmu *pmu, const struct spec *spec)
     if (wiring->tagging == COUNTS_REPLAY && !spec_mask_value(spec, MASK_METRIC))
         return "it names no metric, so it counts that of another event, or nothing";
     if (values[CASCADE] && (values[INTERRUPT_T0] || values[INTERRUPT_T1]) &&
-        cascades_never_interrupt(own->signature))
+        cascades_never_interrupt(p4->signature))
         return "a cascaded counter raises no interrupt on model 2, nor on 0 and 1 after stepping 9";
-    if (wiring->shared && (values[THREAD] || own->thread))
+    if (wiring->shared && (values[THREAD] || p4->thread))
         return "the threads share what it counts, so it includes the other thread's part";
     if (wiring->shared && pmu->within_linux)
         return "with hyper-threading on it includes the other thread's part, and Linux asks for "
                "CPU-wide permission";
-    return wiring->doubtful ? "not every Pentium 4 is known to have this event" : NULL;
+    return wiring->unconfirmed ? "not every Pentium 4 is known to have this event" : NULL;
 }
 
-static void supports(const struct tally_pmu *pmu, const struct event *event, struct words *words)
+static void supports(const struct tally_pmu *pmu, const struct pmu_event *event,
+                     struct words *words)
 {
-    const struct wiring *wiring = wiring_of(pmu, event);
+    const struct event_wiring *wiring = wiring_of(pmu, event);
     words_add(words, wiring->shared ? "shared" : "thread");
     if (wiring->tagging != NO_TAGGING)
         words_format(words, ",%s", tsv_text(&pmu->event_table, event->row, "tagging"));
@@ -94,7 +95,7 @@ const struct pmu_family netburst_family = {
     .check = check,
     .caveat = caveat,
     .link = netburst_link,
-    .offer = netburst_offer,
+    .add_candidates = netburst_add_candidates,
     .encode = netburst_encode,
     .decode = netburst_decode,
     .unpack = netburst_unpack,

@@ -4,7 +4,7 @@
 #define TALLY_PLAN_NETBURST_NETBURST_H
 
 #include "plan/decoder.h"
-#include "plan/draft.h"
+#include "plan/pass.h"
 
 /* Positions in spec.values. */
 enum {
@@ -21,7 +21,7 @@ enum {
     PEBS,
 };
 
-enum thread {
+enum hyper_thread {
     BOTH_THREADS,
     THREAD_0,
     THREAD_1,
@@ -42,22 +42,23 @@ enum {
     ACTIVE_ANY = 3,
     METRICS = 9,
     CASCADES_MOST = 9,
-    /* A channel carries marks to retirement: the four execution tags, and the front end's one. */
+    /* A micro-operation can carry four execution tags and one front-end tag to retirement. Each
+     * of the five is a channel from the events that set it to the event that counts it. */
     TAGS = 4,
     FRONT_END = TAGS,
     CHANNELS,
-    /* choice.variant */
+    /* candidate.variant */
     EXTENDED_CASCADE = 1,
 };
 
-/* What need.context holds. */
-union context {
+/* The context of a request: how it depends on other events. */
+union netburst_context {
     uint64_t word;
     struct {
-        uint8_t marks[CHANNELS]; /* what the channel must carry, with MARKS_CLAIMED; or 0 */
-        uint8_t serves;          /* the metric whose pinned companion it is, or 0 */
+        uint8_t marks[CHANNELS]; /* the kinds that must be tagged, with MARKS_CLAIMED; or 0 */
+        uint8_t serves;          /* the replay metric that needs it on one ESCR, or 0 */
         uint8_t started_by;      /* the number of a cascade, from 1; or 0 */
-        uint8_t starts;
+        uint8_t starts;          /* the same, for the cascade that its overflow starts */
     };
 };
 
@@ -65,7 +66,7 @@ enum {
     MARKS_CLAIMED = 0x80
 };
 
-struct wiring {
+struct event_wiring {
     const struct reg *escrs[2];
     uint32_t counters[2]; /* that it can reach through each */
     size_t escr_count;
@@ -74,15 +75,15 @@ struct wiring {
     enum tagging tagging;
     uint8_t marker; /* the value of the mask of execution_event that adds this event */
     bool shared;    /* between the threads */
-    bool doubtful;
+    bool unconfirmed;
 };
 
-struct metric {
+struct replay_metric {
     uint64_t pebs_enable;
     uint64_t pebs_matrix_vert;
-    struct spec companion; /* its event is NULL if there is none */
-    int companion_escr;    /* or NO_KEY */
-    int pin_key;
+    struct event_spec companion; /* its event is NULL if there is none */
+    int companion_escr;          /* or NO_KEY */
+    int pin_resource;
 };
 
 struct counter_wiring {
@@ -92,53 +93,60 @@ struct counter_wiring {
 };
 
 struct netburst {
-    const struct layout *escr;
-    const struct layout *config;
+    const struct register_layout *escr;
+    const struct register_layout *config;
     const struct reg *pebs_enable;
     const struct reg *pebs_matrix_vert;
-    uint32_t select_of[KEYS_MOST]; /* by ESCR */
+    uint32_t select_of[RESOURCES_MOST]; /* by ESCR */
     struct counter_wiring counters[COUNTERS_MOST];
-    struct wiring *events;
-    struct metric metrics[1 + METRICS]; /* by number */
-    struct spec cycles;
-    struct spec cycles_alias;
+    struct event_wiring *events;
+    struct replay_metric metrics[1 + METRICS]; /* by number */
+    struct event_spec cycles;
+    struct event_spec cycles_alias;
 
-    int metric_key;
-    int first_channel_key;
-    int first_cascade_key;
+    int metric_resource;
+    int first_channel_resource;
+    int first_cascade_resource;
 
-    enum thread thread;
+    enum hyper_thread thread;
     uint32_t signature; /* CPUID's family, model and stepping */
     bool signature_given;
 };
 
-static inline const struct wiring *wiring_of(const struct tally_pmu *pmu, const struct event *event)
+static inline const struct netburst *netburst_of(const struct tally_pmu *pmu)
 {
-    return &((const struct netburst *)pmu->own)->events[event->row];
+    return pmu->family_data;
+}
+
+static inline const struct event_wiring *wiring_of(const struct tally_pmu *pmu,
+                                                   const struct pmu_event *event)
+{
+    return &netburst_of(pmu)->events[event->row];
 }
 
 /* load.c */
 int netburst_open(struct tally_pmu *pmu, const char *settings, struct tally_error *why);
 /* link.c */
-int netburst_link(struct problem *problem, struct tally_error *why);
-/* offer.c */
-void netburst_offer(const struct tally_pmu *pmu, struct need *need, struct arena *arena);
-/* Whether the event's CCCR selects the ESCR that holds it. Four bus events' does not. */
-bool netburst_is_routed(const struct tally_pmu *pmu, const struct event *event);
-/* Whether its counters can read its ESCR. One event's cannot, as Linux places it on thread 1. */
-bool netburst_is_wired(const struct tally_pmu *pmu, const struct event *event);
+int netburst_link(struct plan_problem *problem, struct tally_error *why);
+/* candidates.c */
+void netburst_add_candidates(const struct tally_pmu *pmu, struct counter_request *request,
+                             struct arena *arena);
+/* Whether the event's documented select leads to its ESCR. For four bus events it does not. */
+bool netburst_is_routed(const struct tally_pmu *pmu, const struct pmu_event *event);
+/* Whether its counters can read its ESCR. Linux gets that wrong for one event on thread 1. */
+bool netburst_is_wired(const struct tally_pmu *pmu, const struct pmu_event *event);
 
 /* encode.c */
-int netburst_encode(struct draft *draft, struct tally_error *why);
-uint64_t netburst_escr(const struct tally_pmu *pmu, const struct spec *spec);
+int netburst_encode(struct pass *pass, struct tally_error *why);
+uint64_t netburst_escr(const struct tally_pmu *pmu, const struct event_spec *spec);
 /* What keeps Linux from counting it, or NULL. */
-const char *netburst_linux_objection(const struct tally_pmu *pmu, const struct spec *spec);
-/* The stand-in for cycles, with the rings and the period of `cycles`. */
-struct spec netburst_alias(const struct tally_pmu *pmu, const struct spec *cycles);
+const char *netburst_linux_refusal(const struct tally_pmu *pmu, const struct event_spec *spec);
+/* The event that can replace cycles, with the rings and the period of `cycles`. */
+struct event_spec netburst_alias(const struct tally_pmu *pmu, const struct event_spec *cycles);
 
 /* decode.c */
-int netburst_decode(struct decoder *decoder, struct tally_error *why);
-int netburst_unpack(const struct tally_pmu *pmu, uint64_t config, struct spec *spec,
+void netburst_decode(struct register_decoder *decoder);
+int netburst_unpack(const struct tally_pmu *pmu, uint64_t config, struct event_spec *spec,
                     struct warnings *warnings, struct tally_error *why);
 
 #endif

@@ -2,7 +2,7 @@
 
 #include "backend/kernel/system/files.h"
 #include "backend/kernel/system/machine.h"
-#include "backend/planned/placing.h"
+#include "backend/planned/placement.h"
 #include "catalog/event_list.h"
 #include "catalog/perf_names.h"
 #include "plan/models.h"
@@ -71,16 +71,17 @@ static size_t planned_length(const char *name, uint32_t *type, uint64_t *config)
 static int plan_alone(const struct tally_pmu *pmu, const char *name, uint64_t *config,
                       bool *needs_company, struct tally_error *why)
 {
-    struct plan *plan = plan_new(pmu);
+    struct register_plan *plan = plan_new(pmu);
     if (!plan)
         return fail_memory(why);
-    const struct item item = { .name = name };
+    const struct plan_item item = { .name = name };
     int status = problem_add(&plan->problem, &item, name, TALLY_RING_BOTH, why);
     if (status >= 0)
         status = plan_solve(plan, why);
     if (status >= 0) {
         *config = plan->passes[0]->shown.events[0]->perf_config;
-        *needs_company = plan->passes[0]->load.count > 1 || plan->problem.items.items->flawed;
+        *needs_company =
+            plan->passes[0]->requests.count > 1 || plan->problem.items.items->miscounts;
     }
     plan_free(plan);
     return status;
@@ -98,7 +99,7 @@ static int check_second_thread(const char *name, struct tally_error *why)
         return status;
     uint64_t config;
     bool needs_company;
-    struct spec spec;
+    struct event_spec spec;
     status = plan_alone(pmu, name, &config, &needs_company, why);
     if (status >= 0 && spec_parse(&spec, pmu, name, TALLY_RING_BOTH, NULL) >= 0 &&
         !netburst_is_wired(pmu, spec.event))
@@ -114,7 +115,7 @@ static int check_second_thread(const char *name, struct tally_error *why)
 static int encode(const struct tally_pmu *pmu, const char *name, struct perf_event_attr *attr,
                   struct kernel_event *event, struct tally_error *why)
 {
-    struct spec spec;
+    struct event_spec spec;
     int status = spec_parse(&spec, pmu, name, RINGS_UNNAMED, why);
     /* Linux accepts some generic events that it has no code for, and counts nothing. */
     if (status == TALLY_E_NOT_FOUND && attr->type == PERF_TYPE_HARDWARE)
@@ -165,13 +166,13 @@ bool pentium4_plans(const struct kernel_event *event)
     return event->is_planned && !event->variants->attr.pinned && !event->variants->attr.exclusive;
 }
 
-/* A seat is opened as the first event that needs it is, but with its own config and rings. */
+/* A counter is opened like the first event that uses it, but with its own config and rings. */
 static bool add_members(struct group_plan *group, const struct pass *pass,
                         struct counter *const *counters)
 {
-    for (size_t seat = 0; seat < pass->load.count; seat++) {
+    for (size_t i = 0; i < pass->requests.count; i++) {
         const struct tally_placement *const *placed = pass->shown.events;
-        while ((*placed)->counter != pass->seats[seat].counter)
+        while ((*placed)->counter != pass->assignments[i].counter)
             placed++;
         const struct kernel_event *event = counters[(*placed)->position]->encoding;
         struct variant member = event->variants[0];
@@ -187,19 +188,18 @@ static bool add_members(struct group_plan *group, const struct pass *pass,
 }
 
 static int add_group(struct grouping *grouping, const struct target *target,
-                     struct counter *const *counters, const struct plan *plan, size_t number,
-                     struct tally_error *why)
+                     struct counter *const *counters, const struct register_plan *plan,
+                     size_t number, struct tally_error *why)
 {
     struct group_plan group = { .pass = (uint32_t)grouping->groups.count };
     bool has_memory = add_members(&group, plan->passes[number], counters);
     bool fits = has_memory && group_fits(group.members.items, group.members.count,
                                          target->scope >= TALLY_SCOPE_SYSTEM);
     for (size_t i = 0; i < plan->problem.items.count && has_memory; i++) {
-        const struct item *item = &plan->problem.items.items[i];
+        const struct plan_item *item = &plan->problem.items.items[i];
         if (item->pass != number)
             continue;
-        const struct share share = { item->position, grouping->groups.count,
-                                     placing_seat_of(plan, item) };
+        const struct share share = { item->position, grouping->groups.count, item->index_in_pass };
         counters[item->position]->pass = group.pass;
         if (fits)
             has_memory = array_push(&grouping->shares, share);
@@ -214,7 +214,7 @@ static int add_group(struct grouping *grouping, const struct target *target,
 }
 
 static int plan_groups(struct grouping *grouping, const struct target *target,
-                       struct placing *placing, struct tally_error *why)
+                       struct placement_request *placing, struct tally_error *why)
 {
     bool has_watchdog = machine_has_watchdog();
     struct tally_pmu *pmu;
@@ -222,8 +222,8 @@ static int plan_groups(struct grouping *grouping, const struct target *target,
     if (!pmu)
         return status < 0 ? status : fail(why, TALLY_E_STATE, "the Pentium 4's PMU is gone");
     placing->pmu = pmu;
-    struct plan *plan;
-    status = placing_plan(&plan, placing, why);
+    struct register_plan *plan;
+    status = place_counters(&plan, placing, why);
     for (size_t i = 0; status >= 0 && plan->problem.items.count && i < plan->shown.pass_count; i++)
         status = add_group(grouping, target, placing->counters, plan, i, why);
     for (size_t i = 0; i < placing->count && has_watchdog; i++)
@@ -250,10 +250,10 @@ int pentium4_group(struct grouping *grouping, const struct target *target,
         if (events || (events = arena_alloc(&arena, count, sizeof *events)))
             events[i] = arena_strndup(&arena, name, planned_length(name, &type, &config));
     }
-    struct placing placing = { .counters = counters,
-                               .events = events,
-                               .count = count,
-                               .one_pass = target->flags & TALLY_SET_NO_MULTIPLEX };
+    struct placement_request placing = { .counters = counters,
+                                         .events = events,
+                                         .count = count,
+                                         .one_pass = target->flags & TALLY_SET_NO_MULTIPLEX };
     int status = arena.exhausted ? fail_memory(why) : 0;
     if (status == 0 && events)
         status = plan_groups(grouping, target, &placing, why);
