@@ -12,4 +12,9 @@ typedef void (*uncounted_function)(void);
     static uncounted_function uncounted_##function                                                 \
         __attribute__((section("uncounted_functions"), used)) = (uncounted_function)(function)
 
+/* Likewise for a function that starts a set. Signal handlers are looked for when it returns. */
+#define STARTS_TRANSLATION(function)                                                               \
+    static uncounted_function starting_##function                                                  \
+        __attribute__((section("starting_functions"), used)) = (uncounted_function)(function)
+
 #endif

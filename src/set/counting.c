@@ -1,6 +1,8 @@
 /* Start, stop and the reads. Counters are never reset: the set subtracts, which saves a call. */
 #include "set/set.h"
 
+#include "backend/uncounted.h"
+
 #include <stdlib.h>
 
 /* An overflow callback may read the set too, so it is kept out meanwhile. */
@@ -303,3 +305,13 @@ int tally_set_accumulate(struct tally_set *set, int64_t *totals, struct tally_er
     set_zero(set);
     return release(set, (int)worst);
 }
+
+STARTS_TRANSLATION(tally_set_start);
+STARTS_TRANSLATION(tally_set_resume);
+UNCOUNTED(tally_set_stop);
+UNCOUNTED(tally_set_reset);
+UNCOUNTED(tally_set_read);
+UNCOUNTED(tally_set_read_interval);
+UNCOUNTED(tally_set_read_counts);
+UNCOUNTED(tally_set_accumulate);
+UNCOUNTED(tally_set_metrics);

@@ -112,11 +112,14 @@ enum soft_failure {
     SOFT_OTHER_SETTINGS,
     SOFT_NO_FUNCTION,
     SOFT_NO_VARIABLE,
+    SOFT_TOO_MANY_SYMBOLS,
+    SOFT_NOT_IN_COMMAND,
     SOFT_FAILURE_COUNT
 };
 
 enum {
-    SOFT_SYMBOL_SIZE = 256,
+    SOFT_SYMBOL_SIZE = 2048,
+    SOFT_BUILD_ID_SIZE = 20,
     SOFT_MNEMONIC_WORDS = 32,
     SOFT_MOST_TRIGGERS = 16,
     SOFT_COUNTDOWNS = 4,
@@ -125,7 +128,7 @@ enum {
     SOFT_MOST_FRAMES = 127,
     SOFT_MOST_BRANCHES = 16,
     SOFT_PATH_SIZE = 4096,
-    /* The code of an arch_prctl that asks a running translator for its table; the kernel refuses
+    /* The code of a prctl that asks a running translator for its table; the kernel refuses
      * it. */
     SOFT_ASK_FOR_TRANSLATOR = 0x7a117,
 };
@@ -223,6 +226,10 @@ struct soft_record {
         struct {
             struct soft_range range;
             uint64_t offset;
+            uint64_t device;
+            uint64_t inode;
+            uint8_t build_id[SOFT_BUILD_ID_SIZE];
+            uint8_t build_id_size;
             bool executable;
             char path[1024];
         } mapping;
@@ -242,6 +249,7 @@ struct soft_sampling {
     uint32_t trigger_count;
     bool call_chains;
     bool branches;
+    bool data_addresses; /* so that mappings of data are announced too */
 };
 
 struct soft_overflow {
@@ -306,6 +314,12 @@ struct soft_translator {
                                const struct soft_process *process, void *return_slot);
     void (*stop)(struct soft_thread_session *session);
     void (*read)(struct soft_thread_session *session, struct soft_totals *totals);
+
+    /* In a process that is part of a command: has all its threads count what `config` asks for. */
+    enum soft_failure (*observe_threads)(const struct soft_config *config);
+    /* From then on, fills in up to `capacity` rows, of ended threads too, and says how many there
+     * are. */
+    enum soft_failure (*read_threads)(struct soft_thread_row *rows, size_t capacity, size_t *count);
 
     /* NULL, with an errno in *error, if the shared memory cannot be had. */
     struct soft_command *(*command_open)(const struct soft_config *config,

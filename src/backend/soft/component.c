@@ -2,10 +2,7 @@
 
 #include "backend/soft/failures.h"
 #include "backend/uncounted.h"
-#include "base/array.h"
 #include "base/error.h"
-
-#include <tally/tally.h>
 
 #include <dlfcn.h>
 #include <link.h>
@@ -23,18 +20,18 @@
 
 #define FILE_NAME "libtally-soft.so"
 
-UNCOUNTED(tally_set_stop);
-UNCOUNTED(tally_set_reset);
-UNCOUNTED(tally_set_read);
-UNCOUNTED(tally_set_read_interval);
-UNCOUNTED(tally_set_read_counts);
-UNCOUNTED(tally_set_accumulate);
-UNCOUNTED(tally_set_metrics);
-extern uncounted_function __start_uncounted_functions[] __attribute__((visibility("hidden")));
-extern uncounted_function __stop_uncounted_functions[] __attribute__((visibility("hidden")));
+/* The linker gathers what backend/uncounted.h marks between these, if anything is marked. */
+#define SECTION_BOUND(name)                                                                        \
+    extern uncounted_function name[] __attribute__((weak, visibility("hidden")))
+SECTION_BOUND(__start_uncounted_functions);
+SECTION_BOUND(__stop_uncounted_functions);
+SECTION_BOUND(__start_starting_functions);
+SECTION_BOUND(__stop_starting_functions);
 
-static const uncounted_function starters[] = { (uncounted_function)tally_set_start,
-                                               (uncounted_function)tally_set_resume };
+static size_t count_between(const uncounted_function *start, const uncounted_function *stop)
+{
+    return ((uintptr_t)stop - (uintptr_t)start) / sizeof *start;
+}
 
 /* There is one translator in a process, whatever number of sets use it. */
 static struct soft_component loaded;
@@ -91,7 +88,7 @@ static int load(struct tally_error *why)
         return soft_failure_error(SOFT_NO_CODE_MEMORY, why);
     /* In a command that is being counted, the translator that does so serves this process as well.
      */
-    long running = syscall(SYS_arch_prctl, SOFT_ASK_FOR_TRANSLATOR, 0);
+    long running = syscall(SYS_prctl, SOFT_ASK_FOR_TRANSLATOR, 0, 0, 0, 0);
     if (running > 0) {
         loaded.translator = (const struct soft_translator *)running;
     } else {
@@ -103,13 +100,12 @@ static int load(struct tally_error *why)
     if (strcmp(loaded.translator->version, TALLY_VERSION) != 0)
         return fail(why, TALLY_E_UNSUPPORTED, "the soft PMU is of tally %s, and this is tally %s",
                     loaded.translator->version, TALLY_VERSION);
-    size_t count =
-        ((uintptr_t)__stop_uncounted_functions - (uintptr_t)__start_uncounted_functions) /
-        sizeof(uncounted_function);
-    return soft_failure_error(loaded.translator->prepare(getauxval(AT_HWCAP2),
-                                                         __start_uncounted_functions, count,
-                                                         starters, COUNT_OF(starters)),
-                              why);
+    enum soft_failure failure = loaded.translator->prepare(
+        getauxval(AT_HWCAP2), __start_uncounted_functions,
+        count_between(__start_uncounted_functions, __stop_uncounted_functions),
+        __start_starting_functions,
+        count_between(__start_starting_functions, __stop_starting_functions));
+    return soft_failure_error(failure, why);
 }
 
 static void load_once(void)

@@ -38,9 +38,13 @@ static const char *const texts[SOFT_FAILURE_COUNT] = {
     [SOFT_OTHER_SETTINGS] = "this thread is already counted with another filter or cache geometry, "
                             "or with 32 events that overflow",
     [SOFT_NO_FUNCTION] = "neither the program nor its libraries have the function that irange "
-                         "names; it may be stripped, inlined or mangled (see nm)",
+                         "names; it may be stripped or inlined (see nm -C)",
     [SOFT_NO_VARIABLE] = "neither the program nor its libraries have the variable that drange "
-                         "names; it may be stripped, thread-local or mangled (see nm)",
+                         "names; it may be stripped or thread-local (see nm -C)",
+    [SOFT_TOO_MANY_SYMBOLS] = "more than 256 symbols have the name that the range gives; add the "
+                              "parameter list, or give the mangled name",
+    [SOFT_NOT_IN_COMMAND] = "the soft PMU sees a process's other threads only in a command that it "
+                            "counts; run the program under 'tally stat'",
 };
 
 const char *soft_failure_text(enum soft_failure failure)

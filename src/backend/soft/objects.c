@@ -5,7 +5,7 @@
 #include <string.h>
 #include <sys/auxv.h>
 
-struct walk {
+struct object_walk {
     struct soft_objects *objects;
     ARRAY(const char *) needed; /* by the permanent objects so far */
     size_t visited;
@@ -14,7 +14,7 @@ struct walk {
     bool failed;
 };
 
-static void note_needed(struct walk *walk, const struct dl_phdr_info *info,
+static void note_needed(struct object_walk *walk, const struct dl_phdr_info *info,
                         const ElfW(Dyn) * dynamic)
 {
     uintptr_t names = 0;
@@ -29,7 +29,7 @@ static void note_needed(struct walk *walk, const struct dl_phdr_info *info,
 
 /* Those that came with the program are listed first: up to the dynamic linker, and what they need.
  */
-static bool is_permanent(struct walk *walk, const struct dl_phdr_info *info)
+static bool is_permanent(struct object_walk *walk, const struct dl_phdr_info *info)
 {
     const char *slash = strrchr(info->dlpi_name, '/');
     bool permanent = !walk->past_linker;
@@ -43,7 +43,7 @@ static bool is_permanent(struct walk *walk, const struct dl_phdr_info *info)
 static int visit(struct dl_phdr_info *info, size_t size, void *context)
 {
     (void)size;
-    struct walk *walk = context;
+    struct object_walk *walk = context;
     struct soft_objects *objects = walk->objects;
     bool is_program = !walk->visited++;
     if (is_program) {
@@ -70,7 +70,7 @@ static int visit(struct dl_phdr_info *info, size_t size, void *context)
 
 bool soft_objects_refresh(struct soft_objects *objects)
 {
-    struct walk walk = { .objects = objects };
+    struct object_walk walk = { .objects = objects };
     dl_iterate_phdr(visit, &walk);
     free(walk.needed.items);
     if (walk.failed)

@@ -17,6 +17,9 @@ static int write_config(struct soft_session *session, struct tally_error *why)
     for (size_t i = 0; i < session->counter_count; i++)
         config->classes |= soft_event_of(session, i)->classes;
     soft_arm(session);
+    const struct tally_sampling_opts *sampled = session->target->sampling;
+    session->thread_session.sampling.data_addresses =
+        sampled && sampled->fields & TALLY_SAMPLE_DATA_ADDRESS;
     /* Fewer different configs mean fewer caches. */
     if (config->classes >> BASIC_CLASSES & (CLASS_BIT(STATIC_CLASSES - BASIC_CLASSES) - 1))
         config->classes |= CLASS_BIT(STATIC_CLASSES) - 1;
@@ -43,6 +46,9 @@ static int open_memory(struct soft_session *session, const char *translator_path
             return error_negative(why ? why->code : TALLY_E_SYSTEM);
         }
         session->ring = translator->command_ring(session->command);
+    } else if (session->target->scope == TALLY_SCOPE_PROCESS) {
+        return soft_failure_error(translator->observe_threads(&session->thread_session.config),
+                                  why);
     } else if (session->target->sampling) {
         session->ring = session->thread_session.ring = calloc(1, translator->ring_size);
         if (!session->ring)
@@ -80,6 +86,8 @@ int soft_open(struct session **result, const struct target *target, struct count
 int soft_start(struct session *base, void *return_slot, struct tally_error *why)
 {
     struct soft_session *session = (struct soft_session *)base;
+    if (session->target->scope == TALLY_SCOPE_PROCESS)
+        return soft_attach(base, 0, why);
     if (session->target->pid != gettid())
         return fail(why, TALLY_E_STATE, "a soft PMU set has to be started by the thread it counts");
     if (!soft_objects_refresh(&session->objects))
@@ -175,10 +183,24 @@ static bool add_row(struct soft_session *session, const struct soft_thread_row *
     return true;
 }
 
-int soft_read_threads(struct session *base, struct thread_counts *result, struct tally_error *why)
+static bool add_own_threads(struct soft_session *session)
 {
-    struct soft_session *session = (struct soft_session *)base;
-    session->threads.count = 0;
+    enum soft_failure failure;
+    size_t count = 0;
+    do {
+        if (!array_reserve(&session->rows, count))
+            return false;
+        failure =
+            session->translator->read_threads(session->rows.items, session->rows.capacity, &count);
+    } while (count > session->rows.capacity);
+    for (size_t i = 0; i < count; i++)
+        if (!add_row(session, &session->rows.items[i], failure))
+            return false;
+    return true;
+}
+
+static bool add_command_threads(struct soft_session *session)
+{
     /* What is in the total and in no row belongs to the threads past the command's last row. */
     struct soft_thread_row rest = { 0 };
     enum soft_failure failure = read_totals(session, &rest.totals);
@@ -189,12 +211,22 @@ int soft_read_threads(struct session *base, struct thread_counts *result, struct
         if (!row.tid)
             continue;
         if (!add_row(session, &row, failure))
-            return fail_memory(why);
+            return false;
         for (size_t i = 0; i < CLASS_COUNT; i++)
             rest.totals.of[i] -= row.totals.of[i];
     }
     if (index == SOFT_MOST_ROWS && (int64_t)rest.totals.of[CLASS_INSTRUCTIONS] > 0 &&
         !add_row(session, &rest, failure))
+        return false;
+    return true;
+}
+
+int soft_read_threads(struct session *base, struct thread_counts *result, struct tally_error *why)
+{
+    struct soft_session *session = (struct soft_session *)base;
+    session->threads.count = 0;
+    if (!(session->target->scope == TALLY_SCOPE_PROCESS ? add_own_threads(session)
+                                                        : add_command_threads(session)))
         return fail_memory(why);
     *result = (struct thread_counts){ session->threads.items, session->thread_counts.items,
                                       session->threads.count };
@@ -210,6 +242,7 @@ void soft_close(struct session *base, bool inherited)
         session->translator->stop(&session->thread_session);
     free(session->thread_session.ring);
     free(session->objects.list.items);
+    free(session->rows.items);
     free(session->threads.items);
     free(session->thread_counts.items);
     free(session->highest);

@@ -2,6 +2,7 @@
 
 #include "base/array.h"
 #include "base/error.h"
+#include "base/settings.h"
 #include "base/text.h"
 
 #include <fnmatch.h>
@@ -62,24 +63,24 @@ static int parse_geometry(struct soft_geometry *geometry, enum soft_store store,
     return 0;
 }
 
-static int parse_place(struct soft_range_filter *place, const char *key, char *value,
+static int parse_range(struct soft_range_filter *filter, const char *key, char *value,
                        struct tally_error *why)
 {
-    if (place->given)
+    if (filter->given)
         return fail(why, TALLY_E_INVALID, "%s is given twice, and the soft PMU takes one", key);
-    place->given = true;
+    filter->given = true;
     char *dash = strchr(value, '-');
-    bool is_symbol = *value && !strpbrk(value, "-, ") && (*value < '0' || *value > '9');
+    bool is_symbol = *value && *value != '-' && (*value < '0' || *value > '9');
     if (is_symbol)
-        return text_copy(place->symbol, sizeof place->symbol, value)
+        return text_copy(filter->symbol, sizeof filter->symbol, value)
                    ? 0
                    : fail(why, TALLY_E_LIMIT, "%s takes a symbol of at most %d characters", key,
                           SOFT_SYMBOL_SIZE - 1);
     if (dash)
         *dash = '\0';
-    if (!dash || !text_to_word(text_trim(value), &place->range.start) ||
-        !text_to_word(text_trim(dash + 1), &place->range.end) ||
-        place->range.start >= place->range.end)
+    if (!dash || !text_to_word(text_trim(value), &filter->range.start) ||
+        !text_to_word(text_trim(dash + 1), &filter->range.end) ||
+        filter->range.start >= filter->range.end)
         return fail(why, TALLY_E_INVALID,
                     "%s takes a symbol, or START-END as in 0x1130-0x1180, where END is the first "
                     "address past the range",
@@ -139,9 +140,9 @@ static int take_setting(struct soft_config *config, const char *key, char *value
 {
     struct soft_filter *filter = &config->filter;
     if (text_equal(key, "irange"))
-        return parse_place(&filter->code, key, value, why);
+        return parse_range(&filter->code, key, value, why);
     if (text_equal(key, "drange"))
-        return parse_place(&filter->data, key, value, why);
+        return parse_range(&filter->data, key, value, why);
     if (text_equal(key, "irange.invert"))
         return parse_switch(&filter->code.inverted, key, value, why);
     if (text_equal(key, "drange.invert"))
@@ -165,17 +166,19 @@ static int take_setting(struct soft_config *config, const char *key, char *value
     return 0;
 }
 
-/* Cuts off the next KEY=VALUE. A piece without '=' belongs to the value before it. */
-static char *next_setting(char **rest)
+struct settings_target {
+    struct soft_config *config;
+    const struct soft_translator *translator;
+};
+
+static int take_copy(void *context, const char *key, const char *value, struct tally_error *why)
 {
-    char *start = *rest;
-    char *comma = start ? strchr(start, ',') : NULL;
-    while (comma && comma[1 + strcspn(comma + 1, ",=")] != '=')
-        comma = strchr(comma + 1, ',');
-    *rest = comma ? comma + 1 : NULL;
-    if (comma)
-        *comma = '\0';
-    return start;
+    const struct settings_target *target = context;
+    char *copy = strdup(value);
+    int status =
+        copy ? take_setting(target->config, key, copy, target->translator, why) : fail_memory(why);
+    free(copy);
+    return status;
 }
 
 int soft_settings_parse(struct soft_config *config, const char *settings,
@@ -183,16 +186,8 @@ int soft_settings_parse(struct soft_config *config, const char *settings,
 {
     memset(config, 0, sizeof *config);
     config->code_bytes = DEFAULT_CODE_BYTES;
-    if (!settings || !*settings)
-        return 0;
-    char *copy = strdup(settings);
-    int status = copy ? 0 : fail_memory(why);
-    for (char *rest = copy, *value; status == 0 && (value = next_setting(&rest));) {
-        char *key = text_trim(strsep(&value, "="));
-        status = value ? take_setting(config, key, text_trim(value), translator, why)
-                       : fail(why, TALLY_E_INVALID, "a setting is KEY=VALUE, not '%.40s'", key);
-    }
-    free(copy);
+    int status =
+        settings_parse(settings, take_copy, &(struct settings_target){ config, translator }, why);
     const struct soft_filter *filter = &config->filter;
     if (status == 0 &&
         (filter->code.inverted > filter->code.given || filter->data.inverted > filter->data.given))

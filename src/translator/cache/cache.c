@@ -2,7 +2,6 @@
 
 #include "translator/arch/x86_64/emit.h"
 #include "translator/arch/x86_64/replayer.h"
-#include "translator/process/syscalls.h"
 
 enum {
     /* More than one block and its landing take of each. */
@@ -79,7 +78,6 @@ static enum soft_failure create(struct cache **result, const struct soft_config 
     cache->exit_count = FIRST_EXIT;
     cache->code_used = MISS_SIZE;
     emit_jump_through(&(struct code){ cache->code }, AT_MISS);
-    syscalls_mark_intercepted(cache->intercepted_calls);
     cache->next = caches;
     *result = caches = cache;
     return SOFT_OK;

@@ -115,7 +115,6 @@ struct exit {
 struct cache {
     /* For each low half of an address, the first landing's offset in `code`; 0 is the miss. */
     uint32_t lookup[LOOKUP_ENTRIES];
-    uint8_t intercepted_calls[256]; /* by the low byte of a system call's number */
 
     struct soft_config config;
     struct vector wanted; /* all ones for the classes of the config */

@@ -7,4 +7,70 @@
 
 #include "translator/core/thread.h"
 
+#pragma GCC visibility push(hidden)
+
+/* The processor and the decoder. */
+
+/* Comes before all else, with the auxiliary vector's AT_HWCAP2. */
+void arch_examine(unsigned long hwcap2);
+extern const char arch_decoder_path[];
+bool arch_load_decoder(void);
+/* NULL past the last. */
+const char *arch_mnemonic(uint32_t index);
+/* Calls ordinary compiled code, which may use vector registers and read a stack guard. */
+void arch_call_library(void (*function)(void *), void *argument, void *stack_top);
+
+/* Threads. A register that the program does not use points at a translated thread's struct. */
+
+/* Whatever that register holds. A thread that is not translated may have any value there. */
+struct guest_thread *arch_thread_register(void);
+void arch_set_thread_register(struct guest_thread *thread);
+/* The bytes that a thread's struct takes, with its private stack and its counters. */
+size_t arch_thread_size(void);
+/* Fills in what translated code expects in a struct that is otherwise zero. */
+void arch_prepare_thread(struct guest_thread *thread);
+/* Why the calling thread cannot be translated, or SOFT_OK. */
+enum soft_failure arch_check_takeover(void);
+/* Returning to this address ends a native call. */
+guest_address arch_native_return_address(void);
+/* As the kernel starts a program. */
+void arch_set_initial_state(struct guest_thread *thread, guest_address entry, guest_address stack);
+/* Both clear `busy`, after which the struct is free. The first goes on natively at thread->pc. */
+_Noreturn void arch_leave(struct guest_thread *thread);
+_Noreturn void arch_exit_thread(struct guest_thread *thread, uint64_t status);
+
+/* System calls. */
+
+/* The call that the thread is about to make. */
+struct system_call arch_read_call(const struct guest_thread *thread);
+/* Turns a call that only this architecture has into its portable form, such as open into openat. */
+void arch_make_call_portable(struct system_call *call);
+/* Sets the entries of `intercepted_calls` for a portable call and for its older forms. */
+void arch_intercept_call(long number);
+/* Likewise for the calls that have no portable form. */
+void arch_intercept_own_calls(void);
+/* Carries out a call and returns its result. */
+typedef long syscall_handler(struct guest_thread *thread, const struct system_call *call);
+/* For one of those calls; NULL if it can run as it is. */
+syscall_handler *arch_call_handler(const struct system_call *call, enum soft_failure *failure);
+/* The first does to the registers what the instruction does, apart from the result. */
+void arch_begin_call(struct guest_thread *thread, guest_address next);
+void arch_set_call_result(struct guest_thread *thread, long result);
+/* Makes the parent's clone call. The new thread or process goes on as `child`, which has been given
+ * the parent's registers; for a fork they are one struct. */
+long arch_clone(struct guest_thread *parent, struct guest_thread *child);
+
+/* Signals. Each of HANDLER_STUBS stubs stands for one handler in the kernel's table. */
+
+guest_address arch_stub(size_t index);
+/* HANDLER_STUBS or more for an address outside the stubs. */
+size_t arch_stub_index(guest_address address);
+/* Code for a handler to return to, where the program has given none. */
+guest_address arch_restorer(void);
+/* For the program's rt_sigreturn. */
+bool arch_has_signal_frame(const struct guest_thread *thread);
+_Noreturn void arch_return_from_signal(struct guest_thread *thread);
+
+#pragma GCC visibility pop
+
 #endif

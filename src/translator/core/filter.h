@@ -2,11 +2,11 @@
 #ifndef TALLY_TRANSLATOR_CORE_FILTER_H
 #define TALLY_TRANSLATOR_CORE_FILTER_H
 
-#include "translator/support/elf_file.h"
+#include "translator/support/sys.h"
 
 struct range_set {
     uint32_t count;
-    struct soft_range items[32];
+    struct soft_range items[256];
 };
 
 struct filter_ranges {
@@ -29,15 +29,5 @@ static inline bool filter_admits(const struct soft_range_filter *place, const st
 }
 
 bool filters_equal(const struct soft_filter *a, const struct soft_filter *b);
-/* Adds what lies in a loaded file. Plain addresses come with the program. */
-void filter_ranges_add(struct filter_ranges *ranges, const struct soft_filter *filter,
-                       const struct elf_file *file, bool is_program);
-enum soft_failure filter_ranges_of_process(struct filter_ranges *ranges,
-                                           const struct soft_filter *filter,
-                                           const struct soft_process *objects);
-
-/* These keep a command's ranges, with the lock held. `file->bias` says where it is. */
-void command_ranges_add(const struct elf_file *file, bool is_program);
-void command_ranges_remove(struct soft_range range);
 
 #endif

@@ -63,6 +63,7 @@ struct guest_thread {
     bool is_vfork_child; /* a process of its own, in this memory */
     bool is_awaited;     /* ... whose parent will clear up after it */
     bool is_dying;       /* of a signal */
+    bool is_retired;
     bool config_changed;
     uint32_t steps_left;       /* instructions to run one at a time */
     uint32_t slot;             /* on the command */
@@ -76,7 +77,11 @@ struct guest_thread {
     int32_t parent_tid;
     void *exec_memory; /* what a vfork child leaves behind in its parent */
     size_t exec_memory_size;
+    uint32_t row; /* among the process's rows, plus one */
+    char name[16];
+    /* What follows outlasts the thread, for the next one that gets this struct. */
     struct guest_thread *next;
+    struct guest_thread *next_free;
 };
 
 struct guest_process {
@@ -97,19 +102,8 @@ static inline uint64_t *thread_counters(const struct guest_thread *thread)
     return (uint64_t *)((uint64_t)thread + AT_COUNTERS);
 }
 
-/* The thread with this id, if it is translated. */
-struct guest_thread *thread_find(long tid);
-
-/* These take the lock to be held. */
-struct guest_thread *thread_allocate(void);
-/* Makes the calling thread this one. */
-void thread_adopt(struct guest_thread *thread);
-/* Lets go of all that it holds but the struct itself, which is free once `busy` is cleared. */
-void thread_retire(struct guest_thread *thread);
-/* In the child of a fork. `survivor` may be NULL. */
-void thread_forget_others(struct guest_thread *survivor);
-
-/* Goes on natively at thread->pc. A failure voids the counts that the thread was part of. */
-_Noreturn void thread_leave(struct guest_thread *thread, enum soft_failure failure);
+/* Whether a system call has to leave the code cache, by the low 16 bits of its number. Entries are
+ * set while the program runs, so translated code reads this table and no copy of it. */
+extern uint8_t intercepted_calls[1 << 16] __attribute__((visibility("hidden")));
 
 #endif

@@ -1,48 +1,39 @@
-/* New threads and processes. A command's are translated too; a watched thread's run natively. */
-#include "translator/process/syscalls.h"
+#include "translator/process/clone.h"
 
-#include "translator/arch/x86_64/glue.h"
-#include "translator/process/dispatch.h"
+#include "translator/core/arch.h"
+#include "translator/process/thread_rows.h"
+#include "translator/process/threads.h"
+#include "translator/tools/announce.h"
 #include "translator/tools/command.h"
-#include "translator/tools/sampler.h"
 
 #include <sched.h>
 
-static uint64_t flags_of(const uint64_t *registers)
+static uint64_t flags_of(const struct system_call *call)
 {
-    switch ((uint32_t)registers[RAX]) {
-    case SYS_clone:
-        return registers[RDI];
-    case SYS_clone3:
-        return sys_readable(registers[RDI], 8) ? *(const uint64_t *)registers[RDI] : 0;
-    case SYS_vfork:
-        return CLONE_VM | CLONE_VFORK;
-    default:
-        return 0;
-    }
+    if (call->number == SYS_clone)
+        return call->arguments[0];
+    return sys_readable(call->arguments[0], 8) ? *(const uint64_t *)call->arguments[0] : 0;
 }
 
-void clone_arrive(struct guest_thread *child, uint64_t stack)
+void clone_adopt_child(struct guest_thread *child)
 {
-    child->registers[RAX] = 0;
-    if (stack)
-        child->registers[RSP] = stack;
     /* A fork's child has its parent's struct, and the lock. */
     if (child->tid)
         thread_forget_others(child);
     else
         lock_take(&process.lock);
     thread_adopt(child);
-    lock_release(&process.lock);
-    if (process.command && !process.abandoned)
+    if (process.command && !process.abandoned) {
         child->failure = command_claim_slot(child, NO_SLOT);
-    sampler_announce_task(child, SOFT_FORK);
-    dispatch_continue(child);
+        thread_rows_open(child);
+    }
+    lock_release(&process.lock);
+    announce_task(child, SOFT_FORK);
 }
 
 static void note_parent(struct guest_thread *child, const struct guest_thread *parent)
 {
-    child->parent_pid = (int32_t)SYS(SYS_getpid);
+    child->parent_pid = parent->is_vfork_child ? parent->tid : process.pid;
     child->parent_tid = parent->tid;
 }
 
@@ -58,15 +49,15 @@ static void clear_up_after(struct guest_thread *child)
     lock_release(&process.lock);
 }
 
-long call_clone(struct guest_thread *thread)
+long call_clone(struct guest_thread *thread, const struct system_call *call)
 {
-    uint64_t flags = flags_of(thread->registers);
+    uint64_t flags = flags_of(call);
     if (process.command && flags & CLONE_NEWPID)
         process.command->has_pid_namespaces = true;
     lock_take(&process.lock);
     if (!(flags & CLONE_VM)) {
         note_parent(thread, thread);
-        long result = glue_clone(thread->registers, thread);
+        long result = arch_clone(thread, thread);
         lock_release(&process.lock);
         return result;
     }
@@ -78,12 +69,11 @@ long call_clone(struct guest_thread *thread)
     lock_release(&process.lock);
     if (!child)
         return -ENOMEM;
-    memcpy(child->registers, thread->registers, sizeof child->registers);
-    child->flags = thread->flags;
     child->pc = thread->pc;
     child->mask = thread->mask;
+    memcpy(child->name, thread->name, sizeof child->name);
     note_parent(child, thread);
-    long result = glue_clone(thread->registers, child);
+    long result = arch_clone(thread, child);
     if (result < 0 || flags & CLONE_VFORK)
         clear_up_after(child);
     return result;

@@ -8,6 +8,8 @@
 #include "translator/process/sessions.h"
 #include "translator/process/signals.h"
 #include "translator/process/syscalls.h"
+#include "translator/process/threads.h"
+#include "translator/process/uncounted.h"
 #include "translator/tools/command.h"
 #include "translator/tools/trace.h"
 
@@ -24,11 +26,6 @@ static void settle(struct guest_thread *thread, const struct cut *cut)
             counters[steps[i].vector] += (uint64_t)(i < cut->done) - cut->counted;
         counters[CLASS_NOT_TAKEN] += !cut->counted && block->variant & VARIANT_FELL;
     }
-}
-
-void dispatch_count(struct guest_thread *thread, const struct fragment *block)
-{
-    settle(thread, &(struct cut){ .pc = block->pc + block->size, .block = block, .done = 1 });
 }
 
 void dispatch_resume(struct guest_thread *thread, const void *host)
@@ -173,6 +170,20 @@ static _Noreturn void enter_handler(struct guest_thread *thread)
     dispatch_continue(thread);
 }
 
+static _Noreturn void make_system_call(struct guest_thread *thread, const struct fragment *block)
+{
+    struct syscall_route route = syscalls_route(thread);
+    if (route.failure)
+        thread_leave(thread, route.failure);
+    if (!route.handler)
+        dispatch_resume(thread, thread->cache->code + block->start + block->syscall_offset);
+    /* Counted first, since some never return. */
+    guest_address next = block->pc + block->size;
+    settle(thread, &(struct cut){ .pc = next, .block = block, .done = 1 });
+    syscalls_carry_out(thread, &route, next);
+    dispatch_continue(thread);
+}
+
 void dispatch(struct guest_thread *thread)
 {
     uint32_t id = thread->exit;
@@ -199,6 +210,6 @@ void dispatch(struct guest_thread *thread)
     if (thread->config_changed || process.abandoned)
         go_on(thread, EXIT_RESUMING);
     if (exit.kind == EXIT_SYSCALL)
-        syscalls_handle(thread, from);
+        make_system_call(thread, from);
     go_on(thread, exit.kind == EXIT_LINKABLE ? id : EXIT_RESUMING);
 }

@@ -8,7 +8,5 @@
 _Noreturn void dispatch_continue(struct guest_thread *thread);
 /* Goes on at an address that stands for thread->pc. */
 _Noreturn void dispatch_resume(struct guest_thread *thread, const void *host);
-/* Counts a block that the runtime carries out itself. */
-void dispatch_count(struct guest_thread *thread, const struct fragment *block);
 
 #endif

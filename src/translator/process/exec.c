@@ -1,6 +1,6 @@
 #include "translator/process/exec.h"
 
-#include "translator/process/syscalls.h"
+#include "translator/process/own_path.h"
 #include "translator/support/elf_file.h"
 #include "translator/tools/command.h"
 

@@ -1,17 +1,18 @@
-/* The translator as a program: it does the kernel's part of an exec, then runs the result
- * translated.
- */
-#include "translator/arch/x86_64/decode.h"
-#include "translator/arch/x86_64/glue.h"
-#include "translator/cache/code_map.h"
-#include "translator/process/dispatch.h"
-#include "translator/process/exec.h"
-#include "translator/process/signals.h"
-#include "translator/process/syscalls.h"
-#include "translator/tools/command.h"
-#include "translator/tools/sampler.h"
+#include "translator/process/launcher.h"
 
-#include <asm/hwcap2.h>
+#include "translator/cache/cache.h"
+#include "translator/cache/code_map.h"
+#include "translator/core/arch.h"
+#include "translator/process/exec.h"
+#include "translator/process/mappings.h"
+#include "translator/process/own_path.h"
+#include "translator/process/signals.h"
+#include "translator/process/symbols.h"
+#include "translator/process/syscalls.h"
+#include "translator/process/threads.h"
+#include "translator/tools/announce.h"
+#include "translator/tools/command.h"
+
 #include <sys/prctl.h>
 
 extern const Elf64_Dyn _DYNAMIC[] __attribute__((visibility("hidden")));
@@ -160,18 +161,20 @@ static void report_vdso(uint64_t start)
     const Elf64_Phdr *first = (const Elf64_Phdr *)(start + header->e_phoff);
     struct soft_range range = { start, page_up(start + first->p_memsz) };
     code_map_change(range, CODE_STABLE);
-    sampler_announce_vdso(process.threads, range);
+    announce_area(process.threads, range, "[vdso]", true);
 }
 
 static enum soft_failure set_up(struct launch *launch)
 {
-    cpu_examine(*auxiliary(launch, AT_HWCAP2) & HWCAP2_FSGSBASE);
+    arch_examine(*auxiliary(launch, AT_HWCAP2));
+    syscalls_intercept_basic();
+    syscalls_intercept_in_command();
     process.pid = (int)SYS(SYS_getpid);
     process.vectors = &process.command->vectors;
     /* The program first: it may need fixed addresses. */
     if (!map_program(launch))
         return SOFT_FOREIGN_EXEC;
-    if (!decoder_load())
+    if (!arch_load_decoder())
         return SOFT_NO_DECODER;
     struct guest_thread *thread = thread_allocate();
     if (!thread)
@@ -181,14 +184,9 @@ static enum soft_failure set_up(struct launch *launch)
     return failure ? failure : cache_acquire(thread, &process.command->config);
 }
 
-static void begin(void *thread)
+struct guest_thread *launch_program(uint64_t *stack)
 {
-    dispatch_continue(thread);
-}
-
-void launch(uint64_t *stack)
-{
-    elf_relocate((uint64_t)__ehdr_start, _DYNAMIC, NULL);
+    elf_relocate(translator_image().start, _DYNAMIC, NULL);
     static struct launch launch;
     launch.stack = stack;
     take_handover(&launch);
@@ -206,8 +204,9 @@ void launch(uint64_t *stack)
 
     struct guest_thread *thread = process.threads;
     describe_program(&launch);
-    command_name_thread(thread);
-    sampler_announce_task(thread, SOFT_EXEC);
+    thread_note_name(thread);
+    announce_task(thread, SOFT_EXEC);
+    mappings_announce_stack(thread, page_up((uint64_t)launch.handover));
     command_ranges_add(&launch.program, true);
     report_segments(thread, &launch.program);
     const struct elf_file *first = launch.has_interpreter ? &launch.interpreter : &launch.program;
@@ -215,12 +214,9 @@ void launch(uint64_t *stack)
         report_segments(thread, first);
     if (*auxiliary(&launch, AT_SYSINFO_EHDR))
         report_vdso(*auxiliary(&launch, AT_SYSINFO_EHDR));
-    signals_wrap();
+    signals_wrap_after_exec();
 
-    thread->registers[RSP] = (uint64_t)stack;
-    thread->flags = 0x202;
-    thread->pc = first->bias + first->header.e_entry;
+    arch_set_initial_state(thread, first->bias + first->header.e_entry, (guest_address)stack);
     thread->mask = launch.fields[HANDOVER_MASK];
-    glue_call_on(begin, thread, thread->stack);
-    __builtin_unreachable();
+    return thread;
 }

@@ -1,14 +1,16 @@
-/* Following the calls that bring code into being, or take it away. */
-#include "translator/process/syscalls.h"
+#include "translator/process/mappings.h"
 
+#include "translator/cache/cache.h"
 #include "translator/cache/code_map.h"
-#include "translator/process/sessions.h"
+#include "translator/process/symbols.h"
+#include "translator/process/uncounted.h"
+#include "translator/tools/announce.h"
 #include "translator/tools/command.h"
-#include "translator/tools/sampler.h"
 
+#include <sys/resource.h>
 #include <sys/stat.h>
 
-static struct soft_range pages(uint64_t start, uint64_t size)
+static struct soft_range pages(guest_address start, uint64_t size)
 {
     return (struct soft_range){ start, page_up(start + size) };
 }
@@ -31,7 +33,7 @@ static void remove_range(struct soft_range range)
     lock_release(&process.lock);
 }
 
-static void look_for_symbols(uint64_t start, long fd, uint64_t offset)
+static void look_for_symbols(guest_address start, long fd, uint64_t offset)
 {
     const struct soft_filter *filter = &process.command->config.filter;
     struct elf_file file;
@@ -62,30 +64,68 @@ void mapping_arrived(struct guest_thread *thread, struct soft_range range, int p
            code_kind_of(protection, protection & PROT_EXEC && is_private && is_finished_file(fd)));
     if (process.command && protection & PROT_EXEC && fd >= 0)
         look_for_symbols(range.start, fd, offset);
-    if (protection)
-        sampler_announce_mapping(thread, range, protection, fd, offset);
+    if (fd >= 0)
+        announce_file(thread, range, fd, offset, protection & PROT_EXEC);
+    else
+        announce_area(thread, range, "//anon", protection & PROT_EXEC);
 }
 
-long call_mapping(struct guest_thread *thread)
+void mappings_announce_stack(const struct guest_thread *thread, guest_address top)
 {
-    const uint64_t *registers = thread->registers;
-    long result = syscalls_pass(registers);
-    struct soft_range given = pages(registers[RDI], registers[RSI]);
-    int protection = (int)registers[RDX];
-    uint32_t number = (uint32_t)registers[RAX];
-    if (number == SYS_mprotect || number == SYS_pkey_mprotect) {
+    const uint64_t largest = (uint64_t)1 << 36;
+    struct rlimit limit = { 0 };
+    if (!announce_is_wanted(thread, false) || SYS(SYS_prlimit64, 0, RLIMIT_STACK, 0, &limit) < 0)
+        return;
+    uint64_t size = limit.rlim_cur < largest ? page_up(limit.rlim_cur) : largest;
+    announce_area(thread, (struct soft_range){ top - size, top }, "[stack]", false);
+}
+
+bool mapping_call_matters(const struct guest_thread *thread, const struct system_call *call)
+{
+    if (call->number == SYS_brk)
+        return announce_is_wanted(thread, false);
+    return call->number != SYS_mmap || call->arguments[2] & PROT_EXEC ||
+           call->arguments[3] & MAP_FIXED || announce_is_wanted(thread, false);
+}
+
+static long call_brk(const struct guest_thread *thread, const struct system_call *call)
+{
+    static guest_address heap_start;
+    guest_address before = (guest_address)SYS(SYS_brk, 0);
+    guest_address after = (guest_address)sys_call_for_program(call);
+    if (!heap_start || before < heap_start)
+        heap_start = before;
+    if (after > before)
+        announce_area(thread, (struct soft_range){ page_down(heap_start), page_up(after) },
+                      "[heap]", false);
+    return (long)after;
+}
+
+long call_mapping(struct guest_thread *thread, const struct system_call *call)
+{
+    if (call->number == SYS_brk)
+        return call_brk(thread, call);
+    const uint64_t *arguments = call->arguments;
+    long result = sys_call_for_program(call);
+    struct soft_range given = pages(arguments[0], arguments[1]);
+    int protection = (int)arguments[2];
+    if (call->number == SYS_mprotect || call->number == SYS_pkey_mprotect) {
         /* One that fails may have done a part. What is forgotten is looked up again. */
         change(given, result == 0 ? code_kind_of(protection, false) : CODE_NONE);
+        if (result == 0 && protection & PROT_EXEC)
+            announce_again(thread, given);
     } else if (sys_failed(result)) {
         return result;
-    } else if (number == SYS_mmap) {
-        mapping_arrived(thread, pages((uint64_t)result, registers[RSI]), protection,
-                        (registers[R10] & MAP_TYPE) == MAP_PRIVATE,
-                        registers[R10] & MAP_ANONYMOUS ? -1 : (int)registers[R8], registers[R9]);
+    } else if (call->number == SYS_mmap) {
+        mapping_arrived(thread, pages((guest_address)result, arguments[1]), protection,
+                        (arguments[3] & MAP_TYPE) == MAP_PRIVATE,
+                        arguments[3] & MAP_ANONYMOUS ? -1 : (int)arguments[4], arguments[5]);
     } else {
         remove_range(given);
-        if (number == SYS_mremap)
-            remove_range(pages((uint64_t)result, registers[RDX]));
+        if (call->number == SYS_mremap) {
+            remove_range(pages((guest_address)result, arguments[2]));
+            announce_again(thread, pages((guest_address)result, arguments[2]));
+        }
     }
     return result;
 }

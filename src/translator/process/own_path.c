@@ -1,6 +1,4 @@
-/* In a command /proc/self/exe names the translator, so calls that go by it are given the program.
- */
-#include "translator/process/syscalls.h"
+#include "translator/process/own_path.h"
 
 bool is_own_path(uint64_t path)
 {
@@ -14,52 +12,29 @@ bool is_own_path(uint64_t path)
            !strcmp(rest, by_number);
 }
 
-uint64_t *own_path_argument(uint64_t *registers)
+bool call_follows_own_path(const struct system_call *call)
 {
-    uint64_t *path = &registers[RSI];
-    bool follows = true;
-    switch ((uint32_t)registers[RAX]) {
-    case SYS_open:
-        follows = !(registers[RSI] & O_NOFOLLOW);
-        /* fall through */
-    case SYS_readlink:
-    case SYS_stat:
-        path = &registers[RDI];
-        break;
-    case SYS_readlinkat:
-        break;
-    case SYS_openat:
-        follows = !(registers[RDX] & O_NOFOLLOW);
-        break;
-    case SYS_newfstatat:
-        follows = !(registers[R10] & AT_SYMLINK_NOFOLLOW);
-        break;
-    case SYS_statx:
-        follows = !(registers[RDX] & AT_SYMLINK_NOFOLLOW);
-        break;
-    default:
-        return NULL;
-    }
-    return follows && is_own_path(*path) ? path : NULL;
+    const uint64_t *arguments = call->arguments;
+    bool follows = call->number == SYS_readlinkat ||
+                   (call->number == SYS_openat && !(arguments[2] & O_NOFOLLOW)) ||
+                   (call->number == SYS_newfstatat && !(arguments[3] & AT_SYMLINK_NOFOLLOW)) ||
+                   (call->number == SYS_statx && !(arguments[2] & AT_SYMLINK_NOFOLLOW));
+    return follows && is_own_path(arguments[1]);
 }
 
-long call_on_own_path(struct guest_thread *thread)
+long call_on_own_path(struct guest_thread *thread, const struct system_call *call)
 {
-    uint64_t registers[REGISTER_COUNT];
-    memcpy(registers, thread->registers, sizeof registers);
-    bool at = (uint32_t)registers[RAX] == SYS_readlinkat;
-    if (!at && (uint32_t)registers[RAX] != SYS_readlink) {
-        uint64_t *path = own_path_argument(registers);
-        if (path)
-            *path = (uint64_t)process.executable;
-        return syscalls_pass(registers);
+    (void)thread;
+    struct system_call changed = *call;
+    if (call->number != SYS_readlinkat) {
+        changed.arguments[1] = (uint64_t)process.executable;
+        return sys_call_for_program(&changed);
     }
     /* One byte of the real link has the kernel check the arguments. */
-    uint64_t buffer = registers[at ? RDX : RSI];
-    uint64_t *size = &registers[at ? R10 : RDX];
-    long room = (int)*size;
-    *size = room > 0;
-    long result = syscalls_pass(registers);
+    guest_address buffer = call->arguments[2];
+    long room = (int)call->arguments[3];
+    changed.arguments[3] = room > 0;
+    long result = sys_call_for_program(&changed);
     long length = (long)strlen(process.executable);
     length = length < room ? length : room;
     if (result < 0 || !sys_readable(buffer, (size_t)length))

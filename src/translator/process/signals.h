@@ -4,24 +4,22 @@
 
 #include "translator/core/thread.h"
 
-#include <ucontext.h>
+#include <signal.h>
 
-/* These take the lock to be held. The wrapping ones return false when the stubs are used up. */
+/* These take the lock to be held. The first returns false when the stubs are used up. */
 bool signals_wrap(void);
+void signals_wrap_after_exec(void);
 void signals_unwrap(void);
 bool signals_any_unwrapped(void);
-/* Carries out the program's rt_sigaction. */
-bool signals_change_action(const uint64_t *registers, long *result);
 
+long call_sigaction(struct guest_thread *thread, const struct system_call *call);
+
+bool signal_is_fault(uint64_t number);
 /* The handler that a stub stands for. Other addresses stay as they are. */
-uint64_t signals_real_handler(uint64_t address);
-/* Carries out the program's rt_sigreturn. */
-_Noreturn void signals_return(struct guest_thread *thread);
-
-/* From recover.c. Turns the context into the program's own, and fills in thread->cut. False if the
- * thread was not running translated code. */
-bool recover(struct guest_thread *thread, mcontext_t *context);
-/* Where a context keeps a register, by its number in instructions. */
-greg_t *context_register(mcontext_t *context, unsigned number);
+guest_address signals_real_handler(guest_address address);
+/* 0 if the stub stands for the default action, which kills the process. */
+guest_address signals_handler_of_stub(size_t stub);
+/* For that action, sends the signal again. It strikes when the handler returns to `context`. */
+void signals_resend_fatal(uint64_t number, const siginfo_t *info, ucontext_t *context);
 
 #endif

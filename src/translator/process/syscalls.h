@@ -1,29 +1,24 @@
-/* The system calls that the translator has to see. All others run in the cache. */
+/* The system calls that the translator has to see. All others run in the code cache. */
 #ifndef TALLY_TRANSLATOR_PROCESS_SYSCALLS_H
 #define TALLY_TRANSLATOR_PROCESS_SYSCALLS_H
 
-#include "translator/cache/cache.h"
+#include "translator/core/arch.h"
 
-/* Sets the entries for the low bytes of their numbers. */
-void syscalls_mark_intercepted(uint8_t intercepted[256]);
-/* The thread is about to make the call that is `block`. */
-_Noreturn void syscalls_handle(struct guest_thread *thread, const struct fragment *block);
+/* These fill in `intercepted_calls`. */
+void syscalls_intercept_basic(void);
+void syscalls_intercept_in_command(void);
 
-/* Makes the call as the registers have it. */
-long syscalls_pass(const uint64_t *registers);
+struct syscall_route {
+    enum soft_failure failure; /* why the thread has to go native before the call */
+    syscall_handler *handler;  /* NULL if the call can run in the code cache as it is */
+    struct system_call call;   /* in its portable form */
+};
 
-/* The handlers in other files. Each returns the call's result. */
-long call_mapping(struct guest_thread *thread);
-/* thread->pc is already behind the call. */
-long call_clone(struct guest_thread *thread);
-
-/* From own_path.c. The argument by which a call names /proc/self/exe and follows it, or NULL. */
-uint64_t *own_path_argument(uint64_t *registers);
-bool is_own_path(uint64_t path);
-long call_on_own_path(struct guest_thread *thread);
-
-/* Tells of code that the launcher or the program has mapped. `fd` is negative without a file. */
-void mapping_arrived(struct guest_thread *thread, struct soft_range range, int protection,
-                     bool is_private, long fd, uint64_t offset);
+/* Decides about the call that the thread is about to make. */
+struct syscall_route syscalls_route(struct guest_thread *thread);
+/* Runs the handler, and leaves the thread at `next` with the result. An exit, an exec and the
+ * return from a signal handler do not come back. */
+void syscalls_carry_out(struct guest_thread *thread, const struct syscall_route *route,
+                        guest_address next);
 
 #endif

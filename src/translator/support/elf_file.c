@@ -13,14 +13,14 @@ bool elf_read(struct elf_file *file, long fd)
     const Elf64_Ehdr *header = &file->header;
     if (!read_at(fd, &file->header, sizeof *header, 0) ||
         memcmp(header->e_ident, ELFMAG, SELFMAG) != 0 || header->e_ident[EI_CLASS] != ELFCLASS64 ||
-        header->e_machine != EM_X86_64 || (header->e_type != ET_EXEC && header->e_type != ET_DYN) ||
+        header->e_machine != elf_machine || (header->e_type != ET_EXEC && header->e_type != ET_DYN) ||
         header->e_phentsize != sizeof(Elf64_Phdr) || header->e_phnum > MOST_SEGMENTS ||
         !read_at(fd, file->segments, header->e_phnum * sizeof(Elf64_Phdr), header->e_phoff))
         return false;
     for (const Elf64_Phdr *s = file->segments; s < file->segments + header->e_phnum; s++) {
         if (s->p_type != PT_LOAD)
             continue;
-        if (s->p_filesz > s->p_memsz || (s->p_vaddr | s->p_memsz) >> 47)
+        if (s->p_filesz > s->p_memsz || (s->p_vaddr | s->p_memsz) >> 56)
             return false;
         if (s->p_vaddr < file->extent.start)
             file->extent.start = page_down(s->p_vaddr);
@@ -111,7 +111,7 @@ static void relocate_table(uint64_t bias, const Elf64_Dyn *dynamic, int64_t tabl
         const Elf64_Sym *symbol = &symbols[ELF64_R_SYM(entry->r_info)];
         uint64_t base = symbol == symbols || symbol->st_shndx ? bias + symbol->st_value
                                                               : import(names + symbol->st_name);
-        if (ELF64_R_TYPE(entry->r_info) != R_X86_64_NONE)
+        if (ELF64_R_TYPE(entry->r_info) != 0)
             *(uint64_t *)(bias + entry->r_offset) = base + (uint64_t)entry->r_addend;
     }
 }
@@ -136,58 +136,96 @@ void elf_relocate(uint64_t bias, const Elf64_Dyn *dynamic, uint64_t (*import)(co
     }
 }
 
-struct search {
+size_t elf_build_id(const struct elf_file *file, uint8_t id[SOFT_BUILD_ID_SIZE])
+{
+    for (const Elf64_Phdr *s = file->segments; s < file->segments + file->header.e_phnum; s++) {
+        uint64_t padding = s->p_align == 8 ? 7 : 3;
+        struct {
+            Elf64_Nhdr header;
+            char owner[4];
+        } note = { 0 };
+        for (uint64_t at = 0; s->p_type == PT_NOTE && at + sizeof note <= s->p_filesz &&
+                              read_at(file->fd, &note, sizeof note, s->p_offset + at);) {
+            size_t size = note.header.n_descsz;
+            at = (at + sizeof note.header + note.header.n_namesz + padding) & ~padding;
+            if (note.header.n_type == NT_GNU_BUILD_ID && memcmp(note.owner, "GNU", 4) == 0)
+                return size <= SOFT_BUILD_ID_SIZE && read_at(file->fd, id, size, s->p_offset + at)
+                           ? size
+                           : 0;
+            at = (at + size + padding) & ~padding;
+        }
+    }
+    return 0;
+}
+
+struct symbol_walk {
     const uint8_t *image;
     uint64_t size;
-    const char *name;
-    bool function;
-    void (*found)(struct soft_range range, void *context);
+    unsigned type;
+    elf_symbol_visitor *visit;
     void *context;
 };
 
-static bool in_image(const struct search *search, uint64_t offset, uint64_t size)
+static bool in_image(const struct symbol_walk *walk, uint64_t offset, uint64_t size)
 {
-    return offset <= search->size && size <= search->size - offset;
+    return offset <= walk->size && size <= walk->size - offset;
 }
 
-static void search_table(const struct search *search, const Elf64_Shdr *table,
-                         const Elf64_Shdr *names)
+static void walk_table(const struct symbol_walk *walk, const Elf64_Shdr *table,
+                       const Elf64_Shdr *names)
 {
-    if (!in_image(search, table->sh_offset, table->sh_size) ||
-        !in_image(search, names->sh_offset, names->sh_size))
+    if (!in_image(walk, table->sh_offset, table->sh_size) ||
+        !in_image(walk, names->sh_offset, names->sh_size) || !names->sh_size ||
+        walk->image[names->sh_offset + names->sh_size - 1])
         return;
-    size_t length = strlen(search->name);
-    const Elf64_Sym *symbol = (const Elf64_Sym *)(search->image + table->sh_offset);
-    for (size_t left = table->sh_size / sizeof *symbol; left--; symbol++) {
-        if (!symbol->st_shndx || !symbol->st_size || symbol->st_name + length >= names->sh_size ||
-            ELF64_ST_TYPE(symbol->st_info) != (search->function ? STT_FUNC : STT_OBJECT))
-            continue;
-        const char *name = (const char *)search->image + names->sh_offset + symbol->st_name;
-        char after = name[length];
-        if ((!after || after == '.' || after == '@') && memcmp(name, search->name, length) == 0)
-            search->found(
-                (struct soft_range){ symbol->st_value, symbol->st_value + symbol->st_size },
-                search->context);
-    }
+    const Elf64_Sym *symbol = (const Elf64_Sym *)(walk->image + table->sh_offset);
+    for (size_t left = table->sh_size / sizeof *symbol; left--; symbol++)
+        if (symbol->st_shndx && symbol->st_size && symbol->st_name < names->sh_size &&
+            ELF64_ST_TYPE(symbol->st_info) == walk->type)
+            walk->visit((const char *)walk->image + names->sh_offset + symbol->st_name,
+                        (struct soft_range){ symbol->st_value, symbol->st_value + symbol->st_size },
+                        walk->context);
 }
 
-void elf_find_symbol(const struct elf_file *file, const char *name, bool function,
-                     void (*found)(struct soft_range range, void *context), void *context)
+void elf_each_symbol(const struct elf_file *file, unsigned type, elf_symbol_visitor *visit,
+                     void *context)
 {
     struct stat status = { 0 };
     SYS(SYS_fstat, file->fd, &status);
     long image = SYS(SYS_mmap, 0, status.st_size, PROT_READ, MAP_PRIVATE, file->fd, 0);
     if (sys_failed(image))
         return;
-    struct search search = {
-        (const uint8_t *)image, (uint64_t)status.st_size, name, function, found, context
-    };
+    struct symbol_walk walk = { (const uint8_t *)image, (uint64_t)status.st_size, type, visit,
+                                context };
     size_t count = file->header.e_shnum;
-    if (in_image(&search, file->header.e_shoff, count * sizeof(Elf64_Shdr))) {
-        const Elf64_Shdr *sections = (const Elf64_Shdr *)(search.image + file->header.e_shoff);
+    if (in_image(&walk, file->header.e_shoff, count * sizeof(Elf64_Shdr))) {
+        const Elf64_Shdr *sections = (const Elf64_Shdr *)(walk.image + file->header.e_shoff);
         for (const Elf64_Shdr *s = sections; s < sections + count; s++)
             if ((s->sh_type == SHT_SYMTAB || s->sh_type == SHT_DYNSYM) && s->sh_link < count)
-                search_table(&search, s, &sections[s->sh_link]);
+                walk_table(&walk, s, &sections[s->sh_link]);
     }
     SYS(SYS_munmap, image, status.st_size);
+}
+
+uint64_t elf_find_export(const struct elf_file *file, const char *name)
+{
+    const Elf64_Dyn *dynamic =
+        (const Elf64_Dyn *)(file->bias + elf_segment(file, PT_DYNAMIC)->p_vaddr);
+    const Elf64_Sym *symbols = (const Elf64_Sym *)(file->bias + dynamic_value(dynamic, DT_SYMTAB));
+    const char *names = (const char *)(file->bias + dynamic_value(dynamic, DT_STRTAB));
+    const struct {
+        uint32_t bucket_count, first_symbol, bloom_count, bloom_shift;
+        uint64_t bloom[];
+    } *table = (const void *)(file->bias + dynamic_value(dynamic, DT_GNU_HASH));
+    if ((uint64_t)table == file->bias)
+        return 0;
+    const uint32_t *buckets = (const uint32_t *)(table->bloom + table->bloom_count);
+    const uint32_t *chains = buckets + table->bucket_count - table->first_symbol;
+    uint32_t hash = 5381;
+    for (const char *c = name; *c; c++)
+        hash = hash * 33 + (uint8_t)*c;
+    for (uint32_t i = buckets[hash % table->bucket_count]; i; i = chains[i] & 1 ? 0 : i + 1)
+        if (!strcmp(names + symbols[i].st_name, name))
+            return file->bias + symbols[i].st_value;
+    return 0;
 }

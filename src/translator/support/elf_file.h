@@ -18,7 +18,10 @@ struct elf_file {
     uint64_t bias;            /* once it is mapped */
 };
 
-/* False unless it is an x86-64 program or shared object. */
+/* Defined under arch/. */
+extern const uint16_t elf_machine __attribute__((visibility("hidden")));
+
+/* False unless it is a program or shared object for this processor. */
 bool elf_read(struct elf_file *file, long fd);
 const Elf64_Phdr *elf_segment(const struct elf_file *file, uint32_t type);
 /* The path of its dynamic linker, or "". False if that is damaged. */
@@ -29,9 +32,15 @@ int elf_protection(const Elf64_Phdr *segment);
 /* Works before the translator's own relocation. `import` is asked about undefined symbols. */
 void elf_relocate(uint64_t bias, const Elf64_Dyn *dynamic, uint64_t (*import)(const char *name));
 
-/* Calls `found` with the linked extent of each function, or else variable, of this name. A function
- * takes along the pieces that compilers split off it, such as NAME.cold. */
-void elf_find_symbol(const struct elf_file *file, const char *name, bool function,
-                     void (*found)(struct soft_range range, void *context), void *context);
+/* The address of a symbol that a mapped library exports, or 0. */
+uint64_t elf_find_export(const struct elf_file *file, const char *name);
+
+/* Returns the size of the file's build id, or 0 without one. */
+size_t elf_build_id(const struct elf_file *file, uint8_t id[SOFT_BUILD_ID_SIZE]);
+
+/* Visits each defined symbol of a type, STT_FUNC or STT_OBJECT, with its extent as linked. */
+typedef void elf_symbol_visitor(const char *name, struct soft_range extent, void *context);
+void elf_each_symbol(const struct elf_file *file, unsigned type, elf_symbol_visitor *visit,
+                     void *context);
 
 #endif

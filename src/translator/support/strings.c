@@ -3,33 +3,6 @@
 
 // NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): the C library's are reserved
 
-/* Most copies are a few bytes, for which `rep` is slow to start. */
-void *memcpy(void *restrict to, const void *restrict from, size_t size)
-{
-    char *at = to;
-    const char *source = from;
-    if (size > 64)
-        __asm__ volatile("rep movsb" : "+D"(at), "+S"(source), "+c"(size) : : "memory");
-    for (; size >= 8; size -= 8, at += 8, source += 8)
-        __builtin_memcpy(at, source, 8);
-    while (size--)
-        *at++ = *source++;
-    return to;
-}
-
-void *memset(void *to, int value, size_t size)
-{
-    char *at = to;
-    uint64_t word = (uint8_t)value * 0x0101010101010101U;
-    if (size > 256)
-        __asm__ volatile("rep stosb" : "+D"(at), "+c"(size) : "a"(value) : "memory");
-    for (; size >= 8; size -= 8, at += 8)
-        __builtin_memcpy(at, &word, 8);
-    while (size--)
-        *at++ = (char)value;
-    return to;
-}
-
 int memcmp(const void *left, const void *right, size_t size)
 {
     const uint8_t *a = left;
@@ -96,9 +69,10 @@ uint64_t text_take_hex(const char **text)
     return number;
 }
 
-void text_put(char *to, size_t size, const char *from)
+char *text_put(char *to, size_t size, const char *from)
 {
     while (--size && *from)
         *to++ = *from++;
     *to = '\0';
+    return to;
 }

@@ -3,18 +3,6 @@
 #include <linux/futex.h>
 #include <signal.h>
 
-long sys_call(long number, uint64_t a, uint64_t b, uint64_t c, uint64_t d, uint64_t e, uint64_t f)
-{
-    register uint64_t r10 __asm__("r10") = d;
-    register uint64_t r8 __asm__("r8") = e;
-    register uint64_t r9 __asm__("r9") = f;
-    __asm__ volatile("syscall"
-                     : "+a"(number)
-                     : "D"(a), "S"(b), "d"(c), "r"(r10), "r"(r8), "r"(r9)
-                     : "rcx", "r11", "memory");
-    return number;
-}
-
 void *sys_reserve(size_t size, int protection)
 {
     long address =
@@ -34,7 +22,7 @@ uint64_t sys_set_signal_mask(uint64_t mask)
     return old;
 }
 
-bool sys_readable(uint64_t address, size_t size)
+bool sys_readable(guest_address address, size_t size)
 {
     /* The kernel reads the mask before it objects to the operation. */
     for (uint64_t page = page_down(address); page < address + size; page += PAGE)
@@ -43,7 +31,7 @@ bool sys_readable(uint64_t address, size_t size)
     return address + size >= address;
 }
 
-long sys_string_length(uint64_t address, size_t longest)
+long sys_string_length(guest_address address, size_t longest)
 {
     for (uint64_t at = address; at - address <= longest; at++) {
         if ((at == address || at % PAGE == 0) && !sys_readable(at, 1))
@@ -54,21 +42,34 @@ long sys_string_length(uint64_t address, size_t longest)
     return -1;
 }
 
+struct soft_range translator_image(void)
+{
+    /* From the linker. */
+    extern const char __ehdr_start[] __attribute__((visibility("hidden")));
+    extern const char _end[] __attribute__((visibility("hidden")));
+    return (struct soft_range){ (uint64_t)__ehdr_start, page_up((uint64_t)_end) };
+}
+
+long sys_open(const char *path)
+{
+    return SYS(SYS_openat, AT_FDCWD, path, O_RDONLY | O_CLOEXEC);
+}
+
 void sys_path_of(long fd, char *path, size_t size)
 {
     char link[48] = "/proc/self/fd/";
     text_put_number(link + strlen(link), (uint64_t)fd);
-    long length = SYS(SYS_readlink, link, path, size - 1);
+    long length = SYS(SYS_readlinkat, AT_FDCWD, link, path, size - 1);
     path[length < 0 ? 0 : length] = '\0';
 }
 
 bool sys_each_line(const char *path, bool (*visit)(const char *line, void *context), void *context)
 {
-    long fd = SYS(SYS_open, path, O_RDONLY | O_CLOEXEC);
+    long fd = sys_open(path);
     if (fd < 0)
         return false;
     char chunk[PAGE] = "";
-    char line[160]; /* the rest of a longer one is dropped */
+    char line[SOFT_PATH_SIZE]; /* the rest of a longer one is dropped */
     size_t length = 0;
     bool more = true;
     for (long got; more && (got = SYS(SYS_read, fd, chunk, sizeof chunk)) > 0;) {

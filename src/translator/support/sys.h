@@ -25,12 +25,20 @@ static inline bool within(uint64_t address, const void *start, const void *end)
     return address >= (uint64_t)start && address < (uint64_t)end;
 }
 
-/* Returns minus the errno on failure. */
+/* Defined under arch/. Returns minus the errno on failure. */
 long sys_call(long number, uint64_t a, uint64_t b, uint64_t c, uint64_t d, uint64_t e, uint64_t f);
 #define SYS_PADDED(number, a, b, c, d, e, f, ...)                                                  \
     sys_call(number, (uint64_t)(a), (uint64_t)(b), (uint64_t)(c), (uint64_t)(d), (uint64_t)(e),    \
              (uint64_t)(f))
 #define SYS(...) SYS_PADDED(__VA_ARGS__, 0, 0, 0, 0, 0, 0, 0)
+
+struct system_call {
+    long number;
+    uint64_t arguments[6];
+};
+
+/* Defined under arch/. Makes a call that the program asked for, and not the translator. */
+long sys_call_for_program(const struct system_call *call);
 
 static inline bool sys_failed(long result)
 {
@@ -45,6 +53,10 @@ uint64_t sys_set_signal_mask(uint64_t mask);
 bool sys_readable(guest_address address, size_t size);
 /* The length of the program's string, or -1 if it runs into a fault or past `longest`. */
 long sys_string_length(guest_address address, size_t longest);
+/* Where the translator itself is mapped. */
+struct soft_range translator_image(void);
+/* For reading. Returns a descriptor, or minus an errno. */
+long sys_open(const char *path);
 /* The name of an open file, or "". */
 void sys_path_of(long fd, char *path, size_t size);
 /* Calls `visit` on each line of a file until it returns false. False if there is no such file. */
@@ -55,7 +67,8 @@ bool text_has_prefix(const char *text, const char *prefix);
 char *text_put_number(char *to, uint64_t number);
 /* Reads lower-case hex digits, and steps over the character after them. */
 uint64_t text_take_hex(const char **text);
-void text_put(char *to, size_t size, const char *from);
+/* Copies as much as fits, and returns where the terminator lies. */
+char *text_put(char *to, size_t size, const char *from);
 
 /* Only to be held with signals blocked. */
 void lock_take(atomic_int *lock);

@@ -198,3 +198,11 @@ void command_expect_failure(const struct guest_thread *thread, enum soft_failure
     if (thread->slot != NO_SLOT)
         process.command->slots[thread->slot].pending_failure = (int)failure;
 }
+
+void command_note_matches(bool function, bool variable)
+{
+    if (function)
+        process.command->found_function = true;
+    if (variable)
+        process.command->found_variable = true;
+}

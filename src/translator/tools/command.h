@@ -59,6 +59,8 @@ struct soft_command *command_attach(int id, uint64_t nonce);
 void command_close(struct soft_command *command, bool inherited);
 enum soft_failure command_read(struct soft_command *command, struct soft_totals *totals);
 bool command_thread(struct soft_command *command, size_t index, struct soft_thread_row *row);
+/* Says that the symbol of a filter has been found. */
+void command_note_matches(bool function, bool variable);
 /* The first failure is the one that is reported. */
 void command_fail(struct soft_command *command, enum soft_failure failure);
 

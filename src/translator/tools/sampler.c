@@ -1,7 +1,7 @@
 #include "translator/tools/sampler.h"
 
 #include "translator/arch/x86_64/glue.h"
-#include "translator/process/signals.h"
+#include "translator/arch/x86_64/recover.h"
 #include "translator/tools/command.h"
 #include "translator/tools/model.h"
 

@@ -48,10 +48,4 @@ size_t sampler_multiply(struct sampler *sampler, size_t turns);
  */
 void sampler_call_back(struct sampler *sampler, struct guest_thread *thread);
 
-/* From announce.c. What readers of samples need to know besides; these do nothing without any. */
-void sampler_announce_task(const struct guest_thread *thread, enum soft_record_kind kind);
-void sampler_announce_mapping(const struct guest_thread *thread, struct soft_range range,
-                              int protection, long fd, uint64_t offset);
-void sampler_announce_vdso(const struct guest_thread *thread, struct soft_range range);
-
 #endif

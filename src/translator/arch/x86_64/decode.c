@@ -9,7 +9,6 @@ _Static_assert(ZYDIS_MNEMONIC_MAX_VALUE < 64 * SOFT_MNEMONIC_WORDS, "a bit for e
 
 /* All of it is used under the process's lock. */
 static struct {
-    uint64_t bias;
     __typeof__(&ZydisDecoderDecodeFull) decode;
     __typeof__(&ZydisMnemonicGetString) mnemonic;
     ZydisDecoder decoder;
@@ -31,18 +30,6 @@ static uint64_t import(const char *name)
     if (!strcmp(name, "memset") || !strcmp(name, "__memset_chk"))
         return (uint64_t)memset;
     return (uint64_t)(!strcmp(name, "strlen") ? (void (*)(void))strlen : unexpected_call);
-}
-
-static void take_address(struct soft_range range, void *address)
-{
-    *(uint64_t *)address = zydis.bias + range.start;
-}
-
-static uint64_t find_function(const struct elf_file *file, const char *name)
-{
-    uint64_t address = 0;
-    elf_find_symbol(file, name, true, take_address, &address);
-    return address;
 }
 
 static void decoder_enter(void)
@@ -75,12 +62,11 @@ bool decoder_load(void)
     __typeof__(&ZydisDecoderInit) init = NULL;
     uint64_t decode_full = 0;
     if (elf_read(&file, fd) && elf_segment(&file, PT_DYNAMIC) && elf_map(&file)) {
-        zydis.bias = file.bias;
         elf_relocate(file.bias, (Elf64_Dyn *)(file.bias + elf_segment(&file, PT_DYNAMIC)->p_vaddr),
                      import);
-        init = (__typeof__(init))find_function(&file, "ZydisDecoderInit");
-        zydis.mnemonic = (__typeof__(zydis.mnemonic))find_function(&file, "ZydisMnemonicGetString");
-        decode_full = find_function(&file, "ZydisDecoderDecodeFull");
+        init = (__typeof__(init))elf_find_export(&file, "ZydisDecoderInit");
+        zydis.mnemonic = (__typeof__(zydis.mnemonic))elf_find_export(&file, "ZydisMnemonicGetString");
+        decode_full = elf_find_export(&file, "ZydisDecoderDecodeFull");
     }
     SYS(SYS_close, fd);
     if (!init || !zydis.mnemonic || !decode_full)

@@ -33,9 +33,6 @@ _Noreturn void clone_arrive(struct guest_thread *child, uint64_t stack);
 uint64_t signal_arrived(const struct arrival *arrival);
 _Noreturn void launch(uint64_t *stack);
 
-/* From the linker. */
-extern const char __ehdr_start[], __etext[];
-
 #pragma GCC visibility pop
 
 #endif

@@ -1,5 +1,4 @@
-/* Working out the program's own state from wherever a signal found its thread. */
-#include "translator/process/signals.h"
+#include "translator/arch/x86_64/recover.h"
 
 #include "translator/arch/x86_64/decode.h"
 #include "translator/arch/x86_64/glue.h"

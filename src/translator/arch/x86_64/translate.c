@@ -287,8 +287,8 @@ static void emit_syscall(struct builder *builder)
     struct fragment *block = builder->block;
     bool is_traced = builder->cache->is_traced;
     if (!is_traced) {
-        EMIT(code, 0x0f, 0xb6, 0xc8, 0x4c, 0x8d, 0x1d); /* movzx ecx, al; lea r11, [watched] */
-        emit_relative(code, builder->cache->intercepted_calls);
+        EMIT(code, 0x0f, 0xb7, 0xc8); /* movzx ecx, ax */
+        emit_constant(code, R11, (uint64_t)intercepted_calls);
         EMIT(code, 0x41, 0x0f, 0xb6, 0x0c, 0x0b, 0xe3, 0); /* movzx ecx, [r11 + rcx]; jrcxz */
     }
     uint8_t *skipped = code->at;

@@ -1,101 +1,108 @@
-#include "translator/core/thread.h"
+#include "translator/process/threads.h"
 
-#include "translator/arch/x86_64/glue.h"
 #include "translator/cache/cache.h"
+#include "translator/core/arch.h"
 #include "translator/process/sessions.h"
 #include "translator/process/signals.h"
+#include "translator/process/thread_rows.h"
 #include "translator/tools/command.h"
 #include "translator/tools/trace.h"
 
-#define LIES_AT(field, offset)                                                                     \
-    _Static_assert(offsetof(struct guest_thread, field) == (offset), #field)
-LIES_AT(flags, AT_EFLAGS);
-LIES_AT(pc, AT_PC);
-LIES_AT(host, AT_HOST);
-LIES_AT(mask, AT_MASK);
-LIES_AT(mask_pointer, AT_MASK_POINTER);
-LIES_AT(self, AT_SELF);
-LIES_AT(stack, AT_STACK);
-LIES_AT(enter, AT_ENTER);
-LIES_AT(miss, AT_MISS);
-LIES_AT(cursor, AT_CURSOR);
-LIES_AT(exit, AT_EXIT);
-LIES_AT(busy, AT_BUSY);
-LIES_AT(countdowns, AT_COUNTDOWNS);
+#include <sys/prctl.h>
 
-struct guest_process process;
+/* Retired structs. They are never unmapped, since other threads may still look at them. */
+static struct guest_thread *free_threads;
 
-struct guest_thread *thread_find(long tid)
+struct guest_thread *thread_current(void)
 {
-    struct guest_thread *thread = process.threads;
-    while (thread && thread->tid != tid)
-        thread = thread->next;
-    return thread;
+    struct guest_thread *thread = arch_thread_register();
+    bool is_ours = process.command && !process.abandoned;
+    if (!thread || (uint64_t)thread % PAGE || !(is_ours || sys_readable((uint64_t)thread, PAGE)))
+        return NULL;
+    return thread->self == thread && thread->tid == SYS(SYS_gettid) ? thread : NULL;
 }
 
-/* Structs are never unmapped, since a signal handler may be walking the list. */
+void thread_note_name(struct guest_thread *thread)
+{
+    SYS(SYS_prctl, PR_GET_NAME, thread->name);
+    command_name_thread(thread);
+}
+
 struct guest_thread *thread_allocate(void)
 {
-    struct guest_thread *thread = process.threads;
-    while (thread && (thread->busy || thread->is_awaited))
-        thread = thread->next;
-    if (!thread) {
-        thread = sys_reserve(AT_COUNTERS + COUNTER_BYTES, PROT_READ | PROT_WRITE);
+    struct guest_thread **link = &free_threads;
+    while (*link && ((*link)->busy || (*link)->is_awaited))
+        link = &(*link)->next_free;
+    struct guest_thread *thread = *link;
+    if (thread) {
+        *link = thread->next_free;
+        memset(thread, 0, offsetof(struct guest_thread, next));
+    } else {
+        thread = sys_reserve(arch_thread_size(), PROT_READ | PROT_WRITE);
         if (!thread)
             return NULL;
         thread->next = process.threads;
         process.threads = thread;
     }
-    memset(thread, 0, offsetof(struct guest_thread, next));
-    thread->mask_pointer = &thread->mask;
     thread->self = thread;
-    thread->stack = (uint64_t)thread + AT_STACK_TOP;
-    thread->enter = glue_enter;
-    thread->miss = glue_miss;
-    thread->cursor = TRACE_START;
     thread->busy = true;
     thread->config_changed = true;
     thread->slot = NO_SLOT;
+    arch_prepare_thread(thread);
     return thread;
 }
 
 void thread_adopt(struct guest_thread *thread)
 {
-    cpu_set_gs((uint64_t)thread);
+    arch_set_thread_register(thread);
     thread->tid = (int)SYS(SYS_gettid);
     process.translated += !thread->is_vfork_child;
 }
 
+static void add_to_free_threads(struct guest_thread *thread)
+{
+    thread->is_retired = true;
+    thread->next_free = free_threads;
+    free_threads = thread;
+}
+
 void thread_retire(struct guest_thread *thread)
 {
+    if (thread->is_retired)
+        return;
     sessions_end(thread, SOFT_OK);
+    thread_rows_close(thread);
     command_release_slot(thread);
     tracer_free(thread);
     cache_release(thread);
     if (thread->tid && !thread->is_vfork_child && --process.translated == 0)
         signals_unwrap();
     thread->tid = 0;
+    add_to_free_threads(thread);
 }
 
 void thread_forget_others(struct guest_thread *survivor)
 {
     process.pid = (int)SYS(SYS_getpid);
+    process.translated = 0;
+    thread_rows_forget();
+    free_threads = NULL;
     for (struct guest_thread *thread = process.threads; thread; thread = thread->next) {
-        /* The sessions and the slots are the parent's. */
-        for (struct soft_thread_session *session = thread->sessions; session;
-             session = session->next)
-            session->thread = NULL;
+        /* The sessions, the rows and the slots are the parent's. */
+        for (struct soft_thread_session *own = thread->sessions; own; own = own->next)
+            own->thread = NULL;
         thread->sessions = NULL;
         thread->slot = NO_SLOT;
+        thread->row = 0;
         thread->tid = 0;
         thread->is_awaited = thread->is_vfork_child = false;
         if (thread != survivor) {
             tracer_free(thread);
             cache_release(thread);
             thread->busy = false;
+            add_to_free_threads(thread);
         }
     }
-    process.translated = 0;
 }
 
 static void spread_failure(struct guest_thread *thread, enum soft_failure failure)
@@ -131,11 +138,5 @@ void thread_leave(struct guest_thread *thread, enum soft_failure failure)
     if (process.abandoned)
         detach_command();
     lock_release(&process.lock);
-    cpu_set_gs(0);
-
-    /* Without GS the last registers come from where a signal frame would go. */
-    const uint64_t *saved = thread->registers;
-    const uint64_t last[] = { thread->mask, saved[RAX], saved[RCX], saved[RDX],    saved[RSI],
-                              saved[RDI],   saved[R10], saved[R11], thread->flags, thread->pc };
-    glue_leave(thread, memcpy((void *)(saved[RSP] - RED_ZONE - sizeof last), last, sizeof last));
+    arch_leave(thread);
 }

@@ -1,0 +1,113 @@
+/* The registers of system calls, and the calls that only x86-64 has. */
+#include "translator/core/arch.h"
+
+#include <asm/prctl.h>
+#include <sched.h>
+#include <signal.h>
+
+enum {
+    ENABLE_SHADOW_STACK = 0x5001
+};
+
+long sys_call_for_program(const struct system_call *call)
+{
+    const uint64_t *arguments = call->arguments;
+    return sys_call(call->number, arguments[0], arguments[1], arguments[2], arguments[3],
+                    arguments[4], arguments[5]);
+}
+
+long sys_call(long number, uint64_t a, uint64_t b, uint64_t c, uint64_t d, uint64_t e, uint64_t f)
+{
+    register uint64_t r10 __asm__("r10") = d;
+    register uint64_t r8 __asm__("r8") = e;
+    register uint64_t r9 __asm__("r9") = f;
+    __asm__ volatile("syscall"
+                     : "+a"(number)
+                     : "D"(a), "S"(b), "d"(c), "r"(r10), "r"(r8), "r"(r9)
+                     : "rcx", "r11", "memory");
+    return number;
+}
+
+struct system_call arch_read_call(const struct guest_thread *thread)
+{
+    const uint64_t *registers = thread->registers;
+    return (struct system_call){ (uint32_t)registers[RAX],
+                                 { registers[RDI], registers[RSI], registers[RDX], registers[R10],
+                                   registers[R8], registers[R9] } };
+}
+
+static const struct {
+    uint16_t older;
+    uint16_t portable;
+} older_calls[] = {
+    { SYS_open, SYS_openat },      { SYS_readlink, SYS_readlinkat }, { SYS_stat, SYS_newfstatat },
+    { SYS_fork, SYS_clone },       { SYS_vfork, SYS_clone },         { SYS_dup2, SYS_dup3 },
+};
+
+void arch_make_call_portable(struct system_call *call)
+{
+    const uint64_t *old = call->arguments;
+    const uint64_t here = (uint64_t)AT_FDCWD;
+    switch (call->number) {
+    case SYS_open:
+        *call = (struct system_call){ SYS_openat, { here, old[0], old[1], old[2] } };
+        break;
+    case SYS_readlink:
+        *call = (struct system_call){ SYS_readlinkat, { here, old[0], old[1], old[2] } };
+        break;
+    case SYS_stat:
+        *call = (struct system_call){ SYS_newfstatat, { here, old[0], old[1] } };
+        break;
+    case SYS_fork:
+        *call = (struct system_call){ SYS_clone, { SIGCHLD } };
+        break;
+    case SYS_vfork:
+        *call = (struct system_call){ SYS_clone, { CLONE_VM | CLONE_VFORK | SIGCHLD } };
+        break;
+    case SYS_dup2:
+        *call = (struct system_call){ SYS_dup3, { old[0], old[1] } };
+        break;
+    default:
+        break;
+    }
+}
+
+void arch_intercept_call(long number)
+{
+    intercepted_calls[number] = true;
+    for (size_t i = 0; i < COUNT_OF(older_calls); i++)
+        if (older_calls[i].portable == number)
+            intercepted_calls[older_calls[i].older] = true;
+}
+
+void arch_intercept_own_calls(void)
+{
+    intercepted_calls[SYS_arch_prctl] = true;
+}
+
+/* As a kernel without shadow stacks answers, after which programs go on. */
+static long refuse_shadow_stack(struct guest_thread *thread, const struct system_call *call)
+{
+    (void)thread;
+    (void)call;
+    return -EINVAL;
+}
+
+syscall_handler *arch_call_handler(const struct system_call *call, enum soft_failure *failure)
+{
+    uint32_t code = call->number == SYS_arch_prctl ? (uint32_t)call->arguments[0] : 0;
+    if (code == ARCH_SET_GS || code == ARCH_GET_GS)
+        *failure = SOFT_USES_GS;
+    return code == ENABLE_SHADOW_STACK ? refuse_shadow_stack : NULL;
+}
+
+void arch_begin_call(struct guest_thread *thread, guest_address next)
+{
+    thread->pc = thread->registers[RCX] = next;
+    thread->registers[R11] = thread->flags;
+}
+
+void arch_set_call_result(struct guest_thread *thread, long result)
+{
+    thread->registers[RAX] = (uint64_t)result;
+}

@@ -1,0 +1,113 @@
+/* A thread's way into translation and out of it. GS points at its struct. */
+#include "translator/arch/x86_64/glue.h"
+#include "translator/core/arch.h"
+#include "translator/process/clone.h"
+#include "translator/process/dispatch.h"
+#include "translator/process/launcher.h"
+#include "translator/tools/trace.h"
+
+#define LIES_AT(field, offset)                                                                     \
+    _Static_assert(offsetof(struct guest_thread, field) == (offset), #field)
+LIES_AT(flags, AT_EFLAGS);
+LIES_AT(pc, AT_PC);
+LIES_AT(host, AT_HOST);
+LIES_AT(mask, AT_MASK);
+LIES_AT(mask_pointer, AT_MASK_POINTER);
+LIES_AT(self, AT_SELF);
+LIES_AT(stack, AT_STACK);
+LIES_AT(enter, AT_ENTER);
+LIES_AT(miss, AT_MISS);
+LIES_AT(cursor, AT_CURSOR);
+LIES_AT(exit, AT_EXIT);
+LIES_AT(busy, AT_BUSY);
+LIES_AT(countdowns, AT_COUNTDOWNS);
+
+enum {
+    INITIAL_FLAGS = 0x202
+};
+
+struct guest_thread *arch_thread_register(void)
+{
+    return (struct guest_thread *)cpu_gs();
+}
+
+void arch_set_thread_register(struct guest_thread *thread)
+{
+    cpu_set_gs((uint64_t)thread);
+}
+
+size_t arch_thread_size(void)
+{
+    return AT_COUNTERS + COUNTER_BYTES;
+}
+
+void arch_prepare_thread(struct guest_thread *thread)
+{
+    thread->mask_pointer = &thread->mask;
+    thread->stack = (uint64_t)thread + AT_STACK_TOP;
+    thread->enter = glue_enter;
+    thread->miss = glue_miss;
+    thread->cursor = TRACE_START;
+}
+
+enum soft_failure arch_check_takeover(void)
+{
+    return cpu_has_shadow_stack() ? SOFT_SHADOW_STACK : cpu_gs() ? SOFT_USES_GS : SOFT_OK;
+}
+
+guest_address arch_native_return_address(void)
+{
+    return (guest_address)glue_returned;
+}
+
+void arch_set_initial_state(struct guest_thread *thread, guest_address entry, guest_address stack)
+{
+    thread->registers[RSP] = stack;
+    thread->flags = INITIAL_FLAGS;
+    thread->pc = entry;
+}
+
+static void begin(void *thread)
+{
+    dispatch_continue(thread);
+}
+
+void launch(uint64_t *stack)
+{
+    struct guest_thread *thread = launch_program(stack);
+    glue_call_on(begin, thread, thread->stack);
+    __builtin_unreachable();
+}
+
+long arch_clone(struct guest_thread *parent, struct guest_thread *child)
+{
+    if (child != parent) {
+        memcpy(child->registers, parent->registers, sizeof child->registers);
+        child->flags = parent->flags;
+    }
+    return glue_clone(parent->registers, child);
+}
+
+void clone_arrive(struct guest_thread *child, uint64_t stack)
+{
+    child->registers[RAX] = 0;
+    if (stack)
+        child->registers[RSP] = stack;
+    clone_adopt_child(child);
+    dispatch_continue(child);
+}
+
+void arch_leave(struct guest_thread *thread)
+{
+    cpu_set_gs(0);
+    /* Without GS the last registers come from where a signal frame would go. */
+    const uint64_t *saved = thread->registers;
+    const uint64_t last[] = { thread->mask, saved[RAX], saved[RCX], saved[RDX],    saved[RSI],
+                              saved[RDI],   saved[R10], saved[R11], thread->flags, thread->pc };
+    glue_leave(thread, memcpy((void *)(saved[RSP] - RED_ZONE - sizeof last), last, sizeof last));
+}
+
+void arch_exit_thread(struct guest_thread *thread, uint64_t status)
+{
+    glue_exit(thread, status);
+}

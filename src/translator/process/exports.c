@@ -1,0 +1,252 @@
+/* What libtally calls, through the translator's one exported symbol. */
+#include "translator/cache/cache.h"
+#include "translator/cache/code_map.h"
+#include "translator/core/arch.h"
+#include "translator/process/exec.h"
+#include "translator/process/sessions.h"
+#include "translator/process/signals.h"
+#include "translator/process/symbols.h"
+#include "translator/process/syscalls.h"
+#include "translator/process/thread_rows.h"
+#include "translator/process/threads.h"
+#include "translator/process/uncounted.h"
+#include "translator/tools/command.h"
+#include "translator/tools/replay.h"
+#include "translator/tools/trace.h"
+
+#include <unistd.h>
+
+/* Blocks signals and takes the lock. Returns the signal mask for unlock. */
+static uint64_t lock(void)
+{
+    uint64_t mask = sys_set_signal_mask(UINT64_MAX);
+    int pid = (int)SYS(SYS_getpid);
+    if (process.pid != pid) {
+        /* The first call, or the first since an untranslated thread forked. */
+        process.lock = 0;
+        caches_discard();
+        thread_forget_others(NULL);
+    }
+    lock_take(&process.lock);
+    return mask;
+}
+
+static void unlock(uint64_t mask)
+{
+    lock_release(&process.lock);
+    sys_set_signal_mask(mask);
+}
+
+static enum soft_failure prepare(unsigned long hardware, void (*const *uncounted)(void),
+                                  size_t uncounted_count, void (*const *starters)(void),
+                                  size_t starter_count)
+{
+    static struct vectors private_vectors;
+    uint64_t mask = lock();
+    if (!process.vectors) {
+        arch_examine(hardware);
+        syscalls_intercept_basic();
+        process.vectors = &private_vectors;
+    }
+    uncounted_add(uncounted, uncounted_count, false);
+    uncounted_add(starters, starter_count, true);
+    unlock(mask);
+    return SYS(SYS_faccessat, AT_FDCWD, arch_decoder_path, R_OK) == 0 ? SOFT_OK : SOFT_NO_DECODER;
+}
+
+static const char *mnemonic(uint32_t index)
+{
+    static atomic_bool is_loaded;
+    if (!is_loaded) {
+        uint64_t mask = lock();
+        is_loaded = arch_load_decoder();
+        unlock(mask);
+    }
+    return is_loaded ? arch_mnemonic(index) : NULL;
+}
+
+/* The filter's ranges are found anew at each start, since objects come and go. */
+static enum soft_failure find_filter_ranges(struct guest_thread *thread,
+                                            const struct soft_process *objects)
+{
+    static struct filter_ranges ranges;
+    enum soft_failure failure =
+        filter_ranges_of_process(&ranges, &thread->cache->config.filter, objects);
+    if (failure ||
+        memcmp((uint8_t *)&ranges, (uint8_t *)&thread->cache->ranges, sizeof ranges) == 0)
+        return failure;
+    if (thread->cache->block_count > 1) {
+        cache_retire(thread->cache);
+        failure = sessions_equip(thread);
+    }
+    thread->cache->ranges = ranges;
+    return failure;
+}
+
+static enum soft_failure add_session(struct guest_thread *thread,
+                                     struct soft_thread_session *session,
+                                     const struct soft_process *objects)
+{
+    session->thread = thread;
+    session->next = thread->sessions;
+    thread->sessions = session;
+    session->base = (struct soft_totals){ 0 };
+    vectors_add_up(process.vectors, thread_counters(thread), &session->base);
+    enum soft_failure failure = sessions_equip(thread);
+    if (!failure && !process.command)
+        failure = find_filter_ranges(thread, objects);
+    if (failure)
+        session_end(session, SOFT_OK);
+    return failure;
+}
+
+/* From here to the return of the caller's public function, the thread is on a native call. */
+static enum soft_failure take_over(struct soft_thread_session *session,
+                                   const struct soft_process *objects, uint64_t *return_slot,
+                                   uint64_t *mask)
+{
+    if (process.abandoned)
+        return process.abandoned;
+    enum soft_failure failure = arch_check_takeover();
+    if (failure)
+        return failure;
+    if (!arch_load_decoder())
+        return SOFT_NO_DECODER;
+    struct guest_thread *thread = thread_allocate();
+    if (!thread)
+        return SOFT_NO_MEMORY;
+    code_map_restart(objects);
+    caches_verify();
+    thread_adopt(thread);
+    failure = add_session(thread, session, objects);
+    if (failure) {
+        thread_retire(thread);
+        arch_set_thread_register(NULL);
+        thread->busy = false;
+        return failure;
+    }
+    thread->native_call = (struct native_call){ true, true, *return_slot, *mask };
+    *return_slot = arch_native_return_address();
+    *mask = UINT64_MAX;
+    return SOFT_OK;
+}
+
+static enum soft_failure start(struct soft_thread_session *session,
+                                const struct soft_process *objects, void *return_slot)
+{
+    uint64_t mask = lock();
+    struct guest_thread *thread = thread_current();
+    enum soft_failure failure = !thread ? take_over(session, objects, return_slot, &mask)
+                                : thread->native_call.active ? add_session(thread, session, objects)
+                                                             : SOFT_FOREIGN_HANDLER;
+    unlock(mask);
+    return failure;
+}
+
+/* A translated thread comes here on a native call. Otherwise something has run unseen. */
+static enum soft_failure check_caller(const struct guest_thread *thread)
+{
+    if (thread->tid == SYS(SYS_gettid) && !thread->native_call.active)
+        return SOFT_FOREIGN_HANDLER;
+    return thread->failure;
+}
+
+static void stop(struct soft_thread_session *session)
+{
+    uint64_t mask = lock();
+    struct guest_thread *thread = session->thread;
+    if (thread) {
+        if (thread->tid != SYS(SYS_gettid))
+            trace_drain_other(thread);
+        /* A handler that an untranslated thread installed may have run here. */
+        if (!process.command && signals_any_unwrapped())
+            for (struct soft_thread_session *own = thread->sessions; own; own = own->next)
+                own->failure = own->failure ? own->failure : SOFT_FOREIGN_HANDLER;
+        session_end(session, check_caller(thread));
+    }
+    unlock(mask);
+}
+
+static void read_session(struct soft_thread_session *session, struct soft_totals *totals)
+{
+    const struct guest_thread *thread = session->thread;
+    bool is_own = thread && arch_thread_register() == thread && thread->native_call.active;
+    uint64_t mask = is_own || !thread ? 0 : lock();
+    *totals = session->settled;
+    if (session->thread) {
+        /* A sampler's callbacks would be lost, since only its own thread can make them. */
+        if (!is_own && thread->tid != SYS(SYS_gettid) && thread->tracer && !thread->tracer->sampler)
+            trace_drain_other(session->thread);
+        session_add_run(session, totals);
+        if (!session->failure)
+            session->failure = is_own ? thread->failure : check_caller(thread);
+    }
+    if (!is_own && thread)
+        unlock(mask);
+}
+
+static enum soft_failure observe_threads(const struct soft_config *config)
+{
+    uint64_t mask = lock();
+    enum soft_failure failure = !process.command    ? SOFT_NOT_IN_COMMAND
+                                : process.abandoned ? process.abandoned
+                                                    : sessions_widen_process(config);
+    if (!failure)
+        thread_rows_begin();
+    unlock(mask);
+    return failure;
+}
+
+static enum soft_failure read_threads(struct soft_thread_row *rows, size_t capacity, size_t *count)
+{
+    uint64_t mask = lock();
+    enum soft_failure failure = thread_rows_read(rows, capacity, count);
+    unlock(mask);
+    return failure;
+}
+
+static struct soft_ring *ring_of(struct soft_command *command)
+{
+    return &command->ring;
+}
+
+static int exec_command(struct soft_command *command, const char *path, char *const *argv,
+                        char *const *envp)
+{
+    struct exec_request request = {
+        .command = command,
+        .folder = AT_FDCWD,
+        .path = (uint64_t)path,
+        .argv = (uint64_t)argv,
+        .envp = (uint64_t)envp,
+        .mask = sys_set_signal_mask(UINT64_MAX),
+    };
+    /* This process may itself be part of a command, which is about to lose sight of it. */
+    const struct guest_thread *thread = process.command ? thread_current() : NULL;
+    if (thread)
+        command_expect_failure(thread, SOFT_NESTED);
+    long result = exec_program(&request);
+    if (thread)
+        command_expect_failure(thread, SOFT_OK);
+    sys_set_signal_mask(request.mask);
+    return (int)-result;
+}
+
+__attribute__((visibility("default"))) const struct soft_translator tally_soft_translator = {
+    .version = TALLY_VERSION,
+    .prepare = prepare,
+    .mnemonic = mnemonic,
+    .start = start,
+    .stop = stop,
+    .read = read_session,
+    .observe_threads = observe_threads,
+    .read_threads = read_threads,
+    .command_open = command_open,
+    .command_close = command_close,
+    .command_read = command_read,
+    .command_thread = command_thread,
+    .command_ring = ring_of,
+    .exec = exec_command,
+    .ring_size = sizeof(struct soft_ring),
+    .ring_take = ring_take,
+};
