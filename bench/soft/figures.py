@@ -1,102 +1,124 @@
-"""The soft PMU's slowdown, beside native runs and cachegrind. Ratios are of CPU time."""
+"""The soft PMU's slowdown, beside native runs and Valgrind. Ratios are of CPU time.
 
+SOFT=counting,sampling chooses among the parts of measure(), and PROGRAMS=perl,g++ among the
+workloads.
+"""
+
+import os
 import platform
-import random
 import tempfile
 from pathlib import Path
 from statistics import geometric_mean
-from typing import Iterator
+from typing import Callable, Iterator, TypeVar
 
-from harness import BUILD, TALLY, Command, Figure, cost_of, median_costs, peak_megabytes
+from harness import TALLY, Command, Figure, median_costs, peak_megabytes
+from soft.workloads import PROGRAMS, SCRIPT, SCRIPT_PROCESSES, workloads
 
-PROGRAMS = BUILD / "bench" / "soft"
 STAT: Command = [TALLY, "stat", "--backend", "soft", "-o", "/dev/null", "-e"]
 EVENTS = "instructions,branches,loads,stores,flops"
 COUNT: Command = [*STAT, EVENTS, "--"]
 MODEL: Command = [*STAT, f"{EVENTS},cycles,L1-dcache-load-misses,branch-misses", "--"]
-CACHEGRIND: Command = ["valgrind", "--tool=cachegrind", "--cache-sim=yes", "--branch-sim=yes",
-                       "--cachegrind-out-file=/dev/null"]
+VALGRIND: Command = ["valgrind", "--trace-children=yes", "--tool=cachegrind",
+                     "--cachegrind-out-file=/dev/null"]
+VALGRIND_COUNT: Command = [*VALGRIND, "--cache-sim=no"]
+VALGRIND_MODEL: Command = [*VALGRIND, "--cache-sim=yes", "--branch-sim=yes"]
 
-SQL = """
-create table t as with recursive n(i) as (select 1 union all select i + 1 from n where i < ROWS)
-    select i, i * 7919 % 10007 as k, printf('%x', i * 2654435761) as s from n;
-create index by_k on t(k);
-select count(*), max(s) from t group by k % 100;
-select count(*) from t a join t b on a.i = b.k;
-"""
-
-PYTHON = """
-def fibonacci(n):
-    return n if n < 2 else fibonacci(n - 1) + fibonacci(n - 2)
-counts = {}
-for i in range(TURNS):
-    key = str(i * 7919 % 10007)
-    counts[key] = counts.get(key, 0) + 1
-print(sum(fibonacci(20) for _ in range(TURNS // 12000)), sorted(counts.items())[0])
-"""
+Commands = dict[str, Command]
+Ratios = dict[str, float]
+Value = TypeVar("Value")
 
 
-def write_text(path: Path, words: int) -> Path:
-    rng = random.Random(1)
-    vocabulary = ["".join(rng.choices("etaoinshrdlu", k=rng.randint(2, 9))) for _ in range(5000)]
-    weights = [1 / rank for rank in range(1, len(vocabulary) + 1)]
-    path.write_text(" ".join(rng.choices(vocabulary, weights, k=words)))
-    return path
+def slowdowns(commands: Commands, prefixes: list[Command], rounds: int) -> list[Ratios]:
+    """For each prefix, the time of each command under it as a multiple of its native time."""
+    ratios: list[Ratios] = [{} for _ in prefixes]
+    for name, command in commands.items():
+        native, *costs = median_costs([[*prefix, *command] for prefix in [[], *prefixes]], rounds)
+        for own, cost in zip(ratios, costs):
+            own[name] = cost.cpu / native.cpu
+    return ratios
 
 
-def workloads(folder: Path, size: int, multiply: str) -> dict[str, Command]:
-    """At size 1, each takes about a tenth of a second natively."""
-    return {
-        "gzip": ["gzip", "-c", write_text(folder / "large", 400_000 * size)],
-        "xz": ["xz", "-T2", "-c", write_text(folder / "small", 70_000 * size)],
-        "multiply": [PROGRAMS / multiply, str(4 * size)],
-        "sqlite3": ["sqlite3", ":memory:", SQL.replace("ROWS", str(100_000 * size))],
-        "python3": ["/usr/bin/python3", "-c", PYTHON.replace("TURNS", str(500_000 * size))],
-    }
+def divided(above: Ratios, below: Ratios) -> Ratios:
+    return {name: above[name] / below[name] for name in above}
 
 
-def listed(ratios: dict[str, float]) -> str:
+def listed(ratios: Ratios) -> str:
     return ", ".join(f"{name} {ratio:.3g}" for name, ratio in ratios.items())
 
 
-def counting(commands: dict[str, Command]) -> Iterator[Figure]:
-    slowdown, ranged = {}, {}
-    for name, command in commands.items():
-        in_range: Command = [*STAT, EVENTS, "--irange", "malloc", "--", *command]
-        native, whole, part = median_costs([command, [*COUNT, *command], in_range], rounds=3)
-        slowdown[name] = whole.cpu / native.cpu
-        ranged[name] = part.cpu / whole.cpu
-    yield Figure("counting / native, geometric mean", geometric_mean(slowdown.values()), 2,
-                 listed(slowdown))
-    yield Figure("counting / native, -march=native multiply", slowdown["multiply"], 1.2)
-    yield Figure("code range / plain counting, geometric mean", geometric_mean(ranged.values()), 1,
-                 listed(ranged))
+def mean_figure(name: str, ratios: Ratios, limit: float, detail: str = "") -> Figure:
+    return Figure(f"{name}, geometric mean", geometric_mean(ratios.values()), limit,
+                  detail or listed(ratios))
+
+
+def counting(commands: Commands) -> Iterator[Figure]:
+    whole, part = slowdowns(commands, [COUNT, [*STAT, EVENTS, "--irange", "malloc", "--"]], 3)
+    yield mean_figure("counting / native", whole, 1.3)
+    worst = max(whole, key=lambda name: whole[name])
+    yield Figure("counting / native, the slowest program", whole[worst], 1.7, worst)
+    if "multiply" in whole:
+        yield Figure("counting / native, -march=native multiply", whole["multiply"], 1.2)
+    yield mean_figure("code range / plain counting", divided(part, whole), 1)
+
+
+def sampling(commands: Commands, folder: Path) -> Iterator[Figure]:
+    record: Command = [TALLY, "record", "--backend", "soft", "-o", folder / "perf.data", "-e",
+                       "instructions"]
+    flat, chains = slowdowns(commands, [[*record, "--"], [*record, "-g", "--"]], 3)
+    yield mean_figure("record -e instructions / native", flat, 1.5)
+    yield mean_figure("record -e instructions -g / native", chains, 2.5)
 
 
 def starting() -> Iterator[Figure]:
     untouched: Command = [TALLY, "stat", "-o", "/dev/null", "-e", "task-clock", "--", "true"]
     native, plain, counted = median_costs([["true"], untouched, [*COUNT, "true"]], rounds=101)
-    yield Figure("ms added to true, tally stat included", 1e3 * (counted.wall - native.wall), 5,
+    yield Figure("ms added to true, tally stat included", 1e3 * (counted.wall - native.wall), 3,
                  f"true {1e3 * native.wall:.2f} ms; under stat alone {1e3 * plain.wall:.2f} ms")
+    native, counted = median_costs([SCRIPT, [*COUNT, *SCRIPT]], rounds=3)
+    yield Figure(f"ms added to each of a script's {SCRIPT_PROCESSES} processes",
+                 1e3 * (counted.cpu - native.cpu) / SCRIPT_PROCESSES, 3,
+                 f"the script takes {native.cpu:.2f} s natively, {counted.cpu:.2f} s counted")
     added = peak_megabytes([*COUNT, "true"]) - peak_megabytes(["true"])
     yield Figure("MB added to true", added, 16)
 
 
-def modelling(commands: dict[str, Command]) -> Iterator[Figure]:
-    lead, ours, theirs = {}, {}, {}
-    for name, command in commands.items():
-        native = cost_of(command).cpu
-        ours[name] = cost_of([*MODEL, *command]).cpu / native
-        theirs[name] = cost_of([*CACHEGRIND, *command]).cpu / native
-        lead[name] = theirs[name] / ours[name]
-    yield Figure("cachegrind / full model, geometric mean", geometric_mean(lead.values()), 3,
-                 f"times native: model {listed(ours)}; cachegrind {listed(theirs)}", at_least=True)
+def threads() -> Iterator[Figure]:
+    runs: list[Command] = [[*prefix, PROGRAMS / "threads", count]
+                           for prefix in (COUNT, []) for count in ("1000", "4000")]
+    few, many, native_few, native_many = median_costs(runs, rounds=5)
+    yield Figure("time for 4,000 threads / 1,000", many.cpu / few.cpu, 4.5,
+                 f"{many.cpu:.2f} s / {few.cpu:.2f} s; "
+                 f"natively {native_many.cpu:.2f} s / {native_few.cpu:.2f} s")
+
+
+def beside_valgrind(name: str, commands: Commands, ours: Command, theirs: Command,
+                    limit: float) -> Iterator[Figure]:
+    soft, valgrind = slowdowns(commands, [ours, theirs], 1)
+    yield mean_figure(name, divided(soft, valgrind), limit,
+                      f"times native: tally {listed(soft)}; cachegrind {listed(valgrind)}")
+
+
+def chosen(variable: str, choices: dict[str, Value]) -> dict[str, Value]:
+    names = os.environ.get(variable)
+    return {name: choices[name] for name in names.split(",")} if names else choices
 
 
 def measure() -> Iterator[Figure]:
     if platform.machine() != "x86_64":
         return
-    with tempfile.TemporaryDirectory() as folder:
-        yield from counting(workloads(Path(folder), 3, "multiply"))
-        yield from starting()
-        yield from modelling(workloads(Path(folder), 1, "multiply_avx2"))
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        long = chosen("PROGRAMS", workloads(folder, 4, "multiply"))
+        short = chosen("PROGRAMS", workloads(folder, 1, "multiply_avx2"))
+        parts: dict[str, Callable[[], Iterator[Figure]]] = {
+            "counting": lambda: counting(long),
+            "sampling": lambda: sampling(long, folder),
+            "starting": starting,
+            "threads": threads,
+            "valgrind": lambda: beside_valgrind("counting / cachegrind without caches", short,
+                                                COUNT, VALGRIND_COUNT, 0.2),
+            "model": lambda: beside_valgrind("cache and branch model / cachegrind", short,
+                                             MODEL, VALGRIND_MODEL, 0.2),
+        }
+        for part in chosen("SOFT", parts).values():
+            yield from part()
