@@ -38,8 +38,9 @@ enum tally_sample_field {
 };
 
 enum tally_sample_flags {
-    TALLY_SAMPLE_EXACT = 1 << 0, /* `address` is the instruction that caused the event */
-    TALLY_SAMPLE_GUEST = 1 << 1, /* taken in a virtual machine; its addresses are the guest's */
+    TALLY_SAMPLE_EXACT = 1 << 0,     /* `address` is the instruction that caused the event */
+    TALLY_SAMPLE_GUEST = 1 << 1,     /* taken in a virtual machine; its addresses are the guest's */
+    TALLY_SAMPLE_TRUNCATED = 1 << 2, /* callers are missing from `call_chain` */
 };
 
 enum tally_access {
@@ -138,6 +139,10 @@ struct tally_sample {
     const void *raw; /* the PMU's own bytes, not aligned */
     size_t raw_size;
     const struct tally_ibs_sample *ibs; /* see <tally/ibs.h> */
+
+    /* With TALLY_SAMPLE_TRUNCATED: how many entries of `call_chain` come before the missing
+     * callers. It equals `depth` if the outermost ones are missing. */
+    size_t truncated_at;
 };
 
 enum {

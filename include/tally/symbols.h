@@ -11,9 +11,10 @@ extern "C" {
 struct tally_symbols;
 
 enum tally_symbols_flags {
-    TALLY_SYMBOLS_LINES = 1 << 0,   /* find source files and lines */
-    TALLY_SYMBOLS_INLINED = 1 << 1, /* give inlined functions frames of their own */
-    TALLY_SYMBOLS_MANGLED = 1 << 2, /* leave C++ and Rust names as the linker has them */
+    TALLY_SYMBOLS_LINES = 1 << 0,      /* find source files and lines */
+    TALLY_SYMBOLS_INLINED = 1 << 1,    /* give inlined functions frames of their own */
+    TALLY_SYMBOLS_MANGLED = 1 << 2,    /* leave C++ and Rust names as the linker has them */
+    TALLY_SYMBOLS_PARAMETERS = 1 << 3, /* give C++ functions their parameter lists */
 };
 
 /* The strings and the origin must last until the close. */
@@ -43,7 +44,8 @@ int tally_symbols_open(struct tally_symbols **symbols, const struct tally_symbol
 int tally_symbols_follow(struct tally_symbols *symbols, const struct tally_record *record,
                          struct tally_error *why);
 /* A sample's frames, innermost first: at least one. Unwinds a copy of the stack if the sample has
- * one. The array lasts until the next call. */
+ * one. Missing callers have one frame in their place, whose function is "[truncated]". The array
+ * lasts until the next call. */
 int tally_symbols_frames(struct tally_symbols *symbols, const struct tally_sample *sample,
                          const struct tally_frame **frames, size_t *count, struct tally_error *why);
 /* Sentences on why names are missing, such as that a file has changed. NULL past the last. */

@@ -25,11 +25,8 @@ static int print_escaped(const char *bytes, size_t size, void *file)
     return 0;
 }
 
-int page_print(const struct output *out, const struct embedded_file *files, json_t *data,
-               struct tally_error *why)
+void page_begin(const struct output *out, const struct embedded_file *files)
 {
-    if (!data)
-        return fail_memory(why);
     fputs("<!DOCTYPE html>\n<html lang=\"en\">\n<head>\n<meta charset=\"utf-8\">\n"
           "<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n"
           "<meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; "
@@ -41,11 +38,24 @@ int page_print(const struct output *out, const struct embedded_file *files, json
           out->file);
     print_files(out->file, files, ".html");
     fputs("<script type=\"application/json\" id=\"data\">", out->file);
-    int dumped =
-        json_dump_callback(data, print_escaped, out->file, JSON_COMPACT | JSON_REAL_PRECISION(6));
-    json_decref(data);
+}
+
+void page_end(const struct output *out, const struct embedded_file *files)
+{
     fputs("</script>\n<script>\n\"use strict\";\n", out->file);
     print_files(out->file, files, ".js");
     fputs("</script>\n</body>\n</html>\n", out->file);
+}
+
+int page_print(const struct output *out, const struct embedded_file *files, json_t *data,
+               struct tally_error *why)
+{
+    if (!data)
+        return fail_memory(why);
+    page_begin(out, files);
+    int dumped =
+        json_dump_callback(data, print_escaped, out->file, JSON_COMPACT | JSON_REAL_PRECISION(6));
+    json_decref(data);
+    page_end(out, files);
     return dumped < 0 ? fail_memory(why) : 0;
 }

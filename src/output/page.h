@@ -11,5 +11,8 @@
  * the data; NULL means no memory. */
 int page_print(const struct output *out, const struct embedded_file *files, json_t *data,
                struct tally_error *why);
+/* The same in two steps, between which the caller prints the data with a json_writer. */
+void page_begin(const struct output *out, const struct embedded_file *files);
+void page_end(const struct output *out, const struct embedded_file *files);
 
 #endif

@@ -4,10 +4,6 @@
 
 #include <unistd.h>
 
-enum {
-    FEATURE_TRACING_DATA = 1
-};
-
 static void put_string(struct bytes *bytes, const char *text)
 {
     if (!text)
@@ -27,7 +23,7 @@ static void put_command(struct bytes *bytes, char *const *words)
         put_string(bytes, words[i]);
 }
 
-static void put_events(struct bytes *bytes, const struct description *description)
+static void put_events(struct bytes *bytes, const struct perfdata_description *description)
 {
     bytes_put_u32(bytes, (uint32_t)description->event_count);
     bytes_put_u32(bytes, sizeof(struct perf_event_attr));
@@ -41,7 +37,7 @@ static void put_events(struct bytes *bytes, const struct description *descriptio
 }
 
 /* Generic events have types of their own, which are not their PMU's. */
-static bool names_new_pmu(const struct description *description, size_t index)
+static bool names_new_pmu(const struct perfdata_description *description, size_t index)
 {
     const struct written_event *event = &description->events[index];
     for (size_t i = 0; i < index; i++)
@@ -50,7 +46,7 @@ static bool names_new_pmu(const struct description *description, size_t index)
     return event->pmu && (event->attr.type == PERF_TYPE_RAW || event->attr.type >= PERF_TYPE_MAX);
 }
 
-static void put_pmus(struct bytes *bytes, const struct description *description)
+static void put_pmus(struct bytes *bytes, const struct perfdata_description *description)
 {
     uint32_t count = 0;
     for (size_t i = 0; i < description->event_count; i++)
@@ -65,7 +61,8 @@ static void put_pmus(struct bytes *bytes, const struct description *description)
     }
 }
 
-void describe_feature(struct bytes *bytes, const struct description *description, unsigned feature)
+void describe_feature(struct bytes *bytes, const struct perfdata_description *description,
+                      unsigned feature)
 {
     const struct tally_origin *origin = description->origin;
     const char *const texts[] = {
@@ -77,7 +74,7 @@ void describe_feature(struct bytes *bytes, const struct description *description
         [PERFDATA_FEATURE_CPUID] = origin->cpu_id,
     };
     switch (feature) {
-    case FEATURE_TRACING_DATA:
+    case PERFDATA_FEATURE_TRACING_DATA:
         bytes_put(bytes, description->tracing.data.items, description->tracing.data.count);
         break;
     case PERFDATA_FEATURE_NRCPUS:

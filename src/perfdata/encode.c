@@ -28,6 +28,7 @@ struct perf_event_attr encode_attr(const struct tally_sampled_event *event, uint
         .comm = 1,
         .comm_exec = 1,
         .task = 1,
+        .sample_max_stack = UINT16_MAX, /* truncated chains are marked, not told by their depth */
     };
     perf_ask_for_fields(&attr, (fields & ENCODED_FIELDS) | TALLY_SAMPLE_PERIOD, 0);
     return attr;
@@ -82,12 +83,20 @@ static void put_call_chain(struct bytes *bytes, const struct tally_sample *sampl
 {
     size_t depth = sample->depth < MOST_CALLERS ? sample->depth : MOST_CALLERS;
     size_t in_kernel = sample->kernel_depth < depth ? sample->kernel_depth : depth;
-    bytes_put_u64(bytes, depth + (in_kernel > 0) + (depth > in_kernel));
+    size_t gap = sample->flags & TALLY_SAMPLE_TRUNCATED ? sample->truncated_at : SIZE_MAX;
+    if (depth < sample->depth && gap > depth)
+        gap = depth;
+    size_t start = bytes->data.count;
+    bytes_put_u64(bytes, 0);
     for (size_t i = 0; i < depth; i++) {
         if (i == 0 || i == in_kernel)
             bytes_put_u64(bytes, i < in_kernel ? PERF_CONTEXT_KERNEL : PERF_CONTEXT_USER);
         bytes_put_u64(bytes, sample->call_chain[i]);
+        if (i + 1 == gap && i >= in_kernel)
+            bytes_put_u64(bytes, PERF_CONTEXT_USER);
     }
+    uint64_t words = (bytes->data.count - start) / sizeof words - 1;
+    bytes_set(bytes, start, &words, sizeof words);
 }
 
 static void put_branches(struct bytes *bytes, const struct tally_sample *sample)
@@ -118,7 +127,7 @@ static void put_thread(struct bytes *bytes, int32_t pid, int32_t tid)
     bytes_put_u32(bytes, (uint32_t)tid);
 }
 
-static bool put_sample(struct bytes *bytes, const struct written_event *event,
+static void put_sample(struct bytes *bytes, const struct written_event *event,
                        const struct tally_sample *sample)
 {
     uint64_t type = event->attr.sample_type;
@@ -141,7 +150,7 @@ static bool put_sample(struct bytes *bytes, const struct written_event *event,
         bytes_put_u64(bytes, sample->latency);
     if (type & PERF_SAMPLE_DATA_SRC)
         bytes_put_u64(bytes, data_source_bits(&sample->data_source));
-    return bytes_end_record(bytes, start);
+    bytes_end_record(bytes, start);
 }
 
 static size_t begin_mapping(struct bytes *bytes, const struct tally_mapping *mapping)
@@ -189,15 +198,16 @@ static size_t begin_task(struct bytes *bytes, const struct tally_record *record)
     return start;
 }
 
-bool encode_record(struct bytes *bytes, const struct description *description,
+void encode_record(struct bytes *bytes, const struct perfdata_description *description,
                    const struct tally_record *record)
 {
     struct perf_trailer trailer = { .time = record->time, .id = description->events->ids[0] };
     size_t start;
     switch (record->kind) {
     case TALLY_RECORD_SAMPLE:
-        return record->sample.event < description->event_count &&
-               put_sample(bytes, &description->events[record->sample.event], &record->sample);
+        if (record->sample.event < description->event_count)
+            put_sample(bytes, &description->events[record->sample.event], &record->sample);
+        return;
     case TALLY_RECORD_MAPPING:
         start = begin_mapping(bytes, &record->mapping);
         trailer.pid = trailer.tid = record->mapping.pid;
@@ -218,5 +228,5 @@ bool encode_record(struct bytes *bytes, const struct description *description,
         trailer.tid = record->task.tid;
     }
     bytes_put(bytes, &trailer, sizeof trailer);
-    return bytes_end_record(bytes, start);
+    bytes_end_record(bytes, start);
 }

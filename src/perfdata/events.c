@@ -1,52 +1,11 @@
 /* The events of a recording, and the names that perf gives to those that have none. */
+#include "catalog/perf_names.h"
 #include "perfdata/format.h"
 #include "perfdata/reader.h"
 
 #include <inttypes.h>
 #include <stddef.h>
 #include <stdio.h>
-
-static const char *const hardware_names[] = {
-    "cycles",
-    "instructions",
-    "cache-references",
-    "cache-misses",
-    "branches",
-    "branch-misses",
-    "bus-cycles",
-    "stalled-cycles-frontend",
-    "stalled-cycles-backend",
-    "ref-cycles",
-};
-static const char *const software_names[] = {
-    "cpu-clock",    "task-clock",   "page-faults",      "context-switches", "cpu-migrations",
-    "minor-faults", "major-faults", "alignment-faults", "emulation-faults", "dummy",
-};
-static const char *const cache_names[] = {
-    "L1-dcache", "L1-icache", "LLC", "dTLB", "iTLB", "branch", "node",
-};
-static const char *const cache_results[][2] = {
-    { "loads", "load-misses" },
-    { "stores", "store-misses" },
-    { "prefetches", "prefetch-misses" },
-};
-
-static bool spell_generic(const struct perf_event_attr *attr, char *name, size_t size)
-{
-    /* On hybrid processors the upper half says which kind of core. */
-    uint32_t config = (uint32_t)attr->config;
-    uint32_t cache = config & 0xff, operation = config >> 8 & 0xff, result = config >> 16;
-    if (attr->type == PERF_TYPE_HARDWARE && config < COUNT_OF(hardware_names))
-        snprintf(name, size, "%s", hardware_names[config]);
-    else if (attr->type == PERF_TYPE_SOFTWARE && config < COUNT_OF(software_names))
-        snprintf(name, size, "%s", software_names[config]);
-    else if (attr->type == PERF_TYPE_HW_CACHE && cache < COUNT_OF(cache_names) &&
-             operation < COUNT_OF(cache_results) && result < 2)
-        snprintf(name, size, "%s-%s", cache_names[cache], cache_results[operation][result]);
-    else
-        return false;
-    return true;
-}
 
 /* perf names the host or guest only where they differ from what the other modifiers imply. */
 static void spell_modifiers(const struct perf_event_attr *attr, char *text, size_t size)
@@ -59,10 +18,12 @@ static void spell_modifiers(const struct perf_event_attr *attr, char *text, size
              hosts && !attr->exclude_guest ? "G" : "");
 }
 
-static const char *make_name(struct reader *reader, const struct perf_event_attr *attr)
+static const char *make_name(struct perfdata_reader *reader, const struct perf_event_attr *attr)
 {
     char name[64];
-    if (!spell_generic(attr, name, sizeof name)) {
+    if (attr->type == PERF_TYPE_SOFTWARE && attr->config == PERF_COUNT_SW_DUMMY) {
+        snprintf(name, sizeof name, "dummy");
+    } else if (!perf_name_of(attr->type, attr->config, name, sizeof name)) {
         const char *stored = map_get_pointer(&reader->early_names, reader->samples.events.count);
         if (stored)
             return stored;
@@ -122,7 +83,7 @@ static enum tally_source source_of(const struct perf_event_attr *attr)
     return kernels_own ? TALLY_SOURCE_KERNEL : TALLY_SOURCE_HARDWARE;
 }
 
-int reader_add_event(struct reader *reader, struct cursor stored, struct tally_error *why)
+int reader_add_event(struct perfdata_reader *reader, struct cursor stored, struct tally_error *why)
 {
     if (reader->samples.events.count == MOST_EVENTS)
         return fail(why, TALLY_E_LIMIT, "it has more than %d events", MOST_EVENTS);
@@ -147,7 +108,7 @@ int reader_add_event(struct reader *reader, struct cursor stored, struct tally_e
     return perf_decoder_add_event(&reader->decoder, attr, why);
 }
 
-int reader_add_ids(struct reader *reader, struct cursor ids, struct tally_error *why)
+int reader_add_ids(struct perfdata_reader *reader, struct cursor ids, struct tally_error *why)
 {
     int status = 0;
     while (status == 0 && ids.left >= 8)
@@ -156,7 +117,7 @@ int reader_add_ids(struct reader *reader, struct cursor ids, struct tally_error 
     return status;
 }
 
-int reader_name_event(struct reader *reader, size_t index, const char *name,
+int reader_name_event(struct perfdata_reader *reader, size_t index, const char *name,
                       struct tally_error *why)
 {
     if (!*name)
@@ -169,7 +130,8 @@ int reader_name_event(struct reader *reader, size_t index, const char *name,
     return 0;
 }
 
-int reader_name_pmu(struct reader *reader, uint32_t type, const char *name, struct tally_error *why)
+int reader_name_pmu(struct perfdata_reader *reader, uint32_t type, const char *name,
+                    struct tally_error *why)
 {
     if (reader->pmu_names.count == MOST_PMUS)
         return fail(why, TALLY_E_LIMIT, "it names more than %d PMUs", MOST_PMUS);

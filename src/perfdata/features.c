@@ -18,7 +18,7 @@ static const char *take_string(struct cursor *body)
     return cursor_string(&padded);
 }
 
-static int keep_string(struct reader *reader, const char *text, const char **place,
+static int keep_string(struct perfdata_reader *reader, const char *text, const char **place,
                        struct tally_error *why)
 {
     if (!*text)
@@ -27,7 +27,8 @@ static int keep_string(struct reader *reader, const char *text, const char **pla
     return *place ? 0 : fail_memory(why);
 }
 
-static int read_command(struct reader *reader, struct cursor *body, struct tally_error *why)
+static int read_command(struct perfdata_reader *reader, struct cursor *body,
+                        struct tally_error *why)
 {
     char command[LONGEST_COMMAND] = "";
     size_t used = 0;
@@ -37,7 +38,8 @@ static int read_command(struct reader *reader, struct cursor *body, struct tally
     return keep_string(reader, command, &reader->samples.origin.command, why);
 }
 
-static int read_event_names(struct reader *reader, struct cursor *body, struct tally_error *why)
+static int read_event_names(struct perfdata_reader *reader, struct cursor *body,
+                            struct tally_error *why)
 {
     uint32_t count = cursor_u32(body);
     uint32_t attr_size = cursor_u32(body);
@@ -52,7 +54,8 @@ static int read_event_names(struct reader *reader, struct cursor *body, struct t
     return status;
 }
 
-static int read_pmu_names(struct reader *reader, struct cursor *body, struct tally_error *why)
+static int read_pmu_names(struct perfdata_reader *reader, struct cursor *body,
+                          struct tally_error *why)
 {
     int status = 0;
     for (uint32_t left = cursor_u32(body); status == 0 && left && !body->overrun; left--) {
@@ -64,7 +67,7 @@ static int read_pmu_names(struct reader *reader, struct cursor *body, struct tal
     return status;
 }
 
-int reader_add_build_id(struct reader *reader, uint16_t misc, struct cursor body,
+int reader_add_build_id(struct perfdata_reader *reader, uint16_t misc, struct cursor body,
                         struct tally_error *why)
 {
     struct tally_build_id id = { 0 };
@@ -93,7 +96,7 @@ int reader_add_build_id(struct reader *reader, uint16_t misc, struct cursor body
     return 0;
 }
 
-void reader_find_build_id(const struct reader *reader, struct tally_mapping *mapping)
+void reader_find_build_id(const struct perfdata_reader *reader, struct tally_mapping *mapping)
 {
     /* The kernel's mapping has the name of a symbol appended. */
     bool is_kernel = strncmp(mapping->path, kernel_path, strlen(kernel_path)) == 0;
@@ -103,7 +106,8 @@ void reader_find_build_id(const struct reader *reader, struct tally_mapping *map
         mapping->build_id = reader->build_ids.items[number];
 }
 
-static int read_build_ids(struct reader *reader, struct cursor *body, struct tally_error *why)
+static int read_build_ids(struct perfdata_reader *reader, struct cursor *body,
+                          struct tally_error *why)
 {
     int status = 0;
     while (status == 0 && body->left) {
@@ -115,7 +119,7 @@ static int read_build_ids(struct reader *reader, struct cursor *body, struct tal
     return status;
 }
 
-static int read_feature(struct reader *reader, uint64_t feature, struct cursor *body,
+static int read_feature(struct perfdata_reader *reader, uint64_t feature, struct cursor *body,
                         struct tally_error *why)
 {
     struct tally_origin *origin = &reader->samples.origin;
@@ -148,7 +152,7 @@ bool reader_wants_feature(uint64_t feature)
     return feature >= PERFDATA_FEATURE_BUILD_ID && feature <= PERFDATA_FEATURE_PMU_MAPPINGS;
 }
 
-int reader_add_feature(struct reader *reader, uint64_t feature, struct cursor body,
+int reader_add_feature(struct perfdata_reader *reader, uint64_t feature, struct cursor body,
                        struct tally_error *why)
 {
     size_t size = body.left;

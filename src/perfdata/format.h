@@ -2,6 +2,8 @@
 #ifndef TALLY_PERFDATA_FORMAT_H
 #define TALLY_PERFDATA_FORMAT_H
 
+#include <stdint.h>
+
 #define PERFDATA_MAGIC "PERFILE2"
 #define PERFDATA_MAGIC_SWAPPED "2ELIFREP"
 
@@ -9,6 +11,11 @@ enum {
     PERFDATA_PIPE_HEADER_SIZE = 16,
     PERFDATA_FILE_HEADER_SIZE = 104,
     PERFDATA_FEATURE_BITS = 256,
+};
+
+struct perfdata_section {
+    uint64_t offset;
+    uint64_t size;
 };
 
 enum perfdata_record {
@@ -27,6 +34,7 @@ enum perfdata_record {
 };
 
 enum perfdata_feature {
+    PERFDATA_FEATURE_TRACING_DATA = 1,
     PERFDATA_FEATURE_BUILD_ID = 2,
     PERFDATA_FEATURE_HOSTNAME = 3,
     PERFDATA_FEATURE_OSRELEASE = 4,
@@ -44,6 +52,14 @@ enum perfdata_feature {
 enum {
     PERFDATA_UPDATE_NAME = 2,          /* a kind of PERFDATA_RECORD_EVENT_UPDATE */
     PERFDATA_BUILD_ID_SIZED = 1 << 15, /* in `misc`: the byte after the id is its size */
+};
+
+/* perf's pipe format has no end mark. tally adds one as values of `misc` in records where perf
+ * ignores that field. They are not single bits, because old versions of perf leave garbage there.
+ */
+enum {
+    PERFDATA_ATTR_PROMISES_END = 0xe7d0, /* the stream is whole only if it has the next one */
+    PERFDATA_ROUND_IS_END = 0xe7d8,
 };
 
 /* Values of attr.type that tally gives to events which the kernel did not sample. */

@@ -13,31 +13,26 @@ enum {
     MOST_IDS = 1 << 24,
 };
 
-struct section {
-    uint64_t offset;
-    uint64_t size;
-};
-
-struct file {
-    struct reader *reader;
+struct header_parser {
+    struct perfdata_reader *reader;
     int fd;
     uint64_t size;
     uint64_t place; /* what was being read when something failed */
     uint64_t attr_size;
-    struct section attrs;
-    struct section data;
+    struct perfdata_section attrs;
+    struct perfdata_section data;
     uint64_t features[PERFDATA_FEATURE_BITS / 64];
 };
 
-static struct section read_section(struct cursor *cursor)
+static struct perfdata_section read_section(struct cursor *cursor)
 {
-    struct section section = { .offset = cursor_u64(cursor) };
+    struct perfdata_section section = { .offset = cursor_u64(cursor) };
     section.size = cursor_u64(cursor);
     return section;
 }
 
-static int check_section(struct file *file, struct section section, const char *what,
-                         struct tally_error *why)
+static int check_section(struct header_parser *file, struct perfdata_section section,
+                         const char *what, struct tally_error *why)
 {
     file->place = section.offset < file->size ? section.offset : file->size;
     if (section.offset <= file->size && section.size <= file->size - section.offset)
@@ -48,8 +43,8 @@ static int check_section(struct file *file, struct section section, const char *
 }
 
 /* The caller frees *memory, whether this fails or not. */
-static int load(struct file *file, struct section section, const char *what, void **memory,
-                struct cursor *contents, struct tally_error *why)
+static int load(struct header_parser *file, struct perfdata_section section, const char *what,
+                void **memory, struct cursor *contents, struct tally_error *why)
 {
     *memory = NULL;
     int status = check_section(file, section, what, why);
@@ -69,19 +64,19 @@ static int load(struct file *file, struct section section, const char *what, voi
     return 0;
 }
 
-static bool has_feature(const struct file *file, unsigned feature)
+static bool has_feature(const struct header_parser *file, unsigned feature)
 {
     return file->features[feature / 64] >> feature % 64 & 1;
 }
 
-static int load_fixed_part(struct file *file, struct tally_error *why)
+static int load_fixed_part(struct header_parser *file, struct tally_error *why)
 {
     void *memory;
     struct cursor header;
-    int status = load(file, (struct section){ 0, PERFDATA_FILE_HEADER_SIZE }, "its header", &memory,
-                      &header, why);
+    int status = load(file, (struct perfdata_section){ 0, PERFDATA_FILE_HEADER_SIZE }, "its header",
+                      &memory, &header, why);
     if (status == 0) {
-        cursor_take(&header, OPENING_SIZE, 1);
+        cursor_take(&header, FIRST_BYTES, 1);
         file->attr_size = cursor_u64(&header);
         file->attrs = read_section(&header);
         file->data = read_section(&header);
@@ -97,7 +92,7 @@ static int load_fixed_part(struct file *file, struct tally_error *why)
     return status;
 }
 
-static int load_event(struct file *file, struct cursor entry, uint64_t *id_count,
+static int load_event(struct header_parser *file, struct cursor entry, uint64_t *id_count,
                       struct tally_error *why)
 {
     int status =
@@ -115,9 +110,9 @@ static int load_event(struct file *file, struct cursor entry, uint64_t *id_count
     return status;
 }
 
-static int load_events(struct file *file, struct tally_error *why)
+static int load_events(struct header_parser *file, struct tally_error *why)
 {
-    file->place = OPENING_SIZE;
+    file->place = FIRST_BYTES;
     if (file->attr_size < PERF_ATTR_SIZE_VER0 + SECTION_SIZE || file->attr_size > LARGEST_ATTR)
         return fail(why, TALLY_E_DAMAGED, "the header gives an event's size as %" PRIu64 " bytes",
                     file->attr_size);
@@ -131,8 +126,8 @@ static int load_events(struct file *file, struct tally_error *why)
     return status;
 }
 
-static int load_feature(struct file *file, unsigned feature, struct section section,
-                        struct tally_error *why)
+static int load_feature(struct header_parser *file, unsigned feature,
+                        struct perfdata_section section, struct tally_error *why)
 {
     const char *what = "the description behind its data";
     if (!reader_wants_feature(feature) || !section.size)
@@ -146,9 +141,9 @@ static int load_feature(struct file *file, unsigned feature, struct section sect
     return status;
 }
 
-static int load_features(struct file *file, struct tally_error *why)
+static int load_features(struct header_parser *file, struct tally_error *why)
 {
-    struct section index = { file->data.offset + file->data.size, 0 };
+    struct perfdata_section index = { file->data.offset + file->data.size, 0 };
     for (unsigned feature = 0; feature < PERFDATA_FEATURE_BITS; feature++)
         index.size += has_feature(file, feature) ? SECTION_SIZE : 0;
     void *memory;
@@ -162,15 +157,13 @@ static int load_features(struct file *file, struct tally_error *why)
 }
 
 /* Damage behind the data, or at its end, does not keep the data from being read. */
-static void find_data(struct file *file, struct input *input)
+static void find_data(struct header_parser *file, struct input *input)
 {
     struct tally_error cause;
     input->offset = file->data.offset;
     if (!file->data.size) {
         input->end = UINT64_MAX;
-        error_set(&cause, TALLY_E_DAMAGED,
-                  "the recording was never finished; its recorder was killed, ran out of disk or "
-                  "is still running");
+        error_set(&cause, TALLY_E_DAMAGED, NEVER_FINISHED);
         reader_note_damage(file->reader, file->reader->name, file->size, &cause);
         return;
     }
@@ -180,13 +173,14 @@ static void find_data(struct file *file, struct input *input)
         reader_note_damage(file->reader, file->reader->name, file->place, &cause);
 }
 
-int reader_load_header(struct reader *reader, struct stream *stream, uint64_t file_size,
-                       bool in_folder, struct tally_error *why)
+int reader_load_header(struct perfdata_reader *reader, struct record_stream *stream,
+                       uint64_t file_size, bool in_folder, struct tally_error *why)
 {
-    struct file file = { .reader = reader, .fd = stream->input.fd, .size = file_size };
+    struct header_parser file = { .reader = reader, .fd = stream->input.fd, .size = file_size };
     struct tally_error cause;
     if (load_fixed_part(&file, &cause) < 0 || load_events(&file, &cause) < 0 ||
-        check_section(&file, (struct section){ file.data.offset, 0 }, "its data", &cause) < 0) {
+        check_section(&file, (struct perfdata_section){ file.data.offset, 0 }, "its data", &cause) <
+            0) {
         reader_note_damage(reader, reader->name, file.place, &cause);
         return error_negative(error_copy(why, &reader->damage));
     }

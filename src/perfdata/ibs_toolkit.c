@@ -244,22 +244,22 @@ static void dump_close(struct tally_samples *samples)
     free(dump);
 }
 
-int ibs_toolkit_open(struct tally_samples **samples, const struct opening *opening,
+int ibs_toolkit_open(struct tally_samples **samples, const struct opened_file *opened,
                      struct tally_error *why)
 {
     static const struct sample_source source = { dump_next, dump_close };
     struct dump *dump = calloc(1, sizeof *dump);
     if (!dump) {
-        close(opening->fd);
+        close(opened->fd);
         return fail_memory(why);
     }
     dump->samples.source = &source;
-    dump->samples.bytes_in_all = opening->size;
-    dump->samples.origin.written_ns = opening->written;
-    dump->name = arena_strdup(&dump->samples.arena, opening->name);
-    dump->fd = opening->fd;
-    dump->filled = sizeof opening->bytes;
-    memcpy(dump->buffer, opening->bytes, sizeof opening->bytes);
+    dump->samples.bytes_in_all = opened->size;
+    dump->samples.origin.written_ns = opened->written;
+    dump->name = arena_strdup(&dump->samples.arena, opened->name);
+    dump->fd = opened->fd;
+    dump->filled = sizeof opened->bytes;
+    memcpy(dump->buffer, opened->bytes, sizeof opened->bytes);
 
     struct dump_header header = { 0 };
     int status = dump->name ? refill(dump, why) : fail_memory(why);

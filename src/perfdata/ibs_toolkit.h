@@ -6,7 +6,7 @@
 
 #define IBS_TOOLKIT_MAGIC "IBS "
 
-int ibs_toolkit_open(struct tally_samples **samples, const struct opening *opening,
+int ibs_toolkit_open(struct tally_samples **samples, const struct opened_file *opened,
                      struct tally_error *why);
 
 #endif

@@ -13,9 +13,9 @@ enum {
     LARGEST_RECORD = UINT16_MAX
 };
 
-static struct block *block_take(struct block_pool *pool)
+static struct input_block *block_take(struct block_pool *pool)
 {
-    struct block *block = pool->idle;
+    struct input_block *block = pool->idle;
     if (block) {
         pool->idle = block->next_idle;
     } else {
@@ -25,15 +25,15 @@ static struct block *block_take(struct block_pool *pool)
         block->next_made = pool->made;
         pool->made = block;
     }
-    block->holders = 1;
+    block->references = 1;
     block->filled = 0;
     pool->held++;
     return block;
 }
 
-void block_release(struct block_pool *pool, struct block *block)
+void block_release(struct block_pool *pool, struct input_block *block)
 {
-    if (--block->holders)
+    if (--block->references)
         return;
     block->next_idle = pool->idle;
     pool->idle = block;
@@ -43,24 +43,24 @@ void block_release(struct block_pool *pool, struct block *block)
 void block_pool_free(struct block_pool *pool)
 {
     while (pool->made) {
-        struct block *next = pool->made->next_made;
+        struct input_block *next = pool->made->next_made;
         free(pool->made);
         pool->made = next;
     }
     *pool = (struct block_pool){ 0 };
 }
 
-static size_t unread(const struct window *window)
+static size_t unread(const struct input_window *window)
 {
     return window->block ? window->block->filled - window->at : 0;
 }
 
 /* Makes sure that the record which has been begun can end in this block. */
-static bool make_room(struct block_pool *pool, struct window *window)
+static bool make_room(struct block_pool *pool, struct input_window *window)
 {
     if (window->block && BLOCK_SIZE - window->at >= LARGEST_RECORD)
         return true;
-    struct block *fresh = block_take(pool);
+    struct input_block *fresh = block_take(pool);
     if (!fresh)
         return false;
     if (window->block) {
@@ -68,12 +68,12 @@ static bool make_room(struct block_pool *pool, struct window *window)
         memcpy(fresh->bytes, window->block->bytes + window->at, fresh->filled);
         block_release(pool, window->block);
     }
-    *window = (struct window){ fresh, 0 };
+    *window = (struct input_window){ fresh, 0 };
     return true;
 }
 
 /* 1 if a whole record was there, 0 if more bytes are needed. */
-static int cut_record(struct window *window, bool swapped, struct raw_record *record,
+static int cut_record(struct input_window *window, bool swapped, struct raw_record *record,
                       struct tally_error *why)
 {
     if (unread(window) < HEADER_SIZE)
@@ -99,7 +99,7 @@ static int read_more(struct input *input, struct tally_error *why)
 {
     if (!make_room(input->pool, &input->plain))
         return fail_memory(why);
-    struct block *block = input->plain.block;
+    struct input_block *block = input->plain.block;
     uint64_t left = input->end - input->offset - unread(&input->plain);
     size_t room = BLOCK_SIZE - block->filled;
     ssize_t got;
@@ -166,7 +166,7 @@ static int unpack_more(struct input *input, struct tally_error *why)
 {
     if (!make_room(input->pool, &input->unpacked))
         return fail_memory(why);
-    struct block *block = input->unpacked.block;
+    struct input_block *block = input->unpacked.block;
     ZSTD_outBuffer out = { block->bytes, BLOCK_SIZE, block->filled };
     size_t result = ZSTD_decompressStream(input->zstd, &out, &input->packed);
     if (ZSTD_isError(result))

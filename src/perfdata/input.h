@@ -12,27 +12,27 @@ enum {
 };
 
 /* Records stay where they were read for as long as anyone holds their block. */
-struct block {
-    struct block *next_idle;
-    struct block *next_made;
-    size_t holders;
+struct input_block {
+    struct input_block *next_idle;
+    struct input_block *next_made;
+    size_t references;
     size_t filled;
     unsigned char bytes[BLOCK_SIZE];
 };
 
 /* All zero is empty. */
 struct block_pool {
-    struct block *idle;
-    struct block *made;
+    struct input_block *idle;
+    struct input_block *made;
     size_t held;
 };
 
-void block_release(struct block_pool *pool, struct block *block);
+void block_release(struct block_pool *pool, struct input_block *block);
 /* Frees the blocks that are still held too. */
 void block_pool_free(struct block_pool *pool);
 
-struct window {
-    struct block *block;
+struct input_window {
+    struct input_block *block;
     size_t at;
 };
 
@@ -45,8 +45,8 @@ struct input {
     uint64_t end;    /* UINT64_MAX to read until the file ends */
 
     uint64_t record_offset; /* of the latest record, or of the compressed one that held it */
-    struct window plain;
-    struct window unpacked;
+    struct input_window plain;
+    struct input_window unpacked;
     ZSTD_DStream *zstd;
     ZSTD_inBuffer packed;
     bool zstd_has_more;
@@ -57,7 +57,7 @@ struct raw_record {
     uint16_t misc;
     uint16_t size;
     const unsigned char *bytes; /* header included */
-    struct block *block;
+    struct input_block *block;
 };
 
 /* 1 with a record that lasts until the next call, or 0 at the end. An error gives only the cause:

@@ -11,12 +11,12 @@
 #include <tally/recording.h>
 #include <unistd.h>
 
-static bool starts_with(const struct opening *opening, const char *magic)
+static bool starts_with(const struct opened_file *opened, const char *magic)
 {
-    return memcmp(opening->bytes, magic, strlen(magic)) == 0;
+    return memcmp(opened->bytes, magic, strlen(magic)) == 0;
 }
 
-static int refuse(const struct opening *opening, size_t size, struct tally_error *why)
+static int refuse(const struct opened_file *opened, size_t size, struct tally_error *why)
 {
     static const struct {
         const char *magic;
@@ -28,58 +28,58 @@ static int refuse(const struct opening *opening, size_t size, struct tally_error
         { "BZh", "bzip2" },
     };
     if (size == 0)
-        return fail(why, TALLY_E_INVALID, "%s is empty", opening->name);
+        return fail(why, TALLY_E_INVALID, "%s is empty", opened->name);
     for (size_t i = 0; i < COUNT_OF(packers); i++)
-        if (starts_with(opening, packers[i].magic))
+        if (starts_with(opened, packers[i].magic))
             return fail(why, TALLY_E_INVALID,
                         "%s is packed as a whole; unpack it, or pipe it in from %s -dc",
-                        opening->name, packers[i].tool);
-    if (starts_with(opening, "PERFFILE"))
+                        opened->name, packers[i].tool);
+    if (starts_with(opened, "PERFFILE"))
         return fail(why, TALLY_E_UNSUPPORTED, "%s has the format of a perf older than 3.2",
-                    opening->name);
-    if (starts_with(opening, PERFDATA_MAGIC) || starts_with(opening, PERFDATA_MAGIC_SWAPPED))
+                    opened->name);
+    if (starts_with(opened, PERFDATA_MAGIC) || starts_with(opened, PERFDATA_MAGIC_SWAPPED))
         return fail(why, TALLY_E_DAMAGED, "%s is damaged at byte %zu: it ends inside its header",
-                    opening->name, size);
+                    opened->name, size);
     return fail(why, TALLY_E_INVALID,
                 "%s is not a recording: it starts neither as perf.data nor as an IBS Toolkit dump",
-                opening->name);
+                opened->name);
 }
 
-static int open_file(struct opening *opening, const struct tally_recording_opts *opts,
+static int open_file(struct opened_file *opened, const struct tally_recording_opts *opts,
                      struct tally_error *why)
 {
     struct stat status;
-    opening->fd =
+    opened->fd =
         opts->path ? open(opts->path, O_RDONLY | O_CLOEXEC) : fcntl(opts->fd, F_DUPFD_CLOEXEC, 0);
-    if (opening->fd < 0 || fstat(opening->fd, &status) < 0)
-        return fail_errno(why, "cannot read %s", opening->name);
+    if (opened->fd < 0 || fstat(opened->fd, &status) < 0)
+        return fail_errno(why, "cannot read %s", opened->name);
     if (S_ISDIR(status.st_mode)) {
-        opening->folder_fd = opening->fd;
-        opening->fd = openat(opening->folder_fd, "data", O_RDONLY | O_CLOEXEC);
-        if (opening->fd < 0 || fstat(opening->fd, &status) < 0 || !S_ISREG(status.st_mode))
+        opened->folder_fd = opened->fd;
+        opened->fd = openat(opened->folder_fd, "data", O_RDONLY | O_CLOEXEC);
+        if (opened->fd < 0 || fstat(opened->fd, &status) < 0 || !S_ISREG(status.st_mode))
             return fail(why, TALLY_E_INVALID, "%s is a folder, and not one that perf recorded into",
-                        opening->name);
+                        opened->name);
     }
-    if (S_ISREG(status.st_mode) && lseek(opening->fd, 0, SEEK_CUR) == 0) {
-        opening->size = (uint64_t)status.st_size;
-        opening->written = modified_ns(&status);
+    if (S_ISREG(status.st_mode) && lseek(opened->fd, 0, SEEK_CUR) == 0) {
+        opened->size = (uint64_t)status.st_size;
+        opened->written = modified_ns(&status);
     }
     return 0;
 }
 
-static int open_source(struct tally_samples **samples, struct opening *opening,
+static int open_source(struct tally_samples **samples, struct opened_file *opened,
                        struct tally_error *why)
 {
-    ssize_t size = read_fully(opening->fd, opening->bytes, OPENING_SIZE);
+    ssize_t size = read_fully(opened->fd, opened->bytes, FIRST_BYTES);
     if (size < 0)
-        return fail_errno(why, "cannot read %s", opening->name);
+        return fail_errno(why, "cannot read %s", opened->name);
     bool is_perf =
-        starts_with(opening, PERFDATA_MAGIC) || starts_with(opening, PERFDATA_MAGIC_SWAPPED);
-    bool is_dump = starts_with(opening, IBS_TOOLKIT_MAGIC);
-    if (size < OPENING_SIZE || !(is_perf || is_dump))
-        return refuse(opening, (size_t)size, why);
-    struct opening given = *opening;
-    opening->fd = -1;
+        starts_with(opened, PERFDATA_MAGIC) || starts_with(opened, PERFDATA_MAGIC_SWAPPED);
+    bool is_dump = starts_with(opened, IBS_TOOLKIT_MAGIC);
+    if (size < FIRST_BYTES || !(is_perf || is_dump))
+        return refuse(opened, (size_t)size, why);
+    struct opened_file given = *opened;
+    opened->fd = -1;
     return is_dump ? ibs_toolkit_open(samples, &given, why) : perfdata_open(samples, &given, why);
 }
 
@@ -92,13 +92,13 @@ int tally_recording_open(struct tally_samples **samples, const struct tally_reco
     if (status < 0)
         return status;
 
-    struct opening opening = { .name = ours.path ? ours.path : "the input", .folder_fd = -1 };
-    status = open_file(&opening, &ours, why);
+    struct opened_file opened = { .name = ours.path ? ours.path : "the input", .folder_fd = -1 };
+    status = open_file(&opened, &ours, why);
     if (status == 0)
-        status = open_source(samples, &opening, why);
-    if (opening.fd >= 0)
-        close(opening.fd);
-    if (opening.folder_fd >= 0)
-        close(opening.folder_fd);
+        status = open_source(samples, &opened, why);
+    if (opened.fd >= 0)
+        close(opened.fd);
+    if (opened.folder_fd >= 0)
+        close(opened.folder_fd);
     return status;
 }

@@ -17,7 +17,7 @@ enum {
     MOST_BLOCKS = (1 << 30) / BLOCK_SIZE,
 };
 
-void reader_note_damage(struct reader *reader, const char *name, uint64_t offset,
+void reader_note_damage(struct perfdata_reader *reader, const char *name, uint64_t offset,
                         const struct tally_error *cause)
 {
     if (reader->damage.code)
@@ -28,7 +28,8 @@ void reader_note_damage(struct reader *reader, const char *name, uint64_t offset
                  cause->code == TALLY_E_DAMAGED ? "is damaged at" : "cannot be read from", offset);
 }
 
-static int add_piped_event(struct reader *reader, struct cursor body, struct tally_error *why)
+static int add_piped_event(struct perfdata_reader *reader, struct cursor body,
+                           struct tally_error *why)
 {
     struct cursor peek = body;
     cursor_u32(&peek);
@@ -40,7 +41,7 @@ static int add_piped_event(struct reader *reader, struct cursor body, struct tal
     return status < 0 ? status : reader_add_ids(reader, body, why);
 }
 
-static int update_event(struct reader *reader, struct cursor body, struct tally_error *why)
+static int update_event(struct perfdata_reader *reader, struct cursor body, struct tally_error *why)
 {
     uint32_t event = 0;
     if (cursor_u64(&body) != PERFDATA_UPDATE_NAME)
@@ -52,13 +53,14 @@ static int update_event(struct reader *reader, struct cursor body, struct tally_
 }
 
 /* The records that perf writes itself take effect at once. */
-static int obey(struct reader *reader, struct input *input, const struct raw_record *raw,
-                struct tally_error *why)
+static int apply_tool_record(struct perfdata_reader *reader, struct input *input,
+                             const struct raw_record *raw, struct tally_error *why)
 {
     struct cursor body = cursor_over(raw->bytes + 8, raw->size - 8U, input->swapped);
     uint64_t number;
     switch (raw->type) {
     case PERFDATA_RECORD_ATTR:
+        reader->awaits_end |= raw->misc == PERFDATA_ATTR_PROMISES_END;
         return add_piped_event(reader, body, why);
     case PERFDATA_RECORD_EVENT_UPDATE:
         return update_event(reader, body, why);
@@ -78,6 +80,7 @@ static int obey(struct reader *reader, struct input *input, const struct raw_rec
         reader->has_rounds = reader->streams.count == 1;
         return 0;
     case PERFDATA_RECORD_FINISHED_ROUND:
+        reader->awaits_end &= raw->misc != PERFDATA_ROUND_IS_END;
         if (reader->streams.count > 1)
             return 0;
         reader->has_rounds = true;
@@ -88,8 +91,8 @@ static int obey(struct reader *reader, struct input *input, const struct raw_rec
 }
 
 /* Returns 1 if the record has no time to wait for, and is to be delivered now. */
-static int admit(struct reader *reader, struct stream *stream, const struct raw_record *raw,
-                 struct tally_error *why)
+static int queue_record(struct perfdata_reader *reader, struct record_stream *stream,
+                        const struct raw_record *raw, struct tally_error *why)
 {
     struct tally_record record;
     int status = perf_inspect(&reader->decoder, raw->bytes, raw->size, &record, why);
@@ -108,7 +111,7 @@ static int admit(struct reader *reader, struct stream *stream, const struct raw_
     stream->time = record.time;
     if (!sorter_add(&reader->sorter, (struct sorter_item){ record.time, raw->bytes, raw->block }))
         return fail_memory(why);
-    raw->block->holders++;
+    raw->block->references++;
     size_t most =
         reader->has_rounds ? MOST_BLOCKS : MOST_BLOCKS_WITHOUT_ROUNDS * reader->streams.count;
     if (reader->blocks.held > most && !sorter_release_half(&reader->sorter))
@@ -116,29 +119,31 @@ static int admit(struct reader *reader, struct stream *stream, const struct raw_
     return 0;
 }
 
-static struct stream *hindmost_stream(struct reader *reader)
+static struct record_stream *earliest_stream(struct perfdata_reader *reader)
 {
-    struct stream *hindmost = NULL;
+    struct record_stream *earliest = NULL;
     for (size_t i = 0; i < reader->streams.count; i++) {
-        struct stream *stream = &reader->streams.items[i];
-        if (!stream->ended && (!hindmost || stream->time < hindmost->time))
-            hindmost = stream;
+        struct record_stream *stream = &reader->streams.items[i];
+        if (!stream->ended && (!earliest || stream->time < earliest->time))
+            earliest = stream;
     }
-    return hindmost;
+    return earliest;
 }
 
 /* Reads one record. Returns its bytes if it is to be delivered now. */
-static const void *read_ahead(struct reader *reader, struct stream *stream)
+static const void *read_ahead(struct perfdata_reader *reader, struct record_stream *stream)
 {
     struct tally_error cause;
     struct raw_record raw;
     uint64_t before = stream->input.offset;
     int status = input_next(&stream->input, &raw, &cause);
     stream->ended = status == 0;
-    if (status > 0 && raw.type >= PERFDATA_FIRST_RECORD)
-        status = obey(reader, &stream->input, &raw, &cause);
+    if (stream->ended && (reader->awaits_end || !reader->samples.events.count))
+        status = fail(&cause, TALLY_E_DAMAGED, NEVER_FINISHED);
+    else if (status > 0 && raw.type >= PERFDATA_FIRST_RECORD)
+        status = apply_tool_record(reader, &stream->input, &raw, &cause);
     else if (status > 0)
-        status = admit(reader, stream, &raw, &cause);
+        status = queue_record(reader, stream, &raw, &cause);
     reader->samples.bytes_read += stream->input.offset - before;
     if (status < 0) {
         stream->ended = true;
@@ -148,16 +153,17 @@ static const void *read_ahead(struct reader *reader, struct stream *stream)
 }
 
 /* 1 with the bytes of the record whose turn it is, or 0 at the end. */
-static int next_in_order(struct reader *reader, const void **bytes, struct tally_error *why)
+static int next_in_order(struct perfdata_reader *reader, const void **bytes,
+                         struct tally_error *why)
 {
-    if (reader->lent)
-        block_release(&reader->blocks, reader->lent);
-    reader->lent = NULL;
+    if (reader->delivered)
+        block_release(&reader->blocks, reader->delivered);
+    reader->delivered = NULL;
     for (*bytes = NULL; !*bytes;) {
         const struct sorter_item *item = sorter_take(&reader->sorter);
-        struct stream *stream = item ? NULL : hindmost_stream(reader);
+        struct record_stream *stream = item ? NULL : earliest_stream(reader);
         if (item) {
-            reader->lent = item->owner;
+            reader->delivered = item->owner;
             *bytes = item->record;
         } else if (stream) {
             *bytes = read_ahead(reader, stream);
@@ -173,7 +179,7 @@ static int next_in_order(struct reader *reader, const void **bytes, struct tally
 }
 
 /* 1 if another counter of the sampled group has advanced since its last sample. */
-static int next_of_group(struct reader *reader, struct tally_record *record,
+static int next_of_group(struct perfdata_reader *reader, struct tally_record *record,
                          struct tally_error *why)
 {
     uint64_t value, id;
@@ -199,7 +205,8 @@ static int next_of_group(struct reader *reader, struct tally_record *record,
 
 /* A newer perf ends with each event's total of lost samples, without a time; the rings have already
  * reported most of those. */
-static void count_losses_once(struct reader *reader, uint32_t type, struct tally_record *record)
+static void count_losses_once(struct perfdata_reader *reader, uint32_t type,
+                              struct tally_record *record)
 {
     bool is_total = type == PERF_RECORD_LOST_SAMPLES && !record->time;
     if (type != PERF_RECORD_LOST && !is_total)
@@ -212,7 +219,7 @@ static void count_losses_once(struct reader *reader, uint32_t type, struct tally
 }
 
 /* 1 if the bytes give the caller a record. */
-static int deliver(struct reader *reader, const void *bytes, struct tally_record *record,
+static int deliver(struct perfdata_reader *reader, const void *bytes, struct tally_record *record,
                    struct tally_error *why)
 {
     struct cursor header = cursor_over(bytes, 8, reader->decoder.swapped);
@@ -239,7 +246,7 @@ static int deliver(struct reader *reader, const void *bytes, struct tally_record
 static int reader_next(struct tally_samples *samples, struct tally_record *record,
                        struct tally_error *why)
 {
-    struct reader *reader = (struct reader *)samples;
+    struct perfdata_reader *reader = (struct perfdata_reader *)samples;
     reader->decoder.skips_call_chains = samples->needs_no_call_chains;
     int status;
     while ((status = next_of_group(reader, record, why)) == 0) {
@@ -256,7 +263,7 @@ static int reader_next(struct tally_samples *samples, struct tally_record *recor
 
 static void reader_close(struct tally_samples *samples)
 {
-    struct reader *reader = (struct reader *)samples;
+    struct perfdata_reader *reader = (struct perfdata_reader *)samples;
     for (size_t i = 0; i < reader->streams.count; i++)
         input_close(&reader->streams.items[i].input);
     free(reader->streams.items);

@@ -9,42 +9,47 @@
 #include "sample/source.h"
 
 enum {
-    OPENING_SIZE = 16, /* enough to tell the kinds of file apart */
+    FIRST_BYTES = 16, /* enough to tell the kinds of file apart */
     MOST_EVENTS = 65536,
     MOST_PMUS = 4096,
 };
 
+#define NEVER_FINISHED                                                                             \
+    "the recording was never finished; its recorder was killed, ran out of disk or is still "      \
+    "running"
+
 /* A file of which the first bytes have been read. Whoever is given it closes `fd`. */
-struct opening {
+struct opened_file {
     const char *name; /* for messages */
     int fd;
     int folder_fd; /* -1 unless the recording is a folder, of which this file holds the header */
-    unsigned char bytes[OPENING_SIZE];
+    unsigned char bytes[FIRST_BYTES];
     int64_t written;
     uint64_t size; /* 0 unless it is a regular file, read from its start */
 };
 
-int perfdata_open(struct tally_samples **samples, const struct opening *opening,
+int perfdata_open(struct tally_samples **samples, const struct opened_file *opened,
                   struct tally_error *why);
 
-struct stream {
+struct record_stream {
     struct input input;
     const char *name;
     uint64_t time; /* of its latest record */
     bool ended;
 };
 
-struct reader {
+struct perfdata_reader {
     struct tally_samples samples;
     const char *name;
-    ARRAY(struct stream) streams; /* more than one only in a folder */
+    ARRAY(struct record_stream) streams; /* more than one only in a folder */
     struct block_pool blocks;
     struct perf_decoder decoder;
     struct sorter sorter;
     bool has_rounds;
+    bool awaits_end; /* a pipe that tally wrote, before its end mark */
     bool drained;
-    struct block *lent;        /* holds the record that the caller has now */
-    struct tally_error damage; /* the first; it is reported after all that can be read */
+    struct input_block *delivered; /* holds the record that the caller has now */
+    struct tally_error damage;     /* the first; it is reported after all that can be read */
 
     struct interner build_id_paths;
     ARRAY(struct tally_build_id) build_ids; /* by the numbers of their paths */
@@ -63,29 +68,29 @@ struct reader {
 extern const struct sample_source perfdata_source;
 
 /* Keeps the first damage, with the file's name and the offset in front of its cause. */
-void reader_note_damage(struct reader *reader, const char *name, uint64_t offset,
+void reader_note_damage(struct perfdata_reader *reader, const char *name, uint64_t offset,
                         const struct tally_error *cause);
 
 /* header.c: reads all that a file has outside its data, and sets the stream to the data. */
-int reader_load_header(struct reader *reader, struct stream *stream, uint64_t file_size,
-                       bool in_folder, struct tally_error *why);
+int reader_load_header(struct perfdata_reader *reader, struct record_stream *stream,
+                       uint64_t file_size, bool in_folder, struct tally_error *why);
 
 /* events.c. Errors here and in features.c give the cause alone. */
-int reader_add_event(struct reader *reader, struct cursor stored, struct tally_error *why);
+int reader_add_event(struct perfdata_reader *reader, struct cursor stored, struct tally_error *why);
 /* Gives the ids to the event that was added last. */
-int reader_add_ids(struct reader *reader, struct cursor ids, struct tally_error *why);
-int reader_name_event(struct reader *reader, size_t index, const char *name,
+int reader_add_ids(struct perfdata_reader *reader, struct cursor ids, struct tally_error *why);
+int reader_name_event(struct perfdata_reader *reader, size_t index, const char *name,
                       struct tally_error *why);
-int reader_name_pmu(struct reader *reader, uint32_t type, const char *name,
+int reader_name_pmu(struct perfdata_reader *reader, uint32_t type, const char *name,
                     struct tally_error *why);
 
 /* features.c */
 bool reader_wants_feature(uint64_t feature);
-int reader_add_feature(struct reader *reader, uint64_t feature, struct cursor body,
+int reader_add_feature(struct perfdata_reader *reader, uint64_t feature, struct cursor body,
                        struct tally_error *why);
-int reader_add_build_id(struct reader *reader, uint16_t misc, struct cursor body,
+int reader_add_build_id(struct perfdata_reader *reader, uint16_t misc, struct cursor body,
                         struct tally_error *why);
 /* Completes a mapping with what the list of build ids says of its file. */
-void reader_find_build_id(const struct reader *reader, struct tally_mapping *mapping);
+void reader_find_build_id(const struct perfdata_reader *reader, struct tally_mapping *mapping);
 
 #endif

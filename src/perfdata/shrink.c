@@ -42,20 +42,23 @@ void put_trimmed(struct bytes *bytes, const struct perf_event_header *record,
 }
 
 void put_unwound(struct bytes *bytes, const struct perf_event_header *record,
-                 const struct tally_user_state *user, uint64_t sample_type, const uint64_t *chain,
-                 size_t depth)
+                 const struct tally_user_state *user, uint64_t sample_type,
+                 const struct tally_sample *unwound)
 {
     const char *length =
         (const char *)(record + 1) + WORD * __builtin_popcountll(sample_type & BEFORE_CHAIN);
     const char *chain_end = length + WORD + WORD * word_at(length);
     const char *abi =
         (const char *)user->stack - WORD * (2 + __builtin_popcountll(user->register_mask));
+    bool truncated = unwound->flags & TALLY_SAMPLE_TRUNCATED;
     size_t start = bytes->data.count;
     put_span(bytes, record, length);
-    bytes_put_u64(bytes, word_at(length) + 1 + depth);
+    bytes_put_u64(bytes, word_at(length) + 1 + unwound->depth + truncated);
     put_span(bytes, length + WORD, chain_end);
     bytes_put_u64(bytes, PERF_CONTEXT_USER);
-    bytes_put(bytes, chain, WORD * depth);
+    bytes_put(bytes, unwound->call_chain, WORD * unwound->depth);
+    if (truncated)
+        bytes_put_u64(bytes, PERF_CONTEXT_USER);
     put_span(bytes, chain_end, abi);
     bytes_put_u64(bytes, PERF_SAMPLE_REGS_ABI_NONE);
     put_tail(bytes, record, user->stack, 0);

@@ -10,9 +10,9 @@
 /* Drops the room that the kernel left beyond the end of the stack. */
 void put_trimmed(struct bytes *bytes, const struct perf_event_header *record,
                  const struct tally_user_state *user);
-/* Drops the copy and the registers, and appends `chain` to the call chain, which it must have. */
+/* Drops the copy and the registers, and appends the call chain of `unwound` to the record's own. */
 void put_unwound(struct bytes *bytes, const struct perf_event_header *record,
-                 const struct tally_user_state *user, uint64_t sample_type, const uint64_t *chain,
-                 size_t depth);
+                 const struct tally_user_state *user, uint64_t sample_type,
+                 const struct tally_sample *unwound);
 
 #endif

@@ -11,9 +11,10 @@
 #include <unistd.h>
 
 /* Takes the descriptor, also when it fails. */
-static int add_stream(struct reader *reader, int fd, const char *name, struct tally_error *why)
+static int add_stream(struct perfdata_reader *reader, int fd, const char *name,
+                      struct tally_error *why)
 {
-    struct stream stream = {
+    struct record_stream stream = {
         .input = { &reader->blocks, fd, reader->decoder.swapped, .end = UINT64_MAX },
         .name = name,
     };
@@ -24,7 +25,8 @@ static int add_stream(struct reader *reader, int fd, const char *name, struct ta
 }
 
 /* Each thread of the recorder wrote a file of bare records. */
-static int add_streams_of_folder(struct reader *reader, int folder_fd, struct tally_error *why)
+static int add_streams_of_folder(struct perfdata_reader *reader, int folder_fd,
+                                 struct tally_error *why)
 {
     int status = 0;
     for (unsigned number = 0; status == 0; number++) {
@@ -43,38 +45,39 @@ static int add_streams_of_folder(struct reader *reader, int folder_fd, struct ta
 }
 
 /* A file's events are named at its end, so one that comes through a pipe is stored first. */
-static int store(struct input *input, const struct opening *opening, uint64_t *size,
+static int store(struct input *input, const struct opened_file *opened, uint64_t *size,
                  struct tally_error *why)
 {
     FILE *copy = tmpfile();
     if (!copy)
-        return fail_errno(why, "cannot make a temporary copy of %s", opening->name);
+        return fail_errno(why, "cannot make a temporary copy of %s", opened->name);
     char buffer[1 << 16];
-    memcpy(buffer, opening->bytes, OPENING_SIZE);
-    ssize_t got = OPENING_SIZE;
+    memcpy(buffer, opened->bytes, FIRST_BYTES);
+    ssize_t got = FIRST_BYTES;
     for (*size = 0; got > 0 && fwrite(buffer, (size_t)got, 1, copy) == 1;) {
         *size += (uint64_t)got;
         got = read_fully(input->fd, buffer, sizeof buffer);
     }
     int status = 0;
     if (got != 0 || fflush(copy) != 0 || dup3(fileno(copy), input->fd, O_CLOEXEC) < 0)
-        status = fail_errno(why, "cannot make a temporary copy of %s", opening->name);
+        status = fail_errno(why, "cannot make a temporary copy of %s", opened->name);
     fclose(copy);
     return status;
 }
 
-static int begin(struct reader *reader, const struct opening *opening, struct tally_error *why)
+static int begin(struct perfdata_reader *reader, const struct opened_file *opened,
+                 struct tally_error *why)
 {
-    reader->name = arena_strdup(&reader->samples.arena, opening->name);
-    reader->decoder.swapped = memcmp(opening->bytes, PERFDATA_MAGIC, 8) != 0;
-    reader->samples.origin.written_ns = opening->written;
-    reader->samples.bytes_in_all = opening->size;
-    int status = add_stream(reader, opening->fd, reader->name, why);
+    reader->name = arena_strdup(&reader->samples.arena, opened->name);
+    reader->decoder.swapped = memcmp(opened->bytes, PERFDATA_MAGIC, 8) != 0;
+    reader->samples.origin.written_ns = opened->written;
+    reader->samples.bytes_in_all = opened->size;
+    int status = add_stream(reader, opened->fd, reader->name, why);
     if (status < 0)
         return status;
 
-    struct stream *stream = &reader->streams.items[0];
-    struct cursor header = cursor_over(opening->bytes + 8, 8, reader->decoder.swapped);
+    struct record_stream *stream = &reader->streams.items[0];
+    struct cursor header = cursor_over(opened->bytes + 8, 8, reader->decoder.swapped);
     uint64_t header_size = cursor_u64(&header);
     if (header_size == PERFDATA_PIPE_HEADER_SIZE) {
         stream->input.offset = header_size;
@@ -85,27 +88,27 @@ static int begin(struct reader *reader, const struct opening *opening, struct ta
                     "%s is damaged at byte 8: the header gives its own size as %" PRIu64 " bytes",
                     reader->name, header_size);
 
-    bool in_folder = opening->folder_fd >= 0;
-    uint64_t size = opening->size;
+    bool in_folder = opened->folder_fd >= 0;
+    uint64_t size = opened->size;
     if (!size)
-        status = store(&stream->input, opening, &size, why);
+        status = store(&stream->input, opened, &size, why);
     if (status == 0)
         status = reader_load_header(reader, stream, size, in_folder, why);
     if (status == 0 && in_folder)
-        status = add_streams_of_folder(reader, opening->folder_fd, why);
+        status = add_streams_of_folder(reader, opened->folder_fd, why);
     return status;
 }
 
-int perfdata_open(struct tally_samples **samples, const struct opening *opening,
+int perfdata_open(struct tally_samples **samples, const struct opened_file *opened,
                   struct tally_error *why)
 {
-    struct reader *reader = calloc(1, sizeof *reader);
+    struct perfdata_reader *reader = calloc(1, sizeof *reader);
     if (!reader) {
-        close(opening->fd);
+        close(opened->fd);
         return fail_memory(why);
     }
     reader->samples.source = &perfdata_source;
-    int status = begin(reader, opening, why);
+    int status = begin(reader, opened, why);
     if (status < 0)
         samples_close(&reader->samples);
     else

@@ -15,22 +15,17 @@ enum {
     KNOWN_FEATURES = 64,
 };
 
-struct section {
-    uint64_t offset;
-    uint64_t size;
-};
-
 struct file_header {
     char magic[8];
     uint64_t size;
     uint64_t attr_size;
-    struct section attrs;
-    struct section data; /* its size stays 0 until the file is whole */
-    struct section unused;
+    struct perfdata_section attrs;
+    struct perfdata_section data; /* its size stays 0 until the file is whole */
+    struct perfdata_section unused;
     uint64_t features[PERFDATA_FEATURE_BITS / 64];
 };
 
-static int write_pending(struct writer *writer, struct tally_error *why)
+static int write_pending(struct perfdata_writer *writer, struct tally_error *why)
 {
     if (writer->pending.exhausted)
         return fail_memory(why);
@@ -47,28 +42,29 @@ static int write_pending(struct writer *writer, struct tally_error *why)
 }
 
 /* The attrs follow the header, their ids follow them, and then comes the data. */
-static struct file_header header_of(const struct description *description)
+static struct file_header header_of(const struct perfdata_description *description)
 {
     struct file_header header = {
         .magic = PERFDATA_MAGIC,
         .size = sizeof header,
-        .attr_size = sizeof(struct perf_event_attr) + sizeof(struct section),
+        .attr_size = sizeof(struct perf_event_attr) + sizeof(struct perfdata_section),
     };
-    header.attrs = (struct section){ sizeof header, description->event_count * header.attr_size };
+    header.attrs =
+        (struct perfdata_section){ sizeof header, description->event_count * header.attr_size };
     header.data.offset = header.attrs.offset + header.attrs.size;
     for (size_t i = 0; i < description->event_count; i++)
         header.data.offset += description->events[i].id_count * sizeof(uint64_t);
     return header;
 }
 
-static void put_file_head(struct bytes *bytes, const struct description *description)
+static void put_file_head(struct bytes *bytes, const struct perfdata_description *description)
 {
     struct file_header header = header_of(description);
     bytes_put(bytes, &header, sizeof header);
-    struct section ids = { header.attrs.offset + header.attrs.size, 0 };
+    struct perfdata_section ids = { header.attrs.offset + header.attrs.size, 0 };
     for (size_t i = 0; i < description->event_count; i++) {
-        ids = (struct section){ ids.offset + ids.size,
-                                description->events[i].id_count * sizeof(uint64_t) };
+        ids = (struct perfdata_section){ ids.offset + ids.size,
+                                         description->events[i].id_count * sizeof(uint64_t) };
         bytes_put(bytes, &description->events[i].attr, sizeof(struct perf_event_attr));
         bytes_put(bytes, &ids, sizeof ids);
     }
@@ -77,7 +73,7 @@ static void put_file_head(struct bytes *bytes, const struct description *descrip
                   description->events[i].id_count * sizeof(uint64_t));
 }
 
-static void put_stream_features(struct bytes *bytes, const struct description *description)
+static void put_stream_features(struct bytes *bytes, const struct perfdata_description *description)
 {
     for (unsigned feature = PERFDATA_FEATURE_BUILD_ID; feature < KNOWN_FEATURES; feature++) {
         size_t start = bytes_begin_record(bytes, PERFDATA_RECORD_FEATURE, 0);
@@ -99,14 +95,14 @@ static void put_stream_features(struct bytes *bytes, const struct description *d
     bytes_pad(bytes, start);
 }
 
-static int put_stream_head(struct bytes *bytes, const struct description *description,
+static int put_stream_head(struct bytes *bytes, const struct perfdata_description *description,
                            struct tally_error *why)
 {
     bytes_put(bytes, PERFDATA_MAGIC, strlen(PERFDATA_MAGIC));
     bytes_put_u64(bytes, PERFDATA_PIPE_HEADER_SIZE);
     for (size_t i = 0; i < description->event_count; i++) {
         const struct written_event *event = &description->events[i];
-        size_t start = bytes_begin_record(bytes, PERFDATA_RECORD_ATTR, 0);
+        size_t start = bytes_begin_record(bytes, PERFDATA_RECORD_ATTR, PERFDATA_ATTR_PROMISES_END);
         bytes_put(bytes, &event->attr, sizeof event->attr);
         bytes_put(bytes, event->ids, event->id_count * sizeof *event->ids);
         if (!bytes_end_record(bytes, start))
@@ -119,7 +115,7 @@ static int put_stream_head(struct bytes *bytes, const struct description *descri
 }
 
 /* The description at the end has the names too, but a file that is cut short lacks it. */
-static void put_names(struct bytes *bytes, const struct description *description)
+static void put_names(struct bytes *bytes, const struct perfdata_description *description)
 {
     for (size_t i = 0; i < description->event_count; i++) {
         size_t start = bytes_begin_record(bytes, PERFDATA_RECORD_EVENT_UPDATE, 0);
@@ -130,85 +126,64 @@ static void put_names(struct bytes *bytes, const struct description *description
     }
 }
 
-int writer_begin(struct writer *writer, int fd, bool is_stream,
-                 const struct description *description, struct tally_error *why)
+int writer_begin(struct perfdata_writer *writer, int fd, bool is_stream,
+                 const struct perfdata_description *description, struct tally_error *why)
 {
-    *writer = (struct writer){ .fd = fd, .is_stream = is_stream, .description = description };
+    *writer =
+        (struct perfdata_writer){ .fd = fd, .is_stream = is_stream, .description = description };
     int status = 0;
-    for (size_t i = 0; status == 0 && i < description->event_count; i++) {
-        const struct written_event *event = &description->events[i];
-        status = perf_decoder_add_event(&writer->decoder, &event->attr, why);
-        for (size_t at = 0; status == 0 && at < event->id_count; at++)
-            status = perf_decoder_add_id(&writer->decoder, event->ids[at], i, why);
-    }
-    if (status == 0 && is_stream)
+    if (is_stream)
         status = put_stream_head(&writer->pending, description, why);
-    else if (status == 0)
+    else
         put_file_head(&writer->pending, description);
     put_names(&writer->pending, description);
     return status < 0 ? status : writer_flush(writer, why);
 }
 
-int writer_flush(struct writer *writer, struct tally_error *why)
+/* A reader holds records back until the end of a round tells it that no older ones can follow. */
+static int end_round(struct perfdata_writer *writer, unsigned misc, struct tally_error *why)
 {
-    /* A reader holds records back until it knows that no older ones can follow. */
-    if (writer->pending.data.count)
-        bytes_end_record(&writer->pending,
-                         bytes_begin_record(&writer->pending, PERFDATA_RECORD_FINISHED_ROUND, 0));
+    struct bytes *pending = &writer->pending;
+    bytes_end_record(pending, bytes_begin_record(pending, PERFDATA_RECORD_FINISHED_ROUND, misc));
     return write_pending(writer, why);
 }
 
-static int note_added(struct writer *writer, const struct tally_record *record,
-                      struct tally_error *why)
+int writer_flush(struct perfdata_writer *writer, struct tally_error *why)
 {
-    if (record) {
-        writer->totals.samples += record->kind == TALLY_RECORD_SAMPLE;
-        writer->totals.lost += record->kind == TALLY_RECORD_LOST ? record->lost : 0;
-        writer->totals.throttled += record->kind == TALLY_RECORD_THROTTLE;
-    }
+    return writer->pending.data.count || writer->pending.exhausted ? end_round(writer, 0, why) : 0;
+}
+
+static int flush_if_full(struct perfdata_writer *writer, struct tally_error *why)
+{
     return writer->pending.data.count < FLUSH_SIZE ? 0 : writer_flush(writer, why);
 }
 
-int writer_add(struct writer *writer, const struct tally_record *record, struct tally_error *why)
+int writer_add(struct perfdata_writer *writer, const struct tally_record *record,
+               struct tally_error *why)
 {
-    const uint64_t *unused;
-    if (writer->unwinder.follow)
-        writer->unwinder.follow(writer->unwinder.context, record, &unused);
-    if (encode_record(&writer->pending, writer->description, record))
-        return note_added(writer, record, why);
-    writer->totals.skipped++;
-    return 0;
+    encode_record(&writer->pending, writer->description, record);
+    return flush_if_full(writer, why);
 }
 
-int writer_add_perf(struct writer *writer, const struct perf_event_header *record,
+int writer_add_perf(struct perfdata_writer *writer, const struct perf_event_header *record,
+                    const struct tally_sample *sample, const struct tally_sample *unwound,
                     struct tally_error *why)
 {
-    const struct unwinder *unwinder = &writer->unwinder;
-    struct tally_record decoded;
-    int status = (unwinder->follow ? perf_decode : perf_inspect)(&writer->decoder, record,
-                                                                 record->size, &decoded, NULL);
-    if (status != PERF_DECODED_RECORD) {
+    if (!sample || !sample->user.stack)
         bytes_put(&writer->pending, record, record->size);
-        return note_added(writer, NULL, why);
-    }
-    const uint64_t *chain = NULL;
-    size_t depth = unwinder->follow ? unwinder->follow(unwinder->context, &decoded, &chain) : 0;
-    const struct tally_sample *sample = &decoded.sample;
-    if (decoded.kind != TALLY_RECORD_SAMPLE || !sample->user.stack)
-        bytes_put(&writer->pending, record, record->size);
-    else if (depth)
+    else if (unwound)
         put_unwound(&writer->pending, record, &sample->user,
-                    writer->description->events[sample->event].attr.sample_type, chain, depth);
+                    writer->description->events[sample->event].attr.sample_type, unwound);
     else
         put_trimmed(&writer->pending, record, &sample->user);
-    return note_added(writer, &decoded, why);
+    return flush_if_full(writer, why);
 }
 
 /* An index of sections, one for each bit that is set, and then their bodies. */
-static void put_file_features(struct writer *writer, struct file_header *header)
+static void put_file_features(struct perfdata_writer *writer, struct file_header *header)
 {
     struct bytes bodies = { 0 };
-    struct section sections[KNOWN_FEATURES];
+    struct perfdata_section sections[KNOWN_FEATURES];
     size_t count = 0;
     for (unsigned feature = 0; feature < KNOWN_FEATURES; feature++) {
         size_t start = bodies.data.count;
@@ -216,7 +191,7 @@ static void put_file_features(struct writer *writer, struct file_header *header)
         if (bodies.data.count == start)
             continue;
         header->features[0] |= UINT64_C(1) << feature;
-        sections[count++] = (struct section){ start, bodies.data.count - start };
+        sections[count++] = (struct perfdata_section){ start, bodies.data.count - start };
     }
     for (size_t i = 0; i < count; i++)
         sections[i].offset += writer->written + count * sizeof *sections;
@@ -226,9 +201,9 @@ static void put_file_features(struct writer *writer, struct file_header *header)
     free(bodies.data.items);
 }
 
-int writer_finish(struct writer *writer, struct tally_error *why)
+int writer_finish(struct perfdata_writer *writer, struct tally_error *why)
 {
-    int status = writer_flush(writer, why);
+    int status = end_round(writer, PERFDATA_ROUND_IS_END, why);
     if (status < 0 || writer->is_stream)
         return status;
     uint64_t data_end = writer->written;
@@ -244,9 +219,8 @@ int writer_finish(struct writer *writer, struct tally_error *why)
     return status;
 }
 
-void writer_free(struct writer *writer)
+void writer_free(struct perfdata_writer *writer)
 {
-    perf_decoder_free(&writer->decoder);
     free(writer->pending.data.items);
 }
 

@@ -3,7 +3,8 @@
 #define TALLY_PERFDATA_WRITER_H
 
 #include "perfdata/bytes.h"
-#include "sample/perf_record.h"
+
+#include <tally/sample.h>
 
 /* Every attr has the common fields of sample/perf_fields.h, and every event at least one id. */
 struct written_event {
@@ -15,7 +16,7 @@ struct written_event {
 };
 
 /* What a recording says about itself. It must last as long as the writer. */
-struct description {
+struct perfdata_description {
     const struct written_event *events;
     size_t event_count;
     const struct tally_origin *origin;
@@ -23,23 +24,12 @@ struct description {
     struct bytes tracing; /* the formats of tracepoints, without which perf refuses them */
 };
 
-/* Turns copies of the stack into call chains, which take a hundredth of the room. */
-struct unwinder {
-    /* Sees every record. For a sample with a copy, returns the depth of its user-mode chain, which
-     * lasts until the next call; 0 keeps the copy. */
-    size_t (*follow)(void *context, const struct tally_record *record, const uint64_t **chain);
-    void *context;
-};
-
-struct writer {
+struct perfdata_writer {
     int fd;
     bool is_stream;
-    const struct description *description;
-    struct unwinder unwinder; /* may be set after writer_begin */
-    struct perf_decoder decoder;
+    const struct perfdata_description *description;
     struct bytes pending;
     uint64_t written; /* bytes so far */
-    struct tally_sample_totals totals;
 };
 
 /*
@@ -47,26 +37,31 @@ struct writer {
  * and says that it is unfinished. `fd` stays the caller's. Free the writer whatever the result; the
  * messages of all these calls leave the file's name to the caller.
  */
-int writer_begin(struct writer *writer, int fd, bool is_stream,
-                 const struct description *description, struct tally_error *why);
-/* Both take records in time order. A sample's `event` is a position in the description. */
-int writer_add(struct writer *writer, const struct tally_record *record, struct tally_error *why);
-int writer_add_perf(struct writer *writer, const struct perf_event_header *record,
+int writer_begin(struct perfdata_writer *writer, int fd, bool is_stream,
+                 const struct perfdata_description *description, struct tally_error *why);
+/* Records must come in time order. A sample's `event` is a position in the description. */
+int writer_add(struct perfdata_writer *writer, const struct tally_record *record,
+               struct tally_error *why);
+/* Takes one of the kernel's records. If it is a sample, `sample` is its decoded form, and `unwound`
+ * may hold a user-mode call chain to store in place of its copy of the stack. */
+int writer_add_perf(struct perfdata_writer *writer, const struct perf_event_header *record,
+                    const struct tally_sample *sample, const struct tally_sample *unwound,
                     struct tally_error *why);
-int writer_flush(struct writer *writer, struct tally_error *why);
-int writer_finish(struct writer *writer, struct tally_error *why);
-void writer_free(struct writer *writer);
+int writer_flush(struct perfdata_writer *writer, struct tally_error *why);
+int writer_finish(struct perfdata_writer *writer, struct tally_error *why);
+void writer_free(struct perfdata_writer *writer);
 
 /* Whether a file is one that its recorder, tally or perf, never finished. */
 bool perfdata_is_unfinished(const char *path);
 
 /* encode.c. For events that the kernel did not sample; `fields` are enum tally_sample_field. */
 struct perf_event_attr encode_attr(const struct tally_sampled_event *event, uint64_t fields);
-/* False for a record that perf.data has no room for. */
-bool encode_record(struct bytes *bytes, const struct description *description,
+/* Leaves out a record that perf.data has no room for. */
+void encode_record(struct bytes *bytes, const struct perfdata_description *description,
                    const struct tally_record *record);
 
 /* description.c. Adds the body of one enum perfdata_feature, or nothing if it is not known. */
-void describe_feature(struct bytes *bytes, const struct description *description, unsigned feature);
+void describe_feature(struct bytes *bytes, const struct perfdata_description *description,
+                      unsigned feature);
 
 #endif

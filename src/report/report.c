@@ -1,7 +1,10 @@
-#include "report/filter.h"
-#include "report/view.h"
+#include "report/report.h"
 
-#include <stdarg.h>
+#include "report/formats/formats.h"
+#include "report/ibs/views.h"
+#include "report/views/flat.h"
+#include "report/views/stacks.h"
+
 #include <stdlib.h>
 #include <string.h>
 #include <tally/recording.h>
@@ -10,39 +13,6 @@
 enum {
     RECORDS_BETWEEN_PROGRESS = 1024
 };
-
-void *report_add_view(struct report *report, const struct view *view, size_t size)
-{
-    struct view *own = arena_alloc(&report->arena, 1, size);
-    if (!own || !array_push(&report->views, own)) {
-        report->arena.exhausted = true;
-        return NULL;
-    }
-    *own = *view;
-    return own;
-}
-
-struct sheet *report_add_sheet(struct report *report, const char *name, const char *title)
-{
-    struct sheet *sheet = arena_alloc(&report->arena, 1, sizeof *sheet);
-    if (!sheet || !array_push(&report->sheets, sheet)) {
-        report->arena.exhausted = true;
-        return NULL;
-    }
-    *sheet = (struct sheet){ .name = name, .title = title };
-    return sheet;
-}
-
-void report_note(struct report *report, const char *format, ...)
-{
-    char note[2048];
-    va_list args;
-    va_start(args, format);
-    vsnprintf(note, sizeof note, format, args);
-    va_end(args);
-    const char *copy = arena_strdup(&report->arena, note);
-    report->arena.exhausted |= !copy || !array_push(&report->notes, copy);
-}
 
 const char *report_note_at(const struct report *report, size_t index)
 {
@@ -54,32 +24,91 @@ const char *report_damage(const struct report *report)
     return report->damage.code ? report->damage.message : NULL;
 }
 
-const char *report_event_name(const struct report *report, uint64_t event)
-{
-    return report->samples->events.items[event]->name;
-}
-
-struct whole report_whole(struct report *report, uint64_t event)
-{
-    bool mixed = event == ABSENT && report->sampled_events > 1;
-    report->has_mixed_events |= mixed;
-    struct weight weight = event == ABSENT ? report->passed : report->events.items[event];
-    return (struct whole){ weight, weight.period && !mixed };
-}
-
-static int parse_choices(struct report *report, struct tally_error *why)
+static int parse_keys(struct report *report, struct tally_error *why)
 {
     const struct report_opts *opts = report->opts;
-    struct filters *filters = report->filters = arena_alloc(&report->arena, 1, sizeof *filters);
-    if (!filters || !array_reserve(&filters->all, opts->filter_count))
+    if (!array_reserve(&report->filters, opts->filter_count))
         return fail_memory(why);
     int status = opts->keys ? keys_parse(&report->keys, opts->keys, why) : 0;
+    for (size_t i = 0; i < report->keys.count; i++)
+        report->traits |= report->keys.keys[i]->traits;
     for (size_t i = 0; status == 0 && i < opts->filter_count; i++) {
-        struct filter *filter = &filters->all.items[filters->all.count++];
+        struct filter *filter = &report->filters.items[report->filters.count++];
         status = filter_parse(filter, report, opts->filters[i].key, opts->filters[i].patterns, why);
-        filters->traits |= status == 0 ? filter->key->traits : 0;
+        report->traits |= status == 0 ? filter->key->traits : 0;
     }
     return status;
+}
+
+/* What the page shows beside its flame graph, where the samples hold it. */
+static const struct {
+    enum report_view kind;
+    const char *keys;
+    const char *title;
+} extras[] = {
+    { VIEW_BRANCHES, "event,dso,symbol,to_dso,to_symbol", "Branches" },
+    { VIEW_MEMORY, "event,access,level", "Memory levels" },
+    { VIEW_MEMORY, "event,latency", "Latency" },
+    { VIEW_MEMORY, "event,data_symbol,dso,symbol", "Data" },
+    { VIEW_MEMORY, "event,data_symbol,page", "Pages" },
+    { VIEW_MEMORY, "event,data_symbol,cache_line", "Cache lines" },
+};
+
+static const char *default_keys(const struct report_opts *opts, enum report_view view)
+{
+    if (opts->format == REPORT_PPROF)
+        return "comm,pid,tid";
+    if (opts->format >= REPORT_FOLDED)
+        return "comm";
+    switch (view) {
+    case VIEW_FLAT:
+        return "event,comm,dso,symbol";
+    case VIEW_BRANCHES:
+        return "event,dso,symbol,to_symbol";
+    case VIEW_MEMORY:
+        return "event,level,data_symbol,symbol";
+    default:
+        return "event";
+    }
+}
+
+static int choose_views(struct report *report, struct tally_error *why)
+{
+    const struct report_opts *opts = report->opts;
+    enum report_view view = opts->view;
+    if (keys_position(&report->keys, "derived") != SIZE_MAX && !opts->ibs_events.count)
+        return fail(why, TALLY_E_INVALID, "the key derived needs a list in --ibs-events");
+    if (view == VIEW_IBS && !report_shows_stacks(opts))
+        return ibs_views_add(report, false, why);
+    if (report->traits & KEY_OF_BRANCH) {
+        if ((view != VIEW_FLAT && view != VIEW_BRANCHES) || report_shows_stacks(opts))
+            return fail(why, TALLY_E_INVALID,
+                        "only a branch has a target: the keys that start with to_ go with "
+                        "--branches, as a table, JSON or CSV");
+        view = VIEW_BRANCHES;
+    }
+    if ((view == VIEW_BRANCHES || view == VIEW_MEMORY || view == VIEW_IBS) &&
+        (opts->format == REPORT_FOLDED || opts->format == REPORT_PPROF))
+        return fail(why, TALLY_E_INVALID,
+                    "folded and pprof hold stacks; branches, memory and IBS come as a table, "
+                    "JSON, CSV or HTML");
+
+    if (opts->focus && !report_shows_stacks(opts))
+        return fail(why, TALLY_E_INVALID, "--focus chooses among stacks, and this view has none");
+
+    struct key_list keys = keys_or(report, default_keys(opts, view));
+    if (!report_shows_stacks(opts)) {
+        flat_view_add(report, view, &keys, NULL);
+        return 0;
+    }
+    int status = stacks_view_add(report, &keys, why);
+    if (status < 0 || opts->format != REPORT_HTML)
+        return status;
+    for (size_t i = 0; view != VIEW_IBS && i < COUNT_OF(extras); i++) {
+        keys_parse(&keys, extras[i].keys, NULL);
+        flat_view_add(report, extras[i].kind, &keys, extras[i].title);
+    }
+    return ibs_views_add(report, view != VIEW_IBS, why);
 }
 
 static int open_recording(struct report *report, struct tally_error *why)
@@ -93,13 +122,12 @@ static int open_recording(struct report *report, struct tally_error *why)
     int status = tally_recording_open(&report->samples, &recording, why);
     if (status < 0)
         return status;
-    report->samples->needs_no_call_chains = !views_show_stacks(opts);
+    report->samples->needs_no_call_chains = !report_shows_stacks(opts);
     report->samples->ibs.keeps_all = opts->view == VIEW_IBS;
 
-    bool lines = (keys_traits(&report->keys) | report->filters->traits) & KEY_NEEDS_LINES ||
-                 opts->format == REPORT_PPROF;
+    bool lines = report->traits & KEY_NEEDS_LINES || opts->format == REPORT_PPROF;
     bool inlined = opts->inlining == INLINING_ALWAYS ||
-                   (opts->inlining == INLINING_IN_STACKS && views_show_stacks(opts));
+                   (opts->inlining == INLINING_IN_STACKS && report_shows_stacks(opts));
     struct tally_symbols_opts symbols = {
         .size = sizeof symbols,
         .origin = &report->samples->origin,
@@ -119,9 +147,9 @@ int report_open(struct report **report, const struct report_opts *opts, struct t
     if (!made)
         return fail_memory(why);
     made->opts = opts;
-    int status = parse_choices(made, why);
+    int status = parse_keys(made, why);
     if (status == 0)
-        status = views_choose(made, why);
+        status = choose_views(made, why);
     if (status == 0)
         status = open_recording(made, why);
     if (status < 0)
@@ -141,12 +169,12 @@ static bool is_in_time(struct report *report, const struct tally_sample *sample)
     return since >= report->opts->from_ns && (!report->opts->to_ns || since < report->opts->to_ns);
 }
 
-/* Every filter is asked, so that the one that never matches can be named. */
-static bool passes(struct report *report, const struct hit *hit)
+/* Every filter is tried, so that a note can name the one that never matches. */
+static bool passes(struct report *report, const struct sample_point *point)
 {
     bool passed = true;
-    for (size_t i = 0; i < report->filters->all.count; i++)
-        passed &= filter_passes(&report->filters->all.items[i], report, hit);
+    for (size_t i = 0; i < report->filters.count; i++)
+        passed &= filter_passes(&report->filters.items[i], report, point);
     return passed;
 }
 
@@ -166,14 +194,14 @@ static void count_passed(struct report *report, const struct tally_sample *sampl
 }
 
 /* Returns whether any branch passed. */
-static bool show_branches(struct report *report, struct view *view, struct hit hit)
+static bool show_branches(struct report *report, struct view *view, struct sample_point point)
 {
     bool shown = false;
-    for (size_t i = 0; i < hit.sample->branch_count; i++) {
-        hit.branch = &hit.sample->branches[i];
-        hit.site = symbols_any_site(report->symbols, hit.thread, hit.branch->from);
-        if (passes(report, &hit)) {
-            view->add(view, report, &hit);
+    for (size_t i = 0; i < point.sample->branch_count; i++) {
+        point.branch = &point.sample->branches[i];
+        point.site = symbols_any_site(report->symbols, point.thread, point.branch->from);
+        if (passes(report, &point)) {
+            view->add(view, report, &point);
             shown = true;
         }
     }
@@ -182,17 +210,18 @@ static bool show_branches(struct report *report, struct view *view, struct hit h
 
 static void show_sample(struct report *report, const struct tally_sample *sample)
 {
-    struct hit hit = { .sample = sample, .thread = symbols_thread(report->symbols, sample) };
-    hit.site = symbols_sample_site(report->symbols, hit.thread, sample);
+    struct sample_point point = { .sample = sample,
+                                  .thread = symbols_thread(report->symbols, sample) };
+    point.site = symbols_sample_site(report->symbols, point.thread, sample);
     /* In a report of branches, the filters are about those alone. */
     bool of_branches = report->views.items[0]->by_branch;
-    bool passed = !of_branches && passes(report, &hit);
+    bool passed = !of_branches && passes(report, &point);
     for (size_t i = 0; i < report->views.count; i++) {
         struct view *view = report->views.items[i];
         if (view->by_branch)
-            passed |= show_branches(report, view, hit) && of_branches;
+            passed |= show_branches(report, view, point) && of_branches;
         else if (passed)
-            view->add(view, report, &hit);
+            view->add(view, report, &point);
     }
     if (passed)
         count_passed(report, sample);
@@ -237,10 +266,8 @@ int report_read(struct report *report, const struct output *out, struct tally_er
     if (status == 0 && (opts->from_ns || opts->to_ns) && report->samples->totals.samples &&
         (!(report->recorded_fields & TALLY_SAMPLE_TIME) || report->samples->origin.time_in_ticks))
         return fail(why, TALLY_E_UNSUPPORTED, "the samples have no times in seconds to choose by");
-    for (size_t i = 0; status == 0 && i < report->views.count; i++) {
-        struct view *view = report->views.items[i];
-        status = view->finish ? view->finish(view, report, why) : 0;
-    }
+    for (size_t i = 0; status == 0 && i < report->views.count; i++)
+        status = report->views.items[i]->finish(report->views.items[i], report, why);
     if (status == 0)
         summary_add_notes(report);
     return status == 0 && is_exhausted(report) ? fail_memory(why) : status;
@@ -265,10 +292,9 @@ void report_close(struct report *report)
         report->views.items[i]->release(report->views.items[i]);
     for (size_t i = 0; i < report->sheets.count; i++)
         sheet_free(report->sheets.items[i]);
-    for (size_t i = 0; report->filters && i < report->filters->all.count; i++)
-        filter_free(&report->filters->all.items[i]);
-    if (report->filters)
-        free(report->filters->all.items);
+    for (size_t i = 0; i < report->filters.count; i++)
+        filter_free(&report->filters.items[i]);
+    free(report->filters.items);
     free(report->views.items);
     free(report->sheets.items);
     free(report->events.items);

@@ -1,71 +1,15 @@
-/* From a recording to a report, in one pass. */
+/*
+ * Makes a report in one pass over a recording. The parts, each of which uses only those before it:
+ *
+ *   model/     what samples are grouped and filtered by, and the tables that result
+ *   views/     add the samples up into tables or stacks; ibs/ has the views of AMD IBS
+ *   formats/   print those; page/ is the script and style of the HTML page
+ */
 #ifndef TALLY_REPORT_REPORT_H
 #define TALLY_REPORT_REPORT_H
 
-#include "base/array.h"
 #include "output/output.h"
-#include "sample/ibs/ibs.h"
-
-enum report_view {
-    VIEW_FLAT,
-    VIEW_INCLUSIVE,
-    VIEW_CALLEES,
-    VIEW_CALLERS,
-    VIEW_BRANCHES,
-    VIEW_MEMORY,
-    VIEW_IBS,
-};
-
-enum report_format {
-    REPORT_TABLE,
-    REPORT_JSON,
-    REPORT_CSV,
-    REPORT_FOLDED, /* this one and those after it show stacks, whatever the view */
-    REPORT_PPROF,
-    REPORT_HTML,
-};
-
-enum report_inlining {
-    INLINING_IN_STACKS,
-    INLINING_ALWAYS,
-    INLINING_NEVER,
-};
-
-struct report_filter {
-    const char *key;
-    const char *patterns; /* separated by commas */
-};
-
-/* Only the path is needed. */
-struct report_opts {
-    const char *path; /* "-" is standard input */
-    enum report_view view;
-    enum report_format format;
-    const char *keys; /* separated by commas; NULL for the view's own */
-
-    const struct report_filter *filters;
-    size_t filter_count;
-    uint64_t from_ns; /* after the first sample */
-    uint64_t to_ns;   /* 0 for the end */
-    const char *focus;
-    const char *ibs_views; /* separated by commas; NULL for an overview */
-    struct ibs_choice ibs_events;
-
-    bool by_period;     /* folded stacks end in their period */
-    size_t limit;       /* of each event's rows; 0 for the format's own, SIZE_MAX for none */
-    bool has_least;     /* else the format's own */
-    double least_share; /* in percent; smaller rows are left out */
-
-    enum report_inlining inlining;
-    bool mangled;
-    const char *root; /* these three as in struct tally_symbols_opts */
-    const char *debug_folder;
-    const char *kallsyms;
-
-    /* Called now and then while the recording is read; `all` is 0 if it is not known. */
-    void (*progress)(void *context, uint64_t samples, uint64_t bytes, uint64_t all);
-    void *context;
-};
+#include "report/model/options.h"
 
 struct report;
 

@@ -1,4 +1,4 @@
-#include "sample/perf_record.h"
+#include "sample/perf_sample.h"
 
 /* By mem_lvl_num, which newer kernels fill in. 5 and 6 are miss buffers behind the first level. */
 static const uint8_t level_of_number[16] = {

@@ -1,11 +1,14 @@
 #include "sample/perf_record.h"
 
 #include "base/error.h"
-#include "sample/perf_sample.h"
 
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/sysmacros.h>
+
+enum {
+    MISC_DROPPED_BY_FILTER = 1 << 15 /* perf's PERF_RECORD_MISC_LOST_SAMPLES_BPF */
+};
 
 /* The fields that follow every record but a sample, if sample_id_all is set, after its time. */
 static const uint64_t after_time =
@@ -21,6 +24,7 @@ int perf_decoder_add_event(struct perf_decoder *decoder, const struct perf_event
         .user_registers = attr->sample_regs_user,
         .interrupt_registers = attr->sample_regs_intr,
         .fixed_period = attr->freq ? 0 : attr->sample_period,
+        .max_stack = attr->sample_max_stack ? attr->sample_max_stack : PERF_MAX_STACK_DEPTH,
         .sample_id_all = attr->sample_id_all,
     };
     return array_push(&decoder->events, layout) ? 0 : fail_memory(why);
@@ -221,7 +225,7 @@ static bool read_other(struct cursor *body, struct perf_event_header header,
         if (header.type == PERF_RECORD_LOST)
             cursor_u64(body);
         record->lost = cursor_u64(body);
-        return true;
+        return !(header.misc & MISC_DROPPED_BY_FILTER);
     case PERF_RECORD_THROTTLE:
         record->kind = TALLY_RECORD_THROTTLE;
         return true;

@@ -9,62 +9,67 @@ enum {
 };
 #define CONTEXT_USER_DEFERRED ((uint64_t)-640)
 
-struct parse {
+enum {
+    DEEPEST_LBR = 32
+};
+
+struct sample_parser {
     struct perf_decoder *decoder;
-    const struct perf_layout *layout;
+    struct perf_layout *layout;
     struct cursor body;
     bool whole;
     bool exhausted;
     struct tally_sample *sample;
 };
 
-static bool has(const struct parse *parse, uint64_t bits)
+static bool has(const struct sample_parser *parser, uint64_t bits)
 {
-    return parse->layout->sample_type & bits;
+    return parser->layout->sample_type & bits;
 }
 
-static void skip_words(struct parse *parse, uint64_t bits)
+static void skip_words(struct sample_parser *parser, uint64_t bits)
 {
-    for (bits &= parse->layout->sample_type; bits; bits &= bits - 1)
-        cursor_u64(&parse->body);
+    for (bits &= parser->layout->sample_type; bits; bits &= bits - 1)
+        cursor_u64(&parser->body);
 }
 
 /* For the fields in which the kernel writes 0 when it does not know. */
-static uint64_t optional_word(struct parse *parse, uint64_t bits, uint64_t mask, uint64_t field)
+static uint64_t optional_word(struct sample_parser *parser, uint64_t bits, uint64_t mask,
+                              uint64_t field)
 {
-    uint64_t value = has(parse, bits) ? cursor_u64(&parse->body) & mask : 0;
+    uint64_t value = has(parser, bits) ? cursor_u64(&parser->body) & mask : 0;
     if (value)
-        parse->sample->fields |= field;
+        parser->sample->fields |= field;
     return value;
 }
 
-static void read_fixed_part(struct parse *parse)
+static void read_fixed_part(struct sample_parser *parser)
 {
-    struct tally_sample *sample = parse->sample;
-    skip_words(parse, PERF_SAMPLE_IDENTIFIER);
-    if (has(parse, PERF_SAMPLE_IP)) {
-        sample->address = cursor_u64(&parse->body);
+    struct tally_sample *sample = parser->sample;
+    skip_words(parser, PERF_SAMPLE_IDENTIFIER);
+    if (has(parser, PERF_SAMPLE_IP)) {
+        sample->address = cursor_u64(&parser->body);
         sample->fields |= TALLY_SAMPLE_ADDRESS;
     }
-    if (has(parse, PERF_SAMPLE_TID)) {
-        sample->pid = cursor_i32(&parse->body);
-        sample->tid = cursor_i32(&parse->body);
+    if (has(parser, PERF_SAMPLE_TID)) {
+        sample->pid = cursor_i32(&parser->body);
+        sample->tid = cursor_i32(&parser->body);
         sample->fields |= TALLY_SAMPLE_THREAD;
     }
-    if (has(parse, PERF_SAMPLE_TIME)) {
-        sample->time = cursor_u64(&parse->body);
+    if (has(parser, PERF_SAMPLE_TIME)) {
+        sample->time = cursor_u64(&parser->body);
         sample->fields |= TALLY_SAMPLE_TIME;
     }
     sample->data_address =
-        optional_word(parse, PERF_SAMPLE_ADDR, UINT64_MAX, TALLY_SAMPLE_DATA_ADDRESS);
-    skip_words(parse, PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID);
-    if (has(parse, PERF_SAMPLE_CPU)) {
-        sample->cpu = cursor_u32(&parse->body);
-        cursor_u32(&parse->body);
+        optional_word(parser, PERF_SAMPLE_ADDR, UINT64_MAX, TALLY_SAMPLE_DATA_ADDRESS);
+    skip_words(parser, PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID);
+    if (has(parser, PERF_SAMPLE_CPU)) {
+        sample->cpu = cursor_u32(&parser->body);
+        cursor_u32(&parser->body);
         sample->fields |= TALLY_SAMPLE_CPU;
     }
-    bool stored = has(parse, PERF_SAMPLE_PERIOD);
-    sample->period = stored ? cursor_u64(&parse->body) : parse->layout->fixed_period;
+    bool stored = has(parser, PERF_SAMPLE_PERIOD);
+    sample->period = stored ? cursor_u64(&parser->body) : parser->layout->fixed_period;
     if (stored || sample->period)
         sample->fields |= TALLY_SAMPLE_PERIOD;
 }
@@ -75,22 +80,22 @@ static size_t time_words(uint64_t format)
            !!(format & PERF_FORMAT_TOTAL_TIME_RUNNING);
 }
 
-static void read_counts(struct parse *parse)
+static void read_counts(struct sample_parser *parser)
 {
-    uint64_t format = parse->layout->read_format;
+    uint64_t format = parser->layout->read_format;
     size_t words = (size_t)1 + !!(format & PERF_FORMAT_ID) + !!(format & FORMAT_LOST);
     uint64_t count = 1;
     if (format & PERF_FORMAT_GROUP) {
-        count = cursor_u64(&parse->body);
-        cursor_take(&parse->body, time_words(format), 8);
+        count = cursor_u64(&parser->body);
+        cursor_take(&parser->body, time_words(format), 8);
     } else {
         words += time_words(format);
     }
-    if (parse->whole)
-        parse->decoder->counts =
-            (struct perf_counts){ cursor_part(&parse->body, count, words * 8), format };
+    if (parser->whole)
+        parser->decoder->counts =
+            (struct perf_counts){ cursor_part(&parser->body, count, words * 8), format };
     else
-        cursor_take(&parse->body, count, words * 8);
+        cursor_take(&parser->body, count, words * 8);
 }
 
 bool perf_counts_next(struct perf_counts *counts, uint64_t *value, uint64_t *id)
@@ -106,42 +111,68 @@ bool perf_counts_next(struct perf_counts *counts, uint64_t *value, uint64_t *id)
     return true;
 }
 
-/* The kernel marks the changes of ring with numbers that no code can have as its address. */
-static void read_call_chain(struct parse *parse)
+static void mark_truncated(struct tally_sample *sample, size_t at)
 {
-    struct cursor words = cursor_part(&parse->body, cursor_u64(&parse->body), 8);
-    if (!parse->whole || parse->decoder->skips_call_chains)
-        return;
-    if (!array_reserve(&parse->decoder->call_chain, words.left / 8)) {
-        parse->exhausted = true;
-        return;
-    }
-    uint64_t *chain = parse->decoder->call_chain.items;
-    size_t depth = 0;
-    size_t user_from = parse->sample->ring == TALLY_RING_KERNEL ? SIZE_MAX : 0;
-    while (words.left) {
-        uint64_t word = cursor_u64(&words);
-        if (word < (uint64_t)PERF_CONTEXT_MAX)
-            chain[depth++] = word;
-        else if (word == CONTEXT_USER_DEFERRED)
-            break;
-        else if (word == (uint64_t)PERF_CONTEXT_USER || word == (uint64_t)PERF_CONTEXT_GUEST_USER)
-            user_from = depth < user_from ? depth : user_from;
-        else if (depth == 0)
-            user_from = SIZE_MAX;
-    }
-    parse->sample->call_chain = chain;
-    parse->sample->depth = depth;
-    parse->sample->kernel_depth = user_from < depth ? user_from : depth;
-    parse->sample->fields |= TALLY_SAMPLE_CALL_CHAIN;
+    sample->flags |= TALLY_SAMPLE_TRUNCATED;
+    sample->truncated_at = at;
 }
 
-static void read_raw(struct parse *parse)
+/* Beside a copy of the stack, the kernel collects only its own frames. */
+static void check_depth_limit(struct sample_parser *parser)
 {
-    struct cursor raw = cursor_part(&parse->body, cursor_u32(&parse->body), 1);
-    parse->sample->raw = raw.at;
-    parse->sample->raw_size = raw.left;
-    parse->sample->fields |= TALLY_SAMPLE_RAW;
+    struct tally_sample *sample = parser->sample;
+    size_t depth = has(parser, PERF_SAMPLE_STACK_USER) ? sample->kernel_depth : sample->depth;
+    if (depth == parser->layout->max_stack)
+        mark_truncated(sample, depth);
+    else if (depth > parser->layout->max_stack) /* the limit was raised, and not recorded */
+        parser->layout->max_stack = SIZE_MAX;
+}
+
+/* The kernel marks each change of ring with a number that no code can have as its address. Where
+ * callers are missing, tally repeats the mark of user mode, which perf passes over. */
+static void read_call_chain(struct sample_parser *parser)
+{
+    struct cursor words = cursor_part(&parser->body, cursor_u64(&parser->body), 8);
+    if (!parser->whole || parser->decoder->skips_call_chains)
+        return;
+    if (!array_reserve(&parser->decoder->call_chain, words.left / 8)) {
+        parser->exhausted = true;
+        return;
+    }
+    uint64_t *chain = parser->decoder->call_chain.items;
+    size_t depth = 0;
+    size_t user_from = parser->sample->ring == TALLY_RING_KERNEL ? SIZE_MAX : 0;
+    bool in_user = false;
+    while (words.left) {
+        uint64_t word = cursor_u64(&words);
+        if (word < (uint64_t)PERF_CONTEXT_MAX) {
+            chain[depth++] = word;
+        } else if (word == CONTEXT_USER_DEFERRED) {
+            mark_truncated(parser->sample, depth);
+            break;
+        } else if (word == (uint64_t)PERF_CONTEXT_USER && in_user) {
+            mark_truncated(parser->sample, depth);
+        } else if (word == (uint64_t)PERF_CONTEXT_USER ||
+                   word == (uint64_t)PERF_CONTEXT_GUEST_USER) {
+            user_from = depth < user_from ? depth : user_from;
+            in_user = true;
+        } else if (depth == 0) {
+            user_from = SIZE_MAX;
+        }
+    }
+    parser->sample->call_chain = chain;
+    parser->sample->depth = depth;
+    parser->sample->kernel_depth = user_from < depth ? user_from : depth;
+    parser->sample->fields |= TALLY_SAMPLE_CALL_CHAIN;
+    check_depth_limit(parser);
+}
+
+static void read_raw(struct sample_parser *parser)
+{
+    struct cursor raw = cursor_part(&parser->body, cursor_u32(&parser->body), 1);
+    parser->sample->raw = raw.at;
+    parser->sample->raw_size = raw.left;
+    parser->sample->fields |= TALLY_SAMPLE_RAW;
 }
 
 /* A big-endian compiler lays bit fields out from the top of the word. */
@@ -151,38 +182,42 @@ static uint32_t bit_field(uint64_t word, unsigned first, unsigned width, bool sw
 }
 
 /* In this mode the processor keeps the calls that have not returned: the user's call chain. */
-static void take_calls_as_chain(struct parse *parse, const struct tally_branch *calls, size_t count)
+static void take_calls_as_chain(struct sample_parser *parser, const struct tally_branch *calls,
+                                size_t count)
 {
-    struct tally_sample *sample = parse->sample;
+    struct tally_sample *sample = parser->sample;
     size_t depth = sample->depth > sample->kernel_depth ? sample->kernel_depth + 1 : sample->depth;
-    if (!array_reserve(&parse->decoder->call_chain, depth + count)) {
-        parse->exhausted = true;
+    if (!array_reserve(&parser->decoder->call_chain, depth + count)) {
+        parser->exhausted = true;
         return;
     }
-    uint64_t *chain = parse->decoder->call_chain.items;
+    uint64_t *chain = parser->decoder->call_chain.items;
     /* Like a return address, the next byte lies just behind the start of the call. */
     for (size_t i = 0; i < count; i++)
         chain[depth++] = calls[i].from + 1;
     sample->call_chain = chain;
     sample->depth = depth;
     sample->fields |= TALLY_SAMPLE_CALL_CHAIN;
+    sample->flags &= ~(uint32_t)TALLY_SAMPLE_TRUNCATED;
+    if (count == DEEPEST_LBR)
+        mark_truncated(sample, depth);
 }
 
-static void read_branches(struct parse *parse)
+static void read_branches(struct sample_parser *parser)
 {
-    uint64_t count = cursor_u64(&parse->body);
-    if (parse->layout->branch_sample_type & PERF_SAMPLE_BRANCH_HW_INDEX)
-        cursor_u64(&parse->body);
-    struct cursor entries = cursor_part(&parse->body, count, 24);
-    if (parse->layout->branch_sample_type & BRANCH_COUNTERS)
-        cursor_take(&parse->body, count, 8);
-    if (!parse->whole)
+    uint64_t count = cursor_u64(&parser->body);
+    if (parser->layout->branch_sample_type & PERF_SAMPLE_BRANCH_HW_INDEX)
+        cursor_u64(&parser->body);
+    struct cursor entries = cursor_part(&parser->body, count, 24);
+    if (parser->layout->branch_sample_type & BRANCH_COUNTERS)
+        cursor_take(&parser->body, count, 8);
+    if (!parser->whole)
         return;
-    if (!array_reserve(&parse->decoder->branches, entries.left / 24)) {
-        parse->exhausted = true;
+    if (!array_reserve(&parser->decoder->branches, entries.left / 24)) {
+        parser->exhausted = true;
         return;
     }
-    struct tally_branch *branches = parse->decoder->branches.items;
+    struct tally_branch *branches = parser->decoder->branches.items;
     size_t kept = 0;
     while (entries.left) {
         struct tally_branch branch = { .from = cursor_u64(&entries) };
@@ -197,66 +232,67 @@ static void read_branches(struct parse *parse)
         if (branch.from || branch.to)
             branches[kept++] = branch;
     }
-    if (parse->layout->branch_sample_type & PERF_SAMPLE_BRANCH_CALL_STACK) {
-        take_calls_as_chain(parse, branches, kept);
+    if (parser->layout->branch_sample_type & PERF_SAMPLE_BRANCH_CALL_STACK) {
+        take_calls_as_chain(parser, branches, kept);
         return;
     }
-    parse->sample->branches = branches;
-    parse->sample->branch_count = kept;
-    parse->sample->fields |= TALLY_SAMPLE_BRANCHES;
+    parser->sample->branches = branches;
+    parser->sample->branch_count = kept;
+    parser->sample->fields |= TALLY_SAMPLE_BRANCHES;
 }
 
-static void read_user_registers(struct parse *parse)
+static void read_user_registers(struct sample_parser *parser)
 {
-    uint64_t abi = cursor_u64(&parse->body);
+    uint64_t abi = cursor_u64(&parser->body);
     if (abi == PERF_SAMPLE_REGS_ABI_NONE)
         return;
-    uint64_t mask = parse->layout->user_registers;
-    struct cursor words = cursor_part(&parse->body, (uint64_t)__builtin_popcountll(mask), 8);
-    for (size_t i = 0; parse->whole && words.left; i++)
-        parse->decoder->registers[i] = cursor_u64(&words);
-    parse->sample->user.register_mask = mask;
-    parse->sample->user.registers = parse->decoder->registers;
-    parse->sample->user.word_size = abi == PERF_SAMPLE_REGS_ABI_32 ? 4 : 8;
-    parse->sample->fields |= TALLY_SAMPLE_USER_STATE;
+    uint64_t mask = parser->layout->user_registers;
+    struct cursor words = cursor_part(&parser->body, (uint64_t)__builtin_popcountll(mask), 8);
+    for (size_t i = 0; parser->whole && words.left; i++)
+        parser->decoder->registers[i] = cursor_u64(&words);
+    parser->sample->user.register_mask = mask;
+    parser->sample->user.registers = parser->decoder->registers;
+    parser->sample->user.word_size = abi == PERF_SAMPLE_REGS_ABI_32 ? 4 : 8;
+    parser->sample->fields |= TALLY_SAMPLE_USER_STATE;
 }
 
-static void read_user_stack(struct parse *parse)
+static void read_user_stack(struct sample_parser *parser)
 {
-    struct cursor stack = cursor_part(&parse->body, cursor_u64(&parse->body), 1);
-    uint64_t filled = stack.left ? cursor_u64(&parse->body) : 0;
+    struct cursor stack = cursor_part(&parser->body, cursor_u64(&parser->body), 1);
+    uint64_t filled = stack.left ? cursor_u64(&parser->body) : 0;
     if (filled > stack.left) {
-        parse->body.overrun = true;
-    } else if (parse->sample->fields & TALLY_SAMPLE_USER_STATE) {
-        parse->sample->user.stack = stack.at;
-        parse->sample->user.stack_size = (size_t)filled;
+        parser->body.overrun = true;
+    } else if (parser->sample->fields & TALLY_SAMPLE_USER_STATE) {
+        parser->sample->user.stack = stack.at;
+        parser->sample->user.stack_size = (size_t)filled;
     }
 }
 
-static void read_memory_part(struct parse *parse)
+static void read_memory_part(struct sample_parser *parser)
 {
-    struct tally_sample *sample = parse->sample;
-    sample->latency = optional_word(parse, PERF_SAMPLE_WEIGHT | PERF_SAMPLE_WEIGHT_STRUCT,
-                                    has(parse, PERF_SAMPLE_WEIGHT) ? UINT64_MAX : UINT32_MAX,
+    struct tally_sample *sample = parser->sample;
+    sample->latency = optional_word(parser, PERF_SAMPLE_WEIGHT | PERF_SAMPLE_WEIGHT_STRUCT,
+                                    has(parser, PERF_SAMPLE_WEIGHT) ? UINT64_MAX : UINT32_MAX,
                                     TALLY_SAMPLE_LATENCY);
-    if (has(parse, PERF_SAMPLE_DATA_SRC) &&
-        perf_data_source(cursor_u64(&parse->body), &sample->data_source))
+    if (has(parser, PERF_SAMPLE_DATA_SRC) &&
+        perf_data_source(cursor_u64(&parser->body), &sample->data_source))
         sample->fields |= TALLY_SAMPLE_DATA_SOURCE;
-    skip_words(parse, PERF_SAMPLE_TRANSACTION);
-    if (has(parse, PERF_SAMPLE_REGS_INTR) && cursor_u64(&parse->body) != PERF_SAMPLE_REGS_ABI_NONE)
-        cursor_take(&parse->body,
-                    (uint64_t)__builtin_popcountll(parse->layout->interrupt_registers), 8);
+    skip_words(parser, PERF_SAMPLE_TRANSACTION);
+    if (has(parser, PERF_SAMPLE_REGS_INTR) &&
+        cursor_u64(&parser->body) != PERF_SAMPLE_REGS_ABI_NONE)
+        cursor_take(&parser->body,
+                    (uint64_t)__builtin_popcountll(parser->layout->interrupt_registers), 8);
     sample->physical_address =
-        optional_word(parse, PERF_SAMPLE_PHYS_ADDR, UINT64_MAX, TALLY_SAMPLE_PHYSICAL_ADDRESS);
-    skip_words(parse, PERF_SAMPLE_CGROUP);
+        optional_word(parser, PERF_SAMPLE_PHYS_ADDR, UINT64_MAX, TALLY_SAMPLE_PHYSICAL_ADDRESS);
+    skip_words(parser, PERF_SAMPLE_CGROUP);
     sample->page_size =
-        optional_word(parse, PERF_SAMPLE_DATA_PAGE_SIZE, UINT64_MAX, TALLY_SAMPLE_PAGE_SIZE);
+        optional_word(parser, PERF_SAMPLE_DATA_PAGE_SIZE, UINT64_MAX, TALLY_SAMPLE_PAGE_SIZE);
 }
 
 /* The parts of a sample, in the order in which the kernel writes them. */
-static const struct part {
+static const struct {
     uint64_t bits;
-    void (*read)(struct parse *parse);
+    void (*read)(struct sample_parser *parser);
     const char *name;
 } parts[] = {
     { UINT64_MAX, read_fixed_part, "fixed fields" },
@@ -271,21 +307,20 @@ static const struct part {
       read_memory_part, "memory fields" },
 };
 
-int perf_sample_read(struct perf_decoder *decoder, const struct perf_layout *layout,
-                     struct cursor body, bool whole, struct tally_sample *sample,
-                     struct tally_error *why)
+int perf_sample_read(struct perf_decoder *decoder, struct perf_layout *layout, struct cursor body,
+                     bool whole, struct tally_sample *sample, struct tally_error *why)
 {
-    struct parse parse = { decoder, layout, body, whole, false, sample };
+    struct sample_parser parser = { decoder, layout, body, whole, false, sample };
     if (whole)
         decoder->counts.values.left = 0;
 #pragma GCC unroll 8
     for (size_t i = 0; i < COUNT_OF(parts); i++) {
-        if (!has(&parse, parts[i].bits))
+        if (!has(&parser, parts[i].bits))
             continue;
-        parts[i].read(&parse);
-        if (parse.body.overrun)
+        parts[i].read(&parser);
+        if (parser.body.overrun)
             return fail(why, TALLY_E_DAMAGED, "a sample of %zu bytes is too short for its %s",
                         body.left + sizeof(struct perf_event_header), parts[i].name);
     }
-    return parse.exhausted ? fail_memory(why) : 0;
+    return parser.exhausted ? fail_memory(why) : 0;
 }

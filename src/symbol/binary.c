@@ -1,6 +1,7 @@
-/* What kind of thing a mapping is, and its short name, both as perf has them. */
+/* The things that a recording's processes mapped. Kinds and short names follow perf's. */
 #include "symbol/binary.h"
 
+#include "base/text.h"
 #include "symbol/image.h"
 
 #include <inttypes.h>
@@ -10,15 +11,10 @@
 
 static const char kernel_name[] = "[kernel.kallsyms]";
 
-static bool starts(const char *text, const char *prefix)
-{
-    return strncmp(text, prefix, strlen(prefix)) == 0;
-}
-
 static bool is_anonymous(const char *path)
 {
-    return strcmp(path, "//anon") == 0 || starts(path, "/dev/zero") ||
-           starts(path, "/anon_hugepage");
+    return strcmp(path, "//anon") == 0 || text_starts(path, "/dev/zero") ||
+           text_starts(path, "/anon_hugepage");
 }
 
 static enum binary_kind kind_of(const struct tally_mapping *mapping)
@@ -27,11 +23,11 @@ static enum binary_kind kind_of(const struct tally_mapping *mapping)
     if (mapping->generated)
         return BINARY_GENERATED;
     if (mapping->ring == TALLY_RING_KERNEL) {
-        bool is_module = *path == '/' || (*path == '[' && !starts(path, "[kernel.kallsyms"));
+        bool is_module = *path == '/' || (*path == '[' && !text_starts(path, "[kernel.kallsyms"));
         return is_module ? BINARY_MODULE : BINARY_KERNEL;
     }
-    if (is_anonymous(path) || starts(path, "[stack") || starts(path, "/SYSV") ||
-        strcmp(path, "[heap]") == 0)
+    if (is_anonymous(path) || text_starts(path, "[stack") || text_starts(path, "/SYSV") ||
+        text_starts(path, "/memfd:") || text_starts(path, "[anon") || strcmp(path, "[heap]") == 0)
         return mapping->executable ? BINARY_JIT : BINARY_NAMELESS;
     if (strcmp(path, "[vdso]") == 0)
         return BINARY_VDSO;
@@ -85,15 +81,13 @@ struct binary *binary_of_mapping(struct tally_symbols *symbols, const struct tal
     uint64_t key[7] = { wanted.kind, (uintptr_t)wanted.path, wanted.device, wanted.inode };
     memcpy(&key[4], wanted.build_id.bytes, wanted.build_id.size);
 
-    /* The list starts with no_binary, which has no key. */
     size_t number = intern(&symbols->binary_keys, key, sizeof key);
-    if (number < symbols->binaries.count - 1)
-        return symbols->binaries.items[number + 1];
+    if (number < symbols->binaries.count)
+        return symbols->binaries.items[number];
     struct binary *binary = arena_alloc(&symbols->arena, 1, sizeof *binary);
-    wanted.number = (uint32_t)symbols->binaries.count;
     if (number == INTERN_FAILED || !binary || !array_push(&symbols->binaries, binary)) {
         symbols->arena.exhausted = true;
-        return &symbols->no_binary;
+        return &symbols->unknown.binary;
     }
     *binary = wanted;
     return binary;
@@ -122,8 +116,8 @@ void binary_load(struct tally_symbols *symbols, struct binary *binary)
 }
 
 /* After a reboot the kernel has moved as a whole, but its modules each their own way. */
-static struct symbol *kernel_symbol(const struct kernel *kernel, const struct binary *binary,
-                                    uint64_t address)
+static struct symbol *kernel_symbol(const struct kernel_symbols *kernel,
+                                    const struct binary *binary, uint64_t address)
 {
     const char *module = binary->kind == BINARY_MODULE ? binary->name : NULL;
     if (module && kernel->slide)

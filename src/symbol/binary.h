@@ -18,19 +18,27 @@ void binary_free(struct binary *binary);
 void binary_locate(struct tally_symbols *symbols, struct binary *binary);
 /* Whether the recording's kernel, with this build id if it has one, is the one that runs now. */
 bool kernel_is_running(const struct tally_symbols *symbols, const struct tally_build_id *id);
-/* "$HOME/.debug/.build-id/xx/yyyy/NAME", where perf keeps copies; false if it has no such path. */
-bool cached_path(const struct tally_build_id *id, const char *name, char *path, size_t size);
+/* "$HOME/.debug/.build-id/xx/yyyy/NAME", where perf keeps copies; NULL if that does not apply. */
+const char *perf_copy_path(struct tally_symbols *symbols, const struct tally_build_id *id,
+                           const char *name);
 
 /* text_maps.c */
 void kallsyms_load(struct tally_symbols *symbols);
 void jit_map_load(struct tally_symbols *symbols, struct binary *binary);
 
 /* unwind.c: appends the callers of the user-mode registers to symbols->stack. */
-void unwind_callers(struct tally_symbols *symbols, const struct space *space,
-                    const struct tally_user_state *user, bool with_innermost);
+enum unwind_end unwind_callers(struct tally_symbols *symbols, const struct space *space,
+                               const struct tally_user_state *user, bool with_innermost);
 
 /* tasks.c */
 void tasks_free(struct tally_symbols *symbols);
+
+static inline const char *symbols_below_root(struct tally_symbols *symbols, const char *path)
+{
+    const char *root = symbols->opts.root;
+    const char *joined = root ? arena_printf(&symbols->arena, "%s%s", root, path) : path;
+    return joined ? joined : "";
+}
 
 static inline void symbols_push_site(struct tally_symbols *symbols, struct site *site)
 {

@@ -9,7 +9,8 @@
 #include <unistd.h>
 
 enum {
-    PLT_ENTRY_SIZE = 16
+    PLT_ENTRY_SIZE = 16,
+    ENTRY_CODE_SIZE = 128,
 };
 
 Elf *elf_open(const char *path)
@@ -21,6 +22,7 @@ Elf *elf_open(const char *path)
     int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     if (fd < 0)
         return NULL;
+    elf_version(EV_CURRENT);
     Elf *elf = elf_begin(fd, ELF_C_READ_MMAP, NULL);
     if (elf_kind(elf) != ELF_K_ELF || elf_cntl(elf, ELF_C_FDREAD) != 0) {
         elf_end(elf);
@@ -56,6 +58,67 @@ Elf_Scn *elf_section(Elf *elf, const char *name)
             return section;
     }
     return NULL;
+}
+
+static int give_elf(Dwfl_Module *module __attribute__((unused)), void **context,
+                    const char *name __attribute__((unused)),
+                    Dwarf_Addr base __attribute__((unused)), char **path, Elf **elf)
+{
+    const struct image *image = *context;
+    *path = strdup(image->path);
+    *elf = elf_begin(-1, ELF_C_READ_MMAP, image->elf); /* one more reference */
+    return -1;
+}
+
+/* libdwfl's search by .gnu_debuglink ends by asking debuginfod servers for the module's build id.
+ * Nothing may be downloaded, so it gets a module that has none, and goes by the link's checksum. */
+static int find_debug_file(Dwfl_Module *module, void **context, const char *name, Dwarf_Addr base,
+                           const char *path, const char *link, GElf_Word checksum, char **found)
+{
+    const struct image *image = *context;
+    int fd = dwfl_build_id_find_debuginfo(module, context, name, base, path, link, checksum, found);
+    if (fd < 0 && checksum)
+        fd = dwfl_standard_find_debuginfo(image->module_without_id, context, name, base, path, link,
+                                          checksum, found);
+    /* A link without a checksum leads to the file that dwz split off, which perf does not copy. */
+    if (fd < 0 && image->debug_copy && (checksum || !link))
+        fd = open(image->debug_copy, O_RDONLY | O_CLOEXEC);
+    if (fd >= 0)
+        fcntl(fd, F_SETFD, FD_CLOEXEC);
+    return fd;
+}
+
+struct image *image_open(Elf *elf, const char *path, const char *debug_copy,
+                         const char *const *debug_path)
+{
+    GElf_Ehdr header;
+    bool is_linked =
+        gelf_getehdr(elf, &header) && (header.e_type == ET_EXEC || header.e_type == ET_DYN);
+    struct image *image = is_linked ? calloc(1, sizeof *image) : NULL;
+    if (!image) {
+        elf_end(elf);
+        return NULL;
+    }
+    *image = (struct image){ .elf = elf, .path = path, .debug_copy = debug_copy };
+    image->callbacks = (Dwfl_Callbacks){ give_elf, find_debug_file, NULL, (char **)debug_path };
+    image->dwfl = dwfl_begin(&image->callbacks);
+    void **context;
+    if (image->dwfl && (image->module = dwfl_report_module(image->dwfl, "file", 0, 1)) &&
+        (image->module_without_id = dwfl_report_module(image->dwfl, "no file", 1, 2))) {
+        dwfl_module_info(image->module, &context, NULL, NULL, NULL, NULL, NULL, NULL);
+        *context = image;
+        return image;
+    }
+    image_close(image);
+    return NULL;
+}
+
+bool image_is_entry(const struct image *image, uint64_t offset)
+{
+    GElf_Ehdr header;
+    uint64_t address;
+    return gelf_getehdr(image->elf, &header) && header.e_entry &&
+           image_address(image, offset, &address) && address - header.e_entry < ENTRY_CODE_SIZE;
 }
 
 bool image_address(const struct image *image, uint64_t offset, uint64_t *address)
@@ -106,30 +169,34 @@ static uint8_t binding_of(const GElf_Sym *symbol)
     return binding == STB_GLOBAL ? BINDING_GLOBAL : BINDING_LOCAL;
 }
 
-static bool read_table(Elf *elf, Elf_Scn *section, struct symtab *table)
+static bool add_symbol(struct symtab *table, Elf *elf, const GElf_Sym *entry, const char *name)
 {
     GElf_Ehdr file;
-    GElf_Shdr header, home;
-    GElf_Sym entry;
-    Elf_Data *data = elf_getdata(section, NULL);
-    if (!data || !gelf_getshdr(section, &header) || !gelf_getehdr(elf, &file))
+    GElf_Shdr home;
+    if (entry->st_shndx >= SHN_LORESERVE || !gelf_getehdr(elf, &file) ||
+        !gelf_getshdr(elf_getscn(elf, entry->st_shndx), &home) || !is_wanted(entry, name, &home))
         return true;
-    for (int i = 0; gelf_getsym(data, i, &entry); i++) {
-        const char *name = elf_strptr(elf, header.sh_link, entry.st_name);
-        if (entry.st_shndx >= SHN_LORESERVE ||
-            !gelf_getshdr(elf_getscn(elf, entry.st_shndx), &home) ||
-            !is_wanted(&entry, name, &home))
-            continue;
-        bool thumb = file.e_machine == EM_ARM && GELF_ST_TYPE(entry.st_info) == STT_FUNC;
-        struct symbol symbol = { .start = entry.st_value & ~(uint64_t)thumb,
-                                 .name = name,
-                                 .binding = binding_of(&entry),
-                                 .unsized = !entry.st_size };
-        symbol.end = symbol.unsized ? home.sh_addr + home.sh_size : symbol.start + entry.st_size;
-        if (!symtab_add(table, symbol))
-            return false;
-    }
-    return true;
+    bool thumb = file.e_machine == EM_ARM && GELF_ST_TYPE(entry->st_info) == STT_FUNC;
+    struct symbol symbol = { .start = entry->st_value & ~(uint64_t)thumb,
+                             .name = name,
+                             .binding = binding_of(entry),
+                             .unsized = !entry->st_size };
+    symbol.end = symbol.unsized ? home.sh_addr + home.sh_size : symbol.start + entry->st_size;
+    return symtab_add(table, symbol);
+}
+
+/* A symbol of the best table that libdwfl finds, and the file that holds it. */
+static const char *best_symbol(const struct image *image, int index, GElf_Sym *entry, Elf **elf)
+{
+    return dwfl_module_getsym_info(image->module, index, entry, &(GElf_Addr){ 0 }, NULL, elf, NULL);
+}
+
+static const char *dynamic_symbol(Elf *elf, Elf_Scn *table, int index, GElf_Sym *entry)
+{
+    GElf_Shdr header;
+    if (!gelf_getshdr(table, &header) || !gelf_getsym(elf_getdata(table, NULL), index, entry))
+        return NULL;
+    return elf_strptr(elf, header.sh_link, entry->st_name);
 }
 
 /* Where the first stub of the procedure linkage table is; 0 where its layout is not known. */
@@ -155,13 +222,9 @@ static const char *target_of(Elf *elf, Elf_Scn *dynamic, const GElf_Rela *reloca
         const struct symbol *chooser = symtab_find(table, (uint64_t)relocation->r_addend);
         return chooser ? chooser->name : NULL;
     }
-    GElf_Shdr header;
-    GElf_Sym target;
-    if ((type != R_X86_64_JUMP_SLOT && type != R_AARCH64_JUMP_SLOT) ||
-        !gelf_getshdr(dynamic, &header) ||
-        !gelf_getsym(elf_getdata(dynamic, NULL), (int)GELF_R_SYM(relocation->r_info), &target))
+    if (type != R_X86_64_JUMP_SLOT && type != R_AARCH64_JUMP_SLOT)
         return NULL;
-    return elf_strptr(elf, header.sh_link, target.st_name);
+    return dynamic_symbol(elf, dynamic, (int)GELF_R_SYM(relocation->r_info), &(GElf_Sym){ 0 });
 }
 
 /* Stubs have no symbols. They are in the order of the slots that their relocations fill. */
@@ -192,22 +255,37 @@ static bool name_stubs(Elf *elf, const struct symtab *table, struct symtab *stub
 
 bool image_read_symbols(struct image *image, struct symtab *table, struct arena *arena)
 {
-    Elf *full = elf_section(image->debug, ".symtab") ? image->debug : image->elf;
-    bool whole = read_table(full, elf_section(full, ".symtab"), table) &&
-                 read_table(image->elf, elf_section(image->elf, ".dynsym"), table);
+    bool whole = true;
+    GElf_Sym entry;
+    const char *name;
+    Elf *elf;
+    for (int i = 0, count = dwfl_module_getsymtab(image->module); whole && i < count; i++)
+        if ((name = best_symbol(image, i, &entry, &elf)))
+            whole = add_symbol(table, elf, &entry, name);
+    /* A table that was partly stripped may lack the exported symbols. */
+    Elf_Scn *dynamic = elf_section(image->elf, ".dynsym");
+    for (int i = 0; whole && (name = dynamic_symbol(image->elf, dynamic, i, &entry)); i++)
+        whole = add_symbol(table, image->elf, &entry, name);
     symtab_finish(table, false);
     whole = whole && name_stubs(image->elf, table, &image->stubs, arena);
     symtab_finish(&image->stubs, false);
     return whole;
 }
 
-Dwarf *image_dwarf(struct image *image)
+Dwarf_Frame *image_unwind_frame(const struct image *image, uint64_t address)
 {
-    if (!image->has_dwarf_loaded)
-        image->dwarf =
-            dwarf_begin_elf(image->debug ? image->debug : image->elf, DWARF_C_READ, NULL);
-    image->has_dwarf_loaded = true;
-    return image->dwarf;
+    Dwarf_Addr bias;
+    Dwarf_Frame *frame;
+    if (dwarf_cfi_addrframe(dwfl_module_eh_cfi(image->module, &bias), address, &frame) == 0)
+        return frame;
+    /* Go, and C built without .eh_frame, keep the table among the debug information. That can be
+     * slow to load, so first look for the table in the file that has the symbols. */
+    Elf *full = NULL;
+    best_symbol(image, 0, &(GElf_Sym){ 0 }, &full);
+    if (elf_section(full, ".debug_frame") &&
+        dwarf_cfi_addrframe(dwfl_module_dwarf_cfi(image->module, &bias), address, &frame) == 0)
+        return frame;
+    return NULL;
 }
 
 void image_close(struct image *image)
@@ -223,11 +301,7 @@ void image_close(struct image *image)
     map_free(&image->functions_of_unit);
     symtab_free(&image->stubs);
     free(image->units.ranges.items);
-    if (image->cfi)
-        dwarf_cfi_end(image->cfi);
-    dwarf_end(image->dwarf);
-    elf_end(image->debug);
+    dwfl_end(image->dwfl);
     elf_end(image->elf);
-    free(image->memory);
     free(image);
 }

@@ -1,4 +1,5 @@
-/* An ELF file, with its separate debug file if it has one. */
+/* An ELF file with its symbols, debug information and unwind tables, wherever libdwfl finds them.
+ */
 #ifndef TALLY_SYMBOL_IMAGE_H
 #define TALLY_SYMBOL_IMAGE_H
 
@@ -6,7 +7,7 @@
 #include "base/map.h"
 #include "symbol/symtab.h"
 
-#include <elfutils/libdw.h>
+#include <elfutils/libdwfl.h>
 #include <tally/sample.h>
 
 struct die_range {
@@ -21,19 +22,23 @@ struct die_ranges {
 
 struct image {
     Elf *elf;
-    Elf *debug;
-    void *memory;        /* behind `elf`, if that is not a file */
+    const char *path;
+    const char *debug_copy; /* perf's copy of the debug file, which may not exist; or NULL */
+    Dwfl_Callbacks callbacks;
+    Dwfl *dwfl;
+    Dwfl_Module *module;
+    Dwfl_Module *module_without_id;
     struct symtab stubs; /* of the procedure linkage table */
 
-    /* Each is loaded when it is first needed. */
-    bool has_dwarf_loaded;
-    Dwarf *dwarf;
     bool has_units_loaded;
     struct die_ranges units;
     struct map functions_of_unit;
-    bool has_cfi_loaded;
-    Dwarf_CFI *cfi;
 };
+
+/* Takes `elf`, also when it fails. `debug_path` is libdwfl's list of folders for debug files. It
+ * and the two other strings must last as long as the image. */
+struct image *image_open(Elf *elf, const char *path, const char *debug_copy,
+                         const char *const *debug_path);
 
 /* NULL unless the path is a regular file in ELF format. */
 Elf *elf_open(const char *path);
@@ -48,8 +53,10 @@ bool image_code_address(const struct image *image, uint64_t offset, uint64_t siz
                         uint64_t *address);
 /* False without memory. */
 bool image_read_symbols(struct image *image, struct symtab *table, struct arena *arena);
-/* NULL if it has no debug information. */
-Dwarf *image_dwarf(struct image *image);
+/* Whether the offset lies in the first few instructions that the file runs as a program. */
+bool image_is_entry(const struct image *image, uint64_t offset);
+/* The unwind rules at an address, from malloc, or NULL. */
+Dwarf_Frame *image_unwind_frame(const struct image *image, uint64_t address);
 void image_close(struct image *image);
 
 /* source.c */

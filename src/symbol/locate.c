@@ -1,21 +1,17 @@
-/* Finds the file that was recorded, and its debug file, and tells them from look-alikes. */
+/* Finds the file that was recorded, and refuses any other file of the same name. */
 #include "base/modified.h"
 #include "sample/kernel_notes.h"
 #include "symbol/binary.h"
 #include "symbol/image.h"
 
-#include <elfutils/libdwelf.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <limits.h>
 #include <link.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/auxv.h>
 #include <sys/stat.h>
 #include <sys/utsname.h>
-#include <zlib.h>
 
 /* Older recordings pad a short id with zeros, as this struct does. */
 static bool same_id(const struct tally_build_id *a, const struct tally_build_id *b)
@@ -24,100 +20,26 @@ static bool same_id(const struct tally_build_id *a, const struct tally_build_id 
     return memcmp(a->bytes, b->bytes, size) == 0;
 }
 
-static bool build_id_path(const char *root, const char *folder, const struct tally_build_id *id,
-                          const char *ending, char *path, size_t size)
+const char *perf_copy_path(struct tally_symbols *symbols, const struct tally_build_id *id,
+                           const char *name)
 {
-    char hex[2 * TALLY_BUILD_ID_MOST + 1] = "";
-    for (size_t i = 0; i < id->size; i++)
-        snprintf(hex + 2 * i, 3, "%02x", id->bytes[i]);
-    return id->size && root &&
-           (size_t)snprintf(path, size, "%s%s/.build-id/%.2s/%s%s", root, folder, hex, hex + 2,
-                            ending) < size;
-}
-
-bool cached_path(const struct tally_build_id *id, const char *name, char *path, size_t size)
-{
-    char ending[16];
-    snprintf(ending, sizeof ending, "/%s", name);
-    return build_id_path(getenv("HOME"), "/.debug", id, ending, path, size);
-}
-
-static const char *root_of(const struct tally_symbols *symbols)
-{
-    return symbols->opts.root ? symbols->opts.root : "";
-}
-
-static Elf *open_if_same(const char *path, const struct tally_build_id *wanted)
-{
-    Elf *elf = elf_open(path);
-    if (!elf)
+    const char *home = getenv("HOME");
+    if (!id->size || !home || symbols->opts.root)
         return NULL;
+    struct build_id_text hex = build_id_text(id);
+    return arena_printf(&symbols->arena, "%s/.debug/.build-id/%.2s/%s/%s", home, hex.text,
+                        hex.text + 2, name);
+}
+
+static Elf *open_perf_copy(struct tally_symbols *symbols, const struct tally_build_id *wanted,
+                           const char *name)
+{
+    const char *path = perf_copy_path(symbols, wanted, name);
+    Elf *elf = path ? elf_open(path) : NULL;
     struct tally_build_id id = elf_build_id(elf);
     if (same_id(&id, wanted))
         return elf;
     elf_end(elf);
-    return NULL;
-}
-
-static Elf *open_cached(const struct tally_symbols *symbols, const struct tally_build_id *id,
-                        const char *name)
-{
-    char path[PATH_MAX];
-    if (symbols->opts.root || !cached_path(id, name, path, sizeof path))
-        return NULL;
-    return open_if_same(path, id);
-}
-
-static Elf *debug_file_by_id(const struct tally_symbols *symbols, const struct tally_build_id *id)
-{
-    char path[PATH_MAX];
-    Elf *debug = NULL;
-    if (build_id_path(symbols->opts.debug_folder, "", id, ".debug", path, sizeof path))
-        debug = open_if_same(path, id);
-    if (!debug &&
-        build_id_path(root_of(symbols), "/usr/lib/debug", id, ".debug", path, sizeof path))
-        debug = open_if_same(path, id);
-    return debug ? debug : open_cached(symbols, id, "debug");
-}
-
-static bool has_checksum(Elf *elf, GElf_Word checksum)
-{
-    size_t size;
-    const char *bytes = elf_rawfile(elf, &size);
-    return bytes && crc32_z(0, (const unsigned char *)bytes, size) == checksum;
-}
-
-static Elf *debug_file_by_link(const struct tally_symbols *symbols, const char *binary_path,
-                               Elf *elf, const struct tally_build_id *id)
-{
-    GElf_Word checksum;
-    const char *name = dwelf_elf_gnu_debuglink(elf, &checksum);
-    const char *slash = strrchr(binary_path, '/');
-    if (!name || !slash)
-        return NULL;
-    int length = (int)(slash - binary_path);
-    const char *root = root_of(symbols);
-    const struct {
-        const char *root, *before;
-        int length;
-        const char *after;
-    } places[] = {
-        { symbols->opts.debug_folder, "", 0, "" },
-        { root, "", length, "" },
-        { root, "", length, "/.debug" },
-        { root, "/usr/lib/debug", length, "" },
-    };
-    for (size_t i = 0; i < COUNT_OF(places); i++) {
-        if (!places[i].root)
-            continue;
-        char path[PATH_MAX];
-        snprintf(path, sizeof path, "%s%s%.*s%s/%s", places[i].root, places[i].before,
-                 places[i].length, binary_path, places[i].after, name);
-        Elf *debug = open_if_same(path, id);
-        if (debug && (id->size || has_checksum(debug, checksum)))
-            return debug;
-        elf_end(debug);
-    }
     return NULL;
 }
 
@@ -157,10 +79,9 @@ static const char *sign_of_change(struct tally_symbols *symbols, const struct bi
     return NULL;
 }
 
-static Elf *open_recorded_file(struct tally_symbols *symbols, struct binary *binary)
+static Elf *open_recorded_file(struct tally_symbols *symbols, struct binary *binary,
+                               const char *path)
 {
-    char path[PATH_MAX];
-    snprintf(path, sizeof path, "%s%s", root_of(symbols), binary->path);
     errno = 0;
     Elf *elf = elf_open(path);
     if (!elf)
@@ -169,7 +90,7 @@ static Elf *open_recorded_file(struct tally_symbols *symbols, struct binary *bin
     if (elf && !change)
         return elf;
     elf_end(elf);
-    elf = open_cached(symbols, &binary->build_id, "elf");
+    elf = open_perf_copy(symbols, &binary->build_id, "elf");
     if (change)
         symbols_note(symbols, "%s has changed since the recording (%s); %s", path, change,
                      elf ? "names come from the copy that perf kept"
@@ -194,49 +115,32 @@ bool kernel_is_running(const struct tally_symbols *symbols, const struct tally_b
 }
 
 /* The kernel gives every process the same vDSO, so ours will do if the kernel is the same. */
-static void open_vdso(struct tally_symbols *symbols, const struct binary *binary,
-                      struct image *image)
+static Elf *open_vdso(struct tally_symbols *symbols, const struct tally_build_id *wanted)
 {
     const ElfW(Ehdr) *ours = (const void *)getauxval(AT_SYSINFO_EHDR);
-    image->elf = open_cached(symbols, &binary->build_id, "vdso");
-    if (image->elf || !ours || symbols->opts.root)
-        return;
+    Elf *elf = open_perf_copy(symbols, wanted, "vdso");
+    if (elf || !ours || symbols->opts.root)
+        return elf;
     size_t size = ours->e_shoff + (size_t)ours->e_shnum * ours->e_shentsize;
-    image->memory = malloc(size);
-    if (!image->memory) {
-        symbols->arena.exhausted = true;
-        return;
-    }
-    Elf *elf = elf_memory(memcpy(image->memory, ours, size), size);
+    char *copy = arena_alloc(&symbols->arena, 1, size);
+    elf_version(EV_CURRENT);
+    elf = copy ? elf_memory(memcpy(copy, ours, size), size) : NULL;
     struct tally_build_id id = elf_build_id(elf);
-    if (binary->build_id.size ? same_id(&id, &binary->build_id)
-                              : kernel_is_running(symbols, &binary->build_id))
-        image->elf = elf;
-    else
-        elf_end(elf);
+    if (wanted->size ? same_id(&id, wanted) : kernel_is_running(symbols, wanted))
+        return elf;
+    elf_end(elf);
+    return NULL;
 }
 
 void binary_locate(struct tally_symbols *symbols, struct binary *binary)
 {
-    struct image *image = calloc(1, sizeof *image);
-    if (!image) {
-        symbols->arena.exhausted = true;
+    const char *path = symbols_below_root(symbols, binary->path);
+    Elf *elf = binary->kind == BINARY_VDSO ? open_vdso(symbols, &binary->build_id)
+                                           : open_recorded_file(symbols, binary, path);
+    if (!elf)
         return;
-    }
-    elf_version(EV_CURRENT);
-    if (binary->kind == BINARY_VDSO)
-        open_vdso(symbols, binary, image);
-    else
-        image->elf = open_recorded_file(symbols, binary);
-    if (!image->elf) {
-        image_close(image);
-        return;
-    }
-    binary->image = image;
-    if (elf_section(image->elf, ".debug_info"))
-        return;
-    struct tally_build_id id = elf_build_id(image->elf);
-    image->debug = debug_file_by_id(symbols, &id);
-    if (!image->debug)
-        image->debug = debug_file_by_link(symbols, binary->path, image->elf, &id);
+    struct tally_build_id id = elf_build_id(elf);
+    binary->image =
+        image_open(elf, path, perf_copy_path(symbols, &id, "debug"), &symbols->debug_path);
+    binary->missing = !binary->image;
 }

@@ -1,12 +1,10 @@
 #include "symbol/binary.h"
 #include "symbol/image.h"
 
-#include <libiberty/demangle.h>
-#include <stdlib.h>
 #include <string.h>
 
 enum {
-    MOST_REGIONS_OF_DATA = 8 /* between a file's code and the last of its variables */
+    MOST_DATA_MAPPINGS = 8 /* between a file's code and the last of its variables */
 };
 
 static struct site *site_in(struct tally_symbols *symbols, struct binary *binary, uint64_t offset)
@@ -18,118 +16,79 @@ static struct site *site_in(struct tally_symbols *symbols, struct binary *binary
     if (!site || !array_reserve(&symbols->sites, symbols->sites.count + 1) ||
         !map_put_pointer(&binary->sites, offset, site)) {
         symbols->arena.exhausted = true;
-        return &symbols->no_site;
+        return &symbols->unknown.site;
     }
     *site = (struct site){ binary, offset, .number = (uint32_t)symbols->sites.count };
     symbols->sites.items[symbols->sites.count++] = site;
     return site;
 }
 
-static const struct region *region_at(const struct space *space, uint64_t address)
+static const struct mapped_range *range_at(const struct space *space, uint64_t address)
 {
-    const struct region *region = space_floor(space, address);
-    return region && address < region->end ? region : NULL;
+    const struct mapped_range *range = space_floor(space, address);
+    return range && address < range->end ? range : NULL;
 }
 
 struct site *symbols_find_site(struct tally_symbols *symbols, const struct space *space,
                                uint64_t address)
 {
-    const struct region *region = region_at(space, address);
-    if (!region)
-        return &symbols->no_site;
-    return site_in(symbols, region->binary, address - region->start + region->offset);
+    const struct mapped_range *range = range_at(space, address);
+    if (!range)
+        return &symbols->unknown.site;
+    struct site *site = site_in(symbols, range->binary, address - range->start + range->offset);
+    site->is_code |= range->executable && site != &symbols->unknown.site;
+    return site;
 }
 
-struct site *symbols_sample_site(struct tally_symbols *symbols, const struct thread *thread,
+struct site *symbols_sample_site(struct tally_symbols *symbols, const struct sampled_thread *thread,
                                  const struct tally_sample *sample)
 {
     if (!(sample->fields & TALLY_SAMPLE_ADDRESS) || sample->flags & TALLY_SAMPLE_GUEST ||
         !sample->ring)
-        return &symbols->no_site;
+        return &symbols->unknown.site;
     bool in_kernel = sample->ring == TALLY_RING_KERNEL;
     return symbols_site(symbols, in_kernel ? symbols->kernel.space : thread->process->space,
                         sample->address);
 }
 
-struct site *symbols_any_site(struct tally_symbols *symbols, const struct thread *thread,
+struct site *symbols_any_site(struct tally_symbols *symbols, const struct sampled_thread *thread,
                               uint64_t address)
 {
     struct site *site = symbols_site(symbols, thread->process->space, address);
     /* Old recordings let the kernel's mapping start at 0. */
-    if (site == &symbols->no_site && address >= symbols->kernel.anchor_address)
+    if (site == &symbols->unknown.site && address >= symbols->kernel.anchor_address)
         site = symbols_site(symbols, symbols->kernel.space, address);
     return site;
 }
 
-/* Without parameter lists, as perf shows them. A version or "@plt" stays behind the name. */
-static const char *demangle(struct tally_symbols *symbols, const char *name)
-{
-    if (symbols->opts.flags & TALLY_SYMBOLS_MANGLED || *name != '_')
-        return symbols_text(symbols, name);
-    size_t length = strcspn(name, "@");
-    char *bare = strndup(name, length);
-    char *readable = bare ? cplus_demangle(bare, DMGL_AUTO) : NULL;
-    char *joined = NULL;
-    if (!bare || (readable && asprintf(&joined, "%s%s", readable, name + length) < 0)) {
-        symbols->arena.exhausted = true;
-        joined = NULL;
-    }
-    const char *shown = symbols_text(symbols, joined ? joined : name);
-    free(joined);
-    free(readable);
-    free(bare);
-    return shown;
-}
-
 /* Among aliases, perf takes the longest name of those with the fewest underscores in front. */
-static bool is_better(const char *name, const char *other)
+static bool is_better(struct tally_symbols *symbols, const struct symbol *a, const struct symbol *b)
 {
+    const char *name = symbols_demangle(symbols, a->name, SPELLING_SHORT);
+    const char *other = symbols_demangle(symbols, b->name, SPELLING_SHORT);
     size_t underscores = strspn(name, "_"), others = strspn(other, "_");
     return underscores != others ? underscores < others : strlen(name) > strlen(other);
 }
 
-static const char *name_of(struct tally_symbols *symbols, struct symbol *symbol)
+static const struct symbol_name *name_of(struct tally_symbols *symbols, struct symbol *symbol)
 {
-    if (!symbol || symbol->shown)
-        return symbol ? symbol->shown : NULL;
-    symbol->shown = demangle(symbols, symbol->name);
-    for (const struct symbol *alias = symbol; alias->has_alias; alias++) {
-        const char *name = demangle(symbols, alias[1].name);
-        if (is_better(name, symbol->shown))
-            symbol->shown = name;
-    }
-    return symbol->shown;
+    if (!symbol || symbol->chosen)
+        return symbol ? symbol->chosen : NULL;
+    const struct symbol *best = symbol;
+    for (const struct symbol *alias = symbol; alias->has_alias; alias++)
+        if (is_better(symbols, alias + 1, best))
+            best = alias + 1;
+    return symbol->chosen = symbols_name(symbols, best->name);
 }
 
-static const struct function *function_in(struct tally_symbols *symbols,
-                                          const struct binary *binary, const char *name,
-                                          bool inlined)
+const struct symbol_name *symbols_function(struct tally_symbols *symbols, struct site *site)
 {
-    uintptr_t key[] = { (uintptr_t)name, (uintptr_t)binary->name, inlined };
-    /* The list starts with no_function, which has no key. */
-    size_t number = intern(&symbols->function_keys, key, sizeof key);
-    if (number < symbols->functions.count - 1)
-        return symbols->functions.items[number + 1];
-    struct function *function = arena_alloc(&symbols->arena, 1, sizeof *function);
-    if (number == INTERN_FAILED || !function || !array_push(&symbols->functions, function)) {
-        symbols->arena.exhausted = true;
-        return &symbols->no_function;
-    }
-    *function = (struct function){ name, binary->name, inlined, binary->kind >= BINARY_KERNEL,
-                                   (uint32_t)symbols->functions.count - 1 };
-    return function;
-}
-
-const struct function *symbols_function(struct tally_symbols *symbols, struct site *site)
-{
-    if (!site->symbol) {
-        struct binary *binary = site->binary;
-        const char *name = binary->kind == BINARY_GENERATED
-                               ? binary->name
-                               : name_of(symbols, binary_symbol(symbols, binary, site->offset));
-        site->symbol = function_in(symbols, binary, name, false);
-    }
-    return site->symbol;
+    if (!site->has_name)
+        site->name = site->binary->kind == BINARY_GENERATED
+                         ? symbols_name(symbols, site->binary->name)
+                         : name_of(symbols, binary_symbol(symbols, site->binary, site->offset));
+    site->has_name = true;
+    return site->name;
 }
 
 static size_t find_source(struct tally_symbols *symbols, const struct site *site,
@@ -150,16 +109,15 @@ void symbols_expand(struct tally_symbols *symbols, struct site *site)
 {
     if (site->frames)
         return;
-    const struct function *outermost = symbols_function(symbols, site);
+    const struct symbol_name *outermost = symbols_function(symbols, site);
     struct source_frame source[MOST_INLINED + 1];
     size_t count = find_source(symbols, site, source);
-    struct frame *frames = arena_alloc(&symbols->arena, count, sizeof *frames);
-    site->frames = frames ? frames : &symbols->no_frame;
-    site->frame_count = frames ? (uint32_t)count : 1;
+    struct site_frame *frames = arena_alloc(&symbols->arena, count, sizeof *frames);
+    site->frames = frames ? frames : &symbols->unknown.frame;
+    site->frame_count = frames ? count : 1;
     for (size_t i = 0; frames && i < count; i++) {
-        const char *name = source[i].function ? demangle(symbols, source[i].function) : NULL;
-        frames[i].function =
-            i + 1 < count ? function_in(symbols, site->binary, name, true) : outermost;
+        frames[i].inlined = i + 1 < count;
+        frames[i].name = i + 1 < count ? symbols_name(symbols, source[i].function) : outermost;
         frames[i].file = source[i].file ? symbols_text(symbols, source[i].file) : NULL;
         frames[i].line = source[i].line;
     }
@@ -170,33 +128,35 @@ void symbols_expand(struct tally_symbols *symbols, struct site *site)
 static struct symbol *variable_behind_code(struct tally_symbols *symbols, const struct space *space,
                                            uint64_t address)
 {
-    const struct region *region = space_floor(space, address);
-    for (int i = 0; region && i < MOST_REGIONS_OF_DATA; i++) {
-        if (region->executable && region->binary->kind == BINARY_FILE)
+    const struct mapped_range *range = space_floor(space, address);
+    for (int i = 0; range && i < MOST_DATA_MAPPINGS; i++) {
+        if (range->executable && range->binary->kind == BINARY_FILE)
             break;
-        region = region->start ? space_floor(space, region->start - 1) : NULL;
+        range = range->start ? space_floor(space, range->start - 1) : NULL;
     }
-    if (!region || !region->executable)
+    if (!range || !range->executable)
         return NULL;
-    binary_load(symbols, region->binary);
+    binary_load(symbols, range->binary);
     uint64_t linked_start;
-    if (!region->binary->image || !image_code_address(region->binary->image, region->offset,
-                                                      region->end - region->start, &linked_start))
+    if (!range->binary->image || !image_code_address(range->binary->image, range->offset,
+                                                     range->end - range->start, &linked_start))
         return NULL;
-    return symtab_find(&region->binary->symtab, address - region->start + linked_start);
+    return symtab_find(&range->binary->symtab, address - range->start + linked_start);
 }
 
-const char *symbols_data_name(struct tally_symbols *symbols, const struct thread *thread,
-                              uint64_t address)
+const struct symbol_name *symbols_data_name(struct tally_symbols *symbols,
+                                            const struct sampled_thread *thread, uint64_t address)
 {
     const struct space *space = thread->process->space;
-    const struct region *region = region_at(space, address);
-    if (!region && address >= symbols->kernel.anchor_address)
-        region = region_at(symbols->kernel.space, address);
+    const struct mapped_range *range = range_at(space, address);
+    if (!range && address >= symbols->kernel.anchor_address)
+        range = range_at(symbols->kernel.space, address);
     struct symbol *symbol = variable_behind_code(symbols, space, address);
-    if (!symbol && region && region->binary->kind != BINARY_JIT)
-        symbol = binary_symbol(symbols, region->binary, address - region->start + region->offset);
+    if (!symbol && range && range->binary->kind != BINARY_JIT)
+        symbol = binary_symbol(symbols, range->binary, address - range->start + range->offset);
     if (symbol)
         return name_of(symbols, symbol);
-    return region ? region->binary->name : NULL;
+    if (range && !range->binary->data_name)
+        range->binary->data_name = symbols_name(symbols, range->binary->name);
+    return range ? range->binary->data_name : NULL;
 }

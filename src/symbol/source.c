@@ -53,7 +53,7 @@ static Dwarf_Die *find_die(const struct die_ranges *index, uint64_t address)
 
 static bool index_units(struct image *image)
 {
-    Dwarf *dwarf = image_dwarf(image);
+    Dwarf *dwarf = dwfl_module_getdwarf(image->module, &(Dwarf_Addr){ 0 });
     Dwarf_CU *unit = NULL;
     Dwarf_Die die;
     bool whole = true;

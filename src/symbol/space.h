@@ -6,7 +6,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-struct region {
+struct mapped_range {
     uint64_t start;
     uint64_t end;
     uint64_t offset; /* of `start` in the binary */
@@ -17,14 +17,14 @@ struct region {
 /* A forked child shares its parent's space until either maps something. */
 struct space {
     struct space_node *root;
-    size_t sharers;
-    uint64_t stamp; /* differs between any two spaces that ever differed */
+    size_t references;
+    uint64_t generation; /* differs between any two spaces that ever differed */
 };
 
-/* Replaces what the region overlaps, in a space of the caller's own. False without memory. */
-bool space_map(struct space **space, struct region region, uint64_t stamp);
-/* The region that holds the address, or else the nearest below it, or NULL. */
-const struct region *space_floor(const struct space *space, uint64_t address);
+/* Replaces what the range overlaps, in a space of the caller's own. False without memory. */
+bool space_map(struct space **space, struct mapped_range range, uint64_t generation);
+/* The range that holds the address, or else the nearest below it, or NULL. */
+const struct mapped_range *space_floor(const struct space *space, uint64_t address);
 struct space *space_share(struct space *space);
 void space_release(struct space *space);
 

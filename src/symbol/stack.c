@@ -4,15 +4,21 @@
 /* The first address of a ring is where that ring was interrupted; the rest are return addresses,
  * which may already belong to the next line or function. */
 static void push_chain(struct tally_symbols *symbols, const struct space *space,
-                       const uint64_t *chain, size_t from, size_t to, bool with_first)
+                       const struct tally_sample *sample, size_t from, size_t to, bool with_first)
 {
-    if (from < to && with_first)
-        symbols_push_site(symbols, symbols_site(symbols, space, chain[from]));
-    for (size_t i = from + 1; i < to && chain[i]; i++) {
-        struct site *site = symbols_site(symbols, space, chain[i] - 1);
-        /* Code without frame pointers leaves runs of numbers that are no addresses. */
-        if (site != &symbols->no_site || symbols->stack.items[symbols->stack.count - 1] != site)
+    const uint64_t *chain = sample->call_chain;
+    size_t gap = sample->flags & TALLY_SAMPLE_TRUNCATED ? sample->truncated_at : SIZE_MAX;
+    for (size_t i = from; i < to && (i == from || chain[i]); i++) {
+        struct site *site = symbols_site(symbols, space, chain[i] - (i > from));
+        if (i > from && !site->is_code)
+            site = &symbols->unknown.site;
+        /* Code without frame pointers leaves runs of numbers that are no return addresses. */
+        bool repeats_unknown = site == &symbols->unknown.site &&
+                               symbols->stack.items[symbols->stack.count - 1] == site;
+        if (i == from ? with_first : !repeats_unknown)
             symbols_push_site(symbols, site);
+        if (i + 1 == gap)
+            symbols_push_site(symbols, &symbols->truncated.site);
     }
 }
 
@@ -23,36 +29,43 @@ static bool repeats_sample(const struct tally_sample *sample, size_t first)
            (sample->call_chain[first] == sample->address || sample->flags & TALLY_SAMPLE_EXACT);
 }
 
-void symbols_stack(struct tally_symbols *symbols, const struct thread *thread,
-                   const struct tally_sample *sample)
+enum unwind_end symbols_stack(struct tally_symbols *symbols, const struct sampled_thread *thread,
+                              const struct tally_sample *sample)
 {
     symbols->stack.count = 0;
     symbols_push_site(symbols, symbols_sample_site(symbols, thread, sample));
     if (sample->flags & TALLY_SAMPLE_GUEST)
-        return;
+        return UNWIND_COMPLETE;
 
     bool in_user = sample->ring == TALLY_RING_USER;
     size_t user_from = sample->kernel_depth;
     if (!in_user)
-        push_chain(symbols, symbols->kernel.space, sample->call_chain, 0, user_from,
+        push_chain(symbols, symbols->kernel.space, sample, 0, user_from,
                    !repeats_sample(sample, 0));
-    if (sample->user.stack_size)
-        unwind_callers(symbols, thread->process->space, &sample->user, !in_user);
-    else
-        push_chain(symbols, thread->process->space, sample->call_chain, user_from, sample->depth,
+    if (!sample->user.stack || (!sample->user.stack_size && sample->depth > user_from)) {
+        push_chain(symbols, thread->process->space, sample, user_from, sample->depth,
                    !in_user || !repeats_sample(sample, user_from));
+        return UNWIND_COMPLETE;
+    }
+    enum unwind_end end = unwind_callers(symbols, thread->process->space, &sample->user, !in_user);
+    if (end != UNWIND_COMPLETE)
+        symbols_push_site(symbols, &symbols->truncated.site);
+    return end;
 }
 
-size_t symbols_unwind(struct tally_symbols *symbols, const struct tally_sample *sample,
-                      const uint64_t **chain)
+enum unwind_end symbols_unwind(struct tally_symbols *symbols, const struct tally_sample *sample,
+                               struct tally_sample *unwound)
 {
     symbols->stack.count = 0;
-    unwind_callers(symbols, symbols_thread(symbols, sample)->process->space, &sample->user, true);
-    *chain = symbols->unwound.items;
+    const struct space *space = symbols_thread(symbols, sample)->process->space;
+    enum unwind_end end = unwind_callers(symbols, space, &sample->user, true);
+    *unwound = (struct tally_sample){ .flags = end == UNWIND_COMPLETE ? 0 : TALLY_SAMPLE_TRUNCATED,
+                                      .call_chain = symbols->unwound.items,
+                                      .depth = symbols->unwound.count };
     for (size_t i = 0; i < symbols->stack.count; i++) {
         const struct binary *binary = symbols->stack.items[i]->binary;
         if (binary->kind == BINARY_FILE && !binary->image)
-            return 0;
+            return UNWIND_IMPOSSIBLE;
     }
-    return symbols->unwound.count;
+    return symbols_exhausted(symbols) ? UNWIND_IMPOSSIBLE : end;
 }

@@ -1,6 +1,6 @@
 /*
- * From a thread and an address to a site, and from a site to its names. Files are read when a name
- * is first asked for.
+ * Turns a thread and an address into a site, which is an offset in a mapped file, and a site into
+ * names. A file is read when one of its names is first needed.
  *
  * Nothing here fails: when memory runs out the answers are "unknown", and symbols_exhausted() says
  * so. Equal names are equal pointers, and all results last until the close.
@@ -9,12 +9,14 @@
 #define TALLY_SYMBOL_SYMBOLS_H
 
 #include "base/intern.h"
+#include "demangle/demangle.h"
 #include "symbol/space.h"
 #include "symbol/symtab.h"
 
 #include <tally/symbols.h>
 
 #define UNKNOWN_NAME "[unknown]"
+#define TRUNCATED_NAME "[truncated]"
 
 enum binary_kind {
     BINARY_NAMELESS, /* memory that has no symbols */
@@ -34,63 +36,80 @@ struct binary {
     struct tally_build_id build_id;
     uint64_t device;
     uint64_t inode;
-    uint32_t number;
 
     bool located;
     bool loaded;
     bool missing; /* its file was needed, and is not here */
     struct image *image;
     struct symtab symtab;
-    struct map sites; /* by offset */
+    struct map sites;                    /* by offset */
+    const struct symbol_name *data_name; /* for data outside its variables */
 };
 
-struct function {
-    const char *name; /* NULL if not known */
-    const char *dso;
-    bool inlined;
-    bool in_kernel;
-    uint32_t number;
+/* Of a function or a variable. C++ overloads have one each. */
+struct symbol_name {
+    const char *linker; /* the first mangled name that was met for it */
+    const char *brief;  /* demangled */
+    const char *full;   /* with its parameter list, if it has one */
+    const char *shown;  /* `brief`, until another name with the same `brief` is met; then `full` */
 };
 
-struct frame {
-    const struct function *function;
+struct site_frame {
+    const struct symbol_name *name; /* NULL if not known */
     const char *file;
     uint32_t line;
+    bool inlined;
 };
 
-/* A place in a binary's code. */
+/* A place in a binary. */
 struct site {
     struct binary *binary;
     uint64_t offset;
     uint32_t number;
-    uint32_t frame_count;
-    const struct frame *frames;
-    const struct function *symbol;
+    bool is_code;
+    /* These are filled in when they are first needed. */
+    bool has_name;
+    const struct symbol_name *name;
+    const struct site_frame *frames;
+    size_t frame_count;
     const struct unwind_rules *rules;
 };
 
-struct process {
+/* A site that stands for no real place, with all that a site points to. */
+struct placeholder {
+    struct site site;
+    struct site_frame frame;
+    struct binary binary;
+};
+
+enum unwind_end {
+    UNWIND_COMPLETE,
+    UNWIND_TOO_DEEP,   /* for the copy of the stack */
+    UNWIND_FAILED,     /* at a frame whose caller cannot be found */
+    UNWIND_IMPOSSIBLE, /* here and now; the copy may still be of use elsewhere */
+};
+
+struct sampled_process {
     struct space *space;
 };
 
-struct thread {
+struct sampled_thread {
     int32_t pid;
     const char *name; /* NULL if not known */
-    struct process *process;
+    struct sampled_process *process;
 };
 
 struct site_cache_entry {
-    uint64_t stamp;
+    uint64_t generation;
     uint64_t address;
     struct site *site;
 };
 
 enum {
-    SITE_CACHE_SIZE = 1 << 14,
-    MOST_UNWOUND_FRAMES = 4096
+    SITE_CACHE_SIZE = 1 << 14
 };
 
-struct kernel {
+struct kernel_symbols {
     struct space *space;
     struct binary *binary;
     const char *anchor; /* a symbol, and where the recording had it */
@@ -104,32 +123,29 @@ struct tally_symbols {
     struct tally_symbols_opts opts;
     struct arena arena;
     struct interner texts;
+    int folders[2];         /* descriptors of the debug folder and of the root, or -1 */
+    const char *debug_path; /* where libdwfl looks for debug files */
 
     struct map threads;   /* by tid */
     struct map processes; /* by pid */
-    struct kernel kernel;
-    uint64_t last_stamp;
+    struct kernel_symbols kernel;
+    uint64_t last_generation;
 
     struct interner binary_keys;
     ARRAY(struct binary *) binaries;
-    struct interner function_keys;
-    ARRAY(struct function *) functions;
+    struct map names;       /* by the address of their full text */
+    struct map first_names; /* by that of their brief one */
     ARRAY(struct site *) sites;
     struct site_cache_entry site_cache[SITE_CACHE_SIZE];
 
-    /* The first entry of the three lists above, and the answer for all that is not known. */
-    struct binary no_binary;
-    struct function no_function;
-    struct frame no_frame;
-    struct site no_site;
-    struct process no_process;
-    struct thread no_thread;
+    struct placeholder unknown;
+    struct placeholder truncated; /* the callers that are missing from a stack */
+    struct sampled_process no_process;
+    struct sampled_thread no_thread;
 
     ARRAY(struct site *) stack;
     ARRAY(struct tally_frame) public_frames;
     ARRAY(uint64_t) unwound; /* the last copy of a stack, as the kernel would give its chain */
-    uint64_t stacks_unwound;
-    uint64_t stacks_cut; /* deeper than their copy */
     ARRAY(const char *) notes;
 };
 
@@ -138,54 +154,66 @@ static inline bool symbols_exhausted(const struct tally_symbols *symbols)
     return symbols->arena.exhausted;
 }
 
+struct build_id_text {
+    char text[2 * TALLY_BUILD_ID_MOST + 1];
+};
+
+struct build_id_text build_id_text(const struct tally_build_id *id);
+
 /* tasks.c */
-const struct thread *symbols_thread(struct tally_symbols *symbols,
-                                    const struct tally_sample *sample);
+const struct sampled_thread *symbols_thread(struct tally_symbols *symbols,
+                                            const struct tally_sample *sample);
 
 /* sites.c */
 struct site *symbols_find_site(struct tally_symbols *symbols, const struct space *space,
                                uint64_t address);
 /* Where the sample was taken. */
-struct site *symbols_sample_site(struct tally_symbols *symbols, const struct thread *thread,
+struct site *symbols_sample_site(struct tally_symbols *symbols, const struct sampled_thread *thread,
                                  const struct tally_sample *sample);
 /* For an address whose ring is not known, such as the end of a branch. */
-struct site *symbols_any_site(struct tally_symbols *symbols, const struct thread *thread,
+struct site *symbols_any_site(struct tally_symbols *symbols, const struct sampled_thread *thread,
                               uint64_t address);
-/* The function of the symbol table. */
-const struct function *symbols_function(struct tally_symbols *symbols, struct site *site);
+/* The function that the symbol table has there, or NULL. */
+const struct symbol_name *symbols_function(struct tally_symbols *symbols, struct site *site);
 /* Fills in site->frames: the inlined functions, innermost first, and then that one. */
 void symbols_expand(struct tally_symbols *symbols, struct site *site);
 /* The variable at a data address, or else the name of the mapping, or NULL. */
-const char *symbols_data_name(struct tally_symbols *symbols, const struct thread *thread,
-                              uint64_t address);
+const struct symbol_name *symbols_data_name(struct tally_symbols *symbols,
+                                            const struct sampled_thread *thread, uint64_t address);
 
-/* The site at an address, or no_site if nothing is mapped there. */
+/* The site at an address, or the unknown one if nothing is mapped there. */
 static inline struct site *symbols_site(struct tally_symbols *symbols, const struct space *space,
                                         uint64_t address)
 {
     if (!space)
-        return &symbols->no_site;
+        return &symbols->unknown.site;
     struct site_cache_entry *entry =
-        &symbols->site_cache[((address + (space->stamp << 32)) * 0x9e3779b97f4a7c15) >> 50];
-    if (entry->stamp != space->stamp || entry->address != address)
-        *entry = (struct site_cache_entry){ space->stamp, address,
+        &symbols->site_cache[((address + (space->generation << 32)) * 0x9e3779b97f4a7c15) >> 50];
+    if (entry->generation != space->generation || entry->address != address)
+        *entry = (struct site_cache_entry){ space->generation, address,
                                             symbols_find_site(symbols, space, address) };
     return entry->site;
 }
 
-/* stack.c: fills symbols->stack, innermost first. A caller's site lies inside its call. */
-void symbols_stack(struct tally_symbols *symbols, const struct thread *thread,
-                   const struct tally_sample *sample);
+/* stack.c: fills symbols->stack, innermost first. A caller's site lies inside its call, and missing
+ * callers have the truncated site in their place. */
+enum unwind_end symbols_stack(struct tally_symbols *symbols, const struct sampled_thread *thread,
+                              const struct tally_sample *sample);
 
-/* The user-mode call chain in a sample's copy of the stack, until the next call. Reads no names.
- * Returns its depth, or 0 if that takes a file which is not here. */
-size_t symbols_unwind(struct tally_symbols *symbols, const struct tally_sample *sample,
-                      const uint64_t **chain);
+/* Unwinds a sample's copy of the stack into the call chain of `unwound`, which lasts until the next
+ * call. Reads no names. */
+enum unwind_end symbols_unwind(struct tally_symbols *symbols, const struct tally_sample *sample,
+                               struct tally_sample *unwound);
 
-/* symbols.c: the one copy of a text, and a sentence for tally_symbols_note. */
+/* symbols.c: the one copy of a text, and of the name that a symbol or any other text stands for. */
 const char *symbols_text(struct tally_symbols *symbols, const char *text);
+const struct symbol_name *symbols_name(struct tally_symbols *symbols, const char *linker_name);
+/* The one copy of a symbol's demangled text. */
+const char *symbols_demangle(struct tally_symbols *symbols, const char *linker_name,
+                             enum spelling spelling);
+/* Adds a sentence for tally_symbols_note, unless it is there already. */
 void symbols_note(struct tally_symbols *symbols, const char *format, ...) PRINTF_LIKE(2);
-/* After a file could not be opened: notes errno if it is the fault of neither path nor file. */
+/* After a file could not be opened: notes errno if memory or descriptors ran out. */
 void symbols_note_shortage(struct tally_symbols *symbols, const char *path);
 
 #endif

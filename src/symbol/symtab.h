@@ -16,8 +16,8 @@ struct symbol {
     uint64_t start;
     uint64_t end;
     const char *name;
-    const char *module; /* of a kernel symbol, as "[name]" */
-    const char *shown;  /* the best of its aliases' names, demangled, once someone has asked */
+    const char *module;               /* of a kernel symbol, as "[name]" */
+    const struct symbol_name *chosen; /* the best of its aliases, once someone has asked */
     uint32_t order;
     uint8_t binding;
     bool has_alias; /* which is the next in its table */

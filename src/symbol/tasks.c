@@ -16,34 +16,35 @@ static void *find_or_add(struct tally_symbols *symbols, struct map *map, int32_t
     return NULL;
 }
 
-static struct process *process_of(struct tally_symbols *symbols, int32_t pid)
+static struct sampled_process *process_of(struct tally_symbols *symbols, int32_t pid)
 {
-    struct process *process = find_or_add(symbols, &symbols->processes, pid, sizeof *process);
+    struct sampled_process *process =
+        find_or_add(symbols, &symbols->processes, pid, sizeof *process);
     return process ? process : &symbols->no_process;
 }
 
-static struct thread *thread_of(struct tally_symbols *symbols, int32_t pid, int32_t tid)
+static struct sampled_thread *thread_of(struct tally_symbols *symbols, int32_t pid, int32_t tid)
 {
-    struct thread *thread = find_or_add(symbols, &symbols->threads, tid, sizeof *thread);
+    struct sampled_thread *thread = find_or_add(symbols, &symbols->threads, tid, sizeof *thread);
     if (!thread)
         return &symbols->no_thread;
     /* The id has been used again, and the fork that says so was lost. */
     if (!thread->process || (thread->pid != pid && pid != -1))
-        *thread = (struct thread){ .pid = pid,
-                                   .name = tid ? NULL : symbols_text(symbols, "swapper"),
-                                   .process = process_of(symbols, pid) };
+        *thread = (struct sampled_thread){ .pid = pid,
+                                           .name = tid ? NULL : symbols_text(symbols, "swapper"),
+                                           .process = process_of(symbols, pid) };
     return thread;
 }
 
-const struct thread *symbols_thread(struct tally_symbols *symbols,
-                                    const struct tally_sample *sample)
+const struct sampled_thread *symbols_thread(struct tally_symbols *symbols,
+                                            const struct tally_sample *sample)
 {
     if (!(sample->fields & TALLY_SAMPLE_THREAD))
         return &symbols->no_thread;
     return thread_of(symbols, sample->pid, sample->tid);
 }
 
-static void replace_space(struct process *process, struct space *space)
+static void replace_space(struct sampled_process *process, struct space *space)
 {
     space_release(process->space);
     process->space = space;
@@ -51,8 +52,8 @@ static void replace_space(struct process *process, struct space *space)
 
 static void follow_fork(struct tally_symbols *symbols, const struct tally_task *task)
 {
-    const struct thread *parent = thread_of(symbols, task->parent_pid, task->parent_tid);
-    struct thread *child = thread_of(symbols, task->pid, task->tid);
+    const struct sampled_thread *parent = thread_of(symbols, task->parent_pid, task->parent_tid);
+    struct sampled_thread *child = thread_of(symbols, task->pid, task->tid);
     child->name = parent->name;
     if (task->pid != task->parent_pid && task->pid == task->tid)
         replace_space(child->process, task->exec ? NULL : space_share(parent->process->space));
@@ -60,7 +61,7 @@ static void follow_fork(struct tally_symbols *symbols, const struct tally_task *
 
 static void follow_name(struct tally_symbols *symbols, const struct tally_task *task)
 {
-    struct thread *thread = thread_of(symbols, task->pid, task->tid);
+    struct sampled_thread *thread = thread_of(symbols, task->pid, task->tid);
     thread->name = symbols_text(symbols, task->name);
     if (task->exec)
         replace_space(thread->process, NULL);
@@ -69,37 +70,37 @@ static void follow_name(struct tally_symbols *symbols, const struct tally_task *
 /* The kernel's mapping is named "[kernel.kallsyms]SYMBOL", and its offset is that symbol's address.
  */
 static void note_kernel(struct tally_symbols *symbols, const struct tally_mapping *mapping,
-                        struct region *region)
+                        struct mapped_range *range)
 {
     const char *bracket = strchr(mapping->path, ']');
     if (!bracket)
         return;
-    symbols->kernel.binary = region->binary;
+    symbols->kernel.binary = range->binary;
     symbols->kernel.anchor = symbols_text(symbols, bracket + 1);
     symbols->kernel.anchor_address = mapping->offset;
     if (!mapping->start && !mapping->size)
-        region->end = UINT64_MAX;
+        range->end = UINT64_MAX;
 }
 
 static void follow_mapping(struct tally_symbols *symbols, const struct tally_mapping *mapping)
 {
-    struct region region = { .start = mapping->start,
-                             .offset = mapping->start,
-                             .binary = binary_of_mapping(symbols, mapping),
-                             .executable = mapping->executable };
-    if (__builtin_add_overflow(mapping->start, mapping->size, &region.end))
-        region.end = UINT64_MAX;
-    if (region.binary->kind == BINARY_FILE)
-        region.offset = mapping->offset;
-    else if (region.binary->kind == BINARY_VDSO)
-        region.offset = 0;
-    else if (region.binary->kind == BINARY_KERNEL)
-        note_kernel(symbols, mapping, &region);
+    struct mapped_range range = { .start = mapping->start,
+                                  .offset = mapping->start,
+                                  .binary = binary_of_mapping(symbols, mapping),
+                                  .executable = mapping->executable };
+    if (__builtin_add_overflow(mapping->start, mapping->size, &range.end))
+        range.end = UINT64_MAX;
+    if (range.binary->kind == BINARY_FILE)
+        range.offset = mapping->offset;
+    else if (range.binary->kind == BINARY_VDSO)
+        range.offset = 0;
+    else if (range.binary->kind == BINARY_KERNEL)
+        note_kernel(symbols, mapping, &range);
 
     struct space **space = mapping->ring == TALLY_RING_KERNEL
                                ? &symbols->kernel.space
                                : &process_of(symbols, mapping->pid)->space;
-    if (!space_map(space, region, ++symbols->last_stamp))
+    if (!space_map(space, range, ++symbols->last_generation))
         symbols->arena.exhausted = true;
 }
 
@@ -119,7 +120,7 @@ int tally_symbols_follow(struct tally_symbols *symbols, const struct tally_recor
 void tasks_free(struct tally_symbols *symbols)
 {
     for (size_t i = 0; i < symbols->processes.capacity; i++) {
-        struct process *process = (void *)(uintptr_t)symbols->processes.slots[i].value;
+        struct sampled_process *process = (void *)(uintptr_t)symbols->processes.slots[i].value;
         if (process)
             space_release(process->space);
     }

@@ -2,7 +2,6 @@
 #include "base/text.h"
 #include "symbol/binary.h"
 
-#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -14,15 +13,14 @@ typedef void line_reader(struct tally_symbols *symbols, char *line, struct symta
 static bool read_lines(struct tally_symbols *symbols, const char *path, line_reader *read_line,
                        struct symtab *table)
 {
-    static const char byte_order_mark[] = "\xef\xbb\xbf";
     FILE *file = fopen(path, "re");
     if (!file) {
         symbols_note_shortage(symbols, path);
         return false;
     }
     char *line = NULL;
-    for (size_t size = 0; getline(&line, &size, file) > 0;)
-        read_line(symbols, line + (text_starts(line, byte_order_mark) ? 3 : 0), table);
+    for (size_t size = 0; getline(&line, &size, file) > 0 && text_skip_bom(line);)
+        read_line(symbols, line + (text_skip_bom(line) - line), table);
     free(line);
     fclose(file);
     return true;
@@ -47,7 +45,7 @@ static void read_kernel_line(struct tally_symbols *symbols, char *line, struct s
     if (!symbol.start || !symbol.name || *symbol.name == '$')
         return;
 
-    struct kernel *kernel = &symbols->kernel;
+    struct kernel_symbols *kernel = &symbols->kernel;
     if (!module && kernel->anchor_address && strcmp(symbol.name, kernel->anchor) == 0)
         kernel->slide = symbol.start - kernel->anchor_address;
     symbol.module = module ? symbols_text(symbols, module) : NULL;
@@ -58,16 +56,15 @@ static void read_kernel_line(struct tally_symbols *symbols, char *line, struct s
 void kallsyms_load(struct tally_symbols *symbols)
 {
     static const struct tally_build_id no_id;
-    struct kernel *kernel = &symbols->kernel;
+    struct kernel_symbols *kernel = &symbols->kernel;
     const struct tally_build_id *id = kernel->binary ? &kernel->binary->build_id : &no_id;
     const char *path = symbols->opts.kallsyms;
-    char cached[PATH_MAX];
     kernel->loaded = true;
     if (!path && kernel_is_running(symbols, id))
         path = "/proc/kallsyms";
-    if (!path && !symbols->opts.root && cached_path(id, "kallsyms", cached, sizeof cached) &&
-        access(cached, R_OK) == 0)
-        path = cached;
+    const char *copy = path ? NULL : perf_copy_path(symbols, id, "kallsyms");
+    if (copy && access(copy, R_OK) == 0)
+        path = copy;
 
     if (!path)
         symbols_note(symbols, "the recorded kernel is not the one that runs here; for its names, "
@@ -93,8 +90,7 @@ static void read_jit_line(struct tally_symbols *symbols, char *line, struct symt
 
 void jit_map_load(struct tally_symbols *symbols, struct binary *binary)
 {
-    char path[PATH_MAX];
-    snprintf(path, sizeof path, "%s%s", symbols->opts.root ? symbols->opts.root : "", binary->path);
+    const char *path = symbols_below_root(symbols, binary->path);
     /* Anyone can make files in /tmp, and a pipe there would never end. */
     struct stat status;
     binary->missing = stat(path, &status) < 0 || !S_ISREG(status.st_mode) ||

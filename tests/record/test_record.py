@@ -13,13 +13,14 @@ from pathlib import Path
 
 import pytest
 from command import BUILD, TALLY, run, tally
+from machine import need_program, needs, skip_unless
 from reports import folded, report, table
 
 WORKLOAD = BUILD / "tests/record/workload-omit"
 WITH_FRAME_POINTERS = BUILD / "tests/record/workload-no-omit"
 FAULTS = ("-e", "page-faults:u", "-c", "1")
 
-as_root = pytest.mark.skipif(os.geteuid() != 0, reason="needs root")
+as_root = needs("root", "whole-cpus")
 
 
 @pytest.fixture(autouse=True)
@@ -28,8 +29,7 @@ def in_own_folder(tmp_path, monkeypatch):
 
 
 def perf(*argv, **options):
-    if not shutil.which("perf"):
-        pytest.skip("perf is not installed")
+    need_program("perf", "linux-perf")
     return run("perf", *argv, **options).stdout
 
 
@@ -42,7 +42,7 @@ def touches(*argv, **options):
 
 
 def callers_of_touch():
-    stacks = {stack: count for stack, count in folded().items() if stack.endswith(";touch")}
+    stacks = folded("--symbol", "touch", "--weight", "samples")
     return {stack.partition(";main;")[2]: count for stack, count in stacks.items()}
 
 
@@ -96,7 +96,8 @@ def test_the_default_is_cycles_or_else_the_clock():
     assert event == ("cpu-clock" if "sampling cpu-clock" in done.stderr else "cycles")
     symbols = table("symbol")
     assert symbols["spin"] == perf_symbols()["spin"] > 0
-    assert "sample_freq }: 4000" in perf("evlist", "-v")
+    most = int(Path("/proc/sys/kernel/perf_event_max_sample_rate").read_text())
+    assert f"sample_freq }}: {min(most, 4000)}" in perf("evlist", "-v")
 
 
 def test_rates_beyond_the_kernels_limits_are_named():
@@ -124,10 +125,24 @@ def test_stack_copies_are_trimmed():
 
 def test_unwound_stacks_are_small_and_say_when_they_are_cut():
     done = tally("record", "-g", *FAULTS, WORKLOAD, "deep=40")
-    assert "lack their outermost callers" in done.stderr
+    assert "10 of" in done.stderr and "lack their outermost callers" in done.stderr
+    (stack,) = folded("--symbol", "touch")
+    assert stack.split(";")[1:3] == ["[truncated]", "descend"]
+    assert report("--tree", "--symbol", "touch")["truncated"] == 10
+    assert perf_symbols()["touch"] == perf("script", "-F", "ip,sym").count(" touch\n") == 10
     done = tally("record", "--call-graph", "dwarf,60K", *FAULTS, WORKLOAD, "deep=40")
     assert "lack" not in done.stderr and callers_of_touch() == {"descend;" * 40 + "touch": 10}
     assert Path("perf.data").stat().st_size < 600 * report()["samples"]
+    assert report("--tree", "--symbol", "touch")["truncated"] == 0
+
+
+def test_chains_that_reach_the_kernels_limit_are_marked():
+    limit = int(Path("/proc/sys/kernel/perf_event_max_stack").read_text())
+    steps = ["touch=20", f"deep={limit + 5}"]
+    done = tally("record", "--call-graph", "fp", *FAULTS, WITH_FRAME_POINTERS, *steps)
+    assert "perf_event_max_stack" in done.stderr
+    cut = {s.partition(";")[2]: n for s, n in folded("--symbol", "touch").items() if "[trunc" in s}
+    assert cut == {"[truncated];" + "descend;" * (limit - 1) + "touch": 10}
 
 
 def test_stacks_in_files_that_the_recorder_cannot_see_are_kept():
@@ -192,7 +207,9 @@ def test_one_thread_until_an_interrupt():
 def test_the_whole_system_with_the_kernel():
     with started(WORKLOAD, "await=0", "spin=100000") as process:
         process.stdin.close()
-        tally("record", "-a", "-e", "cpu-clock", WORKLOAD, "touch=20000", "spin=50")
+        ticks = f"$(cut -d' ' -f14 /proc/{process.pid}/stat)"
+        script = f"t={ticks}; {WORKLOAD} touch=20000; until [ {ticks} -gt $((t + 5)) ]; do :; done"
+        tally("record", "-a", "-e", "cpu-clock", "sh", "-c", script)
     ours = table("dso,symbol")
     theirs = perf_symbols()
     assert table("pid,symbol")[process.pid, "spin"] > 0
@@ -207,8 +224,7 @@ def test_an_ordinary_user_gets_user_mode_and_stacks():
     def limit_locked_memory():
         resource.setrlimit(resource.RLIMIT_MEMLOCK, (65536, 65536))
 
-    if Path("/proc/sys/kernel/perf_event_paranoid").read_text() != "2\n":
-        pytest.skip("perf_event_paranoid is not 2")
+    skip_unless("perf_event_paranoid=2")
     with tempfile.TemporaryDirectory() as folder:
         os.chmod(folder, 0o777)
         shutil.copy(TALLY, folder)
@@ -226,8 +242,7 @@ def test_an_ordinary_user_gets_user_mode_and_stacks():
 @pytest.mark.parametrize("output", ["perf.data", "-"])
 def test_tracepoints_come_with_their_formats(output):
     event = "syscalls:sys_enter_getppid"
-    if tally("stat", "--strict", "-e", event, "true", status=None).returncode:
-        pytest.skip("tracepoints cannot be counted")
+    skip_unless("tracepoints")
     done = tally("record", "-e", event, "-o", output, WORKLOAD, "getppid=7", text=False)
     assert table("event", output, input=done.stdout, text=False) == {event: 7}
     assert perf("script", "-i", output, input=done.stdout, text=False).count(event.encode()) == 7
@@ -239,6 +254,24 @@ def test_a_pipe_gets_the_records_and_nothing_else():
     assert b"ready" in done.stderr and not os.listdir()
     assert touches("-", input=done.stdout, text=False) == 80
     assert perf("script", "-i", "-", input=done.stdout, text=False).count(b" touch+") == 80
+
+
+def test_a_pipe_whose_recorder_was_killed_is_partial():
+    argv = [TALLY, "record", *FAULTS, "-o", "-", WORKLOAD, "touch=80", "await=0"]
+    with open("piped", "wb") as file:
+        with subprocess.Popen(argv, stdin=subprocess.PIPE, stdout=file) as recorder:
+            wait_until(lambda: Path("piped").stat().st_size and touches("piped", status=1) == 80)
+            recorder.kill()
+    assert "never finished" in report("piped", status=1)["damage"]["reason"]
+
+
+def test_a_pipe_that_ends_between_any_two_records_is_partial():
+    data = tally("record", "-e", "page-faults:u", "-c", 30, "-o", "-", "true", text=False).stdout
+    end = 16
+    while end < len(data):
+        assert report("-", input=data[:end], text=False, status=1)["partial"], end
+        end += int.from_bytes(data[end + 6:end + 8], "little")
+    assert not report("-", input=data, text=False)["partial"]
 
 
 def test_lost_samples_are_counted_and_shown():
@@ -339,6 +372,31 @@ def test_devices_and_links_stay_what_they_are():
     assert Path("real.old").read_text() == "earlier"
 
 
+def test_hard_links_and_the_owner_stay():
+    Path("perf.data").write_text("earlier")
+    os.link("perf.data", "linked")
+    owner = 65534 if os.geteuid() == 0 else os.geteuid()
+    os.chown("perf.data", owner, -1)
+    tally("record", *FAULTS, WORKLOAD, "touch=5")
+    assert os.path.samefile("perf.data", "linked") and touches("linked") == 5
+    assert Path("perf.data.old").read_text() == "earlier"
+    os.unlink("linked")
+    tally("record", *FAULTS, WORKLOAD, "touch=6")
+    assert (touches(), touches("perf.data.old")) == (6, 5)
+    file = os.stat("perf.data")
+    assert (file.st_uid, file.st_mode & 0o777) == (owner, 0o600)
+
+
+@pytest.mark.parametrize("name, number", [("/dev/stdout", 1), ("/dev/stderr", 2), ("/dev/fd/7", 7)])
+def test_a_stream_is_appended_to_and_never_replaced(name, number):
+    Path("log").write_bytes(b"earlier\n")
+    command = f"{TALLY} record -q {' '.join(FAULTS)} -o {name} {WORKLOAD} touch=5 {number}>>log"
+    run("sh", "-c", command)
+    earlier, _, data = Path("log").read_bytes().partition(b"\n")
+    assert earlier == b"earlier" and os.listdir() == ["log"]
+    assert touches("-", input=data, text=False) == 5
+
+
 def test_the_command_inherits_nothing_of_ours():
     probe = ["sh", "-c", "ls /proc/$$/fd; umask; grep -E 'SigBlk|SigIgn' /proc/self/status"]
     assert tally("record", *probe).stdout == run(*probe).stdout
@@ -347,6 +405,7 @@ def test_the_command_inherits_nothing_of_ours():
 def test_a_page_in_one_step():
     tally("record", *FAULTS, "--html", "page.html", WORKLOAD, "touch=20")
     assert "middle" in Path("page.html").read_text()
+    assert Path("page.html").stat().st_mode & 0o777 == 0o600
     assert callers_of_touch() == {"outer;middle;touch": 20}
 
 
@@ -362,17 +421,25 @@ def test_the_examples():
     assert " 0x" in run(BUILD / "examples/histogram").stdout
 
 
-def needs_soft_pmu():
-    trial = ("stat", "--strict", "--backend", "soft", "-e", "stores", "true")
-    if tally(*trial, status=None).returncode:
-        pytest.skip("there is no soft PMU")
-
-
+@needs("x86-64")
 def test_perf_reads_what_the_soft_pmu_sampled():
-    needs_soft_pmu()
     soft = ("record", "--backend", "soft", "-e", "stores", "-c", 10)
     tally(*soft, "-g", "-d", "-b", WORKLOAD, "touch=5000")
     (stack, count), *others = callers_of_touch().items()
     assert stack == "outer;middle;touch" and 500 <= count <= 502 and not others
     assert perf_symbols()["touch"] == count
     assert "separate runs" in tally(*soft, "-e", "page-faults", "true", status=2).stderr
+
+
+@needs("x86-64")
+def test_a_soft_recording_knows_its_build():
+    shutil.copy(WORKLOAD, "app")
+    tally("record", "--backend", "soft", "-e", "stores", "-c", 10, "./app", "touch=500")
+    named = touches()
+    os.utime("app", (time.time() + 60,) * 2)
+    assert touches() == named > 0
+    copy = Path("root" + os.path.abspath("app"))
+    copy.parent.mkdir(parents=True)
+    shutil.copy(WITH_FRAME_POINTERS, copy)
+    assert "its build id differs" in tally("report", "--symfs", "root").stderr
+    assert touches("--symfs", "root") == 0

@@ -148,11 +148,12 @@ static int write_recording(bool is_stream, bool finish)
         { "L1-dcache-load-misses", NULL, encode_attr(&soft, ALL_FIELDS), (uint64_t[]){ 2 }, 1 },
     };
     char verb[] = "record";
-    struct description description = { .events = events,
-                                       .event_count = 2,
-                                       .origin = &(struct tally_origin){ .host = "eight ch" },
-                                       .command = (char *[]){ verb, NULL } };
-    struct writer writer;
+    struct perfdata_description description = { .events = events,
+                                                .event_count = 2,
+                                                .origin =
+                                                    &(struct tally_origin){ .host = "eight ch" },
+                                                .command = (char *[]){ verb, NULL } };
+    struct perfdata_writer writer;
     int fd = memfd_create("recording", 0);
     assert_ok(writer_begin(&writer, fd, is_stream, &description, &why));
     for (uint64_t i = 0; i < RECORDS; i++) {

@@ -37,7 +37,7 @@ def test_samples_by_dso(folder):
 def test_every_view_of_stacks_keeps_every_sample():
     for path, rows in expected("perf-data", "expected.tsv"):
         samples = sum(int(row["samples"]) for row in rows)
-        assert sum(folded(path).values()) == samples, path
+        assert sum(folded("--weight", "samples", path).values()) == samples, path
         assert sum(row["self_samples"] for row in report("--tree", path)["rows"]) == samples, path
         assert sum(sum(values[::2]) for _, values, _ in pprof(path)[1]) == samples, path
 

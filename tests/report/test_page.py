@@ -1,5 +1,7 @@
 """The HTML page, in Chromium."""
 
+import random
+
 import perf_data as pd
 import pytest
 from browser import chromium
@@ -109,6 +111,24 @@ def test_search(browser, show, app, query, verdict, marked, rows):
     assert find(browser, "#matched").text == verdict
     assert texts(browser, ".match") == marked
     assert texts(browser, "td:last-child") == rows
+
+
+def test_a_search_counts_stacks_that_are_too_small_to_draw(browser, show, tmp_path):
+    chance = random.Random(4)
+    made = Recording(("cycles", "misses"), STACKS)
+    names = [f"f{number}_" for number in range(40)]
+    program = Program(made, tmp_path, names)
+    stacks = [(chance.choices(names, k=chance.randint(1, 9)), 10) for _ in range(3000)]
+    stacks.append((names[:1], 100000))
+    for stack, period in stacks:
+        program.run(stack, period=period)
+    program.run(names, event=1)
+    show(made.as_file())
+    for query in ("f7_", "f1", "3_", "app"):
+        find(browser, "#search").clear()
+        find(browser, "#search").send_keys(query)
+        matched = sum(period for stack, period in stacks if query in "app " + " ".join(stack))
+        assert find(browser, "#matched").text == f"Matched: {matched / 1300:.2f}%"
 
 
 def test_the_table_sorts_numbers_and_names(browser, show, app):

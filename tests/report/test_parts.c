@@ -58,14 +58,14 @@ TEST(spaces_agree_with_an_array_through_maps_and_forks)
             spaces[own] = space_share(spaces[!own]);
             memcpy(offsets[own], offsets[!own], sizeof offsets[own]);
         } else {
-            struct region region = { .start = start, .end = end, .offset = turn * SIZE };
+            struct mapped_range region = { .start = start, .end = end, .offset = turn * SIZE };
             assert_true(space_map(&spaces[own], region, turn));
             for (uint64_t at = start; at < end; at++)
                 offsets[own][at] = region.offset + at - start;
         }
         for (size_t i = 0; i < (size_t)2 * SIZE; i++) {
             uint64_t at = i % SIZE;
-            const struct region *found = space_floor(spaces[i / SIZE], at);
+            const struct mapped_range *found = space_floor(spaces[i / SIZE], at);
             assert_int_equal(found && at < found->end ? found->offset + at - found->start : 0,
                              offsets[i / SIZE][at]);
         }

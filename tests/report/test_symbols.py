@@ -1,5 +1,6 @@
 """Fresh recordings by perf: names, lines, inlined frames and unwinding."""
 
+import lzma
 import random
 import re
 import shutil
@@ -9,6 +10,7 @@ from pathlib import Path
 import perf_data as pd
 import pytest
 from command import BUILD, run, tally
+from machine import need_program, skip_unless
 from reports import folded, pprof, report, table
 
 SOURCE = Path(__file__).parent / "programs/faults.c"
@@ -27,12 +29,9 @@ def build(folder, *flags):
 
 
 def record(path, *argv):
-    if not shutil.which("perf"):
-        pytest.skip("perf is not installed")
-    done = run(*RECORD, "-o", path, *argv, status=None)
-    if done.returncode and "perf_event_" in done.stderr:
-        pytest.skip("a perf_event setting keeps this user from sampling")
-    assert done.returncode == 0, done.stderr
+    need_program("perf", "linux-perf")
+    skip_unless("software-events")
+    run(*RECORD, "-o", path, *argv)
     return path
 
 
@@ -94,11 +93,11 @@ def test_symbols_equal_perfs(program, tmp_path, how):
 
 
 def test_kernel_symbols_equal_perfs(tmp_path):
+    skip_unless("kernel-mode", "kernel-symbols")
     reader = ["dd", "if=/dev/urandom", "of=/dev/null", "bs=1M", "count=20", "status=none"]
     path = record(tmp_path / "data", "-e", "page-faults", "-c", "1", *reader)
     ours = {key: n for key, n in table("dso,symbol", path).items() if key[0].startswith("[kernel")}
-    if not any(symbol for _, symbol in ours):
-        pytest.skip("this user may not see the kernel's addresses")
+    assert any(symbol for _, symbol in ours)
     assert ours == {key: n for key, n in perfs_symbols(path).items() if key in ours}
 
 
@@ -138,6 +137,7 @@ def test_other_ways_to_build(tmp_path, flags):
 
 
 def test_unwinding_a_32_bit_program(tmp_path):
+    skip_unless("i386-programs")
     source = """
         volatile char pages[9 << 12] __attribute__((aligned(4096)));
         void inner(int page) { pages[page << 12] = 1; }
@@ -145,9 +145,7 @@ def test_unwinding_a_32_bit_program(tmp_path):
         void _start(void) { outer(); __asm__ volatile("int $0x80" : : "a"(1), "b"(0)); }"""
     program = tmp_path / "small"
     flags = ["-m32", "-static", "-nostdlib", "-fno-pie", "-fomit-frame-pointer"]
-    run("cc", *flags, "-xc", "-", "-o", program, input=source, status=None)
-    if run("env", program, status=None).returncode:
-        pytest.skip("this machine does not run 32-bit x86 programs")
+    run("cc", *flags, "-xc", "-", "-o", program, input=source)
     path = record(tmp_path / "data", *EVERY_FAULT, *STACK_COPIES, program)
     assert folded("--symbol", "inner", path) == {"small;_start;outer;inner": 9}
 
@@ -163,6 +161,21 @@ def test_stacks_deeper_than_their_copy_are_counted(program, tmp_path):
     path = record(tmp_path / "data", *EVERY_FAULT, "--call-graph", "dwarf,16", program)
     done = tally("report", "--tree", "--symbol", "leaf", path)
     assert "62 of 62 stacks were deeper" in done.stderr
+    assert {stack.split(";")[1] for stack in folded("--symbol", "leaf", path)} == {"[truncated]"}
+
+
+def test_stacks_that_cannot_be_unwound_are_marked(tmp_path):
+    program = build(tmp_path, "-g0", "-fno-asynchronous-unwind-tables")
+    path = record(tmp_path / "data", *EVERY_FAULT, *STACK_COPIES, program)
+    document = report("--inclusive", "--symbol", "leaf", path)
+    assert document["truncated"] == 62 and "could not be unwound" in document["notes"][0]
+
+
+def test_the_dynamic_linkers_stacks_are_whole(recording):
+    stacks = folded("--dso", "ld-linux*", recording)
+    cut = sum(count for stack, count in stacks.items() if "[truncated]" in stack)
+    # A fault on the stack itself leaves no copy of it.
+    assert cut < sum(stacks.values()) / 4
 
 
 def test_lines_and_inlined_functions(recording):
@@ -203,6 +216,35 @@ def test_separate_debug_files(tmp_path):
     assert table("symbol,line", path)[wanted] == 62
     build(tmp_path / "debug").rename(tmp_path / debug.name)
     assert set(table("symbol", "--dso", "faults", path)) == {None}
+
+
+@pytest.mark.parametrize("place", [".debug", "debug: 1", "root/usr/lib/debug{}"])
+def test_a_linked_debug_file_is_found_without_a_server(tmp_path, place):
+    program = build(tmp_path)
+    debug = tmp_path / place.format(tmp_path) / "faults.debug"
+    debug.parent.mkdir(parents=True)
+    run("objcopy", "--only-keep-debug", program, debug)
+    run("objcopy", "--strip-all", f"--add-gnu-debuglink={debug}", program)
+    path = record(tmp_path / "data", *EVERY_FAULT, program)
+    copy = tmp_path / "root" / program.relative_to("/")
+    copy.parent.mkdir(parents=True)
+    shutil.copy(program, copy)
+    options = {"d": ["--debug-dir", debug.parent.name], "r": ["--symfs", "root"]}.get(place[0], [])
+    # A client of debuginfod makes its cache before it asks any server.
+    env = {"DEBUGINFOD_URLS": f"file://{tmp_path}", "DEBUGINFOD_CACHE_PATH": tmp_path / "cache"}
+    argv = ["symbol", "--dso", "faults", *options, path]
+    assert table(*argv, env=env, cwd=tmp_path)["leaf"] == 62
+    debug.unlink()
+    assert set(table(*argv, env=env, cwd=tmp_path)) == {None}
+    assert not (tmp_path / "cache").exists()
+
+
+def test_symbols_in_a_compressed_section(tmp_path):
+    program = build(tmp_path, "-g0")
+    run("objcopy", "--only-keep-debug", program, tmp_path / "mini")
+    (tmp_path / "mini").write_bytes(lzma.compress((tmp_path / "mini").read_bytes()))
+    run("objcopy", "--strip-all", "--add-section", f".gnu_debugdata={tmp_path}/mini", program)
+    assert table("symbol", record(tmp_path / "data", *EVERY_FAULT, program))["leaf"] == 62
 
 
 @pytest.mark.parametrize("flags", [[], ["-Wl,--build-id=none"]])

@@ -144,7 +144,8 @@ def test_inclusive_counts_recursion_once(app):
 
 
 def test_folded(app):
-    assert folded(*app) == {
+    assert list(folded(*app).values()) == [40, 50, 9, 1]
+    assert folded("--weight", "samples", *app) == {
         "app;main;parse;pair<a, b>::get": 4,
         "app;main;walk;walk;pair<a, b>::get": 2,
         "app;main;walk": 1,
@@ -155,6 +156,75 @@ def test_folded(app):
         "2;[JIT] tid 1": 50,
         "5;[JIT] tid 1": 10,
     }
+
+
+def test_folded_counts_samples_that_have_no_period(tmp_path):
+    made = Recording(fields=STACKS)
+    Program(made, tmp_path, "f").run("f", 3, period=0)
+    argv = arguments(made, tmp_path)
+    assert folded(*argv) == {"app;f": 3}
+    refused = tally("report", "--format", "folded", "--weight", "period", *argv, status=2)
+    assert "no periods" in refused.stderr
+
+
+def test_truncated_chains_are_marked_and_counted(tmp_path):
+    made = Recording(fields=STACKS)
+    program = Program(made, tmp_path, "fgm")
+    f, g, main, user = program["f"], program["g"], program["m"], pd.USER_CONTEXT
+    program.run("m" + "f" * 125)
+    program.run("f" * 127, 2)
+    made.sample(g, chain=[user, g, f, user, main])
+    made.sample(g, chain=[user, g, user])
+    argv = arguments(made, tmp_path)
+    assert folded(*argv) == {
+        "app;m" + ";f" * 125: 1,
+        "app;[truncated]" + ";f" * 127: 2,
+        "app;m;[truncated];f;g": 1,
+        "app;[truncated];g": 1,
+    }
+    document = report("--inclusive", *argv)
+    assert document["truncated"] == 4 and document["notes"][0].startswith("4 of 5 stacks")
+    assert "5 samples, 4 truncated" in tally("report", "--tree", *argv).stdout
+    assert pprof(*argv)[1][-1][0] == [("g", 0), ("[truncated]", 0)]
+
+
+def test_a_raised_limit_on_depth_is_noticed(tmp_path):
+    made = Recording(fields=STACKS)
+    program = Program(made, tmp_path, "f")
+    program.run("f" * 200)
+    program.run("f" * 127)
+    assert report("--tree", *arguments(made, tmp_path))["truncated"] == 0
+
+
+def test_samples_that_a_filter_dropped_are_not_lost(tmp_path):
+    made = Recording()
+    made.sample(1)
+    made.add_with_id(13, made.pack("Q", 5), 1, None)
+    made.add_with_id(13, made.pack("Q", 700), 1, None, misc=1 << 15)
+    assert report(made.save(tmp_path / "data"))["lost"] == 5
+
+
+@pytest.mark.parametrize("name", ["page.html", "rows.json", "stacks.folded", "profile.pprof"])
+@pytest.mark.parametrize("mode", [0o600, 0o640, 0o644])
+def test_an_export_is_as_private_as_its_recording(app, name, mode):
+    export = app[1] / name
+    app[-1].chmod(mode)
+    for _ in ("new", "replaced"):
+        tally("report", "-o", export, *app, umask=0o022)
+        assert export.stat().st_mode & 0o777 == mode
+        export.chmod(0o644)
+    tally("report", "-o", export, "-", input=app[-1].read_bytes(), text=False)
+    assert export.stat().st_mode & 0o777 == 0o600
+
+
+def test_limit_applies_to_each_event(tmp_path):
+    made = Recording(("a", "b", "c"), STACKS)
+    program = Program(made, tmp_path, "fgh")
+    for event, names in enumerate(["fgh", "fg", "fgh"]):
+        for name in names:
+            program.run(name, event=event)
+    rows = report("--limit", 2, *arguments(made, tmp_path))["rows"]
+    assert [row["event"] + row["symbol"] for row in rows] == "af ag bf bg cf cg".split()
 
 
 def test_pprof(app):
@@ -237,8 +307,8 @@ def test_events_stay_apart_unless_the_keys_join_them(tmp_path):
     }
     assert table("symbol", *argv, value="share") == {"g": 75, "f": 25}
     assert "2 different events" in report("--by", "symbol", *argv)["notes"][0]
-    assert folded(*argv) == {"cycles:u;app;f": 1, "cpu/event=1,umask=2/;app;g": 3}
-    assert folded("-e", "cycles", *argv) == {"app;f": 1}
+    assert folded(*argv) == {"cycles:u;app;f": 1000, "cpu/event=1,umask=2/;app;g": 3}
+    assert folded("-e", "cycles", *argv) == {"app;f": 1000}
     assert folded("-e", "cpu/event=1,umask=2/", *argv) == {"app;g": 3}
     assert [values for _, values, _ in pprof(*argv)[1]] == [[1, 1000, 0, 0], [0, 0, 3, 3]]
 

@@ -13,7 +13,7 @@ struct destination {
 
 /* Close it whatever the result. For "-", our own standard output then goes to standard error. */
 int destination_open(struct destination *destination, const char *path, struct tally_error *why);
-/* Moves an earlier file aside, and gives the new one its name. */
+/* Keeps an earlier file as FILE.old, and gives the new one its name. */
 int destination_publish(struct destination *destination, struct tally_error *why);
 /* Removes a file that was never published. Fails if the file system reports a write as lost. */
 int destination_close(struct destination *destination, struct tally_error *why);

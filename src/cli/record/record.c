@@ -50,7 +50,7 @@ static int check_page(const struct record_call *call, struct tally_error *why)
     bool exists = stat(page, &file) == 0;
     if (exists && S_ISDIR(file.st_mode))
         return fail(why, TALLY_E_INVALID, "cannot write %s: it is a folder", page);
-    if (strcmp(page, "-") != 0 && access(exists ? page : dirname(folder), W_OK) < 0)
+    if (output_stream_of(page) < 0 && access(exists ? page : dirname(folder), W_OK) < 0)
         return fail_errno(why, "cannot write %s", page);
     return 0;
 }
@@ -142,7 +142,7 @@ static void note_readings(const struct record_call *call)
     free(readings);
 }
 
-static bool is_user_only(const struct description *description)
+static bool is_user_only(const struct perfdata_description *description)
 {
     bool user_only = true;
     for (size_t i = 0; i < description->event_count; i++)
@@ -152,8 +152,8 @@ static bool is_user_only(const struct description *description)
 
 static void summarize(const struct record_call *call)
 {
-    const struct writer *writer = &call->recorder.writer;
-    const struct tally_sample_totals *totals = &writer->totals;
+    const struct perfdata_writer *writer = &call->recorder.writer;
+    const struct tally_sample_totals *totals = &call->recorder.totals;
     if (totals->lost)
         complain("%s samples were lost, because the kernel's buffer was full; raise --buffer, or "
                  "sample less often",
@@ -163,12 +163,14 @@ static void summarize(const struct record_call *call)
                  number_count(totals->throttled).text);
     if (call->options->quiet)
         return;
-    const struct tally_symbols *symbols = call->recorder.symbols;
-    if (symbols && symbols->stacks_cut)
-        complain("%s of %s stacks lack their outermost callers, being deeper than their copy; "
-                 "--call-graph dwarf,65528 copies the most, and --call-graph fp needs no copy",
-                 number_count(symbols->stacks_cut).text,
-                 number_count(symbols->stacks_unwound).text);
+    if (call->recorder.too_deep)
+        complain("%s of %s stacks %s", number_count(call->recorder.too_deep).text,
+                 number_count(totals->samples).text,
+                 !call->recorder.from_kernel ? "are too deep to keep whole, and lack some callers"
+                 : call->options->unwinds
+                     ? "lack their outermost callers, being deeper than their copy; --call-graph "
+                       "dwarf,65528 copies the most, and --call-graph fp needs no copy"
+                     : "lack their outermost callers; kernel.perf_event_max_stack is the limit");
     note_readings(call);
     complain("wrote %s sample%s%s to %s (%sB)%s", number_count(totals->samples).text,
              totals->samples == 1 ? "" : "s",

@@ -43,13 +43,16 @@ static int describe_events(struct recorder *recorder, const struct record_option
     return kept ? 0 : fail(why, TALLY_E_STATE, "the process ended before it could be sampled");
 }
 
-/* Without memory the stacks are simply kept. */
-static size_t unwind(void *symbols, const struct tally_record *record, const uint64_t **chain)
+static int prepare_decoder(struct recorder *recorder, struct tally_error *why)
 {
-    if (tally_symbols_follow(symbols, record, NULL) < 0 || record->kind != TALLY_RECORD_SAMPLE ||
-        !record->sample.user.stack_size)
-        return 0;
-    return symbols_unwind(symbols, &record->sample, chain);
+    int status = 0;
+    for (size_t i = 0; status == 0 && i < recorder->description.event_count; i++) {
+        const struct written_event *event = &recorder->description.events[i];
+        status = perf_decoder_add_event(&recorder->decoder, &event->attr, why);
+        for (size_t at = 0; status == 0 && at < event->id_count; at++)
+            status = perf_decoder_add_id(&recorder->decoder, event->ids[at], i, why);
+    }
+    return status;
 }
 
 int recorder_begin(struct recorder *recorder, struct tally_samples *samples,
@@ -61,20 +64,20 @@ int recorder_begin(struct recorder *recorder, struct tally_samples *samples,
     recorder->description.command = options->arguments;
     int status = describe_events(recorder, options, why);
     if (status == 0)
+        status = prepare_decoder(recorder, why);
+    if (status == 0)
         status = tracing_describe(&recorder->description, why);
     if (status == 0)
         status = writer_begin(&recorder->writer, destination->fd, destination->is_stream,
                               &recorder->description, why);
     if (status == 0 && options->unwinds && recorder->from_kernel)
         status = tally_symbols_open(&recorder->symbols, NULL, why);
-    if (recorder->symbols)
-        recorder->writer.unwinder = (struct unwinder){ unwind, recorder->symbols };
     return status;
 }
 
-/* As the process sees the file, which may be in a container; or as we do, if it has ended. */
 static struct tally_build_id read_build_id(const struct tally_mapping *mapping)
 {
+    /* As the process sees the file, which may be in a container; or as we do, if it has ended. */
     char inside[PATH_MAX + 32];
     snprintf(inside, sizeof inside, "/proc/%d/root%s", mapping->pid, mapping->path);
     struct stat file;
@@ -86,11 +89,11 @@ static struct tally_build_id read_build_id(const struct tally_mapping *mapping)
     return id;
 }
 
-/* The kernel names a file's build in its own records; ours need that too, so that a report can
- * tell whether the file has changed. */
+/* The kernel puts a file's build id in its own records. Ours need it too, so that a report can tell
+ * whether the file has changed. */
 static void add_build_id(struct recorder *recorder, struct tally_mapping *mapping)
 {
-    if (mapping->build_id.size || !mapping->executable || *mapping->path != '/')
+    if (mapping->build_id.size || *mapping->path != '/')
         return;
     uint64_t identity = hash_word(mapping->device) ^ mapping->inode;
     const struct tally_build_id *known = map_get_pointer(&recorder->build_ids, identity);
@@ -101,13 +104,42 @@ static void add_build_id(struct recorder *recorder, struct tally_mapping *mappin
         *copy = mapping->build_id;
 }
 
+static void count_record(struct recorder *recorder, const struct tally_record *record)
+{
+    bool is_sample = record->kind == TALLY_RECORD_SAMPLE;
+    recorder->totals.samples += is_sample;
+    recorder->totals.lost += record->kind == TALLY_RECORD_LOST ? record->lost : 0;
+    recorder->totals.throttled += record->kind == TALLY_RECORD_THROTTLE;
+    recorder->too_deep += is_sample && record->sample.flags & TALLY_SAMPLE_TRUNCATED;
+    if (recorder->symbols)
+        tally_symbols_follow(recorder->symbols, record, NULL);
+}
+
+/* A call chain takes a hundredth of the room of the copy of the stack that it is unwound from. */
+static int add_kernel_record(struct recorder *recorder, const struct perf_event_header *raw,
+                             struct tally_error *why)
+{
+    struct tally_record record;
+    if (perf_decode(&recorder->decoder, raw, raw->size, &record, NULL) != PERF_DECODED_RECORD)
+        return writer_add_perf(&recorder->writer, raw, NULL, NULL, why);
+    count_record(recorder, &record);
+    const struct tally_sample *sample = record.kind == TALLY_RECORD_SAMPLE ? &record.sample : NULL;
+    struct tally_sample unwound;
+    enum unwind_end end = sample && sample->user.stack && recorder->symbols
+                              ? symbols_unwind(recorder->symbols, sample, &unwound)
+                              : UNWIND_IMPOSSIBLE;
+    recorder->too_deep += end == UNWIND_TOO_DEEP;
+    return writer_add_perf(&recorder->writer, raw, sample,
+                           end == UNWIND_IMPOSSIBLE ? NULL : &unwound, why);
+}
+
 /* Returns 1, or 0 if none is waiting. */
 static int move_record(struct recorder *recorder, struct tally_error *why)
 {
     int status;
     if (recorder->from_kernel && !live_is_introducing(recorder->samples)) {
         const struct perf_event_header *raw = live_next_perf_record(recorder->samples);
-        status = raw ? writer_add_perf(&recorder->writer, raw, why) : 0;
+        status = raw ? add_kernel_record(recorder, raw, why) : 0;
         return status < 0 ? status : raw != NULL;
     }
     const struct tally_record *record;
@@ -117,6 +149,7 @@ static int move_record(struct recorder *recorder, struct tally_error *why)
     struct tally_record completed = *record;
     if (completed.kind == TALLY_RECORD_MAPPING)
         add_build_id(recorder, &completed.mapping);
+    count_record(recorder, &completed);
     status = writer_add(&recorder->writer, &completed, why);
     return status < 0 ? status : 1;
 }
@@ -137,5 +170,6 @@ void recorder_free(struct recorder *recorder)
     free(recorder->description.tracing.data.items);
     tally_symbols_close(recorder->symbols);
     map_free(&recorder->build_ids);
+    perf_decoder_free(&recorder->decoder);
     arena_free(&recorder->arena);
 }

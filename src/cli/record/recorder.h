@@ -6,16 +6,20 @@
 #include "cli/record/destination.h"
 #include "cli/record/options.h"
 #include "perfdata/writer.h"
+#include "sample/perf_record.h"
 #include "symbol/symbols.h"
 
 /* All zero is one that has not begun. */
 struct recorder {
     struct tally_samples *samples;
     bool from_kernel; /* the records need no encoding */
-    struct description description;
-    struct writer writer;
+    struct perfdata_description description;
+    struct perfdata_writer writer;
     struct tally_symbols *symbols; /* if stacks are unwound as they come */
-    struct map build_ids;          /* by the identity of a file */
+    struct map build_ids;          /* by device and inode */
+    struct perf_decoder decoder;
+    struct tally_sample_totals totals;
+    uint64_t too_deep; /* stacks that were truncated at a limit */
     struct arena arena;
 };
 

@@ -2,9 +2,9 @@
 #include "cli/record/tracing.h"
 
 #include "backend/kernel/naming/tracepoints.h"
-#include "backend/kernel/system/files.h"
-#include "base/text.h"
+#include "base/system_files.h"
 
+#include <limits.h>
 #include <stdio.h>
 #include <unistd.h>
 
@@ -17,58 +17,75 @@ static void put_name(struct bytes *bytes, const char *name)
     bytes_put(bytes, name, strlen(name) + 1);
 }
 
-static void put_file(struct bytes *bytes, const char *root, const char *folder, const char *name)
+static void put_file(struct bytes *bytes, const char *folder, const char *name)
 {
     char text[LONGEST_FORMAT];
-    file_text(text, sizeof text, "%s/events/%s/%s", root, folder, name);
+    sysfile_text(NULL, text, sizeof text, "%s/%s", folder, name);
     bytes_put_u64(bytes, strlen(text) + 1);
     bytes_put(bytes, text, strlen(text));
     bytes_put(bytes, "\n", 1);
 }
 
-/* Adds a system that has this one event. False if the event's name is not SYSTEM:NAME. */
-static bool put_system(struct bytes *bytes, const char *root, const char *spelled)
+static bool is_sampled(const struct perfdata_description *description, long long id)
 {
-    char parts[2 * ENTRY_NAME_SIZE];
-    text_copy(parts, sizeof parts, spelled);
-    char *rest = parts;
-    const char *first = strsep(&rest, ":");
-    char system[ENTRY_NAME_SIZE];
-    char name[ENTRY_NAME_SIZE];
-    if (!rest || !folder_find(system, first, "%s/events", root) ||
-        !folder_find(name, strsep(&rest, ":/"), "%s/events/%s", root, system))
-        return false;
-    put_name(bytes, system);
-    bytes_put_u32(bytes, 1);
-    snprintf(parts, sizeof parts, "%s/%s", system, name);
-    put_file(bytes, root, parts, "format");
-    return true;
+    for (size_t i = 0; i < description->event_count; i++)
+        if (description->events[i].attr.type == PERF_TYPE_TRACEPOINT &&
+            description->events[i].attr.config == (uint64_t)id)
+            return true;
+    return false;
 }
 
-static void put_all(struct description *description, const char *root)
+/* Adds each of a system's sampled tracepoints as a system of its own, and returns how many. They go
+ * by their ids, since users may give events any name. */
+static uint32_t put_system(struct perfdata_description *description, const char *events,
+                           const char *system)
+{
+    uint32_t count = 0;
+    DIR *folder;
+    sysdir_open(NULL, &folder, "%s/%s", events, system);
+    for (const char *name; (name = sysdir_next(folder));) {
+        char path[PATH_MAX];
+        long long id;
+        snprintf(path, sizeof path, "%s/%s/%s", events, system, name);
+        if (sysfile_number(NULL, &id, "%s/id", path) != 1 || !is_sampled(description, id))
+            continue;
+        put_name(&description->tracing, system);
+        bytes_put_u32(&description->tracing, 1);
+        put_file(&description->tracing, path, "format");
+        count++;
+    }
+    sysdir_close(folder);
+    return count;
+}
+
+static void put_all(struct perfdata_description *description, const char *root)
 {
     struct bytes *bytes = &description->tracing;
+    char events[PATH_MAX];
+    snprintf(events, sizeof events, "%s/events", root);
     put_name(bytes, "\027\010Dtracing0.6");
     bytes_put(bytes, (uint8_t[]){ __BYTE_ORDER__ == __ORDER_BIG_ENDIAN__, sizeof(long) }, 2);
     bytes_put_u32(bytes, (uint32_t)getpagesize());
     put_name(bytes, "header_page");
-    put_file(bytes, root, ".", "header_page");
+    put_file(bytes, events, "header_page");
     put_name(bytes, "header_event");
-    put_file(bytes, root, ".", "header_event");
+    put_file(bytes, events, "header_event");
     bytes_put_u32(bytes, 0); /* the tracer's own events */
 
     size_t place = bytes->data.count;
     uint32_t count = 0;
     bytes_put_u32(bytes, count);
-    for (size_t i = 0; i < description->event_count; i++)
-        if (description->events[i].attr.type == PERF_TYPE_TRACEPOINT)
-            count += put_system(bytes, root, description->events[i].name);
+    DIR *systems;
+    sysdir_open(NULL, &systems, "%s", events);
+    for (const char *system; (system = sysdir_next(systems));)
+        count += put_system(description, events, system);
+    sysdir_close(systems);
     bytes_set(bytes, place, &count, sizeof count);
     /* No symbols, printk formats or names of processes. */
     bytes_put(bytes, NULL, 2 * sizeof(uint32_t) + sizeof(uint64_t));
 }
 
-int tracing_describe(struct description *description, struct tally_error *why)
+int tracing_describe(struct perfdata_description *description, struct tally_error *why)
 {
     bool needed = false;
     for (size_t i = 0; i < description->event_count; i++)

@@ -4,6 +4,6 @@
 #include "perfdata/writer.h"
 
 /* Fills in description->tracing from tracefs, if any of its events is a tracepoint. */
-int tracing_describe(struct description *description, struct tally_error *why);
+int tracing_describe(struct perfdata_description *description, struct tally_error *why);
 
 #endif

@@ -1,3 +1,4 @@
+#include "base/array.h"
 #include "base/text.h"
 #include "cli/report/run.h"
 #include "cli/verb.h"
@@ -206,7 +207,9 @@ static void take_option(struct arguments *arguments, int option)
         take_least_share(opts, optarg);
         break;
     case OPTION_WEIGHT:
-        opts->by_period = option_choice("--weight", optarg, weights, COUNT_OF(weights));
+        opts->weight = option_choice("--weight", optarg, weights, COUNT_OF(weights))
+                           ? WEIGHT_PERIOD
+                           : WEIGHT_SAMPLES;
         break;
     case OPTION_INLINE:
     case OPTION_NO_INLINE:
@@ -306,7 +309,7 @@ static const char help[] =
     "      --html FILE        short for --format html -o FILE\n"
     "      --limit N          rows for each event; 0 for all (on a terminal: 40)\n"
     "      --min-percent P    leave smaller rows out (a tree as a table: 0.5)\n"
-    "      --weight WHAT      what folded stacks count: samples (the default) or period\n\n"
+    "      --weight WHAT      what folded stacks count: period (the default) or samples\n\n"
     "Exits with 1 if the recording is damaged and the report partial.\n\n"
     "Example:\n"
     "  tally report --by symbol,line --limit 10\n";

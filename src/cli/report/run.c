@@ -13,18 +13,18 @@ enum {
     REFRESH_NS = 100 * 1000 * 1000,
 };
 
-struct progress {
+struct progress_line {
     uint64_t next;
     bool shown;
 };
 
 static void show_progress(void *context, uint64_t samples, uint64_t bytes, uint64_t all)
 {
-    struct progress *progress = context;
+    struct progress_line *progress = context;
     uint64_t now = clock_now_ns();
     if (now < progress->next)
         return;
-    *progress = (struct progress){ now + REFRESH_NS, true };
+    *progress = (struct progress_line){ now + REFRESH_NS, true };
     fprintf(stderr, "\rreading: %s samples, ", number_count(samples).text);
     if (all >= bytes && all)
         fprintf(stderr, "%.0f%%\033[K", 100 * (double)bytes / (double)all);
@@ -33,26 +33,19 @@ static void show_progress(void *context, uint64_t samples, uint64_t bytes, uint6
     fflush(stderr);
 }
 
-static bool is_same_file(const char *input, const char *output)
-{
-    struct stat a, b;
-    int found = strcmp(input, "-") == 0 ? fstat(STDIN_FILENO, &a) : stat(input, &a);
-    return found == 0 && S_ISREG(a.st_mode) && stat(output, &b) == 0 && a.st_dev == b.st_dev &&
-           a.st_ino == b.st_ino;
-}
-
 static int read_and_write(struct report *report, const struct report_opts *opts, const char *path,
-                          struct tally_error *why)
+                          const struct stat *recording, struct tally_error *why)
 {
+    /* Names, addresses and the command line are as private as the recording that holds them. */
     struct output out;
-    int status = output_open(&out, path, stdout, why);
+    int status = output_open_private(&out, path, stdout, recording, why);
     if (status < 0)
         return status;
     if (opts->format >= REPORT_PPROF && isatty(fileno(out.file)))
         status = fail(why, TALLY_E_INVALID, "this format is not for a terminal; add -o FILE");
     if (status == 0)
         status = report_read(report, &out, why);
-    const struct progress *progress = opts->context;
+    const struct progress_line *progress = opts->context;
     if (progress->shown) {
         fputs("\r\033[K", stderr);
         fflush(stderr);
@@ -65,11 +58,22 @@ static int read_and_write(struct report *report, const struct report_opts *opts,
     return status;
 }
 
+/* False for a pipe or a folder, whose modes do not say who may read the samples. */
+static bool stat_recording(const char *path, struct stat *file)
+{
+    if (strcmp(path, "-") == 0)
+        return fstat(STDIN_FILENO, file) == 0 && S_ISREG(file->st_mode);
+    return stat(path, file) == 0 && S_ISREG(file->st_mode);
+}
+
 int run_report(struct report_opts opts, const char *path)
 {
-    if (path && is_same_file(opts.path, path))
+    struct stat recording, output;
+    bool is_file = stat_recording(opts.path, &recording);
+    if (is_file && path && stat(path, &output) == 0 && output.st_dev == recording.st_dev &&
+        output.st_ino == recording.st_ino)
         return complain("%s is the recording itself; write the report elsewhere", path);
-    struct progress progress = { .next = clock_now_ns() + QUIET_NS };
+    struct progress_line progress = { .next = clock_now_ns() + QUIET_NS };
     opts.context = &progress;
     opts.progress = isatty(STDERR_FILENO) ? show_progress : NULL;
 
@@ -77,7 +81,7 @@ int run_report(struct report_opts opts, const char *path)
     struct report *report;
     int status = report_open(&report, &opts, &why);
     if (status == 0)
-        status = read_and_write(report, &opts, path, &why);
+        status = read_and_write(report, &opts, path, is_file ? &recording : NULL, &why);
     int exit_status = exit_status_of(status, &why);
     for (size_t i = 0; status == 0 && report_note_at(report, i); i++)
         complain("%s", report_note_at(report, i));

@@ -22,7 +22,7 @@ static size_t all_of_kind(const struct tally_ibs *decoder, uint32_t kind)
     return index;
 }
 
-void events_open(struct sums *sums, const struct ibs_context *context)
+void events_open(struct ibs_totals *sums, const struct ibs_context *context)
 {
     /* A hundred rows for each function would bury the overview. */
     if (!context->is_overview)
@@ -36,8 +36,8 @@ void events_open(struct sums *sums, const struct ibs_context *context)
 }
 
 /* Whether a 0 for events of this kind would be a count. */
-static bool was_sampled(const struct sums *sums, const struct ibs_context *context, size_t group,
-                        uint32_t kind)
+static bool was_sampled(const struct ibs_totals *sums, const struct ibs_context *context,
+                        size_t group, uint32_t kind)
 {
     if (key_groups_event(&sums->groups, group) == ABSENT)
         return context->sampled[kind];
@@ -45,7 +45,7 @@ static bool was_sampled(const struct sums *sums, const struct ibs_context *conte
 }
 
 /* NULL if the event has a value. */
-static const char *reason_of(const struct sums *sums, const struct ibs_context *context,
+static const char *reason_of(const struct ibs_totals *sums, const struct ibs_context *context,
                              size_t group, const struct tally_ibs_event *event)
 {
     if (event->absent || was_sampled(sums, context, group, event->kind))
@@ -53,7 +53,7 @@ static const char *reason_of(const struct sums *sums, const struct ibs_context *
     return event->kind == TALLY_IBS_OP ? "no op was sampled" : "no fetch was sampled";
 }
 
-static bool has_row(const struct sums *sums, const struct ibs_context *context, size_t group,
+static bool has_row(const struct ibs_totals *sums, const struct ibs_context *context, size_t group,
                     size_t index)
 {
     const struct report *report = context->report;
@@ -62,10 +62,10 @@ static bool has_row(const struct sums *sums, const struct ibs_context *context, 
         return is_chosen(report, index);
     /* People are told what has vanished, but not what has yet to come. */
     return was_sampled(sums, context, group, event->kind) &&
-           (!event->absent || event->code || !is_for_people(report));
+           (!event->absent || event->code || !is_human_format(report));
 }
 
-static void add_row(const struct sums *sums, const struct ibs_context *context, size_t group,
+static void add_row(const struct ibs_totals *sums, const struct ibs_context *context, size_t group,
                     size_t index, struct sheet *sheet)
 {
     struct report *report = context->report;
@@ -74,7 +74,7 @@ static void add_row(const struct sums *sums, const struct ibs_context *context, 
     const char *unit = event->amount ? "cycles" : "samples";
     uint64_t value = reason ? ABSENT : sums_total(sums, group, index);
     key_groups_add_cells(&sums->groups, group, sheet);
-    if (is_for_people(report)) {
+    if (is_human_format(report)) {
         struct ibs_text code = ibs_value_text(TALLY_IBS_ADDRESS, event->code);
         sheet_count(sheet, value);
         sheet_text(sheet, reason ? "absent" : unit);
@@ -101,12 +101,12 @@ static void add_row_columns(const struct report *report, struct sheet *sheet)
         { "code", COLUMN_HEX, 0 },  { "name", COLUMN_TEXT, 0 },   { "value", COLUMN_COUNT, 0 },
         { "unit", COLUMN_TEXT, 0 }, { "reason", COLUMN_TEXT, 0 },
     };
-    const struct column *columns = is_for_people(report) ? for_people : for_programs;
+    const struct column *columns = is_human_format(report) ? for_people : for_programs;
     for (size_t i = 0; i < COUNT_OF(for_people); i++)
         sheet_column(sheet, columns[i].name, columns[i].type, columns[i].roles);
 }
 
-static void add_as_columns(const struct sums *sums, const struct ibs_context *context,
+static void add_as_columns(const struct ibs_totals *sums, const struct ibs_context *context,
                            const size_t *order, struct sheet *sheet)
 {
     const struct report_opts *opts = context->report->opts;
@@ -128,7 +128,7 @@ static void add_as_columns(const struct sums *sums, const struct ibs_context *co
     }
 }
 
-void events_finish(struct sums *sums, const struct ibs_context *context)
+void events_finish(struct ibs_totals *sums, const struct ibs_context *context)
 {
     struct report *report = context->report;
     size_t chosen = report->opts->ibs_events.count;
@@ -138,7 +138,7 @@ void events_finish(struct sums *sums, const struct ibs_context *context)
     if (!order || !sheet)
         return;
     key_groups_add_columns(&sums->groups, sheet);
-    if (is_for_people(report) && sums->groups.keys.count && chosen && chosen <= MOST_COLUMNS) {
+    if (is_human_format(report) && sums->groups.keys.count && chosen && chosen <= MOST_COLUMNS) {
         add_as_columns(sums, context, order, sheet);
         return;
     }

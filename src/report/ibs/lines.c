@@ -10,7 +10,7 @@
 
 enum {
     LINE_SIZE = 64,
-    MOST_TOUCHES = 1 << 15,
+    MOST_USES = 1 << 15,
     CYCLES_OF_A_SAMPLE = 32, /* what an access weighs without a latency, when thinning */
 };
 
@@ -25,19 +25,19 @@ struct line_counts {
 };
 
 /* What one thread did to one line. */
-struct touch {
+struct line_use {
     uint64_t address;
     int32_t pid; /* -1 for the kernel's memory, which all processes share */
     int32_t tid;
     uint64_t used; /* a bit for each byte */
     uint64_t written;
     struct line_counts counts;
-    const char *data;
+    const struct symbol_name *data;
     struct site *writer; /* of its first store */
 };
 
-struct line {
-    const struct touch *first;
+struct cache_line {
+    const struct line_use *first;
     size_t threads;
     size_t writers;
     bool shares_bytes; /* one thread uses what another writes */
@@ -45,62 +45,62 @@ struct line {
     struct site *writer;
 };
 
-static uint64_t identity_of(const struct touch *touch)
+static uint64_t identity_of(const struct line_use *use)
 {
-    return touch->address ^ hash_word((uint64_t)(uint32_t)touch->pid << 32 | (uint32_t)touch->tid);
+    return use->address ^ hash_word((uint64_t)(uint32_t)use->pid << 32 | (uint32_t)use->tid);
 }
 
 /* The logarithm of what a touch has cost. */
-static size_t class_of(const struct touch *touch)
+static size_t class_of(const struct line_use *use)
 {
-    const struct line_counts *counts = &touch->counts;
+    const struct line_counts *counts = &use->counts;
     uint64_t cost = counts->cycles + CYCLES_OF_A_SAMPLE * (counts->loads + counts->stores);
     return (size_t)(63 - __builtin_clzll(cost | 1));
 }
 
 /* Keeps the costliest quarter. */
-static bool thin_out(struct lines *lines)
+static bool thin_out(struct cache_lines *lines)
 {
     size_t sizes[64] = { 0 };
-    for (size_t i = 0; i < lines->touches.count; i++)
-        sizes[class_of(&lines->touches.items[i])]++;
-    size_t border = COUNT_OF(sizes) - 1, room = MOST_TOUCHES / 4;
+    for (size_t i = 0; i < lines->uses.count; i++)
+        sizes[class_of(&lines->uses.items[i])]++;
+    size_t border = COUNT_OF(sizes) - 1, room = MOST_USES / 4;
     for (; border && sizes[border] < room; border--)
         room -= sizes[border];
 
-    size_t count = lines->touches.count;
+    size_t count = lines->uses.count;
     bool fits = true;
     memset(lines->places.slots, 0, lines->places.capacity * sizeof *lines->places.slots);
-    lines->places.count = lines->touches.count = 0;
+    lines->places.count = lines->uses.count = 0;
     lines->was_thinned = true;
     for (size_t i = 0; i < count; i++) {
-        const struct touch *touch = &lines->touches.items[i];
-        if (class_of(touch) < border || (class_of(touch) == border && !room))
+        const struct line_use *use = &lines->uses.items[i];
+        if (class_of(use) < border || (class_of(use) == border && !room))
             continue;
-        room -= class_of(touch) == border;
-        lines->touches.items[lines->touches.count++] = *touch;
-        fits &= map_put(&lines->places, identity_of(touch), lines->touches.count);
+        room -= class_of(use) == border;
+        lines->uses.items[lines->uses.count++] = *use;
+        fits &= map_put(&lines->places, identity_of(use), lines->uses.count);
     }
     return fits;
 }
 
-static struct touch *find_touch(struct lines *lines, struct report *report, const struct hit *hit)
+static struct line_use *find_use(struct cache_lines *lines, struct report *report,
+                                 const struct sample_point *point)
 {
-    const struct tally_sample *sample = hit->sample;
-    struct touch touch = { .address = sample->data_address / LINE_SIZE * LINE_SIZE,
-                           .pid = sample->data_address >> 63 ? -1 : sample->pid,
-                           .tid = sample->tid };
-    uint64_t place = map_get(&lines->places, identity_of(&touch));
+    const struct tally_sample *sample = point->sample;
+    struct line_use use = { .address = sample->data_address / LINE_SIZE * LINE_SIZE,
+                            .pid = sample->data_address >> 63 ? -1 : sample->pid,
+                            .tid = sample->tid };
+    uint64_t place = map_get(&lines->places, identity_of(&use));
     if (place)
-        return &lines->touches.items[place - 1];
-    touch.data = symbols_data_name(report->symbols, hit->thread, sample->data_address);
-    if ((lines->touches.count == MOST_TOUCHES && !thin_out(lines)) ||
-        !array_push(&lines->touches, touch) ||
-        !map_put(&lines->places, identity_of(&touch), lines->touches.count)) {
+        return &lines->uses.items[place - 1];
+    use.data = symbols_data_name(report->symbols, point->thread, sample->data_address);
+    if ((lines->uses.count == MOST_USES && !thin_out(lines)) || !array_push(&lines->uses, use) ||
+        !map_put(&lines->places, identity_of(&use), lines->uses.count)) {
         report->arena.exhausted = true;
         return NULL;
     }
-    return &lines->touches.items[lines->touches.count - 1];
+    return &lines->uses.items[lines->uses.count - 1];
 }
 
 /* Processors that do not tell the width are taken to touch one byte. */
@@ -110,78 +110,75 @@ static uint64_t bytes_of(const struct tally_ibs_sample *ibs)
     return (bytes | 1) << ibs->data_address % LINE_SIZE;
 }
 
-void lines_add(struct lines *lines, struct report *report, const struct judged *judged)
+void lines_add(struct cache_lines *lines, struct report *report,
+               const struct sample_amounts *counted)
 {
-    const struct tally_sample *sample = judged->hit->sample;
-    struct touch *touch =
-        sample->fields & TALLY_SAMPLE_DATA_ADDRESS ? find_touch(lines, report, judged->hit) : NULL;
-    if (!touch)
+    const struct tally_sample *sample = counted->point->sample;
+    struct line_use *use =
+        sample->fields & TALLY_SAMPLE_DATA_ADDRESS ? find_use(lines, report, counted->point) : NULL;
+    if (!use)
         return;
     const struct tally_data_source *source = &sample->data_source;
     bool stores = source->access & TALLY_ACCESS_STORE;
-    touch->used |= bytes_of(sample->ibs);
-    touch->written |= stores ? bytes_of(sample->ibs) : 0;
-    if (stores && !touch->writer)
-        touch->writer = judged->hit->site;
-    touch->counts.loads += !!(source->access & TALLY_ACCESS_LOAD);
-    touch->counts.stores += stores;
-    touch->counts.misses += judged->amounts[AMOUNT_TIMED];
-    touch->counts.cycles += judged->amounts[AMOUNT_CYCLES];
-    lines->cycles += judged->amounts[AMOUNT_CYCLES];
-    touch->counts.modified += source->modified;
-    touch->counts.remote += source->remote;
-    touch->counts.locked += source->locked;
-}
-
-static int compare(uint64_t a, uint64_t b)
-{
-    return (a > b) - (a < b);
+    use->used |= bytes_of(sample->ibs);
+    use->written |= stores ? bytes_of(sample->ibs) : 0;
+    if (stores && !use->writer)
+        use->writer = counted->point->site;
+    use->counts.loads += !!(source->access & TALLY_ACCESS_LOAD);
+    use->counts.stores += stores;
+    use->counts.misses += counted->amounts[AMOUNT_TIMED];
+    use->counts.cycles += counted->amounts[AMOUNT_CYCLES];
+    lines->cycles += counted->amounts[AMOUNT_CYCLES];
+    use->counts.modified += source->modified;
+    use->counts.remote += source->remote;
+    use->counts.locked += source->locked;
 }
 
 static int by_line(const void *left, const void *right)
 {
-    const struct touch *a = left, *b = right;
-    return a->address != b->address ? compare(a->address, b->address)
-                                    : compare((uint32_t)a->pid, (uint32_t)b->pid);
+    const struct line_use *a = left, *b = right;
+    return a->address != b->address ? compare_counts(a->address, b->address)
+                                    : compare_counts((uint32_t)a->pid, (uint32_t)b->pid);
 }
 
 static int by_cost(const void *left, const void *right)
 {
-    const struct line *a = left, *b = right;
-    int order = compare(b->counts.cycles, a->counts.cycles);
+    const struct cache_line *a = left, *b = right;
+    int order = compare_counts(b->counts.cycles, a->counts.cycles);
     if (!order)
-        order = compare(b->counts.loads + b->counts.stores, a->counts.loads + a->counts.stores);
+        order =
+            compare_counts(b->counts.loads + b->counts.stores, a->counts.loads + a->counts.stores);
     return order ? order : by_line(a->first, b->first);
 }
 
 /* Joins `first` with the touches of the same line behind it. */
-static struct line join(const struct touch *first, const struct touch *end)
+static struct cache_line join(const struct line_use *first, const struct line_use *end)
 {
-    struct line line = { .first = first };
+    struct cache_line line = { .first = first };
     uint64_t used = 0, written = 0, most_stores = 0;
-    for (const struct touch *touch = first; touch < end && !by_line(first, touch); touch++) {
+    for (const struct line_use *use = first; use < end && !by_line(first, use); use++) {
         line.threads++;
-        line.writers += touch->written != 0;
-        line.shares_bytes |= (touch->used & written) || (touch->written & used);
-        used |= touch->used;
-        written |= touch->written;
-        if (touch->counts.stores > most_stores) {
-            most_stores = touch->counts.stores;
-            line.writer = touch->writer;
+        line.writers += use->written != 0;
+        line.shares_bytes |= (use->used & written) || (use->written & used);
+        used |= use->used;
+        written |= use->written;
+        if (use->counts.stores > most_stores) {
+            most_stores = use->counts.stores;
+            line.writer = use->writer;
         }
-        line.counts.loads += touch->counts.loads;
-        line.counts.stores += touch->counts.stores;
-        line.counts.misses += touch->counts.misses;
-        line.counts.cycles += touch->counts.cycles;
-        line.counts.modified += touch->counts.modified;
-        line.counts.remote += touch->counts.remote;
-        line.counts.locked += touch->counts.locked;
+        line.counts.loads += use->counts.loads;
+        line.counts.stores += use->counts.stores;
+        line.counts.misses += use->counts.misses;
+        line.counts.cycles += use->counts.cycles;
+        line.counts.modified += use->counts.modified;
+        line.counts.remote += use->counts.remote;
+        line.counts.locked += use->counts.locked;
     }
     return line;
 }
 
 /* A load of a modified line shows that there is a writer, even if no store was sampled. */
-static bool is_contended(const struct line *line)
+static bool is_contended(const struct cache_line *line)
 {
     return line->threads > 1 && (line->writers || line->counts.modified);
 }
@@ -207,14 +204,19 @@ static void add_columns(struct sheet *sheet, bool of_sharing)
     sheet_column(sheet, "written_by", COLUMN_TEXT, COLUMN_KEY);
 }
 
-static bool tells(const struct ibs_context *context, const char *event)
+static void sheet_name(struct sheet *sheet, const struct symbol_name *name)
+{
+    sheet_text(sheet, name ? name->shown : NULL);
+}
+
+static bool has_event(const struct ibs_context *context, const char *event)
 {
     size_t index;
     return tally_ibs_event_find(context->decoder, event, &index, NULL) == 0 &&
            !tally_ibs_event(context->decoder, index)->absent;
 }
 
-static void add_sheet(const struct ibs_context *context, const struct line *all, size_t count,
+static void add_sheet(const struct ibs_context *context, const struct cache_line *all, size_t count,
                       uint64_t cycles, bool of_sharing)
 {
     struct report *report = context->report;
@@ -227,47 +229,46 @@ static void add_sheet(const struct ibs_context *context, const struct line *all,
     if (!sheet)
         return;
     add_columns(sheet, of_sharing);
-    bool tells_remote = tells(context, "IBS_OP_NB_REMOTE_ONLY");
-    bool tells_modified = tells(context, "IBS_OP_NB_CACHE_OWNED");
-    for (const struct line *line = all; line < all + count && limit; line++) {
+    bool has_remote = has_event(context, "IBS_OP_NB_REMOTE_ONLY");
+    bool has_modified = has_event(context, "IBS_OP_NB_CACHE_OWNED");
+    for (const struct cache_line *line = all; line < all + count && limit; line++) {
         if ((of_sharing && !is_contended(line)) ||
             100 * (double)line->counts.cycles < report->opts->least_share * (double)cycles)
             continue;
         limit--;
         sheet_count(sheet, line->first->pid < 0 ? ABSENT : (uint64_t)line->first->pid);
         sheet_count(sheet, line->first->address);
-        sheet_text(sheet, line->first->data);
+        sheet_name(sheet, line->first->data);
         sheet_percent(sheet, line->counts.cycles, cycles);
         sheet_count(sheet, line->counts.loads);
         sheet_count(sheet, line->counts.stores);
         sheet_count(sheet, line->counts.cycles);
         sheet_ratio(sheet, line->counts.cycles, line->counts.misses);
-        sheet_count(sheet, tells_remote ? line->counts.remote : ABSENT);
+        sheet_count(sheet, has_remote ? line->counts.remote : ABSENT);
         sheet_count(sheet, line->threads);
         if (!of_sharing)
             continue;
         sheet_count(sheet, line->writers);
-        sheet_count(sheet, tells_modified ? line->counts.modified : ABSENT);
+        sheet_count(sheet, has_modified ? line->counts.modified : ABSENT);
         sheet_count(sheet, line->counts.locked);
         sheet_text(sheet, !line->writers ? NULL : line->shares_bytes ? "true" : "false");
-        sheet_text(sheet,
-                   line->writer ? symbols_function(report->symbols, line->writer)->name : NULL);
+        sheet_name(sheet, line->writer ? symbols_function(report->symbols, line->writer) : NULL);
     }
 }
 
-void lines_finish(struct lines *lines, const struct ibs_context *context, bool costliest,
+void lines_finish(struct cache_lines *lines, const struct ibs_context *context, bool costliest,
                   bool contended)
 {
     struct report *report = context->report;
-    struct touch *touches = lines->touches.items;
-    struct line *all = arena_alloc(&report->arena, lines->touches.count, sizeof *all);
+    struct line_use *uses = lines->uses.items;
+    struct cache_line *all = arena_alloc(&report->arena, lines->uses.count, sizeof *all);
     if (!all)
         return;
-    if (touches)
-        qsort(touches, lines->touches.count, sizeof *touches, by_line);
+    if (uses)
+        qsort(uses, lines->uses.count, sizeof *uses, by_line);
     size_t count = 0;
-    for (size_t i = 0; i < lines->touches.count; i += all[count++].threads)
-        all[count] = join(touches + i, touches + lines->touches.count);
+    for (size_t i = 0; i < lines->uses.count; i += all[count++].threads)
+        all[count] = join(uses + i, uses + lines->uses.count);
     qsort(all, count, sizeof *all, by_cost);
 
     if (costliest)
@@ -278,11 +279,11 @@ void lines_finish(struct lines *lines, const struct ibs_context *context, bool c
         report_note(report,
                     "the threads touch more than %s cache lines; the cheapest were dropped on the "
                     "way, so the figures of lines are lower bounds",
-                    number_count(MOST_TOUCHES).text);
+                    number_count(MOST_USES).text);
 }
 
-void lines_free(struct lines *lines)
+void lines_free(struct cache_lines *lines)
 {
-    free(lines->touches.items);
+    free(lines->uses.items);
     map_free(&lines->places);
 }

@@ -1,8 +1,8 @@
-/* What the IBS views share. One struct view feeds them all, so that a sample is judged once. */
+/* What the IBS views share. One struct view feeds them all, so that a sample is counted once. */
 #ifndef TALLY_REPORT_IBS_PARTS_H
 #define TALLY_REPORT_IBS_PARTS_H
 
-#include "report/view.h"
+#include "report/model/keys.h"
 #include "sample/ibs/ibs.h"
 
 /* What can be added up: the derived events by their indexes, and then these. */
@@ -13,8 +13,8 @@ enum {
     AMOUNT_COUNT
 };
 
-struct judged {
-    const struct hit *hit;
+struct sample_amounts {
+    const struct sample_point *point;
     struct ibs_event_set events;
     uint64_t amounts[AMOUNT_COUNT];
 };
@@ -28,7 +28,7 @@ struct ibs_context {
     bool sampled[IBS_KINDS];
 };
 
-static inline bool is_for_people(const struct report *report)
+static inline bool is_human_format(const struct report *report)
 {
     return report->opts->format == REPORT_TABLE || report->opts->format == REPORT_HTML;
 }
@@ -40,7 +40,7 @@ struct sheet *ibs_add_sheet(const struct ibs_context *context, const char *name,
                             size_t shown, size_t all);
 
 /* sums.c: totals for each combination of keys. Set the keys, choose amounts, zero the rest. */
-struct sums {
+struct ibs_totals {
     struct key_groups groups;
     struct map group_of_value;     /* plus one */
     uint8_t amounts[AMOUNT_COUNT]; /* those that are kept */
@@ -53,18 +53,19 @@ struct sums {
     struct map_slot *sorted; /* the same, by group and latency */
 };
 
-void sums_keep(struct sums *sums, size_t amount);
+void sums_keep(struct ibs_totals *sums, size_t amount);
 /* Returns the sample's group, or INTERN_FAILED. */
-size_t sums_add(struct sums *sums, struct report *report, const struct judged *judged);
-uint64_t sums_total(const struct sums *sums, size_t group, size_t amount);
+size_t sums_add(struct ibs_totals *sums, struct report *report,
+                const struct sample_amounts *counted);
+uint64_t sums_total(const struct ibs_totals *sums, size_t group, size_t amount);
 /* The groups, each event's together, by falling `amount` or else by their keys. In the arena. */
-size_t *sums_order(struct sums *sums, struct report *report, size_t amount, bool by_keys);
+size_t *sums_order(struct ibs_totals *sums, struct report *report, size_t amount, bool by_keys);
 /* The least latency that `percent` of the group's do not exceed, or ABSENT. After sums_order. */
-uint64_t sums_percentile(const struct sums *sums, size_t group, unsigned percent);
-void sums_free(struct sums *sums);
+uint64_t sums_percentile(const struct ibs_totals *sums, size_t group, unsigned percent);
+void sums_free(struct ibs_totals *sums);
 
 /* tables.c says what each table shows, and table.c makes it. */
-enum measure_kind {
+enum ibs_column_kind {
     MEASURE_SUM,
     MEASURE_SHARE, /* of the sum over all rows */
     MEASURE_RATE,  /* in percent */
@@ -76,9 +77,9 @@ enum measure_kind {
 };
 
 /* `of` and `per` are derived events, or samples, timed or cycles, with + between them. */
-struct measure {
+struct ibs_column {
     const char *name;
-    enum measure_kind kind;
+    enum ibs_column_kind kind;
     const char *of; /* of a percentile, the percentage */
     const char *per;
     bool is_minor; /* in JSON and CSV only */
@@ -90,25 +91,25 @@ enum table_order {
     ORDER_BY_KEYS, /* a histogram, which is never cut short */
 };
 
-struct table_design {
+struct table_spec {
     const char *name;
     const char *title;
-    const char *takes;      /* the samples that count towards any of these events */
-    const char *usual_keys; /* in place of --by; NULL for none */
-    const struct key *own_key;
+    const char *takes;        /* the samples that count towards any of these events */
+    const char *default_keys; /* in place of --by; NULL for none */
+    const struct report_key *own_key;
     const char *own_keys; /* behind those of --by */
     enum table_order order;
-    const struct measure *measures; /* up to one without a name */
+    const struct ibs_column *measures; /* up to one without a name */
 };
 
-extern const struct table_design table_designs[];
-extern const size_t table_design_count;
+extern const struct table_spec table_specs[];
+extern const size_t table_spec_count;
 
-struct table {
-    const struct table_design *design;
+struct ibs_table {
+    const struct table_spec *spec;
     struct ibs_event_set takes;
-    struct sums sums;
-    struct terms *terms; /* two for each measure */
+    struct ibs_totals sums;
+    struct amount_terms *terms; /* two for each measure */
     bool counts_pages;
     bool has_too_many_pages;
     struct map seen_pages;
@@ -116,28 +117,30 @@ struct table {
     struct map bytes;
 };
 
-int table_open(struct table *table, const struct table_design *design,
+int table_open(struct ibs_table *table, const struct table_spec *spec,
                const struct ibs_context *context, struct tally_error *why);
-void table_add(struct table *table, struct report *report, const struct judged *judged);
-void table_finish(struct table *table, const struct ibs_context *context);
-void table_free(struct table *table);
+void table_add(struct ibs_table *table, struct report *report,
+               const struct sample_amounts *counted);
+void table_finish(struct ibs_table *table, const struct ibs_context *context);
+void table_free(struct ibs_table *table);
 
 /* events.c: the derived events themselves. */
-void events_open(struct sums *sums, const struct ibs_context *context);
-void events_finish(struct sums *sums, const struct ibs_context *context);
+void events_open(struct ibs_totals *sums, const struct ibs_context *context);
+void events_finish(struct ibs_totals *sums, const struct ibs_context *context);
 
 /* lines.c: cache lines, and who shares them. All zero is empty. */
-struct lines {
-    ARRAY(struct touch) touches;
-    struct map places; /* of the touches, plus one */
-    uint64_t cycles;   /* of all touches, dropped ones too */
+struct cache_lines {
+    ARRAY(struct line_use) uses;
+    struct map places; /* of the uses, plus one */
+    uint64_t cycles;   /* of all uses, dropped ones too */
     bool was_thinned;
 };
 
-void lines_add(struct lines *lines, struct report *report, const struct judged *judged);
-void lines_finish(struct lines *lines, const struct ibs_context *context, bool costliest,
+void lines_add(struct cache_lines *lines, struct report *report,
+               const struct sample_amounts *counted);
+void lines_finish(struct cache_lines *lines, const struct ibs_context *context, bool costliest,
                   bool contended);
-void lines_free(struct lines *lines);
+void lines_free(struct cache_lines *lines);
 
 /* samples.c: CSV with a row for each sample, written as they come. */
 struct sample_rows {
@@ -150,6 +153,7 @@ struct sample_rows {
 };
 
 void sample_rows_begin(struct sample_rows *rows, const struct ibs_context *context);
-void sample_rows_add(struct sample_rows *rows, struct report *report, const struct hit *hit);
+void sample_rows_add(struct sample_rows *rows, struct report *report,
+                     const struct sample_point *point);
 
 #endif

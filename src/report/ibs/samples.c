@@ -45,16 +45,17 @@ static void write_count(struct csv *csv, bool known, uint64_t count)
         csv_text(csv, NULL);
 }
 
-void sample_rows_add(struct sample_rows *rows, struct report *report, const struct hit *hit)
+void sample_rows_add(struct sample_rows *rows, struct report *report,
+                     const struct sample_point *point)
 {
-    const struct tally_sample *sample = hit->sample;
+    const struct tally_sample *sample = point->sample;
     struct csv csv = { .file = report->out->file };
     csv_text(&csv, ibs_kind_names[sample->ibs->kind]);
     write_count(&csv, sample->fields & TALLY_SAMPLE_TIME, sample->time);
     write_count(&csv, sample->fields & TALLY_SAMPLE_PERIOD, sample->period);
     for (size_t i = 0; i < rows->keys.count; i++) {
-        const struct key *key = rows->keys.keys[i];
-        uint64_t value = key->value(report, hit);
+        const struct report_key *key = rows->keys.keys[i];
+        uint64_t value = key_value(report, key, point);
         struct number room;
         if (key->column.type == COLUMN_COUNT)
             write_count(&csv, value != ABSENT, value);

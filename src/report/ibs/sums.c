@@ -9,7 +9,7 @@ enum {
     LATENCY_BITS = 16
 };
 
-void sums_keep(struct sums *sums, size_t amount)
+void sums_keep(struct ibs_totals *sums, size_t amount)
 {
     if (sums->places[amount])
         return;
@@ -18,24 +18,26 @@ void sums_keep(struct sums *sums, size_t amount)
 }
 
 /* Most tables have one key or none, and a number is found much faster than a list. */
-static size_t find_group(struct sums *sums, struct report *report, const struct hit *hit)
+static size_t find_group(struct ibs_totals *sums, struct report *report,
+                         const struct sample_point *point)
 {
     const struct key_list *keys = &sums->groups.keys;
     if (keys->count > 1)
-        return key_groups_find(&sums->groups, report, hit);
-    uint64_t value = keys->count ? keys->keys[0]->value(report, hit) : 0;
+        return key_groups_find(&sums->groups, report, point);
+    uint64_t value = keys->count ? key_value(report, keys->keys[0], point) : 0;
     size_t known = (size_t)map_get(&sums->group_of_value, value);
     if (known)
         return known - 1;
-    size_t group = key_groups_find(&sums->groups, report, hit);
+    size_t group = key_groups_find(&sums->groups, report, point);
     report->arena.exhausted |=
         group == INTERN_FAILED || !map_put(&sums->group_of_value, value, (uint64_t)group + 1);
     return group;
 }
 
-size_t sums_add(struct sums *sums, struct report *report, const struct judged *judged)
+size_t sums_add(struct ibs_totals *sums, struct report *report,
+                const struct sample_amounts *counted)
 {
-    size_t group = find_group(sums, report, judged->hit);
+    size_t group = find_group(sums, report, counted->point);
     if (group == INTERN_FAILED)
         return group;
     size_t width = sums->width;
@@ -49,21 +51,21 @@ size_t sums_add(struct sums *sums, struct report *report, const struct judged *j
     }
     uint64_t *totals = sums->totals.items + group * width;
     for (size_t i = 0; i < width; i++)
-        totals[i] += judged->amounts[sums->amounts[i]];
+        totals[i] += counted->amounts[sums->amounts[i]];
 
-    uint64_t latency = (uint64_t)group << LATENCY_BITS | judged->amounts[AMOUNT_CYCLES];
-    if (sums->keeps_latencies && judged->amounts[AMOUNT_TIMED])
+    uint64_t latency = (uint64_t)group << LATENCY_BITS | counted->amounts[AMOUNT_CYCLES];
+    if (sums->keeps_latencies && counted->amounts[AMOUNT_TIMED])
         report->arena.exhausted |= !map_add(&sums->latencies, latency, 1);
     return group;
 }
 
-uint64_t sums_total(const struct sums *sums, size_t group, size_t amount)
+uint64_t sums_total(const struct ibs_totals *sums, size_t group, size_t amount)
 {
     return sums->totals.items[group * sums->width + sums->places[amount] - 1];
 }
 
 struct ordering {
-    const struct sums *sums;
+    const struct ibs_totals *sums;
     size_t amount;
     bool by_keys;
 };
@@ -71,7 +73,7 @@ struct ordering {
 static int by_rank(const void *left, const void *right, void *context)
 {
     const struct ordering *ordering = context;
-    const struct sums *sums = ordering->sums;
+    const struct ibs_totals *sums = ordering->sums;
     size_t a = *(const size_t *)left, b = *(const size_t *)right;
     uint64_t first = key_groups_event(&sums->groups, a);
     uint64_t second = key_groups_event(&sums->groups, b);
@@ -91,7 +93,7 @@ static int by_key(const void *left, const void *right)
     return (a->key > b->key) - (a->key < b->key);
 }
 
-size_t *sums_order(struct sums *sums, struct report *report, size_t amount, bool by_keys)
+size_t *sums_order(struct ibs_totals *sums, struct report *report, size_t amount, bool by_keys)
 {
     size_t count = key_groups_count(&sums->groups);
     size_t *order = arena_alloc(&report->arena, count, sizeof *order);
@@ -109,7 +111,7 @@ size_t *sums_order(struct sums *sums, struct report *report, size_t amount, bool
     return order;
 }
 
-uint64_t sums_percentile(const struct sums *sums, size_t group, unsigned percent)
+uint64_t sums_percentile(const struct ibs_totals *sums, size_t group, unsigned percent)
 {
     uint64_t rank = (sums_total(sums, group, AMOUNT_TIMED) * percent + 99) / 100;
     if (!rank)
@@ -127,7 +129,7 @@ uint64_t sums_percentile(const struct sums *sums, size_t group, unsigned percent
     return sums->sorted[at].key % (1 << LATENCY_BITS);
 }
 
-void sums_free(struct sums *sums)
+void sums_free(struct ibs_totals *sums)
 {
     key_groups_free(&sums->groups);
     free(sums->totals.items);

@@ -1,4 +1,4 @@
-/* Fills a table as its design says. */
+/* Fills a table as its spec says. */
 #include "report/ibs/parts.h"
 
 #include <stdlib.h>
@@ -12,7 +12,7 @@ enum {
 };
 
 /* Amounts that are added together. */
-struct terms {
+struct amount_terms {
     size_t count;
     size_t amounts[MOST_TERMS];
     uint64_t whole; /* their sum over the rows of one event */
@@ -36,8 +36,8 @@ struct sheet *ibs_add_sheet(const struct ibs_context *context, const char *name,
     return report_add_sheet(report, name, title);
 }
 
-static int parse_terms(struct terms *terms, const char *text, const struct tally_ibs *decoder,
-                       struct tally_error *why)
+static int parse_terms(struct amount_terms *terms, const char *text,
+                       const struct tally_ibs *decoder, struct tally_error *why)
 {
     static const char *const others[] = { "samples", "timed", "cycles" };
     while (text && *text && terms->count < MOST_TERMS) {
@@ -56,7 +56,7 @@ static int parse_terms(struct terms *terms, const char *text, const struct tally
     return 0;
 }
 
-static void append_key(struct key_list *keys, const struct key *key)
+static void append_key(struct key_list *keys, const struct report_key *key)
 {
     size_t position = keys_position(keys, key->column.name);
     if (position == SIZE_MAX && keys->count < MOST_KEYS)
@@ -66,49 +66,49 @@ static void append_key(struct key_list *keys, const struct key *key)
 }
 
 /* In the overview, --by would make the small tables too long to read. */
-static struct key_list keys_of(const struct table_design *design, const struct ibs_context *context)
+static struct key_list keys_of(const struct table_spec *spec, const struct ibs_context *context)
 {
     struct key_list keys = { 0 }, own = { 0 };
-    if (design->usual_keys)
-        keys = keys_or(context->report, design->usual_keys);
+    if (spec->default_keys)
+        keys = keys_or(context->report, spec->default_keys);
     else if (!context->is_overview)
         keys = context->report->keys;
-    if (design->own_keys)
-        keys_parse(&own, design->own_keys, NULL);
-    if (design->own_key)
-        own.keys[own.count++] = design->own_key;
+    if (spec->own_keys)
+        keys_parse(&own, spec->own_keys, NULL);
+    if (spec->own_key)
+        own.keys[own.count++] = spec->own_key;
     for (size_t i = 0; i < own.count; i++)
         append_key(&keys, own.keys[i]);
     return keys;
 }
 
-static size_t count_measures(const struct table_design *design)
+static size_t count_measures(const struct table_spec *spec)
 {
     size_t count = 0;
-    while (design->measures[count].name)
+    while (spec->measures[count].name)
         count++;
     return count;
 }
 
-int table_open(struct table *table, const struct table_design *design,
+int table_open(struct ibs_table *table, const struct table_spec *spec,
                const struct ibs_context *context, struct tally_error *why)
 {
-    size_t count = count_measures(design);
-    *table = (struct table){ .design = design, .sums.groups.keys = keys_of(design, context) };
+    size_t count = count_measures(spec);
+    *table = (struct ibs_table){ .spec = spec, .sums.groups.keys = keys_of(spec, context) };
     table->terms = arena_alloc(&context->report->arena, 2 * count, sizeof *table->terms);
-    struct terms takes = { 0 };
+    struct amount_terms takes = { 0 };
     int status =
-        table->terms ? parse_terms(&takes, design->takes, context->decoder, why) : fail_memory(why);
+        table->terms ? parse_terms(&takes, spec->takes, context->decoder, why) : fail_memory(why);
     for (size_t i = 0; status == 0 && i < takes.count; i++)
         ibs_event_set_add(&table->takes, takes.amounts[i]);
 
     for (size_t amount = AMOUNT_SAMPLES; amount < AMOUNT_COUNT; amount++)
         sums_keep(&table->sums, amount);
     for (size_t i = 0; status == 0 && i < 2 * count; i++) {
-        const struct measure *measure = &design->measures[i / 2];
+        const struct ibs_column *measure = &spec->measures[i / 2];
         table->counts_pages |= measure->kind == MEASURE_PAGES;
         table->sums.keeps_latencies |= measure->kind == MEASURE_PERCENTILE;
-        struct terms *terms = &table->terms[i];
+        struct amount_terms *terms = &table->terms[i];
         if (measure->kind != MEASURE_PERCENTILE)
             status = parse_terms(terms, i % 2 ? measure->per : measure->of, context->decoder, why);
         for (size_t k = 0; status == 0 && k < terms->count; k++)
@@ -117,7 +117,7 @@ int table_open(struct table *table, const struct table_design *design,
     return status;
 }
 
-static void count_page(struct table *table, struct report *report, size_t group,
+static void count_page(struct ibs_table *table, struct report *report, size_t group,
                        const struct tally_sample *sample)
 {
     const struct tally_ibs_sample *ibs = sample->ibs;
@@ -132,12 +132,12 @@ static void count_page(struct table *table, struct report *report, size_t group,
                                !map_add(&table->bytes, group, ibs->page_size);
 }
 
-void table_add(struct table *table, struct report *report, const struct judged *judged)
+void table_add(struct ibs_table *table, struct report *report, const struct sample_amounts *counted)
 {
-    if (!ibs_event_sets_meet(&table->takes, &judged->events))
+    if (!ibs_event_sets_meet(&table->takes, &counted->events))
         return;
-    size_t group = sums_add(&table->sums, report, judged);
-    const struct tally_sample *sample = judged->hit->sample;
+    size_t group = sums_add(&table->sums, report, counted);
+    const struct tally_sample *sample = counted->point->sample;
     if (table->counts_pages && !table->has_too_many_pages && group != INTERN_FAILED &&
         sample->ibs->page_size)
         count_page(table, report, group, sample);
@@ -149,8 +149,8 @@ static bool is_absent(const struct tally_ibs *decoder, size_t amount)
 }
 
 /* ABSENT if the processor has none of the events. */
-static uint64_t total_of(const struct table *table, const struct tally_ibs *decoder, size_t group,
-                         const struct terms *terms)
+static uint64_t total_of(const struct ibs_table *table, const struct tally_ibs *decoder,
+                         size_t group, const struct amount_terms *terms)
 {
     uint64_t total = 0;
     bool known = false;
@@ -162,7 +162,7 @@ static uint64_t total_of(const struct table *table, const struct tally_ibs *deco
 }
 
 /* Before Zen 5 a walk does not tell its page's size, so 0 beside a size would be no count. */
-static bool walks_are_known(const struct table *table, const struct tally_ibs *decoder,
+static bool walks_are_known(const struct ibs_table *table, const struct tally_ibs *decoder,
                             size_t group)
 {
     const struct key_groups *groups = &table->sums.groups;
@@ -172,11 +172,11 @@ static bool walks_are_known(const struct table *table, const struct tally_ibs *d
             !is_absent(decoder, index));
 }
 
-static void add_cell(const struct table *table, const struct tally_ibs *decoder, size_t group,
+static void add_cell(const struct ibs_table *table, const struct tally_ibs *decoder, size_t group,
                      size_t index, struct sheet *sheet)
 {
-    const struct measure *measure = &table->design->measures[index];
-    const struct terms *terms = &table->terms[2 * index];
+    const struct ibs_column *measure = &table->spec->measures[index];
+    const struct amount_terms *terms = &table->terms[2 * index];
     uint64_t of = total_of(table, decoder, group, &terms[0]);
     uint64_t per = of == ABSENT ? 0 : total_of(table, decoder, group, &terms[1]);
     uint64_t pages = table->has_too_many_pages ? 0 : map_get(&table->pages, group);
@@ -209,10 +209,10 @@ static void add_cell(const struct table *table, const struct tally_ibs *decoder,
     }
 }
 
-static void add_columns(const struct table *table, struct sheet *sheet)
+static void add_columns(const struct ibs_table *table, struct sheet *sheet)
 {
     key_groups_add_columns(&table->sums.groups, sheet);
-    for (const struct measure *measure = table->design->measures; measure->name; measure++) {
+    for (const struct ibs_column *measure = table->spec->measures; measure->name; measure++) {
         enum column_type type = COLUMN_COUNT;
         if (measure->kind == MEASURE_SHARE || measure->kind == MEASURE_RATE)
             type = COLUMN_PERCENT;
@@ -222,16 +222,16 @@ static void add_columns(const struct table *table, struct sheet *sheet)
     }
 }
 
-static size_t rank_amount(const struct table *table)
+static size_t rank_amount(const struct ibs_table *table)
 {
-    return table->design->order == ORDER_BY_CYCLES ? AMOUNT_CYCLES : AMOUNT_SAMPLES;
+    return table->spec->order == ORDER_BY_CYCLES ? AMOUNT_CYCLES : AMOUNT_SAMPLES;
 }
 
 /* The rows of one event, or all if the keys do not tell events apart. */
-static void add_section(struct table *table, const struct ibs_context *context, const size_t *order,
-                        size_t count, size_t limit, struct sheet *sheet)
+static void add_section(struct ibs_table *table, const struct ibs_context *context,
+                        const size_t *order, size_t count, size_t limit, struct sheet *sheet)
 {
-    size_t measures = count_measures(table->design);
+    size_t measures = count_measures(table->spec);
     double all = 0;
     for (size_t i = 0; i < 2 * measures; i++)
         table->terms[i].whole = 0;
@@ -251,17 +251,17 @@ static void add_section(struct table *table, const struct ibs_context *context, 
     }
 }
 
-void table_finish(struct table *table, const struct ibs_context *context)
+void table_finish(struct ibs_table *table, const struct ibs_context *context)
 {
-    const struct table_design *design = table->design;
+    const struct table_spec *spec = table->spec;
     struct report *report = context->report;
     const struct key_groups *groups = &table->sums.groups;
     size_t count = key_groups_count(groups);
-    bool is_ranking = design->order == ORDER_BY_CYCLES || design->usual_keys;
+    bool is_ranking = spec->order == ORDER_BY_CYCLES || spec->default_keys;
     size_t limit = is_ranking ? ibs_row_limit(context) : SIZE_MAX;
     size_t *order =
-        sums_order(&table->sums, report, rank_amount(table), design->order == ORDER_BY_KEYS);
-    struct sheet *sheet = ibs_add_sheet(context, design->name, design->title, limit, count);
+        sums_order(&table->sums, report, rank_amount(table), spec->order == ORDER_BY_KEYS);
+    struct sheet *sheet = ibs_add_sheet(context, spec->name, spec->title, limit, count);
     if (!order || !sheet)
         return;
     add_columns(table, sheet);
@@ -276,7 +276,7 @@ void table_finish(struct table *table, const struct ibs_context *context)
                     number_count(MOST_PAGES).text);
 }
 
-void table_free(struct table *table)
+void table_free(struct ibs_table *table)
 {
     sums_free(&table->sums);
     map_free(&table->seen_pages);

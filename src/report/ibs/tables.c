@@ -23,7 +23,7 @@
     { "latency_max", MEASURE_PERCENTILE, "100", NULL, MINOR }
 /* clang-format on */
 
-static const struct measure of_ops[] = {
+static const struct ibs_column of_ops[] = {
     { "share", MEASURE_SHARE, "samples", NULL, MAJOR },
     { "ops", MEASURE_SUM, "samples", NULL, MAJOR },
     { "loads", MEASURE_SUM, "IBS_OP_LOAD", NULL, MINOR },
@@ -41,7 +41,7 @@ static const struct measure of_ops[] = {
     { 0 },
 };
 
-static const struct measure of_fetches[] = {
+static const struct ibs_column of_fetches[] = {
     { "share", MEASURE_SHARE, "samples", NULL, MAJOR },
     { "fetches", MEASURE_SUM, "samples", NULL, MAJOR },
     { "aborted", MEASURE_RATE, "IBS_FETCH_ABORTED", "samples", MAJOR },
@@ -55,7 +55,7 @@ static const struct measure of_fetches[] = {
     { 0 },
 };
 
-static const struct measure of_sources[] = {
+static const struct ibs_column of_sources[] = {
     { "share", MEASURE_SHARE, "samples", NULL, MAJOR },
     { "loads", MEASURE_SUM, "samples", NULL, MAJOR },
     { "wait_share", MEASURE_SHARE, "cycles", NULL, MAJOR },
@@ -63,7 +63,7 @@ static const struct measure of_sources[] = {
     { 0 },
 };
 
-static const struct measure of_nodes[] = {
+static const struct ibs_column of_nodes[] = {
     { "remote_share", MEASURE_RATE, REMOTE, LOCAL "+" REMOTE, MAJOR },
     { "local", MEASURE_SUM, LOCAL, NULL, MAJOR },
     { "remote", MEASURE_SUM, REMOTE, NULL, MAJOR },
@@ -72,14 +72,14 @@ static const struct measure of_nodes[] = {
     { 0 },
 };
 
-static const struct measure of_histogram[] = {
+static const struct ibs_column of_histogram[] = {
     { "share", MEASURE_SHARE, "samples", NULL, MAJOR },
     { "samples", MEASURE_SUM, "samples", NULL, MAJOR },
     { "wait_share", MEASURE_SHARE, "cycles", NULL, MAJOR },
     { 0 },
 };
 
-static const struct measure of_data_tlb[] = {
+static const struct ibs_column of_data_tlb[] = {
     { "share", MEASURE_SHARE, "samples", NULL, MAJOR },
     { "l1_hits", MEASURE_SUM, "IBS_OP_L1_DTLB_HITS", NULL, MAJOR },
     { "l2_hits", MEASURE_SUM, "IBS_OP_L1_DTLB_MISS_L2_DTLB_HIT", NULL, MAJOR },
@@ -90,7 +90,7 @@ static const struct measure of_data_tlb[] = {
     { 0 },
 };
 
-static const struct measure of_code_tlb[] = {
+static const struct ibs_column of_code_tlb[] = {
     { "share", MEASURE_SHARE, "samples", NULL, MAJOR },
     { "l1_hits", MEASURE_SUM, "IBS_FETCH_ITLB_HITS", NULL, MAJOR },
     { "l2_hits", MEASURE_SUM, ITLB_HITS_IN_L2, NULL, MAJOR },
@@ -101,7 +101,7 @@ static const struct measure of_code_tlb[] = {
     { 0 },
 };
 
-static const struct measure of_loads[] = {
+static const struct ibs_column of_loads[] = {
     { "wait_share", MEASURE_SHARE, "cycles", NULL, MAJOR },
     { "loads", MEASURE_SUM, "samples", NULL, MAJOR },
     { "l1_miss", MEASURE_RATE, "timed", "samples", MAJOR },
@@ -112,7 +112,7 @@ static const struct measure of_loads[] = {
     { 0 },
 };
 
-static const struct measure of_data[] = {
+static const struct ibs_column of_data[] = {
     { "wait_share", MEASURE_SHARE, "cycles", NULL, MAJOR },
     { "loads", MEASURE_SUM, "IBS_OP_LOAD", NULL, MAJOR },
     { "stores", MEASURE_SUM, "IBS_OP_STORE", NULL, MAJOR },
@@ -124,27 +124,7 @@ static const struct measure of_data[] = {
     { 0 },
 };
 
-/* Unlike the keys of these names that all samples have, these two also cover fetches. */
-static uint64_t page_size(struct report *report __attribute__((unused)), const struct hit *hit)
-{
-    return hit->sample->ibs->page_size ? hit->sample->ibs->page_size : ABSENT;
-}
-
-/* The least of its bucket. Each starts √2 times as high as the one before. */
-static uint64_t latency(struct report *report __attribute__((unused)), const struct hit *hit)
-{
-    uint64_t cycles = hit->sample->ibs->latency;
-    uint64_t power = cycles ? UINT64_C(1) << (63 - __builtin_clzll(cycles)) : 0;
-    uint64_t between = (power * 181 + 127) / 128;
-    return cycles < between ? power : between;
-}
-
-static const struct key key_page_size = { .column = { "page_size", COLUMN_COUNT, 0 },
-                                          .value = page_size };
-static const struct key key_latency = { .column = { "cycles_from", COLUMN_COUNT, 0 },
-                                        .value = latency };
-
-const struct table_design table_designs[] = {
+const struct table_spec table_specs[] = {
     { "ops", "Ops", "IBS_OP_ALL", "dso,symbol", NULL, NULL, ORDER_BY_SAMPLES, of_ops },
     { "fetches", "Fetches", "IBS_FETCH_ALL", "dso,symbol", NULL, NULL, ORDER_BY_SAMPLES,
       of_fetches },
@@ -152,17 +132,17 @@ const struct table_design table_designs[] = {
       of_sources },
     { "nodes", "Local and remote loads", LOCAL "+" REMOTE, NULL, NULL, NULL, ORDER_BY_CYCLES,
       of_nodes },
-    { "latency", "Latency of load misses", "IBS_OP_DC_LOAD_LAT", NULL, &key_latency, NULL,
+    { "latency", "Latency of load misses", "IBS_OP_DC_LOAD_LAT", NULL, &key_ibs_latency, NULL,
       ORDER_BY_KEYS, of_histogram },
-    { "fetch_latency", "Latency of fetches", "IBS_FETCH_COMPLETED", NULL, &key_latency, NULL,
+    { "fetch_latency", "Latency of fetches", "IBS_FETCH_COMPLETED", NULL, &key_ibs_latency, NULL,
       ORDER_BY_KEYS, of_histogram },
-    { "tlb", "Data TLB reach", DTLB_LOOKUPS, NULL, &key_page_size, NULL, ORDER_BY_KEYS,
+    { "tlb", "Data TLB reach", DTLB_LOOKUPS, NULL, &key_ibs_page_size, NULL, ORDER_BY_KEYS,
       of_data_tlb },
-    { "fetch_tlb", "Instruction TLB reach", ITLB_LOOKUPS, NULL, &key_page_size, NULL, ORDER_BY_KEYS,
-      of_code_tlb },
+    { "fetch_tlb", "Instruction TLB reach", ITLB_LOOKUPS, NULL, &key_ibs_page_size, NULL,
+      ORDER_BY_KEYS, of_code_tlb },
     { "loads", "Costliest loads", "IBS_OP_LOAD", NULL, NULL, "dso,symbol,address", ORDER_BY_CYCLES,
       of_loads },
     { "data", "Costliest data", ACCESSES, NULL, NULL, "data_symbol", ORDER_BY_CYCLES, of_data },
 };
 
-const size_t table_design_count = COUNT_OF(table_designs);
+const size_t table_spec_count = COUNT_OF(table_specs);

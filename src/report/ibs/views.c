@@ -2,7 +2,6 @@
 #include "report/ibs/views.h"
 
 #include "base/text.h"
-#include "report/filter.h"
 #include "report/ibs/parts.h"
 #include "sample/ibs/attach.h"
 
@@ -10,8 +9,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* The tables follow, in the order of their designs. */
-enum part {
+/* The tables follow, in the order of their specs. */
+enum ibs_part {
     PART_EVENTS,
     PART_LINES,
     PART_SHARING,
@@ -25,16 +24,16 @@ struct ibs_view {
     struct view view;
     struct ibs_context context;
     bool is_extra;
-    uint32_t parts; /* bits by enum part */
-    struct tally_ibs *stand_in;
+    uint32_t parts; /* bits by enum ibs_part */
+    struct tally_ibs *any_decoder;
 
-    struct sums events;
-    struct table *tables;
+    struct ibs_totals events;
+    struct ibs_table *tables;
     size_t table_count;
-    struct lines lines;
+    struct cache_lines lines;
     struct sample_rows rows;
 
-    struct judged judged;
+    struct sample_amounts counted;
     uint64_t samples;
     uint64_t voided;
     const char *void_reason;
@@ -73,7 +72,7 @@ static void note_filters(struct report *report, const struct tally_sample *sampl
         report_note(report, "%s kept only what missed L3, so the rates describe that alone", event);
 }
 
-static void meet_kind(struct ibs_view *own, const struct tally_sample *sample)
+static void first_of_kind(struct ibs_view *own, const struct tally_sample *sample)
 {
     struct ibs_context *context = &own->context;
     context->decoder = sample->ibs->decoder;
@@ -83,31 +82,31 @@ static void meet_kind(struct ibs_view *own, const struct tally_sample *sample)
         sample_rows_begin(&own->rows, context);
 }
 
-static void judge(struct judged *judged, const struct hit *hit)
+static void count_amounts(struct sample_amounts *counted, const struct sample_point *point)
 {
-    const struct tally_ibs_sample *ibs = hit->sample->ibs;
-    memset(judged->amounts, 0, sizeof judged->amounts);
-    judged->hit = hit;
-    judged->events = ibs_events_of(ibs);
-    ibs_add(ibs, &judged->events, judged->amounts);
+    const struct tally_ibs_sample *ibs = point->sample->ibs;
+    memset(counted->amounts, 0, sizeof counted->amounts);
+    counted->point = point;
+    counted->events = ibs_events_of(ibs);
+    ibs_add(ibs, &counted->events, counted->amounts);
     bool timed = ibs->has & TALLY_IBS_HAS_LATENCY;
-    judged->amounts[AMOUNT_SAMPLES] = 1;
-    judged->amounts[AMOUNT_TIMED] = timed;
-    judged->amounts[AMOUNT_CYCLES] = ibs->latency;
+    counted->amounts[AMOUNT_SAMPLES] = 1;
+    counted->amounts[AMOUNT_TIMED] = timed;
+    counted->amounts[AMOUNT_CYCLES] = ibs->latency;
 }
 
-static void add(struct view *view, struct report *report, const struct hit *hit)
+static void add(struct view *view, struct report *report, const struct sample_point *point)
 {
     struct ibs_view *own = (struct ibs_view *)view;
-    const struct tally_ibs_sample *ibs = hit->sample->ibs;
+    const struct tally_ibs_sample *ibs = point->sample->ibs;
     if (!ibs)
         return;
     if (!own->context.sampled[ibs->kind])
-        meet_kind(own, hit->sample);
+        first_of_kind(own, point->sample);
     own->samples++;
     if (has_part(own, PART_SAMPLES)) {
         if (!report->opts->limit || own->samples <= report->opts->limit)
-            sample_rows_add(&own->rows, report, hit);
+            sample_rows_add(&own->rows, report, point);
         return;
     }
     if (ibs->void_reason) {
@@ -115,16 +114,16 @@ static void add(struct view *view, struct report *report, const struct hit *hit)
         own->void_reason = ibs->void_reason;
         return;
     }
-    own->accesses += !!(hit->sample->fields & TALLY_SAMPLE_DATA_ADDRESS);
-    own->translated += !!(hit->sample->fields & TALLY_SAMPLE_PHYSICAL_ADDRESS);
+    own->accesses += !!(point->sample->fields & TALLY_SAMPLE_DATA_ADDRESS);
+    own->translated += !!(point->sample->fields & TALLY_SAMPLE_PHYSICAL_ADDRESS);
 
-    judge(&own->judged, hit);
+    count_amounts(&own->counted, point);
     if (has_part(own, PART_EVENTS))
-        sums_add(&own->events, report, &own->judged);
+        sums_add(&own->events, report, &own->counted);
     for (size_t i = 0; i < own->table_count; i++)
-        table_add(&own->tables[i], report, &own->judged);
+        table_add(&own->tables[i], report, &own->counted);
     if (has_part(own, PART_LINES) || has_part(own, PART_SHARING))
-        lines_add(&own->lines, report, &own->judged);
+        lines_add(&own->lines, report, &own->counted);
 }
 
 static void add_notes(const struct ibs_view *own, struct report *report)
@@ -190,17 +189,17 @@ static void release(struct view *view)
         table_free(&own->tables[i]);
     lines_free(&own->lines);
     free(own->rows.columns.items);
-    tally_ibs_close(own->stand_in);
+    tally_ibs_close(own->any_decoder);
 }
 
 static const char *part_name(size_t part)
 {
-    return part < PART_TABLES ? part_names[part] : table_designs[part - PART_TABLES].name;
+    return part < PART_TABLES ? part_names[part] : table_specs[part - PART_TABLES].name;
 }
 
 static uint32_t all_parts(void)
 {
-    return ((1U << (PART_TABLES + table_design_count)) - 1) & ~(1U << PART_SAMPLES);
+    return ((1U << (PART_TABLES + table_spec_count)) - 1) & ~(1U << PART_SAMPLES);
 }
 
 static int choose_part(struct ibs_view *own, char *name, struct tally_error *why)
@@ -211,14 +210,14 @@ static int choose_part(struct ibs_view *own, char *name, struct tally_error *why
         own->parts |= all_parts();
         return 0;
     }
-    for (size_t part = 0; part < PART_TABLES + table_design_count; part++) {
+    for (size_t part = 0; part < PART_TABLES + table_spec_count; part++) {
         if (text_equal(name, part_name(part))) {
             own->parts |= 1U << part;
             return 0;
         }
     }
     error_set(why, TALLY_E_NOT_FOUND, "there is no IBS view '%s'; there are all", name);
-    for (size_t part = 0; part < PART_TABLES + table_design_count; part++)
+    for (size_t part = 0; part < PART_TABLES + table_spec_count; part++)
         error_append(why, ", %s", part_name(part));
     return TALLY_E_NOT_FOUND;
 }
@@ -231,7 +230,7 @@ static int choose_parts(struct ibs_view *own, struct report *report, struct tall
         status = choose_part(own, text_trim(strsep(&rest, ",")), why);
     if (status < 0)
         return status;
-    if (!own->parts && !own->is_extra && (opts->ibs_events.count || !is_for_people(report)))
+    if (!own->parts && !own->is_extra && (opts->ibs_events.count || !is_human_format(report)))
         own->parts = 1U << PART_EVENTS;
     own->context.is_overview = !own->parts;
     own->parts = own->parts ? own->parts : all_parts();
@@ -246,22 +245,21 @@ static int choose_parts(struct ibs_view *own, struct report *report, struct tall
 int ibs_views_add(struct report *report, bool as_extras, struct tally_error *why)
 {
     /* Only branches have the keys of a target. An op sample holds at most one. */
-    bool by_branch = (keys_traits(&report->keys) | report->filters->traits) & KEY_OF_BRANCH;
+    bool by_branch = report->traits & KEY_OF_BRANCH;
     struct view view = { add, finish, release, by_branch };
     struct ibs_view *own = report_add_view(report, &view, sizeof *own);
-    if (!own ||
-        !(own->tables = arena_alloc(&report->arena, table_design_count, sizeof *own->tables)))
+    if (!own || !(own->tables = arena_alloc(&report->arena, table_spec_count, sizeof *own->tables)))
         return fail_memory(why);
     own->is_extra = as_extras;
-    int status = ibs_open_any(&own->stand_in, why);
-    own->context = (struct ibs_context){ .report = report, .decoder = own->stand_in };
+    int status = ibs_open_any(&own->any_decoder, why);
+    own->context = (struct ibs_context){ .report = report, .decoder = own->any_decoder };
     if (status == 0)
         status = choose_parts(own, report, why);
     if (status == 0)
         events_open(&own->events, &own->context);
-    for (size_t i = 0; status == 0 && i < table_design_count; i++)
+    for (size_t i = 0; status == 0 && i < table_spec_count; i++)
         if (has_part(own, PART_TABLES + i))
             status =
-                table_open(&own->tables[own->table_count++], &table_designs[i], &own->context, why);
+                table_open(&own->tables[own->table_count++], &table_specs[i], &own->context, why);
     return status;
 }

@@ -8,7 +8,7 @@ function frameColour(name, dso, named) {
   let hash = 0;
   for (const character of name) hash = (hash * 31 + character.codePointAt(0)) % 9973;
   const shade = hash / 9973;
-  if (!named) return "hsl(210 8% 78%)";
+  if (!named || name === "[truncated]") return "hsl(210 8% 78%)";
   if (dso.startsWith("[JIT]")) return `hsl(${95 + 40 * shade} 50% 70%)`;
   if (dso.startsWith("[") && dso !== "[vdso]") return `hsl(${190 + 30 * shade} 65% 76%)`;
   return `hsl(${12 + 36 * shade} 92% ${68 + 6 * shade}%)`;
@@ -61,6 +61,27 @@ function buildTree(numbers, event) {
   return root;
 }
 
+function matches(test, { name, dso }) {
+  return test(name) || (!!dso && test(dso));
+}
+
+// Adds up all of an event's stacks that hold a match, also those that are too small for the tree.
+// formats/html.c describes the numbers.
+function matchedAmount(test, event) {
+  const inLabel = frameLabels.map((label) => matches(test, label));
+  const inGroup = data.groups.map(({ keys }) => groupName(keys) !== "" && test(groupName(keys)));
+  const numbers = data.label_sets;
+  let total = 0;
+  let firstMatch = Infinity; // its position in the current set
+  for (let at = 0; at < numbers.length; ) {
+    const [group, amount, shared, more] = numbers.slice(at, (at += 4));
+    if (firstMatch >= shared) firstMatch = Infinity;
+    for (let i = 0; i < more; i++, at++) if (inLabel[numbers[at]]) firstMatch = Math.min(firstMatch, shared + i);
+    if (data.groups[group].keys.event === event && (inGroup[group] || firstMatch < Infinity)) total += amount;
+  }
+  return total;
+}
+
 class FlameGraph {
   constructor(container, onZoom, onPoint) {
     this.container = container;
@@ -99,21 +120,11 @@ class FlameGraph {
     return (100 * this.size(node)) / this.size(this.event);
   }
 
-  matches({ label }) {
-    return this.test !== null && (this.test(label.name) || (!!label.dso && this.test(label.dso)));
-  }
-
   // Marks the frames that pass the test, and returns the share of the stacks that hold one.
   search(test) {
     this.test = test;
     this.draw();
-    let share = 0;
-    for (const waiting = [...this.root.children]; waiting.length; ) {
-      const node = waiting.pop();
-      if (this.matches(node)) share += this.share(node);
-      else for (const child of node.children) waiting.push(child);
-    }
-    return share;
+    return test ? (100 * matchedAmount(test, data.events.indexOf(this.event))) / this.size(this.event) : 0;
   }
 
   frame(node, left, width, pixels) {
@@ -123,7 +134,7 @@ class FlameGraph {
     frame.tabIndex = named ? 0 : -1;
     frame.classList.toggle("inlined", !!node.label.inlined);
     frame.classList.toggle("above", node.depth < this.zoomed.depth);
-    frame.classList.toggle("match", node !== this.root && this.matches(node));
+    frame.classList.toggle("match", node !== this.root && !!this.test && matches(this.test, node.label));
     Object.assign(frame.style, {
       left: `${100 * left}%`,
       width: `${100 * width}%`,

@@ -74,6 +74,7 @@ function showHeader() {
   byId("facts").textContent = [
     counted(data.samples, "sample") + (span ? ` in ${duration(span)}` : ""),
     data.lost && `${count(data.lost)} lost`,
+    data.truncated && `${counted(data.truncated, "stack")} truncated`,
     data.throttled && `throttled ${counted(data.throttled, "time")}`,
     host,
     cpu,

@@ -1,7 +1,7 @@
-/* Sheets for people. */
+/* Sheets as aligned tables. */
 #include "output/grid.h"
 #include "output/safe_text.h"
-#include "report/view.h"
+#include "report/formats/formats.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -14,7 +14,7 @@ enum {
 };
 
 /* The columns that are shown, measures before keys. */
-struct layout {
+struct shown_columns {
     const struct sheet *sheet;
     size_t count;
     size_t *sources;
@@ -23,7 +23,7 @@ struct layout {
     bool is_tree;
 };
 
-static void add_columns(struct layout *layout, struct arena *arena, unsigned key_role)
+static void add_columns(struct shown_columns *layout, struct arena *arena, unsigned key_role)
 {
     for (size_t i = 0; i < layout->sheet->columns.count; i++) {
         const struct column *column = &layout->sheet->columns.items[i];
@@ -72,7 +72,7 @@ static void add_inner_cell(struct grid *grid, enum style style, const char *text
     grid_format(grid, style, "%.*s%s", length, text, cut ? "…" : "");
 }
 
-static void add_row(struct grid *grid, const struct layout *layout, size_t row)
+static void add_row(struct grid *grid, const struct shown_columns *layout, size_t row)
 {
     for (size_t i = 0; i < layout->count; i++) {
         const struct column *column = &layout->sheet->columns.items[layout->sources[i]];
@@ -92,8 +92,7 @@ static void add_row(struct grid *grid, const struct layout *layout, size_t row)
 static void print_event(const struct report *report, uint64_t index)
 {
     const struct tally_sampled_event *event = report->samples->events.items[index];
-    struct weight weight =
-        index < report->events.count ? report->events.items[index] : (struct weight){ 0 };
+    struct weight weight = report_total(report, index);
     FILE *file = report->out->file;
     styled_print(report->out, STYLE_BOLD, event->name);
     fprintf(file, ": %s sample%s", number_count(weight.samples).text,
@@ -109,7 +108,7 @@ static void print_event(const struct report *report, uint64_t index)
     fputc('\n', file);
 }
 
-static int print_section(struct report *report, const struct layout *layout, size_t first,
+static int print_section(struct report *report, const struct shown_columns *layout, size_t first,
                          size_t end, struct tally_error *why)
 {
     size_t limit = report->opts->limit;
@@ -132,7 +131,7 @@ static int print_section(struct report *report, const struct layout *layout, siz
 
 static int print_sheet(struct report *report, const struct sheet *sheet, struct tally_error *why)
 {
-    struct layout layout = {
+    struct shown_columns layout = {
         .sheet = sheet,
         .sources = arena_alloc(&report->arena, sheet->columns.count, sizeof *layout.sources),
         .columns = arena_alloc(&report->arena, sheet->columns.count, sizeof *layout.columns),
@@ -168,6 +167,8 @@ static void print_heading(const struct report *report)
         fprintf(file, ", %s lost", number_count(totals->lost).text);
     if (totals->throttled)
         fprintf(file, ", throttled %s", summary_times(totals->throttled).text);
+    if (report->truncated)
+        fprintf(file, ", %s truncated", number_count(report->truncated).text);
     if (report->damage.code) {
         fputs(", ", file);
         styled_print(report->out, STYLE_BAD, "partial");

@@ -1,4 +1,4 @@
-#include "report/sheet.h"
+#include "report/model/sheet.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -72,7 +72,7 @@ size_t sheet_section_end(const struct sheet *sheet, size_t row)
     return row;
 }
 
-bool cell_is_absent(enum column_type type, union cell cell)
+static bool cell_is_absent(enum column_type type, union cell cell)
 {
     if (type == COLUMN_TEXT)
         return !cell.text;
@@ -107,15 +107,16 @@ const char *cell_text(enum column_type type, union cell cell, struct number *roo
     return room->text;
 }
 
-json_t *cell_json(enum column_type type, union cell cell)
+void cell_write_json(struct json_writer *json, const char *key, enum column_type type,
+                     union cell cell)
 {
-    if (cell_is_absent(type, cell))
-        return json_null();
-    if (type == COLUMN_TEXT)
-        return json_of_text(cell.text);
-    if (type == COLUMN_HEX)
-        return json_of_hex(cell.count);
-    if (type == COLUMN_FLAG)
-        return json_boolean(cell.count);
-    return type >= COLUMN_REAL ? json_of_real(cell.real) : json_of_count(cell.count);
+    struct number room;
+    if (cell_is_absent(type, cell) || type == COLUMN_TEXT || type == COLUMN_HEX)
+        json_write_text(json, key, cell_text(type, cell, &room));
+    else if (type == COLUMN_FLAG)
+        json_write_flag(json, key, cell.count);
+    else if (type >= COLUMN_REAL)
+        json_write_real(json, key, cell.real);
+    else
+        json_write_count(json, key, cell.count);
 }

@@ -1,6 +1,6 @@
 /* A line for each stack, "outer;inner COUNT", as flame-graph tools read it. */
 #include "output/safe_text.h"
-#include "report/stacks.h"
+#include "report/formats/formats.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -16,7 +16,7 @@ static void print_name(FILE *file, const char *name)
     safe_print(file, name);
 }
 
-/* A group's keys are frames of their own, each with its separator; a label's are one frame. */
+/* Each key of a group becomes a frame, with its semicolon. The keys of a label make one frame. */
 static const char *spell(struct report *report, const struct key_groups *grouping, size_t index)
 {
     bool is_group = grouping == &report->stacks->groups;
@@ -24,7 +24,7 @@ static const char *spell(struct report *report, const struct key_groups *groupin
     size_t size;
     FILE *file = open_memstream(&text, &size);
     for (size_t i = 0; file && i < grouping->keys.count; i++) {
-        const struct key *key = grouping->keys.keys[i];
+        const struct report_key *key = grouping->keys.keys[i];
         if (key->column.roles & COLUMN_DETAIL ||
             (key->column.roles & COLUMN_SECTION && report->sampled_events == 1 &&
              keys_position(&report->keys, "event") == SIZE_MAX))
@@ -56,19 +56,22 @@ int folded_write(struct report *report, struct tally_error *why)
     const char **labels = spell_all(report, &stacks->labels);
     if (!groups || !labels || report->arena.exhausted)
         return fail_memory(why);
-    if (report->opts->by_period && report->passed.samples && !report->passed.period)
+    enum report_weight weight = report->opts->weight;
+    if (weight == WEIGHT_PERIOD && report->passed.samples && !report->passed.period)
         return fail(why, TALLY_E_UNSUPPORTED, "the samples hold no periods to weigh stacks by");
     FILE *file = report->out->file;
     bool callers = report->opts->view == VIEW_CALLERS;
     for (size_t i = 0; i < stacks->weights.count; i++) {
-        struct stack stack = stacks_at(stacks, i);
+        struct call_stack stack = stacks_at(stacks, i);
         fputs_unlocked(groups[stack.group], file);
         for (uint32_t depth = 0; depth < stack.depth; depth++) {
             fputs_unlocked(labels[stack.labels[callers ? depth : stack.depth - 1 - depth]], file);
             fputc_unlocked(depth + 1 < stack.depth ? ';' : ' ', file);
         }
+        uint64_t event = key_groups_event(&stacks->groups, stack.group);
         fprintf(file, "%" PRIu64 "\n",
-                report->opts->by_period ? stack.weight.period : stack.weight.samples);
+                weight == WEIGHT_SAMPLES ? stack.weight.samples
+                                         : report_amount(report, event, stack.weight));
     }
     return 0;
 }

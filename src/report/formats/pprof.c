@@ -1,7 +1,8 @@
 /* pprof's profile.proto, packed with gzip. Its parts may come in any order, so each is written when
  * it is ready. */
 #include "output/safe_text.h"
-#include "report/stacks.h"
+#include "perfdata/bytes.h"
+#include "report/formats/formats.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -56,74 +57,61 @@ enum {
     FLUSH_SIZE = 1 << 16,
 };
 
-struct message {
-    ARRAY(unsigned char) bytes;
-    bool exhausted;
-};
-
-struct writer {
+struct pprof_writer {
     struct report *report;
     gzFile file;
-    struct message profile;
-    struct message part;  /* of the profile */
-    struct message inner; /* of the part */
+    struct bytes profile;
+    struct bytes part;  /* of the profile */
+    struct bytes inner; /* of the part */
     struct interner strings;
     struct interner functions;
-    struct map mappings; /* the ids of those that have been written */
+    struct map mappings; /* the ids of the binaries that have been written */
 };
 
-static void put_number(struct message *message, uint64_t number)
+static void put_number(struct bytes *message, uint64_t number)
 {
-    if (message->bytes.count + LONGEST_NUMBER > message->bytes.capacity &&
-        !array_reserve(&message->bytes, message->bytes.count + LONGEST_NUMBER)) {
-        message->exhausted = true;
-        return;
-    }
+    unsigned char digits[LONGEST_NUMBER], *end = digits;
     for (; number >= 0x80; number >>= 7)
-        message->bytes.items[message->bytes.count++] = (unsigned char)(number | 0x80);
-    message->bytes.items[message->bytes.count++] = (unsigned char)number;
+        *end++ = (unsigned char)(number | 0x80);
+    *end++ = (unsigned char)number;
+    bytes_put(message, digits, (size_t)(end - digits));
 }
 
-static void put_field(struct message *message, unsigned field, uint64_t number)
+static void put_field(struct bytes *message, unsigned field, uint64_t number)
 {
     put_number(message, field << 3 | WIRE_NUMBER);
     put_number(message, number);
 }
 
-static void put_bytes(struct message *message, unsigned field, const void *bytes, size_t size)
+static void put_bytes(struct bytes *message, unsigned field, const void *bytes, size_t size)
 {
     put_number(message, field << 3 | WIRE_BYTES);
     put_number(message, size);
-    if (!array_reserve(&message->bytes, message->bytes.count + size)) {
-        message->exhausted = true;
-    } else if (size) {
-        memcpy(message->bytes.items + message->bytes.count, bytes, size);
-        message->bytes.count += size;
-    }
+    bytes_put(message, bytes, size);
 }
 
 /* Empties `inner`. */
-static void put_message(struct message *outer, unsigned field, struct message *inner)
+static void put_message(struct bytes *outer, unsigned field, struct bytes *inner)
 {
-    put_bytes(outer, field, inner->bytes.items, inner->bytes.count);
+    put_bytes(outer, field, inner->data.items, inner->data.count);
     outer->exhausted |= inner->exhausted;
-    inner->bytes.count = 0;
+    inner->data.count = 0;
 }
 
-static void flush(struct writer *writer)
+static void flush(struct pprof_writer *writer)
 {
-    gzfwrite(writer->profile.bytes.items, 1, writer->profile.bytes.count, writer->file);
-    writer->profile.bytes.count = 0;
+    gzfwrite(writer->profile.data.items, 1, writer->profile.data.count, writer->file);
+    writer->profile.data.count = 0;
 }
 
-static void end_part(struct writer *writer, unsigned field)
+static void end_part(struct pprof_writer *writer, unsigned field)
 {
     put_message(&writer->profile, field, &writer->part);
-    if (writer->profile.bytes.count >= FLUSH_SIZE)
+    if (writer->profile.data.count >= FLUSH_SIZE)
         flush(writer);
 }
 
-static uint64_t string_of(struct writer *writer, const char *text)
+static uint64_t string_of(struct pprof_writer *writer, const char *text)
 {
     size_t known = writer->strings.keys.count;
     size_t number = intern(&writer->strings, text ? text : "", text ? strlen(text) : 0);
@@ -137,7 +125,7 @@ static uint64_t string_of(struct writer *writer, const char *text)
     return number;
 }
 
-static void write_type(struct writer *writer, const char *name, const char *unit)
+static void write_type(struct pprof_writer *writer, const char *name, const char *unit)
 {
     put_field(&writer->part, TYPE_NAME, string_of(writer, name));
     put_field(&writer->part, TYPE_UNIT, string_of(writer, unit));
@@ -145,7 +133,7 @@ static void write_type(struct writer *writer, const char *name, const char *unit
 }
 
 /* Each event that has samples gives two values: their number, and their period. */
-static void write_types(struct writer *writer)
+static void write_types(struct pprof_writer *writer)
 {
     struct report *report = writer->report;
     const char *shown = NULL;
@@ -167,20 +155,18 @@ static void write_types(struct writer *writer)
         write_type(writer, "samples", "count");
 }
 
-static uint64_t mapping_of(struct writer *writer, const struct binary *binary)
+static uint64_t mapping_of(struct pprof_writer *writer, const struct binary *binary)
 {
-    uint64_t id = (uint64_t)binary->number + 1;
-    if (map_get(&writer->mappings, id))
+    uint64_t id = map_get(&writer->mappings, (uintptr_t)binary);
+    if (id)
         return id;
-    writer->profile.exhausted |= !map_put(&writer->mappings, id, 1);
-    char hex[2 * TALLY_BUILD_ID_MOST + 1] = "";
-    for (size_t i = 0; i < binary->build_id.size; i++)
-        snprintf(hex + 2 * i, 3, "%02x", binary->build_id.bytes[i]);
-    struct message *mapping = &writer->inner;
+    id = writer->mappings.count + 1;
+    writer->profile.exhausted |= !map_put(&writer->mappings, (uintptr_t)binary, id);
+    struct bytes *mapping = &writer->inner;
     put_field(mapping, ID, id);
     put_field(mapping, MAPPING_LIMIT, UINT64_MAX);
     put_field(mapping, MAPPING_FILE, string_of(writer, binary->path));
-    put_field(mapping, MAPPING_BUILD_ID, string_of(writer, hex));
+    put_field(mapping, MAPPING_BUILD_ID, string_of(writer, build_id_text(&binary->build_id).text));
     /* These keep pprof from looking the names up again, perhaps in a file that has changed. */
     for (unsigned field = MAPPING_HAS_FUNCTIONS; field <= MAPPING_HAS_INLINED; field++)
         put_field(mapping, field, true);
@@ -188,9 +174,9 @@ static uint64_t mapping_of(struct writer *writer, const struct binary *binary)
     return id;
 }
 
-static uint64_t function_of(struct writer *writer, const struct frame *frame)
+static uint64_t function_of(struct pprof_writer *writer, const struct site_frame *frame)
 {
-    uint64_t key[] = { string_of(writer, frame->function->name), string_of(writer, frame->file) };
+    uint64_t key[] = { string_of(writer, frame->name->shown), string_of(writer, frame->file) };
     size_t known = writer->functions.keys.count;
     size_t number = intern(&writer->functions, key, sizeof key);
     writer->profile.exhausted |= number == INTERN_FAILED;
@@ -203,7 +189,7 @@ static uint64_t function_of(struct writer *writer, const struct frame *frame)
     return number + 1;
 }
 
-static void write_location(struct writer *writer, size_t label)
+static void write_location(struct pprof_writer *writer, size_t label)
 {
     const struct report *report = writer->report;
     const struct site *site =
@@ -211,9 +197,9 @@ static void write_location(struct writer *writer, size_t label)
     put_field(&writer->part, ID, label + 1);
     put_field(&writer->part, LOCATION_MAPPING, mapping_of(writer, site->binary));
     put_field(&writer->part, LOCATION_ADDRESS, site->offset);
-    for (const struct frame *frame = site->frames; frame < site->frames + site->frame_count;
+    for (const struct site_frame *frame = site->frames; frame < site->frames + site->frame_count;
          frame++) {
-        if (!frame->function->name)
+        if (!frame->name)
             continue;
         uint64_t function = function_of(writer, frame);
         put_field(&writer->inner, LINE_FUNCTION, function);
@@ -223,7 +209,7 @@ static void write_location(struct writer *writer, size_t label)
     end_part(writer, PROFILE_LOCATION);
 }
 
-static void write_sample(struct writer *writer, struct stack stack)
+static void write_sample(struct pprof_writer *writer, struct call_stack stack)
 {
     const struct report *report = writer->report;
     const struct key_groups *groups = &report->stacks->groups;
@@ -241,7 +227,7 @@ static void write_sample(struct writer *writer, struct stack stack)
     put_message(&writer->part, SAMPLE_VALUES, &writer->inner);
 
     for (size_t i = 0; i < groups->keys.count; i++) {
-        const struct key *key = groups->keys.keys[i];
+        const struct report_key *key = groups->keys.keys[i];
         struct number room;
         const char *text = key_text(report, key, key_groups_values(groups, stack.group)[i], &room);
         if (!text || key->column.roles & COLUMN_SECTION)
@@ -253,7 +239,7 @@ static void write_sample(struct writer *writer, struct stack stack)
     end_part(writer, PROFILE_SAMPLE);
 }
 
-static void write_profile(struct writer *writer)
+static void write_profile(struct pprof_writer *writer)
 {
     struct report *report = writer->report;
     string_of(writer, "");
@@ -282,7 +268,7 @@ static void write_profile(struct writer *writer)
 int pprof_write(struct report *report, struct tally_error *why)
 {
     int fd = dup(fileno(report->out->file));
-    struct writer writer = { .report = report, .file = fd < 0 ? NULL : gzdopen(fd, "wb1") };
+    struct pprof_writer writer = { .report = report, .file = fd < 0 ? NULL : gzdopen(fd, "wb1") };
     if (!writer.file) {
         int status = fail_errno(why, "cannot write the profile");
         close(fd);
@@ -295,9 +281,9 @@ int pprof_write(struct report *report, struct tally_error *why)
                      ? fail_errno(why, "cannot write the profile")
                      : 0;
     report->arena.exhausted |= writer.profile.exhausted;
-    free(writer.profile.bytes.items);
-    free(writer.part.bytes.items);
-    free(writer.inner.bytes.items);
+    free(writer.profile.data.items);
+    free(writer.part.data.items);
+    free(writer.inner.data.items);
     interner_free(&writer.strings);
     interner_free(&writer.functions);
     map_free(&writer.mappings);

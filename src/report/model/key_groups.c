@@ -1,12 +1,13 @@
-#include "report/view.h"
+#include "report/model/keys.h"
 
 #include <string.h>
 
-size_t key_groups_find(struct key_groups *grouping, struct report *report, const struct hit *hit)
+size_t key_groups_find(struct key_groups *grouping, struct report *report,
+                       const struct sample_point *point)
 {
     uint64_t values[MOST_KEYS];
     for (size_t i = 0; i < grouping->keys.count; i++)
-        values[i] = grouping->keys.keys[i]->value(report, hit);
+        values[i] = key_value(report, grouping->keys.keys[i], point);
     size_t group = intern(&grouping->groups, values, grouping->keys.count * sizeof *values);
     report->arena.exhausted |= group == INTERN_FAILED;
     return group;
@@ -34,7 +35,7 @@ int key_groups_compare(const struct key_groups *grouping, size_t a, size_t b)
 {
     const uint64_t *left = key_groups_values(grouping, a), *right = key_groups_values(grouping, b);
     for (size_t i = 0; i < grouping->keys.count; i++) {
-        const struct key *key = grouping->keys.keys[i];
+        const struct report_key *key = grouping->keys.keys[i];
         if (left[i] == right[i])
             continue;
         if (key->column.type == COLUMN_TEXT && left[i] != ABSENT && right[i] != ABSENT)

@@ -1,4 +1,4 @@
-#include "report/stacks.h"
+#include "report/views/stacks.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -16,12 +16,12 @@ static bool label_site(struct stacks *stacks, struct report *report, struct site
     symbols_expand(report->symbols, site);
     size_t first = stacks->pool.count;
     for (uint32_t i = 0; i < site->frame_count; i++) {
-        struct hit hit = { .site = site, .frame = &site->frames[i] };
-        size_t label = key_groups_find(&stacks->labels, report, &hit);
+        struct sample_point point = { .site = site, .frame = &site->frames[i] };
+        size_t label = key_groups_find(&stacks->labels, report, &point);
         if (label >= IN_FOCUS ||
             (!(stacks->by_site && i) && !array_push(&stacks->pool, (uint32_t)label)))
             return false;
-        if (stacks->focus.key && filter_passes(&stacks->focus, report, &hit))
+        if (stacks->focus.key && filter_passes(&stacks->focus, report, &point))
             stacks->pool.items[stacks->pool.count - 1] |= IN_FOCUS;
     }
     stacks->of_site.items[site->number] =
@@ -29,7 +29,7 @@ static bool label_site(struct stacks *stacks, struct report *report, struct site
     return true;
 }
 
-/* Fills `current`, behind a place for the group. */
+/* Puts the stack's labels into `current`, whose first word is left for the group. */
 static bool label_stack(struct stacks *stacks, struct report *report)
 {
     size_t depth = 1;
@@ -81,9 +81,12 @@ static void merge_repeats(struct stacks *stacks)
     stacks->current.count = kept;
 }
 
-static bool count_stack(struct stacks *stacks, struct report *report, const struct hit *hit)
+static bool count_stack(struct stacks *stacks, struct report *report,
+                        const struct sample_point *point)
 {
-    symbols_stack(report->symbols, hit->thread, hit->sample);
+    enum unwind_end end = symbols_stack(report->symbols, point->thread, point->sample);
+    report->truncated += end != UNWIND_COMPLETE || point->sample->flags & TALLY_SAMPLE_TRUNCATED;
+    stacks->beyond_copy += end == UNWIND_TOO_DEEP;
     if (!label_stack(stacks, report))
         return false;
     if (stacks->focus.key)
@@ -93,19 +96,28 @@ static bool count_stack(struct stacks *stacks, struct report *report, const stru
     if (stacks->current.count == 1)
         return true;
 
-    stacks->current.items[0] = (uint32_t)key_groups_find(&stacks->groups, report, hit);
+    stacks->current.items[0] = (uint32_t)key_groups_find(&stacks->groups, report, point);
     size_t index =
         intern(&stacks->distinct, stacks->current.items, stacks->current.count * sizeof(uint32_t));
     if (index == INTERN_FAILED ||
         (index == stacks->weights.count && !array_push(&stacks->weights, (struct weight){ 0 })))
         return false;
-    weight_add(&stacks->weights.items[index], (struct weight){ 1, hit->sample->period });
+    weight_add(&stacks->weights.items[index], (struct weight){ 1, point->sample->period });
     return true;
 }
 
-static void add(struct view *view, struct report *report, const struct hit *hit)
+static void add(struct view *view, struct report *report, const struct sample_point *point)
 {
-    report->arena.exhausted |= !count_stack((struct stacks *)view, report, hit);
+    report->arena.exhausted |= !count_stack((struct stacks *)view, report, point);
+}
+
+static void note_truncated(struct report *report, uint64_t count, const char *cause)
+{
+    if (count)
+        report_note(report,
+                    "%s of %s stacks %s. They are cut short at " TRUNCATED_NAME
+                    ", and do not count towards the callers that are missing",
+                    number_count(count).text, number_count(report->passed.samples).text, cause);
 }
 
 static int finish(struct view *view, struct report *report, struct tally_error *why)
@@ -117,6 +129,10 @@ static int finish(struct view *view, struct report *report, struct tally_error *
     if (report->passed.samples &&
         !(report->fields & (TALLY_SAMPLE_CALL_CHAIN | TALLY_SAMPLE_USER_STATE)))
         report_note(report, "the samples hold no callers; tally record -g takes them");
+    note_truncated(report, stacks->beyond_copy,
+                   "were deeper than the recorded copy (--call-graph takes up to 65528 bytes)");
+    note_truncated(report, report->truncated - stacks->beyond_copy,
+                   "were too deep to record whole, or could not be unwound to their end");
 
     if (opts->format == REPORT_HTML)
         inclusive_add_sheet(report, "Functions");
@@ -140,7 +156,7 @@ static void release(struct view *view)
     free(stacks->current.items);
 }
 
-/* The keys of frames, as the format needs them. */
+/* Adds or replaces keys of frames, as the format needs. */
 static void complete_labels(struct stacks *stacks, const struct report_opts *opts)
 {
     struct key_list *labels = &stacks->labels.keys;
@@ -179,37 +195,4 @@ int stacks_view_add(struct report *report, const struct key_list *keys, struct t
     complete_labels(stacks, report->opts);
     const char *focus = report->opts->focus;
     return focus ? filter_parse(&stacks->focus, report, "symbol", focus, why) : 0;
-}
-
-void stacks_add_columns(const struct stacks *stacks, struct sheet *sheet, bool with_self)
-{
-    key_groups_add_columns(&stacks->groups, sheet);
-    key_groups_add_columns(&stacks->labels, sheet);
-    sheet_column(sheet, "share", COLUMN_PERCENT, 0);
-    sheet_column(sheet, "samples", COLUMN_COUNT, 0);
-    sheet_column(sheet, "period", COLUMN_COUNT, COLUMN_DETAIL);
-    if (!with_self)
-        return;
-    sheet_column(sheet, "self_share", COLUMN_PERCENT, 0);
-    sheet_column(sheet, "self_samples", COLUMN_COUNT, 0);
-    sheet_column(sheet, "self_period", COLUMN_COUNT, COLUMN_DETAIL);
-}
-
-static void add_weight(struct sheet *sheet, const struct whole *whole, struct weight weight)
-{
-    sheet_percent(sheet, whole_part(whole, weight), whole_part(whole, whole->weight));
-    sheet_count(sheet, weight.samples);
-    sheet_count(sheet, whole->by_period ? weight.period : ABSENT);
-}
-
-void stacks_add_cells(struct report *report, const struct node *node, struct sheet *sheet,
-                      bool with_self)
-{
-    const struct stacks *stacks = report->stacks;
-    struct whole whole = report_whole(report, key_groups_event(&stacks->groups, node->group));
-    key_groups_add_cells(&stacks->groups, node->group, sheet);
-    key_groups_add_cells(&stacks->labels, node->label, sheet);
-    add_weight(sheet, &whole, node->total);
-    if (with_self)
-        add_weight(sheet, &whole, node->self);
 }

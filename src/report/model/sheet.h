@@ -1,9 +1,10 @@
-/* A result as plain data: typed columns and rows, which every format but the stack ones renders. */
-#ifndef TALLY_REPORT_SHEET_H
-#define TALLY_REPORT_SHEET_H
+/* A table of typed cells. Views fill it, and it is printed as text, JSON, CSV or part of the page.
+ */
+#ifndef TALLY_REPORT_MODEL_SHEET_H
+#define TALLY_REPORT_MODEL_SHEET_H
 
 #include "base/array.h"
-#include "output/json.h"
+#include "output/json_writer.h"
 #include "output/number.h"
 
 #define ABSENT UINT64_MAX
@@ -13,20 +14,20 @@ enum column_type {
     COLUMN_COUNT,   /* this one and the next three: .count, or ABSENT */
     COLUMN_ID,      /* a number without separators */
     COLUMN_HEX,     /* a string in JSON */
-    COLUMN_FLAG,    /* 0 or 1; people see the column's name behind the row's last key */
+    COLUMN_FLAG,    /* 0 or 1; a table shows the column's name after the row's last key */
     COLUMN_REAL,    /* this one and the next: .real, or NaN */
     COLUMN_PERCENT, /* 0 to 100; the page draws a bar */
 };
 
 enum column_role {
-    COLUMN_KEY = 1 << 0,     /* people see keys to the right of the measures */
+    COLUMN_KEY = 1 << 0,     /* a table shows keys to the right of the numbers */
     COLUMN_SECTION = 1 << 1, /* the event, as its index; its rows stay together under a heading */
     COLUMN_DEPTH = 1 << 2,   /* indents the last key */
     COLUMN_DETAIL = 1 << 3,  /* in JSON and CSV only */
 };
 
 struct column {
-    const char *name; /* people see spaces for its underscores */
+    const char *name; /* a table shows spaces for its underscores */
     enum column_type type;
     unsigned roles; /* enum column_role */
 };
@@ -60,12 +61,12 @@ size_t sheet_row_count(const struct sheet *sheet);
 const union cell *sheet_row(const struct sheet *sheet, size_t row);
 /* The row's value in the column that has this role, or 0 if none has. */
 uint64_t sheet_value_of(const struct sheet *sheet, size_t row, enum column_role role);
-/* The row behind the section that starts at `row`. */
+/* The first row after the section that starts at `row`. */
 size_t sheet_section_end(const struct sheet *sheet, size_t row);
 
-bool cell_is_absent(enum column_type type, union cell cell);
 /* For people; NULL if it is absent. Numbers are written into `room`. */
 const char *cell_text(enum column_type type, union cell cell, struct number *room);
-json_t *cell_json(enum column_type type, union cell cell);
+void cell_write_json(struct json_writer *json, const char *key, enum column_type type,
+                     union cell cell);
 
 #endif

@@ -1,5 +1,4 @@
-/* The views that give a row to each combination of keys: samples, branches and memory accesses. */
-#include "report/view.h"
+#include "report/views/flat.h"
 
 #include <stdlib.h>
 
@@ -7,7 +6,7 @@ enum {
     MEMORY_FIELDS = TALLY_SAMPLE_DATA_ADDRESS | TALLY_SAMPLE_DATA_SOURCE | TALLY_SAMPLE_LATENCY
 };
 
-struct sums {
+struct flat_row {
     struct weight weight; /* `samples` counts branches in that view */
     uint64_t timed;       /* how many of them have a latency, or a branch's cycles */
     uint64_t cycles;
@@ -16,30 +15,31 @@ struct sums {
     uint64_t mispredicted;
 };
 
-struct flat {
+struct flat_view {
     struct view view;
     enum report_view kind;
     const char *title;
     struct key_groups grouping;
-    ARRAY(struct sums) rows;
+    ARRAY(struct flat_row) rows;
     uint64_t fields;
 };
 
-struct ranked {
+struct row_rank {
     uint64_t event;
     uint64_t size;
     size_t row;
 };
 
-static struct sums *sums_of(struct flat *flat, struct report *report, const struct hit *hit)
+static struct flat_row *sums_of(struct flat_view *flat, struct report *report,
+                                const struct sample_point *point)
 {
-    size_t row = key_groups_find(&flat->grouping, report, hit);
-    if (row == flat->rows.count && !array_push(&flat->rows, (struct sums){ 0 }))
+    size_t row = key_groups_find(&flat->grouping, report, point);
+    if (row == flat->rows.count && !array_push(&flat->rows, (struct flat_row){ 0 }))
         report->arena.exhausted = true;
     return row < flat->rows.count ? &flat->rows.items[row] : NULL;
 }
 
-static void add_cycles(struct sums *sums, uint64_t cycles)
+static void add_cycles(struct flat_row *sums, uint64_t cycles)
 {
     sums->timed++;
     sum_add(&sums->cycles, cycles);
@@ -47,42 +47,40 @@ static void add_cycles(struct sums *sums, uint64_t cycles)
         sums->most_cycles = cycles;
 }
 
-static void add(struct view *view, struct report *report, const struct hit *hit)
+static void add(struct view *view, struct report *report, const struct sample_point *point)
 {
-    struct flat *flat = (struct flat *)view;
-    const struct tally_sample *sample = hit->sample;
+    struct flat_view *flat = (struct flat_view *)view;
+    const struct tally_sample *sample = point->sample;
     if (flat->kind == VIEW_MEMORY && !(sample->fields & MEMORY_FIELDS))
         return;
-    struct sums *sums = sums_of(flat, report, hit);
+    struct flat_row *sums = sums_of(flat, report, point);
     if (!sums)
         return;
     flat->fields |= sample->fields;
     weight_add(&sums->weight, (struct weight){ 1, sample->period });
-    if (hit->branch) {
-        uint32_t flags = hit->branch->flags;
+    if (point->branch) {
+        uint32_t flags = point->branch->flags;
         sums->judged += !!(flags & (TALLY_BRANCH_PREDICTED | TALLY_BRANCH_MISPREDICTED));
         sums->mispredicted += !!(flags & TALLY_BRANCH_MISPREDICTED);
-        if (hit->branch->cycles)
-            add_cycles(sums, hit->branch->cycles);
+        if (point->branch->cycles)
+            add_cycles(sums, point->branch->cycles);
     } else if (sample->fields & TALLY_SAMPLE_LATENCY) {
         add_cycles(sums, sample->latency);
     }
 }
 
-static bool is_histogram(const struct flat *flat)
+static bool is_histogram(const struct flat_view *flat)
 {
     const struct key_list *keys = &flat->grouping.keys;
     return keys->keys[keys->count - 1]->traits & KEY_IS_SCALE;
 }
 
-/* What a row's share is a share of. Accesses weigh as much as they made the program wait. */
-static uint64_t size_of(const struct flat *flat, struct report *report, size_t row)
+/* The amount that ranks a row and gives its share. For memory accesses it is the time waited. */
+static uint64_t size_of(const struct flat_view *flat, struct report *report, size_t row)
 {
-    const struct sums *sums = &flat->rows.items[row];
-    if (flat->kind == VIEW_FLAT) {
-        struct whole whole = report_whole(report, key_groups_event(&flat->grouping, row));
-        return whole_part(&whole, sums->weight);
-    }
+    const struct flat_row *sums = &flat->rows.items[row];
+    if (flat->kind == VIEW_FLAT)
+        return report_amount(report, key_groups_event(&flat->grouping, row), sums->weight);
     bool by_latency =
         flat->kind == VIEW_MEMORY && flat->fields & TALLY_SAMPLE_LATENCY && !is_histogram(flat);
     return by_latency ? sums->cycles : sums->weight.samples;
@@ -90,8 +88,8 @@ static uint64_t size_of(const struct flat *flat, struct report *report, size_t r
 
 static int by_rank(const void *left, const void *right, void *context)
 {
-    const struct flat *flat = context;
-    const struct ranked *a = left, *b = right;
+    const struct flat_view *flat = context;
+    const struct row_rank *a = left, *b = right;
     if (a->event != b->event)
         return a->event < b->event ? -1 : 1;
     if (a->size != b->size && !is_histogram(flat))
@@ -99,7 +97,7 @@ static int by_rank(const void *left, const void *right, void *context)
     return key_groups_compare(&flat->grouping, a->row, b->row);
 }
 
-static void add_columns(const struct flat *flat, struct sheet *sheet)
+static void add_columns(const struct flat_view *flat, struct sheet *sheet)
 {
     key_groups_add_columns(&flat->grouping, sheet);
     sheet_column(sheet, "share", COLUMN_PERCENT, 0);
@@ -119,10 +117,10 @@ static void add_columns(const struct flat *flat, struct sheet *sheet)
     }
 }
 
-static void add_row(const struct flat *flat, const struct ranked *ranked, uint64_t all,
+static void add_row(const struct flat_view *flat, const struct row_rank *ranked, uint64_t all,
                     struct sheet *sheet)
 {
-    const struct sums *sums = &flat->rows.items[ranked->row];
+    const struct flat_row *sums = &flat->rows.items[ranked->row];
     key_groups_add_cells(&flat->grouping, ranked->row, sheet);
     sheet_percent(sheet, ranked->size, all);
     sheet_count(sheet, sums->weight.samples);
@@ -140,7 +138,7 @@ static void add_row(const struct flat *flat, const struct ranked *ranked, uint64
     }
 }
 
-static void add_rows(const struct flat *flat, const struct ranked *ranks, double least_share,
+static void add_rows(const struct flat_view *flat, const struct row_rank *ranks, double least_share,
                      struct sheet *sheet)
 {
     for (size_t first = 0, end = 0; first < flat->rows.count; first = end) {
@@ -154,7 +152,7 @@ static void add_rows(const struct flat *flat, const struct ranked *ranks, double
 }
 
 /* An extra view is worth showing if the samples hold something for each of its keys. */
-static bool has_content(const struct flat *flat)
+static bool has_content(const struct flat_view *flat)
 {
     for (size_t i = 0; i < flat->grouping.keys.count; i++) {
         uint64_t field = flat->grouping.keys.keys[i]->field & MEMORY_FIELDS;
@@ -164,7 +162,7 @@ static bool has_content(const struct flat *flat)
     return flat->rows.count;
 }
 
-static int refuse_empty(const struct flat *flat, const struct report *report,
+static int refuse_empty(const struct flat_view *flat, const struct report *report,
                         struct tally_error *why)
 {
     if (!report->samples->totals.samples || report->damage.code)
@@ -181,16 +179,16 @@ static int refuse_empty(const struct flat *flat, const struct report *report,
 
 static int finish(struct view *view, struct report *report, struct tally_error *why)
 {
-    struct flat *flat = (struct flat *)view;
+    struct flat_view *flat = (struct flat_view *)view;
     int status = flat->title ? 0 : refuse_empty(flat, report, why);
     if (status < 0 || (flat->title && !has_content(flat)))
         return status;
     struct sheet *sheet = report_add_sheet(report, "rows", flat->title);
-    struct ranked *ranks = calloc(flat->rows.count + 1, sizeof *ranks);
+    struct row_rank *ranks = calloc(flat->rows.count + 1, sizeof *ranks);
     if (sheet && ranks) {
         for (size_t row = 0; row < flat->rows.count; row++)
-            ranks[row] = (struct ranked){ key_groups_event(&flat->grouping, row),
-                                          size_of(flat, report, row), row };
+            ranks[row] = (struct row_rank){ key_groups_event(&flat->grouping, row),
+                                            size_of(flat, report, row), row };
         qsort_r(ranks, flat->rows.count, sizeof *ranks, by_rank, flat);
         add_columns(flat, sheet);
         add_rows(flat, ranks, report->opts->least_share, sheet);
@@ -202,7 +200,7 @@ static int finish(struct view *view, struct report *report, struct tally_error *
 
 static void release(struct view *view)
 {
-    struct flat *flat = (struct flat *)view;
+    struct flat_view *flat = (struct flat_view *)view;
     key_groups_free(&flat->grouping);
     free(flat->rows.items);
 }
@@ -211,10 +209,11 @@ void flat_view_add(struct report *report, enum report_view kind, const struct ke
                    const char *title)
 {
     struct view view = { add, finish, release, kind == VIEW_BRANCHES };
-    struct flat *flat = report_add_view(report, &view, sizeof *flat);
+    struct flat_view *flat = report_add_view(report, &view, sizeof *flat);
     if (!flat)
         return;
     flat->kind = kind;
     flat->title = title;
     flat->grouping.keys = *keys;
+    report->adds_events |= kind == VIEW_FLAT && keys_position(keys, "event") == SIZE_MAX;
 }

@@ -1,6 +1,5 @@
-/* What a report says beside its rows. */
-#include "report/filter.h"
-#include "report/view.h"
+/* The notes of a report, and the facts about the recording that JSON and the page carry. */
+#include "report/formats/formats.h"
 
 #include <linux/perf_event.h>
 #include <string.h>
@@ -77,18 +76,12 @@ static void note_symbols(struct report *report)
     for (size_t i = 0; i < symbols->notes.count; i++)
         report_note(report, "%s", symbols->notes.items[i]);
     note_missing_files(report);
-    if (symbols->stacks_cut)
-        report_note(report,
-                    "%s of %s stacks were deeper than the recorded copy and lack their outer "
-                    "callers; --call-graph takes a size of up to 65528 bytes",
-                    number_count(symbols->stacks_cut).text,
-                    number_count(symbols->stacks_unwound).text);
 }
 
 static void note_choices(struct report *report)
 {
-    for (size_t i = 0; i < report->filters->all.count; i++) {
-        const struct filter *filter = &report->filters->all.items[i];
+    for (size_t i = 0; i < report->filters.count; i++) {
+        const struct filter *filter = &report->filters.items[i];
         if (!filter->has_matched && strcmp(filter->key->column.name, "derived") == 0)
             report_note(report, "no sample counts towards those derived events; --ibs says whether "
                                 "this processor has them");
@@ -100,7 +93,7 @@ static void note_choices(struct report *report)
         if (report->keys.keys[i]->field & ~report->recorded_fields)
             report_note(report, "the samples were recorded without their %s",
                         report->keys.keys[i]->column.name);
-    if (report->has_mixed_events)
+    if (report->adds_events && report->sampled_events > 1)
         report_note(report,
                     "the rows add up %zu different events, so shares are of samples; "
                     "--by event,... keeps them apart",
@@ -116,64 +109,57 @@ void summary_add_notes(struct report *report)
         note_choices(report);
 }
 
-static json_t *events_json(const struct report *report)
-{
-    json_t *events = json_array();
-    for (size_t i = 0; i < report->samples->events.count; i++) {
-        const struct tally_sampled_event *event = report->samples->events.items[i];
-        struct weight weight =
-            i < report->events.count ? report->events.items[i] : (struct weight){ 0 };
-        json_append(&events,
-                    json_pack("{s:o, s:o, s:o, s:s, s:s?, s:s}", "name", json_of_text(event->name),
-                              "samples", json_of_count(weight.samples), "period",
-                              weight.period ? json_of_count(weight.period) : json_null(), "unit",
-                              event_counts_time(event) ? "ns" : "events", "source",
-                              tally_source_name(event->source), "quality",
-                              tally_quality_name(event->quality)));
-    }
-    return events;
-}
-
-static json_t *origin_json(const struct report *report)
+static void write_origin(const struct report *report, struct json_writer *json)
 {
     const struct tally_origin *origin = &report->samples->origin;
-    bool timed = report->first_time && !origin->time_in_ticks;
-    json_t *object = json_object();
-    json_put(&object, "path", json_of_text(report->opts->path));
-    json_put(&object, "command", json_of_text(origin->command));
-    json_put(&object, "host", json_of_text(origin->host));
-    json_put(&object, "architecture", json_of_text(origin->architecture));
-    json_put(&object, "kernel", json_of_text(origin->kernel_release));
-    json_put(&object, "cpu", json_of_text(origin->cpu_name));
-    json_put(&object, "duration_ns",
-             timed ? json_of_count(report->last_time - report->first_time) : json_null());
-    return object;
+    json_begin_object(json, "recording");
+    json_write_text(json, "path", report->opts->path);
+    json_write_text(json, "command", origin->command);
+    json_write_text(json, "host", origin->host);
+    json_write_text(json, "architecture", origin->architecture);
+    json_write_text(json, "kernel", origin->kernel_release);
+    json_write_text(json, "cpu", origin->cpu_name);
+    json_write_count_if(json, "duration_ns", report->first_time && !origin->time_in_ticks,
+                        report->last_time - report->first_time);
+    json_end_object(json);
 }
 
-static json_t *damage_json(const struct report *report)
+static void write_events(const struct report *report, struct json_writer *json)
 {
-    uint64_t offset = report->samples->damage_offset;
-    if (!report->damage.code)
-        return json_null();
-    return json_pack("{s:o, s:o}", "offset", offset ? json_of_count(offset) : json_null(), "reason",
-                     json_of_text(report->damage.message));
+    json_begin_list(json, "events");
+    for (size_t i = 0; i < report->samples->events.count; i++) {
+        const struct tally_sampled_event *event = report->samples->events.items[i];
+        struct weight weight = report_total(report, i);
+        json_begin_object(json, NULL);
+        json_write_text(json, "name", event->name);
+        json_write_count(json, "samples", weight.samples);
+        json_write_count_if(json, "period", weight.period, weight.period);
+        json_write_text(json, "unit", event_counts_time(event) ? "ns" : "events");
+        json_write_text(json, "source", tally_source_name(event->source));
+        json_write_text(json, "quality", tally_quality_name(event->quality));
+        json_end_object(json);
+    }
+    json_end_list(json);
 }
 
-json_t *summary_json(const struct report *report)
+void summary_write_json(const struct report *report, struct json_writer *json)
 {
-    const struct tally_sample_totals *totals = &report->samples->totals;
-    json_t *notes = json_array();
-    for (size_t i = 0; i < report->notes.count; i++)
-        json_append(&notes, json_of_text(report->notes.items[i]));
-    json_t *summary = json_object();
-    json_put(&summary, "recording", origin_json(report));
-    json_put(&summary, "partial", json_boolean(report->damage.code));
-    json_put(&summary, "damage", damage_json(report));
-    json_put(&summary, "samples", json_of_count(totals->samples));
-    json_put(&summary, "lost", json_of_count(totals->lost));
-    json_put(&summary, "throttled", json_of_count(totals->throttled));
-    json_put(&summary, "skipped", json_of_count(totals->skipped));
-    json_put(&summary, "events", events_json(report));
-    json_put(&summary, "notes", notes);
-    return summary;
+    const struct tally_samples *samples = report->samples;
+    write_origin(report, json);
+    json_write_flag(json, "partial", report->damage.code);
+    if (report->damage.code) {
+        json_begin_object(json, "damage");
+        json_write_count_if(json, "offset", samples->damage_offset, samples->damage_offset);
+        json_write_text(json, "reason", report->damage.message);
+        json_end_object(json);
+    } else {
+        json_write_text(json, "damage", NULL);
+    }
+    json_write_count(json, "samples", samples->totals.samples);
+    json_write_count(json, "lost", samples->totals.lost);
+    json_write_count(json, "throttled", samples->totals.throttled);
+    json_write_count(json, "skipped", samples->totals.skipped);
+    json_write_count_if(json, "truncated", report->stacks, report->truncated);
+    write_events(report, json);
+    json_write_texts(json, "notes", report->notes.items, report->notes.count);
 }

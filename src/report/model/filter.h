@@ -1,11 +1,11 @@
-/* Which samples a report is about. */
-#ifndef TALLY_REPORT_FILTER_H
-#define TALLY_REPORT_FILTER_H
+/* A list of patterns or ranges that a key's value must match. */
+#ifndef TALLY_REPORT_MODEL_FILTER_H
+#define TALLY_REPORT_MODEL_FILTER_H
 
-#include "report/keys.h"
+#include "report/model/keys.h"
 
 struct filter {
-    const struct key *key;
+    const struct report_key *key;
     const char *typed;
     ARRAY(const char *) patterns; /* of texts, for fnmatch */
     ARRAY(struct number_range {
@@ -13,19 +13,14 @@ struct filter {
         uint64_t last;
     })
     ranges;
-    struct map verdicts; /* by a text's value */
+    struct map verdicts; /* on the texts that have been matched so far */
     bool has_matched;
-};
-
-struct filters {
-    ARRAY(struct filter) all;
-    unsigned traits; /* of their keys */
 };
 
 /* Free the filter whether this fails or not. */
 int filter_parse(struct filter *filter, struct report *report, const char *key,
                  const char *patterns, struct tally_error *why);
-bool filter_passes(struct filter *filter, struct report *report, const struct hit *hit);
+bool filter_passes(struct filter *filter, struct report *report, const struct sample_point *point);
 void filter_free(struct filter *filter);
 
 #endif

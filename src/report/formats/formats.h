@@ -1,0 +1,22 @@
+/* The forms in which a report is printed. */
+#ifndef TALLY_REPORT_FORMATS_FORMATS_H
+#define TALLY_REPORT_FORMATS_FORMATS_H
+
+#include "report/views/stacks.h"
+
+/* Each is in the file that its name starts with. */
+int table_write(struct report *report, struct tally_error *why);
+int rows_write_json(struct report *report, struct tally_error *why);
+int rows_write_csv(struct report *report, struct tally_error *why);
+int folded_write(struct report *report, struct tally_error *why);
+int pprof_write(struct report *report, struct tally_error *why);
+int html_write(struct report *report, struct tally_error *why);
+
+/* summary.c: what a report says about the recording as a whole. */
+void summary_add_notes(struct report *report);
+void summary_write_json(const struct report *report, struct json_writer *json);
+/* "once" or "3 times". */
+struct number summary_times(uint64_t count);
+bool event_counts_time(const struct tally_sampled_event *event);
+
+#endif

@@ -1,0 +1,62 @@
+/* The keys by which samples are grouped and filtered, such as the thread and the function. */
+#ifndef TALLY_REPORT_MODEL_KEYS_H
+#define TALLY_REPORT_MODEL_KEYS_H
+
+#include "report/model/view.h"
+
+enum key_trait {
+    KEY_OF_FRAME = 1 << 0,  /* it needs only a site, and so tells the frames of a stack apart */
+    KEY_OF_BRANCH = 1 << 1, /* it describes a branch's target */
+    KEY_NEEDS_LINES = 1 << 2,
+    KEY_IS_SCALE = 1 << 3, /* as the last key, it orders the rows, which makes a histogram */
+    KEY_IS_NAME = 1 << 4,  /* its values point to a struct symbol_name */
+};
+
+struct report_key {
+    struct column column;
+    int kind;        /* how keys.c finds its value */
+    unsigned traits; /* enum key_trait */
+    uint64_t field;  /* the sample's field that it shows, if any */
+};
+
+/* These are for views to add; users cannot name them. */
+extern const struct report_key key_inlined, key_site, key_symbol_or_dso, key_ibs_page_size,
+    key_ibs_latency;
+
+/* ABSENT, a number, or the address of a text or name, which is the same for equal ones. */
+uint64_t key_value(struct report *report, const struct report_key *key,
+                   const struct sample_point *point);
+int key_find(const char *name, const struct report_key **key, struct tally_error *why);
+/* From names with commas between them. */
+int keys_parse(struct key_list *list, const char *names, struct tally_error *why);
+/* The keys that the user asked for, or else these. */
+struct key_list keys_or(const struct report *report, const char *names);
+/* SIZE_MAX if it is not among them. */
+size_t keys_position(const struct key_list *list, const char *name);
+union cell key_cell(const struct report_key *key, uint64_t value);
+/* For people; NULL if it is absent. */
+const char *key_text(const struct report *report, const struct report_key *key, uint64_t value,
+                     struct number *room);
+
+/* key_groups.c: numbers the distinct combinations of values 0, 1, 2... Set the keys and zero the
+ * rest. */
+struct key_groups {
+    struct key_list keys;
+    struct interner groups;
+};
+
+/* Equal to the former key_groups_count for a new group; INTERN_FAILED without memory. */
+size_t key_groups_find(struct key_groups *grouping, struct report *report,
+                       const struct sample_point *point);
+size_t key_groups_count(const struct key_groups *grouping);
+/* One for each key. */
+const uint64_t *key_groups_values(const struct key_groups *grouping, size_t group);
+/* ABSENT if the event is not among the keys. */
+uint64_t key_groups_event(const struct key_groups *grouping, size_t group);
+/* By their values, for a stable order among equals. */
+int key_groups_compare(const struct key_groups *grouping, size_t a, size_t b);
+void key_groups_add_columns(const struct key_groups *grouping, struct sheet *sheet);
+void key_groups_add_cells(const struct key_groups *grouping, size_t group, struct sheet *sheet);
+void key_groups_free(struct key_groups *grouping);
+
+#endif

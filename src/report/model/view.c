@@ -1,0 +1,61 @@
+#include "report/model/view.h"
+
+#include <math.h>
+#include <stdarg.h>
+
+void *report_add_view(struct report *report, const struct view *view, size_t size)
+{
+    struct view *own = arena_alloc(&report->arena, 1, size);
+    if (!own || !array_push(&report->views, own)) {
+        report->arena.exhausted = true;
+        return NULL;
+    }
+    *own = *view;
+    return own;
+}
+
+struct sheet *report_add_sheet(struct report *report, const char *name, const char *title)
+{
+    struct sheet *sheet = arena_alloc(&report->arena, 1, sizeof *sheet);
+    if (!sheet || !array_push(&report->sheets, sheet)) {
+        report->arena.exhausted = true;
+        return NULL;
+    }
+    *sheet = (struct sheet){ .name = name, .title = title };
+    return sheet;
+}
+
+void report_note(struct report *report, const char *format, ...)
+{
+    char note[2048];
+    va_list args;
+    va_start(args, format);
+    vsnprintf(note, sizeof note, format, args);
+    va_end(args);
+    const char *copy = arena_strdup(&report->arena, note);
+    report->arena.exhausted |= !copy || !array_push(&report->notes, copy);
+}
+
+const char *report_event_name(const struct report *report, uint64_t event)
+{
+    return report->samples->events.items[event]->name;
+}
+
+struct weight report_total(const struct report *report, uint64_t event)
+{
+    if (event == ABSENT)
+        return report->passed;
+    return event < report->events.count ? report->events.items[event] : (struct weight){ 0 };
+}
+
+uint64_t report_amount(const struct report *report, uint64_t event, struct weight weight)
+{
+    bool mixed = event == ABSENT && report->sampled_events > 1;
+    return report_total(report, event).period && !mixed ? weight.period : weight.samples;
+}
+
+double report_share(const struct report *report, uint64_t event, struct weight weight)
+{
+    uint64_t whole = report_amount(report, event, report_total(report, event));
+    return whole ? 100 * (double)report_amount(report, event, weight) / (double)whole : NAN;
+}

@@ -1,0 +1,112 @@
+/*
+ * The state that all parts of a report share. A view is shown the samples that pass the filters,
+ * and leaves sheets for the formats to print. No view fails for lack of memory: that is marked in
+ * the report's arena or in the sheet, and checked once.
+ */
+#ifndef TALLY_REPORT_MODEL_VIEW_H
+#define TALLY_REPORT_MODEL_VIEW_H
+
+#include "output/output.h"
+#include "report/model/options.h"
+#include "report/model/sheet.h"
+#include "sample/source.h"
+#include "symbol/symbols.h"
+
+struct report;
+
+/* What a key takes its value from: a sample, one of its branches, or one frame of its stack. */
+struct sample_point {
+    const struct tally_sample *sample; /* this one and the thread are NULL for a frame */
+    const struct sampled_thread *thread;
+    struct site *site; /* of the sample, or of the branch's source */
+    const struct site_frame *frame;
+    const struct tally_branch *branch;
+};
+
+enum {
+    MOST_KEYS = 32
+};
+
+struct key_list {
+    size_t count;
+    const struct report_key *keys[MOST_KEYS];
+};
+
+/* The first member of a view's own state, which lives in the report's arena. */
+struct view {
+    void (*add)(struct view *view, struct report *report, const struct sample_point *point);
+    /* Fails if the recording holds nothing for a view that the user asked for. */
+    int (*finish)(struct view *view, struct report *report, struct tally_error *why);
+    void (*release)(struct view *view);
+    bool by_branch; /* it is shown each branch of a sample, and not the sample */
+};
+
+struct weight {
+    uint64_t samples;
+    uint64_t period;
+};
+
+struct report {
+    const struct report_opts *opts;
+    const struct output *out;
+    struct tally_samples *samples;
+    struct tally_symbols *symbols;
+    struct arena arena;
+
+    struct key_list keys; /* those that were asked for; may be none */
+    ARRAY(struct filter) filters;
+    unsigned traits; /* of those keys and the filters' */
+    struct map key_texts;
+    ARRAY(struct view *) views;
+    struct stacks *stacks; /* NULL unless they are shown */
+
+    ARRAY(struct weight) events; /* of the samples that passed */
+    struct weight passed;
+    size_t sampled_events;    /* that have any of them */
+    uint64_t fields;          /* that any of them has */
+    uint64_t recorded_fields; /* that any sample has */
+    bool adds_events;         /* the rows do not tell events apart */
+    uint64_t truncated;       /* stacks that lack callers, if stacks are shown */
+    uint64_t first_time;
+    uint64_t last_time;
+
+    ARRAY(struct sheet *) sheets;
+    ARRAY(const char *) notes;
+    struct tally_error damage;
+};
+
+/* Zeroed state of `size` bytes that starts with a copy of `view`; NULL without memory. */
+void *report_add_view(struct report *report, const struct view *view, size_t size);
+/* NULL without memory. */
+struct sheet *report_add_sheet(struct report *report, const char *name, const char *title);
+void report_note(struct report *report, const char *format, ...) PRINTF_LIKE(2);
+const char *report_event_name(const struct report *report, uint64_t event);
+
+/* Saturates just below ABSENT. */
+static inline void sum_add(uint64_t *sum, uint64_t amount)
+{
+    if (__builtin_add_overflow(*sum, amount, sum) || *sum == ABSENT)
+        *sum = ABSENT - 1;
+}
+
+static inline void weight_add(struct weight *sum, struct weight more)
+{
+    sum->samples += more.samples;
+    sum_add(&sum->period, more.period);
+}
+
+/* Of an event's samples that passed the filters. Here and below, `event` is ABSENT for rows that do
+ * not tell events apart. */
+struct weight report_total(const struct report *report, uint64_t event);
+/* What rows are ranked by: the period, or the samples if there is none or events are mixed. */
+uint64_t report_amount(const struct report *report, uint64_t event, struct weight weight);
+/* That amount as a percentage of the total's. */
+double report_share(const struct report *report, uint64_t event, struct weight weight);
+
+/* For qsort: -1, 0 or 1. */
+static inline int compare_counts(uint64_t a, uint64_t b)
+{
+    return (a > b) - (a < b);
+}
+
+#endif
