@@ -46,6 +46,15 @@ void csv_real(struct csv *csv, double value)
         fputs(number_plain(value).text, csv->file);
 }
 
+void csv_marks(struct csv *csv, const struct tally_reading *reading)
+{
+    csv_text(csv, reading->unit);
+    csv_text(csv, tally_rings_name(reading->rings));
+    csv_text(csv, tally_source_name(reading->source));
+    csv_text(csv, tally_quality_name(reading->quality));
+    csv_text(csv, reading->reason);
+}
+
 void csv_end_row(struct csv *csv)
 {
     fputc('\n', csv->file);

@@ -2,9 +2,8 @@
 #ifndef TALLY_OUTPUT_CSV_H
 #define TALLY_OUTPUT_CSV_H
 
-#include <stdbool.h>
-#include <stdint.h>
 #include <stdio.h>
+#include <tally/tally.h>
 
 struct csv {
     FILE *file;
@@ -16,6 +15,9 @@ void csv_text(struct csv *csv, const char *text);
 void csv_count(struct csv *csv, uint64_t count);
 /* NaN is empty. */
 void csv_real(struct csv *csv, double value);
+/* The columns that say what a number is. */
+#define CSV_MARKS_HEADER "unit,rings,source,quality,reason"
+void csv_marks(struct csv *csv, const struct tally_reading *reading);
 void csv_end_row(struct csv *csv);
 
 #endif

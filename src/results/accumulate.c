@@ -7,6 +7,8 @@ enum {
     MOST_WARNINGS = 100
 };
 
+static const char mixed_machines[] = "mixed";
+
 /* Chan's formula for the union of two samples. With one new value it is Welford's. */
 static void spread_join(struct spread *all, const struct spread *more)
 {
@@ -42,15 +44,38 @@ bool readings_alike(const struct tally_reading *a, const struct tally_reading *b
            (a->quality == TALLY_QUALITY_MODELLED) == (b->quality == TALLY_QUALITY_MODELLED);
 }
 
-/* Takes a measure's value away. The first reason for that stays. */
-static void withdraw(struct result *result, struct measure *measure, const char *reason)
+static bool texts_differ(const char *a, const char *b)
 {
-    if (measure->reading.quality != TALLY_QUALITY_NONE)
-        measure->reading.reason = result_keep(result, reason);
-    measure->reading.quality = TALLY_QUALITY_NONE;
-    measure->reading.has_raw = false;
-    measure->reading.value = measure->exclusive = NAN;
-    measure->runs = (struct spread){ measure->runs.count, NAN, NAN, NAN, NAN };
+    return strcmp(a ? a : "", b ? b : "") != 0;
+}
+
+const char *machines_differ(const struct machine_identity *a, const struct machine_identity *b)
+{
+    if (!a->id || !b->id)
+        return NULL;
+    if (strcmp(a->id, mixed_machines) == 0 || strcmp(b->id, mixed_machines) == 0)
+        return "the files of one result come from several kinds";
+    if (texts_differ(a->id, b->id))
+        return "their processors differ";
+    if (texts_differ(a->features, b->features))
+        return "their processors have different features";
+    return texts_differ(a->tunables, b->tunables) ? "glibc.cpu.* in GLIBC_TUNABLES differs" : NULL;
+}
+
+void result_add_origin(struct result *into, const struct result *from)
+{
+    const struct machine_identity *other = &from->processor;
+    if (!into->processor.id)
+        into->processor =
+            (struct machine_identity){ result_keep(into, other->id), result_keep(into, other->name),
+                                       result_keep(into, other->features),
+                                       result_keep(into, other->tunables) };
+    else if (machines_differ(&into->processor, other))
+        into->processor = (struct machine_identity){ .id = mixed_machines };
+    if (!*into->rank.host)
+        memcpy(into->rank.host, from->rank.host, sizeof into->rank.host);
+    if (!into->exit_status)
+        into->exit_status = from->exit_status;
 }
 
 static void add_process(struct measure *sum, const struct measure *part)
@@ -92,12 +117,12 @@ void measure_accumulate(struct result *result, struct measure *into, const struc
     (how == ADD_RUN ? add_run : add_process)(into, from);
     if (into->reading.quality == TALLY_QUALITY_NONE ||
         from->reading.quality == TALLY_QUALITY_NONE) {
-        withdraw(result, into, from->reading.reason);
+        measure_withdraw(result, into, from->reading.reason);
     } else if (!readings_alike(&into->reading, &from->reading)) {
-        withdraw(result, into, "its counts come from different sources");
+        measure_withdraw(result, into, "its counts come from different sources");
     } else if (how == ADD_PROCESS && into->kind == MEASURE_METRIC) {
-        withdraw(result, into,
-                 "several processes have this region, so only its threads have metrics");
+        measure_withdraw(result, into,
+                         "several processes have this region, so only its threads have metrics");
     } else if (from->reading.quality > into->reading.quality) {
         into->reading.quality = from->reading.quality;
         into->reading.reason = result_keep(result, from->reading.reason);
@@ -143,14 +168,14 @@ static void join_counts(struct result *result, struct scope *into, const struct 
         if (other)
             measure_accumulate(result, measure, other, how);
         else
-            withdraw(result, measure, gap);
+            measure_withdraw(result, measure, gap);
     }
     for (size_t i = 0; i < from->measures.count; i++) {
         const struct measure *other = &from->measures.items[i];
         struct measure *added =
             scope_find(into, other, i) ? NULL : copy_measure(result, into, other);
         if (added)
-            withdraw(result, added, gap);
+            measure_withdraw(result, added, gap);
     }
 }
 

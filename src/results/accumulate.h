@@ -20,6 +20,12 @@ int result_accumulate(struct result *into, const struct result *from, enum accum
 void measure_accumulate(struct result *result, struct measure *into, const struct measure *from,
                         enum accumulation how);
 
+/* Takes in the processor, host and exit status of another process or run. Where processors are
+ * unlike, the id becomes "mixed". */
+void result_add_origin(struct result *into, const struct result *from);
+/* In what way two machines are unlike; NULL if they are alike, or if one is unknown. */
+const char *machines_differ(const struct machine_identity *a, const struct machine_identity *b);
+
 void spread_add(struct spread *spread, double value);
 /* Whether two readings that have values measure the same thing in the same way. */
 bool readings_alike(const struct tally_reading *a, const struct tally_reading *b);

@@ -1,8 +1,7 @@
 #include "results/comparison.h"
 
 #include "base/text.h"
-#include "results/combine.h"
-#include "results/student.h"
+#include "results/accumulate.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -11,8 +10,8 @@
 #define ROUNDING_VARIANCE (1.0 / 12)
 
 struct uncertainty {
-    double error; /* the standard error of B - A; NaN if nothing tells it */
-    double freedom;
+    double error;   /* the standard error of B - A; NaN if nothing tells it */
+    double degrees; /* of freedom */
 };
 
 static double square(double value)
@@ -22,7 +21,7 @@ static double square(double value)
 
 static bool is_soft_count(const struct difference *row)
 {
-    return !row->is_metric && row->marks.source == TALLY_SOURCE_SOFT &&
+    return row->kind == MEASURE_EVENT && row->marks.source == TALLY_SOURCE_SOFT &&
            row->marks.quality == TALLY_QUALITY_EXACT;
 }
 
@@ -34,7 +33,7 @@ static bool is_steady(const struct difference *row)
     static const char *const of_hardware[] = { "instructions", "branches", "PAPI_TOT_INS",
                                                "PAPI_BR_INS" };
     const struct tally_reading *marks = &row->marks;
-    if (row->is_metric || marks->quality != TALLY_QUALITY_EXACT)
+    if (row->kind != MEASURE_EVENT || marks->quality != TALLY_QUALITY_EXACT)
         return false;
     for (size_t i = 0; i < COUNT_OF(of_kernel); i++)
         if (text_starts(marks->name, of_kernel[i]))
@@ -51,7 +50,7 @@ static struct uncertainty of_single_runs(struct difference *row)
         return (struct uncertainty){ 0, INFINITY };
     if (is_steady(row)) {
         row->marks.reason = "one run each, so a count is assumed to vary by its square root";
-        double sum = row->sides[SIDE_A].reading.value + row->sides[SIDE_B].reading.value;
+        double sum = difference_mean(row, SIDE_A) + difference_mean(row, SIDE_B);
         return (struct uncertainty){ sqrt(fabs(sum)), INFINITY };
     }
     row->marks.reason = "one run each cannot tell a change from noise; repeat them, with -r";
@@ -60,28 +59,30 @@ static struct uncertainty of_single_runs(struct difference *row)
 
 static struct uncertainty uncertainty_of(struct difference *row)
 {
-    const struct measure *a = &row->sides[SIDE_A];
-    const struct measure *b = &row->sides[SIDE_B];
-    double a_runs = (double)a->runs;
-    double b_runs = (double)b->runs;
-    if (a->runs < 2 && b->runs < 2)
+    const struct spread *a = &row->sides[SIDE_A]->runs;
+    const struct spread *b = &row->sides[SIDE_B]->runs;
+    double a_runs = (double)a->count;
+    double b_runs = (double)b->count;
+    if (a->count < 2 && b->count < 2)
         return of_single_runs(row);
-    bool is_rounded = !row->is_metric && !*row->marks.unit && !is_soft_count(row);
+    bool is_rounded = row->kind == MEASURE_EVENT && !*row->marks.unit && !is_soft_count(row);
     double least = is_rounded ? ROUNDING_VARIANCE : 0;
-    if (row->is_paired)
-        return (struct uncertainty){ sqrt(fmax(square(row->paired_deviation), 2 * least) / a_runs),
-                                     a_runs - 1 };
-    if (a->runs < 2 || b->runs < 2) {
+    if (row->rounds)
+        return (struct uncertainty){
+            sqrt(fmax(square(row->rounds->differences.deviation), 2 * least) / a_runs), a_runs - 1
+        };
+    if (a->count < 2 || b->count < 2) {
         /* The single run is taken to vary as the others do. */
-        double variance = fmax(square(a->runs < 2 ? b->deviation : a->deviation), least);
+        double variance = fmax(square(a->count < 2 ? b->deviation : a->deviation), least);
         return (struct uncertainty){ sqrt(variance * (1 / a_runs + 1 / b_runs)),
                                      a_runs + b_runs - 2 };
     }
-    /* Welch. */
+    /* Welch's test, with Satterthwaite's degrees of freedom. */
     double of_a = fmax(square(a->deviation), least) / a_runs;
     double of_b = fmax(square(b->deviation), least) / b_runs;
-    double spread = square(of_a) / (a_runs - 1) + square(of_b) / (b_runs - 1);
-    return (struct uncertainty){ sqrt(of_a + of_b), spread > 0 ? square(of_a + of_b) / spread : 1 };
+    double divisor = square(of_a) / (a_runs - 1) + square(of_b) / (b_runs - 1);
+    return (struct uncertainty){ sqrt(of_a + of_b),
+                                 divisor > 0 ? square(of_a + of_b) / divisor : 1 };
 }
 
 static const char *way_of(struct arena *arena, const struct tally_reading *reading)
@@ -96,26 +97,31 @@ static const char *way_of(struct arena *arena, const struct tally_reading *readi
 /* Sets the row's marks. False, with a reason, if the sides cannot be compared. */
 static bool check_sides(struct difference *row, struct arena *arena)
 {
-    const struct tally_reading *a = &row->sides[SIDE_A].reading;
-    const struct tally_reading *b = &row->sides[SIDE_B].reading;
-    row->marks = !a->name || (b->name && b->quality > a->quality) ? *b : *a;
-    row->marks.name = a->name ? a->name : b->name;
-    row->is_metric = row->sides[a->name ? SIDE_A : SIDE_B].is_metric;
-    if (!a->name || !b->name) {
-        row->marks.reason = a->name ? "only A has it" : "only B has it";
+    const struct measure *first = row->sides[row->sides[SIDE_A] ? SIDE_A : SIDE_B];
+    const struct measure *last = row->sides[row->sides[SIDE_B] ? SIDE_B : SIDE_A];
+    const struct tally_reading *a = &first->reading;
+    const struct tally_reading *b = &last->reading;
+    row->marks = b->quality > a->quality ? *b : *a;
+    row->marks.name = a->name;
+    row->kind = first->kind;
+    if (first == last) {
+        row->marks.reason = row->sides[SIDE_A] ? "only A has it" : "only B has it";
     } else if (row->marks.quality == TALLY_QUALITY_NONE) {
         row->is_mismatch = a->quality != b->quality;
     } else if (a->translated || b->translated) {
         row->marks.translated = true;
         row->marks.reason = "it was counted in a translated run, and includes the translator's "
                             "work; count it in a run of its own, as stat --passes does";
-    } else if (!saved_alike(a, b)) {
+    } else if (!readings_alike(a, b)) {
         row->is_mismatch = true;
         const char *ways[] = { way_of(arena, a), way_of(arena, b) };
         row->marks.reason =
             arena->exhausted
                 ? NULL
                 : arena_printf(arena, "A (%s) and B (%s) have different sources", ways[0], ways[1]);
+    } else if (row->objection) {
+        row->is_mismatch = true;
+        row->marks.reason = row->objection;
     } else {
         return true;
     }
@@ -128,7 +134,7 @@ static enum verdict verdict_of(const struct difference *row)
         return VERDICT_UNKNOWN;
     if (row->low > 0 || row->high < 0)
         return row->low > 0 ? VERDICT_HIGHER : VERDICT_LOWER;
-    bool varied = row->sides[SIDE_A].deviation > 0 || row->sides[SIDE_B].deviation > 0;
+    bool varied = row->sides[SIDE_A]->runs.deviation > 0 || row->sides[SIDE_B]->runs.deviation > 0;
     return row->change == 0 && !varied ? VERDICT_SAME : VERDICT_NOISE;
 }
 
@@ -141,19 +147,20 @@ void comparison_judge(struct comparison *comparison)
         row->change = row->low = row->high = NAN;
         if (!check_sides(row, &comparison->arena))
             continue;
-        row->change = row->sides[SIDE_B].reading.value - row->sides[SIDE_A].reading.value;
+        row->change = difference_mean(row, SIDE_B) - difference_mean(row, SIDE_A);
         uncertain += uncertainty_of(row).error > 0;
     }
-    /* Bonferroni: the rows that could raise a false alarm share the chance of one. */
+    /* Bonferroni: the rows that could raise a false alarm share the probability of one. */
+    double alpha = 1 - comparison->plan.confidence;
     for (size_t i = 0; i < comparison->rows.count; i++) {
         struct difference *row = &rows[i];
         if (!isnan(row->change)) {
             struct uncertainty own = uncertainty_of(row);
             double margin = own.error;
+            double share = row->rounds ? rounds_alpha_share(&comparison->plan, row->rounds) : 1;
             if (margin > 0)
-                margin *= student_critical_value((1 - comparison->confidence) * row->level_share /
-                                                     (double)uncertain,
-                                                 own.freedom);
+                margin *= student_critical_value(&comparison->critical_values,
+                                                 alpha * share / (double)uncertain, own.degrees);
             row->low = row->change - margin;
             row->high = row->change + margin;
         }
@@ -163,13 +170,20 @@ void comparison_judge(struct comparison *comparison)
 
 void comparison_free(struct comparison *comparison)
 {
+    for (int side = 0; side < SIDES; side++)
+        result_free(&comparison->results[side]);
     free(comparison->rows.items);
     arena_free(&comparison->arena);
 }
 
+double difference_mean(const struct difference *row, enum side side)
+{
+    return row->sides[side] ? row->sides[side]->reading.value : NAN;
+}
+
 double difference_percent(const struct difference *row, double amount)
 {
-    double base = fabs(row->sides[SIDE_A].reading.value);
+    double base = fabs(difference_mean(row, SIDE_A));
     return amount == 0 ? 0 : base > 0 ? 100 * amount / base : NAN;
 }
 

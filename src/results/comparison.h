@@ -2,13 +2,8 @@
 #ifndef TALLY_RESULTS_COMPARISON_H
 #define TALLY_RESULTS_COMPARISON_H
 
-#include "results/saved.h"
-
-enum side {
-    SIDE_A,
-    SIDE_B,
-    SIDES
-};
+#include "results/rounds.h"
+#include "results/student.h"
 
 enum verdict {
     VERDICT_UNKNOWN, /* see the reason */
@@ -19,36 +14,44 @@ enum verdict {
 };
 
 struct difference {
-    const char *region;          /* NULL for the whole program */
-    struct measure sides[SIDES]; /* an absent one has no name */
-    bool is_paired;              /* the runs alternated, so drift cancels within each round */
-    double paired_deviation;     /* of B - A among the rounds */
-    double level_share;          /* of the chance of a false alarm that it may use, up to 1 */
+    const char *region;                 /* NULL for the whole program */
+    const struct measure *sides[SIDES]; /* one of them may be NULL */
+    const struct paired_sample *rounds; /* NULL for saved results */
+    const char *objection;              /* why its counts say nothing about the change, or NULL */
 
     /* From comparison_judge. */
     struct tally_reading marks; /* of both sides, and the reason for the verdict, if it has one */
-    bool is_metric;
+    enum measure_kind kind;
     enum verdict verdict;
     bool is_mismatch; /* unknown because the sides were not counted alike */
     double change;    /* B - A. These three are NaN where they are unknown */
     double low;
     double high;
-    bool is_regression; /* from the gate */
+
+    /* From gate_apply. */
+    bool is_regression;
+    bool is_undecided; /* its interval is too wide for its limit */
+    bool is_unsettled; /* more rounds might change what the gate says of it */
 };
 
+/* Set the plan and zero the rest, fill the two results, pair them, and judge. */
 struct comparison {
-    double confidence; /* 0.95 */
+    struct round_plan plan;
+    struct result results[SIDES];
     ARRAY(struct difference) rows;
+    struct student_cache critical_values;
     struct arena arena;
 };
 
-/* Adds a row for each measure of either result, or for those in the list `only`, if it is not NULL.
- * The results must outlive the comparison. */
-int comparison_add_saved(struct comparison *comparison, const struct saved saved[SIDES],
-                         const char *only, struct tally_error *why);
+/* Adds a row for each measure of either result, or for those in the list `only` if that is not
+ * NULL. The results must gain no measures afterwards. */
+int comparison_pair(struct comparison *comparison, const char *only, struct tally_error *why);
+/* May be called again when the results have gained runs. */
 void comparison_judge(struct comparison *comparison);
 void comparison_free(struct comparison *comparison);
 
+/* A side's mean; NaN if it has none. */
+double difference_mean(const struct difference *row, enum side side);
 /* An amount as a percentage of A; NaN if A is 0 and the amount is not. */
 double difference_percent(const struct difference *row, double amount);
 const char *verdict_name(enum verdict verdict);

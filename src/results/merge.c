@@ -1,134 +1,117 @@
 #include "results/merge.h"
 
-#include "base/text.h"
+#include "results/accumulate.h"
 
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
-#define push(merge, array, ...) ((merge)->arena.exhausted |= !array_push(array, __VA_ARGS__))
+enum {
+    MOST_MISSING_SPANS = 40
+};
 
-static const char *keep(struct merge *merge, const char *text)
+#define push(merge, array, ...) ((merge)->result.exhausted |= !array_push(array, __VA_ARGS__))
+
+static bool has_value(const struct measure *measure)
 {
-    const char *copy = text ? intern_text(&merge->texts, text) : NULL;
-    merge->arena.exhausted |= text && !copy;
-    return copy;
+    return measure->reading.quality != TALLY_QUALITY_NONE;
 }
 
-static void add_note(struct merge *merge, const char *text)
+/* The measure that takes values counted in the way of `like`; NULL without memory. */
+static struct measure *find_measure(struct merge *merge, struct scope *scope,
+                                    const struct measure *like, size_t likely)
 {
-    if (text)
-        push(merge, &merge->notes, text);
-}
-
-/* Names match in any letter case, but modifiers keep theirs: ":u" and ":U" differ. */
-static const char *folded_name(struct merge *merge, const char *name)
-{
-    char folded[512];
-    if (!text_copy(folded, sizeof folded, name))
-        return keep(merge, name);
-    for (char *at = folded; *at && *at != ':'; at++)
-        *at = text_lower(*at);
-    return keep(merge, folded);
-}
-
-static struct merged_row *find_row(struct merge *merge, size_t region, enum row_kind kind,
-                                   const struct tally_reading *reading)
-{
-    uintptr_t key[] = { region, kind, (uintptr_t)folded_name(merge, reading->name), 0, 0, 0, 0, 0 };
-    const char *unit = keep(merge, reading->unit);
-    if (reading->quality != TALLY_QUALITY_NONE) {
-        key[3] = (uintptr_t)unit;
-        key[4] = reading->source;
-        key[5] = reading->rings;
-        key[6] = reading->translated;
-        key[7] = reading->quality == TALLY_QUALITY_MODELLED;
+    struct measure *unlike = NULL;
+    for (size_t i = 0; i < scope->measures.count; i++) {
+        struct measure *own = &scope->measures.items[(likely + i) % scope->measures.count];
+        if (!measures_match(own, like) || has_value(own) != has_value(like))
+            continue;
+        if (!has_value(own) || readings_alike(&own->reading, &like->reading))
+            return own;
+        unlike = own;
     }
-    size_t number = intern(&merge->row_keys, key, sizeof key);
-    if (number < merge->rows.count)
-        return merge->rows.items[number];
-
-    struct merged_row *row = arena_alloc(&merge->arena, 1, sizeof *row);
-    merge->arena.exhausted |= number == INTERN_FAILED;
-    if (merge->arena.exhausted)
+    struct rank_values *ranks = arena_alloc(&merge->arena, 1, sizeof *ranks);
+    merge->result.exhausted |= !ranks;
+    if (!ranks)
         return NULL;
-    row->kind = kind;
-    row->marks = (struct tally_reading){ .name = keep(merge, reading->name),
-                                         .unit = unit,
-                                         .reason = keep(merge, reading->reason),
-                                         .rings = reading->rings,
-                                         .source = reading->source,
-                                         .quality = reading->quality,
-                                         .translated = reading->translated };
-    push(merge, &merge->rows, row);
-    push(merge, &merge->regions.items[region].rows, row);
-    return merge->arena.exhausted ? NULL : row;
+    if (unlike) {
+        ranks->is_split = unlike->ranks->is_split = true;
+        result_warn(&merge->result,
+                    "The ranks counted %s from different sources or in different ways. Each way "
+                    "has its own row.",
+                    unlike->reading.name);
+    }
+    struct measure *added =
+        result_add_measure(&merge->result, scope, like->kind, &like->reading, NAN);
+    if (added) {
+        added->ranks = ranks;
+        added->runs = (struct spread){ like->runs.count, NAN, 0, NAN, NAN };
+        added->reading.enabled_ns = added->reading.running_ns = 0;
+    }
+    return added;
 }
 
-static void add_value(struct merge *merge, size_t region, enum row_kind kind,
-                      const struct tally_reading *reading)
+static void add_value(struct merge *merge, struct scope *scope, const struct measure *from,
+                      size_t likely)
 {
-    struct merged_row *row = find_row(merge, region, kind, reading);
-    if (!row)
+    struct measure *measure = find_measure(merge, scope, from, likely);
+    if (!measure)
         return;
+    struct rank_values *ranks = measure->ranks;
     uint32_t file = (uint32_t)merge->files.count - 1;
-    struct span *last = row->files.count ? &row->files.items[row->files.count - 1] : NULL;
+    struct number_span *last =
+        ranks->files.count ? &ranks->files.items[ranks->files.count - 1] : NULL;
     if (last && last->first + last->count > file)
         return; /* the user named the event twice */
     if (last && last->first + last->count == file)
         last->count++;
     else
-        push(merge, &row->files, (struct span){ file, 1 });
-    push(merge, &row->values, reading->value);
-    if (reading->quality > row->marks.quality)
-        row->marks.quality = reading->quality;
+        push(merge, &ranks->files, (struct number_span){ file, 1 });
+    push(merge, &ranks->values, from->reading.value);
+    measure->reading.enabled_ns += from->reading.enabled_ns;
+    measure->reading.running_ns += from->reading.running_ns;
+    if (from->reading.quality > measure->reading.quality)
+        measure->reading.quality = from->reading.quality;
+    /* Ranks tend to vary together from run to run, so their deviations add up. */
+    measure->runs.deviation += from->runs.deviation;
+    if (from->runs.count < measure->runs.count)
+        measure->runs.count = from->runs.count;
 }
 
-static void add_sheet(struct merge *merge, size_t region, const struct region_sheet *sheet,
+static void add_scope(struct merge *merge, struct scope *into, const struct scope *from,
                       bool is_child)
 {
-    if (region)
-        add_value(
-            merge, region, ROW_CALLS,
-            &(struct tally_reading){ .name = "calls", .value = (double)sheet->calls, .unit = "" });
-    for (size_t i = 0; i < sheet->count; i++) {
-        const struct measure *measure = &sheet->measures[i];
-        struct tally_reading reading = measure->reading;
-        if (merge->exclusive && region && reading.quality != TALLY_QUALITY_NONE) {
-            reading.value = measure->exclusive;
-            if (isnan(reading.value)) {
-                reading.quality = TALLY_QUALITY_NONE;
-                reading.reason = "it has no exclusive value";
-            }
+    bool is_region = from->name != NULL;
+    struct measure calls = { .kind = MEASURE_CALLS,
+                             .reading = { "calls", (double)from->calls, .unit = "" } };
+    if (is_region)
+        add_value(merge, into, &calls, 0);
+    into->calls += from->calls;
+    into->elapsed_ns = fmax(into->elapsed_ns, from->elapsed_ns);
+    for (size_t i = 0; i < from->measures.count; i++) {
+        struct measure measure = from->measures.items[i];
+        if (merge->result.is_exclusive && is_region && has_value(&measure)) {
+            measure.reading.value = measure.exclusive;
+            measure.runs.count = 1; /* only inclusive values have a deviation */
+            if (isnan(measure.exclusive))
+                measure_withdraw(&merge->result, &measure, "it has no exclusive value");
         }
         /* A child's counts add to its rank's, and ratios do not add. */
-        if (!(is_child && measure->is_metric))
-            add_value(merge, region, measure->is_metric ? ROW_METRIC : ROW_EVENT, &reading);
+        if (!(is_child && measure.kind == MEASURE_METRIC))
+            add_value(merge, into, &measure, i + is_region);
     }
 }
 
-/* Region 0 is the whole program. Its key is one that no name has. */
-static size_t find_region(struct merge *merge, const char *name)
-{
-    size_t number = intern(&merge->region_names, name ? name : "", name ? strlen(name) : 1);
-    merge->arena.exhausted |= number == INTERN_FAILED;
-    if (number == merge->regions.count)
-        push(merge, &merge->regions,
-             (struct merged_region){ .name = name ? merge->region_names.keys.items[number].bytes
-                                                  : NULL });
-    return number;
-}
-
-static uint64_t child_key(uint32_t rank, pid_t pid)
-{
-    return (uint64_t)rank << 32 | (uint32_t)pid;
-}
-
 /* Refuses what belongs to another job. */
-static int admit(struct merge *merge, const struct region_results *origin, struct tally_error *why)
+static int admit(struct merge *merge, const char *path, const struct result *part,
+                 struct tally_error *why)
 {
-    const struct rank *rank = &origin->rank;
+    const struct rank *rank = &part->rank;
+    if (part->is_merged)
+        return fail(why, TALLY_E_CONFLICT, "it is merged already, and no result of one rank");
+    if (merge->files.count && strcmp(path, merge->files.items[merge->files.count - 1].path) == 0)
+        return fail(why, TALLY_E_CONFLICT, "it is named twice, and counted once");
     if (rank->count && merge->job_size && rank->count != merge->job_size)
         return fail(why, TALLY_E_CONFLICT,
                     "it is from a job of %" PRIu32 " ranks, and those before it from one of "
@@ -136,72 +119,64 @@ static int admit(struct merge *merge, const struct region_results *origin, struc
                     rank->count, merge->job_size);
     if (!rank->known)
         return 0;
-    struct map *files = origin->is_child ? &merge->file_of_child : &merge->file_of_rank;
-    uint64_t key = origin->is_child ? child_key(rank->number, origin->pid) : rank->number;
+    struct map *files = part->is_child ? &merge->file_of_child : &merge->file_of_rank;
+    uint64_t key =
+        part->is_child ? (uint64_t)rank->number << 32 | (uint32_t)part->pid : rank->number;
     uint64_t earlier = map_get(files, key);
     if (earlier)
         return fail(why, TALLY_E_CONFLICT, "rank %" PRIu32 " is already in %s", rank->number,
                     merge->files.items[earlier - 1].path);
-    merge->arena.exhausted |= !map_put(files, key, merge->files.count + 1);
     merge->job_size = rank->count ? rank->count : merge->job_size;
-    return 0;
+    return map_put(files, key, merge->files.count + 1) ? 0 : fail_memory(why);
 }
 
-static void add_saved(struct merge *merge, const char *path, const struct saved *saved)
+int merge_add(struct merge *merge, const char *path, const struct result *part,
+              struct tally_error *why)
 {
-    const struct region_results *results = &saved->results;
+    struct result *result = &merge->result;
+    int status = admit(merge, path, part, why);
+    if (status < 0)
+        return status;
     struct merged_file file = {
         .path = path,
-        .host = *results->rank.host ? keep(merge, results->rank.host) : NULL,
+        .host = *part->rank.host ? result_keep(result, part->rank.host) : NULL,
         /* Without a rank, its place among the files stands in. */
-        .rank = results->rank.known ? results->rank.number
-                                    : (uint32_t)(merge->files.count + merge->problems.count),
-        .has_rank = results->rank.known,
-        .is_child = results->rank.known && results->is_child,
+        .rank = part->rank.known ? part->rank.number
+                                 : (uint32_t)(merge->files.count + merge->left_out.count),
+        .has_rank = part->rank.known,
+        .is_child = part->rank.known && part->is_child,
     };
-    push(merge, &merge->files, file);
-    size_t whole = find_region(merge, NULL);
-    if (!merge->arena.exhausted)
-        add_sheet(merge, whole, &saved->whole, file.is_child);
-    for (size_t i = 0; i < results->regions.count; i++) {
-        size_t region = find_region(merge, results->regions.items[i].name);
-        if (!merge->arena.exhausted)
-            add_sheet(merge, region, &results->regions.items[i].total, file.is_child);
+    if (!array_push(&merge->files, file))
+        return fail_memory(why);
+    result_add_origin(result, part);
+    add_scope(merge, &result->whole, &part->whole, file.is_child);
+    for (size_t i = 0; i < part->regions.count; i++) {
+        struct scope *region = result_add_region(result, part->regions.items[i].name);
+        if (region)
+            add_scope(merge, region, &part->regions.items[i], file.is_child);
     }
-    if (results->warnings.count && !merge->warning_files++)
-        add_note(merge,
-                 arena_printf(&merge->arena, "%s warns: %s", path, results->warnings.items[0]));
+    if (part->warnings.count && !merge->warning_files++)
+        result_warn(result, "%s warns: %s", path, part->warnings.items[0]);
+    return result->exhausted ? fail_memory(why) : 0;
 }
 
-int merge_add_file(struct merge *merge, const char *path, struct tally_error *why)
+void merge_leave_out(struct merge *merge, const char *path, const char *reason)
 {
-    struct saved saved;
-    struct tally_error cause;
-    int status = saved_load(&saved, path, &cause);
-    if (status == 0 && merge->files.count &&
-        strcmp(path, merge->files.items[merge->files.count - 1].path) == 0)
-        status = fail(&cause, TALLY_E_CONFLICT, "it is named twice, and counted once");
-    if (status == 0)
-        status = admit(merge, &saved.results, &cause);
-    if (status == 0)
-        add_saved(merge, path, &saved);
-    else
-        push(merge, &merge->problems, (struct merge_problem){ path, keep(merge, cause.message) });
-    saved_free(&saved);
-    return merge->arena.exhausted ? fail_memory(why) : 0;
+    push(merge, &merge->left_out,
+         (struct unused_file){ path, result_keep(&merge->result, reason) });
 }
 
 static int by_rank(const void *left, const void *right)
 {
-    const struct point *a = left;
-    const struct point *b = right;
+    const struct rank_value *a = left;
+    const struct rank_value *b = right;
     return (a->rank > b->rank) - (a->rank < b->rank);
 }
 
 /* Sorts merge->points by rank, and adds up those of one rank. */
 static void fold_points(struct merge *merge)
 {
-    struct point *points = merge->points.items;
+    struct rank_value *points = merge->points.items;
     qsort(points, merge->points.count, sizeof *points, by_rank);
     size_t kept = 0;
     for (size_t i = 0; i < merge->points.count; i++) {
@@ -213,15 +188,30 @@ static void fold_points(struct merge *merge)
     merge->points.count = kept;
 }
 
-void merge_list_points(struct merge *merge, const struct merged_row *row)
+void merge_list_points(struct merge *merge, const struct measure *measure)
 {
+    const struct rank_values *ranks = measure->ranks;
     size_t count = 0;
-    for (const struct span *span = row->files.items; count < row->values.count; span++)
+    for (const struct number_span *span = ranks->files.items; count < ranks->values.count; span++)
         for (uint32_t i = 0; i < span->count; i++, count++)
-            merge->points.items[count] = (struct point){ row->values.items[count],
-                                                         merge->files.items[span->first + i].rank };
+            merge->points.items[count] =
+                (struct rank_value){ ranks->values.items[count],
+                                     merge->files.items[span->first + i].rank };
     merge->points.count = count;
     fold_points(merge);
+}
+
+struct distribution merge_distribution(struct merge *merge, const struct measure *measure)
+{
+    const struct tally_reading *reading = &measure->reading;
+    bool is_random =
+        measure->kind == MEASURE_EVENT && reading->source != TALLY_SOURCE_SOFT && !*reading->unit;
+    merge_list_points(merge, measure);
+    struct distribution figures =
+        distribution_of(merge->points.items, merge->points.count, is_random);
+    if (measure->kind == MEASURE_METRIC)
+        figures.total = NAN;
+    return figures;
 }
 
 const struct merged_file *merge_file_of(const struct merge *merge, uint32_t rank)
@@ -233,7 +223,7 @@ static void add_missing(struct merge *merge, uint32_t first, uint32_t end)
 {
     if (first >= end)
         return;
-    push(merge, &merge->missing, (struct span){ first, end - first });
+    push(merge, &merge->missing, (struct number_span){ first, end - first });
     merge->missing_count += end - first;
 }
 
@@ -246,7 +236,7 @@ static void find_missing(struct merge *merge)
         if (file->has_rank && file->rank >= merge->job_size)
             merge->job_size = file->rank + 1;
         if (file->has_rank && !file->is_child)
-            merge->points.items[merge->points.count++] = (struct point){ .rank = file->rank };
+            merge->points.items[merge->points.count++] = (struct rank_value){ .rank = file->rank };
     }
     fold_points(merge);
     uint32_t next = 0;
@@ -257,7 +247,22 @@ static void find_missing(struct merge *merge)
     add_missing(merge, next, merge->job_size);
 }
 
-static void number_the_rest(struct merge *merge)
+const char *merge_missing_text(struct merge *merge)
+{
+    const char *text = "";
+    for (size_t i = 0; text && i < merge->missing.count; i++) {
+        const struct number_span *span = &merge->missing.items[i];
+        if (i == MOST_MISSING_SPANS)
+            return arena_printf(&merge->arena, "%s and more, %zu in all", text,
+                                merge->missing_count);
+        text = arena_printf(&merge->arena, "%s%s%" PRIu32, text, i ? ", " : "", span->first);
+        if (text && span->count > 1)
+            text = arena_printf(&merge->arena, "%s-%" PRIu32, text, span->first + span->count - 1);
+    }
+    return text;
+}
+
+static void number_unranked_files(struct merge *merge)
 {
     uint32_t stated = merge->job_size;
     size_t unranked = 0;
@@ -269,86 +274,61 @@ static void number_the_rest(struct merge *merge)
             unranked++;
         }
         if (!map_get(&merge->file_of_rank, file->rank))
-            merge->arena.exhausted |= !map_put(&merge->file_of_rank, file->rank, i + 1);
+            merge->result.exhausted |= !map_put(&merge->file_of_rank, file->rank, i + 1);
     }
     merge->rank_count = merge->file_of_rank.count;
     if (unranked && merge->files.count > 1)
-        add_note(merge, arena_printf(&merge->arena,
-                                     "Files that state no rank (%zu) are numbered from %" PRIu32
-                                     ", in the order of their names.",
-                                     unranked, stated));
+        result_warn(&merge->result,
+                    "Files that state no rank (%zu) are numbered from %" PRIu32
+                    ", in the order of their names.",
+                    unranked, stated);
 }
 
-/* A row's key begins with its region, kind and name. */
-static void mark_split_rows(struct merge *merge)
+static void add_up(struct measure *measure)
 {
-    struct interner events = { 0 };
-    struct map first_rows = { 0 };
-    struct map noted = { 0 };
-    for (size_t i = 0; i < merge->rows.count; i++) {
-        struct merged_row *row = merge->rows.items[i];
-        const uintptr_t *key = merge->row_keys.keys.items[i].bytes;
-        if (row->marks.quality == TALLY_QUALITY_NONE)
-            continue;
-        size_t event = intern(&events, key, 3 * sizeof *key);
-        struct merged_row *first = map_get_pointer(&first_rows, event);
-        merge->arena.exhausted |=
-            event == INTERN_FAILED || (!first && !map_put_pointer(&first_rows, event, row));
-        if (!first)
-            continue;
-        first->is_split = row->is_split = true;
-        if (!map_get(&noted, key[2]) && map_put(&noted, key[2], 1))
-            add_note(merge, arena_printf(&merge->arena,
-                                         "The ranks counted %s from different sources or in "
-                                         "different ways. Each way has its own row.",
-                                         row->marks.name));
-    }
-    interner_free(&events);
-    map_free(&first_rows);
-    map_free(&noted);
+    const struct rank_values *ranks = measure->ranks;
+    long double total = 0;
+    for (size_t i = 0; i < ranks->values.count; i++)
+        total += ranks->values.items[i];
+    double divisor = measure->kind == MEASURE_METRIC ? (double)ranks->values.count : 1;
+    measure->reading.value = measure->runs.mean = (double)total / divisor;
+    measure->runs.deviation = measure->runs.count > 1 ? measure->runs.deviation / divisor : 0;
 }
 
 int merge_finish(struct merge *merge, struct tally_error *why)
 {
-    if (!array_reserve(&merge->points, merge->files.count + 1))
+    struct result *result = &merge->result;
+    if (result->exhausted || !array_reserve(&merge->points, merge->files.count + 1))
         return fail_memory(why);
     if (merge->warning_files > 1)
-        add_note(merge,
-                 arena_printf(&merge->arena, "%zu files hold warnings.", merge->warning_files));
+        result_warn(result, "%zu files hold warnings.", merge->warning_files);
     find_missing(merge);
-    number_the_rest(merge);
-    mark_split_rows(merge);
-    for (size_t i = 0; i < merge->rows.count; i++) {
-        struct merged_row *row = merge->rows.items[i];
-        bool has_chance =
-            row->kind == ROW_EVENT && row->marks.source != TALLY_SOURCE_SOFT && !*row->marks.unit;
-        merge_list_points(merge, row);
-        row->spread = spread_of(merge->points.items, merge->points.count, has_chance);
-        if (row->kind == ROW_METRIC)
-            row->spread.total = NAN;
-    }
-    return merge->arena.exhausted ? fail_memory(why) : 0;
+    number_unranked_files(merge);
+    result->is_merged = true;
+    result->is_partial = merge->missing_count || merge->left_out.count;
+    const struct scope *scope;
+    for (size_t at = 0; (scope = result_scope(result, at)); at++)
+        for (size_t i = 0; i < scope->measures.count; i++)
+            add_up(&scope->measures.items[i]);
+    return result->exhausted ? fail_memory(why) : 0;
 }
 
 void merge_free(struct merge *merge)
 {
-    for (size_t i = 0; i < merge->rows.count; i++) {
-        free(merge->rows.items[i]->values.items);
-        free(merge->rows.items[i]->files.items);
+    const struct scope *scope;
+    for (size_t at = 0; (scope = result_scope(&merge->result, at)); at++) {
+        for (size_t i = 0; i < scope->measures.count; i++) {
+            free(scope->measures.items[i].ranks->values.items);
+            free(scope->measures.items[i].ranks->files.items);
+        }
     }
-    for (size_t i = 0; i < merge->regions.count; i++)
-        free(merge->regions.items[i].rows.items);
-    free(merge->regions.items);
+    result_free(&merge->result);
     free(merge->files.items);
-    free(merge->problems.items);
+    free(merge->left_out.items);
     free(merge->missing.items);
-    free(merge->notes.items);
-    free(merge->rows.items);
     free(merge->points.items);
     map_free(&merge->file_of_rank);
     map_free(&merge->file_of_child);
-    interner_free(&merge->region_names);
-    interner_free(&merge->row_keys);
-    interner_free(&merge->texts);
     arena_free(&merge->arena);
+    *merge = (struct merge){ 0 };
 }

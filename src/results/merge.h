@@ -1,35 +1,21 @@
-/* The files of many ranks as one result. It keeps eight bytes for each rank and row. */
+/* The results of many ranks as one. It keeps eight bytes for each rank and measure. */
 #ifndef TALLY_RESULTS_MERGE_H
 #define TALLY_RESULTS_MERGE_H
 
-#include "results/saved.h"
-#include "results/spread.h"
+#include "results/distribution.h"
+#include "results/result.h"
 
-enum row_kind {
-    ROW_CALLS,
-    ROW_EVENT,
-    ROW_METRIC
-};
-
-/* Consecutive numbers: files or ranks. */
-struct span {
+/* Consecutive numbers of files or of ranks. */
+struct number_span {
     uint32_t first;
     uint32_t count;
 };
 
-/* One event of one region from one source. The ranks that could not count it have their own. */
-struct merged_row {
-    enum row_kind kind;
-    struct tally_reading marks; /* all but the numbers; the quality is the worst rank's */
-    bool is_split;              /* another row has the same event from another source */
-    struct spread spread;       /* a metric has no total */
+/* What each file gave for one measure. */
+struct rank_values {
     ARRAY(double) values;
-    ARRAY(struct span) files; /* where those come from */
-};
-
-struct merged_region {
-    const char *name; /* NULL for the whole program */
-    ARRAY(struct merged_row *) rows;
+    ARRAY(struct number_span) files; /* where those come from */
+    bool is_split;                   /* other ranks counted the same event in another way */
 };
 
 struct merged_file {
@@ -40,43 +26,46 @@ struct merged_file {
     bool is_child;
 };
 
-struct merge_problem {
+struct unused_file {
     const char *path;
     const char *reason;
 };
 
-/* Set `exclusive`, zero the rest, add each file and finish. */
+/* Set result.is_exclusive to leave out the regions inside each, zero the rest, add each file and
+ * finish. Paths must outlive the merge. */
 struct merge {
-    bool exclusive; /* take regions without those inside */
-
-    ARRAY(struct merged_region) regions; /* the whole program comes first, and may be empty */
+    /* Events are totals over the ranks, and metrics are means. An event has one measure for each
+     * way in which it was counted, or not counted. The warnings are notes about the job. */
+    struct result result;
     ARRAY(struct merged_file) files;
-    ARRAY(struct merge_problem) problems; /* the files that were left out */
-    ARRAY(struct span) missing;
-    ARRAY(const char *) notes;
+    ARRAY(struct unused_file) left_out;
+    ARRAY(struct number_span) missing;
     size_t missing_count;
     size_t rank_count; /* those with a file */
     uint32_t job_size; /* as stated; after the finish, at least one more than every rank */
 
     struct map file_of_rank; /* numbered from 1 */
     struct map file_of_child;
-    struct interner region_names;
-    struct interner row_keys;
-    ARRAY(struct merged_row *) rows; /* by the number of the key */
-    struct interner texts;
     size_t warning_files;
-    ARRAY(struct point) points;
+    ARRAY(struct rank_value) points;
     struct arena arena;
 };
 
-/* A file that cannot be used becomes a problem, not an error. The path must outlive the merge. */
-int merge_add_file(struct merge *merge, const char *path, struct tally_error *why);
+/* Fails with TALLY_E_CONFLICT, and adds nothing, if the part does not belong with those before. */
+int merge_add(struct merge *merge, const char *path, const struct result *part,
+              struct tally_error *why);
+/* Records a file that could not be used. */
+void merge_leave_out(struct merge *merge, const char *path, const char *reason);
 int merge_finish(struct merge *merge, struct tally_error *why);
 void merge_free(struct merge *merge);
 
-/* Puts a row's value for each rank into merge->points, in the order of the ranks. */
-void merge_list_points(struct merge *merge, const struct merged_row *row);
+/* Puts a measure's value for each rank into merge->points, in the order of the ranks. */
+void merge_list_points(struct merge *merge, const struct measure *measure);
+/* A metric has no total. This overwrites merge->points. */
+struct distribution merge_distribution(struct merge *merge, const struct measure *measure);
 /* A rank's own file; failing that, a child's. */
 const struct merged_file *merge_file_of(const struct merge *merge, uint32_t rank);
+/* "2, 5-9", cut short if it is long. In the merge's arena; NULL without memory. */
+const char *merge_missing_text(struct merge *merge);
 
 #endif

@@ -1,29 +1,30 @@
-/* The rows of a comparison between two saved results. */
+/* The rows of a comparison: the measures of two results, matched by region and name. */
 #include "results/comparison.h"
 
 #include "base/text.h"
 #include "catalog/event_list.h"
-#include "results/combine.h"
+#include "results/accumulate.h"
 
-#include <math.h>
 #include <string.h>
 
-static const struct region_sheet empty;
+static const struct scope empty;
 
 struct pairing {
     struct comparison *comparison;
     const struct event_list *only; /* NULL for all */
+    const char *unlike_machines;   /* objections to all rows, and to soft counts alone */
+    const char *unknown_machines;
 };
 
-static const char *name_of(const struct difference *row)
+static const struct tally_reading *reading_of(const struct difference *row)
 {
-    return row->sides[row->sides[SIDE_A].reading.name ? SIDE_A : SIDE_B].reading.name;
+    return &row->sides[row->sides[SIDE_A] ? SIDE_A : SIDE_B]->reading;
 }
 
 static bool is_wanted(const struct pairing *pairing, const char *name)
 {
     for (size_t i = 0; pairing->only && i < pairing->only->events.count; i++)
-        if (text_equal(pairing->only->events.items[i].name, name))
+        if (text_equal(pairing->only->events.items[i].label, name))
             return true;
     return !pairing->only;
 }
@@ -31,64 +32,73 @@ static bool is_wanted(const struct pairing *pairing, const char *name)
 static void add_row(const struct pairing *pairing, const char *region, const struct measure *a,
                     const struct measure *b)
 {
-    static const struct measure absent = { .reading = { .value = NAN, .unit = "" } };
-    struct difference row = { region, { a ? *a : absent, b ? *b : absent }, .level_share = 1 };
+    struct difference row = { region, { a, b }, .objection = pairing->unlike_machines };
+    if (!row.objection && reading_of(&row)->source == TALLY_SOURCE_SOFT)
+        row.objection = pairing->unknown_machines;
     struct comparison *comparison = pairing->comparison;
-    if (is_wanted(pairing, name_of(&row)))
+    if ((a ? a : b)->kind != MEASURE_CALLS && is_wanted(pairing, reading_of(&row)->name))
         comparison->arena.exhausted |= !array_push(&comparison->rows, row);
 }
 
-static void add_sheets(const struct pairing *pairing, const char *region,
-                       const struct region_sheet *a, const struct region_sheet *b)
+static void add_scopes(const struct pairing *pairing, const struct scope *a, const struct scope *b)
 {
-    for (size_t i = 0; i < a->count; i++)
-        add_row(pairing, region, &a->measures[i], sheet_find(b, &a->measures[i], i));
-    for (size_t i = 0; i < b->count; i++)
-        if (!sheet_find(a, &b->measures[i], i))
-            add_row(pairing, region, NULL, &b->measures[i]);
+    const char *region = a->name ? a->name : b->name;
+    for (size_t i = 0; i < a->measures.count; i++)
+        add_row(pairing, region, &a->measures.items[i], scope_find(b, &a->measures.items[i], i));
+    for (size_t i = 0; i < b->measures.count; i++)
+        if (!scope_find(a, &b->measures.items[i], i))
+            add_row(pairing, region, NULL, &b->measures.items[i]);
 }
 
-static const struct region_sheet *sheet_of(const struct region_results *results, const char *name)
+/* One binary can run thirty times more instructions on one processor than on another, because
+ * libraries choose their routines by its features. */
+static void check_machines(struct pairing *pairing, const struct result *a, const struct result *b)
 {
-    size_t number = intern_find(&results->names, name, strlen(name));
-    return number < results->regions.count ? &results->regions.items[number].total : &empty;
-}
-
-static void add_all(const struct pairing *pairing, const struct saved saved[SIDES])
-{
-    const struct region_results *a = &saved[SIDE_A].results;
-    const struct region_results *b = &saved[SIDE_B].results;
-    add_sheets(pairing, NULL, &saved[SIDE_A].whole, &saved[SIDE_B].whole);
-    for (size_t i = 0; i < a->regions.count; i++) {
-        const struct region *region = &a->regions.items[i];
-        add_sheets(pairing, region->name, &region->total, sheet_of(b, region->name));
-    }
-    for (size_t i = 0; i < b->regions.count; i++)
-        if (sheet_of(a, b->regions.items[i].name) == &empty)
-            add_sheets(pairing, b->regions.items[i].name, &empty, &b->regions.items[i].total);
+    const struct machine_identity *of_a = &a->processor;
+    const struct machine_identity *of_b = &b->processor;
+    const char *difference = machines_differ(of_a, of_b);
+    if (difference)
+        pairing->unlike_machines = arena_printf(
+            &pairing->comparison->arena,
+            "A (%s) and B (%s) ran on unlike machines: %s. Libraries choose their routines by "
+            "processor, so count both on one machine",
+            of_a->id, of_b->id, difference);
+    if ((!of_a->id || !of_b->id) && *a->rank.host && *b->rank.host &&
+        strcmp(a->rank.host, b->rank.host) != 0)
+        pairing->unknown_machines = "A and B ran on different hosts, and do not both record their "
+                                    "processor; count both on one machine";
 }
 
 static bool has_row(const struct comparison *comparison, const char *name)
 {
     for (size_t i = 0; i < comparison->rows.count; i++)
-        if (text_equal(name_of(&comparison->rows.items[i]), name))
+        if (text_equal(reading_of(&comparison->rows.items[i])->name, name))
             return true;
     return false;
 }
 
-int comparison_add_saved(struct comparison *comparison, const struct saved saved[SIDES],
-                         const char *only, struct tally_error *why)
+int comparison_pair(struct comparison *comparison, const char *only, struct tally_error *why)
 {
+    const struct result *a = &comparison->results[SIDE_A];
+    const struct result *b = &comparison->results[SIDE_B];
     struct event_list list = { 0 };
+    struct pairing pairing = { .comparison = comparison, .only = only ? &list : NULL };
     int status = only ? event_list_parse(&list, only, why) : 0;
-    if (status == 0)
-        add_all(&(struct pairing){ comparison, only ? &list : NULL }, saved);
+    check_machines(&pairing, a, b);
+    add_scopes(&pairing, &a->whole, &b->whole);
+    for (size_t i = 0; i < a->regions.count; i++) {
+        const struct scope *other = result_find_region(b, a->regions.items[i].name);
+        add_scopes(&pairing, &a->regions.items[i], other ? other : &empty);
+    }
+    for (size_t i = 0; i < b->regions.count; i++)
+        if (!result_find_region(a, b->regions.items[i].name))
+            add_scopes(&pairing, &empty, &b->regions.items[i]);
     if (status == 0 && comparison->arena.exhausted)
         status = fail_memory(why);
     for (size_t i = 0; status == 0 && i < list.events.count; i++)
-        if (!has_row(comparison, list.events.items[i].name))
+        if (!has_row(comparison, list.events.items[i].label))
             status =
-                fail(why, TALLY_E_NOT_FOUND, "neither result holds %s", list.events.items[i].name);
+                fail(why, TALLY_E_NOT_FOUND, "neither result holds %s", list.events.items[i].label);
     event_list_free(&list);
     return status;
 }

@@ -15,6 +15,7 @@ void result_print_json(const struct result *result, FILE *file);
 /* Members of the object that is open, for the documents of stat, merge and compare. */
 /* "rank", "ranks", "host" and "processor" */
 void json_write_origin(struct json_writer *json, const struct result *result);
+void json_write_processor(struct json_writer *json, const struct result *result);
 /* "events" and "metrics" of the whole program, and its "threads" if it has any */
 void json_write_whole(struct json_writer *json, const struct result *result);
 /* "warnings" and "regions" */

@@ -69,11 +69,26 @@ static void write_threads(struct json_writer *json, const struct scope *scope, b
     json_end_list(json);
 }
 
+void json_write_processor(struct json_writer *json, const struct result *result)
+{
+    if (!result->processor.id) {
+        json_write_text(json, "processor", NULL);
+        return;
+    }
+    json_begin_object(json, "processor");
+    json_write_text(json, "id", result->processor.id);
+    json_write_text(json, "name", result->processor.name);
+    json_write_text(json, "features", result->processor.features);
+    json_write_text(json, "tunables", result->processor.tunables);
+    json_end_object(json);
+}
+
 void json_write_origin(struct json_writer *json, const struct result *result)
 {
     json_write_count_if(json, "rank", result->rank.known, result->rank.number);
     json_write_count_if(json, "ranks", result->rank.count, result->rank.count);
     json_write_text(json, "host", result->rank.host);
+    json_write_processor(json, result);
 }
 
 void json_write_whole(struct json_writer *json, const struct result *result)

@@ -1,6 +1,8 @@
 /* The table of regions: each region below the one in which it first began. */
 #include "results/print.h"
 
+#include "base/text.h"
+
 #include <math.h>
 #include <stdlib.h>
 
@@ -57,7 +59,8 @@ static void add_busiest(struct grid *grid, const struct scope *region, size_t in
 {
     const struct measure *total = &region->measures.items[index];
     double most = 0;
-    for (size_t i = 0; total->kind == MEASURE_EVENT && i < region->threads.count; i++) {
+    bool is_sum = total->kind == MEASURE_EVENT && !text_equal(total->reading.name, "duration_time");
+    for (size_t i = 0; is_sum && i < region->threads.count; i++) {
         const struct scope *thread = &region->threads.items[i];
         const struct measure *own = thread->tid ? scope_find(thread, total, index) : NULL;
         if (own && own->reading.value > most)

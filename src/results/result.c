@@ -1,19 +1,41 @@
 #include "results/result.h"
 
+#include "base/processor.h"
 #include "base/text.h"
 
 #include <errno.h>
+#include <math.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
+static const char *cpu_tunables(struct result *result)
+{
+    char found[1024] = "";
+    size_t used = 0;
+    const char *at = getenv("GLIBC_TUNABLES");
+    while (at && used < sizeof found && (at = strstr(at, "glibc.cpu."))) {
+        int length = (int)strcspn(at, ":");
+        used += (size_t)snprintf(found + used, sizeof found - used, "%s%.*s", used ? ":" : "",
+                                 length, at);
+        at += length;
+    }
+    return used ? result_keep(result, found) : NULL;
+}
+
 void result_set_origin(struct result *result)
 {
     result->program = result_keep(result, program_invocation_name);
     result->rank = rank_detect();
     result->pid = getpid();
+    struct processor processor;
+    if (processor_read(&processor, NULL) == 0 && (*processor.id || *processor.features))
+        result->processor = (struct machine_identity){ result_keep(result, processor.id),
+                                                       result_keep(result, processor.name),
+                                                       result_keep(result, processor.features),
+                                                       cpu_tunables(result) };
 }
 
 void scope_drop_threads(struct scope *scope)
@@ -89,12 +111,18 @@ struct scope *result_add_thread(struct result *result, struct scope *scope, pid_
     return NULL;
 }
 
+struct measure measure_of_run(enum measure_kind kind, struct tally_reading reading)
+{
+    double value = reading.value;
+    return (struct measure){ kind, reading, NAN, { 1, value, 0, value, value }, NULL };
+}
+
 struct measure *result_add_measure(struct result *result, struct scope *scope,
                                    enum measure_kind kind, const struct tally_reading *reading,
                                    double exclusive)
 {
-    double value = reading->value;
-    struct measure measure = { kind, *reading, exclusive, { 1, value, 0, value, value }, NULL };
+    struct measure measure = measure_of_run(kind, *reading);
+    measure.exclusive = exclusive;
     measure.reading.name = result_keep(result, reading->name);
     measure.reading.unit = result_keep(result, reading->unit ? reading->unit : "");
     measure.reading.reason = result_keep(result, reading->reason);
@@ -102,6 +130,23 @@ struct measure *result_add_measure(struct result *result, struct scope *scope,
         return &scope->measures.items[scope->measures.count - 1];
     result->exhausted = true;
     return NULL;
+}
+
+void measure_withdraw(struct result *result, struct measure *measure, const char *reason)
+{
+    if (measure->reading.quality != TALLY_QUALITY_NONE || !measure->reading.reason)
+        measure->reading.reason = result_keep(result, reason);
+    measure->reading.quality = TALLY_QUALITY_NONE;
+    measure->reading.has_raw = false;
+    measure->reading.value = measure->exclusive = NAN;
+    measure->runs = (struct spread){ measure->runs.count, NAN, NAN, NAN, NAN };
+}
+
+const struct scope *result_scope(const struct result *result, size_t index)
+{
+    if (index > result->regions.count)
+        return NULL;
+    return index ? &result->regions.items[index - 1] : &result->whole;
 }
 
 const struct scope *result_find_region(const struct result *result, const char *name)
@@ -114,17 +159,27 @@ const struct scope *result_find_region(const struct result *result, const char *
     return number ? &result->regions.items[number - 1] : NULL;
 }
 
-/* Names match in any letter case, but modifiers keep theirs: ":p" and ":P" differ. */
-static bool same_name(const char *a, const char *b)
+/* Those of "cycles:pp", but not the name behind a PMU's "::". */
+static const char *modifiers_of(const char *name)
 {
-    return text_equal(a, b) && strcmp(strchrnul(a, ':'), strchrnul(b, ':')) == 0;
+    const char *colon = strrchr(name, ':');
+    bool is_modifier =
+        colon && colon > name && colon[-1] != ':' && strlen(colon) <= strlen(":ukppp");
+    return is_modifier ? colon : "";
+}
+
+/* Names match in any letter case, but modifiers keep theirs: ":p" and ":P" differ. */
+bool measures_match(const struct measure *a, const struct measure *b)
+{
+    return a->kind == b->kind && text_equal(a->reading.name, b->reading.name) &&
+           strcmp(modifiers_of(a->reading.name), modifiers_of(b->reading.name)) == 0;
 }
 
 struct measure *scope_find(const struct scope *scope, const struct measure *like, size_t likely)
 {
     for (size_t i = 0; i < scope->measures.count; i++) {
         struct measure *measure = &scope->measures.items[(likely + i) % scope->measures.count];
-        if (measure->kind == like->kind && same_name(measure->reading.name, like->reading.name))
+        if (measures_match(measure, like))
             return measure;
     }
     return NULL;

@@ -53,9 +53,10 @@ struct scope {
 
 /* What decides which code a program runs, since libraries choose their routines by processor. */
 struct machine_identity {
-    const char *model;    /* NULL if it is unknown */
+    const char *id; /* vendor, family, model and stepping; NULL if nothing is known */
+    const char *name;
     const char *features; /* separated by spaces */
-    const char *tunables; /* GLIBC_TUNABLES, which can hide features from glibc; may be NULL */
+    const char *tunables; /* those of GLIBC_TUNABLES that change glibc's choice; may be NULL */
 };
 
 /* All zero is empty. The result owns its strings, and keeps one copy of each. */
@@ -64,8 +65,11 @@ struct result {
     struct rank rank;
     struct machine_identity processor;
     pid_t pid;
-    bool is_child;   /* of a process that reports regions itself */
-    int exit_status; /* of stat's command */
+    bool is_child;     /* of a process that reports regions itself */
+    int exit_status;   /* of stat's command */
+    bool is_merged;    /* it holds the totals of a job's ranks */
+    bool is_partial;   /* ... of which some are missing */
+    bool is_exclusive; /* ... and its regions are counted without those inside them */
     struct scope whole;
     ARRAY(struct scope) regions; /* in the order in which they were added */
     ARRAY(const char *) warnings;
@@ -75,6 +79,9 @@ struct result {
     struct interner texts;
     struct map region_numbers; /* from a name's address to its region's index plus 1 */
 };
+
+/* A measure of one run, outside any region. It points to the reading's strings. */
+struct measure measure_of_run(enum measure_kind kind, struct tally_reading reading);
 
 /* Sets the program, rank, processor and pid to those of the calling process. */
 void result_set_origin(struct result *result);
@@ -98,10 +105,16 @@ struct measure *result_add_measure(struct result *result, struct scope *scope,
                                    enum measure_kind kind, const struct tally_reading *reading,
                                    double exclusive);
 void scope_drop_threads(struct scope *scope);
+/* Takes a measure's value away. If it has a reason for having no value already, that one stays. */
+void measure_withdraw(struct result *result, struct measure *measure, const char *reason);
 
+/* Scope 0 is the whole program, and the regions follow. NULL behind the last. */
+const struct scope *result_scope(const struct result *result, size_t index);
 /* NULL if there is none. */
 const struct scope *result_find_region(const struct result *result, const char *name);
-/* The measure of the same kind and name, or NULL. The search starts at the index `likely`. */
+/* Whether two measures have the same kind and name. */
+bool measures_match(const struct measure *a, const struct measure *b);
+/* The measure that matches, or NULL. The search starts at the index `likely`. */
 struct measure *scope_find(const struct scope *scope, const struct measure *like, size_t likely);
 const char *measure_kind_name(enum measure_kind kind);
 

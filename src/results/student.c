@@ -3,32 +3,36 @@
 #include <math.h>
 
 enum {
-    MOST_FREEDOM = 1000, /* beyond it t changes by less than a part in 400, and to the safe side */
-    HALVINGS = 60
+    BISECTIONS = 60
 };
 
-/* The chance that |t| stays below sqrt(freedom) * tan(angle), as a finite series. */
-static double chance_within(double angle, int freedom)
+/* The probability that |t| stays below sqrt(degrees) * tan(angle), as a finite series. */
+static double probability_within(double angle, int degrees)
 {
     double cosine = cos(angle);
-    double term = freedom % 2 ? cosine : 1;
+    double term = degrees % 2 ? cosine : 1;
     double sum = 0;
-    for (int power = freedom % 2; power < freedom; power += 2) {
+    for (int power = degrees % 2; power < degrees; power += 2) {
         sum += term;
         term *= cosine * cosine * (power + 1) / (power + 2);
     }
-    return freedom % 2 ? (angle + sin(angle) * sum) / M_PI_2 : sin(angle) * sum;
+    return degrees % 2 ? (angle + sin(angle) * sum) / M_PI_2 : sin(angle) * sum;
 }
 
-/* Welch's fractional freedom is rounded down, which only widens an interval. */
-double student_critical_value(double chance, double freedom)
+double student_critical_value(struct student_cache *cache, double probability, double degrees)
 {
-    int whole = (int)fmax(1, fmin(freedom + 1e-9, MOST_FREEDOM));
+    int whole = (int)fmax(1, fmin(degrees + 1e-9, STUDENT_MOST_DEGREES));
+    if (cache->entries[whole].probability == probability)
+        return cache->entries[whole].value;
     double low = 0;
     double high = M_PI_2;
-    for (int i = 0; i < HALVINGS; i++) {
+    for (int i = 0; i < BISECTIONS; i++) {
         double middle = (low + high) / 2;
-        *(1 - chance_within(middle, whole) > chance ? &low : &high) = middle;
+        if (1 - probability_within(middle, whole) > probability)
+            low = middle;
+        else
+            high = middle;
     }
-    return sqrt(whole) * tan(high);
+    cache->entries[whole].probability = probability;
+    return cache->entries[whole].value = sqrt(whole) * tan(high);
 }

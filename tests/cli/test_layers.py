@@ -13,13 +13,13 @@ ARROWS = {
     "translator": [],
     "backend": ["plan", "sample", "translator"],
     "set": ["backend"],
-    "region": ["set", "output"],
-    "results": ["region"],
+    "region": ["set", "results"],
+    "results": ["output", "catalog"],
     "perfdata": ["sample"],
     "symbol": ["sample"],
     "report": ["perfdata", "symbol", "output"],
     "papi": ["set", "output"],
-    "cli": ["results", "report"],
+    "cli": ["region", "report"],
 }
 
 

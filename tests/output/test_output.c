@@ -1,7 +1,7 @@
 #include "support/test.h"
 
 #include "output/csv.h"
-#include "output/readings.h"
+#include "output/marks.h"
 #include "output/safe_text.h"
 
 #include <math.h>

@@ -1,4 +1,4 @@
-#include "cli/compare/compare.h"
+#include "cli/compare/options.h"
 
 #include "base/text.h"
 
@@ -10,7 +10,8 @@ const char compare_help[] =
     "usage: tally compare [OPTIONS] 'COMMAND A' 'COMMAND B'\n"
     "       tally compare [OPTIONS] A.json B.json\n\n"
     "Says for each event whether B really differs from A. Commands run in turns, after a warm-up.\n"
-    "A saved result is the JSON of tally stat or of regions, or a folder with one file a run.\n\n"
+    "A saved result is the JSON of tally stat, of regions, of tally merge or of PAPI_hl_*, or a\n"
+    "folder with the files of one or more runs.\n\n"
     "  -e, --events LIST      what to count; for saved results, which rows to show\n"
     "  -M, --metrics LIST     metrics or groups of them\n"
     "      --fail-above N%    exit 1 if an event has surely grown by more than that;\n"
@@ -19,14 +20,15 @@ const char compare_help[] =
     "      --confidence N%    for all rows together (95%)\n" OUTPUT_HELP
     "      --format FORMAT    table (the default), json, csv or markdown\n"
     "For commands:\n"
-    "  -r, --repeat N         runs of each command (10, or 3 if the counts repeat)\n"
+    "  -r, --repeat N         runs of each command (10; 3 if the counts repeat; up to 80 if\n"
+    "                         --fail-above needs them)\n"
     "  -w, --warmup N         runs of each that are not counted (1)\n"
     "      --backend NAME     auto (the default), kernel, soft or registers\n"
     "      --set KEY=VALUE    a setting of the backend\n"
     "      --pin CPUS         run them on these CPUs alone\n"
     "      --show-output      pass their output to standard error\n"
     "  -q, --quiet            show no progress\n\n"
-    "Exits with 1 if the gate fails, with 2 if it cannot judge, and as a command that fails "
+    "Exits with 1 if the gate fails, with 2 if it is undecided, and as a command that fails "
     "does.\n\n"
     "Example:\n"
     "  tally compare -e instructions --fail-above 1% 'old/app input' 'new/app input'\n";
@@ -80,17 +82,18 @@ static void add_limit(struct compare_options *options, const char *text)
     if (strstr(text, "%,"))
         exit(complain("--fail-above takes one limit; give the option once for each"));
     const char *equals = strrchr(text, '=');
-    struct limit limit = { .percent = parse_percent("--fail-above", equals ? equals + 1 : text) };
+    struct gate_limit limit = { .percent =
+                                    parse_percent("--fail-above", equals ? equals + 1 : text) };
     if (equals)
         limit.event = strndup(text, (size_t)(equals - text));
-    if ((equals && !limit.event) || !array_push(&options->limits, limit))
+    if ((equals && !limit.event) || !array_push(&options->gate.limits, limit))
         exit(complain("out of memory"));
 }
 
 static void take_live_option(struct compare_options *options, int option)
 {
     if (option == 'r')
-        options->rounds = option_number("--repeat", optarg, 1, MOST_RUNS);
+        options->plan.fixed = option_number("--repeat", optarg, 1, MOST_RUNS);
     else if (option == 'w')
         options->warm_ups = option_number("--warmup", optarg, 0, MOST_RUNS);
     else if (option == OPTION_BACKEND)
@@ -130,8 +133,8 @@ static void take_option(struct compare_options *options, int option)
         add_limit(options, optarg);
         break;
     case OPTION_CONFIDENCE:
-        options->confidence = parse_percent("--confidence", optarg) / 100;
-        if (options->confidence < 0.5 || options->confidence > 0.99999)
+        options->plan.confidence = parse_percent("--confidence", optarg) / 100;
+        if (options->plan.confidence < 0.5 || options->plan.confidence > 0.99999)
             exit(complain("--confidence takes 50%% to 99.999%%, not '%s'", optarg));
         break;
     default:
@@ -142,7 +145,7 @@ static void take_option(struct compare_options *options, int option)
 void compare_options_parse(struct compare_options *options, int argc, char **argv)
 {
     static const char *const formats[] = { "table", "json", "csv", "markdown" };
-    *options = (struct compare_options){ .warm_ups = 1, .confidence = 0.95 };
+    *options = (struct compare_options){ .warm_ups = 1, .plan.confidence = 0.95 };
     const char *format = NULL;
     for (int option;
          (option = next_option(&compare_verb, argc, argv, "e:M:o:qr:w:i", known)) != -1;)
@@ -152,6 +155,8 @@ void compare_options_parse(struct compare_options *options, int argc, char **arg
             take_option(options, option);
     options->format = (enum compare_format)option_format_among(format, options->output, formats,
                                                                COUNT_OF(formats));
+    options->plan.has_gate = options->gate.limits.count > 0;
+    options->gate.names_events = options->events != NULL;
     if (argc - optind != SIDES)
         exit(complain("compare takes two commands, each in quotes, or two saved results; see "
                       "tally compare --help"));
@@ -164,9 +169,9 @@ void compare_options_parse(struct compare_options *options, int argc, char **arg
 
 void compare_options_free(struct compare_options *options)
 {
-    for (size_t i = 0; i < options->limits.count; i++)
-        free(options->limits.items[i].event);
-    free(options->limits.items);
+    for (size_t i = 0; i < options->gate.limits.count; i++)
+        free(options->gate.limits.items[i].event);
+    free(options->gate.limits.items);
     free(options->events);
     free(options->metrics);
     free(options->settings);

@@ -1,104 +1,109 @@
 /* JSON and CSV. */
-#include "cli/compare/compare.h"
+#include "cli/compare/print.h"
 
-#include "output/readings.h"
+#include "output/csv.h"
+#include "results/print.h"
 
 #include <math.h>
 
-static double runs_of(const struct measure *side)
+static double runs_of(const struct difference *row, enum side side)
 {
-    return isnan(side->reading.value) ? NAN : (double)side->runs;
+    return isnan(difference_mean(row, side)) ? NAN : (double)row->sides[side]->runs.count;
 }
 
-static double deviation_of(const struct measure *side)
+static double deviation_of(const struct difference *row, enum side side)
 {
-    return runs_of(side) > 1 ? side->deviation : NAN;
+    return runs_of(row, side) > 1 ? row->sides[side]->runs.deviation : NAN;
 }
 
-static json_t *json_of_side(const struct measure *side)
+static void write_side(struct json_writer *json, const char *key, const struct difference *row,
+                       enum side side)
 {
-    if (!side->reading.name)
-        return json_null();
-    return json_pack("{s:o, s:o, s:o}", "mean", json_of_real(side->reading.value), "stddev",
-                     json_of_real(deviation_of(side)), "runs", json_of_real(runs_of(side)));
-}
-
-static json_t *json_of_row(const struct difference *row)
-{
-    json_t *entry = json_pack("{s:o}", "name", json_of_text(row->marks.name));
-    json_put(&entry, "a", json_of_side(&row->sides[SIDE_A]));
-    json_put(&entry, "b", json_of_side(&row->sides[SIDE_B]));
-    json_put(&entry, "difference", json_of_real(row->change));
-    json_put(&entry, "low", json_of_real(row->low));
-    json_put(&entry, "high", json_of_real(row->high));
-    json_put(&entry, "percent", json_of_real(difference_percent(row, row->change)));
-    json_put(&entry, "low_percent", json_of_real(difference_percent(row, row->low)));
-    json_put(&entry, "high_percent", json_of_real(difference_percent(row, row->high)));
-    json_put(&entry, "verdict", json_of_text(verdict_name(row->verdict)));
-    json_put(&entry, "regression", json_boolean(row->is_regression));
-    json_put_marks(&entry, &row->marks);
-    return entry;
-}
-
-/* Takes the rows of one region from *at on. */
-static void put_rows(json_t **object, const struct comparison *comparison, const char *region,
-                     size_t *at)
-{
-    json_t *events = json_array();
-    json_t *metrics = json_array();
-    for (; *at < comparison->rows.count && comparison->rows.items[*at].region == region; ++*at) {
-        const struct difference *row = &comparison->rows.items[*at];
-        json_append(row->is_metric ? &metrics : &events, json_of_row(row));
+    if (!row->sides[side]) {
+        json_write_text(json, key, NULL);
+        return;
     }
-    json_put(object, "events", events);
-    json_put(object, "metrics", metrics);
+    json_begin_object(json, key);
+    json_write_real(json, "mean", difference_mean(row, side));
+    json_write_real(json, "stddev", deviation_of(row, side));
+    json_write_real(json, "runs", runs_of(row, side));
+    json_end_object(json);
 }
 
-int compare_print_json(const struct compare_options *options, const struct outcome *outcome,
-                       const struct output *out, struct tally_error *why)
+static void write_row(struct json_writer *json, const struct difference *row)
 {
-    const struct comparison *comparison = &outcome->comparison;
-    const char *gate = outcome->regressions      ? "failed"
-                       : outcome->undecided.code ? "undecided"
-                                                 : "passed";
-    json_t *document = json_object();
-    json_put(&document, "a", json_of_text(options->operands[SIDE_A]));
-    json_put(&document, "b", json_of_text(options->operands[SIDE_B]));
-    json_put(&document, "confidence", json_of_real(comparison->confidence));
-    json_put(&document, "gate", json_of_text(options->limits.count ? gate : NULL));
-    size_t at = 0;
-    put_rows(&document, comparison, NULL, &at);
-    json_t *regions = json_array();
+    json_begin_object(json, NULL);
+    json_write_text(json, "name", row->marks.name);
+    write_side(json, "a", row, SIDE_A);
+    write_side(json, "b", row, SIDE_B);
+    json_write_real(json, "difference", row->change);
+    json_write_real(json, "low", row->low);
+    json_write_real(json, "high", row->high);
+    json_write_real(json, "percent", difference_percent(row, row->change));
+    json_write_real(json, "low_percent", difference_percent(row, row->low));
+    json_write_real(json, "high_percent", difference_percent(row, row->high));
+    json_write_text(json, "verdict", verdict_name(row->verdict));
+    json_write_flag(json, "regression", row->is_regression);
+    json_write_flag(json, "undecided", row->is_undecided);
+    json_write_marks(json, &row->marks);
+    json_end_object(json);
+}
+
+/* Writes the rows of one region from `first` on, and returns the index behind them. */
+static size_t write_rows(struct json_writer *json, const struct comparison *comparison,
+                         const char *region, size_t first)
+{
+    const struct difference *rows = comparison->rows.items;
+    size_t at = first;
+    for (enum measure_kind kind = MEASURE_EVENT; kind <= MEASURE_METRIC; kind++) {
+        json_begin_list(json, kind == MEASURE_EVENT ? "events" : "metrics");
+        for (at = first; at < comparison->rows.count && rows[at].region == region; at++)
+            if (rows[at].kind == kind)
+                write_row(json, &rows[at]);
+        json_end_list(json);
+    }
+    return at;
+}
+
+void compare_print_json(const struct compare_options *options, const struct comparison *comparison,
+                        FILE *file)
+{
+    struct json_writer json = { .file = file };
+    json_begin_document(&json);
+    json_write_text(&json, "a", options->operands[SIDE_A]);
+    json_write_text(&json, "b", options->operands[SIDE_B]);
+    json_write_real(&json, "confidence", comparison->plan.confidence);
+    json_write_text(&json, "gate", gate_outcome(&options->gate));
+    size_t at = write_rows(&json, comparison, NULL, 0);
+    json_begin_list(&json, "regions");
     while (at < comparison->rows.count) {
         const char *name = comparison->rows.items[at].region;
-        json_t *entry = json_pack("{s:o}", "name", json_of_text(name));
-        put_rows(&entry, comparison, name, &at);
-        json_append(&regions, entry);
+        json_begin_object(&json, NULL);
+        json_write_text(&json, "name", name);
+        at = write_rows(&json, comparison, name, at);
+        json_end_object(&json);
     }
-    json_put(&document, "regions", regions);
-    json_put(&document, "hint", json_of_text(outcome->hint));
-    return json_print(out, document, false, why);
+    json_end_list(&json);
+    json_write_text(&json, "hint", comparison->results[SIDE_A].hint);
+    json_end_object(&json);
 }
 
-int compare_print_csv(const struct compare_options *options, const struct outcome *outcome,
-                      const struct output *out, struct tally_error *why)
+void compare_print_csv(const struct comparison *comparison, FILE *file)
 {
-    (void)options;
-    (void)why;
-    struct csv csv = { .file = out->file };
+    struct csv csv = { .file = file };
     fputs("region,name,kind,a_mean,a_stddev,a_runs,b_mean,b_stddev,b_runs,difference,low,high,"
           "percent,low_percent,high_percent,verdict,regression," CSV_MARKS_HEADER "\n",
-          out->file);
-    for (size_t at = 0; at < outcome->comparison.rows.count; at++) {
-        const struct difference *row = &outcome->comparison.rows.items[at];
+          file);
+    for (size_t at = 0; at < comparison->rows.count; at++) {
+        const struct difference *row = &comparison->rows.items[at];
         const double amounts[] = { row->change, row->low, row->high };
         csv_text(&csv, row->region);
         csv_text(&csv, row->marks.name);
-        csv_text(&csv, row->is_metric ? "metric" : "event");
-        for (int side = 0; side < SIDES; side++) {
-            csv_real(&csv, row->sides[side].reading.value);
-            csv_real(&csv, deviation_of(&row->sides[side]));
-            csv_real(&csv, runs_of(&row->sides[side]));
+        csv_text(&csv, measure_kind_name(row->kind));
+        for (enum side side = 0; side < SIDES; side++) {
+            csv_real(&csv, difference_mean(row, side));
+            csv_real(&csv, deviation_of(row, side));
+            csv_real(&csv, runs_of(row, side));
         }
         for (size_t i = 0; i < COUNT_OF(amounts); i++)
             csv_real(&csv, amounts[i]);
@@ -109,5 +114,4 @@ int compare_print_csv(const struct compare_options *options, const struct outcom
         csv_marks(&csv, &row->marks);
         csv_end_row(&csv);
     }
-    return 0;
 }

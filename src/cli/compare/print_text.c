@@ -1,6 +1,7 @@
 /* The table for people, on a terminal and as Markdown. Both are made from one grid. */
-#include "cli/compare/compare.h"
+#include "cli/compare/print.h"
 
+#include "output/marks.h"
 #include "output/safe_text.h"
 
 #include <ctype.h>
@@ -38,37 +39,44 @@ static void add_share(struct grid *grid, enum style style, const struct differen
 
 static enum style style_of(const struct difference *row)
 {
+    if (row->is_undecided)
+        return STYLE_WARNING;
     if (row->verdict < VERDICT_LOWER)
         return STYLE_DIM;
-    if (row->is_metric && !row->is_regression)
+    if (row->kind == MEASURE_METRIC && !row->is_regression)
         return STYLE_BOLD;
     return row->verdict == VERDICT_LOWER ? STYLE_GOOD : STYLE_BAD;
 }
 
 static void add_row(struct grid *grid, const struct difference *row, struct footnotes *notes)
 {
-    const struct measure *sides = row->sides;
+    const struct measure *const *sides = row->sides;
     enum style style = style_of(row);
     grid_text(grid, STYLE_PLAIN, row->marks.name);
     for (int side = 0; side < SIDES; side++) {
-        if (sides[side].reading.quality == TALLY_QUALITY_NONE)
+        if (!sides[side])
+            grid_skip(grid, 1);
+        else if (sides[side]->reading.quality == TALLY_QUALITY_NONE)
             grid_text(grid, STYLE_DIM, "not counted");
         else
-            grid_amount(grid, STYLE_PLAIN, sides[side].reading.value, sides[side].reading.unit);
+            grid_amount(grid, STYLE_PLAIN, sides[side]->reading.value, sides[side]->reading.unit);
     }
     add_share(grid, style, row, row->change > 0 ? "+" : row->change < 0 ? "-" : "", row->change);
     if (row->low == row->high)
         grid_text(grid, STYLE_DIM, "exact");
     else
         add_share(grid, STYLE_DIM, row, "± ", (row->high - row->low) / 2);
-    grid_text(grid, style, row->is_regression ? "regression" : verdict_name(row->verdict));
+    grid_text(grid, style,
+              row->is_regression  ? "regression"
+              : row->is_undecided ? "undecided"
+                                  : verdict_name(row->verdict));
     if (isnan(row->change))
         grid_text(grid, STYLE_DIM, NULL);
-    else if (sides[SIDE_A].runs == sides[SIDE_B].runs)
-        grid_text(grid, STYLE_DIM, number_count(sides[SIDE_A].runs).text);
+    else if (sides[SIDE_A]->runs.count == sides[SIDE_B]->runs.count)
+        grid_text(grid, STYLE_DIM, number_count(sides[SIDE_A]->runs.count).text);
     else
-        grid_format(grid, STYLE_DIM, "%s and %s", number_count(sides[SIDE_A].runs).text,
-                    number_count(sides[SIDE_B].runs).text);
+        grid_format(grid, STYLE_DIM, "%s and %s", number_count(sides[SIDE_A]->runs.count).text,
+                    number_count(sides[SIDE_B]->runs.count).text);
     grid_marks(grid, &row->marks, notes);
 }
 
@@ -89,10 +97,10 @@ static struct grid grid_of(const struct comparison *comparison, struct footnotes
 static void print_level(const struct comparison *comparison, FILE *file)
 {
     fprintf(file, "All intervals hold at once, with %g%% confidence.\n",
-            100 * comparison->confidence);
+            100 * comparison->plan.confidence);
 }
 
-int compare_print_table(const struct compare_options *options, const struct outcome *outcome,
+int compare_print_table(const struct compare_options *options, const struct comparison *comparison,
                         const struct output *out, struct tally_error *why)
 {
     for (int side = 0; side < SIDES; side++) {
@@ -102,16 +110,16 @@ int compare_print_table(const struct compare_options *options, const struct outc
     }
     fputc('\n', out->file);
     struct footnotes notes = { 0 };
-    struct grid grid = grid_of(&outcome->comparison, &notes);
+    struct grid grid = grid_of(comparison, &notes);
     int status = grid_print(&grid, out, why);
     if (status == 0)
         status = footnotes_print(&notes, 0, out, why);
     footnotes_free(&notes);
     fputs("\n  ", out->file);
-    print_level(&outcome->comparison, out->file);
-    if (outcome->hint) {
+    print_level(comparison, out->file);
+    if (comparison->results[SIDE_A].hint) {
         fputs("  ", out->file);
-        safe_print_wrapped(out->file, outcome->hint, 2, out->width);
+        safe_print_wrapped(out->file, comparison->results[SIDE_A].hint, 2, out->width);
         fputc('\n', out->file);
     }
     return status;
@@ -179,15 +187,15 @@ static void print_markdown_rows(const struct grid *grid, FILE *file)
     }
 }
 
-int compare_print_markdown(const struct compare_options *options, const struct outcome *outcome,
-                           const struct output *out, struct tally_error *why)
+int compare_print_markdown(const struct compare_options *options,
+                           const struct comparison *comparison, FILE *file, struct tally_error *why)
 {
-    FILE *file = out->file;
-    if (options->limits.count)
+    if (options->gate.limits.count)
         fprintf(file, "**%s**\n\n",
-                outcome->regressions      ? "Failed: a count has grown past its limit."
-                : outcome->undecided.code ? "Undecided: not every count could be judged."
-                                          : "Passed: no count has surely grown past its limit.");
+                options->gate.regressions ? "Failed: a count has grown past its limit."
+                : options->gate.undecided.code
+                    ? "Undecided: not every count could be judged."
+                    : "Passed: no count has surely grown past its limit.");
     for (int side = 0; side < SIDES; side++) {
         fprintf(file, "- %c: ", 'A' + side);
         print_code(file, options->operands[side], false);
@@ -195,7 +203,7 @@ int compare_print_markdown(const struct compare_options *options, const struct o
     }
     fputc('\n', file);
     struct footnotes notes = { 0 };
-    struct grid grid = grid_of(&outcome->comparison, &notes);
+    struct grid grid = grid_of(comparison, &notes);
     int status = grid.arena.exhausted ? fail_memory(why) : 0;
     if (status == 0)
         print_markdown_rows(&grid, file);
@@ -205,7 +213,7 @@ int compare_print_markdown(const struct compare_options *options, const struct o
         fputc('\n', file);
     }
     fputc('\n', file);
-    print_level(&outcome->comparison, file);
+    print_level(comparison, file);
     footnotes_free(&notes);
     free(grid.cells.items);
     arena_free(&grid.arena);

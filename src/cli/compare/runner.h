@@ -2,7 +2,7 @@
 #ifndef TALLY_CLI_COMPARE_RUNNER_H
 #define TALLY_CLI_COMPARE_RUNNER_H
 
-#include "cli/compare/compare.h"
+#include "cli/compare/options.h"
 #include "cli/supervisor.h"
 
 #include <wordexp.h>

@@ -1,7 +1,8 @@
 #include "cli/list/print.h"
 
 #include "output/csv.h"
-#include "output/readings.h"
+#include "output/json.h"
+#include "output/marks.h"
 
 static const char *const availability_names[] = {
     [TALLY_AVAILABLE] = "yes", [TALLY_UNAVAILABLE] = "no", [TALLY_UNTRIED] = NULL

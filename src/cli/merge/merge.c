@@ -1,13 +1,15 @@
 /* tally merge: the files of many ranks as one table. */
 #include "cli/merge/print.h"
 #include "cli/verb.h"
+#include "results/read.h"
 
 extern const struct verb merge_verb;
 
 static const char help[] =
     "usage: tally merge [OPTIONS] FILE...\n\n"
     "Gives total, minimum, mean, maximum, imbalance and the outlying ranks for each region and\n"
-    "event. A FILE is the JSON of regions or of tally stat, or a folder of such files.\n\n"
+    "event. A FILE is the JSON of regions, of tally stat or of PAPI_hl_*, or a folder of such\n"
+    "files, such as papi_hl_output.\n\n"
     "      --exclusive        count each region without the regions inside it\n" OUTPUT_HELP
     "      --format FORMAT    table (the default), json, csv, or html with a heat map\n\n"
     "Exits with 1 if a rank is missing or a file was left out, and 2 if no file could be used.\n\n"
@@ -45,22 +47,37 @@ static struct merge_options parse_options(int argc, char **argv)
 
 static void name_problems(struct merge *merge)
 {
-    for (size_t i = 0; i < merge->problems.count; i++)
-        complain("left out %s: %s", merge->problems.items[i].path, merge->problems.items[i].reason);
+    for (size_t i = 0; i < merge->left_out.count; i++)
+        complain("left out %s: %s", merge->left_out.items[i].path, merge->left_out.items[i].reason);
     const char *missing = merge_missing_text(merge);
     if (merge->missing_count && missing)
         complain("missing: rank%s %s", merge->missing_count > 1 ? "s" : "", missing);
+}
+
+/* A file that cannot be used is left out, and the rest are merged all the same. */
+static int add_file(struct merge *merge, const struct path_list *files, size_t index,
+                    struct tally_error *why)
+{
+    const char *path = files->paths.items[index];
+    struct result part;
+    int status = result_load(&part, path, files->paths.count, why);
+    if (status == 0)
+        status = merge_add(merge, path, &part, why);
+    result_free(&part);
+    if (status < 0)
+        merge_leave_out(merge, path, why->message);
+    return merge->result.exhausted ? fail_memory(why) : 0;
 }
 
 static int merge_and_print(struct merge *merge, const struct path_list *files,
                            const struct merge_options *options, struct tally_error *why)
 {
     struct output out = { 0 };
-    int status = saved_protect(options->output, why);
+    int status = result_protect(options->output, why);
     if (status == 0)
         status = output_open(&out, options->output, stdout, why);
     for (size_t i = 0; status == 0 && i < files->paths.count; i++)
-        status = merge_add_file(merge, files->paths.items[i], why);
+        status = add_file(merge, files, i, why);
     if (status == 0)
         status = merge_finish(merge, why);
     if (status == 0 && !merge->files.count)
@@ -81,7 +98,7 @@ static int run_merge(int argc, char **argv)
     if (optind == argc)
         return complain("merge needs the files to merge; see tally merge --help");
     struct path_list files = { 0 };
-    struct merge merge = { .exclusive = options.exclusive };
+    struct merge merge = { .result.is_exclusive = options.exclusive };
     struct tally_error why;
     int status = 0;
     for (int i = optind; status == 0 && i < argc; i++)
@@ -89,7 +106,7 @@ static int run_merge(int argc, char **argv)
     path_list_sort(&files);
     if (status == 0)
         status = merge_and_print(&merge, &files, &options, &why);
-    bool is_partial = merge.problems.count || merge.missing_count;
+    bool is_partial = merge.result.is_partial;
     merge_free(&merge);
     path_list_free(&files);
     return status == 0 && is_partial ? EXIT_GATE : exit_status_of(status, &why);

@@ -2,7 +2,7 @@
 #ifndef TALLY_CLI_MERGE_PRINT_H
 #define TALLY_CLI_MERGE_PRINT_H
 
-#include "output/json.h"
+#include "output/output.h"
 #include "results/merge.h"
 
 int merge_print_table(struct merge *merge, const struct output *out, struct tally_error *why);
@@ -10,9 +10,8 @@ int merge_print_json(struct merge *merge, const struct output *out, struct tally
 int merge_print_csv(struct merge *merge, const struct output *out, struct tally_error *why);
 int merge_print_html(struct merge *merge, const struct output *out, struct tally_error *why);
 
-/* "2, 5-9", cut short if it is long. In the merge's arena; NULL without memory. */
-const char *merge_missing_text(struct merge *merge);
-/* The first `most` outlying ranks, in the same way. */
-const char *merge_outliers_text(struct merge *merge, const struct spread *spread, size_t most);
+/* The first `most` outlying ranks. In the merge's arena; NULL without memory. */
+const char *merge_outliers_text(struct merge *merge, const struct distribution *figures,
+                                size_t most);
 
 #endif

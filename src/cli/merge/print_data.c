@@ -3,7 +3,7 @@
 
 #include "output/csv.h"
 #include "output/page.h"
-#include "output/readings.h"
+#include "results/print.h"
 
 #include <math.h>
 
@@ -14,176 +14,193 @@ enum {
 
 extern const struct embedded_file merge_page_files[];
 
-struct document {
+struct merge_document {
+    struct json_writer json;
     struct merge *merge;
     uint32_t ranks_per_column; /* 0 leaves the strips out */
 };
 
-static json_t *json_of_rank(const struct point *point)
+static void write_outliers(struct json_writer *json, const struct merge *merge,
+                           const struct distribution *figures)
 {
-    return isnan(point->value) ? json_null() : json_of_count(point->rank);
-}
-
-static json_t *json_of_outliers(const struct merge *merge, const struct spread *spread)
-{
-    json_t *list = json_array();
-    for (size_t i = 0; i < spread_listed_outliers(spread); i++) {
-        const struct point *point = &spread->outliers[i];
+    json_write_count(json, "outlier_count", figures->outlier_count);
+    json_begin_list(json, "outliers");
+    for (size_t i = 0; i < distribution_listed_outliers(figures); i++) {
+        const struct rank_value *point = &figures->outliers[i];
         const struct merged_file *file = merge_file_of(merge, point->rank);
-        json_append(&list, json_pack("{s:o, s:o, s:o, s:o}", "rank", json_of_count(point->rank),
-                                     "value", json_of_real(point->value), "host",
-                                     json_of_text(file->host), "file", json_of_text(file->path)));
+        json_begin_object(json, NULL);
+        json_write_count(json, "rank", point->rank);
+        json_write_real(json, "value", point->value);
+        json_write_text(json, "host", file->host);
+        json_write_text(json, "file", file->path);
+        json_end_object(json);
     }
-    return list;
+    json_end_list(json);
 }
 
 /* Rank and value, in turns. Of the ranks in one column, the farthest from the median stands for
  * them, so that no outlier is averaged away. */
-static json_t *json_of_strip(const struct document *document, const struct merged_row *row)
+static void write_strip(struct merge_document *document, const struct measure *row, double median)
 {
     struct merge *merge = document->merge;
     merge_list_points(merge, row);
-    json_t *strip = json_array();
-    const struct point *end = merge->points.items + merge->points.count;
-    double median = row->spread.median;
-    for (const struct point *at = merge->points.items; at < end && !isnan(median);) {
-        const struct point *chosen = at;
+    json_begin_list(&document->json, "strip");
+    const struct rank_value *end = merge->points.items + merge->points.count;
+    for (const struct rank_value *at = merge->points.items; at < end && !isnan(median);) {
+        const struct rank_value *chosen = at;
         uint32_t column = at->rank / document->ranks_per_column;
         for (; at < end && at->rank / document->ranks_per_column == column; at++)
             if (fabs(at->value - median) > fabs(chosen->value - median))
                 chosen = at;
-        json_append(&strip, json_of_count(chosen->rank));
-        json_append(&strip, json_of_real(chosen->value));
+        json_write_count(&document->json, NULL, chosen->rank);
+        json_write_real(&document->json, NULL, chosen->value);
     }
-    return strip;
+    json_end_list(&document->json);
 }
 
-static json_t *json_of_row(const struct document *document, const struct merged_row *row)
+/* Returns the number of ranks that have the row. */
+static size_t write_row(struct merge_document *document, const char *key, const struct measure *row)
 {
-    const struct spread *spread = &row->spread;
-    json_t *entry = json_pack("{s:o}", "name", json_of_text(row->marks.name));
-    json_put(&entry, "ranks", json_of_count(spread->ranks));
-    json_put(&entry, "total", json_of_real(spread->total));
-    json_put(&entry, "min", json_of_real(spread->least.value));
-    json_put(&entry, "mean", json_of_real(spread->mean));
-    json_put(&entry, "median", json_of_real(spread->median));
-    json_put(&entry, "max", json_of_real(spread->most.value));
-    json_put(&entry, "imbalance", json_of_real(spread->imbalance));
-    json_put(&entry, "min_rank", json_of_rank(&spread->least));
-    json_put(&entry, "max_rank", json_of_rank(&spread->most));
-    json_put(&entry, "outlier_count", json_of_count(spread->outlier_count));
-    json_put(&entry, "outliers", json_of_outliers(document->merge, spread));
-    json_put_marks(&entry, &row->marks);
+    struct json_writer *json = &document->json;
+    struct distribution figures = merge_distribution(document->merge, row);
+    json_begin_object(json, key);
+    json_write_text(json, "name", row->reading.name);
+    json_write_count(json, "ranks", figures.ranks);
+    json_write_real(json, "total", figures.total);
+    json_write_real(json, "min", figures.least.value);
+    json_write_real(json, "mean", figures.mean);
+    json_write_real(json, "median", figures.median);
+    json_write_real(json, "max", figures.most.value);
+    json_write_real(json, "imbalance", figures.imbalance);
+    json_write_count_if(json, "min_rank", !isnan(figures.mean), figures.least.rank);
+    json_write_count_if(json, "max_rank", !isnan(figures.mean), figures.most.rank);
+    write_outliers(json, document->merge, &figures);
+    json_write_marks(json, &row->reading);
+    if (row->runs.count > 1) {
+        json_write_count(json, "runs", row->runs.count);
+        json_write_real(json, "stddev", row->runs.deviation);
+    }
     if (document->ranks_per_column)
-        json_put(&entry, "strip", json_of_strip(document, row));
-    return entry;
+        write_strip(document, row, figures.median);
+    json_end_object(json);
+    return figures.ranks;
 }
 
-static void put_rows(json_t **object, const struct document *document,
-                     const struct merged_region *region)
+static void write_rows(struct merge_document *document, const struct scope *scope)
 {
-    json_t *events = json_array();
-    json_t *metrics = json_array();
-    for (size_t i = 0; i < region->rows.count; i++) {
-        const struct merged_row *row = region->rows.items[i];
-        if (row->kind != ROW_CALLS) {
-            json_append(row->kind == ROW_METRIC ? &metrics : &events, json_of_row(document, row));
-            continue;
-        }
-        json_put(object, "ranks", json_of_count(row->spread.ranks));
-        json_put(object, "calls", json_of_real(row->spread.total));
-        json_put(object, "calls_by_rank", json_of_row(document, row));
+    for (enum measure_kind kind = MEASURE_EVENT; kind <= MEASURE_METRIC; kind++) {
+        json_begin_list(&document->json, kind == MEASURE_EVENT ? "events" : "metrics");
+        for (size_t i = 0; i < scope->measures.count; i++)
+            if (scope->measures.items[i].kind == kind)
+                write_row(document, NULL, &scope->measures.items[i]);
+        json_end_list(&document->json);
     }
-    json_put(object, "events", events);
-    json_put(object, "metrics", metrics);
 }
 
-static void put_problems(json_t **object, const struct merge *merge)
+static void write_region(struct merge_document *document, const struct scope *region)
 {
-    json_t *missing = json_array();
+    struct json_writer *json = &document->json;
+    json_begin_object(json, NULL);
+    json_write_text(json, "name", region->name);
+    json_write_count(json, "calls", region->calls);
+    json_write_real(json, "elapsed_ns", region->elapsed_ns > 0 ? region->elapsed_ns : NAN);
+    size_t ranks = write_row(document, "calls_by_rank", &region->measures.items[0]);
+    json_write_count(json, "ranks", ranks);
+    write_rows(document, region);
+    json_end_object(json);
+}
+
+static void write_problems(struct json_writer *json, const struct merge *merge)
+{
+    json_write_count(json, "missing_count", merge->missing_count);
+    json_begin_list(json, "missing_ranks");
+    size_t listed = 0;
     for (size_t at = 0; at < merge->missing.count; at++) {
-        const struct span *span = &merge->missing.items[at];
-        for (uint32_t i = 0;
-             missing && i < span->count && json_array_size(missing) < MOST_LISTED_MISSING; i++)
-            json_append(&missing, json_of_count(span->first + i));
+        const struct number_span *span = &merge->missing.items[at];
+        for (uint32_t i = 0; i < span->count && listed < MOST_LISTED_MISSING; i++, listed++)
+            json_write_count(json, NULL, span->first + i);
     }
-    json_t *left_out = json_array();
-    for (size_t i = 0; i < merge->problems.count; i++)
-        json_append(&left_out,
-                    json_pack("{s:o, s:o}", "file", json_of_text(merge->problems.items[i].path),
-                              "reason", json_of_text(merge->problems.items[i].reason)));
-    json_t *notes = json_array();
-    for (size_t i = 0; i < merge->notes.count; i++)
-        json_append(&notes, json_of_text(merge->notes.items[i]));
-    json_put(object, "missing_count", json_of_count(merge->missing_count));
-    json_put(object, "missing_ranks", missing);
-    json_put(object, "left_out", left_out);
-    json_put(object, "notes", notes);
+    json_end_list(json);
+    json_begin_list(json, "left_out");
+    for (size_t i = 0; i < merge->left_out.count; i++) {
+        json_begin_object(json, NULL);
+        json_write_text(json, "file", merge->left_out.items[i].path);
+        json_write_text(json, "reason", merge->left_out.items[i].reason);
+        json_end_object(json);
+    }
+    json_end_list(json);
+    json_write_texts(json, "notes", merge->result.warnings.items, merge->result.warnings.count);
 }
 
-static json_t *json_of_merge(const struct document *document)
+/* Leaves the document open. */
+static void write_merge(struct merge_document *document)
 {
+    struct json_writer *json = &document->json;
     const struct merge *merge = document->merge;
-    json_t *root = json_object();
-    json_put(&root, "ranks", json_of_count(merge->rank_count));
-    json_put(&root, "files", json_of_count(merge->files.count));
-    json_put(&root, "exclusive", json_boolean(merge->exclusive));
-    put_problems(&root, merge);
-    put_rows(&root, document, merge->regions.items);
-    json_t *regions = json_array();
-    for (size_t i = 1; i < merge->regions.count; i++) {
-        json_t *entry = json_pack("{s:o}", "name", json_of_text(merge->regions.items[i].name));
-        put_rows(&entry, document, &merge->regions.items[i]);
-        json_append(&regions, entry);
-    }
-    json_put(&root, "regions", regions);
-    return root;
+    const struct result *result = &merge->result;
+    json_begin_document(json);
+    json_write_count(json, "ranks", merge->rank_count);
+    json_write_count(json, "files", merge->files.count);
+    json_write_flag(json, "exclusive", result->is_exclusive);
+    json_write_processor(json, result);
+    json_write_count_if(json, "exit_status", result->exit_status, (uint64_t)result->exit_status);
+    write_problems(json, merge);
+    write_rows(document, &result->whole);
+    json_begin_list(json, "regions");
+    for (size_t i = 0; i < result->regions.count; i++)
+        write_region(document, &result->regions.items[i]);
+    json_end_list(json);
 }
 
 int merge_print_json(struct merge *merge, const struct output *out, struct tally_error *why)
 {
-    return json_print(out, json_of_merge(&(struct document){ merge, 0 }), false, why);
+    (void)why;
+    struct merge_document document = { { .file = out->file }, merge, 0 };
+    write_merge(&document);
+    json_end_object(&document.json);
+    return 0;
 }
 
 int merge_print_html(struct merge *merge, const struct output *out, struct tally_error *why)
 {
-    struct document document = { merge, (merge->job_size + MOST_COLUMNS - 1) / MOST_COLUMNS };
-    json_t *hosts = json_object();
-    for (size_t i = 0; i < merge->files.count; i++) {
-        char rank[16];
-        snprintf(rank, sizeof rank, "%u", (unsigned)merge->files.items[i].rank);
-        json_put(&hosts, rank, json_of_text(merge->files.items[i].host));
-    }
-    json_t *data = json_of_merge(&document);
-    json_put(&data, "job_size", json_of_count(merge->job_size));
-    json_put(&data, "ranks_per_column", json_of_count(document.ranks_per_column));
-    json_put(&data, "missing_ranks", json_of_text(merge_missing_text(merge)));
-    json_put(&data, "hosts", hosts);
-    return page_print(out, merge_page_files, data, why);
+    struct merge_document document = { { .file = out->file, .one_line = true },
+                                       merge,
+                                       (merge->job_size + MOST_COLUMNS - 1) / MOST_COLUMNS };
+    struct json_writer *json = &document.json;
+    page_begin(out, merge_page_files);
+    write_merge(&document);
+    json_write_count(json, "job_size", merge->job_size);
+    json_write_count(json, "ranks_per_column", document.ranks_per_column);
+    json_write_text(json, "missing_text", merge_missing_text(merge));
+    json_begin_object(json, "hosts");
+    for (size_t i = 0; i < merge->files.count; i++)
+        json_write_text(json, number_plain(merge->files.items[i].rank).text,
+                        merge->files.items[i].host);
+    json_end_object(json);
+    json_end_object(json);
+    page_end(out, merge_page_files);
+    return merge->arena.exhausted ? fail_memory(why) : 0;
 }
 
-static void print_csv_row(struct csv *csv, struct merge *merge, const struct merged_row *row)
+static void print_csv_row(struct csv *csv, struct merge *merge, const struct measure *row)
 {
-    static const char *const kinds[] = {
-        [ROW_CALLS] = "calls", [ROW_EVENT] = "event", [ROW_METRIC] = "metric"
-    };
-    const struct spread *spread = &row->spread;
-    bool counted = !isnan(spread->mean);
-    const double figures[] = { (double)spread->ranks,
-                               spread->total,
-                               spread->least.value,
-                               spread->mean,
-                               spread->median,
-                               spread->most.value,
-                               spread->imbalance,
-                               counted ? (double)spread->least.rank : NAN,
-                               counted ? (double)spread->most.rank : NAN };
-    csv_text(csv, row->marks.name);
-    csv_text(csv, kinds[row->kind]);
-    for (size_t i = 0; i < COUNT_OF(figures); i++)
-        csv_real(csv, figures[i]);
-    csv_text(csv, merge_outliers_text(merge, spread, SPREAD_MOST_OUTLIERS));
-    csv_marks(csv, &row->marks);
+    struct distribution figures = merge_distribution(merge, row);
+    bool counted = !isnan(figures.mean);
+    const double numbers[] = { (double)figures.ranks,
+                               figures.total,
+                               figures.least.value,
+                               figures.mean,
+                               figures.median,
+                               figures.most.value,
+                               figures.imbalance,
+                               counted ? (double)figures.least.rank : NAN,
+                               counted ? (double)figures.most.rank : NAN };
+    csv_text(csv, row->reading.name);
+    csv_text(csv, measure_kind_name(row->kind));
+    for (size_t i = 0; i < COUNT_OF(numbers); i++)
+        csv_real(csv, numbers[i]);
+    csv_text(csv, merge_outliers_text(merge, &figures, MOST_LISTED_OUTLIERS));
+    csv_marks(csv, &row->reading);
     csv_end_row(csv);
 }
 
@@ -193,11 +210,11 @@ int merge_print_csv(struct merge *merge, const struct output *out, struct tally_
     fputs("region,name,kind,ranks,total,min,mean,median,max,imbalance,min_rank,max_rank,"
           "outliers," CSV_MARKS_HEADER "\n",
           out->file);
-    for (size_t at = 0; at < merge->regions.count; at++) {
-        const struct merged_region *region = &merge->regions.items[at];
-        for (size_t i = 0; i < region->rows.count; i++) {
-            csv_text(&csv, region->name);
-            print_csv_row(&csv, merge, region->rows.items[i]);
+    const struct scope *scope;
+    for (size_t at = 0; (scope = result_scope(&merge->result, at)); at++) {
+        for (size_t i = 0; i < scope->measures.count; i++) {
+            csv_text(&csv, scope->name);
+            print_csv_row(&csv, merge, &scope->measures.items[i]);
         }
     }
     return merge->arena.exhausted ? fail_memory(why) : 0;

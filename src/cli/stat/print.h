@@ -3,26 +3,36 @@
 #define TALLY_CLI_STAT_PRINT_H
 
 #include "cli/stat/options.h"
-#include "cli/stat/result.h"
-#include "output/readings.h"
-#include "results/collector.h"
+#include "results/print.h"
+
+/* The last measures of the whole program are its times, in this order. */
+enum command_time {
+    TIME_ELAPSED,
+    TIME_USER, /* the command's, as its parent is told */
+    TIME_SYSTEM,
+    TIME_KINDS
+};
 
 /* Lasts over all the intervals of one call. */
-struct printer {
+struct stat_printer {
     const struct stat_options *options;
     struct output out;
     struct footnotes notes;
-    struct saved regions; /* those that the program has sent */
     bool has_printed;
-    uint64_t time_ns;    /* since the start, at the end of this interval */
-    size_t passes;       /* how often the command ran for one result */
-    int exit_status;     /* the command's; -1 while it runs, or without one */
-    bool times_inflated; /* the program ran translated while the times were taken */
-    const char *hint;    /* how to get more, or NULL */
+    uint64_t time_ns;      /* since the start, at the end of this interval */
+    size_t passes;         /* how often the command ran for one result */
+    bool has_exit_status;  /* there is a command, and it has ended */
+    bool times_translated; /* the program ran translated while the times were taken */
 };
 
-int print_table(struct printer *printer, const struct result *result, struct tally_error *why);
-int print_json(const struct printer *printer, const struct result *result, struct tally_error *why);
-void print_csv(const struct printer *printer, const struct result *result);
+static inline const struct measure *time_of(const struct result *result, enum command_time kind)
+{
+    return &result->whole.measures.items[result->whole.measures.count - TIME_KINDS + kind];
+}
+
+int stat_print_table(struct stat_printer *printer, const struct result *result,
+                     struct tally_error *why);
+void stat_print_json(const struct stat_printer *printer, const struct result *result);
+void stat_print_csv(const struct stat_printer *printer, const struct result *result);
 
 #endif

@@ -7,7 +7,7 @@
 #include <math.h>
 #include <string.h>
 
-enum column {
+enum stat_column {
     COLUMN_TIME,
     COLUMN_THREAD,
     COLUMN_VALUE,
@@ -27,95 +27,77 @@ static const struct grid_column columns[COLUMNS] = {
     [COLUMN_RATE] = { .right = true },
 };
 
-struct table {
+struct stat_table {
     struct grid grid;
-    struct printer *printer;
+    struct stat_printer *printer;
     const struct result *result;
 };
 
-static void add_empty(struct table *table, size_t cells)
-{
-    while (cells--)
-        grid_text(&table->grid, STYLE_PLAIN, NULL);
-}
-
 /* An interval's rows stand together, so that each line can be read by itself. */
-static void add_gap(struct table *table)
+static void add_gap(struct stat_table *table)
 {
     if (!table->printer->options->interval_ns && table->grid.cells.count)
-        add_empty(table, COLUMNS);
+        grid_skip(&table->grid, COLUMNS);
 }
 
-static void add_place(struct table *table, const struct tally_thread *thread)
+static void add_place(struct stat_table *table, const struct scope *scope)
 {
     struct grid *grid = &table->grid;
     if (table->printer->options->interval_ns)
         grid_format(grid, STYLE_DIM, "%8.3f s", (double)table->printer->time_ns / 1e9);
     else
-        add_empty(table, 1);
-    if (thread && thread->tid)
-        grid_format(grid, STYLE_PLAIN, "%s-%d", thread->comm, (int)thread->tid);
+        grid_skip(grid, 1);
+    if (scope->tid)
+        grid_format(grid, STYLE_PLAIN, "%s-%d", scope->name ? scope->name : "", (int)scope->tid);
     else
-        grid_text(grid, STYLE_PLAIN, thread ? "the rest" : NULL);
+        grid_text(grid, STYLE_PLAIN, scope == &table->result->whole ? NULL : "the rest");
 }
 
-/* Adds the cells up to the name. */
-static void add_value(struct table *table, const struct tally_thread *thread,
-                      const struct summary *summary)
+static void add_row(struct stat_table *table, const struct scope *scope,
+                    const struct measure *measure)
 {
     struct grid *grid = &table->grid;
-    const struct tally_reading *reading = &summary->reading;
-    add_place(table, thread);
-    bool counted = reading->quality != TALLY_QUALITY_NONE;
-    const char *unit = counted ? reading->unit : NULL;
+    struct stat_printer *printer = table->printer;
+    struct tally_reading reading = measure->reading;
+    add_place(table, scope);
+    bool counted = reading.quality != TALLY_QUALITY_NONE;
+    const char *unit = counted ? reading.unit : NULL;
     /* A fixed width keeps the columns of successive intervals in line. */
     grid_format(grid, counted ? STYLE_BOLD : STYLE_DIM, "%*s",
-                table->printer->options->interval_ns ? 15 : 0,
-                counted ? number_in_unit(reading->value, &unit).text : "not counted");
+                printer->options->interval_ns ? 15 : 0,
+                counted ? number_in_unit(reading.value, &unit).text : "not counted");
     grid_text(grid, STYLE_PLAIN, unit);
 
-    double spread = 100 * summary_deviation(summary, table->result->runs) / fabs(reading->value);
-    if (isfinite(spread))
-        grid_format(grid, STYLE_DIM, "± %.*f%%", spread < 9.95, spread);
+    double percent = 100 * measure->runs.deviation / fabs(reading.value);
+    if (measure->runs.count > 1 && isfinite(percent))
+        grid_format(grid, STYLE_DIM, "± %.*f%%", percent < 9.95, percent);
     else
-        add_empty(table, 1);
-    grid_text(grid, counted ? STYLE_PLAIN : STYLE_DIM, reading->name);
+        grid_skip(grid, 1);
+    grid_text(grid, counted ? STYLE_PLAIN : STYLE_DIM, reading.name);
+
+    double elapsed_ns = time_of(table->result, TIME_ELAPSED)->reading.value;
+    if (measure->kind == MEASURE_EVENT)
+        grid_rate(grid, scope, &reading, printer->times_translated ? NAN : elapsed_ns);
+    else
+        grid_skip(grid, COLUMN_MARKS - COLUMN_RATE);
+    if (measure->kind == MEASURE_TIME && printer->times_translated)
+        reading.reason = "soft counts come from translating the program as it runs, and times "
+                         "include that translation";
+    grid_marks(grid, &reading, &printer->notes);
 }
 
-static void add_sheet(struct table *table, const struct sheet *sheet)
+static void add_scope(struct stat_table *table, const struct scope *scope)
 {
-    const struct result *result = table->result;
-    struct footnotes *notes = &table->printer->notes;
-    double elapsed_ns =
-        table->printer->times_inflated ? NAN : result->times[TIME_ELAPSED].reading.value;
-    add_gap(table);
-    for (size_t i = 0; i < result->event_count; i++) {
-        add_value(table, sheet->thread, &sheet->events[i]);
-        grid_rate(&table->grid, sheet->events, result->event_count, i, elapsed_ns);
-        grid_marks(&table->grid, &sheet->events[i].reading, notes);
-    }
-    if (result->metric_count && !result->thread_count)
-        add_gap(table);
-    for (size_t i = 0; i < result->metric_count; i++) {
-        add_value(table, sheet->thread, &sheet->metrics[i]);
-        add_empty(table, COLUMN_MARKS - COLUMN_RATE);
-        grid_marks(&table->grid, &sheet->metrics[i].reading, notes);
-    }
-}
-
-static void add_times(struct table *table)
-{
-    add_gap(table);
-    for (size_t i = 0; i < TIME_KINDS; i++) {
-        struct summary time = table->result->times[i];
-        if (isnan(time.reading.value))
+    bool has_intervals = table->printer->options->interval_ns != 0;
+    for (size_t i = 0; i < scope->measures.count; i++) {
+        const struct measure *measure = &scope->measures.items[i];
+        bool is_time = measure->kind == MEASURE_TIME;
+        if (is_time && (has_intervals || isnan(measure->reading.value)))
             continue;
-        if (table->printer->times_inflated)
-            time.reading.reason = "soft counts come from translating the program as it runs, and "
-                                  "times include that translation";
-        add_value(table, NULL, &time);
-        add_empty(table, COLUMN_MARKS - COLUMN_RATE);
-        grid_marks(&table->grid, &time.reading, &table->printer->notes);
+        if (!i ||
+            (measure->kind != measure[-1].kind && (is_time || !table->result->whole.threads.count)))
+            add_gap(table);
+        add_row(table, scope, measure);
     }
 }
 
@@ -147,7 +129,7 @@ static void print_subject(const struct stat_options *options, const struct outpu
     }
 }
 
-static void print_heading(const struct printer *printer, const struct result *result)
+static void print_heading(const struct stat_printer *printer, const struct result *result)
 {
     FILE *file = printer->out.file;
     fputs("\nCounts for ", file);
@@ -155,39 +137,38 @@ static void print_heading(const struct printer *printer, const struct result *re
     struct rank rank = rank_detect();
     if (rank.known)
         fprintf(file, ", rank %u", (unsigned)rank.number);
-    if (result->runs > 1)
-        fprintf(file, ", mean of %zu runs ± standard deviation", result->runs);
+    size_t runs = (size_t)time_of(result, TIME_ELAPSED)->runs.count;
+    if (runs > 1)
+        fprintf(file, ", mean of %zu runs ± standard deviation", runs);
     if (printer->passes > 1)
         fprintf(file, ", in %zu passes", printer->passes);
     fputs("\n\n", file);
 }
 
-int print_table(struct printer *printer, const struct result *result, struct tally_error *why)
+int stat_print_table(struct stat_printer *printer, const struct result *result,
+                     struct tally_error *why)
 {
     const struct output *out = &printer->out;
-    struct table table = { { .columns = columns, .column_count = COLUMNS, .indent = 2 },
-                           printer,
-                           result };
+    struct stat_table table = { { .columns = columns, .column_count = COLUMNS, .indent = 2 },
+                                printer,
+                                result };
     size_t known_notes = printer->notes.texts.count;
     if (!printer->has_printed)
         print_heading(printer, result);
-    for (size_t i = 0; i < result->thread_count; i++)
-        add_sheet(&table, &result->threads[i]);
-    add_sheet(&table, &result->total);
-    if (!printer->options->interval_ns)
-        add_times(&table);
+    for (size_t i = 0; i < result->whole.threads.count; i++)
+        add_scope(&table, &result->whole.threads.items[i]);
+    add_scope(&table, &result->whole);
 
     int status = grid_print(&table.grid, out, why);
-    const struct region_results *regions = &printer->regions.results;
-    if (status == 0 && (regions->regions.count || regions->warnings.count)) {
+    if (status == 0 && (result->regions.count || result->warnings.count)) {
         fputc('\n', out->file);
-        status = region_results_print_table(regions, out, &printer->notes, why);
+        status = result_print_regions(result, out, &printer->notes, why);
     }
     if (status == 0)
         status = footnotes_print(&printer->notes, known_notes, out, why);
-    if (printer->hint && !printer->has_printed) {
+    if (result->hint && !printer->has_printed) {
         fputs("\n  ", out->file);
-        safe_print_wrapped(out->file, printer->hint, 2, out->width);
+        safe_print_wrapped(out->file, result->hint, 2, out->width);
         fputc('\n', out->file);
     }
     if (!printer->options->interval_ns || printer->notes.texts.count > known_notes)

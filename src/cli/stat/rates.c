@@ -34,11 +34,10 @@ static bool is_called(const struct tally_reading *reading, const char *name)
 }
 
 /* The value of the event of that name, if it was counted in the same rings; else NaN. */
-static double base_value(const struct summary *events, size_t count, const char *name,
-                         uint32_t rings)
+static double base_value(const struct scope *scope, const char *name, uint32_t rings)
 {
-    for (size_t i = 0; i < count; i++) {
-        const struct tally_reading *base = &events[i].reading;
+    for (size_t i = 0; i < scope->measures.count; i++) {
+        const struct tally_reading *base = &scope->measures.items[i].reading;
         if (is_called(base, name) && base->rings == rings && !base->translated)
             return base->value;
     }
@@ -70,19 +69,18 @@ static bool add_per_second(struct grid *grid, double rate, const char *unit)
     return true;
 }
 
-static bool add_best_rate(struct grid *grid, const struct summary *events, size_t count,
+static bool add_best_rate(struct grid *grid, const struct scope *scope,
                           const struct tally_reading *reading, double elapsed_ns)
 {
     for (size_t i = 0; i < COUNT_OF(ratios); i++) {
         if (!is_called(reading, ratios[i].event))
             continue;
-        double base = base_value(events, count, ratios[i].base, reading->rings);
+        double base = base_value(scope, ratios[i].base, reading->rings);
         if (add_rate(grid, ratios[i].factor * reading->value / base, ratios[i].unit))
             return true;
     }
     if (reading->source == TALLY_SOURCE_SOFT && !is_called(reading, "instructions"))
-        return add_rate(grid,
-                        reading->value / base_value(events, count, "instructions", reading->rings),
+        return add_rate(grid, reading->value / base_value(scope, "instructions", reading->rings),
                         "per instruction");
     if (is_called(reading, "task-clock") || is_called(reading, "cpu-clock"))
         return add_rate(grid, reading->value / elapsed_ns, "CPUs");
@@ -90,10 +88,10 @@ static bool add_best_rate(struct grid *grid, const struct summary *events, size_
            add_per_second(grid, 1e9 * reading->value / elapsed_ns, reading->unit);
 }
 
-void grid_rate(struct grid *grid, const struct summary *events, size_t count, size_t index,
+void grid_rate(struct grid *grid, const struct scope *scope, const struct tally_reading *reading,
                double elapsed_ns)
 {
-    if (!add_best_rate(grid, events, count, &events[index].reading, elapsed_ns)) {
+    if (!add_best_rate(grid, scope, reading, elapsed_ns)) {
         grid_text(grid, STYLE_PLAIN, NULL);
         grid_text(grid, STYLE_PLAIN, NULL);
     }

@@ -1,13 +1,12 @@
-/* The figure beside a count that gives it a size: per second, per cycle, or as a share. */
+/* The rate that follows a count in stat's table: per second, or against a related event. */
 #ifndef TALLY_CLI_STAT_RATES_H
 #define TALLY_CLI_STAT_RATES_H
 
-#include "cli/stat/result.h"
 #include "output/grid.h"
+#include "results/result.h"
 
-/* Adds two cells, the figure and its unit, which are empty where no rate would mean anything.
- * `elapsed_ns` is NaN if the times are not the program's own. */
-void grid_rate(struct grid *grid, const struct summary *events, size_t count, size_t index,
+/* Adds two cells, the rate and its unit. They are empty if there is no rate to show. */
+void grid_rate(struct grid *grid, const struct scope *scope, const struct tally_reading *reading,
                double elapsed_ns);
 
 #endif

@@ -3,11 +3,14 @@
 #include "base/clock.h"
 #include "base/settings.h"
 #include "base/text.h"
+#include "cli/counts.h"
+#include "cli/stat/collector.h"
 #include "cli/stat/print.h"
 #include "cli/supervisor.h"
 #include "region/channel.h"
-#include "set/meter.h"
+#include "results/accumulate.h"
 
+#include <errno.h>
 #include <math.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -25,11 +28,14 @@ struct stat_call {
     const struct stat_options *options;
     struct tally_set *set;
     struct supervisor supervisor;
-    struct printer printer;
-    struct result result;
-    bool left_untouched;    /* nothing was named, so the soft PMU stayed out */
-    int exit_status;        /* the first of the command's that was not 0 */
-    struct tally_error gap; /* for --strict: the first event without a value */
+    struct stat_printer printer;
+    struct result run;  /* the run or interval that is being counted */
+    struct result mean; /* of the runs that have ended */
+    size_t runs;
+    bool kernel_only;              /* nothing was named, so the soft PMU stayed out */
+    int exit_status;               /* the first of the command's that was not 0 */
+    struct tally_error uncounted;  /* for --strict: the first event without a value */
+    struct tally_error unwritable; /* why the results went to standard error after all */
 };
 
 static int open_set(struct stat_call *call, struct tally_error *why)
@@ -43,69 +49,144 @@ static int open_set(struct stat_call *call, struct tally_error *why)
     } else if (!opts.events && !opts.metrics) {
         const char *preset = getenv("TALLY_BACKEND");
         opts.events = default_events;
-        call->left_untouched = opts.backend == TALLY_BACKEND_DEFAULT
-                                   ? !preset || !*preset || text_equal(preset, "auto")
-                                   : opts.backend == TALLY_BACKEND_AUTO;
-        if (call->left_untouched)
+        call->kernel_only = opts.backend == TALLY_BACKEND_DEFAULT
+                                ? !preset || !*preset || text_equal(preset, "auto")
+                                : opts.backend == TALLY_BACKEND_AUTO;
+        if (call->kernel_only)
             opts.backend = TALLY_BACKEND_KERNEL;
     }
     return tally_set_open(&call->set, &opts, why);
 }
 
+static bool has_source(const struct result *result, enum tally_source source)
+{
+    for (size_t i = 0; i < result->whole.measures.count; i++)
+        if (result->whole.measures.items[i].reading.source == source)
+            return true;
+    return false;
+}
+
 static const char *find_hint(const struct stat_call *call)
 {
-    if (call->result.thread_count && !call->result.threads->thread->tid)
+    const struct scope *whole = &call->mean.whole;
+    if (whole->threads.count && !whole->threads.items[0].tid)
         return "'the rest' holds the threads whose counts the kernel did not hand over at their "
                "end. Some kernels never do; there, start the program and count it with -p.";
-    if (!call->left_untouched || result_has_source(&call->result, TALLY_SOURCE_HARDWARE))
+    if (!call->kernel_only || has_source(&call->mean, TALLY_SOURCE_HARDWARE))
         return NULL;
     bool helps =
         call->options->subject.set.scope == TALLY_SCOPE_COMMAND && soft_component_seems_usable();
     return helps ? soft_hint : "'tally doctor' shows how to count more.";
 }
 
-/* Prints the result, and empties it. */
+static int print_and_publish(struct stat_call *call, struct tally_error *why)
+{
+    struct stat_printer *printer = &call->printer;
+    enum format format = call->unwritable.code ? FORMAT_TABLE : call->options->format;
+    int status = 0;
+    if (format == FORMAT_JSON) {
+        result_set_origin(&call->mean);
+        stat_print_json(printer, &call->mean);
+    } else if (format == FORMAT_CSV) {
+        stat_print_csv(printer, &call->mean);
+    } else {
+        status = stat_print_table(printer, &call->mean, why);
+    }
+    printer->has_printed = true;
+    return status < 0 ? status : output_publish(&printer->out, why);
+}
+
+/* The counts may have taken hours, so a full disk must not be the end of them. Intervals whose
+ * reader has gone, as after `| head`, are no longer wanted. */
+static int show_on_standard_error(struct stat_call *call, struct tally_error *why)
+{
+    const struct stat_options *options = call->options;
+    if (!options->output || call->unwritable.code ||
+        (options->interval_ns && why->system_errno == EPIPE))
+        return why->code;
+    struct stat_printer *printer = &call->printer;
+    call->unwritable = *why;
+    output_discard(&printer->out);
+    footnotes_free(&printer->notes);
+    printer->has_printed = false;
+    int status = output_open(&printer->out, NULL, stderr, why);
+    return status < 0 ? status : print_and_publish(call, why);
+}
+
+/* Prints the mean, and empties it. */
 static int show(struct stat_call *call, struct tally_error *why)
 {
-    struct printer *printer = &call->printer;
-    struct result *result = &call->result;
-    const struct tally_reading *gap = result_first_gap(result);
-    if (gap && !call->gap.code)
-        error_set(&call->gap, TALLY_E_UNSUPPORTED, "%s: %s", gap->name, gap->reason);
-    if (!printer->has_printed)
-        printer->hint = find_hint(call);
+    struct stat_printer *printer = &call->printer;
+    struct result *mean = &call->mean;
+    for (size_t i = 0; i < mean->whole.measures.count && !call->uncounted.code; i++) {
+        const struct tally_reading *reading = &mean->whole.measures.items[i].reading;
+        if (reading->quality == TALLY_QUALITY_NONE)
+            error_set(&call->uncounted, TALLY_E_UNSUPPORTED, "%s: %s", reading->name,
+                      reading->reason);
+    }
+    mean->hint = find_hint(call);
+    mean->exit_status = call->exit_status;
+    printer->has_exit_status = call->options->subject.command && !call->supervisor.child;
     /* Times are those of the first pass, and the soft PMU's passes come last. */
-    printer->times_inflated = printer->passes == 1 && result_has_source(result, TALLY_SOURCE_SOFT);
-    printer->exit_status =
-        call->options->subject.command && !call->supervisor.child ? call->exit_status : -1;
-
-    int status = 0;
-    if (call->options->format == FORMAT_CSV)
-        print_csv(printer, result);
-    else if (call->options->format == FORMAT_JSON)
-        status = print_json(printer, result, why);
-    else
-        status = print_table(printer, result, why);
-    printer->has_printed = true;
-    stat_result_free(result);
+    printer->times_translated = printer->passes == 1 && has_source(mean, TALLY_SOURCE_SOFT);
+    int status = print_and_publish(call, why);
+    if (status < 0)
+        status = show_on_standard_error(call, why);
+    result_free(mean);
+    call->runs = 0;
     return status;
 }
 
-static int take_counts(struct stat_call *call, const double times[TIME_KINDS],
-                       struct tally_error *why)
+static int read_threads(struct stat_call *call, struct tally_reading *readings, size_t capacity,
+                        struct tally_error *why)
 {
-    int status = call->options->per_thread ? result_add_threads(&call->result, call->set, why) : 0;
-    return status < 0 ? status : result_add_run(&call->result, call->set, times, why);
+    struct result *run = &call->run;
+    const struct tally_thread *threads;
+    int count = tally_set_threads(call->set, &threads, why);
+    for (int i = 0; i < count; i++) {
+        int status = tally_set_read_thread(call->set, (size_t)i, readings, capacity, why);
+        if (status < 0)
+            return status;
+        const char *name = *threads[i].comm ? threads[i].comm : NULL;
+        result_add_set(run,
+                       result_add_thread(run, &run->whole, threads[i].pid, threads[i].tid, name),
+                       call->set);
+    }
+    return count;
+}
+
+/* Completes the run with the set's counts, restarts those, and adds the run to the mean. */
+static int end_run(struct stat_call *call, const double times[TIME_KINDS], struct tally_error *why)
+{
+    static const char *const names[TIME_KINDS] = { "elapsed", "user", "system" };
+    struct result *run = &call->run;
+    size_t capacity = tally_set_event_count(call->set);
+    struct tally_reading *readings = calloc(capacity + 1, sizeof *readings);
+    int status = readings ? 0 : fail_memory(why);
+    if (status == 0 && call->options->per_thread)
+        status = read_threads(call, readings, capacity, why);
+    if (status >= 0)
+        status = tally_set_read_interval(call->set, readings, capacity, why);
+    free(readings);
+    if (status < 0)
+        return status;
+    result_add_set(run, &run->whole, call->set);
+    for (size_t i = 0; i < TIME_KINDS; i++) {
+        struct tally_reading time = { .name = names[i], .value = times[i], .unit = "ns" };
+        result_add_measure(run, &run->whole, MEASURE_TIME, &time, NAN);
+    }
+    status = run->exhausted ? fail_memory(why) : result_accumulate(&call->mean, run, ADD_RUN, why);
+    result_free(run);
+    call->runs++;
+    return status;
 }
 
 static int show_interval(struct stat_call *call, uint64_t time_ns, struct tally_error *why)
 {
     double times[TIME_KINDS] = { (double)(time_ns - call->printer.time_ns), NAN, NAN };
     call->printer.time_ns = time_ns;
-    int status = take_counts(call, times, why);
-    if (status == 0)
-        status = show(call, why);
-    return status < 0 ? status : output_publish(&call->printer.out, why);
+    int status = end_run(call, times, why);
+    return status < 0 ? status : show(call, why);
 }
 
 /* After a failure of ours the command still runs to its end. */
@@ -179,8 +260,8 @@ static int count_with_regions(struct stat_call *call, size_t pass, double times[
         .settings = options->subject.set.settings,
     });
     int status = count_once(call, times, why);
-    if (status == 0 && !(call->supervisor.interrupted && call->result.runs))
-        return regions_collect(&call->printer.regions, channel, why);
+    if (status == 0 && !(call->supervisor.interrupted && call->runs))
+        return regions_collect(&call->run, channel, why);
     if (channel >= 0)
         close(channel);
     return status;
@@ -202,9 +283,9 @@ static int count_run(struct stat_call *call, struct tally_error *why)
     if (status == 0 && call->options->interval_ns)
         return show_interval(call, (uint64_t)times[TIME_ELAPSED], why);
     /* A run that was cut short would spoil the mean of the whole ones. */
-    if (status < 0 || (call->supervisor.interrupted && call->result.runs))
+    if (status < 0 || (call->supervisor.interrupted && call->runs))
         return status;
-    return take_counts(call, times, why);
+    return end_run(call, times, why);
 }
 
 static int count_and_show(struct stat_call *call, struct tally_error *why)
@@ -235,23 +316,24 @@ static int run_stat(int argc, char **argv)
     if (status == 0)
         status = output_open(&call.printer.out, path, stderr, &why);
     free(path);
-    if (status == 0 && (status = count_and_show(&call, &why)) < 0)
-        output_discard(&call.printer.out);
     if (status == 0)
-        status = output_close(&call.printer.out, &why);
+        status = count_and_show(&call, &why);
+    output_discard(&call.printer.out);
+    if (status == 0 && call.unwritable.code)
+        status = error_copy(&why, &call.unwritable);
 
     int exit_status = call.exit_status;
     if (status < 0) {
         complain("%s", why.message);
         exit_status = call.supervisor.exit_status ? call.supervisor.exit_status : EXIT_MISUSE;
-    } else if (options.strict && call.gap.code) {
+    } else if (options.strict && call.uncounted.code) {
         /* A document on standard error stays one document. */
         if (options.output || options.format == FORMAT_TABLE)
-            complain("--strict: %s", call.gap.message);
+            complain("--strict: %s", call.uncounted.message);
         exit_status = EXIT_GATE;
     }
-    stat_result_free(&call.result);
-    saved_free(&call.printer.regions);
+    result_free(&call.run);
+    result_free(&call.mean);
     footnotes_free(&call.printer.notes);
     tally_set_close(call.set);
     supervisor_close(&call.supervisor);

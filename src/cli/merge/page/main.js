@@ -127,7 +127,7 @@ function start() {
     (data.exclusive ? ", each region without those inside it" : "");
   byId("title").textContent = title;
   document.title = `${title} · tally`;
-  if (data.missing_count) add(byId("problems"), "li", `Missing ranks: ${data.missing_ranks}`);
+  if (data.missing_count) add(byId("problems"), "li", `Missing ranks: ${data.missing_text}`);
   for (const { file, reason } of data.left_out) add(byId("problems"), "li", `Left out ${file}: ${reason}`);
   for (const note of data.notes) add(byId("notes"), "li", note);
   if (data.ranks_per_column > 1)

@@ -1,0 +1,240 @@
+/*
+ * The rounds of a comparison. In each, both commands run once for every pass of the set, and the
+ * soft PMU has passes of its own, so no time comes from a translated run.
+ */
+#include "cli/compare/commands.h"
+
+#include "base/clock.h"
+#include "cli/compare/self_timing.h"
+#include "cli/counts.h"
+#include "region/selection.h"
+#include "results/accumulate.h"
+
+#include <inttypes.h>
+#include <unistd.h>
+
+#define LOG_PERIOD_NS UINT64_C(5000000000)
+
+enum {
+    MOST_PASSES = 63
+};
+
+static const char soft_hint[] =
+    "The processor's counters are not available here. On x86-64, to compare "
+    "instructions all the same, name them: -e instructions";
+
+struct experiment {
+    struct compare_options *options;
+    struct comparison *comparison;
+    struct runner runner;
+    struct tally_set *sets[SIDES];
+    size_t reading_count;          /* events and metrics; each is one row */
+    struct paired_sample *samples; /* one a row */
+    size_t pass_count;
+    uint64_t open_passes; /* a bit for each that needs more rounds */
+    bool checked_timing;
+    uint64_t started_ns;
+    uint64_t logged_ns;
+};
+
+static int open_sets(struct experiment *experiment, struct tally_error *why)
+{
+    const struct compare_options *options = experiment->options;
+    struct selection selection = { .opts = { .size = sizeof selection.opts,
+                                             .events = options->events,
+                                             .metrics = options->metrics,
+                                             .settings = options->settings,
+                                             .scope = TALLY_SCOPE_COMMAND,
+                                             .backend = options->backend,
+                                             .flags = TALLY_SET_KEEP_REFUSED } };
+    if (!options->events && !options->metrics)
+        selection_use_defaults(&selection);
+    experiment->comparison->results[SIDE_A].hint = selection.lacks_hardware ? soft_hint : NULL;
+    int status = 0;
+    for (int side = 0; status == 0 && side < SIDES; side++)
+        status = tally_set_open(&experiment->sets[side], &selection.opts, why);
+    selection_free(&selection);
+    return status;
+}
+
+static int plan_passes(struct experiment *experiment, struct tally_error *why)
+{
+    const struct tally_set *set = experiment->sets[SIDE_A];
+    experiment->reading_count = tally_set_event_count(set) + tally_set_metric_count(set);
+    experiment->pass_count = tally_set_pass_count(set);
+    if (experiment->pass_count > MOST_PASSES)
+        return fail(why, TALLY_E_LIMIT, "the events take more than %d passes", MOST_PASSES);
+    experiment->samples = arena_alloc(&experiment->comparison->arena, experiment->reading_count,
+                                      sizeof *experiment->samples);
+    if (!experiment->samples)
+        return fail_memory(why);
+    for (size_t i = 0; i < experiment->reading_count; i++)
+        experiment->open_passes |= set_passes_of(set, i);
+    if (experiment->open_passes)
+        return 0;
+    struct tally_reading first = set_reading(set, 0);
+    return fail(why, TALLY_E_UNSUPPORTED, "nothing can be counted. %s: %s", first.name,
+                first.reason);
+}
+
+/* On a terminal it is one line that changes; in a log, a line now and then. */
+static void show_progress(struct experiment *experiment, uint64_t step)
+{
+    const struct compare_options *options = experiment->options;
+    bool in_place = isatty(STDERR_FILENO) && !options->show_output;
+    uint64_t now = clock_now_ns();
+    uint64_t rounds = step < options->warm_ups + USUAL_ROUNDS ? USUAL_ROUNDS : MOST_ROUNDS;
+    rounds = options->plan.fixed ? options->plan.fixed : rounds;
+    bool is_first = step == 0 || step == options->warm_ups;
+    if (options->quiet || (!in_place && !is_first && now - experiment->logged_ns < LOG_PERIOD_NS))
+        return;
+    experiment->logged_ns = now;
+    fputs(in_place ? "\r\033[K" : "tally: ", stderr);
+    if (step < options->warm_ups)
+        fputs("warming up", stderr);
+    else
+        fprintf(stderr, "run %" PRIu64 " of %s%" PRIu64, step - options->warm_ups + 1,
+                options->plan.fixed ? "" : "up to ", rounds);
+    double left_ns = (double)(now - experiment->started_ns) / (double)(step ? step : 1) *
+                     (double)(options->warm_ups + rounds - step);
+    if (step && left_ns >= 1e9)
+        fprintf(stderr, ", about %.0f s left", left_ns / 1e9);
+    fputs(in_place ? "" : "\n", stderr);
+    fflush(stderr);
+}
+
+static void clear_progress(const struct experiment *experiment)
+{
+    if (!experiment->options->quiet && isatty(STDERR_FILENO)) {
+        fputs("\r\033[K", stderr);
+        fflush(stderr);
+    }
+}
+
+/* The commands take turns at going first, since the second finds the machine warmer. */
+static int run_round(struct experiment *experiment, uint64_t step, struct tally_error *why)
+{
+    int status = 0;
+    experiment->runner.keeps_errors = step == 0;
+    for (size_t pass = 0; pass < experiment->pass_count; pass++) {
+        for (uint64_t turn = 0; turn < SIDES && experiment->open_passes >> pass & 1; turn++) {
+            enum side side = (enum side)((step + turn) % SIDES);
+            if (status < 0 || experiment->runner.supervisor.interrupted)
+                return status;
+            if (experiment->pass_count > 1)
+                status = tally_set_select_pass(experiment->sets[side], pass, why);
+            if (status == 0)
+                status = runner_run(&experiment->runner, side, experiment->sets[side], why);
+        }
+    }
+    return status;
+}
+
+/* The first round that counts gives each side its measures, and the comparison its rows. */
+static int add_rows(struct experiment *experiment, struct tally_error *why)
+{
+    struct comparison *comparison = experiment->comparison;
+    struct result *results = comparison->results;
+    for (int side = 0; side < SIDES; side++)
+        result_add_set(&results[side], &results[side].whole, experiment->sets[side]);
+    if (results[SIDE_A].exhausted || results[SIDE_B].exhausted)
+        return fail_memory(why);
+    int status = comparison_pair(comparison, NULL, why);
+    for (size_t i = 0; i < comparison->rows.count; i++)
+        comparison->rows.items[i].rounds = &experiment->samples[i];
+    return status;
+}
+
+static void take_readings(struct experiment *experiment, bool is_warm_up)
+{
+    for (size_t i = 0; i < experiment->reading_count; i++) {
+        uint64_t passes = set_passes_of(experiment->sets[SIDE_A], i);
+        if (passes && !(passes & experiment->open_passes))
+            continue;
+        double values[SIDES];
+        for (int side = 0; side < SIDES; side++) {
+            struct result *result = &experiment->comparison->results[side];
+            struct measure run =
+                measure_of_run(MEASURE_EVENT, set_reading(experiment->sets[side], i));
+            values[side] = run.reading.value;
+            if (result->whole.measures.count)
+                measure_accumulate(result, &result->whole.measures.items[i], &run, ADD_RUN);
+        }
+        paired_sample_add(&experiment->samples[i], values, is_warm_up);
+    }
+}
+
+/* The passes that need another round. A metric over several passes cannot end early by itself, and
+ * goes on with those that are left. */
+static uint64_t wanted_passes(struct experiment *experiment)
+{
+    struct comparison *comparison = experiment->comparison;
+    comparison_judge(comparison);
+    gate_apply(&experiment->options->gate, comparison);
+    uint64_t wanted = 0;
+    for (size_t i = 0; i < comparison->rows.count; i++) {
+        const struct difference *row = &comparison->rows.items[i];
+        uint64_t passes = set_passes_of(experiment->sets[SIDE_A], i);
+        bool has_say = !(passes & (passes - 1)) || row->is_unsettled ||
+                       row->rounds->differences.count > USUAL_ROUNDS;
+        if (has_say && rounds_continue(&comparison->plan, row->rounds, row->is_unsettled))
+            wanted |= passes;
+    }
+    return wanted & experiment->open_passes;
+}
+
+/* A gate tests for self-timing once: at the end, or before it spends more rounds than usual. */
+static void close_passes(struct experiment *experiment, uint64_t rounds)
+{
+    uint64_t wanted = wanted_passes(experiment);
+    if (experiment->options->plan.has_gate && !experiment->checked_timing &&
+        (!wanted || rounds == USUAL_ROUNDS)) {
+        experiment->checked_timing = true;
+        check_self_timing(&experiment->runner, experiment->comparison);
+        wanted = wanted_passes(experiment);
+    }
+    experiment->open_passes = wanted;
+}
+
+static int run_rounds(struct experiment *experiment, struct tally_error *why)
+{
+    const struct supervisor *supervisor = &experiment->runner.supervisor;
+    uint64_t warm_ups = experiment->options->warm_ups;
+    experiment->started_ns = clock_now_ns();
+    int status = 0;
+    for (uint64_t step = 0; status == 0 && experiment->open_passes; step++) {
+        show_progress(experiment, step);
+        status = run_round(experiment, step, why);
+        if (status < 0 || supervisor->interrupted)
+            break;
+        take_readings(experiment, step < warm_ups);
+        if (step == warm_ups)
+            status = add_rows(experiment, why);
+        if (status == 0 && step >= warm_ups)
+            close_passes(experiment, step - warm_ups + 1);
+    }
+    if (status < 0 || !supervisor->interrupted)
+        return status;
+    experiment->runner.exit_status =
+        supervisor->exit_status > 128 ? supervisor->exit_status : 128 + SIGINT;
+    return experiment->comparison->rows.count ? 0 : fail(why, TALLY_E_STATE, "interrupted");
+}
+
+int compare_commands(struct compare_options *options, struct comparison *comparison,
+                     int *exit_status, struct tally_error *why)
+{
+    struct experiment experiment = { .options = options, .comparison = comparison };
+    int status = runner_open(&experiment.runner, options, why);
+    if (status == 0)
+        status = open_sets(&experiment, why);
+    if (status == 0)
+        status = plan_passes(&experiment, why);
+    if (status == 0)
+        status = run_rounds(&experiment, why);
+    clear_progress(&experiment);
+    *exit_status = experiment.runner.exit_status;
+    for (int side = 0; side < SIDES; side++)
+        tally_set_close(experiment.sets[side]);
+    runner_close(&experiment.runner);
+    return status == 0 && comparison->arena.exhausted ? fail_memory(why) : status;
+}
