@@ -125,7 +125,7 @@ enum {
     SOFT_COUNTDOWNS = 4,
     SOFT_MOST_FIRST_LINES = 1 << 14, /* in a level 1 cache or a TLB */
     SOFT_MOST_ROWS = 32768,
-    SOFT_MOST_FRAMES = 127,
+    SOFT_MOST_FRAMES = 1024,
     SOFT_MOST_BRANCHES = 16,
     SOFT_PATH_SIZE = 4096,
     /* The code of a prctl that asks a running translator for its table; the kernel refuses
@@ -211,7 +211,12 @@ struct soft_sample {
     uint8_t levels_missed; /* 0 to 3 */
     bool tlb_missed;
     uint8_t branch_count;
-    uint32_t depth;
+    uint16_t depth;
+    uint16_t cut_at; /* how many frames come before those that were left out; 0 if none were */
+};
+
+/* What comes with a sample, newest first. */
+struct soft_history {
     struct soft_branch branches[SOFT_MOST_BRANCHES];
     uint64_t frames[SOFT_MOST_FRAMES];
 };
@@ -335,7 +340,8 @@ struct soft_translator {
                 char *const *envp);
 
     size_t ring_size; /* of a session's ring, which starts as zeros */
-    bool (*ring_take)(struct soft_ring *ring, struct soft_record *record, uint64_t *lost);
+    bool (*ring_take)(struct soft_ring *ring, struct soft_record *record,
+                      struct soft_history *history, uint64_t *lost);
 };
 
 #endif

@@ -109,12 +109,18 @@ TEST(a_callback_may_stop_the_set)
     tally_set_close(set);
 }
 
+enum {
+    WANTED_TICKS = 2000
+};
+
 static volatile uint64_t ticks;
 
 static void tick(int number)
 {
     (void)number;
     ticks += kernel_branches(1) / BRANCHES_RESULT;
+    if (ticks == WANTED_TICKS)
+        setitimer(ITIMER_REAL, &(struct itimerval){ 0 }, NULL);
 }
 
 static uint64_t work_until_ticks(uint64_t wanted)
@@ -123,7 +129,6 @@ static uint64_t work_until_ticks(uint64_t wanted)
     setitimer(ITIMER_REAL, &(struct itimerval){ { 0, 200 }, { 0, 200 } }, NULL);
     while (ticks < wanted)
         turns += kernel_branches(100) / BRANCHES_RESULT;
-    setitimer(ITIMER_REAL, &(struct itimerval){ 0 }, NULL);
     return turns;
 }
 
@@ -134,7 +139,7 @@ TEST(overflows_stay_exact_under_signals)
     arm(set, 0, 31, &log);
     arm(set, 1, 101, &log);
     sigaction(SIGALRM, &(struct sigaction){ .sa_handler = tick }, NULL);
-    uint64_t turns = counted_call(set, work_until_ticks, 2000);
+    uint64_t turns = counted_call(set, work_until_ticks, WANTED_TICKS);
     assert_int_equal(count_of(set, "flops"), turns + ticks);
     assert_int_equal(log.periods[0], (turns + ticks) / 31);
     assert_int_equal(log.periods[1], count_of(set, "taken-branches") / 101);
@@ -188,7 +193,55 @@ TEST(samples_hold_callers_data_and_branches)
     tally_set_close(set);
 }
 
-TEST_MAIN(cmocka_unit_test(overflows_are_found_in_a_loop_that_is_multiplied_out),
+static volatile uint64_t sink;
+
+// NOLINTNEXTLINE(misc-no-recursion)
+static __attribute__((noinline)) uint64_t descend(uint64_t calls)
+{
+    sink = calls ? descend(calls - 1) : kernel_outer(8);
+    return calls;
+}
+
+/* Checks the one sample of kernel_sum's loads, and gives its outermost frame. */
+static uint64_t check_deep_chain(uint64_t calls, size_t depth, size_t truncated_at)
+{
+    struct tally_set_opts set_opts = { .size = sizeof set_opts,
+                                       .events = "loads",
+                                       .settings = "irange=kernel_sum",
+                                       .backend = TALLY_BACKEND_SOFT };
+    struct tally_sampling_opts opts = { .size = sizeof opts,
+                                        .period = 5,
+                                        .fields = TALLY_SAMPLE_CALL_CHAIN };
+    struct tally_set *set;
+    struct tally_samples *samples;
+    const struct tally_sample *sample;
+    assert_ok(tally_set_open_sampling(&set, &samples, &set_opts, &opts, &why));
+    counted_call(set, descend, calls);
+    assert_int_equal(tally_samples_next(samples, &sample, &why), 1);
+    assert_int_equal(sample->depth, depth);
+    assert_int_equal(sample->truncated_at, truncated_at);
+    assert_int_equal(sample->flags & TALLY_SAMPLE_TRUNCATED,
+                     truncated_at ? TALLY_SAMPLE_TRUNCATED : 0);
+    assert_ptr_equal(sample->call_chain[1], kernel_outer_return);
+    for (size_t i = 3; i < depth - 1; i++)
+        assert_int_equal(sample->call_chain[i], sample->call_chain[3]);
+    uint64_t outermost = sample->call_chain[depth - 1];
+    tally_samples_close(samples);
+    tally_set_close(set);
+    return outermost;
+}
+
+TEST(a_deep_call_chain_keeps_both_its_ends)
+{
+    uint64_t outermost = check_deep_chain(0, 4, 0);
+    assert_int_equal(check_deep_chain(300, 304, 0), outermost);
+    assert_int_equal(check_deep_chain(1020, 1024, 0), outermost);
+    assert_int_equal(check_deep_chain(1021, 1024, 512), outermost);
+    assert_int_equal(check_deep_chain(20000, 1024, 512), outermost);
+}
+
+TEST_MAIN(cmocka_unit_test(a_deep_call_chain_keeps_both_its_ends),
+          cmocka_unit_test(overflows_are_found_in_a_loop_that_is_multiplied_out),
           cmocka_unit_test(a_callback_comes_right_after_its_instruction),
           cmocka_unit_test(every_event_overflows_as_often_as_it_counts),
           cmocka_unit_test(a_callback_may_stop_the_set),

@@ -148,10 +148,12 @@ static void convert_sample(struct soft_session *session, struct tally_sample *sa
         .time = session->latest_time,
         .period = sampling->triggers[trigger].period,
     };
-    if (sampling->call_chains && from->depth <= SOFT_MOST_FRAMES) {
+    if (sampling->call_chains) {
         sample->fields |= TALLY_SAMPLE_CALL_CHAIN;
-        sample->call_chain = from->frames;
+        sample->flags |= from->cut_at ? TALLY_SAMPLE_TRUNCATED : 0;
+        sample->call_chain = session->history.frames;
         sample->depth = from->depth;
+        sample->truncated_at = from->cut_at;
     }
     if (from->access && wanted & TALLY_SAMPLE_DATA_ADDRESS) {
         sample->fields |= TALLY_SAMPLE_DATA_ADDRESS;
@@ -159,13 +161,13 @@ static void convert_sample(struct soft_session *session, struct tally_sample *sa
     }
     if (from->access && is_modelled && wanted & (TALLY_SAMPLE_DATA_SOURCE | TALLY_SAMPLE_LATENCY))
         describe_access(from, sample);
-    if (!sampling->branches || from->branch_count > SOFT_MOST_BRANCHES)
+    if (!sampling->branches)
         return;
     sample->fields |= TALLY_SAMPLE_BRANCHES;
     sample->branches = session->branches;
     sample->branch_count = from->branch_count;
     for (size_t i = 0; i < from->branch_count; i++) {
-        const struct soft_branch *branch = &from->branches[i];
+        const struct soft_branch *branch = &session->history.branches[i];
         uint32_t verdict =
             branch->mispredicted ? TALLY_BRANCH_MISPREDICTED : TALLY_BRANCH_PREDICTED;
         session->branches[i] =
@@ -194,7 +196,14 @@ static void convert(struct soft_session *session, struct tally_record *record)
             .offset = from->mapping.offset,
             .path = from->mapping.path,
             .executable = from->mapping.executable,
+            .device = from->mapping.device,
+            .inode = from->mapping.inode,
         };
+        if (from->mapping.build_id_size <= TALLY_BUILD_ID_MOST) {
+            record->mapping.build_id.size = from->mapping.build_id_size;
+            memcpy(record->mapping.build_id.bytes, from->mapping.build_id,
+                   from->mapping.build_id_size);
+        }
     } else {
         from->task.name[sizeof from->task.name - 1] = '\0';
         record->kind = from->kind == SOFT_FORK   ? TALLY_RECORD_FORK
@@ -215,8 +224,8 @@ int soft_next_record(struct session *base, struct tally_record *record, struct t
     struct soft_session *session = (struct soft_session *)base;
     uint64_t lost = 0;
     if (!session->has_record)
-        session->has_record =
-            session->translator->ring_take(session->ring, &session->record, &lost);
+        session->has_record = session->translator->ring_take(session->ring, &session->record,
+                                                             &session->history, &lost);
     if (lost) {
         *record = (struct tally_record){ .kind = TALLY_RECORD_LOST,
                                          .time = session->latest_time,

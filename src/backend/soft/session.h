@@ -27,6 +27,7 @@ struct soft_session {
     size_t triggered[SOFT_MOST_TRIGGERS]; /* each trigger's counter */
     struct soft_ring *ring;
     struct soft_record record;
+    struct soft_history history;
     bool has_record; /* it waits behind a report of lost ones */
     uint64_t latest_time;
     struct tally_branch branches[SOFT_MOST_BRANCHES];

@@ -4,7 +4,9 @@
 
 enum {
     MILLISECOND = 1000000,
-    PATIENCE_MS = 5000
+    WRITER_PATIENCE_MS = 5000,
+    READER_PATIENCE_MS = 1000,
+    SAMPLE_HEAD = offsetof(struct soft_record, sample) + sizeof(struct soft_sample),
 };
 
 static uint64_t now(void)
@@ -14,66 +16,155 @@ static uint64_t now(void)
     return (uint64_t)time.tv_sec * 1000 * MILLISECOND + (uint64_t)time.tv_nsec;
 }
 
-static size_t used_size(const struct soft_record *record)
+/* A sample's branches follow it, and then its frames. */
+static size_t sample_size(const struct soft_sample *sample)
 {
-    if (record->kind != SOFT_SAMPLE || record->sample.depth > SOFT_MOST_FRAMES)
-        return sizeof *record;
-    return offsetof(struct soft_record, sample.frames) + record->sample.depth * sizeof(uint64_t);
+    return SAMPLE_HEAD + sample->branch_count * sizeof(struct soft_branch) +
+           sample->depth * sizeof(guest_address);
 }
 
-static bool claim(struct soft_ring *ring, uint64_t *position)
+static size_t cells_for(size_t size)
+{
+    return (size + RING_CELL_BYTES - 1) / RING_CELL_BYTES;
+}
+
+static struct soft_record *record_at(struct soft_ring *ring, uint64_t position)
+{
+    return (struct soft_record *)&ring->bytes[position % RING_CELLS * RING_CELL_BYTES];
+}
+
+/* NULL if the record has to be dropped. */
+static struct soft_record *claim(struct soft_ring *ring, size_t size, uint64_t *position)
 {
     for (int waited = 0;;) {
         uint64_t taken = ring->taken;
         *position = ring->claimed;
-        if (*position - taken < RING_CELLS) {
-            if (atomic_compare_exchange_weak(&ring->claimed, position, *position + 1))
-                return true;
+        if (*position + cells_for(size) - taken <= RING_CELLS) {
+            if (atomic_compare_exchange_weak(&ring->claimed, position, *position + cells_for(size)))
+                return record_at(ring, *position);
             continue;
         }
         /* A reader that has died must not hold the program up. */
-        if (waited++ == PATIENCE_MS)
+        if (waited++ == WRITER_PATIENCE_MS)
             ring->waits = false;
-        if (!ring->waits)
-            return false;
+        if (!ring->waits) {
+            ring->lost++;
+            return NULL;
+        }
         SYS(SYS_nanosleep, &(struct timespec){ .tv_nsec = MILLISECOND });
     }
 }
 
-void ring_put(struct soft_ring *ring, struct soft_record *record)
+static void finish(struct soft_ring *ring, uint64_t position, int32_t pid, int32_t tid)
 {
-    record->pid = (int32_t)SYS(SYS_getpid);
-    if (!record->tid)
-        record->tid = (int32_t)SYS(SYS_gettid);
-    uint64_t position;
-    if (!claim(ring, &position)) {
-        ring->lost++;
-        return;
-    }
+    struct soft_record *record = record_at(ring, position);
+    record->pid = pid;
+    record->tid = tid;
     record->time = now();
-    memcpy(&ring->cells[position % RING_CELLS].record, record, used_size(record));
-    ring->cells[position % RING_CELLS].sequence = position + 1;
+    /* The record is written before the reader can see this. */
+    atomic_store_explicit(&ring->finished[position % RING_CELLS], (uint32_t)position + 1,
+                          memory_order_release);
 }
 
-bool ring_take(struct soft_ring *ring, struct soft_record *record, uint64_t *lost)
+void ring_put(struct soft_ring *ring, const struct soft_record *record)
+{
+    uint64_t position;
+    struct soft_record *place = claim(ring, sizeof *record, &position);
+    if (!place)
+        return;
+    *place = *record;
+    finish(ring, position, (int32_t)SYS(SYS_getpid), (int32_t)SYS(SYS_gettid));
+}
+
+static void write_frames(guest_address *frames, const struct soft_sample *sample,
+                         const struct callers *callers)
+{
+    frames[0] = sample->address;
+    size_t left_out = callers->count + 1 - sample->depth;
+    for (size_t i = 1; i < sample->depth; i++) {
+        size_t caller = i - 1 + (i < sample->cut_at ? 0 : left_out);
+        frames[i] = callers->innermost[(ptrdiff_t)caller * callers->stride];
+    }
+}
+
+void ring_put_sample(struct soft_ring *ring, const struct guest_thread *thread,
+                     const struct soft_sample *sample, const struct callers *callers,
+                     const struct soft_branch *branches)
+{
+    struct soft_sample head = *sample;
+    bool is_cut = callers && callers->count >= SOFT_MOST_FRAMES;
+    head.depth = (uint16_t)(is_cut ? SOFT_MOST_FRAMES : callers ? callers->count + 1 : 0);
+    head.cut_at = is_cut ? SOFT_MOST_FRAMES / 2 : 0;
+    uint64_t position;
+    struct soft_record *place = claim(ring, sample_size(&head), &position);
+    if (!place)
+        return;
+    place->kind = SOFT_SAMPLE;
+    place->sample = head;
+    struct soft_branch *own_branches = (struct soft_branch *)((uint8_t *)place + SAMPLE_HEAD);
+    for (size_t i = 0; i < head.branch_count; i++)
+        own_branches[i] = branches[i];
+    if (callers)
+        write_frames((guest_address *)(own_branches + head.branch_count), &head, callers);
+    finish(ring, position, thread->is_vfork_child ? thread->tid : process.pid, thread->tid);
+}
+
+static bool is_finished(const struct soft_ring *ring, uint64_t position)
+{
+    return ring->finished[position % RING_CELLS] == (uint32_t)position + 1;
+}
+
+/* Returns the record's size, or 0 if the program has written over it. */
+static size_t read_record(const struct soft_record *from, struct soft_record *record,
+                          struct soft_history *history)
+{
+    memcpy(record, from, SAMPLE_HEAD);
+    if (record->kind != SOFT_SAMPLE) {
+        memcpy((uint8_t *)record + SAMPLE_HEAD, (const uint8_t *)from + SAMPLE_HEAD,
+               sizeof *record - SAMPLE_HEAD);
+        return sizeof *record;
+    }
+    const struct soft_sample *sample = &record->sample;
+    if (sample->branch_count > SOFT_MOST_BRANCHES || sample->depth > SOFT_MOST_FRAMES ||
+        sample->cut_at > sample->depth)
+        return 0;
+    const struct soft_branch *branches =
+        (const struct soft_branch *)((const uint8_t *)from + SAMPLE_HEAD);
+    memcpy(history->branches, branches, sample->branch_count * sizeof *branches);
+    memcpy(history->frames, branches + sample->branch_count, sample->depth * sizeof(guest_address));
+    return sample_size(sample);
+}
+
+/* The next record's writer is at work, or was killed at it. */
+static bool has_waited_enough(struct soft_ring *ring)
+{
+    if (!ring->stuck_since) {
+        ring->stuck_since = now();
+        ring->claimed_when_stuck = ring->claimed;
+    }
+    return now() - ring->stuck_since >= READER_PATIENCE_MS * (uint64_t)MILLISECOND;
+}
+
+bool ring_take(struct soft_ring *ring, struct soft_record *record, struct soft_history *history,
+               uint64_t *lost)
 {
     *lost = ring->lost ? atomic_exchange(&ring->lost, 0) : 0;
-    for (uint64_t position; (position = ring->taken) != ring->claimed;) {
-        bool whole = ring->cells[position % RING_CELLS].sequence == position + 1;
-        if (whole) {
-            const struct soft_record *cell = &ring->cells[position % RING_CELLS].record;
-            memcpy(record, cell, used_size(cell));
-        } else {
-            /* Its writer is at work, or was killed at it. */
-            ring->stuck_since = ring->stuck_since ? ring->stuck_since : now();
-            if (now() - ring->stuck_since < 1000 * (uint64_t)MILLISECOND)
-                return false;
-            ++*lost;
-        }
+    for (uint64_t position; (position = ring->taken) < ring->claimed;) {
+        size_t size = is_finished(ring, position)
+                          ? read_record(record_at(ring, position), record, history)
+                          : 0;
+        if (!size && !has_waited_enough(ring))
+            return false;
         ring->stuck_since = 0;
-        ring->taken = position + 1;
-        if (whole)
+        if (size) {
+            ring->taken = position + cells_for(size);
             return true;
+        }
+        do
+            position++;
+        while (position < ring->claimed_when_stuck && !is_finished(ring, position));
+        ring->taken = position;
+        ++*lost;
     }
     return false;
 }

@@ -2,12 +2,12 @@
 
 #include "translator/arch/x86_64/glue.h"
 #include "translator/arch/x86_64/recover.h"
+#include "translator/tools/call_stack.h"
 #include "translator/tools/command.h"
 #include "translator/tools/model.h"
 
 enum {
     MOST_LISTENERS = 32,
-    REMEMBERED_CALLS = 1024,
 };
 
 struct listener {
@@ -27,13 +27,7 @@ struct sampler {
     bool wants_history;
     bool is_measurable;
 
-    /* Calls that have not returned, followed by where their return addresses lie. */
-    struct {
-        uint64_t slot;
-        uint64_t return_address;
-    } calls[REMEMBERED_CALLS];
-    uint64_t call_top;
-    uint64_t call_count;
+    struct call_stack calls;
     struct soft_branch branches[SOFT_MOST_BRANCHES];
     uint64_t branch_total;
 
@@ -52,8 +46,10 @@ struct sampler *sampler_create(void)
 
 void sampler_free(struct sampler *sampler)
 {
-    if (sampler)
-        SYS(SYS_munmap, sampler, sizeof *sampler);
+    if (!sampler)
+        return;
+    call_stack_free(&sampler->calls);
+    SYS(SYS_munmap, sampler, sizeof *sampler);
 }
 
 static void add_listeners(struct sampler *sampler, struct soft_sampling *sampling,
@@ -101,19 +97,18 @@ static int64_t vector_weight(struct listener *listener, uint32_t vector)
     return (int64_t)listener->by_vector[vector] - 1;
 }
 
-static void add_history(const struct sampler *sampler, const struct soft_sampling *sampling,
-                        struct soft_sample *sample)
+static void put_samples(const struct sampler *sampler, const struct guest_thread *thread,
+                        const struct listener *listener, struct soft_sample sample, uint64_t count)
 {
-    if (sampling->call_chains) {
-        sample->frames[sample->depth++] = sample->address;
-        for (uint64_t i = 0; i < sampler->call_count && sample->depth < SOFT_MOST_FRAMES; i++)
-            sample->frames[sample->depth++] =
-                sampler->calls[(sampler->call_top - i) % REMEMBERED_CALLS].return_address;
-    }
+    struct soft_branch branches[SOFT_MOST_BRANCHES];
     for (uint64_t i = 1;
-         sampling->branches && i <= SOFT_MOST_BRANCHES && i <= sampler->branch_total; i++)
-        sample->branches[sample->branch_count++] =
+         listener->sampling->branches && i <= SOFT_MOST_BRANCHES && i <= sampler->branch_total; i++)
+        branches[sample.branch_count++] =
             sampler->branches[(sampler->branch_total - i) % SOFT_MOST_BRANCHES];
+    struct callers callers = call_stack_callers(&sampler->calls);
+    while (count--)
+        ring_put_sample(listener->ring, thread, &sample,
+                        listener->sampling->call_chains ? &callers : NULL, branches);
 }
 
 /* The instruction's access that the event is about, or else its first. */
@@ -160,21 +155,15 @@ static void overflow_at(struct sampler *sampler, const struct guest_thread *thre
                                                (uint32_t)periods, pc, data_address, NULL });
         return;
     }
-    struct soft_record record;
-    memset(&record, 0, offsetof(struct soft_record, sample.branches));
-    record.tid = thread->tid;
-    record.sample.address = pc;
-    record.sample.trigger = listener->index;
+    struct soft_sample sample = { .address = pc, .trigger = listener->index };
     if (access != NO_ACCESS) {
-        record.sample.data_address = data_address;
-        record.sample.access = fragment_accesses(replay->cache, replay->block)[access].kind &
-                               (ACCESS_LOAD | ACCESS_STORE);
-        record.sample.levels_missed = replay->outcomes[access] & LEVELS_MISSED;
-        record.sample.tlb_missed = replay->outcomes[access] & TLB_MISSED;
+        sample.data_address = data_address;
+        sample.access = fragment_accesses(replay->cache, replay->block)[access].kind &
+                        (ACCESS_LOAD | ACCESS_STORE);
+        sample.levels_missed = replay->outcomes[access] & LEVELS_MISSED;
+        sample.tlb_missed = replay->outcomes[access] & TLB_MISSED;
     }
-    add_history(sampler, listener->sampling, &record.sample);
-    while (periods--)
-        ring_put(listener->ring, &record);
+    put_samples(sampler, thread, listener, sample, periods);
 }
 
 static int64_t deltas_weight(const struct listener *listener, const struct replay *replay,
@@ -208,24 +197,18 @@ static void count_down(struct sampler *sampler, const struct guest_thread *threa
     }
 }
 
-/* Frames that a longjmp or an exception has left lie at or below the next call or return. */
-static void follow_call(struct sampler *sampler, const struct replay *replay)
+static void follow_call(struct sampler *sampler, struct guest_thread *thread,
+                        const struct replay *replay)
 {
     const struct fragment *block = replay->block;
-    uint64_t slot = replay->addresses[block->access_count - 1];
-    while (sampler->call_count &&
-           sampler->calls[sampler->call_top % REMEMBERED_CALLS].slot <= slot) {
-        sampler->call_top--;
-        sampler->call_count--;
-    }
+    struct open_call call = { block->pc + block->size, replay->addresses[block->access_count - 1] };
     if (block->flow == FLOW_RETURN)
-        return;
-    sampler->call_count += sampler->call_count < REMEMBERED_CALLS;
-    sampler->calls[++sampler->call_top % REMEMBERED_CALLS].slot = slot;
-    sampler->calls[sampler->call_top % REMEMBERED_CALLS].return_address = block->pc + block->size;
+        call_stack_return(&sampler->calls, call.slot);
+    else if (!call_stack_call(&sampler->calls, call))
+        thread->failure = SOFT_NO_MEMORY;
 }
 
-bool sampler_observe(struct sampler *sampler, const struct guest_thread *thread,
+bool sampler_observe(struct sampler *sampler, struct guest_thread *thread,
                      const struct replay *replay)
 {
     const struct fragment *block = replay->block;
@@ -238,7 +221,7 @@ bool sampler_observe(struct sampler *sampler, const struct guest_thread *thread,
             (struct soft_branch){ from, replay->next_pc, replay->mispredicted };
         if (block->flow == FLOW_CALL || block->flow == FLOW_INDIRECT_CALL ||
             block->flow == FLOW_RETURN)
-            follow_call(sampler, replay);
+            follow_call(sampler, thread, replay);
     }
     return sampler->due_count;
 }

@@ -38,7 +38,7 @@ void sampler_free(struct sampler *sampler);
 /* Takes note of who is listening now. */
 void sampler_tune(struct sampler *sampler, struct guest_thread *thread);
 /* Returns whether callbacks have fallen due. */
-bool sampler_observe(struct sampler *sampler, const struct guest_thread *thread,
+bool sampler_observe(struct sampler *sampler, struct guest_thread *thread,
                      const struct replay *replay);
 /* Around one turn of a loop: the second counts down for up to `turns` more like it, short of any
  * overflow, and returns how many. */
