@@ -8,6 +8,17 @@
 #include <stdio.h>
 #include <string.h>
 
+struct words words_of(const char *format, ...)
+{
+    struct words words;
+    va_list args;
+    va_start(args, format);
+    vsnprintf(words.text, sizeof words.text, format, args);
+    va_end(args);
+    words.length = strlen(words.text);
+    return words;
+}
+
 void words_add(struct words *words, const char *text)
 {
     size_t length = strnlen(text, sizeof words->text - 1 - words->length);
@@ -49,16 +60,35 @@ void words_numbers(struct words *words, uint64_t set)
     }
 }
 
-int list_find(const char *list, const char *word)
+static int find_word(const char *list, const char *word, size_t length)
 {
-    size_t length = strlen(word);
     for (int position = 0; *list; position++) {
         size_t here = strcspn(list, ",");
-        if (here == length && text_starts(list, word))
+        size_t same = 0;
+        while (here == length && same < length && text_lower(list[same]) == text_lower(word[same]))
+            same++;
+        if (here == length && same == length)
             return position;
         list += here + (list[here] == ',');
     }
     return -1;
+}
+
+int list_find(const char *list, const char *word)
+{
+    return find_word(list, word, strlen(word));
+}
+
+uint64_t list_bits(const char *list, const char *words)
+{
+    uint64_t bits = 0;
+    while (*words) {
+        size_t length = strcspn(words, ",");
+        int position = find_word(list, words, length);
+        bits |= position < 0 ? 0 : BIT(position);
+        words += length + (words[length] == ',');
+    }
+    return bits;
 }
 
 void list_word(struct words *words, const char *list, uint64_t position)

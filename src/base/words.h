@@ -11,6 +11,8 @@ struct words {
     char text[1000];
 };
 
+/* For use within one expression, as in words_of("%d", n).text. */
+struct words words_of(const char *format, ...) PRINTF_LIKE(1);
 void words_add(struct words *words, const char *text);
 void words_format(struct words *words, const char *format, ...) PRINTF_LIKE(2);
 /* Adds item `index` of `count`, as in "A, B and C" with the conjunction "and". */
@@ -21,6 +23,8 @@ void words_numbers(struct words *words, uint64_t set);
 
 /* The position of a word, in any letter case, in a comma-separated list; -1 if it is not there. */
 int list_find(const char *list, const char *word);
+/* The positions in `list` of all the comma-separated `words` that it holds, as bits. */
+uint64_t list_bits(const char *list, const char *words);
 /* Adds the word at `position`. */
 void list_word(struct words *words, const char *list, uint64_t position);
 

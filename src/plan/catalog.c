@@ -3,29 +3,19 @@
 
 #include "plan/pmu.h"
 
-#include <stdio.h>
-
 static int list_event(const struct tally_pmu *pmu, const struct pmu_event *event,
                       struct listing *listing, struct tally_error *why)
 {
     struct tally_mask_info masks[32];
     for (size_t i = 0; i < event->mask_count; i++)
         masks[i] = (struct tally_mask_info){ event->masks[i].name, event->masks[i].description };
-    char code[16];
-    snprintf(code, sizeof code, "0x%02x", (unsigned)event->code);
-    struct words supports = { 0 };
-    if (pmu->model->family->supports)
-        pmu->model->family->supports(pmu, event, &supports);
-    struct words description = { 0 };
-    words_add(&description, event->description);
-    if (!description.length && pmu->model->family->describe)
-        pmu->model->family->describe(pmu, event, &description);
+    const struct words code = words_of("0x%02x", (unsigned)event->code);
     const struct tally_event_info info = { .name = event->name,
-                                           .description = description.text,
+                                           .description = event->description,
                                            .kind = TALLY_KIND_NATIVE,
                                            .pmu = pmu->model->name,
-                                           .code = code,
-                                           .supports = supports.length ? supports.text : NULL,
+                                           .code = code.text,
+                                           .supports = *event->supports ? event->supports : NULL,
                                            .masks = masks,
                                            .mask_count = event->mask_count };
     return listing->add(listing, &info, why);
@@ -34,15 +24,14 @@ static int list_event(const struct tally_pmu *pmu, const struct pmu_event *event
 static int list_aliases(const struct tally_pmu *pmu, struct listing *listing,
                         struct tally_error *why)
 {
-    const struct tsv *table = &pmu->aliases;
+    const struct tsv *table = &pmu->tables[TABLE_ALIASES];
     int status = 0;
     for (size_t row = 0; row < table->row_count && status >= 0; row++) {
         if (list_find(tsv_text(table, row, "tables"), pmu->model->tables) < 0)
             continue;
         struct words name = { 0 };
-        struct words description = { 0 };
         list_word(&name, tsv_text(table, row, "names"), 0);
-        words_format(&description, "Stands for %s", tsv_text(table, row, "event"));
+        const struct words description = words_of("Stands for %s", tsv_text(table, row, "event"));
         const struct tally_event_info info = { .name = name.text,
                                                .description = description.text,
                                                .kind = TALLY_KIND_GENERIC,

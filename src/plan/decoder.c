@@ -107,7 +107,7 @@ static void check_reserved_bits(struct register_decoder *decoder, const struct r
     uint64_t known = 0;
     for (size_t i = 0; i < reg->layout->field_count; i++)
         known |= field_bits(reg->layout, reg->layout->fields[i].name);
-    uint64_t stray = value & ~known & ~tsv_number(&decoder->pmu->register_table, reg->row, "reset");
+    uint64_t stray = value & ~known & ~reg->reset;
     if (stray && reg->role != ROLE_COUNT)
         warnings_add(&decoder->warnings, "the bits %#" PRIx64 " of %s belong to no field", stray,
                      reg->name);

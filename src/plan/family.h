@@ -43,12 +43,6 @@ struct pmu_family {
     /* Optional. Reads Linux's raw config, and warns of bits that a name cannot express. */
     int (*unpack)(const struct tally_pmu *pmu, uint64_t config, struct event_spec *spec,
                   struct warnings *warnings, struct tally_error *why);
-    /* Optional. Adds the words for tally_event_info.supports. */
-    void (*supports)(const struct tally_pmu *pmu, const struct pmu_event *event,
-                     struct words *words);
-    /* Optional. Writes the description of an event whose table has none; false if it cannot. */
-    bool (*describe)(const struct tally_pmu *pmu, const struct pmu_event *event,
-                     struct words *words);
 };
 
 extern const struct pmu_family classic_family;

@@ -98,12 +98,35 @@ const struct reg *pmu_register(const struct tally_pmu *pmu, const char *name)
     return NULL;
 }
 
+static bool is_named(const char *own, const char *name)
+{
+    return *own && text_lower(*own) == text_lower(*name) && text_equal(own, name);
+}
+
+const struct pmu_event *pmu_event(const struct tally_pmu *pmu, const char *name)
+{
+    for (const struct pmu_event *event = pmu->events; event < pmu->events + pmu->event_count;
+         event++)
+        if (is_named(event->name, name) || is_named(event->other_name, name))
+            return event;
+    return NULL;
+}
+
+const struct register_layout *pmu_layout(const struct tally_pmu *pmu, const char *name)
+{
+    for (size_t i = 0; i < pmu->layout_count; i++)
+        if (text_equal(pmu->layouts[i].name, name))
+            return &pmu->layouts[i];
+    return NULL;
+}
+
 const char *pmu_alias(const struct tally_pmu *pmu, const char *name)
 {
-    for (size_t row = 0; row < pmu->aliases.row_count; row++)
-        if (list_find(tsv_text(&pmu->aliases, row, "names"), name) >= 0 &&
-            list_find(tsv_text(&pmu->aliases, row, "tables"), pmu->model->tables) >= 0)
-            return tsv_text(&pmu->aliases, row, "event");
+    const struct tsv *table = &pmu->tables[TABLE_ALIASES];
+    for (size_t row = 0; row < table->row_count; row++)
+        if (list_find(tsv_text(table, row, "names"), name) >= 0 &&
+            list_find(tsv_text(table, row, "tables"), pmu->model->tables) >= 0)
+            return tsv_text(table, row, "event");
     return NULL;
 }
 

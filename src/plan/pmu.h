@@ -40,9 +40,12 @@ struct reg {
     uint32_t address;
     uint32_t counters;
     enum register_role role;
-    int resource; /* what cannot be used while someone else has it, or NO_RESOURCE */
-    size_t index; /* in the PMU's list */
-    size_t row;   /* in its table, for the family's own columns */
+    int resource;    /* what cannot be used while someone else has it, or NO_RESOURCE */
+    uint64_t reset;  /* its value at power-up */
+    uint64_t fixed;  /* the bits that every value has set */
+    const char *use; /* what a shared register is for, in the family's own words */
+    size_t index;    /* in the PMU's list */
+    size_t row;      /* in its table, for the family's own columns */
 };
 
 enum mask_kind {
@@ -66,19 +69,28 @@ struct pmu_event {
     const char *name;
     const char *other_name;
     const char *description;
+    const char *supports; /* comma-separated words, for tally_event_info and the family */
     const struct event_mask *masks;
     size_t mask_count;
     uint32_t code;
     uint32_t umask; /* the part that is fixed */
     uint32_t counters;
-    uint32_t scale; /* events for each count */
-    size_t row;     /* in its table, which is also its index */
-    bool absent;    /* only another model with the same tables has it */
+    uint32_t scale;   /* events for each count */
+    size_t row;       /* in its table, which is also its index */
+    bool unconfirmed; /* the sources leave it open whether every processor has it */
+    bool absent;      /* only another model with the same tables has it */
 };
 
-struct event_name {
-    const char *name;
-    const struct pmu_event *event;
+enum pmu_table {
+    TABLE_FIELDS,
+    TABLE_REGISTERS,
+    TABLE_EVENTS,
+    TABLE_MASKS,
+    TABLE_MODEL,
+    TABLE_BANKS,
+    TABLE_REPLAY,
+    TABLE_ALIASES, /* of all models */
+    TABLE_COUNT
 };
 
 /* What someone else is using. */
@@ -94,14 +106,11 @@ struct tally_pmu {
     struct tally_pmu_info info;
     struct arena arena;
 
-    struct tsv event_table;
+    struct tsv tables[TABLE_COUNT]; /* empty where the model has none */
+
     struct pmu_event *events;
     size_t event_count;
-    struct event_name *names; /* sorted */
-    size_t name_count;
-    struct tsv aliases;
 
-    struct tsv register_table;
     struct reg registers[REGISTERS_MOST];
     size_t register_count;
     struct register_layout *layouts;
@@ -127,14 +136,11 @@ struct tally_pmu {
     void *family_data; /* in the arena */
 };
 
-/* All of data/pmu. */
-extern const struct embedded_file pmu_tables[];
-
 /* Fills in the events and registers of pmu->model. */
 int pmu_load_tables(struct tally_pmu *pmu, struct tally_error *why);
-/* A further table of the model's folder. */
-int pmu_load_table(struct tally_pmu *pmu, struct tsv *table, const char *file,
-                   struct tally_error *why);
+/* A column of the one row in the model's model.tsv. */
+#define model_text(pmu, column) tsv_text(&(pmu)->tables[TABLE_MODEL], 0, column)
+#define model_number(pmu, column) tsv_number(&(pmu)->tables[TABLE_MODEL], 0, column)
 /* Returns its index. */
 int pmu_add_resource(struct tally_pmu *pmu, const char *rule);
 

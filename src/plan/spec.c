@@ -184,7 +184,7 @@ static int read_event(struct spec_parser *parser, const char *name)
     if (event->absent)
         return fail(parser->why, TALLY_E_NOT_FOUND, "%s has no event %s; only %s has it",
                     pmu->model->name, event->name,
-                    tsv_text(&pmu->event_table, event->row, "only_on"));
+                    tsv_text(&pmu->tables[TABLE_EVENTS], event->row, "only_on"));
     parser->spec->event = event;
     return read_attributes(parser, attributes);
 }

@@ -56,7 +56,7 @@ def test_table_and_csv_show_the_same():
 
 def test_a_guess_is_said_to_be_one():
     done = tally("decode", "--pmu", "ibs", "--set", "family=0x19", "data=1")
-    assert "taken to be Zen 3" in done.stderr
+    assert "assuming Zen 3" in done.stderr
 
 
 @pytest.mark.parametrize(

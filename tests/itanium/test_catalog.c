@@ -31,17 +31,15 @@ static struct tally_list *open_list(const char *model, uint32_t kinds, const cha
     return list;
 }
 
-TEST(every_event_is_listed_and_described_to_its_last_word)
+TEST(every_event_is_listed_and_described)
 {
     static const size_t sizes[] = { 230, 497, 637 };
     EACH_MODEL (model) {
         struct planned base = must_plan(*model, "cycles", NULL);
         assert_int_equal(base.pmu->event_count, sizes[model - itanium_models]);
-        for (size_t i = 0; i < base.pmu->event_count; i++) {
-            struct words words = { 0 };
-            if (!itanium_describe(base.pmu, &base.pmu->events[i], &words))
-                fail_msg("%s: no words for all of %s", *model, base.pmu->events[i].name);
-        }
+        for (size_t i = 0; i < base.pmu->event_count; i++)
+            if (!*base.pmu->events[i].description)
+                fail_msg("%s: %s has no description", *model, base.pmu->events[i].name);
         struct tally_list *list = open_list(*model, TALLY_KIND_NATIVE, NULL);
         assert_int_equal(tally_list_count(list), base.pmu->event_count);
         tally_list_close(list);
@@ -52,13 +50,11 @@ TEST(every_event_is_listed_and_described_to_its_last_word)
 static void assert_described(const char *model, const char *event, const char *expected)
 {
     struct planned base = must_plan(model, "cycles", NULL);
-    struct words words = { 0 };
-    itanium_describe(base.pmu, pmu_event(base.pmu, event), &words);
-    assert_string_equal(words.text, expected);
+    assert_string_equal(pmu_event(base.pmu, event)->description, expected);
     planned_free(&base);
 }
 
-TEST(a_description_joins_family_and_variant)
+TEST(a_description_tells_variants_apart)
 {
     assert_described("itanium2", "L3_READS_ALL_ALL", "Reads of the L3 cache");
     assert_described("itanium2", "L3_READS_DATA_READ_MISS",
@@ -230,8 +226,8 @@ TEST(the_tables_hold_the_reference_values)
     }
 }
 
-TEST_MAIN(cmocka_unit_test(every_event_is_listed_and_described_to_its_last_word),
-          cmocka_unit_test(a_description_joins_family_and_variant),
+TEST_MAIN(cmocka_unit_test(every_event_is_listed_and_described),
+          cmocka_unit_test(a_description_tells_variants_apart),
           cmocka_unit_test(filters_visit_exactly_the_events_that_qualify),
           cmocka_unit_test(every_code_and_name_convert_both_ways),
           cmocka_unit_test(masks_are_enumerated_alone_and_combined),

@@ -71,3 +71,27 @@ def test_bad_input_is_misuse(options, words):
 def test_the_example():
     output = run(BUILD / "examples/itanium").stdout
     assert "DATA_EAR_TLB_VHPT\n" in output and output.endswith("slack: 64 bytes\n")
+
+
+def test_a_function_goes_by_its_mangled_or_its_readable_name(tmp_path):
+    source = """namespace app {
+        struct point { int x; int operator-(point); };
+        int point::operator-(point other) { return x - other.x; }
+        void work(int) {}
+        void work(long) {}
+        int table[100];
+    }
+    int main() {}"""
+    program = tmp_path / "program"
+    run("c++", "-xc++", "-", "-o", program, input=source)
+
+    def range_of(name):
+        (only,) = plan("itanium2", "LOADS_RETIRED", "--drange", name, program)["passes"]
+        return int(only["drange"]["start"], 16), int(only["drange"]["end"], 16)
+
+    start, end = range_of("app::table")
+    assert end - start == 400 and range_of("_ZN3app5tableE") == (start, end)
+    assert range_of("app::work(long)") == range_of("_ZN3app4workEl") != range_of("app::work(int)")
+    assert range_of("app::point::operator-") == range_of("_ZN3app5pointmiES0_")
+    refused = tally("plan", "--pmu=itanium2", "-e", "loads", "--drange=app::work", program, status=2)
+    assert "give its parameter list" in refused.stderr

@@ -7,7 +7,7 @@
 #include "base/opts.h"
 
 #include <errno.h>
-#include <stdio.h>
+
 #include <stdlib.h>
 
 struct tally_pmc {
@@ -33,14 +33,13 @@ static int with_errno(int status, struct tally_error *why)
 
 static int open_core(struct tally_pmc *pmc, int cpu, struct tally_error *why)
 {
-    char list[16];
-    snprintf(list, sizeof list, "%d", cpu);
+
     struct cpus cpus;
     int status = device_online_cpus(&cpus, why);
     if (status >= 0 && (cpu < 0 || cpu >= CPUS_MOST || !cpus_has(&cpus, cpu)))
         status = fail(why, TALLY_E_INVALID, "CPU %d is not online", cpu);
     if (status >= 0)
-        status = cpus_parse(&cpus, list, why);
+        status = cpus_parse(&cpus, words_of("%d", cpu).text, why);
     return status < 0 ? status : core_open(&pmc->core, pmc->processor.pmu, cpu, &cpus, why);
 }
 

@@ -105,8 +105,7 @@ static void note_shared_events(const struct registers_session *session)
         is_split |= session->cores[i].is_split;
     for (size_t i = 0; i < problem->items.count && is_split; i++) {
         const struct plan_item *item = &problem->items.items[i];
-        if (!strcmp(tsv_text(&problem->pmu->event_table, item->spec.event->row, "thread"),
-                    "shared"))
+        if (list_find(item->spec.event->supports, "shared") >= 0)
             session->placement.counters[item->position]->note =
                 "counts all that runs on the core, its other hyper-thread included";
     }

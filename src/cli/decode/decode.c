@@ -1,22 +1,11 @@
 /* tally decode: register values, or Linux's raw config, back to events and fields. */
 #include "base/text.h"
 #include "cli/decode/ibs.h"
-#include "cli/plan/show.h"
-#include "cli/verb.h"
-#include "output/csv.h"
 #include "output/grid.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
-
-struct request {
-    const char *model;
-    char *settings;
-    char *registers;
-    const char *path;
-    enum format format;
-};
 
 extern const struct verb decode_verb;
 
@@ -24,7 +13,8 @@ static const char help[] =
     "usage: tally decode --pmu MODEL [OPTIONS] REGISTER=0xVALUE...\n\n"
     "Shows the events and fields that register values stand for. A register goes by its name or\n"
     "its MSR address; config=0x... is Linux's raw config. Those not given count as zero.\n\n"
-    "      --pmu MODEL        p5, p6, k7, netburst, netburst_p, merced, itanium2, montecito, ibs\n"
+    "      --pmu MODEL        p5, p6, k7, netburst (or pentium4), netburst_p, merced,\n"
+    "                         itanium2, montecito or ibs\n"
     "      --set KEY=VALUE    a setting of the model; ibs takes family, model and "
     "caps\n" OUTPUT_HELP FORMAT_HELP "\n"
     "Examples:\n"
@@ -53,40 +43,25 @@ static json_t *json_of_decoding(const struct tally_decoding *decoding)
         } while (i < decoding->field_count && !starts_register(decoding, i));
         json_put(&fields, name, own);
     }
-    json_t *document = json_object();
-    json_put(&document, "events", events);
-    json_put(&document, "fields", fields);
-    json_put(&document, "settings", json_of_text(*decoding->settings ? decoding->settings : NULL));
-    json_put(&document, "warnings", json_of_texts(decoding->warnings, decoding->warning_count));
-    return document;
-}
-
-static void write_row(struct csv *csv, const char *kind, const char *place, const char *name,
-                      const char *value)
-{
-    csv_text(csv, kind);
-    csv_text(csv, place);
-    csv_text(csv, name);
-    csv_text(csv, value);
-    csv_end_row(csv);
+    return json_pack("{s:o, s:o, s:s?, s:o}", "events", events, "fields", fields, "settings",
+                     *decoding->settings ? decoding->settings : NULL, "warnings",
+                     json_of_texts(decoding->warnings, decoding->warning_count));
 }
 
 /* An event's value is its counter. */
-static void write_csv(const struct tally_decoding *decoding, struct csv *csv)
+static void write_csv(const struct tally_decoding *decoding, const struct output *out)
 {
-    char value[24];
-    write_row(csv, "kind", "register", "name", "value");
+    CSV_ROW(out, "kind", "register", "name", "value");
     for (size_t i = 0; i < decoding->event_count; i++) {
         const struct tally_placement *event = decoding->events[i];
-        snprintf(value, sizeof value, "%d", event->counter);
-        write_row(csv, "event", event->escr, event->name, event->counter < 0 ? NULL : value);
+        CSV_ROW(out, "event", event->escr, event->name,
+                event->counter < 0 ? NULL : words_of("%d", event->counter).text);
     }
     if (*decoding->settings)
-        write_row(csv, "settings", NULL, NULL, decoding->settings);
+        CSV_ROW(out, "settings", NULL, NULL, decoding->settings);
     for (size_t i = 0; i < decoding->field_count; i++) {
         const struct tally_field *field = decoding->fields[i];
-        snprintf(value, sizeof value, "0x%" PRIx64, field->value);
-        write_row(csv, "field", field->register_name, field->name, value);
+        CSV_ROW(out, "field", field->register_name, field->name, HEX_TEXT(field->value));
     }
 }
 
@@ -99,12 +74,9 @@ static int print_events(const struct tally_decoding *decoding, const struct outp
     for (size_t i = 0; i < decoding->event_count; i++) {
         const struct tally_placement *event = decoding->events[i];
         grid_text(&grid, STYLE_BOLD, event->name);
-        grid_format(&grid, STYLE_PLAIN, "%s%s", event->escr ? "-> " : "",
-                    event->escr ? event->escr : "");
-        if (event->counter < 0)
-            grid_text(&grid, STYLE_PLAIN, NULL);
-        else
-            grid_format(&grid, STYLE_PLAIN, "-> counter %d", event->counter);
+        grid_text(&grid, STYLE_PLAIN, event->escr ? words_of("-> %s", event->escr).text : NULL);
+        grid_text(&grid, STYLE_PLAIN,
+                  event->counter < 0 ? NULL : words_of("-> counter %d", event->counter).text);
     }
     return grid_print(&grid, out, why);
 }
@@ -117,9 +89,7 @@ static int print_table(const struct tally_decoding *decoding, const struct outpu
         return status;
     if (*decoding->settings)
         fprintf(out->file, "\nSettings\n  %s\n", decoding->settings);
-    static const struct grid_column columns[] = { { NULL, false },
-                                                  { NULL, false },
-                                                  { NULL, true } };
+    static const struct grid_column columns[3] = { [2] = { NULL, true } };
     struct grid grid = { .columns = columns, .column_count = COUNT_OF(columns), .indent = 2 };
     fputs("\nFields\n", out->file);
     for (size_t i = 0; i < decoding->field_count; i++) {
@@ -132,37 +102,23 @@ static int print_table(const struct tally_decoding *decoding, const struct outpu
     return grid_print(&grid, out, why);
 }
 
-static int show(const struct tally_decoding *decoding, enum format format, const struct output *out,
-                struct tally_error *why)
-{
-    if (format == FORMAT_JSON)
-        return json_print(out, json_of_decoding(decoding), false, why);
-    int status = 0;
-    if (format == FORMAT_CSV)
-        write_csv(decoding, &(struct csv){ .file = out->file });
-    else
-        status = print_table(decoding, out, why);
-    show_warnings(decoding->warnings, decoding->warning_count);
-    return status;
-}
-
-static int decode_and_show(const struct request *request, const struct output *out,
+static int decode_and_show(const struct model_command *command, const char *registers,
                            struct tally_error *why)
 {
-    if (request->model && text_equal(request->model, "ibs"))
-        return decode_ibs(request->settings, request->registers, request->format, out, why);
-    const struct tally_pmu_opts opts = { .size = sizeof opts,
-                                         .model = request->model,
-                                         .settings = request->settings };
+    if (command->model && text_equal(command->model, "ibs"))
+        return decode_ibs(command, registers, why);
     struct tally_pmu *pmu;
     const struct tally_decoding *decoding = NULL;
-    int status = tally_pmu_open(&pmu, &opts, why);
-    if (status < 0 && !request->model)
-        error_prefix(why, "--pmu: ");
-    if (status >= 0)
-        status = tally_decode(&decoding, pmu, request->registers, why);
-    if (status >= 0)
-        status = show(decoding, request->format, out, why);
+    int status = command_open_pmu(&pmu, command, (struct tally_pmu_opts){ 0 }, why);
+    if (status >= 0 && (status = tally_decode(&decoding, pmu, registers, why)) >= 0) {
+        if (command->format == FORMAT_JSON)
+            status = json_print(&command->out, json_of_decoding(decoding), false, why);
+        else if (command->format == FORMAT_CSV)
+            write_csv(decoding, &command->out);
+        else
+            status = print_table(decoding, &command->out, why);
+        command_warn(command, decoding->warnings, decoding->warning_count);
+    }
     tally_decoding_free(decoding);
     tally_pmu_close(pmu);
     return status;
@@ -175,30 +131,18 @@ static int run(int argc, char **argv)
                                              { "format", required_argument, NULL, 'f' },
                                              { "output", required_argument, NULL, 'o' },
                                              { 0 } };
-    struct request request = { 0 };
-    const char *format = NULL;
-    for (int option; (option = next_option(&decode_verb, argc, argv, "o:", options)) != -1;) {
-        if (option == 'p')
-            request.model = optarg;
-        else if (option == 's')
-            option_setting(&request.settings, NULL, optarg);
-        else if (option == 'f')
-            format = optarg;
-        else
-            request.path = optarg;
-    }
-    request.format = option_format(format, request.path);
+    struct model_command command = { 0 };
+    for (int option; (option = next_option(&decode_verb, argc, argv, "o:", options)) != -1;)
+        command_take_option(&command, option);
+    char *registers = NULL;
     for (int i = optind; i < argc; i++)
-        option_join(&request.registers, argv[i]);
-
+        option_join(&registers, argv[i]);
     struct tally_error why;
-    struct output out;
-    int status = output_open(&out, request.path, stdout, &why);
+    int status = command_open_output(&command, &why);
     if (status >= 0)
-        status = show_end(&out, decode_and_show(&request, &out, &why), &why);
-    free(request.settings);
-    free(request.registers);
-    return exit_status_of(status, &why);
+        status = decode_and_show(&command, registers, &why);
+    free(registers);
+    return command_finish(&command, status, &why);
 }
 
 const struct verb decode_verb = {

@@ -2,16 +2,15 @@
 
 #include "base/settings.h"
 #include "base/text.h"
-#include "cli/plan/show.h"
-#include "output/csv.h"
 #include "output/grid.h"
 #include "output/number.h"
 #include "sample/ibs/ibs.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
 #include <string.h>
 
-enum setting {
+enum ibs_setting {
     SETTING_FAMILY,
     SETTING_MODEL,
     SETTING_CAPS,
@@ -20,8 +19,8 @@ enum setting {
 
 static const char *const setting_names[SETTING_COUNT] = { "family", "model", "caps" };
 
-/* A list of KEY=VALUE in the making. */
-struct assignments {
+/* Reads a list of KEY=NUMBER. */
+struct number_list {
     const char *what;
     const char *const *keys;
     size_t key_count;
@@ -30,16 +29,9 @@ struct assignments {
     uint32_t given;
 };
 
-struct decoded {
-    struct tally_ibs_sample sample;
-    const char *warnings[IBS_REGISTERS + 2];
-    size_t warning_count;
-    struct arena arena;
-};
-
 static int assign(void *context, const char *key, const char *value, struct tally_error *why)
 {
-    struct assignments *list = context;
+    struct number_list *list = context;
     size_t index = 0;
     while (index < list->key_count && !text_equal(key, list->keys[index]))
         index++;
@@ -56,10 +48,9 @@ static int assign(void *context, const char *key, const char *value, struct tall
     size_t length = strlen(value);
     bool suffixed = length && text_lower(value[length - 1]) == 'h';
     bool bare_hex = suffixed || (list->always_hex && length == 16 && !text_starts(value, "0x"));
-    char number[64];
-    snprintf(number, sizeof number, "%s%.*s", bare_hex ? "0x" : "", (int)(length - suffixed),
-             value);
-    if (length >= sizeof number - 2 || !text_to_u64(number, &list->values[index]))
+    const struct words number =
+        words_of("%s%.*s", bare_hex ? "0x" : "", (int)(length - suffixed), value);
+    if (length > 60 || !text_to_u64(number.text, &list->values[index]))
         return fail(why, TALLY_E_INVALID,
                     "%s takes a number of at most 64 bits, as in %s=0x1f; '%s' is none",
                     list->keys[index], list->keys[index], value);
@@ -67,17 +58,11 @@ static int assign(void *context, const char *key, const char *value, struct tall
     return 0;
 }
 
-static void warn(struct decoded *decoded, const char *text)
-{
-    if (text)
-        decoded->warnings[decoded->warning_count++] = text;
-}
-
-static int open_decoder(struct tally_ibs **ibs, const char *settings, struct decoded *decoded,
+static int open_decoder(struct tally_ibs **ibs, const char *settings, struct warnings *warnings,
                         struct tally_error *why)
 {
     uint64_t values[SETTING_COUNT] = { 0 };
-    struct assignments list = { "setting", setting_names, SETTING_COUNT, false, values, 0 };
+    struct number_list list = { "setting", setting_names, SETTING_COUNT, false, values, 0 };
     int status = settings_parse(settings, assign, &list, why);
     if (status < 0)
         return status;
@@ -93,17 +78,17 @@ static int open_decoder(struct tally_ibs **ibs, const char *settings, struct dec
     bool model_matters = values[SETTING_FAMILY] == 0x15 || values[SETTING_FAMILY] >= 0x19;
     if (status == 0 && (tally_ibs_processor(*ibs)->guessed ||
                         (model_matters && !(list.given >> SETTING_MODEL & 1))))
-        warn(decoded, arena_printf(&decoded->arena,
-                                   "taken to be %s; --set family= and --set model= say which it is",
-                                   tally_ibs_processor(*ibs)->title));
+        warnings_add(warnings, "assuming %s; --set family= and --set model= say which it is",
+                     tally_ibs_processor(*ibs)->title);
     return status;
 }
 
-static int decode_registers(const struct tally_ibs *ibs, const char *text, struct decoded *decoded,
+static int decode_registers(const struct tally_ibs *ibs, const char *text,
+                            struct tally_ibs_sample *sample, struct warnings *warnings,
                             struct tally_error *why)
 {
-    struct tally_ibs_registers *registers = &decoded->sample.registers;
-    struct assignments list = { "register", ibs_register_names, IBS_REGISTERS,
+    struct tally_ibs_registers *registers = &sample->registers;
+    struct number_list list = { "register", ibs_register_names, IBS_REGISTERS,
                                 true,       registers->values,  0 };
     int status = settings_parse(text, assign, &list, why);
     if (status < 0)
@@ -117,19 +102,17 @@ static int decode_registers(const struct tally_ibs *ibs, const char *text, struc
         return fail(why, TALLY_E_INVALID,
                     "these registers belong to a fetch and to an op; decode one sample at a time");
     registers->given = list.given;
-    ibs_decode(ibs, is_op ? TALLY_IBS_OP : TALLY_IBS_FETCH, &decoded->sample);
+    ibs_decode(ibs, is_op ? TALLY_IBS_OP : TALLY_IBS_FETCH, sample);
 
     const struct tally_ibs_processor *cpu = tally_ibs_processor(ibs);
     for (size_t i = 0; i < IBS_REGISTERS; i++)
         if (registers->values[i] & cpu->reserved_bits[i])
-            warn(decoded, arena_printf(&decoded->arena,
-                                       "%s: bits 0x%" PRIx64 " are reserved on %s, and ignored",
-                                       ibs_register_names[i],
-                                       registers->values[i] & cpu->reserved_bits[i], cpu->title));
-    if (decoded->sample.void_reason)
-        warn(decoded, arena_printf(&decoded->arena, "this sample counts towards no event: %s",
-                                   decoded->sample.void_reason));
-    return decoded->arena.exhausted ? fail_memory(why) : 0;
+            warnings_add(warnings, "%s: bits 0x%" PRIx64 " are reserved on %s, and ignored",
+                         ibs_register_names[i], registers->values[i] & cpu->reserved_bits[i],
+                         cpu->title);
+    if (sample->void_reason)
+        warnings_add(warnings, "this sample counts towards no event: %s", sample->void_reason);
+    return warnings->arena->exhausted ? fail_memory(why) : 0;
 }
 
 static const char *why_invalid(const struct tally_ibs_field *field)
@@ -193,9 +176,9 @@ static void put_events(json_t **document, const struct tally_ibs_sample *sample)
     json_put(document, "absent", absent);
 }
 
-static json_t *json_of_decoded(const struct decoded *decoded)
+static json_t *json_of_sample(const struct tally_ibs_sample *sample,
+                              const struct warnings *warnings)
 {
-    const struct tally_ibs_sample *sample = &decoded->sample;
     json_t *fields = json_object(), *invalid = json_object();
     struct tally_ibs_field field;
     for (size_t i = 0; next_field(sample, &i, &field);) {
@@ -212,35 +195,23 @@ static json_t *json_of_decoded(const struct decoded *decoded)
     json_put(&document, "fields", fields);
     json_put(&document, "invalid", invalid);
     json_put(&document, "source", json_of_text(sample->source));
-    json_put(&document, "warnings", json_of_texts(decoded->warnings, decoded->warning_count));
+    json_put(&document, "warnings", json_of_texts(warnings->list.items, warnings->list.count));
     return document;
 }
 
-static void write_row(struct csv *csv, const char *const cells[5])
+static void write_csv(const struct tally_ibs_sample *sample, const struct output *out)
 {
-    for (size_t i = 0; i < 5; i++)
-        csv_text(csv, cells[i]);
-    csv_end_row(csv);
-}
-
-static void write_csv(const struct tally_ibs_sample *sample, struct csv *csv)
-{
-    write_row(csv, (const char *[]){ "kind", "register", "name", "value", "note" });
+    CSV_ROW(out, "kind", "register", "name", "value", "note");
     const struct tally_ibs_event *event;
     uint64_t amount;
-    for (size_t i = 0; (event = next_event(sample, &i, &amount));) {
-        struct ibs_text code = ibs_value_text(TALLY_IBS_ADDRESS, event->code);
-        struct ibs_text value = ibs_value_text(TALLY_IBS_NUMBER, amount);
-        write_row(csv, (const char *[]){ "derived", NULL, event->name, value.text,
-                                         event->code ? code.text : NULL });
-    }
+    for (size_t i = 0; (event = next_event(sample, &i, &amount));)
+        CSV_ROW(out, "derived", NULL, event->name, words_of("%" PRIu64, amount).text,
+                event->code ? HEX_TEXT(event->code) : NULL);
     struct tally_ibs_field field;
-    for (size_t i = 0; next_field(sample, &i, &field);) {
-        struct ibs_text value = ibs_value_text(field.form, field.value);
-        write_row(csv,
-                  (const char *[]){ "field", ibs_register_names[field.in], field.name,
-                                    why_invalid(&field) ? NULL : value.text, why_invalid(&field) });
-    }
+    for (size_t i = 0; next_field(sample, &i, &field);)
+        CSV_ROW(out, "field", ibs_register_names[field.in], field.name,
+                why_invalid(&field) ? NULL : ibs_value_text(field.form, field.value).text,
+                why_invalid(&field));
 }
 
 static int print_table(const struct tally_ibs_sample *sample, const struct output *out,
@@ -259,8 +230,7 @@ static int print_table(const struct tally_ibs_sample *sample, const struct outpu
     const struct tally_ibs_event *event;
     uint64_t amount;
     for (size_t i = 0; (event = next_event(sample, &i, &amount));) {
-        grid_text(&grid, STYLE_DIM,
-                  event->code ? ibs_value_text(TALLY_IBS_ADDRESS, event->code).text : NULL);
+        grid_text(&grid, STYLE_DIM, event->code ? HEX_TEXT(event->code) : NULL);
         grid_text(&grid, STYLE_BOLD, event->name);
         grid_text(&grid, STYLE_PLAIN, number_count(amount).text);
         grid_text(&grid, STYLE_DIM, event->amount ? "cycles" : NULL);
@@ -281,31 +251,24 @@ static int print_table(const struct tally_ibs_sample *sample, const struct outpu
     return status < 0 ? status : last;
 }
 
-static int show(const struct decoded *decoded, enum format format, const struct output *out,
-                struct tally_error *why)
+int decode_ibs(const struct model_command *command, const char *registers, struct tally_error *why)
 {
-    if (format == FORMAT_JSON)
-        return json_print(out, json_of_decoded(decoded), false, why);
-    int status = 0;
-    if (format == FORMAT_CSV)
-        write_csv(&decoded->sample, &(struct csv){ .file = out->file });
-    else
-        status = print_table(&decoded->sample, out, why);
-    show_warnings(decoded->warnings, decoded->warning_count);
-    return status;
-}
-
-int decode_ibs(const char *settings, const char *registers, enum format format,
-               const struct output *out, struct tally_error *why)
-{
-    struct decoded decoded = { .warning_count = 0 };
+    struct arena arena = { 0 };
+    struct warnings warnings = { .arena = &arena };
+    struct tally_ibs_sample sample = { 0 };
     struct tally_ibs *ibs = NULL;
-    int status = open_decoder(&ibs, settings, &decoded, why);
-    if (status == 0)
-        status = decode_registers(ibs, registers, &decoded, why);
-    if (status == 0)
-        status = show(&decoded, format, out, why);
+    int status = open_decoder(&ibs, command->settings, &warnings, why);
+    if (status == 0 && (status = decode_registers(ibs, registers, &sample, &warnings, why)) == 0) {
+        if (command->format == FORMAT_JSON)
+            status = json_print(&command->out, json_of_sample(&sample, &warnings), false, why);
+        else if (command->format == FORMAT_CSV)
+            write_csv(&sample, &command->out);
+        else
+            status = print_table(&sample, &command->out, why);
+        command_warn(command, warnings.list.items, warnings.list.count);
+    }
     tally_ibs_close(ibs);
-    arena_free(&decoded.arena);
+    free(warnings.list.items);
+    arena_free(&arena);
     return status;
 }

@@ -2,10 +2,9 @@
 #ifndef TALLY_CLI_DECODE_IBS_H
 #define TALLY_CLI_DECODE_IBS_H
 
-#include "output/output.h"
+#include "cli/plan/shared.h"
 
-/* Both lists are KEY=VALUE with commas between, or NULL. */
-int decode_ibs(const char *settings, const char *registers, enum format format,
-               const struct output *out, struct tally_error *why);
+/* `registers` is a list of NAME=VALUE, or NULL. */
+int decode_ibs(const struct model_command *command, const char *registers, struct tally_error *why);
 
 #endif

@@ -1,19 +1,15 @@
 #include "cli/plan/range.h"
 
 #include "base/suggest.h"
+#include "demangle/demangle.h"
 #include "symbol/image.h"
 
 #include <gelf.h>
 #include <inttypes.h>
-#include <stdio.h>
+
 #include <string.h>
 
-bool range_is_numeric(const char *range)
-{
-    return strchr("0123456789", range[strspn(range, " ")]) || strchr(range, '-');
-}
-
-static int search(char range[RANGE_SIZE], Elf *elf, Elf_Scn *table, const char *name,
+static int search(struct words *range, Elf *elf, Elf_Scn *table, const char *name,
                   struct tally_error *why)
 {
     struct suggestions nearest = { .typed = name };
@@ -25,10 +21,13 @@ static int search(char range[RANGE_SIZE], Elf *elf, Elf_Scn *table, const char *
         const char *own = elf_strptr(elf, header.sh_link, symbol.st_name);
         if (!own || symbol.st_shndx == SHN_UNDEF || !symbol.st_size)
             continue;
-        if (strcmp(own, name) != 0)
+        /* A name with a dot, such as f.cold, is only a part of the function. */
+        if (strcmp(own, name) != 0 && (strchr(own, '.') || !symbol_has_name(own, name)))
             suggest_offer(&nearest, own);
         else if (found.st_size && found.st_value != symbol.st_value)
-            return fail(why, TALLY_E_INVALID, "has several symbols '%.200s'; give START-END", name);
+            return fail(why, TALLY_E_INVALID,
+                        "has several symbols '%.200s'; give its parameter list, or START-END",
+                        name);
         else
             found = symbol;
     }
@@ -37,14 +36,17 @@ static int search(char range[RANGE_SIZE], Elf *elf, Elf_Scn *table, const char *
         suggest_append(&nearest, why);
         return TALLY_E_NOT_FOUND;
     }
-    snprintf(range, RANGE_SIZE, "0x%" PRIx64 "-0x%" PRIx64, found.st_value,
-             found.st_value + found.st_size);
+    *range = words_of("0x%" PRIx64 "-0x%" PRIx64, found.st_value, found.st_value + found.st_size);
     return 0;
 }
 
-int range_of_symbol(char range[RANGE_SIZE], const char *name, const char *program,
-                    struct tally_error *why)
+int range_resolve(struct words *range, const char *name, const char *program,
+                  struct tally_error *why)
 {
+    *range = words_of("%s", name);
+    if (strchr("0123456789", name[strspn(name, " ")]) ||
+        (strchr(name, '-') && !strstr(name, "operator")))
+        return 0;
     if (!program)
         return fail(why, TALLY_E_INVALID,
                     "'%.200s' is not START-END; for a symbol, name its program after the options",

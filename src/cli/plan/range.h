@@ -2,15 +2,11 @@
 #ifndef TALLY_CLI_PLAN_RANGE_H
 #define TALLY_CLI_PLAN_RANGE_H
 
-#include <tally/common.h>
+#include "base/words.h"
 
-enum {
-    RANGE_SIZE = 48
-};
-
-bool range_is_numeric(const char *range);
-/* Writes START-END, at the addresses that the linker gave. `program` may be NULL, which fails. */
-int range_of_symbol(char range[RANGE_SIZE], const char *name, const char *program,
-                    struct tally_error *why);
+/* Gives START-END for a symbol of `program`, at the addresses that the linker gave it. A name that
+ * is a range already is copied. `program` may be NULL. */
+int range_resolve(struct words *range, const char *name, const char *program,
+                  struct tally_error *why);
 
 #endif

@@ -5,6 +5,7 @@
 #include "plan/pass.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 /* "e" and "i" are not the first names, since some events have masks E and I. */
 static const struct modifier modifiers[] = {
@@ -20,12 +21,6 @@ enum {
     SECOND_FIELD = 16 /* where counter 1's part of a shared control register starts */
 };
 
-struct classic {
-    const char *variants; /* of the model, in the order of their release; "" if it has none */
-
-    bool one_enable; /* counter 0's enable bit serves all */
-};
-
 static bool shares_control(const struct tally_pmu *pmu)
 {
     return pmu->control_of[0] == pmu->control_of[1];
@@ -36,43 +31,34 @@ static unsigned shift_of(const struct tally_pmu *pmu, int counter)
     return shares_control(pmu) && counter ? SECOND_FIELD : 0;
 }
 
+static const struct reg *enabling_register(const struct tally_pmu *pmu, int counter)
+{
+    return pmu->control_of[model_number(pmu, "one_enable") ? 0 : counter];
+}
+
 static int take_setting(void *context, const char *key, const char *value, struct tally_error *why)
 {
     struct tally_pmu *pmu = context;
-    const struct classic *classic = pmu->family_data;
-    if (!*classic->variants || !text_equal(key, "variant"))
+    const char *variants = model_text(pmu, "variants");
+    if (!*variants || !text_equal(key, "variant"))
         return fail(why, TALLY_E_INVALID, "%s has no setting '%.100s'; it has %s", pmu->model->name,
-                    key, *classic->variants ? "variant" : "none");
+                    key, *variants ? "variant" : "none");
     uint64_t position;
-    int status = value_parse(&position, "variant", value, 0, 0, classic->variants, why);
+    int status = value_parse(&position, "variant", value, 0, 0, variants, why);
     if (status < 0)
         return status;
     struct words variant = { 0 };
-    list_word(&variant, classic->variants, position);
+    list_word(&variant, variants, position);
     pmu->variant = arena_strdup(&pmu->arena, variant.text);
     return pmu->variant ? 0 : fail_memory(why);
 }
 
 static int open_classic(struct tally_pmu *pmu, const char *settings, struct tally_error *why)
 {
-    struct classic *classic = pmu->family_data = arena_alloc(&pmu->arena, 1, sizeof *classic);
-    if (!classic)
-        return fail_memory(why);
-    struct tsv traits;
-    int status = pmu_load_table(pmu, &traits, "model.tsv", why);
-    if (status < 0)
-        return status;
-    classic->variants = tsv_text(&traits, 0, "variants");
-    classic->one_enable = tsv_number(&traits, 0, "one_enable");
     if (pmu->within_linux && shares_control(pmu))
         return fail(why, TALLY_E_UNSUPPORTED, "Linux has no perf_event driver for %s",
                     pmu->model->name);
     return settings_parse(settings, take_setting, pmu, why);
-}
-
-static const char *variants_of(const struct tally_pmu *pmu, const struct pmu_event *event)
-{
-    return tsv_text(&pmu->event_table, event->row, "variants");
 }
 
 static enum mask_kind kind_of(const struct pmu_event *event)
@@ -82,8 +68,8 @@ static enum mask_kind kind_of(const struct pmu_event *event)
 
 static int check(const struct tally_pmu *pmu, struct event_spec *spec, struct tally_error *why)
 {
-    const char *variants = variants_of(pmu, spec->event);
-    if (pmu->variant && *variants && list_find(variants, pmu->variant) < 0)
+    const char *variants = spec->event->supports;
+    if (pmu->variant && list_find(variants, pmu->variant) < 0)
         return fail(why, TALLY_E_NOT_FOUND, "%s has no event %s; it exists on %s", pmu->variant,
                     spec->event->name, variants);
     uint32_t value = spec_mask_value(spec, kind_of(spec->event));
@@ -94,9 +80,9 @@ static int check(const struct tally_pmu *pmu, struct event_spec *spec, struct ta
 
 static const char *caveat(const struct tally_pmu *pmu, const struct event_spec *spec)
 {
-    if (tsv_number(&pmu->event_table, spec->event->row, "unconfirmed"))
+    if (spec->event->unconfirmed)
         return "only an early manual lists this event, so it may count something else";
-    if (!pmu->variant && *variants_of(pmu, spec->event))
+    if (!pmu->variant && strcmp(spec->event->supports, model_text(pmu, "variants")) != 0)
         return "not every processor of this model has it; --set variant= names yours";
     return NULL;
 }
@@ -127,7 +113,7 @@ static int encode(struct pass *pass, struct tally_error *why)
 {
     (void)why;
     const struct tally_pmu *pmu = pass->pmu;
-    const struct classic *classic = pmu->family_data;
+
     const struct register_layout *layout = pmu->control_layout;
     uint64_t enable = field_bits(layout, "enable");
     for (size_t i = 0; i < pass->requests.count; i++) {
@@ -143,9 +129,7 @@ static int encode(struct pass *pass, struct tally_error *why)
                         shares_control(pmu) ? bits_below(SECOND_FIELD) << shift : UINT64_MAX);
     }
     for (size_t i = 0; i < pass->requests.count; i++)
-        pass_write_bits(pass,
-                        pmu->control_of[classic->one_enable ? 0 : pass->assignments[i].counter],
-                        enable, enable);
+        pass_write_bits(pass, enabling_register(pmu, pass->assignments[i].counter), enable, enable);
     return 0;
 }
 
@@ -187,7 +171,7 @@ static int unpack(const struct tally_pmu *pmu, uint64_t config, struct event_spe
 static void decode_counter(struct register_decoder *decoder, int counter)
 {
     const struct tally_pmu *pmu = decoder->pmu;
-    const struct classic *classic = pmu->family_data;
+
     const struct register_layout *layout = pmu->control_layout;
     uint64_t control = decoder->values[pmu->control_of[counter]->index] >> shift_of(pmu, counter);
     if (shares_control(pmu))
@@ -199,7 +183,7 @@ static void decode_counter(struct register_decoder *decoder, int counter)
     struct event_spec spec = { .rings =
                                    (field_get(layout, "usr", control) ? TALLY_RING_USER : 0U) |
                                    (field_get(layout, "os", control) ? TALLY_RING_KERNEL : 0U) };
-    const struct reg *gate = pmu->control_of[classic->one_enable ? 0 : counter];
+    const struct reg *gate = enabling_register(pmu, counter);
     bool enabled = !enable || !decoder->given[gate->index] || decoder->values[gate->index] & enable;
     if (enabled && spec.rings)
         taken_add(&decoder->busy, pmu->count_of[counter]);
@@ -219,13 +203,6 @@ static void decode(struct register_decoder *decoder)
         decode_counter(decoder, counter);
 }
 
-static void supports(const struct tally_pmu *pmu, const struct pmu_event *event,
-                     struct words *words)
-{
-    const struct classic *classic = pmu->family_data;
-    words_add(words, *variants_of(pmu, event) ? variants_of(pmu, event) : classic->variants);
-}
-
 const struct pmu_family classic_family = {
     .modifiers = modifiers,
     .modifier_count = COUNT_OF(modifiers),
@@ -236,5 +213,5 @@ const struct pmu_family classic_family = {
     .encode = encode,
     .decode = decode,
     .unpack = unpack,
-    .supports = supports,
+
 };

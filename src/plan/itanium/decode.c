@@ -143,7 +143,7 @@ static void decode_counter(struct itanium_decoder *state, int counter)
                                .rings = (plm & PLM_USER ? TALLY_RING_USER : 0U) |
                                         (plm & PLM_KERNEL ? TALLY_RING_KERNEL : 0U) };
     spec_set_fields(pmu, &spec, value);
-    uint64_t fixed = itanium_bits(pmu, control, "fixed");
+    uint64_t fixed = control->fixed;
     if (spec.values[VALUE_ISM] > ISM_IA64 || fixed & field_bits(control->layout, "ism"))
         spec.values[VALUE_ISM] = 0;
     if (event->mask_count)

@@ -15,9 +15,8 @@ uint64_t itanium_control(const struct tally_pmu *pmu, const struct event_spec *s
 {
     const struct register_layout *layout = pmu->control_layout;
     const struct pmu_event *event = spec->event;
-    return itanium_bits(pmu, pmu->control_of[counter], "fixed") |
-           field_put(layout, "plm", plm_of(spec->rings)) | field_put(layout, "pm", system) |
-           field_put(layout, "code", event->code) |
+    return pmu->control_of[counter]->fixed | field_put(layout, "plm", plm_of(spec->rings)) |
+           field_put(layout, "pm", system) | field_put(layout, "code", event->code) |
            field_put(layout, "umask", traits_of(pmu, event)->capture.on ? 0 : event->umask) |
            field_put(layout, "mesi", spec_mask_value(spec, MASK_BIT)) | spec_fields(pmu, spec);
 }
@@ -62,7 +61,7 @@ static void write_unit(struct pass *pass, const struct unit_usage *usage, enum u
     const struct itanium *ia64 = pass->pmu->family_data;
     const struct itanium_settings *settings = &ia64->settings;
     const struct register_layout *layout = ia64->units[unit]->layout;
-    uint64_t value = itanium_bits(pass->pmu, ia64->units[unit], "fixed") |
+    uint64_t value = ia64->units[unit]->fixed |
                      field_put(layout, "plm", plm_of(usage->rings[unit])) |
                      field_put(layout, "pm", settings->system);
     if (unit == UNIT_BTB)
@@ -113,9 +112,9 @@ static void write_matchers(struct pass *pass)
         uint64_t range_bits = field_bits(layout, "ig_ad") | field_bits(layout, "inv");
         /* An instruction range takes effect through matcher 0, even if that lets all opcodes by. */
         bool gates_range = i == 0 && settings->irange.end && range_bits;
-        uint64_t value = itanium_bits(pass->pmu, ia64->masks[i], "fixed") |
-                         (gates_range ? field_put(layout, "inv", settings->invert)
-                                      : field_bits(layout, "ig_ad"));
+        uint64_t value =
+            ia64->masks[i]->fixed | (gates_range ? field_put(layout, "inv", settings->invert)
+                                                 : field_bits(layout, "ig_ad"));
         if (matcher->on) {
             pass_write(pass, ia64->matches[i], 0);
             pass_write(pass, ia64->masks[i],
@@ -125,8 +124,7 @@ static void write_matchers(struct pass *pass)
                             field_put(ia64->matches[i]->layout, "match", matcher->match),
                             field_bits(ia64->matches[i]->layout, "match"));
         } else if (gates_range) {
-            pass_write(pass, ia64->masks[i],
-                       value | (itanium_bits(pass->pmu, ia64->masks[i], "reset") & ~range_bits));
+            pass_write(pass, ia64->masks[i], value | (ia64->masks[i]->reset & ~range_bits));
         }
     }
 }
@@ -156,7 +154,7 @@ static void write_ties(struct pass *pass)
     const struct itanium *ia64 = pass->pmu->family_data;
     if (!itanium_write_settings(pass->pmu, ia64->settings).length)
         return;
-    uint64_t value = itanium_bits(pass->pmu, ia64->ties, "reset");
+    uint64_t value = ia64->ties->reset;
     uint64_t untied = ~tied_pairs(pass) & bits_below(PAIR_COUNT);
     EACH_BIT (pair, untied)
         value |= itanium_pair_put(ia64->ties, "untied", pair, 1);
@@ -178,7 +176,7 @@ int itanium_encode(struct pass *pass, struct tally_error *why)
     write_units(pass, &usage);
     warn_of_idle_ears(pass, &usage);
     write_matchers(pass);
-    if (ia64->writes_ties)
+    if (model_number(pmu, "writes_ties"))
         write_ties(pass);
     return itanium_encode_ranges(pass, usage.all_rings, why);
 }

@@ -33,7 +33,7 @@ static int check_support(const struct tally_pmu *pmu, const struct pmu_event *ev
                     "events that can",
                     event->name, filters[lacking], pmu->model->name, word.text);
     }
-    if (settings->matchers[1].on && ia64->matcher1_retired_only && !traits->retired)
+    if (settings->matchers[1].on && model_number(pmu, "matcher1_retired_only") && !traits->retired)
         return fail(why, TALLY_E_UNSUPPORTED,
                     "%s cannot run beside opcode matcher 1, which on %s allows only "
                     "IA64_INST_RETIRED and its tagged forms; use opcm0",
@@ -70,7 +70,7 @@ static int check(const struct tally_pmu *pmu, struct event_spec *spec, struct ta
         spec->values[VALUE_THRESHOLD] = (uint8_t)ia64->settings.threshold;
 
     const struct reg *control = pmu->control_of[bits_next(pmu->info.counters, -1)];
-    uint64_t fixed_ism = field_get(control->layout, "ism", itanium_bits(pmu, control, "fixed"));
+    uint64_t fixed_ism = field_get(control->layout, "ism", control->fixed);
     if (fixed_ism && spec->values[VALUE_ISM] && spec->values[VALUE_ISM] != fixed_ism)
         return fail(why, TALLY_E_UNSUPPORTED, "%s: %s counts IA-64 code only, so ism is ia64",
                     spec->event->name, pmu->model->name);
@@ -161,15 +161,6 @@ static void add_candidates(const struct tally_pmu *pmu, struct counter_request *
             add_bank_candidates(pmu, request, arena, &ia64->banks[i]);
 }
 
-static void supports(const struct tally_pmu *pmu, const struct pmu_event *event,
-                     struct words *words)
-{
-    EACH_BIT (support, traits_of(pmu, event)->supports) {
-        words_add(words, words->length ? "," : "");
-        list_word(words, SUPPORT_NAMES, (uint64_t)support);
-    }
-}
-
 const struct pmu_family itanium_family = {
     .modifiers = modifiers,
     .modifier_count = COUNT_OF(modifiers),
@@ -179,6 +170,5 @@ const struct pmu_family itanium_family = {
     .add_candidates = add_candidates,
     .encode = itanium_encode,
     .decode = itanium_decode,
-    .supports = supports,
-    .describe = itanium_describe,
+
 };

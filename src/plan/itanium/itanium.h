@@ -45,8 +45,7 @@ enum ear_mode {
 enum support {
     SUPPORT_IRANGE,
     SUPPORT_DRANGE,
-    SUPPORT_OPCM,
-    SUPPORT_FIRST_UNIT
+    SUPPORT_OPCM
 };
 
 /* The slot types of an opcode matcher, from its lowest bit. */
@@ -139,13 +138,6 @@ struct itanium {
     /* From model.tsv. */
     uint64_t fine_page;
     bool tlb_stops_trace;
-    bool matcher1_retired_only;
-    bool writes_ties;
-    uint32_t usual_umasks[EAR_COUNT][EAR_ALAT + 1];
-    uint64_t usual_btb_filter;
-
-    struct tsv families;
-    struct tsv variants;
 
     int ear_resources[EAR_COUNT];
     int trace_resource;
@@ -189,8 +181,6 @@ static inline uint64_t plm_of(uint32_t rings)
 
 /* load.c */
 int itanium_open(struct tally_pmu *pmu, const char *settings, struct tally_error *why);
-/* The `reset` or `fixed` column of a register. */
-uint64_t itanium_bits(const struct tally_pmu *pmu, const struct reg *reg, const char *column);
 /* The largest value of a field. */
 uint64_t itanium_field_most(const struct reg *reg, const char *name);
 /* A field of which there is one for each pair, such as "enable2". */
@@ -223,9 +213,5 @@ void itanium_warn_of_uncounted(struct warnings *warnings, const struct tally_pmu
 void itanium_decode(struct register_decoder *decoder);
 /* Returns the IBR pairs that hold the range, or its lower bounds. */
 uint32_t itanium_decode_ranges(struct register_decoder *decoder, struct itanium_settings *settings);
-
-/* describe.c. False if a part of the name is not in the tables. */
-bool itanium_describe(const struct tally_pmu *pmu, const struct pmu_event *event,
-                      struct words *words);
 
 #endif

@@ -1,13 +1,7 @@
 /* Reads the columns and tables that only the Itanium models have. */
 #include "plan/itanium/itanium.h"
 
-#include <stdio.h>
 #include <string.h>
-
-uint64_t itanium_bits(const struct tally_pmu *pmu, const struct reg *reg, const char *column)
-{
-    return tsv_number(&pmu->register_table, reg->row, column);
-}
 
 uint64_t itanium_field_most(const struct reg *reg, const char *name)
 {
@@ -16,37 +10,32 @@ uint64_t itanium_field_most(const struct reg *reg, const char *name)
 
 uint64_t itanium_pair_put(const struct reg *reg, const char *name, int pair, uint64_t value)
 {
-    char field[16];
-    snprintf(field, sizeof field, "%s%d", name, pair);
-    return field_put(reg->layout, field, value);
+
+    return field_put(reg->layout, words_of("%s%d", name, pair).text, value);
 }
 
 uint64_t itanium_pair_get(const struct reg *reg, const char *name, int pair, uint64_t word)
 {
-    char field[16];
-    snprintf(field, sizeof field, "%s%d", name, pair);
-    return field_get(reg->layout, field, word);
+
+    return field_get(reg->layout, words_of("%s%d", name, pair).text, word);
 }
 
 static const struct reg *register_for(const struct tally_pmu *pmu, const char *use)
 {
     for (size_t i = 0; i < pmu->register_count; i++)
-        if (strcmp(tsv_text(&pmu->register_table, pmu->registers[i].row, "use"), use) == 0)
+        if (strcmp(pmu->registers[i].use, use) == 0)
             return &pmu->registers[i];
     return NULL;
 }
 
 static void find_registers(const struct tally_pmu *pmu, struct itanium *ia64)
 {
-    for (unsigned unit = 0; unit < UNIT_COUNT; unit++) {
-        struct words name = { 0 };
-        list_word(&name, UNIT_NAMES, unit);
-        ia64->units[unit] = register_for(pmu, name.text);
-    }
     for (size_t i = 0; i < pmu->register_count; i++) {
         const struct reg *reg = &pmu->registers[i];
-        int unit = list_find("dear_record,iear_record,btb_record",
-                             tsv_text(&pmu->register_table, reg->row, "use"));
+        int unit = list_find(UNIT_NAMES, reg->use);
+        if (unit >= 0)
+            ia64->units[unit] = reg;
+        unit = list_find("dear_record,iear_record,btb_record", reg->use);
         if (unit >= 0)
             ia64->records[unit] |= BIT(reg->address);
     }
@@ -71,7 +60,8 @@ static struct itanium_event read_traits(const struct tsv *table, const struct pm
     int mode = list_find(EAR_MODE_NAMES, tsv_text(table, row, "mode"));
     uint32_t pairs = (uint32_t)tsv_bits(table, row, "pairs");
     const char *kinds = tsv_text(table, row, "traits");
-    struct itanium_event traits = { .unit = unit < 0 ? UNIT_NONE : (enum unit)unit,
+    struct itanium_event traits = { .supports = (uint32_t)list_bits(SUPPORT_NAMES, event->supports),
+                                    .unit = unit < 0 ? UNIT_NONE : (enum unit)unit,
                                     .most = (unsigned)tsv_number(table, row, "most"),
                                     .matcher = (unsigned)tsv_number(table, row, "matcher"),
                                     .pairs = pairs ? pairs : BIT32(0),
@@ -83,51 +73,21 @@ static struct itanium_event read_traits(const struct tsv *table, const struct pm
     if (mode >= 0)
         traits.capture = (struct ear_setup){ true, (uint64_t)mode, event->umask };
 
-    const char *supports = tsv_text(table, row, "supports");
-    traits.supports = (uint32_t)(list_find(supports, "irange") >= 0) << SUPPORT_IRANGE |
-                      (uint32_t)(list_find(supports, "drange") >= 0) << SUPPORT_DRANGE |
-                      (uint32_t)(list_find(supports, "opcm") >= 0) << SUPPORT_OPCM;
-    if (traits.capture.on || traits.unit == UNIT_BTB)
-        traits.supports |= BIT32(SUPPORT_FIRST_UNIT + traits.unit);
     return traits;
 }
 
-static int load_banks(struct tally_pmu *pmu, struct itanium *ia64, struct tally_error *why)
+static void load_banks(struct tally_pmu *pmu, struct itanium *ia64)
 {
-    struct tsv table;
-    int status = pmu_load_table(pmu, &table, "banks.tsv", why);
-    if (status < 0)
-        return status == TALLY_E_NOT_FOUND ? 0 : status;
-    if (table.row_count > BANKS_MOST)
-        return fail(why, TALLY_E_LIMIT, "%s has more than %d rows", table.name, BANKS_MOST);
-    for (size_t row = 0; row < table.row_count; row++) {
+    const struct tsv *table = &pmu->tables[TABLE_BANKS];
+    for (size_t row = 0; row < table->row_count && row < BANKS_MOST; row++) {
         struct counter_bank *bank = &ia64->banks[ia64->bank_count++];
-        *bank = (struct counter_bank){ .group = tsv_text(&table, row, "group"),
-                                       .leader = (int)tsv_number(&table, row, "leader"),
-                                       .followers = (uint32_t)tsv_bits(&table, row, "followers"),
-                                       .one_umask = tsv_bits(&table, row, "one_umask") };
-        bank->set_resource = pmu_add_resource(pmu, tsv_text(&table, row, "rule"));
-        bank->umask_resource = pmu_add_resource(pmu, tsv_text(&table, row, "rule"));
+        *bank = (struct counter_bank){ .group = tsv_text(table, row, "group"),
+                                       .leader = (int)tsv_number(table, row, "leader"),
+                                       .followers = (uint32_t)tsv_bits(table, row, "followers"),
+                                       .one_umask = tsv_bits(table, row, "one_umask") };
+        bank->set_resource = pmu_add_resource(pmu, tsv_text(table, row, "rule"));
+        bank->umask_resource = pmu_add_resource(pmu, tsv_text(table, row, "rule"));
     }
-    return 0;
-}
-
-static int load_model(struct tally_pmu *pmu, struct itanium *ia64, struct tally_error *why)
-{
-    struct tsv table;
-    int status = pmu_load_table(pmu, &table, "model.tsv", why);
-    if (status < 0)
-        return status;
-    ia64->fine_page = tsv_number(&table, 0, "fine_page");
-    ia64->tlb_stops_trace = tsv_number(&table, 0, "tlb_stops_trace");
-    ia64->matcher1_retired_only = tsv_number(&table, 0, "matcher1_retired_only");
-    ia64->writes_ties = tsv_number(&table, 0, "writes_ties");
-    ia64->usual_umasks[UNIT_DEAR][EAR_CACHE] = (uint32_t)tsv_number(&table, 0, "dear_cache");
-    ia64->usual_umasks[UNIT_DEAR][EAR_TLB] = (uint32_t)tsv_number(&table, 0, "dear_tlb");
-    ia64->usual_umasks[UNIT_IEAR][EAR_CACHE] = (uint32_t)tsv_number(&table, 0, "iear_cache");
-    ia64->usual_umasks[UNIT_IEAR][EAR_TLB] = (uint32_t)tsv_number(&table, 0, "iear_tlb");
-    ia64->usual_btb_filter = tsv_number(&table, 0, "btb");
-    return 0;
 }
 
 static void add_resources(struct tally_pmu *pmu, struct itanium *ia64)
@@ -151,16 +111,11 @@ int itanium_open(struct tally_pmu *pmu, const char *settings, struct tally_error
     if (!ia64 || !(ia64->traits = arena_alloc(&pmu->arena, pmu->event_count, sizeof *ia64->traits)))
         return fail_memory(why);
     for (size_t i = 0; i < pmu->event_count; i++)
-        ia64->traits[i] = read_traits(&pmu->event_table, &pmu->events[i]);
+        ia64->traits[i] = read_traits(&pmu->tables[TABLE_EVENTS], &pmu->events[i]);
     find_registers(pmu, ia64);
     add_resources(pmu, ia64);
-
-    int status = load_model(pmu, ia64, why);
-    if (status >= 0)
-        status = load_banks(pmu, ia64, why);
-    if (status >= 0)
-        status = tsv_load(&ia64->families, pmu_tables, "/itanium/families.tsv", &pmu->arena, why);
-    if (status >= 0)
-        status = tsv_load(&ia64->variants, pmu_tables, "/itanium/variants.tsv", &pmu->arena, why);
-    return status < 0 ? status : itanium_read_settings(pmu, settings, why);
+    load_banks(pmu, ia64);
+    ia64->fine_page = model_number(pmu, "fine_page");
+    ia64->tlb_stops_trace = model_number(pmu, "tlb_stops_trace");
+    return itanium_read_settings(pmu, settings, why);
 }

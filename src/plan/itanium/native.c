@@ -87,9 +87,8 @@ static int read_supports(uint32_t *wanted, const char *list, struct tally_error 
 {
     *wanted = 0;
     while (list && *(list += strspn(list, ", "))) {
-        struct words word = { 0 };
         int length = (int)strcspn(list, ", ");
-        words_format(&word, "%.*s", length, list);
+        const struct words word = words_of("%.*s", length, list);
         list += length;
         uint64_t position;
         int status = value_parse(&position, "supports", word.text, 0, 0, SUPPORT_NAMES, why);

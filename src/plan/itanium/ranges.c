@@ -188,8 +188,8 @@ static int write_irange(struct pass *pass, uint32_t rings, struct tally_error *w
             return TALLY_E_LIMIT;
     }
 
-    uint64_t value = itanium_bits(pass->pmu, ia64->code_pairs, "reset") |
-                     field_put(ia64->code_pairs->layout, "fine", shown->fine);
+    uint64_t value =
+        ia64->code_pairs->reset | field_put(ia64->code_pairs->layout, "fine", shown->fine);
     EACH_BIT (pair, shown->pairs)
         value &= ~itanium_pair_put(ia64->code_pairs, "ignore", pair, 1);
     pass_write(pass, ia64->code_pairs, value);
@@ -211,7 +211,7 @@ static void write_filters(struct pass *pass)
 {
     const struct itanium *ia64 = pass->pmu->family_data;
     const struct reg *reg = ia64->data_pairs;
-    uint64_t value = itanium_bits(pass->pmu, reg, "reset");
+    uint64_t value = reg->reset;
     for (int pair = 0; pair < PAIR_COUNT; pair++) {
         bool code = seen_pairs(&pass->irange) & BIT(pair);
         enum pair_filter filter = code ? FILTER_CODE : FILTER_NONE;

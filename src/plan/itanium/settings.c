@@ -209,11 +209,16 @@ int itanium_read_settings(struct tally_pmu *pmu, const char *text, struct tally_
     struct itanium *ia64 = pmu->family_data;
     struct itanium_settings *settings = &ia64->settings;
     struct itanium_keys keys = keys_of(pmu, settings);
-    settings->btb_filter = ia64->usual_btb_filter;
+    settings->btb_filter = model_number(pmu, "btb");
     int status = settings_parse(text, take_setting, &keys, why);
-    for (size_t unit = 0; unit < EAR_COUNT; unit++)
-        if (!is_given(&keys, &settings->ears[unit].umask))
-            settings->ears[unit].umask = ia64->usual_umasks[unit][settings->ears[unit].mode];
+    static const char *const usual_umasks[EAR_COUNT][EAR_ALAT + 1] = {
+        { "dear_cache", "dear_tlb", "" }, { "iear_cache", "iear_tlb", "" }
+    };
+    for (size_t unit = 0; unit < EAR_COUNT; unit++) {
+        struct ear_setup *ear = &settings->ears[unit];
+        if (!is_given(&keys, &ear->umask))
+            ear->umask = model_number(pmu, usual_umasks[unit][ear->mode]);
+    }
     for (size_t i = 0; i < MATCHER_COUNT; i++) {
         struct opcode_matcher *matcher = &settings->matchers[i];
         if (!is_given(&keys, &matcher->units))

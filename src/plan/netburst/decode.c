@@ -80,7 +80,7 @@ static const struct pmu_event *event_in(const struct netburst_decoder *state,
     for (const struct pmu_event *event = pmu->events; event < pmu->events + pmu->event_count;
          event++)
         if (event->code == code && !event->absent &&
-            list_find(tsv_text(&pmu->event_table, event->row, "escrs"), escr->name) >= 0)
+            list_find(tsv_text(&pmu->tables[TABLE_EVENTS], event->row, "escrs"), escr->name) >= 0)
             return event;
     return NULL;
 }

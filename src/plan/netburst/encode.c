@@ -125,16 +125,14 @@ static void warn_of_assignment(const struct pass *pass, const struct assignment 
                      "counter %d starts through the extended cascade, which takes model 2 "
                      "or later, and is confirmed only for counter 12",
                      assignment->counter);
-    if (!p4->signature_given && pmu_register(pmu, "IQ_ESCR0") &&
-        assignment->candidate->selector != wiring_of(pmu, event)->escrs[0]->resource &&
-        !assignment->candidate->aliased) {
-        uint64_t from = tsv_number(&pmu->event_table, event->row, "second_escr_from");
-        if (from)
-            warnings_add(pass->warnings,
-                         "%s has %s only from signature %#x on; --set signature= names yours",
-                         event->name, pmu->registers[assignment->candidate->selector].name,
-                         (unsigned)from);
-    }
+    const struct event_wiring *wiring = wiring_of(pmu, event);
+    if (wiring->second_escr_from && !p4->signature_given && !assignment->candidate->aliased &&
+        assignment->candidate->selector != wiring->escrs[0]->resource &&
+        pmu_register(pmu, "IQ_ESCR0"))
+        warnings_add(pass->warnings,
+                     "%s has %s only from signature %#x on; --set signature= names yours",
+                     event->name, pmu->registers[assignment->candidate->selector].name,
+                     (unsigned)wiring->second_escr_from);
 }
 
 int netburst_encode(struct pass *pass, struct tally_error *why)

@@ -74,18 +74,7 @@ static const char *caveat(const struct tally_pmu *pmu, const struct event_spec *
     if (wiring->shared && pmu->within_linux)
         return "with hyper-threading on it includes the other thread's part, and Linux asks for "
                "CPU-wide permission";
-    return wiring->unconfirmed ? "not every Pentium 4 is known to have this event" : NULL;
-}
-
-static void supports(const struct tally_pmu *pmu, const struct pmu_event *event,
-                     struct words *words)
-{
-    const struct event_wiring *wiring = wiring_of(pmu, event);
-    words_add(words, wiring->shared ? "shared" : "thread");
-    if (wiring->tagging != NO_TAGGING)
-        words_format(words, ",%s", tsv_text(&pmu->event_table, event->row, "tagging"));
-    if (wiring->tagging >= COUNTS_FRONT_END)
-        words_add(words, ",pebs");
+    return spec->event->unconfirmed ? "not every Pentium 4 is known to have this event" : NULL;
 }
 
 const struct pmu_family netburst_family = {
@@ -99,5 +88,5 @@ const struct pmu_family netburst_family = {
     .encode = netburst_encode,
     .decode = netburst_decode,
     .unpack = netburst_unpack,
-    .supports = supports,
+
 };

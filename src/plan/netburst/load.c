@@ -45,7 +45,7 @@ static int number_or_none(const struct tsv *table, size_t row, const char *colum
 
 static void load_registers(const struct tally_pmu *pmu, struct netburst *p4)
 {
-    const struct tsv *table = &pmu->register_table;
+    const struct tsv *table = &pmu->tables[TABLE_REGISTERS];
     p4->escr = pmu_layout(pmu, "escr");
     p4->config = pmu_layout(pmu, "config");
     p4->pebs_enable = pmu_register(pmu, "PEBS_ENABLE");
@@ -67,7 +67,8 @@ static void load_registers(const struct tally_pmu *pmu, struct netburst *p4)
 static void wire_escrs(const struct tally_pmu *pmu, size_t row, struct event_wiring *wiring)
 {
     const struct netburst *p4 = pmu->family_data;
-    const struct tsv *table = &pmu->event_table;
+    const struct tsv *table = &pmu->tables[TABLE_EVENTS];
+    wiring->second_escr_from = (uint32_t)tsv_number(table, row, "second_escr_from");
     if (pmu->within_linux) {
         bool second = p4->thread == THREAD_1;
         wiring->escrs[0] =
@@ -83,24 +84,22 @@ static void wire_escrs(const struct tally_pmu *pmu, size_t row, struct event_wir
         wiring->escrs[wiring->escr_count] = reg;
         wiring->counters[wiring->escr_count++] = reg->counters;
     }
-    if (p4->signature < tsv_number(table, row, "second_escr_from"))
+    if (p4->signature < wiring->second_escr_from)
         wiring->escr_count = 1;
 }
 
 static void load_events(const struct tally_pmu *pmu, struct netburst *p4)
 {
-    const struct tsv *table = &pmu->event_table;
+    const struct tsv *table = &pmu->tables[TABLE_EVENTS];
     unsigned markers = 0;
     for (size_t row = 0; row < pmu->event_count; row++) {
         struct event_wiring *wiring = &p4->events[row];
         wire_escrs(pmu, row, wiring);
         wiring->select = (uint32_t)tsv_number(table, row, "escr_select");
         wiring->linux_mask = (uint32_t)tsv_number(table, row, "linux_mask");
-        wiring->shared = text_equal(tsv_text(table, row, "thread"), "shared");
-        wiring->unconfirmed = tsv_number(table, row, "unconfirmed");
-        wiring->tagging = (enum tagging)list_find("tags_front_end,tags_execution,tags_replay,"
-                                                  "counts_front_end,counts_execution,counts_replay",
-                                                  tsv_text(table, row, "tagging"));
+        wiring->shared = list_find(pmu->events[row].supports, "shared") >= 0;
+        wiring->tagging =
+            (enum tagging)bits_next(list_bits(TAGGING_NAMES, pmu->events[row].supports), -1);
         if (wiring->tagging == TAGS_EXECUTION)
             wiring->marker = (uint8_t)BIT(markers++);
     }
@@ -108,20 +107,20 @@ static void load_events(const struct tally_pmu *pmu, struct netburst *p4)
 
 static int load_metrics(struct tally_pmu *pmu, struct netburst *p4, struct tally_error *why)
 {
-    struct tsv table;
-    int status = pmu_load_table(pmu, &table, "replay.tsv", why);
+    const struct tsv *table = &pmu->tables[TABLE_REPLAY];
+    int status = 0;
     for (size_t row = 0; status >= 0 && row < METRICS; row++) {
         struct replay_metric *metric = &p4->metrics[1 + row];
-        metric->pebs_enable = tsv_number(&table, row, "pebs_enable");
-        metric->pebs_matrix_vert = tsv_number(&table, row, "pebs_matrix_vert");
-        const char *companion = tsv_text(&table, row, "companion");
+        metric->pebs_enable = tsv_number(table, row, "pebs_enable");
+        metric->pebs_matrix_vert = tsv_number(table, row, "pebs_matrix_vert");
+        const char *companion = tsv_text(table, row, "companion");
         if (*companion)
             status = spec_parse(&metric->companion, pmu, companion, TALLY_RING_BOTH, why);
-        const struct reg *escr = pmu_register(pmu, tsv_text(&table, row, "companion_escr"));
+        const struct reg *escr = pmu_register(pmu, tsv_text(table, row, "companion_escr"));
         metric->companion_escr = escr ? escr->resource : NO_RESOURCE;
         if (escr)
             metric->pin_resource = pmu_add_resource(
-                pmu, arena_printf(&pmu->arena, "%s needs %s on %s", tsv_text(&table, row, "name"),
+                pmu, arena_printf(&pmu->arena, "%s needs %s on %s", tsv_text(table, row, "name"),
                                   companion, escr->name));
     }
     return status;

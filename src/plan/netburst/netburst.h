@@ -27,7 +27,9 @@ enum hyper_thread {
     THREAD_1,
 };
 
-/* In the order of the words of the `tagging` column. */
+/* In the order of TAGGING_NAMES, which are words of an event's `supports`. */
+#define TAGGING_NAMES                                                                              \
+    "tags_front_end,tags_execution,tags_replay,counts_front_end,counts_execution,counts_replay"
 enum tagging {
     NO_TAGGING = -1,
     TAGS_FRONT_END,
@@ -70,12 +72,12 @@ struct event_wiring {
     const struct reg *escrs[2];
     uint32_t counters[2]; /* that it can reach through each */
     size_t escr_count;
+    uint32_t second_escr_from; /* the first CPUID signature on which it works, or 0 */
     uint32_t select;
     uint32_t linux_mask;
     enum tagging tagging;
     uint8_t marker; /* the value of the mask of execution_event that adds this event */
     bool shared;    /* between the threads */
-    bool unconfirmed;
 };
 
 struct replay_metric {

@@ -1,0 +1,77 @@
+#include "cli/plan/shared.h"
+
+#include <stdlib.h>
+
+void command_take_option(struct model_command *command, int option)
+{
+    if (option == 'p')
+        command->model = optarg;
+    else if (option == 's')
+        option_setting(&command->settings, NULL, optarg);
+    else if (option == 'f')
+        command->format_name = optarg;
+    else
+        command->path = optarg;
+}
+
+int command_open_output(struct model_command *command, struct tally_error *why)
+{
+    command->format = option_format(command->format_name, command->path);
+    int status = output_open(&command->out, command->path, stdout, why);
+    if (status < 0)
+        command->out.file = NULL;
+    return status;
+}
+
+int command_open_pmu(struct tally_pmu **pmu, const struct model_command *command,
+                     struct tally_pmu_opts opts, struct tally_error *why)
+{
+    opts.size = sizeof opts;
+    opts.model = command->model;
+    opts.settings = command->settings;
+    int status = tally_pmu_open(pmu, &opts, why);
+    if (status < 0 && !command->model)
+        error_prefix(why, "--pmu: ");
+    return status;
+}
+
+void command_warn(const struct model_command *command, const char *const *warnings, size_t count)
+{
+    fflush(stdout);
+    for (size_t i = 0; i < count && command->format != FORMAT_JSON; i++)
+        complain("warning: %s", warnings[i]);
+}
+
+int command_finish(struct model_command *command, int status, struct tally_error *why)
+{
+    if (status >= 0)
+        status = output_close(&command->out, why);
+    else if (command->out.file)
+        output_discard(&command->out);
+    free(command->settings);
+    return exit_status_of(status, why);
+}
+
+json_t *json_of_placement(const struct tally_placement *event)
+{
+    return json_pack("{s:o, s:o, s:o, s:s?, s:s?}", "name", json_of_text(event->name), "event",
+                     json_of_text(event->event), "counter",
+                     event->counter < 0 ? json_null() : json_integer(event->counter), "escr",
+                     event->escr, "rings", tally_rings_name(event->rings));
+}
+
+json_t *json_of_texts(const char *const *texts, size_t count)
+{
+    json_t *array = json_array();
+    for (size_t i = 0; i < count; i++)
+        json_append(&array, json_of_text(texts[i]));
+    return array;
+}
+
+void csv_write_row(const struct output *out, const char *const *cells, size_t count)
+{
+    struct csv csv = { .file = out->file };
+    for (size_t i = 0; i < count; i++)
+        csv_text(&csv, cells[i]);
+    csv_end_row(&csv);
+}
