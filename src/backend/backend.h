@@ -2,6 +2,8 @@
 #ifndef TALLY_BACKEND_BACKEND_H
 #define TALLY_BACKEND_BACKEND_H
 
+#include "catalog/event_options.h"
+
 #include <tally/tally.h>
 
 struct listing;
@@ -29,7 +31,9 @@ struct target {
 /* One thing to count. Presets and metrics have been taken apart into these. */
 struct counter {
     /* From the set. */
-    char *name;           /* one event with its masks and modifiers */
+    char *name; /* one event with its masks and modifiers */
+    /* What was written beside the name. Probe adds the modifiers that it finds on the name. */
+    struct event_options options;
     uint32_t asked_rings; /* apply unless the name has its own; 0 leaves it to the backend */
     uint32_t bundle;      /* neighbours of one bundle should count at the same time */
     bool inseparable;     /* ... and must, because the user wrote {a,b} */
@@ -104,8 +108,9 @@ struct backend {
 
     /* Names: what it can count. */
 
-    /* Whether tables headed `pmu NAME` describe what this backend counts on this machine. */
-    bool (*has_pmu)(const struct target *target, const char *name);
+    /* Whether tables headed `pmu NAME` describe what this backend counts on this machine: 1, 0
+     * or an error. NULL if none do. */
+    int (*has_pmu)(const struct target *target, const char *name, struct tally_error *why);
     /* Offers this machine's events. The set finds out which of them are available. */
     int (*list)(const struct target *target, struct listing *listing, struct tally_error *why);
     /*

@@ -19,6 +19,11 @@ static bool take_number(const char **cursor, unsigned long *number)
     return true;
 }
 
+void cpus_add(struct cpus *cpus, int cpu)
+{
+    cpus->bits[(size_t)cpu / WORD_BITS] |= 1UL << (size_t)cpu % WORD_BITS;
+}
+
 int cpus_parse(struct cpus *cpus, const char *list, struct tally_error *why)
 {
     memset(cpus, 0, sizeof *cpus);
@@ -31,12 +36,12 @@ int cpus_parse(struct cpus *cpus, const char *list, struct tally_error *why)
             valid = take_number(&cursor, &last) && first <= last;
         }
         if (!valid || (*cursor && *cursor != ','))
-            return fail(why, TALLY_E_INVALID, "'%s' is no list of CPUs; write one like 0-3,8",
+            return fail(why, TALLY_E_INVALID, "'%s' is not a list of CPUs; write one like 0-3,8",
                         list);
         if (last >= CPUS_MOST)
             return fail(why, TALLY_E_LIMIT, "'%s' names a CPU above %d", list, CPUS_MOST - 1);
         for (unsigned long cpu = first; cpu <= last; cpu++)
-            cpus->bits[cpu / WORD_BITS] |= 1UL << cpu % WORD_BITS;
+            cpus_add(cpus, (int)cpu);
         if (!*cursor)
             return 0;
     }

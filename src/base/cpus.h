@@ -14,6 +14,8 @@ struct cpus {
 };
 
 int cpus_parse(struct cpus *cpus, const char *list, struct tally_error *why);
+/* `cpu` must be below CPUS_MOST. */
+void cpus_add(struct cpus *cpus, int cpu);
 bool cpus_has(const struct cpus *cpus, int cpu);
 /* The lowest member above `cpu`, or -1. Start from -1. */
 int cpus_next(const struct cpus *cpus, int cpu);

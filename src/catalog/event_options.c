@@ -1,6 +1,7 @@
 #include "catalog/event_options.h"
 
 #include "base/array.h"
+#include "base/cpus.h"
 #include "base/error.h"
 #include "base/text.h"
 #include "catalog/perf_names.h"
@@ -141,7 +142,7 @@ static int take_common_term(struct event_options *options, const struct term *te
     if (!is(term, "cpu"))
         return 0;
     uint64_t cpu = 0;
-    int status = take_number(term, &cpu, 0, INT16_MAX);
+    int status = take_number(term, &cpu, 0, CPUS_MOST - 1);
     options->on_one_cpu = true;
     options->cpu = (int)cpu;
     return status;

@@ -26,6 +26,9 @@ static int parse_pmus(struct parser *parser, char *rest)
         *c = text_lower(*c);
     for (char *name; (name = strtok_r(rest, " \t,", &rest));)
         *pmus++ = name;
+    for (const char **pmu = parser->context.pmus; pmu < pmus; pmu++)
+        if (strchr(*pmu, '+') && strcmp(strchr(*pmu, '+'), "+smt") != 0)
+            return fail(parser->why, TALLY_E_INVALID, "'%.80s': only +smt can follow a PMU", *pmu);
     return 0;
 }
 

@@ -32,8 +32,7 @@ static int check_definition(struct resolver *resolver, const struct definition *
                             struct tally_error *why)
 {
     struct item item = { 0 };
-    int status = definition->is_metric ? resolve_metric(resolver, &item, definition->name, why)
-                                       : resolve_event(resolver, &item, definition->name, "", why);
+    int status = resolve_name(resolver, &item, definition->name, "", definition->is_metric, why);
     item_free(&item);
     return is_refusal(status) ? 0 : status;
 }

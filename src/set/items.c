@@ -39,6 +39,7 @@ static int take_item(struct tally_set *set, struct item *item, int status, const
     if (status == 0 && set->items.count == EVENT_LIST_MOST)
         status =
             fail(why, TALLY_E_LIMIT, "a set takes at most %d events and metrics", EVENT_LIST_MOST);
+    item->bundle = bundle.number;
     if (status == 0 && !array_push(&set->items, *item))
         status = fail_memory(why);
     if (status == 0) {
@@ -50,21 +51,32 @@ static int take_item(struct tally_set *set, struct item *item, int status, const
     return status;
 }
 
+static void suggest_events(struct tally_set *set, const char *spelling, struct tally_error *why)
+{
+    char name[EVENT_NAME_LONGEST + 1];
+    char label[sizeof name];
+    text_copy(name, sizeof name, spelling);
+    event_take_terms(&(struct event_options){ 0 }, name, label, NULL);
+    /* For PMU/TERMS/, the backend has offered that PMU's own names. */
+    if (!strchr(name, '/') && !resolver_suggest(&set->resolver, name, EVENT_KINDS, why))
+        error_append(why, "; 'tally list' shows what there is");
+}
+
 static int add_event(struct tally_set *set, const char *name, const char *modifiers,
                      struct bundle bundle, struct tally_error *why)
 {
     struct item item = { 0 };
-    int status = resolve_event(&set->resolver, &item, name, modifiers, why);
-    if (status == TALLY_E_NOT_FOUND && why && !strchr(name, '/') &&
-        !resolver_suggest(&set->resolver, name, EVENT_KINDS, why))
-        error_append(why, "; 'tally list' shows what there is");
+    int status = resolve_name(&set->resolver, &item, name, modifiers, false, why);
+    if (status == TALLY_E_NOT_FOUND && why)
+        suggest_events(set, name, why);
     return take_item(set, &item, status, name, bundle, why);
 }
 
 struct wildcard {
     struct listing listing;
     struct tally_set *set;
-    const struct listed_event *pattern;
+    char pattern[EVENT_NAME_LONGEST + 1]; /* SYSTEM:NAME */
+    const struct listed_event *event;     /* whose name may go on with terms and modifiers */
     struct bundle bundle;
 };
 
@@ -73,24 +85,31 @@ static int add_if_matching(struct listing *listing, const struct tally_event_inf
 {
     const struct wildcard *wildcard = (struct wildcard *)listing;
     if (info->kind != TALLY_KIND_TRACEPOINT ||
-        fnmatch(wildcard->pattern->name, info->name, FNM_CASEFOLD) != 0)
+        fnmatch(wildcard->pattern, info->name, FNM_CASEFOLD) != 0)
         return 0;
-    return add_event(wildcard->set, info->name, wildcard->pattern->modifiers, wildcard->bundle,
-                     why);
+    char name[2 * EVENT_NAME_LONGEST];
+    snprintf(name, sizeof name, "%s%s", info->name,
+             wildcard->event->name + strlen(wildcard->pattern));
+    return add_event(wildcard->set, name, wildcard->event->modifiers, wildcard->bundle, why);
 }
 
 static int add_listed(struct tally_set *set, const struct listed_event *event, struct bundle bundle,
                       struct tally_error *why)
 {
+    struct wildcard wildcard = {
+        { TALLY_KIND_TRACEPOINT, add_if_matching }, set, "", event, bundle
+    };
+    size_t length = strcspn(event->name, ":/");
+    if (event->name[length] == ':')
+        length += 1 + strcspn(event->name + length + 1, ":/");
+    text_copy(wildcard.pattern, length + 1, event->name);
     size_t before = set->items.count;
-    if (strpbrk(event->name, "*?") && !strchr(event->name, '/')) {
-        struct wildcard wildcard = {
-            { TALLY_KIND_TRACEPOINT, add_if_matching }, set, event, bundle
-        };
-        int status = resolver_list(&set->resolver, &wildcard.listing, why);
-        if (status < 0 || set->items.count > before)
-            return status;
-    }
+    int status =
+        strpbrk(wildcard.pattern, "*?") && (strchr(wildcard.pattern, ':') || !event->name[length])
+            ? resolver_list(&set->resolver, &wildcard.listing, why)
+            : 0;
+    if (status < 0 || set->items.count > before)
+        return status;
     return add_event(set, event->name, event->modifiers, bundle, why);
 }
 
@@ -108,24 +127,25 @@ static int add_events(struct tally_set *set, const char *text, struct tally_erro
     return status;
 }
 
-static int add_metric(struct tally_set *set, const char *name, const char *group,
-                      struct tally_error *why)
+static int add_metric(struct tally_set *set, const char *name, const char *modifiers,
+                      const char *group, struct tally_error *why)
 {
     for (size_t i = 0; i < set->items.count; i++)
         if (set->items.items[i].node->is_metric && text_equal(set->items.items[i].node->name, name))
             return 0;
     struct item item = { 0 };
     item.group = arena_strdup(&item.arena, group);
-    int status = resolve_metric(&set->resolver, &item, name, why);
+    int status = resolve_name(&set->resolver, &item, name, modifiers, true, why);
     return take_item(set, &item, status, name, (struct bundle){ ++set->bundles, false }, why);
 }
 
-/* A name stands for the group that has it, or else for the metric. It may end in rings. */
-static int add_metric_or_group(struct tally_set *set, const char *name, struct tally_error *why)
+/* A name stands for the group that has it, or else for the metric. It may end in modifiers. */
+static int add_metric_or_group(struct tally_set *set, const struct listed_event *listed,
+                               struct tally_error *why)
 {
-    uint32_t rings;
+    const char *name = listed->name;
     char bare[EVENT_NAME_LONGEST + 1];
-    size_t length = event_strip_rings(name, &rings);
+    size_t length = event_take_modifiers(&(struct event_options){ 0 }, name);
     snprintf(bare, sizeof bare, "%.*s", (int)length, name);
 
     const struct tables *tables = &set->resolver.tables;
@@ -137,7 +157,7 @@ static int add_metric_or_group(struct tally_set *set, const char *name, struct t
         is_group = true;
         char full[2 * EVENT_NAME_LONGEST];
         snprintf(full, sizeof full, "%s%s", member->name, name + length);
-        int status = add_metric(set, full, name, why);
+        int status = add_metric(set, full, listed->modifiers, name, why);
         if (status < 0)
             return status;
     }
@@ -146,7 +166,7 @@ static int add_metric_or_group(struct tally_set *set, const char *name, struct t
 
     const struct definition *definition = tables_find(tables, bare, NULL);
     if (definition && definition->is_metric)
-        return add_metric(set, name, NULL, why);
+        return add_metric(set, name, listed->modifiers, NULL, why);
     error_set(why, TALLY_E_NOT_FOUND, "%s: there is no such metric or group", name);
     if (why && !resolver_suggest(&set->resolver, bare, TALLY_KIND_METRIC, why))
         error_append(why, "; 'tally list metric' shows what there is");
@@ -160,7 +180,7 @@ static int add_metrics(struct tally_set *set, const char *text, struct tally_err
     if (status == 0)
         status = resolver_load_tables(&set->resolver, why);
     for (size_t i = 0; status == 0 && i < list.events.count; i++)
-        status = add_metric_or_group(set, list.events.items[i].name, why);
+        status = add_metric_or_group(set, &list.events.items[i], why);
     event_list_free(&list);
     return status;
 }
@@ -206,6 +226,29 @@ static bool has_no_refusal(struct slot *slot, void *why)
     return !slot->counter.refusal.code || !error_copy(why, &slot->counter.refusal);
 }
 
+/* A {group}:W that was refused becomes separate events. True if there was one. */
+static bool split_weak_groups(const struct tally_set *set)
+{
+    bool any = false;
+    for (size_t first = 0, end; first < set->items.count; first = end) {
+        const struct item *items = set->items.items;
+        bool is_weak = false, is_refused = false;
+        for (end = first; end < set->items.count && items[end].bundle == items[first].bundle;
+             end++) {
+            for (size_t i = 0; i < items[end].slots.count; i++) {
+                const struct counter *counter = &items[end].slots.items[i]->counter;
+                is_weak |= counter->inseparable && counter->options.weak;
+                is_refused |= counter->refusal.code != 0;
+            }
+        }
+        for (size_t i = first; is_weak && is_refused && i < end; i++)
+            for (size_t slot = 0; slot < items[i].slots.count; slot++)
+                items[i].slots.items[slot]->counter.inseparable = false;
+        any |= is_weak && is_refused;
+    }
+    return any;
+}
+
 /* Some refusals show only when the counters are opened together. */
 static int check_fit(const struct tally_set *set, struct tally_error *why)
 {
@@ -239,6 +282,8 @@ int set_add_items(struct tally_set *set, const char *events, const char *metrics
         set->pass = TALLY_ALL_PASSES;
         status = rebuild(set, why);
     }
+    if (status == 0 && split_weak_groups(set))
+        status = rebuild(set, why);
     if (status == 0)
         status = check_fit(set, why);
     if (status == 0)
@@ -273,7 +318,7 @@ static void filter_items(struct tally_set *set, const struct item *all, size_t c
     set->items.count = 0;
     for (size_t i = 0; i < count; i++) {
         bool goes = is_group ? all[i].group && text_equal(all[i].group, name)
-                             : set->items.count == i && text_equal(all[i].node->name, name);
+                             : set->items.count == i && node_is_named(all[i].node, name);
         if (!goes)
             set->items.items[set->items.count++] = all[i];
     }

@@ -8,6 +8,7 @@
 #include "base/suggest.h"
 #include "base/text.h"
 #include "plan/catalog.h"
+#include "plan/models.h"
 #include "sample/ibs/catalog.h"
 #include "set/resolver.h"
 
@@ -151,9 +152,7 @@ static int try_name(struct tally_list *list, struct resolver *resolver,
 {
     struct item item = { 0 };
     struct tally_error cause;
-    int status = entry->kind == TALLY_KIND_METRIC
-                     ? resolve_metric(resolver, &item, name, &cause)
-                     : resolve_event(resolver, &item, name, "", &cause);
+    int status = resolve_name(resolver, &item, name, "", entry->kind == TALLY_KIND_METRIC, &cause);
     entry->availability = status == 0 ? TALLY_AVAILABLE : TALLY_UNAVAILABLE;
     entry->reason = status == 0 ? NULL : arena_strdup(&list->arena, cause.message);
     if (status == 0) {
@@ -216,7 +215,7 @@ static int list_definitions_for(struct tally_list *list, const char *model, stru
         const struct definition *definition = &tables.definitions.items[i];
         bool applies = false;
         for (const char **pmu = definition->pmus; pmu && *pmu; pmu++)
-            applies |= fnmatch(*pmu, model, 0) == 0;
+            applies |= model_matches(*pmu, model);
         struct tally_event_info info = tables_describe(&tables, definition);
         info.formula = definition->formula.text;
         if (applies)
@@ -238,6 +237,11 @@ static int list_model(struct tally_list *list, struct tally_error *why)
             }
             suggest_offer(&nearest, model);
         }
+    }
+    const struct pmu_model *aliased = model_named(list->opts.pmu, NULL);
+    if (aliased) {
+        int status = plan_catalog.list(list->opts.pmu, &list->listing, why);
+        return status < 0 ? status : list_definitions_for(list, aliased->name, why);
     }
     error_set(why, TALLY_E_NOT_FOUND, "there is no model '%s'", list->opts.pmu);
     if (!suggest_append(&nearest, why)) {

@@ -1,5 +1,7 @@
 #include "set/node.h"
 
+#include "base/text.h"
+
 #include <math.h>
 
 static const char *why_no_value(const struct slot *slot)
@@ -107,6 +109,11 @@ void node_evaluate(const struct node *node, struct tally_reading *reading)
     reading->name = node->name;
     if (node->unit)
         reading->unit = node->unit;
+}
+
+bool node_is_named(const struct node *node, const char *name)
+{
+    return text_equal(node->name, name) || text_equal(node->spelling, name);
 }
 
 bool node_each_slot(const struct node *node, bool (*visit)(struct slot *slot, void *context),

@@ -21,8 +21,9 @@ struct slot {
 
 /* One of these is set: slot, formula with its terms, or refusal. */
 struct node {
-    const char *name;
-    const char *unit; /* NULL leaves it to the counter */
+    const char *name;     /* what its reading is called */
+    const char *spelling; /* as it was written, which differs if it has a name= term */
+    const char *unit;     /* NULL leaves it to the counter */
     struct slot *slot;
     const struct formula *formula;
     struct node **terms;
@@ -35,6 +36,8 @@ static inline struct count count_since(const struct count *last, const struct co
     return (struct count){ last->value - base->value, last->enabled_ns - base->enabled_ns,
                            last->running_ns - base->running_ns, last->failure };
 }
+
+bool node_is_named(const struct node *node, const char *name);
 
 /* Fills in all of a reading from its slots' `shown`. */
 void node_evaluate(const struct node *node, struct tally_reading *reading);

@@ -1,10 +1,15 @@
+/*
+ * From one name to a tree of counters. A name is tried on each backend in the order of preference:
+ * first through its definitions in the tables, then as it stands.
+ *
+ * TALLY_E_NOT_FOUND means that a name is unknown, and a refusal (see is_refusal) that it is known
+ * but cannot be counted. After either, the next definition or backend gets its turn.
+ */
 #include "set/resolver.h"
 
 #include "base/text.h"
-#include "catalog/event_list.h"
 #include "catalog/perf_names.h"
 
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -18,8 +23,11 @@ enum {
 struct request {
     struct resolver *resolver;
     struct item *item;
-    const char *name;
-    uint32_t rings;
+    const char *spelling;              /* as the user or the formula wrote it */
+    char name[EVENT_NAME_LONGEST + 1]; /* ... and without perf's terms */
+    const char *label;                 /* from a name= term, or NULL */
+    struct event_options options;      /* its own, and those of the names above it */
+    uint32_t rings;                    /* apply unless it has its own */
     size_t depth;
     const struct definition *within; /* the one that has this name as a term, or NULL */
 };
@@ -28,13 +36,41 @@ static int resolve_on(const struct request *request, const struct backend *backe
                       struct node **node, struct tally_error *why);
 static int resolve_term(const struct request *request, struct node **node, struct tally_error *why);
 
+static int set_name(struct request *request, const char *spelling, struct tally_error *why)
+{
+    char label[sizeof request->name];
+    request->spelling = spelling;
+    request->label = NULL;
+    request->options.may_be_pmu = false;
+    if (!text_copy(request->name, sizeof request->name, spelling))
+        return fail(why, TALLY_E_LIMIT, "a name takes at most %d characters", EVENT_NAME_LONGEST);
+    int status = event_take_terms(&request->options, request->name, label, why);
+    if (*label && !(request->label = arena_strdup(&request->item->arena, label)))
+        return fail_memory(why);
+    return status;
+}
+
+static int start_term(struct request *term, const struct request *request,
+                      const struct definition *definition, size_t index, struct tally_error *why)
+{
+    *term = *request;
+    term->rings = request->options.rings ? request->options.rings : request->rings;
+    term->options.rings = 0;
+    term->depth++;
+    term->within = definition;
+    int status = set_name(term, definition->formula.terms[index], why);
+    /* A term that tally cannot honour is a fault in the table. */
+    return is_refusal(status) ? (why->code = TALLY_E_INVALID) : status;
+}
+
 static struct node *new_node(const struct request *request, const struct definition *definition)
 {
     struct arena *arena = &request->item->arena;
     struct node *node = arena_alloc(arena, 1, sizeof *node);
     if (!node)
         return NULL;
-    node->name = arena_strdup(arena, request->name);
+    node->spelling = arena_strdup(arena, request->spelling);
+    node->name = request->label ? request->label : node->spelling;
     if (definition) {
         node->unit = tables_describe(&request->resolver->tables, definition).unit;
         node->is_metric = definition->is_metric;
@@ -55,23 +91,43 @@ static int keep_refusal(const struct request *request, bool is_metric, struct no
     return why->code;
 }
 
+/* Refuses a counter whose backend would ignore an option that changes the count. */
+static int check_counter(const struct counter *counter, const struct backend *backend,
+                         const struct target *target, struct tally_error *why)
+{
+    const struct event_options *options = &counter->options;
+    if (options->hypervisor && !options->rings)
+        return fail(why, TALLY_E_UNSUPPORTED, "the hypervisor is not counted alone; add u or k");
+    if (backend != &kernel_backend &&
+        ((options->guest && !options->host) || options->not_idle || options->on_one_cpu ||
+         options->inheritance == INHERITANCE_OFF))
+        return fail(why, TALLY_E_UNSUPPORTED,
+                    "only the kernel's counters take :G, :I, cpu= and no-inherit");
+    if (counter->quality == TALLY_QUALITY_MODELLED && target->chosen != TALLY_BACKEND_SOFT)
+        return fail(why, TALLY_E_UNSUPPORTED, "it is only modelled, which takes --backend soft");
+    return 0;
+}
+
 static int probe_counter(const struct request *request, const struct backend *backend,
                          struct node **node, struct tally_error *why)
 {
     struct item *item = request->item;
     if (item->slots.count == MOST_COUNTERS_IN_ITEM)
         return fail(why, TALLY_E_LIMIT, "it takes more than %d counters", MOST_COUNTERS_IN_ITEM);
-    char name[EVENT_NAME_LONGEST + 1];
-    if (!text_copy(name, sizeof name, request->name))
-        return fail(why, TALLY_E_LIMIT, "a name takes at most %d characters", EVENT_NAME_LONGEST);
-    struct counter counter = { .name = name, .asked_rings = request->rings, .scale = 1 };
+    struct counter counter = {
+        .name = arena_strdup(&item->arena, request->name),
+        .options = request->options,
+        .asked_rings = request->options.rings ? request->options.rings : request->rings,
+        .scale = 1,
+    };
+    if (!counter.name)
+        return fail_memory(why);
     const struct target *target = &request->resolver->target;
     const struct backend *prober =
         target->sampling && backend->sampler ? backend->sampler : backend;
     int status = prober->probe(target, &counter, why);
-    if (status == 0 && counter.quality == TALLY_QUALITY_MODELLED &&
-        target->chosen != TALLY_BACKEND_SOFT)
-        status = fail(why, TALLY_E_UNSUPPORTED, "it is only modelled, which takes --backend soft");
+    if (status == 0)
+        status = check_counter(&counter, backend, target, why);
 
     struct slot *slot = status == 0 ? arena_alloc(&item->arena, 1, sizeof *slot) : NULL;
     if (!slot || !array_push(&item->slots, slot)) {
@@ -79,7 +135,6 @@ static int probe_counter(const struct request *request, const struct backend *ba
         return status < 0 ? status : fail_memory(why);
     }
     *slot = (struct slot){ .backend = backend, .counter = counter };
-    slot->counter.name = arena_strdup(&item->arena, name);
     *node = new_node(request, NULL);
     if (!*node)
         return fail_memory(why);
@@ -87,47 +142,23 @@ static int probe_counter(const struct request *request, const struct backend *ba
     return 0;
 }
 
-static bool applies(const struct request *request, const struct definition *definition,
-                    const struct backend *backend)
-{
-    if (!definition->formula.text)
-        return false;
-    for (const char **pmu = definition->pmus; pmu && *pmu; pmu++)
-        if (backend->has_pmu(&request->resolver->target, *pmu))
-            return true;
-    return !definition->pmus;
-}
-
-/* Our own tables may name what this processor lacks; a user's unknown term is a slip. */
+/* An unknown term in a user's table is a mistake, and is reported with its line. Our own tables may
+ * name events that this processor lacks. */
 static int blame_term(const struct request *term, int status, struct tally_error *why)
 {
     const struct definition *definition = term->within;
-    if (is_refusal(status) || status == TALLY_E_NO_MEMORY)
-        return status;
-    if (!definition->from_user && status == TALLY_E_NOT_FOUND)
+    if (is_refusal(status) || status == TALLY_E_NO_MEMORY || !definition->from_user)
         return status;
     if (status == TALLY_E_NOT_FOUND &&
         !resolver_suggest(term->resolver, term->name, UINT32_MAX, why))
         error_append(why, "%s", strchr(term->name, '-') ? " (a minus needs spaces around it)" : "");
-    if (definition->from_user &&
-        strncmp(why->message, definition->file, strlen(definition->file)) != 0)
-        error_prefix(why, "%s:%u: %s: ", definition->file, definition->line, term->name);
+    if (!text_starts(why->message, definition->file))
+        error_prefix(why, "%s:%u: %s: ", definition->file, definition->line, term->spelling);
     why->code = status == TALLY_E_NOT_FOUND ? TALLY_E_INVALID : status;
     return why->code;
 }
 
-static struct request term_of(const struct request *request, const struct definition *definition,
-                              size_t index)
-{
-    struct request term = *request;
-    term.name = definition->formula.terms[index];
-    term.depth++;
-    term.within = definition;
-    return term;
-}
-
-/* A name that no backend knows may still be a slip; one that some backend knows is not. */
-static bool known_to_any(const struct request *term)
+static bool known_to_any_backend(const struct request *term)
 {
     struct item scratch = { 0 };
     struct request trial = *term;
@@ -149,9 +180,11 @@ static int expand_event(const struct request *request, const struct definition *
     if (!*node)
         return fail_memory(why);
     for (size_t i = 0; i < definition->formula.term_count; i++) {
-        struct request term = term_of(request, definition, i);
-        int status = resolve_on(&term, backend, &(*node)->terms[i], why);
-        if (status == TALLY_E_NOT_FOUND && (!definition->from_user || known_to_any(&term)))
+        struct request term;
+        int status = start_term(&term, request, definition, i, why);
+        if (status == 0)
+            status = resolve_on(&term, backend, &(*node)->terms[i], why);
+        if (status == TALLY_E_NOT_FOUND && definition->from_user && known_to_any_backend(&term))
             return status;
         if (status < 0)
             return blame_term(&term, status, why);
@@ -159,7 +192,8 @@ static int expand_event(const struct request *request, const struct definition *
     return 0;
 }
 
-/* The definitions of a name without its rings. */
+/* Finds the name's first definition, or NULL. A defined name has no masks, so its modifiers move
+ * into the request's options, and from there to each of its terms. */
 static int find_definition(struct request *request, const struct definition **first,
                            struct tally_error *why)
 {
@@ -167,28 +201,25 @@ static int find_definition(struct request *request, const struct definition **fi
     if (++request->resolver->lookups > MOST_LOOKUPS)
         return fail(why, TALLY_E_LIMIT, "its definitions unfold into more than %d terms",
                     MOST_LOOKUPS);
-    char bare[EVENT_NAME_LONGEST + 1];
-    uint32_t rings = request->rings;
-    snprintf(bare, sizeof bare, "%.*s", (int)event_strip_rings(request->name, &rings),
-             request->name);
+    struct event_options options = request->options;
+    char bare[sizeof request->name];
+    text_copy(bare, event_take_modifiers(&options, request->name) + 1, request->name);
     /* perf's own names always mean what they mean there, and need no tables. */
     uint32_t type;
     uint64_t config;
     if (strpbrk(bare, ":/") || perf_name_lookup(bare, &type, &config))
         return 0;
     int status = resolver_load_tables(request->resolver, why);
-    if (status == 0)
-        *first = tables_find(&request->resolver->tables, bare, NULL);
-    if (*first)
-        request->rings = rings;
-    if (*first && request->depth > DEEPEST_DEFINITION)
+    if (status < 0 || !(*first = tables_find(&request->resolver->tables, bare, NULL)))
+        return status;
+    request->options = options;
+    if (request->depth > DEEPEST_DEFINITION)
         return fail(why, TALLY_E_INVALID,
                     "%s:%u: %s is defined through itself, or more than %d deep", (*first)->file,
                     (*first)->line, bare, DEEPEST_DEFINITION);
-    return status;
+    return 0;
 }
 
-/* TALLY_E_NOT_FOUND says that this backend knows nothing of the name. */
 static int resolve_on(const struct request *request, const struct backend *backend,
                       struct node **node, struct tally_error *why)
 {
@@ -197,12 +228,14 @@ static int resolve_on(const struct request *request, const struct backend *backe
     int status = find_definition(&defined, &definition, why);
     if (status < 0)
         return status;
-    const struct tables *tables = &request->resolver->tables;
+    struct resolver *resolver = request->resolver;
     struct tally_error first = { .code = TALLY_E_NOT_FOUND };
-    for (; definition; definition = tables_find(tables, definition->name, definition)) {
-        if (definition->is_metric || !applies(request, definition, backend))
+    for (; definition; definition = tables_find(&resolver->tables, definition->name, definition)) {
+        status = definition->is_metric ? 0 : resolver_applies(resolver, definition, backend, why);
+        if (status == 0)
             continue;
-        status = expand_event(&defined, definition, backend, node, why);
+        if (status > 0)
+            status = expand_event(&defined, definition, backend, node, why);
         if (status != TALLY_E_NOT_FOUND && !is_refusal(status))
             return status;
         if (first.code == TALLY_E_NOT_FOUND)
@@ -212,16 +245,17 @@ static int resolve_on(const struct request *request, const struct backend *backe
     return status == TALLY_E_NOT_FOUND && is_refusal(first.code) ? error_copy(why, &first) : status;
 }
 
-/* A name that the tables declare is never a slip. Whatever keeps cycles from being counted is the
- * better explanation; failing that, the processor just lacks it. */
+/* For a name that the tables know, but cannot define here. If cycles cannot be counted either, the
+ * reason for that is the better explanation. */
 static int explain_undefined(const struct request *request, struct tally_error *why)
 {
     struct request cycles = *request;
-    cycles.name = "cycles";
     struct node *unused;
-    if (request->resolver->target.chosen != TALLY_BACKEND_REGISTERS &&
-        is_refusal(probe_counter(&cycles, &kernel_backend, &unused, why)))
-        return why->code;
+    int status = set_name(&cycles, "cycles", why);
+    if (request->resolver->target.chosen != TALLY_BACKEND_REGISTERS)
+        status = probe_counter(&cycles, &kernel_backend, &unused, why);
+    if (status < 0)
+        return status;
     return fail(why, TALLY_E_UNSUPPORTED,
                 "this processor has no events that give it; a table in TALLY_PATH can define it");
 }
@@ -252,8 +286,7 @@ static int route_event(const struct request *request, struct node **node, struct
     return is_refusal(why->code) ? keep_refusal(request, false, node, why) : why->code;
 }
 
-/* Each term of a metric finds its own backend. All get a node, and the first refusal is returned.
- */
+/* Each term of a metric finds its own backend. All get a node; the first refusal is returned. */
 static int expand_metric(const struct request *request, const struct definition *definition,
                          struct node **node, struct tally_error *why)
 {
@@ -262,9 +295,11 @@ static int expand_metric(const struct request *request, const struct definition 
         return fail_memory(why);
     int result = 0;
     for (size_t i = 0; i < definition->formula.term_count; i++) {
-        struct request term = term_of(request, definition, i);
+        struct request term;
         struct tally_error cause;
-        int status = resolve_term(&term, &(*node)->terms[i], &cause);
+        int status = start_term(&term, request, definition, i, &cause);
+        if (status == 0)
+            status = resolve_term(&term, &(*node)->terms[i], &cause);
         if (status < 0 && !is_refusal(status)) {
             *why = cause;
             return blame_term(&term, status, why);
@@ -279,17 +314,21 @@ static int expand_metric(const struct request *request, const struct definition 
 static int route_metric(const struct request *request, const struct definition *definition,
                         struct node **node, struct tally_error *why)
 {
+    struct resolver *resolver = request->resolver;
     struct node *fallback = NULL;
     struct tally_error first = { 0 };
-    for (; definition;
-         definition = tables_find(&request->resolver->tables, definition->name, definition)) {
-        bool wanted = false;
-        for (const struct backend **backend = request->resolver->backends; *backend; backend++)
-            wanted = wanted || (definition->is_metric && applies(request, definition, *backend));
-        int status = wanted ? expand_metric(request, definition, node, why) : TALLY_E_UNSUPPORTED;
+    for (; definition; definition = tables_find(&resolver->tables, definition->name, definition)) {
+        int status = 0;
+        for (const struct backend **backend = resolver->backends;
+             *backend && definition->is_metric && status == 0; backend++)
+            status = resolver_applies(resolver, definition, *backend, why);
+        if (status == 0)
+            continue;
+        if (status > 0)
+            status = expand_metric(request, definition, node, why);
         if (!is_refusal(status))
             return status;
-        if (wanted && !fallback) {
+        if (!fallback) {
             fallback = *node;
             first = *why;
         }
@@ -297,8 +336,8 @@ static int route_metric(const struct request *request, const struct definition *
     *node = fallback;
     if (fallback)
         return error_copy(why, &first);
-    explain_undefined(request, why);
-    return keep_refusal(request, true, node, why);
+    int status = explain_undefined(request, why);
+    return is_refusal(status) ? keep_refusal(request, true, node, why) : status;
 }
 
 static int resolve_term(const struct request *request, struct node **node, struct tally_error *why)
@@ -313,29 +352,20 @@ static int resolve_term(const struct request *request, struct node **node, struc
     return route_event(request, node, why);
 }
 
-int resolve_event(struct resolver *resolver, struct item *item, const char *name,
-                  const char *modifiers, struct tally_error *why)
+int resolve_name(struct resolver *resolver, struct item *item, const char *name,
+                 const char *group_modifiers, bool as_metric, struct tally_error *why)
 {
-    const char *modified = *modifiers ? arena_printf(&item->arena, "%s:%s", name, modifiers) : name;
-    const char *spelled = arena_strdup(&item->arena, name);
-    if (!modified || !spelled)
-        return fail_memory(why);
     resolver->lookups = 0;
-    struct request request = { resolver, item, modified, resolver->rings, 0, NULL };
+    struct request request = { .resolver = resolver, .item = item, .rings = resolver->rings };
     struct tally_error cause;
-    int status = route_event(&request, &item->node, &cause);
-    if (status == 0 || is_refusal(status))
-        item->node->name = spelled;
+    int status = event_add_modifiers(&request.options, group_modifiers, &cause);
+    if (status == 0)
+        status = set_name(&request, name, &cause);
+    if (is_refusal(status))
+        keep_refusal(&request, as_metric, &item->node, &cause);
+    if (status == 0)
+        status = (as_metric ? resolve_term : route_event)(&request, &item->node, &cause);
     return status < 0 ? error_copy(why, &cause) : 0;
-}
-
-int resolve_metric(struct resolver *resolver, struct item *item, const char *name,
-                   struct tally_error *why)
-{
-    resolver->lookups = 0;
-    struct request request = { resolver, item, name, resolver->rings, 0, NULL };
-    struct tally_error cause;
-    return resolve_term(&request, &item->node, &cause) < 0 ? error_copy(why, &cause) : 0;
 }
 
 void item_free(struct item *item)

@@ -1,4 +1,4 @@
-/* A resolver's options, backends and stock of names. resolve.c does the resolving. */
+/* A resolver's options, its backends and the names that it knows. resolve.c does the resolving. */
 #include "set/resolver.h"
 
 #include "backend/kernel/scheduling/pentium4.h"
@@ -109,6 +109,7 @@ int resolver_init(struct resolver *resolver, const struct tally_set_opts *opts,
 void resolver_free(struct resolver *resolver)
 {
     tables_free(&resolver->tables);
+    map_free(&resolver->pmu_answers);
     arena_free(&resolver->arena);
 }
 
@@ -119,6 +120,23 @@ int resolver_load_tables(struct resolver *resolver, struct tally_error *why)
     if (status < 0)
         tables_free(&resolver->tables);
     return status;
+}
+
+int resolver_applies(struct resolver *resolver, const struct definition *definition,
+                     const struct backend *backend, struct tally_error *why)
+{
+    if (!definition->formula.text || !definition->pmus)
+        return definition->formula.text != NULL;
+    for (const char **pmu = definition->pmus; *pmu && backend->has_pmu; pmu++) {
+        uint64_t key = text_hash(*pmu) ^ (uintptr_t)backend;
+        int found = (int)map_get(&resolver->pmu_answers, key) - 1;
+        if (found < 0 && (found = backend->has_pmu(&resolver->target, *pmu, why)) >= 0 &&
+            !map_put(&resolver->pmu_answers, key, (uint64_t)found + 1))
+            return fail_memory(why);
+        if (found)
+            return found;
+    }
+    return 0;
 }
 
 static int list_definitions(const struct tables *tables, struct listing *listing,

@@ -15,15 +15,17 @@ struct resolver {
     uint32_t rings;
     const struct backend *backends[MOST_BACKENDS + 1]; /* in order of preference, up to a NULL */
     struct tables tables;
-    bool has_tables; /* they are loaded when the first name needs them */
-    size_t lookups;  /* for the name that is being resolved */
+    bool has_tables;        /* they are loaded when the first name needs them */
+    struct map pmu_answers; /* of each backend's has_pmu, by pattern: 1 for no, 2 for yes */
+    size_t lookups;         /* for the name that is being resolved */
     struct arena arena;
 };
 
-/* What one name came to. It owns its nodes and slots. */
+/* A resolved name. It owns its nodes and slots. */
 struct item {
     struct node *node;
     const char *group;          /* the metric group through which it was named, or NULL */
+    uint32_t bundle;            /* the same for the items of one {group} */
     ARRAY(struct slot *) slots; /* all that were made, also for definitions that were dropped */
     struct arena arena;
 };
@@ -41,14 +43,16 @@ int resolver_list(struct resolver *resolver, struct listing *listing, struct tal
 bool resolver_suggest(struct resolver *resolver, const char *name, uint32_t kinds,
                       struct tally_error *why);
 
+/* Whether a definition has a formula, and one for a PMU that this backend has: 1, 0 or an error. */
+int resolver_applies(struct resolver *resolver, const struct definition *definition,
+                     const struct backend *backend, struct tally_error *why);
+
 /*
- * These fill in a zeroed item, which must be freed whatever the result. After a refusal (see
- * is_refusal) item->node is set all the same, and reads as that reason. A message names no event.
+ * Fills in a zeroed item, which must be freed whatever the result. After a refusal (see is_refusal)
+ * item->node is set all the same, and reads as that reason. The message does not repeat the name.
  */
-int resolve_event(struct resolver *resolver, struct item *item, const char *name,
-                  const char *modifiers, struct tally_error *why);
-int resolve_metric(struct resolver *resolver, struct item *item, const char *name,
-                   struct tally_error *why);
+int resolve_name(struct resolver *resolver, struct item *item, const char *name,
+                 const char *group_modifiers, bool as_metric, struct tally_error *why);
 void item_free(struct item *item);
 
 /* Whether a status says that a name is fine but cannot be counted here. */

@@ -2,7 +2,6 @@
 #include "set/set.h"
 
 #include "base/opts.h"
-#include "base/text.h"
 
 #include <stdlib.h>
 #include <sys/mman.h>
@@ -107,7 +106,7 @@ size_t tally_set_metric_count(const struct tally_set *set)
 int tally_set_find(const struct tally_set *set, const char *name)
 {
     for (size_t i = 0; i < set->events.count; i++)
-        if (text_equal(set->events.items[i]->name, name))
+        if (node_is_named(set->events.items[i], name))
             return (int)i;
     return TALLY_E_NOT_FOUND;
 }

@@ -15,6 +15,7 @@ static bool probe_again(struct slot *slot, void *context)
 {
     struct change *change = context;
     struct counter fresh = { .name = slot->counter.name,
+                             .options = slot->counter.options,
                              .asked_rings = slot->counter.asked_rings,
                              .bundle = slot->counter.bundle,
                              .inseparable = slot->counter.inseparable,

@@ -3,6 +3,7 @@
 #include "support/test.h"
 
 #include "backend/kernel/naming/pfm.h"
+#include "base/text.h"
 #include "catalog/perf_names.h"
 #include "catalog/tables.h"
 
@@ -36,18 +37,32 @@ static bool is_tested_here(const struct definition *definition)
 #endif
 }
 
+/* These are tested on the scripted kernel, as are the definitions for processor ids. */
+static bool is_kernel_s_name(const char *term)
+{
+    return strchr(term, '/') || text_starts(term, "topdown-") || text_equal(term, "slots");
+}
+
+static bool is_for_ids_alone(const struct definition *definition)
+{
+    return strchr(*definition->pmus, '-') || text_starts(*definition->pmus, "0x");
+}
+
 static bool needs_no_model(const char *term)
 {
     uint32_t type;
     uint64_t config;
     return tables_find(&tables, term, NULL) || perf_name_lookup(term, &type, &config) ||
-           strcmp(term, "duration_time") == 0;
+           perf_name_raw(term, &config) || strcmp(term, "duration_time") == 0 ||
+           is_kernel_s_name(term);
 }
 
 static bool names_model(const struct definition *definition, const char *model)
 {
+    char with_smt[80];
+    snprintf(with_smt, sizeof with_smt, "%s+smt", model);
     for (const char **pmu = definition->pmus; pmu && *pmu; pmu++)
-        if (fnmatch(*pmu, model, 0) == 0)
+        if (fnmatch(*pmu, model, 0) == 0 || fnmatch(*pmu, with_smt, 0) == 0)
             return true;
     return false;
 }
@@ -128,8 +143,8 @@ TEST(native_terms_resolve_on_each_of_their_models)
     size_t tested = 0;
     for (size_t i = 0; i < tables.definitions.count; i++) {
         const struct definition *definition = &tables.definitions.items[i];
-        /* Those of the PMU "cpu" are the kernel's names, and tested on the scripted kernel. */
-        if (!is_tested_here(definition) || names_model(definition, "cpu"))
+        if (!is_tested_here(definition) || names_model(definition, "cpu") ||
+            is_for_ids_alone(definition))
             continue;
         if (!shared->resolved_on[i])
             fail_msg("%s:%u: libpfm4 has no model for it", definition->file, definition->line);

@@ -275,26 +275,26 @@ TEST(live_samples_arrive_decoded_and_chosen)
 
 TEST(memory_is_sampled_by_ibs_or_intel_or_the_soft_pmu)
 {
-    char text[256];
+    struct words text;
     struct tally_set_opts opts = { .backend = TALLY_BACKEND_AUTO };
     script_zen(4, 608);
-    memory_choose(&opts, text, sizeof text);
+    memory_choose(&opts, &text, NULL);
     assert_string_equal(opts.events, "ibs_op/cnt_ctl=1/");
     assert_ok(ON_CPUS(opts.events, .fields = TALLY_SAMPLE_DATA_SOURCE | TALLY_SAMPLE_LATENCY));
     close_both();
     struct tally_set_opts soft = { .backend = TALLY_BACKEND_SOFT };
-    memory_choose(&soft, text, sizeof text);
+    memory_choose(&soft, &text, NULL);
     assert_null(strstr(soft.events, "ibs"));
 
     script_x86();
     script_file("event=0xcd,umask=0x1,ldlat=3", PMU_FOLDER "/cpu/events/mem-loads");
     script_file("event=0xd0,umask=0x82", PMU_FOLDER "/cpu/events/mem-stores");
-    memory_choose(&opts, text, sizeof text);
+    memory_choose(&opts, &text, NULL);
     assert_string_equal(opts.events, "cpu/mem-loads,ldlat=30/P,cpu/mem-stores/P");
     assert_int_equal(opts.backend, TALLY_BACKEND_AUTO);
 
     script_without_pmu();
-    memory_choose(&opts, text, sizeof text);
+    memory_choose(&opts, &text, NULL);
     assert_string_equal(opts.events, soft.events);
     assert_int_equal(opts.backend, TALLY_BACKEND_SOFT);
 }

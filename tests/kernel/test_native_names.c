@@ -16,14 +16,14 @@ TEST(native_names_keep_their_masks_and_rings)
     become("skl");
     struct tally_set *set =
         OPEN_SET(.events = "skl::BR_INST_RETIRED:NEAR_CALL:u=1, br_inst_retired.near_return, "
-                           "UOPS_ISSUED:ANY:c=1:i=1:k, L1D:REPLACEMENT:pp");
+                           "UOPS_ISSUED:ANY:c=1:i=1:k, L1D:REPLACEMENT:D:u");
     assert_int_equal(script_open_event(0)->attr.config & 0xffff, 0x02c4);
     assert_int_equal(reading_at(set, 0).rings, TALLY_RING_USER);
     assert_int_equal(script_open_event(1)->attr.config & 0xffff, 0x08c4);
     assert_int_equal(reading_at(set, 1).rings, TALLY_RING_BOTH);
     assert_int_equal(script_open_event(2)->attr.config & 0xff80ffff, 0x0180010e);
     assert_int_equal(reading_at(set, 2).rings, TALLY_RING_KERNEL);
-    assert_int_equal(script_open_event(3)->attr.precise_ip, 2);
+    assert_true(script_open_event(3)->attr.pinned && script_open_event(3)->attr.exclude_kernel);
     tally_set_close(set);
     assert_set_refused(TALLY_E_NOT_FOUND, "did you mean NEAR_CALL",
                        .events = "BR_INST_RETIRED:NEAR_CAL");
@@ -31,7 +31,36 @@ TEST(native_names_keep_their_masks_and_rings)
                        .events = "BR_INST_RETRED:NEAR_CALL");
 }
 
-TEST(another_model_s_event_is_refused_but_no_slip)
+static struct perf_event_attr attr_of(const char *event)
+{
+    struct tally_set *set = OPEN_SET(.events = event);
+    struct perf_event_attr attr = script_open_event(0)->attr;
+    tally_set_close(set);
+    return attr;
+}
+
+TEST(native_names_take_perf_s_terms)
+{
+    become("skl");
+    assert_int_equal(attr_of("uops_issued.any/cmask=2,period=9/u").config, 0x0200010e);
+    assert_int_equal(attr_of("cpu/uops_issued.any,cmask=2/").config, 0x0200010e);
+    assert_int_equal(attr_of("UOPS_ISSUED:ANY:period=9:pinned=1:W").config, 0x010e);
+}
+
+/* The right values are those of Intel's event files. */
+TEST(libpfm_s_wrong_encodings_are_corrected)
+{
+    become("spr");
+    assert_int_equal(attr_of("TOPDOWN:BAD_SPEC_SLOTS").config, 0x04a4);
+    assert_int_equal(attr_of("topdown.backend_bound_slots:u").config, 0x02a4);
+    assert_int_equal(attr_of("spr::TOPDOWN:MEMORY_BOUND_SLOTS:c=2").config, 0x020010a4);
+    assert_int_equal(attr_of("TOPDOWN:SLOTS").config, 0x0400);
+    assert_int_equal(attr_of("ARITH:INT_DIVIDER_ACTIVE").config, 0x010008b0);
+    assert_int_equal(attr_of("ARITH:IDIV_ACTIVE:c=2").config, 0x020008b0);
+    assert_int_equal(attr_of("INT_MISC:UNKNOWN_BRANCH_CYCLES").config1, 7);
+}
+
+TEST(another_model_s_event_is_refused_but_known)
 {
     script_x86();
     assert_set_refused(TALLY_E_UNSUPPORTED, "the model knc, which this machine lacks",
@@ -78,8 +107,10 @@ TEST(an_unknown_processor_falls_back_to_generic_events)
     tally_set_close(set);
 }
 
-TEST_MAIN(cmocka_unit_test(native_names_keep_their_masks_and_rings),
-          cmocka_unit_test(another_model_s_event_is_refused_but_no_slip),
+TEST_MAIN(cmocka_unit_test(native_names_take_perf_s_terms),
+          cmocka_unit_test(libpfm_s_wrong_encodings_are_corrected),
+          cmocka_unit_test(native_names_keep_their_masks_and_rings),
+          cmocka_unit_test(another_model_s_event_is_refused_but_known),
           cmocka_unit_test(a_derived_preset_is_worked_out),
           cmocka_unit_test(every_group_has_values_on_zen_4),
           cmocka_unit_test(an_unknown_processor_falls_back_to_generic_events))

@@ -95,7 +95,7 @@ TEST(the_part_that_the_kernel_dislikes_is_found)
 {
     script_x86();
     script.refuse = refuse_precise_and_stalls;
-    assert_set_refused(TALLY_E_UNSUPPORTED, "drop a 'p'", .events = "cycles:pp");
+    tally_set_close(OPEN_SET(.events = "cycles:pp")); /* only sampling is precise */
     assert_set_refused(TALLY_E_UNSUPPORTED, "has no such event",
                        .events = "stalled-cycles-backend");
 }

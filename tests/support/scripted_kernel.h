@@ -76,6 +76,9 @@ void script_without_pmu(void);
 struct scripted_pmu *script_x86(void);
 /* cpu_core (type 4) on CPUs 0 and 1, cpu_atom (type 10) on 2 and 3. */
 void script_hybrid(void);
+/* These two add to the machine. An Arm core's PMU has a few of the common events. */
+void script_x86_model(const char *vendor, int family, int model);
+struct scripted_pmu *script_arm_core(const char *name, uint32_t type, const char *cpus);
 
 /* `mask_file` is "cpus" for a type of core, "cpumask" for an uncore, or NULL. */
 struct scripted_pmu *script_pmu(const char *name, uint32_t type, const char *mask_file,

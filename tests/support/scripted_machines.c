@@ -2,7 +2,9 @@
 #include "support/scripted_kernel.h"
 
 #include "backend/kernel/naming/pmu.h"
+#include "base/system_files.h"
 
+#include <errno.h>
 #include <ftw.h>
 #include <limits.h>
 #include <stdarg.h>
@@ -10,6 +12,13 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+
+int sysfile_open(const char *path)
+{
+    int fd = os_open(path);
+    errno = fd < 0 ? -fd : errno;
+    return fd < 0 ? -1 : fd;
+}
 
 void script_file(const char *text, const char *path, ...)
 {
@@ -114,6 +123,34 @@ struct scripted_pmu *script_x86(void)
 {
     script_without_pmu();
     return add_core("cpu", PERF_TYPE_RAW, NULL, "0-3");
+}
+
+void script_x86_model(const char *vendor, int family, int model)
+{
+    char text[128];
+    snprintf(text, sizeof text, "vendor_id\t: %s\ncpu family\t: %d\nmodel\t: %d\nstepping\t: 1",
+             vendor, family, model);
+    script_file(text, "/proc/cpuinfo");
+}
+
+struct scripted_pmu *script_arm_core(const char *name, uint32_t type, const char *cpus)
+{
+    static const char *const events[][2] = {
+        { "cpu_cycles", "event=0x11" },
+        { "inst_retired", "event=0x08" },
+        { "br_retired", "event=0x21" },
+        { "br_mis_pred", "event=0x10" },
+        { "l1d_cache_refill", "event=0x03" },
+        { "op_retired", "event=0x3a" },
+        { "op_spec", "event=0x3b" },
+        { "stall_slot_backend", "event=0x3d" },
+        { "stall_slot_frontend", "event=0x3e" },
+        { "stall_slot", "event=0x3f" },
+    };
+    script_file("config:0-15", PMU_FOLDER "/%s/format/event", name);
+    for (size_t i = 0; i < COUNT_OF(events); i++)
+        script_file(events[i][1], PMU_FOLDER "/%s/events/%s", name, events[i][0]);
+    return script_pmu(name, type, "cpus", cpus);
 }
 
 void script_hybrid(void)

@@ -1,77 +1,123 @@
-/* The one event that needs no counter: duration_time, which lets a formula state a rate. */
+/* perf's three events that need no counter: the elapsed time, and the CPU time in each mode. */
 #include "backend/backend.h"
 
+#include "backend/clock/cpu_time.h"
+#include "base/array.h"
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/text.h"
-#include "catalog/event_list.h"
 #include "catalog/listing.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-static const char event_name[] = "duration_time";
+enum clock_kind {
+    ELAPSED,
+    USER,
+    SYSTEM,
+    CLOCK_KINDS
+};
+
+static const struct {
+    const char *name;
+    uint32_t rings;
+    const char *description;
+} clocks[CLOCK_KINDS] = {
+    [ELAPSED] = { "duration_time", TALLY_RING_BOTH, "Elapsed time, on the wall clock" },
+    [USER] = { "user_time", TALLY_RING_USER, "CPU time in user mode, as time(1) shows it" },
+    [SYSTEM] = { "system_time", TALLY_RING_KERNEL, "CPU time in kernel mode, as time(1) shows it" },
+};
 
 struct stopwatch {
     struct session base;
+    const struct target *target;
+    pid_t child;
+    bool is_running;
+    bool reads_cpu_time;
+    const char *failure; /* of the CPU times */
+    uint64_t totals[CLOCK_KINDS];
+    uint64_t latest[CLOCK_KINDS]; /* what the clocks showed when the totals were last updated */
     size_t counter_count;
-    uint64_t earlier_ns;
-    uint64_t started_ns; /* 0 while it is stopped */
+    enum clock_kind kinds[];
 };
-
-static bool has_pmu(const struct target *target, const char *name)
-{
-    (void)target;
-    (void)name;
-    return false;
-}
 
 static int list(const struct target *target, struct listing *listing, struct tally_error *why)
 {
     (void)target;
-    struct tally_event_info info = { .name = event_name,
-                                     .description = "Time on the wall clock",
-                                     .kind = TALLY_KIND_SOFTWARE };
-    return listing->add(listing, &info, why);
+    int status = 0;
+    for (size_t i = 0; status == 0 && i < CLOCK_KINDS; i++) {
+        struct tally_event_info info = { .name = clocks[i].name,
+                                         .description = clocks[i].description,
+                                         .kind = TALLY_KIND_SOFTWARE };
+        status = listing->add(listing, &info, why);
+    }
+    return status;
+}
+
+/* CLOCK_KINDS if it is none of them. */
+static enum clock_kind kind_of(struct counter *counter)
+{
+    for (enum clock_kind kind = 0; kind < CLOCK_KINDS; kind++) {
+        size_t length = strlen(clocks[kind].name);
+        if (text_starts(counter->name, clocks[kind].name) &&
+            event_take_modifiers(&counter->options, counter->name) == length)
+            return kind;
+    }
+    return CLOCK_KINDS;
 }
 
 static int probe(const struct target *target, struct counter *counter, struct tally_error *why)
 {
-    (void)target;
-    uint32_t rings;
-    if (!text_starts(counter->name, event_name) ||
-        event_strip_rings(counter->name, &rings) != strlen(event_name))
+    enum clock_kind kind = kind_of(counter);
+    if (kind == CLOCK_KINDS)
         return fail(why, TALLY_E_NOT_FOUND, "there is no such event");
+    if (kind != ELAPSED && !cpu_time_is_kept(target))
+        return fail(why, TALLY_E_UNSUPPORTED,
+                    "the kernel keeps it for a command, a process, a thread or the whole machine; "
+                    "task-clock gives the sum of both modes anywhere");
     counter->source = TALLY_SOURCE_KERNEL;
     counter->quality = TALLY_QUALITY_EXACT;
-    counter->rings = TALLY_RING_BOTH;
+    counter->rings = clocks[kind].rings;
     text_copy(counter->unit, sizeof counter->unit, "ns");
     return 0;
 }
 
-static uint64_t elapsed(const struct stopwatch *watch)
+/* Adds what the clocks have gained to the totals, if the watch is running. */
+static void update(struct stopwatch *watch)
 {
-    return watch->earlier_ns + (watch->started_ns ? clock_now_ns() - watch->started_ns : 0);
+    struct cpu_time time = { 0 };
+    if (watch->reads_cpu_time && !cpu_time_read(&time, watch->target, watch->child))
+        watch->failure = "it could not be read from /proc, as when the process or thread has ended";
+    const uint64_t now[CLOCK_KINDS] = { clock_now_ns(), time.user_ns, time.system_ns };
+    for (size_t i = 0; i < CLOCK_KINDS; i++) {
+        /* A time in clock ticks can lie behind an earlier one in microseconds. */
+        if (now[i] <= watch->latest[i])
+            continue;
+        watch->totals[i] += watch->is_running ? now[i] - watch->latest[i] : 0;
+        watch->latest[i] = now[i];
+    }
 }
 
 static bool peek(struct session *session, uint64_t *values)
 {
-    const struct stopwatch *watch = (struct stopwatch *)session;
-    uint64_t time = elapsed(watch);
+    struct stopwatch *watch = (struct stopwatch *)session;
+    update(watch);
     for (size_t i = 0; i < watch->counter_count; i++)
-        values[i] = time;
-    return true;
+        values[i] = watch->totals[watch->kinds[i]];
+    return !watch->failure;
 }
 
 static int open_watch(struct session **session, const struct target *target,
                       struct counter *const *counters, size_t count, struct tally_error *why)
 {
-    (void)target;
-    (void)counters;
-    struct stopwatch *watch = malloc(sizeof *watch);
+    struct stopwatch *watch = malloc(sizeof *watch + count * sizeof *watch->kinds);
     if (!watch)
         return fail_memory(why);
-    *watch = (struct stopwatch){ .base.peek = peek, .counter_count = count };
+    *watch = (struct stopwatch){ .base.peek = peek, .target = target, .counter_count = count };
+    for (size_t i = 0; i < count; i++) {
+        watch->kinds[i] = kind_of(counters[i]);
+        watch->reads_cpu_time |= watch->kinds[i] != ELAPSED;
+    }
     *session = &watch->base;
     return 0;
 }
@@ -80,13 +126,15 @@ static int start(struct session *session, void *return_slot, struct tally_error 
 {
     (void)return_slot;
     (void)why;
-    ((struct stopwatch *)session)->started_ns = clock_now_ns();
+    struct stopwatch *watch = (struct stopwatch *)session;
+    update(watch);
+    watch->is_running = true;
     return 0;
 }
 
 static int attach(struct session *session, pid_t child, struct tally_error *why)
 {
-    (void)child;
+    ((struct stopwatch *)session)->child = child;
     return start(session, NULL, why);
 }
 
@@ -94,18 +142,22 @@ static int stop(struct session *session, struct tally_error *why)
 {
     (void)why;
     struct stopwatch *watch = (struct stopwatch *)session;
-    watch->earlier_ns = elapsed(watch);
-    watch->started_ns = 0;
+    update(watch);
+    watch->is_running = false;
     return 0;
 }
 
 static int read_watch(struct session *session, struct count *counts, struct tally_error *why)
 {
     (void)why;
-    const struct stopwatch *watch = (struct stopwatch *)session;
-    uint64_t time = elapsed(watch);
+    struct stopwatch *watch = (struct stopwatch *)session;
+    if (watch->is_running)
+        update(watch);
     for (size_t i = 0; i < watch->counter_count; i++)
-        counts[i] = (struct count){ .value = time, .enabled_ns = time, .running_ns = time };
+        counts[i] = (struct count){ .value = watch->totals[watch->kinds[i]],
+                                    .enabled_ns = watch->totals[ELAPSED],
+                                    .running_ns = watch->totals[ELAPSED],
+                                    .failure = watch->kinds[i] == ELAPSED ? NULL : watch->failure };
     return 0;
 }
 
@@ -118,7 +170,6 @@ static void close_watch(struct session *session, bool inherited)
 static const struct command_ops commands = { .attach = attach };
 
 const struct backend clock_backend = {
-    .has_pmu = has_pmu,
     .list = list,
     .probe = probe,
     .open = open_watch,

@@ -9,9 +9,10 @@ const char *perfmon_model(void)
     return identify_itanium(perfmon_family());
 }
 
-static bool has_pmu(const struct target *target, const char *pattern)
+static int has_pmu(const struct target *target, const char *pattern, struct tally_error *why)
 {
     (void)target;
+    (void)why;
     return model_matches(pattern, perfmon_model());
 }
 

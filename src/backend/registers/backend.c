@@ -5,9 +5,10 @@
 #include "backend/registers/session.h"
 #include "plan/catalog.h"
 
-static bool has_pmu(const struct target *target, const char *pattern)
+static int has_pmu(const struct target *target, const char *pattern, struct tally_error *why)
 {
     (void)target;
+    (void)why;
     struct processor_identity identity;
     return processor_identify(&identity, NULL) == 0 && model_matches(pattern, identity.model);
 }

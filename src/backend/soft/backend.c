@@ -10,9 +10,10 @@
 #include <string.h>
 #include <unistd.h>
 
-static bool has_pmu(const struct target *target, const char *name)
+static int has_pmu(const struct target *target, const char *name, struct tally_error *why)
 {
     (void)target;
+    (void)why;
     return text_equal(name, "soft");
 }
 

@@ -2,42 +2,70 @@
 
 #include "backend/kernel/naming/pmu.h"
 #include "base/text.h"
+#include "catalog/event_list.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
-static bool has_pmu(void)
+/* What the terms and modifiers of the named events come to. */
+struct list_summary {
+    uint64_t fields;
+    bool has_own_rates;
+    bool reads_groups;
+    /* If the list is cycles alone: cpu-clock with the same terms and rings. Otherwise "". */
+    char clock[EVENT_NAME_LONGEST + sizeof "cpu-clock"];
+};
+
+static void spell_clock(struct list_summary *summary, const char *cycles, uint32_t rings)
 {
-    struct pmu_list cores;
-    pmu_list_cores(&cores, NULL);
-    free(cores.pmus.items);
-    return cores.pmus.count > 0;
+    const char *start = event_terms_start(cycles, strlen(cycles));
+    int length = start ? (int)(event_terms_end(start) + 1 - start) : 0;
+    snprintf(summary->clock, sizeof summary->clock, "cpu-clock%.*s%s", length, start ? start : "",
+             rings == TALLY_RING_USER     ? ":u"
+             : rings == TALLY_RING_KERNEL ? ":k"
+                                          : "");
 }
 
-/* The clock that stands in for a list of cycles alone, with the same rings; or NULL. */
-static const char *clock_for(const char *events)
+static int summarise(struct list_summary *summary, const char *events,
+                     const struct tally_sampling_opts *sampling, struct tally_error *why)
 {
-    size_t length = strcspn(events, ":");
-    const char *modifiers = events + length;
-    bool is_cycles = (length == strlen("cycles") && text_starts(events, "cycles")) ||
-                     (length == strlen("cpu-cycles") && text_starts(events, "cpu-cycles"));
-    if (!is_cycles || modifiers[strspn(modifiers, ":ukpP")])
-        return NULL;
-    bool user = strchr(modifiers, 'u'), kernel = strchr(modifiers, 'k');
-    return user == kernel ? "cpu-clock" : user ? "cpu-clock:u" : "cpu-clock:k";
+    *summary = (struct list_summary){ 0 };
+    struct event_list list;
+    int status = event_list_parse(&list, events, why);
+    for (size_t i = 0; status == 0 && i < list.events.count; i++) {
+        const struct listed_event *event = &list.events.items[i];
+        struct event_options options = { 0 };
+        char name[EVENT_NAME_LONGEST + 1];
+        char label[sizeof name];
+        text_copy(name, sizeof name, event->name);
+        /* The set reports a fault in them. */
+        if (event_take_terms(&options, name, label, NULL) < 0)
+            continue;
+        event_add_modifiers(&options, event->modifiers, NULL);
+        summary->reads_groups |= options.reads_group;
+        name[event_take_modifiers(&options, name)] = '\0';
+        summary->fields |= event_sampling(&options, sampling).fields;
+        summary->has_own_rates |= options.period || options.frequency;
+        if (list.events.count == 1 &&
+            (text_equal(name, "cycles") || text_equal(name, "cpu-cycles")))
+            spell_clock(summary, event->name, options.rings);
+    }
+    event_list_free(&list);
+    return status;
 }
 
-/* The kernel has limits on rates, and on what a user may see. */
-static void note_limits(struct tally_samples *samples, const struct record_options *options)
+static void note_differences(struct tally_samples *samples, const struct tally_sampling_opts *asked,
+                             const struct list_summary *summary)
 {
-    const struct tally_sampling_opts *asked = &options->sampling;
+    bool reads_groups = false;
     for (size_t i = 0; i < tally_samples_event_count(samples); i++) {
         const struct tally_sampled_event *event = tally_samples_event(samples, i);
         const struct perf_event_attr *attr = event->attr;
         if (event->quality == TALLY_QUALITY_MODELLED)
             complain("%s is modelled by the soft PMU, not measured", event->name);
-        if (!attr || strcasestr(event->name, "period=") || strcasestr(event->name, "freq="))
+        reads_groups |= attr && attr->sample_type & PERF_SAMPLE_READ;
+        if (!attr || !attr->sample_period || summary->has_own_rates)
             continue;
         if (attr->freq && attr->sample_freq < asked->frequency &&
             asked->frequency != HIGHEST_FREQUENCY)
@@ -47,33 +75,42 @@ static void note_limits(struct tally_samples *samples, const struct record_optio
             complain("%s: sampling every %" PRIu64 ", the nearest period that it has", event->name,
                      (uint64_t)attr->sample_period);
     }
+    if (summary->reads_groups && !reads_groups)
+        complain("each event of the :S group is sampled on its own; reading a group at each sample "
+                 "needs the kernel's events and, for more than one thread, Linux 6.12");
 }
 
 int record_open_events(struct tally_set **set, struct tally_samples **samples,
-                       const struct record_options *options, struct tally_error *why)
+                       struct record_options *options, struct tally_error *why)
 {
     struct tally_set_opts opts = options->subject.set;
     const char *preset = getenv("TALLY_BACKEND");
     if (opts.backend == TALLY_BACKEND_DEFAULT)
         opts.backend = preset && *preset ? option_backend(preset) : TALLY_BACKEND_AUTO;
 
-    char chosen[1024];
-    if (!opts.events && options->memory)
-        memory_choose(&opts, chosen, sizeof chosen);
+    struct words memory_events;
+    int status = !opts.events && options->memory ? memory_choose(&opts, &memory_events, why) : 0;
     bool by_default = !opts.events;
     if (by_default)
         opts.events = opts.backend == TALLY_BACKEND_SOFT ? "instructions" : "cycles";
-    int status = tally_set_open_sampling(set, samples, &opts, &options->sampling, why);
+    struct tally_sampling_opts *sampling = &options->sampling;
+    struct list_summary summary;
+    if (status < 0 || (status = summarise(&summary, opts.events, sampling, why)) < 0)
+        return status;
 
-    const char *clock = clock_for(opts.events);
-    if (status == TALLY_E_UNSUPPORTED && clock && opts.backend <= TALLY_BACKEND_KERNEL &&
-        (by_default || !has_pmu())) {
-        opts.events = clock;
-        status = tally_set_open_sampling(set, samples, &opts, &options->sampling, why);
+    status = tally_set_open_sampling(set, samples, &opts, sampling, why);
+    if (status == TALLY_E_UNSUPPORTED && *summary.clock && opts.backend <= TALLY_BACKEND_KERNEL &&
+        (by_default || pmu_count_cores(NULL) == 0)) {
+        opts.events = summary.clock;
+        status = tally_set_open_sampling(set, samples, &opts, sampling, why);
         if (status == 0 && !options->quiet)
-            complain("cycles cannot be sampled here ('tally doctor' says why); sampling %s", clock);
+            complain("cycles cannot be sampled here ('tally doctor' says why); sampling %s",
+                     summary.clock);
     }
     if (status == 0 && !options->quiet)
-        note_limits(*samples, options);
+        note_differences(*samples, sampling, &summary);
+    /* call-graph=dwarf unwinds as -g does, unless --call-graph stack asked to keep the stacks. */
+    options->unwinds |= (summary.fields & ~sampling->fields & TALLY_SAMPLE_USER_STATE) != 0;
+    sampling->fields |= summary.fields;
     return status;
 }

@@ -1,45 +1,60 @@
 /* The events of `record --mem`. */
+#include "cli/record/events.h"
+
 #include "backend/kernel/naming/pmu.h"
 #include "backend/kernel/sampling/ibs.h"
-#include "cli/record/events.h"
+#include "catalog/naming_tables.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-/* Intel's precise load sampling, on each type of core. Loads below 30 cycles are first-level hits.
- */
-static void add_precise_accesses(const char *pmu, char *text, size_t size)
+static int add_for_core(struct words *events, const struct tsv *table, const char *pmu,
+                        struct tally_error *why)
 {
-    if (!pmu_has_event(pmu, "mem-loads"))
-        return;
-    char loads[192];
-    /* Since Sapphire Rapids, a load's data source is right only behind this leader. */
-    if (pmu_has_event(pmu, "mem-loads-aux"))
-        snprintf(loads, sizeof loads, "{%s/mem-loads-aux/,%s/mem-loads,ldlat=30/P}", pmu, pmu);
-    else
-        snprintf(loads, sizeof loads, "%s/mem-loads,ldlat=30/P", pmu);
-    size_t used = strlen(text);
-    snprintf(text + used, size - used, "%s%s", used ? "," : "", loads);
-    used = strlen(text);
-    if (pmu_has_event(pmu, "mem-stores"))
-        snprintf(text + used, size - used, ",%s/mem-stores/P", pmu);
+    const char *covered = "";
+    for (size_t row = 0; row < table->row_count; row++) {
+        const char *access = tsv_text(table, row, "access");
+        if (strcmp(access, covered) == 0)
+            continue;
+        int found = pmu_has_event(pmu, tsv_text(table, row, "needs"), why);
+        if (found < 0)
+            return found;
+        if (!found)
+            continue;
+        covered = access;
+        words_add(events, events->length ? "," : "");
+        for (const char *at = tsv_text(table, row, "events"); *at; at++)
+            words_add(events, *at == '@' ? pmu : (char[]){ *at, '\0' });
+    }
+    return 0;
 }
 
-void memory_choose(struct tally_set_opts *opts, char *text, size_t size)
+static int choose_hardware(struct words *events, struct tally_error *why)
 {
-    opts->events = opts->backend == TALLY_BACKEND_SOFT ? NULL : ibs_memory_event();
-    if (opts->events)
-        return;
-
-    *text = '\0';
-    struct pmu_list cores = { 0 };
-    if (opts->backend != TALLY_BACKEND_SOFT)
-        pmu_list_cores(&cores, NULL);
-    for (size_t i = 0; i < cores.pmus.count; i++)
-        add_precise_accesses(cores.pmus.items[i].name, text, size);
+    const char *of_ibs = ibs_memory_event();
+    if (of_ibs) {
+        words_add(events, of_ibs);
+        return 0;
+    }
+    struct arena arena = { 0 };
+    struct tsv table;
+    struct pmu_list cores;
+    int status = pmu_list_cores(&cores, why);
+    if (status == 0)
+        status = tsv_load(&table, naming_tables, "memory_events.tsv", &arena, why);
+    for (size_t i = 0; status == 0 && i < cores.pmus.count; i++)
+        status = add_for_core(events, &table, cores.pmus.items[i].name, why);
     free(cores.pmus.items);
+    arena_free(&arena);
+    return status;
+}
 
-    opts->events = *text ? text : "L1-dcache-load-misses";
-    if (!*text && opts->backend == TALLY_BACKEND_AUTO)
+int memory_choose(struct tally_set_opts *opts, struct words *events, struct tally_error *why)
+{
+    *events = (struct words){ 0 };
+    int status = opts->backend == TALLY_BACKEND_SOFT ? 0 : choose_hardware(events, why);
+    opts->events = events->length ? events->text : "L1-dcache-load-misses,L1-dcache-store-misses";
+    if (!events->length && opts->backend == TALLY_BACKEND_AUTO)
         opts->backend = TALLY_BACKEND_SOFT;
+    return status;
 }

@@ -22,7 +22,7 @@ enum {
 };
 
 struct record_call {
-    const struct record_options *options;
+    struct record_options *options;
     struct supervisor supervisor;
     struct destination destination;
     struct tally_set *set;

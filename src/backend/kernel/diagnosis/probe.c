@@ -9,18 +9,20 @@
 #include <errno.h>
 #include <stdlib.h>
 
-struct trial {
+struct probe {
     const struct places *places;
+    const struct event_options *options;
     struct kernel_event *event;
     bool includes_children; /* the kernel cannot follow a process's threads without them */
+    bool excludes_guests;   /* the PMU cannot count them */
 };
 
-static int open_once(struct trial *trial, struct variant *variant, struct place place)
+static int open_once(struct probe *probe, struct variant *variant, struct place place)
 {
     struct perf_event_attr attr = variant->attr;
     attr.disabled = 1;
-    /* For each of these the kernel patches its own code, on every CPU, as the first opens and the
-     * last closes. Every kernel has them, and allows them as it does its dummy. */
+    /* Opening the first of these events and closing the last are slow: the kernel patches its own
+     * code on every CPU. Every kernel has them, with the same permissions as the dummy event. */
     if (attr.type == PERF_TYPE_SOFTWARE && attr.config >= PERF_COUNT_SW_PAGE_FAULTS &&
         attr.config < PERF_COUNT_SW_DUMMY)
         attr.config = PERF_COUNT_SW_DUMMY;
@@ -42,31 +44,69 @@ static int open_once(struct trial *trial, struct variant *variant, struct place 
     /* inherit_thread came with Linux 5.13. */
     if (fd == -EINVAL && attr.inherit_thread) {
         variant->attr.inherit_thread = 0;
-        fd = open_once(trial, variant, place);
-        trial->includes_children = fd >= 0;
+        fd = open_once(probe, variant, place);
+        probe->includes_children = fd >= 0;
     }
     return fd < 0 ? fd : 0;
 }
 
-static int try_rings(struct trial *trial, uint32_t rings, struct tally_error *why)
+/* Apple's PMUs refuse an event that does not exclude guests. */
+static int open_or_exclude_guests(struct probe *probe, struct variant *variant, struct place place)
 {
-    struct kernel_event *event = trial->event;
+    int answer = open_once(probe, variant, place);
+    if ((answer != -EOPNOTSUPP && answer != -EINVAL) || variant->pmu.class != PMU_CORE ||
+        probe->options->guest || variant->attr.exclude_guest)
+        return answer;
+    variant->attr.exclude_guest = 1;
+    if (open_once(probe, variant, place) == 0) {
+        probe->excludes_guests = true;
+        return 0;
+    }
+    variant->attr.exclude_guest = 0;
+    return answer;
+}
+
+/* Leaves the variant in the form that the kernel took. */
+static int try_variant(struct probe *probe, struct variant *variant, struct place place,
+                       struct tally_error *why)
+{
+    int answer = open_or_exclude_guests(probe, variant, place);
+    /* A process lives on after its first thread, so let the calling thread stand in. */
+    if (answer == -ESRCH && variant->attr.inherit) {
+        place = (struct place){ .cpu = place.cpu };
+        answer = open_or_exclude_guests(probe, variant, place);
+    }
+    if (answer == -ENOENT || answer == -EINVAL || answer == -EOPNOTSUPP) {
+        int replaced = pmu_replace_generic(&variant->pmu, &variant->attr, why);
+        if (replaced < 0)
+            return replaced;
+        if (replaced)
+            answer = open_or_exclude_guests(probe, variant, place);
+    }
+    return answer < 0 ? explain_refusal(-answer, variant, place, why) : 0;
+}
+
+static void set_inheritance(const struct probe *probe, struct variant *variant)
+{
+    places_set_inheritance(probe->places->target, &variant->pmu, &variant->attr);
+    if (probe->options->inheritance == INHERITANCE_OFF)
+        variant->attr.inherit = variant->attr.inherit_thread = 0;
+}
+
+static int try_rings(struct probe *probe, uint32_t rings, struct tally_error *why)
+{
+    struct kernel_event *event = probe->event;
     kernel_event_set_rings(event, rings);
     int status = 0;
     size_t tried = 0;
     for (size_t i = 0; status == 0 && i < event->variant_count; i++) {
         struct variant *variant = &event->variants[i];
         variant->attr.read_format = GROUP_READ_FORMAT;
-        places_set_inheritance(trial->places->target, &variant->pmu, &variant->attr);
+        set_inheritance(probe, variant);
         struct place_list list;
-        status = places_for_pmu(trial->places, &variant->pmu, &list, why);
+        status = places_for_pmu(probe->places, &variant->pmu, &list, why);
         if (status == 0 && list.places.count) {
-            struct place place = list.places.items[0];
-            int answer = open_once(trial, variant, place);
-            /* A process lives on after its first thread, so let the calling thread stand in. */
-            if (answer == -ESRCH && variant->attr.inherit)
-                answer = open_once(trial, variant, (struct place){ .cpu = place.cpu });
-            status = answer < 0 ? explain_refusal(-answer, variant, place, why) : 0;
+            status = try_variant(probe, variant, list.places.items[0], why);
             tried++;
         }
         free(list.places.items);
@@ -78,9 +118,9 @@ static int try_rings(struct trial *trial, uint32_t rings, struct tally_error *wh
 }
 
 /* Drops to user mode if the kernel allows no more, unless kernel mode was asked for. */
-static int choose_rings(struct trial *trial, struct counter *counter, struct tally_error *why)
+static int choose_rings(struct probe *probe, struct counter *counter, struct tally_error *why)
 {
-    const struct kernel_event *event = trial->event;
+    const struct kernel_event *event = probe->event;
     uint32_t asked = event->rings ? event->rings : counter->asked_rings;
     if (event->variants[0].pmu.class == PMU_UNCORE && !event->rings)
         asked = TALLY_RING_BOTH;
@@ -89,16 +129,16 @@ static int choose_rings(struct trial *trial, struct counter *counter, struct tal
                     "it happens in kernel mode, so in user mode it would always read 0; drop :u");
 
     counter->rings = asked ? asked : TALLY_RING_BOTH;
-    int status = try_rings(trial, counter->rings, why);
+    int status = try_rings(probe, counter->rings, why);
     bool may_drop = (!asked || event->ignores_rings) && !event->kernel_only;
     if (status == TALLY_E_PERMISSION && may_drop) {
         struct tally_error second;
-        if (try_rings(trial, TALLY_RING_USER, &second) == 0) {
+        if (try_rings(probe, TALLY_RING_USER, &second) == 0) {
             counter->rings = TALLY_RING_USER;
             counter->note = "user mode only; kernel mode needs kernel.perf_event_paranoid=1";
             status = 0;
         } else if (second.code == TALLY_E_PERMISSION || event->variants[0].pmu.class != PMU_OTHER) {
-            /* Its fix is the smaller one, or the first answer hid it. */
+            /* This refusal is easier to fix, or it is a cause that the first one hid. */
             status = error_copy(why, &second);
         }
     }
@@ -110,9 +150,9 @@ static int choose_rings(struct trial *trial, struct counter *counter, struct tal
     return status;
 }
 
-static void describe(const struct trial *trial, struct counter *counter)
+static void describe(const struct probe *probe, struct counter *counter)
 {
-    const struct kernel_event *event = trial->event;
+    const struct kernel_event *event = probe->event;
     const struct variant *first = &event->variants[0];
     bool software = first->pmu.class == PMU_SOFTWARE && first->attr.type != PERF_TYPE_BREAKPOINT;
     counter->source = software ? TALLY_SOURCE_KERNEL : TALLY_SOURCE_HARDWARE;
@@ -122,11 +162,13 @@ static void describe(const struct trial *trial, struct counter *counter)
     counter->scale = event->measure.scale;
     text_copy(counter->unit, sizeof counter->unit, event->measure.unit);
 
-    const struct target *target = trial->places->target;
+    const struct target *target = probe->places->target;
     if (first->pmu.class == PMU_UNCORE && (target->scope != TALLY_SCOPE_SYSTEM || target->cpus))
         counter->note = "counts for the whole package or device, whatever ran on it";
-    else if (trial->includes_children)
+    else if (probe->includes_children)
         counter->note = "includes new child processes, as on every kernel before Linux 5.13";
+    else if (probe->excludes_guests && !probe->places->tasks.threads.count && !counter->note)
+        counter->note = "leaves out virtual machines, which this PMU cannot count";
     else if (first->on_hybrid && !event->covers_all_cores && !counter->note)
         counter->note = "counts on its own type of core only";
 }
@@ -134,23 +176,28 @@ static void describe(const struct trial *trial, struct counter *counter)
 int kernel_probe(const struct target *target, struct counter *counter, struct tally_error *why)
 {
     struct places places;
-    struct trial trial = { .places = &places };
+    struct probe probe = { .places = &places, .options = &counter->options };
     struct tally_error cause;
     int status = places_find(&places, target, 0, true, &cause);
     if (status == 0)
-        status = kernel_event_parse(&trial.event, counter->name, &cause);
+        status = kernel_event_parse(&probe.event, counter->name, &counter->options, &cause);
     const char *filter = settings_first_filter(target->settings);
     if (status == 0 && filter)
         status =
             fail(&cause, TALLY_E_UNSUPPORTED,
                  "the kernel cannot narrow its events by %s, and would count everything", filter);
+    bool has_one_thread =
+        target->scope == TALLY_SCOPE_THREAD && !(target->flags & TALLY_SET_INHERIT);
+    if (status == 0 && has_one_thread && counter->options.inheritance == INHERITANCE_ON)
+        status = fail(&cause, TALLY_E_UNSUPPORTED,
+                      "its set counts one thread; open the set with TALLY_SET_INHERIT");
     if (status == 0)
-        status = choose_rings(&trial, counter, &cause);
+        status = choose_rings(&probe, counter, &cause);
     if (status == 0) {
-        describe(&trial, counter);
-        counter->encoding = trial.event;
+        describe(&probe, counter);
+        counter->encoding = probe.event;
     } else {
-        free(trial.event);
+        free(probe.event);
         error_copy(why, &cause);
     }
     places_free(&places);

@@ -1,36 +1,10 @@
 #include "backend/kernel/diagnosis/refusal.h"
 
-#include "backend/kernel/system/files.h"
 #include "backend/kernel/system/os.h"
 #include "base/error.h"
 
 #include <errno.h>
-#include <stdlib.h>
 #include <string.h>
-
-static bool is_virtual(void)
-{
-    static _Thread_local uint64_t known_in;
-    static _Thread_local bool answer;
-    if (!known_in || known_in != files_round()) {
-        struct machine_processor processor;
-        machine_read_processor(&processor);
-        answer = processor.is_virtual;
-        known_in = files_round();
-    }
-    return answer;
-}
-
-int explain_no_pmu(struct tally_error *why)
-{
-    if (is_virtual())
-        return fail(why, TALLY_E_UNSUPPORTED,
-                    "this virtual machine has no PMU, because its host hides the counters; turn on "
-                    "the virtual PMU there, or choose an instance type that has one");
-    return fail(why, TALLY_E_UNSUPPORTED,
-                "the kernel found no PMU: a virtual machine hides it, the firmware holds it, or "
-                "the kernel is older than the processor; see dmesg | grep -i -e pmu -e perf");
-}
 
 int explain_blockade(const struct machine_access *access, struct tally_error *why)
 {
@@ -116,14 +90,6 @@ static int explain_invalid(const struct variant *variant, struct place place,
                 variant->pmu.name);
 }
 
-static bool has_core_pmu(void)
-{
-    struct pmu_list cores;
-    pmu_list_cores(&cores, NULL);
-    free(cores.pmus.items);
-    return cores.pmus.count > 0;
-}
-
 static int explain(int errno_value, const struct variant *variant, struct place place,
                    struct tally_error *why)
 {
@@ -132,7 +98,7 @@ static int explain(int errno_value, const struct variant *variant, struct place 
     if (errno_value == ENOMEM)
         return fail_memory(why);
     /* No privilege would help here, whatever the errno says. */
-    if (variant->pmu.class == PMU_CORE && !has_core_pmu())
+    if (variant->pmu.is_unlisted)
         return explain_no_pmu(why);
     struct machine_access access;
     machine_read_access(&access);

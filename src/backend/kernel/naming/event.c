@@ -1,13 +1,11 @@
 #include "backend/kernel/naming/event.h"
 
-#include "backend/kernel/diagnosis/refusal.h"
 #include "backend/kernel/naming/pfm.h"
 #include "backend/kernel/naming/tracepoints.h"
 #include "backend/kernel/scheduling/pentium4.h"
-#include "backend/kernel/system/files.h"
 #include "base/suggest.h"
+#include "base/system_files.h"
 #include "base/text.h"
-#include "catalog/event_list.h"
 #include "catalog/perf_names.h"
 
 #include <linux/hw_breakpoint.h>
@@ -15,15 +13,23 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define MODIFIERS "ukhIGHpPDe"
-
 /* An event while its name is taken apart. */
 struct draft {
-    char *name; /* a copy, which parsers cut up */
-    const char *modifiers;
+    const char *modifiers; /* those that the parsers found behind the event; "" if none */
     struct kernel_event *event;
+    struct pmu_list cores; /* read on first use, since software events do not need them */
+    bool has_cores;
     struct tally_error *why;
 };
+
+static int parse_name(struct draft *draft, char *name);
+
+static int load_cores(struct draft *draft)
+{
+    int status = draft->has_cores ? 0 : pmu_list_cores(&draft->cores, draft->why);
+    draft->has_cores = true;
+    return status;
+}
 
 static int add_variant(struct draft *draft, const struct pmu *pmu,
                        const struct perf_event_attr *attr)
@@ -54,23 +60,29 @@ static int add_software(struct draft *draft, const struct perf_event_attr *attr)
     return add_variant(draft, &software, attr);
 }
 
+/* A hybrid processor takes the type of core in the upper half of a generic event's config. */
+static int add_on_core(struct draft *draft, const struct pmu *core, struct perf_event_attr attr)
+{
+    bool on_hybrid = draft->cores.pmus.count > 1;
+    if (on_hybrid && attr.type == PERF_TYPE_RAW)
+        attr.type = core->type;
+    else if (on_hybrid)
+        attr.config |= (uint64_t)core->type << PERF_PMU_TYPE_SHIFT;
+    return add_variant(draft, core, &attr);
+}
+
 /* Generic, cache and raw events count on one type of core each, so a hybrid needs several. */
 static int add_on_cores(struct draft *draft, struct perf_event_attr attr)
 {
-    static const struct pmu unlisted = { .name = "cpu", .type = PERF_TYPE_RAW, .class = PMU_CORE };
-    struct pmu_list cores;
-    int status = pmu_list_cores(&cores, draft->why);
-    if (status == 0 && cores.pmus.count < 2)
-        status = add_variant(draft, cores.pmus.count ? cores.pmus.items : &unlisted, &attr);
-    for (size_t i = 0; status == 0 && cores.pmus.count > 1 && i < cores.pmus.count; i++) {
-        struct perf_event_attr own = attr;
-        if (attr.type == PERF_TYPE_RAW)
-            own.type = cores.pmus.items[i].type;
-        else
-            own.config |= (uint64_t)cores.pmus.items[i].type << PERF_PMU_TYPE_SHIFT;
-        status = add_variant(draft, &cores.pmus.items[i], &own);
-    }
-    free(cores.pmus.items);
+    /* The event may open all the same: a container need not show the PMUs in sysfs. */
+    static const struct pmu unlisted = {
+        .name = "cpu", .type = PERF_TYPE_RAW, .class = PMU_CORE, .is_unlisted = true
+    };
+    int status = load_cores(draft);
+    if (status == 0 && !draft->cores.pmus.count)
+        return add_variant(draft, &unlisted, &attr);
+    for (size_t i = 0; status == 0 && i < draft->cores.pmus.count; i++)
+        status = add_on_core(draft, &draft->cores.pmus.items[i], attr);
     return status;
 }
 
@@ -78,22 +90,22 @@ static int add_by_type(struct draft *draft, const struct perf_event_attr *attr)
 {
     if (attr->type == PERF_TYPE_SOFTWARE || attr->type == PERF_TYPE_TRACEPOINT)
         return add_software(draft, attr);
-    if (attr->type == PERF_TYPE_HARDWARE || attr->type == PERF_TYPE_HW_CACHE)
-        return add_on_cores(draft, *attr);
     struct pmu pmu;
-    if (pmu_load_by_type(&pmu, attr->type))
-        return add_variant(draft, &pmu, attr);
-    return add_on_cores(draft, *attr);
+    bool is_generic = attr->type == PERF_TYPE_HARDWARE || attr->type == PERF_TYPE_HW_CACHE;
+    int found = is_generic ? 0 : pmu_load_by_type(&pmu, attr->type, draft->why);
+    if (found < 0)
+        return found;
+    return found ? add_variant(draft, &pmu, attr) : add_on_cores(draft, *attr);
 }
 
 /* mem:ADDRESS[/LENGTH][:rwx][:modifiers] */
-static int parse_breakpoint(struct draft *draft)
+static int parse_breakpoint(struct draft *draft, char *name)
 {
-    char *rest = draft->name + strlen("mem:");
+    char *rest = name + strlen("mem:");
     char *length = strsep(&rest, ":");
     const char *address = strsep(&length, "/");
     const char *access = rest && *rest && strchr("rwxRWX", *rest) ? strsep(&rest, ":") : "rw";
-    draft->modifiers = rest;
+    draft->modifiers = rest ? rest : "";
 
     struct perf_event_attr attr = { .type = PERF_TYPE_BREAKPOINT };
     attr.bp_type = (strpbrk(access, "rR") ? HW_BREAKPOINT_R : 0U) |
@@ -116,64 +128,106 @@ static int parse_breakpoint(struct draft *draft)
     return add_software(draft, &attr);
 }
 
-static int add_terms(struct draft *draft, const struct pmu *pmu, const char *terms, bool on_hybrid)
+/* Encodes a native name, without the exclusions that libpfm4 adds. */
+static int encode_native(struct draft *draft, const char *name, struct perf_event_attr *attr,
+                         bool *event_exists, struct tally_error *why)
 {
+    struct perf_event_attr all = { 0 };
+    int status = native_encode(name, &all, &draft->event->rings, event_exists, why);
+    *attr = (struct perf_event_attr){
+        .type = all.type, .config = all.config, .config1 = all.config1, .config2 = all.config2
+    };
+    return status;
+}
+
+/* Beside what sysfs lists, a core PMU takes a generic name, or a native one as its first term:
+ * cpu_atom/instructions/, cpu/uops_issued.any,cmask=1/. */
+static int add_terms(struct draft *draft, const struct pmu *pmu, const char *terms)
+{
+    struct pmu_measure *measure = &draft->event->measure;
     struct perf_event_attr attr = { .type = pmu->type };
-    uint64_t config;
-    uint32_t type;
-    if (pmu->class == PMU_CORE && !pmu_has_event(pmu->name, terms) &&
-        perf_name_lookup(terms, &type, &config) && type != PERF_TYPE_SOFTWARE) {
-        attr.type = type;
-        attr.config = config | (on_hybrid ? (uint64_t)pmu->type << PERF_PMU_TYPE_SHIFT : 0);
-        return add_variant(draft, pmu, &attr);
+    int status = pmu_apply_terms(pmu, terms, &attr, measure, draft->why);
+    if (status == TALLY_E_NOT_FOUND && pmu->class == PMU_CORE) {
+        uint64_t config;
+        uint32_t type;
+        if (perf_name_lookup(terms, &type, &config) && type != PERF_TYPE_SOFTWARE) {
+            attr = (struct perf_event_attr){ .type = type, .config = config };
+            return (status = load_cores(draft)) < 0 ? status : add_on_core(draft, pmu, attr);
+        }
+        char first[EVENT_NAME_LONGEST + 1];
+        const char *others = strchrnul(terms, ',');
+        snprintf(first, sizeof first, "%.*s", (int)(others - terms), terms);
+        bool exists;
+        if (!strchr(first, '=') && encode_native(draft, first, &attr, &exists, NULL) == 0 &&
+            attr.type == pmu->type)
+            status = pmu_apply_terms(pmu, others, &attr, measure, draft->why);
     }
-    int status = pmu_apply_terms(pmu, terms, &attr, &draft->event->measure, draft->why);
     if (status < 0)
         return status;
     return pmu->class == PMU_SOFTWARE ? add_software(draft, &attr) : add_variant(draft, pmu, &attr);
 }
 
-static size_t count_core_types(void)
+/* Returns 1, or 0 if no PMU has that name. */
+static int add_on_named_pmus(struct draft *draft, const char *pmu_name, const char *terms)
 {
-    struct pmu_list cores;
-    pmu_list_cores(&cores, NULL);
-    free(cores.pmus.items);
-    return cores.pmus.count;
+    struct pmu_list list;
+    int status = pmu_list_named(&list, pmu_name, draft->why);
+    for (size_t i = 0; status == 0 && i < list.pmus.count; i++)
+        status = add_terms(draft, &list.pmus.items[i], terms);
+    free(list.pmus.items);
+    return status < 0 ? status : list.pmus.count > 0;
 }
 
-static int explain_missing_pmu(const struct draft *draft, const char *name)
+static int explain_missing_pmu(const char *name, struct tally_error *why)
 {
-    if (text_equal(name, "cpu"))
-        return explain_no_pmu(draft->why);
-    error_set(draft->why, TALLY_E_UNSUPPORTED, "this machine has no PMU called %s", name);
+    DIR *folder;
+    int status = sysdir_open(why, &folder, PMU_FOLDER);
+    if (status < 0)
+        return status;
+    error_set(why, TALLY_E_UNSUPPORTED, "this machine has no PMU called %s", name);
     struct suggestions nearest = { .typed = name };
-    DIR *folder = folder_open(PMU_FOLDER);
-    for (const char *entry; (entry = folder_next(folder));)
+    for (const char *entry; (entry = sysdir_next(folder));)
         suggest_offer(&nearest, entry);
-    folder_close(folder);
-    suggest_append(&nearest, draft->why);
+    sysdir_close(folder);
+    suggest_append(&nearest, why);
     return TALLY_E_UNSUPPORTED;
 }
 
-/* PMU/TERMS/[modifiers] */
-static int parse_sysfs(struct draft *draft)
+/* EVENT/TERMS/ changes the fields of a named event, as in mem-loads/ldlat=30/. */
+static int parse_event_with_terms(struct draft *draft, char *name, const char *terms)
 {
-    char *rest = draft->name;
-    const char *pmu_name = text_trim(strsep(&rest, "/"));
+    int status = parse_name(draft, name);
+    if (status == TALLY_E_NOT_FOUND)
+        return explain_missing_pmu(name, draft->why);
+    struct kernel_event *event = draft->event;
+    for (size_t i = 0; status == 0 && i < event->variant_count; i++) {
+        struct variant *variant = &event->variants[i];
+        if (variant->attr.type != variant->pmu.type || variant->pmu.class == PMU_SOFTWARE)
+            return fail(draft->why, TALLY_E_INVALID,
+                        "'%s' is none of perf's terms, such as name, period, freq and call-graph; "
+                        "a PMU's own terms go with a native or raw event",
+                        terms);
+        status = pmu_apply_terms(&variant->pmu, terms, &variant->attr, &event->measure, draft->why);
+    }
+    return status;
+}
+
+/* PMU/TERMS/[modifiers] or EVENT/TERMS/[modifiers] */
+static int parse_slashes(struct draft *draft, char *rest)
+{
+    char *head = text_trim(strsep(&rest, "/"));
     const char *terms = text_trim(strsep(&rest, "/"));
     if (!rest)
         return fail(draft->why, TALLY_E_INVALID, "it lacks its closing slash");
-    draft->modifiers = rest + (*rest == ':');
-
-    struct pmu_list list;
-    int status = pmu_list_named(&list, pmu_name, draft->why);
-    if (status == 0 && !list.pmus.count)
-        status = explain_missing_pmu(draft, pmu_name);
-    bool on_hybrid = count_core_types() > 1;
-    for (size_t i = 0; status == 0 && i < list.pmus.count; i++)
-        status = add_terms(draft, &list.pmus.items[i], terms, on_hybrid);
-    free(list.pmus.items);
-    return status;
+    int found = add_on_named_pmus(draft, head, terms);
+    if (found == 0 && text_equal(head, "cpu"))
+        return explain_no_pmu(draft->why);
+    if (found == 0)
+        found = parse_event_with_terms(draft, head, terms);
+    if (found >= 0 && *draft->modifiers)
+        return fail(draft->why, TALLY_E_INVALID, "write its modifiers behind the closing slash");
+    draft->modifiers = rest;
+    return found < 0 ? found : 0;
 }
 
 /* A sysfs event without its PMU stands for that event on every PMU of one family. */
@@ -182,195 +236,205 @@ static int parse_sysfs_alias(struct draft *draft, const char *name)
     struct pmu_list list;
     int status = pmu_list_named(&list, "*", draft->why);
     const struct pmu *first = NULL;
-    for (size_t i = 0; status == 0 && i < list.pmus.count; i++) {
+    for (size_t i = 0; status >= 0 && i < list.pmus.count; i++) {
         const struct pmu *pmu = &list.pmus.items[i];
-        if (!pmu_has_event(pmu->name, name))
+        if ((status = pmu_has_event(pmu->name, name, draft->why)) <= 0)
             continue;
         first = first ? first : pmu;
         size_t family = pmu_family_length(pmu->name);
         if ((pmu->class == PMU_CORE && first->class == PMU_CORE) ||
             (family == pmu_family_length(first->name) && !strncmp(pmu->name, first->name, family)))
-            status = add_terms(draft, pmu, name, false);
+            status = add_terms(draft, pmu, name);
     }
     free(list.pmus.items);
-    return status == 0 && !first ? fail(draft->why, TALLY_E_NOT_FOUND, "there is no such event")
-                                 : status;
+    if (status < 0)
+        return status;
+    return first ? 0 : fail(draft->why, TALLY_E_NOT_FOUND, "there is no such event");
 }
 
-static int parse_tracepoint(struct draft *draft, const char *system, char *rest)
+static int parse_tracepoint(struct draft *draft, const char *system, const char *rest)
 {
-    const char *name = strsep(&rest, ":");
+    char name[EVENT_NAME_LONGEST + 1];
+    draft->modifiers = strchrnul(rest, ':');
+    snprintf(name, sizeof name, "%.*s", (int)(draft->modifiers - rest), rest);
     struct tracepoint tracepoint;
     int status = tracepoint_find(&tracepoint, system, name, draft->why);
     if (status < 0)
         return status;
-    draft->modifiers = rest;
     draft->event->kernel_only = !tracepoint.fires_in_user_mode;
     return add_software(
         draft, &(struct perf_event_attr){ .type = PERF_TYPE_TRACEPOINT, .config = tracepoint.id });
 }
 
-static bool only_modifiers(const char *text)
-{
-    return !text[strspn(text, MODIFIERS ":")];
-}
-
-/* The model's own masks come first; only a last part that it refuses is read as perf's. */
+/* The model's own masks come first: only last parts that it refuses are read as modifiers. */
 static int parse_native(struct draft *draft, const char *name, bool *event_exists)
 {
-    struct perf_event_attr attr = { 0 };
-    uint32_t *rings = &draft->event->rings;
-    int status = native_encode(name, &attr, rings, event_exists, draft->why);
-    draft->modifiers = NULL;
-    const char *last = strrchr(name, ':');
-    if (status < 0 && *event_exists && last && only_modifiers(last)) {
-        char shorter[EVENT_NAME_LONGEST + 1];
-        snprintf(shorter, sizeof shorter, "%.*s", (int)(last - name), name);
-        status = native_encode(shorter, &attr, rings, event_exists, draft->why);
-        draft->modifiers = last + 1;
+    char shorter[EVENT_NAME_LONGEST + 1];
+    text_copy(shorter, sizeof shorter, name);
+    struct perf_event_attr attr;
+    int status;
+    while ((status = encode_native(draft, shorter, &attr, event_exists, draft->why)) < 0) {
+        char *last = strrchr(shorter, ':');
+        if (!*event_exists || !last || !event_is_modifiers(last) || status == TALLY_E_NO_MEMORY)
+            return status;
+        *last = '\0';
     }
-    if (status < 0)
-        return status;
-    status = add_by_type(draft, &(struct perf_event_attr){ .type = attr.type,
-                                                           .config = attr.config,
-                                                           .config1 = attr.config1,
-                                                           .config2 = attr.config2 });
+    draft->modifiers = name + strlen(shorter);
+    status = add_by_type(draft, &attr);
     if (status == 0 && draft->event->variants[0].pmu.class == PMU_UNCORE)
         draft->event->rings = 0;
     return status;
 }
 
-static int parse_name(struct draft *draft, const char *name)
+/* Cuts `name` up, and leaves draft->modifiers pointing into it. */
+static int parse_name(struct draft *draft, char *name)
 {
     if (text_starts(name, "mem:"))
-        return parse_breakpoint(draft);
+        return parse_breakpoint(draft, name);
     if (strchr(name, '/'))
-        return parse_sysfs(draft);
+        return parse_slashes(draft, name);
     struct perf_event_attr attr;
     int planned = pentium4_encode(name, &attr, draft->event, &draft->modifiers, draft->why);
     if (planned)
         return planned < 0 ? planned : add_on_cores(draft, attr);
 
-    char *rest = draft->name;
-    const char *head = strsep(&rest, ":");
-    bool qualified = rest && *rest == ':';
-    bool may_be_tracepoint = rest && !qualified && !only_modifiers(rest);
-    draft->modifiers = rest;
+    bool event_exists;
+    const char *colon = strchrnul(name, ':');
+    if (text_starts(colon, "::"))
+        return parse_native(draft, name, &event_exists);
+    char head[EVENT_NAME_LONGEST + 1];
+    snprintf(head, sizeof head, "%.*s", (int)(colon - name), name);
+    draft->modifiers = colon + (*colon == ':');
+    bool may_be_tracepoint = !event_is_modifiers(colon);
 
     uint32_t type;
     uint64_t config;
-    if (!qualified && perf_name_lookup(head, &type, &config))
+    if (perf_name_lookup(head, &type, &config))
         return add_by_type(draft, &(struct perf_event_attr){ .type = type, .config = config });
-    if (!qualified && !may_be_tracepoint && perf_name_raw(head, &config))
+    if (!may_be_tracepoint && perf_name_raw(head, &config))
         return add_on_cores(draft,
                             (struct perf_event_attr){ .type = PERF_TYPE_RAW, .config = config });
 
-    struct tally_error first_try = { .code = TALLY_E_NOT_FOUND };
-    if (!qualified) {
-        struct tally_error *why = draft->why;
-        draft->why = &first_try;
-        int status = may_be_tracepoint ? parse_tracepoint(draft, head, rest)
-                                       : parse_sysfs_alias(draft, head);
-        draft->why = why;
-        if (status == 0)
-            return 0;
-    }
-    bool event_exists;
-    int status = parse_native(draft, name, &event_exists);
-    /* Where tracefs is closed to us, capitals still tell a misspelt native name from a tracepoint.
-     */
+    int status = may_be_tracepoint ? parse_tracepoint(draft, head, colon + 1)
+                                   : parse_sysfs_alias(draft, head);
+    if (status == 0 || status == TALLY_E_LIMIT || status == TALLY_E_NO_MEMORY)
+        return status;
+    struct tally_error first_try = *draft->why;
+    status = parse_native(draft, name, &event_exists);
+    /* Even if tracefs is closed to us, a capital marks a misspelt native name as no tracepoint. */
     bool looks_native = may_be_tracepoint && text_lower(*head) != *head;
     if (status < 0 && !event_exists && !looks_native && first_try.code != TALLY_E_NOT_FOUND)
         return error_copy(draft->why, &first_try);
     return status;
 }
 
-static void apply_modifier(struct perf_event_attr *attr, char modifier, const char *all)
+/* With nothing between its slashes, NAME// is an event of that name or else a PMU's event 0. */
+static int parse_name_or_pmu(struct draft *draft, char *name, bool may_be_pmu)
 {
-    bool guest = strchr(all, 'G');
-    bool host = strchr(all, 'H');
-    attr->exclude_host = guest && !host;
-    attr->exclude_guest = host && !guest;
-    attr->exclude_idle |= modifier == 'I';
-    attr->pinned |= modifier == 'D';
-    attr->exclusive |= modifier == 'e';
-    if (modifier == 'p' && attr->precise_ip < 3)
-        attr->precise_ip++;
+    int status = parse_name(draft, name);
+    if (status != TALLY_E_NOT_FOUND || !may_be_pmu)
+        return status;
+    const char *pmu_name = strsep(&name, ":");
+    draft->modifiers = name ? name : "";
+    int found = add_on_named_pmus(draft, pmu_name, "");
+    return found > 0 ? 0 : found < 0 ? found : status;
 }
 
-static int apply_modifiers(const struct draft *draft)
+/* Of several variants, those of other types of core go. An uncore is read on the CPU given. */
+static int keep_to_cpu(struct kernel_event *event, int cpu, struct tally_error *why)
 {
-    const char *modifiers = draft->modifiers ? draft->modifiers : "";
-    if (!only_modifiers(modifiers))
-        return fail(draft->why, TALLY_E_INVALID,
-                    "'%s' is no modifier; there are u (user), k (kernel), G (guest), H (host), "
-                    "I (not idle), p (precise), D (pinned) and e (exclusive)",
-                    modifiers);
-    uint32_t rings = (strchr(modifiers, 'u') ? TALLY_RING_USER : 0U) |
-                     (strchr(modifiers, 'k') ? TALLY_RING_KERNEL : 0U);
-    if (strchr(modifiers, 'h') && rings != TALLY_RING_BOTH)
-        return fail(draft->why, TALLY_E_UNSUPPORTED,
-                    "the hypervisor is counted only together with both other rings");
-    draft->event->rings |= rings;
-    for (const char *modifier = modifiers; *modifier; modifier++)
-        for (size_t i = 0; i < draft->event->variant_count; i++)
-            apply_modifier(&draft->event->variants[i].attr, *modifier, modifiers);
-    return 0;
+    size_t kept = 0;
+    for (size_t i = 0; i < event->variant_count; i++) {
+        struct variant variant = event->variants[i];
+        if (variant.pmu.class == PMU_CORE && variant.pmu.has_cpus &&
+            !cpus_has(&variant.pmu.cpus, cpu))
+            continue;
+        variant.pmu.cpus = (struct cpus){ 0 };
+        cpus_add(&variant.pmu.cpus, cpu);
+        variant.pmu.has_cpus = variant.pmu.only_on_cpus = true;
+        event->variants[kept++] = variant;
+    }
+    event->variant_count = kept;
+    return kept ? 0 : fail(why, TALLY_E_UNSUPPORTED, "its PMU does not count on CPU %d", cpu);
+}
+
+static int apply_options(struct kernel_event *event, const struct event_options *options,
+                         struct tally_error *why)
+{
+    event->rings |= options->rings;
+    event->with_hypervisor = options->hypervisor;
+    for (size_t i = 0; i < event->variant_count; i++) {
+        struct perf_event_attr *attr = &event->variants[i].attr;
+        attr->exclude_host = options->guest && !options->host;
+        attr->exclude_guest = options->host && !options->guest;
+        attr->exclude_idle = options->not_idle;
+        attr->pinned = options->pinned;
+        attr->exclusive = options->exclusive;
+    }
+    return options->on_one_cpu ? keep_to_cpu(event, options->cpu, why) : 0;
 }
 
 /* Recognised by encoding, since sysfs, libpfm4 and raw codes all spell these. */
-static void mark_topdown(struct variant *variant)
+static int mark_topdown(struct variant *variant, struct tally_error *why)
 {
     enum {
         FIRST_FRACTION = 0x8000,
         EVENT_SELECT = 0xff
     };
     uint64_t config = variant->attr.config;
-    if (variant->attr.type != variant->pmu.type || config & EVENT_SELECT ||
-        !pmu_has_event(variant->pmu.name, "slots"))
-        return;
+    if (variant->attr.type != variant->pmu.type || config & EVENT_SELECT)
+        return 0;
     struct perf_event_attr slots = { 0 };
-    struct pmu_measure measure;
-    if (pmu_apply_terms(&variant->pmu, "slots", &slots, &measure, NULL) == 0) {
-        variant->needs_slots = config == slots.config || (config & 0xffff) >= FIRST_FRACTION;
-        variant->slots_config = slots.config;
-    }
+    int status = pmu_has_event(variant->pmu.name, "slots", why);
+    if (status <= 0)
+        return status;
+    status = pmu_apply_terms(&variant->pmu, "slots", &slots, &(struct pmu_measure){ 0 }, why);
+    variant->needs_slots = config == slots.config || (config & 0xffff) >= FIRST_FRACTION;
+    variant->slots_config = slots.config;
+    return status;
 }
 
-static void describe_cores(struct kernel_event *event)
+static int describe_cores(struct draft *draft)
 {
+    struct kernel_event *event = draft->event;
     if (event->variants[0].pmu.class != PMU_CORE)
-        return;
-    size_t core_types = event->variants[0].pmu.has_cpus ? count_core_types() : 1;
-    event->covers_all_cores = event->variant_count >= core_types;
-    for (size_t i = 0; i < event->variant_count; i++) {
-        event->variants[i].on_hybrid = core_types > 1;
-        mark_topdown(&event->variants[i]);
+        return 0;
+    int status = load_cores(draft);
+    event->covers_all_cores = event->variant_count >= draft->cores.pmus.count;
+    for (size_t i = 0; status == 0 && i < event->variant_count; i++) {
+        event->variants[i].on_hybrid = draft->cores.pmus.count > 1;
+        status = mark_topdown(&event->variants[i], draft->why);
     }
+    return status;
 }
 
-int kernel_event_parse(struct kernel_event **event, const char *name, struct tally_error *why)
+int kernel_event_parse(struct kernel_event **event, const char *name, struct event_options *options,
+                       struct tally_error *why)
 {
     *event = NULL;
     char copy[EVENT_NAME_LONGEST + 1];
-    struct draft draft = { .name = copy, .why = why };
     if (!text_copy(copy, sizeof copy, name))
         return fail(why, TALLY_E_LIMIT, "a name takes at most %d characters", EVENT_NAME_LONGEST);
-    draft.event = calloc(1, sizeof *draft.event);
+    struct tally_error cause;
+    struct draft draft = { .modifiers = "", .event = calloc(1, sizeof **event), .why = &cause };
     if (!draft.event)
         return fail_memory(why);
     draft.event->measure.scale = 1;
 
-    int status = parse_name(&draft, name);
+    int status = parse_name_or_pmu(&draft, copy, options->may_be_pmu);
     if (status == 0)
-        status = apply_modifiers(&draft);
+        status = event_add_modifiers(options, draft.modifiers, &cause);
+    if (status == 0)
+        status = apply_options(draft.event, options, &cause);
     if (status == 0 && draft.event->measure.is_snapshot)
-        status = fail(why, TALLY_E_UNSUPPORTED, "it shows a level, which cannot be counted");
+        status = fail(&cause, TALLY_E_UNSUPPORTED, "it shows a level, which cannot be counted");
+    if (status == 0)
+        status = describe_cores(&draft);
+    free(draft.cores.pmus.items);
     if (status < 0) {
         free(draft.event);
-        return status;
+        return error_copy(why, &cause);
     }
-    describe_cores(draft.event);
     *event = draft.event;
     return 0;
 }
@@ -382,6 +446,6 @@ void kernel_event_set_rings(struct kernel_event *event, uint32_t rings)
         attr->size = sizeof *attr;
         attr->exclude_user = !(rings & TALLY_RING_USER);
         attr->exclude_kernel = !(rings & TALLY_RING_KERNEL);
-        attr->exclude_hv = rings != TALLY_RING_BOTH;
+        attr->exclude_hv = rings != TALLY_RING_BOTH && !event->with_hypervisor;
     }
 }

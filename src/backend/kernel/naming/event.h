@@ -3,6 +3,7 @@
 #define TALLY_BACKEND_KERNEL_EVENT_H
 
 #include "backend/kernel/naming/pmu.h"
+#include "catalog/event_options.h"
 
 /* An event on one PMU. */
 struct variant {
@@ -17,9 +18,10 @@ struct variant {
 /* The count is the sum over the variants: each type of core, or each box of an uncore. */
 struct kernel_event {
     struct pmu_measure measure;
-    uint32_t rings;   /* those that the name chooses, or 0 */
-    bool kernel_only; /* it happens in kernel mode alone */
-    bool ignores_rings;
+    uint32_t rings;     /* those that the name chooses, or 0 */
+    bool kernel_only;   /* it happens in kernel mode alone */
+    bool ignores_rings; /* a clock, which counts both whatever is asked */
+    bool with_hypervisor;
     bool covers_all_cores;
     bool is_planned;    /* by the register planner, on a Pentium 4 */
     bool needs_company; /* ... and counts only beside events that mark for it */
@@ -27,8 +29,10 @@ struct kernel_event {
     struct variant variants[];
 };
 
-/* Gives one block from malloc. No ring is excluded yet. */
-int kernel_event_parse(struct kernel_event **event, const char *name, struct tally_error *why);
+/* Gives one block from malloc, and adds the name's modifiers to the options. No ring is excluded
+ * yet, and options that only concern sampling are not applied. */
+int kernel_event_parse(struct kernel_event **event, const char *name, struct event_options *options,
+                       struct tally_error *why);
 void kernel_event_set_rings(struct kernel_event *event, uint32_t rings);
 
 #endif

@@ -4,6 +4,7 @@
 #include "base/error.h"
 #include "base/suggest.h"
 #include "base/text.h"
+#include "catalog/naming_tables.h"
 
 #include <dlfcn.h>
 #include <fnmatch.h>
@@ -107,13 +108,35 @@ static void append_masks(const char *name, struct tally_error *why)
     free(list.masks.items);
 }
 
-static int encode(const char *name, int default_rings, struct perf_event_attr *attr)
+/* *full_name is from malloc: MODEL::EVENT:MASKS:MODIFIERS, with every alias resolved. */
+static int encode(const char *name, int default_rings, struct perf_event_attr *attr,
+                  char **full_name)
 {
     /* libpfm4 has its own, perhaps longer, copy of the struct. */
     struct perf_event_attr own = { .size = sizeof own };
-    pfm_perf_encode_arg_t argument = { .attr = &own, .size = sizeof argument };
+    pfm_perf_encode_arg_t argument = { .attr = &own, .fstr = full_name, .size = sizeof argument };
     int status = pfm.get_os_event_encoding(name, default_rings, PFM_OS_PERF_EVENT, &argument);
     memcpy(attr, &own, PERF_ATTR_SIZE_VER1);
+    return status;
+}
+
+static int correct_errata(const char *full_name, struct perf_event_attr *attr,
+                          struct tally_error *why)
+{
+    struct arena arena = { 0 };
+    struct tsv errata;
+    int status = tsv_load(&errata, naming_tables, "libpfm_errata.tsv", &arena, why);
+    for (size_t row = 0; status == 0 && row < errata.row_count; row++) {
+        const char *event = tsv_text(&errata, row, "event");
+        uint64_t bits = tsv_number(&errata, row, "bits");
+        if (!text_starts(full_name, event) || !strchr(":", full_name[strlen(event)]) ||
+            (attr->config & bits) != tsv_number(&errata, row, "wrong"))
+            continue;
+        attr->config = (attr->config & ~bits) | tsv_number(&errata, row, "right");
+        if (*tsv_text(&errata, row, "config1"))
+            attr->config1 = tsv_number(&errata, row, "config1");
+    }
+    arena_free(&arena);
     return status;
 }
 
@@ -135,7 +158,7 @@ int native_encode(const char *name, struct perf_event_attr *attr, uint32_t *ring
     if (!load())
         return fail(why, TALLY_E_NOT_FOUND,
                     "there is no such event, unless it is a native one: those need libpfm4");
-    int status = encode(name, PFM_PLM3, attr);
+    int status = encode(name, PFM_PLM3, attr, NULL);
     if (status == PFM_ERR_NOTFOUND || status == PFM_ERR_INVAL)
         return explain_unknown(name, why);
     *event_exists = true;
@@ -150,20 +173,25 @@ int native_encode(const char *name, struct perf_event_attr *attr, uint32_t *ring
     if (status != PFM_SUCCESS)
         return fail(why, TALLY_E_INVALID, "libpfm4 refuses it: %s", pfm.strerror(status));
 
-    /* The name chooses the rings if another default changes nothing. */
+    /* libpfm4 does not say whether the name chose the rings. It did if another default gives the
+     * same ones. */
     bool excluded_kernel = attr->exclude_kernel;
-    encode(name, PFM_PLM3 | PFM_PLM0, attr);
+    char *full_name = NULL;
+    if (encode(name, PFM_PLM3 | PFM_PLM0, attr, &full_name) != PFM_SUCCESS)
+        return fail_memory(why);
     bool chosen = attr->exclude_kernel == excluded_kernel;
     *rings = (chosen && !attr->exclude_user ? TALLY_RING_USER : 0U) |
              (chosen && !attr->exclude_kernel ? TALLY_RING_KERNEL : 0U);
-    return 0;
+    status = correct_errata(full_name, attr, why);
+    free(full_name);
+    return status;
 }
 
 bool native_has_pmu(const char *pattern)
 {
     pfm_pmu_info_t pmu;
     for (int cursor = 0; next_pmu(&cursor, &pmu);)
-        if (pmu.is_present && fnmatch(pattern, pmu.name, 0) == 0)
+        if (pmu.is_present && fnmatch(pattern, pmu.name, FNM_CASEFOLD) == 0)
             return true;
     return false;
 }

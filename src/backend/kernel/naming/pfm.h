@@ -6,8 +6,9 @@
 
 struct perf_event_attr;
 
-/* Fills in type, config words and exclusions. *rings is 0 unless the name chooses rings. An unknown
- * event or mask gives TALLY_E_NOT_FOUND, and the second of these also sets *event_exists. */
+/* Fills in type, config words and exclusions, and corrects libpfm4's known errors. *rings is 0
+ * unless the name chooses rings. An unknown event gives TALLY_E_NOT_FOUND; so does an unknown mask,
+ * which also sets *event_exists. */
 int native_encode(const char *name, struct perf_event_attr *attr, uint32_t *rings,
                   bool *event_exists, struct tally_error *why);
 

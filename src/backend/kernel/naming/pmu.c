@@ -1,50 +1,59 @@
 #include "backend/kernel/naming/pmu.h"
 
-#include "backend/kernel/system/files.h"
+#include "base/processor.h"
+#include "base/system_files.h"
 #include "base/text.h"
 
 #include <fnmatch.h>
 #include <stdlib.h>
 #include <string.h>
 
-static bool load_cpus(struct pmu *pmu, const char *file)
+static int load_cpus(struct pmu *pmu, const char *file, enum pmu_class class,
+                     struct tally_error *why)
 {
     char text[4096];
-    if (file_text(text, sizeof text, PMU_FOLDER "/%s/%s", pmu->name, file) < 0)
-        return false;
+    int found = sysfile_text(why, text, sizeof text, PMU_FOLDER "/%s/%s", pmu->name, file);
+    if (found <= 0)
+        return found;
     /* The list is empty while all of its CPUs are offline. */
     if (cpus_parse(&pmu->cpus, text, NULL) < 0)
         memset(&pmu->cpus, 0, sizeof pmu->cpus);
     pmu->has_cpus = true;
-    return true;
+    pmu->class = class;
+    return 1;
 }
 
-bool pmu_load(struct pmu *pmu, const char *name)
+int pmu_load(struct pmu *pmu, const char *name, struct tally_error *why)
 {
-    static const char *const software[] = { "software", "tracepoint", "breakpoint" };
     long long type;
-    if (!file_number(&type, PMU_FOLDER "/%s/type", name))
-        return false;
+    int found = sysfile_number(why, &type, PMU_FOLDER "/%s/type", name);
+    if (found <= 0)
+        return found;
     *pmu = (struct pmu){ .type = (uint32_t)type, .class = PMU_OTHER };
     text_copy(pmu->name, sizeof pmu->name, name);
-    if (load_cpus(pmu, "cpus") || strcmp(name, "cpu") == 0)
+    if (type == PERF_TYPE_SOFTWARE || type == PERF_TYPE_TRACEPOINT || type == PERF_TYPE_BREAKPOINT)
+        pmu->class = PMU_SOFTWARE;
+    else if (strcmp(name, "cpu") == 0)
         pmu->class = PMU_CORE;
-    else if (load_cpus(pmu, "cpumask"))
-        pmu->class = PMU_UNCORE;
-    for (size_t i = 0; i < COUNT_OF(software); i++)
-        if (strcmp(name, software[i]) == 0)
-            pmu->class = PMU_SOFTWARE;
-    return true;
+    found = load_cpus(pmu, "cpus", PMU_CORE, why);
+    if (found == 0 && pmu->class == PMU_OTHER)
+        found = load_cpus(pmu, "cpumask", PMU_UNCORE, why);
+    return found < 0 ? found : 1;
 }
 
-bool pmu_load_by_type(struct pmu *pmu, uint32_t type)
+int pmu_load_by_type(struct pmu *pmu, uint32_t type, struct tally_error *why)
 {
-    DIR *folder = folder_open(PMU_FOLDER);
-    bool found = false;
-    for (const char *name; !found && (name = folder_next(folder));)
-        found = pmu_load(pmu, name) && pmu->type == type;
-    folder_close(folder);
-    return found;
+    DIR *folder;
+    int found = sysdir_open(why, &folder, PMU_FOLDER);
+    for (const char *name; found >= 0 && (name = sysdir_next(folder));) {
+        found = pmu_load(pmu, name, why);
+        if (found > 0 && pmu->type == type) {
+            sysdir_close(folder);
+            return 1;
+        }
+    }
+    sysdir_close(folder);
+    return found < 0 ? found : 0;
 }
 
 static int by_type(const void *a, const void *b)
@@ -52,42 +61,6 @@ static int by_type(const void *a, const void *b)
     const struct pmu *first = a;
     const struct pmu *second = b;
     return (first->type > second->type) - (first->type < second->type);
-}
-
-static int list_matching(struct pmu_list *list, bool (*wanted)(const char *, const char *),
-                         const char *pattern, struct tally_error *why)
-{
-    DIR *folder = folder_open(PMU_FOLDER);
-    int status = 0;
-    struct pmu pmu;
-    for (const char *name; status == 0 && (name = folder_next(folder));)
-        if (wanted(name, pattern) && pmu_load(&pmu, name) && !array_push(&list->pmus, pmu))
-            status = fail_memory(why);
-    folder_close(folder);
-    if (list->pmus.count)
-        qsort(list->pmus.items, list->pmus.count, sizeof pmu, by_type);
-    return status;
-}
-
-static bool has_file(const char *name, const char *file)
-{
-    char text[2];
-    return file_text(text, sizeof text, PMU_FOLDER "/%s/%s", name, file) == 0;
-}
-
-int pmu_list_cores(struct pmu_list *list, struct tally_error *why)
-{
-    /* To learn that there is none takes a search, and every hardware event asks. */
-    static _Thread_local uint64_t round_without;
-    *list = (struct pmu_list){ 0 };
-    if (round_without && round_without == files_round())
-        return 0;
-    struct pmu pmu;
-    if (pmu_load(&pmu, "cpu"))
-        return array_push(&list->pmus, pmu) ? 0 : fail_memory(why);
-    int status = list_matching(list, has_file, "cpus", why);
-    round_without = status == 0 && !list->pmus.count ? files_round() : 0;
-    return status;
 }
 
 size_t pmu_family_length(const char *name)
@@ -105,17 +78,70 @@ static bool stands_for(const char *name, const char *pattern)
            (text_starts(name, pattern) && strlen(pattern) == pmu_family_length(name));
 }
 
-int pmu_list_named(struct pmu_list *list, const char *name, struct tally_error *why)
+static int append(struct pmu_list *list, const char *name, struct tally_error *why)
 {
-    /* People write cpu/.../ on any machine. */
-    if (text_equal(name, "cpu"))
-        return pmu_list_cores(list, why);
-    *list = (struct pmu_list){ 0 };
-    return list_matching(list, stands_for, name, why);
+    struct pmu pmu;
+    int found = pmu_load(&pmu, name, why);
+    return found > 0 && !array_push(&list->pmus, pmu) ? fail_memory(why) : found;
 }
 
-bool pmu_has_event(const char *pmu_name, const char *event)
+/* Without a pattern, it lists the PMUs of the types of core, which have a file "cpus". */
+static int append_matching(struct pmu_list *list, const char *pattern, struct tally_error *why)
 {
-    char found[ENTRY_NAME_SIZE];
-    return folder_find(found, event, PMU_FOLDER "/%s/events", pmu_name);
+    DIR *folder;
+    int status = sysdir_open(why, &folder, PMU_FOLDER);
+    for (const char *name; status >= 0 && (name = sysdir_next(folder));) {
+        char text[2];
+        status = pattern ? stands_for(name, pattern)
+                         : sysfile_text(why, text, sizeof text, PMU_FOLDER "/%s/cpus", name);
+        if (status > 0)
+            status = append(list, name, why);
+    }
+    sysdir_close(folder);
+    if (list->pmus.count)
+        qsort(list->pmus.items, list->pmus.count, sizeof *list->pmus.items, by_type);
+    return status < 0 ? status : 0;
+}
+
+int pmu_list_cores(struct pmu_list *list, struct tally_error *why)
+{
+    *list = (struct pmu_list){ 0 };
+    int found = append(list, "cpu", why);
+    return found == 0 ? append_matching(list, NULL, why) : found < 0 ? found : 0;
+}
+
+int pmu_count_cores(struct tally_error *why)
+{
+    struct pmu_list cores;
+    int status = pmu_list_cores(&cores, why);
+    free(cores.pmus.items);
+    return status < 0 ? status : (int)cores.pmus.count;
+}
+
+int pmu_list_named(struct pmu_list *list, const char *name, struct tally_error *why)
+{
+    *list = (struct pmu_list){ 0 };
+    /* People write cpu/.../ on any machine. */
+    return text_equal(name, "cpu") ? pmu_list_cores(list, why) : append_matching(list, name, why);
+}
+
+int pmu_has_event(const char *pmu_name, const char *event, struct tally_error *why)
+{
+    char found[SYSFILE_NAME_SIZE];
+    return sysdir_find(why, found, event, PMU_FOLDER "/%s/events", pmu_name);
+}
+
+int explain_no_pmu(struct tally_error *why)
+{
+    struct processor processor;
+    int status = processor_read(&processor, why);
+    if (status < 0)
+        return status;
+    if (processor_has(&processor, "hypervisor"))
+        return fail(why, TALLY_E_UNSUPPORTED,
+                    "this virtual machine has no PMU, because its host hides the counters; turn on "
+                    "the virtual PMU there, or choose an instance type that has one");
+    return fail(why, TALLY_E_UNSUPPORTED,
+                "the kernel found no PMU: a virtual machine hides it, the firmware holds it, or "
+                "the kernel is older than the processor; see dmesg | grep -i -e pmu -e perf");
 }

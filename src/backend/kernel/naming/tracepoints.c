@@ -1,8 +1,8 @@
 #include "backend/kernel/naming/tracepoints.h"
 
-#include "backend/kernel/system/files.h"
 #include "backend/kernel/system/os.h"
 #include "base/array.h"
+#include "base/system_files.h"
 #include "base/text.h"
 
 #include <errno.h>
@@ -16,11 +16,12 @@ int tracefs_open(struct tracefs *tracefs, struct tally_error *why)
     tracefs->private_mount = -1;
     const char *forbidden = NULL;
     for (size_t i = 0; i < COUNT_OF(usual); i++) {
-        DIR *folder = folder_open("%s/events", usual[i]);
-        if (folder) {
-            folder_close(folder);
+        DIR *folder;
+        int found = sysdir_open(why, &folder, "%s/events", usual[i]);
+        if (found) {
+            sysdir_close(folder);
             text_copy(tracefs->root, sizeof tracefs->root, usual[i]);
-            return 0;
+            return found < 0 ? found : 0;
         }
         if (errno == EACCES && !forbidden)
             forbidden = usual[i];
@@ -51,13 +52,32 @@ void tracefs_close(const struct tracefs *tracefs)
         close(tracefs->private_mount);
 }
 
-static bool is_uprobe(const struct tracefs *tracefs, const char *system, const char *name)
+static int find_in(const char *root, struct tracepoint *tracepoint, const char *system,
+                   const char *name, struct tally_error *why)
 {
-    char probes[16384];
-    char wanted[2 * ENTRY_NAME_SIZE + 4];
-    file_text(probes, sizeof probes, "%s/uprobe_events", tracefs->root);
-    snprintf(wanted, sizeof wanted, ":%s/%s ", system, name);
-    return strstr(probes, wanted) != NULL;
+    char real_system[SYSFILE_NAME_SIZE];
+    char real_name[SYSFILE_NAME_SIZE];
+    int found = sysdir_find(why, real_system, system, "%s/events", root);
+    if (found > 0)
+        found = sysdir_find(why, real_name, name, "%s/events/%s", root, real_system);
+    if (found == 0)
+        return fail(why, TALLY_E_NOT_FOUND, "there is no such event");
+    long long id = 0;
+    if (found > 0)
+        found = sysfile_number(why, &id, "%s/events/%s/%s/id", root, real_system, real_name);
+    if (found == 0)
+        return fail(why, TALLY_E_PERMISSION, "you may not read its id in tracefs; run as root");
+
+    char uprobes[16384];
+    if (found < 0 ||
+        (found = sysfile_text(why, uprobes, sizeof uprobes, "%s/uprobe_events", root)) < 0)
+        return found;
+    char as_uprobe[2 * SYSFILE_NAME_SIZE + 4];
+    snprintf(as_uprobe, sizeof as_uprobe, ":%s/%s ", real_system, real_name);
+    tracepoint->id = (uint64_t)id;
+    tracepoint->fires_in_user_mode =
+        strcmp(real_system, "syscalls") == 0 || strstr(uprobes, as_uprobe);
+    return 0;
 }
 
 int tracepoint_find(struct tracepoint *tracepoint, const char *system, const char *name,
@@ -65,22 +85,8 @@ int tracepoint_find(struct tracepoint *tracepoint, const char *system, const cha
 {
     struct tracefs tracefs;
     int status = tracefs_open(&tracefs, why);
-    if (status < 0)
-        return status;
-
-    char real_system[ENTRY_NAME_SIZE];
-    char real_name[ENTRY_NAME_SIZE];
-    long long id;
-    if (!folder_find(real_system, system, "%s/events", tracefs.root) ||
-        !folder_find(real_name, name, "%s/events/%s", tracefs.root, real_system)) {
-        status = fail(why, TALLY_E_NOT_FOUND, "there is no such event");
-    } else if (!file_number(&id, "%s/events/%s/%s/id", tracefs.root, real_system, real_name)) {
-        status = fail(why, TALLY_E_PERMISSION, "tracefs does not give you its number; run as root");
-    } else {
-        tracepoint->id = (uint64_t)id;
-        tracepoint->fires_in_user_mode =
-            strcmp(real_system, "syscalls") == 0 || is_uprobe(&tracefs, real_system, real_name);
-    }
+    if (status == 0)
+        status = find_in(tracefs.root, tracepoint, system, name, why);
     tracefs_close(&tracefs);
     return status;
 }
@@ -88,17 +94,17 @@ int tracepoint_find(struct tracepoint *tracepoint, const char *system, const cha
 static int list_system(const struct tracefs *tracefs, const char *system, struct listing *listing,
                        struct tally_error *why)
 {
-    DIR *folder = folder_open("%s/events/%s", tracefs->root, system);
-    int status = 0;
-    for (const char *entry; status == 0 && (entry = folder_next(folder));) {
+    DIR *folder;
+    int status = sysdir_open(why, &folder, "%s/events/%s", tracefs->root, system);
+    for (const char *entry; status >= 0 && (entry = sysdir_next(folder));) {
         if (strcmp(entry, "enable") == 0 || strcmp(entry, "filter") == 0)
             continue;
-        char name[2 * ENTRY_NAME_SIZE];
+        char name[2 * SYSFILE_NAME_SIZE];
         snprintf(name, sizeof name, "%s:%s", system, entry);
         struct tally_event_info info = { .name = name, .kind = TALLY_KIND_TRACEPOINT };
         status = listing->add(listing, &info, why);
     }
-    folder_close(folder);
+    sysdir_close(folder);
     return status;
 }
 
@@ -108,15 +114,15 @@ int tracepoints_list(struct listing *listing, struct tally_error *why)
     struct tally_error cause;
     if (tracefs_open(&tracefs, &cause) < 0)
         return error_is_shortage(cause.system_errno) ? error_copy(why, &cause) : 0;
-    DIR *folder = folder_open("%s/events", tracefs.root);
-    int status = 0;
+    DIR *folder;
+    int status = sysdir_open(why, &folder, "%s/events", tracefs.root);
     /* The entries of ftrace are record formats of the tracer itself. */
-    for (const char *system; status == 0 && (system = folder_next(folder));)
+    for (const char *system; status >= 0 && (system = sysdir_next(folder));)
         if (strcmp(system, "ftrace") != 0)
             status = list_system(&tracefs, system, listing, why);
-    folder_close(folder);
+    sysdir_close(folder);
     tracefs_close(&tracefs);
-    return status;
+    return status < 0 ? status : 0;
 }
 
 int tracepoints_check(struct tally_error *why)

@@ -60,7 +60,7 @@ struct spelling {
 static bool has_pmu(enum tally_ibs_kind kind)
 {
     struct pmu pmu;
-    return pmu_load(&pmu, pmus[kind].name);
+    return pmu_load(&pmu, pmus[kind].name, NULL) > 0;
 }
 
 static bool has_option(enum tally_ibs_kind kind, const char *name)
@@ -264,7 +264,7 @@ int ibs_probe(const struct target *target, struct counter *counter, struct tally
     if (status == 0)
         status = spell(name, &spelling, "", why);
     if (status == 0)
-        status = kernel_event_parse(&asked, name, why);
+        status = kernel_event_parse(&asked, name, &counter->options, why);
     if (status == 0)
         status = check_attr(asked, spelling.kind, counter->asked_rings, why);
     if (status == 0)
@@ -310,7 +310,7 @@ int ibs_shape_attr(struct stream *stream, bool has_rate, struct tally_error *why
         struct pmu op;
         struct pmu_measure measure;
         pmu = &pmus[TALLY_IBS_OP];
-        if ((attr->exclude_user || attr->exclude_kernel) && pmu_load(&op, pmu->name))
+        if ((attr->exclude_user || attr->exclude_kernel) && pmu_load(&op, pmu->name, NULL) > 0)
             pmu_apply_terms(&op, "swfilt", attr, &measure, NULL);
     } else {
         return 0;

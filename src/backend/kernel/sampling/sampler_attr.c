@@ -4,13 +4,10 @@
 #include "backend/kernel/diagnosis/probe.h"
 #include "backend/kernel/diagnosis/refusal.h"
 #include "backend/kernel/sampling/ibs.h"
-#include "backend/kernel/system/files.h"
-#include "base/text.h"
-#include "catalog/event_list.h"
+#include "base/system_files.h"
 #include "sample/perf_fields.h"
 
 #include <errno.h>
-#include <string.h>
 #include <time.h>
 
 enum {
@@ -18,88 +15,15 @@ enum {
     MOST_PRECISE = 3,
 };
 
-/* What an event's name says about sampling, and the name without what only sampling allows. */
-struct wishes {
-    char countable[EVENT_NAME_LONGEST + 1];
-    uint64_t period;
-    uint64_t frequency;
-    unsigned precision;
-    bool most_precise; /* :P, as precise as this processor can be */
-};
-
-/* The kernel refuses precision to an event that only counts, as the probe's does. */
-static void take_precision(struct wishes *wishes)
-{
-    char *name = wishes->countable;
-    size_t from = strlen(name);
-    while (from && strchr("ukhIGHpPDe:", name[from - 1]))
-        from--;
-    if (!from || name[from - 1] != '/')
-        from += strcspn(name + from, ":");
-    char *kept = name + from;
-    for (const char *letter = kept; *letter; letter++) {
-        wishes->precision += *letter == 'p';
-        wishes->most_precise |= *letter == 'P';
-        if (text_lower(*letter) != 'p')
-            *kept++ = *letter;
-    }
-    while (kept > name + from && kept[-1] == ':')
-        kept--;
-    *kept = '\0';
-    if (wishes->most_precise || wishes->precision > MOST_PRECISE)
-        wishes->precision = MOST_PRECISE;
-}
-
-/* PMU/TERMS,period=N/ keeps its terms; EVENT/period=N/ has no others, and loses its slashes. */
-static int take_rate(struct wishes *wishes, struct tally_error *why)
-{
-    char *first = strchr(wishes->countable, '/');
-    char *last = strrchr(wishes->countable, '/');
-    if (first == last)
-        return 0;
-    char terms[sizeof wishes->countable];
-    text_copy(terms, (size_t)(last - first), first + 1);
-    bool has_others = false;
-    for (char *rest = terms, *value; (value = strsep(&rest, ","));) {
-        const char *term = text_trim(strsep(&value, "="));
-        uint64_t *number = text_equal(term, "period") ? &wishes->period
-                           : text_equal(term, "freq") ? &wishes->frequency
-                                                      : NULL;
-        has_others |= !number;
-        if (number &&
-            (!value || !text_to_u64(text_trim(value), number) || *number - 1 >= INT64_MAX))
-            return fail(why, TALLY_E_INVALID, "%s takes a number from 1 to 2^63 - 1", term);
-    }
-    if (!has_others) {
-        const char *modifiers = last + 1 + (last[1] == ':');
-        *first = *modifiers ? ':' : '\0';
-        memmove(first + 1, modifiers, strlen(modifiers) + 1);
-    }
-    return 0;
-}
-
-static int read_wishes(struct wishes *wishes, const char *name, struct tally_error *why)
-{
-    *wishes = (struct wishes){ 0 };
-    text_copy(wishes->countable, sizeof wishes->countable, name);
-    take_precision(wishes);
-    return take_rate(wishes, why);
-}
-
 int sampler_probe(const struct target *target, struct counter *counter, struct tally_error *why)
 {
-    struct wishes wishes;
-    int status = read_wishes(&wishes, counter->name, why);
-    if (status < 0)
-        return status;
-    char *name = counter->name;
-    counter->name = wishes.countable;
-    status = (ibs_is_named(name) ? ibs_probe : kernel_probe)(target, counter, why);
-    counter->name = name;
-    struct kernel_event *event = counter->encoding;
-    for (size_t i = 0; status == 0 && i < event->variant_count; i++)
-        event->variants[i].attr.precise_ip = wishes.precision & MOST_PRECISE;
-    return status;
+    return (ibs_is_named(counter->name) ? ibs_probe : kernel_probe)(target, counter, why);
+}
+
+static const struct event_options *options_of(const struct sampler *sampler,
+                                              const struct stream *stream)
+{
+    return &sampler->counters[stream->counter]->options;
 }
 
 bool stream_is_clock(const struct stream *stream)
@@ -114,47 +38,89 @@ bool samples_every_hit(const struct perf_event_attr *attr)
     return attr->type == PERF_TYPE_TRACEPOINT || attr->type == PERF_TYPE_BREAKPOINT;
 }
 
-static void choose_rate(struct stream *stream, uint64_t period, uint64_t frequency)
+static int choose_rate(struct stream *stream, const struct tally_sampling_opts *opts,
+                       struct tally_error *why)
 {
     struct perf_event_attr *attr = &stream->attr;
-    if (!period && !frequency && samples_every_hit(attr))
-        period = 1;
+    uint64_t period =
+        !opts->period && !opts->frequency && samples_every_hit(attr) ? 1 : opts->period;
     if (period) {
         bool too_short = stream_is_clock(stream) && period < SHORTEST_CLOCK_PERIOD;
         attr->sample_period = too_short ? SHORTEST_CLOCK_PERIOD : period;
-        return;
+        return 0;
     }
     attr->freq = 1;
-    attr->sample_freq = frequency ? frequency : DEFAULT_FREQUENCY;
-    long long most;
-    if (file_number(&most, "/proc/sys/kernel/perf_event_max_sample_rate") && most > 0 &&
-        attr->sample_freq > (uint64_t)most)
+    attr->sample_freq = opts->frequency ? opts->frequency : DEFAULT_FREQUENCY;
+    long long most = 0;
+    int status = sysfile_number(why, &most, "/proc/sys/kernel/perf_event_max_sample_rate");
+    if (most > 0 && attr->sample_freq > (uint64_t)most)
         attr->sample_freq = (uint64_t)most;
+    return status;
+}
+
+/* The limit is stored even where it is the kernel's own, so that a reader knows a cut chain. */
+static int limit_call_chain(struct perf_event_attr *attr, uint16_t asked, struct tally_error *why)
+{
+    long long most = asked;
+    int status = sysfile_number(why, &most, "/proc/sys/kernel/perf_event_max_stack");
+    long long wanted = asked ? asked : UINT16_MAX;
+    attr->sample_max_stack = (uint16_t)(wanted < most ? wanted : most);
+    return status;
+}
+
+/* Before Linux 6.12, an event that follows new threads cannot put counts into its samples. */
+static bool can_sample_counts(const struct perf_event_attr *attr)
+{
+    struct perf_event_attr trial = { .size = sizeof trial,
+                                     .type = PERF_TYPE_SOFTWARE,
+                                     .config = PERF_COUNT_SW_DUMMY,
+                                     .sample_type = PERF_SAMPLE_READ | PERF_SAMPLE_TID,
+                                     .inherit = 1,
+                                     .exclude_kernel = 1 };
+    return !attr->inherit || place_accepts(trial, (struct place){ .cpu = -1 });
+}
+
+/* In a group with :S only the leader interrupts, and its samples hold every member's count. */
+static void shape_for_group(const struct sampler *sampler, struct stream *stream)
+{
+    struct perf_event_attr *attr = &stream->attr;
+    const struct counter *counter = sampler->counters[stream->counter];
+    if (!stream->leader && counter->inseparable && counter->options.reads_group &&
+        can_sample_counts(attr)) {
+        attr->sample_type |= PERF_SAMPLE_READ;
+    } else if (stream->leader && stream->leader->attr.sample_type & PERF_SAMPLE_READ) {
+        attr->sample_period = 0;
+        attr->freq = 0;
+        attr->precise_ip = 0;
+    }
 }
 
 static int shape_for_buffer(const struct sampler *sampler, struct stream *stream,
                             struct tally_error *why)
 {
-    const struct tally_sampling_opts *opts = sampler->target->sampling;
+    const struct event_options *options = options_of(sampler, stream);
+    const struct tally_sampling_opts opts = event_sampling(options, sampler->target->sampling);
     struct perf_event_attr *attr = &stream->attr;
-    struct wishes own;
-    read_wishes(&own, sampler->counters[stream->counter]->name, NULL);
-    if (own.period || own.frequency)
-        choose_rate(stream, own.period, own.frequency);
-    else
-        choose_rate(stream, opts->period, opts->frequency);
+    int status = choose_rate(stream, &opts, why);
 
     /* A software event that has a fixed period and is asked to store it is sampled at every hit. */
-    uint64_t fields = opts->fields & ~(uint64_t)TALLY_SAMPLE_PERIOD;
+    uint64_t fields = opts.fields & ~(uint64_t)TALLY_SAMPLE_PERIOD;
     if (attr->freq || (attr->type == PERF_TYPE_TRACEPOINT && attr->sample_period == 1))
         fields |= TALLY_SAMPLE_PERIOD;
     if (attr->type == PERF_TYPE_TRACEPOINT)
         fields |= TALLY_SAMPLE_RAW;
-    perf_ask_for_fields(attr, fields, sampler->stack_size);
+    perf_ask_for_fields(attr, fields, opts.stack_size ? opts.stack_size : sampler->stack_size);
+    if (options->branch_types)
+        attr->branch_sample_type = options->branch_types;
     attr->use_clockid = 1;
     attr->clockid = CLOCK_MONOTONIC;
-    return ibs_shape_attr(stream, own.period || own.frequency || opts->period || opts->frequency,
-                          why);
+    if (status >= 0 && fields & TALLY_SAMPLE_CALL_CHAIN)
+        status = limit_call_chain(attr, options->max_stack, why);
+    if (status >= 0)
+        status = ibs_shape_attr(stream, opts.period || opts.frequency, why);
+    if (status >= 0)
+        shape_for_group(sampler, stream);
+    return status;
 }
 
 static int shape_for_alarm(const struct sampler *sampler, struct stream *stream,
@@ -178,7 +144,14 @@ int sampler_shape_attr(const struct sampler *sampler, struct stream *stream,
                        struct tally_error *why)
 {
     const struct variant *variant = stream->variant;
+    const struct event_options *options = options_of(sampler, stream);
     stream->attr = variant->attr;
+    unsigned precision = options->most_precise ? MOST_PRECISE : options->precision;
+    stream->attr.precise_ip = precision & MOST_PRECISE;
+    /* As in perf: Intel's precise sampling writes to a host address, so it must stop in guests. */
+    if (options->precision && !options->most_precise && !options->guest &&
+        variant->pmu.class != PMU_OTHER)
+        stream->attr.exclude_guest = 1;
     if (variant->pmu.class == PMU_UNCORE || variant->needs_slots)
         return fail(why, TALLY_E_UNSUPPORTED,
                     "it can be counted, but its counter cannot interrupt");
@@ -193,16 +166,18 @@ int sampler_shape_attr(const struct sampler *sampler, struct stream *stream,
 
 bool sampler_relax_attr(const struct sampler *sampler, struct stream *stream)
 {
-    struct wishes wishes;
-    if (!stream->attr.precise_ip ||
-        read_wishes(&wishes, sampler->counters[stream->counter]->name, NULL) < 0 ||
-        !wishes.most_precise)
+    /* AMD's precise events are IBS, which cannot exclude guests. */
+    if (stream->attr.exclude_guest && !stream->variant->attr.exclude_guest) {
+        stream->attr.exclude_guest = 0;
+        return true;
+    }
+    if (!stream->attr.precise_ip || !options_of(sampler, stream)->most_precise)
         return false;
     stream->attr.precise_ip--;
     return true;
 }
 
-/* The kernel gives one errno for all of it, so take one wish after another away. */
+/* The kernel gives one errno for every cause, so drop one feature after another until it opens. */
 static const char *find_culprit(const struct stream *stream, struct place place)
 {
     struct perf_event_attr attr = stream->attr;
@@ -223,10 +198,9 @@ static const char *find_culprit(const struct stream *stream, struct place place)
     attr.sig_data = 0;
     if (stream->attr.sigtrap && place_accepts(attr, place))
         return "this kernel is too old to interrupt each thread of a process; use a set a thread";
-    attr = stream->variant->attr;
-    attr.precise_ip = 0;
-    return place_accepts(attr, place) ? "it can be counted, but its counter cannot interrupt"
-                                      : NULL;
+    return place_accepts(stream->variant->attr, place)
+               ? "it can be counted, but its counter cannot interrupt"
+               : NULL;
 }
 
 int sampler_explain(int errno_value, const struct stream *stream, struct place place,

@@ -1,0 +1,93 @@
+#include "backend/clock/cpu_time.h"
+
+#include "base/system_files.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+#include <time.h>
+#include <unistd.h>
+
+bool cpu_time_is_kept(const struct target *target)
+{
+    return !target->cpus && !(target->flags & TALLY_SET_INHERIT) &&
+           target->scope != TALLY_SCOPE_TREE && target->scope != TALLY_SCOPE_CGROUP;
+}
+
+static uint64_t timeval_ns(struct timeval time)
+{
+    return (uint64_t)time.tv_sec * 1000000000 + (uint64_t)time.tv_usec * 1000;
+}
+
+static bool add_usage(struct cpu_time *time, int who)
+{
+    /* Reading this clock makes the kernel charge the calling thread up to now. */
+    struct timespec unused;
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &unused);
+    struct rusage usage;
+    if (getrusage((__rusage_who_t)who, &usage) < 0)
+        return false;
+    time->user_ns += timeval_ns(usage.ru_utime);
+    time->system_ns += timeval_ns(usage.ru_stime);
+    return true;
+}
+
+/* `columns` has a letter for each word of the text: u and s are clock ticks in the two modes. */
+static void add_ticks(struct cpu_time *time, const char *text, const char *columns)
+{
+    uint64_t tick_ns = 1000000000 / (uint64_t)sysconf(_SC_CLK_TCK);
+    for (; *columns; columns++, text += strcspn(text, " ")) {
+        text += strspn(text, " ");
+        if (*columns != '-')
+            *(*columns == 'u' ? &time->user_ns : &time->system_ns) +=
+                strtoull(text, NULL, 10) * tick_ns;
+    }
+}
+
+static bool add_task(struct cpu_time *time, pid_t pid, enum tally_scope scope)
+{
+    char text[1024];
+    if (scope == TALLY_SCOPE_THREAD)
+        sysfile_text(NULL, text, sizeof text, "/proc/%d/task/%d/stat", (int)pid, (int)pid);
+    else
+        sysfile_text(NULL, text, sizeof text, "/proc/%d/stat", (int)pid);
+    /* Eleven columns behind the name come utime and stime, and then those of the children. */
+    const char *name_end = strrchr(text, ')');
+    if (name_end)
+        add_ticks(time, name_end,
+                  scope == TALLY_SCOPE_COMMAND ? "------------usus" : "------------us");
+    return name_end != NULL;
+}
+
+static bool add_system(struct cpu_time *time)
+{
+    char text[256];
+    bool found = sysfile_text(NULL, text, sizeof text, "/proc/stat") > 0;
+    /* "cpu", user, nice, system, idle, iowait, irq and softirq. */
+    add_ticks(time, text, "-uus--ss");
+    return found;
+}
+
+/* Waiting for a child moves its times from its entry in /proc to its parent's RUSAGE_CHILDREN. */
+static bool add_command(struct cpu_time *time, pid_t child)
+{
+    siginfo_t unused;
+    bool is_reaped = waitid(P_PID, (id_t)child, &unused, WEXITED | WNOHANG | WNOWAIT) < 0;
+    return add_usage(time, RUSAGE_CHILDREN) &&
+           (is_reaped || add_task(time, child, TALLY_SCOPE_COMMAND));
+}
+
+bool cpu_time_read(struct cpu_time *time, const struct target *target, pid_t child)
+{
+    *time = (struct cpu_time){ 0 };
+    if (target->scope == TALLY_SCOPE_COMMAND)
+        return add_command(time, child);
+    if (target->scope == TALLY_SCOPE_SYSTEM)
+        return add_system(time);
+    bool is_thread = target->scope == TALLY_SCOPE_THREAD;
+    /* getrusage gives microseconds, and /proc only clock ticks. */
+    if (target->pid == (is_thread ? gettid() : getpid()))
+        return add_usage(time, is_thread ? RUSAGE_THREAD : RUSAGE_SELF);
+    return add_task(time, target->pid, target->scope);
+}
