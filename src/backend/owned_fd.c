@@ -1,53 +1,37 @@
 #include "backend/owned_fd.h"
 
-#include <errno.h>
-#include <fcntl.h>
-#include <stdatomic.h>
-#include <unistd.h>
-
+/*
+ * The kernel hands out the lowest free number, so ours move up. Another thread that closes one
+ * between a check and the use that follows then does not get its number from the next open().
+ * Going much higher would make the kernel grow its table, which stalls a threaded program.
+ */
 enum {
-    /* The C library reserves this signal for itself, so no program asks a file to send it. */
-    MARK = 32,
-    /* The kernel hands out the lowest free number. This far above it, another thread cannot close
-     * a descriptor and get its number from open() between a check and the use that follows. */
-    HEADROOM = 256,
-    MOST_NUMBERS = 1 << 20, /* the default of fs.nr_open */
+    HEADROOM = 32
 };
 
-/* All our files have the same mark. This tells them apart when one gets the number of another that
- * the program has closed. Only the pages of numbers in use take memory. */
-static _Atomic uint16_t generations[MOST_NUMBERS];
+_Atomic uint16_t owned_fd_generations[OWNED_FD_NUMBERS];
 
 int owned_fd_adopt(struct owned_fd *fd, int number)
+{
+    int higher = number < 0 ? -1 : fcntl(number, F_DUPFD_CLOEXEC, number + HEADROOM);
+    if (higher >= 0)
+        close(number);
+    return owned_fd_mark(fd, higher >= 0 ? higher : number);
+}
+
+int owned_fd_mark(struct owned_fd *fd, int number)
 {
     *fd = (struct owned_fd){ 0 };
     if (number < 0)
         return number;
-    int higher = fcntl(number, F_DUPFD_CLOEXEC, number + HEADROOM);
-    if (higher >= 0) {
-        close(number);
-        number = higher;
-    }
-    uint16_t generation = ++generations[number % MOST_NUMBERS];
-    if (fcntl(number, F_SETSIG, MARK) < 0) {
+    uint16_t generation = ++owned_fd_generations[number % OWNED_FD_NUMBERS];
+    if (fcntl(number, F_SETSIG, OWNED_FD_MARK) < 0) {
         int error = errno;
         close(number);
         return -error;
     }
-    *fd = (struct owned_fd){ number, MARK, generation };
+    *fd = (struct owned_fd){ number, OWNED_FD_MARK, generation };
     return 0;
-}
-
-int owned_fd_get(const struct owned_fd *fd)
-{
-    if (!owned_fd_was_opened(fd))
-        return -1;
-    int saved_errno = errno;
-    bool is_marked = fcntl(fd->number, F_GETSIG) == fd->signal;
-    if (is_marked && fd->signal != MARK)
-        is_marked = fcntl(fd->number, F_GETFL) & O_APPEND;
-    errno = saved_errno;
-    return is_marked && generations[fd->number % MOST_NUMBERS] == fd->generation ? fd->number : -1;
 }
 
 void owned_fd_close(struct owned_fd *fd)

@@ -10,21 +10,21 @@
 #include <ucontext.h>
 #include <unistd.h>
 
-/* Seats are reused and never freed, so that a handler can walk them without a lock. */
-struct seat {
-    struct seat *next;
-    _Atomic(struct listener *) listener;
+/* Entries are reused and never freed, so that a handler can walk them without a lock. */
+struct listener_entry {
+    struct listener_entry *next;
+    _Atomic(struct signal_listener *) listener;
     atomic_int thread;
-    atomic_int visitors; /* handlers that may be using `listener` */
+    atomic_int active_handlers; /* handlers that may be using `listener` */
     bool taken;
 };
 
-static struct channel {
-    _Atomic(struct seat *) seats;
+static struct signal_state {
+    _Atomic(struct listener_entry *) entries;
     size_t listeners;
     bool installed;
     struct sigaction earlier;
-} channels[NSIG];
+} states[NSIG];
 
 /* Holds the id of the process that has it, so that a child can tell one taken before its fork. */
 static atomic_int table_lock;
@@ -49,7 +49,8 @@ static bool may_be_stale(int signal, const siginfo_t *info)
     return info->si_code == SI_TIMER || info->si_code == POLL_IN;
 }
 
-static void hand_on(const struct sigaction *earlier, int signal, siginfo_t *info, void *context)
+static void chain_to_earlier(const struct sigaction *earlier, int signal, siginfo_t *info,
+                             void *context)
 {
     if (earlier->sa_handler == SIG_IGN)
         return;
@@ -72,21 +73,21 @@ static void handle(int signal, siginfo_t *info, void *context)
     int saved_errno = errno;
     pid_t self = gettid();
     bool owned = false;
-    for (struct seat *seat = channels[signal].seats; seat; seat = seat->next) {
-        pid_t thread = seat->thread;
+    for (struct listener_entry *entry = states[signal].entries; entry; entry = entry->next) {
+        pid_t thread = entry->thread;
         if (thread && thread != self)
             continue;
-        /* Sequentially consistent: either the remover sees the visitor, or the visitor sees NULL.
+        /* Sequentially consistent: either the remover sees this handler, or this handler sees NULL.
          */
-        seat->visitors++;
-        struct listener *listener = seat->listener;
+        entry->active_handlers++;
+        struct signal_listener *listener = entry->listener;
         if (listener && listener->thread == thread)
-            owned |= listener->hear(listener, info, context);
-        seat->visitors--;
+            owned |= listener->handle(listener, info, context);
+        entry->active_handlers--;
     }
     errno = saved_errno;
     if (!owned)
-        hand_on(&channels[signal].earlier, signal, info, context);
+        chain_to_earlier(&states[signal].earlier, signal, info, context);
 }
 
 static bool is_ours(const struct sigaction *action)
@@ -96,86 +97,86 @@ static bool is_ours(const struct sigaction *action)
 
 static int install(int signal, struct tally_error *why)
 {
-    struct channel *channel = &channels[signal];
+    struct signal_state *state = &states[signal];
     struct sigaction now;
     if (sigaction(signal, NULL, &now) < 0)
         return fail(why, TALLY_E_INVALID, "signal %d cannot be handled", signal);
-    /* A handler that came after ours may hand signals on to it, and must not get them back. */
-    bool overlaid = channel->installed && now.sa_handler != SIG_DFL && now.sa_handler != SIG_IGN;
+    /* A handler that came after ours may pass signals on to it, and must not get them back. */
+    bool overlaid = state->installed && now.sa_handler != SIG_DFL && now.sa_handler != SIG_IGN;
     if (is_ours(&now) || overlaid)
         return 0;
-    channel->earlier = now;
+    state->earlier = now;
     struct sigaction ours = { .sa_sigaction = handle,
                               .sa_flags = SA_SIGINFO | SA_RESTART | (now.sa_flags & SA_ONSTACK) };
     if (sigaction(signal, &ours, NULL) < 0)
         return fail(why, TALLY_E_INVALID, "signal %d cannot be handled", signal);
-    channel->installed = true;
+    state->installed = true;
     return 0;
 }
 
 static void uninstall(int signal)
 {
-    struct channel *channel = &channels[signal];
+    struct signal_state *state = &states[signal];
     struct sigaction now;
     if (sigaction(signal, NULL, &now) < 0 || !is_ours(&now))
         return;
     /* Ignoring a signal discards those that are pending, which could end the program. */
-    if (channel->earlier.sa_handler == SIG_DFL && signal != SIGCHLD)
+    if (state->earlier.sa_handler == SIG_DFL && signal != SIGCHLD)
         sigaction(signal, &(struct sigaction){ .sa_handler = SIG_IGN }, NULL);
-    sigaction(signal, &channel->earlier, NULL);
-    channel->installed = false;
+    sigaction(signal, &state->earlier, NULL);
+    state->installed = false;
 }
 
-static struct seat *free_seat(struct channel *channel)
+static struct listener_entry *free_entry(struct signal_state *state)
 {
-    struct seat *seat = channel->seats;
-    while (seat && seat->taken)
-        seat = seat->next;
-    if (!seat && (seat = calloc(1, sizeof *seat))) {
-        seat->next = channel->seats;
-        channel->seats = seat;
+    struct listener_entry *entry = state->entries;
+    while (entry && entry->taken)
+        entry = entry->next;
+    if (!entry && (entry = calloc(1, sizeof *entry))) {
+        entry->next = state->entries;
+        state->entries = entry;
     }
-    return seat;
+    return entry;
 }
 
-int listener_add(struct listener *listener, struct tally_error *why)
+int listener_add(struct signal_listener *listener, struct tally_error *why)
 {
     if (listener->signal < 1 || listener->signal >= NSIG)
         return fail(why, TALLY_E_INVALID, "there is no signal %d", listener->signal);
-    struct channel *channel = &channels[listener->signal];
+    struct signal_state *state = &states[listener->signal];
     lock_table();
-    struct seat *seat = free_seat(channel);
-    int status = seat ? install(listener->signal, why) : fail_memory(why);
+    struct listener_entry *entry = free_entry(state);
+    int status = entry ? install(listener->signal, why) : fail_memory(why);
     if (status == 0) {
-        listener->seat = seat;
-        seat->taken = true;
-        seat->thread = listener->thread;
-        seat->listener = listener;
-        channel->listeners++;
+        listener->entry = entry;
+        entry->taken = true;
+        entry->thread = listener->thread;
+        entry->listener = listener;
+        state->listeners++;
     }
     unlock_table();
     return status;
 }
 
-void listener_remove(struct listener *listener, bool inherited)
+void listener_remove(struct signal_listener *listener, bool inherited)
 {
-    struct seat *seat = listener->seat;
-    if (!seat)
+    struct listener_entry *entry = listener->entry;
+    if (!entry)
         return;
-    listener->seat = NULL;
-    seat->listener = NULL;
+    listener->entry = NULL;
+    entry->listener = NULL;
     if (inherited)
-        seat->visitors = 0;
-    while (seat->visitors)
+        entry->active_handlers = 0;
+    while (entry->active_handlers)
         sched_yield();
     lock_table();
-    seat->taken = false;
-    if (--channels[listener->signal].listeners == 0)
+    entry->taken = false;
+    if (--states[listener->signal].listeners == 0)
         uninstall(listener->signal);
     unlock_table();
 }
 
-int listener_own_fd(const struct listener *listener, int fd, struct tally_error *why)
+int listener_own_fd(const struct signal_listener *listener, int fd, struct tally_error *why)
 {
     struct f_owner_ex owner = { .type = F_OWNER_TID, .pid = listener->thread };
     if (fcntl(fd, F_SETOWN_EX, &owner) < 0 || fcntl(fd, F_SETSIG, listener->signal) < 0 ||

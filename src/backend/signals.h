@@ -13,7 +13,7 @@ enum {
     SIGNAL_CODE_PERF = 6
 };
 
-struct listener {
+struct signal_listener {
     int signal;
     pid_t thread; /* 0 for every thread */
     /*
@@ -21,16 +21,16 @@ struct listener {
      * pending can become one. Returns whether this one was the listener's own. One that nobody owns
      * goes to the earlier handler.
      */
-    bool (*hear)(struct listener *listener, const siginfo_t *info, void *machine_context);
-    struct seat *seat; /* NULL until it is added */
+    bool (*handle)(struct signal_listener *listener, const siginfo_t *info, void *machine_context);
+    struct listener_entry *entry; /* NULL until it is added */
 };
 
-int listener_add(struct listener *listener, struct tally_error *why);
-/* Waits until no other thread is in `hear`. Accepts one that was never added. */
-void listener_remove(struct listener *listener, bool inherited);
+int listener_add(struct signal_listener *listener, struct tally_error *why);
+/* Waits until no other thread is in `handle`. Accepts one that was never added. */
+void listener_remove(struct signal_listener *listener, bool inherited);
 
 /* Makes a descriptor send the listener's signal to its thread when it has something to read. */
-int listener_own_fd(const struct listener *listener, int fd, struct tally_error *why);
+int listener_own_fd(const struct signal_listener *listener, int fd, struct tally_error *why);
 /* Whether the signal is one that a descriptor sent in that way. */
 bool signal_is_from_fd(const siginfo_t *info, int fd);
 /* Where the thread was interrupted. */

@@ -117,11 +117,14 @@ void watchers_deliver(struct overflow_sink *sink, const struct tally_overflow *o
 
 void watchers_rewind(struct tally_set *set)
 {
-    for (const struct part *part = set->parts; part < set->parts + set->part_count; part++)
+    for (const struct part *part = set->parts; part < set->parts + set->part_count; part++) {
         if (part->backend->sampling)
             part->backend->sampling->rewind(part->session);
+        for (size_t i = 0; i < part->count; i++)
+            part->slots[i]->armed = part->slots[i]->last;
+    }
     for (uint64_t left = set->watchers->armed; left; left &= left - 1)
-        ticker_rewind(first_of(set->watchers, left));
+        first_of(set->watchers, left)->delivered = 0;
 }
 
 void watchers_switch(struct tally_set *set, bool on)

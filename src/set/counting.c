@@ -27,17 +27,22 @@ static void show_difference(struct slot *slot)
 /* In the order of stopping, so that no part counts the reading of those that started earlier. */
 int set_refresh(struct tally_set *set, struct tally_error *why)
 {
+    static const char unread[] = "its counter could not be read, as happens when the program "
+                                 "closes tally's file descriptors";
+    int result = 0;
     for (size_t at = set->part_count; at--;) {
         const struct part *part = &set->parts[at];
-        int status = part->backend->read(part->session, part->counts, why);
-        if (status < 0)
-            return status;
+        int status = part->backend->read(part->session, part->counts, result ? NULL : why);
+        result = result ? result : status;
         for (size_t i = 0; i < part->count; i++) {
-            part->slots[i]->last = part->counts[i];
+            if (status < 0)
+                part->slots[i]->last.failure = unread;
+            else
+                part->slots[i]->last = part->counts[i];
             show_difference(part->slots[i]);
         }
     }
-    return 0;
+    return result;
 }
 
 /* Leaves `shown` as it is, for the metrics of the read that came before. */
@@ -157,9 +162,11 @@ __attribute__((noinline)) int tally_set_resume(struct tally_set *set, struct tal
 __attribute__((flatten)) int tally_set_stop(struct tally_set *set, struct tally_error *why)
 {
     int status = set_check(set, SET_RUNNING, why);
-    if (status == 0)
-        status = stop_parts(set, set->part_count, why);
-    return status < 0 ? status : set_refresh(set, why);
+    if (status < 0)
+        return status;
+    status = stop_parts(set, set->part_count, why);
+    int read_status = set_refresh(set, status < 0 ? NULL : why);
+    return status < 0 ? status : read_status;
 }
 
 int tally_set_reset(struct tally_set *set, struct tally_error *why)

@@ -1,67 +1,39 @@
 /* Running a command under a set. The child waits just before its exec until the counters are on. */
 #include "set/set.h"
 
+#include "backend/owned_fd.h"
 #include "base/cpus.h"
 #include "base/opts.h"
-#include "base/text.h"
+#include "base/path_search.h"
 
 #include <errno.h>
 #include <limits.h>
 #include <sched.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
-#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-struct launch {
+struct launch_state {
     struct tally_launch_opts opts;
     char path[PATH_MAX];
     char **as_script; /* the arguments for /bin/sh, should the file be no executable */
     struct cpus pin;
-    int channel; /* carries the go-ahead to the child, and an exec's errno back */
+    /* A socket pair carries the go-ahead to the child, and an exec's errno back. The program's code
+     * runs while it is open, in `prepare` and in fork handlers, and may close either end. */
+    struct owned_fd parent_end, child_end;
 };
 
 static char shell[] = "/bin/sh";
 
-static int check_executable(const char *path)
-{
-    struct stat file;
-    if (stat(path, &file) < 0)
-        return errno;
-    return S_ISREG(file.st_mode) && eaccess(path, X_OK) == 0 ? 0 : EACCES;
-}
-
-/* As execvp searches, but before the fork, so that a backend can look at the file. */
-static int find_program(char *path, const char *name)
-{
-    if (!*name || strchr(name, '/'))
-        return text_copy(path, PATH_MAX, name) ? check_executable(path) : ENAMETOOLONG;
-    const char *folders = getenv("PATH");
-    int result = ENOENT;
-    for (const char *folder = folders ? folders : "/bin:/usr/bin";; folder++) {
-        int length = (int)strcspn(folder, ":");
-        snprintf(path, PATH_MAX, "%.*s%s%s", length, folder, length ? "/" : "", name);
-        int failure = check_executable(path);
-        if (!failure)
-            return 0;
-        struct stat file;
-        if (failure == EACCES && stat(path, &file) == 0 && !S_ISDIR(file.st_mode))
-            result = EACCES;
-        folder += length;
-        if (!*folder)
-            return result;
-    }
-}
-
-static int cannot_run(const struct launch *launch, int errno_value, pid_t *child,
+static int cannot_run(const struct launch_state *launch, int errno_value, pid_t *child,
                       struct tally_error *why)
 {
+    char found[PATH_MAX];
     *child = -1;
     error_set_errno(why, errno_value, "cannot run %s", launch->opts.argv[0]);
-    if (errno_value == ENOENT && *launch->path && check_executable(launch->path) == 0)
+    if (errno_value == ENOENT && *launch->path && path_search(found, launch->path) == 0)
         error_append(
             why,
             "; the file exists, so its interpreter is missing, as when a #! line ends in CRLF");
@@ -82,10 +54,10 @@ static int exec_through_parts(const struct tally_set *set, const char *path, cha
     return errno;
 }
 
-static _Noreturn void run_child(const struct tally_set *set, const struct launch *launch)
+static _Noreturn void run_child(const struct tally_set *set, const struct launch_state *launch)
 {
     char go;
-    ssize_t got = TEMP_FAILURE_RETRY(read(launch->channel, &go, 1));
+    ssize_t got = TEMP_FAILURE_RETRY(read(owned_fd_get(&launch->child_end), &go, 1));
     if (got == 1) {
         if (launch->opts.prepare)
             launch->opts.prepare(launch->opts.context);
@@ -93,12 +65,12 @@ static _Noreturn void run_child(const struct tally_set *set, const struct launch
         int failure = exec_through_parts(set, launch->path, launch->opts.argv, envp);
         if (failure == ENOEXEC)
             failure = exec_through_parts(set, shell, launch->as_script, envp);
-        send(launch->channel, &failure, sizeof failure, MSG_NOSIGNAL);
+        send(owned_fd_get(&launch->child_end), &failure, sizeof failure, MSG_NOSIGNAL);
     }
     _exit(127);
 }
 
-static int start_on(struct tally_set *set, const struct launch *launch, pid_t child,
+static int start_on(struct tally_set *set, const struct launch_state *launch, pid_t child,
                     struct tally_error *why)
 {
     if (launch->opts.pin &&
@@ -124,33 +96,42 @@ static int start_on(struct tally_set *set, const struct launch *launch, pid_t ch
     return 0;
 }
 
-/* The channel closes with a successful exec. */
-static int release_child(int channel)
+/* The child's end closes with a successful exec. */
+static int release_child(int socket)
 {
     int failure = 0;
-    send(channel, "", 1, MSG_NOSIGNAL);
-    return TEMP_FAILURE_RETRY(read(channel, &failure, sizeof failure)) > 0 ? failure : 0;
+    if (send(socket, "", 1, MSG_NOSIGNAL) < 0)
+        return errno;
+    return TEMP_FAILURE_RETRY(read(socket, &failure, sizeof failure)) > 0 ? failure : 0;
 }
 
-static int fork_and_start(struct tally_set *set, struct launch *launch, pid_t *child,
-                          struct tally_error *why)
+static bool open_socket_pair(struct launch_state *launch)
 {
     int ends[2];
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0)
-        return fail_errno(why, "cannot start %s", launch->opts.argv[0]);
-    pid_t pid = fork();
+        return false;
+    int first = owned_fd_adopt(&launch->parent_end, ends[0]);
+    int second = owned_fd_adopt(&launch->child_end, ends[1]);
+    errno = -(first ? first : second);
+    return !errno;
+}
+
+static int fork_and_start(struct tally_set *set, struct launch_state *launch, pid_t *child,
+                          struct tally_error *why)
+{
+    pid_t pid = open_socket_pair(launch) ? fork() : -1;
     if (pid == 0) {
-        close(ends[0]);
-        launch->channel = ends[1];
+        owned_fd_close(&launch->parent_end);
         run_child(set, launch);
     }
     int status = pid < 0 ? fail_errno(why, "cannot start %s", launch->opts.argv[0]) : 0;
-    close(ends[1]);
+    owned_fd_close(&launch->child_end);
     if (status == 0)
         status = start_on(set, launch, pid, why);
-    int failure = status == 0 ? release_child(ends[0]) : 0;
-    shutdown(ends[0], SHUT_RDWR);
-    close(ends[0]);
+    int socket = owned_fd_get(&launch->parent_end);
+    int failure = status == 0 ? release_child(socket) : 0;
+    shutdown(socket, SHUT_RDWR);
+    owned_fd_close(&launch->parent_end);
     if (failure) {
         tally_set_stop(set, NULL);
         set_forget_run(set);
@@ -163,7 +144,7 @@ static int fork_and_start(struct tally_set *set, struct launch *launch, pid_t *c
     return status;
 }
 
-static char **script_arguments(struct launch *launch)
+static char **script_arguments(struct launch_state *launch)
 {
     size_t count = 0;
     while (launch->opts.argv[count])
@@ -181,7 +162,7 @@ int tally_set_launch(struct tally_set *set, const struct tally_launch_opts *opts
                      struct tally_error *why)
 {
     *child = 0;
-    struct launch launch = { 0 };
+    struct launch_state launch = { 0 };
     int status = opts_import(&launch.opts, sizeof launch.opts, opts, why);
     if (status < 0)
         return status;
@@ -192,7 +173,7 @@ int tally_set_launch(struct tally_set *set, const struct tally_launch_opts *opts
         status = cpus_parse(&launch.pin, launch.opts.pin, why);
     if (status < 0)
         return status;
-    int failure = find_program(launch.path, launch.opts.argv[0]);
+    int failure = path_search(launch.path, launch.opts.argv[0]);
     if (failure)
         return cannot_run(&launch, failure, child, why);
 

@@ -4,11 +4,46 @@
 
 #include <math.h>
 
-static const char *why_no_value(const struct slot *slot)
+/* A slot's counts over all types of core. */
+struct slot_sum {
+    struct count count;
+    double estimate;     /* of the value, had it counted all the time */
+    uint64_t covered_ns; /* the enabled time of the types on which it ran at all */
+};
+
+static struct slot_sum add_up(const struct slot *slot)
 {
-    const struct count *count = &slot->shown;
-    if (slot->counter.refusal.code)
-        return slot->counter.refusal.message;
+    struct slot_sum sum = { 0 };
+    for (; slot; slot = slot->next_core_type) {
+        const struct count *count = &slot->shown;
+        /* A time that a backend works out from others can go back a little. */
+        uint64_t enabled_ns = (int64_t)count->enabled_ns < 0 ? 0 : count->enabled_ns;
+        uint64_t running_ns = count->running_ns < enabled_ns ? count->running_ns : enabled_ns;
+        sum.count.value += count->value;
+        sum.count.enabled_ns += enabled_ns;
+        sum.count.running_ns += running_ns;
+        sum.count.failure = count->failure ? count->failure : sum.count.failure;
+        sum.estimate +=
+            (double)count->value * (running_ns ? (double)enabled_ns / (double)running_ns : 1);
+        sum.covered_ns += running_ns ? enabled_ns : 0;
+    }
+    /* For a type on which it never got a turn, the others' rate is the best that is known. */
+    if (sum.covered_ns)
+        sum.estimate *= (double)sum.count.enabled_ns / (double)sum.covered_ns;
+    return sum;
+}
+
+static const struct tally_error *slot_refusal(const struct slot *slot)
+{
+    while (slot && !slot->counter.refusal.code)
+        slot = slot->next_core_type;
+    return slot ? &slot->counter.refusal : NULL;
+}
+
+static const char *why_no_value(const struct slot *slot, const struct count *count)
+{
+    if (slot_refusal(slot))
+        return slot_refusal(slot)->message;
     if (slot->failure || count->failure)
         return slot->failure ? slot->failure : count->failure;
     if (!slot->has_run)
@@ -23,26 +58,25 @@ static const char *why_no_value(const struct slot *slot)
 static void evaluate_slot(const struct slot *slot, struct tally_reading *reading)
 {
     const struct counter *counter = &slot->counter;
-    const struct count *count = &slot->shown;
+    struct slot_sum sum = add_up(slot);
     reading->unit = counter->unit;
     reading->rings = counter->rings;
-    reading->source = counter->refusal.code ? TALLY_SOURCE_NONE : counter->source;
-    reading->enabled_ns = count->enabled_ns;
-    reading->running_ns =
-        count->running_ns < count->enabled_ns ? count->running_ns : count->enabled_ns;
-    reading->reason = why_no_value(slot);
+    reading->source = slot_refusal(slot) ? TALLY_SOURCE_NONE : counter->source;
+    reading->enabled_ns = sum.count.enabled_ns;
+    reading->running_ns = sum.count.running_ns;
+    reading->reason = why_no_value(slot, &sum.count);
     if (reading->reason)
         return;
 
-    reading->raw = count->value;
+    reading->raw = sum.count.value;
     reading->has_raw = true;
     reading->translated = slot->translated;
     reading->quality = counter->quality;
     reading->reason = slot->remark ? slot->remark : counter->note;
-    reading->value = (double)count->value;
+    reading->value = (double)sum.count.value;
     if (reading->running_ns < reading->enabled_ns) {
-        double estimate = reading->value * (double)count->enabled_ns / (double)count->running_ns;
-        reading->value = estimate < 0x1p63 ? (double)(int64_t)(estimate + 0.5) : estimate;
+        reading->value =
+            sum.estimate < 0x1p63 ? (double)(int64_t)(sum.estimate + 0.5) : sum.estimate;
         if (reading->quality < TALLY_QUALITY_SCALED)
             reading->quality = TALLY_QUALITY_SCALED;
     }

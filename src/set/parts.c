@@ -9,17 +9,24 @@
 
 static const char translated_note[] = "includes the work of the soft PMU's translator";
 
-/* The next session starts from zero, so the base goes below it by what has been counted. */
-static void carry_over(struct slot *slot)
+static bool is_further_core_type(const struct slot *slot)
 {
-    if (slot->last.failure && !slot->failure)
-        slot->failure = strdup(slot->last.failure);
-    slot->has_run = slot->has_run && (slot->failure || !slot->last.failure);
-    slot->base.value -= slot->last.value;
-    slot->base.enabled_ns -= slot->last.enabled_ns;
-    slot->base.running_ns -= slot->last.running_ns;
-    slot->last = (struct count){ 0 };
-    slot->shown.failure = NULL;
+    return slot->counter.core_type > 1;
+}
+
+/* The next session starts from zero, so the base goes below it by what has been counted. */
+static void carry_over(struct slot *first)
+{
+    for (struct slot *slot = first; slot; slot = slot->next_core_type) {
+        if (slot->last.failure && !first->failure)
+            first->failure = strdup(slot->last.failure);
+        first->has_run = first->has_run && (first->failure || !slot->last.failure);
+        slot->base.value -= slot->last.value;
+        slot->base.enabled_ns -= slot->last.enabled_ns;
+        slot->base.running_ns -= slot->last.running_ns;
+        slot->last = (struct count){ 0 };
+        slot->shown.failure = NULL;
+    }
 }
 
 void set_close_parts(struct tally_set *set)
@@ -30,7 +37,8 @@ void set_close_parts(struct tally_set *set)
             continue;
         bool inherited = !set->mark->is_owner;
         for (size_t i = 0; !inherited && i < part->count; i++)
-            carry_over(part->slots[i]);
+            if (!is_further_core_type(part->slots[i]))
+                carry_over(part->slots[i]);
         part->backend->close(part->session, inherited);
     }
     arena_free(&set->part_memory);
@@ -41,6 +49,7 @@ void set_close_parts(struct tally_set *set)
 struct collector {
     const struct tally_set *set;
     struct part *part;
+    struct arena *arena; /* of the item that the slots belong to */
 };
 
 /* A backend's sampler takes over the counters that overflow or are sampled. */
@@ -50,35 +59,80 @@ static const struct backend *opener_of(const struct tally_set *set, const struct
     return interrupts && slot->backend->sampler ? slot->backend->sampler : slot->backend;
 }
 
-/* Counts the part's slots, and lists them once it has room for them. */
-static bool collect(struct slot *slot, void *context)
+static void add_to_part(struct part *part, struct slot *slot)
 {
-    const struct collector *collector = context;
-    struct part *part = collector->part;
-    size_t pass = collector->set->pass;
-    if (opener_of(collector->set, slot) != part->backend ||
-        (pass != TALLY_ALL_PASSES && (slot->pass != pass || slot->counter.refusal.code)))
-        return true;
     if (part->slots) {
         part->slots[part->count] = slot;
         part->counters[part->count] = &slot->counter;
     }
     part->count++;
+}
+
+/* Counts the part's slots, and lists them once it has room for them. Fails for lack of memory. */
+static bool collect(struct slot *first, void *context)
+{
+    const struct collector *collector = context;
+    size_t pass = collector->set->pass;
+    const struct backend *backend = opener_of(collector->set, first);
+    if (backend != collector->part->backend ||
+        (pass != TALLY_ALL_PASSES && (first->pass != pass || first->counter.refusal.code)))
+        return true;
+    add_to_part(collector->part, first);
+
+    /* A sampler needs the counter whole, since it has one period and one stream of samples. The
+     * first slot then takes over what the others have counted. */
+    uint32_t types = backend == first->backend ? first->counter.core_types : 0;
+    first->counter.core_type = types > 1;
+    struct slot *slot = first;
+    for (uint32_t type = 2; type <= types; type++) {
+        if (!slot->next_core_type)
+            slot->next_core_type = arena_alloc(collector->arena, 1, sizeof *slot);
+        if (!(slot = slot->next_core_type))
+            return false;
+        slot->backend = first->backend;
+        slot->counter = first->counter;
+        slot->counter.core_type = type;
+        add_to_part(collector->part, slot);
+    }
+    while (!types && (slot = slot->next_core_type)) {
+        first->base = (struct count){ first->base.value + slot->base.value,
+                                      first->base.enabled_ns + slot->base.enabled_ns,
+                                      first->base.running_ns + slot->base.running_ns, NULL };
+        slot->base = slot->shown = (struct count){ 0 };
+    }
     return true;
 }
 
-static void collect_all(const struct tally_set *set, struct part *part)
+static bool collect_all(const struct tally_set *set, struct part *part)
 {
-    struct collector collector = { set, part };
     part->count = 0;
-    for (size_t i = 0; i < set->items.count; i++)
-        node_each_slot(set->items.items[i].node, collect, &collector);
+    for (size_t i = 0; i < set->items.count; i++) {
+        struct item *item = &set->items.items[i];
+        if (!node_each_slot(item->node, collect, &(struct collector){ set, part, &item->arena }))
+            return false;
+    }
+    return true;
+}
+
+/* What `open` said of a further type of core holds for the whole counter. */
+static void merge_core_types(const struct part *part)
+{
+    for (size_t i = part->count; i--;) {
+        if (!is_further_core_type(part->slots[i]))
+            continue;
+        const struct counter *own = part->counters[i];
+        struct counter *before = part->counters[i - 1];
+        before->pass = own->pass > before->pass ? own->pass : before->pass;
+        if (own->refusal.code && !before->refusal.code)
+            before->refusal = own->refusal;
+    }
 }
 
 static int open_part(struct tally_set *set, const struct backend *backend, struct tally_error *why)
 {
     struct part part = { .backend = backend };
-    collect_all(set, &part);
+    if (!collect_all(set, &part))
+        return fail_memory(why);
     if (!part.count)
         return 0;
     struct arena *arena = &set->part_memory;
@@ -95,9 +149,11 @@ static int open_part(struct tally_set *set, const struct backend *backend, struc
     }
     int status =
         backend->open(&part.session, &set->resolver.target, part.counters, part.count, why);
-    if (status == 0)
-        set->parts[set->part_count++] = part;
-    return status;
+    if (status < 0)
+        return status;
+    merge_core_types(&part);
+    set->parts[set->part_count++] = part;
+    return 0;
 }
 
 /* A translated run gets passes of its own, so that no other count includes the translator. */
@@ -123,7 +179,8 @@ static int mark_translated(const struct tally_set *set, struct tally_error *why)
         for (size_t i = 0; i < part->count; i++) {
             struct slot *slot = part->slots[i];
             const char *note = slot->counter.note;
-            slot->translated = translating && !part->backend->translates;
+            slot->translated =
+                translating && !part->backend->translates && !is_further_core_type(slot);
             free(slot->remark);
             slot->remark = NULL;
             if (slot->translated && asprintf(&slot->remark, "%s%s%s", note ? note : "",

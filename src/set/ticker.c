@@ -1,4 +1,4 @@
-/* Overflow for events that cannot interrupt: a timer looks at how far they have come. */
+/* Overflow for events that cannot interrupt: a timer polls their counts. */
 #include "set/watchers.h"
 
 enum {
@@ -6,35 +6,37 @@ enum {
     SECOND_NS = 1000000000,
 };
 
-static void borrow_slot(struct watch *watch, const struct slot *slot, const struct count *now)
+static void swap_shown(const struct tally_set *set)
 {
-    for (struct term *term = watch->terms; term < watch->terms + watch->term_count; term++)
-        if (term->slot == slot)
-            term->slot->shown = count_since(now, &term->origin);
+    for (const struct part *part = set->parts; part < set->parts + set->part_count; part++) {
+        for (size_t i = 0; i < part->count; i++) {
+            struct count shown = part->slots[i]->shown;
+            part->slots[i]->shown = part->counts[i];
+            part->counts[i] = shown;
+        }
+    }
 }
 
-/* The event's value since its origin, or NaN. The set's own readings stay as they are. */
-static double look(struct watch *watch)
+/* The event's value since its first period began, or NaN. The set's readings stay as they are. */
+static double value_since_armed(const struct watch *watch)
 {
     const struct tally_set *set = watch->set;
-    for (size_t i = 0; i < watch->term_count; i++)
-        watch->terms[i].shown = watch->terms[i].slot->shown;
-    bool readable = true;
     for (const struct part *part = set->parts; part < set->parts + set->part_count; part++) {
-        readable = readable && part->backend->read(part->session, part->counts, NULL) == 0;
-        for (size_t i = 0; readable && i < part->count; i++)
-            borrow_slot(watch, part->slots[i], &part->counts[i]);
+        if (part->backend->read(part->session, part->counts, NULL) < 0)
+            return 0;
+        for (size_t i = 0; i < part->count; i++)
+            part->counts[i] = count_since(&part->counts[i], &part->slots[i]->armed);
     }
     struct tally_reading reading;
+    swap_shown(set);
     node_evaluate(watch->node, &reading);
-    for (size_t i = 0; i < watch->term_count; i++)
-        watch->terms[i].slot->shown = watch->terms[i].shown;
-    return readable ? reading.value : 0;
+    swap_shown(set);
+    return reading.value;
 }
 
 static uint64_t new_periods(struct watch *watch)
 {
-    double periods = look(watch) / (double)watch->opts.period;
+    double periods = value_since_armed(watch) / (double)watch->opts.period;
     /* A difference of counters, or an estimate, may go back. */
     if (!(periods >= (double)watch->delivered + 1 && periods < 0x1p63))
         return 0;
@@ -43,7 +45,8 @@ static uint64_t new_periods(struct watch *watch)
     return watch->delivered - earlier;
 }
 
-static bool hear_tick(struct listener *listener, const siginfo_t *info, void *machine_context)
+static bool handle_tick(struct signal_listener *listener, const siginfo_t *info,
+                        void *machine_context)
 {
     struct watch *watch = (struct watch *)listener;
     struct watchers *watchers = watch->set->watchers;
@@ -63,16 +66,6 @@ static bool hear_tick(struct listener *listener, const siginfo_t *info, void *ma
     return true;
 }
 
-/* Counts the terms, and lists them once there is room for them. */
-static bool add_term(struct slot *slot, void *context)
-{
-    struct watch *watch = context;
-    if (watch->terms)
-        watch->terms[watch->term_count].slot = slot;
-    watch->term_count++;
-    return true;
-}
-
 /* The kernel's number for a thread's CPU clock; the C library gives it only for a pthread_t. */
 static clockid_t thread_clock(pid_t thread)
 {
@@ -81,13 +74,6 @@ static clockid_t thread_clock(pid_t thread)
 
 int ticker_open(struct watch *watch, struct tally_error *why)
 {
-    node_each_slot(watch->node, add_term, watch);
-    watch->terms = arena_alloc(&watch->arena, watch->term_count, sizeof *watch->terms);
-    if (!watch->terms)
-        return fail_memory(why);
-    watch->term_count = 0;
-    node_each_slot(watch->node, add_term, watch);
-
     const struct target *target = &watch->set->resolver.target;
     pid_t thread = target->scope == TALLY_SCOPE_THREAD ? target->pid : 0;
     struct sigevent event = { .sigev_notify = thread ? SIGEV_THREAD_ID : SIGEV_SIGNAL,
@@ -97,20 +83,14 @@ int ticker_open(struct watch *watch, struct tally_error *why)
     clockid_t clock = thread ? thread_clock(thread) : CLOCK_PROCESS_CPUTIME_ID;
     if (watch->opts.flags & TALLY_OVERFLOW_WALL_CLOCK)
         clock = CLOCK_MONOTONIC;
-    watch->listener =
-        (struct listener){ .signal = watch->trigger.signal, .thread = thread, .hear = hear_tick };
+    watch->listener = (struct signal_listener){ .signal = watch->trigger.signal,
+                                                .thread = thread,
+                                                .handle = handle_tick };
     int status = listener_add(&watch->listener, why);
     if (status < 0)
         return status;
     watch->has_timer = timer_create(clock, &event, &watch->timer) == 0;
     return watch->has_timer ? 0 : fail_errno(why, "cannot make a timer");
-}
-
-void ticker_rewind(struct watch *watch)
-{
-    watch->delivered = 0;
-    for (size_t i = 0; i < watch->term_count; i++)
-        watch->terms[i].origin = watch->terms[i].slot->last;
 }
 
 void ticker_switch(const struct watch *watch, bool on)

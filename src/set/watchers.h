@@ -13,15 +13,8 @@ enum {
     MOST_WATCHES = 64 /* the bits of tally_overflow.events */
 };
 
-/* A counter below a watched event, and its totals when the first period began. */
-struct term {
-    struct slot *slot;
-    struct count origin;
-    struct count shown; /* the slot's own, while a tick borrows it */
-};
-
 struct watch {
-    struct listener listener; /* of the timer */
+    struct signal_listener listener; /* of the timer */
     struct tally_set *set;
     const struct node *node;
     struct tally_overflow_opts opts;
@@ -31,9 +24,7 @@ struct watch {
 
     timer_t timer;
     bool has_timer;
-    struct term *terms;
-    size_t term_count;
-    uint64_t delivered; /* periods since the origin */
+    uint64_t delivered; /* periods since the first began */
 
     /* What came while its thread was inside the set. */
     _Atomic uint64_t deferred_periods;
@@ -61,7 +52,6 @@ bool watchers_held_here(const struct watchers *watchers);
 
 /* ticker.c */
 int ticker_open(struct watch *watch, struct tally_error *why);
-void ticker_rewind(struct watch *watch);
 void ticker_switch(const struct watch *watch, bool on);
 void ticker_close(struct watch *watch, bool inherited);
 

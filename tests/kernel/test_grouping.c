@@ -158,7 +158,7 @@ TEST(the_descriptor_limit_is_explained)
 {
     script_x86();
     script.descriptors = 10;
-    assert_set_refused(TALLY_E_LIMIT, "needs 12 file descriptors", .events = "r1,r2,r3",
+    assert_set_refused(TALLY_E_LIMIT, "about 12 file descriptors", .events = "r1,r2,r3",
                        .scope = TALLY_SCOPE_SYSTEM);
     assert_int_equal(script_open_count(), 0);
 }

@@ -7,10 +7,6 @@
 #include <tally/sampling.h>
 #include <unistd.h>
 
-enum {
-    FIRST_ID = 100000 /* the script's id of its first event */
-};
-
 static struct tally_error why;
 static struct tally_set *set;
 static struct tally_samples *samples;
@@ -88,7 +84,7 @@ TEST(each_type_of_core_samples_the_same_event)
     for (size_t i = 4; i < 12; i++) {
         const struct scripted_event *event = script_open_event(i);
         assert_int_equal(event->attr.config >> 32, event->cpu < 2 ? 4 : 10);
-        put_sample((size_t)event->cpu, FIRST_ID + (uint64_t)(event - script.events), i);
+        put_sample((size_t)event->cpu, SCRIPT_FIRST_ID + (uint64_t)(event - script.events), i);
         const struct tally_sample *sample;
         assert_int_equal(tally_samples_next(samples, &sample, &why), 1);
         assert_int_equal(sample->event, (uint32_t)event->attr.config);

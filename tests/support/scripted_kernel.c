@@ -6,11 +6,12 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 
 enum {
-    FIRST_FD = 100000,
     COUNTER_BITS = 48,
     SLOTS = 0x400,
+    FORMAT_LOST = 1 << 4,
 };
 
 #define COUNTER_MASK ((UINT64_C(1) << COUNTER_BITS) - 1)
@@ -21,9 +22,16 @@ enum {
 
 struct script script;
 
+static uint64_t id_of(const struct scripted_event *event)
+{
+    return SCRIPT_FIRST_ID + (uint64_t)(event - script.events);
+}
+
+/* An event's descriptor is a real one, an empty file whose position is the event's id. Using any
+ * other descriptor as an event's ends the test. */
 static struct scripted_event *event_of(int fd)
 {
-    size_t index = (size_t)(fd - FIRST_FD);
+    size_t index = (size_t)(lseek(fd, 0, SEEK_CUR) - SCRIPT_FIRST_ID);
     if (index >= script.event_count || !script.events[index].is_open)
         abort();
     return &script.events[index];
@@ -65,6 +73,7 @@ static bool is_top_down(const struct scripted_event *event)
 struct usage {
     size_t general;
     bool fixed[2];
+    bool slots;
 };
 
 static bool take_counters(struct usage *usage, const struct scripted_event *leader,
@@ -73,8 +82,14 @@ static bool take_counters(struct usage *usage, const struct scripted_event *lead
     struct usage after = *usage;
     EACH_OPEN(event)
     {
-        if (event->leader != leader || event->pmu != pmu || is_top_down(event))
+        if (event->leader != leader || event->pmu != pmu)
             continue;
+        if (is_top_down(event)) {
+            if (usage->slots)
+                return false;
+            after.slots = true;
+            continue;
+        }
         uint32_t generic = (uint32_t)event->attr.config;
         if (pmu->has_fixed && event->attr.type == PERF_TYPE_HARDWARE &&
             generic <= PERF_COUNT_HW_INSTRUCTIONS && !after.fixed[generic])
@@ -242,14 +257,19 @@ int os_perf_open(struct perf_event_attr *attr, pid_t pid, int cpu, int leader, u
         return -failure;
     }
     schedule();
-    return FIRST_FD + (int)(event - script.events);
+    int fd = memfd_create("scripted event", MFD_CLOEXEC);
+    if (lseek(fd, (off_t)id_of(event), SEEK_SET) < 0)
+        abort();
+    return fd;
 }
 
 int os_perf_ioctl(int fd, unsigned long request, uintptr_t argument)
 {
+    if (fd < 0)
+        return -EBADF;
     struct scripted_event *event = event_of(fd);
     if (request == PERF_EVENT_IOC_ID)
-        *(uint64_t *)argument = (uint64_t)fd; /* NOLINT(performance-no-int-to-ptr) */
+        *(uint64_t *)argument = id_of(event); /* NOLINT(performance-no-int-to-ptr) */
     if (request == PERF_EVENT_IOC_ENABLE || request == PERF_EVENT_IOC_DISABLE) {
         event->is_enabled = request == PERF_EVENT_IOC_ENABLE;
         event->has_failed = event->has_failed && !event->is_enabled;
@@ -262,12 +282,14 @@ const bool os_is_real = false;
 
 ssize_t os_perf_read(int fd, void *buffer, size_t size)
 {
+    if (fd < 0)
+        return -EBADF;
     const struct scripted_event *own = event_of(fd);
     uint64_t format = own->attr.read_format;
     script.reads++;
     if (own->leader->has_failed)
         return 0;
-    static uint64_t words[3 + 2 * SCRIPT_MOST_EVENTS];
+    static uint64_t words[3 + 3 * SCRIPT_MOST_EVENTS];
     size_t count = 1;
     words[0] = format & PERF_FORMAT_GROUP ? 0 : own->count;
     if (format & PERF_FORMAT_TOTAL_TIME_ENABLED)
@@ -283,7 +305,9 @@ ssize_t os_perf_read(int fd, void *buffer, size_t size)
             words[count++] = event->count;
         }
         if (format & PERF_FORMAT_ID)
-            words[count++] = FIRST_FD + (uint64_t)(event - script.events);
+            words[count++] = id_of(event);
+        if (format & FORMAT_LOST)
+            words[count++] = 0;
     }
     if (size < count * sizeof *words)
         return -ENOSPC;
@@ -315,11 +339,12 @@ void os_perf_unmap(void *address, size_t size)
 void os_perf_close(int fd)
 {
     event_of(fd)->is_open = false;
+    close(fd);
 }
 
 uint64_t os_rdpmc(uint32_t counter)
 {
-    const struct scripted_event *event = event_of(FIRST_FD + (int)counter);
+    const struct scripted_event *event = &script.events[counter];
     if (!script.user_reads || is_top_down(event))
         abort();
     uint64_t value = register_of(event);

@@ -11,6 +11,7 @@
 enum {
     SCRIPT_MOST_PMUS = 16,
     SCRIPT_MOST_EVENTS = 4096,
+    SCRIPT_FIRST_ID = 100000, /* the id of the first event; the others count up */
     SCRIPT_TICK_NS = 1000000, /* groups take turns this often */
 };
 
@@ -20,7 +21,7 @@ struct scripted_pmu {
     size_t counters; /* 0 is no limit */
     bool is_core;
     bool has_fixed;    /* one more counter each for cycles and instructions */
-    bool has_top_down; /* slots and its fractions, which take no counter */
+    bool has_top_down; /* one more counter, for slots and its fractions */
     size_t turn;
 };
 

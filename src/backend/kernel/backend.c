@@ -1,5 +1,6 @@
 /* The kernel backend: Linux's perf_event. */
-#include "backend/kernel/counting/session.h"
+#include "backend/kernel/counting/counting.h"
+#include "backend/kernel/counting/read.h"
 #include "backend/kernel/diagnosis/probe.h"
 #include "backend/kernel/naming/listing.h"
 #include "backend/kernel/sampling/ibs.h"
@@ -11,9 +12,6 @@ static int probe(const struct target *target, struct counter *counter, struct ta
                                        : kernel_probe(target, counter, why);
 }
 
-static const struct command_ops commands = { .attach = kernel_attach };
-static const struct thread_ops threads = { .read = kernel_read_threads };
-
 const struct backend kernel_backend = {
     .has_pmu = kernel_has_pmu,
     .list = kernel_list,
@@ -21,9 +19,9 @@ const struct backend kernel_backend = {
     .open = kernel_open,
     .start = kernel_start,
     .stop = kernel_stop,
-    .read = kernel_read,
+    .read = session_read,
     .close = kernel_close,
     .sampler = &kernel_sampler,
-    .commands = &commands,
-    .threads = &threads,
+    .commands = &kernel_commands,
+    .threads = &kernel_threads,
 };

@@ -146,7 +146,7 @@ static size_t buffer_size(const struct perfmon_session *self, struct counter *co
 static int listen_for_overflows(struct perfmon_session *self, struct tally_error *why)
 {
     self->listener.thread = self->target->pid;
-    self->listener.hear = perfmon_hear;
+    self->listener.handle = perfmon_hear;
     int status = listener_add(&self->listener, why);
     if (status == 0)
         status = listener_own_fd(&self->listener, self->context.fd, why);

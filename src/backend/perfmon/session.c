@@ -63,7 +63,7 @@ static int resume_counting(struct perfmon_session *self, int status, struct tall
     return status < 0 || started == 0 ? status : started;
 }
 
-bool perfmon_hear(struct listener *listener, const siginfo_t *info, void *machine_context)
+bool perfmon_hear(struct signal_listener *listener, const siginfo_t *info, void *machine_context)
 {
     struct perfmon_session *self =
         (struct perfmon_session *)((char *)listener - offsetof(struct perfmon_session, listener));

@@ -32,7 +32,7 @@ struct perfmon_session {
     volatile sig_atomic_t missed_signal;
 
     /* For counters with a trigger. */
-    struct listener listener;
+    struct signal_listener listener;
     struct overflow_sink *sink;
     uint64_t trigger_bits[PERFMON_COUNTERS];
     uint32_t reported; /* the unrecorded overflows that have been passed on since the restart */
@@ -51,6 +51,6 @@ int perfmon_read(struct session *session, struct count *counts, struct tally_err
 void perfmon_rewind(struct session *session);
 int perfmon_next_record(struct session *session, struct tally_record *record,
                         struct tally_error *why);
-bool perfmon_hear(struct listener *listener, const siginfo_t *info, void *machine_context);
+bool perfmon_hear(struct signal_listener *listener, const siginfo_t *info, void *machine_context);
 
 #endif

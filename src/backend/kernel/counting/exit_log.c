@@ -7,7 +7,6 @@
 #include "backend/kernel/counting/exit_log.h"
 
 #include "backend/kernel/system/machine.h"
-#include "backend/kernel/system/os.h"
 #include "backend/kernel/system/ring.h"
 #include "base/map.h"
 #include "base/text.h"
@@ -23,18 +22,18 @@ enum {
     MOST_ANCESTORS = 1000
 };
 
-struct channel {
+struct log_ring {
     struct ring ring;
-    size_t slot; /* for counts: the slot that it carries, and the kernel's id for that event */
+    size_t event; /* for counts: which of the session's it carries, and the kernel's id for it */
     uint64_t id;
 };
 
 struct exit_log {
-    ARRAY(struct channel) channels;
-    ARRAY(int) own_fds;
+    ARRAY(struct log_ring) rings;
+    ARRAY(struct event_file) own_files;
     ARRAY(struct logged_thread *) threads;
     struct map by_tid;
-    size_t slot_count;
+    size_t event_count;
     size_t records_per_thread;
     bool lost_records;
     struct arena arena;
@@ -45,7 +44,8 @@ static struct logged_thread *find_thread(struct exit_log *log, uint32_t pid, uin
     struct logged_thread *thread = map_get_pointer(&log->by_tid, tid);
     if (thread)
         return thread;
-    thread = arena_alloc(&log->arena, 1, sizeof *thread + log->slot_count * sizeof *thread->slots);
+    thread =
+        arena_alloc(&log->arena, 1, sizeof *thread + log->event_count * sizeof *thread->totals);
     if (!thread || !array_push(&log->threads, thread) ||
         !map_put_pointer(&log->by_tid, tid, thread))
         return NULL;
@@ -53,12 +53,13 @@ static struct logged_thread *find_thread(struct exit_log *log, uint32_t pid, uin
     return thread;
 }
 
-static int add_channel(struct exit_log *log, struct channel channel, int fd, size_t pages,
-                       struct tally_error *why)
+static int add_ring(struct exit_log *log, struct log_ring source, const struct event_file *file,
+                    size_t pages, struct tally_error *why)
 {
-    if (!array_push(&log->channels, channel))
+    if (!array_push(&log->rings, source))
         return fail_memory(why);
-    return ring_map(&log->channels.items[log->channels.count - 1].ring, fd, pages, why);
+    return ring_map(&log->rings.items[log->rings.count - 1].ring, owned_fd_get(&file->fd), pages,
+                    why);
 }
 
 static const struct perf_event_attr dummy = {
@@ -69,17 +70,14 @@ static const struct perf_event_attr dummy = {
     .exclude_hv = 1,
 };
 
-/* A descriptor that lasts as long as the log, or an error. */
+/* Opens an event that lasts as long as the log. It becomes the last of own_files. */
 static int open_own(struct exit_log *log, struct perf_event_attr attr, struct place place,
                     struct tally_error *why)
 {
-    if (!array_reserve(&log->own_fds, log->own_fds.count + 1))
+    if (!array_push(&log->own_files, (struct event_file){ .place = place }))
         return fail_memory(why);
-    int fd = place_open(place, &attr, -1);
-    if (fd >= 0)
-        return log->own_fds.items[log->own_fds.count++] = fd;
-    errno = -fd;
-    return fail_errno(why, "cannot follow the command's threads");
+    errno = -event_file_open(&log->own_files.items[log->own_files.count - 1], &attr, -1);
+    return errno ? fail_errno(why, "cannot follow the command's threads") : 0;
 }
 
 static int follow_names(struct exit_log *log, struct place place, struct tally_error *why)
@@ -87,8 +85,11 @@ static int follow_names(struct exit_log *log, struct place place, struct tally_e
     struct perf_event_attr attr = dummy;
     attr.inherit = attr.comm = attr.task = attr.sample_id_all = 1;
     attr.sample_type = PERF_SAMPLE_TIME;
-    int fd = open_own(log, attr, place, why);
-    return fd < 0 ? fd : add_channel(log, (struct channel){ 0 }, fd, NAME_PAGES, why);
+    int status = open_own(log, attr, place, why);
+    if (status < 0)
+        return status;
+    return add_ring(log, (struct log_ring){ 0 }, &log->own_files.items[log->own_files.count - 1],
+                    NAME_PAGES, why);
 }
 
 /*
@@ -97,42 +98,39 @@ static int follow_names(struct exit_log *log, struct place place, struct tally_e
  * into another's. An event that is not inherited keeps the first thread out of that. Before Linux
  * 6.2 hardware events have a context of their own, and so need one too.
  */
-static int forbid_swapping(struct exit_log *log, const struct group *group, struct tally_error *why)
+static int forbid_swapping(struct exit_log *log, const struct open_event *leader,
+                           struct tally_error *why)
 {
-    bool is_hardware = group->plan->pmu->class != PMU_SOFTWARE;
-    struct perf_event_attr attr = is_hardware ? group->plan->members.items[0].attr : dummy;
+    struct perf_event_attr attr =
+        leader->pmu->class != PMU_SOFTWARE ? leader->variant->attr : dummy;
     attr.disabled = 1;
     attr.inherit = attr.inherit_thread = 0;
-    int fd = open_own(log, attr, group->instances->place, why);
-    return fd < 0 ? fd : 0;
+    return open_own(log, attr, leader->files->place, why);
 }
 
-static int follow_group(struct exit_log *log, const struct group *group, struct tally_error *why)
+static int follow_event(struct exit_log *log, const struct open_event *event, size_t index,
+                        struct tally_error *why)
 {
     size_t pages = MOST_COUNT_PAGES;
-    while (pages > 1 && (pages + 1) * log->slot_count > PAGES_FOR_COUNTS)
+    while (pages > 1 && (pages + 1) * log->event_count > PAGES_FOR_COUNTS)
         pages /= 2;
-    int status = group->instance_count ? forbid_swapping(log, group, why) : 0;
-    for (size_t at = 0; at < group->instance_count; at++) {
-        for (size_t member = 0; status == 0 && member < group->plan->members.count; member++) {
-            struct channel channel = { .slot = group->first_slot + member };
-            int fd = group->instances[at].fds[member];
-            errno = -os_perf_ioctl(fd, PERF_EVENT_IOC_ID, (uintptr_t)&channel.id);
-            status = errno ? fail_errno(why, "cannot follow the command's threads")
-                           : add_channel(log, channel, fd, pages, why);
-            log->records_per_thread++;
-        }
+    int status = event->file_count && !event->leader ? forbid_swapping(log, event, why) : 0;
+    for (size_t at = 0; status == 0 && at < event->file_count; at++) {
+        const struct event_file *file = &event->files[at];
+        status =
+            add_ring(log, (struct log_ring){ .event = index, .id = file->id }, file, pages, why);
+        log->records_per_thread++;
     }
     return status;
 }
 
-int exit_log_open(struct exit_log **log, const struct deployment *deployed, pid_t child,
+int exit_log_open(struct exit_log **log, const struct kernel_session *session, pid_t child,
                   struct tally_error *why)
 {
     struct exit_log *own = *log = calloc(1, sizeof *own);
     if (!own)
         return fail_memory(why);
-    own->slot_count = deployed->slot_count;
+    own->event_count = session->event_count;
     if (!find_thread(own, (uint32_t)child, (uint32_t)child))
         return fail_memory(why);
 
@@ -140,9 +138,9 @@ int exit_log_open(struct exit_log **log, const struct deployment *deployed, pid_
     int status = machine_online_cpus(&online, why);
     for (int cpu = -1; status == 0 && (cpu = cpus_next(&online, cpu)) >= 0;)
         status = follow_names(own, (struct place){ child, cpu, false }, why);
-    for (size_t i = 0; status == 0 && i < deployed->group_count; i++)
-        if (deployed->groups[i].plan->pmu->class != PMU_UNCORE)
-            status = follow_group(own, &deployed->groups[i], why);
+    for (size_t i = 0; status == 0 && i < session->event_count; i++)
+        if (session->events[i].pmu->class != PMU_UNCORE)
+            status = follow_event(own, &session->events[i], i, why);
     return status;
 }
 
@@ -150,12 +148,12 @@ void exit_log_close(struct exit_log *log, bool inherited)
 {
     if (!log)
         return;
-    for (size_t i = 0; i < log->channels.count; i++)
-        ring_unmap(&log->channels.items[i].ring, inherited);
-    for (size_t i = 0; i < log->own_fds.count; i++)
-        os_perf_close(log->own_fds.items[i]);
-    free(log->own_fds.items);
-    free(log->channels.items);
+    for (size_t i = 0; i < log->rings.count; i++)
+        ring_unmap(&log->rings.items[i].ring, inherited);
+    for (size_t i = 0; i < log->own_files.count; i++)
+        event_file_close(&log->own_files.items[i], inherited);
+    free(log->own_files.items);
+    free(log->rings.items);
     free(log->threads.items);
     map_free(&log->by_tid);
     arena_free(&log->arena);
@@ -163,24 +161,24 @@ void exit_log_close(struct exit_log *log, bool inherited)
 }
 
 /* The record holds what is left of the group at that point of the exit, so look for the id. */
-static void note_counts(const struct channel *channel, struct logged_thread *thread,
+static void note_counts(const struct log_ring *source, struct logged_thread *thread,
                         const uint64_t *words, size_t word_count)
 {
-    for (size_t at = READ_VALUES; at + 1 < word_count; at += 2) {
-        if (words[at + 1] != channel->id)
+    for (size_t at = READ_MEMBERS; at + 1 < word_count; at += 2) {
+        if (words[at + 1] != source->id)
             continue;
-        struct count *slot = &thread->slots[channel->slot];
-        slot->value += words[at];
+        struct count *total = &thread->totals[source->event];
+        total->value += words[at];
         /* Each CPU's copy is enabled all the time, though the kernel may be behind on some. */
-        if (words[READ_ENABLED] > slot->enabled_ns)
-            slot->enabled_ns = words[READ_ENABLED];
-        slot->running_ns += words[READ_RUNNING];
+        if (words[READ_ENABLED] > total->enabled_ns)
+            total->enabled_ns = words[READ_ENABLED];
+        total->running_ns += words[READ_RUNNING];
         thread->records++;
         return;
     }
 }
 
-static bool note_record(struct exit_log *log, const struct channel *channel,
+static bool note_record(struct exit_log *log, const struct log_ring *source,
                         const struct perf_event_header *record)
 {
     const uint32_t *ids = (const uint32_t *)(record + 1);
@@ -199,7 +197,7 @@ static bool note_record(struct exit_log *log, const struct channel *channel,
     if (record->type == PERF_RECORD_FORK) {
         thread->parent = (pid_t)ids[3];
     } else if (record->type == PERF_RECORD_READ) {
-        note_counts(channel, thread, words, word_count);
+        note_counts(source, thread, words, word_count);
     } else if (words[word_count - 1] > thread->named_at) {
         thread->named_at = words[word_count - 1];
         text_copy(thread->thread.comm, sizeof thread->thread.comm, (const char *)words);
@@ -218,14 +216,14 @@ static void inherit_name(const struct exit_log *log, struct logged_thread *threa
 
 int exit_log_update(struct exit_log *log, struct tally_error *why)
 {
-    for (size_t i = 0; i < log->channels.count; i++) {
-        struct channel *channel = &log->channels.items[i];
-        uint64_t before = channel->ring.tail;
-        for (const struct perf_event_header *record; (record = ring_next(&channel->ring));)
-            if (!note_record(log, channel, record))
+    for (size_t i = 0; i < log->rings.count; i++) {
+        struct log_ring *source = &log->rings.items[i];
+        uint64_t before = source->ring.tail;
+        for (const struct perf_event_header *record; (record = ring_next(&source->ring));)
+            if (!note_record(log, source, record))
                 return fail_memory(why);
         /* A loss is reported only with the next record, which may never come. */
-        log->lost_records |= channel->ring.tail - before > channel->ring.size - 1024;
+        log->lost_records |= source->ring.tail - before > source->ring.size - 1024;
     }
     for (size_t i = 0; i < log->threads.count; i++)
         inherit_name(log, log->threads.items[i]);

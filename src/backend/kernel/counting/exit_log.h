@@ -6,16 +6,16 @@
 
 struct logged_thread {
     struct tally_thread thread;
-    pid_t parent;      /* whose name it has until it takes its own */
-    uint64_t named_at; /* 0 while it has none of its own */
-    size_t records;    /* of counts, that have arrived */
-    struct count slots[];
+    pid_t parent;          /* whose name it has until it takes its own */
+    uint64_t named_at;     /* 0 while it has none of its own */
+    size_t records;        /* of counts, that have arrived */
+    struct count totals[]; /* one for each event of the session */
 };
 
 struct exit_log;
 
 /* Close the log whether or not this succeeds. */
-int exit_log_open(struct exit_log **log, const struct deployment *deployed, pid_t child,
+int exit_log_open(struct exit_log **log, const struct kernel_session *session, pid_t child,
                   struct tally_error *why);
 void exit_log_close(struct exit_log *log, bool inherited);
 /* Empties the kernel's buffers. */

@@ -1,9 +1,5 @@
-/* Reading the groups, and adding their members up to the counters that were asked for. */
-#include "backend/kernel/counting/session.h"
+#include "backend/kernel/counting/read.h"
 
-#include "backend/kernel/system/os.h"
-
-#include <errno.h>
 #include <sched.h>
 #include <string.h>
 
@@ -11,152 +7,185 @@ enum {
     MOST_RETRIES = 10000
 };
 
-/* While a child starts or ends its copy of the group is incomplete, and the kernel says ECHILD. */
-static ssize_t read_group(int fd, uint64_t *buffer, size_t size)
+/* Fills in the totals of an event, and of its whole group if one read gives that. Returns 0 or an
+ * errno. */
+static int read_event(struct kernel_session *session, const struct open_event *event, pid_t thread,
+                      bool is_intact)
 {
-    ssize_t answer = os_perf_read_inline(fd, buffer, size);
-    for (int retries = 0; answer == -ECHILD && retries < MOST_RETRIES; retries++) {
-        sched_yield();
-        answer = os_perf_read(fd, buffer, size);
-    }
-    return answer;
-}
-
-static int read_members(struct kernel_session *session, const struct group *group, pid_t thread,
-                        struct tally_error *why)
-{
-    size_t members = group->plan->members.count;
-    size_t stride = session->deployed.words_per_value;
-    uint64_t *buffer = session->buffer;
-    size_t first = first_value(&session->deployed, group->plan);
-    size_t asked = (READ_VALUES + members * stride) * sizeof *buffer;
-    size_t expected = first ? asked : READ_VALUES * sizeof *buffer;
-    const uint64_t *values = buffer + first;
-    struct count *slots = &session->slots[group->first_slot];
+    uint64_t *words = session->buffer;
+    size_t stride = event->attr.read_format & FORMAT_LOST ? 3 : 2;
+    const struct open_event *end = reads_whole_group(event) ? NULL : event->next;
     struct count whole = { 0 };
-    for (size_t member = 0; member < members; member++)
-        slots[member].value = 0;
+    for (const struct open_event *member = event; member != end; member = member->next)
+        session->totals[member - session->events].value = 0;
 
     pid_t previous = -1;
-    for (size_t at = group->instance_count; at--;) {
-        const struct instance *instance = &group->instances[at];
-        if (instance->fds[0] < 0 || (thread && instance->place.pid != thread))
+    for (size_t at = event->file_count; at--;) {
+        const struct event_file *file = &event->files[at];
+        if (!owned_fd_was_opened(&file->fd) || (thread && file->place.pid != thread))
             continue;
-        ssize_t size = read_group(instance->fds[0], buffer, asked);
-        /* The program has closed the descriptor, and its number now stands for something else. */
-        if (size > 0 && ((size_t)size != expected || (first && *buffer != members) ||
-                         buffer[READ_ENABLED] >> 60))
-            size = -EBADF;
-        if (size < 0) {
-            /* Regions read from the midst of a program, whose errno is its own. */
-            int earlier = errno;
-            errno = (int)-size;
-            int status = fail_errno(why, "cannot read the counters");
-            errno = earlier;
-            return status;
-        }
+        /* While a child starts or ends, its copy of the group is incomplete: that is ECHILD. */
+        ssize_t size;
+        int retries = 0;
+        while ((size = event_file_read(event, file, is_intact && !retries, words)) == -ECHILD &&
+               retries++ < MOST_RETRIES)
+            sched_yield();
+        if (size < 0)
+            return (int)-size;
         if (size == 0) {
             whole.failure = "it is pinned and found no free counter; drop :D to let it take turns";
             continue;
         }
         /* On each CPU a thread's event is enabled all the time, but runs only while it is there. */
-        struct place place = instance->place;
-        if (place.pid < 0 || place.is_cgroup || place.pid != previous)
-            whole.enabled_ns += buffer[READ_ENABLED];
-        previous = place.pid;
-        whole.running_ns += buffer[READ_RUNNING];
-        for (size_t member = 0; member < members; member++)
-            slots[member].value += values[member * stride];
+        if (file->place.pid < 0 || file->place.is_cgroup || file->place.pid != previous)
+            whole.enabled_ns += words[READ_ENABLED];
+        previous = file->place.pid;
+        whole.running_ns += words[READ_RUNNING];
+        size_t position = value_position(event);
+        for (const struct open_event *member = event; member != end; member = member->next) {
+            session->totals[member - session->events].value += words[position];
+            position += stride;
+        }
     }
-    for (size_t member = 0; member < members; member++) {
-        whole.value = slots[member].value;
-        slots[member] = whole;
+    for (const struct open_event *member = event; member != end; member = member->next) {
+        struct count *total = &session->totals[member - session->events];
+        whole.value = total->value;
+        *total = whole;
     }
     return 0;
 }
 
-int read_slots(struct kernel_session *session, pid_t thread, struct tally_error *why)
+int session_read_events(struct kernel_session *session, pid_t thread, struct tally_error *why)
 {
-    int status = 0;
-    for (size_t i = session->deployed.group_count; status == 0 && i--;)
-        status = read_members(session, &session->deployed.groups[i], thread, why);
-    return status;
+    bool is_intact = session_is_intact(session);
+    for (size_t i = session->event_count; i--;) {
+        const struct open_event *event = &session->events[i];
+        if (event->leader && reads_whole_group(event->leader))
+            continue;
+        int failure = read_event(session, event, thread, is_intact && !event->leader);
+        if (failure)
+            return session_fail(failure, "read", why);
+    }
+    if (!thread)
+        session_note_intact(session);
+    return 0;
+}
+
+/* Descriptors are switched and read one after the other, so their times differ a little. */
+static bool is_clearly_less(uint64_t part_ns, uint64_t whole_ns)
+{
+    return part_ns + whole_ns / 100 + 100000 < whole_ns;
+}
+
+static uint64_t larger(uint64_t a, uint64_t b)
+{
+    return a > b ? a : b;
 }
 
 /*
  * The kernel counts a thread's time on another type of core as enabled but not running, which looks
- * like multiplexing. The time on this type is the sum over its groups, since they take turns.
+ * like multiplexing. So the time on one type is worked out from how long the groups ran there:
+ * groups of different passes take turns, and their times add up. They can also run side by side,
+ * once another program frees counters, so the time that was seen on other types is a bound.
  */
-static uint64_t time_on_core_type(const struct kernel_session *session, const struct count *slots,
-                                  const struct group *own)
+static uint64_t time_on_core_type(const struct kernel_session *session, const struct count *totals,
+                                  uint32_t type, uint64_t whole_ns)
 {
-    if (own->plan->members.items[0].attr.pinned)
-        return slots[own->first_slot].running_ns;
-    uint64_t time = 0;
-    for (size_t i = 0; i < session->deployed.group_count; i++) {
-        const struct group *group = &session->deployed.groups[i];
-        if (group->plan->pmu->type == own->plan->pmu->type &&
-            !group->plan->members.items[0].attr.pinned)
-            time += slots[group->first_slot].running_ns;
-    }
-    return time;
-}
-
-/* What the types of core leave of the whole time was lost to another program's events. */
-static void account_for_rivals(const struct kernel_session *session, const struct count *slots,
-                               struct count *counts)
-{
-    for (size_t i = 0; i < session->grouping.shares.count; i++) {
-        const struct share *share = &session->grouping.shares.items[i];
-        const struct group *group = &session->deployed.groups[share->group];
-        if (!group->plan->members.items[share->member].on_hybrid)
+    uint64_t longest_ns = 0, first_pass_ns = 0, later_passes_ns = 0, elsewhere_ns = 0;
+    for (size_t i = 0; i < session->event_count; i++) {
+        const struct open_event *event = &session->events[i];
+        uint64_t running_ns = totals[i].running_ns;
+        if (event->variant->on_hybrid && event->pmu->type != type)
+            elsewhere_ns = larger(elsewhere_ns, running_ns);
+        if (event->leader || event->pmu->type != type)
             continue;
-        const struct kernel_event *event = session->counters[share->counter]->encoding;
-        struct count *count = &counts[share->counter];
-        uint64_t whole = slots[group->first_slot].enabled_ns;
-        /* The groups start one after the other, so their times differ a little. */
-        uint64_t tolerance = whole / 100 + 100000;
-        if (event->covers_all_cores && count->enabled_ns + tolerance < whole)
-            count->enabled_ns = whole;
-        else if (whole && !count->enabled_ns)
-            count->failure = "the program never ran on this event's type of core";
+        longest_ns = larger(longest_ns, running_ns);
+        if (event->pass)
+            later_passes_ns += running_ns;
+        else if (!event->attr.pinned)
+            first_pass_ns = larger(first_pass_ns, running_ns);
     }
+    uint64_t in_turns_ns = first_pass_ns + later_passes_ns;
+    uint64_t bound_ns = larger(whole_ns, elsewhere_ns) - elsewhere_ns;
+    return larger(longest_ns, in_turns_ns < bound_ns ? in_turns_ns : bound_ns);
 }
 
-void combine_slots(const struct kernel_session *session, const struct count *slots,
-                   struct count *counts)
+static bool takes_turns(const struct kernel_session *session, const struct open_event *event)
+{
+    bool has_passes = false;
+    for (size_t i = 0; i < session->event_count; i++)
+        has_passes |= session->events[i].pass && session->events[i].pmu->type == event->pmu->type;
+    return has_passes && !(event->leader ? event->leader : event)->attr.pinned;
+}
+
+static __attribute__((noinline)) void correct_for_hybrid(const struct kernel_session *session,
+                                                         const struct count *totals,
+                                                         const struct event_use *use,
+                                                         struct count *total)
+{
+    const struct open_event *event = &session->events[use->event];
+    const struct kernel_event *asked = session->counters[use->counter]->encoding;
+    uint64_t whole_ns = 0;
+    for (size_t i = 0; i < session->event_count; i++)
+        if (session->events[i].variant->on_hybrid)
+            whole_ns = larger(whole_ns, totals[i].enabled_ns);
+    uint64_t on_its_types_ns = 0;
+    for (size_t i = 0; i < asked->variant_count; i++)
+        on_its_types_ns +=
+            time_on_core_type(session, totals, asked->variants[i].pmu.type, whole_ns);
+
+    /* A group that shares the time with no other may only have started a little later. */
+    uint64_t time_ns = time_on_core_type(session, totals, event->pmu->type, whole_ns);
+    bool ran_throughout = !takes_turns(session, event) && total->running_ns &&
+                          !is_clearly_less(total->running_ns, time_ns);
+    total->enabled_ns = ran_throughout ? total->running_ns : time_ns;
+    /* The rest of the time, other programs' events had the counters. Nothing tells on which type of
+     * core, so the first takes it. */
+    if (asked->covers_all_cores && event->pmu->type == asked->variants[0].pmu.type &&
+        is_clearly_less(on_its_types_ns, whole_ns))
+        total->enabled_ns += whole_ns - on_its_types_ns;
+    if (!asked->covers_all_cores && whole_ns && !on_its_types_ns)
+        total->failure = "the program never ran on this event's type of core";
+}
+
+/* Whether the copies of a thread's event on each CPU add up to less than the whole time only
+ * because they were not read at one instant. */
+static bool missed_no_time(const struct kernel_session *session, const struct open_event *event,
+                           const struct count *total)
+{
+    if (session->target->cpus)
+        return false;
+    return event->pmu->class == PMU_SOFTWARE ||
+           (session->target->sampling && session->places.by_cpu && total->running_ns &&
+            !is_clearly_less(total->running_ns, total->enabled_ns));
+}
+
+void session_add_up(const struct kernel_session *session, const struct count *totals,
+                    struct count *counts)
 {
     memset(counts, 0, session->counter_count * sizeof *counts);
-    bool follows_threads = session->deployed.places.tasks.threads.count > 0;
-    bool hybrid = false;
-    for (size_t i = 0; i < session->grouping.shares.count; i++) {
-        const struct share *share = &session->grouping.shares.items[i];
-        const struct group *group = &session->deployed.groups[share->group];
-        struct count slot = slots[group->first_slot + share->member];
-        if (follows_threads && group->plan->members.items[share->member].on_hybrid) {
-            slot.enabled_ns = time_on_core_type(session, slots, group);
-            hybrid = true;
-        }
-        /* Software events never take turns, whatever the copies on each CPU add up to. */
-        if (slot.enabled_ns < slot.running_ns ||
-            (group->plan->pmu->class == PMU_SOFTWARE && !session->target->cpus))
-            slot.enabled_ns = slot.running_ns;
-        struct count *count = &counts[share->counter];
-        count->value += slot.value;
-        count->enabled_ns += slot.enabled_ns;
-        count->running_ns += slot.running_ns;
-        count->failure = slot.failure ? slot.failure : count->failure;
+    for (size_t i = 0; i < session->uses.count; i++) {
+        const struct event_use *use = &session->uses.items[i];
+        const struct open_event *event = &session->events[use->event];
+        struct count total = totals[use->event];
+        if (event->variant->on_hybrid && session->places.tasks.threads.count)
+            correct_for_hybrid(session, totals, use, &total);
+        if (total.enabled_ns < total.running_ns || missed_no_time(session, event, &total))
+            total.enabled_ns = total.running_ns;
+        struct count *count = &counts[use->counter];
+        count->value += total.value;
+        count->enabled_ns += total.enabled_ns;
+        count->running_ns += total.running_ns;
+        count->failure = total.failure ? total.failure : count->failure;
     }
-    if (hybrid)
-        account_for_rivals(session, slots, counts);
 }
 
-__attribute__((flatten)) int kernel_read(struct session *session, struct count *counts,
-                                         struct tally_error *why)
+__attribute__((flatten)) int session_read(struct session *base, struct count *counts,
+                                          struct tally_error *why)
 {
-    struct kernel_session *own = (struct kernel_session *)session;
-    int status = read_slots(own, 0, why);
+    struct kernel_session *session = (struct kernel_session *)base;
+    int status = session_read_events(session, 0, why);
     if (status == 0)
-        combine_slots(own, own->slots, counts);
+        session_add_up(session, session->totals, counts);
     return status;
 }

@@ -2,147 +2,200 @@
 
 #include "backend/kernel/system/os.h"
 
-#include <errno.h>
 #include <stdlib.h>
+#include <string.h>
+#include <sys/resource.h>
 
-/* How often to start over because threads appeared during the opens. */
-enum {
-    MOST_RESTARTS = 20
-};
-
-static size_t count_refusals(const struct kernel_session *session)
+static uint64_t time_shortest_system_call(void)
 {
-    size_t refused = 0;
-    for (size_t i = 0; i < session->counter_count; i++)
-        refused += session->counters[i]->refusal.code != 0;
-    return refused;
-}
-
-static int plan_and_open(struct kernel_session *session, pid_t child, struct tally_error *why)
-{
-    int status = grouping_plan(&session->grouping, session->target, session->counters,
-                               session->counter_count, why);
-    return status < 0 ? status : deployment_open(&session->deployed, session, child, why);
-}
-
-/*
- * A thread that appears meanwhile may or may not have inherited the events, so opening more on it
- * could count it twice. Only starting over is right.
- */
-static int open_until_settled(struct kernel_session *session, pid_t child, struct tally_error *why)
-{
-    for (size_t restarts = 0;;) {
-        size_t refused = count_refusals(session);
-        int status = plan_and_open(session, child, why);
-        if (status < 0 || (status == 0 && !places_have_grown(&session->deployed.places)))
-            return status;
-        if (count_refusals(session) == refused && ++restarts == MOST_RESTARTS)
-            return fail(why, TALLY_E_STATE,
-                        "process %d starts threads faster than they can be attached; stop it for a "
-                        "moment, or count it from its start",
-                        (int)session->target->pid);
-        deployment_close(&session->deployed, false);
-        grouping_free(&session->grouping);
+    uint64_t shortest = UINT64_MAX;
+    for (int i = 0; i < 5; i++) {
+        uint64_t start = session_clock();
+        gettid();
+        uint64_t duration = session_clock() - start;
+        shortest = duration < shortest ? duration : shortest;
     }
+    return shortest;
 }
 
-static int deploy(struct kernel_session *session, pid_t child, struct tally_error *why)
+int session_prepare(struct kernel_session *session, pid_t child, size_t events,
+                    struct tally_error *why)
 {
-    int status = open_until_settled(session, child, why);
-    if (status < 0)
-        return status;
-    struct deployment *deployed = &session->deployed;
-    session->slots = arena_alloc(&deployed->arena, deployed->slot_count, sizeof *session->slots);
+    struct arena *arena = &session->arena;
+    session->events = arena_alloc(arena, events, sizeof *session->events);
+    session->event_capacity = events;
+    session->totals = arena_alloc(arena, events, sizeof *session->totals);
     session->buffer =
-        arena_alloc(&deployed->arena, READ_VALUES + 2 * deployed->slot_count, sizeof(uint64_t));
-    if (deployed->arena.exhausted)
+        arena_alloc(arena, READ_MEMBERS + MOST_WORDS_PER_MEMBER * events, sizeof *session->buffer);
+    if (arena->exhausted)
         return fail_memory(why);
-    peek_choose(session);
-    return session->target->flags & TALLY_SET_PER_THREAD ? tracker_open(session, child, why) : 0;
+    session->shortest_system_call = time_shortest_system_call();
+    return places_find(&session->places, session->target, child, false, why);
 }
 
-int kernel_open(struct session **session, const struct target *target,
-                struct counter *const *counters, size_t count, struct tally_error *why)
+void session_set_aside(struct kernel_session *session, struct kernel_session *earlier)
 {
-    struct kernel_session *own = calloc(1, sizeof *own);
-    if (!own)
-        return fail_memory(why);
-    own->target = target;
-    own->counters = counters;
-    own->counter_count = count;
-    int status = deploy(own, 0, why);
-    if (status < 0)
-        kernel_close(&own->base, false);
-    else
-        *session = &own->base;
+    *earlier = *session;
+    *session = (struct kernel_session){ .target = earlier->target,
+                                        .counters = earlier->counters,
+                                        .counter_count = earlier->counter_count };
+}
+
+void session_clear(struct kernel_session *session, bool inherited)
+{
+    struct kernel_session earlier;
+    session_set_aside(session, &earlier);
+    /* Members first: without their leader they would count on as groups of their own. */
+    while (earlier.event_count)
+        open_event_close(&earlier.events[--earlier.event_count], inherited);
+    places_free(&earlier.places);
+    free(earlier.uses.items);
+    arena_free(&earlier.arena);
+}
+
+int event_file_open(struct event_file *file, struct perf_event_attr *attr, int leader)
+{
+    int answer = owned_fd_adopt(&file->fd, place_open(file->place, attr, leader));
+    return answer < 0 ? answer : event_file_ioctl(file, PERF_EVENT_IOC_ID, (uintptr_t)&file->id);
+}
+
+int event_file_ioctl(const struct event_file *file, unsigned long request, uintptr_t argument)
+{
+    return os_perf_ioctl(owned_fd_get(&file->fd), request, argument);
+}
+
+void event_file_close(struct event_file *file, bool inherited)
+{
+    /* A child has no copy of the page, and may have other things at that address. */
+    if (file->page && !inherited)
+        os_perf_unmap((void *)file->page, (size_t)getpagesize());
+    int fd = owned_fd_get(&file->fd);
+    if (fd >= 0)
+        os_perf_close(fd);
+    *file = (struct event_file){ .place = file->place };
+}
+
+void open_event_close(struct open_event *event, bool inherited)
+{
+    while (event->file_count)
+        event_file_close(&event->files[--event->file_count], inherited);
+}
+
+static int lay_out_files(struct kernel_session *session, struct open_event *event,
+                         const struct places *places, struct tally_error *why)
+{
+    struct place_list list;
+    int status = places_for_pmu(places, event->pmu, &list, why);
+    event->files = arena_alloc(&session->arena, list.places.count, sizeof *event->files);
+    if (status == 0 && !event->files)
+        status = fail_memory(why);
+    for (size_t i = 0; status == 0 && i < list.places.count; i++)
+        event->files[event->file_count++].place = list.places.items[i];
+    free(list.places.items);
     return status;
 }
 
-static int switch_instance(const struct instance *instance, unsigned long request,
-                           struct tally_error *why)
+static int open_file(struct open_event *event, size_t index)
 {
-    int answer = instance->fds[0] < 0 ? 0 : os_perf_ioctl(instance->fds[0], request, 0);
-    if (answer >= 0)
+    const struct owned_fd *leader = event->leader ? &event->leader->files[index].fd : NULL;
+    if (leader && !owned_fd_was_opened(leader))
         return 0;
-    errno = -answer;
-    return fail_errno(why, "cannot %s the counters",
-                      request == PERF_EVENT_IOC_ENABLE ? "start" : "stop");
+    int answer = event_file_open(&event->files[index], &event->attr, leader ? leader->number : -1);
+    if (answer != -ESRCH || !event->attr.inherit)
+        return answer;
+    /* The thread has ended meanwhile, so leave it out of the whole group. */
+    for (struct open_event *member = event->leader; member; member = member->next)
+        event_file_close(&member->files[index], false);
+    return 0;
 }
 
-static int enable(const struct kernel_session *session, bool uncore_only, struct tally_error *why)
+static int explain_descriptors(size_t needed, struct tally_error *why)
 {
-    int status = 0;
-    for (size_t i = 0; i < session->deployed.group_count; i++) {
-        const struct group *group = &session->deployed.groups[i];
-        if (uncore_only && group->plan->pmu->class != PMU_UNCORE)
-            continue;
-        for (size_t at = 0; status == 0 && at < group->instance_count; at++)
-            status = switch_instance(&group->instances[at], PERF_EVENT_IOC_ENABLE, why);
+    struct rlimit limit = { 0 };
+    getrlimit(RLIMIT_NOFILE, &limit);
+    return fail(why, TALLY_E_LIMIT,
+                "the set needs about %zu file descriptors, one for each event on each CPU or "
+                "thread, and the process may have %llu in all; raise that (ulimit -n), or count "
+                "less",
+                needed, (unsigned long long)limit.rlim_cur);
+}
+
+static void join_group(struct open_event *event)
+{
+    uint64_t format = event->attr.read_format;
+    size_t member_size = (format & FORMAT_LOST ? 3 : 2) * sizeof(uint64_t);
+    event->read_size = (format & PERF_FORMAT_GROUP ? 3 : 2) * sizeof(uint64_t) + member_size;
+    struct open_event *last = event->leader;
+    if (!last)
+        return;
+    if (last->attr.read_format & PERF_FORMAT_GROUP)
+        last->read_size += member_size;
+    while (last->next)
+        last = last->next;
+    last->next = event;
+}
+
+int session_open_event(struct kernel_session *session, struct open_event *event,
+                       const struct places *places, struct place *refused_at,
+                       struct tally_error *why)
+{
+    struct perf_event_attr *attr = &event->attr;
+    attr->read_format |=
+        PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING | PERF_FORMAT_ID;
+    /* Members follow their leader, so that one call starts the group. */
+    if (event->leader)
+        attr->disabled = attr->enable_on_exec = attr->pinned = attr->exclusive = 0;
+
+    int status = lay_out_files(session, event, places, why);
+    for (size_t i = 0; status == 0 && i < event->file_count; i++) {
+        *refused_at = event->files[i].place;
+        status = -open_file(event, i);
     }
+    if (status == EMFILE || status == ENFILE)
+        status = explain_descriptors(event->file_count * session->event_capacity, why);
+    if (status == 0)
+        join_group(event);
+    else
+        open_event_close(event, false);
     return status;
 }
 
-__attribute__((flatten)) int kernel_start(struct session *session, void *return_slot,
-                                          struct tally_error *why)
+int session_fail(int errno_value, const char *verb, struct tally_error *why)
 {
-    (void)return_slot;
-    return enable((struct kernel_session *)session, false, why);
+    error_set(why, TALLY_E_SYSTEM, "cannot %s the counters: %s", verb,
+              errno_value == EBADF ? OWNED_FD_LOST : strerror(errno_value));
+    if (why)
+        why->system_errno = errno_value;
+    return TALLY_E_SYSTEM;
 }
 
-/* In the reverse order, as reads are, so that the time of each lies within that of all earlier. */
-int kernel_stop(struct session *session, struct tally_error *why)
+int session_fail_restarts(const struct kernel_session *session, struct tally_error *why)
 {
-    const struct deployment *deployed = &((struct kernel_session *)session)->deployed;
-    int status = 0;
-    for (size_t i = deployed->group_count; i--;) {
-        const struct group *group = &deployed->groups[i];
-        for (size_t at = group->instance_count; status == 0 && at--;)
-            status = switch_instance(&group->instances[at], PERF_EVENT_IOC_DISABLE, why);
+    return fail(why, TALLY_E_STATE,
+                "process %d starts threads faster than they can be attached; stop it for a moment, "
+                "or measure it from its start",
+                (int)session->target->pid);
+}
+
+/* Groups stop, and are read, in the reverse of the order in which they start. So the time of each
+ * lies within that of all earlier ones. A failure does not keep the others from stopping. */
+int session_switch(struct kernel_session *session, bool on, struct tally_error *why)
+{
+    unsigned long request = on ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE;
+    bool is_intact = session_is_intact(session);
+    int failure = 0;
+    for (size_t i = 0; i < session->event_count; i++) {
+        const struct open_event *event = &session->events[on ? i : session->event_count - 1 - i];
+        for (size_t at = 0; !event->leader && at < event->file_count; at++) {
+            const struct owned_fd *fd = &event->files[on ? at : event->file_count - 1 - at].fd;
+            if (!owned_fd_was_opened(fd))
+                continue;
+            int answer = os_perf_ioctl(is_intact ? fd->number : owned_fd_get(fd), request, 0);
+            failure = answer < 0 ? -answer : failure;
+        }
     }
-    return status;
-}
-
-int kernel_attach(struct session *session, pid_t child, struct tally_error *why)
-{
-    struct kernel_session *own = (struct kernel_session *)session;
-    /* Closing the last user of a tracepoint takes tens of milliseconds, so close afterwards. */
-    struct deployment rehearsal = own->deployed;
-    struct grouping rehearsed = own->grouping;
-    own->deployed = (struct deployment){ 0 };
-    tracker_close(own->tracker, false);
-    own->tracker = NULL;
-    int status = deploy(own, child, why);
-    deployment_close(&rehearsal, false);
-    grouping_free(&rehearsed);
-    /* The rest starts with the exec. */
-    return status < 0 ? status : enable(own, true, why);
-}
-
-void kernel_close(struct session *session, bool inherited)
-{
-    struct kernel_session *own = (struct kernel_session *)session;
-    tracker_close(own->tracker, inherited);
-    deployment_close(&own->deployed, inherited);
-    grouping_free(&own->grouping);
-    free(own);
+    if (failure)
+        return session_fail(failure, on ? "start" : "stop", why);
+    session_note_intact(session);
+    return 0;
 }

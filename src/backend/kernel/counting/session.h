@@ -1,96 +1,145 @@
-/* The open descriptors of one set. Private to this folder. */
+/* The open perf events of one set. Counting and sampling both build on this. */
 #ifndef TALLY_BACKEND_KERNEL_SESSION_H
 #define TALLY_BACKEND_KERNEL_SESSION_H
 
-#include "backend/kernel/scheduling/grouping.h"
+#include "backend/kernel/naming/event.h"
 #include "backend/kernel/scheduling/places.h"
+#include "backend/owned_fd.h"
 #include "base/arena.h"
+#include "base/clock.h"
 
-/* A group's read: the member count, the two times, and then the values. */
+#include <stdatomic.h>
+
+enum {
+    /* PERF_FORMAT_LOST, from Linux 6.0. */
+    FORMAT_LOST = 1 << 4,
+    /* How often to start over because threads appeared during the opens. Such a thread may or may
+     * not have inherited the events, so opening more on it could count it twice. */
+    MOST_RESTARTS = 20,
+};
+
+/*
+ * The words of a read. A lone event gives its value, both times and its id. A group gives its size,
+ * both times, and then each member's value and id. With FORMAT_LOST, each id is followed by the
+ * number of lost samples.
+ */
 enum {
     READ_ENABLED = 1,
     READ_RUNNING = 2,
-    READ_VALUES = 3
+    READ_LONE_ID = 3,
+    READ_MEMBERS = 3,
+    MOST_WORDS_PER_MEMBER = 3,
 };
 
 typedef const volatile struct perf_event_mmap_page control_page;
 
-/* One group at one place. */
-struct instance {
+/* One event at one place. */
+struct event_file {
     struct place place;
-    int *fds;             /* one a member; -1 where it is not open */
-    control_page **pages; /* one a member, if all of them can be read from user space; or NULL */
+    struct owned_fd fd; /* not open if its thread had ended */
+    uint64_t id;
+    control_page *page; /* for reads from user space, or NULL */
 };
 
-struct group {
-    const struct group_plan *plan;
-    struct instance *instances;
-    size_t instance_count;
-    size_t first_slot; /* its members have consecutive slots */
+/* One event, opened at every place of its PMU. */
+struct open_event {
+    const struct variant *variant;
+    const struct pmu *pmu; /* the one that schedules its group */
+    struct perf_event_attr attr;
+    size_t counter;            /* of a sampled event, which serves only one */
+    struct open_event *leader; /* NULL if it leads */
+    struct open_event *next;   /* in its group */
+    uint32_t pass;             /* groups of one PMU and different passes take turns */
+    size_t read_size;
+    struct event_file *files; /* those of one thread are adjacent */
+    size_t file_count;
 };
 
-/* Everything that is open for one list of places. */
-struct deployment {
-    struct places places;
-    struct group *groups;
-    size_t group_count;
-    size_t slot_count;
-    size_t words_per_value; /* 2 where each value is followed by its id */
-    struct arena arena;
+/* A counter is the sum of the events that it uses, and counters may share an event. */
+struct event_use {
+    size_t counter;
+    size_t event;
 };
-
-/* Where a read has its first value. A lone event goes without the group format, which saves the
- * kernel an allocation: its value then comes first, and the times stay where they are. */
-static inline size_t first_value(const struct deployment *deployment, const struct group_plan *plan)
-{
-    return plan->members.count == 1 && deployment->words_per_value == 1 ? 0 : READ_VALUES;
-}
 
 struct kernel_session {
     struct session base;
-    /* For the shortest read: each counter's page, and the only thread that may use them. */
+    /* For the fast read: each counter's page up to a NULL, and the only thread that may use them.
+     */
     control_page **pages;
-    const void *owner;
-    size_t counter_count;
+    const void *page_owner;
 
     const struct target *target;
     struct counter *const *counters;
-    struct grouping grouping;
-    struct deployment deployed;
-    struct count *slots; /* the last read, by member */
-    uint64_t *buffer;    /* room for the largest group's read */
-    struct thread_tracker *tracker;
+    size_t counter_count;
+    struct places places;
+
+    struct open_event *events;
+    size_t event_count;
+    size_t event_capacity;
+    ARRAY(struct event_use) uses;
+    struct count *totals; /* the last read of each event */
+    uint64_t *buffer;     /* room for the largest read */
+
+    /* In ticks of session_clock; see session_is_intact. */
+    _Atomic uint64_t intact_at;
+    uint64_t shortest_system_call;
+    struct arena arena;
 };
 
-/* session.c */
-int kernel_open(struct session **session, const struct target *target,
-                struct counter *const *counters, size_t count, struct tally_error *why);
-int kernel_attach(struct session *session, pid_t child, struct tally_error *why);
-int kernel_start(struct session *session, void *return_slot, struct tally_error *why);
-int kernel_stop(struct session *session, struct tally_error *why);
-void kernel_close(struct session *session, bool inherited);
-
-/* deployment.c. A member that the kernel refuses gets the refusal in its counters, and 1 is
- * returned. Close the deployment whatever the result. */
-int deployment_open(struct deployment *deployment, struct kernel_session *session, pid_t child,
+/*
+ * Finds the places of the session's target, and makes room for that many events. A command's place
+ * is `child`, or the calling thread while that is 0. Clear the session whatever the result.
+ */
+int session_prepare(struct kernel_session *session, pid_t child, size_t events,
                     struct tally_error *why);
-void deployment_close(struct deployment *deployment, bool inherited);
+/* Closes everything, and leaves the session ready for session_prepare. */
+void session_clear(struct kernel_session *session, bool inherited);
+/* Moves what is open into `earlier`, and leaves the session as session_clear does. */
+void session_set_aside(struct kernel_session *session, struct kernel_session *earlier);
 
-/* read.c */
-int kernel_read(struct session *session, struct count *counts, struct tally_error *why);
-/* Fills session->slots from the instances on one thread, or on all for 0. */
-int read_slots(struct kernel_session *session, pid_t thread, struct tally_error *why);
-void combine_slots(const struct kernel_session *session, const struct count *slots,
-                   struct count *counts);
+/*
+ * Opens an event whose variant, pmu, attr and leader are filled in. If the kernel refuses it, the
+ * event stays closed, *refused_at is the place, and the result is the errno, which is positive.
+ */
+int session_open_event(struct kernel_session *session, struct open_event *event,
+                       const struct places *places, struct place *refused_at,
+                       struct tally_error *why);
+/* Enables or disables every group. */
+int session_switch(struct kernel_session *session, bool on, struct tally_error *why);
+/* For a system call that failed: "cannot VERB the counters", with the cause. */
+int session_fail(int errno_value, const char *verb, struct tally_error *why);
+int session_fail_restarts(const struct kernel_session *session, struct tally_error *why);
 
-/* peek.c */
-void peek_prepare_attr(const struct target *target, struct variant *variant);
-void peek_choose(struct kernel_session *session);
+/* Opens an event at the file's place. Returns 0 or a negative errno, as does the ioctl. */
+int event_file_open(struct event_file *file, struct perf_event_attr *attr, int leader);
+int event_file_ioctl(const struct event_file *file, unsigned long request, uintptr_t argument);
+void event_file_close(struct event_file *file, bool inherited);
+void open_event_close(struct open_event *event, bool inherited);
 
-/* threads.c */
-int tracker_open(struct kernel_session *session, pid_t child, struct tally_error *why);
-void tracker_close(struct thread_tracker *tracker, bool inherited);
-int kernel_read_threads(struct session *session, struct thread_counts *result,
-                        struct tally_error *why);
+static inline uint64_t session_clock(void)
+{
+#if defined(__x86_64__) || defined(__i386__)
+    return __builtin_ia32_rdtsc();
+#else
+    return clock_now_ns();
+#endif
+}
+
+/*
+ * Checking a descriptor takes a system call, and so does closing one. So a call that follows the
+ * last one sooner than any system call could have finished needs no new checks. That keeps them out
+ * of tight loops, where they would be a large part of the program's time.
+ */
+static inline bool session_is_intact(const struct kernel_session *session)
+{
+    return session_clock() - atomic_load_explicit(&session->intact_at, memory_order_relaxed) <
+           session->shortest_system_call;
+}
+
+/* After a call that has used the descriptors of all the leaders with success. */
+static inline void session_note_intact(struct kernel_session *session)
+{
+    atomic_store_explicit(&session->intact_at, session_clock(), memory_order_relaxed);
+}
 
 #endif

@@ -1,10 +1,10 @@
 #include "backend/kernel/diagnosis/checkup.h"
 
-#include "backend/kernel/counting/session.h"
 #include "backend/kernel/diagnosis/probe.h"
 #include "backend/kernel/diagnosis/refusal.h"
 #include "backend/kernel/naming/pfm.h"
 #include "backend/kernel/naming/tracepoints.h"
+#include "backend/kernel/scheduling/grouping.h"
 #include "backend/kernel/system/files.h"
 #include "backend/kernel/system/os.h"
 #include "base/text.h"
@@ -94,16 +94,16 @@ static size_t count_free_counters(const struct variant *variant)
 
 static bool reads_from_user_space(struct variant variant)
 {
-    peek_prepare_attr(&(struct target){ .scope = TALLY_SCOPE_THREAD, .pid = gettid() }, &variant);
+    ask_for_register_reads(&variant.pmu, &variant.attr);
     int fd = place_open((struct place){ .cpu = -1 }, &variant.attr, -1);
     if (fd < 0)
         return false;
     size_t size = (size_t)getpagesize();
-    control_page *page = os_perf_map(fd, size, false);
+    struct perf_event_mmap_page *page = os_perf_map(fd, size, false);
     /* Arm's driver sets the capability even where access is off. */
     bool reads = page && page->cap_user_rdpmc && page->index;
     if (page)
-        os_perf_unmap((void *)page, size);
+        os_perf_unmap(page, size);
     os_perf_close(fd);
     return reads;
 }

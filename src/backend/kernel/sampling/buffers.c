@@ -1,10 +1,8 @@
-/*
- * The buffers of a sampled target: one for each CPU, or one for a single thread. They belong to the
- * tracker, an event that counts nothing and reports mappings, names, forks and exits. It runs on
- * every CPU and from the open on, so that none is missed wherever and whenever sampling is on.
- */
-#include "backend/kernel/sampling/sampler.h"
+#include "backend/kernel/sampling/buffers.h"
 
+#include "backend/kernel/counting/read.h"
+#include "backend/kernel/diagnosis/refusal.h"
+#include "backend/kernel/sampling/sampler_attr.h"
 #include "backend/kernel/system/machine.h"
 #include "backend/kernel/system/os.h"
 #include "backend/kernel/system/ring.h"
@@ -30,9 +28,8 @@ enum {
         64, /* a smaller buffer gets smaller stacks, rather than lose samples */
 };
 
-struct buffer {
-    int cpu;
-    int fd;
+struct cpu_buffer {
+    const struct event_file *owner; /* of the tracker */
     struct ring ring;
     const struct perf_event_header *head; /* taken from the ring and not yet delivered, or NULL */
     uint64_t head_time;
@@ -45,21 +42,21 @@ struct lost_record {
     struct perf_trailer trailer;
 };
 
-struct buffers {
+struct sample_buffers {
     struct variant tracker_variant;
-    struct stream tracker;
-    struct buffer *items;
+    struct open_event tracker;
+    struct cpu_buffer *items;
     size_t count;
-    int epoll_fd;
+    struct owned_fd epoll;
     struct perf_decoder decoder;
 
     /* Records are taken from this buffer for as long as they are no younger than the limit. */
-    struct buffer *current;
+    struct cpu_buffer *current;
     uint64_t current_limit;
 
     uint64_t lost_in_rings;
     uint64_t lost_at_stop;
-    uint64_t lost_told;
+    uint64_t lost_reported;
     struct lost_record loss;
 };
 
@@ -73,37 +70,36 @@ static struct perf_event_attr tracker_attr(void)
         .exclude_hv = 1,
         .sample_type = PERF_COMMON_FIELDS,
         .sample_id_all = 1,
-        .read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING,
         .use_clockid = 1,
         .clockid = CLOCK_MONOTONIC,
     };
 }
 
-static void choose_sizes(struct sampler *sampler, size_t buffer_size)
+static void set_buffer_size(struct kernel_sampler *sampler, size_t buffer_size)
 {
     size_t stack = buffer_size / FEWEST_STACKS_IN_BUFFER;
     stack = stack > USUAL_STACK ? USUAL_STACK : stack < SMALLEST_STACK ? SMALLEST_STACK : stack;
-    size_t asked = sampler->target->sampling->stack_size;
+    size_t asked = sampler->session.target->sampling->stack_size;
     sampler->stack_size = asked ? asked : stack;
     sampler->buffer_size = buffer_size;
 }
 
 /* With a period, samples come as fast as the events do. */
-static bool may_burst(const struct sampler *sampler)
+static bool may_burst(const struct kernel_sampler *sampler)
 {
-    bool bursts = sampler->target->sampling->period;
-    for (size_t i = 0; i < sampler->counter_count; i++) {
-        const struct kernel_event *event = sampler->counters[i]->encoding;
+    bool bursts = sampler->session.target->sampling->period;
+    for (size_t i = 0; i < sampler->session.counter_count; i++) {
+        const struct kernel_event *event = sampler->session.counters[i]->encoding;
         bursts |= samples_every_hit(&event->variants->attr);
     }
     return bursts;
 }
 
-static size_t default_size(const struct sampler *sampler)
+static size_t default_size(const struct kernel_sampler *sampler)
 {
-    const struct tally_sampling_opts *opts = sampler->target->sampling;
+    const struct tally_sampling_opts *opts = sampler->session.target->sampling;
     /* Each thread may open a set of its own, and all share one limit on locked memory. */
-    bool of_thread = sampler->target->scope == TALLY_SCOPE_THREAD;
+    bool of_thread = sampler->session.target->scope == TALLY_SCOPE_THREAD;
     size_t roomy = !of_thread && may_burst(sampler) ? BUFFER_FOR_BURSTS : 0;
     if (opts->fields & TALLY_SAMPLE_USER_STATE)
         roomy = (of_thread ? FEWEST_STACKS_IN_BUFFER : USUAL_STACKS_IN_BUFFER) *
@@ -115,7 +111,7 @@ static size_t default_size(const struct sampler *sampler)
     return size;
 }
 
-void buffers_survey(struct sampler *sampler)
+void buffers_choose_sizes(struct kernel_sampler *sampler)
 {
     struct perf_event_attr attr = tracker_attr();
     attr.build_id = 1;
@@ -123,120 +119,124 @@ void buffers_survey(struct sampler *sampler)
     attr.read_format |= FORMAT_LOST;
     sampler->counts_losses = place_accepts(attr, (struct place){ .cpu = -1 });
 
-    const struct tally_sampling_opts *opts = sampler->target->sampling;
+    const struct tally_sampling_opts *opts = sampler->session.target->sampling;
     size_t wanted = opts->buffer_size ? opts->buffer_size : default_size(sampler);
     /* The largest record must fit. */
     size_t size =
         opts->fields & TALLY_SAMPLE_USER_STATE ? 2 * SMALLEST_BUFFER : (size_t)getpagesize();
     while (size < wanted)
         size *= 2;
-    choose_sizes(sampler, size);
+    set_buffer_size(sampler, size);
 }
 
-static void ask_for_tracking(const struct sampler *sampler, struct perf_event_attr *attr)
+static void ask_for_tracking(const struct kernel_sampler *sampler, struct perf_event_attr *attr)
 {
     attr->mmap = attr->mmap2 = attr->comm = attr->comm_exec = attr->task = 1;
-    attr->mmap_data = fields_need_data_mappings(sampler->target->sampling->fields);
+    attr->mmap_data = fields_need_data_mappings(sampler->session.target->sampling->fields);
     attr->build_id = sampler->gives_build_ids;
 }
 
-static int open_tracker(struct sampler *sampler, struct tally_error *why)
+static int open_tracker(struct kernel_sampler *sampler, struct tally_error *why)
 {
-    struct buffers *buffers = sampler->buffers;
+    struct sample_buffers *buffers = sampler->buffers;
     struct variant *variant = &buffers->tracker_variant;
     *variant = (struct variant){ .attr = tracker_attr(), .pmu = { .name = "software" } };
     struct perf_event_attr *attr = &variant->attr;
-    places_set_inheritance(sampler->target, &variant->pmu, attr);
+    places_set_inheritance(sampler->session.target, &variant->pmu, attr);
     /* Old kernels lack it, and it would only spare a few records. */
     attr->inherit_thread = 0;
-    attr->disabled = attr->enable_on_exec = sampler->target->scope == TALLY_SCOPE_COMMAND;
+    attr->disabled = attr->enable_on_exec = sampler->session.target->scope == TALLY_SCOPE_COMMAND;
     attr->read_format |= sampler->counts_losses ? FORMAT_LOST : 0;
     attr->watermark = 1;
     attr->wakeup_watermark = (uint32_t)(sampler->buffer_size / 4);
     ask_for_tracking(sampler, attr);
-    buffers->tracker = (struct stream){ .variant = variant, .attr = *attr };
+    buffers->tracker =
+        (struct open_event){ .variant = variant, .pmu = &variant->pmu, .attr = *attr };
 
-    struct places everywhere = sampler->places;
-    struct tally_error cause;
-    if ((everywhere.by_cpu && machine_online_cpus(&everywhere.cpus, &cause) < 0) ||
-        stream_open(sampler, &buffers->tracker, &everywhere, &cause) != 0)
-        return error_negative(error_copy(why, &cause));
+    struct places everywhere = sampler->session.places;
+    struct place place;
+    int status = everywhere.by_cpu ? machine_online_cpus(&everywhere.cpus, why) : 0;
+    if (status == 0)
+        status = session_open_event(&sampler->session, &buffers->tracker, &everywhere, &place, why);
+    if (status != 0)
+        return status < 0 ? status : error_negative(explain_refusal(status, variant, place, why));
     size_t count = everywhere.by_cpu ? cpus_count(&everywhere.cpus) : 1;
-    buffers->items = arena_alloc(&sampler->arena, count, sizeof *buffers->items);
+    buffers->items = arena_alloc(&sampler->session.arena, count, sizeof *buffers->items);
     return buffers->items ? 0 : fail_memory(why);
 }
 
-static struct buffer *buffer_of(const struct buffers *buffers, int cpu)
+static struct cpu_buffer *buffer_of(const struct sample_buffers *buffers, int cpu)
 {
     for (size_t i = 0; i < buffers->count; i++)
-        if (buffers->items[i].cpu == cpu)
+        if (buffers->items[i].owner->place.cpu == cpu)
             return &buffers->items[i];
     return NULL;
 }
 
-static int map_buffers(struct sampler *sampler, struct tally_error *why)
+static int map_buffers(struct kernel_sampler *sampler, struct tally_error *why)
 {
-    struct buffers *buffers = sampler->buffers;
+    struct sample_buffers *buffers = sampler->buffers;
     int status = 0;
-    for (size_t i = 0; status == 0 && i < buffers->tracker.tap_count; i++) {
-        const struct tap *tap = &buffers->tracker.taps[i];
-        if (tap->fd < 0 || buffer_of(buffers, tap->place.cpu))
+    for (size_t i = 0; status == 0 && i < buffers->tracker.file_count; i++) {
+        const struct event_file *file = &buffers->tracker.files[i];
+        if (!owned_fd_was_opened(&file->fd) || buffer_of(buffers, file->place.cpu))
             continue;
-        struct buffer *buffer = &buffers->items[buffers->count++];
-        *buffer = (struct buffer){ .cpu = tap->place.cpu, .fd = tap->fd };
-        status =
-            ring_map(&buffer->ring, tap->fd, sampler->buffer_size / (size_t)getpagesize(), why);
+        struct cpu_buffer *buffer = &buffers->items[buffers->count++];
+        *buffer = (struct cpu_buffer){ .owner = file };
+        status = ring_map(&buffer->ring, owned_fd_get(&file->fd),
+                          sampler->buffer_size / (size_t)getpagesize(), why);
     }
     return status;
 }
 
-int buffers_open(struct sampler *sampler, struct tally_error *why)
+int buffers_open(struct kernel_sampler *sampler, struct tally_error *why)
 {
     for (;;) {
-        sampler->buffers = arena_alloc(&sampler->arena, 1, sizeof *sampler->buffers);
+        sampler->buffers = arena_alloc(&sampler->session.arena, 1, sizeof *sampler->buffers);
         if (!sampler->buffers)
             return fail_memory(why);
-        sampler->buffers->epoll_fd = -1;
         int status = open_tracker(sampler, why);
         if (status < 0)
             return status;
         status = map_buffers(sampler, why);
         /* Other processes use up locked memory too, so only trying tells what is left. */
         if ((status != TALLY_E_LIMIT && status != TALLY_E_NO_MEMORY) ||
-            sampler->target->sampling->buffer_size ||
-            sampler->buffer_size / 2 < SMALLEST_BUFFER + 2 * sampler->target->sampling->stack_size)
+            sampler->session.target->sampling->buffer_size ||
+            sampler->buffer_size / 2 <
+                SMALLEST_BUFFER + 2 * sampler->session.target->sampling->stack_size)
             return status;
         buffers_close(sampler, false);
-        choose_sizes(sampler, sampler->buffer_size / 2);
+        set_buffer_size(sampler, sampler->buffer_size / 2);
     }
 }
 
 /* Sends a stream's records to the buffers, and notes the ids that they will carry. */
-static int connect_stream(struct buffers *buffers, const struct stream *stream, uint64_t *ids,
-                          size_t *id_count, struct tally_error *why)
+static int connect_stream(struct sample_buffers *buffers, const struct open_event *stream,
+                          uint64_t *ids, size_t *id_count, struct tally_error *why)
 {
-    for (const struct tap *tap = stream->taps; tap < stream->taps + stream->tap_count; tap++) {
-        const struct buffer *buffer = buffer_of(buffers, tap->place.cpu);
-        if (tap->fd < 0 || !buffer)
+    for (const struct event_file *file = stream->files; file < stream->files + stream->file_count;
+         file++) {
+        const struct cpu_buffer *buffer = buffer_of(buffers, file->place.cpu);
+        if (!owned_fd_was_opened(&file->fd) || !buffer)
             continue;
-        int answer = os_perf_ioctl(tap->fd, PERF_EVENT_IOC_ID, (uintptr_t)&ids[(*id_count)++]);
-        if (answer >= 0 && tap->fd != buffer->fd)
-            answer = os_perf_ioctl(tap->fd, PERF_EVENT_IOC_SET_OUTPUT, (uintptr_t)buffer->fd);
-        if (answer < 0) {
-            errno = -answer;
+        ids[(*id_count)++] = file->id;
+        if (file == buffer->owner)
+            continue;
+        errno =
+            -event_file_ioctl(file, PERF_EVENT_IOC_SET_OUTPUT, (uintptr_t)buffer->owner->fd.number);
+        if (errno)
             return fail_errno(why, "cannot connect an event to its buffer");
-        }
     }
     return 0;
 }
 
 /* The tracker's records pass as those of the first stream, so that nobody sees a further event. */
-static int describe_stream(struct sampler *sampler, size_t index, struct tally_error *why)
+static int describe_stream(struct kernel_sampler *sampler, size_t index, struct tally_error *why)
 {
-    struct buffers *buffers = sampler->buffers;
-    struct stream *stream = &sampler->streams[index];
-    size_t most = stream->tap_count + (index ? 0 : buffers->tracker.tap_count);
-    uint64_t *ids = arena_alloc(&sampler->arena, most, sizeof *ids);
+    struct sample_buffers *buffers = sampler->buffers;
+    struct open_event *stream = &sampler->session.events[index];
+    size_t most = stream->file_count + (index ? 0 : buffers->tracker.file_count);
+    uint64_t *ids = arena_alloc(&sampler->session.arena, most, sizeof *ids);
     size_t count = 0;
     int status = ids ? connect_stream(buffers, stream, ids, &count, why) : fail_memory(why);
     if (status == 0 && index == 0) {
@@ -247,76 +247,73 @@ static int describe_stream(struct sampler *sampler, size_t index, struct tally_e
         status = perf_decoder_add_event(&buffers->decoder, &stream->attr, why);
     for (size_t i = 0; status == 0 && i < count; i++)
         status = perf_decoder_add_id(&buffers->decoder, ids[i], index, why);
-    sampler->descriptions[index].ids = ids;
-    sampler->descriptions[index].id_count = count;
+    sampler->streams[index].ids = ids;
+    sampler->streams[index].id_count = count;
     return status;
 }
 
 /* A descriptor hangs up for good when its thread ends, hence all of them, and by their edges. Past
- * the limit on watches there is no descriptor, and the buffers are looked at now and then. */
-static void watch_buffers(struct buffers *buffers)
+ * the limit on watches there is no descriptor, and the buffers are polled now and then. */
+static void watch_buffers(struct sample_buffers *buffers)
 {
-    buffers->epoll_fd = epoll_create1(EPOLL_CLOEXEC);
-    bool fine = buffers->epoll_fd >= 0;
-    for (size_t i = 0; fine && i < buffers->tracker.tap_count; i++) {
-        int fd = buffers->tracker.taps[i].fd;
+    bool fine = owned_fd_adopt(&buffers->epoll, epoll_create1(EPOLL_CLOEXEC)) == 0;
+    for (size_t i = 0; fine && i < buffers->tracker.file_count; i++) {
+        int fd = owned_fd_get(&buffers->tracker.files[i].fd);
         struct epoll_event wanted = { .events = EPOLLIN | EPOLLET };
-        fine = fd < 0 || epoll_ctl(buffers->epoll_fd, EPOLL_CTL_ADD, fd, &wanted) == 0;
+        fine = fd < 0 || epoll_ctl(buffers->epoll.number, EPOLL_CTL_ADD, fd, &wanted) == 0;
     }
-    if (!fine && buffers->epoll_fd >= 0) {
-        close(buffers->epoll_fd);
-        buffers->epoll_fd = -1;
-    }
+    if (!fine)
+        owned_fd_close(&buffers->epoll);
 }
 
-int buffers_connect(struct sampler *sampler, struct tally_error *why)
+int buffers_connect(struct kernel_sampler *sampler, struct tally_error *why)
 {
-    struct buffers *buffers = sampler->buffers;
+    struct sample_buffers *buffers = sampler->buffers;
     int status = 0;
-    for (size_t i = 0; status == 0 && i < sampler->stream_count; i++)
+    for (size_t i = 0; status == 0 && i < sampler->session.event_count; i++)
         status = describe_stream(sampler, i, why);
     watch_buffers(buffers);
     return status;
 }
 
-void buffers_close(struct sampler *sampler, bool inherited)
+void buffers_close(struct kernel_sampler *sampler, bool inherited)
 {
-    struct buffers *buffers = sampler->buffers;
+    struct sample_buffers *buffers = sampler->buffers;
     if (!buffers)
         return;
-    if (buffers->epoll_fd >= 0)
-        close(buffers->epoll_fd);
+    owned_fd_close(&buffers->epoll);
     for (size_t i = 0; i < buffers->count; i++)
         ring_unmap(&buffers->items[i].ring, inherited);
-    stream_close(&buffers->tracker);
+    open_event_close(&buffers->tracker, inherited);
     perf_decoder_free(&buffers->decoder);
     sampler->buffers = NULL;
 }
 
-int buffers_fd(struct session *session)
+static int buffers_fd(struct session *session)
 {
-    const struct buffers *buffers = ((struct sampler *)session)->buffers;
-    return buffers ? buffers->epoll_fd : -1;
+    const struct sample_buffers *buffers = ((struct kernel_sampler *)session)->buffers;
+    return buffers ? owned_fd_get(&buffers->epoll) : -1;
 }
 
-static uint64_t losses_of(const struct stream *stream)
+static uint64_t losses_of(const struct kernel_sampler *sampler, const struct open_event *event)
 {
+    uint64_t *words = sampler->session.buffer;
     uint64_t lost = 0;
-    struct tap_count count;
-    for (size_t i = 0; i < stream->tap_count; i++)
-        lost += tap_read(&stream->taps[i], &count) ? count.lost : 0;
+    for (size_t i = 0; i < event->file_count; i++)
+        if (event_file_read(event, &event->files[i], false, words) > 0)
+            lost += words[id_position(event) + 1];
     return lost;
 }
 
 /* A ring tells of losses only with the next record that fits, and after a stop there is none. */
-void buffers_note_stop(struct sampler *sampler)
+void buffers_note_stop(struct kernel_sampler *sampler)
 {
-    struct buffers *buffers = sampler->buffers;
+    struct sample_buffers *buffers = sampler->buffers;
     if (!buffers || !sampler->counts_losses)
         return;
-    buffers->lost_at_stop = losses_of(&buffers->tracker);
-    for (size_t i = 0; i < sampler->stream_count; i++)
-        buffers->lost_at_stop += losses_of(&sampler->streams[i]);
+    buffers->lost_at_stop = losses_of(sampler, &buffers->tracker);
+    for (size_t i = 0; i < sampler->session.event_count; i++)
+        buffers->lost_at_stop += losses_of(sampler, &sampler->session.events[i]);
 }
 
 static uint64_t time_of(const struct perf_event_header *record)
@@ -331,7 +328,7 @@ static uint64_t time_of(const struct perf_event_header *record)
     return time;
 }
 
-static bool has_head(struct buffer *buffer)
+static bool has_head(struct cpu_buffer *buffer)
 {
     if (!buffer->head && (buffer->head = ring_next(&buffer->ring)))
         buffer->head_time = time_of(buffer->head);
@@ -343,15 +340,16 @@ static bool has_head(struct buffer *buffer)
  * the newest that was seen before the scan: a buffer that was empty then can only get records that
  * did not cause those, such as the mapping that a sample lies in.
  */
-static void choose_current(struct buffers *buffers)
+static void choose_current(struct sample_buffers *buffers)
 {
     uint64_t horizon = 0;
-    for (struct buffer *buffer = buffers->items; buffer < buffers->items + buffers->count; buffer++)
+    for (struct cpu_buffer *buffer = buffers->items; buffer < buffers->items + buffers->count;
+         buffer++)
         if (has_head(buffer) && buffer->head_time > horizon)
             horizon = buffer->head_time;
     buffers->current = NULL;
     buffers->current_limit = horizon;
-    for (struct buffer *buffer = buffers->items; buffer < buffers->items + buffers->count;
+    for (struct cpu_buffer *buffer = buffers->items; buffer < buffers->items + buffers->count;
          buffer++) {
         if (!has_head(buffer) || buffer->head_time > buffers->current_limit)
             continue;
@@ -365,15 +363,16 @@ static void choose_current(struct buffers *buffers)
     }
 }
 
-static const struct perf_event_header *take_oldest(struct buffers *buffers)
+static const struct perf_event_header *take_oldest(struct sample_buffers *buffers)
 {
-    struct buffer *buffer = buffers->current;
+    struct cpu_buffer *buffer = buffers->current;
     if (!buffer || !has_head(buffer) || buffer->head_time > buffers->current_limit)
         choose_current(buffers);
     if (!buffers->current) {
         /* Readiness is cleared before the last look, so that none that comes later is missed. */
         struct epoll_event ready[64];
-        while (epoll_wait(buffers->epoll_fd, ready, COUNT_OF(ready), 0) == COUNT_OF(ready))
+        while (epoll_wait(owned_fd_get(&buffers->epoll), ready, COUNT_OF(ready), 0) ==
+               COUNT_OF(ready))
             continue;
         choose_current(buffers);
     }
@@ -385,19 +384,19 @@ static const struct perf_event_header *take_oldest(struct buffers *buffers)
 }
 
 /* Rings and counters tell of the same losses, so only what is new is passed on. */
-static const struct perf_event_header *tell_losses(struct buffers *buffers, uint64_t total)
+static const struct perf_event_header *report_losses(struct sample_buffers *buffers, uint64_t total)
 {
-    if (total <= buffers->lost_told)
+    if (total <= buffers->lost_reported)
         return NULL;
-    buffers->loss.lost = total - buffers->lost_told;
-    buffers->lost_told = total;
+    buffers->loss.lost = total - buffers->lost_reported;
+    buffers->lost_reported = total;
     return &buffers->loss.header;
 }
 
 static const struct perf_event_header *next_raw(struct session *session)
 {
-    const struct sampler *sampler = (struct sampler *)session;
-    struct buffers *buffers = sampler->buffers;
+    const struct kernel_sampler *sampler = (struct kernel_sampler *)session;
+    struct sample_buffers *buffers = sampler->buffers;
     if (!buffers)
         return NULL;
     for (const struct perf_event_header *record; (record = take_oldest(buffers));) {
@@ -405,25 +404,25 @@ static const struct perf_event_header *next_raw(struct session *session)
             return record;
         memcpy(&buffers->loss, record, sizeof buffers->loss);
         buffers->lost_in_rings += buffers->loss.lost;
-        if ((record = tell_losses(buffers, buffers->lost_in_rings)))
+        if ((record = report_losses(buffers, buffers->lost_in_rings)))
             return record;
     }
-    if (buffers->lost_at_stop <= buffers->lost_told)
+    if (buffers->lost_at_stop <= buffers->lost_reported)
         return NULL;
-    uint64_t id = sampler->descriptions->ids[0];
+    uint64_t id = sampler->streams->ids[0];
     buffers->loss = (struct lost_record){
         .header = { .type = PERF_RECORD_LOST, .size = sizeof buffers->loss },
         .id = id,
         .trailer = { .pid = -1, .tid = -1, .time = clock_now_ns(), .id = id },
     };
-    return tell_losses(buffers, buffers->lost_at_stop);
+    return report_losses(buffers, buffers->lost_at_stop);
 }
 
 int buffers_next_record(struct session *session, struct tally_record *record,
                         struct tally_error *why)
 {
-    const struct sampler *sampler = (struct sampler *)session;
-    struct buffers *buffers = sampler->buffers;
+    const struct kernel_sampler *sampler = (struct kernel_sampler *)session;
+    struct sample_buffers *buffers = sampler->buffers;
     for (const struct perf_event_header *raw; (raw = next_raw(session));) {
         int status = perf_decode(&buffers->decoder, raw, raw->size, record, why);
         if (status < 0)
@@ -431,7 +430,7 @@ int buffers_next_record(struct session *session, struct tally_record *record,
         if (status != PERF_DECODED_RECORD)
             continue;
         if (record->kind == TALLY_RECORD_SAMPLE)
-            record->sample.event = (uint32_t)sampler->streams[record->sample.event].counter;
+            record->sample.event = (uint32_t)sampler->session.events[record->sample.event].counter;
         return 1;
     }
     return 0;
@@ -439,9 +438,9 @@ int buffers_next_record(struct session *session, struct tally_record *record,
 
 static size_t list_streams(struct session *session, const struct perf_stream **streams)
 {
-    struct sampler *sampler = (struct sampler *)session;
-    *streams = sampler->descriptions;
-    return sampler->stream_count;
+    struct kernel_sampler *sampler = (struct kernel_sampler *)session;
+    *streams = sampler->streams;
+    return sampler->session.event_count;
 }
 
 const struct perf_feed buffers_feed = { list_streams, next_raw, buffers_fd };

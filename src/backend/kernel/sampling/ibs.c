@@ -274,7 +274,7 @@ int ibs_probe(const struct target *target, struct counter *counter, struct tally
 }
 
 /* NULL unless the stream names an IBS PMU. */
-static const struct ibs_pmu *pmu_of(const struct stream *stream)
+static const struct ibs_pmu *pmu_of(const struct open_event *stream)
 {
     for (size_t kind = 0; kind < IBS_KINDS; kind++)
         if (strcmp(stream->variant->pmu.name, pmus[kind].name) == 0)
@@ -291,7 +291,7 @@ static bool is_forwarded(const struct perf_event_attr *attr)
     return attr->precise_ip && (is_generic || is_raw) && has_pmu(TALLY_IBS_OP);
 }
 
-int ibs_shape_attr(struct stream *stream, bool has_rate, struct tally_error *why)
+int ibs_shape_attr(struct open_event *stream, bool has_rate, struct tally_error *why)
 {
     struct perf_event_attr *attr = &stream->attr;
     const struct ibs_pmu *pmu = pmu_of(stream);
@@ -322,7 +322,7 @@ int ibs_shape_attr(struct stream *stream, bool has_rate, struct tally_error *why
     return 0;
 }
 
-int ibs_explain(int errno_value, const struct stream *stream, struct place place,
+int ibs_explain(int errno_value, const struct open_event *stream, struct place place,
                 struct tally_error *why)
 {
     const struct perf_event_attr *attr = &stream->attr;

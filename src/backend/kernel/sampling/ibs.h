@@ -18,9 +18,9 @@ int ibs_probe(const struct target *target, struct counter *counter, struct tally
 
 /* Completes the attributes of a stream that IBS will serve, and leaves any other alone. Without
  * `has_rate`, nobody has asked for the period or frequency that they hold. */
-int ibs_shape_attr(struct stream *stream, bool has_rate, struct tally_error *why);
+int ibs_shape_attr(struct open_event *stream, bool has_rate, struct tally_error *why);
 /* 0 unless the refusal has a cause that is particular to IBS. */
-int ibs_explain(int errno_value, const struct stream *stream, struct place place,
+int ibs_explain(int errno_value, const struct open_event *stream, struct place place,
                 struct tally_error *why);
 
 /* The event that samples all loads and stores; NULL where there is no IBS. */

@@ -1,5 +1,4 @@
-/* From an event that can be counted to one that interrupts: its period, precision and fields. */
-#include "backend/kernel/sampling/sampler.h"
+#include "backend/kernel/sampling/sampler_attr.h"
 
 #include "backend/kernel/diagnosis/probe.h"
 #include "backend/kernel/diagnosis/refusal.h"
@@ -20,13 +19,13 @@ int sampler_probe(const struct target *target, struct counter *counter, struct t
     return (ibs_is_named(counter->name) ? ibs_probe : kernel_probe)(target, counter, why);
 }
 
-static const struct event_options *options_of(const struct sampler *sampler,
-                                              const struct stream *stream)
+static const struct event_options *options_of(const struct kernel_sampler *sampler,
+                                              const struct open_event *stream)
 {
-    return &sampler->counters[stream->counter]->options;
+    return &sampler->session.counters[stream->counter]->options;
 }
 
-bool stream_is_clock(const struct stream *stream)
+bool stream_is_clock(const struct open_event *stream)
 {
     return stream->attr.type == PERF_TYPE_SOFTWARE &&
            (stream->attr.config == PERF_COUNT_SW_CPU_CLOCK ||
@@ -38,7 +37,7 @@ bool samples_every_hit(const struct perf_event_attr *attr)
     return attr->type == PERF_TYPE_TRACEPOINT || attr->type == PERF_TYPE_BREAKPOINT;
 }
 
-static int choose_rate(struct stream *stream, const struct tally_sampling_opts *opts,
+static int choose_rate(struct open_event *stream, const struct tally_sampling_opts *opts,
                        struct tally_error *why)
 {
     struct perf_event_attr *attr = &stream->attr;
@@ -81,10 +80,10 @@ static bool can_sample_counts(const struct perf_event_attr *attr)
 }
 
 /* In a group with :S only the leader interrupts, and its samples hold every member's count. */
-static void shape_for_group(const struct sampler *sampler, struct stream *stream)
+static void shape_for_group(const struct kernel_sampler *sampler, struct open_event *stream)
 {
     struct perf_event_attr *attr = &stream->attr;
-    const struct counter *counter = sampler->counters[stream->counter];
+    const struct counter *counter = sampler->session.counters[stream->counter];
     if (!stream->leader && counter->inseparable && counter->options.reads_group &&
         can_sample_counts(attr)) {
         attr->sample_type |= PERF_SAMPLE_READ;
@@ -95,11 +94,12 @@ static void shape_for_group(const struct sampler *sampler, struct stream *stream
     }
 }
 
-static int shape_for_buffer(const struct sampler *sampler, struct stream *stream,
+static int shape_for_buffer(const struct kernel_sampler *sampler, struct open_event *stream,
                             struct tally_error *why)
 {
     const struct event_options *options = options_of(sampler, stream);
-    const struct tally_sampling_opts opts = event_sampling(options, sampler->target->sampling);
+    const struct tally_sampling_opts opts =
+        event_sampling(options, sampler->session.target->sampling);
     struct perf_event_attr *attr = &stream->attr;
     int status = choose_rate(stream, &opts, why);
 
@@ -123,11 +123,11 @@ static int shape_for_buffer(const struct sampler *sampler, struct stream *stream
     return status;
 }
 
-static int shape_for_alarm(const struct sampler *sampler, struct stream *stream,
+static int shape_for_alarm(const struct kernel_sampler *sampler, struct open_event *stream,
                            struct tally_error *why)
 {
     struct perf_event_attr *attr = &stream->attr;
-    attr->sample_period = sampler->counters[stream->counter]->trigger->period;
+    attr->sample_period = sampler->session.counters[stream->counter]->trigger->period;
     attr->sample_type = PERF_SAMPLE_IP | PERF_SAMPLE_ADDR;
     if (stream_is_clock(stream) && attr->sample_period < SHORTEST_CLOCK_PERIOD)
         return fail(why, TALLY_E_UNSUPPORTED, "a clock interrupts at most every %d ns",
@@ -140,7 +140,7 @@ static int shape_for_alarm(const struct sampler *sampler, struct stream *stream,
     return 0;
 }
 
-int sampler_shape_attr(const struct sampler *sampler, struct stream *stream,
+int sampler_shape_attr(const struct kernel_sampler *sampler, struct open_event *stream,
                        struct tally_error *why)
 {
     const struct variant *variant = stream->variant;
@@ -155,16 +155,16 @@ int sampler_shape_attr(const struct sampler *sampler, struct stream *stream,
     if (variant->pmu.class == PMU_UNCORE || variant->needs_slots)
         return fail(why, TALLY_E_UNSUPPORTED,
                     "it can be counted, but its counter cannot interrupt");
-    const struct kernel_event *event = sampler->counters[stream->counter]->encoding;
+    const struct kernel_event *event = sampler->session.counters[stream->counter]->encoding;
     if (event->needs_company)
         return fail(why, TALLY_E_UNSUPPORTED,
                     "it counts only beside an event that marks for it, so it cannot be sampled");
-    if (!sampler->target->sampling)
+    if (!sampler->session.target->sampling)
         return shape_for_alarm(sampler, stream, why);
     return shape_for_buffer(sampler, stream, why);
 }
 
-bool sampler_relax_attr(const struct sampler *sampler, struct stream *stream)
+bool sampler_relax_attr(const struct kernel_sampler *sampler, struct open_event *stream)
 {
     /* AMD's precise events are IBS, which cannot exclude guests. */
     if (stream->attr.exclude_guest && !stream->variant->attr.exclude_guest) {
@@ -178,7 +178,7 @@ bool sampler_relax_attr(const struct sampler *sampler, struct stream *stream)
 }
 
 /* The kernel gives one errno for every cause, so drop one feature after another until it opens. */
-static const char *find_culprit(const struct stream *stream, struct place place)
+static const char *find_culprit(const struct open_event *stream, struct place place)
 {
     struct perf_event_attr attr = stream->attr;
     if (stream->leader && place_accepts(attr, place))
@@ -203,7 +203,7 @@ static const char *find_culprit(const struct stream *stream, struct place place)
                : NULL;
 }
 
-int sampler_explain(int errno_value, const struct stream *stream, struct place place,
+int sampler_explain(int errno_value, const struct open_event *stream, struct place place,
                     struct tally_error *why)
 {
     int status = ibs_explain(errno_value, stream, place, why);

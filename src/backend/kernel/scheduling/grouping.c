@@ -30,6 +30,11 @@ struct planner {
     bool out_of_memory;
 };
 
+static bool counts_variant(const struct counter *counter, size_t variant)
+{
+    return !counter->core_type || counter->core_type == variant + 1;
+}
+
 /* Pinned and exclusive events keep to themselves, since those marks hold for a whole group. */
 static bool stands_alone(const struct variant *variant)
 {
@@ -58,11 +63,10 @@ static void add_pinned(struct planner *planner, struct group_plan *trial)
 {
     for (size_t i = 0; i < planner->counter_count; i++) {
         const struct kernel_event *event = planner->counters[i]->encoding;
-        for (const struct variant *variant = event->variants;
-             variant < event->variants + event->variant_count; variant++)
-            if (variant->attr.pinned && variant->pmu.type == trial->pmu->type &&
-                !planner->counters[i]->refusal.code)
-                planner->out_of_memory |= !array_push(&trial->members, *variant);
+        for (size_t v = 0; v < event->variant_count; v++)
+            if (event->variants[v].attr.pinned && event->variants[v].pmu.type == trial->pmu->type &&
+                counts_variant(planner->counters[i], v) && !planner->counters[i]->refusal.code)
+                planner->out_of_memory |= !array_push(&trial->members, event->variants[v]);
     }
 }
 
@@ -81,32 +85,52 @@ static bool fits(struct planner *planner, struct group_plan *group)
     return has_room;
 }
 
+/* Intel's top-down events count only in a group that slots leads, so slots goes in front. False if
+ * the group has another slots, such as one for other rings. */
+static bool lead_with_slots(struct planner *planner, struct group_plan *group,
+                            const struct variant *top_down)
+{
+    struct variant slots = *top_down;
+    slots.attr.config = slots.slots_config;
+    if (group->members.count && group->members.items[0].needs_slots)
+        return find_member(group, &slots) == 0;
+    add_member(planner, group, &slots);
+    if (planner->out_of_memory)
+        return false;
+    memmove(group->members.items + 1, group->members.items,
+            (group->members.count - 1) * sizeof slots);
+    group->members.items[0] = slots;
+    return true;
+}
+
 /* Adds all of the pieces to a group, or none. */
 static bool join(struct planner *planner, size_t index, const struct piece *pieces, size_t count)
 {
-    struct group_plan *group = &planner->grouping->groups.items[index];
+    struct grouping *grouping = planner->grouping;
+    struct group_plan *group = &grouping->groups.items[index];
     size_t before = group->members.count;
-    for (size_t i = 0; i < count; i++) {
-        if (!pieces[i].variant->needs_slots)
-            continue;
-        struct variant slots = *pieces[i].variant;
-        slots.attr.config = slots.slots_config;
-        if (before && find_member(group, &slots) != 0)
-            return false;
-        add_member(planner, group, &slots);
-        break;
-    }
+    size_t top_down = 0;
+    while (top_down < count && !pieces[top_down].variant->needs_slots)
+        top_down++;
+    if (top_down < count && !lead_with_slots(planner, group, pieces[top_down].variant))
+        return false;
+    size_t shift = group->members.count - before;
     for (size_t i = 0; i < count; i++)
         add_member(planner, group, pieces[i].variant);
 
     /* One event alone has opened already, and no other grouping could help it. */
     if (group->members.count > before && group->members.count > 1 && !fits(planner, group)) {
+        memmove(group->members.items, group->members.items + shift,
+                before * sizeof *group->members.items);
         group->members.count = before;
         return false;
     }
+    for (size_t i = 0; i < grouping->shares.count; i++)
+        if (grouping->shares.items[i].group == index)
+            grouping->shares.items[i].member += shift;
     for (size_t i = 0; i < count; i++) {
         struct share share = { pieces[i].counter, index, find_member(group, pieces[i].variant) };
-        planner->out_of_memory |= !array_push(&planner->grouping->shares, share);
+        planner->out_of_memory |= !array_push(&grouping->shares, share);
     }
     return true;
 }
@@ -127,19 +151,19 @@ static bool place_together(struct planner *planner, const struct pmu *pmu,
 {
     struct grouping *grouping = planner->grouping;
     bool alone = stands_alone(pieces[0].variant);
-    uint32_t rivals = 0;
+    uint32_t pass = 0;
     for (size_t i = 0; i < grouping->groups.count; i++) {
         const struct group_plan *group = &grouping->groups.items[i];
         if (group->pmu->type != pmu->type || alone || stands_alone(group->members.items))
             continue;
         if (join(planner, i, pieces, count))
             return true;
-        rivals += pmu->class != PMU_SOFTWARE;
+        pass += pmu->class != PMU_SOFTWARE;
     }
-    if (rivals && planner->target->flags & TALLY_SET_NO_MULTIPLEX)
+    if (pass && planner->target->flags & TALLY_SET_NO_MULTIPLEX)
         return false;
 
-    if (!array_push(&grouping->groups, (struct group_plan){ .pmu = pmu, .pass = rivals })) {
+    if (!array_push(&grouping->groups, (struct group_plan){ .pmu = pmu, .pass = pass })) {
         planner->out_of_memory = true;
         return true;
     }
@@ -222,8 +246,9 @@ int grouping_plan(struct grouping *grouping, const struct target *target,
         const struct kernel_event *event = counters[i]->encoding;
         bool is_settled = counters[i]->refusal.code || pentium4_plans(event);
         for (size_t v = 0; v < event->variant_count && !is_settled; v++)
-            planner.out_of_memory |=
-                !array_push(&bundle.pieces, (struct piece){ &event->variants[v], i, false });
+            if (counts_variant(counters[i], v))
+                planner.out_of_memory |=
+                    !array_push(&bundle.pieces, (struct piece){ &event->variants[v], i, false });
         if (i + 1 == count || counters[i + 1]->bundle != counters[i]->bundle) {
             place_bundle(&planner, &bundle);
             bundle.pieces.count = 0;

@@ -10,13 +10,13 @@
 #include <string.h>
 #include <unistd.h>
 
-struct process {
+struct parentage {
     pid_t pid;
     pid_t parent;
 };
 
-struct process_list {
-    ARRAY(struct process) processes;
+struct parentage_list {
+    ARRAY(struct parentage) processes;
 };
 
 static bool add_thread(struct thread_list *list, pid_t pid, pid_t tid)
@@ -34,7 +34,7 @@ static bool add_threads_of(struct thread_list *list, pid_t pid)
     return enough_memory;
 }
 
-static bool list_processes(struct process_list *list)
+static bool list_processes(struct parentage_list *list)
 {
     DIR *folder = folder_open("/proc");
     bool enough_memory = true;
@@ -46,18 +46,18 @@ static bool list_processes(struct process_list *list)
         const char *state = strrchr(text, ')');
         if (state && strlen(state) > strlen(") S "))
             enough_memory = array_push(&list->processes,
-                                       (struct process){ (pid_t)strtol(name, NULL, 10),
-                                                         (pid_t)strtol(state + 4, NULL, 10) });
+                                       (struct parentage){ (pid_t)strtol(name, NULL, 10),
+                                                           (pid_t)strtol(state + 4, NULL, 10) });
     }
     folder_close(folder);
     return enough_memory;
 }
 
-static bool add_tree(struct thread_list *list, const struct process_list *all, pid_t pid)
+static bool add_tree(struct thread_list *list, const struct parentage_list *all, pid_t pid)
 {
     bool enough_memory = add_threads_of(list, pid);
     for (size_t i = 0; enough_memory && i < all->processes.count; i++) {
-        struct process *process = &all->processes.items[i];
+        struct parentage *process = &all->processes.items[i];
         if (process->parent != pid)
             continue;
         /* Ids are reused while /proc is read, so the list could hold a circle. */
@@ -75,7 +75,7 @@ static int by_tid(const void *a, const void *b)
 /* Inheritance reaches only what is started later, so the rest is found in /proc. */
 static bool list_threads(struct thread_list *list, const struct target *target)
 {
-    struct process_list all = { 0 };
+    struct parentage_list all = { 0 };
     bool enough_memory = target->scope != TALLY_SCOPE_TREE || list_processes(&all);
     enough_memory = enough_memory && add_tree(list, &all, target->pid);
     free(all.processes.items);
@@ -103,15 +103,15 @@ static int open_cgroup(struct places *places, const char *name, struct tally_err
 {
     static const char *const roots[] = { "/sys/fs/cgroup/perf_event/", "/sys/fs/cgroup/unified/",
                                          "/sys/fs/cgroup/", "" };
-    for (size_t i = 0; i < COUNT_OF(roots) && places->cgroup < 0; i++) {
+    for (size_t i = 0; i < COUNT_OF(roots); i++) {
         char path[PATH_MAX];
         char text[2];
         snprintf(path, sizeof path, "%s%s", roots[i], name);
-        if (file_text(text, sizeof text, "%s/cgroup.procs", path) == 0)
-            places->cgroup = os_open(path);
+        if (file_text(text, sizeof text, "%s/cgroup.procs", path) < 0)
+            continue;
+        errno = -owned_fd_adopt(&places->cgroup, os_open(path));
+        return errno ? fail_errno(why, "cannot open %s", path) : 0;
     }
-    if (places->cgroup >= 0)
-        return 0;
     return fail(why, TALLY_E_INVALID,
                 "there is no cgroup '%s'; give its folder, or its path as in /proc/PID/cgroup",
                 name);
@@ -138,9 +138,8 @@ int places_find(struct places *places, const struct target *target, pid_t child,
     enum tally_scope scope = target->scope;
     bool whole_cpus = scope == TALLY_SCOPE_SYSTEM || scope == TALLY_SCOPE_CGROUP;
     bool logs_exits = scope == TALLY_SCOPE_COMMAND && target->flags & TALLY_SET_PER_THREAD;
-    *places = (struct places){ .target = target,
-                               .by_cpu = whole_cpus || target->cpus || logs_exits,
-                               .cgroup = -1 };
+    *places =
+        (struct places){ .target = target, .by_cpu = whole_cpus || target->cpus || logs_exits };
     int status = places->by_cpu ? find_cpus(places, why) : 0;
     if (status == 0 && scope == TALLY_SCOPE_CGROUP)
         status = open_cgroup(places, target->cgroup, why);
@@ -159,9 +158,8 @@ int places_find(struct places *places, const struct target *target, pid_t child,
 void places_free(struct places *places)
 {
     free(places->tasks.threads.items);
-    if (places->cgroup >= 0)
-        close(places->cgroup);
-    *places = (struct places){ .cgroup = -1 };
+    owned_fd_close(&places->cgroup);
+    *places = (struct places){ 0 };
 }
 
 static bool add_on_cpus(struct place_list *list, struct place place, const struct cpus *cpus)
@@ -186,8 +184,9 @@ int places_for_pmu(const struct places *places, const struct pmu *pmu, struct pl
         bool chosen = places->target->scope == TALLY_SCOPE_SYSTEM && cpus_count(&cpus);
         return add_on_cpus(list, place, chosen ? &cpus : &pmu->cpus) ? 0 : fail_memory(why);
     }
-    if (places->cgroup >= 0)
-        place = (struct place){ .pid = places->cgroup, .cpu = -1, .is_cgroup = true };
+    if (owned_fd_was_opened(&places->cgroup))
+        place =
+            (struct place){ .pid = owned_fd_get(&places->cgroup), .cpu = -1, .is_cgroup = true };
     if (!places->tasks.threads.count)
         enough_memory = add_on_cpus(list, place, &cpus);
     for (size_t i = 0; enough_memory && i < places->tasks.threads.count; i++) {
@@ -206,6 +205,17 @@ void places_set_inheritance(const struct target *target, const struct pmu *pmu,
                     scope == TALLY_SCOPE_COMMAND ||
                     (scope == TALLY_SCOPE_THREAD && target->flags & TALLY_SET_INHERIT);
     attr->inherit_thread = scope == TALLY_SCOPE_PROCESS;
+}
+
+/* Arm's driver gives user access only to events that ask for it, and refuses those of them that
+ * also ask for a chained counter, in the same word. */
+void ask_for_register_reads(const struct pmu *pmu, struct perf_event_attr *attr)
+{
+    char format[32];
+    struct pmu_measure unused;
+    if (pmu->class == PMU_CORE && !attr->config1 &&
+        file_text(format, sizeof format, PMU_FOLDER "/%s/format/rdpmc", pmu->name) == 0)
+        pmu_apply_terms(pmu, "rdpmc", attr, &unused, NULL);
 }
 
 int place_open(struct place place, struct perf_event_attr *attr, int leader)

@@ -4,6 +4,7 @@
 
 #include "backend/backend.h"
 #include "backend/kernel/naming/pmu.h"
+#include "backend/owned_fd.h"
 
 /* The arguments of perf_event_open. */
 struct place {
@@ -22,7 +23,7 @@ struct places {
     struct thread_list tasks; /* none in system and cgroup scopes */
     struct cpus cpus;         /* those asked for, or all that are online */
     bool by_cpu;              /* whether every event is opened on each of `cpus` */
-    int cgroup;               /* a descriptor, or -1 */
+    struct owned_fd cgroup;
 };
 
 struct place_list {
@@ -45,6 +46,9 @@ int places_for_pmu(const struct places *places, const struct pmu *pmu, struct pl
 /* Makes an event follow the threads and children that the target's scope includes. */
 void places_set_inheritance(const struct target *target, const struct pmu *pmu,
                             struct perf_event_attr *attr);
+/* Asks that the counted thread may read the event's register, where a driver needs to be asked. */
+void ask_for_register_reads(const struct pmu *pmu, struct perf_event_attr *attr);
+
 /* A descriptor, or a negative errno. */
 int place_open(struct place place, struct perf_event_attr *attr, int leader);
 /* Whether the event opens there, on its own. */

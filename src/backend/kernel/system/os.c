@@ -24,13 +24,12 @@ int os_perf_open(struct perf_event_attr *attr, pid_t pid, int cpu, int leader, u
 
 int os_perf_ioctl(int fd, unsigned long request, uintptr_t argument)
 {
-    return (int)os_direct_call(SYS_ioctl, fd, request, argument);
+    return (int)system_call(SYS_ioctl, fd, request, argument);
 }
 
-/* Unlike read(), this is no cancellation point, which costs time in threaded programs. */
 ssize_t os_perf_read(int fd, void *buffer, size_t size)
 {
-    return os_direct_call(SYS_read, fd, (uintptr_t)buffer, size);
+    return system_call(SYS_read, fd, (uintptr_t)buffer, size);
 }
 
 void *os_perf_map(int fd, size_t size, bool writable)

@@ -5,13 +5,11 @@
 #ifndef TALLY_BACKEND_KERNEL_OS_H
 #define TALLY_BACKEND_KERNEL_OS_H
 
+#include "backend/system_call.h"
 #include "base/cpus.h"
 
-#include <errno.h>
 #include <linux/perf_event.h>
-#include <sys/syscall.h>
 #include <sys/types.h>
-#include <unistd.h>
 
 /* Descriptors are close-on-exec. */
 int os_perf_open(struct perf_event_attr *attr, pid_t pid, int cpu, int leader, unsigned long flags);
@@ -36,24 +34,9 @@ uint64_t os_rdpmc(uint32_t counter);
 /* False for a scripted kernel. */
 extern const bool os_is_real;
 
-/* After a system call every return is mispredicted, so even one call less shows. */
-static inline long os_direct_call(long number, int fd, uintptr_t second, uintptr_t third)
-{
-#ifdef __x86_64__
-    __asm__ volatile("syscall"
-                     : "+a"(number)
-                     : "D"(fd), "S"(second), "d"(third)
-                     : "rcx", "r11", "memory");
-    return number;
-#else
-    long answer = syscall(number, fd, second, third);
-    return answer < 0 ? -errno : answer;
-#endif
-}
-
 static inline ssize_t os_perf_read_inline(int fd, void *buffer, size_t size)
 {
-    return os_is_real ? os_direct_call(SYS_read, fd, (uintptr_t)buffer, size)
+    return os_is_real ? system_call(SYS_read, fd, (uintptr_t)buffer, size)
                       : os_perf_read(fd, buffer, size);
 }
 
