@@ -3,6 +3,7 @@
 
 enum {
     USUAL_TICK_NS = 1000000,
+    SELDOM_S = 10,
     SECOND_NS = 1000000000,
 };
 
@@ -53,16 +54,17 @@ static bool handle_tick(struct signal_listener *listener, const siginfo_t *info,
     if (info->si_code != SI_TIMER || info->si_value.sival_ptr != watch)
         return false;
     /* In the middle of a read, leave it to the next tick. */
-    if (watchers_held_here(watchers))
-        return true;
-    watchers_hold(watch->set);
-    struct tally_overflow overflow = { .events = watch->trigger.bit,
-                                       .periods = watchers->active ? new_periods(watch) : 0,
-                                       .address = signal_address(machine_context),
-                                       .machine_context = machine_context };
-    watchers_release(watch->set);
-    if (overflow.periods)
-        watchers_deliver(&watchers->sink, &overflow);
+    if (!watchers_held_here(watchers)) {
+        watchers_hold(watch->set);
+        struct tally_overflow overflow = { .events = watch->trigger.bit,
+                                           .periods = watchers->active ? new_periods(watch) : 0,
+                                           .address = signal_address(machine_context),
+                                           .machine_context = machine_context };
+        watchers_release(watch->set);
+        if (overflow.periods)
+            watchers_deliver(&watchers->sink, &overflow);
+    }
+    ticker_switch(watch, watchers->active);
     return true;
 }
 
@@ -93,12 +95,17 @@ int ticker_open(struct watch *watch, struct tally_error *why)
     return watch->has_timer ? 0 : fail_errno(why, "cannot make a timer");
 }
 
+/* Each tick sets the timer for the next, so that a slow callback cannot take all of the thread's
+ * time. It also repeats by itself, seldom, in case the program has swallowed a tick's signal. */
 void ticker_switch(const struct watch *watch, bool on)
 {
     uint64_t tick = !on ? 0 : watch->opts.timer_ns ? watch->opts.timer_ns : USUAL_TICK_NS;
-    struct timespec every = { (time_t)(tick / SECOND_NS), (long)(tick % SECOND_NS) };
+    struct timespec next = { (time_t)(tick / SECOND_NS), (long)(tick % SECOND_NS) };
+    struct timespec seldom =
+        next.tv_sec < SELDOM_S ? (struct timespec){ .tv_sec = SELDOM_S } : next;
+    struct itimerspec setting = { .it_value = next, .it_interval = seldom };
     if (watch->has_timer)
-        timer_settime(watch->timer, 0, &(struct itimerspec){ every, every }, NULL);
+        timer_settime(watch->timer, 0, &setting, NULL);
 }
 
 void ticker_close(struct watch *watch, bool inherited)

@@ -33,23 +33,4 @@ static inline void write_times(size_t index, uint64_t times)
         watched[index] = times;
 }
 
-/* Skips the test where this kernel or user cannot count that. */
-static inline void need(const struct tally_set_opts *opts)
-{
-    struct tally_error why;
-    struct tally_set *set;
-    int status = tally_set_open(&set, opts, &why);
-    tally_set_close(set);
-    if (status == TALLY_E_UNSUPPORTED || status == TALLY_E_PERMISSION) {
-        print_message("%s\n", why.message);
-        skip();
-    }
-    assert_ok(status);
-}
-
-static inline void need_breakpoints(void)
-{
-    need(KERNEL_OPTS(.events = writes_to(0).text));
-}
-
 #endif

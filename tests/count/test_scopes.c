@@ -42,7 +42,7 @@ static void finish_helper(struct helper *helper)
  * new one. */
 static uint64_t count_writers(enum tally_scope scope, bool of_helper)
 {
-    need_breakpoints();
+    skip_unless("breakpoints");
     int go[2];
     assert_int_equal(pipe(go), 0);
     pid_t old_child = fork();
@@ -96,7 +96,7 @@ TEST(a_tree_with_its_old_and_new_children)
 
 TEST(a_process_s_threads_are_told_apart)
 {
-    need_breakpoints();
+    skip_unless("breakpoints");
     struct helper helper;
     start_helper(&helper, 30);
     struct tally_set *set = START_SET(.events = writes_to(0).text, .scope = TALLY_SCOPE_PROCESS,
@@ -119,14 +119,13 @@ static void move_to(size_t cpu)
     cpu_set_t cpus;
     CPU_ZERO(&cpus);
     CPU_SET(cpu, &cpus);
-    if (sched_setaffinity(0, sizeof cpus, &cpus) < 0)
-        skip();
+    assert_int_equal(sched_setaffinity(0, sizeof cpus, &cpus), 0);
 }
 
 TEST(a_thread_bound_to_one_cpu_is_scaled)
 {
-    need_breakpoints();
-    move_to(1);
+    skip_unless("breakpoints");
+    skip_unless("cpus-0-and-1");
     move_to(0);
     struct tally_set *set = START_SET(.events = writes_to(0).text, .cpus = "1");
     write_times(0, 500);
@@ -154,8 +153,9 @@ static void make_rare_calls(int times)
 TEST(chosen_cpus_and_the_whole_system)
 {
     static const char rare[] = "syscalls:sys_enter_sched_rr_get_interval";
-    need(KERNEL_OPTS(.events = rare, .scope = TALLY_SCOPE_SYSTEM));
-    move_to(1);
+    skip_unless("tracepoints");
+    skip_unless("whole-cpus");
+    skip_unless("cpus-0-and-1");
     move_to(0);
     struct tally_set *all = OPEN_SET(.events = rare, .scope = TALLY_SCOPE_SYSTEM);
     struct tally_set *one = START_SET(.events = rare, .scope = TALLY_SCOPE_SYSTEM, .cpus = "1");
@@ -171,7 +171,7 @@ TEST(chosen_cpus_and_the_whole_system)
 
 TEST(tracepoints_count_system_calls)
 {
-    need(KERNEL_OPTS(.events = "syscalls:sys_enter_getppid"));
+    skip_unless("tracepoints");
     struct tally_set *set = START_SET(.events = "syscalls:sys_*_getppid");
     for (int i = 0; i < 25; i++)
         syscall(SYS_getppid);
@@ -184,7 +184,7 @@ TEST(tracepoints_count_system_calls)
 
 TEST(a_pmu_without_rings_says_so)
 {
-    need(KERNEL_OPTS(.events = "msr/tsc/"));
+    skip_unless("msr/tsc/");
     struct tally_set *set = START_SET(.events = "msr/tsc/");
     assert_true(exact_at(set, 0) > 0);
     tally_set_close(set);

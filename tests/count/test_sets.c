@@ -7,7 +7,7 @@
 
 TEST(start_stop_resume_and_reset)
 {
-    need_breakpoints();
+    skip_unless("breakpoints");
     struct tally_error why;
     struct tally_set *set = OPEN_SET(.events = writes_to(0).text);
     assert_not_counted(set, 0, "not been started");
@@ -35,7 +35,7 @@ TEST(start_stop_resume_and_reset)
 /* Against a model that is one integer for each of two sets. */
 TEST(random_calls_on_two_sets_keep_their_counts)
 {
-    need_breakpoints();
+    skip_unless("breakpoints");
     struct {
         struct tally_set *set;
         bool running;
@@ -77,7 +77,7 @@ TEST(random_calls_on_two_sets_keep_their_counts)
 
 TEST(a_refused_add_leaves_the_set_as_it_was)
 {
-    need_breakpoints();
+    skip_unless("breakpoints");
     struct tally_error why;
     struct tally_set *set = START_SET(.events = writes_to(0).text);
     write_times(0, 9);
@@ -99,7 +99,7 @@ TEST(a_refused_add_leaves_the_set_as_it_was)
 
 TEST(intervals_lose_nothing)
 {
-    need_breakpoints();
+    skip_unless("breakpoints");
     struct tally_set *set = START_SET(.events = writes_to(0).text);
     for (uint64_t writes = 0; writes < 5; writes++) {
         struct tally_reading reading;
@@ -113,7 +113,7 @@ TEST(intervals_lose_nothing)
 
 TEST(a_forked_child_leaves_the_parent_s_counters_alone)
 {
-    need_breakpoints();
+    skip_unless("breakpoints");
     struct tally_set *set = START_SET(.events = writes_to(0).text);
     pid_t child = fork();
     if (child == 0) {
@@ -142,7 +142,7 @@ static int count_descriptors(bool inheritable_only)
 
 TEST(descriptors_close_on_exec_and_with_the_set)
 {
-    need(KERNEL_OPTS(.events = "page-faults"));
+    skip_unless("software-events");
     int all = count_descriptors(false);
     int inheritable = count_descriptors(true);
     struct tally_set *set = START_SET(.events = "page-faults,task-clock");
@@ -169,7 +169,7 @@ static void *count_own_writes(void *argument)
 
 TEST(threads_have_sets_of_their_own)
 {
-    need_breakpoints();
+    skip_unless("breakpoints");
     pthread_t threads[6];
     uint64_t writes[6];
     for (size_t i = 0; i < 6; i++) {
@@ -184,7 +184,7 @@ TEST(threads_have_sets_of_their_own)
 
 TEST(option_structs_of_other_ages_are_understood)
 {
-    need(KERNEL_OPTS(.events = "page-faults"));
+    skip_unless("software-events");
     struct {
         struct tally_set_opts known;
         uint64_t later;
@@ -200,23 +200,19 @@ TEST(option_structs_of_other_ages_are_understood)
 
 TEST(an_unprivileged_user_drops_to_user_mode_and_is_told)
 {
+    skip_unless("perf_event_paranoid=2");
+    skip_unless("software-events");
     if (geteuid() == 0)
         assert_int_equal(seteuid(NOBODY), 0);
-    need(KERNEL_OPTS(.events = "page-faults"));
     struct tally_set *set = START_SET(.events = "page-faults,context-switches,page-faults:k",
                                       .flags = TALLY_SET_KEEP_REFUSED);
-    bool may_count_kernel = reading_at(set, 2).quality == TALLY_QUALITY_EXACT;
-    if (!may_count_kernel) {
-        assert_int_equal(reading_at(set, 0).rings, TALLY_RING_USER);
-        assert_contains(reading_at(set, 0).reason, "user mode only");
-        assert_not_counted(set, 1, "perf_event_paranoid=1");
-        assert_not_counted(set, 2, "perf_event_paranoid=1");
-    }
+    assert_int_equal(reading_at(set, 0).rings, TALLY_RING_USER);
+    assert_contains(reading_at(set, 0).reason, "user mode only");
+    assert_not_counted(set, 1, "perf_event_paranoid=1");
+    assert_not_counted(set, 2, "perf_event_paranoid=1");
     tally_set_close(set);
     assert_set_refused(TALLY_E_UNSUPPORTED, "would always read 0", .events = "context-switches:u");
     assert_int_equal(seteuid(getuid()), 0);
-    if (may_count_kernel)
-        skip();
 }
 
 TEST_MAIN(cmocka_unit_test(start_stop_resume_and_reset),

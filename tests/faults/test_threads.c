@@ -14,7 +14,7 @@ static const struct tally_set_opts faults = { .size = sizeof faults,
                                               .events = "page-faults",
                                               .backend = TALLY_BACKEND_KERNEL };
 
-static int64_t count_faults(struct tally_set *set)
+static void count_faults(struct tally_set *set)
 {
     struct tally_error why;
     int64_t counts[16];
@@ -23,7 +23,6 @@ static int64_t count_faults(struct tally_set *set)
     check_ok(tally_set_stop(set, &why));
     check_ok(tally_set_read_counts(set, counts, &why));
     check(counts[0] >= PAGES);
-    return counts[0];
 }
 
 static void use_own_set(void *unused)
@@ -83,8 +82,13 @@ static void overflow_in_own_set(void *flags)
     struct tally_set *set;
     check_ok(tally_set_open(&set, &faults, &why));
     check_ok(tally_set_overflow(set, 0, &opts, &why));
-    int64_t count = count_faults(set);
-    check(periods > 0 && periods <= (uint64_t)count / opts.period);
+    check_ok(tally_set_start(set, &why));
+    while (!periods)
+        fault_pages();
+    check_ok(tally_set_stop(set, &why));
+    int64_t count;
+    check_ok(tally_set_read_counts(set, &count, &why));
+    check(periods <= (uint64_t)count / opts.period);
     tally_set_close(set);
 }
 

@@ -133,9 +133,10 @@ TEST(a_child_neither_stops_its_parent_nor_lacks_counters)
 
 TEST(descriptors_do_not_survive_exec)
 {
-    int first = dup(2);
-    close(first);
     assert_papi(PAPI_start(set_of("page-faults")));
+    int first = 255;
+    while (first && fcntl(first, F_GETSIG) <= 0)
+        first--;
     assert_int_equal(fcntl(first, F_GETFD), FD_CLOEXEC);
     PAPI_shutdown();
     assert_int_equal(fcntl(first, F_GETFD), -1);

@@ -1,4 +1,5 @@
 /* Callbacks by interrupt, on events that are exact without a PMU. */
+#include "base/clock.h"
 #include "record/calls.h"
 
 #include <fcntl.h>
@@ -123,10 +124,8 @@ TEST(a_blocked_signal_loses_no_period)
 
 TEST(faults_in_the_kernel_count_at_the_system_call)
 {
-    struct tally_set *set;
-    struct tally_set_opts opts = { .size = sizeof opts, .events = "page-faults:k" };
-    if (tally_set_open(&set, &opts, NULL) < 0)
-        skip();
+    skip_unless("kernel-mode");
+    struct tally_set *set = OPEN_SET(.events = "page-faults:k");
     struct calls calls = { 0 };
     arm(set, 0, every(1, &calls));
     int zeros = open("/dev/zero", O_RDONLY);
@@ -276,12 +275,12 @@ static void *write_some(void *context)
 
 TEST(a_process_calls_back_on_whichever_thread_overflowed)
 {
+    skip_unless("linux:5.19");
     struct tally_set *set = OPEN_SET(.events = breakpoints(1), .scope = TALLY_SCOPE_PROCESS);
     struct calls calls = { 0 };
     struct tally_overflow_opts opts = every(1, &calls);
     opts.callback = note_here;
-    if (arm(set, 0, opts) != TALLY_OVERFLOW_INTERRUPT)
-        skip();
+    assert_int_equal(arm(set, 0, opts), TALLY_OVERFLOW_INTERRUPT);
     size_t counts[] = { 100, 200, 300 };
     pthread_t threads[2];
     COUNTED(set, {
@@ -301,9 +300,12 @@ TEST(a_clock_calls_back_for_all_of_its_time)
     struct tally_set *set = OPEN_SET(.events = "task-clock:u");
     struct calls calls = { 0 };
     assert_int_equal(arm(set, 0, every(500000, &calls)), TALLY_OVERFLOW_INTERRUPT);
+    uint64_t start = clock_now_ns();
     COUNTED(set, while (calls.in_work < 20) spin(1000000));
-    /* The kernel's timer and its clock are not stopped at the same instant. */
-    assert_in_range(calls.periods[0], count_of(set, 0) / 500000, count_of(set, 0) / 400000 + 1);
+    /* The stop delivers what a late timer has missed. The kernel's timer may also run ahead of its
+     * clock, since they are not stopped at the same instant, but never ahead of the wall clock. */
+    assert_in_range(calls.periods[0], count_of(set, 0) / 500000,
+                    (clock_now_ns() - start) / 500000 + 1);
     tally_set_close(set);
 }
 

@@ -1,4 +1,5 @@
 /* The timer form. Each test waits for the calls that are due, however long the ticks take. */
+#include "base/clock.h"
 #include "record/calls.h"
 
 #include <stdlib.h>
@@ -60,10 +61,8 @@ TEST(a_derived_event_gets_the_timer)
 
 TEST(a_counter_that_cannot_interrupt_gets_the_timer)
 {
-    struct tally_set *set;
-    struct tally_set_opts set_opts = { .size = sizeof set_opts, .events = "msr/tsc/" };
-    if (tally_set_open(&set, &set_opts, NULL) < 0)
-        skip();
+    skip_unless("msr/tsc/");
+    struct tally_set *set = OPEN_SET(.events = "msr/tsc/");
     struct calls calls = { 0 };
     struct tally_overflow_opts opts = every(1000000, &calls);
     opts.flags = TALLY_OVERFLOW_INTERRUPT;
@@ -114,8 +113,31 @@ TEST(ticks_never_disturb_a_read)
     tally_set_close(set);
 }
 
+static void outlast_a_tick(struct tally_set *set, const struct tally_overflow *overflow,
+                           void *context)
+{
+    note_call(set, overflow, context);
+    for (uint64_t end = clock_now_ns() + 3000000; clock_now_ns() < end;)
+        continue;
+}
+
+/* With a timer that fires at a fixed rate, the thread would never leave the handler. */
+TEST(a_slow_callback_leaves_the_program_time_to_run)
+{
+    struct tally_set *set = OPEN_SET(.events = "duration_time");
+    struct calls calls = { 0 };
+    struct tally_overflow_opts opts = every(1, &calls);
+    opts.flags = TALLY_OVERFLOW_WALL_CLOCK;
+    opts.callback = outlast_a_tick;
+    arm(set, 0, opts);
+    COUNTED(set, while (calls.count < 5) spin(100));
+    assert_in_range(calls.periods[0], 4 * 3000000, count_of(set, 0));
+    tally_set_close(set);
+}
+
 TEST_MAIN(cmocka_unit_test(the_timer_reports_whole_periods),
           cmocka_unit_test(a_derived_event_gets_the_timer),
           cmocka_unit_test(a_counter_that_cannot_interrupt_gets_the_timer),
           cmocka_unit_test(the_wall_clock_ticks_in_sleep),
-          cmocka_unit_test(ticks_never_disturb_a_read))
+          cmocka_unit_test(ticks_never_disturb_a_read),
+          cmocka_unit_test(a_slow_callback_leaves_the_program_time_to_run))

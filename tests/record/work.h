@@ -58,10 +58,7 @@ static inline const char *breakpoints(size_t count)
     if (count > 1)
         snprintf(names + length, sizeof names - (size_t)length, ",mem:%p/8:w:u",
                  (void *)&watched[1]);
-    struct tally_set *set;
-    if (tally_set_open(&set, KERNEL_OPTS(.events = names), NULL) < 0)
-        skip();
-    tally_set_close(set);
+    skip_unless("breakpoints");
     return names;
 }
 
