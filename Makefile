@@ -5,12 +5,15 @@ PREFIX ?= /usr/local
 CMAKE_FLAGS ?=
 PYTHON ?= $(firstword $(wildcard /usr/bin/python3) python3)
 export TALLY_BUILD := $(abspath $(BUILD))
+# Other people's recordings and tables, for the tests that compare with them. See docs/testing.md.
+export TALLY_CORPUS ?= $(if $(wildcard ../shared/perf-data),$(abspath ../shared))
 
 configure = cmake -S . -B $(BUILD) -G Ninja --log-level=WARNING $(CMAKE_FLAGS)
 configure_in = $(subst -B $(BUILD),-B $(BUILD)-$(1),$(configure)) -DCMAKE_BUILD_TYPE=None -DTALLY_TESTS=ON
 build = cmake --build $(BUILD) --target
 
-.PHONY: all demo test test-papi test-sanitized test-threads fuzz test-pmu test-interface test-install bench lint install package clean
+.PHONY: all demo test test-papi test-cpython test-sanitized test-threads test-pmu test-interface \
+	test-install fuzz fuzz-parsers fuzz-oracle bench lint install package clean
 
 all:
 	@scripts/need --check build
@@ -19,9 +22,9 @@ all:
 
 demo:
 	@scripts/need --install build
-	@$(configure)
-	@$(build) all
-	@for demo in scripts/demo/*.sh; do bash $$demo || exit; done
+	@echo "Building in $(BUILD)/. The first time, that takes a minute or two."
+	@log=$$($(configure) 2>&1 && $(build) all 2>&1) || { echo "$$log"; exit 1; }
+	@scripts/demo
 
 test:
 	@scripts/need --install build test
@@ -39,11 +42,24 @@ test-threads:
 	@cmake --build $(BUILD)-threads --target faults_test_threads faults_test_papi_threads
 	ctest --test-dir $(BUILD)-threads -R '^faults/' --output-on-failure --no-tests=error -j $$(nproc)
 
-# A short seeded run of each target. FUZZ=-max_total_time=600 makes it a long one, FUZZ_LEVEL=1 a
-# faster one, and ONLY=TARGET chooses among those of tests/fuzz.
+# A short seeded run of each fuzzer. ONLY= chooses among the targets of tests/fuzz, and `oracle`.
+fuzz: $(if $(filter oracle,$(ONLY)),fuzz-oracle,fuzz-parsers)
+ifeq ($(ONLY)$(shell uname -m),x86_64)
+fuzz: fuzz-oracle
+endif
+
+# The translator against single-stepping, on random programs.
+ORACLE ?= --seed 100 --seconds 30
+fuzz-oracle:
+	@scripts/need --install build test
+	@$(configure) -DTALLY_TESTS=ON
+	@$(build) all oracle_step
+	$(PYTHON) tests/oracle/check.py $(ORACLE)
+
+# FUZZ=-max_total_time=600 makes a long run. FUZZ_LEVEL=1 optimises the build.
 FUZZ ?= -seed=1 -runs=400
 FUZZ_LEVEL ?= 0
-fuzz:
+fuzz-parsers:
 	@scripts/need --install build test fuzz
 	@$(call configure_in,fuzz) -DTALLY_FUZZ=ON -DTALLY_SANITIZE=ON -DCMAKE_C_COMPILER=clang \
 		-DCMAKE_C_FLAGS="-O$(FUZZ_LEVEL) -gline-tables-only"
@@ -61,6 +77,13 @@ test-papi:
 	@$(configure)
 	@$(build) all
 	$(PYTHON) scripts/papi_suite.py $(ONLY)
+
+# It takes hours. ONLY=MODULE... chooses among CPython's test modules.
+test-cpython:
+	@scripts/need --install build cpython
+	@$(configure)
+	@$(build) all
+	$(PYTHON) scripts/cpython_suite.py $(ONLY)
 
 # ONLY=FOLDER chooses among those of bench/.
 bench:

@@ -2,6 +2,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <tally/overflow.h>
+#include <time.h>
 
 extern const char __executable_start[], etext[];
 
@@ -31,8 +32,9 @@ int main(void)
         return 1;
     }
     double sum = 0;
-    for (int i = 1; i < 30000000; i++)
-        sum += 1.0 / i;
+    for (clock_t end = clock() + CLOCKS_PER_SEC / 10; clock() < end;)
+        for (int i = 1; i < 1000000; i++)
+            sum += 1.0 / i;
     tally_set_close(set);
 
     printf("the sum is %.2f\n", sum);

@@ -16,10 +16,16 @@ int main(void)
     if (PAPI_library_init(PAPI_VER_CURRENT) != PAPI_VER_CURRENT ||
         PAPI_create_eventset(&set) != PAPI_OK)
         return 1;
+    /* An event that this machine cannot count is left out. */
     int count = 0;
     for (int i = 0; i < EVENTS; i++)
         if (PAPI_add_named_event(set, names[i]) == PAPI_OK)
             names[count++] = names[i];
+
+    for (int i = 0; i < LENGTH; i++) {
+        left[i] = i + 1;
+        right[i] = 1 / left[i];
+    }
 
     long long values[EVENTS];
     double sum = 0;
@@ -30,7 +36,7 @@ int main(void)
     if (PAPI_stop(set, values) != PAPI_OK)
         return 1;
 
-    printf("A dot product of length %d gave %g\n", LENGTH, sum);
+    printf("The dot product of 1 to %d and their reciprocals is %.0f\n", LENGTH, sum);
     for (int i = 0; i < count; i++)
         printf("%-14s %10lld\n", names[i], values[i]);
     PAPI_shutdown();
