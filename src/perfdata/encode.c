@@ -2,6 +2,7 @@
 #include "perfdata/format.h"
 #include "perfdata/writer.h"
 #include "sample/perf_fields.h"
+#include "sample/perf_sample.h"
 
 #include <sys/mman.h>
 #include <sys/sysmacros.h>
@@ -37,46 +38,6 @@ struct perf_event_attr encode_attr(const struct tally_sampled_event *event, uint
 static unsigned mode_of(uint32_t ring)
 {
     return ring == TALLY_RING_KERNEL ? PERF_RECORD_MISC_KERNEL : PERF_RECORD_MISC_USER;
-}
-
-static uint64_t data_source_bits(const struct tally_data_source *source)
-{
-    /* Older readers know the bits alone, newer ones prefer the number. */
-    static const struct {
-        uint16_t bits;
-        uint8_t number;
-    } levels[] = {
-        [TALLY_LEVEL_UNKNOWN] = { PERF_MEM_LVL_NA, 0xf },
-        [TALLY_LEVEL_L1] = { PERF_MEM_LVL_L1, 0x1 },
-        [TALLY_LEVEL_FILL_BUFFER] = { PERF_MEM_LVL_LFB, 0xc },
-        [TALLY_LEVEL_L2] = { PERF_MEM_LVL_L2, 0x2 },
-        [TALLY_LEVEL_L3] = { PERF_MEM_LVL_L3, 0x3 },
-        [TALLY_LEVEL_L4] = { 0, 0x4 },
-        [TALLY_LEVEL_PEER_CACHE] = { 0, 0xb },
-        [TALLY_LEVEL_DRAM] = { PERF_MEM_LVL_LOC_RAM, 0xd },
-        [TALLY_LEVEL_PERSISTENT] = { 0, 0xe },
-        [TALLY_LEVEL_CXL] = { 0, 0x9 },
-        [TALLY_LEVEL_IO] = { PERF_MEM_LVL_IO, 0xa },
-        [TALLY_LEVEL_UNCACHED] = { PERF_MEM_LVL_UNC, 0x8 },
-    };
-    static const uint8_t tlbs[] = {
-        [TALLY_TLB_UNKNOWN] = PERF_MEM_TLB_NA,
-        [TALLY_TLB_HIT] = PERF_MEM_TLB_HIT,
-        [TALLY_TLB_L1] = PERF_MEM_TLB_HIT | PERF_MEM_TLB_L1,
-        [TALLY_TLB_L2] = PERF_MEM_TLB_HIT | PERF_MEM_TLB_L2,
-        [TALLY_TLB_MISS] = PERF_MEM_TLB_MISS,
-    };
-    size_t level = source->level < COUNT_OF(levels) ? source->level : 0;
-    uint64_t level_bits = source->remote && level ? 0 : levels[level].bits;
-    if (level)
-        level_bits |= source->missed ? PERF_MEM_LVL_MISS : PERF_MEM_LVL_HIT;
-    return (source->access ? (uint64_t)source->access << 1 : PERF_MEM_OP_NA) |
-           level_bits << PERF_MEM_LVL_SHIFT |
-           (uint64_t)levels[level].number << PERF_MEM_LVLNUM_SHIFT |
-           (uint64_t)tlbs[source->tlb < COUNT_OF(tlbs) ? source->tlb : 0] << PERF_MEM_TLB_SHIFT |
-           (uint64_t)source->remote << PERF_MEM_REMOTE_SHIFT |
-           (source->modified ? PERF_MEM_S(SNOOP, HITM) : PERF_MEM_S(SNOOP, NA)) |
-           (source->locked ? PERF_MEM_S(LOCK, LOCKED) : 0);
 }
 
 static void put_call_chain(struct bytes *bytes, const struct tally_sample *sample)
@@ -149,7 +110,7 @@ static void put_sample(struct bytes *bytes, const struct written_event *event,
     if (type & PERF_SAMPLE_WEIGHT)
         bytes_put_u64(bytes, sample->latency);
     if (type & PERF_SAMPLE_DATA_SRC)
-        bytes_put_u64(bytes, data_source_bits(&sample->data_source));
+        bytes_put_u64(bytes, perf_data_source_bits(&sample->data_source));
     bytes_end_record(bytes, start);
 }
 

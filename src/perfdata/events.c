@@ -38,37 +38,23 @@ static const char *make_name(struct perfdata_reader *reader, const struct perf_e
     return arena_printf(&reader->samples.arena, "%s%s%s", name, *modifiers ? ":" : "", modifiers);
 }
 
-static void reverse(unsigned char *bytes, size_t size)
-{
-    for (size_t i = 0; i < size / 2; i++) {
-        unsigned char first = bytes[i];
-        bytes[i] = bytes[size - 1 - i];
-        bytes[size - 1 - i] = first;
-    }
-}
-
-static unsigned char reverse_bits(unsigned char byte)
-{
-    unsigned reversed = 0;
-    for (unsigned bit = 0; bit < 8; bit++)
-        reversed = reversed << 1 | ((unsigned)byte >> bit & 1U);
-    return (unsigned char)reversed;
-}
-
-/* The widths of the struct's fields in order; 0 is the word of one-bit flags. */
+/* Numbers have their bytes reversed. The word of flags keeps its bytes in order, but a big-endian
+ * compiler fills each from the top. */
 static void swap_attr(struct perf_event_attr *attr)
 {
+    /* Of the struct's fields, in order; 0 is the word of flags. */
     static const uint8_t widths[] = { 4, 4, 8, 8, 8, 8, 0, 4, 4, 8, 8,
                                       8, 8, 4, 4, 8, 4, 2, 2, 4, 4, 8 };
-    unsigned char *field = (unsigned char *)attr;
-    for (size_t i = 0; i < COUNT_OF(widths); i++) {
-        size_t width = widths[i] ? widths[i] : 8;
-        if (field + width > (unsigned char *)(attr + 1))
-            break;
-        reverse(field, widths[i]);
-        for (size_t byte = 0; !widths[i] && byte < width; byte++)
-            field[byte] = reverse_bits(field[byte]);
-        field += width;
+    unsigned char from[sizeof *attr], *to = (unsigned char *)attr;
+    memcpy(from, attr, sizeof *attr);
+    memset(to, 0, sizeof *attr);
+    for (size_t i = 0, at = 0; i < COUNT_OF(widths) && at < sizeof *attr; i++) {
+        for (size_t byte = 0; byte < widths[i]; byte++)
+            to[at + byte] = from[at + widths[i] - 1 - byte];
+        for (unsigned bit = 0; !widths[i] && bit < 64; bit++)
+            to[at + bit / 8] |=
+                (unsigned char)((from[at + bit / 8] >> (7 - bit % 8) & 1) << bit % 8);
+        at += widths[i] ? widths[i] : 8;
     }
     unsigned precise = attr->precise_ip;
     attr->precise_ip = (precise >> 1 | precise << 1) & 3;

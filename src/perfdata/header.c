@@ -1,4 +1,4 @@
-/* What a perf.data file has around its data: the events in front, and the features behind. */
+/* The parts of a perf.data file around its records: the events before them, the features after. */
 #include "perfdata/format.h"
 #include "perfdata/reader.h"
 
@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 enum {
-    SECTION_SIZE = 16,
+    SECTION_SIZE = sizeof(struct perfdata_section),
     LARGEST_SECTION = 256 << 20,
     LARGEST_ATTR = 4096,
     MOST_IDS = 1 << 24,
@@ -15,6 +15,7 @@ enum {
 
 struct header_parser {
     struct perfdata_reader *reader;
+    struct arena loaded;
     int fd;
     uint64_t size;
     uint64_t place; /* what was being read when something failed */
@@ -42,11 +43,9 @@ static int check_section(struct header_parser *file, struct perfdata_section sec
                 section.size, section.offset);
 }
 
-/* The caller frees *memory, whether this fails or not. */
 static int load(struct header_parser *file, struct perfdata_section section, const char *what,
-                void **memory, struct cursor *contents, struct tally_error *why)
+                struct cursor *contents, struct tally_error *why)
 {
-    *memory = NULL;
     int status = check_section(file, section, what, why);
     if (status < 0)
         return status;
@@ -54,13 +53,13 @@ static int load(struct header_parser *file, struct perfdata_section section, con
         return fail(why, TALLY_E_LIMIT, "%s is larger than the limit of %d MiB", what,
                     LARGEST_SECTION >> 20);
     size_t size = (size_t)section.size;
-    *memory = calloc(size + 1, 1);
-    if (!*memory)
+    void *memory = arena_alloc(&file->loaded, size + 1, 1);
+    if (!memory)
         return fail_memory(why);
     if (lseek(file->fd, (off_t)section.offset, SEEK_SET) < 0 ||
-        read_fully(file->fd, *memory, size) < 0)
+        read_fully(file->fd, memory, size) < 0)
         return fail_errno(why, "cannot read %s", what);
-    *contents = cursor_over(*memory, size, file->reader->decoder.swapped);
+    *contents = cursor_over(memory, size, file->reader->decoder.swapped);
     return 0;
 }
 
@@ -71,10 +70,9 @@ static bool has_feature(const struct header_parser *file, unsigned feature)
 
 static int load_fixed_part(struct header_parser *file, struct tally_error *why)
 {
-    void *memory;
     struct cursor header;
     int status = load(file, (struct perfdata_section){ 0, PERFDATA_FILE_HEADER_SIZE }, "its header",
-                      &memory, &header, why);
+                      &header, why);
     if (status == 0) {
         cursor_take(&header, FIRST_BYTES, 1);
         file->attr_size = cursor_u64(&header);
@@ -88,7 +86,6 @@ static int load_fixed_part(struct header_parser *file, struct tally_error *why)
             has_feature(file, PERFDATA_FEATURE_HOSTNAME + 32))
             file->features[0] = file->features[0] >> 32 | file->features[0] << 32;
     }
-    free(memory);
     return status;
 }
 
@@ -99,14 +96,12 @@ static int load_event(struct header_parser *file, struct cursor entry, uint64_t 
         reader_add_event(file->reader, cursor_part(&entry, entry.left - SECTION_SIZE, 1), why);
     if (status < 0)
         return status;
-    void *memory;
     struct cursor ids;
-    status = load(file, read_section(&entry), "an event's list of ids", &memory, &ids, why);
+    status = load(file, read_section(&entry), "an event's list of ids", &ids, why);
     if (status == 0 && (*id_count += ids.left / 8) > MOST_IDS)
         status = fail(why, TALLY_E_LIMIT, "its events have more than %d ids", MOST_IDS);
     if (status == 0)
         status = reader_add_ids(file->reader, ids, why);
-    free(memory);
     return status;
 }
 
@@ -116,13 +111,11 @@ static int load_events(struct header_parser *file, struct tally_error *why)
     if (file->attr_size < PERF_ATTR_SIZE_VER0 + SECTION_SIZE || file->attr_size > LARGEST_ATTR)
         return fail(why, TALLY_E_DAMAGED, "the header gives an event's size as %" PRIu64 " bytes",
                     file->attr_size);
-    void *memory;
     struct cursor entries;
     uint64_t id_count = 0;
-    int status = load(file, file->attrs, "its list of events", &memory, &entries, why);
+    int status = load(file, file->attrs, "its list of events", &entries, why);
     while (status == 0 && entries.left >= file->attr_size)
         status = load_event(file, cursor_part(&entries, file->attr_size, 1), &id_count, why);
-    free(memory);
     return status;
 }
 
@@ -132,12 +125,10 @@ static int load_feature(struct header_parser *file, unsigned feature,
     const char *what = "the description behind its data";
     if (!reader_wants_feature(feature) || !section.size)
         return check_section(file, section, what, why);
-    void *memory;
     struct cursor body;
-    int status = load(file, section, what, &memory, &body, why);
+    int status = load(file, section, what, &body, why);
     if (status == 0)
         status = reader_add_feature(file->reader, feature, body, why);
-    free(memory);
     return status;
 }
 
@@ -146,13 +137,11 @@ static int load_features(struct header_parser *file, struct tally_error *why)
     struct perfdata_section index = { file->data.offset + file->data.size, 0 };
     for (unsigned feature = 0; feature < PERFDATA_FEATURE_BITS; feature++)
         index.size += has_feature(file, feature) ? SECTION_SIZE : 0;
-    void *memory;
     struct cursor sections;
-    int status = load(file, index, "the index behind its data", &memory, &sections, why);
+    int status = load(file, index, "the index behind its data", &sections, why);
     for (unsigned feature = 0; status == 0 && feature < PERFDATA_FEATURE_BITS; feature++)
         if (has_feature(file, feature))
             status = load_feature(file, feature, read_section(&sections), why);
-    free(memory);
     return status;
 }
 
@@ -173,21 +162,25 @@ static void find_data(struct header_parser *file, struct input *input)
         reader_note_damage(file->reader, file->reader->name, file->place, &cause);
 }
 
-int reader_load_header(struct perfdata_reader *reader, struct record_stream *stream,
-                       uint64_t file_size, bool in_folder, struct tally_error *why)
+int reader_load_header(struct perfdata_reader *reader, uint64_t file_size, bool in_folder,
+                       struct tally_error *why)
 {
-    struct header_parser file = { .reader = reader, .fd = stream->input.fd, .size = file_size };
+    struct input *input = &reader->streams.items[0].input;
+    struct header_parser file = { .reader = reader, .fd = input->fd, .size = file_size };
     struct tally_error cause;
-    if (load_fixed_part(&file, &cause) < 0 || load_events(&file, &cause) < 0 ||
-        check_section(&file, (struct perfdata_section){ file.data.offset, 0 }, "its data", &cause) <
-            0) {
+    bool readable = load_fixed_part(&file, &cause) == 0 && load_events(&file, &cause) == 0 &&
+                    check_section(&file, (struct perfdata_section){ file.data.offset, 0 },
+                                  "its data", &cause) == 0;
+    if (readable)
+        find_data(&file, input);
+    arena_free(&file.loaded);
+    if (!readable) {
         reader_note_damage(reader, reader->name, file.place, &cause);
         return error_negative(error_copy(why, &reader->damage));
     }
     if (has_feature(&file, PERFDATA_FEATURE_DIR_FORMAT) && !in_folder)
         return fail(why, TALLY_E_INVALID,
                     "%s is one part of a recording; name the folder that holds it", reader->name);
-    find_data(&file, &stream->input);
     if (lseek(file.fd, (off_t)file.data.offset, SEEK_SET) < 0)
         return fail_errno(why, "cannot read %s", reader->name);
     return 0;

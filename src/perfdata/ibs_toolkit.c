@@ -1,16 +1,16 @@
-/* A dump is lines of "Key: value", a line of equals signs, and records of one size. */
-#include "perfdata/ibs_toolkit.h"
-
+/* The dumps of the AMD IBS Toolkit: lines of "Key: value", a line of equals signs, and then records
+ * of one size. */
 #include "base/text.h"
-#include "sample/source.h"
+#include "perfdata/reader.h"
 
 #include <inttypes.h>
+#include <stdio.h>
 #include <stdlib.h>
-#include <unistd.h>
 
 enum {
-    BUFFER_SIZE = 64 * 1024, /* the header must fit */
-    TAIL_SIZE = 32,          /* time stamp, CR3, thread, process, CPU and ring */
+    LONGEST_LINE = 1024,
+    MOST_REGISTERS = 9,
+    TAIL_SIZE = 32, /* time stamp, CR3, thread, process, CPU and ring */
 };
 
 static const struct dump_format {
@@ -18,7 +18,7 @@ static const struct dump_format {
     const char *version_key;
     const char *pmu;
     size_t register_count;
-    uint8_t registers[9];
+    uint8_t registers[MOST_REGISTERS];
 } formats[IBS_KINDS] = {
     [TALLY_IBS_FETCH] = { "IBS Fetch Sample File",
                           "IBS Fetch Structure Version",
@@ -50,63 +50,44 @@ struct dump_header {
     uint64_t model;
     uint64_t stepping;
     uint64_t version;
-    const char *cpu_name;
     uint32_t caps_set;
     uint32_t caps_clear;
 };
 
-struct dump {
+struct toolkit_dump {
     struct tally_samples samples;
     const char *name;
-    int fd;
+    FILE *file;
     enum tally_ibs_kind kind;
     uint32_t given; /* the registers that this processor has */
     struct tally_ibs *decoder;
     struct tally_ibs_sample sample;
     struct tally_branch branch;
-    size_t at;
-    size_t filled;
-    char buffer[BUFFER_SIZE];
 };
 
-static int refill(struct dump *dump, struct tally_error *why)
-{
-    dump->filled -= dump->at;
-    memmove(dump->buffer, dump->buffer + dump->at, dump->filled);
-    dump->at = 0;
-    ssize_t size = read_fully(dump->fd, dump->buffer + dump->filled, BUFFER_SIZE - dump->filled);
-    if (size < 0)
-        return fail_errno(why, "cannot read %s", dump->name);
-    dump->filled += (size_t)size;
-    return 0;
-}
-
-static int damaged(struct dump *dump, uint64_t offset, struct tally_error *why)
+static int damaged(struct toolkit_dump *dump, uint64_t offset, struct tally_error *why)
 {
     dump->samples.damage_offset = offset;
     error_prefix(why, "%s is damaged at byte %" PRIu64 ": ", dump->name, offset);
     return TALLY_E_DAMAGED;
 }
 
-/* NULL if the buffer ends first. */
-static char *take_line(struct dump *dump)
+/* Reads on from the `known` bytes that `line` holds. NULL if the line has no end. */
+static char *read_line(struct toolkit_dump *dump, char line[LONGEST_LINE], size_t known)
 {
-    char *line = dump->buffer + dump->at;
-    char *end = memchr(line, '\n', dump->filled - dump->at);
-    if (!end)
+    if (!fgets(line + known, (int)(LONGEST_LINE - known), dump->file) || !strchr(line, '\n'))
         return NULL;
-    *end = '\0';
-    dump->at = (size_t)(end + 1 - dump->buffer);
+    dump->samples.bytes_read += strlen(line);
     return text_trim(line);
 }
 
 /* False if a value that matters is no number. */
-static bool read_entry(const struct dump *dump, char *line, struct dump_header *header)
+static bool read_entry(struct toolkit_dump *dump, char *line, struct dump_header *header)
 {
     const char *key = text_trim(strsep(&line, ":"));
     const char *value = line ? text_trim(line) : "";
     if (text_equal(key, "AMD Processor Name"))
-        header->cpu_name = value;
+        dump->samples.origin.cpu_name = arena_strdup(&dump->samples.arena, value);
     if (text_equal(key, "AMD Processor Family"))
         return text_to_u64(value, &header->family) && header->family <= UINT32_MAX;
     if (text_equal(key, "AMD Processor Model"))
@@ -126,15 +107,19 @@ static bool read_entry(const struct dump *dump, char *line, struct dump_header *
     return true;
 }
 
-static int read_header(struct dump *dump, struct dump_header *header, struct tally_error *why)
+static int read_header(struct toolkit_dump *dump, const unsigned char *first_bytes,
+                       struct dump_header *header, struct tally_error *why)
 {
-    char *line = take_line(dump);
+    char room[LONGEST_LINE];
+    char *line = read_line(dump, memcpy(room, first_bytes, FIRST_BYTES), FIRST_BYTES);
     dump->kind =
         line && text_equal(line, formats[TALLY_IBS_OP].title) ? TALLY_IBS_OP : TALLY_IBS_FETCH;
     if (line && !text_equal(line, formats[dump->kind].title))
         return fail(why, TALLY_E_INVALID, "%s is not a recording: its first line is '%.60s'",
                     dump->name, line);
-    for (size_t start = dump->at; (line = take_line(dump)) && *line != '='; start = dump->at) {
+    for (uint64_t start = dump->samples.bytes_read;
+         line && (line = read_line(dump, room, 0)) && *line != '=';
+         start = dump->samples.bytes_read) {
         if (!read_entry(dump, line, header)) {
             error_set(why, TALLY_E_DAMAGED, "'%s' is not followed by a number", line);
             return damaged(dump, start, why);
@@ -144,7 +129,7 @@ static int read_header(struct dump *dump, struct dump_header *header, struct tal
         error_set(why, TALLY_E_DAMAGED, "%s",
                   line ? "its header lacks the processor's family or the version"
                        : "its header has no end");
-        return damaged(dump, dump->at, why);
+        return damaged(dump, dump->samples.bytes_read, why);
     }
     if (header->version != 1)
         return fail(why, TALLY_E_UNSUPPORTED,
@@ -153,7 +138,7 @@ static int read_header(struct dump *dump, struct dump_header *header, struct tal
     return 0;
 }
 
-static int open_decoder(struct dump *dump, const struct dump_header *header,
+static int open_decoder(struct toolkit_dump *dump, const struct dump_header *header,
                         struct tally_error *why)
 {
     uint32_t family = (uint32_t)header->family, model = (uint32_t)header->model;
@@ -169,7 +154,8 @@ static int open_decoder(struct dump *dump, const struct dump_header *header,
     return ibs_open(&dump->decoder, family, model, caps, why);
 }
 
-static int describe(struct dump *dump, const struct dump_header *header, struct tally_error *why)
+static int describe(struct toolkit_dump *dump, const struct dump_header *header,
+                    struct tally_error *why)
 {
     struct tally_samples *samples = &dump->samples;
     struct tally_sampled_event *event = samples_add_event(samples, formats[dump->kind].pmu);
@@ -179,15 +165,13 @@ static int describe(struct dump *dump, const struct dump_header *header, struct 
     event->source = TALLY_SOURCE_HARDWARE;
     samples->origin.architecture = "x86_64";
     samples->origin.time_in_ticks = true;
-    samples->origin.cpu_name = arena_strdup(&samples->arena, header->cpu_name);
     samples->origin.cpu_id =
         arena_printf(&samples->arena, "AuthenticAMD,%" PRIu64 ",%" PRIu64 ",%" PRIu64,
                      header->family, header->model, header->stepping);
-    samples->bytes_read = dump->at;
     return samples->arena.exhausted ? fail_memory(why) : 0;
 }
 
-static void read_record(struct dump *dump, struct cursor bytes, struct tally_record *record)
+static void read_record(struct toolkit_dump *dump, struct cursor bytes, struct tally_record *record)
 {
     const struct dump_format *format = &formats[dump->kind];
     struct tally_ibs_sample *ibs = &dump->sample;
@@ -218,60 +202,50 @@ static void read_record(struct dump *dump, struct cursor bytes, struct tally_rec
 static int dump_next(struct tally_samples *samples, struct tally_record *record,
                      struct tally_error *why)
 {
-    struct dump *dump = (struct dump *)samples;
+    struct toolkit_dump *dump = (struct toolkit_dump *)samples;
     size_t size = formats[dump->kind].register_count * sizeof(uint64_t) + TAIL_SIZE;
-    int status = dump->filled - dump->at < size ? refill(dump, why) : 0;
-    size_t left = dump->filled - dump->at;
-    if (status < 0 || !left)
-        return status;
+    char bytes[MOST_REGISTERS * sizeof(uint64_t) + TAIL_SIZE];
+    size_t left = fread(bytes, 1, size, dump->file);
+    if (ferror(dump->file))
+        return fail_errno(why, "cannot read %s", dump->name);
+    if (!left)
+        return 0;
     if (left < size) {
         error_set(why, TALLY_E_DAMAGED, "its last IBS sample is too short: %zu bytes of %zu", left,
                   size);
         return damaged(dump, samples->bytes_read, why);
     }
     bool swapped = __BYTE_ORDER__ == __ORDER_BIG_ENDIAN__;
-    read_record(dump, cursor_over(dump->buffer + dump->at, size, swapped), record);
-    dump->at += size;
+    read_record(dump, cursor_over(bytes, size, swapped), record);
     samples->bytes_read += size;
     return 1;
 }
 
 static void dump_close(struct tally_samples *samples)
 {
-    struct dump *dump = (struct dump *)samples;
+    struct toolkit_dump *dump = (struct toolkit_dump *)samples;
     tally_ibs_close(dump->decoder);
-    close(dump->fd);
+    fclose(dump->file);
     free(dump);
 }
 
-int ibs_toolkit_open(struct tally_samples **samples, const struct opened_file *opened,
+int ibs_toolkit_open(struct tally_samples **samples, struct opened_file *opened,
                      struct tally_error *why)
 {
     static const struct sample_source source = { dump_next, dump_close };
-    struct dump *dump = calloc(1, sizeof *dump);
-    if (!dump) {
-        close(opened->fd);
+    struct toolkit_dump *dump = calloc(1, sizeof *dump);
+    if (!dump || !(dump->file = fdopen(opened->fd, "r"))) {
+        free(dump);
         return fail_memory(why);
     }
+    opened->fd = -1;
+    *samples = &dump->samples;
     dump->samples.source = &source;
-    dump->samples.bytes_in_all = opened->size;
-    dump->samples.origin.written_ns = opened->written;
     dump->name = arena_strdup(&dump->samples.arena, opened->name);
-    dump->fd = opened->fd;
-    dump->filled = sizeof opened->bytes;
-    memcpy(dump->buffer, opened->bytes, sizeof opened->bytes);
 
     struct dump_header header = { 0 };
-    int status = dump->name ? refill(dump, why) : fail_memory(why);
-    if (status == 0)
-        status = read_header(dump, &header, why);
+    int status = dump->name ? read_header(dump, opened->bytes, &header, why) : fail_memory(why);
     if (status == 0)
         status = open_decoder(dump, &header, why);
-    if (status == 0)
-        status = describe(dump, &header, why);
-    if (status < 0)
-        samples_close(&dump->samples);
-    else
-        *samples = &dump->samples;
-    return status;
+    return status < 0 ? status : describe(dump, &header, why);
 }

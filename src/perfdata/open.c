@@ -2,7 +2,6 @@
 #include "base/modified.h"
 #include "base/opts.h"
 #include "perfdata/format.h"
-#include "perfdata/ibs_toolkit.h"
 #include "perfdata/reader.h"
 
 #include <fcntl.h>
@@ -32,7 +31,7 @@ static int refuse(const struct opened_file *opened, size_t size, struct tally_er
     for (size_t i = 0; i < COUNT_OF(packers); i++)
         if (starts_with(opened, packers[i].magic))
             return fail(why, TALLY_E_INVALID,
-                        "%s is packed as a whole; unpack it, or pipe it in from %s -dc",
+                        "%s is a compressed file; unpack it, or pipe it in from %s -dc",
                         opened->name, packers[i].tool);
     if (starts_with(opened, "PERFFILE"))
         return fail(why, TALLY_E_UNSUPPORTED, "%s has the format of a perf older than 3.2",
@@ -46,7 +45,7 @@ static int refuse(const struct opened_file *opened, size_t size, struct tally_er
 }
 
 static int open_file(struct opened_file *opened, const struct tally_recording_opts *opts,
-                     struct tally_error *why)
+                     int64_t *written_ns, struct tally_error *why)
 {
     struct stat status;
     opened->fd =
@@ -62,7 +61,7 @@ static int open_file(struct opened_file *opened, const struct tally_recording_op
     }
     if (S_ISREG(status.st_mode) && lseek(opened->fd, 0, SEEK_CUR) == 0) {
         opened->size = (uint64_t)status.st_size;
-        opened->written = modified_ns(&status);
+        *written_ns = modified_ns(&status);
     }
     return 0;
 }
@@ -75,12 +74,10 @@ static int open_source(struct tally_samples **samples, struct opened_file *opene
         return fail_errno(why, "cannot read %s", opened->name);
     bool is_perf =
         starts_with(opened, PERFDATA_MAGIC) || starts_with(opened, PERFDATA_MAGIC_SWAPPED);
-    bool is_dump = starts_with(opened, IBS_TOOLKIT_MAGIC);
+    bool is_dump = starts_with(opened, "IBS ");
     if (size < FIRST_BYTES || !(is_perf || is_dump))
         return refuse(opened, (size_t)size, why);
-    struct opened_file given = *opened;
-    opened->fd = -1;
-    return is_dump ? ibs_toolkit_open(samples, &given, why) : perfdata_open(samples, &given, why);
+    return is_dump ? ibs_toolkit_open(samples, opened, why) : perfdata_open(samples, opened, why);
 }
 
 int tally_recording_open(struct tally_samples **samples, const struct tally_recording_opts *opts,
@@ -93,9 +90,17 @@ int tally_recording_open(struct tally_samples **samples, const struct tally_reco
         return status;
 
     struct opened_file opened = { .name = ours.path ? ours.path : "the input", .folder_fd = -1 };
-    status = open_file(&opened, &ours, why);
+    int64_t written_ns = 0;
+    status = open_file(&opened, &ours, &written_ns, why);
     if (status == 0)
         status = open_source(samples, &opened, why);
+    if (status == 0) {
+        (*samples)->origin.written_ns = written_ns;
+        (*samples)->bytes_in_all += opened.size;
+    } else {
+        tally_samples_close(*samples);
+        *samples = NULL;
+    }
     if (opened.fd >= 0)
         close(opened.fd);
     if (opened.folder_fd >= 0)

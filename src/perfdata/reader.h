@@ -18,18 +18,20 @@ enum {
     "the recording was never finished; its recorder was killed, ran out of disk or is still "      \
     "running"
 
-/* A file of which the first bytes have been read. Whoever is given it closes `fd`. */
+/* A file of which the first bytes have been read. */
 struct opened_file {
     const char *name; /* for messages */
-    int fd;
-    int folder_fd; /* -1 unless the recording is a folder, of which this file holds the header */
+    int fd;           /* a source that keeps it sets this to -1 */
+    int folder_fd;    /* -1 unless the recording is a folder, of which this file holds the header */
     unsigned char bytes[FIRST_BYTES];
-    int64_t written;
     uint64_t size; /* 0 unless it is a regular file, read from its start */
 };
 
-int perfdata_open(struct tally_samples **samples, const struct opened_file *opened,
+/* streams.c and ibs_toolkit.c. The caller closes *samples if these fail. */
+int perfdata_open(struct tally_samples **samples, struct opened_file *opened,
                   struct tally_error *why);
+int ibs_toolkit_open(struct tally_samples **samples, struct opened_file *opened,
+                     struct tally_error *why);
 
 struct record_stream {
     struct input input;
@@ -71,9 +73,9 @@ extern const struct sample_source perfdata_source;
 void reader_note_damage(struct perfdata_reader *reader, const char *name, uint64_t offset,
                         const struct tally_error *cause);
 
-/* header.c: reads all that a file has outside its data, and sets the stream to the data. */
-int reader_load_header(struct perfdata_reader *reader, struct record_stream *stream,
-                       uint64_t file_size, bool in_folder, struct tally_error *why);
+/* header.c: reads all that a file has outside its data, and sets the first stream to the data. */
+int reader_load_header(struct perfdata_reader *reader, uint64_t file_size, bool in_folder,
+                       struct tally_error *why);
 
 /* events.c. Errors here and in features.c give the cause alone. */
 int reader_add_event(struct perfdata_reader *reader, struct cursor stored, struct tally_error *why);

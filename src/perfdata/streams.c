@@ -65,14 +65,18 @@ static int store(struct input *input, const struct opened_file *opened, uint64_t
     return status;
 }
 
-static int begin(struct perfdata_reader *reader, const struct opened_file *opened,
-                 struct tally_error *why)
+int perfdata_open(struct tally_samples **samples, struct opened_file *opened,
+                  struct tally_error *why)
 {
+    struct perfdata_reader *reader = calloc(1, sizeof *reader);
+    if (!reader)
+        return fail_memory(why);
+    *samples = &reader->samples;
+    reader->samples.source = &perfdata_source;
     reader->name = arena_strdup(&reader->samples.arena, opened->name);
     reader->decoder.swapped = memcmp(opened->bytes, PERFDATA_MAGIC, 8) != 0;
-    reader->samples.origin.written_ns = opened->written;
-    reader->samples.bytes_in_all = opened->size;
     int status = add_stream(reader, opened->fd, reader->name, why);
+    opened->fd = -1;
     if (status < 0)
         return status;
 
@@ -93,25 +97,8 @@ static int begin(struct perfdata_reader *reader, const struct opened_file *opene
     if (!size)
         status = store(&stream->input, opened, &size, why);
     if (status == 0)
-        status = reader_load_header(reader, stream, size, in_folder, why);
+        status = reader_load_header(reader, size, in_folder, why);
     if (status == 0 && in_folder)
         status = add_streams_of_folder(reader, opened->folder_fd, why);
-    return status;
-}
-
-int perfdata_open(struct tally_samples **samples, const struct opened_file *opened,
-                  struct tally_error *why)
-{
-    struct perfdata_reader *reader = calloc(1, sizeof *reader);
-    if (!reader) {
-        close(opened->fd);
-        return fail_memory(why);
-    }
-    reader->samples.source = &perfdata_source;
-    int status = begin(reader, opened, why);
-    if (status < 0)
-        samples_close(&reader->samples);
-    else
-        *samples = &reader->samples;
     return status;
 }

@@ -16,7 +16,7 @@ enum {
 
 const char *report_note_at(const struct report *report, size_t index)
 {
-    return index < report->notes.count ? report->notes.items[index] : NULL;
+    return index < report->notes.list.count ? report->notes.list.items[index] : NULL;
 }
 
 const char *report_damage(const struct report *report)
@@ -147,6 +147,7 @@ int report_open(struct report **report, const struct report_opts *opts, struct t
     if (!made)
         return fail_memory(why);
     made->opts = opts;
+    made->notes.arena = &made->arena;
     int status = parse_keys(made, why);
     if (status == 0)
         status = choose_views(made, why);
@@ -241,7 +242,7 @@ static int read_records(struct report *report, struct tally_error *why)
     struct tally_samples *samples = report->samples;
     const struct tally_record *record;
     for (uint64_t count = 1; !is_exhausted(report); count++) {
-        int status = samples_next(samples, &record, &report->damage);
+        int status = tally_samples_next_record(samples, &record, &report->damage);
         if (status <= 0)
             return status == TALLY_E_NO_MEMORY ? fail_memory(why) : 0;
         if (record->kind == TALLY_RECORD_SAMPLE) {
@@ -298,10 +299,10 @@ void report_close(struct report *report)
     free(report->views.items);
     free(report->sheets.items);
     free(report->events.items);
-    free(report->notes.items);
+    free(report->notes.list.items);
     map_free(&report->key_texts);
     tally_symbols_close(report->symbols);
-    samples_close(report->samples);
+    tally_samples_close(report->samples);
     arena_free(&report->arena);
     free(report);
 }

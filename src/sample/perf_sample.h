@@ -50,5 +50,7 @@ bool perf_counts_next(struct perf_counts *counts, uint64_t *value, uint64_t *id)
 
 /* From a union perf_mem_data_src. False if it says nothing. */
 bool perf_data_source(uint64_t bits, struct tally_data_source *source);
+/* The reverse. */
+uint64_t perf_data_source_bits(const struct tally_data_source *source);
 
 #endif

@@ -213,7 +213,7 @@ int tally_perfmon_open(struct tally_samples **samples, const struct tally_perfmo
     source->samples.source = &operations;
     status = set_up(source, &ours, why);
     if (status < 0)
-        samples_close(&source->samples);
+        tally_samples_close(&source->samples);
     else
         *samples = &source->samples;
     return status;

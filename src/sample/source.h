@@ -45,9 +45,4 @@ struct tally_samples {
  * runs out. */
 struct tally_sampled_event *samples_add_event(struct tally_samples *samples, const char *name);
 
-/* tally_samples_next_record and tally_samples_close, for the libraries that build on this one. */
-int samples_next(struct tally_samples *samples, const struct tally_record **record,
-                 struct tally_error *why);
-void samples_close(struct tally_samples *samples);
-
 #endif

@@ -218,7 +218,7 @@ int tally_set_open_sampling(struct tally_set **set, struct tally_samples **sampl
         return status;
     status = add_sampled(fresh, events, &own, why);
     if (status < 0) {
-        samples_close(fresh->live ? &fresh->live->samples : NULL);
+        tally_samples_close(fresh->live ? &fresh->live->samples : NULL);
         tally_set_close(fresh);
         return status;
     }

@@ -28,7 +28,7 @@ void jit_map_load(struct tally_symbols *symbols, struct binary *binary);
 
 /* unwind.c: appends the callers of the user-mode registers to symbols->stack. */
 enum unwind_end unwind_callers(struct tally_symbols *symbols, const struct space *space,
-                               const struct tally_user_state *user, bool with_innermost);
+                               const struct tally_sample *sample, bool with_innermost);
 
 /* tasks.c */
 void tasks_free(struct tally_symbols *symbols);

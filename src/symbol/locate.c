@@ -71,8 +71,9 @@ static const char *sign_of_change(struct tally_symbols *symbols, const struct bi
             return "another file has taken its place";
     }
     if (!binary->inode && elsewhere)
-        symbols_note(symbols, "the recording is another machine's and lacks build ids, so names "
-                              "are right only if the files here are the same");
+        warnings_add(&symbols->notes,
+                     "the recording is another machine's and lacks build ids, so names "
+                     "are right only if the files here are the same");
     const struct tally_origin *origin = symbols->opts.origin;
     if (origin && origin->written_ns && modified_ns(&status) > origin->written_ns)
         return "it was written later";
@@ -92,7 +93,7 @@ static Elf *open_recorded_file(struct tally_symbols *symbols, struct binary *bin
     elf_end(elf);
     elf = open_perf_copy(symbols, &binary->build_id, "elf");
     if (change)
-        symbols_note(symbols, "%s has changed since the recording (%s); %s", path, change,
+        warnings_add(&symbols->notes, "%s has changed since the recording (%s); %s", path, change,
                      elf ? "names come from the copy that perf kept"
                          : "its addresses get no names");
     binary->missing = !elf && !change;

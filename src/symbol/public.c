@@ -37,6 +37,7 @@ static void make_debug_path(struct tally_symbols *symbols)
 static bool prepare(struct tally_symbols *symbols, const struct tally_symbols_opts *opts)
 {
     symbols->opts = *opts;
+    symbols->notes.arena = &symbols->arena;
     symbols->no_thread = (struct sampled_thread){ .pid = -1, .process = &symbols->no_process };
     make_debug_path(symbols);
     return add_placeholder(symbols, &symbols->unknown, UNKNOWN_NAME, NULL) &&
@@ -99,7 +100,7 @@ int tally_symbols_frames(struct tally_symbols *symbols, const struct tally_sampl
 
 const char *tally_symbols_note(const struct tally_symbols *symbols, size_t index)
 {
-    return index < symbols->notes.count ? symbols->notes.items[index] : NULL;
+    return index < symbols->notes.list.count ? symbols->notes.list.items[index] : NULL;
 }
 
 void tally_symbols_close(struct tally_symbols *symbols)
@@ -118,7 +119,7 @@ void tally_symbols_close(struct tally_symbols *symbols)
     free(symbols->stack.items);
     free(symbols->unwound.items);
     free(symbols->public_frames.items);
-    free(symbols->notes.items);
+    free(symbols->notes.list.items);
     interner_free(&symbols->binary_keys);
     map_free(&symbols->names);
     map_free(&symbols->first_names);

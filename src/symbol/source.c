@@ -12,11 +12,11 @@ enum {
     DEEPEST_NESTING = 128
 };
 
-static bool add_ranges(struct die_ranges *index, Dwarf_Die *measured, const Dwarf_Die *die)
+static bool add_ranges(struct die_ranges *index, Dwarf_Die *die)
 {
     Dwarf_Addr base, start, end;
     /* Code that the linker dropped is left at address 0. */
-    for (ptrdiff_t at = 0; (at = dwarf_ranges(measured, at, &base, &start, &end)) > 0;)
+    for (ptrdiff_t at = 0; (at = dwarf_ranges(die, at, &base, &start, &end)) > 0;)
         if (start && start < end &&
             !array_push(&index->ranges, (struct die_range){ start, end, *die }))
             return false;
@@ -58,7 +58,7 @@ static bool index_units(struct image *image)
     Dwarf_Die die;
     bool whole = true;
     while (whole && dwarf && dwarf_get_units(dwarf, unit, &unit, NULL, NULL, &die, NULL) == 0)
-        whole = add_ranges(&image->units, &die, &die);
+        whole = add_ranges(&image->units, &die);
     sort_ranges(&image->units);
     image->has_units_loaded = true;
     return whole;
@@ -72,7 +72,7 @@ static bool index_functions(struct die_ranges *index, Dwarf_Die *parent, unsigne
         return true;
     do {
         int tag = dwarf_tag(&die);
-        if (tag == DW_TAG_subprogram && !add_ranges(index, &die, &die))
+        if (tag == DW_TAG_subprogram && !add_ranges(index, &die))
             return false;
         bool may_hold_more = tag == DW_TAG_subprogram || tag == DW_TAG_namespace ||
                              tag == DW_TAG_module || tag == DW_TAG_structure_type ||

@@ -47,7 +47,7 @@ enum unwind_end symbols_stack(struct tally_symbols *symbols, const struct sample
                    !in_user || !repeats_sample(sample, user_from));
         return UNWIND_COMPLETE;
     }
-    enum unwind_end end = unwind_callers(symbols, thread->process->space, &sample->user, !in_user);
+    enum unwind_end end = unwind_callers(symbols, thread->process->space, sample, !in_user);
     if (end != UNWIND_COMPLETE)
         symbols_push_site(symbols, &symbols->truncated.site);
     return end;
@@ -58,7 +58,7 @@ enum unwind_end symbols_unwind(struct tally_symbols *symbols, const struct tally
 {
     symbols->stack.count = 0;
     const struct space *space = symbols_thread(symbols, sample)->process->space;
-    enum unwind_end end = unwind_callers(symbols, space, &sample->user, true);
+    enum unwind_end end = unwind_callers(symbols, space, sample, true);
     *unwound = (struct tally_sample){ .flags = end == UNWIND_COMPLETE ? 0 : TALLY_SAMPLE_TRUNCATED,
                                       .call_chain = symbols->unwound.items,
                                       .depth = symbols->unwound.count };

@@ -1,7 +1,6 @@
 #include "symbol/symbols.h"
 
 #include <errno.h>
-#include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -24,23 +23,10 @@ const char *symbols_text(struct tally_symbols *symbols, const char *text)
     return copy ? copy : UNKNOWN_NAME;
 }
 
-void symbols_note(struct tally_symbols *symbols, const char *format, ...)
-{
-    char note[1024];
-    va_list args;
-    va_start(args, format);
-    vsnprintf(note, sizeof note, format, args);
-    va_end(args);
-    size_t known = symbols->texts.keys.count;
-    const char *copy = symbols_text(symbols, note);
-    if (symbols->texts.keys.count > known && !array_push(&symbols->notes, copy))
-        symbols->arena.exhausted = true;
-}
-
 void symbols_note_shortage(struct tally_symbols *symbols, const char *path)
 {
     if (error_is_shortage(errno))
-        symbols_note(symbols, "cannot read %s: %s", path, strerror(errno));
+        warnings_add(&symbols->notes, "cannot read %s: %s", path, strerror(errno));
 }
 
 const char *symbols_demangle(struct tally_symbols *symbols, const char *linker_name,

@@ -9,6 +9,7 @@
 #define TALLY_SYMBOL_SYMBOLS_H
 
 #include "base/intern.h"
+#include "base/words.h"
 #include "demangle/demangle.h"
 #include "symbol/space.h"
 #include "symbol/symtab.h"
@@ -146,7 +147,7 @@ struct tally_symbols {
     ARRAY(struct site *) stack;
     ARRAY(struct tally_frame) public_frames;
     ARRAY(uint64_t) unwound; /* the last copy of a stack, as the kernel would give its chain */
-    ARRAY(const char *) notes;
+    struct warnings notes;
 };
 
 static inline bool symbols_exhausted(const struct tally_symbols *symbols)
@@ -211,8 +212,6 @@ const struct symbol_name *symbols_name(struct tally_symbols *symbols, const char
 /* The one copy of a symbol's demangled text. */
 const char *symbols_demangle(struct tally_symbols *symbols, const char *linker_name,
                              enum spelling spelling);
-/* Adds a sentence for tally_symbols_note, unless it is there already. */
-void symbols_note(struct tally_symbols *symbols, const char *format, ...) PRINTF_LIKE(2);
 /* After a file could not be opened: notes errno if memory or descriptors ran out. */
 void symbols_note_shortage(struct tally_symbols *symbols, const char *path);
 

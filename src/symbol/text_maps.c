@@ -67,11 +67,12 @@ void kallsyms_load(struct tally_symbols *symbols)
         path = copy;
 
     if (!path)
-        symbols_note(symbols, "the recorded kernel is not the one that runs here; for its names, "
-                              "give a copy of its /proc/kallsyms with --kallsyms");
+        warnings_add(&symbols->notes,
+                     "the recorded kernel is not the one that runs here; for its names, "
+                     "give a copy of its /proc/kallsyms with --kallsyms");
     else if (!read_lines(symbols, path, read_kernel_line, &kernel->symtab) ||
              !kernel->symtab.symbols.count)
-        symbols_note(symbols,
+        warnings_add(&symbols->notes,
                      "%s shows no addresses, so the kernel's get no names; it takes root, "
                      "or kernel.kptr_restrict=0 with kernel.perf_event_paranoid=1",
                      path);

@@ -212,19 +212,23 @@ static bool begin(struct machine_state *state, const struct unwind_abi *abi)
 }
 
 enum unwind_end unwind_callers(struct tally_symbols *symbols, const struct space *space,
-                               const struct tally_user_state *user, bool with_innermost)
+                               const struct tally_sample *sample, bool with_innermost)
 {
+    const struct tally_user_state *user = &sample->user;
     const struct unwind_abi *abi = abi_of(symbols, user);
     struct machine_state state = { .user = user };
     symbols->unwound.count = 0;
     if (!abi)
-        symbols_note(symbols, "copies of the stack are unwound for x86 and arm64 only");
+        warnings_add(&symbols->notes, "copies of the stack are unwound for x86 and arm64 only");
     if (!abi || !begin(&state, abi))
         return UNWIND_IMPOSSIBLE;
     struct site *site = symbols_site(symbols, space, state.pc);
     if (with_innermost)
         symbols_push_site(symbols, site);
     symbols->arena.exhausted |= !array_push(&symbols->unwound, state.pc);
+    /* During an exec, the registers still belong to the program that is gone. */
+    if (sample->ring == TALLY_RING_KERNEL && !site->is_code)
+        return UNWIND_COMPLETE;
 
     bool interrupted = true;
     while (symbols->unwound.count < MOST_UNWOUND_FRAMES) {

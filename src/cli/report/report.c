@@ -8,12 +8,21 @@
 
 extern const struct verb report_verb;
 
+/* The options that take a list, and may be repeated. The first ones are filters on these keys. */
+static const char *const filter_keys[] = { "event", "comm", "pid", "tid", "cpu", "dso", "symbol" };
+enum {
+    LIST_KEYS = COUNT_OF(filter_keys),
+    LIST_FOCUS,
+    LIST_IBS_VIEWS,
+    LIST_IBS_EVENTS,
+    LIST_COUNT
+};
+
 enum {
     OPTION_FORMAT = 256,
     OPTION_HTML,
     OPTION_WHERE,
     OPTION_TIME,
-    OPTION_FOCUS,
     OPTION_LIMIT,
     OPTION_MIN_PERCENT,
     OPTION_WEIGHT,
@@ -23,13 +32,9 @@ enum {
     OPTION_SYMFS,
     OPTION_DEBUG_DIR,
     OPTION_KALLSYMS,
-    OPTION_IBS_VIEW,
-    OPTION_IBS_EVENTS,
-    OPTION_VIEW = 512, /* plus an enum report_view */
-    OPTION_KEY = 1024, /* plus an index of filter_keys */
+    OPTION_VIEW = 512,  /* plus an enum report_view */
+    OPTION_LIST = 1024, /* plus the number of a list */
 };
-
-static const char *const filter_keys[] = { "event", "comm", "pid", "tid", "cpu", "dso", "symbol" };
 
 static const struct option options[] = {
     { "by", required_argument, NULL, 's' },
@@ -44,18 +49,18 @@ static const struct option options[] = {
     { "mem", no_argument, NULL, OPTION_VIEW + VIEW_MEMORY },
     { "memory", no_argument, NULL, OPTION_VIEW + VIEW_MEMORY },
     { "ibs", no_argument, NULL, OPTION_VIEW + VIEW_IBS },
-    { "ibs-view", required_argument, NULL, OPTION_IBS_VIEW },
-    { "ibs-events", required_argument, NULL, OPTION_IBS_EVENTS },
-    { "event", required_argument, NULL, OPTION_KEY },
-    { "comm", required_argument, NULL, OPTION_KEY + 1 },
-    { "pid", required_argument, NULL, OPTION_KEY + 2 },
-    { "tid", required_argument, NULL, OPTION_KEY + 3 },
-    { "cpu", required_argument, NULL, OPTION_KEY + 4 },
-    { "dso", required_argument, NULL, OPTION_KEY + 5 },
-    { "symbol", required_argument, NULL, OPTION_KEY + 6 },
+    { "ibs-view", required_argument, NULL, OPTION_LIST + LIST_IBS_VIEWS },
+    { "ibs-events", required_argument, NULL, OPTION_LIST + LIST_IBS_EVENTS },
+    { "event", required_argument, NULL, OPTION_LIST },
+    { "comm", required_argument, NULL, OPTION_LIST + 1 },
+    { "pid", required_argument, NULL, OPTION_LIST + 2 },
+    { "tid", required_argument, NULL, OPTION_LIST + 3 },
+    { "cpu", required_argument, NULL, OPTION_LIST + 4 },
+    { "dso", required_argument, NULL, OPTION_LIST + 5 },
+    { "symbol", required_argument, NULL, OPTION_LIST + 6 },
     { "where", required_argument, NULL, OPTION_WHERE },
     { "time", required_argument, NULL, OPTION_TIME },
-    { "focus", required_argument, NULL, OPTION_FOCUS },
+    { "focus", required_argument, NULL, OPTION_LIST + LIST_FOCUS },
     { "limit", required_argument, NULL, OPTION_LIMIT },
     { "min-percent", required_argument, NULL, OPTION_MIN_PERCENT },
     { "weight", required_argument, NULL, OPTION_WEIGHT },
@@ -72,11 +77,7 @@ struct arguments {
     struct report_opts opts;
     const char *output;
     const char *format;
-    char *keys;
-    char *focus;
-    char *ibs_views;
-    char *ibs_events;
-    char *patterns[COUNT_OF(filter_keys)];
+    char *lists[LIST_COUNT];
     ARRAY(struct report_filter) filters;
 };
 
@@ -154,7 +155,7 @@ static void take_path(struct report_opts *opts, const char *path)
 static void take_ibs_events(struct arguments *arguments)
 {
     struct tally_error why;
-    if (ibs_choose_events(&arguments->opts.ibs_events, arguments->ibs_events, &why) < 0)
+    if (ibs_choose_events(&arguments->opts.ibs_events, arguments->lists[LIST_IBS_EVENTS], &why) < 0)
         exit(complain("%s", why.message));
     if (arguments->opts.view != VIEW_IBS)
         add_filter(arguments, "derived", "IBS_*");
@@ -166,10 +167,8 @@ static void take_option(struct arguments *arguments, int option)
     struct report_opts *opts = &arguments->opts;
     switch (option) {
     case 's':
-        option_join(&arguments->keys, optarg);
-        break;
     case 'e':
-        option_join(&arguments->patterns[0], optarg);
+        option_join(&arguments->lists[option == 's' ? LIST_KEYS : 0], optarg);
         break;
     case 'i':
         take_path(opts, optarg);
@@ -188,16 +187,6 @@ static void take_option(struct arguments *arguments, int option)
         break;
     case OPTION_TIME:
         take_time(opts, optarg);
-        break;
-    case OPTION_FOCUS:
-        option_join(&arguments->focus, optarg);
-        break;
-    case OPTION_IBS_VIEW:
-        take_view(opts, VIEW_IBS);
-        option_join(&arguments->ibs_views, optarg);
-        break;
-    case OPTION_IBS_EVENTS:
-        option_join(&arguments->ibs_events, optarg);
         break;
     case OPTION_LIMIT:
         opts->limit = (size_t)option_number("--limit", optarg, 0, UINT32_MAX);
@@ -228,8 +217,8 @@ static void take_option(struct arguments *arguments, int option)
         opts->kallsyms = optarg;
         break;
     default:
-        if (option >= OPTION_KEY)
-            option_join(&arguments->patterns[option - OPTION_KEY], optarg);
+        if (option >= OPTION_LIST)
+            option_join(&arguments->lists[option - OPTION_LIST], optarg);
         else
             take_view(opts, (enum report_view)(option - OPTION_VIEW));
     }
@@ -249,26 +238,24 @@ static int run(int argc, char **argv)
     if (!opts->path)
         opts->path = "perf.data";
     for (size_t i = 0; i < COUNT_OF(filter_keys); i++)
-        if (arguments.patterns[i])
-            add_filter(&arguments, filter_keys[i], arguments.patterns[i]);
-    if (arguments.ibs_events)
+        if (arguments.lists[i])
+            add_filter(&arguments, filter_keys[i], arguments.lists[i]);
+    opts->keys = arguments.lists[LIST_KEYS];
+    opts->focus = arguments.lists[LIST_FOCUS];
+    opts->ibs_views = arguments.lists[LIST_IBS_VIEWS];
+    if (opts->ibs_views)
+        take_view(opts, VIEW_IBS);
+    if (arguments.lists[LIST_IBS_EVENTS])
         take_ibs_events(&arguments);
-    opts->ibs_views = arguments.ibs_views;
-    opts->keys = arguments.keys;
-    opts->focus = arguments.focus;
     opts->filters = arguments.filters.items;
     opts->filter_count = arguments.filters.count;
     if (opts->focus && opts->view == VIEW_FLAT)
         opts->view = VIEW_CALLEES;
 
     int status = run_report(*opts, arguments.output);
-    for (size_t i = 0; i < COUNT_OF(filter_keys); i++)
-        free(arguments.patterns[i]);
+    for (size_t i = 0; i < LIST_COUNT; i++)
+        free(arguments.lists[i]);
     free(arguments.filters.items);
-    free(arguments.keys);
-    free(arguments.focus);
-    free(arguments.ibs_views);
-    free(arguments.ibs_events);
     return status;
 }
 

@@ -250,8 +250,9 @@ static void write_profile(struct pprof_writer *writer)
         const char *text = arena_printf(&report->arena, "partial: %s", report->damage.message);
         put_field(&writer->profile, PROFILE_COMMENT, string_of(writer, text));
     }
-    for (size_t i = 0; i < report->notes.count; i++)
-        put_field(&writer->profile, PROFILE_COMMENT, string_of(writer, report->notes.items[i]));
+    for (size_t i = 0; i < report->notes.list.count; i++)
+        put_field(&writer->profile, PROFILE_COMMENT,
+                  string_of(writer, report->notes.list.items[i]));
     /* pprof takes the first mapping for the program's, which the kernel maps first too. */
     for (size_t i = 0; i < report->symbols->binaries.count; i++) {
         const struct binary *binary = report->symbols->binaries.items[i];

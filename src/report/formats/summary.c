@@ -26,23 +26,24 @@ static void note_totals(struct report *report)
 {
     const struct tally_sample_totals *totals = &report->samples->totals;
     if (!totals->samples && !report->damage.code)
-        report_note(report, "the recording holds no samples");
+        warnings_add(&report->notes, "the recording holds no samples");
     if (totals->lost)
-        report_note(report,
-                    "%s samples or other records were lost while recording, so the shares may be "
-                    "off; a lower rate or a larger buffer avoids that",
-                    number_count(totals->lost).text);
+        warnings_add(&report->notes,
+                     "%s samples or other records were lost while recording, so the shares may be "
+                     "off; a lower rate or a larger buffer avoids that",
+                     number_count(totals->lost).text);
     if (totals->throttled)
-        report_note(report,
-                    "the kernel throttled sampling %s, and took no samples meanwhile; a "
-                    "lower rate avoids that",
-                    summary_times(totals->throttled).text);
+        warnings_add(&report->notes,
+                     "the kernel throttled sampling %s, and took no samples meanwhile; a "
+                     "lower rate avoids that",
+                     summary_times(totals->throttled).text);
     if (totals->skipped)
-        report_note(report, "%s samples are left out: they are void, or belong to no known event",
-                    number_count(totals->skipped).text);
+        warnings_add(&report->notes,
+                     "%s samples are left out: they are void, or belong to no known event",
+                     number_count(totals->skipped).text);
     if (totals->trace_bytes)
-        report_note(report, "%s bytes of hardware trace are not decoded",
-                    number_count(totals->trace_bytes).text);
+        warnings_add(&report->notes, "%s bytes of hardware trace are not decoded",
+                     number_count(totals->trace_bytes).text);
 }
 
 static void note_models(struct report *report)
@@ -50,32 +51,26 @@ static void note_models(struct report *report)
     for (size_t i = 0; i < report->events.count; i++)
         if (report->events.items[i].samples &&
             report->samples->events.items[i]->quality == TALLY_QUALITY_MODELLED)
-            report_note(report, "%s is modelled: it comes from a simulated cache or predictor",
-                        report_event_name(report, i));
+            warnings_add(&report->notes,
+                         "%s is modelled: it comes from a simulated cache or predictor",
+                         report_event_name(report, i));
 }
 
 static void note_missing_files(struct report *report)
 {
-    struct tally_error list = { 0 };
+    struct words list = { 0 };
     size_t count = 0;
     for (size_t i = 0; i < report->symbols->binaries.count; i++) {
         const struct binary *binary = report->symbols->binaries.items[i];
         if (binary->missing && count++ < MOST_NAMED)
-            error_append(&list, "%s%.200s", count > 1 ? ", " : "", binary->path);
+            words_format(&list, "%s%.200s", count > 1 ? ", " : "", binary->path);
     }
     if (count > MOST_NAMED)
-        error_append(&list, " and %zu more", count - MOST_NAMED);
+        words_format(&list, " and %zu more", count - MOST_NAMED);
     if (count)
-        report_note(report, "no names from %s: not readable here; --symfs names a folder of copies",
-                    list.message);
-}
-
-static void note_symbols(struct report *report)
-{
-    const struct tally_symbols *symbols = report->symbols;
-    for (size_t i = 0; i < symbols->notes.count; i++)
-        report_note(report, "%s", symbols->notes.items[i]);
-    note_missing_files(report);
+        warnings_add(&report->notes,
+                     "no names from %s: not readable here; --symfs names a folder of copies",
+                     list.text);
 }
 
 static void note_choices(struct report *report)
@@ -83,28 +78,31 @@ static void note_choices(struct report *report)
     for (size_t i = 0; i < report->filters.count; i++) {
         const struct filter *filter = &report->filters.items[i];
         if (!filter->has_matched && strcmp(filter->key->column.name, "derived") == 0)
-            report_note(report, "no sample counts towards those derived events; --ibs says whether "
-                                "this processor has them");
+            warnings_add(&report->notes,
+                         "no sample counts towards those derived events; --ibs says whether "
+                         "this processor has them");
         else if (!filter->has_matched)
-            report_note(report, "no sample has the %s '%s'", filter->key->column.name,
-                        filter->typed);
+            warnings_add(&report->notes, "no sample has the %s '%s'", filter->key->column.name,
+                         filter->typed);
     }
     for (size_t i = 0; i < report->keys.count; i++)
         if (report->keys.keys[i]->field & ~report->recorded_fields)
-            report_note(report, "the samples were recorded without their %s",
-                        report->keys.keys[i]->column.name);
+            warnings_add(&report->notes, "the samples were recorded without their %s",
+                         report->keys.keys[i]->column.name);
     if (report->adds_events && report->sampled_events > 1)
-        report_note(report,
-                    "the rows add up %zu different events, so shares are of samples; "
-                    "--by event,... keeps them apart",
-                    report->sampled_events);
+        warnings_add(&report->notes,
+                     "the rows add up %zu different events, so shares are of samples; "
+                     "--by event,... keeps them apart",
+                     report->sampled_events);
 }
 
 void summary_add_notes(struct report *report)
 {
     note_totals(report);
     note_models(report);
-    note_symbols(report);
+    for (size_t i = 0; tally_symbols_note(report->symbols, i); i++)
+        warnings_add(&report->notes, "%s", tally_symbols_note(report->symbols, i));
+    note_missing_files(report);
     if (report->samples->totals.samples)
         note_choices(report);
 }
@@ -161,5 +159,5 @@ void summary_write_json(const struct report *report, struct json_writer *json)
     json_write_count(json, "skipped", samples->totals.skipped);
     json_write_count_if(json, "truncated", report->stacks, report->truncated);
     write_events(report, json);
-    json_write_texts(json, "notes", report->notes.items, report->notes.count);
+    json_write_texts(json, "notes", report->notes.list.items, report->notes.list.count);
 }

@@ -27,12 +27,12 @@ void events_open(struct ibs_totals *sums, const struct ibs_context *context)
     /* A hundred rows for each function would bury the overview. */
     if (!context->is_overview)
         sums->groups.keys = context->report->keys;
+    sums_keep(sums, AMOUNT_SAMPLES);
     for (size_t i = 0; i < tally_ibs_event_count(context->decoder); i++)
         if (is_chosen(context->report, i))
             sums_keep(sums, i);
     sums_keep(sums, all_of_kind(context->decoder, TALLY_IBS_FETCH));
     sums_keep(sums, all_of_kind(context->decoder, TALLY_IBS_OP));
-    sums_keep(sums, AMOUNT_SAMPLES);
 }
 
 /* Whether a 0 for events of this kind would be a count. */
@@ -115,7 +115,7 @@ static void add_as_columns(const struct ibs_totals *sums, const struct ibs_conte
             tally_ibs_event(context->decoder, opts->ibs_events.order[i]);
         sheet_column(sheet, event->name + strlen("IBS_"), COLUMN_COUNT, 0);
         if (event->absent)
-            report_note(context->report, "%s is absent: %s", event->name, event->absent);
+            warnings_add(&context->report->notes, "%s is absent: %s", event->name, event->absent);
     }
     for (size_t row = 0; row < key_groups_count(&sums->groups); row++) {
         key_groups_add_cells(&sums->groups, order[row], sheet);

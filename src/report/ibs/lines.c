@@ -276,10 +276,10 @@ void lines_finish(struct cache_lines *lines, const struct ibs_context *context, 
     if (contended)
         add_sheet(context, all, count, lines->cycles, true);
     if (lines->was_thinned)
-        report_note(report,
-                    "the threads touch more than %s cache lines; the cheapest were dropped on the "
-                    "way, so the figures of lines are lower bounds",
-                    number_count(MOST_USES).text);
+        warnings_add(&report->notes,
+                     "the threads touch more than %s cache lines; the cheapest were dropped on the "
+                     "way, so the figures of lines are lower bounds",
+                     number_count(MOST_USES).text);
 }
 
 void lines_free(struct cache_lines *lines)

@@ -2,7 +2,7 @@
 #ifndef TALLY_REPORT_IBS_PARTS_H
 #define TALLY_REPORT_IBS_PARTS_H
 
-#include "report/model/keys.h"
+#include "report/model/groups.h"
 #include "sample/ibs/ibs.h"
 
 /* What can be added up: the derived events by their indexes, and then these. */
@@ -39,14 +39,12 @@ size_t ibs_row_limit(const struct ibs_context *context);
 struct sheet *ibs_add_sheet(const struct ibs_context *context, const char *name, const char *title,
                             size_t shown, size_t all);
 
-/* sums.c: totals for each combination of keys. Set the keys, choose amounts, zero the rest. */
+/* sums.c: totals for each combination of keys. Set the keys, and choose the amounts to keep,
+ * AMOUNT_SAMPLES first. */
 struct ibs_totals {
     struct key_groups groups;
-    struct map group_of_value;     /* plus one */
     uint8_t amounts[AMOUNT_COUNT]; /* those that are kept */
     uint8_t places[AMOUNT_COUNT];  /* where in a row each of them is, plus one */
-    size_t width;
-    ARRAY(uint64_t) totals; /* row by row */
 
     bool keeps_latencies;
     struct map latencies;    /* how often each group met each latency */

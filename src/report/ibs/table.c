@@ -59,10 +59,7 @@ static int parse_terms(struct amount_terms *terms, const char *text,
 static void append_key(struct key_list *keys, const struct report_key *key)
 {
     size_t position = keys_position(keys, key->column.name);
-    if (position == SIZE_MAX && keys->count < MOST_KEYS)
-        position = keys->count++;
-    if (position != SIZE_MAX)
-        keys->keys[position] = key;
+    keys->keys[position == SIZE_MAX ? keys->count++ : position] = key;
 }
 
 /* In the overview, --by would make the small tables too long to read. */
@@ -265,15 +262,13 @@ void table_finish(struct ibs_table *table, const struct ibs_context *context)
     if (!order || !sheet)
         return;
     add_columns(table, sheet);
-    for (size_t first = 0, end = 0; first < count; first = end) {
-        while (end < count &&
-               key_groups_event(groups, order[end]) == key_groups_event(groups, order[first]))
-            end++;
+    for (size_t first = 0, end; first < count; first = end) {
+        end = key_groups_event_end(groups, order, first);
         add_section(table, context, order + first, end - first, limit, sheet);
     }
     if (table->has_too_many_pages)
-        report_note(report, "the samples touch more than %s pages, which are not counted",
-                    number_count(MOST_PAGES).text);
+        warnings_add(&report->notes, "the samples touch more than %s pages, which are not counted",
+                     number_count(MOST_PAGES).text);
 }
 
 void table_free(struct ibs_table *table)

@@ -59,17 +59,18 @@ static void note_filters(struct report *report, const struct tally_sample *sampl
     const char *event = report_event_name(report, sample->event);
     uint64_t threshold = value_of_field(sample->ibs, "LdLatThrsh");
     if (ibs_is_narrowed(&report->samples->ibs, sample->event))
-        report_note(report,
-                    "%s stands for a part of the IBS samples, and the IBS tables describe that "
-                    "alone; --ibs shows all",
-                    event);
+        warnings_add(&report->notes,
+                     "%s stands for a part of the IBS samples, and the IBS tables describe that "
+                     "alone; --ibs shows all",
+                     event);
     else if (threshold)
-        report_note(report,
-                    "%s kept only loads of at least %" PRIu64 " cycles, so the rates describe "
-                    "those alone",
-                    event, threshold);
+        warnings_add(&report->notes,
+                     "%s kept only loads of at least %" PRIu64 " cycles, so the rates describe "
+                     "those alone",
+                     event, threshold);
     else if (value_of_field(sample->ibs, "L3MissOnly"))
-        report_note(report, "%s kept only what missed L3, so the rates describe that alone", event);
+        warnings_add(&report->notes,
+                     "%s kept only what missed L3, so the rates describe that alone", event);
 }
 
 static void first_of_kind(struct ibs_view *own, const struct tally_sample *sample)
@@ -130,18 +131,19 @@ static void add_notes(const struct ibs_view *own, struct report *report)
 {
     const struct tally_ibs_processor *cpu = tally_ibs_processor(own->context.decoder);
     if (own->samples && cpu->guessed)
-        report_note(report,
-                    "the recording names no processor that has IBS; by its capabilities it is read "
-                    "as %s",
-                    cpu->title);
+        warnings_add(
+            &report->notes,
+            "the recording names no processor that has IBS; by its capabilities it is read "
+            "as %s",
+            cpu->title);
     if (own->voided)
-        report_note(report, "%s of %s IBS samples count towards nothing: %s",
-                    number_count(own->voided).text, number_count(own->samples).text,
-                    own->void_reason);
+        warnings_add(&report->notes, "%s of %s IBS samples count towards nothing: %s",
+                     number_count(own->voided).text, number_count(own->samples).text,
+                     own->void_reason);
     if (own->accesses && !own->translated)
-        report_note(report,
-                    "no sample has a physical address, which the kernel hides from unprivileged "
-                    "users; TLB figures that depend on it may be too low or missing");
+        warnings_add(&report->notes,
+                     "no sample has a physical address, which the kernel hides from unprivileged "
+                     "users; TLB figures that depend on it may be too low or missing");
 }
 
 static int refuse(const struct report *report, struct tally_error *why)

@@ -38,25 +38,4 @@ union cell key_cell(const struct report_key *key, uint64_t value);
 const char *key_text(const struct report *report, const struct report_key *key, uint64_t value,
                      struct number *room);
 
-/* key_groups.c: numbers the distinct combinations of values 0, 1, 2... Set the keys and zero the
- * rest. */
-struct key_groups {
-    struct key_list keys;
-    struct interner groups;
-};
-
-/* Equal to the former key_groups_count for a new group; INTERN_FAILED without memory. */
-size_t key_groups_find(struct key_groups *grouping, struct report *report,
-                       const struct sample_point *point);
-size_t key_groups_count(const struct key_groups *grouping);
-/* One for each key. */
-const uint64_t *key_groups_values(const struct key_groups *grouping, size_t group);
-/* ABSENT if the event is not among the keys. */
-uint64_t key_groups_event(const struct key_groups *grouping, size_t group);
-/* By their values, for a stable order among equals. */
-int key_groups_compare(const struct key_groups *grouping, size_t a, size_t b);
-void key_groups_add_columns(const struct key_groups *grouping, struct sheet *sheet);
-void key_groups_add_cells(const struct key_groups *grouping, size_t group, struct sheet *sheet);
-void key_groups_free(struct key_groups *grouping);
-
 #endif

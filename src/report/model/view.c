@@ -1,7 +1,6 @@
 #include "report/model/view.h"
 
 #include <math.h>
-#include <stdarg.h>
 
 void *report_add_view(struct report *report, const struct view *view, size_t size)
 {
@@ -23,17 +22,6 @@ struct sheet *report_add_sheet(struct report *report, const char *name, const ch
     }
     *sheet = (struct sheet){ .name = name, .title = title };
     return sheet;
-}
-
-void report_note(struct report *report, const char *format, ...)
-{
-    char note[2048];
-    va_list args;
-    va_start(args, format);
-    vsnprintf(note, sizeof note, format, args);
-    va_end(args);
-    const char *copy = arena_strdup(&report->arena, note);
-    report->arena.exhausted |= !copy || !array_push(&report->notes, copy);
 }
 
 const char *report_event_name(const struct report *report, uint64_t event)

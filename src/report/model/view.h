@@ -71,7 +71,7 @@ struct report {
     uint64_t last_time;
 
     ARRAY(struct sheet *) sheets;
-    ARRAY(const char *) notes;
+    struct warnings notes;
     struct tally_error damage;
 };
 
@@ -79,7 +79,6 @@ struct report {
 void *report_add_view(struct report *report, const struct view *view, size_t size);
 /* NULL without memory. */
 struct sheet *report_add_sheet(struct report *report, const char *name, const char *title);
-void report_note(struct report *report, const char *format, ...) PRINTF_LIKE(2);
 const char *report_event_name(const struct report *report, uint64_t event);
 
 /* Saturates just below ABSENT. */

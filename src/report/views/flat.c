@@ -1,18 +1,20 @@
 #include "report/views/flat.h"
 
-#include <stdlib.h>
+#include "report/model/groups.h"
 
 enum {
     MEMORY_FIELDS = TALLY_SAMPLE_DATA_ADDRESS | TALLY_SAMPLE_DATA_SOURCE | TALLY_SAMPLE_LATENCY
 };
 
-struct flat_row {
-    struct weight weight; /* `samples` counts branches in that view */
-    uint64_t timed;       /* how many of them have a latency, or a branch's cycles */
-    uint64_t cycles;
-    uint64_t most_cycles;
-    uint64_t judged; /* branches that are known to have been predicted, or not */
-    uint64_t mispredicted;
+enum flat_sum {
+    SUM_SAMPLES, /* or branches, in that view */
+    SUM_PERIOD,
+    SUM_TIMED, /* how many of them have a latency, or a branch's cycles */
+    SUM_CYCLES,
+    SUM_MOST_CYCLES,
+    SUM_WITH_OUTCOME, /* branches that are known to have been predicted, or not */
+    SUM_MISPREDICTED,
+    SUM_COUNT
 };
 
 struct flat_view {
@@ -20,52 +22,32 @@ struct flat_view {
     enum report_view kind;
     const char *title;
     struct key_groups grouping;
-    ARRAY(struct flat_row) rows;
     uint64_t fields;
 };
-
-struct row_rank {
-    uint64_t event;
-    uint64_t size;
-    size_t row;
-};
-
-static struct flat_row *sums_of(struct flat_view *flat, struct report *report,
-                                const struct sample_point *point)
-{
-    size_t row = key_groups_find(&flat->grouping, report, point);
-    if (row == flat->rows.count && !array_push(&flat->rows, (struct flat_row){ 0 }))
-        report->arena.exhausted = true;
-    return row < flat->rows.count ? &flat->rows.items[row] : NULL;
-}
-
-static void add_cycles(struct flat_row *sums, uint64_t cycles)
-{
-    sums->timed++;
-    sum_add(&sums->cycles, cycles);
-    if (cycles > sums->most_cycles)
-        sums->most_cycles = cycles;
-}
 
 static void add(struct view *view, struct report *report, const struct sample_point *point)
 {
     struct flat_view *flat = (struct flat_view *)view;
     const struct tally_sample *sample = point->sample;
+    const struct tally_branch *branch = point->branch;
     if (flat->kind == VIEW_MEMORY && !(sample->fields & MEMORY_FIELDS))
         return;
-    struct flat_row *sums = sums_of(flat, report, point);
-    if (!sums)
+    size_t row = key_groups_find(&flat->grouping, report, point);
+    if (row == INTERN_FAILED)
         return;
+    uint64_t *sums = key_groups_sums(&flat->grouping, row);
+    uint64_t cycles = branch ? branch->cycles : sample->latency;
     flat->fields |= sample->fields;
-    weight_add(&sums->weight, (struct weight){ 1, sample->period });
-    if (point->branch) {
-        uint32_t flags = point->branch->flags;
-        sums->judged += !!(flags & (TALLY_BRANCH_PREDICTED | TALLY_BRANCH_MISPREDICTED));
-        sums->mispredicted += !!(flags & TALLY_BRANCH_MISPREDICTED);
-        if (point->branch->cycles)
-            add_cycles(sums, point->branch->cycles);
-    } else if (sample->fields & TALLY_SAMPLE_LATENCY) {
-        add_cycles(sums, sample->latency);
+    sums[SUM_SAMPLES]++;
+    sum_add(&sums[SUM_PERIOD], sample->period);
+    sums[SUM_TIMED] += branch ? cycles != 0 : !!(sample->fields & TALLY_SAMPLE_LATENCY);
+    sum_add(&sums[SUM_CYCLES], cycles);
+    if (cycles > sums[SUM_MOST_CYCLES])
+        sums[SUM_MOST_CYCLES] = cycles;
+    if (branch) {
+        sums[SUM_WITH_OUTCOME] +=
+            !!(branch->flags & (TALLY_BRANCH_PREDICTED | TALLY_BRANCH_MISPREDICTED));
+        sums[SUM_MISPREDICTED] += !!(branch->flags & TALLY_BRANCH_MISPREDICTED);
     }
 }
 
@@ -75,26 +57,13 @@ static bool is_histogram(const struct flat_view *flat)
     return keys->keys[keys->count - 1]->traits & KEY_IS_SCALE;
 }
 
-/* The amount that ranks a row and gives its share. For memory accesses it is the time waited. */
-static uint64_t size_of(const struct flat_view *flat, struct report *report, size_t row)
+/* The sum that ranks rows and gives their shares. For memory accesses it is the time waited. */
+static enum flat_sum share_sum(const struct flat_view *flat, const struct report *report)
 {
-    const struct flat_row *sums = &flat->rows.items[row];
-    if (flat->kind == VIEW_FLAT)
-        return report_amount(report, key_groups_event(&flat->grouping, row), sums->weight);
-    bool by_latency =
-        flat->kind == VIEW_MEMORY && flat->fields & TALLY_SAMPLE_LATENCY && !is_histogram(flat);
-    return by_latency ? sums->cycles : sums->weight.samples;
-}
-
-static int by_rank(const void *left, const void *right, void *context)
-{
-    const struct flat_view *flat = context;
-    const struct row_rank *a = left, *b = right;
-    if (a->event != b->event)
-        return a->event < b->event ? -1 : 1;
-    if (a->size != b->size && !is_histogram(flat))
-        return a->size > b->size ? -1 : 1;
-    return key_groups_compare(&flat->grouping, a->row, b->row);
+    if (flat->kind == VIEW_FLAT && !(report->adds_events && report->sampled_events > 1))
+        return SUM_PERIOD;
+    bool by_latency = flat->kind == VIEW_MEMORY && flat->fields & TALLY_SAMPLE_LATENCY;
+    return by_latency && !is_histogram(flat) ? SUM_CYCLES : SUM_SAMPLES;
 }
 
 static void add_columns(const struct flat_view *flat, struct sheet *sheet)
@@ -117,37 +86,40 @@ static void add_columns(const struct flat_view *flat, struct sheet *sheet)
     }
 }
 
-static void add_row(const struct flat_view *flat, const struct row_rank *ranked, uint64_t all,
-                    struct sheet *sheet)
+static void add_measures(const struct flat_view *flat, const uint64_t *sums, struct sheet *sheet)
 {
-    const struct flat_row *sums = &flat->rows.items[ranked->row];
-    key_groups_add_cells(&flat->grouping, ranked->row, sheet);
-    sheet_percent(sheet, ranked->size, all);
-    sheet_count(sheet, sums->weight.samples);
+    sheet_count(sheet, sums[SUM_SAMPLES]);
     if (flat->kind == VIEW_BRANCHES) {
-        sheet_count(sheet, sums->judged ? sums->mispredicted : ABSENT);
-        sheet_percent(sheet, sums->mispredicted, sums->judged);
-        sheet_ratio(sheet, sums->cycles, sums->timed);
+        sheet_count(sheet, sums[SUM_WITH_OUTCOME] ? sums[SUM_MISPREDICTED] : ABSENT);
+        sheet_percent(sheet, sums[SUM_MISPREDICTED], sums[SUM_WITH_OUTCOME]);
+        sheet_ratio(sheet, sums[SUM_CYCLES], sums[SUM_TIMED]);
         return;
     }
-    sheet_count(sheet, flat->fields & TALLY_SAMPLE_PERIOD ? sums->weight.period : ABSENT);
+    sheet_count(sheet, flat->fields & TALLY_SAMPLE_PERIOD ? sums[SUM_PERIOD] : ABSENT);
     if (flat->kind == VIEW_MEMORY) {
-        sheet_count(sheet, sums->timed ? sums->cycles : ABSENT);
-        sheet_ratio(sheet, sums->cycles, sums->timed);
-        sheet_count(sheet, sums->timed ? sums->most_cycles : ABSENT);
+        sheet_count(sheet, sums[SUM_TIMED] ? sums[SUM_CYCLES] : ABSENT);
+        sheet_ratio(sheet, sums[SUM_CYCLES], sums[SUM_TIMED]);
+        sheet_count(sheet, sums[SUM_TIMED] ? sums[SUM_MOST_CYCLES] : ABSENT);
     }
 }
 
-static void add_rows(const struct flat_view *flat, const struct row_rank *ranks, double least_share,
-                     struct sheet *sheet)
+static void add_event_rows(const struct flat_view *flat, const struct report *report,
+                           const size_t *rows, size_t count, struct sheet *sheet)
 {
-    for (size_t first = 0, end = 0; first < flat->rows.count; first = end) {
-        uint64_t all = 0;
-        for (; end < flat->rows.count && ranks[end].event == ranks[first].event; end++)
-            sum_add(&all, ranks[end].size);
-        for (size_t i = first; i < end; i++)
-            if (100 * (double)ranks[i].size >= least_share * (double)all)
-                add_row(flat, &ranks[i], all, sheet);
+    enum flat_sum share = share_sum(flat, report);
+    if (share == SUM_PERIOD &&
+        !report_total(report, key_groups_event(&flat->grouping, *rows)).period)
+        share = SUM_SAMPLES;
+    uint64_t all = 0;
+    for (size_t i = 0; i < count; i++)
+        sum_add(&all, key_groups_sums(&flat->grouping, rows[i])[share]);
+    for (size_t i = 0; i < count; i++) {
+        const uint64_t *sums = key_groups_sums(&flat->grouping, rows[i]);
+        if (100 * (double)sums[share] < report->opts->least_share * (double)all)
+            continue;
+        key_groups_add_cells(&flat->grouping, rows[i], sheet);
+        sheet_percent(sheet, sums[share], all);
+        add_measures(flat, sums, sheet);
     }
 }
 
@@ -159,7 +131,7 @@ static bool has_content(const struct flat_view *flat)
         if (field & ~flat->fields)
             return false;
     }
-    return flat->rows.count;
+    return key_groups_count(&flat->grouping);
 }
 
 static int refuse_empty(const struct flat_view *flat, const struct report *report,
@@ -184,25 +156,21 @@ static int finish(struct view *view, struct report *report, struct tally_error *
     if (status < 0 || (flat->title && !has_content(flat)))
         return status;
     struct sheet *sheet = report_add_sheet(report, "rows", flat->title);
-    struct row_rank *ranks = calloc(flat->rows.count + 1, sizeof *ranks);
-    if (sheet && ranks) {
-        for (size_t row = 0; row < flat->rows.count; row++)
-            ranks[row] = (struct row_rank){ key_groups_event(&flat->grouping, row),
-                                            size_of(flat, report, row), row };
-        qsort_r(ranks, flat->rows.count, sizeof *ranks, by_rank, flat);
-        add_columns(flat, sheet);
-        add_rows(flat, ranks, report->opts->least_share, sheet);
+    const size_t *order = key_groups_order(&flat->grouping, report,
+                                           is_histogram(flat) ? SIZE_MAX : share_sum(flat, report));
+    if (!sheet || !order)
+        return 0;
+    add_columns(flat, sheet);
+    for (size_t first = 0, end; first < key_groups_count(&flat->grouping); first = end) {
+        end = key_groups_event_end(&flat->grouping, order, first);
+        add_event_rows(flat, report, order + first, end - first, sheet);
     }
-    report->arena.exhausted |= !ranks;
-    free(ranks);
     return 0;
 }
 
 static void release(struct view *view)
 {
-    struct flat_view *flat = (struct flat_view *)view;
-    key_groups_free(&flat->grouping);
-    free(flat->rows.items);
+    key_groups_free(&((struct flat_view *)view)->grouping);
 }
 
 void flat_view_add(struct report *report, enum report_view kind, const struct key_list *keys,
@@ -214,6 +182,6 @@ void flat_view_add(struct report *report, enum report_view kind, const struct ke
         return;
     flat->kind = kind;
     flat->title = title;
-    flat->grouping.keys = *keys;
+    flat->grouping = (struct key_groups){ .keys = *keys, .width = SUM_COUNT };
     report->adds_events |= kind == VIEW_FLAT && keys_position(keys, "event") == SIZE_MAX;
 }

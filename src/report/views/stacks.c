@@ -114,10 +114,10 @@ static void add(struct view *view, struct report *report, const struct sample_po
 static void note_truncated(struct report *report, uint64_t count, const char *cause)
 {
     if (count)
-        report_note(report,
-                    "%s of %s stacks %s. They are cut short at " TRUNCATED_NAME
-                    ", and do not count towards the callers that are missing",
-                    number_count(count).text, number_count(report->passed.samples).text, cause);
+        warnings_add(&report->notes,
+                     "%s of %s stacks %s. They are cut short at " TRUNCATED_NAME
+                     ", and do not count towards the callers that are missing",
+                     number_count(count).text, number_count(report->passed.samples).text, cause);
 }
 
 static int finish(struct view *view, struct report *report, struct tally_error *why)
@@ -125,10 +125,10 @@ static int finish(struct view *view, struct report *report, struct tally_error *
     const struct stacks *stacks = (struct stacks *)view;
     const struct report_opts *opts = report->opts;
     if (report->passed.samples && stacks->focus.key && !stacks->focus.has_matched)
-        report_note(report, "no stack holds a function '%s'", opts->focus);
+        warnings_add(&report->notes, "no stack holds a function '%s'", opts->focus);
     if (report->passed.samples &&
         !(report->fields & (TALLY_SAMPLE_CALL_CHAIN | TALLY_SAMPLE_USER_STATE)))
-        report_note(report, "the samples hold no callers; tally record -g takes them");
+        warnings_add(&report->notes, "the samples hold no callers; tally record -g takes them");
     note_truncated(report, stacks->beyond_copy,
                    "were deeper than the recorded copy (--call-graph takes up to 65528 bytes)");
     note_truncated(report, report->truncated - stacks->beyond_copy,

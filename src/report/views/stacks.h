@@ -7,6 +7,7 @@
 #define TALLY_REPORT_VIEWS_STACKS_H
 
 #include "report/model/filter.h"
+#include "report/model/groups.h"
 
 struct stacks {
     struct view view;
