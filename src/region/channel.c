@@ -1,114 +1,217 @@
 #include "region/channel.h"
 
+#include "base/clock.h"
 #include "base/cursor.h"
+#include "base/system_files.h"
+#include "region/gather.h"
 
+#include <errno.h>
 #include <fcntl.h>
+#include <inttypes.h>
+#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/auxv.h>
-#include <sys/mman.h>
+#include <sys/file.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
-/* The number changes with the layout of an order. */
-#define CHANNEL_NAME "tally-regions-1"
+#define PARENT_FOLDER "/dev/shm"
+#define FOLDER_PREFIX "tally-regions-" RECORDS_VERSION "-"
+/* Three bytes for the flags and the backend, then three strings. Other files are stores. */
+#define REQUEST_FILE "request"
 
 enum {
-    CHANNEL_FD = 211, /* above those that shells hand out, below the smallest usual limit */
-    LARGEST_ORDER = 1024 * 1024,
     MOST_ANCESTORS = 64
 };
 
-int channel_offer(const struct channel_order *order)
+/* Ids are reused, so the folder's name has the process's start time too. Returns the process's
+ * parent, or -1. */
+static pid_t name_folder(struct region_channel *channel, pid_t pid)
 {
-    int file = memfd_create(CHANNEL_NAME, MFD_CLOEXEC);
-    if (file < 0)
-        return -1;
-    int fd = fcntl(file, F_DUPFD_CLOEXEC, CHANNEL_FD);
-    close(file);
-    if (fd == CHANNEL_FD &&
-        dprintf(fd, "%c%c%c%s%c%s%c%s%c", (char)order->is_off, (char)order->is_translated,
-                (char)order->backend, order->events ? order->events : "", 0,
-                order->metrics ? order->metrics : "", 0, order->settings ? order->settings : "",
-                0) > 0)
+    char text[1024];
+    sysfile_text(NULL, text, sizeof text, "/proc/%d/stat", (int)pid);
+    /* The second field is a name in brackets, and may hold anything. */
+    char *field = strrchr(text, ')');
+    unsigned long long parent = 0, start_time = 0;
+    for (int number = 3; field && number <= 22 && (field = strchr(field + 1, ' ')); number++) {
+        parent = number == 4 ? strtoull(field, NULL, 10) : parent;
+        start_time = strtoull(field, NULL, 10);
+    }
+    snprintf(channel->folder, sizeof channel->folder, PARENT_FOLDER "/" FOLDER_PREFIX "%d-%llu",
+             (int)pid, start_time);
+    return field ? (pid_t)parent : -1;
+}
+
+/* Opens the folder if it is this user's. */
+static int open_folder(const char *path)
+{
+    struct stat folder;
+    int fd = open(path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+    if (fd < 0 || (fstat(fd, &folder) == 0 && folder.st_uid == geteuid()))
         return fd;
-    if (fd >= 0)
-        close(fd);
+    close(fd);
     return -1;
 }
 
-static int open_channel(pid_t pid, int flags)
+/* Takes the descriptor over. The request goes first, so that no process adds a file meanwhile. */
+static void remove_folder(const char *path, int fd)
 {
-    static const char wanted[] = "/memfd:" CHANNEL_NAME " (deleted)";
-    char path[64];
-    char target[sizeof wanted];
-    snprintf(path, sizeof path, "/proc/%d/fd/%d", (int)pid, CHANNEL_FD);
-    if (readlink(path, target, sizeof target) != sizeof wanted - 1 ||
-        memcmp(target, wanted, sizeof wanted - 1) != 0)
-        return -1;
-    return open(path, flags | O_CLOEXEC);
-}
-
-static pid_t parent_of(pid_t pid)
-{
-    char text[256];
-    snprintf(text, sizeof text, "/proc/%d/stat", (int)pid);
-    int fd = open(text, O_RDONLY | O_CLOEXEC);
-    if (fd < 0)
-        return 0;
-    ssize_t size = read(fd, text, sizeof text - 1);
+    unlinkat(fd, REQUEST_FILE, 0);
+    if (rmdir(path) < 0) {
+        DIR *files;
+        sysdir_open(NULL, &files, "%s", path);
+        for (const char *name; (name = sysdir_next(files));)
+            unlinkat(fd, name, 0);
+        sysdir_close(files);
+        rmdir(path);
+    }
     close(fd);
-    text[size > 0 ? size : 0] = '\0';
-    /* "PID (NAME) STATE PARENT", where the name may hold anything. */
-    const char *name_end = strrchr(text, ')');
-    return name_end && strlen(name_end) > 4 ? (pid_t)strtol(name_end + 4, NULL, 10) : 0;
 }
 
-static const char *take_text(struct cursor *cursor, struct arena *arena)
+/* A stat that was killed has left a folder with a request in it, and no lock on it. */
+static void remove_abandoned_folders(void)
+{
+    DIR *parent;
+    sysdir_open(NULL, &parent, PARENT_FOLDER);
+    for (const char *name; (name = sysdir_next(parent));) {
+        char path[sizeof PARENT_FOLDER + NAME_MAX + 1];
+        snprintf(path, sizeof path, PARENT_FOLDER "/%s", name);
+        int fd = strncmp(name, FOLDER_PREFIX, strlen(FOLDER_PREFIX)) == 0 ? open_folder(path) : -1;
+        if (fd >= 0 && faccessat(fd, REQUEST_FILE, F_OK, 0) == 0 &&
+            flock(fd, LOCK_EX | LOCK_NB) == 0)
+            remove_folder(path, fd);
+        else if (fd >= 0)
+            close(fd);
+    }
+    sysdir_close(parent);
+}
+
+static bool write_request(int folder, const struct channel_request *request)
+{
+    int fd = openat(folder, REQUEST_FILE, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    if (fd < 0)
+        return false;
+    int written =
+        dprintf(fd, "%c%c%c%s%c%s%c%s%c", (char)request->is_off, (char)request->is_translated,
+                (char)request->counts.backend, request->counts.events ? request->counts.events : "",
+                0, request->counts.metrics ? request->counts.metrics : "", 0,
+                request->counts.settings ? request->counts.settings : "", 0);
+    close(fd);
+    return written > 0;
+}
+
+void channel_open(struct region_channel *channel, const struct channel_request *request)
+{
+    *channel = (struct region_channel){ 0 };
+    remove_abandoned_folders();
+    if (name_folder(channel, getpid()) < 0 || mkdir(channel->folder, 0700) < 0)
+        return;
+    channel->fd = open_folder(channel->folder);
+    channel->is_open = channel->fd >= 0;
+    if (!channel->is_open)
+        rmdir(channel->folder);
+    else if (flock(channel->fd, LOCK_EX) < 0 || !write_request(channel->fd, request))
+        channel_close(channel);
+}
+
+void channel_close(struct region_channel *channel)
+{
+    if (channel->is_open)
+        remove_folder(channel->folder, channel->fd);
+    channel->is_open = false;
+}
+
+static int is_store(const struct dirent *entry)
+{
+    return entry->d_name[0] >= '0' && entry->d_name[0] <= '9';
+}
+
+static void read_process(struct result *process, const char *folder, const char *name)
+{
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, "%s/%s", folder, name);
+    struct store store;
+    struct tally_error why;
+    if (store_read(&store, path, &why) < 0 || gather_regions(&store, process, &why) < 0) {
+        result_free(process);
+        result_warn(process, "one process's regions are lost: %s", why.message);
+    }
+    store_close(&store);
+}
+
+int channel_collect(const struct region_channel *channel,
+                    int (*take)(void *context, const struct result *process,
+                                struct tally_error *why),
+                    void *context, struct tally_error *why)
+{
+    struct dirent **files = NULL;
+    int count = channel->is_open ? scandir(channel->folder, &files, is_store, versionsort) : 0;
+    struct result process = { 0 };
+    int status = 0;
+    if (count < 0) {
+        result_warn(&process, "any regions are lost: cannot read %s: %s", channel->folder,
+                    strerror(errno));
+        status = take(context, &process, why);
+        result_free(&process);
+    }
+    for (int i = 0; i < count; free(files[i++])) {
+        if (status < 0)
+            continue;
+        read_process(&process, channel->folder, files[i]->d_name);
+        status = process.exhausted ? fail_memory(why) : take(context, &process, why);
+        result_free(&process);
+    }
+    free(files);
+    return status;
+}
+
+static const char *take_text(struct cursor *cursor)
 {
     const char *text = cursor_string(cursor);
-    return *text ? arena_strdup(arena, text) : NULL;
+    return *text ? text : NULL;
 }
 
-static bool read_order(int fd, struct channel_order *order, struct arena *arena)
+static bool read_request(int folder, struct channel_request *request, struct arena *arena)
 {
-    char *bytes = malloc(LARGEST_ORDER);
-    ssize_t size = bytes ? read(fd, bytes, LARGEST_ORDER) : -1;
+    int fd = openat(folder, REQUEST_FILE, O_RDONLY | O_CLOEXEC);
+    if (fd < 0)
+        return false;
+    struct stat file;
+    char *bytes = fstat(fd, &file) == 0 ? arena_alloc(arena, (size_t)file.st_size, 1) : NULL;
+    ssize_t size = bytes ? read(fd, bytes, (size_t)file.st_size) : -1;
+    close(fd);
     struct cursor cursor = cursor_over(bytes, size > 0 ? (size_t)size : 0, false);
-    struct channel_order found;
+    struct channel_request found = { 0 };
     found.is_off = cursor_u8(&cursor);
     found.is_translated = cursor_u8(&cursor);
-    found.backend = cursor_u8(&cursor);
-    found.events = take_text(&cursor, arena);
-    found.metrics = take_text(&cursor, arena);
-    found.settings = take_text(&cursor, arena);
-    free(bytes);
+    found.counts.backend = cursor_u8(&cursor);
+    found.counts.events = take_text(&cursor);
+    found.counts.metrics = take_text(&cursor);
+    found.counts.settings = take_text(&cursor);
     if (!cursor.overrun)
-        *order = found;
+        *request = found;
     return !cursor.overrun;
 }
 
-pid_t channel_find(struct channel_order *order, struct arena *arena)
+const char *channel_find(struct channel_request *request, struct arena *arena)
 {
-    *order = (struct channel_order){ 0 };
-    /* A program that has gained privileges takes no orders from its caller. */
+    *request = (struct channel_request){ 0 };
+    /* A program that has gained privileges takes no request from its caller. */
     pid_t pid = getauxval(AT_SECURE) ? 0 : getppid();
-    for (int steps = 0; pid > 0 && steps < MOST_ANCESTORS; steps++, pid = parent_of(pid)) {
-        int fd = open_channel(pid, O_RDONLY);
-        if (fd < 0)
+    for (int steps = 0; pid > 0 && steps < MOST_ANCESTORS; steps++) {
+        struct region_channel channel;
+        pid = name_folder(&channel, pid);
+        int folder = pid < 0 ? -1 : open_folder(channel.folder);
+        if (folder < 0)
             continue;
-        bool understood = read_order(fd, order, arena);
-        close(fd);
-        return understood ? pid : 0;
+        bool has_request = read_request(folder, request, arena);
+        close(folder);
+        /* The time keeps apart the programs that one process runs with exec, and gives the order.
+         */
+        return has_request ? arena_printf(arena, "%s/%" PRIu64 "-%d", channel.folder,
+                                          clock_now_ns(), (int)getpid())
+                           : NULL;
     }
-    return 0;
-}
-
-bool channel_send(pid_t listener, const char *document, size_t size)
-{
-    int fd = open_channel(listener, O_WRONLY | O_APPEND);
-    if (fd < 0)
-        return false;
-    bool sent = write(fd, document, size) == (ssize_t)size;
-    close(fd);
-    return sent;
+    return NULL;
 }

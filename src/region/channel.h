@@ -1,10 +1,10 @@
 /*
- * How a program's regions reach the `tally stat` that runs it, whose promise is to leave the
- * program's environment and descriptors as they are.
+ * How the regions of a command reach the `tally stat` that runs it.
  *
- * The command holds a memory file at a fixed descriptor, and the program looks for it in /proc
- * among its ancestors. The file starts with an order. Each process appends its JSON document and a
- * zero byte in one write.
+ * stat makes a private folder in /dev/shm that is named after its own process, and writes its
+ * request there. A program uses the folder of its nearest ancestor that has one, and keeps its
+ * store in a file there. After the run, stat reads the files and removes the folder. Nothing is
+ * passed down, so the program's environment and descriptors are the same as without stat.
  */
 #ifndef TALLY_REGION_CHANNEL_H
 #define TALLY_REGION_CHANNEL_H
@@ -13,22 +13,34 @@
 
 #include <tally/tally.h>
 
-struct channel_order {
-    bool is_off;        /* the program should leave its regions alone */
-    bool is_translated; /* the command runs it on the soft PMU */
-    enum tally_backend backend;
-    const char *events; /* these three may be NULL */
-    const char *metrics;
-    const char *settings;
+struct result;
+
+struct channel_request {
+    bool is_off;                  /* the program should leave its regions alone */
+    bool is_translated;           /* the command runs it on the soft PMU */
+    struct tally_set_opts counts; /* only its backend, events, metrics and settings are passed on */
 };
 
-/* The command's side. Returns a descriptor that reads the documents, or -1 where the system allows
- * no channel; programs then report by themselves. There is one channel at a time. */
-int channel_offer(const struct channel_order *order);
+/* All zero is closed. */
+struct region_channel {
+    bool is_open;
+    int fd; /* of the folder, which is locked for as long as it is in use */
+    char folder[96];
+};
 
-/* The program's side. Returns the ancestor that has a channel, or 0. */
-pid_t channel_find(struct channel_order *order, struct arena *arena);
-/* False if that ancestor has gone. `size` includes the zero byte. */
-bool channel_send(pid_t listener, const char *document, size_t size);
+/* The command's side; it has one channel at a time. Where the folder cannot be made, the channel
+ * stays closed and programs print their regions themselves. */
+void channel_open(struct region_channel *channel, const struct channel_request *request);
+/* Calls `take` with the regions and warnings of each process, in the order of their first regions.
+ */
+int channel_collect(const struct region_channel *channel,
+                    int (*take)(void *context, const struct result *process,
+                                struct tally_error *why),
+                    void *context, struct tally_error *why);
+void channel_close(struct region_channel *channel);
+
+/* The program's side. Returns the name for its store's file, or NULL if no ancestor has a channel;
+ * the request is then all zero. */
+const char *channel_find(struct channel_request *request, struct arena *arena);
 
 #endif

@@ -1,169 +1,245 @@
-/* From the threads' sums to readings. Totals are evaluated from summed counters, so that a metric
- * is the ratio of the sums. */
-#include "region/process.h"
+/* Counts are added up first and evaluated afterwards, so that a metric is the ratio of the sums. */
+#include "region/gather.h"
 
-#include <errno.h>
-#include <math.h>
+#include "output/number.h"
+#include "region/measures.h"
+#include "region/profile.h"
+
 #include <stdlib.h>
+#include <string.h>
 
-static const char translated_note[] = "includes the work of the soft PMU's translator";
-static const char hint[] =
-    "The processor's counters are not available here. On x86-64, to count instructions "
-    "all the same, set TALLY_EVENTS=instructions; 'tally doctor' says more.";
+static const char counted_elsewhere[] =
+    "it is counted in another row, since the kernel does not count a thread apart until the main "
+    "thread's next region call after its start";
 
-struct gathering {
-    const struct process *process;
-    struct region_results *results;
-    size_t width;
-    struct count *counts;            /* room for one account's sums */
-    struct tally_reading *inclusive; /* ... and for their readings */
-    struct tally_reading *exclusive;
-    ARRAY(struct count *) totals; /* by region */
+/* One thread's totals of one region. */
+struct thread_totals {
+    record_id id;
+    record_id region;
+    const struct totals_record *totals;
+    const struct thread_record *thread;
 };
 
-static struct measure measure_of_rejected(const struct rejected *rejected)
+/* The sums over some of a region's rows. */
+struct row_sum {
+    bool is_used;
+    uint64_t calls;
+    struct count *counts;
+};
+
+enum {
+    SUM_ALL,
+    SUM_UNNAMED_THREADS, /* the rows that have no tid are shown as one */
+    SUM_UNNAMED_WORKERS,
+    SUM_KINDS
+};
+
+struct gathering {
+    const struct store *store;
+    struct result *result;
+    pid_t pid;
+    struct measures measures;
+    size_t width;
+    struct count *counts; /* room for one row */
+    struct row_sum sums[SUM_KINDS];
+    uint64_t longest_ns[2]; /* inclusive and exclusive, among the rows of this region */
+};
+
+/* Takes a position among the inclusive and exclusive counts. */
+static enum counter_kind kind_at(const struct gathering *gathering, size_t position)
 {
-    return (struct measure){ .reading = { .name = rejected->name,
-                                          .value = NAN,
-                                          .unit = "",
-                                          .reason = rejected->reason,
-                                          .quality = TALLY_QUALITY_NONE },
-                             .exclusive = NAN,
-                             .is_metric = rejected->is_metric };
+    return gathering->measures.kinds.items[position % gathering->width];
 }
 
-static struct measure measure_at(const struct gathering *gathering, size_t index)
+/* A worker's row repeats the main thread's time and system-wide counts, which adds nothing. */
+static void add_to_sum(const struct gathering *gathering, struct row_sum *sum, uint64_t calls,
+                       bool is_worker)
 {
-    struct measure measure = { .reading = gathering->inclusive[index],
-                               .exclusive = gathering->exclusive[index].value,
-                               .is_metric = index >= gathering->process->model->event_count };
-    struct tally_reading *reading = &measure.reading;
-    if (gathering->process->order.is_translated && reading->source != TALLY_SOURCE_SOFT &&
-        reading->quality != TALLY_QUALITY_NONE && !reading->translated) {
-        reading->translated = true;
-        reading->reason = translated_note;
-    }
-    return measure;
+    sum->is_used = true;
+    sum->calls += calls;
+    for (size_t i = 0; i < 2 * gathering->width; i++)
+        if (!is_worker || kind_at(gathering, i) == COUNTER_THREAD)
+            count_add(&sum->counts[i], &gathering->counts[i]);
 }
 
-static void fill_sheet(struct gathering *gathering, struct region_sheet *sheet,
-                       const struct count *sums)
+static void add_row(const struct gathering *gathering, struct scope *region,
+                    const struct thread_record *thread, uint64_t calls, struct count *counts)
 {
-    const struct meter *model = gathering->process->model;
-    const struct selection *selection = &gathering->process->selection;
-    size_t readings = model ? model->reading_count : 0;
-    size_t events = model ? model->event_count : 0;
-    sheet->measures = arena_alloc(&gathering->results->arena, readings + selection->rejected.count,
-                                  sizeof *sheet->measures);
-    if (!sheet->measures)
+    char comm[sizeof thread->comm + 1] = "";
+    memcpy(comm, thread->comm, sizeof thread->comm);
+    struct scope *row = result_add_thread(gathering->result, region, gathering->pid, thread->tid,
+                                          thread->tid ? comm : NULL);
+    if (!row)
         return;
-    if (model) {
-        meter_evaluate(model, sums, gathering->inclusive);
-        meter_evaluate(model, sums + gathering->width, gathering->exclusive);
-    }
-    size_t next = 0;
-    for (size_t i = 0; i < selection->rejected.count; i++) {
-        const struct rejected *rejected = &selection->rejected.items[i];
-        while (next < readings && next < rejected->position + (rejected->is_metric ? events : 0))
-            sheet->measures[sheet->count++] = measure_at(gathering, next++);
-        sheet->measures[sheet->count++] = measure_of_rejected(rejected);
-    }
-    while (next < readings)
-        sheet->measures[sheet->count++] = measure_at(gathering, next++);
+    row->calls = calls;
+    row->is_worker = thread->is_worker;
+    for (size_t i = 0; row->is_worker && i < gathering->width; i++)
+        if (!counts[i].enabled_ns && !counts[i].value && !counts[i].failure)
+            counts[i].failure = counts[gathering->width + i].failure = counted_elsewhere;
+    measures_evaluate(&gathering->measures, counts, gathering->result, row);
 }
 
-static void add_account(struct gathering *gathering, const struct ledger *ledger,
-                        const struct account *account)
+static void add_thread(struct gathering *gathering, const char *name,
+                       const struct thread_totals *own)
 {
-    struct region_results *results = gathering->results;
-    struct region *region = region_results_find(results, account->name);
-    if (region && !region->total.calls) {
-        region->parent = account->parent;
-        struct count *zeros = arena_alloc(&results->arena, 2 * gathering->width, sizeof *zeros);
-        results->arena.exhausted |= !array_push(&gathering->totals, zeros);
-    }
-    size_t number = region ? (size_t)(region - results->regions.items) : SIZE_MAX;
-    if (number >= gathering->totals.count || results->arena.exhausted)
+    const struct thread_record *thread = own->thread;
+    if (own->totals->open_calls && !thread->is_worker)
+        result_warn(gathering->result, "region '%.200s': a call is still open, and not included",
+                    name);
+    uint64_t calls =
+        totals_read(gathering->store, own->totals, gathering->width, gathering->counts);
+    struct scope *region = calls ? result_add_region(gathering->result, name) : NULL;
+    if (!region)
         return;
-
-    struct count *total = gathering->totals.items[number];
+    if (!gathering->sums[SUM_ALL].is_used)
+        region->parent =
+            result_keep(gathering->result, store_get_text(gathering->store, own->totals->parent));
     for (size_t i = 0; i < 2 * gathering->width; i++) {
-        struct count *own = &gathering->counts[i];
-        *own = ledger->failure ? (struct count){ .failure = ledger->failure } : account->sums[i];
-        count_add(&total[i], own);
-        total[i].failure = own->failure ? own->failure : total[i].failure;
+        uint64_t *longest = &gathering->longest_ns[i / gathering->width];
+        if (kind_at(gathering, i) == COUNTER_DURATION && gathering->counts[i].value > *longest)
+            *longest = gathering->counts[i].value;
     }
-    region->total.calls += account->calls;
-    struct region_sheet thread = { .calls = account->calls,
-                                   .pid = results->pid,
-                                   .tid = ledger->tid,
-                                   .comm = ledger->tid ? ledger->comm : NULL };
-    fill_sheet(gathering, &thread, gathering->counts);
-    results->arena.exhausted |= !array_push(&region->threads, thread);
+
+    calls = thread->is_worker ? 0 : calls;
+    add_to_sum(gathering, &gathering->sums[SUM_ALL], calls, thread->is_worker);
+    if (thread->tid)
+        add_row(gathering, region, thread, calls, gathering->counts);
+    else
+        add_to_sum(gathering, &gathering->sums[SUM_UNNAMED_THREADS + !!thread->is_worker], calls,
+                   false);
 }
 
-static void add_ledger(struct gathering *gathering, struct ledger *ledger, struct interner *open)
+/*
+ * Replaces the threads' summed time by the time that passed. Threads note that without a lock, and
+ * also for calls that are still open, so it is held between the longest row and the sum of all.
+ */
+static void use_elapsed_time(const struct gathering *gathering, struct scope *region,
+                             const struct region_record *record)
 {
-    pthread_mutex_lock(&ledger->lock);
-    for (size_t i = 0; i < ledger->accounts.count; i++) {
-        const struct account *account = ledger->accounts.items[i];
-        if (account->calls)
-            add_account(gathering, ledger, account);
-        if (atomic_load_explicit(&account->open_calls, memory_order_relaxed))
-            intern_text(open, account->name);
+    for (size_t i = 0; i < 2 * gathering->width; i++) {
+        struct count *time = &gathering->sums[SUM_ALL].counts[i];
+        if (kind_at(gathering, i) != COUNTER_DURATION || time->failure)
+            continue;
+        uint64_t longest = gathering->longest_ns[i / gathering->width];
+        uint64_t elapsed = record->elapsed[i / gathering->width].total_ns;
+        elapsed = elapsed > longest ? elapsed : longest;
+        if (elapsed < time->value)
+            *time = (struct count){ elapsed, elapsed, elapsed, NULL };
+        if (i < gathering->width)
+            region->elapsed_ns = (double)time->value;
     }
-    pthread_mutex_unlock(&ledger->lock);
 }
 
-static void add_slip(struct region_results *results, const struct slip *slip)
+static void add_region(struct gathering *gathering, const struct thread_totals *first,
+                       const struct thread_totals *end)
 {
-    static const char *const texts[] = {
-        [SLIP_UNMATCHED_END] = "unmatched end, with no begin in its thread",
-        [SLIP_ENDED_BY_OUTER] = "unmatched begin, counted until the end of a region around it",
-        [SLIP_NEVER_ENDED] = "unmatched begin, counted until its thread ended",
-        [SLIP_NO_NAME] = "not counted, since the name was NULL or empty",
-        [SLIP_PAST_LIMIT] = "not counted, past the limit of 4,096 levels or 65,536 names a thread",
-        [SLIP_NO_MEMORY] = "not counted, for lack of memory",
-    };
-    region_results_warn(results, "%s%.200s%s: %s (%s %s)", slip->name ? "region '" : "",
-                        slip->name ? slip->name : "other regions", slip->name ? "'" : "",
-                        texts[slip->kind], number_count(slip->count).text,
-                        slip->count == 1 ? "time" : "times");
+    const struct region_record *record =
+        store_get(gathering->store, first->region, RECORD_REGION, sizeof *record);
+    const char *name = record ? store_get_text(gathering->store, (record_id)record->name) : NULL;
+    if (!name)
+        return;
+    gathering->longest_ns[0] = gathering->longest_ns[1] = 0;
+    for (struct row_sum *sum = gathering->sums; sum < gathering->sums + SUM_KINDS; sum++) {
+        *sum = (struct row_sum){ .counts = sum->counts };
+        memset(sum->counts, 0, 2 * gathering->width * sizeof *sum->counts);
+    }
+
+    /* A thread that marks this region itself may have been a worker in it before it got there. */
+    struct map marks_it = { 0 };
+    for (const struct thread_totals *own = first; own < end; own++)
+        if (own->thread->tid && !own->thread->is_worker)
+            gathering->result->exhausted |= !map_put(&marks_it, (uint64_t)own->thread->tid, 1);
+    for (const struct thread_totals *own = first; own < end; own++)
+        if (!own->thread->is_worker || !map_get(&marks_it, (uint64_t)own->thread->tid))
+            add_thread(gathering, name, own);
+    map_free(&marks_it);
+
+    const struct row_sum *all = &gathering->sums[SUM_ALL];
+    struct scope *region = all->is_used ? result_add_region(gathering->result, name) : NULL;
+    if (!region)
+        return;
+    for (size_t kind = SUM_UNNAMED_THREADS; kind < SUM_KINDS; kind++) {
+        struct thread_record several = { .is_worker = kind == SUM_UNNAMED_WORKERS };
+        const struct row_sum *sum = &gathering->sums[kind];
+        if (sum->is_used)
+            add_row(gathering, region, &several, sum->calls, sum->counts);
+    }
+    region->calls = all->calls;
+    use_elapsed_time(gathering, region, record);
+    measures_evaluate(&gathering->measures, all->counts, gathering->result, region);
 }
 
-static void add_warnings(const struct process *process, const struct interner *open,
-                         struct region_results *results)
+/* Ids rise with time, so regions and their threads come in the order in which they first began. */
+static int by_region(const void *left, const void *right)
 {
-    for (size_t i = 0; i < process->slips.count; i++)
-        add_slip(results, &process->slips.items[i]);
-    for (size_t i = 0; i < open->keys.count; i++)
-        region_results_warn(results, "region '%.200s': a call is still open, and not included",
-                            (const char *)open->keys.items[i].bytes);
-    if (!process->model && process->ledgers.count)
-        region_results_warn(results, "%s", process->ledgers.items[0]->failure);
+    const struct thread_totals *a = left, *b = right;
+    if (a->region != b->region)
+        return a->region < b->region ? -1 : 1;
+    return (a->id > b->id) - (a->id < b->id);
 }
 
-int process_gather(struct process *process, struct region_results *results, struct tally_error *why)
+static void add_regions(struct gathering *gathering)
 {
-    *results = (struct region_results){ .program = program_invocation_name,
-                                        .rank = rank_detect(),
-                                        .pid = process->pid,
-                                        .is_child = process->is_child,
-                                        .hint = process->selection.lacks_hardware ? hint : NULL };
-    const struct meter *model = process->model;
-    size_t readings = model ? model->reading_count : 0;
-    struct gathering gathering = { process, results, .width = model ? model->width : 0 };
-    gathering.counts = arena_alloc(&results->arena, 2 * gathering.width, sizeof(struct count));
-    gathering.inclusive = arena_alloc(&results->arena, readings, sizeof(struct tally_reading));
-    gathering.exclusive = arena_alloc(&results->arena, readings, sizeof(struct tally_reading));
+    const struct store *store = gathering->store;
+    ARRAY(struct thread_totals) list = { 0 };
+    for (record_id id = 0; (id = store_next(store, id, RECORD_TOTALS));) {
+        const struct totals_record *totals =
+            store_get(store, id, RECORD_TOTALS, totals_size(gathering->width));
+        const struct thread_record *thread =
+            totals ? store_get(store, totals->thread, RECORD_THREAD, sizeof *thread) : NULL;
+        if (thread &&
+            !array_push(&list, (struct thread_totals){ id, totals->region, totals, thread }))
+            gathering->result->exhausted = true;
+    }
+    if (list.count)
+        qsort(list.items, list.count, sizeof *list.items, by_region);
+    for (size_t first = 0, end = 0; first < list.count; first = end) {
+        while (end < list.count && list.items[end].region == list.items[first].region)
+            end++;
+        add_region(gathering, &list.items[first], &list.items[end]);
+    }
+    free(list.items);
+}
 
-    struct interner open = { 0 };
-    for (size_t i = 0; i < process->ledgers.count && !results->arena.exhausted; i++)
-        add_ledger(&gathering, process->ledgers.items[i], &open);
-    for (size_t i = 0; i < gathering.totals.count && !results->arena.exhausted; i++)
-        fill_sheet(&gathering, &results->regions.items[i].total, gathering.totals.items[i]);
-    add_warnings(process, &open, results);
-    interner_free(&open);
-    free(gathering.totals.items);
-    return results->arena.exhausted ? fail_memory(why) : 0;
+static void add_warnings(const struct store *store, struct result *result)
+{
+    for (record_id id = 0; (id = store_next(store, id, RECORD_WARNING));) {
+        const struct warning_record *warning =
+            store_get(store, id, RECORD_WARNING, sizeof *warning);
+        const char *text = warning ? store_get_text(store, warning->text) : NULL;
+        uint64_t times = text ? warning->times : 0;
+        if (times)
+            result_warn(result, "%s (%s %s)", text, number_count(times).text,
+                        times == 1 ? "time" : "times");
+        else if (text)
+            result_warn(result, "%s", text);
+    }
+}
+
+int gather_regions(const struct store *store, struct result *result, struct tally_error *why)
+{
+    const struct process_record *process =
+        store_get(store, store_next(store, 0, RECORD_PROCESS), RECORD_PROCESS, sizeof *process);
+    if (!process)
+        return 0;
+    if (process->file_errno)
+        result_warn(result,
+                    "'tally stat' lacks the regions that process %d began after its file could not "
+                    "grow: %s",
+                    (int)process->pid, strerror(process->file_errno));
+    add_warnings(store, result);
+
+    struct gathering gathering = { store, result, .pid = process->pid };
+    struct arena *arena = &gathering.measures.arena;
+    int status = measures_load(&gathering.measures, store, why);
+    gathering.width = gathering.measures.slots.count;
+    gathering.counts = arena_alloc(arena, 2 * gathering.width, sizeof(struct count));
+    for (size_t i = 0; i < SUM_KINDS; i++)
+        gathering.sums[i].counts = arena_alloc(arena, 2 * gathering.width, sizeof(struct count));
+    if (status == 0 && !arena->exhausted)
+        add_regions(&gathering);
+    if (status == 0 && (arena->exhausted || result->exhausted))
+        status = fail_memory(why);
+    measures_free(&gathering.measures);
+    return status;
 }

@@ -1,13 +1,20 @@
 #include "region/process.h"
 
+#include "base/clock.h"
+#include "base/text.h"
+#include "region/measures.h"
+#include "region/workers.h"
+#include "set/node.h"
+
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
 #include <unistd.h>
 
 enum {
-    MOST_ENDED_THREADS = 1024,
-    MOST_NAMED_SLIPS = 32
+    MOST_ENDED_THREADS = 1024, /* threads that start after so many have ended share one row */
+    MOST_MISUSED_NAMES = 32
 };
 
 /* The program may change its directory before it exits. */
@@ -32,21 +39,89 @@ static const char *absolute_output(struct arena *arena)
     return whole;
 }
 
-struct process *process_create(bool is_child)
+/* NULL without memory. */
+static struct warning_record *add_warning(struct store *store, const char *text)
 {
-    struct process *process = calloc(1, sizeof *process);
+    struct warning_record warning;
+    memset(&warning, 0, sizeof warning);
+    warning.text = store_add_text(store, text);
+    record_id id = store_intern(store, RECORD_WARNING, &warning, sizeof warning);
+    return store_get(store, id, RECORD_WARNING, sizeof warning);
+}
+
+void process_note_misuse(struct region_process *process, enum misuse kind, const char *name)
+{
+    static const char *const texts[] = {
+        [MISUSE_UNMATCHED_END] = "unmatched end, with no begin in its thread",
+        [MISUSE_ENDED_BY_OUTER] = "unmatched begin, counted until the end of a region around it",
+        [MISUSE_NEVER_ENDED] = "unmatched begin, counted until its thread ended",
+        [MISUSE_NO_NAME] = "not counted, since the name was NULL or empty",
+        [MISUSE_PAST_LIMIT] =
+            "not counted, past the limit of 4,096 levels or 65,536 names a thread",
+        [MISUSE_NO_MEMORY] = "not counted, for lack of memory",
+    };
+    struct interner *names = &process->misused_names;
+    if (name && names->keys.count < MOST_MISUSED_NAMES)
+        intern_text(names, name);
+    char text[320];
+    if (name && intern_find(names, name, strlen(name)) != INTERN_FAILED)
+        snprintf(text, sizeof text, "region '%.200s': %s", name, texts[kind]);
+    else
+        snprintf(text, sizeof text, "other regions: %s", texts[kind]);
+    struct warning_record *warning = add_warning(&process->store, text);
+    if (warning)
+        warning->times++;
+}
+
+static bool wants_workers(struct store *store)
+{
+    const char *setting = secure_getenv("TALLY_REGION_THREADS");
+    if (setting && text_equal(setting, "self"))
+        return false;
+    if (setting && *setting && !text_equal(setting, "all"))
+        add_warning(store, "TALLY_REGION_THREADS is ignored, since it is neither 'all' nor 'self'");
+    return true;
+}
+
+/* Opens the first thread's meter, with the names that a set accepts. At worst it counts nothing. */
+static bool open_model(struct region_process *process)
+{
+    struct meter *model = process->model = malloc(sizeof *model);
+    struct selection *selection = &process->selection;
+    struct tally_error why;
+    if (!model)
+        return false;
+    selection_choose(selection, &process->request.counts);
+    if (meter_open(model, &selection->opts, &why) < 0) {
+        meter_close(model);
+        selection_reject_bad_names(selection);
+        if (meter_open(model, &selection->opts, &why) < 0) {
+            meter_close(model);
+            error_prefix(&why, "regions have no counters: ");
+            add_warning(&process->store, why.message);
+        }
+    }
+    measures_save(&process->store, model, selection, process->request.is_translated);
+    return !selection->arena.exhausted && !process->store.exhausted;
+}
+
+struct region_process *process_create(bool is_child)
+{
+    struct region_process *process = calloc(1, sizeof *process);
     if (!process)
         return NULL;
     process->pid = getpid();
     process->is_child = is_child;
     process->output = absolute_output(&process->arena);
-    process->listener = channel_find(&process->order, &process->arena);
-    if (!process->order.is_off)
-        selection_choose(&process->selection, &process->order);
-    if (!process->arena.exhausted && !process->selection.arena.exhausted)
+    const char *file = channel_find(&process->request, &process->arena);
+    if (process->request.is_off)
         return process;
-    process_destroy(process);
-    return NULL;
+    if (process->arena.exhausted || !store_create(&process->store, file)) {
+        process_destroy(process);
+        return NULL;
+    }
+    process->counts_workers = wants_workers(&process->store);
+    return process;
 }
 
 static void destroy_meter(struct meter *meter)
@@ -56,131 +131,121 @@ static void destroy_meter(struct meter *meter)
     free(meter);
 }
 
-void process_destroy(struct process *process)
+static void destroy_thread(struct region_thread *thread)
 {
-    for (size_t i = 0; i < process->ledgers.count; i++) {
-        struct ledger *ledger = process->ledgers.items[i];
-        if (ledger->meter != process->model)
-            destroy_meter(ledger->meter);
-        ledger_destroy(ledger);
+    profile_free(&thread->profile);
+    free(thread);
+}
+
+void process_destroy(struct region_process *process)
+{
+    workers_close(process->workers, true);
+    for (size_t i = 0; i < process->threads.count; i++) {
+        struct region_thread *thread = process->threads.items[i];
+        if (thread->meter != process->model)
+            destroy_meter(thread->meter);
+        destroy_thread(thread);
     }
     destroy_meter(process->model);
     selection_free(&process->selection);
-    free(process->ledgers.items);
-    free(process->slips.items);
+    store_close(&process->store);
+    free(process->threads.items);
+    interner_free(&process->misused_names);
     arena_free(&process->arena);
     free(process);
 }
 
-static struct meter *open_meter(struct process *process, struct tally_error *why)
+/* Finds an ended thread whose row can be used again, or makes a new one. NULL without memory. */
+static struct region_thread *find_row(struct region_process *process)
 {
-    struct meter *meter = malloc(sizeof *meter);
-    int status = meter ? meter_open(meter, &process->selection.opts, why) : fail_memory(why);
-    if (status < 0 && meter && !process->ledgers.count) {
-        meter_close(meter);
-        selection_sift(&process->selection);
-        status = meter_open(meter, &process->selection.opts, why);
-    }
-    if (status == 0 && process->model)
-        status = meter_check_alike(meter, process->model, why);
-    if (status < 0) {
-        destroy_meter(meter);
+    for (size_t i = 0; i < process->threads.count; i++)
+        if (!process->threads.items[i]->tid)
+            return process->threads.items[i];
+    size_t width = process->model->width;
+    struct thread_record record = { .tid =
+                                        process->ended_count < MOST_ENDED_THREADS ? gettid() : 0 };
+    prctl(PR_GET_NAME, record.comm);
+    record_id id = store_add(&process->store, RECORD_THREAD, &record, sizeof record, 0);
+    struct region_thread *thread = calloc(1, sizeof *thread + width * sizeof *thread->now);
+    if (!id || !thread || !array_push(&process->threads, thread)) {
+        free(thread);
         return NULL;
     }
-    if (!process->model)
-        process->model = meter;
-    return meter;
+    thread->profile = (struct profile){ .store = &process->store, .thread = id, .width = width };
+    return thread;
 }
 
-static struct ledger *add_ledger(struct process *process, size_t width)
+static void open_workers(struct region_process *process, struct region_thread *thread)
 {
-    struct ledger *ledger = ledger_create(width);
-    if (!ledger || array_push(&process->ledgers, ledger))
-        return ledger;
-    ledger_destroy(ledger);
-    return NULL;
+    size_t count = 0;
+    pid_t *marking = calloc(process->threads.count, sizeof *marking);
+    for (size_t i = 0; marking && i < process->threads.count; i++)
+        if (process->threads.items[i] != thread && process->threads.items[i]->tid)
+            marking[count++] = process->threads.items[i]->tid;
+    if (marking)
+        process->workers = thread->workers =
+            workers_open(thread->meter, &thread->profile, marking, count);
+    if (!thread->workers)
+        add_warning(&process->store, "regions count the main thread alone, for lack of memory");
+    free(marking);
 }
 
-struct ledger *process_add_thread(struct process *process)
+struct region_thread *process_add_thread(struct region_process *process)
 {
-    struct tally_error why;
-    struct meter *meter = open_meter(process, &why);
-    struct ledger *ledger = add_ledger(process, meter ? meter->width : 0);
-    if (!ledger) {
-        if (meter == process->model)
-            process->model = NULL;
-        destroy_meter(meter);
+    if (process->workers)
+        workers_exclude(process->workers, gettid());
+    process->is_unusable |= !process->model && !open_model(process);
+    bool is_first = !process->threads.count && !process->ended_count;
+    struct meter *meter = is_first ? process->model : calloc(1, sizeof *meter);
+    struct region_thread *thread = meter && !process->is_unusable ? find_row(process) : NULL;
+    if (!thread) {
+        free(is_first ? NULL : meter);
         return NULL;
     }
-    ledger->meter = meter;
-    ledger->tid = gettid();
-    prctl(PR_GET_NAME, ledger->comm);
-    if (!meter) {
-        const char *text =
-            arena_printf(&ledger->arena, "a thread has no counters: %s", why.message);
-        ledger->failure = text ? text : "out of memory";
+    if (!is_first && process->model->width)
+        meter_open_like(meter, &process->selection.opts, process->model);
+    thread->meter = meter;
+    thread->tid = gettid();
+    if (thread->tid == process->pid && process->counts_workers && meter->set)
+        open_workers(process, thread);
+
+    /* The first read also faults its code and buffers in, which no region should count. */
+    meter_read(meter, thread->now);
+    meter_read(meter, thread->now);
+    uint64_t now_ns = clock_now_ns();
+    thread->clock = SIZE_MAX;
+    for (size_t i = 0; meter->set && i < meter->width; i++) {
+        if (counter_kind_of(&meter->slots[i]->counter) == COUNTER_DURATION) {
+            thread->clock = i;
+            thread->clock_origin = now_ns - thread->now[i].value;
+        }
     }
-    /* The first read faults its code and buffers in, which no region should count. */
-    ledger_take_snapshot(ledger, ledger->now);
-    return ledger;
+    return thread;
 }
 
-static void fold_into_rest(struct process *process, struct ledger *ledger)
+void process_end_thread(struct region_process *process, struct region_thread *thread)
 {
-    if (!process->rest)
-        process->rest = add_ledger(process, process->model ? process->model->width : 0);
-    if (!process->rest)
+    if (thread->workers) {
+        workers_close(thread->workers, false);
+        process->workers = thread->workers = NULL;
+    }
+    if (thread->meter != process->model)
+        destroy_meter(thread->meter);
+    else if (thread->meter->set)
+        meter_retire(thread->meter);
+    thread->meter = NULL;
+    thread->tid = 0;
+    thread->skipped_depth = 0;
+    process->ended_count++;
+
+    struct thread_record *record =
+        store_get(&process->store, thread->profile.thread, RECORD_THREAD, sizeof *record);
+    if (!record->tid)
         return;
-    if (!process->model && !process->rest->failure)
-        process->rest->failure = arena_strdup(&process->arena, ledger->failure);
-    if (!ledger_absorb(process->rest, ledger))
-        process_note_slip(process, SLIP_PAST_LIMIT, NULL);
-
-    struct ledger **ledgers = process->ledgers.items;
-    size_t at = --process->ledgers.count;
-    while (ledgers[at] != ledger)
-        at--;
-    memmove(&ledgers[at], &ledgers[at + 1],
-            (process->ledgers.count - at) * sizeof(struct ledger *));
-    ledger_destroy(ledger);
-}
-
-void process_end_thread(struct process *process, struct ledger *ledger)
-{
-    if (ledger->meter && ledger->meter == process->model)
-        meter_retire(ledger->meter);
-    else
-        destroy_meter(ledger->meter);
-    ledger->meter = NULL;
-    prctl(PR_GET_NAME, ledger->comm);
-    if (process->ended_count < MOST_ENDED_THREADS)
-        process->ended_count++;
-    else
-        fold_into_rest(process, ledger);
-}
-
-static struct slip *find_slip(const struct process *process, enum slip_kind kind, const char *name)
-{
-    for (size_t i = 0; i < process->slips.count; i++) {
-        struct slip *slip = &process->slips.items[i];
-        if (slip->kind == kind &&
-            (slip->name && name ? strcmp(slip->name, name) == 0 : slip->name == name))
-            return slip;
-    }
-    return NULL;
-}
-
-void process_note_slip(struct process *process, enum slip_kind kind, const char *name)
-{
-    struct slip *slip = find_slip(process, kind, name);
-    if (!slip && process->slips.count >= MOST_NAMED_SLIPS) {
-        name = NULL;
-        slip = find_slip(process, kind, NULL);
-    }
-    if (slip) {
-        slip->count++;
-        return;
-    }
-    struct slip first = { kind, arena_strdup(&process->arena, name), 1 };
-    process->arena.exhausted |= !array_push(&process->slips, first);
+    prctl(PR_GET_NAME, record->comm);
+    size_t at = 0;
+    while (process->threads.items[at] != thread)
+        at++;
+    process->threads.items[at] = process->threads.items[--process->threads.count];
+    destroy_thread(thread);
 }

@@ -1,60 +1,60 @@
-/* What the threads of a process share. Regions take no handle, so this is the one such state. */
+/* What the threads of a process share. Regions take no handle, so a process has one of these. */
 #ifndef TALLY_REGION_PROCESS_H
 #define TALLY_REGION_PROCESS_H
 
-#include "region/ledger.h"
-#include "region/results.h"
+#include "region/channel.h"
+#include "region/profile.h"
 #include "region/selection.h"
+#include "set/meter.h"
 
-enum slip_kind {
-    SLIP_UNMATCHED_END,
-    SLIP_ENDED_BY_OUTER,
-    SLIP_NEVER_ENDED,
-    SLIP_NO_NAME,
-    SLIP_PAST_LIMIT,
-    SLIP_NO_MEMORY,
+/* A thread that marks regions. */
+struct region_thread {
+    struct profile profile;
+    struct meter *meter;
+    struct workers *workers; /* the main thread's, unless it counts itself alone */
+    size_t skipped_depth;    /* begins past a limit, whose ends are still to come */
+    size_t clock;            /* the position of duration_time in a snapshot, or SIZE_MAX */
+    uint64_t clock_origin;   /* when that was zero, on the monotonic clock */
+    pid_t tid;               /* 0 once it has ended, and waits for another thread to use its row */
+    struct count now[];      /* room for a snapshot */
 };
 
-/* A misuse, and how often it happened. */
-struct slip {
-    enum slip_kind kind;
-    const char *name; /* NULL stands for all that there was no room for */
-    uint64_t count;
+enum misuse {
+    MISUSE_UNMATCHED_END,
+    MISUSE_ENDED_BY_OUTER,
+    MISUSE_NEVER_ENDED,
+    MISUSE_NO_NAME,
+    MISUSE_PAST_LIMIT,
+    MISUSE_NO_MEMORY,
 };
 
-struct process {
+struct region_process {
     pid_t pid;
     bool is_child;
+    bool counts_workers;
+    bool is_unusable;   /* memory ran out before the store had the list of events */
     const char *output; /* TALLY_OUTPUT as an absolute pattern, or NULL */
-    pid_t listener;     /* the `tally stat` above us, or 0 */
-    struct channel_order order;
+    struct channel_request request;
     struct selection selection;
-    struct meter *model; /* the first that opened; it evaluates the sums of all threads */
-    ARRAY(struct ledger *) ledgers;
-    size_t ended_count;  /* of those, how many have outlived their thread */
-    struct ledger *rest; /* the threads that ended after MOST_ENDED_THREADS others */
-    ARRAY(struct slip) slips;
+    struct store store;
+    struct meter *model; /* the first thread's, which the others have to match */
+    ARRAY(struct region_thread *) threads;
+    struct workers *workers; /* those of the main thread */
+    size_t ended_count;
+    struct interner misused_names;
     struct arena arena;
 };
 
-/* These need the caller to hold one lock over the process. */
+/* The caller of these holds one lock over the process. */
 
 /* NULL without memory. */
-struct process *process_create(bool is_child);
-/* For the copy that a forked child inherits. */
-void process_destroy(struct process *process);
-/* The calling thread's new ledger; NULL without memory. */
-struct ledger *process_add_thread(struct process *process);
-/* The ledger has no open region, and may be destroyed. */
-void process_end_thread(struct process *process, struct ledger *ledger);
-void process_note_slip(struct process *process, enum slip_kind kind, const char *name);
-
-/* gather.c. The results point into the process. Free them whatever this returns. */
-int process_gather(struct process *process, struct region_results *results,
-                   struct tally_error *why);
-
-/* report.c */
-int process_report(struct process *process, const char *pattern, struct tally_error *why);
-void process_report_at_exit(struct process *process);
+struct region_process *process_create(bool is_child);
+/* In a forked child, which must leave the parent's counters running and its store as it is. */
+void process_destroy(struct region_process *process);
+/* Opens counters for the calling thread. NULL without memory. */
+struct region_thread *process_add_thread(struct region_process *process);
+/* The thread has no open region. Its totals stay in the store. */
+void process_end_thread(struct region_process *process, struct region_thread *thread);
+void process_note_misuse(struct region_process *process, enum misuse kind, const char *name);
 
 #endif

@@ -1,16 +1,19 @@
 /* The public calls, and the lives of threads and processes around them. */
-#include "region/process.h"
-
 #include "backend/uncounted.h"
+#include "region/elapsed.h"
+#include "region/report.h"
+#include "region/workers.h"
 
 #include <errno.h>
 #include <signal.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 struct thread_state {
-    struct ledger *ledger;
+    struct region_thread *thread;
     size_t inherited_depth;     /* regions that were open at the fork; they are the parent's */
     volatile sig_atomic_t busy; /* inside one of our calls */
     bool is_off;
@@ -23,12 +26,14 @@ static _Thread_local struct thread_state self __attribute__((tls_model("initial-
 
 static struct {
     pthread_mutex_t lock; /* recursive, since a signal handler may call exit while we hold it */
-    struct process *process;
-    struct process *inherited; /* the parent's, until this child has use for its own */
-    pid_t first_pid;           /* the process that may write TALLY_OUTPUT as it stands */
-    bool was_short;            /* a call found no memory, and there was nowhere to note that */
+    struct region_process *process;
+    struct region_process *inherited; /* the parent's, until this child has use for its own */
+    /* In a page that the kernel zeroes in a child, also in one that runs no fork handlers. Such a
+     * child would otherwise add its calls to its parent's file. */
+    bool *owns_process;
+    pid_t first_pid; /* the process that may write TALLY_OUTPUT as it stands */
+    bool was_short;  /* a call found no memory, and there was nowhere to note that */
     pthread_key_t thread_key;
-    bool has_hooks; /* for threads that end, and for fork */
 } shared = { .lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP };
 
 /* Files are read and written under the lock, and a thread cancelled there would keep it. */
@@ -46,126 +51,206 @@ static void unlock(void)
         pthread_setcancelstate(self.cancel_state, NULL);
 }
 
-static void note_slip(enum slip_kind kind, const char *name)
+static void note_misuse(enum misuse kind, const char *name)
 {
     lock();
     if (shared.process)
-        process_note_slip(shared.process, kind, name);
+        process_note_misuse(shared.process, kind, name);
     unlock();
 }
 
-static void leave_translation(void)
+/* ---- Calls */
+
+/* Whether this is the main thread of a process that has had other threads. Its region calls then
+ * hold the lock, because those threads change the list of workers when they begin to mark regions.
+ */
+static inline bool has_workers(const struct region_thread *thread)
 {
-    if (self.ledger && self.ledger->meter)
-        meter_stop_translator(self.ledger->meter);
+    return !__libc_single_threaded && thread->workers;
 }
 
-static void end_down_to(struct ledger *ledger, size_t depth, enum slip_kind kind)
+static void read_workers(struct region_thread *thread)
 {
-    while (ledger->open.count > depth) {
-        note_slip(kind, ledger->open.items[ledger->open.count - 1]->name);
-        ledger_end(ledger);
-    }
+    int program_errno = errno;
+    workers_read(thread->workers);
+    errno = program_errno;
 }
+
+/* Notes that the thread enters or leaves its innermost call, at the time of a snapshot. */
+static inline void track_time(const struct region_thread *thread, const struct count *snapshot,
+                              bool enters)
+{
+    if (thread->clock == SIZE_MAX)
+        return;
+    uint64_t now = thread->clock_origin + snapshot[thread->clock].value;
+    const struct region_call *call = &thread->profile.open.items[thread->profile.open.count - 1];
+    for (size_t i = 0; i < COUNT_OF(call->entry->region->elapsed); i++)
+        (enters ? elapsed_enter : elapsed_leave)(&call->entry->region->elapsed[i], now);
+    if (thread->profile.open.count > 1)
+        (enters ? elapsed_leave : elapsed_enter)(&call[-1].entry->region->elapsed[1], now);
+}
+
+/* Ends the innermost call as of thread->now. */
+static inline void end_call(struct region_thread *thread)
+{
+    if (has_workers(thread))
+        workers_end_call(thread->workers, thread->now);
+    track_time(thread, thread->now, false);
+    profile_end(&thread->profile, thread->profile.open.count - 1, thread->now);
+}
+
+/* Ends the calls from `depth` inwards. Those past the first `matched` of them get a warning. */
+static inline __attribute__((always_inline)) void
+end_calls(struct region_thread *thread, size_t depth, size_t matched, enum misuse kind)
+{
+    const struct profile *profile = &thread->profile;
+    bool with_workers = has_workers(thread);
+    if (with_workers)
+        lock();
+    meter_read(thread->meter, thread->now);
+    if (with_workers)
+        read_workers(thread);
+    while (profile->open.count > depth) {
+        if (profile->open.count > depth + matched)
+            note_misuse(kind, profile->open.items[profile->open.count - 1].entry->name);
+        end_call(thread);
+    }
+    if (with_workers)
+        unlock();
+}
+
+/* ---- Threads and processes */
 
 static void end_open_regions(void)
 {
-    leave_translation();
-    if (self.ledger && self.ledger->open.count) {
-        ledger_take_snapshot(self.ledger, self.ledger->now);
-        end_down_to(self.ledger, 0, SLIP_NEVER_ENDED);
+    if (!self.thread)
+        return;
+    meter_stop_translator(self.thread->meter);
+    if (self.thread->profile.open.count)
+        end_calls(self.thread, 0, 0, MISUSE_NEVER_ENDED);
+}
+
+static void leave_parent(void)
+{
+    struct region_thread *thread = self.thread;
+    if (thread) {
+        meter_stop_translator(thread->meter);
+        self.inherited_depth += thread->profile.open.count + thread->skipped_depth;
     }
+    self.thread = NULL;
+    shared.lock = (pthread_mutex_t)PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
+    if (shared.process)
+        shared.inherited = shared.process;
+    shared.process = NULL;
+    *shared.owns_process = true;
+}
+
+static void after_fork_in_child(void)
+{
+    leave_parent();
+    /* The lock was made anew, as it named its owner by the parent's thread id. */
+    pthread_mutex_lock(&shared.lock);
+    unlock();
+}
+
+static inline void notice_fork(void)
+{
+    if (self.thread && !*shared.owns_process)
+        leave_parent();
 }
 
 static void at_thread_end(void *unused)
 {
     (void)unused;
     self.busy = true;
+    notice_fork();
     end_open_regions();
     lock();
-    if (self.ledger)
-        process_end_thread(shared.process, self.ledger);
+    if (self.thread)
+        process_end_thread(shared.process, self.thread);
     unlock();
     self = (struct thread_state){ 0 };
 }
 
-static void after_fork_in_child(void)
-{
-    leave_translation();
-    /* The lock names its owner by the parent's thread id, so it is taken anew to be released. */
-    shared.lock = (pthread_mutex_t)PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
-    pthread_mutex_lock(&shared.lock);
-    unlock();
-    if (shared.process)
-        shared.inherited = shared.process;
-    shared.process = NULL;
-    if (self.ledger)
-        self.inherited_depth += self.ledger->open.count + self.ledger->skipped_depth;
-    self.ledger = NULL;
-}
-
 static void at_process_exit(void)
 {
-    /* A child of a bare clone has the parent's sums, and has run no fork handler. */
     if (!shared.process || shared.process->pid != getpid())
         return;
     if (!self.busy)
         end_open_regions();
     self.busy = true;
     lock();
-    if (!shared.process->order.is_off)
-        process_report_at_exit(shared.process);
+    if (!shared.process->request.is_off)
+        report_at_exit(shared.process);
     unlock();
 }
 
-/* Needs the lock. */
-static struct process *own_process(void)
+static bool install_hooks(void)
 {
-    if (!shared.has_hooks) {
-        if (pthread_key_create(&shared.thread_key, at_thread_end) != 0 ||
-            pthread_atfork(lock, unlock, after_fork_in_child) != 0)
-            return NULL;
-        shared.has_hooks = true;
+    void *page = mmap(NULL, 1, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (page == MAP_FAILED)
+        return false;
+    if (pthread_key_create(&shared.thread_key, at_thread_end) != 0 ||
+        pthread_atfork(lock, unlock, after_fork_in_child) != 0) {
+        munmap(page, 1);
+        return false;
     }
-    if (shared.process)
-        return shared.process;
-    shared.process = process_create(getpid() != shared.first_pid);
-    if (shared.inherited)
-        process_destroy(shared.inherited);
-    shared.inherited = NULL;
+    madvise(page, 1, MADV_WIPEONFORK);
+    shared.owns_process = page;
+    *shared.owns_process = true;
+    return true;
+}
+
+/* Takes the lock, whatever the result. NULL without memory. */
+static struct region_process *lock_process(void)
+{
+    lock();
+    if (!shared.owns_process && !install_hooks())
+        return NULL;
+    if (!*shared.owns_process) {
+        after_fork_in_child();
+        lock();
+    }
+    if (!shared.process) {
+        shared.process = process_create(getpid() != shared.first_pid);
+        if (shared.inherited)
+            process_destroy(shared.inherited);
+        shared.inherited = NULL;
+    }
     return shared.process;
 }
 
 static __attribute__((noinline)) int join_process(void)
 {
-    int earlier_errno = errno;
-    lock();
-    struct process *process = own_process();
-    self.is_off = process && process->order.is_off;
+    int program_errno = errno;
+    struct region_process *process = lock_process();
+    self.is_off = process && process->request.is_off;
     if (process && !self.is_off) {
-        self.ledger = process_add_thread(process);
+        self.thread = process_add_thread(process);
         pthread_setspecific(shared.thread_key, &self);
-        if (!self.ledger || shared.was_short)
-            process_note_slip(process, SLIP_NO_MEMORY, NULL);
+        if (!self.thread || shared.was_short)
+            process_note_misuse(process, MISUSE_NO_MEMORY, NULL);
     }
     shared.was_short = !process;
     unlock();
-    errno = earlier_errno;
-    return self.ledger || self.is_off ? 0 : TALLY_E_NO_MEMORY;
+    errno = program_errno;
+    return self.thread || self.is_off ? 0 : TALLY_E_NO_MEMORY;
 }
 
-/* Whether a call with this name goes on, as a busy one. If not, *status is what it returns. */
+/* ---- The interface */
+
+/* Whether a call with this name goes on; the thread is then busy. If not, it returns *status. */
 static inline bool enter(const char *name, int *status)
 {
     *status = self.is_off ? 0 : TALLY_E_STATE;
     if (self.busy || self.is_off)
         return false;
     self.busy = true;
-    *status = self.ledger ? 0 : join_process();
-    if (self.ledger && name && *name)
+    *status = self.thread ? 0 : join_process();
+    if (self.thread && name && *name)
         return true;
-    if (self.ledger) {
-        note_slip(SLIP_NO_NAME, "");
+    if (self.thread) {
+        note_misuse(MISUSE_NO_NAME, "");
         *status = TALLY_E_INVALID;
     }
     self.busy = false;
@@ -175,54 +260,58 @@ static inline bool enter(const char *name, int *status)
 __attribute__((noinline)) int tally_region_begin(const char *name)
 {
     int status;
+    notice_fork();
     if (!enter(name, &status))
         return status;
-    struct ledger *ledger = self.ledger;
-    struct count *start;
-    status = ledger->skipped_depth ? TALLY_E_LIMIT : ledger_begin(ledger, name, &start);
+    struct region_thread *thread = self.thread;
+    struct profile *profile = &thread->profile;
+    bool with_workers = has_workers(thread);
+    if (with_workers) {
+        lock();
+        read_workers(thread);
+    }
+    struct profile_entry *entry;
+    status = thread->skipped_depth ? TALLY_E_LIMIT : profile_find(profile, name, NULL, &entry);
+    if (status == 0)
+        status = profile_begin(profile, entry);
     if (status < 0) {
-        ledger->skipped_depth++;
-        note_slip(status == TALLY_E_LIMIT ? SLIP_PAST_LIMIT : SLIP_NO_MEMORY, name);
-    } else if (ledger->meter) {
-        if (ledger->meter->translator_waits)
-            meter_start_translator(ledger->meter, RETURN_SLOT());
-        meter_read(ledger->meter, start);
+        thread->skipped_depth++;
+        note_misuse(status == TALLY_E_LIMIT ? MISUSE_PAST_LIMIT : MISUSE_NO_MEMORY, name);
+    } else {
+        struct count *start = profile_start(profile, profile->open.count - 1);
+        if (thread->meter->translator_waits)
+            meter_start_translator(thread->meter, RETURN_SLOT());
+        meter_read(thread->meter, start);
+        track_time(thread, start, true);
     }
+    if (with_workers)
+        unlock();
     self.busy = false;
-    return status;
-}
-
-static int end_region(struct ledger *ledger, const char *name)
-{
-    if (ledger->skipped_depth) {
-        ledger->skipped_depth--;
-        return TALLY_E_LIMIT;
-    }
-    size_t depth = ledger->open.count;
-    while (depth && strcmp(ledger->open.items[depth - 1]->name, name) != 0)
-        depth--;
-    if (!depth) {
-        note_slip(SLIP_UNMATCHED_END, name);
-        return TALLY_E_STATE;
-    }
-    int status = depth == ledger->open.count ? 0 : TALLY_E_STATE;
-    if (status < 0)
-        end_down_to(ledger, depth, SLIP_ENDED_BY_OUTER);
-    ledger_end(ledger);
     return status;
 }
 
 int tally_region_end(const char *name)
 {
-    if (self.inherited_depth && !(self.ledger && self.ledger->open.count)) {
+    notice_fork();
+    if (self.inherited_depth && !(self.thread && self.thread->profile.open.count)) {
         self.inherited_depth--;
         return 0;
     }
     int status;
     if (!enter(name, &status))
         return status;
-    ledger_take_snapshot(self.ledger, self.ledger->now);
-    status = end_region(self.ledger, name);
+    struct region_thread *thread = self.thread;
+    size_t depth = profile_depth_of(&thread->profile, name);
+    if (thread->skipped_depth) {
+        thread->skipped_depth--;
+        status = TALLY_E_LIMIT;
+    } else if (depth == SIZE_MAX) {
+        note_misuse(MISUSE_UNMATCHED_END, name);
+        status = TALLY_E_STATE;
+    } else {
+        status = depth + 1 == thread->profile.open.count ? 0 : TALLY_E_STATE;
+        end_calls(thread, depth, 1, MISUSE_ENDED_BY_OUTER);
+    }
     self.busy = false;
     return status;
 }
@@ -232,11 +321,10 @@ int tally_region_report(const char *path, struct tally_error *why)
     if (self.busy)
         return fail(why, TALLY_E_STATE, "regions cannot report from inside a region call");
     self.busy = true;
-    lock();
-    struct process *process = own_process();
+    struct region_process *process = lock_process();
     int status = process ? 0 : fail_memory(why);
-    if (process && !process->order.is_off)
-        status = process_report(process, path, why);
+    if (process && !process->request.is_off)
+        status = report_now(process, path, why);
     unlock();
     self.busy = false;
     return status;
@@ -270,7 +358,7 @@ static __attribute__((constructor)) void claim_output(void)
 /* Later than atexit's handlers and the destructors of C++ objects, which may hold regions. */
 static __attribute__((destructor(101))) void finish(void)
 {
-    if (shared.has_hooks) {
+    if (shared.owns_process) {
         at_process_exit();
         /* After dlclose, a thread that ends must not call us. */
         pthread_key_delete(shared.thread_key);

@@ -1,100 +1,89 @@
-/* Where the results go: to a file, to the `tally stat` above, or to standard error. */
-#include "region/process.h"
+#include "region/report.h"
 
 #include "output/safe_text.h"
+#include "region/gather.h"
+#include "results/print.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
+static const char hint[] =
+    "The processor's counters are not available here. On x86-64, to count instructions "
+    "all the same, set TALLY_EVENTS=instructions; 'tally doctor' says more.";
+
 /* Text that is written in one piece, so that the ranks' lines do not mix. */
-struct draft {
+struct buffered_text {
     FILE *file;
-    char *text;
+    char *bytes;
     size_t size;
 };
 
-static int draft_open(struct draft *draft, struct tally_error *why)
+static int text_open(struct buffered_text *text, struct tally_error *why)
 {
-    *draft = (struct draft){ 0 };
-    draft->file = open_memstream(&draft->text, &draft->size);
-    return draft->file ? 0 : fail_memory(why);
+    *text = (struct buffered_text){ 0 };
+    text->file = open_memstream(&text->bytes, &text->size);
+    return text->file ? 0 : fail_memory(why);
 }
 
-static void draft_to_stderr(struct draft *draft)
+static void text_to_stderr(struct buffered_text *text)
 {
-    if (fclose(draft->file) == 0) {
-        fwrite(draft->text, 1, draft->size, stderr);
+    if (fclose(text->file) == 0) {
+        fwrite(text->bytes, 1, text->size, stderr);
         fflush(stderr);
     }
-    free(draft->text);
+    free(text->bytes);
 }
 
-static void print_heading(const struct region_results *results, const struct output *out)
+static void print_heading(const struct result *result, const struct output *out)
 {
     fputs("\nRegions of ", out->file);
-    styled_print(out, STYLE_BOLD, results->program);
-    if (results->rank.known)
-        fprintf(out->file, ", rank %" PRIu32, results->rank.number);
-    if (results->is_child)
-        fprintf(out->file, ", child process %d", (int)results->pid);
+    styled_print(out, STYLE_BOLD, result->program);
+    if (result->rank.known)
+        fprintf(out->file, ", rank %" PRIu32, result->rank.number);
+    if (result->is_child)
+        fprintf(out->file, ", child process %d", (int)result->pid);
     fputs("\n\n", out->file);
 }
 
-static int show_table(const struct region_results *results, struct tally_error *why)
+static int show_table(const struct result *result, struct tally_error *why)
 {
     struct output out;
-    struct draft draft;
+    struct buffered_text text;
     int status = output_open(&out, NULL, stderr, why);
-    if (status < 0 || (status = draft_open(&draft, why)) < 0)
+    if (status < 0 || (status = text_open(&text, why)) < 0)
         return status;
-    out.file = draft.file;
+    out.file = text.file;
     struct footnotes notes = { 0 };
-    print_heading(results, &out);
-    status = region_results_print_table(results, &out, &notes, why);
+    print_heading(result, &out);
+    status = result_print_regions(result, &out, &notes, why);
     if (status == 0)
         status = footnotes_print(&notes, 0, &out, why);
     footnotes_free(&notes);
-    if (results->hint) {
+    if (result->hint) {
         fputs("\n  ", out.file);
-        safe_print_wrapped(out.file, results->hint, 2, out.width);
+        safe_print_wrapped(out.file, result->hint, 2, out.width);
         fputc('\n', out.file);
     }
     fputc('\n', out.file);
-    draft_to_stderr(&draft);
+    text_to_stderr(&text);
     return status;
 }
 
-static int write_file(const struct region_results *results, const char *pattern,
-                      struct tally_error *why)
+static int write_file(const struct result *result, const char *pattern, struct tally_error *why)
 {
     char *path;
     struct output out;
-    int status = (results->is_child ? rank_expand_for_child : rank_expand)(&path, pattern, why);
+    int status = (result->is_child ? rank_expand_for_child : rank_expand)(&path, pattern, why);
     if (status < 0)
         return status;
     status = output_open(&out, path, stdout, why);
     free(path);
     if (status < 0)
         return status;
-    status = region_results_print_json(results, out.file, why);
-    if (status == 0)
-        return output_close(&out, why);
-    output_discard(&out);
-    return status;
-}
-
-static bool send_to_listener(const struct region_results *results, pid_t listener)
-{
-    struct draft draft;
-    if (!listener || draft_open(&draft, NULL) < 0)
-        return false;
-    bool whole = region_results_print_json(results, draft.file, NULL) == 0 && !ferror(draft.file);
-    bool sent =
-        fclose(draft.file) == 0 && whole && channel_send(listener, draft.text, draft.size + 1);
-    free(draft.text);
-    return sent;
+    result_print_json(result, out.file);
+    return output_close(&out, why);
 }
 
 static void print_line(FILE *file, const char *subject, const char *text)
@@ -109,51 +98,65 @@ static void print_line(FILE *file, const char *subject, const char *text)
 }
 
 /* A file may lie unread for hours, so what is wrong in it is also said at once. */
-static void mention_problems(const struct region_results *results)
+static void mention_problems(const struct result *result)
 {
     const char *quiet = getenv("TALLY_QUIET");
-    struct draft draft;
-    if ((quiet && *quiet) || draft_open(&draft, NULL) < 0)
+    struct buffered_text text;
+    if ((quiet && *quiet) || text_open(&text, NULL) < 0)
         return;
-    const struct region *first = results->regions.items;
-    for (size_t i = 0; results->regions.count && i < first->total.count; i++) {
-        const struct measure *measure = &first->total.measures[i];
-        if (!measure->is_metric || measure->reading.source == TALLY_SOURCE_NONE)
+    const struct scope *first = result->regions.items;
+    for (size_t i = 0; result->regions.count && i < first->measures.count; i++) {
+        const struct measure *measure = &first->measures.items[i];
+        if (measure->kind == MEASURE_EVENT || measure->reading.source == TALLY_SOURCE_NONE)
             if (measure->reading.quality == TALLY_QUALITY_NONE)
-                print_line(draft.file, measure->reading.name, measure->reading.reason);
+                print_line(text.file, measure->reading.name, measure->reading.reason);
     }
-    for (size_t i = 0; i < results->warnings.count; i++)
-        print_line(draft.file, NULL, results->warnings.items[i]);
-    draft_to_stderr(&draft);
+    for (size_t i = 0; i < result->warnings.count; i++)
+        print_line(text.file, NULL, result->warnings.items[i]);
+    text_to_stderr(&text);
 }
 
-int process_report(struct process *process, const char *pattern, struct tally_error *why)
+/* Free the result whatever this returns. */
+static int gather(const struct region_process *process, struct result *result,
+                  struct tally_error *why)
 {
-    struct region_results results;
+    *result = (struct result){ .is_child = process->is_child,
+                               .hint = process->selection.lacks_hardware ? hint : NULL };
+    result_set_origin(result);
+    if (process->store.exhausted)
+        result_warn(result, "some regions or threads are missing, for lack of memory");
+    return gather_regions(&process->store, result, why);
+}
+
+int report_now(const struct region_process *process, const char *pattern, struct tally_error *why)
+{
+    struct result result;
     pattern = pattern ? pattern : process->output;
-    int status = process_gather(process, &results, why);
+    int status = gather(process, &result, why);
     if (status == 0)
-        status = pattern ? write_file(&results, pattern, why) : show_table(&results, why);
-    region_results_free(&results);
+        status = pattern ? write_file(&result, pattern, why) : show_table(&result, why);
+    result_free(&result);
     return status;
 }
 
-void process_report_at_exit(struct process *process)
+void report_at_exit(const struct region_process *process)
 {
-    struct region_results results;
+    /* stat removes the file once its command has ended, which this process may have outlived. */
+    bool stat_will_read = process->store.path && access(process->store.path, F_OK) == 0;
+    if (stat_will_read && !process->output)
+        return;
+    struct result result;
     struct tally_error why;
-    if (process_gather(process, &results, &why) < 0) {
+    if (gather(process, &result, &why) < 0) {
         print_line(stderr, NULL, "the regions are lost: out of memory");
     } else {
-        bool saved = process->output && write_file(&results, process->output, &why) == 0;
+        bool saved = process->output && write_file(&result, process->output, &why) == 0;
         if (process->output && !saved)
             print_line(stderr, NULL, why.message);
-        if (!send_to_listener(&results, process->listener)) {
-            if (saved)
-                mention_problems(&results);
-            else
-                show_table(&results, NULL);
-        }
+        if (!stat_will_read && saved)
+            mention_problems(&result);
+        else if (!stat_will_read)
+            show_table(&result, NULL);
     }
-    region_results_free(&results);
+    result_free(&result);
 }

@@ -42,70 +42,71 @@ void selection_use_defaults(struct selection *selection)
     }
 }
 
-void selection_choose(struct selection *selection, const struct channel_order *order)
+void selection_choose(struct selection *selection, const struct tally_set_opts *request)
 {
     struct tally_set_opts *opts = &selection->opts;
     *opts = (struct tally_set_opts){ .size = sizeof *opts, .flags = TALLY_SET_KEEP_REFUSED };
     opts->events = variable(selection, "TALLY_EVENTS");
     opts->metrics = variable(selection, "TALLY_METRICS");
     if (!opts->events && !opts->metrics) {
-        opts->events = order->events;
-        opts->metrics = order->metrics;
+        opts->events = request->events;
+        opts->metrics = request->metrics;
     }
-    opts->backend = order->backend;
-    opts->settings = order->settings;
+    opts->backend = request->backend;
+    opts->settings = request->settings;
     if (!opts->events && !opts->metrics)
         selection_use_defaults(selection);
 }
 
-struct sieve {
+/* Names are tried by adding them to a set, one by one. */
+struct name_trial {
     struct selection *selection;
     struct tally_set *set; /* NULL if not even an empty one opens */
     struct tally_error why;
     bool of_metrics;
 };
 
-static void reject(struct sieve *sieve, const char *name)
+static void reject(struct name_trial *trial, const char *name)
 {
-    struct selection *selection = sieve->selection;
-    const char *reason = sieve->why.message;
+    struct selection *selection = trial->selection;
+    const char *reason = trial->why.message;
     size_t length = strlen(name);
     if (strncmp(reason, name, length) == 0 && text_starts(reason + length, ": "))
         reason += length + 2;
     struct rejected entry = { arena_strdup(&selection->arena, name),
-                              arena_strdup(&selection->arena, reason), sieve->of_metrics, 0 };
-    if (sieve->set)
-        entry.position = sieve->of_metrics ? tally_set_metric_count(sieve->set)
-                                           : tally_set_event_count(sieve->set);
+                              arena_strdup(&selection->arena, reason), trial->of_metrics, 0 };
+    if (trial->set)
+        entry.position = trial->of_metrics ? tally_set_metric_count(trial->set)
+                                           : tally_set_event_count(trial->set);
     if (!selection->arena.exhausted && !array_push(&selection->rejected, entry))
         selection->arena.exhausted = true;
 }
 
 /* Returns those of the events from `first` up to `end`, one {group} or one name, that pass. */
-static const char *sift_group(struct sieve *sieve, const struct listed_event *first,
-                              const struct listed_event *end)
+static const char *try_group(struct name_trial *trial, const struct listed_event *first,
+                             const struct listed_event *end)
 {
-    struct arena *arena = &sieve->selection->arena;
+    struct arena *arena = &trial->selection->arena;
     const char *passed = NULL;
     for (const struct listed_event *event = first; event < end; event++) {
-        if (!sieve->set || (sieve->of_metrics ? tally_set_add_metrics : tally_set_add)(
-                               sieve->set, event->name, &sieve->why) < 0)
-            reject(sieve, event->name);
+        if (!trial->set || (trial->of_metrics ? tally_set_add_metrics : tally_set_add)(
+                               trial->set, event->name, &trial->why) < 0)
+            reject(trial, event->name);
         else
-            passed = joined(sieve->selection, passed, event->name);
+            passed = joined(trial->selection, passed, event->name);
     }
     if (!passed || !first->group)
         return passed;
     return arena_printf(arena, "{%s}%s%s", passed, *first->modifiers ? ":" : "", first->modifiers);
 }
 
-static const char *sift_list(struct sieve *sieve, const char *text)
+static const char *try_list(struct name_trial *trial, const char *text)
 {
     if (!text)
         return NULL;
     struct event_list list;
-    if (event_list_parse(&list, text, &sieve->why) < 0) {
-        reject(sieve, text);
+    if (event_list_parse(&list, text, &trial->why) < 0) {
+        reject(trial, text);
         list.events.count = 0;
     }
     const char *passed = NULL;
@@ -115,25 +116,25 @@ static const char *sift_list(struct sieve *sieve, const char *text)
             end++;
         while (end < list.events.count && events[end].group &&
                events[end].group == events[first].group);
-        const char *group = sift_group(sieve, &events[first], &events[end]);
-        passed = group ? joined(sieve->selection, passed, group) : passed;
+        const char *group = try_group(trial, &events[first], &events[end]);
+        passed = group ? joined(trial->selection, passed, group) : passed;
     }
     event_list_free(&list);
     return passed;
 }
 
-void selection_sift(struct selection *selection)
+void selection_reject_bad_names(struct selection *selection)
 {
-    struct sieve sieve = { .selection = selection };
+    struct name_trial trial = { .selection = selection };
     struct tally_set_opts empty = selection->opts;
     empty.events = empty.metrics = NULL;
-    tally_set_open(&sieve.set, &empty, &sieve.why);
-    selection->opts.events = sift_list(&sieve, selection->opts.events);
-    sieve.of_metrics = true;
-    selection->opts.metrics = sift_list(&sieve, selection->opts.metrics);
-    if (!sieve.set)
+    tally_set_open(&trial.set, &empty, &trial.why);
+    selection->opts.events = try_list(&trial, selection->opts.events);
+    trial.of_metrics = true;
+    selection->opts.metrics = try_list(&trial, selection->opts.metrics);
+    if (!trial.set)
         selection->opts.backend = TALLY_BACKEND_KERNEL;
-    tally_set_close(sieve.set);
+    tally_set_close(trial.set);
 }
 
 void selection_free(struct selection *selection)

@@ -2,8 +2,10 @@
 #ifndef TALLY_REGION_SELECTION_H
 #define TALLY_REGION_SELECTION_H
 
+#include "base/arena.h"
 #include "base/array.h"
-#include "region/channel.h"
+
+#include <tally/tally.h>
 
 struct rejected {
     const char *name;
@@ -19,10 +21,11 @@ struct selection {
     struct arena arena;
 };
 
-/* From TALLY_EVENTS and TALLY_METRICS; failing those, from the order; failing that, the usual. */
-void selection_choose(struct selection *selection, const struct channel_order *order);
+/* From TALLY_EVENTS and TALLY_METRICS; failing those, from stat's request; failing that, the
+ * defaults. */
+void selection_choose(struct selection *selection, const struct tally_set_opts *request);
 /* After an open has failed: moves the names that are to blame from `opts` to `rejected`. */
-void selection_sift(struct selection *selection);
+void selection_reject_bad_names(struct selection *selection);
 /* Sets `events` to times, faults and whichever of cycles and instructions open. Unless the soft PMU
  * was asked for, `backend` then excludes it. */
 void selection_use_defaults(struct selection *selection);

@@ -1,5 +1,6 @@
 #include "set/meter.h"
 
+#include "base/text.h"
 #include "set/set.h"
 
 #include <stdlib.h>
@@ -48,6 +49,8 @@ int meter_open(struct meter *meter, const struct tally_set_opts *opts, struct ta
     if (status < 0)
         return status;
     struct tally_set *set = meter->set;
+    _Static_assert(COUNT_OF(set->parts) <= METER_MOST_PARTS, "a meter has room for every part");
+    meter->target = &set->resolver.target;
     meter->event_count = set->events.count;
     meter->reading_count = set->events.count + set->metrics.count;
     meter->translator_waits = set_translates(set);
@@ -56,16 +59,14 @@ int meter_open(struct meter *meter, const struct tally_set_opts *opts, struct ta
     for (size_t at = 0; at < set->part_count; at++)
         width += set->parts[at].count;
     meter->slots = calloc(width + 1, sizeof(struct slot *));
-    meter->parts = calloc(set->part_count + 1, sizeof *meter->parts);
-    if (!meter->slots || !meter->parts)
+    if (!meter->slots)
         return fail_memory(why);
     for (size_t at = 0; status == 0 && at < set->part_count; at++) {
         const struct part *part = &set->parts[at];
-        for (size_t i = 0; i < part->count; i++) {
-            part->slots[i]->has_run = true;
+        for (size_t i = 0; i < part->count; i++)
             meter->slots[meter->width++] = part->slots[i];
-        }
-        meter->parts[at] = (struct meter_part){ part->backend->read, part->session, part->count };
+        meter->parts[at] =
+            (struct meter_part){ part->backend->read, part->session, part->count, part->backend };
         if (!part->backend->translates)
             status = part->backend->start(part->session, NULL, why);
     }
@@ -81,11 +82,11 @@ void meter_close(struct meter *meter)
 {
     tally_set_close(meter->set);
     free(meter->slots);
-    free(meter->parts);
     *meter = (struct meter){ 0 };
 }
 
-int meter_check_alike(const struct meter *meter, const struct meter *model, struct tally_error *why)
+static int check_alike(const struct meter *meter, const struct meter *model,
+                       struct tally_error *why)
 {
     bool alike = meter->width == model->width;
     for (size_t i = 0; alike && i < meter->width; i++) {
@@ -101,12 +102,24 @@ int meter_check_alike(const struct meter *meter, const struct meter *model, stru
     return alike ? 0 : fail(why, TALLY_E_CONFLICT, "it got other counters than the first thread");
 }
 
-/* Stands in for the read of a translator that did not start. `why` still says why not. */
+/* Stands in for the read of counters that did not start. `why` still says why not. */
 static int read_nothing(struct session *session, struct count *counts, struct tally_error *why)
 {
     (void)session;
     (void)counts;
     return error_negative(why->code);
+}
+
+void meter_open_like(struct meter *meter, const struct tally_set_opts *opts,
+                     const struct meter *model)
+{
+    struct tally_error why;
+    if (meter_open(meter, opts, &why) == 0 && check_alike(meter, model, &why) == 0)
+        return;
+    meter_close(meter);
+    error_set(&meter->failure, why.code, "a thread has no counters: %s", why.message);
+    meter->width = model->width;
+    meter->parts[0] = (struct meter_part){ .read = read_nothing, .count = model->width };
 }
 
 void meter_start_translator(struct meter *meter, void *return_slot)
@@ -129,11 +142,14 @@ void meter_stop_translator(struct meter *meter)
     part->backend->stop(part->session, NULL);
 }
 
-void meter_evaluate(const struct meter *meter, const struct count *counts,
-                    struct tally_reading *readings)
+const struct node *meter_node(const struct meter *meter, size_t reading)
 {
-    for (size_t i = 0; i < meter->width; i++)
-        meter->slots[i]->shown = counts[i];
-    for (size_t i = 0; i < meter->reading_count; i++)
-        readings[i] = set_reading(meter->set, i);
+    return node_at(meter->set, reading);
+}
+
+enum counter_kind counter_kind_of(const struct counter *counter)
+{
+    if (text_starts(counter->name, "duration_time"))
+        return COUNTER_DURATION;
+    return counter->is_system_wide ? COUNTER_SYSTEM : COUNTER_THREAD;
 }

@@ -1,37 +1,58 @@
 /*
- * A set for those who keep their own sums: it gives every counter's running total, and later turns
- * sums of their differences into readings. Formulas and scaling then apply to the whole, and cost
- * nothing while the program runs.
+ * A set for those who keep their own sums, as regions do. A snapshot is every counter's running
+ * total. Formulas and scaling are applied later, to sums of differences between snapshots, so they
+ * cost nothing while the program runs.
  */
 #ifndef TALLY_SET_METER_H
 #define TALLY_SET_METER_H
 
 #include "backend/backend.h"
 
+enum {
+    METER_MOST_PARTS = 6
+};
+
+/* Whose events a counter counts, which decides whether threads' counts add up. */
+enum counter_kind {
+    COUNTER_THREAD,
+    COUNTER_DURATION, /* the wall clock */
+    COUNTER_SYSTEM,   /* a whole package or device */
+};
+
+/* The consecutive counts of a snapshot that one session gives. */
+struct meter_part {
+    int (*read)(struct session *session, struct count *counts, struct tally_error *why);
+    struct session *session;
+    size_t count;
+    const struct backend *backend;
+};
+
 struct meter {
     struct tally_set *set;
+    const struct target *target;
     size_t width;         /* counts in a snapshot */
     size_t reading_count; /* events, then metrics */
     size_t event_count;
     bool translator_waits;
     bool is_translating;
-    struct slot **slots;
-    struct meter_part {
-        int (*read)(struct session *session, struct count *counts, struct tally_error *why);
-        struct session *session;
-        size_t count;
-    } * parts; /* up to one that is all zero */
+    struct slot **slots;                           /* one for each count */
+    struct meter_part parts[METER_MOST_PARTS + 1]; /* up to one that is all zero */
     struct tally_error failure;
 };
 
 /* Opens a set and starts it, except for a backend that translates. Close it whatever the result. */
 int meter_open(struct meter *meter, const struct tally_set_opts *opts, struct tally_error *why);
-/* Gives the counters back. meter_evaluate still works. */
+/* Opens a meter whose snapshots mean the same as the model's. If it cannot, every count of its
+ * snapshots is a failure that says why. */
+void meter_open_like(struct meter *meter, const struct tally_set_opts *opts,
+                     const struct meter *model);
+/* Gives the counters back. The meter can still serve as a model. */
 void meter_retire(struct meter *meter);
 void meter_close(struct meter *meter);
-/* Fails unless snapshots of the two mean the same. */
-int meter_check_alike(const struct meter *meter, const struct meter *model,
-                      struct tally_error *why);
+
+/* An event or, after those, a metric. */
+const struct node *meter_node(const struct meter *meter, size_t reading);
+enum counter_kind counter_kind_of(const struct counter *counter);
 
 /*
  * What cannot be read comes with a failure, which lasts until the meter is retired. This is inline
@@ -51,10 +72,6 @@ static inline __attribute__((always_inline)) void meter_read(struct meter *meter
 void meter_start_translator(struct meter *meter, void *return_slot);
 /* Hands the thread back. The counts can still be read. */
 void meter_stop_translator(struct meter *meter);
-
-/* Writes reading_count readings. May run beside the calls above. */
-void meter_evaluate(const struct meter *meter, const struct count *counts,
-                    struct tally_reading *readings);
 
 /* Whether a set's selected pass runs the program translated. */
 bool set_translates(const struct tally_set *set);

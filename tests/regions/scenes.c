@@ -86,11 +86,11 @@ static void *work(void *pages)
 
 static void threads(void)
 {
-    pthread_t team[4];
+    pthread_t four[4];
     for (long i = 0; i < 4; i++)
-        expect(pthread_create(&team[i], NULL, work, (void *)(100 * (i + 1))), 0);
+        expect(pthread_create(&four[i], NULL, work, (void *)(100 * (i + 1))), 0);
     for (int i = 0; i < 4; i++)
-        pthread_join(team[i], NULL);
+        pthread_join(four[i], NULL);
 }
 
 static void run_thread(void *(*body)(void *))
@@ -156,7 +156,7 @@ static void *leave_open(void *unused)
     return unused;
 }
 
-static void slips(void)
+static void misuse(void)
 {
     expect(tally_region_end("stray"), TALLY_E_STATE);
     expect(tally_region_end("stray"), TALLY_E_STATE);
@@ -220,6 +220,16 @@ static void forks(void)
         end("around");
 }
 
+static void raw_fork(void)
+{
+    region("parent", 1);
+    pid_t child = _Fork();
+    region(child ? "parent" : "child", 100);
+    if (!child)
+        _exit(0);
+    waitpid(child, NULL, 0);
+}
+
 static void family(void)
 {
     pid_t child = fork();
@@ -273,6 +283,231 @@ static void signalled(void)
     forever(NULL);
 }
 
+/* Ends the process in one way or another, with one region ended and one open. */
+static void dies(void)
+{
+    const char *how = arguments[2];
+    region("done", 100);
+    begin("open");
+    if (strcmp(how, "_exit") == 0)
+        _exit(0);
+    if (strcmp(how, "exec") == 0)
+        execl(arguments[0], arguments[0], "names", "next", (char *)NULL);
+    raise(strcmp(how, "kill") == 0 ? SIGKILL : SIGTERM);
+}
+
+/* Every call takes one fault, so the sums are whole only if they match the calls. */
+static void killed_at_work(void)
+{
+    pid_t child = fork();
+    if (child) {
+        int status;
+        waitpid(child, &status, WUNTRACED);
+        kill(child, SIGCONT);
+        usleep(2000);
+        kill(child, SIGKILL);
+        waitpid(child, NULL, 0);
+        return;
+    }
+    fault(1);
+    region("warm", 1);
+    region("busy", 1);
+    for (raise(SIGSTOP);;)
+        region("busy", 1);
+}
+
+static void many_names(void)
+{
+    if (arguments[3])
+        setrlimit(RLIMIT_FSIZE, &(struct rlimit){ 20000, 20000 });
+    for (long i = 0; i < number; i++) {
+        char name[32];
+        snprintf(name, sizeof name, "name %ld", i);
+        region(name, 0);
+    }
+}
+
+static void *lose_descriptors(void *unused)
+{
+    region("before", 1);
+    closefrom(3);
+    FILE *file = fopen(arguments[2], "w");
+    expect(file && fputs("precious\n", file) >= 0, true);
+    region("after", 1);
+    return unused;
+}
+
+static void daemonizes(void)
+{
+    region("main", 1);
+    run_thread(lose_descriptors);
+    region("main", 1);
+}
+
+/* ---- Threads that mark no regions */
+
+enum {
+    TEAM = 3
+};
+
+static pthread_t team[TEAM];
+static pthread_barrier_t meeting;
+
+/* Member N takes 100 N faults and 200,000 N instructions. */
+static void *unmarked_work(void *member)
+{
+    fault(100 * (long)member);
+    spin(100000 * (long)member);
+    return NULL;
+}
+
+/* Works between each two meetings. */
+static void *serve(void *member)
+{
+    for (pthread_barrier_wait(&meeting);; pthread_barrier_wait(&meeting)) {
+        pthread_barrier_wait(&meeting);
+        unmarked_work(member);
+    }
+    return NULL;
+}
+
+static void start_team(void *(*body)(void *))
+{
+    expect(pthread_barrier_init(&meeting, NULL, TEAM + 1), 0);
+    for (long i = 0; i < TEAM; i++)
+        expect(pthread_create(&team[i], NULL, body, (void *)(i + 1)), 0);
+}
+
+static void join_team(void)
+{
+    for (int i = 0; i < TEAM; i++)
+        pthread_join(team[i], NULL);
+}
+
+static void start_pool(void)
+{
+    start_team(serve);
+    pthread_barrier_wait(&meeting);
+}
+
+static void use_pool(void)
+{
+    pthread_barrier_wait(&meeting);
+    pthread_barrier_wait(&meeting);
+}
+
+static void pool(void)
+{
+    if (number)
+        setrlimit(RLIMIT_NOFILE, &(struct rlimit){ (rlim_t)number, (rlim_t)number });
+    start_pool();
+    use_pool();
+    begin("outer");
+    use_pool();
+    for (int i = 0; i < 2; i++) {
+        begin("inner");
+        use_pool();
+        end("inner");
+    }
+    end("outer");
+    use_pool();
+}
+
+static void late_pool(void)
+{
+    begin("outer");
+    begin("first");
+    start_pool();
+    use_pool();
+    end("first");
+    begin("second");
+    use_pool();
+    end("second");
+    end("outer");
+}
+
+static void short_lived(void)
+{
+    region("before", 10);
+    begin("around");
+    fault(50);
+    start_team(unmarked_work);
+    join_team();
+    end("around");
+    region("after", 10);
+}
+
+static void *marked_work(void *member)
+{
+    begin("work");
+    unmarked_work(member);
+    end("work");
+    return NULL;
+}
+
+static void *marked_work_of_first(void *member)
+{
+    return (long)member == 1 ? marked_work(member) : unmarked_work(member);
+}
+
+static void mixed(void)
+{
+    begin("around");
+    start_team(marked_work_of_first);
+    join_team();
+    end("around");
+}
+
+/* The team comes to the region only after the main thread has left it. */
+static void *work_before_marking(void *member)
+{
+    pthread_barrier_wait(&meeting);
+    fault(1000);
+    pthread_barrier_wait(&meeting);
+    pthread_barrier_wait(&meeting);
+    return marked_work(member);
+}
+
+static void all_mark(void)
+{
+    start_team(work_before_marking);
+    begin("work");
+    use_pool();
+    end("work");
+    pthread_barrier_wait(&meeting);
+    join_team();
+}
+
+static void *overlap(void *member)
+{
+    begin("together");
+    pthread_barrier_wait(&meeting);
+    unmarked_work(member);
+    usleep(20000);
+    pthread_barrier_wait(&meeting);
+    end("together");
+    return NULL;
+}
+
+static void *take_turn(void *member)
+{
+    begin("in turn");
+    unmarked_work(member);
+    usleep(5000);
+    end("in turn");
+    usleep(20000);
+    return NULL;
+}
+
+static void timing(void)
+{
+    start_team(overlap);
+    use_pool();
+    join_team();
+    for (int i = 0; i < TEAM; i++)
+        run_thread(take_turn);
+}
+
 int main(int argc, char **argv)
 {
 #define SCENE(name)                                                                                \
@@ -282,11 +517,13 @@ int main(int argc, char **argv)
     static const struct {
         const char *name;
         void (*play)(void);
-    } scenes[] = { SCENE(nested),   SCENE(spinning), SCENE(recursive), SCENE(threads),
-                   SCENE(churn),    SCENE(starved),  SCENE(cancelled), SCENE(closed),
-                   SCENE(reused),   SCENE(slips),    SCENE(deep),      SCENE(names),
-                   SCENE(forks),    SCENE(family),   SCENE(request),   SCENE(racing),
-                   SCENE(signalled) };
+    } scenes[] = { SCENE(nested),      SCENE(spinning),   SCENE(recursive), SCENE(threads),
+                   SCENE(churn),       SCENE(starved),    SCENE(cancelled), SCENE(closed),
+                   SCENE(reused),      SCENE(misuse),     SCENE(deep),      SCENE(names),
+                   SCENE(forks),       SCENE(family),     SCENE(request),   SCENE(racing),
+                   SCENE(signalled),   SCENE(raw_fork),   SCENE(dies),      SCENE(killed_at_work),
+                   SCENE(many_names),  SCENE(daemonizes), SCENE(pool),      SCENE(late_pool),
+                   SCENE(short_lived), SCENE(mixed),      SCENE(all_mark),  SCENE(timing) };
     arguments = argv;
     number = argc > 2 ? strtol(argv[2], NULL, 10) : 0;
     for (size_t i = 0; argc > 1 && i < sizeof scenes / sizeof *scenes; i++) {

@@ -7,22 +7,8 @@ import re
 
 import pytest
 from command import BUILD, ROOT, SANITIZED, run, tally
+from region_scenes import about, play, soft, stat
 from results import SCENES, event_in, named, need_soft_pmu
-
-
-def about(pages):
-    """The library's own first touches add a few faults, and the sanitizer's a few more."""
-    return pytest.approx(pages + 10, abs=60 if SANITIZED else 10)
-
-
-def play(tmp_path, *argv, program=SCENES, events="page-faults", **env):
-    path = tmp_path / "out.json"
-    run(program, *argv, env={"TALLY_EVENTS": events, "TALLY_OUTPUT": path, **env})
-    return json.loads(path.read_text())
-
-
-def stat(*argv, **options):
-    return json.loads(tally("stat", "--format=json", *argv, **options).stderr)
 
 
 def test_nested_regions_have_calls_and_inclusive_and_exclusive_values(tmp_path):
@@ -105,6 +91,12 @@ def test_a_reused_descriptor_gives_no_number(tmp_path, events):
     tally("merge", tmp_path / "out.json")
 
 
+def test_a_file_that_reuses_the_descriptors_keeps_its_data(tmp_path):
+    document = play(tmp_path, "daemonizes", tmp_path / "data")
+    assert (tmp_path / "data").read_text() == "precious\n"
+    assert event_in(document, "main", "page-faults")["value"] is None
+
+
 @pytest.fixture(scope="module")
 def openmp(tmp_path_factory):
     program = tmp_path_factory.mktemp("openmp") / "openmp"
@@ -147,9 +139,9 @@ def test_calls_are_counted_when_nothing_else_is(tmp_path, env, words):
     assert words in inner["events"][0]["reason"]
 
 
-def test_slips_are_reported(tmp_path):
-    document = play(tmp_path, "slips")
-    table = run(SCENES, "slips").stderr
+def test_misuse_is_reported(tmp_path):
+    document = play(tmp_path, "misuse")
+    table = run(SCENES, "misuse").stderr
     for text in ("\n".join(document["warnings"]), table):
         assert re.search(r"'stray': unmatched end.*\(2 times\)", text)
         for name in ("forgotten", "abandoned", "last"):
@@ -166,8 +158,10 @@ def test_depth_has_a_limit(tmp_path):
 
 def test_names_stay_text(tmp_path):
     names = ['a"b\\', "line\nbreak\033[31m", "größe", "%s%n", "x" * 3000]
-    document = play(tmp_path, "names", *names, b"\xff")
-    assert [region["name"] for region in document["regions"]] == [*names, "\\xff"]
+    document = play(tmp_path, "names", *names, b"\xff", "\\xff")
+    assert [region["name"] for region in document["regions"]] == [*names, "\\xff", "\\x5cxff"]
+    merged = json.loads(tally("merge", "--format=json", tmp_path / "out.json").stdout)
+    assert len({region["name"] for region in merged["regions"]}) == len(names) + 2
     assert "\033" not in run(SCENES, "names", *names).stderr
 
 
@@ -236,11 +230,6 @@ def test_stat_leaves_environment_and_descriptors_alone():
     assert "regions" not in stat("true")
 
 
-def soft(tmp_path, *argv, events="instructions", **options):
-    need_soft_pmu()
-    return play(tmp_path, *argv, events=events, TALLY_BACKEND="soft", **options)
-
-
 def check_spinning(document, first=0):
     empty = event_in(document, "empty", "instructions")
     inner = event_in(document, "inner", "instructions")
@@ -266,7 +255,7 @@ def test_the_soft_pmu_counts_each_openmp_thread(tmp_path, openmp):
     assert len(threads) == 4 and all(200000 < t["events"][0]["value"] < 230000 for t in threads)
 
 
-@pytest.mark.parametrize("scene", [["slips"], ["forks", "busy"], ["racing"], ["signalled"]])
+@pytest.mark.parametrize("scene", [["misuse"], ["forks", "busy"], ["racing"], ["signalled"]])
 def test_the_soft_pmu_follows_threads_forks_and_exits(tmp_path, scene):
     soft(tmp_path, *scene)
     for path in tmp_path.iterdir():

@@ -1,7 +1,5 @@
 #include "cli/compare/runner.h"
 
-#include "region/channel.h"
-
 #include <fcntl.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -21,7 +19,7 @@ static bool needs_shell(const char *command)
 int runner_open(struct runner *runner, const struct compare_options *options,
                 struct tally_error *why)
 {
-    *runner = (struct runner){ .options = options, .nowhere = -1, .errors = -1, .channel = -1 };
+    *runner = (struct runner){ .options = options, .nowhere = -1, .errors = -1 };
     int status = supervisor_open(&runner->supervisor, why);
     if (status < 0)
         return status;
@@ -30,7 +28,7 @@ int runner_open(struct runner *runner, const struct compare_options *options,
         runner->uses_shell |= needs_shell(options->operands[side]) ||
                               wordexp(options->operands[side], &runner->words[side], WRDE_NOCMD);
     /* Regions would add their own counting, and with it a translator, to the times. */
-    runner->channel = channel_offer(&(struct channel_order){ .is_off = true });
+    channel_open(&runner->channel, &(struct channel_request){ .is_off = true });
     runner->nowhere = open("/dev/null", O_RDWR | O_CLOEXEC);
     runner->errors = memfd_create("errors", MFD_CLOEXEC);
     if (runner->nowhere < 0 || runner->errors < 0)
@@ -40,7 +38,8 @@ int runner_open(struct runner *runner, const struct compare_options *options,
 
 void runner_close(struct runner *runner)
 {
-    const int fds[] = { runner->nowhere, runner->errors, runner->channel };
+    channel_close(&runner->channel);
+    const int fds[] = { runner->nowhere, runner->errors };
     for (size_t i = 0; i < COUNT_OF(fds); i++)
         if (fds[i] >= 0)
             close(fds[i]);

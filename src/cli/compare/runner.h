@@ -4,6 +4,7 @@
 
 #include "cli/compare/options.h"
 #include "cli/supervisor.h"
+#include "region/channel.h"
 
 #include <wordexp.h>
 
@@ -15,7 +16,7 @@ struct runner {
     int nowhere;
     int errors;        /* holds a command's standard error, to show it after a failure */
     bool keeps_errors; /* for the first runs, where keeping them disturbs little */
-    int channel;
+    struct region_channel channel;
     int exit_status; /* what to exit with after a failed run */
 };
 

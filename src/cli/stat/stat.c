@@ -4,7 +4,6 @@
 #include "base/settings.h"
 #include "base/text.h"
 #include "cli/counts.h"
-#include "cli/stat/collector.h"
 #include "cli/stat/print.h"
 #include "cli/supervisor.h"
 #include "region/channel.h"
@@ -242,6 +241,11 @@ static int count_once(struct stat_call *call, double times[TIME_KINDS], struct t
     return status;
 }
 
+static int add_process(void *run, const struct result *process, struct tally_error *why)
+{
+    return result_accumulate(run, process, ADD_PROCESS, why);
+}
+
 /* A program's regions come from the first pass of each run. */
 static int count_with_regions(struct stat_call *call, size_t pass, double times[TIME_KINDS],
                               struct tally_error *why)
@@ -250,20 +254,20 @@ static int count_with_regions(struct stat_call *call, size_t pass, double times[
     /* The first interval has fixed the columns of a CSV file. */
     if (!options->subject.command || (options->interval_ns && options->format == FORMAT_CSV))
         return count_once(call, times, why);
-    int channel = channel_offer(&(struct channel_order){
-        .is_off = pass > 0,
-        .is_translated =
-            options->subject.set.scope == TALLY_SCOPE_COMMAND && set_translates(call->set),
-        .backend = options->subject.set.backend,
-        .events = options->subject.set.events,
-        .metrics = options->metrics,
-        .settings = options->subject.set.settings,
-    });
+    struct region_channel channel;
+    channel_open(&channel, &(struct channel_request){
+                               .is_off = pass > 0,
+                               .is_translated = options->subject.set.scope == TALLY_SCOPE_COMMAND &&
+                                                set_translates(call->set),
+                               .counts = { .backend = options->subject.set.backend,
+                                           .events = options->subject.set.events,
+                                           .metrics = options->metrics,
+                                           .settings = options->subject.set.settings },
+                           });
     int status = count_once(call, times, why);
     if (status == 0 && !(call->supervisor.interrupted && call->runs))
-        return regions_collect(&call->run, channel, why);
-    if (channel >= 0)
-        close(channel);
+        status = channel_collect(&channel, add_process, &call->run, why);
+    channel_close(&channel);
     return status;
 }
 
