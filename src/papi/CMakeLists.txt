@@ -9,11 +9,10 @@ add_custom_command(OUTPUT ${bindings} ${fortran_headers} DEPENDS ${table} Fortra
     COMMAND ${CMAKE_COMMAND} -DTABLE=${table} -DSOURCE=${bindings} -DINCLUDES=${fortran_includes}
             -P ${CMAKE_CURRENT_SOURCE_DIR}/Fortran.cmake)
 
-file(GLOB sources CONFIGURE_DEPENDS *.c)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
 list(FILTER sources EXCLUDE REGEX "/version.c$")
 add_library(tally_papi_objects OBJECT ${sources} ${bindings})
 target_include_directories(tally_papi_objects PUBLIC ${PROJECT_SOURCE_DIR}/include/tally/papi)
-target_link_libraries(tally_papi_objects PRIVATE PkgConfig::jansson)
 
 function(papi_library name)
     set(exports ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
@@ -21,8 +20,8 @@ function(papi_library name)
     target_include_directories(${name} PUBLIC
         $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include/tally/papi>
         $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}/tally/papi>)
-    # libtally comes first, so that the archives give their small helpers and nothing more.
-    target_link_libraries(${name} PRIVATE tally_papi_objects tally tally_output)
+    # libtally comes first, so that the archive gives only helpers that hold no sets.
+    target_link_libraries(${name} PRIVATE tally_papi_objects tally tally_core)
     # Its handlers for exit and for the end of a thread must outlive a dlclose. Binding lazily
     # would put the loader's work into the first count.
     target_link_options(${name} PRIVATE

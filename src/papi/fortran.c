@@ -1,8 +1,10 @@
 /* The Fortran routines whose arguments differ from those of any C function. */
 #include "papi/fortran.h"
+#include "papi/core/errors.h"
+#include "papi/machine/devices.h"
+#include "papi/machine/hardware.h"
 
 #include "base/text.h"
-#include "papi/machine.h"
 
 #include <stdio.h>
 #include <string.h>

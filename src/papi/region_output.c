@@ -1,9 +1,10 @@
-/* papi_hl_output/rank_N.json, as PAPI's scripts read it: numbers are strings, lists are objects. */
-#include "papi/regions.h"
+#include "papi/region_output.h"
 
 #include "base/rank.h"
-#include "output/json.h"
-#include "papi/machine.h"
+#include "output/output.h"
+#include "papi/core/errors.h"
+#include "papi/machine/hardware.h"
+#include "results/print.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -19,78 +20,121 @@ enum {
     RANK_SPREAD_SECONDS = 3
 };
 
-static json_t *as_string(int64_t value)
-{
-    return value == TALLY_NO_COUNT ? json_null() : json_sprintf("%" PRId64, value);
-}
+/* A number as a key or a value. */
+struct numeral {
+    char text[32];
+};
 
-static void put_numbered(json_t **object, const char *prefix, size_t number, json_t *value)
+static struct numeral numeral(const char *prefix, int64_t number)
 {
-    char key[32];
-    snprintf(key, sizeof key, "%s%zu", prefix, number);
-    json_put(object, key, value);
-}
-
-static json_t *describe_column(const struct hl_region *region, size_t column, size_t row_size)
-{
-    const int64_t *values = &region->rows.items[column];
-    if (region->rows.count == row_size)
-        return as_string(*values);
-    json_t *parts = json_pack("{so}", "region_value", as_string(*values));
-    for (size_t row = 1; row < region->rows.count / row_size; row++)
-        put_numbered(&parts, "read_", row, as_string(values[row * row_size]));
-    return parts;
-}
-
-static json_t *describe_region(const struct hl_run *run, const struct hl_region *region)
-{
-    json_t *result =
-        json_pack("{sososo}", "name", json_of_text(region->name), "parent_region_id",
-                  as_string(region->parent), "region_count", as_string((int64_t)region->passes));
-    size_t size = hl_row_size(run);
-    json_put(&result, "cycles", describe_column(region, COLUMN_CYCLES, size));
-    json_put(&result, "real_time_nsec", describe_column(region, COLUMN_REAL_NS, size));
-    for (size_t i = 0; i < run->events.count; i++)
-        json_put(&result, run->events.items[i].name,
-                 describe_column(region, COLUMN_EVENTS + i, size));
+    struct numeral result;
+    snprintf(result.text, sizeof result.text, "%s%" PRId64, prefix, number);
     return result;
 }
 
-static json_t *describe_thread(const struct hl_run *run, struct hl_thread *thread)
+static void write_number(struct json_writer *json, const char *key, int64_t number)
 {
-    json_t *regions = json_object();
-    pthread_mutex_lock(&thread->lock);
-    for (size_t i = 0; i < thread->regions.count; i++)
-        if (thread->regions.items[i].passes)
-            put_numbered(&regions, "", i, describe_region(run, &thread->regions.items[i]));
-    if (thread->open.count)
-        say("region '%s' was begun and not ended; that pass is left out",
-            thread->regions.items[thread->open.items[0].region].name);
-    pthread_mutex_unlock(&thread->lock);
-    return json_pack("{so}", "regions", regions);
+    json_write_text(json, key, numeral("", number).text);
 }
 
-static json_t *describe_run(const struct hl_run *run)
+static void write_count(struct json_writer *json, const char *key, const struct profile *thread,
+                        const struct profile_entry *entry, size_t column)
 {
-    json_t *events = json_object();
-    for (size_t i = 0; i < run->events.count; i++) {
-        const struct hl_event *event = &run->events.items[i];
-        json_put(&events, event->name,
-                 json_pack("{ssssss?ss}", "component", COMPONENT_NAME, "type",
-                           event->is_instant ? "instant" : "delta", "source",
-                           tally_source_name(event->source), "quality",
-                           tally_quality_name(event->quality)));
+    static struct count sums[2 * MOST_COLUMNS]; /* under the library's lock */
+    totals_read(thread->store, entry->totals, thread->width, sums);
+    if (sums[column].failure)
+        json_write_text(json, key, NULL);
+    else
+        write_number(json, key, (int64_t)sums[column].value);
+}
+
+/* Each PAPI_hl_read of a pass is one of the region's checkpoints. */
+static void write_column(struct json_writer *json, const char *key, const struct profile *thread,
+                         const struct profile_entry *region, size_t column)
+{
+    if (!region->checkpoint) {
+        write_count(json, key, thread, region, column);
+        return;
     }
-    json_t *threads = json_object();
-    for (size_t i = 0; i < run->threads.count; i++)
-        put_numbered(&threads, "", i, describe_thread(run, run->threads.items[i]));
+    json_begin_object(json, key);
+    write_count(json, "region_value", thread, region, column);
+    int64_t number = 1;
+    for (const struct profile_entry *read = region->checkpoint; read; read = read->checkpoint)
+        write_count(json, numeral("read_", number++).text, thread, read, column);
+    json_end_object(json);
+}
+
+static void write_regions(struct json_writer *json, const struct hl_events *events,
+                          const struct profile *thread)
+{
+    json_begin_object(json, "regions");
+    for (const struct profile_entry *region = thread->first; region; region = region->next) {
+        if (!region->totals->calls)
+            continue;
+        json_begin_object(json, numeral("", (int64_t)region->number).text);
+        json_write_text(json, "name", region->name);
+        write_number(json, "parent_region_id",
+                     region->key_parent ? (int64_t)region->key_parent->number : -1);
+        write_number(json, "region_count", (int64_t)region->totals->calls);
+        write_column(json, "cycles", thread, region, COLUMN_CYCLES);
+        write_column(json, "real_time_nsec", thread, region, COLUMN_REAL_NS);
+        for (size_t i = 0; i < events->list.count; i++)
+            write_column(json, events->list.items[i].name, thread, region, COLUMN_EVENTS + i);
+        json_end_object(json);
+    }
+    json_end_object(json);
+}
+
+static void write_definitions(struct json_writer *json, const struct hl_events *events)
+{
+    json_begin_object(json, "event_definitions");
+    for (size_t i = 0; i < events->list.count; i++) {
+        const struct hl_event *event = &events->list.items[i];
+        json_begin_object(json, event->name);
+        json_write_text(json, "component", COMPONENT_NAME);
+        json_write_text(json, "type", events->is_instant[COLUMN_EVENTS + i] ? "instant" : "delta");
+        json_write_text(json, "source", tally_source_name(event->source));
+        json_write_text(json, "quality", tally_quality_name(event->quality));
+        json_end_object(json);
+    }
+    json_end_object(json);
+}
+
+static void write_run(FILE *file, const struct hl_run *run)
+{
     const PAPI_hw_info_t *machine = hardware();
-    return json_pack("{sosososososo}", "papi_version",
-                     json_sprintf("7.%d.0.0", PAPI_VERSION_MINOR(library_version)), "cpu_info",
-                     json_of_text(machine->model_string), "max_cpu_rate_mhz",
-                     as_string(machine->cpu_max_mhz), "min_cpu_rate_mhz",
-                     as_string(machine->cpu_min_mhz), "event_definitions", events, "threads",
-                     threads);
+    struct json_writer json = { .file = file };
+    char version[32];
+    snprintf(version, sizeof version, "7.%d.0.0", PAPI_VERSION_MINOR(library_version));
+    json_begin_object(&json, NULL);
+    json_write_text(&json, "papi_version", version);
+    json_write_text(&json, "cpu_info", machine->model_string);
+    write_number(&json, "max_cpu_rate_mhz", machine->cpu_max_mhz);
+    write_number(&json, "min_cpu_rate_mhz", machine->cpu_min_mhz);
+    struct result origin = { 0 };
+    result_set_origin(&origin);
+    json_write_origin(&json, &origin);
+    json_write_count(&json, "pid", (uint64_t)origin.pid);
+    json_write_flag(&json, "child", run->is_forked);
+    result_free(&origin);
+    write_definitions(&json, &run->events);
+    json_begin_object(&json, "threads");
+    for (size_t i = 0; i < run->threads.count; i++) {
+        json_begin_object(&json, numeral("", (int64_t)i).text);
+        write_regions(&json, &run->events, run->threads.items[i]);
+        json_end_object(&json);
+    }
+    json_end_object(&json);
+    json_end_object(&json);
+}
+
+static void mention_open_regions(const struct profile *thread)
+{
+    const struct profile_entry *region = thread->first;
+    while (region && !region->totals->open_calls)
+        region = region->next;
+    if (region)
+        say("region '%s' was begun and not ended; that pass is left out", region->name);
 }
 
 static void make_folders(char *path)
@@ -118,8 +162,7 @@ static void retire_earlier(const char *folder, struct timespec began)
         snprintf(aside, sizeof aside, "%s-%s-%d", folder, stamp, copy);
 }
 
-static int save(const struct hl_run *run, const json_t *document, char *folder,
-                struct tally_error *why)
+static int save(const struct hl_run *run, char *folder, struct tally_error *why)
 {
     struct rank rank = rank_detect();
     struct timespec began = run->began;
@@ -136,8 +179,7 @@ static int save(const struct hl_run *run, const json_t *document, char *folder,
     int status = output_open(&out, path, NULL, why);
     if (status < 0)
         return status;
-    json_dumpf(document, out.file, JSON_INDENT(2));
-    fputc('\n', out.file);
+    write_run(out.file, run);
     status = output_close(&out, why);
 
     /* The file system's own stamp is coarse, and may come from another machine's clock. */
@@ -151,11 +193,8 @@ static int save(const struct hl_run *run, const json_t *document, char *folder,
 
 void hl_write(const struct hl_run *run)
 {
-    json_t *document = describe_run(run);
-    if (!document) {
-        say("regions are not written: out of memory");
-        return;
-    }
+    for (size_t i = 0; i < run->threads.count; i++)
+        mention_open_regions(run->threads.items[i]);
     const char *chosen = getenv("PAPI_OUTPUT_DIRECTORY");
     char parent[PATH_MAX], folder[PATH_MAX];
     snprintf(parent, sizeof parent, "%s", chosen && *chosen ? chosen : ".");
@@ -167,15 +206,12 @@ void hl_write(const struct hl_run *run)
     if (turn >= 0)
         flock(turn, LOCK_EX);
     struct tally_error why;
-    bool is_saved = save(run, document, folder, &why) == 0;
+    bool is_saved = save(run, folder, &why) == 0;
     if (turn >= 0)
         close(turn);
 
     if (!is_saved)
         say("%s; the regions go to standard output", why.message);
-    if (!is_saved || variable_is_on("PAPI_REPORT")) {
-        json_dumpf(document, stdout, JSON_INDENT(2));
-        putchar('\n');
-    }
-    json_decref(document);
+    if (!is_saved || variable_is_on("PAPI_REPORT"))
+        write_run(stdout, run);
 }

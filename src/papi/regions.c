@@ -1,12 +1,20 @@
-/* Entering, reading and leaving regions. */
-#include "papi/regions.h"
-
+/*
+ * PAPI_hl_*, on the profiles of tally's own regions. Unlike those, a name is a separate region
+ * under each parent, regions may overlap, and each counts its own thread alone.
+ */
 #include "base/clock.h"
 #include "base/text.h"
-#include "papi/eventset.h"
+#include "papi/lifecycle.h"
+#include "papi/region_output.h"
+#include "papi/sets/eventset.h"
 
 #include <stdlib.h>
 #include <string.h>
+
+struct hl_thread {
+    struct profile profile;
+    struct count now[]; /* room for a snapshot */
+};
 
 static struct hl_run run;
 static enum {
@@ -14,7 +22,7 @@ static enum {
     HL_ON,
     HL_OFF
 } mode;
-static _Thread_local struct hl_thread *own;
+static _Thread_local struct profile *own;
 static _Thread_local bool is_left_out;
 
 __attribute__((constructor)) static void note_beginning(void)
@@ -36,9 +44,11 @@ static void write_at_exit(void)
  * thread may have been changing one. */
 static void after_fork_in_child(void)
 {
-    static struct hl_thread **inherited;
-    inherited = run.threads.items ? run.threads.items : inherited;
+    static void *volatile inherited[2];
+    inherited[0] = run.threads.items ? run.threads.items : inherited[0];
+    inherited[1] = run.store ? run.store : inherited[1];
     memset(&run.threads, 0, sizeof run.threads);
+    run.store = NULL;
     run.is_forked = true;
     own = NULL;
     is_left_out = false;
@@ -53,7 +63,7 @@ static int begin_run(void)
     }
     int status = library_ensure();
     if (status == PAPI_OK)
-        status = hl_choose_events(&run);
+        status = hl_choose_events(&run.events);
     if (status < 0)
         return status;
     mode = HL_ON;
@@ -62,19 +72,33 @@ static int begin_run(void)
     return PAPI_OK;
 }
 
+static struct store *create_store(void)
+{
+    struct store *store = malloc(sizeof *store);
+    if (!store || store_create(store, NULL))
+        return store;
+    store_close(store);
+    free(store);
+    return NULL;
+}
+
 static int add_thread(void)
 {
     const char *several = getenv("PAPI_HL_THREAD_MULTIPLE");
     is_left_out = mode == HL_OFF || (run.threads.count && several && strcmp(several, "0") == 0);
     if (is_left_out)
         return PAPI_OK;
-    struct hl_thread *thread = calloc(1, sizeof *thread);
-    if (!thread || !array_push(&run.threads, thread)) {
+    run.store = run.store ? run.store : create_store();
+    size_t width = COLUMN_EVENTS + run.events.list.count;
+    struct hl_thread *thread =
+        run.store ? malloc(sizeof *thread + width * sizeof *thread->now) : NULL;
+    if (!thread || !array_push(&run.threads, &thread->profile)) {
         free(thread);
         return failed(PAPI_ENOMEM);
     }
-    pthread_mutex_init(&thread->lock, NULL);
-    own = thread;
+    own = &thread->profile;
+    *own =
+        (struct profile){ .store = run.store, .width = width, .is_instant = run.events.is_instant };
     return PAPI_OK;
 }
 
@@ -91,7 +115,7 @@ static int join_run(void)
 /* The set that counts this thread's regions, or PAPI_NULL. */
 static int own_handle(void)
 {
-    const struct thread *self = own && library.level ? thread_self() : NULL;
+    const struct papi_thread *self = own && library.level ? thread_self() : NULL;
     return self ? self->region_handle : PAPI_NULL;
 }
 
@@ -100,45 +124,31 @@ static int start_counting(int *handle)
     int status = library_ensure();
     if (status < 0)
         return status;
-    struct thread *self = thread_self();
+    struct papi_thread *self = thread_self();
     if (!self)
         return failed(PAPI_ENOMEM);
     /* Regions that were left open began on counters that are gone. */
     own->open.count = 0;
-    status = hl_start_events(&run, handle);
+    status = hl_start_events(&run.events, handle);
     self->region_handle = *handle;
     return status;
 }
 
-static int read_row(int handle, int64_t *row)
+static int take_snapshot(int handle, struct count *counts)
 {
     const struct eventset *set = eventset_find(handle);
     if (!set)
         return failed(PAPI_ENOTRUN);
+    int64_t values[MOST_COLUMNS];
     struct tally_error why;
-    if (tally_set_read_counts(set->counters, row + COLUMN_EVENTS, &why) < 0)
+    if (tally_set_read_counts(set->counters, values + COLUMN_EVENTS, &why) < 0)
         return refused(&why);
-    row[COLUMN_CYCLES] = PAPI_get_real_cyc();
-    row[COLUMN_REAL_NS] = (int64_t)clock_now_ns();
+    values[COLUMN_CYCLES] = PAPI_get_real_cyc();
+    values[COLUMN_REAL_NS] = (int64_t)clock_now_ns();
+    for (size_t i = 0; i < own->width; i++)
+        counts[i] = (struct count){ .value = (uint64_t)values[i],
+                                    .failure = values[i] == TALLY_NO_COUNT ? "no count" : NULL };
     return PAPI_OK;
-}
-
-/* SIZE_MAX without memory. */
-static size_t find_region(const char *name)
-{
-    long parent = own->open.count ? (long)own->open.items[own->open.count - 1].region : -1;
-    size_t number = intern(&own->names, name, strlen(name));
-    if (number == INTERN_FAILED)
-        return SIZE_MAX;
-    uint64_t key = (uint64_t)(parent + 1) << 32 | number;
-    size_t place = (size_t)map_get(&own->by_parent_and_name, key);
-    if (place)
-        return place - 1;
-    struct hl_region region = { .name = own->names.keys.items[number].bytes, .parent = parent };
-    if (!array_push(&own->regions, region) ||
-        !map_put(&own->by_parent_and_name, key, own->regions.count))
-        return SIZE_MAX;
-    return own->regions.count - 1;
 }
 
 int PAPI_hl_region_begin(const char *name)
@@ -152,55 +162,15 @@ int PAPI_hl_region_begin(const char *name)
     if (handle == PAPI_NULL && (status = start_counting(&handle)) < 0)
         return status;
 
-    size_t size = hl_row_size(&run);
-    pthread_mutex_lock(&own->lock);
-    struct hl_open_region open = { .region = find_region(name) };
-    bool has_room = open.region != SIZE_MAX &&
-                    array_reserve(&own->starts, (own->open.count + 1) * size) &&
-                    array_push(&own->open, open);
-    pthread_mutex_unlock(&own->lock);
-    if (!has_room)
-        return failed(PAPI_ENOMEM);
-    status = read_row(handle, &own->starts.items[(own->open.count - 1) * size]);
+    size_t depth = own->open.count;
+    struct profile_entry *region;
+    status = profile_find(own, name, depth ? own->open.items[depth - 1].entry : NULL, &region);
+    if (status == 0)
+        status = profile_begin(own, region);
+    if (status < 0)
+        return failed(status == TALLY_E_LIMIT ? PAPI_ECOUNT : PAPI_ENOMEM);
+    status = take_snapshot(handle, profile_start(own, depth));
     own->open.count -= status < 0;
-    return status;
-}
-
-static int64_t grown(int64_t total, int64_t start, int64_t now)
-{
-    bool has_gap = total == TALLY_NO_COUNT || start == TALLY_NO_COUNT || now == TALLY_NO_COUNT;
-    return has_gap ? TALLY_NO_COUNT : total + (now - start);
-}
-
-static int add_to_row(struct hl_region *region, size_t row, const int64_t *start,
-                      const int64_t *now)
-{
-    size_t size = hl_row_size(&run);
-    if (!array_reserve(&region->rows, (row + 1) * size))
-        return failed(PAPI_ENOMEM);
-    while (region->rows.count < (row + 1) * size)
-        region->rows.items[region->rows.count++] = 0;
-    int64_t *totals = &region->rows.items[row * size];
-    for (size_t i = 0; i < size; i++) {
-        bool is_instant = i >= COLUMN_EVENTS && run.events.items[i - COLUMN_EVENTS].is_instant;
-        totals[i] = is_instant ? now[i] : grown(totals[i], start[i], now[i]);
-    }
-    return PAPI_OK;
-}
-
-static int record(size_t depth, const int64_t *now, bool ends)
-{
-    size_t size = hl_row_size(&run);
-    struct hl_open_region *open = &own->open.items[depth];
-    struct hl_region *region = &own->regions.items[open->region];
-    int64_t *start = &own->starts.items[depth * size];
-    int status = add_to_row(region, ends ? 0 : ++open->reads, start, now);
-    if (ends) {
-        region->passes += status == PAPI_OK;
-        size_t above = --own->open.count - depth;
-        memmove(open, open + 1, above * sizeof *open);
-        memmove(start, start + size, above * size * sizeof *start);
-    }
     return status;
 }
 
@@ -219,19 +189,16 @@ static int measure(const char *name, bool ends)
         return failed(PAPI_EINVAL);
     if (is_left_out || !own)
         return is_left_out ? PAPI_OK : unmatched(name);
-    int64_t now[COLUMN_EVENTS + MOST_EVENTS_IN_SET];
-    int status = read_row(own_handle(), now);
+    struct count *now = ((struct hl_thread *)own)->now;
+    int status = take_snapshot(own_handle(), now);
     if (status < 0)
         return status;
-    size_t depth = own->open.count;
-    while (depth && strcmp(own->regions.items[own->open.items[depth - 1].region].name, name) != 0)
-        depth--;
-    if (!depth)
+    size_t depth = profile_depth_of(own, name);
+    if (depth == SIZE_MAX)
         return unmatched(name);
-    pthread_mutex_lock(&own->lock);
-    status = record(depth - 1, now, ends);
-    pthread_mutex_unlock(&own->lock);
-    return status;
+    if (ends)
+        profile_end(own, depth, now);
+    return ends || profile_checkpoint(own, depth, now) ? PAPI_OK : failed(PAPI_ENOMEM);
 }
 
 int PAPI_hl_read(const char *name)

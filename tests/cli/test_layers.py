@@ -18,7 +18,7 @@ ARROWS = {
     "perfdata": ["sample"],
     "symbol": ["sample"],
     "report": ["perfdata", "symbol", "output"],
-    "papi": ["set", "output"],
+    "papi": ["region"],
     "cli": ["region", "report"],
 }
 

@@ -3,6 +3,7 @@
 #include "cli/verb.h"
 
 #include "base/array.h"
+#include "base/path_search.h"
 #include "base/text.h"
 
 #include <fcntl.h>
@@ -58,34 +59,24 @@ static void read_dynamic_section(Elf *elf, Elf_Scn *section, struct linkage *lin
     }
 }
 
-/* False if it is no file that can be run. */
-static bool read_linkage(const char *path, struct linkage *linkage)
+static void read_linkage(const char *path, struct linkage *linkage)
 {
     int fd = eaccess(path, X_OK) == 0 ? open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK) : -1;
     if (fd < 0)
-        return false;
+        return;
     elf_version(EV_CURRENT);
     Elf *elf = elf_begin(fd, ELF_C_READ, NULL);
     for (Elf_Scn *section = NULL; elf && (section = elf_nextscn(elf, section));)
         read_dynamic_section(elf, section, linkage);
     elf_end(elf);
     close(fd);
-    return true;
 }
 
 static struct linkage linkage_of(const char *word)
 {
     struct linkage linkage = { 0 };
-    const char *folders = strchr(word, '/') ? NULL : getenv("PATH");
-    while (folders && *folders) {
-        char path[PATH_MAX];
-        int length = (int)strcspn(folders, ":");
-        snprintf(path, sizeof path, "%.*s/%s", length, folders, word);
-        if (length && read_linkage(path, &linkage))
-            return linkage;
-        folders += length + (folders[length] == ':');
-    }
-    read_linkage(word, &linkage);
+    char path[PATH_MAX];
+    read_linkage(path_search(path, word) == 0 ? path : word, &linkage);
     return linkage;
 }
 

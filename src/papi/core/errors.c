@@ -1,5 +1,4 @@
-/* Return codes, and the few lines on standard error that say what a code or a number cannot. */
-#include "papi/library.h"
+#include "papi/core/errors.h"
 
 #include "output/safe_text.h"
 

@@ -1,11 +1,10 @@
 /* Overflow handlers and profiles, on tally's callbacks and histograms. */
-#include "papi/eventset.h"
+#include "papi/sets/eventset.h"
 
 #include "base/map.h"
 
 #include <stdlib.h>
 #include <sys/time.h>
-#include <tally/overflow.h>
 #include <ucontext.h>
 
 enum {
@@ -18,38 +17,28 @@ enum {
                     PAPI_PROFIL_DATA_EAR | PAPI_PROFIL_INST_EAR,
 };
 
-struct sampler {
-    struct tally_overflow_opts opts;
-    int handle;
-    PAPI_overflow_handler_t handler; /* NULL for a profile */
-    int profile_flags;
-    uint64_t samples;
-    struct tally_histogram histogram;
-    struct tally_histogram_range ranges[];
-};
-
 /* Handlers take the context apart without a check, so one is made up where no signal gave it. */
-static __attribute__((noinline)) void call_without_signal(const struct sampler *sampler,
+static __attribute__((noinline)) void call_without_signal(const struct overflow_action *action,
                                                           const struct tally_overflow *overflow)
 {
     ucontext_t context = { 0 };
 #if defined(__x86_64__)
     context.uc_mcontext.gregs[REG_RIP] = (greg_t)overflow->address;
 #endif
-    sampler->handler(sampler->handle, (void *)(uintptr_t)overflow->address,
-                     (long long)overflow->events, &context);
+    action->handler(action->handle, (void *)(uintptr_t)overflow->address,
+                    (long long)overflow->events, &context);
 }
 
 static void call_handler(struct tally_set *set, const struct tally_overflow *overflow,
                          void *context)
 {
     (void)set;
-    const struct sampler *sampler = context;
+    const struct overflow_action *action = context;
     if (overflow->machine_context)
-        sampler->handler(sampler->handle, (void *)(uintptr_t)overflow->address,
-                         (long long)overflow->events, overflow->machine_context);
+        action->handler(action->handle, (void *)(uintptr_t)overflow->address,
+                        (long long)overflow->events, overflow->machine_context);
     else
-        call_without_signal(sampler, overflow);
+        call_without_signal(action, overflow);
 }
 
 /* Whether COMPRESS drops a sample: the fuller its bucket, the likelier, and always when full. */
@@ -74,41 +63,19 @@ static void add_to_profile(struct tally_set *set, const struct tally_overflow *o
                            void *context)
 {
     (void)set;
-    struct sampler *sampler = context;
-    int flags = sampler->profile_flags;
+    struct overflow_action *action = context;
+    int flags = action->profile_flags;
     uint64_t address = flags & PAPI_PROFIL_DATA_EAR ? overflow->data_address : overflow->address;
-    uint64_t random = hash_word(++sampler->samples);
+    uint64_t random = hash_word(++action->samples);
     if ((flags & PAPI_PROFIL_RANDOM && random % 4 == 0) ||
-        (flags & PAPI_PROFIL_COMPRESS && is_crowded_out(&sampler->histogram, address, random)))
+        (flags & PAPI_PROFIL_COMPRESS && is_crowded_out(&action->histogram, address, random)))
         return;
-    tally_histogram_add(&sampler->histogram, address,
+    tally_histogram_add(&action->histogram, address,
                         flags & PAPI_PROFIL_WEIGHTED ? overflow->periods : 1);
 }
 
-int samplers_arm(struct eventset *set, struct tally_error *why)
-{
-    for (size_t i = 0; i < set->members.count; i++) {
-        const struct sampler *sampler = set->members.items[i].sampler;
-        int status = sampler ? tally_set_overflow(set->counters, i, &sampler->opts, why) : 0;
-        if (status < 0)
-            return status;
-    }
-    return 0;
-}
-
-int samplers_state(const struct eventset *set)
-{
-    int state = 0;
-    for (size_t i = 0; i < set->members.count; i++) {
-        const struct sampler *sampler = set->members.items[i].sampler;
-        if (sampler)
-            state |= sampler->handler ? PAPI_OVERFLOWING : PAPI_OVERFLOWING | PAPI_PROFILING;
-    }
-    return state;
-}
-
 static int find_sampled(int handle, int code, int threshold, struct eventset **set,
-                        struct member **member)
+                        struct set_member **member)
 {
     int status = eventset_find_stopped(handle, set);
     if (status < 0)
@@ -120,57 +87,60 @@ static int find_sampled(int handle, int code, int threshold, struct eventset **s
     *member = eventset_member(*set, code);
     if (!*member)
         return failed(PAPI_ENOEVNT);
-    if (threshold < 0 || (threshold == 0 && !(*member)->sampler))
+    if (threshold < 0 || (threshold == 0 && !(*member)->overflow))
         return failed(PAPI_EINVAL);
     return *member - (*set)->members.items < MOST_SAMPLED_POSITIONS ? PAPI_OK
                                                                     : failed(PAPI_ECNFLCT);
 }
 
-static struct sampler *new_sampler(int handle, int threshold, bool by_timer, size_t range_count)
+static struct overflow_action *new_action(int handle, int threshold, bool by_timer,
+                                          size_t range_count)
 {
-    struct sampler *sampler = calloc(1, sizeof *sampler + range_count * sizeof *sampler->ranges);
-    if (!sampler)
+    struct overflow_action *action =
+        calloc(1, sizeof *action + range_count * sizeof *action->ranges);
+    if (!action)
         return NULL;
-    sampler->handle = handle;
-    sampler->opts = (struct tally_overflow_opts){
-        .size = sizeof sampler->opts,
+    action->handle = handle;
+    action->opts = (struct tally_overflow_opts){
+        .size = sizeof action->opts,
         .period = (uint64_t)threshold,
-        .context = sampler,
+        .context = action,
         .timer_ns = (uint64_t)library.timer.ns,
         .flags = (by_timer ? TALLY_OVERFLOW_TIMER : 0U) |
                  (library.timer.itimer_num == ITIMER_REAL ? TALLY_OVERFLOW_WALL_CLOCK : 0U),
         .signal = by_timer ? library.timer.itimer_sig : 0,
     };
-    return sampler;
+    return action;
 }
 
-/* Takes the sampler over; NULL turns sampling off. After a failure the former one stays. */
-static int install(struct eventset *set, struct member *member, struct sampler *sampler)
+/* Takes the action over; NULL turns sampling off. After a failure the former one stays. */
+static int install(struct eventset *set, struct set_member *member, struct overflow_action *action)
 {
-    struct sampler *former = member->sampler;
-    member->sampler = sampler;
+    struct overflow_action *former = member->overflow;
+    member->overflow = action;
     int status = eventset_apply(set);
     if (status < 0)
-        member->sampler = former;
-    free(status < 0 ? sampler : former);
+        member->overflow = former;
+    free(status < 0 ? action : former);
     return status;
 }
 
 int PAPI_overflow(int handle, int code, int threshold, int flags, PAPI_overflow_handler_t handler)
 {
     struct eventset *set;
-    struct member *member;
+    struct set_member *member;
     int status = find_sampled(handle, code, threshold, &set, &member);
     if (status < 0 || !threshold)
         return status < 0 ? status : install(set, member, NULL);
     if (!handler)
         return failed(PAPI_EINVAL);
-    struct sampler *sampler = new_sampler(handle, threshold, flags & PAPI_OVERFLOW_FORCE_SW, 0);
-    if (!sampler)
+    struct overflow_action *action =
+        new_action(handle, threshold, flags & PAPI_OVERFLOW_FORCE_SW, 0);
+    if (!action)
         return failed(PAPI_ENOMEM);
-    sampler->handler = handler;
-    sampler->opts.callback = call_handler;
-    return install(set, member, sampler);
+    action->handler = handler;
+    action->opts.callback = call_handler;
+    return install(set, member, action);
 }
 
 int PAPI_get_overflow_event_index(int handle, long long vector, int *positions, int *count)
@@ -197,11 +167,11 @@ static int by_start_downwards(const void *a, const void *b)
     return (first < second) - (first > second);
 }
 
-static bool take_ranges(struct sampler *sampler, const PAPI_sprofil_t *ranges, size_t count)
+static bool take_ranges(struct overflow_action *action, const PAPI_sprofil_t *ranges, size_t count)
 {
-    struct tally_histogram *histogram = &sampler->histogram;
-    int flags = sampler->profile_flags;
-    *histogram = (struct tally_histogram){ .size = sizeof *histogram, .ranges = sampler->ranges };
+    struct tally_histogram *histogram = &action->histogram;
+    int flags = action->profile_flags;
+    *histogram = (struct tally_histogram){ .size = sizeof *histogram, .ranges = action->ranges };
     histogram->bucket_bits = flags & PAPI_PROFIL_BUCKET_64   ? 64
                              : flags & PAPI_PROFIL_BUCKET_32 ? 32
                                                              : 16;
@@ -211,38 +181,38 @@ static bool take_ranges(struct sampler *sampler, const PAPI_sprofil_t *ranges, s
         if (!range->pr_off && range->pr_scale == CATCH_ALL_SCALE)
             histogram->elsewhere = range->pr_base;
         else
-            sampler->ranges[histogram->range_count++] = (struct tally_histogram_range){
+            action->ranges[histogram->range_count++] = (struct tally_histogram_range){
                 (uintptr_t)range->pr_off, range->pr_base,
                 range->pr_size / (histogram->bucket_bits / CHAR_BIT), range->pr_scale
             };
     }
     /* Where ranges overlap, an address belongs to the one that starts nearest below it. */
-    qsort(sampler->ranges, histogram->range_count, sizeof *sampler->ranges, by_start_downwards);
+    qsort(action->ranges, histogram->range_count, sizeof *action->ranges, by_start_downwards);
     return true;
 }
 
 int PAPI_sprofil(PAPI_sprofil_t *ranges, int count, int handle, int code, int threshold, int flags)
 {
     struct eventset *set;
-    struct member *member;
+    struct set_member *member;
     int status = find_sampled(handle, code, threshold, &set, &member);
     if (status < 0 || !threshold)
         return status < 0 ? status : install(set, member, NULL);
     if (!ranges || count < 1 || flags & ~PROFILE_FLAGS)
         return failed(PAPI_EINVAL);
-    struct sampler *sampler =
-        new_sampler(handle, threshold, flags & PAPI_PROFIL_FORCE_SW, (size_t)count);
-    if (!sampler)
+    struct overflow_action *action =
+        new_action(handle, threshold, flags & PAPI_PROFIL_FORCE_SW, (size_t)count);
+    if (!action)
         return failed(PAPI_ENOMEM);
-    sampler->profile_flags = flags;
-    if (!take_ranges(sampler, ranges, (size_t)count)) {
-        free(sampler);
+    action->profile_flags = flags;
+    if (!take_ranges(action, ranges, (size_t)count)) {
+        free(action);
         return failed(PAPI_EINVAL);
     }
-    sampler->opts.callback = add_to_profile;
+    action->opts.callback = add_to_profile;
     if (flags & PAPI_PROFIL_DATA_EAR)
-        sampler->opts.flags |= TALLY_OVERFLOW_BY_DATA;
-    return install(set, member, sampler);
+        action->opts.flags |= TALLY_OVERFLOW_BY_DATA;
+    return install(set, member, action);
 }
 
 int PAPI_profil(void *buckets, unsigned size, vptr_t offset, unsigned scale, int handle, int code,

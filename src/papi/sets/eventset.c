@@ -1,8 +1,10 @@
 /* The table of event sets, and the events in one. */
-#include "papi/eventset.h"
+#include "papi/sets/eventset.h"
 
-#include "papi/events.h"
+#include "papi/events/codes.h"
+#include "papi/events/enumeration.h"
 
+#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -12,6 +14,7 @@ struct eventset *_Atomic eventsets[MOST_EVENTSETS];
 
 /* No handle below the first is free, and none from the second on has been used. */
 static int lowest_free, handles_used;
+static pthread_key_t exit_key;
 
 int eventset_find_stopped(int handle, struct eventset **set)
 {
@@ -21,7 +24,7 @@ int eventset_find_stopped(int handle, struct eventset **set)
     return (*set)->is_running ? failed(PAPI_EISRUN) : PAPI_OK;
 }
 
-struct member *eventset_member(const struct eventset *set, int code)
+struct set_member *eventset_member(const struct eventset *set, int code)
 {
     for (size_t i = 0; i < set->members.count; i++)
         if (set->members.items[i].code == code)
@@ -34,6 +37,36 @@ static void close_counters(struct eventset *set)
     struct tally_set *counters = set->counters;
     set->counters = NULL;
     tally_set_close(counters);
+}
+
+void eventset_mark_stopped(struct eventset *set)
+{
+    set->is_running = set->reads_plainly = false;
+    if (set->runner)
+        set->runner->running = NULL;
+    set->runner = NULL;
+}
+
+static int arm_overflows(struct eventset *set, struct tally_error *why)
+{
+    int status = 0;
+    for (size_t i = 0; status == 0 && i < set->members.count; i++)
+        if (set->members.items[i].overflow)
+            status =
+                tally_set_overflow(set->counters, i, &set->members.items[i].overflow->opts, why);
+    return status;
+}
+
+/* PAPI_OVERFLOWING and PAPI_PROFILING, as far as they apply. */
+static int overflow_state(const struct eventset *set)
+{
+    int state = 0;
+    for (size_t i = 0; i < set->members.count; i++) {
+        const struct overflow_action *action = set->members.items[i].overflow;
+        if (action)
+            state |= action->handler ? PAPI_OVERFLOWING : PAPI_OVERFLOWING | PAPI_PROFILING;
+    }
+    return state;
 }
 
 int eventset_reopen(struct eventset *set, struct tally_error *why)
@@ -52,7 +85,7 @@ int eventset_reopen(struct eventset *set, struct tally_error *why)
     set->opened_by = gettid();
     set->is_announced = false;
     if (status == 0)
-        status = samplers_arm(set, why);
+        status = arm_overflows(set, why);
     if (status < 0)
         close_counters(set);
     return status;
@@ -70,7 +103,7 @@ int PAPI_create_eventset(int *handle)
         return failed(PAPI_ENOINIT);
     if (!handle || *handle != PAPI_NULL)
         return failed(PAPI_EINVAL);
-    struct thread *self = thread_self();
+    struct papi_thread *self = thread_self();
     struct eventset *set = self ? calloc(1, sizeof *set) : NULL;
     if (!set)
         return failed(PAPI_ENOMEM);
@@ -91,8 +124,30 @@ int PAPI_create_eventset(int *handle)
     return *handle == PAPI_NULL ? failed(PAPI_ENOMEM) : PAPI_OK;
 }
 
+/* The program cannot close the sets behind regions and rates, so the thread's end does. */
+static void on_thread_exit(void *unused)
+{
+    (void)unused;
+    library_lock();
+    struct papi_thread *self = registered_self();
+    if (self) {
+        eventsets_destroy(self, true);
+        self->meter.kind = METER_IDLE;
+        self->region_handle = PAPI_NULL;
+    }
+    library_unlock();
+}
+
+static void make_exit_key(void)
+{
+    pthread_key_create(&exit_key, on_thread_exit);
+}
+
 int eventset_create_internal(int *handle)
 {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, make_exit_key);
+    pthread_setspecific(exit_key, &exit_key);
     *handle = PAPI_NULL;
     int status = PAPI_create_eventset(handle);
     if (status < 0)
@@ -107,7 +162,7 @@ static void empty(struct eventset *set)
     close_counters(set);
     eventset_mark_stopped(set);
     while (set->members.count)
-        free(set->members.items[--set->members.count].sampler);
+        free(set->members.items[--set->members.count].overflow);
     set->has_component = false;
     set->options = options_default();
 }
@@ -130,7 +185,7 @@ void eventset_discard(int *handle)
     *handle = PAPI_NULL;
 }
 
-void eventsets_destroy(const struct thread *creator, bool only_internal)
+void eventsets_destroy(const struct papi_thread *creator, bool only_internal)
 {
     for (int i = 0; i < handles_used; i++) {
         const struct eventset *set = eventsets[i];
@@ -140,7 +195,7 @@ void eventsets_destroy(const struct thread *creator, bool only_internal)
     }
 }
 
-void eventsets_disown(void)
+void eventsets_leave_parent(void)
 {
     for (int i = 0; i < handles_used; i++) {
         struct eventset *set = eventsets[i];
@@ -202,7 +257,7 @@ int PAPI_state(int handle, int *state)
     const struct eventset *set = eventset_find(handle);
     if (!set)
         return failed(PAPI_ENOEVST);
-    *state = (set->is_running ? PAPI_RUNNING : PAPI_STOPPED) | samplers_state(set) |
+    *state = (set->is_running ? PAPI_RUNNING : PAPI_STOPPED) | overflow_state(set) |
              (set->options.multiplexes ? PAPI_MULTIPLEXING : 0) |
              (set->options.attached ? PAPI_ATTACHED : 0) |
              (set->options.cpu >= 0 ? PAPI_CPU_ATTACHED : 0);
@@ -211,7 +266,7 @@ int PAPI_state(int handle, int *state)
 
 static int open_newest(struct eventset *set, const char *name, struct tally_error *why)
 {
-    if (!set->counters || set->opened_by != gettid() || samplers_state(set))
+    if (!set->counters || set->opened_by != gettid() || overflow_state(set))
         return eventset_reopen(set, why);
     set->is_announced = false;
     return tally_set_add(set->counters, name, why);
@@ -223,7 +278,7 @@ int PAPI_add_event(int handle, int code)
     int status = eventset_find_stopped(handle, &set);
     if (status < 0)
         return status;
-    struct member member = { .code = code };
+    struct set_member member = { .code = code };
     if (!(code & PAPI_UE_MASK))
         return failed(PAPI_EINVAL);
     if (library.is_disabled[COMPONENT_COUNTERS])
@@ -241,7 +296,7 @@ int PAPI_add_event(int handle, int code)
     struct tally_error why;
     if (open_newest(set, member.name, &why) == 0)
         return PAPI_OK;
-    const char *other = event_stand_in(member.name, &why);
+    const char *other = event_other_spelling(member.name, &why);
     set->members.items[set->members.count - 1].name = other;
     if (other && open_newest(set, other, &why) == 0)
         return PAPI_OK;
@@ -255,11 +310,11 @@ int PAPI_remove_event(int handle, int code)
     int status = eventset_find_stopped(handle, &set);
     if (status < 0)
         return status;
-    struct member *member = eventset_member(set, code);
+    struct set_member *member = eventset_member(set, code);
     if (!member)
         return failed(PAPI_EINVAL);
     close_counters(set);
-    free(member->sampler);
+    free(member->overflow);
     size_t at = (size_t)(member - set->members.items);
     size_t after = --set->members.count - at;
     memmove(member, member + 1, after * sizeof *member);

@@ -1,37 +1,36 @@
 /* The calls that need no event set: rates, and PAPI 5's counters. A thread runs one at a time. */
-#include "papi/eventset.h"
-
 #include "base/clock.h"
-#include "papi/events.h"
+#include "papi/lifecycle.h"
+#include "papi/sets/eventset.h"
 
 /* Counts come in the order: the event, cycles, reference cycles. */
-struct lap {
+struct rate_interval {
     long long counts[3];
     float real_seconds;
     float cpu_seconds;
 };
 
-static int own_meter(struct meter **meter)
+static int own_meter(struct rate_meter **meter)
 {
     int status = library_ensure();
     if (status < 0)
         return status;
-    struct thread *self = thread_self();
+    struct papi_thread *self = thread_self();
     if (!self)
         return failed(PAPI_ENOMEM);
     *meter = &self->meter;
     return PAPI_OK;
 }
 
-static void end_meter(struct meter *meter)
+static void end_meter(struct rate_meter *meter)
 {
     eventset_discard(&meter->handle);
     meter->kind = METER_IDLE;
 }
 
-static int begin_meter(struct meter *meter, enum meter_kind kind, const int *codes, int count)
+static int begin_meter(struct rate_meter *meter, enum meter_kind kind, const int *codes, int count)
 {
-    *meter = (struct meter){ .kind = kind, .code = codes[0] };
+    *meter = (struct rate_meter){ .kind = kind, .code = codes[0] };
     int status = eventset_create_internal(&meter->handle);
     for (int i = 0; status == PAPI_OK && i < count; i++)
         status = PAPI_add_event(meter->handle, codes[i]);
@@ -49,7 +48,7 @@ static float seconds(long long ns)
     return (float)((double)ns / 1e9);
 }
 
-static int begin_rate(struct meter *meter, enum meter_kind kind, int code)
+static int begin_rate(struct rate_meter *meter, enum meter_kind kind, int code)
 {
     int codes[3] = { code };
     int count = 1;
@@ -61,10 +60,10 @@ static int begin_rate(struct meter *meter, enum meter_kind kind, int code)
 }
 
 /* What happened since the previous call. A call for another rate starts afresh, with zeros. */
-static int take_lap(enum meter_kind kind, int code, struct lap *lap)
+static int end_interval(enum meter_kind kind, int code, struct rate_interval *interval)
 {
-    *lap = (struct lap){ 0 };
-    struct meter *meter;
+    *interval = (struct rate_interval){ 0 };
+    struct rate_meter *meter;
     int status = own_meter(&meter);
     if (status < 0)
         return status;
@@ -82,64 +81,65 @@ static int take_lap(enum meter_kind kind, int code, struct lap *lap)
     const struct eventset *set = eventset_find(meter->handle);
     const int order[] = { code, PAPI_TOT_CYC, PAPI_REF_CYC };
     for (size_t i = 0; set && i < COUNT_OF(order); i++) {
-        const struct member *member = eventset_member(set, order[i]);
-        lap->counts[i] = member ? counts[member - set->members.items] : 0;
+        const struct set_member *member = eventset_member(set, order[i]);
+        interval->counts[i] = member ? counts[member - set->members.items] : 0;
     }
-    lap->real_seconds = seconds(real_ns - meter->real_ns);
-    lap->cpu_seconds = seconds(cpu_ns - meter->cpu_ns);
+    interval->real_seconds = seconds(real_ns - meter->real_ns);
+    interval->cpu_seconds = seconds(cpu_ns - meter->cpu_ns);
     meter->real_ns = real_ns;
     meter->cpu_ns = cpu_ns;
-    meter->total += lap->counts[0];
+    meter->total += interval->counts[0];
     return status;
 }
 
-/* Comes last in a call, so that the next lap does not count this one's arithmetic. */
-static int begin_lap(void)
+/* Comes last in a call, so that the next interval does not count this one's arithmetic. */
+static int begin_interval(void)
 {
-    const struct thread *self = thread_self();
+    const struct papi_thread *self = thread_self();
     return self ? PAPI_reset(self->meter.handle) : failed(PAPI_ENOMEM);
 }
 
 static int report_rate(enum meter_kind kind, int code, float *real_seconds, float *cpu_seconds,
-                       long long *count, float *rate, struct lap *lap)
+                       long long *count, float *rate, struct rate_interval *interval)
 {
     if (!real_seconds || !cpu_seconds || !count || !rate)
         return failed(PAPI_EINVAL);
-    int status = take_lap(kind, code, lap);
+    int status = end_interval(kind, code, interval);
     if (status < 0)
         return status;
-    *real_seconds = lap->real_seconds;
-    *cpu_seconds = lap->cpu_seconds;
-    *count = lap->counts[0];
-    double divisor = kind >= METER_IPC ? (double)lap->counts[1] : 1e6 * lap->cpu_seconds;
+    *real_seconds = interval->real_seconds;
+    *cpu_seconds = interval->cpu_seconds;
+    *count = interval->counts[0];
+    double divisor = kind >= METER_IPC ? (double)interval->counts[1] : 1e6 * interval->cpu_seconds;
     *rate = divisor > 0 ? (float)((double)*count / divisor) : 0;
-    return begin_lap();
+    return begin_interval();
 }
 
 int PAPI_flips_rate(int code, float *real_seconds, float *cpu_seconds, long long *count,
                     float *millions_a_second)
 {
-    struct lap lap;
+    struct rate_interval interval;
     if (code != PAPI_FP_INS && code != PAPI_VEC_SP && code != PAPI_VEC_DP)
         return failed(PAPI_ENOEVNT);
     return report_rate(METER_FLIPS, code, real_seconds, cpu_seconds, count, millions_a_second,
-                       &lap);
+                       &interval);
 }
 
 int PAPI_flops_rate(int code, float *real_seconds, float *cpu_seconds, long long *count,
                     float *millions_a_second)
 {
-    struct lap lap;
+    struct rate_interval interval;
     if (code != PAPI_FP_OPS && code != PAPI_SP_OPS && code != PAPI_DP_OPS)
         return failed(PAPI_ENOEVNT);
     return report_rate(METER_FLOPS, code, real_seconds, cpu_seconds, count, millions_a_second,
-                       &lap);
+                       &interval);
 }
 
 int PAPI_ipc(float *real_seconds, float *cpu_seconds, long long *count, float *per_cycle)
 {
-    struct lap lap;
-    return report_rate(METER_IPC, PAPI_TOT_INS, real_seconds, cpu_seconds, count, per_cycle, &lap);
+    struct rate_interval interval;
+    return report_rate(METER_IPC, PAPI_TOT_INS, real_seconds, cpu_seconds, count, per_cycle,
+                       &interval);
 }
 
 int PAPI_epc(int code, float *real_seconds, float *cpu_seconds, long long *reference_cycles,
@@ -147,19 +147,19 @@ int PAPI_epc(int code, float *real_seconds, float *cpu_seconds, long long *refer
 {
     if (!reference_cycles || !cycles)
         return failed(PAPI_EINVAL);
-    struct lap lap;
+    struct rate_interval interval;
     int status = report_rate(METER_EPC, code ? code : PAPI_TOT_INS, real_seconds, cpu_seconds,
-                             count, per_cycle, &lap);
+                             count, per_cycle, &interval);
     if (status == PAPI_OK) {
-        *cycles = lap.counts[1];
-        *reference_cycles = lap.counts[2];
+        *cycles = interval.counts[1];
+        *reference_cycles = interval.counts[2];
     }
     return status;
 }
 
 int PAPI_rate_stop(void)
 {
-    struct thread *self = library.level ? thread_self() : NULL;
+    struct papi_thread *self = library.level ? thread_self() : NULL;
     if (!self || self->meter.kind <= METER_COUNTERS)
         return failed(PAPI_ENOEVNT);
     end_meter(&self->meter);
@@ -169,13 +169,13 @@ int PAPI_rate_stop(void)
 /* Turns a rate call's results into the totals that PAPI 5 gave. */
 static int as_totals(int status, float *real_seconds, float *cpu_seconds, long long *count)
 {
-    struct meter *meter;
+    struct rate_meter *meter;
     if (status < 0 || (status = own_meter(&meter)) < 0)
         return status;
     *real_seconds = seconds(meter->real_ns - meter->first_real_ns);
     *cpu_seconds = seconds(meter->cpu_ns - meter->first_cpu_ns);
     *count = meter->total;
-    return begin_lap();
+    return begin_interval();
 }
 
 int PAPI_flips(float *real_seconds, float *cpu_seconds, long long *count, float *millions_a_second)
@@ -198,7 +198,7 @@ int PAPI_num_counters(void)
 
 int PAPI_start_counters(int *codes, int count)
 {
-    struct meter *meter;
+    struct rate_meter *meter;
     int status = codes && count > 0 ? own_meter(&meter) : failed(PAPI_EINVAL);
     if (status < 0)
         return status;
@@ -207,7 +207,7 @@ int PAPI_start_counters(int *codes, int count)
     return begin_meter(meter, METER_COUNTERS, codes, count);
 }
 
-static int running_counters(const long long *values, int count, struct meter **meter)
+static int running_counters(const long long *values, int count, struct rate_meter **meter)
 {
     int status = own_meter(meter);
     if (status < 0)
@@ -219,14 +219,14 @@ static int running_counters(const long long *values, int count, struct meter **m
 
 int PAPI_accum_counters(long long *values, int count)
 {
-    struct meter *meter;
+    struct rate_meter *meter;
     int status = running_counters(values, count, &meter);
     return status < 0 ? status : PAPI_accum(meter->handle, values);
 }
 
 int PAPI_read_counters(long long *values, int count)
 {
-    struct meter *meter;
+    struct rate_meter *meter;
     int status = running_counters(values, count, &meter);
     if (status < 0)
         return status;
@@ -237,7 +237,7 @@ int PAPI_read_counters(long long *values, int count)
 
 int PAPI_stop_counters(long long *values, int count)
 {
-    struct meter *meter;
+    struct rate_meter *meter;
     int status = own_meter(&meter);
     if (status < 0)
         return status;

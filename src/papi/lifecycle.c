@@ -1,10 +1,10 @@
-/* Starting and ending the library, and living through fork. */
-#include "papi/library.h"
+#include "papi/lifecycle.h"
 
-#include "papi/events.h"
-#include "papi/eventset.h"
-#include "papi/machine.h"
-#include "papi/threads.h"
+#include "papi/events/codes.h"
+#include "papi/events/component.h"
+#include "papi/events/enumeration.h"
+#include "papi/events/trial.h"
+#include "papi/sets/eventset.h"
 
 #include <pthread.h>
 #include <stdlib.h>
@@ -14,25 +14,10 @@ enum {
     DEFAULT_TIMER_NS = 1000000
 };
 
-struct library library;
-
-static pthread_mutex_t tables = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
-
-void library_lock(void)
-{
-    pthread_mutex_lock(&tables);
-}
-
-void library_unlock(void)
-{
-    pthread_mutex_unlock(&tables);
-}
-
 static void after_fork_in_child(void)
 {
-    /* A recursive lock knows its owner by a thread id, which the child does not share. */
-    tables = (pthread_mutex_t)PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
-    eventsets_disown();
+    library_reset_lock();
+    eventsets_leave_parent();
     threads_keep_only_self();
 }
 
@@ -46,7 +31,7 @@ static int initialize(void)
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, watch_forks);
 
-    /* An empty set shows a slip in TALLY_BACKEND now, and not as a missing event later. */
+    /* An empty set shows a mistake in TALLY_BACKEND now, and not as a missing event later. */
     struct tally_set *empty;
     struct tally_error why;
     if (tally_set_open(&empty, NULL, &why) < 0)
@@ -89,6 +74,20 @@ int PAPI_is_initialized(void)
     return library.level;
 }
 
+int PAPI_unregister_thread(void)
+{
+    struct papi_thread *self = registered_self();
+    if (!self)
+        return failed(PAPI_EMISC);
+    if (self->running)
+        return failed(PAPI_EISRUN);
+    library_lock();
+    eventsets_destroy(self, false);
+    thread_drop_self();
+    library_unlock();
+    return PAPI_OK;
+}
+
 void PAPI_shutdown(void)
 {
     library_lock();
@@ -97,6 +96,8 @@ void PAPI_shutdown(void)
     eventsets_destroy(NULL, false);
     threads_forget();
     component_forget();
-    events_forget();
+    enumeration_forget();
+    availability_forget();
+    codes_forget();
     library_unlock();
 }

@@ -1,9 +1,10 @@
-/* Walking through the events, and describing one. */
-#include "papi/events.h"
+#include "papi/events/enumeration.h"
 
 #include "base/array.h"
 #include "base/map.h"
 #include "base/text.h"
+#include "papi/events/codes.h"
+#include "papi/events/trial.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -12,7 +13,7 @@
 /* Tracepoints are left out: there are thousands, and trying each takes the kernel long. */
 #define LISTED_KINDS (UINT32_MAX & ~(uint32_t)(TALLY_KIND_TRACEPOINT | TALLY_KIND_METRIC))
 
-struct entry {
+struct catalog_entry {
     int code;
     const struct tally_event_info *event;
     const struct tally_mask_info *mask; /* NULL for the event itself, which its masks follow */
@@ -20,7 +21,7 @@ struct entry {
 
 static struct {
     struct tally_list *list;
-    ARRAY(struct entry) entries;
+    ARRAY(struct catalog_entry) entries;
     struct map places; /* by code: the entry's position plus 1 */
 } catalog;
 
@@ -32,7 +33,7 @@ void enumeration_forget(void)
     memset(&catalog, 0, sizeof catalog);
 }
 
-static bool add_entry(struct entry entry)
+static bool add_entry(struct catalog_entry entry)
 {
     return array_push(&catalog.entries, entry) &&
            map_put(&catalog.places, (unsigned)entry.code, catalog.entries.count);
@@ -42,16 +43,15 @@ static bool add_native(const struct tally_event_info *event, const struct tally_
 {
     char name[PAPI_HUGE_STR_LEN];
     snprintf(name, sizeof name, "%s%s%s", event->name, mask ? ":" : "", mask ? mask->name : "");
-    struct entry entry = { .event = event, .mask = mask };
+    struct catalog_entry entry = { .event = event, .mask = mask };
     return event_code_for(name, &entry.code) == PAPI_OK && add_entry(entry);
 }
 
 static bool add_event(const struct tally_event_info *event)
 {
-    int code;
-    if (text_starts(event->name, "PAPI_") &&
-        PAPI_event_name_to_code(event->name, &code) == PAPI_OK && IS_PRESET(code))
-        return add_entry((struct entry){ .code = code, .event = event });
+    int code = preset_code(event->name);
+    if (code)
+        return add_entry((struct catalog_entry){ .code = code, .event = event });
     if (event->availability != TALLY_AVAILABLE)
         return true;
     bool added = add_native(event, NULL);
@@ -81,11 +81,21 @@ const struct tally_event_info *event_listing(int code, const struct tally_mask_i
 {
     library_lock();
     size_t place = load_catalog() == PAPI_OK ? map_get(&catalog.places, (unsigned)code) : 0;
-    struct entry entry = place ? catalog.entries.items[place - 1] : (struct entry){ 0 };
+    struct catalog_entry entry =
+        place ? catalog.entries.items[place - 1] : (struct catalog_entry){ 0 };
     library_unlock();
     if (mask)
         *mask = entry.mask;
     return entry.event;
+}
+
+int event_name(int code, const char **name)
+{
+    /* Some programs count up from PAPI_NATIVE_MASK without enumerating first. */
+    if (IS_NATIVE(code) && !code_name(code) && library.level)
+        event_listing(code, NULL);
+    *name = code_name(code);
+    return *name ? PAPI_OK : failed(IS_PRESET(code) ? PAPI_ENOTPRESET : PAPI_ENOEVNT);
 }
 
 /* The first mask from that position on that opens, as long as they are the same event's. */
@@ -110,7 +120,7 @@ static int next_native(int *code, int modifier)
     if (modifier < PAPI_ENUM_EVENTS || modifier > PAPI_PRESET_ENUM_AVAIL)
         return PAPI_ENOIMPL;
     for (; at < catalog.entries.count; at++) {
-        const struct entry *entry = &catalog.entries.items[at];
+        const struct catalog_entry *entry = &catalog.entries.items[at];
         int unused;
         if (!entry->mask && IS_NATIVE(entry->code) &&
             (event_is_available(entry->code) || next_mask(at + 1, &unused) == PAPI_OK)) {

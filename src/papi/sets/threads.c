@@ -1,47 +1,25 @@
 /* Thread registration, thread-specific pointers and the program's two locks. */
-#include "papi/threads.h"
-
-#include "papi/eventset.h"
+#include "papi/sets/threads.h"
 
 #include <pthread.h>
 #include <stdlib.h>
 #include <unistd.h>
 
 /* A thread stays listed after its end, until it is unregistered, so that its data can be read. */
-static struct thread *threads;
+static struct papi_thread *threads;
 /* Goes up when all records are freed, which other threads' `own` pointers must notice. */
 static _Atomic unsigned generation = 1;
 static _Thread_local struct {
-    struct thread *thread;
+    struct papi_thread *thread;
     unsigned generation;
 } own;
 
-static pthread_key_t exit_key;
 static pthread_mutex_t locks[PAPI_NUM_LOCK] = { PTHREAD_MUTEX_INITIALIZER,
                                                 PTHREAD_MUTEX_INITIALIZER };
 
-static struct thread *registered_self(void)
+struct papi_thread *registered_self(void)
 {
     return own.generation == generation ? own.thread : NULL;
-}
-
-/* The program cannot close the sets behind regions and rates, so the thread's end does. */
-static void on_thread_exit(void *unused)
-{
-    (void)unused;
-    library_lock();
-    struct thread *self = registered_self();
-    if (self) {
-        eventsets_destroy(self, true);
-        self->meter.kind = METER_IDLE;
-        self->region_handle = PAPI_NULL;
-    }
-    library_unlock();
-}
-
-static void make_exit_key(void)
-{
-    pthread_key_create(&exit_key, on_thread_exit);
 }
 
 static unsigned long own_id(void)
@@ -49,18 +27,15 @@ static unsigned long own_id(void)
     return library.identify_thread ? library.identify_thread() : (unsigned long)gettid();
 }
 
-struct thread *thread_self(void)
+struct papi_thread *thread_self(void)
 {
-    struct thread *self = registered_self();
+    struct papi_thread *self = registered_self();
     if (self)
         return self;
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, make_exit_key);
     self = malloc(sizeof *self);
     if (!self)
         return NULL;
-    *self = (struct thread){ .tid = gettid(), .id = own_id(), .region_handle = PAPI_NULL };
-    pthread_setspecific(exit_key, &own);
+    *self = (struct papi_thread){ .tid = gettid(), .id = own_id(), .region_handle = PAPI_NULL };
     library_lock();
     self->next = threads;
     threads = own.thread = self;
@@ -69,19 +44,25 @@ struct thread *thread_self(void)
     return self;
 }
 
-static void drop_thread(struct thread *thread)
+static void drop_thread(struct papi_thread *thread)
 {
-    struct thread **link = &threads;
+    struct papi_thread **link = &threads;
     while (*link != thread)
         link = &(*link)->next;
     *link = thread->next;
     free(thread);
 }
 
+void thread_drop_self(void)
+{
+    drop_thread(own.thread);
+    own.thread = NULL;
+}
+
 void threads_keep_only_self(void)
 {
-    struct thread *self = registered_self();
-    for (struct thread *thread = threads, *next; thread; thread = next) {
+    struct papi_thread *self = registered_self();
+    for (struct papi_thread *thread = threads, *next; thread; thread = next) {
         next = thread->next;
         if (thread != self)
             drop_thread(thread);
@@ -105,7 +86,7 @@ int PAPI_thread_init(unsigned long (*identify)(void))
     if (!library.level)
         return failed(PAPI_ENOINIT);
     library.identify_thread = identify;
-    struct thread *self = thread_self();
+    struct papi_thread *self = thread_self();
     if (!self)
         return failed(PAPI_ENOMEM);
     self->id = own_id();
@@ -125,21 +106,6 @@ int PAPI_register_thread(void)
     return thread_self() ? PAPI_OK : failed(PAPI_ENOMEM);
 }
 
-int PAPI_unregister_thread(void)
-{
-    struct thread *self = registered_self();
-    if (!self)
-        return failed(PAPI_EMISC);
-    if (self->running)
-        return failed(PAPI_EISRUN);
-    library_lock();
-    eventsets_destroy(self, false);
-    drop_thread(self);
-    own.thread = NULL;
-    library_unlock();
-    return PAPI_OK;
-}
-
 /* Without `ids` and `data` it only counts. */
 static int gather(int tag, unsigned long *ids, void **data, int *count)
 {
@@ -147,7 +113,7 @@ static int gather(int tag, unsigned long *ids, void **data, int *count)
         return failed(PAPI_EINVAL);
     int found = 0;
     library_lock();
-    for (const struct thread *thread = threads; thread && (found < *count || (!ids && !data));
+    for (const struct papi_thread *thread = threads; thread && (found < *count || (!ids && !data));
          thread = thread->next, found++) {
         if (ids)
             ids[found] = thread->id;

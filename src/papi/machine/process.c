@@ -1,8 +1,9 @@
 /* The process: where its files are loaded, how much memory it has, and its clocks. */
-#include "papi/machine.h"
+#include "papi/core/errors.h"
+#include "papi/machine/hardware.h"
 
-#include "backend/kernel/system/files.h"
 #include "base/array.h"
+#include "base/system_files.h"
 #include "base/text.h"
 
 #include <link.h>
@@ -88,7 +89,7 @@ const PAPI_shlib_info_t *PAPI_get_shared_lib_info(void)
 static long long kibibytes(const char *status, const char *key)
 {
     char value[32];
-    file_field(value, sizeof value, status, key);
+    sysfile_field(value, sizeof value, status, key);
     return strtoll(value, NULL, 10);
 }
 
@@ -97,7 +98,7 @@ int PAPI_get_dmem_info(PAPI_dmem_info_t *info)
     if (!info)
         return failed(PAPI_EINVAL);
     char status[8192];
-    if (file_text(status, sizeof status, "/proc/self/status") < 0)
+    if (sysfile_text(NULL, status, sizeof status, "/proc/self/status") <= 0)
         return failed(PAPI_ESYS);
     *info = (PAPI_dmem_info_t){
         .peak = kibibytes(status, "VmPeak"),

@@ -1,9 +1,10 @@
-/* The processor, its topology and its caches, as /proc and /sys give them. */
-#include "papi/machine.h"
+#include "papi/machine/hardware.h"
 
-#include "backend/kernel/system/files.h"
 #include "base/array.h"
+#include "base/processor.h"
+#include "base/system_files.h"
 #include "base/text.h"
+#include "papi/core/library.h"
 
 #include <pthread.h>
 #include <stdio.h>
@@ -34,56 +35,42 @@ static const struct {
 
 static PAPI_hw_info_t machine;
 
-/* x86 and Arm have their own key for everything. */
-static void cpu_field(char value[PAPI_MAX_STR_LEN], const char *cpuinfo, const char *x86_key,
-                      const char *arm_key)
-{
-    file_field(value, PAPI_MAX_STR_LEN, cpuinfo, x86_key);
-    if (!*value)
-        file_field(value, PAPI_MAX_STR_LEN, cpuinfo, arm_key);
-}
-
-static int cpu_number(const char *cpuinfo, const char *x86_key, const char *arm_key)
-{
-    char value[PAPI_MAX_STR_LEN];
-    cpu_field(value, cpuinfo, x86_key, arm_key);
-    return (int)strtol(value, NULL, 0);
-}
-
 static int frequency_mhz(const char *which, int otherwise)
 {
     long long khz;
-    return file_number(&khz, FIRST_CPU "/cpufreq/cpuinfo_%s_freq", which) ? (int)(khz / 1000)
-                                                                          : otherwise;
+    return sysfile_number(NULL, &khz, FIRST_CPU "/cpufreq/cpuinfo_%s_freq", which) > 0
+               ? (int)(khz / 1000)
+               : otherwise;
 }
 
 static void find_processor(void)
 {
-    char cpuinfo[4096];
-    file_text(cpuinfo, sizeof cpuinfo, "/proc/cpuinfo");
-    cpu_field(machine.vendor_string, cpuinfo, "vendor_id", "CPU implementer");
+    struct processor processor;
+    processor_read(&processor, NULL);
+    text_copy(machine.vendor_string, sizeof machine.vendor_string, processor.vendor);
     for (size_t i = 0; i < COUNT_OF(vendors); i++) {
         if (strcmp(machine.vendor_string, vendors[i].id) == 0) {
             machine.vendor = vendors[i].vendor;
             text_copy(machine.vendor_string, sizeof machine.vendor_string, vendors[i].name);
         }
     }
-    cpu_field(machine.model_string, cpuinfo, "model name", "CPU part");
-    machine.cpuid_family = cpu_number(cpuinfo, "cpu family", "CPU architecture");
-    machine.model = machine.cpuid_model = cpu_number(cpuinfo, "model", "CPU part");
-    machine.cpuid_stepping = cpu_number(cpuinfo, "stepping", "CPU revision");
-    machine.revision = (float)machine.cpuid_stepping;
-
-    int present_mhz = cpu_number(cpuinfo, "cpu MHz", "BogoMIPS");
-    machine.clock_mhz = machine.cpu_max_mhz = frequency_mhz("max", present_mhz);
-    machine.cpu_min_mhz = frequency_mhz("min", present_mhz);
+    text_copy(machine.model_string, sizeof machine.model_string, processor.name);
+    if (!*processor.name)
+        snprintf(machine.model_string, sizeof machine.model_string, "%#x",
+                 (unsigned)processor.model);
+    machine.cpuid_family = processor.family;
+    machine.model = machine.cpuid_model = processor.model;
+    machine.cpuid_stepping = processor.stepping;
+    machine.revision = (float)processor.stepping;
+    machine.clock_mhz = machine.cpu_max_mhz = frequency_mhz("max", processor.mhz);
+    machine.cpu_min_mhz = frequency_mhz("min", processor.mhz);
     machine.mhz = (float)machine.cpu_max_mhz;
 }
 
 static void read_cpus(struct cpus *cpus, const char *path)
 {
     char list[4096];
-    if (file_text(list, sizeof list, "%s", path) < 0 || cpus_parse(cpus, list, NULL) < 0)
+    if (sysfile_text(NULL, list, sizeof list, "%s", path) <= 0 || cpus_parse(cpus, list, NULL) < 0)
         *cpus = (struct cpus){ 0 };
 }
 
@@ -117,7 +104,7 @@ static void find_topology(void)
 static int cache_number(int index, const char *name)
 {
     char text[32];
-    file_text(text, sizeof text, FIRST_CPU "/cache/index%d/%s", index, name);
+    sysfile_text(NULL, text, sizeof text, FIRST_CPU "/cache/index%d/%s", index, name);
     char *suffix;
     long long number = strtoll(text, &suffix, 10) * (*suffix == 'K' ? 1024 : 1);
     return number > INT_MAX ? INT_MAX : (int)number;
@@ -126,7 +113,7 @@ static int cache_number(int index, const char *name)
 static void add_cache(int index, int level)
 {
     char type[32];
-    file_text(type, sizeof type, FIRST_CPU "/cache/index%d/type", index);
+    sysfile_text(NULL, type, sizeof type, FIRST_CPU "/cache/index%d/type", index);
     PAPI_mh_cache_info_t cache = {
         .type = text_equal(type, "Data")          ? PAPI_MH_TYPE_DATA
                 : text_equal(type, "Instruction") ? PAPI_MH_TYPE_INST

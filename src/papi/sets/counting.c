@@ -1,6 +1,6 @@
 /* Start, stop and the reads. Whatever lies between tally's start and stop is counted: keep it
  * short. */
-#include "papi/eventset.h"
+#include "papi/sets/eventset.h"
 
 #include <string.h>
 
@@ -10,14 +10,6 @@ enum {
 };
 
 _Static_assert(sizeof(long long) == sizeof(int64_t), "tally writes into the program's array");
-
-void eventset_mark_stopped(struct eventset *set)
-{
-    set->is_running = set->reads_plainly = false;
-    if (set->runner)
-        set->runner->running = NULL;
-    set->runner = NULL;
-}
 
 static void zero_values(struct eventset *set)
 {
@@ -37,7 +29,7 @@ int PAPI_start(int handle)
     int status = eventset_find_stopped(handle, &set);
     if (status < 0)
         return status;
-    struct thread *self = thread_self();
+    struct papi_thread *self = thread_self();
     if (!set->has_component)
         return failed(PAPI_ENOCMP);
     if (!self)
@@ -63,7 +55,7 @@ int PAPI_start(int handle)
 }
 
 /* Adds what was written to tally's counts, and marks the missing ones. `to` may be set->values. */
-static int settle(const struct eventset *set, const int64_t *counts, long long *to)
+static int add_written_values(const struct eventset *set, const int64_t *counts, long long *to)
 {
     int status = PAPI_OK;
     for (size_t i = 0; i < set->members.count; i++) {
@@ -82,7 +74,7 @@ static __attribute__((noinline)) int finish_stop(struct eventset *set, long long
     struct tally_error why;
     if (tally_set_read_counts(set->counters, counts, &why) < 0)
         return refused(&why);
-    int status = settle(set, counts, set->values);
+    int status = add_written_values(set, counts, set->values);
     set->has_gaps = status < 0;
     if (values)
         memcpy(values, set->values, set->members.count * sizeof *values);
@@ -111,7 +103,7 @@ static int check_access(const struct eventset *set, const long long *values)
     return values ? PAPI_OK : failed(PAPI_EINVAL);
 }
 
-static __attribute__((noinline)) int read_with_care(const struct eventset *set, long long *values)
+static __attribute__((noinline)) int read_slowly(const struct eventset *set, long long *values)
 {
     int status = check_access(set, values);
     if (status < 0)
@@ -123,7 +115,7 @@ static __attribute__((noinline)) int read_with_care(const struct eventset *set, 
     struct tally_error why;
     if (tally_set_read_counts(set->counters, (int64_t *)values, &why) < 0)
         return refused(&why);
-    status = settle(set, (int64_t *)values, values);
+    status = add_written_values(set, (int64_t *)values, values);
     /* Programs read a baseline right after the start, when most events have yet to get a turn. */
     return set->options.multiplexes ? PAPI_OK : status;
 }
@@ -136,7 +128,7 @@ int PAPI_read(int handle, long long *values)
         if (quality >= 0 && quality != TALLY_QUALITY_NONE)
             return PAPI_OK;
     }
-    return read_with_care(set, values);
+    return read_slowly(set, values);
 }
 
 int PAPI_read_ts(int handle, long long *values, long long *cycles)
@@ -159,7 +151,7 @@ int PAPI_accum(int handle, long long *values)
     struct tally_error why;
     if (set->is_running && tally_set_accumulate(set->counters, counts, &why) < 0)
         return refused(&why);
-    status = settle(set, counts, set->values);
+    status = add_written_values(set, counts, set->values);
     for (size_t i = 0; i < set->members.count; i++)
         values[i] += counts[i] == TALLY_NO_COUNT ? 0 : set->values[i];
     zero_values(set);

@@ -1,9 +1,9 @@
-/* The components. Their figures come from trial opens, so they are found on first demand. */
-#include "papi/machine.h"
+#include "papi/events/component.h"
 
 #include "base/text.h"
-#include "papi/events.h"
-#include "papi/eventset.h"
+#include "papi/events/codes.h"
+#include "papi/events/enumeration.h"
+#include "papi/events/trial.h"
 
 #include <stdio.h>
 #include <string.h>

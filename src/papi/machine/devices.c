@@ -1,7 +1,8 @@
-/* The device calls: the same facts as PAPI_get_hardware_info, one at a time, and no GPUs. */
-#include "papi/machine.h"
+#include "papi/machine/devices.h"
 
-#include "backend/kernel/system/files.h"
+#include "base/system_files.h"
+#include "papi/core/errors.h"
+#include "papi/machine/hardware.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -89,7 +90,7 @@ static int cache_attribute(int attribute)
 static int node_megabytes(int node)
 {
     char text[256];
-    file_text(text, sizeof text, "/sys/devices/system/node/node%d/meminfo", node);
+    sysfile_text(NULL, text, sizeof text, "/sys/devices/system/node/node%d/meminfo", node);
     const char *total = strstr(text, "MemTotal:");
     return total ? (int)(strtoll(strchr(total, ':') + 1, NULL, 10) / 1024) : 0;
 }

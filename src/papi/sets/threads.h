@@ -1,10 +1,10 @@
 /* The threads that have used the library. */
-#ifndef TALLY_PAPI_THREADS_H
-#define TALLY_PAPI_THREADS_H
+#ifndef TALLY_PAPI_SETS_THREADS_H
+#define TALLY_PAPI_SETS_THREADS_H
 
-#include "papi/library.h"
+#include "papi/core/errors.h"
 
-/* The calls that keep a set of their own for each thread. */
+/* What rates.c keeps for each thread: one set, for one of these calls at a time. */
 enum meter_kind {
     METER_IDLE,
     METER_COUNTERS,
@@ -14,7 +14,7 @@ enum meter_kind {
     METER_EPC,
 };
 
-struct meter {
+struct rate_meter {
     enum meter_kind kind;
     int code;
     int handle;
@@ -23,18 +23,22 @@ struct meter {
     long long total;
 };
 
-struct thread {
-    struct thread *next;
+struct papi_thread {
+    struct papi_thread *next;
     pid_t tid;
     unsigned long id; /* what the program calls it */
     void *specific[PAPI_NUM_TLS];
     struct eventset *_Atomic running; /* the program's set that counts this thread */
-    struct meter meter;
+    struct rate_meter meter;
     int region_handle; /* the set behind PAPI_hl_*, or PAPI_NULL */
 };
 
 /* Registers the calling thread if need be. NULL without memory. */
-struct thread *thread_self(void);
+struct papi_thread *thread_self(void);
+/* NULL if the calling thread is not registered. */
+struct papi_thread *registered_self(void);
+/* The callers of these hold the library's lock. */
+void thread_drop_self(void);
 void threads_keep_only_self(void);
 void threads_forget(void);
 

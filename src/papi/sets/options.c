@@ -1,69 +1,13 @@
-/* PAPI_set_opt, PAPI_get_opt and their shorthands, and what the options mean to tally. */
-#include "papi/eventset.h"
+/* PAPI_set_opt, PAPI_get_opt and their shorthands. */
+#include "papi/sets/eventset.h"
 
-#include <inttypes.h>
-#include <sched.h>
-#include <stdio.h>
-#include <string.h>
 #include <sys/time.h>
 
-struct options options_default(void)
-{
-    return (struct options){ .domain = library.domain,
-                             .granularity = library.granularity,
-                             .cpu = -1,
-                             .inherits = library.inherits };
-}
-
-static void append_range(char *settings, size_t size, const char *key, struct address_range range)
-{
-    size_t used = strlen(settings);
-    if (range.end)
-        snprintf(settings + used, size - used, "%s%s=0x%" PRIxPTR "-0x%" PRIxPTR, used ? "," : "",
-                 key, range.start, range.end);
-}
-
-/* Both are left to tally, so that the soft PMU may give the user mode that it sees. */
-static uint32_t rings_of(int domain)
-{
-    if (!(domain & PAPI_DOM_KERNEL))
-        return TALLY_RING_USER;
-    return domain & PAPI_DOM_USER ? 0 : TALLY_RING_KERNEL;
-}
-
-int options_open(const struct options *options, const char *names, struct tally_set **counters,
-                 struct tally_error *why)
-{
-    char settings[128] = "";
-    append_range(settings, sizeof settings, "irange", options->code);
-    append_range(settings, sizeof settings, "drange", options->data);
-    struct tally_set_opts opts = {
-        .size = sizeof opts,
-        .events = names,
-        .settings = *settings ? settings : NULL,
-        .rings = rings_of(options->domain),
-        .flags = options->multiplexes ? 0 : TALLY_SET_NO_MULTIPLEX,
-    };
-    char cpu[16];
-    if (options->cpu >= 0 || options->granularity == PAPI_GRN_SYS) {
-        snprintf(cpu, sizeof cpu, "%d", options->cpu >= 0 ? options->cpu : sched_getcpu());
-        opts.cpus = cpu;
-    }
-    if (!options->attached && (opts.cpus || options->granularity == PAPI_GRN_SYS_CPU))
-        opts.scope = TALLY_SCOPE_SYSTEM;
-    else if (options->granularity == PAPI_GRN_PROC)
-        opts.scope = options->inherits ? TALLY_SCOPE_TREE : TALLY_SCOPE_PROCESS;
-    else if (options->inherits)
-        opts.flags |= TALLY_SET_INHERIT;
-    opts.pid = options->attached;
-    return tally_set_open(counters, &opts, why);
-}
-
 /* A set without events would take anything, so an event that every kernel has stands in. */
-static int check_permitted(const struct options *options)
+static int check_permitted(const struct set_options *options)
 {
-    struct options plain = *options;
-    plain.code = plain.data = (struct address_range){ 0 };
+    struct set_options plain = *options;
+    plain.code = plain.data = (struct watched_range){ 0 };
     struct tally_set *trial;
     struct tally_error why;
     const char *name = plain.domain & PAPI_DOM_KERNEL ? "page-faults:k" : "page-faults";
@@ -76,7 +20,7 @@ static int check_permitted(const struct options *options)
                                                                                     : PAPI_OK;
 }
 
-static int check_domain_and_granularity(const struct options *options)
+static int check_domain_and_granularity(const struct set_options *options)
 {
     int granularity = options->granularity;
     if (options->domain < PAPI_DOM_MIN || options->domain > PAPI_DOM_MAX ||
@@ -93,7 +37,7 @@ static int set_default(int domain, int granularity, int component)
         return failed(PAPI_ENOINIT);
     if (component != 0)
         return failed(PAPI_ENOCMP);
-    struct options wanted = { .domain = domain, .granularity = granularity, .cpu = -1 };
+    struct set_options wanted = { .domain = domain, .granularity = granularity, .cpu = -1 };
     int status = check_domain_and_granularity(&wanted);
     if (status == PAPI_OK) {
         library.domain = domain;
@@ -109,14 +53,14 @@ static int handle_in(int which, const PAPI_option_t *option)
                                                         : option->attach.eventset;
 }
 
-static int take_range(struct address_range *range, const PAPI_addr_range_option_t *option)
+static int take_range(struct watched_range *range, const PAPI_addr_range_option_t *option)
 {
-    *range = (struct address_range){ (uintptr_t)option->start, (uintptr_t)option->end };
+    *range = (struct watched_range){ (uintptr_t)option->start, (uintptr_t)option->end };
     return range->start < range->end || (!range->start && !range->end) ? PAPI_OK
                                                                        : failed(PAPI_EINVAL);
 }
 
-static int take_option(struct options *options, int which, const PAPI_option_t *option)
+static int take_option(struct set_options *options, int which, const PAPI_option_t *option)
 {
     bool is_valid = true;
     switch (which) {
@@ -170,7 +114,7 @@ static int set_for_eventset(int which, PAPI_option_t *option)
         return status;
     if (!set->has_component)
         return failed(PAPI_ENOCMP);
-    struct options before = set->options;
+    struct set_options before = set->options;
     status = take_option(&set->options, which, option);
     if (status == PAPI_OK)
         status = check_domain_and_granularity(&set->options);
@@ -249,7 +193,7 @@ static int get_for_eventset(int which, PAPI_option_t *option)
     const struct eventset *set = eventset_find(handle_in(which, option));
     if (!set)
         return failed(PAPI_ENOEVST);
-    const struct options *options = &set->options;
+    const struct set_options *options = &set->options;
     switch (which) {
     case PAPI_DOMAIN:
         option->domain.domain = options->domain;
@@ -272,7 +216,7 @@ static int get_for_eventset(int which, PAPI_option_t *option)
         option->cpu.cpu_num = options->cpu < 0 ? 0 : (unsigned)options->cpu;
         return options->cpu >= 0;
     default: {
-        struct address_range range = which == PAPI_DATA_ADDRESS ? options->data : options->code;
+        struct watched_range range = which == PAPI_DATA_ADDRESS ? options->data : options->code;
         option->addr.start = (vptr_t)range.start;
         option->addr.end = (vptr_t)range.end;
         give_offsets(set, which, &option->addr);
