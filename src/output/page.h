@@ -4,14 +4,11 @@
 #define TALLY_OUTPUT_PAGE_H
 
 #include "base/embedded.h"
-#include "output/json.h"
+#include "output/output.h"
 
 /* Of `files`, those named *.css, *.html and *.js become the style, the body and the script, each
- * kind in the order given. The script finds the data as the text of the element "data". Releases
- * the data; NULL means no memory. */
-int page_print(const struct output *out, const struct embedded_file *files, json_t *data,
-               struct tally_error *why);
-/* The same in two steps, between which the caller prints the data with a json_writer. */
+ * kind in the order given. Between the two calls, write the data with a json_writer; the script
+ * finds it as the text of the element "data". */
 void page_begin(const struct output *out, const struct embedded_file *files);
 void page_end(const struct output *out, const struct embedded_file *files);
 

@@ -9,10 +9,10 @@ import select
 import signal
 import statistics
 import subprocess
-import time
 
 import pytest
 from command import BUILD, SANITIZED, TALLY, run, tally
+from machine import has, skip_if, skip_unless
 
 WORKLOAD = BUILD / "tests/count/workload"
 
@@ -25,10 +25,6 @@ def stat(*argv, **options):
 
 def faults(sheet):
     return next(event["value"] for event in sheet["events"] if event["name"] == "page-faults")
-
-
-def kernel_refuses(event):
-    return stat("--backend", "kernel", "-e", event, "true")["events"][0]["quality"] == "none"
 
 
 def start(*argv, **options):
@@ -233,9 +229,9 @@ def test_each_thread_of_a_command():
 
 def test_the_whole_system():
     document = stat("-a", "-e", "page-faults", WORKLOAD, 4000)
-    if faults(document) is None:
+    if not has("whole-cpus"):
         assert "perf_event_paranoid=0" in document["events"][0]["reason"]
-        pytest.skip("counting whole CPUs is not allowed")
+    skip_unless("whole-cpus")
     assert faults(document) >= 4000
     assert faults(stat("-C", "0", "--pin", "0", "-e", "page-faults", WORKLOAD, 4000)) >= 4000
 
@@ -289,8 +285,8 @@ def test_an_earlier_result_survives_a_failure(tmp_path):
 
 def test_a_closed_pipe_lets_the_command_finish(tmp_path):
     with start("-I", "5", "sh", "-c", f"read line; touch {tmp_path}/done") as process:
+        assert json.loads(process.stderr.readline())["exit_status"] is None
         process.stderr.close()
-        time.sleep(0.05)
         process.stdin.close()
     assert process.returncode == 2 and (tmp_path / "done").exists()
 
@@ -326,8 +322,7 @@ def test_misuse_runs_nothing(argv, words, tmp_path):
 
 
 def test_with_nothing_named_the_output_says_how_to_get_more():
-    if not kernel_refuses("instructions"):
-        pytest.skip("this machine has counters")
+    skip_if("hardware-counters")
     assert "tally " in stat("true")["hint"]
 
 

@@ -1,9 +1,11 @@
 #include "support/test.h"
 
 #include "output/csv.h"
+#include "output/json_writer.h"
 #include "output/marks.h"
 #include "output/safe_text.h"
 
+#include <jansson.h>
 #include <math.h>
 
 static char printed[512];
@@ -67,6 +69,31 @@ TEST(marks_say_what_a_number_is_and_reasons_stand_once)
     footnotes_free(&notes);
 }
 
-TEST_MAIN(cmocka_unit_test(numbers_read_well),
+TEST(any_name_comes_back_from_json_as_it_was)
+{
+    static const char *const pieces[] = { "\\", "x",    "ff", "5c", "\xff",
+                                          "é",  "\xc3", "\"", "<",  "\n" };
+    uint64_t seed = 3;
+    for (int trial = 0; trial < 5000; trial++) {
+        char name[32];
+        size_t used = 0;
+        for (int i = 0; i < 8; i++)
+            used += (size_t)snprintf(name + used, sizeof name - used, "%s",
+                                     pieces[test_random(&seed) % COUNT_OF(pieces)]);
+        struct json_writer json = { .file = capture() };
+        json_write_text(&json, NULL, name);
+        fclose(json.file);
+        assert_null(strchr(printed, '<'));
+        json_t *parsed = json_loads(printed, JSON_DECODE_ANY, NULL);
+        assert_non_null(parsed);
+        snprintf(printed, sizeof printed, "%s", json_string_value(parsed));
+        json_decref(parsed);
+        safe_unescape(printed);
+        assert_string_equal(printed, name);
+    }
+}
+
+TEST_MAIN(cmocka_unit_test(any_name_comes_back_from_json_as_it_was),
+          cmocka_unit_test(numbers_read_well),
           cmocka_unit_test(text_cannot_steer_a_terminal_or_a_spreadsheet),
           cmocka_unit_test(marks_say_what_a_number_is_and_reasons_stand_once))

@@ -6,11 +6,13 @@ import os
 import pty
 import re
 import subprocess
+from pathlib import Path
 
 import pytest
-from command import ROOT, TALLY, run, tally, tally_json
+from command import BUILD, ROOT, TALLY, run, tally, tally_json
 from results import SCENES, WORK, event_in, named, need_soft_pmu, reading, save
 
+TIMED = BUILD / "tests/regions/timed"
 SOFT = {"source": "soft", "rings": "user"}
 
 
@@ -230,3 +232,125 @@ def test_counts_are_not_written_over(tmp_path, verb):
     assert a.read_text() == before
     for _ in range(2):
         tally("compare", "-o", tmp_path / "verdict.json", a, b)
+
+
+def test_an_interval_wider_than_the_limit_is_undecided(tmp_path):
+    a, b, faster = (
+        save(tmp_path / f"{mean}.json", [reading("n", mean, runs=10, stddev=150)])
+        for mean in (1000, 990, 500)
+    )
+    result = tally_json("compare", "--fail-above=1%", a, b, status=2)
+    assert (result["gate"], result["events"][0]["undecided"]) == ("undecided", True)
+    done = tally("compare", "--fail-above=1%", "--format=markdown", a, b, status=2)
+    assert done.stdout.startswith("**Undecided") and "wider than the limit of 1%" in done.stderr
+    assert tally_json("compare", "--fail-above=20%", a, b)["gate"] == "passed"
+    assert tally_json("compare", "--fail-above=1%", a, faster)["gate"] == "passed"
+
+
+def varying(side, pages):
+    """A command whose page faults go through the given values, run by run."""
+    turn = f"$(($(wc -l < {side}) % {len(pages)}))"
+    return f"echo >> {side}; set -- {' '.join(map(str, pages))}; shift {turn}; exec {WORK} 1 $1"
+
+
+@pytest.mark.parametrize(
+    "options, status, rounds",
+    [
+        (["--fail-above=100%"], 0, [10]),
+        (["--fail-above=25%"], 0, [20, 40, 80]),
+        (["--fail-above=1%"], 2, [80]),
+        (["--fail-above=1%", "-r12"], 2, [12]),
+        ([], 0, [10]),
+    ],
+)
+def test_a_gate_takes_more_rounds_up_to_a_bound(tmp_path, options, status, rounds):
+    commands = varying("a", [300, 700]), varying("b", [700, 300])
+    argv = ["-e", "page-faults", *options, *commands]
+    (row,) = tally_json("compare", *argv, cwd=tmp_path, status=status)["events"]
+    assert row["a"]["runs"] in rounds
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_command_that_times_itself_passes_no_gate(order):
+    need_soft_pmu()
+    commands = [f"{TIMED} {turns} 30" for turns in (1000, 2000)][::order]
+    argv = ["--backend=soft", "-e", "instructions", "--fail-above=500%", *commands]
+    (row,) = tally_json("compare", *argv, status=2)["events"]
+    assert row["verdict"] == "unknown" and "times itself" in row["reason"]
+
+
+def test_a_command_that_only_varies_is_judged(tmp_path):
+    need_soft_pmu()
+    command = f"echo >> log; exec {WORK} $((1000000 + $(wc -l < log) % 7 * 100000)) 0"
+    argv = ["--backend=soft", "-e", "instructions", "--fail-above=50%", command, command]
+    assert tally_json("compare", *argv, cwd=tmp_path)["gate"] == "passed"
+
+
+@pytest.mark.parametrize("key", ["id", "features", "tunables"])
+def test_counts_from_unlike_machines_are_unknown(tmp_path, key):
+    a, b = tmp_path / "a.json", tmp_path / "b.json"
+    tally("stat", "-e", "page-faults", "-o", a, "true")
+    document = {**json.loads(a.read_text()), "events": [reading("n", 100, **SOFT)]}
+    assert document["processor"]["features"].split()[0] in Path("/proc/cpuinfo").read_text()
+    a.write_text(json.dumps(document))
+    b.write_text(json.dumps({**document, "host": "its twin"}))
+    tally("compare", "--fail-above=1%", a, b)
+    document["processor"][key] = "another"
+    b.write_text(json.dumps(document))
+    (row,) = tally_json("compare", "--fail-above=1%", a, b, status=2)["events"]
+    assert row["verdict"] == "unknown" and "unlike machines" in row["reason"]
+    tally("merge", "-o", tmp_path / "merged", "--format=json", b)
+    tally("compare", "--fail-above=1%", a, tmp_path / "merged", status=2)
+
+
+def test_only_the_tunables_of_the_processor_are_recorded():
+    env = {"GLIBC_TUNABLES": "glibc.malloc.perturb=0:glibc.cpu.hwcaps=-AVX2:glibc.rtld.nns=4"}
+    processor = tally_json("stat", "-o-", "true", env=env)["processor"]
+    assert processor["tunables"] == "glibc.cpu.hwcaps=-AVX2"
+
+
+def test_soft_counts_of_other_hosts_need_a_known_processor(tmp_path):
+    events = [reading("n", 100, **SOFT)]
+    a, b = (save(tmp_path / f"{host}.json", events, host=host) for host in "ab")
+    assert "different hosts" in tally("compare", "--fail-above=1%", a, b, status=2).stderr
+    tally("compare", "--fail-above=1%", a, a)
+
+
+def save_process(path, value, **keys):
+    path.parent.mkdir(exist_ok=True)
+    return save(path, regions={"solve": [reading("n", value, exclusive=1, **SOFT)]}, **keys)
+
+
+def test_a_job_and_its_merged_result_give_the_same(tmp_path):
+    for name, values in [("a", [100, 200, 300]), ("b", [100, 260, 300])]:
+        for rank, value in enumerate(values):
+            save_process(tmp_path / name / f"{rank}.json", value, rank=rank, ranks=3)
+        tally("merge", "-o", f"{name}.json", name, cwd=tmp_path)
+    for operands in (["a", "b"], ["a.json", "b.json"], ["a.json", "b"]):
+        result = tally_json("compare", "--fail-above=5%", *operands, cwd=tmp_path, status=1)
+        row = event_in(result, "solve", "n")
+        assert (row["a"]["mean"], row["b"]["mean"], row["b"]["runs"]) == (600, 660, 1)
+    tally("merge", "--exclusive", "-o", "b.json", "b", cwd=tmp_path)
+    assert "--exclusive" in tally("compare", "a", "b.json", cwd=tmp_path, status=2).stderr
+    assert "merged already" in tally("merge", "a.json", cwd=tmp_path, status=2).stderr
+
+
+def test_a_partial_job_passes_no_gate(tmp_path):
+    for name in "ab":
+        for rank in range(3):
+            save_process(tmp_path / name / f"{rank}.json", 100, rank=rank, ranks=3)
+    save(tmp_path / "b/1.json", regions={"solve": [reading("n", 100)]}, rank=1, ranks=3)
+    for words, status in [("not every rank", 0), ("ranks are missing", 1)]:
+        tally("merge", "-o", "b.json", "b", cwd=tmp_path, status=status)
+        for operand in ("b", "b.json"):
+            done = tally("compare", "--fail-above=1%", "a", operand, cwd=tmp_path, status=2)
+            assert words in done.stderr
+        (tmp_path / "b/1.json").unlink(missing_ok=True)
+    tally("compare", "--fail-above=1%", "a/2.json", "b/2.json", cwd=tmp_path)
+
+
+def test_a_folder_holds_runs_with_their_children(tmp_path):
+    for pid, value in [(10, 100), (11, 20), (12, 3), (20, 100), (21, 27)]:
+        save_process(tmp_path / f"{pid}.json", value, pid=pid, child=pid % 10 > 0)
+    side = event_in(tally_json("compare", tmp_path, tmp_path), "solve", "n")["a"]
+    assert side == {"mean": 125, "runs": 2, "stddev": pytest.approx(8**0.5)}

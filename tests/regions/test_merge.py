@@ -5,19 +5,20 @@ import json
 import os
 import random
 import re
-import shutil
 import statistics
 
 import pytest
 from command import BUILD, TALLY, run, tally, tally_json
-from results import WORK, event_in, named, need_soft_pmu, reading, save
+from machine import need_program, skip_without
+from results import SCENES, WORK, event_in, named, need_soft_pmu, reading, save
 
 RANKS = BUILD / "tests/regions/ranks"
 
 
 def mpirun(*command, **variables):
-    if not RANKS.exists() or not shutil.which("mpirun"):
-        pytest.skip("Open MPI is not installed")
+    need_program("mpirun", "openmpi-bin")
+    if not RANKS.exists():
+        skip_without("libopenmpi-dev")
     env = {
         "OMPI_ALLOW_RUN_AS_ROOT": 1,
         "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": 1,
@@ -159,6 +160,11 @@ def test_files_without_ranks_are_numbered_by_name(tmp_path):
         ('{"a":' * 100000, "depth"),
         ('{"events": []}\n{"events": []}', "stat -I"),
         ('{"rows": []}', "no result"),
+        ('{"events": [] "rank": 1}', "line 1: a comma"),
+        ('{"events": [],\n\n "regions": [{"name":\n oops}]}', "line 4: invalid token"),
+        ('{"events": [], 7: 1}', "a key"),
+        ('{"events": [], "rank": 1', "cut short"),
+        ('{"event_definitions": {}, "threads": {"0": {"regions": {"0": {}}}}}', "name"),
         ('{"version": 2, "events": []}', "version"),
         ('{"events": [{"name": "a", "value": "7"}]}', "neither a number nor null"),
         ('{"events": [{"name": "a", "value": 7, "source": "guess"}]}', "guess"),
@@ -210,3 +216,71 @@ def test_names_stay_text(tmp_path):
     assert "\033" not in tally("merge", tmp_path).stdout
     rows = list(csv.reader(tally("merge", "--format=csv", tmp_path).stdout.splitlines()))
     assert rows[2][:2] == ["'=1+1\\x1b[2J", "a,b"]
+
+
+def test_names_that_differ_stay_apart(tmp_path):
+    names = [b"\xff", b"\\xff", b"\\x5cxff", b"\x1b", b"\\x1b"]
+    env = {"TALLY_EVENTS": "page-faults", "TALLY_OUTPUT": tmp_path / "run.json"}
+    run(SCENES, "names", *names, env=env)
+    stored = [region["name"] for region in json.loads(env["TALLY_OUTPUT"].read_text())["regions"]]
+    assert stored[0] == "\\xff" and len(set(stored)) == len(names)
+    assert [region["name"] for region in tally_json("merge", tmp_path)["regions"]] == stored
+    rows = csv.DictReader(tally("merge", "--format=csv", tmp_path).stdout.splitlines())
+    assert len({row["region"] for row in rows}) == len(names)
+
+
+def test_names_that_the_first_release_wrote_alike_are_both_kept(tmp_path):
+    regions = [{"name": "\\xff", "events": [reading("n", value)]} for value in (1, 2)]
+    (tmp_path / "run.json").write_text(json.dumps({"version": 1, "regions": regions}))
+    merged = tally_json("merge", tmp_path)["regions"]
+    assert [region["events"][0]["total"] for region in merged] == [1, 2]
+
+
+def test_rates_and_the_time_that_passed_survive(tmp_path):
+    for rank, elapsed in enumerate([1e9, 4e9]):
+        region = {"name": "solve", "elapsed_ns": elapsed, "events": [reading("flops", 8e9)]}
+        region["metrics"] = [reading("rate", 8e9 / elapsed, unit="GFLOP/s")]
+        (tmp_path / f"{rank}.json").write_text(json.dumps({"rank": rank, "regions": [region]}))
+    (region,) = tally_json("merge", tmp_path)["regions"]
+    (rate,) = region["metrics"]
+    assert (region["elapsed_ns"], rate["min"], rate["max"], rate["total"]) == (4e9, 2, 8, None)
+
+
+def save_as_papi(path, scale):
+    """Two threads, each with outer(inner(inner)) and then outer again."""
+    passes = [("outer", -1, 100), ("inner", 0, 30), ("inner", 1, 10), ("outer", -1, 5)]
+    regions = {
+        str(number): {
+            "name": name,
+            "parent_region_id": str(parent),
+            "real_time_nsec": str(value),
+            "PAPI_TOT_INS": {"region_value": str(value * scale), "read_1": "1"},
+            "level": str(number),
+        }
+        for number, (name, parent, value) in enumerate(passes)
+    }
+    definitions = {"PAPI_TOT_INS": {"type": "delta"}, "level": {"type": "instant"}}
+    threads = {"0": {"regions": regions}, "1": {"regions": regions}}
+    path.write_text(json.dumps({"event_definitions": definitions, "threads": threads}))
+
+
+def test_papis_own_files(tmp_path):
+    for rank in (0, 1, 3):
+        save_as_papi(tmp_path / f"rank_{rank:06}.json", rank + 1)
+    merged = tally_json("merge", tmp_path, status=1)
+    assert merged["missing_ranks"] == [2]
+    outer = event_in(merged, "outer", "PAPI_TOT_INS")
+    assert (outer["min"], outer["max"], outer["max_rank"]) == (210, 840, 3)
+    assert event_in(merged, "inner", "PAPI_TOT_INS")["min"] == 60
+    assert event_in(merged, "inner", "real_time_nsec")["unit"] == "ns"
+    inner = named(merged["regions"], "inner")
+    assert (inner["calls"], named(inner["metrics"], "level")["mean"]) == (12, 2)
+    merged = tally_json("merge", "--exclusive", tmp_path, status=1)
+    assert [event_in(merged, name, "PAPI_TOT_INS")["min"] for name in ("outer", "inner")] == [150, 60]
+
+
+def test_papis_process_ids_are_no_ranks(tmp_path):
+    for pid in (4711, 4712):
+        save_as_papi(tmp_path / f"rank_{pid:06}.json", 1)
+    merged = tally_json("merge", tmp_path)
+    assert (merged["ranks"], merged["missing_count"]) == (2, 0)

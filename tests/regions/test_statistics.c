@@ -1,6 +1,7 @@
 /* compare keeps the confidence that it states, also when it ends early or takes more rounds. */
 #include "support/test.h"
 
+#include "report/model/view.h" /* unused, but one file must be able to include both */
 #include "results/accumulate.h"
 #include "results/gate.h"
 
