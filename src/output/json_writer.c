@@ -13,18 +13,17 @@ static void write_string(FILE *file, const char *text)
     fputc('"', file);
 }
 
-/* The members of the outermost object start new lines, and so do the objects in a list. */
 static void begin_value(struct json_writer *json, const char *key, bool is_object)
 {
     if (json->needs_comma)
         fputc(',', json->file);
-    if (!json->one_line && json->depth && (json->depth == 1 || (is_object && !key)))
-        fprintf(json->file, "\n%*s", json->depth + 1, "");
-    else if (json->needs_comma)
-        fputc(' ', json->file);
+    if (json->dense && !(is_object && !key))
+        fputs(json->needs_comma ? " " : "", json->file);
+    else if (!json->one_line && json->depth)
+        fprintf(json->file, "\n%*s", json->dense ? json->depth : 2 * json->depth, "");
     if (key) {
         write_string(json->file, key);
-        fputs(": ", json->file);
+        fputs(json->one_line ? ":" : ": ", json->file);
     }
     json->needs_comma = true;
 }
@@ -46,8 +45,8 @@ static void open_bracket(struct json_writer *json, const char *key, char bracket
 static void close_bracket(struct json_writer *json, char bracket)
 {
     bool is_last = --json->depth == 0;
-    if (is_last && !json->one_line)
-        fputc('\n', json->file);
+    if (json->needs_comma && !json->one_line && !json->dense)
+        fprintf(json->file, "\n%*s", 2 * json->depth, "");
     fputc(bracket, json->file);
     if (is_last)
         fputc('\n', json->file);

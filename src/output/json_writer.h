@@ -15,10 +15,11 @@ enum {
     JSON_FORMAT_VERSION = 1
 };
 
-/* Set the first two fields and zero the rest. */
+/* Set the file, and at most one of the two layouts. Without either, each value has its own line. */
 struct json_writer {
     FILE *file;
-    bool one_line;
+    bool one_line; /* the whole document, without spaces */
+    bool dense;    /* only the objects in a list start new lines */
     int depth;
     bool needs_comma;
 };

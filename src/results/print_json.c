@@ -77,7 +77,7 @@ void json_write_processor(struct json_writer *json, const struct result *result)
     }
     json_begin_object(json, "processor");
     json_write_text(json, "id", result->processor.id);
-    json_write_text(json, "name", result->processor.name);
+    json_write_text(json, "model", result->processor.name);
     json_write_text(json, "features", result->processor.features);
     json_write_text(json, "tunables", result->processor.tunables);
     json_end_object(json);
@@ -116,7 +116,7 @@ void json_write_regions(struct json_writer *json, const struct result *result)
 
 void result_print_json(const struct result *result, FILE *file)
 {
-    struct json_writer json = { .file = file };
+    struct json_writer json = { .file = file, .dense = true };
     json_begin_document(&json);
     json_write_text(&json, "program", result->program);
     json_write_origin(&json, result);

@@ -229,7 +229,7 @@ static int read_origin(const struct result_reader *reader)
     text_copy(result->rank.host, sizeof result->rank.host, host ? host : "");
     const json_t *processor = json_object_get(head, "processor");
     result->processor = (struct machine_identity){ name_in(reader, processor, "id"),
-                                                   name_in(reader, processor, "name"),
+                                                   name_in(reader, processor, "model"),
                                                    name_in(reader, processor, "features"),
                                                    name_in(reader, processor, "tunables") };
     result->program = name_in(reader, head, "program");

@@ -84,7 +84,10 @@ static int print_and_publish(struct stat_call *call, struct tally_error *why)
     enum format format = call->unwritable.code ? FORMAT_TABLE : call->options->format;
     int status = 0;
     if (format == FORMAT_JSON) {
-        result_set_origin(&call->mean);
+        if (printer->has_printed)
+            call->mean.rank = rank_detect();
+        else
+            result_set_origin(&call->mean);
         stat_print_json(printer, &call->mean);
     } else if (format == FORMAT_CSV) {
         stat_print_csv(printer, &call->mean);
