@@ -1,5 +1,6 @@
 /* Callbacks, histograms and samples on the simulator, through the public interface. */
 #include "itanium/simulator.h"
+#include "support/descriptors.h"
 
 #include "backend/perfmon/system.h"
 #include "base/array.h"
@@ -427,7 +428,39 @@ TEST(a_full_buffer_is_told_and_sampling_goes_on)
                    TALLY_E_UNSUPPORTED, "give a period");
 }
 
-TEST_MAIN(cmocka_unit_test(each_period_brings_a_call_and_the_count_stays_exact),
+/* The simulator frees a context's buffer when its descriptor closes, as the kernel unmaps it. */
+TEST(a_context_that_the_program_closed_is_left_alone)
+{
+    for (int kind = 0; kind < 3; kind++) {
+        simulator_boot(ITANIUM2);
+        struct heard heard = { 0 };
+        struct sampled sampled = { 0 };
+        if (kind == 2) {
+            sampled = start_sampling(ITANIUM_OPTS(.events = "cycles"), 10, 0);
+        } else {
+            sampled.set = OPEN(.events = "cycles");
+            if (kind == 1)
+                ARM(sampled.set, 0, .period = 10, .callback = hear, .context = &heard);
+            start_set(sampled.set);
+        }
+        idle(CODE, 25);
+        struct descriptors replaced = replace_descriptors();
+        assert_int_equal(simulator_open_contexts(), 0);
+        simulator_calls();
+
+        assert_true(!sampled.samples || !pull(&sampled));
+        assert_not_counted(sampled.set, 0, "the program closed");
+        stop_set(sampled.set);
+        start_set(sampled.set);
+        assert_not_counted(sampled.set, 0, "the program closed");
+        close_sampled(&sampled);
+        assert_string_equal(simulator_calls(), "");
+        assert_untouched(&replaced);
+    }
+}
+
+TEST_MAIN(cmocka_unit_test(a_context_that_the_program_closed_is_left_alone),
+          cmocka_unit_test(each_period_brings_a_call_and_the_count_stays_exact),
           cmocka_unit_test(an_overflow_names_its_event_and_not_its_counter),
           cmocka_unit_test(counters_that_overflow_together_are_all_heard),
           cmocka_unit_test(start_begins_a_period_and_resume_goes_on_with_it),

@@ -5,6 +5,9 @@
 
 #include <errno.h>
 #include <stdio.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 #define BIT(number) (UINT64_C(1) << (number))
 #define FIELD(word, low, width) ((word) >> (low) & (BIT(width) - 1))
@@ -16,7 +19,7 @@ enum {
     CCCR = 0x360,
     PEBS_ENABLE = 0x3f1,
     PEBS_MATRIX_VERT = 0x3f2,
-    FIRST_FD = 1000,
+    DEVICE_SIZE = 2000000000,
 };
 
 struct ticker {
@@ -44,7 +47,7 @@ static struct {
     struct ticker tickers[4];
     uint64_t now;
     unsigned writes;
-    int open_devices;
+
 } sim;
 
 static void wire_netburst(void)
@@ -91,15 +94,30 @@ uint64_t *sim_register(int cpu, uint32_t address)
     return &chip_of(cpu)->registers[address & 0x3ff];
 }
 
+void sim_forbid_opening(void)
+{
+    sim.machine.open_errno = EACCES;
+}
+
 unsigned sim_writes(void)
 {
     return sim.writes;
 }
 
+/* A device is a memory file, whose size tells its CPU. -1 for any other descriptor. */
+static int cpu_of_device(int fd)
+{
+    struct stat file;
+    return fstat(fd, &file) == 0 && file.st_size >= DEVICE_SIZE ? (int)(file.st_size - DEVICE_SIZE)
+                                                                : -1;
+}
+
 bool sim_is_pristine(void)
 {
     static const uint64_t zeros[COUNT_OF(sim.chips->registers)];
-    bool pristine = !sim.open_devices;
+    bool pristine = true;
+    for (int fd = 0; fd < 1024; fd++)
+        pristine &= cpu_of_device(fd) < 0;
     for (size_t i = 0; i < COUNT_OF(sim.chips); i++)
         pristine &= memcmp(sim.chips[i].registers, zeros, sizeof zeros) == 0;
     for (size_t i = 0; i < COUNT_OF(sim.tickers); i++)
@@ -284,16 +302,22 @@ void device_siblings(struct cpus *siblings, int cpu)
 
 int device_open(int cpu)
 {
-    sim.open_devices += !sim.machine.open_errno;
-    return sim.machine.open_errno ? -sim.machine.open_errno : FIRST_FD + cpu;
+    if (sim.machine.open_errno)
+        return -sim.machine.open_errno;
+    int fd = memfd_create("msr", MFD_CLOEXEC);
+    assert_int_equal(ftruncate(fd, DEVICE_SIZE + cpu), 0);
+    return fd;
 }
 
 int device_read(int fd, uint32_t address, uint64_t *value)
 {
+    if (fd < 0)
+        return -EBADF;
+    assert_true(cpu_of_device(fd) >= 0);
     if (address == MISC_ENABLE && sim.family == 15)
         *value = sim.machine.lacks_counters ? 0 : BIT(7);
     else if (writable(address))
-        *value = *sim_register(fd - FIRST_FD, address);
+        *value = *sim_register(cpu_of_device(fd), address);
     else
         return -EIO;
     return 0;
@@ -301,6 +325,9 @@ int device_read(int fd, uint32_t address, uint64_t *value)
 
 int device_write(int fd, uint32_t address, uint64_t value)
 {
+    if (fd < 0)
+        return -EBADF;
+    assert_true(cpu_of_device(fd) >= 0);
     if (sim.writes++ == sim.machine.writes_before_error && sim.machine.write_errno)
         return -sim.machine.write_errno;
     if (!writable(address) || value & ~writable(address))
@@ -308,14 +335,8 @@ int device_write(int fd, uint32_t address, uint64_t value)
     if (is_counter(address) && sim.family == 6 && !sim.is_k7)
         value = (uint64_t)(int64_t)(int32_t)value & writable(address);
     if (!sim.machine.drops_writes)
-        *sim_register(fd - FIRST_FD, address) = value;
+        *sim_register(cpu_of_device(fd), address) = value;
     return 0;
-}
-
-void device_close(int fd)
-{
-    assert_true(fd >= FIRST_FD);
-    sim.open_devices--;
 }
 
 uint64_t device_now_ns(void)

@@ -65,6 +65,8 @@ void sim_run(struct sim_work work);
 
 /* A register, as another profiler would reach it. */
 uint64_t *sim_register(int cpu, uint32_t address);
+/* As after the program has given up its privileges. */
+void sim_forbid_opening(void);
 unsigned sim_writes(void);
 /* Whether every register is zero, every device closed and every ticker stopped. */
 bool sim_is_pristine(void);

@@ -20,7 +20,7 @@ TEST(a_registers_address_is_its_offset_in_the_file)
     assert_int_equal(device_read(fd, 0xc0010000, &value), 0);
     assert_int_equal(value, 0x1122334455);
     assert_int_equal(device_read(fd, 0xc0010004, &value), -EIO);
-    device_close(fd);
+    close(fd);
     assert_int_equal(device_read(fd, 0, &value), -EBADF);
 }
 

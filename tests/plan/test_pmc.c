@@ -1,5 +1,6 @@
 #include "plan/helpers.h"
 #include "plan/simulator.h"
+#include "support/descriptors.h"
 
 #include <errno.h>
 #include <tally/pmc.h>
@@ -147,7 +148,20 @@ TEST(other_profilers_are_avoided_and_noticed)
     assert_int_equal(*sim_register(0, 0x187), 0x300c0);
 }
 
-TEST_MAIN(cmocka_unit_test(the_same_three_calls_work_on_every_processor),
+TEST(the_program_may_close_the_device)
+{
+    SIM_BOOT(.signature = 0x617);
+    assert_ok(tally_pmc_open(&pmc, 0, &why));
+    assert_int_equal(STARTSTOP(0, .event = "instructions", .flags = BOTH), 0);
+    struct descriptors replaced = replace_descriptors();
+    sim_run((struct sim_work){ .cycles = 50, .signals = { { 2, 0xc0, 0, 0 } } });
+    assert_int_equal(count_of(0), 100);
+    finish();
+    assert_untouched(&replaced);
+}
+
+TEST_MAIN(cmocka_unit_test(the_program_may_close_the_device),
+          cmocka_unit_test(the_same_three_calls_work_on_every_processor),
           cmocka_unit_test(counters_come_and_go_while_others_run),
           cmocka_unit_test(on_p6_stopping_counter_0_leaves_counter_1_enabled),
           cmocka_unit_test(errors_are_netbsds),

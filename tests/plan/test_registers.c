@@ -1,6 +1,7 @@
 /* The registers backend, through the public event sets, on the simulator. */
 #include "plan/helpers.h"
 #include "plan/simulator.h"
+#include "support/descriptors.h"
 
 #include "base/text.h"
 
@@ -475,7 +476,53 @@ TEST(a_forked_child_closes_without_writing)
     finish(set);
 }
 
-TEST_MAIN(cmocka_unit_test(it_counts_between_start_and_stop_in_the_right_rings),
+TEST(a_device_that_the_program_closed_is_opened_again)
+{
+    SIM_BOOT(PRESCOTT, .cores = 2);
+    struct tally_set *set = STARTED(.events = "instructions");
+    RUN(100, .signals = { RETIRING(3) });
+    struct descriptors replaced = replace_descriptors();
+    RUN(100, .cpu = 1, .signals = { RETIRING(1) });
+    assert_counts(set, 400);
+    assert_untouched(&replaced);
+    replaced = replace_descriptors();
+    finish(set);
+    assert_untouched(&replaced);
+}
+
+TEST(a_count_that_the_ticker_could_not_follow_is_not_shown)
+{
+    static const char *const lists[] = { "instructions", "PAPI_LD_INS,PAPI_SR_INS" };
+    for (size_t i = 0; i < COUNT_OF(lists); i++) {
+        SIM_BOOT(PRESCOTT);
+        struct tally_set *set = STARTED(.events = lists[i]);
+        struct descriptors replaced = replace_descriptors();
+        RUN(3000000000, .signals = { RETIRING(3) });
+        take_readings(set);
+        assert_int_equal(readings[0].quality, TALLY_QUALITY_NONE);
+        assert_contains(readings[0].reason, "the program closed");
+        finish(set);
+        assert_untouched(&replaced);
+    }
+}
+
+TEST(a_device_that_cannot_be_opened_again_gives_no_count)
+{
+    SIM_BOOT(PRESCOTT);
+    struct tally_set *set = STARTED(.events = "instructions");
+    struct descriptors replaced = replace_descriptors();
+    sim_forbid_opening();
+    take_readings(set);
+    assert_int_equal(readings[0].quality, TALLY_QUALITY_NONE);
+    assert_contains(readings[0].reason, "the program closed");
+    tally_set_close(set);
+    assert_untouched(&replaced);
+}
+
+TEST_MAIN(cmocka_unit_test(a_device_that_the_program_closed_is_opened_again),
+          cmocka_unit_test(a_count_that_the_ticker_could_not_follow_is_not_shown),
+          cmocka_unit_test(a_device_that_cannot_be_opened_again_gives_no_count),
+          cmocka_unit_test(it_counts_between_start_and_stop_in_the_right_rings),
           cmocka_unit_test(every_event_counts_its_own_mask_on_every_counter),
           cmocka_unit_test(tagging_counts_what_is_marked_and_nothing_else),
           cmocka_unit_test(thresholds_complement_and_edges_filter),

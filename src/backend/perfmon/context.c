@@ -36,25 +36,19 @@ int context_create(struct perfmon_context *context, size_t buffer_size, struct t
         error_append(why, "%s", advice);
         return status;
     }
-    context->fd = request.fd;
     rewind_walks(context, (const unsigned char *)(uintptr_t)request.buffer, buffer_size);
-    if (fcntl(context->fd, F_SETFD, FD_CLOEXEC) < 0 || fcntl(context->fd, F_SETFL, O_NONBLOCK) < 0)
+    /* It must keep its number: closing any duplicate makes the kernel unmap the buffer. */
+    errno = -owned_fd_mark(&context->fd, request.fd);
+    if (errno || fcntl(request.fd, F_SETFD, FD_CLOEXEC) < 0 ||
+        fcntl(request.fd, F_SETFL, O_NONBLOCK) < 0)
         return fail_errno(why, "cannot set up the perfmon context's descriptor");
     return 0;
-}
-
-/* The kernel unloads it, and unmaps the buffer. */
-void context_close(struct perfmon_context *context)
-{
-    if (context->fd >= 0)
-        close(context->fd);
-    context->fd = -1;
 }
 
 static int control(const struct perfmon_context *context, enum perfmon_command command,
                    void *requests, int count, const char *what, struct tally_error *why)
 {
-    if (perfmon_control(context->fd, command, requests, count) == 0)
+    if (perfmon_control(owned_fd_get(&context->fd), command, requests, count) == 0)
         return 0;
     return fail_errno(why, "perfmon cannot %s", what);
 }
@@ -136,7 +130,7 @@ static int write_pmds(const struct perfmon_context *context, struct tally_error 
 int context_load(struct perfmon_context *context, pid_t thread, struct tally_error *why)
 {
     struct perfmon_load_request request = { .thread = thread };
-    if (perfmon_control(context->fd, PERFMON_LOAD_CONTEXT, &request, 1) < 0)
+    if (perfmon_control(owned_fd_get(&context->fd), PERFMON_LOAD_CONTEXT, &request, 1) < 0)
         return errno == EBUSY ? fail(why, TALLY_E_CONFLICT,
                                      "the counters are in use: perfmon lets a thread run one set "
                                      "at a time, and none beside a system-wide session")
@@ -151,7 +145,7 @@ int context_load(struct perfmon_context *context, pid_t thread, struct tally_err
         status = write_pmds(context, why);
     context->loaded = status == 0;
     if (!context->loaded)
-        perfmon_control(context->fd, PERFMON_UNLOAD_CONTEXT, NULL, 0);
+        perfmon_control(owned_fd_get(&context->fd), PERFMON_UNLOAD_CONTEXT, NULL, 0);
     return status;
 }
 
@@ -165,7 +159,7 @@ bool context_take_messages(const struct perfmon_context *context)
 {
     bool overflowed = false;
     struct perfmon_message message;
-    while (read(context->fd, &message, sizeof message) == (ssize_t)sizeof message)
+    while (read(owned_fd_get(&context->fd), &message, sizeof message) == (ssize_t)sizeof message)
         overflowed |= message.type == PERFMON_MESSAGE_OVERFLOW;
     return overflowed;
 }

@@ -2,6 +2,7 @@
 #ifndef TALLY_BACKEND_PERFMON_CONTEXT_H
 #define TALLY_BACKEND_PERFMON_CONTEXT_H
 
+#include "backend/owned_fd.h"
 #include "backend/perfmon/system.h"
 #include "sample/perfmon_buffer.h"
 
@@ -23,9 +24,9 @@ struct perfmon_counter {
     uint64_t last_reset;
 };
 
-/* Give it `fd` as -1, the pass, the periods and the layout, and zero the rest. */
+/* Give it the pass, the periods and the layout, and zero the rest. */
 struct perfmon_context {
-    int fd;
+    struct owned_fd fd;
     const struct tally_pass *pass;
     uint32_t used; /* counter numbers, as bits */
     struct perfmon_counter counters[PERFMON_COUNTERS];
@@ -39,10 +40,8 @@ struct perfmon_context {
     uint32_t unrecorded;           /* ... and these overflowed too late for an entry of their own */
 };
 
-/* A size of 0 makes one without a buffer. */
+/* A size of 0 makes one without a buffer. Closing `fd` unloads it, and unmaps the buffer. */
 int context_create(struct perfmon_context *context, size_t buffer_size, struct tally_error *why);
-/* Accepts one that was never created. */
-void context_close(struct perfmon_context *context);
 
 /* Takes the thread's counters and writes every register. Counting stays off. */
 int context_load(struct perfmon_context *context, pid_t thread, struct tally_error *why);

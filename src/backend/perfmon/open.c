@@ -4,6 +4,7 @@
 #include "backend/planned/placement.h"
 #include "plan/itanium/itanium.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -148,11 +149,13 @@ static int listen_for_overflows(struct perfmon_session *self, struct tally_error
     self->listener.thread = self->target->pid;
     self->listener.handle = perfmon_hear;
     int status = listener_add(&self->listener, why);
-    if (status == 0)
-        status = listener_own_fd(&self->listener, self->context.fd, why);
-    if (status == 0 && fcntl(self->context.fd, F_SETFL, O_ASYNC | O_NONBLOCK) < 0)
-        status = fail_errno(why, "cannot keep the perfmon context's descriptor from blocking");
-    return status;
+    if (status < 0)
+        return status;
+    errno = -owned_fd_send_signals(&self->context.fd, self->listener.signal, self->listener.thread);
+    int fd = owned_fd_get(&self->context.fd);
+    if (errno || fcntl(fd, F_SETFL, fcntl(fd, F_GETFL) | O_NONBLOCK) < 0)
+        return fail_errno(why, "cannot have perfmon send a signal at each overflow");
+    return 0;
 }
 
 /* Left out of the probe, since a listing probes for the whole system. */
@@ -203,7 +206,7 @@ int perfmon_open(struct session **session, const struct target *target,
         return fail_memory(why);
     self->target = target;
     self->count = count;
-    self->context.fd = -1;
+
     int status = set_up(self, counters, why);
     if (status < 0)
         perfmon_close(&self->session, false);
@@ -216,7 +219,7 @@ void perfmon_close(struct session *session, bool inherited)
 {
     struct perfmon_session *self = (struct perfmon_session *)session;
     listener_remove(&self->listener, inherited);
-    context_close(&self->context);
+    owned_fd_close(&self->context.fd);
     plan_free(self->plan);
     tally_pmu_close(self->pmu);
     free(self);

@@ -8,6 +8,18 @@
 
 #include <unistd.h>
 
+/* If the program has closed the descriptor, the kernel has ended the context and unmapped its
+ * buffer. From then on the session has no counters. Returns whether it still has any. */
+static bool has_context(struct perfmon_session *self)
+{
+    if (self->context.used && owned_fd_get(&self->context.fd) < 0) {
+        self->context.used = 0;
+        self->context.loaded = self->running = false;
+        self->failure = OWNED_FD_LOST;
+    }
+    return self->context.used;
+}
+
 static int check_thread(const struct perfmon_session *self, struct tally_error *why)
 {
     if (gettid() == self->target->pid)
@@ -39,7 +51,8 @@ static int drain(struct perfmon_session *self, void *machine_context, struct tal
     context_take_messages(context);
     int status = context_read(context, why);
     struct tally_sample sample;
-    while (status >= 0 && (status = perfmon_walk_next(&context->entries, &sample, why)) > 0)
+    while (status >= 0 && has_context(self) &&
+           (status = perfmon_walk_next(&context->entries, &sample, why)) > 0)
         deliver_overflow(self, context->entries.counter, sample.address, sample.data_address,
                          machine_context);
     for (int counter; (counter = bits_next(context->unrecorded & ~self->reported, -1)) >= 0;) {
@@ -73,10 +86,10 @@ bool perfmon_hear(struct signal_listener *listener, const siginfo_t *info, void 
         int status = pause_counting(self, NULL);
         if (status >= 0)
             status = drain(self, machine_context, NULL);
-        if (resume_counting(self, status, NULL) < 0)
+        if (resume_counting(self, status, NULL) < 0 && has_context(self))
             self->failure = "perfmon did not restart the counters after an overflow";
     }
-    return signal_is_from_fd(info, self->context.fd);
+    return signal_is_from_fd(info, self->context.fd.number);
 }
 
 /* A full buffer stops every counter. That is harmless only while its signal is being handled. */
@@ -98,7 +111,7 @@ int perfmon_start(struct session *session, void *return_slot, struct tally_error
     (void)return_slot;
     struct perfmon_session *self = (struct perfmon_session *)session;
     struct perfmon_context *context = &self->context;
-    int status = context->used ? check_thread(self, why) : 0;
+    int status = has_context(self) ? check_thread(self, why) : 0;
     if (status < 0 || !context->used)
         return status;
     if (!context->loaded && (status = context_load(context, self->target->pid, why)) < 0)
@@ -116,7 +129,7 @@ int perfmon_start(struct session *session, void *return_slot, struct tally_error
 int perfmon_stop(struct session *session, struct tally_error *why)
 {
     struct perfmon_session *self = (struct perfmon_session *)session;
-    int status = self->running ? check_thread(self, why) : 0;
+    int status = has_context(self) && self->running ? check_thread(self, why) : 0;
     if (status < 0 || !self->running)
         return status;
     status = pause_counting(self, why);
@@ -151,7 +164,7 @@ static void write_counts(const struct perfmon_session *self, struct count *count
 int perfmon_read(struct session *session, struct count *counts, struct tally_error *why)
 {
     struct perfmon_session *self = (struct perfmon_session *)session;
-    int status = self->running ? check_thread(self, why) : 0;
+    int status = has_context(self) && self->running ? check_thread(self, why) : 0;
     if (status < 0)
         return status;
     status = pause_counting(self, why);
@@ -166,7 +179,8 @@ void perfmon_rewind(struct session *session)
     struct perfmon_session *self = (struct perfmon_session *)session;
     struct perfmon_context *context = &self->context;
     /* The counts start afresh, so time that they missed no longer matters. */
-    self->failure = NULL;
+    if (has_context(self))
+        self->failure = NULL;
     EACH_BIT (number, context->used)
         context->counters[number].first = -context->counters[number].period;
 }
@@ -208,7 +222,7 @@ int perfmon_next_record(struct session *session, struct tally_record *record,
 {
     struct perfmon_session *self = (struct perfmon_session *)session;
     struct perfmon_context *context = &self->context;
-    int status = context->loaded ? check_thread(self, why) : 0;
+    int status = has_context(self) && context->loaded ? check_thread(self, why) : 0;
     if (status < 0 || !context->loaded)
         return status;
     status = next_sample(context, record, why);

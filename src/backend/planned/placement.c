@@ -1,5 +1,14 @@
 #include "backend/planned/placement.h"
 
+#include <inttypes.h>
+
+/* The set has taken the period off the name. */
+static struct words spell(const char *event, const struct counter *counter)
+{
+    uint64_t period = counter->options.period;
+    return period ? words_of("%s:period=%" PRIu64, event, period) : words_of("%s", event);
+}
+
 static int add_counters(struct plan_problem *problem, const struct placement_request *placement,
                         struct tally_error *why)
 {
@@ -14,7 +23,7 @@ static int add_counters(struct plan_problem *problem, const struct placement_req
                                   .group = counter->inseparable ? counter->bundle + 1 : 0 };
         if (before && before->bundle == counter->bundle)
             item.same_pass = counter->inseparable ? SAME_PASS_REQUIRED : SAME_PASS_PREFERRED;
-        int status = problem_add(problem, &item, event, counter->rings, why);
+        int status = problem_add(problem, &item, spell(event, counter).text, counter->rings, why);
         if (status < 0)
             return status;
         before = counter;
@@ -58,7 +67,7 @@ int planned_probe(struct event_spec *spec, const struct tally_pmu *pmu, struct c
                   struct tally_error *why)
 {
     uint32_t rings = counter->asked_rings ? counter->asked_rings : TALLY_RING_BOTH;
-    int status = spec_parse(spec, pmu, counter->name, rings, why);
+    int status = spec_parse(spec, pmu, spell(counter->name, counter).text, rings, why);
     if (status < 0)
         return status;
     counter->source = TALLY_SOURCE_HARDWARE;

@@ -28,6 +28,8 @@ static int explain_open(int cpu, int error, struct tally_error *why)
 static int explain_access(const struct msr_core *core, const char *verb, const char *name,
                           int error, struct tally_error *why)
 {
+    if (error == EBADF)
+        return fail(why, TALLY_E_STATE, OWNED_FD_LOST);
     errno = error;
     int status = fail_errno(why, "cannot %s %s on CPU %d", verb, name, core->cpu);
     if (error == EPERM)
@@ -38,17 +40,17 @@ static int explain_access(const struct msr_core *core, const char *verb, const c
 static int get(const struct msr_core *core, const struct reg *reg, uint64_t *value,
                struct tally_error *why)
 {
-    int answer = device_read(core->fd, reg->address, value);
+    int answer = device_read(owned_fd_get(&core->fd), reg->address, value);
     return answer < 0 ? explain_access(core, "read", reg->name, -answer, why) : 0;
 }
 
 static int put(const struct msr_core *core, const struct reg *reg, uint64_t value,
                struct tally_error *why)
 {
-    int answer = device_write(core->fd, reg->address, value);
+    int answer = device_write(owned_fd_get(&core->fd), reg->address, value);
     /* A Pentium 4 can lose a write to a counter that someone has left running. */
     if (answer == 0 && reg->role == ROLE_COUNT)
-        answer = device_write(core->fd, reg->address, value);
+        answer = device_write(owned_fd_get(&core->fd), reg->address, value);
     return answer < 0 ? explain_access(core, "write", reg->name, -answer, why) : 0;
 }
 
@@ -71,15 +73,17 @@ static void choose_threads(struct msr_core *core, const struct register_layout *
 int core_open(struct msr_core *core, const struct tally_pmu *pmu, int cpu, const struct cpus *cpus,
               struct tally_error *why)
 {
-    *core = (struct msr_core){ .pmu = pmu, .cpu = cpu, .fd = device_open(cpu) };
-    if (core->fd < 0)
-        return explain_open(cpu, -core->fd, why);
+    *core = (struct msr_core){ .pmu = pmu, .cpu = cpu };
+    int answer = owned_fd_adopt(&core->fd, device_open(cpu));
+    if (answer < 0)
+        return explain_open(cpu, -answer, why);
     const struct register_layout *escr = pmu_layout(pmu, "escr");
     if (!escr)
         return 0;
     choose_threads(core, escr, cpus);
     uint64_t features;
-    if (device_read(core->fd, MISC_ENABLE, &features) == 0 && features & HAS_COUNTERS)
+    if (device_read(owned_fd_get(&core->fd), MISC_ENABLE, &features) == 0 &&
+        features & HAS_COUNTERS)
         return 0;
     core_close(core);
     return fail(why, TALLY_E_UNSUPPORTED,
@@ -88,11 +92,15 @@ int core_open(struct msr_core *core, const struct tally_pmu *pmu, int cpu, const
                 cpu);
 }
 
+void core_reopen(struct msr_core *core)
+{
+    if (owned_fd_get(&core->fd) < 0)
+        owned_fd_adopt(&core->fd, device_open(core->cpu));
+}
+
 void core_close(struct msr_core *core)
 {
-    if (core->fd >= 0)
-        device_close(core->fd);
-    core->fd = -1;
+    owned_fd_close(&core->fd);
 }
 
 int core_find_taken(const struct msr_core *core, struct taken *taken, struct tally_error *why)
@@ -205,6 +213,10 @@ static int acquire(struct msr_core *core, const struct reg *reg, uint64_t value,
 /* The registers that start counters come last in the table. They are released in reverse order. */
 int core_load(struct msr_core *core, const struct pass *pass, struct tally_error *why)
 {
+    /* Without the device nothing is released, so that it can still be restored after core_reopen.
+     */
+    if (owned_fd_get(&core->fd) < 0)
+        return fail(why, TALLY_E_STATE, OWNED_FD_LOST);
     const struct tally_pmu *pmu = core->pmu;
     uint64_t bits[REGISTERS_MOST] = { 0 };
     if (pass) {

@@ -2,13 +2,14 @@
 #ifndef TALLY_BACKEND_REGISTERS_CORE_H
 #define TALLY_BACKEND_REGISTERS_CORE_H
 
+#include "backend/owned_fd.h"
 #include "base/cpus.h"
 #include "plan/pass.h"
 
 struct msr_core {
     const struct tally_pmu *pmu;
     int cpu;
-    int fd;
+    struct owned_fd fd;
     uint64_t other_thread; /* the ring bits of an ESCR that are to stay clear */
     bool is_split;         /* it has a hyper-thread that is not counted */
 
@@ -23,6 +24,9 @@ struct msr_core {
 /* Opens the core of `cpu`, to count for those of its hyper-threads that are in `cpus`. */
 int core_open(struct msr_core *core, const struct tally_pmu *pmu, int cpu, const struct cpus *cpus,
               struct tally_error *why);
+/* Opens the device again if the program has closed its descriptor. The registers have kept their
+ * state. Only the program's own threads may call it, since it takes a descriptor number. */
+void core_reopen(struct msr_core *core);
 /* Leaves the registers as they are. */
 void core_close(struct msr_core *core);
 

@@ -1,8 +1,8 @@
 #include "backend/registers/device.h"
 
-#include "backend/kernel/system/files.h"
 #include "backend/kernel/system/machine.h"
 #include "base/clock.h"
+#include "base/system_files.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -40,8 +40,8 @@ int device_online_cpus(struct cpus *cpus, struct tally_error *why)
 void device_siblings(struct cpus *siblings, int cpu)
 {
     char list[64];
-    if (file_text(list, sizeof list, "/sys/devices/system/cpu/cpu%d/topology/thread_siblings_list",
-                  cpu) < 0)
+    if (sysfile_text(NULL, list, sizeof list,
+                     "/sys/devices/system/cpu/cpu%d/topology/thread_siblings_list", cpu) <= 0)
         snprintf(list, sizeof list, "%d", cpu);
     cpus_parse(siblings, list, NULL);
 }
@@ -69,11 +69,6 @@ int device_read(int fd, uint32_t address, uint64_t *value)
 int device_write(int fd, uint32_t address, uint64_t value)
 {
     return outcome_of(pwrite(fd, &value, sizeof value, address));
-}
-
-void device_close(int fd)
-{
-    close(fd);
 }
 
 uint64_t device_now_ns(void)

@@ -13,10 +13,10 @@ int device_online_cpus(struct cpus *cpus, struct tally_error *why);
 /* The hyper-threads of one core, `cpu` among them. */
 void device_siblings(struct cpus *siblings, int cpu);
 
+/* Returns a descriptor, which the caller closes. */
 int device_open(int cpu);
 int device_read(int fd, uint32_t address, uint64_t *value);
 int device_write(int fd, uint32_t address, uint64_t value);
-void device_close(int fd);
 
 uint64_t device_now_ns(void);
 

@@ -49,7 +49,7 @@ int tally_pmc_open(struct tally_pmc **pmc, int cpu, struct tally_error *why)
     struct tally_pmc *made = calloc(1, sizeof *made);
     if (!made)
         return fail_memory(why);
-    made->core.fd = -1;
+
     int status = processor_open(&made->processor, NULL, why);
     if (status >= 0)
         status = open_core(made, cpu, why);
@@ -67,6 +67,7 @@ void tally_pmc_close(struct tally_pmc *pmc)
     if (!pmc)
         return;
     if (pmc->schedule) {
+        core_reopen(&pmc->core);
         core_collect(&pmc->core, NULL);
         core_load(&pmc->core, NULL, NULL);
     }
@@ -92,6 +93,7 @@ static void account(struct tally_pmc *pmc)
 
 static void collect(struct tally_pmc *pmc)
 {
+    core_reopen(&pmc->core);
     if (core_collect(&pmc->core, NULL) < 0)
         pmc->overwritten |= pmc->running;
     account(pmc);
@@ -221,6 +223,8 @@ int tally_pmc_read(struct tally_pmc *pmc, int counter, uint64_t *value, uint64_t
     if (status < 0)
         return with_errno(status, why);
     collect(pmc);
+    if (pmc->overwritten & BIT(counter) && owned_fd_get(&pmc->core.fd) < 0)
+        return with_errno(fail(why, TALLY_E_STATE, OWNED_FD_LOST), why);
     if (pmc->overwritten & BIT(counter))
         return with_errno(fail(why, TALLY_E_CONFLICT,
                                "someone else wrote to the registers while counter %d ran", counter),

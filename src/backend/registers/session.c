@@ -246,10 +246,23 @@ static void tick(void *context)
     pthread_mutex_unlock(&session->lock);
 }
 
+static void reopen_cores(struct registers_session *session)
+{
+    for (size_t i = 0; i < session->core_count; i++)
+        core_reopen(&session->cores[i]);
+}
+
 int registers_start(struct session *base, void *return_slot, struct tally_error *why)
 {
     (void)return_slot;
     struct registers_session *session = (struct registers_session *)base;
+    reopen_cores(session);
+    /* A stop without the device has left the registers running. */
+    for (struct msr_core *core = session->cores; core < session->cores + session->core_count;
+         core++) {
+        core_load(core, NULL, NULL);
+        memset(core->counted, 0, sizeof core->counted);
+    }
     int status = plan_again(session, why);
     if (status < 0)
         return status;
@@ -277,6 +290,7 @@ int registers_stop(struct session *base, struct tally_error *why)
         return 0;
     ticker_stop(session->ticker, false);
     session->ticker = NULL;
+    reopen_cores(session);
     collect(session, true);
     return 0;
 }
@@ -286,8 +300,10 @@ int registers_read(struct session *base, struct count *counts, struct tally_erro
     (void)why;
     struct registers_session *session = (struct registers_session *)base;
     pthread_mutex_lock(&session->lock);
-    if (session->ticker)
+    if (session->ticker) {
+        reopen_cores(session);
         collect(session, false);
+    }
     memcpy(counts, session->totals, session->placement.count * sizeof *counts);
     pthread_mutex_unlock(&session->lock);
     return 0;
