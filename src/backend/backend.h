@@ -12,7 +12,8 @@ struct tally_sampling_opts;
 struct trigger;
 
 /* A flag of targets that is not public. It widens the thread scope to the threads, but not the
- * processes, that the thread starts later. It needs Linux 5.13, and only `open` looks at it. */
+ * processes, that the thread starts later. That needs Linux 5.13. With TALLY_SET_INHERIT beside it,
+ * it takes in the processes too, on any kernel. Only `open` looks at it. */
 #define TARGET_INHERIT_THREADS (UINT64_C(1) << 63)
 
 /* Whom to count. It outlives every session that is opened on it. */

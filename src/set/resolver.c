@@ -1,7 +1,7 @@
 /* A resolver's options, its backends and the names that it knows. resolve.c does the resolving. */
 #include "set/resolver.h"
 
-#include "backend/kernel/scheduling/pentium4.h"
+#include "backend/kernel/naming/pentium4_events.h"
 #include "backend/perfmon/perfmon.h"
 #include "backend/soft/settings.h"
 #include "base/cpus.h"
@@ -69,9 +69,11 @@ static int check_options(const struct tally_set_opts *opts, struct tally_error *
 int resolver_check_settings(const struct target *target, struct tally_error *why)
 {
     /* The planner checks its own. */
-    if (!target->settings || target->chosen == TALLY_BACKEND_REGISTERS ||
-        pentium4_has_pmu("netburst*"))
+    if (!target->settings || target->chosen == TALLY_BACKEND_REGISTERS)
         return 0;
+    int is_pentium4 = pentium4_has_pmu("netburst*", why);
+    if (is_pentium4)
+        return is_pentium4 < 0 ? is_pentium4 : 0;
     struct soft_config config;
     return soft_settings_parse(&config, target->settings, NULL, why);
 }

@@ -229,6 +229,29 @@ TEST(without_multiplexing_it_must_fit_on_every_type_of_core)
                        .flags = TALLY_SET_NO_MULTIPLEX);
 }
 
+TEST(time_on_another_cpu_is_not_multiplexing_either)
+{
+    script_x86();
+    struct tally_set *set = START_SET(.events = "cpu/event=1,cpu=1/,cpu/event=2,cpu=3/,r3");
+    run_on(0, 2);
+    run_on(1, 3);
+    assert_int_equal(exact_at(set, 0), 6000);
+    assert_not_counted(set, 1, "never ran on this event's CPU");
+    assert_int_equal(exact_at(set, 2), 20000);
+    tally_set_close(set);
+}
+
+TEST(an_event_that_is_not_inherited_gets_a_group_of_its_own)
+{
+    script_x86();
+    struct tally_set *set =
+        START_SET(.events = "r1,cpu/event=2,no-inherit/,r3", .flags = TALLY_SET_INHERIT);
+    assert_ptr_equal(script_open_event(1)->leader, script_open_event(0));
+    assert_ptr_equal(script_open_event(2)->leader, script_open_event(2));
+    assert_true(script_open_event(0)->attr.inherit && !script_open_event(2)->attr.inherit);
+    tally_set_close(set);
+}
+
 static void add_uncore(const char *name, uint32_t type, const char *event, const char *scale,
                        const char *unit)
 {
@@ -287,5 +310,7 @@ TEST_MAIN(cmocka_unit_test(time_on_the_other_type_of_core_is_not_multiplexing),
           cmocka_unit_test(time_lost_to_another_program_is_scaled),
           cmocka_unit_test(passes_are_exact_on_both_types_of_core),
           cmocka_unit_test(without_multiplexing_it_must_fit_on_every_type_of_core),
+          cmocka_unit_test(time_on_another_cpu_is_not_multiplexing_either),
+          cmocka_unit_test(an_event_that_is_not_inherited_gets_a_group_of_its_own),
           cmocka_unit_test(energy_is_read_once_a_package_and_scaled_to_joules),
           cmocka_unit_test(the_boxes_of_an_uncore_are_summed))

@@ -22,8 +22,7 @@ static void shape_attr(const struct target *target, struct open_event *event, bo
     struct perf_event_attr *attr = &event->attr;
     bool by_thread = target->flags & TALLY_SET_PER_THREAD;
     attr->disabled = 1;
-    if (target->scope == TALLY_SCOPE_THREAD && event->pmu->class != PMU_UNCORE &&
-        target->flags & (TARGET_INHERIT_THREADS | TALLY_SET_INHERIT)) {
+    if (target->flags & TARGET_INHERIT_THREADS && event->pmu->class != PMU_UNCORE) {
         attr->inherit = 1;
         attr->inherit_thread = !(target->flags & TALLY_SET_INHERIT);
     }

@@ -82,6 +82,13 @@ static uint64_t larger(uint64_t a, uint64_t b)
     return a > b ? a : b;
 }
 
+/* Whether it counts on only some of the CPUs that a thread may run on. Below, the CPU that an
+ * event's cpu= chose is treated as a type of core. */
+static bool is_confined(const struct open_event *event)
+{
+    return event->variant->on_hybrid || event->pmu->only_on_cpus;
+}
+
 /*
  * The kernel counts a thread's time on another type of core as enabled but not running, which looks
  * like multiplexing. So the time on one type is worked out from how long the groups ran there:
@@ -89,15 +96,15 @@ static uint64_t larger(uint64_t a, uint64_t b)
  * once another program frees counters, so the time that was seen on other types is a bound.
  */
 static uint64_t time_on_core_type(const struct kernel_session *session, const struct count *totals,
-                                  uint32_t type, uint64_t whole_ns)
+                                  const struct pmu *pmu, uint64_t whole_ns)
 {
     uint64_t longest_ns = 0, first_pass_ns = 0, later_passes_ns = 0, elsewhere_ns = 0;
     for (size_t i = 0; i < session->event_count; i++) {
         const struct open_event *event = &session->events[i];
         uint64_t running_ns = totals[i].running_ns;
-        if (event->variant->on_hybrid && event->pmu->type != type)
+        if (event->variant->on_hybrid && event->pmu->type != pmu->type)
             elsewhere_ns = larger(elsewhere_ns, running_ns);
-        if (event->leader || event->pmu->type != type)
+        if (event->leader || !same_pmu_and_cpus(event->pmu, pmu))
             continue;
         longest_ns = larger(longest_ns, running_ns);
         if (event->pass)
@@ -114,38 +121,41 @@ static bool takes_turns(const struct kernel_session *session, const struct open_
 {
     bool has_passes = false;
     for (size_t i = 0; i < session->event_count; i++)
-        has_passes |= session->events[i].pass && session->events[i].pmu->type == event->pmu->type;
+        has_passes |=
+            session->events[i].pass && same_pmu_and_cpus(session->events[i].pmu, event->pmu);
     return has_passes && !(event->leader ? event->leader : event)->attr.pinned;
 }
 
-static __attribute__((noinline)) void correct_for_hybrid(const struct kernel_session *session,
-                                                         const struct count *totals,
-                                                         const struct event_use *use,
-                                                         struct count *total)
+static __attribute__((noinline)) void correct_enabled_time(const struct kernel_session *session,
+                                                           const struct count *totals,
+                                                           const struct event_use *use,
+                                                           struct count *total)
 {
     const struct open_event *event = &session->events[use->event];
     const struct kernel_event *asked = session->counters[use->counter]->encoding;
     uint64_t whole_ns = 0;
     for (size_t i = 0; i < session->event_count; i++)
-        if (session->events[i].variant->on_hybrid)
+        if (is_confined(&session->events[i]))
             whole_ns = larger(whole_ns, totals[i].enabled_ns);
     uint64_t on_its_types_ns = 0;
     for (size_t i = 0; i < asked->variant_count; i++)
-        on_its_types_ns +=
-            time_on_core_type(session, totals, asked->variants[i].pmu.type, whole_ns);
+        on_its_types_ns += time_on_core_type(session, totals, &asked->variants[i].pmu, whole_ns);
 
     /* A group that shares the time with no other may only have started a little later. */
-    uint64_t time_ns = time_on_core_type(session, totals, event->pmu->type, whole_ns);
+    uint64_t time_ns = time_on_core_type(session, totals, event->pmu, whole_ns);
     bool ran_throughout = !takes_turns(session, event) && total->running_ns &&
                           !is_clearly_less(total->running_ns, time_ns);
     total->enabled_ns = ran_throughout ? total->running_ns : time_ns;
     /* The rest of the time, other programs' events had the counters. Nothing tells on which type of
      * core, so the first takes it. */
-    if (asked->covers_all_cores && event->pmu->type == asked->variants[0].pmu.type &&
+    bool covers_all = asked->covers_all_cores && !event->pmu->only_on_cpus;
+    if (covers_all && event->pmu->type == asked->variants[0].pmu.type &&
         is_clearly_less(on_its_types_ns, whole_ns))
         total->enabled_ns += whole_ns - on_its_types_ns;
-    if (!asked->covers_all_cores && whole_ns && !on_its_types_ns)
-        total->failure = "the program never ran on this event's type of core";
+    if (!covers_all && whole_ns && !on_its_types_ns)
+        total->failure = event->pmu->only_on_cpus
+                             ? "the program never ran on this event's CPU"
+                             : "the program never ran on this event's type of core";
 }
 
 /* Whether the copies of a thread's event on each CPU add up to less than the whole time only
@@ -168,8 +178,8 @@ void session_add_up(const struct kernel_session *session, const struct count *to
         const struct event_use *use = &session->uses.items[i];
         const struct open_event *event = &session->events[use->event];
         struct count total = totals[use->event];
-        if (event->variant->on_hybrid && session->places.tasks.threads.count)
-            correct_for_hybrid(session, totals, use, &total);
+        if (is_confined(event) && session->places.tasks.threads.count)
+            correct_enabled_time(session, totals, use, &total);
         if (total.enabled_ns < total.running_ns || missed_no_time(session, event, &total))
             total.enabled_ns = total.running_ns;
         struct count *count = &counts[use->counter];

@@ -4,7 +4,7 @@
 #include "backend/kernel/diagnosis/refusal.h"
 #include "backend/kernel/naming/pfm.h"
 #include "backend/kernel/naming/tracepoints.h"
-#include "backend/kernel/scheduling/grouping.h"
+#include "backend/kernel/scheduling/group.h"
 #include "backend/kernel/system/files.h"
 #include "backend/kernel/system/os.h"
 #include "base/text.h"

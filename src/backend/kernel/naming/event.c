@@ -1,8 +1,8 @@
 #include "backend/kernel/naming/event.h"
 
+#include "backend/kernel/naming/pentium4_events.h"
 #include "backend/kernel/naming/pfm.h"
 #include "backend/kernel/naming/tracepoints.h"
-#include "backend/kernel/scheduling/pentium4.h"
 #include "base/suggest.h"
 #include "base/system_files.h"
 #include "base/text.h"
@@ -294,7 +294,14 @@ static int parse_name(struct draft *draft, char *name)
     if (strchr(name, '/'))
         return parse_slashes(draft, name);
     struct perf_event_attr attr;
-    int planned = pentium4_encode(name, &attr, draft->event, &draft->modifiers, draft->why);
+    struct pentium4_event pentium4;
+    int planned = pentium4_encode(name, &attr, &pentium4, draft->why);
+    if (planned > 0) {
+        draft->event->is_planned = true;
+        draft->event->needs_company = pentium4.needs_company;
+        draft->event->rings = pentium4.rings;
+        draft->modifiers = pentium4.modifiers;
+    }
     if (planned)
         return planned < 0 ? planned : add_on_cores(draft, attr);
 

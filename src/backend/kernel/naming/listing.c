@@ -1,9 +1,9 @@
 #include "backend/kernel/naming/listing.h"
 
+#include "backend/kernel/naming/pentium4_events.h"
 #include "backend/kernel/naming/pfm.h"
 #include "backend/kernel/naming/pmu.h"
 #include "backend/kernel/naming/tracepoints.h"
-#include "backend/kernel/scheduling/pentium4.h"
 #include "base/processor.h"
 #include "base/system_files.h"
 #include "base/text.h"
@@ -34,7 +34,8 @@ static int cores_match(const char *pattern, struct tally_error *why)
         return found;
     if (strchr(pattern, '-') || text_starts(pattern, "0x"))
         return processor_matches(pattern, why);
-    return pentium4_has_pmu(pattern) || native_has_pmu(pattern);
+    int is_pentium4 = pentium4_has_pmu(pattern, why);
+    return is_pentium4 ? is_pentium4 : native_has_pmu(pattern);
 }
 
 int kernel_has_pmu(const struct target *target, const char *pattern, struct tally_error *why)

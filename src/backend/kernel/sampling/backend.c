@@ -6,7 +6,7 @@
 #include "backend/kernel/sampling/buffers.h"
 #include "backend/kernel/sampling/overflow.h"
 #include "backend/kernel/sampling/sampler_attr.h"
-#include "backend/kernel/scheduling/grouping.h"
+#include "backend/kernel/scheduling/group.h"
 #include "backend/kernel/system/machine.h"
 
 #include <stdlib.h>
@@ -15,14 +15,21 @@ enum {
     REFUSED = 1
 };
 
+/* A {group} becomes one for each PMU, unless its leader's samples are to carry all the counts. */
 static struct open_event *find_leader(const struct kernel_session *session,
                                       const struct open_event *member)
 {
     const struct counter *counter = session->counters[member->counter];
-    for (struct open_event *other = session->events; other < member; other++)
-        if (counter->inseparable && session->counters[other->counter]->bundle == counter->bundle &&
-            other->pmu->type == member->pmu->type)
+    for (struct open_event *other = session->events; other < member; other++) {
+        if (!counter->inseparable || session->counters[other->counter]->bundle != counter->bundle ||
+            other->variant->attr.inherit != member->variant->attr.inherit)
+            continue;
+        bool takes_any_pmu = other->attr.sample_type & PERF_SAMPLE_READ &&
+                             !other->pmu->only_on_cpus && !member->pmu->only_on_cpus &&
+                             !other->variant->on_hybrid && !member->variant->on_hybrid;
+        if (takes_any_pmu || same_pmu_and_cpus(other->pmu, member->pmu))
             return other;
+    }
     return NULL;
 }
 
@@ -32,12 +39,9 @@ static int check_group(const struct kernel_session *session, const struct open_e
 {
     ARRAY(struct variant) members = { 0 };
     bool enough_memory = true;
-    for (const struct open_event *event = last->leader; enough_memory && event <= last; event++) {
-        struct variant counting = *event->variant;
-        counting.attr.precise_ip = 0;
-        if (event == last->leader || event->leader == last->leader)
-            enough_memory = array_push(&members, counting);
-    }
+    for (const struct open_event *event = last->leader; enough_memory && event; event = event->next)
+        enough_memory = array_push(&members, *event->variant);
+    enough_memory = enough_memory && array_push(&members, *last->variant);
     bool on_cpu = !session->places.tasks.threads.count;
     bool fits = enough_memory && group_fits(members.items, members.count, on_cpu);
     free(members.items);
@@ -60,6 +64,8 @@ static int add_event(struct kernel_sampler *sampler, size_t counter, const struc
         (struct perf_stream){ .counter = counter, .attr = &event->attr, .pmu = variant->pmu.name };
     *event = (struct open_event){ .variant = variant, .pmu = &variant->pmu, .counter = counter };
     event->leader = find_leader(session, event);
+    if (event->leader)
+        event->pmu = event->leader->pmu;
     if (sampler_shape_attr(sampler, event, why) < 0)
         return REFUSED;
     int status =

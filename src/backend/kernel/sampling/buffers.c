@@ -75,38 +75,43 @@ static struct perf_event_attr tracker_attr(void)
     };
 }
 
+/* What the most demanding event asks for. With a period, samples come as fast as the events do. */
+static struct tally_sampling_opts largest_demand(const struct kernel_session *session)
+{
+    struct tally_sampling_opts most = { .buffer_size = session->target->sampling->buffer_size };
+    for (size_t i = 0; i < session->counter_count; i++) {
+        const struct counter *counter = session->counters[i];
+        const struct kernel_event *event = counter->encoding;
+        struct tally_sampling_opts own =
+            event_sampling(&counter->options, session->target->sampling);
+        most.fields |= own.fields;
+        most.period |= own.period || samples_every_hit(&event->variants->attr);
+        most.stack_size = own.stack_size > most.stack_size ? own.stack_size : most.stack_size;
+    }
+    return most;
+}
+
+/* The stack size is for events that ask for none of their own. */
 static void set_buffer_size(struct kernel_sampler *sampler, size_t buffer_size)
 {
     size_t stack = buffer_size / FEWEST_STACKS_IN_BUFFER;
-    stack = stack > USUAL_STACK ? USUAL_STACK : stack < SMALLEST_STACK ? SMALLEST_STACK : stack;
-    size_t asked = sampler->session.target->sampling->stack_size;
-    sampler->stack_size = asked ? asked : stack;
+    sampler->stack_size = stack > USUAL_STACK      ? USUAL_STACK
+                          : stack < SMALLEST_STACK ? SMALLEST_STACK
+                                                   : stack;
     sampler->buffer_size = buffer_size;
 }
 
-/* With a period, samples come as fast as the events do. */
-static bool may_burst(const struct kernel_sampler *sampler)
+static size_t default_size(const struct target *target, const struct tally_sampling_opts *opts)
 {
-    bool bursts = sampler->session.target->sampling->period;
-    for (size_t i = 0; i < sampler->session.counter_count; i++) {
-        const struct kernel_event *event = sampler->session.counters[i]->encoding;
-        bursts |= samples_every_hit(&event->variants->attr);
-    }
-    return bursts;
-}
-
-static size_t default_size(const struct kernel_sampler *sampler)
-{
-    const struct tally_sampling_opts *opts = sampler->session.target->sampling;
     /* Each thread may open a set of its own, and all share one limit on locked memory. */
-    bool of_thread = sampler->session.target->scope == TALLY_SCOPE_THREAD;
-    size_t roomy = !of_thread && may_burst(sampler) ? BUFFER_FOR_BURSTS : 0;
+    bool of_thread = target->scope == TALLY_SCOPE_THREAD;
+    size_t wanted = !of_thread && opts->period ? BUFFER_FOR_BURSTS : 0;
     if (opts->fields & TALLY_SAMPLE_USER_STATE)
-        roomy = (of_thread ? FEWEST_STACKS_IN_BUFFER : USUAL_STACKS_IN_BUFFER) *
-                (opts->stack_size ? opts->stack_size : USUAL_STACK);
+        wanted = (of_thread ? FEWEST_STACKS_IN_BUFFER : USUAL_STACKS_IN_BUFFER) *
+                 (opts->stack_size ? opts->stack_size : USUAL_STACK);
     size_t share = ALL_BUFFERS / (size_t)sysconf(_SC_NPROCESSORS_ONLN);
     size_t size = USUAL_BUFFER;
-    while (size < roomy && 2 * size <= share)
+    while (size < wanted && 2 * size <= share)
         size *= 2;
     return size;
 }
@@ -119,11 +124,12 @@ void buffers_choose_sizes(struct kernel_sampler *sampler)
     attr.read_format |= FORMAT_LOST;
     sampler->counts_losses = place_accepts(attr, (struct place){ .cpu = -1 });
 
-    const struct tally_sampling_opts *opts = sampler->session.target->sampling;
-    size_t wanted = opts->buffer_size ? opts->buffer_size : default_size(sampler);
+    struct tally_sampling_opts opts = largest_demand(&sampler->session);
+    size_t wanted =
+        opts.buffer_size ? opts.buffer_size : default_size(sampler->session.target, &opts);
     /* The largest record must fit. */
     size_t size =
-        opts->fields & TALLY_SAMPLE_USER_STATE ? 2 * SMALLEST_BUFFER : (size_t)getpagesize();
+        opts.fields & TALLY_SAMPLE_USER_STATE ? 2 * SMALLEST_BUFFER : (size_t)getpagesize();
     while (size < wanted)
         size *= 2;
     set_buffer_size(sampler, size);
@@ -203,7 +209,7 @@ int buffers_open(struct kernel_sampler *sampler, struct tally_error *why)
         if ((status != TALLY_E_LIMIT && status != TALLY_E_NO_MEMORY) ||
             sampler->session.target->sampling->buffer_size ||
             sampler->buffer_size / 2 <
-                SMALLEST_BUFFER + 2 * sampler->session.target->sampling->stack_size)
+                SMALLEST_BUFFER + 2 * largest_demand(&sampler->session).stack_size)
             return status;
         buffers_close(sampler, false);
         set_buffer_size(sampler, sampler->buffer_size / 2);

@@ -1,6 +1,7 @@
 #include "backend/kernel/scheduling/grouping.h"
 
 #include "backend/kernel/scheduling/pentium4.h"
+#include "backend/kernel/scheduling/places.h"
 #include "backend/kernel/system/machine.h"
 #include "base/error.h"
 
@@ -39,6 +40,12 @@ static bool counts_variant(const struct counter *counter, size_t variant)
 static bool stands_alone(const struct variant *variant)
 {
     return variant->attr.pinned || variant->attr.exclusive;
+}
+
+/* The kernel refuses a member that differs from its leader in this. */
+static bool inherit_alike(const struct variant *a, const struct variant *b)
+{
+    return a->attr.inherit == b->attr.inherit;
 }
 
 static size_t find_member(const struct group_plan *group, const struct variant *variant)
@@ -154,7 +161,8 @@ static bool place_together(struct planner *planner, const struct pmu *pmu,
     uint32_t pass = 0;
     for (size_t i = 0; i < grouping->groups.count; i++) {
         const struct group_plan *group = &grouping->groups.items[i];
-        if (group->pmu->type != pmu->type || alone || stands_alone(group->members.items))
+        if (!same_pmu_and_cpus(group->pmu, pmu) || alone || stands_alone(group->members.items) ||
+            !inherit_alike(group->members.items, pieces[0].variant))
             continue;
         if (join(planner, i, pieces, count))
             return true;
@@ -202,7 +210,8 @@ static const struct pmu *home_of(const struct piece_list *bundle, const struct p
     const struct pmu *own = &piece->variant->pmu;
     for (size_t i = 0; inseparable && own->class == PMU_SOFTWARE && i < bundle->pieces.count; i++) {
         const struct variant *other = bundle->pieces.items[i].variant;
-        if (other->pmu.class == PMU_CORE && !other->on_hybrid)
+        if (other->pmu.class == PMU_CORE && !other->on_hybrid && !other->pmu.only_on_cpus &&
+            !own->only_on_cpus)
             return &other->pmu;
     }
     return own;
@@ -220,7 +229,8 @@ static void place_bundle(struct planner *planner, const struct piece_list *bundl
         batch.pieces.count = 0;
         for (size_t i = first; i < bundle->pieces.count; i++) {
             struct piece *piece = &bundle->pieces.items[i];
-            if (piece->taken || home_of(bundle, piece, inseparable)->type != pmu->type)
+            if (piece->taken || !same_pmu_and_cpus(home_of(bundle, piece, inseparable), pmu) ||
+                !inherit_alike(piece->variant, leader->variant))
                 continue;
             piece->taken = true;
             planner->out_of_memory |= !array_push(&batch.pieces, *piece);

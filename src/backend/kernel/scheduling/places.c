@@ -170,11 +170,18 @@ static bool add_on_cpus(struct place_list *list, struct place place, const struc
     return true;
 }
 
+bool same_pmu_and_cpus(const struct pmu *a, const struct pmu *b)
+{
+    return a->type == b->type && a->only_on_cpus == b->only_on_cpus &&
+           (!a->only_on_cpus || memcmp(&a->cpus, &b->cpus, sizeof a->cpus) == 0);
+}
+
 int places_for_pmu(const struct places *places, const struct pmu *pmu, struct place_list *list,
                    struct tally_error *why)
 {
     *list = (struct place_list){ 0 };
-    struct cpus cpus = places->cpus;
+    bool by_cpu = places->by_cpu || pmu->only_on_cpus;
+    struct cpus cpus = places->by_cpu ? places->cpus : pmu->cpus;
     if (pmu->has_cpus)
         cpus_intersect(&cpus, &pmu->cpus);
 
@@ -191,8 +198,7 @@ int places_for_pmu(const struct places *places, const struct pmu *pmu, struct pl
         enough_memory = add_on_cpus(list, place, &cpus);
     for (size_t i = 0; enough_memory && i < places->tasks.threads.count; i++) {
         place.pid = places->tasks.threads.items[i].tid;
-        enough_memory =
-            places->by_cpu ? add_on_cpus(list, place, &cpus) : array_push(&list->places, place);
+        enough_memory = by_cpu ? add_on_cpus(list, place, &cpus) : array_push(&list->places, place);
     }
     return enough_memory ? 0 : fail_memory(why);
 }

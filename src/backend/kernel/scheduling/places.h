@@ -40,6 +40,8 @@ void places_free(struct places *places);
 /* Whether the target has a thread that `places` lacks. */
 bool places_have_grown(const struct places *places);
 
+/* Whether events of the two are opened at the same places, and compete for the same counters. */
+bool same_pmu_and_cpus(const struct pmu *a, const struct pmu *b);
 /* The places of one PMU's events, with those of a thread together. Free places.items. */
 int places_for_pmu(const struct places *places, const struct pmu *pmu, struct place_list *list,
                    struct tally_error *why);

@@ -2,7 +2,7 @@
  * Finds out whether a group fits by running it. Opening is not enough: the kernel skips its check
  * for a disabled leader, and knows nothing then of counters that the NMI watchdog holds.
  */
-#include "backend/kernel/scheduling/grouping.h"
+#include "backend/kernel/scheduling/group.h"
 
 #include "backend/kernel/scheduling/places.h"
 #include "backend/kernel/system/os.h"
@@ -10,8 +10,7 @@
 #include <errno.h>
 
 enum {
-    LARGEST_GROUP = 64,
-    READ_HEADER = 3
+    LARGEST_GROUP = 64
 };
 
 /* Pinned, it wins over all that merely multiplexes, and reads as empty if it still has no room. */
@@ -23,6 +22,7 @@ static bool runs_pinned(const struct variant *members, size_t count, struct plac
     for (; opened < count; opened++) {
         struct perf_event_attr attr = members[opened].attr;
         attr.inherit = attr.inherit_thread = 0;
+        attr.read_format = 0;
         attr.disabled = attr.pinned = opened == 0;
         attr.exclusive = attr.exclusive && opened == 0;
         answer = place_open(place, &attr, opened ? fds[0] : -1);
@@ -34,9 +34,9 @@ static bool runs_pinned(const struct variant *members, size_t count, struct plac
     /* Without descriptors nothing can be learnt here; the real open will report that. */
     bool fits = answer == -EMFILE || answer == -ENFILE;
     if (opened && opened == count) {
-        uint64_t values[READ_HEADER + LARGEST_GROUP];
+        uint64_t value;
         fits = os_perf_ioctl(fds[0], PERF_EVENT_IOC_ENABLE, 0) == 0 &&
-               os_perf_read(fds[0], values, sizeof values) > 0;
+               os_perf_read(fds[0], &value, sizeof value) > 0;
     }
     while (opened)
         os_perf_close(fds[--opened]);
