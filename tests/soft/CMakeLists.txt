@@ -24,7 +24,8 @@ add_dependencies(soft_stress soft_support)
 tally_test_program(bare SOURCES bare.S LIBRARIES -nostdlib -static)
 tally_test_program(guest SOURCES guest.c kernels.S)
 tally_test_program(guest_static SOURCES guest.c kernels.S LIBRARIES -static)
+tally_test_program(confined SOURCES confined.c kernels.S)
 tally_test_program(openmp SOURCES openmp.c kernels.S LIBRARIES -fopenmp)
 target_compile_options(soft_openmp PRIVATE -fopenmp)
-set_target_properties(soft_bare soft_guest soft_guest_static soft_openmp PROPERTIES
+set_target_properties(soft_bare soft_confined soft_guest soft_guest_static soft_openmp PROPERTIES
     TALLY_UNSANITIZED ON)

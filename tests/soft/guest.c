@@ -2,8 +2,6 @@
 #include "kernels.h"
 
 #include <fcntl.h>
-#include <linux/filter.h>
-#include <linux/seccomp.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdio.h>
@@ -70,13 +68,6 @@ static int threads(uintptr_t count)
     return 0;
 }
 
-static int filter_calls(void)
-{
-    struct sock_filter allow = BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW);
-    return prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) ||
-           prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &(struct sock_fprog){ 1, &allow }, 0, 0);
-}
-
 /* Code is written through one view of a file, and run through a private one. */
 static int rewrite_through_file(void)
 {
@@ -96,7 +87,6 @@ int main(int argc, char **argv)
 {
     const char *name = argc > 1 ? argv[1] : "";
     uintptr_t number = argc > 2 ? strtoul(argv[2], NULL, 10) : 0;
-    static const uint64_t zero = 0;
     if (!strcmp(name, "again")) {
         argv[1] = argv[2];
         return execv("/proc/self/exe", argv);
@@ -111,9 +101,7 @@ int main(int argc, char **argv)
         return kernel_outer(number) != number;
     if (!strcmp(name, "rewrite"))
         return rewrite_through_file();
-    if (!strcmp(name, "seccomp"))
-        return filter_calls();
-    if (!strcmp(name, "gs"))
-        return (int)kernel_gs((uintptr_t)&zero);
+    if (!strcmp(name, "far"))
+        return (int)kernel_far(0);
     return identity(argv);
 }

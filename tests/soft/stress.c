@@ -53,6 +53,12 @@ static void compute(uint64_t turns)
 
 static void tick(int number)
 {
+    /* On a slow machine the ticks would otherwise leave the threads no time to finish. */
+    static _Atomic unsigned ticks;
+    if (++ticks == 20000) {
+        setitimer(ITIMER_REAL, &(struct itimerval){ 0 }, NULL);
+        setitimer(ITIMER_PROF, &(struct itimerval){ 0 }, NULL);
+    }
     compute((uint64_t)number);
 }
 

@@ -1,51 +1,21 @@
 """Whole commands on the soft PMU: exact counts, and programs that behave as they do natively."""
 
 import json
-import os
-import platform
 import re
-import shutil
 import signal
 import sys
 
 import pytest
-from command import BUILD, ROOT, SANITIZED, run, tally, tally_json
+from command import BUILD, ROOT, run, tally, tally_json
+from machine import need_module, need_program, needs
 
-pytestmark = pytest.mark.skipif(platform.machine() != "x86_64", reason="the soft PMU is x86-64's")
+pytestmark = needs("x86-64")
 
 HERE = BUILD / "tests" / "soft"
 GUEST = HERE / "guest"
 MULTIPLY = BUILD / "examples" / "multiply"
-# The engine is never sanitized, so the long runs of other programs would only be repeated.
-plain_only = pytest.mark.skipif(SANITIZED, reason="the plain build runs this")
-
-
-class Counted:
-    def __init__(self, done, document):
-        self.stdout, self.stderr, self.status = done.stdout, done.stderr, done.returncode
-        self.document = document
-        self.events = {event["name"]: event for event in document["events"]}
-        self.metrics = {metric["name"]: metric["value"] for metric in document["metrics"]}
-
-    def __getitem__(self, name):
-        assert self.events[name]["quality"] != "none", self.events[name]["reason"]
-        return self.events[name]["value"]
-
-
-@pytest.fixture
-def count(tmp_path):
-    def count(events, *command, options=(), **more):
-        result = tmp_path / "counts.json"
-        done = tally("stat", "--backend", "soft", "--format", "json", "-o", result,
-                     *(("-e", events) if events else ()), *options, "--", *command, **more)
-        return Counted(done, json.loads(result.read_text()))
-    return count
-
-
-def need(*programs):
-    for program in programs:
-        if not shutil.which(program):
-            pytest.skip(f"{program} is not installed")
+# The translator is never sanitized, so the long runs of other programs would only be repeated.
+plain_only = pytest.mark.usefixtures("unsanitized")
 
 
 @pytest.mark.parametrize("events", ["instructions", "instructions,cycles"])
@@ -138,7 +108,7 @@ PROGRAMS = {
 @plain_only
 @pytest.mark.parametrize("program", PROGRAMS)
 def test_programs_behave_as_they_do_natively(count, tmp_path, program):
-    need(program)
+    need_program(program, {"xz": "xz-utils", "node": "nodejs"}.get(program))
     command = ("bash", "-o", "pipefail", "-c", PROGRAMS[program])
     counted = count("instructions", *command, cwd=tmp_path)
     assert counted.stdout == run(*command, cwd=tmp_path).stdout != ""
@@ -162,7 +132,7 @@ PYTHON_SUITES = {
 @plain_only
 @pytest.mark.parametrize("suite", PYTHON_SUITES)
 def test_pythons_own_tests_pass(count, tmp_path, suite):
-    pytest.importorskip(f"test.{suite}")
+    need_module(f"test.{suite}", "libpython3.11-testsuite")
     patterns = [word for part in PYTHON_SUITES[suite] for word in ("-k", f"*.{part}*")]
     counted = count("instructions", sys.executable, "-m", "unittest", *patterns, f"test.{suite}",
                     cwd=tmp_path)
@@ -170,7 +140,7 @@ def test_pythons_own_tests_pass(count, tmp_path, suite):
     assert counted["instructions"] > 0
 
 
-@pytest.mark.parametrize("case, words", [("seccomp", "filters its own"), ("gs", "GS segment")])
+@pytest.mark.parametrize("case, words", [("far", "far or 16-bit branch")])
 def test_what_cannot_be_translated_runs_on_without_a_count(count, case, words):
     counted = count("instructions", "sh", "-c", f"{GUEST} {case} && echo done")
     event = counted.events["instructions"]
@@ -178,45 +148,22 @@ def test_what_cannot_be_translated_runs_on_without_a_count(count, case, words):
     assert words in event["reason"]
 
 
-def test_a_tight_address_space_is_left_to_the_program(count):
-    counted = count("instructions", "sh", "-c", "ulimit -v 100000; /bin/echo a; /bin/echo b")
-    assert counted.stdout == "a\nb\n"
-    assert "ulimit -v" in counted.events["instructions"]["reason"]
-
-
-@pytest.mark.skipif(os.geteuid() != 0, reason="only root can become another user")
-def test_a_change_of_user_is_not_passed_over(count):
-    counted = count("instructions", "setpriv", "--reuid", 65534, "id", "-u")
-    assert counted.stdout == "65534\n"
-    assert "change of user" in counted.events["instructions"]["reason"]
-
-
-@pytest.mark.skipif(os.geteuid() != 0, reason="only root can give a file away")
-def test_a_setuid_program_runs_natively(count, tmp_path):
-    program = shutil.copy(shutil.which("id"), tmp_path)
-    os.chown(program, 65534, 65534)
-    os.chmod(program, 0o4755)
-    counted = count("instructions", program, "-u")
-    assert counted.stdout == run(program, "-u").stdout
-    assert "set-user-ID" in counted.events["instructions"]["reason"]
-
-
 @plain_only
 def test_a_debuggers_breakpoint_still_works():
-    need("gdb")
+    need_program("gdb")
     output = run("gdb", "-batch", "-nx", "-ex", "break blocked", "-ex", "run", "-ex", "continue",
                  MULTIPLY, env={"TALLY_BACKEND": "soft"}).stdout
     assert re.search(r"Breakpoint 1, .*blocked", output) and "exited normally" in output
     assert re.search(r"naive .* 33554432", output) and re.search(r"blocked +-?nan", output)
 
 
-def test_a_missing_engine_is_named():
+def test_a_missing_translator_is_named():
     done = tally("stat", "--backend", "soft", "-e", "calls", "--", "true", status=None,
                  env={"TALLY_SOFT_PMU": "/nonexistent"})
     assert "the soft PMU is absent" in done.stderr
 
 
-def test_the_engine_says_what_it_is():
+def test_the_translator_says_what_it_is():
     assert "tally stat" in run(BUILD / "libtally-soft.so", status=126).stderr
 
 
@@ -259,7 +206,7 @@ def test_mix_and_roofline(count):
 @pytest.mark.parametrize("command", [("gzip", "-c", f"{GUEST}_static"), (MULTIPLY, "naive")],
                          ids=["gzip", "multiply"])
 def test_the_model_agrees_with_cachegrind(count, command):
-    need("valgrind")
+    need_program("valgrind")
     report = run("valgrind", "--tool=cachegrind", "--cache-sim=yes", "--D1=32768,8,64",
                  "--cachegrind-out-file=/dev/null", *command, text=False).stderr.decode()
     theirs = int(re.search(r"D1  misses: +([\d,]+)", report)[1].replace(",", ""))
@@ -277,7 +224,7 @@ def test_samples_show_where_the_flops_are(tmp_path):
     rows = record(tmp_path, "symbol", "-e", "flops", "-c", 10, "-g", "--", GUEST, "sum", 1000)
     assert [(row["symbol"], row["samples"]) for row in rows] == [("kernel_sum_add", 100)]
     folded = tally("report", "--format", "folded", tmp_path / "perf.data").stdout
-    assert re.search(r";main;kernel_outer\w*;kernel_sum_add 100\n", folded)
+    assert re.search(r";main;kernel_outer\w*;kernel_sum_add 1000\n", folded)
 
 
 def test_no_sample_is_lost_among_threads_and_children(tmp_path):

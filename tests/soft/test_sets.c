@@ -220,21 +220,19 @@ TEST(writable_code_may_be_forbidden)
         SET_MDWE = 65,
         REFUSE_EXEC_GAIN = 1
     };
+    skip_unless("mdwe");
     pid_t child = fork();
     if (child == 0) {
         struct tally_set_opts opts = { .size = sizeof opts,
                                        .events = "calls",
                                        .settings = "code-cache=1m" };
         struct tally_set *set;
-        if (prctl(SET_MDWE, REFUSE_EXEC_GAIN, 0, 0, 0) < 0)
-            _exit(2);
+        prctl(SET_MDWE, REFUSE_EXEC_GAIN, 0, 0, 0);
         bool refused = tally_set_open(&set, &opts, &why) < 0 || tally_set_start(set, &why) < 0;
         _exit(!refused || !strstr(why.message, "writable and executable"));
     }
     int status;
     waitpid(child, &status, 0);
-    if (WEXITSTATUS(status) == 2)
-        skip();
     assert_int_equal(status, 0);
 }
 

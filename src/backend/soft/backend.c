@@ -44,16 +44,6 @@ static int check_target(const struct target *target, struct tally_error *why)
     return 0;
 }
 
-/* Every count is precise, and of user mode. */
-static int check_modifiers(const char *modifiers, uint32_t rings, struct tally_error *why)
-{
-    if (strchr(modifiers, 'k') || (!strchr(modifiers, 'u') && rings & TALLY_RING_KERNEL))
-        return fail(why, TALLY_E_UNSUPPORTED, "it sees user mode only");
-    if (modifiers[strspn(modifiers, ":upPDH")])
-        return fail(why, TALLY_E_UNSUPPORTED, "it takes no modifiers but :u and :p");
-    return 0;
-}
-
 static int check_filter(const struct target *target, const struct soft_event *event,
                         struct tally_error *why)
 {
@@ -72,16 +62,14 @@ static int probe(const struct target *target, struct counter *counter, struct ta
 {
     char name[EVENT_NAME_LONGEST + 1];
     text_copy(name, sizeof name, counter->name);
-    char *pmu_end = strstr(name, "::");
-    char *end = strchrnul(pmu_end ? pmu_end + 2 : name, ':');
-    const char *modifiers = counter->name + (end - name);
-    *end = '\0';
+    name[event_take_modifiers(&counter->options, name)] = '\0';
     struct soft_event event;
     if (!soft_event_find(name, &event))
         return fail(why, TALLY_E_NOT_FOUND, "there is no such event");
     int status = check_filter(target, &event, why);
-    if (status == 0)
-        status = check_modifiers(modifiers, counter->asked_rings, why);
+    uint32_t rings = counter->options.rings ? counter->options.rings : counter->asked_rings;
+    if (status == 0 && rings & TALLY_RING_KERNEL)
+        status = fail(why, TALLY_E_UNSUPPORTED, "it sees user mode only");
     if (status == 0)
         status = check_target(target, why);
     if (status < 0)

@@ -5,10 +5,9 @@
 static const char *const texts[SOFT_FAILURE_COUNT] = {
     [SOFT_NO_DECODER] = "the soft PMU cannot load the Zydis library that it was built with; "
                         "install that (Debian: libzydis4.0), or raise a low 'ulimit -n'",
-    [SOFT_NO_MEMORY] =
-        "the soft PMU was refused memory; raise 'ulimit -v' or -d, or after mlockall -l",
-    [SOFT_ADDRESS_LIMIT] = "the program's address space is limited to less than 1 GB, which leaves "
-                           "the soft PMU no room; raise 'ulimit -v'",
+    [SOFT_NO_MEMORY] = "the soft PMU was refused memory; raise 'ulimit -v' or -d",
+    [SOFT_ADDRESS_LIMIT] = "the program's limit on memory leaves the soft PMU no room; raise "
+                           "'ulimit -v' or -d by 64 MB",
     [SOFT_NO_CODE_MEMORY] = "this system forbids memory that is writable and executable, "
                             "which the soft PMU needs",
     [SOFT_NO_MAPS] = "the soft PMU needs /proc to tell what kind of memory code lies in; mount it",
@@ -23,17 +22,18 @@ static const char *const texts[SOFT_FAILURE_COUNT] = {
     [SOFT_UNKNOWN_INSTRUCTION] = "the program has an instruction that the soft PMU does not know",
     [SOFT_UNREADABLE_CODE] = "the program runs code that cannot be read, and so not translated",
     [SOFT_DEBUGGER] = "the program is being debugged or single-stepped, so it ran on untranslated",
-    [SOFT_SECCOMP] = "the program filters its own system calls, which would hit the soft PMU's too",
+    [SOFT_SECCOMP] = "the program filters system calls by the address they are made from, or has "
+                     "a supervisor decide on an exec, a fork or an exit; neither can be translated",
     [SOFT_TOO_MANY_HANDLERS] = "the program has more than 1024 different signal handlers",
-    [SOFT_TOO_MANY_THREADS] = "the command had more than 4096 threads at once",
+    [SOFT_TOO_MANY_THREADS] = "the command had more than 65536 threads at once",
     [SOFT_FOREIGN_HANDLER] = "a signal handler may have run uncounted; install handlers before the "
                              "start, or from the thread that is counted",
     [SOFT_PRIVILEGED_EXEC] = "a program with set-user-ID, set-group-ID or capabilities was run, "
                              "which cannot be done translated",
     [SOFT_FOREIGN_EXEC] = "a program was run that is not a readable x86-64 ELF file or script",
     [SOFT_OUT_OF_REACH] =
-        "a program was run where the soft PMU cannot follow, as after a change of "
-        "user, root or IPC namespace, or under a low limit on memory",
+        "a program was run where the soft PMU cannot start: a security policy may "
+        "forbid libtally-soft.so, or 'ulimit -n' leave no five descriptors free",
     [SOFT_NESTED] = "the command ran another command under a soft PMU of its own",
     [SOFT_OTHER_SETTINGS] = "this thread is already counted with another filter or cache geometry, "
                             "or with 32 events that overflow",

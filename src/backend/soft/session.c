@@ -41,8 +41,7 @@ static int open_memory(struct soft_session *session, const char *translator_path
             session->target->flags & TALLY_SET_PER_THREAD, &error);
         if (!session->command) {
             error_set_errno(why, error,
-                            "the soft PMU cannot get 300 MB of address space as System "
-                            "V shared memory (see kernel.shmmax and 'ulimit -v')");
+                            "the soft PMU cannot create the memory that holds the counts");
             return error_negative(why ? why->code : TALLY_E_SYSTEM);
         }
         session->ring = translator->command_ring(session->command);

@@ -14,7 +14,8 @@
 /* Comes before all else, with the auxiliary vector's AT_HWCAP2. */
 void arch_examine(unsigned long hwcap2);
 extern const char arch_decoder_path[];
-bool arch_load_decoder(void);
+/* `fd` is that file. */
+bool arch_load_decoder(long fd);
 /* NULL past the last. */
 const char *arch_mnemonic(uint32_t index);
 /* Calls ordinary compiled code, which may use vector registers and read a stack guard. */
@@ -41,6 +42,8 @@ _Noreturn void arch_exit_thread(struct guest_thread *thread, uint64_t status);
 
 /* System calls. */
 
+/* The AUDIT_ARCH value by which seccomp knows this kind of call. */
+extern const uint32_t arch_audit_name;
 /* The call that the thread is about to make. */
 struct system_call arch_read_call(const struct guest_thread *thread);
 /* Turns a call that only this architecture has into its portable form, such as open into openat. */
@@ -49,7 +52,11 @@ void arch_make_call_portable(struct system_call *call);
 void arch_intercept_call(long number);
 /* Likewise for the calls that have no portable form. */
 void arch_intercept_own_calls(void);
-/* Carries out a call and returns its result. */
+enum {
+    /* No call has this result: the kernel keeps it for restarts of its own. */
+    CALL_AGAIN_NATIVELY = -512
+};
+/* Carries out a call and returns its result; or sets thread->failure and returns the above. */
 typedef long syscall_handler(struct guest_thread *thread, const struct system_call *call);
 /* For one of those calls; NULL if it can run as it is. */
 syscall_handler *arch_call_handler(const struct system_call *call, enum soft_failure *failure);
@@ -59,6 +66,15 @@ void arch_set_call_result(struct guest_thread *thread, long result);
 /* Makes the parent's clone call. The new thread or process goes on as `child`, which has been given
  * the parent's registers; for a fork they are one struct. */
 long arch_clone(struct guest_thread *parent, struct guest_thread *child);
+
+struct listed_call {
+    struct system_call call;
+    long result;
+    bool stops_unless_zero;
+};
+
+/* Makes the calls from code outside the translator's file, so they may unmap that for a while. */
+void arch_make_calls_from_elsewhere(struct listed_call *calls, size_t count);
 
 /* Signals. Each of HANDLER_STUBS stubs stands for one handler in the kernel's table. */
 

@@ -66,7 +66,6 @@ struct guest_thread {
     bool is_retired;
     bool config_changed;
     uint32_t steps_left;       /* instructions to run one at a time */
-    uint32_t slot;             /* on the command */
     enum soft_failure failure; /* a reason to go native that is yet to be acted on */
     struct cut cut;
     struct native_call native_call;
@@ -79,9 +78,12 @@ struct guest_thread {
     size_t exec_memory_size;
     uint32_t row; /* among the process's rows, plus one */
     char name[16];
+    const struct seccomp_copy *seccomp;
+    int hidden_descriptors[3]; /* a vfork child has its own */
     /* What follows outlasts the thread, for the next one that gets this struct. */
     struct guest_thread *next;
     struct guest_thread *next_free;
+    uint32_t slot; /* of the command's counters */
 };
 
 struct guest_process {
@@ -92,7 +94,8 @@ struct guest_process {
     struct guest_thread *_Atomic threads; /* only ever grows, so it is walked without the lock */
     uint32_t translated;                  /* how many threads, vfork children apart */
     enum soft_failure abandoned;          /* all threads are to go native */
-    char executable[SOFT_PATH_SIZE];      /* a command's; /proc/self/exe names the translator */
+    bool may_use_helper;                  /* see process/exe_link.h */
+    int hidden_descriptors[3];            /* see process/descriptors.h */
 };
 
 extern struct guest_process process __attribute__((visibility("hidden")));

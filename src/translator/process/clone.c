@@ -1,19 +1,13 @@
 #include "translator/process/clone.h"
 
 #include "translator/core/arch.h"
+#include "translator/process/descriptors.h"
 #include "translator/process/thread_rows.h"
 #include "translator/process/threads.h"
 #include "translator/tools/announce.h"
 #include "translator/tools/command.h"
 
 #include <sched.h>
-
-static uint64_t flags_of(const struct system_call *call)
-{
-    if (call->number == SYS_clone)
-        return call->arguments[0];
-    return sys_readable(call->arguments[0], 8) ? *(const uint64_t *)call->arguments[0] : 0;
-}
 
 void clone_adopt_child(struct guest_thread *child)
 {
@@ -42,7 +36,8 @@ static void clear_up_after(struct guest_thread *child)
     if (child->exec_memory)
         SYS(SYS_munmap, child->exec_memory, child->exec_memory_size);
     lock_take(&process.lock);
-    child->slot = NO_SLOT; /* it has gone along to the new program */
+    if (child->tid)
+        child->slot = NO_SLOT; /* it has gone along to the new program */
     thread_retire(child);
     child->busy = false;
     child->is_awaited = false;
@@ -51,9 +46,7 @@ static void clear_up_after(struct guest_thread *child)
 
 long call_clone(struct guest_thread *thread, const struct system_call *call)
 {
-    uint64_t flags = flags_of(call);
-    if (process.command && flags & CLONE_NEWPID)
-        process.command->has_pid_namespaces = true;
+    uint64_t flags = clone_flags(call);
     lock_take(&process.lock);
     if (!(flags & CLONE_VM)) {
         note_parent(thread, thread);
@@ -63,12 +56,16 @@ long call_clone(struct guest_thread *thread, const struct system_call *call)
     }
     struct guest_thread *child = thread_allocate();
     if (child) {
+        child->seccomp = thread->seccomp;
+        descriptors_inherit(child, thread);
         child->is_vfork_child = !(flags & CLONE_THREAD);
         child->is_awaited = flags & CLONE_VFORK;
     }
     lock_release(&process.lock);
-    if (!child)
-        return -ENOMEM;
+    if (!child) {
+        thread->failure = SOFT_NO_MEMORY;
+        return CALL_AGAIN_NATIVELY;
+    }
     child->pc = thread->pc;
     child->mask = thread->mask;
     memcpy(child->name, thread->name, sizeof child->name);

@@ -1,12 +1,14 @@
 #include "translator/process/exec.h"
 
-#include "translator/process/own_path.h"
+#include "translator/process/descriptors.h"
+#include "translator/process/exe_link.h"
+#include "translator/process/handover.h"
+#include "translator/process/memory_limits.h"
 #include "translator/support/elf_file.h"
-#include "translator/tools/command.h"
 
-#include <sys/resource.h>
-#include <sys/shm.h>
-#include <sys/stat.h>
+#include <linux/seccomp.h>
+#include <sys/statfs.h>
+#include <sys/statvfs.h>
 #include <unistd.h>
 
 enum {
@@ -16,25 +18,31 @@ enum {
     MOST_ARGUMENTS = 1 << 21,
 };
 
-struct plan {
+struct exec_plan {
     long fd;
     char name[SOFT_PATH_SIZE + 32]; /* as the kernel would call the file */
     char lines[MOST_INTERPRETERS][SCRIPT_LINE + 1];
     const char *words[2 * MOST_INTERPRETERS]; /* to go before a script's name, last first */
     size_t word_count;
-    char variable[SOFT_PATH_SIZE + 160];
+    struct exe_target link; /* if the path is an exe link that the kernel has wrong */
+    bool is_redirected;
+    uint32_t new_user; /* of a set-user-ID program; else UINT32_MAX */
+    uint32_t new_group;
 };
 
 /* Does the exec as it was asked for. If it works, the counts are void. */
-static long run_natively(const struct exec_request *request, enum soft_failure failure)
+static long run_natively(const struct exec_request *request, const struct exec_plan *plan,
+                         enum soft_failure failure)
 {
+    struct soft_command *command = request->command;
     atomic_int *pending_failure =
-        request->thread ? &request->command->slots[request->thread->slot].pending_failure
-                        : &request->command->failure;
+        request->thread ? &command_slot(command, request->thread->slot)->pending_failure
+                        : &command->shared->failure;
     *pending_failure = (int)failure;
     sys_set_signal_mask(request->mask);
-    long result = SYS(SYS_execveat, request->folder, request->path, request->argv, request->envp,
-                      request->flags);
+    long result = SYS(SYS_execveat, request->folder,
+                      plan->is_redirected ? (uint64_t)plan->link.path : request->path,
+                      request->argv, request->envp, request->flags);
     sys_set_signal_mask(UINT64_MAX);
     *pending_failure = SOFT_OK;
     return result;
@@ -47,14 +55,29 @@ static long check_file(int folder, const char *path, int flags, struct stat *sta
     if (result < 0 || !S_ISREG(status->st_mode))
         return result < 0 ? result : S_ISLNK(status->st_mode) ? -ELOOP : -EACCES;
     result = SYS(SYS_faccessat2, folder, path, X_OK, flags | AT_EACCESS);
-    return result == -ENOSYS || result == -EPERM ? SYS(SYS_faccessat, folder, path, X_OK) : result;
+    if (result == -ENOSYS || result == -EPERM)
+        result = SYS(SYS_faccessat, folder, path, X_OK);
+    /* Since Linux 6.8 the file is opened before the arguments are read, which here cannot be. */
+    bool is_busy = result == 0 && SYS(SYS_execveat, folder, path, -1, -1, flags) == -ETXTBSY;
+    return is_busy ? -ETXTBSY : result;
 }
 
-static bool changes_privilege(long fd, const struct stat *status)
+/* Root can take on a program's user and group beforehand. Others have to run it natively. */
+static enum soft_failure check_privileges(struct exec_plan *plan, const struct stat *status)
 {
-    return (status->st_mode & S_ISUID && status->st_uid != SYS(SYS_geteuid)) ||
-           (status->st_mode & S_ISGID && status->st_gid != SYS(SYS_getegid)) ||
-           (SYS(SYS_fgetxattr, fd, "security.capability", 0, 0) > 0 && SYS(SYS_geteuid) != 0);
+    uint32_t user = (uint32_t)SYS(SYS_geteuid);
+    bool sets_user = status->st_mode & S_ISUID && status->st_uid != user;
+    bool sets_group = status->st_mode & S_ISGID && status->st_mode & S_IXGRP &&
+                      status->st_gid != SYS(SYS_getegid);
+    bool has_capabilities = user && SYS(SYS_fgetxattr, plan->fd, "security.capability") > 0;
+    struct statfs mount = { 0 };
+    if ((!sets_user && !sets_group && !has_capabilities) ||
+        (!has_capabilities && SYS(SYS_prctl, PR_GET_NO_NEW_PRIVS) == 1) ||
+        (SYS(SYS_fstatfs, plan->fd, &mount) == 0 && mount.f_flags & ST_NOSUID))
+        return SOFT_OK;
+    plan->new_user = sets_user ? status->st_uid : UINT32_MAX;
+    plan->new_group = sets_group ? status->st_gid : UINT32_MAX;
+    return user || SYS(SYS_getuid) ? SOFT_PRIVILEGED_EXEC : SOFT_OK;
 }
 
 static bool is_blank(char c)
@@ -63,7 +86,7 @@ static bool is_blank(char c)
 }
 
 /* "#! INTERPRETER [ONE ARGUMENT]". NULL for a line that is better left to the kernel. */
-static const char *take_interpreter(struct plan *plan, char *line)
+static const char *take_interpreter(struct exec_plan *plan, char *line)
 {
     char *end = line;
     while (*end && *end != '\n')
@@ -87,35 +110,33 @@ static const char *take_interpreter(struct plan *plan, char *line)
     return *name ? name : NULL;
 }
 
-static enum soft_failure check_program(long fd, const struct stat *status)
+static enum soft_failure check_program(struct exec_plan *plan, const struct stat *status)
 {
     struct elf_file file;
     char interpreter[SOFT_PATH_SIZE];
-    if (!elf_read(&file, fd) || !elf_interpreter(&file, interpreter) ||
-        (*interpreter && SYS(SYS_access, interpreter, R_OK | X_OK) < 0))
+    if (!elf_read(&file, plan->fd) || !elf_interpreter(&file, interpreter) ||
+        (*interpreter && SYS(SYS_faccessat, AT_FDCWD, interpreter, R_OK | X_OK) < 0))
         return SOFT_FOREIGN_EXEC;
-    return changes_privilege(fd, status) ? SOFT_PRIVILEGED_EXEC : SOFT_OK;
+    return check_privileges(plan, status);
 }
 
 /* Follows #! lines to an ELF file. Returns minus an errno, or else an enum soft_failure. */
-static long open_program(const struct exec_request *request, struct plan *plan)
+static long open_program(const struct exec_request *request, struct exec_plan *plan)
 {
     int folder = request->folder;
     int flags = request->flags;
-    const char *path = (const char *)request->path;
-    if (request->thread && is_own_path(request->path))
-        path = process.executable;
+    const char *path = plan->is_redirected ? plan->link.path : (const char *)request->path;
     for (size_t depth = 0; depth < MOST_INTERPRETERS; depth++) {
         struct stat status = { 0 };
         long error = check_file(folder, path, flags, &status);
         if (error < 0)
             return error;
-        plan->fd = SYS(SYS_openat, folder, *path ? path : plan->name, O_RDONLY);
+        plan->fd = SYS(SYS_openat, folder, *path ? path : plan->name, O_RDONLY | O_CLOEXEC);
         char *line = plan->lines[depth];
         if (plan->fd < 0 || SYS(SYS_read, plan->fd, line, SCRIPT_LINE) < 2)
             return SOFT_FOREIGN_EXEC;
         if (!text_has_prefix(line, "#!"))
-            return check_program(plan->fd, &status);
+            return check_program(plan, &status);
         SYS(SYS_close, plan->fd);
         plan->fd = -1;
         /* The interpreter could not open a script that is known only by a closing descriptor. */
@@ -131,17 +152,7 @@ static long open_program(const struct exec_request *request, struct plan *plan)
     return SOFT_FOREIGN_EXEC;
 }
 
-/* A change of user, root or namespace can put the translator or the command out of reach. */
-static bool can_follow(const struct soft_command *command)
-{
-    struct soft_command *again = command_attach(command->id, command->nonce);
-    if (again)
-        SYS(SYS_shmdt, again);
-    return again && SYS(SYS_access, command->translator_path, X_OK) == 0 &&
-           SYS(SYS_access, ZYDIS_LIBRARY, R_OK) == 0;
-}
-
-static void name_file(const struct exec_request *request, struct plan *plan)
+static void name_file(const struct exec_request *request, struct exec_plan *plan)
 {
     const char *path = (const char *)request->path;
     char *end = plan->name;
@@ -154,27 +165,8 @@ static void name_file(const struct exec_request *request, struct plan *plan)
     text_put(end, SOFT_PATH_SIZE, path);
 }
 
-static void write_handover(const struct exec_request *request, struct plan *plan)
-{
-    const uint64_t fields[HANDOVER_FIELDS] = {
-        [HANDOVER_COMMAND] = (uint64_t)request->command->id,
-        [HANDOVER_NONCE] = request->command->nonce,
-        [HANDOVER_SLOT] = request->thread ? request->thread->slot : NO_SLOT,
-        [HANDOVER_MASK] = request->mask,
-        [HANDOVER_FD] = (uint64_t)plan->fd,
-    };
-    text_put(plan->variable, sizeof plan->variable, HANDOVER_PREFIX);
-    char *end = plan->variable + strlen(HANDOVER_PREFIX);
-    for (size_t i = 0; i < HANDOVER_FIELDS; i++) {
-        for (int shift = 60; shift >= 0; shift -= 4)
-            *end++ = "0123456789abcdef"[fields[i] >> shift & 15];
-        *end++ = ',';
-    }
-    text_put(end, sizeof plan->name, plan->name);
-}
-
 /* The length of the program's list of pointers, or minus an errno. */
-static long list_length(uint64_t list)
+static long list_length(guest_address list)
 {
     for (long count = 0; list; count++, list += sizeof(char *)) {
         if ((!count || (list + 7) % PAGE < 8) && !sys_readable(list, sizeof(char *)))
@@ -185,16 +177,67 @@ static long list_length(uint64_t list)
     return 0;
 }
 
-static long run_translator(const struct exec_request *request, struct plan *plan)
+/* The command's own first process has the reader's descriptor, which later ones open by name. */
+static long open_first_memory(const struct soft_command *command, struct handover *handover)
+{
+    long fd = command_open_file(command, FILE_MEMORY);
+    if (fd >= 0 || !command_descriptor_matches(command, FILE_MEMORY, command->reader_fd))
+        return fd;
+    handover->holds_descriptors = true;
+    return SYS(SYS_fcntl, command->reader_fd, F_DUPFD_CLOEXEC, 0);
+}
+
+static bool open_files(const struct exec_request *request, struct handover *handover)
+{
+    const struct soft_command *command = request->command;
+    bool are_open = true;
+    for (enum command_file file = 0; file < COMMAND_FILES; file++) {
+        long *fd = &handover->fds[file];
+        *fd = request->thread       ? descriptors_open(request->thread, file)
+              : file == FILE_MEMORY ? open_first_memory(command, handover)
+                                    : command_open_file(command, file);
+        are_open &= *fd >= 0 || (file == FILE_MEMORY && command->segment >= 0);
+    }
+    return are_open;
+}
+
+/* A change of ids also stops core dumps, and a vfork child's would do so for its parent. */
+static bool set_effective_ids(uint32_t user, uint32_t group)
+{
+    long dumpable = SYS(SYS_prctl, PR_GET_DUMPABLE);
+    bool is_set = (user || SYS(SYS_setresuid, -1, user, -1) == 0) &&
+                  SYS(SYS_setresgid, -1, group, -1) == 0 && SYS(SYS_setresuid, -1, user, -1) == 0;
+    SYS(SYS_prctl, PR_SET_DUMPABLE, dumpable);
+    return is_set;
+}
+
+static void exec_translator(const struct exec_plan *plan, const struct handover *handover,
+                            const char **argv, const char **envp)
+{
+    bool changes_ids = (plan->new_user & plan->new_group) != UINT32_MAX;
+    uint32_t old_group = changes_ids ? (uint32_t)SYS(SYS_getegid) : 0;
+    SYS(SYS_fcntl, handover->program_fd, F_SETFD, 0);
+    for (enum command_file file = 0; file < COMMAND_FILES; file++)
+        SYS(SYS_fcntl, handover->fds[file], F_SETFD, 0);
+    if (!changes_ids || set_effective_ids(plan->new_user, plan->new_group))
+        SYS(SYS_execveat, handover->fds[FILE_TRANSLATOR], "", argv, envp, AT_EMPTY_PATH);
+    if (changes_ids)
+        set_effective_ids(0, old_group);
+}
+
+/* Returns only if that fails. */
+static void run_translator(const struct exec_request *request, const struct exec_plan *plan,
+                           const struct handover *handover, const struct seccomp_copy *filters)
 {
     long argc = list_length(request->argv);
     long envc = list_length(request->envp);
     if (argc < 0 || envc < 0)
-        return argc < 0 ? argc : envc;
-    size_t size = ((size_t)(argc + envc) + COUNT_OF(plan->words) + 4) * sizeof(char *);
+        return;
+    size_t pointers = (size_t)(argc + envc) + COUNT_OF(plan->words) + 5;
+    size_t size = pointers * sizeof(char *) + handover_size(filters);
     const char **argv = sys_reserve(size, PROT_READ | PROT_WRITE);
     if (!argv)
-        return -ENOMEM;
+        return;
     const char **at = argv;
     for (size_t i = plan->word_count; i--;)
         *at++ = plan->words[i];
@@ -205,41 +248,64 @@ static long run_translator(const struct exec_request *request, struct plan *plan
     const char **envp = ++at;
     for (long i = 0; i < envc; i++)
         *at++ = ((char *const *)request->envp)[i];
-    write_handover(request, plan);
-    *at = plan->variable;
+    handover_write((char *)(argv + pointers), handover, request->command, filters);
+    *at++ = (const char *)(argv + pointers);
+    *at = plan->name;
 
     if (request->thread) {
         request->thread->exec_memory = argv;
         request->thread->exec_memory_size = size;
-        /* Another user reaches the command by a capability, which the exec may take away. */
-        if (SYS(SYS_geteuid) != request->command->user)
-            command_expect_failure(request->thread, SOFT_OUT_OF_REACH);
+        /* The launcher clears this once it has found the shared memory. */
+        command_expect_failure(request->thread, SOFT_OUT_OF_REACH);
     }
-    long result = SYS(SYS_execve, request->command->translator_path, argv, envp);
+    exec_translator(plan, handover, argv, envp);
     if (request->thread)
         request->thread->exec_memory = NULL;
     SYS(SYS_munmap, argv, size);
-    return result;
+}
+
+static void follow(const struct exec_request *request, const struct exec_plan *plan)
+{
+    const struct guest_thread *thread = request->thread;
+    struct handover handover = {
+        .key = sys_key,
+        .mask = request->mask,
+        .slot = thread ? thread->slot : NO_SLOT,
+        .holds_descriptors = (thread && descriptors_are_held(thread)) ||
+                             (plan->new_user & plan->new_group) != UINT32_MAX,
+        /* A filter that was there before tally might answer the helper's clone call by killing. */
+        .may_use_helper =
+            thread ? process.may_use_helper : SYS(SYS_prctl, PR_GET_SECCOMP) != SECCOMP_MODE_FILTER,
+        .program_fd = plan->fd,
+    };
+    if (open_files(request, &handover))
+        run_translator(request, plan, &handover, thread ? thread->seccomp : NULL);
+    for (enum command_file file = 0; file < COMMAND_FILES; file++)
+        SYS(SYS_close, handover.fds[file]);
 }
 
 long exec_program(const struct exec_request *request)
 {
     if (sys_string_length(request->path, SOFT_PATH_SIZE - 1) < 0)
         return sys_readable(request->path, SOFT_PATH_SIZE) ? -ENAMETOOLONG : -EFAULT;
-    if (request->flags & ~(AT_EMPTY_PATH | AT_SYMLINK_NOFOLLOW))
-        return run_natively(request, SOFT_FOREIGN_EXEC);
-    struct plan plan = { .fd = -1 };
+    struct exec_plan plan = { .fd = -1, .new_user = UINT32_MAX, .new_group = UINT32_MAX };
+    plan.is_redirected = exe_link_follow(request->folder, request->path, &plan.link);
     name_file(request, &plan);
-    long result = open_program(request, &plan);
-    struct rlimit space = { 0 };
-    SYS(SYS_getrlimit, RLIMIT_AS, &space);
-    if (result == SOFT_OK && space.rlim_cur < LEAST_ADDRESS_SPACE)
+    long result = request->flags & ~(AT_EMPTY_PATH | AT_SYMLINK_NOFOLLOW)
+                      ? SOFT_FOREIGN_EXEC
+                      : open_program(request, &plan);
+    if (result == SOFT_OK && memory_limit() < LEAST_MEMORY_LIMIT)
         result = SOFT_ADDRESS_LIMIT;
-    /* Where even that fails, as with too long a list, the kernel's answer is the one that counts.
-     */
-    if (result == SOFT_OK && (!can_follow(request->command) || run_translator(request, &plan) < 0))
+    if (result == SOFT_OK) {
+        follow(request, &plan);
         result = SOFT_OUT_OF_REACH;
+    }
     if (plan.fd >= 0)
         SYS(SYS_close, plan.fd);
-    return result < 0 ? result : run_natively(request, (enum soft_failure)result);
+    /* Where the translator could not be run, as with too long a list, the kernel has the answer. */
+    if (result > 0)
+        result = run_natively(request, &plan, (enum soft_failure)result);
+    if (plan.link.copy_fd >= 0)
+        SYS(SYS_close, plan.link.copy_fd);
+    return result;
 }

@@ -38,20 +38,34 @@ static void unlock(uint64_t mask)
 }
 
 static enum soft_failure prepare(unsigned long hardware, void (*const *uncounted)(void),
-                                  size_t uncounted_count, void (*const *starters)(void),
-                                  size_t starter_count)
+                                 size_t uncounted_count, void (*const *starters)(void),
+                                 size_t starter_count)
 {
     static struct vectors private_vectors;
     uint64_t mask = lock();
     if (!process.vectors) {
         arch_examine(hardware);
+        sys_set_key(sys_random());
         syscalls_intercept_basic();
         process.vectors = &private_vectors;
     }
     uncounted_add(uncounted, uncounted_count, false);
     uncounted_add(starters, starter_count, true);
     unlock(mask);
-    return SYS(SYS_faccessat, AT_FDCWD, arch_decoder_path, R_OK) == 0 ? SOFT_OK : SOFT_NO_DECODER;
+    return process.command || SYS(SYS_faccessat, AT_FDCWD, arch_decoder_path, R_OK) == 0
+               ? SOFT_OK
+               : SOFT_NO_DECODER;
+}
+
+static bool load_decoder(void)
+{
+    static bool is_loaded;
+    if (!is_loaded && !process.command) {
+        long fd = sys_open(arch_decoder_path);
+        is_loaded = arch_load_decoder(fd);
+        SYS(SYS_close, fd);
+    }
+    return is_loaded || process.command;
 }
 
 static const char *mnemonic(uint32_t index)
@@ -59,7 +73,7 @@ static const char *mnemonic(uint32_t index)
     static atomic_bool is_loaded;
     if (!is_loaded) {
         uint64_t mask = lock();
-        is_loaded = arch_load_decoder();
+        is_loaded = load_decoder();
         unlock(mask);
     }
     return is_loaded ? arch_mnemonic(index) : NULL;
@@ -110,7 +124,7 @@ static enum soft_failure take_over(struct soft_thread_session *session,
     enum soft_failure failure = arch_check_takeover();
     if (failure)
         return failure;
-    if (!arch_load_decoder())
+    if (!load_decoder())
         return SOFT_NO_DECODER;
     struct guest_thread *thread = thread_allocate();
     if (!thread)
@@ -132,7 +146,7 @@ static enum soft_failure take_over(struct soft_thread_session *session,
 }
 
 static enum soft_failure start(struct soft_thread_session *session,
-                                const struct soft_process *objects, void *return_slot)
+                               const struct soft_process *objects, void *return_slot)
 {
     uint64_t mask = lock();
     struct guest_thread *thread = thread_current();
@@ -207,7 +221,7 @@ static enum soft_failure read_threads(struct soft_thread_row *rows, size_t capac
 
 static struct soft_ring *ring_of(struct soft_command *command)
 {
-    return &command->ring;
+    return command->ring;
 }
 
 static int exec_command(struct soft_command *command, const char *path, char *const *argv,

@@ -3,9 +3,11 @@
 #include "translator/cache/cache.h"
 #include "translator/cache/code_map.h"
 #include "translator/core/arch.h"
-#include "translator/process/exec.h"
+#include "translator/process/descriptors.h"
+#include "translator/process/exe_link.h"
+#include "translator/process/handover.h"
 #include "translator/process/mappings.h"
-#include "translator/process/own_path.h"
+#include "translator/process/memory_limits.h"
 #include "translator/process/signals.h"
 #include "translator/process/symbols.h"
 #include "translator/process/syscalls.h"
@@ -13,24 +15,24 @@
 #include "translator/tools/announce.h"
 #include "translator/tools/command.h"
 
-#include <sys/prctl.h>
-
 extern const Elf64_Dyn _DYNAMIC[] __attribute__((visibility("hidden")));
 
 /* The kernel has laid out the program's own arguments and environment, so its stack is reused. */
-struct launch {
+struct launcher {
     uint64_t *stack;
     char **argv;
     char **envp;
-    char *handover;
+    char *environment_end;
+    const char *given_path;
     Elf64_auxv_t *auxv;
-    uint64_t fields[HANDOVER_FIELDS];
+    struct handover handover;
+    const struct seccomp_copy *filters;
     struct elf_file program;
     struct elf_file interpreter;
     bool has_interpreter;
 };
 
-static char given_path[SOFT_PATH_SIZE + 32];
+static struct soft_command command;
 
 static _Noreturn void refuse(const char *message)
 {
@@ -39,7 +41,7 @@ static _Noreturn void refuse(const char *message)
         SYS(SYS_exit_group, 126);
 }
 
-static uint64_t *auxiliary(const struct launch *launch, uint64_t type)
+static uint64_t *auxiliary(const struct launcher *launch, uint64_t type)
 {
     static uint64_t absent;
     absent = 0;
@@ -49,26 +51,24 @@ static uint64_t *auxiliary(const struct launch *launch, uint64_t type)
     return &absent;
 }
 
-static void take_handover(struct launch *launch)
+static void take_handover(struct launcher *launch)
 {
     launch->argv = (char **)launch->stack + 1;
     launch->envp = launch->argv + *launch->stack + 1;
-    char **last = launch->envp;
-    while (last[0] && last[1])
-        last++;
-    if (!*last || !text_has_prefix(*last, HANDOVER_PREFIX))
+    char **end = launch->envp;
+    while (*end)
+        end++;
+    if (end - launch->envp < 2 ||
+        !handover_read(end[-2], &launch->handover, &command, &launch->filters))
         refuse("This is tally's soft PMU. To use it: tally stat --backend soft -- COMMAND\n");
-    launch->handover = *last;
-    const char *text = *last + strlen(HANDOVER_PREFIX);
-    for (size_t i = 0; i < HANDOVER_FIELDS; i++)
-        launch->fields[i] = text_take_hex(&text);
-    text_put(given_path, sizeof given_path, text);
-    memset(*last, 0, strlen(*last));
+    launch->environment_end = end[-2];
+    launch->given_path = end[-1];
+    memset(end[-2], 0, strlen(end[-2]));
 
     /* The auxiliary vector has to follow the environment directly. */
-    *last = NULL;
-    launch->auxv = (Elf64_auxv_t *)(last + 1);
-    const Elf64_auxv_t *from = (const Elf64_auxv_t *)(last + 2);
+    end[-2] = NULL;
+    launch->auxv = (Elf64_auxv_t *)(end - 1);
+    const Elf64_auxv_t *from = (const Elf64_auxv_t *)(end + 1);
     for (Elf64_auxv_t *to = launch->auxv;; to++) {
         Elf64_auxv_t entry = *from++;
         *to = entry;
@@ -77,15 +77,15 @@ static void take_handover(struct launch *launch)
     }
 }
 
-static bool map_program(struct launch *launch)
+static bool map_program(struct launcher *launch)
 {
     char path[SOFT_PATH_SIZE];
-    if (!elf_read(&launch->program, (long)launch->fields[HANDOVER_FD]) ||
+    if (!elf_read(&launch->program, launch->handover.program_fd) ||
         !elf_interpreter(&launch->program, path) || !elf_map(&launch->program))
         return false;
     launch->has_interpreter = *path;
-    return !*path || (elf_read(&launch->interpreter, SYS(SYS_open, path, O_RDONLY | O_CLOEXEC)) &&
-                      elf_map(&launch->interpreter));
+    return !*path ||
+           (elf_read(&launch->interpreter, sys_open(path)) && elf_map(&launch->interpreter));
 }
 
 static uint64_t headers_address(const struct elf_file *file)
@@ -97,45 +97,65 @@ static uint64_t headers_address(const struct elf_file *file)
     return 0;
 }
 
+/* As the kernel works them out. */
+static void find_code_and_data(const struct elf_file *file, struct prctl_mm_map *layout)
+{
+    layout->start_code = UINT64_MAX;
+    for (const Elf64_Phdr *s = file->segments; s < file->segments + file->header.e_phnum; s++) {
+        uint64_t start = file->bias + s->p_vaddr;
+        if (s->p_type != PT_LOAD)
+            continue;
+        if (s->p_flags & PF_X) {
+            layout->start_code = start < layout->start_code ? start : layout->start_code;
+            layout->end_code = start + s->p_filesz;
+        }
+        layout->start_data = start;
+        layout->end_data = start + s->p_filesz;
+    }
+}
+
+/* Old programs at fixed addresses count on a heap that is just behind them, and below 4 GB. */
+static uint64_t heap_start(const struct elf_file *file)
+{
+    const uint64_t largest_gap = 32 << 20;
+    uint64_t chosen = (uint64_t)SYS(SYS_brk, 0);
+    return file->header.e_type == ET_EXEC ? file->extent.end + chosen % largest_gap : chosen;
+}
+
 /* Puts right what the process, and others through /proc, can learn about it. */
-static void describe_program(const struct launch *launch)
+static void describe_program(const struct launcher *launch)
 {
     const struct elf_file *program = &launch->program;
     *auxiliary(launch, AT_PHDR) = headers_address(program);
     *auxiliary(launch, AT_PHNUM) = program->header.e_phnum;
     *auxiliary(launch, AT_ENTRY) = program->bias + program->header.e_entry;
     *auxiliary(launch, AT_BASE) = launch->interpreter.bias;
-    *auxiliary(launch, AT_EXECFN) = (uint64_t)given_path;
-    sys_path_of(program->fd, process.executable, sizeof process.executable);
-    const char *name = given_path;
-    for (const char *c = given_path; *c; c++)
+    *auxiliary(launch, AT_EXECFN) = (uint64_t)launch->given_path;
+    const char *name = launch->given_path;
+    for (const char *c = name; *c; c++)
         name = *c == '/' ? c + 1 : name;
     SYS(SYS_prctl, PR_SET_NAME, name);
 
     const Elf64_auxv_t *end = launch->auxv;
     while (end++->a_type != AT_NULL) {
     }
-    uint64_t heap = (uint64_t)SYS(SYS_brk, 0);
-    struct soft_range extent = { program->bias + program->extent.start,
-                                 program->bias + program->extent.end };
-    uint64_t environment = (uint64_t)(*launch->envp ? *launch->envp : launch->handover);
+    uint64_t heap = heap_start(program);
+    uint64_t environment = (uint64_t)(*launch->envp ? *launch->envp : launch->environment_end);
     struct prctl_mm_map layout = {
-        .start_code = extent.start,
-        .end_code = extent.end,
-        .start_data = extent.end,
-        .end_data = extent.end,
         .start_brk = heap,
         .brk = heap,
         .start_stack = (uint64_t)launch->stack,
         .arg_start = *launch->argv ? (uint64_t)*launch->argv : environment,
         .arg_end = environment,
         .env_start = environment,
-        .env_end = (uint64_t)launch->handover,
+        .env_end = (uint64_t)launch->environment_end,
         .auxv = (__u64 *)launch->auxv,
         .auxv_size = (uint32_t)((uint64_t)end - (uint64_t)launch->auxv),
-        .exe_fd = UINT32_MAX,
+        .exe_fd = (uint32_t)program->fd,
     };
-    SYS(SYS_prctl, PR_SET_MM, PR_SET_MM_MAP, &layout, sizeof layout);
+    find_code_and_data(program, &layout);
+    process.may_use_helper = launch->handover.may_use_helper;
+    exe_link_set(&layout, launch->handover.fds[FILE_TRANSLATOR], &process.may_use_helper);
 
     const Elf64_Phdr *stack = elf_segment(program, PT_GNU_STACK);
     if (stack && stack->p_flags & PF_X)
@@ -164,49 +184,64 @@ static void report_vdso(uint64_t start)
     announce_area(process.threads, range, "[vdso]", true);
 }
 
-static enum soft_failure set_up(struct launch *launch)
+static enum soft_failure set_up(struct launcher *launch)
 {
+    const struct handover *handover = &launch->handover;
+    /* The program first: it may need fixed addresses. */
+    bool is_mapped = map_program(launch);
+    if (!command_attach(&command, handover->fds[FILE_MEMORY]))
+        return SOFT_OUT_OF_REACH;
+    process.command = &command;
+    process.vectors = &command.shared->vectors;
+    process.pid = (int)SYS(SYS_getpid);
+    if (!is_mapped)
+        return SOFT_FOREIGN_EXEC;
+    describe_program(launch);
     arch_examine(*auxiliary(launch, AT_HWCAP2));
     syscalls_intercept_basic();
     syscalls_intercept_in_command();
-    process.pid = (int)SYS(SYS_getpid);
-    process.vectors = &process.command->vectors;
-    /* The program first: it may need fixed addresses. */
-    if (!map_program(launch))
-        return SOFT_FOREIGN_EXEC;
-    if (!arch_load_decoder())
+    memory_limit();
+    if (!arch_load_decoder(handover->fds[FILE_DECODER]))
         return SOFT_NO_DECODER;
+
     struct guest_thread *thread = thread_allocate();
     if (!thread)
         return SOFT_NO_MEMORY;
     thread_adopt(thread);
-    enum soft_failure failure = command_claim_slot(thread, (uint32_t)launch->fields[HANDOVER_SLOT]);
-    return failure ? failure : cache_acquire(thread, &process.command->config);
+    thread->seccomp = launch->filters;
+    thread->mask = handover->mask;
+    for (enum command_file file = 0; handover->holds_descriptors && file < COMMAND_FILES; file++)
+        descriptors_keep(thread, file, handover->fds[file]);
+    enum soft_failure failure = command_claim_slot(thread, handover->slot);
+    return failure ? failure : cache_acquire(thread, &command.config);
+}
+
+static _Noreturn void run_natively(const struct launcher *launch, enum soft_failure failure)
+{
+    if (process.command)
+        command_fail(process.command, failure);
+    SYS(SYS_fcntl, launch->handover.program_fd, F_SETFD, FD_CLOEXEC);
+    sys_set_signal_mask(launch->handover.mask);
+    SYS(SYS_execveat, launch->handover.program_fd, "", launch->argv, launch->envp, AT_EMPTY_PATH);
+    refuse("tally: the program could be run neither translated nor natively\n");
 }
 
 struct guest_thread *launch_program(uint64_t *stack)
 {
     elf_relocate(translator_image().start, _DYNAMIC, NULL);
-    static struct launch launch;
+    static struct launcher launch;
     launch.stack = stack;
     take_handover(&launch);
-    process.command =
-        command_attach((int)launch.fields[HANDOVER_COMMAND], launch.fields[HANDOVER_NONCE]);
-    enum soft_failure failure = process.command ? set_up(&launch) : SOFT_OUT_OF_REACH;
-    if (failure) {
-        if (process.command)
-            command_fail(process.command, failure);
-        SYS(SYS_fcntl, launch.fields[HANDOVER_FD], F_SETFD, FD_CLOEXEC);
-        sys_set_signal_mask(launch.fields[HANDOVER_MASK]);
-        SYS(SYS_execveat, launch.fields[HANDOVER_FD], "", launch.argv, launch.envp, AT_EMPTY_PATH);
-        refuse("tally: the program could be run neither translated nor natively\n");
-    }
+    enum soft_failure failure = set_up(&launch);
+    for (enum command_file file = 0; file < COMMAND_FILES; file++)
+        SYS(SYS_close, launch.handover.fds[file]);
+    if (failure)
+        run_natively(&launch, failure);
 
     struct guest_thread *thread = process.threads;
-    describe_program(&launch);
     thread_note_name(thread);
     announce_task(thread, SOFT_EXEC);
-    mappings_announce_stack(thread, page_up((uint64_t)launch.handover));
+    mappings_announce_stack(thread, page_up((uint64_t)launch.given_path));
     command_ranges_add(&launch.program, true);
     report_segments(thread, &launch.program);
     const struct elf_file *first = launch.has_interpreter ? &launch.interpreter : &launch.program;
@@ -215,8 +250,6 @@ struct guest_thread *launch_program(uint64_t *stack)
     if (*auxiliary(&launch, AT_SYSINFO_EHDR))
         report_vdso(*auxiliary(&launch, AT_SYSINFO_EHDR));
     signals_wrap_after_exec();
-
     arch_set_initial_state(thread, first->bias + first->header.e_entry, (guest_address)stack);
-    thread->mask = launch.fields[HANDOVER_MASK];
     return thread;
 }

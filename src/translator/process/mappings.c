@@ -73,10 +73,10 @@ void mapping_arrived(struct guest_thread *thread, struct soft_range range, int p
 void mappings_announce_stack(const struct guest_thread *thread, guest_address top)
 {
     const uint64_t largest = (uint64_t)1 << 36;
-    struct rlimit limit = { 0 };
-    if (!announce_is_wanted(thread, false) || SYS(SYS_prlimit64, 0, RLIMIT_STACK, 0, &limit) < 0)
+    if (!announce_is_wanted(thread, false))
         return;
-    uint64_t size = limit.rlim_cur < largest ? page_up(limit.rlim_cur) : largest;
+    uint64_t limit = sys_limit(RLIMIT_STACK);
+    uint64_t size = limit < largest ? page_up(limit) : largest;
     announce_area(thread, (struct soft_range){ top - size, top }, "[stack]", false);
 }
 

@@ -1,19 +1,21 @@
 #include "translator/process/syscalls.h"
 
 #include "translator/process/clone.h"
+#include "translator/process/descriptors.h"
+#include "translator/process/exe_link.h"
 #include "translator/process/exec.h"
 #include "translator/process/mappings.h"
-#include "translator/process/own_path.h"
+#include "translator/process/memory_limits.h"
+#include "translator/process/seccomp.h"
 #include "translator/process/signals.h"
 #include "translator/process/threads.h"
 #include "translator/tools/announce.h"
 #include "translator/tools/command.h"
 #include "translator/tools/trace.h"
 
-#include <linux/seccomp.h>
+#include <sched.h>
 #include <sys/prctl.h>
 #include <sys/ptrace.h>
-#include <sys/resource.h>
 #include <time.h>
 
 enum {
@@ -40,6 +42,14 @@ static void await_vfork_children(void)
     }
 }
 
+/* Other threads may count on for a moment, so their slots are left for a sweep. */
+static void release_idle_slots(void)
+{
+    for (struct guest_thread *other = process.threads; other; other = other->next)
+        if (other->is_retired)
+            command_release_slot(other);
+}
+
 static long call_exit(struct guest_thread *thread, const struct system_call *call)
 {
     bool is_group = call->number == SYS_exit_group;
@@ -51,9 +61,12 @@ static long call_exit(struct guest_thread *thread, const struct system_call *cal
     lock_take(&process.lock);
     if (is_group && !thread->is_vfork_child) {
         await_vfork_children();
+        release_idle_slots();
         command_release_slot(thread);
         SYS(SYS_exit_group, status);
     }
+    if (thread->is_vfork_child)
+        command_release_slot(thread);
     thread_retire(thread);
     lock_release(&process.lock);
     if (is_group)
@@ -76,6 +89,11 @@ static long call_exec(struct guest_thread *thread, const struct system_call *cal
         .mask = thread->mask,
     };
     trace_drain_others(thread);
+    if (!thread->is_vfork_child) {
+        lock_take(&process.lock);
+        release_idle_slots();
+        lock_release(&process.lock);
+    }
     return exec_program(&request);
 }
 
@@ -89,34 +107,35 @@ static long call_prctl(struct guest_thread *thread, const struct system_call *ca
     return result;
 }
 
-static enum soft_failure limit_objection(uint32_t resource, uint64_t limit)
+/* In seccomp's strict mode a forbidden call ends the thread, and the last one as by SIGKILL. */
+static long call_in_violation(struct guest_thread *thread, const struct system_call *call)
 {
-    bool is_tight = resource == RLIMIT_AS && limit && sys_readable(limit, sizeof(struct rlimit)) &&
-                    ((const struct rlimit *)limit)->rlim_cur < LEAST_ADDRESS_SPACE;
-    return is_tight ? SOFT_ADDRESS_LIMIT : SOFT_OK;
+    (void)call;
+    if (process.command ? process.translated == 1 : thread->tid == process.pid)
+        SYS(SYS_tkill, thread->tid, SIGKILL);
+    return call_exit(thread, &(struct system_call){ .number = SYS_exit });
 }
 
 /* Why the program cannot stay translated past this call. */
 static enum soft_failure objection(const struct system_call *call)
 {
-    const uint64_t *arguments = call->arguments;
-    uint32_t first = (uint32_t)arguments[0];
-    switch (call->number) {
-    case SYS_prctl:
-        return first == PR_SET_SECCOMP || first == USER_DISPATCH ? SOFT_SECCOMP : SOFT_OK;
-    case SYS_seccomp:
-        /* A call without a filter only asks what the kernel offers. */
-        return first == SECCOMP_SET_MODE_STRICT ? (arguments[1] ? SOFT_OK : SOFT_SECCOMP)
-               : first == SECCOMP_SET_MODE_FILTER && arguments[2] ? SOFT_SECCOMP
-                                                                  : SOFT_OK;
-    case SYS_setrlimit:
-        return limit_objection(first, arguments[1]);
-    case SYS_prlimit64:
-        return first ? SOFT_OK : limit_objection((uint32_t)arguments[1], arguments[2]);
-    case SYS_ptrace:
-        return first == PTRACE_TRACEME ? SOFT_DEBUGGER : SOFT_OK;
-    default:
-        return SOFT_OK;
+    uint32_t first = (uint32_t)call->arguments[0];
+    if (call->number == SYS_prctl && first == USER_DISPATCH && call->arguments[1])
+        return SOFT_SECCOMP;
+    if (call->number == SYS_ptrace && first == PTRACE_TRACEME)
+        return SOFT_DEBUGGER;
+    return memory_objection(call);
+}
+
+/* Process ids in a new namespace mean nothing outside it, and programs can predict them. */
+static void note_pid_namespace(const struct system_call *call)
+{
+    uint64_t flags = call->number == SYS_unshare ? call->arguments[0]
+                     : call->number == SYS_setns ? CLONE_NEWPID
+                                                 : clone_flags(call);
+    if (flags & CLONE_NEWPID) {
+        process.command->shared->has_pid_namespaces = true;
+        process.may_use_helper = false;
     }
 }
 
@@ -146,22 +165,23 @@ static syscall_handler *handler_of(struct guest_thread *thread, const struct sys
         return process.command ? call_exec : NULL;
     case SYS_prctl:
         return first == PR_SET_NAME || first == SOFT_ASK_FOR_TRANSLATOR ? call_prctl : NULL;
-    case SYS_unshare:
-    case SYS_setns:
-        if (process.command)
-            process.command->has_pid_namespaces = true;
-        return NULL;
-    default:
-        return process.command && call_follows_own_path(call) ? call_on_own_path : NULL;
+    case SYS_mlockall:
+    case SYS_munlockall:
+        return call_lock_all;
+    default: {
+        syscall_handler *handler = descriptors_handler(thread, call);
+        return handler ? handler : exe_link_handler(call);
+    }
     }
 }
 
 void syscalls_intercept_basic(void)
 {
     static const uint16_t numbers[] = {
-        SYS_rt_sigaction, SYS_rt_sigreturn, SYS_brk,     SYS_mmap,   SYS_mprotect, SYS_pkey_mprotect,
-        SYS_munmap,       SYS_mremap,       SYS_clone,   SYS_clone3, SYS_exit,     SYS_exit_group,
-        SYS_prctl,        SYS_seccomp,      SYS_ptrace,  SYS_setrlimit, SYS_prlimit64,
+        SYS_rt_sigaction,  SYS_rt_sigreturn, SYS_brk,      SYS_mmap,       SYS_mprotect,
+        SYS_pkey_mprotect, SYS_munmap,       SYS_mremap,   SYS_clone,      SYS_clone3,
+        SYS_exit,          SYS_exit_group,   SYS_prctl,    SYS_seccomp,    SYS_ptrace,
+        SYS_setrlimit,     SYS_prlimit64,    SYS_mlockall, SYS_munlockall,
     };
     for (size_t i = 0; i < COUNT_OF(numbers); i++)
         arch_intercept_call(numbers[i]);
@@ -170,26 +190,58 @@ void syscalls_intercept_basic(void)
 
 void syscalls_intercept_in_command(void)
 {
-    static const uint16_t numbers[] = { SYS_execve,     SYS_execveat, SYS_unshare,    SYS_setns,
-                                        SYS_readlinkat, SYS_openat,   SYS_newfstatat, SYS_statx };
-    for (size_t i = 0; i < COUNT_OF(numbers); i++)
-        arch_intercept_call(numbers[i]);
+    arch_intercept_call(SYS_execve);
+    arch_intercept_call(SYS_execveat);
+    descriptors_intercept_restrictions();
+}
+
+/* A supervisor has to be asked about the very call that the program made, and without the lock. */
+static void defer_to_supervisor(struct syscall_route *route)
+{
+    syscall_handler *handler = route->handler;
+    if (handler == call_mapping || handler == call_sigaction || handler == call_prctl ||
+        (handler == call_clone &&
+         (clone_flags(&route->call) & CLONE_VM || process.translated == 1)))
+        return;
+    if (handler == call_lock_all || handler == exe_link_handler(&route->call))
+        route->handler = NULL;
+    else if (handler)
+        route->failure = SOFT_SECCOMP;
 }
 
 struct syscall_route syscalls_route(struct guest_thread *thread)
 {
     struct syscall_route route = { .call = arch_read_call(thread) };
+    const struct system_call *call = &route.call;
+    enum seccomp_verdict verdict = thread->seccomp ? seccomp_judge(thread, call) : VERDICT_ALLOW;
+    if (verdict == VERDICT_REFUSE) {
+        route.handler = thread->seccomp->is_strict ? call_in_violation : NULL;
+        return route;
+    }
     arch_make_call_portable(&route.call);
-    route.failure = objection(&route.call);
-    route.handler = arch_call_handler(&route.call, &route.failure);
+    if (process.command) {
+        note_pid_namespace(call);
+        descriptors_prepare_for(thread, call);
+    }
+    route.failure = objection(call);
+    route.handler = arch_call_handler(call, &route.failure);
     if (!route.handler)
-        route.handler = handler_of(thread, &route.call);
+        route.handler = seccomp_handler(call, &route.failure);
+    if (!route.handler)
+        route.handler = handler_of(thread, call);
+    if (verdict == VERDICT_ASK)
+        defer_to_supervisor(&route);
     return route;
 }
 
 void syscalls_carry_out(struct guest_thread *thread, const struct syscall_route *route,
                         guest_address next)
 {
+    guest_address start = thread->pc;
     arch_begin_call(thread, next);
-    arch_set_call_result(thread, route->handler(thread, &route->call));
+    long result = route->handler(thread, &route->call);
+    if (result == CALL_AGAIN_NATIVELY)
+        thread->pc = start;
+    else
+        arch_set_call_result(thread, result);
 }

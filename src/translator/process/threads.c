@@ -41,13 +41,13 @@ struct guest_thread *thread_allocate(void)
         thread = sys_reserve(arch_thread_size(), PROT_READ | PROT_WRITE);
         if (!thread)
             return NULL;
+        thread->slot = NO_SLOT;
         thread->next = process.threads;
         process.threads = thread;
     }
     thread->self = thread;
     thread->busy = true;
     thread->config_changed = true;
-    thread->slot = NO_SLOT;
     arch_prepare_thread(thread);
     return thread;
 }
@@ -72,7 +72,6 @@ void thread_retire(struct guest_thread *thread)
         return;
     sessions_end(thread, SOFT_OK);
     thread_rows_close(thread);
-    command_release_slot(thread);
     tracer_free(thread);
     cache_release(thread);
     if (thread->tid && !thread->is_vfork_child && --process.translated == 0)
@@ -118,25 +117,12 @@ static void spread_failure(struct guest_thread *thread, enum soft_failure failur
     }
 }
 
-/* Once no thread is translated, the program gets its address space back. */
-static void detach_command(void)
-{
-    for (const struct guest_thread *thread = process.threads; thread; thread = thread->next)
-        if (thread->tid || thread->is_awaited)
-            return;
-    if (process.command)
-        command_close(process.command, true);
-    process.command = NULL;
-}
-
 void thread_leave(struct guest_thread *thread, enum soft_failure failure)
 {
     lock_take(&process.lock);
     if (failure)
         spread_failure(thread, failure);
     thread_retire(thread);
-    if (process.abandoned)
-        detach_command();
     lock_release(&process.lock);
     arch_leave(thread);
 }

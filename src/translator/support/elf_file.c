@@ -13,7 +13,8 @@ bool elf_read(struct elf_file *file, long fd)
     const Elf64_Ehdr *header = &file->header;
     if (!read_at(fd, &file->header, sizeof *header, 0) ||
         memcmp(header->e_ident, ELFMAG, SELFMAG) != 0 || header->e_ident[EI_CLASS] != ELFCLASS64 ||
-        header->e_machine != elf_machine || (header->e_type != ET_EXEC && header->e_type != ET_DYN) ||
+        header->e_machine != elf_machine ||
+        (header->e_type != ET_EXEC && header->e_type != ET_DYN) ||
         header->e_phentsize != sizeof(Elf64_Phdr) || header->e_phnum > MOST_SEGMENTS ||
         !read_at(fd, file->segments, header->e_phnum * sizeof(Elf64_Phdr), header->e_phoff))
         return false;
@@ -192,11 +193,10 @@ void elf_each_symbol(const struct elf_file *file, unsigned type, elf_symbol_visi
 {
     struct stat status = { 0 };
     SYS(SYS_fstat, file->fd, &status);
-    long image = SYS(SYS_mmap, 0, status.st_size, PROT_READ, MAP_PRIVATE, file->fd, 0);
-    if (sys_failed(image))
+    const uint8_t *image = sys_map((size_t)status.st_size, PROT_READ, MAP_PRIVATE, file->fd);
+    if (!image)
         return;
-    struct symbol_walk walk = { (const uint8_t *)image, (uint64_t)status.st_size, type, visit,
-                                context };
+    struct symbol_walk walk = { image, (uint64_t)status.st_size, type, visit, context };
     size_t count = file->header.e_shnum;
     if (in_image(&walk, file->header.e_shoff, count * sizeof(Elf64_Shdr))) {
         const Elf64_Shdr *sections = (const Elf64_Shdr *)(walk.image + file->header.e_shoff);

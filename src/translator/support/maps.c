@@ -15,8 +15,7 @@ bool maps_parse(const char *line, struct maps_entry *entry)
     uint64_t major = text_take_hex(&line);
     uint64_t minor = text_take_hex(&line);
     entry->device = major << 8 | (minor & 0xff) | minor >> 8 << 20;
-    for (entry->inode = 0; *line >= '0' && *line <= '9'; line++)
-        entry->inode = entry->inode * 10 + (uint64_t)(*line - '0');
+    entry->inode = text_take_number(&line);
     while (*line == ' ')
         line++;
     entry->path = line;

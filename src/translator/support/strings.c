@@ -54,6 +54,14 @@ char *text_put_number(char *to, uint64_t number)
     return end;
 }
 
+uint64_t text_take_number(const char **text)
+{
+    uint64_t number = 0;
+    for (; **text >= '0' && **text <= '9'; ++*text)
+        number = number * 10 + (uint64_t)(**text - '0');
+    return number;
+}
+
 uint64_t text_take_hex(const char **text)
 {
     uint64_t number = 0;

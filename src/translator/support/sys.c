@@ -2,17 +2,83 @@
 
 #include <linux/futex.h>
 #include <signal.h>
+#include <sys/random.h>
+#include <sys/resource.h>
+
+uint64_t sys_key;
+uint64_t sys_setmask = SIG_SETMASK;
+bool sys_new_memory_is_locked;
+
+void sys_set_key(uint64_t key)
+{
+    sys_key = key;
+    sys_setmask = key >> 32 << 32 | SIG_SETMASK;
+}
+
+/* Only mmap takes six arguments, and its fifth is an int. */
+void sys_sign(struct system_call *call)
+{
+    if (call->number == SYS_mmap)
+        call->arguments[4] = sys_key >> 32 << 32 | (uint32_t)call->arguments[4];
+    else
+        call->arguments[5] = sys_key;
+}
+
+long sys_call_signed(struct system_call call)
+{
+    sys_sign(&call);
+    return sys_call_for_program(&call);
+}
+
+long sys_call(long number, uint64_t a, uint64_t b, uint64_t c, uint64_t d, uint64_t e, uint64_t f)
+{
+    return sys_call_signed((struct system_call){ number, { a, b, c, d, e, f } });
+}
+
+uint64_t clone_flags(const struct system_call *call)
+{
+    if (call->number == SYS_clone3 && sys_readable(call->arguments[0], sizeof(uint64_t)))
+        return *(const uint64_t *)call->arguments[0];
+    return call->number == SYS_clone ? call->arguments[0] : 0;
+}
+
+uint64_t sys_limit(int resource)
+{
+    struct rlimit limit = { RLIM_INFINITY, RLIM_INFINITY };
+    SYS(SYS_prlimit64, 0, resource, 0, &limit);
+    return limit.rlim_cur;
+}
+
+uint64_t sys_random(void)
+{
+    uint64_t bits = (uint64_t)&bits << 16;
+    SYS(SYS_getrandom, &bits, sizeof bits, GRND_NONBLOCK);
+    return bits >> 2 | (uint64_t)1 << 62;
+}
+
+void *sys_map(size_t size, int protection, int flags, long fd)
+{
+    /* A mapping that has been unlocked stays so as it grows. */
+    size_t first = sys_new_memory_is_locked ? PAGE : size;
+    long address = SYS(SYS_mmap, 0, first, protection, flags, fd, 0);
+    if (sys_failed(address) || !sys_new_memory_is_locked)
+        return sys_failed(address) ? NULL : (void *)address;
+    SYS(SYS_munlock, address, first);
+    long grown = SYS(SYS_mremap, address, first, size, MREMAP_MAYMOVE);
+    if (sys_failed(grown))
+        SYS(SYS_munmap, address, first);
+    return sys_failed(grown) ? NULL : (void *)grown;
+}
 
 void *sys_reserve(size_t size, int protection)
 {
-    long address =
-        SYS(SYS_mmap, 0, size, protection, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-    if (sys_failed(address))
+    void *address = sys_map(size, protection, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1);
+    if (!address)
         return NULL;
     /* Most of it is touched sparsely, and none of it belongs in the program's core dump. */
     SYS(SYS_madvise, address, size, MADV_NOHUGEPAGE);
     SYS(SYS_madvise, address, size, MADV_DONTDUMP);
-    return (void *)address;
+    return address;
 }
 
 uint64_t sys_set_signal_mask(uint64_t mask)
@@ -65,7 +131,13 @@ void sys_path_of(long fd, char *path, size_t size)
 
 bool sys_each_line(const char *path, bool (*visit)(const char *line, void *context), void *context)
 {
-    long fd = sys_open(path);
+    return sys_each_line_at(AT_FDCWD, path, visit, context);
+}
+
+bool sys_each_line_at(int folder, const char *path, bool (*visit)(const char *line, void *context),
+                      void *context)
+{
+    long fd = SYS(SYS_openat, folder, path, O_RDONLY | O_CLOEXEC);
     if (fd < 0)
         return false;
     char chunk[PAGE] = "";

@@ -25,7 +25,7 @@ static inline bool within(uint64_t address, const void *start, const void *end)
     return address >= (uint64_t)start && address < (uint64_t)end;
 }
 
-/* Defined under arch/. Returns minus the errno on failure. */
+/* One of the translator's own calls. Returns minus the errno on failure. */
 long sys_call(long number, uint64_t a, uint64_t b, uint64_t c, uint64_t d, uint64_t e, uint64_t f);
 #define SYS_PADDED(number, a, b, c, d, e, f, ...)                                                  \
     sys_call(number, (uint64_t)(a), (uint64_t)(b), (uint64_t)(c), (uint64_t)(d), (uint64_t)(e),    \
@@ -40,13 +40,35 @@ struct system_call {
 /* Defined under arch/. Makes a call that the program asked for, and not the translator. */
 long sys_call_for_program(const struct system_call *call);
 
+/*
+ * The translator signs its own calls with a secret key, in bits that the kernel ignores. The
+ * program's seccomp filters let such calls pass; see process/seccomp.h.
+ */
+#pragma GCC visibility push(hidden)
+extern uint64_t sys_key;
+extern uint64_t sys_setmask; /* SIG_SETMASK, signed, for assembly code that has no spare register */
+extern bool sys_new_memory_is_locked; /* by mlockall, which sys_map has to undo */
+#pragma GCC visibility pop
+void sys_set_key(uint64_t key);
+void sys_sign(struct system_call *call);
+long sys_call_signed(struct system_call call);
+
+/* The flags of clone or clone3; 0 for any other call. */
+uint64_t clone_flags(const struct system_call *call);
+
 static inline bool sys_failed(long result)
 {
     return (uint64_t)result > -(uint64_t)PAGE;
 }
 
+/* Maps the start of a file, or anonymous memory, without locking it. NULL on failure. */
+void *sys_map(size_t size, int protection, int flags, long fd);
 /* Zeroed memory that costs nothing until it is touched, or NULL. */
 void *sys_reserve(size_t size, int protection);
+/* The soft limit on a resource. */
+uint64_t sys_limit(int resource);
+/* Its upper half is neither all zeros nor all ones. */
+uint64_t sys_random(void);
 /* Returns the old mask. */
 uint64_t sys_set_signal_mask(uint64_t mask);
 /* Whether the program's pointer can be followed without a fault. */
@@ -61,10 +83,14 @@ long sys_open(const char *path);
 void sys_path_of(long fd, char *path, size_t size);
 /* Calls `visit` on each line of a file until it returns false. False if there is no such file. */
 bool sys_each_line(const char *path, bool (*visit)(const char *line, void *context), void *context);
+bool sys_each_line_at(int folder, const char *path, bool (*visit)(const char *line, void *context),
+                      void *context);
 
 bool text_has_prefix(const char *text, const char *prefix);
 /* Appends digits and a terminator, and returns where that lies. */
 char *text_put_number(char *to, uint64_t number);
+/* Reads decimal digits. */
+uint64_t text_take_number(const char **text);
 /* Reads lower-case hex digits, and steps over the character after them. */
 uint64_t text_take_hex(const char **text);
 /* Copies as much as fits, and returns where the terminator lies. */

@@ -22,7 +22,7 @@ bool announce_is_wanted(const struct guest_thread *thread, bool executable)
 static void announce(const struct guest_thread *thread, struct soft_record *record)
 {
     if (process.command && process.command->config.sampled)
-        ring_put(&process.command->ring, record);
+        ring_put(process.command->ring, record);
     lock_take(&process.lock);
     for (const struct soft_thread_session *own = thread->sessions; own; own = own->next)
         if (own->ring)

@@ -1,68 +1,226 @@
+/*
+ * The shared memory is a sparse memfd, of which each process maps only what it uses. No process but
+ * the reader keeps a descriptor: it is opened again for an exec, and more of it is mapped by
+ * mremap.
+ */
 #include "translator/tools/command.h"
 
-#include <sys/prctl.h>
-#include <sys/random.h>
-#include <sys/shm.h>
+#include "translator/core/arch.h"
 
-static struct soft_command *attach(long id)
+#include <sys/resource.h>
+#include <sys/shm.h>
+#include <unistd.h>
+
+enum {
+    WINDOW_SIZE = SLOTS_IN_WINDOW * COUNTER_BYTES,
+    SLOTS_IN_SEGMENT = 4096, /* a segment can only be attached whole */
+};
+
+static size_t ring_offset(const struct soft_command *command)
 {
-    long address = SYS(SYS_shmat, id, 0, 0);
+    return page_up(sizeof *command->shared) +
+           page_up(command->per_thread ? SOFT_MOST_ROWS * sizeof *command->rows : 0);
+}
+
+static size_t counters_offset(const struct soft_command *command)
+{
+    return ring_offset(command) + page_up(command->config.sampled ? sizeof *command->ring : 0);
+}
+
+static size_t memory_size(const struct soft_command *command)
+{
+    return counters_offset(command) + (size_t)command->most_slots * COUNTER_BYTES;
+}
+
+static long attach_segment(const struct soft_command *command, size_t kept)
+{
+    struct shmid_ds segment = { 0 };
+    if (SYS(SYS_shmctl, command->segment, IPC_STAT, &segment) < 0 ||
+        segment.shm_segsz != memory_size(command))
+        return -ENOENT;
+    long address = SYS(SYS_shmat, command->segment, 0, 0);
+    if (!sys_failed(address))
+        SYS(SYS_munmap, (uint64_t)address + kept, memory_size(command) - kept);
+    return address;
+}
+
+bool command_attach(struct soft_command *command, long fd)
+{
+    size_t size = counters_offset(command) + PAGE;
+    long address = command->segment >= 0
+                       ? attach_segment(command, size)
+                       : SYS(SYS_mmap, 0, size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
     if (sys_failed(address))
-        return NULL;
-    SYS(SYS_madvise, address, sizeof(struct soft_command), MADV_DONTDUMP);
-    return (struct soft_command *)address;
+        return false;
+    uint8_t *start = (uint8_t *)address;
+    if (command->nonce && ((struct command_shared *)start)->nonce != command->nonce) {
+        SYS(SYS_munmap, start, size);
+        return false;
+    }
+    SYS(SYS_madvise, start, size, MADV_DONTDUMP);
+    command->shared = (struct command_shared *)start;
+    if (command->per_thread)
+        command->rows = (struct command_row *)(start + page_up(sizeof *command->shared));
+    if (command->config.sampled)
+        command->ring = (struct soft_ring *)(start + ring_offset(command));
+    command->mapped_size = size;
+    command->anchors[0] = start + counters_offset(command);
+    command->anchor_count = 1;
+    return true;
+}
+
+/* An old size of 0 maps the same shared pages, and those behind them, a second time. */
+static uint8_t *map_again(uint8_t *anchor, size_t size)
+{
+    long address = SYS(SYS_mremap, anchor, 0, size, MREMAP_MAYMOVE);
+    return sys_failed(address) ? NULL : (uint8_t *)address;
+}
+
+uint8_t *command_map_window(struct soft_command *command, uint32_t number, size_t size)
+{
+    while (command->anchor_count <= number) {
+        uint8_t *before =
+            map_again(command->anchors[command->anchor_count - 1], WINDOW_SIZE + PAGE);
+        if (!before)
+            return NULL;
+        SYS(SYS_munmap, before, WINDOW_SIZE);
+        command->anchors[command->anchor_count++] = before + WINDOW_SIZE;
+    }
+    return map_again(command->anchors[number], size);
+}
+
+static const char *path_of(const struct soft_command *command, enum command_file file)
+{
+    return file == FILE_TRANSLATOR ? command->translator_path
+           : file == FILE_DECODER  ? arch_decoder_path
+                                   : command->memory_path;
+}
+
+bool command_file_matches(const struct soft_command *command, enum command_file file,
+                          const struct stat *status)
+{
+    return status->st_dev == command->files[file].device &&
+           status->st_ino == command->files[file].inode;
+}
+
+bool command_descriptor_matches(const struct soft_command *command, enum command_file file, long fd)
+{
+    struct stat status = { 0 };
+    return SYS(SYS_fstat, fd, &status) == 0 && command_file_matches(command, file, &status);
+}
+
+long command_open_file(const struct soft_command *command, enum command_file file)
+{
+    /* The reader may have ended, and its name come to mean a file that must not be opened. */
+    struct stat status = { 0 };
+    if (file == FILE_MEMORY && (SYS(SYS_newfstatat, AT_FDCWD, command->memory_path, &status) < 0 ||
+                                !command_file_matches(command, file, &status)))
+        return -ENOENT;
+    long fd = SYS(SYS_openat, AT_FDCWD, path_of(command, file),
+                  (file == FILE_MEMORY ? O_RDWR : O_RDONLY) | O_CLOEXEC);
+    if (fd < 0 || command_descriptor_matches(command, file, fd))
+        return fd;
+    SYS(SYS_close, fd);
+    return -ENOENT;
+}
+
+static long create_file(struct soft_command *command)
+{
+    long created = SYS(SYS_memfd_create, "tally-counters", MFD_CLOEXEC | MFD_ALLOW_SEALING);
+    if (created < 0)
+        return created;
+    long fd = command->reader_fd = SYS(SYS_fcntl, created, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+    SYS(SYS_close, created);
+    if (fd < 0)
+        return fd;
+    struct stat status = { 0 };
+    SYS(SYS_fstat, fd, &status);
+    command->files[FILE_MEMORY] = (struct file_identity){ status.st_dev, status.st_ino };
+    long result = SYS(SYS_ftruncate, fd, memory_size(command));
+    SYS(SYS_fcntl, fd, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL);
+
+    /* /proc may number processes differently from getpid. */
+    char *end = text_put(command->memory_path, 8, "/proc/");
+    long length = SYS(SYS_readlinkat, AT_FDCWD, "/proc/self", end, 12);
+    text_put_number(text_put(end + (length < 0 ? 0 : length), 8, "/fd/"), (uint64_t)fd);
+    return result < 0 ? result : command_attach(command, fd) ? 0 : -ENOMEM;
+}
+
+static long create_segment(struct soft_command *command)
+{
+    command->most_slots = SLOTS_IN_SEGMENT;
+    long id = SYS(SYS_shmget, IPC_PRIVATE, memory_size(command), IPC_CREAT | SHM_NORESERVE | 0600);
+    if (id < 0)
+        return id;
+    command->segment = (int)id;
+    bool is_attached = command_attach(command, -1);
+    /* Linux keeps it, and lets it be attached, until its last user has gone. */
+    SYS(SYS_shmctl, id, IPC_RMID, 0);
+    return is_attached ? 0 : -ENOMEM;
 }
 
 struct soft_command *command_open(const struct soft_config *config,
                                   const struct soft_sampling *sampling, const char *translator_path,
                                   bool per_thread, int *error)
 {
-    long id =
-        SYS(SYS_shmget, IPC_PRIVATE, sizeof(struct soft_command), IPC_CREAT | SHM_NORESERVE | 0600);
-    *error = id < 0 ? (int)-id : ENOMEM;
-    if (id < 0)
-        return NULL;
-    struct soft_command *command = attach(id);
-    /* Linux keeps it, and lets it be attached, until its last user has gone. */
-    SYS(SYS_shmctl, id, IPC_RMID, 0);
+    struct soft_command *command = sys_reserve(sizeof *command, PROT_READ | PROT_WRITE);
+    *error = ENOMEM;
     if (!command)
         return NULL;
-    SYS(SYS_getrandom, &command->nonce, sizeof command->nonce, GRND_NONBLOCK);
-    command->id = (int)id;
-    command->user = SYS(SYS_geteuid);
     command->per_thread = per_thread;
-    command->config = *config;
+    command->most_slots = MOST_SLOTS;
+    command->segment = -1;
+    command->reader_fd = -1;
+    memcpy(&command->config, config, sizeof *config);
     command->sampling = *sampling;
-    command->ring.waits = true;
     text_put(command->translator_path, sizeof command->translator_path, translator_path);
-    return command;
-}
+    for (enum command_file file = 0; file < FILE_MEMORY; file++) {
+        struct stat status = { 0 };
+        SYS(SYS_newfstatat, AT_FDCWD, path_of(command, file), &status);
+        command->files[file] = (struct file_identity){ status.st_dev, status.st_ino };
+    }
 
-struct soft_command *command_attach(int id, uint64_t nonce)
-{
-    struct shmid_ds segment = { 0 };
-    if (SYS(SYS_shmctl, id, IPC_STAT, &segment) < 0 ||
-        segment.shm_segsz != sizeof(struct soft_command))
-        return NULL;
-    struct soft_command *command = attach(id);
-    if (command && command->nonce != nonce) {
-        SYS(SYS_shmdt, command);
+    /* `ulimit -f` holds for a memfd too. */
+    long result = sys_limit(RLIMIT_FSIZE) < memory_size(command) ? create_segment(command)
+                                                                 : create_file(command);
+    if (result < 0) {
+        *error = (int)-result;
+        command_close(command, true);
         return NULL;
     }
+    command->shared->nonce = command->nonce = sys_random();
+    if (command->ring)
+        command->ring->waits = true;
     return command;
 }
 
 void command_close(struct soft_command *command, bool inherited)
 {
-    if (!inherited)
-        command->ring.waits = false;
-    SYS(SYS_shmdt, command);
+    if (!inherited && command->ring)
+        command->ring->waits = false;
+    if (command_descriptor_matches(command, FILE_MEMORY, command->reader_fd))
+        SYS(SYS_close, command->reader_fd);
+    if (command->window)
+        SYS(SYS_munmap, command->window, WINDOW_SIZE);
+    for (uint32_t i = 1; i < command->anchor_count; i++)
+        SYS(SYS_munmap, command->anchors[i], PAGE);
+    if (command->shared)
+        SYS(SYS_munmap, command->shared, command->mapped_size);
+    SYS(SYS_munmap, command, sizeof *command);
 }
 
 void command_fail(struct soft_command *command, enum soft_failure failure)
 {
     int none = SOFT_OK;
-    atomic_compare_exchange_strong(&command->failure, &none, (int)failure);
+    atomic_compare_exchange_strong(&command->shared->failure, &none, (int)failure);
+}
+
+void command_note_matches(bool function, bool variable)
+{
+    if (function)
+        process.command->shared->found_function = true;
+    if (variable)
+        process.command->shared->found_variable = true;
 }
 
 static uint32_t at_most(uint32_t value, uint32_t limit)
@@ -70,139 +228,62 @@ static uint32_t at_most(uint32_t value, uint32_t limit)
     return value < limit ? value : limit;
 }
 
-/* The program can write to the command, so no number in it is trusted as an index. */
+/* Where they cannot be mapped, the counts are void and this is NULL. */
+static const uint64_t *counters_of(struct soft_command *command, uint32_t slot)
+{
+    uint32_t number = slot % command->most_slots / SLOTS_IN_WINDOW;
+    if (!command->window || command->window_number != number) {
+        if (command->window)
+            SYS(SYS_munmap, command->window, WINDOW_SIZE);
+        command->window = command_map_window(command, number, WINDOW_SIZE);
+        command->window_number = number;
+    }
+    if (command->window)
+        return (const uint64_t *)(command->window + (size_t)slot % SLOTS_IN_WINDOW * COUNTER_BYTES);
+    command_fail(command, SOFT_NO_MEMORY);
+    return NULL;
+}
+
 enum soft_failure command_read(struct soft_command *command, struct soft_totals *totals)
 {
+    const struct command_shared *shared = command->shared;
     *totals = (struct soft_totals){ 0 };
-    int failure = command->failure;
-    for (uint32_t i = at_most(command->slots_used, MOST_SLOTS); i--;) {
-        vectors_add_up(&command->vectors, command->counters[i], totals);
-        failure = failure ? failure : command->slots[i].pending_failure;
+    int pending = SOFT_OK;
+    for (uint32_t i = at_most(shared->slots_used, command->most_slots); i--;) {
+        const uint64_t *counters = counters_of(command, i);
+        if (counters)
+            vectors_add_up(&shared->vectors, counters, totals);
+        pending = pending ? pending : command_slot(command, i)->pending_failure;
     }
-    if (!failure && *command->config.filter.code.symbol && !command->found_function)
+    int failure = shared->failure ? shared->failure : pending;
+    if (!failure && *command->config.filter.code.symbol && !shared->found_function)
         return SOFT_NO_FUNCTION;
-    if (!failure && *command->config.filter.data.symbol && !command->found_variable)
+    if (!failure && *command->config.filter.data.symbol && !shared->found_variable)
         return SOFT_NO_VARIABLE;
     return (enum soft_failure)at_most((uint32_t)failure, SOFT_FAILURE_COUNT - 1);
 }
 
-/* Turns the slot's totals from before into the thread's own. */
-static void count_since_claim(const struct soft_command *command, uint32_t slot,
-                              struct soft_totals *totals)
+void command_count_since(const struct soft_command *command, const uint64_t *counters,
+                         struct soft_totals *totals)
 {
     for (size_t i = 0; i < CLASS_COUNT; i++)
         totals->of[i] = -totals->of[i];
-    vectors_add_up(&command->vectors, command->counters[slot % MOST_SLOTS], totals);
+    vectors_add_up(&command->shared->vectors, counters, totals);
 }
 
 bool command_thread(struct soft_command *command, size_t index, struct soft_thread_row *row)
 {
-    if (index >= at_most(command->rows_used, SOFT_MOST_ROWS))
+    if (!command->rows || index >= at_most(command->shared->rows_used, SOFT_MOST_ROWS))
         return false;
-    const struct row *own = &command->rows[index];
+    const struct command_row *own = &command->rows[index];
+    /* If the row was closed meanwhile, the slot's counters may be the next thread's. */
     for (bool open = true; open;) {
         open = own->open;
         *row = own->shown;
-        if (open)
-            count_since_claim(command, own->slot, &row->totals);
+        const uint64_t *counters = open ? counters_of(command, own->slot) : NULL;
+        if (counters)
+            command_count_since(command, counters, &row->totals);
         open = open && !own->open;
     }
     return true;
-}
-
-static void open_row(struct soft_command *command, uint32_t slot)
-{
-    uint32_t *number = &command->slots[slot].row;
-    if (*number) {
-        struct row *last = &command->rows[*number - 1];
-        count_since_claim(command, slot, &last->shown.totals);
-        last->open = false;
-    }
-    *number = command->rows_used < SOFT_MOST_ROWS ? ++command->rows_used : 0;
-    if (*number > SOFT_MOST_ROWS)
-        *number = 0;
-    if (!*number)
-        return;
-    struct row *row = &command->rows[*number - 1];
-    row->slot = slot;
-    vectors_add_up(&command->vectors, command->counters[slot], &row->shown.totals);
-    row->open = true;
-    row->shown.pid = (int32_t)SYS(SYS_getpid);
-    row->shown.tid = command->slots[slot].owner;
-}
-
-static bool take_slot(struct soft_command *command, uint32_t slot, int from, int tid)
-{
-    if (!atomic_compare_exchange_strong(&command->slots[slot].owner, &from, tid))
-        return false;
-    for (uint32_t used = command->slots_used; used <= slot;)
-        atomic_compare_exchange_strong(&command->slots_used, &used, slot + 1);
-    if (command->slots[slot].pending_failure)
-        command_fail(command, (enum soft_failure)command->slots[slot].pending_failure);
-    if (command->per_thread)
-        open_row(command, slot);
-    return true;
-}
-
-static uint32_t find_slot(struct soft_command *command, int tid)
-{
-    for (uint32_t slot = 0; slot < MOST_SLOTS; slot++) {
-        /* Threads that were killed leave their slots taken. Look for those as the command grows. */
-        if (slot == command->slots_used && slot % 64 == 63 && !command->has_pid_namespaces) {
-            for (uint32_t old = 0; old < slot; old++) {
-                int owner = command->slots[old].owner;
-                if (owner && SYS(SYS_kill, owner, 0) == -ESRCH &&
-                    take_slot(command, old, owner, tid))
-                    return old;
-            }
-        }
-        if (!command->slots[slot].owner && take_slot(command, slot, 0, tid))
-            return slot;
-    }
-    return NO_SLOT;
-}
-
-enum soft_failure command_claim_slot(struct guest_thread *thread, uint32_t slot)
-{
-    struct soft_command *command = process.command;
-    if (slot == NO_SLOT)
-        slot = find_slot(command, thread->tid);
-    if (slot >= NO_SLOT)
-        return SOFT_TOO_MANY_THREADS;
-    command->slots[slot].owner = thread->tid;
-    command->slots[slot].pending_failure = SOFT_OK;
-    thread->slot = slot;
-    command_name_thread(thread);
-    /* An old size of 0 maps the same shared pages a second time. */
-    long mapped = SYS(SYS_mremap, command->counters[slot], 0, COUNTER_BYTES,
-                      MREMAP_MAYMOVE | MREMAP_FIXED, thread_counters(thread));
-    return sys_failed(mapped) ? SOFT_NO_MEMORY : SOFT_OK;
-}
-
-void command_release_slot(struct guest_thread *thread)
-{
-    if (thread->slot != NO_SLOT)
-        process.command->slots[thread->slot].owner = 0;
-    thread->slot = NO_SLOT;
-}
-
-void command_name_thread(const struct guest_thread *thread)
-{
-    uint32_t row = thread->slot == NO_SLOT ? 0 : process.command->slots[thread->slot].row;
-    if (row)
-        SYS(SYS_prctl, PR_GET_NAME, process.command->rows[row - 1].shown.name);
-}
-
-void command_expect_failure(const struct guest_thread *thread, enum soft_failure failure)
-{
-    if (thread->slot != NO_SLOT)
-        process.command->slots[thread->slot].pending_failure = (int)failure;
-}
-
-void command_note_matches(bool function, bool variable)
-{
-    if (function)
-        process.command->found_function = true;
-    if (variable)
-        process.command->found_variable = true;
 }

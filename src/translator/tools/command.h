@@ -1,6 +1,6 @@
 /*
- * A command's counters, in System V shared memory: it needs no descriptor in the program and is
- * found again after an exec. Threads count straight into it, so no way of dying loses a count.
+ * A command that is being counted. Its counters lie in memory that all its processes share with the
+ * one that reads them. Threads count straight into it, so no way of dying loses a count.
  */
 #ifndef TALLY_TRANSLATOR_TOOLS_COMMAND_H
 #define TALLY_TRANSLATOR_TOOLS_COMMAND_H
@@ -9,67 +9,129 @@
 #include "translator/core/vectors.h"
 #include "translator/tools/ring.h"
 
+#include <sys/stat.h>
+
 enum {
-    MOST_SLOTS = 4096,
-    /* Under a lower limit, the command and the cache would take what the program needs. */
-    LEAST_ADDRESS_SPACE = 1 << 30,
+    MOST_SLOTS = 1 << 16,
     NO_SLOT = MOST_SLOTS,
+    SLOTS_IN_GROUP = 64,
+    SLOTS_IN_WINDOW = 16,
 };
 
-/* One thread's counters at a time. They are never zeroed: the next owner counts on. */
-struct slot {
-    atomic_int owner;
-    atomic_int
-        pending_failure; /* the failure that holds if the owner never comes back to clear it */
-    uint32_t row;        /* the owner's, plus one */
+/* The counters of one thread at a time. They are never zeroed: the next owner counts on. */
+struct counter_slot {
+    atomic_int owner;           /* a process */
+    atomic_int pending_failure; /* holds unless the thread comes back to clear it */
+    uint32_t row;               /* the latest thread's, plus one */
 };
 
-struct row {
+struct command_row {
     struct soft_thread_row shown; /* while it is open, with the slot's totals from before */
     uint32_t slot;
     atomic_bool open;
 };
 
-struct soft_command {
-    uint64_t nonce; /* tells it from a later segment with the same id */
-    int id;
-    long user; /* who made it */
-    bool per_thread;
+/*
+ * The start of the shared memory. The rows, the ring and the counters follow. Any process of the
+ * command can write to it, even one that has dropped its privileges, so nothing here is trusted.
+ */
+struct command_shared {
+    uint64_t nonce; /* tells it from other memory that has come to have the same name */
     atomic_bool has_pid_namespaces; /* so owners cannot be asked whether they are alive */
     atomic_bool found_function;
     atomic_bool found_variable;
     atomic_int failure;
     atomic_uint slots_used;
+    atomic_uint next_sweep; /* at this many slots, look for those of dead processes */
     atomic_uint rows_used;
-    struct soft_config config;
-    struct soft_sampling sampling;
-    char translator_path[SOFT_PATH_SIZE];
-    struct slot slots[MOST_SLOTS];
+    struct {
+        _Atomic uint64_t taken;
+        struct counter_slot slots[SLOTS_IN_GROUP];
+    } groups[MOST_SLOTS / SLOTS_IN_GROUP];
     struct vectors vectors;
-    struct row rows[SOFT_MOST_ROWS];
-    struct soft_ring ring;
-    _Alignas(PAGE) uint64_t counters[MOST_SLOTS][MOST_VECTORS];
 };
 
+/* What a process has to open in order to stay translated across an exec. */
+enum command_file {
+    FILE_TRANSLATOR,
+    FILE_DECODER,
+    FILE_MEMORY,
+    COMMAND_FILES
+};
+
+struct file_identity {
+    uint64_t device;
+    uint64_t inode;
+};
+
+/* One process's own knowledge of the command. */
+struct soft_command {
+    /* This part is handed on at an exec. */
+    uint64_t nonce;
+    bool per_thread;
+    uint32_t most_slots;
+    int segment; /* the id of System V shared memory, where that stands in for a file; else -1 */
+    struct file_identity files[COMMAND_FILES];
+    char memory_path[48]; /* the reader's descriptor, under /proc */
+    struct soft_sampling sampling;
+    struct soft_config config;
+    char translator_path[SOFT_PATH_SIZE];
+
+    struct command_shared *shared;
+    struct command_row *rows; /* NULL unless `per_thread` */
+    struct soft_ring *ring;   /* NULL unless it is sampled */
+    size_t mapped_size;
+    long reader_fd;  /* in the reader, the descriptor of the shared memory */
+    uint8_t *window; /* ... and the counters that it has mapped just now */
+    uint32_t window_number;
+    /* The first page of each window of counters, from which mremap can map the rest of it. */
+    uint32_t anchor_count;
+    uint8_t *anchors[MOST_SLOTS / SLOTS_IN_WINDOW];
+};
+
+/* For the reader. */
 struct soft_command *command_open(const struct soft_config *config,
                                   const struct soft_sampling *sampling, const char *translator_path,
                                   bool per_thread, int *error);
-/* NULL if it is gone or not ours to use. */
-struct soft_command *command_attach(int id, uint64_t nonce);
 void command_close(struct soft_command *command, bool inherited);
 enum soft_failure command_read(struct soft_command *command, struct soft_totals *totals);
 bool command_thread(struct soft_command *command, size_t index, struct soft_thread_row *row);
-/* Says that the symbol of a filter has been found. */
-void command_note_matches(bool function, bool variable);
+
+/* Opens one of the files by its name. Negative if it is out of reach, or no longer the same. */
+long command_open_file(const struct soft_command *command, enum command_file file);
+bool command_file_matches(const struct soft_command *command, enum command_file file,
+                          const struct stat *status);
+bool command_descriptor_matches(const struct soft_command *command, enum command_file file,
+                                long fd);
+/* Maps the start of the shared memory, from `fd` unless it is a System V segment. */
+bool command_attach(struct soft_command *command, long fd);
+
 /* The first failure is the one that is reported. */
 void command_fail(struct soft_command *command, enum soft_failure failure);
+/* Says that the symbol of a filter has been found. */
+void command_note_matches(bool function, bool variable);
 
-/* Puts the calling thread's counters on the command: in `slot` after an exec, or else NO_SLOT. */
-enum soft_failure command_claim_slot(struct guest_thread *thread, uint32_t slot);
+/* Has the calling thread count into shared memory: into the slot that its struct already has, into
+ * `inherited` after an exec, or else into a free one. Takes the lock to be held. */
+enum soft_failure command_claim_slot(struct guest_thread *thread, uint32_t inherited);
 void command_release_slot(struct guest_thread *thread);
-/* Notes the calling thread's present name. */
+/* Copies the thread's name to its row. */
 void command_name_thread(const struct guest_thread *thread);
-/* For a step after which the thread may run on unseen. SOFT_OK takes the doubt back. */
+/* Before a step after which the thread may run on untranslated, marks the counts as incomplete.
+ * SOFT_OK clears the mark. */
 void command_expect_failure(const struct guest_thread *thread, enum soft_failure failure);
+
+/* Between command.c and slots.c. */
+
+static inline struct counter_slot *command_slot(const struct soft_command *command, uint32_t slot)
+{
+    return &command->shared->groups[slot / SLOTS_IN_GROUP].slots[slot % SLOTS_IN_GROUP];
+}
+
+/* Maps the first `size` bytes of a window of counters, or returns NULL. */
+uint8_t *command_map_window(struct soft_command *command, uint32_t number, size_t size);
+/* Turns the totals that a slot had when a thread claimed it into that thread's own. */
+void command_count_since(const struct soft_command *command, const uint64_t *counters,
+                         struct soft_totals *totals);
 
 #endif

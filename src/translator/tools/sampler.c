@@ -79,7 +79,7 @@ void sampler_tune(struct sampler *sampler, struct guest_thread *thread)
     sampler->listener_count = 0;
     sampler->wants_history = false;
     if (process.command)
-        add_listeners(sampler, &sampler->for_command, &process.command->ring, NULL);
+        add_listeners(sampler, &sampler->for_command, process.command->ring, NULL);
     for (struct soft_thread_session *session = thread->sessions; session; session = session->next)
         add_listeners(sampler, &session->sampling, session->ring, session);
 }

@@ -51,24 +51,21 @@ void decoder_leave(void)
     cpu_restore_vectors(&zydis.vectors);
 }
 
-bool decoder_load(void)
+bool decoder_load(long fd)
 {
     if (zydis.decode)
         return true;
     struct elf_file file;
-    long fd = SYS(SYS_open, ZYDIS_LIBRARY, O_RDONLY | O_CLOEXEC);
-    if (fd < 0)
-        return false;
     __typeof__(&ZydisDecoderInit) init = NULL;
     uint64_t decode_full = 0;
     if (elf_read(&file, fd) && elf_segment(&file, PT_DYNAMIC) && elf_map(&file)) {
         elf_relocate(file.bias, (Elf64_Dyn *)(file.bias + elf_segment(&file, PT_DYNAMIC)->p_vaddr),
                      import);
         init = (__typeof__(init))elf_find_export(&file, "ZydisDecoderInit");
-        zydis.mnemonic = (__typeof__(zydis.mnemonic))elf_find_export(&file, "ZydisMnemonicGetString");
+        zydis.mnemonic =
+            (__typeof__(zydis.mnemonic))elf_find_export(&file, "ZydisMnemonicGetString");
         decode_full = elf_find_export(&file, "ZydisDecoderDecodeFull");
     }
-    SYS(SYS_close, fd);
     if (!init || !zydis.mnemonic || !decode_full)
         return false;
     decoder_enter();

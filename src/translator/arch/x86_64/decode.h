@@ -78,7 +78,7 @@ enum decoded {
 };
 
 /* Maps a private copy of Zydis, bound to the translator's string functions. */
-bool decoder_load(void);
+bool decoder_load(long fd);
 const char *decoder_mnemonic(uint32_t index);
 
 enum decoded decode(uint64_t pc, size_t available, struct instruction *instruction);

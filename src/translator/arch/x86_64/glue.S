@@ -7,7 +7,6 @@
 #include <sys/syscall.h>
 
 #define LABEL(name) .globl name; .hidden name; name:
-#define SIG_SETMASK 2
 
 .macro each_syscall_register op
     \op rax, 0; \op rcx, 1; \op rdx, 2; \op rsi, 6; \op rdi, 7; \op r10, 10; \op r11, 11
@@ -27,7 +26,7 @@
 /* From (%rsi), with the old one to (%rdx). Leaves the flags alone. */
 .macro set_signal_mask
     mov $SYS_rt_sigprocmask, %eax
-    mov $SIG_SETMASK, %edi
+    mov sys_setmask(%rip), %rdi
     mov $8, %r10d
     syscall
 .endm
@@ -99,6 +98,7 @@ LABEL(glue_exit)
 LABEL(glue_sigreturn)
     mov %rdi, %rsp
 LABEL(glue_restorer)
+    mov sys_key(%rip), %r9
     mov $SYS_rt_sigreturn, %eax
     syscall
 

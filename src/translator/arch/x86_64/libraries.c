@@ -14,9 +14,9 @@ void arch_examine(unsigned long hwcap2)
     cpu_examine(hwcap2 & HWCAP2_FSGSBASE);
 }
 
-bool arch_load_decoder(void)
+bool arch_load_decoder(long fd)
 {
-    return decoder_load();
+    return decoder_load(fd);
 }
 
 const char *arch_mnemonic(uint32_t index)

@@ -2,6 +2,7 @@
 #include "translator/core/arch.h"
 
 #include <asm/prctl.h>
+#include <linux/audit.h>
 #include <sched.h>
 #include <signal.h>
 
@@ -9,23 +10,37 @@ enum {
     ENABLE_SHADOW_STACK = 0x5001
 };
 
+const uint32_t arch_audit_name = AUDIT_ARCH_X86_64;
+
 long sys_call_for_program(const struct system_call *call)
 {
     const uint64_t *arguments = call->arguments;
-    return sys_call(call->number, arguments[0], arguments[1], arguments[2], arguments[3],
-                    arguments[4], arguments[5]);
+    long result = call->number;
+    register uint64_t r10 __asm__("r10") = arguments[3];
+    register uint64_t r8 __asm__("r8") = arguments[4];
+    register uint64_t r9 __asm__("r9") = arguments[5];
+    __asm__ volatile("syscall"
+                     : "+a"(result)
+                     : "D"(arguments[0]), "S"(arguments[1]), "d"(arguments[2]), "r"(r10), "r"(r8),
+                       "r"(r9)
+                     : "rcx", "r11", "memory");
+    return result;
 }
 
-long sys_call(long number, uint64_t a, uint64_t b, uint64_t c, uint64_t d, uint64_t e, uint64_t f)
+void arch_make_calls_from_elsewhere(struct listed_call *calls, size_t count)
 {
-    register uint64_t r10 __asm__("r10") = d;
-    register uint64_t r8 __asm__("r8") = e;
-    register uint64_t r9 __asm__("r9") = f;
-    __asm__ volatile("syscall"
-                     : "+a"(number)
-                     : "D"(a), "S"(b), "d"(c), "r"(r10), "r"(r8), "r"(r9)
-                     : "rcx", "r11", "memory");
-    return number;
+    _Static_assert(sizeof *calls == 72, "as call_list.S has it");
+    extern const char call_list_code[] __attribute__((visibility("hidden")));
+    extern const char call_list_end[] __attribute__((visibility("hidden")));
+    long page =
+        SYS(SYS_mmap, 0, PAGE, PROT_READ | PROT_WRITE | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1);
+    if (sys_failed(page))
+        return;
+    memcpy((void *)page, call_list_code, (uintptr_t)call_list_end - (uintptr_t)call_list_code);
+    for (size_t i = 0; i < count; i++)
+        sys_sign(&calls[i].call);
+    ((void (*)(struct listed_call *, struct listed_call *))page)(calls, calls + count);
+    SYS(SYS_munmap, page, PAGE);
 }
 
 struct system_call arch_read_call(const struct guest_thread *thread)
@@ -40,8 +55,8 @@ static const struct {
     uint16_t older;
     uint16_t portable;
 } older_calls[] = {
-    { SYS_open, SYS_openat },      { SYS_readlink, SYS_readlinkat }, { SYS_stat, SYS_newfstatat },
-    { SYS_fork, SYS_clone },       { SYS_vfork, SYS_clone },         { SYS_dup2, SYS_dup3 },
+    { SYS_open, SYS_openat }, { SYS_readlink, SYS_readlinkat }, { SYS_stat, SYS_newfstatat },
+    { SYS_fork, SYS_clone },  { SYS_vfork, SYS_clone },         { SYS_dup2, SYS_dup3 },
 };
 
 void arch_make_call_portable(struct system_call *call)
