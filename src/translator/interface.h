@@ -72,9 +72,8 @@ enum soft_class {
 };
 
 #define CLASS_BIT(which) ((uint64_t)1 << (which))
-#define ACCESS_CLASSES                                                                             \
-    (CLASS_BIT(CLASS_LOADS) | CLASS_BIT(CLASS_STORES) | CLASS_BIT(CLASS_LOAD_BYTES) |              \
-     CLASS_BIT(CLASS_STORE_BYTES))
+#define BYTE_CLASSES (CLASS_BIT(CLASS_LOAD_BYTES) | CLASS_BIT(CLASS_STORE_BYTES))
+#define ACCESS_CLASSES (CLASS_BIT(CLASS_LOADS) | CLASS_BIT(CLASS_STORES) | BYTE_CLASSES)
 #define MODELLED_CLASSES (CLASS_BIT(CLASS_COUNT) - CLASS_BIT(STATIC_CLASSES))
 
 struct soft_totals {

@@ -240,7 +240,31 @@ TEST(a_deep_call_chain_keeps_both_its_ends)
     assert_int_equal(check_deep_chain(20000, 1024, 512), outermost);
 }
 
-TEST_MAIN(cmocka_unit_test(a_deep_call_chain_keeps_both_its_ends),
+TEST(each_event_has_its_own_terms)
+{
+    struct tally_set_opts set_opts = { .size = sizeof set_opts,
+                                       .events = "loads/period=10,call-graph=fp,max-stack=2/,flops",
+                                       .settings = "irange=kernel_sum",
+                                       .backend = TALLY_BACKEND_SOFT };
+    struct tally_sampling_opts opts = { .size = sizeof opts, .period = 25 };
+    struct tally_set *set;
+    struct tally_samples *samples;
+    assert_ok(tally_set_open_sampling(&set, &samples, &set_opts, &opts, &why));
+    counted_call(set, kernel_outer, 100);
+    size_t counts[2] = { 0 };
+    for (const struct tally_sample *sample; tally_samples_next(samples, &sample, &why) == 1;) {
+        counts[sample->event]++;
+        assert_int_equal(sample->depth, sample->event ? 0 : 2);
+        assert_int_equal(sample->truncated_at, sample->depth);
+    }
+    assert_int_equal(counts[0], 10);
+    assert_int_equal(counts[1], 4);
+    tally_samples_close(samples);
+    tally_set_close(set);
+}
+
+TEST_MAIN(cmocka_unit_test(each_event_has_its_own_terms),
+          cmocka_unit_test(a_deep_call_chain_keeps_both_its_ends),
           cmocka_unit_test(overflows_are_found_in_a_loop_that_is_multiplied_out),
           cmocka_unit_test(a_callback_comes_right_after_its_instruction),
           cmocka_unit_test(every_event_overflows_as_often_as_it_counts),

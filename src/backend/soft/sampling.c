@@ -12,6 +12,11 @@ enum {
     RARE_EVENT_RATE = 4000000,
 };
 
+enum {
+    CALLER_FIELDS = TALLY_SAMPLE_CALL_CHAIN | TALLY_SAMPLE_USER_STATE,
+    MODELLED_FIELDS = TALLY_SAMPLE_DATA_SOURCE | TALLY_SAMPLE_LATENCY,
+};
+
 static bool is_prime(uint64_t number)
 {
     for (uint64_t factor = 2; factor * factor <= number; factor++)
@@ -61,6 +66,22 @@ static uint64_t prompt_classes(const struct soft_event *event)
     return classes ? classes : CLASS_BIT(CLASS_CONDITIONAL);
 }
 
+/* The set's options, as changed by the terms of one of its events. */
+static struct tally_sampling_opts sampling_of(const struct soft_session *session, size_t counter)
+{
+    return event_sampling(&session->counters[counter]->options, session->target->sampling);
+}
+
+static void ask_for_fields(struct soft_session *session, uint64_t fields)
+{
+    struct soft_sampling *sampling = &session->thread_session.sampling;
+    sampling->call_chains |= (fields & CALLER_FIELDS) != 0;
+    sampling->branches |= (fields & TALLY_SAMPLE_BRANCHES) != 0;
+    sampling->data_addresses |= (fields & TALLY_SAMPLE_DATA_ADDRESS) != 0;
+    if (fields & MODELLED_FIELDS && session->target->chosen == TALLY_BACKEND_SOFT)
+        session->thread_session.config.classes |= MODELLED_CLASSES;
+}
+
 void soft_arm(struct soft_session *session)
 {
     const struct tally_sampling_opts *opts = session->target->sampling;
@@ -80,7 +101,11 @@ void soft_arm(struct soft_session *session)
         }
         session->triggered[sampling->trigger_count] = i;
         struct soft_trigger *trigger = &sampling->triggers[sampling->trigger_count++];
-        uint64_t period = opts ? sampling_period(opts, event) : counter->trigger->period;
+        struct tally_sampling_opts own =
+            opts ? sampling_of(session, i)
+                 : (struct tally_sampling_opts){ .period = counter->trigger->period };
+        uint64_t period = sampling_period(&own, event);
+        ask_for_fields(session, own.fields);
         trigger->weights = event->weights;
         trigger->period = period < INT64_MAX / 2 ? period : INT64_MAX / 2;
         if (!opts && !(event->classes & MODELLED_CLASSES)) {
@@ -91,13 +116,6 @@ void soft_arm(struct soft_session *session)
     config->sampled = sampling->trigger_count;
     session->thread_session.overflow = deliver;
     soft_rewind(&session->base);
-    if (!opts)
-        return;
-    sampling->call_chains = opts->fields & (TALLY_SAMPLE_CALL_CHAIN | TALLY_SAMPLE_USER_STATE);
-    sampling->branches = opts->fields & TALLY_SAMPLE_BRANCHES;
-    if (opts->fields & (TALLY_SAMPLE_DATA_SOURCE | TALLY_SAMPLE_LATENCY) &&
-        session->target->chosen == TALLY_BACKEND_SOFT)
-        config->classes |= MODELLED_CLASSES;
 }
 
 void soft_rewind(struct session *base)
@@ -129,13 +147,28 @@ static void describe_access(const struct soft_sample *from, struct tally_sample 
     };
 }
 
+/* `most` is 0 unless the event has a limit of its own. */
+static void add_call_chain(const struct soft_session *session, size_t most,
+                           struct tally_sample *sample)
+{
+    const struct soft_sample *from = &session->record.sample;
+    sample->fields |= TALLY_SAMPLE_CALL_CHAIN;
+    sample->call_chain = session->history.frames;
+    sample->depth = from->depth;
+    sample->truncated_at = from->cut_at;
+    if (most && most < from->depth)
+        sample->depth = sample->truncated_at =
+            from->cut_at && from->cut_at < most ? from->cut_at : most;
+    sample->flags |= sample->truncated_at ? TALLY_SAMPLE_TRUNCATED : 0;
+}
+
 static void convert_sample(struct soft_session *session, struct tally_sample *sample)
 {
     const struct soft_sample *from = &session->record.sample;
     const struct soft_sampling *sampling = &session->thread_session.sampling;
-    uint64_t wanted = session->target->sampling->fields;
     bool is_modelled = session->thread_session.config.classes & MODELLED_CLASSES;
     uint32_t trigger = from->trigger % SOFT_MOST_TRIGGERS;
+    uint64_t wanted = sampling_of(session, session->triggered[trigger]).fields;
     *sample = (struct tally_sample){
         .fields =
             TALLY_SAMPLE_ADDRESS | TALLY_SAMPLE_THREAD | TALLY_SAMPLE_TIME | TALLY_SAMPLE_PERIOD,
@@ -148,20 +181,15 @@ static void convert_sample(struct soft_session *session, struct tally_sample *sa
         .time = session->latest_time,
         .period = sampling->triggers[trigger].period,
     };
-    if (sampling->call_chains) {
-        sample->fields |= TALLY_SAMPLE_CALL_CHAIN;
-        sample->flags |= from->cut_at ? TALLY_SAMPLE_TRUNCATED : 0;
-        sample->call_chain = session->history.frames;
-        sample->depth = from->depth;
-        sample->truncated_at = from->cut_at;
-    }
+    if (wanted & CALLER_FIELDS)
+        add_call_chain(session, session->counters[sample->event]->options.max_stack, sample);
     if (from->access && wanted & TALLY_SAMPLE_DATA_ADDRESS) {
         sample->fields |= TALLY_SAMPLE_DATA_ADDRESS;
         sample->data_address = from->data_address;
     }
-    if (from->access && is_modelled && wanted & (TALLY_SAMPLE_DATA_SOURCE | TALLY_SAMPLE_LATENCY))
+    if (from->access && is_modelled && wanted & MODELLED_FIELDS)
         describe_access(from, sample);
-    if (!sampling->branches)
+    if (!(wanted & TALLY_SAMPLE_BRANCHES))
         return;
     sample->fields |= TALLY_SAMPLE_BRANCHES;
     sample->branches = session->branches;

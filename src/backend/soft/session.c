@@ -17,12 +17,10 @@ static int write_config(struct soft_session *session, struct tally_error *why)
     for (size_t i = 0; i < session->counter_count; i++)
         config->classes |= soft_event_of(session, i)->classes;
     soft_arm(session);
-    const struct tally_sampling_opts *sampled = session->target->sampling;
-    session->thread_session.sampling.data_addresses =
-        sampled && sampled->fields & TALLY_SAMPLE_DATA_ADDRESS;
-    /* Fewer different configs mean fewer caches. */
-    if (config->classes >> BASIC_CLASSES & (CLASS_BIT(STATIC_CLASSES - BASIC_CLASSES) - 1))
-        config->classes |= CLASS_BIT(STATIC_CLASSES) - 1;
+    /* Fewer different configs mean fewer caches. Only bytes cost more to count than the rest. */
+    uint64_t optional = (CLASS_BIT(STATIC_CLASSES) - CLASS_BIT(BASIC_CLASSES)) & ~BYTE_CLASSES;
+    config->classes |= (config->classes & optional ? optional : 0) |
+                       (config->classes & BYTE_CLASSES ? BYTE_CLASSES : 0);
     if (config->classes & MODELLED_CLASSES) {
         config->classes |= MODELLED_CLASSES;
         soft_geometry_complete(config->geometry);
