@@ -100,8 +100,8 @@ TEST(x87)
 
 TEST(avx2)
 {
-    if (!__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("fma"))
-        skip();
+    skip_unless("cpu:avx2");
+    skip_unless("cpu:fma");
     CHECK(kernel_avx2, { "flops-sp", 16, 0 }, { "flops-dp", 12, 0 }, { "PAPI_FMA_INS", 3, 0 },
           { "fp-256", 2, 0 }, { "fp-128", 1, 0 }, { "fp-scalar", 1, 0 }, { "simd-256", 2, 1 },
           { "loads", 2, 1 }, { "stores", 0, 0 });
@@ -109,8 +109,7 @@ TEST(avx2)
 
 TEST(avx512)
 {
-    if (!__builtin_cpu_supports("avx512f"))
-        skip();
+    skip_unless("cpu:avx512f");
     CHECK(kernel_avx512, { "flops-sp", 16, 0 }, { "flops-dp", 16, 0 }, { "fp-512", 2, 0 },
           { "simd-512", 2, 1 }, { "loads", 2, 1 }, { "stores", 1, 0 });
 }
@@ -164,9 +163,7 @@ TEST(libc_matches_single_stepping)
 
 TEST(cpp_matches_single_stepping)
 {
-#ifdef __SANITIZE_ADDRESS__
-    skip(); /* its allocator never takes the same way twice */
-#endif
+    skip_if("sanitizers"); /* their allocator never takes the same way twice */
     compare_with_stepping(ordinary_cpp);
 }
 

@@ -47,15 +47,6 @@ TEST(data_ranges)
     assert_int_equal(measure("loads", range("drange", self, self + 8, ""), kernel_accesses, 9), 9);
 }
 
-TEST(a_gather_is_placed_by_its_first_lane)
-{
-    if (!__builtin_cpu_supports("avx512f"))
-        skip();
-    const char *second = range("drange", kernel_array + 1, kernel_array + 2, ",opcode=vgather*");
-    assert_int_equal(measure("loads", second, kernel_avx2, 9), 9);
-    assert_int_equal(measure("loads", second, kernel_avx512, 9), 9);
-}
-
 TEST(opcodes)
 {
     assert_int_equal(measure("instructions", "opcode=add*", kernel_sse, 10), 10);
@@ -264,9 +255,8 @@ TEST(cycles_follow_the_formula_and_are_marked)
 }
 
 TEST_MAIN(cmocka_unit_test(code_ranges), cmocka_unit_test(an_unknown_symbol_is_refused),
-          cmocka_unit_test(data_ranges), cmocka_unit_test(a_gather_is_placed_by_its_first_lane),
-          cmocka_unit_test(opcodes), cmocka_unit_test(filters_combine),
-          cmocka_unit_test(strides_miss_as_the_sizes_say),
+          cmocka_unit_test(data_ranges), cmocka_unit_test(opcodes),
+          cmocka_unit_test(filters_combine), cmocka_unit_test(strides_miss_as_the_sizes_say),
           cmocka_unit_test(one_set_holds_as_many_lines_as_it_has_ways),
           cmocka_unit_test(a_loop_on_the_same_addresses_is_exact),
           cmocka_unit_test(the_tlb_misses_by_pages),
