@@ -1,18 +1,28 @@
 #include "translator/cache/cache.h"
 
-#include "translator/arch/x86_64/emit.h"
 #include "translator/arch/x86_64/replayer.h"
+#include "translator/cache/codegen.h"
+
+#include <sys/resource.h>
 
 enum {
-    /* More than one block and its landing take of each. */
-    CODE_MARGIN = 16384,
-    DETAILS_MARGIN = 8192,
-    COUNT_MARGIN = 16,
-    /* Bytes of code for each block and exit that there is room for. */
-    CODE_PER_BLOCK = 64,
-    CODE_PER_EXIT = 32,
+    /* More than one visit to the runtime takes of each. */
+    CODE_MARGIN = 20480,
+    DETAILS_MARGIN = 20480,
+    FRAGMENT_MARGIN = 8,
+    EXIT_MARGIN = 3 * MOST_INSTRUCTIONS,
+    /* Bytes of code for each of these that there is room for. */
+    CODE_PER_FRAGMENT = 128,
+    CODE_PER_TRAMPOLINE = 256,
+    CODE_PER_EXIT = 48,
+    CODE_PER_LITERAL = 64,
+    TRAMPOLINE_SIZE = 64, /* on average, at most */
+
     IDLE_CACHES_KEPT = 4,
-    FIRST_CODE = 128 << 10, /* about what the dynamic linker comes to */
+    /* With its records, this takes about 32 MB. */
+    CODE_UNDER_ADDRESS_LIMIT = 8 << 20,
+    FIRST_CODE = 160 << 10, /* about what the dynamic linker comes to */
+    HUGE_PAGE = 2 << 20,
     POPULATE_WRITE = 23,
 };
 
@@ -23,61 +33,129 @@ struct cache *caches_first(void)
     return caches;
 }
 
-static void *carve(uint64_t *at, size_t size)
+guest_address fragment_pc_after(const struct cache *cache, const struct fragment *fragment,
+                                uint32_t done)
 {
-    uint64_t start = *at;
-    *at += page_up(size);
+    const struct step *steps = fragment_steps(cache, fragment);
+    guest_address pc = fragment->pc;
+    for (uint32_t i = 0; i < done; i++)
+        pc += (guest_address)(steps[i].length + steps[i].jump);
+    return pc;
+}
+
+bool fragment_matches_source(const struct cache *cache, const struct fragment *fragment)
+{
+    const struct step *step = fragment_steps(cache, fragment);
+    const uint8_t *source = fragment_source(cache, fragment);
+    guest_address pc = fragment->pc;
+    size_t size = 0;
+    for (const struct step *end = step + fragment->step_count; step < end; step++) {
+        size += step->length;
+        if (!step->jump && step + 1 < end)
+            continue;
+        if (memcmp(source, (const void *)pc, size) != 0)
+            return false;
+        source += size;
+        pc += size + (guest_address)step->jump;
+        size = 0;
+    }
+    return true;
+}
+
+static void *carve(uint64_t *at, size_t size, size_t alignment)
+{
+    uint64_t start = (*at + alignment - 1) & -alignment;
+    *at = start + page_up(size);
     return (void *)start;
 }
 
-/* Gives the parts their places from `start` on, and returns the end. */
-static uint64_t lay_out(struct cache *cache, uint64_t start, const struct soft_config *config)
+static uint32_t exit_capacity(const struct cache *cache)
 {
-    size_t code_bytes = config->code_bytes;
+    return cache->main.end / CODE_PER_EXIT + EXIT_MARGIN;
+}
+
+/* Gives the parts their places from `start` on, and returns the end. */
+static uint64_t lay_out(struct cache *cache, uint64_t start, uint32_t code_bytes)
+{
+    uint32_t fragments = code_bytes / CODE_PER_FRAGMENT;
+    uint32_t trampolines = code_bytes / CODE_PER_TRAMPOLINE;
+    cache->main = (struct code_area){ 0, code_bytes, 1, 1, fragments };
+    cache->trampolines =
+        (struct code_area){ code_bytes, code_bytes + trampolines * TRAMPOLINE_SIZE + CODE_MARGIN,
+                            fragments, fragments, fragments + trampolines };
+    size_t lookup_size = LOOKUP_ENTRIES * sizeof *cache->lookup;
+
     uint64_t at = start + page_up(sizeof *cache);
-    cache->literals = carve(&at, code_bytes / CODE_PER_BLOCK * sizeof(uint64_t));
-    cache->blocks = carve(&at, code_bytes / CODE_PER_BLOCK * sizeof(struct fragment));
-    cache->exits = carve(&at, code_bytes / CODE_PER_EXIT * sizeof(struct exit));
-    cache->details = carve(&at, code_bytes);
-    cache->stubs = carve(&at, code_bytes / CODE_PER_EXIT * STUB_SIZE);
-    cache->code = carve(&at, code_bytes);
-    cache->replayers = carve(&at, replayers_can_serve(config) ? 2 * code_bytes : 0);
+    cache->lookup = carve(&at, lookup_size, lookup_size);
+    cache->literals = carve(&at, code_bytes / CODE_PER_LITERAL * sizeof(uint64_t), PAGE);
+    cache->fragments = carve(&at, (fragments + trampolines) * sizeof(struct fragment), PAGE);
+    cache->exits = carve(&at, exit_capacity(cache) * sizeof(struct exit), PAGE);
+    cache->details = carve(&at, code_bytes, PAGE);
+    cache->stubs = carve(&at, (size_t)exit_capacity(cache) * STUB_SIZE, PAGE);
+    cache->code = carve(&at, cache->trampolines.end, PAGE);
+    cache->replayers = carve(&at, cache->has_replayers ? 2 * (size_t)code_bytes : 0, PAGE);
     return at;
+}
+
+static uint32_t affordable_code_bytes(const struct soft_config *config)
+{
+    struct rlimit space = { 0 };
+    struct rlimit data = { 0 };
+    SYS(SYS_getrlimit, RLIMIT_AS, &space);
+    SYS(SYS_getrlimit, RLIMIT_DATA, &data);
+    uint32_t most = CODE_UNDER_ADDRESS_LIMIT / (replayers_can_serve(config) ? 2U : 1U);
+    bool is_limited = space.rlim_cur != RLIM_INFINITY || data.rlim_cur != RLIM_INFINITY;
+    return is_limited && config->code_bytes > most ? most : config->code_bytes;
+}
+
+/*
+ * Each part begins with small pages, of which a command is sure to touch the first. Those come
+ * cheaper together than by faults. Only a large program goes on into huge pages, which spare it
+ * faults and TLB misses.
+ */
+static void prepare_pages(const void *part, const void *next_part, size_t first_size)
+{
+    uint64_t start = (uint64_t)part;
+    uint64_t huge = (start + 4 * first_size + HUGE_PAGE - 1) & -(uint64_t)HUGE_PAGE;
+    if (huge + HUGE_PAGE > (uint64_t)next_part)
+        return;
+    SYS(SYS_madvise, huge, (uint64_t)next_part - huge, MADV_HUGEPAGE);
+    if (process.command)
+        SYS(SYS_madvise, start, page_up(first_size), POPULATE_WRITE);
 }
 
 static enum soft_failure create(struct cache **result, const struct soft_config *config)
 {
     static struct cache trial;
-    size_t size = lay_out(&trial, 0, config);
+    uint32_t code_bytes = affordable_code_bytes(config);
+    trial.has_replayers = replayers_can_serve(config);
+    size_t size = lay_out(&trial, 0, code_bytes) + LOOKUP_ENTRIES * sizeof *trial.lookup;
     struct cache *cache = sys_reserve(size, PROT_READ | PROT_WRITE);
     if (!cache)
         return SOFT_NO_MEMORY;
-    uint64_t end = lay_out(cache, (uint64_t)cache, config);
+    cache->has_replayers = trial.has_replayers;
+    uint64_t end = lay_out(cache, (uint64_t)cache, code_bytes);
     if (SYS(SYS_mprotect, cache->stubs, end - (uint64_t)cache->stubs,
             PROT_READ | PROT_WRITE | PROT_EXEC) < 0) {
         SYS(SYS_munmap, cache, size);
         return SOFT_NO_CODE_MEMORY;
     }
-    /* A command is sure to touch these pages, which come cheaper together than by faults. */
-    if (process.command && config->code_bytes >= 4 * FIRST_CODE) {
-        SYS(SYS_madvise, cache, page_up(sizeof *cache), POPULATE_WRITE);
-        SYS(SYS_madvise, cache->code, FIRST_CODE, POPULATE_WRITE);
-        SYS(SYS_madvise, cache->details, FIRST_CODE, POPULATE_WRITE);
-        SYS(SYS_madvise, cache->blocks, FIRST_CODE, POPULATE_WRITE);
-        SYS(SYS_madvise, cache->exits, FIRST_CODE / 2, POPULATE_WRITE);
-        SYS(SYS_madvise, cache->stubs, FIRST_CODE / 2, POPULATE_WRITE);
-    }
+    SYS(SYS_madvise, cache->lookup, LOOKUP_ENTRIES * sizeof *cache->lookup, POPULATE_WRITE);
+    prepare_pages(cache->fragments, cache->exits, FIRST_CODE / 2);
+    prepare_pages(cache->exits, cache->details, FIRST_CODE / 2);
+    prepare_pages(cache->details, cache->stubs, FIRST_CODE);
+    prepare_pages(cache->stubs, cache->code, FIRST_CODE / 2);
+    prepare_pages(cache->code, (const void *)end, FIRST_CODE);
+
     cache->mapped_size = size;
     cache->config = *config;
     cache->is_traced =
         config->sampled || config->filter.data.given || config->classes & MODELLED_CLASSES;
     for (size_t i = 0; i < STATIC_CLASSES; i++)
         cache->wanted.of[i] = config->classes >> i & 1 ? UINT16_MAX : 0;
-    cache->has_replayers = replayers_can_serve(config);
-    cache->block_count = 1;
     cache->exit_count = FIRST_EXIT;
-    cache->code_used = MISS_SIZE;
-    emit_jump_through(&(struct code){ cache->code }, AT_MISS);
+    cache->bucket_count = FIRST_BUCKETS;
+    arch_begin_cache(cache);
     cache->next = caches;
     *result = caches = cache;
     return SOFT_OK;
@@ -103,6 +181,8 @@ enum soft_failure cache_acquire(struct guest_thread *thread, const struct soft_c
     while (cache && (cache->is_retired || memcmp((const uint8_t *)&cache->config,
                                                  (const uint8_t *)config, sizeof *config) != 0))
         cache = cache->next;
+    if (cache && cache == thread->cache)
+        return SOFT_OK;
     if (!cache) {
         enum soft_failure failure = create(&cache, config);
         if (failure)
@@ -115,6 +195,7 @@ enum soft_failure cache_acquire(struct guest_thread *thread, const struct soft_c
     cache->users++;
     cache_release(thread);
     thread->cache = cache;
+    arch_enter_cache(thread);
     return SOFT_OK;
 }
 
@@ -125,72 +206,101 @@ void cache_release(struct guest_thread *thread)
     thread->cache = NULL;
 }
 
+static bool area_has_room(const struct code_area *area)
+{
+    return area->used + CODE_MARGIN < area->end &&
+           area->next_fragment + FRAGMENT_MARGIN < area->last_fragment;
+}
+
 bool cache_has_room(const struct cache *cache)
 {
-    uint32_t size = cache->config.code_bytes;
-    return cache->code_used + CODE_MARGIN < size &&
+    uint32_t size = cache->main.end;
+    return area_has_room(&cache->main) && area_has_room(&cache->trampolines) &&
            cache->replayers_used + 2 * CODE_MARGIN < 2 * size &&
            cache->details_used + DETAILS_MARGIN < size &&
-           cache->block_count + COUNT_MARGIN < size / CODE_PER_BLOCK &&
-           cache->exit_count + COUNT_MARGIN < size / CODE_PER_EXIT;
+           cache->literal_count + EXIT_MARGIN < size / CODE_PER_LITERAL &&
+           cache->exit_count + EXIT_MARGIN < exit_capacity(cache);
 }
 
-static uint32_t bucket_of(uint64_t pc)
+bool cache_is_empty(const struct cache *cache)
 {
-    return (uint32_t)(pc >> 3 ^ pc >> 18) % HASH_BUCKETS;
+    return cache->main.next_fragment == cache->main.first_fragment;
 }
 
-struct fragment *cache_find(const struct cache *cache, uint64_t pc, uint8_t variant)
+static uint32_t bucket_of(const struct cache *cache, guest_address pc)
 {
-    for (uint32_t id = cache->buckets[bucket_of(pc)]; id; id = cache->blocks[id].next_in_bucket)
-        if (cache->blocks[id].pc == pc && cache->blocks[id].variant == variant)
-            return &cache->blocks[id];
+    return (uint32_t)(pc >> 3 ^ pc >> 15) & (cache->bucket_count - 1);
+}
+
+struct fragment *cache_find(const struct cache *cache, guest_address pc, uint8_t variant)
+{
+    for (uint32_t id = cache->buckets[bucket_of(cache, pc)]; id;) {
+        struct fragment *fragment = &cache->fragments[id];
+        if (fragment->pc == pc && fragment->variant == variant)
+            return fragment;
+        id = fragment->next_in_bucket;
+    }
     return NULL;
 }
 
-struct fragment *cache_commit(struct cache *cache)
+static void add_to_bucket(struct cache *cache, uint32_t id)
 {
-    uint32_t id = cache->block_count;
-    struct fragment *block = &cache->blocks[id];
-    uint32_t *bucket = &cache->buckets[bucket_of(block->pc)];
-    block->next_in_bucket = *bucket;
+    struct fragment *fragment = &cache->fragments[id];
+    if (fragment->origin || fragment->is_dead)
+        return;
+    uint32_t *bucket = &cache->buckets[bucket_of(cache, fragment->pc)];
+    fragment->next_in_bucket = *bucket;
     *bucket = id;
-    if (block->size) {
-        uint32_t *page = &cache->pages[block->pc / PAGE % PAGE_BUCKETS];
-        block->next_in_page = *page;
+}
+
+struct fragment *cache_commit(struct cache *cache, struct code_area *area)
+{
+    uint32_t id = area->next_fragment;
+    struct fragment *fragment = &cache->fragments[id];
+    /* A small program touches only the first pages of the table. */
+    if (area == &cache->main && id == FIRST_BUCKETS) {
+        memset(cache->buckets, 0, FIRST_BUCKETS * sizeof *cache->buckets);
+        cache->bucket_count = HASH_BUCKETS;
+        for (uint32_t older = area->first_fragment; older < id; older++)
+            add_to_bucket(cache, older);
+    }
+    add_to_bucket(cache, id);
+    if (fragment->size) {
+        uint32_t *page = &cache->pages[fragment->pc / PAGE % PAGE_BUCKETS];
+        fragment->next_in_page = *page;
         *page = id;
     }
-    cache->block_count = id + 1;
-    return block;
+    atomic_store_explicit(&area->next_fragment, id + 1, memory_order_release);
+    return fragment;
 }
 
 const struct fragment *cache_fragment_at(const struct cache *cache, uint64_t host)
 {
-    uint32_t low = 1;
-    for (uint32_t high = cache->block_count; high - low > 1;) {
+    uint64_t offset = host - (uint64_t)cache->code;
+    const struct code_area *area = offset < cache->main.end ? &cache->main : &cache->trampolines;
+    uint32_t low = area->first_fragment;
+    for (uint32_t high = area->next_fragment; high - low > 1;) {
         uint32_t middle = (low + high) / 2;
-        if ((uint64_t)cache->code + cache->blocks[middle].start <= host)
+        if (cache->fragments[middle].start <= offset)
             low = middle;
         else
             high = middle;
     }
-    return &cache->blocks[low];
+    return &cache->fragments[low];
 }
 
-static void aim(const struct cache *cache, const struct exit *exit, const uint8_t *target)
+static void aim_at_stub(struct cache *cache, uint32_t id)
 {
-    patch_branch(cache->code + exit->site, exit->is_jump, target);
+    cache->exits[id].is_linked = false;
+    arch_aim_exit(cache, &cache->exits[id], cache->stubs + (size_t)id * STUB_SIZE);
 }
 
 void cache_add_exit(struct cache *cache, struct exit exit)
 {
     uint32_t id = cache->exit_count++;
-    struct code stub = { cache->stubs + id * STUB_SIZE };
-    exit.block = cache->block_count;
     cache->exits[id] = exit;
-    aim(cache, &exit, stub.at);
-    emit_set_exit(&stub, id);
-    emit_jump_through(&stub, AT_ENTER);
+    arch_emit_stub(cache, id);
+    aim_at_stub(cache, id);
 }
 
 void cache_link(struct cache *cache, uint32_t id, struct fragment *to)
@@ -201,54 +311,52 @@ void cache_link(struct cache *cache, uint32_t id, struct fragment *to)
     exit->is_linked = true;
     exit->next_incoming = to->incoming;
     to->incoming = id;
-    aim(cache, exit, fragment_entry(cache, to));
-}
-
-static void unlink_incoming(struct cache *cache, struct fragment *block)
-{
-    for (uint32_t id = block->incoming; id; id = cache->exits[id].next_incoming) {
-        cache->exits[id].is_linked = false;
-        aim(cache, &cache->exits[id], cache->stubs + id * STUB_SIZE);
-    }
-    block->incoming = 0;
+    arch_aim_exit(cache, exit, fragment_entry(cache, to));
 }
 
 /* Its code stays, for the threads that are in it. */
-void cache_kill(struct cache *cache, struct fragment *block)
+void cache_kill(struct cache *cache, struct fragment *fragment)
 {
-    if (block->is_dead)
+    if (fragment->is_dead)
         return;
-    block->is_dead = true;
-    unlink_incoming(cache, block);
-    uint32_t *link = &cache->buckets[bucket_of(block->pc)];
-    while (&cache->blocks[*link] != block)
-        link = &cache->blocks[*link].next_in_bucket;
-    *link = block->next_in_bucket;
+    fragment->is_dead = true;
+    for (uint32_t id = fragment->incoming; id; id = cache->exits[id].next_incoming)
+        aim_at_stub(cache, id);
+    arch_forbid_returns(cache, fragment);
+    if (fragment->origin)
+        return;
+    uint32_t *link = &cache->buckets[bucket_of(cache, fragment->pc)];
+    while (&cache->fragments[*link] != fragment)
+        link = &cache->fragments[*link].next_in_bucket;
+    *link = fragment->next_in_bucket;
 }
 
 void cache_retire(struct cache *cache)
 {
-    for (uint32_t id = 1; !cache->is_retired && id < cache->block_count; id++)
-        unlink_incoming(cache, &cache->blocks[id]);
+    for (uint32_t id = FIRST_EXIT; !cache->is_retired && id < cache->exit_count; id++)
+        if (cache->exits[id].is_linked)
+            aim_at_stub(cache, id);
     cache->is_retired = true;
 }
 
 static void invalidate_bucket(struct cache *cache, uint32_t *link, struct soft_range range)
 {
     while (*link) {
-        struct fragment *block = &cache->blocks[*link];
-        if (ranges_overlap(range, (struct soft_range){ block->pc, block->pc + block->size }))
-            cache_kill(cache, block);
-        if (block->is_dead)
-            *link = block->next_in_page;
+        struct fragment *fragment = &cache->fragments[*link];
+        /* It may have followed a jump to anywhere in its page. */
+        struct soft_range source = { page_down(fragment->pc), fragment->pc + fragment->size };
+        if (ranges_overlap(range, source))
+            cache_kill(cache, fragment);
+        if (fragment->is_dead)
+            *link = fragment->next_in_page;
         else
-            link = &block->next_in_page;
+            link = &fragment->next_in_page;
     }
 }
 
 void caches_invalidate(struct soft_range range)
 {
-    /* A block is filed under the page that it starts in, and may reach into the next. */
+    /* A fragment is filed under the page that it starts in, and may reach into the next. */
     uint64_t first = range.start / PAGE - 1;
     uint64_t count = (range.end - 1) / PAGE - first + 1;
     for (struct cache *cache = caches; cache; cache = cache->next)
@@ -263,13 +371,22 @@ void caches_retire(void)
     free_unused();
 }
 
+static void kill_page(struct cache *cache, guest_address pc)
+{
+    invalidate_bucket(cache, &cache->pages[pc / PAGE % PAGE_BUCKETS],
+                      (struct soft_range){ page_down(pc), page_down(pc) + PAGE });
+}
+
 void caches_verify(void)
 {
     for (struct cache *cache = caches; cache; cache = cache->next) {
-        for (struct fragment *block = cache->blocks + cache->block_count; --block > cache->blocks;)
-            if (block->is_stable && !block->is_dead &&
-                memcmp(fragment_source(cache, block), (const void *)block->pc, block->size) != 0)
-                cache_kill(cache, block);
+        for (uint32_t id = cache->main.first_fragment; id < cache->main.next_fragment; id++) {
+            const struct fragment *fragment = &cache->fragments[id];
+            /* Trampolines count on the stable fragments of a page dying together. */
+            if (fragment->is_stable && !fragment->is_dead &&
+                !fragment_matches_source(cache, fragment))
+                kill_page(cache, fragment->pc);
+        }
     }
 }
 

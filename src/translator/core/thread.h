@@ -24,13 +24,15 @@ enum {
 
 /* Where the program stopped, for putting its counts right. */
 struct cut {
-    uint64_t pc;
+    guest_address pc;
     bool fell;
+    const struct exit *exit;      /* if it was leaving a fragment */
     const struct fragment *block; /* if it was in the middle of one */
-    uint32_t done;                /* how many of its instructions ran */
-    bool counted;                 /* it was counted as a whole */
-    bool is_at_instruction;       /* the next one's addresses have been traced */
-    uint64_t turns_left;          /* RCX, in case that is a `rep` instruction */
+    uint32_t done;                /* how many of its steps ran */
+    uint32_t steps_counted;
+    bool counted;           /* a logged block's record is complete */
+    bool is_at_instruction; /* the next one's addresses have been logged */
+    uint64_t turns_left;    /* RCX, in case that is a `rep` instruction */
 };
 
 /* An untranslated call that the thread is in. */

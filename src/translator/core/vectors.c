@@ -2,8 +2,10 @@
 
 enum {
     FIRST_VECTOR = EMPTY_VECTOR + 1,
-    KEPT_FOR_SINGLES = 1024
+    KEPT_FOR_SINGLES = 2048
 };
+
+const struct vector not_taken_vector = { .of[CLASS_NOT_TAKEN] = 1 };
 
 static bool are_equal(const struct vector *a, const struct vector *b)
 {
@@ -23,7 +25,7 @@ uint32_t vectors_intern(struct vectors *vectors, const struct vector *vector, bo
     }
     if (!any)
         return EMPTY_VECTOR;
-    for (uint64_t at = hash * 0x9e3779b97f4a7c15 >> 50;; at++) {
+    for (uint64_t at = hash * 0x9e3779b97f4a7c15 >> 49;; at++) {
         _Atomic uint16_t *place = &vectors->index[at % COUNT_OF(vectors->index)];
         uint16_t id = *place;
         if (id && are_equal(&vectors->items[id], vector))
@@ -52,6 +54,6 @@ void vectors_add_up(const struct vectors *vectors, const uint64_t *counters,
     for (uint32_t id = FIRST_VECTOR; id < end && id < MOST_VECTORS; id++) {
         uint64_t runs = counters[id];
         for (size_t which = 0; runs && which < STATIC_CLASSES; which++)
-            totals->of[which] += runs * vectors->items[id].of[which];
+            totals->of[which] += runs * (uint64_t)vector_amount(&vectors->items[id], which);
     }
 }

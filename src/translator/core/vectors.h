@@ -1,6 +1,6 @@
 /*
- * A vector says how much of each class a block holds. A thread has one counter for each distinct
- * vector, so a block costs one increment; a read multiplies them out.
+ * A vector says how much of each class a path holds. A thread has one counter for each distinct
+ * vector, so a path costs one increment; a read multiplies them out.
  */
 #ifndef TALLY_TRANSLATOR_CORE_VECTORS_H
 #define TALLY_TRANSLATOR_CORE_VECTORS_H
@@ -8,7 +8,7 @@
 #include "translator/support/sys.h"
 
 enum {
-    MOST_VECTORS = 8192,
+    MOST_VECTORS = 16384,
     COUNTER_BYTES = MOST_VECTORS * sizeof(uint64_t),
     /* The first counters are the classes themselves; the next one stands for nothing. */
     EMPTY_VECTOR = CLASS_COUNT,
@@ -16,12 +16,37 @@ enum {
     VECTOR_WORDS = (STATIC_CLASSES + 3) / 4,
 };
 
+/*
+ * A difference of two paths has negative amounts. Each of those borrows from the next in its word,
+ * so that words can be added as wholes; read such a vector with vector_amount.
+ */
 struct vector {
     union {
         uint16_t of[4 * VECTOR_WORDS];
         uint64_t words[VECTOR_WORDS]; /* to work on four at a time */
     };
 };
+
+extern const struct vector not_taken_vector __attribute__((visibility("hidden")));
+
+static inline void vector_add(struct vector *sum, const struct vector *a, const struct vector *b)
+{
+    for (size_t i = 0; i < VECTOR_WORDS; i++)
+        sum->words[i] = a->words[i] + b->words[i];
+}
+
+static inline void vector_subtract(struct vector *rest, const struct vector *a,
+                                   const struct vector *b)
+{
+    for (size_t i = 0; i < VECTOR_WORDS; i++)
+        rest->words[i] = a->words[i] - b->words[i];
+}
+
+static inline int64_t vector_amount(const struct vector *vector, size_t which)
+{
+    const uint64_t halves = 0x8000800080008000;
+    return (int64_t)((vector->words[which / 4] + halves) >> which % 4 * 16 & 0xffff) - 0x8000;
+}
 
 /* Starts as zeros. Processes share it without a lock, since any of them may be killed. */
 struct vectors {
@@ -30,7 +55,7 @@ struct vectors {
     struct vector items[MOST_VECTORS];
 };
 
-/* The last places are kept for single instructions, so a block can always shrink to one. */
+/* The last places are kept for single instructions, so a path can always shrink to one. */
 uint32_t vectors_intern(struct vectors *vectors, const struct vector *vector, bool single);
 void vectors_add_up(const struct vectors *vectors, const uint64_t *counters,
                     struct soft_totals *totals);

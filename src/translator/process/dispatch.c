@@ -1,10 +1,8 @@
 /* What happens when a thread comes out of the cache. Signals are blocked throughout. */
 #include "translator/process/dispatch.h"
 
-#include "translator/arch/x86_64/decode.h"
 #include "translator/arch/x86_64/glue.h"
-#include "translator/arch/x86_64/translate.h"
-#include "translator/cache/code_map.h"
+#include "translator/cache/linker.h"
 #include "translator/process/sessions.h"
 #include "translator/process/signals.h"
 #include "translator/process/syscalls.h"
@@ -17,14 +15,16 @@
 static void settle(struct guest_thread *thread, const struct cut *cut)
 {
     uint64_t *counters = thread_counters(thread);
-    const struct fragment *block = cut->block;
     if (thread->cache->is_traced) {
         trace_drain(thread, cut);
-    } else if (block) {
-        const struct step *steps = fragment_steps(thread->cache, block);
-        for (uint32_t i = 0; i < block->step_count; i++)
-            counters[steps[i].vector] += (uint64_t)(i < cut->done) - cut->counted;
-        counters[CLASS_NOT_TAKEN] += !cut->counted && block->variant & VARIANT_FELL;
+    } else if (cut->exit) {
+        counters[cut->exit->uncounted]++;
+    } else if (cut->block) {
+        const struct step *steps = fragment_steps(thread->cache, cut->block);
+        for (uint32_t i = cut->steps_counted; i < cut->done; i++)
+            counters[steps[i].vector]++;
+        for (uint32_t i = cut->done; i < cut->steps_counted; i++)
+            counters[steps[i].vector]--;
     }
 }
 
@@ -69,37 +69,14 @@ static _Noreturn void run_into_fault(struct guest_thread *thread)
     dispatch_resume(thread, (const void *)thread->pc);
 }
 
-/*
- * Spares the thread later visits: links the new exits whose blocks exist, and translates on where
- * there is only one way to go. What fails here is left for the thread to find.
- */
-static void look_ahead(struct cache *cache, uint32_t first_exit)
+static bool is_native(guest_address pc)
 {
-    enum {
-        MOST_EXITS = 16
-    };
-    for (uint32_t id = first_exit; id < cache->exit_count; id++) {
-        const struct exit *exit = &cache->exits[id];
-        const struct fragment *from = &cache->blocks[exit->block];
-        uint8_t variant = exit->fell ? VARIANT_FELL : 0;
-        if (exit->kind != EXIT_LINKABLE)
-            continue;
-        struct fragment *to = cache_find(cache, exit->pc, variant);
-        bool is_certain =
-            from->flow == FLOW_ON || from->flow == FLOW_JUMP || from->flow == FLOW_CALL;
-        bool unused;
-        if (!to && is_certain && from->is_stable && id - first_exit < MOST_EXITS &&
-            cache_has_room(cache) && code_map_is_stable(exit->pc) &&
-            !is_uncounted(exit->pc, &unused))
-            translate(cache, exit->pc, variant, &to);
-        if (to)
-            cache_link(cache, id, to);
-    }
+    bool unused;
+    return is_uncounted(pc, &unused);
 }
 
-/* `exit` is the one to link, or EXIT_INDIRECT to make a landing; any other value does neither. */
-static enum soft_failure find_block(struct guest_thread *thread, uint32_t exit,
-                                    struct fragment **block)
+static enum soft_failure find_fragment(struct guest_thread *thread, uint32_t exit,
+                                       struct fragment **fragment)
 {
     if (thread->cache && !cache_has_room(thread->cache))
         cache_retire(thread->cache);
@@ -109,24 +86,15 @@ static enum soft_failure find_block(struct guest_thread *thread, uint32_t exit,
             return failure;
         exit = EXIT_RESUMING;
     }
-    struct cache *cache = thread->cache;
-    uint8_t variant = thread->fell ? VARIANT_FELL : 0;
+    struct destination destination = { thread->pc, thread->fell ? VARIANT_FELL : 0, exit,
+                                       is_native };
     if (thread->steps_left) {
         thread->steps_left--;
-        variant |= VARIANT_STEP;
-        exit = EXIT_RESUMING;
+        destination.variant |= VARIANT_STEP;
+        if (exit < FIRST_EXIT || thread->cache->exits[exit].kind != EXIT_STALE)
+            destination.exit = EXIT_RESUMING;
     }
-    if (exit == EXIT_INDIRECT && !cache_find(cache, thread->pc, VARIANT_LANDING))
-        exit = translate_landing(cache, thread->pc);
-    *block = cache_find(cache, thread->pc, variant);
-    uint32_t first_exit = cache->exit_count;
-    enum soft_failure failure = *block ? SOFT_OK : translate(cache, thread->pc, variant, block);
-    if (failure)
-        return failure;
-    if (exit >= FIRST_EXIT)
-        cache_link(cache, exit, *block);
-    look_ahead(cache, first_exit);
-    return SOFT_OK;
+    return linker_reach(thread->cache, &destination, fragment);
 }
 
 static _Noreturn void go_on(struct guest_thread *thread, uint32_t exit)
@@ -138,18 +106,18 @@ static _Noreturn void go_on(struct guest_thread *thread, uint32_t exit)
     bool is_wanted = !failure && (process.command || thread->sessions);
     bool rescan;
     bool is_native_call = is_wanted && is_uncounted(thread->pc, &rescan);
-    struct fragment *block = NULL;
+    struct fragment *fragment = NULL;
     if (is_wanted && !is_native_call)
-        failure = find_block(thread, exit, &block);
+        failure = find_fragment(thread, exit, &fragment);
     lock_release(&process.lock);
 
     if (is_native_call)
         begin_native_call(thread, rescan);
     if (failure == SOFT_UNREADABLE_CODE)
         run_into_fault(thread);
-    if (failure || !block)
+    if (failure || !fragment)
         thread_leave(thread, failure);
-    dispatch_resume(thread, fragment_entry(thread->cache, block));
+    dispatch_resume(thread, fragment_entry(thread->cache, fragment));
 }
 
 void dispatch_continue(struct guest_thread *thread)
@@ -193,23 +161,20 @@ void dispatch(struct guest_thread *thread)
         end_native_call(thread);
         dispatch_continue(thread);
     }
-    struct cache *cache = thread->cache;
-    struct exit exit = id >= FIRST_EXIT ? cache->exits[id] : (struct exit){ .pc = thread->pc };
-    struct fragment *from = &cache->blocks[exit.block];
+    const struct cache *cache = thread->cache;
+    struct exit exit = id >= FIRST_EXIT
+                           ? cache->exits[id]
+                           : (struct exit){ .pc = thread->pc, .uncounted = EMPTY_VECTOR };
+    const struct fragment *from = &cache->fragments[exit.fragment];
     thread->pc = exit.pc;
     thread->fell = exit.fell;
-    if (exit.kind == EXIT_STALE) {
-        lock_take(&process.lock);
-        cache_kill(cache, from);
-        lock_release(&process.lock);
-    } else if (exit.kind == EXIT_COUNTDOWN) {
+    if (exit.kind == EXIT_COUNTDOWN)
         thread->steps_left = from->step_count;
-    }
-    settle(thread, &(struct cut){ .pc = exit.pc, .fell = exit.fell });
+    settle(thread, &(struct cut){ .pc = exit.pc, .fell = exit.fell, .exit = &exit });
     /* A callback may have stopped or started sets. */
     if (thread->config_changed || process.abandoned)
         go_on(thread, EXIT_RESUMING);
     if (exit.kind == EXIT_SYSCALL)
         make_system_call(thread, from);
-    go_on(thread, exit.kind == EXIT_LINKABLE ? id : EXIT_RESUMING);
+    go_on(thread, id);
 }

@@ -89,7 +89,7 @@ static enum soft_failure find_filter_ranges(struct guest_thread *thread,
     if (failure ||
         memcmp((uint8_t *)&ranges, (uint8_t *)&thread->cache->ranges, sizeof ranges) == 0)
         return failure;
-    if (thread->cache->block_count > 1) {
+    if (!cache_is_empty(thread->cache)) {
         cache_retire(thread->cache);
         failure = sessions_equip(thread);
     }

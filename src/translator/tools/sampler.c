@@ -32,7 +32,7 @@ struct sampler {
     uint64_t branch_total;
 
     size_t due_count;
-    struct soft_overflow due[MOST_LISTENERS * MOST_STEPS];
+    struct soft_overflow due[MOST_LISTENERS * MOST_INSTRUCTIONS];
     struct listener listeners[MOST_LISTENERS];
 };
 
@@ -181,8 +181,8 @@ static void count_down(struct sampler *sampler, const struct guest_thread *threa
 {
     const struct fragment *block = replay->block;
     int64_t *remaining = &listener->trigger->remaining;
-    int64_t whole =
-        vector_weight(listener, block->vector) + deltas_weight(listener, replay, 0, MOST_STEPS);
+    int64_t whole = vector_weight(listener, block->vector) +
+                    deltas_weight(listener, replay, 0, MOST_INSTRUCTIONS);
     if (LIKELY(replay->done == block->step_count && *remaining > whole)) {
         *remaining -= whole;
         return;

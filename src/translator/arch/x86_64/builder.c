@@ -1,88 +1,110 @@
 #include "translator/arch/x86_64/builder.h"
 
-void builder_begin(struct builder *builder, struct cache *cache, uint64_t pc, uint8_t variant)
+struct builder *builder_begin(struct cache *cache, struct code_area *area, const struct path *path)
 {
-    builder->cache = cache;
-    builder->block = &cache->blocks[cache->block_count];
-    builder->code.at = cache->code + cache->code_used;
-    builder->state = (struct mark){ 0 };
-    *builder->block = (struct fragment){
-        .pc = pc, .start = cache->code_used, .details = cache->details_used, .variant = variant
+    static struct builder builder;
+    builder.cache = cache;
+    builder.area = area;
+    builder.path = path;
+    builder.fragment = &cache->fragments[area->next_fragment];
+    builder.code.at = cache->code + area->used;
+    builder.state = (struct mark){ 0 };
+    builder.tail_count = 0;
+    *builder.fragment = (struct fragment){
+        .pc = path->pc,
+        .start = area->used,
+        .details = cache->details_used,
+        .first_exit = cache->exit_count,
+        .origin = path->origin,
+        .vector = path->vector,
+        .step_count = (uint8_t)path->step_count,
+        .variant = path->variant,
+        .is_stable = path->kind == CODE_STABLE,
     };
-    builder_mark(builder);
+    if (path->origin) {
+        builder.fragment->depth = cache->fragments[cache->exits[path->origin].fragment].depth + 1;
+        builder.state.done = 1; /* the step that it inherits */
+    }
+    builder_mark(&builder);
+    return &builder;
 }
 
 struct fragment *builder_finish(struct builder *builder)
 {
     struct cache *cache = builder->cache;
-    struct fragment *block = builder->block;
-    memcpy(fragment_accesses(cache, block), builder->accesses,
-           block->access_count * sizeof(struct access));
-    memcpy(fragment_marks(cache, block), builder->marks, block->mark_count * sizeof(struct mark));
-    uint8_t *source = fragment_source(cache, block);
-    for (size_t i = 0; i < block->step_count; i++) {
-        const struct instruction *instruction = &builder->scan->instructions[i];
-        fragment_steps(cache, block)[i] = builder->scan->steps[i];
+    struct fragment *fragment = builder->fragment;
+    const struct path *path = builder->path;
+    memcpy(fragment_accesses(cache, fragment), builder->accesses,
+           fragment->access_count * sizeof(struct access));
+    memcpy(fragment_steps(cache, fragment), path->steps, path->step_count * sizeof(struct step));
+    memcpy(fragment_marks(cache, fragment), builder->marks,
+           fragment->mark_count * sizeof(struct mark));
+    uint8_t *source = fragment_source(cache, fragment);
+    for (size_t i = 0; i < path->count && !(process.command && fragment->is_stable); i++) {
+        const struct instruction *instruction = &path->instructions[i];
         __builtin_memcpy(source, instruction->bytes, sizeof instruction->bytes);
         source += instruction->length;
     }
     cache->details_used = (uint32_t)(source - cache->details + 7) & ~7U;
-    cache->code_used = (uint32_t)(builder->code.at - cache->code);
-    return cache_commit(cache);
+    builder->area->used = (uint32_t)(builder->code.at - cache->code);
+    return cache_commit(cache, builder->area);
 }
 
-void builder_mark(struct builder *builder)
+void builder_move_registers(struct builder *builder, unsigned registers, bool is_spill)
 {
-    struct fragment *block = builder->block;
-    builder->state.offset = (uint16_t)(builder->code.at - builder->cache->code - block->start);
-    if (block->mark_count && builder->marks[block->mark_count - 1].offset == builder->state.offset)
-        block->mark_count--;
-    builder->marks[block->mark_count++] = builder->state;
-}
-
-void builder_set_flags(struct builder *builder, unsigned set, unsigned clear)
-{
-    uint8_t flags = (uint8_t)((builder->state.flags | set) & ~clear);
-    if (flags != builder->state.flags) {
-        builder->state.flags = flags;
-        builder_mark(builder);
-    }
-}
-
-static void move_registers(struct builder *builder, uint8_t opcode, unsigned registers)
-{
-    if (!registers)
-        return;
-    builder_set_flags(builder, 0, MARK_RUN);
+    if (registers & (registers - 1))
+        builder_set_flags(builder, 0, MARK_RUN);
     builder->state.spilled ^= (uint16_t)registers;
     for (; registers; registers &= registers - 1) {
         unsigned number = (unsigned)__builtin_ctz(registers);
-        emit_thread_op(&builder->code, opcode, number, AT_REGISTER(number));
+        if (is_spill)
+            emit_store(&builder->code, thread_field(AT_REGISTER(number)), number);
+        else
+            emit_load(&builder->code, number, thread_field(AT_REGISTER(number)));
     }
+    builder->state.flags &= (uint16_t)~MARK_RUN;
     builder_mark(builder);
 }
 
-void builder_spill(struct builder *builder, unsigned registers)
+void builder_save_flags(struct builder *builder)
 {
-    move_registers(builder, OP_STORE, registers & ~(unsigned)builder->state.spilled);
-}
-
-void builder_restore(struct builder *builder, unsigned registers)
-{
-    move_registers(builder, OP_LOAD, registers & builder->state.spilled);
-}
-
-void builder_exit(struct builder *builder, unsigned condition, enum exit_kind kind, uint64_t pc,
-                  bool fell)
-{
-    if (kind == EXIT_LINKABLE && builder->block->variant & VARIANT_STEP)
-        kind = EXIT_PAUSE;
+    builder_spill(builder, REGISTER_BIT(RAX));
     builder_set_flags(builder, 0, MARK_RUN);
-    emit_branch_padding(&builder->code, condition);
-    uint8_t *site = emit_branch(&builder->code, condition, builder->code.at);
-    cache_add_exit(builder->cache, (struct exit){ .pc = pc,
-                                                  .site = (uint32_t)(site - builder->cache->code),
-                                                  .kind = (uint8_t)kind,
-                                                  .fell = fell,
-                                                  .is_jump = condition == ALWAYS });
+    emit_flags_to_ax(&builder->code);
+    builder_set_flags(builder, MARK_FLAGS_IN_AX, 0);
+}
+
+void builder_restore_flags(struct builder *builder)
+{
+    emit_flags_from_ax(&builder->code);
+    builder_set_flags(builder, 0, MARK_FLAGS_IN_AX);
+}
+
+void builder_exit(struct builder *builder, unsigned condition, struct exit exit)
+{
+    struct cache *cache = builder->cache;
+    if (exit.kind == EXIT_LINKABLE && builder->fragment->variant & VARIANT_STEP)
+        exit.kind = EXIT_PAUSE;
+    builder_restore(builder, builder->state.spilled);
+    struct code padded = builder->code;
+    emit_branch_padding(&padded, condition);
+    if (padded.at != builder->code.at)
+        builder_set_flags(builder, 0, MARK_RUN);
+    builder->code = padded;
+    exit.site = (uint32_t)(emit_branch(&builder->code, condition, padded.at) - cache->code);
+    exit.fragment = (uint32_t)(builder->fragment - cache->fragments);
+    exit.is_jump = condition == ALWAYS;
+    cache_add_exit(cache, exit);
+    /* The caller marks what comes next. */
+    builder->state.flags &= (uint16_t)~MARK_RUN;
+}
+
+void builder_exit_to_start(struct builder *builder, unsigned condition, enum exit_kind kind)
+{
+    builder_exit(builder, condition,
+                 (struct exit){ .pc = builder->fragment->pc,
+                                .uncounted = EMPTY_VECTOR,
+                                .kind = (uint8_t)kind,
+                                .fell = builder->fragment->variant & VARIANT_FELL });
+    builder_mark(builder);
 }

@@ -1,4 +1,7 @@
-/* The x86 encodings that the translator writes. None changes the flags unless it says so. */
+/*
+ * The x86 instructions that the translator writes, by name. Operands are 64 bits wide and the flags
+ * are left alone, unless a name or a comment says otherwise.
+ */
 #ifndef TALLY_TRANSLATOR_ARCH_X86_64_EMIT_H
 #define TALLY_TRANSLATOR_ARCH_X86_64_EMIT_H
 
@@ -8,17 +11,55 @@ struct code {
     uint8_t *at;
 };
 
-enum opcode {
-    OP_STORE = 0x89,
-    OP_LOAD = 0x8b,
-    OP_LEA = 0x8d,
+enum {
+    SEGMENT_FS = 0x64,
+    SEGMENT_GS = 0x65,
+    RIP = 0x20, /* as a base: the displacement is an address within reach of the code */
 };
 
-enum {
-    CONDITION_NOT_EQUAL = 0x5,
-    CONDITION_LESS_OR_EQUAL = 0xe,
-    ALWAYS = 0x10,
+struct memory {
+    int64_t displacement;
+    uint8_t base;  /* or NO_REGISTER */
+    uint8_t index; /* likewise */
+    uint8_t scale_bits;
+    uint8_t segment;
+    bool is_narrow; /* with 32-bit addressing */
 };
+
+static inline struct memory at_register(unsigned base, int64_t displacement)
+{
+    return (struct memory){ displacement, (uint8_t)base, NO_REGISTER, 0, 0, false };
+}
+
+static inline struct memory at_index(unsigned base, unsigned index, unsigned scale_bits,
+                                     int64_t displacement)
+{
+    return (struct memory){ displacement, (uint8_t)base, (uint8_t)index, (uint8_t)scale_bits, 0,
+                            false };
+}
+
+/* Something in the cache. */
+static inline struct memory at_address(const void *address)
+{
+    return at_register(RIP, (int64_t)address);
+}
+
+/* From the thread's struct on; see layout.h. */
+static inline struct memory in_thread(struct memory memory)
+{
+    memory.segment = SEGMENT_GS;
+    return memory;
+}
+
+static inline struct memory thread_field(uint32_t offset)
+{
+    return in_thread(at_register(NO_REGISTER, offset));
+}
+
+static inline bool fits_32_bits(int64_t value)
+{
+    return value == (int32_t)value;
+}
 
 static inline void emit_bytes(struct code *code, const void *bytes, size_t size)
 {
@@ -28,32 +69,210 @@ static inline void emit_bytes(struct code *code, const void *bytes, size_t size)
 
 #define EMIT(code, ...)                                                                            \
     emit_bytes(code, (const uint8_t[]){ __VA_ARGS__ }, sizeof(const uint8_t[]){ __VA_ARGS__ })
-void emit_u32(struct code *code, uint32_t value);
 
-/* A 64-bit operation between a register and the thread's field at `offset`. */
-void emit_thread_op(struct code *code, uint8_t opcode, unsigned reg, uint32_t offset);
-/* ... and an operand whose displacement fits 32 bits. `segment` is a prefix, or 0. */
-void emit_memory_op(struct code *code, uint8_t segment, uint8_t opcode, unsigned reg,
-                    const struct operand *operand);
-/* to = base + index + displacement; `index` may be NO_REGISTER. */
-void emit_sum(struct code *code, unsigned to, unsigned base, unsigned index, int32_t displacement);
+static inline void emit_u32(struct code *code, uint32_t value)
+{
+    emit_bytes(code, &value, sizeof value);
+}
+
+/*
+ * An instruction with a ModRM byte. `opcode` has up to three bytes, the first one highest, and the
+ * options below. `immediate_size` bytes are to follow, which a RIP-relative operand must allow for.
+ */
+enum {
+    OPERAND_64 = 1 << 24,
+    OPERAND_16 = 1 << 25,
+    PREFIX_F2 = 1 << 26,
+    OPERAND_8 = 1 << 27,
+};
+void emit_with_memory(struct code *code, uint32_t opcode, unsigned reg, struct memory memory,
+                      unsigned immediate_size);
+void emit_with_register(struct code *code, uint32_t opcode, unsigned reg, unsigned other);
+
+static inline void emit_load(struct code *code, unsigned to, struct memory from)
+{
+    emit_with_memory(code, OPERAND_64 | 0x8b, to, from, 0);
+}
+
+static inline void emit_load_byte(struct code *code, unsigned to, struct memory from)
+{
+    emit_with_memory(code, 0x0fb6, to, from, 0);
+}
+
+static inline void emit_load_word(struct code *code, unsigned to, struct memory from)
+{
+    emit_with_memory(code, 0x0fb7, to, from, 0);
+}
+
+static inline void emit_store(struct code *code, struct memory to, unsigned from)
+{
+    emit_with_memory(code, OPERAND_64 | 0x89, from, to, 0);
+}
+
+static inline void emit_store_word(struct code *code, struct memory to, unsigned from)
+{
+    emit_with_memory(code, OPERAND_16 | 0x89, from, to, 0);
+}
+
+static inline void emit_store_u32(struct code *code, struct memory to, uint32_t value)
+{
+    emit_with_memory(code, 0xc7, 0, to, sizeof value);
+    emit_u32(code, value);
+}
+
+static inline void emit_lea(struct code *code, unsigned to, struct memory address)
+{
+    emit_with_memory(code, OPERAND_64 | 0x8d, to, address, 0);
+}
+
+/* Clears the upper half. */
+static inline void emit_lea_32(struct code *code, unsigned to, struct memory address)
+{
+    emit_with_memory(code, 0x8d, to, address, 0);
+}
+
+static inline void emit_move(struct code *code, unsigned to, unsigned from)
+{
+    emit_with_register(code, OPERAND_64 | 0x8b, to, from);
+}
+
+/* Replaces the low 16 bits alone. */
+static inline void emit_move_word(struct code *code, unsigned to, unsigned from)
+{
+    emit_with_register(code, OPERAND_16 | 0x8b, to, from);
+}
+
+static inline void emit_zero_extend_byte(struct code *code, unsigned to, unsigned from)
+{
+    emit_with_register(code, OPERAND_8 | 0x0fb6, to, from);
+}
+
+static inline void emit_zero_extend_word(struct code *code, unsigned to, unsigned from)
+{
+    emit_with_register(code, 0x0fb7, to, from);
+}
+
+static inline void emit_swap_bytes(struct code *code, unsigned reg)
+{
+    EMIT(code, (uint8_t)(0x48 | reg >> 3), 0x0f, (uint8_t)(0xc8 | (reg & 7)));
+}
+
 void emit_constant(struct code *code, unsigned reg, uint64_t value);
-/* Computes an operand's address; a gather's is that of its first lane. */
-void emit_address(struct code *code, unsigned reg, const struct operand *operand);
-/* Ends an instruction with the RIP-relative displacement of something in the cache. */
-void emit_relative(struct code *code, const void *target);
 
-void emit_set_exit(struct code *code, uint32_t exit);
-void emit_jump_through(struct code *code, uint32_t offset);
+static inline void emit_crc32(struct code *code, unsigned sum, struct memory word)
+{
+    emit_with_memory(code, PREFIX_F2 | OPERAND_64 | 0x0f38f1, sum, word, 0);
+}
+
+/* These change the flags; the first two all but the carry. */
+static inline void emit_increment(struct code *code, struct memory counter)
+{
+    emit_with_memory(code, OPERAND_64 | 0xff, 0, counter, 0);
+}
+
+static inline void emit_decrement_word(struct code *code, struct memory counter)
+{
+    emit_with_memory(code, OPERAND_16 | 0xff, 1, counter, 0);
+}
+
+void emit_subtract_constant(struct code *code, struct memory from, int32_t value);
+/* Of 1, 2 or 4 bytes. */
+void emit_compare_bytes(struct code *code, struct memory memory, const void *bytes, size_t size);
+
+static inline void emit_compare(struct code *code, unsigned reg, struct memory memory)
+{
+    emit_with_memory(code, OPERAND_64 | 0x3b, reg, memory, 0);
+}
+
+/* lahf; seto al */
+static inline void emit_flags_to_ax(struct code *code)
+{
+    EMIT(code, 0x9f, 0x0f, 0x90, 0xc0);
+}
+
+/* cmp al, -127, which overflows if al is 1; sahf */
+static inline void emit_flags_from_ax(struct code *code)
+{
+    EMIT(code, 0x3c, 0x81, 0x9e);
+}
+
+static inline void emit_push_constant(struct code *code, int32_t value)
+{
+    EMIT(code, 0x68);
+    emit_u32(code, (uint32_t)value);
+}
+
+static inline void emit_push_memory(struct code *code, struct memory from)
+{
+    emit_with_memory(code, 0xff, 6, from, 0);
+}
+
+static inline void emit_pop_memory(struct code *code, struct memory to)
+{
+    emit_with_memory(code, 0x8f, 0, to, 0);
+}
+
+static inline void emit_pop_rax(struct code *code)
+{
+    EMIT(code, 0x58);
+}
+
+static inline void emit_syscall(struct code *code)
+{
+    EMIT(code, 0x0f, 0x05);
+}
+
+static inline void emit_jump_through(struct code *code, struct memory pointer)
+{
+    emit_with_memory(code, 0xff, 4, pointer, 0);
+}
+
+static inline void emit_return(struct code *code)
+{
+    EMIT(code, 0xc3);
+}
+
+enum {
+    CONDITION_EQUAL = 0x4,
+    CONDITION_NOT_EQUAL = 0x5,
+    CONDITION_LESS_OR_EQUAL = 0xe,
+    ALWAYS = 0x10,
+    CALL = 0x11,
+};
+
+static inline unsigned opposite_condition(unsigned condition)
+{
+    return condition ^ 1;
+}
+
+/* Returns where its displacement lies, for aim_branch or patch_branch. */
+uint8_t *emit_branch(struct code *code, unsigned condition, const uint8_t *target);
 /* Pads so that patch_branch can rewrite the next branch while other threads run it. */
 void emit_branch_padding(struct code *code, unsigned condition);
-/* Returns where its displacement lies. */
-uint8_t *emit_branch(struct code *code, unsigned condition, const uint8_t *target);
+void aim_branch(uint8_t *displacement, const uint8_t *target);
 void patch_branch(uint8_t *displacement, bool is_jump, const uint8_t *target);
 
-static inline bool fits_32_bits(int64_t value)
+/* Short branches forward. Each returns its end, for end_skip to aim it at the code that follows. */
+static inline uint8_t *emit_skip_if_rcx_is_zero(struct code *code)
 {
-    return value == (int32_t)value;
+    EMIT(code, 0xe3, 0);
+    return code->at;
 }
+
+static inline uint8_t *emit_skip(struct code *code, unsigned condition)
+{
+    EMIT(code, condition == ALWAYS ? 0xeb : (uint8_t)(0x70 | condition), 0);
+    return code->at;
+}
+
+static inline void end_skip(const struct code *code, uint8_t *skip)
+{
+    skip[-1] = (uint8_t)(code->at - skip);
+}
+
+/* The program's operand, whose displacement must fit 32 bits. */
+struct memory memory_of(const struct operand *operand);
+/* Computes an operand's address; a gather's is that of its first lane. */
+void emit_address(struct code *code, unsigned reg, const struct operand *operand);
 
 #endif

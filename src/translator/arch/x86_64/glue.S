@@ -33,8 +33,10 @@
 
     .text
 
-/* An indirect branch found no translation. */
+/* An indirect branch found no translation for the address in %rax. */
 LABEL(glue_miss)
+    mov %rax, %gs:AT_PC
+LABEL(glue_miss_saved)
     load rax, 0
     load rcx, 1
     movl $EXIT_INDIRECT, %gs:AT_EXIT

@@ -6,7 +6,8 @@
 
 #pragma GCC visibility push(hidden)
 
-extern const char glue_miss[], glue_enter[], glue_enter_saved[], glue_enter_blocked[];
+extern const char glue_miss[], glue_miss_saved[], glue_enter[], glue_enter_saved[],
+    glue_enter_blocked[];
 extern const char glue_resume_end[], glue_returned[], glue_restorer[], glue_return[];
 extern const char glue_handlers[], glue_handler[], glue_handler_blocked[];
 

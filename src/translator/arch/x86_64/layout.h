@@ -18,7 +18,9 @@
 #define AT_BUSY 212
 #define AT_COUNTDOWNS 216
 
-/* The struct is followed by the private stack, the trace and the counters. */
+/* The struct is followed by the return cache, the private stack, the log and the counters. */
+#define AT_RETURN_CACHE 0x800
+#define RETURN_CACHE_ENTRIES 256
 #define AT_STACK_TOP 0x20000
 #define AT_TRACE AT_STACK_TOP
 #define AT_COUNTERS 0x34000
@@ -37,6 +39,10 @@
 #define AT_BASES 16
 /* Among the counters. */
 #define AT_MISPREDICTIONS 368
+
+/* In a code cache. */
+#define SHARED_CODE_SIZE 64
+#define STUB_SIZE 20
 
 #define HANDLER_STUBS 1024
 #define HANDLER_STUB_SIZE 16

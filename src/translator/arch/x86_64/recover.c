@@ -1,12 +1,10 @@
 #include "translator/arch/x86_64/recover.h"
 
-#include "translator/arch/x86_64/decode.h"
+#include "translator/arch/x86_64/builder.h"
 #include "translator/arch/x86_64/glue.h"
-#include "translator/cache/cache.h"
 #include "translator/tools/command.h"
 
 enum {
-    LOOKUP_REGISTERS = 1 << RAX | 1 << RCX,
     SYSCALL_REGISTERS = LOOKUP_REGISTERS | 1 << RDX | 1 << RSI | 1 << RDI | 1 << R10 | 1 << R11,
     LAHF_FLAGS = 0xd5,
     OVERFLOW_BIT = 11,
@@ -21,57 +19,80 @@ greg_t *context_register(mcontext_t *context, unsigned number)
     return &context->gregs[places[number]];
 }
 
-/* These two return the registers that are spilled. */
+static struct cut cut_at_exit(const struct exit *exit)
+{
+    return (struct cut){ .pc = exit->pc, .fell = exit->fell, .exit = exit };
+}
+
+static void put_return_address_back(const mcontext_t *context)
+{
+    ((greg_t *)context->gregs[REG_RSP])[-1] = context->gregs[REG_RAX];
+}
+
+/* These three return the registers that are spilled. */
 static unsigned recover_at_exit(struct guest_thread *thread, uint32_t id, unsigned spilled)
 {
-    if (id >= FIRST_EXIT) {
-        const struct exit *exit = &thread->cache->exits[id];
-        thread->cut = (struct cut){ .pc = exit->pc, .fell = exit->fell };
-    } else {
+    if (id >= FIRST_EXIT)
+        thread->cut = cut_at_exit(&thread->cache->exits[id]);
+    else
         thread->cut = (struct cut){ .pc = thread->pc, .fell = id != EXIT_INDIRECT && thread->fell };
-    }
     return spilled;
 }
 
-static unsigned recover_in_block(struct guest_thread *thread, mcontext_t *context)
+static unsigned recover_in_lookup(struct guest_thread *thread, const mcontext_t *context)
+{
+    if ((const uint8_t *)context->gregs[REG_RIP] == thread->cache->code)
+        put_return_address_back(context);
+    thread->cut = (struct cut){ .pc = (guest_address)context->gregs[REG_RAX] };
+    return LOOKUP_REGISTERS;
+}
+
+static unsigned recover_in_fragment(struct guest_thread *thread, mcontext_t *context)
 {
     const struct cache *cache = thread->cache;
     greg_t *registers = context->gregs;
-    const struct fragment *block = cache_fragment_at(cache, (uint64_t)registers[REG_RIP]);
-    uint64_t start = (uint64_t)cache->code + block->start;
+    const struct fragment *fragment = cache_fragment_at(cache, (uint64_t)registers[REG_RIP]);
+    uint64_t start = (uint64_t)fragment_entry(cache, fragment);
     uint64_t offset = (uint64_t)registers[REG_RIP] - start;
-    const struct mark *mark = fragment_marks(cache, block) + block->mark_count - 1;
+    const struct mark *mark = fragment_marks(cache, fragment) + fragment->mark_count - 1;
     while (mark->offset > offset)
         mark--;
 
-    const struct step *steps = fragment_steps(cache, block);
+    if (mark->flags & MARK_AT_EXIT) {
+        const struct exit *exit = &cache->exits[fragment->first_exit];
+        while (exit->site < fragment->start + offset)
+            exit++;
+        thread->cut = cut_at_exit(exit);
+        return mark->spilled;
+    }
+    const struct step *steps = fragment_steps(cache, fragment);
     uint32_t done = mark->done;
     for (uint64_t at = mark->offset; mark->flags & MARK_RUN && at < offset;)
         at += steps[done++].length;
-    uint64_t pc = block->pc;
-    for (uint32_t i = 0; i < done; i++)
-        pc += steps[i].length;
-    if (mark->flags & MARK_AT_TARGET)
-        pc = block->target;
-    else if (mark->flags & MARK_PC_IN_RCX)
-        pc = (uint64_t)registers[REG_RCX];
-    else if (mark->flags & MARK_PC_SAVED)
-        pc = thread->pc;
+    thread->cut =
+        (struct cut){ .pc = mark->flags & MARK_PC_IN_RAX ? (guest_address)registers[REG_RAX]
+                                                         : fragment_pc_after(cache, fragment, done),
+                      .fell = mark->flags & MARK_FELL,
+                      .block = fragment->variant & VARIANT_LOOKUP ? NULL : fragment,
+                      .done = done,
+                      .steps_counted = mark->counted,
+                      .counted = mark->flags & MARK_LOGGED,
+                      .is_at_instruction = mark->flags & MARK_RUN,
+                      .turns_left = (uint64_t)registers[REG_RCX] };
 
+    if (mark->flags & MARK_EXTRA_WORD)
+        registers[REG_RSP] += (greg_t)sizeof(uint64_t);
+    if (mark->flags & MARK_ARGUMENTS)
+        registers[REG_RSP] += (greg_t)fragment->target;
+    if (mark->flags & MARK_RETURNING)
+        put_return_address_back(context);
     if (mark->flags & MARK_FLAGS_IN_AX) {
         registers[REG_EFL] &= ~(greg_t)(LAHF_FLAGS | 1 << OVERFLOW_BIT);
         registers[REG_EFL] |= (registers[REG_RAX] >> 8 & LAHF_FLAGS) | (registers[REG_RAX] & 1)
                                                                            << OVERFLOW_BIT;
     }
-    if (block->flow == FLOW_SYSCALL && (uint64_t)registers[REG_RCX] - start <= offset + 2)
-        registers[REG_RCX] = (greg_t)block->pc + block->size;
-    thread->cut = (struct cut){ .pc = pc,
-                                .fell = mark->flags & MARK_FELL,
-                                .block = block->variant & VARIANT_LANDING ? NULL : block,
-                                .done = done,
-                                .counted = mark->flags & MARK_COUNTED,
-                                .is_at_instruction = mark->flags & MARK_RUN,
-                                .turns_left = (uint64_t)registers[REG_RCX] };
+    if (fragment->flow == FLOW_SYSCALL && (uint64_t)registers[REG_RCX] - start <= offset + 2)
+        registers[REG_RCX] = (greg_t)fragment->pc + fragment->size;
     return mark->spilled;
 }
 
@@ -80,7 +101,10 @@ bool recover(struct guest_thread *thread, mcontext_t *context)
     const struct cache *cache = thread->cache;
     uint64_t host = (uint64_t)context->gregs[REG_RIP];
     unsigned spilled;
-    if (within(host, glue_miss, glue_enter) || within(host, cache->code, cache->code + MISS_SIZE))
+    if (within(host, glue_miss, glue_miss_saved) ||
+        within(host, cache->code, cache->code + SHARED_CODE_SIZE))
+        spilled = recover_in_lookup(thread, context);
+    else if (within(host, glue_miss_saved, glue_enter))
         spilled = recover_at_exit(thread, EXIT_INDIRECT, LOOKUP_REGISTERS);
     else if (within(host, glue_enter, glue_enter_saved) ||
              (thread->exit == EXIT_FAULTING && host == thread->pc))
@@ -90,8 +114,8 @@ bool recover(struct guest_thread *thread, mcontext_t *context)
     else if (within(host, cache->stubs, cache->code))
         spilled =
             recover_at_exit(thread, (uint32_t)((host - (uint64_t)cache->stubs) / STUB_SIZE), 0);
-    else if (within(host, cache->code, cache->code + cache->config.code_bytes))
-        spilled = recover_in_block(thread, context);
+    else if (within(host, cache->code, cache->code + cache->trampolines.end))
+        spilled = recover_in_fragment(thread, context);
     else
         return false;
 

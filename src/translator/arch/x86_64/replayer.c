@@ -26,6 +26,8 @@ enum {
 };
 
 enum {
+    OP_STORE = 0x89,
+    OP_LOAD = 0x8b,
     OP_ADD = 0x03,
     OP_COMPARE = 0x39,
     CONDITION_NOT_BELOW = 0x3,
@@ -57,17 +59,13 @@ uint64_t replayer_entry(const struct cache *cache, const struct fragment *block)
 
 static void field_op(struct code *code, uint8_t opcode, unsigned reg, uint8_t base, size_t offset)
 {
-    struct operand field = { .displacement = (int64_t)offset, .base = base, .index = NO_REGISTER };
-    emit_memory_op(code, 0, opcode, reg, &field);
+    emit_with_memory(code, OPERAND_64 | opcode, reg, at_register(base, (int64_t)offset), 0);
 }
 
 /* On a field of the way that the hint in RAX names. */
 static void way_op(struct code *code, uint8_t opcode, unsigned reg, uint8_t front, size_t offset)
 {
-    struct operand field = {
-        .displacement = (int64_t)offset, .base = front, .index = RAX, .scale_bits = 3
-    };
-    emit_memory_op(code, 0, opcode, reg, &field);
+    emit_with_memory(code, OPERAND_64 | opcode, reg, at_index(front, RAX, 3, (int64_t)offset), 0);
 }
 
 /* A call to C, with the tracer, the record and one number, behind the block's straight path. */
@@ -81,7 +79,7 @@ struct detour {
 struct replayer {
     struct code code;
     size_t detour_count;
-    struct detour detours[MOST_ACCESSES + MOST_STEPS];
+    struct detour detours[MOST_ACCESSES + MOST_INSTRUCTIONS];
 };
 
 static void call_helper(struct code *code, replay_helper *helper, uint64_t argument)
@@ -190,7 +188,7 @@ void replayer_emit(struct cache *cache, const struct fragment *block)
     replayer.detour_count = 0;
     code->at = (uint8_t *)replayer_entry(cache, block);
     ((const struct fragment **)((uint64_t)code->at & ~7ULL))[-1] = block;
-    emit_sum(code, RAX, RECORD, NO_REGISTER, block->record_size);
+    emit_lea(code, RAX, at_register(RECORD, block->record_size));
     EMIT(code, 0x4c, 0x39, 0xf0); /* cmp rax, r14 */
     uint8_t *way_out = emit_branch(code, CONDITION_NOT_BELOW, code->at);
 
@@ -201,7 +199,7 @@ void replayer_emit(struct cache *cache, const struct fragment *block)
         emit_access(&replayer, &accesses[i], word);
         word += access_words(accesses[i]);
     }
-    emit_sum(code, RECORD, RECORD, NO_REGISTER, block->record_size);
+    emit_lea(code, RECORD, at_register(RECORD, block->record_size));
     if (block->flow == FLOW_INDIRECT_JUMP || block->flow == FLOW_INDIRECT_CALL)
         call_helper(code, replay_target, block->pc + block->size);
     if (block->flow == FLOW_CONDITIONAL || block->flow == FLOW_SHORT_CONDITIONAL)

@@ -21,6 +21,7 @@ LIES_AT(cursor, AT_CURSOR);
 LIES_AT(exit, AT_EXIT);
 LIES_AT(busy, AT_BUSY);
 LIES_AT(countdowns, AT_COUNTDOWNS);
+_Static_assert(sizeof(struct guest_thread) <= AT_RETURN_CACHE, "the return cache follows it");
 
 enum {
     INITIAL_FLAGS = 0x202

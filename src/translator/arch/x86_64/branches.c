@@ -1,0 +1,277 @@
+#include "translator/arch/x86_64/branches.h"
+
+#include "translator/cache/codegen.h"
+
+enum {
+    JUMP_SIZE = 5,
+    /* Where in a cache's code a target that has no translation leads. */
+    MISS_OFFSET = 32,
+};
+
+static void emit_lookup(struct code *code, const struct cache *cache)
+{
+    /* The table is aligned to its size, so the target's low half can replace the pointer's. */
+    emit_constant(code, RCX, (uint64_t)cache->lookup / sizeof *cache->lookup);
+    emit_move_word(code, RCX, RAX);
+    emit_jump_through(code, at_index(NO_REGISTER, RCX, 3, 0));
+}
+
+/* The code begins with where a return goes that no call expects. */
+void arch_begin_cache(struct cache *cache)
+{
+    struct code code = { cache->code };
+    emit_store(&code, at_register(RSP, -8), RAX);
+    emit_lookup(&code, cache);
+    const uint8_t *miss = code.at = cache->code + MISS_OFFSET;
+    emit_jump_through(&code, thread_field(AT_MISS));
+    cache->main.used = SHARED_CODE_SIZE;
+    void *at = cache->lookup;
+    size_t count = LOOKUP_ENTRIES;
+    __asm__ volatile("rep stosq" : "+D"(at), "+c"(count) : "a"(miss) : "memory");
+}
+
+void arch_enter_cache(struct guest_thread *thread)
+{
+    const uint8_t **returns = (const uint8_t **)((uint64_t)thread + AT_RETURN_CACHE);
+    for (size_t i = 0; i < RETURN_CACHE_ENTRIES; i++)
+        returns[i] = thread->cache->code;
+}
+
+void arch_emit_stub(struct cache *cache, uint32_t exit)
+{
+    struct code stub = { cache->stubs + (size_t)exit * STUB_SIZE };
+    emit_store_u32(&stub, thread_field(AT_EXIT), exit);
+    emit_jump_through(&stub, thread_field(AT_ENTER));
+}
+
+void arch_aim_exit(const struct cache *cache, const struct exit *exit, const uint8_t *target)
+{
+    patch_branch(cache->code + exit->site, exit->is_jump, target);
+}
+
+/* Goes on if RAX is `pc`, and otherwise to `other`. */
+static void emit_target_check(struct builder *builder, guest_address pc, const uint8_t *other)
+{
+    struct code *code = &builder->code;
+    if (fits_32_bits(-(int64_t)pc)) {
+        emit_lea(code, RCX, at_register(RAX, -(int64_t)pc));
+    } else {
+        emit_constant(code, RCX, -pc);
+        emit_lea(code, RCX, at_index(RCX, RAX, 0, 0));
+    }
+    uint8_t *found = emit_skip_if_rcx_is_zero(code);
+    emit_branch(code, ALWAYS, other);
+    end_skip(code, found);
+    builder_set_flags(builder, 0, MARK_PC_IN_RAX | MARK_RETURNING);
+}
+
+void arch_forbid_returns(const struct cache *cache, const struct fragment *fragment)
+{
+    const struct mark *marks = fragment_marks(cache, fragment);
+    volatile uint8_t *code = fragment_entry(cache, fragment);
+    /* The check's skip now leads to the jump that it was to skip. */
+    for (size_t i = 0; i < fragment->mark_count; i++)
+        if ((marks[i].flags & (MARK_RETURNING | MARK_EXTRA_WORD)) == MARK_RETURNING)
+            code[marks[i + 1].offset - JUMP_SIZE - 1] = 0;
+}
+
+struct fragment *arch_emit_lookup(struct cache *cache, guest_address pc)
+{
+    static struct path path = { .variant = VARIANT_LOOKUP, .kind = CODE_UNKNOWN };
+    path.pc = pc;
+    const uint8_t **first = &cache->lookup[pc % LOOKUP_ENTRIES];
+    struct builder *builder = builder_begin(cache, &cache->main, &path);
+    builder->state = (struct mark){ .spilled = LOOKUP_REGISTERS, .flags = MARK_PC_IN_RAX };
+    builder_mark(builder);
+    emit_target_check(builder, pc, *first);
+    builder_exit(builder, ALWAYS, (struct exit){ .pc = pc, .uncounted = EMPTY_VECTOR });
+    struct fragment *fragment = builder_finish(builder);
+    /* The code is written before other threads can find it. */
+    atomic_thread_fence(memory_order_release);
+    *(const uint8_t *volatile *)first = fragment_entry(cache, fragment);
+    return fragment;
+}
+
+static void emit_conditional(struct builder *builder, size_t index)
+{
+    const struct path *path = builder->path;
+    const struct instruction *branch = &path->instructions[index];
+    const struct path_point *point = &path->points[index];
+    struct exit exit = { .pc = point->is_followed ? branch->pc + branch->length : branch->target,
+                         .uncounted = point->exit_uncounted };
+    /* A branch that a filter leaves out must not be counted as not taken either. */
+    unsigned fell =
+        builder->cache->is_traced && branch->classes.of[CLASS_CONDITIONAL] ? MARK_FELL : 0;
+    uint8_t *not_taken = NULL;
+    if (branch->flow == FLOW_CONDITIONAL) {
+        unsigned condition = branch->condition;
+        builder_exit(builder, point->is_followed ? opposite_condition(condition) : condition, exit);
+    } else {
+        builder_restore(builder, builder->state.spilled);
+        builder_set_flags(builder, 0, MARK_RUN);
+        emit_bytes(&builder->code, branch->bytes, branch->length);
+        not_taken = builder->code.at;
+    }
+    builder->state.done = point[1].step;
+    builder->state.flags |= (uint16_t)fell;
+    builder_mark(builder);
+    if (!not_taken)
+        return;
+    uint8_t *skip = emit_skip(&builder->code, ALWAYS);
+    end_skip(&builder->code, not_taken);
+    builder_set_flags(builder, MARK_AT_EXIT, fell);
+    builder_exit(builder, ALWAYS, exit);
+    end_skip(&builder->code, skip);
+    builder_set_flags(builder, fell, MARK_AT_EXIT);
+}
+
+static void load_target(struct builder *builder, const struct instruction *branch)
+{
+    struct code *code = &builder->code;
+    builder_restore(builder, branch->registers | ~(unsigned)LOOKUP_REGISTERS);
+    builder_spill(builder, LOOKUP_REGISTERS);
+    builder_set_flags(builder, 0, MARK_RUN);
+    if (branch->source != NO_REGISTER) {
+        if (branch->source != RAX)
+            emit_move(code, RAX, branch->source);
+        return;
+    }
+    struct memory pointer = memory_of(branch->operands);
+    int64_t distance = pointer.displacement - (int64_t)code->at;
+    if (branch->is_relative && fits_32_bits(distance - LONGEST_INSTRUCTION) &&
+        fits_32_bits(distance)) {
+        pointer.base = RIP;
+    } else if (!fits_32_bits(pointer.displacement)) {
+        emit_constant(code, RAX, (uint64_t)pointer.displacement);
+        pointer.base = RAX;
+        pointer.displacement = 0;
+    }
+    emit_load(code, RAX, pointer);
+}
+
+static void emit_dispatch(struct builder *builder)
+{
+    if (builder->fragment->variant & VARIANT_STEP)
+        emit_jump_through(&builder->code, thread_field(AT_MISS));
+    else
+        emit_lookup(&builder->code, builder->cache);
+}
+
+/* In one instruction, so that a load of it has one store to wait for. */
+static void push_return_address(struct builder *builder, const struct instruction *call)
+{
+    guest_address address = call->pc + call->length;
+    if (fits_32_bits((int64_t)address)) {
+        emit_push_constant(&builder->code, (int32_t)address);
+        return;
+    }
+    uint64_t *literal = &builder->cache->literals[builder->cache->literal_count++];
+    *literal = address;
+    emit_push_memory(&builder->code, at_address(literal));
+}
+
+static void enter_callee(struct builder *builder, const struct instruction *call)
+{
+    push_return_address(builder, call);
+    if (call->flow == FLOW_INDIRECT_CALL) {
+        builder_complete_step(builder, MARK_PC_IN_RAX);
+        emit_dispatch(builder);
+        return;
+    }
+    builder_complete_step(builder, MARK_AT_EXIT);
+    builder_exit(builder, ALWAYS, (struct exit){ .pc = call->target, .uncounted = EMPTY_VECTOR });
+}
+
+static bool emit_call(struct builder *builder, const struct instruction *call)
+{
+    guest_address next = call->pc + call->length;
+    if (call->flow == FLOW_INDIRECT_CALL)
+        load_target(builder, call);
+    else
+        builder_restore(builder, builder->state.spilled);
+    builder_set_flags(builder, 0, MARK_RUN);
+    if (builder->fragment->variant & VARIANT_STEP) {
+        enter_callee(builder, call);
+        return false;
+    }
+    /* That is a way to learn an address, and no return follows. */
+    if (call->flow == FLOW_CALL && call->target == next) {
+        push_return_address(builder, call);
+        builder_complete_step(builder, 0);
+        return true;
+    }
+    builder->tails[builder->tail_count++] =
+        (struct call_tail){ emit_branch(&builder->code, CALL, builder->code.at), call,
+                            builder->state };
+    builder->state.spilled = LOOKUP_REGISTERS;
+    builder_complete_step(builder, MARK_PC_IN_RAX | MARK_RETURNING);
+    emit_store(&builder->code, at_register(RSP, -8), RAX);
+    emit_target_check(builder, next, builder->cache->code);
+    return true;
+}
+
+void emit_call_tails(struct builder *builder)
+{
+    for (size_t i = 0; i < builder->tail_count; i++) {
+        const struct call_tail *tail = &builder->tails[i];
+        uint8_t entry = (uint8_t)(tail->call->pc + tail->call->length);
+        aim_branch(tail->site, builder->code.at);
+        builder->state = tail->state;
+        builder_set_flags(builder, MARK_EXTRA_WORD, 0);
+        emit_pop_memory(&builder->code, thread_field(AT_RETURN_CACHE + 8U * entry));
+        builder_set_flags(builder, 0, MARK_EXTRA_WORD);
+        enter_callee(builder, tail->call);
+    }
+}
+
+static void emit_program_return(struct builder *builder, const struct instruction *branch)
+{
+    struct code *code = &builder->code;
+    builder_restore(builder, ~(unsigned)LOOKUP_REGISTERS);
+    builder_spill(builder, LOOKUP_REGISTERS);
+    builder_set_flags(builder, 0, MARK_RUN);
+    emit_pop_rax(code);
+    builder_complete_step(builder, MARK_PC_IN_RAX | MARK_ARGUMENTS);
+    if (branch->target)
+        emit_lea(code, RSP, at_register(RSP, (int64_t)branch->target));
+    builder_set_flags(builder, 0, MARK_ARGUMENTS);
+    if (builder->fragment->variant & VARIANT_STEP) {
+        emit_dispatch(builder);
+        return;
+    }
+    emit_zero_extend_byte(code, RCX, RAX);
+    emit_push_memory(code, in_thread(at_index(NO_REGISTER, RCX, 3, AT_RETURN_CACHE)));
+    builder_set_flags(builder, MARK_EXTRA_WORD | MARK_RETURNING, 0);
+    emit_return(code);
+}
+
+bool emit_program_branch(struct builder *builder, size_t index)
+{
+    const struct instruction *branch = &builder->path->instructions[index];
+    const struct path_point *point = &builder->path->points[index];
+    switch (branch->flow) {
+    case FLOW_CONDITIONAL:
+    case FLOW_SHORT_CONDITIONAL:
+        emit_conditional(builder, index);
+        return true;
+    case FLOW_JUMP:
+        if (point->is_followed)
+            builder_complete_step(builder, 0);
+        else
+            builder_exit(
+                builder, ALWAYS,
+                (struct exit){ .pc = branch->target, .uncounted = point[1].exit_uncounted });
+        return point->is_followed;
+    case FLOW_CALL:
+    case FLOW_INDIRECT_CALL:
+        return emit_call(builder, branch);
+    case FLOW_INDIRECT_JUMP:
+        load_target(builder, branch);
+        builder_complete_step(builder, MARK_PC_IN_RAX);
+        emit_dispatch(builder);
+        return false;
+    default:
+        emit_program_return(builder, branch);
+        return false;
+    }
+}

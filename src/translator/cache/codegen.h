@@ -1,0 +1,33 @@
+/*
+ * The code generator's part of the seam to the processor; core/arch.h has the rest. All that
+ * writes code needs the process's lock, and a cache that has room.
+ */
+#ifndef TALLY_TRANSLATOR_CACHE_CODEGEN_H
+#define TALLY_TRANSLATOR_CACHE_CODEGEN_H
+
+#include "translator/core/thread.h"
+
+struct cache;
+struct exit;
+struct fragment;
+struct path;
+
+/* Writes the code that all fragments share, and fills the lookup table. */
+void arch_begin_cache(struct cache *cache);
+/* Forgets what the thread knows of the cache that it was in before. */
+void arch_enter_cache(struct guest_thread *thread);
+
+struct fragment *arch_emit_fragment(struct cache *cache, const struct path *path);
+/* Counts what the path inherits, and jumps to `target`. The path has no instructions. */
+struct fragment *arch_emit_trampoline(struct cache *cache, const struct path *path,
+                                      const struct fragment *target, uint16_t runs_until_hot);
+/* Lets indirect branches find `pc`. Its one exit is to lead on to the fragment for that. */
+struct fragment *arch_emit_lookup(struct cache *cache, guest_address pc);
+void arch_emit_stub(struct cache *cache, uint32_t exit);
+
+/* These two are safe while other threads run the code. */
+void arch_aim_exit(const struct cache *cache, const struct exit *exit, const uint8_t *target);
+/* Keeps calls that have yet to return from going on in the fragment. */
+void arch_forbid_returns(const struct cache *cache, const struct fragment *fragment);
+
+#endif

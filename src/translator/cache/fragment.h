@@ -1,0 +1,111 @@
+/*
+ * A fragment is a piece of translated code with one entry and several exits. It follows one path
+ * through the program: past conditional branches and over calls, up to a jump or a return.
+ */
+#ifndef TALLY_TRANSLATOR_CACHE_FRAGMENT_H
+#define TALLY_TRANSLATOR_CACHE_FRAGMENT_H
+
+#include "translator/arch/x86_64/decode.h"
+#include "translator/support/address.h"
+
+enum {
+    MOST_INSTRUCTIONS = 64,
+    /* Each branch may be followed by a step for not being taken, and one step may be inherited. */
+    MOST_STEPS = 2 * MOST_INSTRUCTIONS + 1,
+};
+
+/* With its address, what tells a fragment from the others. */
+enum variant {
+    VARIANT_FELL = 1,   /* a logged block that also counts the branch before it as not taken */
+    VARIANT_LOOKUP = 2, /* no code: it tests whether an indirect branch is bound for this address */
+    VARIANT_STEP = 4,   /* one instruction, and back to the runtime */
+};
+
+/* One instruction of a fragment, or with no length, a count that belongs to none of them. */
+struct step {
+    uint16_t vector;
+    uint8_t length;
+    int16_t jump; /* from its end to the next step */
+};
+
+enum {
+    /* Beside enum access_kind. */
+    ACCESS_FILTERED = 16, /* its instruction is not counted */
+    ACCESS_FIXED = 32,    /* its address is always the same, and so not in the log */
+};
+
+/* One memory operand of a logged block. */
+struct access {
+    guest_address address; /* if it is fixed */
+    uint16_t size;
+    uint8_t step;
+    uint8_t kind;
+};
+
+/* How many words of a record it takes. */
+static inline size_t access_words(struct access access)
+{
+    return access.kind & ACCESS_FIXED ? 0 : access.kind & ACCESS_REPEATED ? 2 : 1;
+}
+
+/*
+ * The program's state from one offset in a fragment's code up to the next mark. With these, a
+ * signal at any address can be given the program's own context and exact counts.
+ */
+struct mark {
+    uint16_t offset;
+    uint16_t spilled; /* the registers whose values are in the thread's struct */
+    uint8_t done;     /* how many steps have run */
+    uint8_t counted;  /* how many have been counted, which may be more */
+    uint16_t flags;   /* the architecture's own */
+};
+
+struct fragment {
+    guest_address pc;
+    guest_address target; /* of its last instruction */
+    uint32_t start;       /* of its code */
+    uint32_t details;
+    uint32_t next_in_bucket;
+    uint32_t next_in_page;
+    uint32_t incoming; /* the first of the exits that are linked to it */
+    uint32_t first_exit;
+    uint32_t origin; /* the one exit that leads here and whose count it inherits, or 0 */
+    uint16_t size;   /* from `pc` to the end of its farthest instruction */
+    uint16_t vector; /* of a logged block or a system call, as a whole */
+    uint16_t mark_count;
+    uint16_t record_size;
+    uint16_t syscall_offset; /* where a system call that needs no help goes on */
+    uint16_t runs_until_hot; /* a trampoline counts this down */
+    uint8_t step_count;
+    uint8_t access_count;
+    uint8_t variant;
+    uint8_t flow;  /* of its last instruction */
+    uint8_t depth; /* how many origins lie between it and a fragment without one */
+    bool is_stable;
+    bool is_dead;
+    bool ignores_flags; /* it sets the arithmetic flags before anything can read them */
+};
+
+enum exit_kind {
+    EXIT_LINKABLE,
+    EXIT_PAUSE, /* the thread is to visit the runtime */
+    EXIT_SYSCALL,
+    EXIT_STALE,     /* the fragment's source may have changed */
+    EXIT_COUNTDOWN, /* the logged block may hold an overflow */
+    EXIT_HOT,       /* the trampoline has run often enough to be replaced */
+};
+
+/* A branch out of a fragment. Until it is linked, it leads through a stub to the runtime. */
+struct exit {
+    guest_address pc;
+    uint32_t site; /* where the branch is patched */
+    uint32_t fragment;
+    uint32_t next_incoming;
+    uint16_t uncounted; /* the vector of what has run, less what has been counted */
+    uint8_t kind;
+    bool fell : 1;    /* a logged block's branch was not taken */
+    bool is_jump : 1; /* unconditional, so it can become a no-op */
+    bool is_linked : 1;
+};
+
+#endif

@@ -1,0 +1,234 @@
+#include "translator/cache/path.h"
+
+enum {
+    /* Keeps the sums of a path and of its origins within the 15 bits of a vector. */
+    MOST_BYTES_MOVED = 2048,
+    /* A backward branch is taken to close a loop if it goes no farther. */
+    LONGEST_LOOP = 2048,
+    /* Increments of one counter wait for each other, which would slow a shorter loop. */
+    LEAST_PER_INCREMENT = 24,
+    MOST_UNROLLED = 4,
+};
+
+static bool read_tracer(const char *line, void *is_traced)
+{
+    if (text_has_prefix(line, "TracerPid:\t"))
+        *(bool *)is_traced = strcmp(line, "TracerPid:\t0") != 0;
+    return true;
+}
+
+/* A debugger knows its breakpoints by their addresses, and has the bytes that they hide. */
+static bool is_debugged(void)
+{
+    bool is_traced = false;
+    sys_each_line("/proc/thread-self/status", read_tracer, &is_traced);
+    return is_traced;
+}
+
+/*
+ * The kernel restarts such a sequence only at its own address. It is entered by storing the address
+ * of a descriptor, whose second word points just behind that store.
+ */
+static bool opens_restartable_sequence(const struct instruction *lea,
+                                       const struct instruction *next)
+{
+    if (lea->lea_result == NO_REGISTER || lea->target % 32 || !next->classes.of[CLASS_STORES] ||
+        !(next->registers >> lea->lea_result & 1) || !sys_readable(lea->target, 32))
+        return false;
+    const uint64_t *descriptor = (const uint64_t *)lea->target;
+    return (uint32_t)descriptor[0] == 0 && descriptor[1] - (next->pc + next->length) < 16 &&
+           descriptor[2] - 1 < PAGE;
+}
+
+static bool may_write_code(const struct instruction *instruction)
+{
+    for (size_t i = 0; i < instruction->operand_count; i++)
+        if (instruction->operands[i].kind & ACCESS_STORE && instruction->operands[i].base != RSP)
+            return true;
+    return false;
+}
+
+/* How far code can be read from `pc` on, if that is no farther than into the next page. */
+static enum soft_failure extend(struct path *path, guest_address pc, guest_address *end)
+{
+    struct code_region region = code_map_find(pc);
+    if (region.kind == CODE_UNKNOWN)
+        return SOFT_NO_MAPS;
+    if (region.kind == CODE_NONE || pc >> 63 ||
+        (region.kind != CODE_STABLE && !sys_readable(pc, 1)))
+        return SOFT_UNREADABLE_CODE;
+    path->kind = region.kind > path->kind ? region.kind : path->kind;
+    *end = page_down(pc) + PAGE;
+    return SOFT_OK;
+}
+
+/* Only a path's first instruction may reach into the next page. */
+static enum soft_failure fetch(struct path *path, guest_address pc, guest_address *end)
+{
+    struct instruction *instruction = &path->instructions[path->count];
+    enum decoded result = decode(pc, *end - pc, instruction);
+    if (result == CUT_SHORT && !path->count) {
+        enum soft_failure failure = extend(path, *end, end);
+        if (failure)
+            return failure;
+        result = decode(pc, *end - pc, instruction);
+    }
+    if (result != DECODED)
+        return SOFT_UNKNOWN_INSTRUCTION;
+    if (instruction->is_breakpoint && is_debugged())
+        return SOFT_DEBUGGER;
+    return instruction->refusal;
+}
+
+static bool is_counted(const struct cache *cache, const struct instruction *instruction)
+{
+    const struct soft_filter *filter = &cache->config.filter;
+    return filter_admits(&filter->code, &cache->ranges.code, instruction->pc, 1) &&
+           (!filter->has_opcodes ||
+            filter->opcodes[instruction->mnemonic / 64] >> instruction->mnemonic % 64 & 1);
+}
+
+static void add_step(struct path *path, struct step step, const struct vector *vector)
+{
+    size_t at = path->step_count++;
+    path->steps[at] = step;
+    vector_add(&path->sums[at + 1], &path->sums[at], vector);
+}
+
+/* Takes out the classes that nobody asked for, and gives the instruction its step. */
+static bool add_instruction(const struct cache *cache, struct path *path)
+{
+    struct instruction *instruction = &path->instructions[path->count];
+    uint64_t admitted = is_counted(cache, instruction) ? UINT64_MAX : 0;
+    for (size_t i = 0; i < VECTOR_WORDS; i++)
+        instruction->classes.words[i] &= cache->wanted.words[i] & admitted;
+    uint32_t vector = vectors_intern(process.vectors, &instruction->classes, true);
+    if (vector == NO_VECTOR)
+        return false;
+    path->points[path->count++] = (struct path_point){ .step = (uint8_t)path->step_count };
+    path->registers |= instruction->registers;
+    add_step(path, (struct step){ (uint16_t)vector, instruction->length, 0 },
+             &instruction->classes);
+    path->end = instruction->pc + instruction->length;
+    return true;
+}
+
+static void follow_branch(struct path *path)
+{
+    const struct instruction *branch = &path->instructions[path->count - 1];
+    path->points[path->count - 1].is_followed = true;
+    path->steps[path->step_count - 1].jump = (int16_t)(branch->target - path->end);
+    path->end = branch->target;
+}
+
+/* Whether the last instruction closes a short loop around the whole path, to be copied again. */
+static bool should_unroll(const struct path *path)
+{
+    const struct instruction *branch = &path->instructions[path->count - 1];
+    if (branch->target != path->pc || branch->flow != FLOW_CONDITIONAL || path->origin ||
+        path->kind != CODE_STABLE || path->count >= LEAST_PER_INCREMENT)
+        return false;
+    size_t turns = 1;
+    for (size_t i = 0; i + 1 < path->count; i++) {
+        if (path->points[i].counts_first)
+            return false;
+        turns += path->points[i].is_followed;
+    }
+    return turns < MOST_UNROLLED && path->count + path->count / turns <= path->most;
+}
+
+/* Only hot paths are worth a copy of what lies behind a jump. */
+static bool should_follow_jump(const struct path *path, const struct instruction *jump)
+{
+    return path->origin && path->kind == CODE_STABLE && path->count < path->most &&
+           page_down(jump->target) == page_down(path->pc) && !path->is_native(jump->target);
+}
+
+/* Decides where the path goes after its last instruction. False if it ends there. */
+static bool go_past(const struct cache *cache, struct path *path)
+{
+    const struct instruction *last = &path->instructions[path->count - 1];
+    struct path_point *point = &path->points[path->count - 1];
+    if (last->flow == FLOW_ON || last->flow == FLOW_TRAP)
+        return last->flow == FLOW_ON;
+    if (cache->is_traced)
+        return false;
+    if (last->flow == FLOW_JUMP) {
+        if (should_follow_jump(path, last))
+            follow_branch(path);
+        return point->is_followed;
+    }
+    if (!is_conditional(last->flow)) {
+        point->counts_first = true;
+        return is_call(last->flow);
+    }
+    if (should_unroll(path)) {
+        follow_branch(path);
+        return true;
+    }
+    point->counts_first = last->pc - last->target < LONGEST_LOOP || path->most == 1;
+    if (last->classes.of[CLASS_CONDITIONAL] && cache->wanted.of[CLASS_NOT_TAKEN])
+        add_step(path, (struct step){ CLASS_NOT_TAKEN, 0, 0 }, &not_taken_vector);
+    return true;
+}
+
+static bool fits_on_path(const struct cache *cache, const struct path *path,
+                         const struct instruction *next)
+{
+    const struct vector *sum = &path->sums[path->step_count];
+    const struct vector *inherited = &path->sums[path->origin ? 1 : 0];
+    unsigned spare = spare_registers(path->registers | next->registers);
+    int moved = 0;
+    for (size_t which = CLASS_LOAD_BYTES; which <= CLASS_STORE_BYTES; which++)
+        moved += (int16_t)(sum->of[which] - inherited->of[which]) + next->classes.of[which];
+    /* A system call is a fragment of its own. */
+    if (next->flow == FLOW_SYSCALL)
+        return !path->step_count && !(path->variant & VARIANT_FELL);
+    return !path->count ||
+           (moved <= MOST_BYTES_MOVED && (!cache->is_traced || spare & (spare - 1)));
+}
+
+static enum soft_failure read_instructions(const struct cache *cache, struct path *path)
+{
+    guest_address readable_end = 0;
+    enum soft_failure failure = extend(path, path->pc, &readable_end);
+    bool needs_guard = true;
+    while (!failure && path->count < path->most && page_down(path->end) == page_down(path->pc)) {
+        failure = fetch(path, path->end, &readable_end);
+        const struct instruction *next = &path->instructions[path->count];
+        if (failure || !fits_on_path(cache, path, next))
+            break;
+        if (path->count && opens_restartable_sequence(next - 1, next)) {
+            path->count = 0;
+            return SOFT_RESTARTABLE_SEQUENCE;
+        }
+        if (!add_instruction(cache, path))
+            return SOFT_NO_MEMORY;
+        path->points[path->count - 1].is_guarded = needs_guard && path->kind != CODE_STABLE;
+        needs_guard = is_call(next->flow) || (path->kind == CODE_WRITABLE && may_write_code(next));
+        if (!go_past(cache, path) || (needs_guard && cache->is_traced))
+            break;
+    }
+    return failure;
+}
+
+enum soft_failure path_find(const struct cache *cache, struct path *path)
+{
+    path->count = path->step_count = 0;
+    path->registers = 0;
+    path->kind = CODE_STABLE;
+    path->end = path->pc;
+    if (path->origin) {
+        uint16_t inherited = cache->exits[path->origin].uncounted;
+        add_step(path, (struct step){ inherited, 0, 0 }, &process.vectors->items[inherited]);
+    }
+    size_t inherited_steps = path->step_count;
+    enum soft_failure failure = path->most ? read_instructions(cache, path) : SOFT_OK;
+    decoder_leave();
+    if (!path->count) {
+        path->step_count = inherited_steps;
+        path->end = path->pc;
+    }
+    path->points[path->count] = (struct path_point){ .step = (uint8_t)path->step_count };
+    return path->count || path->origin || path->variant & VARIANT_FELL ? SOFT_OK : failure;
+}

@@ -1,0 +1,65 @@
+/* Choosing the path through the program's code that a new fragment follows. */
+#ifndef TALLY_TRANSLATOR_CACHE_PATH_H
+#define TALLY_TRANSLATOR_CACHE_PATH_H
+
+#include "translator/cache/cache.h"
+#include "translator/cache/code_map.h"
+
+/* What is done at one instruction besides running it, or past the last one at the path's end. */
+struct path_point {
+    uint8_t step;      /* how many steps come before it */
+    bool is_followed;  /* a branch whose target comes next on the path */
+    bool is_guarded;   /* the source from here to the next guard is checked first */
+    bool counts_first; /* its exit, or where it goes, expects nothing to be left uncounted */
+
+    /* From count_plan.c. */
+    uint8_t counted;    /* the steps that are counted once it is reached, `increment` included */
+    uint16_t increment; /* the counter to increment before it, or EMPTY_VECTOR */
+    uint16_t exit_uncounted;  /* see struct exit */
+    uint16_t guard_uncounted; /* the same for the guard's exit */
+};
+
+struct path {
+    /* The request. */
+    guest_address pc;
+    uint8_t variant;
+    uint32_t origin;   /* the exit that it is to continue, or 0 */
+    bool guards_bytes; /* bytes next to the code change, so a guard must leave them out */
+    size_t most;       /* instructions */
+    bool (*is_native)(guest_address pc); /* whether a jump must not be followed there */
+
+    enum code_kind kind;
+    uint16_t registers; /* that it uses */
+    uint16_t vector;    /* of a logged block or a system call, as a whole */
+    guest_address end;  /* where the program is if it runs through */
+    size_t count;
+    size_t step_count;
+    struct instruction instructions[MOST_INSTRUCTIONS];
+    struct path_point points[MOST_INSTRUCTIONS + 1];
+    struct step steps[MOST_STEPS];
+    struct vector sums[MOST_STEPS + 1]; /* of the steps before each */
+};
+
+/*
+ * Fails if the first instruction cannot be translated; with SOFT_UNREADABLE_CODE if it cannot be
+ * fetched. A path that has something to count all the same comes out without instructions instead.
+ */
+enum soft_failure path_find(const struct cache *cache, struct path *path);
+
+static inline bool is_conditional(enum flow flow)
+{
+    return flow == FLOW_CONDITIONAL || flow == FLOW_SHORT_CONDITIONAL;
+}
+
+static inline bool is_call(enum flow flow)
+{
+    return flow == FLOW_CALL || flow == FLOW_INDIRECT_CALL;
+}
+
+/* The registers that a logged block may take for itself. */
+static inline unsigned spare_registers(unsigned used)
+{
+    return 0xffffU & ~(used | 1U << RAX | 1U << RCX | 1U << RSP);
+}
+
+#endif
