@@ -2,9 +2,11 @@
 #include "plan/problem.h"
 
 #include "base/suggest.h"
+#include "base/text.h"
 #include "catalog/event_list.h"
 #include "catalog/tables.h"
 
+#include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -80,8 +82,12 @@ static int add_name(struct preset_expansion *expansion, const char *name, uint32
     status = load_presets(problem, expansion->why);
     if (status < 0)
         return status;
+    struct event_options options = { 0 };
+    size_t length = event_take_modifiers(&options, name);
+    bool has_only_rings = !name[length + strspn(name + length, ":uk")];
     char bare[EVENT_NAME_LONGEST + 1];
-    snprintf(bare, sizeof bare, "%.*s", (int)event_strip_rings(name, &rings), name);
+    snprintf(bare, sizeof bare, "%.*s", has_only_rings ? (int)length : EVENT_NAME_LONGEST, name);
+    rings = options.rings ? options.rings : rings;
     if (depth > DEEPEST_PRESET)
         return fail(expansion->why, TALLY_E_INVALID,
                     "%s is defined through itself, or more than %d deep", bare, DEEPEST_PRESET);
@@ -106,6 +112,26 @@ static int add_name(struct preset_expansion *expansion, const char *name, uint32
     return error_copy(expansion->why, &unknown);
 }
 
+/* Adds one entry of the list. Of perf's terms, as in cycles/period=9/u, only the period affects a
+ * plan. */
+static int add_entry(struct preset_expansion *expansion, const struct listed_event *event)
+{
+    struct event_options options = { 0 };
+    char name[EVENT_NAME_LONGEST + 1];
+    char label[EVENT_NAME_LONGEST + 1];
+    uint32_t rings = expansion->problem->pmu->rings;
+    bool has_terms = strchr(event->name, '/') || text_starts(event->name, "perf::");
+    if (!has_terms && !*event->modifiers)
+        return add_name(expansion, event->name, rings, 0);
+    text_copy(name, sizeof name, event->name);
+    int status = has_terms ? event_take_terms(&options, name, label, expansion->why) : 0;
+    struct words whole = words_of("%s%s%s", name, *event->modifiers ? ":" : "", event->modifiers);
+    if (options.period)
+        words_format(&whole, ":period=%" PRIu64, options.period);
+    return status < 0 ? status
+                      : add_name(expansion, whole.text, options.rings ? options.rings : rings, 0);
+}
+
 int problem_add_list(struct plan_problem *problem, const char *events, struct tally_error *why)
 {
     struct event_list list;
@@ -121,17 +147,13 @@ int problem_add_list(struct plan_problem *problem, const char *events, struct ta
         const struct listed_event *event = &list.events.items[i];
         bool follows = i && event->group && event->group == event[-1].group;
         struct preset_expansion expansion = { problem,
-                                              { .name = arena_strdup(&problem->arena, event->name),
+                                              { .name = arena_strdup(&problem->arena, event->label),
                                                 .position = i,
                                                 .same_pass = follows ? SAME_PASS_REQUIRED
                                                                      : SAME_PASS_OPTIONAL,
                                                 .group = event->group ? groups + event->group : 0 },
                                               why };
-        const char *name = *event->modifiers
-                               ? arena_printf(&list.arena, "%s:%s", event->name, event->modifiers)
-                               : event->name;
-        status = name && expansion.next.name ? add_name(&expansion, name, problem->pmu->rings, 0)
-                                             : fail_memory(why);
+        status = expansion.next.name ? add_entry(&expansion, event) : fail_memory(why);
     }
     event_list_free(&list);
     return status;

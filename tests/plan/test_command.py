@@ -175,3 +175,23 @@ def test_a_table_may_be_for_pentium4(tmp_path):
     env = {"TALLY_PATH": tmp_path}
     assert plan("-e", "mine", pmu="netburst", env=env)["fits"]
     tally("plan", "--pmu", "p6", "-e", "mine", env=env, status=2)
+
+
+@pytest.mark.parametrize(
+    "pasted, name",
+    [
+        ("cycles/period=1000/u", "cycles/period=1000/u"),
+        ("cycles/name=mine,period=1000,call-graph=fp/u", "mine"),
+        ("perf::CYCLES:period=1000:u=1", "perf::CYCLES:period=1000:u=1"),
+    ],
+)
+def test_perfs_terms_are_understood(pasted, name):
+    (only,) = plan("-e", pasted)["passes"]
+    assert only["registers"] == plan("-e", "cycles:u:period=1000")["passes"][0]["registers"]
+    assert only["events"][0]["name"] == name
+
+
+@pytest.mark.parametrize("name, model", [("pentium4", "netburst"), ("Itanium", "merced")])
+def test_list_takes_the_other_names_too(name, model):
+    listed = tally_json("list", "--pmu", name)["events"]
+    assert listed == tally_json("list", "--pmu", model)["events"]

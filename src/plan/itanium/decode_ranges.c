@@ -44,7 +44,7 @@ static struct address_span bounds_of(const struct register_decoder *decoder, con
                                       (FINE_BYTES - 1) };
 }
 
-static struct address_range join(struct register_decoder *decoder, const struct reg *file,
+static struct itanium_range join(struct register_decoder *decoder, const struct reg *file,
                                  uint32_t pairs, bool fine)
 {
     struct address_span spans[PAIR_COUNT];
@@ -63,7 +63,7 @@ static struct address_range join(struct register_decoder *decoder, const struct 
         spans[at] = span;
     }
     if (!count)
-        return (struct address_range){ 0 };
+        return (struct itanium_range){ 0 };
 
     struct address_span all = spans[0];
     for (size_t i = 1; i < count; i++) {
@@ -75,7 +75,7 @@ static struct address_range join(struct register_decoder *decoder, const struct 
         all.last = spans[i].last > all.last ? spans[i].last : all.last;
     }
     /* No exclusive end can name the top of memory. */
-    return (struct address_range){ all.first, all.last + (all.last != UINT64_MAX) };
+    return (struct itanium_range){ all.first, all.last + (all.last != UINT64_MAX) };
 }
 
 static uint32_t decode_irange(struct register_decoder *decoder, struct itanium_settings *settings)
@@ -94,12 +94,12 @@ static uint32_t decode_irange(struct register_decoder *decoder, struct itanium_s
     if (fine)
         pairs &= (uint32_t)bits_below(FINE_PAIRS);
 
-    struct address_range *range = &settings->irange;
+    struct itanium_range *range = &settings->irange;
     *range = join(decoder, ia64->ibr, pairs, fine);
     range->start -= range->start % BUNDLE_BYTES;
     range->end -= range->end % BUNDLE_BYTES;
     if (range->start >= range->end) {
-        *range = (struct address_range){ 0 };
+        *range = (struct itanium_range){ 0 };
         return 0;
     }
     settings->invert = field_get(gate->layout, "inv", value_of(decoder, gate));

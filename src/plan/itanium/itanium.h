@@ -91,7 +91,7 @@ struct counter_bank {
     int umask_resource;
 };
 
-struct address_range {
+struct itanium_range {
     uint64_t start;
     uint64_t end; /* exclusive; 0 if there is no range */
 };
@@ -105,8 +105,8 @@ struct opcode_matcher {
 
 /* Every value is a uint64_t, so that one table in settings.c reads and writes them all. */
 struct itanium_settings {
-    struct address_range irange;
-    struct address_range drange;
+    struct itanium_range irange;
+    struct itanium_range drange;
     uint64_t invert;
     uint64_t nofine;
     struct opcode_matcher matchers[MATCHER_COUNT];
@@ -201,7 +201,7 @@ uint64_t itanium_control(const struct tally_pmu *pmu, const struct event_spec *s
 
 /* ranges.c */
 int itanium_encode_ranges(struct pass *pass, uint32_t rings, struct tally_error *why);
-bool itanium_fits_fine_mode(const struct itanium *ia64, const struct address_range *range);
+bool itanium_fits_fine_mode(const struct itanium *ia64, const struct itanium_range *range);
 /* Whether the event counts a pair that holds no part of the instruction range. */
 bool itanium_misses_range(const struct itanium_event *traits,
                           const struct tally_range_cover *irange);

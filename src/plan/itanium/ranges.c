@@ -79,7 +79,7 @@ static int write_cover(struct pass *pass, const struct reg *file, struct tally_r
     return 0;
 }
 
-bool itanium_fits_fine_mode(const struct itanium *ia64, const struct address_range *range)
+bool itanium_fits_fine_mode(const struct itanium *ia64, const struct itanium_range *range)
 {
     return (range->start ^ range->end) < ia64->fine_page;
 }

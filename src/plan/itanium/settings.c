@@ -18,7 +18,7 @@ enum setting_form {
 struct itanium_key {
     const char *name;
     enum setting_form form;
-    void *place;       /* a struct address_range, or a uint64_t with the value in `bits` */
+    void *place;       /* a struct itanium_range, or a uint64_t with the value in `bits` */
     uint64_t bits;     /* 0 if the model lacks the setting */
     bool *turns_on;    /* the unit that the setting belongs to, or NULL */
     const char *words; /* for its values, or NULL */
@@ -85,10 +85,10 @@ static int shift_of(const struct itanium_key *key)
     return key->bits ? __builtin_ctzll(key->bits) : 0;
 }
 
-static int read_range(const char *name, const char *value, struct address_range *range,
+static int read_range(const char *name, const char *value, struct itanium_range *range,
                       uint64_t alignment, struct tally_error *why)
 {
-    *range = (struct address_range){ 0 };
+    *range = (struct itanium_range){ 0 };
     if (text_equal(value, "none"))
         return 0;
     char text[64];
@@ -240,7 +240,7 @@ static void write_setting(struct words *words, const struct itanium_key *key)
 {
     const char *comma = words->length ? "," : "";
     if (key->form == FORM_RANGE) {
-        const struct address_range *range = key->place;
+        const struct itanium_range *range = key->place;
         if (range->end)
             words_format(words, "%s%s=0x%" PRIx64 "-0x%" PRIx64, comma, key->name, range->start,
                          range->end);
