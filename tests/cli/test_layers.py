@@ -1,36 +1,61 @@
-"""The arrows of docs/architecture.md."""
+"""The structure of src/: the arrows of docs/architecture.md, no cycles, and no name used twice."""
 
-import re
-
+import pytest
+import structure
 from command import ROOT
 
+SRC = ROOT / "src"
 ARROWS = {
     "base": [],
+    "demangle": [],
+    "translator": ["demangle"],
     "output": ["base"],
     "catalog": ["base"],
     "plan": ["catalog"],
     "sample": ["catalog"],
-    "translator": [],
     "backend": ["plan", "sample", "translator"],
     "set": ["backend"],
+    "results": ["catalog", "output"],
     "region": ["set", "results"],
-    "results": ["output", "catalog"],
     "perfdata": ["sample"],
-    "symbol": ["sample"],
+    "symbol": ["sample", "demangle"],
     "report": ["perfdata", "symbol", "output"],
     "papi": ["region"],
     "cli": ["region", "report"],
 }
 
 
-def reach(layer):
-    return {layer}.union(*map(reach, ARROWS[layer]))
+def reachable(layer):
+    return {layer}.union(*map(reachable, ARROWS[layer]))
 
 
 def test_includes_follow_the_arrows():
-    files = list((ROOT / "src").rglob("*.[ch]"))
-    assert files
-    for file in files:
-        allowed = reach(file.relative_to(ROOT / "src").parts[0])
-        included = set(re.findall(r'#include "(\w+)/', file.read_text())) & set(ARROWS)
-        assert included <= allowed, file
+    includes = list(structure.includes(SRC))
+    assert {file.parts[0] for file, _ in includes} == set(ARROWS)
+    for file, header in includes:
+        assert header.parts[0] in reachable(file.parts[0]), f"{file} includes {header}"
+
+
+@pytest.mark.parametrize(
+    "check, files, finding",
+    [
+        (structure.file_cycles, {"a.c": "b.h", "a.h": "", "b.h": "a.h"}, "b.h includes a.h"),
+        (
+            structure.folder_cycles,
+            {"x/a.h": "y/z/b.h", "x/c.h": "", "y/z/b.h": "", "y/d.h": "x/c.h"},
+            "y/d.h includes x/c.h",
+        ),
+        (
+            structure.folder_cycles,
+            {"x/a.h": "x/y/b.h", "x/c.h": "", "x/y/b.h": "x/c.h"},
+            "x/a.h includes x/y/b.h",
+        ),
+        (structure.duplicate_structs, {"a.c": "", "x/b.h": ""}, "struct same: a.c, x/b.h"),
+    ],
+)
+def test_each_check_finds_its_fault(tmp_path, check, files, finding):
+    for name, included in files.items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(f'#include "{included}"\nstruct same {{ int x; }};\n')
+    (found,) = check(tmp_path)
+    assert finding in found
