@@ -5,7 +5,7 @@
 #include "cli/verb.h"
 
 struct subject {
-    struct tally_set_opts set; /* its events and settings are the two below, once it is finished */
+    struct tally_set_opts set; /* subject_finish points its events and settings at the two below */
     char *events;
     char *settings;
     bool tree;
@@ -48,7 +48,7 @@ enum {
     { "pin", required_argument, NULL, SUBJECT_PIN }
 /* clang-format on */
 
-/* It ends the help's part on events, and holds all of that on places. */
+/* The end of the help's "What" section, and all of its "Where". */
 #define SUBJECT_HELP                                                                               \
     "      --backend NAME     auto (the default), kernel, soft or registers\n"                     \
     "      --irange RANGE     only in this code: START-END, or a function\n"                       \

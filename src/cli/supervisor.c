@@ -15,7 +15,9 @@
 int supervisor_open(struct supervisor *supervisor, struct tally_error *why)
 {
     static const int taken[] = { SIGINT, SIGTERM, SIGQUIT, SIGUSR1, SIGUSR2, SIGCHLD, SIGPIPE };
-    *supervisor = (struct supervisor){ .signal_fd = -1, .watched_fd = -1 };
+    *supervisor = (struct supervisor){ .streams = { STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO },
+                                       .signal_fd = -1,
+                                       .watched_fd = -1 };
     sigset_t mask;
     sigemptyset(&mask);
     for (size_t i = 0; i < COUNT_OF(taken); i++)
@@ -54,6 +56,9 @@ void supervisor_close(struct supervisor *supervisor)
 void supervisor_restore(void *supervisor)
 {
     const struct supervisor *own = supervisor;
+    for (int fd = 0; fd < (int)COUNT_OF(own->streams); fd++)
+        if (own->streams[fd] != fd)
+            dup2(own->streams[fd], fd);
     setrlimit(RLIMIT_NOFILE, &own->earlier_files);
     sigaction(SIGCHLD, &own->earlier_sigchld, NULL);
     sigprocmask(SIG_SETMASK, &own->earlier_mask, NULL);

@@ -1,4 +1,4 @@
-/* Staying beside a measured program: its signals, its end and its exit status. */
+/* Runs a measured program: passes signals on to it, waits for it, and keeps its exit status. */
 #ifndef TALLY_CLI_SUPERVISOR_H
 #define TALLY_CLI_SUPERVISOR_H
 
@@ -11,10 +11,12 @@
 struct supervisor {
     pid_t child;         /* 0 while there is none */
     int exit_status;     /* of the last child, as a shell gives it */
-    struct rusage usage; /* ... and what it used */
+    struct rusage usage; /* of the last child */
     bool interrupted;    /* someone has asked us to end */
 
-    uint64_t *started_ns; /* when the last child was let go; it writes that itself */
+    int streams[3]; /* the descriptors that a child gets as its standard streams */
+
+    uint64_t *started_ns; /* when the last child called exec; it writes that itself */
     int signal_fd;
     int watched_fd; /* a process whose end ends the wait, or -1 */
     sigset_t earlier_mask;
@@ -23,14 +25,15 @@ struct supervisor {
 };
 
 enum wake {
-    WAKE_ENDED,    /* the child has; without one, the watched process has, or we were told to */
-    WAKE_DEADLINE, /* ... or the other descriptor is ready */
+    WAKE_ENDED,    /* the child ended; without a child, the watched process did, or a signal came */
+    WAKE_DEADLINE, /* the deadline passed, or the other descriptor is ready */
 };
 
-/* Takes over the signals that would end us, for good, and raises the limit on descriptors. */
+/* Blocks the signals that would end this process, also after the close, and raises the limit on
+ * descriptors. */
 int supervisor_open(struct supervisor *supervisor, struct tally_error *why);
 void supervisor_close(struct supervisor *supervisor);
-/* Gives a child the signals and limits that we were started with. For tally_launch_opts.prepare. */
+/* In a child: restores the signals and limits that we were started with, and sets its streams. */
 void supervisor_restore(void *supervisor);
 
 /* Runs a command under a set. If it cannot be run, exit_status becomes 126 or 127. */

@@ -55,7 +55,7 @@ void grid_format(struct grid *grid, enum style style, const char *format, ...)
     free(text);
 }
 
-/* Padding is owed until text follows it, so that no line ends in spaces. */
+/* Padding is printed only when text follows it, so that no line ends in spaces. */
 static void print_row(const struct grid *grid, const struct output *out,
                       const struct grid_cell *cells, const size_t *widths)
 {

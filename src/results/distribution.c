@@ -41,7 +41,8 @@ static double median_absolute_deviation(struct inward_walk walk, size_t count)
     return count % 2 ? last : (before + last) / 2;
 }
 
-/* Medians, since among a few ranks an outlier would hide in the deviation that it causes. */
+/* This uses medians, since among a few ranks an outlier would inflate the standard deviation enough
+ * to hide itself. */
 static void find_outliers(struct distribution *figures, const struct rank_value *sorted,
                           bool is_random)
 {

@@ -17,7 +17,6 @@ struct result_reader {
     json_t *head; /* the document's members so far, but for its regions */
     bool has_regions;
     bool is_papi;
-    bool keeps_threads;
 };
 
 #define damaged(reader, ...) fail((reader)->json.why, TALLY_E_DAMAGED, __VA_ARGS__)
@@ -153,14 +152,6 @@ static int add_region(const struct result_reader *reader, const json_t *entry)
     int status = read_counts(reader, entry, region);
     if (status == 0)
         region->parent = name_in(reader, entry, "parent");
-    const json_t *threads = reader->keeps_threads ? json_object_get(entry, "threads") : NULL;
-    for (size_t i = 0; status == 0 && i < json_array_size(threads); i++) {
-        const json_t *thread = json_array_get(threads, i);
-        status =
-            read_counts(reader, thread,
-                        result_add_thread(result, region, id_in(thread, "pid"),
-                                          id_in(thread, "tid"), name_in(reader, thread, "comm")));
-    }
     if (status < 0)
         error_prefix(reader->json.why, "region '%.100s': ", name);
     return status;
@@ -287,17 +278,6 @@ static int read_document(struct result_reader *reader)
     if (status == 0 && !is_absent(reader->head, "events"))
         status = read_counts(reader, reader->head, &reader->result->whole);
     return status == 0 && reader->result->exhausted ? fail_memory(reader->json.why) : status;
-}
-
-int result_read(struct result *result, FILE *file, struct tally_error *why)
-{
-    *result = (struct result){ 0 };
-    struct result_reader reader = {
-        { file, 1, why }, result, json_object(), .keeps_threads = true
-    };
-    int status = read_document(&reader);
-    json_decref(reader.head);
-    return status;
 }
 
 int result_load(struct result *result, const char *path, size_t file_count, struct tally_error *why)

@@ -4,8 +4,6 @@
 
 #include "results/result.h"
 
-#include <stdio.h>
-
 struct path_list {
     ARRAY(const char *) paths;
     struct arena arena;
@@ -24,8 +22,6 @@ void path_list_free(struct path_list *list);
  */
 int result_load(struct result *result, const char *path, size_t file_count,
                 struct tally_error *why);
-/* Reads the next document of a stream, with its threads. */
-int result_read(struct result *result, FILE *file, struct tally_error *why);
 /* Fails if writing to `output` would replace counts that cannot be made again. Accepts NULL. */
 int result_protect(const char *output, struct tally_error *why);
 

@@ -31,7 +31,10 @@ void result_set_origin(struct result *result)
     result->rank = rank_detect();
     result->pid = getpid();
     struct processor processor;
-    if (processor_read(&processor, NULL) == 0 && (*processor.id || *processor.features))
+    struct tally_error why;
+    if (processor_read(&processor, &why) < 0)
+        result_warn(result, "the processor is not recorded: %s", why.message);
+    else if (*processor.id || *processor.features)
         result->processor = (struct machine_identity){ result_keep(result, processor.id),
                                                        result_keep(result, processor.name),
                                                        result_keep(result, processor.features),

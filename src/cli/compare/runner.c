@@ -48,35 +48,22 @@ void runner_close(struct runner *runner)
     supervisor_close(&runner->supervisor);
 }
 
-static void prepare_child(void *context)
-{
-    struct runner *runner = context;
-    bool shows = runner->options->show_output;
-    dup2(runner->nowhere, STDIN_FILENO);
-    dup2(shows ? STDERR_FILENO : runner->nowhere, STDOUT_FILENO);
-    if (!shows)
-        dup2(runner->keeps_errors ? runner->errors : runner->nowhere, STDERR_FILENO);
-    supervisor_restore(&runner->supervisor);
-}
-
 static int launch(struct runner *runner, enum side side, struct tally_set *set,
                   struct tally_error *why)
 {
     static char shell[] = "/bin/sh";
     static char flag[] = "-c";
     char *through_shell[] = { shell, flag, (char *)runner->options->operands[side], NULL };
-    struct tally_launch_opts opts = {
-        .size = sizeof opts,
-        .argv = runner->uses_shell ? through_shell : runner->words[side].we_wordv,
-        .pin = runner->options->pin,
-        .prepare = prepare_child,
-        .context = runner,
-    };
-    pid_t child;
-    int status = tally_set_launch(set, &opts, &child, why);
-    runner->supervisor.child = child > 0 ? child : 0;
-    if (child < 0)
-        runner->exit_status = status == TALLY_E_NOT_FOUND ? 127 : 126;
+    struct supervisor *supervisor = &runner->supervisor;
+    bool shows = runner->options->show_output;
+    int hidden_errors = runner->keeps_errors ? runner->errors : runner->nowhere;
+    supervisor->streams[STDIN_FILENO] = runner->nowhere;
+    supervisor->streams[STDOUT_FILENO] = shows ? STDERR_FILENO : runner->nowhere;
+    supervisor->streams[STDERR_FILENO] = shows ? STDERR_FILENO : hidden_errors;
+    int status = supervisor_launch(
+        supervisor, set, runner->uses_shell ? through_shell : runner->words[side].we_wordv,
+        runner->options->pin, why);
+    runner->exit_status = supervisor->exit_status;
     return status;
 }
 

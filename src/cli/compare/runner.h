@@ -1,4 +1,4 @@
-/* Running one of the two commands once, out of sight. */
+/* Running one of the two commands once, with its output hidden. */
 #ifndef TALLY_CLI_COMPARE_RUNNER_H
 #define TALLY_CLI_COMPARE_RUNNER_H
 
@@ -12,10 +12,10 @@ struct runner {
     const struct compare_options *options;
     struct supervisor supervisor;
     wordexp_t words[SIDES];
-    bool uses_shell; /* for both commands, so that its work cancels */
-    int nowhere;
+    bool uses_shell;   /* for both commands, so that its work cancels */
+    int nowhere;       /* /dev/null */
     int errors;        /* holds a command's standard error, to show it after a failure */
-    bool keeps_errors; /* for the first runs, where keeping them disturbs little */
+    bool keeps_errors; /* only in the first round, so that writing them disturbs no count */
     struct region_channel channel;
     int exit_status; /* what to exit with after a failed run */
 };

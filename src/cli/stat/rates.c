@@ -1,7 +1,7 @@
 #include "cli/stat/rates.h"
 
 #include "base/text.h"
-#include "catalog/event_list.h"
+#include "catalog/event_options.h"
 #include "output/number.h"
 
 #include <math.h>
@@ -28,8 +28,8 @@ static const struct {
 
 static bool is_called(const struct tally_reading *reading, const char *name)
 {
-    uint32_t rings;
-    return event_strip_rings(reading->name, &rings) == strlen(name) &&
+    struct event_options ignored = { 0 };
+    return event_take_modifiers(&ignored, reading->name) == strlen(name) &&
            text_starts(reading->name, name);
 }
 

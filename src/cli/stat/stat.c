@@ -88,6 +88,8 @@ static int print_and_publish(struct stat_call *call, struct tally_error *why)
             call->mean.rank = rank_detect();
         else
             result_set_origin(&call->mean);
+        if (call->mean.exhausted)
+            return fail_memory(why);
         stat_print_json(printer, &call->mean);
     } else if (format == FORMAT_CSV) {
         stat_print_csv(printer, &call->mean);
@@ -191,7 +193,7 @@ static int show_interval(struct stat_call *call, uint64_t time_ns, struct tally_
     return status < 0 ? status : show(call, why);
 }
 
-/* After a failure of ours the command still runs to its end. */
+/* Waits for the command, and shows the intervals. It runs to its end even if tally fails. */
 static int follow(struct stat_call *call, uint64_t start, struct tally_error *why)
 {
     const struct stat_options *options = call->options;
