@@ -73,12 +73,12 @@ enum tally_tlb {
     TALLY_TLB_MISS,
 };
 
-/* What a memory access was, and who answered it. */
+/* The kind of a memory access, and the level that served it. */
 struct tally_data_source {
     uint8_t access; /* enum tally_access */
     uint8_t level;  /* enum tally_level */
     uint8_t tlb;    /* enum tally_tlb */
-    bool missed;    /* it missed `level`, and who answered is not known */
+    bool missed;    /* it missed `level`, and the level that served it is not known */
     bool remote;    /* from another node */
     bool modified;  /* from a line that another core had written */
     bool locked;
@@ -223,12 +223,12 @@ struct tally_origin {
     bool time_in_ticks; /* times are the processor's time stamps, of an unknown rate */
 };
 
-/* What the iterator has passed so far. */
+/* Totals of the records that the iterator has delivered or skipped so far. */
 struct tally_sample_totals {
     uint64_t samples;
     uint64_t lost;
     uint64_t throttled;
-    uint64_t skipped;     /* samples of no known event, and those that an erratum makes void */
+    uint64_t skipped;     /* samples of no known event, and those that an erratum makes invalid */
     uint64_t trace_bytes; /* of hardware traces, such as Intel PT, which are not decoded */
 };
 

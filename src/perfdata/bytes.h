@@ -1,4 +1,4 @@
-/* Bytes that are put together in this machine's order. All zero is empty. */
+/* A growing buffer. Numbers go into it in this machine's byte order. All zero is empty. */
 #ifndef TALLY_PERFDATA_BYTES_H
 #define TALLY_PERFDATA_BYTES_H
 
@@ -44,13 +44,13 @@ static inline void bytes_set(struct bytes *bytes, size_t offset, const void *fro
         memcpy(bytes->data.items + offset, from, size);
 }
 
-/* Fills what was put from `start` on up to whole words. */
+/* Pads what was added since `start` to a multiple of 8 bytes. */
 static inline void bytes_pad(struct bytes *bytes, size_t start)
 {
     bytes_put(bytes, NULL, (start - bytes->data.count) % 8);
 }
 
-/* A text with its terminator, filled up to whole words. */
+/* A text with its terminator, padded to a multiple of 8 bytes. */
 static inline void bytes_put_text(struct bytes *bytes, const char *text)
 {
     size_t start = bytes->data.count;
@@ -67,7 +67,8 @@ static inline size_t bytes_begin_record(struct bytes *bytes, uint32_t type, unsi
     return start;
 }
 
-/* One that is too long for its header is taken back, and false is returned. */
+/* Fills in the record's size. If that does not fit 16 bits, removes the record and returns false.
+ */
 static inline bool bytes_end_record(struct bytes *bytes, size_t start)
 {
     bytes_pad(bytes, start);

@@ -36,7 +36,7 @@ static void put_events(struct bytes *bytes, const struct perfdata_description *d
     }
 }
 
-/* Generic events have types of their own, which are not their PMU's. */
+/* A generic event's attr.type is not the number of its PMU, so it names none. */
 static bool names_new_pmu(const struct perfdata_description *description, size_t index)
 {
     const struct written_event *event = &description->events[index];

@@ -122,7 +122,7 @@ static int load_events(struct header_parser *file, struct tally_error *why)
 static int load_feature(struct header_parser *file, unsigned feature,
                         struct perfdata_section section, struct tally_error *why)
 {
-    const char *what = "the description behind its data";
+    const char *what = "the description after its data";
     if (!reader_wants_feature(feature) || !section.size)
         return check_section(file, section, what, why);
     struct cursor body;
@@ -138,14 +138,14 @@ static int load_features(struct header_parser *file, struct tally_error *why)
     for (unsigned feature = 0; feature < PERFDATA_FEATURE_BITS; feature++)
         index.size += has_feature(file, feature) ? SECTION_SIZE : 0;
     struct cursor sections;
-    int status = load(file, index, "the index behind its data", &sections, why);
+    int status = load(file, index, "the index after its data", &sections, why);
     for (unsigned feature = 0; status == 0 && feature < PERFDATA_FEATURE_BITS; feature++)
         if (has_feature(file, feature))
             status = load_feature(file, feature, read_section(&sections), why);
     return status;
 }
 
-/* Damage behind the data, or at its end, does not keep the data from being read. */
+/* Damage after the data, or at its end, does not keep the data from being read. */
 static void find_data(struct header_parser *file, struct input *input)
 {
     struct tally_error cause;

@@ -55,7 +55,7 @@ static size_t unread(const struct input_window *window)
     return window->block ? window->block->filled - window->at : 0;
 }
 
-/* Makes sure that the record which has been begun can end in this block. */
+/* Moves to a new block unless the largest record would still fit into this one. */
 static bool make_room(struct block_pool *pool, struct input_window *window)
 {
     if (window->block && BLOCK_SIZE - window->at >= LARGEST_RECORD)

@@ -11,7 +11,8 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-/* How much may wait in the sorter. Old files mark no rounds, and would be held whole. */
+/* How much may wait in the sorter. Without a limit, an old file that marks no rounds would be read
+ * into memory whole. */
 enum {
     MOST_BLOCKS_WITHOUT_ROUNDS = (32 << 20) / BLOCK_SIZE,
     MOST_BLOCKS = (1 << 30) / BLOCK_SIZE,
@@ -52,7 +53,7 @@ static int update_event(struct perfdata_reader *reader, struct cursor body, stru
     return reader_name_event(reader, event, cursor_string(&body), why);
 }
 
-/* The records that perf writes itself take effect at once. */
+/* The records that perf adds to the kernel's have no time, and take effect at once. */
 static int apply_tool_record(struct perfdata_reader *reader, struct input *input,
                              const struct raw_record *raw, struct tally_error *why)
 {
@@ -76,7 +77,7 @@ static int apply_tool_record(struct perfdata_reader *reader, struct input *input
         reader->samples.totals.trace_bytes += number;
         return input_skip(input, number, why);
     case PERFDATA_RECORD_THREAD_MAP:
-        /* A perf that writes this also marks rounds, and its first one may be long. */
+        /* A perf that writes this also marks rounds. Expect them, as the first may be long. */
         reader->has_rounds = reader->streams.count == 1;
         return 0;
     case PERFDATA_RECORD_FINISHED_ROUND:
@@ -90,7 +91,7 @@ static int apply_tool_record(struct perfdata_reader *reader, struct input *input
     }
 }
 
-/* Returns 1 if the record has no time to wait for, and is to be delivered now. */
+/* Puts a record into the sorter. Returns 1 if it has no time, and must be delivered at once. */
 static int queue_record(struct perfdata_reader *reader, struct record_stream *stream,
                         const struct raw_record *raw, struct tally_error *why)
 {
@@ -178,31 +179,6 @@ static int next_in_order(struct perfdata_reader *reader, const void **bytes,
     return 1;
 }
 
-/* 1 if another counter of the sampled group has advanced since its last sample. */
-static int next_of_group(struct perfdata_reader *reader, struct tally_record *record,
-                         struct tally_error *why)
-{
-    uint64_t value, id;
-    while (perf_counts_next(&reader->group_counts, &value, &id)) {
-        *record = (struct tally_record){ .kind = TALLY_RECORD_SAMPLE,
-                                         .time = reader->group_sample.time,
-                                         .sample = reader->group_sample };
-        struct tally_sample *sample = &record->sample;
-        if (!perf_decoder_find(&reader->decoder, id, &sample->event))
-            continue;
-        /* An inherited counter has a total for each thread. */
-        bool by_thread = reader->samples.events.items[sample->event]->attr->inherit;
-        uint64_t counter = by_thread ? hash_word(id) ^ (uint32_t)sample->tid : id;
-        uint64_t before = map_get(&reader->last_counts, counter);
-        if (value <= before)
-            continue;
-        sample->period = value - before;
-        sample->fields |= TALLY_SAMPLE_PERIOD;
-        return map_put(&reader->last_counts, counter, value) ? 1 : fail_memory(why);
-    }
-    return 0;
-}
-
 /* A newer perf ends with each event's total of lost samples, without a time; the rings have already
  * reported most of those. */
 static void count_losses_once(struct perfdata_reader *reader, uint32_t type,
@@ -229,18 +205,11 @@ static int deliver(struct perfdata_reader *reader, const void *bytes, struct tal
     if (status != PERF_DECODED_RECORD)
         return status < 0 ? status : 0;
 
-    const struct perf_counts *counts = &reader->decoder.counts;
-    if (record->kind == TALLY_RECORD_MAPPING) {
+    if (record->kind == TALLY_RECORD_MAPPING)
         reader_find_build_id(reader, &record->mapping);
-    } else if (record->kind == TALLY_RECORD_LOST) {
+    else if (record->kind == TALLY_RECORD_LOST)
         count_losses_once(reader, type, record);
-    } else if (record->kind == TALLY_RECORD_SAMPLE && counts->values.left &&
-               counts->read_format & PERF_FORMAT_ID) {
-        reader->group_sample = record->sample;
-        reader->group_counts = *counts;
-        return 0;
-    }
-    return 1;
+    return !perf_group_begin(&reader->decoder, record);
 }
 
 static int reader_next(struct tally_samples *samples, struct tally_record *record,
@@ -249,7 +218,7 @@ static int reader_next(struct tally_samples *samples, struct tally_record *recor
     struct perfdata_reader *reader = (struct perfdata_reader *)samples;
     reader->decoder.skips_call_chains = samples->needs_no_call_chains;
     int status;
-    while ((status = next_of_group(reader, record, why)) == 0) {
+    while ((status = perf_group_next(&reader->decoder, record, why)) == 0) {
         const void *bytes;
         status = next_in_order(reader, &bytes, why);
         if (status <= 0)
@@ -274,7 +243,6 @@ static void reader_close(struct tally_samples *samples)
     free(reader->build_ids.items);
     map_free(&reader->pmu_names);
     map_free(&reader->early_names);
-    map_free(&reader->last_counts);
     free(reader);
 }
 

@@ -58,11 +58,6 @@ struct perfdata_reader {
     struct map pmu_names;                   /* by attr.type */
     struct map early_names;                 /* of events that a pipe describes later, by index */
 
-    /* A sample with counter values stands for one sample of each counter that has advanced. */
-    struct tally_sample group_sample;
-    struct perf_counts group_counts;
-    struct map last_counts;
-
     uint64_t lost_in_rings;
     uint64_t lost_by_final_count;
 };

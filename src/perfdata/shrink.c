@@ -1,10 +1,9 @@
-/* A sample ends: ... chain, raw, branches, ABI, registers, room, stack, bytes filled, the rest. */
+/* The parts of a sample, in order: fixed fields, call chain, raw data, branches, register ABI,
+ * registers, the room for the stack, the stack, how much of that room is filled, and the rest. */
 #include "perfdata/shrink.h"
 
 enum {
-    WORD = sizeof(uint64_t),
-    BEFORE_CHAIN = PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME |
-                   PERF_SAMPLE_ADDR | PERF_SAMPLE_CPU | PERF_SAMPLE_PERIOD,
+    WORD = sizeof(uint64_t)
 };
 
 static uint64_t word_at(const char *place)
@@ -19,7 +18,7 @@ static void put_span(struct bytes *bytes, const void *from, const void *to)
     bytes_put(bytes, from, (size_t)((const char *)to - (const char *)from));
 }
 
-/* From the word for the room on. A room of no bytes has nothing after it. */
+/* Adds the parts from the room onwards. With no room, there is no word for what is filled. */
 static void put_tail(struct bytes *bytes, const struct perf_event_header *record, const char *stack,
                      size_t filled)
 {
@@ -42,11 +41,10 @@ void put_trimmed(struct bytes *bytes, const struct perf_event_header *record,
 }
 
 void put_unwound(struct bytes *bytes, const struct perf_event_header *record,
-                 const struct tally_user_state *user, uint64_t sample_type,
+                 const struct tally_user_state *user, const void *stored_chain,
                  const struct tally_sample *unwound)
 {
-    const char *length =
-        (const char *)(record + 1) + WORD * __builtin_popcountll(sample_type & BEFORE_CHAIN);
+    const char *length = stored_chain;
     const char *chain_end = length + WORD + WORD * word_at(length);
     const char *abi =
         (const char *)user->stack - WORD * (2 + __builtin_popcountll(user->register_mask));

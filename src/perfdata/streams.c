@@ -44,7 +44,7 @@ static int add_streams_of_folder(struct perfdata_reader *reader, int folder_fd,
     return status;
 }
 
-/* A file's events are named at its end, so one that comes through a pipe is stored first. */
+/* The file format names its events at the end, so a file that comes through a pipe is copied. */
 static int store(struct input *input, const struct opened_file *opened, uint64_t *size,
                  struct tally_error *why)
 {

@@ -2,7 +2,6 @@
 
 #include "base/error.h"
 #include "perfdata/format.h"
-#include "perfdata/shrink.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -153,7 +152,7 @@ int writer_flush(struct perfdata_writer *writer, struct tally_error *why)
     return writer->pending.data.count || writer->pending.exhausted ? end_round(writer, 0, why) : 0;
 }
 
-static int flush_if_full(struct perfdata_writer *writer, struct tally_error *why)
+int writer_flush_if_full(struct perfdata_writer *writer, struct tally_error *why)
 {
     return writer->pending.data.count < FLUSH_SIZE ? 0 : writer_flush(writer, why);
 }
@@ -162,21 +161,7 @@ int writer_add(struct perfdata_writer *writer, const struct tally_record *record
                struct tally_error *why)
 {
     encode_record(&writer->pending, writer->description, record);
-    return flush_if_full(writer, why);
-}
-
-int writer_add_perf(struct perfdata_writer *writer, const struct perf_event_header *record,
-                    const struct tally_sample *sample, const struct tally_sample *unwound,
-                    struct tally_error *why)
-{
-    if (!sample || !sample->user.stack)
-        bytes_put(&writer->pending, record, record->size);
-    else if (unwound)
-        put_unwound(&writer->pending, record, &sample->user,
-                    writer->description->events[sample->event].attr.sample_type, unwound);
-    else
-        put_trimmed(&writer->pending, record, &sample->user);
-    return flush_if_full(writer, why);
+    return writer_flush_if_full(writer, why);
 }
 
 /* An index of sections, one for each bit that is set, and then their bodies. */

@@ -42,11 +42,8 @@ int writer_begin(struct perfdata_writer *writer, int fd, bool is_stream,
 /* Records must come in time order. A sample's `event` is a position in the description. */
 int writer_add(struct perfdata_writer *writer, const struct tally_record *record,
                struct tally_error *why);
-/* Takes one of the kernel's records. If it is a sample, `sample` is its decoded form, and `unwound`
- * may hold a user-mode call chain to store in place of its copy of the stack. */
-int writer_add_perf(struct perfdata_writer *writer, const struct perf_event_header *record,
-                    const struct tally_sample *sample, const struct tally_sample *unwound,
-                    struct tally_error *why);
+/* Call this after putting one of the kernel's own records into writer->pending. */
+int writer_flush_if_full(struct perfdata_writer *writer, struct tally_error *why);
 int writer_flush(struct perfdata_writer *writer, struct tally_error *why);
 int writer_finish(struct perfdata_writer *writer, struct tally_error *why);
 void writer_free(struct perfdata_writer *writer);

@@ -7,12 +7,12 @@
 
 enum {
     LARGEST_STACK_COPY = 65528,
-    /* In every record, so that any event's layout reads the records that are no samples. */
+    /* Every event asks for these, so that records other than samples have one layout. */
     PERF_COMMON_FIELDS =
         PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_CPU,
 };
 
-/* Those fields, as they end a record that is no sample. */
+/* Those fields, as they appear at the end of a record other than a sample. */
 struct perf_trailer {
     int32_t pid;
     int32_t tid;

@@ -26,6 +26,7 @@ int perf_decoder_add_event(struct perf_decoder *decoder, const struct perf_event
         .fixed_period = attr->freq ? 0 : attr->sample_period,
         .max_stack = attr->sample_max_stack ? attr->sample_max_stack : PERF_MAX_STACK_DEPTH,
         .sample_id_all = attr->sample_id_all,
+        .inherit = attr->inherit,
     };
     return array_push(&decoder->events, layout) ? 0 : fail_memory(why);
 }
@@ -50,6 +51,7 @@ void perf_decoder_free(struct perf_decoder *decoder)
     free(decoder->call_chain.items);
     free(decoder->branches.items);
     map_free(&decoder->event_of_id);
+    map_free(&decoder->last_counts);
     *decoder = (struct perf_decoder){ 0 };
 }
 
@@ -278,4 +280,42 @@ int perf_inspect(struct perf_decoder *decoder, const void *bytes, size_t size,
                  struct tally_record *record, struct tally_error *why)
 {
     return decode(decoder, bytes, size, false, record, why);
+}
+
+bool perf_group_begin(struct perf_decoder *decoder, const struct tally_record *record)
+{
+    struct perf_counts *counts = &decoder->counts;
+    if (record->kind != TALLY_RECORD_SAMPLE || !(counts->read_format & PERF_FORMAT_ID))
+        counts->values.left = 0;
+    if (counts->values.left)
+        decoder->group_sample = record->sample;
+    return counts->values.left;
+}
+
+int perf_group_next(struct perf_decoder *decoder, struct tally_record *record,
+                    struct tally_error *why)
+{
+    uint64_t format = decoder->counts.read_format;
+    for (struct cursor *values = &decoder->counts.values; values->left;) {
+        uint64_t value = cursor_u64(values);
+        cursor_take(values, format & PERF_FORMAT_GROUP ? 0 : perf_time_words(format), 8);
+        uint64_t id = cursor_u64(values);
+        cursor_take(values, !!(format & COUNTS_HAVE_LOST), 8);
+        *record = (struct tally_record){ .kind = TALLY_RECORD_SAMPLE,
+                                         .time = decoder->group_sample.time,
+                                         .sample = decoder->group_sample };
+        struct tally_sample *sample = &record->sample;
+        if (!perf_decoder_find(decoder, id, &sample->event))
+            continue;
+        /* An inherited counter has a total for each thread. */
+        bool by_thread = decoder->events.items[sample->event].inherit;
+        uint64_t counter = by_thread ? hash_word(id) ^ (uint32_t)sample->tid : id;
+        uint64_t before = map_get(&decoder->last_counts, counter);
+        if (value <= before)
+            continue;
+        sample->period = value - before;
+        sample->fields |= TALLY_SAMPLE_PERIOD;
+        return map_put(&decoder->last_counts, counter, value) ? 1 : fail_memory(why);
+    }
+    return 0;
 }

@@ -32,4 +32,11 @@ int perf_decode(struct perf_decoder *decoder, const void *bytes, size_t size,
 int perf_inspect(struct perf_decoder *decoder, const void *bytes, size_t size,
                  struct tally_record *record, struct tally_error *why);
 
+/* A sample with its group's counts (:S) stands for one sample of each member whose count has grown.
+ * After perf_decode, the first call says whether the record is one. If so, the second gives those
+ * samples: it returns 1 with the next, or 0. Decode nothing else until it has returned 0. */
+bool perf_group_begin(struct perf_decoder *decoder, const struct tally_record *record);
+int perf_group_next(struct perf_decoder *decoder, struct tally_record *record,
+                    struct tally_error *why);
+
 #endif

@@ -4,13 +4,12 @@
 
 /* Numbers that the headers of older kernels lack. */
 enum {
-    FORMAT_LOST = 1 << 4,
     BRANCH_COUNTERS = 1 << 19,
 };
 #define CONTEXT_USER_DEFERRED ((uint64_t)-640)
 
 enum {
-    DEEPEST_LBR = 32
+    DEEPEST_LBR = 32 /* entries in the largest branch stack that keeps calls */
 };
 
 struct sample_parser {
@@ -74,41 +73,22 @@ static void read_fixed_part(struct sample_parser *parser)
         sample->fields |= TALLY_SAMPLE_PERIOD;
 }
 
-static size_t time_words(uint64_t format)
-{
-    return (size_t) !!(format & PERF_FORMAT_TOTAL_TIME_ENABLED) +
-           !!(format & PERF_FORMAT_TOTAL_TIME_RUNNING);
-}
-
 static void read_counts(struct sample_parser *parser)
 {
     uint64_t format = parser->layout->read_format;
-    size_t words = (size_t)1 + !!(format & PERF_FORMAT_ID) + !!(format & FORMAT_LOST);
+    size_t words = (size_t)1 + !!(format & PERF_FORMAT_ID) + !!(format & COUNTS_HAVE_LOST);
     uint64_t count = 1;
     if (format & PERF_FORMAT_GROUP) {
         count = cursor_u64(&parser->body);
-        cursor_take(&parser->body, time_words(format), 8);
+        cursor_take(&parser->body, perf_time_words(format), 8);
     } else {
-        words += time_words(format);
+        words += perf_time_words(format);
     }
     if (parser->whole)
         parser->decoder->counts =
             (struct perf_counts){ cursor_part(&parser->body, count, words * 8), format };
     else
         cursor_take(&parser->body, count, words * 8);
-}
-
-bool perf_counts_next(struct perf_counts *counts, uint64_t *value, uint64_t *id)
-{
-    if (!counts->values.left)
-        return false;
-    *value = cursor_u64(&counts->values);
-    if (!(counts->read_format & PERF_FORMAT_GROUP))
-        cursor_take(&counts->values, time_words(counts->read_format), 8);
-    *id = counts->read_format & PERF_FORMAT_ID ? cursor_u64(&counts->values) : 0;
-    if (counts->read_format & FORMAT_LOST)
-        cursor_u64(&counts->values);
-    return true;
 }
 
 static void mark_truncated(struct tally_sample *sample, size_t at)
@@ -132,6 +112,7 @@ static void check_depth_limit(struct sample_parser *parser)
  * callers are missing, tally repeats the mark of user mode, which perf passes over. */
 static void read_call_chain(struct sample_parser *parser)
 {
+    parser->decoder->stored_chain = parser->body.at;
     struct cursor words = cursor_part(&parser->body, cursor_u64(&parser->body), 8);
     if (!parser->whole || parser->decoder->skips_call_chains)
         return;
@@ -192,7 +173,7 @@ static void take_calls_as_chain(struct sample_parser *parser, const struct tally
         return;
     }
     uint64_t *chain = parser->decoder->call_chain.items;
-    /* Like a return address, the next byte lies just behind the start of the call. */
+    /* Like a return address, the entry must lie past the first byte of its call. */
     for (size_t i = 0; i < count; i++)
         chain[depth++] = calls[i].from + 1;
     sample->call_chain = chain;

@@ -9,6 +9,10 @@
 #include <linux/perf_event.h>
 #include <tally/sample.h>
 
+enum {
+    COUNTS_HAVE_LOST = 1 << 4 /* PERF_FORMAT_LOST, which the headers of older kernels lack */
+};
+
 /* The part of an event's attributes that shapes its records. */
 struct perf_layout {
     uint64_t sample_type;
@@ -19,6 +23,7 @@ struct perf_layout {
     uint64_t fixed_period; /* 0 where a frequency was asked for */
     size_t max_stack;      /* the kernel ends a call chain at this depth */
     bool sample_id_all;
+    bool inherit;
 };
 
 /* The counter values inside a sample (PERF_SAMPLE_READ). */
@@ -26,6 +31,12 @@ struct perf_counts {
     struct cursor values;
     uint64_t read_format;
 };
+
+static inline size_t perf_time_words(uint64_t format)
+{
+    return (size_t) !!(format & PERF_FORMAT_TOTAL_TIME_ENABLED) +
+           !!(format & PERF_FORMAT_TOTAL_TIME_RUNNING);
+}
 
 /* All zero is a decoder for this machine's byte order that knows no event yet. */
 struct perf_decoder {
@@ -36,17 +47,18 @@ struct perf_decoder {
 
     /* Of the sample that was decoded last. */
     struct perf_counts counts;
+    const void *stored_chain; /* where the call chain starts in its record, at its length */
     ARRAY(uint64_t) call_chain;
     ARRAY(struct tally_branch) branches;
     uint64_t registers[64];
+
+    struct tally_sample group_sample; /* the one that `counts` belongs to */
+    struct map last_counts;
 };
 
 /* Fills in a zeroed sample. Without `whole`, the arrays are checked but left out. */
 int perf_sample_read(struct perf_decoder *decoder, struct perf_layout *layout, struct cursor body,
                      bool whole, struct tally_sample *sample, struct tally_error *why);
-
-/* Takes the next counter's running total and id, 0 if it has none. False after the last. */
-bool perf_counts_next(struct perf_counts *counts, uint64_t *value, uint64_t *id);
 
 /* From a union perf_mem_data_src. False if it says nothing. */
 bool perf_data_source(uint64_t bits, struct tally_data_source *source);

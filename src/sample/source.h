@@ -1,5 +1,5 @@
 /*
- * What stands behind the public iterator. A source makes struct tally_samples the first member of
+ * The inside of the public iterator. A source makes struct tally_samples the first member of
  * its own state, zeroed but for `source`, and hands out a pointer to that.
  */
 #ifndef TALLY_SAMPLE_SOURCE_H

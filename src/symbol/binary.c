@@ -115,7 +115,7 @@ void binary_load(struct tally_symbols *symbols, struct binary *binary)
         symbols->arena.exhausted = true;
 }
 
-/* After a reboot the kernel has moved as a whole, but its modules each their own way. */
+/* A reboot moves all of the kernel by one offset, but each module by an unknown one. */
 static struct symbol *kernel_symbol(const struct kernel_symbols *kernel,
                                     const struct binary *binary, uint64_t address)
 {

@@ -7,7 +7,7 @@
 /* binary.c. There is one for each distinct file. */
 struct binary *binary_of_mapping(struct tally_symbols *symbols,
                                  const struct tally_mapping *mapping);
-/* Its file alone, or that with its symbols. */
+/* The first opens the file; the second also reads its symbols. */
 void binary_open(struct tally_symbols *symbols, struct binary *binary);
 void binary_load(struct tally_symbols *symbols, struct binary *binary);
 /* NULL if none holds the offset. */

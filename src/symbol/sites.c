@@ -123,10 +123,10 @@ void symbols_expand(struct tally_symbols *symbols, struct site *site)
     }
 }
 
-/* A file's variables lie behind its code, partly in anonymous memory, and most recordings list
- * only the code. That is enough to tell how far the whole file was moved. */
-static struct symbol *variable_behind_code(struct tally_symbols *symbols, const struct space *space,
-                                           uint64_t address)
+/* A file's variables follow its code, partly in anonymous memory, and most recordings list only the
+ * code's mapping. That mapping gives the load address of the whole file. */
+static struct symbol *variable_after_code(struct tally_symbols *symbols, const struct space *space,
+                                          uint64_t address)
 {
     const struct mapped_range *range = space_floor(space, address);
     for (int i = 0; range && i < MOST_DATA_MAPPINGS; i++) {
@@ -151,7 +151,7 @@ const struct symbol_name *symbols_data_name(struct tally_symbols *symbols,
     const struct mapped_range *range = range_at(space, address);
     if (!range && address >= symbols->kernel.anchor_address)
         range = range_at(symbols->kernel.space, address);
-    struct symbol *symbol = variable_behind_code(symbols, space, address);
+    struct symbol *symbol = variable_after_code(symbols, space, address);
     if (!symbol && range && range->binary->kind != BINARY_JIT)
         symbol = binary_symbol(symbols, range->binary, address - range->start + range->offset);
     if (symbol)

@@ -47,7 +47,7 @@ static struct space_node *unshare_node(struct space_node *node, bool *failed)
     return copy;
 }
 
-/* Into the ranges that start below the address, and the others. */
+/* Splits a tree into the ranges that start below the address, and the others. */
 static void split(struct space_node *node, uint64_t address, struct space_node **low,
                   struct space_node **high, bool *failed)
 {
@@ -88,7 +88,7 @@ static struct space_node *append(struct space_node *low, struct mapped_range ran
     if (range.end <= range.start)
         return low;
     struct space_node *node = malloc(sizeof *node);
-    /* A priority that no file can choose keeps the tree shallow. */
+    /* The priority is not taken from the recording alone, so no input can make the tree deep. */
     if (node)
         *node =
             (struct space_node){ range, NULL, NULL, hash_word((uintptr_t)node ^ range.start), 1 };

@@ -18,10 +18,10 @@ struct mapped_range {
 struct space {
     struct space_node *root;
     size_t references;
-    uint64_t generation; /* differs between any two spaces that ever differed */
+    uint64_t generation; /* is new after every change, so that lookups can be cached under it */
 };
 
-/* Replaces what the range overlaps, in a space of the caller's own. False without memory. */
+/* Replaces what the range overlaps, first copying a space that is shared. False without memory. */
 bool space_map(struct space **space, struct mapped_range range, uint64_t generation);
 /* The range that holds the address, or else the nearest below it, or NULL. */
 const struct mapped_range *space_floor(const struct space *space, uint64_t address);

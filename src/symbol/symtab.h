@@ -20,7 +20,7 @@ struct symbol {
     const struct symbol_name *chosen; /* the best of its aliases, once someone has asked */
     uint32_t order;
     uint8_t binding;
-    bool has_alias; /* which is the next in its table */
+    bool has_alias; /* the next symbol in the table has the same address */
     bool unsized;   /* it reaches to the next symbol, and `end` is only a bound */
 };
 

@@ -1,6 +1,7 @@
 """tally record on the real kernel. Page faults are exact, so most tests sample every one."""
 
 import os
+import re
 import resource
 import shutil
 import signal
@@ -419,6 +420,38 @@ def test_the_examples():
     assert run(BUILD / "examples/overflow").stdout.split()[0] in ("4", "5")
     assert run(BUILD / "examples/sample").stdout.count(" touched ") in (4, 5)
     assert " 0x" in run(BUILD / "examples/histogram").stdout
+
+
+@needs("x86-64")
+def test_memory_samples_name_the_heap_the_stack_and_anonymous_memory():
+    source = """
+        #include <stdlib.h>
+        static char global[1 << 16];
+        static void fill(volatile char *data) { for (int i = 0; i < 1 << 16; i += 64) data[i] = 1; }
+        int main(void)
+        {
+            char local[1 << 16];
+            fill(global), fill(local), fill(malloc(1 << 16)), fill(malloc(1 << 22));
+        }"""
+    run("cc", "-xc", "-", "-o", "app", input=source)
+    tally("record", "--backend", "soft", "--mem", "-c", 1, "./app")
+    stores = table("data_symbol", "--mem", "--symbol", "fill", "--where", "access=store")
+    assert set(stores) == {"global", "[stack]", "[heap]", "[anon]"}
+    assert min(stores.values()) > 512
+
+
+@needs("x86-64")
+def test_a_very_deep_soft_stack_keeps_both_its_ends():
+    source = """
+        volatile int sink;
+        void leaf(void) { for (int i = 0; i < 5000; i++) sink = i; }
+        void down(int n) { if (n) down(n - 1); else leaf(); }
+        int main(void) { down(3000); }"""
+    run("cc", "-xc", "-", "-o", "app", input=source)
+    tally("record", "--backend", "soft", "-e", "stores", "-c", 100, "-g", "./app")
+    (stack,) = folded("--symbol", "leaf")
+    assert re.fullmatch(r".*;main(;down)+;\[truncated](;down)+;leaf", stack)
+    assert perf_symbols()["leaf"] == table("symbol")["leaf"]
 
 
 @needs("x86-64")

@@ -21,7 +21,7 @@ int destination_open(struct destination *destination, const char *path, struct t
     destination->fd = fileno(destination->out.file);
     destination->is_stream = !destination->out.is_draft;
     if (isatty(destination->fd))
-        return fail(why, TALLY_E_INVALID, "a recording is no text; send it to a pipe or a file");
+        return fail(why, TALLY_E_INVALID, "a recording is binary; send it to a pipe or a file");
     /* What the command prints must not end up among the records. */
     if (is_standard && dup2(STDERR_FILENO, STDOUT_FILENO) < 0)
         return fail_errno(why, "cannot write to standard output");

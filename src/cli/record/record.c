@@ -17,7 +17,7 @@ enum {
     FLUSH_PERIOD_NS = 100000000,
     /* For backends that cannot wake us. */
     POLL_PERIOD_NS = 2000000,
-    /* Between looks at the signals, should records come faster than they can be written. */
+    /* Signals are checked this often, even if records come faster than they can be written. */
     RECORDS_AT_ONCE = 10000,
 };
 
@@ -38,7 +38,7 @@ static bool is_same_file(const char *first, const char *second)
                                           a.st_dev == b.st_dev && a.st_ino == b.st_ino);
 }
 
-/* Before the run, which may be long. */
+/* Finds a bad path for the page before the run, which may be long. */
 static int check_page(const struct record_call *call, struct tally_error *why)
 {
     const char *page = call->options->html;
@@ -106,7 +106,8 @@ static int write_recording(struct record_call *call, struct tally_error *why)
     return status < 0 ? status : destination_close(&call->destination, why);
 }
 
-/* The command is not to blame, so it runs to its end. A backend may need its buffer emptied. */
+/* After a failed write, the command still runs to its end. The soft PMU waits when its buffer is
+ * full, so its samples are read and dropped. */
 static int give_up(struct record_call *call, const struct tally_error *why)
 {
     complain("%s: %s", call->destination.name, why->message);
@@ -124,7 +125,7 @@ static int give_up(struct record_call *call, const struct tally_error *why)
     return call->has_begun ? EXIT_GATE : EXIT_MISUSE;
 }
 
-/* Events that shared a counter, or fell to user mode, leave fewer samples than there were events.
+/* Says so if an event had no counter for part of the run, and so got fewer samples.
  */
 static void note_readings(const struct record_call *call)
 {

@@ -1,6 +1,7 @@
 #include "cli/record/recorder.h"
 
 #include "cli/record/tracing.h"
+#include "perfdata/shrink.h"
 #include "set/live.h"
 #include "symbol/image.h"
 
@@ -116,21 +117,28 @@ static void count_record(struct recorder *recorder, const struct tally_record *r
 }
 
 /* A call chain takes a hundredth of the room of the copy of the stack that it is unwound from. */
-static int add_kernel_record(struct recorder *recorder, const struct perf_event_header *raw,
-                             struct tally_error *why)
+static void add_kernel_record(struct recorder *recorder, const struct perf_event_header *raw)
 {
+    struct bytes *bytes = &recorder->writer.pending;
     struct tally_record record;
-    if (perf_decode(&recorder->decoder, raw, raw->size, &record, NULL) != PERF_DECODED_RECORD)
-        return writer_add_perf(&recorder->writer, raw, NULL, NULL, why);
-    count_record(recorder, &record);
-    const struct tally_sample *sample = record.kind == TALLY_RECORD_SAMPLE ? &record.sample : NULL;
+    const struct tally_sample *sample = &record.sample;
+    int decoded = perf_decode(&recorder->decoder, raw, raw->size, &record, NULL);
+    if (decoded == PERF_DECODED_RECORD)
+        count_record(recorder, &record);
+    if (decoded != PERF_DECODED_RECORD || record.kind != TALLY_RECORD_SAMPLE ||
+        !sample->user.stack) {
+        bytes_put(bytes, raw, raw->size);
+        return;
+    }
     struct tally_sample unwound;
-    enum unwind_end end = sample && sample->user.stack && recorder->symbols
+    enum unwind_end end = recorder->symbols && sample->fields & TALLY_SAMPLE_CALL_CHAIN
                               ? symbols_unwind(recorder->symbols, sample, &unwound)
                               : UNWIND_IMPOSSIBLE;
     recorder->too_deep += end == UNWIND_TOO_DEEP;
-    return writer_add_perf(&recorder->writer, raw, sample,
-                           end == UNWIND_IMPOSSIBLE ? NULL : &unwound, why);
+    if (end == UNWIND_IMPOSSIBLE)
+        put_trimmed(bytes, raw, &sample->user);
+    else
+        put_unwound(bytes, raw, &sample->user, recorder->decoder.stored_chain, &unwound);
 }
 
 /* Returns 1, or 0 if none is waiting. */
@@ -139,7 +147,9 @@ static int move_record(struct recorder *recorder, struct tally_error *why)
     int status;
     if (recorder->from_kernel && !live_is_introducing(recorder->samples)) {
         const struct perf_event_header *raw = live_next_perf_record(recorder->samples);
-        status = raw ? add_kernel_record(recorder, raw, why) : 0;
+        if (raw)
+            add_kernel_record(recorder, raw);
+        status = writer_flush_if_full(&recorder->writer, why);
         return status < 0 ? status : raw != NULL;
     }
     const struct tally_record *record;

@@ -261,11 +261,11 @@ static int run(int argc, char **argv)
 
 static const char help[] =
     "usage: tally report [OPTIONS] [FILE]\n\n"
-    "Says where the samples of a recording fell. FILE is perf.data unless named; - is\n"
+    "Shows where a recording's samples were taken. FILE is perf.data unless named; - is\n"
     "standard input.\n\n"
     "Views (without one, a row for each command, file and function):\n"
     "      --tree             callees, from the outermost function inwards\n"
-    "      --callers          callers, from where the samples fell outwards\n"
+    "      --callers          callers, from the sampled function outwards\n"
     "      --inclusive        a row for each function, with all that it calls\n"
     "      --branches         sources and targets in the branch history, and mispredictions\n"
     "      --mem              memory accesses: what data, from which level, how slow\n"
@@ -280,6 +280,7 @@ static const char help[] =
     "                         IBS: source derived\n"
     "Filters (lists with commas; names may hold * and ?, numbers may be ranges):\n"
     "  -e, --event, --comm, --pid, --tid, --cpu, --dso, --symbol LIST\n"
+    "                         a C++ or Rust symbol may be mangled, or have its parameter list\n"
     "      --where KEY=LIST   the same for any key\n"
     "      --ibs-events LIST  samples of these derived events; with --ibs, their totals\n"
     "      --time FROM-TO     seconds after the first sample\n"

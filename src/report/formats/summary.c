@@ -39,7 +39,7 @@ static void note_totals(struct report *report)
                      summary_times(totals->throttled).text);
     if (totals->skipped)
         warnings_add(&report->notes,
-                     "%s samples are left out: they are void, or belong to no known event",
+                     "%s samples are left out: they are invalid, or belong to no known event",
                      number_count(totals->skipped).text);
     if (totals->trace_bytes)
         warnings_add(&report->notes, "%s bytes of hardware trace are not decoded",

@@ -1,4 +1,4 @@
-/* The derived events: a row for each, or for people who chose a few, a column for each. */
+/* The totals of derived events. Each is a row, or a column in a table that shows only a few. */
 #include "report/ibs/parts.h"
 
 #include <string.h>
@@ -35,7 +35,7 @@ void events_open(struct ibs_totals *sums, const struct ibs_context *context)
     sums_keep(sums, all_of_kind(context->decoder, TALLY_IBS_OP));
 }
 
-/* Whether a 0 for events of this kind would be a count. */
+/* Whether samples of this kind were taken at all, so that a total of 0 means none happened. */
 static bool was_sampled(const struct ibs_totals *sums, const struct ibs_context *context,
                         size_t group, uint32_t kind)
 {
@@ -60,7 +60,7 @@ static bool has_row(const struct ibs_totals *sums, const struct ibs_context *con
     const struct tally_ibs_event *event = tally_ibs_event(context->decoder, index);
     if (report->opts->ibs_events.count)
         return is_chosen(report, index);
-    /* People are told what has vanished, but not what has yet to come. */
+    /* A table lists the absent events that older processors had, but not those of newer ones. */
     return was_sampled(sums, context, group, event->kind) &&
            (!event->absent || event->code || !is_human_format(report));
 }

@@ -50,7 +50,7 @@ static uint64_t identity_of(const struct line_use *use)
     return use->address ^ hash_word((uint64_t)(uint32_t)use->pid << 32 | (uint32_t)use->tid);
 }
 
-/* The logarithm of what a touch has cost. */
+/* The logarithm of a use's cost. */
 static size_t class_of(const struct line_use *use)
 {
     const struct line_counts *counts = &use->counts;
@@ -103,7 +103,7 @@ static struct line_use *find_use(struct cache_lines *lines, struct report *repor
     return &lines->uses.items[lines->uses.count - 1];
 }
 
-/* Processors that do not tell the width are taken to touch one byte. */
+/* Processors that do not report the width are taken to touch one byte. */
 static uint64_t bytes_of(const struct tally_ibs_sample *ibs)
 {
     uint64_t bytes = ibs->width < LINE_SIZE ? (UINT64_C(1) << ibs->width) - 1 : UINT64_MAX;
@@ -151,7 +151,7 @@ static int by_cost(const void *left, const void *right)
     return order ? order : by_line(a->first, b->first);
 }
 
-/* Joins `first` with the touches of the same line behind it. */
+/* Joins `first` with the uses of the same line that follow it. */
 static struct cache_line join(const struct line_use *first, const struct line_use *end)
 {
     struct cache_line line = { .first = first };

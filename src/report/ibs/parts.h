@@ -1,4 +1,5 @@
-/* What the IBS views share. One struct view feeds them all, so that a sample is counted once. */
+/* What the IBS views share. One struct view feeds them all, so that a sample's derived
+ * events are worked out once. */
 #ifndef TALLY_REPORT_IBS_PARTS_H
 #define TALLY_REPORT_IBS_PARTS_H
 
@@ -22,7 +23,7 @@ struct sample_amounts {
 /* What the parts know of the report that they belong to. */
 struct ibs_context {
     struct report *report;
-    /* The recording's own from its first IBS sample on. Before that, any: it knows the names. */
+    /* The recording's decoder. Until its first IBS sample, any other one supplies the names. */
     const struct tally_ibs *decoder;
     bool is_overview; /* the user named no view */
     bool sampled[IBS_KINDS];
@@ -58,7 +59,7 @@ size_t sums_add(struct ibs_totals *sums, struct report *report,
 uint64_t sums_total(const struct ibs_totals *sums, size_t group, size_t amount);
 /* The groups, each event's together, by falling `amount` or else by their keys. In the arena. */
 size_t *sums_order(struct ibs_totals *sums, struct report *report, size_t amount, bool by_keys);
-/* The least latency that `percent` of the group's do not exceed, or ABSENT. After sums_order. */
+/* A percentile of the group's latencies, or ABSENT. Call sums_order first. */
 uint64_t sums_percentile(const struct ibs_totals *sums, size_t group, unsigned percent);
 void sums_free(struct ibs_totals *sums);
 
@@ -95,9 +96,9 @@ struct table_spec {
     const char *takes;        /* the samples that count towards any of these events */
     const char *default_keys; /* in place of --by; NULL for none */
     const struct report_key *own_key;
-    const char *own_keys; /* behind those of --by */
+    const char *own_keys; /* added after those of --by */
     enum table_order order;
-    const struct ibs_column *measures; /* up to one without a name */
+    const struct ibs_column *measures; /* ended by one without a name */
 };
 
 extern const struct table_spec table_specs[];

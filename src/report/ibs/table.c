@@ -158,7 +158,8 @@ static uint64_t total_of(const struct ibs_table *table, const struct tally_ibs *
     return known ? total : ABSENT;
 }
 
-/* Before Zen 5 a walk does not tell its page's size, so 0 beside a size would be no count. */
+/* Before Zen 5, a page walk does not report the page's size, so walks by size are unknown, not 0.
+ */
 static bool walks_are_known(const struct ibs_table *table, const struct tally_ibs *decoder,
                             size_t group)
 {

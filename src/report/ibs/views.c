@@ -246,7 +246,7 @@ static int choose_parts(struct ibs_view *own, struct report *report, struct tall
 
 int ibs_views_add(struct report *report, bool as_extras, struct tally_error *why)
 {
-    /* Only branches have the keys of a target. An op sample holds at most one. */
+    /* The to_ keys need a branch, of which an op sample has at most one. */
     bool by_branch = report->traits & KEY_OF_BRANCH;
     struct view view = { add, finish, release, by_branch };
     struct ibs_view *own = report_add_view(report, &view, sizeof *own);
