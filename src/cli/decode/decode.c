@@ -27,25 +27,32 @@ static bool starts_register(const struct tally_decoding *decoding, size_t field)
                             decoding->fields[field - 1]->register_name) != 0;
 }
 
-static json_t *json_of_decoding(const struct tally_decoding *decoding)
+static void write_json(struct json_writer *json, const struct tally_decoding *decoding)
 {
-    json_t *events = json_array();
-    for (size_t i = 0; i < decoding->event_count; i++)
-        json_append(&events, json_of_placement(decoding->events[i]));
-    json_t *fields = json_object();
-    for (size_t i = 0; i < decoding->field_count;) {
-        const char *name = decoding->fields[i]->register_name;
-        json_t *own = json_object();
-        do {
-            const struct tally_field *field = decoding->fields[i++];
-            json_put(&own, field->name,
-                     field->width > 32 ? json_of_hex(field->value) : json_of_count(field->value));
-        } while (i < decoding->field_count && !starts_register(decoding, i));
-        json_put(&fields, name, own);
+    json_begin_document(json);
+    json_begin_list(json, "events");
+    for (size_t i = 0; i < decoding->event_count; i++) {
+        json_begin_object(json, NULL);
+        json_write_placement(json, decoding->events[i]);
+        json_end_object(json);
     }
-    return json_pack("{s:o, s:o, s:s?, s:o}", "events", events, "fields", fields, "settings",
-                     *decoding->settings ? decoding->settings : NULL, "warnings",
-                     json_of_texts(decoding->warnings, decoding->warning_count));
+    json_end_list(json);
+    json_begin_object(json, "fields");
+    for (size_t i = 0; i < decoding->field_count; i++) {
+        const struct tally_field *field = decoding->fields[i];
+        if (starts_register(decoding, i))
+            json_begin_object(json, field->register_name);
+        if (field->width > 32)
+            json_write_text(json, field->name, HEX_TEXT(field->value));
+        else
+            json_write_count(json, field->name, field->value);
+        if (i + 1 == decoding->field_count || starts_register(decoding, i + 1))
+            json_end_object(json);
+    }
+    json_end_object(json);
+    json_write_text(json, "settings", *decoding->settings ? decoding->settings : NULL);
+    json_write_texts(json, "warnings", decoding->warnings, decoding->warning_count);
+    json_end_object(json);
 }
 
 /* An event's value is its counter. */
@@ -112,7 +119,7 @@ static int decode_and_show(const struct model_command *command, const char *regi
     int status = command_open_pmu(&pmu, command, (struct tally_pmu_opts){ 0 }, why);
     if (status >= 0 && (status = tally_decode(&decoding, pmu, registers, why)) >= 0) {
         if (command->format == FORMAT_JSON)
-            status = json_print(&command->out, json_of_decoding(decoding), false, why);
+            write_json(&(struct json_writer){ .file = command->out.file }, decoding);
         else if (command->format == FORMAT_CSV)
             write_csv(decoding, &command->out);
         else

@@ -142,61 +142,65 @@ static const struct tally_ibs_event *next_event(const struct tally_ibs_sample *s
     return NULL;
 }
 
-static json_t *json_of_field(const struct tally_ibs_field *field)
+/* `amount` is ignored for an absent event. */
+static void write_event(struct json_writer *json, const struct tally_ibs_event *event,
+                        uint64_t amount)
 {
-    if (field->validity != TALLY_IBS_VALID)
-        return json_null();
-    if (field->form == TALLY_IBS_NUMBER)
-        return json_of_count(field->value);
-    return json_of_text(ibs_value_text(field->form, field->value).text);
+    json_begin_object(json, NULL);
+    json_write_text(json, "code", event->code ? HEX_TEXT(event->code) : NULL);
+    json_write_text(json, "name", event->name);
+    json_write_count_if(json, "value", !event->absent, amount);
+    if (event->absent)
+        json_write_text(json, "reason", event->absent);
+    json_end_object(json);
 }
 
-static json_t *json_of_event(const struct tally_ibs_event *event, json_t *value)
+static void write_fields(struct json_writer *json, const struct tally_ibs_sample *sample)
 {
-    return json_pack("{s:o, s:s, s:o}", "code",
-                     event->code ? json_of_hex(event->code) : json_null(), "name", event->name,
-                     "value", value);
+    struct tally_ibs_field field;
+    json_begin_object(json, "fields");
+    for (size_t i = 0; next_field(sample, &i, &field);) {
+        if (field.form == TALLY_IBS_NUMBER || why_invalid(&field))
+            json_write_count_if(json, field.name, !why_invalid(&field), field.value);
+        else
+            json_write_text(json, field.name, ibs_value_text(field.form, field.value).text);
+    }
+    json_end_object(json);
+    json_begin_object(json, "invalid");
+    for (size_t i = 0; next_field(sample, &i, &field);) {
+        if (!why_invalid(&field))
+            continue;
+        json_begin_object(json, field.name);
+        json_write_text(json, "bits", HEX_TEXT(field.bits));
+        json_write_text(json, "reason", why_invalid(&field));
+        json_end_object(json);
+    }
+    json_end_object(json);
 }
 
-static void put_events(json_t **document, const struct tally_ibs_sample *sample)
+static void write_json(struct json_writer *json, const struct tally_ibs_sample *sample,
+                       const struct warnings *warnings)
 {
-    json_t *derived = json_array(), *absent = json_array();
+    const struct tally_ibs_processor *cpu = tally_ibs_processor(sample->decoder);
     const struct tally_ibs_event *event;
     uint64_t amount;
+    json_begin_document(json);
+    json_write_text(json, "sample", ibs_kind_names[sample->kind]);
+    json_write_text(json, "processor", cpu->name);
+    json_write_text(json, "caps", HEX_TEXT(cpu->caps));
+    json_begin_list(json, "derived");
     for (size_t i = 0; (event = next_event(sample, &i, &amount));)
-        json_append(&derived, json_of_event(event, json_of_count(amount)));
-    for (size_t i = 0; (event = tally_ibs_event(sample->decoder, i)); i++) {
-        if (!event->absent || event->kind != sample->kind)
-            continue;
-        json_t *entry = json_of_event(event, json_null());
-        json_put(&entry, "reason", json_of_text(event->absent));
-        json_append(&absent, entry);
-    }
-    json_put(document, "derived", derived);
-    json_put(document, "absent", absent);
-}
-
-static json_t *json_of_sample(const struct tally_ibs_sample *sample,
-                              const struct warnings *warnings)
-{
-    json_t *fields = json_object(), *invalid = json_object();
-    struct tally_ibs_field field;
-    for (size_t i = 0; next_field(sample, &i, &field);) {
-        json_put(&fields, field.name, json_of_field(&field));
-        if (why_invalid(&field))
-            json_put(&invalid, field.name,
-                     json_pack("{s:o, s:s}", "bits", json_of_hex(field.bits), "reason",
-                               why_invalid(&field)));
-    }
-    const struct tally_ibs_processor *cpu = tally_ibs_processor(sample->decoder);
-    json_t *document = json_pack("{s:s, s:s, s:o}", "sample", ibs_kind_names[sample->kind],
-                                 "processor", cpu->name, "caps", json_of_hex(cpu->caps));
-    put_events(&document, sample);
-    json_put(&document, "fields", fields);
-    json_put(&document, "invalid", invalid);
-    json_put(&document, "source", json_of_text(sample->source));
-    json_put(&document, "warnings", json_of_texts(warnings->list.items, warnings->list.count));
-    return document;
+        write_event(json, event, amount);
+    json_end_list(json);
+    json_begin_list(json, "absent");
+    for (size_t i = 0; (event = tally_ibs_event(sample->decoder, i)); i++)
+        if (event->absent && event->kind == sample->kind)
+            write_event(json, event, 0);
+    json_end_list(json);
+    write_fields(json, sample);
+    json_write_text(json, "source", sample->source);
+    json_write_texts(json, "warnings", warnings->list.items, warnings->list.count);
+    json_end_object(json);
 }
 
 static void write_csv(const struct tally_ibs_sample *sample, const struct output *out)
@@ -260,7 +264,7 @@ int decode_ibs(const struct model_command *command, const char *registers, struc
     int status = open_decoder(&ibs, command->settings, &warnings, why);
     if (status == 0 && (status = decode_registers(ibs, registers, &sample, &warnings, why)) == 0) {
         if (command->format == FORMAT_JSON)
-            status = json_print(&command->out, json_of_sample(&sample, &warnings), false, why);
+            write_json(&(struct json_writer){ .file = command->out.file }, &sample, &warnings);
         else if (command->format == FORMAT_CSV)
             write_csv(&sample, &command->out);
         else

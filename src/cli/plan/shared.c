@@ -52,20 +52,13 @@ int command_finish(struct model_command *command, int status, struct tally_error
     return exit_status_of(status, why);
 }
 
-json_t *json_of_placement(const struct tally_placement *event)
+void json_write_placement(struct json_writer *json, const struct tally_placement *event)
 {
-    return json_pack("{s:o, s:o, s:o, s:s?, s:s?}", "name", json_of_text(event->name), "event",
-                     json_of_text(event->event), "counter",
-                     event->counter < 0 ? json_null() : json_integer(event->counter), "escr",
-                     event->escr, "rings", tally_rings_name(event->rings));
-}
-
-json_t *json_of_texts(const char *const *texts, size_t count)
-{
-    json_t *array = json_array();
-    for (size_t i = 0; i < count; i++)
-        json_append(&array, json_of_text(texts[i]));
-    return array;
+    json_write_text(json, "name", event->name);
+    json_write_text(json, "event", event->event);
+    json_write_count_if(json, "counter", event->counter >= 0, (uint64_t)event->counter);
+    json_write_text(json, "escr", event->escr);
+    json_write_text(json, "rings", tally_rings_name(event->rings));
 }
 
 void csv_write_row(const struct output *out, const char *const *cells, size_t count)

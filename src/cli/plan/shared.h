@@ -5,8 +5,9 @@
 #include "base/words.h"
 #include "cli/verb.h"
 #include "output/csv.h"
-#include "output/json.h"
+#include "output/json_writer.h"
 
+#include <inttypes.h>
 #include <tally/plan.h>
 
 struct model_command {
@@ -30,8 +31,8 @@ void command_warn(const struct model_command *command, const char *const *warnin
 /* Keeps the output if `status` is no failure, and returns the exit status. */
 int command_finish(struct model_command *command, int status, struct tally_error *why);
 
-json_t *json_of_placement(const struct tally_placement *event);
-json_t *json_of_texts(const char *const *texts, size_t count);
+/* Writes the members that a planned and a decoded event both have. */
+void json_write_placement(struct json_writer *json, const struct tally_placement *event);
 
 /* A row of texts. NULL is an empty cell. */
 #define CSV_ROW(out, ...)                                                                          \

@@ -4,67 +4,85 @@
 #include "output/grid.h"
 #include "output/safe_text.h"
 
-#include <inttypes.h>
 #include <string.h>
 
-static json_t *json_of_bits(uint64_t bits)
+/* A list of their numbers, or null if there are none. */
+static void write_bits(struct json_writer *json, const char *key, uint64_t bits)
 {
-    json_t *array = json_array();
+    if (!bits) {
+        json_write_text(json, key, NULL);
+        return;
+    }
+    json_begin_list(json, key);
     EACH_BIT (bit, bits)
-        json_append(&array, json_integer(bit));
-    return array;
+        json_write_count(json, NULL, (uint64_t)bit);
+    json_end_list(json);
 }
 
-static json_t *json_of_cover(const struct tally_range_cover *cover)
+static void write_cover(struct json_writer *json, const char *key,
+                        const struct tally_range_cover *cover)
 {
-    if (!cover)
-        return json_null();
-    return json_pack("{s:o, s:o, s:o, s:o, s:b, s:b, s:o}", "start", json_of_hex(cover->start),
-                     "end", json_of_hex(cover->end), "slack_before",
-                     json_of_count(cover->slack_before), "slack_after",
-                     json_of_count(cover->slack_after), "fine", cover->fine, "inverted",
-                     cover->inverted, "pairs", json_of_bits(cover->pairs));
+    if (!cover) {
+        json_write_text(json, key, NULL);
+        return;
+    }
+    json_begin_object(json, key);
+    json_write_text(json, "start", HEX_TEXT(cover->start));
+    json_write_text(json, "end", HEX_TEXT(cover->end));
+    json_write_count(json, "slack_before", cover->slack_before);
+    json_write_count(json, "slack_after", cover->slack_after);
+    json_write_flag(json, "fine", cover->fine);
+    json_write_flag(json, "inverted", cover->inverted);
+    write_bits(json, "pairs", cover->pairs);
+    json_end_object(json);
 }
 
-static json_t *json_of_pass(const struct tally_pass *pass)
+static void write_pass(struct json_writer *json, const struct tally_pass *pass)
 {
-    json_t *events = json_array();
+    json_begin_object(json, NULL);
+    json_begin_list(json, "events");
     for (size_t i = 0; i < pass->event_count; i++) {
         const struct tally_placement *event = pass->events[i];
-        json_t *row = json_of_placement(event);
-        json_put(&row, "perf_config",
-                 event->has_perf_config ? json_of_hex(event->perf_config) : json_null());
-        json_put(&row, "scale", json_integer(event->scale));
-        json_put(&row, "companion", json_boolean(event->companion));
-        json_put(&row, "aliased", json_boolean(event->aliased));
-        json_append(&events, row);
+        json_begin_object(json, NULL);
+        json_write_placement(json, event);
+        json_write_text(json, "perf_config",
+                        event->has_perf_config ? HEX_TEXT(event->perf_config) : NULL);
+        json_write_count(json, "scale", event->scale);
+        json_write_flag(json, "companion", event->companion);
+        json_write_flag(json, "aliased", event->aliased);
+        json_end_object(json);
     }
-    json_t *registers = json_object();
+    json_end_list(json);
+    json_begin_object(json, "registers");
     for (size_t i = 0; i < pass->register_count; i++)
-        json_put(&registers, pass->registers[i].name, json_of_hex(pass->registers[i].value));
-
-    return json_pack("{s:o, s:o, s:o, s:o, s:o}", "events", events, "registers", registers,
-                     "irange", json_of_cover(pass->irange), "drange", json_of_cover(pass->drange),
-                     "pmds", pass->pmds ? json_of_bits(pass->pmds) : json_null());
+        json_write_text(json, pass->registers[i].name, HEX_TEXT(pass->registers[i].value));
+    json_end_object(json);
+    write_cover(json, "irange", pass->irange);
+    write_cover(json, "drange", pass->drange);
+    write_bits(json, "pmds", pass->pmds);
+    json_end_object(json);
 }
 
-static json_t *json_of_conflict(const struct tally_conflict *conflict)
+static void write_json(struct json_writer *json, const struct tally_plan *plan, const char *model)
 {
-    if (!conflict)
-        return json_null();
-    return json_pack("{s:o, s:o}", "events", json_of_texts(conflict->events, conflict->event_count),
-                     "reason", json_of_text(conflict->reason));
-}
-
-static json_t *json_of_plan(const struct tally_plan *plan, const char *model)
-{
-    json_t *passes = json_array();
+    json_begin_document(json);
+    json_write_text(json, "pmu", model);
+    json_write_flag(json, "fits", !plan->conflict);
+    if (plan->conflict) {
+        json_begin_object(json, "conflict");
+        json_write_texts(json, "events", plan->conflict->events, plan->conflict->event_count);
+        json_write_text(json, "reason", plan->conflict->reason);
+        json_end_object(json);
+    } else {
+        json_write_text(json, "conflict", NULL);
+    }
+    json_write_count(json, "least_passes", plan->least_passes);
+    json_begin_list(json, "passes");
     for (size_t i = 0; i < plan->pass_count; i++)
-        json_append(&passes, json_of_pass(plan->passes[i]));
-    return json_pack("{s:s, s:b, s:o, s:o, s:o, s:o}", "pmu", model, "fits", !plan->conflict,
-                     "conflict", json_of_conflict(plan->conflict), "least_passes",
-                     json_of_count(plan->least_passes), "passes", passes, "warnings",
-                     json_of_texts(plan->warnings, plan->warning_count));
+        write_pass(json, plan->passes[i]);
+    json_end_list(json);
+    json_write_texts(json, "warnings", plan->warnings, plan->warning_count);
+    json_end_object(json);
 }
 
 static void write_csv(const struct tally_plan *plan, const struct output *out)
@@ -202,7 +220,8 @@ int show_plan(const struct tally_plan *plan, const struct tally_pmu *pmu,
     const struct output *out = &command->out;
     int status = 0;
     if (command->format == FORMAT_JSON)
-        status = json_print(out, json_of_plan(plan, tally_pmu_describe(pmu)->model), false, why);
+        write_json(&(struct json_writer){ .file = out->file }, plan,
+                   tally_pmu_describe(pmu)->model);
     else if (command->format == FORMAT_CSV)
         write_csv(plan, out);
     else
