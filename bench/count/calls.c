@@ -1,5 +1,6 @@
-/* Prints the nanoseconds of a read, and of a start with its stop, on the bare kernel, tally and
- * PAPI. They take short turns, so that drift hits all alike, and each gives its median turn. */
+/* Prints the nanoseconds of a read in a tight loop, of a start with its stop, and of a read after
+ * other work, on the bare kernel, tally and PAPI. They take short turns, so that drift hits all
+ * alike, and each gives its median turn. */
 #include "base/array.h"
 #include "base/clock.h"
 
@@ -116,11 +117,25 @@ static struct contender {
     void (*stop)(void); /* and get the counts */
     uint64_t read_ns[TURNS];
     uint64_t cycle_ns[TURNS];
+    uint64_t later_read_ns[TURNS];
 } contenders[] = {
     { .name = "bare", bare_start, bare_read, bare_stop },
     { .name = "tally", own_start, own_read, own_stop },
     { .name = "papi", papi_start, papi_read, papi_stop },
 };
+
+/* After this much time, tally checks that its descriptor is still its own before it reads. */
+static uint64_t time_with_other_work(void (*read_counts)(void))
+{
+    uint64_t start = clock_now_ns();
+    for (int i = 0; i < CALLS; i++) {
+        getppid();
+        getppid();
+        if (read_counts)
+            read_counts();
+    }
+    return clock_now_ns() - start;
+}
 
 static void take_turn(struct contender *contender, size_t turn)
 {
@@ -129,6 +144,8 @@ static void take_turn(struct contender *contender, size_t turn)
     for (int i = 0; i < CALLS; i++)
         contender->read();
     contender->read_ns[turn] = clock_now_ns() - start;
+    contender->later_read_ns[turn] =
+        time_with_other_work(contender->read) - time_with_other_work(NULL);
     start = clock_now_ns();
     for (int i = 0; i < CALLS; i++) {
         contender->stop();
@@ -158,7 +175,7 @@ int main(void)
         for (size_t i = 0; i < COUNT_OF(contenders); i++)
             take_turn(&contenders[i], turn);
     for (size_t i = 0; i < COUNT_OF(contenders); i++)
-        printf("%s %.1f %.1f\n", contenders[i].name, median_call(contenders[i].read_ns),
-               median_call(contenders[i].cycle_ns));
+        printf("%s %.1f %.1f %.1f\n", contenders[i].name, median_call(contenders[i].read_ns),
+               median_call(contenders[i].cycle_ns), median_call(contenders[i].later_read_ns));
     return 0;
 }

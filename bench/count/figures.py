@@ -14,6 +14,9 @@ def measure() -> Iterator[Figure]:
     cycle = {row[0]: float(row[2]) for row in rows}
     detail = f"{read['tally']:.0f} ns, bare {read['bare']:.0f}, PAPI {read['papi']:.0f}"
     yield Figure("read / bare grouped read", read["tally"] / read["bare"], 1.05, detail)
+    later = {row[0]: float(row[3]) for row in rows}
+    detail = f"{later['tally']:.0f} ns, bare {later['bare']:.0f}, PAPI {later['papi']:.0f}"
+    yield Figure("the same after other work", later["tally"] / later["bare"], 1.4, detail)
     detail = f"{cycle['tally']:.0f} ns, PAPI {cycle['papi']:.0f}, bare {cycle['bare']:.0f}"
     yield Figure("start and stop / PAPI's", cycle["tally"] / cycle["papi"], 0.8, detail)
 
