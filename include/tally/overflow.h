@@ -16,8 +16,8 @@ extern "C" {
 /* The library owns this struct, and may add fields at its end. */
 struct tally_overflow {
     uint64_t events;       /* bit N is set if the set's event N overflowed */
-    uint64_t periods;      /* how many each of them completed: 1, unless the call comes late */
-    uint64_t address;      /* of the instruction; where the thread is now if the call comes late */
+    uint64_t periods;      /* how many each of them completed: 1, unless the call is delayed */
+    uint64_t address;      /* of the instruction; where the thread is now if the call is delayed */
     uint64_t data_address; /* what the instruction accessed; 0 if not known */
     void *machine_context; /* the thread's ucontext_t; NULL if no signal brought the call */
 };
@@ -55,7 +55,7 @@ void tally_histogram_add(const struct tally_histogram *histogram, uint64_t addre
                          uint64_t amount);
 
 enum tally_overflow_flags {
-    /* With neither of these, an event interrupts if it can, and a timer looks at it otherwise. */
+    /* With neither of these, an event interrupts if it can, and a timer polls it otherwise. */
     TALLY_OVERFLOW_INTERRUPT = 1 << 0,
     TALLY_OVERFLOW_TIMER = 1 << 1,
     TALLY_OVERFLOW_WALL_CLOCK = 1 << 2, /* the timer follows the wall clock and not CPU time */
@@ -70,7 +70,7 @@ struct tally_overflow_opts {
     void *context;
     /* The set copies it and its ranges; the buckets stay the caller's. */
     const struct tally_histogram *histogram;
-    uint64_t timer_ns; /* from one look of the timer to the next; 0 is a millisecond */
+    uint64_t timer_ns; /* from one tick of the timer to the next; 0 is a millisecond */
     uint32_t flags;    /* enum tally_overflow_flags */
     int signal;        /* 0 is SIGURG; the events of a whole process interrupt by SIGTRAP */
 };

@@ -3,8 +3,9 @@
  *
  * A program may hold many sets and use each from any thread, one thread at a time. Calls return a
  * negative enum tally_status on failure. A forked child may only close the sets that it inherits,
- * which leaves its parent's counters running. Structs that start with their size may grow; the
- * others come in arrays, and will not.
+ * which leaves its parent's counters running. If the program closes a set's file descriptors, calls
+ * on the set fail with EBADF in system_errno, and never touch what now has those numbers. Structs
+ * that start with their size may grow; the others come in arrays, and will not.
  */
 #ifndef TALLY_TALLY_H
 #define TALLY_TALLY_H

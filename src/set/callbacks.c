@@ -1,139 +1,139 @@
 /*
- * Getting overflows to the program. A callback may read its set, but must not do so in the middle
- * of another read, so reads and callbacks hold the set. Another thread waits for it; what reaches
- * the holder's own thread is put off until it lets go.
+ * Delivers overflows to the program's callbacks. A callback may read its set, but not in the middle
+ * of another read, so reads and callbacks both hold a recursive lock on the set. Another thread
+ * waits for that lock. An overflow that interrupts the holder itself is deferred until the release.
  */
-#include "set/watchers.h"
+#include "set/armed.h"
 
 #include <pthread.h>
 #include <sched.h>
 
-static struct watch *first_of(const struct watchers *watchers, uint64_t events)
+static struct armed_event *first_of(const struct armed_events *all, uint64_t events)
 {
-    return watchers->watches[__builtin_ctzll(events)];
+    return all->events[__builtin_ctzll(events)];
 }
 
-bool watchers_held_here(const struct watchers *watchers)
+bool callbacks_held_here(const struct armed_events *all)
 {
-    return watchers->holder == (uintptr_t)pthread_self();
+    return all->holder == (uintptr_t)pthread_self();
 }
 
-void watchers_hold(struct tally_set *set)
+void callbacks_hold(struct tally_set *set)
 {
-    struct watchers *watchers = set->watchers;
+    struct armed_events *all = set->armed;
     uintptr_t self = (uintptr_t)pthread_self();
     /* In a forked child the holder may be a thread that does not exist. */
     if (!set->mark->is_owner)
         return;
     for (uintptr_t seen = 0;
-         !atomic_compare_exchange_strong(&watchers->holder, &seen, self) && seen != self; seen = 0)
+         !atomic_compare_exchange_strong(&all->holder, &seen, self) && seen != self; seen = 0)
         sched_yield();
-    watchers->depth++;
+    all->depth++;
 }
 
 /* Events that share a callback and its context share the call. */
-static void call_back(struct watchers *watchers, const struct tally_overflow *overflow)
+static void call_back(struct armed_events *all, const struct tally_overflow *overflow)
 {
-    for (uint64_t left = overflow->events; left && watchers->active;) {
-        const struct tally_overflow_opts *opts = &first_of(watchers, left)->opts;
+    for (uint64_t left = overflow->events; left && all->active;) {
+        const struct tally_overflow_opts *opts = &first_of(all, left)->opts;
         struct tally_overflow own = *overflow;
         own.events = 0;
         for (uint64_t rest = left; rest; rest &= rest - 1) {
-            const struct watch *watch = first_of(watchers, rest);
-            if (watch->opts.callback == opts->callback && watch->opts.context == opts->context)
-                own.events |= watch->trigger.bit;
+            const struct armed_event *armed = first_of(all, rest);
+            if (armed->opts.callback == opts->callback && armed->opts.context == opts->context)
+                own.events |= armed->trigger.bit;
         }
         left &= ~own.events;
-        opts->callback(watchers->set, &own, opts->context);
+        opts->callback(all->set, &own, opts->context);
     }
 }
 
-static void defer(struct watchers *watchers, const struct tally_overflow *overflow)
+static void defer(struct armed_events *all, const struct tally_overflow *overflow)
 {
     for (uint64_t left = overflow->events; left; left &= left - 1) {
-        struct watch *watch = first_of(watchers, left);
-        watch->deferred_address = overflow->address;
-        watch->deferred_data_address = overflow->data_address;
-        watch->deferred_periods += overflow->periods;
+        struct armed_event *armed = first_of(all, left);
+        armed->deferred_address = overflow->address;
+        armed->deferred_data_address = overflow->data_address;
+        armed->deferred_periods += overflow->periods;
     }
-    watchers->deferred |= overflow->events;
+    all->deferred |= overflow->events;
 }
 
-static void call_deferred(struct watchers *watchers)
+static void call_deferred(struct armed_events *all)
 {
-    for (uint64_t left = atomic_exchange(&watchers->deferred, 0); left; left &= left - 1) {
-        struct watch *watch = first_of(watchers, left);
+    for (uint64_t left = atomic_exchange(&all->deferred, 0); left; left &= left - 1) {
+        struct armed_event *armed = first_of(all, left);
         struct tally_overflow overflow = {
-            .events = watch->trigger.bit,
-            .periods = atomic_exchange(&watch->deferred_periods, 0),
-            .address = watch->deferred_address,
-            .data_address = watch->deferred_data_address,
+            .events = armed->trigger.bit,
+            .periods = atomic_exchange(&armed->deferred_periods, 0),
+            .address = armed->deferred_address,
+            .data_address = armed->deferred_data_address,
         };
         if (overflow.periods)
-            call_back(watchers, &overflow);
+            call_back(all, &overflow);
     }
 }
 
-void watchers_release(struct tally_set *set)
+void callbacks_release(struct tally_set *set)
 {
-    struct watchers *watchers = set->watchers;
+    struct armed_events *all = set->armed;
     while (set->mark->is_owner) {
-        if (watchers->depth == 1)
-            call_deferred(watchers);
-        if (--watchers->depth)
+        if (all->depth == 1)
+            call_deferred(all);
+        if (--all->depth)
             return;
-        watchers->holder = 0;
-        if (!watchers->deferred)
+        all->holder = 0;
+        if (!all->deferred)
             return;
-        watchers_hold(set);
+        callbacks_hold(set);
     }
 }
 
-void watchers_deliver(struct overflow_sink *sink, const struct tally_overflow *overflow)
+void callbacks_deliver(struct overflow_sink *sink, const struct tally_overflow *overflow)
 {
-    struct watchers *watchers = (struct watchers *)sink;
+    struct armed_events *all = (struct armed_events *)sink;
     struct tally_overflow wanted = *overflow;
     wanted.events = 0;
-    for (uint64_t left = watchers->active ? overflow->events : 0; left; left &= left - 1) {
-        const struct watch *watch = first_of(watchers, left);
-        bool by_data = watch->opts.flags & TALLY_OVERFLOW_BY_DATA;
-        if (watch->opts.histogram)
-            tally_histogram_add(&watch->histogram,
+    for (uint64_t left = all->active ? overflow->events : 0; left; left &= left - 1) {
+        const struct armed_event *armed = first_of(all, left);
+        bool by_data = armed->opts.flags & TALLY_OVERFLOW_BY_DATA;
+        if (armed->opts.histogram)
+            tally_histogram_add(&armed->histogram,
                                 by_data ? overflow->data_address : overflow->address,
                                 overflow->periods);
-        if (watch->opts.callback)
-            wanted.events |= watch->trigger.bit;
+        if (armed->opts.callback)
+            wanted.events |= armed->trigger.bit;
     }
     if (!wanted.events)
         return;
-    if (watchers_held_here(watchers)) {
-        defer(watchers, &wanted);
+    if (callbacks_held_here(all)) {
+        defer(all, &wanted);
         return;
     }
-    watchers_hold(watchers->set);
-    call_back(watchers, &wanted);
-    watchers_release(watchers->set);
+    callbacks_hold(all->set);
+    call_back(all, &wanted);
+    callbacks_release(all->set);
 }
 
-void watchers_rewind(struct tally_set *set)
+void set_rewind_periods(struct tally_set *set)
 {
     for (const struct part *part = set->parts; part < set->parts + set->part_count; part++) {
         if (part->backend->sampling)
             part->backend->sampling->rewind(part->session);
         for (size_t i = 0; i < part->count; i++)
-            part->slots[i]->armed = part->slots[i]->last;
+            part->slots[i]->at_arming = part->slots[i]->last;
     }
-    for (uint64_t left = set->watchers->armed; left; left &= left - 1)
-        first_of(set->watchers, left)->delivered = 0;
+    for (uint64_t left = set->armed->bits; left; left &= left - 1)
+        first_of(set->armed, left)->delivered = 0;
 }
 
-void watchers_switch(struct tally_set *set, bool on)
+void callbacks_switch(struct tally_set *set, bool on)
 {
-    struct watchers *watchers = set->watchers;
+    struct armed_events *all = set->armed;
     /* Holding it waits for the callbacks of other threads. */
-    watchers_hold(set);
-    watchers->active = on;
-    for (uint64_t left = watchers->armed; left; left &= left - 1)
-        ticker_switch(first_of(watchers, left), on);
-    watchers_release(set);
+    callbacks_hold(set);
+    all->active = on;
+    for (uint64_t left = all->bits; left; left &= left - 1)
+        poll_timer_switch(first_of(all, left), on);
+    callbacks_release(set);
 }

@@ -8,14 +8,14 @@
 /* An overflow callback may read the set too, so it is kept out meanwhile. */
 static void hold(struct tally_set *set)
 {
-    if (set->watchers)
-        watchers_hold(set);
+    if (set->armed)
+        callbacks_hold(set);
 }
 
 static int release(struct tally_set *set, int result)
 {
-    if (set->watchers)
-        watchers_release(set);
+    if (set->armed)
+        callbacks_release(set);
     return result;
 }
 
@@ -48,17 +48,15 @@ int set_refresh(struct tally_set *set, struct tally_error *why)
 /* Leaves `shown` as it is, for the metrics of the read that came before. */
 void set_zero(struct tally_set *set)
 {
-    for (const struct part *part = set->parts; part < set->parts + set->part_count; part++)
-        for (size_t i = 0; i < part->count; i++)
-            part->slots[i]->base = part->slots[i]->last;
+    for (size_t i = 0; i < set->slots.count; i++)
+        set->slots.items[i]->base = set->slots.items[i]->last;
     set_zero_threads(set);
 }
 
 static void show_all(const struct tally_set *set)
 {
-    for (const struct part *part = set->parts; part < set->parts + set->part_count; part++)
-        for (size_t i = 0; i < part->count; i++)
-            show_difference(part->slots[i]);
+    for (size_t i = 0; i < set->slots.count; i++)
+        show_difference(set->slots.items[i]);
 }
 
 int set_restart_counts(struct tally_set *set, struct tally_error *why)
@@ -69,13 +67,11 @@ int set_restart_counts(struct tally_set *set, struct tally_error *why)
     if (status < 0)
         return status;
     set_zero(set);
-    if (set->watchers && !set->running)
-        watchers_rewind(set);
-    for (const struct part *part = set->parts; part < set->parts + set->part_count; part++) {
-        for (size_t i = 0; i < part->count; i++) {
-            free(part->slots[i]->failure);
-            part->slots[i]->failure = NULL;
-        }
+    if (set->armed && !set->running)
+        set_rewind_periods(set);
+    for (size_t i = 0; i < set->slots.count; i++) {
+        free(set->slots.items[i]->failure);
+        set->slots.items[i]->failure = NULL;
     }
     show_all(set);
     return 0;
@@ -83,14 +79,12 @@ int set_restart_counts(struct tally_set *set, struct tally_error *why)
 
 void set_mark_running(struct tally_set *set)
 {
-    bool direct = set->is_direct && !set->watchers;
-    for (const struct part *part = set->parts; part < set->parts + set->part_count; part++) {
-        for (size_t i = 0; i < part->count; i++) {
-            const struct slot *slot = part->slots[i];
-            part->slots[i]->has_run = true;
-            /* What was carried over from an earlier session may need scaling. */
-            direct = direct && !slot->failure && slot->base.enabled_ns == slot->base.running_ns;
-        }
+    bool direct = set->is_direct && !set->armed;
+    for (size_t i = 0; i < set->slots.count; i++) {
+        struct slot *slot = set->slots.items[i];
+        slot->has_run = true;
+        /* What was carried over from an earlier session may need scaling. */
+        direct = direct && !slot->failure && slot->base.enabled_ns == slot->base.running_ns;
     }
     set->running = true;
     set->mark->direct = direct ? set->parts->session : NULL;
@@ -104,8 +98,8 @@ static int stop_parts(struct tally_set *set, size_t count, struct tally_error *w
             set->parts[count].backend->stop(set->parts[count].session, result ? NULL : why);
         result = result ? result : status;
     }
-    if (set->watchers)
-        watchers_switch(set, false);
+    if (set->armed)
+        callbacks_switch(set, false);
     set->running = false;
     set->mark->direct = NULL;
     return result;
@@ -114,8 +108,8 @@ static int stop_parts(struct tally_set *set, size_t count, struct tally_error *w
 int set_start_parts(struct tally_set *set, void *return_slot, struct tally_error *why)
 {
     set_mark_running(set);
-    if (set->watchers)
-        watchers_switch(set, true);
+    if (set->armed)
+        callbacks_switch(set, true);
     for (size_t i = 0; i < set->part_count; i++) {
         int status = set->parts[i].backend->start(set->parts[i].session, return_slot, why);
         if (status < 0) {
@@ -130,9 +124,8 @@ int set_start_parts(struct tally_set *set, void *return_slot, struct tally_error
 void set_forget_run(struct tally_set *set)
 {
     set_refresh(set, NULL);
-    for (const struct part *part = set->parts; part < set->parts + set->part_count; part++)
-        for (size_t i = 0; i < part->count; i++)
-            part->slots[i]->has_run = false;
+    for (size_t i = 0; i < set->slots.count; i++)
+        set->slots.items[i]->has_run = false;
 }
 
 static int begin(struct tally_set *set, bool from_zero, void *return_slot, struct tally_error *why)

@@ -18,7 +18,7 @@ struct live {
     struct tally_samples samples;
     struct tally_set *set; /* NULL once it is closed */
     struct snapshot snapshot;
-    size_t introduced;
+    size_t snapshot_position;
 };
 
 /* All of a sampled set's events have one backend. */
@@ -27,18 +27,18 @@ static const struct part *part_of(const struct tally_set *set)
     return set && set->mark->is_owner && set->part_count ? set->parts : NULL;
 }
 
-bool live_is_introducing(const struct tally_samples *samples)
+bool live_has_snapshot_records(const struct tally_samples *samples)
 {
     const struct live *live = (const struct live *)samples;
-    return live->introduced < live->snapshot.records.count;
+    return live->snapshot_position < live->snapshot.records.count;
 }
 
 static int next_live(struct tally_samples *samples, struct tally_record *record,
                      struct tally_error *why)
 {
     struct live *live = (struct live *)samples;
-    if (live_is_introducing(samples)) {
-        *record = live->snapshot.records.items[live->introduced++];
+    if (live_has_snapshot_records(samples)) {
+        *record = live->snapshot.records.items[live->snapshot_position++];
         return 1;
     }
     int status = live->set ? set_check(live->set, SET_ANY_STATE, why) : 0;
@@ -78,7 +78,7 @@ static void close_live(struct tally_samples *samples)
     free(live);
 }
 
-void live_lose_set(struct live *live)
+void live_forget_set(struct live *live)
 {
     live->set = NULL;
 }

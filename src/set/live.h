@@ -7,7 +7,7 @@
 /* The kernel's events behind the iterator; none if its samples come from another backend. */
 size_t live_perf_streams(struct tally_samples *samples, const struct perf_stream **streams);
 /* Whether records of what existed at the open are still to come through the iterator. */
-bool live_is_introducing(const struct tally_samples *samples);
+bool live_has_snapshot_records(const struct tally_samples *samples);
 /* After those, and where there are streams, this can take the iterator's place. */
 const struct perf_event_header *live_next_perf_record(struct tally_samples *samples);
 

@@ -7,10 +7,10 @@
 
 /* A counter, and what the set remembers about it from one session to the next. */
 struct slot {
-    struct count base;  /* the backend's totals when the count was last zero */
-    struct count last;  /* ... and at the last read */
-    struct count shown; /* what readings are made of: their difference, or one thread's */
-    struct count armed; /* the totals when the overflow timer's first period began */
+    struct count base;      /* the backend's totals when the count was last zero */
+    struct count last;      /* ... and at the last read */
+    struct count shown;     /* what readings are made of: their difference, or one thread's */
+    struct count at_arming; /* the totals when the overflow timer's first period began */
     /* On a hybrid processor each type of core is scaled by itself, so each further type has a slot
      * of its own. The first slot has the marks and reasons for all of them. */
     struct slot *next_core_type;

@@ -1,5 +1,5 @@
 /* Arming and disarming a set's events. */
-#include "set/watchers.h"
+#include "set/armed.h"
 
 #include "base/opts.h"
 #include "set/histogram.h"
@@ -38,7 +38,7 @@ static int check_options(const struct tally_overflow_opts *opts, struct tally_er
     if (opts->flags & TALLY_OVERFLOW_BY_DATA && opts->flags & TALLY_OVERFLOW_TIMER)
         return fail(why, TALLY_E_INVALID, "a timer knows no data addresses");
     if (opts->timer_ns && opts->timer_ns < SHORTEST_TICK_NS)
-        return fail(why, TALLY_E_INVALID, "the timer looks at most every %d ns", SHORTEST_TICK_NS);
+        return fail(why, TALLY_E_INVALID, "the timer ticks at most every %d ns", SHORTEST_TICK_NS);
     if (opts->signal < 0 || opts->signal >= NSIG)
         return fail(why, TALLY_E_INVALID, "there is no signal %d", opts->signal);
     return 0;
@@ -49,123 +49,122 @@ static bool is_counted(struct slot *slot, void *why)
     return !slot->counter.refusal.code || !error_copy(why, &slot->counter.refusal);
 }
 
-static int prepare(struct watch *watch, size_t event, const struct tally_overflow_opts *opts,
+static int prepare(struct armed_event *armed, size_t event, const struct tally_overflow_opts *opts,
                    struct tally_error *why)
 {
-    struct watchers *watchers = watch->set->watchers;
-    int status = opts_import(&watch->opts, sizeof watch->opts, opts, why);
+    struct armed_events *all = armed->set->armed;
+    int status = opts_import(&armed->opts, sizeof armed->opts, opts, why);
     if (status == 0)
-        status = check_options(&watch->opts, why);
-    if (status == 0 && watch->opts.histogram)
-        status = histogram_import(&watch->histogram, watch->opts.histogram, &watch->arena, why);
+        status = check_options(&armed->opts, why);
+    if (status == 0 && armed->opts.histogram)
+        status = histogram_import(&armed->histogram, armed->opts.histogram, &armed->arena, why);
     if (status < 0)
         return status;
-    if (watch->node->refusal)
-        return fail(why, TALLY_E_UNSUPPORTED, "%s", watch->node->refusal);
-    if (!node_each_slot(watch->node, is_counted, why))
+    if (armed->node->refusal)
+        return fail(why, TALLY_E_UNSUPPORTED, "%s", armed->node->refusal);
+    if (!node_each_slot(armed->node, is_counted, why))
         return why->code;
 
-    watch->trigger = (struct trigger){ .period = watch->opts.period,
+    armed->trigger = (struct trigger){ .period = armed->opts.period,
                                        .bit = UINT64_C(1) << event,
-                                       .signal = watch->opts.signal ? watch->opts.signal : SIGURG,
-                                       .may_wait = !watch->opts.callback,
-                                       .sink = &watchers->sink };
-    for (size_t i = 0; i < MOST_WATCHES; i++)
-        if (i != event && watchers->watches[i] &&
-            watchers->watches[i]->trigger.signal != watch->trigger.signal)
+                                       .signal = armed->opts.signal ? armed->opts.signal : SIGURG,
+                                       .may_wait = !armed->opts.callback,
+                                       .sink = &all->sink };
+    for (size_t i = 0; i < MOST_ARMED_EVENTS; i++)
+        if (i != event && all->events[i] && all->events[i]->trigger.signal != armed->trigger.signal)
             return fail(why, TALLY_E_INVALID, "the set's other events use signal %d; it takes one",
-                        watchers->watches[i]->trigger.signal);
+                        all->events[i]->trigger.signal);
     return 0;
 }
 
-static int try_interrupt(struct watch *watch, struct tally_error *why)
+static int try_interrupt(struct armed_event *armed, struct tally_error *why)
 {
-    struct slot *slot = set_sole_slot(watch->node);
+    struct slot *slot = set_sole_slot(armed->node);
     if (!slot || slot->counter.scale != 1)
         return fail(why, TALLY_E_UNSUPPORTED,
                     "it is derived from counters, so it cannot interrupt");
     if (!backend_sampler(slot->backend))
         return fail(why, TALLY_E_UNSUPPORTED, "it can be counted, but cannot interrupt");
-    slot->counter.trigger = &watch->trigger;
-    int status = set_reopen(watch->set, why);
+    slot->counter.trigger = &armed->trigger;
+    int status = set_reopen(armed->set, why);
     if (status == 0 && slot->counter.refusal.code)
         status = error_copy(why, &slot->counter.refusal);
     if (status == 0) {
-        watch->interrupting = slot;
+        armed->interrupting = slot;
         return 0;
     }
-    set_close_parts(watch->set);
+    set_close_parts(armed->set);
     slot->counter.trigger = NULL;
     slot->counter.refusal.code = 0;
     return status;
 }
 
-static int engage(struct watch *watch, struct tally_error *why)
+static int choose_form(struct armed_event *armed, struct tally_error *why)
 {
-    uint32_t flags = watch->opts.flags;
-    int status = flags & TALLY_OVERFLOW_TIMER ? TALLY_E_UNSUPPORTED : try_interrupt(watch, why);
+    uint32_t flags = armed->opts.flags;
+    int status = flags & TALLY_OVERFLOW_TIMER ? TALLY_E_UNSUPPORTED : try_interrupt(armed, why);
     if (status == TALLY_E_UNSUPPORTED &&
         !(flags & (TALLY_OVERFLOW_INTERRUPT | TALLY_OVERFLOW_BY_DATA)))
-        status = ticker_open(watch, why);
+        status = poll_timer_open(armed, why);
     return status;
 }
 
-static void free_watch(struct watch *watch)
+static void free_armed(struct armed_event *armed)
 {
-    if (!watch)
+    if (!armed)
         return;
-    ticker_close(watch, !watch->set->mark->is_owner);
-    arena_free(&watch->arena);
-    free(watch);
+    poll_timer_close(armed, !armed->set->mark->is_owner);
+    arena_free(&armed->arena);
+    free(armed);
 }
 
-/* Makes `watch`, which may be NULL, the event's; the sessions are closed if that changes them. */
-static void put_watch(struct tally_set *set, size_t event, struct watch *watch)
+/* Makes `armed`, which may be NULL, the event's; the sessions are closed if that changes them. */
+static void put_armed(struct tally_set *set, size_t event, struct armed_event *armed)
 {
-    struct watchers *watchers = set->watchers;
-    struct watch *earlier = watchers->watches[event];
+    struct armed_events *all = set->armed;
+    struct armed_event *earlier = all->events[event];
     if (earlier && earlier->interrupting) {
         set_close_parts(set);
         earlier->interrupting->counter.trigger = NULL;
     }
-    if (watch && watch->interrupting && !watch->interrupting->counter.trigger) {
+    if (armed && armed->interrupting && !armed->interrupting->counter.trigger) {
         set_close_parts(set);
-        watch->interrupting->counter.trigger = &watch->trigger;
+        armed->interrupting->counter.trigger = &armed->trigger;
     }
-    watchers->watches[event] = watch;
-    watchers->armed &= ~(UINT64_C(1) << event);
-    watchers->armed |= watch ? watch->trigger.bit : 0;
+    all->events[event] = armed;
+    all->bits &= ~(UINT64_C(1) << event);
+    all->bits |= armed ? armed->trigger.bit : 0;
 }
 
 static int arm(struct tally_set *set, size_t event, const struct tally_overflow_opts *opts,
                struct tally_error *why)
 {
-    struct watch *earlier = set->watchers->watches[event];
-    struct watch *watch = calloc(1, sizeof *watch);
-    if (!watch)
+    struct armed_event *earlier = set->armed->events[event];
+    struct armed_event *armed = calloc(1, sizeof *armed);
+    if (!armed)
         return fail_memory(why);
-    watch->set = set;
-    watch->node = set->events.items[event];
-    int status = prepare(watch, event, opts, why);
+    armed->set = set;
+    armed->node = set->events.items[event];
+    int status = prepare(armed, event, opts, why);
     if (status == 0) {
-        put_watch(set, event, NULL);
-        status = engage(watch, why);
-        put_watch(set, event, status == 0 ? watch : earlier);
+        put_armed(set, event, NULL);
+        status = choose_form(armed, why);
+        put_armed(set, event, status == 0 ? armed : earlier);
     }
     if (status < 0) {
-        error_prefix(why, "%s: ", watch->node->name);
-        free_watch(watch);
+        error_prefix(why, "%s: ", armed->node->name);
+        free_armed(armed);
         return status;
     }
-    free_watch(earlier);
-    return watch->interrupting ? TALLY_OVERFLOW_INTERRUPT : TALLY_OVERFLOW_TIMER;
+    free_armed(earlier);
+    return armed->interrupting ? TALLY_OVERFLOW_INTERRUPT : TALLY_OVERFLOW_TIMER;
 }
 
 static int disarm(struct tally_set *set, size_t event)
 {
-    struct watch *earlier = set->watchers->watches[event];
-    put_watch(set, event, NULL);
-    free_watch(earlier);
+    struct armed_event *earlier = set->armed->events[event];
+    put_armed(set, event, NULL);
+    free_armed(earlier);
     return 0;
 }
 
@@ -180,29 +179,30 @@ int tally_set_overflow(struct tally_set *set, size_t event, const struct tally_o
     if (event >= set->events.count)
         return fail(why, TALLY_E_INVALID, "the set has %zu events, so none at position %zu",
                     set->events.count, event);
-    if (event >= MOST_WATCHES)
-        return fail(why, TALLY_E_LIMIT, "only a set's first %d events can overflow", MOST_WATCHES);
-    if (set->watchers && watchers_held_here(set->watchers))
+    if (event >= MOST_ARMED_EVENTS)
+        return fail(why, TALLY_E_LIMIT, "only a set's first %d events can overflow",
+                    MOST_ARMED_EVENTS);
+    if (set->armed && callbacks_held_here(set->armed))
         return fail(why, TALLY_E_STATE, "a callback cannot arm or disarm its own set");
-    if (!set->watchers && !(set->watchers = calloc(1, sizeof *set->watchers)))
+    if (!set->armed && !(set->armed = calloc(1, sizeof *set->armed)))
         return fail_memory(why);
-    set->watchers->sink.deliver = watchers_deliver;
-    set->watchers->set = set;
+    set->armed->sink.deliver = callbacks_deliver;
+    set->armed->set = set;
 
     struct tally_error cause;
     int result = opts ? arm(set, event, opts, &cause) : disarm(set, event);
     status = set->is_open ? 0 : set_reopen(set, result < 0 ? NULL : why);
-    if (set->watchers->armed)
-        watchers_rewind(set);
+    if (set->armed->bits)
+        set_rewind_periods(set);
     else
-        watchers_close(set);
+        set_disarm_all(set);
     return result < 0 ? error_copy(why, &cause) : status < 0 ? status : result;
 }
 
-void watchers_close(struct tally_set *set)
+void set_disarm_all(struct tally_set *set)
 {
-    for (size_t i = 0; i < MOST_WATCHES; i++)
-        free_watch(set->watchers->watches[i]);
-    free(set->watchers);
-    set->watchers = NULL;
+    for (size_t i = 0; i < MOST_ARMED_EVENTS; i++)
+        free_armed(set->armed->events[i]);
+    free(set->armed);
+    set->armed = NULL;
 }

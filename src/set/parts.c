@@ -31,87 +31,66 @@ static void carry_over(struct slot *first)
 
 void set_close_parts(struct tally_set *set)
 {
+    for (size_t i = 0; i < set->slots.count; i++)
+        if (set->mark->is_owner && !is_further_core_type(set->slots.items[i]))
+            carry_over(set->slots.items[i]);
     while (set->part_count) {
         const struct part *part = &set->parts[--set->part_count];
-        if (!part->session)
-            continue;
-        bool inherited = !set->mark->is_owner;
-        for (size_t i = 0; !inherited && i < part->count; i++)
-            if (!is_further_core_type(part->slots[i]))
-                carry_over(part->slots[i]);
-        part->backend->close(part->session, inherited);
+        part->backend->close(part->session, !set->mark->is_owner);
     }
     arena_free(&set->part_memory);
-    set->by_thread.threads.count = set->by_thread.base.count = 0;
+    set->slots.count = set->by_thread.threads.count = set->by_thread.base.count = 0;
     set->is_open = set->is_direct = set->has_launched = false;
 }
 
-struct collector {
-    const struct tally_set *set;
-    struct part *part;
+struct slot_search {
+    struct tally_set *set;
+    const struct backend *backend;
     struct arena *arena; /* of the item that the slots belong to */
 };
 
-/* A backend's sampler takes over the counters that overflow or are sampled. */
-static const struct backend *opener_of(const struct tally_set *set, const struct slot *slot)
+/* Adds a slot for each type of core. Returns false for lack of memory. */
+static bool add_core_types(const struct slot_search *search, struct slot *first)
 {
-    bool interrupts = slot->counter.trigger || set->resolver.target.sampling;
-    return interrupts && slot->backend->sampler ? slot->backend->sampler : slot->backend;
-}
-
-static void add_to_part(struct part *part, struct slot *slot)
-{
-    if (part->slots) {
-        part->slots[part->count] = slot;
-        part->counters[part->count] = &slot->counter;
-    }
-    part->count++;
-}
-
-/* Counts the part's slots, and lists them once it has room for them. Fails for lack of memory. */
-static bool collect(struct slot *first, void *context)
-{
-    const struct collector *collector = context;
-    size_t pass = collector->set->pass;
-    const struct backend *backend = opener_of(collector->set, first);
-    if (backend != collector->part->backend ||
-        (pass != TALLY_ALL_PASSES && (first->pass != pass || first->counter.refusal.code)))
-        return true;
-    add_to_part(collector->part, first);
-
-    /* A sampler needs the counter whole, since it has one period and one stream of samples. The
-     * first slot then takes over what the others have counted. */
-    uint32_t types = backend == first->backend ? first->counter.core_types : 0;
-    first->counter.core_type = types > 1;
+    first->counter.core_type = first->counter.core_types > 1;
     struct slot *slot = first;
-    for (uint32_t type = 2; type <= types; type++) {
+    for (uint32_t type = 2; type <= first->counter.core_types; type++) {
         if (!slot->next_core_type)
-            slot->next_core_type = arena_alloc(collector->arena, 1, sizeof *slot);
-        if (!(slot = slot->next_core_type))
+            slot->next_core_type = arena_alloc(search->arena, 1, sizeof *slot);
+        if (!(slot = slot->next_core_type) || !array_push(&search->set->slots, slot))
             return false;
         slot->backend = first->backend;
         slot->counter = first->counter;
         slot->counter.core_type = type;
-        add_to_part(collector->part, slot);
-    }
-    while (!types && (slot = slot->next_core_type)) {
-        first->base = (struct count){ first->base.value + slot->base.value,
-                                      first->base.enabled_ns + slot->base.enabled_ns,
-                                      first->base.running_ns + slot->base.running_ns, NULL };
-        slot->base = slot->shown = (struct count){ 0 };
     }
     return true;
 }
 
-static bool collect_all(const struct tally_set *set, struct part *part)
+/* A sampler needs a counter whole, so its first slot takes over what the others have counted. */
+static void join_core_types(struct slot *first)
 {
-    part->count = 0;
-    for (size_t i = 0; i < set->items.count; i++) {
-        struct item *item = &set->items.items[i];
-        if (!node_each_slot(item->node, collect, &(struct collector){ set, part, &item->arena }))
-            return false;
+    first->counter.core_type = 0;
+    for (struct slot *slot = first->next_core_type; slot; slot = slot->next_core_type) {
+        first->base.value += slot->base.value;
+        first->base.enabled_ns += slot->base.enabled_ns;
+        first->base.running_ns += slot->base.running_ns;
+        slot->base = slot->shown = (struct count){ 0 };
     }
-    return true;
+}
+
+/* Adds the slot to the set's list if the backend is to open it in the selected pass. */
+static bool add_if_wanted(struct slot *slot, void *context)
+{
+    const struct slot_search *search = context;
+    struct tally_set *set = search->set;
+    bool is_sampled =
+        slot->backend->sampler && (slot->counter.trigger || set->resolver.target.sampling);
+    if (search->backend != (is_sampled ? slot->backend->sampler : slot->backend) ||
+        (set->pass != TALLY_ALL_PASSES && (slot->pass != set->pass || slot->counter.refusal.code)))
+        return true;
+    if (is_sampled)
+        join_core_types(slot);
+    return array_push(&set->slots, slot) && (is_sampled || add_core_types(search, slot));
 }
 
 /* What `open` said of a further type of core holds for the whole counter. */
@@ -130,9 +109,14 @@ static void merge_core_types(const struct part *part)
 
 static int open_part(struct tally_set *set, const struct backend *backend, struct tally_error *why)
 {
-    struct part part = { .backend = backend };
-    if (!collect_all(set, &part))
-        return fail_memory(why);
+    size_t first = set->slots.count;
+    for (size_t i = 0; i < set->items.count; i++) {
+        struct item *item = &set->items.items[i];
+        if (!node_each_slot(item->node, add_if_wanted,
+                            &(struct slot_search){ set, backend, &item->arena }))
+            return fail_memory(why);
+    }
+    struct part part = { .backend = backend, .count = set->slots.count - first };
     if (!part.count)
         return 0;
     struct arena *arena = &set->part_memory;
@@ -142,8 +126,9 @@ static int open_part(struct tally_set *set, const struct backend *backend, struc
     part.values = arena_alloc(arena, part.count, sizeof *part.values);
     if (arena->exhausted)
         return fail_memory(why);
-    collect_all(set, &part);
     for (size_t i = 0; i < part.count; i++) {
+        part.slots[i] = set->slots.items[first + i];
+        part.counters[i] = &part.slots[i]->counter;
         part.counters[i]->pass = 0;
         part.counters[i]->refusal.code = 0;
     }
@@ -175,19 +160,16 @@ static void number_passes(struct tally_set *set)
 static int mark_translated(const struct tally_set *set, struct tally_error *why)
 {
     bool translating = set->part_count && set->parts[set->part_count - 1].backend->translates;
-    for (const struct part *part = set->parts; part < set->parts + set->part_count; part++) {
-        for (size_t i = 0; i < part->count; i++) {
-            struct slot *slot = part->slots[i];
-            const char *note = slot->counter.note;
-            slot->translated =
-                translating && !part->backend->translates && !is_further_core_type(slot);
-            free(slot->remark);
+    for (size_t i = 0; i < set->slots.count; i++) {
+        struct slot *slot = set->slots.items[i];
+        const char *note = slot->counter.note;
+        slot->translated = translating && !slot->backend->translates && !is_further_core_type(slot);
+        free(slot->remark);
+        slot->remark = NULL;
+        if (slot->translated && asprintf(&slot->remark, "%s%s%s", note ? note : "",
+                                         note ? "; " : "", translated_note) < 0) {
             slot->remark = NULL;
-            if (slot->translated && asprintf(&slot->remark, "%s%s%s", note ? note : "",
-                                             note ? "; " : "", translated_note) < 0) {
-                slot->remark = NULL;
-                return fail_memory(why);
-            }
+            return fail_memory(why);
         }
     }
     return 0;

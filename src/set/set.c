@@ -20,7 +20,7 @@ int set_check(const struct tally_set *set, enum set_state wanted, struct tally_e
 
 int set_check_changeable(const struct tally_set *set, struct tally_error *why)
 {
-    if (set->watchers)
+    if (set->armed)
         return fail(why, TALLY_E_STATE,
                     "an event of the set is armed for overflow; disarm it first");
     if (set->resolver.target.sampling && set->items.count)
@@ -75,13 +75,14 @@ void tally_set_close(struct tally_set *set)
     if (set->running && set->mark->is_owner)
         tally_set_stop(set, NULL);
     set_close_parts(set);
-    if (set->watchers)
-        watchers_close(set);
+    if (set->armed)
+        set_disarm_all(set);
     if (set->live)
-        live_lose_set(set->live);
+        live_forget_set(set->live);
     for (size_t i = 0; i < set->items.count; i++)
         item_free(&set->items.items[i]);
     free(set->items.items);
+    free(set->slots.items);
     free(set->events.items);
     free(set->metrics.items);
     free(set->by_thread.threads.items);

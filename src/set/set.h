@@ -33,6 +33,7 @@ struct tally_set {
     struct process_mark *mark;
     struct part parts[2 * MOST_BACKENDS]; /* with their samplers, in the order of starting */
     size_t part_count;
+    ARRAY(struct slot *) slots; /* those of all parts, in order */
     bool is_direct;
     bool running;
     bool is_open;      /* false after a failure that left no sessions */
@@ -47,8 +48,8 @@ struct tally_set {
     ARRAY(const struct node *) metrics;
     struct thread_table by_thread;
     struct arena part_memory;
-    struct watchers *watchers; /* NULL unless an event is armed for overflow */
-    struct live *live;         /* the iterator over its samples, or NULL */
+    struct armed_events *armed; /* NULL unless an event is armed for overflow */
+    struct live *live;          /* the iterator over its samples, or NULL */
 };
 
 enum set_state {
@@ -89,14 +90,14 @@ int set_check_capacity(size_t capacity, size_t needed, struct tally_error *why);
 int set_refresh_threads(struct tally_set *set, struct tally_error *why);
 void set_zero_threads(struct tally_set *set);
 
-/* callbacks.c and overflow.c, for a set that has watchers. While it is held, no callback runs. */
-void watchers_hold(struct tally_set *set);
-void watchers_release(struct tally_set *set);
-void watchers_rewind(struct tally_set *set);
-void watchers_switch(struct tally_set *set, bool on);
-void watchers_close(struct tally_set *set);
+/* callbacks.c and overflow.c, for a set with armed events. While it is held, no callback runs. */
+void callbacks_hold(struct tally_set *set);
+void callbacks_release(struct tally_set *set);
+void set_rewind_periods(struct tally_set *set);
+void callbacks_switch(struct tally_set *set, bool on);
+void set_disarm_all(struct tally_set *set);
 
 /* live.c */
-void live_lose_set(struct live *live);
+void live_forget_set(struct live *live);
 
 #endif

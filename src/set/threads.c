@@ -5,14 +5,6 @@
 
 #include <string.h>
 
-static size_t row_length(const struct tally_set *set)
-{
-    size_t length = 0;
-    for (size_t i = 0; i < set->part_count; i++)
-        length += set->parts[i].count;
-    return length;
-}
-
 /* The thread's row, which starts out with a reason in place of every count. SIZE_MAX: no memory. */
 static size_t find_row(struct tally_set *set, struct map *rows, const struct tally_thread *thread)
 {
@@ -21,7 +13,7 @@ static size_t find_row(struct tally_set *set, struct map *rows, const struct tal
     if (known)
         return (size_t)known - 1;
     size_t row = table->threads.count;
-    size_t length = row_length(set);
+    size_t length = set->slots.count;
     if (!array_reserve(&table->last, (row + 1) * length) ||
         !array_reserve(&table->base, (row + 1) * length) ||
         !map_put(rows, (uint64_t)thread->tid, row + 1) || !array_push(&table->threads, *thread))
@@ -49,7 +41,7 @@ int set_refresh_threads(struct tally_set *set, struct tally_error *why)
             if (row == SIZE_MAX)
                 status = fail_memory(why);
             else
-                memcpy(&table->last.items[row * row_length(set) + column],
+                memcpy(&table->last.items[row * set->slots.count + column],
                        &own.counts[i * part->count], part->count * sizeof *own.counts);
         }
     }
@@ -93,13 +85,10 @@ int tally_set_read_thread(struct tally_set *set, size_t thread, struct tally_rea
     if (status < 0)
         return status;
 
-    size_t cell = thread * row_length(set);
-    for (const struct part *part = set->parts; part < set->parts + set->part_count; part++) {
-        for (size_t i = 0; i < part->count; i++, cell++) {
-            struct count base =
-                cell < table->base.count ? table->base.items[cell] : (struct count){ 0 };
-            part->slots[i]->shown = count_since(&table->last.items[cell], &base);
-        }
+    for (size_t i = 0, cell = thread * set->slots.count; i < set->slots.count; i++, cell++) {
+        struct count base =
+            cell < table->base.count ? table->base.items[cell] : (struct count){ 0 };
+        set->slots.items[i]->shown = count_since(&table->last.items[cell], &base);
     }
     return set_write_readings(set, readings);
 }

@@ -145,7 +145,7 @@ static void add_kernel_record(struct recorder *recorder, const struct perf_event
 static int move_record(struct recorder *recorder, struct tally_error *why)
 {
     int status;
-    if (recorder->from_kernel && !live_is_introducing(recorder->samples)) {
+    if (recorder->from_kernel && !live_has_snapshot_records(recorder->samples)) {
         const struct perf_event_header *raw = live_next_perf_record(recorder->samples);
         if (raw)
             add_kernel_record(recorder, raw);

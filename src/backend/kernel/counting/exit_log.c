@@ -98,8 +98,8 @@ static int follow_names(struct exit_log *log, struct place place, struct tally_e
  * into another's. An event that is not inherited keeps the first thread out of that. Before Linux
  * 6.2 hardware events have a context of their own, and so need one too.
  */
-static int forbid_swapping(struct exit_log *log, const struct open_event *leader,
-                           struct tally_error *why)
+static int prevent_context_swap(struct exit_log *log, const struct open_event *leader,
+                                struct tally_error *why)
 {
     struct perf_event_attr attr =
         leader->pmu->class != PMU_SOFTWARE ? leader->variant->attr : dummy;
@@ -114,7 +114,7 @@ static int follow_event(struct exit_log *log, const struct open_event *event, si
     size_t pages = MOST_COUNT_PAGES;
     while (pages > 1 && (pages + 1) * log->event_count > PAGES_FOR_COUNTS)
         pages /= 2;
-    int status = event->file_count && !event->leader ? forbid_swapping(log, event, why) : 0;
+    int status = event->file_count && !event->leader ? prevent_context_swap(log, event, why) : 0;
     for (size_t at = 0; status == 0 && at < event->file_count; at++) {
         const struct event_file *file = &event->files[at];
         status =

@@ -29,7 +29,8 @@ int session_prepare(struct kernel_session *session, pid_t child, size_t events,
         arena_alloc(arena, READ_MEMBERS + MOST_WORDS_PER_MEMBER * events, sizeof *session->buffer);
     if (arena->exhausted)
         return fail_memory(why);
-    session->shortest_system_call = time_shortest_system_call();
+    if (session->target->scope != TALLY_SCOPE_COMMAND)
+        session->shortest_system_call = time_shortest_system_call();
     return places_find(&session->places, session->target, child, false, why);
 }
 
@@ -56,7 +57,8 @@ void session_clear(struct kernel_session *session, bool inherited)
 int event_file_open(struct event_file *file, struct perf_event_attr *attr, int leader)
 {
     int answer = owned_fd_adopt(&file->fd, place_open(file->place, attr, leader));
-    return answer < 0 ? answer : event_file_ioctl(file, PERF_EVENT_IOC_ID, (uintptr_t)&file->id);
+    return answer < 0 ? answer
+                      : os_perf_ioctl(file->fd.number, PERF_EVENT_IOC_ID, (uintptr_t)&file->id);
 }
 
 int event_file_ioctl(const struct event_file *file, unsigned long request, uintptr_t argument)

@@ -66,7 +66,7 @@ static bool deliver_next(struct overflow_signals *signals, struct tally_overflow
             (overflow.events && queue->head->address != address))
             continue;
         address = queue->head->address;
-        /* What happens in the kernel counts at the instruction that went there. */
+        /* An event in kernel mode is given the user instruction that entered the kernel. */
         if ((queue->head->header.misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_USER)
             overflow.address = address;
         if (!overflow.data_address)
@@ -105,7 +105,7 @@ static void deliver_unrecorded(const struct overflow_signals *signals, struct ov
     deliver(signals, &overflow);
 }
 
-/* The events must be off, so that a callback cannot set itself off. */
+/* The events must be off, so that a callback cannot cause another overflow. */
 static void drain(struct overflow_signals *signals, struct tally_overflow here, bool is_last)
 {
     for (struct overflow_queue *queue = signals->queues; queue < signals->queues_end; queue++)

@@ -1,6 +1,6 @@
 /* The events of a set that are armed for overflow. Private to this folder. */
-#ifndef TALLY_SET_WATCHERS_H
-#define TALLY_SET_WATCHERS_H
+#ifndef TALLY_SET_ARMED_H
+#define TALLY_SET_ARMED_H
 
 #include "backend/sampling.h"
 #include "backend/signals.h"
@@ -10,10 +10,10 @@
 #include <time.h>
 
 enum {
-    MOST_WATCHES = 64 /* the bits of tally_overflow.events */
+    MOST_ARMED_EVENTS = 64 /* the bits of tally_overflow.events */
 };
 
-struct watch {
+struct armed_event {
     struct signal_listener listener; /* of the timer */
     struct tally_set *set;
     const struct node *node;
@@ -33,11 +33,11 @@ struct watch {
     struct arena arena;
 };
 
-struct watchers {
+struct armed_events {
     struct overflow_sink sink;
     struct tally_set *set;
-    struct watch *watches[MOST_WATCHES]; /* by the event's position */
-    uint64_t armed;
+    struct armed_event *events[MOST_ARMED_EVENTS]; /* by the event's position */
+    uint64_t bits;                                 /* of those that are armed */
     atomic_bool active;
 
     /* Who is reading the set or running a callback, and how deep. */
@@ -47,12 +47,12 @@ struct watchers {
 };
 
 /* callbacks.c */
-void watchers_deliver(struct overflow_sink *sink, const struct tally_overflow *overflow);
-bool watchers_held_here(const struct watchers *watchers);
+void callbacks_deliver(struct overflow_sink *sink, const struct tally_overflow *overflow);
+bool callbacks_held_here(const struct armed_events *all);
 
-/* ticker.c */
-int ticker_open(struct watch *watch, struct tally_error *why);
-void ticker_switch(const struct watch *watch, bool on);
-void ticker_close(struct watch *watch, bool inherited);
+/* poll_timer.c */
+int poll_timer_open(struct armed_event *armed, struct tally_error *why);
+void poll_timer_switch(const struct armed_event *armed, bool on);
+void poll_timer_close(struct armed_event *armed, bool inherited);
 
 #endif
