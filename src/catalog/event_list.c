@@ -23,10 +23,11 @@ static bool ends_name(const char *at)
 
 static size_t length_to_separator(const char *text)
 {
-    size_t length = 0;
-    while (!ends_name(text + length))
-        length++;
-    return length;
+    for (size_t length = 0;; length++) {
+        length += strcspn(text + length, "\\,{}#" LINE_ENDS);
+        if (ends_name(text + length))
+            return length;
+    }
 }
 
 static int skip_separators(struct list_parser *parser)
@@ -62,6 +63,8 @@ static int measure_name(const struct list_parser *parser, size_t *length)
 /* Whoever resolves the event reports a fault in its terms. */
 static const char *find_label(const char *name, struct arena *arena)
 {
+    if (!strchr(name, '/'))
+        return name;
     char copy[EVENT_NAME_LONGEST + 1];
     char label[sizeof copy];
     text_copy(copy, sizeof copy, name);

@@ -65,11 +65,10 @@ size_t event_take_modifiers(struct event_options *options, const char *name)
 const char *event_terms_start(const char *name, size_t length)
 {
     /* The slash of mem:ADDRESS/LENGTH opens nothing. */
-    bool is_breakpoint = text_starts(name, "mem:");
-    for (const char *at = name; at < name + length; at++)
-        if (*at == '/' && !(is_breakpoint && at[1] >= '0' && at[1] <= '9'))
-            return at;
-    return NULL;
+    const char *slash = memchr(name, '/', length);
+    if (slash && slash[1] >= '0' && slash[1] <= '9' && text_starts(name, "mem:"))
+        return memchr(slash + 1, '/', length - (size_t)(slash + 1 - name));
+    return slash;
 }
 
 /* The first of `stops` that is not inside quotes, or the end of the text. */
