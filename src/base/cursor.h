@@ -1,5 +1,5 @@
 /*
- * Reads numbers from bytes that nobody vouches for. A read past the end gives zero and sets
+ * Reads numbers from untrusted bytes. A read past the end gives zero and sets
  * `overrun`, so that a run of reads needs one check.
  */
 #ifndef TALLY_BASE_CURSOR_H

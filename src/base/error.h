@@ -13,7 +13,7 @@ void error_set_errno(struct tally_error *why, int errno_value, const char *forma
 /* Add context in front of a message, or advice behind it. */
 void error_prefix(struct tally_error *why, const char *format, ...) PRINTF_LIKE(2);
 void error_append(struct tally_error *why, const char *format, ...) PRINTF_LIKE(2);
-/* Hands an error on, and returns its code. */
+/* Copies an error, and returns its code. */
 int error_copy(struct tally_error *why, const struct tally_error *from);
 
 /* For `return fail(...)`. Macros, so that static analysis sees that the result is negative. */
@@ -24,8 +24,7 @@ int error_copy(struct tally_error *why, const struct tally_error *from);
 /* As error_set_errno with the current errno; returns the code. */
 int error_from_errno(struct tally_error *why, const char *format, ...) PRINTF_LIKE(2);
 
-/* Whether an errno says that memory or descriptors ran out, and nothing about what was asked for.
- */
+/* Whether an errno means that memory or descriptors ran out. */
 bool error_is_shortage(int errno_value);
 
 static inline int error_negative(int code)

@@ -12,7 +12,7 @@ struct tally_diagnosis {
     struct arena arena;
 };
 
-/* The text is written as an error's message is: the first "; " parts the detail from the fix. */
+/* As in an error message, the text is the detail, then "; ", then the fix. */
 void finding_add(struct tally_diagnosis *diagnosis, const char *topic, enum tally_health health,
                  const char *format, ...) PRINTF_LIKE(4);
 

@@ -1,6 +1,7 @@
 /*
- * Option structs start with their size, so that programs and libraries of any age can meet. A new
- * field must begin at or after the struct's former size: padding at its end may hold anything.
+ * Option structs start with their size, so that a program works with older and newer libraries.
+ * A new field must begin at or after the struct's former size: padding at its end may hold
+ * anything.
  */
 #ifndef TALLY_BASE_OPTS_H
 #define TALLY_BASE_OPTS_H

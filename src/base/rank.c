@@ -66,7 +66,7 @@ static bool has_field(const char *pattern, char letter)
     return false;
 }
 
-/* Streams and devices are not ours to rename. */
+/* Only regular files get a rank in their name, not streams or devices. */
 static bool names_a_file(const char *pattern)
 {
     struct stat existing;

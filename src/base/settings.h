@@ -1,6 +1,6 @@
 /*
  * Settings and register values, as users write them: "KEY=VALUE,KEY=VALUE". Commas or white space
- * part the pairs. A value reaches to the next KEY=, so it may hold both: "l1d=32k,8,64".
+ * separate the pairs. A value extends to the next KEY=, so it may hold both: "l1d=32k,8,64".
  */
 #ifndef TALLY_BASE_SETTINGS_H
 #define TALLY_BASE_SETTINGS_H

@@ -48,7 +48,7 @@ void suggest_offer(struct suggestions *suggestions, const char *name)
         return;
 
     size_t tolerated = 1 + typed_length / 4;
-    /* Half a name is a fair guess too, though worse than any slip of the finger. */
+    /* A name that contains what was typed is suggested too, but after those with a typo. */
     if (typed_length >= 4 && strcasestr(name, suggestions->typed))
         tolerated = length;
     if (length > typed_length + tolerated || typed_length > length + tolerated)

@@ -1,5 +1,4 @@
-/* Tab-separated tables: a header row, then rows. Lines that are empty or start with # are skipped.
- */
+/* Tab-separated tables with a header row. Lines that are empty or start with # are skipped. */
 #ifndef TALLY_BASE_TSV_H
 #define TALLY_BASE_TSV_H
 

@@ -1,5 +1,5 @@
-/* Splitting "cycles:u, {a,b}, cpu/event=1,umask=2/" into its events. Line ends part events
- * as commas do, and # starts a comment. */
+/* Splitting "cycles:u, {a,b}, cpu/event=1,umask=2/" into its events. A line end separates
+ * events as a comma does, and # starts a comment. */
 #ifndef TALLY_CATALOG_EVENT_LIST_H
 #define TALLY_CATALOG_EVENT_LIST_H
 

@@ -87,14 +87,14 @@ const char *event_terms_end(const char *start)
 }
 
 /* KEY or KEY=VALUE, from between the slashes or the colons of a name. */
-struct term {
+struct name_term {
     char text[EVENT_NAME_LONGEST + 1];
     const char *key;
     const char *value; /* NULL if there is none */
     struct tally_error *why;
 };
 
-static void split_term(struct term *term, const char *start, const char *end)
+static void split_term(struct name_term *term, const char *start, const char *end)
 {
     text_copy(term->text, (size_t)(end - start) + 1, start);
     char *rest = term->text;
@@ -107,12 +107,13 @@ static void split_term(struct term *term, const char *start, const char *end)
     }
 }
 
-static bool is(const struct term *term, const char *key)
+static bool is(const struct name_term *term, const char *key)
 {
     return text_equal(term->key, key);
 }
 
-static int take_number(const struct term *term, uint64_t *number, uint64_t least, uint64_t most)
+static int take_number(const struct name_term *term, uint64_t *number, uint64_t least,
+                       uint64_t most)
 {
     if (term->value && text_to_u64(term->value, number) && *number >= least && *number <= most)
         return TAKEN;
@@ -121,7 +122,7 @@ static int take_number(const struct term *term, uint64_t *number, uint64_t least
 }
 
 /* libpfm4 also reads y, t, n and f. */
-static int take_flag(const struct term *term, bool *flag)
+static int take_flag(const struct name_term *term, bool *flag)
 {
     const char *value = term->value ? term->value : "1";
     if (strlen(value) != 1 || !strchr("1yt0nf", text_lower(*value)))
@@ -131,7 +132,7 @@ static int take_flag(const struct term *term, bool *flag)
 }
 
 /* Those that perf and libpfm4 spell alike. */
-static int take_common_term(struct event_options *options, const struct term *term)
+static int take_common_term(struct event_options *options, const struct name_term *term)
 {
     if (is(term, "period") || is(term, "freq")) {
         options->period = options->frequency = 0;
@@ -147,7 +148,7 @@ static int take_common_term(struct event_options *options, const struct term *te
     return status;
 }
 
-static int take_call_graph(struct event_options *options, const struct term *term)
+static int take_call_graph(struct event_options *options, const struct name_term *term)
 {
     static const struct {
         const char *name;
@@ -169,7 +170,7 @@ static int take_call_graph(struct event_options *options, const struct term *ter
     return TAKEN;
 }
 
-static int take_branch_type(struct event_options *options, const struct term *term)
+static int take_branch_type(struct event_options *options, const struct name_term *term)
 {
     static const struct {
         const char *name;
@@ -199,7 +200,7 @@ static int take_branch_type(struct event_options *options, const struct term *te
     return TALLY_E_INVALID;
 }
 
-static int take_perf_term(struct event_options *options, const struct term *term, char *label)
+static int take_perf_term(struct event_options *options, const struct name_term *term, char *label)
 {
     uint64_t number = 0;
     bool flag = false;
@@ -250,7 +251,7 @@ static int take_slash_terms(struct event_options *options, char *name, char *lab
     char *first = name + (opening - name);
     char *kept = first;
     for (const char *start = opening + 1, *end; start <= closing; start = end + 1) {
-        struct term term = { .why = why };
+        struct name_term term = { .why = why };
         end = find_unquoted(start, ",/");
         split_term(&term, start, end);
         int status = *term.key || term.value ? take_perf_term(options, &term, label) : TAKEN;
@@ -278,7 +279,7 @@ struct mode_qualifiers {
     bool cleared[2];
 };
 
-static int take_mode(struct mode_qualifiers *modes, size_t which, const struct term *term)
+static int take_mode(struct mode_qualifiers *modes, size_t which, const struct name_term *term)
 {
     bool flag = false;
     int status = take_flag(term, &flag);
@@ -291,7 +292,7 @@ static bool chooses(const struct mode_qualifiers *modes, size_t which)
     return modes->set[which] || (modes->cleared[!which] && !modes->cleared[which]);
 }
 
-static int take_qualifier(struct event_options *options, const struct term *term,
+static int take_qualifier(struct event_options *options, const struct name_term *term,
                           struct mode_qualifiers *rings, struct mode_qualifiers *systems)
 {
     if (is(term, "mg") || is(term, "mh"))
@@ -319,7 +320,7 @@ static int take_qualifiers(struct event_options *options, char *name, struct tal
     struct mode_qualifiers systems = { 0 };
     char *model_end = strstr(name, "::");
     for (char *colon = strchrnul(model_end ? model_end + 2 : name, ':'); *colon == ':';) {
-        struct term term = { .why = why };
+        struct name_term term = { .why = why };
         char *end = colon + 1 + strcspn(colon + 1, ":/");
         split_term(&term, colon + 1, end);
         int status = take_qualifier(options, &term, &rings, &systems);

@@ -11,7 +11,7 @@ enum {
     DEEPEST = 32
 };
 
-struct parser {
+struct formula_parser {
     const char *cursor;
     size_t depth;
     struct formula_step steps[FORMULA_MOST_STEPS];
@@ -22,22 +22,22 @@ struct parser {
     struct tally_error *why;
 };
 
-static int parse_sum(struct parser *parser);
+static int parse_sum(struct formula_parser *parser);
 
-static char peek(struct parser *parser)
+static char peek(struct formula_parser *parser)
 {
     parser->cursor += strspn(parser->cursor, " \t");
     return *parser->cursor;
 }
 
-static int expected(struct parser *parser, const char *what)
+static int expected(struct formula_parser *parser, const char *what)
 {
     if (!peek(parser))
         return fail(parser->why, TALLY_E_INVALID, "the formula ends where %s should follow", what);
     return fail(parser->why, TALLY_E_INVALID, "expected %s before '%.40s'", what, parser->cursor);
 }
 
-static int take(struct parser *parser, const char *sign)
+static int take(struct formula_parser *parser, const char *sign)
 {
     if (peek(parser) != sign[1])
         return expected(parser, sign);
@@ -45,7 +45,7 @@ static int take(struct parser *parser, const char *sign)
     return 0;
 }
 
-static int emit(struct parser *parser, struct formula_step step)
+static int emit(struct formula_parser *parser, struct formula_step step)
 {
     if (parser->step_count == FORMULA_MOST_STEPS)
         return fail(parser->why, TALLY_E_LIMIT, "a formula takes at most %d values and operators",
@@ -54,7 +54,7 @@ static int emit(struct parser *parser, struct formula_step step)
     return 0;
 }
 
-static int emit_term(struct parser *parser, const char *start, size_t length)
+static int emit_term(struct formula_parser *parser, const char *start, size_t length)
 {
     const char *name = arena_strndup(parser->arena, start, length);
     if (!name)
@@ -83,7 +83,7 @@ static size_t name_length(const char *name)
     return !name[end] || strchr(" \t+*/),", name[end]) ? end : length;
 }
 
-static int parse_call(struct parser *parser, char operation)
+static int parse_call(struct formula_parser *parser, char operation)
 {
     parser->cursor += strlen("min");
     int status = take(parser, "'('");
@@ -98,7 +98,7 @@ static int parse_call(struct parser *parser, char operation)
     return status < 0 ? status : emit(parser, (struct formula_step){ .operation = operation });
 }
 
-static int parse_word(struct parser *parser)
+static int parse_word(struct formula_parser *parser)
 {
     const char *start = parser->cursor;
     if (*start && strchr("0123456789.", *start)) {
@@ -121,7 +121,7 @@ static int parse_word(struct parser *parser)
     return emit_term(parser, start, length);
 }
 
-static int parse_operand(struct parser *parser)
+static int parse_operand(struct formula_parser *parser)
 {
     if (++parser->depth > DEEPEST)
         return fail(parser->why, TALLY_E_LIMIT, "a formula nests at most %d deep", DEEPEST);
@@ -157,7 +157,8 @@ static int parse_operand(struct parser *parser)
     return status;
 }
 
-static int parse_chain(struct parser *parser, const char *signs, int (*parse)(struct parser *))
+static int parse_chain(struct formula_parser *parser, const char *signs,
+                       int (*parse)(struct formula_parser *))
 {
     int status = parse(parser);
     while (status == 0 && peek(parser) && strchr(signs, *parser->cursor)) {
@@ -169,12 +170,12 @@ static int parse_chain(struct parser *parser, const char *signs, int (*parse)(st
     return status;
 }
 
-static int parse_product(struct parser *parser)
+static int parse_product(struct formula_parser *parser)
 {
     return parse_chain(parser, "*/", parse_operand);
 }
 
-static int parse_sum(struct parser *parser)
+static int parse_sum(struct formula_parser *parser)
 {
     return parse_chain(parser, "+-", parse_product);
 }
@@ -182,7 +183,7 @@ static int parse_sum(struct parser *parser)
 int formula_parse(struct formula *formula, const char *text, struct arena *arena,
                   struct tally_error *why)
 {
-    struct parser parser = { .cursor = text, .arena = arena, .why = why };
+    struct formula_parser parser = { .cursor = text, .arena = arena, .why = why };
     int status = parse_sum(&parser);
     if (status < 0)
         return status;

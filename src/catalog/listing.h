@@ -1,4 +1,4 @@
-/* Where catalogues and backends deliver their events when someone enumerates them. */
+/* The callback through which catalogues and backends list their events. */
 #ifndef TALLY_CATALOG_LISTING_H
 #define TALLY_CATALOG_LISTING_H
 

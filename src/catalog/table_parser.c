@@ -5,13 +5,13 @@
 
 #include <string.h>
 
-struct parser {
+struct table_parser {
     struct tables *tables;
     struct definition context; /* what the lines so far say about the next definition */
     struct tally_error *why;
 };
 
-static int parse_pmus(struct parser *parser, char *rest)
+static int parse_pmus(struct table_parser *parser, char *rest)
 {
     if (!*rest)
         return fail(parser->why, TALLY_E_INVALID, "name the PMUs, or write 'pmu any'");
@@ -32,7 +32,7 @@ static int parse_pmus(struct parser *parser, char *rest)
     return 0;
 }
 
-static int check_name(const struct parser *parser, const char *name)
+static int check_name(const struct table_parser *parser, const char *name)
 {
     const char *end = name;
     while (text_is_name_character(*end))
@@ -40,13 +40,13 @@ static int check_name(const struct parser *parser, const char *name)
     if (*name && !*end)
         return 0;
     return fail(parser->why, TALLY_E_INVALID,
-                "'%.80s' is no name; use letters, digits, '_', '-' and '.', as in "
+                "'%.80s' is not a name; use letters, digits, '_', '-' and '.', as in "
                 "'metric ipc = instructions / cycles'",
                 name);
 }
 
 /* Cuts `open`...`close` off the end of `text`, and points *inside at what it enclosed. */
-static int cut_enclosed(const struct parser *parser, char *text, char open, char close,
+static int cut_enclosed(const struct table_parser *parser, char *text, char open, char close,
                         const char **inside)
 {
     char *start = strchr(text, open);
@@ -63,7 +63,7 @@ static int cut_enclosed(const struct parser *parser, char *text, char open, char
 }
 
 /* NAME [UNIT] = FORMULA "DESCRIPTION" */
-static int parse_definition(struct parser *parser, char *rest, bool is_metric)
+static int parse_definition(struct table_parser *parser, char *rest, bool is_metric)
 {
     struct definition definition = parser->context;
     definition.is_metric = is_metric;
@@ -87,7 +87,7 @@ static int parse_definition(struct parser *parser, char *rest, bool is_metric)
     return status;
 }
 
-static int parse_line(struct parser *parser, char *line)
+static int parse_line(struct table_parser *parser, char *line)
 {
     const char *keyword = line;
     char *rest = line + strcspn(line, " \t");
@@ -138,7 +138,7 @@ static char *take_line(char **cursor, unsigned *lines)
 int tables_parse(struct tables *tables, const char *file, const char *text, size_t size,
                  bool from_user, struct tally_error *why)
 {
-    struct parser parser = {
+    struct table_parser parser = {
         .tables = tables,
         .context = { .file = arena_strdup(&tables->arena, file), .from_user = from_user },
         .why = why,

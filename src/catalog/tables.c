@@ -11,7 +11,8 @@
 
 extern const struct embedded_file builtin_tables[];
 
-/* Any code but those of a shortage would be taken for a verdict on the event that needs tables. */
+/* ENOENT or EACCES must not become their usual codes, which would say that an event is unknown or
+ * forbidden. */
 static int cannot_read(const char *path, struct tally_error *why)
 {
     if (error_is_shortage(errno))

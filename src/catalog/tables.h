@@ -1,4 +1,4 @@
-/* Presets, portable names and metrics, from data/tables and TALLY_PATH. See docs/manual/metrics.md.
+/* Presets, portable names and metrics, from data/tables and TALLY_PATH; see docs/manual/metrics.md
  */
 #ifndef TALLY_CATALOG_TABLES_H
 #define TALLY_CATALOG_TABLES_H
@@ -20,8 +20,8 @@ struct definition {
     const char *unit;              /* may be NULL */
     const char *description;       /* may be NULL */
     struct formula formula;        /* its text is NULL if there is none */
-    const char **pmus;             /* for which it holds, up to a NULL; NULL itself means any */
-    const struct definition *next; /* of those whose names hash alike */
+    const char **pmus;             /* patterns up to a NULL; NULL itself for any PMU */
+    const struct definition *next; /* the next whose name has the same hash */
     const char *file;
     unsigned line;
     bool is_metric;
@@ -47,11 +47,10 @@ void tables_free(struct tables *tables);
 /* The next definition of a name, in any letter case. Start with `after` NULL. */
 const struct definition *tables_find(const struct tables *tables, const char *name,
                                      const struct definition *after);
-/* Steps through all, in the order that reads well: ours for any PMU come first, since they declare
- * the names. Start with *cursor 0; NULL at the end. */
+/* Steps through all definitions in the order for listing: first ours for any PMU, which declare the
+ * names. Start with *cursor 0; NULL at the end. */
 const struct definition *tables_next_in_order(const struct tables *tables, size_t *cursor);
-/* A definition as it is listed. A unit or description that it lacks comes from others of its name.
- */
+/* A definition as it is listed. A missing unit or description comes from others of its name. */
 struct tally_event_info tables_describe(const struct tables *tables,
                                         const struct definition *definition);
 

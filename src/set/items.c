@@ -30,7 +30,7 @@ static bool keeps_refused(const struct tally_set *set)
     return set->resolver.target.flags & TALLY_SET_KEEP_REFUSED;
 }
 
-/* Takes the item over, whatever resolving it came to. */
+/* Moves the item into the set, or frees it if resolving it gave a `status` that rules it out. */
 static int take_item(struct tally_set *set, struct item *item, int status, const char *name,
                      struct bundle bundle, struct tally_error *why)
 {
@@ -194,16 +194,19 @@ static bool named_as_event(const struct tally_set *set, const char *name)
     return false;
 }
 
-/* Each metric counts its terms for itself, so that they can share a group; the first is shown. */
+/* Lists a metric's terms among the events. Each metric has its own counters for them, so that it
+ * can count them in one group; of several with one name, the first is listed. */
 static bool index_terms(struct tally_set *set, const struct node *metric)
 {
     for (size_t i = 0; metric->formula && i < metric->formula->term_count; i++) {
         const struct node *term = metric->terms[i];
-        if (term->is_metric
-                ? !index_terms(set, term)
-                : tally_set_find(set, term->name) < 0 && !named_as_event(set, term->name) &&
-                      !array_push(&set->events, term))
+        if (term->is_metric) {
+            if (!index_terms(set, term))
+                return false;
+        } else if (tally_set_find(set, term->name) < 0 && !named_as_event(set, term->name) &&
+                   !array_push(&set->events, term)) {
             return false;
+        }
     }
     return true;
 }
@@ -308,7 +311,8 @@ int tally_set_add_metrics(struct tally_set *set, const char *metrics, struct tal
     return set_add_items(set, NULL, metrics ? metrics : "", why);
 }
 
-/* Keeps the items that the name does not stand for: all of a group, or else one event or metric. */
+/* Leaves in the set all items but those that the name stands for: a group of metrics, or else the
+ * first event or metric with that name. */
 static void filter_items(struct tally_set *set, const struct item *all, size_t count,
                          const char *name)
 {
@@ -325,7 +329,7 @@ static void filter_items(struct tally_set *set, const struct item *all, size_t c
 }
 
 /* Opens the items that are left of `all`, and frees the others. If that fails, all come back. */
-static int settle_removal(struct tally_set *set, struct item *all, size_t count,
+static int finish_removal(struct tally_set *set, struct item *all, size_t count,
                           struct tally_error *why)
 {
     size_t pass = set->pass;
@@ -361,7 +365,7 @@ int tally_set_remove(struct tally_set *set, const char *name, struct tally_error
 
     filter_items(set, all, count, name);
     if (set->items.count < count)
-        status = settle_removal(set, all, count, why);
+        status = finish_removal(set, all, count, why);
     else if (tally_set_find(set, name) >= 0)
         status = fail(why, TALLY_E_STATE, "%s is in the set for a metric; remove that", name);
     else

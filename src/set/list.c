@@ -1,4 +1,5 @@
-/* Enumeration. "Available" means that the name resolved, which takes a trial open. */
+/* Listing events and metrics. One is "available" if its name resolves, which includes opening it.
+ */
 #include <tally/list.h>
 
 #include "backend/kernel/naming/pfm.h"
@@ -7,6 +8,7 @@
 #include "base/opts.h"
 #include "base/suggest.h"
 #include "base/text.h"
+#include "base/words.h"
 #include "plan/catalog.h"
 #include "plan/models.h"
 #include "sample/ibs/catalog.h"
@@ -17,9 +19,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* The kernel takes tens of milliseconds to close each. */
 enum {
-    MOST_TRACEPOINTS_TRIED = 40
+    MOST_TRACEPOINTS_TRIED = 40, /* the kernel takes tens of milliseconds to close each */
+    LONGEST_WORD = 256,
 };
 
 static const struct model_catalog *const catalogs[] = { &plan_catalog, &ibs_catalog,
@@ -29,7 +31,7 @@ struct tally_list {
     struct listing listing;
     struct tally_list_opts opts; /* valid while the list is being opened */
     struct map seen;
-    char supported[512]; /* the words that any event supports, each after a comma */
+    struct words supported; /* every word that some event supports, with commas between them */
     ARRAY(struct tally_event_info) entries;
     const struct tally_event_info **order;
     struct arena arena;
@@ -64,49 +66,44 @@ static bool mentions(const struct tally_event_info *info, const char *word)
 
 static bool supports(const struct tally_event_info *info, const char *word)
 {
-    size_t length = strlen(word);
-    for (const char *at = info->supports; at && (at = strcasestr(at, word)); at += length)
-        if ((at == info->supports || strchr(", ", at[-1])) && strchr(", ", at[length]))
-            return true;
-    return false;
+    return info->supports && list_find(info->supports, word) >= 0;
+}
+
+/* Copies the next word of a list with blanks or commas in it. False at its end, and for NULL. */
+static bool next_word(const char **words, char word[LONGEST_WORD])
+{
+    if (!*words || !*(*words += strspn(*words, " ,")))
+        return false;
+    int length = (int)strcspn(*words, " ,");
+    snprintf(word, LONGEST_WORD, "%.*s", length, *words);
+    *words += length;
+    return true;
 }
 
 static bool for_all_words(const char *words, const struct tally_event_info *info,
                           bool (*test)(const struct tally_event_info *, const char *))
 {
-    while (words && *(words += strspn(words, " ,"))) {
-        char word[256];
-        int length = (int)strcspn(words, " ,");
-        snprintf(word, sizeof word, "%.*s", length, words);
+    for (char word[LONGEST_WORD]; next_word(&words, word);)
         if (!test(info, word))
             return false;
-        words += length;
-    }
     return true;
 }
 
-static void note_supported(struct tally_list *list, const char *words)
+static void note_supported(struct words *supported, const char *words)
 {
-    while (words && *(words += strspn(words, " ,"))) {
-        char word[64];
-        int length = (int)strcspn(words, " ,");
-        snprintf(word, sizeof word, "%.*s", length, words);
-        size_t used = strlen(list->supported);
-        if (!supports(&(struct tally_event_info){ .supports = list->supported }, word))
-            snprintf(list->supported + used, sizeof list->supported - used, ", %s", word);
-        words += length;
-    }
+    for (char word[LONGEST_WORD]; next_word(&words, word);)
+        if (list_find(supported->text, word) < 0)
+            words_format(supported, "%s%s", supported->length ? "," : "", word);
 }
 
 /* An empty list would hide a misspelt word. */
 static int check_supported(const struct tally_list *list, struct tally_error *why)
 {
-    const struct tally_event_info any = { .supports = list->supported };
+    const struct tally_event_info any = { .supports = list->supported.text };
     if (for_all_words(list->opts.supports, &any, supports))
         return 0;
     return fail(why, TALLY_E_NOT_FOUND, "no event of this list supports '%.100s'%s%s",
-                list->opts.supports, *list->supported ? "; there are events for" : "",
-                list->supported + (*list->supported != '\0'));
+                list->opts.supports, *any.supports ? "; there are events for " : "", any.supports);
 }
 
 static int add_entry(struct listing *listing, const struct tally_event_info *info,
@@ -119,7 +116,7 @@ static int add_entry(struct listing *listing, const struct tally_event_info *inf
     if (!map_put(&list->seen, key, 1))
         return fail_memory(why);
     if (list->opts.supports)
-        note_supported(list, info->supports);
+        note_supported(&list->supported, info->supports);
     if (!(info->kind & listing->kinds) || !for_all_words(list->opts.search, info, mentions) ||
         !for_all_words(list->opts.supports, info, supports))
         return 0;
@@ -146,7 +143,7 @@ static int add_entry(struct listing *listing, const struct tally_event_info *inf
     return !arena->exhausted && array_push(&list->entries, copy) ? 0 : fail_memory(why);
 }
 
-/* Fills in the verdict. Returns 1 if the name is not valid as it stands. */
+/* Fills in whether it is available. Returns 1 if the name is incomplete, as without a mask. */
 static int try_name(struct tally_list *list, struct resolver *resolver,
                     struct tally_event_info *entry, const char *name, struct tally_error *why)
 {
@@ -165,7 +162,7 @@ static int try_name(struct tally_list *list, struct resolver *resolver,
     if ((status == 0 || is_refusal(status)) && item.node->formula)
         entry->formula = arena_strdup(&list->arena, item.node->formula->text);
     item_free(&item);
-    /* That we ran short says nothing about the event. */
+    /* A lack of memory or descriptors says nothing about the event. */
     if (status == TALLY_E_NO_MEMORY || (status < 0 && error_is_shortage(cause.system_errno)))
         return error_copy(why, &cause);
     return status < 0 && !is_refusal(status);
@@ -207,10 +204,14 @@ static int list_machine(struct tally_list *list, struct tally_error *why)
     return status;
 }
 
-static int list_definitions_for(struct tally_list *list, const char *model, struct tally_error *why)
+/* A model's own events, and what the tables define for it. */
+static int list_catalog(struct tally_list *list, const struct model_catalog *catalog,
+                        const char *model, struct tally_error *why)
 {
     struct tables tables;
     int status = tables_load(&tables, why);
+    if (status == 0)
+        status = catalog->list(list->opts.pmu, &list->listing, why);
     for (size_t i = 0; status == 0 && i < tables.definitions.count; i++) {
         const struct definition *definition = &tables.definitions.items[i];
         bool applies = false;
@@ -231,18 +232,15 @@ static int list_model(struct tally_list *list, struct tally_error *why)
     for (size_t i = 0; i < COUNT_OF(catalogs); i++) {
         const char *model;
         for (size_t index = 0; (model = catalogs[i]->model(index)); index++) {
-            if (text_equal(model, list->opts.pmu)) {
-                int status = catalogs[i]->list(model, &list->listing, why);
-                return status < 0 ? status : list_definitions_for(list, model, why);
-            }
+            if (text_equal(model, list->opts.pmu))
+                return list_catalog(list, catalogs[i], model, why);
             suggest_offer(&nearest, model);
         }
     }
+    /* The planner's models have other names too, such as pentium4. */
     const struct pmu_model *aliased = model_named(list->opts.pmu, NULL);
-    if (aliased) {
-        int status = plan_catalog.list(list->opts.pmu, &list->listing, why);
-        return status < 0 ? status : list_definitions_for(list, aliased->name, why);
-    }
+    if (aliased)
+        return list_catalog(list, &plan_catalog, aliased->name, why);
     error_set(why, TALLY_E_NOT_FOUND, "there is no model '%s'", list->opts.pmu);
     if (!suggest_append(&nearest, why)) {
         error_append(why, "; there are");

@@ -1,19 +1,18 @@
-/* Changing a set's settings. Its counters are probed again, for the settings decide what they can
- * count. */
+/* Changing a set's settings. They decide what can be counted, so every counter is probed again. */
 #include "set/set.h"
 
 #include <stdlib.h>
 
-struct change {
+struct reprobe {
     const struct target *target;
-    bool keeps; /* the results; otherwise this is a trial */
+    bool applies; /* false for a trial, which leaves the counters as they are */
     int status;
     struct tally_error *why;
 };
 
 static bool probe_again(struct slot *slot, void *context)
 {
-    struct change *change = context;
+    struct reprobe *change = context;
     struct counter fresh = { .name = slot->counter.name,
                              .options = slot->counter.options,
                              .asked_rings = slot->counter.asked_rings,
@@ -21,7 +20,7 @@ static bool probe_again(struct slot *slot, void *context)
                              .inseparable = slot->counter.inseparable,
                              .scale = 1 };
     change->status = slot->backend->probe(change->target, &fresh, change->why);
-    if (change->status == 0 && change->keeps) {
+    if (change->status == 0 && change->applies) {
         free(slot->counter.encoding);
         slot->counter = fresh;
     } else {
@@ -30,10 +29,10 @@ static bool probe_again(struct slot *slot, void *context)
     return change->status == 0;
 }
 
-static int probe_all(const struct tally_set *set, const struct target *target, bool keeps,
+static int probe_all(const struct tally_set *set, const struct target *target, bool applies,
                      struct tally_error *why)
 {
-    struct change change = { .target = target, .keeps = keeps, .why = why };
+    struct reprobe change = { .target = target, .applies = applies, .why = why };
     for (size_t i = 0; i < set->items.count; i++) {
         if (!node_each_slot(set->items.items[i].node, probe_again, &change)) {
             error_prefix(why, "%s: ", set->items.items[i].node->name);

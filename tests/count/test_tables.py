@@ -6,6 +6,7 @@ import json
 
 import pytest
 from command import BUILD, run, tally, tally_json
+from machine import skip_unless
 
 TABLE = """\
 # Mine
@@ -94,8 +95,7 @@ def test_search():
 
 
 def test_another_processor_s_events_and_masks():
-    if "x86" not in tally("doctor").stdout:
-        pytest.skip("libpfm4 knows Intel's models on x86 alone")
+    skip_unless("x86-64")  # libpfm4 knows Intel's models on x86 alone
     text = tally("list", "--pmu", "SKL", "--format", "csv", "BR_INST_RETIRED").stdout
     assert "NEAR_CALL" in {row["mask"] for row in csv.DictReader(io.StringIO(text))}
     assert "did you mean" in tally("list", "--pmu", "skll", status=2).stderr

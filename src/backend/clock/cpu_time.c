@@ -9,6 +9,10 @@
 #include <time.h>
 #include <unistd.h>
 
+enum {
+    DEEPEST_DESCENDANT = 64
+};
+
 bool cpu_time_is_kept(const struct target *target)
 {
     return !target->cpus && !(target->flags & TALLY_SET_INHERIT) &&
@@ -69,13 +73,25 @@ static bool add_system(struct cpu_time *time)
     return found;
 }
 
+/* A parent is read before its children, so that one that it reaps meanwhile is not added twice. */
+static bool add_tree(struct cpu_time *time, pid_t pid, int depth)
+{
+    if (!add_task(time, pid, TALLY_SCOPE_COMMAND))
+        return false;
+    char children[2048];
+    sysfile_text(NULL, children, sizeof children, "/proc/%d/task/%d/children", (int)pid, (int)pid);
+    /* Each id ends in a blank, unless the text was cut there. */
+    for (char *at = children; depth < DEEPEST_DESCENDANT && strchr(at, ' '); at++)
+        add_tree(time, (pid_t)strtol(at, &at, 10), depth + 1);
+    return true;
+}
+
 /* Waiting for a child moves its times from its entry in /proc to its parent's RUSAGE_CHILDREN. */
 static bool add_command(struct cpu_time *time, pid_t child)
 {
     siginfo_t unused;
     bool is_reaped = waitid(P_PID, (id_t)child, &unused, WEXITED | WNOHANG | WNOWAIT) < 0;
-    return add_usage(time, RUSAGE_CHILDREN) &&
-           (is_reaped || add_task(time, child, TALLY_SCOPE_COMMAND));
+    return add_usage(time, RUSAGE_CHILDREN) && (is_reaped || add_tree(time, child, 0));
 }
 
 bool cpu_time_read(struct cpu_time *time, const struct target *target, pid_t child)

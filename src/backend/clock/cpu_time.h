@@ -12,8 +12,8 @@ struct cpu_time {
 /* Whether the kernel keeps these times for the target as a whole. */
 bool cpu_time_is_kept(const struct target *target);
 /*
- * The totals so far; only their differences mean anything. A command's include the children that it
- * has waited for, as those of time(1) do. `child` is its process. False if the target has ended.
+ * The totals so far; only their differences mean anything. A command's include its
+ * children, as those of time(1) do. `child` is its process. False if the target has ended.
  */
 bool cpu_time_read(struct cpu_time *time, const struct target *target, pid_t child);
 

@@ -8,7 +8,7 @@ extern const struct verb list_verb;
 
 static const char help[] =
     "usage: tally list [OPTIONS] [WORD...]\n\n"
-    "Shows the events and metrics that can be counted here: each has been opened on trial.\n"
+    "Shows the events and metrics that can be counted here: each was opened to check.\n"
     "Every WORD must occur in the name, a mask or the description, or be the kind: generic,\n"
     "software, cache, sysfs, tracepoint, native, preset or metric. A WORD may hold * and ?.\n"
     "Tracepoints appear only in a search, and are tried only if it finds at most 40.\n\n"

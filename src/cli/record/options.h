@@ -11,12 +11,12 @@
 struct record_options {
     struct subject subject;
     struct tally_sampling_opts sampling;
-    bool unwinds; /* copies of the stack, while it records */
+    bool unwinds; /* unwinds copies of the stack while recording, and does not keep them */
     bool memory;
     bool quiet;
     char *output; /* both with the rank filled in */
     char *html;
-    char **arguments; /* all of the verb's */
+    char **arguments; /* the whole command line of `record` */
 };
 
 extern const struct verb record_verb;

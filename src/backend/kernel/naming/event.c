@@ -13,99 +13,100 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* An event while its name is taken apart. */
-struct draft {
-    const char *modifiers; /* those that the parsers found behind the event; "" if none */
+/* The state of parsing one name. */
+struct name_parser {
+    const char *modifiers; /* what was found behind the event; "" if none */
     struct kernel_event *event;
     struct pmu_list cores; /* read on first use, since software events do not need them */
     bool has_cores;
     struct tally_error *why;
 };
 
-static int parse_name(struct draft *draft, char *name);
+static int parse_name(struct name_parser *parser, char *name);
 
-static int load_cores(struct draft *draft)
+static int load_cores(struct name_parser *parser)
 {
-    int status = draft->has_cores ? 0 : pmu_list_cores(&draft->cores, draft->why);
-    draft->has_cores = true;
+    int status = parser->has_cores ? 0 : pmu_list_cores(&parser->cores, parser->why);
+    parser->has_cores = true;
     return status;
 }
 
-static int add_variant(struct draft *draft, const struct pmu *pmu,
+static int add_variant(struct name_parser *parser, const struct pmu *pmu,
                        const struct perf_event_attr *attr)
 {
-    size_t count = draft->event->variant_count;
+    size_t count = parser->event->variant_count;
     struct kernel_event *event =
-        realloc(draft->event, sizeof *event + (count + 1) * sizeof *event->variants);
+        realloc(parser->event, sizeof *event + (count + 1) * sizeof *event->variants);
     if (!event)
-        return fail_memory(draft->why);
+        return fail_memory(parser->why);
     event->variants[event->variant_count++] = (struct variant){ .attr = *attr, .pmu = *pmu };
-    draft->event = event;
+    parser->event = event;
     return 0;
 }
 
-static int add_software(struct draft *draft, const struct perf_event_attr *attr)
+static int add_software(struct name_parser *parser, const struct perf_event_attr *attr)
 {
     static const struct pmu software = { .name = "software", .type = PERF_TYPE_SOFTWARE };
     if (attr->type == PERF_TYPE_SOFTWARE) {
         uint64_t config = attr->config;
-        draft->event->kernel_only = config == PERF_COUNT_SW_CONTEXT_SWITCHES ||
-                                    config == PERF_COUNT_SW_CPU_MIGRATIONS ||
-                                    config == PERF_COUNT_SW_CGROUP_SWITCHES;
+        parser->event->kernel_only = config == PERF_COUNT_SW_CONTEXT_SWITCHES ||
+                                     config == PERF_COUNT_SW_CPU_MIGRATIONS ||
+                                     config == PERF_COUNT_SW_CGROUP_SWITCHES;
         if (config == PERF_COUNT_SW_CPU_CLOCK || config == PERF_COUNT_SW_TASK_CLOCK) {
-            draft->event->ignores_rings = true;
-            text_copy(draft->event->measure.unit, sizeof draft->event->measure.unit, "ns");
+            parser->event->ignores_rings = true;
+            text_copy(parser->event->measure.unit, sizeof parser->event->measure.unit, "ns");
         }
     }
-    return add_variant(draft, &software, attr);
+    return add_variant(parser, &software, attr);
 }
 
 /* A hybrid processor takes the type of core in the upper half of a generic event's config. */
-static int add_on_core(struct draft *draft, const struct pmu *core, struct perf_event_attr attr)
+static int add_on_core(struct name_parser *parser, const struct pmu *core,
+                       struct perf_event_attr attr)
 {
-    bool on_hybrid = draft->cores.pmus.count > 1;
+    bool on_hybrid = parser->cores.pmus.count > 1;
     if (on_hybrid && attr.type == PERF_TYPE_RAW)
         attr.type = core->type;
     else if (on_hybrid)
         attr.config |= (uint64_t)core->type << PERF_PMU_TYPE_SHIFT;
-    return add_variant(draft, core, &attr);
+    return add_variant(parser, core, &attr);
 }
 
 /* Generic, cache and raw events count on one type of core each, so a hybrid needs several. */
-static int add_on_cores(struct draft *draft, struct perf_event_attr attr)
+static int add_on_cores(struct name_parser *parser, struct perf_event_attr attr)
 {
     /* The event may open all the same: a container need not show the PMUs in sysfs. */
     static const struct pmu unlisted = {
         .name = "cpu", .type = PERF_TYPE_RAW, .class = PMU_CORE, .is_unlisted = true
     };
-    int status = load_cores(draft);
-    if (status == 0 && !draft->cores.pmus.count)
-        return add_variant(draft, &unlisted, &attr);
-    for (size_t i = 0; status == 0 && i < draft->cores.pmus.count; i++)
-        status = add_on_core(draft, &draft->cores.pmus.items[i], attr);
+    int status = load_cores(parser);
+    if (status == 0 && !parser->cores.pmus.count)
+        return add_variant(parser, &unlisted, &attr);
+    for (size_t i = 0; status == 0 && i < parser->cores.pmus.count; i++)
+        status = add_on_core(parser, &parser->cores.pmus.items[i], attr);
     return status;
 }
 
-static int add_by_type(struct draft *draft, const struct perf_event_attr *attr)
+static int add_by_type(struct name_parser *parser, const struct perf_event_attr *attr)
 {
     if (attr->type == PERF_TYPE_SOFTWARE || attr->type == PERF_TYPE_TRACEPOINT)
-        return add_software(draft, attr);
+        return add_software(parser, attr);
     struct pmu pmu;
     bool is_generic = attr->type == PERF_TYPE_HARDWARE || attr->type == PERF_TYPE_HW_CACHE;
-    int found = is_generic ? 0 : pmu_load_by_type(&pmu, attr->type, draft->why);
+    int found = is_generic ? 0 : pmu_load_by_type(&pmu, attr->type, parser->why);
     if (found < 0)
         return found;
-    return found ? add_variant(draft, &pmu, attr) : add_on_cores(draft, *attr);
+    return found ? add_variant(parser, &pmu, attr) : add_on_cores(parser, *attr);
 }
 
 /* mem:ADDRESS[/LENGTH][:rwx][:modifiers] */
-static int parse_breakpoint(struct draft *draft, char *name)
+static int parse_breakpoint(struct name_parser *parser, char *name)
 {
     char *rest = name + strlen("mem:");
     char *length = strsep(&rest, ":");
     const char *address = strsep(&length, "/");
     const char *access = rest && *rest && strchr("rwxRWX", *rest) ? strsep(&rest, ":") : "rw";
-    draft->modifiers = rest ? rest : "";
+    parser->modifiers = rest ? rest : "";
 
     struct perf_event_attr attr = { .type = PERF_TYPE_BREAKPOINT };
     attr.bp_type = (strpbrk(access, "rR") ? HW_BREAKPOINT_R : 0U) |
@@ -120,20 +121,20 @@ static int parse_breakpoint(struct draft *draft, char *name)
     if (!text_to_word(address, &start) || (length && !text_to_u64(length, &bytes)) ||
         access[strspn(access, "rwxRWX")] || bytes < 1 || bytes > HW_BREAKPOINT_LEN_8 ||
         attr.bp_type > HW_BREAKPOINT_X)
-        return fail(draft->why, TALLY_E_INVALID,
+        return fail(parser->why, TALLY_E_INVALID,
                     "a breakpoint is mem:ADDRESS[/LENGTH][:ACCESS], with a length of 1 to 8 and an "
                     "access of r, w, rw or x");
     attr.bp_addr = start;
     attr.bp_len = bytes;
-    return add_software(draft, &attr);
+    return add_software(parser, &attr);
 }
 
 /* Encodes a native name, without the exclusions that libpfm4 adds. */
-static int encode_native(struct draft *draft, const char *name, struct perf_event_attr *attr,
+static int encode_native(struct name_parser *parser, const char *name, struct perf_event_attr *attr,
                          bool *event_exists, struct tally_error *why)
 {
     struct perf_event_attr all = { 0 };
-    int status = native_encode(name, &all, &draft->event->rings, event_exists, why);
+    int status = native_encode(name, &all, &parser->event->rings, event_exists, why);
     *attr = (struct perf_event_attr){
         .type = all.type, .config = all.config, .config1 = all.config1, .config2 = all.config2
     };
@@ -142,38 +143,39 @@ static int encode_native(struct draft *draft, const char *name, struct perf_even
 
 /* Beside what sysfs lists, a core PMU takes a generic name, or a native one as its first term:
  * cpu_atom/instructions/, cpu/uops_issued.any,cmask=1/. */
-static int add_terms(struct draft *draft, const struct pmu *pmu, const char *terms)
+static int add_terms(struct name_parser *parser, const struct pmu *pmu, const char *terms)
 {
-    struct pmu_measure *measure = &draft->event->measure;
+    struct pmu_measure *measure = &parser->event->measure;
     struct perf_event_attr attr = { .type = pmu->type };
-    int status = pmu_apply_terms(pmu, terms, &attr, measure, draft->why);
+    int status = pmu_apply_terms(pmu, terms, &attr, measure, parser->why);
     if (status == TALLY_E_NOT_FOUND && pmu->class == PMU_CORE) {
         uint64_t config;
         uint32_t type;
         if (perf_name_lookup(terms, &type, &config) && type != PERF_TYPE_SOFTWARE) {
             attr = (struct perf_event_attr){ .type = type, .config = config };
-            return (status = load_cores(draft)) < 0 ? status : add_on_core(draft, pmu, attr);
+            return (status = load_cores(parser)) < 0 ? status : add_on_core(parser, pmu, attr);
         }
         char first[EVENT_NAME_LONGEST + 1];
         const char *others = strchrnul(terms, ',');
         snprintf(first, sizeof first, "%.*s", (int)(others - terms), terms);
         bool exists;
-        if (!strchr(first, '=') && encode_native(draft, first, &attr, &exists, NULL) == 0 &&
+        if (!strchr(first, '=') && encode_native(parser, first, &attr, &exists, NULL) == 0 &&
             attr.type == pmu->type)
-            status = pmu_apply_terms(pmu, others, &attr, measure, draft->why);
+            status = pmu_apply_terms(pmu, others, &attr, measure, parser->why);
     }
     if (status < 0)
         return status;
-    return pmu->class == PMU_SOFTWARE ? add_software(draft, &attr) : add_variant(draft, pmu, &attr);
+    return pmu->class == PMU_SOFTWARE ? add_software(parser, &attr)
+                                      : add_variant(parser, pmu, &attr);
 }
 
 /* Returns 1, or 0 if no PMU has that name. */
-static int add_on_named_pmus(struct draft *draft, const char *pmu_name, const char *terms)
+static int add_on_named_pmus(struct name_parser *parser, const char *pmu_name, const char *terms)
 {
     struct pmu_list list;
-    int status = pmu_list_named(&list, pmu_name, draft->why);
+    int status = pmu_list_named(&list, pmu_name, parser->why);
     for (size_t i = 0; status == 0 && i < list.pmus.count; i++)
-        status = add_terms(draft, &list.pmus.items[i], terms);
+        status = add_terms(parser, &list.pmus.items[i], terms);
     free(list.pmus.items);
     return status < 0 ? status : list.pmus.count > 0;
 }
@@ -194,156 +196,157 @@ static int explain_missing_pmu(const char *name, struct tally_error *why)
 }
 
 /* EVENT/TERMS/ changes the fields of a named event, as in mem-loads/ldlat=30/. */
-static int parse_event_with_terms(struct draft *draft, char *name, const char *terms)
+static int parse_event_with_terms(struct name_parser *parser, char *name, const char *terms)
 {
-    int status = parse_name(draft, name);
+    int status = parse_name(parser, name);
     if (status == TALLY_E_NOT_FOUND)
-        return explain_missing_pmu(name, draft->why);
-    struct kernel_event *event = draft->event;
+        return explain_missing_pmu(name, parser->why);
+    struct kernel_event *event = parser->event;
     for (size_t i = 0; status == 0 && i < event->variant_count; i++) {
         struct variant *variant = &event->variants[i];
         if (variant->attr.type != variant->pmu.type || variant->pmu.class == PMU_SOFTWARE)
-            return fail(draft->why, TALLY_E_INVALID,
+            return fail(parser->why, TALLY_E_INVALID,
                         "'%s' is none of perf's terms, such as name, period, freq and call-graph; "
                         "a PMU's own terms go with a native or raw event",
                         terms);
-        status = pmu_apply_terms(&variant->pmu, terms, &variant->attr, &event->measure, draft->why);
+        status =
+            pmu_apply_terms(&variant->pmu, terms, &variant->attr, &event->measure, parser->why);
     }
     return status;
 }
 
 /* PMU/TERMS/[modifiers] or EVENT/TERMS/[modifiers] */
-static int parse_slashes(struct draft *draft, char *rest)
+static int parse_slashes(struct name_parser *parser, char *rest)
 {
     char *head = text_trim(strsep(&rest, "/"));
     const char *terms = text_trim(strsep(&rest, "/"));
     if (!rest)
-        return fail(draft->why, TALLY_E_INVALID, "it lacks its closing slash");
-    int found = add_on_named_pmus(draft, head, terms);
+        return fail(parser->why, TALLY_E_INVALID, "it lacks its closing slash");
+    int found = add_on_named_pmus(parser, head, terms);
     if (found == 0 && text_equal(head, "cpu"))
-        return explain_no_pmu(draft->why);
+        return explain_no_pmu(parser->why);
     if (found == 0)
-        found = parse_event_with_terms(draft, head, terms);
-    if (found >= 0 && *draft->modifiers)
-        return fail(draft->why, TALLY_E_INVALID, "write its modifiers behind the closing slash");
-    draft->modifiers = rest;
+        found = parse_event_with_terms(parser, head, terms);
+    if (found >= 0 && *parser->modifiers)
+        return fail(parser->why, TALLY_E_INVALID, "write its modifiers behind the closing slash");
+    parser->modifiers = rest;
     return found < 0 ? found : 0;
 }
 
 /* A sysfs event without its PMU stands for that event on every PMU of one family. */
-static int parse_sysfs_alias(struct draft *draft, const char *name)
+static int parse_sysfs_alias(struct name_parser *parser, const char *name)
 {
     struct pmu_list list;
-    int status = pmu_list_named(&list, "*", draft->why);
+    int status = pmu_list_named(&list, "*", parser->why);
     const struct pmu *first = NULL;
     for (size_t i = 0; status >= 0 && i < list.pmus.count; i++) {
         const struct pmu *pmu = &list.pmus.items[i];
-        if ((status = pmu_has_event(pmu->name, name, draft->why)) <= 0)
+        if ((status = pmu_has_event(pmu->name, name, parser->why)) <= 0)
             continue;
         first = first ? first : pmu;
         size_t family = pmu_family_length(pmu->name);
         if ((pmu->class == PMU_CORE && first->class == PMU_CORE) ||
             (family == pmu_family_length(first->name) && !strncmp(pmu->name, first->name, family)))
-            status = add_terms(draft, pmu, name);
+            status = add_terms(parser, pmu, name);
     }
     free(list.pmus.items);
     if (status < 0)
         return status;
-    return first ? 0 : fail(draft->why, TALLY_E_NOT_FOUND, "there is no such event");
+    return first ? 0 : fail(parser->why, TALLY_E_NOT_FOUND, "there is no such event");
 }
 
-static int parse_tracepoint(struct draft *draft, const char *system, const char *rest)
+static int parse_tracepoint(struct name_parser *parser, const char *system, const char *rest)
 {
     char name[EVENT_NAME_LONGEST + 1];
-    draft->modifiers = strchrnul(rest, ':');
-    snprintf(name, sizeof name, "%.*s", (int)(draft->modifiers - rest), rest);
+    parser->modifiers = strchrnul(rest, ':');
+    snprintf(name, sizeof name, "%.*s", (int)(parser->modifiers - rest), rest);
     struct tracepoint tracepoint;
-    int status = tracepoint_find(&tracepoint, system, name, draft->why);
+    int status = tracepoint_find(&tracepoint, system, name, parser->why);
     if (status < 0)
         return status;
-    draft->event->kernel_only = !tracepoint.fires_in_user_mode;
+    parser->event->kernel_only = !tracepoint.fires_in_user_mode;
     return add_software(
-        draft, &(struct perf_event_attr){ .type = PERF_TYPE_TRACEPOINT, .config = tracepoint.id });
+        parser, &(struct perf_event_attr){ .type = PERF_TYPE_TRACEPOINT, .config = tracepoint.id });
 }
 
 /* The model's own masks come first: only last parts that it refuses are read as modifiers. */
-static int parse_native(struct draft *draft, const char *name, bool *event_exists)
+static int parse_native(struct name_parser *parser, const char *name, bool *event_exists)
 {
     char shorter[EVENT_NAME_LONGEST + 1];
     text_copy(shorter, sizeof shorter, name);
     struct perf_event_attr attr;
     int status;
-    while ((status = encode_native(draft, shorter, &attr, event_exists, draft->why)) < 0) {
+    while ((status = encode_native(parser, shorter, &attr, event_exists, parser->why)) < 0) {
         char *last = strrchr(shorter, ':');
         if (!*event_exists || !last || !event_is_modifiers(last) || status == TALLY_E_NO_MEMORY)
             return status;
         *last = '\0';
     }
-    draft->modifiers = name + strlen(shorter);
-    status = add_by_type(draft, &attr);
-    if (status == 0 && draft->event->variants[0].pmu.class == PMU_UNCORE)
-        draft->event->rings = 0;
+    parser->modifiers = name + strlen(shorter);
+    status = add_by_type(parser, &attr);
+    if (status == 0 && parser->event->variants[0].pmu.class == PMU_UNCORE)
+        parser->event->rings = 0;
     return status;
 }
 
-/* Cuts `name` up, and leaves draft->modifiers pointing into it. */
-static int parse_name(struct draft *draft, char *name)
+/* Cuts `name` up, and leaves parser->modifiers pointing into it. */
+static int parse_name(struct name_parser *parser, char *name)
 {
     if (text_starts(name, "mem:"))
-        return parse_breakpoint(draft, name);
+        return parse_breakpoint(parser, name);
     if (strchr(name, '/'))
-        return parse_slashes(draft, name);
+        return parse_slashes(parser, name);
     struct perf_event_attr attr;
     struct pentium4_event pentium4;
-    int planned = pentium4_encode(name, &attr, &pentium4, draft->why);
+    int planned = pentium4_encode(name, &attr, &pentium4, parser->why);
     if (planned > 0) {
-        draft->event->is_planned = true;
-        draft->event->needs_company = pentium4.needs_company;
-        draft->event->rings = pentium4.rings;
-        draft->modifiers = pentium4.modifiers;
+        parser->event->is_planned = true;
+        parser->event->needs_company = pentium4.needs_company;
+        parser->event->rings = pentium4.rings;
+        parser->modifiers = pentium4.modifiers;
     }
     if (planned)
-        return planned < 0 ? planned : add_on_cores(draft, attr);
+        return planned < 0 ? planned : add_on_cores(parser, attr);
 
     bool event_exists;
     const char *colon = strchrnul(name, ':');
     if (text_starts(colon, "::"))
-        return parse_native(draft, name, &event_exists);
+        return parse_native(parser, name, &event_exists);
     char head[EVENT_NAME_LONGEST + 1];
     snprintf(head, sizeof head, "%.*s", (int)(colon - name), name);
-    draft->modifiers = colon + (*colon == ':');
+    parser->modifiers = colon + (*colon == ':');
     bool may_be_tracepoint = !event_is_modifiers(colon);
 
     uint32_t type;
     uint64_t config;
     if (perf_name_lookup(head, &type, &config))
-        return add_by_type(draft, &(struct perf_event_attr){ .type = type, .config = config });
+        return add_by_type(parser, &(struct perf_event_attr){ .type = type, .config = config });
     if (!may_be_tracepoint && perf_name_raw(head, &config))
-        return add_on_cores(draft,
+        return add_on_cores(parser,
                             (struct perf_event_attr){ .type = PERF_TYPE_RAW, .config = config });
 
-    int status = may_be_tracepoint ? parse_tracepoint(draft, head, colon + 1)
-                                   : parse_sysfs_alias(draft, head);
+    int status = may_be_tracepoint ? parse_tracepoint(parser, head, colon + 1)
+                                   : parse_sysfs_alias(parser, head);
     if (status == 0 || status == TALLY_E_LIMIT || status == TALLY_E_NO_MEMORY)
         return status;
-    struct tally_error first_try = *draft->why;
-    status = parse_native(draft, name, &event_exists);
+    struct tally_error first_try = *parser->why;
+    status = parse_native(parser, name, &event_exists);
     /* Even if tracefs is closed to us, a capital marks a misspelt native name as no tracepoint. */
     bool looks_native = may_be_tracepoint && text_lower(*head) != *head;
     if (status < 0 && !event_exists && !looks_native && first_try.code != TALLY_E_NOT_FOUND)
-        return error_copy(draft->why, &first_try);
+        return error_copy(parser->why, &first_try);
     return status;
 }
 
 /* With nothing between its slashes, NAME// is an event of that name or else a PMU's event 0. */
-static int parse_name_or_pmu(struct draft *draft, char *name, bool may_be_pmu)
+static int parse_name_or_pmu(struct name_parser *parser, char *name, bool may_be_pmu)
 {
-    int status = parse_name(draft, name);
+    int status = parse_name(parser, name);
     if (status != TALLY_E_NOT_FOUND || !may_be_pmu)
         return status;
     const char *pmu_name = strsep(&name, ":");
-    draft->modifiers = name ? name : "";
-    int found = add_on_named_pmus(draft, pmu_name, "");
+    parser->modifiers = name ? name : "";
+    int found = add_on_named_pmus(parser, pmu_name, "");
     return found > 0 ? 0 : found < 0 ? found : status;
 }
 
@@ -401,16 +404,16 @@ static int mark_topdown(struct variant *variant, struct tally_error *why)
     return status;
 }
 
-static int describe_cores(struct draft *draft)
+static int describe_cores(struct name_parser *parser)
 {
-    struct kernel_event *event = draft->event;
+    struct kernel_event *event = parser->event;
     if (event->variants[0].pmu.class != PMU_CORE)
         return 0;
-    int status = load_cores(draft);
-    event->covers_all_cores = event->variant_count >= draft->cores.pmus.count;
+    int status = load_cores(parser);
+    event->covers_all_cores = event->variant_count >= parser->cores.pmus.count;
     for (size_t i = 0; status == 0 && i < event->variant_count; i++) {
-        event->variants[i].on_hybrid = draft->cores.pmus.count > 1;
-        status = mark_topdown(&event->variants[i], draft->why);
+        event->variants[i].on_hybrid = parser->cores.pmus.count > 1;
+        status = mark_topdown(&event->variants[i], parser->why);
     }
     return status;
 }
@@ -423,26 +426,28 @@ int kernel_event_parse(struct kernel_event **event, const char *name, struct eve
     if (!text_copy(copy, sizeof copy, name))
         return fail(why, TALLY_E_LIMIT, "a name takes at most %d characters", EVENT_NAME_LONGEST);
     struct tally_error cause;
-    struct draft draft = { .modifiers = "", .event = calloc(1, sizeof **event), .why = &cause };
-    if (!draft.event)
+    struct name_parser parser = { .modifiers = "",
+                                  .event = calloc(1, sizeof **event),
+                                  .why = &cause };
+    if (!parser.event)
         return fail_memory(why);
-    draft.event->measure.scale = 1;
+    parser.event->measure.scale = 1;
 
-    int status = parse_name_or_pmu(&draft, copy, options->may_be_pmu);
+    int status = parse_name_or_pmu(&parser, copy, options->may_be_pmu);
     if (status == 0)
-        status = event_add_modifiers(options, draft.modifiers, &cause);
+        status = event_add_modifiers(options, parser.modifiers, &cause);
     if (status == 0)
-        status = apply_options(draft.event, options, &cause);
-    if (status == 0 && draft.event->measure.is_snapshot)
+        status = apply_options(parser.event, options, &cause);
+    if (status == 0 && parser.event->measure.is_snapshot)
         status = fail(&cause, TALLY_E_UNSUPPORTED, "it shows a level, which cannot be counted");
     if (status == 0)
-        status = describe_cores(&draft);
-    free(draft.cores.pmus.items);
+        status = describe_cores(&parser);
+    free(parser.cores.pmus.items);
     if (status < 0) {
-        free(draft.event);
+        free(parser.event);
         return error_copy(why, &cause);
     }
-    *event = draft.event;
+    *event = parser.event;
     return 0;
 }
 

@@ -5,7 +5,7 @@
 #include "backend/kernel/naming/pmu.h"
 #include "catalog/event_options.h"
 
-/* An event on one PMU. */
+/* An event as it is opened on one PMU. */
 struct variant {
     struct perf_event_attr attr;
     struct pmu pmu;
@@ -24,7 +24,7 @@ struct kernel_event {
     bool with_hypervisor;
     bool covers_all_cores;
     bool is_planned;    /* by the register planner, on a Pentium 4 */
-    bool needs_company; /* ... and counts only beside events that mark for it */
+    bool needs_company; /* ... and counts only uops that another event tags */
     size_t variant_count;
     struct variant variants[];
 };
