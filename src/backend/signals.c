@@ -3,7 +3,6 @@
 #include "base/error.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <sched.h>
 #include <stdatomic.h>
 #include <stdlib.h>
@@ -174,15 +173,6 @@ void listener_remove(struct signal_listener *listener, bool inherited)
     if (--states[listener->signal].listeners == 0)
         uninstall(listener->signal);
     unlock_table();
-}
-
-int listener_own_fd(const struct signal_listener *listener, int fd, struct tally_error *why)
-{
-    struct f_owner_ex owner = { .type = F_OWNER_TID, .pid = listener->thread };
-    if (fcntl(fd, F_SETOWN_EX, &owner) < 0 || fcntl(fd, F_SETSIG, listener->signal) < 0 ||
-        fcntl(fd, F_SETFL, O_ASYNC) < 0)
-        return fail_errno(why, "cannot direct overflow signals at thread %d", (int)owner.pid);
-    return 0;
 }
 
 bool signal_is_from_fd(const siginfo_t *info, int fd)

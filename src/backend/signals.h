@@ -1,6 +1,6 @@
 /*
- * Signals that bring overflows. Handlers belong to the process and not to a handle, so this is the
- * one place where the library keeps state of its own: who listens, and who did before.
+ * The handlers of the signals that bring overflows. A handler belongs to the process and not to a
+ * set, so a table of the process lists each signal's listeners and the handler from before them.
  */
 #ifndef TALLY_BACKEND_SIGNALS_H
 #define TALLY_BACKEND_SIGNALS_H
@@ -18,8 +18,8 @@ struct signal_listener {
     pid_t thread; /* 0 for every thread */
     /*
      * Runs in the handler, for each such signal on that thread, whoever sent it: two that are
-     * pending can become one. Returns whether this one was the listener's own. One that nobody owns
-     * goes to the earlier handler.
+     * pending can become one. Returns whether the signal was meant for this listener. One that is
+     * meant for none goes to the earlier handler.
      */
     bool (*handle)(struct signal_listener *listener, const siginfo_t *info, void *machine_context);
     struct listener_entry *entry; /* NULL until it is added */
@@ -29,9 +29,7 @@ int listener_add(struct signal_listener *listener, struct tally_error *why);
 /* Waits until no other thread is in `handle`. Accepts one that was never added. */
 void listener_remove(struct signal_listener *listener, bool inherited);
 
-/* Makes a descriptor send the listener's signal to its thread when it has something to read. */
-int listener_own_fd(const struct signal_listener *listener, int fd, struct tally_error *why);
-/* Whether the signal is one that a descriptor sent in that way. */
+/* Whether the signal is one that this descriptor sent; see owned_fd_send_signals. */
 bool signal_is_from_fd(const siginfo_t *info, int fd);
 /* Where the thread was interrupted. */
 uint64_t signal_address(const void *machine_context);

@@ -4,6 +4,8 @@
 
 #include "backend/kernel/naming/pmu.h"
 
+#include <tally/overflow.h>
+
 static void run_on(int cpu, size_t ticks)
 {
     script.cpu = cpu;
@@ -160,6 +162,33 @@ TEST(each_type_of_core_is_scaled_by_itself)
     assert_int_equal(script_open_count(), 0);
 }
 
+static void ignore_overflow(struct tally_set *set, const struct tally_overflow *overflow,
+                            void *context)
+{
+    (void)set, (void)overflow, (void)context;
+}
+
+TEST(arming_an_event_keeps_its_counts_from_both_types_of_core)
+{
+    script_hybrid();
+    struct tally_error why;
+    struct tally_set *set = START_SET(.events = "instructions");
+    run_on(0, 1);
+    run_on(2, 2);
+    stop_set(set);
+    struct tally_overflow_opts opts = { sizeof opts, 1000000, .callback = ignore_overflow };
+    assert_int_equal(tally_set_overflow(set, 0, &opts, &why), TALLY_OVERFLOW_INTERRUPT);
+    assert_int_equal(exact_at(set, 0), 6000);
+    start_set(set);
+    run_on(2, 4);
+    stop_set(set);
+    assert_ok(tally_set_overflow(set, 0, NULL, &why));
+    assert_ok(tally_set_resume(set, &why));
+    run_on(2, 1);
+    assert_int_equal(exact_at(set, 0), 10000);
+    tally_set_close(set);
+}
+
 TEST(a_whole_system_is_scaled_by_type_of_core)
 {
     script_unequal_cores();
@@ -304,6 +333,7 @@ TEST_MAIN(cmocka_unit_test(time_on_the_other_type_of_core_is_not_multiplexing),
           cmocka_unit_test(top_down_leaves_a_full_group_as_it_was),
           cmocka_unit_test(slots_of_different_rings_take_turns),
           cmocka_unit_test(each_type_of_core_is_scaled_by_itself),
+          cmocka_unit_test(arming_an_event_keeps_its_counts_from_both_types_of_core),
           cmocka_unit_test(a_whole_system_is_scaled_by_type_of_core),
           cmocka_unit_test(a_type_of_core_without_a_turn_takes_the_other_s_rate),
           cmocka_unit_test(groups_that_run_side_by_side_do_not_double_the_time),

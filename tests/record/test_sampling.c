@@ -92,6 +92,29 @@ TEST(several_events_keep_their_own_periods)
     close_both();
 }
 
+TEST(a_leader_s_samples_carry_the_counts_of_its_group)
+{
+    char names[192];
+    snprintf(names, sizeof names, "{%s,page-faults:u}:S", breakpoints(2));
+    assert_ok(OPEN(names, TALLY_SCOPE_THREAD, .period = 10));
+    char *pages = fresh_pages(30);
+    assert_ok(tally_set_start(set, &why));
+    for (size_t round = 0; round < 3; round++) {
+        write_watched(1, 7);
+        touch(pages + round * 10 * (size_t)getpagesize(), 10);
+        write_watched(0, 10);
+    }
+    write_watched(1, 5);
+    assert_ok(tally_set_stop(set, &why));
+    uint64_t periods[3] = { 0 }, counts[3] = { 0 };
+    for (const struct tally_sample *sample; (sample = next()); counts[sample->event]++)
+        periods[sample->event] += sample->period;
+    assert_true(counts[0] == 3 && counts[1] == 3 && counts[2] == 3);
+    assert_true(periods[0] == 30 && periods[1] == 21 && periods[2] >= 30);
+    assert_true(count_of(set, 0) == 30 && count_of(set, 1) == 26);
+    close_both();
+}
+
 TEST(every_lost_sample_is_counted_once)
 {
     assert_ok(OPEN(breakpoints(1), TALLY_SCOPE_THREAD, .buffer_size = 1));
@@ -266,6 +289,7 @@ TEST(what_cannot_be_sampled_is_explained)
 
 TEST_MAIN(cmocka_unit_test(samples_say_where_when_and_what),
           cmocka_unit_test(several_events_keep_their_own_periods),
+          cmocka_unit_test(a_leader_s_samples_carry_the_counts_of_its_group),
           cmocka_unit_test(every_lost_sample_is_counted_once),
           cmocka_unit_test(records_that_wrap_around_the_buffer_stay_whole),
           cmocka_unit_test(the_descriptor_tells_when_to_pull),

@@ -145,6 +145,22 @@ TEST(an_old_kernel_is_asked_for_less)
     close_both();
 }
 
+TEST(a_hybrid_s_sampled_events_are_counted_exactly)
+{
+    script_hybrid();
+    assert_ok(tally_set_open_sampling(
+        &set, &samples, KERNEL_OPTS(.events = "instructions,cpu_core/event=2/,cpu_core/event=3/"),
+        &(struct tally_sampling_opts){ .size = sizeof(struct tally_sampling_opts) }, &why));
+    start_set(set);
+    script_run(4);
+    script.cpu = 2;
+    script_run(6);
+    assert_int_equal(exact_at(set, 0), 20000);
+    assert_int_equal(exact_at(set, 1), 12000);
+    assert_int_equal(exact_at(set, 2), 16000);
+    close_both();
+}
+
 TEST(groups_and_limits_are_explained)
 {
     script_x86();
@@ -159,4 +175,5 @@ TEST_MAIN(cmocka_unit_test(buffers_merge_into_time_order), cmocka_unit_test(thro
           cmocka_unit_test(precision_is_as_asked_or_the_most_there_is),
           cmocka_unit_test(fields_become_the_kernels),
           cmocka_unit_test(an_old_kernel_is_asked_for_less),
+          cmocka_unit_test(a_hybrid_s_sampled_events_are_counted_exactly),
           cmocka_unit_test(groups_and_limits_are_explained))

@@ -429,17 +429,23 @@ int buffers_next_record(struct session *session, struct tally_record *record,
 {
     const struct kernel_sampler *sampler = (struct kernel_sampler *)session;
     struct sample_buffers *buffers = sampler->buffers;
-    for (const struct perf_event_header *raw; (raw = next_raw(session));) {
-        int status = perf_decode(&buffers->decoder, raw, raw->size, record, why);
+    int status = 0;
+    while (buffers && (status = perf_group_next(&buffers->decoder, record, why)) == 0) {
+        const struct perf_event_header *raw = next_raw(session);
+        if (!raw)
+            return 0;
+        status = perf_decode(&buffers->decoder, raw, raw->size, record, why);
         if (status < 0)
             return status;
-        if (status != PERF_DECODED_RECORD)
-            continue;
-        if (record->kind == TALLY_RECORD_SAMPLE)
-            record->sample.event = (uint32_t)sampler->session.events[record->sample.event].counter;
-        return 1;
+        /* A sample that holds a whole group's counts becomes one sample for each member. */
+        if (status == PERF_DECODED_RECORD && !perf_group_begin(&buffers->decoder, record)) {
+            status = 1;
+            break;
+        }
     }
-    return 0;
+    if (status > 0 && record->kind == TALLY_RECORD_SAMPLE)
+        record->sample.event = (uint32_t)sampler->session.events[record->sample.event].counter;
+    return status;
 }
 
 static size_t list_streams(struct session *session, const struct perf_stream **streams)
