@@ -293,14 +293,14 @@ void image_close(struct image *image)
     if (!image)
         return;
     for (size_t i = 0; i < image->functions_of_unit.capacity; i++) {
-        struct die_ranges *functions = (void *)(uintptr_t)image->functions_of_unit.slots[i].value;
+        struct symtab *functions = (void *)(uintptr_t)image->functions_of_unit.slots[i].value;
         if (functions)
-            free(functions->ranges.items);
+            symtab_free(functions);
         free(functions);
     }
     map_free(&image->functions_of_unit);
     symtab_free(&image->stubs);
-    free(image->units.ranges.items);
+    symtab_free(&image->units);
     dwfl_end(image->dwfl);
     elf_end(image->elf);
     free(image);

@@ -10,16 +10,6 @@
 #include <elfutils/libdwfl.h>
 #include <tally/sample.h>
 
-struct die_range {
-    uint64_t start;
-    uint64_t end;
-    Dwarf_Die die;
-};
-
-struct die_ranges {
-    ARRAY(struct die_range) ranges;
-};
-
 struct image {
     Elf *elf;
     const char *path;
@@ -31,8 +21,9 @@ struct image {
     struct symtab stubs; /* of the procedure linkage table */
 
     bool has_units_loaded;
-    struct die_ranges units;
-    struct map functions_of_unit;
+    Dwarf *dwarf;
+    struct symtab units;          /* of the debug information */
+    struct map functions_of_unit; /* a struct symtab for each unit that has been needed */
 };
 
 /* Takes `elf`, also when it fails. `debug_path` is libdwfl's list of folders for debug files. It

@@ -12,60 +12,39 @@ enum {
     DEEPEST_NESTING = 128
 };
 
-static bool add_ranges(struct die_ranges *index, Dwarf_Die *die)
+static bool add_ranges(struct symtab *index, Dwarf_Die *die)
 {
     Dwarf_Addr base, start, end;
     /* Code that the linker dropped is left at address 0. */
     for (ptrdiff_t at = 0; (at = dwarf_ranges(die, at, &base, &start, &end)) > 0;)
         if (start && start < end &&
-            !array_push(&index->ranges, (struct die_range){ start, end, *die }))
+            !symtab_add(index, (struct symbol){ start, end, .die = die->addr }))
             return false;
     return true;
 }
 
-static int by_start(const void *left, const void *right)
+static bool find_die(const struct image *image, const struct symtab *index, uint64_t address,
+                     Dwarf_Die *die)
 {
-    const struct die_range *a = left, *b = right;
-    return (a->start > b->start) - (a->start < b->start);
-}
-
-static void sort_ranges(struct die_ranges *index)
-{
-    if (index->ranges.count)
-        qsort(index->ranges.items, index->ranges.count, sizeof *index->ranges.items, by_start);
-}
-
-static int against_range(const void *key, const void *item)
-{
-    uint64_t address = *(const uint64_t *)key;
-    const struct die_range *range = item;
-    return (address >= range->end) - (address < range->start);
-}
-
-static Dwarf_Die *find_die(const struct die_ranges *index, uint64_t address)
-{
-    if (!index || !index->ranges.count)
-        return NULL;
-    struct die_range *range =
-        bsearch(&address, index->ranges.items, index->ranges.count, sizeof *range, against_range);
-    return range ? &range->die : NULL;
+    const struct symbol *found = index ? symtab_find(index, address) : NULL;
+    return found && dwarf_die_addr_die(image->dwarf, found->die, die);
 }
 
 static bool index_units(struct image *image)
 {
-    Dwarf *dwarf = dwfl_module_getdwarf(image->module, &(Dwarf_Addr){ 0 });
+    Dwarf *dwarf = image->dwarf = dwfl_module_getdwarf(image->module, &(Dwarf_Addr){ 0 });
     Dwarf_CU *unit = NULL;
     Dwarf_Die die;
     bool whole = true;
     while (whole && dwarf && dwarf_get_units(dwarf, unit, &unit, NULL, NULL, &die, NULL) == 0)
         whole = add_ranges(&image->units, &die);
-    sort_ranges(&image->units);
+    symtab_finish(&image->units, false);
     image->has_units_loaded = true;
     return whole;
 }
 
 /* Functions can be inside namespaces, and a lambda's inside a type inside another function. */
-static bool index_functions(struct die_ranges *index, Dwarf_Die *parent, unsigned depth)
+static bool index_functions(struct symtab *index, Dwarf_Die *parent, unsigned depth)
 {
     Dwarf_Die die;
     if (depth == DEEPEST_NESTING || dwarf_child(parent, &die) != 0)
@@ -83,10 +62,10 @@ static bool index_functions(struct die_ranges *index, Dwarf_Die *parent, unsigne
     return true;
 }
 
-static const struct die_ranges *functions_of(struct image *image, Dwarf_Die *unit, bool *exhausted)
+static const struct symtab *functions_of(struct image *image, Dwarf_Die *unit, bool *exhausted)
 {
     uint64_t key = (uintptr_t)unit->addr;
-    struct die_ranges *index = map_get_pointer(&image->functions_of_unit, key);
+    struct symtab *index = map_get_pointer(&image->functions_of_unit, key);
     if (index)
         return index;
     index = calloc(1, sizeof *index);
@@ -100,7 +79,7 @@ static const struct die_ranges *functions_of(struct image *image, Dwarf_Die *uni
     Dwarf_Die split = { 0 };
     dwarf_cu_info(unit->cu, NULL, &type, NULL, &split, NULL, NULL, NULL);
     *exhausted |= !index_functions(index, type == DW_UT_skeleton && split.addr ? &split : unit, 0);
-    sort_ranges(index);
+    symtab_finish(index, false);
     return index;
 }
 
@@ -156,18 +135,17 @@ size_t image_source_frames(struct image *image, uint64_t address, bool lines,
     if (!image->has_units_loaded)
         *exhausted |= !index_units(image);
     frames[0] = (struct source_frame){ 0 };
-    Dwarf_Die *unit = find_die(&image->units, address);
-    if (!unit)
+    Dwarf_Die unit, scope;
+    if (!find_die(image, &image->units, address, &unit))
         return 1;
     if (lines)
-        find_line(unit, address, &frames[0]);
-    Dwarf_Die *function = find_die(functions_of(image, unit, exhausted), address);
-    if (!function)
+        find_line(&unit, address, &frames[0]);
+    if (!find_die(image, functions_of(image, &unit, exhausted), address, &scope))
         return 1;
 
     Dwarf_Die calls[MOST_INLINED];
     size_t count = 0;
-    for (Dwarf_Die scope = *function; count < MOST_INLINED && descend(&scope, address);)
+    while (count < MOST_INLINED && descend(&scope, address))
         if (dwarf_tag(&scope) == DW_TAG_inlined_subroutine)
             calls[count++] = scope;
     for (size_t i = 0; i < count; i++) {

@@ -2,13 +2,14 @@
 #include "symbol/binary.h"
 
 /* The first address of a ring is where that ring was interrupted; the rest are return addresses,
- * which may already belong to the next line or function. */
-static void push_chain(struct tally_symbols *symbols, const struct space *space,
+ * which may already belong to the next line or function. Returns whether callers are missing. */
+static bool push_chain(struct tally_symbols *symbols, const struct space *space,
                        const struct tally_sample *sample, size_t from, size_t to, bool with_first)
 {
     const uint64_t *chain = sample->call_chain;
     size_t gap = sample->flags & TALLY_SAMPLE_TRUNCATED ? sample->truncated_at : SIZE_MAX;
-    for (size_t i = from; i < to && (i == from || chain[i]); i++) {
+    size_t i = from;
+    for (; i < to && (i == from || chain[i]); i++) {
         struct site *site = symbols_site(symbols, space, chain[i] - (i > from));
         if (i > from && !site->is_code)
             site = &symbols->unknown.site;
@@ -20,6 +21,7 @@ static void push_chain(struct tally_symbols *symbols, const struct space *space,
         if (i + 1 == gap)
             symbols_push_site(symbols, &symbols->truncated.site);
     }
+    return gap > from && gap <= i;
 }
 
 /* Whether the chain's first address only repeats the sample's own, or its later interrupt. */
@@ -39,18 +41,20 @@ enum unwind_end symbols_stack(struct tally_symbols *symbols, const struct sample
 
     bool in_user = sample->ring == TALLY_RING_USER;
     size_t user_from = sample->kernel_depth;
-    if (!in_user)
-        push_chain(symbols, symbols->kernel.space, sample, 0, user_from,
-                   !repeats_sample(sample, 0));
-    if (!sample->user.stack || (!sample->user.stack_size && sample->depth > user_from)) {
-        push_chain(symbols, thread->process->space, sample, user_from, sample->depth,
-                   !in_user || !repeats_sample(sample, user_from));
-        return UNWIND_COMPLETE;
+    const struct space *space = thread->process->space;
+    bool truncated = !in_user && push_chain(symbols, symbols->kernel.space, sample, 0, user_from,
+                                            !repeats_sample(sample, 0));
+    if (sample->user.stack && (sample->user.stack_size || sample->depth == user_from)) {
+        enum unwind_end end = unwind_callers(symbols, space, sample, !in_user);
+        if (end != UNWIND_COMPLETE) {
+            symbols_push_site(symbols, &symbols->truncated.site);
+            return end;
+        }
+    } else {
+        truncated |= push_chain(symbols, space, sample, user_from, sample->depth,
+                                !in_user || !repeats_sample(sample, user_from));
     }
-    enum unwind_end end = unwind_callers(symbols, thread->process->space, sample, !in_user);
-    if (end != UNWIND_COMPLETE)
-        symbols_push_site(symbols, &symbols->truncated.site);
-    return end;
+    return truncated ? UNWIND_FAILED : UNWIND_COMPLETE;
 }
 
 enum unwind_end symbols_unwind(struct tally_symbols *symbols, const struct tally_sample *sample,

@@ -86,7 +86,7 @@ struct placeholder {
 enum unwind_end {
     UNWIND_COMPLETE,
     UNWIND_TOO_DEEP,   /* for the copy of the stack */
-    UNWIND_FAILED,     /* at a frame whose caller cannot be found */
+    UNWIND_FAILED,     /* at a frame whose caller cannot be found, or was not recorded */
     UNWIND_IMPOSSIBLE, /* here and now; the copy may still be of use elsewhere */
 };
 

@@ -15,7 +15,10 @@ enum binding {
 struct symbol {
     uint64_t start;
     uint64_t end;
-    const char *name;
+    union {
+        const char *name;
+        void *die; /* in a table of debug information, where libdw has its entry */
+    };
     const char *module;               /* of a kernel symbol, as "[name]" */
     const struct symbol_name *chosen; /* the best of its aliases, once someone has asked */
     uint32_t order;

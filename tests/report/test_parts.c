@@ -83,14 +83,14 @@ static const char *name_at(const struct symtab *table, uint64_t address)
 TEST(symbols_nest_reach_their_neighbour_and_keep_strong_aliases)
 {
     const struct symbol symbols[] = {
-        { 100, 200, "weak", .binding = BINDING_WEAK },
-        { 100, 200, "outer", .binding = BINDING_GLOBAL },
-        { 100, 200, "alias", .binding = BINDING_GLOBAL },
-        { 120, 999, "marker", .binding = BINDING_GLOBAL, .unsized = true },
-        { 120, 130, "inner", .binding = BINDING_LOCAL },
-        { 300, 999, "label", .unsized = true },
-        { 400, 410, "last", .binding = BINDING_LOCAL },
-        { 400, 999, "section", .binding = BINDING_GLOBAL, .unsized = true },
+        { 100, 200, .name = "weak", .binding = BINDING_WEAK },
+        { 100, 200, .name = "outer", .binding = BINDING_GLOBAL },
+        { 100, 200, .name = "alias", .binding = BINDING_GLOBAL },
+        { 120, 999, .name = "marker", .binding = BINDING_GLOBAL, .unsized = true },
+        { 120, 130, .name = "inner", .binding = BINDING_LOCAL },
+        { 300, 999, .name = "label", .unsized = true },
+        { 400, 410, .name = "last", .binding = BINDING_LOCAL },
+        { 400, 999, .name = "section", .binding = BINDING_GLOBAL, .unsized = true },
     };
     struct symtab table = { 0 };
     for (size_t i = 0; i < COUNT_OF(symbols); i++)

@@ -136,6 +136,13 @@ def test_other_ways_to_build(tmp_path, flags):
     assert stacks_to_leaf(path) == STACKS
 
 
+def test_inlined_frames_from_split_debug_information(tmp_path):
+    run("cc", "-O1", "-g", "-gsplit-dwarf", "-c", SOURCE, cwd=tmp_path)
+    run("cc", "faults.o", "-o", "faults", cwd=tmp_path)
+    path = record(tmp_path / "data", *EVERY_FAULT, tmp_path / "faults")
+    assert table("symbol", "--inline", path)["touch"] == 62
+
+
 def test_unwinding_a_32_bit_program(tmp_path):
     skip_unless("i386-programs")
     source = """

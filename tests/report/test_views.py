@@ -175,17 +175,19 @@ def test_truncated_chains_are_marked_and_counted(tmp_path):
     program.run("f" * 127, 2)
     made.sample(g, chain=[user, g, f, user, main])
     made.sample(g, chain=[user, g, user])
+    made.sample(g, chain=[user, g, main] + [0] * 125)  # ends long before the limit
     argv = arguments(made, tmp_path)
     assert folded(*argv) == {
         "app;m" + ";f" * 125: 1,
         "app;[truncated]" + ";f" * 127: 2,
         "app;m;[truncated];f;g": 1,
         "app;[truncated];g": 1,
+        "app;m;g": 1,
     }
     document = report("--inclusive", *argv)
-    assert document["truncated"] == 4 and document["notes"][0].startswith("4 of 5 stacks")
-    assert "5 samples, 4 truncated" in tally("report", "--tree", *argv).stdout
-    assert pprof(*argv)[1][-1][0] == [("g", 0), ("[truncated]", 0)]
+    assert document["truncated"] == 4 and document["notes"][0].startswith("4 of 6 stacks")
+    assert "6 samples, 4 truncated" in tally("report", "--tree", *argv).stdout
+    assert pprof(*argv)[1][-2][0] == [("g", 0), ("[truncated]", 0)]
 
 
 def test_a_raised_limit_on_depth_is_noticed(tmp_path):

@@ -44,7 +44,7 @@ static void write_json_rows(const struct report *report, const struct sheet *she
 
 int rows_write_json(struct report *report, struct tally_error *why __attribute__((unused)))
 {
-    struct json_writer json = { .file = report->out->file };
+    struct json_writer json = { .file = report->out->file, .dense = true };
     json_begin_document(&json);
     summary_write_json(report, &json);
     for (size_t i = 0; i < report->sheets.count; i++) {

@@ -85,7 +85,7 @@ static bool count_stack(struct stacks *stacks, struct report *report,
                         const struct sample_point *point)
 {
     enum unwind_end end = symbols_stack(report->symbols, point->thread, point->sample);
-    report->truncated += end != UNWIND_COMPLETE || point->sample->flags & TALLY_SAMPLE_TRUNCATED;
+    report->truncated += end != UNWIND_COMPLETE;
     stacks->beyond_copy += end == UNWIND_TOO_DEEP;
     if (!label_stack(stacks, report))
         return false;
