@@ -6,6 +6,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 struct attachment {
     struct session base; /* so that it can stand in a meter */
@@ -71,11 +72,8 @@ void attachment_destroy(struct attachment *attachment, bool inherited)
     free(attachment);
 }
 
-int attachment_prepare(struct attachment *attachment, struct tally_error *why)
+static int open_session(struct attachment *attachment, struct tally_error *why)
 {
-    close_session(&attachment->prepared, false);
-    if (!attachment->count)
-        return 0;
     int status = kernel_backend.open(&attachment->prepared, &attachment->target,
                                      attachment->counters, attachment->count, why);
     for (size_t i = 0; i < attachment->count; i++) {
@@ -87,6 +85,19 @@ int attachment_prepare(struct attachment *attachment, struct tally_error *why)
     }
     if (status < 0)
         close_session(&attachment->prepared, false);
+    return status;
+}
+
+int attachment_prepare(struct attachment *attachment, struct tally_error *why)
+{
+    close_session(&attachment->prepared, false);
+    int status = attachment->count ? open_session(attachment, why) : 0;
+    /* Before Linux 5.13 counters pass to child processes too, or to nobody. Pools' threads seldom
+     * start programs, but main threads do. */
+    if (status < 0 && attachment->target.pid != getpid()) {
+        attachment->target.flags |= TALLY_SET_INHERIT;
+        status = open_session(attachment, why);
+    }
     return status;
 }
 

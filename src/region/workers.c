@@ -26,7 +26,8 @@ struct worker {
     pid_t tid;
     char comm[16];
     enum worker_state state;
-    bool is_listed; /* in /proc, at the last look; if not, it has ended */
+    bool is_listed;    /* in /proc, at the last look; if not, it has ended */
+    bool missed_start; /* nothing counted it before it got its attachment */
     struct attachment *attachment;
     struct tally_error failure; /* why it has none */
     uint64_t cpu_ns;            /* at the last read */
@@ -50,8 +51,8 @@ struct workers {
     size_t attached_count;
     nlink_t
         task_links; /* of /proc/self/task, which has one more for each thread; 0 forces a look */
-    struct tally_error blind; /* set while there may be threads that no attachment counts */
-    bool has_been_blind;      /* since the last read */
+    struct tally_error gap; /* set while there may be threads that no attachment counts */
+    bool had_gap;           /* since the last read */
 
     /* The row without a tid: threads that the main thread has just started, and all past MOST_ROWS.
      * Its attachment is on the main thread. */
@@ -117,7 +118,7 @@ static void destroy_worker(struct worker *worker, bool inherited)
 
 static void lack_memory(struct workers *workers)
 {
-    error_set(&workers->blind, TALLY_E_NO_MEMORY, "out of memory");
+    error_set(&workers->gap, TALLY_E_NO_MEMORY, "out of memory");
 }
 
 /* A forgotten worker's id may have gone to a new thread. NULL without memory. */
@@ -167,8 +168,8 @@ static size_t list_threads(struct workers *workers)
     DIR *folder;
     sysdir_open(NULL, &folder, "/proc/self/task");
     if (!folder) {
-        error_from_errno(&workers->blind, "cannot list the threads in /proc/self/task");
-        explain(&workers->blind);
+        error_from_errno(&workers->gap, "cannot list the threads in /proc/self/task");
+        explain(&workers->gap);
         return 0;
     }
     for (size_t i = 0; i < workers->list.count; i++)
@@ -264,6 +265,7 @@ static void prepare_all(struct workers *workers)
         if (worker->state == WORKER_NEW)
             sysfile_text(NULL, worker->comm, sizeof worker->comm, "/proc/self/task/%d/comm",
                          (int)worker->tid);
+        worker->missed_start |= worker->state == WORKER_NEW && workers->shared->failure.code;
         worker->state = WORKER_ATTACHED;
         struct tally_error why;
         if (workers->kernel.count && prepare(workers, worker, &why) < 0) {
@@ -272,8 +274,8 @@ static void prepare_all(struct workers *workers)
         }
     }
     struct worker *shared = workers->shared;
-    if (shared->attachment && attachment_prepare(shared->attachment, &workers->blind) < 0)
-        explain(&workers->blind);
+    if (shared->attachment && attachment_prepare(shared->attachment, &workers->gap) < 0)
+        explain(&workers->gap);
 }
 
 /*
@@ -287,8 +289,8 @@ static void renew_attachments(struct workers *workers)
         prepare_all(workers);
     while (workers->kernel.count && list_threads(workers) && ++restarts < MOST_RESTARTS);
     if (restarts == MOST_RESTARTS) {
-        error_set(&workers->blind, TALLY_E_STATE, "they start faster than they can be attached");
-        explain(&workers->blind);
+        error_set(&workers->gap, TALLY_E_STATE, "they start faster than they can be attached");
+        explain(&workers->gap);
     }
     read_new_threads(workers);
     if (workers->shared->attachment)
@@ -312,12 +314,12 @@ static void follow_threads(struct workers *workers, bool must_renew)
 {
     read_new_threads(workers);
     struct stat task;
-    if (!must_renew && !workers->blind.code && stat("/proc/self/task", &task) == 0 &&
+    if (!must_renew && !workers->gap.code && stat("/proc/self/task", &task) == 0 &&
         task.st_nlink == workers->task_links)
         return;
-    must_renew |= workers->blind.code != 0;
-    workers->has_been_blind |= workers->blind.code != 0;
-    workers->blind.code = 0;
+    must_renew |= workers->gap.code != 0;
+    workers->had_gap |= workers->gap.code != 0;
+    workers->gap.code = 0;
     if (list_threads(workers) || must_renew)
         renew_attachments(workers);
     for (size_t i = 0; i < workers->list.count; i++) {
@@ -343,6 +345,8 @@ static bool open_kernel_counts(struct workers *workers)
     struct count *room = arena_alloc(&workers->arena, 4 * kernel.count, sizeof *room);
     if (!attachment || !room || attachment_prepare(attachment, &workers->shared->failure) < 0) {
         attachment_destroy(attachment, false);
+        error_prefix(&workers->shared->failure, "counters cannot follow new threads here (before "
+                                                "Linux 5.13 they never can): ");
         explain(&workers->shared->failure);
         read_attachment(workers, workers->shared);
         return attachment && room;
@@ -509,45 +513,51 @@ static void account_for(struct workers *workers, struct worker *worker)
     }
 }
 
-/* Nothing is known of some threads, so no open call will have a whole count. */
-static void fail_open_calls(struct workers *workers)
+/* A part of the worker's counts is missing, so no call that is open will have a whole one. */
+static void fail_open_calls(struct workers *workers, struct worker *worker, const char *reason)
 {
-    const struct profile *profile = &workers->shared->profile;
-    account_for(workers, workers->shared);
-    for (size_t depth = 0; depth < profile->open.count; depth++)
-        for (size_t i = 0; i < profile->width; i++)
+    if (!workers->main->open.count || !join_calls(workers, worker))
+        return;
+    for (size_t depth = 0; depth < worker->profile.open.count; depth++)
+        for (size_t i = 0; i < worker->profile.width; i++)
             if (adds_up(workers, i))
-                profile_start(profile, depth)[i].failure = workers->blind.message;
+                profile_start(&worker->profile, depth)[i].failure = reason;
+}
+
+/* Returns whether the worker has run since the last read. */
+static bool read_worker(struct workers *workers, struct worker *worker)
+{
+    read_attachment(workers, worker);
+    bool has_run = has_failure(workers, worker) && worker_used_cpu(worker);
+    has_run = has_run || has_counted(workers, worker);
+    if (has_run)
+        account_for(workers, worker);
+    if (worker->missed_start)
+        fail_open_calls(workers, worker, workers->shared->failure.message);
+    worker->missed_start = false;
+    memcpy(worker->last, worker->now, workers->meter->width * sizeof *worker->now);
+    return has_run;
 }
 
 void workers_read(struct workers *workers)
 {
-    size_t size = workers->meter->width * sizeof(struct count);
     follow_threads(workers, false);
     read_soft_counts(workers);
-    bool others_explained = false; /* CPU time outside the main thread may be a known thread's */
+    bool known_threads_ran = false;
     for (size_t i = 0; i < workers->list.count; i++) {
         struct worker *worker = workers->list.items[i];
-        if (worker->state == WORKER_EXCLUDED) {
-            others_explained = true;
-            continue;
-        }
-        read_attachment(workers, worker);
-        bool ran_unseen = has_failure(workers, worker) && worker_used_cpu(worker);
-        others_explained |= ran_unseen;
-        if (ran_unseen || has_counted(workers, worker))
-            account_for(workers, worker);
-        memcpy(worker->last, worker->now, size);
+        known_threads_ran |= worker->state == WORKER_EXCLUDED || read_worker(workers, worker);
     }
 
+    /* A thread that started and ended without counters has left nothing but its CPU time. */
     struct worker *shared = workers->shared;
-    bool ran_unseen = has_failure(workers, shared) && others_used_cpu(workers) && !others_explained;
-    if (ran_unseen || has_counted(workers, shared))
+    if ((has_failure(workers, shared) && others_used_cpu(workers) && !known_threads_ran) ||
+        has_counted(workers, shared))
         account_for(workers, shared);
-    if (workers->blind.code || workers->has_been_blind)
-        fail_open_calls(workers);
-    workers->has_been_blind = false;
-    memcpy(shared->last, shared->now, size);
+    if (workers->gap.code || workers->had_gap)
+        fail_open_calls(workers, shared, workers->gap.message);
+    workers->had_gap = false;
+    memcpy(shared->last, shared->now, workers->meter->width * sizeof *shared->now);
     forget_ended(workers);
 }
 

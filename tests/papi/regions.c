@@ -1,7 +1,8 @@
 /*
  * Does what its arguments say: +NAME begins a region, -NAME ends it, ?NAME reads it, a number
  * touches that many fresh pages, "stop" and "shutdown" call those, and "fork" and "thread" have
- * the words up to "join" done there. "repeat" does them 100,000 times. Prints each failure.
+ * the words up to "join" done there. "repeat" does them 100,000 times. "reuse" gives every low
+ * descriptor to the file "data", and "check" sees that they are still open. Prints each failure.
  */
 #include <papi.h>
 #include <pthread.h>
@@ -20,6 +21,23 @@ static __attribute__((no_sanitize_address)) void touch(size_t pages)
     madvise(memory, pages * page, MADV_NOHUGEPAGE);
     for (size_t i = 0; i < pages; i++)
         memory[i * page] = 1;
+}
+
+/* The line stays in the stream's buffer until the exit. */
+static void reuse_descriptors(void)
+{
+    closefrom(3);
+    FILE *file = fopen("data", "w");
+    for (int fd = 4; fd < 128; fd++)
+        dup2(fileno(file), fd);
+    fputs("precious\n", fdopen(dup(fileno(file)), "w"));
+}
+
+static void check_descriptors(void)
+{
+    for (int fd = 3; fd < 128; fd++)
+        if (lseek(fd, 0, SEEK_CUR) != 0)
+            printf("descriptor %d is not as it was\n", fd);
 }
 
 static void *obey(void *words);
@@ -55,6 +73,10 @@ static void *obey(void *words)
             status = PAPI_hl_read(*word + 1);
         else if (**word <= '9')
             touch(strtoul(*word, NULL, 10));
+        else if (strcmp(*word, "reuse") == 0)
+            reuse_descriptors();
+        else if (strcmp(*word, "check") == 0)
+            check_descriptors();
         else if (strcmp(*word, "stop") == 0)
             status = PAPI_hl_stop();
         else if (strcmp(*word, "shutdown") == 0)

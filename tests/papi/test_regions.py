@@ -65,7 +65,7 @@ def test_many_passes_make_one_record(regions, tmp_path):
     assert next(tmp_path.glob("*/*")).stat().st_size < 2000
 
 
-def test_slips_are_reported_and_the_rest_is_kept(regions, tmp_path):
+def test_mistakes_are_reported_and_the_rest_is_kept(regions, tmp_path):
     done = regions("-x +a -b -a +open", PAPI_EVENTS="nothing,faults")
     assert done.stdout == "-x -9\n-b -1\n"
     for words in ("leave out nothing", "'x' is read or ended", "'open' was begun and not ended"):
@@ -76,6 +76,20 @@ def test_slips_are_reported_and_the_rest_is_kept(regions, tmp_path):
 def test_counting_goes_on_after_stop_and_shutdown(regions, tmp_path):
     assert regions("+a 1000 -a stop +a 1000 -a shutdown +a 1000 -a").stdout == ""
     assert thousands(records(tmp_path)[0]["perf::PAGE-FAULTS"]) == 3
+
+
+@pytest.mark.parametrize(
+    "words", ["+a reuse -a stop check", "thread +a -a reuse join check", "+a reuse shutdown check"]
+)
+def test_descriptors_that_the_program_reuses_are_left_alone(regions, tmp_path, words):
+    done = regions(words)
+    assert "descriptor" not in done.stdout and (tmp_path / "data").read_text() == "precious\n"
+    assert len(records(tmp_path)) == words.startswith("thread")
+
+
+def test_regions_may_overlap(regions, tmp_path):
+    assert regions("+a 1000 +b 2000 -a 4000 -b").stdout == ""
+    assert [thousands(r["perf::PAGE-FAULTS"]) for r in records(tmp_path)] == [3, 6]
 
 
 def test_a_child_writes_its_own_regions(regions, tmp_path):

@@ -1,4 +1,7 @@
-tally_tests(LIBRARIES tally_results)
+file(GLOB tests CONFIGURE_DEPENDS test_*.c)
+list(FILTER tests EXCLUDE REGEX "test_scripted")
+tally_tests(FILES ${tests} LIBRARIES tally_results)
+tally_tests(FILES test_scripted.c LIBRARIES scripted_kernel tally_results)
 
 tally_test_program(scenes SOURCES scenes.c LIBRARIES tally)
 tally_test_program(work SOURCES work.c)

@@ -333,6 +333,8 @@ static void *lose_descriptors(void *unused)
     closefrom(3);
     FILE *file = fopen(arguments[2], "w");
     expect(file && fputs("precious\n", file) >= 0, true);
+    for (int fd = 4; fd < 128; fd++)
+        dup2(fileno(file), fd);
     region("after", 1);
     return unused;
 }
@@ -342,6 +344,8 @@ static void daemonizes(void)
     region("main", 1);
     run_thread(lose_descriptors);
     region("main", 1);
+    for (int fd = 3; fd < 128; fd++)
+        expect(lseek(fd, 0, SEEK_CUR), 0);
 }
 
 /* ---- Threads that mark no regions */

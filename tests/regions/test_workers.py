@@ -3,6 +3,7 @@ In scenes.c, a team of three takes 100, 200 and 300 faults, and 2,000 times as m
 
 import pytest
 from command import SANITIZED
+from machine import needs
 from region_scenes import play, soft, stat
 from results import SCENES, event_in, named, need_soft_pmu
 
@@ -119,6 +120,17 @@ def test_a_rate_is_divided_by_the_time_that_passed(tmp_path):
             assert max(times) <= time <= sum(times) - 2 * 19e6
         else:
             assert time == pytest.approx(sum(times), rel=0.001)
+
+
+@needs("msr/tsc/", "root")
+@pytest.mark.parametrize(
+    "scene, region, count", [("late_pool", "outer", 1200), ("mixed", "around", 500)]
+)
+def test_the_sums_are_the_same_beside_a_hardware_counter(tmp_path, scene, region, count):
+    document = play(tmp_path, scene, events="page-faults,msr/tsc/")
+    assert event_in(document, region, "msr/tsc/")["source"] == "hardware"
+    assert faults(document, region) == near(count, 400 if SANITIZED else 95)
+    assert None not in [row["tid"] for row in named(document["regions"], region)["threads"]]
 
 
 def test_workers_add_no_time(tmp_path):

@@ -1,0 +1,112 @@
+/* Regions on machines that only a script can give us. */
+#include "support/test.h"
+
+#include "results/read.h"
+#include "support/scripted_kernel.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+static struct tally_error why;
+static struct result result;
+
+static void count_with(const char *events)
+{
+    setenv("TALLY_BACKEND", "kernel", 1);
+    setenv("TALLY_EVENTS", events, 1);
+    setenv("TALLY_OUTPUT", "/dev/null", 1);
+    setenv("TALLY_QUIET", "1", 1);
+}
+
+static void run_region(const char *name, void (*inside)(void))
+{
+    assert_int_equal(tally_region_begin(name), 0);
+    if (inside)
+        inside();
+    script_run(10);
+    assert_int_equal(tally_region_end(name), 0);
+}
+
+static const struct scope *reported(const char *name)
+{
+    char path[64];
+    FILE *file = tmpfile();
+    snprintf(path, sizeof path, "/dev/fd/%d", fileno(file));
+    assert_ok(tally_region_report(path, &why));
+    rewind(file);
+    result_free(&result);
+    assert_ok(result_read(&result, file, &why));
+    fclose(file);
+    return result_find_region(&result, name);
+}
+
+static void *wait_forever(void *unused)
+{
+    for (;;)
+        pause();
+    return unused;
+}
+
+static void start_thread(void)
+{
+    pthread_t thread;
+    assert_int_equal(pthread_create(&thread, NULL, wait_forever, NULL), 0);
+    pthread_detach(thread);
+}
+
+/* The script's /proc lists the threads that a test names. */
+static void list_thread(pid_t tid)
+{
+    script_file("worker", "/proc/self/task/%d/comm", (int)tid);
+}
+
+TEST(being_ready_for_threads_takes_no_hardware_counter)
+{
+    script_x86();
+    count_with("r10,r11,r12,r13");
+    run_region("alone", NULL);
+    const struct scope *region = reported("alone");
+    assert_int_equal(region->measures.count, 4);
+    for (size_t i = 0; i < 4; i++) {
+        assert_int_equal(region->measures.items[i].reading.quality, TALLY_QUALITY_EXACT);
+        assert_int_equal(region->measures.items[i].reading.raw, 10 * 1000 * (0x11 + i));
+    }
+}
+
+static int refuse_as_linux_5_4(const struct perf_event_attr *attr, pid_t pid, int cpu)
+{
+    (void)pid;
+    (void)cpu;
+    return attr->inherit_thread ? EINVAL : 0;
+}
+
+static void start_second_thread(void)
+{
+    start_thread();
+    list_thread(getpid() + 2);
+}
+
+TEST(an_old_kernel_counts_a_pool_and_admits_that_it_missed_a_new_thread)
+{
+    script_without_pmu();
+    script.refuse = refuse_as_linux_5_4;
+    count_with("page-faults");
+    list_thread(getpid());
+    run_region("alone", NULL);
+    start_thread();
+    list_thread(getpid() + 1);
+    run_region("pool", NULL);
+    run_region("growing", start_second_thread);
+
+    uint64_t one = reported("alone")->measures.items->reading.raw;
+    assert_true(one > 0);
+    assert_int_equal(reported("pool")->measures.items->reading.raw, 2 * one);
+    const struct tally_reading *partial = &reported("growing")->measures.items->reading;
+    assert_int_equal(partial->quality, TALLY_QUALITY_NONE);
+    assert_contains(partial->reason, "5.13");
+}
+
+TEST_MAIN(cmocka_unit_test(being_ready_for_threads_takes_no_hardware_counter),
+          cmocka_unit_test(an_old_kernel_counts_a_pool_and_admits_that_it_missed_a_new_thread))
