@@ -4,6 +4,9 @@
  * They need no set-up, nest, and work from any thread. TALLY_EVENTS and TALLY_METRICS choose what
  * is counted. The results are a table on standard error, or JSON in the file that TALLY_OUTPUT
  * names. Whatever goes wrong is also stated there, so a program may ignore what these calls return.
+ *
+ * A region of the main thread also counts the threads that mark no regions themselves, such as
+ * those of a parallel loop inside it. TALLY_REGION_THREADS=self turns that off.
  */
 #ifndef TALLY_REGION_H
 #define TALLY_REGION_H

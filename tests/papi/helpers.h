@@ -12,16 +12,13 @@
 
 #define assert_papi(call) assert_int_equal(call, PAPI_OK)
 
-/* A new set of one event, in a library that is started if need be. Skips where it is refused. */
+/* A new set of one event, in a library that is started if need be. */
 static inline int set_of(const char *name)
 {
     assert_int_equal(PAPI_library_init(PAPI_VER_CURRENT), PAPI_VER_CURRENT);
     int set = PAPI_NULL;
     assert_papi(PAPI_create_eventset(&set));
-    int status = PAPI_add_named_event(set, name);
-    if (status == PAPI_EPERM)
-        skip();
-    assert_papi(status);
+    assert_papi(PAPI_add_named_event(set, name));
     return set;
 }
 

@@ -212,12 +212,10 @@ TEST(attaching_counts_another_process)
 
 TEST(the_domain_chooses_the_mode)
 {
+    skip_unless("kernel-mode");
     int set = set_of(watched_event());
-    int status =
-        PAPI_set_opt(PAPI_DOMAIN, &(PAPI_option_t){ .domain = { 0, set, PAPI_DOM_KERNEL } });
-    if (status == PAPI_EPERM)
-        skip();
-    assert_papi(status);
+    assert_papi(
+        PAPI_set_opt(PAPI_DOMAIN, &(PAPI_option_t){ .domain = { 0, set, PAPI_DOM_KERNEL } }));
     int zeros = open("/dev/zero", O_RDONLY | O_CLOEXEC);
     assert_papi(PAPI_start(set));
     write_watched(100);
@@ -228,6 +226,7 @@ TEST(the_domain_chooses_the_mode)
 
 TEST(context_switches_are_counted_in_the_default_domain)
 {
+    skip_unless("kernel-mode");
     int set = set_of("perf::CONTEXT-SWITCHES");
     assert_papi(PAPI_start(set));
     for (int i = 0; i < 1000 && !count_of(set); i++)

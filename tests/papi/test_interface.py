@@ -1,11 +1,11 @@
 """Our headers and libraries against Debian's, and the programs that were built for those."""
 
-import platform
 import re
 from pathlib import Path
 
 import pytest
 from command import BUILD, ROOT, SANITIZED, run, tally
+from machine import needs, skip_if
 
 OURS = [f"-I{ROOT}/include/tally/papi", f"-I{BUILD}/include"]
 LINK = [f"-L{BUILD}", f"-Wl,-rpath,{BUILD}", "-ltally-papi"]
@@ -201,7 +201,7 @@ def test_an_installed_tree_works_after_a_move(tmp_path):
     assert "tally" in run(prefix / "bin/tally", "run", "papi_component_avail", env=env).stdout
 
 
-soft_pmu = pytest.mark.skipif(platform.machine() != "x86_64", reason="the soft PMU is for x86-64")
+soft_pmu = needs("x86-64")
 
 
 def notices(backend, *events, **variables):
@@ -221,8 +221,7 @@ def test_software_and_models_are_announced_once():
 
 @soft_pmu
 def test_a_refused_preset_says_how_to_get_it():
-    if "Successfully" in on_drop_in("papi_command_line", "PAPI_TOT_CYC", status=None).stdout:
-        pytest.skip("this machine has a PMU")
+    skip_if("hardware-counters")
     (line,) = notices("auto", "PAPI_L1_DCM", "PAPI_TOT_CYC", "page-faults")
     assert "PAPI_L1_DCM" in line and "TALLY_BACKEND=soft" in line
     listed = on_drop_in("papi_avail", "-a").stdout

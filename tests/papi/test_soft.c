@@ -8,9 +8,7 @@ enum {
 
 static void choose_soft(void)
 {
-#ifndef __x86_64__
-    skip();
-#endif
+    skip_unless("x86-64");
     setenv("TALLY_BACKEND", "soft", 1);
     setenv("TALLY_QUIET", "1", 1);
 }
@@ -58,12 +56,12 @@ TEST(libpfms_names_for_generic_events_work)
 
 TEST(all_domains_give_user_mode)
 {
+    skip_unless("kernel-mode");
     int set = soft_set_of("PAPI_BR_INS");
     count_spin(set, 1);
     long long in_user_mode = count_spin(set, TURNS);
     PAPI_option_t option = { .domain = { 0, set, PAPI_DOM_ALL } };
-    if (PAPI_set_opt(PAPI_DOMAIN, &option) == PAPI_EPERM)
-        skip();
+    assert_papi(PAPI_set_opt(PAPI_DOMAIN, &option));
     assert_int_equal(count_spin(set, TURNS), in_user_mode);
     PAPI_shutdown();
 }

@@ -15,6 +15,7 @@ static __attribute__((noinline)) void write_watched(long long times)
 static inline const char *watched_event(void)
 {
     static char name[64];
+    skip_unless("breakpoints");
     snprintf(name, sizeof name, "mem:%p:w", (void *)&watched);
     return name;
 }
