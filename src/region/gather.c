@@ -76,6 +76,9 @@ static void add_row(const struct gathering *gathering, struct scope *region,
     for (size_t i = 0; row->is_worker && i < gathering->width; i++)
         if (!counts[i].enabled_ns && !counts[i].value && !counts[i].failure)
             counts[i].failure = counts[gathering->width + i].failure = counted_elsewhere;
+    for (size_t i = 0; i < gathering->width; i++)
+        if (kind_at(gathering, i) == COUNTER_DURATION && thread->tid)
+            row->elapsed_ns = (double)counts[i].value;
     measures_evaluate(&gathering->measures, counts, gathering->result, row);
 }
 

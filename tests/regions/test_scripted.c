@@ -31,14 +31,12 @@ static void run_region(const char *name, void (*inside)(void))
 
 static const struct scope *reported(const char *name)
 {
-    char path[64];
-    FILE *file = tmpfile();
-    snprintf(path, sizeof path, "/dev/fd/%d", fileno(file));
+    char path[] = "/tmp/tally-regions-XXXXXX";
+    close(mkstemp(path));
     assert_ok(tally_region_report(path, &why));
-    rewind(file);
     result_free(&result);
-    assert_ok(result_read(&result, file, &why));
-    fclose(file);
+    assert_ok(result_load(&result, path, 1, &why));
+    unlink(path);
     return result_find_region(&result, name);
 }
 
