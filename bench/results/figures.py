@@ -13,13 +13,14 @@ EVENTS = {"duration_time": "ns", "task-clock": "ns", "page-faults": None}
 
 def region(number: int) -> dict[str, object]:
     """What a program with one thread writes for a region, with the default events."""
-    counts = dict.fromkeys(["value", "exclusive", "raw", "enabled_ns", "running_ns"], 10**8 + number)
-    marks = {"rings": "both", "source": "kernel", "quality": "exact", "reason": None}
-    events = [
-        {"name": name, **counts, "unit": unit, **marks, "translated": False}
+    keys = ["value", "exclusive", "raw", "enabled_ns", "running_ns"]
+    counts: dict[str, object] = dict.fromkeys(keys, 10**8 + number)
+    marks: dict[str, object] = {"rings": "both", "source": "kernel", "quality": "exact"}
+    events: list[dict[str, object]] = [
+        {"name": name, **counts, "unit": unit, **marks, "reason": None, "translated": False}
         for name, unit in EVENTS.items()
     ]
-    own = {"calls": 1, "events": events, "metrics": []}
+    own: dict[str, object] = {"calls": 1, "events": events, "metrics": []}
     thread = {"comm": "solver", "pid": 4711, "tid": 4711, **own}
     return {"name": f"region {number}", "parent": None, **own, "threads": [thread]}
 

@@ -173,6 +173,8 @@ static int check_kind(const struct result_reader *reader)
 {
     const json_t *head = reader->head;
     bool has_counts = reader->has_regions || reader->is_papi || !is_absent(head, "events");
+    if (!has_counts && !is_absent(head, "event_definitions") && !is_absent(head, "threads"))
+        return damaged(reader, "\"threads\" comes first; keep the order that PAPI wrote");
     if (!has_counts || !is_absent(head, "confidence"))
         return damaged(reader, "it is no result of `tally stat --format json`, of regions or of "
                                "PAPI_hl_*");

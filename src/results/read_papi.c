@@ -8,6 +8,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+/* Stands for a record that another one names as its parent. It may be absent, if it never ended. */
+#define NOT_YET_READ UINT64_MAX
+
 enum {
     DEEPEST_NESTING = 4096
 };
@@ -92,8 +95,14 @@ static int add_record(struct papi_reader *reader, const char *id, json_t *entry)
     struct papi_record record = { (size_t)(region - result->regions.items), 0 };
     const char *parent = json_text(entry, "parent_region_id");
     uint64_t parent_number;
-    if (parent && text_to_u64(parent, &parent_number))
-        record.parent = (size_t)map_get(&reader->numbers, parent_number);
+    if (map_get(&reader->numbers, number) == NOT_YET_READ)
+        return fail(reader->json->why, TALLY_E_DAMAGED,
+                    "record %.20s comes after one inside it; keep the order that PAPI wrote", id);
+    if (parent && text_to_u64(parent, &parent_number)) {
+        uint64_t known = map_get(&reader->numbers, parent_number);
+        record.parent = known == NOT_YET_READ ? 0 : (size_t)known;
+        result->exhausted |= !known && !map_put(&reader->numbers, parent_number, NOT_YET_READ);
+    }
     if (!array_push(&reader->records, record) ||
         !map_put(&reader->numbers, number, reader->records.count))
         return fail_memory(reader->json->why);

@@ -140,6 +140,12 @@ def results():
     for has_regions in False, True:
         for rank in 0, 2:
             yield result(0, has_regions) + b"\0" + result(rank, has_regions)
+    record = {"name": "a", "parent_region_id": "0", "cycles": {"region_value": "7"}, "n": "3"}
+    threads = {"0": {"regions": {"0": {"name": "b", "n": "9"}, "1": record}}}
+    papi = {"event_definitions": {"n": {"type": "delta"}}, "threads": threads}
+    row = {"name": "n", "total": 5, "outlier_count": 0}
+    merged = {"ranks": 2, "missing_ranks": [], "processor": {"id": "x"}, "events": [row, row]}
+    yield json.dumps(papi).encode() + b"\0" + json.dumps(merged).encode()
 
 
 if __name__ == "__main__":

@@ -109,7 +109,8 @@ def test_a_failed_write_keeps_the_earlier_file_and_shows_the_counts(tmp_path, li
 
 
 @pytest.mark.parametrize(
-    "argv", [["stat", "true"], ["stat", "-I10", "sleep", "0.05"], ["compare", "-r2", "true", "true"]]
+    "argv",
+    [["stat", "true"], ["stat", "-I10", "sleep", "0.05"], ["compare", "-r2", "true", "true"]],
 )
 def test_a_full_disk_does_not_take_the_counts(argv):
     options = ["-e", "page-faults", "--format=csv", "-o", "/dev/full"]

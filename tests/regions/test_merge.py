@@ -276,7 +276,20 @@ def test_papis_own_files(tmp_path):
     inner = named(merged["regions"], "inner")
     assert (inner["calls"], named(inner["metrics"], "level")["mean"]) == (12, 2)
     merged = tally_json("merge", "--exclusive", tmp_path, status=1)
-    assert [event_in(merged, name, "PAPI_TOT_INS")["min"] for name in ("outer", "inner")] == [150, 60]
+    assert event_in(merged, "outer", "PAPI_TOT_INS")["min"] == 150
+    assert event_in(merged, "inner", "PAPI_TOT_INS")["min"] == 60
+
+
+def test_reordered_records_are_not_misread(tmp_path):
+    path = tmp_path / "rank_000000.json"
+    save_as_papi(path, 1)
+    document = json.loads(path.read_text())
+    path.write_text(json.dumps(dict(reversed(document.items()))))
+    assert "keep the order" in tally("merge", path, status=2).stderr
+    thread = document["threads"]["0"]
+    thread["regions"] = dict(reversed(thread["regions"].items()))
+    path.write_text(json.dumps(document))
+    assert "keep the order" in tally("merge", path, status=2).stderr
 
 
 def test_papis_process_ids_are_no_ranks(tmp_path):
