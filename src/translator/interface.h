@@ -12,9 +12,9 @@
 /* What the translator counts. An event is a weighted sum of these. */
 enum soft_class {
     CLASS_INSTRUCTIONS,
+    CLASS_BRANCHES,
     CLASS_CONDITIONAL,
     CLASS_NOT_TAKEN,
-    CLASS_JUMPS,
     CLASS_CALLS,
     CLASS_RETURNS,
     CLASS_LOADS,
@@ -30,10 +30,8 @@ enum soft_class {
     CLASS_FP_128,
     CLASS_FP_256,
     CLASS_FP_512,
-
-    /* Those above are always counted, those below on request. */
-    BASIC_CLASSES,
-    CLASS_FP_ADD = BASIC_CLASSES,
+    /* ... and by operation. */
+    CLASS_FP_ADD,
     CLASS_FP_MULTIPLY,
     CLASS_FP_DIVIDE,
     CLASS_FP_ROOT,

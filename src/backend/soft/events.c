@@ -7,7 +7,6 @@
 #include <string.h>
 
 #define C(name) CLASS_BIT(CLASS_##name)
-#define UNCONDITIONAL (C(JUMPS) | C(CALLS) | C(RETURNS))
 #define SP_FLOPS (C(SP_SCALAR_FLOPS) | C(SP_VECTOR_FLOPS))
 #define DP_FLOPS (C(DP_SCALAR_FLOPS) | C(DP_VECTOR_FLOPS))
 #define FP_VECTOR (C(FP_128) | C(FP_256) | C(FP_512))
@@ -23,12 +22,13 @@ static const struct {
     const char *description; /* NULL for a name that perf or the tables have described */
 } events[] = {
     { "instructions", C(INSTRUCTIONS), 0, NULL },
-    { "branches", C(CONDITIONAL) | UNCONDITIONAL, 0, NULL },
+    { "branches", C(BRANCHES), 0, NULL },
     { "cond-branches", C(CONDITIONAL), 0, NULL },
-    { "taken-branches", C(CONDITIONAL) | UNCONDITIONAL, C(NOT_TAKEN), NULL },
+    { "taken-branches", C(BRANCHES), C(NOT_TAKEN), NULL },
     { "cond-taken-branches", C(CONDITIONAL), C(NOT_TAKEN), "Conditional branches that jumped" },
     { "not-taken-branches", C(NOT_TAKEN), 0, "Conditional branches that fell through" },
-    { "uncond-branches", UNCONDITIONAL, 0, "Branches without a condition, calls and returns too" },
+    { "uncond-branches", C(BRANCHES), C(CONDITIONAL),
+      "Branches without a condition, calls and returns too" },
     { "indirect-branches", C(INDIRECT), 0, "Jumps and calls through a register or memory" },
     { "calls", C(CALLS), 0, "Call instructions" },
     { "returns", C(RETURNS), 0, "Return instructions" },
@@ -72,7 +72,7 @@ static const struct {
     { "L1-dcache-loads", C(LOADS), 0, NULL },
     { "L1-dcache-stores", C(STORES), 0, NULL },
     { "branch-misses", MISPREDICTED, 0, NULL },
-    { "branch-loads", C(CONDITIONAL) | UNCONDITIONAL, 0, NULL },
+    { "branch-loads", C(BRANCHES), 0, NULL },
     { "branch-load-misses", MISPREDICTED, 0, NULL },
     { "cond-branch-misses", C(CONDITIONAL_MISSES), 0, "Conditional branches predicted wrongly" },
     { "indirect-branch-misses", C(TARGET_MISSES), 0, "Indirect branches predicted wrongly" },

@@ -13,14 +13,10 @@ static int write_config(struct soft_session *session, struct tally_error *why)
 {
     struct soft_config *config = &session->thread_session.config;
     int status = soft_settings_parse(config, session->target->settings, session->translator, why);
-    config->classes = CLASS_BIT(BASIC_CLASSES) - 1;
     for (size_t i = 0; i < session->counter_count; i++)
         config->classes |= soft_event_of(session, i)->classes;
     soft_arm(session);
-    /* Fewer different configs mean fewer caches. Only bytes cost more to count than the rest. */
-    uint64_t optional = (CLASS_BIT(STATIC_CLASSES) - CLASS_BIT(BASIC_CLASSES)) & ~BYTE_CLASSES;
-    config->classes |= (config->classes & optional ? optional : 0) |
-                       (config->classes & BYTE_CLASSES ? BYTE_CLASSES : 0);
+    config->classes |= config->classes & BYTE_CLASSES ? BYTE_CLASSES : 0;
     if (config->classes & MODELLED_CLASSES) {
         config->classes |= MODELLED_CLASSES;
         soft_geometry_complete(config->geometry);

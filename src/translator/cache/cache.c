@@ -151,8 +151,12 @@ static enum soft_failure create(struct cache **result, const struct soft_config 
     cache->config = *config;
     cache->is_traced =
         config->sampled || config->filter.data.given || config->classes & MODELLED_CLASSES;
+    uint64_t for_replay =
+        CLASS_BIT(CLASS_CONDITIONAL) | CLASS_BIT(CLASS_LOADS) | CLASS_BIT(CLASS_STORES);
+    uint64_t classes =
+        config->classes | CLASS_BIT(CLASS_INSTRUCTIONS) | (cache->is_traced ? for_replay : 0);
     for (size_t i = 0; i < STATIC_CLASSES; i++)
-        cache->wanted.of[i] = config->classes >> i & 1 ? UINT16_MAX : 0;
+        cache->wanted.of[i] = classes >> i & 1 ? UINT16_MAX : 0;
     cache->exit_count = FIRST_EXIT;
     cache->bucket_count = FIRST_BUCKETS;
     arch_begin_cache(cache);
@@ -175,11 +179,20 @@ static void free_unused(void)
     }
 }
 
+/* Counting more classes than are wanted does no harm, and spares a translation. */
+static bool can_serve(const struct cache *cache, const struct soft_config *config)
+{
+    struct soft_config widened;
+    memcpy(&widened, config, sizeof widened);
+    widened.classes |= cache->config.classes & ~(MODELLED_CLASSES | BYTE_CLASSES);
+    return !cache->is_retired &&
+           memcmp((const uint8_t *)&cache->config, (const uint8_t *)&widened, sizeof widened) == 0;
+}
+
 enum soft_failure cache_acquire(struct guest_thread *thread, const struct soft_config *config)
 {
     struct cache *cache = caches;
-    while (cache && (cache->is_retired || memcmp((const uint8_t *)&cache->config,
-                                                 (const uint8_t *)config, sizeof *config) != 0))
+    while (cache && !can_serve(cache, config))
         cache = cache->next;
     if (cache && cache == thread->cache)
         return SOFT_OK;

@@ -25,7 +25,8 @@ struct code_area {
 
 struct cache {
     struct soft_config config;
-    struct vector wanted; /* all ones for the classes of the config */
+    struct vector wanted;              /* all ones for the classes of the config */
+    uint16_t form_vectors[MOST_FORMS]; /* an instruction's vector by its form, once it is known */
     struct filter_ranges ranges;
     bool is_traced;
     bool has_replayers;

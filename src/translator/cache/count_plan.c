@@ -37,8 +37,7 @@ static size_t choose_site(const struct path *path, size_t first, size_t last, si
     return follows_return && path->instructions[last].flow < FLOW_INDIRECT_JUMP ? first : last;
 }
 
-static void plan_stretch(struct planner *planner, const struct cache *cache, size_t first,
-                         size_t last)
+static void plan_stretch(struct planner *planner, size_t first, size_t last)
 {
     struct path *path = planner->path;
     size_t site = choose_site(path, first, last, path->count);
@@ -46,50 +45,47 @@ static void plan_stretch(struct planner *planner, const struct cache *cache, siz
     size_t end = ends_path ? path->step_count : path->points[last].step + 1U;
     for (size_t i = first; i <= last; i++) {
         struct path_point *point = &path->points[i];
-        const struct instruction *instruction = &path->instructions[i];
-        point->guard_uncounted =
-            point->is_guarded ? uncounted(planner, point->step, NULL) : EMPTY_VECTOR;
         point->increment = i == site ? uncounted(planner, end, NULL) : EMPTY_VECTOR;
         if (i == site)
             planner->counted = (uint8_t)end;
         point->counted = planner->counted;
-        point->exit_uncounted = EMPTY_VECTOR;
-        if (!is_conditional(instruction->flow))
-            continue;
-        bool exit_falls = point->is_followed && instruction->classes.of[CLASS_CONDITIONAL] &&
-                          cache->wanted.of[CLASS_NOT_TAKEN];
-        point->exit_uncounted =
-            uncounted(planner, point->step + 1U, exit_falls ? &not_taken_vector : NULL);
     }
-}
-
-/* A logged block counts nothing itself: replaying its record does. */
-static void plan_nothing(struct path *path)
-{
-    for (struct path_point *point = path->points; point <= path->points + path->count; point++)
-        point->increment = point->exit_uncounted = point->guard_uncounted = EMPTY_VECTOR;
 }
 
 bool count_plan_make(const struct cache *cache, struct path *path)
 {
     struct planner planner = { .path = path };
+    /* A logged block counts nothing itself: replaying its record does. */
     if (cache->is_traced || (path->count && path->instructions->flow == FLOW_SYSCALL)) {
-        plan_nothing(path);
         path->vector = uncounted(&planner, path->step_count,
                                  path->variant & VARIANT_FELL ? &not_taken_vector : NULL);
         return !planner.has_failed;
     }
     for (size_t first = 0, last = 0; last < path->count; last++) {
         if (path->points[last].counts_first || last + 1 == path->count) {
-            plan_stretch(&planner, cache, first, last);
+            plan_stretch(&planner, first, last);
             first = last + 1;
         }
     }
     /* Without instructions, a path must count what it inherits, or it would lead to itself. */
-    struct path_point *end = &path->points[path->count];
-    uint16_t rest = path->count ? uncounted(&planner, path->step_count, NULL) : path->steps->vector;
-    end->increment = path->count ? EMPTY_VECTOR : rest;
-    end->exit_uncounted = path->count ? rest : EMPTY_VECTOR;
-    end->counted = path->count ? planner.counted : (uint8_t)path->step_count;
+    if (!path->count)
+        *path->points = (struct path_point){ .counted = 1, .increment = path->inherited };
     return !planner.has_failed;
+}
+
+static const struct vector *step_vector(const struct vector *items, struct step step)
+{
+    return step.vector == CLASS_NOT_TAKEN ? &not_taken_vector : &items[step.vector];
+}
+
+uint32_t count_plan_rest(const struct cache *cache, const struct exit *exit)
+{
+    const struct step *steps = fragment_steps(cache, &cache->fragments[exit->fragment]);
+    const struct vector *items = process.vectors->items;
+    struct vector rest = exit->adds_not_taken ? not_taken_vector : (struct vector){ 0 };
+    for (size_t i = exit->counted; i < exit->done; i++)
+        vector_add(&rest, &rest, step_vector(items, steps[i]));
+    for (size_t i = exit->done; i < exit->counted; i++)
+        vector_subtract(&rest, &rest, step_vector(items, steps[i]));
+    return vectors_intern(process.vectors, &rest, true);
 }

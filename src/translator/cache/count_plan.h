@@ -11,5 +11,7 @@
 
 /* Fills in the path's points and `vector`. False if the table of vectors has no room for them. */
 bool count_plan_make(const struct cache *cache, struct path *path);
+/* The vector of what an exit leaves uncounted, or NO_VECTOR. */
+uint32_t count_plan_rest(const struct cache *cache, const struct exit *exit);
 
 #endif

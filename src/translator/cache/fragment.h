@@ -101,10 +101,13 @@ struct exit {
     uint32_t site; /* where the branch is patched */
     uint32_t fragment;
     uint32_t next_incoming;
-    uint16_t uncounted; /* the vector of what has run, less what has been counted */
+    uint8_t done;    /* how many of its fragment's steps have run */
+    uint8_t counted; /* ... and been counted */
     uint8_t kind;
-    bool fell : 1;    /* a logged block's branch was not taken */
-    bool is_jump : 1; /* unconditional, so it can become a no-op */
+    bool leaves_uncounted : 1; /* those two differ in something that is wanted */
+    bool adds_not_taken : 1;   /* its branch was not taken, which is in no step */
+    bool fell : 1;             /* the same for a logged block */
+    bool is_jump : 1;          /* unconditional, so it can become a no-op */
     bool is_linked : 1;
 };
 

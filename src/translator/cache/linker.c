@@ -14,19 +14,27 @@ enum {
 /* Too large for a thread's private stack; the lock covers it. */
 static struct path path;
 
-static void request_path(const struct destination *destination, guest_address pc, uint8_t variant,
-                         uint32_t origin)
+static void request_path(const struct destination *destination, guest_address pc, uint8_t variant)
 {
     path.pc = pc;
     path.variant = variant;
-    path.origin = origin;
+    path.origin = 0;
     path.guards_bytes = false;
     path.most = variant & VARIANT_STEP ? 1 : MOST_INSTRUCTIONS;
     path.is_native = destination->is_native;
 }
 
+/* For a fragment that is to take the place of this one. */
+static void request_replacement(const struct cache *cache, const struct destination *destination,
+                                const struct fragment *fragment)
+{
+    request_path(destination, fragment->pc, fragment->variant);
+    path.origin = fragment->origin;
+    path.inherited = fragment_steps(cache, fragment)->vector;
+}
+
 /* When the table of vectors is nearly full, shorter paths have sums that it holds already. */
-static enum soft_failure plan_path(const struct cache *cache)
+static enum soft_failure plan_path(struct cache *cache)
 {
     for (;; path.most = path.count / 2) {
         enum soft_failure failure = path_find(cache, &path);
@@ -49,8 +57,13 @@ static void link_exit(struct cache *cache, const struct destination *destination
                       struct fragment *target)
 {
     const struct exit *exit = &cache->exits[id];
-    if (exit->uncounted != EMPTY_VECTOR && !exit->is_linked) {
-        request_path(destination, exit->pc, 0, id);
+    if (exit->leaves_uncounted && !exit->is_linked) {
+        uint32_t rest = count_plan_rest(cache, exit);
+        if (rest == NO_VECTOR)
+            return;
+        request_path(destination, exit->pc, 0);
+        path.origin = id;
+        path.inherited = (uint16_t)rest;
         path.most = 0;
         plan_path(cache);
         bool may_grow = cache->fragments[exit->fragment].depth < MOST_DEPTH;
@@ -73,13 +86,13 @@ static void link_ahead(struct cache *cache, const struct destination *destinatio
         const struct exit *exit = &cache->exits[id];
         const struct fragment *from = &cache->fragments[exit->fragment];
         uint8_t variant = exit->fell ? VARIANT_FELL : 0;
-        if (exit->kind != EXIT_LINKABLE || exit->is_linked || exit->uncounted != EMPTY_VECTOR)
+        if (exit->kind != EXIT_LINKABLE || exit->is_linked || exit->leaves_uncounted)
             continue;
         struct fragment *to = cache_find(cache, exit->pc, variant);
         bool is_certain = id == from->first_exit && exit->is_jump && from->is_stable;
         if (!to && is_certain && ahead++ < MOST_AHEAD && cache_has_room(cache) &&
             code_map_is_stable(exit->pc) && !destination->is_native(exit->pc)) {
-            request_path(destination, exit->pc, variant, 0);
+            request_path(destination, exit->pc, variant);
             translate(cache, &to);
         }
         if (to)
@@ -91,7 +104,7 @@ static void replace_trampoline(struct cache *cache, const struct destination *de
                                struct fragment *trampoline)
 {
     struct fragment *copy;
-    request_path(destination, trampoline->pc, 0, trampoline->origin);
+    request_replacement(cache, destination, trampoline);
     if (trampoline->is_dead || translate(cache, &copy))
         return;
     cache_kill(cache, trampoline);
@@ -109,7 +122,7 @@ static void replace_stale(struct cache *cache, const struct destination *destina
     if (!was_false_alarm)
         return;
     struct fragment *again;
-    request_path(destination, stale->pc, stale->variant, stale->origin);
+    request_replacement(cache, destination, stale);
     path.guards_bytes = true;
     if (!translate(cache, &again) && stale->origin)
         cache_link(cache, stale->origin, again);
@@ -130,7 +143,7 @@ enum soft_failure linker_reach(struct cache *cache, const struct destination *de
         replace_stale(cache, destination, &cache->fragments[exit->fragment]);
 
     *result = cache_find(cache, pc, destination->variant);
-    request_path(destination, pc, destination->variant, 0);
+    request_path(destination, pc, destination->variant);
     enum soft_failure failure = *result ? SOFT_OK : translate(cache, result);
     if (failure)
         return failure;

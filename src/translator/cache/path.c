@@ -1,5 +1,7 @@
 #include "translator/cache/path.h"
 
+#include "translator/arch/x86_64/forms.h"
+
 enum {
     /* Keeps the sums of a path and of its origins within the 15 bits of a vector. */
     MOST_BYTES_MOVED = 2048,
@@ -66,12 +68,12 @@ static enum soft_failure extend(struct path *path, guest_address pc, guest_addre
 static enum soft_failure fetch(struct path *path, guest_address pc, guest_address *end)
 {
     struct instruction *instruction = &path->instructions[path->count];
-    enum decoded result = decode(pc, *end - pc, instruction);
+    enum decoded result = decode_by_form(pc, *end - pc, instruction);
     if (result == CUT_SHORT && !path->count) {
         enum soft_failure failure = extend(path, *end, end);
         if (failure)
             return failure;
-        result = decode(pc, *end - pc, instruction);
+        result = decode_by_form(pc, *end - pc, instruction);
     }
     if (result != DECODED)
         return SOFT_UNKNOWN_INSTRUCTION;
@@ -96,15 +98,20 @@ static void add_step(struct path *path, struct step step, const struct vector *v
 }
 
 /* Takes out the classes that nobody asked for, and gives the instruction its step. */
-static bool add_instruction(const struct cache *cache, struct path *path)
+static bool add_instruction(struct cache *cache, struct path *path)
 {
     struct instruction *instruction = &path->instructions[path->count];
     uint64_t admitted = is_counted(cache, instruction) ? UINT64_MAX : 0;
     for (size_t i = 0; i < VECTOR_WORDS; i++)
         instruction->classes.words[i] &= cache->wanted.words[i] & admitted;
-    uint32_t vector = vectors_intern(process.vectors, &instruction->classes, true);
+    uint16_t form = admitted ? instruction->form : 0;
+    uint32_t vector = cache->form_vectors[form];
+    if (!vector)
+        vector = vectors_intern(process.vectors, &instruction->classes, true);
     if (vector == NO_VECTOR)
         return false;
+    if (form)
+        cache->form_vectors[form] = (uint16_t)vector;
     path->points[path->count++] = (struct path_point){ .step = (uint8_t)path->step_count };
     path->registers |= instruction->registers;
     add_step(path, (struct step){ (uint16_t)vector, instruction->length, 0 },
@@ -162,12 +169,16 @@ static bool go_past(const struct cache *cache, struct path *path)
         point->counts_first = true;
         return is_call(last->flow);
     }
-    if (should_unroll(path)) {
+    bool counts_not_taken =
+        last->classes.of[CLASS_INSTRUCTIONS] && cache->wanted.of[CLASS_NOT_TAKEN];
+    bool may_defer = !vectors_are_scarce(process.vectors);
+    if (may_defer && should_unroll(path)) {
         follow_branch(path);
+        point->adds_not_taken = counts_not_taken;
         return true;
     }
-    point->counts_first = last->pc - last->target < LONGEST_LOOP || path->most == 1;
-    if (last->classes.of[CLASS_CONDITIONAL] && cache->wanted.of[CLASS_NOT_TAKEN])
+    point->counts_first = !may_defer || last->pc - last->target < LONGEST_LOOP;
+    if (counts_not_taken)
         add_step(path, (struct step){ CLASS_NOT_TAKEN, 0, 0 }, &not_taken_vector);
     return true;
 }
@@ -188,7 +199,7 @@ static bool fits_on_path(const struct cache *cache, const struct path *path,
            (moved <= MOST_BYTES_MOVED && (!cache->is_traced || spare & (spare - 1)));
 }
 
-static enum soft_failure read_instructions(const struct cache *cache, struct path *path)
+static enum soft_failure read_instructions(struct cache *cache, struct path *path)
 {
     guest_address readable_end = 0;
     enum soft_failure failure = extend(path, path->pc, &readable_end);
@@ -212,16 +223,15 @@ static enum soft_failure read_instructions(const struct cache *cache, struct pat
     return failure;
 }
 
-enum soft_failure path_find(const struct cache *cache, struct path *path)
+enum soft_failure path_find(struct cache *cache, struct path *path)
 {
     path->count = path->step_count = 0;
     path->registers = 0;
     path->kind = CODE_STABLE;
     path->end = path->pc;
-    if (path->origin) {
-        uint16_t inherited = cache->exits[path->origin].uncounted;
-        add_step(path, (struct step){ inherited, 0, 0 }, &process.vectors->items[inherited]);
-    }
+    if (path->origin)
+        add_step(path, (struct step){ path->inherited, 0, 0 },
+                 &process.vectors->items[path->inherited]);
     size_t inherited_steps = path->step_count;
     enum soft_failure failure = path->most ? read_instructions(cache, path) : SOFT_OK;
     decoder_leave();

@@ -7,25 +7,25 @@
 
 /* What is done at one instruction besides running it, or past the last one at the path's end. */
 struct path_point {
-    uint8_t step;      /* how many steps come before it */
-    bool is_followed;  /* a branch whose target comes next on the path */
-    bool is_guarded;   /* the source from here to the next guard is checked first */
-    bool counts_first; /* its exit, or where it goes, expects nothing to be left uncounted */
+    uint8_t step;        /* how many steps come before it */
+    bool is_followed;    /* a branch whose target comes next on the path */
+    bool adds_not_taken; /* ... and whose exit therefore counts as not taken */
+    bool is_guarded;     /* the source from here to the next guard is checked first */
+    bool counts_first;   /* its exit, or where it goes, expects nothing to be left uncounted */
 
     /* From count_plan.c. */
     uint8_t counted;    /* the steps that are counted once it is reached, `increment` included */
     uint16_t increment; /* the counter to increment before it, or EMPTY_VECTOR */
-    uint16_t exit_uncounted;  /* see struct exit */
-    uint16_t guard_uncounted; /* the same for the guard's exit */
 };
 
 struct path {
     /* The request. */
     guest_address pc;
     uint8_t variant;
-    uint32_t origin;   /* the exit that it is to continue, or 0 */
-    bool guards_bytes; /* bytes next to the code change, so a guard must leave them out */
-    size_t most;       /* instructions */
+    uint32_t origin;    /* the exit that it is to continue, or 0 */
+    uint16_t inherited; /* the vector of what that exit leaves uncounted */
+    bool guards_bytes;  /* bytes next to the code change, so a guard must leave them out */
+    size_t most;        /* instructions */
     bool (*is_native)(guest_address pc); /* whether a jump must not be followed there */
 
     enum code_kind kind;
@@ -44,7 +44,7 @@ struct path {
  * Fails if the first instruction cannot be translated; with SOFT_UNREADABLE_CODE if it cannot be
  * fetched. A path that has something to count all the same comes out without instructions instead.
  */
-enum soft_failure path_find(const struct cache *cache, struct path *path);
+enum soft_failure path_find(struct cache *cache, struct path *path);
 
 static inline bool is_conditional(enum flow flow)
 {

@@ -7,14 +7,6 @@ enum {
 
 const struct vector not_taken_vector = { .of[CLASS_NOT_TAKEN] = 1 };
 
-static bool are_equal(const struct vector *a, const struct vector *b)
-{
-    uint64_t difference = 0;
-    for (size_t i = 0; i < VECTOR_WORDS; i++)
-        difference |= a->words[i] ^ b->words[i];
-    return !difference;
-}
-
 uint32_t vectors_intern(struct vectors *vectors, const struct vector *vector, bool single)
 {
     uint64_t hash = 0;
@@ -28,7 +20,7 @@ uint32_t vectors_intern(struct vectors *vectors, const struct vector *vector, bo
     for (uint64_t at = hash * 0x9e3779b97f4a7c15 >> 49;; at++) {
         _Atomic uint16_t *place = &vectors->index[at % COUNT_OF(vectors->index)];
         uint16_t id = *place;
-        if (id && are_equal(&vectors->items[id], vector))
+        if (id && vectors_equal(&vectors->items[id], vector))
             return id;
         if (id)
             continue;

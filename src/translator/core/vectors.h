@@ -42,6 +42,14 @@ static inline void vector_subtract(struct vector *rest, const struct vector *a,
         rest->words[i] = a->words[i] - b->words[i];
 }
 
+static inline bool vectors_equal(const struct vector *a, const struct vector *b)
+{
+    for (size_t i = 0; i < VECTOR_WORDS; i++)
+        if (a->words[i] != b->words[i])
+            return false;
+    return true;
+}
+
 static inline int64_t vector_amount(const struct vector *vector, size_t which)
 {
     const uint64_t halves = 0x8000800080008000;
@@ -57,6 +65,12 @@ struct vectors {
 
 /* The last places are kept for single instructions, so a path can always shrink to one. */
 uint32_t vectors_intern(struct vectors *vectors, const struct vector *vector, bool single);
+/* Whether paths should be kept short from now on, since those have few different vectors. */
+static inline bool vectors_are_scarce(const struct vectors *vectors)
+{
+    return vectors->added > MOST_VECTORS * 5 / 8;
+}
+
 void vectors_add_up(const struct vectors *vectors, const uint64_t *counters,
                     struct soft_totals *totals);
 

@@ -11,20 +11,28 @@
 #include "translator/tools/command.h"
 #include "translator/tools/trace.h"
 
+static void count_steps(struct guest_thread *thread, const struct fragment *fragment,
+                        uint32_t counted, uint32_t done)
+{
+    uint64_t *counters = thread_counters(thread);
+    const struct step *steps = fragment_steps(thread->cache, fragment);
+    for (uint32_t i = counted; i < done; i++)
+        counters[steps[i].vector]++;
+    for (uint32_t i = done; i < counted; i++)
+        counters[steps[i].vector]--;
+}
+
 /* Makes the counters say exactly what has run. */
 static void settle(struct guest_thread *thread, const struct cut *cut)
 {
-    uint64_t *counters = thread_counters(thread);
+    const struct exit *exit = cut->exit;
     if (thread->cache->is_traced) {
         trace_drain(thread, cut);
-    } else if (cut->exit) {
-        counters[cut->exit->uncounted]++;
     } else if (cut->block) {
-        const struct step *steps = fragment_steps(thread->cache, cut->block);
-        for (uint32_t i = cut->steps_counted; i < cut->done; i++)
-            counters[steps[i].vector]++;
-        for (uint32_t i = cut->done; i < cut->steps_counted; i++)
-            counters[steps[i].vector]--;
+        count_steps(thread, cut->block, cut->steps_counted, cut->done);
+    } else if (exit && exit->leaves_uncounted) {
+        count_steps(thread, &thread->cache->fragments[exit->fragment], exit->counted, exit->done);
+        thread_counters(thread)[CLASS_NOT_TAKEN] += exit->adds_not_taken;
     }
 }
 
@@ -162,9 +170,7 @@ void dispatch(struct guest_thread *thread)
         dispatch_continue(thread);
     }
     const struct cache *cache = thread->cache;
-    struct exit exit = id >= FIRST_EXIT
-                           ? cache->exits[id]
-                           : (struct exit){ .pc = thread->pc, .uncounted = EMPTY_VECTOR };
+    struct exit exit = id >= FIRST_EXIT ? cache->exits[id] : (struct exit){ .pc = thread->pc };
     const struct fragment *from = &cache->fragments[exit.fragment];
     thread->pc = exit.pc;
     thread->fell = exit.fell;

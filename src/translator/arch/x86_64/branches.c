@@ -84,7 +84,7 @@ struct fragment *arch_emit_lookup(struct cache *cache, guest_address pc)
     builder->state = (struct mark){ .spilled = LOOKUP_REGISTERS, .flags = MARK_PC_IN_RAX };
     builder_mark(builder);
     emit_target_check(builder, pc, *first);
-    builder_exit(builder, ALWAYS, (struct exit){ .pc = pc, .uncounted = EMPTY_VECTOR });
+    builder_exit(builder, ALWAYS, (struct exit){ .pc = pc });
     struct fragment *fragment = builder_finish(builder);
     /* The code is written before other threads can find it. */
     atomic_thread_fence(memory_order_release);
@@ -98,7 +98,8 @@ static void emit_conditional(struct builder *builder, size_t index)
     const struct instruction *branch = &path->instructions[index];
     const struct path_point *point = &path->points[index];
     struct exit exit = { .pc = point->is_followed ? branch->pc + branch->length : branch->target,
-                         .uncounted = point->exit_uncounted };
+                         .done = 1,
+                         .adds_not_taken = point->adds_not_taken };
     /* A branch that a filter leaves out must not be counted as not taken either. */
     unsigned fell =
         builder->cache->is_traced && branch->classes.of[CLASS_CONDITIONAL] ? MARK_FELL : 0;
@@ -119,9 +120,11 @@ static void emit_conditional(struct builder *builder, size_t index)
         return;
     uint8_t *skip = emit_skip(&builder->code, ALWAYS);
     end_skip(&builder->code, not_taken);
+    builder->state.done = point->step;
     builder_set_flags(builder, MARK_AT_EXIT, fell);
     builder_exit(builder, ALWAYS, exit);
     end_skip(&builder->code, skip);
+    builder->state.done = point[1].step;
     builder_set_flags(builder, fell, MARK_AT_EXIT);
 }
 
@@ -179,7 +182,7 @@ static void enter_callee(struct builder *builder, const struct instruction *call
         return;
     }
     builder_complete_step(builder, MARK_AT_EXIT);
-    builder_exit(builder, ALWAYS, (struct exit){ .pc = call->target, .uncounted = EMPTY_VECTOR });
+    builder_exit(builder, ALWAYS, (struct exit){ .pc = call->target });
 }
 
 static bool emit_call(struct builder *builder, const struct instruction *call)
@@ -258,9 +261,7 @@ bool emit_program_branch(struct builder *builder, size_t index)
         if (point->is_followed)
             builder_complete_step(builder, 0);
         else
-            builder_exit(
-                builder, ALWAYS,
-                (struct exit){ .pc = branch->target, .uncounted = point[1].exit_uncounted });
+            builder_exit(builder, ALWAYS, (struct exit){ .pc = branch->target, .done = 1 });
         return point->is_followed;
     case FLOW_CALL:
     case FLOW_INDIRECT_CALL:

@@ -83,6 +83,7 @@ void builder_restore_flags(struct builder *builder)
 void builder_exit(struct builder *builder, unsigned condition, struct exit exit)
 {
     struct cache *cache = builder->cache;
+    const struct vector *sums = builder->path->sums;
     if (exit.kind == EXIT_LINKABLE && builder->fragment->variant & VARIANT_STEP)
         exit.kind = EXIT_PAUSE;
     builder_restore(builder, builder->state.spilled);
@@ -93,6 +94,11 @@ void builder_exit(struct builder *builder, unsigned condition, struct exit exit)
     builder->code = padded;
     exit.site = (uint32_t)(emit_branch(&builder->code, condition, padded.at) - cache->code);
     exit.fragment = (uint32_t)(builder->fragment - cache->fragments);
+    exit.done += builder->state.done;
+    exit.counted = builder->state.counted;
+    exit.leaves_uncounted =
+        !cache->is_traced &&
+        (exit.adds_not_taken || !vectors_equal(&sums[exit.done], &sums[exit.counted]));
     exit.is_jump = condition == ALWAYS;
     cache_add_exit(cache, exit);
     /* The caller marks what comes next. */
@@ -103,7 +109,6 @@ void builder_exit_to_start(struct builder *builder, unsigned condition, enum exi
 {
     builder_exit(builder, condition,
                  (struct exit){ .pc = builder->fragment->pc,
-                                .uncounted = EMPTY_VECTOR,
                                 .kind = (uint8_t)kind,
                                 .fell = builder->fragment->variant & VARIANT_FELL });
     builder_mark(builder);

@@ -101,7 +101,8 @@ static inline void builder_restore(struct builder *builder, unsigned registers)
 void builder_save_flags(struct builder *builder);
 void builder_restore_flags(struct builder *builder);
 
-/* A branch that leaves the fragment, with all registers restored. */
+/* A branch that leaves the fragment, with all registers restored. `exit.done` is given as the steps
+ * that it completes. */
 void builder_exit(struct builder *builder, unsigned condition, struct exit exit);
 /* ... that goes back to the start of a logged block. */
 void builder_exit_to_start(struct builder *builder, unsigned condition, enum exit_kind kind);

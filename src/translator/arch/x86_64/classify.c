@@ -119,12 +119,12 @@ static void count_flops(uint16_t *classes, struct trait trait, unsigned width)
 static bool count_branch(uint16_t *classes, enum flow flow)
 {
     classes[CLASS_CONDITIONAL] = flow == FLOW_CONDITIONAL || flow == FLOW_SHORT_CONDITIONAL;
-    classes[CLASS_JUMPS] = flow == FLOW_JUMP || flow == FLOW_INDIRECT_JUMP;
     classes[CLASS_CALLS] = flow == FLOW_CALL || flow == FLOW_INDIRECT_CALL;
     classes[CLASS_RETURNS] = flow == FLOW_RETURN;
     classes[CLASS_INDIRECT] = flow == FLOW_INDIRECT_JUMP || flow == FLOW_INDIRECT_CALL;
     classes[CLASS_SYSTEM_CALLS] = flow == FLOW_SYSCALL;
-    return flow >= FLOW_CONDITIONAL && flow <= FLOW_RETURN;
+    classes[CLASS_BRANCHES] = flow >= FLOW_CONDITIONAL && flow <= FLOW_RETURN;
+    return classes[CLASS_BRANCHES];
 }
 
 void classify(struct instruction *instruction, const ZydisDecodedInstruction *decoded,

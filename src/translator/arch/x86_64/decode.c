@@ -1,7 +1,6 @@
 #include "translator/arch/x86_64/decode.h"
 
 #include "translator/arch/x86_64/classify.h"
-#include "translator/arch/x86_64/memo.h"
 #include "translator/core/thread.h"
 #include "translator/support/elf_file.h"
 
@@ -285,26 +284,6 @@ static void note_mnemonic(struct instruction *instruction, const ZydisDecodedIns
     }
 }
 
-/* Leaves out the encodings in which a displacement is scaled, or an immediate means more. */
-static void remember(const struct instruction *instruction, const ZydisDecodedInstruction *decoded)
-{
-    uint8_t displacement = decoded->raw.disp.size / 8;
-    bool has_immediate = decoded->raw.imm->size;
-    if (decoded->encoding != ZYDIS_INSTRUCTION_ENCODING_LEGACY || instruction->refusal ||
-        decoded->address_width != 64 || displacement == 8 ||
-        (has_immediate && (instruction->flow == FLOW_TRAP || instruction->flow == FLOW_RETURN)))
-        return;
-    struct varying varying = {
-        .at = displacement    ? decoded->raw.disp.offset
-              : has_immediate ? decoded->raw.imm->offset
-                              : decoded->length,
-        .displacement_size = displacement,
-        .operand = displacement && instruction->operand_count ? 0 : MOST_OPERANDS,
-        .is_distance = decoded->raw.imm->is_relative,
-    };
-    memo_note(instruction, varying);
-}
-
 enum decoded decode(uint64_t pc, size_t available, struct instruction *instruction)
 {
     /* From a copy, so that what runs is what was decoded even if the program writes to it. */
@@ -314,11 +293,6 @@ enum decoded decode(uint64_t pc, size_t available, struct instruction *instructi
     else
         memcpy(bytes, (const void *)pc, available);
     available = available < LONGEST_INSTRUCTION ? available : LONGEST_INSTRUCTION;
-    instruction->pc = pc;
-    __builtin_memcpy(instruction->bytes, bytes, sizeof bytes);
-    if (memo_recall(instruction, available))
-        return DECODED;
-
     *instruction =
         (struct instruction){ .pc = pc, .source = NO_REGISTER, .lea_result = NO_REGISTER };
     __builtin_memcpy(instruction->bytes, bytes, sizeof bytes);
@@ -346,6 +320,5 @@ enum decoded decode(uint64_t pc, size_t available, struct instruction *instructi
         note_relative(instruction, &decoded);
     note_mnemonic(instruction, &decoded, operands);
     classify(instruction, &decoded, operands);
-    remember(instruction, &decoded);
     return DECODED;
 }

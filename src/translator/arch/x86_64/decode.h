@@ -20,6 +20,7 @@ enum flow {
 enum {
     NO_REGISTER = 0xff,
     LONGEST_INSTRUCTION = 15,
+    MOST_FORMS = 2048,
     MOST_OPERANDS = 2, /* in memory */
 };
 
@@ -48,6 +49,7 @@ struct instruction {
     uint8_t length;
     enum flow flow;
     enum soft_failure refusal; /* why it cannot be translated */
+    uint16_t form;             /* instructions of one form count alike; 0 if it has none */
     uint16_t mnemonic;
     uint16_t registers; /* the general ones that it uses, as bits */
     uint8_t condition;

@@ -102,7 +102,6 @@ void emit_source_guard(struct builder *builder, size_t first)
     struct guarded_source source;
     collect_source(&source, path, first);
     struct exit stale = { .pc = path->instructions[first].pc,
-                          .uncounted = path->points[first].guard_uncounted,
                           .kind = EXIT_STALE,
                           .fell = path->variant & VARIANT_FELL };
     if (path->guards_bytes || !has_crc32())
@@ -124,7 +123,6 @@ void emit_overflow_guard(struct builder *builder)
         if (!way_out)
             way_out =
                 begin_comparing(builder, (struct exit){ .pc = path->pc,
-                                                        .uncounted = EMPTY_VECTOR,
                                                         .kind = EXIT_COUNTDOWN,
                                                         .fell = path->variant & VARIANT_FELL });
         emit_subtract_constant(&builder->code, thread_field(AT_COUNTDOWNS + 8 * i), most);

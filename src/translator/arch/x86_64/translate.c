@@ -143,9 +143,7 @@ struct fragment *arch_emit_fragment(struct cache *cache, const struct path *path
         runs_on = cache->is_traced ? emit_logged_block(builder) : emit_counted_path(builder);
     if (runs_on)
         builder_exit(builder, ALWAYS,
-                     (struct exit){ .pc = path->end,
-                                    .uncounted = path->points[path->count].exit_uncounted,
-                                    .fell = builder->state.flags & MARK_FELL });
+                     (struct exit){ .pc = path->end, .fell = builder->state.flags & MARK_FELL });
     emit_call_tails(builder);
     builder_finish(builder);
     if (cache->has_replayers)
@@ -159,8 +157,8 @@ struct fragment *arch_emit_trampoline(struct cache *cache, const struct path *pa
     const struct fragment *from = &cache->fragments[cache->exits[path->origin].fragment];
     struct builder *builder = builder_begin(cache, &cache->trampolines, path);
     struct code *code = &builder->code;
-    struct exit onward = { .pc = path->pc, .uncounted = EMPTY_VECTOR };
-    struct exit hot = { .pc = path->pc, .uncounted = EMPTY_VECTOR, .kind = EXIT_HOT };
+    struct exit onward = { .pc = path->pc };
+    struct exit hot = { .pc = path->pc, .kind = EXIT_HOT };
     struct memory runs = at_address(&builder->fragment->runs_until_hot);
     builder->fragment->runs_until_hot = runs_until_hot;
     /* On one page, the target cannot be replaced while the trampoline can still be reached. */
