@@ -11,7 +11,7 @@
 #include <string.h>
 
 enum {
-    DEFAULT_CODE_BYTES = 32 << 20,
+    DEFAULT_CODE_BYTES = 96 << 20,
     LEAST_CODE_BYTES = 32 << 10,
     MOST_CODE_BYTES = 256 << 20,
     MOST_WAYS = 1024,

@@ -17,7 +17,7 @@ uint32_t vectors_intern(struct vectors *vectors, const struct vector *vector, bo
     }
     if (!any)
         return EMPTY_VECTOR;
-    for (uint64_t at = hash * 0x9e3779b97f4a7c15 >> 49;; at++) {
+    for (uint64_t at = hash * 0x9e3779b97f4a7c15 >> 48;; at++) {
         _Atomic uint16_t *place = &vectors->index[at % COUNT_OF(vectors->index)];
         uint16_t id = *place;
         if (id && vectors_equal(&vectors->items[id], vector))

@@ -8,7 +8,7 @@
 #include "translator/support/sys.h"
 
 enum {
-    MOST_VECTORS = 16384,
+    MOST_VECTORS = 32768,
     COUNTER_BYTES = MOST_VECTORS * sizeof(uint64_t),
     /* The first counters are the classes themselves; the next one stands for nothing. */
     EMPTY_VECTOR = CLASS_COUNT,
@@ -68,7 +68,7 @@ uint32_t vectors_intern(struct vectors *vectors, const struct vector *vector, bo
 /* Whether paths should be kept short from now on, since those have few different vectors. */
 static inline bool vectors_are_scarce(const struct vectors *vectors)
 {
-    return vectors->added > MOST_VECTORS * 5 / 8;
+    return vectors->added > MOST_VECTORS * 3 / 4;
 }
 
 void vectors_add_up(const struct vectors *vectors, const uint64_t *counters,
