@@ -27,6 +27,8 @@ struct target {
     uint64_t flags;            /* enum tally_set_flags */
     /* NULL unless every counter is sampled. At most one of its period and frequency is set. */
     const struct tally_sampling_opts *sampling;
+    /* Where the kernel backend remembers that the machine has no PMU, and why. May be NULL. */
+    struct tally_error *no_pmu;
 };
 
 /* One thing to count. Presets and metrics have been taken apart into these. */

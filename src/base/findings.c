@@ -23,6 +23,12 @@ void finding_add(struct tally_diagnosis *diagnosis, const char *topic, enum tall
     diagnosis->arena.exhausted |= !array_push(&diagnosis->findings, finding);
 }
 
+void finding_check_error(struct tally_diagnosis *diagnosis, const struct tally_error *why)
+{
+    if (why->code == TALLY_E_NO_MEMORY || error_is_shortage(why->system_errno))
+        diagnosis->failure = *why;
+}
+
 size_t tally_diagnosis_count(const struct tally_diagnosis *diagnosis)
 {
     return diagnosis->findings.count;

@@ -146,13 +146,3 @@ void event_list_free(struct event_list *list)
     free(list->events.items);
     arena_free(&list->arena);
 }
-
-size_t event_strip_rings(const char *name, uint32_t *rings)
-{
-    const char *colon = strrchr(name, ':');
-    if (!colon || !colon[1] || colon[1 + strspn(colon + 1, "uk")])
-        return strlen(name);
-    *rings =
-        (strchr(colon, 'u') ? TALLY_RING_USER : 0U) | (strchr(colon, 'k') ? TALLY_RING_KERNEL : 0U);
-    return (size_t)(colon - name);
-}

@@ -27,7 +27,4 @@ struct event_list {
 int event_list_parse(struct event_list *list, const char *text, struct tally_error *why);
 void event_list_free(struct event_list *list);
 
-/* The length of `name` without a last ":u", ":k" or ":uk", whose rings replace *rings. */
-size_t event_strip_rings(const char *name, uint32_t *rings);
-
 #endif

@@ -1,6 +1,5 @@
 /* The doctor: the kernel's part, then the soft PMU and the users' tables. */
 #include "backend/kernel/diagnosis/checkup.h"
-#include "backend/kernel/system/files.h"
 #include "set/resolver.h"
 
 #include <stdlib.h>
@@ -64,11 +63,12 @@ int tally_diagnosis_open(struct tally_diagnosis **diagnosis, struct tally_error 
     struct tally_diagnosis *own = *diagnosis = calloc(1, sizeof *own);
     if (!own)
         return fail_memory(why);
-    files_begin();
     kernel_check_up(own);
     check_soft_pmu(own);
     check_tables(own);
-    int status = files_end(own->arena.exhausted ? fail_memory(why) : 0, why);
+    int status = own->failure.code      ? error_copy(why, &own->failure)
+                 : own->arena.exhausted ? fail_memory(why)
+                                        : 0;
     if (status == 0)
         return 0;
     tally_diagnosis_close(own);

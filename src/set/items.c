@@ -1,7 +1,6 @@
 /* Adding and removing events and metrics. */
 #include "set/set.h"
 
-#include "backend/kernel/system/files.h"
 #include "base/text.h"
 #include "catalog/event_list.h"
 
@@ -273,12 +272,10 @@ int set_add_items(struct tally_set *set, const char *events, const char *metrics
         return status;
     size_t before = set->items.count;
     size_t pass = set->pass;
-    files_begin();
     if (events)
         status = add_events(set, events, why);
     if (status == 0 && metrics)
         status = add_metrics(set, metrics, why);
-    status = files_end(status, why);
 
     bool reopened = status == 0;
     if (reopened) {

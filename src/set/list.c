@@ -3,7 +3,6 @@
 #include <tally/list.h>
 
 #include "backend/kernel/naming/pfm.h"
-#include "backend/kernel/system/files.h"
 #include "base/map.h"
 #include "base/opts.h"
 #include "base/suggest.h"
@@ -285,10 +284,8 @@ int tally_list_open(struct tally_list **list, const struct tally_list_opts *opts
         return fail_memory(why);
     int status = opts_import(&own->opts, sizeof own->opts, opts, why);
     own->listing = (struct listing){ own->opts.kinds ? own->opts.kinds : UINT32_MAX, add_entry };
-    files_begin();
     if (status == 0)
         status = own->opts.pmu ? list_model(own, why) : list_machine(own, why);
-    status = files_end(status, why);
     if (status == 0)
         status = check_supported(own, why);
     if (status == 0)

@@ -1,8 +1,6 @@
 /* Handing a set's slots to their backends. */
 #include "set/set.h"
 
-#include "backend/kernel/system/files.h"
-
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -206,12 +204,10 @@ int set_reopen(struct tally_set *set, struct tally_error *why)
 {
     set_close_parts(set);
     int status = 0;
-    files_begin();
     for (int translating = 0; translating <= 1; translating++)
         for (const struct backend **backend = set->resolver.backends; *backend; backend++)
             if (status == 0 && (*backend)->translates == translating)
                 status = open_parts_of(set, *backend, why);
-    status = files_end(status, why);
     if (status == 0)
         status = mark_translated(set, why);
     if (status < 0) {

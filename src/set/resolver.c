@@ -91,6 +91,7 @@ int resolver_init(struct resolver *resolver, const struct tally_set_opts *opts,
         .settings = arena_strdup(&resolver->arena, opts->settings),
         .chosen = opts->backend,
         .flags = opts->flags,
+        .no_pmu = &resolver->no_pmu,
     };
     if (!target->pid && target->scope < TALLY_SCOPE_COMMAND)
         target->pid = target->scope == TALLY_SCOPE_THREAD ? gettid() : getpid();

@@ -12,6 +12,7 @@ enum {
 
 struct resolver {
     struct target target;
+    struct tally_error no_pmu;
     uint32_t rings;
     const struct backend *backends[MOST_BACKENDS + 1]; /* in order of preference, up to a NULL */
     struct tables tables;

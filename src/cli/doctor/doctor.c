@@ -2,7 +2,7 @@
 #include "cli/verb.h"
 #include "output/csv.h"
 #include "output/grid.h"
-#include "output/json.h"
+#include "output/json_writer.h"
 
 #include <tally/doctor.h>
 
@@ -30,17 +30,22 @@ static int print_table(const struct tally_diagnosis *diagnosis, const struct out
     return grid_print(&grid, out, why);
 }
 
-static int print_json(const struct tally_diagnosis *diagnosis, const struct output *out,
-                      struct tally_error *why)
+static void print_json(const struct tally_diagnosis *diagnosis, const struct output *out)
 {
-    json_t *list = json_array();
+    struct json_writer json = { .file = out->file };
+    json_begin_document(&json);
+    json_begin_list(&json, "findings");
     const struct tally_finding *finding;
-    for (size_t i = 0; (finding = tally_diagnosis_get(diagnosis, i)); i++)
-        json_append(&list,
-                    json_pack("{s:s, s:s, s:o, s:o}", "topic", finding->topic, "health",
-                              tally_health_name(finding->health), "detail",
-                              json_of_text(finding->detail), "fix", json_of_text(finding->fix)));
-    return json_print(out, json_pack("{s:o}", "findings", list), false, why);
+    for (size_t i = 0; (finding = tally_diagnosis_get(diagnosis, i)); i++) {
+        json_begin_object(&json, NULL);
+        json_write_text(&json, "topic", finding->topic);
+        json_write_text(&json, "health", tally_health_name(finding->health));
+        json_write_text(&json, "detail", finding->detail);
+        json_write_text(&json, "fix", finding->fix);
+        json_end_object(&json);
+    }
+    json_end_list(&json);
+    json_end_object(&json);
 }
 
 static void print_csv(const struct tally_diagnosis *diagnosis, const struct output *out)
@@ -79,8 +84,10 @@ static int run_doctor(int argc, char **argv)
         status = tally_diagnosis_open(&diagnosis, &why);
     if (status == 0 && format == FORMAT_CSV)
         print_csv(diagnosis, &out);
+    else if (status == 0 && format == FORMAT_JSON)
+        print_json(diagnosis, &out);
     else if (status == 0)
-        status = (format == FORMAT_JSON ? print_json : print_table)(diagnosis, &out, &why);
+        status = print_table(diagnosis, &out, &why);
     if (status == 0)
         status = output_close(&out, &why);
     output_discard(&out);

@@ -1,7 +1,7 @@
 #include "cli/list/print.h"
 
 #include "output/csv.h"
-#include "output/json.h"
+#include "output/json_writer.h"
 #include "output/marks.h"
 
 static const char *const availability_names[] = {
@@ -106,41 +106,48 @@ static int print_table(const struct list_view *view, struct tally_error *why)
     return status;
 }
 
-static json_t *json_of_entry(const struct tally_event_info *info)
+static void print_json_entry(struct json_writer *json, const struct tally_event_info *info)
 {
-    json_t *masks = json_array();
-    for (size_t i = 0; i < info->mask_count; i++)
-        json_append(&masks, json_pack("{s:o, s:o}", "name", json_of_text(info->masks[i].name),
-                                      "description", json_of_text(info->masks[i].description)));
-    json_t *entry = json_object();
-    json_put(&entry, "name", json_of_text(info->name));
-    json_put(&entry, "kind", json_string(tally_event_kind_name(info->kind)));
-    json_put(&entry, "available",
-             info->availability == TALLY_UNTRIED
-                 ? json_null()
-                 : json_boolean(info->availability == TALLY_AVAILABLE));
-    json_put(&entry, "source", json_of_text(tally_source_name(info->source)));
-    json_put(&entry, "reason", json_of_text(info->reason));
-    json_put(&entry, "description", json_of_text(info->description));
-    json_put(&entry, "pmu", json_of_text(info->pmu));
-    json_put(&entry, "group", json_of_text(info->group));
-    json_put(&entry, "formula", json_of_text(info->formula));
-    json_put(&entry, "unit", json_of_text(info->unit));
-    json_put(&entry, "code", json_of_text(info->code));
-    json_put(&entry, "supports", json_of_text(info->supports));
-    json_put(&entry, "masks", masks);
-    return entry;
+    json_begin_object(json, NULL);
+    json_write_text(json, "name", info->name);
+    json_write_text(json, "kind", tally_event_kind_name(info->kind));
+    if (info->availability == TALLY_UNTRIED)
+        json_write_text(json, "available", NULL);
+    else
+        json_write_flag(json, "available", info->availability == TALLY_AVAILABLE);
+    json_write_text(json, "source", tally_source_name(info->source));
+    json_write_text(json, "reason", info->reason);
+    json_write_text(json, "description", info->description);
+    json_write_text(json, "pmu", info->pmu);
+    json_write_text(json, "group", info->group);
+    json_write_text(json, "formula", info->formula);
+    json_write_text(json, "unit", info->unit);
+    json_write_text(json, "code", info->code);
+    json_write_text(json, "supports", info->supports);
+    json_begin_list(json, "masks");
+    for (size_t i = 0; i < info->mask_count; i++) {
+        json_begin_object(json, NULL);
+        json_write_text(json, "name", info->masks[i].name);
+        json_write_text(json, "description", info->masks[i].description);
+        json_end_object(json);
+    }
+    json_end_list(json);
+    json_end_object(json);
 }
 
-static int print_json(const struct list_view *view, struct tally_error *why)
+static void print_json(const struct list_view *view)
 {
-    json_t *events = json_array();
-    json_t *metrics = json_array();
-    size_t cursor = 0;
-    for (const struct tally_event_info *info; (info = next_shown(view, &cursor));)
-        json_append(info->kind == TALLY_KIND_METRIC ? &metrics : &events, json_of_entry(info));
-    json_t *document = json_pack("{s:o, s:o}", "events", events, "metrics", metrics);
-    return json_print(&view->out, document, false, why);
+    struct json_writer json = { .file = view->out.file };
+    json_begin_document(&json);
+    for (int of_metrics = 0; of_metrics <= 1; of_metrics++) {
+        json_begin_list(&json, of_metrics ? "metrics" : "events");
+        size_t cursor = 0;
+        for (const struct tally_event_info *info; (info = next_shown(view, &cursor));)
+            if ((info->kind == TALLY_KIND_METRIC) == of_metrics)
+                print_json_entry(&json, info);
+        json_end_list(&json);
+    }
+    json_end_object(&json);
 }
 
 static void print_csv_row(struct csv *csv, const struct tally_event_info *info,
@@ -182,8 +189,8 @@ static void print_csv(const struct list_view *view)
 
 int list_print(const struct list_view *view, enum format format, struct tally_error *why)
 {
-    if (format != FORMAT_CSV)
-        return format == FORMAT_JSON ? print_json(view, why) : print_table(view, why);
-    print_csv(view);
+    if (format != FORMAT_CSV && format != FORMAT_JSON)
+        return print_table(view, why);
+    (format == FORMAT_CSV ? print_csv : print_json)(view);
     return 0;
 }

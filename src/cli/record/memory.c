@@ -2,21 +2,24 @@
 #include "cli/record/events.h"
 
 #include "backend/kernel/naming/pmu.h"
-#include "backend/kernel/sampling/ibs.h"
+#include "base/system_files.h"
 #include "catalog/naming_tables.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-static int add_for_core(struct words *events, const struct tsv *table, const char *pmu,
-                        struct tally_error *why)
+static int add_for_pmu(struct words *events, const struct tsv *table, const struct pmu *pmu,
+                       struct tally_error *why)
 {
     const char *covered = "";
     for (size_t row = 0; row < table->row_count; row++) {
         const char *access = tsv_text(table, row, "access");
-        if (strcmp(access, covered) == 0)
+        if (strcmp(access, covered) == 0 ||
+            strcmp(tsv_text(table, row, "pmu"), pmu->class == PMU_CORE ? "core" : pmu->name) != 0)
             continue;
-        int found = pmu_has_event(pmu, tsv_text(table, row, "needs"), why);
+        char text[2];
+        int found = sysfile_text(why, text, sizeof text, PMU_FOLDER "/%s/%s", pmu->name,
+                                 tsv_text(table, row, "needs"));
         if (found < 0)
             return found;
         if (!found)
@@ -24,27 +27,22 @@ static int add_for_core(struct words *events, const struct tsv *table, const cha
         covered = access;
         words_add(events, events->length ? "," : "");
         for (const char *at = tsv_text(table, row, "events"); *at; at++)
-            words_add(events, *at == '@' ? pmu : (char[]){ *at, '\0' });
+            words_add(events, *at == '@' ? pmu->name : (char[]){ *at, '\0' });
     }
     return 0;
 }
 
 static int choose_hardware(struct words *events, struct tally_error *why)
 {
-    const char *of_ibs = ibs_memory_event();
-    if (of_ibs) {
-        words_add(events, of_ibs);
-        return 0;
-    }
     struct arena arena = { 0 };
     struct tsv table;
-    struct pmu_list cores;
-    int status = pmu_list_cores(&cores, why);
+    struct pmu_list all;
+    int status = pmu_list_named(&all, "*", why);
     if (status == 0)
         status = tsv_load(&table, naming_tables, "memory_events.tsv", &arena, why);
-    for (size_t i = 0; status == 0 && i < cores.pmus.count; i++)
-        status = add_for_core(events, &table, cores.pmus.items[i].name, why);
-    free(cores.pmus.items);
+    for (size_t i = 0; status == 0 && i < all.pmus.count; i++)
+        status = add_for_pmu(events, &table, &all.pmus.items[i], why);
+    free(all.pmus.items);
     arena_free(&arena);
     return status;
 }

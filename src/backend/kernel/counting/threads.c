@@ -1,7 +1,7 @@
 #include "backend/kernel/counting/threads.h"
 
 #include "backend/kernel/counting/read.h"
-#include "backend/kernel/system/files.h"
+#include "base/system_files.h"
 
 #include <stdlib.h>
 
@@ -39,7 +39,8 @@ static int read_attached(struct thread_rows *rows, struct kernel_session *sessio
     for (size_t i = 0; i < tasks->threads.count; i++) {
         struct tally_thread *thread = &tasks->threads.items[i];
         if (!*thread->comm)
-            file_text(thread->comm, sizeof thread->comm, "/proc/%d/comm", (int)thread->tid);
+            sysfile_text(NULL, thread->comm, sizeof thread->comm, "/proc/%d/comm",
+                         (int)thread->tid);
         int status = session_read_events(session, thread->tid, why);
         if (status < 0)
             return status;

@@ -5,8 +5,9 @@
 #include "backend/kernel/naming/pfm.h"
 #include "backend/kernel/naming/tracepoints.h"
 #include "backend/kernel/scheduling/group.h"
-#include "backend/kernel/system/files.h"
 #include "backend/kernel/system/os.h"
+#include "base/processor.h"
+#include "base/system_files.h"
 #include "base/text.h"
 
 #include <stdlib.h>
@@ -20,18 +21,20 @@ enum {
 
 static void describe_machine(struct tally_diagnosis *diagnosis)
 {
-    struct machine_processor processor;
-    machine_read_processor(&processor);
+    struct processor processor;
+    processor_read(&processor, &diagnosis->failure);
     struct cpus online = { 0 };
-    machine_online_cpus(&online, NULL);
-    const char *model = processor.family < 0
+    struct tally_error why;
+    if (machine_online_cpus(&online, &why) < 0)
+        finding_check_error(diagnosis, &why);
+    const char *model = !processor.is_x86
                             ? ""
                             : arena_printf(&diagnosis->arena, " (family 0x%x, model 0x%x)",
                                            (unsigned)processor.family, (unsigned)processor.model);
     finding_add(diagnosis, "processor", TALLY_HEALTH_OK, "%s%s, %zu CPU%s%s",
                 *processor.name ? processor.name : "unknown", model ? model : "",
                 cpus_count(&online), cpus_count(&online) == 1 ? "" : "s",
-                processor.is_virtual ? ", in a virtual machine" : "");
+                processor_has(&processor, "hypervisor") ? ", in a virtual machine" : "");
     struct utsname system = { 0 };
     uname(&system);
     finding_add(diagnosis, "kernel", TALLY_HEALTH_OK, "%s %s on %s", system.sysname, system.release,
@@ -39,7 +42,8 @@ static void describe_machine(struct tally_diagnosis *diagnosis)
 }
 
 /* The event from malloc, or NULL. */
-static struct kernel_event *try_event(const char *name, enum tally_scope scope, uint32_t rings,
+static struct kernel_event *try_event(struct tally_diagnosis *diagnosis, const char *name,
+                                      enum tally_scope scope, uint32_t rings,
                                       struct tally_error *why)
 {
     char spelling[32];
@@ -48,7 +52,9 @@ static struct kernel_event *try_event(const char *name, enum tally_scope scope, 
                              .pid = scope == TALLY_SCOPE_THREAD ? gettid() : 0,
                              .chosen = TALLY_BACKEND_KERNEL };
     struct counter counter = { .name = spelling, .asked_rings = rings, .scale = 1 };
-    return kernel_probe(&target, &counter, why) == 0 ? counter.encoding : NULL;
+    if (kernel_probe(&target, &counter, why) < 0)
+        finding_check_error(diagnosis, why);
+    return counter.encoding;
 }
 
 /* False if nothing at all can be counted. */
@@ -65,7 +71,8 @@ static bool check_privileges(struct tally_diagnosis *diagnosis)
     };
     for (size_t i = 0; i < COUNT_OF(steps); i++) {
         struct tally_error why;
-        struct kernel_event *event = try_event("page-faults", steps[i].scope, steps[i].rings, &why);
+        struct kernel_event *event =
+            try_event(diagnosis, "page-faults", steps[i].scope, steps[i].rings, &why);
         if (!event) {
             finding_add(diagnosis, "privileges", i ? TALLY_HEALTH_LIMITED : TALLY_HEALTH_MISSING,
                         "%s%s", steps[i].if_refused, why.message);
@@ -118,7 +125,9 @@ static void check_fast_read(struct tally_diagnosis *diagnosis, const struct vari
     else if (reads_from_user_space(*variant))
         finding_add(diagnosis, "fast reads", TALLY_HEALTH_OK,
                     "a thread reads its own counters without a system call");
-    else if (file_number(&allowed, "/proc/sys/kernel/perf_user_access") && !allowed)
+    else if (sysfile_number(&diagnosis->failure, &allowed, "/proc/sys/kernel/perf_user_access") >
+                 0 &&
+             !allowed)
         finding_add(diagnosis, "fast reads", TALLY_HEALTH_LIMITED,
                     "%s; run: sudo sysctl kernel.perf_user_access=1", slow);
     else
@@ -146,9 +155,9 @@ static void check_counters(struct tally_diagnosis *diagnosis)
     /* Mispredictions never have a fixed counter, so they show the general ones. */
     struct tally_error why;
     struct kernel_event *event =
-        try_event("branch-misses", TALLY_SCOPE_THREAD, TALLY_RING_USER, &why);
+        try_event(diagnosis, "branch-misses", TALLY_SCOPE_THREAD, TALLY_RING_USER, &why);
     if (!event)
-        event = try_event("instructions", TALLY_SCOPE_THREAD, TALLY_RING_USER, &why);
+        event = try_event(diagnosis, "instructions", TALLY_SCOPE_THREAD, TALLY_RING_USER, &why);
     if (!event) {
         finding_add(diagnosis, "counters", TALLY_HEALTH_MISSING, "%s", why.message);
         return;
@@ -160,7 +169,7 @@ static void check_counters(struct tally_diagnosis *diagnosis)
                     event->variants[i].pmu.name,
                     count ? "" : "; stop the program that has pinned events to them");
     }
-    if (machine_has_watchdog())
+    if (machine_has_watchdog(&diagnosis->failure) > 0)
         finding_add(diagnosis, "watchdog", TALLY_HEALTH_LIMITED,
                     "the NMI watchdog holds one counter; run: sudo sysctl kernel.nmi_watchdog=0");
     check_fast_read(diagnosis, event->variants);
@@ -171,7 +180,7 @@ static void check_counters(struct tally_diagnosis *diagnosis)
 static void list_other_pmus(struct tally_diagnosis *diagnosis)
 {
     struct pmu_list all;
-    diagnosis->arena.exhausted |= pmu_list_named(&all, "*", NULL) < 0;
+    pmu_list_named(&all, "*", &diagnosis->failure);
     const char *names = " ";
     for (size_t i = 0; names && i < all.pmus.count; i++) {
         const struct pmu *pmu = &all.pmus.items[i];
@@ -196,9 +205,11 @@ void kernel_check_up(struct tally_diagnosis *diagnosis)
         return;
     list_other_pmus(diagnosis);
     struct tally_error why;
-    if (tracepoints_check(&why) < 0)
+    if (tracepoints_check(&why) < 0) {
+        finding_check_error(diagnosis, &why);
         finding_add(diagnosis, "tracepoints", TALLY_HEALTH_MISSING, "%s", why.message);
-    else
+    } else {
         finding_add(diagnosis, "tracepoints", TALLY_HEALTH_OK,
                     "'tally list tracepoint' shows them");
+    }
 }

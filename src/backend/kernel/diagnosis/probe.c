@@ -5,8 +5,10 @@
 #include "base/error.h"
 #include "base/settings.h"
 #include "base/text.h"
+#include "catalog/perf_names.h"
 
 #include <errno.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 struct probe {
@@ -173,8 +175,30 @@ static void describe(const struct probe *probe, struct counter *counter)
         counter->note = "counts on its own type of core only";
 }
 
+static bool is_generic_hardware(const char *name)
+{
+    char bare[EVENT_NAME_LONGEST + 1];
+    snprintf(bare, sizeof bare, "%.*s",
+             (int)event_take_modifiers(&(struct event_options){ 0 }, name), name);
+    uint32_t type;
+    uint64_t config;
+    return perf_name_lookup(bare, &type, &config) && type != PERF_TYPE_SOFTWARE;
+}
+
+/* Every PMU has cycles and instructions. If sysfs lists none and one of those two does not open, no
+ * other generic event needs to be tried. */
+static bool shows_no_pmu(const struct kernel_event *event, const struct tally_error *refusal)
+{
+    const struct variant *variant = event->variants;
+    return variant->pmu.is_unlisted && refusal->system_errno == ENOENT &&
+           refusal->code == TALLY_E_UNSUPPORTED && variant->attr.type == PERF_TYPE_HARDWARE &&
+           variant->attr.config <= PERF_COUNT_HW_INSTRUCTIONS;
+}
+
 int kernel_probe(const struct target *target, struct counter *counter, struct tally_error *why)
 {
+    if (target->no_pmu && target->no_pmu->code && is_generic_hardware(counter->name))
+        return error_copy(why, target->no_pmu);
     struct places places;
     struct probe probe = { .places = &places, .options = &counter->options };
     struct tally_error cause;
@@ -197,6 +221,8 @@ int kernel_probe(const struct target *target, struct counter *counter, struct ta
         describe(&probe, counter);
         counter->encoding = probe.event;
     } else {
+        if (target->no_pmu && probe.event && shows_no_pmu(probe.event, &cause))
+            *target->no_pmu = cause;
         free(probe.event);
         error_copy(why, &cause);
     }

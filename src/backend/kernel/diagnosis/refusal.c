@@ -101,8 +101,9 @@ static int explain(int errno_value, const struct variant *variant, struct place 
     if (variant->pmu.is_unlisted)
         return explain_no_pmu(why);
     struct machine_access access;
-    machine_read_access(&access);
-    int status = explain_blockade(&access, why);
+    int status = machine_read_access(&access, why);
+    if (status == 0)
+        status = explain_blockade(&access, why);
     if (status < 0)
         return status;
 
@@ -135,7 +136,7 @@ int explain_refusal(int errno_value, const struct variant *variant, struct place
                     struct tally_error *why)
 {
     int status = explain(errno_value, variant, place, why);
-    if (why)
+    if (why && !error_is_shortage(why->system_errno))
         why->system_errno = errno_value;
     return status;
 }

@@ -1,9 +1,10 @@
 #include "backend/kernel/sampling/ibs.h"
 
 #include "backend/kernel/diagnosis/probe.h"
-#include "backend/kernel/system/files.h"
-#include "backend/kernel/system/machine.h"
+#include "base/processor.h"
+#include "base/system_files.h"
 #include "base/text.h"
+#include "base/words.h"
 #include "catalog/event_list.h"
 #include "sample/ibs/ibs.h"
 
@@ -55,18 +56,24 @@ struct spelling {
     const char *modifiers;
     enum tally_ibs_kind kind;
     bool is_derived;
+    struct words formats; /* the terms that its PMU has here, with commas between them */
 };
 
-static bool has_pmu(enum tally_ibs_kind kind)
+/* Returns 1, or 0 if this machine lacks the PMU. */
+static int read_formats(struct words *formats, enum tally_ibs_kind kind, struct tally_error *why)
 {
-    struct pmu pmu;
-    return pmu_load(&pmu, pmus[kind].name, NULL) > 0;
+    *formats = (struct words){ 0 };
+    DIR *folder;
+    int status = sysdir_open(why, &folder, PMU_FOLDER "/%s/format", pmus[kind].name);
+    for (const char *name; (name = sysdir_next(folder));)
+        words_format(formats, "%s,", name);
+    sysdir_close(folder);
+    return status ? status : pmu_load(&(struct pmu){ 0 }, pmus[kind].name, why);
 }
 
-static bool has_option(enum tally_ibs_kind kind, const char *name)
+static bool has_option(const struct words *formats, const char *name)
 {
-    char found[ENTRY_NAME_SIZE];
-    return folder_find(found, name, PMU_FOLDER "/%s/format", pmus[kind].name);
+    return list_find(formats->text, name) >= 0;
 }
 
 bool ibs_is_named(const char *name)
@@ -78,33 +85,24 @@ bool ibs_is_named(const char *name)
     return false;
 }
 
-const char *ibs_memory_event(void)
-{
-    if (!has_pmu(TALLY_IBS_OP))
-        return NULL;
-    return has_option(TALLY_IBS_OP, "cnt_ctl") ? "ibs_op/cnt_ctl=1/" : "ibs_op//";
-}
-
 static int explain_missing(struct tally_error *why)
 {
-    struct machine_processor processor;
-    machine_read_processor(&processor);
+    struct processor processor;
+    int status = processor_read(&processor, why);
+    if (status < 0)
+        return status;
     if (!ibs_is_vendor(processor.vendor))
         return fail(why, TALLY_E_UNSUPPORTED,
                     "IBS is a part of AMD processors, and this is none; tally record --mem samples "
                     "loads and stores with what there is");
-    if (processor.is_virtual)
+    if (processor_has(&processor, "hypervisor"))
         return fail(why, TALLY_E_UNSUPPORTED,
                     "this virtual machine has no IBS, which hosts seldom pass on; record on the "
                     "host, or on a bare-metal instance");
-    char text[8192], flags[sizeof text];
-    file_text(text, sizeof text, "/proc/cpuinfo");
-    file_field(flags, sizeof flags, text, "flags");
-    for (char *rest = flags; rest;)
-        if (strcmp(strsep(&rest, " "), "ibs") == 0)
-            return fail(why, TALLY_E_UNSUPPORTED,
-                        "the processor has IBS, but the kernel did not set it up; see "
-                        "dmesg | grep -i ibs");
+    if (processor_has(&processor, "ibs"))
+        return fail(why, TALLY_E_UNSUPPORTED,
+                    "the processor has IBS, but the kernel did not set it up; see "
+                    "dmesg | grep -i ibs");
     return fail(why, TALLY_E_UNSUPPORTED,
                 "the processor does not offer IBS; some boards, for the first Zen above all, need "
                 "it turned on in the firmware's setup");
@@ -113,13 +111,15 @@ static int explain_missing(struct tally_error *why)
 /* Finds the kind of a derived event, and refuses one that this processor cannot tell. */
 static int look_up_derived(struct spelling *spelling, struct tally_error *why)
 {
-    struct machine_processor processor;
-    machine_read_processor(&processor);
+    struct processor processor;
+    int status = processor_read(&processor, why);
+    if (status < 0)
+        return status;
     struct tally_ibs *ibs;
     bool is_known =
         ibs_is_vendor(processor.vendor) &&
         ibs_open(&ibs, (uint32_t)processor.family, (uint32_t)processor.model, 0, NULL) == 0;
-    int status = is_known ? 0 : ibs_open_any(&ibs, why);
+    status = is_known ? 0 : ibs_open_any(&ibs, why);
     size_t index;
     if (status == 0)
         status = tally_ibs_event_find(ibs, spelling->text, &index, why);
@@ -162,7 +162,7 @@ static int check_options(const struct spelling *spelling, struct tally_error *wh
         const char *name = text_trim(strsep(&value, "="));
         for (size_t i = 0; i < COUNT_OF(options); i++)
             if (text_equal(name, options[i].name) && options[i].of_kind[spelling->kind] &&
-                !has_option(spelling->kind, name))
+                !has_option(&spelling->formats, name))
                 return fail(why, TALLY_E_UNSUPPORTED, "%s needs %s", options[i].name,
                             options[i].needs);
         uint64_t cycles = 1;
@@ -174,18 +174,18 @@ static int check_options(const struct spelling *spelling, struct tally_error *wh
     return 0;
 }
 
-static int check_attr(const struct kernel_event *event, enum tally_ibs_kind kind,
+static int check_attr(const struct kernel_event *event, const struct spelling *spelling,
                       uint32_t asked_rings, struct tally_error *why)
 {
     const struct perf_event_attr *attr = &event->variants[0].attr;
     uint32_t rings = event->rings ? event->rings : asked_rings;
-    if (attr->config & pmus[kind].count_bits)
+    if (attr->config & pmus[spelling->kind].count_bits)
         return fail(why, TALLY_E_INVALID,
                     "config holds bits of the period; give that with -c or period= instead");
     if (attr->exclude_guest || attr->exclude_host || attr->exclude_idle)
         return fail(why, TALLY_E_UNSUPPORTED,
                     "IBS cannot leave out guests, the host or idle time; drop G, H and I");
-    if (rings && rings != TALLY_RING_BOTH && !has_option(kind, "swfilt"))
+    if (rings && rings != TALLY_RING_BOTH && !has_option(&spelling->formats, "swfilt"))
         return fail(why, TALLY_E_UNSUPPORTED,
                     "IBS samples one ring alone only from Linux 6.14 on; sample both, and choose "
                     "with tally report --where ring=%s",
@@ -197,7 +197,7 @@ static int spell(char *name, const struct spelling *spelling, const char *more_t
                  struct tally_error *why)
 {
     const struct ibs_pmu *pmu = &pmus[spelling->kind];
-    bool evens = spelling->is_derived && has_option(spelling->kind, pmu->even_term);
+    bool evens = spelling->is_derived && has_option(&spelling->formats, pmu->even_term);
     int length =
         snprintf(name, EVENT_NAME_LONGEST + 1, "%s/%s,%s,%s/%s", pmu->name,
                  evens ? pmu->even_term : "", spelling->terms, more_terms, spelling->modifiers);
@@ -207,7 +207,7 @@ static int spell(char *name, const struct spelling *spelling, const char *more_t
 static int explain_threads(struct tally_error *why)
 {
     char release[64];
-    file_text(release, sizeof release, "/proc/sys/kernel/osrelease");
+    sysfile_text(NULL, release, sizeof release, "/proc/sys/kernel/osrelease");
     if (!ibs_kernel_is_before(release, 6, 2))
         return 0;
     return fail(why, TALLY_E_UNSUPPORTED,
@@ -222,7 +222,7 @@ static int try_out(const struct target *target, struct counter *counter,
                    struct tally_error *why)
 {
     char name[EVENT_NAME_LONGEST + 1], more[64];
-    bool filters = has_option(spelling->kind, "swfilt");
+    bool filters = has_option(&spelling->formats, "swfilt");
     snprintf(more, sizeof more, "config=0x%" PRIx64 "%s", (uint64_t)asked->config | TRIAL_COUNT,
              filters ? ",swfilt" : "");
     struct tally_error cause = { 0 };
@@ -257,16 +257,16 @@ int ibs_probe(const struct target *target, struct counter *counter, struct tally
     int status = read_spelling(&spelling, counter->name, why);
     if (status == 0 && !target->sampling)
         status = ibs_refuse_counting(why);
-    if (status == 0 && !has_pmu(spelling.kind))
+    if (status == 0 && (status = read_formats(&spelling.formats, spelling.kind, why)) == 0)
         status = explain_missing(why);
-    if (status == 0)
+    if (status > 0)
         status = check_options(&spelling, why);
     if (status == 0)
         status = spell(name, &spelling, "", why);
     if (status == 0)
         status = kernel_event_parse(&asked, name, &counter->options, why);
     if (status == 0)
-        status = check_attr(asked, spelling.kind, counter->asked_rings, why);
+        status = check_attr(asked, &spelling, counter->asked_rings, why);
     if (status == 0)
         status = try_out(target, counter, &spelling, &asked->variants[0].attr, why);
     free(asked);
@@ -282,13 +282,15 @@ static const struct ibs_pmu *pmu_of(const struct open_event *stream)
     return NULL;
 }
 
-/* The kernel hands precise cycles and ops to ibs_op. */
-static bool is_forwarded(const struct perf_event_attr *attr)
+/* The kernel hands precise cycles and ops to ibs_op. Returns 1 if this is such an event. */
+static int load_if_forwarded(struct pmu *op, const struct perf_event_attr *attr,
+                             struct tally_error *why)
 {
     bool is_generic = attr->type == PERF_TYPE_HARDWARE && attr->config == PERF_COUNT_HW_CPU_CYCLES;
     bool is_raw =
         attr->type == PERF_TYPE_RAW && (attr->config == AMD_CYCLES || attr->config == AMD_OPS);
-    return attr->precise_ip && (is_generic || is_raw) && has_pmu(TALLY_IBS_OP);
+    return attr->precise_ip && (is_generic || is_raw) ? pmu_load(op, pmus[TALLY_IBS_OP].name, why)
+                                                      : 0;
 }
 
 int ibs_shape_attr(struct open_event *stream, bool has_rate, struct tally_error *why)
@@ -306,14 +308,14 @@ int ibs_shape_attr(struct open_event *stream, bool has_rate, struct tally_error 
         attr->branch_sample_type = attr->precise_ip = 0;
         attr->freq &= has_rate;
         attr->sample_period = has_rate ? attr->sample_period : pmu->usual_period;
-    } else if (is_forwarded(attr)) {
-        struct pmu op;
-        struct pmu_measure measure;
-        pmu = &pmus[TALLY_IBS_OP];
-        if ((attr->exclude_user || attr->exclude_kernel) && pmu_load(&op, pmu->name, NULL) > 0)
-            pmu_apply_terms(&op, "swfilt", attr, &measure, NULL);
     } else {
-        return 0;
+        struct pmu op;
+        int status = load_if_forwarded(&op, attr, why);
+        if (status <= 0)
+            return status;
+        pmu = &pmus[TALLY_IBS_OP];
+        if (attr->exclude_user || attr->exclude_kernel)
+            pmu_apply_terms(&op, "swfilt", attr, &(struct pmu_measure){ 0 }, NULL);
     }
     attr->sample_type |= PERF_SAMPLE_RAW;
     uint64_t period = attr->sample_period / PERIOD_STEP * PERIOD_STEP;
@@ -326,11 +328,14 @@ int ibs_explain(int errno_value, const struct open_event *stream, struct place p
                 struct tally_error *why)
 {
     const struct perf_event_attr *attr = &stream->attr;
-    if (errno_value != EINVAL || !(pmu_of(stream) || is_forwarded(attr)))
+    if (errno_value != EINVAL ||
+        !(pmu_of(stream) || load_if_forwarded(&(struct pmu){ 0 }, attr, NULL) > 0))
         return 0;
     if (place.pid >= 0 && !place.is_cgroup && explain_threads(why) < 0)
         return TALLY_E_UNSUPPORTED;
-    if ((attr->exclude_user || attr->exclude_kernel) && !has_option(TALLY_IBS_OP, "swfilt"))
+    struct words formats;
+    if ((attr->exclude_user || attr->exclude_kernel) &&
+        read_formats(&formats, TALLY_IBS_OP, NULL) > 0 && !has_option(&formats, "swfilt"))
         return fail(why, TALLY_E_UNSUPPORTED,
                     "on AMD a precise event is IBS, which samples one ring alone only from Linux "
                     "6.14 on; drop the 'p', or sample both rings, which takes "

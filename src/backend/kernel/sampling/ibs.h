@@ -23,7 +23,4 @@ int ibs_shape_attr(struct open_event *stream, bool has_rate, struct tally_error 
 int ibs_explain(int errno_value, const struct open_event *stream, struct place place,
                 struct tally_error *why);
 
-/* The event that samples all loads and stores; NULL where there is no IBS. */
-const char *ibs_memory_event(void);
-
 #endif

@@ -1,9 +1,9 @@
 #include "backend/kernel/sampling/snapshot.h"
 
 #include "backend/kernel/scheduling/places.h"
-#include "backend/kernel/system/files.h"
-#include "backend/kernel/system/machine.h"
 #include "backend/kernel/system/os.h"
+#include "base/processor.h"
+#include "base/system_files.h"
 #include "sample/kernel_notes.h"
 
 #include <stdio.h>
@@ -143,7 +143,8 @@ static void add_mappings(struct snapshot *snapshot, pid_t pid, pid_t tid, bool w
 static void add_name(struct snapshot *snapshot, pid_t pid, pid_t tid)
 {
     char name[64];
-    if (file_text(name, sizeof name, "/proc/%d/task/%d/comm", (int)pid, (int)tid) < 0)
+    if (sysfile_text(&snapshot->failure, name, sizeof name, "/proc/%d/task/%d/comm", (int)pid,
+                     (int)tid) <= 0)
         return;
     struct tally_task task = { .pid = pid, .tid = tid };
     task.name = arena_strdup(&snapshot->arena, name);
@@ -153,8 +154,9 @@ static void add_name(struct snapshot *snapshot, pid_t pid, pid_t tid)
 static void add_process(struct snapshot *snapshot, pid_t pid, bool with_data)
 {
     bool mapped = false;
-    DIR *threads = folder_open("/proc/%d/task", (int)pid);
-    for (const char *entry; (entry = folder_next(threads));) {
+    DIR *threads;
+    sysdir_open(&snapshot->failure, &threads, "/proc/%d/task", (int)pid);
+    for (const char *entry; (entry = sysdir_next(threads));) {
         pid_t tid = (pid_t)strtol(entry, NULL, 10);
         add_name(snapshot, pid, tid);
         /* A first thread that has ended shows no mappings. */
@@ -163,25 +165,26 @@ static void add_process(struct snapshot *snapshot, pid_t pid, bool with_data)
             add_mappings(snapshot, pid, tid, with_data);
         mapped |= snapshot->records.count > before;
     }
-    folder_close(threads);
+    sysdir_close(threads);
 }
 
-static pid_t process_of(pid_t tid)
+static pid_t process_of(struct snapshot *snapshot, pid_t tid)
 {
     char status[1024];
     char group[16];
-    file_text(status, sizeof status, "/proc/%d/status", (int)tid);
-    file_field(group, sizeof group, status, "Tgid");
+    sysfile_text(&snapshot->failure, status, sizeof status, "/proc/%d/status", (int)tid);
+    sysfile_field(group, sizeof group, status, "Tgid");
     return (pid_t)strtol(group, NULL, 10);
 }
 
 static void add_all_processes(struct snapshot *snapshot, bool with_data)
 {
-    DIR *processes = folder_open("/proc");
-    for (const char *entry; (entry = folder_next(processes));)
+    DIR *processes;
+    sysdir_open(&snapshot->failure, &processes, "/proc");
+    for (const char *entry; (entry = sysdir_next(processes));)
         if (*entry >= '0' && *entry <= '9')
             add_process(snapshot, (pid_t)strtol(entry, NULL, 10), with_data);
-    folder_close(processes);
+    sysdir_close(processes);
 }
 
 int snapshot_processes(struct snapshot *snapshot, const struct target *target, bool with_data,
@@ -191,14 +194,17 @@ int snapshot_processes(struct snapshot *snapshot, const struct target *target, b
         add_all_processes(snapshot, with_data);
     } else if (target->scope == TALLY_SCOPE_TREE) {
         struct places places;
-        places_find(&places, target, 0, false, NULL);
+        places_find(&places, target, 0, false, &snapshot->failure);
         for (size_t i = 0; i < places.tasks.threads.count; i++)
             if (places.tasks.threads.items[i].tid == places.tasks.threads.items[i].pid)
-                add_process(snapshot, process_of(places.tasks.threads.items[i].pid), with_data);
+                add_process(snapshot, process_of(snapshot, places.tasks.threads.items[i].pid),
+                            with_data);
         places_free(&places);
     } else if (target->scope != TALLY_SCOPE_COMMAND) {
-        add_process(snapshot, process_of(target->pid), with_data);
+        add_process(snapshot, process_of(snapshot, target->pid), with_data);
     }
+    if (snapshot->failure.code)
+        return error_copy(why, &snapshot->failure);
     return snapshot->arena.exhausted ? fail_memory(why) : 0;
 }
 
@@ -217,16 +223,11 @@ void snapshot_origin(struct tally_origin *origin, struct arena *arena)
         origin->host = arena_strdup(arena, system.nodename);
         origin->kernel_release = arena_strdup(arena, system.release);
     }
-    struct machine_processor processor;
-    machine_read_processor(&processor);
+    struct processor processor;
+    processor_read(&processor, NULL);
     if (*processor.name)
         origin->cpu_name = arena_strdup(arena, processor.name);
-    if (processor.family < 0)
-        return;
-    char text[1024];
-    char stepping[16];
-    file_text(text, sizeof text, "/proc/cpuinfo");
-    file_field(stepping, sizeof stepping, text, "stepping");
-    origin->cpu_id = arena_printf(arena, "%s,%d,%d,%ld", processor.vendor, processor.family,
-                                  processor.model, strtol(stepping, NULL, 10));
+    if (processor.is_x86)
+        origin->cpu_id = arena_printf(arena, "%s,%d,%d,%d", processor.vendor, processor.family,
+                                      processor.model, processor.stepping);
 }

@@ -12,6 +12,7 @@
 struct snapshot {
     ARRAY(struct tally_record) records;
     struct arena arena;
+    struct tally_error failure; /* of reading /proc, if its code is set */
 };
 
 /* These add what they may read, and fail only when memory runs out. */

@@ -147,9 +147,10 @@ static void refuse(const struct planner *planner, const struct piece *pieces, si
 {
     for (size_t i = 0; i < count; i++)
         error_set(&planner->counters[pieces[i].counter]->refusal, TALLY_E_CONFLICT, "%s%s", cause,
-                  machine_has_watchdog() ? ". The NMI watchdog holds one counter; to free it, run: "
-                                           "sudo sysctl kernel.nmi_watchdog=0"
-                                         : "");
+                  machine_has_watchdog(NULL) > 0
+                      ? ". The NMI watchdog holds one counter; to free it, run: "
+                        "sudo sysctl kernel.nmi_watchdog=0"
+                      : "");
 }
 
 /* Puts pieces into the first group of their PMU that has room for all of them. */

@@ -64,7 +64,9 @@ static int add_group(struct grouping *grouping, const struct target *target,
 static int plan_groups(struct grouping *grouping, const struct target *target,
                        struct placement_request *placing, struct tally_error *why)
 {
-    bool has_watchdog = machine_has_watchdog();
+    int has_watchdog = machine_has_watchdog(why);
+    if (has_watchdog < 0)
+        return has_watchdog;
     struct tally_pmu *pmu;
     int status = pentium4_open_pmu(&pmu, NULL, has_watchdog ? WATCHDOG_REGISTERS : NULL, why);
     if (!pmu)

@@ -1,8 +1,8 @@
 #include "backend/kernel/scheduling/places.h"
 
-#include "backend/kernel/system/files.h"
 #include "backend/kernel/system/machine.h"
 #include "backend/kernel/system/os.h"
+#include "base/system_files.h"
 
 #include <limits.h>
 #include <stdio.h>
@@ -19,52 +19,50 @@ struct parentage_list {
     ARRAY(struct parentage) processes;
 };
 
-static bool add_thread(struct thread_list *list, pid_t pid, pid_t tid)
+static int add_thread(struct thread_list *list, pid_t pid, pid_t tid, struct tally_error *why)
 {
-    return array_push(&list->threads, (struct tally_thread){ .pid = pid, .tid = tid });
+    return array_push(&list->threads, (struct tally_thread){ .pid = pid, .tid = tid })
+               ? 0
+               : fail_memory(why);
 }
 
-static bool add_threads_of(struct thread_list *list, pid_t pid)
+static int list_processes(struct parentage_list *list, struct tally_error *why)
 {
-    DIR *folder = folder_open("/proc/%d/task", (int)pid);
-    bool enough_memory = true;
-    for (const char *name; enough_memory && (name = folder_next(folder));)
-        enough_memory = add_thread(list, pid, (pid_t)strtol(name, NULL, 10));
-    folder_close(folder);
-    return enough_memory;
-}
-
-static bool list_processes(struct parentage_list *list)
-{
-    DIR *folder = folder_open("/proc");
-    bool enough_memory = true;
-    for (const char *name; enough_memory && (name = folder_next(folder));) {
+    DIR *folder;
+    int status = sysdir_open(why, &folder, "/proc");
+    for (const char *name; status >= 0 && (name = sysdir_next(folder));) {
         char text[256];
-        if (*name < '0' || *name > '9' || file_text(text, sizeof text, "/proc/%s/stat", name) < 0)
+        if (*name < '0' || *name > '9')
             continue;
+        status = sysfile_text(why, text, sizeof text, "/proc/%s/stat", name);
         /* "PID (NAME) STATE PARENT", where the name may hold anything. */
         const char *state = strrchr(text, ')');
-        if (state && strlen(state) > strlen(") S "))
-            enough_memory = array_push(&list->processes,
-                                       (struct parentage){ (pid_t)strtol(name, NULL, 10),
-                                                           (pid_t)strtol(state + 4, NULL, 10) });
+        if (state && strlen(state) > strlen(") S ") &&
+            !array_push(&list->processes, (struct parentage){ (pid_t)strtol(name, NULL, 10),
+                                                              (pid_t)strtol(state + 4, NULL, 10) }))
+            status = fail_memory(why);
     }
-    folder_close(folder);
-    return enough_memory;
+    sysdir_close(folder);
+    return status;
 }
 
-static bool add_tree(struct thread_list *list, const struct parentage_list *all, pid_t pid)
+static int add_tree(struct thread_list *list, const struct parentage_list *all, pid_t pid,
+                    struct tally_error *why)
 {
-    bool enough_memory = add_threads_of(list, pid);
-    for (size_t i = 0; enough_memory && i < all->processes.count; i++) {
+    DIR *folder;
+    int status = sysdir_open(why, &folder, "/proc/%d/task", (int)pid);
+    for (const char *name; status >= 0 && (name = sysdir_next(folder));)
+        status = add_thread(list, pid, (pid_t)strtol(name, NULL, 10), why);
+    sysdir_close(folder);
+    for (size_t i = 0; status >= 0 && i < all->processes.count; i++) {
         struct parentage *process = &all->processes.items[i];
         if (process->parent != pid)
             continue;
         /* Ids are reused while /proc is read, so the list could hold a circle. */
         process->parent = -1;
-        enough_memory = add_tree(list, all, process->pid);
+        status = add_tree(list, all, process->pid, why);
     }
-    return enough_memory;
+    return status;
 }
 
 static int by_tid(const void *a, const void *b)
@@ -73,15 +71,17 @@ static int by_tid(const void *a, const void *b)
 }
 
 /* Inheritance reaches only what is started later, so the rest is found in /proc. */
-static bool list_threads(struct thread_list *list, const struct target *target)
+static int list_threads(struct thread_list *list, const struct target *target,
+                        struct tally_error *why)
 {
     struct parentage_list all = { 0 };
-    bool enough_memory = target->scope != TALLY_SCOPE_TREE || list_processes(&all);
-    enough_memory = enough_memory && add_tree(list, &all, target->pid);
+    int status = target->scope == TALLY_SCOPE_TREE ? list_processes(&all, why) : 0;
+    if (status >= 0)
+        status = add_tree(list, &all, target->pid, why);
     free(all.processes.items);
     if (list->threads.count)
         qsort(list->threads.items, list->threads.count, sizeof *list->threads.items, by_tid);
-    return enough_memory;
+    return status;
 }
 
 bool places_have_grown(const struct places *places)
@@ -90,8 +90,8 @@ bool places_have_grown(const struct places *places)
     if (scope != TALLY_SCOPE_PROCESS && scope != TALLY_SCOPE_TREE)
         return false;
     struct thread_list now = { 0 };
-    list_threads(&now, places->target);
-    bool grown = false;
+    /* After a failure the caller starts over, and places_find reports it if it lasts. */
+    bool grown = list_threads(&now, places->target, NULL) < 0;
     for (size_t i = 0; !grown && i < now.threads.count; i++)
         grown = !bsearch(&now.threads.items[i], places->tasks.threads.items,
                          places->tasks.threads.count, sizeof *now.threads.items, by_tid);
@@ -107,7 +107,10 @@ static int open_cgroup(struct places *places, const char *name, struct tally_err
         char path[PATH_MAX];
         char text[2];
         snprintf(path, sizeof path, "%s%s", roots[i], name);
-        if (file_text(text, sizeof text, "%s/cgroup.procs", path) < 0)
+        int found = sysfile_text(why, text, sizeof text, "%s/cgroup.procs", path);
+        if (found < 0)
+            return found;
+        if (!found)
             continue;
         errno = -owned_fd_adopt(&places->cgroup, os_open(path));
         return errno ? fail_errno(why, "cannot open %s", path) : 0;
@@ -148,8 +151,10 @@ int places_find(struct places *places, const struct target *target, pid_t child,
 
     bool alone = scope == TALLY_SCOPE_COMMAND || scope == TALLY_SCOPE_THREAD || first_only;
     pid_t pid = scope == TALLY_SCOPE_COMMAND ? child : target->pid;
-    if (!(alone ? add_thread(&places->tasks, pid, pid) : list_threads(&places->tasks, target)))
-        return fail_memory(why);
+    status = alone ? add_thread(&places->tasks, pid, pid, why)
+                   : list_threads(&places->tasks, target, why);
+    if (status < 0)
+        return status;
     if (!places->tasks.threads.count)
         return fail(why, TALLY_E_STATE, "process %d has ended, or /proc hides it", (int)pid);
     return 0;
@@ -220,7 +225,7 @@ void ask_for_register_reads(const struct pmu *pmu, struct perf_event_attr *attr)
     char format[32];
     struct pmu_measure unused;
     if (pmu->class == PMU_CORE && !attr->config1 &&
-        file_text(format, sizeof format, PMU_FOLDER "/%s/format/rdpmc", pmu->name) == 0)
+        sysfile_text(NULL, format, sizeof format, PMU_FOLDER "/%s/format/rdpmc", pmu->name) > 0)
         pmu_apply_terms(pmu, "rdpmc", attr, &unused, NULL);
 }
 

@@ -1,78 +1,58 @@
 #include "backend/kernel/system/machine.h"
 
-#include "backend/kernel/system/files.h"
 #include "backend/kernel/system/os.h"
+#include "base/system_files.h"
 
 #include <errno.h>
 #include <linux/capability.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-/* The kernel checks the flags before it looks at privileges, so any answer to impossible flags but
- * EINVAL comes from something that stands in front of it. */
-static int find_blockade(void)
+/* The kernel checks the flags before the privileges, and answers invalid flags with EINVAL. Any
+ * other answer comes from a sandbox, such as a seccomp filter. */
+static int errno_of_sandbox(void)
 {
     struct perf_event_attr attr = { .size = sizeof attr, .type = PERF_TYPE_SOFTWARE };
     int answer = os_perf_open(&attr, 0, -1, -1, 1UL << 30);
     return answer == -EINVAL ? 0 : -answer;
 }
 
-void machine_read_access(struct machine_access *access)
+int machine_read_access(struct machine_access *access, struct tally_error *why)
 {
-    long long paranoid;
-    if (!file_number(&paranoid, "/proc/sys/kernel/perf_event_paranoid"))
-        paranoid = PARANOID_USER_RING;
+    long long paranoid = PARANOID_USER_RING;
+    char uid_map[256];
+    char process[8192];
+    int status = sysfile_number(why, &paranoid, "/proc/sys/kernel/perf_event_paranoid");
+    if (status < 0 ||
+        (status = sysfile_text(why, process, sizeof process, "/proc/self/status")) < 0 ||
+        (status = sysfile_text(why, uid_map, sizeof uid_map, "/proc/self/uid_map")) < 0)
+        return status;
     access->paranoid = (int)paranoid;
-
-    char text[8192];
-    access->in_user_namespace =
-        file_text(text, sizeof text, "/proc/self/uid_map") == 0 && !strstr(text, "4294967295");
+    access->in_user_namespace = status > 0 && !strstr(uid_map, "4294967295");
 
     char value[32];
-    file_text(text, sizeof text, "/proc/self/status");
-    file_field(value, sizeof value, text, "CapEff");
+    sysfile_field(value, sizeof value, process, "CapEff");
     access->privileged = !access->in_user_namespace &&
                          strtoull(value, NULL, 16) & (1ULL << CAP_PERFMON | 1ULL << CAP_SYS_ADMIN);
-    file_field(value, sizeof value, text, "Seccomp");
+    sysfile_field(value, sizeof value, process, "Seccomp");
     access->has_seccomp = strcmp(value, "2") == 0;
-    access->blocked_with = find_blockade();
-}
-
-static int number_field(const char *text, const char *key)
-{
-    char value[16];
-    file_field(value, sizeof value, text, key);
-    return *value ? (int)strtol(value, NULL, 0) : -1;
-}
-
-void machine_read_processor(struct machine_processor *processor)
-{
-    /* The first CPU's entry is enough. */
-    char text[4096];
-    file_text(text, sizeof text, "/proc/cpuinfo");
-    file_field(processor->name, sizeof processor->name, text, "model name");
-    file_field(processor->vendor, sizeof processor->vendor, text, "vendor_id");
-    processor->family = number_field(text, "cpu family");
-    processor->model = number_field(text, "model");
-    processor->is_virtual = strstr(text, " hypervisor") != NULL;
-    if (!*processor->name && number_field(text, "CPU part") >= 0)
-        snprintf(processor->name, sizeof processor->name, "Arm part 0x%03x by implementer 0x%02x",
-                 (unsigned)number_field(text, "CPU part"),
-                 (unsigned)number_field(text, "CPU implementer"));
+    access->blocked_with = errno_of_sandbox();
+    return 0;
 }
 
 int machine_online_cpus(struct cpus *cpus, struct tally_error *why)
 {
     static const char path[] = "/sys/devices/system/cpu/online";
     char text[4096];
-    errno = -file_text(text, sizeof text, path);
-    return errno ? fail(why, TALLY_E_SYSTEM, "cannot read %s: %s", path, strerror(errno))
-                 : cpus_parse(cpus, text, why);
+    int found = sysfile_text(why, text, sizeof text, path);
+    if (found == 0)
+        return fail(why, TALLY_E_SYSTEM, "cannot read %s: %s", path, strerror(errno));
+    return found < 0 ? found : cpus_parse(cpus, text, why);
 }
 
-bool machine_has_watchdog(void)
+int machine_has_watchdog(struct tally_error *why)
 {
-    long long enabled;
-    return file_number(&enabled, "/proc/sys/kernel/nmi_watchdog") && enabled;
+    long long enabled = 0;
+    int status = sysfile_number(why, &enabled, "/proc/sys/kernel/nmi_watchdog");
+    return status < 0 ? status : enabled != 0;
 }
