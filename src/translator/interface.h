@@ -289,6 +289,7 @@ struct soft_object {
 struct soft_process {
     const struct soft_object *objects;
     size_t object_count;
+    uint64_t rseq_area; /* the one that the C library has registered for the calling thread, or 0 */
 };
 
 struct soft_thread_row {

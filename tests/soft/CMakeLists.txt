@@ -3,7 +3,7 @@ if(NOT TARGET tally-soft)
 endif()
 enable_language(CXX)
 
-add_library(soft_support STATIC EXCLUDE_FROM_ALL kernels.S measure.c ordinary.cc)
+add_library(soft_support STATIC EXCLUDE_FROM_ALL kernels.S special.S measure.c ordinary.cc)
 target_link_libraries(soft_support PUBLIC tally_core PkgConfig::cmocka)
 set_target_properties(soft_support PROPERTIES TALLY_UNSANITIZED ON)
 # Lazy binding would add the dynamic linker's work to whichever run comes first.
@@ -25,7 +25,12 @@ tally_test_program(bare SOURCES bare.S LIBRARIES -nostdlib -static)
 tally_test_program(guest SOURCES guest.c kernels.S)
 tally_test_program(guest_static SOURCES guest.c kernels.S LIBRARIES -static)
 tally_test_program(confined SOURCES confined.c kernels.S)
+tally_test_program(per_cpu SOURCES per_cpu.c special.S)
+tally_test_program(linker32_starter SOURCES linker32.S LIBRARIES -nostdlib -static)
+tally_test_program(linker32 SOURCES linker32.S LIBRARIES -m32 -nostdlib -static-pie)
+target_compile_options(soft_linker32 PRIVATE -m32)
 tally_test_program(openmp SOURCES openmp.c kernels.S LIBRARIES -fopenmp)
 target_compile_options(soft_openmp PRIVATE -fopenmp)
-set_target_properties(soft_bare soft_confined soft_guest soft_guest_static soft_openmp PROPERTIES
+set_target_properties(soft_linker32 soft_linker32_starter soft_per_cpu
+    soft_bare soft_confined soft_guest soft_guest_static soft_openmp PROPERTIES
     TALLY_UNSANITIZED ON)

@@ -158,12 +158,6 @@ LABEL(kernel_fault_at)
     ret
 END(kernel_fault)
 
-/* Loads through GS from the offset in its argument. */
-BEGIN(kernel_gs)
-    mov %gs:(%rdi), %rax
-    ret
-END(kernel_gs)
-
 /* Returns its argument, by way of a far return. */
 BEGIN(kernel_far)
     mov %cs, %eax

@@ -1,7 +1,6 @@
 /* Code that changes, and code that cannot be translated. */
 #include "measure.h"
 
-#include <asm/prctl.h>
 #include <dlfcn.h>
 #include <pthread.h>
 #include <sys/mman.h>
@@ -182,38 +181,9 @@ static void check_runs_on_natively(kernel *function, uint64_t argument, uint64_t
     tally_set_close(set);
 }
 
-static uint64_t set_gs_and_load(uint64_t base)
-{
-    syscall(SYS_arch_prctl, ARCH_SET_GS, base);
-    return kernel_gs(0);
-}
-
-TEST(a_program_that_uses_gs_keeps_it)
-{
-    static const uint64_t value = 77;
-    check_runs_on_natively(kernel_gs, (uint64_t)&value, 77, "GS segment");
-    check_runs_on_natively(set_gs_and_load, (uint64_t)&value, 77, "GS segment");
-    struct tally_error why;
-    struct tally_set *set = open_soft("instructions", NULL);
-    assert_refused(tally_set_start(set, &why), TALLY_E_UNSUPPORTED, "GS segment");
-    tally_set_close(set);
-    assert_int_equal(kernel_gs(0), 77);
-    syscall(SYS_arch_prctl, ARCH_SET_GS, 0);
-}
-
 TEST(a_far_branch_runs_natively)
 {
     check_runs_on_natively(kernel_far, 5, 5, "far or 16-bit branch");
-}
-
-TEST(a_restartable_sequence_runs_natively)
-{
-    /* lea 57(%rip), %rax; mov %rax, (%rdi); and the sequence: mov $3, %eax; ret */
-    static const uint8_t bytes[] = { 0x48, 0x8d, 5,    57, 0, 0, 0, 0x48,
-                                     0x89, 7,    0xb8, 3,  0, 0, 0, 0xc3 };
-    uint8_t *code = memcpy(new_pages(1), bytes, sizeof bytes);
-    memcpy(code + 64, (const uint64_t[]){ 0, (uint64_t)code + 10, 5, 0 }, 32);
-    check_runs_on_natively(as_kernel(code), (uint64_t)kernel_array, 3, "rseq");
 }
 
 TEST_MAIN(cmocka_unit_test(generated_code_may_change_while_stopped),
@@ -225,6 +195,4 @@ TEST_MAIN(cmocka_unit_test(generated_code_may_change_while_stopped),
           cmocka_unit_test(a_full_cache_changes_nothing),
           cmocka_unit_test(more_kinds_of_block_than_there_are_counters),
           cmocka_unit_test(the_red_zone_is_left_alone),
-          cmocka_unit_test(a_program_that_uses_gs_keeps_it),
-          cmocka_unit_test(a_far_branch_runs_natively),
-          cmocka_unit_test(a_restartable_sequence_runs_natively))
+          cmocka_unit_test(a_far_branch_runs_natively))

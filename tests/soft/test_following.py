@@ -16,7 +16,6 @@ pytestmark = [needs("x86-64"), pytest.mark.usefixtures("unsanitized")]
 HERE = BUILD / "tests" / "soft"
 CONFINED = HERE / "confined"
 WORK = ("--irange", "kernel_branches")
-SMALL = (*WORK, "--set", "code-cache=2m")
 SHELL = os.path.realpath("/bin/sh")
 
 
@@ -185,8 +184,7 @@ def test_a_program_that_is_being_written_is_refused(same, tmp_path):
 def test_a_program_with_64_mb_to_spare_is_counted(same, limit, where):
     limited = ("sh", "-c", f'ulimit {limit} {(200 + 4 + 64) << 10}; exec "$@"', "sh")
     command = (CONFINED, "allocate", 200, 500)
-    counted = (same(*limited, *command, options=SMALL) if where == "inside" else
-               same(*command, under=limited, options=SMALL))
+    counted = same(*limited, *command) if where == "inside" else same(*command, under=limited)
     assert counted.stdout.startswith("200: done\n500: Cannot") and counted["flops"] == 100
 
 
@@ -214,3 +212,27 @@ def test_more_than_4096_threads_at_once(same):
 def test_killed_processes_leave_their_counts_and_their_slots(count):
     script = f"for i in $(seq 40); do {CONFINED} crowd 5; sh -c 'kill -9 $$'; done 2>/dev/null; true"
     assert count("flops", "sh", "-c", script, options=WORK)["flops"] == 200
+
+
+@pytest.mark.parametrize("descriptor", ["static", "built"])
+@pytest.mark.parametrize("events", ["stores", "stores,cycles"])
+def test_restartable_sequences_stay_atomic(count, descriptor, events):
+    function = {"static": "rseq_increment", "built": "rseq_increment_by_own_descriptor"}[descriptor]
+    counted = count(events, HERE / "per_cpu", descriptor, options=("--irange", function))
+    commits, total, aborts = map(int, counted.stdout.split())
+    assert commits == total > 0
+    stores_before = {"static": 1, "built": 4}[descriptor]
+    assert counted["stores"] == commits + stores_before * (commits + aborts)
+
+
+def test_ldd_is_counted(count):
+    # Where 32-bit libraries are installed, it runs their dynamic linker first.
+    counted = count("instructions", "ldd", "/bin/true")
+    assert "libc.so" in counted.stdout and counted["instructions"] > 0
+
+
+@needs("i386-programs")
+def test_a_32_bit_dynamic_linker_is_counted_exactly(count):
+    events = "instructions,taken-branches,store-bytes,system-calls"
+    counted = count(events, HERE / "linker32_starter", HERE / "linker32", status=7)
+    assert [counted[name] for name in events.split(",")] == [5 + 210, 99, 4 + 12, 2]

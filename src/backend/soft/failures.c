@@ -11,12 +11,15 @@ static const char *const texts[SOFT_FAILURE_COUNT] = {
     [SOFT_NO_CODE_MEMORY] = "this system forbids memory that is writable and executable, "
                             "which the soft PMU needs",
     [SOFT_NO_MAPS] = "the soft PMU needs /proc to tell what kind of memory code lies in; mount it",
-    [SOFT_USES_GS] = "the program uses the GS segment, which the soft PMU needs for itself",
+    [SOFT_USES_GS] =
+        "the program loads the GS selector, or uses GS in a string instruction, a gather "
+        "or a movabs, which cannot be translated",
     [SOFT_SHADOW_STACK] = "the thread has a shadow stack, which translated code cannot keep; "
                           "run with GLIBC_TUNABLES=glibc.cpu.hwcaps=-SHSTK",
     [SOFT_TRANSACTION] = "the program uses transactional memory (RTM), which cannot be translated",
     [SOFT_RESTARTABLE_SEQUENCE] =
-        "the program uses restartable sequences (rseq), which cannot be translated",
+        "a restartable sequence (rseq) could not finish; lengthen a very short sampling period, or "
+        "count the whole command if the program registers with rseq itself",
     [SOFT_FAR_TRANSFER] = "the program makes a far or 16-bit branch or a 32-bit system call, "
                           "which cannot be translated",
     [SOFT_UNKNOWN_INSTRUCTION] = "the program has an instruction that the soft PMU does not know",

@@ -1,6 +1,7 @@
 #include "backend/soft/objects.h"
 
 #include <link.h>
+#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/auxv.h>
@@ -76,4 +77,12 @@ bool soft_objects_refresh(struct soft_objects *objects)
     if (walk.failed)
         objects->list.count = 0;
     return !walk.failed;
+}
+
+uint64_t soft_rseq_area(void)
+{
+    /* From glibc 2.35 on. The offset is from the thread pointer, which on x86 is the pthread_t. */
+    extern const ptrdiff_t __rseq_offset __attribute__((weak));
+    extern const unsigned __rseq_size __attribute__((weak));
+    return &__rseq_size && __rseq_size ? (uint64_t)pthread_self() + (uint64_t)__rseq_offset : 0;
 }

@@ -1,4 +1,4 @@
-/* The files that are loaded in this process, for the translator. */
+/* What the C library knows and the translator needs: above all, the files that are loaded. */
 #ifndef TALLY_BACKEND_SOFT_OBJECTS_H
 #define TALLY_BACKEND_SOFT_OBJECTS_H
 
@@ -12,5 +12,7 @@ struct soft_objects {
 
 /* Starts as zeros. False when memory runs out. */
 bool soft_objects_refresh(struct soft_objects *objects);
+/* The calling thread's struct rseq, if the C library has registered one; else 0. */
+uint64_t soft_rseq_area(void);
 
 #endif

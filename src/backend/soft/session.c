@@ -85,7 +85,8 @@ int soft_start(struct session *base, void *return_slot, struct tally_error *why)
         return fail(why, TALLY_E_STATE, "a soft PMU set has to be started by the thread it counts");
     if (!soft_objects_refresh(&session->objects))
         return fail_memory(why);
-    struct soft_process process = { session->objects.list.items, session->objects.list.count };
+    struct soft_process process = { session->objects.list.items, session->objects.list.count,
+                                    soft_rseq_area() };
     int status = soft_failure_error(
         session->translator->start(&session->thread_session, &process, return_slot), why);
     if (status == 0)

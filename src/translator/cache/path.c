@@ -1,6 +1,7 @@
 #include "translator/cache/path.h"
 
 #include "translator/arch/x86_64/forms.h"
+#include "translator/cache/restartable.h"
 
 enum {
     /* Keeps the sums of a path and of its origins within the 15 bits of a vector. */
@@ -10,6 +11,7 @@ enum {
     /* Increments of one counter wait for each other, which would slow a shorter loop. */
     LEAST_PER_INCREMENT = 24,
     MOST_UNROLLED = 4,
+    MOST_RESTARTABLE = 16, /* each takes some 300 bytes of code */
 };
 
 static bool read_tracer(const char *line, void *is_traced)
@@ -25,21 +27,6 @@ static bool is_debugged(void)
     bool is_traced = false;
     sys_each_line("/proc/thread-self/status", read_tracer, &is_traced);
     return is_traced;
-}
-
-/*
- * The kernel restarts such a sequence only at its own address. It is entered by storing the address
- * of a descriptor, whose second word points just behind that store.
- */
-static bool opens_restartable_sequence(const struct instruction *lea,
-                                       const struct instruction *next)
-{
-    if (lea->lea_result == NO_REGISTER || lea->target % 32 || !next->classes.of[CLASS_STORES] ||
-        !(next->registers >> lea->lea_result & 1) || !sys_readable(lea->target, 32))
-        return false;
-    const uint64_t *descriptor = (const uint64_t *)lea->target;
-    return (uint32_t)descriptor[0] == 0 && descriptor[1] - (next->pc + next->length) < 16 &&
-           descriptor[2] - 1 < PAGE;
 }
 
 static bool may_write_code(const struct instruction *instruction)
@@ -204,17 +191,21 @@ static enum soft_failure read_instructions(struct cache *cache, struct path *pat
     guest_address readable_end = 0;
     enum soft_failure failure = extend(path, path->pc, &readable_end);
     bool needs_guard = true;
+    size_t restartable = 0;
     while (!failure && path->count < path->most && page_down(path->end) == page_down(path->pc)) {
         failure = fetch(path, path->end, &readable_end);
         const struct instruction *next = &path->instructions[path->count];
         if (failure || !fits_on_path(cache, path, next))
             break;
-        if (path->count && opens_restartable_sequence(next - 1, next)) {
-            path->count = 0;
-            return SOFT_RESTARTABLE_SEQUENCE;
-        }
+        bool is_restartable =
+            next->operand_count && next->flow == FLOW_ON && restartable_find(next->pc);
+        /* A logged block can only be left at its start. */
+        if (is_restartable && path->count && (cache->is_traced || ++restartable > MOST_RESTARTABLE))
+            break;
+        restartable_discover(arch_address_taken(next));
         if (!add_instruction(cache, path))
             return SOFT_NO_MEMORY;
+        path->points[path->count - 1].is_restartable = is_restartable;
         path->points[path->count - 1].is_guarded = needs_guard && path->kind != CODE_STABLE;
         needs_guard = is_call(next->flow) || (path->kind == CODE_WRITABLE && may_write_code(next));
         if (!go_past(cache, path) || (needs_guard && cache->is_traced))

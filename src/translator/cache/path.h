@@ -12,6 +12,7 @@ struct path_point {
     bool adds_not_taken; /* ... and whose exit therefore counts as not taken */
     bool is_guarded;     /* the source from here to the next guard is checked first */
     bool counts_first;   /* its exit, or where it goes, expects nothing to be left uncounted */
+    bool is_restartable; /* it accesses memory within a critical section of rseq */
 
     /* From count_plan.c. */
     uint8_t counted;    /* the steps that are counted once it is reached, `increment` included */

@@ -25,6 +25,7 @@ void arch_call_library(void (*function)(void *), void *argument, void *stack_top
 
 /* Whatever that register holds. A thread that is not translated may have any value there. */
 struct guest_thread *arch_thread_register(void);
+/* NULL gives the register back to the program. */
 void arch_set_thread_register(struct guest_thread *thread);
 /* The bytes that a thread's struct takes, with its private stack and its counters. */
 size_t arch_thread_size(void);
@@ -32,6 +33,8 @@ size_t arch_thread_size(void);
 void arch_prepare_thread(struct guest_thread *thread);
 /* Why the calling thread cannot be translated, or SOFT_OK. */
 enum soft_failure arch_check_takeover(void);
+/* Before the calling thread is taken over, keeps what the translator is about to replace. */
+void arch_note_native_state(struct guest_thread *thread);
 /* Returning to this address ends a native call. */
 guest_address arch_native_return_address(void);
 /* As the kernel starts a program. */
@@ -59,13 +62,17 @@ enum {
 /* Carries out a call and returns its result; or sets thread->failure and returns the above. */
 typedef long syscall_handler(struct guest_thread *thread, const struct system_call *call);
 /* For one of those calls; NULL if it can run as it is. */
-syscall_handler *arch_call_handler(const struct system_call *call, enum soft_failure *failure);
+syscall_handler *arch_call_handler(const struct system_call *call);
 /* The first does to the registers what the instruction does, apart from the result. */
 void arch_begin_call(struct guest_thread *thread, guest_address next);
 void arch_set_call_result(struct guest_thread *thread, long result);
 /* Makes the parent's clone call. The new thread or process goes on as `child`, which has been given
  * the parent's registers; for a fork they are one struct. */
 long arch_clone(struct guest_thread *parent, struct guest_thread *child);
+
+/* Before a native exec of the file: if it can be counted by single-stepping, starts a child process
+ * that does so and returns its id. Otherwise 0. */
+long arch_start_stepping(const struct guest_thread *thread, long fd);
 
 struct listed_call {
     struct system_call call;

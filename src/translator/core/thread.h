@@ -59,7 +59,11 @@ struct guest_thread {
     uint32_t exit;
     atomic_int busy;
     int64_t countdowns[SOFT_COUNTDOWNS]; /* each runs out no later than its next prompt overflow */
+    uint64_t program_gs;                 /* the base that the program believes GS to have */
+    uint64_t *rseq_cs;                   /* in its struct rseq, or else `rseq_stand_in` */
+    uint32_t rseq_aborts;                /* since a critical section last committed */
 
+    uint64_t rseq_stand_in;
     atomic_int tid;      /* 0 unless the thread is translated */
     bool fell;           /* it came to `pc` by a branch not taken, which is yet to be counted */
     bool is_vfork_child; /* a process of its own, in this memory */

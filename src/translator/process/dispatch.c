@@ -3,6 +3,7 @@
 
 #include "translator/arch/x86_64/glue.h"
 #include "translator/cache/linker.h"
+#include "translator/process/rseq.h"
 #include "translator/process/sessions.h"
 #include "translator/process/signals.h"
 #include "translator/process/syscalls.h"
@@ -117,6 +118,12 @@ static _Noreturn void go_on(struct guest_thread *thread, uint32_t exit)
     struct fragment *fragment = NULL;
     if (is_wanted && !is_native_call)
         failure = find_fragment(thread, exit, &fragment);
+    /* Only now, so that the exit is linked and the next attempt gets farther. */
+    guest_address reached = thread->pc;
+    thread->pc = rseq_restart_address(thread, reached);
+    if (thread->pc != reached && fragment)
+        failure =
+            thread->failure ? thread->failure : find_fragment(thread, EXIT_RESUMING, &fragment);
     lock_release(&process.lock);
 
     if (is_native_call)
@@ -163,6 +170,7 @@ static _Noreturn void make_system_call(struct guest_thread *thread, const struct
 void dispatch(struct guest_thread *thread)
 {
     uint32_t id = thread->exit;
+    rseq_leave_cache(thread);
     if (id == EXIT_SIGNAL)
         enter_handler(thread);
     if (id == EXIT_RETURNED) {

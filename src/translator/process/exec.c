@@ -9,6 +9,7 @@
 #include <linux/seccomp.h>
 #include <sys/statfs.h>
 #include <sys/statvfs.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 enum {
@@ -284,6 +285,16 @@ static void follow(const struct exec_request *request, const struct exec_plan *p
         SYS(SYS_close, handover.fds[file]);
 }
 
+/* Single-stepping gives plain counts alone, and is not worth its time once they are void. */
+static bool may_step(const struct exec_request *request)
+{
+    const struct soft_config *config = &request->command->config;
+    const struct soft_filter *filter = &config->filter;
+    return request->thread && !request->command->shared->failure && !config->sampled &&
+           !(config->classes & MODELLED_CLASSES) && !filter->code.given && !filter->data.given &&
+           !filter->has_opcodes;
+}
+
 long exec_program(const struct exec_request *request)
 {
     if (sys_string_length(request->path, SOFT_PATH_SIZE - 1) < 0)
@@ -300,11 +311,18 @@ long exec_program(const struct exec_request *request)
         follow(request, &plan);
         result = SOFT_OUT_OF_REACH;
     }
+    long stepper = result == SOFT_FOREIGN_EXEC && may_step(request)
+                       ? arch_start_stepping(request->thread, plan.fd)
+                       : 0;
     if (plan.fd >= 0)
         SYS(SYS_close, plan.fd);
     /* Where the translator could not be run, as with too long a list, the kernel has the answer. */
     if (result > 0)
         result = run_natively(request, &plan, (enum soft_failure)result);
+    if (stepper) {
+        SYS(SYS_kill, stepper, SIGKILL);
+        SYS(SYS_wait4, stepper, 0, __WCLONE);
+    }
     if (plan.link.copy_fd >= 0)
         SYS(SYS_close, plan.link.copy_fd);
     return result;

@@ -3,6 +3,7 @@
 #include "translator/cache/code_map.h"
 #include "translator/core/arch.h"
 #include "translator/process/exec.h"
+#include "translator/process/rseq.h"
 #include "translator/process/sessions.h"
 #include "translator/process/signals.h"
 #include "translator/process/symbols.h"
@@ -131,6 +132,8 @@ static enum soft_failure take_over(struct soft_thread_session *session,
         return SOFT_NO_MEMORY;
     code_map_restart(objects);
     caches_verify();
+    arch_note_native_state(thread);
+    rseq_set_area(thread, objects->rseq_area);
     thread_adopt(thread);
     failure = add_session(thread, session, objects);
     if (failure) {

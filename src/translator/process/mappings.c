@@ -2,6 +2,7 @@
 
 #include "translator/cache/cache.h"
 #include "translator/cache/code_map.h"
+#include "translator/cache/restartable.h"
 #include "translator/process/symbols.h"
 #include "translator/process/uncounted.h"
 #include "translator/tools/announce.h"
@@ -28,6 +29,7 @@ static void remove_range(struct soft_range range)
     change(range, CODE_NONE);
     lock_take(&process.lock);
     uncounted_forget(range);
+    restartable_forget(range);
     if (process.command)
         command_ranges_remove(range);
     lock_release(&process.lock);

@@ -1,5 +1,6 @@
 #include "translator/process/memory_limits.h"
 
+#include "translator/cache/cache.h"
 #include "translator/support/maps.h"
 
 #include <sys/resource.h>
@@ -76,23 +77,45 @@ static enum soft_failure check_growth(int64_t size, int protection)
                                                                            : SOFT_OK;
 }
 
-static enum soft_failure check_new_limit(uint32_t resource, guest_address given)
+/* Infinite if the call does not limit this process's memory. */
+static uint64_t new_limit(const struct system_call *call)
 {
-    if ((resource != RLIMIT_AS && resource != RLIMIT_DATA) || !given ||
-        !sys_readable(given, sizeof(struct rlimit)))
-        return SOFT_OK;
-    uint64_t limit = ((const struct rlimit *)given)->rlim_cur;
-    is_limited |= limit != RLIM_INFINITY;
-    return limit < LEAST_MEMORY_LIMIT ? SOFT_ADDRESS_LIMIT : SOFT_OK;
+    const uint64_t *arguments = call->arguments;
+    bool has_pid = call->number == SYS_prlimit64;
+    if (has_pid ? arguments[0] && (int)arguments[0] != process.pid : call->number != SYS_setrlimit)
+        return RLIM_INFINITY;
+    uint32_t resource = (uint32_t)arguments[has_pid];
+    guest_address given = arguments[has_pid + 1];
+    return (resource == RLIMIT_AS || resource == RLIMIT_DATA) && given &&
+                   sys_readable(given, sizeof(struct rlimit))
+               ? ((const struct rlimit *)given)->rlim_cur
+               : RLIM_INFINITY;
+}
+
+bool memory_limit_is_set_by(const struct system_call *call)
+{
+    return new_limit(call) != RLIM_INFINITY;
+}
+
+/* A code cache that is made under a limit is a small one. */
+long call_set_memory_limit(struct guest_thread *thread, const struct system_call *call)
+{
+    long result = sys_call_for_program(call);
+    if (result == 0 && !is_limited) {
+        is_limited = true;
+        lock_take(&process.lock);
+        caches_retire();
+        cache_release(thread);
+        lock_release(&process.lock);
+    }
+    return result;
 }
 
 enum soft_failure memory_objection(const struct system_call *call)
 {
     const uint64_t *arguments = call->arguments;
-    if (call->number == SYS_setrlimit)
-        return check_new_limit((uint32_t)arguments[0], arguments[1]);
-    if (call->number == SYS_prlimit64 && (!arguments[0] || (int)arguments[0] == process.pid))
-        return check_new_limit((uint32_t)arguments[1], arguments[2]);
+    if (new_limit(call) < LEAST_MEMORY_LIMIT)
+        return SOFT_ADDRESS_LIMIT;
     if (!is_limited)
         return SOFT_OK;
     if (call->number == SYS_mmap && !(arguments[3] & MAP_FIXED))

@@ -13,6 +13,8 @@ enum {
 uint64_t memory_limit(void);
 /* Whether the thread has to go native, and so give the code cache up, for this call to work. */
 enum soft_failure memory_objection(const struct system_call *call);
+bool memory_limit_is_set_by(const struct system_call *call);
+long call_set_memory_limit(struct guest_thread *thread, const struct system_call *call);
 /* mlockall and munlockall. */
 long call_lock_all(struct guest_thread *thread, const struct system_call *call);
 

@@ -6,6 +6,7 @@
 #include "translator/process/exec.h"
 #include "translator/process/mappings.h"
 #include "translator/process/memory_limits.h"
+#include "translator/process/rseq.h"
 #include "translator/process/seccomp.h"
 #include "translator/process/signals.h"
 #include "translator/process/threads.h"
@@ -165,6 +166,11 @@ static syscall_handler *handler_of(struct guest_thread *thread, const struct sys
         return process.command ? call_exec : NULL;
     case SYS_prctl:
         return first == PR_SET_NAME || first == SOFT_ASK_FOR_TRANSLATOR ? call_prctl : NULL;
+    case SYS_rseq:
+        return call_rseq;
+    case SYS_setrlimit:
+    case SYS_prlimit64:
+        return memory_limit_is_set_by(call) ? call_set_memory_limit : NULL;
     case SYS_mlockall:
     case SYS_munlockall:
         return call_lock_all;
@@ -181,7 +187,7 @@ void syscalls_intercept_basic(void)
         SYS_rt_sigaction,  SYS_rt_sigreturn, SYS_brk,      SYS_mmap,       SYS_mprotect,
         SYS_pkey_mprotect, SYS_munmap,       SYS_mremap,   SYS_clone,      SYS_clone3,
         SYS_exit,          SYS_exit_group,   SYS_prctl,    SYS_seccomp,    SYS_ptrace,
-        SYS_setrlimit,     SYS_prlimit64,    SYS_mlockall, SYS_munlockall,
+        SYS_setrlimit,     SYS_prlimit64,    SYS_mlockall, SYS_munlockall, SYS_rseq,
     };
     for (size_t i = 0; i < COUNT_OF(numbers); i++)
         arch_intercept_call(numbers[i]);
@@ -224,7 +230,7 @@ struct syscall_route syscalls_route(struct guest_thread *thread)
         descriptors_prepare_for(thread, call);
     }
     route.failure = objection(call);
-    route.handler = arch_call_handler(call, &route.failure);
+    route.handler = arch_call_handler(call);
     if (!route.handler)
         route.handler = seccomp_handler(call, &route.failure);
     if (!route.handler)

@@ -2,6 +2,7 @@
 
 #include "translator/cache/cache.h"
 #include "translator/core/arch.h"
+#include "translator/process/rseq.h"
 #include "translator/process/sessions.h"
 #include "translator/process/signals.h"
 #include "translator/process/thread_rows.h"
@@ -48,6 +49,7 @@ struct guest_thread *thread_allocate(void)
     thread->self = thread;
     thread->busy = true;
     thread->config_changed = true;
+    rseq_set_area(thread, 0);
     arch_prepare_thread(thread);
     return thread;
 }

@@ -1,5 +1,6 @@
 #include "translator/arch/x86_64/branches.h"
 
+#include "translator/arch/x86_64/segment.h"
 #include "translator/cache/codegen.h"
 
 enum {
@@ -141,8 +142,11 @@ static void load_target(struct builder *builder, const struct instruction *branc
     }
     struct memory pointer = memory_of(branch->operands);
     int64_t distance = pointer.displacement - (int64_t)code->at;
-    if (branch->is_relative && fits_32_bits(distance - LONGEST_INSTRUCTION) &&
-        fits_32_bits(distance)) {
+    if (branch->gs_use) {
+        emit_gs_address(code, RAX, RCX, branch->operands);
+        pointer = at_register(RAX, 0);
+    } else if (branch->is_relative && fits_32_bits(distance - LONGEST_INSTRUCTION) &&
+               fits_32_bits(distance)) {
         pointer.base = RIP;
     } else if (!fits_32_bits(pointer.displacement)) {
         emit_constant(code, RAX, (uint64_t)pointer.displacement);

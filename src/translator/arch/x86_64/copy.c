@@ -1,5 +1,7 @@
 #include "translator/arch/x86_64/copy.h"
 
+#include "translator/arch/x86_64/segment.h"
+
 enum {
     MODRM_REG = 0x38,
     MODRM_DISPLACEMENT_32 = 0x80,
@@ -51,6 +53,10 @@ void emit_copy(struct builder *builder, const struct instruction *instruction)
 {
     struct code *code = &builder->code;
     builder_restore(builder, instruction->registers);
+    if (instruction->gs_use) {
+        emit_with_program_gs(builder, instruction);
+        return;
+    }
     int64_t distance = (int64_t)(instruction->target - (uint64_t)(code->at + instruction->length));
     if (!instruction->is_relative || fits_32_bits(distance)) {
         builder_set_flags(builder, MARK_RUN, 0);

@@ -9,6 +9,7 @@ _Static_assert(ZYDIS_MNEMONIC_MAX_VALUE < 64 * SOFT_MNEMONIC_WORDS, "a bit for e
 /* All of it is used under the process's lock. */
 static struct {
     __typeof__(&ZydisDecoderDecodeFull) decode;
+    __typeof__(&ZydisDecoderInit) init;
     __typeof__(&ZydisMnemonicGetString) mnemonic;
     ZydisDecoder decoder;
     uint64_t thread_block[8];
@@ -55,20 +56,19 @@ bool decoder_load(long fd)
     if (zydis.decode)
         return true;
     struct elf_file file;
-    __typeof__(&ZydisDecoderInit) init = NULL;
     uint64_t decode_full = 0;
     if (elf_read(&file, fd) && elf_segment(&file, PT_DYNAMIC) && elf_map(&file)) {
         elf_relocate(file.bias, (Elf64_Dyn *)(file.bias + elf_segment(&file, PT_DYNAMIC)->p_vaddr),
                      import);
-        init = (__typeof__(init))elf_find_export(&file, "ZydisDecoderInit");
+        zydis.init = (__typeof__(zydis.init))elf_find_export(&file, "ZydisDecoderInit");
         zydis.mnemonic =
             (__typeof__(zydis.mnemonic))elf_find_export(&file, "ZydisMnemonicGetString");
         decode_full = elf_find_export(&file, "ZydisDecoderDecodeFull");
     }
-    if (!init || !zydis.mnemonic || !decode_full)
+    if (!zydis.init || !zydis.mnemonic || !decode_full)
         return false;
     decoder_enter();
-    init(&zydis.decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
+    zydis.init(&zydis.decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
     decoder_leave();
     zydis.decode = (__typeof__(zydis.decode))decode_full;
     return true;
@@ -148,7 +148,11 @@ static void note_memory(struct instruction *instruction, const ZydisDecodedInstr
     }
     if (!touches_memory(decoded, memory))
         return;
-    if (memory->mem.segment == ZYDIS_REGISTER_GS)
+    bool uses_gs = memory->mem.segment == ZYDIS_REGISTER_GS;
+    if (uses_gs && memory->encoding == ZYDIS_OPERAND_ENCODING_MODRM_RM &&
+        memory->mem.type == ZYDIS_MEMOP_TYPE_MEM)
+        instruction->gs_use = GS_OPERAND;
+    else if (uses_gs)
         instruction->refusal = SOFT_USES_GS;
     if (memory->mem.type == ZYDIS_MEMOP_TYPE_VSIB)
         note_vector_index(&operand, decoded, memory->mem.index);
@@ -157,7 +161,8 @@ static void note_memory(struct instruction *instruction, const ZydisDecodedInstr
     operand.kind =
         (uint8_t)((memory->actions & ZYDIS_OPERAND_ACTION_MASK_READ ? ACCESS_LOAD : 0) |
                   (memory->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE ? ACCESS_STORE : 0) |
-                  (memory->mem.segment == ZYDIS_REGISTER_FS ? ACCESS_FS : 0));
+                  (memory->mem.segment == ZYDIS_REGISTER_FS ? ACCESS_FS : 0) |
+                  (uses_gs ? ACCESS_GS : 0));
     /* How far a comparing one gets is not known beforehand. */
     if (repeats && decoded->attributes & ZYDIS_ATTRIB_ACCEPTS_REP)
         operand.kind |= ACCESS_REPEATED;
@@ -269,7 +274,11 @@ static void note_mnemonic(struct instruction *instruction, const ZydisDecodedIns
         break;
     case ZYDIS_MNEMONIC_RDGSBASE:
     case ZYDIS_MNEMONIC_WRGSBASE:
-        instruction->refusal = SOFT_USES_GS;
+        instruction->gs_use =
+            (uint8_t)((decoded->mnemonic == ZYDIS_MNEMONIC_RDGSBASE ? GS_READ_BASE
+                                                                    : GS_WRITE_BASE) +
+                      (decoded->operand_width == 32));
+        instruction->source = general(first->reg.value);
         break;
     case ZYDIS_MNEMONIC_XBEGIN:
         instruction->refusal = SOFT_TRANSACTION;
@@ -316,9 +325,34 @@ enum decoded decode(uint64_t pc, size_t available, struct instruction *instructi
         if (at->reg.value == ZYDIS_REGISTER_GS && at->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE)
             instruction->refusal = SOFT_USES_GS;
     }
-    if (instruction->is_relative)
-        note_relative(instruction, &decoded);
     note_mnemonic(instruction, &decoded, operands);
+    if (instruction->is_relative || instruction->gs_use)
+        note_relative(instruction, &decoded);
     classify(instruction, &decoded, operands);
     return DECODED;
+}
+
+bool decode_32_bit(const uint8_t bytes[LONGEST_INSTRUCTION], struct instruction *instruction)
+{
+    ZydisDecoder decoder;
+    ZydisDecodedInstruction decoded;
+    ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
+    decoder_enter();
+    zydis.init(&decoder, ZYDIS_MACHINE_MODE_LONG_COMPAT_32, ZYDIS_STACK_WIDTH_32);
+    if (!ZYAN_SUCCESS(zydis.decode(&decoder, bytes, LONGEST_INSTRUCTION, &decoded, operands)))
+        return false;
+    *instruction = (struct instruction){
+        .length = decoded.length,
+        .repeats = decoded.attributes &
+                   (ZYDIS_ATTRIB_HAS_REP | ZYDIS_ATTRIB_HAS_REPE | ZYDIS_ATTRIB_HAS_REPNE),
+    };
+    for (const ZydisDecodedOperand *at = operands; at < operands + decoded.operand_count; at++)
+        if (at->type == ZYDIS_OPERAND_TYPE_MEMORY)
+            note_memory(instruction, &decoded, at);
+    note_mnemonic(instruction, &decoded, operands);
+    if (decoded.mnemonic == ZYDIS_MNEMONIC_SYSENTER ||
+        (decoded.mnemonic == ZYDIS_MNEMONIC_INT && operands->imm.value.u == 0x80))
+        instruction->flow = FLOW_SYSCALL;
+    classify(instruction, &decoded, operands);
+    return true;
 }

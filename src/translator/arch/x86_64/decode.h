@@ -28,6 +28,7 @@ enum access_kind {
     ACCESS_LOAD = 1,
     ACCESS_STORE = 2,
     ACCESS_FS = 4,       /* from the thread's FS base */
+    ACCESS_GS = 128,     /* ... or from the GS base that the program has set */
     ACCESS_REPEATED = 8, /* as many times as RCX says */
 };
 
@@ -40,6 +41,16 @@ struct operand {
     bool is_narrow;            /* with 32-bit addressing */
     uint8_t kind;              /* enum access_kind */
     uint16_t size;
+};
+
+enum gs_use {
+    GS_UNUSED,
+    GS_OPERAND,
+    /* In the register `source`. */
+    GS_READ_BASE,
+    GS_READ_BASE_32,
+    GS_WRITE_BASE,
+    GS_WRITE_BASE_32,
 };
 
 struct instruction {
@@ -59,8 +70,10 @@ struct instruction {
     bool keeps_carry;   /* ... and no more */
     bool reads_flags;
     bool is_breakpoint;
+    bool repeats;
+    uint8_t gs_use;
 
-    /* For a RIP-relative operand: where its parts lie, and a register that could replace RIP. */
+    /* For a RIP-relative or GS operand: where its parts lie, and a register to hold it. */
     bool is_relative;
     uint8_t modrm_at;
     uint8_t base_bit_at; /* the prefix byte with the base's high bit */
@@ -84,6 +97,8 @@ bool decoder_load(long fd);
 const char *decoder_mnemonic(uint32_t index);
 
 enum decoded decode(uint64_t pc, size_t available, struct instruction *instruction);
+/* For single-stepping, in a process of its own: the length, flow and classes in 32-bit mode. */
+bool decode_32_bit(const uint8_t bytes[LONGEST_INSTRUCTION], struct instruction *instruction);
 /* Ends a run of decoding: gives the program back the vector registers and FS, which Zydis uses. */
 void decoder_leave(void);
 

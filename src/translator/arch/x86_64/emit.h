@@ -120,6 +120,11 @@ static inline void emit_store_u32(struct code *code, struct memory to, uint32_t 
     emit_u32(code, value);
 }
 
+static inline void emit_exchange(struct code *code, struct memory memory, unsigned reg)
+{
+    emit_with_memory(code, OPERAND_64 | 0x87, reg, memory, 0);
+}
+
 static inline void emit_lea(struct code *code, unsigned to, struct memory address)
 {
     emit_with_memory(code, OPERAND_64 | 0x8d, to, address, 0);

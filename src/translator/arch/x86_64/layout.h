@@ -17,6 +17,9 @@
 #define AT_EXIT 208
 #define AT_BUSY 212
 #define AT_COUNTDOWNS 216
+#define AT_PROGRAM_GS 248
+#define AT_RSEQ_CS 256
+#define AT_RSEQ_ABORTS 264
 
 /* The struct is followed by the return cache, the private stack, the log and the counters. */
 #define AT_RETURN_CACHE 0x800

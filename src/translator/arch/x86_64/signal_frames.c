@@ -2,6 +2,7 @@
 #include "translator/arch/x86_64/glue.h"
 #include "translator/arch/x86_64/recover.h"
 #include "translator/core/arch.h"
+#include "translator/process/rseq.h"
 #include "translator/process/signals.h"
 #include "translator/process/threads.h"
 #include "translator/tools/command.h"
@@ -77,6 +78,8 @@ static bool make_frame_true(struct guest_thread *thread, uint64_t number, uint64
         return false;
     if ((signal_is_fault(number) || number == SIGSYS) && (uint64_t)info_of(frame)->si_addr == host)
         info_of(frame)->si_addr = (void *)registers[REG_RIP];
+    registers[REG_RIP] =
+        (greg_t)rseq_address_after_signal(thread, (guest_address)registers[REG_RIP]);
     if (registers[REG_EFL] & TRAP_FLAG)
         thread->failure = SOFT_DEBUGGER;
     return true;

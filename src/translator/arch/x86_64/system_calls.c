@@ -108,11 +108,21 @@ static long refuse_shadow_stack(struct guest_thread *thread, const struct system
     return -EINVAL;
 }
 
-syscall_handler *arch_call_handler(const struct system_call *call, enum soft_failure *failure)
+/* The kernel checks the argument, and the real base is put back afterwards. */
+static long call_on_gs(struct guest_thread *thread, const struct system_call *call)
+{
+    cpu_set_gs(thread->program_gs);
+    long result = sys_call_for_program(call);
+    thread->program_gs = cpu_gs();
+    cpu_set_gs((uint64_t)thread);
+    return result;
+}
+
+syscall_handler *arch_call_handler(const struct system_call *call)
 {
     uint32_t code = call->number == SYS_arch_prctl ? (uint32_t)call->arguments[0] : 0;
     if (code == ARCH_SET_GS || code == ARCH_GET_GS)
-        *failure = SOFT_USES_GS;
+        return call_on_gs;
     return code == ENABLE_SHADOW_STACK ? refuse_shadow_stack : NULL;
 }
 

@@ -22,6 +22,9 @@ LIES_AT(exit, AT_EXIT);
 LIES_AT(busy, AT_BUSY);
 LIES_AT(countdowns, AT_COUNTDOWNS);
 _Static_assert(sizeof(struct guest_thread) <= AT_RETURN_CACHE, "the return cache follows it");
+LIES_AT(program_gs, AT_PROGRAM_GS);
+LIES_AT(rseq_cs, AT_RSEQ_CS);
+LIES_AT(rseq_aborts, AT_RSEQ_ABORTS);
 
 enum {
     INITIAL_FLAGS = 0x202
@@ -34,7 +37,7 @@ struct guest_thread *arch_thread_register(void)
 
 void arch_set_thread_register(struct guest_thread *thread)
 {
-    cpu_set_gs((uint64_t)thread);
+    cpu_set_gs(thread ? (uint64_t)thread : arch_thread_register()->program_gs);
 }
 
 size_t arch_thread_size(void)
@@ -53,7 +56,12 @@ void arch_prepare_thread(struct guest_thread *thread)
 
 enum soft_failure arch_check_takeover(void)
 {
-    return cpu_has_shadow_stack() ? SOFT_SHADOW_STACK : cpu_gs() ? SOFT_USES_GS : SOFT_OK;
+    return cpu_has_shadow_stack() ? SOFT_SHADOW_STACK : SOFT_OK;
+}
+
+void arch_note_native_state(struct guest_thread *thread)
+{
+    thread->program_gs = cpu_gs();
 }
 
 guest_address arch_native_return_address(void)
@@ -85,6 +93,7 @@ long arch_clone(struct guest_thread *parent, struct guest_thread *child)
     if (child != parent) {
         memcpy(child->registers, parent->registers, sizeof child->registers);
         child->flags = parent->flags;
+        child->program_gs = parent->program_gs;
     }
     return glue_clone(parent->registers, child);
 }
@@ -100,7 +109,7 @@ void clone_arrive(struct guest_thread *child, uint64_t stack)
 
 void arch_leave(struct guest_thread *thread)
 {
-    cpu_set_gs(0);
+    cpu_set_gs(thread->program_gs);
     /* Without GS the last registers come from where a signal frame would go. */
     const uint64_t *saved = thread->registers;
     const uint64_t last[] = { thread->mask, saved[RAX], saved[RCX], saved[RDX],    saved[RSI],

@@ -1,6 +1,7 @@
 /* Writing the fragment for a path: its instructions, and the increments that count them. */
 #include "translator/arch/x86_64/branches.h"
 #include "translator/arch/x86_64/copy.h"
+#include "translator/arch/x86_64/critical_section.h"
 #include "translator/arch/x86_64/guards.h"
 #include "translator/arch/x86_64/logging.h"
 #include "translator/arch/x86_64/replayer.h"
@@ -71,7 +72,9 @@ static bool emit_logged_block(struct builder *builder)
     emit_record_start(builder);
     for (size_t i = 0; i < path->count; i++) {
         emit_record_operands(builder, i);
-        if (path->instructions[i].flow <= FLOW_TRAP)
+        if (path->points[i].is_restartable)
+            emit_restartable_copy(builder, i);
+        else if (path->instructions[i].flow <= FLOW_TRAP)
             emit_copy(builder, &path->instructions[i]);
     }
     emit_record_end(builder);
@@ -88,7 +91,9 @@ static bool emit_counted_path(struct builder *builder)
             emit_source_guard(builder, i);
         if (point->counted != builder->state.counted)
             emit_count(builder, point->increment, point->counted, instruction->kills_flags);
-        if (instruction->flow <= FLOW_TRAP)
+        if (point->is_restartable)
+            emit_restartable_copy(builder, i);
+        else if (instruction->flow <= FLOW_TRAP)
             emit_copy(builder, instruction);
         else if (!emit_program_branch(builder, i))
             return false;
