@@ -97,8 +97,8 @@ static const char *way_of(struct arena *arena, const struct tally_reading *readi
 /* Sets the row's marks. False, with a reason, if the sides cannot be compared. */
 static bool check_sides(struct difference *row, struct arena *arena)
 {
-    const struct measure *first = row->sides[row->sides[SIDE_A] ? SIDE_A : SIDE_B];
-    const struct measure *last = row->sides[row->sides[SIDE_B] ? SIDE_B : SIDE_A];
+    const struct measure *first = difference_measure(row);
+    const struct measure *last = row->sides[SIDE_B] ? row->sides[SIDE_B] : first;
     const struct tally_reading *a = &first->reading;
     const struct tally_reading *b = &last->reading;
     row->marks = b->quality > a->quality ? *b : *a;

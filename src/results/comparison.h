@@ -50,6 +50,8 @@ int comparison_pair(struct comparison *comparison, const char *only, struct tall
 void comparison_judge(struct comparison *comparison);
 void comparison_free(struct comparison *comparison);
 
+/* A's measure, or B's if A has none. */
+const struct measure *difference_measure(const struct difference *row);
 /* A side's mean; NaN if it has none. */
 double difference_mean(const struct difference *row, enum side side);
 /* An amount as a percentage of A; NaN if A is 0 and the amount is not. */

@@ -16,9 +16,9 @@ struct pairing {
     const char *unknown_machines;
 };
 
-static const struct tally_reading *reading_of(const struct difference *row)
+const struct measure *difference_measure(const struct difference *row)
 {
-    return &row->sides[row->sides[SIDE_A] ? SIDE_A : SIDE_B]->reading;
+    return row->sides[row->sides[SIDE_A] ? SIDE_A : SIDE_B];
 }
 
 static bool is_wanted(const struct pairing *pairing, const char *name)
@@ -33,10 +33,11 @@ static void add_row(const struct pairing *pairing, const char *region, const str
                     const struct measure *b)
 {
     struct difference row = { region, { a, b }, .objection = pairing->unlike_machines };
-    if (!row.objection && reading_of(&row)->source == TALLY_SOURCE_SOFT)
+    const struct measure *measure = a ? a : b;
+    if (!row.objection && measure->reading.source == TALLY_SOURCE_SOFT)
         row.objection = pairing->unknown_machines;
     struct comparison *comparison = pairing->comparison;
-    if ((a ? a : b)->kind != MEASURE_CALLS && is_wanted(pairing, reading_of(&row)->name))
+    if (measure->kind != MEASURE_CALLS && is_wanted(pairing, measure->reading.name))
         comparison->arena.exhausted |= !array_push(&comparison->rows, row);
 }
 
@@ -72,7 +73,7 @@ static void check_machines(struct pairing *pairing, const struct result *a, cons
 static bool has_row(const struct comparison *comparison, const char *name)
 {
     for (size_t i = 0; i < comparison->rows.count; i++)
-        if (text_equal(reading_of(&comparison->rows.items[i])->name, name))
+        if (text_equal(difference_measure(&comparison->rows.items[i])->reading.name, name))
             return true;
     return false;
 }

@@ -70,7 +70,7 @@ static void add_row(struct grid *grid, const struct difference *row, struct foot
               row->is_regression  ? "regression"
               : row->is_undecided ? "undecided"
                                   : verdict_name(row->verdict));
-    if (isnan(row->change))
+    if (!sides[SIDE_A] || !sides[SIDE_B] || isnan(row->change))
         grid_text(grid, STYLE_DIM, NULL);
     else if (sides[SIDE_A]->runs.count == sides[SIDE_B]->runs.count)
         grid_text(grid, STYLE_DIM, number_count(sides[SIDE_A]->runs.count).text);
