@@ -1,1 +1,1 @@
-tally_tests(LIBRARIES tally_output)
+tally_tests(LIBRARIES tally_output PkgConfig::jansson)
