@@ -35,6 +35,11 @@ def test_a_wildcard_hands_its_terms_to_each_match():
     assert events["syscalls:sys_enter_exit_group/period=1/"]["value"] == 1
 
 
+def test_no_inherit_leaves_out_children():
+    events = stat("faults/no-inherit,name=own/,faults", "--", "sh", "-c", '"$@"; true', "sh", *TOUCH)
+    assert 0 < events["own"]["value"] < events["faults"]["value"] / 2
+
+
 def test_the_cpu_times_include_children():
     spin = "import time\nwhile time.process_time() < 0.1: pass"
     command = ["sh", "-c", f'"$0" -S -c "{spin}"; true', sys.executable]

@@ -98,6 +98,8 @@ TEST(mistakes_are_named)
     assert_set_refused(TALLY_E_INVALID, "fp, dwarf or no", .events = "cycles/call-graph=x/");
     assert_set_refused(TALLY_E_UNSUPPORTED, "never overwrites", .events = "cycles/overwrite/");
     assert_set_refused(TALLY_E_NOT_FOUND, "did you mean cycles", .events = "cylces/period=9/");
+    assert_set_refused(TALLY_E_UNSUPPORTED, "CPU 9 is not online", .events = "cycles/cpu=9/");
+    assert_set_refused(TALLY_E_UNSUPPORTED, "not counted alone", .events = "perf::CYCLES:h=1");
     assert_set_refused(TALLY_E_INVALID, "breakpoint is", .events = "mem:0x10/16");
     assert_set_refused(TALLY_E_INVALID, "is a metric", .events = "ipc");
     assert_set_refused(TALLY_E_NOT_FOUND, "did you mean branch", .metrics = "brnach");
@@ -110,6 +112,18 @@ TEST(libpfm_s_qualifiers_set_their_bits)
     assert_true(attr_of("perf::CYCLES:mg=1").exclude_host);
     assert_true(attr_of("perf::CYCLES:u=1:k=0:h=0:mg=0:mh=1").exclude_guest);
     assert_true(attr_of("perf::CYCLES:k=1").exclude_user);
+}
+
+TEST(an_event_with_a_cpu_counts_only_there)
+{
+    script_hybrid();
+    struct tally_set *set = START_SET(.events = "perf::CYCLES:cpu=2,cycles");
+    script_run(2);
+    script.cpu = 2;
+    script_run(3);
+    assert_int_equal(exact_at(set, 0), 3000);
+    assert_int_equal(exact_at(set, 1), 5000);
+    tally_set_close(set);
 }
 
 TEST(a_labelled_event_answers_to_both_names)
@@ -180,6 +194,7 @@ TEST(only_the_leader_of_a_sampled_group_interrupts)
     script_x86();
     const struct perf_event_attr *attrs = sampled("{cycles,instructions}:S,{r1,r2}", 0);
     assert_true(attrs[0].sample_type & PERF_SAMPLE_READ && attrs[0].sample_period == 777);
+    assert_true(attrs[0].read_format & PERF_FORMAT_GROUP && attrs[0].read_format & PERF_FORMAT_ID);
     assert_int_equal(attrs[1].sample_period, 0);
     assert_int_equal(attrs[3].sample_period, 777);
 }
@@ -202,7 +217,8 @@ TEST(a_precise_event_excludes_guests_where_it_can)
     assert_true(attrs[0].precise_ip == 2 && !attrs[0].exclude_guest);
 }
 
-TEST_MAIN(cmocka_unit_test(libpfm_s_qualifiers_set_their_bits),
+TEST_MAIN(cmocka_unit_test(an_event_with_a_cpu_counts_only_there),
+          cmocka_unit_test(libpfm_s_qualifiers_set_their_bits),
           cmocka_unit_test(a_labelled_event_answers_to_both_names),
           cmocka_unit_test(a_weak_group_is_split_only_if_it_does_not_fit),
           cmocka_unit_test(sampling_terms_hold_for_their_own_event),

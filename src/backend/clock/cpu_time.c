@@ -30,7 +30,7 @@ static bool add_usage(struct cpu_time *time, int who)
     struct timespec unused;
     clock_gettime(CLOCK_THREAD_CPUTIME_ID, &unused);
     struct rusage usage;
-    if (getrusage((__rusage_who_t)who, &usage) < 0)
+    if (getrusage(who, &usage) < 0)
         return false;
     time->user_ns += timeval_ns(usage.ru_utime);
     time->system_ns += timeval_ns(usage.ru_stime);

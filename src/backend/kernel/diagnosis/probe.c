@@ -175,6 +175,15 @@ static void describe(const struct probe *probe, struct counter *counter)
         counter->note = "counts on its own type of core only";
 }
 
+static int check_online(int cpu, struct tally_error *why)
+{
+    struct cpus online;
+    int status = machine_online_cpus(&online, why);
+    if (status == 0 && !cpus_has(&online, cpu))
+        return fail(why, TALLY_E_UNSUPPORTED, "CPU %d is not online", cpu);
+    return status;
+}
+
 static bool is_generic_hardware(const char *name)
 {
     char bare[EVENT_NAME_LONGEST + 1];
@@ -215,6 +224,8 @@ int kernel_probe(const struct target *target, struct counter *counter, struct ta
     if (status == 0 && has_one_thread && counter->options.inheritance == INHERITANCE_ON)
         status = fail(&cause, TALLY_E_UNSUPPORTED,
                       "its set counts one thread; open the set with TALLY_SET_INHERIT");
+    if (status == 0 && counter->options.on_one_cpu)
+        status = check_online(counter->options.cpu, &cause);
     if (status == 0)
         status = choose_rings(&probe, counter, &cause);
     if (status == 0) {
