@@ -45,7 +45,8 @@ static bool is_kernel_s_name(const char *term)
 
 static bool is_for_ids_alone(const struct definition *definition)
 {
-    return strchr(*definition->pmus, '-') || text_starts(*definition->pmus, "0x");
+    const char *first = definition->pmus ? *definition->pmus : NULL;
+    return first && (strchr(first, '-') || text_starts(first, "0x"));
 }
 
 static bool needs_no_model(const char *term)

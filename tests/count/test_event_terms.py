@@ -36,7 +36,8 @@ def test_a_wildcard_hands_its_terms_to_each_match():
 
 
 def test_no_inherit_leaves_out_children():
-    events = stat("faults/no-inherit,name=own/,faults", "--", "sh", "-c", '"$@"; true', "sh", *TOUCH)
+    in_a_child = ["sh", "-c", '"$@"; true', "sh", *TOUCH]
+    events = stat("faults/no-inherit,name=own/,faults", "--", *in_a_child)
     assert 0 < events["own"]["value"] < events["faults"]["value"] / 2
 
 
@@ -62,7 +63,8 @@ def record(tmp_path, events, *command):
 
 
 @pytest.mark.parametrize(
-    "event, period", [("page-faults", 50), pytest.param("instructions", 10000, marks=needs("x86-64"))]
+    "event, period",
+    [("page-faults", 50), pytest.param("instructions", 10000, marks=needs("x86-64"))],
 )
 def test_each_event_has_its_own_period(event, period, tmp_path):
     events = f"{event}/period={period},name=a/u,{event}/period={2 * period},name=b/u"
@@ -73,7 +75,8 @@ def test_each_event_has_its_own_period(event, period, tmp_path):
 
 @pytest.mark.parametrize("event", ["page-faults", pytest.param("calls", marks=needs("x86-64"))])
 def test_only_the_event_that_asks_has_call_stacks(event, tmp_path):
-    record(tmp_path, f"{event}/period=50,call-graph=dwarf,name=a/u,{event}/period=50,name=b/u", *TOUCH)
+    events = f"{event}/period=50,call-graph=dwarf,name=a/u,{event}/period=50,name=b/u"
+    record(tmp_path, events, *TOUCH)
 
     def deepest(name):
         folded = tally("report", "-i", tmp_path / "perf.data", "-e", name, "--format", "folded")
