@@ -83,6 +83,55 @@ static int rewrite_through_file(void)
     return first != 1 || code(0) != 2;
 }
 
+static void *generate(const uint8_t *code, size_t size)
+{
+    void *page = mmap(NULL, 4096, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    mprotect(memcpy(page, code, size), 4096, PROT_READ | PROT_EXEC);
+    return page;
+}
+
+/* Installs more handlers than the translator has stubs, beside one that stays. */
+static int many_handlers(void)
+{
+    static volatile uint32_t seen;
+    /* mov $NUMBER, %eax; movabs %eax, seen; ret */
+    uint8_t code[15] = { 0xb8, [5] = 0xa3, [14] = 0xc3 };
+    memcpy(code + 6, &(uintptr_t){ (uintptr_t)&seen }, sizeof(uintptr_t));
+    for (uint32_t number = 1; number <= 1100; number++) {
+        memcpy(code + 1, &number, sizeof number);
+        signal(number == 1 ? SIGUSR2 : SIGUSR1,
+               (sighandler_t)(uintptr_t)generate(code, sizeof code));
+        if (number > 1 && (raise(SIGUSR1) || seen != number || raise(SIGUSR2) || seen != 1))
+            return 1;
+    }
+    return 0;
+}
+
+/* One FLOP in code that mprotect made executable, and one more after mremap has moved it. */
+static int generated_flops(void)
+{
+    static const uint8_t add[] = { 0xf2, 0x0f, 0x58, 0xc0, 0xc3 }; /* addsd %xmm0, %xmm0; ret */
+    void *first = generate(add, sizeof add);
+    void *second = mmap(NULL, 4096, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    ((kernel *)(uintptr_t)first)(0);
+    second = mremap(first, 4096, 4096, MREMAP_MAYMOVE | MREMAP_FIXED, second);
+    ((kernel *)(uintptr_t)second)(0);
+    return 0;
+}
+
+/* kernel_walk loads 10 times from the stack, 20 from a grown heap, and 30 from a grown mapping. */
+static int walk_everywhere(void)
+{
+    char stack[1 << 18];
+    char *heap = sbrk(1 << 20);
+    char *mapping = mmap(NULL, 4096, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    mapping = mremap(mapping, 4096, 1 << 20, MREMAP_MAYMOVE);
+    const char *starts[] = { stack, heap + (1 << 19), mapping + (1 << 19) };
+    for (uint64_t i = 0; i < 3; i++)
+        kernel_walk((uint64_t) & (struct walk){ starts[i], 4096, 10 * (i + 1), 1 });
+    return 0;
+}
+
 int main(int argc, char **argv)
 {
     const char *name = argc > 1 ? argv[1] : "";
@@ -101,6 +150,12 @@ int main(int argc, char **argv)
         return kernel_outer(number) != number;
     if (!strcmp(name, "rewrite"))
         return rewrite_through_file();
+    if (!strcmp(name, "handlers"))
+        return many_handlers();
+    if (!strcmp(name, "generate"))
+        return generated_flops();
+    if (!strcmp(name, "walk"))
+        return walk_everywhere();
     if (!strcmp(name, "far"))
         return (int)kernel_far(0);
     return identity(argv);

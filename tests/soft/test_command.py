@@ -2,6 +2,7 @@
 
 import json
 import re
+import shutil
 import signal
 import sys
 
@@ -119,6 +120,10 @@ def test_code_may_change_behind_a_private_mapping(count):
     assert count("instructions", GUEST, "rewrite")["instructions"] > 0
 
 
+def test_there_is_no_limit_on_signal_handlers(count):
+    assert count("instructions", GUEST, "handlers")["instructions"] > 0
+
+
 # Parts that neither sleep for long nor depend on timing.
 PYTHON_SUITES = {
     "test_signal": ["PosixTests", "WakeupFDTests", "RaiseSignalTest", "PidfdSignalTest"],
@@ -140,12 +145,11 @@ def test_pythons_own_tests_pass(count, tmp_path, suite):
     assert counted["instructions"] > 0
 
 
-@pytest.mark.parametrize("case, words", [("far", "far or 16-bit branch")])
-def test_what_cannot_be_translated_runs_on_without_a_count(count, case, words):
-    counted = count("instructions", "sh", "-c", f"{GUEST} {case} && echo done")
+def test_what_cannot_be_translated_runs_on_without_a_count(count):
+    counted = count("instructions", "sh", "-c", f"{GUEST} far && echo done")
     event = counted.events["instructions"]
     assert (counted.stdout, event["value"], event["quality"]) == ("done\n", None, "none")
-    assert words in event["reason"]
+    assert "far or 16-bit branch" in event["reason"]
 
 
 @plain_only
@@ -225,6 +229,28 @@ def test_samples_show_where_the_flops_are(tmp_path):
     assert [(row["symbol"], row["samples"]) for row in rows] == [("kernel_sum_add", 100)]
     folded = tally("report", "--format", "folded", tmp_path / "perf.data").stdout
     assert re.search(r";main;kernel_outer\w*;kernel_sum_add 1000\n", folded)
+
+
+def test_samples_in_generated_code_have_a_mapping(tmp_path):
+    rows = record(tmp_path, "dso", "-e", "flops", "-c", 1, "--", GUEST, "generate")
+    assert [(row["dso"][:5], row["samples"]) for row in rows] == [("[JIT]", 2)]
+
+
+def test_data_addresses_are_named_after_their_mappings(tmp_path):
+    rows = record(tmp_path, "data_symbol", "--mem", "-e", "loads", "-c", 1,
+                  "--irange", "kernel_walk", "--", GUEST, "walk")
+    samples = {row["data_symbol"]: row["samples"] for row in rows}
+    # The function also reads its arguments and its return address, from the stack.
+    assert samples.pop("[stack]") > 10
+    assert samples == {"[heap]": 20, "[anon]": 30}
+
+
+def test_a_recording_has_the_build_id_of_the_file_that_ran(tmp_path):
+    program = shutil.copy(GUEST, tmp_path)
+    script = f"{program} sum 10; rm {program}; cp {GUEST}_static {program}"
+    record(tmp_path, "dso", "-e", "flops", "-c", 1, "--", "sh", "-c", script)
+    build_id = re.search(r"Build ID: (\w+)", run("readelf", "-n", GUEST).stdout)[1]
+    assert bytes.fromhex(build_id) in (tmp_path / "perf.data").read_bytes()
 
 
 def test_no_sample_is_lost_among_threads_and_children(tmp_path):

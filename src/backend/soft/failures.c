@@ -27,7 +27,6 @@ static const char *const texts[SOFT_FAILURE_COUNT] = {
     [SOFT_DEBUGGER] = "the program is being debugged or single-stepped, so it ran on untranslated",
     [SOFT_SECCOMP] = "the program filters system calls by the address they are made from, or has "
                      "a supervisor decide on an exec, a fork or an exit; neither can be translated",
-    [SOFT_TOO_MANY_HANDLERS] = "the program has more than 1024 different signal handlers",
     [SOFT_TOO_MANY_THREADS] = "the command had more than 65536 threads at once",
     [SOFT_FOREIGN_HANDLER] = "a signal handler may have run uncounted; install handlers before the "
                              "start, or from the thread that is counted",

@@ -64,8 +64,7 @@ static void end_native_call(struct guest_thread *thread)
     thread->native_call.active = false;
     if (thread->native_call.rescan) {
         lock_take(&process.lock);
-        if (!signals_wrap())
-            thread->failure = SOFT_TOO_MANY_HANDLERS;
+        signals_wrap();
         lock_release(&process.lock);
     }
 }

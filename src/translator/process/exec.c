@@ -134,6 +134,7 @@ static long open_program(const struct exec_request *request, struct exec_plan *p
             return error;
         plan->fd = SYS(SYS_openat, folder, *path ? path : plan->name, O_RDONLY | O_CLOEXEC);
         char *line = plan->lines[depth];
+        memset(line, 0, sizeof *plan->lines);
         if (plan->fd < 0 || SYS(SYS_read, plan->fd, line, SCRIPT_LINE) < 2)
             return SOFT_FOREIGN_EXEC;
         if (!text_has_prefix(line, "#!"))
@@ -299,7 +300,11 @@ long exec_program(const struct exec_request *request)
 {
     if (sys_string_length(request->path, SOFT_PATH_SIZE - 1) < 0)
         return sys_readable(request->path, SOFT_PATH_SIZE) ? -ENAMETOOLONG : -EFAULT;
-    struct exec_plan plan = { .fd = -1, .new_user = UINT32_MAX, .new_group = UINT32_MAX };
+    /* Its buffers are not cleared: each page that is touched costs a fault. */
+    struct exec_plan plan;
+    plan.fd = -1;
+    plan.word_count = 0;
+    plan.new_user = plan.new_group = UINT32_MAX;
     plan.is_redirected = exe_link_follow(request->folder, request->path, &plan.link);
     name_file(request, &plan);
     long result = request->flags & ~(AT_EMPTY_PATH | AT_SYMLINK_NOFOLLOW)

@@ -58,7 +58,29 @@ static bool needs_stub(uint64_t number, const struct signal_action *action)
     return action->handler >= FIRST_REAL_HANDLER && !is_stub(action->handler);
 }
 
-static bool wrap(struct signal_action *action)
+static struct signal_action exchange(uint64_t number, const struct signal_action *action)
+{
+    struct signal_action old = { .handler = IGNORE };
+    SYS(SYS_rt_sigaction, number, action, &old, sizeof old.mask);
+    return old;
+}
+
+/* At most one stub for each signal is in the kernel's table. Of the others, this is the oldest. */
+static size_t reuse_stub(void)
+{
+    static size_t next;
+    bool is_in_use[HANDLER_STUBS] = { 0 };
+    for (uint64_t number = 1; number <= LAST_SIGNAL; number++) {
+        size_t index = arch_stub_index(exchange(number, NULL).handler);
+        if (index < HANDLER_STUBS)
+            is_in_use[index] = true;
+    }
+    while (is_in_use[next % HANDLER_STUBS])
+        next++;
+    return next++ % HANDLER_STUBS;
+}
+
+static void wrap(struct signal_action *action)
 {
     if (action->handler == DEFAULT) {
         action->handler = FATAL | (action->flags & SA_SIGINFO ? 0 : ADDED_INFO) |
@@ -70,12 +92,11 @@ static bool wrap(struct signal_action *action)
     size_t index = 0;
     while (index < handler_count && handlers[index] != action->handler)
         index++;
-    if (index == HANDLER_STUBS)
-        return false;
-    if (index == handler_count)
-        handlers[handler_count++] = action->handler;
+    if (index == handler_count) {
+        index = handler_count < HANDLER_STUBS ? handler_count++ : reuse_stub();
+        handlers[index] = action->handler;
+    }
     action->handler = arch_stub(index);
-    return true;
 }
 
 static void unwrap(struct signal_action *action)
@@ -94,33 +115,25 @@ static void unwrap(struct signal_action *action)
     action->handler = DEFAULT;
 }
 
-static struct signal_action exchange(uint64_t number, const struct signal_action *action)
-{
-    struct signal_action old = { .handler = IGNORE };
-    SYS(SYS_rt_sigaction, number, action, &old, sizeof old.mask);
-    return old;
-}
-
 /* If another thread has got in between, its choice stands. */
-static void replace(uint64_t number, const struct signal_action *expected, const struct signal_action *action)
+static void replace(uint64_t number, const struct signal_action *expected,
+                    const struct signal_action *action)
 {
     struct signal_action old = exchange(number, action);
     if (memcmp(&old, expected, sizeof old) != 0)
         exchange(number, &old);
 }
 
-bool signals_wrap(void)
+void signals_wrap(void)
 {
     for (uint64_t number = 1; number <= LAST_SIGNAL; number++) {
         struct signal_action old = exchange(number, NULL);
         struct signal_action action = old;
         if (!needs_stub(number, &action))
             continue;
-        if (!wrap(&action))
-            return false;
+        wrap(&action);
         replace(number, &old, &action);
     }
-    return true;
 }
 
 void signals_wrap_after_exec(void)
@@ -128,8 +141,10 @@ void signals_wrap_after_exec(void)
     /* An exec leaves each signal at its default or ignored, and clears the flags. */
     for (uint64_t number = 1; number <= LAST_SIGNAL; number++) {
         struct signal_action action = { .handler = DEFAULT };
-        if (signal_is_fault(number) && wrap(&action))
-            replace(number, &(struct signal_action){ .handler = DEFAULT }, &action);
+        if (!signal_is_fault(number))
+            continue;
+        wrap(&action);
+        replace(number, &(struct signal_action){ .handler = DEFAULT }, &action);
     }
 }
 
@@ -157,6 +172,7 @@ bool signals_any_unwrapped(void)
 
 long call_sigaction(struct guest_thread *thread, const struct system_call *call)
 {
+    (void)thread;
     struct system_call changed = *call;
     uint64_t number = (uint32_t)call->arguments[0];
     guest_address given = call->arguments[1];
@@ -165,10 +181,9 @@ long call_sigaction(struct guest_thread *thread, const struct system_call *call)
     if (given && sys_readable(given, sizeof action)) {
         memcpy(&action, (const void *)given, sizeof action);
         lock_take(&process.lock);
-        if (needs_stub(number, &action) && !wrap(&action))
-            thread->failure = SOFT_TOO_MANY_HANDLERS;
-        else
-            changed.arguments[1] = (uint64_t)&action;
+        if (needs_stub(number, &action))
+            wrap(&action);
+        changed.arguments[1] = (uint64_t)&action;
         lock_release(&process.lock);
     }
     long result = sys_call_for_program(&changed);

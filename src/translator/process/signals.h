@@ -6,8 +6,8 @@
 
 #include <signal.h>
 
-/* These take the lock to be held. The first returns false when the stubs are used up. */
-bool signals_wrap(void);
+/* These take the lock to be held. */
+void signals_wrap(void);
 void signals_wrap_after_exec(void);
 void signals_unwrap(void);
 bool signals_any_unwrapped(void);
