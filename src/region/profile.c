@@ -5,8 +5,13 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define LOAD(field) atomic_load_explicit(&(field), memory_order_relaxed)
-#define STORE(field, value) atomic_store_explicit(&(field), value, memory_order_relaxed)
+/*
+ * A writer raises `calls`, and at its next call overwrites the copy of the sums that this made
+ * free. With release and acquire throughout, a reader that sees any of those writes also sees the
+ * new `calls`, and starts over.
+ */
+#define LOAD(field) atomic_load_explicit(&(field), memory_order_acquire)
+#define STORE(field, value) atomic_store_explicit(&(field), value, memory_order_release)
 
 /* An open call has one snapshot of each. */
 enum frame_part {
@@ -157,21 +162,13 @@ static bool is_instant(const struct profile *profile, size_t position)
     return profile->is_instant && profile->is_instant[position];
 }
 
-/* The fence orders the last rise of `calls` before the writes to the copy that it made free, which
- * totals_read relies on. */
-static uint64_t begin_update(const struct totals_record *totals)
-{
-    atomic_thread_fence(memory_order_release);
-    return LOAD(totals->calls);
-}
-
 void profile_end(struct profile *profile, size_t depth, const struct count *now)
 {
     size_t width = profile->width;
     struct region_call *call = &profile->open.items[depth];
     struct totals_record *totals = call->entry->totals;
     struct count *frame = profile_start(profile, depth);
-    uint64_t calls = begin_update(totals);
+    uint64_t calls = LOAD(totals->calls);
     const struct stored_count *earlier = sums_after(totals, width, calls);
     struct stored_count *sums = sums_after(totals, width, calls + 1);
     for (size_t i = 0; i < width; i++) {
@@ -187,7 +184,7 @@ void profile_end(struct profile *profile, size_t depth, const struct count *now)
         if (depth)
             count_add(&profile_start(profile, depth - 1)[FRAME_INNER * width + i], &whole);
     }
-    atomic_store_explicit(&totals->calls, calls + 1, memory_order_release);
+    STORE(totals->calls, calls + 1);
     STORE(totals->open_calls, LOAD(totals->open_calls) - 1);
 
     size_t deeper = --profile->open.count - depth;
@@ -208,7 +205,7 @@ bool profile_checkpoint(struct profile *profile, size_t depth, const struct coun
     call->last_checkpoint = checkpoint;
 
     size_t width = profile->width;
-    uint64_t calls = begin_update(checkpoint->totals);
+    uint64_t calls = LOAD(checkpoint->totals->calls);
     const struct stored_count *earlier = sums_after(checkpoint->totals, width, calls);
     struct stored_count *sums = sums_after(checkpoint->totals, width, calls + 1);
     for (size_t i = 0; i < width; i++) {
@@ -218,7 +215,7 @@ bool profile_checkpoint(struct profile *profile, size_t depth, const struct coun
             store_sum(profile->store, &sums[i], &earlier[i], load_count(&earlier[i]),
                       counted_between(&profile_start(profile, depth)[i], &now[i]));
     }
-    atomic_store_explicit(&checkpoint->totals->calls, calls + 1, memory_order_release);
+    STORE(checkpoint->totals->calls, calls + 1);
     return true;
 }
 
@@ -226,7 +223,7 @@ uint64_t totals_read(const struct store *store, const struct totals_record *tota
                      struct count *sums)
 {
     for (;;) {
-        uint64_t calls = atomic_load_explicit(&totals->calls, memory_order_acquire);
+        uint64_t calls = LOAD(totals->calls);
         const struct stored_count *stored = sums_after(totals, width, calls);
         for (size_t i = 0; i < 2 * width; i++) {
             record_id failure = LOAD(stored[i].failure);
@@ -234,8 +231,6 @@ uint64_t totals_read(const struct store *store, const struct totals_record *tota
             sums[i] = load_count(&stored[i]);
             sums[i].failure = text || !failure ? text : "out of memory";
         }
-        /* If `calls` is still the same after these loads, nobody has begun to reuse that copy. */
-        atomic_thread_fence(memory_order_acquire);
         if (LOAD(totals->calls) == calls)
             return calls;
     }

@@ -66,14 +66,14 @@ struct name_trial {
     bool of_metrics;
 };
 
-static void reject(struct name_trial *trial, const char *name)
+static void reject(struct name_trial *trial, const char *name, const char *label)
 {
     struct selection *selection = trial->selection;
     const char *reason = trial->why.message;
     size_t length = strlen(name);
     if (strncmp(reason, name, length) == 0 && text_starts(reason + length, ": "))
         reason += length + 2;
-    struct rejected entry = { arena_strdup(&selection->arena, name),
+    struct rejected entry = { arena_strdup(&selection->arena, label),
                               arena_strdup(&selection->arena, reason), trial->of_metrics, 0 };
     if (trial->set)
         entry.position = trial->of_metrics ? tally_set_metric_count(trial->set)
@@ -91,7 +91,7 @@ static const char *try_group(struct name_trial *trial, const struct listed_event
     for (const struct listed_event *event = first; event < end; event++) {
         if (!trial->set || (trial->of_metrics ? tally_set_add_metrics : tally_set_add)(
                                trial->set, event->name, &trial->why) < 0)
-            reject(trial, event->name);
+            reject(trial, event->name, event->label);
         else
             passed = joined(trial->selection, passed, event->name);
     }
@@ -106,7 +106,7 @@ static const char *try_list(struct name_trial *trial, const char *text)
         return NULL;
     struct event_list list;
     if (event_list_parse(&list, text, &trial->why) < 0) {
-        reject(trial, text);
+        reject(trial, text, text);
         list.events.count = 0;
     }
     const char *passed = NULL;

@@ -232,6 +232,8 @@ TEST(context_switches_are_counted_in_the_default_domain)
     for (int i = 0; i < 1000 && !count_of(set); i++)
         usleep(1000);
     assert_true(count_of(set) > 0);
+    /* A name that chooses its modes is not widened. */
+    assert_int_equal(PAPI_query_named_event("perf::CONTEXT-SWITCHES:u=1"), PAPI_ENOEVNT);
     PAPI_shutdown();
 }
 

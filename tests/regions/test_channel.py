@@ -16,9 +16,10 @@ def folders_of(pid):
     return list(FOLDERS.glob(f"tally-regions-*-{pid}-*"))
 
 
-def stat_to_file(tmp_path, *command, **options):
+def stat_to_file(tmp_path, *command):
     path = tmp_path / "stat.json"
-    done = tally("stat", "--format=json", "-o", path, "-e", "page-faults", "--", *command, **options)
+    words = ["--format=json", "-o", path, "-e", "page-faults"]
+    done = tally("stat", *words, "--", *command)
     return json.loads(path.read_text()), done
 
 

@@ -118,7 +118,7 @@ def test_cplusplus_and_openmp(tmp_path, openmp):
 
 def test_a_bad_event_is_named_and_the_rest_go_on(tmp_path):
     path = tmp_path / "out.json"
-    env = {"TALLY_EVENTS": "pagefalts, {page-faults,nope}", "TALLY_METRICS": "nonsense"}
+    env = {"TALLY_EVENTS": "pagefalts, {page-faults,no/name=nope/}", "TALLY_METRICS": "nonsense"}
     done = run(SCENES, "nested", env={"TALLY_OUTPUT": path, **env})
     inner = named(json.loads(path.read_text())["regions"], "inner")
     assert [(e["name"], e["value"]) for e in inner["events"] + inner["metrics"]] == [

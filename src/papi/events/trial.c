@@ -2,6 +2,7 @@
 
 #include "base/map.h"
 #include "base/text.h"
+#include "catalog/event_options.h"
 #include "papi/events/codes.h"
 
 #include <inttypes.h>
@@ -76,9 +77,19 @@ static int try_in_user_mode(const char *name)
     return status;
 }
 
+static bool names_its_modes(const char *name)
+{
+    char rest[EVENT_NAME_LONGEST + 1], label[EVENT_NAME_LONGEST + 1];
+    struct event_options options = { 0 };
+    text_copy(rest, sizeof rest, name);
+    if (event_take_terms(&options, rest, label, NULL) == 0)
+        event_take_modifiers(&options, rest);
+    return options.rings || options.hypervisor;
+}
+
 static bool respell_for_all_modes(char *other, size_t size, const char *name)
 {
-    if (try_in_user_mode(name) != TALLY_E_UNSUPPORTED)
+    if (names_its_modes(name) || try_in_user_mode(name) != TALLY_E_UNSUPPORTED)
         return false;
     snprintf(other, size, "%s:uk", name);
     int status = try_in_user_mode(other);
