@@ -159,7 +159,7 @@ static bool is_simple(const struct kernel_session *session)
     for (size_t i = 0; i < session->event_count; i++) {
         const struct open_event *event = &session->events[i];
         if (event->file_count != 1 || !owned_fd_was_opened(&event->files->fd) || event->pass ||
-            event->variant->on_hybrid)
+            event->variant->on_hybrid || event->pmu->only_on_cpus)
             return false;
     }
     for (size_t i = 0; i < session->counter_count; i++)
@@ -168,9 +168,23 @@ static bool is_simple(const struct kernel_session *session)
     return true;
 }
 
+static bool is_one_group(const struct kernel_session *session)
+{
+    size_t count = session->counter_count;
+    if (session->event_count != count || session->uses.count != count)
+        return false;
+    for (size_t i = 0; i < count; i++) {
+        const struct event_use *use = &session->uses.items[i];
+        if (use->counter != i || use->event != i || (i && !session->events[i].leader))
+            return false;
+    }
+    return true;
+}
+
 void fast_read_choose(struct kernel_session *session)
 {
     session->base.peek = is_simple(session) ? peek_groups : NULL;
+    session->is_one_group = session->base.peek && is_one_group(session);
     if (!session->base.peek || !counts_own_thread(session->target))
         return;
 

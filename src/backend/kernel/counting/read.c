@@ -190,10 +190,31 @@ void session_add_up(const struct kernel_session *session, const struct count *to
     }
 }
 
+/* A shortcut for the usual case, which regions read twice a pass. False leaves it to the long way.
+ */
+static bool read_one_group(struct kernel_session *session, struct count *counts)
+{
+    const struct open_event *leader = session->events;
+    uint64_t *words = session->buffer;
+    if (event_file_read(leader, leader->files, session_is_intact(session), words) <= 0)
+        return false;
+    struct count count = { .enabled_ns = words[READ_ENABLED], .running_ns = words[READ_RUNNING] };
+    if (count.enabled_ns != count.running_ns)
+        return session->is_one_group = false;
+    for (size_t i = 0; i < session->counter_count; i++) {
+        count.value = words[value_position(leader) + 2 * i];
+        counts[i] = count;
+    }
+    session_note_intact(session);
+    return true;
+}
+
 __attribute__((flatten)) int session_read(struct session *base, struct count *counts,
                                           struct tally_error *why)
 {
     struct kernel_session *session = (struct kernel_session *)base;
+    if (session->is_one_group && read_one_group(session, counts))
+        return 0;
     int status = session_read_events(session, 0, why);
     if (status == 0)
         session_add_up(session, session->totals, counts);

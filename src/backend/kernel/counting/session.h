@@ -67,6 +67,7 @@ struct kernel_session {
      */
     control_page **pages;
     const void *page_owner;
+    bool is_one_group; /* on one descriptor, whose values are the counters in their order */
 
     const struct target *target;
     struct counter *const *counters;
