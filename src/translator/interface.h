@@ -66,12 +66,15 @@ enum soft_class {
     CLASS_TLB_STORE_MISSES,
     CLASS_CONDITIONAL_MISSES,
     CLASS_TARGET_MISSES,
+    /* Accesses after an operand's first: a gather's other lanes, a `rep` instruction's other lines.
+     */
+    CLASS_FURTHER_LOADS,
+    CLASS_FURTHER_STORES,
     CLASS_COUNT
 };
 
 #define CLASS_BIT(which) ((uint64_t)1 << (which))
 #define BYTE_CLASSES (CLASS_BIT(CLASS_LOAD_BYTES) | CLASS_BIT(CLASS_STORE_BYTES))
-#define ACCESS_CLASSES (CLASS_BIT(CLASS_LOADS) | CLASS_BIT(CLASS_STORES) | BYTE_CLASSES)
 #define MODELLED_CLASSES (CLASS_BIT(CLASS_COUNT) - CLASS_BIT(STATIC_CLASSES))
 
 struct soft_totals {

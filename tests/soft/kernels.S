@@ -57,7 +57,7 @@ BEGIN(kernel_accesses)
     movups (%rsi), %xmm0          /* load 16 */
     lea 256(%rsi), %rdi           /* neither */
     mov $100, %ecx
-    rep movsb                     /* load 1, store 1 */
+    rep movsb                     /* load 100, store 100 */
     dec %r8
     jnz 1b
     ret

@@ -68,7 +68,7 @@ TEST(branches)
 TEST(accesses)
 {
     CHECK(kernel_accesses, { "instructions", 16, 1 }, { "loads", 8, 0 }, { "stores", 5, 0 },
-          { "load-bytes", 57, 0 }, { "store-bytes", 23, 0 }, { "loads-and-stores", 13, 0 },
+          { "load-bytes", 156, 0 }, { "store-bytes", 122, 0 }, { "loads-and-stores", 13, 0 },
           { "PAPI_LD_INS", 8, 0 }, { "PAPI_SR_INS", 5, 0 }, { "PAPI_LST_INS", 13, 0 },
           { "scalar-moves", 7, 1 }, { "simd-128", 1, 0 }, { "other-instructions", 7, 0 });
 }

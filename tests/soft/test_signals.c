@@ -182,7 +182,7 @@ TEST(a_rep_instruction_counts_as_a_whole_though_signals_stop_it)
         char *area = mmap(NULL, FILLED, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
         char settings[96];
         snprintf(settings, sizeof settings, "drange=%p-%p,l1d=32k,8,64", (void *)area,
-                 (void *)(area + 64));
+                 (void *)(area + (i ? FILLED : 64)));
         assert_int_equal(measure(events[i], settings, fill, (uint64_t)area), expected[i]);
         assert_int_equal(handled, (i + 1) * FILLED / 4096);
     }

@@ -11,6 +11,7 @@
 #define DP_FLOPS (C(DP_SCALAR_FLOPS) | C(DP_VECTOR_FLOPS))
 #define FP_VECTOR (C(FP_128) | C(FP_256) | C(FP_512))
 #define SIMD (C(SIMD_128) | C(SIMD_256) | C(SIMD_512))
+#define ACCESSES(kind) (C(kind) | C(FURTHER_##kind))
 #define DATA_MISSES(level) (C(level##_LOAD_MISSES) | C(level##_STORE_MISSES))
 #define MISSES(level) (DATA_MISSES(level) | C(level##_FETCH_MISSES))
 #define MISPREDICTED (C(CONDITIONAL_MISSES) | C(TARGET_MISSES))
@@ -67,10 +68,10 @@ static const struct {
     { "scalar-moves", C(MOVES), 0, "Instructions that only copy one value, push and pop included" },
     { "other-instructions", C(OTHER), 0, "Integer arithmetic, and whatever fits no other class" },
 
-    /* From here on they are the model's, even where that comes to counting loads. */
+    /* From here on they are the model's, even where that comes to counting branches. */
     { "cycles", 0, 0, NULL },
-    { "L1-dcache-loads", C(LOADS), 0, NULL },
-    { "L1-dcache-stores", C(STORES), 0, NULL },
+    { "L1-dcache-loads", ACCESSES(LOADS), 0, NULL },
+    { "L1-dcache-stores", ACCESSES(STORES), 0, NULL },
     { "branch-misses", MISPREDICTED, 0, NULL },
     { "branch-loads", C(BRANCHES), 0, NULL },
     { "branch-load-misses", MISPREDICTED, 0, NULL },
@@ -94,8 +95,8 @@ static const struct {
     { "LLC-store-misses", C(LLC_STORE_MISSES), 0, NULL },
     { "LLC-data-misses", DATA_MISSES(LLC), 0, "Loads and stores that missed the last level" },
     { "LLC-code-misses", C(LLC_FETCH_MISSES), 0, "Fetches that missed the last level" },
-    { "dTLB-loads", C(LOADS), 0, NULL },
-    { "dTLB-stores", C(STORES), 0, NULL },
+    { "dTLB-loads", ACCESSES(LOADS), 0, NULL },
+    { "dTLB-stores", ACCESSES(STORES), 0, NULL },
     { "dTLB-load-misses", C(TLB_LOAD_MISSES), 0, NULL },
     { "dTLB-store-misses", C(TLB_STORE_MISSES), 0, NULL },
     { "dTLB-data-misses", DATA_MISSES(TLB), 0, "Loads and stores that missed the TLB" },
@@ -182,6 +183,7 @@ uint64_t soft_event_value(const struct soft_event *event, const struct soft_tota
 
 bool soft_event_has_address(const struct soft_event *event)
 {
-    return !(event->classes & ~(ACCESS_CLASSES | DATA_MISSES(L1) | DATA_MISSES(L2) |
-                                DATA_MISSES(LLC) | DATA_MISSES(TLB)));
+    return !(event->classes &
+             ~(BYTE_CLASSES | ACCESSES(LOADS) | ACCESSES(STORES) | DATA_MISSES(L1) |
+               DATA_MISSES(L2) | DATA_MISSES(LLC) | DATA_MISSES(TLB)));
 }

@@ -62,6 +62,12 @@ static inline struct access *fragment_accesses(const struct cache *cache,
     return (struct access *)(cache->details + fragment->details);
 }
 
+/* A logged block has no other instruction then. */
+static inline bool has_elements(const struct cache *cache, const struct fragment *block)
+{
+    return block->access_count && fragment_accesses(cache, block)->kind & ACCESS_ELEMENTS;
+}
+
 static inline struct step *fragment_steps(const struct cache *cache,
                                           const struct fragment *fragment)
 {

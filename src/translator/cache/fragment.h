@@ -30,23 +30,22 @@ struct step {
 
 enum {
     /* Beside enum access_kind. */
-    ACCESS_FILTERED = 16, /* its instruction is not counted */
-    ACCESS_FIXED = 32,    /* its address is always the same, and so not in the log */
+    ACCESS_FIXED = 32, /* its address is always the same, and so not in the log */
 };
 
 /* One memory operand of a logged block. */
 struct access {
     guest_address address; /* if it is fixed */
-    uint16_t size;
+    uint16_t size;         /* of one element, if it has several */
     uint8_t step;
     uint8_t kind;
+    bool is_filtered : 1; /* its instruction is not counted */
+    bool is_narrow : 1;
+    uint8_t word; /* of the record, where its own begin */
+    /* Of a gather. */
+    uint8_t index_size;
+    uint8_t scale_bits;
 };
-
-/* How many words of a record it takes. */
-static inline size_t access_words(struct access access)
-{
-    return access.kind & ACCESS_FIXED ? 0 : access.kind & ACCESS_REPEATED ? 2 : 1;
-}
 
 /*
  * The program's state from one offset in a fragment's code up to the next mark. With these, a

@@ -12,6 +12,8 @@ enum {
     LEAST_PER_INCREMENT = 24,
     MOST_UNROLLED = 4,
     MOST_RESTARTABLE = 16, /* each takes some 300 bytes of code */
+    /* Counting an instruction's elements takes much code and many marks. */
+    MOST_WITH_ELEMENTS = 12,
 };
 
 static bool read_tracer(const char *line, void *is_traced)
@@ -84,6 +86,22 @@ static void add_step(struct path *path, struct step step, const struct vector *v
     vector_add(&path->sums[at + 1], &path->sums[at], vector);
 }
 
+static bool counts_elements(const struct cache *cache, const struct instruction *instruction)
+{
+    return cache->wanted.of[CLASS_LOAD_BYTES] && uses_elements(instruction);
+}
+
+static uint32_t element_vector(const struct instruction *instruction)
+{
+    struct vector bytes = { 0 };
+    for (size_t i = 0; i < instruction->operand_count; i++) {
+        const struct operand *operand = &instruction->operands[i];
+        bytes.of[operand->kind & ACCESS_LOAD ? CLASS_LOAD_BYTES : CLASS_STORE_BYTES] +=
+            operand->size;
+    }
+    return vectors_intern(process.vectors, &bytes, true);
+}
+
 /* Takes out the classes that nobody asked for, and gives the instruction its step. */
 static bool add_instruction(struct cache *cache, struct path *path)
 {
@@ -95,11 +113,14 @@ static bool add_instruction(struct cache *cache, struct path *path)
     uint32_t vector = cache->form_vectors[form];
     if (!vector)
         vector = vectors_intern(process.vectors, &instruction->classes, true);
-    if (vector == NO_VECTOR)
+    uint32_t each =
+        admitted && counts_elements(cache, instruction) ? element_vector(instruction) : 0;
+    if (vector == NO_VECTOR || each == NO_VECTOR)
         return false;
     if (form)
         cache->form_vectors[form] = (uint16_t)vector;
-    path->points[path->count++] = (struct path_point){ .step = (uint8_t)path->step_count };
+    path->points[path->count++] =
+        (struct path_point){ .step = (uint8_t)path->step_count, .element_vector = (uint16_t)each };
     path->registers |= instruction->registers;
     add_step(path, (struct step){ (uint16_t)vector, instruction->length, 0 },
              &instruction->classes);
@@ -143,6 +164,9 @@ static bool go_past(const struct cache *cache, struct path *path)
 {
     const struct instruction *last = &path->instructions[path->count - 1];
     struct path_point *point = &path->points[path->count - 1];
+    if (cache->is_traced ? uses_elements(last)
+                         : point->element_vector && path->count >= MOST_WITH_ELEMENTS)
+        return false;
     if (last->flow == FLOW_ON || last->flow == FLOW_TRAP)
         return last->flow == FLOW_ON;
     if (cache->is_traced)
@@ -182,8 +206,8 @@ static bool fits_on_path(const struct cache *cache, const struct path *path,
     /* A system call is a fragment of its own. */
     if (next->flow == FLOW_SYSCALL)
         return !path->step_count && !(path->variant & VARIANT_FELL);
-    return !path->count ||
-           (moved <= MOST_BYTES_MOVED && (!cache->is_traced || spare & (spare - 1)));
+    return !path->count || (moved <= MOST_BYTES_MOVED &&
+                            (!cache->is_traced || (spare & (spare - 1) && !uses_elements(next))));
 }
 
 static enum soft_failure read_instructions(struct cache *cache, struct path *path)

@@ -7,12 +7,13 @@
 
 /* What is done at one instruction besides running it, or past the last one at the path's end. */
 struct path_point {
-    uint8_t step;        /* how many steps come before it */
-    bool is_followed;    /* a branch whose target comes next on the path */
-    bool adds_not_taken; /* ... and whose exit therefore counts as not taken */
-    bool is_guarded;     /* the source from here to the next guard is checked first */
-    bool counts_first;   /* its exit, or where it goes, expects nothing to be left uncounted */
-    bool is_restartable; /* it accesses memory within a critical section of rseq */
+    uint8_t step;            /* how many steps come before it */
+    bool is_followed;        /* a branch whose target comes next on the path */
+    bool adds_not_taken;     /* ... and whose exit therefore counts as not taken */
+    bool is_guarded;         /* the source from here to the next guard is checked first */
+    bool counts_first;       /* its exit, or where it goes, expects nothing to be left uncounted */
+    bool is_restartable;     /* it accesses memory within a critical section of rseq */
+    uint16_t element_vector; /* what each of its elements counts, if that is wanted; or else 0 */
 
     /* From count_plan.c. */
     uint8_t counted;    /* the steps that are counted once it is reached, `increment` included */

@@ -30,9 +30,8 @@ struct cut {
     const struct fragment *block; /* if it was in the middle of one */
     uint32_t done;                /* how many of its steps ran */
     uint32_t steps_counted;
-    bool counted;           /* a logged block's record is complete */
-    bool is_at_instruction; /* the next one's addresses have been logged */
-    uint64_t turns_left;    /* RCX, in case that is a `rep` instruction */
+    bool counted;      /* a logged block's record is complete */
+    bool has_elements; /* it was at a `rep` or a gather, whose record says how far that got */
 };
 
 /* An untranslated call that the thread is in. */
@@ -64,6 +63,9 @@ struct guest_thread {
     uint32_t rseq_aborts;                /* since a critical section last committed */
 
     uint64_t rseq_stand_in;
+    uint64_t elements_start; /* these two are elements.c's */
+    uint64_t elements_note;
+
     atomic_int tid;      /* 0 unless the thread is translated */
     bool fell;           /* it came to `pc` by a branch not taken, which is yet to be counted */
     bool is_vfork_child; /* a process of its own, in this memory */

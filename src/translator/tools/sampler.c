@@ -128,16 +128,35 @@ static uint32_t access_of(const struct listener *listener, const struct replay *
     return NO_ACCESS;
 }
 
+/* A `rep` instruction may complete the periods of one trigger in many parts. */
 static void queue(struct sampler *sampler, struct soft_overflow overflow)
 {
     for (struct soft_overflow *due = sampler->due; due < sampler->due + sampler->due_count; due++) {
         if (due->session == overflow.session && due->address == overflow.address &&
-            due->periods == overflow.periods) {
-            due->triggers |= overflow.triggers;
+            due->triggers == overflow.triggers) {
+            due->periods += overflow.periods;
             return;
         }
     }
     sampler->due[sampler->due_count++] = overflow;
+}
+
+/* Events that overflowed alike share one callback. Returns how many are left. */
+static size_t merge_alike(struct soft_overflow *due, size_t count)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < count; i++) {
+        struct soft_overflow *like = due;
+        while (like < due + kept &&
+               (like->session != due[i].session || like->address != due[i].address ||
+                like->periods != due[i].periods))
+            like++;
+        if (like < due + kept)
+            like->triggers |= due[i].triggers;
+        else
+            due[kept++] = due[i];
+    }
+    return kept;
 }
 
 static void overflow_at(struct sampler *sampler, const struct guest_thread *thread,
@@ -226,6 +245,17 @@ bool sampler_observe(struct sampler *sampler, struct guest_thread *thread,
     return sampler->due_count;
 }
 
+void sampler_observe_part(struct sampler *sampler, const struct guest_thread *thread,
+                          const struct replay *replay)
+{
+    for (size_t i = 0; i < sampler->listener_count; i++) {
+        const struct listener *listener = &sampler->listeners[i];
+        listener->trigger->remaining -= deltas_weight(listener, replay, 0, 1);
+        if (listener->trigger->remaining <= 0)
+            overflow_at(sampler, thread, listener, replay, 0, replay->block->pc);
+    }
+}
+
 void sampler_measure(struct sampler *sampler)
 {
     sampler->is_measurable = true;
@@ -265,7 +295,7 @@ static void call_session(void *argument)
 
 void sampler_call_back(struct sampler *sampler, struct guest_thread *thread)
 {
-    size_t count = sampler->due_count;
+    size_t count = merge_alike(sampler->due, sampler->due_count);
     sampler->due_count = 0;
     if (!thread)
         return;

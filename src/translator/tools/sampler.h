@@ -40,6 +40,9 @@ void sampler_tune(struct sampler *sampler, struct guest_thread *thread);
 /* Returns whether callbacks have fallen due. */
 bool sampler_observe(struct sampler *sampler, struct guest_thread *thread,
                      const struct replay *replay);
+/* For the deltas of some elements of a block's only instruction. sampler_observe is to follow. */
+void sampler_observe_part(struct sampler *sampler, const struct guest_thread *thread,
+                          const struct replay *replay);
 /* Around one turn of a loop: the second counts down for up to `turns` more like it, short of any
  * overflow, and returns how many. */
 void sampler_measure(struct sampler *sampler);

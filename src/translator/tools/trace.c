@@ -22,6 +22,7 @@ enum soft_failure tracer_equip(struct guest_thread *thread)
         thread->tracer = sys_reserve(sizeof *thread->tracer, PROT_READ | PROT_WRITE);
         if (!thread->tracer)
             return SOFT_NO_MEMORY;
+        thread->tracer->thread = thread;
         thread->tracer->replayed = TRACE_START;
         thread->tracer->counters = thread_counters(thread);
     }
@@ -93,7 +94,7 @@ static bool replay_some(struct guest_thread *thread, const struct tail *tail, si
         const struct fragment *next = tracer->replayed < tail->end
                                           ? record_block(cache, trace_at(thread, tracer->replayed))
                                           : NULL;
-        if (replay_block(thread, block, record + 1, block->step_count, next ? next->pc : tail->pc,
+        if (replay_block(thread, block, record, block->step_count, next ? next->pc : tail->pc,
                          next ? next->variant & VARIANT_FELL : tail->fell))
             return true;
     }
@@ -170,11 +171,13 @@ void trace_drain(struct guest_thread *thread, const struct cut *cut)
                                partial ? partial->variant & VARIANT_FELL : cut->fell };
     while (replay_records(thread, &tail))
         call_back(thread, cache, &is_held);
-    if (partial && cut->is_at_instruction)
-        replay_note_interruption(tracer, partial, trace_at(thread, end) + 1, cut);
-    if (partial && tracer->replayed == end &&
-        replay_block(thread, partial, trace_at(thread, end) + 1, cut->done, 0, false))
-        call_back(thread, cache, &is_held);
+    if (partial && tracer->replayed == end) {
+        bool is_due = replay_block(thread, partial, trace_at(thread, end), cut->done, 0, false);
+        if (cut->has_elements && !cut->done)
+            is_due = replay_unfinished(thread, partial, trace_at(thread, end));
+        if (is_due)
+            call_back(thread, cache, &is_held);
+    }
     thread->cursor = tracer->replayed = TRACE_START;
     lock_release(&tracer->lock);
     if (is_held) {

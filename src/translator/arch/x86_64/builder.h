@@ -16,6 +16,7 @@ enum mark_flag {
     MARK_EXTRA_WORD = 64,  /* the stack holds an address in the cache, which is to be popped */
     MARK_ARGUMENTS = 128,  /* ... or arguments that the fragment's last instruction pops */
     MARK_RETURNING = 256,  /* the word below the program's stack is to be given RAX again */
+    MARK_ELEMENTS = 512,   /* an instruction has used elements that are not counted yet */
 };
 
 #define REGISTER_BIT(number) (1U << (number))

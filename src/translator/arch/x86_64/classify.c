@@ -135,13 +135,15 @@ void classify(struct instruction *instruction, const ZydisDecodedInstruction *de
     classes[CLASS_INSTRUCTIONS] = 1;
     for (size_t i = 0; i < instruction->operand_count; i++) {
         const struct operand *operand = &instruction->operands[i];
+        /* Elements are counted as the instruction runs. */
+        uint16_t size = operand->kind & ACCESS_ELEMENTS ? 0 : operand->size;
         if (operand->kind & ACCESS_LOAD) {
             classes[CLASS_LOADS]++;
-            classes[CLASS_LOAD_BYTES] += operand->size;
+            classes[CLASS_LOAD_BYTES] += size;
         }
         if (operand->kind & ACCESS_STORE) {
             classes[CLASS_STORES]++;
-            classes[CLASS_STORE_BYTES] += operand->size;
+            classes[CLASS_STORE_BYTES] += size;
         }
     }
     if (count_branch(classes, instruction->flow))

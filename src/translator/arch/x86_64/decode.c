@@ -1,6 +1,7 @@
 #include "translator/arch/x86_64/decode.h"
 
 #include "translator/arch/x86_64/classify.h"
+#include "translator/arch/x86_64/decode_elements.h"
 #include "translator/core/thread.h"
 #include "translator/support/elf_file.h"
 
@@ -117,19 +118,31 @@ static bool touches_memory(const ZydisDecodedInstruction *decoded,
     }
 }
 
-/* A gather's spelling names its indices: vgatherqpd, vpscatterdd. */
-static void note_vector_index(struct operand *operand, const ZydisDecodedInstruction *decoded,
-                              ZydisRegister index)
+static void note_offset(struct instruction *instruction, const ZydisDecodedInstruction *decoded,
+                        const ZydisDecodedOperand *operands)
 {
-    const char *name = decoder_mnemonic(decoded->mnemonic);
-    while (*name && *name != 'r')
-        name++;
-    operand->vector_index_size = *name && name[1] == 'q' ? 8 : 4;
-    operand->index = (uint8_t)((index - ZYDIS_REGISTER_XMM0) % 32);
+    if (decoded->mnemonic == ZYDIS_MNEMONIC_XLAT) {
+        instruction->offset = OFFSET_AL;
+    } else if ((decoded->mnemonic == ZYDIS_MNEMONIC_BT || decoded->mnemonic == ZYDIS_MNEMONIC_BTC ||
+                decoded->mnemonic == ZYDIS_MNEMONIC_BTR ||
+                decoded->mnemonic == ZYDIS_MNEMONIC_BTS) &&
+               operands[1].type == ZYDIS_OPERAND_TYPE_REGISTER) {
+        instruction->offset = OFFSET_BITS;
+        instruction->source = general(operands[1].reg.value);
+    }
+}
+
+/* Processors take either prefix for `rep`, also where Zydis does not. */
+static bool repeats(const ZydisDecodedInstruction *decoded)
+{
+    for (size_t i = 0; i < decoded->raw.prefix_count; i++)
+        if (decoded->raw.prefixes[i].value == 0xf2 || decoded->raw.prefixes[i].value == 0xf3)
+            return decoded->meta.category == ZYDIS_CATEGORY_STRINGOP;
+    return false;
 }
 
 static void note_memory(struct instruction *instruction, const ZydisDecodedInstruction *decoded,
-                        const ZydisDecodedOperand *memory)
+                        const ZydisDecodedOperand *operands, const ZydisDecodedOperand *memory)
 {
     struct operand operand = {
         .displacement = memory->mem.disp.value,
@@ -154,18 +167,15 @@ static void note_memory(struct instruction *instruction, const ZydisDecodedInstr
         instruction->gs_use = GS_OPERAND;
     else if (uses_gs)
         instruction->refusal = SOFT_USES_GS;
-    if (memory->mem.type == ZYDIS_MEMOP_TYPE_VSIB)
-        note_vector_index(&operand, decoded, memory->mem.index);
-    bool repeats = decoded->attributes &
-                   (ZYDIS_ATTRIB_HAS_REP | ZYDIS_ATTRIB_HAS_REPE | ZYDIS_ATTRIB_HAS_REPNE);
     operand.kind =
         (uint8_t)((memory->actions & ZYDIS_OPERAND_ACTION_MASK_READ ? ACCESS_LOAD : 0) |
                   (memory->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE ? ACCESS_STORE : 0) |
                   (memory->mem.segment == ZYDIS_REGISTER_FS ? ACCESS_FS : 0) |
                   (uses_gs ? ACCESS_GS : 0));
-    /* How far a comparing one gets is not known beforehand. */
-    if (repeats && decoded->attributes & ZYDIS_ATTRIB_ACCEPTS_REP)
+    if (repeats(decoded))
         operand.kind |= ACCESS_REPEATED;
+    decode_elements(instruction, &operand, decoded, operands, memory);
+    note_offset(instruction, decoded, operands);
     if (memory->visibility == ZYDIS_OPERAND_VISIBILITY_HIDDEN && operand.base == RSP) {
         operand.is_narrow = false;
         operand.displacement = operand.kind & ACCESS_STORE ? -operand.size : 0;
@@ -318,7 +328,7 @@ enum decoded decode(uint64_t pc, size_t available, struct instruction *instructi
     instruction->mnemonic = (uint16_t)decoded.mnemonic;
     for (const ZydisDecodedOperand *at = operands; at < operands + decoded.operand_count; at++) {
         if (at->type == ZYDIS_OPERAND_TYPE_MEMORY)
-            note_memory(instruction, &decoded, at);
+            note_memory(instruction, &decoded, operands, at);
         if (at->type != ZYDIS_OPERAND_TYPE_REGISTER)
             continue;
         use(instruction, at->reg.value);
@@ -341,14 +351,10 @@ bool decode_32_bit(const uint8_t bytes[LONGEST_INSTRUCTION], struct instruction 
     zydis.init(&decoder, ZYDIS_MACHINE_MODE_LONG_COMPAT_32, ZYDIS_STACK_WIDTH_32);
     if (!ZYAN_SUCCESS(zydis.decode(&decoder, bytes, LONGEST_INSTRUCTION, &decoded, operands)))
         return false;
-    *instruction = (struct instruction){
-        .length = decoded.length,
-        .repeats = decoded.attributes &
-                   (ZYDIS_ATTRIB_HAS_REP | ZYDIS_ATTRIB_HAS_REPE | ZYDIS_ATTRIB_HAS_REPNE),
-    };
+    *instruction = (struct instruction){ .length = decoded.length };
     for (const ZydisDecodedOperand *at = operands; at < operands + decoded.operand_count; at++)
         if (at->type == ZYDIS_OPERAND_TYPE_MEMORY)
-            note_memory(instruction, &decoded, at);
+            note_memory(instruction, &decoded, operands, at);
     note_mnemonic(instruction, &decoded, operands);
     if (decoded.mnemonic == ZYDIS_MNEMONIC_SYSENTER ||
         (decoded.mnemonic == ZYDIS_MNEMONIC_INT && operands->imm.value.u == 0x80))

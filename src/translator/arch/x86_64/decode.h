@@ -27,20 +27,45 @@ enum {
 enum access_kind {
     ACCESS_LOAD = 1,
     ACCESS_STORE = 2,
-    ACCESS_FS = 4,       /* from the thread's FS base */
-    ACCESS_GS = 128,     /* ... or from the GS base that the program has set */
-    ACCESS_REPEATED = 8, /* as many times as RCX says */
+    ACCESS_FS = 4,        /* from the thread's FS base */
+    ACCESS_GS = 128,      /* ... or from the GS base that the program has set */
+    ACCESS_REPEATED = 8,  /* as many times as RCX says, or until a comparison ends it */
+    ACCESS_MASKED = 16,   /* elements side by side, of which the instruction's mask picks some */
+    ACCESS_GATHERED = 64, /* likewise, but each at its own index; scatters too */
+    ACCESS_ELEMENTS = ACCESS_REPEATED | ACCESS_MASKED | ACCESS_GATHERED,
 };
 
 struct operand {
     int64_t displacement; /* the whole address if it is RIP-relative */
     uint8_t base;
-    uint8_t index;
+    uint8_t index; /* a gather's is a vector register */
     uint8_t scale_bits;
-    uint8_t vector_index_size; /* 4 or 8 where `index` is a vector register, else 0 */
-    bool is_narrow;            /* with 32-bit addressing */
-    uint8_t kind;              /* enum access_kind */
-    uint16_t size;
+    uint8_t index_size : 7; /* of each of a gather's indices */
+    bool is_narrow : 1;     /* with 32-bit addressing */
+    uint8_t kind;           /* enum access_kind */
+    uint8_t element_count;  /* if it is masked or gathered */
+    uint16_t size;          /* of one element, if it has several */
+};
+
+enum mask_kind {
+    MASK_OPMASK, /* AVX-512's; the others are the signs of a vector register's lanes */
+    MASK_AVX,
+    MASK_SSE,
+    MASK_MMX,
+};
+
+struct mask {
+    uint8_t kind;
+    uint8_t number; /* of the register */
+    uint8_t lanes;
+    bool packs; /* the active lanes lie side by side in memory: compress and expand */
+};
+
+/* What an instruction adds to the address of its operand. */
+enum address_offset {
+    OFFSET_NONE,
+    OFFSET_AL,   /* xlat */
+    OFFSET_BITS, /* bt and its kin: as many bits as the register in `source` says */
 };
 
 enum gs_use {
@@ -70,7 +95,6 @@ struct instruction {
     bool keeps_carry;   /* ... and no more */
     bool reads_flags;
     bool is_breakpoint;
-    bool repeats;
     uint8_t gs_use;
 
     /* For a RIP-relative or GS operand: where its parts lie, and a register to hold it. */
@@ -81,10 +105,17 @@ struct instruction {
     uint8_t base_bit_set;
     uint8_t scratch;
 
+    uint8_t offset; /* enum address_offset */
+    struct mask mask;
     uint8_t operand_count;
     struct operand operands[MOST_OPERANDS];
     struct vector classes;
 };
+
+static inline bool uses_elements(const struct instruction *instruction)
+{
+    return instruction->operand_count && instruction->operands->kind & ACCESS_ELEMENTS;
+}
 
 enum decoded {
     DECODED,

@@ -104,28 +104,10 @@ struct memory memory_of(const struct operand *operand)
                             operand->is_narrow };
 }
 
-/* vmovq reg, xmm; the upper sixteen take EVEX, which a gather that names them implies. */
-static void emit_first_lane(struct code *code, unsigned reg, const struct operand *operand)
-{
-    unsigned vector = operand->index;
-    uint8_t high_bits = (uint8_t)((vector & 8 ? 0 : 0x80) | 0x41 | (reg & 8 ? 0 : 0x20));
-    if (vector < 16)
-        EMIT(code, 0xc4, high_bits, 0xf9, 0x7e);
-    else
-        EMIT(code, 0x62, high_bits, 0xfd, 0x08, 0x7e);
-    emit_byte(code, 0xc0 | (vector & 7) << 3 | (reg & 7));
-    if (operand->vector_index_size == 4) /* movsxd */
-        EMIT(code, reg & 8 ? 0x4d : REX_W, 0x63, (uint8_t)(0xc0 | (reg & 7) * 9));
-}
-
 void emit_address(struct code *code, unsigned reg, const struct operand *operand)
 {
     struct memory memory = memory_of(operand);
     memory.segment = 0;
-    if (operand->vector_index_size) {
-        emit_first_lane(code, reg, operand);
-        memory.index = (uint8_t)reg;
-    }
     if (fits_32_bits(memory.displacement))
         emit_lea(code, reg, memory);
     else

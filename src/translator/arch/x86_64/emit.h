@@ -189,6 +189,40 @@ static inline void emit_compare(struct code *code, unsigned reg, struct memory m
     emit_with_memory(code, OPERAND_64 | 0x3b, reg, memory, 0);
 }
 
+static inline void emit_add_to(struct code *code, struct memory to, unsigned from)
+{
+    emit_with_memory(code, OPERAND_64 | 0x01, from, to, 0);
+}
+
+static inline void emit_subtract(struct code *code, unsigned from, unsigned amount, bool is_32_bits)
+{
+    emit_with_register(code, (is_32_bits ? 0 : OPERAND_64) | 0x2b, from, amount);
+}
+
+static inline void emit_or(struct code *code, unsigned to, struct memory from)
+{
+    emit_with_memory(code, OPERAND_64 | 0x0b, to, from, 0);
+}
+
+enum shift {
+    SHIFT_LEFT = 4,
+    SHIFT_RIGHT = 5,
+    SHIFT_RIGHT_SIGNED = 7,
+};
+
+static inline void emit_shift(struct code *code, enum shift shift, unsigned reg, unsigned bits)
+{
+    emit_with_register(code, OPERAND_64 | 0xc1, shift, reg);
+    EMIT(code, (uint8_t)bits);
+}
+
+/* popcnt */
+static inline void emit_count_bits(struct code *code, unsigned reg)
+{
+    EMIT(code, 0xf3);
+    emit_with_register(code, OPERAND_64 | 0x0fb8, reg, reg);
+}
+
 /* lahf; seto al */
 static inline void emit_flags_to_ax(struct code *code)
 {
@@ -277,7 +311,7 @@ static inline void end_skip(const struct code *code, uint8_t *skip)
 
 /* The program's operand, whose displacement must fit 32 bits. */
 struct memory memory_of(const struct operand *operand);
-/* Computes an operand's address; a gather's is that of its first lane. */
+/* Computes an operand's address, without its segment's base. */
 void emit_address(struct code *code, unsigned reg, const struct operand *operand);
 
 #endif

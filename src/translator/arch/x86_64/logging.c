@@ -1,5 +1,8 @@
 #include "translator/arch/x86_64/logging.h"
 
+#include "translator/arch/x86_64/copy.h"
+#include "translator/arch/x86_64/critical_section.h"
+#include "translator/arch/x86_64/elements.h"
 #include "translator/arch/x86_64/replayer.h"
 #include "translator/tools/trace.h"
 
@@ -23,27 +26,69 @@ void emit_record_start(struct builder *builder)
     log_register(builder, builder->address);
 }
 
-void emit_record_operands(struct builder *builder, size_t step)
+/* Into the block's own register. */
+static void emit_operand_address(struct builder *builder, const struct instruction *instruction,
+                                 const struct operand *operand)
+{
+    struct code *code = &builder->code;
+    unsigned address = builder->address;
+    struct memory word =
+        in_thread(at_register(builder->cursor, AT_TRACE + builder->fragment->record_size));
+    emit_address(code, address, operand);
+    if (instruction->offset == OFFSET_NONE)
+        return;
+    emit_store(code, word, address);
+    if (instruction->offset == OFFSET_AL)
+        emit_zero_extend_byte(code, address, RAX);
+    else
+        emit_move(code, address, instruction->source);
+    builder_save_flags(builder);
+    if (instruction->offset == OFFSET_BITS) {
+        /* The offset is signed, as wide as the operand, and rounded down to a multiple of that. */
+        unsigned size_bits = (unsigned)__builtin_ctz(operand->size);
+        unsigned unused_bits = 64 - 8U * operand->size;
+        emit_shift(code, SHIFT_LEFT, address, unused_bits);
+        emit_shift(code, SHIFT_RIGHT_SIGNED, address, unused_bits + 3 + size_bits);
+        emit_shift(code, SHIFT_LEFT, address, size_bits);
+    }
+    emit_add_to(code, word, address);
+    emit_load(code, address, word);
+    builder_restore_flags(builder);
+    builder_restore(builder, REGISTER_BIT(RAX));
+}
+
+void emit_logged_instruction(struct builder *builder, size_t step)
 {
     const struct instruction *instruction = &builder->path->instructions[step];
+    struct fragment *block = builder->fragment;
     bool filtered = builder->path->steps[step].vector == EMPTY_VECTOR;
     for (size_t i = 0; i < instruction->operand_count; i++) {
         const struct operand *operand = &instruction->operands[i];
-        bool is_fixed =
-            operand->base == NO_REGISTER && operand->index == NO_REGISTER && !operand->is_narrow;
-        unsigned kind =
-            operand->kind | (filtered ? ACCESS_FILTERED : 0) | (is_fixed ? ACCESS_FIXED : 0);
-        builder->accesses[builder->fragment->access_count++] =
-            (struct access){ (guest_address)operand->displacement, operand->size, (uint8_t)step,
-                             (uint8_t)kind };
-        if (is_fixed)
+        bool is_fixed = operand->base == NO_REGISTER && operand->index == NO_REGISTER &&
+                        !operand->is_narrow && instruction->offset == OFFSET_NONE;
+        builder->accesses[block->access_count++] = (struct access){
+            .address = (guest_address)operand->displacement,
+            .size = operand->size,
+            .step = (uint8_t)step,
+            .kind = (uint8_t)(operand->kind | (is_fixed ? ACCESS_FIXED : 0)),
+            .is_filtered = filtered,
+            .word = (uint8_t)(block->record_size / sizeof(uint64_t)),
+            .index_size = operand->index_size,
+            .scale_bits = operand->scale_bits,
+            .is_narrow = operand->is_narrow,
+        };
+        if (is_fixed || uses_elements(instruction))
             continue;
         builder_set_flags(builder, 0, MARK_RUN);
-        emit_address(&builder->code, builder->address, operand);
+        emit_operand_address(builder, instruction, operand);
         log_register(builder, builder->address);
-        if (operand->kind & ACCESS_REPEATED)
-            log_register(builder, RCX);
     }
+    if (uses_elements(instruction))
+        emit_logged_elements(builder);
+    else if (builder->path->points[step].is_restartable)
+        emit_restartable_copy(builder, step);
+    else if (instruction->flow <= FLOW_TRAP)
+        emit_copy(builder, instruction);
 }
 
 void emit_record_end(struct builder *builder)

@@ -6,9 +6,10 @@
 
 /* Sends the thread to the runtime if the log may have no room for the block. */
 void emit_log_check(struct builder *builder);
-/* A record is what record_block takes, the addresses that vary, and RCX for a repeated access. */
+/* A record is what record_block takes, and then the words of each operand whose address varies. */
 void emit_record_start(struct builder *builder);
-void emit_record_operands(struct builder *builder, size_t step);
+/* Logs its operands, and copies it unless it is a branch. */
+void emit_logged_instruction(struct builder *builder, size_t step);
 void emit_record_end(struct builder *builder);
 
 #endif

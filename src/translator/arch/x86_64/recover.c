@@ -1,6 +1,7 @@
 #include "translator/arch/x86_64/recover.h"
 
 #include "translator/arch/x86_64/builder.h"
+#include "translator/arch/x86_64/elements.h"
 #include "translator/arch/x86_64/glue.h"
 #include "translator/tools/command.h"
 
@@ -77,8 +78,7 @@ static unsigned recover_in_fragment(struct guest_thread *thread, mcontext_t *con
                       .done = done,
                       .steps_counted = mark->counted,
                       .counted = mark->flags & MARK_LOGGED,
-                      .is_at_instruction = mark->flags & MARK_RUN,
-                      .turns_left = (uint64_t)registers[REG_RCX] };
+                      .has_elements = mark->flags & MARK_ELEMENTS };
 
     if (mark->flags & MARK_EXTRA_WORD)
         registers[REG_RSP] += (greg_t)sizeof(uint64_t);
@@ -121,9 +121,14 @@ bool recover(struct guest_thread *thread, mcontext_t *context)
 
     if (thread->exit == EXIT_FAULTING)
         command_expect_failure(thread, SOFT_OK);
-    for (unsigned number = 0; number < REGISTER_COUNT; number++)
+    uint64_t registers[REGISTER_COUNT];
+    for (unsigned number = 0; number < REGISTER_COUNT; number++) {
         if (spilled >> number & 1)
             *context_register(context, number) = (greg_t)thread->registers[number];
+        registers[number] = (uint64_t)*context_register(context, number);
+    }
+    if (thread->cut.has_elements)
+        elements_recover(thread, context, registers);
     context->gregs[REG_RIP] = (greg_t)thread->cut.pc;
     return true;
 }

@@ -120,21 +120,18 @@ static void emit_fetches(struct replayer *replayer, const struct fragment *block
 }
 
 /* The first byte's hint is asked for the last byte's line, so an access across lines fails. */
-static void emit_access(struct replayer *replayer, const struct access *access, size_t word)
+static void emit_access(struct replayer *replayer, const struct access *access)
 {
     struct code *code = &replayer->code;
     bool is_fixed = access->kind & ACCESS_FIXED;
-    replay_helper *helper = is_fixed ? replay_fixed_operand : replay_operand;
-    uint64_t argument =
-        is_fixed ? (uint64_t)access : word << 24 | (uint64_t)access->kind << 16 | access->size;
-    if (access->kind & ACCESS_REPEATED || access->size > 1 << LINE_BITS) {
-        call_helper(code, helper, argument);
+    if (access->size > 1 << LINE_BITS || access->kind & ACCESS_GS) {
+        call_helper(code, replay_operand, (uint64_t)access);
         return;
     }
     if (is_fixed)
         emit_constant(code, RAX, access->address);
     else
-        field_op(code, OP_LOAD, RAX, RECORD, word * sizeof(uint64_t));
+        field_op(code, OP_LOAD, RAX, RECORD, access->word * sizeof(uint64_t));
     if (access->kind & ACCESS_FS) {
         field_op(code, OP_LOAD, RCX, RSP, 0);
         field_op(code, OP_ADD, RAX, RCX, offsetof(struct tracer, fs));
@@ -143,7 +140,7 @@ static void emit_access(struct replayer *replayer, const struct access *access, 
     EMIT(code, 0x48, 0xc1, 0xe9, LINE_BITS);                   /* shr rcx */
     EMIT(code, 0xc1, 0xe8, LINE_BITS, 0x0f, 0xb7, 0xc0);       /* shr eax; movzx eax, ax */
     EMIT(code, 0x41, 0x0f, 0xb7, 0x04, 0x41);                  /* movzx eax, word [r9 + rax * 2] */
-    emit_hit(replayer, DATA_CACHE, helper, argument);
+    emit_hit(replayer, DATA_CACHE, replay_operand, (uint64_t)access);
 }
 
 static void emit_jump_to_next(struct code *code)
@@ -195,10 +192,11 @@ void replayer_emit(struct cache *cache, const struct fragment *block)
     field_op(code, 0xff, 0, COUNTERS, block->vector * sizeof(uint64_t)); /* inc */
     emit_fetches(&replayer, block);
     const struct access *accesses = fragment_accesses(cache, block);
-    for (size_t i = 0, word = 1; i < block->access_count; i++) {
-        emit_access(&replayer, &accesses[i], word);
-        word += access_words(accesses[i]);
-    }
+    if (has_elements(cache, block))
+        call_helper(code, replay_all_elements, (uint64_t)block);
+    else
+        for (size_t i = 0; i < block->access_count; i++)
+            emit_access(&replayer, &accesses[i]);
     emit_lea(code, RECORD, at_register(RECORD, block->record_size));
     if (block->flow == FLOW_INDIRECT_JUMP || block->flow == FLOW_INDIRECT_CALL)
         call_helper(code, replay_target, block->pc + block->size);

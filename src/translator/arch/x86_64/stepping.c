@@ -60,10 +60,15 @@ static void count_step(uint64_t *counters, const struct instruction *instruction
 {
     const uint16_t *classes = instruction->classes.of;
     bool is_finished = after->rip != before->rip || instruction->flow != FLOW_ON;
-    bool moved_nothing = instruction->repeats && after->rcx == before->rcx;
-    for (size_t i = 0; i < STATIC_CLASSES; i++)
-        if (CLASS_BIT(i) & ACCESS_CLASSES ? !moved_nothing : is_finished)
-            counters[i] += classes[i];
+    for (size_t i = 0; is_finished && i < STATIC_CLASSES; i++)
+        counters[i] += classes[i];
+    for (size_t i = 0; uses_elements(instruction) && i < instruction->operand_count; i++) {
+        const struct operand *operand = &instruction->operands[i];
+        uint64_t elements = operand->kind & ACCESS_REPEATED ? (uint32_t)(before->rcx - after->rcx)
+                                                            : operand->element_count;
+        counters[operand->kind & ACCESS_LOAD ? CLASS_LOAD_BYTES : CLASS_STORE_BYTES] +=
+            elements * operand->size;
+    }
     counters[CLASS_NOT_TAKEN] +=
         classes[CLASS_CONDITIONAL] && after->rip == before->rip + instruction->length;
 }

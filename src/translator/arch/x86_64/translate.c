@@ -2,6 +2,7 @@
 #include "translator/arch/x86_64/branches.h"
 #include "translator/arch/x86_64/copy.h"
 #include "translator/arch/x86_64/critical_section.h"
+#include "translator/arch/x86_64/elements.h"
 #include "translator/arch/x86_64/guards.h"
 #include "translator/arch/x86_64/logging.h"
 #include "translator/arch/x86_64/replayer.h"
@@ -63,6 +64,15 @@ static void emit_program_syscall(struct builder *builder)
     }
 }
 
+/* The overflow guard cannot know beforehand how many bytes a `rep` instruction will move. */
+static bool may_overflow_by_elements(const struct builder *builder)
+{
+    for (size_t i = 0; i < SOFT_COUNTDOWNS; i++)
+        if (builder->cache->config.prompt_classes[i] & BYTE_CLASSES)
+            return builder->path->count && uses_elements(builder->path->instructions);
+    return false;
+}
+
 /* These two return whether the code can run on past the last instruction. */
 static bool emit_logged_block(struct builder *builder)
 {
@@ -70,14 +80,13 @@ static bool emit_logged_block(struct builder *builder)
     emit_log_check(builder);
     builder_restore(builder, builder->state.spilled);
     emit_record_start(builder);
-    for (size_t i = 0; i < path->count; i++) {
-        emit_record_operands(builder, i);
-        if (path->points[i].is_restartable)
-            emit_restartable_copy(builder, i);
-        else if (path->instructions[i].flow <= FLOW_TRAP)
-            emit_copy(builder, &path->instructions[i]);
-    }
+    for (size_t i = 0; i < path->count; i++)
+        emit_logged_instruction(builder, i);
     emit_record_end(builder);
+    if (may_overflow_by_elements(builder)) {
+        builder_exit(builder, ALWAYS, (struct exit){ .pc = path->end, .kind = EXIT_PAUSE });
+        return false;
+    }
     return builder->fragment->flow <= FLOW_TRAP || emit_program_branch(builder, path->count - 1);
 }
 
@@ -91,7 +100,9 @@ static bool emit_counted_path(struct builder *builder)
             emit_source_guard(builder, i);
         if (point->counted != builder->state.counted)
             emit_count(builder, point->increment, point->counted, instruction->kills_flags);
-        if (point->is_restartable)
+        if (point->element_vector)
+            emit_counted_elements(builder, i);
+        else if (point->is_restartable)
             emit_restartable_copy(builder, i);
         else if (instruction->flow <= FLOW_TRAP)
             emit_copy(builder, instruction);
