@@ -292,6 +292,10 @@ TEST(memory_is_sampled_by_ibs_or_intel_or_the_soft_pmu)
     memory_choose(&opts, &text, NULL);
     assert_string_equal(opts.events, "cpu/mem-loads,ldlat=30/P,cpu/mem-stores/P");
     assert_int_equal(opts.backend, TALLY_BACKEND_AUTO);
+    script_file("event=0x03,umask=0x82", PMU_FOLDER "/cpu/events/mem-loads-aux");
+    memory_choose(&opts, &text, NULL);
+    assert_string_equal(opts.events,
+                        "{cpu/mem-loads-aux/,cpu/mem-loads,ldlat=30/P},cpu/mem-stores/P");
 
     script_without_pmu();
     memory_choose(&opts, &text, NULL);
