@@ -13,7 +13,8 @@ function(tally_test_program name)
 endfunction()
 
 # Builds each test_*.c of this folder, or the given FILES. Every case in them is a test of its
-# own, in its own process, so that a skip shows as one.
+# own, in its own process, so that a skip shows as one. Only skip_unless() and skip_if() may skip:
+# any other skip is a failure.
 function(tally_tests)
     cmake_parse_arguments(arg "" "" "FILES;LIBRARIES" ${ARGN})
     if(NOT arg_FILES)
@@ -31,8 +32,8 @@ function(tally_tests)
         foreach(case IN LISTS cases)
             add_test(NAME ${folder}/${name}/${case} COMMAND ${folder}_${name} ${case})
             set_tests_properties(${folder}/${name}/${case} PROPERTIES
-                SKIP_REGULAR_EXPRESSION "\\[  SKIPPED \\]" TIMEOUT 120
-                FAIL_REGULAR_EXPRESSION " 0 test\\(s\\) run")
+                SKIP_REGULAR_EXPRESSION "expected skip: " TIMEOUT 120
+                FAIL_REGULAR_EXPRESSION " 0 test\\(s\\) run|\\[  SKIPPED \\]")
         endforeach()
     endforeach()
 endfunction()

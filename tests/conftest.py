@@ -1,12 +1,30 @@
-"""Applies the marker of machine.needs()."""
+"""Applies machine.needs(), and turns every skip that machine.py did not ask for into a failure."""
 
 import machine
 import pytest
+from command import EXPECTED_SKIP
 
 
 def pytest_runtest_setup(item):
     for marker in item.iter_markers("needs"):
         machine.skip_unless(*marker.args)
+
+
+def fail_if_unexpected(report):
+    if report.skipped and EXPECTED_SKIP not in str(report.longrepr):
+        report.outcome = "failed"
+        report.longrepr = f"a skip that tests/support/machine.py did not ask for: {report.longrepr}"
+        vars(report).pop("wasxfail", None)
+
+
+@pytest.hookimpl(hookwrapper=True, tryfirst=True)
+def pytest_runtest_makereport():
+    fail_if_unexpected((yield).get_result())
+
+
+@pytest.hookimpl(hookwrapper=True)
+def pytest_make_collect_report():
+    fail_if_unexpected((yield).get_result())
 
 
 @pytest.fixture

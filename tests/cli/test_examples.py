@@ -11,6 +11,7 @@ EXAMPLES = BUILD / "examples"
 
 
 @needs("x86-64")
+@pytest.mark.usefixtures("unsanitized")  # whose checks would add cache misses of their own
 def test_the_demo_fits_a_screen_finds_the_cause_and_ends_with_a_page():
     done = run(ROOT / "scripts/demo", env={"TALLY_BUILD": BUILD})
     lines = done.stdout.splitlines()

@@ -93,5 +93,5 @@ def test_a_function_goes_by_its_mangled_or_its_readable_name(tmp_path):
     assert end - start == 400 and range_of("_ZN3app5tableE") == (start, end)
     assert range_of("app::work(long)") == range_of("_ZN3app4workEl") != range_of("app::work(int)")
     assert range_of("app::point::operator-") == range_of("_ZN3app5pointmiES0_")
-    refused = tally("plan", "--pmu=itanium2", "-e", "loads", "--drange=app::work", program, status=2)
-    assert "give its parameter list" in refused.stderr
+    done = tally("plan", "--pmu=itanium2", "-e", "loads", "--drange=app::work", program, status=2)
+    assert "give its parameter list" in done.stderr
