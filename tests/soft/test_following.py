@@ -50,7 +50,8 @@ SCRIPTS = {
     "relative": "cd /proc/$$ && readlink exe && stat -Lc %i,%s exe ./task/$$/exe",
     "renamed": 'mv $0 $0.new; readlink /proc/$$/exe; /proc/$$/exe -c "echo ok"; mv $0.new $0',
     "deleted": 'mv $0 $0.old; cp $0.old $0; rm $0.old; cmp $0 - </proc/$$/exe && echo same; '
-               'exec /proc/self/exe -c "readlink /proc/\\$\\$/exe; /proc/\\$\\$/exe -c \'echo ok\'"',
+               'exec /proc/self/exe -c "readlink /proc/\\$\\$/exe; '
+               '/proc/\\$\\$/exe -c \'echo ok\'"',
     "pidof": '[ "$(pidof $0)" = $$ ] && echo found',
     "start-stop-daemon": "/sbin/start-stop-daemon --status --exec $0 && echo found",
 }
@@ -59,8 +60,8 @@ SCRIPTS = {
 @pytest.mark.parametrize("way", WAYS)
 @pytest.mark.parametrize("script", SCRIPTS)
 def test_a_programs_executable_is_its_own(same, tmp_path, way, script):
-    if script in ("pidof", "start-stop-daemon"):
-        need_program(*{"pidof": ("pidof", "sysvinit-utils")}.get(script, (f"/sbin/{script}", "dpkg")))
+    need_program("pidof", "sysvinit-utils")
+    need_program("/sbin/start-stop-daemon", "dpkg")
     shell = shutil.copy(SHELL, tmp_path / f"sh{os.getpid()}")
     counted = same(shell, "-c", SCRIPTS[script], shell, under=WAYS[way], options=())
     assert counted.stdout and counted["instructions"] > 0
@@ -196,7 +197,8 @@ def test_a_program_with_less_gets_its_memory_and_no_count(same, limit, size):
 
 def test_a_limit_on_file_sizes_does_not_matter(same):
     limited = ("sh", "-c", 'ulimit -f 64; exec "$@"', "sh")
-    assert same("sh", "-c", f"{CONFINED} crowd 40; {CONFINED} crowd 2", under=limited)["flops"] == 42
+    script = f"{CONFINED} crowd 40; {CONFINED} crowd 2"
+    assert same("sh", "-c", script, under=limited)["flops"] == 42
 
 
 def test_mlockall_locks_the_programs_memory_alone(same):
@@ -210,7 +212,7 @@ def test_more_than_4096_threads_at_once(same):
 
 
 def test_killed_processes_leave_their_counts_and_their_slots(count):
-    script = f"for i in $(seq 40); do {CONFINED} crowd 5; sh -c 'kill -9 $$'; done 2>/dev/null; true"
+    script = f"for i in $(seq 40); do sh -c 'kill -9 $$'; {CONFINED} crowd 5; done"
     assert count("flops", "sh", "-c", script, options=WORK)["flops"] == 200
 
 

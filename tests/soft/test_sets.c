@@ -4,10 +4,14 @@
 #include "translator/interface.h"
 
 #include <dlfcn.h>
+#include <errno.h>
+#include <linux/filter.h>
+#include <linux/seccomp.h>
 #include <pthread.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -214,6 +218,39 @@ TEST(a_kernel_without_fsgsbase_will_do)
     assert_int_equal(measure("flops", NULL, kernel_branches, 100), 100);
 }
 
+static uint64_t filter_and_work(uint64_t turns)
+{
+    struct sock_filter refuse_mmap[] = {
+        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
+        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_mmap, 0, 1),
+        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | EDOM),
+        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
+    };
+    prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0);
+    prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &(struct sock_fprog){ 4, refuse_mmap }, 0, 0);
+    kernel_branches(turns);
+    return syscall(SYS_mmap, 0, 1, PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) < 0 &&
+           errno == EDOM;
+}
+
+static void *count_under_filter(void *set)
+{
+    *(struct tally_set **)set = open_soft("flops", NULL);
+    return (void *)counted_call(*(struct tally_set **)set, filter_and_work, 20);
+}
+
+TEST(a_thread_may_install_a_seccomp_filter)
+{
+    struct tally_set *set;
+    pthread_t thread;
+    void *was_refused;
+    pthread_create(&thread, NULL, count_under_filter, &set);
+    pthread_join(thread, &was_refused);
+    assert_true(was_refused);
+    assert_int_equal(count_of(set, "flops"), 20);
+    tally_set_close(set);
+}
+
 TEST(writable_code_may_be_forbidden)
 {
     enum {
@@ -244,4 +281,5 @@ TEST_MAIN(cmocka_unit_test(reads_resets_and_resumes), cmocka_unit_test(sets_over
           cmocka_unit_test(another_thread_reads_what_is_still_in_the_trace),
           cmocka_unit_test(a_model_starts_empty_on_a_thread_that_is_translated_already),
           cmocka_unit_test(refusals_say_why), cmocka_unit_test(a_kernel_without_fsgsbase_will_do),
+          cmocka_unit_test(a_thread_may_install_a_seccomp_filter),
           cmocka_unit_test(writable_code_may_be_forbidden))

@@ -56,7 +56,7 @@ void session_end(struct soft_thread_session *session, enum soft_failure failure)
     session->failure = session->failure ? session->failure : failure;
     tracer_hold(thread);
     struct soft_thread_session **link = &thread->sessions;
-    while (*link != session)
+    while (*link && *link != session)
         link = &(*link)->next;
     *link = session->next;
     session->thread = NULL;
