@@ -14,7 +14,7 @@ static uint64_t value_of(const struct register_decoder *decoder, const struct re
     return decoder->values[reg->index];
 }
 
-/* A pair that holds for no ring selects nothing. */
+/* A pair that is enabled in no ring selects nothing. */
 static uint32_t pairs_with_rings(const struct register_decoder *decoder, const struct reg *file)
 {
     uint32_t pairs = 0;

@@ -161,7 +161,7 @@ static inline bool captures_agree(const struct ear_setup *a, const struct ear_se
     return !a->on || !b->on || (a->mode == b->mode && a->umask == b->umask);
 }
 
-/* Whether the D-EAR, so set, needs the registers of the branch trace. */
+/* Whether the D-EAR, with this setup, needs the registers of the branch trace. */
 static inline bool stops_trace(const struct itanium *ia64, const struct ear_setup *dear)
 {
     return ia64->tlb_stops_trace && dear->on && dear->mode != EAR_CACHE;

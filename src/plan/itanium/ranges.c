@@ -55,7 +55,7 @@ static void write_pair(struct pass *pass, const struct reg *file, int pair, uint
                    field_put(block->layout, "plm", plm_of(rings)));
 }
 
-/* `shown` keeps the widest slack of all the covers that are written for it. */
+/* A range may be covered once for each group of pairs. `shown` gets the largest slack. */
 static int write_cover(struct pass *pass, const struct reg *file, struct tally_range_cover *shown,
                        uint32_t pairs, uint32_t rings, struct tally_error *why)
 {
@@ -99,7 +99,7 @@ static void write_bounds(struct pass *pass, uint32_t group, uint32_t rings)
     shown->slack_after = last_bundle + BUNDLE_BYTES - shown->end;
 }
 
-/* Upper bounds have no events of their own. */
+/* The pairs that events can count. In fine mode, that leaves out those with the upper bounds. */
 static uint32_t seen_pairs(const struct tally_range_cover *irange)
 {
     return irange->fine ? irange->pairs & (uint32_t)bits_below(FINE_PAIRS) : irange->pairs;

@@ -137,8 +137,8 @@ static bool read_escr(const struct netburst_decoder *state, const struct reg *es
     return true;
 }
 
-/* The ESCR that the select leads to, unless that is empty and another holds an event that is
- * documented with this select. */
+/* The ESCR that a CCCR's select is wired to. If that is empty, looks for an ESCR whose event is
+ * documented with this select, since four bus events are documented against the wiring. */
 static const struct reg *escr_for(const struct netburst_decoder *state, int counter,
                                   uint64_t select)
 {

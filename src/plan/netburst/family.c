@@ -1,4 +1,4 @@
-/* The Pentium 4's modifiers, and what holds for one event by itself. */
+/* The Pentium 4's modifiers, and the checks that concern a single event. */
 
 #include "plan/netburst/netburst.h"
 

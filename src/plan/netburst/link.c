@@ -18,7 +18,7 @@ struct netburst_linker {
     size_t count;
 };
 
-/* No count exceeds the highest threshold, so its complement holds in every cycle. */
+/* "At most 15 events" is true in every cycle, so this filter counts cycles. */
 static bool counts_cycles(const struct event_spec *spec)
 {
     return spec->values[COMPLEMENT] && spec->values[THRESHOLD] == 15;

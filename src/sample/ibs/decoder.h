@@ -182,7 +182,7 @@ extern const struct embedded_file ibs_tables[];
 /* processor.c. Fills in ibs->processors, and ibs->processor but for its reserved bits. */
 int ibs_identify(struct tally_ibs *ibs, uint32_t family, uint32_t model, uint32_t caps,
                  struct tally_error *why);
-/* Whether the processor is in a list such as "10h,15h:00-0f,zen3". "" holds all. */
+/* Whether the processor is in a list such as "10h,15h:00-0f,zen3". An empty list means all. */
 bool ibs_is_among(const struct tally_ibs *ibs, const char *cpus);
 /* Whether a row's `cpus` and `cap` columns include the processor. */
 bool ibs_row_applies(const struct tally_ibs *ibs, const struct tsv *table, size_t row);
