@@ -94,7 +94,7 @@ int tally_recording_open(struct tally_samples **samples, const struct tally_reco
     status = open_file(&opened, &ours, &written_ns, why);
     if (status == 0)
         status = open_source(samples, &opened, why);
-    if (status == 0) {
+    if (status == 0 && *samples) {
         (*samples)->origin.written_ns = written_ns;
         (*samples)->bytes_in_all += opened.size;
     } else {
