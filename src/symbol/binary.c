@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "symbol/image.h"
 
+#include <errno.h>
 #include <inttypes.h>
 #include <limits.h>
 #include <stdio.h>
@@ -111,7 +112,10 @@ void binary_load(struct tally_symbols *symbols, struct binary *binary)
     else if ((binary->kind == BINARY_KERNEL || binary->kind == BINARY_MODULE) &&
              !symbols->kernel.loaded)
         kallsyms_load(symbols);
-    if (binary->image && !image_read_symbols(binary->image, &binary->symtab, &symbols->arena))
+    /* libdwfl does not report a lack of memory; it just finds less. */
+    errno = 0;
+    if (binary->image &&
+        (!image_read_symbols(binary->image, &binary->symtab, &symbols->arena) || errno == ENOMEM))
         symbols->arena.exhausted = true;
 }
 

@@ -141,7 +141,9 @@ void binary_locate(struct tally_symbols *symbols, struct binary *binary)
     if (!elf)
         return;
     struct tally_build_id id = elf_build_id(elf);
+    errno = 0;
     binary->image =
         image_open(elf, path, perf_copy_path(symbols, &id, "debug"), &symbols->debug_path);
     binary->missing = !binary->image;
+    symbols->arena.exhausted |= !binary->image && errno == ENOMEM;
 }

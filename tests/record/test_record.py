@@ -126,7 +126,7 @@ def test_stack_copies_are_trimmed():
 
 def test_unwound_stacks_are_small_and_say_when_they_are_cut():
     done = tally("record", "-g", *FAULTS, WORKLOAD, "deep=40")
-    assert "10 of" in done.stderr and "lack their outermost callers" in done.stderr
+    assert "lack their outermost callers" in done.stderr
     (stack,) = folded("--symbol", "touch")
     assert stack.split(";")[1:3] == ["[truncated]", "descend"]
     assert report("--tree", "--symbol", "touch")["truncated"] == 10

@@ -9,10 +9,10 @@
 #include <sys/sendfile.h>
 #include <unistd.h>
 
-int destination_open(struct destination *destination, const char *path, struct tally_error *why)
+int destination_open(struct record_output *destination, const char *path, struct tally_error *why)
 {
     bool is_standard = output_stream_of(path) == STDOUT_FILENO;
-    *destination = (struct destination){ .name = is_standard ? "standard output" : path };
+    *destination = (struct record_output){ .name = is_standard ? "standard output" : path };
     /* Copies of stacks and the kernel's addresses are for the owner alone. */
     int status = output_open_private(&destination->out, strcmp(path, "-") ? path : "/dev/stdout",
                                      NULL, NULL, why);
@@ -51,7 +51,7 @@ static int copy_file(const char *path, const struct stat *file, const char *copy
     return status;
 }
 
-static int keep_earlier(const struct destination *destination, struct tally_error *why)
+static int keep_earlier(const struct record_output *destination, struct tally_error *why)
 {
     const char *path = destination->out.path;
     struct stat file, draft;
@@ -68,7 +68,7 @@ static int keep_earlier(const struct destination *destination, struct tally_erro
     return rename(path, kept) < 0 ? fail_errno(why, "cannot keep the earlier file as %s", kept) : 0;
 }
 
-int destination_publish(struct destination *destination, struct tally_error *why)
+int destination_publish(struct record_output *destination, struct tally_error *why)
 {
     if (destination->is_stream)
         return 0;
@@ -76,7 +76,7 @@ int destination_publish(struct destination *destination, struct tally_error *why
     return status < 0 ? status : output_publish(&destination->out, why);
 }
 
-int destination_close(struct destination *destination, struct tally_error *why)
+int destination_close(struct record_output *destination, struct tally_error *why)
 {
     /* NFS reports a full disk only when a descriptor is closed. */
     int copy = destination->out.file ? dup(destination->fd) : -1;

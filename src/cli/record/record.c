@@ -24,7 +24,7 @@ enum {
 struct record_call {
     struct record_options *options;
     struct supervisor supervisor;
-    struct destination destination;
+    struct record_output destination;
     struct tally_set *set;
     struct tally_samples *samples;
     struct recorder recorder;

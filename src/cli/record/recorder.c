@@ -57,7 +57,7 @@ static int prepare_decoder(struct recorder *recorder, struct tally_error *why)
 }
 
 int recorder_begin(struct recorder *recorder, struct tally_samples *samples,
-                   const struct record_options *options, const struct destination *destination,
+                   const struct record_options *options, const struct record_output *destination,
                    struct tally_error *why)
 {
     recorder->samples = samples;

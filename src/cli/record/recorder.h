@@ -25,7 +25,7 @@ struct recorder {
 
 /* Writes the head of the file. */
 int recorder_begin(struct recorder *recorder, struct tally_samples *samples,
-                   const struct record_options *options, const struct destination *destination,
+                   const struct record_options *options, const struct record_output *destination,
                    struct tally_error *why);
 /* Writes out what is waiting, and returns how many records; but stops at `most`. */
 int recorder_drain(struct recorder *recorder, int most, struct tally_error *why);

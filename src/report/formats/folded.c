@@ -62,7 +62,7 @@ int folded_write(struct report *report, struct tally_error *why)
     FILE *file = report->out->file;
     bool callers = report->opts->view == VIEW_CALLERS;
     for (size_t i = 0; i < stacks->weights.count; i++) {
-        struct call_stack stack = stacks_at(stacks, i);
+        struct labelled_stack stack = stacks_at(stacks, i);
         fputs_unlocked(groups[stack.group], file);
         for (uint32_t depth = 0; depth < stack.depth; depth++) {
             fputs_unlocked(labels[stack.labels[callers ? depth : stack.depth - 1 - depth]], file);

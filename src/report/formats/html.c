@@ -58,7 +58,7 @@ static int by_label(const void *left, const void *right)
     return compare_counts(*(const uint32_t *)left, *(const uint32_t *)right);
 }
 
-static uint32_t common_labels(const struct call_stack *a, const struct call_stack *b)
+static uint32_t common_labels(const struct labelled_stack *a, const struct labelled_stack *b)
 {
     uint32_t count = 0;
     while (count < a->depth && count < b->depth && a->labels[count] == b->labels[count])
@@ -68,7 +68,7 @@ static uint32_t common_labels(const struct call_stack *a, const struct call_stac
 
 static int by_group_and_labels(const void *left, const void *right)
 {
-    const struct call_stack *a = left, *b = right;
+    const struct labelled_stack *a = left, *b = right;
     if (a->group != b->group)
         return compare_counts(a->group, b->group);
     uint32_t common = common_labels(a, b);
@@ -77,7 +77,7 @@ static int by_group_and_labels(const void *left, const void *right)
 }
 
 /* The stack with its labels sorted, and each once. */
-static struct call_stack label_set(struct arena *arena, struct call_stack stack)
+static struct labelled_stack label_set(struct arena *arena, struct labelled_stack stack)
 {
     uint32_t *labels = arena_alloc(arena, stack.depth, sizeof *labels), count = 0;
     if (labels)
@@ -86,7 +86,7 @@ static struct call_stack label_set(struct arena *arena, struct call_stack stack)
     for (uint32_t i = 0; labels && i < stack.depth; i++)
         if (!count || labels[i] != labels[count - 1])
             labels[count++] = labels[i];
-    return (struct call_stack){ stack.group, count, labels, stack.weight };
+    return (struct labelled_stack){ stack.group, count, labels, stack.weight };
 }
 
 /*
@@ -97,7 +97,7 @@ static struct call_stack label_set(struct arena *arena, struct call_stack stack)
 static void write_label_sets(struct json_writer *json, struct report *report)
 {
     size_t count = report->stacks->weights.count;
-    struct call_stack *sets = arena_alloc(&report->arena, count, sizeof *sets);
+    struct labelled_stack *sets = arena_alloc(&report->arena, count, sizeof *sets);
     for (size_t i = 0; sets && i < count; i++)
         sets[i] = label_set(&report->arena, stacks_at(report->stacks, i));
     if (!sets || report->arena.exhausted)
@@ -105,7 +105,7 @@ static void write_label_sets(struct json_writer *json, struct report *report)
     qsort(sets, count, sizeof *sets, by_group_and_labels);
     json_begin_list(json, "label_sets");
     for (size_t first = 0, end = 0; first < count; first = end) {
-        const struct call_stack *set = &sets[first];
+        const struct labelled_stack *set = &sets[first];
         struct weight weight = { 0 };
         while (end < count && by_group_and_labels(set, &sets[end]) == 0)
             weight_add(&weight, sets[end++].weight);

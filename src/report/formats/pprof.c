@@ -209,7 +209,7 @@ static void write_location(struct pprof_writer *writer, size_t label)
     end_part(writer, PROFILE_LOCATION);
 }
 
-static void write_sample(struct pprof_writer *writer, struct call_stack stack)
+static void write_sample(struct pprof_writer *writer, struct labelled_stack stack)
 {
     const struct report *report = writer->report;
     const struct key_groups *groups = &report->stacks->groups;

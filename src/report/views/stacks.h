@@ -30,7 +30,7 @@ struct stacks {
     ARRAY(uint32_t) current;
 };
 
-struct call_stack {
+struct labelled_stack {
     uint32_t group;
     uint32_t depth;
     const uint32_t *labels; /* innermost first */
@@ -40,12 +40,12 @@ struct call_stack {
 /* Sets report->stacks. */
 int stacks_view_add(struct report *report, const struct key_list *keys, struct tally_error *why);
 
-static inline struct call_stack stacks_at(const struct stacks *stacks, size_t index)
+static inline struct labelled_stack stacks_at(const struct stacks *stacks, size_t index)
 {
     const struct interned *stored = &stacks->distinct.keys.items[index];
     const uint32_t *words = stored->bytes;
-    return (struct call_stack){ words[0], (uint32_t)(stored->size / sizeof *words - 1), words + 1,
-                                stacks->weights.items[index] };
+    return (struct labelled_stack){ words[0], (uint32_t)(stored->size / sizeof *words - 1),
+                                    words + 1, stacks->weights.items[index] };
 }
 
 /* tree.c: a row of a call tree, or of the list of functions. */

@@ -57,13 +57,13 @@ struct tree_builder {
     bool callers;
     double least_share;
     ARRAY(struct stack_run) pending; /* the last one is visited next */
-    struct call_stack *order;
-    struct call_stack *spare;
+    struct labelled_stack *order;
+    struct labelled_stack *spare;
     uint32_t *next;   /* what each stack of the current run is split by */
     size_t *child_of; /* by group or label: its run in `pending`, plus one */
 };
 
-static uint32_t next_frame(const struct call_stack *stack, uint32_t depth, bool callers)
+static uint32_t next_frame(const struct labelled_stack *stack, uint32_t depth, bool callers)
 {
     if (depth == stack->depth)
         return NO_FRAME;
@@ -74,7 +74,7 @@ static uint32_t next_frame(const struct call_stack *stack, uint32_t depth, bool 
 static bool count_children(struct tree_builder *builder, struct stack_run *run, bool is_root)
 {
     for (size_t i = run->first; i < run->first + run->count; i++) {
-        const struct call_stack *stack = &builder->order[i];
+        const struct labelled_stack *stack = &builder->order[i];
         uint32_t next = builder->next[i] =
             is_root ? stack->group : next_frame(stack, run->node.depth, builder->callers);
         if (next == NO_FRAME) {
@@ -223,7 +223,7 @@ struct function_rows {
     struct map numbers; /* by group and label, plus one */
 };
 
-static bool add_to_functions(struct function_rows *rows, struct call_stack stack, size_t index)
+static bool add_to_functions(struct function_rows *rows, struct labelled_stack stack, size_t index)
 {
     for (uint32_t i = 0; i < stack.depth; i++) {
         uint64_t key = (uint64_t)stack.group << 32 | stack.labels[i];
