@@ -1,6 +1,5 @@
 #include "translator/cache/cache.h"
 
-#include "translator/arch/x86_64/replayer.h"
 #include "translator/cache/codegen.h"
 
 #include <sys/resource.h>
@@ -103,7 +102,7 @@ static uint32_t affordable_code_bytes(const struct soft_config *config)
     struct rlimit data = { 0 };
     SYS(SYS_getrlimit, RLIMIT_AS, &space);
     SYS(SYS_getrlimit, RLIMIT_DATA, &data);
-    uint32_t most = CODE_UNDER_ADDRESS_LIMIT / (replayers_can_serve(config) ? 2U : 1U);
+    uint32_t most = CODE_UNDER_ADDRESS_LIMIT / (arch_can_generate_replayers(config) ? 2U : 1U);
     bool is_limited = space.rlim_cur != RLIM_INFINITY || data.rlim_cur != RLIM_INFINITY;
     return is_limited && config->code_bytes > most ? most : config->code_bytes;
 }
@@ -128,7 +127,7 @@ static enum soft_failure create(struct cache **result, const struct soft_config 
 {
     static struct cache trial;
     uint32_t code_bytes = affordable_code_bytes(config);
-    trial.has_replayers = replayers_can_serve(config);
+    trial.has_replayers = arch_can_generate_replayers(config);
     size_t size = lay_out(&trial, 0, code_bytes) + LOOKUP_ENTRIES * sizeof *trial.lookup;
     struct cache *cache = sys_reserve(size, PROT_READ | PROT_WRITE);
     if (!cache)
@@ -149,12 +148,12 @@ static enum soft_failure create(struct cache **result, const struct soft_config 
 
     cache->mapped_size = size;
     cache->config = *config;
-    cache->is_traced =
+    cache->is_logged =
         config->sampled || config->filter.data.given || config->classes & MODELLED_CLASSES;
     uint64_t for_replay =
         CLASS_BIT(CLASS_CONDITIONAL) | CLASS_BIT(CLASS_LOADS) | CLASS_BIT(CLASS_STORES);
     uint64_t classes =
-        config->classes | CLASS_BIT(CLASS_INSTRUCTIONS) | (cache->is_traced ? for_replay : 0);
+        config->classes | CLASS_BIT(CLASS_INSTRUCTIONS) | (cache->is_logged ? for_replay : 0);
     for (size_t i = 0; i < STATIC_CLASSES; i++)
         cache->wanted.of[i] = classes >> i & 1 ? UINT16_MAX : 0;
     cache->exit_count = FIRST_EXIT;
@@ -408,6 +407,6 @@ void caches_discard(void)
     caches = NULL;
     for (struct guest_thread *thread = process.threads; thread; thread = thread->next) {
         thread->cache = NULL;
-        thread->tracer = NULL;
+        thread->log_reader = NULL;
     }
 }

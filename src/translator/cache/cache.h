@@ -28,7 +28,7 @@ struct cache {
     struct vector wanted;              /* all ones for the classes of the config */
     uint16_t form_vectors[MOST_FORMS]; /* an instruction's vector by its form, once it is known */
     struct filter_ranges ranges;
-    bool is_traced;
+    bool is_logged;
     bool has_replayers;
     bool is_retired;
     uint32_t users;

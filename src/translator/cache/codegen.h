@@ -5,6 +5,7 @@
 #ifndef TALLY_TRANSLATOR_CACHE_CODEGEN_H
 #define TALLY_TRANSLATOR_CACHE_CODEGEN_H
 
+#include "translator/core/instruction.h"
 #include "translator/core/thread.h"
 
 struct cache;
@@ -12,6 +13,13 @@ struct exit;
 struct fragment;
 struct path;
 
+/* Reads at most `available` bytes. A run of these calls ends with the second, which gives the
+ * program back the registers that the decoder has used. */
+enum decoded arch_decode(guest_address pc, size_t available, struct instruction *instruction);
+void arch_end_decoding(void);
+
+/* Whether each logged block can be given code that replays its records. */
+bool arch_can_generate_replayers(const struct soft_config *config);
 /* Writes the code that all fragments share, and fills the lookup table. */
 void arch_begin_cache(struct cache *cache);
 /* Forgets what the thread knows of the cache that it was in before. */

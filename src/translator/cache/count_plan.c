@@ -56,7 +56,7 @@ bool count_plan_make(const struct cache *cache, struct path *path)
 {
     struct planner planner = { .path = path };
     /* A logged block counts nothing itself: replaying its record does. */
-    if (cache->is_traced || (path->count && path->instructions->flow == FLOW_SYSCALL)) {
+    if (cache->is_logged || (path->count && path->instructions->flow == FLOW_SYSCALL)) {
         path->vector = uncounted(&planner, path->step_count,
                                  path->variant & VARIANT_FELL ? &not_taken_vector : NULL);
         return !planner.has_failed;

@@ -5,7 +5,7 @@
 #ifndef TALLY_TRANSLATOR_CACHE_FRAGMENT_H
 #define TALLY_TRANSLATOR_CACHE_FRAGMENT_H
 
-#include "translator/arch/x86_64/decode.h"
+#include "translator/core/instruction.h"
 #include "translator/support/address.h"
 
 enum {

@@ -1,6 +1,6 @@
 #include "translator/cache/path.h"
 
-#include "translator/arch/x86_64/forms.h"
+#include "translator/cache/codegen.h"
 #include "translator/cache/restartable.h"
 
 enum {
@@ -57,12 +57,12 @@ static enum soft_failure extend(struct path *path, guest_address pc, guest_addre
 static enum soft_failure fetch(struct path *path, guest_address pc, guest_address *end)
 {
     struct instruction *instruction = &path->instructions[path->count];
-    enum decoded result = decode_by_form(pc, *end - pc, instruction);
+    enum decoded result = arch_decode(pc, *end - pc, instruction);
     if (result == CUT_SHORT && !path->count) {
         enum soft_failure failure = extend(path, *end, end);
         if (failure)
             return failure;
-        result = decode_by_form(pc, *end - pc, instruction);
+        result = arch_decode(pc, *end - pc, instruction);
     }
     if (result != DECODED)
         return SOFT_UNKNOWN_INSTRUCTION;
@@ -164,12 +164,12 @@ static bool go_past(const struct cache *cache, struct path *path)
 {
     const struct instruction *last = &path->instructions[path->count - 1];
     struct path_point *point = &path->points[path->count - 1];
-    if (cache->is_traced ? uses_elements(last)
+    if (cache->is_logged ? uses_elements(last)
                          : point->element_vector && path->count >= MOST_WITH_ELEMENTS)
         return false;
     if (last->flow == FLOW_ON || last->flow == FLOW_TRAP)
         return last->flow == FLOW_ON;
-    if (cache->is_traced)
+    if (cache->is_logged)
         return false;
     if (last->flow == FLOW_JUMP) {
         if (should_follow_jump(path, last))
@@ -207,7 +207,7 @@ static bool fits_on_path(const struct cache *cache, const struct path *path,
     if (next->flow == FLOW_SYSCALL)
         return !path->step_count && !(path->variant & VARIANT_FELL);
     return !path->count || (moved <= MOST_BYTES_MOVED &&
-                            (!cache->is_traced || (spare & (spare - 1) && !uses_elements(next))));
+                            (!cache->is_logged || (spare & (spare - 1) && !uses_elements(next))));
 }
 
 static enum soft_failure read_instructions(struct cache *cache, struct path *path)
@@ -224,7 +224,7 @@ static enum soft_failure read_instructions(struct cache *cache, struct path *pat
         bool is_restartable =
             next->operand_count && next->flow == FLOW_ON && restartable_find(next->pc);
         /* A logged block can only be left at its start. */
-        if (is_restartable && path->count && (cache->is_traced || ++restartable > MOST_RESTARTABLE))
+        if (is_restartable && path->count && (cache->is_logged || ++restartable > MOST_RESTARTABLE))
             break;
         restartable_discover(arch_address_taken(next));
         if (!add_instruction(cache, path))
@@ -232,7 +232,7 @@ static enum soft_failure read_instructions(struct cache *cache, struct path *pat
         path->points[path->count - 1].is_restartable = is_restartable;
         path->points[path->count - 1].is_guarded = needs_guard && path->kind != CODE_STABLE;
         needs_guard = is_call(next->flow) || (path->kind == CODE_WRITABLE && may_write_code(next));
-        if (!go_past(cache, path) || (needs_guard && cache->is_traced))
+        if (!go_past(cache, path) || (needs_guard && cache->is_logged))
             break;
     }
     return failure;
@@ -249,7 +249,7 @@ enum soft_failure path_find(struct cache *cache, struct path *path)
                  &process.vectors->items[path->inherited]);
     size_t inherited_steps = path->step_count;
     enum soft_failure failure = path->most ? read_instructions(cache, path) : SOFT_OK;
-    decoder_leave();
+    arch_end_decoding();
     if (!path->count) {
         path->step_count = inherited_steps;
         path->end = path->pc;

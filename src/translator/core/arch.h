@@ -37,6 +37,11 @@ enum soft_failure arch_check_takeover(void);
 void arch_note_native_state(struct guest_thread *thread);
 /* Returning to this address ends a native call. */
 guest_address arch_native_return_address(void);
+/* The base of the calling thread's thread-local storage. */
+guest_address arch_program_thread_pointer(void);
+/* Calls the overflow's session back, on the program's stack and with its registers as the context.
+ */
+void arch_call_back(const struct guest_thread *thread, struct soft_overflow *overflow);
 /* As the kernel starts a program. */
 void arch_set_initial_state(struct guest_thread *thread, guest_address entry, guest_address stack);
 /* Both clear `busy`, after which the struct is free. The first goes on natively at thread->pc. */

@@ -54,7 +54,7 @@ struct guest_thread {
     uint64_t stack;
     const void *enter;
     const void *miss;
-    uint64_t cursor; /* the end of the trace, from AT_TRACE */
+    uint64_t cursor; /* the end of the trace, from AT_LOG */
     uint32_t exit;
     atomic_int busy;
     int64_t countdowns[SOFT_COUNTDOWNS]; /* each runs out no later than its next prompt overflow */
@@ -78,7 +78,7 @@ struct guest_thread {
     struct cut cut;
     struct native_call native_call;
     struct cache *cache;
-    struct tracer *tracer;
+    struct log_reader *log_reader;
     struct soft_thread_session *sessions;
     int32_t parent_pid;
     int32_t parent_tid;

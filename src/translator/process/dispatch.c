@@ -9,8 +9,8 @@
 #include "translator/process/syscalls.h"
 #include "translator/process/threads.h"
 #include "translator/process/uncounted.h"
+#include "translator/tools/access_log.h"
 #include "translator/tools/command.h"
-#include "translator/tools/trace.h"
 
 static void count_steps(struct guest_thread *thread, const struct fragment *fragment,
                         uint32_t counted, uint32_t done)
@@ -27,8 +27,8 @@ static void count_steps(struct guest_thread *thread, const struct fragment *frag
 static void settle(struct guest_thread *thread, const struct cut *cut)
 {
     const struct exit *exit = cut->exit;
-    if (thread->cache->is_traced) {
-        trace_drain(thread, cut);
+    if (thread->cache->is_logged) {
+        log_drain(thread, cut);
     } else if (cut->block) {
         count_steps(thread, cut->block, cut->steps_counted, cut->done);
     } else if (exit && exit->leaves_uncounted) {
@@ -43,7 +43,7 @@ void dispatch_resume(struct guest_thread *thread, const void *host)
     if (thread->exit != EXIT_FAULTING)
         thread->exit = EXIT_RESUMING;
     if (thread->cache->config.sampled)
-        trace_set_countdowns(thread);
+        log_set_countdowns(thread);
     glue_resume();
 }
 
@@ -146,7 +146,7 @@ static _Noreturn void enter_handler(struct guest_thread *thread)
     thread_counters(thread)[CLASS_NOT_TAKEN] += thread->cut.fell;
     thread->steps_left = 0;
     if (thread->is_dying) {
-        trace_drain_others(thread);
+        log_drain_others(thread);
         thread_leave(thread, SOFT_OK);
     }
     dispatch_continue(thread);

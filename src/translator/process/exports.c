@@ -11,9 +11,9 @@
 #include "translator/process/thread_rows.h"
 #include "translator/process/threads.h"
 #include "translator/process/uncounted.h"
+#include "translator/tools/access_log.h"
 #include "translator/tools/command.h"
 #include "translator/tools/replay.h"
-#include "translator/tools/trace.h"
 
 #include <unistd.h>
 
@@ -174,7 +174,7 @@ static void stop(struct soft_thread_session *session)
     struct guest_thread *thread = session->thread;
     if (thread) {
         if (thread->tid != SYS(SYS_gettid))
-            trace_drain_other(thread);
+            log_drain_other(thread);
         /* A handler that an untranslated thread installed may have run here. */
         if (!process.command && signals_any_unwrapped())
             for (struct soft_thread_session *own = thread->sessions; own; own = own->next)
@@ -192,8 +192,9 @@ static void read_session(struct soft_thread_session *session, struct soft_totals
     *totals = session->settled;
     if (session->thread) {
         /* A sampler's callbacks would be lost, since only its own thread can make them. */
-        if (!is_own && thread->tid != SYS(SYS_gettid) && thread->tracer && !thread->tracer->sampler)
-            trace_drain_other(session->thread);
+        if (!is_own && thread->tid != SYS(SYS_gettid) && thread->log_reader &&
+            !thread->log_reader->sampler)
+            log_drain_other(session->thread);
         session_add_run(session, totals);
         if (!session->failure)
             session->failure = is_own ? thread->failure : check_caller(thread);

@@ -1,8 +1,8 @@
 #include "translator/process/sessions.h"
 
 #include "translator/cache/cache.h"
+#include "translator/tools/access_log.h"
 #include "translator/tools/command.h"
-#include "translator/tools/trace.h"
 
 /* What sessions on the whole process have asked all its threads to count. */
 static struct soft_config process_config;
@@ -39,7 +39,7 @@ enum soft_failure sessions_equip(struct guest_thread *thread)
             return SOFT_OTHER_SETTINGS;
     enum soft_failure failure = cache_acquire(thread, &config);
     thread->config_changed = failure;
-    return failure ? failure : tracer_equip(thread);
+    return failure ? failure : log_equip(thread);
 }
 
 void session_add_run(const struct soft_thread_session *session, struct soft_totals *totals)
@@ -54,14 +54,14 @@ void session_end(struct soft_thread_session *session, enum soft_failure failure)
     struct guest_thread *thread = session->thread;
     session_add_run(session, &session->settled);
     session->failure = session->failure ? session->failure : failure;
-    tracer_hold(thread);
+    log_hold(thread);
     struct soft_thread_session **link = &thread->sessions;
     while (*link && *link != session)
         link = &(*link)->next;
     *link = session->next;
     session->thread = NULL;
     thread->config_changed = true;
-    tracer_let_go(thread);
+    log_release(thread);
 }
 
 void sessions_end(struct guest_thread *thread, enum soft_failure failure)

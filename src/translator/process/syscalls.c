@@ -10,9 +10,9 @@
 #include "translator/process/seccomp.h"
 #include "translator/process/signals.h"
 #include "translator/process/threads.h"
+#include "translator/tools/access_log.h"
 #include "translator/tools/announce.h"
 #include "translator/tools/command.h"
-#include "translator/tools/trace.h"
 
 #include <sched.h>
 #include <sys/prctl.h>
@@ -56,7 +56,7 @@ static long call_exit(struct guest_thread *thread, const struct system_call *cal
     bool is_group = call->number == SYS_exit_group;
     uint64_t status = call->arguments[0];
     if (is_group)
-        trace_drain_others(thread);
+        log_drain_others(thread);
     thread_note_name(thread);
     announce_task(thread, SOFT_EXIT);
     lock_take(&process.lock);
@@ -89,7 +89,7 @@ static long call_exec(struct guest_thread *thread, const struct system_call *cal
         .flags = at ? (int)arguments[3] : 0,
         .mask = thread->mask,
     };
-    trace_drain_others(thread);
+    log_drain_others(thread);
     if (!thread->is_vfork_child) {
         lock_take(&process.lock);
         release_idle_slots();

@@ -1,6 +1,6 @@
 #include "translator/process/thread_rows.h"
 
-#include "translator/tools/trace.h"
+#include "translator/tools/access_log.h"
 
 struct process_row {
     struct soft_thread_row shown; /* while the thread runs, with minus its totals at the start */
@@ -84,7 +84,7 @@ enum soft_failure thread_rows_read(struct soft_thread_row *shown, size_t capacit
             continue;
         /* A session's callbacks would be lost, since only its own thread can make them. */
         if (!thread->sessions || !thread->cache || !thread->cache->config.sampled)
-            trace_drain_other(thread);
+            log_drain_other(thread);
         complete(&shown[i], thread);
     }
     return is_incomplete ? SOFT_NO_MEMORY : process.abandoned;

@@ -6,8 +6,8 @@
 #include "translator/process/sessions.h"
 #include "translator/process/signals.h"
 #include "translator/process/thread_rows.h"
+#include "translator/tools/access_log.h"
 #include "translator/tools/command.h"
-#include "translator/tools/trace.h"
 
 #include <sys/prctl.h>
 
@@ -74,7 +74,7 @@ void thread_retire(struct guest_thread *thread)
         return;
     sessions_end(thread, SOFT_OK);
     thread_rows_close(thread);
-    tracer_free(thread);
+    log_free(thread);
     cache_release(thread);
     if (thread->tid && !thread->is_vfork_child && --process.translated == 0)
         signals_unwrap();
@@ -98,7 +98,7 @@ void thread_forget_others(struct guest_thread *survivor)
         thread->tid = 0;
         thread->is_awaited = thread->is_vfork_child = false;
         if (thread != survivor) {
-            tracer_free(thread);
+            log_free(thread);
             cache_release(thread);
             thread->busy = false;
             add_to_free_threads(thread);

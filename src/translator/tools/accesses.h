@@ -2,7 +2,7 @@
 #ifndef TALLY_TRANSLATOR_TOOLS_ACCESSES_H
 #define TALLY_TRANSLATOR_TOOLS_ACCESSES_H
 
-#include "translator/tools/tracer.h"
+#include "translator/tools/log_reader.h"
 
 /* A read-modify-write misses as a load. */
 static inline unsigned miss_class(const struct access *access)
@@ -11,13 +11,13 @@ static inline unsigned miss_class(const struct access *access)
 }
 
 /* An operand of fixed size. `index` is its place among the block's. */
-void replay_access(struct tracer *tracer, const struct access *access, uint32_t index,
+void replay_access(struct log_reader *reader, const struct access *access, uint32_t index,
                    guest_address address);
 /*
  * The operands of a block of one instruction with ACCESS_ELEMENTS, from their words in its record.
  * Unless the instruction `is_finished`, a signal has stopped it after these elements.
  */
-void replay_elements(struct tracer *tracer, const struct fragment *block, const uint64_t *words,
+void replay_elements(struct log_reader *reader, const struct fragment *block, const uint64_t *words,
                      bool is_finished);
 
 #endif

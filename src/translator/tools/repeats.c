@@ -1,9 +1,9 @@
 #include "translator/tools/repeats.h"
 
 enum {
-    MOST_BLOCKS_IN_TURN = 12,
+    MOST_BLOCKS_IN_ITERATION = 12,
     /* Beside the settling ones: one that is measured, and the last, whose branch may differ. */
-    REPLAYED_TURNS = SETTLING_TURNS + 2,
+    REPLAYED_ITERATIONS = SETTLING_ITERATIONS + 2,
 };
 
 static const uint64_t *next_record(const struct cache *cache, const uint64_t *record)
@@ -23,35 +23,35 @@ bool repeats_find(struct repeats *repeats, const struct cache *cache, const uint
                   const uint64_t *end)
 {
     const uint64_t *again = next_record(cache, record);
-    for (size_t i = 0; i < MOST_BLOCKS_IN_TURN && again < end;
+    for (size_t i = 0; i < MOST_BLOCKS_IN_ITERATION && again < end;
          i++, again = next_record(cache, again)) {
         repeats->first = record;
         repeats->words = (size_t)(again - record);
-        repeats->turns =
+        repeats->iterations =
             *again == *record ? 1 + equal_words(record, again, end) / repeats->words : 0;
-        if (repeats->turns > REPLAYED_TURNS)
+        if (repeats->iterations > REPLAYED_ITERATIONS)
             return true;
     }
     return false;
 }
 
-void repeats_measure(struct repeats *repeats, struct tracer *tracer)
+void repeats_measure(struct repeats *repeats, struct log_reader *reader)
 {
-    memcpy(repeats->before.of, tracer->counters, sizeof repeats->before.of);
-    if (tracer->sampler)
-        sampler_measure(tracer->sampler);
+    memcpy(repeats->before.of, reader->counters, sizeof repeats->before.of);
+    if (reader->sampler)
+        sampler_measure(reader->sampler);
 }
 
-size_t repeats_multiply(const struct repeats *repeats, struct tracer *tracer)
+size_t repeats_multiply(const struct repeats *repeats, struct log_reader *reader)
 {
-    const struct cache *cache = tracer->replay.cache;
-    size_t turns = repeats->turns - REPLAYED_TURNS;
-    if (tracer->sampler)
-        turns = sampler_multiply(tracer->sampler, turns);
+    const struct cache *cache = reader->run.cache;
+    size_t iterations = repeats->iterations - REPLAYED_ITERATIONS;
+    if (reader->sampler)
+        iterations = sampler_multiply(reader->sampler, iterations);
     for (size_t i = 0; i < CLASS_COUNT; i++)
-        tracer->counters[i] += turns * (tracer->counters[i] - repeats->before.of[i]);
+        reader->counters[i] += iterations * (reader->counters[i] - repeats->before.of[i]);
     for (const uint64_t *record = repeats->first; record < repeats->first + repeats->words;
          record = next_record(cache, record))
-        tracer->counters[record_block(cache, record)->vector] += turns;
-    return turns;
+        reader->counters[record_block(cache, record)->vector] += iterations;
+    return iterations;
 }

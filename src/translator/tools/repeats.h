@@ -1,6 +1,7 @@
 /*
  * A loop that goes through the same addresses again and again soon leaves the model as it finds it.
- * From then on each turn counts the same, so the turns are multiplied out instead of replayed.
+ * From then on each iteration counts the same, so the iterations are multiplied out instead of
+ * replayed.
  */
 #ifndef TALLY_TRANSLATOR_TOOLS_REPEATS_H
 #define TALLY_TRANSLATOR_TOOLS_REPEATS_H
@@ -8,23 +9,24 @@
 #include "translator/tools/replay.h"
 
 enum {
-    /* Turns until the predictor's history is full and its counters settle. Caches take three. */
-    SETTLING_TURNS = HISTORY_BITS + 4
+    /* Iterations until the predictor's history is full and its counters settle. Caches take three.
+     */
+    SETTLING_ITERATIONS = HISTORY_BITS + 4
 };
 
 struct repeats {
     const uint64_t *first;
-    size_t words; /* of one turn */
-    size_t turns;
+    size_t words; /* of one iteration */
+    size_t iterations;
     struct soft_totals before;
 };
 
-/* Whether the trace begins with enough equal turns to be worth it. */
+/* Whether the log begins with enough equal iterations to be worth it. */
 bool repeats_find(struct repeats *repeats, const struct cache *cache, const uint64_t *record,
                   const uint64_t *end);
-/* To be called before and after the turn that follows the settling ones. The second returns how
- * many more turns it has counted. */
-void repeats_measure(struct repeats *repeats, struct tracer *tracer);
-size_t repeats_multiply(const struct repeats *repeats, struct tracer *tracer);
+/* To be called before and after the iteration that follows the settling ones. The second returns
+ * how many more iterations it has counted. */
+void repeats_measure(struct repeats *repeats, struct log_reader *reader);
+size_t repeats_multiply(const struct repeats *repeats, struct log_reader *reader);
 
 #endif

@@ -7,32 +7,32 @@ static inline unsigned touch(struct model *model, struct side *side, uint64_t ad
     return side_hits(model, side, address) ? 0 : model_touch(model, side, address);
 }
 
-static bool is_filtered(const struct replay *replay, uint32_t step)
+static bool is_filtered(const struct block_run *run, uint32_t step)
 {
-    return fragment_steps(replay->cache, replay->block)[step].vector == EMPTY_VECTOR;
+    return fragment_steps(run->cache, run->block)[step].vector == EMPTY_VECTOR;
 }
 
 /* The miss is that of the first instruction that reaches into the line. */
-static __attribute__((noinline)) void miss_fetch(struct tracer *tracer, uint64_t address,
+static __attribute__((noinline)) void miss_fetch(struct log_reader *reader, uint64_t address,
                                                  unsigned outcome)
 {
-    const struct replay *replay = &tracer->replay;
-    const struct step *steps = fragment_steps(replay->cache, replay->block);
+    const struct block_run *run = &reader->run;
+    const struct step *steps = fragment_steps(run->cache, run->block);
     uint32_t step = 0;
-    for (uint64_t end = replay->block->pc + steps->length; end <= address;)
+    for (uint64_t end = run->block->pc + steps->length; end <= address;)
         end += steps[++step].length;
-    if (step < replay->done && !is_filtered(replay, step))
-        tracer_count_misses(tracer, step, NO_ACCESS, CLASS_L1_FETCH_MISSES, outcome);
+    if (step < run->done && !is_filtered(run, step))
+        reader_count_misses(reader, step, NO_ACCESS, CLASS_L1_FETCH_MISSES, outcome);
 }
 
-static void replay_fetch(struct tracer *tracer, const struct fragment *block)
+static void replay_fetch(struct log_reader *reader, const struct fragment *block)
 {
-    struct model *model = tracer->model;
+    struct model *model = reader->model;
     uint32_t bits = model->code.cache.shape.line_bits;
     for (uint64_t line = block->pc >> bits; line <= (block->pc + block->size - 1) >> bits; line++) {
         unsigned outcome = touch(model, &model->code, line << bits);
         if (UNLIKELY(outcome))
-            miss_fetch(tracer, line << bits, outcome);
+            miss_fetch(reader, line << bits, outcome);
     }
 }
 
@@ -49,28 +49,28 @@ static inline guest_address address_of(const struct access *access, const uint64
     return access->kind & ACCESS_FIXED ? access->address : record[access->word];
 }
 
-static inline void replay_operands(struct tracer *tracer, const uint64_t *record)
+static inline void replay_operands(struct log_reader *reader, const uint64_t *record)
 {
-    struct model *model = tracer->model;
-    struct replay *replay = &tracer->replay;
-    const struct access *accesses = fragment_accesses(replay->cache, replay->block);
-    for (uint32_t i = 0; i < replay->block->access_count && accesses[i].step < replay->done; i++) {
+    struct model *model = reader->model;
+    struct block_run *run = &reader->run;
+    const struct access *accesses = fragment_accesses(run->cache, run->block);
+    for (uint32_t i = 0; i < run->block->access_count && accesses[i].step < run->done; i++) {
         guest_address address = address_of(&accesses[i], record);
-        if (!replay->cache->config.filter.data.given && is_in_one_line(&accesses[i], address) &&
+        if (!run->cache->config.filter.data.given && is_in_one_line(&accesses[i], address) &&
             (!model || (model->data.cache.shape.line_bits >= LINE_BITS &&
                         side_hits(model, &model->data, address)))) {
-            replay->addresses[i] = address;
-            replay->outcomes[i] = 0;
+            run->addresses[i] = address;
+            run->outcomes[i] = 0;
         } else {
-            replay_access(tracer, &accesses[i], i, address);
+            replay_access(reader, &accesses[i], i, address);
         }
     }
 }
 
-static inline void replay_branch(struct tracer *tracer, const struct fragment *block,
+static inline void replay_branch(struct log_reader *reader, const struct fragment *block,
                                  uint64_t next_pc, bool next_fell)
 {
-    struct replay *replay = &tracer->replay;
+    struct block_run *run = &reader->run;
     uint64_t end = block->pc + block->size;
     uint32_t step = block->step_count - 1U;
     bool taken = true;
@@ -78,19 +78,19 @@ static inline void replay_branch(struct tracer *tracer, const struct fragment *b
     unsigned which = CLASS_TARGET_MISSES;
     if (block->flow <= FLOW_SHORT_CONDITIONAL) {
         taken = !next_fell & (next_pc == block->target);
-        wrong = tracer->model && model_direction(tracer->model, end, !taken);
+        wrong = reader->model && model_direction(reader->model, end, !taken);
         which = CLASS_CONDITIONAL_MISSES;
     } else if (block->flow == FLOW_INDIRECT_JUMP || block->flow == FLOW_INDIRECT_CALL) {
-        wrong = tracer->model && model_target(tracer->model, end, next_pc);
+        wrong = reader->model && model_target(reader->model, end, next_pc);
     }
-    if (UNLIKELY(wrong) && !is_filtered(replay, step))
-        tracer_count(tracer, step, NO_ACCESS, which, 1);
-    if (tracer->sampler) {
+    if (UNLIKELY(wrong) && !is_filtered(run, step))
+        reader_count(reader, step, NO_ACCESS, which, 1);
+    if (reader->sampler) {
         if (next_fell)
-            tracer_note(tracer, (struct delta){ (uint8_t)step, CLASS_NOT_TAKEN, NO_ACCESS, 1 });
-        replay->taken = taken;
-        replay->mispredicted = wrong;
-        replay->next_pc = next_pc;
+            reader_note(reader, (struct delta){ (uint8_t)step, CLASS_NOT_TAKEN, NO_ACCESS, 1 });
+        run->taken = taken;
+        run->mispredicted = wrong;
+        run->next_pc = next_pc;
     }
 }
 
@@ -99,74 +99,74 @@ static inline bool ends_in_branch(const struct fragment *block)
     return block->flow >= FLOW_CONDITIONAL && block->flow <= FLOW_RETURN;
 }
 
-static void begin_block(struct replay *replay, const struct fragment *block, uint32_t done)
+static void begin_block(struct block_run *run, const struct fragment *block, uint32_t done)
 {
-    replay->block = block;
-    replay->done = done;
-    replay->delta_count = 0;
-    replay->taken = false;
+    run->block = block;
+    run->done = done;
+    run->delta_count = 0;
+    run->taken = false;
 }
 
 bool replay_block(struct guest_thread *thread, const struct fragment *block, const uint64_t *record,
                   uint32_t done, guest_address next_pc, bool next_fell)
 {
-    struct tracer *tracer = thread->tracer;
-    struct replay *replay = &tracer->replay;
-    begin_block(replay, block, done);
+    struct log_reader *reader = thread->log_reader;
+    struct block_run *run = &reader->run;
+    begin_block(run, block, done);
     if (done == block->step_count) {
-        tracer->counters[block->vector]++;
+        reader->counters[block->vector]++;
     } else {
         for (uint32_t i = 0; i < done; i++)
-            tracer->counters[fragment_steps(replay->cache, block)[i].vector]++;
-        tracer->counters[CLASS_NOT_TAKEN] += block->variant & VARIANT_FELL;
+            reader->counters[fragment_steps(run->cache, block)[i].vector]++;
+        reader->counters[CLASS_NOT_TAKEN] += block->variant & VARIANT_FELL;
     }
     if (!done)
         return false;
-    if (tracer->model)
-        replay_fetch(tracer, block);
-    if (UNLIKELY(has_elements(replay->cache, block)))
-        replay_elements(tracer, block, record + 1, true);
+    if (reader->model)
+        replay_fetch(reader, block);
+    if (UNLIKELY(has_elements(run->cache, block)))
+        replay_elements(reader, block, record + 1, true);
     else
-        replay_operands(tracer, record);
+        replay_operands(reader, record);
     if (done == block->step_count && ends_in_branch(block) && next_pc)
-        replay_branch(tracer, block, next_pc, next_fell);
-    return tracer->sampler && sampler_observe(tracer->sampler, thread, replay);
+        replay_branch(reader, block, next_pc, next_fell);
+    return reader->sampler && sampler_observe(reader->sampler, thread, run);
 }
 
 bool replay_unfinished(struct guest_thread *thread, const struct fragment *block,
                        const uint64_t *record)
 {
-    struct tracer *tracer = thread->tracer;
-    begin_block(&tracer->replay, block, 0);
-    replay_elements(tracer, block, record + 1, false);
-    return tracer->sampler && sampler_observe(tracer->sampler, thread, &tracer->replay);
+    struct log_reader *reader = thread->log_reader;
+    begin_block(&reader->run, block, 0);
+    replay_elements(reader, block, record + 1, false);
+    return reader->sampler && sampler_observe(reader->sampler, thread, &reader->run);
 }
 
-void replay_line_of_code(struct tracer *tracer, const uint64_t *record, uint64_t argument)
+void replay_line_of_code(struct log_reader *reader, const uint64_t *record, uint64_t argument)
 {
     (void)record;
-    model_count(tracer->model, &tracer->model->code, argument,
-                &tracer->counters[CLASS_L1_FETCH_MISSES]);
+    model_count(reader->model, &reader->model->code, argument,
+                &reader->counters[CLASS_L1_FETCH_MISSES]);
 }
 
-void replay_operand(struct tracer *tracer, const uint64_t *record, uint64_t argument)
+void replay_operand(struct log_reader *reader, const uint64_t *record, uint64_t argument)
 {
     const struct access *access = (const struct access *)argument;
     guest_address address = address_of(access, record);
     if (LIKELY(is_in_one_line(access, address)))
-        model_count(tracer->model, &tracer->model->data, address,
-                    &tracer->counters[miss_class(access)]);
+        model_count(reader->model, &reader->model->data, address,
+                    &reader->counters[miss_class(access)]);
     else
-        replay_access(tracer, access, 0, address);
+        replay_access(reader, access, 0, address);
 }
 
-void replay_all_elements(struct tracer *tracer, const uint64_t *record, uint64_t argument)
+void replay_all_elements(struct log_reader *reader, const uint64_t *record, uint64_t argument)
 {
-    replay_elements(tracer, (const struct fragment *)argument, record + 1, true);
+    replay_elements(reader, (const struct fragment *)argument, record + 1, true);
 }
 
-void replay_target(struct tracer *tracer, const uint64_t *record, uint64_t argument)
+void replay_target(struct log_reader *reader, const uint64_t *record, uint64_t argument)
 {
-    tracer->counters[CLASS_TARGET_MISSES] +=
-        model_target(tracer->model, argument, record_block(tracer->replay.cache, record)->pc);
+    reader->counters[CLASS_TARGET_MISSES] +=
+        model_target(reader->model, argument, record_block(reader->run.cache, record)->pc);
 }

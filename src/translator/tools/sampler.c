@@ -1,10 +1,9 @@
 #include "translator/tools/sampler.h"
 
-#include "translator/arch/x86_64/glue.h"
-#include "translator/arch/x86_64/recover.h"
-#include "translator/tools/call_stack.h"
+#include "translator/core/arch.h"
 #include "translator/tools/command.h"
 #include "translator/tools/model.h"
+#include "translator/tools/shadow_stack.h"
 
 enum {
     MOST_LISTENERS = 32,
@@ -16,7 +15,7 @@ struct listener {
     const struct soft_sampling *sampling;
     struct soft_ring *ring;
     struct soft_thread_session *session;
-    int64_t remaining_before;         /* the turn that is being measured */
+    int64_t remaining_before;         /* the iteration that is being measured */
     struct soft_weights weights;      /* those that `by_vector` was made for */
     uint16_t by_vector[MOST_VECTORS]; /* a vector's weight plus one; 0 until it is needed */
 };
@@ -27,7 +26,7 @@ struct sampler {
     bool wants_history;
     bool is_measurable;
 
-    struct call_stack calls;
+    struct shadow_stack calls;
     struct soft_branch branches[SOFT_MOST_BRANCHES];
     uint64_t branch_total;
 
@@ -48,7 +47,7 @@ void sampler_free(struct sampler *sampler)
 {
     if (!sampler)
         return;
-    call_stack_free(&sampler->calls);
+    shadow_stack_free(&sampler->calls);
     SYS(SYS_munmap, sampler, sizeof *sampler);
 }
 
@@ -105,24 +104,24 @@ static void put_samples(const struct sampler *sampler, const struct guest_thread
          listener->sampling->branches && i <= SOFT_MOST_BRANCHES && i <= sampler->branch_total; i++)
         branches[sample.branch_count++] =
             sampler->branches[(sampler->branch_total - i) % SOFT_MOST_BRANCHES];
-    struct callers callers = call_stack_callers(&sampler->calls);
+    struct callers callers = shadow_stack_callers(&sampler->calls);
     while (count--)
         ring_put_sample(listener->ring, thread, &sample,
                         listener->sampling->call_chains ? &callers : NULL, branches);
 }
 
 /* The instruction's access that the event is about, or else its first. */
-static uint32_t access_of(const struct listener *listener, const struct replay *replay,
+static uint32_t access_of(const struct listener *listener, const struct block_run *run,
                           uint32_t step)
 {
-    for (const struct delta *h = replay->deltas; h < replay->deltas + replay->delta_count; h++)
+    for (const struct delta *h = run->deltas; h < run->deltas + run->delta_count; h++)
         if (h->step == step && h->access != NO_ACCESS &&
             listener->weights.of[h->which] * h->amount > 0)
             return h->access;
-    const struct access *accesses = fragment_accesses(replay->cache, replay->block);
+    const struct access *accesses = fragment_accesses(run->cache, run->block);
     unsigned wanted = (listener->weights.of[CLASS_LOADS] ? ACCESS_LOAD : 0) |
                       (listener->weights.of[CLASS_STORES] ? ACCESS_STORE : 0);
-    for (uint32_t i = 0; i < replay->block->access_count; i++)
+    for (uint32_t i = 0; i < run->block->access_count; i++)
         if (accesses[i].step == step && (!wanted || accesses[i].kind & wanted))
             return i;
     return NO_ACCESS;
@@ -160,15 +159,15 @@ static size_t merge_alike(struct soft_overflow *due, size_t count)
 }
 
 static void overflow_at(struct sampler *sampler, const struct guest_thread *thread,
-                        const struct listener *listener, const struct replay *replay, uint32_t step,
+                        const struct listener *listener, const struct block_run *run, uint32_t step,
                         uint64_t pc)
 {
     struct soft_trigger *trigger = listener->trigger;
     uint64_t periods = (uint64_t)-trigger->remaining / trigger->period + 1;
     trigger->remaining += (int64_t)(periods * trigger->period);
     sampler->is_measurable = false;
-    uint32_t access = access_of(listener, replay, step);
-    uint64_t data_address = access == NO_ACCESS ? 0 : replay->addresses[access];
+    uint32_t access = access_of(listener, run, step);
+    uint64_t data_address = access == NO_ACCESS ? 0 : run->addresses[access];
     if (!listener->ring) {
         queue(sampler, (struct soft_overflow){ listener->session, 1U << listener->index,
                                                (uint32_t)periods, pc, data_address, NULL });
@@ -177,82 +176,82 @@ static void overflow_at(struct sampler *sampler, const struct guest_thread *thre
     struct soft_sample sample = { .address = pc, .trigger = listener->index };
     if (access != NO_ACCESS) {
         sample.data_address = data_address;
-        sample.access = fragment_accesses(replay->cache, replay->block)[access].kind &
-                        (ACCESS_LOAD | ACCESS_STORE);
-        sample.levels_missed = replay->outcomes[access] & LEVELS_MISSED;
-        sample.tlb_missed = replay->outcomes[access] & TLB_MISSED;
+        sample.access =
+            fragment_accesses(run->cache, run->block)[access].kind & (ACCESS_LOAD | ACCESS_STORE);
+        sample.levels_missed = run->outcomes[access] & LEVELS_MISSED;
+        sample.tlb_missed = run->outcomes[access] & TLB_MISSED;
     }
     put_samples(sampler, thread, listener, sample, periods);
 }
 
-static int64_t deltas_weight(const struct listener *listener, const struct replay *replay,
+static int64_t deltas_weight(const struct listener *listener, const struct block_run *run,
                              uint32_t first_step, uint32_t end_step)
 {
     int64_t sum = 0;
-    for (const struct delta *h = replay->deltas; h < replay->deltas + replay->delta_count; h++)
+    for (const struct delta *h = run->deltas; h < run->deltas + run->delta_count; h++)
         if (h->step >= first_step && h->step < end_step)
             sum += listener->weights.of[h->which] * h->amount;
     return sum;
 }
 
 static void count_down(struct sampler *sampler, const struct guest_thread *thread,
-                       struct listener *listener, const struct replay *replay)
+                       struct listener *listener, const struct block_run *run)
 {
-    const struct fragment *block = replay->block;
+    const struct fragment *block = run->block;
     int64_t *remaining = &listener->trigger->remaining;
-    int64_t whole = vector_weight(listener, block->vector) +
-                    deltas_weight(listener, replay, 0, MOST_INSTRUCTIONS);
-    if (LIKELY(replay->done == block->step_count && *remaining > whole)) {
+    int64_t whole =
+        vector_weight(listener, block->vector) + deltas_weight(listener, run, 0, MOST_INSTRUCTIONS);
+    if (LIKELY(run->done == block->step_count && *remaining > whole)) {
         *remaining -= whole;
         return;
     }
-    const struct step *steps = fragment_steps(replay->cache, block);
+    const struct step *steps = fragment_steps(run->cache, block);
     uint64_t pc = block->pc;
-    for (uint32_t i = 0; i < replay->done; pc += steps[i++].length) {
+    for (uint32_t i = 0; i < run->done; pc += steps[i++].length) {
         *remaining -=
-            vector_weight(listener, steps[i].vector) + deltas_weight(listener, replay, i, i + 1);
+            vector_weight(listener, steps[i].vector) + deltas_weight(listener, run, i, i + 1);
         if (*remaining <= 0)
-            overflow_at(sampler, thread, listener, replay, i, pc);
+            overflow_at(sampler, thread, listener, run, i, pc);
     }
 }
 
 static void follow_call(struct sampler *sampler, struct guest_thread *thread,
-                        const struct replay *replay)
+                        const struct block_run *run)
 {
-    const struct fragment *block = replay->block;
-    struct open_call call = { block->pc + block->size, replay->addresses[block->access_count - 1] };
+    const struct fragment *block = run->block;
+    struct open_call call = { block->pc + block->size, run->addresses[block->access_count - 1] };
     if (block->flow == FLOW_RETURN)
-        call_stack_return(&sampler->calls, call.slot);
-    else if (!call_stack_call(&sampler->calls, call))
+        shadow_stack_return(&sampler->calls, call.slot);
+    else if (!shadow_stack_call(&sampler->calls, call))
         thread->failure = SOFT_NO_MEMORY;
 }
 
 bool sampler_observe(struct sampler *sampler, struct guest_thread *thread,
-                     const struct replay *replay)
+                     const struct block_run *run)
 {
-    const struct fragment *block = replay->block;
+    const struct fragment *block = run->block;
     for (size_t i = 0; i < sampler->listener_count; i++)
-        count_down(sampler, thread, &sampler->listeners[i], replay);
-    if (sampler->wants_history && replay->taken) {
+        count_down(sampler, thread, &sampler->listeners[i], run);
+    if (sampler->wants_history && run->taken) {
         uint64_t from = block->pc + block->size -
-                        fragment_steps(replay->cache, block)[block->step_count - 1].length;
+                        fragment_steps(run->cache, block)[block->step_count - 1].length;
         sampler->branches[sampler->branch_total++ % SOFT_MOST_BRANCHES] =
-            (struct soft_branch){ from, replay->next_pc, replay->mispredicted };
+            (struct soft_branch){ from, run->next_pc, run->mispredicted };
         if (block->flow == FLOW_CALL || block->flow == FLOW_INDIRECT_CALL ||
             block->flow == FLOW_RETURN)
-            follow_call(sampler, thread, replay);
+            follow_call(sampler, thread, run);
     }
     return sampler->due_count;
 }
 
 void sampler_observe_part(struct sampler *sampler, const struct guest_thread *thread,
-                          const struct replay *replay)
+                          const struct block_run *run)
 {
     for (size_t i = 0; i < sampler->listener_count; i++) {
         const struct listener *listener = &sampler->listeners[i];
-        listener->trigger->remaining -= deltas_weight(listener, replay, 0, 1);
+        listener->trigger->remaining -= deltas_weight(listener, run, 0, 1);
         if (listener->trigger->remaining <= 0)
-            overflow_at(sampler, thread, listener, replay, 0, replay->block->pc);
+            overflow_at(sampler, thread, listener, run, 0, run->block->pc);
     }
 }
 
@@ -264,19 +263,19 @@ void sampler_measure(struct sampler *sampler)
         own->remaining_before = own->trigger->remaining;
 }
 
-size_t sampler_multiply(struct sampler *sampler, size_t turns)
+size_t sampler_multiply(struct sampler *sampler, size_t iterations)
 {
     struct listener *end = sampler->listeners + sampler->listener_count;
-    turns = sampler->is_measurable ? turns : 0;
+    iterations = sampler->is_measurable ? iterations : 0;
     for (const struct listener *own = sampler->listeners; own < end; own++) {
         int64_t each = own->remaining_before - own->trigger->remaining;
-        if (each > 0 && (size_t)((own->trigger->remaining - 1) / each) < turns)
-            turns = (size_t)((own->trigger->remaining - 1) / each);
+        if (each > 0 && (size_t)((own->trigger->remaining - 1) / each) < iterations)
+            iterations = (size_t)((own->trigger->remaining - 1) / each);
     }
     for (struct listener *own = sampler->listeners; own < end; own++)
         own->trigger->remaining -=
-            (int64_t)turns * (own->remaining_before - own->trigger->remaining);
-    return turns;
+            (int64_t)iterations * (own->remaining_before - own->trigger->remaining);
+    return iterations;
 }
 
 static bool has_session(const struct guest_thread *thread, const struct soft_thread_session *wanted)
@@ -287,36 +286,16 @@ static bool has_session(const struct guest_thread *thread, const struct soft_thr
     return session;
 }
 
-static void call_session(void *argument)
-{
-    const struct soft_overflow *overflow = argument;
-    overflow->session->overflow(overflow);
-}
-
 void sampler_call_back(struct sampler *sampler, struct guest_thread *thread)
 {
     size_t count = merge_alike(sampler->due, sampler->due_count);
     sampler->due_count = 0;
     if (!thread)
         return;
-    /* As the kernel would for a signal: the floating-point state is set aside and reset. */
-    struct vector_state vectors;
-    const uint32_t default_control = 0x1f80;
-    cpu_save_vectors(&vectors);
-    __asm__ volatile("fninit; ldmxcsr %0" : : "m"(default_control));
-    ucontext_t context = { .uc_mcontext.fpregs = (fpregset_t)&vectors };
-    for (unsigned number = 0; number < REGISTER_COUNT; number++)
-        *context_register(&context.uc_mcontext, number) = (greg_t)thread->registers[number];
-    context.uc_mcontext.gregs[REG_EFL] = (greg_t)thread->flags;
-
     thread->native_call.active = true;
-    for (struct soft_overflow *due = sampler->due; due < sampler->due + count; due++) {
-        context.uc_mcontext.gregs[REG_RIP] = (greg_t)due->address;
-        due->context = &context;
+    for (struct soft_overflow *due = sampler->due; due < sampler->due + count; due++)
         if (has_session(thread, due->session))
-            glue_call_on(call_session, due, (thread->registers[RSP] - RED_ZONE) & ~(uint64_t)15);
-    }
+            arch_call_back(thread, due);
     thread->native_call.active = false;
     thread->steps_left = 0;
-    cpu_restore_vectors(&vectors);
 }

@@ -1,8 +1,7 @@
-/* Overflows and samples, found in a thread's trace. */
+/* Overflows and samples, found in a thread's log. */
 #ifndef TALLY_TRANSLATOR_TOOLS_SAMPLER_H
 #define TALLY_TRANSLATOR_TOOLS_SAMPLER_H
 
-#include "translator/arch/x86_64/decode.h"
 #include "translator/cache/cache.h"
 
 /* What one instruction added to a class, beyond its vector. */
@@ -20,7 +19,7 @@ enum {
 };
 
 /* One run of one block. */
-struct replay {
+struct block_run {
     const struct cache *cache;
     const struct fragment *block;
     uint32_t done;
@@ -39,14 +38,14 @@ void sampler_free(struct sampler *sampler);
 void sampler_tune(struct sampler *sampler, struct guest_thread *thread);
 /* Returns whether callbacks have fallen due. */
 bool sampler_observe(struct sampler *sampler, struct guest_thread *thread,
-                     const struct replay *replay);
+                     const struct block_run *run);
 /* For the deltas of some elements of a block's only instruction. sampler_observe is to follow. */
 void sampler_observe_part(struct sampler *sampler, const struct guest_thread *thread,
-                          const struct replay *replay);
-/* Around one turn of a loop: the second counts down for up to `turns` more like it, short of any
- * overflow, and returns how many. */
+                          const struct block_run *run);
+/* Around one iteration of a loop: the second counts down for up to `iterations` more like it, short
+ * of any overflow, and returns how many. */
 void sampler_measure(struct sampler *sampler);
-size_t sampler_multiply(struct sampler *sampler, size_t turns);
+size_t sampler_multiply(struct sampler *sampler, size_t iterations);
 /* Makes the callbacks, on the program's stack and with no lock held; or with no thread, drops them.
  */
 void sampler_call_back(struct sampler *sampler, struct guest_thread *thread);

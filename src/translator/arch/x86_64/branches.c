@@ -103,7 +103,7 @@ static void emit_conditional(struct builder *builder, size_t index)
                          .adds_not_taken = point->adds_not_taken };
     /* A branch that a filter leaves out must not be counted as not taken either. */
     unsigned fell =
-        builder->cache->is_traced && branch->classes.of[CLASS_CONDITIONAL] ? MARK_FELL : 0;
+        builder->cache->is_logged && branch->classes.of[CLASS_CONDITIONAL] ? MARK_FELL : 0;
     uint8_t *not_taken = NULL;
     if (branch->flow == FLOW_CONDITIONAL) {
         unsigned condition = branch->condition;

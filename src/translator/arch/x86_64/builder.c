@@ -97,7 +97,7 @@ void builder_exit(struct builder *builder, unsigned condition, struct exit exit)
     exit.done += builder->state.done;
     exit.counted = builder->state.counted;
     exit.leaves_uncounted =
-        !cache->is_traced &&
+        !cache->is_logged &&
         (exit.adds_not_taken || !vectors_equal(&sums[exit.done], &sums[exit.counted]));
     exit.is_jump = condition == ALWAYS;
     cache_add_exit(cache, exit);

@@ -1,5 +1,7 @@
 #include "translator/arch/x86_64/classify.h"
 
+#include "translator/core/arch.h"
+
 /* What a mnemonic's spelling tells. */
 struct trait {
     bool known;
@@ -151,7 +153,7 @@ void classify(struct instruction *instruction, const ZydisDecodedInstruction *de
 
     struct trait *trait = &traits[decoded->mnemonic];
     if (!trait->known)
-        *trait = read_spelling(decoder_mnemonic(decoded->mnemonic),
+        *trait = read_spelling(arch_mnemonic(decoded->mnemonic),
                                decoded->meta.category == ZYDIS_CATEGORY_X87_ALU);
     unsigned width = vector_width(decoded, operands);
     if (trait->flops)

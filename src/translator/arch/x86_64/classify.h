@@ -2,7 +2,7 @@
 #ifndef TALLY_TRANSLATOR_ARCH_X86_64_CLASSIFY_H
 #define TALLY_TRANSLATOR_ARCH_X86_64_CLASSIFY_H
 
-#include "translator/arch/x86_64/decode.h"
+#include "translator/core/instruction.h"
 
 #include <Zydis/Zydis.h>
 

@@ -34,7 +34,7 @@ static void copy_on_register(struct builder *builder, const struct instruction *
 {
     struct code *code = &builder->code;
     unsigned idle = spare_registers(builder->path->registers) & (REGISTER_BIT(R8) - 1);
-    if (builder->cache->is_traced)
+    if (builder->cache->is_logged)
         idle &= ~REGISTER_BIT(builder->cursor);
     unsigned base = idle ? (unsigned)__builtin_ctz(idle) : instruction->scratch;
     builder_spill(builder, REGISTER_BIT(base));
@@ -77,6 +77,6 @@ void emit_copy(struct builder *builder, const struct instruction *instruction)
     builder->state.flags &= (uint16_t)~MARK_RUN;
     builder_complete_step(builder, 0);
     /* A logged block computes addresses from registers that it takes to be the program's. */
-    if (builder->cache->is_traced)
+    if (builder->cache->is_logged)
         builder_restore(builder, builder->path->registers);
 }

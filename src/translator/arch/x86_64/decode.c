@@ -2,7 +2,7 @@
 
 #include "translator/arch/x86_64/classify.h"
 #include "translator/arch/x86_64/decode_elements.h"
-#include "translator/core/thread.h"
+#include "translator/cache/codegen.h"
 #include "translator/support/elf_file.h"
 
 _Static_assert(ZYDIS_MNEMONIC_MAX_VALUE < 64 * SOFT_MNEMONIC_WORDS, "a bit for each mnemonic");
@@ -43,7 +43,7 @@ static void decoder_enter(void)
     cpu_set_fs((uint64_t)zydis.thread_block); /* for the stack guard */
 }
 
-void decoder_leave(void)
+void arch_end_decoding(void)
 {
     if (!zydis.is_entered)
         return;
@@ -70,7 +70,7 @@ bool decoder_load(long fd)
         return false;
     decoder_enter();
     zydis.init(&zydis.decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
-    decoder_leave();
+    arch_end_decoding();
     zydis.decode = (__typeof__(zydis.decode))decode_full;
     return true;
 }
@@ -176,6 +176,9 @@ static void note_memory(struct instruction *instruction, const ZydisDecodedInstr
         operand.kind |= ACCESS_REPEATED;
     decode_elements(instruction, &operand, decoded, operands, memory);
     note_offset(instruction, decoded, operands);
+    /* A string instruction advances its pointers, as a push does. */
+    if (memory->visibility == ZYDIS_OPERAND_VISIBILITY_HIDDEN && operand.base != NO_REGISTER)
+        instruction->written |= (uint16_t)(1U << operand.base);
     if (memory->visibility == ZYDIS_OPERAND_VISIBILITY_HIDDEN && operand.base == RSP) {
         operand.is_narrow = false;
         operand.displacement = operand.kind & ACCESS_STORE ? -operand.size : 0;
@@ -259,6 +262,13 @@ static void note_mnemonic(struct instruction *instruction, const ZydisDecodedIns
         if (instruction->is_relative && decoded->operand_width == 64)
             instruction->lea_result = general(first->reg.value);
         break;
+    case ZYDIS_MNEMONIC_PUSH:
+        instruction->stack_change = (int8_t) - (decoded->operand_width / 8);
+        break;
+    case ZYDIS_MNEMONIC_POP:
+        if (first->type == ZYDIS_OPERAND_TYPE_REGISTER && general(first->reg.value) != RSP)
+            instruction->stack_change = (int8_t)(decoded->operand_width / 8);
+        break;
     case ZYDIS_MNEMONIC_SYSCALL:
         instruction->flow = FLOW_SYSCALL;
         break;
@@ -331,7 +341,9 @@ enum decoded decode(uint64_t pc, size_t available, struct instruction *instructi
             note_memory(instruction, &decoded, operands, at);
         if (at->type != ZYDIS_OPERAND_TYPE_REGISTER)
             continue;
-        use(instruction, at->reg.value);
+        uint8_t number = use(instruction, at->reg.value);
+        if (number != NO_REGISTER && at->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE)
+            instruction->written |= (uint16_t)(1U << number);
         if (at->reg.value == ZYDIS_REGISTER_GS && at->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE)
             instruction->refusal = SOFT_USES_GS;
     }

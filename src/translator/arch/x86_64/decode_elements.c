@@ -1,5 +1,7 @@
 #include "translator/arch/x86_64/decode_elements.h"
 
+#include "translator/core/arch.h"
+
 static uint8_t vector_number(ZydisRegister name)
 {
     return (uint8_t)((name - ZYDIS_REGISTER_XMM0) % 32);
@@ -25,7 +27,7 @@ static void note_gather(struct instruction *instruction, struct operand *operand
                         const ZydisDecodedInstruction *decoded, const ZydisDecodedOperand *operands,
                         const ZydisDecodedOperand *memory)
 {
-    const char *name = decoder_mnemonic(decoded->mnemonic);
+    const char *name = arch_mnemonic(decoded->mnemonic);
     while (*name && *name != 'r')
         name++;
     operand->index_size = *name && name[1] == 'q' ? 8 : 4;

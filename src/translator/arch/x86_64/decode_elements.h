@@ -2,7 +2,7 @@
 #ifndef TALLY_TRANSLATOR_ARCH_X86_64_DECODE_ELEMENTS_H
 #define TALLY_TRANSLATOR_ARCH_X86_64_DECODE_ELEMENTS_H
 
-#include "translator/arch/x86_64/decode.h"
+#include "translator/core/instruction.h"
 
 #include <Zydis/Zydis.h>
 

@@ -114,7 +114,7 @@ void emit_counted_elements(struct builder *builder, size_t index)
 
 static struct memory record_word(const struct builder *builder, size_t word)
 {
-    return in_thread(at_register(builder->cursor, (int64_t)(AT_TRACE + word * sizeof(uint64_t))));
+    return in_thread(at_register(builder->cursor, (int64_t)(AT_LOG + word * sizeof(uint64_t))));
 }
 
 /* Each operand has two words, after the one that names the block. This fills in one of each. */
@@ -209,11 +209,11 @@ void elements_recover(struct guest_thread *thread, const mcontext_t *context,
 {
     union note note = { .word = thread->elements_note };
     uint64_t width = note.is_narrow ? UINT32_MAX : UINT64_MAX;
-    uint64_t *record = (uint64_t *)((uint64_t)thread + AT_TRACE + thread->cursor);
-    if (thread->cache->is_traced && note.kind & ACCESS_REPEATED) {
+    uint64_t *record = (uint64_t *)((uint64_t)thread + AT_LOG + thread->cursor);
+    if (thread->cache->is_logged && note.kind & ACCESS_REPEATED) {
         for (size_t i = 0; i < MOST_OPERANDS && note.bases[i] != NO_REGISTER; i++)
             record[2 + 2 * i] = registers[note.bases[i]] & width;
-    } else if (thread->cache->is_traced) {
+    } else if (thread->cache->is_logged) {
         record[2] &= ~lanes_left(context, note);
     } else if (note.kind & ACCESS_REPEATED) {
         thread_counters(thread)[note.vector] += (thread->elements_start - registers[RCX]) & width;

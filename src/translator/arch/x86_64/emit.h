@@ -5,7 +5,7 @@
 #ifndef TALLY_TRANSLATOR_ARCH_X86_64_EMIT_H
 #define TALLY_TRANSLATOR_ARCH_X86_64_EMIT_H
 
-#include "translator/arch/x86_64/decode.h"
+#include "translator/core/instruction.h"
 
 struct code {
     uint8_t *at;

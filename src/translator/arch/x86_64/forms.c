@@ -1,6 +1,10 @@
-#include "translator/arch/x86_64/forms.h"
-
-#include "translator/core/thread.h"
+/*
+ * Most instructions differ only in their registers, displacement and immediate from a few hundred
+ * forms. Zydis decodes each form once, and the rest is read here, ten times as fast. The result is
+ * that of `decode`, except that it may name more registers than the instruction uses.
+ */
+#include "translator/arch/x86_64/decode.h"
+#include "translator/cache/codegen.h"
 
 /*
  * By opcode, first those of one byte and then those behind 0F:
@@ -77,6 +81,8 @@ static struct form {
     bool is_usable;
     bool reg_is_general;
     bool rm_is_general;
+    bool writes_reg;
+    bool writes_rm;
     struct instruction sample;
 } forms[MOST_FORMS];
 static uint16_t form_count;
@@ -152,7 +158,10 @@ static void learn(struct form *form, const struct head *head)
         return;
     form->reg_is_general = sample->registers >> SAMPLE_REG & 1;
     form->rm_is_general = sample->registers >> SAMPLE_RM & 1;
+    form->writes_reg = sample->written >> SAMPLE_REG & 1;
+    form->writes_rm = sample->written >> SAMPLE_RM & 1;
     sample->registers &= (uint16_t) ~(1U << SAMPLE_REG | 1U << SAMPLE_RM);
+    sample->written &= sample->registers;
     for (uint8_t i = 0; i < sample->operand_count; i++)
         if (sample->operands[i].base == SAMPLE_RM)
             form->memory_operand = i;
@@ -248,6 +257,8 @@ static inline unsigned read_operands(struct instruction *instruction, const stru
     unsigned rm = (head->modrm & 7) | (head->rex & REX_B) << 3;
     if (form->reg_is_general)
         instruction->registers |= register_bits(reg, head->rex);
+    instruction->written |= (uint16_t)((form->writes_reg ? register_bits(reg, head->rex) : 0) |
+                                       (form->writes_rm ? register_bits(rm, head->rex) : 0));
     if (head->modrm >= 0xc0) {
         if (form->rm_is_general)
             instruction->registers |= register_bits(rm, head->rex);
@@ -261,7 +272,7 @@ static inline unsigned read_operands(struct instruction *instruction, const stru
     return size;
 }
 
-enum decoded decode_by_form(guest_address pc, size_t available, struct instruction *instruction)
+enum decoded arch_decode(guest_address pc, size_t available, struct instruction *instruction)
 {
     /* From a copy, so that what runs is what was decoded even if the program writes to it. */
     uint8_t bytes[SAMPLE_SIZE];

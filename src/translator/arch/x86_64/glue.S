@@ -150,7 +150,7 @@ LABEL(glue_return)
     mov %r15, AT_CLOCK(%rbp)
     mov %r11, AT_MISPREDICTIONS(%r12)
 .endm
-LABEL(glue_replay)
+LABEL(arch_run_replayers)
     push %rbx; push %rbp; push %r12; push %r13; push %r14; push %r15
     lea glue_replay_help(%rip), %rax
     push %rax

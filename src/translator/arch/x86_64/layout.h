@@ -25,7 +25,7 @@
 #define AT_RETURN_CACHE 0x800
 #define RETURN_CACHE_ENTRIES 256
 #define AT_STACK_TOP 0x20000
-#define AT_TRACE AT_STACK_TOP
+#define AT_LOG AT_STACK_TOP
 #define AT_COUNTERS 0x34000
 
 /* Values at AT_EXIT. Higher ones number the exits of the thread's cache. */

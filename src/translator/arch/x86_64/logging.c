@@ -4,11 +4,11 @@
 #include "translator/arch/x86_64/critical_section.h"
 #include "translator/arch/x86_64/elements.h"
 #include "translator/arch/x86_64/replayer.h"
-#include "translator/tools/trace.h"
+#include "translator/tools/access_log.h"
 
 static void log_register(struct builder *builder, unsigned reg)
 {
-    struct memory word = at_register(builder->cursor, AT_TRACE + builder->fragment->record_size);
+    struct memory word = at_register(builder->cursor, AT_LOG + builder->fragment->record_size);
     emit_store(&builder->code, in_thread(word), reg);
     builder->fragment->record_size += sizeof(uint64_t);
 }
@@ -33,7 +33,7 @@ static void emit_operand_address(struct builder *builder, const struct instructi
     struct code *code = &builder->code;
     unsigned address = builder->address;
     struct memory word =
-        in_thread(at_register(builder->cursor, AT_TRACE + builder->fragment->record_size));
+        in_thread(at_register(builder->cursor, AT_LOG + builder->fragment->record_size));
     emit_address(code, address, operand);
     if (instruction->offset == OFFSET_NONE)
         return;

@@ -1,6 +1,7 @@
 #include "translator/arch/x86_64/replayer.h"
 
 #include "translator/arch/x86_64/emit.h"
+#include "translator/cache/codegen.h"
 #include "translator/tools/replay.h"
 
 _Static_assert(offsetof(struct model, clock) == AT_CLOCK, "glue_replay keeps it in R15");
@@ -13,7 +14,7 @@ _Static_assert(HINTS == 1 << 16, "a register's low half is the index");
 /*
  * In a large program the replayers' size decides their speed, so bases are kept in registers.
  * glue_replay sets these; R11 counts mispredictions, R13 has the history, R14 where to stop,
- * and the stack the tracer.
+ * and the stack the reader.
  */
 enum {
     RECORD = RBX,
@@ -41,7 +42,7 @@ static bool is_usual(struct soft_geometry cache, struct soft_geometry tlb)
            1 << tlb.line_bits == PAGE;
 }
 
-bool replayers_can_serve(const struct soft_config *config)
+bool arch_can_generate_replayers(const struct soft_config *config)
 {
     const struct soft_filter *filter = &config->filter;
     return config->classes & MODELLED_CLASSES && !config->sampled && !filter->data.given &&
@@ -68,7 +69,7 @@ static void way_op(struct code *code, uint8_t opcode, unsigned reg, uint8_t fron
     emit_with_memory(code, OPERAND_64 | opcode, reg, at_index(front, RAX, 3, (int64_t)offset), 0);
 }
 
-/* A call to C, with the tracer, the record and one number, behind the block's straight path. */
+/* A call to C, with the reader, the record and one number, behind the block's straight path. */
 struct detour {
     uint8_t *branch;
     const uint8_t *back;
@@ -134,7 +135,7 @@ static void emit_access(struct replayer *replayer, const struct access *access)
         field_op(code, OP_LOAD, RAX, RECORD, access->word * sizeof(uint64_t));
     if (access->kind & ACCESS_FS) {
         field_op(code, OP_LOAD, RCX, RSP, 0);
-        field_op(code, OP_ADD, RAX, RCX, offsetof(struct tracer, fs));
+        field_op(code, OP_ADD, RAX, RCX, offsetof(struct log_reader, fs));
     }
     EMIT(code, 0x48, 0x8d, 0x48, (uint8_t)(access->size - 1)); /* lea rcx, [rax + size - 1] */
     EMIT(code, 0x48, 0xc1, 0xe9, LINE_BITS);                   /* shr rcx */

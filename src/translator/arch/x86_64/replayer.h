@@ -8,19 +8,12 @@
 
 #include "translator/cache/cache.h"
 
-struct tracer;
-struct model;
-
-bool replayers_can_serve(const struct soft_config *config);
 /* Where the next replayer will begin. The lowest bit says whether its block is VARIANT_FELL. */
 uint64_t replayer_entry(const struct cache *cache, const struct fragment *block);
 /* For a block that is otherwise complete. */
 void replayer_emit(struct cache *cache, const struct fragment *block);
 
 #pragma GCC visibility push(hidden)
-/* Replays the records before `stop`. Returns the last undone, since it cannot see what follows. */
-const uint64_t *glue_replay(const uint64_t *record, const uint64_t *stop, struct tracer *tracer,
-                            struct model *model, uint64_t *counters);
 extern const char glue_replay_end[];
 #pragma GCC visibility pop
 

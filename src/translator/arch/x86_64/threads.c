@@ -1,10 +1,11 @@
 /* A thread's way into translation and out of it. GS points at its struct. */
 #include "translator/arch/x86_64/glue.h"
+#include "translator/arch/x86_64/recover.h"
 #include "translator/core/arch.h"
 #include "translator/process/clone.h"
 #include "translator/process/dispatch.h"
 #include "translator/process/launcher.h"
-#include "translator/tools/trace.h"
+#include "translator/tools/access_log.h"
 
 #define LIES_AT(field, offset)                                                                     \
     _Static_assert(offsetof(struct guest_thread, field) == (offset), #field)
@@ -51,7 +52,7 @@ void arch_prepare_thread(struct guest_thread *thread)
     thread->stack = (uint64_t)thread + AT_STACK_TOP;
     thread->enter = glue_enter;
     thread->miss = glue_miss;
-    thread->cursor = TRACE_START;
+    thread->cursor = LOG_START;
 }
 
 enum soft_failure arch_check_takeover(void)
@@ -62,6 +63,35 @@ enum soft_failure arch_check_takeover(void)
 void arch_note_native_state(struct guest_thread *thread)
 {
     thread->program_gs = cpu_gs();
+}
+
+guest_address arch_program_thread_pointer(void)
+{
+    return cpu_fs();
+}
+
+static void call_session(void *argument)
+{
+    const struct soft_overflow *overflow = argument;
+    overflow->session->overflow(overflow);
+}
+
+void arch_call_back(const struct guest_thread *thread, struct soft_overflow *overflow)
+{
+    /* As the kernel would for a signal: the floating-point state is set aside and reset. */
+    struct vector_state vectors;
+    const uint32_t default_control = 0x1f80;
+    cpu_save_vectors(&vectors);
+    __asm__ volatile("fninit; ldmxcsr %0" : : "m"(default_control));
+    ucontext_t context = { .uc_mcontext.fpregs = (fpregset_t)&vectors };
+    for (unsigned number = 0; number < REGISTER_COUNT; number++)
+        *context_register(&context.uc_mcontext, number) = (greg_t)thread->registers[number];
+    context.uc_mcontext.gregs[REG_EFL] = (greg_t)thread->flags;
+    context.uc_mcontext.gregs[REG_RIP] = (greg_t)overflow->address;
+    overflow->context = &context;
+    glue_call_on(call_session, overflow, (thread->registers[RSP] - RED_ZONE) & ~(uint64_t)15);
+    overflow->context = NULL;
+    cpu_restore_vectors(&vectors);
 }
 
 guest_address arch_native_return_address(void)

@@ -37,7 +37,7 @@ static void emit_program_syscall(struct builder *builder)
 {
     struct code *code = &builder->code;
     struct fragment *fragment = builder->fragment;
-    bool is_logged = builder->cache->is_traced;
+    bool is_logged = builder->cache->is_logged;
     uint8_t *passes = NULL;
     builder_restore(builder, builder->state.spilled);
     if (!is_logged) {
@@ -150,13 +150,13 @@ struct fragment *arch_emit_fragment(struct cache *cache, const struct path *path
 
     if (path->count && path->points->is_guarded)
         emit_source_guard(builder, 0);
-    if (cache->is_traced)
+    if (cache->is_logged)
         emit_overflow_guard(builder);
     bool runs_on = true;
     if (fragment->flow == FLOW_SYSCALL)
         emit_program_syscall(builder);
     else
-        runs_on = cache->is_traced ? emit_logged_block(builder) : emit_counted_path(builder);
+        runs_on = cache->is_logged ? emit_logged_block(builder) : emit_counted_path(builder);
     if (runs_on)
         builder_exit(builder, ALWAYS,
                      (struct exit){ .pc = path->end, .fell = builder->state.flags & MARK_FELL });

@@ -1,6 +1,6 @@
 /* A shadow stack: the calls that have not returned, found by following calls and returns. */
-#ifndef TALLY_TRANSLATOR_TOOLS_CALL_STACK_H
-#define TALLY_TRANSLATOR_TOOLS_CALL_STACK_H
+#ifndef TALLY_TRANSLATOR_TOOLS_SHADOW_STACK_H
+#define TALLY_TRANSLATOR_TOOLS_SHADOW_STACK_H
 
 #include "translator/tools/ring.h"
 
@@ -10,22 +10,22 @@ struct open_call {
 };
 
 /* Starts as zeros. */
-struct call_stack {
+struct shadow_stack {
     struct open_call *calls; /* outermost first */
     size_t count;
     size_t capacity;
 };
 
 /* Also drops the calls that a longjmp or an exception has left, which lie below this one. */
-static inline void call_stack_return(struct call_stack *stack, guest_address slot)
+static inline void shadow_stack_return(struct shadow_stack *stack, guest_address slot)
 {
     while (stack->count && stack->calls[stack->count - 1].slot <= slot)
         stack->count--;
 }
 
 /* False if there is no memory for it. */
-bool call_stack_call(struct call_stack *stack, struct open_call call);
-struct callers call_stack_callers(const struct call_stack *stack);
-void call_stack_free(struct call_stack *stack);
+bool shadow_stack_call(struct shadow_stack *stack, struct open_call call);
+struct callers shadow_stack_callers(const struct shadow_stack *stack);
+void shadow_stack_free(struct shadow_stack *stack);
 
 #endif

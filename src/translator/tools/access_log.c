@@ -1,0 +1,229 @@
+#include "translator/tools/access_log.h"
+
+#include "translator/core/arch.h"
+#include "translator/tools/repeats.h"
+
+_Static_assert(AT_LOG + LOG_FULL + 8 * (2 * (MOST_ACCESSES + 1) + 3 * UNCHECKED_SPAN) <=
+                   AT_COUNTERS,
+               "the last checked record fits, and three words for each unchecked byte of code");
+
+enum soft_failure log_equip(struct guest_thread *thread)
+{
+    const struct soft_config *config = &thread->cache->config;
+    bool is_modelled = config->classes & MODELLED_CLASSES;
+    /* The next set that wants a model is to find it empty. */
+    if (thread->log_reader && !is_modelled) {
+        model_free(thread->log_reader->kept_model);
+        thread->log_reader->model = thread->log_reader->kept_model = NULL;
+    }
+    if (!thread->cache->is_logged)
+        return SOFT_OK;
+    if (!thread->log_reader) {
+        thread->log_reader = sys_reserve(sizeof *thread->log_reader, PROT_READ | PROT_WRITE);
+        if (!thread->log_reader)
+            return SOFT_NO_MEMORY;
+        thread->log_reader->thread = thread;
+        thread->log_reader->replayed = LOG_START;
+        thread->log_reader->counters = thread_counters(thread);
+    }
+    struct log_reader *reader = thread->log_reader;
+    if (is_modelled &&
+        (!reader->kept_model ||
+         memcmp(reader->kept_model->geometry, config->geometry, sizeof config->geometry) != 0)) {
+        model_free(reader->kept_model);
+        reader->kept_model = model_create(config->geometry);
+    }
+    if (config->sampled && !reader->kept_sampler)
+        reader->kept_sampler = sampler_create();
+    reader->model = is_modelled ? reader->kept_model : NULL;
+    reader->sampler = config->sampled ? reader->kept_sampler : NULL;
+    return (is_modelled && !reader->model) || (config->sampled && !reader->sampler) ? SOFT_NO_MEMORY
+                                                                                    : SOFT_OK;
+}
+
+void log_free(struct guest_thread *thread)
+{
+    if (!thread->log_reader)
+        return;
+    model_free(thread->log_reader->kept_model);
+    sampler_free(thread->log_reader->kept_sampler);
+    SYS(SYS_munmap, thread->log_reader, sizeof *thread->log_reader);
+    thread->log_reader = NULL;
+}
+
+void log_hold(struct guest_thread *thread)
+{
+    if (thread->log_reader)
+        lock_take(&thread->log_reader->lock);
+}
+
+void log_release(struct guest_thread *thread)
+{
+    if (thread->log_reader)
+        lock_release(&thread->log_reader->lock);
+}
+
+static const uint64_t *log_at(const struct guest_thread *thread, uint64_t cursor)
+{
+    return (const uint64_t *)((uint64_t)thread + AT_LOG + cursor);
+}
+
+/* The end of the records, and where the program went from there. */
+struct tail {
+    uint64_t end;
+    uint64_t pc;
+    bool fell;
+};
+
+/* The records that start in the next `size` bytes. Stops early, with true, for callbacks. */
+static bool replay_some(struct guest_thread *thread, const struct tail *tail, size_t size)
+{
+    struct log_reader *reader = thread->log_reader;
+    const struct cache *cache = reader->run.cache;
+    uint64_t stop = reader->replayed + size < tail->end ? reader->replayed + size : tail->end;
+    while (reader->replayed < stop) {
+        const uint64_t *record = log_at(thread, reader->replayed);
+        if (cache->has_replayers && reader->model && !reader->sampler) {
+            record = arch_run_replayers(record, log_at(thread, stop), reader, reader->model,
+                                        reader->counters);
+            model_catch_up(reader->model);
+            reader->replayed = (uint64_t)record - (uint64_t)log_at(thread, 0);
+        }
+        const struct fragment *block = record_block(cache, record);
+        reader->replayed += block->record_size;
+        const struct fragment *next = reader->replayed < tail->end
+                                          ? record_block(cache, log_at(thread, reader->replayed))
+                                          : NULL;
+        if (replay_block(thread, block, record, block->step_count, next ? next->pc : tail->pc,
+                         next ? next->variant & VARIANT_FELL : tail->fell))
+            return true;
+    }
+    return false;
+}
+
+/* All that are left, or likewise up to a callback. */
+static bool replay_records(struct guest_thread *thread, const struct tail *tail)
+{
+    enum {
+        BETWEEN_SEARCHES = 16384
+    };
+    struct log_reader *reader = thread->log_reader;
+    while (reader->replayed < tail->end) {
+        struct repeats repeats;
+        if (!repeats_find(&repeats, reader->run.cache, log_at(thread, reader->replayed),
+                          log_at(thread, tail->end))) {
+            if (replay_some(thread, tail, BETWEEN_SEARCHES))
+                return true;
+            continue;
+        }
+        size_t iteration = repeats.words * sizeof(uint64_t);
+        if (replay_some(thread, tail, SETTLING_ITERATIONS * iteration))
+            return true;
+        repeats_measure(&repeats, reader);
+        if (replay_some(thread, tail, iteration))
+            return true;
+        size_t iterations = repeats_multiply(&repeats, reader);
+        reader->replayed += iterations * iteration;
+        if (!iterations && replay_some(thread, tail, BETWEEN_SEARCHES))
+            return true;
+    }
+    return false;
+}
+
+static void begin_replay(struct guest_thread *thread, const struct cache *cache)
+{
+    lock_take(&thread->log_reader->lock);
+    thread->log_reader->run.cache = cache;
+    if (thread->log_reader->sampler)
+        sampler_tune(thread->log_reader->sampler, thread);
+}
+
+/* A callback may start a set, and so move the thread on: the cache is held for the log's sake. */
+static void call_back(struct guest_thread *thread, struct cache *cache, bool *is_held)
+{
+    struct sampler *sampler = thread->log_reader->sampler;
+    lock_release(&thread->log_reader->lock);
+    if (!*is_held) {
+        lock_take(&process.lock);
+        cache->users++;
+        lock_release(&process.lock);
+        *is_held = true;
+    }
+    sampler_call_back(sampler, thread);
+    begin_replay(thread, cache);
+}
+
+void log_drain(struct guest_thread *thread, const struct cut *cut)
+{
+    struct log_reader *reader = thread->log_reader;
+    struct cache *cache = thread->cache;
+    const struct fragment *partial = cut->block;
+    if (partial && cut->counted && cut->done == partial->step_count)
+        partial = NULL;
+    uint64_t end = thread->cursor - (partial && cut->counted ? partial->record_size : 0);
+    if (!partial && end == LOG_START)
+        return;
+
+    bool is_held = false;
+    begin_replay(thread, cache);
+    reader->fs = arch_program_thread_pointer();
+    const struct tail tail = { end, partial ? partial->pc : cut->pc,
+                               partial ? partial->variant & VARIANT_FELL : cut->fell };
+    while (replay_records(thread, &tail))
+        call_back(thread, cache, &is_held);
+    if (partial && reader->replayed == end) {
+        bool is_due = replay_block(thread, partial, log_at(thread, end), cut->done, 0, false);
+        if (cut->has_elements && !cut->done)
+            is_due = replay_unfinished(thread, partial, log_at(thread, end));
+        if (is_due)
+            call_back(thread, cache, &is_held);
+    }
+    thread->cursor = reader->replayed = LOG_START;
+    lock_release(&reader->lock);
+    if (is_held) {
+        lock_take(&process.lock);
+        cache->users--;
+        thread->config_changed |= thread->cache != cache;
+        lock_release(&process.lock);
+    }
+}
+
+void log_drain_other(struct guest_thread *thread)
+{
+    if (!thread->log_reader || !thread->cache || !thread->cache->is_logged ||
+        thread->native_call.active)
+        return;
+    begin_replay(thread, thread->cache);
+    const struct tail tail = { .end = *(volatile uint64_t *)&thread->cursor };
+    while (replay_records(thread, &tail))
+        sampler_call_back(thread->log_reader->sampler, NULL);
+    lock_release(&thread->log_reader->lock);
+}
+
+void log_drain_others(const struct guest_thread *own)
+{
+    if (!own->log_reader || own->is_vfork_child)
+        return;
+    lock_take(&process.lock);
+    for (struct guest_thread *thread = process.threads; thread; thread = thread->next)
+        if (thread != own && thread->tid)
+            log_drain_other(thread);
+    lock_release(&process.lock);
+}
+
+void log_set_countdowns(struct guest_thread *thread)
+{
+    for (size_t i = 0; i < SOFT_COUNTDOWNS; i++)
+        thread->countdowns[i] = INT64_MAX;
+    log_hold(thread);
+    for (const struct soft_thread_session *session = thread->sessions; session;
+         session = session->next) {
+        for (uint32_t i = 0; i < session->sampling.trigger_count; i++) {
+            const struct soft_trigger *trigger = &session->sampling.triggers[i];
+            if (trigger->countdown &&
+                trigger->remaining < thread->countdowns[trigger->countdown - 1])
+                thread->countdowns[trigger->countdown - 1] = trigger->remaining;
+        }
+    }
+    log_release(thread);
+}

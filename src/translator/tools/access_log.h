@@ -1,0 +1,32 @@
+/*
+ * With a data range, the model or sampling, blocks count nothing themselves: they write their
+ * addresses to the thread's log, and all counts come from replaying that.
+ */
+#ifndef TALLY_TRANSLATOR_TOOLS_ACCESS_LOG_H
+#define TALLY_TRANSLATOR_TOOLS_ACCESS_LOG_H
+
+#include "translator/cache/cache.h"
+
+enum {
+    LOG_FULL = 0x10000,
+    LOG_START = LOG_FULL - 0x8000,
+    /* Blocks that only go forward within so many aligned bytes do not check the log for room. */
+    UNCHECKED_SPAN = 512,
+};
+
+/* Gives the thread what its cache needs. */
+enum soft_failure log_equip(struct guest_thread *thread);
+void log_free(struct guest_thread *thread);
+/* Keeps the thread from replaying while its sessions change. */
+void log_hold(struct guest_thread *thread);
+void log_release(struct guest_thread *thread);
+
+/* Replays the calling thread's log up to the cut, and makes the callbacks that fall due. */
+void log_drain(struct guest_thread *thread, const struct cut *cut);
+/* Replays another thread's whole blocks, with the process's lock held. */
+void log_drain_other(struct guest_thread *thread);
+/* ... and those of all others, before the process ends. This one takes the lock. */
+void log_drain_others(const struct guest_thread *own);
+void log_set_countdowns(struct guest_thread *thread);
+
+#endif
