@@ -87,6 +87,7 @@ static uint64_t lay_out(struct cache *cache, uint64_t start, uint32_t code_bytes
     uint64_t at = start + page_up(sizeof *cache);
     cache->lookup = carve(&at, lookup_size, lookup_size);
     cache->literals = carve(&at, code_bytes / CODE_PER_LITERAL * sizeof(uint64_t), PAGE);
+    cache->runs_until_hot = carve(&at, trampolines * sizeof(uint16_t), PAGE);
     cache->fragments = carve(&at, (fragments + trampolines) * sizeof(struct fragment), PAGE);
     cache->exits = carve(&at, exit_capacity(cache) * sizeof(struct exit), PAGE);
     cache->details = carve(&at, code_bytes, PAGE);

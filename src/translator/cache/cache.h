@@ -41,6 +41,8 @@ struct cache {
     uint8_t *stubs;
     uint8_t *replayers;
     uint64_t *literals;
+    uint16_t
+        *runs_until_hot; /* for each trampoline to count down; dense, to spare the data cache */
     struct fragment *fragments; /* from 1 */
     struct exit *exits;
     uint8_t *details;

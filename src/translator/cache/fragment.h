@@ -74,7 +74,6 @@ struct fragment {
     uint16_t mark_count;
     uint16_t record_size;
     uint16_t syscall_offset; /* where a system call that needs no help goes on */
-    uint16_t runs_until_hot; /* a trampoline counts this down */
     uint8_t step_count;
     uint8_t access_count;
     uint8_t variant;

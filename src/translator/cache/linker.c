@@ -5,9 +5,12 @@
 
 enum {
     /* About as many runs of a trampoline as cost what a translation does. */
-    HOT_RUNS = 500,
+    HOT_RUNS = 5000,
     /* Bounds the copies that are made of any code. */
-    MOST_DEPTH = 4,
+    MOST_DEPTH = 3,
+    /* Much of a longer path never runs, and yet costs its translation and its room in the caches.
+     */
+    LONGEST_COLD_PATH = 28,
     MOST_AHEAD = 8,
 };
 
@@ -20,7 +23,7 @@ static void request_path(const struct destination *destination, guest_address pc
     path.variant = variant;
     path.origin = 0;
     path.guards_bytes = false;
-    path.most = variant & VARIANT_STEP ? 1 : MOST_INSTRUCTIONS;
+    path.most = variant & VARIANT_STEP ? 1 : LONGEST_COLD_PATH;
     path.is_native = destination->is_native;
 }
 
@@ -30,6 +33,7 @@ static void request_replacement(const struct cache *cache, const struct destinat
 {
     request_path(destination, fragment->pc, fragment->variant);
     path.origin = fragment->origin;
+    path.most = path.origin ? MOST_INSTRUCTIONS : path.most;
     path.inherited = fragment_steps(cache, fragment)->vector;
 }
 

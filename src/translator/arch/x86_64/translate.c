@@ -175,8 +175,11 @@ struct fragment *arch_emit_trampoline(struct cache *cache, const struct path *pa
     struct code *code = &builder->code;
     struct exit onward = { .pc = path->pc };
     struct exit hot = { .pc = path->pc, .kind = EXIT_HOT };
-    struct memory runs = at_address(&builder->fragment->runs_until_hot);
-    builder->fragment->runs_until_hot = runs_until_hot;
+    uint16_t *heat =
+        &cache
+             ->runs_until_hot[cache->trampolines.next_fragment - cache->trampolines.first_fragment];
+    struct memory runs = at_address(heat);
+    *heat = runs_until_hot;
     /* On one page, the target cannot be replaced while the trampoline can still be reached. */
     bool flags_are_dead =
         target->ignores_flags && from->is_stable && page_down(from->pc) == page_down(target->pc);
