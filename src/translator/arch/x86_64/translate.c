@@ -1,6 +1,7 @@
 /* Writing the fragment for a path: its instructions, and the increments that count them. */
 #include "translator/arch/x86_64/branches.h"
 #include "translator/arch/x86_64/copy.h"
+#include "translator/arch/x86_64/counting.h"
 #include "translator/arch/x86_64/critical_section.h"
 #include "translator/arch/x86_64/elements.h"
 #include "translator/arch/x86_64/guards.h"
@@ -11,26 +12,6 @@
 enum {
     LOOP_ALIGNMENT = 64
 };
-
-static void emit_count(struct builder *builder, uint16_t vector, uint8_t counted,
-                       bool flags_are_dead)
-{
-    struct code *code = &builder->code;
-    struct memory counter = thread_field(AT_COUNTERS + vector * (uint32_t)sizeof(uint64_t));
-    if (vector == EMPTY_VECTOR) {
-        /* Nothing that it stands for is wanted. */
-    } else if (flags_are_dead) {
-        emit_increment(code, counter);
-    } else {
-        builder_spill(builder, REGISTER_BIT(RCX));
-        builder_set_flags(builder, 0, MARK_RUN);
-        emit_load(code, RCX, counter);
-        emit_lea(code, RCX, at_register(RCX, 1));
-        emit_store(code, counter, RCX);
-    }
-    builder->state.counted = counted;
-    builder_mark(builder);
-}
 
 /* The instruction destroys RCX and R11 in any case. A logged thread always visits the runtime. */
 static void emit_program_syscall(struct builder *builder)

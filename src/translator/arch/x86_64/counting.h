@@ -1,0 +1,11 @@
+/* The code that counts a stretch of a path. */
+#ifndef TALLY_TRANSLATOR_ARCH_X86_64_COUNTING_H
+#define TALLY_TRANSLATOR_ARCH_X86_64_COUNTING_H
+
+#include "translator/arch/x86_64/builder.h"
+
+/* Increments the vector's counter, after which the first `counted` steps are counted. Unless the
+ * flags are dead, it leaves RCX spilled. */
+void emit_count(struct builder *builder, uint16_t vector, uint8_t counted, bool flags_are_dead);
+
+#endif
