@@ -14,12 +14,19 @@
  */
 static inline long system_call(long number, int fd, uintptr_t second, uintptr_t third)
 {
-#ifdef __x86_64__
+#if defined(__x86_64__)
     __asm__ volatile("syscall"
                      : "+a"(number)
                      : "D"(fd), "S"(second), "d"(third)
                      : "rcx", "r11", "memory");
     return number;
+#elif defined(__aarch64__)
+    register long x8 __asm__("x8") = number;
+    register long x0 __asm__("x0") = fd;
+    register uintptr_t x1 __asm__("x1") = second;
+    register uintptr_t x2 __asm__("x2") = third;
+    __asm__ volatile("svc 0" : "+r"(x0) : "r"(x8), "r"(x1), "r"(x2) : "memory");
+    return x0;
 #else
     int saved_errno = errno;
     long answer = syscall(number, fd, second, third);

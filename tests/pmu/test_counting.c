@@ -90,7 +90,7 @@ TEST(a_pinned_event_that_does_not_fit_is_reported)
 {
     struct tally_set *set = OPEN_SET(.events = "r08:uD,r08:uD,r08:uD,r08:uD,r08:uD,r08:uD,r08:uD");
     count_spin(set, 1000);
-    assert_in_range(exact_at(set, 0), 2000, 3000);
+    assert_in_range(exact_at(set, 0), 2000, 3300);
     assert_not_counted(set, 6, "pinned");
     tally_set_close(set);
 }

@@ -119,6 +119,8 @@ static int open_all(struct counting_session *own, pid_t child, struct tally_erro
     if (status < 0)
         return status;
     fast_read_choose(session);
+    if (session->target->scope != TALLY_SCOPE_COMMAND)
+        session_allow_skipping_checks(session);
     return child && session->target->flags & TALLY_SET_PER_THREAD
                ? exit_log_open(&own->rows.log, session, child, why)
                : 0;

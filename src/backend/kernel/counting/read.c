@@ -62,7 +62,7 @@ int session_read_events(struct kernel_session *session, pid_t thread, struct tal
         const struct open_event *event = &session->events[i];
         if (event->leader && reads_whole_group(event->leader))
             continue;
-        int failure = read_event(session, event, thread, is_intact && !event->leader);
+        int failure = read_event(session, event, thread, is_intact);
         if (failure)
             return session_fail(failure, "read", why);
     }

@@ -6,18 +6,6 @@
 #include <string.h>
 #include <sys/resource.h>
 
-static uint64_t time_shortest_system_call(void)
-{
-    uint64_t shortest = UINT64_MAX;
-    for (int i = 0; i < 5; i++) {
-        uint64_t start = session_clock();
-        gettid();
-        uint64_t duration = session_clock() - start;
-        shortest = duration < shortest ? duration : shortest;
-    }
-    return shortest;
-}
-
 int session_prepare(struct kernel_session *session, pid_t child, size_t events,
                     struct tally_error *why)
 {
@@ -29,8 +17,6 @@ int session_prepare(struct kernel_session *session, pid_t child, size_t events,
         arena_alloc(arena, READ_MEMBERS + MOST_WORDS_PER_MEMBER * events, sizeof *session->buffer);
     if (arena->exhausted)
         return fail_memory(why);
-    if (session->target->scope != TALLY_SCOPE_COMMAND)
-        session->shortest_system_call = time_shortest_system_call();
     return places_find(&session->places, session->target, child, false, why);
 }
 
@@ -52,6 +38,22 @@ void session_clear(struct kernel_session *session, bool inherited)
     places_free(&earlier.places);
     free(earlier.uses.items);
     arena_free(&earlier.arena);
+}
+
+void session_allow_skipping_checks(struct kernel_session *session)
+{
+    for (size_t i = 0; i < session->event_count; i++)
+        if (session->events[i].pmu->class == PMU_CORE)
+            return;
+    /* The bound holds where a tracer slows the calls for a while. It is a microsecond or two. */
+    uint64_t shortest = 4000;
+    for (int i = 0; i < 5; i++) {
+        uint64_t start = session_clock();
+        gettid();
+        uint64_t duration = session_clock() - start;
+        shortest = duration < shortest ? duration : shortest;
+    }
+    session->shortest_system_call = shortest;
 }
 
 int event_file_open(struct event_file *file, struct perf_event_attr *attr, int leader)

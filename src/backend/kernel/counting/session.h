@@ -81,7 +81,7 @@ struct kernel_session {
     struct count *totals; /* the last read of each event */
     uint64_t *buffer;     /* room for the largest read */
 
-    /* In ticks of session_clock; see session_is_intact. */
+    /* In ticks of session_clock; see session_is_intact. Both stay 0 if every call is to check. */
     _Atomic uint64_t intact_at;
     uint64_t shortest_system_call;
     struct arena arena;
@@ -105,6 +105,9 @@ void session_set_aside(struct kernel_session *session, struct kernel_session *ea
 int session_open_event(struct kernel_session *session, struct open_event *event,
                        const struct places *places, struct place *refused_at,
                        struct tally_error *why);
+/* Lets session_is_intact spare checks, but not where the processor counts: there the same work
+ * should always count the same instructions, whatever its timing. */
+void session_allow_skipping_checks(struct kernel_session *session);
 /* Enables or disables every group. */
 int session_switch(struct kernel_session *session, bool on, struct tally_error *why);
 /* For a system call that failed: "cannot VERB the counters", with the cause. */
@@ -133,14 +136,16 @@ static inline uint64_t session_clock(void)
  */
 static inline bool session_is_intact(const struct kernel_session *session)
 {
-    return session_clock() - atomic_load_explicit(&session->intact_at, memory_order_relaxed) <
-           session->shortest_system_call;
+    return session->shortest_system_call &&
+           session_clock() - atomic_load_explicit(&session->intact_at, memory_order_relaxed) <
+               session->shortest_system_call;
 }
 
 /* After a call that has used the descriptors of all the leaders with success. */
 static inline void session_note_intact(struct kernel_session *session)
 {
-    atomic_store_explicit(&session->intact_at, session_clock(), memory_order_relaxed);
+    if (session->shortest_system_call)
+        atomic_store_explicit(&session->intact_at, session_clock(), memory_order_relaxed);
 }
 
 #endif
