@@ -48,7 +48,8 @@ struct gathering {
 /* Takes a position among the inclusive and exclusive counts. */
 static enum counter_kind kind_at(const struct gathering *gathering, size_t position)
 {
-    return gathering->measures.kinds.items[position % gathering->width];
+    return gathering->measures.kinds
+        .items[position < gathering->width ? position : position - gathering->width];
 }
 
 /* A worker's row repeats the main thread's time and system-wide counts, which adds nothing. */

@@ -92,6 +92,7 @@ static int check_alike(const struct meter *meter, const struct meter *model,
     for (size_t i = 0; alike && i < meter->width; i++) {
         const struct counter *own = &meter->slots[i]->counter;
         const struct counter *wanted = &model->slots[i]->counter;
+        /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): all `width` slots are set */
         if (own->refusal.code && !wanted->refusal.code)
             return error_copy(why, &own->refusal);
         alike = own->source == wanted->source && own->rings == wanted->rings;

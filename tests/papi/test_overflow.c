@@ -45,6 +45,20 @@ TEST(a_handler_runs_at_each_threshold)
     PAPI_shutdown();
 }
 
+TEST(every_event_of_a_set_can_overflow)
+{
+    int set = set_of("page-faults");
+    int code;
+    calls = 0;
+    assert_papi(PAPI_overflow(set, code_in(set), 1000000, 0, on_overflow));
+    assert_papi(PAPI_event_name_to_code(watched_event(), &code));
+    assert_papi(PAPI_add_event(set, code));
+    assert_papi(PAPI_overflow(set, code, 10, 0, on_overflow));
+    run(set, 59);
+    assert_int_equal(calls, 5);
+    PAPI_shutdown();
+}
+
 static void restart(int set, void *address, long long vector, void *context)
 {
     (void)address, (void)vector, (void)context;
@@ -157,6 +171,7 @@ TEST(a_profile_can_be_of_data_addresses)
 }
 
 TEST_MAIN(cmocka_unit_test(a_handler_runs_at_each_threshold),
+          cmocka_unit_test(every_event_of_a_set_can_overflow),
           cmocka_unit_test(a_handler_may_stop_and_start_its_set),
           cmocka_unit_test(each_timer_drives_a_forced_overflow),
           cmocka_unit_test(profiles_fill_buckets_of_each_width),

@@ -49,12 +49,13 @@ void eventset_mark_stopped(struct eventset *set)
 
 static int arm_overflows(struct eventset *set, struct tally_error *why)
 {
-    int status = 0;
-    for (size_t i = 0; status == 0 && i < set->members.count; i++)
-        if (set->members.items[i].overflow)
-            status =
-                tally_set_overflow(set->counters, i, &set->members.items[i].overflow->opts, why);
-    return status;
+    for (size_t i = 0; i < set->members.count; i++) {
+        const struct overflow_action *action = set->members.items[i].overflow;
+        int status = action ? tally_set_overflow(set->counters, i, &action->opts, why) : 0;
+        if (status < 0)
+            return status;
+    }
+    return 0;
 }
 
 /* PAPI_OVERFLOWING and PAPI_PROFILING, as far as they apply. */
