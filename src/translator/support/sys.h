@@ -16,10 +16,6 @@
 #define LIKELY(condition) __builtin_expect(!!(condition), 1)
 #define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
 
-enum {
-    RED_ZONE = 128
-};
-
 static inline bool within(uint64_t address, const void *start, const void *end)
 {
     return address >= (uint64_t)start && address < (uint64_t)end;
@@ -99,20 +95,5 @@ char *text_put(char *to, size_t size, const char *from);
 /* Only to be held with signals blocked. */
 void lock_take(atomic_int *lock);
 void lock_release(atomic_int *lock);
-
-/* Finds out what the processor and the kernel offer to the functions below. */
-void cpu_examine(bool has_fsgsbase);
-uint64_t cpu_fs(void);
-uint64_t cpu_gs(void);
-void cpu_set_fs(uint64_t base);
-void cpu_set_gs(uint64_t base);
-bool cpu_has_shadow_stack(void);
-
-/* x87, SSE, AVX and AVX-512. The translator's own code uses none; the decoder and callbacks do. */
-struct vector_state {
-    _Alignas(64) uint8_t bytes[3072];
-};
-void cpu_save_vectors(struct vector_state *state);
-void cpu_restore_vectors(const struct vector_state *state);
 
 #endif

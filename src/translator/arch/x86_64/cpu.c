@@ -1,5 +1,4 @@
-/* Segment bases and vector registers. */
-#include "translator/support/sys.h"
+#include "translator/arch/x86_64/cpu.h"
 
 #include <asm/prctl.h>
 #include <cpuid.h>

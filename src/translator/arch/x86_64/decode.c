@@ -1,6 +1,7 @@
 #include "translator/arch/x86_64/decode.h"
 
 #include "translator/arch/x86_64/classify.h"
+#include "translator/arch/x86_64/cpu.h"
 #include "translator/arch/x86_64/decode_elements.h"
 #include "translator/cache/codegen.h"
 #include "translator/support/elf_file.h"

@@ -1,4 +1,5 @@
 /* The libraries that the translator calls: which they are, and what their code needs. */
+#include "translator/arch/x86_64/cpu.h"
 #include "translator/arch/x86_64/decode.h"
 #include "translator/arch/x86_64/glue.h"
 #include "translator/core/arch.h"

@@ -1,6 +1,8 @@
 /* The registers of system calls, and the calls that only x86-64 has. */
 #include "translator/core/arch.h"
 
+#include "translator/arch/x86_64/cpu.h"
+
 #include <asm/prctl.h>
 #include <linux/audit.h>
 #include <sched.h>

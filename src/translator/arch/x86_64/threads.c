@@ -1,4 +1,5 @@
 /* A thread's way into translation and out of it. GS points at its struct. */
+#include "translator/arch/x86_64/cpu.h"
 #include "translator/arch/x86_64/glue.h"
 #include "translator/arch/x86_64/recover.h"
 #include "translator/core/arch.h"
