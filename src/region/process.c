@@ -190,6 +190,25 @@ static void open_workers(struct region_process *process, struct region_thread *t
     free(marking);
 }
 
+/* Each read bounds the clock's origin from below; of several, one is not interrupted. They also
+ * fault the read's code and buffers in, which no region should count. */
+static void find_clock(struct region_thread *thread)
+{
+    struct meter *meter = thread->meter;
+    thread->clock = SIZE_MAX;
+    thread->clock_origin = 0;
+    for (size_t i = 0; meter->set && i < meter->width; i++)
+        if (counter_kind_of(&meter->slots[i]->counter) == COUNTER_DURATION)
+            thread->clock = i;
+    for (int read = 0; read < 3; read++) {
+        uint64_t origin = clock_now_ns();
+        meter_read(meter, thread->now);
+        if (thread->clock != SIZE_MAX &&
+            origin - thread->now[thread->clock].value > thread->clock_origin)
+            thread->clock_origin = origin - thread->now[thread->clock].value;
+    }
+}
+
 struct region_thread *process_add_thread(struct region_process *process)
 {
     if (process->workers)
@@ -209,17 +228,7 @@ struct region_thread *process_add_thread(struct region_process *process)
     if (thread->tid == process->pid && process->counts_workers && meter->set)
         open_workers(process, thread);
 
-    /* The first read also faults its code and buffers in, which no region should count. */
-    meter_read(meter, thread->now);
-    meter_read(meter, thread->now);
-    uint64_t now_ns = clock_now_ns();
-    thread->clock = SIZE_MAX;
-    for (size_t i = 0; meter->set && i < meter->width; i++) {
-        if (counter_kind_of(&meter->slots[i]->counter) == COUNTER_DURATION) {
-            thread->clock = i;
-            thread->clock_origin = now_ns - thread->now[i].value;
-        }
-    }
+    find_clock(thread);
     return thread;
 }
 
