@@ -99,7 +99,7 @@ static void add_thread(struct gathering *gathering, const char *name,
         region->parent =
             result_keep(gathering->result, store_get_text(gathering->store, own->totals->parent));
     for (size_t i = 0; i < 2 * gathering->width; i++) {
-        uint64_t *longest = &gathering->longest_ns[i / gathering->width];
+        uint64_t *longest = &gathering->longest_ns[i >= gathering->width];
         if (kind_at(gathering, i) == COUNTER_DURATION && gathering->counts[i].value > *longest)
             *longest = gathering->counts[i].value;
     }
@@ -124,8 +124,8 @@ static void use_elapsed_time(const struct gathering *gathering, struct scope *re
         struct count *time = &gathering->sums[SUM_ALL].counts[i];
         if (kind_at(gathering, i) != COUNTER_DURATION || time->failure)
             continue;
-        uint64_t longest = gathering->longest_ns[i / gathering->width];
-        uint64_t elapsed = record->elapsed[i / gathering->width].total_ns;
+        uint64_t longest = gathering->longest_ns[i >= gathering->width];
+        uint64_t elapsed = record->elapsed[i >= gathering->width].total_ns;
         elapsed = elapsed > longest ? elapsed : longest;
         if (elapsed < time->value)
             *time = (struct count){ elapsed, elapsed, elapsed, NULL };
