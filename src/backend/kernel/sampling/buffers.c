@@ -160,7 +160,7 @@ static int open_tracker(struct kernel_sampler *sampler, struct tally_error *why)
         (struct open_event){ .variant = variant, .pmu = &variant->pmu, .attr = *attr };
 
     struct places everywhere = sampler->session.places;
-    struct place place;
+    struct place place = { 0 };
     int status = everywhere.by_cpu ? machine_online_cpus(&everywhere.cpus, why) : 0;
     if (status == 0)
         status = session_open_event(&sampler->session, &buffers->tracker, &everywhere, &place, why);
