@@ -1,5 +1,7 @@
 #include "support/scripted_kernel.h"
 
+#include "base/system_files.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
@@ -356,13 +358,12 @@ uint64_t os_rdpmc(uint32_t counter)
     return value;
 }
 
-int os_open(const char *path)
+int sysfile_open(const char *path)
 {
     bool of_process = strncmp(path, "/proc/", 6) == 0 && path[6] >= '0' && path[6] <= '9';
     char own[PATH_MAX];
     snprintf(own, sizeof own, "%s%s", of_process ? "" : script.root, path);
-    int fd = open(own, O_RDONLY | O_CLOEXEC);
-    return fd < 0 ? -errno : fd;
+    return open(own, O_RDONLY | O_CLOEXEC);
 }
 
 int os_mount_tracefs(void)

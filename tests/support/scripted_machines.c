@@ -13,13 +13,6 @@
 #include <string.h>
 #include <sys/stat.h>
 
-int sysfile_open(const char *path)
-{
-    int fd = os_open(path);
-    errno = fd < 0 ? -fd : errno;
-    return fd < 0 ? -1 : fd;
-}
-
 void script_file(const char *text, const char *path, ...)
 {
     char own[PATH_MAX];

@@ -7,10 +7,6 @@
 
 #include <stdlib.h>
 
-enum {
-    TRY_AGAIN = 1
-};
-
 struct counting_session {
     struct kernel_session session;
     struct thread_rows rows; /* for TALLY_SET_PER_THREAD */
@@ -76,8 +72,7 @@ static void refuse_users(const struct kernel_session *session, const struct open
     }
 }
 
-/* The counters of an event that the kernel refuses get that refusal, and the result is TRY_AGAIN.
- */
+/* The counters of an event that the kernel refuses get that refusal, and the result is positive. */
 static int plan_and_open(struct kernel_session *session, pid_t child, struct tally_error *why)
 {
     struct grouping grouping;
@@ -100,22 +95,13 @@ static int plan_and_open(struct kernel_session *session, pid_t child, struct tal
         if (status > 0 && !(event->leader && places_have_grown(&session->places)))
             refuse_users(session, event, status, place);
     }
-    if (status < 0)
-        return status;
-    return status > 0 || places_have_grown(&session->places) ? TRY_AGAIN : 0;
+    return status;
 }
 
-/* Each attempt that fails costs either a counter or a restart. */
 static int open_all(struct counting_session *own, pid_t child, struct tally_error *why)
 {
     struct kernel_session *session = &own->session;
-    int status;
-    for (size_t left = MOST_RESTARTS + session->counter_count;
-         (status = plan_and_open(session, child, why)) == TRY_AGAIN; left--) {
-        session_clear(session, false);
-        if (!left)
-            return session_fail_restarts(session, why);
-    }
+    int status = session_open(session, child, plan_and_open, why);
     if (status < 0)
         return status;
     fast_read_choose(session);
@@ -161,16 +147,10 @@ void kernel_close(struct session *session, bool inherited)
     free(own);
 }
 
-/* Until now the events were open on the calling thread, only to see that they can be. */
 static int attach(struct session *base, pid_t child, struct tally_error *why)
 {
-    struct kernel_session *session = (struct kernel_session *)base;
-    /* Closing the last user of a tracepoint takes tens of milliseconds, so close afterwards. */
-    struct kernel_session trial;
-    session_set_aside(session, &trial);
+    const struct kernel_session *session = (struct kernel_session *)base;
     int status = open_all((struct counting_session *)base, child, why);
-    session_clear(&trial, false);
-
     /* Events that follow no thread cannot wait for the exec. */
     for (size_t i = 0; status == 0 && i < session->event_count; i++) {
         const struct open_event *event = &session->events[i];

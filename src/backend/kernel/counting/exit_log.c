@@ -8,7 +8,6 @@
 
 #include "backend/kernel/system/machine.h"
 #include "backend/kernel/system/ring.h"
-#include "base/map.h"
 #include "base/text.h"
 
 #include <errno.h>
@@ -26,17 +25,6 @@ struct log_ring {
     struct ring ring;
     size_t event; /* for counts: which of the session's it carries, and the kernel's id for it */
     uint64_t id;
-};
-
-struct exit_log {
-    ARRAY(struct log_ring) rings;
-    ARRAY(struct event_file) own_files;
-    ARRAY(struct logged_thread *) threads;
-    struct map by_tid;
-    size_t event_count;
-    size_t records_per_thread;
-    bool lost_records;
-    struct arena arena;
 };
 
 static struct logged_thread *find_thread(struct exit_log *log, uint32_t pid, uint32_t tid)
@@ -124,30 +112,25 @@ static int follow_event(struct exit_log *log, const struct open_event *event, si
     return status;
 }
 
-int exit_log_open(struct exit_log **log, const struct kernel_session *session, pid_t child,
+int exit_log_open(struct exit_log *log, const struct kernel_session *session, pid_t child,
                   struct tally_error *why)
 {
-    struct exit_log *own = *log = calloc(1, sizeof *own);
-    if (!own)
-        return fail_memory(why);
-    own->event_count = session->event_count;
-    if (!find_thread(own, (uint32_t)child, (uint32_t)child))
+    log->event_count = session->event_count;
+    if (!find_thread(log, (uint32_t)child, (uint32_t)child))
         return fail_memory(why);
 
     struct cpus online;
     int status = machine_online_cpus(&online, why);
     for (int cpu = -1; status == 0 && (cpu = cpus_next(&online, cpu)) >= 0;)
-        status = follow_names(own, (struct place){ child, cpu, false }, why);
+        status = follow_names(log, (struct place){ child, cpu, false }, why);
     for (size_t i = 0; status == 0 && i < session->event_count; i++)
         if (session->events[i].pmu->class != PMU_UNCORE)
-            status = follow_event(own, &session->events[i], i, why);
+            status = follow_event(log, &session->events[i], i, why);
     return status;
 }
 
 void exit_log_close(struct exit_log *log, bool inherited)
 {
-    if (!log)
-        return;
     for (size_t i = 0; i < log->rings.count; i++)
         ring_unmap(&log->rings.items[i].ring, inherited);
     for (size_t i = 0; i < log->own_files.count; i++)
@@ -157,7 +140,6 @@ void exit_log_close(struct exit_log *log, bool inherited)
     free(log->threads.items);
     map_free(&log->by_tid);
     arena_free(&log->arena);
-    free(log);
 }
 
 /* The record holds what is left of the group at that point of the exit, so look for the id. */
@@ -228,24 +210,4 @@ int exit_log_update(struct exit_log *log, struct tally_error *why)
     for (size_t i = 0; i < log->threads.count; i++)
         inherit_name(log, log->threads.items[i]);
     return 0;
-}
-
-size_t exit_log_count(const struct exit_log *log)
-{
-    return log->threads.count;
-}
-
-const struct logged_thread *exit_log_get(const struct exit_log *log, size_t index)
-{
-    return log->threads.items[index];
-}
-
-bool exit_log_is_whole(const struct exit_log *log, const struct logged_thread *thread)
-{
-    return thread->records && thread->records % log->records_per_thread == 0;
-}
-
-bool exit_log_lost_records(const struct exit_log *log)
-{
-    return log->lost_records;
 }

@@ -3,6 +3,7 @@
 #define TALLY_BACKEND_KERNEL_EXIT_LOG_H
 
 #include "backend/kernel/counting/session.h"
+#include "base/map.h"
 
 struct logged_thread {
     struct tally_thread thread;
@@ -12,20 +13,23 @@ struct logged_thread {
     struct count totals[]; /* one for each event of the session */
 };
 
-struct exit_log;
+/* All zero is a log that is not open. */
+struct exit_log {
+    ARRAY(struct log_ring) rings;
+    ARRAY(struct event_file) own_files;
+    ARRAY(struct logged_thread *) threads; /* the first is the command's own first thread */
+    struct map by_tid;
+    size_t event_count;
+    size_t records_per_thread;
+    bool lost_records;
+    struct arena arena;
+};
 
 /* Close the log whether or not this succeeds. */
-int exit_log_open(struct exit_log **log, const struct kernel_session *session, pid_t child,
+int exit_log_open(struct exit_log *log, const struct kernel_session *session, pid_t child,
                   struct tally_error *why);
 void exit_log_close(struct exit_log *log, bool inherited);
 /* Empties the kernel's buffers. */
 int exit_log_update(struct exit_log *log, struct tally_error *why);
-
-/* The first is the command's own first thread. */
-size_t exit_log_count(const struct exit_log *log);
-const struct logged_thread *exit_log_get(const struct exit_log *log, size_t index);
-/* Whether the log holds all of a thread's counts. */
-bool exit_log_is_whole(const struct exit_log *log, const struct logged_thread *thread);
-bool exit_log_lost_records(const struct exit_log *log);
 
 #endif

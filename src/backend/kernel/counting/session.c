@@ -6,6 +6,10 @@
 #include <string.h>
 #include <sys/resource.h>
 
+enum {
+    MOST_RESTARTS = 20
+};
+
 int session_prepare(struct kernel_session *session, pid_t child, size_t events,
                     struct tally_error *why)
 {
@@ -20,24 +24,61 @@ int session_prepare(struct kernel_session *session, pid_t child, size_t events,
     return places_find(&session->places, session->target, child, false, why);
 }
 
-void session_set_aside(struct kernel_session *session, struct kernel_session *earlier)
+/* Takes out all that is open, and leaves the session ready for another attempt. */
+static struct kernel_session take_contents(struct kernel_session *session)
 {
-    *earlier = *session;
-    *session = (struct kernel_session){ .target = earlier->target,
-                                        .counters = earlier->counters,
-                                        .counter_count = earlier->counter_count };
+    struct kernel_session contents = *session;
+    *session = (struct kernel_session){ .target = contents.target,
+                                        .counters = contents.counters,
+                                        .counter_count = contents.counter_count,
+                                        .close_more = contents.close_more };
+    return contents;
+}
+
+static void close_contents(struct kernel_session contents, bool inherited)
+{
+    /* Members first: without their leader they would count on as groups of their own. */
+    while (contents.event_count)
+        open_event_close(&contents.events[--contents.event_count], inherited);
+    places_free(&contents.places);
+    free(contents.uses.items);
+    arena_free(&contents.arena);
 }
 
 void session_clear(struct kernel_session *session, bool inherited)
 {
-    struct kernel_session earlier;
-    session_set_aside(session, &earlier);
-    /* Members first: without their leader they would count on as groups of their own. */
-    while (earlier.event_count)
-        open_event_close(&earlier.events[--earlier.event_count], inherited);
-    places_free(&earlier.places);
-    free(earlier.uses.items);
-    arena_free(&earlier.arena);
+    if (session->close_more)
+        session->close_more(session, inherited);
+    close_contents(take_contents(session), inherited);
+}
+
+/*
+ * A thread that appears meanwhile may or may not have inherited the events, so opening more on it
+ * could count it twice. Only starting over is right. But where threads come all the time, a profile
+ * that may lack one of them is better than none.
+ */
+int session_open(struct kernel_session *session, pid_t child,
+                 int (*attempt)(struct kernel_session *session, pid_t child,
+                                struct tally_error *why),
+                 struct tally_error *why)
+{
+    /* Closing the last user of a tracepoint takes tens of milliseconds, so the events that stood in
+     * for a command's are closed afterwards. */
+    struct kernel_session stand_in = take_contents(session);
+    int status = 1;
+    for (size_t left = MOST_RESTARTS + session->counter_count; status > 0 && left--;) {
+        session_clear(session, false);
+        status = attempt(session, child, why);
+        if (status == 0 && (left || !session->target->sampling))
+            status = places_have_grown(&session->places);
+    }
+    close_contents(stand_in, false);
+    if (status <= 0)
+        return status;
+    return fail(why, TALLY_E_STATE,
+                "process %d starts threads faster than they can be attached; stop it for a moment, "
+                "or measure it from its start",
+                (int)session->target->pid);
 }
 
 void session_allow_skipping_checks(struct kernel_session *session)
@@ -171,14 +212,6 @@ int session_fail(int errno_value, const char *verb, struct tally_error *why)
     if (why)
         why->system_errno = errno_value;
     return TALLY_E_SYSTEM;
-}
-
-int session_fail_restarts(const struct kernel_session *session, struct tally_error *why)
-{
-    return fail(why, TALLY_E_STATE,
-                "process %d starts threads faster than they can be attached; stop it for a moment, "
-                "or measure it from its start",
-                (int)session->target->pid);
 }
 
 /* Groups stop, and are read, in the reverse of the order in which they start. So the time of each

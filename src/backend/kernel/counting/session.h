@@ -13,9 +13,6 @@
 enum {
     /* PERF_FORMAT_LOST, from Linux 6.0. */
     FORMAT_LOST = 1 << 4,
-    /* How often to start over because threads appeared during the opens. Such a thread may or may
-     * not have inherited the events, so opening more on it could count it twice. */
-    MOST_RESTARTS = 20,
 };
 
 /*
@@ -72,6 +69,8 @@ struct kernel_session {
     const struct target *target;
     struct counter *const *counters;
     size_t counter_count;
+    /* Optional: closes what a sampler has put on top of the events. */
+    void (*close_more)(struct kernel_session *session, bool inherited);
     struct places places;
 
     struct open_event *events;
@@ -88,16 +87,19 @@ struct kernel_session {
 };
 
 /*
- * Finds the places of the session's target, and makes room for that many events. A command's place
- * is `child`, or the calling thread while that is 0. Clear the session whatever the result.
+ * Opens the session's events by calling `attempt`, which returns a positive number to be called
+ * again. A command's place is `child`. While that is 0, the calling thread stands in, only to see
+ * that the events can be opened. Clear the session whatever the result.
  */
+int session_open(struct kernel_session *session, pid_t child,
+                 int (*attempt)(struct kernel_session *session, pid_t child,
+                                struct tally_error *why),
+                 struct tally_error *why);
+void session_clear(struct kernel_session *session, bool inherited);
+
+/* An attempt begins with this, which finds the places and makes room for that many events. */
 int session_prepare(struct kernel_session *session, pid_t child, size_t events,
                     struct tally_error *why);
-/* Closes everything, and leaves the session ready for session_prepare. */
-void session_clear(struct kernel_session *session, bool inherited);
-/* Moves what is open into `earlier`, and leaves the session as session_clear does. */
-void session_set_aside(struct kernel_session *session, struct kernel_session *earlier);
-
 /*
  * Opens an event whose variant, pmu, attr and leader are filled in. If the kernel refuses it, the
  * event stays closed, *refused_at is the place, and the result is the errno, which is positive.
@@ -112,7 +114,6 @@ void session_allow_skipping_checks(struct kernel_session *session);
 int session_switch(struct kernel_session *session, bool on, struct tally_error *why);
 /* For a system call that failed: "cannot VERB the counters", with the cause. */
 int session_fail(int errno_value, const char *verb, struct tally_error *why);
-int session_fail_restarts(const struct kernel_session *session, struct tally_error *why);
 
 /* Opens an event at the file's place. Returns 0 or a negative errno, as does the ioctl. */
 int event_file_open(struct event_file *file, struct perf_event_attr *attr, int leader);

@@ -7,7 +7,7 @@
 
 void thread_rows_free(struct thread_rows *rows, bool inherited)
 {
-    exit_log_close(rows->log, inherited);
+    exit_log_close(&rows->log, inherited);
     free(rows->threads.items);
     free(rows->counts.items);
 }
@@ -64,20 +64,21 @@ static void subtract(struct count *whole, const struct count *part)
 static int read_logged(struct thread_rows *rows, struct kernel_session *session,
                        struct tally_error *why)
 {
-    int status = exit_log_update(rows->log, why);
+    struct exit_log *log = &rows->log;
+    int status = exit_log_update(log, why);
     if (status == 0)
         status = session_read_events(session, 0, why);
     if (status < 0)
         return status;
-    if (!reserve_rows(rows, session, exit_log_count(rows->log) + 1))
+    if (!reserve_rows(rows, session, log->threads.count + 1))
         return fail_memory(why);
 
-    struct tally_thread rest = exit_log_get(rows->log, 0)->thread;
+    struct tally_thread rest = log->threads.items[0]->thread;
     size_t unlogged = 0;
     rows->threads.count = 1;
-    for (size_t i = 0; i < exit_log_count(rows->log); i++) {
-        const struct logged_thread *logged = exit_log_get(rows->log, i);
-        if (!exit_log_is_whole(rows->log, logged)) {
+    for (size_t i = 0; i < log->threads.count; i++) {
+        const struct logged_thread *logged = log->threads.items[i];
+        if (!logged->records || logged->records % log->records_per_thread) {
             rest = unlogged++ ? rest : logged->thread;
             continue;
         }
@@ -85,7 +86,7 @@ static int read_logged(struct thread_rows *rows, struct kernel_session *session,
         for (size_t event = 0; event < session->event_count; event++)
             subtract(&session->totals[event], &logged->totals[event]);
     }
-    if (unlogged != 1 || exit_log_lost_records(rows->log))
+    if (unlogged != 1 || log->lost_records)
         rest.tid = 0;
     fill_row(rows, session, 0, &rest, session->totals);
     return 0;
@@ -96,7 +97,7 @@ int thread_rows_read(struct thread_rows *rows, struct kernel_session *session,
 {
     rows->threads.count = 0;
     int status = 0;
-    if (rows->log)
+    if (rows->log.threads.count)
         status = read_logged(rows, session, why);
     else if (session->target->scope != TALLY_SCOPE_COMMAND)
         status = read_attached(rows, session, why);

@@ -6,7 +6,7 @@
 
 /* All zero is empty. */
 struct thread_rows {
-    struct exit_log *log; /* for a command; other scopes have descriptors for each thread */
+    struct exit_log log; /* for a command; other scopes have descriptors for each thread */
     ARRAY(struct tally_thread) threads;
     ARRAY(struct count) counts;
 };

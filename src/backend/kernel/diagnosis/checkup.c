@@ -5,6 +5,7 @@
 #include "backend/kernel/naming/pfm.h"
 #include "backend/kernel/naming/tracepoints.h"
 #include "backend/kernel/scheduling/group.h"
+#include "backend/kernel/system/machine.h"
 #include "backend/kernel/system/os.h"
 #include "base/processor.h"
 #include "base/system_files.h"

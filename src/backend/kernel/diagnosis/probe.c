@@ -1,6 +1,7 @@
 #include "backend/kernel/diagnosis/probe.h"
 
 #include "backend/kernel/diagnosis/refusal.h"
+#include "backend/kernel/system/machine.h"
 #include "backend/kernel/system/os.h"
 #include "base/error.h"
 #include "base/settings.h"
@@ -103,7 +104,6 @@ static int try_rings(struct probe *probe, uint32_t rings, struct tally_error *wh
     size_t tried = 0;
     for (size_t i = 0; status == 0 && i < event->variant_count; i++) {
         struct variant *variant = &event->variants[i];
-        variant->attr.read_format = GROUP_READ_FORMAT;
         set_inheritance(probe, variant);
         struct place_list list;
         status = places_for_pmu(probe->places, &variant->pmu, &list, why);

@@ -4,10 +4,6 @@
 
 #include "backend/backend.h"
 
-/* What is read from every leader: the group's size, both times, and a value for each member. */
-#define GROUP_READ_FORMAT                                                                          \
-    (PERF_FORMAT_GROUP | PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING)
-
 /* Leaves a struct kernel_event in counter->encoding, with rings and inheritance set. */
 int kernel_probe(const struct target *target, struct counter *counter, struct tally_error *why);
 

@@ -1,12 +1,12 @@
 #include "backend/kernel/diagnosis/refusal.h"
 
-#include "backend/kernel/system/os.h"
+#include "backend/kernel/system/machine.h"
 #include "base/error.h"
 
 #include <errno.h>
 #include <string.h>
 
-int explain_blockade(const struct machine_access *access, struct tally_error *why)
+static int explain_sandbox(const struct machine_access *access, struct tally_error *why)
 {
     if (!access->blocked_with)
         return 0;
@@ -22,9 +22,11 @@ int explain_blockade(const struct machine_access *access, struct tally_error *wh
                 strerror(access->blocked_with));
 }
 
-int explain_paranoid(const struct machine_access *access, int needed, struct tally_error *why)
+/* Returns 0 if the setting allows it. `needed` is a PARANOID_ level. */
+static int explain_paranoid(const struct machine_access *access, int needed,
+                            struct tally_error *why)
 {
-    static const char *const deeds[] = {
+    static const char *const forbidden[] = {
         [PARANOID_SYSTEM] = "counting whole CPUs",
         [PARANOID_KERNEL_RING] = "counting in kernel mode",
         [PARANOID_USER_RING] = "all counting",
@@ -34,7 +36,7 @@ int explain_paranoid(const struct machine_access *access, int needed, struct tal
     return fail(why, TALLY_E_PERMISSION,
                 "kernel.perf_event_paranoid is %d, which forbids %s without CAP_PERFMON%s; run: "
                 "sudo sysctl kernel.perf_event_paranoid=%d",
-                access->paranoid, deeds[needed],
+                access->paranoid, forbidden[needed],
                 access->in_user_namespace ? " on the host (this is a user namespace)" : "", needed);
 }
 
@@ -74,9 +76,6 @@ static int explain_invalid(const struct variant *variant, struct place place,
             why, TALLY_E_UNSUPPORTED,
             "the processor cannot watch this: the address must be a multiple of the "
             "length, which is 1, 2, 4 or 8, and x86 watches reads only together with writes");
-    attr.precise_ip = 0;
-    if (variant->attr.precise_ip && place_accepts(attr, place))
-        return fail(why, TALLY_E_UNSUPPORTED, "it cannot be that precise; drop a 'p'");
     attr.exclude_user = attr.exclude_kernel = attr.exclude_hv = 0;
     attr.exclude_guest = attr.exclude_host = attr.exclude_idle = 0;
     if (place_accepts(attr, place))
@@ -103,7 +102,7 @@ static int explain(int errno_value, const struct variant *variant, struct place 
     struct machine_access access;
     int status = machine_read_access(&access, why);
     if (status == 0)
-        status = explain_blockade(&access, why);
+        status = explain_sandbox(&access, why);
     if (status < 0)
         return status;
 

@@ -112,9 +112,9 @@ static int open_events(struct kernel_sampler *sampler, pid_t child, struct tally
     return 0;
 }
 
-static int open_once(struct kernel_sampler *sampler, pid_t child, struct tally_error *why)
+static int open_once(struct kernel_session *session, pid_t child, struct tally_error *why)
 {
-    struct kernel_session *session = &sampler->session;
+    struct kernel_sampler *sampler = (struct kernel_sampler *)session;
     const struct target *target = session->target;
     size_t events = target->sampling ? 1 : 0; /* the one that owns the buffers */
     for (size_t i = 0; i < session->counter_count; i++)
@@ -138,30 +138,15 @@ static int open_once(struct kernel_sampler *sampler, pid_t child, struct tally_e
     return status == 0 && !target->sampling ? overflow_open(sampler, why) : status;
 }
 
-static void close_all(struct kernel_sampler *sampler, bool inherited)
+static void close_buffers_and_signals(struct kernel_session *session, bool inherited)
 {
-    overflow_close(sampler, inherited);
-    buffers_close(sampler, inherited);
-    session_clear(&sampler->session, inherited);
-}
-
-/* Where threads come all the time, a profile that may lack one of them is better than none. */
-static int open_all(struct kernel_sampler *sampler, pid_t child, struct tally_error *why)
-{
-    const struct kernel_session *session = &sampler->session;
-    for (size_t left = MOST_RESTARTS + session->counter_count; left--;) {
-        int status = open_once(sampler, child, why);
-        bool is_last = !left && session->target->sampling;
-        if (status < 0 || (status == 0 && (is_last || !places_have_grown(&session->places))))
-            return status;
-        close_all(sampler, false);
-    }
-    return session_fail_restarts(session, why);
+    overflow_close((struct kernel_sampler *)session, inherited);
+    buffers_close((struct kernel_sampler *)session, inherited);
 }
 
 static void close_sampler(struct session *session, bool inherited)
 {
-    close_all((struct kernel_sampler *)session, inherited);
+    session_clear((struct kernel_session *)session, inherited);
     free(session);
 }
 
@@ -171,11 +156,13 @@ static int open_sampler(struct session **session, const struct target *target,
     struct kernel_sampler *sampler = calloc(1, sizeof *sampler);
     if (!sampler)
         return fail_memory(why);
-    sampler->session =
-        (struct kernel_session){ .target = target, .counters = counters, .counter_count = count };
+    sampler->session = (struct kernel_session){ .target = target,
+                                                .counters = counters,
+                                                .counter_count = count,
+                                                .close_more = close_buffers_and_signals };
     if (target->sampling)
         buffers_choose_sizes(sampler);
-    int status = open_all(sampler, 0, why);
+    int status = session_open(&sampler->session, 0, open_once, why);
     if (status < 0)
         close_sampler(&sampler->session.base, false);
     else
@@ -183,15 +170,10 @@ static int open_sampler(struct session **session, const struct target *target,
     return status;
 }
 
-/* Until now the events were open on the calling thread, only to see that they can be. */
 static int attach(struct session *base, pid_t child, struct tally_error *why)
 {
     struct kernel_session *session = (struct kernel_session *)base;
-    /* Closing the last user of a tracepoint takes tens of milliseconds, so close afterwards. */
-    struct kernel_session trial;
-    session_set_aside(session, &trial);
-    int status = open_all((struct kernel_sampler *)base, child, why);
-    session_clear(&trial, false);
+    int status = session_open(session, child, open_once, why);
     for (size_t i = 0; status == 0 && i < session->counter_count; i++) {
         if (session->counters[i]->refusal.code) {
             status = error_copy(why, &session->counters[i]->refusal);

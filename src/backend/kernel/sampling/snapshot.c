@@ -1,7 +1,6 @@
 #include "backend/kernel/sampling/snapshot.h"
 
 #include "backend/kernel/scheduling/places.h"
-#include "backend/kernel/system/os.h"
 #include "base/processor.h"
 #include "base/system_files.h"
 #include "sample/kernel_notes.h"
@@ -22,7 +21,7 @@ struct lines {
 
 static struct lines lines_open(const char *path)
 {
-    int fd = os_open(path);
+    int fd = sysfile_open(path);
     struct lines lines = { .file = fd < 0 ? NULL : fdopen(fd, "r") };
     if (fd >= 0 && !lines.file)
         close(fd);
@@ -63,7 +62,7 @@ static void add_kernel_code(struct snapshot *snapshot, struct tally_mapping mapp
     mapping.pid = -1;
     mapping.ring = TALLY_RING_KERNEL;
     mapping.executable = true;
-    mapping.build_id = kernel_notes_build_id(os_open(notes_path));
+    mapping.build_id = kernel_notes_build_id(sysfile_open(notes_path));
     add(snapshot, (struct tally_record){ .kind = TALLY_RECORD_MAPPING, .mapping = mapping });
 }
 

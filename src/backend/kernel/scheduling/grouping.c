@@ -23,7 +23,7 @@ struct piece_list {
     ARRAY(struct piece) pieces;
 };
 
-struct planner {
+struct group_packer {
     struct grouping *grouping;
     const struct target *target;
     struct counter *const *counters;
@@ -57,36 +57,36 @@ static size_t find_member(const struct group_plan *group, const struct variant *
     return member;
 }
 
-static void add_member(struct planner *planner, struct group_plan *group,
+static void add_member(struct group_packer *packer, struct group_plan *group,
                        const struct variant *variant)
 {
     if (find_member(group, variant) == group->members.count &&
         !array_push(&group->members, *variant))
-        planner->out_of_memory = true;
+        packer->out_of_memory = true;
 }
 
 /* The set's own pinned events never give their counters up, so the others must fit beside them. */
-static void add_pinned(struct planner *planner, struct group_plan *trial)
+static void add_pinned(struct group_packer *packer, struct group_plan *trial)
 {
-    for (size_t i = 0; i < planner->counter_count; i++) {
-        const struct kernel_event *event = planner->counters[i]->encoding;
+    for (size_t i = 0; i < packer->counter_count; i++) {
+        const struct kernel_event *event = packer->counters[i]->encoding;
         for (size_t v = 0; v < event->variant_count; v++)
             if (event->variants[v].attr.pinned && event->variants[v].pmu.type == trial->pmu->type &&
-                counts_variant(planner->counters[i], v) && !planner->counters[i]->refusal.code)
-                planner->out_of_memory |= !array_push(&trial->members, event->variants[v]);
+                counts_variant(packer->counters[i], v) && !packer->counters[i]->refusal.code)
+                packer->out_of_memory |= !array_push(&trial->members, event->variants[v]);
     }
 }
 
-static bool fits(struct planner *planner, struct group_plan *group)
+static bool fits(struct group_packer *packer, struct group_plan *group)
 {
     if (group->pmu->class == PMU_SOFTWARE)
         return group->members.count <= LARGEST_SOFTWARE_GROUP;
-    enum tally_scope scope = planner->target->scope;
+    enum tally_scope scope = packer->target->scope;
     bool on_cpu = group->pmu->class == PMU_UNCORE || scope == TALLY_SCOPE_SYSTEM ||
                   scope == TALLY_SCOPE_CGROUP;
     size_t own = group->members.count;
     if (!group->members.items[0].attr.pinned)
-        add_pinned(planner, group);
+        add_pinned(packer, group);
     bool has_room = group_fits(group->members.items, group->members.count, on_cpu);
     group->members.count = own;
     return has_room;
@@ -94,15 +94,15 @@ static bool fits(struct planner *planner, struct group_plan *group)
 
 /* Intel's top-down events count only in a group that slots leads, so slots goes in front. False if
  * the group has another slots, such as one for other rings. */
-static bool lead_with_slots(struct planner *planner, struct group_plan *group,
+static bool lead_with_slots(struct group_packer *packer, struct group_plan *group,
                             const struct variant *top_down)
 {
     struct variant slots = *top_down;
     slots.attr.config = slots.slots_config;
     if (group->members.count && group->members.items[0].needs_slots)
         return find_member(group, &slots) == 0;
-    add_member(planner, group, &slots);
-    if (planner->out_of_memory)
+    add_member(packer, group, &slots);
+    if (packer->out_of_memory)
         return false;
     memmove(group->members.items + 1, group->members.items,
             (group->members.count - 1) * sizeof slots);
@@ -111,22 +111,23 @@ static bool lead_with_slots(struct planner *planner, struct group_plan *group,
 }
 
 /* Adds all of the pieces to a group, or none. */
-static bool join(struct planner *planner, size_t index, const struct piece *pieces, size_t count)
+static bool join(struct group_packer *packer, size_t index, const struct piece *pieces,
+                 size_t count)
 {
-    struct grouping *grouping = planner->grouping;
+    struct grouping *grouping = packer->grouping;
     struct group_plan *group = &grouping->groups.items[index];
     size_t before = group->members.count;
     size_t top_down = 0;
     while (top_down < count && !pieces[top_down].variant->needs_slots)
         top_down++;
-    if (top_down < count && !lead_with_slots(planner, group, pieces[top_down].variant))
+    if (top_down < count && !lead_with_slots(packer, group, pieces[top_down].variant))
         return false;
     size_t shift = group->members.count - before;
     for (size_t i = 0; i < count; i++)
-        add_member(planner, group, pieces[i].variant);
+        add_member(packer, group, pieces[i].variant);
 
     /* One event alone has opened already, and no other grouping could help it. */
-    if (group->members.count > before && group->members.count > 1 && !fits(planner, group)) {
+    if (group->members.count > before && group->members.count > 1 && !fits(packer, group)) {
         memmove(group->members.items, group->members.items + shift,
                 before * sizeof *group->members.items);
         group->members.count = before;
@@ -137,16 +138,16 @@ static bool join(struct planner *planner, size_t index, const struct piece *piec
             grouping->shares.items[i].member += shift;
     for (size_t i = 0; i < count; i++) {
         struct share share = { pieces[i].counter, index, find_member(group, pieces[i].variant) };
-        planner->out_of_memory |= !array_push(&grouping->shares, share);
+        packer->out_of_memory |= !array_push(&grouping->shares, share);
     }
     return true;
 }
 
-static void refuse(const struct planner *planner, const struct piece *pieces, size_t count,
+static void refuse(const struct group_packer *packer, const struct piece *pieces, size_t count,
                    const char *cause)
 {
     for (size_t i = 0; i < count; i++)
-        error_set(&planner->counters[pieces[i].counter]->refusal, TALLY_E_CONFLICT, "%s%s", cause,
+        error_set(&packer->counters[pieces[i].counter]->refusal, TALLY_E_CONFLICT, "%s%s", cause,
                   machine_has_watchdog(NULL) > 0
                       ? ". The NMI watchdog holds one counter; to free it, run: "
                         "sudo sysctl kernel.nmi_watchdog=0"
@@ -154,10 +155,10 @@ static void refuse(const struct planner *planner, const struct piece *pieces, si
 }
 
 /* Puts pieces into the first group of their PMU that has room for all of them. */
-static bool place_together(struct planner *planner, const struct pmu *pmu,
+static bool place_together(struct group_packer *packer, const struct pmu *pmu,
                            const struct piece *pieces, size_t count)
 {
-    struct grouping *grouping = planner->grouping;
+    struct grouping *grouping = packer->grouping;
     bool alone = stands_alone(pieces[0].variant);
     uint32_t pass = 0;
     for (size_t i = 0; i < grouping->groups.count; i++) {
@@ -165,40 +166,40 @@ static bool place_together(struct planner *planner, const struct pmu *pmu,
         if (!same_pmu_and_cpus(group->pmu, pmu) || alone || stands_alone(group->members.items) ||
             !inherit_alike(group->members.items, pieces[0].variant))
             continue;
-        if (join(planner, i, pieces, count))
+        if (join(packer, i, pieces, count))
             return true;
         pass += pmu->class != PMU_SOFTWARE;
     }
-    if (pass && planner->target->flags & TALLY_SET_NO_MULTIPLEX)
+    if (pass && packer->target->flags & TALLY_SET_NO_MULTIPLEX)
         return false;
 
     if (!array_push(&grouping->groups, (struct group_plan){ .pmu = pmu, .pass = pass })) {
-        planner->out_of_memory = true;
+        packer->out_of_memory = true;
         return true;
     }
     size_t index = grouping->groups.count - 1;
-    bool joined = join(planner, index, pieces, count);
+    bool joined = join(packer, index, pieces, count);
     if (!joined || !grouping->groups.items[index].members.count)
         free(grouping->groups.items[--grouping->groups.count].members.items);
     return joined;
 }
 
-static void place(struct planner *planner, const struct pmu *pmu, const struct piece *pieces,
+static void place(struct group_packer *packer, const struct pmu *pmu, const struct piece *pieces,
                   size_t count)
 {
-    bool inseparable = planner->counters[pieces[0].counter]->inseparable;
-    if (place_together(planner, pmu, pieces, count))
+    bool inseparable = packer->counters[pieces[0].counter]->inseparable;
+    if (place_together(packer, pmu, pieces, count))
         return;
     if (inseparable) {
         refuse(
-            planner, pieces, count,
+            packer, pieces, count,
             "its {group} needs more counters than are free; split the group, or drop the braces");
         return;
     }
     for (size_t i = 0; i < count; i++)
-        if (count == 1 || !place_together(planner, pmu, &pieces[i], 1))
-            refuse(planner, &pieces[i], 1,
-                   planner->target->flags & TALLY_SET_NO_MULTIPLEX
+        if (count == 1 || !place_together(packer, pmu, &pieces[i], 1))
+            refuse(packer, &pieces[i], 1,
+                   packer->target->flags & TALLY_SET_NO_MULTIPLEX
                        ? "no counter is free for it, and multiplexing is off"
                        : "the counters that it needs are taken");
 }
@@ -218,14 +219,14 @@ static const struct pmu *home_of(const struct piece_list *bundle, const struct p
     return own;
 }
 
-static void place_bundle(struct planner *planner, const struct piece_list *bundle)
+static void place_bundle(struct group_packer *packer, const struct piece_list *bundle)
 {
     struct piece_list batch = { 0 };
     for (size_t first = 0; first < bundle->pieces.count; first++) {
         const struct piece *leader = &bundle->pieces.items[first];
         if (leader->taken)
             continue;
-        bool inseparable = planner->counters[leader->counter]->inseparable;
+        bool inseparable = packer->counters[leader->counter]->inseparable;
         const struct pmu *pmu = home_of(bundle, leader, inseparable);
         batch.pieces.count = 0;
         for (size_t i = first; i < bundle->pieces.count; i++) {
@@ -234,10 +235,10 @@ static void place_bundle(struct planner *planner, const struct piece_list *bundl
                 !inherit_alike(piece->variant, leader->variant))
                 continue;
             piece->taken = true;
-            planner->out_of_memory |= !array_push(&batch.pieces, *piece);
+            packer->out_of_memory |= !array_push(&batch.pieces, *piece);
         }
         if (batch.pieces.count)
-            place(planner, pmu, batch.pieces.items, batch.pieces.count);
+            place(packer, pmu, batch.pieces.items, batch.pieces.count);
     }
     free(batch.pieces.items);
 }
@@ -246,27 +247,27 @@ int grouping_plan(struct grouping *grouping, const struct target *target,
                   struct counter *const *counters, size_t count, struct tally_error *why)
 {
     *grouping = (struct grouping){ 0 };
-    struct planner planner = {
+    struct group_packer packer = {
         .grouping = grouping, .target = target, .counters = counters, .counter_count = count
     };
     int status = pentium4_group(grouping, target, counters, count, why);
     if (status < 0)
         return status;
     struct piece_list bundle = { 0 };
-    for (size_t i = 0; i < count && !planner.out_of_memory; i++) {
+    for (size_t i = 0; i < count && !packer.out_of_memory; i++) {
         const struct kernel_event *event = counters[i]->encoding;
         bool is_settled = counters[i]->refusal.code || pentium4_plans(event);
         for (size_t v = 0; v < event->variant_count && !is_settled; v++)
             if (counts_variant(counters[i], v))
-                planner.out_of_memory |=
+                packer.out_of_memory |=
                     !array_push(&bundle.pieces, (struct piece){ &event->variants[v], i, false });
         if (i + 1 == count || counters[i + 1]->bundle != counters[i]->bundle) {
-            place_bundle(&planner, &bundle);
+            place_bundle(&packer, &bundle);
             bundle.pieces.count = 0;
         }
     }
     free(bundle.pieces.items);
-    if (planner.out_of_memory)
+    if (packer.out_of_memory)
         return fail_memory(why);
 
     for (size_t i = 0; i < grouping->shares.count; i++) {

@@ -112,7 +112,8 @@ static int open_cgroup(struct places *places, const char *name, struct tally_err
             return found;
         if (!found)
             continue;
-        errno = -owned_fd_adopt(&places->cgroup, os_open(path));
+        int fd = sysfile_open(path);
+        errno = -owned_fd_adopt(&places->cgroup, fd < 0 ? -errno : fd);
         return errno ? fail_errno(why, "cannot open %s", path) : 0;
     }
     return fail(why, TALLY_E_INVALID,

@@ -1,7 +1,6 @@
 #include "backend/kernel/system/os.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <linux/mount.h>
 #include <sched.h>
 #include <sys/ioctl.h>
@@ -46,11 +45,6 @@ void os_perf_unmap(void *address, size_t size)
 void os_perf_close(int fd)
 {
     close(fd);
-}
-
-int os_open(const char *path)
-{
-    return result(open(path, O_RDONLY | O_CLOEXEC));
 }
 
 int os_mount_tracefs(void)

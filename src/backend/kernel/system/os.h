@@ -1,6 +1,6 @@
 /*
- * Every way in which this backend reaches the kernel. Tests link a scripted kernel in place of
- * os.c. A failure is a negative errno.
+ * The system calls of this backend; its files come through base/system_files.h. Tests link a
+ * scripted kernel in place of os.c. A failure is a negative errno.
  */
 #ifndef TALLY_BACKEND_KERNEL_OS_H
 #define TALLY_BACKEND_KERNEL_OS_H
@@ -20,8 +20,6 @@ void *os_perf_map(int fd, size_t size, bool writable);
 void os_perf_unmap(void *address, size_t size);
 void os_perf_close(int fd);
 
-/* Opens a file or folder of /proc or /sys for reading. */
-int os_open(const char *path);
 /* Mounts tracefs where nobody else sees it, until the descriptor is closed. */
 int os_mount_tracefs(void);
 
