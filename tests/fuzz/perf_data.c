@@ -6,7 +6,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     static const struct report_opts views[] = {
         { .view = VIEW_FLAT },
         { .view = VIEW_FLAT, .keys = "event,pid,tid,cpu,ring,file,line,address,offset" },
-        { .view = VIEW_FLAT, .from_ns = 2000, .to_ns = 9000, .by_period = true },
+        { .view = VIEW_FLAT, .from_ns = 2000, .to_ns = 9000, .weight = WEIGHT_SAMPLES },
         { .view = VIEW_INCLUSIVE },
         { .view = VIEW_CALLEES },
         { .view = VIEW_CALLERS, .focus = "*" },

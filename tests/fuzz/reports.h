@@ -2,6 +2,7 @@
 #ifndef TALLY_TESTS_FUZZ_REPORTS_H
 #define TALLY_TESTS_FUZZ_REPORTS_H
 
+#include "base/array.h"
 #include "fuzz/fuzz.h"
 #include "report/report.h"
 
