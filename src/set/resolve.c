@@ -192,6 +192,15 @@ static int expand_event(const struct request *request, const struct definition *
     return 0;
 }
 
+static bool is_perf_name(const char *name)
+{
+    char bare[EVENT_NAME_LONGEST + 1];
+    text_copy(bare, event_take_modifiers(&(struct event_options){ 0 }, name) + 1, name);
+    uint32_t type;
+    uint64_t config;
+    return perf_name_lookup(bare, &type, &config);
+}
+
 /* Finds the name's first definition, or NULL. A defined name has no masks, so its modifiers move
  * into the request's options, and from there to each of its terms. */
 static int find_definition(struct request *request, const struct definition **first,
@@ -205,9 +214,7 @@ static int find_definition(struct request *request, const struct definition **fi
     char bare[sizeof request->name];
     text_copy(bare, event_take_modifiers(&options, request->name) + 1, request->name);
     /* perf's own names always mean what they mean there, and need no tables. */
-    uint32_t type;
-    uint64_t config;
-    if (strpbrk(bare, ":/") || perf_name_lookup(bare, &type, &config))
+    if (strpbrk(bare, ":/") || is_perf_name(bare))
         return 0;
     int status = resolver_load_tables(request->resolver, why);
     if (status < 0 || !(*first = tables_find(&request->resolver->tables, bare, NULL)))
@@ -230,6 +237,7 @@ static int resolve_on(const struct request *request, const struct backend *backe
         return status;
     struct resolver *resolver = request->resolver;
     struct tally_error first = { .code = TALLY_E_NOT_FOUND };
+    bool is_built_in = definition && !definition->from_user;
     for (; definition; definition = tables_find(&resolver->tables, definition->name, definition)) {
         status = definition->is_metric ? 0 : resolver_applies(resolver, definition, backend, why);
         if (status == 0)
@@ -241,7 +249,11 @@ static int resolve_on(const struct request *request, const struct backend *backe
         if (first.code == TALLY_E_NOT_FOUND)
             first = *why;
     }
-    status = probe_counter(request, backend, node, why);
+    /* Our own names are about the cores. Without their PMU, libpfm4 need not be searched. */
+    if (is_built_in && backend == &kernel_backend && resolver_has_cores(resolver, why) == 0)
+        status = fail(why, TALLY_E_NOT_FOUND, "there is no such event");
+    else
+        status = probe_counter(request, backend, node, why);
     return status == TALLY_E_NOT_FOUND && is_refusal(first.code) ? error_copy(why, &first) : status;
 }
 
@@ -260,9 +272,22 @@ static int explain_undefined(const struct request *request, struct tally_error *
                 "this processor has no events that give it; a table in TALLY_PATH can define it");
 }
 
+/* Whether the soft PMU gets this name if it knows it, because no other backend or table of the
+ * user's could come first. Asking it at once spares the loading of the tables and of libpfm4. */
+static bool soft_pmu_comes_first(const struct request *request)
+{
+    enum tally_backend chosen = request->resolver->target.chosen;
+    if (secure_getenv("TALLY_PATH") || is_perf_name(request->name))
+        return false;
+    return chosen == TALLY_BACKEND_SOFT ||
+           (chosen == TALLY_BACKEND_AUTO && resolver_has_cores(request->resolver, NULL) == 0);
+}
+
 /* The first backend that can count it does. Otherwise the reasons of all that know it are given. */
 static int route_event(const struct request *request, struct node **node, struct tally_error *why)
 {
+    if (soft_pmu_comes_first(request) && probe_counter(request, &soft_backend, node, why) == 0)
+        return 0;
     struct tally_error reasons = { .code = TALLY_E_NOT_FOUND };
     for (const struct backend **backend = request->resolver->backends; *backend; backend++) {
         int status = resolve_on(request, *backend, node, why);

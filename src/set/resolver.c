@@ -125,21 +125,35 @@ int resolver_load_tables(struct resolver *resolver, struct tally_error *why)
     return status;
 }
 
+static int has_pmu(struct resolver *resolver, const struct backend *backend, const char *pattern,
+                   struct tally_error *why)
+{
+    uint64_t key = text_hash(pattern) ^ (uintptr_t)backend;
+    int found = (int)map_get(&resolver->pmu_answers, key) - 1;
+    if (found < 0 && (found = backend->has_pmu(&resolver->target, pattern, why)) >= 0 &&
+        !map_put(&resolver->pmu_answers, key, (uint64_t)found + 1))
+        return fail_memory(why);
+    return found;
+}
+
+int resolver_has_cores(struct resolver *resolver, struct tally_error *why)
+{
+    return has_pmu(resolver, &kernel_backend, "*", why);
+}
+
 int resolver_applies(struct resolver *resolver, const struct definition *definition,
                      const struct backend *backend, struct tally_error *why)
 {
     if (!definition->formula.text || !definition->pmus)
         return definition->formula.text != NULL;
-    for (const char **pmu = definition->pmus; *pmu && backend->has_pmu; pmu++) {
-        uint64_t key = text_hash(*pmu) ^ (uintptr_t)backend;
-        int found = (int)map_get(&resolver->pmu_answers, key) - 1;
-        if (found < 0 && (found = backend->has_pmu(&resolver->target, *pmu, why)) >= 0 &&
-            !map_put(&resolver->pmu_answers, key, (uint64_t)found + 1))
-            return fail_memory(why);
-        if (found)
-            return found;
-    }
-    return 0;
+    int found =
+        backend == &kernel_backend ? resolver_has_cores(resolver, why) : backend->has_pmu != NULL;
+    if (found <= 0)
+        return found;
+    for (const char **pmu = definition->pmus; *pmu; pmu++)
+        if ((found = has_pmu(resolver, backend, *pmu, why)))
+            break;
+    return found;
 }
 
 static int list_definitions(const struct tables *tables, struct listing *listing,

@@ -44,6 +44,8 @@ int resolver_list(struct resolver *resolver, struct listing *listing, struct tal
 bool resolver_suggest(struct resolver *resolver, const char *name, uint32_t kinds,
                       struct tally_error *why);
 
+/* Whether the kernel lists a PMU for the processor's cores: 1, 0 or an error. */
+int resolver_has_cores(struct resolver *resolver, struct tally_error *why);
 /* Whether a definition has a formula, and one for a PMU that this backend has: 1, 0 or an error. */
 int resolver_applies(struct resolver *resolver, const struct definition *definition,
                      const struct backend *backend, struct tally_error *why);

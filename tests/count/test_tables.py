@@ -7,6 +7,7 @@ import json
 import pytest
 from command import BUILD, run, tally, tally_json
 from machine import skip_unless
+from results import need_soft_pmu
 
 TABLE = """\
 # Mine
@@ -119,3 +120,13 @@ def test_the_doctor_agrees_with_stat():
 )
 def test_examples(example, words):
     assert words in run(BUILD / "examples" / example).stdout
+
+
+def test_the_soft_pmus_own_names_need_no_libpfm4_and_yield_to_a_table(tmp_path):
+    need_soft_pmu()
+    argv = ["--backend=soft", "-e", "instructions,loads,stores,flops"]
+    loader = tally("stat", "--strict", *argv, "true", env={"LD_DEBUG": "files"}).stderr
+    assert "libtally-soft" in loader and "libpfm" not in loader
+    (tmp_path / "mine.tbl").write_text("event loads = 3 * instructions\n")
+    instructions, loads, *_ = count_with(tmp_path, *argv)["events"]
+    assert loads["value"] == 3 * instructions["value"]
