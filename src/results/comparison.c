@@ -46,9 +46,10 @@ static bool is_steady(const struct difference *row)
 
 static struct uncertainty of_single_runs(struct difference *row)
 {
-    if (is_soft_count(row))
+    /* A warm-up may already have shown that the command's work varies. */
+    if (is_soft_count(row) && (!row->rounds || paired_sample_repeats(row->rounds)))
         return (struct uncertainty){ 0, INFINITY };
-    if (is_steady(row)) {
+    if (is_steady(row) && !is_soft_count(row)) {
         row->marks.reason = "one run each, so a count is assumed to vary by its square root";
         double sum = difference_mean(row, SIDE_A) + difference_mean(row, SIDE_B);
         return (struct uncertainty){ sqrt(fabs(sum)), INFINITY };

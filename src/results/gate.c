@@ -62,12 +62,15 @@ static bool needs_verdict(const struct gate *gate, const struct gate_limit *limi
 
 static void judge_row(struct gate *gate, const struct gate_limit *limit, struct difference *row)
 {
-    double allowed = limit->percent * fabs(difference_mean(row, SIDE_A)) / 100;
+    double base = fabs(difference_mean(row, SIDE_A));
+    double allowed = limit->percent * base / 100;
+    /* Every interval is wider than a limit of 0, so that one only asks for counts that repeat. */
+    double widest = limit->percent > 0 ? allowed : AGREEMENT * base;
     double margin = (row->high - row->low) / 2;
     bool spans_limit = row->low <= allowed && row->high > allowed && row->verdict != VERDICT_SAME;
     row->is_regression = row->low > allowed;
-    row->is_undecided = spans_limit && margin > allowed;
-    row->is_unsettled = row->is_undecided || (spans_limit && row->change > allowed);
+    row->is_undecided = spans_limit && margin > widest;
+    row->is_unsettled = row->is_undecided || (spans_limit && row->change > widest);
     gate->regressions += row->is_regression;
     if (row->is_undecided) {
         char reason[200];

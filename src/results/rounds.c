@@ -4,8 +4,6 @@
 
 #include <math.h>
 
-/* Counts repeat if they lie within this share of each other. */
-#define AGREEMENT 5e-4
 /* The share of alpha that all examinations use together. The rest allows for skewed noise. */
 #define USED_SHARE 0.8
 /* Out of that, the share of each examination but the one after USUAL_ROUNDS. */
@@ -21,15 +19,21 @@ void paired_sample_add(struct paired_sample *sample, const double values[SIDES],
         spread_add(&sample->counts[side], values[side]);
 }
 
-static bool may_end_early(const struct round_plan *plan, const struct paired_sample *sample)
+bool paired_sample_repeats(const struct paired_sample *sample)
 {
     for (const struct spread *own = sample->counts; own < sample->counts + SIDES; own++)
         if (own->most - own->least > AGREEMENT * fabs(own->least))
             return false;
+    return true;
+}
+
+static bool may_end_early(const struct round_plan *plan, const struct paired_sample *sample)
+{
     /* A count might flip between two values at random. This takes so many runs that one command
      * would seldom get all the high ones and the other all the low: four at 95%, five at 99%. */
     double tolerated = (1 - USED_SHARE) * (1 - plan->confidence);
-    return (double)sample->counts[SIDE_A].count == ceil(log(2 / tolerated) / log(4));
+    return paired_sample_repeats(sample) &&
+           (double)sample->counts[SIDE_A].count == ceil(log(2 / tolerated) / log(4));
 }
 
 bool rounds_continue(const struct round_plan *plan, const struct paired_sample *sample,

@@ -11,6 +11,10 @@
 
 #include "results/result.h"
 
+/* Counts repeat if they lie within this share of each other. They are seldom quite equal, since
+ * random addresses send libc's string functions down different paths. */
+#define AGREEMENT 5e-4
+
 enum side {
     SIDE_A,
     SIDE_B,
@@ -35,6 +39,7 @@ struct paired_sample {
 };
 
 void paired_sample_add(struct paired_sample *sample, const double values[SIDES], bool is_warm_up);
+bool paired_sample_repeats(const struct paired_sample *sample);
 /* Whether an event needs another round. `is_unsettled` says that the gate would like more. */
 bool rounds_continue(const struct round_plan *plan, const struct paired_sample *sample,
                      bool is_unsettled);

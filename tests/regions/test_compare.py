@@ -247,6 +247,23 @@ def test_an_interval_wider_than_the_limit_is_undecided(tmp_path):
     assert tally_json("compare", "--fail-above=1%", a, faster)["gate"] == "passed"
 
 
+@pytest.mark.parametrize(
+    "mean, stddev, status", [(10**6, 20, 0), (10**6, 5000, 2), (10**6 + 99, 20, 1)]
+)
+def test_a_limit_of_zero_passes_counts_that_repeat(tmp_path, mean, stddev, status):
+    a, b = ([reading("n", value, runs=10, stddev=stddev, **SOFT)] for value in (10**6, mean))
+    tally("compare", "--fail-above=0%", *saved_pair(tmp_path, a, b), status=status)
+
+
+def test_one_run_is_not_exact_if_the_warm_up_differed(tmp_path):
+    need_soft_pmu()
+    argv = ["--backend=soft", "-e", "instructions", "-r1", "--fail-above=500%"]
+    growing = f"echo >> log; exec {WORK} $(($(wc -l < log) * 1000000)) 0"
+    (row,) = tally_json("compare", *argv, growing, growing, cwd=tmp_path, status=2)["events"]
+    assert row["verdict"] == "unknown" and "repeat them" in row["reason"]
+    assert tally_json("compare", *argv, *[f"{WORK} 1000000 0"] * 2)["gate"] == "passed"
+
+
 def varying(side, pages):
     """A command whose page faults go through the given values, run by run."""
     turn = f"$(($(wc -l < {side}) % {len(pages)}))"
