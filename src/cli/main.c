@@ -81,7 +81,8 @@ int main(int argc, char **argv)
     if (!verb)
         return EXIT_MISUSE;
     if (!help)
-        return verb->run(argc - 1, argv + 1);
+        return verb->run(
+            &(struct command_line){ .verb = verb, .argc = argc - 1, .argv = argv + 1 });
     fputs(verb->help, stdout);
     return finish_printing();
 }

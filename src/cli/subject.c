@@ -3,81 +3,50 @@
 #include <limits.h>
 #include <stdlib.h>
 
-void option_require(bool holds, const char *complaint)
+static void choose_scope(struct tally_set_opts *set, bool is_chosen, enum tally_scope scope)
 {
-    if (!holds)
-        exit(complain("%s", complaint));
-}
-
-static void choose_scope(struct tally_set_opts *set, enum tally_scope scope)
-{
+    if (!is_chosen)
+        return;
     option_require(set->scope == TALLY_SCOPE_COMMAND, "give only one of -p, -t, -a and -G");
     set->scope = scope;
 }
 
-bool subject_take(struct subject *subject, int option)
+void subject_parse(struct subject *subject, struct command_line *line,
+                   const struct option_spec *own, void *context)
 {
-    static const char *const keys[] = { "irange", "drange", "opcode", NULL };
+    *subject =
+        (struct subject){ .set = { .size = sizeof subject->set, .scope = TALLY_SCOPE_COMMAND } };
     struct tally_set_opts *set = &subject->set;
-    switch (option) {
-    case 'e':
-        option_join(&subject->events, optarg);
-        return true;
-    case SUBJECT_BACKEND:
-        set->backend = option_backend(optarg);
-        return true;
-    case SUBJECT_IRANGE:
-    case SUBJECT_DRANGE:
-    case SUBJECT_OPCODE:
-    case SUBJECT_SET:
-        option_setting(&subject->settings, keys[option - SUBJECT_IRANGE], optarg);
-        return true;
-    case 'p':
-    case 't':
-        choose_scope(set, option == 'p' ? TALLY_SCOPE_PROCESS : TALLY_SCOPE_THREAD);
-        set->pid = (pid_t)option_number(option == 'p' ? "-p" : "-t", optarg, 1, INT_MAX);
-        return true;
-    case SUBJECT_TREE:
-        subject->tree = true;
-        return true;
-    case 'a':
-        choose_scope(set, TALLY_SCOPE_SYSTEM);
-        return true;
-    case 'C':
-        set->cpus = optarg;
-        return true;
-    case 'G':
-        choose_scope(set, TALLY_SCOPE_CGROUP);
-        set->cgroup = optarg;
-        return true;
-    case SUBJECT_PIN:
-        subject->pin = optarg;
-        return true;
-    default:
-        return false;
-    }
-}
+    const char *pid = NULL, *tid = NULL;
+    bool tree = false, all = false;
+    const struct option_spec specs[] = {
+        { "events", 'e', .list = &set->events },
+        { "backend", .backend = &set->backend },
+        { "irange", .settings = &set->settings },
+        { "drange", .settings = &set->settings },
+        { "opcode", .settings = &set->settings },
+        { "set", .settings = &set->settings },
+        { "pid", 'p', .text = &pid, .once = true },
+        { "tree", .flag = &tree },
+        { "tid", 't', .text = &tid, .once = true },
+        { "all-cpus", 'a', .flag = &all },
+        { "cpu", 'C', .text = &set->cpus },
+        { "cgroup", 'G', .text = &set->cgroup, .once = true },
+        { "pin", .text = &subject->pin },
+        { .more = own },
+    };
+    options_parse(line, specs, context);
+    subject->command = *line->operands ? line->operands : NULL;
 
-void subject_finish(struct subject *subject, int argc, char **argv)
-{
-    struct tally_set_opts *set = &subject->set;
-    set->events = subject->events;
-    set->settings = subject->settings;
-    subject->command = optind < argc ? argv + optind : NULL;
-    if (set->cpus && set->scope == TALLY_SCOPE_COMMAND)
-        set->scope = TALLY_SCOPE_SYSTEM;
-    option_require(!subject->tree || set->scope == TALLY_SCOPE_PROCESS,
-                   "--tree goes with -p; a command's children are always included");
-    if (subject->tree)
-        set->scope = TALLY_SCOPE_TREE;
-    if (optind == argc && set->scope == TALLY_SCOPE_COMMAND)
-        exit(complain("%s needs a command, or -p, -t, -a, -C or -G; see tally %s --help", argv[0],
-                      argv[0]));
+    choose_scope(set, pid, tree ? TALLY_SCOPE_TREE : TALLY_SCOPE_PROCESS);
+    choose_scope(set, tid, TALLY_SCOPE_THREAD);
+    choose_scope(set, set->cgroup, TALLY_SCOPE_CGROUP);
+    choose_scope(set, all || (set->cpus && set->scope == TALLY_SCOPE_COMMAND), TALLY_SCOPE_SYSTEM);
+    if (pid || tid)
+        set->pid = (pid_t)option_number(pid ? "-p" : "-t", pid ? pid : tid, 1, INT_MAX);
+    option_require(!tree || pid, "--tree goes with -p; a command's children are always included");
+    if (!subject->command && set->scope == TALLY_SCOPE_COMMAND)
+        exit(complain("%s needs a command, or -p, -t, -a, -C or -G; see tally %s --help",
+                      line->verb->name, line->verb->name));
     option_require(subject->command || !subject->pin, "--pin needs a command");
-}
-
-void subject_free(struct subject *subject)
-{
-    free(subject->events);
-    free(subject->settings);
 }

@@ -27,6 +27,13 @@ void styled_print(const struct output *out, enum style style, const char *text)
     switch_style(out, style, false);
 }
 
+void paragraph_print(const struct output *out, const char *text)
+{
+    fputs("  ", out->file);
+    safe_print_wrapped(out->file, text, 2, out->width);
+    fputc('\n', out->file);
+}
+
 void grid_text(struct grid *grid, enum style style, const char *text)
 {
     struct grid_cell cell = { text && *text ? arena_strdup(&grid->arena, text) : "", style };

@@ -45,5 +45,7 @@ int grid_print(struct grid *grid, const struct output *out, struct tally_error *
 
 /* Text outside a grid, in colour if the output has any. */
 void styled_print(const struct output *out, enum style style, const char *text);
+/* An indented paragraph, wrapped on a terminal. */
+void paragraph_print(const struct output *out, const char *text);
 
 #endif

@@ -1,7 +1,8 @@
 #include "output/marks.h"
 
+#include "base/words.h"
+
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
 
 struct number number_in_unit(double value, const char **unit)
@@ -23,63 +24,49 @@ void grid_amount(struct grid *grid, enum style style, double value, const char *
     grid_format(grid, style, "%s%s%s", number.text, *unit ? " " : "", unit);
 }
 
-/* From 1; 0 if memory ran out. */
-static size_t footnote_number(struct footnotes *notes, const char *text)
+void grid_count(struct grid *grid, enum style style, const struct tally_reading *reading,
+                double value)
 {
-    for (size_t i = 0; i < notes->texts.count; i++)
-        if (strcmp(notes->texts.items[i], text) == 0)
-            return i + 1;
-    const char *copy = arena_strdup(&notes->arena, text);
-    return copy && array_push(&notes->texts, copy) ? notes->texts.count : 0;
+    if (reading->quality == TALLY_QUALITY_NONE)
+        grid_text(grid, STYLE_DIM, "not counted");
+    else
+        grid_amount(grid, style, value, reading->unit);
 }
 
-void grid_marks(struct grid *grid, const struct tally_reading *reading, struct footnotes *notes)
+void grid_marks(struct grid *grid, const struct tally_reading *reading, struct interner *notes)
 {
-    const char *words[5];
-    size_t count = 0;
+    struct words words = { 0 }; /* each with a space before it */
     bool counted = reading->quality != TALLY_QUALITY_NONE;
+    bool estimated = counted && reading->quality != TALLY_QUALITY_EXACT;
     if (counted && reading->source == TALLY_SOURCE_SOFT)
-        words[count++] = "soft";
-    if (counted && reading->quality != TALLY_QUALITY_EXACT)
-        words[count++] = tally_quality_name(reading->quality);
+        words_add(&words, " soft");
+    if (estimated)
+        words_format(&words, " %s", tally_quality_name(reading->quality));
     if (counted && reading->running_ns < reading->enabled_ns) {
         double percent = 100 * (double)reading->running_ns / (double)reading->enabled_ns;
-        words[count++] = arena_printf(&grid->arena, "from %s%%",
-                                      number_real(percent < 99.9 ? percent : 99.9).text);
+        words_format(&words, " from %s%%", number_real(percent < 99.9 ? percent : 99.9).text);
     }
     if (counted && reading->rings && reading->rings != TALLY_RING_BOTH)
-        words[count++] = reading->rings == TALLY_RING_USER ? "user-only" : "kernel-only";
+        words_add(&words, reading->rings == TALLY_RING_USER ? " user-only" : " kernel-only");
     if (reading->reason) {
-        size_t number = footnote_number(notes, reading->reason);
-        grid->arena.exhausted |= !number;
-        words[count++] = arena_printf(&grid->arena, "[%zu]", number);
+        size_t index = intern(notes, reading->reason, strlen(reading->reason));
+        grid->arena.exhausted |= index == INTERN_FAILED;
+        words_format(&words, " [%zu]", index + 1);
     }
-
-    const char *text = "";
-    for (size_t i = 0; i < count && !grid->arena.exhausted; i++)
-        text = arena_printf(&grid->arena, "%s%s%s", text, i ? " " : "", words[i]);
-    bool estimated = counted && reading->quality != TALLY_QUALITY_EXACT;
-    grid_text(grid, estimated ? STYLE_WARNING : STYLE_DIM, text);
+    grid_text(grid, estimated ? STYLE_WARNING : STYLE_DIM, words.length ? words.text + 1 : NULL);
 }
 
-int footnotes_print(const struct footnotes *notes, size_t first, const struct output *out,
+int footnotes_print(const struct interner *notes, size_t first, const struct output *out,
                     struct tally_error *why)
 {
     static const struct grid_column columns[] = { { .right = true }, { 0 } };
-    if (first >= notes->texts.count)
+    if (first >= notes->keys.count)
         return 0;
     struct grid grid = { .columns = columns, .column_count = COUNT_OF(columns), .indent = 2 };
-    for (size_t i = first; i < notes->texts.count; i++) {
+    for (size_t i = first; i < notes->keys.count; i++) {
         grid_format(&grid, STYLE_DIM, "[%zu]", i + 1);
-        grid_text(&grid, STYLE_PLAIN, notes->texts.items[i]);
+        grid_text(&grid, STYLE_PLAIN, notes->keys.items[i].bytes);
     }
     fputc('\n', out->file);
     return grid_print(&grid, out, why);
-}
-
-void footnotes_free(struct footnotes *notes)
-{
-    free(notes->texts.items);
-    arena_free(&notes->arena);
-    *notes = (struct footnotes){ 0 };
 }

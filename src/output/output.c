@@ -284,11 +284,17 @@ int output_publish(struct output *out, struct tally_error *why)
     return fail_errno(why, "cannot write %s", out->path ? out->path : "the results");
 }
 
-int output_close(struct output *out, struct tally_error *why)
+int output_finish(struct output *out, int status, struct tally_error *why)
 {
-    int status = output_publish(out, why);
+    if (status >= 0)
+        status = output_publish(out, why);
     output_discard(out);
     return status;
+}
+
+int output_close(struct output *out, struct tally_error *why)
+{
+    return output_finish(out, 0, why);
 }
 
 void output_discard(struct output *out)

@@ -40,6 +40,8 @@ int output_open_private(struct output *out, const char *path, FILE *standard,
 int output_publish(struct output *out, struct tally_error *why);
 /* Reports any write that failed since the open. */
 int output_close(struct output *out, struct tally_error *why);
+/* Closes the output after work that ended with `status`, or discards it if that is an error. */
+int output_finish(struct output *out, int status, struct tally_error *why);
 /* Closes without touching an earlier file of that name. */
 void output_discard(struct output *out);
 

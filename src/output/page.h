@@ -7,7 +7,7 @@
 #include "output/output.h"
 
 /* Of `files`, those named *.css, *.html and *.js become the style, the body and the script, each
- * kind in the order given. Between the two calls, write the data with a json_writer; the script
+ * kind in the order given. Between the two calls, write the data with a data_writer; the script
  * finds it as the text of the element "data". */
 void page_begin(const struct output *out, const struct embedded_file *files);
 void page_end(const struct output *out, const struct embedded_file *files);

@@ -32,47 +32,47 @@ static struct numeral numeral(const char *prefix, int64_t number)
     return result;
 }
 
-static void write_number(struct json_writer *json, const char *key, int64_t number)
+static void write_number(struct data_writer *json, const char *key, int64_t number)
 {
-    json_write_text(json, key, numeral("", number).text);
+    data_text(json, key, numeral("", number).text);
 }
 
-static void write_count(struct json_writer *json, const char *key, const struct profile *thread,
+static void write_count(struct data_writer *json, const char *key, const struct profile *thread,
                         const struct profile_entry *entry, size_t column)
 {
     static struct count sums[2 * MOST_COLUMNS]; /* under the library's lock */
     totals_read(thread->store, entry->totals, thread->width, sums);
     if (sums[column].failure)
-        json_write_text(json, key, NULL);
+        data_text(json, key, NULL);
     else
         write_number(json, key, (int64_t)sums[column].value);
 }
 
 /* Each PAPI_hl_read of a pass is one of the region's checkpoints. */
-static void write_column(struct json_writer *json, const char *key, const struct profile *thread,
+static void write_column(struct data_writer *json, const char *key, const struct profile *thread,
                          const struct profile_entry *region, size_t column)
 {
     if (!region->checkpoint) {
         write_count(json, key, thread, region, column);
         return;
     }
-    json_begin_object(json, key);
+    data_begin_object(json, key);
     write_count(json, "region_value", thread, region, column);
     int64_t number = 1;
     for (const struct profile_entry *read = region->checkpoint; read; read = read->checkpoint)
         write_count(json, numeral("read_", number++).text, thread, read, column);
-    json_end_object(json);
+    data_end_object(json);
 }
 
-static void write_regions(struct json_writer *json, const struct hl_events *events,
+static void write_regions(struct data_writer *json, const struct hl_events *events,
                           const struct profile *thread)
 {
-    json_begin_object(json, "regions");
+    data_begin_object(json, "regions");
     for (const struct profile_entry *region = thread->first; region; region = region->next) {
         if (!region->totals->calls)
             continue;
-        json_begin_object(json, numeral("", (int64_t)region->number).text);
-        json_write_text(json, "name", region->name);
+        data_begin_object(json, numeral("", (int64_t)region->number).text);
+        data_text(json, "name", region->name);
         write_number(json, "parent_region_id",
                      region->key_parent ? (int64_t)region->key_parent->number : -1);
         write_number(json, "region_count", (int64_t)region->totals->calls);
@@ -80,52 +80,52 @@ static void write_regions(struct json_writer *json, const struct hl_events *even
         write_column(json, "real_time_nsec", thread, region, COLUMN_REAL_NS);
         for (size_t i = 0; i < events->list.count; i++)
             write_column(json, events->list.items[i].name, thread, region, COLUMN_EVENTS + i);
-        json_end_object(json);
+        data_end_object(json);
     }
-    json_end_object(json);
+    data_end_object(json);
 }
 
-static void write_definitions(struct json_writer *json, const struct hl_events *events)
+static void write_definitions(struct data_writer *json, const struct hl_events *events)
 {
-    json_begin_object(json, "event_definitions");
+    data_begin_object(json, "event_definitions");
     for (size_t i = 0; i < events->list.count; i++) {
         const struct hl_event *event = &events->list.items[i];
-        json_begin_object(json, event->name);
-        json_write_text(json, "component", COMPONENT_NAME);
-        json_write_text(json, "type", events->is_instant[COLUMN_EVENTS + i] ? "instant" : "delta");
-        json_write_text(json, "source", tally_source_name(event->source));
-        json_write_text(json, "quality", tally_quality_name(event->quality));
-        json_end_object(json);
+        data_begin_object(json, event->name);
+        data_text(json, "component", COMPONENT_NAME);
+        data_text(json, "type", events->is_instant[COLUMN_EVENTS + i] ? "instant" : "delta");
+        data_text(json, "source", tally_source_name(event->source));
+        data_text(json, "quality", tally_quality_name(event->quality));
+        data_end_object(json);
     }
-    json_end_object(json);
+    data_end_object(json);
 }
 
 static void write_run(FILE *file, const struct hl_run *run)
 {
     const PAPI_hw_info_t *machine = hardware();
-    struct json_writer json = { .file = file };
+    struct data_writer json = { .file = file };
     char version[32];
     snprintf(version, sizeof version, "7.%d.0.0", PAPI_VERSION_MINOR(library_version));
-    json_begin_object(&json, NULL);
-    json_write_text(&json, "papi_version", version);
-    json_write_text(&json, "cpu_info", machine->model_string);
+    data_begin_object(&json, NULL);
+    data_text(&json, "papi_version", version);
+    data_text(&json, "cpu_info", machine->model_string);
     write_number(&json, "max_cpu_rate_mhz", machine->cpu_max_mhz);
     write_number(&json, "min_cpu_rate_mhz", machine->cpu_min_mhz);
     struct result origin = { 0 };
     result_set_origin(&origin);
     json_write_origin(&json, &origin);
-    json_write_count(&json, "pid", (uint64_t)origin.pid);
-    json_write_flag(&json, "child", run->is_forked);
+    data_count(&json, "pid", (uint64_t)origin.pid);
+    data_flag(&json, "child", run->is_forked);
     result_free(&origin);
     write_definitions(&json, &run->events);
-    json_begin_object(&json, "threads");
+    data_begin_object(&json, "threads");
     for (size_t i = 0; i < run->threads.count; i++) {
-        json_begin_object(&json, numeral("", (int64_t)i).text);
+        data_begin_object(&json, numeral("", (int64_t)i).text);
         write_regions(&json, &run->events, run->threads.items[i]);
-        json_end_object(&json);
+        data_end_object(&json);
     }
-    json_end_object(&json);
-    json_end_object(&json);
+    data_end_object(&json);
+    data_end_object(&json);
 }
 
 static void mention_open_regions(const struct profile *thread)

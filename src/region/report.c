@@ -55,12 +55,12 @@ static int show_table(const struct result *result, struct tally_error *why)
     if (status < 0 || (status = text_open(&text, why)) < 0)
         return status;
     out.file = text.file;
-    struct footnotes notes = { 0 };
+    struct interner notes = { 0 };
     print_heading(result, &out);
     status = result_print_regions(result, &out, &notes, why);
     if (status == 0)
         status = footnotes_print(&notes, 0, &out, why);
-    footnotes_free(&notes);
+    interner_free(&notes);
     if (result->hint) {
         fputs("\n  ", out.file);
         safe_print_wrapped(out.file, result->hint, 2, out.width);

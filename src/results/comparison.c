@@ -1,6 +1,7 @@
 #include "results/comparison.h"
 
 #include "base/text.h"
+#include "base/words.h"
 #include "results/accumulate.h"
 
 #include <math.h>
@@ -86,13 +87,13 @@ static struct uncertainty uncertainty_of(struct difference *row)
                                  divisor > 0 ? square(of_a + of_b) / divisor : 1 };
 }
 
-static const char *way_of(struct arena *arena, const struct tally_reading *reading)
+static struct words way_of(const struct tally_reading *reading)
 {
     const char *source = tally_source_name(reading->source);
     const char *rings = tally_rings_name(reading->rings);
-    return arena_printf(arena, "%s, %s, rings: %s%s%s", source ? source : "no source",
-                        tally_quality_name(reading->quality), rings ? rings : "none",
-                        *reading->unit ? ", in " : "", reading->unit);
+    return words_of("%s, %s, rings: %s%s%s", source ? source : "no source",
+                    tally_quality_name(reading->quality), rings ? rings : "none",
+                    *reading->unit ? ", in " : "", reading->unit);
 }
 
 /* Sets the row's marks. False, with a reason, if the sides cannot be compared. */
@@ -115,11 +116,8 @@ static bool check_sides(struct difference *row, struct arena *arena)
                             "work; count it in a run of its own, as stat --passes does";
     } else if (!readings_alike(a, b)) {
         row->is_mismatch = true;
-        const char *ways[] = { way_of(arena, a), way_of(arena, b) };
-        row->marks.reason =
-            arena->exhausted
-                ? NULL
-                : arena_printf(arena, "A (%s) and B (%s) have different sources", ways[0], ways[1]);
+        row->marks.reason = arena_printf(arena, "A (%s) and B (%s) have different sources",
+                                         way_of(a).text, way_of(b).text);
     } else if (row->objection) {
         row->is_mismatch = true;
         row->marks.reason = row->objection;

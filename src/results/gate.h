@@ -5,7 +5,7 @@
 #include "results/comparison.h"
 
 struct gate_limit {
-    char *event; /* NULL for all events */
+    const char *event; /* NULL for all events */
     double percent;
 };
 

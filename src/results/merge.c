@@ -247,18 +247,17 @@ static void find_missing(struct merge *merge)
     add_missing(merge, next, merge->job_size);
 }
 
-const char *merge_missing_text(struct merge *merge)
+struct words merge_missing_text(const struct merge *merge)
 {
-    const char *text = "";
-    for (size_t i = 0; text && i < merge->missing.count; i++) {
+    struct words text = { 0 };
+    for (size_t i = 0; i < merge->missing.count && i < MOST_MISSING_SPANS; i++) {
         const struct number_span *span = &merge->missing.items[i];
-        if (i == MOST_MISSING_SPANS)
-            return arena_printf(&merge->arena, "%s and more, %zu in all", text,
-                                merge->missing_count);
-        text = arena_printf(&merge->arena, "%s%s%" PRIu32, text, i ? ", " : "", span->first);
-        if (text && span->count > 1)
-            text = arena_printf(&merge->arena, "%s-%" PRIu32, text, span->first + span->count - 1);
+        words_format(&text, "%s%" PRIu32, i ? ", " : "", span->first);
+        if (span->count > 1)
+            words_format(&text, "-%" PRIu32, span->first + span->count - 1);
     }
+    if (merge->missing.count > MOST_MISSING_SPANS)
+        words_format(&text, " and more, %zu in all", merge->missing_count);
     return text;
 }
 

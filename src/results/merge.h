@@ -2,6 +2,7 @@
 #ifndef TALLY_RESULTS_MERGE_H
 #define TALLY_RESULTS_MERGE_H
 
+#include "base/words.h"
 #include "results/distribution.h"
 #include "results/result.h"
 
@@ -65,7 +66,7 @@ void merge_list_points(struct merge *merge, const struct measure *measure);
 struct distribution merge_distribution(struct merge *merge, const struct measure *measure);
 /* A rank's own file; failing that, a child's. */
 const struct merged_file *merge_file_of(const struct merge *merge, uint32_t rank);
-/* "2, 5-9", cut short if it is long. In the merge's arena; NULL without memory. */
-const char *merge_missing_text(struct merge *merge);
+/* "2, 5-9", cut short if it is long. */
+struct words merge_missing_text(const struct merge *merge);
 
 #endif

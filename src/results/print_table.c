@@ -89,7 +89,7 @@ static void add_heading(struct grid *grid, const struct scope *region, int depth
 }
 
 static void add_region(struct grid *grid, const struct scope *region, int depth,
-                       struct footnotes *notes)
+                       struct interner *notes)
 {
     enum {
         HEADING_CELLS = 4
@@ -103,10 +103,7 @@ static void add_region(struct grid *grid, const struct scope *region, int depth,
         bool counted = reading->quality != TALLY_QUALITY_NONE;
         grid_skip(grid, i ? HEADING_CELLS : 0);
         grid_text(grid, counted ? STYLE_PLAIN : STYLE_DIM, reading->name);
-        if (counted)
-            grid_amount(grid, STYLE_BOLD, reading->value, reading->unit);
-        else
-            grid_text(grid, STYLE_DIM, "not counted");
+        grid_count(grid, STYLE_BOLD, reading, reading->value);
         grid_amount(grid, STYLE_PLAIN, measure->exclusive, reading->unit);
         add_busiest(grid, region, i);
         grid_marks(grid, reading, notes);
@@ -114,7 +111,7 @@ static void add_region(struct grid *grid, const struct scope *region, int depth,
 }
 
 int result_print_regions(const struct result *result, const struct output *out,
-                         struct footnotes *notes, struct tally_error *why)
+                         struct interner *notes, struct tally_error *why)
 {
     struct tree_node *nodes = build_tree(result);
     if (!nodes)

@@ -1,7 +1,7 @@
 #include "results/read.h"
 
 #include "base/text.h"
-#include "output/json_writer.h"
+#include "output/data_writer.h"
 #include "output/output.h"
 #include "results/read_papi.h"
 

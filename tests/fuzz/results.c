@@ -24,10 +24,10 @@ static void merge_files(const struct memory_file *files, bool exclusive, const s
         add_rank(&merge, files[side].path, why);
     if (succeeded(merge_finish(&merge, why), why) && merge.files.count) {
         succeeded(merge_print_table(&merge, out, why), why);
-        succeeded(merge_print_json(&merge, out, why), why);
-        succeeded(merge_print_csv(&merge, out, why), why);
-        succeeded(merge_print_html(&merge, out, why), why);
-        touch(merge_missing_text(&merge));
+        merge_print_json(&merge, out);
+        merge_print_csv(&merge, out);
+        merge_print_html(&merge, out);
+        touch(merge_missing_text(&merge).text);
     }
     merge_free(&merge);
 }

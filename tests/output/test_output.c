@@ -1,7 +1,6 @@
 #include "support/test.h"
 
-#include "output/csv.h"
-#include "output/json_writer.h"
+#include "output/data_writer.h"
 #include "output/marks.h"
 #include "output/safe_text.h"
 
@@ -39,11 +38,11 @@ TEST(text_cannot_steer_a_terminal_or_a_spreadsheet)
     safe_print(file, "é\033[2J\xff");
     assert_printed(file, "é\\x1b[2J\\xff");
 
-    struct csv csv = { .file = capture() };
-    csv_text(&csv, "=1+1");
-    csv_text(&csv, "a,\"b\"");
-    csv_real(&csv, NAN);
-    csv_real(&csv, -0.5);
+    struct data_writer csv = { .file = capture(), .csv = true };
+    data_text(&csv, NULL, "=1+1");
+    data_text(&csv, NULL, "a,\"b\"");
+    data_real(&csv, NULL, NAN);
+    data_real(&csv, NULL, -0.5);
     assert_printed(csv.file, "'=1+1,\"a,\"\"b\"\"\",,-0.5");
 }
 
@@ -57,7 +56,7 @@ TEST(marks_say_what_a_number_is_and_reasons_stand_once)
     };
     struct output out = { .file = capture() };
     struct grid grid = { .columns = columns, .column_count = 2 };
-    struct footnotes notes = { 0 };
+    struct interner notes = { 0 };
     for (size_t i = 0; i < COUNT_OF(readings); i++) {
         grid_text(&grid, STYLE_BOLD, readings[i].name);
         grid_marks(&grid, &readings[i], &notes);
@@ -66,7 +65,7 @@ TEST(marks_say_what_a_number_is_and_reasons_stand_once)
     assert_int_equal(footnotes_print(&notes, 0, &out, NULL), 0);
     assert_printed(out.file,
                    " a  scaled from 25.0%\nbb  [1]\n語  soft user-only [1]\n\n  [1]  why\n");
-    footnotes_free(&notes);
+    interner_free(&notes);
 }
 
 TEST(any_name_comes_back_from_json_as_it_was)
@@ -80,8 +79,8 @@ TEST(any_name_comes_back_from_json_as_it_was)
         for (int i = 0; i < 8; i++)
             used += (size_t)snprintf(name + used, sizeof name - used, "%s",
                                      pieces[test_random(&seed) % COUNT_OF(pieces)]);
-        struct json_writer json = { .file = capture() };
-        json_write_text(&json, NULL, name);
+        struct data_writer json = { .file = capture() };
+        data_text(&json, NULL, name);
         fclose(json.file);
         assert_null(strchr(printed, '<'));
         json_t *parsed = json_loads(printed, JSON_DECODE_ANY, NULL);

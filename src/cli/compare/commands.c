@@ -39,15 +39,11 @@ struct experiment {
 
 static int open_sets(struct experiment *experiment, struct tally_error *why)
 {
-    const struct compare_options *options = experiment->options;
-    struct selection selection = { .opts = { .size = sizeof selection.opts,
-                                             .events = options->events,
-                                             .metrics = options->metrics,
-                                             .settings = options->settings,
-                                             .scope = TALLY_SCOPE_COMMAND,
-                                             .backend = options->backend,
-                                             .flags = TALLY_SET_KEEP_REFUSED } };
-    if (!options->events && !options->metrics)
+    struct selection selection = { .opts = experiment->options->set };
+    selection.opts.size = sizeof selection.opts;
+    selection.opts.scope = TALLY_SCOPE_COMMAND;
+    selection.opts.flags = TALLY_SET_KEEP_REFUSED;
+    if (!selection.opts.events && !selection.opts.metrics)
         selection_use_defaults(&selection);
     experiment->comparison->results[SIDE_A].hint = selection.lacks_hardware ? soft_hint : NULL;
     int status = 0;

@@ -6,6 +6,7 @@
 #include "results/runs.h"
 
 #include <errno.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 
@@ -50,10 +51,10 @@ static int compare_saved(struct compare_options *options, struct comparison *com
         status = result_load_runs(&comparison->results[side], options->operands[side], why);
     if (status == 0)
         status = check_whole(options, comparison->results, why);
-    if (options->metrics)
-        option_join(&options->events, options->metrics);
+    if (options->set.metrics)
+        option_join(&options->set.events, options->set.metrics);
     if (status == 0)
-        status = comparison_pair(comparison, options->events, why);
+        status = comparison_pair(comparison, options->set.events, why);
     if (status == 0 && !comparison->rows.count)
         status = fail(why, TALLY_E_INVALID, "the results hold no events");
     return status;
@@ -73,15 +74,15 @@ static int gather(struct compare_options *options, struct comparison *comparison
 }
 
 static int print_and_publish(const struct compare_options *options,
-                             const struct comparison *comparison, struct output *out,
+                             const struct comparison *comparison, size_t format, struct output *out,
                              struct tally_error *why)
 {
     int status = 0;
-    if (options->format == COMPARE_JSON)
+    if (format == FORMAT_JSON)
         compare_print_json(options, comparison, out->file);
-    else if (options->format == COMPARE_CSV)
+    else if (format == FORMAT_CSV)
         compare_print_csv(comparison, out->file);
-    else if (options->format == COMPARE_MARKDOWN)
+    else if (format != FORMAT_TABLE)
         status = compare_print_markdown(options, comparison, out->file, why);
     else
         status = compare_print_table(options, comparison, out, why);
@@ -108,29 +109,29 @@ static int explain_gate(const struct gate *gate, const struct comparison *compar
     return gate->undecided.code ? complain("%s", gate->undecided.message) : EXIT_OK;
 }
 
-static int run_compare(int argc, char **argv)
+static int run_compare(struct command_line *line)
 {
     struct compare_options options;
-    compare_options_parse(&options, argc, argv);
+    compare_options_parse(&options, line);
     struct comparison comparison = { .plan = options.plan };
     struct output out = { 0 };
     struct tally_error why;
     int command_status = 0;
-    int status = result_protect(options.output, &why);
+    int status = result_protect(line->output, &why);
     if (status == 0)
-        status = output_open(&out, options.output, stdout, &why);
+        status = output_open(&out, line->output, stdout, &why);
     if (status == 0)
         status = gather(&options, &comparison, &command_status, &why);
     if (status == 0) {
         comparison_judge(&comparison);
         gate_apply(&options.gate, &comparison);
-        status = print_and_publish(&options, &comparison, &out, &why);
+        status = print_and_publish(&options, &comparison, line->format, &out, &why);
     }
     output_discard(&out);
     int exit_status =
         status < 0 ? exit_status_of(status, &why) : explain_gate(&options.gate, &comparison);
     comparison_free(&comparison);
-    compare_options_free(&options);
+    free(options.gate.limits.items);
     return command_status ? command_status : exit_status;
 }
 
@@ -138,5 +139,6 @@ const struct verb compare_verb = {
     .name = "compare",
     .summary = "say whether two commands, or two saved results, really differ",
     .help = compare_help,
+    .formats = USUAL_FORMATS ",markdown",
     .run = run_compare,
 };

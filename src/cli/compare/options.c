@@ -22,8 +22,7 @@ const char compare_help[] =
     "For commands:\n"
     "  -r, --repeat N         runs of each command (10; 3 if the counts repeat; up to 80 if\n"
     "                         --fail-above needs them)\n"
-    "  -w, --warmup N         runs of each that are not counted (1)\n"
-    "      --backend NAME     auto (the default), kernel, soft or registers\n"
+    "  -w, --warmup N         runs of each that are not counted (1)\n" BACKEND_HELP
     "      --set KEY=VALUE    a setting of the backend\n"
     "      --pin CPUS         run them on these CPUs alone\n"
     "      --show-output      pass their output to standard error\n"
@@ -34,33 +33,7 @@ const char compare_help[] =
     "  tally compare -e instructions --fail-above 1% 'old/app input' 'new/app input'\n";
 
 enum {
-    MOST_RUNS = 1000000,
-    OPTION_FAIL_ABOVE = 256,
-    OPTION_CONFIDENCE,
-    OPTION_FORMAT,
-    OPTION_BACKEND,
-    OPTION_SET,
-    OPTION_PIN,
-    OPTION_SHOW_OUTPUT,
-};
-
-static const struct option known[] = {
-    { "events", required_argument, NULL, 'e' },
-    { "metrics", required_argument, NULL, 'M' },
-    { "fail-above", required_argument, NULL, OPTION_FAIL_ABOVE },
-    { "confidence", required_argument, NULL, OPTION_CONFIDENCE },
-    { "format", required_argument, NULL, OPTION_FORMAT },
-    { "output", required_argument, NULL, 'o' },
-    { "quiet", no_argument, NULL, 'q' },
-    { "repeat", required_argument, NULL, 'r' },
-    { "runs", required_argument, NULL, 'r' }, /* as hyperfine has it */
-    { "warmup", required_argument, NULL, 'w' },
-    { "backend", required_argument, NULL, OPTION_BACKEND },
-    { "set", required_argument, NULL, OPTION_SET },
-    { "pin", required_argument, NULL, OPTION_PIN },
-    { "ignore-failure", no_argument, NULL, 'i' },
-    { "show-output", no_argument, NULL, OPTION_SHOW_OUTPUT },
-    { 0 },
+    MOST_RUNS = 1000000
 };
 
 static double parse_percent(const char *option, const char *text)
@@ -77,102 +50,57 @@ static double parse_percent(const char *option, const char *text)
     return percent;
 }
 
-static void add_limit(struct compare_options *options, const char *text)
+static void add_limit(void *context, const char *text)
 {
+    struct compare_options *options = context;
     if (strstr(text, "%,"))
         exit(complain("--fail-above takes one limit; give the option once for each"));
     const char *equals = strrchr(text, '=');
     struct gate_limit limit = { .percent =
                                     parse_percent("--fail-above", equals ? equals + 1 : text) };
     if (equals)
-        limit.event = strndup(text, (size_t)(equals - text));
-    if ((equals && !limit.event) || !array_push(&options->gate.limits, limit))
-        exit(complain("out of memory"));
+        limit.event = option_copy(text, (size_t)(equals - text));
+    option_require(array_push(&options->gate.limits, limit), "out of memory");
 }
 
-static void take_live_option(struct compare_options *options, int option)
+static void take_confidence(void *context, const char *text)
 {
-    if (option == 'r')
-        options->plan.fixed = option_number("--repeat", optarg, 1, MOST_RUNS);
-    else if (option == 'w')
-        options->warm_ups = option_number("--warmup", optarg, 0, MOST_RUNS);
-    else if (option == OPTION_BACKEND)
-        options->backend = option_backend(optarg);
-    else if (option == OPTION_SET)
-        option_setting(&options->settings, NULL, optarg);
-    else if (option == OPTION_PIN)
-        options->pin = optarg;
-    options->show_output |= option == OPTION_SHOW_OUTPUT;
-    for (const struct option *entry = known; entry->name; entry++) {
-        if (entry->val == option) {
-            options->live_option = entry->name;
-            break;
-        }
-    }
+    struct compare_options *options = context;
+    options->plan.confidence = parse_percent("--confidence", text) / 100;
+    if (options->plan.confidence < 0.5 || options->plan.confidence > 0.99999)
+        exit(complain("--confidence takes 50%% to 99.999%%, not '%s'", text));
 }
 
-static void take_option(struct compare_options *options, int option)
+void compare_options_parse(struct compare_options *options, struct command_line *line)
 {
-    switch (option) {
-    case 'e':
-        option_join(&options->events, optarg);
-        break;
-    case 'M':
-        option_join(&options->metrics, optarg);
-        break;
-    case 'o':
-        options->output = optarg;
-        break;
-    case 'i':
-        options->ignore_failure = true;
-        break;
-    case 'q':
-        options->quiet = true;
-        break;
-    case OPTION_FAIL_ABOVE:
-        add_limit(options, optarg);
-        break;
-    case OPTION_CONFIDENCE:
-        options->plan.confidence = parse_percent("--confidence", optarg) / 100;
-        if (options->plan.confidence < 0.5 || options->plan.confidence > 0.99999)
-            exit(complain("--confidence takes 50%% to 99.999%%, not '%s'", optarg));
-        break;
-    default:
-        take_live_option(options, option);
-    }
-}
-
-void compare_options_parse(struct compare_options *options, int argc, char **argv)
-{
-    static const char *const formats[] = { "table", "json", "csv", "markdown" };
     *options = (struct compare_options){ .warm_ups = 1, .plan.confidence = 0.95 };
-    const char *format = NULL;
-    for (int option;
-         (option = next_option(&compare_verb, argc, argv, "e:M:o:qr:w:i", known)) != -1;)
-        if (option == OPTION_FORMAT)
-            format = optarg;
-        else
-            take_option(options, option);
-    options->format = (enum compare_format)option_format_among(format, options->output, formats,
-                                                               COUNT_OF(formats));
+    struct tally_set_opts *set = &options->set;
+    const char **live = &options->live_option;
+    const struct option_spec specs[] = {
+        { "events", 'e', .list = &set->events },
+        { "metrics", 'M', .list = &set->metrics },
+        { "fail-above", .take = add_limit },
+        { "confidence", .take = take_confidence },
+        { "ignore-failure", 'i', .flag = &options->ignore_failure },
+        { "quiet", 'q', .flag = &options->quiet },
+        { "repeat", 'r', .number = &options->plan.fixed, 1, MOST_RUNS, .given = live },
+        { "runs", 'r', .number = &options->plan.fixed }, /* --repeat, as hyperfine spells it */
+        { "warmup", 'w', .number = &options->warm_ups, 0, MOST_RUNS, .given = live },
+        { "backend", .backend = &set->backend, .given = live },
+        { "set", .settings = &set->settings, .given = live },
+        { "pin", .text = &options->pin, .given = live },
+        { "show-output", .flag = &options->show_output, .given = live },
+        { 0 },
+    };
+    options_parse(line, specs, options);
     options->plan.has_gate = options->gate.limits.count > 0;
-    options->gate.names_events = options->events != NULL;
-    if (argc - optind != SIDES)
-        exit(complain("compare takes two commands, each in quotes, or two saved results; see "
-                      "tally compare --help"));
+    options->gate.names_events = set->events != NULL;
+    option_require(line->argv + line->argc - line->operands == SIDES,
+                   "compare takes two commands, each in quotes, or two saved results; see "
+                   "tally compare --help");
     for (int side = 0; side < SIDES; side++) {
-        options->operands[side] = argv[optind + side];
-        if (!argv[optind + side][strspn(argv[optind + side], " \t\n")])
+        const char *operand = options->operands[side] = line->operands[side];
+        if (!operand[strspn(operand, " \t\n")])
             exit(complain("command %c is empty", 'A' + side));
     }
-}
-
-void compare_options_free(struct compare_options *options)
-{
-    for (size_t i = 0; i < options->gate.limits.count; i++)
-        free(options->gate.limits.items[i].event);
-    free(options->gate.limits.items);
-    free(options->events);
-    free(options->metrics);
-    free(options->settings);
 }

@@ -48,7 +48,7 @@ static enum style style_of(const struct difference *row)
     return row->verdict == VERDICT_LOWER ? STYLE_GOOD : STYLE_BAD;
 }
 
-static void add_row(struct grid *grid, const struct difference *row, struct footnotes *notes)
+static void add_row(struct grid *grid, const struct difference *row, struct interner *notes)
 {
     const struct measure *const *sides = row->sides;
     enum style style = style_of(row);
@@ -56,10 +56,8 @@ static void add_row(struct grid *grid, const struct difference *row, struct foot
     for (int side = 0; side < SIDES; side++) {
         if (!sides[side])
             grid_skip(grid, 1);
-        else if (sides[side]->reading.quality == TALLY_QUALITY_NONE)
-            grid_text(grid, STYLE_DIM, "not counted");
         else
-            grid_amount(grid, STYLE_PLAIN, sides[side]->reading.value, sides[side]->reading.unit);
+            grid_count(grid, STYLE_PLAIN, &sides[side]->reading, sides[side]->reading.value);
     }
     add_share(grid, style, row, row->change > 0 ? "+" : row->change < 0 ? "-" : "", row->change);
     if (row->low == row->high)
@@ -80,7 +78,7 @@ static void add_row(struct grid *grid, const struct difference *row, struct foot
     grid_marks(grid, &row->marks, notes);
 }
 
-static struct grid grid_of(const struct comparison *comparison, struct footnotes *notes)
+static struct grid grid_of(const struct comparison *comparison, struct interner *notes)
 {
     struct grid grid = { .columns = columns, .column_count = COUNT_OF(columns), .indent = 2 };
     const struct difference *rows = comparison->rows.items;
@@ -109,19 +107,16 @@ int compare_print_table(const struct compare_options *options, const struct comp
         fputc('\n', out->file);
     }
     fputc('\n', out->file);
-    struct footnotes notes = { 0 };
+    struct interner notes = { 0 };
     struct grid grid = grid_of(comparison, &notes);
     int status = grid_print(&grid, out, why);
     if (status == 0)
         status = footnotes_print(&notes, 0, out, why);
-    footnotes_free(&notes);
+    interner_free(&notes);
     fputs("\n  ", out->file);
     print_level(comparison, out->file);
-    if (comparison->results[SIDE_A].hint) {
-        fputs("  ", out->file);
-        safe_print_wrapped(out->file, comparison->results[SIDE_A].hint, 2, out->width);
-        fputc('\n', out->file);
-    }
+    if (comparison->results[SIDE_A].hint)
+        paragraph_print(out, comparison->results[SIDE_A].hint);
     return status;
 }
 
@@ -202,19 +197,19 @@ int compare_print_markdown(const struct compare_options *options,
         fputc('\n', file);
     }
     fputc('\n', file);
-    struct footnotes notes = { 0 };
+    struct interner notes = { 0 };
     struct grid grid = grid_of(comparison, &notes);
     int status = grid.arena.exhausted ? fail_memory(why) : 0;
     if (status == 0)
         print_markdown_rows(&grid, file);
-    for (size_t i = 0; i < notes.texts.count; i++) {
+    for (size_t i = 0; i < notes.keys.count; i++) {
         fprintf(file, "\n[%zu] ", i + 1);
-        print_prose(file, notes.texts.items[i], false);
+        print_prose(file, notes.keys.items[i].bytes, false);
         fputc('\n', file);
     }
     fputc('\n', file);
     print_level(comparison, file);
-    footnotes_free(&notes);
+    interner_free(&notes);
     free(grid.cells.items);
     arena_free(&grid.arena);
     return status;

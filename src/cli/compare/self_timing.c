@@ -61,7 +61,7 @@ static double share_when_slowed(struct runner *runner, enum side side)
 void check_self_timing(struct runner *runner, struct comparison *comparison)
 {
     const struct compare_options *options = runner->options;
-    for (enum side side = 0; side < SIDES && options->backend != TALLY_BACKEND_KERNEL; side++) {
+    for (enum side side = 0; side < SIDES && options->set.backend != TALLY_BACKEND_KERNEL; side++) {
         double steadiness = steadiness_of(&options->gate, comparison, side);
         if (steadiness > 1 - REPEATING)
             continue;

@@ -4,10 +4,7 @@
 #include "output/grid.h"
 
 #include <inttypes.h>
-#include <stdlib.h>
 #include <string.h>
-
-extern const struct verb decode_verb;
 
 static const char help[] =
     "usage: tally decode --pmu MODEL [OPTIONS] REGISTER=0xVALUE...\n\n"
@@ -27,32 +24,32 @@ static bool starts_register(const struct tally_decoding *decoding, size_t field)
                             decoding->fields[field - 1]->register_name) != 0;
 }
 
-static void write_json(struct json_writer *json, const struct tally_decoding *decoding)
+static void write_json(struct data_writer *json, const struct tally_decoding *decoding)
 {
-    json_begin_document(json);
-    json_begin_list(json, "events");
+    data_begin_document(json);
+    data_begin_list(json, "events");
     for (size_t i = 0; i < decoding->event_count; i++) {
-        json_begin_object(json, NULL);
+        data_begin_object(json, NULL);
         json_write_placement(json, decoding->events[i]);
-        json_end_object(json);
+        data_end_object(json);
     }
-    json_end_list(json);
-    json_begin_object(json, "fields");
+    data_end_list(json);
+    data_begin_object(json, "fields");
     for (size_t i = 0; i < decoding->field_count; i++) {
         const struct tally_field *field = decoding->fields[i];
         if (starts_register(decoding, i))
-            json_begin_object(json, field->register_name);
+            data_begin_object(json, field->register_name);
         if (field->width > 32)
-            json_write_text(json, field->name, HEX_TEXT(field->value));
+            data_text(json, field->name, HEX_TEXT(field->value));
         else
-            json_write_count(json, field->name, field->value);
+            data_count(json, field->name, field->value);
         if (i + 1 == decoding->field_count || starts_register(decoding, i + 1))
-            json_end_object(json);
+            data_end_object(json);
     }
-    json_end_object(json);
-    json_write_text(json, "settings", *decoding->settings ? decoding->settings : NULL);
-    json_write_texts(json, "warnings", decoding->warnings, decoding->warning_count);
-    json_end_object(json);
+    data_end_object(json);
+    data_text(json, "settings", *decoding->settings ? decoding->settings : NULL);
+    data_texts(json, "warnings", decoding->warnings, decoding->warning_count);
+    data_end_object(json);
 }
 
 /* An event's value is its counter. */
@@ -112,14 +109,14 @@ static int print_table(const struct tally_decoding *decoding, const struct outpu
 static int decode_and_show(const struct model_command *command, const char *registers,
                            struct tally_error *why)
 {
-    if (command->model && text_equal(command->model, "ibs"))
+    if (command->opts.model && text_equal(command->opts.model, "ibs"))
         return decode_ibs(command, registers, why);
     struct tally_pmu *pmu;
     const struct tally_decoding *decoding = NULL;
-    int status = command_open_pmu(&pmu, command, (struct tally_pmu_opts){ 0 }, why);
+    int status = command_open_pmu(&pmu, command, why);
     if (status >= 0 && (status = tally_decode(&decoding, pmu, registers, why)) >= 0) {
         if (command->format == FORMAT_JSON)
-            write_json(&(struct json_writer){ .file = command->out.file }, decoding);
+            write_json(&(struct data_writer){ .file = command->out.file }, decoding);
         else if (command->format == FORMAT_CSV)
             write_csv(decoding, &command->out);
         else
@@ -131,30 +128,20 @@ static int decode_and_show(const struct model_command *command, const char *regi
     return status;
 }
 
-static int run(int argc, char **argv)
+static int run(struct command_line *line)
 {
-    static const struct option options[] = { { "pmu", required_argument, NULL, 'p' },
-                                             { "set", required_argument, NULL, 's' },
-                                             { "format", required_argument, NULL, 'f' },
-                                             { "output", required_argument, NULL, 'o' },
-                                             { 0 } };
-    struct model_command command = { 0 };
-    for (int option; (option = next_option(&decode_verb, argc, argv, "o:", options)) != -1;)
-        command_take_option(&command, option);
-    char *registers = NULL;
-    for (int i = optind; i < argc; i++)
-        option_join(&registers, argv[i]);
+    struct model_command command;
     struct tally_error why;
-    int status = command_open_output(&command, &why);
+    int status = command_start(&command, line, NULL, &why);
     if (status >= 0)
-        status = decode_and_show(&command, registers, &why);
-    free(registers);
-    return command_finish(&command, status, &why);
+        status = decode_and_show(&command, options_join_operands(line), &why);
+    return exit_status_of(output_finish(&command.out, status, &why), &why);
 }
 
 const struct verb decode_verb = {
     .name = "decode",
     .summary = "turn register values back into events and fields",
     .help = help,
+    .formats = USUAL_FORMATS,
     .run = run,
 };

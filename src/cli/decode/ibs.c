@@ -143,64 +143,64 @@ static const struct tally_ibs_event *next_event(const struct tally_ibs_sample *s
 }
 
 /* `amount` is ignored for an absent event. */
-static void write_event(struct json_writer *json, const struct tally_ibs_event *event,
+static void write_event(struct data_writer *json, const struct tally_ibs_event *event,
                         uint64_t amount)
 {
-    json_begin_object(json, NULL);
-    json_write_text(json, "code", event->code ? HEX_TEXT(event->code) : NULL);
-    json_write_text(json, "name", event->name);
-    json_write_count_if(json, "value", !event->absent, amount);
+    data_begin_object(json, NULL);
+    data_text(json, "code", event->code ? HEX_TEXT(event->code) : NULL);
+    data_text(json, "name", event->name);
+    data_count_if(json, "value", !event->absent, amount);
     if (event->absent)
-        json_write_text(json, "reason", event->absent);
-    json_end_object(json);
+        data_text(json, "reason", event->absent);
+    data_end_object(json);
 }
 
-static void write_fields(struct json_writer *json, const struct tally_ibs_sample *sample)
+static void write_fields(struct data_writer *json, const struct tally_ibs_sample *sample)
 {
     struct tally_ibs_field field;
-    json_begin_object(json, "fields");
+    data_begin_object(json, "fields");
     for (size_t i = 0; next_field(sample, &i, &field);) {
         if (field.form == TALLY_IBS_NUMBER || why_invalid(&field))
-            json_write_count_if(json, field.name, !why_invalid(&field), field.value);
+            data_count_if(json, field.name, !why_invalid(&field), field.value);
         else
-            json_write_text(json, field.name, ibs_value_text(field.form, field.value).text);
+            data_text(json, field.name, ibs_value_text(field.form, field.value).text);
     }
-    json_end_object(json);
-    json_begin_object(json, "invalid");
+    data_end_object(json);
+    data_begin_object(json, "invalid");
     for (size_t i = 0; next_field(sample, &i, &field);) {
         if (!why_invalid(&field))
             continue;
-        json_begin_object(json, field.name);
-        json_write_text(json, "bits", HEX_TEXT(field.bits));
-        json_write_text(json, "reason", why_invalid(&field));
-        json_end_object(json);
+        data_begin_object(json, field.name);
+        data_text(json, "bits", HEX_TEXT(field.bits));
+        data_text(json, "reason", why_invalid(&field));
+        data_end_object(json);
     }
-    json_end_object(json);
+    data_end_object(json);
 }
 
-static void write_json(struct json_writer *json, const struct tally_ibs_sample *sample,
+static void write_json(struct data_writer *json, const struct tally_ibs_sample *sample,
                        const struct warnings *warnings)
 {
     const struct tally_ibs_processor *cpu = tally_ibs_processor(sample->decoder);
     const struct tally_ibs_event *event;
     uint64_t amount;
-    json_begin_document(json);
-    json_write_text(json, "sample", ibs_kind_names[sample->kind]);
-    json_write_text(json, "processor", cpu->name);
-    json_write_text(json, "caps", HEX_TEXT(cpu->caps));
-    json_begin_list(json, "derived");
+    data_begin_document(json);
+    data_text(json, "sample", ibs_kind_names[sample->kind]);
+    data_text(json, "processor", cpu->name);
+    data_text(json, "caps", HEX_TEXT(cpu->caps));
+    data_begin_list(json, "derived");
     for (size_t i = 0; (event = next_event(sample, &i, &amount));)
         write_event(json, event, amount);
-    json_end_list(json);
-    json_begin_list(json, "absent");
+    data_end_list(json);
+    data_begin_list(json, "absent");
     for (size_t i = 0; (event = tally_ibs_event(sample->decoder, i)); i++)
         if (event->absent && event->kind == sample->kind)
             write_event(json, event, 0);
-    json_end_list(json);
+    data_end_list(json);
     write_fields(json, sample);
-    json_write_text(json, "source", sample->source);
-    json_write_texts(json, "warnings", warnings->list.items, warnings->list.count);
-    json_end_object(json);
+    data_text(json, "source", sample->source);
+    data_texts(json, "warnings", warnings->list.items, warnings->list.count);
+    data_end_object(json);
 }
 
 static void write_csv(const struct tally_ibs_sample *sample, const struct output *out)
@@ -261,10 +261,10 @@ int decode_ibs(const struct model_command *command, const char *registers, struc
     struct warnings warnings = { .arena = &arena };
     struct tally_ibs_sample sample = { 0 };
     struct tally_ibs *ibs = NULL;
-    int status = open_decoder(&ibs, command->settings, &warnings, why);
+    int status = open_decoder(&ibs, command->opts.settings, &warnings, why);
     if (status == 0 && (status = decode_registers(ibs, registers, &sample, &warnings, why)) == 0) {
         if (command->format == FORMAT_JSON)
-            write_json(&(struct json_writer){ .file = command->out.file }, &sample, &warnings);
+            write_json(&(struct data_writer){ .file = command->out.file }, &sample, &warnings);
         else if (command->format == FORMAT_CSV)
             write_csv(&sample, &command->out);
         else

@@ -1,12 +1,9 @@
 /* tally doctor. */
-#include "cli/verb.h"
-#include "output/csv.h"
+#include "cli/options.h"
+#include "output/data_writer.h"
 #include "output/grid.h"
-#include "output/json_writer.h"
 
 #include <tally/doctor.h>
-
-extern const struct verb doctor_verb;
 
 static int print_table(const struct tally_diagnosis *diagnosis, const struct output *out,
                        struct tally_error *why)
@@ -30,69 +27,42 @@ static int print_table(const struct tally_diagnosis *diagnosis, const struct out
     return grid_print(&grid, out, why);
 }
 
-static void print_json(const struct tally_diagnosis *diagnosis, const struct output *out)
+static void print_data(const struct tally_diagnosis *diagnosis, FILE *file, bool as_csv)
 {
-    struct json_writer json = { .file = out->file };
-    json_begin_document(&json);
-    json_begin_list(&json, "findings");
+    struct data_writer data = { .file = file, .csv = as_csv };
+    data_begin_rows(&data, "topic,health,detail,fix");
+    data_begin_list(&data, "findings");
     const struct tally_finding *finding;
     for (size_t i = 0; (finding = tally_diagnosis_get(diagnosis, i)); i++) {
-        json_begin_object(&json, NULL);
-        json_write_text(&json, "topic", finding->topic);
-        json_write_text(&json, "health", tally_health_name(finding->health));
-        json_write_text(&json, "detail", finding->detail);
-        json_write_text(&json, "fix", finding->fix);
-        json_end_object(&json);
+        data_begin_object(&data, NULL);
+        data_text(&data, "topic", finding->topic);
+        data_text(&data, "health", tally_health_name(finding->health));
+        data_text(&data, "detail", finding->detail);
+        data_text(&data, "fix", finding->fix);
+        data_end_object(&data);
     }
-    json_end_list(&json);
-    json_end_object(&json);
+    data_end_list(&data);
+    data_end_object(&data);
 }
 
-static void print_csv(const struct tally_diagnosis *diagnosis, const struct output *out)
+static int run_doctor(struct command_line *line)
 {
-    struct csv csv = { .file = out->file };
-    fputs("topic,health,detail,fix", out->file);
-    csv_end_row(&csv);
-    const struct tally_finding *finding;
-    for (size_t i = 0; (finding = tally_diagnosis_get(diagnosis, i)); i++) {
-        csv_text(&csv, finding->topic);
-        csv_text(&csv, tally_health_name(finding->health));
-        csv_text(&csv, finding->detail);
-        csv_text(&csv, finding->fix);
-        csv_end_row(&csv);
-    }
-}
-
-static int run_doctor(int argc, char **argv)
-{
-    static const struct option options[] = { { "format", required_argument, NULL, 'f' },
-                                             { "output", required_argument, NULL, 'o' },
-                                             { 0 } };
-    const char *format_name = NULL;
-    const char *output = NULL;
-    for (int option; (option = next_option(&doctor_verb, argc, argv, "o:", options)) != -1;)
-        *(option == 'f' ? &format_name : &output) = optarg;
-    enum format format = option_format(format_name, output);
-    if (optind < argc)
-        return complain("doctor takes no '%s'; see tally doctor --help", argv[optind]);
+    options_parse(line, &(struct option_spec){ 0 }, NULL);
+    if (*line->operands)
+        return complain("doctor takes no '%s'; see tally doctor --help", *line->operands);
 
     struct tally_error why;
     struct tally_diagnosis *diagnosis = NULL;
     struct output out;
-    int status = output_open(&out, output, stdout, &why);
+    int status = output_open(&out, line->output, stdout, &why);
     if (status == 0)
         status = tally_diagnosis_open(&diagnosis, &why);
-    if (status == 0 && format == FORMAT_CSV)
-        print_csv(diagnosis, &out);
-    else if (status == 0 && format == FORMAT_JSON)
-        print_json(diagnosis, &out);
-    else if (status == 0)
+    if (status == 0 && line->format == FORMAT_TABLE)
         status = print_table(diagnosis, &out, &why);
-    if (status == 0)
-        status = output_close(&out, &why);
-    output_discard(&out);
+    else if (status == 0)
+        print_data(diagnosis, out.file, line->format == FORMAT_CSV);
     tally_diagnosis_close(diagnosis);
-    return exit_status_of(status, &why);
+    return exit_status_of(output_finish(&out, status, &why), &why);
 }
 
 const struct verb doctor_verb = {
@@ -101,5 +71,6 @@ const struct verb doctor_verb = {
     .help = "usage: tally doctor [OPTIONS]\n\n"
             "Names the processor and its free counters, tries what this user may count, and gives\n"
             "the smallest fix for each obstacle. It changes nothing.\n\n" OUTPUT_HELP FORMAT_HELP,
+    .formats = USUAL_FORMATS,
     .run = run_doctor,
 };

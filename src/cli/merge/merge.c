@@ -1,9 +1,7 @@
 /* tally merge: the files of many ranks as one table. */
 #include "cli/merge/print.h"
-#include "cli/verb.h"
+#include "cli/options.h"
 #include "results/read.h"
-
-extern const struct verb merge_verb;
 
 static const char help[] =
     "usage: tally merge [OPTIONS] FILE...\n\n"
@@ -16,42 +14,13 @@ static const char help[] =
     "Example:\n"
     "  TALLY_OUTPUT=run.%r.json mpirun -n 4 ./solver && tally merge run.*.json\n";
 
-static const char *const format_names[] = { "table", "json", "csv", "html" };
-static int (*const printers[])(struct merge *, const struct output *,
-                               struct tally_error *) = { merge_print_table, merge_print_json,
-                                                         merge_print_csv, merge_print_html };
-
-struct merge_options {
-    const char *output;
-    size_t format;
-    bool exclusive;
-};
-
-static struct merge_options parse_options(int argc, char **argv)
-{
-    static const struct option known[] = { { "exclusive", no_argument, NULL, 'x' },
-                                           { "format", required_argument, NULL, 'f' },
-                                           { "output", required_argument, NULL, 'o' },
-                                           { 0 } };
-    struct merge_options options = { 0 };
-    const char *format = NULL;
-    for (int option; (option = next_option(&merge_verb, argc, argv, "o:", known)) != -1;) {
-        options.exclusive |= option == 'x';
-        format = option == 'f' ? optarg : format;
-        options.output = option == 'o' ? optarg : options.output;
-    }
-    options.format =
-        option_format_among(format, options.output, format_names, COUNT_OF(format_names));
-    return options;
-}
-
 static void name_problems(struct merge *merge)
 {
     for (size_t i = 0; i < merge->left_out.count; i++)
         complain("left out %s: %s", merge->left_out.items[i].path, merge->left_out.items[i].reason);
-    const char *missing = merge_missing_text(merge);
-    if (merge->missing_count && missing)
-        complain("missing: rank%s %s", merge->missing_count > 1 ? "s" : "", missing);
+    if (merge->missing_count)
+        complain("missing: rank%s %s", merge->missing_count > 1 ? "s" : "",
+                 merge_missing_text(merge).text);
 }
 
 /* A file that cannot be used is left out, and the rest are merged all the same. */
@@ -69,13 +38,27 @@ static int add_file(struct merge *merge, const struct path_list *files, size_t i
     return merge->result.exhausted ? fail_memory(why) : 0;
 }
 
+static int print(struct merge *merge, size_t format, const struct output *out,
+                 struct tally_error *why)
+{
+    if (format == FORMAT_TABLE)
+        return merge_print_table(merge, out, why);
+    if (format == FORMAT_JSON)
+        merge_print_json(merge, out);
+    else if (format == FORMAT_CSV)
+        merge_print_csv(merge, out);
+    else
+        merge_print_html(merge, out);
+    return 0;
+}
+
 static int merge_and_print(struct merge *merge, const struct path_list *files,
-                           const struct merge_options *options, struct tally_error *why)
+                           const struct command_line *line, struct tally_error *why)
 {
     struct output out = { 0 };
-    int status = result_protect(options->output, why);
+    int status = result_protect(line->output, why);
     if (status == 0)
-        status = output_open(&out, options->output, stdout, why);
+        status = output_open(&out, line->output, stdout, why);
     for (size_t i = 0; status == 0 && i < files->paths.count; i++)
         status = add_file(merge, files, i, why);
     if (status == 0)
@@ -83,29 +66,27 @@ static int merge_and_print(struct merge *merge, const struct path_list *files,
     if (status == 0 && !merge->files.count)
         status = fail(why, TALLY_E_INVALID, "there is no result to merge");
     if (status == 0)
-        status = printers[options->format](merge, &out, why);
-    if (status == 0)
-        status = output_close(&out, why);
-    else
-        output_discard(&out);
+        status = print(merge, line->format, &out, why);
+    status = output_finish(&out, status, why);
     name_problems(merge);
     return status;
 }
 
-static int run_merge(int argc, char **argv)
+static int run_merge(struct command_line *line)
 {
-    struct merge_options options = parse_options(argc, argv);
-    if (optind == argc)
-        return complain("merge needs the files to merge; see tally merge --help");
+    struct merge merge = { 0 };
+    const struct option_spec specs[] = { { "exclusive", .flag = &merge.result.is_exclusive },
+                                         { 0 } };
+    options_parse(line, specs, NULL);
+    option_require(*line->operands, "merge needs the files to merge; see tally merge --help");
     struct path_list files = { 0 };
-    struct merge merge = { .result.is_exclusive = options.exclusive };
     struct tally_error why;
     int status = 0;
-    for (int i = optind; status == 0 && i < argc; i++)
-        status = path_list_add(&files, argv[i], &why);
+    for (char **path = line->operands; status == 0 && *path; path++)
+        status = path_list_add(&files, *path, &why);
     path_list_sort(&files);
     if (status == 0)
-        status = merge_and_print(&merge, &files, &options, &why);
+        status = merge_and_print(&merge, &files, line, &why);
     bool is_partial = merge.result.is_partial;
     merge_free(&merge);
     path_list_free(&files);
@@ -116,5 +97,6 @@ const struct verb merge_verb = {
     .name = "merge",
     .summary = "show the results of many ranks as one table or heat map",
     .help = help,
+    .formats = USUAL_FORMATS ",html",
     .run = run_merge,
 };

@@ -6,12 +6,11 @@
 #include "results/merge.h"
 
 int merge_print_table(struct merge *merge, const struct output *out, struct tally_error *why);
-int merge_print_json(struct merge *merge, const struct output *out, struct tally_error *why);
-int merge_print_csv(struct merge *merge, const struct output *out, struct tally_error *why);
-int merge_print_html(struct merge *merge, const struct output *out, struct tally_error *why);
+void merge_print_json(struct merge *merge, const struct output *out);
+void merge_print_csv(struct merge *merge, const struct output *out);
+void merge_print_html(struct merge *merge, const struct output *out);
 
-/* The first `most` outlying ranks. In the merge's arena; NULL without memory. */
-const char *merge_outliers_text(struct merge *merge, const struct distribution *figures,
-                                size_t most);
+/* The first `most` outlying ranks. */
+struct words outliers_text(const struct distribution *figures, size_t most);
 
 #endif

@@ -2,7 +2,6 @@
 #include "cli/merge/print.h"
 
 #include "output/marks.h"
-#include "output/safe_text.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -20,24 +19,19 @@ static const struct grid_column columns[] = {
     { NULL, false },       { NULL, false },
 };
 
-const char *merge_outliers_text(struct merge *merge, const struct distribution *figures,
-                                size_t most)
+struct words outliers_text(const struct distribution *figures, size_t most)
 {
-    const char *text = "";
-    size_t listed =
-        distribution_listed_outliers(figures) < most ? distribution_listed_outliers(figures) : most;
-    for (size_t i = 0; text && i < listed; i++)
-        text = arena_printf(&merge->arena, "%s%s%" PRIu32 "%s", text, i ? ", " : "",
-                            figures->outliers[i].rank,
-                            figures->outliers[i].value < figures->median ? " (low)" : "");
-    if (text && figures->outlier_count > listed)
-        text =
-            arena_printf(&merge->arena, "%s and %zu more", text, figures->outlier_count - listed);
+    struct words text = { 0 };
+    for (size_t i = 0; i < figures->outlier_count && i < most; i++)
+        words_format(&text, "%s%" PRIu32 "%s", i ? ", " : "", figures->outliers[i].rank,
+                     figures->outliers[i].value < figures->median ? " (low)" : "");
+    if (figures->outlier_count > most)
+        words_format(&text, " and %zu more", figures->outlier_count - most);
     return text;
 }
 
 static void add_row(struct grid *grid, struct merge *merge, const struct measure *row,
-                    struct footnotes *notes)
+                    struct interner *notes)
 {
     const struct distribution own = merge_distribution(merge, row);
     const struct distribution *figures = &own;
@@ -45,10 +39,7 @@ static void add_row(struct grid *grid, struct merge *merge, const struct measure
     grid_text(grid, counted ? STYLE_PLAIN : STYLE_DIM, row->reading.name);
     grid_text(grid, STYLE_WARNING,
               figures->ranks < merge->rank_count ? number_count(figures->ranks).text : NULL);
-    if (counted)
-        grid_amount(grid, STYLE_BOLD, figures->total, row->reading.unit);
-    else
-        grid_text(grid, STYLE_DIM, "not counted");
+    grid_count(grid, STYLE_BOLD, &row->reading, figures->total);
     grid_amount(grid, STYLE_PLAIN, figures->least.value, row->reading.unit);
     grid_amount(grid, STYLE_PLAIN, figures->mean, row->reading.unit);
     grid_amount(grid, STYLE_PLAIN, figures->most.value, row->reading.unit);
@@ -60,7 +51,7 @@ static void add_row(struct grid *grid, struct merge *merge, const struct measure
         grid_text(grid, style, NULL);
     else
         grid_format(grid, style, "%.1f%%", 100 * figures->imbalance);
-    grid_text(grid, style, merge_outliers_text(merge, figures, OUTLIERS_IN_TABLE));
+    grid_text(grid, style, outliers_text(figures, OUTLIERS_IN_TABLE).text);
     bool needs_source = row->ranks->is_split && row->reading.source != TALLY_SOURCE_SOFT;
     grid_text(grid, STYLE_DIM, needs_source ? tally_source_name(row->reading.source) : NULL);
     grid_marks(grid, &row->reading, notes);
@@ -76,7 +67,7 @@ int merge_print_table(struct merge *merge, const struct output *out, struct tall
             merge->result.is_exclusive ? ", each region without those inside it" : "");
 
     struct grid grid = { .columns = columns, .column_count = COUNT_OF(columns), .indent = 2 };
-    struct footnotes notes = { 0 };
+    struct interner notes = { 0 };
     const struct scope *region;
     for (size_t at = 0; (region = result_scope(&merge->result, at)); at++) {
         const char *name = region->name                  ? region->name
@@ -90,11 +81,9 @@ int merge_print_table(struct merge *merge, const struct output *out, struct tall
     int status = grid_print(&grid, out, why);
     if (status == 0)
         status = footnotes_print(&notes, 0, out, why);
-    footnotes_free(&notes);
-    for (size_t i = 0; i < merge->result.warnings.count; i++) {
-        fputs(i ? "  " : "\n  ", out->file);
-        safe_print_wrapped(out->file, merge->result.warnings.items[i], 2, out->width);
-        fputc('\n', out->file);
-    }
-    return status == 0 && merge->arena.exhausted ? fail_memory(why) : status;
+    interner_free(&notes);
+    fputs(merge->result.warnings.count ? "\n" : "", out->file);
+    for (size_t i = 0; i < merge->result.warnings.count; i++)
+        paragraph_print(out, merge->result.warnings.items[i]);
+    return status;
 }

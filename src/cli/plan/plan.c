@@ -3,18 +3,12 @@
 #include "cli/plan/range.h"
 #include "cli/plan/show.h"
 
-#include <stdlib.h>
-
 struct plan_command {
     struct model_command common;
-    struct tally_pmu_opts opts;
-    char *events;
-    char *taken;
+    const char *events;
     const char *ranges[2]; /* of instructions and of data */
     const char *program;
 };
-
-extern const struct verb plan_verb;
 
 static const char help[] =
     "usage: tally plan --pmu MODEL -e EVENTS [OPTIONS] [PROGRAM]\n\n"
@@ -34,39 +28,6 @@ static const char help[] =
     "Example:\n"
     "  tally plan --pmu netburst_p -e cycles,PAPI_LD_INS,PAPI_SR_INS\n";
 
-static void read_options(struct plan_command *command, int argc, char **argv)
-{
-    static const struct option options[] = {
-        { "pmu", required_argument, NULL, 'p' },
-        { "events", required_argument, NULL, 'e' },
-        { "set", required_argument, NULL, 's' },
-        { "taken", required_argument, NULL, 't' },
-        { "irange", required_argument, NULL, 'i' },
-        { "drange", required_argument, NULL, 'd' },
-        { "as-given", no_argument, NULL, 'a' },
-        { "linux", no_argument, NULL, 'l' },
-        { "format", required_argument, NULL, 'f' },
-        { "search-limit", required_argument, NULL, 'n' },
-        { "output", required_argument, NULL, 'o' },
-        { 0 },
-    };
-    for (int option; (option = next_option(&plan_verb, argc, argv, "e:o:", options)) != -1;) {
-        if (option == 'e' || option == 't')
-            option_join(option == 'e' ? &command->events : &command->taken, optarg);
-        else if (option == 'i' || option == 'd')
-            command->ranges[option == 'd'] = optarg;
-        else if (option == 'a' || option == 'l')
-            command->opts.flags |= option == 'a' ? TALLY_PMU_AS_GIVEN : TALLY_PMU_LINUX;
-        else if (option == 'n')
-            command->opts.search_limit = option_number("--search-limit", optarg, 1, 100000000);
-        else
-            command_take_option(&command->common, option);
-    }
-    command->opts.taken = command->taken;
-    if (optind < argc && (command->ranges[0] || command->ranges[1]))
-        command->program = argv[optind++];
-}
-
 static int plan_and_show(struct plan_command *command, struct tally_error *why)
 {
     for (size_t i = 0; i < COUNT_OF(command->ranges); i++) {
@@ -76,11 +37,11 @@ static int plan_and_show(struct plan_command *command, struct tally_error *why)
         int status = range_resolve(&range, command->ranges[i], command->program, why);
         if (status < 0)
             return status;
-        option_setting(&command->common.settings, i ? "drange" : "irange", range.text);
+        option_setting(&command->common.opts.settings, i ? "drange" : "irange", range.text);
     }
     struct tally_pmu *pmu;
     const struct tally_plan *plan = NULL;
-    int status = command_open_pmu(&pmu, &command->common, command->opts, why);
+    int status = command_open_pmu(&pmu, &command->common, why);
     if (status >= 0 && !command->events)
         status = fail(why, TALLY_E_INVALID, "name events with -e; `tally list --pmu %s` has them",
                       tally_pmu_describe(pmu)->model);
@@ -93,25 +54,37 @@ static int plan_and_show(struct plan_command *command, struct tally_error *why)
     return status;
 }
 
-static int run(int argc, char **argv)
+static int run(struct command_line *line)
 {
     struct plan_command command = { 0 };
-    read_options(&command, argc, argv);
+    struct tally_pmu_opts *opts = &command.common.opts;
+    bool as_given = false, for_linux = false;
+    const struct option_spec specs[] = {
+        { "events", 'e', .list = &command.events },
+        { "taken", .list = &opts->taken },
+        { "irange", .text = &command.ranges[0] },
+        { "drange", .text = &command.ranges[1] },
+        { "as-given", .flag = &as_given },
+        { "linux", .flag = &for_linux },
+        { "search-limit", .number = &opts->search_limit, 1, 100000000 },
+        { 0 },
+    };
     struct tally_error why;
-    int status = command_open_output(&command.common, &why);
-    if (status >= 0 && optind < argc && !command.program)
+    int status = command_start(&command.common, line, specs, &why);
+    opts->flags = (as_given ? TALLY_PMU_AS_GIVEN : 0U) | (for_linux ? TALLY_PMU_LINUX : 0U);
+    command.program = *line->operands;
+    if (status >= 0 && command.program && !command.ranges[0] && !command.ranges[1])
         status = fail(&why, TALLY_E_INVALID, "plan does not take '%.200s'; name events with -e",
-                      argv[optind]);
+                      command.program);
     if (status >= 0)
         status = plan_and_show(&command, &why);
-    free(command.events);
-    free(command.taken);
-    return command_finish(&command.common, status, &why);
+    return exit_status_of(output_finish(&command.common.out, status, &why), &why);
 }
 
 const struct verb plan_verb = {
     .name = "plan",
     .summary = "place events on the counters and registers of a processor",
     .help = help,
+    .formats = USUAL_FORMATS,
     .run = run,
 };

@@ -7,82 +7,82 @@
 #include <string.h>
 
 /* A list of their numbers, or null if there are none. */
-static void write_bits(struct json_writer *json, const char *key, uint64_t bits)
+static void write_bits(struct data_writer *json, const char *key, uint64_t bits)
 {
     if (!bits) {
-        json_write_text(json, key, NULL);
+        data_text(json, key, NULL);
         return;
     }
-    json_begin_list(json, key);
+    data_begin_list(json, key);
     EACH_BIT (bit, bits)
-        json_write_count(json, NULL, (uint64_t)bit);
-    json_end_list(json);
+        data_count(json, NULL, (uint64_t)bit);
+    data_end_list(json);
 }
 
-static void write_cover(struct json_writer *json, const char *key,
+static void write_cover(struct data_writer *json, const char *key,
                         const struct tally_range_cover *cover)
 {
     if (!cover) {
-        json_write_text(json, key, NULL);
+        data_text(json, key, NULL);
         return;
     }
-    json_begin_object(json, key);
-    json_write_text(json, "start", HEX_TEXT(cover->start));
-    json_write_text(json, "end", HEX_TEXT(cover->end));
-    json_write_count(json, "slack_before", cover->slack_before);
-    json_write_count(json, "slack_after", cover->slack_after);
-    json_write_flag(json, "fine", cover->fine);
-    json_write_flag(json, "inverted", cover->inverted);
+    data_begin_object(json, key);
+    data_text(json, "start", HEX_TEXT(cover->start));
+    data_text(json, "end", HEX_TEXT(cover->end));
+    data_count(json, "slack_before", cover->slack_before);
+    data_count(json, "slack_after", cover->slack_after);
+    data_flag(json, "fine", cover->fine);
+    data_flag(json, "inverted", cover->inverted);
     write_bits(json, "pairs", cover->pairs);
-    json_end_object(json);
+    data_end_object(json);
 }
 
-static void write_pass(struct json_writer *json, const struct tally_pass *pass)
+static void write_pass(struct data_writer *json, const struct tally_pass *pass)
 {
-    json_begin_object(json, NULL);
-    json_begin_list(json, "events");
+    data_begin_object(json, NULL);
+    data_begin_list(json, "events");
     for (size_t i = 0; i < pass->event_count; i++) {
         const struct tally_placement *event = pass->events[i];
-        json_begin_object(json, NULL);
+        data_begin_object(json, NULL);
         json_write_placement(json, event);
-        json_write_text(json, "perf_config",
-                        event->has_perf_config ? HEX_TEXT(event->perf_config) : NULL);
-        json_write_count(json, "scale", event->scale);
-        json_write_flag(json, "companion", event->companion);
-        json_write_flag(json, "aliased", event->aliased);
-        json_end_object(json);
+        data_text(json, "perf_config",
+                  event->has_perf_config ? HEX_TEXT(event->perf_config) : NULL);
+        data_count(json, "scale", event->scale);
+        data_flag(json, "companion", event->companion);
+        data_flag(json, "aliased", event->aliased);
+        data_end_object(json);
     }
-    json_end_list(json);
-    json_begin_object(json, "registers");
+    data_end_list(json);
+    data_begin_object(json, "registers");
     for (size_t i = 0; i < pass->register_count; i++)
-        json_write_text(json, pass->registers[i].name, HEX_TEXT(pass->registers[i].value));
-    json_end_object(json);
+        data_text(json, pass->registers[i].name, HEX_TEXT(pass->registers[i].value));
+    data_end_object(json);
     write_cover(json, "irange", pass->irange);
     write_cover(json, "drange", pass->drange);
     write_bits(json, "pmds", pass->pmds);
-    json_end_object(json);
+    data_end_object(json);
 }
 
-static void write_json(struct json_writer *json, const struct tally_plan *plan, const char *model)
+static void write_json(struct data_writer *json, const struct tally_plan *plan, const char *model)
 {
-    json_begin_document(json);
-    json_write_text(json, "pmu", model);
-    json_write_flag(json, "fits", !plan->conflict);
+    data_begin_document(json);
+    data_text(json, "pmu", model);
+    data_flag(json, "fits", !plan->conflict);
     if (plan->conflict) {
-        json_begin_object(json, "conflict");
-        json_write_texts(json, "events", plan->conflict->events, plan->conflict->event_count);
-        json_write_text(json, "reason", plan->conflict->reason);
-        json_end_object(json);
+        data_begin_object(json, "conflict");
+        data_texts(json, "events", plan->conflict->events, plan->conflict->event_count);
+        data_text(json, "reason", plan->conflict->reason);
+        data_end_object(json);
     } else {
-        json_write_text(json, "conflict", NULL);
+        data_text(json, "conflict", NULL);
     }
-    json_write_count(json, "least_passes", plan->least_passes);
-    json_begin_list(json, "passes");
+    data_count(json, "least_passes", plan->least_passes);
+    data_begin_list(json, "passes");
     for (size_t i = 0; i < plan->pass_count; i++)
         write_pass(json, plan->passes[i]);
-    json_end_list(json);
-    json_write_texts(json, "warnings", plan->warnings, plan->warning_count);
-    json_end_object(json);
+    data_end_list(json);
+    data_texts(json, "warnings", plan->warnings, plan->warning_count);
+    data_end_object(json);
 }
 
 static void write_csv(const struct tally_plan *plan, const struct output *out)
@@ -220,7 +220,7 @@ int show_plan(const struct tally_plan *plan, const struct tally_pmu *pmu,
     const struct output *out = &command->out;
     int status = 0;
     if (command->format == FORMAT_JSON)
-        write_json(&(struct json_writer){ .file = out->file }, plan,
+        write_json(&(struct data_writer){ .file = out->file }, plan,
                    tally_pmu_describe(pmu)->model);
     else if (command->format == FORMAT_CSV)
         write_csv(plan, out);

@@ -1,6 +1,5 @@
 #include "cli/record/options.h"
 
-#include "base/array.h"
 #include "base/rank.h"
 #include "base/text.h"
 #include "sample/perf_fields.h"
@@ -38,30 +37,8 @@ const char record_help[] =
     "  tally record --html profile.html -- ./app input\n";
 
 enum {
-    OPTION_MEM = FIRST_OWN_OPTION,
-    OPTION_CALL_GRAPH,
-    OPTION_HTML,
-    OPTION_BUFFER,
-};
-
-enum {
     STACK_FIELDS = TALLY_SAMPLE_CALL_CHAIN | TALLY_SAMPLE_USER_STATE,
     MEMORY_FIELDS = TALLY_SAMPLE_DATA_ADDRESS | TALLY_SAMPLE_LATENCY | TALLY_SAMPLE_DATA_SOURCE,
-};
-
-static const struct option long_options[] = {
-    SUBJECT_OPTIONS,
-    { "freq", required_argument, NULL, 'F' },
-    { "count", required_argument, NULL, 'c' },
-    { "mem", no_argument, NULL, OPTION_MEM },
-    { "call-graph", required_argument, NULL, OPTION_CALL_GRAPH },
-    { "data", no_argument, NULL, 'd' },
-    { "branches", no_argument, NULL, 'b' },
-    { "output", required_argument, NULL, 'o' },
-    { "html", required_argument, NULL, OPTION_HTML },
-    { "buffer", required_argument, NULL, OPTION_BUFFER },
-    { "quiet", no_argument, NULL, 'q' },
-    { 0 },
 };
 
 /* A number of bytes, which may end in K, M or G. */
@@ -83,14 +60,14 @@ static size_t option_size(const char *option, const char *value, uint64_t most)
 }
 
 /* FORM[,BYTES] */
-static void take_call_graph(struct record_options *options, const char *value)
+static void take_call_graph(void *context, const char *value)
 {
-    static const char *const forms[] = { "dwarf", "stack", "fp", "none" };
+    struct record_options *options = context;
     static const uint64_t fields[] = { STACK_FIELDS, STACK_FIELDS, TALLY_SAMPLE_CALL_CHAIN, 0 };
     char name[64];
     text_copy(name, sizeof name, value);
     char *size = name;
-    size_t form = option_choice("--call-graph", strsep(&size, ","), forms, COUNT_OF(forms));
+    size_t form = option_choice("--call-graph", strsep(&size, ","), "dwarf,stack,fp,none");
     struct tally_sampling_opts *sampling = &options->sampling;
     sampling->fields = (sampling->fields & ~(uint64_t)STACK_FIELDS) | fields[form];
     option_require(!size || fields[form] == STACK_FIELDS, "only dwarf and stack take a size");
@@ -99,78 +76,55 @@ static void take_call_graph(struct record_options *options, const char *value)
     options->unwinds = form == 0;
 }
 
-static void take_path(char **path, const char *pattern)
+static void take_frequency(void *context, const char *value)
+{
+    struct record_options *options = context;
+    options->sampling.frequency =
+        text_equal(value, "max") ? HIGHEST_FREQUENCY : option_number("-F", value, 1, INT_MAX);
+}
+
+static const char *expand_path(const char *pattern)
 {
     struct tally_error why;
+    char *path;
     option_require(*pattern, "the name of a file cannot be empty");
-    free(*path);
-    option_require(rank_expand(path, pattern, &why) == 0, why.message);
+    option_require(rank_expand(&path, pattern, &why) == 0, why.message);
+    const char *copy = option_copy(path, strlen(path));
+    free(path);
+    return copy;
 }
 
-static void take_option(struct record_options *options, int option)
+void record_options_parse(struct record_options *options, struct command_line *line)
 {
+    *options = (struct record_options){ .sampling.size = sizeof options->sampling,
+                                        .output = "perf.data",
+                                        .arguments = line->argv };
     struct tally_sampling_opts *sampling = &options->sampling;
-    switch (option) {
-    case 'F':
-        sampling->frequency =
-            text_equal(optarg, "max") ? HIGHEST_FREQUENCY : option_number("-F", optarg, 1, INT_MAX);
-        break;
-    case 'c':
-        sampling->period = option_number("-c", optarg, 1, INT64_MAX);
-        break;
-    case OPTION_MEM:
-        options->memory = true;
-        sampling->fields |= MEMORY_FIELDS;
-        break;
-    case OPTION_CALL_GRAPH:
-        take_call_graph(options, optarg);
-        break;
-    case 'd':
-    case 'b':
-        sampling->fields |= option == 'd' ? TALLY_SAMPLE_DATA_ADDRESS : TALLY_SAMPLE_BRANCHES;
-        break;
-    case 'o':
-        take_path(&options->output, optarg);
-        break;
-    case OPTION_HTML:
-        take_path(&options->html, optarg);
-        option_check_output(options->html);
-        break;
-    case OPTION_BUFFER:
-        sampling->buffer_size = option_size("--buffer", optarg, 1 << 30);
-        break;
-    case 'q':
-        options->quiet = true;
-        break;
-    default:
-        subject_take(&options->subject, option);
-    }
-}
-
-void record_options_parse(struct record_options *options, int argc, char **argv)
-{
-    *options = (struct record_options){ .subject = SUBJECT_START,
-                                        .sampling.size = sizeof options->sampling,
-                                        .arguments = argv };
-    bool wants_stacks = false, chose_stacks = false;
-    for (int option; (option = next_option(&record_verb, argc, argv, SUBJECT_LETTERS "F:c:gdbo:q",
-                                           long_options)) != -1;) {
-        wants_stacks |= option == 'g' || option == OPTION_HTML;
-        chose_stacks |= option == OPTION_CALL_GRAPH;
-        take_option(options, option);
-    }
-    subject_finish(&options->subject, argc, argv);
-    option_require(!options->sampling.period || !options->sampling.frequency,
-                   "give -c or -F, not both");
+    const char *buffer = NULL;
+    bool wants_stacks = false, chose_stacks = false, data = false, branches = false;
+    const struct option_spec specs[] = {
+        { "freq", 'F', .take = take_frequency },
+        { "count", 'c', .number = &sampling->period, 1, INT64_MAX },
+        { "mem", .flag = &options->memory },
+        { NULL, 'g', .flag = &wants_stacks },
+        { "call-graph", .take = take_call_graph, .flag = &chose_stacks },
+        { "data", 'd', .flag = &data },
+        { "branches", 'b', .flag = &branches },
+        { "output", 'o', .text = &options->output },
+        { "html", .text = &options->html, .flag = &wants_stacks },
+        { "buffer", .text = &buffer },
+        { "quiet", 'q', .flag = &options->quiet },
+        { 0 },
+    };
+    subject_parse(&options->subject, line, specs, options);
+    option_require(!sampling->period || !sampling->frequency, "give -c or -F, not both");
     if (wants_stacks && !chose_stacks)
         take_call_graph(options, "dwarf");
-    if (!options->output)
-        take_path(&options->output, "perf.data");
-}
-
-void record_options_free(struct record_options *options)
-{
-    subject_free(&options->subject);
-    free(options->output);
-    free(options->html);
+    sampling->fields |= (options->memory ? MEMORY_FIELDS : 0U) |
+                        (data ? TALLY_SAMPLE_DATA_ADDRESS : 0U) |
+                        (branches ? TALLY_SAMPLE_BRANCHES : 0U);
+    sampling->buffer_size = buffer ? option_size("--buffer", buffer, 1 << 30) : 0;
+    options->output = expand_path(options->output);
+    options->html = options->html ? expand_path(options->html) : NULL;
+    option_check_output(options->html);
 }

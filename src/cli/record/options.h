@@ -14,16 +14,14 @@ struct record_options {
     bool unwinds; /* unwinds copies of the stack while recording, and does not keep them */
     bool memory;
     bool quiet;
-    char *output; /* both with the rank filled in */
-    char *html;
+    const char *output; /* both with the rank filled in */
+    const char *html;
     char **arguments; /* the whole command line of `record` */
 };
 
-extern const struct verb record_verb;
 extern const char record_help[];
 
 /* Complains and exits on misuse. */
-void record_options_parse(struct record_options *options, int argc, char **argv);
-void record_options_free(struct record_options *options);
+void record_options_parse(struct record_options *options, struct command_line *line);
 
 #endif

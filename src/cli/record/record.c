@@ -125,8 +125,7 @@ static int give_up(struct record_call *call, const struct tally_error *why)
     return call->has_begun ? EXIT_GATE : EXIT_MISUSE;
 }
 
-/* Says so if an event had no counter for part of the run, and so got fewer samples.
- */
+/* Says so if an event had no counter for part of the run, and so got fewer samples. */
 static void note_readings(const struct record_call *call)
 {
     size_t count = tally_set_event_count(call->set);
@@ -217,10 +216,10 @@ static int record(struct record_call *call)
     return call->supervisor.exit_status ? call->supervisor.exit_status : status;
 }
 
-static int run_record(int argc, char **argv)
+static int run_record(struct command_line *line)
 {
     struct record_options options;
-    record_options_parse(&options, argc, argv);
+    record_options_parse(&options, line);
     struct record_call call = { .options = &options,
                                 .supervisor = { .signal_fd = -1, .watched_fd = -1 } };
     int exit_status = record(&call);
@@ -229,7 +228,6 @@ static int run_record(int argc, char **argv)
     tally_samples_close(call.samples);
     tally_set_close(call.set);
     supervisor_close(&call.supervisor);
-    record_options_free(&options);
     return exit_status;
 }
 
@@ -237,5 +235,6 @@ const struct verb record_verb = {
     .name = "record",
     .summary = "sample a command, a process or the whole system into perf.data",
     .help = record_help,
+    .runs_command = true,
     .run = run_record,
 };

@@ -1,83 +1,19 @@
 #include "base/array.h"
 #include "base/text.h"
+#include "cli/options.h"
 #include "cli/report/run.h"
-#include "cli/verb.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-extern const struct verb report_verb;
-
-/* The options that take a list, and may be repeated. The first ones are filters on these keys. */
+/* These keys have an option of their own, in place of --where. */
 static const char *const filter_keys[] = { "event", "comm", "pid", "tid", "cpu", "dso", "symbol" };
-enum {
-    LIST_KEYS = COUNT_OF(filter_keys),
-    LIST_FOCUS,
-    LIST_IBS_VIEWS,
-    LIST_IBS_EVENTS,
-    LIST_COUNT
-};
-
-enum {
-    OPTION_FORMAT = 256,
-    OPTION_HTML,
-    OPTION_WHERE,
-    OPTION_TIME,
-    OPTION_LIMIT,
-    OPTION_MIN_PERCENT,
-    OPTION_WEIGHT,
-    OPTION_INLINE,
-    OPTION_NO_INLINE,
-    OPTION_NO_DEMANGLE,
-    OPTION_SYMFS,
-    OPTION_DEBUG_DIR,
-    OPTION_KALLSYMS,
-    OPTION_VIEW = 512,  /* plus an enum report_view */
-    OPTION_LIST = 1024, /* plus the number of a list */
-};
-
-static const struct option options[] = {
-    { "by", required_argument, NULL, 's' },
-    { "input", required_argument, NULL, 'i' },
-    { "output", required_argument, NULL, 'o' },
-    { "format", required_argument, NULL, OPTION_FORMAT },
-    { "html", required_argument, NULL, OPTION_HTML },
-    { "tree", no_argument, NULL, OPTION_VIEW + VIEW_CALLEES },
-    { "callers", no_argument, NULL, OPTION_VIEW + VIEW_CALLERS },
-    { "inclusive", no_argument, NULL, OPTION_VIEW + VIEW_INCLUSIVE },
-    { "branches", no_argument, NULL, OPTION_VIEW + VIEW_BRANCHES },
-    { "mem", no_argument, NULL, OPTION_VIEW + VIEW_MEMORY },
-    { "memory", no_argument, NULL, OPTION_VIEW + VIEW_MEMORY },
-    { "ibs", no_argument, NULL, OPTION_VIEW + VIEW_IBS },
-    { "ibs-view", required_argument, NULL, OPTION_LIST + LIST_IBS_VIEWS },
-    { "ibs-events", required_argument, NULL, OPTION_LIST + LIST_IBS_EVENTS },
-    { "event", required_argument, NULL, OPTION_LIST },
-    { "comm", required_argument, NULL, OPTION_LIST + 1 },
-    { "pid", required_argument, NULL, OPTION_LIST + 2 },
-    { "tid", required_argument, NULL, OPTION_LIST + 3 },
-    { "cpu", required_argument, NULL, OPTION_LIST + 4 },
-    { "dso", required_argument, NULL, OPTION_LIST + 5 },
-    { "symbol", required_argument, NULL, OPTION_LIST + 6 },
-    { "where", required_argument, NULL, OPTION_WHERE },
-    { "time", required_argument, NULL, OPTION_TIME },
-    { "focus", required_argument, NULL, OPTION_LIST + LIST_FOCUS },
-    { "limit", required_argument, NULL, OPTION_LIMIT },
-    { "min-percent", required_argument, NULL, OPTION_MIN_PERCENT },
-    { "weight", required_argument, NULL, OPTION_WEIGHT },
-    { "inline", no_argument, NULL, OPTION_INLINE },
-    { "no-inline", no_argument, NULL, OPTION_NO_INLINE },
-    { "no-demangle", no_argument, NULL, OPTION_NO_DEMANGLE },
-    { "symfs", required_argument, NULL, OPTION_SYMFS },
-    { "debug-dir", required_argument, NULL, OPTION_DEBUG_DIR },
-    { "kallsyms", required_argument, NULL, OPTION_KALLSYMS },
-    { 0 },
-};
 
 struct arguments {
     struct report_opts opts;
-    const char *output;
-    const char *format;
-    char *lists[LIST_COUNT];
+    bool views[VIEW_IBS + 1];
+    const char *patterns[COUNT_OF(filter_keys)];
+    const char *ibs_events;
     ARRAY(struct report_filter) filters;
 };
 
@@ -87,13 +23,18 @@ static void add_filter(struct arguments *arguments, const char *key, const char 
         exit(complain("out of memory"));
 }
 
-static void take_where(struct arguments *arguments, char *text)
+static void take_where(void *arguments, const char *text)
 {
-    char *equals = strchr(text, '=');
+    const char *equals = strchr(text, '=');
     if (!equals)
         exit(complain("--where takes KEY=VALUES, such as level=DRAM, not '%s'", text));
-    *equals = '\0';
-    add_filter(arguments, text, equals + 1);
+    add_filter(arguments, option_copy(text, (size_t)(equals - text)), equals + 1);
+}
+
+static struct report_opts *opts_of(void *context)
+{
+    struct arguments *arguments = context;
+    return &arguments->opts;
 }
 
 /* Steps over a number that is not negative, if there is one. */
@@ -108,8 +49,9 @@ static double take_number(const char **text, double otherwise)
     return number;
 }
 
-static void take_time(struct report_opts *opts, const char *text)
+static void take_time(void *arguments, const char *text)
 {
+    struct report_opts *opts = opts_of(arguments);
     const double latest = 1e9;
     const char *at = text;
     double from = take_number(&at, 0);
@@ -124,8 +66,9 @@ static void take_time(struct report_opts *opts, const char *text)
     opts->to_ns = (uint64_t)(to * 1e9) + ((uint64_t)(to * 1e9) == 0);
 }
 
-static void take_least_share(struct report_opts *opts, const char *text)
+static void take_least_share(void *arguments, const char *text)
 {
+    struct report_opts *opts = opts_of(arguments);
     const char *at = text;
     opts->least_share = take_number(&at, -1);
     opts->has_least = true;
@@ -133,19 +76,15 @@ static void take_least_share(struct report_opts *opts, const char *text)
         exit(complain("--min-percent takes a number from 0 to 100, not '%s'", text));
 }
 
-static void take_view(struct report_opts *opts, enum report_view view)
+static void take_weight(void *arguments, const char *text)
 {
-    /* --callers says which way --tree goes. */
-    if (opts->view == VIEW_CALLERS && view == VIEW_CALLEES)
-        return;
-    if (opts->view != VIEW_FLAT && opts->view != view &&
-        !(opts->view == VIEW_CALLEES && view == VIEW_CALLERS))
-        exit(complain("a report has one view; see tally report --help"));
-    opts->view = view;
+    opts_of(arguments)->weight =
+        option_choice("--weight", text, "samples,period") ? WEIGHT_PERIOD : WEIGHT_SAMPLES;
 }
 
-static void take_path(struct report_opts *opts, const char *path)
+static void take_path(void *arguments, const char *path)
 {
+    struct report_opts *opts = opts_of(arguments);
     if (opts->path)
         exit(complain("report reads one recording, and was given %s and %s", opts->path, path));
     opts->path = path;
@@ -155,106 +94,93 @@ static void take_path(struct report_opts *opts, const char *path)
 static void take_ibs_events(struct arguments *arguments)
 {
     struct tally_error why;
-    if (ibs_choose_events(&arguments->opts.ibs_events, arguments->lists[LIST_IBS_EVENTS], &why) < 0)
+    if (ibs_choose_events(&arguments->opts.ibs_events, arguments->ibs_events, &why) < 0)
         exit(complain("%s", why.message));
     if (arguments->opts.view != VIEW_IBS)
         add_filter(arguments, "derived", "IBS_*");
 }
 
-static void take_option(struct arguments *arguments, int option)
+static void parse(struct arguments *arguments, struct command_line *line)
 {
-    static const char *const weights[] = { "samples", "period" };
     struct report_opts *opts = &arguments->opts;
-    switch (option) {
-    case 's':
-    case 'e':
-        option_join(&arguments->lists[option == 's' ? LIST_KEYS : 0], optarg);
-        break;
-    case 'i':
-        take_path(opts, optarg);
-        break;
-    case OPTION_HTML:
-        arguments->format = "html";
-        /* fall through */
-    case 'o':
-        arguments->output = optarg;
-        break;
-    case OPTION_FORMAT:
-        arguments->format = optarg;
-        break;
-    case OPTION_WHERE:
-        take_where(arguments, optarg);
-        break;
-    case OPTION_TIME:
-        take_time(opts, optarg);
-        break;
-    case OPTION_LIMIT:
-        opts->limit = (size_t)option_number("--limit", optarg, 0, UINT32_MAX);
-        opts->limit = opts->limit ? opts->limit : SIZE_MAX;
-        break;
-    case OPTION_MIN_PERCENT:
-        take_least_share(opts, optarg);
-        break;
-    case OPTION_WEIGHT:
-        opts->weight = option_choice("--weight", optarg, weights, COUNT_OF(weights))
-                           ? WEIGHT_PERIOD
-                           : WEIGHT_SAMPLES;
-        break;
-    case OPTION_INLINE:
-    case OPTION_NO_INLINE:
-        opts->inlining = option == OPTION_INLINE ? INLINING_ALWAYS : INLINING_NEVER;
-        break;
-    case OPTION_NO_DEMANGLE:
-        opts->mangled = true;
-        break;
-    case OPTION_SYMFS:
-        opts->root = optarg;
-        break;
-    case OPTION_DEBUG_DIR:
-        opts->debug_folder = optarg;
-        break;
-    case OPTION_KALLSYMS:
-        opts->kallsyms = optarg;
-        break;
-    default:
-        if (option >= OPTION_LIST)
-            option_join(&arguments->lists[option - OPTION_LIST], optarg);
-        else
-            take_view(opts, (enum report_view)(option - OPTION_VIEW));
-    }
+    bool *views = arguments->views;
+    uint64_t limit = 0;
+    bool has_limit = false;
+    const char *inlining = NULL;
+    const struct option_spec specs[] = {
+        { "by", 's', .list = &opts->keys },
+        { "input", 'i', .take = take_path },
+        { "html", .text = &line->output, .given = &line->format_name },
+        { "tree", .flag = &views[VIEW_CALLEES] },
+        { "callers", .flag = &views[VIEW_CALLERS] },
+        { "inclusive", .flag = &views[VIEW_INCLUSIVE] },
+        { "branches", .flag = &views[VIEW_BRANCHES] },
+        { "mem", .flag = &views[VIEW_MEMORY] },
+        { "memory", .flag = &views[VIEW_MEMORY] },
+        { "ibs", .flag = &views[VIEW_IBS] },
+        { "ibs-view", .list = &opts->ibs_views, .flag = &views[VIEW_IBS] },
+        { "ibs-events", .list = &arguments->ibs_events },
+        { "event", 'e', .list = &arguments->patterns[0] },
+        { "comm", .list = &arguments->patterns[1] },
+        { "pid", .list = &arguments->patterns[2] },
+        { "tid", .list = &arguments->patterns[3] },
+        { "cpu", .list = &arguments->patterns[4] },
+        { "dso", .list = &arguments->patterns[5] },
+        { "symbol", .list = &arguments->patterns[6] },
+        { "where", .take = take_where },
+        { "time", .take = take_time },
+        { "focus", .list = &opts->focus },
+        { "limit", .number = &limit, 0, UINT32_MAX, .flag = &has_limit },
+        { "min-percent", .take = take_least_share },
+        { "weight", .take = take_weight },
+        { "inline", .given = &inlining },
+        { "no-inline", .given = &inlining },
+        { "no-demangle", .flag = &opts->mangled },
+        { "symfs", .text = &opts->root },
+        { "debug-dir", .text = &opts->debug_folder },
+        { "kallsyms", .text = &opts->kallsyms },
+        { 0 },
+    };
+    options_parse(line, specs, arguments);
+    opts->format = (enum report_format)line->format;
+    opts->limit = has_limit && !limit ? SIZE_MAX : (size_t)limit;
+    if (inlining)
+        opts->inlining = strcmp(inlining, "inline") == 0 ? INLINING_ALWAYS : INLINING_NEVER;
+    for (char **path = line->operands; *path; path++)
+        take_path(arguments, *path);
 }
 
-static int run(int argc, char **argv)
+static enum report_view choose_view(const struct arguments *arguments)
 {
-    static const char *const formats[] = { "table", "json", "csv", "folded", "pprof", "html" };
+    enum report_view chosen = VIEW_FLAT;
+    for (enum report_view view = VIEW_FLAT; view < COUNT_OF(arguments->views); view++) {
+        if (!arguments->views[view])
+            continue;
+        /* --callers says which way --tree goes. */
+        option_require(chosen == VIEW_FLAT || (chosen == VIEW_CALLEES && view == VIEW_CALLERS),
+                       "a report has one view; see tally report --help");
+        chosen = view;
+    }
+    return chosen == VIEW_FLAT && arguments->opts.focus ? VIEW_CALLEES : chosen;
+}
+
+static int run(struct command_line *line)
+{
     struct arguments arguments = { 0 };
     struct report_opts *opts = &arguments.opts;
-    for (int option; (option = next_option(&report_verb, argc, argv, "s:e:i:o:", options)) != -1;)
-        take_option(&arguments, option);
-    opts->format = (enum report_format)option_format_among(arguments.format, arguments.output,
-                                                           formats, COUNT_OF(formats));
-    for (int i = optind; i < argc; i++)
-        take_path(opts, argv[i]);
+    parse(&arguments, line);
     if (!opts->path)
         opts->path = "perf.data";
+    opts->view = choose_view(&arguments);
     for (size_t i = 0; i < COUNT_OF(filter_keys); i++)
-        if (arguments.lists[i])
-            add_filter(&arguments, filter_keys[i], arguments.lists[i]);
-    opts->keys = arguments.lists[LIST_KEYS];
-    opts->focus = arguments.lists[LIST_FOCUS];
-    opts->ibs_views = arguments.lists[LIST_IBS_VIEWS];
-    if (opts->ibs_views)
-        take_view(opts, VIEW_IBS);
-    if (arguments.lists[LIST_IBS_EVENTS])
+        if (arguments.patterns[i])
+            add_filter(&arguments, filter_keys[i], arguments.patterns[i]);
+    if (arguments.ibs_events)
         take_ibs_events(&arguments);
     opts->filters = arguments.filters.items;
     opts->filter_count = arguments.filters.count;
-    if (opts->focus && opts->view == VIEW_FLAT)
-        opts->view = VIEW_CALLEES;
 
-    int status = run_report(*opts, arguments.output);
-    for (size_t i = 0; i < LIST_COUNT; i++)
-        free(arguments.lists[i]);
+    int status = run_report(*opts, line->output);
     free(arguments.filters.items);
     return status;
 }
@@ -306,5 +232,6 @@ const struct verb report_verb = {
     .name = "report",
     .summary = "tables, call trees and flame graphs from any perf.data",
     .help = help,
+    .formats = USUAL_FORMATS ",folded,pprof,html",
     .run = run,
 };

@@ -52,10 +52,7 @@ static int read_and_write(struct report *report, const struct report_opts *opts,
     }
     if (status == 0)
         status = report_write(report, why);
-    if (status == 0)
-        return output_close(&out, why);
-    output_discard(&out);
-    return status;
+    return output_finish(&out, status, why);
 }
 
 /* False for a pipe or a folder, whose modes do not say who may read the samples. */

@@ -1,6 +1,6 @@
 /* tally run: points the loader at the PAPI drop-ins, and runs a command. */
+#include "cli/options.h"
 #include "cli/supervisor.h"
-#include "cli/verb.h"
 
 #include "base/array.h"
 #include "base/path_search.h"
@@ -13,8 +13,6 @@
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
-
-extern const struct verb run_verb;
 
 /* What a program's dynamic section says about PAPI. */
 struct linkage {
@@ -137,24 +135,26 @@ static int run_command(char *const *command)
     return supervisor.exit_status ? supervisor.exit_status : exit_status;
 }
 
-static int run(int argc, char **argv)
+static int run(struct command_line *line)
 {
-    static const struct option options[] = {
-        { "backend", required_argument, NULL, 'b' },
-        { "quiet", no_argument, NULL, 'q' },
+    const char *backend_name = NULL;
+    enum tally_backend backend;
+    bool quiet = false;
+    const struct option_spec specs[] = {
+        { "backend", .text = &backend_name, .backend = &backend },
+        { "quiet", 'q', .flag = &quiet },
         { 0 },
     };
-    for (int letter; (letter = next_option(&run_verb, argc, argv, "+q", options)) >= 0;) {
-        if (letter == 'b')
-            option_backend(optarg);
-        setenv(letter == 'b' ? "TALLY_BACKEND" : "TALLY_QUIET", letter == 'b' ? optarg : "1", 1);
-    }
-    if (optind == argc)
-        return complain("name a command, as in: tally run -- ./program");
+    options_parse(line, specs, NULL);
+    option_require(*line->operands, "name a command, as in: tally run -- ./program");
+    if (backend_name)
+        setenv("TALLY_BACKEND", backend_name, 1);
+    if (quiet)
+        setenv("TALLY_QUIET", "1", 1);
     struct tally_error why;
-    if (prepare_loader(argv + optind, &why) < 0)
+    if (prepare_loader(line->operands, &why) < 0)
         return complain("%s", why.message);
-    return run_command(argv + optind);
+    return run_command(line->operands);
 }
 
 const struct verb run_verb = {
@@ -168,5 +168,6 @@ const struct verb run_verb = {
             "  -q, --quiet            do not say when a count comes from software or a model\n\n"
             "Example:\n"
             "  tally run -- papi_avail -a\n",
+    .runs_command = true,
     .run = run,
 };

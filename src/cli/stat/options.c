@@ -1,7 +1,5 @@
 #include "cli/stat/options.h"
 
-#include <stdlib.h>
-
 enum {
     MOST_RUNS = 1000000,
     LONGEST_INTERVAL_MS = 24 * 60 * 60 * 1000,
@@ -27,49 +25,6 @@ const char stat_help[] =
     "Example:\n"
     "  tally stat -e instructions,page-faults -o before.json -- ./app input\n";
 
-enum {
-    OPTION_PER_THREAD = FIRST_OWN_OPTION,
-    OPTION_PASSES,
-    OPTION_STRICT,
-    OPTION_FORMAT,
-};
-
-static const struct option long_options[] = {
-    SUBJECT_OPTIONS,
-    { "metrics", required_argument, NULL, 'M' },
-    { "repeat", required_argument, NULL, 'r' },
-    { "interval", required_argument, NULL, 'I' },
-    { "per-thread", no_argument, NULL, OPTION_PER_THREAD },
-    { "passes", no_argument, NULL, OPTION_PASSES },
-    { "strict", no_argument, NULL, OPTION_STRICT },
-    { "output", required_argument, NULL, 'o' },
-    { "format", required_argument, NULL, OPTION_FORMAT },
-    { 0 },
-};
-
-static void take_option(struct stat_options *options, int option)
-{
-    switch (option) {
-    case 'M':
-        option_join(&options->metrics, optarg);
-        break;
-    case 'r':
-        options->runs = option_number("--repeat", optarg, 1, MOST_RUNS);
-        break;
-    case 'I':
-        options->interval_ns =
-            option_number("--interval", optarg, 1, LONGEST_INTERVAL_MS) * 1000000;
-        break;
-    case 'o':
-        options->output = optarg;
-        break;
-    default:
-        options->per_thread |= option == OPTION_PER_THREAD;
-        options->passes |= option == OPTION_PASSES;
-        options->strict |= option == OPTION_STRICT;
-    }
-}
-
 static void check_combination(const struct stat_options *options)
 {
     bool reruns = options->runs > 1 || options->passes;
@@ -85,23 +40,21 @@ static void check_combination(const struct stat_options *options)
         "only for a running process (-p)");
 }
 
-void stat_options_parse(struct stat_options *options, int argc, char **argv)
+void stat_options_parse(struct stat_options *options, struct command_line *line)
 {
-    *options = (struct stat_options){ .subject = SUBJECT_START, .runs = 1 };
-    const char *format = NULL;
-    for (int option; (option = next_option(&stat_verb, argc, argv,
-                                           SUBJECT_LETTERS "M:r:I:o:", long_options)) != -1;)
-        if (option == OPTION_FORMAT)
-            format = optarg;
-        else if (!subject_take(&options->subject, option))
-            take_option(options, option);
-    options->format = option_format(format, options->output);
-    subject_finish(&options->subject, argc, argv);
+    *options = (struct stat_options){ .runs = 1 };
+    const struct option_spec specs[] = {
+        { "metrics", 'M', .list = &options->subject.set.metrics },
+        { "repeat", 'r', .number = &options->runs, 1, MOST_RUNS },
+        { "interval", 'I', .number = &options->interval_ns, 1, LONGEST_INTERVAL_MS },
+        { "per-thread", .flag = &options->per_thread },
+        { "passes", .flag = &options->passes },
+        { "strict", .flag = &options->strict },
+        { 0 },
+    };
+    subject_parse(&options->subject, line, specs, NULL);
+    options->interval_ns *= 1000000; /* it was given in milliseconds */
+    options->output = line->output;
+    options->format = (enum format)line->format;
     check_combination(options);
-}
-
-void stat_options_free(struct stat_options *options)
-{
-    subject_free(&options->subject);
-    free(options->metrics);
 }

@@ -5,7 +5,6 @@
 
 struct stat_options {
     struct subject subject;
-    char *metrics; /* from malloc */
     const char *output;
     enum format format;
     uint64_t runs;
@@ -15,11 +14,9 @@ struct stat_options {
     bool strict;
 };
 
-extern const struct verb stat_verb;
 extern const char stat_help[];
 
 /* Complains and exits on misuse. */
-void stat_options_parse(struct stat_options *options, int argc, char **argv);
-void stat_options_free(struct stat_options *options);
+void stat_options_parse(struct stat_options *options, struct command_line *line);
 
 #endif

@@ -17,7 +17,7 @@ enum command_time {
 struct stat_printer {
     const struct stat_options *options;
     struct output out;
-    struct footnotes notes;
+    struct interner notes;
     bool has_printed;
     uint64_t time_ns;      /* since the start, at the end of this interval */
     size_t passes;         /* how often the command ran for one result */

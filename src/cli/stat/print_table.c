@@ -152,7 +152,7 @@ int stat_print_table(struct stat_printer *printer, const struct result *result,
     struct stat_table table = { { .columns = columns, .column_count = COLUMNS, .indent = 2 },
                                 printer,
                                 result };
-    size_t known_notes = printer->notes.texts.count;
+    size_t known_notes = printer->notes.keys.count;
     if (!printer->has_printed)
         print_heading(printer, result);
     for (size_t i = 0; i < result->whole.threads.count; i++)
@@ -167,11 +167,10 @@ int stat_print_table(struct stat_printer *printer, const struct result *result,
     if (status == 0)
         status = footnotes_print(&printer->notes, known_notes, out, why);
     if (result->hint && !printer->has_printed) {
-        fputs("\n  ", out->file);
-        safe_print_wrapped(out->file, result->hint, 2, out->width);
         fputc('\n', out->file);
+        paragraph_print(out, result->hint);
     }
-    if (!printer->options->interval_ns || printer->notes.texts.count > known_notes)
+    if (!printer->options->interval_ns || printer->notes.keys.count > known_notes)
         fputc('\n', out->file);
     return status;
 }

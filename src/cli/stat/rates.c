@@ -91,8 +91,6 @@ static bool add_best_rate(struct grid *grid, const struct scope *scope,
 void grid_rate(struct grid *grid, const struct scope *scope, const struct tally_reading *reading,
                double elapsed_ns)
 {
-    if (!add_best_rate(grid, scope, reading, elapsed_ns)) {
-        grid_text(grid, STYLE_PLAIN, NULL);
-        grid_text(grid, STYLE_PLAIN, NULL);
-    }
+    if (!add_best_rate(grid, scope, reading, elapsed_ns))
+        grid_skip(grid, 2);
 }

@@ -41,7 +41,6 @@ static int open_set(struct stat_call *call, struct tally_error *why)
 {
     const struct stat_options *options = call->options;
     struct tally_set_opts opts = options->subject.set;
-    opts.metrics = options->metrics;
     opts.flags = TALLY_SET_KEEP_REFUSED | (options->per_thread ? TALLY_SET_PER_THREAD : 0);
     if (!opts.events && !opts.metrics && settings_first_filter(opts.settings)) {
         opts.events = filtered_events;
@@ -111,7 +110,7 @@ static int show_on_standard_error(struct stat_call *call, struct tally_error *wh
     struct stat_printer *printer = &call->printer;
     call->unwritable = *why;
     output_discard(&printer->out);
-    footnotes_free(&printer->notes);
+    interner_free(&printer->notes);
     printer->has_printed = false;
     int status = output_open(&printer->out, NULL, stderr, why);
     return status < 0 ? status : print_and_publish(call, why);
@@ -266,7 +265,7 @@ static int count_with_regions(struct stat_call *call, size_t pass, double times[
                                                 set_translates(call->set),
                                .counts = { .backend = options->subject.set.backend,
                                            .events = options->subject.set.events,
-                                           .metrics = options->metrics,
+                                           .metrics = options->subject.set.metrics,
                                            .settings = options->subject.set.settings },
                            });
     int status = count_once(call, times, why);
@@ -312,10 +311,10 @@ static int count_and_show(struct stat_call *call, struct tally_error *why)
     return status < 0 || options->interval_ns ? status : show(call, why);
 }
 
-static int run_stat(int argc, char **argv)
+static int run_stat(struct command_line *line)
 {
     struct stat_options options;
-    stat_options_parse(&options, argc, argv);
+    stat_options_parse(&options, line);
     struct stat_call call = { .options = &options, .printer.options = &options };
     struct tally_error why;
     int status = supervisor_open(&call.supervisor, &why);
@@ -343,10 +342,9 @@ static int run_stat(int argc, char **argv)
     }
     result_free(&call.run);
     result_free(&call.mean);
-    footnotes_free(&call.printer.notes);
+    interner_free(&call.printer.notes);
     tally_set_close(call.set);
     supervisor_close(&call.supervisor);
-    stat_options_free(&options);
     return exit_status;
 }
 
@@ -354,5 +352,7 @@ const struct verb stat_verb = {
     .name = "stat",
     .summary = "count events in a command, a process or the whole system",
     .help = stat_help,
+    .formats = USUAL_FORMATS,
+    .runs_command = true,
     .run = run_stat,
 };

@@ -14,7 +14,7 @@ int html_write(struct report *report, struct tally_error *why);
 
 /* summary.c: what a report says about the recording as a whole. */
 void summary_add_notes(struct report *report);
-void summary_write_json(const struct report *report, struct json_writer *json);
+void summary_write_json(const struct report *report, struct data_writer *json);
 /* "once" or "3 times". */
 struct number summary_times(uint64_t count);
 bool event_counts_time(const struct tally_sampled_event *event);

@@ -13,27 +13,27 @@ enum {
     MOST_ROWS = 5000
 };
 
-static void write_keys(struct json_writer *json, const char *name,
+static void write_keys(struct data_writer *json, const char *name,
                        const struct key_groups *grouping, size_t index)
 {
-    json_begin_object(json, name);
+    data_begin_object(json, name);
     for (size_t i = 0; i < grouping->keys.count; i++) {
         const struct report_key *key = grouping->keys.keys[i];
         if (!(key->column.roles & COLUMN_DETAIL))
-            cell_write_json(json, key->column.name, key->column.type,
-                            key_cell(key, key_groups_values(grouping, index)[i]));
+            cell_write(json, key->column.name, key->column.type,
+                       key_cell(key, key_groups_values(grouping, index)[i]));
     }
-    json_end_object(json);
+    data_end_object(json);
 }
 
-static void write_numbers(struct json_writer *json, const uint64_t *numbers, size_t count)
+static void write_numbers(struct data_writer *json, const uint64_t *numbers, size_t count)
 {
     for (size_t i = 0; i < count; i++)
-        json_write_count(json, NULL, numbers[i]);
+        data_count(json, NULL, numbers[i]);
 }
 
 /* Six numbers for each node, in the tree's order. */
-static void write_tree(struct json_writer *json, struct report *report, bool callers)
+static void write_tree(struct data_writer *json, struct report *report, bool callers)
 {
     const struct report_opts *opts = report->opts;
     const char *name = callers ? "callers" : "callees";
@@ -42,14 +42,14 @@ static void write_tree(struct json_writer *json, struct report *report, bool cal
         return;
     struct call_tree tree = { 0 };
     tree_build(&tree, report, callers, opts->has_least ? opts->least_share : least_share_in_graph);
-    json_begin_list(json, name);
+    data_begin_list(json, name);
     for (size_t i = 0; i < tree.nodes.count; i++) {
         const struct call_node *node = &tree.nodes.items[i];
         const uint64_t numbers[] = { node->group,         node->label,        node->depth,
                                      node->total.samples, node->total.period, node->self.samples };
         write_numbers(json, numbers, COUNT_OF(numbers));
     }
-    json_end_list(json);
+    data_end_list(json);
     free(tree.nodes.items);
 }
 
@@ -94,7 +94,7 @@ static struct labelled_stack label_set(struct arena *arena, struct labelled_stac
  * labels that stacks hold. Each has its group, its amount, how many labels it shares with the start
  * of the set before it, how many more it has, and then those.
  */
-static void write_label_sets(struct json_writer *json, struct report *report)
+static void write_label_sets(struct data_writer *json, struct report *report)
 {
     size_t count = report->stacks->weights.count;
     struct labelled_stack *sets = arena_alloc(&report->arena, count, sizeof *sets);
@@ -103,7 +103,7 @@ static void write_label_sets(struct json_writer *json, struct report *report)
     if (!sets || report->arena.exhausted)
         return;
     qsort(sets, count, sizeof *sets, by_group_and_labels);
-    json_begin_list(json, "label_sets");
+    data_begin_list(json, "label_sets");
     for (size_t first = 0, end = 0; first < count; first = end) {
         const struct labelled_stack *set = &sets[first];
         struct weight weight = { 0 };
@@ -115,27 +115,27 @@ static void write_label_sets(struct json_writer *json, struct report *report)
                                      set->depth - shared };
         write_numbers(json, numbers, COUNT_OF(numbers));
         for (uint32_t i = shared; i < set->depth; i++)
-            json_write_count(json, NULL, set->labels[i]);
+            data_count(json, NULL, set->labels[i]);
     }
-    json_end_list(json);
+    data_end_list(json);
 }
 
-static void write_groups(struct json_writer *json, struct report *report)
+static void write_groups(struct data_writer *json, struct report *report)
 {
     const struct stacks *stacks = report->stacks;
     size_t count = key_groups_count(&stacks->groups);
     struct weight *weights = arena_alloc(&report->arena, count, sizeof *weights);
     for (size_t i = 0; weights && i < stacks->weights.count; i++)
         weight_add(&weights[stacks_at(stacks, i).group], stacks->weights.items[i]);
-    json_begin_list(json, "groups");
+    data_begin_list(json, "groups");
     for (size_t i = 0; weights && i < count; i++) {
-        json_begin_object(json, NULL);
+        data_begin_object(json, NULL);
         write_keys(json, "keys", &stacks->groups, i);
-        json_write_count(json, "samples", weights[i].samples);
-        json_write_count(json, "period", weights[i].period);
-        json_end_object(json);
+        data_count(json, "samples", weights[i].samples);
+        data_count(json, "period", weights[i].period);
+        data_end_object(json);
     }
-    json_end_list(json);
+    data_end_list(json);
 }
 
 static bool is_shown(const struct column *column)
@@ -144,58 +144,58 @@ static bool is_shown(const struct column *column)
 }
 
 /* An event's rows, or all if the sheet does not tell events apart. */
-static void write_section(struct json_writer *json, const struct report *report,
+static void write_section(struct data_writer *json, const struct report *report,
                           const struct sheet *sheet, size_t first, size_t end)
 {
     static const char *const types[] = { "text", "count", "id", "hex", "flag", "real", "percent" };
     const struct column *columns = sheet->columns.items;
     bool has_event = false;
-    json_begin_object(json, NULL);
-    json_write_text(json, "title", sheet->title ? sheet->title : sheet->name);
-    json_write_count(json, "count", end - first);
-    json_begin_list(json, "columns");
+    data_begin_object(json, NULL);
+    data_text(json, "title", sheet->title ? sheet->title : sheet->name);
+    data_count(json, "count", end - first);
+    data_begin_list(json, "columns");
     for (size_t i = 0; i < sheet->columns.count; i++) {
         has_event |= columns[i].roles & COLUMN_SECTION;
         if (!is_shown(&columns[i]))
             continue;
-        json_begin_object(json, NULL);
-        json_write_text(json, "name", columns[i].name);
-        json_write_text(json, "type", types[columns[i].type]);
-        json_write_flag(json, "key", columns[i].roles & COLUMN_KEY);
-        json_end_object(json);
+        data_begin_object(json, NULL);
+        data_text(json, "name", columns[i].name);
+        data_text(json, "type", types[columns[i].type]);
+        data_flag(json, "key", columns[i].roles & COLUMN_KEY);
+        data_end_object(json);
     }
-    json_end_list(json);
-    json_write_count_if(json, "event", has_event, sheet_value_of(sheet, first, COLUMN_SECTION));
+    data_end_list(json);
+    data_count_if(json, "event", has_event, sheet_value_of(sheet, first, COLUMN_SECTION));
 
     size_t limit = report->opts->limit ? report->opts->limit : MOST_ROWS;
-    json_begin_list(json, "rows");
+    data_begin_list(json, "rows");
     for (size_t row = first; row < end && row - first < limit; row++) {
-        json_begin_list(json, NULL);
+        data_begin_list(json, NULL);
         for (size_t i = 0; i < sheet->columns.count; i++)
             if (is_shown(&columns[i]))
-                cell_write_json(json, NULL, columns[i].type, sheet_row(sheet, row)[i]);
-        json_end_list(json);
+                cell_write(json, NULL, columns[i].type, sheet_row(sheet, row)[i]);
+        data_end_list(json);
     }
-    json_end_list(json);
-    json_end_object(json);
+    data_end_list(json);
+    data_end_object(json);
 }
 
 int html_write(struct report *report, struct tally_error *why __attribute__((unused)))
 {
-    struct json_writer json = { .file = report->out->file, .one_line = true };
+    struct data_writer json = { .file = report->out->file, .one_line = true };
     page_begin(report->out, report_page_files);
-    json_begin_document(&json);
+    data_begin_document(&json);
     summary_write_json(report, &json);
-    json_write_text(&json, "direction", report->opts->view == VIEW_CALLERS ? "callers" : "callees");
+    data_text(&json, "direction", report->opts->view == VIEW_CALLERS ? "callers" : "callees");
     write_tree(&json, report, false);
     write_tree(&json, report, true);
     write_label_sets(&json, report);
     write_groups(&json, report);
-    json_begin_list(&json, "labels");
+    data_begin_list(&json, "labels");
     for (size_t i = 0; i < key_groups_count(&report->stacks->labels); i++)
         write_keys(&json, NULL, &report->stacks->labels, i);
-    json_end_list(&json);
-    json_begin_list(&json, "tables");
+    data_end_list(&json);
+    data_begin_list(&json, "tables");
     for (size_t i = 0; i < report->sheets.count; i++) {
         const struct sheet *sheet = report->sheets.items[i];
         for (size_t first = 0, end; first < sheet_row_count(sheet); first = end) {
@@ -203,8 +203,8 @@ int html_write(struct report *report, struct tally_error *why __attribute__((unu
             write_section(&json, report, sheet, first, end);
         }
     }
-    json_end_list(&json);
-    json_end_object(&json);
+    data_end_list(&json);
+    data_end_object(&json);
     page_end(report->out, report_page_files);
     return 0;
 }

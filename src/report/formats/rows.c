@@ -1,5 +1,4 @@
 /* Sheets as JSON and CSV. */
-#include "output/csv.h"
 #include "report/formats/formats.h"
 
 #include <math.h>
@@ -17,42 +16,37 @@ static size_t next_row(const struct report *report, const struct sheet *sheet, s
     return row;
 }
 
-/* An event is written as its name. */
-static union cell cell_at(const struct report *report, const struct sheet *sheet, size_t row,
-                          size_t column, enum column_type *type)
-{
-    union cell cell = sheet_row(sheet, row)[column];
-    bool is_event = sheet->columns.items[column].roles & COLUMN_SECTION;
-    *type = is_event ? COLUMN_TEXT : sheet->columns.items[column].type;
-    return is_event ? (union cell){ .text = report_event_name(report, cell.count) } : cell;
-}
-
-static void write_json_rows(const struct report *report, const struct sheet *sheet,
-                            struct json_writer *json)
+static void write_rows(const struct report *report, const struct sheet *sheet,
+                       struct data_writer *data)
 {
     for (size_t row = 0, first = 0;
          (row = next_row(report, sheet, row, &first)) < sheet_row_count(sheet); row++) {
-        json_begin_object(json, NULL);
+        data_begin_object(data, NULL);
         for (size_t i = 0; i < sheet->columns.count; i++) {
-            enum column_type type;
-            union cell cell = cell_at(report, sheet, row, i, &type);
-            cell_write_json(json, sheet->columns.items[i].name, type, cell);
+            const struct column *column = &sheet->columns.items[i];
+            union cell cell = sheet_row(sheet, row)[i];
+            if (data->csv && column->type >= COLUMN_REAL)
+                cell.real = round(cell.real * 1e4) / 1e4;
+            if (column->roles & COLUMN_SECTION)
+                data_text(data, column->name, report_event_name(report, cell.count));
+            else
+                cell_write(data, column->name, column->type, cell);
         }
-        json_end_object(json);
+        data_end_object(data);
     }
 }
 
 int rows_write_json(struct report *report, struct tally_error *why __attribute__((unused)))
 {
-    struct json_writer json = { .file = report->out->file, .dense = true };
-    json_begin_document(&json);
+    struct data_writer json = { .file = report->out->file, .dense = true };
+    data_begin_document(&json);
     summary_write_json(report, &json);
     for (size_t i = 0; i < report->sheets.count; i++) {
-        json_begin_list(&json, report->sheets.items[i]->name);
-        write_json_rows(report, report->sheets.items[i], &json);
-        json_end_list(&json);
+        data_begin_list(&json, report->sheets.items[i]->name);
+        write_rows(report, report->sheets.items[i], &json);
+        data_end_list(&json);
     }
-    json_end_object(&json);
+    data_end_object(&json);
     return 0;
 }
 
@@ -61,22 +55,11 @@ int rows_write_csv(struct report *report, struct tally_error *why __attribute__(
     if (!report->sheets.count)
         return 0;
     const struct sheet *sheet = report->sheets.items[0];
-    struct csv csv = { .file = report->out->file };
+    struct data_writer csv = { .file = report->out->file, .csv = true };
+    data_begin_object(&csv, NULL);
     for (size_t i = 0; i < sheet->columns.count; i++)
-        csv_text(&csv, sheet->columns.items[i].name);
-    csv_end_row(&csv);
-    for (size_t row = 0, first = 0;
-         (row = next_row(report, sheet, row, &first)) < sheet_row_count(sheet); row++) {
-        for (size_t i = 0; i < sheet->columns.count; i++) {
-            struct number room;
-            enum column_type type;
-            union cell cell = cell_at(report, sheet, row, i, &type);
-            if (type >= COLUMN_REAL)
-                csv_real(&csv, round(cell.real * 1e4) / 1e4);
-            else
-                csv_text(&csv, cell_text(type == COLUMN_COUNT ? COLUMN_ID : type, cell, &room));
-        }
-        csv_end_row(&csv);
-    }
+        data_text(&csv, NULL, sheet->columns.items[i].name);
+    data_end_object(&csv);
+    write_rows(report, sheet, &csv);
     return 0;
 }

@@ -107,57 +107,57 @@ void summary_add_notes(struct report *report)
         note_choices(report);
 }
 
-static void write_origin(const struct report *report, struct json_writer *json)
+static void write_origin(const struct report *report, struct data_writer *json)
 {
     const struct tally_origin *origin = &report->samples->origin;
-    json_begin_object(json, "recording");
-    json_write_text(json, "path", report->opts->path);
-    json_write_text(json, "command", origin->command);
-    json_write_text(json, "host", origin->host);
-    json_write_text(json, "architecture", origin->architecture);
-    json_write_text(json, "kernel", origin->kernel_release);
-    json_write_text(json, "cpu", origin->cpu_name);
-    json_write_count_if(json, "duration_ns", report->first_time && !origin->time_in_ticks,
-                        report->last_time - report->first_time);
-    json_end_object(json);
+    data_begin_object(json, "recording");
+    data_text(json, "path", report->opts->path);
+    data_text(json, "command", origin->command);
+    data_text(json, "host", origin->host);
+    data_text(json, "architecture", origin->architecture);
+    data_text(json, "kernel", origin->kernel_release);
+    data_text(json, "cpu", origin->cpu_name);
+    data_count_if(json, "duration_ns", report->first_time && !origin->time_in_ticks,
+                  report->last_time - report->first_time);
+    data_end_object(json);
 }
 
-static void write_events(const struct report *report, struct json_writer *json)
+static void write_events(const struct report *report, struct data_writer *json)
 {
-    json_begin_list(json, "events");
+    data_begin_list(json, "events");
     for (size_t i = 0; i < report->samples->events.count; i++) {
         const struct tally_sampled_event *event = report->samples->events.items[i];
         struct weight weight = report_total(report, i);
-        json_begin_object(json, NULL);
-        json_write_text(json, "name", event->name);
-        json_write_count(json, "samples", weight.samples);
-        json_write_count_if(json, "period", weight.period, weight.period);
-        json_write_text(json, "unit", event_counts_time(event) ? "ns" : "events");
-        json_write_text(json, "source", tally_source_name(event->source));
-        json_write_text(json, "quality", tally_quality_name(event->quality));
-        json_end_object(json);
+        data_begin_object(json, NULL);
+        data_text(json, "name", event->name);
+        data_count(json, "samples", weight.samples);
+        data_count_if(json, "period", weight.period, weight.period);
+        data_text(json, "unit", event_counts_time(event) ? "ns" : "events");
+        data_text(json, "source", tally_source_name(event->source));
+        data_text(json, "quality", tally_quality_name(event->quality));
+        data_end_object(json);
     }
-    json_end_list(json);
+    data_end_list(json);
 }
 
-void summary_write_json(const struct report *report, struct json_writer *json)
+void summary_write_json(const struct report *report, struct data_writer *json)
 {
     const struct tally_samples *samples = report->samples;
     write_origin(report, json);
-    json_write_flag(json, "partial", report->damage.code);
+    data_flag(json, "partial", report->damage.code);
     if (report->damage.code) {
-        json_begin_object(json, "damage");
-        json_write_count_if(json, "offset", samples->damage_offset, samples->damage_offset);
-        json_write_text(json, "reason", report->damage.message);
-        json_end_object(json);
+        data_begin_object(json, "damage");
+        data_count_if(json, "offset", samples->damage_offset, samples->damage_offset);
+        data_text(json, "reason", report->damage.message);
+        data_end_object(json);
     } else {
-        json_write_text(json, "damage", NULL);
+        data_text(json, "damage", NULL);
     }
-    json_write_count(json, "samples", samples->totals.samples);
-    json_write_count(json, "lost", samples->totals.lost);
-    json_write_count(json, "throttled", samples->totals.throttled);
-    json_write_count(json, "skipped", samples->totals.skipped);
-    json_write_count_if(json, "truncated", report->stacks, report->truncated);
+    data_count(json, "samples", samples->totals.samples);
+    data_count(json, "lost", samples->totals.lost);
+    data_count(json, "throttled", samples->totals.throttled);
+    data_count(json, "skipped", samples->totals.skipped);
+    data_count_if(json, "truncated", report->stacks, report->truncated);
     write_events(report, json);
-    json_write_texts(json, "notes", report->notes.list.items, report->notes.list.count);
+    data_texts(json, "notes", report->notes.list.items, report->notes.list.count);
 }

@@ -1,7 +1,5 @@
 #include "report/ibs/parts.h"
 
-#include "output/csv.h"
-
 /* A field that both kinds of sample have, such as L2Miss, takes one column. */
 static void choose_columns(struct sample_rows *rows, const struct ibs_context *context)
 {
@@ -26,41 +24,35 @@ void sample_rows_begin(struct sample_rows *rows, const struct ibs_context *conte
         report, "event,comm,pid,tid,cpu,ring,dso,symbol,address,data_symbol,access,level,source");
     choose_columns(rows, context);
 
-    struct csv csv = { .file = report->out->file };
-    csv_text(&csv, "sample");
-    csv_text(&csv, report->samples->origin.time_in_ticks ? "time_ticks" : "time_ns");
-    csv_text(&csv, "period");
+    struct data_writer csv = { .file = report->out->file, .csv = true };
+    data_begin_object(&csv, NULL);
+    data_text(&csv, NULL, "sample");
+    data_text(&csv, NULL, report->samples->origin.time_in_ticks ? "time_ticks" : "time_ns");
+    data_text(&csv, NULL, "period");
     for (size_t i = 0; i < rows->keys.count; i++)
-        csv_text(&csv, rows->keys.keys[i]->column.name);
+        data_text(&csv, NULL, rows->keys.keys[i]->column.name);
     for (size_t i = 0; i < rows->columns.count; i++)
-        csv_text(&csv, rows->columns.items[i].name);
-    csv_end_row(&csv);
-}
-
-static void write_count(struct csv *csv, bool known, uint64_t count)
-{
-    if (known)
-        csv_count(csv, count);
-    else
-        csv_text(csv, NULL);
+        data_text(&csv, NULL, rows->columns.items[i].name);
+    data_end_object(&csv);
 }
 
 void sample_rows_add(struct sample_rows *rows, struct report *report,
                      const struct sample_point *point)
 {
     const struct tally_sample *sample = point->sample;
-    struct csv csv = { .file = report->out->file };
-    csv_text(&csv, ibs_kind_names[sample->ibs->kind]);
-    write_count(&csv, sample->fields & TALLY_SAMPLE_TIME, sample->time);
-    write_count(&csv, sample->fields & TALLY_SAMPLE_PERIOD, sample->period);
+    struct data_writer csv = { .file = report->out->file, .csv = true };
+    data_begin_object(&csv, NULL);
+    data_text(&csv, NULL, ibs_kind_names[sample->ibs->kind]);
+    data_count_if(&csv, NULL, sample->fields & TALLY_SAMPLE_TIME, sample->time);
+    data_count_if(&csv, NULL, sample->fields & TALLY_SAMPLE_PERIOD, sample->period);
     for (size_t i = 0; i < rows->keys.count; i++) {
         const struct report_key *key = rows->keys.keys[i];
         uint64_t value = key_value(report, key, point);
         struct number room;
         if (key->column.type == COLUMN_COUNT)
-            write_count(&csv, value != ABSENT, value);
+            data_count_if(&csv, NULL, value != ABSENT, value);
         else
-            csv_text(&csv, key_text(report, key, value, &room));
+            data_text(&csv, NULL, key_text(report, key, value, &room));
     }
     for (size_t i = 0; i < rows->columns.count; i++) {
         struct tally_ibs_field field;
@@ -68,9 +60,9 @@ void sample_rows_add(struct sample_rows *rows, struct report *report,
             tally_ibs_field(sample->ibs, rows->columns.items[i].index[sample->ibs->kind], &field) &&
             field.validity == TALLY_IBS_VALID;
         if (valid && field.form != TALLY_IBS_NUMBER)
-            csv_text(&csv, ibs_value_text(field.form, field.value).text);
+            data_text(&csv, NULL, ibs_value_text(field.form, field.value).text);
         else
-            write_count(&csv, valid, valid ? field.value : 0);
+            data_count_if(&csv, NULL, valid, valid ? field.value : 0);
     }
-    csv_end_row(&csv);
+    data_end_object(&csv);
 }

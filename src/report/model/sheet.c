@@ -107,16 +107,15 @@ const char *cell_text(enum column_type type, union cell cell, struct number *roo
     return room->text;
 }
 
-void cell_write_json(struct json_writer *json, const char *key, enum column_type type,
-                     union cell cell)
+void cell_write(struct data_writer *json, const char *key, enum column_type type, union cell cell)
 {
     struct number room;
     if (cell_is_absent(type, cell) || type == COLUMN_TEXT || type == COLUMN_HEX)
-        json_write_text(json, key, cell_text(type, cell, &room));
+        data_text(json, key, cell_text(type, cell, &room));
     else if (type == COLUMN_FLAG)
-        json_write_flag(json, key, cell.count);
+        data_flag(json, key, cell.count);
     else if (type >= COLUMN_REAL)
-        json_write_real(json, key, cell.real);
+        data_real(json, key, cell.real);
     else
-        json_write_count(json, key, cell.count);
+        data_count(json, key, cell.count);
 }

@@ -4,7 +4,7 @@
 #define TALLY_REPORT_MODEL_SHEET_H
 
 #include "base/array.h"
-#include "output/json_writer.h"
+#include "output/data_writer.h"
 #include "output/number.h"
 
 #define ABSENT UINT64_MAX
@@ -66,7 +66,6 @@ size_t sheet_section_end(const struct sheet *sheet, size_t row);
 
 /* For people; NULL if it is absent. Numbers are written into `room`. */
 const char *cell_text(enum column_type type, union cell cell, struct number *room);
-void cell_write_json(struct json_writer *json, const char *key, enum column_type type,
-                     union cell cell);
+void cell_write(struct data_writer *json, const char *key, enum column_type type, union cell cell);
 
 #endif
