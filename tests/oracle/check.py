@@ -27,7 +27,7 @@ LONGEST_INSTRUCTION = 15
 
 def require_same_counts(what: str, expected: dict[str, int], got: dict[str, int]) -> None:
     wrong = [f"{event} {got[event]}, not {expected[event]} ({got[event] - expected[event]:+})"
-             for event in EVENTS if got[event] != expected[event]]
+             for event in expected if got[event] != expected[event]]
     if wrong:
         raise Difference(f"{what}: {'; '.join(wrong)}")
 
@@ -86,6 +86,16 @@ def check_long_runs(binary: Path, way: Command) -> None:
     require_same_counts(what, {e: calm[e] + ticks * TICK.get(e, 0) for e in EVENTS}, counts)
 
 
+def check_model(binary: Path) -> None:
+    """The model has no oracle, but generated code and C replay its log in different ways."""
+    options = ["-e", "L1-dcache-load-misses,L1-dcache-store-misses,L1-icache-load-misses,"
+               "dTLB-data-misses,cond-branch-misses,indirect-branch-misses,cycles",
+               "--set", "l1d=256,2,64", "--set", "l1i=512,2,64", "--set", "l2=1k,2,64",
+               "--set", "dtlb=2,2"]
+    _, by_c = count([binary], [*options, "--opcode", "*"], binary.parent)
+    require_same_counts("the model", by_c, count([binary], options, binary.parent)[1])
+
+
 def check_seed(seed: int, folder: Path) -> int:
     """Returns the number of instructions."""
     rng = random.Random(seed)
@@ -98,10 +108,14 @@ def check_seed(seed: int, folder: Path) -> int:
         output, counts = count([binary], way, folder)
         require_same_state(what, stepped.output, output)
         require_same_counts(what, stepped.counts(), counts)
-    for event, more in [("instructions", []), ("instructions", ["-g"]),
-                        (rng.choice(list(EVENTS)), rng.choice([[], ["-g"], ["-b"]]))]:
+    samplings: list[tuple[str, Command]] = [
+        ("instructions", []), ("instructions", ["-g"]),
+        (rng.choice(list(EVENTS)), rng.choice([[], ["-g"], ["-b"], ["-g", "-b"]]))]
+    for event, more in samplings:
         period = rng.choice([rng.randint(1, 20), rng.randint(20, 300), rng.randint(300, 5000)])
         check_samples(binary, stepped, event, period, more, program.is_nested)
+    if program.linking != "pie":
+        check_model(binary)
     check_long_runs(binary, [])
     check_long_runs(binary, rng.choice(WAYS[1:3]))
     return len(stepped.steps)

@@ -55,7 +55,7 @@ class Generator(Assembly):
             self.call, self.call, self.call, self.indirect_call, self.indirect_call,
             self.call_with_arguments, self.recursion, self.red_zone, self.flags_on_stack,
             self.count_in_rcx, self.strings, self.system_call, self.patch_ahead,
-            self.generated_code, self.patch_text]
+            self.generated_code, self.patch_text, self.frame]
         if not self.is_nested:
             self.others += [self.call_for_address, self.push_and_return, self.changed_return,
                             self.long_jump, self.coroutine, self.fault, self.fault,
@@ -299,6 +299,13 @@ class Generator(Assembly):
         self.emit(f"call {self.functions[0].name}")
         self.may_push = True
         self.emit(*(f"add {place}, %{self.register()}" for place in places))
+
+    def frame(self) -> None:
+        """A run of pushes and one of pops, as around a function's body."""
+        saved = [self.register() for _ in range(self.rng.randint(1, 9))]
+        self.emit(*(f"push %{name}" for name in saved))
+        self.arithmetic()
+        self.emit(*(f"pop %{name}" for name in reversed(saved)))
 
     def flags_on_stack(self) -> None:
         register = self.scratch()

@@ -76,14 +76,14 @@ def single_step(command: Command, folder: Path) -> Steps:
 
 
 def count(command: Command, options: Command, folder: Path) -> tuple[bytes, dict[str, int]]:
-    """The command's output, and the soft PMU's counts of EVENTS."""
+    """The command's output, and the soft PMU's counts of EVENTS and any in the options."""
     output = output_of([BUILD / "tally", "stat", "--backend", "soft", "--format", "json", "-o",
                         folder / "counts", "-e", ",".join(EVENTS), *options, "--", *command])
     events = json.loads((folder / "counts").read_text())["events"]
     for event in events:
         if event["quality"] == "none":
             raise Difference(f"no count of {event['name']}: {event['reason']}")
-    return output, {event["name"]: event["value"] for event in events if event["name"] in EVENTS}
+    return output, {event["name"]: event["value"] for event in events}
 
 
 def recorded_samples(path: Path) -> Iterator[tuple[int, Optional[list[int]]]]:

@@ -9,6 +9,7 @@ set_target_properties(soft_support PROPERTIES TALLY_UNSANITIZED ON)
 # Lazy binding would add the dynamic linker's work to whichever run comes first.
 target_link_options(soft_support INTERFACE LINKER:-z,now)
 tally_tests(LIBRARIES soft_support)
+target_sources(soft_test_first_level PRIVATE ${PROJECT_SOURCE_DIR}/src/translator/tools/first_level.c)
 set(encoders ${PROJECT_SOURCE_DIR}/src/translator/arch/x86_64)
 target_sources(soft_test_emit_vector PRIVATE ${encoders}/emit.c ${encoders}/emit_vector.c)
 

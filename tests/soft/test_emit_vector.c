@@ -31,14 +31,14 @@ TEST(masks_are_read)
 
 TEST(vectors_are_stored)
 {
-    struct memory low = in_thread(at_register(RBP, 0x20018));
-    struct memory high = in_thread(at_register(12, 0x20018));
-    ASSERT_EMITS("%{vex3%} vmovdqu %%xmm3, %%gs:0x20018(%%rbp)", emit_store_vector, low, 3, 16);
-    ASSERT_EMITS("vmovdqu %%ymm10, %%gs:0x20018(%%r12)", emit_store_vector, high, 10, 32);
-    ASSERT_EMITS("vmovdqu32 %%xmm16, %%gs:0x20018(%%r12)", emit_store_vector, high, 16, 16);
-    ASSERT_EMITS("vmovdqu32 %%ymm26, %%gs:0x20018(%%rbp)", emit_store_vector, low, 26, 32);
-    ASSERT_EMITS("vmovdqu32 %%zmm9, %%gs:0x20018(%%rbp)", emit_store_vector, low, 9, 64);
-    ASSERT_EMITS("vmovdqu32 %%zmm31, %%gs:0x20018(%%r12)", emit_store_vector, high, 31, 64);
+    struct memory low = at_register(RBP, 0x20018);
+    struct memory high = at_register(12, 0x20018);
+    ASSERT_EMITS("%{vex3%} vmovdqu %%xmm3, 0x20018(%%rbp)", emit_store_vector, low, 3, 16);
+    ASSERT_EMITS("vmovdqu %%ymm10, 0x20018(%%r12)", emit_store_vector, high, 10, 32);
+    ASSERT_EMITS("vmovdqu32 %%xmm16, 0x20018(%%r12)", emit_store_vector, high, 16, 16);
+    ASSERT_EMITS("vmovdqu32 %%ymm26, 0x20018(%%rbp)", emit_store_vector, low, 26, 32);
+    ASSERT_EMITS("vmovdqu32 %%zmm9, 0x20018(%%rbp)", emit_store_vector, low, 9, 64);
+    ASSERT_EMITS("vmovdqu32 %%zmm31, 0x20018(%%r12)", emit_store_vector, high, 31, 64);
 }
 
 TEST_MAIN(cmocka_unit_test(masks_are_read), cmocka_unit_test(vectors_are_stored))

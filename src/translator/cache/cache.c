@@ -229,7 +229,8 @@ bool cache_has_room(const struct cache *cache)
 {
     uint32_t size = cache->main.end;
     return area_has_room(&cache->main) && area_has_room(&cache->trampolines) &&
-           cache->replayers_used + 2 * CODE_MARGIN < 2 * size &&
+           cache->replayers_used + CODE_MARGIN < size &&
+           cache->rare_replayers_used + CODE_MARGIN < size &&
            cache->details_used + DETAILS_MARGIN < size &&
            cache->literal_count + EXIT_MARGIN < size / CODE_PER_LITERAL &&
            cache->exit_count + EXIT_MARGIN < exit_capacity(cache);

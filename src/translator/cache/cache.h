@@ -48,7 +48,8 @@ struct cache {
     uint8_t *details;
     struct code_area main;
     struct code_area trampolines; /* apart, since most are soon replaced or seldom run */
-    uint32_t replayers_used;
+    uint32_t replayers_used;      /* of the first half of their memory */
+    uint32_t rare_replayers_used; /* of the second */
     uint32_t literal_count;
     uint32_t exit_count;
     uint32_t details_used;
@@ -99,11 +100,11 @@ guest_address fragment_pc_after(const struct cache *cache, const struct fragment
 /* Whether the program's code still has the bytes that the fragment was made from. */
 bool fragment_matches_source(const struct cache *cache, const struct fragment *fragment);
 
-/* A record of a log begins with its block, or with the block's replayer, which follows that. */
+/* A record begins with its block's number, or with the offset of a replayer, which follows that. */
 static inline const struct fragment *record_block(const struct cache *cache, const uint64_t *record)
 {
-    uint64_t address = cache->has_replayers ? ((const uint64_t *)(*record & ~7ULL))[-1] : *record;
-    return (const struct fragment *)address;
+    const uint8_t *replayer = cache->replayers + (*record & ~1ULL);
+    return &cache->fragments[cache->has_replayers ? ((const uint32_t *)replayer)[-1] : *record];
 }
 
 /* The fragment that holds this address of the cache. Needs no lock, unlike all below. */

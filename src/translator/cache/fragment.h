@@ -28,24 +28,28 @@ struct step {
     int16_t jump; /* from its end to the next step */
 };
 
-enum {
-    /* Beside enum access_kind. */
-    ACCESS_FIXED = 32, /* its address is always the same, and so not in the log */
-};
-
 /* One memory operand of a logged block. */
 struct access {
-    guest_address address; /* if it is fixed */
-    uint16_t size;         /* of one element, if it has several */
+    int64_t displacement;
+    uint16_t size; /* of one element, if it has several */
     uint8_t step;
     uint8_t kind;
-    bool is_filtered : 1; /* its instruction is not counted */
-    bool is_narrow : 1;
-    uint8_t word; /* of the record, where its own begin */
-    /* Of a gather. */
-    uint8_t index_size;
+    /* The words of the record that are added to the displacement, or 0. Elements have their own. */
+    uint8_t word;
+    uint8_t index_word;
     uint8_t scale_bits;
+    bool is_filtered : 1; /* its instruction is not counted */
+    /* Of a gather. */
+    bool is_narrow : 1;
+    uint8_t index_size : 4;
 };
+
+/* Without its segment's base. */
+static inline guest_address access_address(const struct access *access, const uint64_t *record)
+{
+    return (guest_address)access->displacement + (access->word ? record[access->word] : 0) +
+           (access->index_word ? record[access->index_word] << access->scale_bits : 0);
+}
 
 /*
  * The program's state from one offset in a fragment's code up to the next mark. With these, a

@@ -37,6 +37,9 @@ enum soft_failure arch_check_takeover(void);
 void arch_note_native_state(struct guest_thread *thread);
 /* Returning to this address ends a native call. */
 guest_address arch_native_return_address(void);
+/* Around each stay in a logged cache, whose code takes a register for the log. */
+void arch_enter_logged_code(struct guest_thread *thread);
+void arch_leave_logged_code(struct guest_thread *thread);
 /* The base of the calling thread's thread-local storage. */
 guest_address arch_program_thread_pointer(void);
 /* Calls the overflow's session back, on the program's stack and with its registers as the context.

@@ -30,8 +30,9 @@ struct cut {
     const struct fragment *block; /* if it was in the middle of one */
     uint32_t done;                /* how many of its steps ran */
     uint32_t steps_counted;
-    bool counted;      /* a logged block's record is complete */
-    bool has_elements; /* it was at a `rep` or a gather, whose record says how far that got */
+    bool counted;          /* a logged block's record is complete */
+    bool has_own_register; /* the register for the log's cursor held the program's value */
+    bool has_elements;     /* it was at a `rep` or a gather, whose record says how far that got */
 };
 
 /* An untranslated call that the thread is in. */
@@ -54,7 +55,7 @@ struct guest_thread {
     uint64_t stack;
     const void *enter;
     const void *miss;
-    uint64_t cursor; /* the end of the trace, from AT_LOG */
+    uint64_t *cursor; /* where the next record of the access log goes */
     uint32_t exit;
     atomic_int busy;
     int64_t countdowns[SOFT_COUNTDOWNS]; /* each runs out no later than its next prompt overflow */
@@ -63,6 +64,10 @@ struct guest_thread {
     uint32_t rseq_aborts;                /* since a critical section last committed */
 
     uint64_t rseq_stand_in;
+    const uint64_t *log_limit; /* once the cursor is past it, the log is full */
+    uint64_t log_bias;         /* added to the cursor, it reaches 2^56 at that point */
+    uint64_t displaced;        /* the program's value of the register that holds the cursor */
+    bool is_displacing;
     uint64_t elements_start; /* these two are elements.c's */
     uint64_t elements_note;
 

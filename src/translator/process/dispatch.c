@@ -44,6 +44,9 @@ void dispatch_resume(struct guest_thread *thread, const void *host)
         thread->exit = EXIT_RESUMING;
     if (thread->cache->config.sampled)
         log_set_countdowns(thread);
+    if (thread->cache->is_logged &&
+        within(thread->host, thread->cache->code, thread->cache->replayers))
+        arch_enter_logged_code(thread);
     glue_resume();
 }
 
@@ -169,6 +172,7 @@ static _Noreturn void make_system_call(struct guest_thread *thread, const struct
 void dispatch(struct guest_thread *thread)
 {
     uint32_t id = thread->exit;
+    arch_leave_logged_code(thread);
     rseq_leave_cache(thread);
     if (id == EXIT_SIGNAL)
         enter_handler(thread);

@@ -3,9 +3,19 @@
 #include "translator/core/arch.h"
 #include "translator/tools/repeats.h"
 
-_Static_assert(AT_LOG + LOG_FULL + 8 * (2 * (MOST_ACCESSES + 1) + 3 * UNCHECKED_SPAN) <=
-                   AT_COUNTERS,
-               "the last checked record fits, and three words for each unchecked byte of code");
+static bool create_reader(struct guest_thread *thread)
+{
+    struct log_reader *reader = sys_reserve(sizeof *reader, PROT_READ | PROT_WRITE);
+    if (!reader)
+        return false;
+    reader->thread = thread;
+    reader->counters = thread_counters(thread);
+    thread->cursor = reader->replayed = reader->words;
+    thread->log_limit = reader->words + LOG_WORDS;
+    thread->log_bias = ((uint64_t)1 << 56) - (uint64_t)(thread->log_limit + 1);
+    thread->log_reader = reader;
+    return true;
+}
 
 enum soft_failure log_equip(struct guest_thread *thread)
 {
@@ -18,18 +28,11 @@ enum soft_failure log_equip(struct guest_thread *thread)
     }
     if (!thread->cache->is_logged)
         return SOFT_OK;
-    if (!thread->log_reader) {
-        thread->log_reader = sys_reserve(sizeof *thread->log_reader, PROT_READ | PROT_WRITE);
-        if (!thread->log_reader)
-            return SOFT_NO_MEMORY;
-        thread->log_reader->thread = thread;
-        thread->log_reader->replayed = LOG_START;
-        thread->log_reader->counters = thread_counters(thread);
-    }
+    if (!thread->log_reader && !create_reader(thread))
+        return SOFT_NO_MEMORY;
     struct log_reader *reader = thread->log_reader;
     if (is_modelled &&
-        (!reader->kept_model ||
-         memcmp(reader->kept_model->geometry, config->geometry, sizeof config->geometry) != 0)) {
+        (!reader->kept_model || !model_has_geometry(reader->kept_model, config->geometry))) {
         model_free(reader->kept_model);
         reader->kept_model = model_create(config->geometry);
     }
@@ -63,37 +66,50 @@ void log_release(struct guest_thread *thread)
         lock_release(&thread->log_reader->lock);
 }
 
-static const uint64_t *log_at(const struct guest_thread *thread, uint64_t cursor)
-{
-    return (const uint64_t *)((uint64_t)thread + AT_LOG + cursor);
-}
-
 /* The end of the records, and where the program went from there. */
-struct tail {
-    uint64_t end;
-    uint64_t pc;
+struct log_tail {
+    uint64_t *end;
+    guest_address pc; /* 0 if another thread is still writing */
     bool fell;
 };
 
-/* The records that start in the next `size` bytes. Stops early, with true, for callbacks. */
-static bool replay_some(struct guest_thread *thread, const struct tail *tail, size_t size)
+static bool can_use_replayers(const struct log_reader *reader, const struct log_tail *tail)
+{
+    return reader->run.cache->has_replayers && reader->model && !reader->sampler && tail->pc;
+}
+
+/* Replayers run until they meet a record that says no more than whether a branch fell through. */
+static void run_replayers(struct log_reader *reader, const struct log_tail *tail, uint64_t *stop)
+{
+    struct replayer_setup setup = { reader,
+                                    reader->model,
+                                    reader->model->first_levels[STREAM_DATA].lines,
+                                    reader->counters,
+                                    reader->run.cache->replayers,
+                                    stop,
+                                    reader->fs };
+    uint64_t hidden = *stop;
+    *stop = stop < tail->end ? hidden & VARIANT_FELL : tail->fell;
+    reader->replayed = arch_run_replayers(reader->replayed, &setup);
+    *stop = hidden;
+    model_catch_up(reader->model);
+}
+
+/* The records that start in the next so many words. Stops early, with true, for callbacks. */
+static bool replay_some(struct guest_thread *thread, const struct log_tail *tail, size_t words)
 {
     struct log_reader *reader = thread->log_reader;
     const struct cache *cache = reader->run.cache;
-    uint64_t stop = reader->replayed + size < tail->end ? reader->replayed + size : tail->end;
+    uint64_t *stop =
+        words < (size_t)(tail->end - reader->replayed) ? reader->replayed + words : tail->end;
+    if (can_use_replayers(reader, tail))
+        run_replayers(reader, tail, stop);
     while (reader->replayed < stop) {
-        const uint64_t *record = log_at(thread, reader->replayed);
-        if (cache->has_replayers && reader->model && !reader->sampler) {
-            record = arch_run_replayers(record, log_at(thread, stop), reader, reader->model,
-                                        reader->counters);
-            model_catch_up(reader->model);
-            reader->replayed = (uint64_t)record - (uint64_t)log_at(thread, 0);
-        }
+        const uint64_t *record = reader->replayed;
         const struct fragment *block = record_block(cache, record);
-        reader->replayed += block->record_size;
-        const struct fragment *next = reader->replayed < tail->end
-                                          ? record_block(cache, log_at(thread, reader->replayed))
-                                          : NULL;
+        reader->replayed += block->record_size / sizeof *record;
+        const struct fragment *next =
+            reader->replayed < tail->end ? record_block(cache, reader->replayed) : NULL;
         if (replay_block(thread, block, record, block->step_count, next ? next->pc : tail->pc,
                          next ? next->variant & VARIANT_FELL : tail->fell))
             return true;
@@ -102,29 +118,24 @@ static bool replay_some(struct guest_thread *thread, const struct tail *tail, si
 }
 
 /* All that are left, or likewise up to a callback. */
-static bool replay_records(struct guest_thread *thread, const struct tail *tail)
+static bool replay_records(struct guest_thread *thread, const struct log_tail *tail)
 {
-    enum {
-        BETWEEN_SEARCHES = 16384
-    };
     struct log_reader *reader = thread->log_reader;
+    /* Replayers can stop only where a record is known to start. */
+    size_t between_searches = can_use_replayers(reader, tail) ? SIZE_MAX : 2048;
     while (reader->replayed < tail->end) {
         struct repeats repeats;
-        if (!repeats_find(&repeats, reader->run.cache, log_at(thread, reader->replayed),
-                          log_at(thread, tail->end))) {
-            if (replay_some(thread, tail, BETWEEN_SEARCHES))
+        size_t iterations = 0;
+        if (repeats_find(&repeats, reader->run.cache, reader->replayed, tail->end)) {
+            if (replay_some(thread, tail, SETTLING_ITERATIONS * repeats.words))
                 return true;
-            continue;
+            repeats_measure(&repeats, reader);
+            if (replay_some(thread, tail, repeats.words))
+                return true;
+            iterations = repeats_multiply(&repeats, reader);
+            reader->replayed += iterations * repeats.words;
         }
-        size_t iteration = repeats.words * sizeof(uint64_t);
-        if (replay_some(thread, tail, SETTLING_ITERATIONS * iteration))
-            return true;
-        repeats_measure(&repeats, reader);
-        if (replay_some(thread, tail, iteration))
-            return true;
-        size_t iterations = repeats_multiply(&repeats, reader);
-        reader->replayed += iterations * iteration;
-        if (!iterations && replay_some(thread, tail, BETWEEN_SEARCHES))
+        if (!iterations && replay_some(thread, tail, between_searches))
             return true;
     }
     return false;
@@ -160,25 +171,26 @@ void log_drain(struct guest_thread *thread, const struct cut *cut)
     const struct fragment *partial = cut->block;
     if (partial && cut->counted && cut->done == partial->step_count)
         partial = NULL;
-    uint64_t end = thread->cursor - (partial && cut->counted ? partial->record_size : 0);
-    if (!partial && end == LOG_START)
+    uint64_t *end =
+        thread->cursor - (partial && cut->counted ? partial->record_size / sizeof *end : 0);
+    if (!partial && end == reader->words)
         return;
 
     bool is_held = false;
     begin_replay(thread, cache);
     reader->fs = arch_program_thread_pointer();
-    const struct tail tail = { end, partial ? partial->pc : cut->pc,
-                               partial ? partial->variant & VARIANT_FELL : cut->fell };
+    const struct log_tail tail = { end, partial ? partial->pc : cut->pc,
+                                   partial ? partial->variant & VARIANT_FELL : cut->fell };
     while (replay_records(thread, &tail))
         call_back(thread, cache, &is_held);
     if (partial && reader->replayed == end) {
-        bool is_due = replay_block(thread, partial, log_at(thread, end), cut->done, 0, false);
+        bool is_due = replay_block(thread, partial, end, cut->done, 0, false);
         if (cut->has_elements && !cut->done)
-            is_due = replay_unfinished(thread, partial, log_at(thread, end));
+            is_due = replay_unfinished(thread, partial, end);
         if (is_due)
             call_back(thread, cache, &is_held);
     }
-    thread->cursor = reader->replayed = LOG_START;
+    thread->cursor = reader->replayed = reader->words;
     lock_release(&reader->lock);
     if (is_held) {
         lock_take(&process.lock);
@@ -194,7 +206,7 @@ void log_drain_other(struct guest_thread *thread)
         thread->native_call.active)
         return;
     begin_replay(thread, thread->cache);
-    const struct tail tail = { .end = *(volatile uint64_t *)&thread->cursor };
+    const struct log_tail tail = { .end = *(uint64_t *volatile *)&thread->cursor };
     while (replay_records(thread, &tail))
         sampler_call_back(thread->log_reader->sampler, NULL);
     lock_release(&thread->log_reader->lock);

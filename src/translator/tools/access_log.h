@@ -7,13 +7,6 @@
 
 #include "translator/cache/cache.h"
 
-enum {
-    LOG_FULL = 0x10000,
-    LOG_START = LOG_FULL - 0x8000,
-    /* Blocks that only go forward within so many aligned bytes do not check the log for room. */
-    UNCHECKED_SPAN = 512,
-};
-
 /* Gives the thread what its cache needs. */
 enum soft_failure log_equip(struct guest_thread *thread);
 void log_free(struct guest_thread *thread);

@@ -41,7 +41,7 @@ static uint64_t bytes_in_ranges(const struct range_set *set, guest_address at, g
 
 static unsigned line_bits(const struct log_reader *reader)
 {
-    return reader->model ? reader->model->geometry[STORE_L1D].line_bits : LINE_BITS;
+    return reader->model ? reader->model->caches[STORE_L1D].shape.line_bits : LINE_BITS;
 }
 
 static void extend(struct log_reader *reader, struct access_piece *piece, guest_address address,
@@ -55,9 +55,9 @@ static void extend(struct log_reader *reader, struct access_piece *piece, guest_
         piece->bytes_in_range += bytes_in_ranges(&cache->ranges.data, address, address + size);
     struct model *model = reader->model;
     for (uint64_t line = address >> bits; model && line <= (address + size - 1) >> bits; line++)
-        if (!side_hits(model, &model->data, line << bits))
+        if (!model_hits(model, STREAM_DATA, line << bits))
             piece->outcome =
-                worse_outcome(piece->outcome, model_touch(model, &model->data, line << bits));
+                worse_outcome(piece->outcome, model_touch(model, STREAM_DATA, line << bits));
 }
 
 static bool is_admitted(const struct log_reader *reader, bool touches_range)

@@ -10,6 +10,13 @@ static inline unsigned miss_class(const struct access *access)
     return access->kind & ACCESS_LOAD ? CLASS_L1_LOAD_MISSES : CLASS_L1_STORE_MISSES;
 }
 
+/* False too for an address that has yet to be given a segment's base. */
+static inline bool is_in_one_line(const struct access *access, guest_address address)
+{
+    return !((access->kind & (ACCESS_FS | ACCESS_GS)) |
+             (address % LINE_SIZE + access->size - 1) / LINE_SIZE);
+}
+
 /* An operand of fixed size. `index` is its place among the block's. */
 void replay_access(struct log_reader *reader, const struct access *access, uint32_t index,
                    guest_address address);

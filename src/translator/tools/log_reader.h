@@ -5,6 +5,14 @@
 #include "translator/tools/model.h"
 #include "translator/tools/sampler.h"
 
+enum {
+    /* Blocks that only go forward within so many aligned bytes do not check the log for room. */
+    UNCHECKED_SPAN = 4096,
+    LOG_WORDS = 16384,
+    /* For the last record that was checked, and three words for each unchecked byte of code. */
+    LOG_MARGIN = 4 * MOST_INSTRUCTIONS + 3 * UNCHECKED_SPAN,
+};
+
 /* An operand that had touched the data range when a signal stopped its instruction. */
 struct interrupted_operand {
     guest_address pc; /* 0 if this entry is free */
@@ -14,7 +22,7 @@ struct interrupted_operand {
 struct log_reader {
     struct guest_thread *thread;
     atomic_int lock;
-    uint64_t replayed; /* how far, as the cursor counts */
+    uint64_t *replayed; /* the first record that is not */
     guest_address fs;
     uint64_t *counters;
     struct model *model;     /* NULL unless the cache's config wants one */
@@ -24,6 +32,7 @@ struct log_reader {
     struct interrupted_operand interrupted[4 * MOST_OPERANDS];
     size_t next_interrupted;
     struct block_run run;
+    uint64_t words[LOG_WORDS + LOG_MARGIN];
 };
 
 /* Tells the sampler what an instruction has added to a class, beyond its vector. */

@@ -2,9 +2,9 @@
 
 #include "translator/tools/accesses.h"
 
-static inline unsigned touch(struct model *model, struct side *side, uint64_t address)
+static inline unsigned touch(struct model *model, enum access_stream stream, guest_address address)
 {
-    return side_hits(model, side, address) ? 0 : model_touch(model, side, address);
+    return model_hits(model, stream, address) ? 0 : model_touch(model, stream, address);
 }
 
 static bool is_filtered(const struct block_run *run, uint32_t step)
@@ -13,13 +13,13 @@ static bool is_filtered(const struct block_run *run, uint32_t step)
 }
 
 /* The miss is that of the first instruction that reaches into the line. */
-static __attribute__((noinline)) void miss_fetch(struct log_reader *reader, uint64_t address,
+static __attribute__((noinline)) void miss_fetch(struct log_reader *reader, guest_address address,
                                                  unsigned outcome)
 {
     const struct block_run *run = &reader->run;
     const struct step *steps = fragment_steps(run->cache, run->block);
     uint32_t step = 0;
-    for (uint64_t end = run->block->pc + steps->length; end <= address;)
+    for (guest_address end = run->block->pc + steps->length; end <= address;)
         end += steps[++step].length;
     if (step < run->done && !is_filtered(run, step))
         reader_count_misses(reader, step, NO_ACCESS, CLASS_L1_FETCH_MISSES, outcome);
@@ -28,25 +28,12 @@ static __attribute__((noinline)) void miss_fetch(struct log_reader *reader, uint
 static void replay_fetch(struct log_reader *reader, const struct fragment *block)
 {
     struct model *model = reader->model;
-    uint32_t bits = model->code.cache.shape.line_bits;
+    uint32_t bits = model->caches[STORE_L1I].shape.line_bits;
     for (uint64_t line = block->pc >> bits; line <= (block->pc + block->size - 1) >> bits; line++) {
-        unsigned outcome = touch(model, &model->code, line << bits);
+        unsigned outcome = touch(model, STREAM_CODE, line << bits);
         if (UNLIKELY(outcome))
             miss_fetch(reader, line << bits, outcome);
     }
-}
-
-static inline bool is_in_one_line(const struct access *access, guest_address address)
-{
-    enum {
-        LINE = 1 << LINE_BITS
-    };
-    return !((access->kind & (ACCESS_FS | ACCESS_GS)) | (address % LINE + access->size - 1) / LINE);
-}
-
-static inline guest_address address_of(const struct access *access, const uint64_t *record)
-{
-    return access->kind & ACCESS_FIXED ? access->address : record[access->word];
 }
 
 static inline void replay_operands(struct log_reader *reader, const uint64_t *record)
@@ -55,10 +42,9 @@ static inline void replay_operands(struct log_reader *reader, const uint64_t *re
     struct block_run *run = &reader->run;
     const struct access *accesses = fragment_accesses(run->cache, run->block);
     for (uint32_t i = 0; i < run->block->access_count && accesses[i].step < run->done; i++) {
-        guest_address address = address_of(&accesses[i], record);
+        guest_address address = access_address(&accesses[i], record);
         if (!run->cache->config.filter.data.given && is_in_one_line(&accesses[i], address) &&
-            (!model || (model->data.cache.shape.line_bits >= LINE_BITS &&
-                        side_hits(model, &model->data, address)))) {
+            (!model || model_hits(model, STREAM_DATA, address))) {
             run->addresses[i] = address;
             run->outcomes[i] = 0;
         } else {
@@ -68,10 +54,10 @@ static inline void replay_operands(struct log_reader *reader, const uint64_t *re
 }
 
 static inline void replay_branch(struct log_reader *reader, const struct fragment *block,
-                                 uint64_t next_pc, bool next_fell)
+                                 guest_address next_pc, bool next_fell)
 {
     struct block_run *run = &reader->run;
-    uint64_t end = block->pc + block->size;
+    guest_address end = block->pc + block->size;
     uint32_t step = block->step_count - 1U;
     bool taken = true;
     bool wrong = false;
@@ -142,31 +128,32 @@ bool replay_unfinished(struct guest_thread *thread, const struct fragment *block
     return reader->sampler && sampler_observe(reader->sampler, thread, &reader->run);
 }
 
-void replay_line_of_code(struct log_reader *reader, const uint64_t *record, uint64_t argument)
+void replay_line_of_code(struct log_reader *reader, uint64_t first, uint64_t second)
 {
-    (void)record;
-    model_count(reader->model, &reader->model->code, argument,
-                &reader->counters[CLASS_L1_FETCH_MISSES]);
+    (void)second;
+    model_count(reader->model, STREAM_CODE, first, &reader->counters[CLASS_L1_FETCH_MISSES]);
 }
 
-void replay_operand(struct log_reader *reader, const uint64_t *record, uint64_t argument)
+void replay_operand(struct log_reader *reader, uint64_t first, uint64_t second)
 {
-    const struct access *access = (const struct access *)argument;
-    guest_address address = address_of(access, record);
-    if (LIKELY(is_in_one_line(access, address)))
-        model_count(reader->model, &reader->model->data, address,
-                    &reader->counters[miss_class(access)]);
-    else
-        replay_access(reader, access, 0, address);
+    guest_address next_line = first - first % LINE_SIZE + LINE_SIZE;
+    unsigned misses = (unsigned)(second / 256);
+    if (LIKELY(first + second % 256 <= next_line)) {
+        model_count(reader->model, STREAM_DATA, first, &reader->counters[misses]);
+        return;
+    }
+    unsigned outcome = touch(reader->model, STREAM_DATA, next_line - LINE_SIZE);
+    outcome = worse_outcome(outcome, touch(reader->model, STREAM_DATA, next_line));
+    reader_count_misses(reader, 0, NO_ACCESS, misses, outcome);
 }
 
-void replay_all_elements(struct log_reader *reader, const uint64_t *record, uint64_t argument)
+void replay_any_operand(struct log_reader *reader, uint64_t first, uint64_t second)
 {
-    replay_elements(reader, (const struct fragment *)argument, record + 1, true);
+    const struct access *access = (const struct access *)second;
+    replay_access(reader, access, 0, access_address(access, (const uint64_t *)first));
 }
 
-void replay_target(struct log_reader *reader, const uint64_t *record, uint64_t argument)
+void replay_all_elements(struct log_reader *reader, uint64_t first, uint64_t second)
 {
-    reader->counters[CLASS_TARGET_MISSES] +=
-        model_target(reader->model, argument, record_block(reader->run.cache, record)->pc);
+    replay_elements(reader, (const struct fragment *)second, (const uint64_t *)first + 1, true);
 }

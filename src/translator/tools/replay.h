@@ -11,16 +11,26 @@ bool replay_block(struct guest_thread *thread, const struct fragment *block, con
 bool replay_unfinished(struct guest_thread *thread, const struct fragment *block,
                        const uint64_t *record);
 
-/* Defined under arch/. Replays the records before `stop` but the last, which it returns. */
-__attribute__((visibility("hidden"))) const uint64_t *
-arch_run_replayers(const uint64_t *record, const uint64_t *stop, struct log_reader *reader,
-                   struct model *model, uint64_t *counters);
+struct replayer_setup {
+    struct log_reader *reader;
+    struct model *model;
+    struct line_entry *data_lines;
+    uint64_t *counters;
+    const uint8_t *replayers;
+    const uint64_t *stop; /* a record whose first word is 0, or 1 after a branch not taken */
+    guest_address thread_pointer;
+};
+
+#pragma GCC visibility push(hidden)
+/* Defined under arch/. Returns the first record that is left: `stop`, or the one before it. */
+uint64_t *arch_run_replayers(uint64_t *record, const struct replayer_setup *setup);
+#pragma GCC visibility pop
 
 /* What a replayer leaves to C. */
-typedef void replay_helper(struct log_reader *reader, const uint64_t *record, uint64_t argument);
+typedef void replay_helper(struct log_reader *reader, uint64_t first, uint64_t second);
 replay_helper replay_line_of_code; /* takes its address */
-replay_helper replay_operand;      /* ... its struct access */
-replay_helper replay_all_elements; /* ... the block */
-replay_helper replay_target;       /* ... the end of the indirect branch, and the next record */
+replay_helper replay_operand;      /* ... its address, and 256 * its class of misses + its size */
+replay_helper replay_any_operand;  /* ... the record and the struct access */
+replay_helper replay_all_elements; /* ... the record and the block */
 
 #endif

@@ -1,5 +1,6 @@
 #include "translator/arch/x86_64/branches.h"
 
+#include "translator/arch/x86_64/logging.h"
 #include "translator/arch/x86_64/segment.h"
 #include "translator/cache/codegen.h"
 
@@ -129,7 +130,7 @@ static void emit_conditional(struct builder *builder, size_t index)
     builder_set_flags(builder, fell, MARK_AT_EXIT);
 }
 
-static void load_target(struct builder *builder, const struct instruction *branch)
+static void read_target(struct builder *builder, const struct instruction *branch)
 {
     struct code *code = &builder->code;
     builder_restore(builder, branch->registers | ~(unsigned)LOOKUP_REGISTERS);
@@ -154,6 +155,16 @@ static void load_target(struct builder *builder, const struct instruction *branc
         pointer.displacement = 0;
     }
     emit_load(code, RAX, pointer);
+}
+
+static void load_target(struct builder *builder, const struct instruction *branch)
+{
+    bool needs_displaced = builder->cache->is_logged && branch->registers & REGISTER_BIT(R11);
+    if (needs_displaced)
+        emit_load_displaced(builder);
+    read_target(builder, branch);
+    if (needs_displaced)
+        emit_load_cursor(builder);
 }
 
 static void emit_dispatch(struct builder *builder)

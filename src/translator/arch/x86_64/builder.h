@@ -17,6 +17,7 @@ enum mark_flag {
     MARK_ARGUMENTS = 128,  /* ... or arguments that the fragment's last instruction pops */
     MARK_RETURNING = 256,  /* the word below the program's stack is to be given RAX again */
     MARK_ELEMENTS = 512,   /* an instruction has used elements that are not counted yet */
+    MARK_OWN_R11 = 0x8000, /* in a logged block, R11 is the program's; see logging.h */
 };
 
 #define REGISTER_BIT(number) (1U << (number))
@@ -43,6 +44,8 @@ struct builder {
     struct mark state; /* of the code that comes next */
     uint8_t cursor;    /* the registers that a logged block has taken */
     uint8_t address;
+    uint8_t logged_words[REGISTER_COUNT]; /* where its record has each register's value, or 0 */
+    int stack_change;                     /* since RSP was logged */
     size_t tail_count;
     struct call_tail tails[MOST_INSTRUCTIONS];
     struct mark marks[MOST_MARKS];

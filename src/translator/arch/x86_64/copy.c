@@ -76,7 +76,4 @@ void emit_copy(struct builder *builder, const struct instruction *instruction)
         copy_on_register(builder, instruction);
     builder->state.flags &= (uint16_t)~MARK_RUN;
     builder_complete_step(builder, 0);
-    /* A logged block computes addresses from registers that it takes to be the program's. */
-    if (builder->cache->is_logged)
-        builder_restore(builder, builder->path->registers);
 }

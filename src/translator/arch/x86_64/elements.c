@@ -59,7 +59,7 @@ static void emit_element_mask(struct code *code, unsigned to, const struct instr
     for (unsigned half = mask.lanes / 2U; half >= operand->element_count; half /= 2) {
         emit_store(code, saved_start(), to);
         emit_shift(code, SHIFT_RIGHT, to, half);
-        emit_or(code, to, saved_start());
+        emit_arithmetic_memory(code, OPERAND_64 | OR, to, saved_start());
     }
     if (operand->element_count < 64) {
         emit_shift(code, SHIFT_LEFT, to, 64U - operand->element_count);
@@ -106,7 +106,8 @@ void emit_counted_elements(struct builder *builder, size_t index)
     builder_save_flags(builder);
     emit_load(code, RDX, saved_start());
     if (repeats)
-        emit_subtract(code, RDX, RCX, instruction->operands->is_narrow);
+        emit_arithmetic(code, (instruction->operands->is_narrow ? 0 : OPERAND_64) | SUBTRACT, RDX,
+                        RCX);
     emit_add_to(code, thread_field(AT_COUNTERS + vector * (uint32_t)sizeof(uint64_t)), RDX);
     builder_set_flags(builder, 0, MARK_ELEMENTS);
     builder_restore_flags(builder);
@@ -114,7 +115,7 @@ void emit_counted_elements(struct builder *builder, size_t index)
 
 static struct memory record_word(const struct builder *builder, size_t word)
 {
-    return in_thread(at_register(builder->cursor, (int64_t)(AT_LOG + word * sizeof(uint64_t))));
+    return at_register(builder->cursor, (int64_t)(word * sizeof(uint64_t)));
 }
 
 /* Each operand has two words, after the one that names the block. This fills in one of each. */
@@ -137,6 +138,8 @@ void emit_logged_elements(struct builder *builder)
     const struct instruction *instruction = builder->path->instructions;
     struct code *code = &builder->code;
     const struct operand *operand = instruction->operands;
+    builder_restore(builder, instruction->registers);
+    builder_spill(builder, REGISTER_BIT(builder->address));
     builder_set_flags(builder, 0, MARK_RUN);
     log_addresses(builder, instruction, 0);
     if (!(operand->kind & ACCESS_REPEATED)) {
@@ -144,7 +147,6 @@ void emit_logged_elements(struct builder *builder)
         emit_element_mask(code, builder->address, instruction);
         emit_store(code, record_word(builder, 2), builder->address);
         builder_restore_flags(builder);
-        builder_restore(builder, REGISTER_BIT(RAX));
     }
     builder->fragment->record_size += (uint16_t)(2 * sizeof(uint64_t) * instruction->operand_count);
     if (operand->kind & ACCESS_GATHERED) {
@@ -209,7 +211,7 @@ void elements_recover(struct guest_thread *thread, const mcontext_t *context,
 {
     union note note = { .word = thread->elements_note };
     uint64_t width = note.is_narrow ? UINT32_MAX : UINT64_MAX;
-    uint64_t *record = (uint64_t *)((uint64_t)thread + AT_LOG + thread->cursor);
+    uint64_t *record = thread->cursor;
     if (thread->cache->is_logged && note.kind & ACCESS_REPEATED) {
         for (size_t i = 0; i < MOST_OPERANDS && note.bases[i] != NO_REGISTER; i++)
             record[2 + 2 * i] = registers[note.bases[i]] & width;

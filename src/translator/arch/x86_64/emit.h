@@ -114,6 +114,17 @@ static inline void emit_store_word(struct code *code, struct memory to, unsigned
     emit_with_memory(code, OPERAND_16 | 0x89, from, to, 0);
 }
 
+static inline void emit_store_byte(struct code *code, struct memory to, unsigned from)
+{
+    emit_with_memory(code, OPERAND_8 | 0x88, from, to, 0);
+}
+
+static inline void emit_store_constant(struct code *code, struct memory to, int32_t value)
+{
+    emit_with_memory(code, OPERAND_64 | 0xc7, 0, to, sizeof value);
+    emit_u32(code, (uint32_t)value);
+}
+
 static inline void emit_store_u32(struct code *code, struct memory to, uint32_t value)
 {
     emit_with_memory(code, 0xc7, 0, to, sizeof value);
@@ -194,14 +205,50 @@ static inline void emit_add_to(struct code *code, struct memory to, unsigned fro
     emit_with_memory(code, OPERAND_64 | 0x01, from, to, 0);
 }
 
-static inline void emit_subtract(struct code *code, unsigned from, unsigned amount, bool is_32_bits)
+/* These are on 32 bits, unless OPERAND_64 is added to them. */
+enum arithmetic {
+    ADD,
+    OR,
+    ADD_WITH_CARRY,
+    SUBTRACT_WITH_BORROW,
+    AND,
+    SUBTRACT,
+    XOR,
+    COMPARE,
+};
+
+static inline uint32_t arithmetic_opcode(uint32_t operation)
 {
-    emit_with_register(code, (is_32_bits ? 0 : OPERAND_64) | 0x2b, from, amount);
+    return (operation & OPERAND_64) | (operation & 7) << 3 | 0x03;
 }
 
-static inline void emit_or(struct code *code, unsigned to, struct memory from)
+static inline void emit_arithmetic(struct code *code, uint32_t operation, unsigned to,
+                                   unsigned from)
 {
-    emit_with_memory(code, OPERAND_64 | 0x0b, to, from, 0);
+    emit_with_register(code, arithmetic_opcode(operation), to, from);
+}
+
+static inline void emit_arithmetic_memory(struct code *code, uint32_t operation, unsigned to,
+                                          struct memory from)
+{
+    emit_with_memory(code, arithmetic_opcode(operation), to, from, 0);
+}
+
+static inline void emit_arithmetic_constant(struct code *code, uint32_t operation, unsigned to,
+                                            int32_t value)
+{
+    bool is_short = value == (int8_t)value;
+    emit_with_register(code, (operation & OPERAND_64) | (is_short ? 0x83 : 0x81), operation & 7,
+                       to);
+    if (is_short)
+        EMIT(code, (uint8_t)value);
+    else
+        emit_u32(code, (uint32_t)value);
+}
+
+static inline void emit_test_al(struct code *code, uint8_t bits)
+{
+    EMIT(code, 0xa8, bits);
 }
 
 enum shift {
@@ -266,6 +313,21 @@ static inline void emit_jump_through(struct code *code, struct memory pointer)
     emit_with_memory(code, 0xff, 4, pointer, 0);
 }
 
+static inline void emit_call_through(struct code *code, struct memory pointer)
+{
+    emit_with_memory(code, 0xff, 2, pointer, 0);
+}
+
+static inline void emit_jump_to(struct code *code, unsigned reg)
+{
+    emit_with_register(code, 0xff, 4, reg);
+}
+
+static inline void emit_nop(struct code *code)
+{
+    EMIT(code, 0x90);
+}
+
 static inline void emit_return(struct code *code)
 {
     EMIT(code, 0xc3);
@@ -274,6 +336,7 @@ static inline void emit_return(struct code *code)
 enum {
     CONDITION_EQUAL = 0x4,
     CONDITION_NOT_EQUAL = 0x5,
+    CONDITION_ABOVE = 0x7,
     CONDITION_LESS_OR_EQUAL = 0xe,
     ALWAYS = 0x10,
     CALL = 0x11,

@@ -83,7 +83,6 @@ void emit_store_vector(struct code *code, struct memory to, unsigned vector, siz
         NO_THIRD_REGISTER = 0x7c,
         NO_MASK = 0x08,
     };
-    EMIT(code, to.segment);
     if (vector < 16 && size < 64)
         emit_vex(code, (struct vex){ MAP_0F, IMPLIED_F3, VMOVDQU, .is_256_bits = size == 32 },
                  vector, to.base);

@@ -13,7 +13,7 @@ void emit_read_signs(struct code *code, unsigned to, unsigned vector, unsigned l
 void emit_read_byte_signs(struct code *code, unsigned to, unsigned vector, bool is_mmx);
 /* Moves a register's set bits to its low end: pext. */
 void emit_pack_bits(struct code *code, unsigned reg);
-/* vmovdqu or vmovdqu32, of 16, 32 or 64 bytes. The address is a segment, a base and a displacement.
+/* vmovdqu or vmovdqu32, of 16, 32 or 64 bytes. The address is a base and a displacement.
  */
 void emit_store_vector(struct code *code, struct memory to, unsigned vector, size_t size);
 

@@ -138,46 +138,6 @@ LABEL(glue_call_on)
 LABEL(glue_return)
     ret
 
-/* (record, stop, tracer, model, counters): see replayer.c. */
-.macro load_replay_state
-    mov AT_CLOCK(%rbp), %r15
-    mov AT_BASES(%rbp), %r8
-    mov AT_BASES + 8(%rbp), %r9
-    mov AT_BASES + 16(%rbp), %r10
-    mov AT_MISPREDICTIONS(%r12), %r11
-.endm
-.macro store_replay_state
-    mov %r15, AT_CLOCK(%rbp)
-    mov %r11, AT_MISPREDICTIONS(%r12)
-.endm
-LABEL(arch_run_replayers)
-    push %rbx; push %rbp; push %r12; push %r13; push %r14; push %r15
-    lea glue_replay_help(%rip), %rax
-    push %rax
-    push %rdx
-    mov %rdi, %rbx
-    mov %rsi, %r14
-    mov %rcx, %rbp
-    mov %r8, %r12
-    mov AT_HISTORY(%rbp), %r13d
-    load_replay_state
-    jmp *(%rbx)
-LABEL(glue_replay_end)
-    store_replay_state
-    mov %r13d, AT_HISTORY(%rbp)
-    mov %rbx, %rax
-    add $16, %rsp
-    pop %r15; pop %r14; pop %r13; pop %r12; pop %rbp; pop %rbx
-    ret
-/* A replayer's call of the helper in %rax, with the argument in %rdx. */
-glue_replay_help:
-    store_replay_state
-    mov 8(%rsp), %rdi
-    mov %rbx, %rsi
-    call *%rax
-    load_replay_state
-    ret
-
 /* The kernel's table holds one of these in the place of each of the program's handlers. */
     .balign HANDLER_STUB_SIZE
 LABEL(glue_handlers)

@@ -21,12 +21,11 @@
 #define AT_RSEQ_CS 256
 #define AT_RSEQ_ABORTS 264
 
-/* The struct is followed by the return cache, the private stack, the log and the counters. */
+/* The struct is followed by the return cache, the private stack and the counters. */
 #define AT_RETURN_CACHE 0x800
 #define RETURN_CACHE_ENTRIES 256
 #define AT_STACK_TOP 0x20000
-#define AT_LOG AT_STACK_TOP
-#define AT_COUNTERS 0x34000
+#define AT_COUNTERS AT_STACK_TOP
 
 /* Values at AT_EXIT. Higher ones number the exits of the thread's cache. */
 #define EXIT_INDIRECT 0
@@ -35,13 +34,6 @@
 #define EXIT_SIGNAL 3
 #define EXIT_FAULTING 4
 #define FIRST_EXIT 5
-
-/* In struct model. */
-#define AT_CLOCK 0
-#define AT_HISTORY 8
-#define AT_BASES 16
-/* Among the counters. */
-#define AT_MISPREDICTIONS 368
 
 /* In a code cache. */
 #define SHARED_CODE_SIZE 64

@@ -4,40 +4,95 @@
 #include "translator/arch/x86_64/critical_section.h"
 #include "translator/arch/x86_64/elements.h"
 #include "translator/arch/x86_64/replayer.h"
-#include "translator/tools/access_log.h"
+#include "translator/core/arch.h"
+#include "translator/tools/log_reader.h"
 
-static void log_register(struct builder *builder, unsigned reg)
+void arch_enter_logged_code(struct guest_thread *thread)
 {
-    struct memory word = at_register(builder->cursor, AT_LOG + builder->fragment->record_size);
-    emit_store(&builder->code, in_thread(word), reg);
+    thread->displaced = thread->registers[R11];
+    thread->registers[R11] = (uint64_t)thread->cursor;
+    thread->is_displacing = true;
+}
+
+void arch_leave_logged_code(struct guest_thread *thread)
+{
+    if (thread->is_displacing)
+        thread->registers[R11] = thread->displaced;
+    thread->is_displacing = false;
+}
+
+static struct memory next_word(const struct builder *builder)
+{
+    return at_register(builder->cursor, builder->fragment->record_size);
+}
+
+/* Returns the number of the word. */
+static uint8_t log_register(struct builder *builder, unsigned reg)
+{
+    uint8_t word = (uint8_t)(builder->fragment->record_size / sizeof(uint64_t));
+    builder_set_flags(builder, 0, MARK_RUN);
+    emit_store(&builder->code, next_word(builder), reg);
     builder->fragment->record_size += sizeof(uint64_t);
+    return word;
+}
+
+/* A register is logged once for as long as it keeps its value. Returns 0 for NO_REGISTER. */
+static uint8_t word_of(struct builder *builder, unsigned reg)
+{
+    if (reg == NO_REGISTER)
+        return 0;
+    if (!builder->logged_words[reg]) {
+        builder_restore(builder, REGISTER_BIT(reg));
+        builder->logged_words[reg] = log_register(builder, reg);
+        builder->stack_change = reg == RSP ? 0 : builder->stack_change;
+    }
+    return builder->logged_words[reg];
+}
+
+static void forget_written(struct builder *builder, const struct instruction *instruction)
+{
+    unsigned written = instruction->written & ~(instruction->stack_change ? REGISTER_BIT(RSP) : 0);
+    builder->stack_change += instruction->stack_change;
+    for (; written; written &= written - 1)
+        builder->logged_words[__builtin_ctz(written)] = 0;
 }
 
 void emit_record_start(struct builder *builder)
 {
-    unsigned spare = spare_registers(builder->path->registers);
-    builder->cursor = (uint8_t)__builtin_ctz(spare);
-    builder->address = (uint8_t)__builtin_ctz(spare & (spare - 1));
-    builder_spill(builder, REGISTER_BIT(builder->cursor) | REGISTER_BIT(builder->address));
-    emit_load(&builder->code, builder->cursor, thread_field(AT_CURSOR));
-    emit_constant(&builder->code, builder->address,
-                  builder->cache->has_replayers ? replayer_entry(builder->cache, builder->fragment)
-                                                : (uint64_t)builder->fragment);
-    log_register(builder, builder->address);
+    struct code *code = &builder->code;
+    const struct cache *cache = builder->cache;
+    unsigned spare = spare_registers(builder->path->registers) & ~REGISTER_BIT(R11);
+    builder->address = (uint8_t)__builtin_ctz(spare);
+    builder->cursor = R11;
+    __builtin_memset(builder->logged_words, 0, sizeof builder->logged_words);
+    builder_set_flags(builder, 0, MARK_RUN);
+    if (builder->path->registers & REGISTER_BIT(R11)) {
+        builder->cursor = (uint8_t)(31 - __builtin_clz(spare));
+        builder_spill(builder, REGISTER_BIT(builder->cursor));
+        emit_move(code, builder->cursor, R11);
+        emit_load_displaced(builder);
+        builder_set_flags(builder, MARK_OWN_R11, 0);
+    }
+    uint32_t first = cache->has_replayers ? replayer_entry(cache, builder->fragment)
+                                          : (uint32_t)(builder->fragment - cache->fragments);
+    emit_store_constant(code, next_word(builder), (int32_t)first);
+    builder->fragment->record_size += sizeof(uint64_t);
 }
 
-/* Into the block's own register. */
-static void emit_operand_address(struct builder *builder, const struct instruction *instruction,
-                                 const struct operand *operand)
+/* For an operand whose address is more than a sum of registers. */
+static uint8_t log_address(struct builder *builder, const struct instruction *instruction,
+                           const struct operand *operand)
 {
     struct code *code = &builder->code;
     unsigned address = builder->address;
-    struct memory word =
-        in_thread(at_register(builder->cursor, AT_LOG + builder->fragment->record_size));
+    struct memory word = next_word(builder);
+    builder_restore(builder, instruction->registers | REGISTER_BIT(RAX));
+    builder_spill(builder, REGISTER_BIT(address));
+    builder_set_flags(builder, 0, MARK_RUN);
     emit_address(code, address, operand);
+    uint8_t number = log_register(builder, address);
     if (instruction->offset == OFFSET_NONE)
-        return;
-    emit_store(code, word, address);
+        return number;
     if (instruction->offset == OFFSET_AL)
         emit_zero_extend_byte(code, address, RAX);
     else
@@ -52,53 +107,55 @@ static void emit_operand_address(struct builder *builder, const struct instructi
         emit_shift(code, SHIFT_LEFT, address, size_bits);
     }
     emit_add_to(code, word, address);
-    emit_load(code, address, word);
     builder_restore_flags(builder);
-    builder_restore(builder, REGISTER_BIT(RAX));
+    return number;
+}
+
+static void log_operand(struct builder *builder, size_t step, const struct operand *operand)
+{
+    const struct instruction *instruction = &builder->path->instructions[step];
+    struct access access = { .size = operand->size,
+                             .step = (uint8_t)step,
+                             .kind = operand->kind,
+                             .is_filtered = builder->path->steps[step].vector == EMPTY_VECTOR };
+    if (uses_elements(instruction)) {
+        access.index_size = operand->index_size & 0xfU;
+        access.scale_bits = operand->scale_bits;
+        access.is_narrow = operand->is_narrow;
+    } else if (operand->is_narrow || instruction->offset != OFFSET_NONE) {
+        access.word = log_address(builder, instruction, operand);
+    } else {
+        access.word = word_of(builder, operand->base);
+        access.index_word = word_of(builder, operand->index);
+        access.scale_bits = operand->scale_bits;
+        access.displacement =
+            operand->displacement + (operand->base == RSP ? builder->stack_change : 0);
+    }
+    builder->accesses[builder->fragment->access_count++] = access;
 }
 
 void emit_logged_instruction(struct builder *builder, size_t step)
 {
     const struct instruction *instruction = &builder->path->instructions[step];
-    struct fragment *block = builder->fragment;
-    bool filtered = builder->path->steps[step].vector == EMPTY_VECTOR;
-    for (size_t i = 0; i < instruction->operand_count; i++) {
-        const struct operand *operand = &instruction->operands[i];
-        bool is_fixed = operand->base == NO_REGISTER && operand->index == NO_REGISTER &&
-                        !operand->is_narrow && instruction->offset == OFFSET_NONE;
-        builder->accesses[block->access_count++] = (struct access){
-            .address = (guest_address)operand->displacement,
-            .size = operand->size,
-            .step = (uint8_t)step,
-            .kind = (uint8_t)(operand->kind | (is_fixed ? ACCESS_FIXED : 0)),
-            .is_filtered = filtered,
-            .word = (uint8_t)(block->record_size / sizeof(uint64_t)),
-            .index_size = operand->index_size,
-            .scale_bits = operand->scale_bits,
-            .is_narrow = operand->is_narrow,
-        };
-        if (is_fixed || uses_elements(instruction))
-            continue;
-        builder_set_flags(builder, 0, MARK_RUN);
-        emit_operand_address(builder, instruction, operand);
-        log_register(builder, builder->address);
-    }
+    for (size_t i = 0; i < instruction->operand_count; i++)
+        log_operand(builder, step, &instruction->operands[i]);
     if (uses_elements(instruction))
         emit_logged_elements(builder);
     else if (builder->path->points[step].is_restartable)
         emit_restartable_copy(builder, step);
     else if (instruction->flow <= FLOW_TRAP)
         emit_copy(builder, instruction);
+    forget_written(builder, instruction);
 }
 
 void emit_record_end(struct builder *builder)
 {
     builder_set_flags(builder, 0, MARK_RUN);
-    emit_lea(&builder->code, builder->cursor,
-             at_register(builder->cursor, builder->fragment->record_size));
-    emit_store(&builder->code, thread_field(AT_CURSOR), builder->cursor);
+    if (builder->cursor != R11)
+        emit_displace(builder);
+    emit_lea(&builder->code, R11, next_word(builder));
+    emit_store(&builder->code, thread_field(AT_CURSOR), R11);
     builder_set_flags(builder, MARK_LOGGED, 0);
-    builder_restore(builder, REGISTER_BIT(builder->cursor) | REGISTER_BIT(builder->address));
 }
 
 static bool begins_with_dead_flags(const struct path *path)
@@ -118,24 +175,26 @@ static bool only_goes_a_little_forward(const struct fragment *block)
            next / UNCHECKED_SPAN == block->pc / UNCHECKED_SPAN;
 }
 
-/* The log is full once the cursor's third byte is set. */
 void emit_log_check(struct builder *builder)
 {
     struct code *code = &builder->code;
     if (only_goes_a_little_forward(builder->fragment))
         return;
-    if (begins_with_dead_flags(builder->path)) {
-        emit_compare_bytes(code, thread_field(AT_CURSOR + 2), "", 1);
-        builder_exit_to_start(builder, CONDITION_NOT_EQUAL, EXIT_PAUSE);
+    if (begins_with_dead_flags(builder->path) && !builder->state.spilled) {
+        emit_compare(code, R11, thread_field(offsetof(struct guest_thread, log_limit)));
+        builder_exit_to_start(builder, CONDITION_ABOVE, EXIT_PAUSE);
         return;
     }
+    /* Without the flags: the highest byte of cursor + bias is zero while there is room. */
     builder_spill(builder, REGISTER_BIT(RCX));
-    emit_load_byte(code, RCX, thread_field(AT_CURSOR + 2));
+    emit_load(code, RCX, thread_field(offsetof(struct guest_thread, log_bias)));
+    emit_lea(code, RCX, at_index(RCX, R11, 0, 0));
+    emit_swap_bytes(code, RCX);
+    emit_zero_extend_byte(code, RCX, RCX);
     uint8_t *has_room = emit_skip_if_rcx_is_zero(code);
     struct mark state = builder->state;
     builder_exit_to_start(builder, ALWAYS, EXIT_PAUSE);
     end_skip(code, has_room);
     builder->state = state;
     builder_mark(builder);
-    builder_restore(builder, builder->state.spilled);
 }

@@ -78,6 +78,7 @@ static unsigned recover_in_fragment(struct guest_thread *thread, mcontext_t *con
                       .done = done,
                       .steps_counted = mark->counted,
                       .counted = mark->flags & MARK_LOGGED,
+                      .has_own_register = mark->flags & MARK_OWN_R11,
                       .has_elements = mark->flags & MARK_ELEMENTS };
 
     if (mark->flags & MARK_EXTRA_WORD)
@@ -125,8 +126,11 @@ bool recover(struct guest_thread *thread, mcontext_t *context)
     for (unsigned number = 0; number < REGISTER_COUNT; number++) {
         if (spilled >> number & 1)
             *context_register(context, number) = (greg_t)thread->registers[number];
+        if (number == R11 && thread->is_displacing && !thread->cut.has_own_register)
+            *context_register(context, number) = (greg_t)thread->displaced;
         registers[number] = (uint64_t)*context_register(context, number);
     }
+    thread->is_displacing = false;
     if (thread->cut.has_elements)
         elements_recover(thread, context, registers);
     context->gregs[REG_RIP] = (greg_t)thread->cut.pc;

@@ -1,219 +1,299 @@
 #include "translator/arch/x86_64/replayer.h"
 
 #include "translator/arch/x86_64/emit.h"
+#include "translator/arch/x86_64/replayer_layout.h"
 #include "translator/cache/codegen.h"
+#include "translator/tools/accesses.h"
 #include "translator/tools/replay.h"
 
-_Static_assert(offsetof(struct model, clock) == AT_CLOCK, "glue_replay keeps it in R15");
-_Static_assert(offsetof(struct model, history) == AT_HISTORY, "... and this in R13");
-_Static_assert(offsetof(struct model, bases) == AT_BASES, "... and these in R8 to R10");
-_Static_assert(CLASS_CONDITIONAL_MISSES * sizeof(uint64_t) == AT_MISPREDICTIONS,
-               "... and this in R11");
-_Static_assert(HINTS == 1 << 16, "a register's low half is the index");
+#define LIES_AT(type, field, offset)                                                               \
+    _Static_assert(offsetof(struct type, field) == (offset), #field)
+LIES_AT(model, clock, MODEL_CLOCK);
+LIES_AT(model, history, MODEL_HISTORY);
+LIES_AT(model, path, MODEL_PATH);
+LIES_AT(model, targets, MODEL_TARGETS);
+LIES_AT(soft_totals, of[CLASS_CONDITIONAL_MISSES], COUNTER_CONDITIONAL_MISSES);
+LIES_AT(soft_totals, of[CLASS_TARGET_MISSES], COUNTER_TARGET_MISSES);
+LIES_AT(replayer_setup, reader, SETUP_READER);
+LIES_AT(replayer_setup, model, SETUP_MODEL);
+LIES_AT(replayer_setup, data_lines, SETUP_DATA_LINES);
+LIES_AT(replayer_setup, counters, SETUP_COUNTERS);
+LIES_AT(replayer_setup, replayers, SETUP_REPLAYERS);
+LIES_AT(replayer_setup, stop, SETUP_STOP);
+LIES_AT(replayer_setup, thread_pointer, SETUP_THREAD_POINTER);
+_Static_assert(TARGET_MASK == TARGET_ENTRIES - 1, "TARGET_MASK");
+_Static_assert(ENTRY_MASK == (LINE_ENTRIES - 1) * sizeof(struct line_entry), "ENTRY_MASK");
 
-/*
- * In a large program the replayers' size decides their speed, so bases are kept in registers.
- * glue_replay sets these; R11 counts mispredictions, R13 has the history, R14 where to stop,
- * and the stack the reader.
- */
+/* In a large program the replayers' size decides their speed, so much is kept in registers. */
 enum {
+    BASE = RDX, /* the word of the record that was last needed as a base */
     RECORD = RBX,
     MODEL = RBP,
-    DATA_CACHE = R8,
-    DATA_HINTS = R9,
-    CODE_CACHE = R10,
+    DATA_LINES = R8,
+    MASK = R9,
+    MISPREDICTIONS = R11,
     COUNTERS = 12,
+    HISTORY = 13,
+    REPLAYERS = 14,
     CLOCK = 15,
 };
 
 enum {
-    OP_STORE = 0x89,
-    OP_LOAD = 0x8b,
-    OP_ADD = 0x03,
-    OP_COMPARE = 0x39,
-    CONDITION_NOT_BELOW = 0x3,
     ENTRY_ALIGNMENT = 16,
+    /* Below this, the bits that tell a constant line from others are zeros, as in a free entry. */
+    LOWEST_CONSTANT = 1 << 16,
 };
 
-/* Each hint then belongs to one set, and neighbouring lines to different ones. */
-static bool is_usual(struct soft_geometry cache, struct soft_geometry tlb)
-{
-    return cache.line_bits == LINE_BITS && cache.sets > 1 && HINTS % cache.sets == 0 &&
-           1 << tlb.line_bits == PAGE;
-}
+struct replayer {
+    struct code code;
+    struct code rare;   /* the calls to C lie apart, at the end of the replayers' memory */
+    uint8_t base_word;  /* what BASE holds, or 0 */
+    bool is_time_spare; /* CLOCK has advanced for a fetch, and no data access has used it yet */
+};
 
 bool arch_can_generate_replayers(const struct soft_config *config)
 {
     const struct soft_filter *filter = &config->filter;
     return config->classes & MODELLED_CLASSES && !config->sampled && !filter->data.given &&
            !filter->code.given && !filter->has_opcodes &&
-           is_usual(config->geometry[STORE_L1I], config->geometry[STORE_ITLB]) &&
-           is_usual(config->geometry[STORE_L1D], config->geometry[STORE_DTLB]);
+           first_level_suits(config->geometry[STORE_L1I], config->geometry[STORE_ITLB]) &&
+           first_level_suits(config->geometry[STORE_L1D], config->geometry[STORE_DTLB]);
 }
 
-uint64_t replayer_entry(const struct cache *cache, const struct fragment *block)
+uint32_t replayer_entry(const struct cache *cache, const struct fragment *block)
 {
-    uint64_t earliest = (uint64_t)cache->replayers + cache->replayers_used + sizeof(uint64_t);
-    return ((earliest + ENTRY_ALIGNMENT - 1) & ~(uint64_t)(ENTRY_ALIGNMENT - 1)) +
+    uint32_t earliest =
+        (cache->replayers_used ? cache->replayers_used : ENTRY_ALIGNMENT) + (uint32_t)-REPLAYER_PC;
+    return ((earliest + ENTRY_ALIGNMENT - 1) & -(uint32_t)ENTRY_ALIGNMENT) +
            (block->variant & VARIANT_FELL);
 }
 
-static void field_op(struct code *code, uint8_t opcode, unsigned reg, uint8_t base, size_t offset)
+static struct memory in_frame(int64_t offset)
 {
-    emit_with_memory(code, OPERAND_64 | opcode, reg, at_register(base, (int64_t)offset), 0);
+    return at_register(RSP, offset);
 }
 
-/* On a field of the way that the hint in RAX names. */
-static void way_op(struct code *code, uint8_t opcode, unsigned reg, uint8_t front, size_t offset)
+static struct memory record_word(unsigned word)
 {
-    emit_with_memory(code, OPERAND_64 | opcode, reg, at_index(front, RAX, 3, (int64_t)offset), 0);
+    return at_register(RECORD, (int64_t)(word * sizeof(uint64_t)));
 }
 
-/* A call to C, with the reader, the record and one number, behind the block's straight path. */
-struct detour {
-    uint8_t *branch;
-    const uint8_t *back;
-    replay_helper *helper;
-    uint64_t argument;
-};
-
-struct replayer {
-    struct code code;
-    size_t detour_count;
-    struct detour detours[MOST_ACCESSES + MOST_INSTRUCTIONS];
-};
-
-static void call_helper(struct code *code, replay_helper *helper, uint64_t argument)
+/* Its first argument is in RAX. */
+static void call_helper(struct code *code, replay_helper *helper, uint64_t second)
 {
-    emit_constant(code, RDX, argument);
-    emit_constant(code, RAX, (uint64_t)helper);
-    EMIT(code, 0xff, 0x54, 0x24, 0x08); /* call [rsp + 8], which is glue_replay_help */
+    emit_constant(code, RSI, second);
+    emit_constant(code, RCX, (uint64_t)helper);
+    emit_call_through(code, in_frame(FRAME_CALL_HELPER));
 }
 
-/* side_hits, with the line in RCX and its hint in RAX; or else the helper. */
-static void emit_hit(struct replayer *replayer, uint8_t front, replay_helper *helper,
-                     uint64_t argument)
+static void advance_clock(struct replayer *replayer, enum access_stream stream)
+{
+    if (stream == STREAM_CODE || !replayer->is_time_spare)
+        emit_arithmetic_constant(&replayer->code, OPERAND_64 | ADD, CLOCK, CLOCK_STEP);
+    replayer->is_time_spare = stream == STREAM_CODE;
+}
+
+/* first_level_hits for an address that is always the same; or else the helper. */
+static void emit_constant_touch(struct replayer *replayer, enum access_stream stream,
+                                guest_address address, replay_helper *helper, uint64_t argument)
 {
     struct code *code = &replayer->code;
-    way_op(code, OP_COMPARE, RCX, front, offsetof(struct way, line));
-    uint8_t *branch = emit_branch(code, CONDITION_NOT_EQUAL, code->at);
-    EMIT(code, 0x49, 0xff, 0xc7); /* inc r15 */
-    way_op(code, OP_STORE, CLOCK, front, offsetof(struct way, last_use));
-    way_op(code, OP_LOAD, RAX, front, offsetof(struct way, page_use));
-    EMIT(code, 0x4c, 0x89, 0x38); /* mov [rax], r15 */
-    replayer->detours[replayer->detour_count++] =
-        (struct detour){ branch, code->at, helper, argument };
+    int64_t entry =
+        (int64_t)(offsetof(struct model, first_levels) + stream * sizeof(struct first_level) +
+                  entry_number(address) * sizeof(struct line_entry));
+    /* Four bytes hold all that the entry's number leaves open of an address of 48 bits. */
+    uint32_t tag = (uint32_t)((address - address % LINE_SIZE) / LOWEST_CONSTANT);
+    advance_clock(replayer, stream);
+    emit_compare_bytes(code, at_register(MODEL, entry + 2), &tag, sizeof tag);
+    emit_branch(code, tag && !(address >> 47) ? CONDITION_NOT_EQUAL : ALWAYS, replayer->rare.at);
+    emit_store(code, at_register(MODEL, entry + (int64_t)offsetof(struct line_entry, last_use)),
+               CLOCK);
+    emit_constant(&replayer->rare, RAX, address);
+    call_helper(&replayer->rare, helper, argument);
+    emit_branch(&replayer->rare, ALWAYS, code->at);
 }
 
 /* After a branch not taken, the line that held its end is the most recent already. */
 static void emit_fetches(struct replayer *replayer, const struct fragment *block)
 {
-    uint64_t first =
-        block->variant & VARIANT_FELL ? ((block->pc - 1) >> LINE_BITS) + 1 : block->pc >> LINE_BITS;
-    for (uint64_t line = first; block->size && line << LINE_BITS < block->pc + block->size;
-         line++) {
-        emit_constant(&replayer->code, RCX, line);
-        EMIT(&replayer->code, 0x0f, 0xb7, 0x85); /* movzx eax, word [rbp + ...] */
-        emit_u32(&replayer->code, (uint32_t)(offsetof(struct model, code.cache.hints) +
-                                             line % HINTS * sizeof(uint16_t)));
-        emit_hit(replayer, CODE_CACHE, replay_line_of_code, line << LINE_BITS);
-    }
+    guest_address line =
+        block->variant & VARIANT_FELL ? (block->pc - 1) / LINE_SIZE + 1 : block->pc / LINE_SIZE;
+    for (; block->size && line * LINE_SIZE < block->pc + block->size; line++)
+        emit_constant_touch(replayer, STREAM_CODE, line * LINE_SIZE, replay_line_of_code, 0);
 }
 
-/* The first byte's hint is asked for the last byte's line, so an access across lines fails. */
+/* access_address, into RAX. */
+static void emit_access_address(struct replayer *replayer, const struct access *access)
+{
+    struct code *code = &replayer->code;
+    if (access->word && access->word != replayer->base_word) {
+        emit_load(code, BASE, record_word(access->word));
+        replayer->base_word = access->word;
+    }
+    if (access->index_word)
+        emit_load(code, RAX, record_word(access->index_word));
+    if (access->word || access->index_word)
+        emit_lea(code, RAX,
+                 at_index(access->word ? BASE : NO_REGISTER, access->index_word ? RAX : NO_REGISTER,
+                          access->scale_bits, access->displacement));
+    else
+        emit_constant(code, RAX, (uint64_t)access->displacement);
+    if (access->kind & ACCESS_FS)
+        emit_arithmetic_memory(code, OPERAND_64 | ADD, RAX, in_frame(FRAME_THREAD_POINTER));
+}
+
 static void emit_access(struct replayer *replayer, const struct access *access)
 {
     struct code *code = &replayer->code;
-    bool is_fixed = access->kind & ACCESS_FIXED;
-    if (access->size > 1 << LINE_BITS || access->kind & ACCESS_GS) {
-        call_helper(code, replay_operand, (uint64_t)access);
+    uint64_t description = (uint64_t)miss_class(access) << 8 | access->size;
+    if (access->size > LINE_SIZE || access->kind & ACCESS_GS) {
+        emit_move(code, RAX, RECORD);
+        call_helper(code, replay_any_operand, (uint64_t)access);
+        replayer->is_time_spare = false;
         return;
     }
-    if (is_fixed)
-        emit_constant(code, RAX, access->address);
-    else
-        field_op(code, OP_LOAD, RAX, RECORD, access->word * sizeof(uint64_t));
-    if (access->kind & ACCESS_FS) {
-        field_op(code, OP_LOAD, RCX, RSP, 0);
-        field_op(code, OP_ADD, RAX, RCX, offsetof(struct log_reader, fs));
+    guest_address constant = (guest_address)access->displacement;
+    if (!access->word && !access->index_word && is_in_one_line(access, constant)) {
+        emit_constant_touch(replayer, STREAM_DATA, constant, replay_operand, description);
+        return;
     }
-    EMIT(code, 0x48, 0x8d, 0x48, (uint8_t)(access->size - 1)); /* lea rcx, [rax + size - 1] */
-    EMIT(code, 0x48, 0xc1, 0xe9, LINE_BITS);                   /* shr rcx */
-    EMIT(code, 0xc1, 0xe8, LINE_BITS, 0x0f, 0xb7, 0xc0);       /* shr eax; movzx eax, ax */
-    EMIT(code, 0x41, 0x0f, 0xb7, 0x04, 0x41);                  /* movzx eax, word [r9 + rax * 2] */
-    emit_hit(replayer, DATA_CACHE, replay_operand, (uint64_t)access);
+    /* first_level_hits. The comparison also fails for an access that runs into the next line. */
+    struct memory entry = at_index(DATA_LINES, RCX, 0, 0);
+    emit_access_address(replayer, access);
+    emit_move(code, RCX, RAX);
+    emit_shift(code, SHIFT_RIGHT, RCX, 2);
+    emit_arithmetic(code, AND, RCX, MASK);
+    advance_clock(replayer, STREAM_DATA);
+    emit_arithmetic_memory(code, OPERAND_64 | SUBTRACT, RAX, entry);
+    emit_arithmetic_constant(code, OPERAND_64 | COMPARE, RAX, LINE_SIZE - access->size);
+    emit_branch(code, CONDITION_ABOVE, replayer->rare.at);
+    emit_store(code, at_index(DATA_LINES, RCX, 0, offsetof(struct line_entry, last_use)), CLOCK);
+    emit_arithmetic_memory(&replayer->rare, OPERAND_64 | ADD, RAX, entry);
+    call_helper(&replayer->rare, replay_operand, description);
+    emit_branch(&replayer->rare, ALWAYS, code->at);
 }
 
-static void emit_jump_to_next(struct code *code)
+static bool differ_by_displacement(const struct access *a, const struct access *b)
 {
-    EMIT(code, 0xff, 0x23); /* jmp [rbx] */
+    return a->word == b->word && a->index_word == b->index_word && a->scale_bits == b->scale_bits &&
+           !((a->kind ^ b->kind) & (ACCESS_FS | ACCESS_GS));
+}
+
+/* Whether the three lie in this order within a line's length, and would miss in one class. */
+static bool lies_between(const struct access *low, const struct access *middle,
+                         const struct access *high)
+{
+    return differ_by_displacement(low, middle) && differ_by_displacement(middle, high) &&
+           miss_class(low) == miss_class(middle) && miss_class(middle) == miss_class(high) &&
+           low->displacement + low->size <= middle->displacement &&
+           middle->displacement + middle->size <= high->displacement &&
+           high->displacement + high->size - low->displacement <= LINE_SIZE;
+}
+
+/*
+ * Leaves out the accesses that cannot change any count: one that repeats the one before it, and
+ * the middle ones of a run such as a function's pushes, whose ends touch the same lines.
+ */
+static void emit_accesses(struct replayer *replayer, const struct access *access, size_t count)
+{
+    const struct access *end = access + count;
+    for (const struct access *last = NULL; access < end; access++) {
+        const struct access *next = access + 1;
+        if (last && access->size <= LINE_SIZE && differ_by_displacement(last, access) &&
+            last == access - 1 && last->displacement == access->displacement &&
+            last->size == access->size)
+            continue;
+        if (last && next < end &&
+            (lies_between(last, access, next) || lies_between(next, access, last)))
+            continue;
+        emit_access(replayer, access);
+        last = access;
+    }
+}
+
+static void load_next_replayer(struct code *code)
+{
+    emit_load(code, RAX, record_word(0));
+    emit_arithmetic(code, OPERAND_64 | ADD, RAX, REPLAYERS);
 }
 
 /* The rest of model_direction, with the counter's index in RDX and its value in RSI. */
-static void emit_lesson(struct code *code, size_t fell)
+static void emit_outcome(struct code *code, unsigned fell)
 {
-    EMIT(code, 0x47, 0x8d, 0x6c, 0x2d, (uint8_t)fell); /* lea r13d, [r13 + r13 + fell] */
-    EMIT(code, 0x0f, 0xb6, 0x4c, 0x35,                 /* movzx ecx, [rbp + rsi + ...] */
-         (uint8_t)(offsetof(struct model, next_leaning) + 4 * fell));
-    EMIT(code, 0x88, 0x4c, 0x15, offsetof(struct model, leanings)); /* mov [rbp + rdx + ...], cl */
-    EMIT(code, 0x83, 0xfe, 2); /* cmp esi, 2 carries if it expected a jump */
+    emit_lea_32(code, HISTORY, at_index(HISTORY, HISTORY, 0, fell));
+    emit_load_byte(
+        code, RCX,
+        at_index(MODEL, RSI, 0, (int64_t)offsetof(struct model, next_counter) + 4 * (int64_t)fell));
+    emit_store_byte(code, at_index(MODEL, RDX, 0, offsetof(struct model, counters)), RCX);
+    emit_arithmetic_constant(code, COMPARE, RSI, 2); /* carries if a jump was expected */
     if (fell)
-        EMIT(code, 0x49, 0x83, 0xd3, 0); /* adc r11, 0 */
+        emit_arithmetic_constant(code, OPERAND_64 | ADD_WITH_CARRY, MISPREDICTIONS, 0);
     else
-        EMIT(code, 0x49, 0x83, 0xdb, 0xff); /* sbb r11, -1 */
-    emit_jump_to_next(code);
+        emit_arithmetic_constant(code, OPERAND_64 | SUBTRACT_WITH_BORROW, MISPREDICTIONS, -1);
+    emit_jump_to(code, RAX);
 }
 
 /* Each outcome has a jump of its own, with one target, which the real processor predicts best. */
-static void emit_prediction(struct code *code, uint64_t pc)
+static void emit_prediction(struct code *code, guest_address pc)
 {
-    EMIT(code, 0x44, 0x89, 0xea, 0x81, 0xf2); /* mov edx, r13d; xor edx */
-    emit_u32(code, (uint32_t)pc);
-    EMIT(code, 0x81, 0xe2); /* and edx */
-    emit_u32(code, (1 << HISTORY_BITS) - 1);
-    EMIT(code, 0x0f, 0xb6, 0x74, 0x15, offsetof(struct model, leanings)); /* movzx esi */
-    EMIT(code, 0xf6, 0x03, VARIANT_FELL, 0x75, 0);                        /* test byte [rbx]; jnz */
-    uint8_t *skipped = code->at;
-    emit_lesson(code, 0);
-    skipped[-1] = (uint8_t)(code->at - skipped);
-    emit_lesson(code, 1);
+    emit_constant(code, RDX, (uint32_t)pc);
+    emit_arithmetic(code, XOR, RDX, HISTORY);
+    emit_arithmetic_constant(code, AND, RDX, (1 << HISTORY_BITS) - 1);
+    emit_load_byte(code, RSI, at_index(MODEL, RDX, 0, offsetof(struct model, counters)));
+    emit_test_al(code, VARIANT_FELL);
+    uint8_t *fell = emit_skip(code, CONDITION_NOT_EQUAL);
+    emit_outcome(code, 0);
+    end_skip(code, fell);
+    emit_outcome(code, 1);
+}
+
+/* The offsets 0 and 1 stand for the end of the records. */
+static void emit_ending(const struct cache *cache)
+{
+    struct code code = { cache->replayers };
+    emit_nop(&code);
+    emit_jump_through(&code, in_frame(FRAME_END));
 }
 
 void replayer_emit(struct cache *cache, const struct fragment *block)
 {
-    static struct replayer replayer;
+    if (!cache->replayers_used)
+        emit_ending(cache);
+    uint32_t entry = replayer_entry(cache, block);
+    uint8_t *header = cache->replayers + (entry & ~1U) + REPLAYER_PC;
+    uint32_t id = (uint32_t)(block - cache->fragments);
+    __builtin_memcpy(header, &block->pc, sizeof block->pc);
+    __builtin_memcpy(header + sizeof block->pc, &id, sizeof id);
+    uint8_t *rare_start = cache->replayers + cache->main.end;
+    struct replayer replayer = { .code = { cache->replayers + entry },
+                                 .rare = { rare_start + cache->rare_replayers_used } };
     struct code *code = &replayer.code;
-    replayer.detour_count = 0;
-    code->at = (uint8_t *)replayer_entry(cache, block);
-    ((const struct fragment **)((uint64_t)code->at & ~7ULL))[-1] = block;
-    emit_lea(code, RAX, at_register(RECORD, block->record_size));
-    EMIT(code, 0x4c, 0x39, 0xf0); /* cmp rax, r14 */
-    uint8_t *way_out = emit_branch(code, CONDITION_NOT_BELOW, code->at);
 
-    field_op(code, 0xff, 0, COUNTERS, block->vector * sizeof(uint64_t)); /* inc */
+    /* Only C can learn where the last record's indirect branch went. */
+    bool is_indirect = block->flow == FLOW_INDIRECT_JUMP || block->flow == FLOW_INDIRECT_CALL;
+    if (is_indirect) {
+        emit_lea(code, RAX, at_register(RECORD, block->record_size));
+        emit_compare(code, RAX, in_frame(FRAME_STOP));
+        emit_branch(code, CONDITION_EQUAL, cache->replayers);
+    }
+    emit_increment(code, at_register(COUNTERS, (int64_t)(block->vector * sizeof(uint64_t))));
     emit_fetches(&replayer, block);
-    const struct access *accesses = fragment_accesses(cache, block);
-    if (has_elements(cache, block))
+    if (has_elements(cache, block)) {
+        emit_move(code, RAX, RECORD);
         call_helper(code, replay_all_elements, (uint64_t)block);
-    else
-        for (size_t i = 0; i < block->access_count; i++)
-            emit_access(&replayer, &accesses[i]);
-    emit_lea(code, RECORD, at_register(RECORD, block->record_size));
-    if (block->flow == FLOW_INDIRECT_JUMP || block->flow == FLOW_INDIRECT_CALL)
-        call_helper(code, replay_target, block->pc + block->size);
+    } else {
+        emit_accesses(&replayer, fragment_accesses(cache, block), block->access_count);
+    }
+    emit_arithmetic_constant(code, OPERAND_64 | ADD, RECORD, block->record_size);
+    load_next_replayer(code);
+    if (is_indirect) {
+        emit_constant(code, RCX, (uint32_t)(block->pc + block->size));
+        emit_call_through(code, in_frame(FRAME_PREDICT_TARGET));
+    }
     if (block->flow == FLOW_CONDITIONAL || block->flow == FLOW_SHORT_CONDITIONAL)
         emit_prediction(code, block->pc + block->size);
     else
-        emit_jump_to_next(code);
-
-    patch_branch(way_out, false, code->at);
-    emit_constant(code, RAX, (uint64_t)glue_replay_end);
-    EMIT(code, 0xff, 0xe0); /* jmp rax */
-    for (size_t i = 0; i < replayer.detour_count; i++) {
-        const struct detour *detour = &replayer.detours[i];
-        patch_branch(detour->branch, false, code->at);
-        call_helper(code, detour->helper, detour->argument);
-        emit_branch(code, ALWAYS, detour->back);
-    }
+        emit_jump_to(code, RAX);
     cache->replayers_used = (uint32_t)(code->at - cache->replayers);
+    cache->rare_replayers_used = (uint32_t)(replayer.rare.at - rare_start);
 }

@@ -6,7 +6,6 @@
 #include "translator/process/clone.h"
 #include "translator/process/dispatch.h"
 #include "translator/process/launcher.h"
-#include "translator/tools/access_log.h"
 
 #define LIES_AT(field, offset)                                                                     \
     _Static_assert(offsetof(struct guest_thread, field) == (offset), #field)
@@ -53,7 +52,6 @@ void arch_prepare_thread(struct guest_thread *thread)
     thread->stack = (uint64_t)thread + AT_STACK_TOP;
     thread->enter = glue_enter;
     thread->miss = glue_miss;
-    thread->cursor = LOG_START;
 }
 
 enum soft_failure arch_check_takeover(void)

@@ -37,9 +37,11 @@ static void emit_program_syscall(struct builder *builder)
         builder_mark(builder);
     }
     emit_syscall(code);
-    builder_complete_step(builder, 0);
+    builder_complete_step(builder, is_logged ? MARK_OWN_R11 : 0);
     emit_constant(code, RCX, builder->path->end);
     if (is_logged) {
+        emit_displace(builder);
+        emit_load_cursor(builder);
         emit_record_start(builder);
         emit_record_end(builder);
     }
@@ -59,7 +61,6 @@ static bool emit_logged_block(struct builder *builder)
 {
     const struct path *path = builder->path;
     emit_log_check(builder);
-    builder_restore(builder, builder->state.spilled);
     emit_record_start(builder);
     for (size_t i = 0; i < path->count; i++)
         emit_logged_instruction(builder, i);

@@ -1,0 +1,78 @@
+/*
+ * A first-level cache and its TLB, arranged so that a hit in both takes one comparison and one
+ * store. Nearly all accesses are such hits.
+ *
+ * A line's low bits choose an entry of `lines`. If the entry has its address, the line is in the
+ * cache and its page in the TLB, and the time is all that needs to be noted. Only a miss looks at
+ * the ways of a set, and works out from these times which line or page is the least recently used.
+ *
+ * A line that is in the cache cannot have its entry while another one does, or while its page is
+ * not in the TLB. It is then displaced to an entry that belongs to its way.
+ */
+#ifndef TALLY_TRANSLATOR_TOOLS_FIRST_LEVEL_H
+#define TALLY_TRANSLATOR_TOOLS_FIRST_LEVEL_H
+
+#include "translator/support/sys.h"
+
+enum {
+    LINE_BITS = 6,
+    LINE_SIZE = 1 << LINE_BITS,
+    LINE_ENTRIES = 1 << 16,
+    PAGE_HINTS = 1 << 12,
+    /* Times go up by this much, which leaves their low bits free for the number of a way. */
+    CLOCK_STEP = 16,
+};
+
+struct line_entry {
+    guest_address address; /* of the line's first byte; 0 if the entry is free */
+    uint64_t last_use;
+};
+
+struct cache_way {
+    uint32_t entry; /* its offset in `lines`, in bytes */
+    uint32_t page;  /* its place in `pages`, unless the line is displaced */
+};
+
+struct tlb_way {
+    guest_address end; /* of the page; 0 if there is none */
+    uint64_t last_use; /* not counting those of `lines` */
+    uint64_t lines;    /* a bit for each that has its entry */
+};
+
+struct first_level {
+    struct line_entry lines[LINE_ENTRIES + SOFT_MOST_FIRST_LINES];
+    struct soft_geometry cache;
+    struct soft_geometry tlb;
+    uint16_t page_hints[PAGE_HINTS]; /* by a page's low bits: its likely place in `pages` */
+    struct cache_way ways[SOFT_MOST_FIRST_LINES];
+    struct tlb_way pages[SOFT_MOST_FIRST_LINES];
+};
+
+enum {
+    FIRST_LEVEL_MISSED_LINE = 1,
+    FIRST_LEVEL_MISSED_PAGE = 2,
+};
+
+/* Real processors' geometries do. */
+bool first_level_suits(struct soft_geometry cache, struct soft_geometry tlb);
+/* It starts as zeros. Without this call, first_level_hits always fails. */
+void first_level_set_up(struct first_level *level, struct soft_geometry cache,
+                        struct soft_geometry tlb);
+/* Returns what missed. */
+unsigned first_level_touch(struct first_level *level, guest_address address, uint64_t time);
+
+static inline size_t entry_number(guest_address address)
+{
+    return address / LINE_SIZE % LINE_ENTRIES;
+}
+
+static inline bool first_level_hits(struct first_level *level, guest_address address, uint64_t time)
+{
+    struct line_entry *entry = &level->lines[entry_number(address)];
+    if (UNLIKELY(address - entry->address >= LINE_SIZE))
+        return false;
+    entry->last_use = time;
+    return true;
+}
+
+#endif
