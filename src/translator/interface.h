@@ -169,6 +169,18 @@ struct soft_geometry {
     uint32_t line_bits;
 };
 
+struct soft_countdown {
+    uint64_t classes; /* those that have a weight */
+    struct soft_weights weights;
+};
+
+/* The events that translated code counts down to their samples, in the place of a log. */
+struct soft_countdowns {
+    uint32_t count;
+    bool follows_calls;
+    struct soft_countdown items[SOFT_COUNTDOWNS];
+};
+
 /* All that decides how code is translated. Compared as bytes, so zero it first. */
 struct soft_config {
     uint64_t classes;
@@ -176,6 +188,7 @@ struct soft_config {
     uint64_t prompt_classes[SOFT_COUNTDOWNS];
     uint32_t code_bytes;
     bool sampled;
+    struct soft_countdowns countdowns; /* the translator fills these in */
     struct soft_filter filter;
     struct soft_geometry geometry[STORE_COUNT];
 };

@@ -27,7 +27,8 @@ static void put(guest_address address)
     struct callers callers = { frames, 1, address % SOFT_MOST_FRAMES };
     for (size_t i = 0; i < callers.count; i++)
         frames[i] = address + 1 + i;
-    ring_put_sample(&ring, &thread, &(struct soft_sample){ .address = address }, &callers, NULL);
+    ring_put_sample(&ring, &thread, ring_now(), &(struct soft_sample){ .address = address },
+                    &callers, NULL);
 }
 
 static void take(guest_address address, uint64_t lost_before)

@@ -9,7 +9,7 @@ enum {
     CODE_MARGIN = 20480,
     DETAILS_MARGIN = 20480,
     FRAGMENT_MARGIN = 8,
-    EXIT_MARGIN = 3 * MOST_INSTRUCTIONS,
+    EXIT_MARGIN = 5 * MOST_INSTRUCTIONS,
     /* Bytes of code for each of these that there is room for. */
     CODE_PER_FRAGMENT = 128,
     CODE_PER_TRAMPOLINE = 256,
@@ -149,8 +149,8 @@ static enum soft_failure create(struct cache **result, const struct soft_config 
 
     cache->mapped_size = size;
     cache->config = *config;
-    cache->is_logged =
-        config->sampled || config->filter.data.given || config->classes & MODELLED_CLASSES;
+    cache->is_logged = (config->sampled && !config->countdowns.count) ||
+                       config->filter.data.given || config->classes & MODELLED_CLASSES;
     uint64_t for_replay =
         CLASS_BIT(CLASS_CONDITIONAL) | CLASS_BIT(CLASS_LOADS) | CLASS_BIT(CLASS_STORES);
     uint64_t classes =

@@ -1,6 +1,7 @@
 #include "translator/cache/count_plan.h"
 
 struct planner {
+    const struct cache *cache;
     struct path *path;
     uint8_t counted;
     bool has_failed;
@@ -26,10 +27,14 @@ static uint16_t uncounted(struct planner *planner, size_t done, const struct vec
  * Where the flags are about to be overwritten, an increment is one instruction. Elsewhere it needs
  * a register, which is free after a return and before an indirect branch.
  */
-static size_t choose_site(const struct path *path, size_t first, size_t last, size_t none)
+static size_t choose_site(const struct planner *planner, size_t first, size_t last, size_t none)
 {
+    const struct path *path = planner->path;
+    for (size_t i = first; i < last && planner->cache->config.countdowns.count; i++)
+        if (is_conditional(path->instructions[i].flow))
+            first = i + 1;
     for (size_t i = last + 1; i-- > first;)
-        if (path->instructions[i].kills_flags)
+        if (frees_flags(planner->cache, &path->instructions[i]))
             return i;
     if (!path->points[last].counts_first)
         return none;
@@ -40,9 +45,9 @@ static size_t choose_site(const struct path *path, size_t first, size_t last, si
 static void plan_stretch(struct planner *planner, size_t first, size_t last)
 {
     struct path *path = planner->path;
-    size_t site = choose_site(path, first, last, path->count);
-    bool ends_path = !path->points[last].counts_first;
-    size_t end = ends_path ? path->step_count : path->points[last].step + 1U;
+    size_t site = choose_site(planner, first, last, path->count);
+    bool takes_all = !path->points[last].counts_first && !planner->cache->config.countdowns.count;
+    size_t end = takes_all ? path->step_count : path->points[last].step + 1U;
     for (size_t i = first; i <= last; i++) {
         struct path_point *point = &path->points[i];
         point->increment = i == site ? uncounted(planner, end, NULL) : EMPTY_VECTOR;
@@ -54,7 +59,7 @@ static void plan_stretch(struct planner *planner, size_t first, size_t last)
 
 bool count_plan_make(const struct cache *cache, struct path *path)
 {
-    struct planner planner = { .path = path };
+    struct planner planner = { .cache = cache, .path = path };
     /* A logged block counts nothing itself: replaying its record does. */
     if (cache->is_logged || (path->count && path->instructions->flow == FLOW_SYSCALL)) {
         path->vector = uncounted(&planner, path->step_count,

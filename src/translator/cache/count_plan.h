@@ -3,6 +3,9 @@
  * one call or loop branch to the next. An exit in the middle of a stretch counts nothing: it hands
  * what is uncounted to the code that it leads to. So each increment has one known list of
  * instructions, and a hot path costs one increment however many branches it has.
+ *
+ * With countdowns, no stretch is counted ahead of a conditional branch in its middle, since the
+ * samples of what lies behind that could not be taken back.
  */
 #ifndef TALLY_TRANSLATOR_CACHE_COUNT_PLAN_H
 #define TALLY_TRANSLATOR_CACHE_COUNT_PLAN_H
@@ -13,5 +16,24 @@
 bool count_plan_make(const struct cache *cache, struct path *path);
 /* The vector of what an exit leaves uncounted, or NO_VECTOR. */
 uint32_t count_plan_rest(const struct cache *cache, const struct exit *exit);
+
+/* Whether the flags are free for the code that counts. An increment alone keeps the carry. */
+static inline bool frees_flags(const struct cache *cache, const struct instruction *instruction)
+{
+    return instruction->kills_flags &&
+           !(instruction->keeps_carry && cache->config.countdowns.count);
+}
+
+/* How many of the countdown's events the vector holds. */
+static inline int64_t countdown_weight(const struct soft_countdown *countdown,
+                                       const struct vector *vector)
+{
+    int64_t sum = 0;
+    for (uint64_t left = countdown->classes; left; left &= left - 1) {
+        size_t which = (size_t)__builtin_ctzll(left);
+        sum += countdown->weights.of[which] * vector_amount(vector, which);
+    }
+    return sum;
+}
 
 #endif

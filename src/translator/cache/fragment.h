@@ -95,6 +95,10 @@ enum exit_kind {
     EXIT_STALE,     /* the fragment's source may have changed */
     EXIT_COUNTDOWN, /* the logged block may hold an overflow */
     EXIT_HOT,       /* the trampoline has run often enough to be replaced */
+    /* The rest are detours, after which the thread goes on within the fragment. */
+    EXIT_EXPIRED,    /* a countdown has run out */
+    EXIT_ODD_CALL,   /* the shadow stack is full, or has calls that are over */
+    EXIT_ODD_RETURN, /* its innermost call is not the one that returns */
 };
 
 /* A branch out of a fragment. Until it is linked, it leads through a stub to the runtime. */
@@ -102,7 +106,14 @@ struct exit {
     guest_address pc;
     uint32_t site; /* where the branch is patched */
     uint32_t fragment;
-    uint32_t next_incoming;
+    union {
+        uint32_t next_incoming;
+        struct {
+            uint16_t resume_offset;
+            uint8_t stretch_end; /* the steps up to here were being counted */
+            uint8_t subtracted;  /* ... and taken from so many countdowns */
+        } detour;
+    };
     uint8_t done;    /* how many of its fragment's steps have run */
     uint8_t counted; /* ... and been counted */
     uint8_t kind;

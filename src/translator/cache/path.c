@@ -194,6 +194,14 @@ static bool go_past(const struct cache *cache, struct path *path)
     return true;
 }
 
+static bool has_most_stretches(const struct cache *cache, const struct path *path)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < path->count && cache->config.countdowns.count; i++)
+        count += path->points[i].counts_first;
+    return count >= MOST_STRETCHES;
+}
+
 static bool fits_on_path(const struct cache *cache, const struct path *path,
                          const struct instruction *next)
 {
@@ -232,7 +240,8 @@ static enum soft_failure read_instructions(struct cache *cache, struct path *pat
         path->points[path->count - 1].is_restartable = is_restartable;
         path->points[path->count - 1].is_guarded = needs_guard && path->kind != CODE_STABLE;
         needs_guard = is_call(next->flow) || (path->kind == CODE_WRITABLE && may_write_code(next));
-        if (!go_past(cache, path) || (needs_guard && cache->is_logged))
+        if (!go_past(cache, path) || (needs_guard && cache->is_logged) ||
+            has_most_stretches(cache, path))
             break;
     }
     return failure;

@@ -5,6 +5,11 @@
 #include "translator/cache/cache.h"
 #include "translator/cache/code_map.h"
 
+enum {
+    /* On a path with countdowns, where each takes much code and many marks. */
+    MOST_STRETCHES = 12
+};
+
 /* What is done at one instruction besides running it, or past the last one at the path's end. */
 struct path_point {
     uint8_t step;            /* how many steps come before it */

@@ -43,6 +43,18 @@ struct native_call {
     uint64_t mask;
 };
 
+struct open_call {
+    guest_address return_address;
+    guest_address slot; /* where that lies on the program's stack */
+};
+
+/* Starts as zeros; see tools/shadow_stack.h. */
+struct shadow_stack {
+    struct open_call *next;
+    struct open_call *first;
+    struct open_call *end;
+};
+
 struct guest_thread {
     /* See layout.h. */
     uint64_t registers[REGISTER_COUNT];
@@ -58,7 +70,7 @@ struct guest_thread {
     uint64_t *cursor; /* where the next record of the access log goes */
     uint32_t exit;
     atomic_int busy;
-    int64_t countdowns[SOFT_COUNTDOWNS]; /* each runs out no later than its next prompt overflow */
+    int64_t countdowns[SOFT_COUNTDOWNS]; /* to the next prompt overflows, or else samples */
     uint64_t program_gs;                 /* the base that the program believes GS to have */
     uint64_t *rseq_cs;                   /* in its struct rseq, or else `rseq_stand_in` */
     uint32_t rseq_aborts;                /* since a critical section last committed */
@@ -70,6 +82,8 @@ struct guest_thread {
     bool is_displacing;
     uint64_t elements_start; /* these two are elements.c's */
     uint64_t elements_note;
+    struct shadow_stack calls;
+    bool holds_samples; /* see tools/countdown.h */
 
     atomic_int tid;      /* 0 unless the thread is translated */
     bool fell;           /* it came to `pc` by a branch not taken, which is yet to be counted */
@@ -84,6 +98,7 @@ struct guest_thread {
     struct native_call native_call;
     struct cache *cache;
     struct log_reader *log_reader;
+    struct countdown_sampler *countdown_sampler;
     struct soft_thread_session *sessions;
     int32_t parent_pid;
     int32_t parent_tid;

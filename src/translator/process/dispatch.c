@@ -11,6 +11,8 @@
 #include "translator/process/uncounted.h"
 #include "translator/tools/access_log.h"
 #include "translator/tools/command.h"
+#include "translator/tools/countdown.h"
+#include "translator/tools/shadow_stack.h"
 
 static void count_steps(struct guest_thread *thread, const struct fragment *fragment,
                         uint32_t counted, uint32_t done)
@@ -23,10 +25,31 @@ static void count_steps(struct guest_thread *thread, const struct fragment *frag
         counters[steps[i].vector]--;
 }
 
+/* The exit interrupted the counting of a stretch, which so becomes uncounted again. */
+static void undo_subtractions(struct guest_thread *thread, const struct exit *exit)
+{
+    countdown_give_back(thread, &thread->cache->fragments[exit->fragment], exit->counted,
+                        exit->detour.stretch_end, exit->detour.subtracted);
+}
+
+static void settle_countdowns(struct guest_thread *thread, const struct cut *cut)
+{
+    const struct exit *exit = cut->exit;
+    if (exit && exit->kind == EXIT_EXPIRED)
+        undo_subtractions(thread, exit);
+    if (exit)
+        countdown_settle(thread, &thread->cache->fragments[exit->fragment], exit->counted,
+                         exit->done);
+    else
+        countdown_settle(thread, cut->block, cut->steps_counted, cut->done);
+}
+
 /* Makes the counters say exactly what has run. */
 static void settle(struct guest_thread *thread, const struct cut *cut)
 {
     const struct exit *exit = cut->exit;
+    if (thread->cache->config.countdowns.count)
+        settle_countdowns(thread, cut);
     if (thread->cache->is_logged) {
         log_drain(thread, cut);
     } else if (cut->block) {
@@ -42,7 +65,9 @@ void dispatch_resume(struct guest_thread *thread, const void *host)
     thread->host = (uint64_t)host;
     if (thread->exit != EXIT_FAULTING)
         thread->exit = EXIT_RESUMING;
-    if (thread->cache->config.sampled)
+    if (thread->cache->config.countdowns.count)
+        countdown_arm(thread);
+    else if (thread->cache->config.sampled)
         log_set_countdowns(thread);
     if (thread->cache->is_logged &&
         within(thread->host, thread->cache->code, thread->cache->replayers))
@@ -65,6 +90,9 @@ static void end_native_call(struct guest_thread *thread)
     thread->pc = thread->native_call.return_address;
     thread->mask = thread->native_call.mask;
     thread->native_call.active = false;
+    log_hold(thread);
+    shadow_stack_return(&thread->calls, thread->registers[RSP] - sizeof(guest_address));
+    log_release(thread);
     if (thread->native_call.rescan) {
         lock_take(&process.lock);
         signals_wrap();
@@ -145,11 +173,15 @@ void dispatch_continue(struct guest_thread *thread)
 
 static _Noreturn void enter_handler(struct guest_thread *thread)
 {
+    /* The signal may have come between a detour and the return that it was for. */
+    if (thread->calls.next != thread->calls.first && !thread->calls.next[-1].return_address)
+        thread->calls.next--;
     settle(thread, &thread->cut);
     thread_counters(thread)[CLASS_NOT_TAKEN] += thread->cut.fell;
     thread->steps_left = 0;
     if (thread->is_dying) {
         log_drain_others(thread);
+        countdown_flush_others(thread);
         thread_leave(thread, SOFT_OK);
     }
     dispatch_continue(thread);
@@ -169,10 +201,50 @@ static _Noreturn void make_system_call(struct guest_thread *thread, const struct
     dispatch_continue(thread);
 }
 
+/* Lets the call or return find the shadow stack as it expects. False if there is no memory. */
+static bool mend_shadow_stack(struct guest_thread *thread, enum exit_kind kind)
+{
+    struct shadow_stack *calls = &thread->calls;
+    guest_address stack = thread->registers[RSP];
+    if (kind == EXIT_ODD_CALL) {
+        shadow_stack_return(calls, stack - sizeof(guest_address));
+        return shadow_stack_make_room(calls);
+    }
+    shadow_stack_return(calls, stack - 1);
+    /* A return that no call matches is given an empty entry to pop. */
+    return calls->next[-1].slot == stack ||
+           shadow_stack_call(calls, (struct open_call){ .slot = stack });
+}
+
+/* Returns only if the thread cannot go on within the fragment. */
+static void make_detour(struct guest_thread *thread, const struct exit *exit)
+{
+    const struct fragment *fragment = &thread->cache->fragments[exit->fragment];
+    uint32_t counted = exit->counted;
+    if (exit->kind == EXIT_EXPIRED) {
+        undo_subtractions(thread, exit);
+        countdown_expire(thread, exit);
+        counted = exit->detour.stretch_end;
+        count_steps(thread, fragment, exit->counted, counted);
+    } else if (!mend_shadow_stack(thread, exit->kind)) {
+        thread->failure = SOFT_NO_MEMORY;
+        return;
+    }
+    /* For a signal that comes before the thread is back. */
+    thread->cut = (struct cut){
+        .pc = exit->pc, .block = fragment, .done = exit->done, .steps_counted = counted
+    };
+    thread->exit = EXIT_DETOUR_OVER;
+    thread->host = (uint64_t)fragment_entry(thread->cache, fragment) + exit->detour.resume_offset;
+    glue_resume();
+}
+
 void dispatch(struct guest_thread *thread)
 {
     uint32_t id = thread->exit;
     arch_leave_logged_code(thread);
+    if (id >= FIRST_EXIT && thread->cache->exits[id].kind >= EXIT_EXPIRED)
+        make_detour(thread, &thread->cache->exits[id]);
     rseq_leave_cache(thread);
     if (id == EXIT_SIGNAL)
         enter_handler(thread);

@@ -3,6 +3,7 @@
 #include "translator/cache/cache.h"
 #include "translator/tools/access_log.h"
 #include "translator/tools/command.h"
+#include "translator/tools/countdown.h"
 
 /* What sessions on the whole process have asked all its threads to count. */
 static struct soft_config process_config;
@@ -37,8 +38,10 @@ enum soft_failure sessions_equip(struct guest_thread *thread)
          session = session->next)
         if (!merge(&config, &session->config))
             return SOFT_OTHER_SETTINGS;
+    countdown_configure(&config, thread);
     enum soft_failure failure = cache_acquire(thread, &config);
     thread->config_changed = failure;
+    failure = failure ? failure : countdown_equip(thread);
     return failure ? failure : log_equip(thread);
 }
 
@@ -54,6 +57,7 @@ void session_end(struct soft_thread_session *session, enum soft_failure failure)
     struct guest_thread *thread = session->thread;
     session_add_run(session, &session->settled);
     session->failure = session->failure ? session->failure : failure;
+    countdown_end_session(thread, session);
     log_hold(thread);
     struct soft_thread_session **link = &thread->sessions;
     while (*link && *link != session)

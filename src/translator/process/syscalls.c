@@ -13,6 +13,7 @@
 #include "translator/tools/access_log.h"
 #include "translator/tools/announce.h"
 #include "translator/tools/command.h"
+#include "translator/tools/countdown.h"
 
 #include <sched.h>
 #include <sys/prctl.h>
@@ -55,8 +56,10 @@ static long call_exit(struct guest_thread *thread, const struct system_call *cal
 {
     bool is_group = call->number == SYS_exit_group;
     uint64_t status = call->arguments[0];
-    if (is_group)
+    if (is_group) {
         log_drain_others(thread);
+        countdown_flush_others(thread);
+    }
     thread_note_name(thread);
     announce_task(thread, SOFT_EXIT);
     lock_take(&process.lock);
@@ -90,6 +93,7 @@ static long call_exec(struct guest_thread *thread, const struct system_call *cal
         .mask = thread->mask,
     };
     log_drain_others(thread);
+    countdown_flush_others(thread);
     if (!thread->is_vfork_child) {
         lock_take(&process.lock);
         release_idle_slots();

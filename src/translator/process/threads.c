@@ -8,6 +8,7 @@
 #include "translator/process/thread_rows.h"
 #include "translator/tools/access_log.h"
 #include "translator/tools/command.h"
+#include "translator/tools/countdown.h"
 
 #include <sys/prctl.h>
 
@@ -75,6 +76,7 @@ void thread_retire(struct guest_thread *thread)
     sessions_end(thread, SOFT_OK);
     thread_rows_close(thread);
     log_free(thread);
+    countdown_free(thread);
     cache_release(thread);
     if (thread->tid && !thread->is_vfork_child && --process.translated == 0)
         signals_unwrap();
@@ -92,6 +94,7 @@ void thread_forget_others(struct guest_thread *survivor)
         /* The sessions, the rows and the slots are the parent's. */
         for (struct soft_thread_session *own = thread->sessions; own; own = own->next)
             own->thread = NULL;
+        thread->config_changed |= thread->sessions != NULL;
         thread->sessions = NULL;
         thread->slot = NO_SLOT;
         thread->row = 0;
@@ -99,6 +102,7 @@ void thread_forget_others(struct guest_thread *survivor)
         thread->is_awaited = thread->is_vfork_child = false;
         if (thread != survivor) {
             log_free(thread);
+            countdown_free(thread);
             cache_release(thread);
             thread->busy = false;
             add_to_free_threads(thread);

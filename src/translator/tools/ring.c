@@ -9,7 +9,7 @@ enum {
     SAMPLE_HEAD = offsetof(struct soft_record, sample) + sizeof(struct soft_sample),
 };
 
-static uint64_t now(void)
+uint64_t ring_now(void)
 {
     struct timespec time = { 0 };
     SYS(SYS_clock_gettime, CLOCK_MONOTONIC, &time);
@@ -55,12 +55,13 @@ static struct soft_record *claim(struct soft_ring *ring, size_t size, uint64_t *
     }
 }
 
-static void finish(struct soft_ring *ring, uint64_t position, int32_t pid, int32_t tid)
+static void finish(struct soft_ring *ring, uint64_t position, int32_t pid, int32_t tid,
+                   uint64_t time)
 {
     struct soft_record *record = record_at(ring, position);
     record->pid = pid;
     record->tid = tid;
-    record->time = now();
+    record->time = time;
     /* The record is written before the reader can see this. */
     atomic_store_explicit(&ring->finished[position % RING_CELLS], (uint32_t)position + 1,
                           memory_order_release);
@@ -73,7 +74,7 @@ void ring_put(struct soft_ring *ring, const struct soft_record *record)
     if (!place)
         return;
     *place = *record;
-    finish(ring, position, (int32_t)SYS(SYS_getpid), (int32_t)SYS(SYS_gettid));
+    finish(ring, position, (int32_t)SYS(SYS_getpid), (int32_t)SYS(SYS_gettid), ring_now());
 }
 
 static void write_frames(guest_address *frames, const struct soft_sample *sample,
@@ -87,7 +88,7 @@ static void write_frames(guest_address *frames, const struct soft_sample *sample
     }
 }
 
-void ring_put_sample(struct soft_ring *ring, const struct guest_thread *thread,
+void ring_put_sample(struct soft_ring *ring, const struct guest_thread *thread, uint64_t time,
                      const struct soft_sample *sample, const struct callers *callers,
                      const struct soft_branch *branches)
 {
@@ -106,7 +107,7 @@ void ring_put_sample(struct soft_ring *ring, const struct guest_thread *thread,
         own_branches[i] = branches[i];
     if (callers)
         write_frames((guest_address *)(own_branches + head.branch_count), &head, callers);
-    finish(ring, position, thread->is_vfork_child ? thread->tid : process.pid, thread->tid);
+    finish(ring, position, thread->is_vfork_child ? thread->tid : process.pid, thread->tid, time);
 }
 
 static bool is_finished(const struct soft_ring *ring, uint64_t position)
@@ -139,10 +140,10 @@ static size_t read_record(const struct soft_record *from, struct soft_record *re
 static bool has_waited_enough(struct soft_ring *ring)
 {
     if (!ring->stuck_since) {
-        ring->stuck_since = now();
+        ring->stuck_since = ring_now();
         ring->claimed_when_stuck = ring->claimed;
     }
-    return now() - ring->stuck_since >= READER_PATIENCE_MS * (uint64_t)MILLISECOND;
+    return ring_now() - ring->stuck_since >= READER_PATIENCE_MS * (uint64_t)MILLISECOND;
 }
 
 bool ring_take(struct soft_ring *ring, struct soft_record *record, struct soft_history *history,

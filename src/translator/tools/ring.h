@@ -35,13 +35,15 @@ struct callers {
     size_t count;
 };
 
-/* Both add the time and the calling thread's ids. The first is for all records but samples. */
+/* The time that records carry. */
+uint64_t ring_now(void);
+/* For all records but samples. It adds the time and the calling thread's ids. */
 void ring_put(struct soft_ring *ring, const struct soft_record *record);
 /*
  * `callers` is NULL for a sample without a call chain. Where there are too many, those in the
  * middle are left out. `branches` has sample->branch_count entries.
  */
-void ring_put_sample(struct soft_ring *ring, const struct guest_thread *thread,
+void ring_put_sample(struct soft_ring *ring, const struct guest_thread *thread, uint64_t time,
                      const struct soft_sample *sample, const struct callers *callers,
                      const struct soft_branch *branches);
 /* Also hands over how many records were dropped since the last call. */

@@ -26,7 +26,6 @@ struct sampler {
     bool wants_history;
     bool is_measurable;
 
-    struct shadow_stack calls;
     struct soft_branch branches[SOFT_MOST_BRANCHES];
     uint64_t branch_total;
 
@@ -47,7 +46,6 @@ void sampler_free(struct sampler *sampler)
 {
     if (!sampler)
         return;
-    shadow_stack_free(&sampler->calls);
     SYS(SYS_munmap, sampler, sizeof *sampler);
 }
 
@@ -104,9 +102,9 @@ static void put_samples(const struct sampler *sampler, const struct guest_thread
          listener->sampling->branches && i <= SOFT_MOST_BRANCHES && i <= sampler->branch_total; i++)
         branches[sample.branch_count++] =
             sampler->branches[(sampler->branch_total - i) % SOFT_MOST_BRANCHES];
-    struct callers callers = shadow_stack_callers(&sampler->calls);
+    struct callers callers = shadow_stack_callers(&thread->calls);
     while (count--)
-        ring_put_sample(listener->ring, thread, &sample,
+        ring_put_sample(listener->ring, thread, ring_now(), &sample,
                         listener->sampling->call_chains ? &callers : NULL, branches);
 }
 
@@ -215,14 +213,13 @@ static void count_down(struct sampler *sampler, const struct guest_thread *threa
     }
 }
 
-static void follow_call(struct sampler *sampler, struct guest_thread *thread,
-                        const struct block_run *run)
+static void follow_call(struct guest_thread *thread, const struct block_run *run)
 {
     const struct fragment *block = run->block;
     struct open_call call = { block->pc + block->size, run->addresses[block->access_count - 1] };
     if (block->flow == FLOW_RETURN)
-        shadow_stack_return(&sampler->calls, call.slot);
-    else if (!shadow_stack_call(&sampler->calls, call))
+        shadow_stack_return(&thread->calls, call.slot);
+    else if (!shadow_stack_call(&thread->calls, call))
         thread->failure = SOFT_NO_MEMORY;
 }
 
@@ -239,7 +236,7 @@ bool sampler_observe(struct sampler *sampler, struct guest_thread *thread,
             (struct soft_branch){ from, run->next_pc, run->mispredicted };
         if (block->flow == FLOW_CALL || block->flow == FLOW_INDIRECT_CALL ||
             block->flow == FLOW_RETURN)
-            follow_call(sampler, thread, run);
+            follow_call(thread, run);
     }
     return sampler->due_count;
 }

@@ -1,39 +1,56 @@
 #include "translator/tools/shadow_stack.h"
 
-static bool grow(struct shadow_stack *stack)
+#define ABOVE_ANY_STACK (UINT64_MAX >> 8)
+
+static size_t mapped_size(const struct shadow_stack *stack)
 {
-    struct shadow_stack larger = { .count = stack->count };
-    larger.capacity = stack->capacity ? 4 * stack->capacity : PAGE / sizeof *stack->calls;
-    larger.calls = sys_reserve(larger.capacity * sizeof *larger.calls, PROT_READ | PROT_WRITE);
-    if (!larger.calls)
+    return (size_t)(stack->end - stack->first + 2) * sizeof *stack->first;
+}
+
+static void replace(struct shadow_stack *stack, struct shadow_stack other)
+{
+    const struct shadow_stack old = *stack;
+    *stack = other;
+    if (old.first)
+        SYS(SYS_munmap, old.first - 1, mapped_size(&old));
+}
+
+bool shadow_stack_make_room(struct shadow_stack *stack)
+{
+    if (stack->next != stack->end)
+        return true;
+    size_t size = stack->first ? 4 * mapped_size(stack) : PAGE;
+    struct open_call *calls = sys_reserve(size, PROT_READ | PROT_WRITE);
+    if (!calls)
         return false;
-    for (size_t i = 0; i < stack->count; i++)
-        larger.calls[i] = stack->calls[i];
-    shadow_stack_free(stack);
-    *stack = larger;
+    struct shadow_stack larger = { calls + 1, calls + 1, calls + size / sizeof *calls - 1 };
+    larger.first[-1].slot = ABOVE_ANY_STACK;
+    larger.end->slot = UINT64_MAX;
+    for (const struct open_call *call = stack->first; call != stack->next; call++)
+        *larger.next++ = *call;
+    replace(stack, larger);
     return true;
 }
 
 bool shadow_stack_call(struct shadow_stack *stack, struct open_call call)
 {
     shadow_stack_return(stack, call.slot);
-    if (stack->count == stack->capacity && !grow(stack))
+    if (!shadow_stack_make_room(stack))
         return false;
-    stack->calls[stack->count++] = call;
+    *stack->next++ = call;
     return true;
 }
 
 struct callers shadow_stack_callers(const struct shadow_stack *stack)
 {
     return (struct callers){
-        .innermost = stack->count ? &stack->calls[stack->count - 1].return_address : NULL,
-        .stride = -(ptrdiff_t)(sizeof *stack->calls / sizeof(guest_address)),
-        .count = stack->count,
+        .innermost = stack->first ? &stack->next[-1].return_address : NULL,
+        .stride = -(ptrdiff_t)(sizeof *stack->first / sizeof(guest_address)),
+        .count = (size_t)(stack->next - stack->first),
     };
 }
 
 void shadow_stack_free(struct shadow_stack *stack)
 {
-    if (stack->calls)
-        SYS(SYS_munmap, stack->calls, stack->capacity * sizeof *stack->calls);
+    replace(stack, (struct shadow_stack){ 0 });
 }

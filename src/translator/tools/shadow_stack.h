@@ -1,29 +1,24 @@
-/* A shadow stack: the calls that have not returned, found by following calls and returns. */
+/*
+ * A shadow stack: the calls that have not returned, found by following calls and returns. Their
+ * slots fall from the outermost call to the innermost. core/thread.h has the structs.
+ *
+ * Translated code pushes and pops too, and needs no test for either end: below the first entry lies
+ * one whose slot is above any stack, and at the end one whose slot has its top byte set.
+ */
 #ifndef TALLY_TRANSLATOR_TOOLS_SHADOW_STACK_H
 #define TALLY_TRANSLATOR_TOOLS_SHADOW_STACK_H
 
 #include "translator/tools/ring.h"
 
-struct open_call {
-    guest_address return_address;
-    guest_address slot; /* where that lies on the program's stack */
-};
-
-/* Starts as zeros. */
-struct shadow_stack {
-    struct open_call *calls; /* outermost first */
-    size_t count;
-    size_t capacity;
-};
-
 /* Also drops the calls that a longjmp or an exception has left, which lie below this one. */
 static inline void shadow_stack_return(struct shadow_stack *stack, guest_address slot)
 {
-    while (stack->count && stack->calls[stack->count - 1].slot <= slot)
-        stack->count--;
+    while (stack->next != stack->first && stack->next[-1].slot <= slot)
+        stack->next--;
 }
 
-/* False if there is no memory for it. */
+/* For one more entry. Both return false if there is no memory for it. */
+bool shadow_stack_make_room(struct shadow_stack *stack);
 bool shadow_stack_call(struct shadow_stack *stack, struct open_call call);
 struct callers shadow_stack_callers(const struct shadow_stack *stack);
 void shadow_stack_free(struct shadow_stack *stack);

@@ -1,5 +1,6 @@
 #include "translator/arch/x86_64/branches.h"
 
+#include "translator/arch/x86_64/call_tracking.h"
 #include "translator/arch/x86_64/logging.h"
 #include "translator/arch/x86_64/segment.h"
 #include "translator/cache/codegen.h"
@@ -267,6 +268,8 @@ bool emit_program_branch(struct builder *builder, size_t index)
 {
     const struct instruction *branch = &builder->path->instructions[index];
     const struct path_point *point = &builder->path->points[index];
+    if (builder->cache->config.countdowns.follows_calls)
+        emit_call_tracking(builder, branch);
     switch (branch->flow) {
     case FLOW_CONDITIONAL:
     case FLOW_SHORT_CONDITIONAL:

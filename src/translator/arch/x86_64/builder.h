@@ -17,6 +17,12 @@ enum mark_flag {
     MARK_ARGUMENTS = 128,  /* ... or arguments that the fragment's last instruction pops */
     MARK_RETURNING = 256,  /* the word below the program's stack is to be given RAX again */
     MARK_ELEMENTS = 512,   /* an instruction has used elements that are not counted yet */
+    /* The shadow stack already shows the call or the return that comes next. */
+    MARK_CALL_PUSHED = 1024,
+    MARK_CALL_POPPED = 2048,
+    /* A number: how many countdowns have lost the stretch that is about to be counted. */
+    MARK_ONE_SUBTRACTED = 4096,
+    MARK_SUBTRACTED = 7 * MARK_ONE_SUBTRACTED,
     MARK_OWN_R11 = 0x8000, /* in a logged block, R11 is the program's; see logging.h */
 };
 
@@ -25,7 +31,8 @@ enum mark_flag {
 enum {
     /* An indirect branch travels with these two spilled, and its target in RAX. */
     LOOKUP_REGISTERS = REGISTER_BIT(RAX) | REGISTER_BIT(RCX),
-    MOST_MARKS = 16 * MOST_INSTRUCTIONS,
+    MOST_DETOURS = (SOFT_COUNTDOWNS + 1) * MOST_STRETCHES,
+    MOST_MARKS = 16 * MOST_INSTRUCTIONS + 8 * MOST_DETOURS,
 };
 
 /* The part of a call that lies behind the fragment's path. */
@@ -33,6 +40,13 @@ struct call_tail {
     uint8_t *site;
     const struct instruction *call;
     struct mark state;
+};
+
+/* Likewise of a detour. */
+struct detour_tail {
+    uint8_t *site;
+    struct mark state;
+    struct exit exit;
 };
 
 struct builder {
@@ -48,6 +62,8 @@ struct builder {
     int stack_change;                     /* since RSP was logged */
     size_t tail_count;
     struct call_tail tails[MOST_INSTRUCTIONS];
+    size_t detour_count;
+    struct detour_tail detours[MOST_DETOURS];
     struct mark marks[MOST_MARKS];
     struct access accesses[MOST_OPERANDS * MOST_INSTRUCTIONS];
 };
@@ -81,6 +97,7 @@ static inline void builder_set_flags(struct builder *builder, unsigned set, unsi
 static inline void builder_complete_step(struct builder *builder, unsigned flags)
 {
     builder->state.done++;
+    builder->state.flags &= (uint16_t) ~(MARK_CALL_PUSHED | MARK_CALL_POPPED);
     builder->state.flags |= (uint16_t)flags;
     builder_mark(builder);
 }

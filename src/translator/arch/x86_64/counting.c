@@ -1,20 +1,64 @@
 #include "translator/arch/x86_64/counting.h"
 
-void emit_count(struct builder *builder, uint16_t vector, uint8_t counted, bool flags_are_dead)
+#include "translator/arch/x86_64/detours.h"
+#include "translator/cache/count_plan.h"
+
+/* Leaves the flags alone, and the sum in RCX. */
+static void add_through_rcx(struct builder *builder, struct memory to, int64_t amount)
+{
+    builder_spill(builder, REGISTER_BIT(RCX));
+    builder_set_flags(builder, 0, MARK_RUN);
+    emit_load(&builder->code, RCX, to);
+    emit_lea(&builder->code, RCX, at_register(RCX, amount));
+    emit_store(&builder->code, to, RCX);
+}
+
+static void emit_subtraction(struct builder *builder, uint32_t index, int64_t weight,
+                             uint8_t stretch_end, bool flags_are_dead)
 {
     struct code *code = &builder->code;
+    uint32_t offset = AT_COUNTDOWNS + index * (uint32_t)sizeof(int64_t);
+    if (flags_are_dead)
+        emit_subtract_constant(code, thread_field(offset), (int32_t)weight);
+    else
+        add_through_rcx(builder, thread_field(offset), -weight);
+    builder_set_flags(builder, (index + 1) * MARK_ONE_SUBTRACTED, MARK_SUBTRACTED | MARK_RUN);
+    if (!flags_are_dead)
+        emit_load_byte(code, RCX, thread_field(offset + sizeof(int64_t) - 1));
+    struct exit *exit = flags_are_dead ? emit_detour(builder, CONDITION_LESS, EXIT_EXPIRED)
+                                       : emit_detour_unless_rcx_is_zero(builder, EXIT_EXPIRED);
+    exit->detour.stretch_end = stretch_end;
+    exit->detour.subtracted = (uint8_t)(index + 1);
+}
+
+void emit_count(struct builder *builder, uint16_t vector, uint8_t counted, bool flags_are_dead)
+{
+    const struct soft_countdowns *countdowns = &builder->cache->config.countdowns;
+    size_t first_detour = builder->detour_count;
+    for (uint32_t i = 0; i < countdowns->count; i++) {
+        int64_t weight = countdown_weight(&countdowns->items[i], &process.vectors->items[vector]);
+        if (weight)
+            emit_subtraction(builder, i, weight, counted, flags_are_dead);
+    }
     struct memory counter = thread_field(AT_COUNTERS + vector * (uint32_t)sizeof(uint64_t));
     if (vector == EMPTY_VECTOR) {
         /* Nothing that it stands for is wanted. */
     } else if (flags_are_dead) {
-        emit_increment(code, counter);
+        emit_increment(&builder->code, counter);
     } else {
-        builder_spill(builder, REGISTER_BIT(RCX));
-        builder_set_flags(builder, 0, MARK_RUN);
-        emit_load(code, RCX, counter);
-        emit_lea(code, RCX, at_register(RCX, 1));
-        emit_store(code, counter, RCX);
+        add_through_rcx(builder, counter, 1);
     }
     builder->state.counted = counted;
+    builder->state.flags &= (uint16_t)~MARK_SUBTRACTED;
     builder_mark(builder);
+    for (size_t i = first_detour; i < builder->detour_count; i++)
+        builder->detours[i].exit.detour.resume_offset = builder_offset(builder);
+}
+
+void emit_held_samples_test(struct builder *builder)
+{
+    if (!builder->cache->config.countdowns.count)
+        return;
+    emit_load_byte(&builder->code, R11, thread_field(offsetof(struct guest_thread, holds_samples)));
+    emit_lea(&builder->code, RCX, at_index(RCX, R11, 0, 0));
 }

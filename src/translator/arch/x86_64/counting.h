@@ -4,8 +4,11 @@
 
 #include "translator/arch/x86_64/builder.h"
 
-/* Increments the vector's counter, after which the first `counted` steps are counted. Unless the
- * flags are dead, it leaves RCX spilled. */
+/* Subtracts the vector from any countdowns and increments its counter, after which the first
+ * `counted` steps are counted. Unless the flags are dead, it leaves RCX spilled. */
 void emit_count(struct builder *builder, uint16_t vector, uint8_t counted, bool flags_are_dead);
+/* Before a system call, which may block: adds one to RCX if the thread holds samples back. It
+ * changes R11. */
+void emit_held_samples_test(struct builder *builder);
 
 #endif

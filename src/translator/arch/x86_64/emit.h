@@ -99,6 +99,13 @@ static inline void emit_load_byte(struct code *code, unsigned to, struct memory 
     emit_with_memory(code, 0x0fb6, to, from, 0);
 }
 
+/* Replaces RCX's second byte alone. The operand's registers must be among the first eight. */
+static inline void emit_load_ch(struct code *code, struct memory from)
+{
+    const unsigned ch = 5;
+    emit_with_memory(code, 0x8a, ch, from, 0);
+}
+
 static inline void emit_load_word(struct code *code, unsigned to, struct memory from)
 {
     emit_with_memory(code, 0x0fb7, to, from, 0);
@@ -166,6 +173,11 @@ static inline void emit_zero_extend_byte(struct code *code, unsigned to, unsigne
 static inline void emit_zero_extend_word(struct code *code, unsigned to, unsigned from)
 {
     emit_with_register(code, 0x0fb7, to, from);
+}
+
+static inline void emit_not(struct code *code, unsigned reg)
+{
+    emit_with_register(code, OPERAND_64 | 0xf7, 2, reg);
 }
 
 static inline void emit_swap_bytes(struct code *code, unsigned reg)
@@ -337,6 +349,7 @@ enum {
     CONDITION_EQUAL = 0x4,
     CONDITION_NOT_EQUAL = 0x5,
     CONDITION_ABOVE = 0x7,
+    CONDITION_LESS = 0xc,
     CONDITION_LESS_OR_EQUAL = 0xe,
     ALWAYS = 0x10,
     CALL = 0x11,

@@ -4,6 +4,7 @@
 #include "translator/arch/x86_64/elements.h"
 #include "translator/arch/x86_64/glue.h"
 #include "translator/tools/command.h"
+#include "translator/tools/countdown.h"
 
 enum {
     SYSCALL_REGISTERS = LOOKUP_REGISTERS | 1 << RDX | 1 << RSI | 1 << RDI | 1 << R10 | 1 << R11,
@@ -33,6 +34,8 @@ static void put_return_address_back(const mcontext_t *context)
 /* These three return the registers that are spilled. */
 static unsigned recover_at_exit(struct guest_thread *thread, uint32_t id, unsigned spilled)
 {
+    if (id == EXIT_DETOUR_OVER)
+        return spilled; /* the runtime has left the cut ready */
     if (id >= FIRST_EXIT)
         thread->cut = cut_at_exit(&thread->cache->exits[id]);
     else
@@ -46,6 +49,21 @@ static unsigned recover_in_lookup(struct guest_thread *thread, const mcontext_t 
         put_return_address_back(context);
     thread->cut = (struct cut){ .pc = (guest_address)context->gregs[REG_RAX] };
     return LOOKUP_REGISTERS;
+}
+
+/* Takes back what was done for the sake of samples, ahead of a count or a branch. */
+static void undo_sampling(struct guest_thread *thread, const struct fragment *fragment,
+                          const struct mark *mark)
+{
+    if (mark->flags & MARK_CALL_PUSHED)
+        thread->calls.next--;
+    if (mark->flags & MARK_CALL_POPPED)
+        thread->calls.next++;
+    const struct mark *after = mark;
+    while (after->flags & MARK_SUBTRACTED)
+        after++;
+    countdown_give_back(thread, fragment, mark->counted, after->counted,
+                        (mark->flags & MARK_SUBTRACTED) / MARK_ONE_SUBTRACTED);
 }
 
 static unsigned recover_in_fragment(struct guest_thread *thread, mcontext_t *context)
@@ -81,6 +99,7 @@ static unsigned recover_in_fragment(struct guest_thread *thread, mcontext_t *con
                       .has_own_register = mark->flags & MARK_OWN_R11,
                       .has_elements = mark->flags & MARK_ELEMENTS };
 
+    undo_sampling(thread, fragment, mark);
     if (mark->flags & MARK_EXTRA_WORD)
         registers[REG_RSP] += (greg_t)sizeof(uint64_t);
     if (mark->flags & MARK_ARGUMENTS)

@@ -3,11 +3,13 @@
 #include "translator/arch/x86_64/copy.h"
 #include "translator/arch/x86_64/counting.h"
 #include "translator/arch/x86_64/critical_section.h"
+#include "translator/arch/x86_64/detours.h"
 #include "translator/arch/x86_64/elements.h"
 #include "translator/arch/x86_64/guards.h"
 #include "translator/arch/x86_64/logging.h"
 #include "translator/arch/x86_64/replayer.h"
 #include "translator/cache/codegen.h"
+#include "translator/cache/count_plan.h"
 
 enum {
     LOOP_ALIGNMENT = 64
@@ -25,6 +27,7 @@ static void emit_program_syscall(struct builder *builder)
         emit_zero_extend_word(code, RCX, RAX);
         emit_constant(code, R11, (uint64_t)intercepted_calls);
         emit_load_byte(code, RCX, at_index(R11, RCX, 0, 0));
+        emit_held_samples_test(builder);
         passes = emit_skip_if_rcx_is_zero(code);
     }
     builder_exit_to_start(builder, ALWAYS, EXIT_SYSCALL);
@@ -81,7 +84,8 @@ static bool emit_counted_path(struct builder *builder)
         if (point->is_guarded && i)
             emit_source_guard(builder, i);
         if (point->counted != builder->state.counted)
-            emit_count(builder, point->increment, point->counted, instruction->kills_flags);
+            emit_count(builder, point->increment, point->counted,
+                       frees_flags(builder->cache, instruction));
         if (point->element_vector)
             emit_counted_elements(builder, i);
         else if (point->is_restartable)
@@ -96,11 +100,11 @@ static bool emit_counted_path(struct builder *builder)
     return true;
 }
 
-static bool ignores_flags(const struct path *path)
+static bool ignores_flags(const struct cache *cache, const struct path *path)
 {
     for (const struct instruction *at = path->instructions;
          at < path->instructions + path->count && at->flow == FLOW_ON && !at->reads_flags; at++)
-        if (at->kills_flags)
+        if (frees_flags(cache, at))
             return true;
     return false;
 }
@@ -121,7 +125,7 @@ struct fragment *arch_emit_fragment(struct cache *cache, const struct path *path
         cache->main.used = (cache->main.used + LOOP_ALIGNMENT - 1) & -(uint32_t)LOOP_ALIGNMENT;
     struct builder *builder = builder_begin(cache, &cache->main, path);
     struct fragment *fragment = builder->fragment;
-    fragment->ignores_flags = fragment->is_stable && ignores_flags(path);
+    fragment->ignores_flags = fragment->is_stable && ignores_flags(cache, path);
     for (const struct instruction *at = path->instructions; at < path->instructions + path->count;
          at++) {
         if (at->pc + at->length > path->pc + fragment->size)
@@ -143,6 +147,7 @@ struct fragment *arch_emit_fragment(struct cache *cache, const struct path *path
         builder_exit(builder, ALWAYS,
                      (struct exit){ .pc = path->end, .fell = builder->state.flags & MARK_FELL });
     emit_call_tails(builder);
+    emit_detour_tails(builder);
     builder_finish(builder);
     if (cache->has_replayers)
         replayer_emit(cache, fragment);
@@ -185,5 +190,6 @@ struct fragment *arch_emit_trampoline(struct cache *cache, const struct path *pa
         builder_mark(builder);
         builder_exit(builder, ALWAYS, hot);
     }
+    emit_detour_tails(builder);
     return builder_finish(builder);
 }

@@ -1,0 +1,39 @@
+#include "translator/arch/x86_64/detours.h"
+
+static guest_address next_instruction(const struct builder *builder)
+{
+    const struct path *path = builder->path;
+    for (size_t i = 0; i < path->count; i++)
+        if (path->points[i].step == builder->state.done)
+            return path->instructions[i].pc;
+    return path->end;
+}
+
+struct exit *emit_detour(struct builder *builder, unsigned condition, enum exit_kind kind)
+{
+    struct detour_tail *tail = &builder->detours[builder->detour_count++];
+    *tail = (struct detour_tail){ emit_branch(&builder->code, condition, builder->code.at),
+                                  builder->state,
+                                  { .pc = next_instruction(builder), .kind = (uint8_t)kind } };
+    return &tail->exit;
+}
+
+struct exit *emit_detour_unless_rcx_is_zero(struct builder *builder, enum exit_kind kind)
+{
+    uint8_t *skip = emit_skip_if_rcx_is_zero(&builder->code);
+    struct exit *exit = emit_detour(builder, ALWAYS, kind);
+    end_skip(&builder->code, skip);
+    return exit;
+}
+
+void emit_detour_tails(struct builder *builder)
+{
+    for (size_t i = 0; i < builder->detour_count; i++) {
+        const struct detour_tail *tail = &builder->detours[i];
+        aim_branch(tail->site, builder->code.at);
+        builder->state = tail->state;
+        builder->state.flags = MARK_AT_EXIT;
+        builder_mark(builder);
+        builder_exit(builder, ALWAYS, tail->exit);
+    }
+}
