@@ -61,15 +61,11 @@ static int measure_name(const struct list_parser *parser, size_t *length)
 }
 
 /* Whoever resolves the event reports a fault in its terms. */
-static const char *find_label(const char *name, struct arena *arena)
+static const char *find_label(const char *spelling, struct arena *arena)
 {
-    if (!strchr(name, '/'))
-        return name;
-    char copy[EVENT_NAME_LONGEST + 1];
-    char label[sizeof copy];
-    text_copy(copy, sizeof copy, name);
-    event_take_terms(&(struct event_options){ 0 }, copy, label, NULL);
-    return *label ? arena_strdup(arena, label) : name;
+    struct event_name name;
+    event_take_terms(NULL, spelling, &name, NULL);
+    return *name.label ? arena_strdup(arena, name.label) : spelling;
 }
 
 static int parse_event(struct list_parser *parser, uint32_t group)

@@ -8,6 +8,7 @@
 
 #include <inttypes.h>
 #include <linux/perf_event.h>
+#include <stdio.h>
 #include <string.h>
 
 enum {
@@ -53,13 +54,24 @@ int event_add_modifiers(struct event_options *options, const char *letters, stru
     return 0;
 }
 
-size_t event_take_modifiers(struct event_options *options, const char *name)
+struct event_name event_take_modifiers(struct event_options *options, const char *spelling)
 {
-    const char *end = strchrnul(name, ':');
+    const char *end = strchrnul(spelling, ':');
     while (*end && !event_is_modifiers(end))
         end = strchrnul(end + 1, ':');
-    event_add_modifiers(options, end, NULL);
-    return (size_t)(end - name);
+    if (options)
+        event_add_modifiers(options, end, NULL);
+    struct event_name name = { 0 };
+    snprintf(name.text, sizeof name.text, "%.*s", (int)(end - spelling), spelling);
+    return name;
+}
+
+int event_perf_type(const char *spelling)
+{
+    uint32_t type;
+    uint64_t config;
+    return perf_name_lookup(event_take_modifiers(NULL, spelling).text, &type, &config) ? (int)type
+                                                                                       : -1;
 }
 
 const char *event_terms_start(const char *name, size_t length)
@@ -338,15 +350,19 @@ static int take_qualifiers(struct event_options *options, char *name, struct tal
     return 0;
 }
 
-int event_take_terms(struct event_options *options, char *name, char *label,
+int event_take_terms(struct event_options *options, const char *spelling, struct event_name *name,
                      struct tally_error *why)
 {
-    *label = '\0';
-    int status = take_slash_terms(options, name, label, why);
+    struct event_options unwanted = { 0 };
+    options = options ? options : &unwanted;
+    *name->label = '\0';
+    if (!text_copy(name->text, sizeof name->text, spelling))
+        return fail(why, TALLY_E_LIMIT, "a name takes at most %d characters", EVENT_NAME_LONGEST);
+    int status = take_slash_terms(options, name->text, name->label, why);
     if (status == 0)
-        status = take_qualifiers(options, name, why);
+        status = take_qualifiers(options, name->text, why);
     if (status == 0)
-        perf_name_from_libpfm(name);
+        perf_name_from_libpfm(name->text);
     return status;
 }
 

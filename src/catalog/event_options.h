@@ -64,15 +64,25 @@ bool event_is_modifiers(const char *text);
 /* Adds modifier letters to the options. Doing so twice changes nothing. */
 int event_add_modifiers(struct event_options *options, const char *letters,
                         struct tally_error *why);
-/* For a name that has no masks: adds the modifiers that end it, and gives its length without. */
-size_t event_take_modifiers(struct event_options *options, const char *name);
+
+/* A name without some of what was written beside it. */
+struct event_name {
+    char text[EVENT_NAME_LONGEST + 1];
+    char label[EVENT_NAME_LONGEST + 1]; /* the value of name=, or "" */
+};
+
+/* For a name that has no masks: moves the modifiers that end it to the options, which may be NULL.
+ */
+struct event_name event_take_modifiers(struct event_options *options, const char *spelling);
+/* perf_event_attr's type if this is one of perf's own names, with any modifiers; otherwise -1. */
+int event_perf_type(const char *spelling);
 
 /*
- * Moves the terms and qualifiers of `name` into the options, and shortens it in place: both
+ * Moves a spelling's terms and qualifiers to the options, which may be NULL: both
  * "instructions/period=9/u" and "perf::INSTRUCTIONS:period=9:u" become "instructions:u". A PMU's
- * own terms stay. `label` gets the value of name=, or "". Both have EVENT_NAME_LONGEST + 1 bytes.
+ * own terms stay.
  */
-int event_take_terms(struct event_options *options, char *name, char *label,
+int event_take_terms(struct event_options *options, const char *spelling, struct event_name *name,
                      struct tally_error *why);
 /* The slash that opens the terms in the first `length` characters of a name, or NULL. */
 const char *event_terms_start(const char *name, size_t length);

@@ -1,6 +1,7 @@
 #include "papi/region_output.h"
 
 #include "base/rank.h"
+#include "base/words.h"
 #include "output/output.h"
 #include "papi/core/errors.h"
 #include "papi/machine/hardware.h"
@@ -20,21 +21,9 @@ enum {
     RANK_SPREAD_SECONDS = 3
 };
 
-/* A number as a key or a value. */
-struct numeral {
-    char text[32];
-};
-
-static struct numeral numeral(const char *prefix, int64_t number)
-{
-    struct numeral result;
-    snprintf(result.text, sizeof result.text, "%s%" PRId64, prefix, number);
-    return result;
-}
-
 static void write_number(struct data_writer *json, const char *key, int64_t number)
 {
-    data_text(json, key, numeral("", number).text);
+    data_text(json, key, words_of("%" PRId64, number).text);
 }
 
 static void write_count(struct data_writer *json, const char *key, const struct profile *thread,
@@ -60,7 +49,7 @@ static void write_column(struct data_writer *json, const char *key, const struct
     write_count(json, "region_value", thread, region, column);
     int64_t number = 1;
     for (const struct profile_entry *read = region->checkpoint; read; read = read->checkpoint)
-        write_count(json, numeral("read_", number++).text, thread, read, column);
+        write_count(json, words_of("read_%" PRId64, number++).text, thread, read, column);
     data_end_object(json);
 }
 
@@ -71,7 +60,7 @@ static void write_regions(struct data_writer *json, const struct hl_events *even
     for (const struct profile_entry *region = thread->first; region; region = region->next) {
         if (!region->totals->calls)
             continue;
-        data_begin_object(json, numeral("", (int64_t)region->number).text);
+        data_begin_object(json, words_of("%" PRId64, (int64_t)region->number).text);
         data_text(json, "name", region->name);
         write_number(json, "parent_region_id",
                      region->key_parent ? (int64_t)region->key_parent->number : -1);
@@ -104,10 +93,9 @@ static void write_run(FILE *file, const struct hl_run *run)
 {
     const PAPI_hw_info_t *machine = hardware();
     struct data_writer json = { .file = file };
-    char version[32];
-    snprintf(version, sizeof version, "7.%d.0.0", PAPI_VERSION_MINOR(library_version));
     data_begin_object(&json, NULL);
-    data_text(&json, "papi_version", version);
+    data_text(&json, "papi_version",
+              words_of("7.%d.0.0", PAPI_VERSION_MINOR(library_version)).text);
     data_text(&json, "cpu_info", machine->model_string);
     write_number(&json, "max_cpu_rate_mhz", machine->cpu_max_mhz);
     write_number(&json, "min_cpu_rate_mhz", machine->cpu_min_mhz);
@@ -120,7 +108,7 @@ static void write_run(FILE *file, const struct hl_run *run)
     write_definitions(&json, &run->events);
     data_begin_object(&json, "threads");
     for (size_t i = 0; i < run->threads.count; i++) {
-        data_begin_object(&json, numeral("", (int64_t)i).text);
+        data_begin_object(&json, words_of("%zu", i).text);
         write_regions(&json, &run->events, run->threads.items[i]);
         data_end_object(&json);
     }

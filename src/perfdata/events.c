@@ -4,7 +4,6 @@
 #include "perfdata/reader.h"
 
 #include <inttypes.h>
-#include <stddef.h>
 #include <stdio.h>
 
 /* perf names the host or guest only where they differ from what the other modifiers imply. */

@@ -3,7 +3,6 @@
 #include "perfdata/reader.h"
 
 #include <inttypes.h>
-#include <stdlib.h>
 #include <unistd.h>
 
 enum {

@@ -83,7 +83,7 @@ static int add_name(struct preset_expansion *expansion, const char *name, uint32
     if (status < 0)
         return status;
     struct event_options options = { 0 };
-    size_t length = event_take_modifiers(&options, name);
+    size_t length = strlen(event_take_modifiers(&options, name).text);
     bool has_only_rings = !name[length + strspn(name + length, ":uk")];
     char bare[EVENT_NAME_LONGEST + 1];
     snprintf(bare, sizeof bare, "%.*s", has_only_rings ? (int)length : EVENT_NAME_LONGEST, name);
@@ -117,15 +117,14 @@ static int add_name(struct preset_expansion *expansion, const char *name, uint32
 static int add_entry(struct preset_expansion *expansion, const struct listed_event *event)
 {
     struct event_options options = { 0 };
-    char name[EVENT_NAME_LONGEST + 1];
-    char label[EVENT_NAME_LONGEST + 1];
+    struct event_name name;
     uint32_t rings = expansion->problem->pmu->rings;
     bool has_terms = strchr(event->name, '/') || text_starts(event->name, "perf::");
     if (!has_terms && !*event->modifiers)
         return add_name(expansion, event->name, rings, 0);
-    text_copy(name, sizeof name, event->name);
-    int status = has_terms ? event_take_terms(&options, name, label, expansion->why) : 0;
-    struct words whole = words_of("%s%s%s", name, *event->modifiers ? ":" : "", event->modifiers);
+    int status = has_terms ? event_take_terms(&options, event->name, &name, expansion->why) : 0;
+    struct words whole = words_of("%s%s%s", has_terms ? name.text : event->name,
+                                  *event->modifiers ? ":" : "", event->modifiers);
     if (options.period)
         words_format(&whole, ":period=%" PRIu64, options.period);
     return status < 0 ? status

@@ -6,7 +6,6 @@
 
 #include <inttypes.h>
 #include <stdlib.h>
-#include <string.h>
 #include <unistd.h>
 
 static const char hint[] =
@@ -62,9 +61,8 @@ static int show_table(const struct result *result, struct tally_error *why)
         status = footnotes_print(&notes, 0, &out, why);
     interner_free(&notes);
     if (result->hint) {
-        fputs("\n  ", out.file);
-        safe_print_wrapped(out.file, result->hint, 2, out.width);
         fputc('\n', out.file);
+        paragraph_print(&out, result->hint);
     }
     fputc('\n', out.file);
     text_to_stderr(&text);

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "catalog/event_list.h"
+#include "set/resolver.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -23,9 +24,7 @@ void selection_use_defaults(struct selection *selection)
     static const char *const usual[] = { "duration_time", "task-clock", "page-faults", "cycles",
                                          "instructions" };
     struct tally_set_opts *opts = &selection->opts;
-    const char *preset = variable(selection, "TALLY_BACKEND");
-    if (opts->backend == TALLY_BACKEND_AUTO ||
-        (opts->backend == TALLY_BACKEND_DEFAULT && (!preset || text_equal(preset, "auto"))))
+    if (backend_in_effect(opts->backend) == TALLY_BACKEND_AUTO)
         opts->backend = TALLY_BACKEND_KERNEL;
 
     for (size_t i = 0; i < COUNT_OF(usual); i++) {

@@ -2,6 +2,7 @@
 
 #include "base/processor.h"
 #include "base/text.h"
+#include "base/words.h"
 
 #include <errno.h>
 #include <math.h>
@@ -13,16 +14,11 @@
 
 static const char *cpu_tunables(struct result *result)
 {
-    char found[1024] = "";
-    size_t used = 0;
-    const char *at = getenv("GLIBC_TUNABLES");
-    while (at && used < sizeof found && (at = strstr(at, "glibc.cpu."))) {
-        int length = (int)strcspn(at, ":");
-        used += (size_t)snprintf(found + used, sizeof found - used, "%s%.*s", used ? ":" : "",
-                                 length, at);
-        at += length;
-    }
-    return used ? result_keep(result, found) : NULL;
+    struct words found = { 0 };
+    for (const char *at = getenv("GLIBC_TUNABLES"); at && (at = strstr(at, "glibc.cpu."));
+         at = strchr(at, ':'))
+        words_format(&found, "%s%.*s", found.length ? ":" : "", (int)strcspn(at, ":"), at);
+    return found.length ? result_keep(result, found.text) : NULL;
 }
 
 void result_set_origin(struct result *result)

@@ -52,12 +52,10 @@ static int take_item(struct tally_set *set, struct item *item, int status, const
 
 static void suggest_events(struct tally_set *set, const char *spelling, struct tally_error *why)
 {
-    char name[EVENT_NAME_LONGEST + 1];
-    char label[sizeof name];
-    text_copy(name, sizeof name, spelling);
-    event_take_terms(&(struct event_options){ 0 }, name, label, NULL);
+    struct event_name name;
+    event_take_terms(NULL, spelling, &name, NULL);
     /* For PMU/TERMS/, the backend has offered that PMU's own names. */
-    if (!strchr(name, '/') && !resolver_suggest(&set->resolver, name, EVENT_KINDS, why))
+    if (!strchr(name.text, '/') && !resolver_suggest(&set->resolver, name.text, EVENT_KINDS, why))
         error_append(why, "; 'tally list' shows what there is");
 }
 
@@ -143,19 +141,16 @@ static int add_metric_or_group(struct tally_set *set, const struct listed_event 
                                struct tally_error *why)
 {
     const char *name = listed->name;
-    char bare[EVENT_NAME_LONGEST + 1];
-    size_t length = event_take_modifiers(&(struct event_options){ 0 }, name);
-    snprintf(bare, sizeof bare, "%.*s", (int)length, name);
-
+    struct event_name bare = event_take_modifiers(NULL, name);
     const struct tables *tables = &set->resolver.tables;
     bool is_group = false;
     const struct definition *member;
     for (size_t cursor = 0; (member = tables_next_in_order(tables, &cursor));) {
-        if (!member->group || !text_equal(member->group, bare))
+        if (!member->group || !text_equal(member->group, bare.text))
             continue;
         is_group = true;
         char full[2 * EVENT_NAME_LONGEST];
-        snprintf(full, sizeof full, "%s%s", member->name, name + length);
+        snprintf(full, sizeof full, "%s%s", member->name, name + strlen(bare.text));
         int status = add_metric(set, full, listed->modifiers, name, why);
         if (status < 0)
             return status;
@@ -163,11 +158,11 @@ static int add_metric_or_group(struct tally_set *set, const struct listed_event 
     if (is_group)
         return 0;
 
-    const struct definition *definition = tables_find(tables, bare, NULL);
+    const struct definition *definition = tables_find(tables, bare.text, NULL);
     if (definition && definition->is_metric)
         return add_metric(set, name, listed->modifiers, NULL, why);
     error_set(why, TALLY_E_NOT_FOUND, "%s: there is no such metric or group", name);
-    if (why && !resolver_suggest(&set->resolver, bare, TALLY_KIND_METRIC, why))
+    if (why && !resolver_suggest(&set->resolver, bare.text, TALLY_KIND_METRIC, why))
         error_append(why, "; 'tally list metric' shows what there is");
     return TALLY_E_NOT_FOUND;
 }

@@ -8,7 +8,6 @@
 #include "set/resolver.h"
 
 #include "base/text.h"
-#include "catalog/perf_names.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -23,11 +22,10 @@ enum {
 struct request {
     struct resolver *resolver;
     struct item *item;
-    const char *spelling;              /* as the user or the formula wrote it */
-    char name[EVENT_NAME_LONGEST + 1]; /* ... and without perf's terms */
-    const char *label;                 /* from a name= term, or NULL */
-    struct event_options options;      /* its own, and those of the names above it */
-    uint32_t rings;                    /* apply unless it has its own */
+    const char *spelling;         /* as the user or the formula wrote it */
+    struct event_name name;       /* ... and without perf's terms */
+    struct event_options options; /* its own, and those of the names above it */
+    uint32_t rings;               /* apply unless it has its own */
     size_t depth;
     const struct definition *within; /* the one that has this name as a term, or NULL */
 };
@@ -38,16 +36,9 @@ static int resolve_term(const struct request *request, struct node **node, struc
 
 static int set_name(struct request *request, const char *spelling, struct tally_error *why)
 {
-    char label[sizeof request->name];
     request->spelling = spelling;
-    request->label = NULL;
     request->options.may_be_pmu = false;
-    if (!text_copy(request->name, sizeof request->name, spelling))
-        return fail(why, TALLY_E_LIMIT, "a name takes at most %d characters", EVENT_NAME_LONGEST);
-    int status = event_take_terms(&request->options, request->name, label, why);
-    if (*label && !(request->label = arena_strdup(&request->item->arena, label)))
-        return fail_memory(why);
-    return status;
+    return event_take_terms(&request->options, spelling, &request->name, why);
 }
 
 static int start_term(struct request *term, const struct request *request,
@@ -70,7 +61,7 @@ static struct node *new_node(const struct request *request, const struct definit
     if (!node)
         return NULL;
     node->spelling = arena_strdup(arena, request->spelling);
-    node->name = request->label ? request->label : node->spelling;
+    node->name = *request->name.label ? arena_strdup(arena, request->name.label) : node->spelling;
     if (definition) {
         node->unit = tables_describe(&request->resolver->tables, definition).unit;
         node->is_metric = definition->is_metric;
@@ -115,7 +106,7 @@ static int probe_counter(const struct request *request, const struct backend *ba
     if (item->slots.count == MOST_COUNTERS_IN_ITEM)
         return fail(why, TALLY_E_LIMIT, "it takes more than %d counters", MOST_COUNTERS_IN_ITEM);
     struct counter counter = {
-        .name = arena_strdup(&item->arena, request->name),
+        .name = arena_strdup(&item->arena, request->name.text),
         .options = request->options,
         .asked_rings = request->options.rings ? request->options.rings : request->rings,
         .scale = 1,
@@ -150,8 +141,9 @@ static int blame_term(const struct request *term, int status, struct tally_error
     if (is_refusal(status) || status == TALLY_E_NO_MEMORY || !definition->from_user)
         return status;
     if (status == TALLY_E_NOT_FOUND &&
-        !resolver_suggest(term->resolver, term->name, UINT32_MAX, why))
-        error_append(why, "%s", strchr(term->name, '-') ? " (a minus needs spaces around it)" : "");
+        !resolver_suggest(term->resolver, term->name.text, UINT32_MAX, why))
+        error_append(why, "%s",
+                     strchr(term->name.text, '-') ? " (a minus needs spaces around it)" : "");
     if (!text_starts(why->message, definition->file))
         error_prefix(why, "%s:%u: %s: ", definition->file, definition->line, term->spelling);
     why->code = status == TALLY_E_NOT_FOUND ? TALLY_E_INVALID : status;
@@ -192,15 +184,6 @@ static int expand_event(const struct request *request, const struct definition *
     return 0;
 }
 
-static bool is_perf_name(const char *name)
-{
-    char bare[EVENT_NAME_LONGEST + 1];
-    text_copy(bare, event_take_modifiers(&(struct event_options){ 0 }, name) + 1, name);
-    uint32_t type;
-    uint64_t config;
-    return perf_name_lookup(bare, &type, &config);
-}
-
 /* Finds the name's first definition, or NULL. A defined name has no masks, so its modifiers move
  * into the request's options, and from there to each of its terms. */
 static int find_definition(struct request *request, const struct definition **first,
@@ -211,19 +194,18 @@ static int find_definition(struct request *request, const struct definition **fi
         return fail(why, TALLY_E_LIMIT, "its definitions unfold into more than %d terms",
                     MOST_LOOKUPS);
     struct event_options options = request->options;
-    char bare[sizeof request->name];
-    text_copy(bare, event_take_modifiers(&options, request->name) + 1, request->name);
+    struct event_name bare = event_take_modifiers(&options, request->name.text);
     /* perf's own names always mean what they mean there, and need no tables. */
-    if (strpbrk(bare, ":/") || is_perf_name(bare))
+    if (strpbrk(bare.text, ":/") || event_perf_type(bare.text) >= 0)
         return 0;
     int status = resolver_load_tables(request->resolver, why);
-    if (status < 0 || !(*first = tables_find(&request->resolver->tables, bare, NULL)))
+    if (status < 0 || !(*first = tables_find(&request->resolver->tables, bare.text, NULL)))
         return status;
     request->options = options;
     if (request->depth > DEEPEST_DEFINITION)
         return fail(why, TALLY_E_INVALID,
                     "%s:%u: %s is defined through itself, or more than %d deep", (*first)->file,
-                    (*first)->line, bare, DEEPEST_DEFINITION);
+                    (*first)->line, bare.text, DEEPEST_DEFINITION);
     return 0;
 }
 
@@ -277,7 +259,7 @@ static int explain_undefined(const struct request *request, struct tally_error *
 static bool soft_pmu_comes_first(const struct request *request)
 {
     enum tally_backend chosen = request->resolver->target.chosen;
-    if (secure_getenv("TALLY_PATH") || is_perf_name(request->name))
+    if (secure_getenv("TALLY_PATH") || event_perf_type(request->name.text) >= 0)
         return false;
     return chosen == TALLY_BACKEND_SOFT ||
            (chosen == TALLY_BACKEND_AUTO && resolver_has_cores(request->resolver, NULL) == 0);

@@ -25,21 +25,25 @@ static const struct {
     [TALLY_BACKEND_REGISTERS] = { "registers", { &clock_backend, &registers_backend } },
 };
 
-static int choose_backend(enum tally_backend *backend, struct tally_error *why)
+enum tally_backend backend_in_effect(enum tally_backend asked)
 {
-    if ((size_t)*backend >= COUNT_OF(choices))
-        return fail(why, TALLY_E_INVALID, "there is no backend number %d", (int)*backend);
-    if (*backend != TALLY_BACKEND_DEFAULT)
-        return 0;
     const char *name = secure_getenv("TALLY_BACKEND");
-    for (size_t i = TALLY_BACKEND_AUTO; i < COUNT_OF(choices); i++) {
-        if (!name || !*name || text_equal(name, choices[i].name)) {
-            *backend = (enum tally_backend)i;
-            return 0;
-        }
-    }
-    return fail(why, TALLY_E_INVALID,
-                "TALLY_BACKEND takes auto, kernel, soft or registers, not '%s'", name);
+    for (size_t i = TALLY_BACKEND_AUTO; asked == TALLY_BACKEND_DEFAULT && i < COUNT_OF(choices);
+         i++)
+        if (!name || !*name || text_equal(name, choices[i].name))
+            return (enum tally_backend)i;
+    return asked;
+}
+
+static int check_backend(enum tally_backend backend, struct tally_error *why)
+{
+    if ((size_t)backend >= COUNT_OF(choices))
+        return fail(why, TALLY_E_INVALID, "there is no backend number %d", (int)backend);
+    if (backend == TALLY_BACKEND_DEFAULT)
+        return fail(why, TALLY_E_INVALID,
+                    "TALLY_BACKEND takes auto, kernel, soft or registers, not '%s'",
+                    getenv("TALLY_BACKEND"));
+    return 0;
 }
 
 static int check_options(const struct tally_set_opts *opts, struct tally_error *why)
@@ -89,7 +93,7 @@ int resolver_init(struct resolver *resolver, const struct tally_set_opts *opts,
         .cpus = arena_strdup(&resolver->arena, opts->cpus),
         .cgroup = arena_strdup(&resolver->arena, opts->cgroup),
         .settings = arena_strdup(&resolver->arena, opts->settings),
-        .chosen = opts->backend,
+        .chosen = backend_in_effect(opts->backend),
         .flags = opts->flags,
         .no_pmu = &resolver->no_pmu,
     };
@@ -98,7 +102,7 @@ int resolver_init(struct resolver *resolver, const struct tally_set_opts *opts,
 
     int status = resolver->arena.exhausted ? fail_memory(why) : check_options(opts, why);
     if (status == 0)
-        status = choose_backend(&target->chosen, why);
+        status = check_backend(target->chosen, why);
     if (status == 0)
         status = resolver_check_settings(target, why);
     if (status == 0)

@@ -31,6 +31,10 @@ struct item {
     struct arena arena;
 };
 
+/* What TALLY_BACKEND_DEFAULT stands for. It stays as it is if TALLY_BACKEND holds an unknown name.
+ */
+enum tally_backend backend_in_effect(enum tally_backend asked);
+
 /* Checks the options and copies them. Free the resolver whether or not this succeeds. */
 int resolver_init(struct resolver *resolver, const struct tally_set_opts *opts,
                   struct tally_error *why);

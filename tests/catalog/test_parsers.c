@@ -141,11 +141,9 @@ static struct event_options options_of(const char *spelled, const char *rest)
 {
     struct tally_error why;
     struct event_options options = { 0 };
-    char name[EVENT_NAME_LONGEST + 1];
-    char label[sizeof name];
-    snprintf(name, sizeof name, "%s", spelled);
-    assert_ok(event_take_terms(&options, name, label, &why));
-    assert_string_equal(name, rest);
+    struct event_name name;
+    assert_ok(event_take_terms(&options, spelled, &name, &why));
+    assert_string_equal(name.text, rest);
     return options;
 }
 

@@ -2,14 +2,12 @@
 #include "backend/backend.h"
 
 #include "backend/clock/cpu_time.h"
-#include "base/array.h"
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/text.h"
 #include "catalog/listing.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 enum clock_kind {
     ELAPSED,
@@ -55,26 +53,25 @@ static int list(const struct target *target, struct listing *listing, struct tal
 }
 
 /* CLOCK_KINDS if it is none of them. */
-static enum clock_kind kind_of(struct counter *counter)
+static enum clock_kind kind_of(const char *spelling)
 {
-    for (enum clock_kind kind = 0; kind < CLOCK_KINDS; kind++) {
-        size_t length = strlen(clocks[kind].name);
-        if (text_starts(counter->name, clocks[kind].name) &&
-            event_take_modifiers(&counter->options, counter->name) == length)
-            return kind;
-    }
-    return CLOCK_KINDS;
+    struct event_name name = event_take_modifiers(NULL, spelling);
+    enum clock_kind kind = 0;
+    while (kind < CLOCK_KINDS && !text_equal(name.text, clocks[kind].name))
+        kind++;
+    return kind;
 }
 
 static int probe(const struct target *target, struct counter *counter, struct tally_error *why)
 {
-    enum clock_kind kind = kind_of(counter);
+    enum clock_kind kind = kind_of(counter->name);
     if (kind == CLOCK_KINDS)
         return fail(why, TALLY_E_NOT_FOUND, "there is no such event");
     if (kind != ELAPSED && !cpu_time_is_kept(target))
         return fail(why, TALLY_E_UNSUPPORTED,
                     "the kernel keeps it for a command, a process, a thread or the whole machine; "
                     "task-clock gives the sum of both modes anywhere");
+    event_take_modifiers(&counter->options, counter->name);
     counter->source = TALLY_SOURCE_KERNEL;
     counter->quality = TALLY_QUALITY_EXACT;
     counter->rings = clocks[kind].rings;
@@ -115,7 +112,7 @@ static int open_watch(struct session **session, const struct target *target,
         return fail_memory(why);
     *watch = (struct stopwatch){ .base.peek = peek, .target = target, .counter_count = count };
     for (size_t i = 0; i < count; i++) {
-        watch->kinds[i] = kind_of(counters[i]);
+        watch->kinds[i] = kind_of(counters[i]->name);
         watch->reads_cpu_time |= watch->kinds[i] != ELAPSED;
     }
     *session = &watch->base;

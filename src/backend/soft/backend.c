@@ -60,11 +60,8 @@ static int check_filter(const struct target *target, const struct soft_event *ev
 
 static int probe(const struct target *target, struct counter *counter, struct tally_error *why)
 {
-    char name[EVENT_NAME_LONGEST + 1];
-    text_copy(name, sizeof name, counter->name);
-    name[event_take_modifiers(&counter->options, name)] = '\0';
     struct soft_event event;
-    if (!soft_event_find(name, &event))
+    if (!soft_event_find(event_take_modifiers(&counter->options, counter->name).text, &event))
         return fail(why, TALLY_E_NOT_FOUND, "there is no such event");
     int status = check_filter(target, &event, why);
     uint32_t rings = counter->options.rings ? counter->options.rings : counter->asked_rings;

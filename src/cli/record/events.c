@@ -3,9 +3,9 @@
 #include "backend/kernel/naming/pmu.h"
 #include "base/text.h"
 #include "catalog/event_list.h"
+#include "set/resolver.h"
 
 #include <inttypes.h>
-#include <stdlib.h>
 #include <string.h>
 
 /* What the terms and modifiers of the named events come to. */
@@ -36,19 +36,17 @@ static int summarise(struct list_summary *summary, const char *events,
     for (size_t i = 0; status == 0 && i < list.events.count; i++) {
         const struct listed_event *event = &list.events.items[i];
         struct event_options options = { 0 };
-        char name[EVENT_NAME_LONGEST + 1];
-        char label[sizeof name];
-        text_copy(name, sizeof name, event->name);
+        struct event_name name;
         /* The set reports a fault in them. */
-        if (event_take_terms(&options, name, label, NULL) < 0)
+        if (event_take_terms(&options, event->name, &name, NULL) < 0)
             continue;
         event_add_modifiers(&options, event->modifiers, NULL);
         summary->reads_groups |= options.reads_group;
-        name[event_take_modifiers(&options, name)] = '\0';
+        name = event_take_modifiers(&options, name.text);
         summary->fields |= event_sampling(&options, sampling).fields;
         summary->has_own_rates |= options.period || options.frequency;
         if (list.events.count == 1 &&
-            (text_equal(name, "cycles") || text_equal(name, "cpu-cycles")))
+            (text_equal(name.text, "cycles") || text_equal(name.text, "cpu-cycles")))
             spell_clock(summary, event->name, options.rings);
     }
     event_list_free(&list);
@@ -84,9 +82,7 @@ int record_open_events(struct tally_set **set, struct tally_samples **samples,
                        struct record_options *options, struct tally_error *why)
 {
     struct tally_set_opts opts = options->subject.set;
-    const char *preset = getenv("TALLY_BACKEND");
-    if (opts.backend == TALLY_BACKEND_DEFAULT)
-        opts.backend = preset && *preset ? option_backend(preset) : TALLY_BACKEND_AUTO;
+    opts.backend = backend_in_effect(opts.backend);
 
     struct words memory_events;
     int status = !opts.events && options->memory ? memory_choose(&opts, &memory_events, why) : 0;

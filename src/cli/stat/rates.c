@@ -28,9 +28,7 @@ static const struct {
 
 static bool is_called(const struct tally_reading *reading, const char *name)
 {
-    struct event_options ignored = { 0 };
-    return event_take_modifiers(&ignored, reading->name) == strlen(name) &&
-           text_starts(reading->name, name);
+    return text_equal(event_take_modifiers(NULL, reading->name).text, name);
 }
 
 /* The value of the event of that name, if it was counted in the same rings; else NaN. */

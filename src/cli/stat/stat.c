@@ -2,12 +2,12 @@
 #include "backend/soft/component.h"
 #include "base/clock.h"
 #include "base/settings.h"
-#include "base/text.h"
 #include "cli/counts.h"
 #include "cli/stat/print.h"
 #include "cli/supervisor.h"
 #include "region/channel.h"
 #include "results/accumulate.h"
+#include "set/resolver.h"
 
 #include <errno.h>
 #include <math.h>
@@ -45,11 +45,8 @@ static int open_set(struct stat_call *call, struct tally_error *why)
     if (!opts.events && !opts.metrics && settings_first_filter(opts.settings)) {
         opts.events = filtered_events;
     } else if (!opts.events && !opts.metrics) {
-        const char *preset = getenv("TALLY_BACKEND");
         opts.events = default_events;
-        call->kernel_only = opts.backend == TALLY_BACKEND_DEFAULT
-                                ? !preset || !*preset || text_equal(preset, "auto")
-                                : opts.backend == TALLY_BACKEND_AUTO;
+        call->kernel_only = backend_in_effect(opts.backend) == TALLY_BACKEND_AUTO;
         if (call->kernel_only)
             opts.backend = TALLY_BACKEND_KERNEL;
     }

@@ -2,13 +2,13 @@
 
 #include "base/map.h"
 #include "base/text.h"
+#include "base/words.h"
 #include "catalog/event_options.h"
 #include "papi/events/codes.h"
 
 #include <inttypes.h>
 #include <sched.h>
 #include <stdio.h>
-#include <string.h>
 
 /* 1 or -1 for the codes that have been tried. */
 static struct map availability;
@@ -21,12 +21,11 @@ struct set_options options_default(void)
                                  .inherits = library.inherits };
 }
 
-static void append_range(char *settings, size_t size, const char *key, struct watched_range range)
+static void append_range(struct words *settings, const char *key, struct watched_range range)
 {
-    size_t used = strlen(settings);
     if (range.end)
-        snprintf(settings + used, size - used, "%s%s=0x%" PRIxPTR "-0x%" PRIxPTR, used ? "," : "",
-                 key, range.start, range.end);
+        words_format(settings, "%s%s=0x%" PRIxPTR "-0x%" PRIxPTR, settings->length ? "," : "", key,
+                     range.start, range.end);
 }
 
 /* Both are left to tally, so that the soft PMU may give the user mode that it sees. */
@@ -40,13 +39,13 @@ static uint32_t rings_of(int domain)
 int options_open(const struct set_options *options, const char *names, struct tally_set **counters,
                  struct tally_error *why)
 {
-    char settings[128] = "";
-    append_range(settings, sizeof settings, "irange", options->code);
-    append_range(settings, sizeof settings, "drange", options->data);
+    struct words settings = { 0 };
+    append_range(&settings, "irange", options->code);
+    append_range(&settings, "drange", options->data);
     struct tally_set_opts opts = {
         .size = sizeof opts,
         .events = names,
-        .settings = *settings ? settings : NULL,
+        .settings = settings.length ? settings.text : NULL,
         .rings = rings_of(options->domain),
         .flags = options->multiplexes ? 0 : TALLY_SET_NO_MULTIPLEX,
     };
@@ -79,11 +78,10 @@ static int try_in_user_mode(const char *name)
 
 static bool names_its_modes(const char *name)
 {
-    char rest[EVENT_NAME_LONGEST + 1], label[EVENT_NAME_LONGEST + 1];
+    struct event_name rest;
     struct event_options options = { 0 };
-    text_copy(rest, sizeof rest, name);
-    if (event_take_terms(&options, rest, label, NULL) == 0)
-        event_take_modifiers(&options, rest);
+    if (event_take_terms(&options, name, &rest, NULL) == 0)
+        event_take_modifiers(&options, rest.text);
     return options.rings || options.hypervisor;
 }
 

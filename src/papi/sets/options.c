@@ -46,6 +46,13 @@ static int set_default(int domain, int granularity, int component)
     return status;
 }
 
+static bool is_of_eventset(int which)
+{
+    return which == PAPI_DOMAIN || which == PAPI_GRANUL || which == PAPI_INHERIT ||
+           which == PAPI_MULTIPLEX || which == PAPI_ATTACH || which == PAPI_DETACH ||
+           which == PAPI_CPU_ATTACH || which == PAPI_DATA_ADDRESS || which == PAPI_INSTR_ADDRESS;
+}
+
 /* Every option of a set starts with its handle, but for these two. */
 static int handle_in(int which, const PAPI_option_t *option)
 {
@@ -155,17 +162,9 @@ int PAPI_set_opt(int which, PAPI_option_t *option)
         return failed(PAPI_ENOINIT);
     if (!option)
         return failed(PAPI_EINVAL);
-    switch (which) {
-    case PAPI_DOMAIN:
-    case PAPI_GRANUL:
-    case PAPI_INHERIT:
-    case PAPI_MULTIPLEX:
-    case PAPI_ATTACH:
-    case PAPI_DETACH:
-    case PAPI_CPU_ATTACH:
-    case PAPI_DATA_ADDRESS:
-    case PAPI_INSTR_ADDRESS:
+    if (is_of_eventset(which))
         return set_for_eventset(which, option);
+    switch (which) {
     case PAPI_DEFDOM:
         return PAPI_set_cmp_domain(option->defdomain.domain, option->defdomain.def_cidx);
     case PAPI_DEFGRN:
@@ -227,17 +226,9 @@ static int get_for_eventset(int which, PAPI_option_t *option)
 
 static int get_into(int which, PAPI_option_t *option)
 {
-    switch (which) {
-    case PAPI_DOMAIN:
-    case PAPI_GRANUL:
-    case PAPI_INHERIT:
-    case PAPI_MULTIPLEX:
-    case PAPI_ATTACH:
-    case PAPI_DETACH:
-    case PAPI_CPU_ATTACH:
-    case PAPI_DATA_ADDRESS:
-    case PAPI_INSTR_ADDRESS:
+    if (is_of_eventset(which))
         return get_for_eventset(which, option);
+    switch (which) {
     case PAPI_DEBUG:
         option->debug = library.debug;
         return PAPI_OK;

@@ -4,7 +4,6 @@
 #include "report/formats/formats.h"
 
 #include <inttypes.h>
-#include <stdlib.h>
 #include <string.h>
 
 enum {

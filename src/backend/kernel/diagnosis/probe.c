@@ -6,10 +6,8 @@
 #include "base/error.h"
 #include "base/settings.h"
 #include "base/text.h"
-#include "catalog/perf_names.h"
 
 #include <errno.h>
-#include <stdio.h>
 #include <stdlib.h>
 
 struct probe {
@@ -184,16 +182,6 @@ static int check_online(int cpu, struct tally_error *why)
     return status;
 }
 
-static bool is_generic_hardware(const char *name)
-{
-    char bare[EVENT_NAME_LONGEST + 1];
-    snprintf(bare, sizeof bare, "%.*s",
-             (int)event_take_modifiers(&(struct event_options){ 0 }, name), name);
-    uint32_t type;
-    uint64_t config;
-    return perf_name_lookup(bare, &type, &config) && type != PERF_TYPE_SOFTWARE;
-}
-
 /* Every PMU has cycles and instructions. If sysfs lists none and one of those two does not open, no
  * other generic event needs to be tried. */
 static bool shows_no_pmu(const struct kernel_event *event, const struct tally_error *refusal)
@@ -206,7 +194,8 @@ static bool shows_no_pmu(const struct kernel_event *event, const struct tally_er
 
 int kernel_probe(const struct target *target, struct counter *counter, struct tally_error *why)
 {
-    if (target->no_pmu && target->no_pmu->code && is_generic_hardware(counter->name))
+    int type = event_perf_type(counter->name);
+    if (target->no_pmu && target->no_pmu->code && type >= 0 && type != PERF_TYPE_SOFTWARE)
         return error_copy(why, target->no_pmu);
     struct places places;
     struct probe probe = { .places = &places, .options = &counter->options };

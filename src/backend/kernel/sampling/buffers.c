@@ -4,14 +4,12 @@
 #include "backend/kernel/diagnosis/refusal.h"
 #include "backend/kernel/sampling/sampler_attr.h"
 #include "backend/kernel/system/machine.h"
-#include "backend/kernel/system/os.h"
 #include "backend/kernel/system/ring.h"
 #include "base/clock.h"
 #include "sample/perf_fields.h"
 #include "sample/perf_record.h"
 
 #include <errno.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/epoll.h>
 #include <unistd.h>
