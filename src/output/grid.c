@@ -73,7 +73,7 @@ static void print_row(const struct grid *grid, const struct output *out,
             continue;
         size_t width = safe_print(NULL, cells[i].text);
         if (width) {
-            size_t at = grid->columns[i].right ? start + widths[i] - width : start;
+            size_t at = grid->columns && grid->columns[i].right ? start + widths[i] - width : start;
             bool wraps = i + 1 == grid->column_count && out->width >= at + NARROWEST_WRAP;
             fprintf(out->file, "%*s", (int)(at - cursor), "");
             switch_style(out, cells[i].style, true);
@@ -97,7 +97,7 @@ static void print_rows(const struct grid *grid, const struct output *out, struct
     }
     bool titled = false;
     for (size_t i = 0; i < columns; i++) {
-        const char *title = grid->columns[i].title;
+        const char *title = grid->columns ? grid->columns[i].title : NULL;
         header[i] = (struct grid_cell){ title ? title : "", STYLE_DIM };
         size_t width = safe_print(NULL, header[i].text);
         if (widths[i] && width > widths[i])

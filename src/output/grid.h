@@ -28,7 +28,7 @@ struct grid_cell {
 /* Set the first three fields and zero the rest. Columns without any text take no room, and the
  * last one wraps on a terminal. */
 struct grid {
-    const struct grid_column *columns;
+    const struct grid_column *columns; /* NULL for left-aligned ones without titles */
     size_t column_count;
     size_t indent;
     ARRAY(struct grid_cell) cells;

@@ -332,3 +332,15 @@ def test_with_nothing_named_the_output_says_how_to_get_more():
 def test_a_filter_is_never_ignored(flags):
     event = stat("--backend", "kernel", *flags, "-e", "page-faults", "true")["events"][0]
     assert event["value"] is None and "cannot narrow" in event["reason"]
+
+
+def test_a_repeated_option_adds_to_its_list():
+    labels = ["x" * length for length in range(1, 200)]
+    options = [word for label in labels for word in ("-e", f"duration_time/name={label}/")]
+    events = json.loads(tally("stat", "--format=json", *options, "true").stderr)["events"]
+    assert [event["name"] for event in events] == labels
+
+
+@pytest.mark.parametrize("option", ["--pid", "--tid", "--cgroup"])
+def test_a_second_target_is_refused(option):
+    assert "only once" in tally("stat", option, "1", option, "2", "true", status=2).stderr

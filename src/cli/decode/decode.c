@@ -72,8 +72,7 @@ static void write_csv(const struct tally_decoding *decoding, const struct output
 static int print_events(const struct tally_decoding *decoding, const struct output *out,
                         struct tally_error *why)
 {
-    static const struct grid_column columns[3] = { { NULL, false } };
-    struct grid grid = { .columns = columns, .column_count = COUNT_OF(columns), .indent = 2 };
+    struct grid grid = { .column_count = 3, .indent = 2 };
     fputs(decoding->event_count ? "Events\n" : "No event is selected.\n", out->file);
     for (size_t i = 0; i < decoding->event_count; i++) {
         const struct tally_placement *event = decoding->events[i];

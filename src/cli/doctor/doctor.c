@@ -8,11 +8,10 @@
 static int print_table(const struct tally_diagnosis *diagnosis, const struct output *out,
                        struct tally_error *why)
 {
-    static const struct grid_column columns[3] = { { 0 } };
     static const enum style styles[] = { [TALLY_HEALTH_OK] = STYLE_GOOD,
                                          [TALLY_HEALTH_LIMITED] = STYLE_WARNING,
                                          [TALLY_HEALTH_MISSING] = STYLE_BAD };
-    struct grid grid = { .columns = columns, .column_count = COUNT_OF(columns) };
+    struct grid grid = { .column_count = 3 };
     const struct tally_finding *finding;
     for (size_t i = 0; (finding = tally_diagnosis_get(diagnosis, i)); i++) {
         grid_text(&grid, STYLE_BOLD, finding->topic);

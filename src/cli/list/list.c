@@ -93,8 +93,7 @@ static void add_entry(const struct list_view *view, struct grid *grid,
 
 static int print_table(const struct list_view *view, struct tally_error *why)
 {
-    static const struct grid_column columns[4] = { { 0 } };
-    struct grid grid = { .columns = columns, .column_count = COUNT_OF(columns), .indent = 2 };
+    struct grid grid = { .column_count = 4, .indent = 2 };
     struct interner notes = { 0 };
     FILE *file = view->out.file;
     size_t cursor = 0;
