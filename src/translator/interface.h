@@ -126,6 +126,7 @@ enum {
     SOFT_MOST_ROWS = 32768,
     SOFT_MOST_FRAMES = 1024,
     SOFT_MOST_BRANCHES = 16,
+    SOFT_FOLDER_SIZE = 512,
     SOFT_PATH_SIZE = 4096,
     /* The code of a prctl that asks a running translator for its table; the kernel refuses
      * it. */
@@ -342,11 +343,14 @@ struct soft_translator {
     /* NULL, with an errno in *error, if the shared memory cannot be had. */
     struct soft_command *(*command_open)(const struct soft_config *config,
                                          const struct soft_sampling *sampling,
-                                         const char *translator_path, bool per_thread, int *error);
+                                         const char *translator_path, const char *saved_code_folder,
+                                         bool per_thread, int *error);
     void (*command_close)(struct soft_command *command, bool inherited);
     enum soft_failure (*command_read)(struct soft_command *command, struct soft_totals *totals);
     /* False past the last thread. */
     bool (*command_thread)(struct soft_command *command, size_t index, struct soft_thread_row *row);
+    /* Whether any of its processes has written to the folder of saved translations. */
+    bool (*command_has_saved)(const struct soft_command *command);
     struct soft_ring *(*command_ring)(struct soft_command *command);
     /* In the place of execve. Returns an errno. */
     int (*exec)(struct soft_command *command, const char *path, char *const *argv,

@@ -1,6 +1,7 @@
 #include "backend/soft/session.h"
 
 #include "backend/soft/failures.h"
+#include "backend/soft/saved_code.h"
 #include "backend/soft/settings.h"
 #include "base/clock.h"
 #include "base/error.h"
@@ -30,9 +31,10 @@ static int open_memory(struct soft_session *session, const char *translator_path
     const struct soft_translator *translator = session->translator;
     if (session->target->scope == TALLY_SCOPE_COMMAND) {
         int error;
+        soft_saved_code_folder(session->saved_code_folder, sizeof session->saved_code_folder);
         session->command = translator->command_open(
             &session->thread_session.config, &session->thread_session.sampling, translator_path,
-            session->target->flags & TALLY_SET_PER_THREAD, &error);
+            session->saved_code_folder, session->target->flags & TALLY_SET_PER_THREAD, &error);
         if (!session->command) {
             error_set_errno(why, error,
                             "the soft PMU cannot create the memory that holds the counts");
@@ -230,6 +232,8 @@ int soft_read_threads(struct session *base, struct thread_counts *result, struct
 void soft_close(struct session *base, bool inherited)
 {
     struct soft_session *session = (struct soft_session *)base;
+    if (session->command && !inherited && session->translator->command_has_saved(session->command))
+        soft_saved_code_trim(session->saved_code_folder);
     if (session->command)
         session->translator->command_close(session->command, inherited);
     else if (session->thread_session.thread)

@@ -20,6 +20,7 @@ struct soft_session {
     struct soft_thread_session thread_session; /* a command uses its config, sampling and results */
     struct soft_objects objects;
     struct soft_command *command;
+    char saved_code_folder[SOFT_FOLDER_SIZE];
     ARRAY(struct soft_thread_row) rows;
     ARRAY(struct tally_thread) threads;
     ARRAY(struct count) thread_counts;

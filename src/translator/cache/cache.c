@@ -22,7 +22,6 @@ enum {
     CODE_UNDER_ADDRESS_LIMIT = 8 << 20,
     FIRST_CODE = 160 << 10, /* about what the dynamic linker comes to */
     HUGE_PAGE = 2 << 20,
-    POPULATE_WRITE = 23,
 };
 
 static struct cache *caches;
@@ -68,11 +67,6 @@ static void *carve(uint64_t *at, size_t size, size_t alignment)
     return (void *)start;
 }
 
-static uint32_t exit_capacity(const struct cache *cache)
-{
-    return cache->main.end / CODE_PER_EXIT + EXIT_MARGIN;
-}
-
 /* Gives the parts their places from `start` on, and returns the end. */
 static uint64_t lay_out(struct cache *cache, uint64_t start, uint32_t code_bytes)
 {
@@ -82,16 +76,19 @@ static uint64_t lay_out(struct cache *cache, uint64_t start, uint32_t code_bytes
     cache->trampolines =
         (struct code_area){ code_bytes, code_bytes + trampolines * TRAMPOLINE_SIZE + CODE_MARGIN,
                             fragments, fragments, fragments + trampolines };
+    cache->exit_capacity = code_bytes / CODE_PER_EXIT + EXIT_MARGIN;
+    cache->literal_capacity = code_bytes / CODE_PER_LITERAL;
     size_t lookup_size = LOOKUP_ENTRIES * sizeof *cache->lookup;
 
     uint64_t at = start + page_up(sizeof *cache);
     cache->lookup = carve(&at, lookup_size, lookup_size);
-    cache->literals = carve(&at, code_bytes / CODE_PER_LITERAL * sizeof(uint64_t), PAGE);
+    cache->page_checksums = carve(&at, MOST_MODULE_PAGES * sizeof(uint64_t), PAGE);
+    cache->literals = carve(&at, cache->literal_capacity * sizeof(uint64_t), PAGE);
     cache->runs_until_hot = carve(&at, trampolines * sizeof(uint16_t), PAGE);
     cache->fragments = carve(&at, (fragments + trampolines) * sizeof(struct fragment), PAGE);
-    cache->exits = carve(&at, exit_capacity(cache) * sizeof(struct exit), PAGE);
+    cache->exits = carve(&at, cache->exit_capacity * sizeof(struct exit), PAGE);
     cache->details = carve(&at, code_bytes, PAGE);
-    cache->stubs = carve(&at, (size_t)exit_capacity(cache) * STUB_SIZE, PAGE);
+    cache->stubs = carve(&at, (size_t)cache->exit_capacity * STUB_SIZE, PAGE);
     cache->code = carve(&at, cache->trampolines.end, PAGE);
     cache->replayers = carve(&at, cache->has_replayers ? 2 * (size_t)code_bytes : 0, PAGE);
     return at;
@@ -121,7 +118,7 @@ static void prepare_pages(const void *part, const void *next_part, size_t first_
         return;
     SYS(SYS_madvise, huge, (uint64_t)next_part - huge, MADV_HUGEPAGE);
     if (process.command)
-        SYS(SYS_madvise, start, page_up(first_size), POPULATE_WRITE);
+        sys_populate(part, first_size);
 }
 
 static enum soft_failure create(struct cache **result, const struct soft_config *config)
@@ -140,7 +137,7 @@ static enum soft_failure create(struct cache **result, const struct soft_config 
         SYS(SYS_munmap, cache, size);
         return SOFT_NO_CODE_MEMORY;
     }
-    SYS(SYS_madvise, cache->lookup, LOOKUP_ENTRIES * sizeof *cache->lookup, POPULATE_WRITE);
+    sys_populate(cache->lookup, LOOKUP_ENTRIES * sizeof *cache->lookup);
     prepare_pages(cache->fragments, cache->exits, FIRST_CODE / 2);
     prepare_pages(cache->exits, cache->details, FIRST_CODE / 2);
     prepare_pages(cache->details, cache->stubs, FIRST_CODE);
@@ -159,6 +156,7 @@ static enum soft_failure create(struct cache **result, const struct soft_config 
         cache->wanted.of[i] = classes >> i & 1 ? UINT16_MAX : 0;
     cache->exit_count = FIRST_EXIT;
     cache->bucket_count = FIRST_BUCKETS;
+    cache->module_count = NO_MODULE + 1;
     arch_begin_cache(cache);
     cache->next = caches;
     *result = caches = cache;
@@ -232,8 +230,8 @@ bool cache_has_room(const struct cache *cache)
            cache->replayers_used + CODE_MARGIN < size &&
            cache->rare_replayers_used + CODE_MARGIN < size &&
            cache->details_used + DETAILS_MARGIN < size &&
-           cache->literal_count + EXIT_MARGIN < size / CODE_PER_LITERAL &&
-           cache->exit_count + EXIT_MARGIN < exit_capacity(cache);
+           cache->literal_count + EXIT_MARGIN < cache->literal_capacity &&
+           cache->exit_count + EXIT_MARGIN < cache->exit_capacity;
 }
 
 bool cache_is_empty(const struct cache *cache)
@@ -260,11 +258,22 @@ struct fragment *cache_find(const struct cache *cache, guest_address pc, uint8_t
 static void add_to_bucket(struct cache *cache, uint32_t id)
 {
     struct fragment *fragment = &cache->fragments[id];
-    if (fragment->origin || fragment->is_dead)
+    if (fragment->origin || fragment->is_dead || fragment->is_dormant)
         return;
     uint32_t *bucket = &cache->buckets[bucket_of(cache, fragment->pc)];
     fragment->next_in_bucket = *bucket;
     *bucket = id;
+}
+
+void cache_publish(struct cache *cache, uint32_t id)
+{
+    struct fragment *fragment = &cache->fragments[id];
+    add_to_bucket(cache, id);
+    if (fragment->size) {
+        uint32_t *page = &cache->pages[fragment->pc / PAGE % PAGE_BUCKETS];
+        fragment->next_in_page = *page;
+        *page = id;
+    }
 }
 
 struct fragment *cache_commit(struct cache *cache, struct code_area *area)
@@ -278,12 +287,7 @@ struct fragment *cache_commit(struct cache *cache, struct code_area *area)
         for (uint32_t older = area->first_fragment; older < id; older++)
             add_to_bucket(cache, older);
     }
-    add_to_bucket(cache, id);
-    if (fragment->size) {
-        uint32_t *page = &cache->pages[fragment->pc / PAGE % PAGE_BUCKETS];
-        fragment->next_in_page = *page;
-        *page = id;
-    }
+    cache_publish(cache, id);
     atomic_store_explicit(&area->next_fragment, id + 1, memory_order_release);
     return fragment;
 }
@@ -322,6 +326,8 @@ void cache_link(struct cache *cache, uint32_t id, struct fragment *to)
     struct exit *exit = &cache->exits[id];
     if (exit->is_linked)
         return;
+    uint8_t module = cache->fragments[exit->fragment].module;
+    cache->modules[module].can_be_saved &= module == to->module;
     exit->is_linked = true;
     exit->next_incoming = to->incoming;
     to->incoming = id;
@@ -373,9 +379,14 @@ void caches_invalidate(struct soft_range range)
     /* A fragment is filed under the page that it starts in, and may reach into the next. */
     uint64_t first = range.start / PAGE - 1;
     uint64_t count = (range.end - 1) / PAGE - first + 1;
-    for (struct cache *cache = caches; cache; cache = cache->next)
+    for (struct cache *cache = caches; cache; cache = cache->next) {
         for (uint64_t i = 0; i < count && i < PAGE_BUCKETS; i++)
             invalidate_bucket(cache, &cache->pages[(first + i) % PAGE_BUCKETS], range);
+        for (struct module *module = cache->modules; module < cache->modules + cache->module_count;
+             module++)
+            if (module->is_attached && ranges_overlap(module->range, range))
+                module->is_attached = module->can_be_saved = false;
+    }
 }
 
 void caches_retire(void)

@@ -12,6 +12,20 @@ enum {
     HASH_BUCKETS = 1 << 16,
     FIRST_BUCKETS = 1 << 12,
     PAGE_BUCKETS = 1 << 12,
+    /* Until a trampoline is replaced. Copies of code that runs less cost more than they save. */
+    HOT_RUNS = 5000,
+    NO_MODULE = 0,
+    MOST_MODULES = 255,
+    MOST_MODULE_PAGES = 1 << 17, /* of all together */
+};
+
+/* See modules.h. */
+struct module {
+    struct soft_range range;
+    uint64_t code_address;   /* of the cache that its fragments are right for */
+    uint32_t first_checksum; /* it has one for each page, which is 0 unless code was read there */
+    bool is_attached;        /* to a mapping of this process */
+    bool can_be_saved;       /* its code has not changed, and is not linked to any other's */
 };
 
 /* Where code is written. The records of its fragments lie in the order of their code. */
@@ -31,6 +45,7 @@ struct cache {
     bool is_logged;
     bool has_replayers;
     bool is_retired;
+    bool may_be_saved;
     uint32_t users;
     size_t mapped_size;
     struct cache *next;
@@ -51,9 +66,16 @@ struct cache {
     uint32_t replayers_used;      /* of the first half of their memory */
     uint32_t rare_replayers_used; /* of the second */
     uint32_t literal_count;
+    uint32_t literal_capacity;
     uint32_t exit_count;
+    uint32_t exit_capacity;
     uint32_t details_used;
     uint32_t bucket_count;
+    uint32_t first_new_fragment; /* after those that were saved, or 0 */
+    uint32_t checksum_count;
+    uint64_t *page_checksums;
+    uint8_t module_count;
+    struct module modules[MOST_MODULES];
     uint32_t pages[PAGE_BUCKETS];
     uint32_t buckets[HASH_BUCKETS];
 };
@@ -83,10 +105,16 @@ static inline struct mark *fragment_marks(const struct cache *cache,
     return (struct mark *)(fragment_steps(cache, fragment) + fragment->step_count);
 }
 
+static inline struct relocation *fragment_relocations(const struct cache *cache,
+                                                      const struct fragment *fragment)
+{
+    return (struct relocation *)(fragment_marks(cache, fragment) + fragment->mark_count);
+}
+
 /* The bytes of its instructions. They are left out for a command's stable code. */
 static inline uint8_t *fragment_source(const struct cache *cache, const struct fragment *fragment)
 {
-    return (uint8_t *)(fragment_marks(cache, fragment) + fragment->mark_count);
+    return (uint8_t *)(fragment_relocations(cache, fragment) + fragment->relocation_count);
 }
 
 static inline uint8_t *fragment_entry(const struct cache *cache, const struct fragment *fragment)
@@ -122,6 +150,8 @@ void cache_retire(struct cache *cache);
 struct fragment *cache_find(const struct cache *cache, guest_address pc, uint8_t variant);
 /* Publishes the fragment that has been built as the area's next. */
 struct fragment *cache_commit(struct cache *cache, struct code_area *area);
+/* Lets cache_find and caches_invalidate see a fragment. */
+void cache_publish(struct cache *cache, uint32_t id);
 /* Registers an exit, and points its branch at its stub. */
 void cache_add_exit(struct cache *cache, struct exit exit);
 void cache_link(struct cache *cache, uint32_t id, struct fragment *to);

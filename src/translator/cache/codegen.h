@@ -31,11 +31,26 @@ struct fragment *arch_emit_trampoline(struct cache *cache, const struct path *pa
                                       const struct fragment *target, uint16_t runs_until_hot);
 /* Lets indirect branches find `pc`. Its one exit is to lead on to the fragment for that. */
 struct fragment *arch_emit_lookup(struct cache *cache, guest_address pc);
+void arch_publish_lookup(struct cache *cache, const struct fragment *lookup);
 void arch_emit_stub(struct cache *cache, uint32_t exit);
 
 /* These two are safe while other threads run the code. */
 void arch_aim_exit(const struct cache *cache, const struct exit *exit, const uint8_t *target);
 /* Keeps calls that have yet to return from going on in the fragment. */
 void arch_forbid_returns(const struct cache *cache, const struct fragment *fragment);
+
+/* For saved code. How far a module and the cache have moved: */
+struct module_shift {
+    uint64_t program;
+    uint64_t code;
+};
+
+bool arch_can_save(const struct cache *cache);
+bool arch_can_move(guest_address from, guest_address to);
+/* False if a distance has become too long. */
+bool arch_relocate(struct cache *cache, const struct fragment *fragment,
+                   const struct module_shift *shift);
+uint16_t arch_counter_at(const uint8_t *site);
+void arch_set_counter(uint8_t *site, uint16_t counter);
 
 #endif

@@ -63,6 +63,22 @@ struct mark {
     uint16_t flags;   /* the architecture's own */
 };
 
+enum relocation_kind {
+    RELOCATION_COUNTER,
+    RELOCATION_DISTANCE, /* from the cache to the program */
+    RELOCATION_ADDRESS,
+    RELOCATION_NEGATED_ADDRESS,
+    RELOCATION_LITERAL, /* the distance to a literal that holds an address */
+    RELOCATION_LOOKUP_TABLE,
+    RELOCATION_INTERCEPTED_CALLS,
+};
+
+/* A place in a fragment's code that depends on the run. Only a cache that may be saved has them. */
+struct relocation {
+    uint16_t offset;
+    uint16_t kind;
+};
+
 struct fragment {
     guest_address pc;
     guest_address target; /* of its last instruction */
@@ -76,6 +92,7 @@ struct fragment {
     uint16_t size;   /* from `pc` to the end of its farthest instruction */
     uint16_t vector; /* of a logged block or a system call, as a whole */
     uint16_t mark_count;
+    uint16_t relocation_count;
     uint16_t record_size;
     uint16_t syscall_offset; /* where a system call that needs no help goes on */
     uint8_t step_count;
@@ -83,9 +100,11 @@ struct fragment {
     uint8_t variant;
     uint8_t flow;  /* of its last instruction */
     uint8_t depth; /* how many origins lie between it and a fragment without one */
-    bool is_stable;
-    bool is_dead;
-    bool ignores_flags; /* it sets the arithmetic flags before anything can read them */
+    uint8_t module;
+    bool is_stable : 1;
+    bool is_dead : 1;
+    bool is_dormant : 1;    /* it was saved, and its module has not been found */
+    bool ignores_flags : 1; /* it sets the arithmetic flags before anything can read them */
 };
 
 enum exit_kind {

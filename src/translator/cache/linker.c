@@ -2,10 +2,9 @@
 
 #include "translator/cache/codegen.h"
 #include "translator/cache/count_plan.h"
+#include "translator/cache/modules.h"
 
 enum {
-    /* About as many runs of a trampoline as cost what a translation does. */
-    HOT_RUNS = 5000,
     /* Bounds the copies that are made of any code. */
     MOST_DEPTH = 3,
     /* Much of a longer path never runs, and yet costs its translation and its room in the caches.
@@ -136,6 +135,8 @@ enum soft_failure linker_reach(struct cache *cache, const struct destination *de
                                struct fragment **result)
 {
     guest_address pc = destination->pc;
+    if (cache->may_be_saved)
+        modules_attach(cache, pc);
     uint32_t first_exit = cache->exit_count;
     uint32_t id = destination->exit;
     if (id == EXIT_INDIRECT && !cache_find(cache, pc, VARIANT_LOOKUP))

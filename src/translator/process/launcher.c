@@ -8,6 +8,7 @@
 #include "translator/process/handover.h"
 #include "translator/process/mappings.h"
 #include "translator/process/memory_limits.h"
+#include "translator/process/saved_code.h"
 #include "translator/process/signals.h"
 #include "translator/process/symbols.h"
 #include "translator/process/syscalls.h"
@@ -213,7 +214,10 @@ static enum soft_failure set_up(struct launcher *launch)
     for (enum command_file file = 0; handover->holds_descriptors && file < COMMAND_FILES; file++)
         descriptors_keep(thread, file, handover->fds[file]);
     enum soft_failure failure = command_claim_slot(thread, handover->slot);
-    return failure ? failure : cache_acquire(thread, &command.config);
+    failure = failure ? failure : cache_acquire(thread, &command.config);
+    if (!failure)
+        saved_code_load(thread->cache, launch->given_path, handover->fds);
+    return failure;
 }
 
 static _Noreturn void run_natively(const struct launcher *launch, enum soft_failure failure)

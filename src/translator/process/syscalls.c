@@ -7,6 +7,7 @@
 #include "translator/process/mappings.h"
 #include "translator/process/memory_limits.h"
 #include "translator/process/rseq.h"
+#include "translator/process/saved_code.h"
 #include "translator/process/seccomp.h"
 #include "translator/process/signals.h"
 #include "translator/process/threads.h"
@@ -65,6 +66,7 @@ static long call_exit(struct guest_thread *thread, const struct system_call *cal
     lock_take(&process.lock);
     if (is_group && !thread->is_vfork_child) {
         await_vfork_children();
+        saved_code_store(thread->cache);
         release_idle_slots();
         command_release_slot(thread);
         SYS(SYS_exit_group, status);

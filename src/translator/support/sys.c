@@ -42,6 +42,15 @@ uint64_t clone_flags(const struct system_call *call)
     return call->number == SYS_clone ? call->arguments[0] : 0;
 }
 
+void sys_populate(const void *start, size_t size)
+{
+    enum {
+        POPULATE_WRITE = 23 /* from Linux 5.14 */
+    };
+    if (size > PAGE)
+        SYS(SYS_madvise, page_down((uint64_t)start), (uint64_t)start % PAGE + size, POPULATE_WRITE);
+}
+
 uint64_t sys_limit(int resource)
 {
     struct rlimit limit = { RLIM_INFINITY, RLIM_INFINITY };

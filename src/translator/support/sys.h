@@ -61,6 +61,8 @@ static inline bool sys_failed(long result)
 void *sys_map(size_t size, int protection, int flags, long fd);
 /* Zeroed memory that costs nothing until it is touched, or NULL. */
 void *sys_reserve(size_t size, int protection);
+/* Faults pages in together, which is cheaper than one by one. */
+void sys_populate(const void *start, size_t size);
 /* The soft limit on a resource. */
 uint64_t sys_limit(int resource);
 /* Its upper half is neither all zeros nor all ones. */

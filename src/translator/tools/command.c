@@ -161,7 +161,7 @@ static long create_segment(struct soft_command *command)
 
 struct soft_command *command_open(const struct soft_config *config,
                                   const struct soft_sampling *sampling, const char *translator_path,
-                                  bool per_thread, int *error)
+                                  const char *saved_code_folder, bool per_thread, int *error)
 {
     struct soft_command *command = sys_reserve(sizeof *command, PROT_READ | PROT_WRITE);
     *error = ENOMEM;
@@ -173,6 +173,7 @@ struct soft_command *command_open(const struct soft_config *config,
     command->reader_fd = -1;
     memcpy(&command->config, config, sizeof *config);
     command->sampling = *sampling;
+    text_put(command->saved_code_folder, sizeof command->saved_code_folder, saved_code_folder);
     text_put(command->translator_path, sizeof command->translator_path, translator_path);
     for (enum command_file file = 0; file < FILE_MEMORY; file++) {
         struct stat status = { 0 };

@@ -44,6 +44,7 @@ struct command_shared {
     atomic_uint slots_used;
     atomic_uint next_sweep; /* at this many slots, look for those of dead processes */
     atomic_uint rows_used;
+    _Atomic uint64_t saved_bytes; /* of translations that its processes have kept */
     struct {
         _Atomic uint64_t taken;
         struct counter_slot slots[SLOTS_IN_GROUP];
@@ -73,6 +74,7 @@ struct soft_command {
     int segment; /* the id of System V shared memory, where that stands in for a file; else -1 */
     struct file_identity files[COMMAND_FILES];
     char memory_path[48]; /* the reader's descriptor, under /proc */
+    char saved_code_folder[SOFT_FOLDER_SIZE];
     struct soft_sampling sampling;
     struct soft_config config;
     char translator_path[SOFT_PATH_SIZE];
@@ -92,10 +94,15 @@ struct soft_command {
 /* For the reader. */
 struct soft_command *command_open(const struct soft_config *config,
                                   const struct soft_sampling *sampling, const char *translator_path,
-                                  bool per_thread, int *error);
+                                  const char *saved_code_folder, bool per_thread, int *error);
 void command_close(struct soft_command *command, bool inherited);
 enum soft_failure command_read(struct soft_command *command, struct soft_totals *totals);
 bool command_thread(struct soft_command *command, size_t index, struct soft_thread_row *row);
+
+static inline bool command_has_saved(const struct soft_command *command)
+{
+    return command->shared->saved_bytes;
+}
 
 /* Opens one of the files by its name. Negative if it is out of reach, or no longer the same. */
 long command_open_file(const struct soft_command *command, enum command_file file);

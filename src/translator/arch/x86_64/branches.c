@@ -11,10 +11,15 @@ enum {
     MISS_OFFSET = 32,
 };
 
-static void emit_lookup(struct code *code, const struct cache *cache)
+static uint64_t lookup_index(const struct cache *cache)
 {
-    /* The table is aligned to its size, so the target's low half can replace the pointer's. */
-    emit_constant(code, RCX, (uint64_t)cache->lookup / sizeof *cache->lookup);
+    return (uint64_t)cache->lookup / sizeof *cache->lookup;
+}
+
+/* RCX has lookup_index. The table is aligned to its size, so the target's low half picks an entry.
+ */
+static void emit_lookup(struct code *code)
+{
     emit_move_word(code, RCX, RAX);
     emit_jump_through(code, at_index(NO_REGISTER, RCX, 3, 0));
 }
@@ -24,7 +29,8 @@ void arch_begin_cache(struct cache *cache)
 {
     struct code code = { cache->code };
     emit_store(&code, at_register(RSP, -8), RAX);
-    emit_lookup(&code, cache);
+    emit_constant(&code, RCX, lookup_index(cache));
+    emit_lookup(&code);
     const uint8_t *miss = code.at = cache->code + MISS_OFFSET;
     emit_jump_through(&code, thread_field(AT_MISS));
     cache->main.used = SHARED_CODE_SIZE;
@@ -59,7 +65,7 @@ static void emit_target_check(struct builder *builder, guest_address pc, const u
     if (fits_32_bits(-(int64_t)pc)) {
         emit_lea(code, RCX, at_register(RAX, -(int64_t)pc));
     } else {
-        emit_constant(code, RCX, -pc);
+        builder_load_constant(builder, RELOCATION_NEGATED_ADDRESS, RCX, -pc);
         emit_lea(code, RCX, at_index(RCX, RAX, 0, 0));
     }
     uint8_t *found = emit_skip_if_rcx_is_zero(code);
@@ -78,20 +84,27 @@ void arch_forbid_returns(const struct cache *cache, const struct fragment *fragm
             code[marks[i + 1].offset - JUMP_SIZE - 1] = 0;
 }
 
+void arch_publish_lookup(struct cache *cache, const struct fragment *lookup)
+{
+    const uint8_t **first = &cache->lookup[lookup->pc % LOOKUP_ENTRIES];
+    uint8_t *check_end = fragment_entry(cache, lookup) + fragment_marks(cache, lookup)[1].offset;
+    aim_branch(check_end - sizeof(uint32_t), *first);
+    /* The code is written before other threads can find it. */
+    atomic_thread_fence(memory_order_release);
+    *(const uint8_t *volatile *)first = fragment_entry(cache, lookup);
+}
+
 struct fragment *arch_emit_lookup(struct cache *cache, guest_address pc)
 {
     static struct path path = { .variant = VARIANT_LOOKUP, .kind = CODE_UNKNOWN };
     path.pc = pc;
-    const uint8_t **first = &cache->lookup[pc % LOOKUP_ENTRIES];
     struct builder *builder = builder_begin(cache, &cache->main, &path);
     builder->state = (struct mark){ .spilled = LOOKUP_REGISTERS, .flags = MARK_PC_IN_RAX };
     builder_mark(builder);
-    emit_target_check(builder, pc, *first);
+    emit_target_check(builder, pc, cache->code);
     builder_exit(builder, ALWAYS, (struct exit){ .pc = pc });
     struct fragment *fragment = builder_finish(builder);
-    /* The code is written before other threads can find it. */
-    atomic_thread_fence(memory_order_release);
-    *(const uint8_t *volatile *)first = fragment_entry(cache, fragment);
+    arch_publish_lookup(cache, fragment);
     return fragment;
 }
 
@@ -151,11 +164,13 @@ static void read_target(struct builder *builder, const struct instruction *branc
                fits_32_bits(distance)) {
         pointer.base = RIP;
     } else if (!fits_32_bits(pointer.displacement)) {
-        emit_constant(code, RAX, (uint64_t)pointer.displacement);
+        builder_load_constant(builder, RELOCATION_ADDRESS, RAX, (uint64_t)pointer.displacement);
         pointer.base = RAX;
         pointer.displacement = 0;
     }
     emit_load(code, RAX, pointer);
+    if (pointer.base == RIP)
+        builder_relocate_last(builder, RELOCATION_DISTANCE);
 }
 
 static void load_target(struct builder *builder, const struct instruction *branch)
@@ -170,10 +185,12 @@ static void load_target(struct builder *builder, const struct instruction *branc
 
 static void emit_dispatch(struct builder *builder)
 {
-    if (builder->fragment->variant & VARIANT_STEP)
+    if (builder->fragment->variant & VARIANT_STEP) {
         emit_jump_through(&builder->code, thread_field(AT_MISS));
-    else
-        emit_lookup(&builder->code, builder->cache);
+        return;
+    }
+    builder_load_constant(builder, RELOCATION_LOOKUP_TABLE, RCX, lookup_index(builder->cache));
+    emit_lookup(&builder->code);
 }
 
 /* In one instruction, so that a load of it has one store to wait for. */
@@ -187,6 +204,7 @@ static void push_return_address(struct builder *builder, const struct instructio
     uint64_t *literal = &builder->cache->literals[builder->cache->literal_count++];
     *literal = address;
     emit_push_memory(&builder->code, at_address(literal));
+    builder_relocate_last(builder, RELOCATION_LITERAL);
 }
 
 static void enter_callee(struct builder *builder, const struct instruction *call)

@@ -1,5 +1,7 @@
 #include "translator/arch/x86_64/builder.h"
 
+#include "translator/cache/modules.h"
+
 struct builder *builder_begin(struct cache *cache, struct code_area *area, const struct path *path)
 {
     static struct builder builder;
@@ -39,6 +41,13 @@ struct fragment *builder_finish(struct builder *builder)
     memcpy(fragment_steps(cache, fragment), path->steps, path->step_count * sizeof(struct step));
     memcpy(fragment_marks(cache, fragment), builder->marks,
            fragment->mark_count * sizeof(struct mark));
+    memcpy(fragment_relocations(cache, fragment), builder->relocations,
+           fragment->relocation_count * sizeof(struct relocation));
+    if (cache->may_be_saved)
+        modules_adopt(cache, fragment);
+    /* The code for the program's GS has no relocations. */
+    for (size_t i = 0; i < path->count; i++)
+        cache->modules[fragment->module].can_be_saved &= !path->instructions[i].gs_use;
     uint8_t *source = fragment_source(cache, fragment);
     for (size_t i = 0; i < path->count && !(process.command && fragment->is_stable); i++) {
         const struct instruction *instruction = &path->instructions[i];

@@ -64,6 +64,7 @@ struct builder {
     struct call_tail tails[MOST_INSTRUCTIONS];
     size_t detour_count;
     struct detour_tail detours[MOST_DETOURS];
+    struct relocation relocations[8 * MOST_INSTRUCTIONS];
     struct mark marks[MOST_MARKS];
     struct access accesses[MOST_OPERANDS * MOST_INSTRUCTIONS];
 };
@@ -100,6 +101,32 @@ static inline void builder_complete_step(struct builder *builder, unsigned flags
     builder->state.flags &= (uint16_t) ~(MARK_CALL_PUSHED | MARK_CALL_POPPED);
     builder->state.flags |= (uint16_t)flags;
     builder_mark(builder);
+}
+
+/* Notes that the field at `site` depends on the run. */
+static inline void builder_relocate(struct builder *builder, enum relocation_kind kind,
+                                    const uint8_t *site)
+{
+    struct fragment *fragment = builder->fragment;
+    if (builder->cache->may_be_saved)
+        builder->relocations[fragment->relocation_count++] =
+            (struct relocation){ (uint16_t)(site - fragment_entry(builder->cache, fragment)),
+                                 (uint16_t)kind };
+}
+
+/* ... that the last four bytes do. */
+static inline void builder_relocate_last(struct builder *builder, enum relocation_kind kind)
+{
+    builder_relocate(builder, kind, builder->code.at - sizeof(uint32_t));
+}
+
+/* Loads a constant that depends on the run. A short one is in a module that never moves. */
+static inline void builder_load_constant(struct builder *builder, enum relocation_kind kind,
+                                         unsigned reg, uint64_t value)
+{
+    emit_constant(&builder->code, reg, value);
+    if (value >> 32)
+        builder_relocate(builder, kind, builder->code.at - sizeof value);
 }
 
 void builder_move_registers(struct builder *builder, unsigned registers, bool is_spill);

@@ -41,7 +41,7 @@ static void emit_push(struct builder *builder, guest_address return_address)
     emit_zero_extend_byte(code, RCX, RCX);
     emit_load_ch(code, at_register(RAX, SLOT + WORD - 1));
     emit_detour_unless_rcx_is_zero(builder, EXIT_ODD_CALL)->detour.resume_offset = start;
-    emit_constant(code, RCX, return_address);
+    builder_load_constant(builder, RELOCATION_ADDRESS, RCX, return_address);
     emit_store(code, at_register(RAX, RETURN_ADDRESS), RCX);
     emit_lea(code, RCX, at_register(RSP, -WORD));
     emit_store(code, at_register(RAX, SLOT), RCX);

@@ -39,7 +39,7 @@ static void copy_on_register(struct builder *builder, const struct instruction *
     unsigned base = idle ? (unsigned)__builtin_ctz(idle) : instruction->scratch;
     builder_spill(builder, REGISTER_BIT(base));
     builder_set_flags(builder, 0, MARK_RUN);
-    emit_constant(code, base, instruction->target);
+    builder_load_constant(builder, RELOCATION_ADDRESS, base, instruction->target);
     uint8_t *copy = code->at;
     emit_bytes(code, instruction->bytes, instruction->length);
     uint8_t *modrm = copy + instruction->modrm_at;
@@ -62,13 +62,17 @@ void emit_copy(struct builder *builder, const struct instruction *instruction)
         builder_set_flags(builder, MARK_RUN, 0);
         uint8_t *copy = __builtin_memcpy(code->at, instruction->bytes, sizeof instruction->bytes);
         code->at += instruction->length;
-        if (instruction->is_relative)
-            emit_u32(&(struct code){ copy + instruction->modrm_at + 1 }, (uint32_t)distance);
+        if (instruction->is_relative) {
+            uint8_t *site = copy + instruction->modrm_at + 1;
+            emit_u32(&(struct code){ site }, (uint32_t)distance);
+            builder_relocate(builder, RELOCATION_DISTANCE, site);
+        }
         builder->state.done++;
         return;
     }
     if (instruction->lea_result != NO_REGISTER)
-        emit_constant(code, instruction->lea_result, instruction->target);
+        builder_load_constant(builder, RELOCATION_ADDRESS, instruction->lea_result,
+                              instruction->target);
     else if (fits_32_bits((int64_t)instruction->target) &&
              instruction->length < LONGEST_INSTRUCTION)
         copy_absolute(builder, instruction);

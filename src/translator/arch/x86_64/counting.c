@@ -8,9 +8,14 @@ static void add_through_rcx(struct builder *builder, struct memory to, int64_t a
 {
     builder_spill(builder, REGISTER_BIT(RCX));
     builder_set_flags(builder, 0, MARK_RUN);
+    bool is_counter = to.displacement >= AT_COUNTERS;
     emit_load(&builder->code, RCX, to);
+    if (is_counter)
+        builder_relocate_last(builder, RELOCATION_COUNTER);
     emit_lea(&builder->code, RCX, at_register(RCX, amount));
     emit_store(&builder->code, to, RCX);
+    if (is_counter)
+        builder_relocate_last(builder, RELOCATION_COUNTER);
 }
 
 static void emit_subtraction(struct builder *builder, uint32_t index, int64_t weight,
@@ -45,6 +50,7 @@ void emit_count(struct builder *builder, uint16_t vector, uint8_t counted, bool 
         /* Nothing that it stands for is wanted. */
     } else if (flags_are_dead) {
         emit_increment(&builder->code, counter);
+        builder_relocate_last(builder, RELOCATION_COUNTER);
     } else {
         add_through_rcx(builder, counter, 1);
     }

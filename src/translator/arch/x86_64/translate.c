@@ -25,7 +25,8 @@ static void emit_program_syscall(struct builder *builder)
     builder_restore(builder, builder->state.spilled);
     if (!is_logged) {
         emit_zero_extend_word(code, RCX, RAX);
-        emit_constant(code, R11, (uint64_t)intercepted_calls);
+        builder_load_constant(builder, RELOCATION_INTERCEPTED_CALLS, R11,
+                              (uint64_t)intercepted_calls);
         emit_load_byte(code, RCX, at_index(R11, RCX, 0, 0));
         emit_held_samples_test(builder);
         passes = emit_skip_if_rcx_is_zero(code);
@@ -41,7 +42,7 @@ static void emit_program_syscall(struct builder *builder)
     }
     emit_syscall(code);
     builder_complete_step(builder, is_logged ? MARK_OWN_R11 : 0);
-    emit_constant(code, RCX, builder->path->end);
+    builder_load_constant(builder, RELOCATION_ADDRESS, RCX, builder->path->end);
     if (is_logged) {
         emit_displace(builder);
         emit_load_cursor(builder);
