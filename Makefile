@@ -5,6 +5,8 @@ PREFIX ?= /usr/local
 CMAKE_FLAGS ?=
 PYTHON ?= $(firstword $(wildcard /usr/bin/python3) python3)
 export TALLY_BUILD := $(abspath $(BUILD))
+# Tests and benchmarks keep their translations out of the user's own cache.
+export TALLY_CACHE := $(abspath $(BUILD))/cache
 # Other people's recordings and tables, for the tests that compare with them. See docs/testing.md.
 export TALLY_CORPUS ?= $(if $(wildcard ../shared/perf-data),$(abspath ../shared))
 

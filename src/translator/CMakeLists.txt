@@ -19,6 +19,7 @@ endforeach()
 target_sources(tally-soft PRIVATE ${PROJECT_SOURCE_DIR}/src/demangle/demangle.c)
 target_link_libraries(tally-soft PRIVATE iberty)
 set_target_properties(tally-soft PROPERTIES TALLY_UNSANITIZED ON C_VISIBILITY_PRESET hidden)
+target_include_directories(tally-soft PRIVATE arch/${architecture}/include)
 target_include_directories(tally-soft SYSTEM PRIVATE ${ZYDIS_INCLUDE})
 target_compile_definitions(tally-soft PRIVATE ZYDIS_LIBRARY="${zydis}")
 target_compile_options(tally-soft PRIVATE -O3 -ffreestanding -mgeneral-regs-only -U_FORTIFY_SOURCE

@@ -9,9 +9,25 @@ set_target_properties(soft_support PROPERTIES TALLY_UNSANITIZED ON)
 # Lazy binding would add the dynamic linker's work to whichever run comes first.
 target_link_options(soft_support INTERFACE LINKER:-z,now)
 tally_tests(LIBRARIES soft_support)
-target_sources(soft_test_first_level PRIVATE ${PROJECT_SOURCE_DIR}/src/translator/tools/first_level.c)
-set(encoders ${PROJECT_SOURCE_DIR}/src/translator/arch/x86_64)
-target_sources(soft_test_emit_vector PRIVATE ${encoders}/emit.c ${encoders}/emit_vector.c)
+
+# Tests of single parts of the translator compile those parts themselves.
+function(test_translator_part test)
+    list(TRANSFORM ARGN PREPEND ${PROJECT_SOURCE_DIR}/src/translator/)
+    target_sources(soft_test_${test} PRIVATE ${ARGN})
+    target_include_directories(soft_test_${test} PRIVATE
+        $<TARGET_PROPERTY:tally-soft,INCLUDE_DIRECTORIES>)
+endfunction()
+set(x86 arch/x86_64)
+test_translator_part(ring)
+test_translator_part(first_level tools/first_level.c)
+test_translator_part(emit_vector ${x86}/emit.c ${x86}/emit_vector.c)
+test_translator_part(forms ${x86}/forms.c ${x86}/decode.c ${x86}/decode_elements.c ${x86}/classify.c
+    ${x86}/cpu.c ${x86}/libraries.c ${x86}/system_calls.c ${x86}/memory.c support/elf_file.c support/sys.c support/strings.c)
+# Zydis runs with a thread pointer of its own, and the sanitizers need theirs.
+set_target_properties(soft_test_forms PROPERTIES TALLY_UNSANITIZED ON)
+target_compile_options(soft_test_forms PRIVATE -ffunction-sections -ffreestanding -U_FORTIFY_SOURCE)
+target_compile_definitions(soft_test_forms PRIVATE $<TARGET_PROPERTY:tally-soft,COMPILE_DEFINITIONS>)
+target_link_options(soft_test_forms PRIVATE LINKER:--gc-sections)
 
 # Two libraries of one layout and different work, so that one takes the other's place.
 foreach(work 1 2)

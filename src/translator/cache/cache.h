@@ -22,10 +22,11 @@ enum {
 /* See modules.h. */
 struct module {
     struct soft_range range;
-    uint64_t code_address;   /* of the cache that its fragments are right for */
-    uint32_t first_checksum; /* it has one for each page, which is 0 unless code was read there */
-    bool is_attached;        /* to a mapping of this process */
-    bool can_be_saved;       /* its code has not changed, and is not linked to any other's */
+    uint64_t code_address;    /* of the cache that its fragments are right for */
+    uint64_t filter_checksum; /* of the parts of it that a code range takes in */
+    uint32_t first_checksum;  /* it has one for each page, which is 0 unless code was read there */
+    bool is_attached;         /* to a mapping of this process */
+    bool can_be_saved;        /* its code has not changed, and is not linked to any other's */
 };
 
 /* Where code is written. The records of its fragments lie in the order of their code. */

@@ -53,7 +53,7 @@ bool image_can_hold(const struct cache *cache)
 {
     const struct soft_config *config = &cache->config;
     return !cache->is_logged && !config->sampled && !(config->classes & BYTE_CLASSES) &&
-           !config->filter.code.given && !config->filter.has_opcodes && arch_can_save(cache);
+           arch_can_save(cache);
 }
 
 static struct part_place fragments_of(const struct cache *cache, const struct code_area *area)

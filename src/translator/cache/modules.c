@@ -17,10 +17,23 @@ static uint8_t find_attached(const struct cache *cache, guest_address pc)
     return NO_MODULE;
 }
 
+static uint64_t filter_checksum(const struct cache *cache, struct soft_range range)
+{
+    uint64_t sum = 0;
+    for (uint32_t i = 0; i < cache->ranges.code.count; i++) {
+        struct soft_range part = cache->ranges.code.items[i];
+        if (ranges_overlap(part, range))
+            sum += checksum(part.start - range.start, &(uint64_t){ part.end - part.start },
+                            sizeof sum);
+    }
+    return sum;
+}
+
 static bool has_same_bytes(const struct cache *cache, const struct module *module,
                            struct soft_range range)
 {
-    if (page_count(module->range) != page_count(range))
+    if (page_count(module->range) != page_count(range) ||
+        module->filter_checksum != filter_checksum(cache, range))
         return false;
     const uint64_t *sums = cache->page_checksums + module->first_checksum;
     for (guest_address page = range.start; page < range.end; page += PAGE, sums++)
@@ -93,6 +106,7 @@ void modules_attach(struct cache *cache, guest_address pc)
     cache->modules[cache->module_count++] = (struct module){
         .range = range,
         .code_address = (uint64_t)cache->code,
+        .filter_checksum = filter_checksum(cache, range),
         .first_checksum = cache->checksum_count,
         .is_attached = true,
         .can_be_saved = true,

@@ -34,7 +34,8 @@ static bool is_debugged(void)
 static bool may_write_code(const struct instruction *instruction)
 {
     for (size_t i = 0; i < instruction->operand_count; i++)
-        if (instruction->operands[i].kind & ACCESS_STORE && instruction->operands[i].base != RSP)
+        if (instruction->operands[i].kind & ACCESS_STORE &&
+            instruction->operands[i].base != STACK_POINTER)
             return true;
     return false;
 }

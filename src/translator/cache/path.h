@@ -66,7 +66,7 @@ static inline bool is_call(enum flow flow)
 /* The registers that a logged block may take for itself. */
 static inline unsigned spare_registers(unsigned used)
 {
-    return 0xffffU & ~(used | 1U << RAX | 1U << RCX | 1U << RSP);
+    return 0xffffU & ~(used | RESERVED_REGISTERS);
 }
 
 #endif

@@ -35,6 +35,10 @@ void arch_prepare_thread(struct guest_thread *thread);
 enum soft_failure arch_check_takeover(void);
 /* Before the calling thread is taken over, keeps what the translator is about to replace. */
 void arch_note_native_state(struct guest_thread *thread);
+/* Goes to thread->host with the calling thread's saved registers and signal mask. */
+_Noreturn void arch_resume(void);
+/* Where the return address lies, for a thread that is about to enter a function. */
+uint64_t *arch_return_slot(struct guest_thread *thread);
 /* Returning to this address ends a native call. */
 guest_address arch_native_return_address(void);
 /* Around each stay in a logged cache, whose code takes a register for the log. */

@@ -2,25 +2,9 @@
 #ifndef TALLY_TRANSLATOR_CORE_THREAD_H
 #define TALLY_TRANSLATOR_CORE_THREAD_H
 
-#include "translator/arch/x86_64/layout.h"
 #include "translator/support/sys.h"
 
-/* As instructions number them. */
-enum {
-    RAX,
-    RCX,
-    RDX,
-    RBX,
-    RSP,
-    RBP,
-    RSI,
-    RDI,
-    R8,
-    R9,
-    R10,
-    R11,
-    REGISTER_COUNT = 16
-};
+#include <arch_layout.h>
 
 /* Where the program stopped, for putting its counts right. */
 struct cut {
@@ -56,7 +40,7 @@ struct shadow_stack {
 };
 
 struct guest_thread {
-    /* See layout.h. */
+    /* See arch_layout.h. */
     uint64_t registers[REGISTER_COUNT];
     uint64_t flags;
     uint64_t pc;

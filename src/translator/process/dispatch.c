@@ -1,8 +1,8 @@
 /* What happens when a thread comes out of the cache. Signals are blocked throughout. */
 #include "translator/process/dispatch.h"
 
-#include "translator/arch/x86_64/glue.h"
 #include "translator/cache/linker.h"
+#include "translator/core/arch.h"
 #include "translator/process/rseq.h"
 #include "translator/process/sessions.h"
 #include "translator/process/signals.h"
@@ -72,15 +72,15 @@ void dispatch_resume(struct guest_thread *thread, const void *host)
     if (thread->cache->is_logged &&
         within(thread->host, thread->cache->code, thread->cache->replayers))
         arch_enter_logged_code(thread);
-    glue_resume();
+    arch_resume();
 }
 
 static _Noreturn void begin_native_call(struct guest_thread *thread, bool rescan)
 {
-    uint64_t *return_slot = (uint64_t *)thread->registers[RSP];
+    uint64_t *return_slot = arch_return_slot(thread);
     thread_counters(thread)[CLASS_NOT_TAKEN] += thread->fell;
     thread->native_call = (struct native_call){ true, rescan, *return_slot, thread->mask };
-    *return_slot = (uint64_t)glue_returned;
+    *return_slot = arch_native_return_address();
     thread->mask = UINT64_MAX;
     dispatch_resume(thread, (const void *)thread->pc);
 }

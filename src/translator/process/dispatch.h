@@ -4,6 +4,8 @@
 
 #include "translator/cache/cache.h"
 
+/* Where a thread comes when it leaves the cache. */
+_Noreturn void dispatch(struct guest_thread *thread);
 /* Goes on at thread->pc. */
 _Noreturn void dispatch_continue(struct guest_thread *thread);
 /* Goes on at an address that stands for thread->pc. */

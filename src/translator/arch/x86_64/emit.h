@@ -44,7 +44,7 @@ static inline struct memory at_address(const void *address)
     return at_register(RIP, (int64_t)address);
 }
 
-/* From the thread's struct on; see layout.h. */
+/* From the thread's struct on; see arch_layout.h. */
 static inline struct memory in_thread(struct memory memory)
 {
     memory.segment = SEGMENT_GS;

@@ -272,6 +272,14 @@ static inline unsigned read_operands(struct instruction *instruction, const stru
     return size;
 }
 
+/* Without vector registers the compiler would use a `rep` instruction, which is slow to start. */
+static inline void copy_instruction(struct instruction *to, const struct instruction *from)
+{
+#pragma GCC unroll 32
+    for (size_t at = 0; at < sizeof *to; at += sizeof(uint64_t))
+        __builtin_memcpy((char *)to + at, (const char *)from + at, sizeof(uint64_t));
+}
+
 enum decoded arch_decode(guest_address pc, size_t available, struct instruction *instruction)
 {
     /* From a copy, so that what runs is what was decoded even if the program writes to it. */
@@ -284,7 +292,7 @@ enum decoded arch_decode(guest_address pc, size_t available, struct instruction 
     if (!form->is_usable)
         return decode(pc, available, instruction);
 
-    *instruction = form->sample;
+    copy_instruction(instruction, &form->sample);
     instruction->pc = pc;
     __builtin_memcpy(instruction->bytes, bytes, sizeof instruction->bytes);
     unsigned size = head.size + (head.layout != '.');

@@ -2,7 +2,7 @@
  * The passages between the program and the runtime. The runtime runs with all signals blocked, so a
  * signal finds a thread only in the cache or between the labels here; recover.c knows each stretch.
  */
-#include "translator/arch/x86_64/layout.h"
+#include <arch_layout.h>
 
 #include <sys/syscall.h>
 
@@ -59,7 +59,7 @@ LABEL(glue_enter_blocked)
     call dispatch
 
 /* Goes to AT_HOST with the saved registers and signal mask. */
-LABEL(glue_resume)
+LABEL(arch_resume)
     pushq %gs:AT_EFLAGS
     popfq
     each_other_register load

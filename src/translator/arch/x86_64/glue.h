@@ -11,7 +11,6 @@ extern const char glue_miss[], glue_miss_saved[], glue_enter[], glue_enter_saved
 extern const char glue_resume_end[], glue_returned[], glue_restorer[], glue_return[];
 extern const char glue_handlers[], glue_handler[], glue_handler_blocked[];
 
-_Noreturn void glue_resume(void);
 _Noreturn void glue_leave(struct guest_thread *thread, const uint64_t *frame);
 _Noreturn void glue_exit(struct guest_thread *thread, uint64_t status);
 _Noreturn void glue_sigreturn(uint64_t stack);
@@ -27,7 +26,6 @@ struct arrival {
     uint64_t info;
 };
 
-_Noreturn void dispatch(struct guest_thread *thread);
 /* `stack` is 0 where the child goes on with its parent's. */
 _Noreturn void clone_arrive(struct guest_thread *child, uint64_t stack);
 /* Returns a handler to run natively, or 0 once the thread is set up to run it translated. */

@@ -93,6 +93,11 @@ void arch_call_back(const struct guest_thread *thread, struct soft_overflow *ove
     cpu_restore_vectors(&vectors);
 }
 
+uint64_t *arch_return_slot(struct guest_thread *thread)
+{
+    return (uint64_t *)thread->registers[RSP];
+}
+
 guest_address arch_native_return_address(void)
 {
     return (guest_address)glue_returned;

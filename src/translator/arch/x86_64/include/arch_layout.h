@@ -1,7 +1,32 @@
-/* What glue.S, the emitted code and C agree on: offsets in struct guest_thread, which GS points at.
+/*
+ * What glue.S, the emitted code and C agree on: chiefly offsets in struct guest_thread, which GS
+ * points at. This is the one header of an architecture that the portable folders see.
  */
-#ifndef TALLY_TRANSLATOR_ARCH_X86_64_LAYOUT_H
-#define TALLY_TRANSLATOR_ARCH_X86_64_LAYOUT_H
+#ifndef TALLY_TRANSLATOR_ARCH_X86_64_ARCH_LAYOUT_H
+#define TALLY_TRANSLATOR_ARCH_X86_64_ARCH_LAYOUT_H
+
+#ifndef __ASSEMBLER__
+/* As instructions number them. */
+enum {
+    RAX,
+    RCX,
+    RDX,
+    RBX,
+    RSP,
+    RBP,
+    RSI,
+    RDI,
+    R8,
+    R9,
+    R10,
+    R11,
+    REGISTER_COUNT = 16,
+
+    STACK_POINTER = RSP,
+    /* As bits, those that translated code cannot borrow for a whole fragment. */
+    RESERVED_REGISTERS = 1 << RAX | 1 << RCX | 1 << RSP,
+};
+#endif
 
 #define AT_REGISTER(number) (8 * (number))
 #define AT_EFLAGS 128
