@@ -37,6 +37,14 @@ def test_includes_follow_the_arrows():
 
 
 @pytest.mark.parametrize(
+    "check", [structure.file_cycles, structure.folder_cycles, structure.duplicate_structs]
+)
+def test_the_source_is_free_of(check):
+    findings = check(SRC)
+    assert not findings, "\n".join(findings)
+
+
+@pytest.mark.parametrize(
     "check, files, finding",
     [
         (structure.file_cycles, {"a.c": "b.h", "a.h": "", "b.h": "a.h"}, "b.h includes a.h"),
