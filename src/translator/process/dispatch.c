@@ -236,7 +236,7 @@ static void make_detour(struct guest_thread *thread, const struct exit *exit)
     };
     thread->exit = EXIT_DETOUR_OVER;
     thread->host = (uint64_t)fragment_entry(thread->cache, fragment) + exit->detour.resume_offset;
-    glue_resume();
+    arch_resume();
 }
 
 void dispatch(struct guest_thread *thread)
