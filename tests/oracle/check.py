@@ -19,7 +19,7 @@ HERE = Path(__file__).parent
 WAYS: list[Command] = [[], ["-e", "cycles"], ["-e", "load-bytes,store-bytes"],
                        ["--set", "code-cache=64k"]]
 # on_tick and restorer in runtime.s.
-TICK = {"instructions": 10, "branches": 1, "taken-branches": 1, "returns": 1, "system-calls": 2}
+TICK = {"instructions": 14, "branches": 1, "taken-branches": 1, "returns": 1, "system-calls": 2}
 CODE_PAGE = range(0x20003000, 0x20004000)
 MOST_CALLERS = 126
 LONGEST_INSTRUCTION = 15

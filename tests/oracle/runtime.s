@@ -5,6 +5,7 @@
 # interrupts it; its handler leaves no trace but the count in `ticks`.
 
         .set ROUNDS, 40
+        .set FIRST_DELAY, 60            # microseconds
         .set DATA_BYTES, 1024
         .set STACK_BYTES, 0x20000
 
@@ -193,10 +194,14 @@ add_context:
         mov %rbx, checksum(%rip)
         ret
 
-# check.py knows what one tick counts. The timer is set anew each time, so that the program gets
-# on however slow the machine is.
+# check.py knows what one tick counts. The timer is set anew each time, and for ever longer, so
+# that the program gets on however slow the machine is.
 on_tick:
         incq ticks(%rip)
+        mov ticks(%rip), %rax
+        shr $4, %rax
+        add $FIRST_DELAY, %rax
+        mov %rax, timer+24(%rip)
         lea timer(%rip), %rsi
         system_call setitimer, $0, %rsi
         ret
@@ -208,7 +213,7 @@ restorer:
         .data
         .balign 8
 rounds_by_argc:         .quad 0, 1, ROUNDS, ROUNDS
-microseconds_by_argc:   .quad 0, 0, 0, 60
+microseconds_by_argc:   .quad 0, 0, 0, FIRST_DELAY
 rounds:                 .quad 0
 timer:                  .quad 0, 0, 0, 0
 action:                 .quad 0, 0, 0, 0

@@ -2,6 +2,7 @@
 
 import json
 import os
+import signal
 import struct
 import subprocess
 from array import array
@@ -60,13 +61,18 @@ class Steps:
 
 def output_of(command: Command) -> bytes:
     words = " ".join(map(str, command))
-    try:
-        done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, timeout=300)
-    except subprocess.TimeoutExpired:
-        raise Difference(f"{words}: does not end") from None
-    if done.returncode:
-        raise Difference(f"{words}: status {done.returncode}: {done.stderr.decode()}")
-    return done.stdout
+    with subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE,
+                          stderr=subprocess.PIPE, start_new_session=True) as process:
+        try:
+            output, errors = process.communicate(timeout=300)
+        except subprocess.TimeoutExpired:
+            raise Difference(f"{words}: does not end") from None
+        finally:
+            if process.returncode is None:
+                os.killpg(process.pid, signal.SIGKILL)
+    if process.returncode:
+        raise Difference(f"{words}: status {process.returncode}: {errors.decode()}")
+    return output
 
 
 def single_step(command: Command, folder: Path) -> Steps:
