@@ -153,14 +153,14 @@ struct soft_filter {
     uint64_t opcodes[SOFT_MNEMONIC_WORDS]; /* a bit for each of the decoder's mnemonics */
 };
 
-enum soft_store {
-    STORE_L1I,
-    STORE_L1D,
-    STORE_L2,
-    STORE_LLC,
-    STORE_ITLB,
-    STORE_DTLB,
-    STORE_COUNT
+enum soft_cache {
+    CACHE_L1I,
+    CACHE_L1D,
+    CACHE_L2,
+    CACHE_LLC,
+    CACHE_ITLB,
+    CACHE_DTLB,
+    CACHE_COUNT
 };
 
 /* A cache; or a TLB, whose lines are pages. */
@@ -191,7 +191,7 @@ struct soft_config {
     bool sampled;
     struct soft_countdowns countdowns; /* the translator fills these in */
     struct soft_filter filter;
-    struct soft_geometry geometry[STORE_COUNT];
+    struct soft_geometry geometry[CACHE_COUNT];
 };
 
 struct soft_trigger {

@@ -28,7 +28,7 @@ plain_only = pytest.mark.usefixtures("unsanitized")
     (4, 128 + signal.SIGSEGV, 2006),
 ], ids=["exit", "fault", "killed", "exec", "wild-jump"])
 def test_a_program_is_counted_from_first_to_last(count, events, arguments, status, instructions):
-    # A traced system call is counted when it comes back.
+    # A logged system call is counted when it comes back.
     lost = "cycles" in events and status == 128 + signal.SIGKILL
     counted = count(events, HERE / "bare", *"x" * arguments, status=status)
     assert counted["instructions"] == instructions - lost

@@ -19,21 +19,21 @@ struct expected {
     int64_t once;
 };
 
-/* Each event alone, and beside a modelled one, where its count comes from the trace. */
+/* Each event alone, and beside a modelled one, where its count comes from the access log. */
 static void check(kernel *function, const struct expected *expected, size_t count)
 {
     for (; count--; expected++) {
         int64_t wanted = expected->each_turn * TURNS + expected->once;
         int64_t found = measure(expected->event, NULL, function, TURNS);
-        struct tally_set *traced = open_soft("cycles", NULL);
-        assert_int_equal(tally_set_add(traced, expected->event, NULL), 0);
-        counted_call(traced, kernel_empty, 0);
-        int64_t overhead = count_of(traced, expected->event);
-        counted_call(traced, function, TURNS);
-        int64_t replayed = count_of(traced, expected->event) - overhead;
-        tally_set_close(traced);
+        struct tally_set *logged = open_soft("cycles", NULL);
+        assert_int_equal(tally_set_add(logged, expected->event, NULL), 0);
+        counted_call(logged, kernel_empty, 0);
+        int64_t overhead = count_of(logged, expected->event);
+        counted_call(logged, function, TURNS);
+        int64_t replayed = count_of(logged, expected->event) - overhead;
+        tally_set_close(logged);
         if (found != wanted || replayed != wanted)
-            fail_msg("%s: %ld, traced %ld, not %ld", expected->event, found, replayed, wanted);
+            fail_msg("%s: %ld, logged %ld, not %ld", expected->event, found, replayed, wanted);
     }
 }
 

@@ -143,7 +143,7 @@ static void *count_and_spin(void *result)
 {
     struct tally_set **set = result;
     *set = open_soft("flops,cycles", NULL);
-    /* The first round translates, and each translation empties the trace. */
+    /* The first round translates, and each translation empties the log. */
     for (volatile int round = 0; round < 2; round++) {
         tally_set_start(*set, NULL);
         kernel_sum(100);

@@ -18,7 +18,7 @@ enum {
     MOST_LINES = 1 << 25,
 };
 
-static const char *const store_names[STORE_COUNT] = { "l1i", "l1d", "l2", "llc", "itlb", "dtlb" };
+static const char *const cache_names[CACHE_COUNT] = { "l1i", "l1d", "l2", "llc", "itlb", "dtlb" };
 
 /* "48k" and "0x100" too. */
 static bool parse_size(char *text, uint64_t *value)
@@ -35,10 +35,10 @@ static bool parse_size(char *text, uint64_t *value)
     return true;
 }
 
-static int parse_geometry(struct soft_geometry *geometry, enum soft_store store, char *value,
+static int parse_geometry(struct soft_geometry *geometry, enum soft_cache which, char *value,
                           struct tally_error *why)
 {
-    bool is_tlb = store >= STORE_ITLB;
+    bool is_tlb = which >= CACHE_ITLB;
     uint64_t parts[3] = { 0, 0, is_tlb ? 4096 : 0 };
     size_t count = 0;
     bool valid = true;
@@ -49,10 +49,10 @@ static int parse_geometry(struct soft_geometry *geometry, enum soft_store store,
     valid =
         valid && ways && ways <= MOST_WAYS && line >= 16 && line <= 1 << 30 && !(line & (line - 1));
     uint64_t lines = !valid ? 0 : is_tlb ? parts[0] : parts[0] % line ? 0 : parts[0] / line;
-    unsigned most = store == STORE_L2 || store == STORE_LLC ? MOST_LINES : SOFT_MOST_FIRST_LINES;
+    unsigned most = which == CACHE_L2 || which == CACHE_LLC ? MOST_LINES : SOFT_MOST_FIRST_LINES;
     if (!lines || lines % ways || lines > most)
         return fail(why, TALLY_E_INVALID, "%s takes %s, with at most %d ways and %u lines",
-                    store_names[store],
+                    cache_names[which],
                     is_tlb ? "ENTRIES,WAYS[,PAGE] as in 64,4: whole sets, and a page that is a "
                              "power of two"
                            : "BYTES,WAYS,LINE as in 32768,8,64: whole sets, and a line that is a "
@@ -151,9 +151,9 @@ static int take_setting(struct soft_config *config, const char *key, char *value
         return parse_switch(&(bool){ false }, key, value, why);
     if (text_equal(key, "opcode"))
         return parse_opcodes(filter, value, translator, why);
-    for (enum soft_store store = 0; store < STORE_COUNT; store++)
-        if (text_equal(key, store_names[store]) || (store == STORE_LLC && text_equal(key, "l3")))
-            return parse_geometry(&config->geometry[store], store, value, why);
+    for (enum soft_cache which = 0; which < CACHE_COUNT; which++)
+        if (text_equal(key, cache_names[which]) || (which == CACHE_LLC && text_equal(key, "l3")))
+            return parse_geometry(&config->geometry[which], which, value, why);
     if (!text_equal(key, "code-cache"))
         return fail(why, TALLY_E_INVALID,
                     "the soft PMU has no setting '%.40s'; it has irange, drange, irange.invert, "

@@ -11,6 +11,6 @@
 int soft_settings_parse(struct soft_config *config, const char *settings,
                         const struct soft_translator *translator, struct tally_error *why);
 /* Gives this machine's geometry to the caches and TLBs that have none. */
-void soft_geometry_complete(struct soft_geometry geometry[STORE_COUNT]);
+void soft_geometry_complete(struct soft_geometry geometry[CACHE_COUNT]);
 
 #endif

@@ -21,7 +21,7 @@ enum soft_failure log_equip(struct guest_thread *thread)
 {
     const struct soft_config *config = &thread->cache->config;
     bool is_modelled = config->classes & MODELLED_CLASSES;
-    /* The next set that wants a model is to find it empty. */
+    /* The next set that wants a model starts with empty caches. */
     if (thread->log_reader && !is_modelled) {
         model_free(thread->log_reader->kept_model);
         thread->log_reader->model = thread->log_reader->kept_model = NULL;
@@ -78,7 +78,8 @@ static bool can_use_replayers(const struct log_reader *reader, const struct log_
     return reader->run.cache->has_replayers && reader->model && !reader->sampler && tail->pc;
 }
 
-/* Replayers run until they meet a record that says no more than whether a branch fell through. */
+/* The word at `stop` is replaced by a mark for the end, which also says if a branch fell through.
+ */
 static void run_replayers(struct log_reader *reader, const struct log_tail *tail, uint64_t *stop)
 {
     struct replayer_setup setup = { reader,
@@ -87,7 +88,7 @@ static void run_replayers(struct log_reader *reader, const struct log_tail *tail
                                     reader->counters,
                                     reader->run.cache->replayers,
                                     stop,
-                                    reader->fs };
+                                    reader->thread_pointer };
     uint64_t hidden = *stop;
     *stop = stop < tail->end ? hidden & VARIANT_FELL : tail->fell;
     reader->replayed = arch_run_replayers(reader->replayed, &setup);
@@ -95,7 +96,7 @@ static void run_replayers(struct log_reader *reader, const struct log_tail *tail
     model_catch_up(reader->model);
 }
 
-/* The records that start in the next so many words. Stops early, with true, for callbacks. */
+/* Replays the records that start within `words`. Returns true if it stops early for callbacks. */
 static bool replay_some(struct guest_thread *thread, const struct log_tail *tail, size_t words)
 {
     struct log_reader *reader = thread->log_reader;
@@ -117,7 +118,7 @@ static bool replay_some(struct guest_thread *thread, const struct log_tail *tail
     return false;
 }
 
-/* All that are left, or likewise up to a callback. */
+/* Replays all that are left. It too stops early for callbacks. */
 static bool replay_records(struct guest_thread *thread, const struct log_tail *tail)
 {
     struct log_reader *reader = thread->log_reader;
@@ -146,10 +147,10 @@ static void begin_replay(struct guest_thread *thread, const struct cache *cache)
     lock_take(&thread->log_reader->lock);
     thread->log_reader->run.cache = cache;
     if (thread->log_reader->sampler)
-        sampler_tune(thread->log_reader->sampler, thread);
+        sampler_find_triggers(thread->log_reader->sampler, thread);
 }
 
-/* A callback may start a set, and so move the thread on: the cache is held for the log's sake. */
+/* A callback may start a set and so change the thread's cache, but the log still needs this one. */
 static void call_back(struct guest_thread *thread, struct cache *cache, bool *is_held)
 {
     struct sampler *sampler = thread->log_reader->sampler;
@@ -178,7 +179,7 @@ void log_drain(struct guest_thread *thread, const struct cut *cut)
 
     bool is_held = false;
     begin_replay(thread, cache);
-    reader->fs = arch_program_thread_pointer();
+    reader->thread_pointer = arch_program_thread_pointer();
     const struct log_tail tail = { end, partial ? partial->pc : cut->pc,
                                    partial ? partial->variant & VARIANT_FELL : cut->fell };
     while (replay_records(thread, &tail))

@@ -1,13 +1,14 @@
 /*
- * With a data range, the model or sampling, blocks count nothing themselves: they write their
- * addresses to the thread's log, and all counts come from replaying that.
+ * The access log. With a data range, the model, or sampling that a countdown cannot serve, each
+ * fragment is one basic block and counts nothing itself. It appends a record of its addresses to
+ * the thread's log instead, and all counts come from replaying the log in the runtime.
  */
 #ifndef TALLY_TRANSLATOR_TOOLS_ACCESS_LOG_H
 #define TALLY_TRANSLATOR_TOOLS_ACCESS_LOG_H
 
 #include "translator/cache/cache.h"
 
-/* Gives the thread what its cache needs. */
+/* Gives the thread the log, the model and the sampler that its cache needs, if any. */
 enum soft_failure log_equip(struct guest_thread *thread);
 void log_free(struct guest_thread *thread);
 /* Keeps the thread from replaying while its sessions change. */
@@ -18,8 +19,9 @@ void log_release(struct guest_thread *thread);
 void log_drain(struct guest_thread *thread, const struct cut *cut);
 /* Replays another thread's whole blocks, with the process's lock held. */
 void log_drain_other(struct guest_thread *thread);
-/* ... and those of all others, before the process ends. This one takes the lock. */
+/* Does that for all other threads, before the process ends. This one takes the lock. */
 void log_drain_others(const struct guest_thread *own);
+/* Tells translated code how many events may pass before the next callback is due. */
 void log_set_countdowns(struct guest_thread *thread);
 
 #endif

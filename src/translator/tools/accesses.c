@@ -41,7 +41,7 @@ static uint64_t bytes_in_ranges(const struct range_set *set, guest_address at, g
 
 static unsigned line_bits(const struct log_reader *reader)
 {
-    return reader->model ? reader->model->caches[STORE_L1D].shape.line_bits : LINE_BITS;
+    return reader->model ? reader->model->caches[CACHE_L1D].shape.line_bits : LINE_BITS;
 }
 
 static void extend(struct log_reader *reader, struct access_piece *piece, guest_address address,
@@ -118,7 +118,7 @@ static void finish_operand(struct log_reader *reader, const struct operand_run *
 
 static guest_address segment_base(const struct log_reader *reader, const struct access *access)
 {
-    return access->kind & ACCESS_FS   ? reader->fs
+    return access->kind & ACCESS_FS   ? reader->thread_pointer
            : access->kind & ACCESS_GS ? reader->thread->program_gs
                                       : 0;
 }

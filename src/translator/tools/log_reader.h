@@ -22,11 +22,12 @@ struct interrupted_operand {
 struct log_reader {
     struct guest_thread *thread;
     atomic_int lock;
-    uint64_t *replayed; /* the first record that is not */
-    guest_address fs;
+    uint64_t *replayed; /* up to here, the records have been replayed */
+    guest_address thread_pointer;
     uint64_t *counters;
     struct model *model;     /* NULL unless the cache's config wants one */
     struct sampler *sampler; /* likewise */
+    /* These outlast a change to a config that does not use them. */
     struct model *kept_model;
     struct sampler *kept_sampler;
     struct interrupted_operand interrupted[4 * MOST_OPERANDS];
@@ -43,7 +44,7 @@ static inline void reader_note(struct log_reader *reader, struct delta delta)
         run->deltas[run->delta_count++] = delta;
 }
 
-/* ... and counts it. */
+/* The same, and adds it to the counter too. */
 static inline void reader_count(struct log_reader *reader, uint32_t step, uint32_t access,
                                 unsigned which, int64_t amount)
 {
@@ -51,7 +52,7 @@ static inline void reader_count(struct log_reader *reader, uint32_t step, uint32
     reader_note(reader, (struct delta){ (uint8_t)step, (uint8_t)which, (uint8_t)access, amount });
 }
 
-/* `outcome` is as model_touch gives it, and `first_class` the kind of access's L1 misses. */
+/* `outcome` is as model_touch gives it, and `first_class` is the class of its L1 misses. */
 static inline void reader_count_misses(struct log_reader *reader, uint32_t step, uint32_t access,
                                        unsigned first_class, unsigned outcome)
 {

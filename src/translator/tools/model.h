@@ -43,7 +43,7 @@ struct model {
     uint8_t counters[1 << HISTORY_BITS];
     guest_address targets[TARGET_ENTRIES];
 
-    struct lru_cache caches[STORE_COUNT];
+    struct lru_cache caches[CACHE_COUNT];
     /* For each stream. Where it suits the geometry, this stands in for two of the above. */
     bool is_fast[2];
     size_t deferred_count;
@@ -52,9 +52,9 @@ struct model {
     struct first_level first_levels[2];
 };
 
-struct model *model_create(const struct soft_geometry geometry[STORE_COUNT]);
+struct model *model_create(const struct soft_geometry geometry[CACHE_COUNT]);
 bool model_has_geometry(const struct model *model,
-                        const struct soft_geometry geometry[STORE_COUNT]);
+                        const struct soft_geometry geometry[CACHE_COUNT]);
 void model_free(struct model *model);
 
 /* One access to one line. */

@@ -1,7 +1,6 @@
 /*
- * A loop that goes through the same addresses again and again soon leaves the model as it finds it.
- * From then on each iteration counts the same, so the iterations are multiplied out instead of
- * replayed.
+ * A loop that goes through the same addresses again and again soon brings the model into a steady
+ * state. From then on all its iterations count the same, so one is replayed and multiplied.
  */
 #ifndef TALLY_TRANSLATOR_TOOLS_REPEATS_H
 #define TALLY_TRANSLATOR_TOOLS_REPEATS_H
@@ -9,8 +8,7 @@
 #include "translator/tools/replay.h"
 
 enum {
-    /* Iterations until the predictor's history is full and its counters settle. Caches take three.
-     */
+    /* By then the predictor's history is full and its counters settled. Caches need only three. */
     SETTLING_ITERATIONS = HISTORY_BITS + 4
 };
 

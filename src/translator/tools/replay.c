@@ -28,7 +28,7 @@ static __attribute__((noinline)) void miss_fetch(struct log_reader *reader, gues
 static void replay_fetch(struct log_reader *reader, const struct fragment *block)
 {
     struct model *model = reader->model;
-    uint32_t bits = model->caches[STORE_L1I].shape.line_bits;
+    uint32_t bits = model->caches[CACHE_L1I].shape.line_bits;
     for (uint64_t line = block->pc >> bits; line <= (block->pc + block->size - 1) >> bits; line++) {
         unsigned outcome = touch(model, STREAM_CODE, line << bits);
         if (UNLIKELY(outcome))

@@ -71,7 +71,7 @@ static void add_listeners(struct sampler *sampler, struct soft_sampling *samplin
     }
 }
 
-void sampler_tune(struct sampler *sampler, struct guest_thread *thread)
+void sampler_find_triggers(struct sampler *sampler, struct guest_thread *thread)
 {
     sampler->listener_count = 0;
     sampler->wants_history = false;

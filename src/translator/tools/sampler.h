@@ -23,10 +23,10 @@ struct block_run {
     const struct cache *cache;
     const struct fragment *block;
     uint32_t done;
-    uint64_t next_pc; /* 0 if it is not known */
-    bool taken;       /* it ended in a branch that was */
+    guest_address next_pc; /* 0 if it is not known */
+    bool taken;            /* it ended in a taken branch */
     bool mispredicted;
-    uint64_t addresses[MOST_ACCESSES];
+    guest_address addresses[MOST_ACCESSES];
     uint8_t outcomes[MOST_ACCESSES]; /* as model_touch gives them */
     uint32_t delta_count;
     struct delta deltas[MOST_DELTAS];
@@ -34,8 +34,8 @@ struct block_run {
 
 struct sampler *sampler_create(void);
 void sampler_free(struct sampler *sampler);
-/* Takes note of who is listening now. */
-void sampler_tune(struct sampler *sampler, struct guest_thread *thread);
+/* Collects the events that the command and the thread's sessions sample or overflow on. */
+void sampler_find_triggers(struct sampler *sampler, struct guest_thread *thread);
 /* Returns whether callbacks have fallen due. */
 bool sampler_observe(struct sampler *sampler, struct guest_thread *thread,
                      const struct block_run *run);
@@ -46,8 +46,7 @@ void sampler_observe_part(struct sampler *sampler, const struct guest_thread *th
  * of any overflow, and returns how many. */
 void sampler_measure(struct sampler *sampler);
 size_t sampler_multiply(struct sampler *sampler, size_t iterations);
-/* Makes the callbacks, on the program's stack and with no lock held; or with no thread, drops them.
- */
+/* Makes the callbacks that are due, or drops them if `thread` is NULL. No lock may be held. */
 void sampler_call_back(struct sampler *sampler, struct guest_thread *thread);
 
 #endif

@@ -56,8 +56,8 @@ bool arch_can_generate_replayers(const struct soft_config *config)
     const struct soft_filter *filter = &config->filter;
     return config->classes & MODELLED_CLASSES && !config->sampled && !filter->data.given &&
            !filter->code.given && !filter->has_opcodes &&
-           first_level_suits(config->geometry[STORE_L1I], config->geometry[STORE_ITLB]) &&
-           first_level_suits(config->geometry[STORE_L1D], config->geometry[STORE_DTLB]);
+           first_level_suits(config->geometry[CACHE_L1I], config->geometry[CACHE_ITLB]) &&
+           first_level_suits(config->geometry[CACHE_L1D], config->geometry[CACHE_DTLB]);
 }
 
 uint32_t replayer_entry(const struct cache *cache, const struct fragment *block)
