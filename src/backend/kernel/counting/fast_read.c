@@ -2,6 +2,8 @@
 
 #include "backend/kernel/counting/read.h"
 
+#include <stdatomic.h>
+
 #if defined(__x86_64__) || defined(__i386__)
 #define CAN_READ_REGISTERS true
 

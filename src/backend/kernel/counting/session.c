@@ -86,15 +86,20 @@ void session_allow_skipping_checks(struct kernel_session *session)
     for (size_t i = 0; i < session->event_count; i++)
         if (session->events[i].pmu->class == PMU_CORE)
             return;
-    /* The bound holds where a tracer slows the calls for a while. It is a microsecond or two. */
-    uint64_t shortest = 4000;
+    session->short_pause = __libc_single_threaded ? LONGEST_SHORT_PAUSE : 0;
+}
+
+/* A clock that does not advance between two readings is too coarse, and then every call checks. */
+void session_measure_short_pause(struct kernel_session *session)
+{
+    session->short_pause = LONGEST_SHORT_PAUSE;
     for (int i = 0; i < 5; i++) {
-        uint64_t start = session_clock();
-        gettid();
-        uint64_t duration = session_clock() - start;
-        shortest = duration < shortest ? duration : shortest;
+        uint64_t before = session_clock();
+        uint64_t start = session->measured_at = session_clock();
+        system_call(SYS_gettid, 0, 0, 0);
+        uint64_t pause = start == before ? 0 : (session_clock() - start) / 4 * 3;
+        session->short_pause = pause < session->short_pause ? pause : session->short_pause;
     }
-    session->shortest_system_call = shortest;
 }
 
 int event_file_open(struct event_file *file, struct perf_event_attr *attr, int leader)

@@ -8,7 +8,7 @@
 #include "base/arena.h"
 #include "base/clock.h"
 
-#include <stdatomic.h>
+#include <sys/single_threaded.h>
 
 enum {
     /* PERF_FORMAT_LOST, from Linux 6.0. */
@@ -80,9 +80,10 @@ struct kernel_session {
     struct count *totals; /* the last read of each event */
     uint64_t *buffer;     /* room for the largest read */
 
-    /* In ticks of session_clock; see session_is_intact. Both stay 0 if every call is to check. */
-    _Atomic uint64_t intact_at;
-    uint64_t shortest_system_call;
+    /* In ticks of session_clock; see session_is_intact. */
+    uint64_t intact_at;
+    uint64_t short_pause; /* 0 if every call is to check */
+    uint64_t measured_at; /* when short_pause was */
     struct arena arena;
 };
 
@@ -130,23 +131,41 @@ static inline uint64_t session_clock(void)
 #endif
 }
 
+enum {
+    LONGEST_SHORT_PAUSE = 1500,
+    MEASUREMENT_LIFETIME = 1 << 21, /* about a millisecond */
+};
+
+void session_measure_short_pause(struct kernel_session *session);
+
 /*
- * Checking a descriptor takes a system call, and so does closing one. So a call that follows the
- * last one sooner than any system call could have finished needs no new checks. That keeps them out
- * of tight loops, where they would be a large part of the program's time.
+ * Whether the descriptors need no new check, which keeps the checks out of tight loops. Replacing
+ * one takes a system call, so that holds if this is the only thread and it has had no time for one
+ * since its last call. A pause counts as short below three quarters of the quickest system call, as
+ * measured a moment ago: the processor may speed up, and a tracer may detach.
  */
-static inline bool session_is_intact(const struct kernel_session *session)
+static inline bool session_is_intact(struct kernel_session *session)
 {
-    return session->shortest_system_call &&
-           session_clock() - atomic_load_explicit(&session->intact_at, memory_order_relaxed) <
-               session->shortest_system_call;
+    if (!session->short_pause)
+        return false;
+    uint64_t now = session_clock();
+    if (now - session->intact_at >= session->short_pause) {
+        /* Starting a thread is a long pause, so the quick path need not ask. */
+        if (!__libc_single_threaded)
+            session->short_pause = 0;
+        return false;
+    }
+    if (now - session->measured_at < MEASUREMENT_LIFETIME)
+        return true;
+    session_measure_short_pause(session);
+    return false;
 }
 
 /* After a call that has used the descriptors of all the leaders with success. */
 static inline void session_note_intact(struct kernel_session *session)
 {
-    if (session->shortest_system_call)
-        atomic_store_explicit(&session->intact_at, session_clock(), memory_order_relaxed);
+    if (session->short_pause)
+        session->intact_at = session_clock();
 }
 
 #endif
