@@ -89,12 +89,20 @@ static bool equal_but_for_spaces(const char *text, const char *typed)
 
 bool symbol_has_name(const char *symbol, const char *typed)
 {
-    size_t length = strlen(typed);
+    char text[LONGEST_NAME];
+    size_t length = length_before(typed, '@');
+    /* A report prints the version that a debug file has in the name. The dynamic table has none. */
+    if (typed[length] && strcmp(typed + length, "@plt") != 0 && length < sizeof text &&
+        !symbol[length_before(symbol, '@')]) {
+        memcpy(text, typed, length);
+        text[length] = '\0';
+        return length && symbol_has_name(symbol, text);
+    }
+    length = strlen(typed);
     if (strncmp(symbol, typed, length) == 0)
         return !symbol[length] || symbol[length] == '.' || symbol[length] == '@';
     if (*symbol != '_' || lacks_first_word(symbol, typed))
         return false;
-    char text[LONGEST_NAME];
     int last = typed[length_before(typed, '(')] ? SPELLING_RETURN : SPELLING_SHORT;
     for (int spelling = SPELLING_SHORT; spelling <= last; spelling++)
         if (demangle(symbol, (enum spelling)spelling, text, sizeof text) &&

@@ -132,6 +132,8 @@ def count(tmp_path_factory):
         ("lib::add(int)", ["_ZN3lib3addEi"]),
         ("lib::add(char const *,int)", ["_ZN3lib3addEPKci"]),
         ("lib::add", ["_ZN3lib3addEi", "_ZN3lib3addEPKci"]),
+        ("lib::add(int)@@LIB_1", ["_ZN3lib3addEi"]),
+        ("__libc_start_main@@GLIBC_2.34", ["__libc_start_main"]),
         ("lib::Pair<int, long>::operator-=", ["_ZN3lib4PairIilEmIEi"]),
         ("demo::spin", ["_ZN4demo4spin17h0123456789abcdefE"]),
         ("demo::turn", ["_RNvCs1234_4demo4turn"]),
