@@ -96,7 +96,7 @@ static Elf *open_recorded_file(struct tally_symbols *symbols, struct binary *bin
         warnings_add(&symbols->notes, "%s has changed since the recording (%s); %s", path, change,
                      elf ? "names come from the copy that perf kept"
                          : "its addresses get no names");
-    binary->missing = !elf && !change;
+    binary->missing = !elf && !change && binary->has_code;
     return elf;
 }
 
@@ -144,6 +144,6 @@ void binary_locate(struct tally_symbols *symbols, struct binary *binary)
     errno = 0;
     binary->image =
         image_open(elf, path, perf_copy_path(symbols, &id, "debug"), &symbols->debug_path);
-    binary->missing = !binary->image;
+    binary->missing = !binary->image && binary->has_code;
     symbols->arena.exhausted |= !binary->image && errno == ENOMEM;
 }

@@ -38,6 +38,7 @@ struct binary {
     uint64_t device;
     uint64_t inode;
 
+    bool has_code; /* it was mapped as executable somewhere */
     bool located;
     bool loaded;
     bool missing; /* its file was needed, and is not here */

@@ -88,6 +88,7 @@ static void follow_mapping(struct tally_symbols *symbols, const struct tally_map
                                   .offset = mapping->start,
                                   .binary = binary_of_mapping(symbols, mapping),
                                   .executable = mapping->executable };
+    range.binary->has_code |= mapping->executable;
     if (__builtin_add_overflow(mapping->start, mapping->size, &range.end))
         range.end = UINT64_MAX;
     if (range.binary->kind == BINARY_FILE)

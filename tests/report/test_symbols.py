@@ -209,6 +209,21 @@ def test_data_symbols(recording):
     assert len(table("page", "--where", "data_symbol=table", recording)) == 64
 
 
+def test_a_mapped_data_file_is_no_missing_binary(tmp_path):
+    data, program = tmp_path / "numbers", tmp_path / "reader"
+    data.write_bytes(bytes(4096))
+    source = """
+        #include <fcntl.h>
+        #include <sys/mman.h>
+        int main(int argc, char **argv) {
+            return *(char *)mmap(0, 4096, PROT_READ, MAP_SHARED, open(argv[1], O_RDONLY), 0);
+        }"""
+    run("cc", "-xc", "-", "-o", program, input=source)
+    path = record(tmp_path / "data", *EVERY_FAULT, "-d", program, data)
+    done = tally("report", "--by", "data_symbol", path)
+    assert "numbers" in done.stdout and "numbers" not in done.stderr
+
+
 def test_separate_debug_files(tmp_path):
     program = build(tmp_path, "-Wl,--build-id=0xabcdef0123456789")
     debug = tmp_path / "debug/.build-id/ab/cdef0123456789.debug"
