@@ -1,145 +1,156 @@
 #include "region/attachment.h"
 
-#include "base/arena.h"
+#include "base/system_files.h"
 #include "region/profile.h"
 #include "set/node.h"
 
 #include <stdlib.h>
-#include <string.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
-struct attachment {
-    struct session base; /* so that it can stand in a meter */
-    struct target target;
-    struct slot *const *slots;
-    size_t slot_count;
-
-    /* Of the slots that it counts: where each is, and a copy of its counter for `open` to write. */
-    size_t count;
-    size_t *positions;
-    struct counter **counters;
-
-    struct session *session, *prepared;
-    struct count *fresh;   /* room for a read of the session */
-    struct count *carried; /* by slot: the totals of the earlier sessions */
-    struct tally_error failure;
-    struct arena arena;
+enum {
+    /* Each takes a descriptor and locked memory, and makes starting a thread slower. */
+    MOST_COUNTERS_BY_CPU = 32
 };
 
 struct attachment *attachment_create(const struct meter *meter, struct slot *const *slots,
-                                     size_t count, pid_t tid, bool is_whole)
+                                     size_t count, pid_t tid)
 {
     struct attachment *own = malloc(sizeof *own);
     if (!own)
         return NULL;
-    *own = (struct attachment){ .target = *meter->target, .slots = slots, .slot_count = count };
+    *own = (struct attachment){ .target = *meter->target, .slots = slots, .count = count };
     own->target.pid = tid;
     own->target.flags |= TARGET_INHERIT_THREADS;
-    own->positions = arena_alloc(&own->arena, count, sizeof *own->positions);
     own->counters = arena_alloc(&own->arena, count, sizeof(struct counter *));
-    own->fresh = arena_alloc(&own->arena, count, sizeof *own->fresh);
     own->carried = arena_alloc(&own->arena, count, sizeof *own->carried);
+    own->latest = arena_alloc(&own->arena, count, sizeof *own->latest);
     struct counter *copies = arena_alloc(&own->arena, count, sizeof *copies);
     if (own->arena.exhausted) {
         attachment_destroy(own, false);
         return NULL;
     }
-    for (size_t i = 0; i < count; i++) {
-        const struct counter *counter = &slots[i]->counter;
-        if (counter->refusal.code || (counter->is_system_wide && !is_whole))
-            continue;
-        copies[i] = *counter;
-        own->counters[own->count] = &copies[i];
-        own->positions[own->count++] = i;
-    }
+    for (size_t i = 0; i < count; i++)
+        own->counters[i] = &copies[i];
     return own;
 }
 
-static void close_session(struct session **session, bool inherited)
+static void close_session(struct attached_session *attached, bool inherited)
 {
-    if (*session)
-        kernel_backend.close(*session, inherited);
-    *session = NULL;
+    if (attached->session)
+        kernel_backend.close(attached->session, inherited);
+    thread_watch_close(attached->ends, inherited);
+    *attached = (struct attached_session){ 0 };
 }
 
 void attachment_destroy(struct attachment *attachment, bool inherited)
 {
     if (!attachment)
         return;
-    close_session(&attachment->prepared, inherited);
-    close_session(&attachment->session, inherited);
+    close_session(&attachment->next, inherited);
+    close_session(&attachment->current, inherited);
     arena_free(&attachment->arena);
     free(attachment);
 }
 
-static int open_session(struct attachment *attachment, struct tally_error *why)
+static bool is_wanted(const struct attachment *attachment, size_t index)
 {
-    int status = kernel_backend.open(&attachment->prepared, &attachment->target,
-                                     attachment->counters, attachment->count, why);
+    const struct counter *counter = &attachment->slots[index]->counter;
+    return !counter->refusal.code &&
+           (!counter->is_system_wide || attachment->target.pid == getpid());
+}
+
+static int open_next(struct attachment *attachment, struct tally_error *why)
+{
+    close_session(&attachment->next, false);
     for (size_t i = 0; i < attachment->count; i++) {
-        struct counter *counter = attachment->counters[i];
-        if (status == 0 && counter->refusal.code)
-            status = error_copy(why, &counter->refusal);
-        counter->refusal.code = 0;
-        counter->pass = 0;
+        *attachment->counters[i] = attachment->slots[i]->counter;
+        attachment->counters[i]->pass = 0;
+        /* The backend leaves out a counter that comes with a refusal. */
+        if (!is_wanted(attachment, i))
+            attachment->counters[i]->refusal.code = TALLY_E_UNSUPPORTED;
     }
+    int status = kernel_backend.open(&attachment->next.session, &attachment->target,
+                                     attachment->counters, attachment->count, why);
+    for (size_t i = 0; status == 0 && i < attachment->count; i++)
+        if (attachment->counters[i]->refusal.code && is_wanted(attachment, i))
+            status = error_copy(why, &attachment->counters[i]->refusal);
     if (status < 0)
-        close_session(&attachment->prepared, false);
+        close_session(&attachment->next, false);
     return status;
+}
+
+void attachment_watch_ends(struct attachment *attachment)
+{
+    struct rlimit files;
+    size_t descriptors = attachment->count * (size_t)sysconf(_SC_NPROCESSORS_ONLN);
+    char online[256];
+    if (descriptors <= MOST_COUNTERS_BY_CPU && getrlimit(RLIMIT_NOFILE, &files) == 0 &&
+        descriptors <= files.rlim_cur / 16 &&
+        sysfile_text(NULL, online, sizeof online, "/sys/devices/system/cpu/online") > 0)
+        attachment->target.cpus = arena_strdup(&attachment->arena, online);
 }
 
 int attachment_prepare(struct attachment *attachment, struct tally_error *why)
 {
-    close_session(&attachment->prepared, false);
-    int status = attachment->count ? open_session(attachment, why) : 0;
+
+    int status = open_next(attachment, why);
     /* Before Linux 5.13 counters pass to child processes too, or to nobody. Pools' threads seldom
      * start programs, but main threads do. */
     if (status < 0 && attachment->target.pid != getpid()) {
         attachment->target.flags |= TALLY_SET_INHERIT;
-        status = open_session(attachment, why);
+        status = open_next(attachment, why);
     }
+    if (status == 0 && why)
+        why->code = 0;
+    if (status == 0 && attachment->target.cpus)
+        attachment->next.ends = thread_watch_ends(attachment->next.session);
     return status;
-}
-
-/* Adds the present session's counts to `totals`. */
-static void add_session(struct attachment *attachment, struct count *totals)
-{
-    if (attachment->session && !attachment->failure.code)
-        kernel_backend.read(attachment->session, attachment->fresh, &attachment->failure);
-    for (size_t i = 0; attachment->session && i < attachment->count; i++) {
-        if (attachment->failure.code)
-            attachment->fresh[i] = (struct count){ .failure = attachment->failure.message };
-        count_add(&totals[attachment->positions[i]], &attachment->fresh[i]);
-    }
 }
 
 void attachment_switch(struct attachment *attachment)
 {
-    if (!attachment->prepared)
-        return;
-    add_session(attachment, attachment->carried);
-    kernel_backend.start(attachment->prepared, NULL, &attachment->failure);
-    close_session(&attachment->session, false);
-    attachment->session = attachment->prepared;
-    attachment->prepared = NULL;
+    if (attachment->current.session)
+        kernel_backend.stop(attachment->current.session, &attachment->failure);
+    if (attachment->next.session)
+        kernel_backend.start(attachment->next.session, NULL, &attachment->failure);
+    attachment->previous = attachment->current;
+    attachment->current = attachment->next;
+    attachment->next = (struct attached_session){ 0 };
 }
 
-void attachment_read(struct attachment *attachment, struct count *counts)
+static void read_totals(struct attachment *attachment, struct session *session,
+                        struct count *counts)
 {
-    memcpy(counts, attachment->carried, attachment->slot_count * sizeof *counts);
-    add_session(attachment, counts);
+    struct tally_error *failure = &attachment->failure;
+    bool is_read = session && !failure->code && kernel_backend.read(session, counts, failure) == 0;
+    for (size_t i = 0; i < attachment->count; i++) {
+        if (!is_read)
+            counts[i] = (struct count){ .failure = failure->code ? failure->message : NULL };
+        count_add(&counts[i], &attachment->carried[i]);
+    }
 }
 
-static int read_as_part(struct session *session, struct count *counts, struct tally_error *why)
+void attachment_retire(struct attachment *attachment, struct count *growth,
+                       void (*take)(void *context, pid_t tid, const struct count *counts),
+                       void *context)
 {
-    (void)why;
-    attachment_read((struct attachment *)session, counts);
+    read_totals(attachment, attachment->previous.session, growth);
+    for (size_t i = 0; i < attachment->count; i++) {
+        attachment->carried[i] = growth[i];
+        growth[i] = count_excess(&growth[i], &attachment->latest[i]);
+    }
+    if (attachment->previous.ends)
+        thread_watch_read_ends(attachment->previous.ends, take, context);
+    close_session(&attachment->previous, false);
+}
+
+int attachment_read(struct session *base, struct count *counts, struct tally_error *unused)
+{
+    (void)unused;
+    struct attachment *attachment = (struct attachment *)base;
+    read_totals(attachment, attachment->current.session, counts);
+    for (size_t i = 0; i < attachment->count; i++)
+        attachment->latest[i] = counts[i];
     return 0;
-}
-
-void attachment_replace_part(struct attachment *attachment, struct meter_part *part)
-{
-    part->backend->stop(part->session, NULL);
-    part->read = read_as_part;
-    part->session = &attachment->base;
 }

@@ -1,29 +1,58 @@
 /*
  * A meter's kernel counters, opened again on one thread so that they also count the threads that it
- * starts. The kernel cannot tell those apart, or let go of one of them, so an attachment is renewed
- * when they get counters of their own. Its totals go on across renewals.
+ * starts. The kernel cannot let go of one of those, so an attachment is renewed when they get
+ * counters of their own. Its totals go on across renewals.
  */
 #ifndef TALLY_REGION_ATTACHMENT_H
 #define TALLY_REGION_ATTACHMENT_H
 
+#include "backend/thread_watch.h"
+#include "base/arena.h"
 #include "set/meter.h"
 
+/* A session, and perhaps a watch on the threads that inherit it. */
+struct attached_session {
+    struct session *session;
+    struct thread_watch *ends;
+};
+
+struct attachment {
+    struct session base; /* so that it can stand in a meter */
+    struct target target;
+    struct slot *const *slots;
+    size_t count;
+    struct counter **counters; /* copies of the slots', for `open` to write in */
+    struct attached_session next, current, previous;
+    struct count *carried; /* the totals of the sessions before the current one */
+    struct count *latest;  /* the totals at the last read */
+    struct tally_error failure;
+    struct arena arena;
+};
+
 /* Takes the `count` slots of the meter's kernel part. Nothing is counted before the first renewal.
- * System-wide counters read as zeros unless `is_whole`. NULL without memory. */
+ * System-wide counters read as zeros except on the main thread. NULL without memory. */
 struct attachment *attachment_create(const struct meter *meter, struct slot *const *slots,
-                                     size_t count, pid_t tid, bool is_whole);
+                                     size_t count, pid_t tid);
 /* Accepts NULL. */
 void attachment_destroy(struct attachment *attachment, bool inherited);
 
-/* A renewal has two steps, so that many attachments can change over at nearly the same moment. This
- * one opens the next counters, in place of any that an earlier call opened. */
-int attachment_prepare(struct attachment *attachment, struct tally_error *why);
-/* Starts the prepared counters, if there are any, and closes the earlier ones. */
-void attachment_switch(struct attachment *attachment);
+/* Asks for the counts of each thread that ends, where that is cheap enough: the kernel records them
+ * only for counters that are opened on each CPU. For software events, before the first renewal. */
+void attachment_watch_ends(struct attachment *attachment);
 
-/* What cannot be read comes with a failure, which lasts as long as the attachment. */
-void attachment_read(struct attachment *attachment, struct count *counts);
-/* Makes the attachment give the counts of a meter's part from now on. */
-void attachment_replace_part(struct attachment *attachment, struct meter_part *part);
+/* A renewal has three steps, so that many attachments can change over at nearly the same moment.
+ * The first opens the next counters, in place of any that an earlier call opened. */
+int attachment_prepare(struct attachment *attachment, struct tally_error *why);
+/* Stops the current counters and starts the prepared ones, if there are any. */
+void attachment_switch(struct attachment *attachment);
+/* Closes the counters that were stopped. Before that it gives what they have counted since the last
+ * read, and calls `take` with the part of each thread that is known to have ended. */
+void attachment_retire(struct attachment *attachment, struct count *growth,
+                       void (*take)(void *context, pid_t tid, const struct count *counts),
+                       void *context);
+
+/* Has the signature of a backend's read. What cannot be read comes with a failure, which lasts as
+ * long as the attachment. */
+int attachment_read(struct session *base, struct count *counts, struct tally_error *unused);
 
 #endif

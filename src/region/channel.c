@@ -4,6 +4,7 @@
 #include "base/cursor.h"
 #include "base/system_files.h"
 #include "region/gather.h"
+#include "region/proc_stat.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -31,16 +32,9 @@ static pid_t name_folder(struct region_channel *channel, pid_t pid)
 {
     char text[1024];
     sysfile_text(NULL, text, sizeof text, "/proc/%d/stat", (int)pid);
-    /* The second field is a name in brackets, and may hold anything. */
-    char *field = strrchr(text, ')');
-    unsigned long long parent = 0, start_time = 0;
-    for (int number = 3; field && number <= 22 && (field = strchr(field + 1, ' ')); number++) {
-        parent = number == 4 ? strtoull(field, NULL, 10) : parent;
-        start_time = strtoull(field, NULL, 10);
-    }
-    snprintf(channel->folder, sizeof channel->folder, PARENT_FOLDER "/" FOLDER_PREFIX "%d-%llu",
-             (int)pid, start_time);
-    return field ? (pid_t)parent : -1;
+    snprintf(channel->folder, sizeof channel->folder, PARENT_FOLDER "/" FOLDER_PREFIX "%d-%" PRIu64,
+             (int)pid, proc_stat_field(text, STAT_START_TIME));
+    return *text ? (pid_t)proc_stat_field(text, STAT_PARENT) : -1;
 }
 
 /* Opens the folder if it is this user's. */

@@ -8,10 +8,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-static const char counted_elsewhere[] =
-    "it is counted in another row, since the kernel does not count a thread apart until the main "
-    "thread's next region call after its start";
-
 /* One thread's totals of one region. */
 struct thread_totals {
     record_id id;
@@ -23,6 +19,7 @@ struct thread_totals {
 /* The sums over some of a region's rows. */
 struct row_sum {
     bool is_used;
+    bool is_estimate;
     uint64_t calls;
     struct count *counts;
 };
@@ -64,7 +61,8 @@ static void add_to_sum(const struct gathering *gathering, struct row_sum *sum, u
 }
 
 static void add_row(const struct gathering *gathering, struct scope *region,
-                    const struct thread_record *thread, uint64_t calls, struct count *counts)
+                    const struct thread_record *thread, uint64_t calls, struct count *counts,
+                    bool is_estimate)
 {
     char comm[sizeof thread->comm + 1] = "";
     memcpy(comm, thread->comm, sizeof thread->comm);
@@ -74,13 +72,10 @@ static void add_row(const struct gathering *gathering, struct scope *region,
         return;
     row->calls = calls;
     row->is_worker = thread->is_worker;
-    for (size_t i = 0; row->is_worker && i < gathering->width; i++)
-        if (!counts[i].enabled_ns && !counts[i].value && !counts[i].failure)
-            counts[i].failure = counts[gathering->width + i].failure = counted_elsewhere;
     for (size_t i = 0; i < gathering->width; i++)
         if (kind_at(gathering, i) == COUNTER_DURATION && thread->tid)
             row->elapsed_ns = (double)counts[i].value;
-    measures_evaluate(&gathering->measures, counts, gathering->result, row);
+    measures_evaluate(&gathering->measures, counts, is_estimate, gathering->result, row);
 }
 
 static void add_thread(struct gathering *gathering, const char *name,
@@ -106,8 +101,9 @@ static void add_thread(struct gathering *gathering, const char *name,
 
     calls = thread->is_worker ? 0 : calls;
     add_to_sum(gathering, &gathering->sums[SUM_ALL], calls, thread->is_worker);
+    gathering->sums[SUM_UNNAMED_WORKERS].is_estimate |= !thread->tid && own->totals->is_estimate;
     if (thread->tid)
-        add_row(gathering, region, thread, calls, gathering->counts);
+        add_row(gathering, region, thread, calls, gathering->counts, own->totals->is_estimate);
     else
         add_to_sum(gathering, &gathering->sums[SUM_UNNAMED_THREADS + !!thread->is_worker], calls,
                    false);
@@ -166,11 +162,11 @@ static void add_region(struct gathering *gathering, const struct thread_totals *
         struct thread_record several = { .is_worker = kind == SUM_UNNAMED_WORKERS };
         const struct row_sum *sum = &gathering->sums[kind];
         if (sum->is_used)
-            add_row(gathering, region, &several, sum->calls, sum->counts);
+            add_row(gathering, region, &several, sum->calls, sum->counts, sum->is_estimate);
     }
     region->calls = all->calls;
     use_elapsed_time(gathering, region, record);
-    measures_evaluate(&gathering->measures, all->counts, gathering->result, region);
+    measures_evaluate(&gathering->measures, all->counts, false, gathering->result, region);
 }
 
 /* Ids rise with time, so regions and their threads come in the order in which they first began. */

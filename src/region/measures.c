@@ -6,6 +6,8 @@
 #include <stdlib.h>
 
 static const char translated_note[] = "includes the work of the soft PMU's translator";
+static char share_note[] = "an estimated share: the kernel counts new threads together until the "
+                           "main thread's next region call; the total is not affected";
 
 static void save_counter(struct store *store, const struct slot *slot, bool runs_translated)
 {
@@ -144,9 +146,17 @@ static void show(const struct measures *measures, const struct count *counts)
         measures->slots.items[i]->shown = counts[i];
 }
 
-void measures_evaluate(const struct measures *measures, const struct count *sums,
+void measures_evaluate(const struct measures *measures, const struct count *sums, bool is_estimate,
                        struct result *result, struct scope *scope)
 {
+    for (size_t i = 0; i < measures->slots.count; i++) {
+        struct slot *slot = measures->slots.items[i];
+        if (measures->kinds.items[i] == COUNTER_THREAD &&
+            slot->counter.source != TALLY_SOURCE_SOFT) {
+            slot->counter.quality = is_estimate ? TALLY_QUALITY_SCALED : TALLY_QUALITY_EXACT;
+            slot->remark = is_estimate ? share_note : NULL;
+        }
+    }
     for (size_t i = 0; i < measures->nodes.count; i++) {
         const struct node *node = measures->nodes.items[i];
         struct tally_reading inclusive, exclusive;

@@ -24,8 +24,9 @@ void measures_save(struct store *store, const struct meter *meter,
 
 /* The measures point into the store. Free them whatever this returns. */
 int measures_load(struct measures *measures, const struct store *store, struct tally_error *why);
-/* Evaluates inclusive sums that are followed by exclusive ones, and adds them to a scope. */
-void measures_evaluate(const struct measures *measures, const struct count *sums,
+/* Evaluates inclusive sums that are followed by exclusive ones, and adds them to a scope. With
+ * `is_estimate`, the kernel's counts are marked as a thread's share of a sum. */
+void measures_evaluate(const struct measures *measures, const struct count *sums, bool is_estimate,
                        struct result *result, struct scope *scope);
 void measures_free(struct measures *measures);
 

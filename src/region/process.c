@@ -177,17 +177,12 @@ static struct region_thread *find_row(struct region_process *process)
 
 static void open_workers(struct region_process *process, struct region_thread *thread)
 {
-    size_t count = 0;
-    pid_t *marking = calloc(process->threads.count, sizeof *marking);
-    for (size_t i = 0; marking && i < process->threads.count; i++)
-        if (process->threads.items[i] != thread && process->threads.items[i]->tid)
-            marking[count++] = process->threads.items[i]->tid;
-    if (marking)
-        process->workers = thread->workers =
-            workers_open(thread->meter, &thread->profile, marking, count);
+    process->workers = thread->workers = workers_open(thread->meter, &thread->profile);
     if (!thread->workers)
         add_warning(&process->store, "regions count the main thread alone, for lack of memory");
-    free(marking);
+    for (size_t i = 0; thread->workers && i < process->threads.count; i++)
+        if (process->threads.items[i] != thread && process->threads.items[i]->tid)
+            workers_exclude(thread->workers, process->threads.items[i]->tid);
 }
 
 /* Each read bounds the clock's origin from below; of several, one is not interrupted. They also
@@ -242,6 +237,8 @@ void process_end_thread(struct region_process *process, struct region_thread *th
         destroy_meter(thread->meter);
     else if (thread->meter->set)
         meter_retire(thread->meter);
+    if (process->workers)
+        workers_note_end(process->workers, thread->tid);
     thread->meter = NULL;
     thread->tid = 0;
     thread->skipped_depth = 0;

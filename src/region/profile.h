@@ -78,6 +78,20 @@ static inline size_t totals_size(size_t width)
     return sizeof(struct totals_record) + 4 * width * sizeof(struct stored_count);
 }
 
+static inline uint64_t excess(uint64_t more, uint64_t less)
+{
+    return more > less ? more - less : 0;
+}
+
+/* A difference that stops at zero. */
+static inline struct count count_excess(const struct count *more, const struct count *less)
+{
+    return (struct count){ excess(more->value, less->value),
+                           excess(more->enabled_ns, less->enabled_ns),
+                           excess(more->running_ns, less->running_ns),
+                           more->failure ? more->failure : less->failure };
+}
+
 /* Keeps the first failure. */
 static inline void count_add(struct count *sum, const struct count *part)
 {

@@ -76,6 +76,7 @@ struct totals_record {
     record_id thread, region;
     record_id parent; /* the name of the region in which it first began */
     atomic_uint open_calls;
+    atomic_uint is_estimate; /* its kernel counts hold a share of a sum over several threads */
     _Atomic uint64_t calls;
     /*
      * Two copies of the sums, each with the inclusive counts and then the exclusive ones. Copy

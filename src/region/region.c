@@ -69,10 +69,10 @@ static inline bool has_workers(const struct region_thread *thread)
     return !__libc_single_threaded && thread->workers;
 }
 
-static void read_workers(struct region_thread *thread)
+static void read_workers(struct region_thread *thread, struct count *now)
 {
     int program_errno = errno;
-    workers_read(thread->workers);
+    workers_read(thread->workers, now);
     errno = program_errno;
 }
 
@@ -109,7 +109,7 @@ end_calls(struct region_thread *thread, size_t depth, size_t matched, enum misus
         lock();
     meter_read(thread->meter, thread->now);
     if (with_workers)
-        read_workers(thread);
+        read_workers(thread, thread->now);
     while (profile->open.count > depth) {
         if (profile->open.count > depth + matched)
             note_misuse(kind, profile->open.items[profile->open.count - 1].entry->name);
@@ -268,7 +268,7 @@ __attribute__((noinline)) int tally_region_begin(const char *name)
     bool with_workers = has_workers(thread);
     if (with_workers) {
         lock();
-        read_workers(thread);
+        read_workers(thread, NULL);
     }
     struct profile_entry *entry;
     status = thread->skipped_depth ? TALLY_E_LIMIT : profile_find(profile, name, NULL, &entry);

@@ -1,81 +1,61 @@
 #include "region/workers.h"
 
-#include "region/worker_counts.h"
+#include "base/text.h"
+#include "region/renewal.h"
+#include "set/node.h"
 
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
 
 enum {
-    MOST_ROWS = 1024 /* later workers are added to the shared row */
+    MOST_ROWS = 1024 /* later workers are added to the row without a tid */
 };
 
-/* UINT64_MAX for a thread that has ended. */
-static uint64_t cpu_time(clockid_t clock)
+struct workers {
+    struct process_threads list;
+    const struct profile *main;
+    size_t row_count;
+
+    struct column_range soft;
+    struct target process;
+    struct session *soft_session;
+    struct tally_error unseen; /* why the counts of other backends are missing for workers */
+    struct arena arena;
+};
+
+static bool range_has(struct column_range range, size_t position)
 {
-    struct timespec time;
-    if (clock_gettime(clock, &time) < 0)
-        return UINT64_MAX;
-    return (uint64_t)time.tv_sec * 1000000000 + (uint64_t)time.tv_nsec;
+    return position - range.first < range.count;
 }
 
-static bool worker_used_cpu(struct worker *worker)
+/* Whether the threads' counts at this position of a snapshot are to be added. */
+static bool adds_up(const struct workers *workers, size_t position)
 {
-    /* Linux's number for a thread's CPU clock. The C library gives it only for a pthread_t. */
-    uint64_t before = worker->cpu_ns;
-    worker->cpu_ns = cpu_time((clockid_t)(~(unsigned)worker->tid << 3 | 6));
-    return worker->cpu_ns != before;
-}
-
-/* The main thread's time moves on during the three reads, so the others' is known within bounds. */
-static bool others_used_cpu(struct workers *workers)
-{
-    uint64_t own_before = cpu_time(CLOCK_THREAD_CPUTIME_ID);
-    uint64_t all = cpu_time(CLOCK_PROCESS_CPUTIME_ID);
-    bool have = excess(all, cpu_time(CLOCK_THREAD_CPUTIME_ID)) > workers->others_cpu_ns;
-    workers->others_cpu_ns = excess(all, own_before);
-    return have;
-}
-
-static bool has_failure(const struct workers *workers, const struct worker *worker)
-{
-    for (size_t i = 0; i < workers->meter->width; i++)
-        if (worker->now[i].failure)
-            return true;
-    return false;
-}
-
-/* The soft PMU's times are the wall clock's, while the kernel's are the thread's own. */
-static bool has_counted(const struct workers *workers, const struct worker *worker)
-{
-    for (size_t i = 0; i < workers->meter->width; i++) {
-        const struct count *now = &worker->now[i], *last = &worker->last[i];
-        if (adds_up(workers, i) &&
-            (now->value != last->value ||
-             (range_has(workers->kernel, i) && now->enabled_ns != last->enabled_ns)))
-            return true;
-    }
-    return false;
+    const struct counter *counter = &workers->list.meter->slots[position]->counter;
+    return counter_kind_of(counter) == COUNTER_THREAD && !counter->refusal.code;
 }
 
 /* A worker's time and system-wide counts are the main thread's. */
 static void copy_common_counts(const struct workers *workers, struct count *to,
                                const struct count *from)
 {
-    for (size_t i = 0; i < workers->meter->width; i++)
+    for (size_t i = 0; i < workers->main->width; i++)
         if (!adds_up(workers, i))
             to[i] = from[i];
 }
 
 /* Opens those of the main thread's calls that the worker lacks. It has not run in them before. */
-static bool join_calls(struct workers *workers, struct worker *worker)
+static bool join_calls(struct workers *workers, struct listed_thread *worker)
 {
     struct profile *profile = &worker->profile;
     if (!profile->thread) {
+        if (worker->tid && workers->row_count++ >= MOST_ROWS)
+            return false;
         struct thread_record thread = { .tid = worker->tid, .is_worker = true };
         memcpy(thread.comm, worker->comm, sizeof thread.comm);
+        profile->store = workers->main->store;
+        profile->width = workers->main->width;
         profile->thread = store_add(profile->store, RECORD_THREAD, &thread, sizeof thread, 0);
-        workers->row_count++;
     }
     for (size_t depth = profile->open.count; depth < workers->main->open.count; depth++) {
         struct profile_entry *entry;
@@ -90,108 +70,205 @@ static bool join_calls(struct workers *workers, struct worker *worker)
     return true;
 }
 
-/* Puts what the worker has counted since the last read into the calls that are open: in its own
- * row or, if it cannot have one, in the shared row. */
-static void account_for(struct workers *workers, struct worker *worker)
+/* Adds a worker that can have no row to the row without a tid. */
+static void add_to_unnamed(struct workers *workers, const struct listed_thread *worker)
 {
-    bool gets_row =
-        worker == workers->shared || worker->profile.thread || workers->row_count < MOST_ROWS;
-    if (!workers->main->open.count || (gets_row && join_calls(workers, worker)))
-        return;
-    if (worker == workers->shared)
-        worker->profile.store->exhausted = true;
-    for (size_t i = 0; worker != workers->shared && i < workers->meter->width; i++) {
-        struct count grown = count_since(&worker->now[i], &worker->last[i]);
+    struct listed_thread *unnamed = workers->list.unnamed;
+    unnamed->has_run = true;
+    unnamed->missed = unnamed->missed ? unnamed->missed : worker->missed;
+    for (size_t i = 0; i < workers->main->width; i++) {
+        struct count grown = count_excess(&worker->now[i], &worker->last[i]);
+        if (!adds_up(workers, i))
+            continue;
         /* The worker's own message is freed when it ends. */
-        grown.failure = grown.failure ? "some of the program's threads were not counted" : NULL;
-        if (adds_up(workers, i))
-            count_add(&workers->shared->now[i], &grown);
+        if (grown.failure && range_has(workers->list.kernel, i))
+            unnamed->missed = UNCOUNTED_THREADS "some of them have no counters";
+        grown.failure = NULL;
+        count_add(range_has(workers->list.kernel, i)
+                      ? &unnamed->attachment->carried[i - workers->list.kernel.first]
+                      : &unnamed->now[i],
+                  &grown);
     }
 }
 
-/* A part of the worker's counts is missing, so no call that is open will have a whole one. */
-static void fail_open_calls(struct workers *workers, struct worker *worker, const char *reason)
+static void mark_as_estimate(const struct profile *profile)
 {
-    if (!workers->main->open.count || !join_calls(workers, worker))
+    for (size_t depth = 0; depth < profile->open.count; depth++)
+        profile->open.items[depth].entry->totals->is_estimate = true;
+}
+
+/* Puts what the worker has counted since the last read into the calls that are open. */
+static void account_for(struct workers *workers, struct listed_thread *worker)
+{
+    struct column_range kernel = workers->list.kernel;
+    if (!join_calls(workers, worker)) {
+        if (worker->tid)
+            add_to_unnamed(workers, worker);
+        else
+            workers->main->store->exhausted = true;
         return;
-    for (size_t depth = 0; depth < worker->profile.open.count; depth++)
-        for (size_t i = 0; i < worker->profile.width; i++)
+    }
+    if (worker->is_estimate)
+        mark_as_estimate(&worker->profile);
+    for (size_t depth = 0; worker->missed && depth < worker->profile.open.count; depth++)
+        for (size_t i = kernel.first; range_has(kernel, i); i++)
             if (adds_up(workers, i))
-                profile_start(&worker->profile, depth)[i].failure = reason;
+                profile_start(&worker->profile, depth)[i].failure = worker->missed;
 }
 
-/* Returns whether the worker has run since the last read. */
-static bool read_worker(struct workers *workers, struct worker *worker)
+static void read_worker(struct workers *workers, struct listed_thread *worker)
 {
-    worker_read_kernel(workers, worker);
-    bool has_run = has_failure(workers, worker) && worker_used_cpu(worker);
-    has_run = has_run || has_counted(workers, worker);
-    if (has_run)
-        account_for(workers, worker);
-    if (worker->missed_start)
-        fail_open_calls(workers, worker, workers->shared->failure.message);
-    worker->missed_start = false;
-    memcpy(worker->last, worker->now, workers->meter->width * sizeof *worker->now);
-    return has_run;
-}
-
-void workers_read(struct workers *workers)
-{
-    workers_follow_threads(workers, false);
-    workers_read_soft(workers);
-    bool known_threads_ran = false;
-    for (size_t i = 0; i < workers->list.count; i++) {
-        struct worker *worker = workers->list.items[i];
-        known_threads_ran |= worker->state == WORKER_EXCLUDED || read_worker(workers, worker);
+    struct column_range kernel = workers->list.kernel;
+    if (worker->has_run && kernel.count)
+        attachment_read(&worker->attachment->base, worker->now + kernel.first, NULL);
+    bool has_counts = worker->missed && kernel.count;
+    for (size_t i = 0; i < workers->main->width; i++) {
+        struct count *now = &worker->now[i], *last = &worker->last[i];
+        if (!adds_up(workers, i))
+            continue;
+        if (!range_has(kernel, i) && !range_has(workers->soft, i))
+            now->failure = workers->unseen.message;
+        /* The soft PMU's times are the wall clock's, while the kernel's are the thread's own. */
+        has_counts |= (now->failure && worker->has_run) || now->value != last->value ||
+                      (range_has(kernel, i) && now->enabled_ns != last->enabled_ns);
     }
-
-    /* A thread that started and ended without counters has left nothing but its CPU time. */
-    struct worker *shared = workers->shared;
-    if ((has_failure(workers, shared) && others_used_cpu(workers) && !known_threads_ran) ||
-        has_counted(workers, shared))
-        account_for(workers, shared);
-    if (workers->gap.code || workers->had_gap)
-        fail_open_calls(workers, shared, workers->gap.message);
-    workers->had_gap = false;
-    memcpy(shared->last, shared->now, workers->meter->width * sizeof *shared->now);
-    workers_forget_ended(workers);
+    if (has_counts && workers->main->open.count)
+        account_for(workers, worker);
+    memcpy(worker->last, worker->now, workers->main->width * sizeof *worker->now);
+    worker->has_run = worker->is_estimate = false;
+    worker->missed = NULL;
 }
 
-static void end_call(struct workers *workers, struct worker *worker, const struct count *now)
+/* Fills in every worker, and adds those that are new. */
+static void read_soft(struct workers *workers)
 {
-    if (worker->profile.open.count < workers->main->open.count)
-        return;
-    copy_common_counts(workers, worker->now, now);
-    profile_end(&worker->profile, worker->profile.open.count - 1, worker->now);
+    struct process_threads *list = &workers->list;
+    struct column_range soft = workers->soft;
+    struct thread_counts rows = { 0 };
+    if (soft.count && soft.part->backend->threads->read(workers->soft_session, &rows, NULL) < 0)
+        workers->main->store->exhausted = true;
+    for (size_t i = 0; i < rows.thread_count; i++) {
+        const struct tally_thread *thread = &rows.threads[i];
+        if (map_get_pointer(&list->by_tid, (uint64_t)thread->tid) == list->unnamed)
+            continue;
+        struct listed_thread *worker = threads_find_or_add(list, thread->tid);
+        if (!worker)
+            continue;
+        text_copy(worker->comm, sizeof worker->comm, thread->comm);
+        memcpy(worker->now + soft.first, rows.counts + i * soft.count,
+               soft.count * sizeof *rows.counts);
+    }
+}
+
+/* A thread's CPU clock is much cheaper to read than its counters, and also tells that it ended. */
+static void see_who_ran(struct process_threads *list)
+{
+    for (size_t i = 0; i < list->threads.count; i++) {
+        struct listed_thread *thread = list->threads.items[i];
+        if (!thread->is_alive || thread->marks_regions)
+            continue;
+        uint64_t cpu_ns = thread_cpu_ns(thread->tid);
+        thread->has_run |= cpu_ns != thread->cpu_ns || !cpu_ns;
+        list->is_stale |= !cpu_ns;
+        thread->cpu_ns = cpu_ns;
+    }
+}
+
+void workers_read(struct workers *workers, struct count *now)
+{
+    struct process_threads *list = &workers->list;
+    see_who_ran(list);
+    read_soft(workers);
+    bool was_stale = list->is_stale;
+    bool is_renewed = renewal_update(list);
+    /* A thread that has been found to have ended is read for the last time. */
+    if (is_renewed || was_stale || !list->main->starts)
+        read_soft(workers);
+    if (is_renewed) {
+        see_who_ran(list);
+        /* The snapshot holds counts that have now gone to new threads. */
+        if (now && list->replaces_meter)
+            attachment_read(&list->main->attachment->base, now + list->kernel.first, NULL);
+    }
+    if (list->main->is_estimate)
+        mark_as_estimate(workers->main);
+    list->main->is_estimate = false;
+    for (size_t i = 1; i < list->threads.count; i++)
+        if (!list->threads.items[i]->marks_regions)
+            read_worker(workers, list->threads.items[i]);
+    read_worker(workers, list->unnamed);
+    threads_forget_ended(list);
 }
 
 void workers_end_call(struct workers *workers, const struct count *now)
 {
-    for (size_t i = 0; i < workers->list.count; i++)
-        end_call(workers, workers->list.items[i], now);
-    end_call(workers, workers->shared, now);
+    for (size_t i = 0; i < workers->list.threads.count; i++) {
+        struct listed_thread *worker = workers->list.threads.items[i];
+        if (worker->profile.open.count < workers->main->open.count)
+            continue;
+        copy_common_counts(workers, worker->now, now);
+        profile_end(&worker->profile, worker->profile.open.count - 1, worker->now);
+    }
 }
 
 void workers_exclude(struct workers *workers, pid_t tid)
 {
-    struct worker *worker = worker_find_or_add(workers, tid);
-    if (!worker)
+    struct process_threads *list = &workers->list;
+    struct listed_thread *thread = threads_find_or_add(list, tid);
+    if (!thread)
         return;
-    bool is_in_creator = worker->state == WORKER_NEW;
-    worker->state = WORKER_EXCLUDED;
-    worker->profile.open.count = 0;
-    /* The threads that it has started get attachments before it loses its own. */
-    workers_follow_threads(workers, is_in_creator);
-    worker_detach(workers, worker);
+    thread->marks_regions = list->is_stale = true;
+    thread->profile.open.count = 0;
+    renewal_update(list);
+    /* Taking an estimate out of the total would make that an estimate too. */
+    for (size_t i = 0; thread->is_estimate && i < list->kernel.count; i++) {
+        struct count share = thread->attachment->carried[i];
+        share.failure = NULL;
+        count_add(&list->unnamed->attachment->carried[i], &share);
+    }
+    list->unnamed->has_run |= thread->is_estimate;
+    list->unnamed->is_estimate |= thread->is_estimate;
 }
 
-struct workers *workers_open(struct meter *meter, const struct profile *main_profile,
-                             const pid_t *marking, size_t marking_count)
+void workers_note_end(struct workers *workers, pid_t tid)
+{
+    struct listed_thread *thread = threads_find_or_add(&workers->list, tid);
+    if (thread)
+        thread->summed_cpu_ns = thread_cpu_ns(tid);
+    workers->list.is_stale = true;
+}
+
+/* Fails unless `tally stat` translates the whole program. */
+static int open_soft(struct workers *workers, struct column_range range, struct tally_error *why)
+{
+    struct counter **counters = arena_alloc(&workers->arena, range.count, sizeof(struct counter *));
+    struct counter *copies = arena_alloc(&workers->arena, range.count, sizeof *copies);
+    if (workers->arena.exhausted)
+        return fail_memory(why);
+    for (size_t i = 0; i < range.count; i++) {
+        copies[i] = workers->list.meter->slots[range.first + i]->counter;
+        counters[i] = &copies[i];
+    }
+    const struct backend *backend = range.part->backend;
+    int status =
+        backend->open(&workers->soft_session, &workers->process, counters, range.count, why);
+    if (status < 0)
+        return status;
+    status = backend->start(workers->soft_session, NULL, why);
+    if (status == 0)
+        workers->soft = range;
+    else
+        backend->close(workers->soft_session, false);
+    return status;
+}
+
+struct workers *workers_open(struct meter *meter, const struct profile *main_profile)
 {
     struct workers *workers = malloc(sizeof *workers);
     if (!workers)
         return NULL;
-    *workers = (struct workers){ meter, main_profile, .process = *meter->target };
+    *workers =
+        (struct workers){ .list.meter = meter, .main = main_profile, .process = *meter->target };
     workers->process.scope = TALLY_SCOPE_PROCESS;
     workers->process.flags |= TALLY_SET_PER_THREAD;
     error_set(&workers->unseen, TALLY_E_UNSUPPORTED, "this event cannot be counted for them");
@@ -199,36 +276,26 @@ struct workers *workers_open(struct meter *meter, const struct profile *main_pro
     for (struct meter_part *part = meter->parts; part->read; first += part++->count) {
         struct column_range range = { first, part->count, part };
         if (part->backend == &kernel_backend)
-            workers->kernel = range;
+            workers->list.kernel = range;
         else if (part->backend->translates)
-            workers_open_soft(workers, range, &workers->unseen);
+            open_soft(workers, range, &workers->unseen);
     }
-    explain_uncounted(&workers->unseen);
-
-    workers->shared = worker_create(workers, 0);
-    bool is_open = workers->shared && (!workers->kernel.count || workers_open_kernel(workers));
-    for (size_t i = 0; is_open && i < marking_count; i++) {
-        struct worker *worker = worker_find_or_add(workers, marking[i]);
-        if (worker)
-            worker->state = WORKER_EXCLUDED;
+    error_prefix(&workers->unseen, UNCOUNTED_THREADS);
+    if (!threads_open(&workers->list)) {
+        workers_close(workers, false);
+        return NULL;
     }
-    if (is_open)
-        return workers;
-    workers_close(workers, false);
-    return NULL;
+    renewal_begin(&workers->list);
+    return workers;
 }
 
 void workers_close(struct workers *workers, bool inherited)
 {
     if (!workers)
         return;
-    for (size_t i = 0; i < workers->list.count; i++)
-        worker_destroy(workers->list.items[i], inherited);
-    worker_destroy(workers->shared, inherited);
+    threads_close(&workers->list, inherited);
     if (workers->soft.count)
         workers->soft.part->backend->close(workers->soft_session, inherited);
-    free(workers->list.items);
-    map_free(&workers->by_tid);
     arena_free(&workers->arena);
     free(workers);
 }

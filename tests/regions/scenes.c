@@ -482,6 +482,53 @@ static void all_mark(void)
     join_team();
 }
 
+static void *start_helper(void *member)
+{
+    begin("work");
+    use_pool();
+    run_thread(unmarked_work);
+    end("work");
+    use_pool();
+    return member;
+}
+
+/* A thread that marks regions starts one that marks none, and which ends at once. */
+static void helper_of_marking(void)
+{
+    pthread_t thread;
+    expect(pthread_barrier_init(&meeting, NULL, 2), 0);
+    expect(pthread_create(&thread, NULL, start_helper, NULL), 0);
+    pthread_barrier_wait(&meeting);
+    begin("around");
+    use_pool();
+    end("around");
+    region("after", 10);
+    pthread_barrier_wait(&meeting);
+    pthread_join(thread, NULL);
+}
+
+static void *start_unmarked_team(void *unused)
+{
+    start_team(unmarked_work);
+    join_team();
+    return unused;
+}
+
+static void grandchildren(void)
+{
+    begin("around");
+    run_thread(start_unmarked_team);
+    end("around");
+}
+
+static void many_short_lived(void)
+{
+    begin("around");
+    for (long i = 0; i < number; i++)
+        run_thread(unmarked_work);
+    end("around");
+}
+
 static void *overlap(void *member)
 {
     begin("together");
@@ -521,13 +568,37 @@ int main(int argc, char **argv)
     static const struct {
         const char *name;
         void (*play)(void);
-    } scenes[] = { SCENE(nested),      SCENE(spinning),   SCENE(recursive), SCENE(threads),
-                   SCENE(churn),       SCENE(starved),    SCENE(cancelled), SCENE(closed),
-                   SCENE(reused),      SCENE(misuse),     SCENE(deep),      SCENE(names),
-                   SCENE(forks),       SCENE(family),     SCENE(request),   SCENE(racing),
-                   SCENE(signalled),   SCENE(raw_fork),   SCENE(dies),      SCENE(killed_at_work),
-                   SCENE(many_names),  SCENE(daemonizes), SCENE(pool),      SCENE(late_pool),
-                   SCENE(short_lived), SCENE(mixed),      SCENE(all_mark),  SCENE(timing) };
+    } scenes[] = { SCENE(nested),
+                   SCENE(spinning),
+                   SCENE(recursive),
+                   SCENE(threads),
+                   SCENE(churn),
+                   SCENE(starved),
+                   SCENE(cancelled),
+                   SCENE(closed),
+                   SCENE(reused),
+                   SCENE(misuse),
+                   SCENE(deep),
+                   SCENE(names),
+                   SCENE(forks),
+                   SCENE(family),
+                   SCENE(request),
+                   SCENE(racing),
+                   SCENE(signalled),
+                   SCENE(raw_fork),
+                   SCENE(dies),
+                   SCENE(killed_at_work),
+                   SCENE(many_names),
+                   SCENE(daemonizes),
+                   SCENE(pool),
+                   SCENE(late_pool),
+                   SCENE(short_lived),
+                   SCENE(mixed),
+                   SCENE(all_mark),
+                   SCENE(timing),
+                   SCENE(helper_of_marking),
+                   SCENE(grandchildren),
+                   SCENE(many_short_lived) };
     arguments = argv;
     number = argc > 2 ? strtol(argv[2], NULL, 10) : 0;
     for (size_t i = 0; argc > 1 && i < sizeof scenes / sizeof *scenes; i++) {

@@ -77,7 +77,8 @@ static int refuse_as_linux_5_4(const struct perf_event_attr *attr, pid_t pid, in
 {
     (void)pid;
     (void)cpu;
-    return attr->inherit_thread ? EINVAL : 0;
+    /* The script cannot write the records of starts, so this is also a kernel that gives none. */
+    return attr->inherit_thread || attr->task ? EINVAL : 0;
 }
 
 static void start_second_thread(void)
@@ -103,7 +104,7 @@ TEST(an_old_kernel_counts_a_pool_and_admits_that_it_missed_a_new_thread)
     assert_int_equal(reported("pool")->measures.items->reading.raw, 2 * one);
     const struct tally_reading *partial = &reported("growing")->measures.items->reading;
     assert_int_equal(partial->quality, TALLY_QUALITY_NONE);
-    assert_contains(partial->reason, "5.13");
+    assert_contains(partial->reason, "started during the call");
 }
 
 TEST_MAIN(cmocka_unit_test(being_ready_for_threads_takes_no_hardware_counter),

@@ -1,6 +1,8 @@
 """The main thread's regions count the threads that mark none, and rates use the time that passed.
 In scenes.c, a team of three takes 100, 200 and 300 faults, and 2,000 times as many instructions."""
 
+import os
+
 import pytest
 from command import SANITIZED
 from machine import needs
@@ -9,6 +11,11 @@ from results import SCENES, event_in, named, need_soft_pmu
 
 # Starting a thread takes faults too.
 START = 400 if SANITIZED else 60
+
+
+def rows_of_ended(count, events):
+    """On a large machine, threads that start and end inside a call share a row."""
+    return count if events * os.cpu_count() <= 32 else 1
 
 
 def near(least, more=START):
@@ -41,15 +48,44 @@ def test_a_pool_that_exists_has_a_row_for_each_thread(tmp_path):
 def test_a_pool_that_starts_inside_a_region_is_counted_once(tmp_path):
     document = play(tmp_path, "late_pool")
     assert faults(document, "first") == near(600, 2 * START)
+    assert workers(document, "first") == [near(100), near(200), near(300)]
+    first = named(document["regions"], "first")
+    counts = [row["events"][0] for row in first["threads"]]
+    assert [count["quality"] for count in counts] == ["exact"] + 3 * ["scaled"]
+    assert first["events"][0]["quality"] == "exact"
+    assert first["events"][0]["value"] == sum(count["value"] for count in counts)
     assert workers(document, "second") == [near(100), near(200), near(300)]
     assert faults(document, "outer") == near(1200, 4 * START)
 
 
-def test_threads_that_start_and_end_inside_a_region_share_a_row(tmp_path):
+def test_threads_that_start_and_end_inside_a_region_have_a_row_each(tmp_path):
     document = play(tmp_path, "short_lived", events="page-faults,task-clock")
     assert faults(document, "around") == near(650, 2 * START)
-    assert workers(document, "around") == [near(600)]
+    each = [near(100), near(200), near(300)]
+    assert workers(document, "around") == (each if rows_of_ended(3, 2) == 3 else [near(600)])
+    rows = named(document["regions"], "around")["threads"]
+    assert {event["quality"] for row in rows for event in row["events"]} == {"exact"}
     assert workers(document, "before") == [] and faults(document, "after") == near(10)
+
+
+def test_the_threads_that_a_new_thread_starts_have_rows_too(tmp_path):
+    document = play(tmp_path, "grandchildren")
+    assert faults(document, "around") == near(600, 2 * START)
+    assert len(workers(document, "around")) == rows_of_ended(4, 1)
+
+
+def test_more_short_lived_threads_than_the_kernel_can_record_are_all_counted(tmp_path):
+    document = play(tmp_path, "many_short_lived", "1500")
+    assert faults(document, "around") == near(150000, 1500 * (START if SANITIZED else 6))
+    assert event_in(document, "around", "page-faults")["quality"] == "exact"
+
+
+@pytest.mark.parametrize("runner, event", [(play, "page-faults"), (soft, "instructions")])
+def test_a_thread_that_a_marking_thread_starts_leaves_a_reason(tmp_path, runner, event):
+    document = runner(tmp_path, "helper_of_marking")
+    total = event_in(document, "around", event)
+    assert total["value"] is None and "not counted" in total["reason"]
+    assert event_in(document, "after", event)["quality"] == "exact"
 
 
 def test_a_thread_that_marks_regions_is_not_counted_twice(tmp_path):
@@ -130,7 +166,7 @@ def test_the_sums_are_the_same_beside_a_hardware_counter(tmp_path, scene, region
     document = play(tmp_path, scene, events="page-faults,msr/tsc/")
     assert event_in(document, region, "msr/tsc/")["source"] == "hardware"
     assert faults(document, region) == near(count, 400 if SANITIZED else 95)
-    assert None not in [row["tid"] for row in named(document["regions"], region)["threads"]]
+    assert event_in(document, region, "page-faults")["quality"] == "exact"
 
 
 def test_workers_add_no_time(tmp_path):

@@ -19,7 +19,7 @@ static void shape_attr(const struct target *target, struct open_event *event, bo
     bool by_thread = target->flags & TALLY_SET_PER_THREAD;
     attr->disabled = 1;
     if (target->flags & TARGET_INHERIT_THREADS && event->pmu->class != PMU_UNCORE) {
-        attr->inherit = 1;
+        attr->inherit = attr->inherit_stat = 1;
         attr->inherit_thread = !(target->flags & TALLY_SET_INHERIT);
     }
     if (target->scope == TALLY_SCOPE_COMMAND && event->pmu->class != PMU_UNCORE) {
