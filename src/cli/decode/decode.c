@@ -130,10 +130,12 @@ static int decode_and_show(const struct model_command *command, const char *regi
 static int run(struct command_line *line)
 {
     struct model_command command;
+    command_parse(&command, line, NULL);
+    const char *registers = options_join_operands(line);
     struct tally_error why;
-    int status = command_start(&command, line, NULL, &why);
+    int status = output_open(&command.out, line->output, stdout, &why);
     if (status >= 0)
-        status = decode_and_show(&command, options_join_operands(line), &why);
+        status = decode_and_show(&command, registers, &why);
     return exit_status_of(output_finish(&command.out, status, &why), &why);
 }
 

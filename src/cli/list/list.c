@@ -156,8 +156,6 @@ static void write_entry(struct data_writer *data, const struct tally_event_info 
     }
     data_end_list(data);
     data_end_object(data);
-    for (size_t i = 0; data->csv && !mask && i < info->mask_count; i++)
-        write_entry(data, info, &info->masks[i]);
 }
 
 static void print_data(const struct list_view *view, bool as_csv)
@@ -169,9 +167,13 @@ static void print_data(const struct list_view *view, bool as_csv)
     for (int of_metrics = 0; of_metrics <= 1; of_metrics++) {
         data_begin_list(&data, of_metrics ? "metrics" : "events");
         size_t cursor = 0;
-        for (const struct tally_event_info *info; (info = next_shown(view, &cursor));)
-            if ((info->kind == TALLY_KIND_METRIC) == of_metrics)
-                write_entry(&data, info, NULL);
+        for (const struct tally_event_info *info; (info = next_shown(view, &cursor));) {
+            if ((info->kind == TALLY_KIND_METRIC) != of_metrics)
+                continue;
+            write_entry(&data, info, NULL);
+            for (size_t i = 0; as_csv && i < info->mask_count; i++)
+                write_entry(&data, info, &info->masks[i]);
+        }
         data_end_list(&data);
     }
     data_end_object(&data);

@@ -28,7 +28,7 @@ static const char help[] =
     "Example:\n"
     "  tally plan --pmu netburst_p -e cycles,PAPI_LD_INS,PAPI_SR_INS\n";
 
-static int plan_and_show(struct plan_command *command, struct tally_error *why)
+static int plan_and_show(struct plan_command *command, const char *output, struct tally_error *why)
 {
     for (size_t i = 0; i < COUNT_OF(command->ranges); i++) {
         struct words range;
@@ -39,9 +39,11 @@ static int plan_and_show(struct plan_command *command, struct tally_error *why)
             return status;
         option_setting(&command->common.opts.settings, i ? "drange" : "irange", range.text);
     }
-    struct tally_pmu *pmu;
+    struct tally_pmu *pmu = NULL;
     const struct tally_plan *plan = NULL;
-    int status = command_open_pmu(&pmu, &command->common, why);
+    int status = output_open(&command->common.out, output, stdout, why);
+    if (status >= 0)
+        status = command_open_pmu(&pmu, &command->common, why);
     if (status >= 0 && !command->events)
         status = fail(why, TALLY_E_INVALID, "name events with -e; `tally list --pmu %s` has them",
                       tally_pmu_describe(pmu)->model);
@@ -69,15 +71,13 @@ static int run(struct command_line *line)
         { "search-limit", .number = &opts->search_limit, 1, 100000000 },
         { 0 },
     };
-    struct tally_error why;
-    int status = command_start(&command.common, line, specs, &why);
+    command_parse(&command.common, line, specs);
     opts->flags = (as_given ? TALLY_PMU_AS_GIVEN : 0U) | (for_linux ? TALLY_PMU_LINUX : 0U);
     command.program = *line->operands;
-    if (status >= 0 && command.program && !command.ranges[0] && !command.ranges[1])
-        status = fail(&why, TALLY_E_INVALID, "plan does not take '%.200s'; name events with -e",
-                      command.program);
-    if (status >= 0)
-        status = plan_and_show(&command, &why);
+    if (command.program && !command.ranges[0] && !command.ranges[1])
+        return complain("plan does not take '%.200s'; name events with -e", command.program);
+    struct tally_error why;
+    int status = plan_and_show(&command, line->output, &why);
     return exit_status_of(output_finish(&command.common.out, status, &why), &why);
 }
 

@@ -1,7 +1,7 @@
 #include "cli/plan/shared.h"
 
-int command_start(struct model_command *command, struct command_line *line,
-                  const struct option_spec *own, struct tally_error *why)
+void command_parse(struct model_command *command, struct command_line *line,
+                   const struct option_spec *own)
 {
     *command = (struct model_command){ .opts.size = sizeof command->opts };
     const struct option_spec specs[] = {
@@ -11,7 +11,6 @@ int command_start(struct model_command *command, struct command_line *line,
     };
     options_parse(line, specs, NULL);
     command->format = (enum format)line->format;
-    return output_open(&command->out, line->output, stdout, why);
 }
 
 int command_open_pmu(struct tally_pmu **pmu, const struct model_command *command,

@@ -15,9 +15,9 @@ struct model_command {
     struct output out;
 };
 
-/* Parses --pmu, --set and the verb's own options, and opens the output. */
-int command_start(struct model_command *command, struct command_line *line,
-                  const struct option_spec *own, struct tally_error *why);
+/* Parses --pmu, --set and the verb's own options. */
+void command_parse(struct model_command *command, struct command_line *line,
+                   const struct option_spec *own);
 int command_open_pmu(struct tally_pmu **pmu, const struct model_command *command,
                      struct tally_error *why);
 /* Prints warnings on standard error, unless the format has a place for them. */
