@@ -8,6 +8,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <glob.h>
 #include <inttypes.h>
 #include <limits.h>
 #include <stdio.h>
@@ -15,34 +16,39 @@
 #include <sys/auxv.h>
 #include <sys/file.h>
 #include <sys/stat.h>
+#include <sys/statvfs.h>
 #include <unistd.h>
 
-#define PARENT_FOLDER "/dev/shm"
 #define FOLDER_PREFIX "tally-regions-" RECORDS_VERSION "-"
+/* Matches every channel. */
+#define FOLDERS "{/dev/shm,/tmp}/" FOLDER_PREFIX "*"
 /* Three bytes for the flags and the backend, then three strings. Other files are stores. */
 #define REQUEST_FILE "request"
 
 enum {
-    MOST_ANCESTORS = 64
+    MOST_ANCESTORS = 64,
+    NAME_SIZE = 64,
+    LEAST_FREE_BYTES = 1 << 22
 };
 
-/* Ids are reused, so the folder's name has the process's start time too. Returns the process's
- * parent, or -1. */
-static pid_t name_folder(struct region_channel *channel, pid_t pid)
+/* The beginning of the name of a process's folder. Ids are reused, so it has the start time too.
+ * Returns the process's parent, or -1. */
+static pid_t name_folder(char name[NAME_SIZE], pid_t pid)
 {
     char text[1024];
     sysfile_text(NULL, text, sizeof text, "/proc/%d/stat", (int)pid);
-    snprintf(channel->folder, sizeof channel->folder, PARENT_FOLDER "/" FOLDER_PREFIX "%d-%" PRIu64,
-             (int)pid, proc_stat_field(text, STAT_START_TIME));
+    snprintf(name, NAME_SIZE, FOLDER_PREFIX "%d-%" PRIu64 "-", (int)pid,
+             proc_stat_field(text, STAT_START_TIME));
     return *text ? (pid_t)proc_stat_field(text, STAT_PARENT) : -1;
 }
 
-/* Opens the folder if it is this user's. */
+/* Opens the folder if it is this user's, and nobody else can write in it. */
 static int open_folder(const char *path)
 {
     struct stat folder;
     int fd = open(path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
-    if (fd < 0 || (fstat(fd, &folder) == 0 && folder.st_uid == geteuid()))
+    if (fd < 0 || (fstat(fd, &folder) == 0 && folder.st_uid == geteuid() &&
+                   !(folder.st_mode & (S_IWGRP | S_IWOTH))))
         return fd;
     close(fd);
     return -1;
@@ -66,19 +72,17 @@ static void remove_folder(const char *path, int fd)
 /* A stat that was killed has left a folder with a request in it, and no lock on it. */
 static void remove_abandoned_folders(void)
 {
-    DIR *parent;
-    sysdir_open(NULL, &parent, PARENT_FOLDER);
-    for (const char *name; (name = sysdir_next(parent));) {
-        char path[sizeof PARENT_FOLDER + NAME_MAX + 1];
-        snprintf(path, sizeof path, PARENT_FOLDER "/%s", name);
-        int fd = strncmp(name, FOLDER_PREFIX, strlen(FOLDER_PREFIX)) == 0 ? open_folder(path) : -1;
+    glob_t folders = { 0 };
+    glob(FOLDERS, GLOB_BRACE | GLOB_NOSORT, NULL, &folders);
+    for (size_t i = 0; i < folders.gl_pathc; i++) {
+        int fd = open_folder(folders.gl_pathv[i]);
         if (fd >= 0 && faccessat(fd, REQUEST_FILE, F_OK, 0) == 0 &&
-            flock(fd, LOCK_EX | LOCK_NB) == 0)
-            remove_folder(path, fd);
+            flock(fd, LOCK_SH | LOCK_NB) == 0)
+            remove_folder(folders.gl_pathv[i], fd);
         else if (fd >= 0)
             close(fd);
     }
-    sysdir_close(parent);
+    globfree(&folders);
 }
 
 static bool write_request(int folder, const struct channel_request *request)
@@ -95,18 +99,34 @@ static bool write_request(int folder, const struct channel_request *request)
     return written > 0;
 }
 
-void channel_open(struct region_channel *channel, const struct channel_request *request)
+/* The name ends in random letters, so that no other user can take it first. */
+static bool make_folder(struct region_channel *channel, const char *parent,
+                        const struct channel_request *request)
 {
-    *channel = (struct region_channel){ 0 };
-    remove_abandoned_folders();
-    if (name_folder(channel, getpid()) < 0 || mkdir(channel->folder, 0700) < 0)
-        return;
+    char name[NAME_SIZE];
+    struct statvfs space;
+    if (statvfs(parent, &space) < 0 ||
+        (space.f_blocks && space.f_bavail * space.f_frsize < LEAST_FREE_BYTES) ||
+        name_folder(name, getpid()) < 0)
+        return false;
+    snprintf(channel->folder, sizeof channel->folder, "%s/%sXXXXXX", parent, name);
+    if (!mkdtemp(channel->folder))
+        return false;
     channel->fd = open_folder(channel->folder);
     channel->is_open = channel->fd >= 0;
     if (!channel->is_open)
         rmdir(channel->folder);
     else if (flock(channel->fd, LOCK_EX) < 0 || !write_request(channel->fd, request))
         channel_close(channel);
+    return channel->is_open;
+}
+
+void channel_open(struct region_channel *channel, const struct channel_request *request)
+{
+    *channel = (struct region_channel){ 0 };
+    remove_abandoned_folders();
+    if (!make_folder(channel, "/dev/shm", request))
+        make_folder(channel, "/tmp", request);
 }
 
 void channel_close(struct region_channel *channel)
@@ -166,9 +186,13 @@ static const char *take_text(struct cursor *cursor)
     return *text ? text : NULL;
 }
 
-static bool read_request(int folder, struct channel_request *request, struct arena *arena)
+static bool read_request(const char *path, struct channel_request *request, struct arena *arena)
 {
+    int folder = open_folder(path);
+    if (folder < 0)
+        return false;
     int fd = openat(folder, REQUEST_FILE, O_RDONLY | O_CLOEXEC);
+    close(folder);
     if (fd < 0)
         return false;
     struct stat file;
@@ -191,21 +215,29 @@ static bool read_request(int folder, struct channel_request *request, struct are
 const char *channel_find(struct channel_request *request, struct arena *arena)
 {
     *request = (struct channel_request){ 0 };
+    glob_t folders = { 0 };
     /* A program that has gained privileges takes no request from its caller. */
-    pid_t pid = getauxval(AT_SECURE) ? 0 : getppid();
-    for (int steps = 0; pid > 0 && steps < MOST_ANCESTORS; steps++) {
-        struct region_channel channel;
-        pid = name_folder(&channel, pid);
-        int folder = pid < 0 ? -1 : open_folder(channel.folder);
-        if (folder < 0)
-            continue;
-        bool has_request = read_request(folder, request, arena);
-        close(folder);
-        /* The time keeps apart the programs that one process runs with exec, and gives the order.
-         */
-        return has_request ? arena_printf(arena, "%s/%" PRIu64 "-%d", channel.folder,
-                                          clock_now_ns(), (int)getpid())
-                           : NULL;
+    if (!getauxval(AT_SECURE))
+        glob(FOLDERS, GLOB_BRACE | GLOB_NOSORT, NULL, &folders);
+    const char *file = NULL;
+    pid_t pid = folders.gl_pathc ? getppid() : 0;
+    for (int steps = 0; !file && pid > 0 && steps < MOST_ANCESTORS; steps++) {
+        char name[NAME_SIZE];
+        pid = name_folder(name, pid);
+        for (size_t i = 0; !file && i < folders.gl_pathc; i++) {
+            const char *path = folders.gl_pathv[i];
+            /* The time keeps apart the programs that one process runs with exec, and orders all. */
+            if (strstr(path, name) && read_request(path, request, arena))
+                file =
+                    arena_printf(arena, "%s/%" PRIu64 "-%d", path, clock_now_ns(), (int)getpid());
+        }
     }
-    return NULL;
+    globfree(&folders);
+    return file;
+}
+
+bool channel_will_read(const char *file)
+{
+    remove_abandoned_folders();
+    return access(file, F_OK) == 0;
 }

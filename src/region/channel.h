@@ -1,10 +1,11 @@
 /*
  * How the regions of a command reach the `tally stat` that runs it.
  *
- * stat makes a private folder in /dev/shm that is named after its own process, and writes its
- * request there. A program uses the folder of its nearest ancestor that has one, and keeps its
- * store in a file there. After the run, stat reads the files and removes the folder. Nothing is
- * passed down, so the program's environment and descriptors are the same as without stat.
+ * stat makes a private folder in /dev/shm, or else in /tmp, that is named after its own process,
+ * and writes its request there. A program uses the folder of its nearest ancestor that has one, and
+ * keeps its store in a file there. After the run, stat reads the files and removes the folder.
+ * Nothing is passed down, so the program's environment and descriptors are the same as without
+ * stat.
  */
 #ifndef TALLY_REGION_CHANNEL_H
 #define TALLY_REGION_CHANNEL_H
@@ -42,5 +43,8 @@ void channel_close(struct region_channel *channel);
 /* The program's side. Returns the name for its store's file, or NULL if no ancestor has a channel;
  * the request is then all zero. */
 const char *channel_find(struct channel_request *request, struct arena *arena);
+/* Whether stat is still there to read that file. The program may have outlived stat's command, or
+ * stat may have been killed, in which case this removes its folder. */
+bool channel_will_read(const char *file);
 
 #endif

@@ -221,7 +221,9 @@ int gather_regions(const struct store *store, struct result *result, struct tall
     const struct process_record *process =
         store_get(store, store_next(store, 0, RECORD_PROCESS), RECORD_PROCESS, sizeof *process);
     if (!process)
-        return 0;
+        return fail(why, TALLY_E_INVALID,
+                    "its file is empty, as on a full file system; the process "
+                    "prints them itself if it exits normally");
     if (process->file_errno)
         result_warn(result,
                     "'tally stat' lacks the regions that process %d began after its file could not "

@@ -139,8 +139,7 @@ int report_now(const struct region_process *process, const char *pattern, struct
 
 void report_at_exit(const struct region_process *process)
 {
-    /* stat removes the file once its command has ended, which this process may have outlived. */
-    bool stat_will_read = process->store.path && access(process->store.path, F_OK) == 0;
+    bool stat_will_read = process->store.path && channel_will_read(process->store.path);
     if (stat_will_read && !process->output)
         return;
     struct result result;

@@ -316,6 +316,13 @@ static void killed_at_work(void)
         region("busy", 1);
 }
 
+static void waits_for_input(void)
+{
+    region("before_the_wait", 1);
+    expect(write(STDOUT_FILENO, "\n", 1), 1);
+    getchar();
+}
+
 static void many_names(void)
 {
     if (arguments[3])
@@ -598,7 +605,8 @@ int main(int argc, char **argv)
                    SCENE(timing),
                    SCENE(helper_of_marking),
                    SCENE(grandchildren),
-                   SCENE(many_short_lived) };
+                   SCENE(many_short_lived),
+                   SCENE(waits_for_input) };
     arguments = argv;
     number = argc > 2 ? strtol(argv[2], NULL, 10) : 0;
     for (size_t i = 0; argc > 1 && i < sizeof scenes / sizeof *scenes; i++) {

@@ -1,11 +1,14 @@
 """Under tally stat, the regions that have ended are kept however their process ends."""
 
+import fcntl
 import json
+import os
+import shutil
 import subprocess
 from pathlib import Path
 
 import pytest
-from command import BUILD, tally
+from command import BUILD, run, tally
 from region_scenes import about, stat
 from results import SCENES, event_in, named
 
@@ -89,3 +92,32 @@ def test_no_folder_is_left_behind():
         if is_killed:
             stat("true")
         assert not folders_of(process.pid)
+
+
+def test_a_program_that_outlives_a_killed_stat_prints_its_regions_and_cleans_up():
+    command = [BUILD / "tally", "stat", "-e", "page-faults", "--", SCENES, "waits_for_input"]
+    pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+    with subprocess.Popen(command, **pipes) as process:
+        process.stdout.readline()
+        process.kill()
+        process.wait()
+        process.stdin.close()
+        assert b"before_the_wait" in process.stderr.read()
+    assert not folders_of(process.pid)
+
+
+def test_a_folder_that_others_can_write_is_not_used():
+    """This process's children see it as an ancestor with a channel, which turns regions off."""
+    start = Path("/proc/self/stat").read_text().rpartition(")")[2].split()[19]
+    folder = FOLDERS / f"tally-regions-1-{os.getpid()}-{start}-shared"
+    folder.mkdir()
+    lock = os.open(folder, os.O_RDONLY)
+    try:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        (folder / "request").write_bytes(b"\1" + bytes(5))
+        for mode, is_used in (0o777, False), (0o700, True):
+            folder.chmod(mode)
+            assert ("inner" not in run(SCENES, "nested").stderr) == is_used
+    finally:
+        shutil.rmtree(folder)
+        os.close(lock)

@@ -8,7 +8,7 @@
 #include <stdlib.h>
 
 enum {
-    PAGES_FOR_ENDS = 64, /* in all; anyone may lock 129 for each CPU */
+    PAGES_FOR_ENDS = 32, /* in all; anyone may lock 129 for each CPU */
     FORK_RECORD_SIZE = 32
 };
 
