@@ -128,9 +128,9 @@ struct exit {
     union {
         uint32_t next_incoming;
         struct {
-            uint16_t resume_offset;
-            uint8_t stretch_end; /* the steps up to here were being counted */
-            uint8_t subtracted;  /* ... and taken from so many countdowns */
+            uint16_t back;       /* from `site` to where the thread goes on */
+            uint8_t stretch_end; /* the steps up to here are being counted */
+            uint8_t countdown;   /* ... and have been taken from this one and those before it */
         } detour;
     };
     uint8_t done;    /* how many of its fragment's steps have run */

@@ -21,6 +21,10 @@ const char *arch_mnemonic(uint32_t index);
 /* Calls ordinary compiled code, which may use vector registers and read a stack guard. */
 void arch_call_library(void (*function)(void *), void *argument, void *stack_top);
 
+/* A clock that translated code can read, of unknown rate. A program can forbid its use. */
+bool arch_may_read_ticks(void);
+uint64_t arch_read_ticks(void);
+
 /* Threads. A register that the program does not use points at a translated thread's struct. */
 
 /* Whatever that register holds. A thread that is not translated may have any value there. */

@@ -14,6 +14,8 @@ struct cut {
     const struct fragment *block; /* if it was in the middle of one */
     uint32_t done;                /* how many of its steps ran */
     uint32_t steps_counted;
+    uint8_t countdowns_ahead; /* so many have already lost the steps up to `stretch_end` */
+    uint8_t stretch_end;
     bool counted;          /* a logged block's record is complete */
     bool has_own_register; /* the register for the log's cursor held the program's value */
     bool has_elements;     /* it was at a `rep` or a gather, whose record says how far that got */
@@ -39,6 +41,17 @@ struct shadow_stack {
     struct open_call *end;
 };
 
+/* What a thread needs to note an expiry without the runtime; see tools/countdown.h. */
+struct expiry_batch {
+    uint8_t *next;
+    const uint8_t *limit; /* NULL while each expiry has to go to the runtime */
+    uint64_t start_ticks;
+    const struct exit *exits; /* these two are its cache's */
+    const uint8_t *code;
+    int64_t periods[SOFT_COUNTDOWNS];
+    bool are_waiting;
+};
+
 struct guest_thread {
     /* See arch_layout.h. */
     uint64_t registers[REGISTER_COUNT];
@@ -58,6 +71,9 @@ struct guest_thread {
     uint64_t program_gs;                 /* the base that the program believes GS to have */
     uint64_t *rseq_cs;                   /* in its struct rseq, or else `rseq_stand_in` */
     uint32_t rseq_aborts;                /* since a critical section last committed */
+    struct shadow_stack calls;
+    struct expiry_batch expiries;
+    const void *expire; /* in the place of `enter`, for a countdown that has run out */
 
     uint64_t rseq_stand_in;
     const uint64_t *log_limit; /* once the cursor is past it, the log is full */
@@ -66,8 +82,6 @@ struct guest_thread {
     bool is_displacing;
     uint64_t elements_start; /* these two are elements.c's */
     uint64_t elements_note;
-    struct shadow_stack calls;
-    bool holds_samples; /* see tools/countdown.h */
 
     atomic_int tid;      /* 0 unless the thread is translated */
     bool fell;           /* it came to `pc` by a branch not taken, which is yet to be counted */

@@ -25,31 +25,12 @@ static void count_steps(struct guest_thread *thread, const struct fragment *frag
         counters[steps[i].vector]--;
 }
 
-/* The exit interrupted the counting of a stretch, which so becomes uncounted again. */
-static void undo_subtractions(struct guest_thread *thread, const struct exit *exit)
-{
-    countdown_give_back(thread, &thread->cache->fragments[exit->fragment], exit->counted,
-                        exit->detour.stretch_end, exit->detour.subtracted);
-}
-
-static void settle_countdowns(struct guest_thread *thread, const struct cut *cut)
-{
-    const struct exit *exit = cut->exit;
-    if (exit && exit->kind == EXIT_EXPIRED)
-        undo_subtractions(thread, exit);
-    if (exit)
-        countdown_settle(thread, &thread->cache->fragments[exit->fragment], exit->counted,
-                         exit->done);
-    else
-        countdown_settle(thread, cut->block, cut->steps_counted, cut->done);
-}
-
 /* Makes the counters say exactly what has run. */
 static void settle(struct guest_thread *thread, const struct cut *cut)
 {
     const struct exit *exit = cut->exit;
     if (thread->cache->config.countdowns.count)
-        settle_countdowns(thread, cut);
+        countdown_settle(thread, cut);
     if (thread->cache->is_logged) {
         log_drain(thread, cut);
     } else if (cut->block) {
@@ -190,6 +171,7 @@ static _Noreturn void enter_handler(struct guest_thread *thread)
 static _Noreturn void make_system_call(struct guest_thread *thread, const struct fragment *block)
 {
     struct syscall_route route = syscalls_route(thread);
+    countdown_note_call(thread, route.call.number);
     if (route.failure)
         thread_leave(thread, route.failure);
     if (!route.handler)
@@ -219,23 +201,14 @@ static bool mend_shadow_stack(struct guest_thread *thread, enum exit_kind kind)
 /* Returns only if the thread cannot go on within the fragment. */
 static void make_detour(struct guest_thread *thread, const struct exit *exit)
 {
-    const struct fragment *fragment = &thread->cache->fragments[exit->fragment];
-    uint32_t counted = exit->counted;
     if (exit->kind == EXIT_EXPIRED) {
-        undo_subtractions(thread, exit);
         countdown_expire(thread, exit);
-        counted = exit->detour.stretch_end;
-        count_steps(thread, fragment, exit->counted, counted);
     } else if (!mend_shadow_stack(thread, exit->kind)) {
         thread->failure = SOFT_NO_MEMORY;
         return;
     }
-    /* For a signal that comes before the thread is back. */
-    thread->cut = (struct cut){
-        .pc = exit->pc, .block = fragment, .done = exit->done, .steps_counted = counted
-    };
-    thread->exit = EXIT_DETOUR_OVER;
-    thread->host = (uint64_t)fragment_entry(thread->cache, fragment) + exit->detour.resume_offset;
+    /* Until it is back, a signal finds the thread at the exit. */
+    thread->host = (uint64_t)thread->cache->code + exit->site - exit->detour.back;
     arch_resume();
 }
 

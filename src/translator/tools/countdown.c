@@ -1,6 +1,7 @@
 #include "translator/tools/countdown.h"
 
 #include "translator/cache/count_plan.h"
+#include "translator/core/arch.h"
 #include "translator/tools/command.h"
 #include "translator/tools/shadow_stack.h"
 
@@ -9,6 +10,11 @@
 /* Keeps a countdown's top byte zero, which is how translated code tests it without the flags. */
 #define LONGEST_COUNTDOWN ((int64_t)1 << 55)
 
+enum {
+    LONGEST_EXPIRY = sizeof(struct expiry) + SOFT_MOST_FRAMES * sizeof(guest_address),
+    BATCH_BYTES = (SOFT_COUNTDOWNS + 1) * LONGEST_EXPIRY,
+};
+
 /* What one countdown samples. */
 struct sampled_event {
     struct soft_trigger *trigger; /* NULL if there is none, or its session has ended */
@@ -16,29 +22,17 @@ struct sampled_event {
     struct soft_ring *ring;
     uint32_t index; /* among its owner's triggers */
     bool has_call_chains;
-    int64_t armed; /* the countdown's value when the trigger's `remaining` was last right */
-};
-
-struct due_sample {
-    guest_address address;
-    uint32_t periods;
-    uint8_t event;
-    uint8_t step;
 };
 
 struct countdown_sampler {
     atomic_int lock;
     struct sampled_event events[SOFT_COUNTDOWNS];
     struct soft_sampling for_command; /* this thread's own periods */
-
-    /* The samples of steps that had yet to run, the stretch that those end, and what goes along. */
-    size_t held_count;
-    const struct fragment *held_fragment;
-    uint32_t held_end;
-    uint64_t held_time;
-    struct callers held_callers;
-    struct due_sample held[SOFT_COUNTDOWNS * MOST_INSTRUCTIONS];
-    guest_address held_frames[SOFT_MOST_FRAMES];
+    bool knows_of_ticks;
+    bool may_read_ticks;
+    uint64_t start_time;   /* of the batch */
+    const uint8_t *unread; /* the first expiry whose samples have not been put */
+    _Alignas(struct expiry) uint8_t batch[BATCH_BYTES];
 };
 
 static bool add_countdowns(struct soft_countdowns *countdowns, const struct soft_sampling *sampling)
@@ -77,38 +71,57 @@ static struct sampled_event *add_events(struct sampled_event *next, struct soft_
 {
     for (uint32_t i = 0; i < sampling->trigger_count; i++)
         *next++ = (struct sampled_event){ &sampling->triggers[i], session, ring, i,
-                                          sampling->call_chains,  0 };
+                                          sampling->call_chains };
     return next;
 }
 
-static struct countdown_sampler *create(void)
+static void empty_batch(struct guest_thread *thread)
 {
-    struct countdown_sampler *sampler = sys_reserve(sizeof *sampler, PROT_READ | PROT_WRITE);
-    if (sampler && process.command)
-        sampler->for_command = process.command->sampling;
-    return sampler;
+    thread->countdown_sampler->unread = thread->expiries.next = thread->countdown_sampler->batch;
+    thread->expiries.are_waiting = false;
+}
+
+static bool create_sampler(struct guest_thread *thread)
+{
+    thread->countdown_sampler =
+        sys_reserve(sizeof *thread->countdown_sampler, PROT_READ | PROT_WRITE);
+    if (!thread->countdown_sampler)
+        return false;
+    if (process.command)
+        thread->countdown_sampler->for_command = process.command->sampling;
+    empty_batch(thread);
+    return true;
+}
+
+static int64_t within_reach(uint64_t events)
+{
+    return events < LONGEST_COUNTDOWN ? (int64_t)events : LONGEST_COUNTDOWN;
 }
 
 enum soft_failure countdown_equip(struct guest_thread *thread)
 {
-    const struct soft_countdowns *countdowns = &thread->cache->config.countdowns;
+    const struct cache *cache = thread->cache;
+    const struct soft_countdowns *countdowns = &cache->config.countdowns;
     /* Calls that nobody follows would leave stale entries for whoever comes next. */
-    if (!thread->cache->config.sampled || (countdowns->count && !countdowns->follows_calls))
+    if (!cache->config.sampled || (countdowns->count && !countdowns->follows_calls))
         thread->calls.next = thread->calls.first;
     if (thread->countdown_sampler)
         memset(thread->countdown_sampler->events, 0, sizeof thread->countdown_sampler->events);
     if (!countdowns->count)
         return SOFT_OK;
-    if (!thread->countdown_sampler)
-        thread->countdown_sampler = create();
-    struct countdown_sampler *sampler = thread->countdown_sampler;
-    if (!sampler || (countdowns->follows_calls && !shadow_stack_make_room(&thread->calls)))
+    if ((!thread->countdown_sampler && !create_sampler(thread)) ||
+        (countdowns->follows_calls && !shadow_stack_make_room(&thread->calls)))
         return SOFT_NO_MEMORY;
-    struct sampled_event *next = sampler->events;
+    struct countdown_sampler *sampler = thread->countdown_sampler;
+    struct sampled_event *end = sampler->events;
     if (process.command)
-        next = add_events(next, &sampler->for_command, process.command->ring, NULL);
+        end = add_events(end, &sampler->for_command, process.command->ring, NULL);
     for (struct soft_thread_session *own = thread->sessions; own; own = own->next)
-        next = add_events(next, &own->sampling, own->ring, own);
+        end = add_events(end, &own->sampling, own->ring, own);
+    for (const struct sampled_event *event = sampler->events; event < end; event++)
+        thread->expiries.periods[event - sampler->events] = within_reach(event->trigger->period);
+    thread->expiries.exits = cache->exits;
+    thread->expiries.code = cache->code;
     countdown_arm(thread);
     return SOFT_OK;
 }
@@ -121,176 +134,274 @@ void countdown_free(struct guest_thread *thread)
     shadow_stack_free(&thread->calls);
 }
 
-/* Moves what translated code has subtracted to the triggers. Returns whether there was any. */
-static bool collect(struct guest_thread *thread)
-{
-    bool has_moved = false;
-    for (size_t i = 0; i < SOFT_COUNTDOWNS; i++) {
-        struct sampled_event *event = &thread->countdown_sampler->events[i];
-        if (event->trigger && event->armed != thread->countdowns[i]) {
-            event->trigger->remaining -= event->armed - thread->countdowns[i];
-            has_moved = true;
-        }
-    }
-    return has_moved;
-}
-
-static void arm(struct guest_thread *thread)
-{
-    for (size_t i = 0; i < SOFT_COUNTDOWNS; i++) {
-        struct sampled_event *event = &thread->countdown_sampler->events[i];
-        bool is_near = event->trigger && event->trigger->remaining < LONGEST_COUNTDOWN;
-        event->armed = is_near ? event->trigger->remaining - 1 : LONGEST_COUNTDOWN;
-        thread->countdowns[i] = event->armed;
-    }
-}
-
+/* A countdown is one less than its trigger's `remaining`, so that its sign tells an expiry. */
 void countdown_arm(struct guest_thread *thread)
 {
-    lock_take(&thread->countdown_sampler->lock);
-    arm(thread);
-    lock_release(&thread->countdown_sampler->lock);
-}
-
-static void put(const struct guest_thread *thread, const struct due_sample *due,
-                const struct callers *callers, uint64_t time)
-{
-    const struct sampled_event *event = &thread->countdown_sampler->events[due->event];
-    const struct soft_sample sample = { .address = due->address, .trigger = event->index };
-    for (uint32_t i = 0; i < due->periods; i++)
-        ring_put_sample(event->ring, thread, time, &sample, event->has_call_chains ? callers : NULL,
-                        NULL);
-}
-
-static void put_held(struct guest_thread *thread)
-{
     struct countdown_sampler *sampler = thread->countdown_sampler;
-    for (size_t i = 0; i < sampler->held_count; i++)
-        put(thread, &sampler->held[i], &sampler->held_callers, sampler->held_time);
-    sampler->held_count = 0;
-    thread->holds_samples = false;
-}
-
-/* Of too many callers, a sample keeps the two ends. */
-static void hold_callers(struct countdown_sampler *sampler, const struct callers *callers)
-{
-    size_t count = callers->count < SOFT_MOST_FRAMES ? callers->count : SOFT_MOST_FRAMES;
-    for (size_t i = 0; i < count; i++) {
-        size_t caller = i < SOFT_MOST_FRAMES / 2 ? i : i + callers->count - count;
-        sampler->held_frames[i] = callers->innermost[(ptrdiff_t)caller * callers->stride];
+    lock_take(&sampler->lock);
+    for (size_t i = 0; i < SOFT_COUNTDOWNS; i++) {
+        const struct soft_trigger *trigger = sampler->events[i].trigger;
+        thread->countdowns[i] =
+            within_reach(trigger ? (uint64_t)trigger->remaining : UINT64_MAX) - 1;
     }
-    sampler->held_callers = (struct callers){ sampler->held_frames, 1, count };
+    lock_release(&sampler->lock);
 }
 
-/* A walk along steps that subtracts them one by one. */
-struct step_walk {
-    struct guest_thread *thread;
-    bool is_ahead; /* they have yet to run */
-    uint64_t time; /* 0 until it is needed */
+/* Seen from another thread, the countdown may just have run out. */
+static void update_trigger(const struct guest_thread *thread, size_t index)
+{
+    struct soft_trigger *trigger = thread->countdown_sampler->events[index].trigger;
+    int64_t value = *(const volatile int64_t *)&thread->countdowns[index];
+    if (trigger)
+        trigger->remaining = value < 0 ? 1 : value + 1;
+}
+
+/* Some steps of a fragment, as one countdown sees them. */
+struct step_run {
+    const struct guest_thread *thread;
+    uint32_t countdown;
+    const struct fragment *fragment;
+    uint32_t first;
+    uint32_t end;
 };
 
-static void take_sample(struct step_walk *walk, struct due_sample due)
+static int64_t step_weight(const struct step_run *run, uint32_t step)
 {
-    struct countdown_sampler *sampler = walk->thread->countdown_sampler;
-    struct soft_trigger *trigger = sampler->events[due.event].trigger;
-    due.periods = (uint32_t)((uint64_t)-trigger->remaining / trigger->period + 1);
-    trigger->remaining += (int64_t)(due.periods * trigger->period);
-    walk->time = walk->time ? walk->time : ring_now();
-    const struct callers callers = shadow_stack_callers(&walk->thread->calls);
-    if (!walk->is_ahead) {
-        put(walk->thread, &due, &callers, walk->time);
-        return;
-    }
-    if (!sampler->held_count)
-        hold_callers(sampler, &callers);
-    sampler->held[sampler->held_count++] = due;
-    sampler->held_time = walk->time;
-    walk->thread->holds_samples = true;
+    const struct cache *cache = run->thread->cache;
+    return countdown_weight(
+        &cache->config.countdowns.items[run->countdown],
+        &process.vectors->items[fragment_steps(cache, run->fragment)[step].vector]);
 }
 
-// NOLINTNEXTLINE(misc-no-recursion): as deep as the fragment's `depth`
-static void walk_steps(struct step_walk *walk, const struct fragment *fragment, uint32_t first,
-                       uint32_t end)
+static int64_t run_weight(const struct step_run *run)
 {
-    const struct cache *cache = walk->thread->cache;
-    const struct soft_countdowns *countdowns = &cache->config.countdowns;
-    const struct step *steps = fragment_steps(cache, fragment);
-    if (fragment->origin && first == 0 && end > 0) {
-        const struct exit *origin = &cache->exits[fragment->origin];
-        walk_steps(walk, &cache->fragments[origin->fragment], origin->counted, origin->done);
-        first++;
+    int64_t sum = 0;
+    for (uint32_t step = run->first; step < run->end; step++)
+        sum += step_weight(run, step);
+    return sum;
+}
+
+/* Takes the steps from `value` one by one, and puts a sample for each period that ends. */
+// NOLINTNEXTLINE(misc-no-recursion): as deep as the fragment's `depth`
+static int64_t sample_steps(struct step_run run, int64_t value, const struct callers *callers,
+                            uint64_t time)
+{
+    const struct guest_thread *thread = run.thread;
+    const struct cache *cache = thread->cache;
+    const struct sampled_event *event = &thread->countdown_sampler->events[run.countdown];
+    if (run.fragment->origin && run.first == 0 && run.end > 0) {
+        const struct exit *origin = &cache->exits[run.fragment->origin];
+        struct step_run inherited = { thread, run.countdown, &cache->fragments[origin->fragment],
+                                      origin->counted, origin->done };
+        value = sample_steps(inherited, value, callers, time);
+        run.first++;
     }
-    for (uint32_t step = first; step < end; step++) {
-        for (uint32_t i = 0; i < countdowns->count; i++) {
-            struct soft_trigger *trigger = walk->thread->countdown_sampler->events[i].trigger;
-            if (!trigger)
-                continue;
-            trigger->remaining -= countdown_weight(&countdowns->items[i],
-                                                   &process.vectors->items[steps[step].vector]);
-            if (trigger->remaining <= 0)
-                take_sample(
-                    walk, (struct due_sample){ .address = fragment_pc_after(cache, fragment, step),
-                                               .event = (uint8_t)i,
-                                               .step = (uint8_t)step });
+    for (uint32_t step = run.first; step < run.end; step++) {
+        for (value -= step_weight(&run, step); value < 0;
+             value += thread->expiries.periods[run.countdown]) {
+            struct soft_sample sample = { .address = fragment_pc_after(cache, run.fragment, step),
+                                          .trigger = event->index };
+            if (event->trigger)
+                ring_put_sample(event->ring, thread, time, &sample,
+                                event->has_call_chains ? callers : NULL, NULL);
         }
     }
+    return value;
 }
 
-void countdown_give_back(struct guest_thread *thread, const struct fragment *fragment,
-                         uint32_t first_step, uint32_t end_step, uint32_t count)
+static struct step_run stretch_of(const struct guest_thread *thread, uint32_t detour)
 {
-    const struct step *steps = fragment_steps(thread->cache, fragment);
-    for (uint32_t i = 0; i < count; i++)
-        for (uint32_t step = first_step; step < end_step; step++)
-            thread->countdowns[i] += countdown_weight(&thread->cache->config.countdowns.items[i],
-                                                      &process.vectors->items[steps[step].vector]);
+    const struct exit *exit = &thread->cache->exits[detour];
+    return (struct step_run){ thread, exit->detour.countdown,
+                              &thread->cache->fragments[exit->fragment], exit->counted,
+                              exit->detour.stretch_end };
 }
 
-/* Withdraws the held samples of the steps from `first` on. */
-static void drop_held(struct countdown_sampler *sampler, uint32_t first)
+static uint8_t *end_of(const struct expiry *expiry)
 {
-    while (sampler->held_count && sampler->held[sampler->held_count - 1].step >= first) {
-        const struct due_sample *due = &sampler->held[--sampler->held_count];
-        struct soft_trigger *trigger = sampler->events[due->event].trigger;
-        trigger->remaining -= (int64_t)(due->periods * trigger->period);
+    return (uint8_t *)&expiry->callers[expiry->depth];
+}
+
+/* What the countdown was set to after the expiry. */
+static int64_t value_after(const struct expiry *expiry, int64_t period)
+{
+    return period - 1 - (-expiry->value - 1) % period;
+}
+
+/* Where the thread has stopped, and how far each countdown has got in that fragment. */
+struct stop {
+    const struct fragment *fragment;
+    uint32_t done;
+    uint32_t subtracted[SOFT_COUNTDOWNS];
+    /* Of one that is below zero: where its last subtraction began, and the detour for that. */
+    uint32_t stretch_starts[SOFT_COUNTDOWNS];
+    uint32_t detours[SOFT_COUNTDOWNS];
+};
+
+static struct stop stop_at(const struct cache *cache, const struct cut *cut)
+{
+    const struct exit *exit = cut->exit;
+    struct stop stop = { .fragment = exit ? &cache->fragments[exit->fragment] : cut->block,
+                         .done = exit ? exit->done : cut->done };
+    uint32_t counted = exit ? exit->counted : cut->steps_counted;
+    uint32_t ahead = cut->countdowns_ahead;
+    uint32_t stretch_end = cut->stretch_end;
+    if (exit && exit->kind == EXIT_EXPIRED) {
+        ahead = exit->detour.countdown + 1U;
+        stretch_end = exit->detour.stretch_end;
+        stop.detours[exit->detour.countdown] = (uint32_t)(exit - cache->exits);
+    }
+    for (uint32_t i = 0; i < SOFT_COUNTDOWNS; i++) {
+        stop.subtracted[i] = i < ahead ? stretch_end : counted;
+        stop.stretch_starts[i] = counted;
+    }
+    return stop;
+}
+
+/*
+ * Whether the thread has stopped short of the end of the very run of a stretch that the expiry is
+ * from. Any run since would have moved the countdown, or else have left it a later expiry.
+ */
+static bool is_unfinished(const struct guest_thread *thread, const struct expiry *expiry,
+                          const struct stop *stop)
+{
+    struct step_run run = stretch_of(thread, expiry->exit);
+    int64_t period = thread->expiries.periods[run.countdown];
+    if (run.fragment != stop->fragment || run.end != stop->subtracted[run.countdown] ||
+        run.end <= stop->done || thread->countdowns[run.countdown] != value_after(expiry, period))
+        return false;
+    while (end_of(expiry) < thread->expiries.next) {
+        expiry = (const struct expiry *)end_of(expiry);
+        if (stretch_of(thread, expiry->exit).countdown == run.countdown)
+            return false;
+    }
+    return true;
+}
+
+/* The clock and the ticks, read together. */
+struct moment {
+    uint64_t time;
+    uint64_t ticks;
+};
+
+static struct moment read_moment(const struct countdown_sampler *sampler)
+{
+    uint64_t time = ring_now();
+    return (struct moment){ time, sampler->may_read_ticks ? arch_read_ticks() : 0 };
+}
+
+/* Between the batch's start and `now`. The ticks of two processors may disagree. */
+static uint64_t time_of(const struct guest_thread *thread, const struct expiry *expiry,
+                        struct moment now)
+{
+    uint64_t start = thread->countdown_sampler->start_time;
+    uint64_t ticks = now.ticks - thread->expiries.start_ticks;
+    if (!expiry->ticks || !now.time)
+        return start;
+    return ticks <= expiry->ticks ? now.time : start + (now.time - start) * expiry->ticks / ticks;
+}
+
+/*
+ * An unfinished expiry is not put but undone, which leaves its countdown below zero. Another thread
+ * has neither a moment nor a stop to give: it takes all to have run when the batch began.
+ */
+static void put_batch(struct guest_thread *thread, struct moment now, struct stop *stop)
+{
+    struct countdown_sampler *sampler = thread->countdown_sampler;
+    const uint8_t *end = *(uint8_t *const volatile *)&thread->expiries.next;
+    /* The expiries are read after their end. */
+    atomic_thread_fence(memory_order_acquire);
+    while (sampler->unread < end) {
+        const struct expiry *expiry = (const struct expiry *)sampler->unread;
+        struct step_run run = stretch_of(thread, expiry->exit);
+        if (stop && is_unfinished(thread, expiry, stop)) {
+            thread->countdowns[run.countdown] = expiry->value;
+            stop->stretch_starts[run.countdown] = run.first;
+            stop->detours[run.countdown] = expiry->exit;
+        } else {
+            sample_steps(run, expiry->value + run_weight(&run),
+                         &(struct callers){ expiry->callers, 1, expiry->depth },
+                         time_of(thread, expiry, now));
+        }
+        sampler->unread = end_of(expiry);
     }
 }
 
-void countdown_settle(struct guest_thread *thread, const struct fragment *fragment,
-                      uint32_t counted, uint32_t done)
+/* As the architecture's code does between two visits to the runtime. */
+static void note_expiry(struct guest_thread *thread, uint32_t index, uint32_t detour)
+{
+    const struct callers callers = shadow_stack_callers(&thread->calls);
+    struct expiry *expiry = (struct expiry *)thread->expiries.next;
+    *expiry = (struct expiry){ .value = thread->countdowns[index], .exit = detour };
+    expiry->depth = callers.count < SOFT_MOST_FRAMES ? callers.count : SOFT_MOST_FRAMES;
+    for (size_t i = 0; i < expiry->depth; i++) {
+        size_t caller = i < SOFT_MOST_FRAMES / 2 ? i : i + callers.count - expiry->depth;
+        expiry->callers[i] = callers.innermost[(ptrdiff_t)caller * callers.stride];
+    }
+    thread->countdowns[index] = value_after(expiry, thread->expiries.periods[index]);
+    thread->expiries.next = end_of(expiry);
+    thread->expiries.are_waiting = true;
+}
+
+void countdown_expire(struct guest_thread *thread, const struct exit *detour)
 {
     struct countdown_sampler *sampler = thread->countdown_sampler;
+    struct stop stop = stop_at(thread->cache, &(struct cut){ .exit = detour });
     lock_take(&sampler->lock);
-    /* A second run of the stretch that the held samples are from would have moved a countdown. */
-    if (!collect(thread) && fragment == sampler->held_fragment && counted == sampler->held_end)
-        drop_held(sampler, done);
-    if (done < counted) {
-        arm(thread);
-        countdown_give_back(thread, fragment, done, counted, SOFT_COUNTDOWNS);
-        collect(thread);
-    }
-    put_held(thread);
-    if (counted < done)
-        walk_steps(&(struct step_walk){ .thread = thread }, fragment, counted, done);
-    arm(thread);
+    if (!sampler->knows_of_ticks)
+        sampler->may_read_ticks = arch_may_read_ticks();
+    sampler->knows_of_ticks = true;
+    struct moment now = read_moment(sampler);
+    put_batch(thread, now, &stop);
+    empty_batch(thread);
+    sampler->start_time = now.time;
+    thread->expiries.start_ticks = now.ticks;
+    thread->expiries.limit =
+        sampler->may_read_ticks ? sampler->batch + BATCH_BYTES - LONGEST_EXPIRY : NULL;
+    for (uint32_t i = 0; i < SOFT_COUNTDOWNS; i++)
+        if (thread->countdowns[i] < 0)
+            note_expiry(thread, i, stop.detours[i]);
     lock_release(&sampler->lock);
 }
 
-void countdown_expire(struct guest_thread *thread, const struct exit *exit)
+/* Makes the countdown stand for exactly the steps that have run. */
+static void correct(struct guest_thread *thread, const struct stop *stop, uint32_t index)
+{
+    int64_t *value = &thread->countdowns[index];
+    struct step_run back = { thread, index, stop->fragment, stop->done, stop->subtracted[index] };
+    if (*value < 0)
+        back.first = stop->stretch_starts[index];
+    *value += run_weight(&back);
+
+    struct step_run on = { thread, index, stop->fragment,
+                           back.first < back.end ? back.first : back.end, stop->done };
+    int64_t weight = run_weight(&on);
+    const struct callers callers = shadow_stack_callers(&thread->calls);
+    *value = weight <= *value ? *value - weight : sample_steps(on, *value, &callers, ring_now());
+}
+
+void countdown_settle(struct guest_thread *thread, const struct cut *cut)
 {
     struct countdown_sampler *sampler = thread->countdown_sampler;
-    const struct fragment *fragment = &thread->cache->fragments[exit->fragment];
-    struct step_walk walk = { .thread = thread };
+    struct stop stop = stop_at(thread->cache, cut);
     lock_take(&sampler->lock);
-    collect(thread);
-    put_held(thread);
-    walk_steps(&walk, fragment, exit->counted, exit->done);
-    walk.is_ahead = true;
-    walk_steps(&walk, fragment, exit->done, exit->detour.stretch_end);
-    sampler->held_fragment = fragment;
-    sampler->held_end = exit->detour.stretch_end;
-    arm(thread);
+    if (thread->expiries.are_waiting) {
+        put_batch(thread, read_moment(sampler), &stop);
+        empty_batch(thread);
+    }
+    for (uint32_t i = 0; i < thread->cache->config.countdowns.count; i++) {
+        correct(thread, &stop, i);
+        update_trigger(thread, i);
+    }
     lock_release(&sampler->lock);
+}
+
+void countdown_note_call(struct guest_thread *thread, long number)
+{
+    if (thread->countdown_sampler && (number == SYS_prctl || number == SYS_seccomp)) {
+        thread->countdown_sampler->knows_of_ticks = false;
+        thread->expiries.limit = NULL;
+    }
 }
 
 void countdown_end_session(struct guest_thread *thread, const struct soft_thread_session *session)
@@ -299,16 +410,14 @@ void countdown_end_session(struct guest_thread *thread, const struct soft_thread
     if (!sampler)
         return;
     lock_take(&sampler->lock);
-    put_held(thread);
+    put_batch(thread, (struct moment){ 0 }, NULL);
     for (size_t i = 0; i < SOFT_COUNTDOWNS; i++) {
-        struct sampled_event *event = &sampler->events[i];
-        if (!event->trigger || event->session != session)
+        if (sampler->events[i].session != session)
             continue;
-        /* The thread may be running, and even on its way here with a countdown that has run out. */
-        int64_t used = event->armed - *(volatile int64_t *)&thread->countdowns[i];
-        int64_t *remaining = &event->trigger->remaining;
-        *remaining = used < *remaining ? *remaining - used : 1;
-        event->trigger = NULL;
+        /* In a native call the trigger is up to date, and may have been rewound since. */
+        if (!thread->native_call.active)
+            update_trigger(thread, i);
+        sampler->events[i].trigger = NULL;
     }
     lock_release(&sampler->lock);
 }
@@ -322,7 +431,7 @@ void countdown_flush_others(const struct guest_thread *own)
         if (thread == own || !thread->countdown_sampler)
             continue;
         lock_take(&thread->countdown_sampler->lock);
-        put_held(thread);
+        put_batch(thread, (struct moment){ 0 }, NULL);
         lock_release(&thread->countdown_sampler->lock);
     }
     lock_release(&process.lock);

@@ -1,15 +1,24 @@
 /*
  * Sampling without the log. Beside each increment of a counter, translated code subtracts the
- * stretch's events from a countdown. When that falls below zero, the runtime walks the stretch's
- * steps to the very instruction that completed the period, and the thread goes on where it was.
+ * stretch's events from a countdown. When that falls below zero, the thread notes the expiry, adds
+ * the period, and goes on where it was. At its next visit to the runtime, the stretch's steps are
+ * walked to the very instruction that completed the period.
  *
- * A stretch is counted a few instructions before its end, and a signal can keep those from running.
- * So their samples are held back until the thread next comes to the runtime.
+ * Samples cannot be put sooner: a stretch is counted a few instructions before its end, and a
+ * signal can keep those from running.
  */
 #ifndef TALLY_TRANSLATOR_TOOLS_COUNTDOWN_H
 #define TALLY_TRANSLATOR_TOOLS_COUNTDOWN_H
 
 #include "translator/cache/cache.h"
+
+struct expiry {
+    int64_t value;  /* of the countdown, with the stretch subtracted */
+    uint32_t exit;  /* the detour, which names both */
+    uint32_t ticks; /* since its batch began */
+    size_t depth;
+    guest_address callers[]; /* innermost first; of too many, the two ends */
+};
 
 /* Gives the merged config countdowns, if those can take all the samples that the thread owes. */
 void countdown_configure(struct soft_config *config, const struct guest_thread *thread);
@@ -18,18 +27,17 @@ enum soft_failure countdown_equip(struct guest_thread *thread);
 void countdown_free(struct guest_thread *thread);
 /* Any thread may call this one, with the process's lock held. */
 void countdown_end_session(struct guest_thread *thread, const struct soft_thread_session *session);
-/* Before the process ends, puts the samples that other threads hold back. Takes the lock. */
+/* Before the process ends, puts the samples that other threads have noted. Takes the lock. */
 void countdown_flush_others(const struct guest_thread *own);
 
 /* Sets the countdowns before the thread goes back to the cache. */
 void countdown_arm(struct guest_thread *thread);
-/* The thread has left the fragment with `done` steps run, of which `counted` were subtracted. */
-void countdown_settle(struct guest_thread *thread, const struct fragment *fragment,
-                      uint32_t counted, uint32_t done);
-/* Subtracts the steps up to the exit's `stretch_end`, for the thread to go on with them. */
-void countdown_expire(struct guest_thread *thread, const struct exit *exit);
-/* Undoes the subtraction of a stretch from the first `count` countdowns. */
-void countdown_give_back(struct guest_thread *thread, const struct fragment *fragment,
-                         uint32_t first_step, uint32_t end_step, uint32_t count);
+/* Notes the expiry at this detour as the first of a new batch, and puts the last batch's samples.
+ */
+void countdown_expire(struct guest_thread *thread, const struct exit *detour);
+/* Makes the countdowns and the samples say exactly what has run. */
+void countdown_settle(struct guest_thread *thread, const struct cut *cut);
+/* The program is about to make this system call, which may forbid reading the ticks. */
+void countdown_note_call(struct guest_thread *thread, long number);
 
 #endif

@@ -50,7 +50,9 @@ void arch_emit_stub(struct cache *cache, uint32_t exit)
 {
     struct code stub = { cache->stubs + (size_t)exit * STUB_SIZE };
     emit_store_u32(&stub, thread_field(AT_EXIT), exit);
-    emit_jump_through(&stub, thread_field(AT_ENTER));
+    bool is_expiry = cache->exits[exit].kind == EXIT_EXPIRED;
+    emit_jump_through(&stub,
+                      thread_field(is_expiry ? offsetof(struct guest_thread, expire) : AT_ENTER));
 }
 
 void arch_aim_exit(const struct cache *cache, const struct exit *exit, const uint8_t *target)

@@ -45,6 +45,7 @@ struct call_tail {
 /* Likewise of a detour. */
 struct detour_tail {
     uint8_t *site;
+    const uint8_t *resume;
     struct mark state;
     struct exit exit;
 };

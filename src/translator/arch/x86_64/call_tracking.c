@@ -33,14 +33,14 @@ static void move_next_entry(struct builder *builder, int64_t by, enum mark_flag 
 static void emit_push(struct builder *builder, guest_address return_address)
 {
     struct code *code = &builder->code;
-    uint16_t start = builder_offset(builder);
+    const uint8_t *start = builder->code.at;
     /* CL is zero if the new slot lies below the innermost, and CH if there is room. */
     measure_from_innermost(code, -WORD);
     emit_not(code, RCX);
     emit_swap_bytes(code, RCX);
     emit_zero_extend_byte(code, RCX, RCX);
     emit_load_ch(code, at_register(RAX, SLOT + WORD - 1));
-    emit_detour_unless_rcx_is_zero(builder, EXIT_ODD_CALL)->detour.resume_offset = start;
+    emit_detour_unless_rcx_is_zero(builder, EXIT_ODD_CALL)->resume = start;
     builder_load_constant(builder, RELOCATION_ADDRESS, RCX, return_address);
     emit_store(code, at_register(RAX, RETURN_ADDRESS), RCX);
     emit_lea(code, RCX, at_register(RSP, -WORD));
@@ -50,9 +50,9 @@ static void emit_push(struct builder *builder, guest_address return_address)
 
 static void emit_pop(struct builder *builder)
 {
-    uint16_t start = builder_offset(builder);
+    const uint8_t *start = builder->code.at;
     measure_from_innermost(&builder->code, 0);
-    emit_detour_unless_rcx_is_zero(builder, EXIT_ODD_RETURN)->detour.resume_offset = start;
+    emit_detour_unless_rcx_is_zero(builder, EXIT_ODD_RETURN)->resume = start;
     move_next_entry(builder, -ENTRY, MARK_CALL_POPPED);
 }
 

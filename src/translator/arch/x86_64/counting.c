@@ -27,19 +27,20 @@ static void emit_subtraction(struct builder *builder, uint32_t index, int64_t we
         emit_subtract_constant(code, thread_field(offset), (int32_t)weight);
     else
         add_through_rcx(builder, thread_field(offset), -weight);
-    builder_set_flags(builder, (index + 1) * MARK_ONE_SUBTRACTED, MARK_SUBTRACTED | MARK_RUN);
+    builder->state.flags &= (uint16_t) ~(MARK_SUBTRACTED | MARK_RUN);
+    builder_set_flags(builder, (index + 1) * MARK_ONE_SUBTRACTED, 0);
     if (!flags_are_dead)
         emit_load_byte(code, RCX, thread_field(offset + sizeof(int64_t) - 1));
-    struct exit *exit = flags_are_dead ? emit_detour(builder, CONDITION_LESS, EXIT_EXPIRED)
-                                       : emit_detour_unless_rcx_is_zero(builder, EXIT_EXPIRED);
-    exit->detour.stretch_end = stretch_end;
-    exit->detour.subtracted = (uint8_t)(index + 1);
+    struct detour_tail *tail = flags_are_dead
+                                   ? emit_detour(builder, CONDITION_LESS, EXIT_EXPIRED)
+                                   : emit_detour_unless_rcx_is_zero(builder, EXIT_EXPIRED);
+    tail->exit.detour.stretch_end = stretch_end;
+    tail->exit.detour.countdown = (uint8_t)index;
 }
 
 void emit_count(struct builder *builder, uint16_t vector, uint8_t counted, bool flags_are_dead)
 {
     const struct soft_countdowns *countdowns = &builder->cache->config.countdowns;
-    size_t first_detour = builder->detour_count;
     for (uint32_t i = 0; i < countdowns->count; i++) {
         int64_t weight = countdown_weight(&countdowns->items[i], &process.vectors->items[vector]);
         if (weight)
@@ -57,14 +58,13 @@ void emit_count(struct builder *builder, uint16_t vector, uint8_t counted, bool 
     builder->state.counted = counted;
     builder->state.flags &= (uint16_t)~MARK_SUBTRACTED;
     builder_mark(builder);
-    for (size_t i = first_detour; i < builder->detour_count; i++)
-        builder->detours[i].exit.detour.resume_offset = builder_offset(builder);
 }
 
-void emit_held_samples_test(struct builder *builder)
+void emit_waiting_samples_test(struct builder *builder)
 {
     if (!builder->cache->config.countdowns.count)
         return;
-    emit_load_byte(&builder->code, R11, thread_field(offsetof(struct guest_thread, holds_samples)));
+    emit_load_byte(&builder->code, R11,
+                   thread_field(offsetof(struct guest_thread, expiries.are_waiting)));
     emit_lea(&builder->code, RCX, at_index(RCX, R11, 0, 0));
 }

@@ -7,8 +7,8 @@
 /* Subtracts the vector from any countdowns and increments its counter, after which the first
  * `counted` steps are counted. Unless the flags are dead, it leaves RCX spilled. */
 void emit_count(struct builder *builder, uint16_t vector, uint8_t counted, bool flags_are_dead);
-/* Before a system call, which may block: adds one to RCX if the thread holds samples back. It
+/* Before a system call, which may block: adds one to RCX if samples are waiting to be put. It
  * changes R11. */
-void emit_held_samples_test(struct builder *builder);
+void emit_waiting_samples_test(struct builder *builder);
 
 #endif

@@ -9,25 +9,27 @@ static guest_address next_instruction(const struct builder *builder)
     return path->end;
 }
 
-struct exit *emit_detour(struct builder *builder, unsigned condition, enum exit_kind kind)
+struct detour_tail *emit_detour(struct builder *builder, unsigned condition, enum exit_kind kind)
 {
     struct detour_tail *tail = &builder->detours[builder->detour_count++];
-    *tail = (struct detour_tail){ emit_branch(&builder->code, condition, builder->code.at),
-                                  builder->state,
-                                  { .pc = next_instruction(builder), .kind = (uint8_t)kind } };
-    return &tail->exit;
+    tail->site = emit_branch(&builder->code, condition, builder->code.at);
+    tail->resume = builder->code.at;
+    tail->state = builder->state;
+    tail->exit = (struct exit){ .pc = next_instruction(builder), .kind = (uint8_t)kind };
+    return tail;
 }
 
-struct exit *emit_detour_unless_rcx_is_zero(struct builder *builder, enum exit_kind kind)
+struct detour_tail *emit_detour_unless_rcx_is_zero(struct builder *builder, enum exit_kind kind)
 {
     uint8_t *skip = emit_skip_if_rcx_is_zero(&builder->code);
-    struct exit *exit = emit_detour(builder, ALWAYS, kind);
+    struct detour_tail *tail = emit_detour(builder, ALWAYS, kind);
     end_skip(&builder->code, skip);
-    return exit;
+    return tail;
 }
 
 void emit_detour_tails(struct builder *builder)
 {
+    struct cache *cache = builder->cache;
     for (size_t i = 0; i < builder->detour_count; i++) {
         const struct detour_tail *tail = &builder->detours[i];
         aim_branch(tail->site, builder->code.at);
@@ -35,5 +37,7 @@ void emit_detour_tails(struct builder *builder)
         builder->state.flags = MARK_AT_EXIT;
         builder_mark(builder);
         builder_exit(builder, ALWAYS, tail->exit);
+        struct exit *exit = &cache->exits[cache->exit_count - 1];
+        exit->detour.back = (uint16_t)(cache->code + exit->site - tail->resume);
     }
 }

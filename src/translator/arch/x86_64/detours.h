@@ -7,16 +7,10 @@
 
 #include "translator/arch/x86_64/builder.h"
 
-/* Both return the detour's exit, for the caller to complete. */
-struct exit *emit_detour(struct builder *builder, unsigned condition, enum exit_kind kind);
-struct exit *emit_detour_unless_rcx_is_zero(struct builder *builder, enum exit_kind kind);
+/* Unless the caller changes the result, the thread resumes at the code that follows. */
+struct detour_tail *emit_detour(struct builder *builder, unsigned condition, enum exit_kind kind);
+struct detour_tail *emit_detour_unless_rcx_is_zero(struct builder *builder, enum exit_kind kind);
 /* The ways out, after the last instruction. */
 void emit_detour_tails(struct builder *builder);
-
-/* Where in its fragment the next code will lie. */
-static inline uint16_t builder_offset(const struct builder *builder)
-{
-    return (uint16_t)(builder->code.at - fragment_entry(builder->cache, builder->fragment));
-}
 
 #endif

@@ -9,6 +9,8 @@
 extern const char glue_miss[], glue_miss_saved[], glue_enter[], glue_enter_saved[],
     glue_enter_blocked[];
 extern const char glue_resume_end[], glue_returned[], glue_restorer[], glue_return[];
+extern const char glue_expired[], glue_expired_saved[], glue_expired_flags_saved[],
+    glue_expired_noted[], glue_expired_flags_restored[], glue_expired_end[];
 extern const char glue_handlers[], glue_handler[], glue_handler_blocked[];
 
 _Noreturn void glue_leave(struct guest_thread *thread, const uint64_t *frame);

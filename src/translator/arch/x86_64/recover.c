@@ -4,7 +4,6 @@
 #include "translator/arch/x86_64/elements.h"
 #include "translator/arch/x86_64/glue.h"
 #include "translator/tools/command.h"
-#include "translator/tools/countdown.h"
 
 enum {
     SYSCALL_REGISTERS = LOOKUP_REGISTERS | 1 << RDX | 1 << RSI | 1 << RDI | 1 << R10 | 1 << R11,
@@ -31,11 +30,16 @@ static void put_return_address_back(const mcontext_t *context)
     ((greg_t *)context->gregs[REG_RSP])[-1] = context->gregs[REG_RAX];
 }
 
-/* These three return the registers that are spilled. */
+/* `saved` is as emit_flags_to_ax leaves it. */
+static void put_flags_back(mcontext_t *context, greg_t saved)
+{
+    context->gregs[REG_EFL] &= ~(greg_t)(LAHF_FLAGS | 1 << OVERFLOW_BIT);
+    context->gregs[REG_EFL] |= (saved >> 8 & LAHF_FLAGS) | (saved & 1) << OVERFLOW_BIT;
+}
+
+/* These four return the registers that are spilled. */
 static unsigned recover_at_exit(struct guest_thread *thread, uint32_t id, unsigned spilled)
 {
-    if (id == EXIT_DETOUR_OVER)
-        return spilled; /* the runtime has left the cut ready */
     if (id >= FIRST_EXIT)
         thread->cut = cut_at_exit(&thread->cache->exits[id]);
     else
@@ -51,19 +55,28 @@ static unsigned recover_in_lookup(struct guest_thread *thread, const mcontext_t 
     return LOOKUP_REGISTERS;
 }
 
-/* Takes back what was done for the sake of samples, ahead of a count or a branch. */
-static void undo_sampling(struct guest_thread *thread, const struct fragment *fragment,
-                          const struct mark *mark)
+static unsigned recover_in_expiry(struct guest_thread *thread, mcontext_t *context)
+{
+    uint64_t host = (uint64_t)context->gregs[REG_RIP];
+    if (host == (uint64_t)glue_expired_noted)
+        thread->expiries.next = (uint8_t *)context->gregs[REG_RDI];
+    if (within(host, glue_expired_flags_saved, glue_expired_flags_restored))
+        put_flags_back(context, context->gregs[REG_R11]);
+    return recover_at_exit(thread, thread->exit,
+                           host < (uint64_t)glue_expired_saved ? 0 : SYSCALL_REGISTERS);
+}
+
+/* Sees to what was done for the sake of samples, ahead of a count or a branch. */
+static void recover_sampling(struct guest_thread *thread, const struct mark *mark)
 {
     if (mark->flags & MARK_CALL_PUSHED)
         thread->calls.next--;
     if (mark->flags & MARK_CALL_POPPED)
         thread->calls.next++;
-    const struct mark *after = mark;
-    while (after->flags & MARK_SUBTRACTED)
-        after++;
-    countdown_give_back(thread, fragment, mark->counted, after->counted,
-                        (mark->flags & MARK_SUBTRACTED) / MARK_ONE_SUBTRACTED);
+    thread->cut.countdowns_ahead = (uint8_t)((mark->flags & MARK_SUBTRACTED) / MARK_ONE_SUBTRACTED);
+    while (mark->flags & MARK_SUBTRACTED)
+        mark++;
+    thread->cut.stretch_end = mark->counted;
 }
 
 static unsigned recover_in_fragment(struct guest_thread *thread, mcontext_t *context)
@@ -99,18 +112,15 @@ static unsigned recover_in_fragment(struct guest_thread *thread, mcontext_t *con
                       .has_own_register = mark->flags & MARK_OWN_R11,
                       .has_elements = mark->flags & MARK_ELEMENTS };
 
-    undo_sampling(thread, fragment, mark);
+    recover_sampling(thread, mark);
     if (mark->flags & MARK_EXTRA_WORD)
         registers[REG_RSP] += (greg_t)sizeof(uint64_t);
     if (mark->flags & MARK_ARGUMENTS)
         registers[REG_RSP] += (greg_t)fragment->target;
     if (mark->flags & MARK_RETURNING)
         put_return_address_back(context);
-    if (mark->flags & MARK_FLAGS_IN_AX) {
-        registers[REG_EFL] &= ~(greg_t)(LAHF_FLAGS | 1 << OVERFLOW_BIT);
-        registers[REG_EFL] |= (registers[REG_RAX] >> 8 & LAHF_FLAGS) | (registers[REG_RAX] & 1)
-                                                                           << OVERFLOW_BIT;
-    }
+    if (mark->flags & MARK_FLAGS_IN_AX)
+        put_flags_back(context, registers[REG_RAX]);
     if (fragment->flow == FLOW_SYSCALL && (uint64_t)registers[REG_RCX] - start <= offset + 2)
         registers[REG_RCX] = (greg_t)fragment->pc + fragment->size;
     return mark->spilled;
@@ -131,6 +141,8 @@ bool recover(struct guest_thread *thread, mcontext_t *context)
         spilled = recover_at_exit(thread, thread->exit, 0);
     else if (within(host, glue_enter_saved, glue_resume_end))
         spilled = recover_at_exit(thread, thread->exit, SYSCALL_REGISTERS);
+    else if (within(host, glue_expired, glue_expired_end))
+        spilled = recover_in_expiry(thread, context);
     else if (within(host, cache->stubs, cache->code))
         spilled =
             recover_at_exit(thread, (uint32_t)((host - (uint64_t)cache->stubs) / STUB_SIZE), 0);

@@ -52,6 +52,7 @@ void arch_prepare_thread(struct guest_thread *thread)
     thread->stack = (uint64_t)thread + AT_STACK_TOP;
     thread->enter = glue_enter;
     thread->miss = glue_miss;
+    thread->expire = glue_expired;
 }
 
 enum soft_failure arch_check_takeover(void)

@@ -28,7 +28,7 @@ static void emit_program_syscall(struct builder *builder)
         builder_load_constant(builder, RELOCATION_INTERCEPTED_CALLS, R11,
                               (uint64_t)intercepted_calls);
         emit_load_byte(code, RCX, at_index(R11, RCX, 0, 0));
-        emit_held_samples_test(builder);
+        emit_waiting_samples_test(builder);
         passes = emit_skip_if_rcx_is_zero(code);
     }
     builder_exit_to_start(builder, ALWAYS, EXIT_SYSCALL);

@@ -58,8 +58,7 @@ enum {
 #define EXIT_RETURNED 2
 #define EXIT_SIGNAL 3
 #define EXIT_FAULTING 4
-#define EXIT_DETOUR_OVER 5
-#define FIRST_EXIT 6
+#define FIRST_EXIT 5
 
 /* In a code cache. */
 #define SHARED_CODE_SIZE 64
