@@ -1,7 +1,7 @@
 # What is installed beside the targets, and the packages that are made of it all.
 install(DIRECTORY include/tally TYPE INCLUDE)
 install(DIRECTORY docs examples TYPE DOC PATTERN CMakeLists.txt EXCLUDE)
-install(FILES README.md LICENSE TYPE DOC)
+install(FILES README.md CHANGELOG.md LICENSE TYPE DOC)
 install(FILES completion/tally.bash RENAME tally
         DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions)
 
