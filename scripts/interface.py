@@ -95,7 +95,8 @@ def keeps_its_abi(library: str) -> bool:
     with tempfile.NamedTemporaryFile() as now:
         describe(library, Path(now.name))
         then = ROOT / f"abi/{library}.xml"
-        return subprocess.run(["abidiff", "--no-added-syms", then, now.name]).returncode == 0
+        flags = ["--no-added-syms", "--suppressions", f"{ROOT}/abi/private.suppr"]
+        return subprocess.run(["abidiff", *flags, then, now.name]).returncode == 0
 
 
 def main(action: str) -> int:
