@@ -234,6 +234,6 @@ def test_papi_cost_runs_on_the_drop_in():
     assert "Total cost for PAPI_read (2 counters) over 200 iterations" in printed
 
 
-def test_a_slip_in_the_backend_is_named():
+def test_a_misspelt_backend_is_named():
     done = on_drop_in("env", "TALLY_BACKEND=sfot", "papi_avail", status=None)
     assert done.returncode != 0 and "not 'sfot'" in done.stderr

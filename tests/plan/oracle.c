@@ -39,15 +39,15 @@ size_t oracle_event(const char *name)
     return row_of(events_table, name);
 }
 
-static bool seat(const size_t *events, size_t count, uint64_t escrs, uint32_t counters)
+static bool can_place(const size_t *events, size_t count, uint64_t escrs, uint32_t counters)
 {
     if (!count)
         return true;
     for (uint64_t open = escrs & escrs_of[*events]; open; open &= open - 1) {
         int escr = __builtin_ctzll(open);
         for (uint32_t free = counters & counters_of[escr]; free; free &= free - 1)
-            if (seat(events + 1, count - 1, escrs & ~(UINT64_C(1) << escr),
-                     counters & ~(free & -free)))
+            if (can_place(events + 1, count - 1, escrs & ~(UINT64_C(1) << escr),
+                          counters & ~(free & -free)))
                 return true;
     }
     return false;
@@ -64,7 +64,7 @@ bool oracle_fits(const size_t *events, size_t count, uint32_t counters)
         for (size_t i = 0; i < count; i++)
             if (counters_of[__builtin_ctzll(escrs_of[events[i]])] & blocks[block])
                 members[size++] = events[i];
-        if (!seat(members, size, UINT64_MAX, counters))
+        if (!can_place(members, size, UINT64_MAX, counters))
             return false;
     }
     return true;

@@ -197,15 +197,15 @@ def test_its_own_output_is_no_input(tmp_path):
 
 
 @pytest.mark.parametrize("turns, status", [(20000000, 0), (20400000, 1)])
-def test_the_recipe_for_ci_works_as_printed(tmp_path, turns, status):
+def test_the_workflow_for_ci_works_as_printed(tmp_path, turns, status):
     need_soft_pmu()
-    recipe = re.search(r"run: \|\n(.*?)```", (ROOT / "docs/manual/compare.md").read_text(), re.S)[1]
+    script = re.search(r"run: \|\n(.*?)```", (ROOT / "docs/manual/compare.md").read_text(), re.S)[1]
     for version, own in [("old", 20000000), ("new", turns)]:
         (tmp_path / version).mkdir()
         (tmp_path / version / "app").write_text(f"#!/bin/sh\nexec {WORK} {own} 0\n")
         (tmp_path / version / "app").chmod(0o755)
     env = {"PATH": f"{TALLY.parent}:{os.environ['PATH']}", "GITHUB_STEP_SUMMARY": "summary"}
-    run("sh", "-ec", recipe, cwd=tmp_path, env=env, status=status)
+    run("sh", "-ec", script, cwd=tmp_path, env=env, status=status)
     assert (tmp_path / "summary").read_text().startswith("**Failed" if status else "**Passed")
 
 

@@ -154,7 +154,7 @@ static void *count_and_spin(void *result)
     return NULL;
 }
 
-TEST(another_thread_reads_what_is_still_in_the_trace)
+TEST(another_thread_reads_what_is_still_in_the_log)
 {
     struct tally_set *set;
     pthread_t thread;
@@ -280,7 +280,7 @@ TEST_MAIN(cmocka_unit_test(reads_resets_and_resumes), cmocka_unit_test(sets_over
           cmocka_unit_test(kernel_events_share_the_set_and_say_so),
           cmocka_unit_test(threads_and_children_run_uncounted),
           cmocka_unit_test(a_count_outlives_its_thread),
-          cmocka_unit_test(another_thread_reads_what_is_still_in_the_trace),
+          cmocka_unit_test(another_thread_reads_what_is_still_in_the_log),
           cmocka_unit_test(a_model_starts_empty_on_a_thread_that_is_translated_already),
           cmocka_unit_test(refusals_say_why), cmocka_unit_test(a_kernel_without_fsgsbase_will_do),
           cmocka_unit_test(a_thread_may_install_a_seccomp_filter),

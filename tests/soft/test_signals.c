@@ -141,7 +141,7 @@ TEST(timer_signals_leave_counts_exact)
     check_under_fire("instructions,not-taken-branches,loads", "irange=kernel_branches");
 }
 
-TEST(timer_signals_leave_traced_counts_exact)
+TEST(timer_signals_leave_logged_counts_exact)
 {
     check_under_fire("instructions,not-taken-branches,loads,cycles", "irange=kernel_branches");
 }
@@ -289,7 +289,7 @@ TEST_MAIN(cmocka_unit_test(a_fault_has_its_true_context_and_is_counted_once),
           cmocka_unit_test(a_jump_to_no_code_faults_there),
           cmocka_unit_test(an_illegal_instruction_is_reported_at_its_address),
           cmocka_unit_test(timer_signals_leave_counts_exact),
-          cmocka_unit_test(timer_signals_leave_traced_counts_exact),
+          cmocka_unit_test(timer_signals_leave_logged_counts_exact),
           cmocka_unit_test(timer_signals_leave_counts_of_writable_code_exact),
           cmocka_unit_test(a_rep_instruction_counts_as_a_whole_though_signals_stop_it),
           cmocka_unit_test(signals_nest_on_the_alternate_stack),
