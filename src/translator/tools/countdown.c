@@ -7,8 +7,6 @@
 
 /* Their amounts are not known until an instruction has run. */
 #define DYNAMIC_CLASSES (MODELLED_CLASSES | BYTE_CLASSES | CLASS_BIT(CLASS_NOT_TAKEN))
-/* Keeps a countdown's top byte zero, which is how translated code tests it without the flags. */
-#define LONGEST_COUNTDOWN ((int64_t)1 << 55)
 
 enum {
     LONGEST_EXPIRY = sizeof(struct expiry) + SOFT_MOST_FRAMES * sizeof(guest_address),
@@ -93,11 +91,6 @@ static bool create_sampler(struct guest_thread *thread)
     return true;
 }
 
-static int64_t within_reach(uint64_t events)
-{
-    return events < LONGEST_COUNTDOWN ? (int64_t)events : LONGEST_COUNTDOWN;
-}
-
 enum soft_failure countdown_equip(struct guest_thread *thread)
 {
     const struct cache *cache = thread->cache;
@@ -119,7 +112,7 @@ enum soft_failure countdown_equip(struct guest_thread *thread)
     for (struct soft_thread_session *own = thread->sessions; own; own = own->next)
         end = add_events(end, &own->sampling, own->ring, own);
     for (const struct sampled_event *event = sampler->events; event < end; event++)
-        thread->expiries.periods[event - sampler->events] = within_reach(event->trigger->period);
+        thread->expiries.periods[event - sampler->events] = (int64_t)event->trigger->period;
     thread->expiries.exits = cache->exits;
     thread->expiries.code = cache->code;
     countdown_arm(thread);
@@ -141,8 +134,7 @@ void countdown_arm(struct guest_thread *thread)
     lock_take(&sampler->lock);
     for (size_t i = 0; i < SOFT_COUNTDOWNS; i++) {
         const struct soft_trigger *trigger = sampler->events[i].trigger;
-        thread->countdowns[i] =
-            within_reach(trigger ? (uint64_t)trigger->remaining : UINT64_MAX) - 1;
+        thread->countdowns[i] = trigger ? trigger->remaining - 1 : INT64_MAX;
     }
     lock_release(&sampler->lock);
 }

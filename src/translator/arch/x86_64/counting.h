@@ -5,7 +5,7 @@
 #include "translator/arch/x86_64/builder.h"
 
 /* Subtracts the vector from any countdowns and increments its counter, after which the first
- * `counted` steps are counted. Unless the flags are dead, it leaves RCX spilled. */
+ * `counted` steps are counted. Unless the flags are dead, it leaves RAX or RCX spilled. */
 void emit_count(struct builder *builder, uint16_t vector, uint8_t counted, bool flags_are_dead);
 /* Before a system call, which may block: adds one to RCX if samples are waiting to be put. It
  * changes R11. */

@@ -32,12 +32,22 @@ void emit_detour_tails(struct builder *builder)
     struct cache *cache = builder->cache;
     for (size_t i = 0; i < builder->detour_count; i++) {
         const struct detour_tail *tail = &builder->detours[i];
-        aim_branch(tail->site, builder->code.at);
+        const uint8_t *resume = tail->resume;
+        bool has_saved_flags = tail->state.flags & MARK_FLAGS_IN_AX;
         builder->state = tail->state;
         builder->state.flags = MARK_AT_EXIT;
         builder_mark(builder);
+        if (has_saved_flags) {
+            resume = builder->code.at;
+            emit_flags_to_ax(&builder->code);
+            emit_branch(&builder->code, ALWAYS, tail->resume);
+            builder_set_flags(builder, MARK_FLAGS_IN_AX, 0);
+        }
+        aim_branch(tail->site, builder->code.at);
+        if (has_saved_flags)
+            builder_restore_flags(builder);
         builder_exit(builder, ALWAYS, tail->exit);
         struct exit *exit = &cache->exits[cache->exit_count - 1];
-        exit->detour.back = (uint16_t)(cache->code + exit->site - tail->resume);
+        exit->detour.back = (uint16_t)(cache->code + exit->site - resume);
     }
 }

@@ -1,6 +1,7 @@
 /*
  * A detour leaves a fragment for the runtime, which sends the thread back into the middle of it.
- * Registers that are spilled lose what the fragment had put in them; the flags are kept.
+ * Registers that are spilled lose what the fragment had put in them; the flags are kept, also
+ * where they are saved in AX.
  */
 #ifndef TALLY_TRANSLATOR_ARCH_X86_64_DETOURS_H
 #define TALLY_TRANSLATOR_ARCH_X86_64_DETOURS_H

@@ -90,6 +90,8 @@ static unsigned recover_in_fragment(struct guest_thread *thread, mcontext_t *con
     while (mark->offset > offset)
         mark--;
 
+    if (mark->flags & MARK_FLAGS_IN_AX)
+        put_flags_back(context, registers[REG_RAX]);
     if (mark->flags & MARK_AT_EXIT) {
         const struct exit *exit = &cache->exits[fragment->first_exit];
         while (exit->site < fragment->start + offset)
@@ -119,8 +121,6 @@ static unsigned recover_in_fragment(struct guest_thread *thread, mcontext_t *con
         registers[REG_RSP] += (greg_t)fragment->target;
     if (mark->flags & MARK_RETURNING)
         put_return_address_back(context);
-    if (mark->flags & MARK_FLAGS_IN_AX)
-        put_flags_back(context, registers[REG_RAX]);
     if (fragment->flow == FLOW_SYSCALL && (uint64_t)registers[REG_RCX] - start <= offset + 2)
         registers[REG_RCX] = (greg_t)fragment->pc + fragment->size;
     return mark->spilled;

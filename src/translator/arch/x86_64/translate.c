@@ -37,6 +37,7 @@ static void emit_program_syscall(struct builder *builder)
         end_skip(code, passes);
         builder->state.spilled = REGISTER_BIT(RCX); /* as good as, since it is destroyed */
         emit_count(builder, fragment->vector, 1, false);
+        builder_restore(builder, REGISTER_BIT(RAX));
         builder->state.spilled = 0;
         builder_mark(builder);
     }
@@ -180,6 +181,7 @@ struct fragment *arch_emit_trampoline(struct cache *cache, const struct path *pa
         builder_exit(builder, CONDITION_NOT_EQUAL, onward);
         builder_exit(builder, ALWAYS, hot);
     } else {
+        builder_spill(builder, REGISTER_BIT(RCX));
         emit_load_word(code, RCX, runs);
         emit_lea_32(code, RCX, at_register(RCX, -1));
         emit_store_word(code, runs, RCX);
