@@ -70,7 +70,7 @@ static void judge_row(struct gate *gate, const struct gate_limit *limit, struct 
     bool spans_limit = row->low <= allowed && row->high > allowed && row->verdict != VERDICT_SAME;
     row->is_regression = row->low > allowed;
     row->is_undecided = spans_limit && margin > widest;
-    row->is_unsettled = row->is_undecided || (spans_limit && row->change > widest);
+    row->is_unsettled = row->is_undecided || (spans_limit && row->change > allowed);
     gate->regressions += row->is_regression;
     if (row->is_undecided) {
         char reason[200];

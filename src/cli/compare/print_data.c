@@ -13,11 +13,12 @@ static void write_side(struct data_writer *data, const char *key, const struct d
         return;
     }
     double mean = difference_mean(row, side);
-    struct spread runs = isnan(mean) ? (struct spread){ 0 } : row->sides[side]->runs;
+    struct spread runs =
+        row->sides[side] && !isnan(mean) ? row->sides[side]->runs : (struct spread){ 0 };
     data_begin_object(data, key);
     data_real(data, "mean", mean);
     data_real(data, "stddev", runs.count > 1 ? runs.deviation : NAN);
-    data_count_if(data, "runs", !isnan(mean), runs.count);
+    data_count_if(data, "runs", runs.count, runs.count);
     data_end_object(data);
 }
 
