@@ -106,7 +106,7 @@ static int queue_record(struct perfdata_reader *reader, struct record_stream *st
                               why)) < 0)
         return status;
     /* Unless mappings have times too, only the order of the file relates them to samples. */
-    if (!record.time || !reader->decoder.events.items[0].sample_id_all)
+    if (!record.time || !reader->decoder.events.items[0].attr.sample_id_all)
         return 1;
 
     stream->time = record.time;

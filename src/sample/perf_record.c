@@ -17,17 +17,8 @@ static const uint64_t after_time =
 int perf_decoder_add_event(struct perf_decoder *decoder, const struct perf_event_attr *attr,
                            struct tally_error *why)
 {
-    struct perf_layout layout = {
-        .sample_type = attr->sample_type,
-        .read_format = attr->read_format,
-        .branch_sample_type = attr->branch_sample_type,
-        .user_registers = attr->sample_regs_user,
-        .interrupt_registers = attr->sample_regs_intr,
-        .fixed_period = attr->freq ? 0 : attr->sample_period,
-        .max_stack = attr->sample_max_stack ? attr->sample_max_stack : PERF_MAX_STACK_DEPTH,
-        .sample_id_all = attr->sample_id_all,
-        .inherit = attr->inherit,
-    };
+    struct perf_layout layout = { *attr, attr->sample_max_stack ? attr->sample_max_stack
+                                                                : PERF_MAX_STACK_DEPTH };
     return array_push(&decoder->events, layout) ? 0 : fail_memory(why);
 }
 
@@ -82,7 +73,7 @@ static uint64_t word_from_end(struct cursor body, size_t after)
  * 0, which perf gives to the records that it makes up, stands for the first event. */
 static uint64_t id_of(const struct perf_decoder *decoder, struct cursor body, bool is_sample)
 {
-    const struct perf_layout *first = &decoder->events.items[0];
+    const struct perf_event_attr *first = &decoder->events.items[0].attr;
     uint64_t type = first->sample_type;
     if (decoder->events.count == 1 || !(is_sample || first->sample_id_all))
         return 0;
@@ -242,10 +233,10 @@ static uint64_t trailing_time(const struct perf_decoder *decoder, struct cursor 
         return 0;
     uint32_t event = 0;
     perf_decoder_find(decoder, id_of(decoder, body, false), &event);
-    const struct perf_layout *layout = &decoder->events.items[event];
-    if (!layout->sample_id_all || !(layout->sample_type & PERF_SAMPLE_TIME))
+    const struct perf_event_attr *attr = &decoder->events.items[event].attr;
+    if (!attr->sample_id_all || !(attr->sample_type & PERF_SAMPLE_TIME))
         return 0;
-    uint64_t time = word_from_end(body, words_of(layout->sample_type, after_time));
+    uint64_t time = word_from_end(body, words_of(attr->sample_type, after_time));
     return time == UINT64_MAX ? 0 : time;
 }
 
@@ -308,7 +299,7 @@ int perf_group_next(struct perf_decoder *decoder, struct tally_record *record,
         if (!perf_decoder_find(decoder, id, &sample->event))
             continue;
         /* An inherited counter has a total for each thread. */
-        bool by_thread = decoder->events.items[sample->event].inherit;
+        bool by_thread = decoder->events.items[sample->event].attr.inherit;
         uint64_t counter = by_thread ? hash_word(id) ^ (uint32_t)sample->tid : id;
         uint64_t before = map_get(&decoder->last_counts, counter);
         if (value <= before)

@@ -23,12 +23,12 @@ struct sample_parser {
 
 static bool has(const struct sample_parser *parser, uint64_t bits)
 {
-    return parser->layout->sample_type & bits;
+    return parser->layout->attr.sample_type & bits;
 }
 
 static void skip_words(struct sample_parser *parser, uint64_t bits)
 {
-    for (bits &= parser->layout->sample_type; bits; bits &= bits - 1)
+    for (bits &= parser->layout->attr.sample_type; bits; bits &= bits - 1)
         cursor_u64(&parser->body);
 }
 
@@ -68,14 +68,15 @@ static void read_fixed_part(struct sample_parser *parser)
         sample->fields |= TALLY_SAMPLE_CPU;
     }
     bool stored = has(parser, PERF_SAMPLE_PERIOD);
-    sample->period = stored ? cursor_u64(&parser->body) : parser->layout->fixed_period;
+    const struct perf_event_attr *attr = &parser->layout->attr;
+    sample->period = stored ? cursor_u64(&parser->body) : attr->freq ? 0 : attr->sample_period;
     if (stored || sample->period)
         sample->fields |= TALLY_SAMPLE_PERIOD;
 }
 
 static void read_counts(struct sample_parser *parser)
 {
-    uint64_t format = parser->layout->read_format;
+    uint64_t format = parser->layout->attr.read_format;
     size_t words = (size_t)1 + !!(format & PERF_FORMAT_ID) + !!(format & COUNTS_HAVE_LOST);
     uint64_t count = 1;
     if (format & PERF_FORMAT_GROUP) {
@@ -187,10 +188,10 @@ static void take_calls_as_chain(struct sample_parser *parser, const struct tally
 static void read_branches(struct sample_parser *parser)
 {
     uint64_t count = cursor_u64(&parser->body);
-    if (parser->layout->branch_sample_type & PERF_SAMPLE_BRANCH_HW_INDEX)
+    if (parser->layout->attr.branch_sample_type & PERF_SAMPLE_BRANCH_HW_INDEX)
         cursor_u64(&parser->body);
     struct cursor entries = cursor_part(&parser->body, count, 24);
-    if (parser->layout->branch_sample_type & BRANCH_COUNTERS)
+    if (parser->layout->attr.branch_sample_type & BRANCH_COUNTERS)
         cursor_take(&parser->body, count, 8);
     if (!parser->whole)
         return;
@@ -213,7 +214,7 @@ static void read_branches(struct sample_parser *parser)
         if (branch.from || branch.to)
             branches[kept++] = branch;
     }
-    if (parser->layout->branch_sample_type & PERF_SAMPLE_BRANCH_CALL_STACK) {
+    if (parser->layout->attr.branch_sample_type & PERF_SAMPLE_BRANCH_CALL_STACK) {
         take_calls_as_chain(parser, branches, kept);
         return;
     }
@@ -227,7 +228,7 @@ static void read_user_registers(struct sample_parser *parser)
     uint64_t abi = cursor_u64(&parser->body);
     if (abi == PERF_SAMPLE_REGS_ABI_NONE)
         return;
-    uint64_t mask = parser->layout->user_registers;
+    uint64_t mask = parser->layout->attr.sample_regs_user;
     struct cursor words = cursor_part(&parser->body, (uint64_t)__builtin_popcountll(mask), 8);
     for (size_t i = 0; parser->whole && words.left; i++)
         parser->decoder->registers[i] = cursor_u64(&words);
@@ -262,7 +263,7 @@ static void read_memory_part(struct sample_parser *parser)
     if (has(parser, PERF_SAMPLE_REGS_INTR) &&
         cursor_u64(&parser->body) != PERF_SAMPLE_REGS_ABI_NONE)
         cursor_take(&parser->body,
-                    (uint64_t)__builtin_popcountll(parser->layout->interrupt_registers), 8);
+                    (uint64_t)__builtin_popcountll(parser->layout->attr.sample_regs_intr), 8);
     sample->physical_address =
         optional_word(parser, PERF_SAMPLE_PHYS_ADDR, UINT64_MAX, TALLY_SAMPLE_PHYSICAL_ADDRESS);
     skip_words(parser, PERF_SAMPLE_CGROUP);

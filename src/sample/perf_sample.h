@@ -13,17 +13,10 @@ enum {
     COUNTS_HAVE_LOST = 1 << 4 /* PERF_FORMAT_LOST, which the headers of older kernels lack */
 };
 
-/* The part of an event's attributes that shapes its records. */
+/* What shapes an event's records. */
 struct perf_layout {
-    uint64_t sample_type;
-    uint64_t read_format;
-    uint64_t branch_sample_type;
-    uint64_t user_registers;
-    uint64_t interrupt_registers;
-    uint64_t fixed_period; /* 0 where a frequency was asked for */
-    size_t max_stack;      /* the kernel ends a call chain at this depth */
-    bool sample_id_all;
-    bool inherit;
+    struct perf_event_attr attr;
+    size_t max_stack; /* the kernel ends a call chain at this depth */
 };
 
 /* The counter values inside a sample (PERF_SAMPLE_READ). */

@@ -50,6 +50,10 @@ struct armed_events {
 void callbacks_deliver(struct overflow_sink *sink, const struct tally_overflow *overflow);
 bool callbacks_held_here(const struct armed_events *all);
 
+/* histogram.c. Checks the caller's histogram and copies it, with its ranges in the arena. */
+int histogram_import(struct tally_histogram *copy, const struct tally_histogram *given,
+                     struct arena *arena, struct tally_error *why);
+
 /* poll_timer.c */
 int poll_timer_open(struct armed_event *armed, struct tally_error *why);
 void poll_timer_switch(const struct armed_event *armed, bool on);

@@ -25,7 +25,7 @@ static void show_difference(struct slot *slot)
 }
 
 /* In the order of stopping, so that no part counts the reading of those that started earlier. */
-int set_refresh(struct tally_set *set, struct tally_error *why)
+static int refresh(struct tally_set *set, struct tally_error *why)
 {
     static const char unread[] = "its counter could not be read, as happens when the program "
                                  "closes tally's file descriptors";
@@ -45,8 +45,8 @@ int set_refresh(struct tally_set *set, struct tally_error *why)
     return result;
 }
 
-/* Leaves `shown` as it is, for the metrics of the read that came before. */
-void set_zero(struct tally_set *set)
+/* Makes the last read the new zero. `shown` stays, for the metrics of that read. */
+static void zero_at_last_read(struct tally_set *set)
 {
     for (size_t i = 0; i < set->slots.count; i++)
         set->slots.items[i]->base = set->slots.items[i]->last;
@@ -61,12 +61,12 @@ static void show_all(const struct tally_set *set)
 
 int set_restart_counts(struct tally_set *set, struct tally_error *why)
 {
-    int status = set->running ? set_refresh(set, why) : 0;
+    int status = set->running ? refresh(set, why) : 0;
     if (status == 0 && set->resolver.target.flags & TALLY_SET_PER_THREAD)
         status = set_refresh_threads(set, why);
     if (status < 0)
         return status;
-    set_zero(set);
+    zero_at_last_read(set);
     if (set->armed && !set->running)
         set_rewind_periods(set);
     for (size_t i = 0; i < set->slots.count; i++) {
@@ -123,7 +123,7 @@ int set_start_parts(struct tally_set *set, void *return_slot, struct tally_error
 
 void set_forget_run(struct tally_set *set)
 {
-    set_refresh(set, NULL);
+    refresh(set, NULL);
     for (size_t i = 0; i < set->slots.count; i++)
         set->slots.items[i]->has_run = false;
 }
@@ -158,7 +158,7 @@ __attribute__((flatten)) int tally_set_stop(struct tally_set *set, struct tally_
     if (status < 0)
         return status;
     status = stop_parts(set, set->part_count, why);
-    int read_status = set_refresh(set, status < 0 ? NULL : why);
+    int read_status = refresh(set, status < 0 ? NULL : why);
     return status < 0 ? status : read_status;
 }
 
@@ -190,7 +190,7 @@ static int update(struct tally_set *set, struct tally_error *why)
     int status = set_check(set, SET_ANY_STATE, why);
     if (status == 0 && !set->running)
         show_all(set);
-    return status == 0 && set->running ? set_refresh(set, why) : status;
+    return status == 0 && set->running ? refresh(set, why) : status;
 }
 
 int tally_set_read(struct tally_set *set, struct tally_reading *readings, size_t capacity,
@@ -209,7 +209,7 @@ int tally_set_read_interval(struct tally_set *set, struct tally_reading *reading
     hold(set);
     int count = tally_set_read(set, readings, capacity, why);
     if (count >= 0)
-        set_zero(set);
+        zero_at_last_read(set);
     return release(set, count);
 }
 
@@ -302,7 +302,7 @@ int tally_set_accumulate(struct tally_set *set, int64_t *totals, struct tally_er
             worst = TALLY_QUALITY_NONE;
         }
     }
-    set_zero(set);
+    zero_at_last_read(set);
     return release(set, (int)worst);
 }
 

@@ -1,5 +1,5 @@
 /* Histograms of addresses. */
-#include "set/histogram.h"
+#include "set/armed.h"
 
 #include "base/opts.h"
 

@@ -11,40 +11,30 @@
 
 #define EVENT_KINDS (UINT32_MAX & ~(uint32_t)TALLY_KIND_METRIC)
 
-struct bundle {
-    uint32_t number;
-    bool inseparable;
-};
-
-static bool join_bundle(struct slot *slot, void *context)
-{
-    const struct bundle *bundle = context;
-    slot->counter.bundle = bundle->number;
-    slot->counter.inseparable = bundle->inseparable;
-    return true;
-}
-
 static bool keeps_refused(const struct tally_set *set)
 {
     return set->resolver.target.flags & TALLY_SET_KEEP_REFUSED;
 }
 
-/* Moves the item into the set, or frees it if resolving it gave a `status` that rules it out. */
+/* Moves the item into the set's latest bundle, or frees it if resolving it gave a `status` that
+ * rules it out. */
 static int take_item(struct tally_set *set, struct item *item, int status, const char *name,
-                     struct bundle bundle, struct tally_error *why)
+                     bool inseparable, struct tally_error *why)
 {
     if (is_refusal(status) && keeps_refused(set))
         status = 0;
     if (status == 0 && set->items.count == EVENT_LIST_MOST)
         status =
             fail(why, TALLY_E_LIMIT, "a set takes at most %d events and metrics", EVENT_LIST_MOST);
-    item->bundle = bundle.number;
+    item->bundle = set->bundles;
+    for (size_t i = 0; i < item->slots.count; i++) {
+        item->slots.items[i]->counter.bundle = set->bundles;
+        item->slots.items[i]->counter.inseparable = inseparable;
+    }
     if (status == 0 && !array_push(&set->items, *item))
         status = fail_memory(why);
-    if (status == 0) {
-        node_each_slot(item->node, join_bundle, &bundle);
+    if (status == 0)
         return 0;
-    }
     item_free(item);
     error_prefix(why, "%s: ", name);
     return status;
@@ -60,13 +50,13 @@ static void suggest_events(struct tally_set *set, const char *spelling, struct t
 }
 
 static int add_event(struct tally_set *set, const char *name, const char *modifiers,
-                     struct bundle bundle, struct tally_error *why)
+                     bool inseparable, struct tally_error *why)
 {
     struct item item = { 0 };
     int status = resolve_name(&set->resolver, &item, name, modifiers, false, why);
     if (status == TALLY_E_NOT_FOUND && why)
         suggest_events(set, name, why);
-    return take_item(set, &item, status, name, bundle, why);
+    return take_item(set, &item, status, name, inseparable, why);
 }
 
 struct wildcard {
@@ -74,7 +64,7 @@ struct wildcard {
     struct tally_set *set;
     char pattern[EVENT_NAME_LONGEST + 1]; /* SYSTEM:NAME */
     const struct listed_event *event;     /* whose name may go on with terms and modifiers */
-    struct bundle bundle;
+    bool inseparable;
 };
 
 static int add_if_matching(struct listing *listing, const struct tally_event_info *info,
@@ -87,14 +77,14 @@ static int add_if_matching(struct listing *listing, const struct tally_event_inf
     char name[2 * EVENT_NAME_LONGEST];
     snprintf(name, sizeof name, "%s%s", info->name,
              wildcard->event->name + strlen(wildcard->pattern));
-    return add_event(wildcard->set, name, wildcard->event->modifiers, wildcard->bundle, why);
+    return add_event(wildcard->set, name, wildcard->event->modifiers, wildcard->inseparable, why);
 }
 
-static int add_listed(struct tally_set *set, const struct listed_event *event, struct bundle bundle,
+static int add_listed(struct tally_set *set, const struct listed_event *event, bool inseparable,
                       struct tally_error *why)
 {
     struct wildcard wildcard = {
-        { TALLY_KIND_TRACEPOINT, add_if_matching }, set, "", event, bundle
+        { TALLY_KIND_TRACEPOINT, add_if_matching }, set, "", event, inseparable
     };
     size_t length = strcspn(event->name, ":/");
     if (event->name[length] == ':')
@@ -107,7 +97,7 @@ static int add_listed(struct tally_set *set, const struct listed_event *event, s
             : 0;
     if (status < 0 || set->items.count > before)
         return status;
-    return add_event(set, event->name, event->modifiers, bundle, why);
+    return add_event(set, event->name, event->modifiers, inseparable, why);
 }
 
 static int add_events(struct tally_set *set, const char *text, struct tally_error *why)
@@ -118,7 +108,7 @@ static int add_events(struct tally_set *set, const char *text, struct tally_erro
         const struct listed_event *event = &list.events.items[i];
         if (!event->group || !i || event->group != event[-1].group)
             set->bundles++;
-        status = add_listed(set, event, (struct bundle){ set->bundles, event->group != 0 }, why);
+        status = add_listed(set, event, event->group != 0, why);
     }
     event_list_free(&list);
     return status;
@@ -133,7 +123,8 @@ static int add_metric(struct tally_set *set, const char *name, const char *modif
     struct item item = { 0 };
     item.group = arena_strdup(&item.arena, group);
     int status = resolve_name(&set->resolver, &item, name, modifiers, true, why);
-    return take_item(set, &item, status, name, (struct bundle){ ++set->bundles, false }, why);
+    set->bundles++;
+    return take_item(set, &item, status, name, false, why);
 }
 
 /* A name stands for the group that has it, or else for the metric. It may end in modifiers. */
@@ -182,7 +173,7 @@ static int add_metrics(struct tally_set *set, const char *text, struct tally_err
 static bool named_as_event(const struct tally_set *set, const char *name)
 {
     for (size_t i = 0; i < set->items.count; i++)
-        if (!set->items.items[i].node->is_metric &&
+        if (!set->items.items[i].is_leaving && !set->items.items[i].node->is_metric &&
             text_equal(set->items.items[i].node->name, name))
             return true;
     return false;
@@ -208,19 +199,17 @@ static bool index_terms(struct tally_set *set, const struct node *metric)
 static int rebuild(struct tally_set *set, struct tally_error *why)
 {
     set_close_parts(set);
+    set->pass = TALLY_ALL_PASSES;
     set->events.count = set->metrics.count = 0;
     for (size_t i = 0; i < set->items.count; i++) {
         const struct node *node = set->items.items[i].node;
+        if (set->items.items[i].is_leaving)
+            continue;
         if (node->is_metric ? !array_push(&set->metrics, node) || !index_terms(set, node)
                             : !array_push(&set->events, node))
             return fail_memory(why);
     }
     return set_reopen(set, why);
-}
-
-static bool has_no_refusal(struct slot *slot, void *why)
-{
-    return !slot->counter.refusal.code || !error_copy(why, &slot->counter.refusal);
 }
 
 /* A {group}:W that was refused becomes separate events. True if there was one. */
@@ -249,11 +238,12 @@ static bool split_weak_groups(const struct tally_set *set)
 /* Some refusals show only when the counters are opened together. */
 static int check_fit(const struct tally_set *set, struct tally_error *why)
 {
-    struct tally_error cause;
     for (size_t i = 0; !keeps_refused(set) && i < set->items.count; i++) {
-        if (!node_each_slot(set->items.items[i].node, has_no_refusal, &cause)) {
-            error_prefix(&cause, "%s: ", set->items.items[i].node->name);
-            return error_copy(why, &cause);
+        const struct tally_error *refusal = node_open_refusal(set->items.items[i].node);
+        if (refusal) {
+            error_copy(why, refusal);
+            error_prefix(why, "%s: ", set->items.items[i].node->name);
+            return refusal->code;
         }
     }
     return 0;
@@ -273,10 +263,8 @@ int set_add_items(struct tally_set *set, const char *events, const char *metrics
         status = add_metrics(set, metrics, why);
 
     bool reopened = status == 0;
-    if (reopened) {
-        set->pass = TALLY_ALL_PASSES;
+    if (reopened)
         status = rebuild(set, why);
-    }
     if (status == 0 && split_weak_groups(set))
         status = rebuild(set, why);
     if (status == 0)
@@ -303,44 +291,16 @@ int tally_set_add_metrics(struct tally_set *set, const char *metrics, struct tal
     return set_add_items(set, NULL, metrics ? metrics : "", why);
 }
 
-/* Leaves in the set all items but those that the name stands for: a group of metrics, or else the
- * first event or metric with that name. */
-static void filter_items(struct tally_set *set, const struct item *all, size_t count,
-                         const char *name)
+/* The name stands for a group of metrics, or else for the first event or metric that has it. */
+static bool mark_leaving(const struct tally_set *set, const char *name)
 {
-    bool is_group = false;
-    for (size_t i = 0; i < count; i++)
-        is_group |= all[i].group && text_equal(all[i].group, name);
-    set->items.count = 0;
-    for (size_t i = 0; i < count; i++) {
-        bool goes = is_group ? all[i].group && text_equal(all[i].group, name)
-                             : set->items.count == i && node_is_named(all[i].node, name);
-        if (!goes)
-            set->items.items[set->items.count++] = all[i];
-    }
-}
-
-/* Opens the items that are left of `all`, and frees the others. If that fails, all come back. */
-static int finish_removal(struct tally_set *set, struct item *all, size_t count,
-                          struct tally_error *why)
-{
-    size_t pass = set->pass;
-    set->pass = TALLY_ALL_PASSES;
-    int status = rebuild(set, why);
-    if (status < 0) {
-        memcpy(set->items.items, all, count * sizeof *all);
-        set->items.count = count;
-        if (rebuild(set, NULL) == 0)
-            tally_set_select_pass(set, pass, NULL);
-        return status;
-    }
-    for (size_t i = 0, kept = 0; i < count; i++) {
-        if (kept < set->items.count && set->items.items[kept].node == all[i].node)
-            kept++;
-        else
-            item_free(&all[i]);
-    }
-    return 0;
+    struct item *items = set->items.items;
+    bool found = false;
+    for (size_t i = 0; i < set->items.count; i++)
+        found |= items[i].is_leaving = items[i].group && text_equal(items[i].group, name);
+    for (size_t i = 0; !found && i < set->items.count; i++)
+        found = items[i].is_leaving = node_is_named(items[i].node, name);
+    return found;
 }
 
 int tally_set_remove(struct tally_set *set, const char *name, struct tally_error *why)
@@ -348,20 +308,23 @@ int tally_set_remove(struct tally_set *set, const char *name, struct tally_error
     int status = set_check_changeable(set, why);
     if (status < 0)
         return status;
-    size_t count = set->items.count;
-    struct item *all = calloc(count + 1, sizeof *all);
-    if (!all)
-        return fail_memory(why);
-    for (size_t i = 0; i < count; i++)
-        all[i] = set->items.items[i];
+    if (!mark_leaving(set, name))
+        return tally_set_find(set, name) >= 0
+                   ? fail(why, TALLY_E_STATE, "%s is in the set for a metric; remove that", name)
+                   : fail(why, TALLY_E_NOT_FOUND, "the set holds no %s", name);
 
-    filter_items(set, all, count, name);
-    if (set->items.count < count)
-        status = finish_removal(set, all, count, why);
-    else if (tally_set_find(set, name) >= 0)
-        status = fail(why, TALLY_E_STATE, "%s is in the set for a metric; remove that", name);
-    else
-        status = fail(why, TALLY_E_NOT_FOUND, "the set holds no %s", name);
-    free(all);
+    size_t pass = set->pass, kept = 0;
+    status = rebuild(set, why);
+    for (size_t i = 0; i < set->items.count; i++) {
+        struct item *item = &set->items.items[i];
+        item->is_leaving &= status == 0;
+        if (item->is_leaving)
+            item_free(item);
+        else
+            set->items.items[kept++] = *item;
+    }
+    set->items.count = kept;
+    if (status < 0 && rebuild(set, NULL) == 0)
+        tally_set_select_pass(set, pass, NULL);
     return status;
 }

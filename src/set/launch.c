@@ -5,6 +5,7 @@
 #include "base/cpus.h"
 #include "base/opts.h"
 #include "base/path_search.h"
+#include "set/meter.h"
 
 #include <errno.h>
 #include <limits.h>
@@ -179,8 +180,7 @@ int tally_set_launch(struct tally_set *set, const struct tally_launch_opts *opts
 
     if (set->has_launched || !set->is_open)
         status = set_reopen(set, why);
-    if (status == 0 && set->resolver.target.scope != TALLY_SCOPE_COMMAND && set->part_count &&
-        set->parts[set->part_count - 1].backend->translates)
+    if (status == 0 && set->resolver.target.scope != TALLY_SCOPE_COMMAND && set_translates(set))
         status = fail(why, TALLY_E_STATE, "the soft PMU counts a command in TALLY_SCOPE_COMMAND");
     if (status == 0)
         status = set_restart_counts(set, why);

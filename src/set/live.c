@@ -180,20 +180,6 @@ static int open_live(struct tally_set *set, struct tally_error *why)
     return status < 0 ? status : snapshot_processes(&live->snapshot, target, with_data, why);
 }
 
-static int add_sampled(struct tally_set *set, const char *events,
-                       const struct tally_sampling_opts *opts, struct tally_error *why)
-{
-    struct tally_sampling_opts *kept = arena_alloc(&set->resolver.arena, 1, sizeof *kept);
-    if (!kept)
-        return fail_memory(why);
-    *kept = *opts;
-    set->resolver.target.sampling = kept;
-    int status = set_add_items(set, events, NULL, why);
-    if (status == 0)
-        status = check_events(set, why);
-    return status < 0 ? status : open_live(set, why);
-}
-
 int tally_set_open_sampling(struct tally_set **set, struct tally_samples **samples,
                             const struct tally_set_opts *set_opts,
                             const struct tally_sampling_opts *opts, struct tally_error *why)
@@ -216,7 +202,13 @@ int tally_set_open_sampling(struct tally_set **set, struct tally_samples **sampl
     status = tally_set_open(&fresh, &empty, why);
     if (status < 0)
         return status;
-    status = add_sampled(fresh, events, &own, why);
+    fresh->sampling = own;
+    fresh->resolver.target.sampling = &fresh->sampling;
+    status = set_add_items(fresh, events, NULL, why);
+    if (status == 0)
+        status = check_events(fresh, why);
+    if (status == 0)
+        status = open_live(fresh, why);
     if (status < 0) {
         tally_samples_close(fresh->live ? &fresh->live->samples : NULL);
         tally_set_close(fresh);

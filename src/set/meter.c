@@ -21,18 +21,20 @@ bool set_translates(const struct tally_set *set)
     return set->part_count && last_part(set)->backend->translates;
 }
 
-static bool mark_pass(struct slot *slot, void *passes)
+static uint64_t passes_of(const struct node *node)
 {
-    if (!slot->counter.refusal.code)
-        *(uint64_t *)passes |= UINT64_C(1) << (slot->pass < 63 ? slot->pass : 63);
-    return true;
+    const struct slot *slot = node->slot;
+    if (slot)
+        return slot->counter.refusal.code ? 0 : UINT64_C(1) << (slot->pass < 63 ? slot->pass : 63);
+    uint64_t passes = 0;
+    for (size_t i = 0; node->formula && i < node->formula->term_count; i++)
+        passes |= passes_of(node->terms[i]);
+    return passes;
 }
 
 uint64_t set_passes_of(const struct tally_set *set, size_t reading)
 {
-    uint64_t passes = 0;
-    node_each_slot(node_at(set, reading), mark_pass, &passes);
-    return passes;
+    return passes_of(node_at(set, reading));
 }
 
 struct tally_reading set_reading(const struct tally_set *set, size_t reading)

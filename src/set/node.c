@@ -150,13 +150,10 @@ bool node_is_named(const struct node *node, const char *name)
     return text_equal(node->name, name) || text_equal(node->spelling, name);
 }
 
-bool node_each_slot(const struct node *node, bool (*visit)(struct slot *slot, void *context),
-                    void *context)
+const struct tally_error *node_open_refusal(const struct node *node)
 {
-    if (node->slot)
-        return visit(node->slot, context);
-    for (size_t i = 0; node->formula && i < node->formula->term_count; i++)
-        if (!node_each_slot(node->terms[i], visit, context))
-            return false;
-    return true;
+    const struct tally_error *refusal = slot_refusal(node->slot);
+    for (size_t i = 0; !refusal && node->formula && i < node->formula->term_count; i++)
+        refusal = node_open_refusal(node->terms[i]);
+    return refusal;
 }

@@ -46,8 +46,7 @@ bool node_is_named(const struct node *node, const char *name);
 /* Fills in all of a reading from its slots' `shown`. */
 void node_evaluate(const struct node *node, struct tally_reading *reading);
 
-/* Calls `visit` on each slot below a node, until one returns false. */
-bool node_each_slot(const struct node *node, bool (*visit)(struct slot *slot, void *context),
-                    void *context);
+/* The first refusal that opening gave to one of its counters, or NULL. */
+const struct tally_error *node_open_refusal(const struct node *node);
 
 #endif

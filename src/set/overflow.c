@@ -2,7 +2,6 @@
 #include "set/armed.h"
 
 #include "base/opts.h"
-#include "set/histogram.h"
 
 #include <stdlib.h>
 #include <unistd.h>
@@ -44,11 +43,6 @@ static int check_options(const struct tally_overflow_opts *opts, struct tally_er
     return 0;
 }
 
-static bool is_counted(struct slot *slot, void *why)
-{
-    return !slot->counter.refusal.code || !error_copy(why, &slot->counter.refusal);
-}
-
 static int prepare(struct armed_event *armed, size_t event, const struct tally_overflow_opts *opts,
                    struct tally_error *why)
 {
@@ -62,8 +56,8 @@ static int prepare(struct armed_event *armed, size_t event, const struct tally_o
         return status;
     if (armed->node->refusal)
         return fail(why, TALLY_E_UNSUPPORTED, "%s", armed->node->refusal);
-    if (!node_each_slot(armed->node, is_counted, why))
-        return why->code;
+    if (node_open_refusal(armed->node))
+        return error_copy(why, node_open_refusal(armed->node));
 
     armed->trigger = (struct trigger){ .period = armed->opts.period,
                                        .bit = UINT64_C(1) << event,
@@ -136,10 +130,16 @@ static void put_armed(struct tally_set *set, size_t event, struct armed_event *a
     all->bits |= armed ? armed->trigger.bit : 0;
 }
 
+/* Without `opts` it disarms the event. After a failure, what was armed before stays. */
 static int arm(struct tally_set *set, size_t event, const struct tally_overflow_opts *opts,
                struct tally_error *why)
 {
     struct armed_event *earlier = set->armed->events[event];
+    if (!opts) {
+        put_armed(set, event, NULL);
+        free_armed(earlier);
+        return 0;
+    }
     struct armed_event *armed = calloc(1, sizeof *armed);
     if (!armed)
         return fail_memory(why);
@@ -158,14 +158,6 @@ static int arm(struct tally_set *set, size_t event, const struct tally_overflow_
     }
     free_armed(earlier);
     return armed->interrupting ? TALLY_OVERFLOW_INTERRUPT : TALLY_OVERFLOW_TIMER;
-}
-
-static int disarm(struct tally_set *set, size_t event)
-{
-    struct armed_event *earlier = set->armed->events[event];
-    put_armed(set, event, NULL);
-    free_armed(earlier);
-    return 0;
 }
 
 int tally_set_overflow(struct tally_set *set, size_t event, const struct tally_overflow_opts *opts,
@@ -190,7 +182,7 @@ int tally_set_overflow(struct tally_set *set, size_t event, const struct tally_o
     set->armed->set = set;
 
     struct tally_error cause;
-    int result = opts ? arm(set, event, opts, &cause) : disarm(set, event);
+    int result = arm(set, event, opts, &cause);
     status = set->is_open ? 0 : set_reopen(set, result < 0 ? NULL : why);
     if (set->armed->bits)
         set_rewind_periods(set);

@@ -1,6 +1,8 @@
 /* Handing a set's slots to their backends. */
 #include "set/set.h"
 
+#include "set/meter.h"
+
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -41,21 +43,15 @@ void set_close_parts(struct tally_set *set)
     set->is_open = set->is_direct = set->has_launched = false;
 }
 
-struct slot_search {
-    struct tally_set *set;
-    const struct backend *backend;
-    struct arena *arena; /* of the item that the slots belong to */
-};
-
 /* Adds a slot for each type of core. Returns false for lack of memory. */
-static bool add_core_types(const struct slot_search *search, struct slot *first)
+static bool add_core_types(struct tally_set *set, struct slot *first, struct arena *arena)
 {
     first->counter.core_type = first->counter.core_types > 1;
     struct slot *slot = first;
     for (uint32_t type = 2; type <= first->counter.core_types; type++) {
         if (!slot->next_core_type)
-            slot->next_core_type = arena_alloc(search->arena, 1, sizeof *slot);
-        if (!(slot = slot->next_core_type) || !array_push(&search->set->slots, slot))
+            slot->next_core_type = arena_alloc(arena, 1, sizeof *slot);
+        if (!(slot = slot->next_core_type) || !array_push(&set->slots, slot))
             return false;
         slot->backend = first->backend;
         slot->counter = first->counter;
@@ -77,18 +73,17 @@ static void join_core_types(struct slot *first)
 }
 
 /* Adds the slot to the set's list if the backend is to open it in the selected pass. */
-static bool add_if_wanted(struct slot *slot, void *context)
+static bool add_if_wanted(struct tally_set *set, const struct backend *backend, struct slot *slot,
+                          struct arena *arena)
 {
-    const struct slot_search *search = context;
-    struct tally_set *set = search->set;
     bool is_sampled =
         slot->backend->sampler && (slot->counter.trigger || set->resolver.target.sampling);
-    if (search->backend != (is_sampled ? slot->backend->sampler : slot->backend) ||
+    if (backend != (is_sampled ? slot->backend->sampler : slot->backend) ||
         (set->pass != TALLY_ALL_PASSES && (slot->pass != set->pass || slot->counter.refusal.code)))
         return true;
     if (is_sampled)
         join_core_types(slot);
-    return array_push(&set->slots, slot) && (is_sampled || add_core_types(search, slot));
+    return array_push(&set->slots, slot) && (is_sampled || add_core_types(set, slot, arena));
 }
 
 /* What `open` said of a further type of core holds for the whole counter. */
@@ -110,9 +105,9 @@ static int open_part(struct tally_set *set, const struct backend *backend, struc
     size_t first = set->slots.count;
     for (size_t i = 0; i < set->items.count; i++) {
         struct item *item = &set->items.items[i];
-        if (!node_each_slot(item->node, add_if_wanted,
-                            &(struct slot_search){ set, backend, &item->arena }))
-            return fail_memory(why);
+        for (size_t at = 0; !item->is_leaving && at < item->slots.count; at++)
+            if (!add_if_wanted(set, backend, item->slots.items[at], &item->arena))
+                return fail_memory(why);
     }
     struct part part = { .backend = backend, .count = set->slots.count - first };
     if (!part.count)
@@ -157,7 +152,7 @@ static void number_passes(struct tally_set *set)
 
 static int mark_translated(const struct tally_set *set, struct tally_error *why)
 {
-    bool translating = set->part_count && set->parts[set->part_count - 1].backend->translates;
+    bool translating = set_translates(set);
     for (size_t i = 0; i < set->slots.count; i++) {
         struct slot *slot = set->slots.items[i];
         const char *note = slot->counter.note;
@@ -180,13 +175,6 @@ struct slot *set_sole_slot(const struct node *node)
     return node->slot;
 }
 
-static int open_parts_of(struct tally_set *set, const struct backend *backend,
-                         struct tally_error *why)
-{
-    int status = open_part(set, backend, why);
-    return status == 0 && backend->sampler ? open_part(set, backend->sampler, why) : status;
-}
-
 static bool is_direct(const struct tally_set *set)
 {
     if (set->part_count != 1 || set->parts->count != set->events.count)
@@ -204,10 +192,14 @@ int set_reopen(struct tally_set *set, struct tally_error *why)
 {
     set_close_parts(set);
     int status = 0;
-    for (int translating = 0; translating <= 1; translating++)
-        for (const struct backend **backend = set->resolver.backends; *backend; backend++)
+    for (int translating = 0; translating <= 1; translating++) {
+        for (const struct backend **backend = set->resolver.backends; *backend; backend++) {
             if (status == 0 && (*backend)->translates == translating)
-                status = open_parts_of(set, *backend, why);
+                status = open_part(set, *backend, why);
+            if (status == 0 && (*backend)->translates == translating && (*backend)->sampler)
+                status = open_part(set, (*backend)->sampler, why);
+        }
+    }
     if (status == 0)
         status = mark_translated(set, why);
     if (status < 0) {

@@ -103,7 +103,7 @@ static int probe_counter(const struct request *request, const struct backend *ba
                          struct node **node, struct tally_error *why)
 {
     struct item *item = request->item;
-    if (item->slots.count == MOST_COUNTERS_IN_ITEM)
+    if (item->probed.count == MOST_COUNTERS_IN_ITEM)
         return fail(why, TALLY_E_LIMIT, "it takes more than %d counters", MOST_COUNTERS_IN_ITEM);
     struct counter counter = {
         .name = arena_strdup(&item->arena, request->name.text),
@@ -121,7 +121,7 @@ static int probe_counter(const struct request *request, const struct backend *ba
         status = check_counter(&counter, backend, target, why);
 
     struct slot *slot = status == 0 ? arena_alloc(&item->arena, 1, sizeof *slot) : NULL;
-    if (!slot || !array_push(&item->slots, slot)) {
+    if (!slot || !array_push(&item->probed, slot)) {
         free(counter.encoding);
         return status < 0 ? status : fail_memory(why);
     }
@@ -359,6 +359,14 @@ static int resolve_term(const struct request *request, struct node **node, struc
     return route_event(request, node, why);
 }
 
+static bool list_slots(struct item *item, const struct node *node)
+{
+    for (size_t i = 0; node->formula && i < node->formula->term_count; i++)
+        if (!list_slots(item, node->terms[i]))
+            return false;
+    return !node->slot || array_push(&item->slots, node->slot);
+}
+
 int resolve_name(struct resolver *resolver, struct item *item, const char *name,
                  const char *group_modifiers, bool as_metric, struct tally_error *why)
 {
@@ -372,16 +380,19 @@ int resolve_name(struct resolver *resolver, struct item *item, const char *name,
         keep_refusal(&request, as_metric, &item->node, &cause);
     if (status == 0)
         status = (as_metric ? resolve_term : route_event)(&request, &item->node, &cause);
-    return status < 0 ? error_copy(why, &cause) : 0;
+    status = status < 0 ? error_copy(why, &cause) : 0;
+    return (status == 0 || is_refusal(status)) && !list_slots(item, item->node) ? fail_memory(why)
+                                                                                : status;
 }
 
 void item_free(struct item *item)
 {
-    for (size_t i = 0; i < item->slots.count; i++) {
-        free(item->slots.items[i]->counter.encoding);
-        free(item->slots.items[i]->failure);
-        free(item->slots.items[i]->remark);
+    for (size_t i = 0; i < item->probed.count; i++) {
+        free(item->probed.items[i]->counter.encoding);
+        free(item->probed.items[i]->failure);
+        free(item->probed.items[i]->remark);
     }
+    free(item->probed.items);
     free(item->slots.items);
     arena_free(&item->arena);
     *item = (struct item){ 0 };

@@ -25,9 +25,11 @@ struct resolver {
 /* A resolved name. It owns its nodes and slots. */
 struct item {
     struct node *node;
-    const char *group;          /* the metric group through which it was named, or NULL */
-    uint32_t bundle;            /* the same for the items of one {group} */
-    ARRAY(struct slot *) slots; /* all that were made, also for definitions that were dropped */
+    const char *group;           /* the metric group through which it was named, or NULL */
+    uint32_t bundle;             /* the same for the items of one {group} */
+    bool is_leaving;             /* it is being removed, and stays if the others do not open */
+    ARRAY(struct slot *) slots;  /* those below `node`, in order */
+    ARRAY(struct slot *) probed; /* all that were made, also for definitions that were dropped */
     struct arena arena;
 };
 

@@ -4,6 +4,8 @@
 
 #include "set/resolver.h"
 
+#include <tally/sampling.h>
+
 /* The slots that one backend counts, and its open session on them. */
 struct part {
     const struct backend *backend;
@@ -48,8 +50,9 @@ struct tally_set {
     ARRAY(const struct node *) metrics;
     struct thread_table by_thread;
     struct arena part_memory;
-    struct armed_events *armed; /* NULL unless an event is armed for overflow */
-    struct live *live;          /* the iterator over its samples, or NULL */
+    struct armed_events *armed;          /* NULL unless an event is armed for overflow */
+    struct live *live;                   /* the iterator over its samples, or NULL */
+    struct tally_sampling_opts sampling; /* what a sampled set's target points to */
 };
 
 enum set_state {
@@ -74,9 +77,6 @@ void set_close_parts(struct tally_set *set);
 struct slot *set_sole_slot(const struct node *node);
 
 /* counting.c */
-int set_refresh(struct tally_set *set, struct tally_error *why);
-/* Makes the last read the new zero. */
-void set_zero(struct tally_set *set);
 /* Makes this moment the new zero. */
 int set_restart_counts(struct tally_set *set, struct tally_error *why);
 int set_start_parts(struct tally_set *set, void *return_slot, struct tally_error *why);

@@ -3,43 +3,30 @@
 
 #include <stdlib.h>
 
-struct reprobe {
-    const struct target *target;
-    bool applies; /* false for a trial, which leaves the counters as they are */
-    int status;
-    struct tally_error *why;
-};
-
-static bool probe_again(struct slot *slot, void *context)
-{
-    struct reprobe *change = context;
-    struct counter fresh = { .name = slot->counter.name,
-                             .options = slot->counter.options,
-                             .asked_rings = slot->counter.asked_rings,
-                             .bundle = slot->counter.bundle,
-                             .inseparable = slot->counter.inseparable,
-                             .scale = 1 };
-    change->status = slot->backend->probe(change->target, &fresh, change->why);
-    if (change->status == 0 && change->applies) {
-        free(slot->counter.encoding);
-        slot->counter = fresh;
-    } else {
-        free(fresh.encoding);
-    }
-    return change->status == 0;
-}
-
+/* Without `applies` it is a trial, which leaves the counters as they are. */
 static int probe_all(const struct tally_set *set, const struct target *target, bool applies,
                      struct tally_error *why)
 {
-    struct reprobe change = { .target = target, .applies = applies, .why = why };
-    for (size_t i = 0; i < set->items.count; i++) {
-        if (!node_each_slot(set->items.items[i].node, probe_again, &change)) {
-            error_prefix(why, "%s: ", set->items.items[i].node->name);
-            return change.status;
+    int status = 0;
+    for (size_t at = 0; status == 0 && at < set->items.count; at++) {
+        const struct item *item = &set->items.items[at];
+        for (size_t i = 0; status == 0 && i < item->slots.count; i++) {
+            struct counter *counter = &item->slots.items[i]->counter;
+            struct counter fresh = { .name = counter->name,
+                                     .options = counter->options,
+                                     .asked_rings = counter->asked_rings,
+                                     .bundle = counter->bundle,
+                                     .inseparable = counter->inseparable,
+                                     .scale = 1 };
+            status = item->slots.items[i]->backend->probe(target, &fresh, why);
+            free(status == 0 && applies ? counter->encoding : fresh.encoding);
+            if (status < 0)
+                error_prefix(why, "%s: ", item->node->name);
+            else if (applies)
+                *counter = fresh;
         }
     }
-    return 0;
+    return status;
 }
 
 static int apply(struct tally_set *set, const char *settings, struct tally_error *why)

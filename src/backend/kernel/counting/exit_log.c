@@ -50,14 +50,6 @@ static int add_ring(struct exit_log *log, struct log_ring source, const struct e
                     why);
 }
 
-static const struct perf_event_attr dummy = {
-    .size = sizeof dummy,
-    .type = PERF_TYPE_SOFTWARE,
-    .config = PERF_COUNT_SW_DUMMY,
-    .exclude_kernel = 1,
-    .exclude_hv = 1,
-};
-
 /* Opens an event that lasts as long as the log. It becomes the last of own_files. */
 static int open_own(struct exit_log *log, struct perf_event_attr attr, struct place place,
                     struct tally_error *why)
@@ -70,7 +62,7 @@ static int open_own(struct exit_log *log, struct perf_event_attr attr, struct pl
 
 static int follow_names(struct exit_log *log, struct place place, struct tally_error *why)
 {
-    struct perf_event_attr attr = dummy;
+    struct perf_event_attr attr = DUMMY_ATTR;
     attr.inherit = attr.comm = attr.task = attr.sample_id_all = 1;
     attr.sample_type = PERF_SAMPLE_TIME;
     int status = open_own(log, attr, place, why);
@@ -90,7 +82,7 @@ static int prevent_context_swap(struct exit_log *log, const struct open_event *l
                                 struct tally_error *why)
 {
     struct perf_event_attr attr =
-        leader->pmu->class != PMU_SOFTWARE ? leader->variant->attr : dummy;
+        leader->pmu->class != PMU_SOFTWARE ? leader->variant->attr : DUMMY_ATTR;
     attr.disabled = 1;
     attr.inherit = attr.inherit_thread = 0;
     return open_own(log, attr, leader->files->place, why);

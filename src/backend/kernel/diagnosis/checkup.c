@@ -206,10 +206,12 @@ void kernel_check_up(struct tally_diagnosis *diagnosis)
         return;
     list_other_pmus(diagnosis);
     struct tally_error why;
-    if (tracepoints_check(&why) < 0) {
+    struct tracefs tracefs;
+    if (tracefs_open(&tracefs, &why) < 0) {
         finding_check_error(diagnosis, &why);
         finding_add(diagnosis, "tracepoints", TALLY_HEALTH_MISSING, "%s", why.message);
     } else {
+        tracefs_close(&tracefs);
         finding_add(diagnosis, "tracepoints", TALLY_HEALTH_OK,
                     "'tally list tracepoint' shows them");
     }

@@ -124,11 +124,3 @@ int tracepoints_list(struct listing *listing, struct tally_error *why)
     tracefs_close(&tracefs);
     return status < 0 ? status : 0;
 }
-
-int tracepoints_check(struct tally_error *why)
-{
-    struct tracefs tracefs;
-    int status = tracefs_open(&tracefs, why);
-    tracefs_close(&tracefs);
-    return status;
-}

@@ -22,7 +22,5 @@ int tracepoint_find(struct tracepoint *tracepoint, const char *system, const cha
                     struct tally_error *why);
 /* Lists none where tracefs cannot be read. */
 int tracepoints_list(struct listing *listing, struct tally_error *why);
-/* Whether tracefs can be read, and if not, why. */
-int tracepoints_check(struct tally_error *why);
 
 #endif

@@ -60,17 +60,11 @@ struct sample_buffers {
 
 static struct perf_event_attr tracker_attr(void)
 {
-    return (struct perf_event_attr){
-        .size = sizeof(struct perf_event_attr),
-        .type = PERF_TYPE_SOFTWARE,
-        .config = PERF_COUNT_SW_DUMMY,
-        .exclude_kernel = 1,
-        .exclude_hv = 1,
-        .sample_type = PERF_COMMON_FIELDS,
-        .sample_id_all = 1,
-        .use_clockid = 1,
-        .clockid = CLOCK_MONOTONIC,
-    };
+    struct perf_event_attr attr = DUMMY_ATTR;
+    attr.sample_type = PERF_COMMON_FIELDS;
+    attr.sample_id_all = attr.use_clockid = 1;
+    attr.clockid = CLOCK_MONOTONIC;
+    return attr;
 }
 
 /* What the most demanding event asks for. With a period, samples come as fast as the events do. */

@@ -70,12 +70,9 @@ static int limit_call_chain(struct perf_event_attr *attr, uint16_t asked, struct
 /* Before Linux 6.12, an event that follows new threads cannot put counts into its samples. */
 static bool can_sample_counts(const struct perf_event_attr *attr)
 {
-    struct perf_event_attr trial = { .size = sizeof trial,
-                                     .type = PERF_TYPE_SOFTWARE,
-                                     .config = PERF_COUNT_SW_DUMMY,
-                                     .sample_type = PERF_SAMPLE_READ | PERF_SAMPLE_TID,
-                                     .inherit = 1,
-                                     .exclude_kernel = 1 };
+    struct perf_event_attr trial = DUMMY_ATTR;
+    trial.sample_type = PERF_SAMPLE_READ | PERF_SAMPLE_TID;
+    trial.inherit = 1;
     return !attr->inherit || place_accepts(trial, (struct place){ .cpu = -1 });
 }
 

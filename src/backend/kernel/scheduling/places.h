@@ -51,6 +51,14 @@ void places_set_inheritance(const struct target *target, const struct pmu *pmu,
 /* Asks that the counted thread may read the event's register, where a driver needs to be asked. */
 void ask_for_register_reads(const struct pmu *pmu, struct perf_event_attr *attr);
 
+/* An event that counts nothing, and that any user may open. */
+#define DUMMY_ATTR                                                                                 \
+    ((struct perf_event_attr){ .size = sizeof(struct perf_event_attr),                             \
+                               .type = PERF_TYPE_SOFTWARE,                                         \
+                               .config = PERF_COUNT_SW_DUMMY,                                      \
+                               .exclude_kernel = 1,                                                \
+                               .exclude_hv = 1 })
+
 /* A descriptor, or a negative errno. */
 int place_open(struct place place, struct perf_event_attr *attr, int leader);
 /* Whether the event opens there, on its own. */
