@@ -130,7 +130,9 @@ def test_unwound_stacks_are_small_and_say_when_they_are_cut():
     (stack,) = folded("--symbol", "touch")
     assert stack.split(";")[1:3] == ["[truncated]", "descend"]
     assert report("--tree", "--symbol", "touch")["truncated"] == 10
-    assert perf_symbols()["touch"] == perf("script", "-F", "ip,sym").count(" touch\n") == 10
+    # Only innermost frames: what `touch` calls may fault too, depending on where libc lies.
+    chains = [chain.split() for chain in perf("script", "-F", "ip,sym").split("\n\n")]
+    assert perf_symbols()["touch"] == sum(chain[1:2] == ["touch"] for chain in chains) == 10
     done = tally("record", "--call-graph", "dwarf,60K", *FAULTS, WORKLOAD, "deep=40")
     assert "lack" not in done.stderr and callers_of_touch() == {"descend;" * 40 + "touch": 10}
     assert Path("perf.data").stat().st_size < 600 * report()["samples"]
