@@ -143,7 +143,7 @@ struct backend {
     const struct thread_ops *threads;
     const struct sampling_ops *sampling; /* see backend/sampling.h */
     /* Another backend that understands this one's encodings, and takes over the counters that
-     * overflow or are sampled. On a sampled target it probes them too. */
+     * overflow or are sampled. It needs none of the operations for names. */
     const struct backend *sampler;
 };
 

@@ -1,14 +1,16 @@
 #include "sample/kernel_notes.h"
 
 #include "base/cursor.h"
+#include "base/system_files.h"
 
 #include <elf.h>
 #include <unistd.h>
 
-struct tally_build_id kernel_notes_build_id(int fd)
+struct tally_build_id kernel_notes_build_id(const char *path)
 {
     struct tally_build_id id = { 0 };
     char bytes[4096];
+    int fd = sysfile_open(path);
     if (fd < 0)
         return id;
     ssize_t size = read(fd, bytes, sizeof bytes);

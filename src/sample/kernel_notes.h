@@ -4,7 +4,7 @@
 #include <tally/sample.h>
 
 /* The build id among the ELF notes that sysfs shows for the kernel or a module; its size is 0 if
- * there is none. Closes the descriptor, and accepts a negative one. */
-struct tally_build_id kernel_notes_build_id(int fd);
+ * there is none. */
+struct tally_build_id kernel_notes_build_id(const char *path);
 
 #endif

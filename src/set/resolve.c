@@ -114,9 +114,7 @@ static int probe_counter(const struct request *request, const struct backend *ba
     if (!counter.name)
         return fail_memory(why);
     const struct target *target = &request->resolver->target;
-    const struct backend *prober =
-        target->sampling && backend->sampler ? backend->sampler : backend;
-    int status = prober->probe(target, &counter, why);
+    int status = backend->probe(target, &counter, why);
     if (status == 0)
         status = check_counter(&counter, backend, target, why);
 

@@ -5,7 +5,6 @@
 #include "symbol/image.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <link.h>
 #include <stdlib.h>
 #include <string.h>
@@ -103,8 +102,7 @@ static Elf *open_recorded_file(struct tally_symbols *symbols, struct binary *bin
 bool kernel_is_running(const struct tally_symbols *symbols, const struct tally_build_id *id)
 {
     const struct tally_origin *origin = symbols->opts.origin;
-    struct tally_build_id running =
-        kernel_notes_build_id(open("/sys/kernel/notes", O_RDONLY | O_CLOEXEC));
+    struct tally_build_id running = kernel_notes_build_id("/sys/kernel/notes");
     struct utsname here;
     if (symbols->opts.root)
         return false;

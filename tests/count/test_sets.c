@@ -97,6 +97,24 @@ TEST(a_refused_add_leaves_the_set_as_it_was)
     tally_set_close(set);
 }
 
+TEST(a_group_of_metrics_is_removed_with_its_terms)
+{
+    skip_unless("breakpoints");
+    struct tally_error why;
+    struct tally_set *set = START_SET(.events = writes_to(0).text, .flags = TALLY_SET_KEEP_REFUSED);
+    write_times(0, 9);
+    stop_set(set);
+    assert_ok(tally_set_add_metrics(set, "flops,branch-share", &why));
+    assert_refused(tally_set_remove(set, "duration_time", &why), TALLY_E_STATE, "for a metric");
+    assert_ok(tally_set_remove(set, "flops", &why));
+    assert_int_equal(tally_set_metric_count(set), 1);
+    assert_int_equal(tally_set_find(set, "duration_time"), TALLY_E_NOT_FOUND);
+    assert_ok(tally_set_remove(set, "branch-share", &why));
+    assert_int_equal(tally_set_event_count(set), 1);
+    assert_int_equal(exact_at(set, 0), 9);
+    tally_set_close(set);
+}
+
 TEST(intervals_lose_nothing)
 {
     skip_unless("breakpoints");
@@ -218,6 +236,7 @@ TEST(an_unprivileged_user_drops_to_user_mode_and_is_told)
 TEST_MAIN(cmocka_unit_test(start_stop_resume_and_reset),
           cmocka_unit_test(random_calls_on_two_sets_keep_their_counts),
           cmocka_unit_test(a_refused_add_leaves_the_set_as_it_was),
+          cmocka_unit_test(a_group_of_metrics_is_removed_with_its_terms),
           cmocka_unit_test(intervals_lose_nothing),
           cmocka_unit_test(a_forked_child_leaves_the_parent_s_counters_alone),
           cmocka_unit_test(descriptors_close_on_exec_and_with_the_set),

@@ -1,5 +1,5 @@
 /* Opening IBS events, on scripted AMD machines that follow the rules of Linux's driver. */
-#include "backend/kernel/sampling/ibs.h"
+#include "backend/kernel/naming/pmu.h"
 #include "cli/record/events.h"
 #include "support/scripted_kernel.h"
 #include "support/sets.h"
@@ -169,7 +169,8 @@ TEST(a_derived_event_opens_its_kind_unless_it_has_vanished)
     assert_int_equal(attr_of(0)->config, 0);
     assert_refused(ON_CPUS("IBS_OP_RESYNC", 0), TALLY_E_UNSUPPORTED, "Zen 4 has no field");
     assert_refused(ON_CPUS("IBS_OP_LAOD", 0), TALLY_E_INVALID, "did you mean IBS_OP_LOAD");
-    assert_false(ibs_is_named("IBS_OPS_TAGGED"));
+    /* An ordinary event of some processors, and none of IBS's. */
+    assert_refused(ON_CPUS("IBS_OPS_TAGGED", 0), TALLY_E_NOT_FOUND, "no such event");
 }
 
 TEST(a_missing_option_names_what_it_needs)

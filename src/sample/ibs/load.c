@@ -115,16 +115,11 @@ static int load_field(struct tally_ibs *ibs, const struct tsv *table, size_t row
 static int load_source(struct tally_ibs *ibs, const struct tsv *table, size_t row,
                        struct tally_error *why)
 {
-    static const char *const levels[] = {
-        [TALLY_LEVEL_L3] = "L3",     [TALLY_LEVEL_PEER_CACHE] = "peer cache",
-        [TALLY_LEVEL_DRAM] = "DRAM", [TALLY_LEVEL_PERSISTENT] = "persistent",
-        [TALLY_LEVEL_CXL] = "CXL",   [TALLY_LEVEL_IO] = "I/O",
-    };
     struct ibs_source source = { .name = tsv_text(table, row, "name"),
                                  .title = tsv_text(table, row, "title") };
-    for (size_t i = 0; i < COUNT_OF(levels); i++)
-        if (levels[i] && cell_is(table, row, "level", levels[i]))
-            source.level = (uint8_t)i;
+    for (enum tally_level level = TALLY_LEVEL_L1; tally_level_name(level); level++)
+        if (cell_is(table, row, "level", tally_level_name(level)))
+            source.level = (uint8_t)level;
     if (!cell_is(table, row, "node", "RmtNode"))
         source.node = cell_is(table, row, "node", "remote") ? NODE_REMOTE : NODE_LOCAL;
     uint64_t code = tsv_number(table, row, "code");

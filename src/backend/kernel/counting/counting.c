@@ -112,17 +112,23 @@ static int open_all(struct counting_session *own, pid_t child, struct tally_erro
                : 0;
 }
 
+static void free_rows(struct kernel_session *session, bool inherited)
+{
+    thread_rows_free(&((struct counting_session *)session)->rows, inherited);
+}
+
 int kernel_open(struct session **session, const struct target *target,
                 struct counter *const *counters, size_t count, struct tally_error *why)
 {
     struct counting_session *own = calloc(1, sizeof *own);
     if (!own)
         return fail_memory(why);
-    own->session =
-        (struct kernel_session){ .target = target, .counters = counters, .counter_count = count };
+    own->session = (struct kernel_session){
+        .target = target, .counters = counters, .counter_count = count, .close_more = free_rows
+    };
     int status = open_all(own, 0, why);
     if (status < 0)
-        kernel_close(&own->session.base, false);
+        session_close(&own->session.base, false);
     else
         *session = &own->session.base;
     return status;
@@ -137,14 +143,6 @@ int kernel_start(struct session *session, void *return_slot, struct tally_error 
 int kernel_stop(struct session *session, struct tally_error *why)
 {
     return session_switch((struct kernel_session *)session, false, why);
-}
-
-void kernel_close(struct session *session, bool inherited)
-{
-    struct counting_session *own = (struct counting_session *)session;
-    thread_rows_free(&own->rows, inherited);
-    session_clear(&own->session, inherited);
-    free(own);
 }
 
 static int attach(struct session *base, pid_t child, struct tally_error *why)

@@ -8,7 +8,6 @@ int kernel_open(struct session **session, const struct target *target,
                 struct counter *const *counters, size_t count, struct tally_error *why);
 int kernel_start(struct session *session, void *return_slot, struct tally_error *why);
 int kernel_stop(struct session *session, struct tally_error *why);
-void kernel_close(struct session *session, bool inherited);
 
 extern const struct command_ops kernel_commands;
 extern const struct thread_ops kernel_threads;

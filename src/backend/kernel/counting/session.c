@@ -45,11 +45,16 @@ static void close_contents(struct kernel_session contents, bool inherited)
     arena_free(&contents.arena);
 }
 
-void session_clear(struct kernel_session *session, bool inherited)
+static void session_clear(struct kernel_session *session, bool inherited)
 {
-    if (session->close_more)
-        session->close_more(session, inherited);
+    session->close_more(session, inherited);
     close_contents(take_contents(session), inherited);
+}
+
+void session_close(struct session *base, bool inherited)
+{
+    session_clear((struct kernel_session *)base, inherited);
+    free(base);
 }
 
 /*

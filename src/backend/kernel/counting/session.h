@@ -69,7 +69,7 @@ struct kernel_session {
     const struct target *target;
     struct counter *const *counters;
     size_t counter_count;
-    /* Optional: closes what a sampler has put on top of the events. */
+    /* Closes what counting or sampling has put on top of the events. */
     void (*close_more)(struct kernel_session *session, bool inherited);
     struct places places;
 
@@ -90,13 +90,14 @@ struct kernel_session {
 /*
  * Opens the session's events by calling `attempt`, which returns a positive number to be called
  * again. A command's place is `child`. While that is 0, the calling thread stands in, only to see
- * that the events can be opened. Clear the session whatever the result.
+ * that the events can be opened. Close the session whatever the result.
  */
 int session_open(struct kernel_session *session, pid_t child,
                  int (*attempt)(struct kernel_session *session, pid_t child,
                                 struct tally_error *why),
                  struct tally_error *why);
-void session_clear(struct kernel_session *session, bool inherited);
+/* The backend's `close`, for a session from malloc. */
+void session_close(struct session *base, bool inherited);
 
 /* An attempt begins with this, which finds the places and makes room for that many events. */
 int session_prepare(struct kernel_session *session, pid_t child, size_t events,

@@ -10,6 +10,7 @@ void thread_rows_free(struct thread_rows *rows, bool inherited)
     exit_log_close(&rows->log, inherited);
     free(rows->threads.items);
     free(rows->counts.items);
+    *rows = (struct thread_rows){ 0 };
 }
 
 static void fill_row(struct thread_rows *rows, const struct kernel_session *session, size_t row,

@@ -144,12 +144,6 @@ static void close_buffers_and_signals(struct kernel_session *session, bool inher
     buffers_close((struct kernel_sampler *)session, inherited);
 }
 
-static void close_sampler(struct session *session, bool inherited)
-{
-    session_clear((struct kernel_session *)session, inherited);
-    free(session);
-}
-
 static int open_sampler(struct session **session, const struct target *target,
                         struct counter *const *counters, size_t count, struct tally_error *why)
 {
@@ -164,7 +158,7 @@ static int open_sampler(struct session **session, const struct target *target,
         buffers_choose_sizes(sampler);
     int status = session_open(&sampler->session, 0, open_once, why);
     if (status < 0)
-        close_sampler(&sampler->session.base, false);
+        session_close(&sampler->session.base, false);
     else
         *session = &sampler->session.base;
     return status;
@@ -207,12 +201,11 @@ static const struct sampling_ops sampling = { .rewind = overflow_rewind,
                                               .perf_feed = &buffers_feed };
 
 const struct backend kernel_sampler = {
-    .probe = sampler_probe,
     .open = open_sampler,
     .start = start,
     .stop = stop,
     .read = session_read,
-    .close = close_sampler,
+    .close = session_close,
     .commands = &commands,
     .sampling = &sampling,
 };

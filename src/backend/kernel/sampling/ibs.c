@@ -76,7 +76,8 @@ static bool has_option(const struct words *formats, const char *name)
     return list_find(formats->text, name) >= 0;
 }
 
-bool ibs_is_named(const char *name)
+/* Whether the name starts as ibs_op, ibs_fetch and the derived events do. */
+static bool is_ibs_name(const char *name)
 {
     /* Not IBS_OPS_TAGGED, which is an ordinary event. */
     for (size_t kind = 0; kind < IBS_KINDS; kind++)
@@ -249,14 +250,18 @@ static int try_out(const struct target *target, struct counter *counter,
     return error_copy(why, &cause);
 }
 
-int ibs_probe(const struct target *target, struct counter *counter, struct tally_error *why)
+int probe_any_event(const struct target *target, struct counter *counter, struct tally_error *why)
 {
+    if (!is_ibs_name(counter->name))
+        return kernel_probe(target, counter, why);
+    if (!target->sampling)
+        return fail(
+            why, TALLY_E_UNSUPPORTED,
+            "IBS takes samples and counts nothing; use tally record, then tally report --ibs");
     struct spelling spelling;
     char name[EVENT_NAME_LONGEST + 1];
     struct kernel_event *asked = NULL;
     int status = read_spelling(&spelling, counter->name, why);
-    if (status == 0 && !target->sampling)
-        status = ibs_refuse_counting(why);
     if (status == 0 && (status = read_formats(&spelling.formats, spelling.kind, why)) == 0)
         status = explain_missing(why);
     if (status > 0)

@@ -4,17 +4,8 @@
 
 #include "backend/kernel/sampling/sampler.h"
 
-/* Whether the name starts as ibs_op, ibs_fetch and the derived events do. */
-bool ibs_is_named(const char *name);
-
-static inline int ibs_refuse_counting(struct tally_error *why)
-{
-    return fail(why, TALLY_E_UNSUPPORTED,
-                "IBS takes samples and counts nothing; use tally record, then tally report --ibs");
-}
-
-/* For such a name, in the place of kernel_probe. */
-int ibs_probe(const struct target *target, struct counter *counter, struct tally_error *why);
+/* The backend's `probe`. IBS's names are handled here, and all others by kernel_probe. */
+int probe_any_event(const struct target *target, struct counter *counter, struct tally_error *why);
 
 /* Completes the attributes of a stream that IBS will serve, and leaves any other alone. Without
  * `has_rate`, nobody has asked for the period or frequency that they hold. */

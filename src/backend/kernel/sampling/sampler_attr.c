@@ -1,6 +1,5 @@
 #include "backend/kernel/sampling/sampler_attr.h"
 
-#include "backend/kernel/diagnosis/probe.h"
 #include "backend/kernel/diagnosis/refusal.h"
 #include "backend/kernel/sampling/ibs.h"
 #include "base/system_files.h"
@@ -13,11 +12,6 @@ enum {
     SHORTEST_CLOCK_PERIOD = 10000, /* the kernel's timer fires no faster, whatever is asked */
     MOST_PRECISE = 3,
 };
-
-int sampler_probe(const struct target *target, struct counter *counter, struct tally_error *why)
-{
-    return (ibs_is_named(counter->name) ? ibs_probe : kernel_probe)(target, counter, why);
-}
 
 static const struct event_options *options_of(const struct kernel_sampler *sampler,
                                               const struct open_event *stream)

@@ -4,7 +4,6 @@
 
 #include "backend/kernel/sampling/sampler.h"
 
-int sampler_probe(const struct target *target, struct counter *counter, struct tally_error *why);
 /* Fills in stream->attr from its variant: what is sampled, and how often. */
 int sampler_shape_attr(const struct kernel_sampler *sampler, struct open_event *stream,
                        struct tally_error *why);

@@ -62,7 +62,7 @@ static void add_kernel_code(struct snapshot *snapshot, struct tally_mapping mapp
     mapping.pid = -1;
     mapping.ring = TALLY_RING_KERNEL;
     mapping.executable = true;
-    mapping.build_id = kernel_notes_build_id(sysfile_open(notes_path));
+    mapping.build_id = kernel_notes_build_id(notes_path);
     add(snapshot, (struct tally_record){ .kind = TALLY_RECORD_MAPPING, .mapping = mapping });
 }
 
