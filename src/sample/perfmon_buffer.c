@@ -23,8 +23,8 @@ struct header {
     uint64_t end; /* where the next entry goes */
 };
 
-int perfmon_layout_make(struct perfmon_layout *layout, const struct tally_perfmon_opts *opts,
-                        struct tally_error *why)
+static int make_layout(struct perfmon_layout *layout, const struct tally_perfmon_opts *opts,
+                       struct tally_error *why)
 {
     *layout = (struct perfmon_layout){ itanium_records_of(opts->model), .flags = opts->flags };
     if (!layout->model)
@@ -182,7 +182,7 @@ static int set_up(struct buffer_source *source, const struct tally_perfmon_opts 
 {
     if ((opts->byte_count && !opts->bytes) || (opts->counter_count && !opts->counters))
         return fail(why, TALLY_E_INVALID, "the options count bytes or counters, and give none");
-    int status = perfmon_layout_make(&source->layout, opts, why);
+    int status = make_layout(&source->layout, opts, why);
     for (size_t i = 0; status >= 0 && i < opts->counter_count; i++) {
         const char *name = opts->counters[i].event;
         struct tally_sampled_event *event = samples_add_event(&source->samples, name ? name : "");

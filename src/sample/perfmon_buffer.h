@@ -38,9 +38,6 @@ struct perfmon_walk {
     struct tally_branch branches[ITANIUM_TRACE_MOST];
 };
 
-/* Takes the model, counters and flags of the options. */
-int perfmon_layout_make(struct perfmon_layout *layout, const struct tally_perfmon_opts *opts,
-                        struct tally_error *why);
 /* Returns 1 with the next sample, which lasts until the next call, or 0 at the end. The header is
  * read anew each time, so the kernel may go on adding entries. */
 int perfmon_walk_next(struct perfmon_walk *walk, struct tally_sample *sample,

@@ -9,21 +9,14 @@ static void check_soft_pmu(struct tally_diagnosis *diagnosis)
     char name[] = "instructions";
     struct counter counter = { .name = name, .scale = 1 };
     struct tally_error why;
-    error_set(&why, TALLY_E_UNSUPPORTED, "it is absent: it exists for x86-64 alone");
-    struct resolver resolver;
-    struct tally_set_opts opts = { .scope = TALLY_SCOPE_COMMAND, .backend = TALLY_BACKEND_SOFT };
-    int status = resolver_init(&resolver, &opts, &why) < 0 ? why.code : TALLY_E_UNSUPPORTED;
-    for (const struct backend **backend = resolver.backends; *backend; backend++)
-        if ((*backend)->translates)
-            status = (*backend)->probe(&resolver.target, &counter, &why);
-    if (status < 0)
+    const struct target target = { .scope = TALLY_SCOPE_COMMAND, .chosen = TALLY_BACKEND_SOFT };
+    if (soft_backend.probe(&target, &counter, &why) < 0)
         finding_add(diagnosis, "soft PMU", TALLY_HEALTH_MISSING, "%s", why.message);
     else
         finding_add(diagnosis, "soft PMU", TALLY_HEALTH_OK,
                     "counts instructions, branches, loads, stores and FLOPs exactly, without "
                     "counters or privileges: tally stat -e instructions,flops -- COMMAND");
     free(counter.encoding);
-    resolver_free(&resolver);
 }
 
 /* A definition that this machine cannot count is no fault of the table. */
