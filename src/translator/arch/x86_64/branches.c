@@ -82,7 +82,8 @@ void arch_forbid_returns(const struct cache *cache, const struct fragment *fragm
     volatile uint8_t *code = fragment_entry(cache, fragment);
     /* The check's skip now leads to the jump that it was to skip. */
     for (size_t i = 0; i < fragment->mark_count; i++)
-        if ((marks[i].flags & (MARK_RETURNING | MARK_EXTRA_WORD)) == MARK_RETURNING)
+        if ((marks[i].flags & (MARK_RETURNING | MARK_PC_IN_RAX | MARK_EXTRA_WORD)) ==
+            (MARK_RETURNING | MARK_PC_IN_RAX))
             code[marks[i + 1].offset - JUMP_SIZE - 1] = 0;
 }
 
@@ -213,6 +214,7 @@ static void enter_callee(struct builder *builder, const struct instruction *call
 {
     push_return_address(builder, call);
     if (call->flow == FLOW_INDIRECT_CALL) {
+        builder_set_flags(builder, 0, MARK_RETURNING);
         builder_complete_step(builder, MARK_PC_IN_RAX);
         emit_dispatch(builder);
         return;
@@ -256,7 +258,10 @@ void emit_call_tails(struct builder *builder)
         uint8_t entry = (uint8_t)(tail->call->pc + tail->call->length);
         aim_branch(tail->site, builder->code.at);
         builder->state = tail->state;
-        builder_set_flags(builder, MARK_EXTRA_WORD, 0);
+        /* If a signal makes it start over, the call may read its target from the word it has used.
+         */
+        bool is_indirect = tail->call->flow == FLOW_INDIRECT_CALL;
+        builder_set_flags(builder, MARK_EXTRA_WORD | (is_indirect ? MARK_RETURNING : 0), 0);
         emit_pop_memory(&builder->code, thread_field(AT_RETURN_CACHE + 8U * entry));
         builder_set_flags(builder, 0, MARK_EXTRA_WORD);
         enter_callee(builder, tail->call);
