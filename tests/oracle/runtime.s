@@ -152,7 +152,7 @@ on_fault:
         jrcxz 2f
         mov %rcx, %rsp                  # as siglongjmp does
         movq $0, leave_to_stack(%rip)
-        .irp name, rax, rcx, rdx, rsi, rdi, rbp, r8, r9, r10, r11
+        .irp name, rax, rcx, rdx, rsi, rbp
         mov %rbx, %\name
         .endr
         jmp *resume_at(%rip)

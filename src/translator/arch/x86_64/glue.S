@@ -168,6 +168,7 @@ LABEL(glue_handler_blocked)
     test %rax, %rax
     jnz 1f
     add $40, %rsp
+    each_other_register load
     jmp glue_enter_blocked
     /* Not a translated thread's: on to the handler in %rax. */
 1:  mov %rax, %r9

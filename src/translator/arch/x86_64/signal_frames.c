@@ -67,6 +67,10 @@ static bool make_frame_true(struct guest_thread *thread, uint64_t number, uint64
         uint64_t stub = is_in_stub ? arch_stub_index(host) : (uint32_t)registers[REG_R9];
         if (!make_frame_true(thread, outer_number, outer))
             return false;
+        for (unsigned reg = 0; reg < REGISTER_COUNT; reg++)
+            if (reg != RSP)
+                *context_register(context, reg) =
+                    *context_register(&context_of(outer)->uc_mcontext, reg);
         registers[REG_RIP] = (greg_t)choose_handler(thread, outer_number, stub, outer);
         registers[REG_RDI] = (greg_t)outer_number;
         registers[REG_RSI] = (greg_t)info_of(outer);
@@ -106,6 +110,9 @@ uint64_t signal_arrived(const struct arrival *arrival)
     uint64_t handler = choose_handler(thread, number, arrival->stub, frame);
     if (!thread)
         return handler;
+    /* A handler starts with the registers of the code that it interrupts, but for these four. */
+    for (unsigned reg = 0; reg < REGISTER_COUNT; reg++)
+        thread->registers[reg] = (uint64_t)*context_register(&context_of(frame)->uc_mcontext, reg);
     thread->registers[RAX] = 0;
     thread->registers[RDI] = number;
     thread->registers[RSI] = arrival->info;
