@@ -215,20 +215,21 @@ void replay_elements(struct log_reader *reader, const struct fragment *block, co
 {
     const struct access *accesses = fragment_accesses(reader->run.cache, block);
     bool has_range = reader->run.cache->config.filter.data.given;
+    size_t count = block->access_count > 1 ? 2 : 1;
     struct operand_run runs[MOST_OPERANDS];
-    for (size_t i = 0; i < block->access_count; i++) {
+    for (size_t i = 0; i < count; i++) {
         runs[i] =
             (struct operand_run){ &accesses[i], (uint32_t)i, !is_finished,
                                   has_range && take_interrupted(reader, block->pc, words[2 * i]) };
         count_piece(reader, &runs[i], (struct access_piece){ .address = words[2 * i] });
     }
     if (accesses->kind & ACCESS_REPEATED)
-        replay_string(reader, runs, block->access_count, words);
+        replay_string(reader, runs, count, words);
     else if (accesses->kind & ACCESS_MASKED)
         replay_masked(reader, runs, words);
     else
         replay_gathered(reader, runs, words);
-    for (size_t i = 0; i < block->access_count; i++) {
+    for (size_t i = 0; i < count; i++) {
         if (is_finished)
             finish_operand(reader, &runs[i]);
         else if (runs[i].touches_range)

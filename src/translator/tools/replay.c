@@ -21,15 +21,19 @@ static __attribute__((noinline)) void miss_fetch(struct log_reader *reader, gues
     uint32_t step = 0;
     for (guest_address end = run->block->pc + steps->length; end <= address;)
         end += steps[++step].length;
-    if (step < run->done && !is_filtered(run, step))
+    if (!is_filtered(run, step))
         reader_count_misses(reader, step, NO_ACCESS, CLASS_L1_FETCH_MISSES, outcome);
 }
 
 static void replay_fetch(struct log_reader *reader, const struct fragment *block)
 {
+    const struct block_run *run = &reader->run;
     struct model *model = reader->model;
     uint32_t bits = model->caches[CACHE_L1I].shape.line_bits;
-    for (uint64_t line = block->pc >> bits; line <= (block->pc + block->size - 1) >> bits; line++) {
+    guest_address end = run->done == block->step_count
+                            ? block->pc + block->size
+                            : fragment_pc_after(run->cache, block, run->done);
+    for (uint64_t line = block->pc >> bits; line <= (end - 1) >> bits; line++) {
         unsigned outcome = touch(model, STREAM_CODE, line << bits);
         if (UNLIKELY(outcome))
             miss_fetch(reader, line << bits, outcome);
