@@ -26,7 +26,7 @@ bool shadow_stack_make_room(struct shadow_stack *stack)
     struct shadow_stack larger = { calls + 1, calls + 1, calls + size / sizeof *calls - 1 };
     larger.first[-1].slot = ABOVE_ANY_STACK;
     larger.end->slot = UINT64_MAX;
-    for (const struct open_call *call = stack->first; call != stack->next; call++)
+    for (const struct open_call *call = stack->first; call && call != stack->next; call++)
         *larger.next++ = *call;
     replace(stack, larger);
     return true;
