@@ -9,6 +9,7 @@
 #include "translator/process/mappings.h"
 #include "translator/process/memory_limits.h"
 #include "translator/process/saved_code.h"
+#include "translator/process/sessions.h"
 #include "translator/process/signals.h"
 #include "translator/process/symbols.h"
 #include "translator/process/syscalls.h"
@@ -214,7 +215,7 @@ static enum soft_failure set_up(struct launcher *launch)
     for (enum command_file file = 0; handover->holds_descriptors && file < COMMAND_FILES; file++)
         descriptors_keep(thread, file, handover->fds[file]);
     enum soft_failure failure = command_claim_slot(thread, handover->slot);
-    failure = failure ? failure : cache_acquire(thread, &command.config);
+    failure = failure ? failure : sessions_equip(thread);
     if (!failure)
         saved_code_load(thread->cache, launch->given_path, handover->fds);
     return failure;

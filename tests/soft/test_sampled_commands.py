@@ -1,0 +1,80 @@
+"""Commands that are sampled by countdown lose no sample, however they end or start."""
+
+import pytest
+from command import run, tally, tally_json
+from machine import needs
+
+pytestmark = needs("x86-64")
+
+PROGRAM = """
+#include <pthread.h>
+#include <signal.h>
+#include <stdatomic.h>
+#include <string.h>
+#include <unistd.h>
+
+static atomic_int done;
+
+__attribute__((noinline)) void leaf(void) { __asm__ volatile(""); }
+
+__attribute__((noinline)) void work(void)
+{
+    for (int i = 0; i < 30000; i++)
+        leaf();
+}
+
+static void *work_and_stay(void *sleeps)
+{
+    work();
+    for (done++;;)
+        if (sleeps)
+            pause();
+    return NULL;
+}
+
+int main(int argc, char **argv)
+{
+    pthread_t thread;
+    pthread_create(&thread, NULL, work_and_stay, NULL);
+    pthread_create(&thread, NULL, work_and_stay, &thread);
+    work();
+    while (done < 2)
+        usleep(1000);
+    if (!strcmp(argv[1], "exec"))
+        execl("/bin/true", "true", NULL);
+    if (!strcmp(argv[1], "fault"))
+        raise(SIGSEGV);
+    return 0;
+}
+"""
+THREADS, CALLS, PERIOD = 3, 30000, 100
+
+
+@pytest.fixture
+def program(tmp_path):
+    (tmp_path / "app.c").write_text(PROGRAM)
+    run("cc", "-O1", "-pthread", "app.c", "-o", "app", cwd=tmp_path)
+    return tmp_path / "app"
+
+
+def record(program, *command):
+    """Each call chain's end, with its events. `work` is the only function that is sampled."""
+    data = program.parent / "perf.data"
+    tally("record", "--backend", "soft", "-o", data, "-g", "-e", "calls", "-c", PERIOD,
+          "--irange", "work", "--", *command, env={"TALLY_CACHE": program.parent / "cache"})
+    (row,) = tally_json("report", "--by", "symbol", data)["rows"]
+    assert (row["symbol"], row["samples"]) == ("work", THREADS * CALLS // PERIOD)
+    lines = tally("report", "--format", "folded", data).stdout.splitlines()
+    return sorted(line.split(";")[-2:] for line in lines)
+
+
+@pytest.mark.parametrize("ending", ["exit", "exec", "fault"])
+def test_threads_that_outlast_their_process_leave_their_samples(program, ending):
+    record(program, "sh", "-c", f"ulimit -c 0; {program} {ending}; true")
+
+
+def test_saved_translations_give_the_same_samples(program):
+    expected = [["main", f"work {CALLS}"], ["work_and_stay", f"work {2 * CALLS}"]]
+    assert record(program, program, "exit") == expected
+    assert list((program.parent / "cache" / "translations").iterdir())
+    assert [record(program, program, "exit") for _ in range(2)] == [expected] * 2
