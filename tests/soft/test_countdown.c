@@ -196,6 +196,7 @@ TEST(hot_code_has_the_samples_that_the_log_gives)
 
 TEST(call_chains_survive_jumps_coroutines_and_depth)
 {
+    skip_if("sanitizers"); /* they take over longjmp and swapcontext, with work that varies */
     assert_as_by_log("instructions", NULL, 13, TALLY_SAMPLE_CALL_CHAIN, leave_calls_oddly, 100);
     assert_as_by_log("instructions", NULL, 499, TALLY_SAMPLE_CALL_CHAIN, go_deep, 5000);
 }
