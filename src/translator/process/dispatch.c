@@ -72,7 +72,7 @@ static void end_native_call(struct guest_thread *thread)
     thread->mask = thread->native_call.mask;
     thread->native_call.active = false;
     log_hold(thread);
-    shadow_stack_return(&thread->calls, thread->registers[RSP] - sizeof(guest_address));
+    shadow_stack_return(&thread->calls, thread->registers[STACK_POINTER] - sizeof(guest_address));
     log_release(thread);
     if (thread->native_call.rescan) {
         lock_take(&process.lock);
@@ -187,7 +187,7 @@ static _Noreturn void make_system_call(struct guest_thread *thread, const struct
 static bool mend_shadow_stack(struct guest_thread *thread, enum exit_kind kind)
 {
     struct shadow_stack *calls = &thread->calls;
-    guest_address stack = thread->registers[RSP];
+    guest_address stack = thread->registers[STACK_POINTER];
     if (kind == EXIT_ODD_CALL) {
         shadow_stack_return(calls, stack - sizeof(guest_address));
         return shadow_stack_make_room(calls);

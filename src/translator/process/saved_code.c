@@ -35,8 +35,8 @@ static uint64_t add_file_version(uint64_t sum, long fd)
 {
     struct stat status = { 0 };
     SYS(SYS_fstat, fd, &status);
-    const int64_t version[] = { (int64_t)status.st_ino, status.st_size, status.st_ctim.tv_sec,
-                                status.st_ctim.tv_nsec };
+    const int64_t version[] = { (int64_t)status.st_ino, status.st_size, status.st_mtim.tv_sec,
+                                status.st_mtim.tv_nsec };
     return checksum(sum, version, sizeof version);
 }
 
