@@ -188,6 +188,7 @@ struct soft_config {
     /* Of the events whose overflows stop the thread at the very instruction. */
     uint64_t prompt_classes[SOFT_COUNTDOWNS];
     uint32_t code_bytes;
+    uint32_t hot_runs; /* after which a fragment is translated again, as hot */
     bool sampled;
     struct soft_countdowns countdowns; /* the translator fills these in */
     struct soft_filter filter;

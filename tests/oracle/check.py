@@ -17,7 +17,8 @@ from stepping import (EVENTS, Command, Difference, Steps, count, output_of, reco
 HERE = Path(__file__).parent
 # Options that choose between the translator's ways of counting.
 WAYS: list[Command] = [[], ["-e", "cycles"], ["-e", "load-bytes,store-bytes"],
-                       ["--set", "code-cache=64k"]]
+                       ["--set", "code-cache=64k"], ["--set", "hot-runs=2"],
+                       ["--set", "hot-runs=200"]]
 # on_tick and restorer in runtime.s.
 TICK = {"instructions": 14, "branches": 1, "taken-branches": 1, "returns": 1, "system-calls": 2}
 CODE_PAGE = range(0x20003000, 0x20004000)
@@ -113,10 +114,12 @@ def check_seed(seed: int, folder: Path) -> int:
         (rng.choice(list(EVENTS)), rng.choice([[], ["-g"], ["-b"], ["-g", "-b"]]))]
     for event, more in samplings:
         period = rng.choice([rng.randint(1, 20), rng.randint(20, 300), rng.randint(300, 5000)])
-        check_samples(binary, stepped, event, period, more, program.is_nested)
+        hot = rng.choice([[], *WAYS[-2:]])
+        check_samples(binary, stepped, event, period, [*more, *hot], program.is_nested)
     if program.linking != "pie":
         check_model(binary)
     check_long_runs(binary, [])
+    check_long_runs(binary, rng.choice(WAYS[-2:]))
     check_long_runs(binary, rng.choice(WAYS[1:3]))
     return len(stepped.steps)
 

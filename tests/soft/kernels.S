@@ -182,6 +182,19 @@ BEGIN(kernel_red_zone)
     ret
 END(kernel_red_zone)
 
+/* Calls through the very word in which the call leaves its return address. Returns its turns. */
+BEGIN(kernel_call_below_stack)
+    xor %eax, %eax
+1:  lea 2f(%rip), %rdx
+    mov %rdx, -8(%rsp)
+    call *-8(%rsp)
+    dec %rdi
+    jnz 1b
+    ret
+2:  inc %rax
+    ret
+END(kernel_call_below_stack)
+
 /* Goes through that many elements of kernel_array, with the index in %rax, in 5 instructions each. */
 BEGIN(kernel_sum)
     lea kernel_array(%rip), %rsi

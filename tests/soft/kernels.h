@@ -8,7 +8,7 @@ typedef uint64_t kernel(uint64_t argument);
 
 kernel kernel_empty, kernel_branches, kernel_accesses, kernel_sse, kernel_x87, kernel_avx2,
     kernel_avx512, kernel_calls_kernel, kernel_fault, kernel_far, kernel_sum, kernel_walk,
-    kernel_chase, kernel_outer, kernel_coin, kernel_red_zone;
+    kernel_chase, kernel_outer, kernel_coin, kernel_red_zone, kernel_call_below_stack;
 
 extern const char kernel_branches_end[], kernel_branches_flop[], kernel_fault_at[],
     kernel_sum_load[], kernel_sum_add[], kernel_sum_branch[], kernel_outer_return[];

@@ -115,6 +115,7 @@ static uint64_t run_under_fire(uint64_t wanted)
     setitimer(ITIMER_REAL, &often, NULL);
     for (; handled < wanted; calls++) {
         strays += kernel_branches(100) != 100 * BRANCHES_RESULT;
+        strays += kernel_call_below_stack(100) != 100;
         kernel_calls_kernel(1);
     }
     setitimer(ITIMER_REAL, &(struct itimerval){ 0 }, NULL);

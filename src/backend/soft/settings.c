@@ -12,6 +12,8 @@
 
 enum {
     DEFAULT_CODE_BYTES = 96 << 20,
+    /* With fewer, the hot copies slow a large program such as a compiler. */
+    DEFAULT_HOT_RUNS = 500000,
     LEAST_CODE_BYTES = 32 << 10,
     MOST_CODE_BYTES = 256 << 20,
     MOST_WAYS = 1024,
@@ -154,12 +156,18 @@ static int take_setting(struct soft_config *config, const char *key, char *value
     for (enum soft_cache which = 0; which < CACHE_COUNT; which++)
         if (text_equal(key, cache_names[which]) || (which == CACHE_LLC && text_equal(key, "l3")))
             return parse_geometry(&config->geometry[which], which, value, why);
+    uint64_t size;
+    if (text_equal(key, "hot-runs")) {
+        if (!parse_size(value, &size) || !size || size > INT32_MAX)
+            return fail(why, TALLY_E_INVALID, "hot-runs takes a number from 1 to %d", INT32_MAX);
+        config->hot_runs = (uint32_t)size;
+        return 0;
+    }
     if (!text_equal(key, "code-cache"))
         return fail(why, TALLY_E_INVALID,
                     "the soft PMU has no setting '%.40s'; it has irange, drange, irange.invert, "
-                    "drange.invert, opcode, l1i, l1d, l2, llc, itlb, dtlb and code-cache",
+                    "drange.invert, opcode, l1i, l1d, l2, llc, itlb, dtlb, code-cache and hot-runs",
                     key);
-    uint64_t size;
     if (!parse_size(value, &size) || size < LEAST_CODE_BYTES || size > MOST_CODE_BYTES)
         return fail(why, TALLY_E_INVALID, "code-cache takes a size from 32k to 256m");
     config->code_bytes = (uint32_t)size;
@@ -186,6 +194,7 @@ int soft_settings_parse(struct soft_config *config, const char *settings,
 {
     memset(config, 0, sizeof *config);
     config->code_bytes = DEFAULT_CODE_BYTES;
+    config->hot_runs = DEFAULT_HOT_RUNS;
     int status =
         settings_parse(settings, take_copy, &(struct settings_target){ config, translator }, why);
     const struct soft_filter *filter = &config->filter;

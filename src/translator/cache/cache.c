@@ -84,7 +84,7 @@ static uint64_t lay_out(struct cache *cache, uint64_t start, uint32_t code_bytes
     cache->lookup = carve(&at, lookup_size, lookup_size);
     cache->page_checksums = carve(&at, MOST_MODULE_PAGES * sizeof(uint64_t), PAGE);
     cache->literals = carve(&at, cache->literal_capacity * sizeof(uint64_t), PAGE);
-    cache->runs_until_hot = carve(&at, trampolines * sizeof(uint16_t), PAGE);
+    cache->runs_until_hot = carve(&at, (fragments + trampolines) * sizeof(uint32_t), PAGE);
     cache->fragments = carve(&at, (fragments + trampolines) * sizeof(struct fragment), PAGE);
     cache->exits = carve(&at, cache->exit_capacity * sizeof(struct exit), PAGE);
     cache->details = carve(&at, code_bytes, PAGE);

@@ -12,8 +12,6 @@ enum {
     HASH_BUCKETS = 1 << 16,
     FIRST_BUCKETS = 1 << 12,
     PAGE_BUCKETS = 1 << 12,
-    /* Until a trampoline is replaced. Copies of code that runs less cost more than they save. */
-    HOT_RUNS = 5000,
     NO_MODULE = 0,
     MOST_MODULES = 255,
     MOST_MODULE_PAGES = 1 << 17, /* of all together */
@@ -57,8 +55,7 @@ struct cache {
     uint8_t *stubs;
     uint8_t *replayers;
     uint64_t *literals;
-    uint16_t
-        *runs_until_hot; /* for each trampoline to count down; dense, to spare the data cache */
+    uint32_t *runs_until_hot;   /* for each fragment; dense, to spare the data cache */
     struct fragment *fragments; /* from 1 */
     struct exit *exits;
     uint8_t *details;
@@ -80,6 +77,12 @@ struct cache {
     uint32_t pages[PAGE_BUCKETS];
     uint32_t buckets[HASH_BUCKETS];
 };
+
+/* A trampoline lies on a hot path already, and costs more than a cold fragment. */
+static inline uint32_t hot_trampoline_runs(const struct cache *cache)
+{
+    return cache->config.hot_runs / 25 + 1;
+}
 
 /* A fragment's details lie in this order. */
 static inline struct access *fragment_accesses(const struct cache *cache,

@@ -28,7 +28,7 @@ void arch_enter_cache(struct guest_thread *thread);
 struct fragment *arch_emit_fragment(struct cache *cache, const struct path *path);
 /* Counts what the path inherits, and jumps to `target`. The path has no instructions. */
 struct fragment *arch_emit_trampoline(struct cache *cache, const struct path *path,
-                                      const struct fragment *target, uint16_t runs_until_hot);
+                                      const struct fragment *target, bool may_get_hot);
 /* Lets indirect branches find `pc`. Its one exit is to lead on to the fragment for that. */
 struct fragment *arch_emit_lookup(struct cache *cache, guest_address pc);
 void arch_publish_lookup(struct cache *cache, const struct fragment *lookup);

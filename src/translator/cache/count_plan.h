@@ -1,8 +1,9 @@
 /*
  * Where a fragment increments counters. One increment stands for a whole stretch of the path, from
- * one call or loop branch to the next. An exit in the middle of a stretch counts nothing: it hands
- * what is uncounted to the code that it leads to. So each increment has one known list of
- * instructions, and a hot path costs one increment however many branches it has.
+ * one call or loop branch to the next, or in cold code from one branch to the next. An exit in the
+ * middle of a stretch counts nothing: it hands what is uncounted to the code that it leads to. So
+ * each increment has one known list of instructions, and a hot path costs one increment however
+ * many branches it has.
  *
  * With countdowns, no stretch is counted ahead of a conditional branch in its middle, since the
  * samples of what lies behind that could not be taken back.

@@ -81,7 +81,7 @@ struct relocation {
 
 struct fragment {
     guest_address pc;
-    guest_address target; /* of its last instruction */
+    guest_address target; /* of a logged block's branch */
     uint32_t start;       /* of its code */
     uint32_t details;
     uint32_t next_in_bucket;
@@ -113,7 +113,7 @@ enum exit_kind {
     EXIT_SYSCALL,
     EXIT_STALE,     /* the fragment's source may have changed */
     EXIT_COUNTDOWN, /* the logged block may hold an overflow */
-    EXIT_HOT,       /* the trampoline has run often enough to be replaced */
+    EXIT_HOT,       /* the fragment has run often enough to be replaced */
     /* The rest are detours, after which the thread goes on within the fragment. */
     EXIT_EXPIRED,    /* a countdown has run out */
     EXIT_ODD_CALL,   /* the shadow stack is full, or has calls that are over */

@@ -171,10 +171,13 @@ static void take_parts(struct cache *cache, const struct part_place *parts)
 
     for (size_t i = 0; i < cache->module_count; i++)
         cache->modules[i].is_attached = false;
-    for (uint32_t id = cache->main.first_fragment; id < cache->main.next_fragment; id++)
+    for (uint32_t id = cache->main.first_fragment; id < cache->main.next_fragment; id++) {
         cache->fragments[id].is_dormant = true;
-    for (size_t i = 0; i < parts[PART_TRAMPOLINES].count; i++)
-        cache->runs_until_hot[i] = HOT_RUNS;
+        cache->runs_until_hot[id] = cache->config.hot_runs;
+    }
+    for (uint32_t id = cache->trampolines.first_fragment; id < cache->trampolines.next_fragment;
+         id++)
+        cache->runs_until_hot[id] = hot_trampoline_runs(cache);
     sys_populate(cache->stubs, (size_t)cache->exit_count * STUB_SIZE);
     for (uint32_t id = FIRST_EXIT; id < cache->exit_count; id++)
         arch_emit_stub(cache, id);

@@ -21,6 +21,7 @@ static void request_path(const struct destination *destination, guest_address pc
     path.pc = pc;
     path.variant = variant;
     path.origin = 0;
+    path.is_hot = false;
     path.guards_bytes = false;
     path.most = variant & VARIANT_STEP ? 1 : LONGEST_COLD_PATH;
     path.is_native = destination->is_native;
@@ -32,6 +33,7 @@ static void request_replacement(const struct cache *cache, const struct destinat
 {
     request_path(destination, fragment->pc, fragment->variant);
     path.origin = fragment->origin;
+    path.is_hot = path.origin;
     path.most = path.origin ? MOST_INSTRUCTIONS : path.most;
     path.inherited = fragment_steps(cache, fragment)->vector;
 }
@@ -70,8 +72,7 @@ static void link_exit(struct cache *cache, const struct destination *destination
         path.most = 0;
         plan_path(cache);
         bool may_grow = cache->fragments[exit->fragment].depth < MOST_DEPTH;
-        struct fragment *trampoline =
-            arch_emit_trampoline(cache, &path, target, may_grow ? HOT_RUNS : 0);
+        struct fragment *trampoline = arch_emit_trampoline(cache, &path, target, may_grow);
         cache_link(cache, trampoline->first_exit, target);
         target = trampoline;
     }
@@ -101,6 +102,24 @@ static void link_ahead(struct cache *cache, const struct destination *destinatio
         if (to)
             cache_link(cache, id, to);
     }
+}
+
+static void replace_cold(struct cache *cache, const struct destination *destination,
+                         struct fragment *cold)
+{
+    if (cold->is_dead)
+        return;
+    cache_kill(cache, cold);
+    /* A new check for indirect branches can run on into it without a jump. */
+    struct fragment *lookup = cache_find(cache, cold->pc, VARIANT_LOOKUP);
+    if (lookup) {
+        cache_kill(cache, lookup);
+        arch_emit_lookup(cache, cold->pc);
+    }
+    request_path(destination, cold->pc, 0);
+    path.is_hot = true;
+    path.most = MOST_INSTRUCTIONS;
+    translate(cache, &cold);
 }
 
 static void replace_trampoline(struct cache *cache, const struct destination *destination,
@@ -142,7 +161,9 @@ enum soft_failure linker_reach(struct cache *cache, const struct destination *de
     if (id == EXIT_INDIRECT && !cache_find(cache, pc, VARIANT_LOOKUP))
         id = arch_emit_lookup(cache, pc)->first_exit;
     const struct exit *exit = id >= FIRST_EXIT ? &cache->exits[id] : NULL;
-    if (exit && exit->kind == EXIT_HOT)
+    if (exit && exit->kind == EXIT_HOT && !cache->fragments[exit->fragment].origin)
+        replace_cold(cache, destination, &cache->fragments[exit->fragment]);
+    else if (exit && exit->kind == EXIT_HOT)
         replace_trampoline(cache, destination, &cache->fragments[exit->fragment]);
     else if (exit && exit->kind == EXIT_STALE)
         replace_stale(cache, destination, &cache->fragments[exit->fragment]);

@@ -1,10 +1,14 @@
 /*
  * Translating on demand, and linking exits, with the process's lock held.
  *
- * An exit that leaves nothing uncounted is linked straight to the fragment for its target. Any
- * other first gets a trampoline, which counts the rest and jumps there. When that has run often, it
- * is replaced by a copy of the target's code that takes the rest into its own count. Hot paths thus
- * grow into trees of fragments, while cold code is translated once.
+ * Code is first translated cold: it counts before every branch, so its exits can be linked straight
+ * to their targets. That keeps it small and its jumps few, which is what matters to a large
+ * program.
+ *
+ * A fragment that has run very often is replaced by a hot one, which counts once for a whole
+ * stretch. An exit from the middle of that gets a trampoline, which counts the rest and jumps on.
+ * When a trampoline has run often too, it is replaced by a copy of its target's code that takes the
+ * rest into its own count. Hot paths thus grow into trees of fragments.
  */
 #ifndef TALLY_TRANSLATOR_CACHE_LINKER_H
 #define TALLY_TRANSLATOR_CACHE_LINKER_H

@@ -50,9 +50,6 @@ static bool relocate(struct cache *cache, struct fragment *fragment,
          exit < &cache->exits[cache->exit_count] && exit->fragment == id; exit++)
         exit->pc += shift->program;
     fragment->pc += shift->program;
-    /* A return has the size of its arguments there. */
-    if (fragment->flow != FLOW_RETURN)
-        fragment->target += shift->program;
     return arch_relocate(cache, fragment, shift);
 }
 

@@ -156,7 +156,7 @@ static bool should_unroll(const struct path *path)
 /* Only hot paths are worth a copy of what lies behind a jump. */
 static bool should_follow_jump(const struct path *path, const struct instruction *jump)
 {
-    return path->origin && path->kind == CODE_STABLE && path->count < path->most &&
+    return path->is_hot && path->kind == CODE_STABLE && path->count < path->most &&
            page_down(jump->target) == page_down(path->pc) && !path->is_native(jump->target);
 }
 
@@ -183,7 +183,7 @@ static bool go_past(const struct cache *cache, struct path *path)
     }
     bool counts_not_taken =
         last->classes.of[CLASS_INSTRUCTIONS] && cache->wanted.of[CLASS_NOT_TAKEN];
-    bool may_defer = !vectors_are_scarce(process.vectors);
+    bool may_defer = path->is_hot && !vectors_are_scarce(process.vectors);
     if (may_defer && should_unroll(path)) {
         follow_branch(path);
         point->adds_not_taken = counts_not_taken;

@@ -31,6 +31,7 @@ struct path {
     uint8_t variant;
     uint32_t origin;    /* the exit that it is to continue, or 0 */
     uint16_t inherited; /* the vector of what that exit leaves uncounted */
+    bool is_hot;        /* it has run often enough to be worth trampolines and copies */
     bool guards_bytes;  /* bytes next to the code change, so a guard must leave them out */
     size_t most;        /* instructions */
     bool (*is_native)(guest_address pc); /* whether a jump must not be followed there */

@@ -210,17 +210,17 @@ static void push_return_address(struct builder *builder, const struct instructio
     builder_relocate_last(builder, RELOCATION_LITERAL);
 }
 
+static unsigned callee_flag(const struct instruction *call)
+{
+    return call->flow == FLOW_INDIRECT_CALL ? MARK_PC_IN_RAX : MARK_AT_EXIT;
+}
+
 static void enter_callee(struct builder *builder, const struct instruction *call)
 {
-    push_return_address(builder, call);
-    if (call->flow == FLOW_INDIRECT_CALL) {
-        builder_set_flags(builder, 0, MARK_RETURNING);
-        builder_complete_step(builder, MARK_PC_IN_RAX);
+    if (call->flow == FLOW_INDIRECT_CALL)
         emit_dispatch(builder);
-        return;
-    }
-    builder_complete_step(builder, MARK_AT_EXIT);
-    builder_exit(builder, ALWAYS, (struct exit){ .pc = call->target });
+    else
+        builder_exit(builder, ALWAYS, (struct exit){ .pc = call->target });
 }
 
 static bool emit_call(struct builder *builder, const struct instruction *call)
@@ -232,6 +232,8 @@ static bool emit_call(struct builder *builder, const struct instruction *call)
         builder_restore(builder, builder->state.spilled);
     builder_set_flags(builder, 0, MARK_RUN);
     if (builder->fragment->variant & VARIANT_STEP) {
+        push_return_address(builder, call);
+        builder_complete_step(builder, callee_flag(call));
         enter_callee(builder, call);
         return false;
     }
@@ -258,12 +260,12 @@ void emit_call_tails(struct builder *builder)
         uint8_t entry = (uint8_t)(tail->call->pc + tail->call->length);
         aim_branch(tail->site, builder->code.at);
         builder->state = tail->state;
-        /* If a signal makes it start over, the call may read its target from the word it has used.
-         */
-        bool is_indirect = tail->call->flow == FLOW_INDIRECT_CALL;
-        builder_set_flags(builder, MARK_EXTRA_WORD | (is_indirect ? MARK_RETURNING : 0), 0);
+        /* The call cannot be undone, for its operand may be the word that it has overwritten. */
+        builder_complete_step(builder, callee_flag(tail->call) | MARK_CALLING | MARK_EXTRA_WORD);
         emit_pop_memory(&builder->code, thread_field(AT_RETURN_CACHE + 8U * entry));
         builder_set_flags(builder, 0, MARK_EXTRA_WORD);
+        push_return_address(builder, tail->call);
+        builder_set_flags(builder, 0, MARK_CALLING);
         enter_callee(builder, tail->call);
     }
 }
@@ -274,11 +276,13 @@ static void emit_program_return(struct builder *builder, const struct instructio
     builder_restore(builder, ~(unsigned)LOOKUP_REGISTERS);
     builder_spill(builder, LOOKUP_REGISTERS);
     builder_set_flags(builder, 0, MARK_RUN);
-    emit_pop_rax(code);
-    builder_complete_step(builder, MARK_PC_IN_RAX | MARK_ARGUMENTS);
-    if (branch->target)
-        emit_lea(code, RSP, at_register(RSP, (int64_t)branch->target));
-    builder_set_flags(builder, 0, MARK_ARGUMENTS);
+    if (branch->target) {
+        emit_load(code, RAX, at_register(RSP, 0));
+        emit_lea(code, RSP, at_register(RSP, (int64_t)(sizeof(guest_address) + branch->target)));
+    } else {
+        emit_pop_rax(code);
+    }
+    builder_complete_step(builder, MARK_PC_IN_RAX);
     if (builder->fragment->variant & VARIANT_STEP) {
         emit_dispatch(builder);
         return;

@@ -14,7 +14,7 @@ enum mark_flag {
     MARK_FELL = 16,        /* the logged block's branch was not taken */
     MARK_FLAGS_IN_AX = 32, /* as emit_flags_to_ax left them */
     MARK_EXTRA_WORD = 64,  /* the stack holds an address in the cache, which is to be popped */
-    MARK_ARGUMENTS = 128,  /* ... or arguments that the fragment's last instruction pops */
+    MARK_CALLING = 128,    /* the call that is the last step done has yet to push its address */
     MARK_RETURNING = 256,  /* the word below the program's stack is to be given RAX again */
     MARK_ELEMENTS = 512,   /* an instruction has used elements that are not counted yet */
     /* The shadow stack already shows the call or the return that comes next. */

@@ -106,9 +106,9 @@ static inline void emit_load_ch(struct code *code, struct memory from)
     emit_with_memory(code, 0x8a, ch, from, 0);
 }
 
-static inline void emit_load_word(struct code *code, unsigned to, struct memory from)
+static inline void emit_load_32(struct code *code, unsigned to, struct memory from)
 {
-    emit_with_memory(code, 0x0fb7, to, from, 0);
+    emit_with_memory(code, 0x8b, to, from, 0);
 }
 
 static inline void emit_store(struct code *code, struct memory to, unsigned from)
@@ -116,9 +116,9 @@ static inline void emit_store(struct code *code, struct memory to, unsigned from
     emit_with_memory(code, OPERAND_64 | 0x89, from, to, 0);
 }
 
-static inline void emit_store_word(struct code *code, struct memory to, unsigned from)
+static inline void emit_store_32(struct code *code, struct memory to, unsigned from)
 {
-    emit_with_memory(code, OPERAND_16 | 0x89, from, to, 0);
+    emit_with_memory(code, 0x89, from, to, 0);
 }
 
 static inline void emit_store_byte(struct code *code, struct memory to, unsigned from)
@@ -198,9 +198,9 @@ static inline void emit_increment(struct code *code, struct memory counter)
     emit_with_memory(code, OPERAND_64 | 0xff, 0, counter, 0);
 }
 
-static inline void emit_decrement_word(struct code *code, struct memory counter)
+static inline void emit_decrement_32(struct code *code, struct memory counter)
 {
-    emit_with_memory(code, OPERAND_16 | 0xff, 1, counter, 0);
+    emit_with_memory(code, 0xff, 1, counter, 0);
 }
 
 void emit_subtract_constant(struct code *code, struct memory from, int32_t value);

@@ -92,6 +92,14 @@ static unsigned recover_in_fragment(struct guest_thread *thread, mcontext_t *con
 
     if (mark->flags & MARK_FLAGS_IN_AX)
         put_flags_back(context, registers[REG_RAX]);
+    if (mark->flags & MARK_EXTRA_WORD)
+        registers[REG_RSP] += (greg_t)sizeof(uint64_t);
+    if (mark->flags & MARK_RETURNING)
+        put_return_address_back(context);
+    if (mark->flags & MARK_CALLING) {
+        registers[REG_RSP] -= (greg_t)sizeof(uint64_t);
+        *(guest_address *)registers[REG_RSP] = fragment_pc_after(cache, fragment, mark->done);
+    }
     if (mark->flags & MARK_AT_EXIT) {
         const struct exit *exit = &cache->exits[fragment->first_exit];
         while (exit->site < fragment->start + offset)
@@ -115,12 +123,6 @@ static unsigned recover_in_fragment(struct guest_thread *thread, mcontext_t *con
                       .has_elements = mark->flags & MARK_ELEMENTS };
 
     recover_sampling(thread, mark);
-    if (mark->flags & MARK_EXTRA_WORD)
-        registers[REG_RSP] += (greg_t)sizeof(uint64_t);
-    if (mark->flags & MARK_ARGUMENTS)
-        registers[REG_RSP] += (greg_t)fragment->target;
-    if (mark->flags & MARK_RETURNING)
-        put_return_address_back(context);
     if (fragment->flow == FLOW_SYSCALL && (uint64_t)registers[REG_RCX] - start <= offset + 2)
         registers[REG_RCX] = (greg_t)fragment->pc + fragment->size;
     return mark->spilled;

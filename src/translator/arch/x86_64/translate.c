@@ -77,14 +77,49 @@ static bool emit_logged_block(struct builder *builder)
     return builder->fragment->flow <= FLOW_TRAP || emit_program_branch(builder, path->count - 1);
 }
 
+/* Returns the counter of the runs that the fragment has left until it is hot. */
+static struct memory start_run_count(const struct builder *builder, uint32_t runs)
+{
+    uint32_t *left = &builder->cache->runs_until_hot[builder->fragment - builder->cache->fragments];
+    *left = runs;
+    return at_address(left);
+}
+
+/* Before an instruction that overwrites the flags. */
+static void emit_hot_test(struct builder *builder, const struct instruction *instruction)
+{
+    builder_set_flags(builder, 0, MARK_RUN);
+    emit_decrement_32(&builder->code, start_run_count(builder, builder->cache->config.hot_runs));
+    builder_exit(builder, CONDITION_EQUAL,
+                 (struct exit){ .pc = instruction->pc, .kind = EXIT_HOT });
+    builder_mark(builder);
+}
+
+/* Whether the path would be translated differently if it were hot. */
+static bool gains_if_hot(const struct path *path)
+{
+    bool has_branch = false;
+    for (size_t i = 0; i < path->count; i++) {
+        if (path->points[i].is_restartable)
+            return false;
+        has_branch |= is_conditional(path->instructions[i].flow);
+    }
+    return has_branch && !path->is_hot && !path->variant && path->kind == CODE_STABLE;
+}
+
 static bool emit_counted_path(struct builder *builder)
 {
     const struct path *path = builder->path;
+    bool needs_hot_test = gains_if_hot(path);
     for (size_t i = 0; i < path->count; i++) {
         const struct instruction *instruction = &path->instructions[i];
         const struct path_point *point = &path->points[i];
         if (point->is_guarded && i)
             emit_source_guard(builder, i);
+        if (needs_hot_test && instruction->kills_flags && point->increment != EMPTY_VECTOR) {
+            emit_hot_test(builder, instruction);
+            needs_hot_test = false;
+        }
         if (point->counted != builder->state.counted)
             emit_count(builder, point->increment, point->counted,
                        frees_flags(builder->cache, instruction));
@@ -157,34 +192,30 @@ struct fragment *arch_emit_fragment(struct cache *cache, const struct path *path
 }
 
 struct fragment *arch_emit_trampoline(struct cache *cache, const struct path *path,
-                                      const struct fragment *target, uint16_t runs_until_hot)
+                                      const struct fragment *target, bool may_get_hot)
 {
     const struct fragment *from = &cache->fragments[cache->exits[path->origin].fragment];
     struct builder *builder = builder_begin(cache, &cache->trampolines, path);
     struct code *code = &builder->code;
     struct exit onward = { .pc = path->pc };
     struct exit hot = { .pc = path->pc, .kind = EXIT_HOT };
-    uint16_t *heat =
-        &cache
-             ->runs_until_hot[cache->trampolines.next_fragment - cache->trampolines.first_fragment];
-    struct memory runs = at_address(heat);
-    *heat = runs_until_hot;
+    struct memory runs = start_run_count(builder, hot_trampoline_runs(cache));
     /* On one page, the target cannot be replaced while the trampoline can still be reached. */
     bool flags_are_dead =
         target->ignores_flags && from->is_stable && page_down(from->pc) == page_down(target->pc);
 
     emit_count(builder, path->points->increment, path->points->counted, flags_are_dead);
-    if (!runs_until_hot) {
+    if (!may_get_hot) {
         builder_exit(builder, ALWAYS, onward);
     } else if (flags_are_dead) {
-        emit_decrement_word(code, runs);
+        emit_decrement_32(code, runs);
         builder_exit(builder, CONDITION_NOT_EQUAL, onward);
         builder_exit(builder, ALWAYS, hot);
     } else {
         builder_spill(builder, REGISTER_BIT(RCX));
-        emit_load_word(code, RCX, runs);
+        emit_load_32(code, RCX, runs);
         emit_lea_32(code, RCX, at_register(RCX, -1));
-        emit_store_word(code, runs, RCX);
+        emit_store_32(code, runs, RCX);
         uint8_t *is_hot = emit_skip_if_rcx_is_zero(code);
         struct mark state = builder->state;
         builder_exit(builder, ALWAYS, onward);
