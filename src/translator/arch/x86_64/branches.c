@@ -48,11 +48,17 @@ void arch_enter_cache(struct guest_thread *thread)
 
 void arch_emit_stub(struct cache *cache, uint32_t exit)
 {
-    struct code stub = { cache->stubs + (size_t)exit * STUB_SIZE };
-    emit_store_u32(&stub, thread_field(AT_EXIT), exit);
-    bool is_expiry = cache->exits[exit].kind == EXIT_EXPIRED;
-    emit_jump_through(&stub,
-                      thread_field(is_expiry ? offsetof(struct guest_thread, expire) : AT_ENTER));
+    /* They differ only in the number, and there are thousands to write before a program starts. */
+    static uint8_t pattern[STUB_SIZE];
+    static size_t number_at;
+    if (!number_at) {
+        struct code code = { pattern };
+        emit_store_u32(&code, thread_field(AT_EXIT), 0);
+        number_at = (size_t)(code.at - pattern) - sizeof exit;
+        emit_jump_through(&code, thread_field(AT_ENTER));
+    }
+    uint8_t *stub = __builtin_memcpy(cache->stubs + (size_t)exit * STUB_SIZE, pattern, STUB_SIZE);
+    emit_u32(&(struct code){ stub + number_at }, exit);
 }
 
 void arch_aim_exit(const struct cache *cache, const struct exit *exit, const uint8_t *target)
