@@ -326,12 +326,25 @@ void cache_link(struct cache *cache, uint32_t id, struct fragment *to)
     struct exit *exit = &cache->exits[id];
     if (exit->is_linked)
         return;
-    uint8_t module = cache->fragments[exit->fragment].module;
-    cache->modules[module].can_be_saved &= module == to->module;
+    to->has_foreign_links |= cache->fragments[exit->fragment].module != to->module;
     exit->is_linked = true;
     exit->next_incoming = to->incoming;
     to->incoming = id;
     arch_aim_exit(cache, exit, fragment_entry(cache, to));
+}
+
+void cache_unlink_foreign(struct cache *cache, struct fragment *fragment)
+{
+    for (uint32_t *link = &fragment->incoming; *link;) {
+        struct exit *exit = &cache->exits[*link];
+        if (cache->fragments[exit->fragment].module == fragment->module) {
+            link = &exit->next_incoming;
+        } else {
+            aim_at_stub(cache, *link);
+            *link = exit->next_incoming;
+        }
+    }
+    fragment->has_foreign_links = false;
 }
 
 /* Its code stays, for the threads that are in it. */

@@ -24,7 +24,7 @@ struct module {
     uint64_t filter_checksum; /* of the parts of it that a code range takes in */
     uint32_t first_checksum;  /* it has one for each page, which is 0 unless code was read there */
     bool is_attached;         /* to a mapping of this process */
-    bool can_be_saved;        /* its code has not changed, and is not linked to any other's */
+    bool can_be_saved;        /* its code has not changed */
 };
 
 /* Where code is written. The records of its fragments lie in the order of their code. */
@@ -159,6 +159,8 @@ void cache_publish(struct cache *cache, uint32_t id);
 /* Registers an exit, and points its branch at its stub. */
 void cache_add_exit(struct cache *cache, struct exit exit);
 void cache_link(struct cache *cache, uint32_t id, struct fragment *to);
+/* Undoes the links that lead to a live fragment from other modules. */
+void cache_unlink_foreign(struct cache *cache, struct fragment *fragment);
 void cache_kill(struct cache *cache, struct fragment *fragment);
 
 /* These act on all caches. */

@@ -103,8 +103,9 @@ struct fragment {
     uint8_t module;
     bool is_stable : 1;
     bool is_dead : 1;
-    bool is_dormant : 1;    /* it was saved, and its module has not been found */
-    bool ignores_flags : 1; /* it sets the arithmetic flags before anything can read them */
+    bool is_dormant : 1;        /* it was saved, and its module has not been found */
+    bool has_foreign_links : 1; /* some of `incoming` may come from another module */
+    bool ignores_flags : 1;     /* it sets the arithmetic flags before anything can read them */
 };
 
 enum exit_kind {

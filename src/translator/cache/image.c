@@ -154,6 +154,18 @@ static bool number_vectors(const struct part_place *part)
     return true;
 }
 
+/* Modules wake one by one and move apart, so no link may join two of them. */
+static void make_dormant(struct cache *cache, const struct code_area *area, uint32_t runs_until_hot)
+{
+    for (uint32_t id = area->first_fragment; id < area->next_fragment; id++) {
+        struct fragment *fragment = &cache->fragments[id];
+        fragment->is_dormant = true;
+        cache->runs_until_hot[id] = runs_until_hot;
+        if (fragment->has_foreign_links && !fragment->is_dead)
+            cache_unlink_foreign(cache, fragment);
+    }
+}
+
 static void take_parts(struct cache *cache, const struct part_place *parts)
 {
     cache->module_count = (uint8_t)parts[PART_MODULES].count;
@@ -171,13 +183,8 @@ static void take_parts(struct cache *cache, const struct part_place *parts)
 
     for (size_t i = 0; i < cache->module_count; i++)
         cache->modules[i].is_attached = false;
-    for (uint32_t id = cache->main.first_fragment; id < cache->main.next_fragment; id++) {
-        cache->fragments[id].is_dormant = true;
-        cache->runs_until_hot[id] = cache->config.hot_runs;
-    }
-    for (uint32_t id = cache->trampolines.first_fragment; id < cache->trampolines.next_fragment;
-         id++)
-        cache->runs_until_hot[id] = hot_trampoline_runs(cache);
+    make_dormant(cache, &cache->main, cache->config.hot_runs);
+    make_dormant(cache, &cache->trampolines, hot_trampoline_runs(cache));
     sys_populate(cache->stubs, (size_t)cache->exit_count * STUB_SIZE);
     for (uint32_t id = FIRST_EXIT; id < cache->exit_count; id++)
         arch_emit_stub(cache, id);
