@@ -5,6 +5,7 @@
 #include "set/node.h"
 
 #include <stdlib.h>
+#include <string.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
@@ -24,6 +25,9 @@ struct attachment *attachment_create(const struct meter *meter, struct slot *con
     own->target.flags |= TARGET_INHERIT_THREADS;
     own->counters = arena_alloc(&own->arena, count, sizeof(struct counter *));
     own->carried = arena_alloc(&own->arena, count, sizeof *own->carried);
+    own->previous_zero = arena_alloc(&own->arena, count, sizeof *own->zero);
+    own->previous_final = arena_alloc(&own->arena, count, sizeof *own->zero);
+    own->zero = arena_alloc(&own->arena, count, sizeof *own->zero);
     own->latest = arena_alloc(&own->arena, count, sizeof *own->latest);
     struct counter *copies = arena_alloc(&own->arena, count, sizeof *copies);
     if (own->arena.exhausted) {
@@ -108,40 +112,45 @@ int attachment_prepare(struct attachment *attachment, struct tally_error *why)
     return status;
 }
 
-void attachment_switch(struct attachment *attachment)
+void attachment_start(struct attachment *attachment)
 {
-    if (attachment->current.session)
-        kernel_backend.stop(attachment->current.session, &attachment->failure);
     if (attachment->next.session)
         kernel_backend.start(attachment->next.session, NULL, &attachment->failure);
+    memcpy(attachment->previous_zero, attachment->zero,
+           attachment->count * sizeof *attachment->zero);
     attachment->previous = attachment->current;
     attachment->current = attachment->next;
     attachment->next = (struct attached_session){ 0 };
 }
 
-static void read_totals(struct attachment *attachment, struct session *session,
-                        struct count *counts)
+static void read_session(struct attachment *attachment, struct session *session,
+                         struct count *counts)
 {
     struct tally_error *failure = &attachment->failure;
-    bool is_read = session && !failure->code && kernel_backend.read(session, counts, failure) == 0;
+    if (session && !failure->code && kernel_backend.read(session, counts, failure) == 0)
+        return;
+    for (size_t i = 0; i < attachment->count; i++)
+        counts[i] = (struct count){ .failure = failure->code ? failure->message : NULL };
+}
+
+void attachment_change_over(struct attachment *attachment)
+{
+    read_session(attachment, attachment->current.session, attachment->zero);
+    read_session(attachment, attachment->previous.session, attachment->previous_final);
+}
+
+void attachment_carry(struct attachment *attachment, struct count *growth)
+{
     for (size_t i = 0; i < attachment->count; i++) {
-        if (!is_read)
-            counts[i] = (struct count){ .failure = failure->code ? failure->message : NULL };
-        count_add(&counts[i], &attachment->carried[i]);
+        struct count counted =
+            count_excess(&attachment->previous_final[i], &attachment->previous_zero[i]);
+        count_add(&attachment->carried[i], &counted);
+        growth[i] = count_excess(&attachment->carried[i], &attachment->latest[i]);
     }
 }
 
-void attachment_retire(struct attachment *attachment, struct count *growth,
-                       void (*take)(void *context, pid_t tid, const struct count *counts),
-                       void *context)
+void attachment_close_previous(struct attachment *attachment)
 {
-    read_totals(attachment, attachment->previous.session, growth);
-    for (size_t i = 0; i < attachment->count; i++) {
-        attachment->carried[i] = growth[i];
-        growth[i] = count_excess(&growth[i], &attachment->latest[i]);
-    }
-    if (attachment->previous.ends)
-        thread_watch_read_ends(attachment->previous.ends, take, context);
     close_session(&attachment->previous, false);
 }
 
@@ -149,8 +158,11 @@ int attachment_read(struct session *base, struct count *counts, struct tally_err
 {
     (void)unused;
     struct attachment *attachment = (struct attachment *)base;
-    read_totals(attachment, attachment->current.session, counts);
-    for (size_t i = 0; i < attachment->count; i++)
+    read_session(attachment, attachment->current.session, counts);
+    for (size_t i = 0; i < attachment->count; i++) {
+        counts[i] = count_excess(&counts[i], &attachment->zero[i]);
+        count_add(&counts[i], &attachment->carried[i]);
         attachment->latest[i] = counts[i];
+    }
     return 0;
 }

@@ -10,10 +10,9 @@
 #include "base/arena.h"
 #include "set/meter.h"
 
-/* A session, and perhaps a watch on the threads that inherit it. */
 struct attached_session {
     struct session *session;
-    struct thread_watch *ends;
+    struct thread_watch *ends; /* on the threads that inherit it, or NULL */
 };
 
 struct attachment {
@@ -24,7 +23,9 @@ struct attachment {
     struct counter **counters; /* copies of the slots', for `open` to write in */
     struct attached_session next, current, previous;
     struct count *carried; /* the totals of the sessions before the current one */
-    struct count *latest;  /* the totals at the last read */
+    struct count *zero;    /* what the current session had counted at the change-over */
+    struct count *previous_zero, *previous_final; /* ... and the previous one, at both of its own */
+    struct count *latest;                         /* the totals at the last read */
     struct tally_error failure;
     struct arena arena;
 };
@@ -40,16 +41,16 @@ void attachment_destroy(struct attachment *attachment, bool inherited);
  * only for counters that are opened on each CPU. For software events, before the first renewal. */
 void attachment_watch_ends(struct attachment *attachment);
 
-/* A renewal has three steps, so that many attachments can change over at nearly the same moment.
- * The first opens the next counters, in place of any that an earlier call opened. */
+/* A renewal has these steps, so that many attachments can change over at the same moment. The first
+ * opens the next counters, in place of any that an earlier call opened. */
 int attachment_prepare(struct attachment *attachment, struct tally_error *why);
-/* Stops the current counters and starts the prepared ones, if there are any. */
-void attachment_switch(struct attachment *attachment);
-/* Closes the counters that were stopped. Before that it gives what they have counted since the last
- * read, and calls `take` with the part of each thread that is known to have ended. */
-void attachment_retire(struct attachment *attachment, struct count *growth,
-                       void (*take)(void *context, pid_t tid, const struct count *counts),
-                       void *context);
+/* Starts the prepared counters, if there are any, beside the earlier ones. */
+void attachment_start(struct attachment *attachment);
+/* Reads both. The earlier counters count up to the last such call, and the new ones from it on. */
+void attachment_change_over(struct attachment *attachment);
+/* Adds the earlier counters to the totals, and gives what they have counted since the last read. */
+void attachment_carry(struct attachment *attachment, struct count *growth);
+void attachment_close_previous(struct attachment *attachment);
 
 /* Has the signature of a backend's read. What cannot be read comes with a failure, which lasts as
  * long as the attachment. */

@@ -1,5 +1,6 @@
 #include "region/renewal.h"
 
+#include "base/clock.h"
 #include "base/system_files.h"
 #include "region/proc_stat.h"
 #include "set/node.h"
@@ -9,7 +10,8 @@
 #include <sys/resource.h>
 
 enum {
-    MOST_RESTARTS = 50 /* of a renewal, because threads appeared in the middle of it */
+    MOST_RESTARTS = 50,    /* of a step of a renewal, because something came in between */
+    CHANGE_OVER_NS = 25000 /* for each thread; a change-over that takes longer was interrupted */
 };
 
 static bool is_attached(const struct listed_thread *thread)
@@ -25,13 +27,18 @@ struct division {
     struct count *rest; /* what has not been given to a thread yet */
 };
 
-/* Moves a count from the creator's attachment to the thread's. */
+/* Moves a count from the creator's attachment to the thread's, but no more than is left. */
 static void hand_over(struct division *division, struct listed_thread *thread, size_t i,
                       struct count part)
 {
     struct count *carried = &division->creator->attachment->carried[i];
+    struct count left = count_excess(&division->rest[i], &part);
+    part = count_excess(&division->rest[i], &left);
+    if (part.failure)
+        thread->missed = UNCOUNTED_THREADS "their counters could not be read";
+    part.failure = NULL;
+    division->rest[i] = left;
     *carried = count_excess(carried, &part);
-    division->rest[i] = count_excess(&division->rest[i], &part);
     count_add(&thread->attachment->carried[i], &part);
     thread->has_run = true;
 }
@@ -40,7 +47,8 @@ static void take_exit_counts(void *context, pid_t tid, const struct count *count
 {
     struct division *division = context;
     struct listed_thread *thread = threads_find_or_add(division->list, tid);
-    if (!thread)
+    /* One that has counters of its own may have ended after the change-over. */
+    if (!thread || is_attached(thread))
         return;
     if (!*thread->comm)
         memcpy(thread->comm, division->creator->comm, sizeof thread->comm);
@@ -90,8 +98,6 @@ static void share_out(struct division *division, const struct usage *users, size
                       (struct count){ (uint64_t)(share * (double)rest->value),
                                       (uint64_t)(share * (double)rest->enabled_ns),
                                       (uint64_t)(share * (double)rest->running_ns), NULL });
-            if (rest->failure)
-                users[at].thread->missed = UNCOUNTED_THREADS "their counters could not be read";
         }
     }
 }
@@ -109,16 +115,19 @@ static void subtract_main(struct process_threads *list, const struct count *alon
     }
 }
 
-/* Retires the creator's stopped counters, and gives its new threads their parts. `alone` is given
+/* Closes the creator's earlier counters, and gives its new threads their parts. `alone` is given
  * for a main thread whose meter has counted it apart. */
 static void divide_counts(struct process_threads *list, struct listed_thread *creator,
                           const struct count *alone)
 {
     struct count *rest = list->room;
     struct division division = { list, creator, rest };
-    attachment_retire(creator->attachment, rest, take_exit_counts, &division);
+    attachment_carry(creator->attachment, rest);
     if (alone)
         subtract_main(list, alone, rest);
+    if (creator->attachment->previous.ends)
+        thread_watch_read_ends(creator->attachment->previous.ends, take_exit_counts, &division);
+    attachment_close_previous(creator->attachment);
 
     ARRAY(struct usage) users = { 0 };
     bool has_others = false; /* which have ended and left no counts */
@@ -203,19 +212,33 @@ static void find_creators(struct process_threads *list, bool is_watched)
     }
 }
 
+/*
+ * The threads go on meanwhile, so what they do during a change-over is counted twice or not at all.
+ * With both sets of counters running, it can be repeated until nothing has interrupted it.
+ */
 static void switch_attachments(struct process_threads *list)
 {
-    /* The meter's interval encloses the attachment's, so new threads never get its own counts. */
     struct count *start = list->room + list->kernel.count, *end = start + list->kernel.count;
     bool is_apart = !list->replaces_meter && is_attached(list->main);
-    if (is_apart)
-        read_main_alone(list, start);
-    attachment_switch(list->main->attachment);
-    if (is_apart)
-        read_main_alone(list, end);
-    for (size_t i = 0; i < list->threads.count; i++)
-        if (list->threads.items[i] != list->main)
-            attachment_switch(list->threads.items[i]->attachment);
+    uint64_t allowed_ns = (uint64_t)2 * CHANGE_OVER_NS;
+    for (size_t i = 0; i < list->threads.count; i++) {
+        attachment_start(list->threads.items[i]->attachment);
+        allowed_ns += list->threads.items[i]->is_alive ? CHANGE_OVER_NS : 0;
+    }
+    for (int restarts = 0; restarts < MOST_RESTARTS; restarts++) {
+        uint64_t deadline = clock_now_ns() + allowed_ns;
+        /* The meter's interval encloses the attachment's, so new threads never get its counts. */
+        if (is_apart)
+            read_main_alone(list, start);
+        attachment_change_over(list->main->attachment);
+        if (is_apart)
+            read_main_alone(list, end);
+        for (size_t i = 0; i < list->threads.count; i++)
+            if (list->threads.items[i] != list->main)
+                attachment_change_over(list->threads.items[i]->attachment);
+        if (clock_now_ns() < deadline)
+            break;
+    }
     for (size_t i = 0; i < list->threads.count; i++) {
         struct listed_thread *thread = list->threads.items[i];
         if (thread->attachment->previous.session)
@@ -274,8 +297,10 @@ bool renewal_update(struct process_threads *list)
         }
         if (is_attached(thread) && thread != list->main &&
             (!thread->is_alive || thread->marks_regions)) {
-            attachment_switch(thread->attachment);
-            attachment_retire(thread->attachment, list->room, NULL, NULL);
+            attachment_start(thread->attachment);
+            attachment_change_over(thread->attachment);
+            attachment_carry(thread->attachment, list->room);
+            attachment_close_previous(thread->attachment);
         }
     }
     return has_new;
@@ -304,5 +329,5 @@ void renewal_begin(struct process_threads *list)
     } else {
         read_main_alone(list, list->main_alone);
     }
-    attachment_switch(attachment);
+    attachment_start(attachment);
 }

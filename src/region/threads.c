@@ -106,48 +106,63 @@ bool threads_read_starts(struct process_threads *list)
     return is_whole;
 }
 
-bool threads_list(struct process_threads *list)
-{
-    DIR *folder;
-    sysdir_open(NULL, &folder, "/proc/self/task");
-    if (!folder) {
-        list->unnamed->missed = UNCOUNTED_THREADS "/proc/self/task cannot be read";
-        list->is_stale = true;
-        return false;
-    }
-    struct map listed = { 0 };
-    bool has_grown = false, is_whole = true;
-    for (const char *name; (name = sysdir_next(folder));) {
-        struct listed_thread *thread = threads_find_or_add(list, (pid_t)strtol(name, NULL, 10));
-        is_whole &= thread && map_put(&listed, (uint64_t)thread->tid, 1);
-        if (!thread || thread->is_alive)
-            continue;
-        has_grown = thread->is_alive = thread->is_new = true;
-        thread_watch_close(thread->starts, false);
-        thread->starts = thread_watch_starts(thread->tid);
-        sysfile_text(NULL, thread->comm, sizeof thread->comm, "/proc/self/task/%s/comm", name);
-    }
-    sysdir_close(folder);
-    for (size_t i = 0; is_whole && i < list->threads.count; i++) {
-        struct listed_thread *thread = list->threads.items[i];
-        thread->is_alive = thread == list->main || map_get(&listed, (uint64_t)thread->tid);
-    }
-    map_free(&listed);
-    list->is_stale = !is_whole;
-    return has_grown;
-}
-
+/* 0 if there is no such clock. */
 static uint64_t read_clock(clockid_t clock)
 {
-    struct timespec time = { 0 };
-    clock_gettime(clock, &time);
-    return (uint64_t)time.tv_sec * 1000000000 + (uint64_t)time.tv_nsec;
+    struct timespec time;
+    if (clock_gettime(clock, &time) < 0)
+        return 0;
+    uint64_t ns = (uint64_t)time.tv_sec * 1000000000 + (uint64_t)time.tv_nsec;
+    return ns ? ns : 1;
 }
 
 uint64_t thread_cpu_ns(pid_t tid)
 {
     /* Linux's number for a thread's CPU clock. The C library gives it only for a pthread_t. */
-    return read_clock((clockid_t)(~(unsigned)tid << 3 | 6));
+    return tid ? read_clock((clockid_t)(~(unsigned)tid << 3 | 6)) : 0;
+}
+
+/* Returns whether that is a change. */
+static bool set_alive(struct listed_thread *thread, bool is_alive)
+{
+    if (thread->is_alive == is_alive)
+        return false;
+    thread->is_alive = is_alive;
+    thread->has_run = true;
+    if (is_alive) {
+        thread->is_new = true;
+        thread_watch_close(thread->starts, false);
+        thread->starts = thread_watch_starts(thread->tid);
+        sysfile_text(NULL, thread->comm, sizeof thread->comm, "/proc/self/task/%d/comm",
+                     (int)thread->tid);
+    }
+    return true;
+}
+
+bool threads_list(struct process_threads *list)
+{
+    DIR *folder;
+    sysdir_open(NULL, &folder, "/proc/self/task");
+    if (!folder)
+        list->unnamed->missed = UNCOUNTED_THREADS "/proc/self/task cannot be read";
+    struct map listed = { 0 };
+    for (const char *name; (name = sysdir_next(folder));) {
+        pid_t tid = (pid_t)strtol(name, NULL, 10);
+        if (threads_find_or_add(list, tid))
+            map_put(&listed, (uint64_t)tid, 1);
+    }
+    list->is_stale = !folder;
+    sysdir_close(folder);
+    /* A thread that ends meanwhile can cut the listing short, so the clocks are asked as well. */
+    bool has_changed = false;
+    for (size_t i = 0; i < list->threads.count; i++) {
+        struct listed_thread *thread = list->threads.items[i];
+        bool may_live = thread->is_alive || thread->is_new;
+        has_changed |= set_alive(thread, map_get(&listed, (uint64_t)thread->tid) ||
+                                             (may_live && thread_cpu_ns(thread->tid)));
+    }
+    map_free(&listed);
+    return has_changed;
 }
 
 static uint64_t listed_cpu_ns(struct process_threads *list)
@@ -155,7 +170,7 @@ static uint64_t listed_cpu_ns(struct process_threads *list)
     uint64_t sum = list->ended_cpu_ns;
     for (size_t i = 0; i < list->threads.count; i++) {
         struct listed_thread *thread = list->threads.items[i];
-        uint64_t ns = thread->tid ? thread_cpu_ns(thread->tid) : 0;
+        uint64_t ns = thread_cpu_ns(thread->tid);
         if (!ns && thread->summed_cpu_ns) {
             list->ended_cpu_ns += thread->summed_cpu_ns;
             list->unknown_cpu_ns += EXIT_NS;

@@ -72,7 +72,7 @@ void threads_forget_ended(struct process_threads *list);
 /* Adds the threads whose start the kernel has recorded, without a system call. Returns whether it
  * records them for every live thread. */
 bool threads_read_starts(struct process_threads *list);
-/* Goes through /proc/self/task. Returns whether a thread is there for the first time. */
+/* Goes through /proc/self/task. Returns whether a thread has started or ended. */
 bool threads_list(struct process_threads *list);
 /* Whether a thread that is not in the list has used CPU time since the last call. */
 bool threads_unlisted_ran(struct process_threads *list);

@@ -536,6 +536,18 @@ static void many_short_lived(void)
     end("around");
 }
 
+/* The main thread calls regions while threads start, work and end. */
+static void restless(void)
+{
+    begin("around");
+    for (int i = 0; i < 50; i++) {
+        start_team(unmarked_work);
+        region("inner", 0);
+        join_team();
+    }
+    end("around");
+}
+
 static void *overlap(void *member)
 {
     begin("together");
@@ -606,6 +618,7 @@ int main(int argc, char **argv)
                    SCENE(helper_of_marking),
                    SCENE(grandchildren),
                    SCENE(many_short_lived),
+                   SCENE(restless),
                    SCENE(waits_for_input) };
     arguments = argv;
     number = argc > 2 ? strtol(argv[2], NULL, 10) : 0;

@@ -40,24 +40,38 @@ static const struct scope *reported(const char *name)
     return result_find_region(&result, name);
 }
 
-static void *wait_forever(void *unused)
+/* The script's /proc lists the threads that a test names. */
+static void list_thread(pid_t tid)
 {
-    for (;;)
-        pause();
+    script_file("worker", "/proc/self/task/%d/comm", (int)tid);
+}
+
+static _Atomic pid_t newest_tid;
+static _Atomic unsigned turns;
+
+/* Its scripted counters are read only if it has really run. */
+static void *keep_running(void *unused)
+{
+    for (newest_tid = gettid();; turns++)
+        usleep(100);
     return unused;
+}
+
+static void let_threads_run(void)
+{
+    for (unsigned before = turns; turns < before + 2;)
+        sched_yield();
 }
 
 static void start_thread(void)
 {
     pthread_t thread;
-    assert_int_equal(pthread_create(&thread, NULL, wait_forever, NULL), 0);
+    newest_tid = 0;
+    assert_int_equal(pthread_create(&thread, NULL, keep_running, NULL), 0);
     pthread_detach(thread);
-}
-
-/* The script's /proc lists the threads that a test names. */
-static void list_thread(pid_t tid)
-{
-    script_file("worker", "/proc/self/task/%d/comm", (int)tid);
+    while (!newest_tid)
+        sched_yield();
+    list_thread(newest_tid);
 }
 
 TEST(being_ready_for_threads_takes_no_hardware_counter)
@@ -81,12 +95,6 @@ static int refuse_as_linux_5_4(const struct perf_event_attr *attr, pid_t pid, in
     return attr->inherit_thread || attr->task ? EINVAL : 0;
 }
 
-static void start_second_thread(void)
-{
-    start_thread();
-    list_thread(getpid() + 2);
-}
-
 TEST(an_old_kernel_counts_a_pool_and_admits_that_it_missed_a_new_thread)
 {
     script_without_pmu();
@@ -95,9 +103,8 @@ TEST(an_old_kernel_counts_a_pool_and_admits_that_it_missed_a_new_thread)
     list_thread(getpid());
     run_region("alone", NULL);
     start_thread();
-    list_thread(getpid() + 1);
-    run_region("pool", NULL);
-    run_region("growing", start_second_thread);
+    run_region("pool", let_threads_run);
+    run_region("growing", start_thread);
 
     uint64_t one = reported("alone")->measures.items->reading.raw;
     assert_true(one > 0);

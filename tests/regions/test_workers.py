@@ -80,6 +80,11 @@ def test_more_short_lived_threads_than_the_kernel_can_record_are_all_counted(tmp
     assert event_in(document, "around", "page-faults")["quality"] == "exact"
 
 
+def test_threads_that_work_while_their_counters_are_replaced_are_counted_once(tmp_path):
+    total = sum(workers(play(tmp_path, "restless"), "around"))
+    assert total == near(50 * 590, 50 * (3 * START if SANITIZED else 30))
+
+
 @pytest.mark.parametrize("runner, event", [(play, "page-faults"), (soft, "instructions")])
 def test_a_thread_that_a_marking_thread_starts_leaves_a_reason(tmp_path, runner, event):
     document = runner(tmp_path, "helper_of_marking")
