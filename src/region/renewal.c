@@ -47,8 +47,12 @@ static void take_exit_counts(void *context, pid_t tid, const struct count *count
 {
     struct division *division = context;
     struct listed_thread *thread = threads_find_or_add(division->list, tid);
-    /* One that has counters of its own may have ended after the change-over. */
-    if (!thread || is_attached(thread))
+    if (!thread)
+        return;
+    /* What a thread did after the change-over is in its own counters, and in these counts too. */
+    struct count *own = thread->now + division->list->kernel.first;
+    attachment_read(&thread->attachment->base, own, NULL);
+    if (own->enabled_ns)
         return;
     if (!*thread->comm)
         memcpy(thread->comm, division->creator->comm, sizeof thread->comm);

@@ -40,7 +40,7 @@ static struct listed_thread *add_thread(struct process_threads *list, pid_t tid)
 struct listed_thread *threads_find_or_add(struct process_threads *list, pid_t tid)
 {
     struct listed_thread *thread = map_get_pointer(&list->by_tid, (uint64_t)tid);
-    if (thread && thread != list->unnamed)
+    if (thread && thread->tid)
         return thread;
     list->is_stale = true;
     if ((thread = add_thread(list, tid)))
@@ -96,7 +96,7 @@ bool threads_read_starts(struct process_threads *list)
         is_whole &= creator->starts || !creator->is_alive;
         for (pid_t tid; creator->starts && (tid = thread_watch_next_start(creator->starts)) >= 0;) {
             struct listed_thread *thread = tid ? threads_find_or_add(list, tid) : list->unnamed;
-            if (!thread || (thread->is_alive && !thread->is_new))
+            if ((tid && !thread) || (thread->is_alive && !thread->is_new))
                 continue;
             list->is_stale = thread->is_new = true;
             thread->creator = creator;

@@ -62,22 +62,22 @@ struct thread_watch *thread_watch_starts(pid_t tid)
     return keep_if(is_open, watch);
 }
 
-struct thread_watch *thread_watch_ends(struct session *base)
+struct thread_watch *thread_watch_ends(struct session *session)
 {
-    const struct kernel_session *session = (struct kernel_session *)base;
+    const struct kernel_session *own = (struct kernel_session *)session;
     size_t count = 0, pages = PAGES_FOR_ENDS;
-    for (size_t i = 0; i < session->event_count; i++)
-        count += session->events[i].file_count;
+    for (size_t i = 0; i < own->event_count; i++)
+        count += own->events[i].file_count;
     while (pages > 1 && pages * count > PAGES_FOR_ENDS)
         pages /= 2;
     struct thread_watch *watch = create_watch(count);
     if (!watch)
         return NULL;
-    watch->session = session;
+    watch->session = own;
     struct ring *ring = watch->rings;
     bool is_open = true;
-    for (const struct open_event *event = session->events;
-         event < session->events + session->event_count; event++)
+    for (const struct open_event *event = own->events; event < own->events + own->event_count;
+         event++)
         for (size_t at = 0; is_open && at < event->file_count; at++)
             is_open = ring_map(ring++, owned_fd_get(&event->files[at].fd), pages, NULL) == 0;
     return keep_if(is_open, watch);
