@@ -3,7 +3,6 @@
     <dependency name='libdw.so.1'/>
     <dependency name='libelf.so.1'/>
     <dependency name='libzstd.so.1'/>
-    <dependency name='libz.so.1'/>
     <dependency name='libc.so.6'/>
   </elf-needed>
   <elf-function-symbols>
@@ -59,7 +58,7 @@
     </function-decl>
     <class-decl name='tally_samples' is-struct='yes' visibility='default' is-declaration-only='yes' id='26575c1d'/>
   </abi-instr>
-  <abi-instr address-size='64' path='symbols.c' language='LANG_C11'>
+  <abi-instr address-size='64' path='public.c' language='LANG_C11'>
     <type-decl name='bool' size-in-bits='8' id='c894953d'/>
     <enum-decl name='binary_kind' id='a5d0f3a0'>
       <underlying-type type-id='9cac1fee'/>
@@ -71,11 +70,14 @@
       <enumerator name='BINARY_MODULE' value='5'/>
       <enumerator name='BINARY_GENERATED' value='6'/>
     </enum-decl>
+    <array-type-def dimensions='1' type-id='95e97e5e' size-in-bits='64' id='e4266c7e'>
+      <subrange length='2' type-id='f0981eeb' id='52efc4ef'/>
+    </array-type-def>
     <type-decl name='long int' size-in-bits='64' id='95e97e5f'/>
     <array-type-def dimensions='1' type-id='21bdfd24' size-in-bits='3145728' id='b757d9a2'>
       <subrange length='16384' type-id='f0981eeb' id='b2964699'/>
     </array-type-def>
-    <class-decl name='binary' size-in-bits='1024' is-struct='yes' visibility='default' id='fcda1094'>
+    <class-decl name='binary' size-in-bits='1088' is-struct='yes' visibility='default' id='fcda1094'>
       <data-member access='public' layout-offset-in-bits='0'>
         <var-decl name='kind' type-id='a5d0f3a0' visibility='default'/>
       </data-member>
@@ -95,15 +97,15 @@
         <var-decl name='inode' type-id='9c313c2d' visibility='default'/>
       </data-member>
       <data-member access='public' layout-offset-in-bits='512'>
-        <var-decl name='number' type-id='8f92235e' visibility='default'/>
+        <var-decl name='has_code' type-id='c894953d' visibility='default'/>
       </data-member>
-      <data-member access='public' layout-offset-in-bits='544'>
+      <data-member access='public' layout-offset-in-bits='520'>
         <var-decl name='located' type-id='c894953d' visibility='default'/>
       </data-member>
-      <data-member access='public' layout-offset-in-bits='552'>
+      <data-member access='public' layout-offset-in-bits='528'>
         <var-decl name='loaded' type-id='c894953d' visibility='default'/>
       </data-member>
-      <data-member access='public' layout-offset-in-bits='560'>
+      <data-member access='public' layout-offset-in-bits='536'>
         <var-decl name='missing' type-id='c894953d' visibility='default'/>
       </data-member>
       <data-member access='public' layout-offset-in-bits='576'>
@@ -115,36 +117,11 @@
       <data-member access='public' layout-offset-in-bits='832'>
         <var-decl name='sites' type-id='797c4819' visibility='default'/>
       </data-member>
-    </class-decl>
-    <class-decl name='frame' size-in-bits='192' is-struct='yes' visibility='default' id='6817846e'>
-      <data-member access='public' layout-offset-in-bits='0'>
-        <var-decl name='function' type-id='40b6cd0a' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='64'>
-        <var-decl name='file' type-id='80f4b756' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='128'>
-        <var-decl name='line' type-id='8f92235e' visibility='default'/>
+      <data-member access='public' layout-offset-in-bits='1024'>
+        <var-decl name='data_name' type-id='41c79004' visibility='default'/>
       </data-member>
     </class-decl>
-    <class-decl name='function' size-in-bits='192' is-struct='yes' visibility='default' id='059e6231'>
-      <data-member access='public' layout-offset-in-bits='0'>
-        <var-decl name='name' type-id='80f4b756' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='64'>
-        <var-decl name='dso' type-id='80f4b756' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='128'>
-        <var-decl name='inlined' type-id='c894953d' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='136'>
-        <var-decl name='in_kernel' type-id='c894953d' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='160'>
-        <var-decl name='number' type-id='8f92235e' visibility='default'/>
-      </data-member>
-    </class-decl>
-    <class-decl name='kernel' size-in-bits='576' is-struct='yes' visibility='default' id='09b0cc90'>
+    <class-decl name='kernel_symbols' size-in-bits='576' is-struct='yes' visibility='default' id='9eb64dce'>
       <data-member access='public' layout-offset-in-bits='0'>
         <var-decl name='space' type-id='a20dd97d' visibility='default'/>
       </data-member>
@@ -167,12 +144,34 @@
         <var-decl name='symtab' type-id='13b0d27b' visibility='default'/>
       </data-member>
     </class-decl>
-    <class-decl name='process' size-in-bits='64' is-struct='yes' visibility='default' id='439810c2'>
+    <class-decl name='placeholder' size-in-bits='1728' is-struct='yes' visibility='default' id='db7986f2'>
+      <data-member access='public' layout-offset-in-bits='0'>
+        <var-decl name='site' type-id='bf4c3c46' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='448'>
+        <var-decl name='frame' type-id='61709e80' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='640'>
+        <var-decl name='binary' type-id='fcda1094' visibility='default'/>
+      </data-member>
+    </class-decl>
+    <class-decl name='sampled_process' size-in-bits='64' is-struct='yes' visibility='default' id='e0686037'>
       <data-member access='public' layout-offset-in-bits='0'>
         <var-decl name='space' type-id='a20dd97d' visibility='default'/>
       </data-member>
     </class-decl>
-    <class-decl name='site' size-in-bits='384' is-struct='yes' visibility='default' id='bf4c3c46'>
+    <class-decl name='sampled_thread' size-in-bits='192' is-struct='yes' visibility='default' id='a1cdfbae'>
+      <data-member access='public' layout-offset-in-bits='0'>
+        <var-decl name='pid' type-id='3ff5601b' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='64'>
+        <var-decl name='name' type-id='80f4b756' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='128'>
+        <var-decl name='process' type-id='7e5a160f' visibility='default'/>
+      </data-member>
+    </class-decl>
+    <class-decl name='site' size-in-bits='448' is-struct='yes' visibility='default' id='bf4c3c46'>
       <data-member access='public' layout-offset-in-bits='0'>
         <var-decl name='binary' type-id='8f0a54e2' visibility='default'/>
       </data-member>
@@ -183,27 +182,61 @@
         <var-decl name='number' type-id='8f92235e' visibility='default'/>
       </data-member>
       <data-member access='public' layout-offset-in-bits='160'>
-        <var-decl name='frame_count' type-id='8f92235e' visibility='default'/>
+        <var-decl name='is_code' type-id='c894953d' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='168'>
+        <var-decl name='has_name' type-id='c894953d' visibility='default'/>
       </data-member>
       <data-member access='public' layout-offset-in-bits='192'>
-        <var-decl name='frames' type-id='7939ab89' visibility='default'/>
+        <var-decl name='name' type-id='41c79004' visibility='default'/>
       </data-member>
       <data-member access='public' layout-offset-in-bits='256'>
-        <var-decl name='symbol' type-id='40b6cd0a' visibility='default'/>
+        <var-decl name='frames' type-id='20c1ddad' visibility='default'/>
       </data-member>
       <data-member access='public' layout-offset-in-bits='320'>
+        <var-decl name='frame_count' type-id='b59d7dce' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='384'>
         <var-decl name='rules' type-id='37ede6cd' visibility='default'/>
       </data-member>
     </class-decl>
     <class-decl name='site_cache_entry' size-in-bits='192' is-struct='yes' visibility='default' id='21bdfd24'>
       <data-member access='public' layout-offset-in-bits='0'>
-        <var-decl name='stamp' type-id='9c313c2d' visibility='default'/>
+        <var-decl name='generation' type-id='9c313c2d' visibility='default'/>
       </data-member>
       <data-member access='public' layout-offset-in-bits='64'>
         <var-decl name='address' type-id='9c313c2d' visibility='default'/>
       </data-member>
       <data-member access='public' layout-offset-in-bits='128'>
         <var-decl name='site' type-id='deba476c' visibility='default'/>
+      </data-member>
+    </class-decl>
+    <class-decl name='site_frame' size-in-bits='192' is-struct='yes' visibility='default' id='61709e80'>
+      <data-member access='public' layout-offset-in-bits='0'>
+        <var-decl name='name' type-id='41c79004' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='64'>
+        <var-decl name='file' type-id='80f4b756' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='128'>
+        <var-decl name='line' type-id='8f92235e' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='160'>
+        <var-decl name='inlined' type-id='c894953d' visibility='default'/>
+      </data-member>
+    </class-decl>
+    <class-decl name='symbol_name' size-in-bits='256' is-struct='yes' visibility='default' id='fd866b59'>
+      <data-member access='public' layout-offset-in-bits='0'>
+        <var-decl name='linker' type-id='80f4b756' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='64'>
+        <var-decl name='brief' type-id='80f4b756' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='128'>
+        <var-decl name='full' type-id='80f4b756' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='192'>
+        <var-decl name='shown' type-id='80f4b756' visibility='default'/>
       </data-member>
     </class-decl>
     <class-decl name='tally_branch' size-in-bits='192' is-struct='yes' visibility='default' id='7ae00d7e'>
@@ -303,7 +336,7 @@
         <var-decl name='time_in_ticks' type-id='c894953d' visibility='default'/>
       </data-member>
     </class-decl>
-    <class-decl name='tally_sample' size-in-bits='1600' is-struct='yes' visibility='default' id='8e0879fc'>
+    <class-decl name='tally_sample' size-in-bits='1664' is-struct='yes' visibility='default' id='8e0879fc'>
       <data-member access='public' layout-offset-in-bits='0'>
         <var-decl name='fields' type-id='9c313c2d' visibility='default'/>
       </data-member>
@@ -376,8 +409,11 @@
       <data-member access='public' layout-offset-in-bits='1536'>
         <var-decl name='ibs' type-id='f636abba' visibility='default'/>
       </data-member>
+      <data-member access='public' layout-offset-in-bits='1600'>
+        <var-decl name='truncated_at' type-id='b59d7dce' visibility='default'/>
+      </data-member>
     </class-decl>
-    <class-decl name='tally_symbols' size-in-bits='3152320' is-struct='yes' visibility='default' id='b26cde8f'>
+    <class-decl name='tally_symbols' size-in-bits='3153728' is-struct='yes' visibility='default' id='b26cde8f'>
       <data-member access='public' layout-offset-in-bits='0'>
         <var-decl name='opts' type-id='820a958e' visibility='default'/>
       </data-member>
@@ -388,70 +424,64 @@
         <var-decl name='texts' type-id='f99bf42e' visibility='default'/>
       </data-member>
       <data-member access='public' layout-offset-in-bits='1024'>
+        <var-decl name='folders' type-id='e4266c7e' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='1088'>
+        <var-decl name='debug_path' type-id='80f4b756' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='1152'>
         <var-decl name='threads' type-id='797c4819' visibility='default'/>
       </data-member>
-      <data-member access='public' layout-offset-in-bits='1216'>
+      <data-member access='public' layout-offset-in-bits='1344'>
         <var-decl name='processes' type-id='797c4819' visibility='default'/>
       </data-member>
-      <data-member access='public' layout-offset-in-bits='1408'>
-        <var-decl name='kernel' type-id='09b0cc90' visibility='default'/>
+      <data-member access='public' layout-offset-in-bits='1536'>
+        <var-decl name='kernel' type-id='9eb64dce' visibility='default'/>
       </data-member>
-      <data-member access='public' layout-offset-in-bits='1984'>
-        <var-decl name='last_stamp' type-id='9c313c2d' visibility='default'/>
+      <data-member access='public' layout-offset-in-bits='2112'>
+        <var-decl name='last_generation' type-id='9c313c2d' visibility='default'/>
       </data-member>
-      <data-member access='public' layout-offset-in-bits='2048'>
+      <data-member access='public' layout-offset-in-bits='2176'>
         <var-decl name='binary_keys' type-id='f99bf42e' visibility='default'/>
       </data-member>
-      <data-member access='public' layout-offset-in-bits='2560'>
+      <data-member access='public' layout-offset-in-bits='2688'>
         <var-decl name='binaries' type-id='e7f43f72' visibility='default'/>
       </data-member>
-      <data-member access='public' layout-offset-in-bits='2752'>
-        <var-decl name='function_keys' type-id='f99bf42e' visibility='default'/>
+      <data-member access='public' layout-offset-in-bits='2880'>
+        <var-decl name='names' type-id='797c4819' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='3072'>
+        <var-decl name='first_names' type-id='797c4819' visibility='default'/>
       </data-member>
       <data-member access='public' layout-offset-in-bits='3264'>
-        <var-decl name='functions' type-id='e7f43f73' visibility='default'/>
+        <var-decl name='sites' type-id='e7f43f73' visibility='default'/>
       </data-member>
       <data-member access='public' layout-offset-in-bits='3456'>
-        <var-decl name='sites' type-id='e7f43f74' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='3648'>
         <var-decl name='site_cache' type-id='b757d9a2' visibility='default'/>
       </data-member>
-      <data-member access='public' layout-offset-in-bits='3149376'>
-        <var-decl name='no_binary' type-id='fcda1094' visibility='default'/>
+      <data-member access='public' layout-offset-in-bits='3149184'>
+        <var-decl name='unknown' type-id='db7986f2' visibility='default'/>
       </data-member>
-      <data-member access='public' layout-offset-in-bits='3150400'>
-        <var-decl name='no_function' type-id='059e6231' visibility='default'/>
+      <data-member access='public' layout-offset-in-bits='3150912'>
+        <var-decl name='truncated' type-id='db7986f2' visibility='default'/>
       </data-member>
-      <data-member access='public' layout-offset-in-bits='3150592'>
-        <var-decl name='no_frame' type-id='6817846e' visibility='default'/>
+      <data-member access='public' layout-offset-in-bits='3152640'>
+        <var-decl name='no_process' type-id='e0686037' visibility='default'/>
       </data-member>
-      <data-member access='public' layout-offset-in-bits='3150784'>
-        <var-decl name='no_site' type-id='bf4c3c46' visibility='default'/>
+      <data-member access='public' layout-offset-in-bits='3152704'>
+        <var-decl name='no_thread' type-id='a1cdfbae' visibility='default'/>
       </data-member>
-      <data-member access='public' layout-offset-in-bits='3151168'>
-        <var-decl name='no_process' type-id='439810c2' visibility='default'/>
+      <data-member access='public' layout-offset-in-bits='3152896'>
+        <var-decl name='stack' type-id='e7f43f73' visibility='default'/>
       </data-member>
-      <data-member access='public' layout-offset-in-bits='3151232'>
-        <var-decl name='no_thread' type-id='964451e9' visibility='default'/>
+      <data-member access='public' layout-offset-in-bits='3153088'>
+        <var-decl name='public_frames' type-id='e7f43f74' visibility='default'/>
       </data-member>
-      <data-member access='public' layout-offset-in-bits='3151424'>
-        <var-decl name='stack' type-id='e7f43f74' visibility='default'/>
+      <data-member access='public' layout-offset-in-bits='3153280'>
+        <var-decl name='unwound' type-id='e7f43f75' visibility='default'/>
       </data-member>
-      <data-member access='public' layout-offset-in-bits='3151616'>
-        <var-decl name='public_frames' type-id='e7f43f75' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='3151808'>
-        <var-decl name='unwound' type-id='e7f43f76' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='3152000'>
-        <var-decl name='stacks_unwound' type-id='9c313c2d' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='3152064'>
-        <var-decl name='stacks_cut' type-id='9c313c2d' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='3152128'>
-        <var-decl name='notes' type-id='e7f43f77' visibility='default'/>
+      <data-member access='public' layout-offset-in-bits='3153472'>
+        <var-decl name='notes' type-id='eae6326c' visibility='default'/>
       </data-member>
     </class-decl>
     <class-decl name='tally_symbols_opts' size-in-bits='384' is-struct='yes' visibility='default' id='820a958e'>
@@ -491,17 +521,6 @@
         <var-decl name='word_size' type-id='8f92235e' visibility='default'/>
       </data-member>
     </class-decl>
-    <class-decl name='thread' size-in-bits='192' is-struct='yes' visibility='default' id='964451e9'>
-      <data-member access='public' layout-offset-in-bits='0'>
-        <var-decl name='pid' type-id='3ff5601b' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='64'>
-        <var-decl name='name' type-id='80f4b756' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='128'>
-        <var-decl name='process' type-id='5344b4f0' visibility='default'/>
-      </data-member>
-    </class-decl>
     <class-decl name='__anonymous_struct__' size-in-bits='192' is-struct='yes' is-anonymous='yes' visibility='default' id='e7f43f72'>
       <data-member access='public' layout-offset-in-bits='0'>
         <var-decl name='items' type-id='f54376d8' visibility='default'/>
@@ -513,29 +532,7 @@
         <var-decl name='capacity' type-id='b59d7dce' visibility='default'/>
       </data-member>
     </class-decl>
-    <class-decl name='__anonymous_struct__6' size-in-bits='192' is-struct='yes' is-anonymous='yes' visibility='default' id='e7f43f77'>
-      <data-member access='public' layout-offset-in-bits='0'>
-        <var-decl name='items' type-id='7d3cd834' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='64'>
-        <var-decl name='count' type-id='b59d7dce' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='128'>
-        <var-decl name='capacity' type-id='b59d7dce' visibility='default'/>
-      </data-member>
-    </class-decl>
     <class-decl name='__anonymous_struct__1' size-in-bits='192' is-struct='yes' is-anonymous='yes' visibility='default' id='e7f43f73'>
-      <data-member access='public' layout-offset-in-bits='0'>
-        <var-decl name='items' type-id='924a9189' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='64'>
-        <var-decl name='count' type-id='b59d7dce' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='128'>
-        <var-decl name='capacity' type-id='b59d7dce' visibility='default'/>
-      </data-member>
-    </class-decl>
-    <class-decl name='__anonymous_struct__2' size-in-bits='192' is-struct='yes' is-anonymous='yes' visibility='default' id='e7f43f74'>
       <data-member access='public' layout-offset-in-bits='0'>
         <var-decl name='items' type-id='e53e3332' visibility='default'/>
       </data-member>
@@ -546,7 +543,7 @@
         <var-decl name='capacity' type-id='b59d7dce' visibility='default'/>
       </data-member>
     </class-decl>
-    <class-decl name='__anonymous_struct__4' size-in-bits='192' is-struct='yes' is-anonymous='yes' visibility='default' id='e7f43f75'>
+    <class-decl name='__anonymous_struct__3' size-in-bits='192' is-struct='yes' is-anonymous='yes' visibility='default' id='e7f43f74'>
       <data-member access='public' layout-offset-in-bits='0'>
         <var-decl name='items' type-id='20075967' visibility='default'/>
       </data-member>
@@ -557,7 +554,7 @@
         <var-decl name='capacity' type-id='b59d7dce' visibility='default'/>
       </data-member>
     </class-decl>
-    <class-decl name='__anonymous_struct__5' size-in-bits='192' is-struct='yes' is-anonymous='yes' visibility='default' id='e7f43f76'>
+    <class-decl name='__anonymous_struct__4' size-in-bits='192' is-struct='yes' is-anonymous='yes' visibility='default' id='e7f43f75'>
       <data-member access='public' layout-offset-in-bits='0'>
         <var-decl name='items' type-id='5d6479ae' visibility='default'/>
       </data-member>
@@ -586,11 +583,10 @@
     <type-decl name='unsigned int' size-in-bits='32' id='f0981eec'/>
     <pointer-type-def type-id='fcda1094' size-in-bits='64' id='8f0a54e2'/>
     <pointer-type-def type-id='8f0a54e2' size-in-bits='64' id='f54376d8'/>
-    <pointer-type-def type-id='80f4b756' size-in-bits='64' id='7d3cd834'/>
-    <qualified-type-def type-id='6817846e' const='yes' id='9bf73fd9'/>
-    <pointer-type-def type-id='9bf73fd9' size-in-bits='64' id='7939ab89'/>
-    <qualified-type-def type-id='059e6231' const='yes' id='c13ccd24'/>
-    <pointer-type-def type-id='c13ccd24' size-in-bits='64' id='40b6cd0a'/>
+    <qualified-type-def type-id='61709e80' const='yes' id='3aaf2b95'/>
+    <pointer-type-def type-id='3aaf2b95' size-in-bits='64' id='20c1ddad'/>
+    <qualified-type-def type-id='fd866b59' const='yes' id='6c854246'/>
+    <pointer-type-def type-id='6c854246' size-in-bits='64' id='41c79004'/>
     <qualified-type-def type-id='7ae00d7e' const='yes' id='48ac8af3'/>
     <pointer-type-def type-id='48ac8af3' size-in-bits='64' id='409e939b'/>
     <qualified-type-def type-id='5a80137f' const='yes' id='5c40a2e0'/>
@@ -610,10 +606,8 @@
     <pointer-type-def type-id='c3b7ba7d' size-in-bits='64' id='713a56f5'/>
     <qualified-type-def type-id='02217c28' const='yes' id='24453235'/>
     <pointer-type-def type-id='24453235' size-in-bits='64' id='37ede6cd'/>
-    <pointer-type-def type-id='059e6231' size-in-bits='64' id='6e4a81d9'/>
-    <pointer-type-def type-id='6e4a81d9' size-in-bits='64' id='924a9189'/>
     <pointer-type-def type-id='9dd5cbd2' size-in-bits='64' id='18d7b670'/>
-    <pointer-type-def type-id='439810c2' size-in-bits='64' id='5344b4f0'/>
+    <pointer-type-def type-id='e0686037' size-in-bits='64' id='7e5a160f'/>
     <pointer-type-def type-id='bf4c3c46' size-in-bits='64' id='deba476c'/>
     <pointer-type-def type-id='deba476c' size-in-bits='64' id='e53e3332'/>
     <pointer-type-def type-id='b59d7dce' size-in-bits='64' id='78c01427'/>
@@ -630,7 +624,7 @@
     <class-decl name='arena' is-struct='yes' visibility='default' is-declaration-only='yes' id='ad6c4610'/>
     <class-decl name='interner' is-struct='yes' visibility='default' is-declaration-only='yes' id='f99bf42e'/>
     <class-decl name='map' is-struct='yes' visibility='default' is-declaration-only='yes' id='797c4819'/>
-    <class-decl name='space' is-struct='yes' visibility='default' is-declaration-only='yes' id='28e2b03d'/>
+    <class-decl name='warnings' is-struct='yes' visibility='default' is-declaration-only='yes' id='eae6326c'/>
     <function-decl name='tally_symbols_open' mangled-name='tally_symbols_open' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_symbols_open@@TALLY_1.0'>
       <parameter type-id='db0da677' name='symbols'/>
       <parameter type-id='f42e8483' name='opts'/>
@@ -654,6 +648,7 @@
       <parameter type-id='54ff6627' name='symbols'/>
       <return type-id='48b5725f'/>
     </function-decl>
+    <class-decl name='space' is-struct='yes' visibility='default' is-declaration-only='yes' id='28e2b03d'/>
     <class-decl name='symtab' is-struct='yes' visibility='default' is-declaration-only='yes' id='13b0d27b'/>
   </abi-instr>
   <abi-instr address-size='64' path='tasks.c' language='LANG_C11'>
@@ -702,7 +697,7 @@
         <var-decl name='inode' type-id='9c313c2d' visibility='default'/>
       </data-member>
     </class-decl>
-    <class-decl name='tally_record' size-in-bits='1728' is-struct='yes' visibility='default' id='0da3807b'>
+    <class-decl name='tally_record' size-in-bits='1792' is-struct='yes' visibility='default' id='0da3807b'>
       <data-member access='public' layout-offset-in-bits='0'>
         <var-decl name='kind' type-id='bd5d6fe1' visibility='default'/>
       </data-member>
@@ -733,7 +728,7 @@
         <var-decl name='exec' type-id='c894953d' visibility='default'/>
       </data-member>
     </class-decl>
-    <union-decl name='__anonymous_union__' size-in-bits='1600' is-anonymous='yes' visibility='default' id='ac5ab595'>
+    <union-decl name='__anonymous_union__' size-in-bits='1664' is-anonymous='yes' visibility='default' id='ac5ab595'>
       <data-member access='public'>
         <var-decl name='sample' type-id='8e0879fc' visibility='default'/>
       </data-member>
