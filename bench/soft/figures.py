@@ -1,5 +1,7 @@
 """The soft PMU's slowdown, beside native runs and Valgrind. Ratios are of CPU time.
 
+Each is the median of several runs, of which the first saves its translations for the others.
+
 SOFT=counting,sampling chooses among the parts of measure(), and PROGRAMS=perl,g++ among the
 workloads.
 """
@@ -17,11 +19,13 @@ from soft.workloads import PROGRAMS, SCRIPT, SCRIPT_PROCESSES, workloads
 STAT: Command = [TALLY, "stat", "--backend", "soft", "-o", "/dev/null", "-e"]
 EVENTS = "instructions,branches,loads,stores,flops"
 COUNT: Command = [*STAT, EVENTS, "--"]
+FIRST_COUNT: Command = ["env", "TALLY_CACHE=", *COUNT]
 MODEL: Command = [*STAT, f"{EVENTS},cycles,L1-dcache-load-misses,branch-misses", "--"]
 VALGRIND: Command = ["valgrind", "--trace-children=yes", "--tool=cachegrind",
                      "--cachegrind-out-file=/dev/null"]
 VALGRIND_COUNT: Command = [*VALGRIND, "--cache-sim=no"]
-VALGRIND_MODEL: Command = [*VALGRIND, "--cache-sim=yes", "--branch-sim=yes"]
+VALGRIND_FIRST_COUNT: Command = ["env", "TALLY_CACHE=", *COUNT]
+MODEL: Command = [*VALGRIND, "--cache-sim=yes", "--branch-sim=yes"]
 
 Commands = dict[str, Command]
 Ratios = dict[str, float]
@@ -52,8 +56,10 @@ def mean_figure(name: str, ratios: Ratios, limit: float, detail: str = "") -> Fi
 
 
 def counting(commands: Commands) -> Iterator[Figure]:
-    whole, part = slowdowns(commands, [COUNT, [*STAT, EVENTS, "--irange", "malloc", "--"]], 3)
+    in_range: Command = [*STAT, EVENTS, "--irange", "malloc", "--"]
+    whole, first, part = slowdowns(commands, [COUNT, FIRST_COUNT, in_range], 3)
     yield mean_figure("counting / native", whole, 1.3)
+    yield mean_figure("the same without saved translations", first, 1.3)
     worst = max(whole, key=lambda name: whole[name])
     yield Figure("counting / native, the slowest program", whole[worst], 1.7, worst)
     if "multiply" in whole:
@@ -71,9 +77,11 @@ def sampling(commands: Commands, folder: Path) -> Iterator[Figure]:
 
 def starting() -> Iterator[Figure]:
     untouched: Command = [TALLY, "stat", "-o", "/dev/null", "-e", "task-clock", "--", "true"]
-    native, plain, counted = median_costs([["true"], untouched, [*COUNT, "true"]], rounds=101)
+    native, plain, counted, bare_env, first = median_costs(
+        [["true"], untouched, [*COUNT, "true"], ["env", "true"], [*FIRST_COUNT, "true"]], 101)
     yield Figure("ms added to true, tally stat included", 1e3 * (counted.wall - native.wall), 3,
-                 f"true {1e3 * native.wall:.2f} ms; under stat alone {1e3 * plain.wall:.2f} ms")
+                 f"true {1e3 * native.wall:.2f} ms; under stat alone {1e3 * plain.wall:.2f} ms; "
+                 f"{1e3 * (first.wall - bare_env.wall):.1f} ms added without saved translations")
     native, counted = median_costs([SCRIPT, [*COUNT, *SCRIPT]], rounds=3)
     yield Figure(f"ms added to each of a script's {SCRIPT_PROCESSES} processes",
                  1e3 * (counted.cpu - native.cpu) / SCRIPT_PROCESSES, 3,

@@ -10,6 +10,7 @@
 #include <sys/auxv.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/shm.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -126,8 +127,11 @@ static int walk_everywhere(void)
     char *heap = sbrk(1 << 20);
     char *mapping = mmap(NULL, 4096, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     mapping = mremap(mapping, 4096, 1 << 20, MREMAP_MAYMOVE);
-    const char *starts[] = { stack, heap + (1 << 19), mapping + (1 << 19) };
-    for (uint64_t i = 0; i < 3; i++)
+    int segment = shmget(IPC_PRIVATE, 1 << 20, 0600);
+    char *shared = shmat(segment, NULL, 0);
+    shmctl(segment, IPC_RMID, NULL);
+    const char *starts[] = { stack, heap + (1 << 19), mapping + (1 << 19), shared };
+    for (uint64_t i = 0; i < 4; i++)
         kernel_walk((uint64_t) & (struct walk){ starts[i], 4096, 10 * (i + 1), 1 });
     return 0;
 }

@@ -242,7 +242,9 @@ def test_data_addresses_are_named_after_their_mappings(tmp_path):
     samples = {row["data_symbol"]: row["samples"] for row in rows}
     # The function also reads its arguments and its return address, from the stack.
     assert samples.pop("[stack]") > 10
-    assert samples == {"[heap]": 20, "[anon]": 30}
+    assert (samples.pop("[heap]"), samples.pop("[anon]")) == (20, 30)
+    ((shared, count),) = samples.items()
+    assert "SYSV" in shared and count == 40
 
 
 def test_a_recording_has_the_build_id_of_the_file_that_ran(tmp_path):

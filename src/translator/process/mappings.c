@@ -9,6 +9,7 @@
 #include "translator/tools/command.h"
 
 #include <sys/resource.h>
+#include <sys/shm.h>
 #include <sys/stat.h>
 
 static struct soft_range pages(guest_address start, uint64_t size)
@@ -118,6 +119,11 @@ long call_mapping(struct guest_thread *thread, const struct system_call *call)
             announce_again(thread, given);
     } else if (sys_failed(result)) {
         return result;
+    } else if (call->number == SYS_shmat) {
+        struct shmid_ds segment = { 0 };
+        SYS(SYS_shmctl, arguments[0], IPC_STAT, &segment);
+        remove_range(pages((guest_address)result, segment.shm_segsz));
+        announce_again(thread, pages((guest_address)result, segment.shm_segsz));
     } else if (call->number == SYS_mmap) {
         mapping_arrived(thread, pages((guest_address)result, arguments[1]), protection,
                         (arguments[3] & MAP_TYPE) == MAP_PRIVATE,

@@ -160,6 +160,7 @@ static syscall_handler *handler_of(struct guest_thread *thread, const struct sys
     case SYS_pkey_mprotect:
     case SYS_munmap:
     case SYS_mremap:
+    case SYS_shmat:
         return mapping_call_matters(thread, call) ? call_mapping : NULL;
     case SYS_clone:
     case SYS_clone3:
@@ -190,10 +191,11 @@ static syscall_handler *handler_of(struct guest_thread *thread, const struct sys
 void syscalls_intercept_basic(void)
 {
     static const uint16_t numbers[] = {
-        SYS_rt_sigaction,  SYS_rt_sigreturn, SYS_brk,      SYS_mmap,       SYS_mprotect,
-        SYS_pkey_mprotect, SYS_munmap,       SYS_mremap,   SYS_clone,      SYS_clone3,
-        SYS_exit,          SYS_exit_group,   SYS_prctl,    SYS_seccomp,    SYS_ptrace,
-        SYS_setrlimit,     SYS_prlimit64,    SYS_mlockall, SYS_munlockall, SYS_rseq,
+        SYS_rt_sigaction,  SYS_rt_sigreturn, SYS_brk,        SYS_mmap,     SYS_mprotect,
+        SYS_pkey_mprotect, SYS_munmap,       SYS_mremap,     SYS_shmat,    SYS_clone,
+        SYS_clone3,        SYS_exit,         SYS_exit_group, SYS_prctl,    SYS_seccomp,
+        SYS_ptrace,        SYS_setrlimit,    SYS_prlimit64,  SYS_mlockall, SYS_munlockall,
+        SYS_rseq,
     };
     for (size_t i = 0; i < COUNT_OF(numbers); i++)
         arch_intercept_call(numbers[i]);
