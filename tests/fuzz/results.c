@@ -37,7 +37,7 @@ static void compare_files(const struct memory_file *files, const struct output *
                           struct tally_error *why)
 {
     struct gate_limit limit = { .percent = 1 };
-    struct compare_options options = { .operands = { "a", "b" }, .gate.limits = { &limit, 1 } };
+    struct compare_options options = { .operands = { "a", "b" }, .gate.limits = { &limit, 1, 1 } };
     struct comparison comparison = { .plan.confidence = 0.95 };
     struct result *results = comparison.results;
     if (succeeded(result_load_runs(&results[SIDE_A], files[SIDE_A].path, why), why) &&

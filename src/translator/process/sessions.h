@@ -4,7 +4,8 @@
 
 #include "translator/core/thread.h"
 
-/* Gives the thread the cache, and the tracer, that its sessions and its command need together. */
+/* Gives the thread the cache, and the access log, that its sessions and its command need together.
+ */
 enum soft_failure sessions_equip(struct guest_thread *thread);
 /* Has every thread of a command's process count these classes as well, from its next branch on. */
 enum soft_failure sessions_widen_process(const struct soft_config *config);
