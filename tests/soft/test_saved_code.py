@@ -152,6 +152,9 @@ def test_where_they_go(subject, monkeypatch):
     assert not list(home.iterdir())
     subject.count(env={"HOME": home})
     subject.count(env={"HOME": home, "XDG_CACHE_HOME": home / "elsewhere"})
+    monkeypatch.chdir(home)
+    subject.count(env={"TALLY_CACHE": "relative"})
+    assert len(list(home.glob("relative/translations/*"))) == 1
     assert len(list(home.glob(".cache/tally/translations/*"))) == 1
     assert len(list(home.glob("elsewhere/tally/translations/*"))) == 1
 

@@ -4,6 +4,7 @@
 
 #include <dirent.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -29,17 +30,29 @@ static bool make_folders(char *path)
     return is_made;
 }
 
-void soft_saved_code_folder(char *path, size_t size)
+/* As snprintf; 0 if there is to be no folder. */
+static int name_folder(char *path, size_t size)
 {
     const char *own = secure_getenv("TALLY_CACHE");
     const char *shared = secure_getenv("XDG_CACHE_HOME");
     const char *home = secure_getenv("HOME");
-    int length = own                        ? snprintf(path, size, "%s/translations", own)
-                 : shared && *shared == '/' ? snprintf(path, size, "%s/tally/translations", shared)
-                 : home ? snprintf(path, size, "%s/.cache/tally/translations", home)
-                        : 0;
-    if (length <= 0 || (size_t)length >= size || *path != '/' || (own && !*own) ||
-        !make_folders(path))
+    char here[PATH_MAX];
+    if (own && *own == '/')
+        return snprintf(path, size, "%s/translations", own);
+    /* The command may change its working folder. */
+    if (own && *own && getcwd(here, sizeof here))
+        return snprintf(path, size, "%s/%s/translations", here, own);
+    if (own)
+        return 0;
+    if (shared && *shared == '/')
+        return snprintf(path, size, "%s/tally/translations", shared);
+    return home && *home == '/' ? snprintf(path, size, "%s/.cache/tally/translations", home) : 0;
+}
+
+void soft_saved_code_folder(char *path, size_t size)
+{
+    int length = name_folder(path, size);
+    if (length <= 0 || (size_t)length >= size || !make_folders(path))
         *path = '\0';
 }
 

@@ -115,15 +115,21 @@ static bool transfer_parts(long call, long fd, const struct part_place *parts)
     return SYS(call, fd, pieces, PART_COUNT) == (long)total;
 }
 
-/* Calls `visit` for each fragment of the modules that are saved. */
-static void each_saved(const struct cache *cache,
-                       void (*visit)(const struct cache *cache, struct fragment *fragment))
+typedef void fragment_visitor(const struct cache *cache, struct fragment *fragment);
+
+static void each_saved_in(const struct cache *cache, const struct code_area *area,
+                          fragment_visitor *visit)
 {
-    const struct code_area *areas[] = { &cache->main, &cache->trampolines };
-    for (size_t i = 0; i < COUNT_OF(areas); i++)
-        for (uint32_t id = areas[i]->first_fragment; id < areas[i]->next_fragment; id++)
-            if (cache->modules[cache->fragments[id].module].can_be_saved)
-                visit(cache, &cache->fragments[id]);
+    for (uint32_t id = area->first_fragment; id < area->next_fragment; id++)
+        if (cache->modules[cache->fragments[id].module].can_be_saved)
+            visit(cache, &cache->fragments[id]);
+}
+
+/* Calls `visit` for each fragment of the modules that are saved. */
+static void each_saved(const struct cache *cache, fragment_visitor *visit)
+{
+    each_saved_in(cache, &cache->main, visit);
+    each_saved_in(cache, &cache->trampolines, visit);
 }
 
 static void renumber(const struct cache *cache, struct fragment *fragment)
@@ -143,8 +149,8 @@ static void renumber(const struct cache *cache, struct fragment *fragment)
 static bool number_vectors(const struct part_place *part)
 {
     const struct numbered_vector *saved = part->start;
-    for (uint16_t fixed = 0; fixed <= EMPTY_VECTOR; fixed++)
-        new_numbers[fixed] = fixed;
+    for (size_t fixed = 0; fixed <= EMPTY_VECTOR; fixed++)
+        new_numbers[fixed] = (uint16_t)fixed;
     for (size_t i = 0; i < part->count; i++) {
         uint32_t number = vectors_intern(process.vectors, &saved[i].vector, false);
         if (number == NO_VECTOR)

@@ -70,8 +70,10 @@ void session_end(struct soft_thread_session *session, enum soft_failure failure)
 
 void sessions_end(struct guest_thread *thread, enum soft_failure failure)
 {
-    while (thread->sessions)
-        session_end(thread->sessions, failure);
+    for (struct soft_thread_session *session = thread->sessions, *next; session; session = next) {
+        next = session->next;
+        session_end(session, failure);
+    }
 }
 
 enum soft_failure sessions_widen_process(const struct soft_config *config)

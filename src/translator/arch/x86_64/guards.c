@@ -87,8 +87,8 @@ static void guard_by_comparing(struct builder *builder, const struct guarded_sou
     const uint8_t *way_out = begin_comparing(builder, stale);
     emit_constant(&builder->code, RCX, source->start);
     for (size_t at = source->first, width; at < source->end; at += width) {
-        for (width = 4; width > source->end - at || at % width;)
-            width /= 2;
+        size_t left = source->end - at;
+        width = left >= 4 && at % 4 == 0 ? 4 : left >= 2 && at % 2 == 0 ? 2 : 1;
         emit_compare_bytes(&builder->code, at_register(RCX, (int64_t)at),
                            (const uint8_t *)source->words + at, width);
         emit_branch(&builder->code, CONDITION_NOT_EQUAL, way_out);
