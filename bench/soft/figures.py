@@ -24,8 +24,7 @@ MODEL: Command = [*STAT, f"{EVENTS},cycles,L1-dcache-load-misses,branch-misses",
 VALGRIND: Command = ["valgrind", "--trace-children=yes", "--tool=cachegrind",
                      "--cachegrind-out-file=/dev/null"]
 VALGRIND_COUNT: Command = [*VALGRIND, "--cache-sim=no"]
-VALGRIND_FIRST_COUNT: Command = ["env", "TALLY_CACHE=", *COUNT]
-MODEL: Command = [*VALGRIND, "--cache-sim=yes", "--branch-sim=yes"]
+VALGRIND_MODEL: Command = [*VALGRIND, "--cache-sim=yes", "--branch-sim=yes"]
 
 Commands = dict[str, Command]
 Ratios = dict[str, float]
