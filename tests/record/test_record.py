@@ -232,7 +232,9 @@ def test_an_ordinary_user_gets_user_mode_and_stacks():
         os.chmod(folder, 0o777)
         shutil.copy(TALLY, folder)
         shutil.copy(WORKLOAD, folder)
-        nobody = {"user": 65534, "cwd": folder, "preexec_fn": limit_locked_memory}
+        # All processes of a user share the allowance for buffers, so take one that has none.
+        user = 50000 + os.getpid() % 10000
+        nobody = {"user": user, "cwd": folder, "preexec_fn": limit_locked_memory}
         done = run("./tally", "record", "-g", "./workload-omit", "spin=50", **nobody)
         assert "of user mode" in done.stderr
         assert any(";main;spin" in stack for stack in folded(Path(folder, "perf.data")))
