@@ -103,7 +103,8 @@ static void add_run(struct measure *mean, const struct measure *run)
 {
     struct tally_reading *reading = &mean->reading;
     spread_join(&mean->runs, &run->runs);
-    double weight = (double)run->runs.count / (double)mean->runs.count;
+    /* An event that was never counted has no runs. */
+    double weight = run->runs.count ? (double)run->runs.count / (double)mean->runs.count : 0;
     reading->value = mean->runs.mean;
     reading->has_raw = false;
     reading->enabled_ns = weighted_ns(reading->enabled_ns, run->reading.enabled_ns, weight);
