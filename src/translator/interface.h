@@ -48,6 +48,7 @@ enum soft_class {
     CLASS_LOAD_BYTES,
     CLASS_STORE_BYTES,
     CLASS_SYSTEM_CALLS,
+    CLASS_CLOCKED, /* instructions, whatever the filter: they drive the virtual machine's clock */
 
     /* Those above follow from the instruction alone, those below from the model. */
     STATIC_CLASSES,
@@ -190,6 +191,7 @@ struct soft_config {
     uint32_t code_bytes;
     uint32_t hot_runs; /* after which a fragment is translated again, as hot */
     bool sampled;
+    bool repeatable;                   /* on the virtual machine; see machine/machine.h */
     struct soft_countdowns countdowns; /* the translator fills these in */
     struct soft_filter filter;
     struct soft_geometry geometry[CACHE_COUNT];

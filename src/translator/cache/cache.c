@@ -127,7 +127,7 @@ static enum soft_failure create(struct cache **result, const struct soft_config 
     uint32_t code_bytes = affordable_code_bytes(config);
     trial.has_replayers = arch_can_generate_replayers(config);
     size_t size = lay_out(&trial, 0, code_bytes) + LOOKUP_ENTRIES * sizeof *trial.lookup;
-    struct cache *cache = sys_reserve(size, PROT_READ | PROT_WRITE);
+    struct cache *cache = sys_reserve_for_code(size);
     if (!cache)
         return SOFT_NO_MEMORY;
     cache->has_replayers = trial.has_replayers;

@@ -17,6 +17,8 @@ struct path;
  * program back the registers that the decoder has used. */
 enum decoded arch_decode(guest_address pc, size_t available, struct instruction *instruction);
 void arch_end_decoding(void);
+/* Marks an instruction that must act as it does on the virtual machine's processor. */
+void arch_virtualize(struct instruction *instruction);
 
 /* Whether each logged block can be given code that replays its records. */
 bool arch_can_generate_replayers(const struct soft_config *config);

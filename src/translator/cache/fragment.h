@@ -112,6 +112,7 @@ enum exit_kind {
     EXIT_LINKABLE,
     EXIT_PAUSE, /* the thread is to visit the runtime */
     EXIT_SYSCALL,
+    EXIT_EMULATE,   /* the fragment's one instruction is the runtime's to carry out */
     EXIT_STALE,     /* the fragment's source may have changed */
     EXIT_COUNTDOWN, /* the logged block may hold an overflow */
     EXIT_HOT,       /* the fragment has run often enough to be replaced */

@@ -110,6 +110,8 @@ static bool add_instruction(struct cache *cache, struct path *path)
     uint64_t admitted = is_counted(cache, instruction) ? UINT64_MAX : 0;
     for (size_t i = 0; i < VECTOR_WORDS; i++)
         instruction->classes.words[i] &= cache->wanted.words[i] & admitted;
+    if (cache->config.repeatable)
+        instruction->classes.of[CLASS_CLOCKED] = 1;
     uint16_t form = admitted ? instruction->form : 0;
     uint32_t vector = cache->form_vectors[form];
     if (!vector)
@@ -227,7 +229,9 @@ static enum soft_failure read_instructions(struct cache *cache, struct path *pat
     size_t restartable = 0;
     while (!failure && path->count < path->most && page_down(path->end) == page_down(path->pc)) {
         failure = fetch(path, path->end, &readable_end);
-        const struct instruction *next = &path->instructions[path->count];
+        struct instruction *next = &path->instructions[path->count];
+        if (!failure && cache->config.repeatable)
+            arch_virtualize(next);
         if (failure || !fits_on_path(cache, path, next))
             break;
         bool is_restartable =

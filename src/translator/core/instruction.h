@@ -17,7 +17,7 @@ enum flow {
     FLOW_INDIRECT_JUMP,
     FLOW_INDIRECT_CALL,
     FLOW_RETURN,
-    FLOW_SYSCALL,
+    FLOW_SYSCALL, /* or an instruction that the runtime emulates */
 };
 
 enum {
@@ -101,6 +101,8 @@ struct instruction {
     bool keeps_carry;   /* ... and no more */
     bool reads_flags;
     bool is_breakpoint;
+    bool is_emulated : 1;    /* these two come from arch_virtualize */
+    bool has_state_mask : 1; /* xsave and xrstor */
     uint8_t gs_use;
 
     /* For a RIP-relative or GS operand: where its parts lie, and a register to hold it. */

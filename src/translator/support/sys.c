@@ -5,9 +5,15 @@
 #include <sys/random.h>
 #include <sys/resource.h>
 
+enum {
+    RESERVING = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE,
+    CODE_PLACES = 4,
+};
+
 uint64_t sys_key;
 uint64_t sys_setmask = SIG_SETMASK;
 bool sys_new_memory_is_locked;
+uint64_t sys_code_home;
 
 void sys_set_key(uint64_t key)
 {
@@ -79,15 +85,29 @@ void *sys_map(size_t size, int protection, int flags, long fd)
     return sys_failed(grown) ? NULL : (void *)grown;
 }
 
-void *sys_reserve(size_t size, int protection)
+/* Most of it is touched sparsely, and none of it belongs in the program's core dump. */
+static void *advise_reserved(void *address, size_t size)
 {
-    void *address = sys_map(size, protection, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1);
-    if (!address)
-        return NULL;
-    /* Most of it is touched sparsely, and none of it belongs in the program's core dump. */
     SYS(SYS_madvise, address, size, MADV_NOHUGEPAGE);
     SYS(SYS_madvise, address, size, MADV_DONTDUMP);
     return address;
+}
+
+void *sys_reserve(size_t size, int protection)
+{
+    void *address = sys_map(size, protection, RESERVING, -1);
+    return address ? advise_reserved(address, size) : NULL;
+}
+
+void *sys_reserve_for_code(size_t size)
+{
+    for (size_t i = 0; i < CODE_PLACES && sys_code_home && !sys_new_memory_is_locked; i++) {
+        long address = SYS(SYS_mmap, sys_code_home + i * page_up(size), size,
+                           PROT_READ | PROT_WRITE, RESERVING | MAP_FIXED_NOREPLACE, -1);
+        if (!sys_failed(address))
+            return advise_reserved((void *)address, size);
+    }
+    return sys_reserve(size, PROT_READ | PROT_WRITE);
 }
 
 uint64_t sys_set_signal_mask(uint64_t mask)

@@ -44,6 +44,7 @@ long sys_call_for_program(const struct system_call *call);
 extern uint64_t sys_key;
 extern uint64_t sys_setmask; /* SIG_SETMASK, signed, for assembly code that has no spare register */
 extern bool sys_new_memory_is_locked; /* by mlockall, which sys_map has to undo */
+extern uint64_t sys_code_home;        /* free addresses next to the program's code, or 0 */
 #pragma GCC visibility pop
 void sys_set_key(uint64_t key);
 void sys_sign(struct system_call *call);
@@ -61,6 +62,8 @@ static inline bool sys_failed(long result)
 void *sys_map(size_t size, int protection, int flags, long fd);
 /* Zeroed memory that costs nothing until it is touched, or NULL. */
 void *sys_reserve(size_t size, int protection);
+/* Likewise, but from sys_code_home up if there is room. */
+void *sys_reserve_for_code(size_t size);
 /* Faults pages in together, which is cheaper than one by one. */
 void sys_populate(const void *start, size_t size);
 /* The soft limit on a resource. */

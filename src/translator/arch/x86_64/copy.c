@@ -49,10 +49,20 @@ static void copy_on_register(struct builder *builder, const struct instruction *
     copy[instruction->base_bit_at] |= instruction->base_bit_set;
 }
 
+/* The virtual processor's save area has room for the first eight components, and no more. */
+static void narrow_state_mask(struct builder *builder)
+{
+    builder_spill(builder, REGISTER_BIT(RAX) | REGISTER_BIT(RDX));
+    emit_zero_extend_byte(&builder->code, RAX, RAX);
+    emit_constant(&builder->code, RDX, 0);
+}
+
 void emit_copy(struct builder *builder, const struct instruction *instruction)
 {
     struct code *code = &builder->code;
     builder_restore(builder, instruction->registers);
+    if (instruction->has_state_mask)
+        narrow_state_mask(builder);
     if (instruction->gs_use) {
         emit_with_program_gs(builder, instruction);
         return;

@@ -175,8 +175,10 @@ struct fragment *arch_emit_fragment(struct cache *cache, const struct path *path
         emit_source_guard(builder, 0);
     if (cache->is_logged)
         emit_overflow_guard(builder);
-    bool runs_on = true;
-    if (fragment->flow == FLOW_SYSCALL)
+    bool runs_on = fragment->flow != FLOW_SYSCALL || !path->instructions->is_emulated;
+    if (!runs_on)
+        builder_exit_to_start(builder, ALWAYS, EXIT_EMULATE);
+    else if (fragment->flow == FLOW_SYSCALL)
         emit_program_syscall(builder);
     else
         runs_on = cache->is_logged ? emit_logged_block(builder) : emit_counted_path(builder);
