@@ -46,10 +46,11 @@ static const struct {
     const char *keys;
     const char *title;
 } extras[] = {
+    { VIEW_FLAT, "event,dso,symbol,line", "Source lines" },
     { VIEW_BRANCHES, "event,dso,symbol,to_dso,to_symbol", "Branches" },
     { VIEW_MEMORY, "event,access,level", "Memory levels" },
     { VIEW_MEMORY, "event,latency", "Latency" },
-    { VIEW_MEMORY, "event,data_symbol,dso,symbol", "Data" },
+    { VIEW_MEMORY, "event,data_symbol,dso,symbol,line", "Data" },
     { VIEW_MEMORY, "event,data_symbol,page", "Pages" },
     { VIEW_MEMORY, "event,data_symbol,cache_line", "Cache lines" },
 };
@@ -104,7 +105,10 @@ static int choose_views(struct report *report, struct tally_error *why)
     int status = stacks_view_add(report, &keys, why);
     if (status < 0 || opts->format != REPORT_HTML)
         return status;
-    for (size_t i = 0; view != VIEW_IBS && i < COUNT_OF(extras); i++) {
+    for (size_t i = 0; i < COUNT_OF(extras); i++) {
+        /* IBS has tables of its own for all but these. */
+        if (view == VIEW_IBS && !strstr(extras[i].keys, ",line"))
+            continue;
         keys_parse(&keys, extras[i].keys, NULL);
         flat_view_add(report, extras[i].kind, &keys, extras[i].title);
     }
@@ -125,7 +129,8 @@ static int open_recording(struct report *report, struct tally_error *why)
     report->samples->needs_no_call_chains = !report_shows_stacks(opts);
     report->samples->ibs.keeps_all = opts->view == VIEW_IBS;
 
-    bool lines = report->traits & KEY_NEEDS_LINES || opts->format == REPORT_PPROF;
+    bool lines = report->traits & KEY_NEEDS_LINES || opts->format == REPORT_PPROF ||
+                 opts->format == REPORT_HTML;
     bool inlined = opts->inlining == INLINING_ALWAYS ||
                    (opts->inlining == INLINING_IN_STACKS && report_shows_stacks(opts));
     struct tally_symbols_opts symbols = {
@@ -295,6 +300,7 @@ void report_close(struct report *report)
         sheet_free(report->sheets.items[i]);
     for (size_t i = 0; i < report->filters.count; i++)
         filter_free(&report->filters.items[i]);
+    timeline_free(report->timeline);
     free(report->filters.items);
     free(report->views.items);
     free(report->sheets.items);

@@ -33,6 +33,27 @@ void events_open(struct ibs_totals *sums, const struct ibs_context *context)
             sums_keep(sums, i);
     sums_keep(sums, all_of_kind(context->decoder, TALLY_IBS_FETCH));
     sums_keep(sums, all_of_kind(context->decoder, TALLY_IBS_OP));
+    sums->ledger = ledger_open(context->report, 1, LEDGER_KEEPS_EMPTY_ROWS);
+}
+
+static uint64_t row_id(size_t group, size_t index)
+{
+    return group * IBS_EVENTS_MOST + index;
+}
+
+/* A group's first sample of a kind books all events of that kind, so that each has a row. */
+void events_add(struct ibs_totals *sums, const struct ibs_context *context,
+                const struct sample_amounts *counted)
+{
+    size_t group = sums_add(sums, context->report, counted);
+    if (!sums->ledger || group == INTERN_FAILED)
+        return;
+    uint32_t kind = counted->point->sample->ibs->kind;
+    bool is_first = sums_total(sums, group, all_of_kind(context->decoder, kind)) == 1;
+    for (size_t i = 0, count = tally_ibs_event_count(context->decoder); i < count; i++)
+        if (counted->amounts[i] || (is_first && tally_ibs_event(context->decoder, i)->kind == kind))
+            ledger_add(sums->ledger, context->report, counted->point, row_id(group, i),
+                       &counted->amounts[i]);
 }
 
 /* Whether samples of this kind were taken at all, so that a total of 0 means none happened. */
@@ -73,6 +94,7 @@ static void add_row(const struct ibs_totals *sums, const struct ibs_context *con
     const char *reason = reason_of(sums, context, group, event);
     const char *unit = event->amount ? "cycles" : "samples";
     uint64_t value = reason ? ABSENT : sums_total(sums, group, index);
+    ledger_name_row(sums->ledger, sheet, row_id(group, index));
     key_groups_add_cells(&sums->groups, group, sheet);
     if (is_human_format(report)) {
         struct ibs_text code = ibs_value_text(TALLY_IBS_ADDRESS, event->code);
@@ -143,6 +165,7 @@ void events_finish(struct ibs_totals *sums, const struct ibs_context *context)
         return;
     }
     add_row_columns(report, sheet);
+    ledger_add_rule(sums->ledger, sheet, (struct column_rule){ "value", RULE_SUM, .of = 1 });
     for (size_t row = 0; row < key_groups_count(&sums->groups); row++)
         for (size_t i = 0; i < tally_ibs_event_count(context->decoder); i++)
             if (has_row(sums, context, order[row], i))

@@ -3,7 +3,7 @@
 #ifndef TALLY_REPORT_IBS_PARTS_H
 #define TALLY_REPORT_IBS_PARTS_H
 
-#include "report/model/groups.h"
+#include "report/model/ledger.h"
 #include "sample/ibs/ibs.h"
 
 /* What can be added up: the derived events by their indexes, and then these. */
@@ -44,6 +44,7 @@ struct sheet *ibs_add_sheet(const struct ibs_context *context, const char *name,
  * AMOUNT_SAMPLES first. */
 struct ibs_totals {
     struct key_groups groups;
+    struct ledger *ledger;
     uint8_t amounts[AMOUNT_COUNT]; /* those that are kept */
     uint8_t places[AMOUNT_COUNT];  /* where in a row each of them is, plus one */
 
@@ -125,6 +126,8 @@ void table_free(struct ibs_table *table);
 
 /* events.c: the derived events themselves. */
 void events_open(struct ibs_totals *sums, const struct ibs_context *context);
+void events_add(struct ibs_totals *sums, const struct ibs_context *context,
+                const struct sample_amounts *counted);
 void events_finish(struct ibs_totals *sums, const struct ibs_context *context);
 
 /* lines.c: cache lines, and who shares them. All zero is empty. */

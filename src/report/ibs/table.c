@@ -30,7 +30,7 @@ struct sheet *ibs_add_sheet(const struct ibs_context *context, const char *name,
                             size_t shown, size_t all)
 {
     struct report *report = context->report;
-    if (shown < all)
+    if (shown < all && report->opts->format != REPORT_HTML)
         title = arena_printf(&report->arena, "%s (%s of %s)", title, number_count(shown).text,
                              number_count(all).text);
     return report_add_sheet(report, name, title);
@@ -72,6 +72,8 @@ static struct key_list keys_of(const struct table_spec *spec, const struct ibs_c
         keys = context->report->keys;
     if (spec->own_keys)
         keys_parse(&own, spec->own_keys, NULL);
+    if (context->report->opts->format == REPORT_HTML && keys_position(&own, "address") != SIZE_MAX)
+        keys_parse(&own, "dso,symbol,line,address", NULL);
     if (spec->own_key)
         own.keys[own.count++] = spec->own_key;
     for (size_t i = 0; i < own.count; i++)
@@ -111,6 +113,10 @@ int table_open(struct ibs_table *table, const struct table_spec *spec,
         for (size_t k = 0; status == 0 && k < terms->count; k++)
             sums_keep(&table->sums, terms->amounts[k]);
     }
+    bool has_function = keys_position(&table->sums.groups.keys, "symbol") != SIZE_MAX;
+    table->sums.ledger = ledger_open(context->report, table->sums.groups.width,
+                                     (has_function ? 0U : LEDGER_BY_FUNCTION) |
+                                         (table->sums.keeps_latencies ? LEDGER_BY_LATENCY : 0U));
     return status;
 }
 
@@ -134,6 +140,12 @@ void table_add(struct ibs_table *table, struct report *report, const struct samp
     if (!ibs_event_sets_meet(&table->takes, &counted->events))
         return;
     size_t group = sums_add(&table->sums, report, counted);
+    if (table->sums.ledger) {
+        uint64_t amounts[AMOUNT_COUNT];
+        for (size_t i = 0; i < table->sums.groups.width; i++)
+            amounts[i] = counted->amounts[table->sums.amounts[i]];
+        ledger_add(table->sums.ledger, report, counted->point, group, amounts);
+    }
     const struct tally_sample *sample = counted->point->sample;
     if (table->counts_pages && !table->has_too_many_pages && group != INTERN_FAILED &&
         sample->ibs->page_size)
@@ -207,6 +219,36 @@ static void add_cell(const struct ibs_table *table, const struct tally_ibs *deco
     }
 }
 
+static uint32_t bits_of(const struct ibs_totals *sums, const struct amount_terms *terms)
+{
+    uint32_t bits = 0;
+    for (size_t i = 0; i < terms->count; i++)
+        bits |= 1U << (sums->places[terms->amounts[i]] - 1);
+    return bits;
+}
+
+/* The same as add_cell does, for the page. Distinct pages do not add up, and so have no rule. */
+static void add_rule(const struct ibs_table *table, size_t index, struct sheet *sheet)
+{
+    static const enum rule_kind kinds[] = {
+        [MEASURE_SUM] = RULE_SUM,   [MEASURE_SHARE] = RULE_SHARE,
+        [MEASURE_RATE] = RULE_RATE, [MEASURE_MEAN] = RULE_MEAN,
+        [MEASURE_WALKS] = RULE_SUM, [MEASURE_PERCENTILE] = RULE_PERCENTILE,
+    };
+    const struct ibs_column *measure = &table->spec->measures[index];
+    if (measure->kind >= COUNT_OF(kinds))
+        return;
+    struct column_rule rule = { measure->name, kinds[measure->kind],
+                                bits_of(&table->sums, &table->terms[2 * index]),
+                                bits_of(&table->sums, &table->terms[2 * index + 1]),
+                                strcmp(measure->of, "cycles") == 0 ? "cycles waited" : "samples" };
+    if (measure->kind == MEASURE_PERCENTILE) {
+        rule.of = bits_of(&table->sums, &(struct amount_terms){ 1, .amounts = { AMOUNT_TIMED } });
+        rule.per = (uint32_t)strtoul(measure->of, NULL, 10);
+    }
+    ledger_add_rule(table->sums.ledger, sheet, rule);
+}
+
 static void add_columns(const struct ibs_table *table, struct sheet *sheet)
 {
     key_groups_add_columns(&table->sums.groups, sheet);
@@ -217,6 +259,7 @@ static void add_columns(const struct ibs_table *table, struct sheet *sheet)
         else if (measure->kind == MEASURE_MEAN || measure->kind == MEASURE_MEGABYTES)
             type = COLUMN_REAL;
         sheet_column(sheet, measure->name, type, measure->is_minor ? COLUMN_DETAIL : 0);
+        add_rule(table, (size_t)(measure - table->spec->measures), sheet);
     }
 }
 
@@ -243,6 +286,7 @@ static void add_section(struct ibs_table *table, const struct ibs_context *conte
         double size = (double)sums_total(&table->sums, order[row], rank_amount(table));
         if (100 * size < context->report->opts->least_share * all)
             continue;
+        ledger_name_row(table->sums.ledger, sheet, order[row]);
         key_groups_add_cells(&table->sums.groups, order[row], sheet);
         for (size_t i = 0; i < measures; i++)
             add_cell(table, context->decoder, order[row], i, sheet);

@@ -120,7 +120,7 @@ static void add(struct view *view, struct report *report, const struct sample_po
 
     count_amounts(&own->counted, point);
     if (has_part(own, PART_EVENTS))
-        sums_add(&own->events, report, &own->counted);
+        events_add(&own->events, &own->context, &own->counted);
     for (size_t i = 0; i < own->table_count; i++)
         table_add(&own->tables[i], report, &own->counted);
     if (has_part(own, PART_LINES) || has_part(own, PART_SHARING))

@@ -58,7 +58,8 @@ struct report {
     unsigned traits; /* of those keys and the filters' */
     struct map key_texts;
     ARRAY(struct view *) views;
-    struct stacks *stacks; /* NULL unless they are shown */
+    struct stacks *stacks;     /* NULL unless they are shown */
+    struct timeline *timeline; /* NULL unless a view keeps a ledger */
 
     ARRAY(struct weight) events; /* of the samples that passed */
     struct weight passed;

@@ -1,6 +1,6 @@
 #include "report/views/flat.h"
 
-#include "report/model/groups.h"
+#include "report/model/ledger.h"
 
 enum {
     MEMORY_FIELDS = TALLY_SAMPLE_DATA_ADDRESS | TALLY_SAMPLE_DATA_SOURCE | TALLY_SAMPLE_LATENCY
@@ -11,9 +11,9 @@ enum flat_sum {
     SUM_PERIOD,
     SUM_TIMED, /* how many of them have a latency, or a branch's cycles */
     SUM_CYCLES,
-    SUM_MOST_CYCLES,
     SUM_WITH_OUTCOME, /* branches that are known to have been predicted, or not */
     SUM_MISPREDICTED,
+    SUM_MOST_CYCLES,
     SUM_COUNT
 };
 
@@ -22,6 +22,7 @@ struct flat_view {
     enum report_view kind;
     const char *title;
     struct key_groups grouping;
+    struct ledger *ledger;
     uint64_t fields;
 };
 
@@ -35,20 +36,24 @@ static void add(struct view *view, struct report *report, const struct sample_po
     size_t row = key_groups_find(&flat->grouping, report, point);
     if (row == INTERN_FAILED)
         return;
-    uint64_t *sums = key_groups_sums(&flat->grouping, row);
     uint64_t cycles = branch ? branch->cycles : sample->latency;
-    flat->fields |= sample->fields;
-    sums[SUM_SAMPLES]++;
-    sum_add(&sums[SUM_PERIOD], sample->period);
-    sums[SUM_TIMED] += branch ? cycles != 0 : !!(sample->fields & TALLY_SAMPLE_LATENCY);
-    sum_add(&sums[SUM_CYCLES], cycles);
+    unsigned flags = branch ? branch->flags : 0;
+    const uint64_t amounts[SUM_COUNT] = {
+        [SUM_SAMPLES] = 1,
+        [SUM_PERIOD] = sample->period,
+        [SUM_TIMED] = branch ? cycles != 0 : !!(sample->fields & TALLY_SAMPLE_LATENCY),
+        [SUM_CYCLES] = cycles,
+        [SUM_WITH_OUTCOME] = !!(flags & (TALLY_BRANCH_PREDICTED | TALLY_BRANCH_MISPREDICTED)),
+        [SUM_MISPREDICTED] = !!(flags & TALLY_BRANCH_MISPREDICTED),
+        [SUM_MOST_CYCLES] = cycles,
+    };
+    uint64_t *sums = key_groups_sums(&flat->grouping, row);
+    for (size_t i = 0; i < SUM_MOST_CYCLES; i++)
+        sum_add(&sums[i], amounts[i]);
     if (cycles > sums[SUM_MOST_CYCLES])
         sums[SUM_MOST_CYCLES] = cycles;
-    if (branch) {
-        sums[SUM_WITH_OUTCOME] +=
-            !!(branch->flags & (TALLY_BRANCH_PREDICTED | TALLY_BRANCH_MISPREDICTED));
-        sums[SUM_MISPREDICTED] += !!(branch->flags & TALLY_BRANCH_MISPREDICTED);
-    }
+    flat->fields |= sample->fields;
+    ledger_add(flat->ledger, report, point, row, amounts);
 }
 
 static bool is_histogram(const struct flat_view *flat)
@@ -86,6 +91,25 @@ static void add_columns(const struct flat_view *flat, struct sheet *sheet)
     }
 }
 
+/* The same as add_measures does, for the page. */
+static void add_rules(const struct flat_view *flat, enum flat_sum share, struct sheet *sheet)
+{
+    const char *rows = flat->kind == VIEW_BRANCHES ? "branches" : "samples";
+    const char *whole = share == SUM_CYCLES ? "cycles waited" : share == SUM_PERIOD ? NULL : rows;
+    const struct column_rule rules[] = {
+        { "share", RULE_SHARE, 1 << share, 0, whole },
+        { rows, RULE_SUM, 1 << SUM_SAMPLES, 0, NULL },
+        { "period", RULE_SUM, 1 << SUM_PERIOD, 0, NULL },
+        { "mispredicted", RULE_SUM, 1 << SUM_MISPREDICTED, 0, NULL },
+        { "mispredict_rate", RULE_RATE, 1 << SUM_MISPREDICTED, 1 << SUM_WITH_OUTCOME, NULL },
+        { "cycles_mean", RULE_MEAN, 1 << SUM_CYCLES, 1 << SUM_TIMED, NULL },
+        { "latency_mean", RULE_MEAN, 1 << SUM_CYCLES, 1 << SUM_TIMED, NULL },
+        { "latency_max", RULE_MOST, 1 << SUM_MOST_CYCLES, 0, NULL },
+    };
+    for (size_t i = 0; i < COUNT_OF(rules); i++)
+        ledger_add_rule(flat->ledger, sheet, rules[i]);
+}
+
 static void add_measures(const struct flat_view *flat, const uint64_t *sums, struct sheet *sheet)
 {
     sheet_count(sheet, sums[SUM_SAMPLES]);
@@ -117,6 +141,7 @@ static void add_event_rows(const struct flat_view *flat, const struct report *re
         const uint64_t *sums = key_groups_sums(&flat->grouping, rows[i]);
         if (100 * (double)sums[share] < report->opts->least_share * (double)all)
             continue;
+        ledger_name_row(flat->ledger, sheet, rows[i]);
         key_groups_add_cells(&flat->grouping, rows[i], sheet);
         sheet_percent(sheet, sums[share], all);
         add_measures(flat, sums, sheet);
@@ -131,7 +156,13 @@ static bool has_content(const struct flat_view *flat)
         if (field & ~flat->fields)
             return false;
     }
-    return key_groups_count(&flat->grouping);
+    size_t line = keys_position(&flat->grouping.keys, "line"),
+           count = key_groups_count(&flat->grouping);
+    if (flat->kind != VIEW_FLAT || line == SIZE_MAX)
+        return count;
+    while (count && key_groups_values(&flat->grouping, count - 1)[line] == ABSENT)
+        count--;
+    return count;
 }
 
 static int refuse_empty(const struct flat_view *flat, const struct report *report,
@@ -161,6 +192,7 @@ static int finish(struct view *view, struct report *report, struct tally_error *
     if (!sheet || !order)
         return 0;
     add_columns(flat, sheet);
+    add_rules(flat, share_sum(flat, report), sheet);
     for (size_t first = 0, end; first < key_groups_count(&flat->grouping); first = end) {
         end = key_groups_event_end(&flat->grouping, order, first);
         add_event_rows(flat, report, order + first, end - first, sheet);
@@ -183,5 +215,8 @@ void flat_view_add(struct report *report, enum report_view kind, const struct ke
     flat->kind = kind;
     flat->title = title;
     flat->grouping = (struct key_groups){ .keys = *keys, .width = SUM_COUNT };
+    bool has_function = keys_position(keys, "symbol") != SIZE_MAX;
+    flat->ledger = ledger_open(report, SUM_COUNT,
+                               LEDGER_LAST_IS_MOST | (has_function ? 0 : LEDGER_BY_FUNCTION));
     report->adds_events |= kind == VIEW_FLAT && keys_position(keys, "event") == SIZE_MAX;
 }

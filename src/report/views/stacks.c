@@ -93,8 +93,11 @@ static bool count_stack(struct stacks *stacks, struct report *report,
         cut_to_focus(stacks, report->opts->view == VIEW_CALLERS);
     if (stacks->merges_repeats)
         merge_repeats(stacks);
-    if (stacks->current.count == 1)
+    const uint64_t amounts[] = { 1, point->sample->period };
+    if (stacks->current.count == 1) {
+        ledger_add(stacks->ledger, report, point, ABSENT, amounts);
         return true;
+    }
 
     stacks->current.items[0] = (uint32_t)key_groups_find(&stacks->groups, report, point);
     size_t index =
@@ -103,6 +106,7 @@ static bool count_stack(struct stacks *stacks, struct report *report,
         (index == stacks->weights.count && !array_push(&stacks->weights, (struct weight){ 0 })))
         return false;
     weight_add(&stacks->weights.items[index], (struct weight){ 1, point->sample->period });
+    ledger_add(stacks->ledger, report, point, index, amounts);
     return true;
 }
 
@@ -183,6 +187,7 @@ int stacks_view_add(struct report *report, const struct key_list *keys, struct t
     if (!stacks)
         return fail_memory(why);
     report->stacks = stacks;
+    stacks->ledger = ledger_open(report, 2, 0);
 
     /* The stacks of different events never add up. */
     if (keys_position(keys, "event") == SIZE_MAX)

@@ -7,7 +7,7 @@
 #define TALLY_REPORT_VIEWS_STACKS_H
 
 #include "report/model/filter.h"
-#include "report/model/groups.h"
+#include "report/model/ledger.h"
 
 struct stacks {
     struct view view;
@@ -15,6 +15,8 @@ struct stacks {
     struct key_groups labels; /* of frames */
     struct interner distinct;
     ARRAY(struct weight) weights;
+    /* Of samples and period. A row's id is its stack's index, or ABSENT outside the focus. */
+    struct ledger *ledger;
 
     uint64_t beyond_copy; /* of the truncated ones, those that were deeper than their copy */
 
