@@ -7,7 +7,7 @@ enum {
     MOST_DATA_MAPPINGS = 8 /* between a file's code and the last of its variables */
 };
 
-static struct site *site_in(struct tally_symbols *symbols, struct binary *binary, uint64_t offset)
+struct site *symbols_site_in(struct tally_symbols *symbols, struct binary *binary, uint64_t offset)
 {
     struct site *site = map_get_pointer(&binary->sites, offset);
     if (site)
@@ -35,7 +35,8 @@ struct site *symbols_find_site(struct tally_symbols *symbols, const struct space
     const struct mapped_range *range = range_at(space, address);
     if (!range)
         return &symbols->unknown.site;
-    struct site *site = site_in(symbols, range->binary, address - range->start + range->offset);
+    struct site *site =
+        symbols_site_in(symbols, range->binary, address - range->start + range->offset);
     site->is_code |= range->executable && site != &symbols->unknown.site;
     return site;
 }

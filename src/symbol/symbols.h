@@ -167,6 +167,7 @@ const struct sampled_thread *symbols_thread(struct tally_symbols *symbols,
                                             const struct tally_sample *sample);
 
 /* sites.c */
+struct site *symbols_site_in(struct tally_symbols *symbols, struct binary *binary, uint64_t offset);
 struct site *symbols_find_site(struct tally_symbols *symbols, const struct space *space,
                                uint64_t address);
 /* Where the sample was taken. */

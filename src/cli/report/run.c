@@ -33,26 +33,19 @@ static void show_progress(void *context, uint64_t samples, uint64_t bytes, uint6
     fflush(stderr);
 }
 
-static int read_and_write(struct report *report, const struct report_opts *opts, const char *path,
-                          const struct stat *recording, struct tally_error *why)
+int report_read_visibly(struct report *report, struct report_opts *opts, const struct output *out,
+                        struct tally_error *why)
 {
-    /* Names, addresses and the command line are as private as the recording that holds them. */
-    struct output out;
-    int status = output_open_private(&out, path, stdout, recording, why);
-    if (status < 0)
-        return status;
-    if (opts->format >= REPORT_PPROF && isatty(fileno(out.file)))
-        status = fail(why, TALLY_E_INVALID, "this format is not for a terminal; add -o FILE");
-    if (status == 0)
-        status = report_read(report, &out, why);
-    const struct progress_line *progress = opts->context;
-    if (progress->shown) {
+    struct progress_line progress = { .next = clock_now_ns() + QUIET_NS };
+    opts->context = &progress;
+    opts->progress = isatty(STDERR_FILENO) ? show_progress : NULL;
+    int status = report_read(report, out, why);
+    opts->context = NULL;
+    if (progress.shown) {
         fputs("\r\033[K", stderr);
         fflush(stderr);
     }
-    if (status == 0)
-        status = report_write(report, why);
-    return output_finish(&out, status, why);
+    return status;
 }
 
 /* False for a pipe or a folder, whose modes do not say who may read the samples. */
@@ -63,22 +56,43 @@ static bool stat_recording(const char *path, struct stat *file)
     return stat(path, file) == 0 && S_ISREG(file->st_mode);
 }
 
+int report_open_output(struct output *out, const char *path, const struct report_opts *opts,
+                       size_t count, struct tally_error *why)
+{
+    struct stat first, recording, output;
+    bool is_shareable = stat_recording(opts->path, &first);
+    for (size_t i = 0; i < count; i++) {
+        bool is_file = stat_recording(opts[i].path, &recording);
+        if (is_file && path && stat(path, &output) == 0 && output.st_dev == recording.st_dev &&
+            output.st_ino == recording.st_ino)
+            return fail(why, TALLY_E_INVALID,
+                        "%s is the recording itself; write the report elsewhere", path);
+        is_shareable = is_shareable && is_file;
+        if (is_shareable)
+            first.st_mode &=
+                recording.st_mode & ~(mode_t)(recording.st_gid == first.st_gid ? 0 : S_IRWXG);
+    }
+    /* Names, addresses and the command line are as private as the recording that holds them. */
+    int status = output_open_private(out, path, stdout, is_shareable ? &first : NULL, why);
+    bool is_text = opts->format != REPORT_PPROF && opts->format != REPORT_HTML;
+    if (status < 0 || is_text || !isatty(fileno(out->file)))
+        return status;
+    output_discard(out);
+    return fail(why, TALLY_E_INVALID, "this format is not for a terminal; add -o FILE");
+}
+
 int run_report(struct report_opts opts, const char *path)
 {
-    struct stat recording, output;
-    bool is_file = stat_recording(opts.path, &recording);
-    if (is_file && path && stat(path, &output) == 0 && output.st_dev == recording.st_dev &&
-        output.st_ino == recording.st_ino)
-        return complain("%s is the recording itself; write the report elsewhere", path);
-    struct progress_line progress = { .next = clock_now_ns() + QUIET_NS };
-    opts.context = &progress;
-    opts.progress = isatty(STDERR_FILENO) ? show_progress : NULL;
-
     struct tally_error why;
     struct report *report;
+    struct output out;
     int status = report_open(&report, &opts, &why);
     if (status == 0)
-        status = read_and_write(report, &opts, path, is_file ? &recording : NULL, &why);
+        status = report_open_output(&out, path, &opts, 1, &why);
+    if (status == 0) {
+        status = report_read_visibly(report, &opts, &out, &why);
+        status = output_finish(&out, status < 0 ? status : report_write(report, &why), &why);
+    }
     int exit_status = exit_status_of(status, &why);
     for (size_t i = 0; status == 0 && report_note_at(report, i); i++)
         complain("%s", report_note_at(report, i));
