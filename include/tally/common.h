@@ -47,10 +47,11 @@ enum tally_rings {
 
 /* Who counted. */
 enum tally_source {
-    TALLY_SOURCE_NONE,     /* nobody: the event was refused */
-    TALLY_SOURCE_KERNEL,   /* the kernel's software events and tracepoints */
-    TALLY_SOURCE_HARDWARE, /* the processor */
-    TALLY_SOURCE_SOFT,     /* the soft PMU */
+    TALLY_SOURCE_NONE,      /* nobody: the event was refused */
+    TALLY_SOURCE_KERNEL,    /* the kernel's software events and tracepoints */
+    TALLY_SOURCE_HARDWARE,  /* the processor */
+    TALLY_SOURCE_SOFT,      /* the soft PMU */
+    TALLY_SOURCE_SIMULATED, /* a simulated processor's registers, which the soft PMU feeds */
 };
 
 /* How far a number can be trusted, from best to worst. */

@@ -7,6 +7,8 @@
 #include <tally/tally.h>
 
 struct listing;
+struct msr_device;
+struct perfmon_device;
 struct sampling_ops;
 struct tally_sampling_opts;
 struct trigger;
@@ -29,6 +31,12 @@ struct target {
     const struct tally_sampling_opts *sampling;
     /* Where the kernel backend remembers that the machine has no PMU, and why. May be NULL. */
     struct tally_error *no_pmu;
+    /* The processor to simulate, or NULL: its name, and any settings that TALLY_PMU has after it.
+     */
+    const char *simulated;
+    /* What the registers and perfmon backends drive in the place of this machine, or NULL. */
+    struct msr_device *msr;
+    struct perfmon_device *perfmon;
 };
 
 /* One thing to count. Presets and metrics have been taken apart into these. */
@@ -56,6 +64,7 @@ struct counter {
 
     /* From open. */
     uint32_t pass;              /* counters of one pass fit together; preset to 0 */
+    int number;                 /* of its hardware counter, where the planner chose that */
     struct tally_error refusal; /* its code is preset to 0 and stays so if the counter opened */
     struct tally_slack irange_slack, drange_slack; /* preset to 0, for exact ranges */
 };

@@ -15,7 +15,7 @@ const char *tally_rings_name(uint32_t rings)
 
 const char *tally_source_name(enum tally_source source)
 {
-    static const char *const names[] = { NULL, "kernel", "hardware", "soft" };
+    static const char *const names[] = { NULL, "kernel", "hardware", "soft", "simulated" };
     return (size_t)source < COUNT_OF(names) ? names[source] : NULL;
 }
 

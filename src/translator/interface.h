@@ -202,6 +202,10 @@ struct soft_trigger {
     uint64_t period;
     int64_t remaining;
     uint8_t countdown; /* its place in `prompt_classes`, plus one; 0 if it may come late */
+    /* With the log, each period after the first is shorter by random bits under this mask. */
+    uint8_t dither;
+    uint8_t shortfall; /* ... and the present one by this much */
+    uint32_t random;
 };
 
 enum soft_record_kind {
@@ -213,22 +217,43 @@ enum soft_record_kind {
     SOFT_EXIT,
 };
 
+/* Every branch that runs is exactly one of these. */
+enum soft_branch_sort {
+    SORT_NOT_TAKEN = 0x01,
+    SORT_NOT_TAKEN_MISSED = 0x02,
+    SORT_TAKEN = 0x04,
+    SORT_TAKEN_MISSED = 0x08,
+    SORT_DIRECT = 0x10, /* a jump or call without a condition */
+    SORT_RETURN = 0x20,
+    SORT_INDIRECT = 0x40,
+    SORT_INDIRECT_MISSED = 0x80,
+    SORTS_NOT_TAKEN = SORT_NOT_TAKEN | SORT_NOT_TAKEN_MISSED,
+    SORTS_MISSED = SORT_NOT_TAKEN_MISSED | SORT_TAKEN_MISSED | SORT_INDIRECT_MISSED,
+};
+
 struct soft_branch {
     uint64_t from;
     uint64_t to;
-    uint64_t mispredicted;
+    uint64_t sort;
 };
 
 struct soft_sample {
     uint64_t address;
     uint64_t data_address;
-    uint32_t trigger;
+    uint8_t trigger;
     uint8_t access;        /* 1 for a load, 2 for a store, or both; 0 if there is no data address */
     uint8_t levels_missed; /* 0 to 3 */
     bool tlb_missed;
     uint8_t branch_count;
     uint16_t depth;
     uint16_t cut_at; /* how many frames come before those that were left out; 0 if none were */
+    /* The rest come only with the log. */
+    uint8_t access_size;
+    uint8_t shortfall; /* of the period that it completed */
+    uint8_t sort;      /* if the instruction is a branch; `target` is where that went */
+    uint8_t fetch_levels_missed;
+    bool fetch_tlb_missed;
+    uint64_t target;
 };
 
 /* What comes with a sample, newest first. */
@@ -271,6 +296,8 @@ struct soft_sampling {
     bool call_chains;
     bool branches;
     bool data_addresses; /* so that mappings of data are announced too */
+    /* The history keeps these sorts, of the code that is counted. With none, all taken branches. */
+    uint8_t branch_sorts;
 };
 
 struct soft_overflow {

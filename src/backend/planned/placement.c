@@ -104,6 +104,7 @@ int place_counters(struct register_plan **plan, const struct placement_request *
         const struct plan_item *item = &(*plan)->problem.items.items[i];
         struct counter *counter = placement->counters[item->position];
         counter->pass = (uint32_t)item->pass;
+        counter->number = (*plan)->passes[item->pass]->assignments[item->index_in_pass].counter;
         if (!counter->note)
             counter->note = item->note;
     }

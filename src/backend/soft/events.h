@@ -20,6 +20,9 @@ struct soft_event {
     struct soft_weights weights;
     uint64_t classes; /* those with a weight */
     bool is_modelled;
+    /* For simulated PMUs; see struct soft_trigger and struct soft_sampling. */
+    uint8_t dither;
+    uint8_t branch_sorts;
 };
 
 /* The name is without modifiers; "soft::" may precede it. */

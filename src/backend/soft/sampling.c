@@ -106,6 +106,8 @@ void soft_arm(struct soft_session *session)
                  : (struct tally_sampling_opts){ .period = counter->trigger->period };
         uint64_t period = sampling_period(&own, event);
         ask_for_fields(session, own.fields);
+        sampling->branch_sorts |= event->branch_sorts;
+        trigger->dither = event->dither;
         trigger->weights = event->weights;
         trigger->period = period < INT64_MAX / 2 ? period : INT64_MAX / 2;
         if (!opts && !(event->classes & MODELLED_CLASSES)) {
@@ -179,7 +181,7 @@ static void convert_sample(struct soft_session *session, struct tally_sample *sa
         .tid = session->record.tid,
         .address = from->address,
         .time = session->latest_time,
-        .period = sampling->triggers[trigger].period,
+        .period = sampling->triggers[trigger].period - from->shortfall,
     };
     if (wanted & CALLER_FIELDS)
         add_call_chain(session, session->counters[sample->event]->options.max_stack, sample);
@@ -197,7 +199,7 @@ static void convert_sample(struct soft_session *session, struct tally_sample *sa
     for (size_t i = 0; i < from->branch_count; i++) {
         const struct soft_branch *branch = &session->history.branches[i];
         uint32_t verdict =
-            branch->mispredicted ? TALLY_BRANCH_MISPREDICTED : TALLY_BRANCH_PREDICTED;
+            branch->sort & SORTS_MISSED ? TALLY_BRANCH_MISPREDICTED : TALLY_BRANCH_PREDICTED;
         session->branches[i] =
             (struct tally_branch){ branch->from, branch->to, is_modelled ? verdict : 0, 0 };
     }

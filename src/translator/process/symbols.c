@@ -41,9 +41,10 @@ static void search_file(void *context)
 static enum soft_failure add_matches(struct range_set *set, const struct soft_range_filter *filter,
                                      unsigned type, const struct elf_file *file, bool is_program)
 {
-    /* Addresses inside a position-independent program's own extent are those that nm shows. */
+    /* Addresses inside a position-independent program's own extent are those that nm shows. Rounded
+     * up to a power of two, as debug registers have them, they can reach twice as far. */
     if (filter->given && !*filter->symbol && is_program)
-        add_range(set, filter->range, filter->range.end > file->extent.end ? 0 : file->bias);
+        add_range(set, filter->range, filter->range.end / 2 > file->extent.end ? 0 : file->bias);
     if (!*filter->symbol)
         return SOFT_OK;
     char *stack = sys_reserve(DEMANGLE_STACK_SIZE, PROT_READ | PROT_WRITE);

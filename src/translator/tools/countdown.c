@@ -192,7 +192,7 @@ static int64_t sample_steps(struct step_run run, int64_t value, const struct cal
         for (value -= step_weight(&run, step); value < 0;
              value += thread->expiries.periods[run.countdown]) {
             struct soft_sample sample = { .address = fragment_pc_after(cache, run.fragment, step),
-                                          .trigger = event->index };
+                                          .trigger = (uint8_t)event->index };
             if (event->trigger)
                 ring_put_sample(event->ring, thread, time, &sample,
                                 event->has_call_chains ? callers : NULL, NULL);

@@ -24,6 +24,7 @@ struct sampler {
     struct soft_sampling for_command; /* this thread's own countdowns */
     size_t listener_count;
     bool wants_history;
+    uint8_t branch_sorts;
     bool is_measurable;
 
     struct soft_branch branches[SOFT_MOST_BRANCHES];
@@ -53,6 +54,7 @@ static void add_listeners(struct sampler *sampler, struct soft_sampling *samplin
                           struct soft_ring *ring, struct soft_thread_session *session)
 {
     sampler->wants_history |= sampling->call_chains || sampling->branches;
+    sampler->branch_sorts |= sampling->branch_sorts;
     for (uint32_t i = 0; i < sampling->trigger_count && i < SOFT_MOST_TRIGGERS; i++) {
         if (sampler->listener_count == MOST_LISTENERS) {
             if (session)
@@ -75,6 +77,7 @@ void sampler_find_triggers(struct sampler *sampler, struct guest_thread *thread)
 {
     sampler->listener_count = 0;
     sampler->wants_history = false;
+    sampler->branch_sorts = 0;
     if (process.command)
         add_listeners(sampler, &sampler->for_command, process.command->ring, NULL);
     for (struct soft_thread_session *session = thread->sessions; session; session = session->next)
@@ -156,6 +159,46 @@ static size_t merge_alike(struct soft_overflow *due, size_t count)
     return kept;
 }
 
+/* That of the branch with which the run ended, or 0. */
+static uint8_t branch_sort(const struct block_run *run)
+{
+    enum flow flow = run->done == run->block->step_count ? run->block->flow : FLOW_ON;
+    if (flow == FLOW_CONDITIONAL || flow == FLOW_SHORT_CONDITIONAL)
+        return (uint8_t)((run->taken ? SORT_TAKEN : SORT_NOT_TAKEN) << run->mispredicted);
+    if (!run->taken)
+        return 0;
+    if (flow == FLOW_INDIRECT_JUMP || flow == FLOW_INDIRECT_CALL)
+        return (uint8_t)(SORT_INDIRECT << run->mispredicted);
+    return flow == FLOW_RETURN ? SORT_RETURN : SORT_DIRECT;
+}
+
+static void describe_instruction(struct soft_sample *sample, const struct block_run *run,
+                                 uint32_t step)
+{
+    sample->sort = step + 1 == run->done ? branch_sort(run) : 0;
+    sample->target = sample->sort ? run->next_pc : 0;
+    for (const struct delta *h = run->deltas; h < run->deltas + run->delta_count; h++) {
+        if (h->step != step)
+            continue;
+        sample->fetch_tlb_missed |= h->which == CLASS_TLB_FETCH_MISSES;
+        for (uint8_t level = sample->fetch_levels_missed; level < LEVELS_MISSED; level++)
+            if (h->which == CLASS_L1_FETCH_MISSES + level * CLASSES_PER_LEVEL)
+                sample->fetch_levels_missed = (uint8_t)(level + 1);
+    }
+}
+
+/* Shortens the period that has just begun, and returns the shortfall of the one before it. */
+static uint8_t dither(struct soft_trigger *trigger)
+{
+    uint8_t before = trigger->shortfall;
+    trigger->random = trigger->random * 1664525 + 1013904223;
+    trigger->shortfall = (uint8_t)(trigger->random >> 24) & trigger->dither;
+    if (trigger->shortfall >= trigger->remaining)
+        trigger->shortfall = 0;
+    trigger->remaining -= trigger->shortfall;
+    return before;
+}
+
 static void overflow_at(struct sampler *sampler, const struct guest_thread *thread,
                         const struct listener *listener, const struct block_run *run, uint32_t step,
                         uint64_t pc)
@@ -171,11 +214,15 @@ static void overflow_at(struct sampler *sampler, const struct guest_thread *thre
                                                (uint32_t)periods, pc, data_address, NULL });
         return;
     }
-    struct soft_sample sample = { .address = pc, .trigger = listener->index };
+    struct soft_sample sample = { .address = pc,
+                                  .trigger = (uint8_t)listener->index,
+                                  .shortfall = dither(trigger) };
+    describe_instruction(&sample, run, step);
     if (access != NO_ACCESS) {
+        const struct access *operand = &fragment_accesses(run->cache, run->block)[access];
         sample.data_address = data_address;
-        sample.access =
-            fragment_accesses(run->cache, run->block)[access].kind & (ACCESS_LOAD | ACCESS_STORE);
+        sample.access = operand->kind & (ACCESS_LOAD | ACCESS_STORE);
+        sample.access_size = operand->size < 64 ? (uint8_t)operand->size : 64;
         sample.levels_missed = run->outcomes[access] & LEVELS_MISSED;
         sample.tlb_missed = run->outcomes[access] & TLB_MISSED;
     }
@@ -229,15 +276,16 @@ bool sampler_observe(struct sampler *sampler, struct guest_thread *thread,
     const struct fragment *block = run->block;
     for (size_t i = 0; i < sampler->listener_count; i++)
         count_down(sampler, thread, &sampler->listeners[i], run);
-    if (sampler->wants_history && run->taken) {
-        uint64_t from = block->pc + block->size -
-                        fragment_steps(run->cache, block)[block->step_count - 1].length;
+    uint8_t sort = sampler->wants_history ? branch_sort(run) : 0;
+    if (!sort)
+        return sampler->due_count;
+    const struct step *last = &fragment_steps(run->cache, block)[block->step_count - 1];
+    if (sampler->branch_sorts ? sort & sampler->branch_sorts && last->vector != EMPTY_VECTOR
+                              : run->taken)
         sampler->branches[sampler->branch_total++ % SOFT_MOST_BRANCHES] =
-            (struct soft_branch){ from, run->next_pc, run->mispredicted };
-        if (block->flow == FLOW_CALL || block->flow == FLOW_INDIRECT_CALL ||
-            block->flow == FLOW_RETURN)
-            follow_call(thread, run);
-    }
+            (struct soft_branch){ block->pc + block->size - last->length, run->next_pc, sort };
+    if (block->flow == FLOW_CALL || block->flow == FLOW_INDIRECT_CALL || block->flow == FLOW_RETURN)
+        follow_call(thread, run);
     return sampler->due_count;
 }
 
