@@ -31,7 +31,7 @@ _tally() {
     elif [[ $before == --backend ]]; then
         choices="auto kernel soft registers"
     elif [[ $before == --format ]]; then
-        choices=$("$tally" "$verb" --help | grep -owE 'table|json|csv|markdown|folded|pprof|html')
+        choices=$("$tally" "$verb" --help | grep -owE 'table|json|csv|markdown|folded|pprof|html|callgrind|script')
     elif [[ $word == -* ]]; then
         choices=$("$tally" "$verb" --help 2>/dev/null | grep -oE -- '--[a-z][a-z-]*')
     else

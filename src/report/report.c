@@ -2,6 +2,7 @@
 
 #include "report/formats/formats.h"
 #include "report/ibs/views.h"
+#include "report/listing/listing.h"
 #include "report/views/flat.h"
 #include "report/views/stacks.h"
 
@@ -79,6 +80,8 @@ static int choose_views(struct report *report, struct tally_error *why)
     enum report_view view = opts->view;
     if (keys_position(&report->keys, "derived") != SIZE_MAX && !opts->ibs_events.count)
         return fail(why, TALLY_E_INVALID, "the key derived needs a list in --ibs-events");
+    if (view == VIEW_NONE)
+        return 0;
     if (view == VIEW_IBS && !report_shows_stacks(opts))
         return ibs_views_add(report, false, why);
     if (report->traits & KEY_OF_BRANCH) {
@@ -89,13 +92,23 @@ static int choose_views(struct report *report, struct tally_error *why)
         view = VIEW_BRANCHES;
     }
     if ((view == VIEW_BRANCHES || view == VIEW_MEMORY || view == VIEW_IBS) &&
-        (opts->format == REPORT_FOLDED || opts->format == REPORT_PPROF))
+        opts->format >= REPORT_FOLDED && opts->format != REPORT_HTML)
         return fail(why, TALLY_E_INVALID,
-                    "folded and pprof hold stacks; branches, memory and IBS come as a table, "
+                    "folded, pprof, callgrind and script hold stacks; branches, memory and IBS "
+                    "come as a table, "
                     "JSON, CSV or HTML");
 
     if (opts->focus && !report_shows_stacks(opts))
         return fail(why, TALLY_E_INVALID, "--focus chooses among stacks, and this view has none");
+
+    if (opts->format >= REPORT_CALLGRIND && (opts->focus || opts->keys))
+        return fail(why, TALLY_E_INVALID, "--focus and --by do not apply to callgrind and script");
+    if (opts->format == REPORT_SCRIPT) {
+        script_view_add(report);
+        return 0;
+    }
+    if (view == VIEW_ANNOTATION || opts->format == REPORT_CALLGRIND)
+        return site_costs_add(report, true) ? 0 : fail_memory(why);
 
     struct key_list keys = keys_or(report, default_keys(opts, view));
     if (!report_shows_stacks(opts)) {
@@ -130,9 +143,10 @@ static int open_recording(struct report *report, struct tally_error *why)
     report->samples->ibs.keeps_all = opts->view == VIEW_IBS;
 
     bool lines = report->traits & KEY_NEEDS_LINES || opts->format == REPORT_PPROF ||
-                 opts->format == REPORT_HTML;
+                 report->costs || opts->format == REPORT_HTML;
     bool inlined = opts->inlining == INLINING_ALWAYS ||
-                   (opts->inlining == INLINING_IN_STACKS && report_shows_stacks(opts));
+                   (opts->inlining == INLINING_IN_STACKS && report_shows_stacks(opts) &&
+                    opts->format != REPORT_SCRIPT);
     struct tally_symbols_opts symbols = {
         .size = sizeof symbols,
         .origin = &report->samples->origin,
@@ -273,7 +287,8 @@ int report_read(struct report *report, const struct output *out, struct tally_er
         (!(report->recorded_fields & TALLY_SAMPLE_TIME) || report->samples->origin.time_in_ticks))
         return fail(why, TALLY_E_UNSUPPORTED, "the samples have no times in seconds to choose by");
     for (size_t i = 0; status == 0 && i < report->views.count; i++)
-        status = report->views.items[i]->finish(report->views.items[i], report, why);
+        if (report->views.items[i]->finish)
+            status = report->views.items[i]->finish(report->views.items[i], report, why);
     if (status == 0)
         summary_add_notes(report);
     return status == 0 && is_exhausted(report) ? fail_memory(why) : status;
@@ -282,11 +297,15 @@ int report_read(struct report *report, const struct output *out, struct tally_er
 int report_write(struct report *report, struct tally_error *why)
 {
     static int (*const writers[])(struct report *, struct tally_error *) = {
-        [REPORT_TABLE] = table_write,  [REPORT_JSON] = rows_write_json,
-        [REPORT_CSV] = rows_write_csv, [REPORT_FOLDED] = folded_write,
-        [REPORT_PPROF] = pprof_write,  [REPORT_HTML] = html_write,
+        [REPORT_TABLE] = table_write,         [REPORT_JSON] = rows_write_json,
+        [REPORT_CSV] = rows_write_csv,        [REPORT_FOLDED] = folded_write,
+        [REPORT_PPROF] = pprof_write,         [REPORT_HTML] = html_write,
+        [REPORT_CALLGRIND] = callgrind_write,
     };
-    int status = writers[report->opts->format](report, why);
+    const struct report_opts *opts = report->opts;
+    int status = opts->view == VIEW_ANNOTATION   ? listing_write(report, why)
+                 : opts->format == REPORT_SCRIPT ? 0
+                                                 : writers[opts->format](report, why);
     return status == 0 && is_exhausted(report) ? fail_memory(why) : status;
 }
 
@@ -295,7 +314,8 @@ void report_close(struct report *report)
     if (!report)
         return;
     for (size_t i = 0; i < report->views.count; i++)
-        report->views.items[i]->release(report->views.items[i]);
+        if (report->views.items[i]->release)
+            report->views.items[i]->release(report->views.items[i]);
     for (size_t i = 0; i < report->sheets.count; i++)
         sheet_free(report->sheets.items[i]);
     for (size_t i = 0; i < report->filters.count; i++)
@@ -307,6 +327,7 @@ void report_close(struct report *report)
     free(report->events.items);
     free(report->notes.list.items);
     map_free(&report->key_texts);
+    map_free(&report->source_files);
     tally_symbols_close(report->symbols);
     tally_samples_close(report->samples);
     arena_free(&report->arena);

@@ -415,7 +415,7 @@ def test_keys_as_people_type_them(app):
         (["--where", "dso"], "KEY=VALUES"),
         (["--time", "2-1"], "FROM-TO"),
         (["--min-percent", "nan"], "from 0 to 100"),
-        (["--format", "svg"], "pprof or html"),
+        (["--format", "svg"], "callgrind or script"),
         (["--tree", "--mem"], "one view"),
         (["--tree", "--by", "to_symbol"], "only a branch has a target"),
         (["--mem", "--focus", "main"], "this view has none"),

@@ -115,7 +115,8 @@ static const char help[] =
     "      --no-inline        in none\n"
     "      --no-demangle      C++ and Rust names as the linker has them\n" NAMES_HELP
     "Results:\n" OUTPUT_HELP
-    "      --format FORMAT    table (the default), json, csv, folded, pprof or html\n"
+    "      --format FORMAT    table (the default), json, csv, html, folded, pprof, callgrind\n"
+    "                         or script (as perf script prints samples)\n"
     "      --html FILE        short for --format html -o FILE\n"
     "      --limit N          rows for each event; 0 for all (on a terminal: 40)\n"
     "      --min-percent P    leave smaller rows out (a tree as a table: 0.5)\n"
@@ -128,6 +129,6 @@ const struct verb report_verb = {
     .name = "report",
     .summary = "tables, call trees and flame graphs from any perf.data",
     .help = help,
-    .formats = USUAL_FORMATS ",folded,pprof,html",
+    .formats = USUAL_FORMATS ",folded,pprof,html,callgrind,script",
     .run = run,
 };

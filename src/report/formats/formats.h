@@ -11,6 +11,10 @@ int rows_write_csv(struct report *report, struct tally_error *why);
 int folded_write(struct report *report, struct tally_error *why);
 int pprof_write(struct report *report, struct tally_error *why);
 int html_write(struct report *report, struct tally_error *why);
+int callgrind_write(struct report *report, struct tally_error *why);
+void script_view_add(struct report *report);
+/* The lines that a table starts with. */
+void table_write_heading(const struct report *report, bool with_events);
 
 /* summary.c: what a report says about the recording as a whole. */
 void summary_add_notes(struct report *report);

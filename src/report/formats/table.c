@@ -152,7 +152,7 @@ static int print_sheet(struct report *report, const struct sheet *sheet, struct 
     return status;
 }
 
-static void print_heading(const struct report *report)
+void table_write_heading(const struct report *report, bool with_events)
 {
     const struct tally_sample_totals *totals = &report->samples->totals;
     FILE *file = report->out->file;
@@ -173,16 +173,17 @@ static void print_heading(const struct report *report)
         styled_print(report->out, STYLE_BAD, "partial");
     }
     fputc('\n', file);
+    for (size_t i = 0; with_events && i < report->events.count; i++)
+        if (report->events.items[i].samples)
+            print_event(report, i);
 }
 
 int table_write(struct report *report, struct tally_error *why)
 {
-    print_heading(report);
     /* Rows that do not name their event have it above them all. */
-    if (report->keys.count && keys_position(&report->keys, "event") == SIZE_MAX && !report->stacks)
-        for (size_t i = 0; i < report->events.count; i++)
-            if (report->events.items[i].samples)
-                print_event(report, i);
+    table_write_heading(report, report->keys.count &&
+                                    keys_position(&report->keys, "event") == SIZE_MAX &&
+                                    !report->stacks);
     int status = 0;
     for (size_t i = 0; status == 0 && i < report->sheets.count; i++)
         status = print_sheet(report, report->sheets.items[i], why);

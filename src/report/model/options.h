@@ -12,6 +12,8 @@ enum report_view {
     VIEW_BRANCHES,
     VIEW_MEMORY,
     VIEW_IBS,
+    VIEW_ANNOTATION,
+    VIEW_NONE, /* the caller adds its own before the reading */
 };
 
 enum report_format {
@@ -21,6 +23,8 @@ enum report_format {
     REPORT_FOLDED, /* this one and those after it show stacks, whatever the view */
     REPORT_PPROF,
     REPORT_HTML,
+    REPORT_CALLGRIND,
+    REPORT_SCRIPT,
 };
 
 enum report_inlining {
@@ -60,6 +64,13 @@ struct report_opts {
     bool has_least;     /* whether the next one replaces the format's default */
     double least_share; /* in percent; smaller rows are left out */
 
+    /* Of an annotation. */
+    const char *functions; /* separated by commas; NULL for the hottest */
+    const char *source_folder;
+    bool shows_cold;
+    bool hides_instructions;
+    bool att_syntax;
+
     enum report_inlining inlining;
     bool mangled;
     const char *root; /* these three as in struct tally_symbols_opts */
@@ -74,7 +85,8 @@ struct report_opts {
 static inline bool report_shows_stacks(const struct report_opts *opts)
 {
     return opts->format >= REPORT_FOLDED || opts->view == VIEW_INCLUSIVE ||
-           opts->view == VIEW_CALLEES || opts->view == VIEW_CALLERS;
+           opts->view == VIEW_CALLEES || opts->view == VIEW_CALLERS ||
+           opts->view == VIEW_ANNOTATION;
 }
 
 #endif

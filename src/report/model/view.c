@@ -1,5 +1,6 @@
 #include "report/model/view.h"
 
+#include <linux/perf_event.h>
 #include <math.h>
 
 void *report_add_view(struct report *report, const struct view *view, size_t size)
@@ -27,6 +28,14 @@ struct sheet *report_add_sheet(struct report *report, const char *name, const ch
 const char *report_event_name(const struct report *report, uint64_t event)
 {
     return report->samples->events.items[event]->name;
+}
+
+bool report_is_counted(const struct report *report, uint64_t event)
+{
+    const struct perf_event_attr *attr = report->samples->events.items[event]->attr;
+    struct weight total = report_total(report, event);
+    return attr && !attr->freq && attr->sample_period == 1 && total.samples &&
+           total.period == total.samples && !report->samples->totals.lost;
 }
 
 struct weight report_total(const struct report *report, uint64_t event)

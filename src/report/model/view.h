@@ -35,7 +35,8 @@ struct key_list {
 /* The first member of a view's own state, which lives in the report's arena. */
 struct view {
     void (*add)(struct view *view, struct report *report, const struct sample_point *point);
-    /* Fails if the recording holds nothing for a view that the user asked for. */
+    /* Fails if the recording holds nothing for a view that the user asked for. This one and the
+     * next may be NULL. */
     int (*finish)(struct view *view, struct report *report, struct tally_error *why);
     void (*release)(struct view *view);
     bool by_branch; /* it is shown each branch of a sample, and not the sample */
@@ -58,7 +59,9 @@ struct report {
     unsigned traits; /* of those keys and the filters' */
     struct map key_texts;
     ARRAY(struct view *) views;
-    struct stacks *stacks;     /* NULL unless they are shown */
+    struct stacks *stacks; /* these two are NULL unless they are shown */
+    struct site_costs *costs;
+    struct map source_files;   /* that annotations have read, by path */
     struct timeline *timeline; /* NULL unless a view keeps a ledger */
 
     ARRAY(struct weight) events; /* of the samples that passed */
@@ -81,6 +84,8 @@ void *report_add_view(struct report *report, const struct view *view, size_t siz
 /* NULL without memory. */
 struct sheet *report_add_sheet(struct report *report, const char *name, const char *title);
 const char *report_event_name(const struct report *report, uint64_t event);
+/* Whether the recording holds every occurrence of the event, and not a sample of them. */
+bool report_is_counted(const struct report *report, uint64_t event);
 
 /* Saturates just below ABSENT. */
 static inline void sum_add(uint64_t *sum, uint64_t amount)

@@ -1,0 +1,142 @@
+/* The counts of instructions, added up by source line. An inlined instruction counts at its own
+ * line, and again at each call through which it was inlined. */
+#include "report/annotate/parts.h"
+
+#include <stdlib.h>
+
+enum {
+    LINES_BEFORE = 2, /* without code, that are shown around those with code */
+    LINES_AFTER = 1,
+    LONGEST_GAP = 12,
+};
+
+struct line_index {
+    struct annotation *annotation;
+    struct interner sources;
+    struct map lines; /* by source and number: the position, plus one */
+};
+
+static struct annotated_source *source_of(struct line_index *index, const struct site *site,
+                                          const struct site_frame *frame)
+{
+    struct annotation *annotation = index->annotation;
+    const struct source_file *file = source_file_of(annotation->report, site, frame->file);
+    uint64_t key[] = { (uintptr_t)frame->name, (uintptr_t)file, frame->inlined };
+    size_t number = file ? intern(&index->sources, key, sizeof key) : INTERN_FAILED;
+    struct annotated_source fresh = { .name = frame->name,
+                                      .inlined = frame->inlined,
+                                      .file = file };
+    if (number == INTERN_FAILED ||
+        (number == annotation->sources.count && !array_push(&annotation->sources, fresh)))
+        return NULL;
+    return &annotation->sources.items[number];
+}
+
+static bool add_frame(struct line_index *index, size_t row, size_t depth)
+{
+    struct annotation *annotation = index->annotation;
+    struct annotated_instruction *instruction = &annotation->instructions.items[row];
+    const struct site_frame *frame = &instruction->site->frames[depth];
+    struct annotated_source *source = source_of(index, instruction->site, frame);
+    if (!source)
+        return false;
+    uint64_t key = (uint64_t)(source - annotation->sources.items) << 32 | frame->line;
+    if (!map_get(&index->lines, key) &&
+        (!array_push(&source->lines,
+                     (struct annotated_line){ .number = frame->line, .has_code = true }) ||
+         !map_put(&index->lines, key, source->lines.count)))
+        return false;
+    struct annotated_line *line = &source->lines.items[map_get(&index->lines, key) - 1];
+    if (!depth) {
+        counts_add(annotation, &line->self, instruction->cost.counts);
+        instruction->source = source_file_line(source->file, frame->line);
+    }
+    /* A function can be inlined into itself. */
+    if (line->last_row != row + 1)
+        annotated_cost_add(annotation, &line->cost, instruction->cost);
+    if (source->last_row != row + 1)
+        annotated_cost_add(annotation, &source->cost, instruction->cost);
+    line->last_row = source->last_row = row + 1;
+    return true;
+}
+
+static int by_number(const void *left, const void *right)
+{
+    return compare_counts(((const struct annotated_line *)left)->number,
+                          ((const struct annotated_line *)right)->number);
+}
+
+static bool add_context(struct annotated_source *source)
+{
+    size_t count = source->lines.count;
+    qsort(source->lines.items, count, sizeof *source->lines.items, by_number);
+    for (size_t i = 0; i <= count; i++) {
+        uint64_t before = i ? source->lines.items[i - 1].number : 0;
+        uint64_t after = i < count ? source->lines.items[i].number : UINT32_MAX;
+        for (uint64_t number = before + 1; number < after && number <= source->file->line_count;
+             number++) {
+            bool is_near =
+                (before && (number - before <= LINES_AFTER || after - before <= LONGEST_GAP)) ||
+                after - number <= LINES_BEFORE;
+            if (!is_near)
+                number = after - LINES_BEFORE - 1;
+            else if (!array_push(&source->lines,
+                                 (struct annotated_line){ .number = (uint32_t)number }))
+                return false;
+        }
+    }
+    qsort(source->lines.items, source->lines.count, sizeof *source->lines.items, by_number);
+    for (size_t i = 0; i < source->lines.count; i++)
+        source->lines.items[i].text = source_file_line(source->file, source->lines.items[i].number);
+    return true;
+}
+
+static int by_heat(const void *left, const void *right, void *annotation)
+{
+    const struct annotated_source *a = left, *b = right;
+    double heat = annotation_heat(annotation, a->cost),
+           other = annotation_heat(annotation, b->cost);
+    if (a->inlined != b->inlined)
+        return a->inlined ? 1 : -1;
+    return heat != other ? (heat < other ? 1 : -1) : compare_counts(a->last_row, b->last_row);
+}
+
+static void add_notes(struct annotation *annotation)
+{
+    const struct binary *binary = annotation->function->site->binary;
+    if (!annotation->sources.count && binary->image)
+        warnings_add(
+            &annotation->notes,
+            "%s has no source lines for %.200s; compile with -g, or install its debug file",
+            binary->name, annotation->function->title);
+    for (size_t i = 0; i < annotation->sources.count; i++) {
+        const struct annotated_source *source = &annotation->sources.items[i];
+        if (source->file->note && (source->cost.counts || source->cost.callees))
+            warnings_add(&annotation->notes, "%s", source->file->note);
+        uint32_t last = source->lines.items[source->lines.count - 1].number;
+        if (source->file->state == SOURCE_FOUND && last > source->file->line_count)
+            warnings_add(&annotation->notes, "the source %s has changed: it has no line %u",
+                         source->file->path, last);
+    }
+}
+
+bool lines_gather(struct annotation *annotation)
+{
+    struct line_index index = { .annotation = annotation };
+    bool whole = true;
+    for (size_t row = 0; whole && row < annotation->instructions.count; row++) {
+        const struct site *site = annotation->instructions.items[row].site;
+        for (size_t depth = 0; whole && depth < site->frame_count; depth++)
+            whole = !site->frames[depth].file || add_frame(&index, row, depth);
+    }
+    interner_free(&index.sources);
+    map_free(&index.lines);
+    for (size_t i = 0; whole && i < annotation->sources.count; i++)
+        whole = add_context(&annotation->sources.items[i]);
+    if (whole && annotation->sources.count)
+        qsort_r(annotation->sources.items, annotation->sources.count,
+                sizeof *annotation->sources.items, by_heat, annotation);
+    if (whole)
+        add_notes(annotation);
+    return whole;
+}

@@ -1,0 +1,158 @@
+#include "report/listing/listing.h"
+
+#include "base/suggest.h"
+#include "report/annotate/json.h"
+#include "report/formats/formats.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+struct chosen_functions {
+    struct report *report;
+    struct filter filter;
+    ARRAY(const struct costed_function *) list;
+};
+
+static bool is_named(struct chosen_functions *chosen, struct site *site,
+                     const struct symbol_name *name)
+{
+    struct site_frame frame = { .name = name };
+    return name && (filter_passes(&chosen->filter, chosen->report,
+                                  &(struct sample_point){ .site = site, .frame = &frame }) ||
+                    symbol_has_name(name->linker, chosen->filter.typed));
+}
+
+static bool has_inlined(struct chosen_functions *chosen, const struct costed_function *function)
+{
+    for (size_t i = 0; i < function->cost_count; i++) {
+        struct site *site = function->costs[i]->site;
+        symbols_expand(chosen->report->symbols, site);
+        for (size_t depth = 0; depth + 1 < site->frame_count; depth++)
+            if (is_named(chosen, site, site->frames[depth].name))
+                return true;
+    }
+    return false;
+}
+
+static void choose(struct chosen_functions *chosen, bool by_inlined)
+{
+    struct report *report = chosen->report;
+    const char *typed = report->opts->functions;
+    size_t limit = report->opts->limit ? report->opts->limit : typed ? SIZE_MAX : 1;
+    for (size_t i = 0; i < report->costs->functions.count && chosen->list.count < limit; i++) {
+        const struct costed_function *function = report->costs->ranking[i];
+        struct site *site = function->site;
+        if (site == &report->symbols->unknown.site || site == &report->symbols->truncated.site)
+            continue;
+        if (!typed || (by_inlined ? has_inlined(chosen, function)
+                                  : is_named(chosen, site, function->name) ||
+                                        strcmp(typed, function->title) == 0))
+            report->arena.exhausted |= !array_push(&chosen->list, function);
+    }
+}
+
+static int refuse(const struct report *report, struct tally_error *why)
+{
+    const char *typed = report->opts->functions;
+    if (!report->passed.samples)
+        error_set(why, TALLY_E_NOT_FOUND, "there are no samples to annotate");
+    else if (!typed)
+        error_set(why, TALLY_E_NOT_FOUND, "no sample has an address in any code that was mapped");
+    else
+        error_set(why, TALLY_E_NOT_FOUND, "no sample is in a function '%.200s'", typed);
+    struct suggestions nearest = { .typed = typed };
+    for (size_t i = 0; typed && i < report->costs->functions.count; i++)
+        suggest_offer(&nearest, report->costs->ranking[i]->title);
+    if (!suggest_append(&nearest, why))
+        for (size_t i = 0; i < report->notes.list.count; i++)
+            error_append(why, "; %s", report->notes.list.items[i]);
+    return TALLY_E_NOT_FOUND;
+}
+
+static int choose_functions(struct chosen_functions *chosen, struct tally_error *why)
+{
+    struct report *report = chosen->report;
+    const char *typed = report->opts->functions;
+    int status = typed ? filter_parse(&chosen->filter, report, "symbol", typed, why) : 0;
+    if (status < 0)
+        return status;
+    choose(chosen, false);
+    if (chosen->list.count)
+        return 0;
+    choose(chosen, true);
+    if (!chosen->list.count)
+        return refuse(report, why);
+    warnings_add(&report->notes, "%s is inlined, so the functions that hold it are shown", typed);
+    return 0;
+}
+
+static void write_csv(const struct annotation *annotation, struct data_writer *csv)
+{
+    const struct report *report = annotation->report;
+    for (size_t event = 0; event < report->events.count; event++) {
+        for (size_t i = 0;
+             report->events.items[event].samples && i < annotation->instructions.count; i++) {
+            const struct annotated_instruction *row = &annotation->instructions.items[i];
+            const struct site_frame *frame = row->site->frames;
+            data_begin_object(csv, NULL);
+            data_text(csv, NULL, report_event_name(report, event));
+            data_text(csv, NULL, row->site->binary->name);
+            data_text(csv, NULL, annotation->function->title);
+            cell_write(csv, NULL, COLUMN_HEX, (union cell){ .count = row->address });
+            data_text(csv, NULL, row->text);
+            data_text(csv, NULL, frame->file);
+            data_count_if(csv, NULL, frame->line, frame->line);
+            data_text(csv, NULL, frame->inlined && frame->name ? frame->name->shown : NULL);
+            data_count(csv, NULL, counts_at(row->cost.counts, event));
+            data_count(csv, NULL, counts_at(row->cost.callees, event));
+            data_end_object(csv);
+        }
+    }
+}
+
+static int write_functions(struct chosen_functions *chosen, struct data_writer *data,
+                           struct tally_error *why)
+{
+    struct report *report = chosen->report;
+    int status = 0;
+    for (size_t i = 0; status == 0 && i < chosen->list.count; i++) {
+        struct annotation annotation;
+        annotation_build(&annotation, report, chosen->list.items[i]);
+        if (!data)
+            status = annotation_print(&annotation, why);
+        else if (data->csv)
+            write_csv(&annotation, data);
+        else
+            annotation_write_json(&annotation, data, false);
+        for (size_t k = 0; k < annotation.notes.list.count; k++)
+            warnings_add(&report->notes, "%s", annotation.notes.list.items[k]);
+        annotation_free(&annotation);
+    }
+    return status;
+}
+
+int listing_write(struct report *report, struct tally_error *why)
+{
+    enum report_format format = report->opts->format;
+    struct chosen_functions chosen = { .report = report };
+    struct data_writer data = { .file = report->out->file,
+                                .csv = format == REPORT_CSV,
+                                .dense = format == REPORT_JSON };
+    int status = choose_functions(&chosen, why);
+    if (status == 0 && format == REPORT_TABLE) {
+        table_write_heading(report, true);
+        status = write_functions(&chosen, NULL, why);
+    } else if (status == 0) {
+        data_begin_rows(&data,
+                        "event,dso,symbol,address,instruction,file,line,inlined,count,callees");
+        data_begin_list(&data, "functions");
+        status = write_functions(&chosen, &data, why);
+        data_end_list(&data);
+        if (!data.csv)
+            summary_write_json(report, &data);
+        data_end_object(&data);
+    }
+    filter_free(&chosen.filter);
+    free(chosen.list.items);
+    return status;
+}

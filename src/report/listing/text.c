@@ -1,0 +1,330 @@
+/* An annotation for people: source lines, loops, and then instructions. */
+#include "output/marks.h"
+#include "output/safe_text.h"
+#include "report/formats/formats.h"
+#include "report/listing/arrows.h"
+#include "report/listing/listing.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+enum {
+    CONTEXT = 3,        /* cold rows that are shown around a warm one */
+    SHORTEST_FOLD = 12, /* fewer cold rows than this are all shown */
+    WIDEST_SOURCE = 200,
+    TAB_WIDTH = 8,
+};
+
+/* In percent of the function. */
+static const double hot = 10, warm = 1, least_of_loop = 0.5, least_of_inlined = 0.5;
+
+struct annotation_printer {
+    const struct annotation *annotation;
+    const struct report *report;
+    struct grid grid;
+    struct arena arena;
+    struct grid_column *columns;
+    size_t count_columns;
+};
+
+static const char *unit_of(const struct report *report, size_t event)
+{
+    return event_counts_time(report->samples->events.items[event]) &&
+                   report->events.items[event].period
+               ? "ns"
+               : "";
+}
+
+/* Each event has its share, its count, and that of the callees. Empty columns take no room. */
+static void begin_grid(struct annotation_printer *printer, const struct grid_column *own,
+                       size_t count)
+{
+    memcpy(printer->columns + printer->count_columns, own, count * sizeof *own);
+    printer->grid = (struct grid){ .columns = printer->columns,
+                                   .column_count = printer->count_columns + count,
+                                   .indent = 2 };
+}
+
+static void add_counts(struct annotation_printer *printer, struct annotated_cost cost)
+{
+    struct grid *grid = &printer->grid;
+    for (size_t event = 0; event < printer->report->events.count; event++) {
+        uint64_t own = counts_at(cost.counts, event), callees = counts_at(cost.callees, event);
+        const char *unit = unit_of(printer->report, event);
+        if (own) {
+            double share = 100 * (double)own / (double)printer->annotation->cost.counts[event];
+            enum style style = share >= hot    ? STYLE_BAD
+                               : share >= warm ? STYLE_WARNING
+                                               : STYLE_PLAIN;
+            grid_format(grid, style, "%.2f%%", share);
+            grid_amount(grid, style, (double)own, unit);
+        } else {
+            grid_skip(grid, 2);
+        }
+        if (callees)
+            grid_amount(grid, STYLE_DIM, (double)callees, unit);
+        else
+            grid_skip(grid, 1);
+    }
+}
+
+static bool is_warm(const struct annotation_printer *printer, struct annotated_cost cost,
+                    double usual_least)
+{
+    const struct report_opts *opts = printer->report->opts;
+    double heat = annotation_heat(printer->annotation, cost);
+    return opts->shows_cold ||
+           (heat > 0 && heat >= (opts->has_least ? opts->least_share : usual_least));
+}
+
+/* Turns the marks of the warm rows into those of the rows that are shown. */
+static void add_context(bool *shown, size_t count)
+{
+    for (size_t first = 0, end; first < count; first = end + 1) {
+        for (end = first; end < count && !shown[end];)
+            end++;
+        for (size_t i = first; i < end; i++)
+            shown[i] = end - first < SHORTEST_FOLD || (first && i - first < CONTEXT) ||
+                       (end < count && end - i <= CONTEXT);
+    }
+}
+
+/* Without tabs, and short enough for what the terminal has left. */
+static struct words source_text(const char *line, size_t width)
+{
+    struct words text = { 0 };
+    size_t column = 0;
+    for (; *line && text.length + TAB_WIDTH + sizeof "…" < sizeof text.text; line++) {
+        bool starts_character = (*line & 0xc0) != 0x80;
+        if (column >= width && starts_character)
+            break;
+        size_t advance = *line == '\t' ? TAB_WIDTH - column % TAB_WIDTH : starts_character;
+        if (*line == '\t')
+            words_format(&text, "%*s", (int)advance, "");
+        else
+            words_format(&text, "%c", *line);
+        column += advance;
+    }
+    words_add(&text, *line ? "…" : "");
+    return text;
+}
+
+static void print_title(const struct annotation_printer *printer, const char *title,
+                        const char *rest)
+{
+    const struct output *out = printer->report->out;
+    fputc('\n', out->file);
+    styled_print(out, STYLE_BOLD, title);
+    safe_print(out->file, rest);
+    fputc('\n', out->file);
+}
+
+static int print_source(struct annotation_printer *printer, const struct annotated_source *source,
+                        struct tally_error *why)
+{
+    static const struct grid_column columns[] = { { "line", true }, { NULL, false } };
+    static const char *const states[] = { "", " (missing)", " (changed since the build)" };
+    const struct annotated_line *lines = source->lines.items;
+    size_t count = source->lines.count;
+    bool *shown = arena_alloc(&printer->arena, count, sizeof *shown);
+    if (!shown)
+        return fail_memory(why);
+    for (size_t i = 0; i < count; i++)
+        shown[i] = is_warm(printer, lines[i].cost, 0);
+    if (source->file->line_count)
+        add_context(shown, count);
+    const char *name = source->name ? source->name->shown : UNKNOWN_NAME;
+    print_title(printer, source->inlined ? words_of("Inlined %.300s", name).text : "Source",
+                words_of(": %s%s", source->file->path, states[source->file->state]).text);
+    begin_grid(printer, columns, COUNT_OF(columns));
+    for (size_t i = 0, last = 0; i < count; i++) {
+        if (!shown[i])
+            continue;
+        if (last && lines[i].number > last + 1 && lines[i].text) {
+            grid_skip(&printer->grid, printer->count_columns);
+            grid_text(&printer->grid, STYLE_DIM, "…");
+            grid_skip(&printer->grid, 1);
+        }
+        last = lines[i].number;
+        add_counts(printer, lines[i].cost);
+        grid_format(&printer->grid, STYLE_DIM, last ? "%zu" : "none", last);
+        grid_text(&printer->grid,
+                  lines[i].cost.counts || lines[i].cost.callees ? STYLE_PLAIN : STYLE_DIM,
+                  lines[i].text ? source_text(lines[i].text, WIDEST_SOURCE).text : NULL);
+    }
+    return grid_print(&printer->grid, printer->report->out, why);
+}
+
+static struct words loop_place(const struct annotated_loop *loop)
+{
+    struct words place = { 0 };
+    if (loop->file)
+        words_format(&place, "%s:%" PRIu32, basename(loop->file), loop->first_line);
+    if (loop->last_line > loop->first_line)
+        words_format(&place, "-%" PRIu32, loop->last_line);
+    return place;
+}
+
+static int print_loops(struct annotation_printer *printer, struct tally_error *why)
+{
+    static const struct grid_column columns[] = {
+        { "iterations", true }, { "length", true }, { "address", true },
+        { "loop", false },      { "lines", false },
+    };
+    const struct annotation *annotation = printer->annotation;
+    struct grid *grid = &printer->grid;
+    begin_grid(printer, columns, COUNT_OF(columns));
+    for (size_t i = 0; i < annotation->loops.count; i++) {
+        const struct annotated_loop *loop = &annotation->loops.items[i];
+        if (!is_warm(printer, loop->cost, least_of_loop))
+            continue;
+        add_counts(printer, loop->cost);
+        grid_text(grid, STYLE_PLAIN,
+                  loop->iterations == ABSENT ? NULL : number_count(loop->iterations).text);
+        grid_text(grid, STYLE_PLAIN, number_count(loop->instructions).text);
+        grid_format(grid, STYLE_DIM, "%" PRIx64,
+                    annotation->instructions.items[loop->header].address);
+        grid_format(grid, STYLE_PLAIN, "%*s%zu", 2 * (int)loop->depth, "", i + 1);
+        grid_text(grid, STYLE_PLAIN, loop_place(loop).text);
+    }
+    if (grid->cells.count)
+        print_title(printer, "Loops", "");
+    return grid_print(grid, printer->report->out, why);
+}
+
+/* A line between instructions. */
+static void add_remark(struct annotation_printer *printer, const struct jump_arrows *arrows,
+                       size_t row, enum style style, const char *text)
+{
+    grid_skip(&printer->grid, printer->count_columns + 1);
+    grid_text(&printer->grid, STYLE_PLAIN, arrows_draw(arrows, row, true).text);
+    grid_text(&printer->grid, style, text);
+}
+
+/* "vector.h:12 (size, inlined at main.c:30)  return n;", or "" without a line. */
+static struct words line_remark(const struct annotated_instruction *row)
+{
+    const struct site_frame *frame = row->site->frames, *outer = frame + row->site->frame_count - 1;
+    struct words remark = { 0 };
+    if (!frame->line)
+        return remark;
+    words_format(&remark, "%s:%" PRIu32, basename(frame->file), frame->line);
+    if (frame->inlined) {
+        words_format(&remark, " (%s, inlined",
+                     source_text(frame->name ? frame->name->brief : UNKNOWN_NAME, 60).text);
+        if (outer->line)
+            words_format(&remark, " at %s:%" PRIu32, basename(outer->file), outer->line);
+        words_add(&remark, ")");
+    }
+    if (row->source)
+        words_format(&remark, "  %s",
+                     source_text(row->source + strspn(row->source, " \t"), 100).text);
+    return remark;
+}
+
+static void add_instruction(struct annotation_printer *printer, const struct jump_arrows *arrows,
+                            size_t index)
+{
+    const struct annotated_instruction *row = &printer->annotation->instructions.items[index];
+    const char *text = row->text ? row->text : "?";
+    add_counts(printer, row->cost);
+    grid_format(&printer->grid, STYLE_DIM, "%" PRIx64, row->address);
+    grid_text(&printer->grid, STYLE_PLAIN, arrows_draw(arrows, index, false).text);
+    grid_format(&printer->grid, STYLE_PLAIN, row->label ? "  %s <%s>" : "  %s", text,
+                row->label ? source_text(row->label, WIDEST_SOURCE).text : NULL);
+}
+
+static int print_instructions(struct annotation_printer *printer, struct tally_error *why)
+{
+    static const struct grid_column columns[] = { { "address", true },
+                                                  { NULL, false },
+                                                  { NULL, false } };
+    const struct annotation *annotation = printer->annotation;
+    const struct annotated_instruction *rows = annotation->instructions.items;
+    size_t count = annotation->instructions.count;
+    bool *shown = arena_alloc(&printer->arena, count, sizeof *shown);
+    for (size_t i = 0; shown && i < count; i++)
+        shown[i] = is_warm(printer, rows[i].cost, 0);
+    struct jump_arrows arrows;
+    if (shown)
+        add_context(shown, count);
+    if (!shown || !arrows_lay_out(&arrows, annotation, shown, &printer->arena))
+        return fail_memory(why);
+
+    print_title(printer, "Instructions", "");
+    begin_grid(printer, columns, COUNT_OF(columns));
+    struct words last_line = { 0 };
+    for (size_t i = 0, folded = 0; i < count; i++) {
+        folded = shown[i] ? 0 : folded + 1;
+        if (folded && (i + 1 == count || shown[i + 1])) {
+            add_remark(printer, &arrows, i, STYLE_DIM,
+                       words_of("… %s colder instructions", number_count(folded).text).text);
+            last_line.text[0] = '\0';
+        }
+        if (folded)
+            continue;
+        if (i && shown[i - 1] && rows[i].text && !rows[i].follows_on)
+            add_remark(printer, &arrows, i, STYLE_DIM, "…");
+        const struct annotated_loop *loop =
+            rows[i].loop == NO_ROW ? NULL : &annotation->loops.items[rows[i].loop];
+        if (loop && loop->header == i && is_warm(printer, loop->cost, least_of_loop))
+            add_remark(printer, &arrows, i, STYLE_BOLD,
+                       words_of("loop %zu", rows[i].loop + 1).text);
+        struct words line = line_remark(&rows[i]);
+        if (line.length && strcmp(line.text, last_line.text) != 0)
+            add_remark(printer, &arrows, i, STYLE_GOOD, line.text);
+        last_line = line;
+        add_instruction(printer, &arrows, i);
+    }
+    return grid_print(&printer->grid, printer->report->out, why);
+}
+
+static void print_heading(struct annotation_printer *printer)
+{
+    const struct report *report = printer->report;
+    const struct costed_function *function = printer->annotation->function;
+    struct words rest = words_of(" in %.200s", function->site->binary->name);
+    const char *separator = ":";
+    for (uint32_t event = 0; event < report->events.count; event++) {
+        const char *name = report_event_name(report, event);
+        struct weight own = costed_function_weight(function, event);
+        struct grid_column *columns = printer->columns + printer->count_columns;
+        printer->count_columns += 3;
+        columns[0] = (struct grid_column){ "share", true };
+        columns[1] = (struct grid_column){ name, true };
+        columns[2] =
+            (struct grid_column){ report->sampled_events > 1
+                                      ? arena_printf(&printer->arena, "%s in callees", name)
+                                      : "in callees",
+                                  true };
+        if (!report->events.items[event].samples)
+            continue;
+        words_format(&rest, "%s %.2f%% of %s", separator, report_share(report, event, own), name);
+        separator = ",";
+    }
+    print_title(printer, function->title, rest.text);
+}
+
+int annotation_print(const struct annotation *annotation, struct tally_error *why)
+{
+    const size_t most_own_columns = 5;
+    struct annotation_printer printer = { annotation, .report = annotation->report };
+    printer.columns =
+        arena_alloc(&printer.arena, 3 * printer.report->events.count + most_own_columns,
+                    sizeof *printer.columns);
+    if (!printer.columns)
+        return fail_memory(why);
+    print_heading(&printer);
+    int status = 0;
+    for (size_t i = 0; status == 0 && i < annotation->sources.count; i++) {
+        const struct annotated_source *source = &annotation->sources.items[i];
+        if (is_warm(&printer, source->cost, source->inlined ? least_of_inlined : 0))
+            status = print_source(&printer, source, why);
+    }
+    if (status == 0)
+        status = print_loops(&printer, why);
+    if (status == 0 && !printer.report->opts->hides_instructions)
+        status = print_instructions(&printer, why);
+    arena_free(&printer.arena);
+    return status;
+}
