@@ -41,6 +41,7 @@ enum tally_sample_flags {
     TALLY_SAMPLE_EXACT = 1 << 0,     /* `address` is the instruction that caused the event */
     TALLY_SAMPLE_GUEST = 1 << 1,     /* taken in a virtual machine; its addresses are the guest's */
     TALLY_SAMPLE_TRUNCATED = 1 << 2, /* callers are missing from `call_chain` */
+    TALLY_SAMPLE_IN_CALLEES = 1 << 3, /* see TALLY_RECORD_CONTEXT */
 };
 
 enum tally_access {
@@ -143,6 +144,8 @@ struct tally_sample {
     /* With TALLY_SAMPLE_TRUNCATED: how many entries of `call_chain` come before the missing
      * callers. It equals `depth` if the outermost ones are missing. */
     size_t truncated_at;
+
+    uint64_t calls; /* see TALLY_RECORD_CALLS */
 };
 
 enum {
@@ -187,6 +190,20 @@ enum tally_record_kind {
     TALLY_RECORD_EXIT,
     TALLY_RECORD_LOST,
     TALLY_RECORD_THROTTLE, /* the kernel paused an event that interrupted too often */
+    /*
+     * The call graph of an exact profile. Both kinds use `sample`, whose address is the start of a
+     * function. Their periods count the same events again as the samples do.
+     *
+     * The first is one edge: so many `calls` were made from just before the second address of the
+     * chain. Its period is all that they counted, with their callees; but only the outermost call
+     * of a function adds to that. A thread's first function has no caller.
+     *
+     * The second is what a function counted when it had these callers. Recursion is folded, and
+     * each caller is given as its start plus one. With TALLY_SAMPLE_IN_CALLEES, it is instead what
+     * those of its callees counted that were too small to be kept apart.
+     */
+    TALLY_RECORD_CALLS,
+    TALLY_RECORD_CONTEXT,
 };
 
 /* A sample, or something that is needed to make sense of later ones. Skip unknown kinds. */
@@ -209,6 +226,10 @@ struct tally_sampled_event {
     enum tally_quality quality; /* exact, or modelled */
     /* NULL unless it was opened or stored as a perf event. Fields past its `size` are zero. */
     const struct perf_event_attr *attr;
+    /* It was counted at every address; see TALLY_SAMPLING_EXACT. Lost records then mean that some
+     * threads' counts are missing. */
+    bool is_counted;
+    bool has_call_graph;
 };
 
 /* Where the samples were taken. Strings that are not known are NULL. */

@@ -9,6 +9,15 @@
 extern "C" {
 #endif
 
+enum tally_sampling_flags {
+    /*
+     * Counts a command's events at every address, on the soft PMU. When a process ends, it gives a
+     * sample for each thread, event and address, whose period is the count. With
+     * TALLY_SAMPLE_CALL_CHAIN it also gives its call graph, as records of their own.
+     */
+    TALLY_SAMPLING_EXACT = 1 << 0,
+};
+
 /* Zero is the default of every field but `size`. */
 struct tally_sampling_opts {
     size_t size; /* sizeof(struct tally_sampling_opts) */
@@ -21,6 +30,7 @@ struct tally_sampling_opts {
     uint64_t fields;
     size_t stack_size;  /* the most that TALLY_SAMPLE_USER_STATE copies, up to 65528 bytes */
     size_t buffer_size; /* in bytes, for each CPU; rounded up to a power of two */
+    uint64_t flags;     /* enum tally_sampling_flags */
 };
 
 /*

@@ -2,6 +2,7 @@
 #include "perfdata/format.h"
 #include "perfdata/writer.h"
 #include "sample/perf_fields.h"
+#include "sample/perf_record.h"
 #include "sample/perf_sample.h"
 
 #include <sys/mman.h>
@@ -21,6 +22,8 @@ struct perf_event_attr encode_attr(const struct tally_sampled_event *event, uint
         .size = sizeof attr,
         .type = event->source == TALLY_SOURCE_SOFT ? PERFDATA_TYPE_SOFT : PERFDATA_TYPE_REGISTERS,
         .config = event->quality == TALLY_QUALITY_MODELLED,
+        .config1 = (event->is_counted ? PERFDATA_IS_COUNTED : 0U) |
+                   (event->has_call_graph ? PERFDATA_HAS_CALL_GRAPH : 0U),
         .sample_period = 1,
         .exclude_kernel = event->source == TALLY_SOURCE_SOFT,
         .mmap = 1,
@@ -31,6 +34,7 @@ struct perf_event_attr encode_attr(const struct tally_sampled_event *event, uint
         .task = 1,
         .sample_max_stack = UINT16_MAX, /* truncated chains are marked, not told by their depth */
     };
+    fields = event->is_counted ? 0 : fields;
     perf_ask_for_fields(&attr, (fields & ENCODED_FIELDS) | TALLY_SAMPLE_PERIOD, 0);
     return attr;
 }
@@ -114,6 +118,25 @@ static void put_sample(struct bytes *bytes, const struct written_event *event,
     bytes_end_record(bytes, start);
 }
 
+static void put_call_graph(struct bytes *bytes, const struct written_event *event,
+                           const struct tally_record *record)
+{
+    const struct tally_sample *sample = &record->sample;
+    unsigned misc = record->kind == TALLY_RECORD_CALLS        ? CALL_GRAPH_EDGE
+                    : sample->flags & TALLY_SAMPLE_IN_CALLEES ? CALL_GRAPH_IN_CALLEES
+                                                              : CALL_GRAPH_CONTEXT;
+    size_t start = bytes_begin_record(bytes, CALL_GRAPH_RECORD, misc);
+    bytes_put_u64(bytes, event->ids[0]);
+    put_thread(bytes, sample->pid, sample->tid);
+    bytes_put_u64(bytes, sample->time);
+    bytes_put_u64(bytes, sample->period);
+    bytes_put_u64(bytes, sample->calls);
+    bytes_put_u32(bytes, (uint32_t)sample->depth);
+    bytes_put_u32(bytes, (uint32_t)sample->truncated_at);
+    bytes_put(bytes, sample->call_chain, sample->depth * sizeof *sample->call_chain);
+    bytes_end_record(bytes, start);
+}
+
 static size_t begin_mapping(struct bytes *bytes, const struct tally_mapping *mapping)
 {
     const struct tally_build_id *id = &mapping->build_id;
@@ -168,6 +191,11 @@ void encode_record(struct bytes *bytes, const struct perfdata_description *descr
     case TALLY_RECORD_SAMPLE:
         if (record->sample.event < description->event_count)
             put_sample(bytes, &description->events[record->sample.event], &record->sample);
+        return;
+    case TALLY_RECORD_CALLS:
+    case TALLY_RECORD_CONTEXT:
+        if (record->sample.event < description->event_count)
+            put_call_graph(bytes, &description->events[record->sample.event], record);
         return;
     case TALLY_RECORD_MAPPING:
         start = begin_mapping(bytes, &record->mapping);

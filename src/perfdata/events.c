@@ -89,6 +89,8 @@ int reader_add_event(struct perfdata_reader *reader, struct cursor stored, struc
     event->source = source_of(attr);
     if (event->source == TALLY_SOURCE_SOFT && attr->config)
         event->quality = TALLY_QUALITY_MODELLED;
+    event->is_counted = attr->type == PERFDATA_TYPE_SOFT && attr->config1 & PERFDATA_IS_COUNTED;
+    event->has_call_graph = event->is_counted && attr->config1 & PERFDATA_HAS_CALL_GRAPH;
     event->pmu = map_get_pointer(&reader->pmu_names, attr->type);
     return perf_decoder_add_event(&reader->decoder, attr, why);
 }

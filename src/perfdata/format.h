@@ -68,4 +68,10 @@ enum {
     PERFDATA_TYPE_REGISTERS = 0x72656773,
 };
 
+/* In attr.config1 of the soft PMU's events. */
+enum {
+    PERFDATA_IS_COUNTED = 1 << 0,
+    PERFDATA_HAS_CALL_GRAPH = 1 << 1,
+};
+
 #endif

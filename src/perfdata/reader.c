@@ -141,7 +141,8 @@ static const void *read_ahead(struct perfdata_reader *reader, struct record_stre
     stream->ended = status == 0;
     if (stream->ended && (reader->awaits_end || !reader->samples.events.count))
         status = fail(&cause, TALLY_E_DAMAGED, NEVER_FINISHED);
-    else if (status > 0 && raw.type >= PERFDATA_FIRST_RECORD)
+    else if (status > 0 && raw.type >= PERFDATA_FIRST_RECORD &&
+             !is_call_graph_record(raw.type, raw.misc))
         status = apply_tool_record(reader, &stream->input, &raw, &cause);
     else if (status > 0)
         status = queue_record(reader, stream, &raw, &cause);

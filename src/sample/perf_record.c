@@ -127,6 +127,41 @@ static int decode_sample(struct perf_decoder *decoder, uint16_t misc, struct cur
     return status < 0 ? status : PERF_DECODED_RECORD;
 }
 
+static int decode_call_graph(struct perf_decoder *decoder, uint16_t misc, struct cursor body,
+                             bool whole, struct tally_record *record, struct tally_error *why)
+{
+    struct tally_sample *sample = &record->sample;
+    *sample = (struct tally_sample){
+        .fields = TALLY_SAMPLE_ADDRESS | TALLY_SAMPLE_THREAD | TALLY_SAMPLE_TIME |
+                  TALLY_SAMPLE_PERIOD | TALLY_SAMPLE_CALL_CHAIN,
+        .flags = misc == CALL_GRAPH_IN_CALLEES ? TALLY_SAMPLE_IN_CALLEES : 0U,
+        .ring = TALLY_RING_USER,
+    };
+    if (!perf_decoder_find(decoder, cursor_u64(&body), &sample->event))
+        return PERF_DECODED_STRAY;
+    record->kind = misc == CALL_GRAPH_EDGE ? TALLY_RECORD_CALLS : TALLY_RECORD_CONTEXT;
+    sample->pid = cursor_i32(&body);
+    sample->tid = cursor_i32(&body);
+    record->time = sample->time = cursor_u64(&body);
+    sample->period = cursor_u64(&body);
+    sample->calls = cursor_u64(&body);
+    sample->depth = cursor_u32(&body);
+    sample->truncated_at = cursor_u32(&body);
+    if (body.overrun || !sample->depth || sample->depth > body.left / sizeof(uint64_t) ||
+        sample->truncated_at > sample->depth)
+        return fail(why, TALLY_E_DAMAGED, "a record of the call graph does not fit its size");
+    if (!whole)
+        return PERF_DECODED_RECORD;
+    if (!array_reserve(&decoder->call_chain, sample->depth))
+        return fail_memory(why);
+    for (size_t i = 0; i < sample->depth; i++)
+        decoder->call_chain.items[i] = cursor_u64(&body);
+    sample->call_chain = decoder->call_chain.items;
+    sample->address = *sample->call_chain;
+    sample->flags |= sample->truncated_at ? TALLY_SAMPLE_TRUNCATED : 0U;
+    return PERF_DECODED_RECORD;
+}
+
 static void read_file_identity(struct cursor *body, uint16_t misc, struct tally_mapping *mapping)
 {
     if (misc & PERF_RECORD_MISC_MMAP_BUILD_ID) {
@@ -252,6 +287,8 @@ static int decode(struct perf_decoder *decoder, const void *bytes, size_t size, 
         return fail(why, TALLY_E_DAMAGED, "a record of %zu bytes is shorter than a header", size);
     if (header.type == PERF_RECORD_SAMPLE)
         return decode_sample(decoder, header.misc, body, whole, record, why);
+    if (is_call_graph_record(header.type, header.misc))
+        return decode_call_graph(decoder, header.misc, body, whole, record, why);
 
     record->time = trailing_time(decoder, body);
     bool useful = read_other(&body, header, record);

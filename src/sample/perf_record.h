@@ -39,4 +39,21 @@ bool perf_group_begin(struct perf_decoder *decoder, const struct tally_record *r
 int perf_group_next(struct perf_decoder *decoder, struct tally_record *record,
                     struct tally_error *why);
 
+/*
+ * An exact call graph is stored under a type of record that perf has retired, and skips. `misc`
+ * says which part it is. It holds the event's id, the pid and tid, the time, the period, the calls,
+ * the depth and `truncated_at` in 32 bits each, and the chain.
+ */
+enum {
+    CALL_GRAPH_RECORD = 65,
+    CALL_GRAPH_EDGE = 0xe7c0,
+    CALL_GRAPH_CONTEXT,
+    CALL_GRAPH_IN_CALLEES,
+};
+
+static inline bool is_call_graph_record(uint32_t type, uint16_t misc)
+{
+    return type == CALL_GRAPH_RECORD && misc >= CALL_GRAPH_EDGE && misc <= CALL_GRAPH_IN_CALLEES;
+}
+
 #endif

@@ -99,11 +99,32 @@ static int check_options(const struct tally_set_opts *set_opts,
         return fail(why, TALLY_E_INVALID, "a period is 1 to 2^63 - 1 events");
     if (opts->fields & ~(uint64_t)KNOWN_FIELDS)
         return fail(why, TALLY_E_INVALID, "the options ask for an unknown field");
+    if (opts->flags & ~(uint64_t)TALLY_SAMPLING_EXACT)
+        return fail(why, TALLY_E_INVALID, "the options have an unknown flag");
     if (opts->stack_size > LARGEST_STACK_COPY)
         return fail(why, TALLY_E_LIMIT, "a sample holds at most %d bytes of stack",
                     LARGEST_STACK_COPY);
     if (opts->buffer_size > LARGEST_BUFFER)
         return fail(why, TALLY_E_LIMIT, "a buffer takes at most %d MiB", LARGEST_BUFFER >> 20);
+    return 0;
+}
+
+static int check_exact(struct tally_set_opts *set_opts, const struct tally_sampling_opts *opts,
+                       struct tally_error *why)
+{
+    if (opts->period || opts->frequency)
+        return fail(why, TALLY_E_INVALID,
+                    "an exact profile counts every event, so it takes no period or frequency");
+    if (opts->fields & ~(uint64_t)(TALLY_SAMPLE_CALL_CHAIN | TALLY_SAMPLE_USER_STATE))
+        return fail(why, TALLY_E_INVALID,
+                    "an exact profile has counts by address and by caller; data addresses, "
+                    "latencies and branch histories come only with samples");
+    if (set_opts->scope != TALLY_SCOPE_COMMAND)
+        return fail(why, TALLY_E_UNSUPPORTED,
+                    "an exact profile is made by the soft PMU, which has to start the command");
+    if (set_opts->backend != TALLY_BACKEND_AUTO && set_opts->backend != TALLY_BACKEND_SOFT)
+        return fail(why, TALLY_E_UNSUPPORTED, "only the soft PMU makes an exact profile");
+    set_opts->backend = TALLY_BACKEND_SOFT;
     return 0;
 }
 
@@ -119,6 +140,11 @@ static int check_events(const struct tally_set *set, struct tally_error *why)
             return fail(why, TALLY_E_UNSUPPORTED,
                         "%s: it is derived from several counters, so it cannot be sampled; sample "
                         "one of its terms",
+                        node->name);
+        if (set->sampling.flags & TALLY_SAMPLING_EXACT && slot->counter.source != TALLY_SOURCE_SOFT)
+            return fail(why, TALLY_E_UNSUPPORTED,
+                        "%s: it is not an event of the soft PMU, so it has no exact profile; "
+                        "'tally list --backend soft' shows those that are",
                         node->name);
         if (!backend_sampler(slot->backend))
             return fail(why, TALLY_E_UNSUPPORTED, "%s: it can be counted, but not sampled",
@@ -148,6 +174,8 @@ static uint32_t describe_events(struct live *live)
             return 0;
         event->source = counter->source;
         event->quality = counter->quality;
+        event->is_counted = live->set->sampling.flags & TALLY_SAMPLING_EXACT;
+        event->has_call_graph = event->is_counted && live->set->sampling.fields;
         rings |= stream_count ? TALLY_RING_USER : counter->rings;
     }
     /* Backwards, so that an event on several types of core shows its first. */
@@ -193,6 +221,8 @@ int tally_set_open_sampling(struct tally_set **set, struct tally_samples **sampl
         status = opts_import(&own, sizeof own, opts, why);
     if (status == 0)
         status = check_options(&empty, &own, why);
+    if (status == 0 && own.flags & TALLY_SAMPLING_EXACT)
+        status = check_exact(&empty, &own, why);
     if (status < 0)
         return status;
     const char *events = empty.events;

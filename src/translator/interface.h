@@ -114,6 +114,7 @@ enum soft_failure {
     SOFT_NO_VARIABLE,
     SOFT_TOO_MANY_SYMBOLS,
     SOFT_NOT_IN_COMMAND,
+    SOFT_PROFILE_LOST,
     SOFT_FAILURE_COUNT
 };
 
@@ -180,6 +181,7 @@ struct soft_countdown {
 struct soft_countdowns {
     uint32_t count;
     bool follows_calls;
+    bool logs_transfers; /* for an exact call graph; they never run out then */
     struct soft_countdown items[SOFT_COUNTDOWNS];
 };
 
@@ -191,8 +193,13 @@ struct soft_config {
     uint32_t code_bytes;
     uint32_t hot_runs; /* after which a fragment is translated again, as hot */
     bool sampled;
-    bool repeatable;                   /* on the virtual machine; see machine/machine.h */
-    struct soft_countdowns countdowns; /* the translator fills these in */
+    bool repeatable;         /* on the virtual machine; see machine/machine.h */
+    bool is_exact;           /* a command's triggers are counted at every address, not sampled */
+    bool has_call_graph;     /* ... and by caller */
+    bool starts_toggled_off; /* ... once a thread has asked for that */
+    /* The translator fills these two in. */
+    bool counts_stretches;
+    struct soft_countdowns countdowns;
     struct soft_filter filter;
     struct soft_geometry geometry[CACHE_COUNT];
 };
@@ -237,9 +244,22 @@ struct soft_branch {
     uint64_t sort;
 };
 
+/* What a sample of an exact profile holds. See <tally/sample.h> for the last three. */
+enum soft_sample_role {
+    SOFT_OVERFLOW,
+    SOFT_ADDRESS_COUNT,
+    SOFT_CALL_EDGE,
+    SOFT_CONTEXT,
+    SOFT_PRUNED_CALLEES,
+};
+
 struct soft_sample {
     uint64_t address;
-    uint64_t data_address;
+    union {
+        uint64_t data_address;
+        uint64_t count; /* in an exact profile */
+    };
+    uint8_t role;
     uint8_t trigger;
     uint8_t access;        /* 1 for a load, 2 for a store, or both; 0 if there is no data address */
     uint8_t levels_missed; /* 0 to 3 */
@@ -253,7 +273,10 @@ struct soft_sample {
     uint8_t sort;      /* if the instruction is a branch; `target` is where that went */
     uint8_t fetch_levels_missed;
     bool fetch_tlb_missed;
-    uint64_t target;
+    union {
+        uint64_t target;
+        uint64_t calls; /* of a call edge */
+    };
 };
 
 /* What comes with a sample, newest first. */

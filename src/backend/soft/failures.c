@@ -47,6 +47,9 @@ static const char *const texts[SOFT_FAILURE_COUNT] = {
                               "parameter list, or give the mangled name",
     [SOFT_NOT_IN_COMMAND] = "the soft PMU sees a process's other threads only in a command that it "
                             "counts; run the program under 'tally stat'",
+    [SOFT_PROFILE_LOST] =
+        "the counts of a process are missing: it was killed by SIGKILL or a stack "
+        "overflow, or was still running when the command ended",
 };
 
 const char *soft_failure_text(enum soft_failure failure)

@@ -88,6 +88,8 @@ void soft_arm(struct soft_session *session)
     struct soft_sampling *sampling = &session->thread_session.sampling;
     struct soft_config *config = &session->thread_session.config;
     uint32_t countdowns = 0;
+    config->is_exact = opts && opts->flags & TALLY_SAMPLING_EXACT;
+    config->has_call_graph = config->is_exact && opts->fields;
     for (size_t i = 0; i < session->counter_count; i++) {
         struct counter *counter = session->counters[i];
         const struct soft_event *event = soft_event_of(session, i);
@@ -104,8 +106,8 @@ void soft_arm(struct soft_session *session)
         struct tally_sampling_opts own =
             opts ? sampling_of(session, i)
                  : (struct tally_sampling_opts){ .period = counter->trigger->period };
-        uint64_t period = sampling_period(&own, event);
-        ask_for_fields(session, own.fields);
+        uint64_t period = config->is_exact ? INT64_MAX : sampling_period(&own, event);
+        ask_for_fields(session, config->is_exact ? opts->fields : own.fields);
         sampling->branch_sorts |= event->branch_sorts;
         trigger->dither = event->dither;
         trigger->weights = event->weights;
@@ -183,6 +185,14 @@ static void convert_sample(struct soft_session *session, struct tally_sample *sa
         .time = session->latest_time,
         .period = sampling->triggers[trigger].period - from->shortfall,
     };
+    if (session->thread_session.config.is_exact) {
+        sample->period = from->count;
+        sample->calls = from->calls;
+        sample->flags |= from->role == SOFT_PRUNED_CALLEES ? TALLY_SAMPLE_IN_CALLEES : 0;
+        if (from->depth)
+            add_call_chain(session, 0, sample);
+        return;
+    }
     if (wanted & CALLER_FIELDS)
         add_call_chain(session, session->counters[sample->event]->options.max_stack, sample);
     if (from->access && wanted & TALLY_SAMPLE_DATA_ADDRESS) {
@@ -213,7 +223,9 @@ static void convert(struct soft_session *session, struct tally_record *record)
         session->latest_time = from->time;
     *record = (struct tally_record){ .time = session->latest_time };
     if (from->kind == SOFT_SAMPLE) {
-        record->kind = TALLY_RECORD_SAMPLE;
+        record->kind = from->sample.role < SOFT_CALL_EDGE    ? TALLY_RECORD_SAMPLE
+                       : from->sample.role == SOFT_CALL_EDGE ? TALLY_RECORD_CALLS
+                                                             : TALLY_RECORD_CONTEXT;
         convert_sample(session, &record->sample);
     } else if (from->kind == SOFT_MAPPING) {
         from->mapping.path[sizeof from->mapping.path - 1] = '\0';
@@ -256,6 +268,10 @@ int soft_next_record(struct session *base, struct tally_record *record, struct t
     if (!session->has_record)
         session->has_record = session->translator->ring_take(session->ring, &session->record,
                                                              &session->history, &lost);
+    if (!session->has_record && session->lacks_counts) {
+        session->lacks_counts = false;
+        lost++;
+    }
     if (lost) {
         *record = (struct tally_record){ .kind = TALLY_RECORD_LOST,
                                          .time = session->latest_time,

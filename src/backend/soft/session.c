@@ -127,6 +127,9 @@ int soft_stop(struct session *base, struct tally_error *why)
             session->translator->command_read(session->command, &session->thread_session.settled);
     else
         session->translator->stop(&session->thread_session);
+    enum soft_failure failure = session->thread_session.failure;
+    session->lacks_counts = session->thread_session.config.is_exact && failure &&
+                            failure != SOFT_NO_FUNCTION && failure != SOFT_NO_VARIABLE;
     return 0;
 }
 

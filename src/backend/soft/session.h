@@ -29,7 +29,8 @@ struct soft_session {
     struct soft_ring *ring;
     struct soft_record record;
     struct soft_history history;
-    bool has_record; /* it waits behind a report of lost ones */
+    bool has_record;   /* it waits behind a report of lost ones */
+    bool lacks_counts; /* of an exact profile, which is yet to be reported as a loss */
     uint64_t latest_time;
     struct tally_branch branches[SOFT_MOST_BRANCHES];
 };

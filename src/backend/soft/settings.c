@@ -151,6 +151,11 @@ static int take_setting(struct soft_config *config, const char *key, char *value
         return parse_switch(&filter->data.inverted, key, value, why);
     if (text_equal(key, "irange.nofine")) /* ranges are always exact here */
         return parse_switch(&(bool){ false }, key, value, why);
+    if (text_equal(key, "collect-at-start")) {
+        int status = parse_switch(&config->starts_toggled_off, key, value, why);
+        config->starts_toggled_off = !config->starts_toggled_off;
+        return status;
+    }
     if (text_equal(key, "opcode"))
         return parse_opcodes(filter, value, translator, why);
     for (enum soft_cache which = 0; which < CACHE_COUNT; which++)
@@ -166,7 +171,8 @@ static int take_setting(struct soft_config *config, const char *key, char *value
     if (!text_equal(key, "code-cache"))
         return fail(why, TALLY_E_INVALID,
                     "the soft PMU has no setting '%.40s'; it has irange, drange, irange.invert, "
-                    "drange.invert, opcode, l1i, l1d, l2, llc, itlb, dtlb, code-cache and hot-runs",
+                    "drange.invert, opcode, l1i, l1d, l2, llc, itlb, dtlb, collect-at-start, "
+                    "code-cache and hot-runs",
                     key);
     if (!parse_size(value, &size) || size < LEAST_CODE_BYTES || size > MOST_CODE_BYTES)
         return fail(why, TALLY_E_INVALID, "code-cache takes a size from 32k to 256m");

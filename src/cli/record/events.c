@@ -82,7 +82,8 @@ int record_open_events(struct tally_set **set, struct tally_samples **samples,
                        struct record_options *options, struct tally_error *why)
 {
     struct tally_set_opts opts = options->subject.set;
-    opts.backend = backend_in_effect(opts.backend);
+    bool is_exact = options->sampling.flags & TALLY_SAMPLING_EXACT;
+    opts.backend = is_exact && !opts.backend ? TALLY_BACKEND_SOFT : backend_in_effect(opts.backend);
 
     struct words memory_events;
     int status = !opts.events && options->memory ? memory_choose(&opts, &memory_events, why) : 0;
@@ -94,6 +95,10 @@ int record_open_events(struct tally_set **set, struct tally_samples **samples,
     if (status < 0 || (status = summarise(&summary, opts.events, sampling, why)) < 0)
         return status;
 
+    if (is_exact && (summary.has_own_rates || summary.fields != sampling->fields))
+        return fail(why, TALLY_E_INVALID,
+                    "--exact treats all events alike, so they take no terms such as period= or "
+                    "call-graph=");
     status = tally_set_open_sampling(set, samples, &opts, sampling, why);
     if (status == TALLY_E_UNSUPPORTED && *summary.clock && opts.backend <= TALLY_BACKEND_KERNEL &&
         (by_default || pmu_count_cores(NULL) == 0)) {

@@ -18,6 +18,8 @@ const char record_help[] =
     "                         have its own terms: cycles/period=100000,call-graph=fp/\n"
     "  -F, --freq HZ          samples a second, or max; default: 4000\n"
     "  -c, --count N          instead, one sample every N events\n"
+    "      --exact            do not sample: count every event at every address, on the soft PMU;\n"
+    "                         with -g, also the calls and inclusive counts. Default: instructions\n"
     "      --mem              loads and stores, with their data, source and latency\n" SUBJECT_HELP
     "With each sample:\n"
     "  -g                     its call stack, also in code without frame pointers\n"
@@ -101,10 +103,11 @@ void record_options_parse(struct record_options *options, struct command_line *l
                                         .arguments = line->argv };
     struct tally_sampling_opts *sampling = &options->sampling;
     const char *buffer = NULL;
-    bool wants_stacks = false, chose_stacks = false, data = false, branches = false;
+    bool wants_stacks = false, chose_stacks = false, data = false, branches = false, exact = false;
     const struct option_spec specs[] = {
         { "freq", 'F', .take = take_frequency },
         { "count", 'c', .number = &sampling->period, 1, INT64_MAX },
+        { "exact", .flag = &exact },
         { "mem", .flag = &options->memory },
         { NULL, 'g', .flag = &wants_stacks },
         { "call-graph", .take = take_call_graph, .flag = &chose_stacks },
@@ -123,6 +126,7 @@ void record_options_parse(struct record_options *options, struct command_line *l
     sampling->fields |= (options->memory ? MEMORY_FIELDS : 0U) |
                         (data ? TALLY_SAMPLE_DATA_ADDRESS : 0U) |
                         (branches ? TALLY_SAMPLE_BRANCHES : 0U);
+    sampling->flags = exact ? TALLY_SAMPLING_EXACT : 0;
     sampling->buffer_size = buffer ? option_size("--buffer", buffer, 1 << 30) : 0;
     options->output = expand_path(options->output);
     options->html = options->html ? expand_path(options->html) : NULL;

@@ -150,6 +150,17 @@ static bool is_user_only(const struct perfdata_description *description)
     return user_only;
 }
 
+static void summarize_exact(const struct record_call *call)
+{
+    if (call->recorder.totals.lost)
+        complain("the profile is incomplete, and reports will say so");
+    if (call->recorder.totals.lost || !call->options->quiet)
+        note_readings(call);
+    if (!call->options->quiet)
+        complain("wrote the exact profile to %s (%sB)", call->destination.name,
+                 number_si((double)call->recorder.writer.written).text);
+}
+
 static void summarize(const struct record_call *call)
 {
     const struct perfdata_writer *writer = &call->recorder.writer;
@@ -211,7 +222,10 @@ static int record(struct record_call *call)
     }
     if (write_recording(call, &why) < 0)
         return give_up(call, &why);
-    summarize(call);
+    if (call->options->sampling.flags & TALLY_SAMPLING_EXACT)
+        summarize_exact(call);
+    else
+        summarize(call);
     status = call->options->html ? make_page(call) : EXIT_OK;
     return call->supervisor.exit_status ? call->supervisor.exit_status : status;
 }

@@ -15,6 +15,7 @@ enum {
     CODE_PER_TRAMPOLINE = 256,
     CODE_PER_EXIT = 48,
     CODE_PER_LITERAL = 64,
+    CODE_PER_STRETCH = 64,
     TRAMPOLINE_SIZE = 64, /* on average, at most */
 
     IDLE_CACHES_KEPT = 4,
@@ -88,6 +89,7 @@ static uint64_t lay_out(struct cache *cache, uint64_t start, uint32_t code_bytes
     cache->fragments = carve(&at, (fragments + trampolines) * sizeof(struct fragment), PAGE);
     cache->exits = carve(&at, cache->exit_capacity * sizeof(struct exit), PAGE);
     cache->details = carve(&at, code_bytes, PAGE);
+    cache->stretches = carve(&at, process.most_stretches * sizeof(struct stretch), PAGE);
     cache->stubs = carve(&at, (size_t)cache->exit_capacity * STUB_SIZE, PAGE);
     cache->code = carve(&at, cache->trampolines.end, PAGE);
     cache->replayers = carve(&at, cache->has_replayers ? 2 * (size_t)code_bytes : 0, PAGE);
@@ -103,6 +105,12 @@ static uint32_t affordable_code_bytes(const struct soft_config *config)
     uint32_t most = CODE_UNDER_ADDRESS_LIMIT / (arch_can_generate_replayers(config) ? 2U : 1U);
     bool is_limited = space.rlim_cur != RLIM_INFINITY || data.rlim_cur != RLIM_INFINITY;
     return is_limited && config->code_bytes > most ? most : config->code_bytes;
+}
+
+uint32_t cache_most_stretches(const struct soft_config *config)
+{
+    return config->is_exact ? affordable_code_bytes(config) / CODE_PER_STRETCH + 2 * EXIT_MARGIN
+                            : 0;
 }
 
 /*
@@ -140,14 +148,15 @@ static enum soft_failure create(struct cache **result, const struct soft_config 
     sys_populate(cache->lookup, LOOKUP_ENTRIES * sizeof *cache->lookup);
     prepare_pages(cache->fragments, cache->exits, FIRST_CODE / 2);
     prepare_pages(cache->exits, cache->details, FIRST_CODE / 2);
-    prepare_pages(cache->details, cache->stubs, FIRST_CODE);
+    prepare_pages(cache->details, cache->stretches, FIRST_CODE);
     prepare_pages(cache->stubs, cache->code, FIRST_CODE / 2);
     prepare_pages(cache->code, (const void *)end, FIRST_CODE);
 
     cache->mapped_size = size;
     cache->config = *config;
-    cache->is_logged = (config->sampled && !config->countdowns.count) ||
-                       config->filter.data.given || config->classes & MODELLED_CLASSES;
+    cache->is_logged =
+        (config->sampled && !config->countdowns.count && !config->counts_stretches) ||
+        config->filter.data.given || config->classes & MODELLED_CLASSES;
     uint64_t for_replay =
         CLASS_BIT(CLASS_CONDITIONAL) | CLASS_BIT(CLASS_LOADS) | CLASS_BIT(CLASS_STORES);
     uint64_t classes =
@@ -178,7 +187,7 @@ static void free_unused(void)
 }
 
 /* Counting more classes than are wanted does no harm, and spares a translation. */
-static bool can_serve(const struct cache *cache, const struct soft_config *config)
+bool cache_can_serve(const struct cache *cache, const struct soft_config *config)
 {
     struct soft_config widened;
     memcpy(&widened, config, sizeof widened);
@@ -189,11 +198,11 @@ static bool can_serve(const struct cache *cache, const struct soft_config *confi
 
 enum soft_failure cache_acquire(struct guest_thread *thread, const struct soft_config *config)
 {
-    struct cache *cache = caches;
-    while (cache && !can_serve(cache, config))
-        cache = cache->next;
-    if (cache && cache == thread->cache)
+    if (thread->cache && cache_can_serve(thread->cache, config))
         return SOFT_OK;
+    struct cache *cache = caches;
+    while (cache && !cache_can_serve(cache, config))
+        cache = cache->next;
     if (!cache) {
         enum soft_failure failure = create(&cache, config);
         if (failure)
@@ -226,7 +235,9 @@ static bool area_has_room(const struct code_area *area)
 bool cache_has_room(const struct cache *cache)
 {
     uint32_t size = cache->main.end;
-    return area_has_room(&cache->main) && area_has_room(&cache->trampolines) &&
+    uint32_t stretches = cache->is_logged ? cache->main.next_fragment : cache->stretch_count;
+    return (!cache->config.is_exact || stretches + EXIT_MARGIN < process.most_stretches) &&
+           area_has_room(&cache->main) && area_has_room(&cache->trampolines) &&
            cache->replayers_used + CODE_MARGIN < size &&
            cache->rare_replayers_used + CODE_MARGIN < size &&
            cache->details_used + DETAILS_MARGIN < size &&

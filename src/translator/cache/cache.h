@@ -59,6 +59,7 @@ struct cache {
     struct fragment *fragments; /* from 1 */
     struct exit *exits;
     uint8_t *details;
+    struct stretch *stretches; /* as many as process.most_stretches */
     struct code_area main;
     struct code_area trampolines; /* apart, since most are soon replaced or seldom run */
     uint32_t replayers_used;      /* of the first half of their memory */
@@ -68,6 +69,7 @@ struct cache {
     uint32_t exit_count;
     uint32_t exit_capacity;
     uint32_t details_used;
+    uint32_t stretch_count;
     uint32_t bucket_count;
     uint32_t first_new_fragment; /* after those that were saved, or 0 */
     uint32_t checksum_count;
@@ -142,9 +144,13 @@ static inline const struct fragment *record_block(const struct cache *cache, con
 /* The fragment that holds this address of the cache. Needs no lock, unlike all below. */
 const struct fragment *cache_fragment_at(const struct cache *cache, uint64_t host);
 
+/* Whether it is live, and counts all that the config asks for. */
+bool cache_can_serve(const struct cache *cache, const struct soft_config *config);
 /* Moves the thread to a live cache with this config. */
 enum soft_failure cache_acquire(struct guest_thread *thread, const struct soft_config *config);
 void cache_release(struct guest_thread *thread);
+/* For process.most_stretches, before there is any thread. */
+uint32_t cache_most_stretches(const struct soft_config *config);
 bool cache_has_room(const struct cache *cache);
 bool cache_is_empty(const struct cache *cache);
 /* Sends its threads back to the runtime at their next exit. It is freed when all have left. */

@@ -25,12 +25,20 @@ static inline bool frees_flags(const struct cache *cache, const struct instructi
            !(instruction->keeps_carry && cache->config.countdowns.count);
 }
 
+static inline struct soft_countdown countdown_of(const struct soft_weights *weights)
+{
+    struct soft_countdown countdown = { .weights = *weights };
+    for (size_t which = 0; which < CLASS_COUNT; which++)
+        countdown.classes |= weights->of[which] ? CLASS_BIT(which) : 0;
+    return countdown;
+}
+
 /* How many of the countdown's events the vector holds. */
 static inline int64_t countdown_weight(const struct soft_countdown *countdown,
                                        const struct vector *vector)
 {
     int64_t sum = 0;
-    for (uint64_t left = countdown->classes; left; left &= left - 1) {
+    for (uint64_t left = countdown->classes & ~MODELLED_CLASSES; left; left &= left - 1) {
         size_t which = (size_t)__builtin_ctzll(left);
         sum += countdown->weights.of[which] * vector_amount(vector, which);
     }

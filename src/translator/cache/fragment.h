@@ -28,6 +28,13 @@ struct step {
     int16_t jump; /* from its end to the next step */
 };
 
+/* The steps that one increment stands for. Only an exact profile has a counter for each. */
+struct stretch {
+    uint32_t fragment;
+    uint8_t first;
+    uint8_t end;
+};
+
 /* One memory operand of a logged block. */
 struct access {
     int64_t displacement;
@@ -116,8 +123,10 @@ enum exit_kind {
     EXIT_STALE,     /* the fragment's source may have changed */
     EXIT_COUNTDOWN, /* the logged block may hold an overflow */
     EXIT_HOT,       /* the fragment has run often enough to be replaced */
+    EXIT_REQUEST,   /* the program has made a client request */
     /* The rest are detours, after which the thread goes on within the fragment. */
     EXIT_EXPIRED,    /* a countdown has run out */
+    EXIT_LOG_FULL,   /* the log of transfers has no room */
     EXIT_ODD_CALL,   /* the shadow stack is full, or has calls that are over */
     EXIT_ODD_RETURN, /* its innermost call is not the one that returns */
 };

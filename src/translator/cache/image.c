@@ -15,6 +15,7 @@ enum part {
     PART_TRAMPOLINES,
     PART_EXITS,
     PART_DETAILS,
+    PART_STRETCHES,
     PART_CODE,
     PART_TRAMPOLINE_CODE,
     PART_COUNT
@@ -82,6 +83,8 @@ static void find_parts(const struct cache *cache, struct part_place *parts)
                                              cache->exit_capacity };
     parts[PART_DETAILS] =
         (struct part_place){ cache->details, 1, cache->details_used, cache->main.end };
+    parts[PART_STRETCHES] = (struct part_place){ cache->stretches, sizeof(struct stretch),
+                                                 cache->stretch_count, process.most_stretches };
     parts[PART_CODE] = code_of(cache, &cache->main, SHARED_CODE_SIZE);
     parts[PART_TRAMPOLINE_CODE] = code_of(cache, &cache->trampolines, cache->main.end);
 }
@@ -181,6 +184,7 @@ static void take_parts(struct cache *cache, const struct part_place *parts)
     cache->trampolines.next_fragment += (uint32_t)parts[PART_TRAMPOLINES].count;
     cache->exit_count = (uint32_t)parts[PART_EXITS].count;
     cache->details_used = (uint32_t)parts[PART_DETAILS].count;
+    cache->stretch_count = (uint32_t)parts[PART_STRETCHES].count;
     cache->main.used += (uint32_t)parts[PART_CODE].count;
     cache->trampolines.used += (uint32_t)parts[PART_TRAMPOLINE_CODE].count;
     cache->first_new_fragment = cache->main.next_fragment;

@@ -1,6 +1,7 @@
 #include "translator/cache/path.h"
 
 #include "translator/cache/codegen.h"
+#include "translator/cache/functions.h"
 #include "translator/cache/restartable.h"
 
 enum {
@@ -175,7 +176,8 @@ static bool go_past(const struct cache *cache, struct path *path)
     if (cache->is_logged)
         return false;
     if (last->flow == FLOW_JUMP) {
-        if (should_follow_jump(path, last))
+        point->counts_first = point->leaves_function;
+        if (!point->leaves_function && should_follow_jump(path, last))
             follow_branch(path);
         return point->is_followed;
     }
@@ -185,7 +187,8 @@ static bool go_past(const struct cache *cache, struct path *path)
     }
     bool counts_not_taken =
         last->classes.of[CLASS_INSTRUCTIONS] && cache->wanted.of[CLASS_NOT_TAKEN];
-    bool may_defer = path->is_hot && !vectors_are_scarce(process.vectors);
+    bool may_defer =
+        path->is_hot && !point->leaves_function && !vectors_are_scarce(process.vectors);
     if (may_defer && should_unroll(path)) {
         follow_branch(path);
         point->adds_not_taken = counts_not_taken;
@@ -221,12 +224,24 @@ static bool fits_on_path(const struct cache *cache, const struct path *path,
                             (!cache->is_logged || (spare & (spare - 1) && !uses_elements(next))));
 }
 
+/* `function` is empty for generated code, which is all one as far as jumps go. */
+static bool leaves_function(struct soft_range function, const struct instruction *jump)
+{
+    if (jump->flow != FLOW_JUMP && jump->flow != FLOW_CONDITIONAL)
+        return false;
+    return function.end ? !range_holds(function, jump->target)
+                        : functions_find(jump->target).range.end != 0;
+}
+
 static enum soft_failure read_instructions(struct cache *cache, struct path *path)
 {
     guest_address readable_end = 0;
     enum soft_failure failure = extend(path, path->pc, &readable_end);
     bool needs_guard = true;
     size_t restartable = 0;
+    bool logs_transfers = cache->config.countdowns.logs_transfers;
+    const struct soft_range function =
+        cache->config.has_call_graph ? functions_find(path->pc).range : (struct soft_range){ 0 };
     while (!failure && path->count < path->most && page_down(path->end) == page_down(path->pc)) {
         failure = fetch(path, path->end, &readable_end);
         struct instruction *next = &path->instructions[path->count];
@@ -245,8 +260,14 @@ static enum soft_failure read_instructions(struct cache *cache, struct path *pat
         path->points[path->count - 1].is_restartable = is_restartable;
         path->points[path->count - 1].is_guarded = needs_guard && path->kind != CODE_STABLE;
         needs_guard = is_call(next->flow) || (path->kind == CODE_WRITABLE && may_write_code(next));
-        if (!go_past(cache, path) || (needs_guard && cache->is_logged) ||
-            has_most_stretches(cache, path))
+        path->points[path->count - 1].leaves_function =
+            logs_transfers && leaves_function(function, next);
+        bool goes_on = go_past(cache, path);
+        path->ends_request = cache->config.is_exact && arch_ends_client_request(next);
+        path->ends_function = logs_transfers && path->end == function.end;
+        path->points[path->count - 1].counts_first |= path->ends_function;
+        if (!goes_on || path->ends_request || path->end == function.end ||
+            (needs_guard && cache->is_logged) || has_most_stretches(cache, path))
             break;
     }
     return failure;
@@ -256,6 +277,7 @@ enum soft_failure path_find(struct cache *cache, struct path *path)
 {
     path->count = path->step_count = 0;
     path->registers = 0;
+    path->ends_function = path->ends_request = false;
     path->kind = CODE_STABLE;
     path->end = path->pc;
     if (path->origin)

@@ -17,6 +17,7 @@ struct path_point {
     bool adds_not_taken;     /* ... and whose exit therefore counts as not taken */
     bool is_guarded;         /* the source from here to the next guard is checked first */
     bool counts_first;       /* its exit, or where it goes, expects nothing to be left uncounted */
+    bool leaves_function;    /* a direct jump that an exact call graph must be told of */
     bool is_restartable;     /* it accesses memory within a critical section of rseq */
     uint16_t element_vector; /* what each of its elements counts, if that is wanted; or else 0 */
 
@@ -40,6 +41,8 @@ struct path {
     uint16_t registers; /* that it uses */
     uint16_t vector;    /* of a logged block or a system call, as a whole */
     guest_address end;  /* where the program is if it runs through */
+    bool ends_function; /* so running through leads into the next one */
+    bool ends_request;  /* a client request */
     size_t count;
     size_t step_count;
     struct instruction instructions[MOST_INSTRUCTIONS];

@@ -112,4 +112,7 @@ _Noreturn void arch_return_from_signal(struct guest_thread *thread);
 
 #pragma GCC visibility pop
 
+/* Of the client request that the thread has just made; see process/client_requests.h. */
+guest_address arch_client_request_arguments(const struct guest_thread *thread);
+
 #endif

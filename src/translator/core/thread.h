@@ -2,7 +2,7 @@
 #ifndef TALLY_TRANSLATOR_CORE_THREAD_H
 #define TALLY_TRANSLATOR_CORE_THREAD_H
 
-#include "translator/support/sys.h"
+#include "translator/core/vectors.h"
 
 #include <arch_layout.h>
 
@@ -82,6 +82,7 @@ struct guest_thread {
     bool is_displacing;
     uint64_t elements_start; /* these two are elements.c's */
     uint64_t elements_note;
+    uint8_t *transfer_cursor; /* see tools/call_graph.h */
 
     atomic_int tid;      /* 0 unless the thread is translated */
     bool fell;           /* it came to `pc` by a branch not taken, which is yet to be counted */
@@ -97,6 +98,7 @@ struct guest_thread {
     struct cache *cache;
     struct log_reader *log_reader;
     struct countdown_sampler *countdown_sampler;
+    struct profile *profile;
     struct soft_thread_session *sessions;
     int32_t parent_pid;
     int32_t parent_tid;
@@ -119,6 +121,7 @@ struct guest_process {
     struct vectors *vectors;              /* the command's, or private ones */
     struct guest_thread *_Atomic threads; /* only ever grows, so it is walked without the lock */
     uint32_t translated;                  /* how many threads, vfork children apart */
+    uint32_t most_stretches;              /* that a thread has counters for */
     enum soft_failure abandoned;          /* all threads are to go native */
     bool may_use_helper;                  /* see process/exe_link.h */
     int hidden_descriptors[3];            /* see process/descriptors.h */
@@ -129,6 +132,12 @@ extern struct guest_process process __attribute__((visibility("hidden")));
 static inline uint64_t *thread_counters(const struct guest_thread *thread)
 {
     return (uint64_t *)((uint64_t)thread + AT_COUNTERS);
+}
+
+/* For an exact profile, one for each increment in the thread's cache. */
+static inline uint64_t *stretch_counters(const struct guest_thread *thread)
+{
+    return thread_counters(thread) + MOST_VECTORS;
 }
 
 /* Whether a system call has to leave the code cache, by the low 16 bits of its number. Entries are

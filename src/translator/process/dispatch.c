@@ -3,6 +3,7 @@
 
 #include "translator/cache/linker.h"
 #include "translator/core/arch.h"
+#include "translator/process/client_requests.h"
 #include "translator/process/rseq.h"
 #include "translator/process/sessions.h"
 #include "translator/process/signals.h"
@@ -12,6 +13,7 @@
 #include "translator/tools/access_log.h"
 #include "translator/tools/command.h"
 #include "translator/tools/countdown.h"
+#include "translator/tools/profile.h"
 #include "translator/tools/shadow_stack.h"
 
 static void count_steps(struct guest_thread *thread, const struct fragment *fragment,
@@ -33,6 +35,8 @@ static void settle(struct guest_thread *thread, const struct cut *cut)
         countdown_settle(thread, cut);
     if (thread->cache->is_logged) {
         log_drain(thread, cut);
+    } else if (thread->profile) {
+        profile_settle(thread, cut);
     } else if (cut->block) {
         count_steps(thread, cut->block, cut->steps_counted, cut->done);
     } else if (exit && exit->leaves_uncounted) {
@@ -143,6 +147,8 @@ static _Noreturn void go_on(struct guest_thread *thread, uint32_t exit)
         run_into_fault(thread);
     if (failure || !fragment)
         thread_leave(thread, failure);
+    if (exit < FIRST_EXIT)
+        profile_arrive(thread);
     dispatch_resume(thread, fragment_entry(thread->cache, fragment));
 }
 
@@ -163,8 +169,12 @@ static _Noreturn void enter_handler(struct guest_thread *thread)
     if (thread->is_dying) {
         log_drain_others(thread);
         countdown_flush_others(thread);
+        lock_take(&process.lock);
+        profiles_close(thread);
+        lock_release(&process.lock);
         thread_leave(thread, SOFT_OK);
     }
+    profile_enter_handler(thread);
     dispatch_continue(thread);
 }
 
@@ -203,6 +213,8 @@ static void make_detour(struct guest_thread *thread, const struct exit *exit)
 {
     if (exit->kind == EXIT_EXPIRED) {
         countdown_expire(thread, exit);
+    } else if (exit->kind == EXIT_LOG_FULL) {
+        profile_follow_transfers(thread);
     } else if (!mend_shadow_stack(thread, exit->kind)) {
         thread->failure = SOFT_NO_MEMORY;
         return;
@@ -233,6 +245,8 @@ void dispatch(struct guest_thread *thread)
     if (exit.kind == EXIT_COUNTDOWN)
         thread->steps_left = from->step_count;
     settle(thread, &(struct cut){ .pc = exit.pc, .fell = exit.fell, .exit = &exit });
+    if (exit.kind == EXIT_REQUEST)
+        client_request_serve(thread);
     /* A callback may have stopped or started sets. */
     if (thread->config_changed || process.abandoned)
         go_on(thread, EXIT_RESUMING);

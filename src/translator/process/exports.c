@@ -13,6 +13,7 @@
 #include "translator/process/uncounted.h"
 #include "translator/tools/access_log.h"
 #include "translator/tools/command.h"
+#include "translator/tools/profile.h"
 #include "translator/tools/replay.h"
 
 #include <unistd.h>
@@ -106,7 +107,7 @@ static enum soft_failure add_session(struct guest_thread *thread,
     session->next = thread->sessions;
     thread->sessions = session;
     session->base = (struct soft_totals){ 0 };
-    vectors_add_up(process.vectors, thread_counters(thread), &session->base);
+    thread_add_up(thread, &session->base);
     enum soft_failure failure = sessions_equip(thread);
     if (!failure && !process.command)
         failure = find_filter_ranges(thread, objects);

@@ -196,6 +196,7 @@ static enum soft_failure set_up(struct launcher *launch)
     process.command = &command;
     process.vectors = &command.shared->vectors;
     process.pid = (int)SYS(SYS_getpid);
+    process.most_stretches = cache_most_stretches(&command.config);
     if (!is_mapped)
         return SOFT_FOREIGN_EXEC;
     describe_program(launch);

@@ -2,11 +2,13 @@
 
 #include "translator/cache/cache.h"
 #include "translator/cache/code_map.h"
+#include "translator/cache/functions.h"
 #include "translator/cache/restartable.h"
 #include "translator/process/symbols.h"
 #include "translator/process/uncounted.h"
 #include "translator/tools/announce.h"
 #include "translator/tools/command.h"
+#include "translator/tools/profile.h"
 
 #include <sys/resource.h>
 #include <sys/shm.h>
@@ -17,17 +19,30 @@ static struct soft_range pages(guest_address start, uint64_t size)
     return (struct soft_range){ start, page_up(start + size) };
 }
 
-static void change(struct soft_range range, enum code_kind kind)
+/* Returns whether the range may have held code. */
+static bool change(struct soft_range range, enum code_kind kind)
 {
     lock_take(&process.lock);
-    if (range.start < range.end && code_map_change(range, kind))
+    bool held_code = range.start < range.end && code_map_change(range, kind);
+    if (held_code)
         caches_invalidate(range);
+    lock_release(&process.lock);
+    return held_code;
+}
+
+/* For a range that has come to hold something else, and not only to have other rights. */
+static void replace(struct soft_range range, enum code_kind kind)
+{
+    if (!change(range, kind) || !process.command || !process.command->config.is_exact)
+        return;
+    lock_take(&process.lock);
+    profiles_unmap(range);
     lock_release(&process.lock);
 }
 
 static void remove_range(struct soft_range range)
 {
-    change(range, CODE_NONE);
+    replace(range, CODE_NONE);
     lock_take(&process.lock);
     uncounted_forget(range);
     restartable_forget(range);
@@ -36,19 +51,23 @@ static void remove_range(struct soft_range range)
     lock_release(&process.lock);
 }
 
-static void look_for_symbols(guest_address start, long fd, uint64_t offset)
+static void look_for_symbols(struct soft_range range, long fd, uint64_t offset)
 {
-    const struct soft_filter *filter = &process.command->config.filter;
+    const struct soft_config *config = &process.command->config;
+    bool has_symbols = *config->filter.code.symbol || *config->filter.data.symbol;
     struct elf_file file;
-    if ((!*filter->code.symbol && !*filter->data.symbol) || !elf_read(&file, fd))
+    if ((!has_symbols && !config->has_call_graph) || !elf_read(&file, fd))
         return;
     for (const Elf64_Phdr *s = file.segments; s < file.segments + file.header.e_phnum; s++) {
-        if (s->p_type == PT_LOAD && s->p_flags & PF_X && page_down(s->p_offset) == offset) {
-            file.bias = start - page_down(s->p_vaddr);
-            lock_take(&process.lock);
+        if (s->p_type != PT_LOAD || !(s->p_flags & PF_X) || page_down(s->p_offset) != offset)
+            continue;
+        file.bias = range.start - page_down(s->p_vaddr);
+        lock_take(&process.lock);
+        if (has_symbols)
             command_ranges_add(&file, false);
-            lock_release(&process.lock);
-        }
+        if (config->has_call_graph && !functions_add(&file, range))
+            command_fail(process.command, SOFT_NO_MEMORY);
+        lock_release(&process.lock);
     }
 }
 
@@ -63,10 +82,10 @@ static bool is_finished_file(long fd)
 void mapping_arrived(struct guest_thread *thread, struct soft_range range, int protection,
                      bool is_private, long fd, uint64_t offset)
 {
-    change(range,
-           code_kind_of(protection, protection & PROT_EXEC && is_private && is_finished_file(fd)));
+    replace(range,
+            code_kind_of(protection, protection & PROT_EXEC && is_private && is_finished_file(fd)));
     if (process.command && protection & PROT_EXEC && fd >= 0)
-        look_for_symbols(range.start, fd, offset);
+        look_for_symbols(range, fd, offset);
     if (fd >= 0)
         announce_file(thread, range, fd, offset, protection & PROT_EXEC);
     else

@@ -4,6 +4,7 @@
 #include "translator/tools/access_log.h"
 #include "translator/tools/command.h"
 #include "translator/tools/countdown.h"
+#include "translator/tools/profile.h"
 
 /* What sessions on the whole process have asked all its threads to count. */
 static struct soft_config process_config;
@@ -38,16 +39,22 @@ enum soft_failure sessions_equip(struct guest_thread *thread)
          session = session->next)
         if (!merge(&config, &session->config))
             return SOFT_OTHER_SETTINGS;
-    countdown_configure(&config, thread);
+    if (config.is_exact)
+        profile_configure(&config, thread);
+    else
+        countdown_configure(&config, thread);
+    if (thread->cache && !cache_can_serve(thread->cache, &config))
+        profile_leave_cache(thread);
     enum soft_failure failure = cache_acquire(thread, &config);
     thread->config_changed = failure;
     failure = failure ? failure : countdown_equip(thread);
+    failure = failure ? failure : profile_equip(thread);
     return failure ? failure : log_equip(thread);
 }
 
 void session_add_run(const struct soft_thread_session *session, struct soft_totals *totals)
 {
-    vectors_add_up(process.vectors, thread_counters(session->thread), totals);
+    thread_add_up(session->thread, totals);
     for (size_t i = 0; i < CLASS_COUNT; i++)
         totals->of[i] -= session->base.of[i];
 }

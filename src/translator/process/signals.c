@@ -5,6 +5,7 @@
 #include "translator/process/signals.h"
 
 #include "translator/core/arch.h"
+#include "translator/tools/command.h"
 
 struct signal_action {
     guest_address handler;
@@ -50,11 +51,23 @@ bool signal_is_fault(uint64_t number)
            number == SIGTRAP;
 }
 
-/* A command's faults are caught even where they kill it, to count the last block exactly. */
+/*
+ * A command's faults are caught even where they kill it, to count the last block exactly. An exact
+ * profile would die with its process, so then all signals are that kill.
+ */
+static bool is_caught_by_default(uint64_t number)
+{
+    if (!process.command || signal_is_fault(number))
+        return process.command;
+    /* The kernel keeps those that are not caught from the first process of a namespace. */
+    return process.command->config.is_exact && process.pid != 1 && number != SIGKILL &&
+           number != SIGURG && number != SIGWINCH && (number < SIGCHLD || number > SIGTTOU);
+}
+
 static bool needs_stub(uint64_t number, const struct signal_action *action)
 {
     if (action->handler == DEFAULT)
-        return process.command && signal_is_fault(number);
+        return is_caught_by_default(number);
     return action->handler >= FIRST_REAL_HANDLER && !is_stub(action->handler);
 }
 
@@ -141,7 +154,7 @@ void signals_wrap_after_exec(void)
     /* An exec leaves each signal at its default or ignored, and clears the flags. */
     for (uint64_t number = 1; number <= LAST_SIGNAL; number++) {
         struct signal_action action = { .handler = DEFAULT };
-        if (!signal_is_fault(number))
+        if (!is_caught_by_default(number))
             continue;
         wrap(&action);
         replace(number, &(struct signal_action){ .handler = DEFAULT }, &action);

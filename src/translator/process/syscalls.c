@@ -15,6 +15,7 @@
 #include "translator/tools/announce.h"
 #include "translator/tools/command.h"
 #include "translator/tools/countdown.h"
+#include "translator/tools/profile.h"
 
 #include <sched.h>
 #include <sys/prctl.h>
@@ -66,13 +67,16 @@ static long call_exit(struct guest_thread *thread, const struct system_call *cal
     lock_take(&process.lock);
     if (is_group && !thread->is_vfork_child) {
         await_vfork_children();
+        profiles_close(thread);
         saved_code_store(thread->cache);
         release_idle_slots();
         command_release_slot(thread);
         SYS(SYS_exit_group, status);
     }
-    if (thread->is_vfork_child)
+    if (thread->is_vfork_child) {
+        profiles_close(thread);
         command_release_slot(thread);
+    }
     thread_retire(thread);
     lock_release(&process.lock);
     if (is_group)
@@ -96,12 +100,16 @@ static long call_exec(struct guest_thread *thread, const struct system_call *cal
     };
     log_drain_others(thread);
     countdown_flush_others(thread);
-    if (!thread->is_vfork_child) {
-        lock_take(&process.lock);
+    lock_take(&process.lock);
+    profiles_close(thread);
+    if (!thread->is_vfork_child)
         release_idle_slots();
-        lock_release(&process.lock);
-    }
-    return exec_program(&request);
+    lock_release(&process.lock);
+    long result = exec_program(&request);
+    lock_take(&process.lock);
+    profiles_reopen(thread);
+    lock_release(&process.lock);
+    return result;
 }
 
 static long call_prctl(struct guest_thread *thread, const struct system_call *call)

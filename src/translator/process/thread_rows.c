@@ -1,6 +1,7 @@
 #include "translator/process/thread_rows.h"
 
 #include "translator/tools/access_log.h"
+#include "translator/tools/profile.h"
 
 struct process_row {
     struct soft_thread_row shown; /* while the thread runs, with minus its totals at the start */
@@ -37,7 +38,7 @@ void thread_rows_open(struct guest_thread *thread)
     }
     struct process_row *row = &rows[row_count++];
     *row = (struct process_row){ { .pid = process.pid, .tid = thread->tid }, thread };
-    vectors_add_up(process.vectors, thread_counters(thread), &row->shown.totals);
+    thread_add_up(thread, &row->shown.totals);
     for (size_t i = 0; i < CLASS_COUNT; i++)
         row->shown.totals.of[i] = -row->shown.totals.of[i];
     thread->row = (uint32_t)row_count;
@@ -51,9 +52,9 @@ void thread_rows_begin(void)
             thread_rows_open(thread);
 }
 
-static void complete(struct soft_thread_row *shown, const struct guest_thread *thread)
+static void complete(struct soft_thread_row *shown, struct guest_thread *thread)
 {
-    vectors_add_up(process.vectors, thread_counters(thread), &shown->totals);
+    thread_add_up(thread, &shown->totals);
     memcpy(shown->name, thread->name, sizeof shown->name);
 }
 

@@ -162,6 +162,8 @@ size_t elf_build_id(const struct elf_file *file, uint8_t id[SOFT_BUILD_ID_SIZE])
 struct symbol_walk {
     const uint8_t *image;
     uint64_t size;
+    const Elf64_Shdr *sections;
+    size_t section_count;
     unsigned type;
     elf_symbol_visitor *visit;
     void *context;
@@ -188,23 +190,99 @@ static void walk_table(const struct symbol_walk *walk, const Elf64_Shdr *table,
                         walk->context);
 }
 
-void elf_each_symbol(const struct elf_file *file, unsigned type, elf_symbol_visitor *visit,
-                     void *context)
+static bool map_image(struct symbol_walk *walk, const struct elf_file *file)
 {
     struct stat status = { 0 };
     SYS(SYS_fstat, file->fd, &status);
-    const uint8_t *image = sys_map((size_t)status.st_size, PROT_READ, MAP_PRIVATE, file->fd);
-    if (!image)
-        return;
-    struct symbol_walk walk = { image, (uint64_t)status.st_size, type, visit, context };
-    size_t count = file->header.e_shnum;
-    if (in_image(&walk, file->header.e_shoff, count * sizeof(Elf64_Shdr))) {
-        const Elf64_Shdr *sections = (const Elf64_Shdr *)(walk.image + file->header.e_shoff);
-        for (const Elf64_Shdr *s = sections; s < sections + count; s++)
-            if ((s->sh_type == SHT_SYMTAB || s->sh_type == SHT_DYNSYM) && s->sh_link < count)
-                walk_table(&walk, s, &sections[s->sh_link]);
+    walk->size = (uint64_t)status.st_size;
+    walk->image = sys_map(walk->size, PROT_READ, MAP_PRIVATE, file->fd);
+    if (walk->image &&
+        in_image(walk, file->header.e_shoff, file->header.e_shnum * sizeof(Elf64_Shdr))) {
+        walk->sections = (const Elf64_Shdr *)(walk->image + file->header.e_shoff);
+        walk->section_count = file->header.e_shnum;
     }
-    SYS(SYS_munmap, image, status.st_size);
+    return walk->image;
+}
+
+static void walk_tables(const struct symbol_walk *walk)
+{
+    for (size_t i = 0; i < walk->section_count; i++) {
+        const Elf64_Shdr *s = &walk->sections[i];
+        if ((s->sh_type == SHT_SYMTAB || s->sh_type == SHT_DYNSYM) &&
+            s->sh_link < walk->section_count)
+            walk_table(walk, s, &walk->sections[s->sh_link]);
+    }
+}
+
+void elf_each_symbol(const struct elf_file *file, unsigned type, elf_symbol_visitor *visit,
+                     void *context)
+{
+    struct symbol_walk walk = { .type = type, .visit = visit, .context = context };
+    if (!map_image(&walk, file))
+        return;
+    walk_tables(&walk);
+    SYS(SYS_munmap, walk.image, walk.size);
+}
+
+struct start_walk {
+    elf_start_visitor *visit;
+    void *context;
+};
+
+static void walk_unwinding_table(const struct symbol_walk *walk, const Elf64_Phdr *segment,
+                                 const struct start_walk *starts)
+{
+    /* The version and the encodings that all linkers write: numbers of 32 bits, from the table. */
+    static const uint8_t usual[] = { 1, 0x1b, 0x03, 0x3b };
+    struct {
+        uint8_t encodings[sizeof usual];
+        int32_t frames;
+        uint32_t count;
+        int32_t entries[][2];
+    } const *table = segment ? (const void *)(walk->image + segment->p_offset) : NULL;
+    if (!table || !in_image(walk, segment->p_offset, sizeof *table) ||
+        memcmp(table->encodings, usual, sizeof usual) != 0 ||
+        !in_image(walk, segment->p_offset + sizeof *table, table->count * sizeof *table->entries))
+        return;
+    for (uint32_t i = 0; i < table->count; i++)
+        starts->visit(segment->p_vaddr + (uint64_t)table->entries[i][0], false, starts->context);
+}
+
+static void walk_stubs(const struct symbol_walk *walk, size_t names_section,
+                       const struct start_walk *starts)
+{
+    enum {
+        USUAL_STUB_SIZE = 16
+    };
+    for (size_t i = 0; i < walk->section_count && names_section < walk->section_count; i++) {
+        const Elf64_Shdr *s = &walk->sections[i];
+        uint64_t name = walk->sections[names_section].sh_offset + s->sh_name;
+        if (!in_image(walk, name, 4) || memcmp(walk->image + name, ".plt", 4) != 0 ||
+            !in_image(walk, s->sh_offset, s->sh_size))
+            continue;
+        uint64_t step = s->sh_entsize ? s->sh_entsize : USUAL_STUB_SIZE;
+        for (uint64_t at = 0; at < s->sh_size && step <= s->sh_size; at += step)
+            starts->visit(s->sh_addr + at, true, starts->context);
+    }
+}
+
+static void visit_symbol_start(const char *name, struct soft_range extent, void *context)
+{
+    const struct start_walk *starts = context;
+    (void)name;
+    starts->visit(extent.start, false, starts->context);
+}
+
+void elf_each_function_start(const struct elf_file *file, elf_start_visitor *visit, void *context)
+{
+    struct start_walk starts = { visit, context };
+    struct symbol_walk walk = { .type = STT_FUNC, .visit = visit_symbol_start, .context = &starts };
+    if (!map_image(&walk, file))
+        return;
+    walk_unwinding_table(&walk, elf_segment(file, PT_GNU_EH_FRAME), &starts);
+    walk_stubs(&walk, file->header.e_shstrndx, &starts);
+    walk_tables(&walk);
+    SYS(SYS_munmap, walk.image, walk.size);
 }
 
 uint64_t elf_find_export(const struct elf_file *file, const char *name)

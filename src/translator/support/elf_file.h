@@ -43,4 +43,9 @@ typedef void elf_symbol_visitor(const char *name, struct soft_range extent, void
 void elf_each_symbol(const struct elf_file *file, unsigned type, elf_symbol_visitor *visit,
                      void *context);
 
+/* Visits where functions begin, as linked: those of the unwinding table in order, and then the
+ * entries of the procedure linkage table and the symbols. Some come more than once. */
+typedef void elf_start_visitor(uint64_t start, bool is_stub, void *context);
+void elf_each_function_start(const struct elf_file *file, elf_start_visitor *visit, void *context);
+
 #endif

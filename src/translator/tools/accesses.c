@@ -1,5 +1,7 @@
 #include "translator/tools/accesses.h"
 
+#include "translator/tools/profile.h"
+
 /*
  * One access as the model sees it: an ordinary operand, the active lanes of a masked one, one lane
  * of a gather, or what a `rep` instruction touches of one line.
@@ -143,6 +145,8 @@ static void sample_piece(struct log_reader *reader)
 {
     if (reader->sampler && reader->run.delta_count)
         sampler_observe_part(reader->sampler, reader->thread, &reader->run);
+    if (reader->thread->profile)
+        profile_observe(reader->thread, &reader->run, true);
     reader->run.delta_count = 0;
 }
 

@@ -257,6 +257,8 @@ enum soft_failure command_read(struct soft_command *command, struct soft_totals 
         pending = pending ? pending : command_slot(command, i)->pending_failure;
     }
     int failure = shared->failure ? shared->failure : pending;
+    if (!failure && shared->open_profiles)
+        return SOFT_PROFILE_LOST;
     if (!failure && *command->config.filter.code.symbol && !shared->found_function)
         return SOFT_NO_FUNCTION;
     if (!failure && *command->config.filter.data.symbol && !shared->found_variable)

@@ -41,6 +41,7 @@ struct command_shared {
     atomic_bool found_function;
     atomic_bool found_variable;
     atomic_int failure;
+    atomic_int open_profiles; /* of threads that have yet to hand their exact counts over */
     atomic_uint slots_used;
     atomic_uint next_sweep; /* at this many slots, look for those of dead processes */
     atomic_uint rows_used;

@@ -41,9 +41,9 @@ static bool add_countdowns(struct soft_countdowns *countdowns, const struct soft
     countdowns->follows_calls |= sampling->call_chains;
     for (uint32_t i = 0; i < sampling->trigger_count; i++) {
         struct soft_countdown *countdown = &countdowns->items[countdowns->count++];
-        countdown->weights = sampling->triggers[i].weights;
-        for (size_t which = 0; which < CLASS_COUNT; which++)
-            countdown->classes |= countdown->weights.of[which] ? CLASS_BIT(which) : 0;
+        const struct soft_countdown made = countdown_of(&sampling->triggers[i].weights);
+        countdown->weights = made.weights;
+        countdown->classes = made.classes;
         if (countdown->classes & DYNAMIC_CLASSES)
             return false;
     }

@@ -46,6 +46,8 @@ size_t repeats_multiply(const struct repeats *repeats, struct log_reader *reader
 {
     const struct cache *cache = reader->run.cache;
     size_t iterations = repeats->iterations - REPLAYED_ITERATIONS;
+    if (reader->thread->profile)
+        return 0;
     if (reader->sampler)
         iterations = sampler_multiply(reader->sampler, iterations);
     for (size_t i = 0; i < CLASS_COUNT; i++)

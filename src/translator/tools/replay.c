@@ -1,6 +1,7 @@
 #include "translator/tools/replay.h"
 
 #include "translator/tools/accesses.h"
+#include "translator/tools/profile.h"
 
 static inline unsigned touch(struct model *model, enum access_stream stream, guest_address address)
 {
@@ -120,6 +121,10 @@ bool replay_block(struct guest_thread *thread, const struct fragment *block, con
         replay_operands(reader, record);
     if (done == block->step_count && ends_in_branch(block) && next_pc)
         replay_branch(reader, block, next_pc, next_fell);
+    if (thread->profile) {
+        run->stack = run->taken ? record[block->record_size / sizeof *record - 1] : 0;
+        profile_observe(thread, run, false);
+    }
     return reader->sampler && sampler_observe(reader->sampler, thread, run);
 }
 
@@ -129,6 +134,8 @@ bool replay_unfinished(struct guest_thread *thread, const struct fragment *block
     struct log_reader *reader = thread->log_reader;
     begin_block(&reader->run, block, 0);
     replay_elements(reader, block, record + 1, false);
+    if (thread->profile)
+        profile_observe(thread, &reader->run, true);
     return reader->sampler && sampler_observe(reader->sampler, thread, &reader->run);
 }
 

@@ -92,6 +92,15 @@ void ring_put_sample(struct soft_ring *ring, const struct guest_thread *thread, 
                      const struct soft_sample *sample, const struct callers *callers,
                      const struct soft_branch *branches)
 {
+    int32_t pid = thread->is_vfork_child ? thread->tid : process.pid;
+    ring_put_from(&(struct sample_origin){ ring, pid, thread->tid, time }, sample, callers,
+                  branches);
+}
+
+void ring_put_from(const struct sample_origin *origin, const struct soft_sample *sample,
+                   const struct callers *callers, const struct soft_branch *branches)
+{
+    struct soft_ring *ring = origin->ring;
     struct soft_sample head = *sample;
     bool is_cut = callers && callers->count >= SOFT_MOST_FRAMES;
     head.depth = (uint16_t)(is_cut ? SOFT_MOST_FRAMES : callers ? callers->count + 1 : 0);
@@ -107,7 +116,7 @@ void ring_put_sample(struct soft_ring *ring, const struct guest_thread *thread, 
         own_branches[i] = branches[i];
     if (callers)
         write_frames((guest_address *)(own_branches + head.branch_count), &head, callers);
-    finish(ring, position, thread->is_vfork_child ? thread->tid : process.pid, thread->tid, time);
+    finish(ring, position, origin->pid, origin->tid, origin->time);
 }
 
 static bool is_finished(const struct soft_ring *ring, uint64_t position)

@@ -46,6 +46,16 @@ void ring_put(struct soft_ring *ring, const struct soft_record *record);
 void ring_put_sample(struct soft_ring *ring, const struct guest_thread *thread, uint64_t time,
                      const struct soft_sample *sample, const struct callers *callers,
                      const struct soft_branch *branches);
+struct sample_origin {
+    struct soft_ring *ring;
+    int32_t pid;
+    int32_t tid;
+    uint64_t time;
+};
+
+/* The same, for a thread that may have ended. */
+void ring_put_from(const struct sample_origin *origin, const struct soft_sample *sample,
+                   const struct callers *callers, const struct soft_branch *branches);
 /* Also hands over how many records were dropped since the last call. */
 bool ring_take(struct soft_ring *ring, struct soft_record *record, struct soft_history *history,
                uint64_t *lost);

@@ -78,7 +78,7 @@ void sampler_find_triggers(struct sampler *sampler, struct guest_thread *thread)
     sampler->listener_count = 0;
     sampler->wants_history = false;
     sampler->branch_sorts = 0;
-    if (process.command)
+    if (process.command && !process.command->config.is_exact)
         add_listeners(sampler, &sampler->for_command, process.command->ring, NULL);
     for (struct soft_thread_session *session = thread->sessions; session; session = session->next)
         add_listeners(sampler, &session->sampling, session->ring, session);

@@ -26,6 +26,7 @@ struct block_run {
     guest_address next_pc; /* 0 if it is not known */
     bool taken;            /* it ended in a taken branch */
     bool mispredicted;
+    guest_address stack; /* before its branch, if an exact call graph is wanted */
     guest_address addresses[MOST_ACCESSES];
     uint8_t outcomes[MOST_ACCESSES]; /* as model_touch gives them */
     uint32_t delta_count;

@@ -3,6 +3,7 @@
 #include "translator/arch/x86_64/call_tracking.h"
 #include "translator/arch/x86_64/logging.h"
 #include "translator/arch/x86_64/segment.h"
+#include "translator/arch/x86_64/transfer_log.h"
 #include "translator/cache/codegen.h"
 
 enum {
@@ -117,6 +118,21 @@ struct fragment *arch_emit_lookup(struct cache *cache, guest_address pc)
     return fragment;
 }
 
+/* A signal that comes while the transfer is logged finds the branch yet to be taken. */
+static void emit_conditional_transfer(struct builder *builder, const struct instruction *branch,
+                                      struct exit exit)
+{
+    struct code *code = &builder->code;
+    builder_restore(builder, builder->state.spilled);
+    builder_set_flags(builder, 0, MARK_RUN);
+    const struct mark state = builder->state;
+    uint8_t *not_taken = emit_branch(code, opposite_condition(branch->condition), code->at);
+    emit_direct_transfer(builder, TRANSFER_JUMP, branch->pc + branch->length, branch->target);
+    builder_exit(builder, ALWAYS, exit);
+    aim_branch(not_taken, code->at);
+    builder->state = state;
+}
+
 static void emit_conditional(struct builder *builder, size_t index)
 {
     const struct path *path = builder->path;
@@ -129,7 +145,9 @@ static void emit_conditional(struct builder *builder, size_t index)
     unsigned fell =
         builder->cache->is_logged && branch->classes.of[CLASS_CONDITIONAL] ? MARK_FELL : 0;
     uint8_t *not_taken = NULL;
-    if (branch->flow == FLOW_CONDITIONAL) {
+    if (point->leaves_function) {
+        emit_conditional_transfer(builder, branch, exit);
+    } else if (branch->flow == FLOW_CONDITIONAL) {
         unsigned condition = branch->condition;
         builder_exit(builder, point->is_followed ? opposite_condition(condition) : condition, exit);
     } else {
@@ -187,9 +205,12 @@ static void load_target(struct builder *builder, const struct instruction *branc
     bool needs_displaced = builder->cache->is_logged && branch->registers & REGISTER_BIT(R11);
     if (needs_displaced)
         emit_load_displaced(builder);
+    emit_transfer_room_check(builder);
     read_target(builder, branch);
     if (needs_displaced)
         emit_load_cursor(builder);
+    emit_indirect_transfer(builder, is_call(branch->flow) ? TRANSFER_CALL : TRANSFER_JUMP,
+                           branch->pc + branch->length);
 }
 
 static void emit_dispatch(struct builder *builder)
@@ -232,6 +253,8 @@ static void enter_callee(struct builder *builder, const struct instruction *call
 static bool emit_call(struct builder *builder, const struct instruction *call)
 {
     guest_address next = call->pc + call->length;
+    if (call->flow == FLOW_CALL && call->target != next)
+        emit_direct_transfer(builder, TRANSFER_CALL, next, call->target);
     if (call->flow == FLOW_INDIRECT_CALL)
         load_target(builder, call);
     else
@@ -279,6 +302,7 @@ void emit_call_tails(struct builder *builder)
 static void emit_program_return(struct builder *builder, const struct instruction *branch)
 {
     struct code *code = &builder->code;
+    emit_return_transfer(builder, branch->pc + branch->length);
     builder_restore(builder, ~(unsigned)LOOKUP_REGISTERS);
     builder_spill(builder, LOOKUP_REGISTERS);
     builder_set_flags(builder, 0, MARK_RUN);
@@ -311,6 +335,9 @@ bool emit_program_branch(struct builder *builder, size_t index)
         emit_conditional(builder, index);
         return true;
     case FLOW_JUMP:
+        if (point->leaves_function)
+            emit_direct_transfer(builder, TRANSFER_JUMP, branch->pc + branch->length,
+                                 branch->target);
         if (point->is_followed)
             builder_complete_step(builder, 0);
         else

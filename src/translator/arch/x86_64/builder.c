@@ -105,9 +105,10 @@ void builder_exit(struct builder *builder, unsigned condition, struct exit exit)
     exit.fragment = (uint32_t)(builder->fragment - cache->fragments);
     exit.done += builder->state.done;
     exit.counted = builder->state.counted;
-    exit.leaves_uncounted =
-        !cache->is_logged &&
-        (exit.adds_not_taken || !vectors_equal(&sums[exit.done], &sums[exit.counted]));
+    bool is_settled = cache->config.counts_stretches
+                          ? exit.done == exit.counted
+                          : vectors_equal(&sums[exit.done], &sums[exit.counted]);
+    exit.leaves_uncounted = !cache->is_logged && (exit.adds_not_taken || !is_settled);
     exit.is_jump = condition == ALWAYS;
     cache_add_exit(cache, exit);
     /* The caller marks what comes next. */

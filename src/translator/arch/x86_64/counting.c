@@ -3,15 +3,34 @@
 #include "translator/arch/x86_64/detours.h"
 #include "translator/cache/count_plan.h"
 
+/* Vectors are numbered anew in each command, but stretches keep their numbers. */
+static void relocate_counter(struct builder *builder)
+{
+    if (!builder->cache->config.counts_stretches)
+        builder_relocate_last(builder, RELOCATION_COUNTER);
+}
+
+/* Its place among the thread's counters. */
+static uint32_t choose_counter(const struct builder *builder, uint16_t vector, uint8_t counted)
+{
+    struct cache *cache = builder->cache;
+    if (!cache->config.counts_stretches)
+        return vector;
+    cache->stretches[cache->stretch_count] =
+        (struct stretch){ (uint32_t)(builder->fragment - cache->fragments), builder->state.counted,
+                          counted };
+    return MOST_VECTORS + cache->stretch_count++;
+}
+
 static void increment_through_rcx(struct builder *builder, struct memory counter)
 {
     builder_spill(builder, REGISTER_BIT(RCX));
     builder_set_flags(builder, 0, MARK_RUN);
     emit_load(&builder->code, RCX, counter);
-    builder_relocate_last(builder, RELOCATION_COUNTER);
+    relocate_counter(builder);
     emit_lea(&builder->code, RCX, at_register(RCX, 1));
     emit_store(&builder->code, counter, RCX);
-    builder_relocate_last(builder, RELOCATION_COUNTER);
+    relocate_counter(builder);
 }
 
 static void emit_subtraction(struct builder *builder, uint32_t index, int64_t weight,
@@ -21,6 +40,8 @@ static void emit_subtraction(struct builder *builder, uint32_t index, int64_t we
     emit_subtract_constant(&builder->code, countdown, (int32_t)weight);
     builder->state.flags &= (uint16_t) ~(MARK_SUBTRACTED | MARK_RUN);
     builder_set_flags(builder, (index + 1) * MARK_ONE_SUBTRACTED, 0);
+    if (builder->cache->config.is_exact)
+        return;
     struct detour_tail *tail = emit_detour(builder, CONDITION_LESS, EXIT_EXPIRED);
     tail->exit.detour.stretch_end = stretch_end;
     tail->exit.detour.countdown = (uint8_t)index;
@@ -39,12 +60,13 @@ void emit_count(struct builder *builder, uint16_t vector, uint8_t counted, bool 
         saves_flags = !flags_are_dead;
         emit_subtraction(builder, i, weight, counted);
     }
-    struct memory counter = thread_field(AT_COUNTERS + vector * (uint32_t)sizeof(uint64_t));
-    if (vector == EMPTY_VECTOR) {
+    uint32_t number = choose_counter(builder, vector, counted);
+    struct memory counter = thread_field(AT_COUNTERS + number * (uint32_t)sizeof(uint64_t));
+    if (number == EMPTY_VECTOR) {
         /* Nothing that it stands for is wanted. */
     } else if (flags_are_dead || saves_flags) {
         emit_increment(&builder->code, counter);
-        builder_relocate_last(builder, RELOCATION_COUNTER);
+        relocate_counter(builder);
     } else {
         increment_through_rcx(builder, counter);
     }
@@ -57,7 +79,7 @@ void emit_count(struct builder *builder, uint16_t vector, uint8_t counted, bool 
 
 void emit_waiting_samples_test(struct builder *builder)
 {
-    if (!builder->cache->config.countdowns.count)
+    if (!builder->cache->config.countdowns.count || builder->cache->config.is_exact)
         return;
     emit_load_byte(&builder->code, R11,
                    thread_field(offsetof(struct guest_thread, expiries.are_waiting)));

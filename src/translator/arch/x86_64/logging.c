@@ -151,6 +151,10 @@ void emit_logged_instruction(struct builder *builder, size_t step)
 void emit_record_end(struct builder *builder)
 {
     builder_set_flags(builder, 0, MARK_RUN);
+    if (builder->cache->config.has_call_graph) {
+        emit_store(&builder->code, next_word(builder), RSP);
+        builder->fragment->record_size += sizeof(uint64_t);
+    }
     if (builder->cursor != R11)
         emit_displace(builder);
     emit_lea(&builder->code, R11, next_word(builder));

@@ -3,6 +3,7 @@
 #include "translator/arch/x86_64/builder.h"
 #include "translator/arch/x86_64/elements.h"
 #include "translator/arch/x86_64/glue.h"
+#include "translator/tools/call_graph.h"
 #include "translator/tools/command.h"
 
 enum {
@@ -69,7 +70,10 @@ static unsigned recover_in_expiry(struct guest_thread *thread, mcontext_t *conte
 /* Sees to what was done for the sake of samples, ahead of a count or a branch. */
 static void recover_sampling(struct guest_thread *thread, const struct mark *mark)
 {
-    if (mark->flags & MARK_CALL_PUSHED)
+    const struct soft_countdowns *countdowns = &thread->cache->config.countdowns;
+    if (mark->flags & MARK_CALL_PUSHED && countdowns->logs_transfers)
+        thread->transfer_cursor -= transfer_size(countdowns->count);
+    else if (mark->flags & MARK_CALL_PUSHED)
         thread->calls.next--;
     if (mark->flags & MARK_CALL_POPPED)
         thread->calls.next++;

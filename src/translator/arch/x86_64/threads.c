@@ -43,7 +43,7 @@ void arch_set_thread_register(struct guest_thread *thread)
 
 size_t arch_thread_size(void)
 {
-    return AT_COUNTERS + COUNTER_BYTES;
+    return AT_COUNTERS + COUNTER_BYTES + page_up(process.most_stretches * sizeof(uint64_t));
 }
 
 void arch_prepare_thread(struct guest_thread *thread)

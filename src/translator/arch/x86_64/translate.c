@@ -8,6 +8,7 @@
 #include "translator/arch/x86_64/guards.h"
 #include "translator/arch/x86_64/logging.h"
 #include "translator/arch/x86_64/replayer.h"
+#include "translator/arch/x86_64/transfer_log.h"
 #include "translator/cache/codegen.h"
 #include "translator/cache/count_plan.h"
 
@@ -182,9 +183,13 @@ struct fragment *arch_emit_fragment(struct cache *cache, const struct path *path
         emit_program_syscall(builder);
     else
         runs_on = cache->is_logged ? emit_logged_block(builder) : emit_counted_path(builder);
+    if (runs_on && path->ends_function)
+        emit_direct_transfer(builder, TRANSFER_JUMP, path->end, path->end);
     if (runs_on)
         builder_exit(builder, ALWAYS,
-                     (struct exit){ .pc = path->end, .fell = builder->state.flags & MARK_FELL });
+                     (struct exit){ .pc = path->end,
+                                    .kind = path->ends_request ? EXIT_REQUEST : EXIT_LINKABLE,
+                                    .fell = builder->state.flags & MARK_FELL });
     emit_call_tails(builder);
     emit_detour_tails(builder);
     builder_finish(builder);

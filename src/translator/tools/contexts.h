@@ -1,0 +1,55 @@
+/*
+ * A calling context tree: a node for each chain of functions from a thread's first, with what was
+ * counted in its last function. Two things keep it small.
+ *
+ * Recursion is folded. A call that repeats an earlier one of the chain leads back to that one's
+ * node, unless a new function has joined the chain since. So a chain always holds all the functions
+ * that are on the stack.
+ *
+ * When there are too many nodes even so, the lightest are pruned, and their counts go to the
+ * nearest caller that stays.
+ */
+#ifndef TALLY_TRANSLATOR_TOOLS_CONTEXTS_H
+#define TALLY_TRANSLATOR_TOOLS_CONTEXTS_H
+
+#include "translator/support/table.h"
+
+enum {
+    NO_CONTEXT = 0 /* the parent of a thread's first function */
+};
+
+struct context_node {
+    struct table_key key; /* its parent, and the number of its function */
+    uint32_t target;      /* itself, or the node that it is folded into */
+    bool is_repeat;       /* its function is in its parent's chain too */
+    bool is_pinned;       /* pruning must keep it */
+    /* For each event what its function counted, and then for each what pruned callees did. */
+    uint64_t counts[];
+};
+
+struct context_tree {
+    struct table nodes;
+    uint32_t event_count;
+};
+
+static inline struct context_tree contexts_make(uint32_t event_count)
+{
+    size_t size = sizeof(struct context_node) + 2 * sizeof(uint64_t) * event_count;
+    return (struct context_tree){ { .row_size = size }, event_count };
+}
+
+static inline struct context_node *context_at(const struct context_tree *tree, uint32_t number)
+{
+    return table_row(&tree->nodes, number);
+}
+
+/* The node for a call. `is_active` says that the function is on the stack. 0 without memory. */
+uint32_t contexts_enter(struct context_tree *tree, uint32_t parent, uint32_t function,
+                        bool is_active);
+/*
+ * Fills `pruned` with at most `most` of the nodes, and the pinned ones. Each node of the old tree
+ * is left with its number in the new one as its `target`. False without memory.
+ */
+bool contexts_prune(struct context_tree *tree, struct context_tree *pruned, uint32_t most);
+
+#endif

@@ -1,0 +1,523 @@
+#include "translator/tools/profile.h"
+
+#include "translator/cache/count_plan.h"
+#include "translator/cache/functions.h"
+#include "translator/core/arch.h"
+#include "translator/tools/access_log.h"
+#include "translator/tools/address_counts.h"
+#include "translator/tools/command.h"
+#include "translator/tools/countdown.h"
+
+#include <signal.h>
+
+enum {
+    /* The log of transfers ends at a multiple of this, which translated code tests for. */
+    LOG_ALIGNMENT = 1 << 16,
+    LOG_BYTES = 32 << 10,
+    MOST_ENDED = 256,
+};
+
+struct profile {
+    atomic_int lock;
+    bool is_open; /* it is among those that the reader would miss if the process were killed */
+    bool is_toggled_off;
+    bool is_paused; /* by that, or with the whole process */
+    int32_t pid;
+    int32_t tid;
+    struct address_counts counts;
+    /* Another thread cannot zero a running one's counters, so it notes how much it has taken. */
+    struct buffer taken;
+    struct call_graph graph;
+    int64_t countdowns[SOFT_MOST_TRIGGERS]; /* with the access log, in the place of the thread's */
+    uint8_t *log;
+    const uint8_t *followed;
+    struct profile *next_ended;
+    uint8_t room_for_log[LOG_BYTES + LOG_ALIGNMENT];
+};
+
+static const struct soft_range everywhere = { 0, UINT64_MAX };
+static struct soft_countdown events[SOFT_MOST_TRIGGERS];
+static uint32_t event_count;
+static bool has_graphs;
+static bool is_stopped;
+static bool has_had_request;
+static struct profile *ended;
+static size_t ended_count;
+
+void profile_configure(struct soft_config *config, const struct guest_thread *thread)
+{
+    bool suffices =
+        !config->filter.data.given && !(config->classes & (MODELLED_CLASSES | BYTE_CLASSES));
+    for (const struct soft_thread_session *own = thread->sessions; own; own = own->next)
+        suffices &= !own->sampling.trigger_count;
+    if (suffices && config->has_call_graph) {
+        countdown_configure(config, thread);
+        suffices = config->countdowns.logs_transfers = config->countdowns.count;
+        config->countdowns.follows_calls = false;
+    }
+    config->counts_stretches = suffices;
+}
+
+static void set_open(struct profile *profile, bool is_open)
+{
+    if (profile->is_open != is_open)
+        process.command->shared->open_profiles += is_open ? 1 : -1;
+    profile->is_open = is_open;
+}
+
+static struct profile *create(void)
+{
+    const struct soft_sampling *sampling = &process.command->sampling;
+    for (; event_count < sampling->trigger_count; event_count++)
+        events[event_count] = countdown_of(&sampling->triggers[event_count].weights);
+    has_graphs = process.command->config.has_call_graph;
+    struct profile *profile = sys_reserve(sizeof *profile, PROT_READ | PROT_WRITE);
+    if (!profile)
+        return NULL;
+    profile->counts = address_counts_make(event_count);
+    profile->graph = call_graph_make(event_count);
+    profile->is_toggled_off = process.command->config.starts_toggled_off;
+    profile->graph.is_paused = profile->is_paused = profile->is_toggled_off || is_stopped;
+    uint64_t end = (uint64_t)profile->room_for_log + LOG_BYTES + LOG_ALIGNMENT;
+    profile->followed = profile->log = (uint8_t *)(end - end % LOG_ALIGNMENT - LOG_BYTES);
+    return profile;
+}
+
+static const int64_t *countdowns_of(const struct guest_thread *thread)
+{
+    return thread->cache->is_logged ? thread->profile->countdowns : thread->countdowns;
+}
+
+enum soft_failure profile_equip(struct guest_thread *thread)
+{
+    if (!thread->cache->config.is_exact)
+        return SOFT_OK;
+    if (!thread->profile && !(thread->profile = create()))
+        return SOFT_NO_MEMORY;
+    struct profile *profile = thread->profile;
+    if (!profile->tid)
+        set_open(profile, true);
+    profile->pid = thread->is_vfork_child ? thread->tid : process.pid;
+    profile->tid = thread->tid;
+    profile->followed = thread->transfer_cursor = profile->log;
+    if (has_graphs)
+        memcpy(profile->graph.countdowns, countdowns_of(thread), event_count * sizeof(int64_t));
+    return SOFT_OK;
+}
+
+/* A branch not taken is a vector of its own in a logged block, which the replay accounts for. */
+static int64_t weight_of(size_t event, uint32_t vector)
+{
+    return vector == CLASS_NOT_TAKEN
+               ? events[event].weights.of[CLASS_NOT_TAKEN]
+               : countdown_weight(&events[event], &process.vectors->items[vector]);
+}
+
+static int64_t *counts_at(struct profile *profile, guest_address pc)
+{
+    static int64_t nowhere[SOFT_MOST_TRIGGERS];
+    int64_t *counts = address_counts_at(&profile->counts, pc);
+    if (!counts)
+        command_fail(process.command, SOFT_NO_MEMORY);
+    return counts ? counts : nowhere;
+}
+
+static void add_step(const struct guest_thread *thread, guest_address pc, uint32_t vector,
+                     int64_t times)
+{
+    if (!thread->cache->is_logged)
+        thread_counters(thread)[vector] += (uint64_t)times;
+    int64_t *counts = NULL;
+    for (size_t i = 0; i < event_count && !thread->profile->is_paused; i++) {
+        int64_t weight = weight_of(i, vector);
+        if (weight && !counts)
+            counts = counts_at(thread->profile, pc);
+        if (weight)
+            counts[i] += weight * times;
+    }
+}
+
+static void add_exit(const struct guest_thread *thread, const struct exit *exit, int64_t times);
+
+/* Adds the steps from `counted` up to `done`, or takes back those from `done` up to `counted`. */
+// NOLINTNEXTLINE(misc-no-recursion): as deep as the fragment's `depth`
+static void add_steps(const struct guest_thread *thread, const struct fragment *fragment,
+                      uint32_t counted, uint32_t done, int64_t times)
+{
+    const struct step *steps = fragment_steps(thread->cache, fragment);
+    uint32_t first = counted < done ? counted : done;
+    uint32_t end = counted < done ? done : counted;
+    times = counted < done ? times : -times;
+    guest_address next = fragment->pc;
+    guest_address pc = next;
+    for (uint32_t i = 0; i < end; i++) {
+        /* The step for not being taken has no length, and belongs to the branch before it. */
+        pc = steps[i].length ? next : pc;
+        next += (guest_address)(steps[i].length + steps[i].jump);
+        if (i >= first && !i && fragment->origin)
+            add_exit(thread, &thread->cache->exits[fragment->origin], times);
+        else if (i >= first)
+            add_step(thread, pc, steps[i].vector, times);
+    }
+}
+
+// NOLINTNEXTLINE(misc-no-recursion)
+static void add_exit(const struct guest_thread *thread, const struct exit *exit, int64_t times)
+{
+    const struct fragment *fragment = &thread->cache->fragments[exit->fragment];
+    add_steps(thread, fragment, exit->counted, exit->done, times);
+    if (exit->adds_not_taken)
+        add_step(thread, fragment_pc_after(thread->cache, fragment, exit->done - 1U),
+                 CLASS_NOT_TAKEN, times);
+}
+
+/* With the profile's lock. Another thread may come too late for a record that is then undone. */
+static void follow_transfers(struct guest_thread *thread, bool is_own)
+{
+    struct profile *profile = thread->profile;
+    const uint8_t *end = *(uint8_t *const volatile *)&thread->transfer_cursor;
+    /* The records are read after their end. */
+    atomic_thread_fence(memory_order_acquire);
+    call_graph_follow(&profile->graph, profile->followed, end, transfer_size(event_count));
+    profile->followed = end > profile->followed ? end : profile->followed;
+    if (is_own)
+        profile->followed = thread->transfer_cursor = profile->log;
+}
+
+void profile_follow_transfers(struct guest_thread *thread)
+{
+    lock_take(&thread->profile->lock);
+    follow_transfers(thread, true);
+    lock_release(&thread->profile->lock);
+}
+
+void profile_settle(struct guest_thread *thread, const struct cut *cut)
+{
+    lock_take(&thread->profile->lock);
+    if (cut->block)
+        add_steps(thread, cut->block, cut->steps_counted, cut->done, 1);
+    else if (cut->exit && cut->exit->leaves_uncounted)
+        add_exit(thread, cut->exit, 1);
+    if (has_graphs) {
+        follow_transfers(thread, true);
+        call_graph_advance(&thread->profile->graph, thread->countdowns);
+    }
+    lock_release(&thread->profile->lock);
+}
+
+/* The replay of the access log changes a profile under the log's lock alone. */
+static void hold(struct guest_thread *thread)
+{
+    log_hold(thread);
+    lock_take(&thread->profile->lock);
+}
+
+static void release(struct guest_thread *thread)
+{
+    lock_release(&thread->profile->lock);
+    log_release(thread);
+}
+
+void profile_arrive(struct guest_thread *thread)
+{
+    if (!thread->profile || !has_graphs)
+        return;
+    hold(thread);
+    call_graph_arrive(&thread->profile->graph, thread->pc, thread->registers[STACK_POINTER]);
+    release(thread);
+}
+
+void profile_enter_handler(struct guest_thread *thread)
+{
+    if (!thread->profile || !has_graphs)
+        return;
+    stack_t own = { 0 };
+    SYS(SYS_sigaltstack, 0, &own);
+    guest_address stack = thread->registers[STACK_POINTER];
+    const struct handler_entry entry = {
+        .interrupted = thread->cut.pc,
+        .handler = thread->pc,
+        .restorer = *arch_return_slot(thread),
+        .stack = stack,
+        .floor = stack - (guest_address)own.ss_sp < own.ss_size ? (guest_address)own.ss_sp : 0,
+    };
+    hold(thread);
+    call_graph_enter_handler(&thread->profile->graph, &entry);
+    release(thread);
+}
+
+static void observe_transfer(struct profile *profile, const struct block_run *run)
+{
+    const struct fragment *block = run->block;
+    guest_address end = block->pc + block->size;
+    union {
+        struct transfer record;
+        uint8_t bytes[sizeof(struct transfer) + sizeof profile->countdowns];
+    } one;
+    enum transfer_kind kind = TRANSFER_JUMP;
+    if (run->taken && block->flow == FLOW_RETURN)
+        kind = TRANSFER_RETURN;
+    else if (run->taken && is_call(block->flow) && run->next_pc != end)
+        kind = TRANSFER_CALL;
+    one.record.from = transfer_from(kind, end);
+    one.record.target = run->taken ? run->next_pc : end;
+    one.record.stack = run->taken ? run->stack : call_graph_stack(&profile->graph);
+    for (size_t i = 0; i < event_count; i++)
+        one.record.countdowns[i] = profile->countdowns[i];
+    call_graph_follow(&profile->graph, one.bytes, one.bytes + 1, 1);
+}
+
+void profile_observe(struct guest_thread *thread, const struct block_run *run, bool is_part)
+{
+    struct profile *profile = thread->profile;
+    const struct fragment *block = run->block;
+    for (const struct delta *at = run->deltas; at < run->deltas + run->delta_count; at++) {
+        for (size_t i = 0; i < event_count; i++) {
+            int64_t amount = events[i].weights.of[at->which] * at->amount;
+            profile->countdowns[i] -= amount;
+            if (amount && !profile->is_paused)
+                counts_at(profile, fragment_pc_after(run->cache, block, at->step))[i] += amount;
+        }
+    }
+    if (is_part)
+        return;
+    if (run->done == block->step_count)
+        stretch_counters(thread)[block - run->cache->fragments]++;
+    else
+        add_steps(thread, block, 0, run->done, 1);
+    if (!has_graphs)
+        return;
+    const struct step *steps = fragment_steps(run->cache, block);
+    for (size_t i = 0; i < event_count; i++) {
+        if (run->done == block->step_count && !(block->variant & VARIANT_FELL)) {
+            profile->countdowns[i] -= weight_of(i, block->vector);
+            continue;
+        }
+        for (uint32_t step = 0; step < run->done; step++)
+            profile->countdowns[i] -= weight_of(i, steps[step].vector);
+    }
+    if (run->taken || (run->done == block->step_count && block->flow <= FLOW_SHORT_CONDITIONAL))
+        observe_transfer(profile, run);
+}
+
+static void collect(struct guest_thread *thread)
+{
+    struct profile *profile = thread->profile;
+    const struct cache *cache = thread->cache;
+    bool is_own = arch_thread_register() == thread;
+    uint32_t count = cache->is_logged ? cache->main.next_fragment : cache->stretch_count;
+    if (!is_own && !buffer_reserve(&profile->taken, count * sizeof(uint64_t))) {
+        command_fail(process.command, SOFT_NO_MEMORY);
+        return;
+    }
+    uint64_t *taken = (uint64_t *)profile->taken.bytes;
+    volatile uint64_t *counters = stretch_counters(thread);
+    for (uint32_t id = 0; id < count; id++) {
+        uint64_t runs = counters[id];
+        uint64_t before = runs && id < profile->taken.size / sizeof *taken ? taken[id] : 0;
+        if (runs == before)
+            continue;
+        if (is_own)
+            counters[id] = before;
+        else
+            taken[id] = runs;
+        struct stretch stretch = cache->is_logged
+                                     ? (struct stretch){ id, 0, cache->fragments[id].step_count }
+                                     : cache->stretches[id];
+        add_steps(thread, &cache->fragments[stretch.fragment], stretch.first, stretch.end,
+                  (int64_t)(runs - before));
+    }
+    if (has_graphs) {
+        follow_transfers(thread, is_own);
+        call_graph_advance(&profile->graph, countdowns_of(thread));
+    }
+}
+
+static void collect_held(struct guest_thread *thread)
+{
+    if (!thread->profile || !thread->cache)
+        return;
+    hold(thread);
+    collect(thread);
+    release(thread);
+}
+
+void thread_add_up(struct guest_thread *thread, struct soft_totals *totals)
+{
+    if (thread->cache && thread->cache->config.counts_stretches)
+        collect_held(thread);
+    vectors_add_up(process.vectors, thread_counters(thread), totals);
+}
+
+static void zero_counters(struct guest_thread *thread)
+{
+    SYS(SYS_madvise, stretch_counters(thread), process.most_stretches * sizeof(uint64_t),
+        MADV_DONTNEED);
+    buffer_free(&thread->profile->taken);
+}
+
+void profile_leave_cache(struct guest_thread *thread)
+{
+    if (!thread->profile)
+        return;
+    collect_held(thread);
+    zero_counters(thread);
+}
+
+static void hand_over(struct profile *profile, struct soft_range range)
+{
+    const struct sample_origin origin = { process.command->ring, profile->pid, profile->tid,
+                                          ring_now() };
+    address_counts_hand_over(&profile->counts, range, &origin);
+    call_graph_hand_over(&profile->graph, &origin);
+    if (profile->graph.has_failed)
+        command_fail(process.command, SOFT_NO_MEMORY);
+}
+
+static void free_profile(struct profile *profile)
+{
+    set_open(profile, false);
+    address_counts_clear(&profile->counts);
+    call_graph_free(&profile->graph);
+    SYS(SYS_munmap, profile, sizeof *profile);
+}
+
+static void empty_ended(bool keeps)
+{
+    for (struct profile *next; ended; ended = next) {
+        next = ended->next_ended;
+        if (keeps)
+            hand_over(ended, everywhere);
+        free_profile(ended);
+    }
+    ended_count = 0;
+}
+
+void profile_end(struct guest_thread *thread)
+{
+    struct profile *profile = thread->profile;
+    if (!profile)
+        return;
+    profile_leave_cache(thread);
+    thread->profile = NULL;
+    if (thread->is_vfork_child) {
+        hand_over(profile, everywhere);
+        free_profile(profile);
+        return;
+    }
+    profile->next_ended = ended;
+    ended = profile;
+    if (++ended_count == MOST_ENDED || process.translated == 1 || process.abandoned)
+        empty_ended(true);
+}
+
+void profile_forget(struct guest_thread *thread, bool is_survivor)
+{
+    struct profile *profile = thread->profile;
+    if (!profile)
+        return;
+    /* The others are left as they are, since their threads may have been changing them. */
+    ended = NULL;
+    ended_count = 0;
+    functions_unlock();
+    if (!is_survivor) {
+        SYS(SYS_madvise, stretch_counters(thread), process.most_stretches * sizeof(uint64_t),
+            MADV_DONTNEED);
+        thread->profile = NULL;
+        return;
+    }
+    zero_counters(thread);
+    address_counts_clear(&profile->counts);
+    call_graph_hand_over(&profile->graph, NULL);
+    profile->is_open = false;
+    profile->tid = 0;
+    thread->config_changed = true;
+}
+
+/* Collects the profile of each thread of `own`'s process, and calls `act` with it held. */
+static void each_profile(const struct guest_thread *own,
+                         void (*act)(struct profile *profile, const void *context),
+                         const void *context)
+{
+    for (struct guest_thread *thread = process.threads; thread; thread = thread->next) {
+        if (!thread->profile ||
+            (own && thread != own && (own->is_vfork_child || thread->is_vfork_child)))
+            continue;
+        if (thread != arch_thread_register() && !thread->sessions)
+            log_drain_other(thread);
+        hold(thread);
+        collect(thread);
+        act(thread->profile, context);
+        release(thread);
+    }
+}
+
+static void close_one(struct profile *profile, const void *context)
+{
+    (void)context;
+    hand_over(profile, everywhere);
+    set_open(profile, false);
+}
+
+void profiles_close(struct guest_thread *own)
+{
+    if (!own->profile)
+        return;
+    each_profile(own, close_one, NULL);
+    if (!own->is_vfork_child)
+        empty_ended(true);
+}
+
+void profiles_reopen(struct guest_thread *own)
+{
+    for (struct guest_thread *thread = process.threads; thread; thread = thread->next)
+        if (thread->profile && (thread == own || !own->is_vfork_child))
+            set_open(thread->profile, true);
+}
+
+static void unmap_in_one(struct profile *profile, const void *range)
+{
+    hand_over(profile, *(const struct soft_range *)range);
+    call_graph_forget(&profile->graph, *(const struct soft_range *)range);
+}
+
+void profiles_unmap(struct soft_range range)
+{
+    each_profile(NULL, unmap_in_one, &range);
+    for (struct profile *profile = ended; profile; profile = profile->next_ended)
+        hand_over(profile, range);
+    functions_forget(range);
+}
+
+static void obey_in_one(struct profile *profile, const void *request)
+{
+    if (*(const enum profile_request *)request == PROFILE_KEEP) {
+        hand_over(profile, everywhere);
+    } else if (*(const enum profile_request *)request == PROFILE_DROP) {
+        address_counts_clear(&profile->counts);
+        call_graph_hand_over(&profile->graph, NULL);
+    }
+    profile->graph.is_paused = profile->is_paused = profile->is_toggled_off || is_stopped;
+}
+
+void profiles_obey(struct guest_thread *own, enum profile_request request)
+{
+    if (!own->profile)
+        return;
+    is_stopped = request == PROFILE_STOP || (is_stopped && request != PROFILE_START);
+    /* A program that begins by asking for a start expects that nothing was counted so far. */
+    if (request == PROFILE_START && !has_had_request)
+        request = PROFILE_DROP;
+    has_had_request = true;
+    if (request == PROFILE_TOGGLE) {
+        hold(own);
+        collect(own);
+        own->profile->is_toggled_off = !own->profile->is_toggled_off;
+        obey_in_one(own->profile, &request);
+        release(own);
+        return;
+    }
+    each_profile(own, obey_in_one, &request);
+    if (request == PROFILE_KEEP || request == PROFILE_DROP)
+        empty_ended(request == PROFILE_KEEP);
+}
