@@ -1,5 +1,7 @@
 #include "results/accumulate.h"
 
+#include "results/conditions.h"
+
 #include <math.h>
 #include <string.h>
 
@@ -72,6 +74,7 @@ void result_add_origin(struct result *into, const struct result *from)
                                        result_keep(into, other->tunables) };
     else if (machines_differ(&into->processor, other))
         into->processor = (struct machine_identity){ .id = mixed_machines };
+    result_add_conditions(into, &from->conditions);
     if (!*into->rank.host)
         memcpy(into->rank.host, from->rank.host, sizeof into->rank.host);
     if (!into->exit_status)

@@ -1,18 +1,22 @@
 #include "results/comparison.h"
 
 #include "base/text.h"
-#include "base/words.h"
 #include "results/accumulate.h"
+#include "results/conditions.h"
 
 #include <math.h>
 #include <stdlib.h>
 
 /* A count is rounded to a whole number, so even equal ones leave this much variance unseen. */
 #define ROUNDING_VARIANCE (1.0 / 12)
+/* By how much hash seeds and the environment usually move the soft count of a run that is not
+ * repeatable. */
+#define UNREPEATED_SHARE 0.002
 
 struct uncertainty {
     double error;   /* the standard error of B - A; NaN if nothing tells it */
     double degrees; /* of freedom */
+    double assumed; /* a margin that takes the place of both */
 };
 
 static double square(double value)
@@ -45,18 +49,53 @@ static bool is_steady(const struct difference *row)
     return false;
 }
 
+static bool never_varied(const struct difference *row)
+{
+    for (int side = 0; side < SIDES; side++)
+        if ((row->rounds ? &row->rounds->counts[side] : &row->sides[side]->runs)->deviation > 0)
+            return false;
+    return true;
+}
+
+/* Of two repeatable results; NULL if there is none. Commands that run in turns share theirs. */
+static const char *unlike_circumstance(const struct comparison *comparison,
+                                       const struct difference *row)
+{
+    return row->rounds ? NULL
+                       : differing_circumstance(&comparison->results[SIDE_A].conditions,
+                                                &comparison->results[SIDE_B].conditions);
+}
+
+static bool is_repeatable(const struct comparison *comparison, const struct difference *row)
+{
+    return row->marks.source == TALLY_SOURCE_SOFT &&
+           conditions_are_repeatable(&comparison->results[SIDE_A].conditions) &&
+           conditions_are_repeatable(&comparison->results[SIDE_B].conditions) &&
+           never_varied(row) && (row->change == 0 || !unlike_circumstance(comparison, row));
+}
+
 static struct uncertainty of_single_runs(struct difference *row)
 {
-    /* A warm-up may already have shown that the command's work varies. */
-    if (is_soft_count(row) && (!row->rounds || paired_sample_repeats(row->rounds)))
-        return (struct uncertainty){ 0, INFINITY };
+    if (row->is_repeatable)
+        return (struct uncertainty){ .degrees = INFINITY };
+    /* A warm-up may already have shown that the command's work varies, or that it does not. */
+    if (is_soft_count(row) && (!row->rounds || paired_sample_repeats(row->rounds))) {
+        bool is_confirmed =
+            row->rounds && row->rounds->counts[SIDE_A].count > 1 && never_varied(row);
+        double tiny = UNREPEATED_SHARE * fabs(difference_mean(row, SIDE_A));
+        if (is_confirmed || row->change == 0 || fabs(row->change) > tiny)
+            return (struct uncertainty){ .degrees = INFINITY };
+        row->marks.reason = "one run each that may not repeat exactly, so a change of up to 0.2% "
+                            "may be noise";
+        return (struct uncertainty){ .assumed = tiny };
+    }
     if (is_steady(row) && !is_soft_count(row)) {
         row->marks.reason = "one run each, so a count is assumed to vary by its square root";
         double sum = difference_mean(row, SIDE_A) + difference_mean(row, SIDE_B);
-        return (struct uncertainty){ sqrt(fabs(sum)), INFINITY };
+        return (struct uncertainty){ sqrt(fabs(sum)), INFINITY, 0 };
     }
     row->marks.reason = "one run each cannot tell a change from noise; repeat them, with -r";
-    return (struct uncertainty){ NAN, NAN };
+    return (struct uncertainty){ NAN, NAN, 0 };
 }
 
 static struct uncertainty uncertainty_of(struct difference *row)
@@ -71,20 +110,21 @@ static struct uncertainty uncertainty_of(struct difference *row)
     double least = is_rounded ? ROUNDING_VARIANCE : 0;
     if (row->rounds)
         return (struct uncertainty){
-            sqrt(fmax(square(row->rounds->differences.deviation), 2 * least) / a_runs), a_runs - 1
+            sqrt(fmax(square(row->rounds->differences.deviation), 2 * least) / a_runs), a_runs - 1,
+            0
         };
     if (a->count < 2 || b->count < 2) {
         /* The single run is taken to vary as the others do. */
         double variance = fmax(square(a->count < 2 ? b->deviation : a->deviation), least);
         return (struct uncertainty){ sqrt(variance * (1 / a_runs + 1 / b_runs)),
-                                     a_runs + b_runs - 2 };
+                                     a_runs + b_runs - 2, 0 };
     }
     /* Welch's test, with Satterthwaite's degrees of freedom. */
     double of_a = fmax(square(a->deviation), least) / a_runs;
     double of_b = fmax(square(b->deviation), least) / b_runs;
     double divisor = square(of_a) / (a_runs - 1) + square(of_b) / (b_runs - 1);
-    return (struct uncertainty){ sqrt(of_a + of_b),
-                                 divisor > 0 ? square(of_a + of_b) / divisor : 1 };
+    return (struct uncertainty){ sqrt(of_a + of_b), divisor > 0 ? square(of_a + of_b) / divisor : 1,
+                                 0 };
 }
 
 static struct words way_of(const struct tally_reading *reading)
@@ -144,9 +184,11 @@ void comparison_judge(struct comparison *comparison)
     for (size_t i = 0; i < comparison->rows.count; i++) {
         struct difference *row = &rows[i];
         row->change = row->low = row->high = NAN;
+        row->is_repeatable = false;
         if (!check_sides(row, &comparison->arena))
             continue;
         row->change = difference_mean(row, SIDE_B) - difference_mean(row, SIDE_A);
+        row->is_repeatable = is_repeatable(comparison, row);
         uncertain += uncertainty_of(row).error > 0;
     }
     /* Bonferroni: the rows that could raise a false alarm share the probability of one. */
@@ -160,10 +202,37 @@ void comparison_judge(struct comparison *comparison)
             if (margin > 0)
                 margin *= student_critical_value(&comparison->critical_values,
                                                  alpha * share / (double)uncertain, own.degrees);
-            row->low = row->change - margin;
-            row->high = row->change + margin;
+            row->low = row->change - margin - own.assumed;
+            row->high = row->change + margin + own.assumed;
         }
         row->verdict = verdict_of(row);
+    }
+}
+
+static const char *build_of(const struct run_input *object)
+{
+    return object->value ? object->value : "none";
+}
+
+void comparison_remark(const struct comparison *comparison, struct warnings *remarks)
+{
+    const struct run_conditions *a = &comparison->results[SIDE_A].conditions;
+    const struct run_conditions *b = &comparison->results[SIDE_B].conditions;
+    for (int side = 0; side < SIDES; side++)
+        if ((side ? b : a)->disturbances.count)
+            warnings_add(remarks, "%c was not repeatable, as it met %s.", 'A' + side,
+                         disturbances_in_words(side ? b : a).text);
+    const char *circumstance = unlike_circumstance(comparison, comparison->rows.items);
+    if (circumstance)
+        warnings_add(remarks, "The %s differs between A and B, which can move a count a little.",
+                     circumstance);
+    struct object_change change;
+    for (size_t at = 0; next_object_change(a, b, &at, &change);) {
+        if (change.a && change.b)
+            warnings_add(remarks, "%s differs; its build id is %s in A, and %s in B.", change.name,
+                         build_of(change.a), build_of(change.b));
+        else
+            warnings_add(remarks, "Only %c loads %s.", change.a ? 'A' : 'B', change.name);
     }
 }
 

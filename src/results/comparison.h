@@ -2,6 +2,7 @@
 #ifndef TALLY_RESULTS_COMPARISON_H
 #define TALLY_RESULTS_COMPARISON_H
 
+#include "base/words.h"
 #include "results/rounds.h"
 #include "results/student.h"
 
@@ -23,8 +24,9 @@ struct difference {
     struct tally_reading marks; /* of both sides, and the reason for the verdict, if it has one */
     enum measure_kind kind;
     enum verdict verdict;
-    bool is_mismatch; /* unknown because the sides were not counted alike */
-    double change;    /* B - A. These three are NaN where they are unknown */
+    bool is_mismatch;   /* unknown because the sides were not counted alike */
+    bool is_repeatable; /* another run of either side would count the same */
+    double change;      /* B - A. These three are NaN where they are unknown */
     double low;
     double high;
 
@@ -38,6 +40,7 @@ struct difference {
 struct comparison {
     struct round_plan plan;
     struct result results[SIDES];
+    bool clock_is_cleared; /* a command has been shown not to time itself */
     ARRAY(struct difference) rows;
     struct student_cache critical_values;
     struct arena arena;
@@ -48,6 +51,8 @@ struct comparison {
 int comparison_pair(struct comparison *comparison, const char *only, struct tally_error *why);
 /* May be called again when the results have gained runs. */
 void comparison_judge(struct comparison *comparison);
+/* Sentences about the conditions of the two sides' runs. They last as long as their arena. */
+void comparison_remark(const struct comparison *comparison, struct warnings *remarks);
 void comparison_free(struct comparison *comparison);
 
 /* A's measure, or B's if A has none. */

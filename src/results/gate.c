@@ -6,6 +6,11 @@
 #include <math.h>
 #include <stdio.h>
 
+/* More than a program needs in order to say how long it took. */
+enum {
+    SUSPICIOUS_CLOCK_READS = 16
+};
+
 /* An event's own limit wins. A metric may be better high or low, so only its own limit applies. */
 const struct gate_limit *gate_limit_of(const struct gate *gate, const struct difference *row)
 {
@@ -86,6 +91,25 @@ static void judge_row(struct gate *gate, const struct gate_limit *limit, struct 
         leave_undecided(gate, row->marks.name, row->region, row->marks.reason);
 }
 
+/* A command that repeats its work until the clock says stop counts alike whatever the work costs.
+ * On the virtual clock it even does so exactly. Only running it again can show that it does not. */
+static void check_clock(struct gate *gate, const struct comparison *comparison,
+                        struct difference *row)
+{
+    uint64_t reads = comparison->results[SIDE_B].conditions.clock_reads;
+    if (comparison->clock_is_cleared || reads < SUSPICIOUS_CLOCK_READS || row->is_regression ||
+        row->marks.source != TALLY_SOURCE_SOFT || row->verdict <= VERDICT_SAME)
+        return;
+    row->is_undecided = true;
+    leave_undecided(
+        gate, row->marks.name, row->region,
+        words_of("B read the clock %s times, so it may choose its work by the time. To "
+                 "test that, give the command in the place of its result: tally compare "
+                 "--repeatable A.json 'COMMAND'",
+                 number_count(reads).text)
+            .text);
+}
+
 void gate_apply(struct gate *gate, struct comparison *comparison)
 {
     gate->regressions = 0;
@@ -94,6 +118,8 @@ void gate_apply(struct gate *gate, struct comparison *comparison)
         const struct gate_limit *limit = gate_limit_of(gate, &comparison->rows.items[i]);
         if (limit)
             judge_row(gate, limit, &comparison->rows.items[i]);
+        if (limit && !comparison->rows.items[i].rounds && !comparison->rows.items[i].region)
+            check_clock(gate, comparison, &comparison->rows.items[i]);
     }
     /* One regression fails the gate, whatever more rounds would say of the other rows. */
     for (size_t i = 0; gate->regressions && i < comparison->rows.count; i++)

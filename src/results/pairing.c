@@ -12,8 +12,8 @@ static const struct scope empty;
 struct pairing {
     struct comparison *comparison;
     const struct event_list *only; /* NULL for all */
-    const char *unlike_machines;   /* objections to all rows, and to soft counts alone */
-    const char *unknown_machines;
+    const char *objection;         /* to the machines: for most rows, and for soft counts */
+    const char *soft_objection;
 };
 
 const struct measure *difference_measure(const struct difference *row)
@@ -32,10 +32,11 @@ static bool is_wanted(const struct pairing *pairing, const char *name)
 static void add_row(const struct pairing *pairing, const char *region, const struct measure *a,
                     const struct measure *b)
 {
-    struct difference row = { region, { a, b }, .objection = pairing->unlike_machines };
     const struct measure *measure = a ? a : b;
-    if (!row.objection && measure->reading.source == TALLY_SOURCE_SOFT)
-        row.objection = pairing->unknown_machines;
+    bool is_soft = measure->reading.source == TALLY_SOURCE_SOFT;
+    struct difference row = { region,
+                              { a, b },
+                              .objection = is_soft ? pairing->soft_objection : pairing->objection };
     struct comparison *comparison = pairing->comparison;
     if (measure->kind != MEASURE_CALLS && is_wanted(pairing, measure->reading.name))
         comparison->arena.exhausted |= !array_push(&comparison->rows, row);
@@ -59,15 +60,28 @@ static void check_machines(struct pairing *pairing, const struct result *a, cons
     const struct machine_identity *of_b = &b->processor;
     const char *difference = machines_differ(of_a, of_b);
     if (difference)
-        pairing->unlike_machines = arena_printf(
+        pairing->objection = pairing->soft_objection = arena_printf(
             &pairing->comparison->arena,
             "A (%s) and B (%s) ran on unlike machines: %s. Libraries choose their routines by "
-            "processor, so count both on one machine",
+            "processor, so count both on one machine, or with --repeatable",
             of_a->id, of_b->id, difference);
     if ((!of_a->id || !of_b->id) && *a->rank.host && *b->rank.host &&
         strcmp(a->rank.host, b->rank.host) != 0)
-        pairing->unknown_machines = "A and B ran on different hosts, and do not both record their "
-                                    "processor; count both on one machine";
+        pairing->soft_objection = "A and B ran on different hosts, and do not both record their "
+                                  "processor; count both on one machine";
+}
+
+/* On a virtual machine, the host does not matter. */
+static void check_virtual_machines(struct pairing *pairing, const char *a, const char *b)
+{
+    if (a && b && strcmp(a, b) == 0 && strcmp(a, "mixed") != 0)
+        pairing->soft_objection = NULL;
+    else if (a || b)
+        pairing->soft_objection = arena_printf(
+            &pairing->comparison->arena,
+            "A (%s) and B (%s) ran on unlike machines; count both with --repeatable and one "
+            "release of tally, or both without",
+            a ? a : "real", b ? b : "real");
 }
 
 static bool has_row(const struct comparison *comparison, const char *name)
@@ -86,6 +100,7 @@ int comparison_pair(struct comparison *comparison, const char *only, struct tall
     struct pairing pairing = { .comparison = comparison, .only = only ? &list : NULL };
     int status = only ? event_list_parse(&list, only, why) : 0;
     check_machines(&pairing, a, b);
+    check_virtual_machines(&pairing, a->conditions.machine, b->conditions.machine);
     add_scopes(&pairing, &a->whole, &b->whole);
     for (size_t i = 0; i < a->regions.count; i++) {
         const struct scope *other = result_find_region(b, a->regions.items[i].name);

@@ -76,8 +76,39 @@ static void write_threads(struct data_writer *json, const struct scope *scope, b
     data_end_list(json);
 }
 
+static void write_inputs(struct data_writer *json, const struct run_conditions *conditions,
+                         bool are_objects)
+{
+    data_begin_list(json, are_objects ? "objects" : "circumstances");
+    for (size_t i = 0; i < conditions->inputs.count; i++) {
+        const struct run_input *input = &conditions->inputs.items[i];
+        if (input->is_object != are_objects)
+            continue;
+        data_begin_object(json, NULL);
+        data_text(json, are_objects ? "path" : "name", input->name);
+        data_text(json, are_objects ? "build_id" : "value", input->value);
+        data_end_object(json);
+    }
+    data_end_list(json);
+}
+
+static void write_conditions(struct data_writer *json, const struct run_conditions *conditions)
+{
+    data_flag(json, "repeatable", conditions_are_repeatable(conditions));
+    data_text(json, "machine", conditions->machine);
+    if (conditions->machine) {
+        data_texts(json, "disturbances", conditions->disturbances.items,
+                   conditions->disturbances.count);
+        data_count(json, "clock_reads", conditions->clock_reads);
+        write_inputs(json, conditions, false);
+    }
+    write_inputs(json, conditions, true);
+}
+
 void json_write_processor(struct data_writer *json, const struct result *result)
 {
+    if (result->conditions.are_known)
+        write_conditions(json, &result->conditions);
     if (!result->processor.id) {
         data_text(json, "processor", NULL);
         return;

@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "output/data_writer.h"
 #include "output/output.h"
+#include "results/conditions.h"
 #include "results/read_papi.h"
 
 #include <dirent.h>
@@ -225,6 +226,7 @@ static int read_origin(const struct result_reader *reader)
                                                    name_in(reader, processor, "model"),
                                                    name_in(reader, processor, "features"),
                                                    name_in(reader, processor, "tunables") };
+    result_read_conditions(result, head);
     result->program = name_in(reader, head, "program");
     result->pid = id_in(head, "pid");
     result->is_child = json_is_true(json_object_get(head, "child"));

@@ -58,6 +58,8 @@ void result_free(struct result *result)
         free_scope(&result->regions.items[i]);
     free(result->regions.items);
     free(result->warnings.items);
+    free(result->conditions.disturbances.items);
+    free(result->conditions.inputs.items);
     interner_free(&result->texts);
     map_free(&result->region_numbers);
     *result = (struct result){ 0 };

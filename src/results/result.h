@@ -59,11 +59,34 @@ struct machine_identity {
     const char *tunables; /* those of GLIBC_TUNABLES that change glibc's choice; may be NULL */
 };
 
+/* An object is a program or a library, and its value a build id or NULL. The others are
+ * circumstances that a command has asked about, such as its working directory. */
+struct run_input {
+    const char *name;
+    const char *value;
+    bool is_object;
+};
+
+/* What a command's counts on the soft PMU depend on, besides its arguments and its files. */
+struct run_conditions {
+    bool are_known;
+    const char *machine;              /* the virtual one of --repeatable; NULL for the real one */
+    ARRAY(const char *) disturbances; /* what could change a count even there */
+    uint64_t clock_reads;
+    ARRAY(struct run_input) inputs;
+};
+
+static inline bool conditions_are_repeatable(const struct run_conditions *conditions)
+{
+    return conditions->machine && !conditions->disturbances.count;
+}
+
 /* All zero is empty. The result owns its strings, and keeps one copy of each. */
 struct result {
     const char *program;
     struct rank rank;
     struct machine_identity processor;
+    struct run_conditions conditions;
     pid_t pid;
     bool is_child;     /* of a process that reports regions itself */
     int exit_status;   /* of stat's command */

@@ -1,9 +1,11 @@
 /* JSON and CSV. */
 #include "cli/compare/print.h"
 
+#include "results/conditions.h"
 #include "results/print.h"
 
 #include <math.h>
+#include <stdlib.h>
 
 static void write_side(struct data_writer *data, const char *key, const struct difference *row,
                        enum side side)
@@ -62,6 +64,29 @@ static size_t write_rows(struct data_writer *json, const struct comparison *comp
     return at;
 }
 
+static void write_conditions(struct data_writer *json, const struct comparison *comparison)
+{
+    const struct run_conditions *a = &comparison->results[SIDE_A].conditions;
+    const struct run_conditions *b = &comparison->results[SIDE_B].conditions;
+    data_flag(json, "repeatable", conditions_are_repeatable(a) && conditions_are_repeatable(b));
+    data_begin_list(json, "libraries");
+    struct object_change change;
+    for (size_t at = 0; next_object_change(a, b, &at, &change);) {
+        data_begin_object(json, NULL);
+        data_text(json, "name", change.name);
+        data_text(json, "a", change.a ? change.a->value : NULL);
+        data_text(json, "b", change.b ? change.b->value : NULL);
+        data_end_object(json);
+    }
+    data_end_list(json);
+    struct arena arena = { 0 };
+    struct warnings remarks = { .arena = &arena };
+    comparison_remark(comparison, &remarks);
+    data_texts(json, "notes", remarks.list.items, remarks.list.count);
+    free(remarks.list.items);
+    arena_free(&arena);
+}
+
 void compare_print_json(const struct compare_options *options, const struct comparison *comparison,
                         FILE *file)
 {
@@ -81,6 +106,7 @@ void compare_print_json(const struct compare_options *options, const struct comp
         data_end_object(&json);
     }
     data_end_list(&json);
+    write_conditions(&json, comparison);
     data_text(&json, "hint", comparison->results[SIDE_A].hint);
     data_end_object(&json);
 }

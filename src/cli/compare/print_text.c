@@ -98,6 +98,27 @@ static void print_level(const struct comparison *comparison, FILE *file)
             100 * comparison->plan.confidence);
 }
 
+static void print_prose(FILE *file, const char *text, bool in_table);
+
+/* For a terminal, or without `out` as Markdown. */
+static void print_remarks(const struct comparison *comparison, const struct output *out, FILE *file)
+{
+    struct arena arena = { 0 };
+    struct warnings remarks = { .arena = &arena };
+    comparison_remark(comparison, &remarks);
+    for (size_t i = 0; i < remarks.list.count; i++) {
+        if (out) {
+            paragraph_print(out, remarks.list.items[i]);
+        } else {
+            fputc('\n', file);
+            print_prose(file, remarks.list.items[i], false);
+            fputc('\n', file);
+        }
+    }
+    free(remarks.list.items);
+    arena_free(&arena);
+}
+
 int compare_print_table(const struct compare_options *options, const struct comparison *comparison,
                         const struct output *out, struct tally_error *why)
 {
@@ -115,6 +136,7 @@ int compare_print_table(const struct compare_options *options, const struct comp
     interner_free(&notes);
     fputs("\n  ", out->file);
     print_level(comparison, out->file);
+    print_remarks(comparison, out, out->file);
     if (comparison->results[SIDE_A].hint)
         paragraph_print(out, comparison->results[SIDE_A].hint);
     return status;
@@ -209,6 +231,7 @@ int compare_print_markdown(const struct compare_options *options,
     }
     fputc('\n', file);
     print_level(comparison, file);
+    print_remarks(comparison, NULL, file);
     interner_free(&notes);
     free(grid.cells.items);
     arena_free(&grid.arena);
