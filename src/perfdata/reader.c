@@ -206,6 +206,10 @@ static int deliver(struct perfdata_reader *reader, const void *bytes, struct tal
     if (status != PERF_DECODED_RECORD)
         return status < 0 ? status : 0;
 
+    /* An exact count is stored with the time when it was handed over, which says nothing. */
+    if (record->kind == TALLY_RECORD_SAMPLE &&
+        reader->samples.events.items[record->sample.event]->is_counted)
+        record->sample.fields &= ~(uint64_t)TALLY_SAMPLE_TIME;
     if (record->kind == TALLY_RECORD_MAPPING)
         reader_find_build_id(reader, &record->mapping);
     else if (record->kind == TALLY_RECORD_LOST)

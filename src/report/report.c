@@ -3,6 +3,7 @@
 #include "report/formats/formats.h"
 #include "report/ibs/views.h"
 #include "report/listing/listing.h"
+#include "report/views/calls.h"
 #include "report/views/flat.h"
 #include "report/views/stacks.h"
 
@@ -67,6 +68,8 @@ static const char *default_keys(const struct report_opts *opts, enum report_view
         return "event,comm,dso,symbol";
     case VIEW_BRANCHES:
         return "event,dso,symbol,to_symbol";
+    case VIEW_CALLS:
+        return "event,dso,symbol,to_dso,to_symbol";
     case VIEW_MEMORY:
         return "event,level,data_symbol,symbol";
     default:
@@ -84,6 +87,14 @@ static int choose_views(struct report *report, struct tally_error *why)
         return 0;
     if (view == VIEW_IBS && !report_shows_stacks(opts))
         return ibs_views_add(report, false, why);
+    if (view == VIEW_CALLS && (report_shows_stacks(opts) || opts->focus))
+        return fail(why, TALLY_E_INVALID,
+                    "--calls comes as a table, JSON or CSV, and takes filters but no --focus");
+    if (view == VIEW_CALLS) {
+        struct key_list keys = keys_or(report, default_keys(opts, view));
+        calls_view_add(report, &keys, NULL);
+        return 0;
+    }
     if (report->traits & KEY_OF_BRANCH) {
         if ((view != VIEW_FLAT && view != VIEW_BRANCHES) || report_shows_stacks(opts))
             return fail(why, TALLY_E_INVALID,
@@ -125,6 +136,8 @@ static int choose_views(struct report *report, struct tally_error *why)
         keys_parse(&keys, extras[i].keys, NULL);
         flat_view_add(report, extras[i].kind, &keys, extras[i].title);
     }
+    keys_parse(&keys, "event,symbol,to_symbol", NULL);
+    calls_view_add(report, &keys, "Calls");
     return ibs_views_add(report, view != VIEW_IBS, why);
 }
 
@@ -193,12 +206,17 @@ static bool is_in_time(struct report *report, const struct tally_sample *sample)
 static bool passes(struct report *report, const struct sample_point *point)
 {
     bool passed = true;
+    /* Calls are chosen by their two ends, and their shares remain those of all samples. */
+    unsigned ignored =
+        report->opts->view == VIEW_CALLS && !point->branch ? KEY_OF_FRAME | KEY_OF_BRANCH : 0;
     for (size_t i = 0; i < report->filters.count; i++)
-        passed &= filter_passes(&report->filters.items[i], report, point);
+        if (!(report->filters.items[i].key->traits & ignored))
+            passed &= filter_passes(&report->filters.items[i], report, point);
     return passed;
 }
 
-static void count_passed(struct report *report, const struct tally_sample *sample)
+static void count_passed(struct report *report, const struct tally_sample *sample,
+                         struct weight weight)
 {
     while (report->events.count <= sample->event) {
         if (!array_push(&report->events, (struct weight){ 0 })) {
@@ -206,7 +224,6 @@ static void count_passed(struct report *report, const struct tally_sample *sampl
             return;
         }
     }
-    struct weight weight = { 1, sample->period };
     report->sampled_events += !report->events.items[sample->event].samples;
     weight_add(&report->events.items[sample->event], weight);
     weight_add(&report->passed, weight);
@@ -228,11 +245,39 @@ static bool show_branches(struct report *report, struct view *view, struct sampl
     return shown;
 }
 
+static struct sample_point point_of(struct report *report, const struct tally_sample *sample)
+{
+    report->shown++;
+    bool is_counted = report->samples->events.items[sample->event]->is_counted;
+    struct sample_point point = { .sample = sample,
+                                  .thread = symbols_thread(report->symbols, sample),
+                                  .weight = { is_counted ? sample->period : 1, sample->period } };
+    point.site = symbols_sample_site(report->symbols, point.thread, sample);
+    return point;
+}
+
+static void show_call_graph(struct report *report, const struct tally_record *record)
+{
+    const struct tally_sample *sample = &record->sample;
+    struct sample_point point = point_of(report, sample);
+    const struct tally_branch call = { .from = sample->depth > 1 ? sample->call_chain[1] - 1 : 0,
+                                       .to = sample->address };
+    if (record->kind == TALLY_RECORD_CALLS) {
+        point.branch = &call;
+        point.site = symbols_any_site(report->symbols, point.thread, call.from);
+    }
+    for (size_t i = passes(report, &point) ? 0 : SIZE_MAX; i < report->views.count; i++) {
+        struct view *view = report->views.items[i];
+        if (point.branch && view->add_calls)
+            view->add_calls(view, report, &point);
+        else if (!point.branch && view->add_context)
+            view->add_context(view, report, &point);
+    }
+}
+
 static void show_sample(struct report *report, const struct tally_sample *sample)
 {
-    struct sample_point point = { .sample = sample,
-                                  .thread = symbols_thread(report->symbols, sample) };
-    point.site = symbols_sample_site(report->symbols, point.thread, sample);
+    struct sample_point point = point_of(report, sample);
     /* In a report of branches, the filters are about those alone. */
     bool of_branches = report->views.items[0]->by_branch;
     bool passed = !of_branches && passes(report, &point);
@@ -240,11 +285,11 @@ static void show_sample(struct report *report, const struct tally_sample *sample
         struct view *view = report->views.items[i];
         if (view->by_branch)
             passed |= show_branches(report, view, point) && of_branches;
-        else if (passed)
+        else if (passed && view->add)
             view->add(view, report, &point);
     }
     if (passed)
-        count_passed(report, sample);
+        count_passed(report, sample, point.weight);
 }
 
 static bool is_exhausted(const struct report *report)
@@ -268,6 +313,9 @@ static int read_records(struct report *report, struct tally_error *why)
             report->recorded_fields |= record->sample.fields;
             if (is_in_time(report, &record->sample))
                 show_sample(report, &record->sample);
+        } else if (record->kind == TALLY_RECORD_CALLS || record->kind == TALLY_RECORD_CONTEXT) {
+            if (report_shows_stacks(opts) || opts->view == VIEW_CALLS)
+                show_call_graph(report, record);
         } else {
             tally_symbols_follow(report->symbols, record, NULL);
         }
@@ -283,6 +331,9 @@ int report_read(struct report *report, const struct output *out, struct tally_er
     const struct report_opts *opts = report->opts;
     report->out = out;
     int status = read_records(report, why);
+    if (report_is_exact(report) && report->samples->totals.lost && !report->damage.code)
+        error_set(&report->damage, TALLY_E_DAMAGED,
+                  "some of the command's counts are missing, as tally record said at the time");
     if (status == 0 && (opts->from_ns || opts->to_ns) && report->samples->totals.samples &&
         (!(report->recorded_fields & TALLY_SAMPLE_TIME) || report->samples->origin.time_in_ticks))
         return fail(why, TALLY_E_UNSUPPORTED, "the samples have no times in seconds to choose by");

@@ -36,6 +36,7 @@ static void parse(struct arguments *arguments, struct command_line *line)
         { "html", .text = &line->output, .given = &line->format_name },
         { "tree", .flag = &views[VIEW_CALLEES] },
         { "callers", .flag = &views[VIEW_CALLERS] },
+        { "calls", .flag = &views[VIEW_CALLS] },
         { "inclusive", .flag = &views[VIEW_INCLUSIVE] },
         { "branches", .flag = &views[VIEW_BRANCHES] },
         { "mem", .flag = &views[VIEW_MEMORY] },
@@ -92,6 +93,7 @@ static const char help[] =
     "      --tree             callees, from the outermost function inwards\n"
     "      --callers          callers, from the sampled function outwards\n"
     "      --inclusive        a row for each function, with all that it calls\n"
+    "      --calls            callers and callees, with the number of calls (record --exact -g)\n"
     "      --branches         sources and targets in the branch history, and mispredictions\n"
     "      --mem              memory accesses: what data, from which level, how slow\n"
     "      --ibs              AMD IBS: rates, latencies, sources, costly loads and lines\n"

@@ -199,7 +199,7 @@ static void write_location(struct pprof_writer *writer, size_t label)
     put_field(&writer->part, LOCATION_ADDRESS, site->offset);
     for (const struct site_frame *frame = site->frames; frame < site->frames + site->frame_count;
          frame++) {
-        if (!frame->name)
+        if (!frame->name || (frame->inlined && report_has_call_graph(report)))
             continue;
         uint64_t function = function_of(writer, frame);
         put_field(&writer->inner, LINE_FUNCTION, function);

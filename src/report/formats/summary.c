@@ -27,7 +27,7 @@ static void note_totals(struct report *report)
     const struct tally_sample_totals *totals = &report->samples->totals;
     if (!totals->samples && !report->damage.code)
         warnings_add(&report->notes, "the recording holds no samples");
-    if (totals->lost)
+    if (totals->lost && !report_is_exact(report))
         warnings_add(&report->notes,
                      "%s samples or other records were lost while recording, so the shares may be "
                      "off; a lower rate or a larger buffer avoids that",
@@ -135,6 +135,7 @@ static void write_events(const struct report *report, struct data_writer *json)
         data_text(json, "unit", event_counts_time(event) ? "ns" : "events");
         data_text(json, "source", tally_source_name(event->source));
         data_text(json, "quality", tally_quality_name(event->quality));
+        data_flag(json, "counted", event->is_counted);
         data_end_object(json);
     }
     data_end_list(json);

@@ -22,16 +22,26 @@ struct shown_columns {
     bool is_tree;
 };
 
-static void add_columns(struct shown_columns *layout, struct arena *arena, unsigned key_role)
+/* An exact profile has no samples to show, and its periods are counts. NULL leaves one out. */
+static const char *title_of(const struct report *report, const struct column *column)
+{
+    if (report_is_exact(report) && strstr(column->name, "samples"))
+        return NULL;
+    if (report_is_exact(report) && strstr(column->name, "period"))
+        return strcmp(column->name, "period") == 0 ? "count" : "self count";
+    return column->roles & (COLUMN_DETAIL | COLUMN_SECTION) ? NULL : column->name;
+}
+
+static void add_columns(struct shown_columns *layout, struct report *report, unsigned key_role)
 {
     for (size_t i = 0; i < layout->sheet->columns.count; i++) {
         const struct column *column = &layout->sheet->columns.items[i];
         layout->has_sections |= column->roles & COLUMN_SECTION;
         layout->is_tree |= column->roles & COLUMN_DEPTH;
-        if ((column->roles & COLUMN_KEY) != key_role || column->type == COLUMN_FLAG ||
-            column->roles & (COLUMN_DETAIL | COLUMN_SECTION))
+        const char *name = title_of(report, column);
+        if ((column->roles & COLUMN_KEY) != key_role || column->type == COLUMN_FLAG || !name)
             continue;
-        char *title = arena_strdup(arena, column->name);
+        char *title = arena_strdup(&report->arena, name);
         for (char *gap = title; gap && (gap = strchr(gap, '_'));)
             *gap = ' ';
         bool is_address = key_role && column->type == COLUMN_HEX;
@@ -94,12 +104,13 @@ static void print_event(const struct report *report, uint64_t index)
     struct weight weight = report_total(report, index);
     FILE *file = report->out->file;
     styled_print(report->out, STYLE_BOLD, event->name);
-    fprintf(file, ": %s sample%s", number_count(weight.samples).text,
-            weight.samples == 1 ? "" : "s");
+    fprintf(file, ": %s", number_count(weight.samples).text);
+    if (!event->is_counted)
+        fprintf(file, " sample%s", weight.samples == 1 ? "" : "s");
     const char *unit = "events";
     struct number amount = event_counts_time(event) ? number_duration((double)weight.period, &unit)
                                                     : number_count(weight.period);
-    if (weight.period)
+    if (weight.period && !event->is_counted)
         fprintf(file, " for %s %s", amount.text, unit);
     if (event->source == TALLY_SOURCE_SOFT || event->quality != TALLY_QUALITY_EXACT)
         fprintf(file, " (%s, %s)", tally_source_name(event->source),
@@ -137,8 +148,8 @@ static int print_sheet(struct report *report, const struct sheet *sheet, struct 
     };
     if (!layout.sources || !layout.columns)
         return fail_memory(why);
-    add_columns(&layout, &report->arena, 0);
-    add_columns(&layout, &report->arena, COLUMN_KEY);
+    add_columns(&layout, report, 0);
+    add_columns(&layout, report, COLUMN_KEY);
     if (sheet->title && sheet_row_count(sheet)) {
         fputc('\n', report->out->file);
         styled_print(report->out, STYLE_BOLD, sheet->title);
@@ -152,11 +163,10 @@ static int print_sheet(struct report *report, const struct sheet *sheet, struct 
     return status;
 }
 
-void table_write_heading(const struct report *report, bool with_events)
+static void print_totals(const struct report *report)
 {
     const struct tally_sample_totals *totals = &report->samples->totals;
     FILE *file = report->out->file;
-    safe_print(file, report->opts->path);
     fputs(": ", file);
     if (report->passed.samples != totals->samples)
         fprintf(file, "%s of ", number_count(report->passed.samples).text);
@@ -168,6 +178,16 @@ void table_write_heading(const struct report *report, bool with_events)
         fprintf(file, ", throttled %s", summary_times(totals->throttled).text);
     if (report->truncated)
         fprintf(file, ", %s truncated", number_count(report->truncated).text);
+}
+
+void table_write_heading(const struct report *report, bool with_events)
+{
+    FILE *file = report->out->file;
+    safe_print(file, report->opts->path);
+    if (report_is_exact(report))
+        fputs(": exact profile", file);
+    else
+        print_totals(report);
     if (report->damage.code) {
         fputs(", ", file);
         styled_print(report->out, STYLE_BAD, "partial");

@@ -248,7 +248,7 @@ int ibs_views_add(struct report *report, bool as_extras, struct tally_error *why
 {
     /* The to_ keys need a branch, of which an op sample has at most one. */
     bool by_branch = report->traits & KEY_OF_BRANCH;
-    struct view view = { add, finish, release, by_branch };
+    struct view view = { .add = add, .finish = finish, .release = release, .by_branch = by_branch };
     struct ibs_view *own = report_add_view(report, &view, sizeof *own);
     if (!own || !(own->tables = arena_alloc(&report->arena, table_spec_count, sizeof *own->tables)))
         return fail_memory(why);

@@ -128,8 +128,8 @@ void ledger_add(struct ledger *ledger, struct report *report, const struct sampl
         return;
     const struct tally_sample *sample = point->sample;
     struct timeline *timeline = report->timeline;
-    if (timeline->sample != report->samples->totals.samples) {
-        timeline->sample = report->samples->totals.samples;
+    if (timeline->sample != report->shown) {
+        timeline->sample = report->shown;
         timeline->track = (uint32_t)key_groups_find(&timeline->tracks, report, point);
         timeline->function = 0;
     }

@@ -9,6 +9,7 @@ enum report_view {
     VIEW_INCLUSIVE,
     VIEW_CALLEES,
     VIEW_CALLERS,
+    VIEW_CALLS,
     VIEW_BRANCHES,
     VIEW_MEMORY,
     VIEW_IBS,

@@ -34,8 +34,19 @@ bool report_is_counted(const struct report *report, uint64_t event)
 {
     const struct perf_event_attr *attr = report->samples->events.items[event]->attr;
     struct weight total = report_total(report, event);
-    return attr && !attr->freq && attr->sample_period == 1 && total.samples &&
-           total.period == total.samples && !report->samples->totals.lost;
+    return report_is_exact(report) ||
+           (attr && !attr->freq && attr->sample_period == 1 && total.samples &&
+            total.period == total.samples && !report->samples->totals.lost);
+}
+
+bool report_is_exact(const struct report *report)
+{
+    return report->samples->events.count && report->samples->events.items[0]->is_counted;
+}
+
+bool report_has_call_graph(const struct report *report)
+{
+    return report->samples->events.count && report->samples->events.items[0]->has_call_graph;
 }
 
 struct weight report_total(const struct report *report, uint64_t event)

@@ -14,6 +14,11 @@
 
 struct report;
 
+struct weight {
+    uint64_t samples;
+    uint64_t period;
+};
+
 /* What a key takes its value from: a sample, one of its branches, or one frame of its stack. */
 struct sample_point {
     const struct tally_sample *sample; /* this one and the thread are NULL for a frame */
@@ -21,6 +26,7 @@ struct sample_point {
     struct site *site; /* of the sample, or of the branch's source */
     const struct site_frame *frame;
     const struct tally_branch *branch;
+    struct weight weight; /* the sample's; in an exact profile, each event is a sample */
 };
 
 enum {
@@ -32,19 +38,18 @@ struct key_list {
     const struct report_key *keys[MOST_KEYS];
 };
 
-/* The first member of a view's own state, which lives in the report's arena. */
+/* The first member of a view's own state, which lives in the report's arena. Any of its functions
+ * may be NULL. */
 struct view {
     void (*add)(struct view *view, struct report *report, const struct sample_point *point);
-    /* Fails if the recording holds nothing for a view that the user asked for. This one and the
-     * next may be NULL. */
+    /* Fails if the recording holds nothing for a view that the user asked for. */
     int (*finish)(struct view *view, struct report *report, struct tally_error *why);
     void (*release)(struct view *view);
     bool by_branch; /* it is shown each branch of a sample, and not the sample */
-};
-
-struct weight {
-    uint64_t samples;
-    uint64_t period;
+    /* For an exact call graph; see <tally/sample.h>. An edge is shown as a branch
+     * from its call, which is at the unknown site for a thread's first function. */
+    void (*add_calls)(struct view *view, struct report *report, const struct sample_point *point);
+    void (*add_context)(struct view *view, struct report *report, const struct sample_point *point);
 };
 
 struct report {
@@ -66,6 +71,7 @@ struct report {
 
     ARRAY(struct weight) events; /* of the samples that passed */
     struct weight passed;
+    uint64_t shown;           /* how many samples and parts of a call graph views have been shown */
     size_t sampled_events;    /* that have any of them */
     uint64_t fields;          /* that any of them has */
     uint64_t recorded_fields; /* that any sample has */
@@ -86,6 +92,10 @@ struct sheet *report_add_sheet(struct report *report, const char *name, const ch
 const char *report_event_name(const struct report *report, uint64_t event);
 /* Whether the recording holds every occurrence of the event, and not a sample of them. */
 bool report_is_counted(const struct report *report, uint64_t event);
+
+/* Whether it was made by `record --exact`; and with -g. */
+bool report_is_exact(const struct report *report);
+bool report_has_call_graph(const struct report *report);
 
 /* Saturates just below ABSENT. */
 static inline void sum_add(uint64_t *sum, uint64_t amount)

@@ -39,7 +39,7 @@ static void add(struct view *view, struct report *report, const struct sample_po
     uint64_t cycles = branch ? branch->cycles : sample->latency;
     unsigned flags = branch ? branch->flags : 0;
     const uint64_t amounts[SUM_COUNT] = {
-        [SUM_SAMPLES] = 1,
+        [SUM_SAMPLES] = point->weight.samples,
         [SUM_PERIOD] = sample->period,
         [SUM_TIMED] = branch ? cycles != 0 : !!(sample->fields & TALLY_SAMPLE_LATENCY),
         [SUM_CYCLES] = cycles,
@@ -208,7 +208,9 @@ static void release(struct view *view)
 void flat_view_add(struct report *report, enum report_view kind, const struct key_list *keys,
                    const char *title)
 {
-    struct view view = { add, finish, release, kind == VIEW_BRANCHES };
+    struct view view = {
+        .add = add, .finish = finish, .release = release, .by_branch = kind == VIEW_BRANCHES
+    };
     struct flat_view *flat = report_add_view(report, &view, sizeof *flat);
     if (!flat)
         return;

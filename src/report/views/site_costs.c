@@ -58,10 +58,10 @@ static bool count_sample(struct site_costs *costs, struct report *report,
                          const struct sample_point *point)
 {
     const struct tally_sample *sample = point->sample;
-    struct weight weight = { 1, sample->period };
+    struct weight weight = point->weight;
     struct site *const *stack = &point->site;
     size_t depth = 1;
-    if (costs->with_calls) {
+    if (costs->with_calls && !report_has_call_graph(report)) {
         symbols_stack(report->symbols, point->thread, sample);
         stack = report->symbols->stack.items;
         depth = report->symbols->stack.count;
@@ -95,6 +95,26 @@ static bool count_sample(struct site_costs *costs, struct report *report,
 static void add(struct view *view, struct report *report, const struct sample_point *point)
 {
     report->arena.exhausted |= !count_sample((struct site_costs *)view, report, point);
+}
+
+static void add_calls(struct view *view, struct report *report, const struct sample_point *point)
+{
+    struct site_costs *costs = (struct site_costs *)view;
+    const struct tally_sample *sample = point->sample;
+    if (!costs->with_calls || !point->branch->from)
+        return;
+    size_t callee =
+        function_of(costs, report, symbols_sample_site(report->symbols, point->thread, sample));
+    struct site_cost *caller = cost_at(costs, report, point->site, sample->event);
+    struct call_cost *call =
+        caller && callee != INTERN_FAILED ? call_from(costs, caller, (uint32_t)callee) : NULL;
+    report->arena.exhausted |= !call;
+    if (!call)
+        return;
+    /* Each event comes with the same calls, and readers add them up. */
+    call->calls += sample->event ? 0 : sample->calls;
+    weight_add(&call->inclusive, point->weight);
+    weight_add(&caller->callees, point->weight);
 }
 
 struct weight costed_function_weight(const struct costed_function *function, uint32_t event)
@@ -173,7 +193,9 @@ static void release(struct view *view)
 
 struct site_costs *site_costs_add(struct report *report, bool with_calls)
 {
-    static const struct view view = { .add = add, .finish = finish, .release = release };
+    static const struct view view = {
+        .add = add, .finish = finish, .release = release, .add_calls = add_calls
+    };
     struct site_costs *costs = report_add_view(report, &view, sizeof *costs);
     if (costs)
         costs->with_calls = with_calls;

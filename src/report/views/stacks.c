@@ -8,6 +8,8 @@
 
 static bool label_site(struct stacks *stacks, struct report *report, struct site *site)
 {
+    if (site->number < stacks->of_site.count && stacks->of_site.items[site->number].count)
+        return true;
     if (!array_reserve(&stacks->of_site, (size_t)site->number + 1))
         return false;
     while (stacks->of_site.count <= site->number)
@@ -15,11 +17,13 @@ static bool label_site(struct stacks *stacks, struct report *report, struct site
 
     symbols_expand(report->symbols, site);
     size_t first = stacks->pool.count;
-    for (uint32_t i = 0; i < site->frame_count; i++) {
+    /* In an exact call graph, a function's start stands for all of it. */
+    size_t innermost = report_has_call_graph(report) ? site->frame_count - 1 : 0;
+    for (size_t i = innermost; i < site->frame_count; i++) {
         struct sample_point point = { .site = site, .frame = &site->frames[i] };
         size_t label = key_groups_find(&stacks->labels, report, &point);
         if (label >= IN_FOCUS ||
-            (!(stacks->by_site && i) && !array_push(&stacks->pool, (uint32_t)label)))
+            (!(stacks->by_site && i > innermost) && !array_push(&stacks->pool, (uint32_t)label)))
             return false;
         if (stacks->focus.key && filter_passes(&stacks->focus, report, &point))
             stacks->pool.items[stacks->pool.count - 1] |= IN_FOCUS;
@@ -30,14 +34,13 @@ static bool label_site(struct stacks *stacks, struct report *report, struct site
 }
 
 /* Puts the stack's labels into `current`, whose first word is left for the group. */
-static bool label_stack(struct stacks *stacks, struct report *report)
+static bool label_stack(struct stacks *stacks, struct report *report, bool in_callees)
 {
     size_t depth = 1;
-    for (size_t i = 0; i < report->symbols->stack.count; i++) {
-        struct site *site = report->symbols->stack.items[i];
-        bool known =
-            site->number < stacks->of_site.count && stacks->of_site.items[site->number].count;
-        if (!known && !label_site(stacks, report, site))
+    for (size_t i = in_callees ? 0 : 1; i <= report->symbols->stack.count; i++) {
+        struct site *site =
+            i ? report->symbols->stack.items[i - 1] : &report->symbols->truncated.site;
+        if (!label_site(stacks, report, site))
             return false;
         struct site_labels own = stacks->of_site.items[site->number];
         if (depth + own.count > stacks->current.capacity &&
@@ -85,15 +88,18 @@ static bool count_stack(struct stacks *stacks, struct report *report,
                         const struct sample_point *point)
 {
     enum unwind_end end = symbols_stack(report->symbols, point->thread, point->sample);
-    report->truncated += end != UNWIND_COMPLETE;
+    bool in_callees = point->sample->flags & TALLY_SAMPLE_IN_CALLEES;
+    if (in_callees)
+        weight_add(&stacks->pruned, point->weight);
+    report->truncated += end != UNWIND_COMPLETE ? point->weight.samples : 0;
     stacks->beyond_copy += end == UNWIND_TOO_DEEP;
-    if (!label_stack(stacks, report))
+    if (!label_stack(stacks, report, in_callees))
         return false;
     if (stacks->focus.key)
         cut_to_focus(stacks, report->opts->view == VIEW_CALLERS);
     if (stacks->merges_repeats)
         merge_repeats(stacks);
-    const uint64_t amounts[] = { 1, point->sample->period };
+    const uint64_t amounts[] = { point->weight.samples, point->weight.period };
     if (stacks->current.count == 1) {
         ledger_add(stacks->ledger, report, point, ABSENT, amounts);
         return true;
@@ -105,14 +111,97 @@ static bool count_stack(struct stacks *stacks, struct report *report,
     if (index == INTERN_FAILED ||
         (index == stacks->weights.count && !array_push(&stacks->weights, (struct weight){ 0 })))
         return false;
-    weight_add(&stacks->weights.items[index], (struct weight){ 1, point->sample->period });
+    weight_add(&stacks->weights.items[index], point->weight);
     ledger_add(stacks->ledger, report, point, index, amounts);
     return true;
 }
 
-static void add(struct view *view, struct report *report, const struct sample_point *point)
+static void add_stack(struct view *view, struct report *report, const struct sample_point *point)
 {
     report->arena.exhausted |= !count_stack((struct stacks *)view, report, point);
+}
+
+/* Whole counts say nothing about the stacks that a filter of functions or a focus has left. */
+static bool shows_whole_functions(const struct stacks *stacks, const struct report *report)
+{
+    bool is_narrowed = stacks->focus.key;
+    for (size_t i = 0; i < report->filters.count; i++)
+        is_narrowed |= report->filters.items[i].key->traits & KEY_OF_FRAME;
+    return !is_narrowed &&
+           (report->opts->view == VIEW_INCLUSIVE || report->opts->format == REPORT_HTML);
+}
+
+/* NULL if there is to be none, or no memory. */
+static struct counted_function *function_at(struct stacks *stacks, struct report *report,
+                                            const struct sample_point *point, struct site *site)
+{
+    if (!shows_whole_functions(stacks, report))
+        return NULL;
+    bool is_whole = label_site(stacks, report, site);
+    struct counted_function fresh = {
+        .group = (uint32_t)key_groups_find(&stacks->groups, report, point),
+        .label = is_whole ? stacks->pool.items[stacks->of_site.items[site->number].first] : 0,
+    };
+    uint64_t key = (uint64_t)fresh.group << 32 | fresh.label;
+    uint64_t number = map_get(&stacks->function_numbers, key);
+    if (is_whole && !number)
+        is_whole = array_push(&stacks->functions, fresh) &&
+                   map_put(&stacks->function_numbers, key, number = stacks->functions.count);
+    report->arena.exhausted |= !is_whole;
+    return is_whole ? &stacks->functions.items[number - 1] : NULL;
+}
+
+static void add(struct view *view, struct report *report, const struct sample_point *point)
+{
+    if (!report_has_call_graph(report)) {
+        add_stack(view, report, point);
+        return;
+    }
+    struct counted_function *function =
+        function_at((struct stacks *)view, report, point, point->site);
+    if (function)
+        weight_add(&function->self, point->weight);
+}
+
+static void add_calls(struct view *view, struct report *report, const struct sample_point *point)
+{
+    struct site *start = symbols_sample_site(report->symbols, point->thread, point->sample);
+    struct counted_function *function = function_at((struct stacks *)view, report, point, start);
+    if (!function)
+        return;
+    function->is_several |= function->start && function->start != start;
+    function->start = start;
+    sum_add(&function->calls, point->sample->calls);
+    weight_add(&function->total, point->weight);
+}
+
+static bool is_finer_than_function(const struct report_key *key)
+{
+    const char *name = key->column.name;
+    return !strcmp(name, "line") || !strcmp(name, "offset") || !strcmp(name, "address");
+}
+
+static int check_call_graph(const struct stacks *stacks, struct report *report,
+                            struct tally_error *why)
+{
+    bool is_too_fine = false;
+    for (size_t i = 0; i < report->keys.count; i++)
+        is_too_fine |= is_finer_than_function(report->keys.keys[i]);
+    for (size_t i = 0; i < report->filters.count; i++)
+        is_too_fine |= is_finer_than_function(report->filters.items[i].key);
+    if (is_too_fine)
+        return fail(why, TALLY_E_UNSUPPORTED,
+                    "the stacks of an exact profile have functions, and not lines or addresses; "
+                    "'tally annotate' and --calls --by line,to_symbol show what each line's calls "
+                    "count");
+    bool is_made_up_for = report->opts->view == VIEW_INCLUSIVE && stacks->functions.count;
+    if (stacks->pruned.period && !is_made_up_for)
+        warnings_add(&report->notes,
+                     "%.2g%% of the counts are in stacks that were too many and too small to keep, "
+                     "and are shown as " TRUNCATED_NAME " below their nearest caller; --inclusive "
+                     "and --calls have each function's whole counts",
+                     100 * (double)stacks->pruned.period / (double)report->passed.period);
+    return 0;
 }
 
 static void note_truncated(struct report *report, uint64_t count, const char *cause)
@@ -130,7 +219,10 @@ static int finish(struct view *view, struct report *report, struct tally_error *
     const struct report_opts *opts = report->opts;
     if (report->passed.samples && stacks->focus.key && !stacks->focus.has_matched)
         warnings_add(&report->notes, "no stack holds a function '%s'", opts->focus);
-    if (report->passed.samples &&
+    int status = report_has_call_graph(report) ? check_call_graph(stacks, report, why) : 0;
+    if (status < 0)
+        return status;
+    if (report->passed.samples && !report_has_call_graph(report) &&
         !(report->fields & (TALLY_SAMPLE_CALL_CHAIN | TALLY_SAMPLE_USER_STATE)))
         warnings_add(&report->notes, "the samples hold no callers; tally record -g takes them");
     note_truncated(report, stacks->beyond_copy,
@@ -157,6 +249,8 @@ static void release(struct view *view)
     free(stacks->weights.items);
     free(stacks->of_site.items);
     free(stacks->pool.items);
+    free(stacks->functions.items);
+    map_free(&stacks->function_numbers);
     free(stacks->current.items);
 }
 
@@ -182,7 +276,11 @@ static void complete_labels(struct stacks *stacks, const struct report_opts *opt
 
 int stacks_view_add(struct report *report, const struct key_list *keys, struct tally_error *why)
 {
-    static const struct view view = { add, finish, release, false };
+    static const struct view view = { .add = add,
+                                      .finish = finish,
+                                      .release = release,
+                                      .add_calls = add_calls,
+                                      .add_context = add_stack };
     struct stacks *stacks = report_add_view(report, &view, sizeof *stacks);
     if (!stacks)
         return fail_memory(why);

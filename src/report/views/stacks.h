@@ -30,6 +30,20 @@ struct stacks {
     of_site;
     ARRAY(uint32_t) pool;
     ARRAY(uint32_t) current;
+
+    /* An exact call graph prunes its smallest stacks, but knows each function's whole counts. */
+    struct weight pruned;
+    struct map function_numbers; /* by group and label, plus one */
+    ARRAY(struct counted_function {
+        uint32_t group;
+        uint32_t label;
+        const struct site *start;
+        bool is_several; /* functions that have one label, and may call each other */
+        uint64_t calls;
+        struct weight total;
+        struct weight self;
+    })
+    functions;
 };
 
 struct labelled_stack {

@@ -217,25 +217,50 @@ void tree_add_sheet(struct report *report, bool callers)
 struct function_rows {
     ARRAY(struct function_row {
         struct call_node node;
+        uint64_t calls;
         size_t last_stack; /* plus one; a recursive function counts once in a stack */
     })
     all;
     struct map numbers; /* by group and label, plus one */
 };
 
+/* NULL without memory. */
+static struct function_row *function_row(struct function_rows *rows, uint32_t group, uint32_t label)
+{
+    uint64_t key = (uint64_t)group << 32 | label;
+    uint64_t number = map_get(&rows->numbers, key);
+    if (number)
+        return &rows->all.items[number - 1];
+    struct function_row fresh = { .node = { .group = group, .label = label }, .calls = ABSENT };
+    if (!array_push(&rows->all, fresh) || !map_put(&rows->numbers, key, rows->all.count))
+        return NULL;
+    return &rows->all.items[rows->all.count - 1];
+}
+
+/* What the stacks give is too little where some were pruned, and otherwise the same. */
+static bool take_whole_counts(struct function_rows *rows, const struct stacks *stacks)
+{
+    for (size_t i = 0; i < stacks->functions.count; i++) {
+        const struct counted_function *function = &stacks->functions.items[i];
+        struct function_row *row = function_row(rows, function->group, function->label);
+        if (!row)
+            return false;
+        row->node.self = function->self;
+        row->calls = function->calls;
+        if (!function->is_several && function->total.period > row->node.total.period)
+            row->node.total = function->total;
+        if (function->self.period > row->node.total.period)
+            row->node.total = function->self;
+    }
+    return true;
+}
+
 static bool add_to_functions(struct function_rows *rows, struct labelled_stack stack, size_t index)
 {
     for (uint32_t i = 0; i < stack.depth; i++) {
-        uint64_t key = (uint64_t)stack.group << 32 | stack.labels[i];
-        uint64_t number = map_get(&rows->numbers, key);
-        if (!number) {
-            struct function_row fresh = { .node = { .group = stack.group,
-                                                    .label = stack.labels[i] } };
-            number = rows->all.count + 1;
-            if (!array_push(&rows->all, fresh) || !map_put(&rows->numbers, key, number))
-                return false;
-        }
-        struct function_row *row = &rows->all.items[number - 1];
+        struct function_row *row = function_row(rows, stack.group, stack.labels[i]);
+        if (!row)
+            return false;
         if (i == 0)
             weight_add(&row->node.self, stack.weight);
         if (row->last_stack != index + 1)
@@ -253,12 +278,22 @@ void inclusive_add_sheet(struct report *report, const char *title)
     struct function_rows rows = { 0 };
     for (size_t i = 0; !report->arena.exhausted && i < report->stacks->weights.count; i++)
         report->arena.exhausted = !add_to_functions(&rows, stacks_at(report->stacks, i), i);
+    bool has_calls = report->stacks->functions.count;
+    report->arena.exhausted |= has_calls && !take_whole_counts(&rows, report->stacks);
     if (rows.all.count)
         qsort_r(rows.all.items, rows.all.count, sizeof *rows.all.items, by_rank, report);
     add_columns(report->stacks, sheet, true);
-    for (size_t i = 0; i < rows.all.count; i++)
-        if (!is_too_small(report, &rows.all.items[i].node, report->opts->least_share))
-            add_cells(report, &rows.all.items[i].node, sheet, true);
+    if (has_calls)
+        sheet_column(sheet, "calls", COLUMN_COUNT, 0);
+    for (const struct function_row *row = rows.all.items; row < rows.all.items + rows.all.count;
+         row++) {
+        if ((has_calls && row->calls == ABSENT) ||
+            is_too_small(report, &row->node, report->opts->least_share))
+            continue;
+        add_cells(report, &row->node, sheet, true);
+        if (has_calls)
+            sheet_count(sheet, row->calls);
+    }
     free(rows.all.items);
     map_free(&rows.numbers);
 }

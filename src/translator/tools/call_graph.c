@@ -11,10 +11,12 @@ enum {
 
 #define NO_ADDRESS UINT64_MAX
 
+/* The tables may lack a function's start, so it is known by the address at which it is entered. */
 struct graph_function {
-    struct table_key key; /* its start, and then 0 unless it is gone */
-    uint64_t size;        /* 0 for generated code, where any target of a call is a function */
-    uint32_t active;      /* how many frames it has */
+    struct table_key key; /* that address, and then 0 unless it is gone */
+    guest_address start;
+    uint64_t size;   /* 0 for generated code, where jumps lead to no other function */
+    uint32_t active; /* how many frames it has */
     bool is_stub;
 };
 
@@ -81,14 +83,22 @@ void call_graph_free(struct call_graph *graph)
 
 static uint32_t find_function(struct call_graph *graph, guest_address address)
 {
-    struct function_extent extent = functions_find(address);
-    const struct table_key key = { extent.range.end ? extent.range.start : address, 0 };
+    const struct table_key key = { address, 0 };
     uint32_t number = table_find(&graph->functions, key);
     if (!number && (number = table_add(&graph->functions, key))) {
-        function_at(graph, number)->size = extent.range.end - extent.range.start;
-        function_at(graph, number)->is_stub = extent.is_stub;
+        struct function_extent extent = functions_find(address);
+        *function_at(graph, number) =
+            (struct graph_function){ key, extent.range.start, extent.range.end - extent.range.start,
+                                     .is_stub = extent.is_stub };
     }
     return number;
+}
+
+/* All generated code is one. */
+static bool holds(const struct call_graph *graph, const struct call_frame *frame,
+                  const struct graph_function *other)
+{
+    return function_at(graph, frame->function)->start == other->start;
 }
 
 /* 0 without memory. */
@@ -198,14 +208,15 @@ static inline void call(struct call_graph *graph, uint32_t edge, guest_address s
 }
 
 /* For a jump back into the middle of a function that had jumped out, as from its cold part. */
-static bool resume(struct call_graph *graph, uint32_t function)
+static bool resume(struct call_graph *graph, const struct graph_function *function)
 {
     struct call_frame *frame = graph->top;
-    while (frame->function != function && frame->tail_calls)
+    while (!holds(graph, frame, function) && frame->tail_calls)
         frame = frame_below(graph, frame);
-    while (frame->function == function && graph->top != frame)
+    bool is_found = holds(graph, frame, function);
+    while (is_found && graph->top != frame)
         pop(graph, graph->event_count);
-    return frame->function == function;
+    return is_found;
 }
 
 static void leave_function(struct call_graph *graph, guest_address from, guest_address target,
@@ -217,11 +228,9 @@ static void leave_function(struct call_graph *graph, guest_address from, guest_a
     next.edge = find_edge(graph, from, target);
     if (!next.edge)
         return;
-    uint32_t number = edge_at(graph, next.edge)->function;
-    const struct graph_function *function = function_at(graph, number);
-    bool is_entry = function->key.first == target;
-    if ((!function->size && !function_at(graph, next.function)->size) ||
-        (!is_entry && !next.passes_on && resume(graph, number)))
+    const struct graph_function *function = function_at(graph, edge_at(graph, next.edge)->function);
+    bool is_entry = function->start == target || !function->size;
+    if (holds(graph, &next, function) || (!is_entry && !next.passes_on && resume(graph, function)))
         return;
     /* Tail calls may go round for ever, so those that count nothing take each other's frame. */
     if (next.passes_on || (next.tail_calls && !next.is_outermost))
@@ -239,7 +248,7 @@ static inline void jump(struct call_graph *graph, guest_address from, guest_addr
                         guest_address stack)
 {
     const struct graph_function *current = function_at(graph, graph->top->function);
-    if (target - current->key.first >= current->size)
+    if (target - current->start >= current->size)
         leave_function(graph, from, target, stack);
 }
 
@@ -338,7 +347,7 @@ static void hand_over_edge(const struct call_graph *graph, struct call_edge *edg
     edge->calls = 0;
 }
 
-static guest_address start_of(const struct call_graph *graph, const struct context_node *node)
+static guest_address entry_of(const struct call_graph *graph, const struct context_node *node)
 {
     return function_at(graph, (uint32_t)node->key.second)->key.first;
 }
@@ -351,10 +360,10 @@ static void hand_over_context(const struct call_graph *graph, struct context_nod
     /* Like a return address, each lies just past a byte of its function. */
     for (const struct context_node *at = node; origin && at->key.first;) {
         at = context_at(&graph->contexts, (uint32_t)at->key.first);
-        chain[callers.count++] = start_of(graph, at) + 1;
+        chain[callers.count++] = entry_of(graph, at) + 1;
     }
     for (uint32_t i = 0; i < 2 * graph->event_count; i++) {
-        struct soft_sample sample = { .address = start_of(graph, node),
+        struct soft_sample sample = { .address = entry_of(graph, node),
                                       .trigger = (uint8_t)(i % graph->event_count),
                                       .role = i < graph->event_count ? SOFT_CONTEXT
                                                                      : SOFT_PRUNED_CALLEES,
