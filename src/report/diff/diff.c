@@ -1,0 +1,435 @@
+#include "report/diff/diff.h"
+
+#include "base/text.h"
+#include "report/formats/formats.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* The chance that two recordings of the same work have a row that is not marked as noise. */
+static const double false_alarms = 0.05;
+
+struct diff_view {
+    struct view view;
+    struct key_groups groups; /* of samples and period */
+    ARRAY(double) squares;    /* of the periods */
+};
+
+static void add(struct view *view, struct report *report, const struct sample_point *point)
+{
+    struct diff_view *own = (struct diff_view *)view;
+    size_t group = key_groups_find(&own->groups, report, point);
+    if (group == INTERN_FAILED || (group == own->squares.count && !array_push(&own->squares, 0))) {
+        report->arena.exhausted = true;
+        return;
+    }
+    uint64_t *sums = key_groups_sums(&own->groups, group), period = point->weight.period;
+    sum_add(&sums[0], point->weight.samples);
+    sum_add(&sums[1], period);
+    own->squares.items[group] += (double)period * (double)period;
+}
+
+static void release(struct view *view)
+{
+    key_groups_free(&((struct diff_view *)view)->groups);
+    free(((struct diff_view *)view)->squares.items);
+}
+
+static int add_view(struct diff *diff, int side, struct tally_error *why)
+{
+    static const struct view view = { .add = add, .release = release };
+    struct diff_view *own = diff->views[side] =
+        report_add_view(diff->reports[side], &view, sizeof *own);
+    if (!own)
+        return fail_memory(why);
+    struct key_list *keys = &own->groups.keys;
+    own->groups.width = 2;
+    keys_parse(keys, "event", NULL);
+    for (size_t i = 0; i < diff->keys.count; i++)
+        keys->keys[keys->count++] = diff->keys.keys[i];
+    return 0;
+}
+
+static void choose_keys(struct diff *diff)
+{
+    const struct report *report = diff->reports[BEFORE];
+    struct key_list asked = keys_or(report, "dso,symbol"), functions;
+    for (size_t i = 0; i < asked.count; i++)
+        if (!(asked.keys[i]->column.roles & COLUMN_SECTION))
+            diff->keys.keys[diff->keys.count++] = asked.keys[i];
+    /* A view of stacks has frames, even if no key asks for them. */
+    keys_parse(&functions, "dso,symbol", NULL);
+    bool has_frames = false;
+    for (size_t i = 0; i < asked.count; i++)
+        has_frames |= asked.keys[i]->traits & KEY_OF_FRAME;
+    for (size_t i = 0; report->stacks && !has_frames && i < functions.count; i++)
+        diff->keys.keys[diff->keys.count++] = functions.keys[i];
+}
+
+int diff_open(struct diff *diff, const struct report_opts *opts,
+              const char *const paths[RECORDINGS], struct tally_error *why)
+{
+    *diff = (struct diff){ .notes.arena = &diff->matching.arena,
+                           .lines = { .matching = &diff->matching, .notes = &diff->notes } };
+    int status = 0;
+    for (int side = 0; status == 0 && side < RECORDINGS; side++) {
+        diff->opts[side] = *opts;
+        diff->opts[side].path = paths[side];
+        diff->opts[side].format = REPORT_JSON;
+        diff->opts[side].view = opts->view == VIEW_FLAT ? VIEW_NONE : opts->view;
+        status = report_open(&diff->reports[side], &diff->opts[side], why);
+        diff->matching.reports[side] = diff->reports[side];
+    }
+    if (status < 0)
+        return status;
+    if (diff->reports[BEFORE]->traits & KEY_OF_BRANCH)
+        return fail(why, TALLY_E_INVALID,
+                    "diff compares samples, and the keys that start with to_ are of branches");
+    choose_keys(diff);
+    for (int side = 0; status == 0 && opts->view == VIEW_FLAT && side < RECORDINGS; side++)
+        status = add_view(diff, side, why);
+    return status;
+}
+
+size_t diff_event_of(const struct diff *diff, int side, uint64_t number)
+{
+    for (size_t i = 0; i < diff->events.count; i++)
+        if (diff->events.items[i].numbers[side] == number)
+            return i;
+    return SIZE_MAX;
+}
+
+/* Without its terms and modifiers, as "cycles" for "cycles/period=9/u". */
+static size_t bare_length(const char *name)
+{
+    const char *terms = strchr(name, '/'), *colon = strrchr(name, ':');
+    if (terms && (text_starts(terms, "/period=") || text_starts(terms, "/freq=")))
+        return (size_t)(terms - name);
+    return colon && !colon[1 + strspn(colon + 1, "ukhpPHG")] ? (size_t)(colon - name)
+                                                             : strlen(name);
+}
+
+static void pair_events(struct diff *diff, bool exactly)
+{
+    struct report *const *reports = diff->reports;
+    for (size_t a = 0; a < reports[BEFORE]->samples->events.count; a++) {
+        for (size_t b = 0; b < reports[AFTER]->samples->events.count; b++) {
+            const char *first = report_event_name(reports[BEFORE], a),
+                       *name = report_event_name(reports[AFTER], b);
+            size_t length = bare_length(name);
+            bool is_same = exactly
+                               ? text_equal(first, name)
+                               : length == bare_length(first) && strncmp(first, name, length) == 0;
+            if (!is_same || diff_event_of(diff, BEFORE, a) != SIZE_MAX ||
+                diff_event_of(diff, AFTER, b) != SIZE_MAX ||
+                !(report_total(reports[BEFORE], a).samples ||
+                  report_total(reports[AFTER], b).samples))
+                continue;
+            const struct tally_sampled_event *before = reports[BEFORE]->samples->events.items[a];
+            const struct tally_sampled_event *after = reports[AFTER]->samples->events.items[b];
+            struct diff_event event = { name,
+                                        event_counts_time(after) ? "ns" : "",
+                                        { a, b },
+                                        .is_counted = { report_is_counted(reports[BEFORE], a),
+                                                        report_is_counted(reports[AFTER], b) } };
+            diff->matching.arena.exhausted |= !array_push(&diff->events, event);
+            if (!exactly || before->source != after->source)
+                warnings_add(&diff->notes,
+                             "A has %s (%s) and B has %s (%s), which may not count alike", first,
+                             tally_source_name(before->source), name,
+                             tally_source_name(after->source));
+        }
+    }
+}
+
+static int choose_events(struct diff *diff, struct tally_error *why)
+{
+    pair_events(diff, true);
+    pair_events(diff, false);
+    struct words alone[RECORDINGS] = { 0 };
+    for (int side = 0; side < RECORDINGS; side++) {
+        const struct report *report = diff->reports[side];
+        for (size_t i = 0; i < report->events.count; i++)
+            if (report->events.items[i].samples && diff_event_of(diff, side, i) == SIZE_MAX)
+                words_format(&alone[side], "%s%s", alone[side].length ? ", " : "",
+                             report_event_name(report, i));
+        if (alone[side].length)
+            warnings_add(&diff->notes, "only %c has %s, which is left out", 'A' + side,
+                         alone[side].text);
+    }
+    if (diff->events.count || !(alone[BEFORE].length || alone[AFTER].length))
+        return 0;
+    return fail(why, TALLY_E_INVALID,
+                "the recordings have no event in common: A has %s, and B has %s",
+                alone[BEFORE].length ? alone[BEFORE].text : "no samples",
+                alone[AFTER].length ? alone[AFTER].text : "no samples");
+}
+
+/* `text` is "NAME:NUMBER". */
+static const char *match_line(struct diff *diff, int side, const char *text, const char *file)
+{
+    struct matching *matching = &diff->matching;
+    if (!text || !file || side == AFTER)
+        return text ? matching_text(matching, text) : NULL;
+    uint32_t number = (uint32_t)strtoul(strrchr(text, ':') + 1, NULL, 10);
+    uint32_t moved = moved_line(&diff->lines, file, number);
+    return matching_text(
+        matching,
+        (number && !moved
+             ? words_of("%s in A", text)
+             : words_of("%.480s:%" PRIu32, basename(matching_place(matching, side, file)), moved))
+            .text);
+}
+
+/* Fills in those of the diff's keys that the group has. */
+static void match_keys(struct diff *diff, int side, const struct key_groups *groups, size_t group,
+                       union cell *cells)
+{
+    struct matching *matching = &diff->matching;
+    const uint64_t *values = key_groups_values(groups, group);
+    for (size_t i = 0; i < groups->keys.count; i++) {
+        const struct report_key *key = groups->keys.keys[i];
+        const char *name = key->column.name;
+        size_t at = keys_position(&diff->keys, name), file = keys_position(&groups->keys, "file");
+        if (at == SIZE_MAX)
+            continue;
+        union cell *cell = &cells[at];
+        *cell = key_cell(key, values[i]);
+        if (key->column.type != COLUMN_TEXT || !cell->text)
+            continue;
+        if (key->traits & KEY_IS_NAME)
+            cell->text =
+                matching_function(matching, (const struct symbol_name *)(uintptr_t)values[i]);
+        else if (strcmp(name, "line") == 0)
+            cell->text = match_line(diff, side, cell->text,
+                                    key_cell(groups->keys.keys[file], values[file]).text);
+        else if (strcmp(name, "comm") == 0)
+            cell->text = matching_command(matching, side, cell->text);
+        else
+            cell->text = key->traits & KEY_OF_FRAME ? matching_place(matching, side, cell->text)
+                                                    : matching_text(matching, cell->text);
+    }
+}
+
+/* `cells` are the event and then the keys. SIZE_MAX without memory. */
+static size_t row_of(struct diff *diff, const union cell *cells)
+{
+    size_t number = intern(&diff->row_keys, cells, (1 + diff->keys.count) * sizeof *cells);
+    if (number == diff->rows.count) {
+        const union cell *kept = diff->row_keys.keys.items[number].bytes;
+        if (!array_push(&diff->rows,
+                        (struct diff_row){ .event = (size_t)cells->count, .keys = kept + 1 }))
+            number = INTERN_FAILED;
+    }
+    diff->matching.arena.exhausted |= number == INTERN_FAILED;
+    return number;
+}
+
+static void add_amount(struct diff_row *row, int side, struct diff_amount more)
+{
+    sum_add(&row->sides[side].amount, more.amount);
+    row->sides[side].squares += more.squares;
+}
+
+static void add_groups(struct diff *diff, int side)
+{
+    const struct diff_view *view = diff->views[side];
+    for (size_t i = 0; !diff->matching.arena.exhausted && i < key_groups_count(&view->groups);
+         i++) {
+        uint64_t event = key_groups_event(&view->groups, i);
+        union cell cells[1 + MOST_KEYS] = { { .count = diff_event_of(diff, side, event) } };
+        if (cells->count == SIZE_MAX)
+            continue;
+        match_keys(diff, side, &view->groups, i, cells + 1);
+        const uint64_t *sums = key_groups_sums(&view->groups, i);
+        struct diff_amount amount = { report_amount(diff->reports[side], event,
+                                                    (struct weight){ sums[0], sums[1] }),
+                                      sums[1] ? view->squares.items[i] : (double)sums[0] };
+        size_t row = row_of(diff, cells);
+        if (row != SIZE_MAX)
+            add_amount(&diff->rows.items[row], side, amount);
+        add_amount(&diff->events.items[cells->count].total, side, amount);
+    }
+}
+
+static size_t row_of_frame(struct diff *diff, int side, uint32_t group, uint32_t label,
+                           union cell *cells)
+{
+    const struct stacks *stacks = diff->reports[side]->stacks;
+    match_keys(diff, side, &stacks->groups, group, cells + 1);
+    match_keys(diff, side, &stacks->labels, label, cells + 1);
+    return row_of(diff, cells);
+}
+
+/* A stack counts once for a function, however many of its frames and clones it holds. */
+static void add_stacks(struct diff *diff, int side)
+{
+    const struct stacks *stacks = diff->reports[side]->stacks;
+    struct map rows = { 0 }, last_stacks = { 0 }; /* by group and label; by row. Both plus one */
+    bool whole = true;
+    for (size_t i = 0; whole && i < stacks->weights.count; i++) {
+        struct labelled_stack stack = stacks_at(stacks, i);
+        uint64_t event = key_groups_event(&stacks->groups, stack.group);
+        union cell cells[1 + MOST_KEYS] = { { .count = diff_event_of(diff, side, event) } };
+        if (cells->count == SIZE_MAX)
+            continue;
+        struct diff_amount amount = { .amount =
+                                          report_amount(diff->reports[side], event, stack.weight) };
+        amount.squares =
+            (double)amount.amount * (double)amount.amount / (double)stack.weight.samples;
+        add_amount(&diff->events.items[cells->count].total, side, amount);
+        for (uint32_t depth = 0; whole && depth < stack.depth; depth++) {
+            uint64_t key = (uint64_t)stack.group << 32 | stack.labels[depth],
+                     row = map_get(&rows, key);
+            if (!row) {
+                row = row_of_frame(diff, side, stack.group, stack.labels[depth], cells) + 1;
+                whole = row && map_put(&rows, key, row);
+            }
+            if (whole && map_get(&last_stacks, row) != i + 1)
+                add_amount(&diff->rows.items[row - 1], side, amount);
+            whole = whole && map_put(&last_stacks, row, i + 1);
+        }
+    }
+    diff->matching.arena.exhausted |= !whole;
+    map_free(&rows);
+    map_free(&last_stacks);
+}
+
+/* An exact call graph drops its smallest stacks, but keeps each function's whole count. */
+static void take_whole_counts(struct diff *diff, int side)
+{
+    const struct stacks *stacks = diff->reports[side]->stacks;
+    for (size_t i = 0; i < stacks->functions.count; i++) {
+        const struct counted_function *function = &stacks->functions.items[i];
+        uint64_t event = key_groups_event(&stacks->groups, function->group);
+        union cell cells[1 + MOST_KEYS] = { { .count = diff_event_of(diff, side, event) } };
+        if (cells->count == SIZE_MAX || function->is_several)
+            continue;
+        size_t row = row_of_frame(diff, side, function->group, function->label, cells);
+        if (row != SIZE_MAX && diff->rows.items[row].sides[side].amount < function->total.period)
+            diff->rows.items[row].sides[side].amount = function->total.period;
+    }
+}
+
+/* What one of the row's samples stands for; 0 if the event was counted. */
+static double period_of(const struct diff_event *event, const struct diff_row *row, int side)
+{
+    const struct diff_amount *choices[] = { &row->sides[side], &event->total.sides[side],
+                                            &event->total.sides[!side] };
+    for (size_t i = 0; !event->is_counted[side] && i < COUNT_OF(choices); i++)
+        if (choices[i]->amount)
+            return choices[i]->squares / (double)choices[i]->amount;
+    return 0;
+}
+
+/* Samples fall like Poisson's events. If nothing has changed, both sides estimate one amount, and
+ * each varies by that amount times its period. */
+static double deviation_of(const struct diff_event *event, const struct diff_row *row)
+{
+    double a = (double)row->sides[BEFORE].amount, b = (double)row->sides[AFTER].amount;
+    double period_a = period_of(event, row, BEFORE), period_b = period_of(event, row, AFTER);
+    /* Against an exact 0, the samples of the other side are all that there is to go by. */
+    return sqrt(period_a && period_b ? a * period_b + b * period_a
+                                     : fmax(a, b) * (period_a + period_b));
+}
+
+/* The distance from the mean beyond which a normal variable lies with that chance. */
+static double critical_value(double chance)
+{
+    double low = 0, high = 10;
+    while (high - low > 1e-4)
+        *(erfc((low + high) / 2 / M_SQRT2) > chance ? &low : &high) = (low + high) / 2;
+    return high;
+}
+
+bool diff_is_noise(const struct diff_row *row)
+{
+    return row->margin && fabs(diff_change(row)) <= row->margin;
+}
+
+static int by_change(const void *left, const void *right, void *context)
+{
+    const struct diff_row *a = left, *b = right;
+    const struct key_list *keys = context;
+    double first = fabs(diff_change(a)), second = fabs(diff_change(b));
+    if (a->event != b->event || first != second)
+        return a->event != b->event ? compare_counts(a->event, b->event) : first < second ? 1 : -1;
+    int order = compare_counts(b->sides[AFTER].amount, a->sides[AFTER].amount);
+    for (size_t i = 0; !order && i < keys->count; i++) {
+        bool are_texts =
+            keys->keys[i]->column.type == COLUMN_TEXT && a->keys[i].text && b->keys[i].text;
+        order = are_texts ? strcmp(a->keys[i].text, b->keys[i].text)
+                          : compare_counts(b->keys[i].count, a->keys[i].count);
+    }
+    return order;
+}
+
+static void rank_rows(struct diff *diff)
+{
+    struct diff_row *rows = diff->rows.items;
+    if (rows)
+        qsort_r(rows, diff->rows.count, sizeof *rows, by_change, &diff->keys);
+    double critical = critical_value(false_alarms / fmax((double)diff->rows.count, 1));
+    for (size_t i = 0; rows && i < diff->rows.count; i++) {
+        struct diff_event *event = &diff->events.items[rows[i].event];
+        event->rows = event->rows ? event->rows : &rows[i];
+        event->row_count++;
+        rows[i].margin = round(critical * deviation_of(event, &rows[i]));
+    }
+    diff->critical_value = critical;
+}
+
+static void add_notes(struct diff *diff)
+{
+    const struct matching *matching = &diff->matching;
+    for (size_t i = 0; i < matching->binary_pairs; i++) {
+        const char *const *names = matching->pairs.items[i].names;
+        if (names[BEFORE] != names[AFTER])
+            warnings_add(&diff->notes, "%s in A is taken for %s in B", names[BEFORE], names[AFTER]);
+    }
+    for (int side = 0; side < RECORDINGS; side++) {
+        const struct report *report = diff->reports[side];
+        for (size_t i = 0; report_note_at(report, i); i++)
+            warnings_add(&diff->notes, "%c: %s", 'A' + side, report_note_at(report, i));
+        if (report_damage(report))
+            warnings_add(&diff->notes, "%c: %s; the diff is partial", 'A' + side,
+                         report_damage(report));
+    }
+}
+
+int diff_match(struct diff *diff, struct tally_error *why)
+{
+    int status = choose_events(diff, why);
+    if (status < 0)
+        return status;
+    matching_build(&diff->matching, keys_position(&diff->keys, "file") != SIZE_MAX);
+    for (int side = 0; side < RECORDINGS; side++) {
+        if (diff->views[side]) {
+            add_groups(diff, side);
+        } else {
+            add_stacks(diff, side);
+            take_whole_counts(diff, side);
+        }
+    }
+    rank_rows(diff);
+    add_notes(diff);
+    bool exhausted = diff->matching.arena.exhausted;
+    for (int side = 0; side < RECORDINGS; side++)
+        exhausted |=
+            diff->reports[side]->arena.exhausted || symbols_exhausted(diff->reports[side]->symbols);
+    return exhausted ? fail_memory(why) : 0;
+}
+
+void diff_close(struct diff *diff)
+{
+    moved_lines_free(&diff->lines);
+    matching_free(&diff->matching);
+    interner_free(&diff->row_keys);
+    free(diff->events.items);
+    free(diff->rows.items);
+    free(diff->notes.list.items);
+    for (int side = 0; side < RECORDINGS; side++)
+        report_close(diff->reports[side]);
+}
