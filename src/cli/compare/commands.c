@@ -217,7 +217,7 @@ static int run_rounds(struct experiment *experiment, struct tally_error *why)
 }
 
 int compare_commands(struct compare_options *options, struct comparison *comparison,
-                     int *exit_status, struct tally_error *why)
+                     struct changed_functions *functions, int *exit_status, struct tally_error *why)
 {
     struct experiment experiment = { .options = options, .comparison = comparison };
     int status = runner_open(&experiment.runner, options, why);
@@ -228,6 +228,12 @@ int compare_commands(struct compare_options *options, struct comparison *compari
     if (status == 0)
         status = run_rounds(&experiment, why);
     clear_progress(&experiment);
+    if (status == 0 && !experiment.runner.exit_status &&
+        changed_functions_are_wanted(options, comparison)) {
+        if (!options->quiet)
+            complain("finding the functions that differ");
+        changed_functions_find(functions, &experiment.runner, comparison);
+    }
     *exit_status = experiment.runner.exit_status;
     for (int side = 0; side < SIDES; side++)
         tally_set_close(experiment.sets[side]);

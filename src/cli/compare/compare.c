@@ -60,8 +60,8 @@ static int compare_saved(struct compare_options *options, struct comparison *com
     return status;
 }
 
-static int gather(struct compare_options *options, struct comparison *comparison, int *exit_status,
-                  struct tally_error *why)
+static int gather(struct compare_options *options, struct comparison *comparison,
+                  struct changed_functions *functions, int *exit_status, struct tally_error *why)
 {
     bool a_is_saved = names_a_result(options->operands[SIDE_A]);
     if (a_is_saved != names_a_result(options->operands[SIDE_B]))
@@ -70,28 +70,29 @@ static int gather(struct compare_options *options, struct comparison *comparison
                     "compare takes two of a kind",
                     options->operands[!a_is_saved], options->operands[a_is_saved]);
     return a_is_saved ? compare_saved(options, comparison, why)
-                      : compare_commands(options, comparison, exit_status, why);
+                      : compare_commands(options, comparison, functions, exit_status, why);
 }
 
 static int print_and_publish(const struct compare_options *options,
-                             const struct comparison *comparison, size_t format, struct output *out,
-                             struct tally_error *why)
+                             const struct comparison *comparison,
+                             const struct changed_functions *functions, size_t format,
+                             struct output *out, struct tally_error *why)
 {
     int status = 0;
     if (format == FORMAT_JSON)
-        compare_print_json(options, comparison, out->file);
+        compare_print_json(options, comparison, functions, out->file);
     else if (format == FORMAT_CSV)
-        compare_print_csv(comparison, out->file);
+        compare_print_csv(comparison, functions, out->file);
     else if (format != FORMAT_TABLE)
-        status = compare_print_markdown(options, comparison, out->file, why);
+        status = compare_print_markdown(options, comparison, functions, out, why);
     else
-        status = compare_print_table(options, comparison, out, why);
+        status = compare_print_table(options, comparison, functions, out, why);
     if (status == 0)
         status = output_publish(out, why);
     /* The runs may have taken hours, so a full disk must not be the end of their counts. */
     struct output errors;
     if (status < 0 && why->system_errno != EPIPE && output_open(&errors, NULL, stderr, NULL) == 0)
-        compare_print_table(options, comparison, &errors, NULL);
+        compare_print_table(options, comparison, functions, &errors, NULL);
     return status;
 }
 
@@ -114,6 +115,7 @@ static int run_compare(struct command_line *line)
     struct compare_options options;
     compare_options_parse(&options, line);
     struct comparison comparison = { .plan = options.plan };
+    struct changed_functions functions = { 0 };
     struct output out = { 0 };
     struct tally_error why;
     int command_status = 0;
@@ -121,15 +123,16 @@ static int run_compare(struct command_line *line)
     if (status == 0)
         status = output_open(&out, line->output, stdout, &why);
     if (status == 0)
-        status = gather(&options, &comparison, &command_status, &why);
+        status = gather(&options, &comparison, &functions, &command_status, &why);
     if (status == 0) {
         comparison_judge(&comparison);
         gate_apply(&options.gate, &comparison);
-        status = print_and_publish(&options, &comparison, line->format, &out, &why);
+        status = print_and_publish(&options, &comparison, &functions, line->format, &out, &why);
     }
     output_discard(&out);
     int exit_status =
         status < 0 ? exit_status_of(status, &why) : explain_gate(&options.gate, &comparison);
+    diff_close(&functions.diff);
     comparison_free(&comparison);
     free(options.gate.limits.items);
     return command_status ? command_status : exit_status;

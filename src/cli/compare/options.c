@@ -23,6 +23,10 @@ const char compare_help[] =
     "  -r, --repeat N         runs of each command (10; 3 if the counts repeat; up to 80 if\n"
     "                         --fail-above needs them)\n"
     "  -w, --warmup N         runs of each that are not counted (1)\n" BACKEND_HELP
+    "      --irange RANGE     only in this code: START-END, or a function\n"
+    "      --drange RANGE     only accesses to this data: START-END, or a variable\n"
+    "      --opcode PATTERN   only these instructions, such as 'vfmadd*'\n"
+    "      --no-functions     do not run them once more to find the functions that differ\n"
     "      --set KEY=VALUE    a setting of the backend\n"
     "      --pin CPUS         run them on these CPUs alone\n"
     "      --show-output      pass their output to standard error\n"
@@ -87,6 +91,10 @@ void compare_options_parse(struct compare_options *options, struct command_line 
         { "runs", 'r', .number = &options->plan.fixed }, /* --repeat, as hyperfine spells it */
         { "warmup", 'w', .number = &options->warm_ups, 0, MOST_RUNS, .given = live },
         { "backend", .backend = &set->backend, .given = live },
+        { "irange", .settings = &set->settings, .given = live },
+        { "drange", .settings = &set->settings, .given = live },
+        { "opcode", .settings = &set->settings, .given = live },
+        { "no-functions", .flag = &options->skips_functions, .given = live },
         { "set", .settings = &set->settings, .given = live },
         { "pin", .text = &options->pin, .given = live },
         { "show-output", .flag = &options->show_output, .given = live },

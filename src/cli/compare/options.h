@@ -15,6 +15,7 @@ struct compare_options {
     bool quiet;
     bool show_output;
     bool ignore_failure;
+    bool skips_functions;
 };
 
 extern const char compare_help[];

@@ -6,6 +6,11 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
+
+enum {
+    FUNCTION_COLUMNS = 3 /* at the end of CSV's lines */
+};
 
 static void write_side(struct data_writer *data, const char *key, const struct difference *row,
                        enum side side)
@@ -45,6 +50,8 @@ static void write_row(struct data_writer *data, const struct difference *row)
     if (!data->csv)
         data_flag(data, "undecided", row->is_undecided);
     data_write_marks(data, &row->marks);
+    for (int i = 0; data->csv && i < FUNCTION_COLUMNS; i++)
+        data_text(data, NULL, NULL);
     data_end_object(data);
 }
 
@@ -87,8 +94,51 @@ static void write_conditions(struct data_writer *json, const struct comparison *
     arena_free(&arena);
 }
 
+/* A line of kind "function", in the columns of the other lines. */
+static void write_function_line(struct data_writer *csv, const struct diff *diff,
+                                const struct diff_row *function,
+                                const struct comparison *comparison)
+{
+    const char *event = diff->events.items[function->event].name;
+    const char *dso = function->keys[0].text, *symbol = function->keys[1].text;
+    double change = diff_change(function), a = (double)function->sides[BEFORE].amount;
+    const struct difference *whole = comparison->rows.items;
+    while (whole + 1 < comparison->rows.items + comparison->rows.count &&
+           strcmp(whole->marks.name, event) != 0)
+        whole++;
+    data_begin_object(csv, NULL);
+    data_text(csv, "region", NULL);
+    data_text(csv, "name", symbol ? symbol : UNKNOWN_NAME);
+    data_text(csv, "kind", "function");
+    for (int side = 0; side < SIDES; side++) {
+        data_count(csv, "mean", function->sides[side].amount);
+        data_text(csv, "stddev", NULL);
+        data_count(csv, "runs", 1);
+    }
+    const double changes[] = { change, NAN, NAN, a ? 100 * change / a : NAN, NAN, NAN };
+    for (size_t i = 0; i < COUNT_OF(changes); i++)
+        data_real(csv, NULL, changes[i]);
+    data_text(csv, "verdict", verdict_name(change > 0 ? VERDICT_HIGHER : VERDICT_LOWER));
+    data_flag(csv, "regression", false);
+    data_write_marks(csv, &whole->marks);
+    data_texts(csv, NULL, (const char *[FUNCTION_COLUMNS]){ event, dso, symbol }, FUNCTION_COLUMNS);
+    data_end_object(csv);
+}
+
+static void write_functions(struct data_writer *data, const struct changed_functions *functions,
+                            const struct comparison *comparison)
+{
+    const struct diff *diff = &functions->diff;
+    for (size_t i = 0; functions->are_known && i < diff->rows.count; i++) {
+        if (diff_change(&diff->rows.items[i]) && data->csv)
+            write_function_line(data, diff, &diff->rows.items[i], comparison);
+        else if (diff_change(&diff->rows.items[i]))
+            diff_write_row(diff, &diff->rows.items[i], data);
+    }
+}
+
 void compare_print_json(const struct compare_options *options, const struct comparison *comparison,
-                        FILE *file)
+                        const struct changed_functions *functions, FILE *file)
 {
     struct data_writer json = { .file = file };
     data_begin_document(&json);
@@ -107,16 +157,28 @@ void compare_print_json(const struct compare_options *options, const struct comp
     }
     data_end_list(&json);
     write_conditions(&json, comparison);
+    if (functions->are_known) {
+        data_begin_list(&json, "functions");
+        write_functions(&json, functions, comparison);
+        data_end_list(&json);
+    }
+    data_begin_list(&json, "notes");
+    for (size_t i = 0; changed_functions_note(functions, i); i++)
+        data_text(&json, NULL, changed_functions_note(functions, i));
+    data_end_list(&json);
     data_text(&json, "hint", comparison->results[SIDE_A].hint);
     data_end_object(&json);
 }
 
-void compare_print_csv(const struct comparison *comparison, FILE *file)
+void compare_print_csv(const struct comparison *comparison,
+                       const struct changed_functions *functions, FILE *file)
 {
     struct data_writer csv = { .file = file, .csv = true };
     data_begin_rows(
         &csv, "region,name,kind,a_mean,a_stddev,a_runs,b_mean,b_stddev,b_runs,difference,low,high,"
-              "percent,low_percent,high_percent,verdict,regression," CSV_MARKS_HEADER);
+              "percent,low_percent,high_percent,verdict,regression," CSV_MARKS_HEADER
+              ",event,dso,symbol");
     for (size_t at = 0; at < comparison->rows.count; at++)
         write_row(&csv, &comparison->rows.items[at]);
+    write_functions(&csv, functions, comparison);
 }

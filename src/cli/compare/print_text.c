@@ -1,13 +1,15 @@
 /* The table for people, on a terminal and as Markdown. Both are made from one grid. */
 #include "cli/compare/print.h"
 
+#include "output/markdown.h"
 #include "output/marks.h"
-#include "output/safe_text.h"
 
-#include <ctype.h>
 #include <math.h>
 #include <stdlib.h>
-#include <string.h>
+
+enum {
+    MOST_FUNCTIONS = 10 /* for each event */
+};
 
 static const struct grid_column columns[] = {
     { "region", false },  { "event", false }, { "A", true },
@@ -98,8 +100,6 @@ static void print_level(const struct comparison *comparison, FILE *file)
             100 * comparison->plan.confidence);
 }
 
-static void print_prose(FILE *file, const char *text, bool in_table);
-
 /* For a terminal, or without `out` as Markdown. */
 static void print_remarks(const struct comparison *comparison, const struct output *out, FILE *file)
 {
@@ -111,7 +111,7 @@ static void print_remarks(const struct comparison *comparison, const struct outp
             paragraph_print(out, remarks.list.items[i]);
         } else {
             fputc('\n', file);
-            print_prose(file, remarks.list.items[i], false);
+            markdown_prose(file, remarks.list.items[i], false);
             fputc('\n', file);
         }
     }
@@ -119,8 +119,40 @@ static void print_remarks(const struct comparison *comparison, const struct outp
     arena_free(&arena);
 }
 
+static int print_functions(const struct changed_functions *functions, bool as_markdown,
+                           const struct output *out, struct tally_error *why)
+{
+    const struct diff *diff = &functions->diff;
+    int status = 0;
+    for (size_t i = 0; functions->are_known && status == 0 && i < diff->events.count; i++) {
+        const struct diff_event *event = &diff->events.items[i];
+        if (!event->row_count || !diff_change(event->rows))
+            continue;
+        fputs(as_markdown ? "\nFunctions that account for " : "\n  Functions that account for ",
+              out->file);
+        if (as_markdown)
+            markdown_code(out->file, event->name, false);
+        else
+            styled_print(out, STYLE_BOLD, event->name);
+        fputs(":\n\n", out->file);
+        status = diff_print_rows(diff, event, MOST_FUNCTIONS, as_markdown, out, why);
+    }
+    for (size_t i = 0; changed_functions_note(functions, i); i++) {
+        fputs(i ? "" : "\n", out->file);
+        if (!as_markdown) {
+            paragraph_print(out, changed_functions_note(functions, i));
+            continue;
+        }
+        fputs("- ", out->file);
+        markdown_prose(out->file, changed_functions_note(functions, i), false);
+        fputc('\n', out->file);
+    }
+    return status;
+}
+
 int compare_print_table(const struct compare_options *options, const struct comparison *comparison,
-                        const struct output *out, struct tally_error *why)
+                        const struct changed_functions *functions, const struct output *out,
+                        struct tally_error *why)
 {
     for (int side = 0; side < SIDES; side++) {
         fprintf(out->file, "%c: ", 'A' + side);
@@ -139,74 +171,15 @@ int compare_print_table(const struct compare_options *options, const struct comp
     print_remarks(comparison, out, out->file);
     if (comparison->results[SIDE_A].hint)
         paragraph_print(out, comparison->results[SIDE_A].hint);
-    return status;
-}
-
-/* Users' text goes into a code span, where nothing is markup, a link or a mention. The fence is
- * longer than any run of backticks inside. */
-static void print_code(FILE *file, const char *text, bool in_table)
-{
-    size_t longest = 0;
-    for (const char *at = text; (at = strchr(at, '`')); at += strspn(at, "`"))
-        longest = strspn(at, "`") > longest ? strspn(at, "`") : longest;
-    for (size_t i = 0; i <= longest; i++)
-        fputc('`', file);
-    fputs(longest ? " " : "", file);
-    for (const char *bar; in_table && (bar = strchr(text, '|')); text = bar + 1) {
-        safe_print_part(file, text, (size_t)(bar - text));
-        /* Some parsers would take a backslash before ours as escaping it. */
-        fputs(bar > text && bar[-1] == '\\' ? " \\|" : "\\|", file);
-    }
-    safe_print(file, text);
-    fputs(longest ? " " : "", file);
-    for (size_t i = 0; i <= longest; i++)
-        fputc('`', file);
-}
-
-static bool is_plain(const char *text)
-{
-    static const char allowed[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
-                                  "0123456789 .,;%+-'()[]/=±µ";
-    const char *at = text + strspn(text, allowed);
-    /* An underscore within a word is no emphasis. */
-    while (*at == '_' && at > text && isalnum((unsigned char)at[-1]) &&
-           isalnum((unsigned char)at[1]))
-        at += 1 + strspn(at + 1, allowed);
-    return !*at && !strstr(text, "](") && !strstr(text, "www.");
-}
-
-static void print_prose(FILE *file, const char *text, bool in_table)
-{
-    if (is_plain(text))
-        safe_print(file, text);
-    else
-        print_code(file, text, in_table);
-}
-
-static void print_markdown_rows(const struct grid *grid, FILE *file)
-{
-    size_t first = grid->cells.count && *grid->cells.items[0].text ? 0 : 1;
-    for (size_t i = first; i < COUNT_OF(columns); i++)
-        fprintf(file, "| %s ", columns[i].title ? columns[i].title : "notes");
-    fputs("|\n", file);
-    for (size_t i = first; i < COUNT_OF(columns); i++)
-        fputs(columns[i].right ? "|---:" : "|:---", file);
-    fputs("|\n", file);
-    for (size_t at = 0; at < grid->cells.count; at++) {
-        const struct grid_cell *cell = &grid->cells.items[at];
-        size_t column = at % COUNT_OF(columns);
-        if (column < first)
-            continue;
-        const char *stress = cell->style == STYLE_GOOD || cell->style == STYLE_BAD ? "**" : "";
-        fprintf(file, "| %s", stress);
-        print_prose(file, cell->text, true);
-        fprintf(file, "%s %s", stress, column + 1 == COUNT_OF(columns) ? "|\n" : "");
-    }
+    return status < 0 ? status : print_functions(functions, false, out, why);
 }
 
 int compare_print_markdown(const struct compare_options *options,
-                           const struct comparison *comparison, FILE *file, struct tally_error *why)
+                           const struct comparison *comparison,
+                           const struct changed_functions *functions, const struct output *out,
+                           struct tally_error *why)
 {
+    FILE *file = out->file;
     if (options->gate.limits.count)
         fprintf(file, "**%s**\n\n",
                 options->gate.regressions ? "Failed: a count has grown past its limit."
@@ -215,25 +188,21 @@ int compare_print_markdown(const struct compare_options *options,
                     : "Passed: no count has surely grown past its limit.");
     for (int side = 0; side < SIDES; side++) {
         fprintf(file, "- %c: ", 'A' + side);
-        print_code(file, options->operands[side], false);
+        markdown_code(file, options->operands[side], false);
         fputc('\n', file);
     }
     fputc('\n', file);
     struct interner notes = { 0 };
     struct grid grid = grid_of(comparison, &notes);
-    int status = grid.arena.exhausted ? fail_memory(why) : 0;
-    if (status == 0)
-        print_markdown_rows(&grid, file);
+    int status = markdown_grid(&grid, COUNT_OF(columns), file, why);
     for (size_t i = 0; i < notes.keys.count; i++) {
         fprintf(file, "\n[%zu] ", i + 1);
-        print_prose(file, notes.keys.items[i].bytes, false);
+        markdown_prose(file, notes.keys.items[i].bytes, false);
         fputc('\n', file);
     }
     fputc('\n', file);
     print_level(comparison, file);
     print_remarks(comparison, NULL, file);
     interner_free(&notes);
-    free(grid.cells.items);
-    arena_free(&grid.arena);
-    return status;
+    return status < 0 ? status : print_functions(functions, true, out, why);
 }

@@ -48,9 +48,11 @@ void runner_close(struct runner *runner)
     supervisor_close(&runner->supervisor);
 }
 
-static int launch(struct runner *runner, enum side side, struct tally_set *set,
-                  struct tally_error *why)
+int runner_start(struct runner *runner, enum side side, struct tally_set *set,
+                 struct tally_error *why)
 {
+    if (ftruncate(runner->errors, 0) < 0 || lseek(runner->errors, 0, SEEK_SET) < 0)
+        return fail_errno(why, "cannot hide the commands' output");
     static char shell[] = "/bin/sh";
     static char flag[] = "-c";
     char *through_shell[] = { shell, flag, (char *)runner->options->operands[side], NULL };
@@ -85,18 +87,22 @@ static int explain_failure(struct runner *runner, enum side side, struct tally_e
                 *last_line ? ": " : "", last_line);
 }
 
-int runner_run(struct runner *runner, enum side side, struct tally_set *set,
-               struct tally_error *why)
+int runner_finish(struct runner *runner, enum side side, struct tally_set *set,
+                  struct tally_error *why)
 {
-    if (ftruncate(runner->errors, 0) < 0 || lseek(runner->errors, 0, SEEK_SET) < 0)
-        return fail_errno(why, "cannot hide the commands' output");
-    int status = launch(runner, side, set, why);
-    if (status < 0)
-        return status;
-    supervisor_wait(&runner->supervisor, NO_DEADLINE, -1);
-    status = tally_set_stop(set, why);
+    int status = tally_set_stop(set, why);
     bool failed = runner->supervisor.exit_status && !runner->supervisor.interrupted;
     return status == 0 && failed && !runner->options->ignore_failure
                ? explain_failure(runner, side, why)
                : status;
+}
+
+int runner_run(struct runner *runner, enum side side, struct tally_set *set,
+               struct tally_error *why)
+{
+    int status = runner_start(runner, side, set, why);
+    if (status < 0)
+        return status;
+    supervisor_wait(&runner->supervisor, NO_DEADLINE, -1);
+    return runner_finish(runner, side, set, why);
 }

@@ -27,5 +27,10 @@ void runner_close(struct runner *runner);
 /* Leaves the set stopped. An interruption is no error; it shows in the supervisor. */
 int runner_run(struct runner *runner, enum side side, struct tally_set *set,
                struct tally_error *why);
+/* The same in two steps, between which the caller waits for the command's end. */
+int runner_start(struct runner *runner, enum side side, struct tally_set *set,
+                 struct tally_error *why);
+int runner_finish(struct runner *runner, enum side side, struct tally_set *set,
+                  struct tally_error *why);
 
 #endif
