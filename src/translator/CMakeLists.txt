@@ -12,7 +12,7 @@ string(REGEX REPLACE "(\\.so\\.[0-9]+\\.[0-9]+)\\..*" "\\1" zydis ${zydis})
 
 add_library(tally-soft MODULE)
 add_dependencies(tally_core tally-soft)
-foreach(part support core cache tools process arch/${architecture})
+foreach(part support core cache tools machine process arch/${architecture})
     file(GLOB sources CONFIGURE_DEPENDS ${part}/*.c ${part}/*.S)
     target_sources(tally-soft PRIVATE ${sources})
 endforeach()

@@ -191,7 +191,9 @@ struct soft_config {
     /* Of the events whose overflows stop the thread at the very instruction. */
     uint64_t prompt_classes[SOFT_COUNTDOWNS];
     uint32_t code_bytes;
-    uint32_t hot_runs; /* after which a fragment is translated again, as hot */
+    uint32_t hot_runs;   /* after which a fragment is translated again, as hot */
+    uint32_t clock_rate; /* nanoseconds for each instruction on the virtual machine */
+    bool has_random_layout;
     bool sampled;
     bool repeatable;         /* on the virtual machine; see machine/machine.h */
     bool is_exact;           /* a command's triggers are counted at every address, not sampled */
@@ -370,6 +372,7 @@ struct soft_thread_row {
 
 /* The counts of one command, in memory that all its processes share with the one that reads. */
 struct soft_command;
+struct soft_conditions; /* see virtual_machine.h */
 
 struct soft_translator {
     const char *version;
@@ -404,6 +407,7 @@ struct soft_translator {
     bool (*command_thread)(struct soft_command *command, size_t index, struct soft_thread_row *row);
     /* Whether any of its processes has written to the folder of saved translations. */
     bool (*command_has_saved)(const struct soft_command *command);
+    const struct soft_conditions *(*command_conditions)(const struct soft_command *command);
     struct soft_ring *(*command_ring)(struct soft_command *command);
     /* In the place of execve. Returns an errno. */
     int (*exec)(struct soft_command *command, const char *path, char *const *argv,

@@ -1,6 +1,8 @@
 #include "backend/soft/session.h"
 
+#include "backend/soft/conditions.h"
 #include "backend/soft/failures.h"
+#include "backend/soft/machine.h"
 #include "backend/soft/saved_code.h"
 #include "backend/soft/settings.h"
 #include "base/clock.h"
@@ -14,6 +16,9 @@ static int write_config(struct soft_session *session, struct tally_error *why)
 {
     struct soft_config *config = &session->thread_session.config;
     int status = soft_settings_parse(config, session->target->settings, session->translator, why);
+    if (status == 0 && config->repeatable && session->target->scope != TALLY_SCOPE_COMMAND &&
+        !soft_machine_is_virtual())
+        return fail(why, TALLY_E_INVALID, "only a command that tally launches can be repeatable");
     for (size_t i = 0; i < session->counter_count; i++)
         config->classes |= soft_event_of(session, i)->classes;
     soft_arm(session);
@@ -230,6 +235,13 @@ int soft_read_threads(struct session *base, struct thread_counts *result, struct
     *result = (struct thread_counts){ session->threads.items, session->thread_counts.items,
                                       session->threads.count };
     return 0;
+}
+
+const struct soft_conditions *soft_conditions_of(const struct session *base, bool *is_repeatable)
+{
+    const struct soft_session *session = (const struct soft_session *)base;
+    *is_repeatable = session->thread_session.config.repeatable;
+    return session->command ? session->translator->command_conditions(session->command) : NULL;
 }
 
 void soft_close(struct session *base, bool inherited)

@@ -1,5 +1,6 @@
 #include "backend/soft/settings.h"
 
+#include "backend/soft/machine.h"
 #include "base/array.h"
 #include "base/error.h"
 #include "base/settings.h"
@@ -16,6 +17,7 @@ enum {
     DEFAULT_HOT_RUNS = 500000,
     LEAST_CODE_BYTES = 32 << 10,
     MOST_CODE_BYTES = 256 << 20,
+    FASTEST_CLOCK = 1000,
     MOST_WAYS = 1024,
     MOST_LINES = 1 << 25,
 };
@@ -156,6 +158,10 @@ static int take_setting(struct soft_config *config, const char *key, char *value
         config->starts_toggled_off = !config->starts_toggled_off;
         return status;
     }
+    if (text_equal(key, "repeatable"))
+        return parse_switch(&config->repeatable, key, value, why);
+    if (text_equal(key, "aslr"))
+        return parse_switch(&config->has_random_layout, key, value, why);
     if (text_equal(key, "opcode"))
         return parse_opcodes(filter, value, translator, why);
     for (enum soft_cache which = 0; which < CACHE_COUNT; which++)
@@ -168,11 +174,18 @@ static int take_setting(struct soft_config *config, const char *key, char *value
         config->hot_runs = (uint32_t)size;
         return 0;
     }
+    if (text_equal(key, "clock-rate")) {
+        if (!parse_size(value, &size) || !size || size > FASTEST_CLOCK)
+            return fail(why, TALLY_E_INVALID, "clock-rate takes a number from 1 to %d",
+                        FASTEST_CLOCK);
+        config->clock_rate = (uint32_t)size;
+        return 0;
+    }
     if (!text_equal(key, "code-cache"))
         return fail(why, TALLY_E_INVALID,
                     "the soft PMU has no setting '%.40s'; it has irange, drange, irange.invert, "
                     "drange.invert, opcode, l1i, l1d, l2, llc, itlb, dtlb, collect-at-start, "
-                    "code-cache and hot-runs",
+                    "repeatable, clock-rate, aslr, code-cache and hot-runs",
                     key);
     if (!parse_size(value, &size) || size < LEAST_CODE_BYTES || size > MOST_CODE_BYTES)
         return fail(why, TALLY_E_INVALID, "code-cache takes a size from 32k to 256m");
@@ -207,5 +220,5 @@ int soft_settings_parse(struct soft_config *config, const char *settings,
     if (status == 0 &&
         (filter->code.inverted > filter->code.given || filter->data.inverted > filter->data.given))
         return fail(why, TALLY_E_INVALID, "there is no range to invert");
-    return status;
+    return status < 0 ? status : soft_machine_configure(config, why);
 }

@@ -65,6 +65,7 @@ _Noreturn void arch_exit_thread(struct guest_thread *thread, uint64_t status);
 extern const uint32_t arch_audit_name;
 /* The call that the thread is about to make. */
 struct system_call arch_read_call(const struct guest_thread *thread);
+void arch_write_arguments(uint64_t registers[REGISTER_COUNT], const struct system_call *call);
 /* Turns a call that only this architecture has into its portable form, such as open into openat. */
 void arch_make_call_portable(struct system_call *call);
 /* Sets the entries of `intercepted_calls` for a portable call and for its older forms. */

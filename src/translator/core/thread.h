@@ -5,6 +5,7 @@
 #include "translator/core/vectors.h"
 
 #include <arch_layout.h>
+#include <time.h>
 
 /* Where the program stopped, for putting its counts right. */
 struct cut {
@@ -50,6 +51,41 @@ struct expiry_batch {
     const uint8_t *code;
     int64_t periods[SOFT_COUNTDOWNS];
     bool are_waiting;
+};
+
+struct guest_thread;
+/* Returns the result that the program is to see. */
+typedef long call_sequel(struct guest_thread *thread, const struct system_call *call, long result);
+
+/* See watch.h. */
+struct call_watch {
+    call_sequel *sequel;     /* NULL unless a call is being watched */
+    struct system_call call; /* as changed; once it has begun, as the program made it */
+    guest_address next;
+};
+
+/* Since the command began, and of the process's own work. */
+struct virtual_time {
+    uint64_t now_ns;
+    uint64_t cpu_ns;
+};
+
+/* A thread's part of the virtual machine; see machine/machine.h. */
+struct machine_thread {
+    uint64_t random;
+    uint64_t child_random;
+    uint64_t sent_signals; /* to itself, as bits */
+    uint64_t instructions; /* what its counters said when the clock last caught up with it */
+    uint64_t cpu_ns;
+    uint64_t wait_began_ns;
+    uint64_t wait_began_real_ns;
+    uint64_t wait_longest_ns;
+    struct timespec real_deadline;
+    /* At the last turn of a loop that spins. */
+    uint64_t spin_state;
+    uint64_t spin_cpu_ns;
+    uint64_t spin_turn_ns;
+    long nap_ns;
 };
 
 struct guest_thread {
@@ -108,6 +144,8 @@ struct guest_thread {
     char name[16];
     const struct seccomp_copy *seccomp;
     int hidden_descriptors[3]; /* a vfork child has its own */
+    struct call_watch watch;
+    struct machine_thread machine;
     /* What follows outlasts the thread, for the next one that gets this struct. */
     struct guest_thread *next;
     struct guest_thread *next_free;

@@ -49,3 +49,12 @@ void vectors_add_up(const struct vectors *vectors, const uint64_t *counters,
             totals->of[which] += runs * (uint64_t)vector_amount(&vectors->items[id], which);
     }
 }
+
+uint64_t vectors_add_up_class(const struct vectors *vectors, const uint64_t *counters, size_t which)
+{
+    uint64_t total = counters[which];
+    uint32_t end = FIRST_VECTOR + vectors->added;
+    for (uint32_t id = FIRST_VECTOR; id < end && id < MOST_VECTORS; id++)
+        total += counters[id] * (uint64_t)vector_amount(&vectors->items[id], which);
+    return total;
+}

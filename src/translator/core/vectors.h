@@ -73,5 +73,8 @@ static inline bool vectors_are_scarce(const struct vectors *vectors)
 
 void vectors_add_up(const struct vectors *vectors, const uint64_t *counters,
                     struct soft_totals *totals);
+/* The same for one of the static classes. */
+uint64_t vectors_add_up_class(const struct vectors *vectors, const uint64_t *counters,
+                              size_t which);
 
 #endif

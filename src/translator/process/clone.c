@@ -1,6 +1,6 @@
 #include "translator/process/clone.h"
 
-#include "translator/core/arch.h"
+#include "translator/machine/machine.h"
 #include "translator/process/descriptors.h"
 #include "translator/process/thread_rows.h"
 #include "translator/process/threads.h"
@@ -12,7 +12,8 @@
 void clone_adopt_child(struct guest_thread *child)
 {
     /* A fork's child has its parent's struct, and the lock. */
-    if (child->tid)
+    bool is_fork = child->tid;
+    if (is_fork)
         thread_forget_others(child);
     else
         lock_take(&process.lock);
@@ -22,6 +23,7 @@ void clone_adopt_child(struct guest_thread *child)
         thread_rows_open(child);
     }
     lock_release(&process.lock);
+    machine_adopt(child, is_fork);
     announce_task(child, SOFT_FORK);
 }
 
@@ -68,6 +70,7 @@ long call_clone(struct guest_thread *thread, const struct system_call *call)
     }
     child->pc = thread->pc;
     child->mask = thread->mask;
+    child->machine = thread->machine;
     memcpy(child->name, thread->name, sizeof child->name);
     note_parent(child, thread);
     long result = arch_clone(thread, child);

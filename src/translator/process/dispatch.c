@@ -2,7 +2,8 @@
 #include "translator/process/dispatch.h"
 
 #include "translator/cache/linker.h"
-#include "translator/core/arch.h"
+#include "translator/core/watch.h"
+#include "translator/machine/machine.h"
 #include "translator/process/client_requests.h"
 #include "translator/process/rseq.h"
 #include "translator/process/sessions.h"
@@ -178,12 +179,37 @@ static _Noreturn void enter_handler(struct guest_thread *thread)
     dispatch_continue(thread);
 }
 
+/* The same call as a fragment of one step, which comes back to the runtime. */
+static const struct fragment *begin_watch(struct guest_thread *thread)
+{
+    struct fragment *step = NULL;
+    thread->steps_left = 1;
+    lock_take(&process.lock);
+    enum soft_failure failure = find_fragment(thread, EXIT_RESUMING, &step);
+    lock_release(&process.lock);
+    if (failure)
+        thread_leave(thread, failure);
+    watch_begin(thread, step->pc + step->size);
+    return step;
+}
+
+static _Noreturn void emulate(struct guest_thread *thread, const struct fragment *block)
+{
+    guest_address next = block->pc + block->size;
+    settle(thread, &(struct cut){ .pc = next, .block = block, .done = 1 });
+    arch_emulate(thread, thread->pc);
+    thread->pc = next;
+    dispatch_continue(thread);
+}
+
 static _Noreturn void make_system_call(struct guest_thread *thread, const struct fragment *block)
 {
     struct syscall_route route = syscalls_route(thread);
     countdown_note_call(thread, route.call.number);
     if (route.failure)
         thread_leave(thread, route.failure);
+    if (thread->watch.sequel)
+        block = begin_watch(thread);
     if (!route.handler)
         dispatch_resume(thread, thread->cache->code + block->start + block->syscall_offset);
     /* Counted first, since some never return. */
@@ -247,9 +273,13 @@ void dispatch(struct guest_thread *thread)
     settle(thread, &(struct cut){ .pc = exit.pc, .fell = exit.fell, .exit = &exit });
     if (exit.kind == EXIT_REQUEST)
         client_request_serve(thread);
+    if (thread->watch.sequel)
+        watch_end(thread, thread->registers, exit.pc);
     /* A callback may have stopped or started sets. */
     if (thread->config_changed || process.abandoned)
         go_on(thread, EXIT_RESUMING);
+    if (exit.kind == EXIT_EMULATE)
+        emulate(thread, from);
     if (exit.kind == EXIT_SYSCALL)
         make_system_call(thread, from);
     go_on(thread, id);

@@ -3,10 +3,10 @@
 #include "translator/process/descriptors.h"
 #include "translator/process/exe_link.h"
 #include "translator/process/handover.h"
+#include "translator/process/layout.h"
 #include "translator/process/memory_limits.h"
 #include "translator/support/elf_file.h"
 
-#include <linux/seccomp.h>
 #include <sys/statfs.h>
 #include <sys/statvfs.h>
 #include <sys/wait.h>
@@ -269,6 +269,7 @@ static void run_translator(const struct exec_request *request, const struct exec
 static void follow(const struct exec_request *request, const struct exec_plan *plan)
 {
     const struct guest_thread *thread = request->thread;
+    const struct soft_command *command = request->command;
     struct handover handover = {
         .key = sys_key,
         .mask = request->mask,
@@ -276,12 +277,17 @@ static void follow(const struct exec_request *request, const struct exec_plan *p
         .holds_descriptors = (thread && descriptors_are_held(thread)) ||
                              (plan->new_user & plan->new_group) != UINT32_MAX,
         /* A filter that was there before tally might answer the helper's clone call by killing. */
-        .may_use_helper =
-            thread ? process.may_use_helper : SYS(SYS_prctl, PR_GET_SECCOMP) != SECCOMP_MODE_FILTER,
+        .may_use_helper = thread ? process.may_use_helper : !command->had_filter,
+        .machine = machine_hand_over(request->thread),
         .program_fd = plan->fd,
     };
+    /* This fixes what the kernel still places itself: the vDSO, and the translator's memory. */
+    handover.turned_aslr_off =
+        !command->config.has_random_layout && !command->had_filter && layout_set_aslr(false);
     if (open_files(request, &handover))
         run_translator(request, plan, &handover, thread ? thread->seccomp : NULL);
+    if (handover.turned_aslr_off)
+        layout_set_aslr(true);
     for (enum command_file file = 0; file < COMMAND_FILES; file++)
         SYS(SYS_close, handover.fds[file]);
 }

@@ -265,6 +265,7 @@ __attribute__((visibility("default"))) const struct soft_translator tally_soft_t
     .command_read = command_read,
     .command_thread = command_thread,
     .command_has_saved = command_has_saved,
+    .command_conditions = command_conditions,
     .command_ring = ring_of,
     .exec = exec_command,
     .ring_size = sizeof(struct soft_ring),

@@ -6,8 +6,8 @@
 #ifndef TALLY_TRANSLATOR_PROCESS_HANDOVER_H
 #define TALLY_TRANSLATOR_PROCESS_HANDOVER_H
 
+#include "translator/machine/machine.h"
 #include "translator/process/seccomp.h"
-#include "translator/tools/command.h"
 
 struct handover {
     uint64_t key;  /* sys_key */
@@ -15,6 +15,8 @@ struct handover {
     uint32_t slot;
     bool holds_descriptors;
     bool may_use_helper;
+    bool turned_aslr_off; /* for this exec alone */
+    struct machine_handover machine;
     long program_fd; /* the ELF file, after any #! */
     long fds[COMMAND_FILES];
 };

@@ -6,6 +6,7 @@
 #include "translator/process/descriptors.h"
 #include "translator/process/exe_link.h"
 #include "translator/process/handover.h"
+#include "translator/process/layout.h"
 #include "translator/process/mappings.h"
 #include "translator/process/memory_limits.h"
 #include "translator/process/saved_code.h"
@@ -15,13 +16,15 @@
 #include "translator/process/syscalls.h"
 #include "translator/process/threads.h"
 #include "translator/tools/announce.h"
-#include "translator/tools/command.h"
+#include "translator/tools/conditions.h"
 
 extern const Elf64_Dyn _DYNAMIC[] __attribute__((visibility("hidden")));
 
-/* The kernel has laid out the program's own arguments and environment, so its stack is reused. */
+/* The kernel has laid out the program's own arguments and environment. With a random layout, that
+ * stack is the program's. */
 struct launcher {
     uint64_t *stack;
+    guest_address stack_top;
     char **argv;
     char **envp;
     char *environment_end;
@@ -53,18 +56,26 @@ static uint64_t *auxiliary(const struct launcher *launch, uint64_t type)
     return &absent;
 }
 
-static void take_handover(struct launcher *launch)
+/* Returns the end of the environment. */
+static char **find_lists(struct launcher *launch)
 {
     launch->argv = (char **)launch->stack + 1;
     launch->envp = launch->argv + *launch->stack + 1;
     char **end = launch->envp;
     while (*end)
         end++;
+    return end;
+}
+
+static void take_handover(struct launcher *launch)
+{
+    char **end = find_lists(launch);
     if (end - launch->envp < 2 ||
         !handover_read(end[-2], &launch->handover, &command, &launch->filters))
         refuse("This is tally's soft PMU. To use it: tally stat --backend soft -- COMMAND\n");
     launch->environment_end = end[-2];
     launch->given_path = end[-1];
+    launch->stack_top = page_up((uint64_t)launch->given_path);
     memset(end[-2], 0, strlen(end[-2]));
 
     /* The auxiliary vector has to follow the environment directly. */
@@ -83,11 +94,11 @@ static bool map_program(struct launcher *launch)
 {
     char path[SOFT_PATH_SIZE];
     if (!elf_read(&launch->program, launch->handover.program_fd) ||
-        !elf_interpreter(&launch->program, path) || !elf_map(&launch->program))
+        !elf_interpreter(&launch->program, path) || !layout_map_file(&launch->program))
         return false;
     launch->has_interpreter = *path;
-    return !*path ||
-           (elf_read(&launch->interpreter, sys_open(path)) && elf_map(&launch->interpreter));
+    return !*path || (elf_read(&launch->interpreter, sys_open(path)) &&
+                      layout_map_file(&launch->interpreter));
 }
 
 static uint64_t headers_address(const struct elf_file *file)
@@ -120,12 +131,30 @@ static void find_code_and_data(const struct elf_file *file, struct prctl_mm_map 
 static uint64_t heap_start(const struct elf_file *file)
 {
     const uint64_t largest_gap = 32 << 20;
+    if (layout_is_fixed())
+        return file->header.e_type == ET_EXEC ? file->extent.end : FIXED_HEAP;
     uint64_t chosen = (uint64_t)SYS(SYS_brk, 0);
     return file->header.e_type == ET_EXEC ? file->extent.end + chosen % largest_gap : chosen;
 }
 
+static void move_stack(struct launcher *launch)
+{
+    Elf64_auxv_t auxv[MOST_AUXILIARY] = { 0 };
+    for (size_t i = 0; i + 1 < MOST_AUXILIARY && launch->auxv[i].a_type != AT_NULL; i++)
+        auxv[i] = launch->auxv[i];
+    if (machine_is_virtual())
+        machine_describe(auxv, &launch->handover.machine);
+    uint64_t *stack =
+        layout_build_stack(launch->argv, launch->envp, auxv, &launch->environment_end);
+    if (!stack)
+        return;
+    launch->stack = stack;
+    launch->auxv = (Elf64_auxv_t *)(find_lists(launch) + 1);
+    launch->stack_top = page_up((uint64_t)launch->environment_end);
+}
+
 /* Puts right what the process, and others through /proc, can learn about it. */
-static void describe_program(const struct launcher *launch)
+static void describe_program(struct launcher *launch)
 {
     const struct elf_file *program = &launch->program;
     *auxiliary(launch, AT_PHDR) = headers_address(program);
@@ -133,6 +162,8 @@ static void describe_program(const struct launcher *launch)
     *auxiliary(launch, AT_ENTRY) = program->bias + program->header.e_entry;
     *auxiliary(launch, AT_BASE) = launch->interpreter.bias;
     *auxiliary(launch, AT_EXECFN) = (uint64_t)launch->given_path;
+    if (layout_is_fixed())
+        move_stack(launch);
     const char *name = launch->given_path;
     for (const char *c = name; *c; c++)
         name = *c == '/' ? c + 1 : name;
@@ -158,6 +189,8 @@ static void describe_program(const struct launcher *launch)
     find_code_and_data(program, &layout);
     process.may_use_helper = launch->handover.may_use_helper;
     exe_link_set(&layout, launch->handover.fds[FILE_TRANSLATOR], &process.may_use_helper);
+    if (layout_is_fixed() && (uint64_t)SYS(SYS_brk, 0) != heap && !launch->handover.turned_aslr_off)
+        conditions_disturb(DISTURBED_BY_LAYOUT);
 
     const Elf64_Phdr *stack = elf_segment(program, PT_GNU_STACK);
     if (stack && stack->p_flags & PF_X)
@@ -189,6 +222,10 @@ static void report_vdso(uint64_t start)
 static enum soft_failure set_up(struct launcher *launch)
 {
     const struct handover *handover = &launch->handover;
+    if (handover->turned_aslr_off)
+        layout_set_aslr(true);
+    if (!command.config.has_random_layout)
+        layout_fix();
     /* The program first: it may need fixed addresses. */
     bool is_mapped = map_program(launch);
     if (!command_attach(&command, handover->fds[FILE_MEMORY]))
@@ -199,8 +236,8 @@ static enum soft_failure set_up(struct launcher *launch)
     process.most_stretches = cache_most_stretches(&command.config);
     if (!is_mapped)
         return SOFT_FOREIGN_EXEC;
-    describe_program(launch);
     arch_examine(*auxiliary(launch, AT_HWCAP2));
+    describe_program(launch);
     syscalls_intercept_basic();
     syscalls_intercept_in_command();
     memory_limit();
@@ -247,7 +284,7 @@ struct guest_thread *launch_program(uint64_t *stack)
     struct guest_thread *thread = process.threads;
     thread_note_name(thread);
     announce_task(thread, SOFT_EXEC);
-    mappings_announce_stack(thread, page_up((uint64_t)launch.given_path));
+    mappings_announce_stack(thread, launch.stack_top);
     command_ranges_add(&launch.program, true);
     report_segments(thread, &launch.program);
     const struct elf_file *first = launch.has_interpreter ? &launch.interpreter : &launch.program;
@@ -255,7 +292,9 @@ struct guest_thread *launch_program(uint64_t *stack)
         report_segments(thread, first);
     if (*auxiliary(&launch, AT_SYSINFO_EHDR))
         report_vdso(*auxiliary(&launch, AT_SYSINFO_EHDR));
+    machine_start(thread, &launch.handover.machine);
     signals_wrap_after_exec();
-    arch_set_initial_state(thread, first->bias + first->header.e_entry, (guest_address)stack);
+    arch_set_initial_state(thread, first->bias + first->header.e_entry,
+                           (guest_address)launch.stack);
     return thread;
 }

@@ -4,10 +4,13 @@
 #include "translator/cache/code_map.h"
 #include "translator/cache/functions.h"
 #include "translator/cache/restartable.h"
+#include "translator/process/layout.h"
+#include "translator/process/seccomp.h"
 #include "translator/process/symbols.h"
 #include "translator/process/uncounted.h"
 #include "translator/tools/announce.h"
 #include "translator/tools/command.h"
+#include "translator/tools/conditions.h"
 #include "translator/tools/profile.h"
 
 #include <sys/resource.h>
@@ -84,8 +87,10 @@ void mapping_arrived(struct guest_thread *thread, struct soft_range range, int p
 {
     replace(range,
             code_kind_of(protection, protection & PROT_EXEC && is_private && is_finished_file(fd)));
-    if (process.command && protection & PROT_EXEC && fd >= 0)
+    if (process.command && protection & PROT_EXEC && fd >= 0) {
         look_for_symbols(range, fd, offset);
+        conditions_note_object(fd);
+    }
     if (fd >= 0)
         announce_file(thread, range, fd, offset, protection & PROT_EXEC);
     else
@@ -102,12 +107,17 @@ void mappings_announce_stack(const struct guest_thread *thread, guest_address to
     announce_area(thread, (struct soft_range){ top - size, top }, "[stack]", false);
 }
 
+static bool maps_plain_data(const struct guest_thread *thread, const struct system_call *call)
+{
+    return call->number == SYS_mmap && !(call->arguments[2] & PROT_EXEC) &&
+           !(call->arguments[3] & MAP_FIXED) && !announce_is_wanted(thread, false);
+}
+
 bool mapping_call_matters(const struct guest_thread *thread, const struct system_call *call)
 {
     if (call->number == SYS_brk)
         return announce_is_wanted(thread, false);
-    return call->number != SYS_mmap || call->arguments[2] & PROT_EXEC ||
-           call->arguments[3] & MAP_FIXED || announce_is_wanted(thread, false);
+    return layout_is_fixed() || !maps_plain_data(thread, call);
 }
 
 static long call_brk(const struct guest_thread *thread, const struct system_call *call)
@@ -128,7 +138,9 @@ long call_mapping(struct guest_thread *thread, const struct system_call *call)
     if (call->number == SYS_brk)
         return call_brk(thread, call);
     const uint64_t *arguments = call->arguments;
-    long result = sys_call_for_program(call);
+    /* A filter's supervisor has to be asked about the very call that the program made. */
+    bool is_supervised = thread->seccomp && seccomp_judge(thread, call) == VERDICT_ASK;
+    long result = is_supervised ? sys_call_for_program(call) : layout_call(call);
     struct soft_range given = pages(arguments[0], arguments[1]);
     int protection = (int)arguments[2];
     if (call->number == SYS_mprotect || call->number == SYS_pkey_mprotect) {
@@ -136,7 +148,7 @@ long call_mapping(struct guest_thread *thread, const struct system_call *call)
         change(given, result == 0 ? code_kind_of(protection, false) : CODE_NONE);
         if (result == 0 && protection & PROT_EXEC)
             announce_again(thread, given);
-    } else if (sys_failed(result)) {
+    } else if (sys_failed(result) || maps_plain_data(thread, call)) {
         return result;
     } else if (call->number == SYS_shmat) {
         struct shmid_ds segment = { 0 };

@@ -1,5 +1,6 @@
 #include "translator/process/syscalls.h"
 
+#include "translator/machine/machine.h"
 #include "translator/process/clone.h"
 #include "translator/process/descriptors.h"
 #include "translator/process/exe_link.h"
@@ -154,6 +155,17 @@ static void note_pid_namespace(const struct system_call *call)
     }
 }
 
+/*
+ * The features that serve system calls, in the order in which they are asked. Each has intercepted
+ * its calls, and gives NULL for one that it leaves to the rest, or that it watches (core/watch.h).
+ */
+static syscall_handler *service_for(struct guest_thread *thread, const struct system_call *call)
+{
+    syscall_handler *handler = descriptors_handler(thread, call);
+    handler = handler ? handler : machine_handler(thread, call);
+    return handler ? handler : exe_link_handler(call);
+}
+
 static syscall_handler *handler_of(struct guest_thread *thread, const struct system_call *call)
 {
     uint32_t first = (uint32_t)call->arguments[0];
@@ -189,10 +201,8 @@ static syscall_handler *handler_of(struct guest_thread *thread, const struct sys
     case SYS_mlockall:
     case SYS_munlockall:
         return call_lock_all;
-    default: {
-        syscall_handler *handler = descriptors_handler(thread, call);
-        return handler ? handler : exe_link_handler(call);
-    }
+    default:
+        return NULL;
     }
 }
 
@@ -249,6 +259,8 @@ struct syscall_route syscalls_route(struct guest_thread *thread)
     route.handler = arch_call_handler(call);
     if (!route.handler)
         route.handler = seccomp_handler(call, &route.failure);
+    if (!route.handler)
+        route.handler = service_for(thread, call);
     if (!route.handler)
         route.handler = handler_of(thread, call);
     if (verdict == VERDICT_ASK)

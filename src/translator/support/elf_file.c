@@ -73,17 +73,27 @@ static bool map_segment(const struct elf_file *file, const Elf64_Phdr *segment, 
                                            MAP_PRIVATE | MAP_FIXED | MAP_ANONYMOUS, -1, 0));
 }
 
+static uint64_t alignment_of(const struct elf_file *file)
+{
+    const Elf64_Phdr *end = file->segments + file->header.e_phnum;
+    uint64_t alignment = PAGE;
+    for (const Elf64_Phdr *s = file->segments; file->header.e_type != ET_EXEC && s < end; s++)
+        if (s->p_type == PT_LOAD && s->p_align > alignment && !(s->p_align & (s->p_align - 1)))
+            alignment = s->p_align;
+    return alignment;
+}
+
+uint64_t elf_room(const struct elf_file *file)
+{
+    return file->extent.end - file->extent.start + alignment_of(file) - PAGE;
+}
+
 bool elf_map(struct elf_file *file)
 {
     const Elf64_Phdr *end = file->segments + file->header.e_phnum;
     bool fixed = file->header.e_type == ET_EXEC;
-    uint64_t alignment = PAGE;
-    for (const Elf64_Phdr *s = file->segments; !fixed && s < end; s++)
-        if (s->p_type == PT_LOAD && s->p_align > alignment && !(s->p_align & (s->p_align - 1)))
-            alignment = s->p_align;
-
-    uint64_t size = file->extent.end - file->extent.start + alignment - PAGE;
-    long area = SYS(SYS_mmap, fixed ? file->extent.start : 0, size, PROT_NONE,
+    uint64_t alignment = alignment_of(file);
+    long area = SYS(SYS_mmap, fixed ? file->extent.start : file->hint, elf_room(file), PROT_NONE,
                     MAP_PRIVATE | MAP_ANONYMOUS | (fixed ? MAP_FIXED_NOREPLACE : 0), -1, 0);
     file->bias = ((uint64_t)area - file->extent.start + alignment - 1) & -alignment;
     struct stat status = { 0 };

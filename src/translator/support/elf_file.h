@@ -15,6 +15,7 @@ struct elf_file {
     Elf64_Ehdr header;
     Elf64_Phdr segments[MOST_SEGMENTS];
     struct soft_range extent; /* of the loadable segments, as linked */
+    uint64_t hint;            /* where to map it, or 0 */
     uint64_t bias;            /* once it is mapped */
 };
 
@@ -26,6 +27,8 @@ bool elf_read(struct elf_file *file, long fd);
 const Elf64_Phdr *elf_segment(const struct elf_file *file, uint32_t type);
 /* The path of its dynamic linker, or "". False if that is damaged. */
 bool elf_interpreter(const struct elf_file *file, char path[SOFT_PATH_SIZE]);
+/* The addresses that elf_map takes. */
+uint64_t elf_room(const struct elf_file *file);
 bool elf_map(struct elf_file *file);
 int elf_protection(const Elf64_Phdr *segment);
 

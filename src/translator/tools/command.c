@@ -7,6 +7,8 @@
 
 #include "translator/core/arch.h"
 
+#include <linux/seccomp.h>
+#include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/shm.h>
 #include <unistd.h>
@@ -168,6 +170,7 @@ struct soft_command *command_open(const struct soft_config *config,
     if (!command)
         return NULL;
     command->per_thread = per_thread;
+    command->had_filter = SYS(SYS_prctl, PR_GET_SECCOMP) == SECCOMP_MODE_FILTER;
     command->most_slots = MOST_SLOTS;
     command->segment = -1;
     command->reader_fd = -1;

@@ -8,6 +8,7 @@
 #include "translator/core/thread.h"
 #include "translator/core/vectors.h"
 #include "translator/tools/ring.h"
+#include "translator/virtual_machine.h"
 
 #include <sys/stat.h>
 
@@ -16,6 +17,8 @@ enum {
     NO_SLOT = MOST_SLOTS,
     SLOTS_IN_GROUP = 64,
     SLOTS_IN_WINDOW = 16,
+    STANDARD_STREAMS = 3,
+    ENDED_RECORDS = 256,
 };
 
 /* The counters of one thread at a time. They are never zeroed: the next owner counts on. */
@@ -29,6 +32,17 @@ struct command_row {
     struct soft_thread_row shown; /* while it is open, with the slot's totals from before */
     uint32_t slot;
     atomic_bool open;
+};
+
+struct file_identity {
+    uint64_t device;
+    uint64_t inode;
+};
+
+/* For the parent's virtual clock. */
+struct ended_process {
+    int pid;
+    struct virtual_time time;
 };
 
 /*
@@ -46,6 +60,9 @@ struct command_shared {
     atomic_uint next_sweep; /* at this many slots, look for those of dead processes */
     atomic_uint rows_used;
     _Atomic uint64_t saved_bytes; /* of translations that its processes have kept */
+    struct file_identity streams[STANDARD_STREAMS]; /* those that the command was given */
+    struct ended_process ended[ENDED_RECORDS];
+    struct soft_conditions conditions;
     struct {
         _Atomic uint64_t taken;
         struct counter_slot slots[SLOTS_IN_GROUP];
@@ -61,16 +78,12 @@ enum command_file {
     COMMAND_FILES
 };
 
-struct file_identity {
-    uint64_t device;
-    uint64_t inode;
-};
-
 /* One process's own knowledge of the command. */
 struct soft_command {
     /* This part is handed on at an exec. */
     uint64_t nonce;
     bool per_thread;
+    bool had_filter; /* of seccomp, before tally; it may kill a process for an unusual call */
     uint32_t most_slots;
     int segment; /* the id of System V shared memory, where that stands in for a file; else -1 */
     struct file_identity files[COMMAND_FILES];
@@ -103,6 +116,11 @@ bool command_thread(struct soft_command *command, size_t index, struct soft_thre
 static inline bool command_has_saved(const struct soft_command *command)
 {
     return command->shared->saved_bytes;
+}
+
+static inline const struct soft_conditions *command_conditions(const struct soft_command *command)
+{
+    return &command->shared->conditions;
 }
 
 /* Opens one of the files by its name. Negative if it is out of reach, or no longer the same. */

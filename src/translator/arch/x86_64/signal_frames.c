@@ -1,7 +1,8 @@
 /* The kernel's signal frames, and the stubs that stand in for the program's handlers. */
 #include "translator/arch/x86_64/glue.h"
 #include "translator/arch/x86_64/recover.h"
-#include "translator/core/arch.h"
+#include "translator/core/watch.h"
+#include "translator/machine/machine.h"
 #include "translator/process/rseq.h"
 #include "translator/process/signals.h"
 #include "translator/process/threads.h"
@@ -50,6 +51,16 @@ static guest_address choose_handler(struct guest_thread *thread, uint64_t number
     return (uint64_t)glue_return;
 }
 
+static void end_watch(struct guest_thread *thread, mcontext_t *context)
+{
+    uint64_t registers[REGISTER_COUNT];
+    for (unsigned number = 0; number < REGISTER_COUNT; number++)
+        registers[number] = (uint64_t)*context_register(context, number);
+    watch_end(thread, registers, (guest_address)context->gregs[REG_RIP]);
+    for (unsigned number = 0; number < REGISTER_COUNT; number++)
+        *context_register(context, number) = (greg_t)registers[number];
+}
+
 /*
  * Signals that are pending together nest before the outer one's stub has run, so the inner one does
  * that work too. The depth is that of the kernel's own frames.
@@ -60,6 +71,7 @@ static bool make_frame_true(struct guest_thread *thread, uint64_t number, uint64
     mcontext_t *context = &context_of(frame)->uc_mcontext;
     greg_t *registers = context->gregs;
     uint64_t host = (uint64_t)registers[REG_RIP];
+    machine_note_signal(thread, (int)number, info_of(frame));
     if (within(host, glue_handlers, glue_handler_blocked)) {
         bool is_in_stub = host < (uint64_t)glue_handler;
         uint64_t outer = (uint64_t)registers[REG_RSP];
@@ -80,6 +92,8 @@ static bool make_frame_true(struct guest_thread *thread, uint64_t number, uint64
     }
     if (!recover(thread, context))
         return false;
+    if (thread->watch.sequel)
+        end_watch(thread, context);
     if ((signal_is_fault(number) || number == SIGSYS) && (uint64_t)info_of(frame)->si_addr == host)
         info_of(frame)->si_addr = (void *)registers[REG_RIP];
     registers[REG_RIP] =

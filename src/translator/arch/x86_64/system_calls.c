@@ -53,6 +53,13 @@ struct system_call arch_read_call(const struct guest_thread *thread)
                                    registers[R8], registers[R9] } };
 }
 
+void arch_write_arguments(uint64_t registers[REGISTER_COUNT], const struct system_call *call)
+{
+    static const uint8_t order[] = { RDI, RSI, RDX, R10, R8, R9 };
+    for (size_t i = 0; i < COUNT_OF(order); i++)
+        registers[order[i]] = call->arguments[i];
+}
+
 static const struct {
     uint16_t older;
     uint16_t portable;

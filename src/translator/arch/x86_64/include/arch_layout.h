@@ -23,6 +23,7 @@ enum {
     REGISTER_COUNT = 16,
 
     STACK_POINTER = RSP,
+    CALL_RESULT = RAX,
     /* As bits, those that translated code cannot borrow for a whole fragment. */
     RESERVED_REGISTERS = 1 << RAX | 1 << RCX | 1 << RSP,
 };
@@ -63,6 +64,14 @@ enum {
 /* In a code cache. */
 #define SHARED_CODE_SIZE 64
 #define STUB_SIZE 20
+
+/* A command's fixed layout lies just below the kernel's own choices, where the sanitizers still
+ * expect a program. Code caches follow the mappings, and the stack grows down towards them. */
+#define FIXED_MAPPINGS_START 0x700000000000
+#define FIXED_MAPPINGS_END 0x7ee000000000
+#define FIXED_STACK 0x7ef7ffffa000
+#define FIXED_STACK_ROOM 0x1700000000
+#define FIXED_HEAP 0x555555560000
 
 #define HANDLER_STUBS 1024
 #define HANDLER_STUB_SIZE 16

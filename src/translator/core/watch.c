@@ -1,0 +1,27 @@
+#include "translator/core/watch.h"
+
+syscall_handler *watch_call(struct guest_thread *thread, const struct system_call *changed,
+                            call_sequel *sequel)
+{
+    thread->watch = (struct call_watch){ .sequel = sequel, .call = *changed };
+    return NULL;
+}
+
+void watch_begin(struct guest_thread *thread, guest_address next)
+{
+    struct call_watch *watch = &thread->watch;
+    struct system_call original = arch_read_call(thread);
+    arch_write_arguments(thread->registers, &watch->call);
+    watch->call = original;
+    watch->next = next;
+}
+
+void watch_end(struct guest_thread *thread, uint64_t registers[REGISTER_COUNT], guest_address pc)
+{
+    struct call_watch *watch = &thread->watch;
+    arch_write_arguments(registers, &watch->call);
+    if (pc == watch->next)
+        registers[CALL_RESULT] =
+            (uint64_t)watch->sequel(thread, &watch->call, (long)registers[CALL_RESULT]);
+    watch->sequel = NULL;
+}
