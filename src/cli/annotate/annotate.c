@@ -3,6 +3,7 @@
 #include "cli/report/run.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 static void take_syntax(void *context, const char *text)
 {
@@ -25,11 +26,17 @@ static int run_annotate(struct command_line *line)
     };
     report_request_parse(&request, line, specs);
     opts->format = (enum report_format)line->format;
-    opts->functions = options_join_operands(line);
+    struct stat file;
+    for (char **operand = line->operands; *operand; operand++) {
+        /* report takes its recording as an operand, and users will try that here too. */
+        if (strstr(*operand, ".data") && stat(*operand, &file) == 0)
+            report_take_path(&request, *operand);
+        else
+            option_join(&opts->functions, *operand);
+    }
     if (!opts->path)
         opts->path = "perf.data";
-    struct stat folder;
-    if (opts->source_folder && (stat(opts->source_folder, &folder) < 0 || !S_ISDIR(folder.st_mode)))
+    if (opts->source_folder && (stat(opts->source_folder, &file) < 0 || !S_ISDIR(file.st_mode)))
         exit(complain("--source-dir takes a folder, and %s is none", opts->source_folder));
     int status = run_report(*opts, line->output);
     free(request.filters.items);

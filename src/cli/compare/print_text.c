@@ -8,7 +8,8 @@
 #include <stdlib.h>
 
 enum {
-    MOST_FUNCTIONS = 10 /* for each event */
+    MOST_FUNCTIONS = 10, /* for each event */
+    NEGLIGIBLE = 1000,   /* times smaller than the largest change */
 };
 
 static const struct grid_column columns[] = {
@@ -135,7 +136,12 @@ static int print_functions(const struct changed_functions *functions, bool as_ma
         else
             styled_print(out, STYLE_BOLD, event->name);
         fputs(":\n\n", out->file);
-        status = diff_print_rows(diff, event, MOST_FUNCTIONS, as_markdown, out, why);
+        size_t count = 1;
+        while (count < event->row_count && count < MOST_FUNCTIONS &&
+               fabs(diff_change(&event->rows[count])) * NEGLIGIBLE >=
+                   fabs(diff_change(event->rows)))
+            count++;
+        status = diff_print_rows(diff, event, count, as_markdown, out, why);
     }
     for (size_t i = 0; changed_functions_note(functions, i); i++) {
         fputs(i ? "" : "\n", out->file);

@@ -57,6 +57,7 @@ struct annotated_line {
 /* The lines that the function itself, or one that is inlined into it, has in one file. */
 struct annotated_source {
     struct annotated_cost cost;
+    struct annotated_cost innermost; /* without the functions that are inlined into it */
     const struct symbol_name *name;
     bool inlined;
     const struct source_file *file;

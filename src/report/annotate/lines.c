@@ -49,6 +49,7 @@ static bool add_frame(struct line_index *index, size_t row, size_t depth)
     struct annotated_line *line = &source->lines.items[map_get(&index->lines, key) - 1];
     if (!depth) {
         counts_add(annotation, &line->self, instruction->cost.counts);
+        annotated_cost_add(annotation, &source->innermost, instruction->cost);
         instruction->source = source_file_line(source->file, frame->line);
     }
     /* A function can be inlined into itself. */
@@ -107,8 +108,8 @@ static void add_notes(struct annotation *annotation)
     if (!annotation->sources.count && binary->image)
         warnings_add(
             &annotation->notes,
-            "%s has no source lines for %.200s; compile with -g, or install its debug file",
-            binary->name, annotation->function->title);
+            "%s has no source lines for this code; compile with -g, or install its debug file",
+            binary->name);
     for (size_t i = 0; i < annotation->sources.count; i++) {
         const struct annotated_source *source = &annotation->sources.items[i];
         if (source->file->note && (source->cost.counts || source->cost.callees))

@@ -9,7 +9,8 @@
 #include <string.h>
 
 enum {
-    DEEPEST_LOOP = 32 /* those inside it count as part of it */
+    DEEPEST_LOOP = 32, /* those inside it count as part of it */
+    MOST_SWITCHES = 16,
 };
 
 struct flow_node {
@@ -53,12 +54,20 @@ static size_t row_after(const struct flow_graph *graph, size_t row)
     return !stops && row + 1 < graph->count && from[1].follows_on ? row + 1 : NO_ROW;
 }
 
+static bool is_switch(const struct annotated_instruction *row)
+{
+    return row->flow == FLOW_JUMP && !row->target && !row->label;
+}
+
 /* The targets of a switch are in a table. They are taken to be the code that nothing else leads to,
- * up to the next indirect jump. */
+ * up to the next indirect jump. That would be wrong for an interpreter that jumps from each of its
+ * cases to any other, so a function with many such jumps gets no cases. */
 static void find_cases(struct flow_graph *graph)
 {
     struct flow_node *nodes = graph->nodes;
+    size_t switches = 0;
     for (size_t i = 0; i < graph->count; i++) {
+        switches += is_switch(&graph->rows[i]);
         nodes[i].first_case = nodes[i].next_case = nodes[i].header = NO_ROW;
         if (graph->rows[i].target_row != NO_ROW)
             nodes[graph->rows[i].target_row].is_reached = true;
@@ -74,7 +83,7 @@ static void find_cases(struct flow_graph *graph)
         }
         if (row_after(graph, i) != NO_ROW)
             nodes[i + 1].is_reached = true;
-        if (row->flow == FLOW_JUMP && !row->target && !row->label)
+        if (is_switch(row) && switches <= MOST_SWITCHES)
             jump = i;
     }
 }

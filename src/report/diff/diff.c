@@ -15,9 +15,10 @@ struct diff_view {
     struct view view;
     struct key_groups groups; /* of samples and period */
     ARRAY(double) squares;    /* of the periods */
+    bool is_inclusive;
 };
 
-static void add(struct view *view, struct report *report, const struct sample_point *point)
+static void add_to_group(struct view *view, struct report *report, const struct sample_point *point)
 {
     struct diff_view *own = (struct diff_view *)view;
     size_t group = key_groups_find(&own->groups, report, point);
@@ -31,21 +32,51 @@ static void add(struct view *view, struct report *report, const struct sample_po
     own->squares.items[group] += (double)period * (double)period;
 }
 
+static void add(struct view *view, struct report *report, const struct sample_point *point)
+{
+    if (!((struct diff_view *)view)->is_inclusive) {
+        add_to_group(view, report, point);
+        return;
+    }
+    struct sample_point inlined = *point;
+    symbols_expand(report->symbols, point->site);
+    for (size_t i = 0; i < point->site->frame_count; i++) {
+        inlined.frame = &point->site->frames[i];
+        if (inlined.frame->file)
+            add_to_group(view, report, &inlined);
+    }
+}
+
+static void add_calls(struct view *view, struct report *report, const struct sample_point *point)
+{
+    if (((struct diff_view *)view)->is_inclusive && point->branch->from)
+        add(view, report, point);
+}
+
 static void release(struct view *view)
 {
     key_groups_free(&((struct diff_view *)view)->groups);
     free(((struct diff_view *)view)->squares.items);
 }
 
+/* Inclusive amounts come from stacks. But those of an exact profile have no lines, so there a line
+ * gets its own count and that of its calls. */
 static int add_view(struct diff *diff, int side, struct tally_error *why)
 {
-    static const struct view view = { .add = add, .release = release };
-    struct diff_view *own = diff->views[side] =
-        report_add_view(diff->reports[side], &view, sizeof *own);
+    static const struct view view = { .add = add, .release = release, .add_calls = add_calls };
+    struct report *report = diff->reports[side];
+    bool is_inclusive = diff->opts[side].view == VIEW_INCLUSIVE;
+    if (is_inclusive &&
+        !(report_has_call_graph(report) && keys_position(&diff->keys, "line") != SIZE_MAX)) {
+        report->samples->needs_no_call_chains = false;
+        return stacks_view_add(report, &diff->keys, why);
+    }
+    struct diff_view *own = diff->views[side] = report_add_view(report, &view, sizeof *own);
     if (!own)
         return fail_memory(why);
     struct key_list *keys = &own->groups.keys;
     own->groups.width = 2;
+    own->is_inclusive = is_inclusive;
     keys_parse(keys, "event", NULL);
     for (size_t i = 0; i < diff->keys.count; i++)
         keys->keys[keys->count++] = diff->keys.keys[i];
@@ -64,7 +95,8 @@ static void choose_keys(struct diff *diff)
     bool has_frames = false;
     for (size_t i = 0; i < asked.count; i++)
         has_frames |= asked.keys[i]->traits & KEY_OF_FRAME;
-    for (size_t i = 0; report->stacks && !has_frames && i < functions.count; i++)
+    for (size_t i = 0; diff->opts->view == VIEW_INCLUSIVE && !has_frames && i < functions.count;
+         i++)
         diff->keys.keys[diff->keys.count++] = functions.keys[i];
 }
 
@@ -78,8 +110,11 @@ int diff_open(struct diff *diff, const struct report_opts *opts,
         diff->opts[side] = *opts;
         diff->opts[side].path = paths[side];
         diff->opts[side].format = REPORT_JSON;
-        diff->opts[side].view = opts->view == VIEW_FLAT ? VIEW_NONE : opts->view;
+        diff->opts[side].view = VIEW_NONE;
+        if (opts->view == VIEW_INCLUSIVE && opts->inlining == INLINING_IN_STACKS)
+            diff->opts[side].inlining = INLINING_ALWAYS;
         status = report_open(&diff->reports[side], &diff->opts[side], why);
+        diff->opts[side].view = opts->view;
         diff->matching.reports[side] = diff->reports[side];
     }
     if (status < 0)
@@ -88,7 +123,7 @@ int diff_open(struct diff *diff, const struct report_opts *opts,
         return fail(why, TALLY_E_INVALID,
                     "diff compares samples, and the keys that start with to_ are of branches");
     choose_keys(diff);
-    for (int side = 0; status == 0 && opts->view == VIEW_FLAT && side < RECORDINGS; side++)
+    for (int side = 0; status == 0 && side < RECORDINGS; side++)
         status = add_view(diff, side, why);
     return status;
 }
@@ -250,7 +285,10 @@ static void add_groups(struct diff *diff, int side)
         size_t row = row_of(diff, cells);
         if (row != SIZE_MAX)
             add_amount(&diff->rows.items[row], side, amount);
-        add_amount(&diff->events.items[cells->count].total, side, amount);
+        struct diff_amount *total = &diff->events.items[cells->count].total.sides[side];
+        total->amount =
+            report_amount(diff->reports[side], event, report_total(diff->reports[side], event));
+        total->squares += amount.squares;
     }
 }
 
@@ -313,8 +351,7 @@ static void take_whole_counts(struct diff *diff, int side)
     }
 }
 
-/* What one of the row's samples stands for; 0 if the event was counted. */
-static double period_of(const struct diff_event *event, const struct diff_row *row, int side)
+double diff_period(const struct diff_event *event, const struct diff_row *row, int side)
 {
     const struct diff_amount *choices[] = { &row->sides[side], &event->total.sides[side],
                                             &event->total.sides[!side] };
@@ -325,14 +362,17 @@ static double period_of(const struct diff_event *event, const struct diff_row *r
 }
 
 /* Samples fall like Poisson's events. If nothing has changed, both sides estimate one amount, and
- * each varies by that amount times its period. */
-static double deviation_of(const struct diff_event *event, const struct diff_row *row)
+ * each varies by that amount times its period. Half a period each allows for samples being whole.
+ */
+static double margin_of(const struct diff *diff, const struct diff_row *row, double critical)
 {
+    const struct diff_event *event = &diff->events.items[row->event];
     double a = (double)row->sides[BEFORE].amount, b = (double)row->sides[AFTER].amount;
-    double period_a = period_of(event, row, BEFORE), period_b = period_of(event, row, AFTER);
-    /* Against an exact 0, the samples of the other side are all that there is to go by. */
-    return sqrt(period_a && period_b ? a * period_b + b * period_a
-                                     : fmax(a, b) * (period_a + period_b));
+    double period_a = diff_period(event, row, BEFORE), period_b = diff_period(event, row, AFTER);
+    double variance = period_a && period_b ? a * period_b + b * period_a
+                                           : (period_a ? b : a) * (period_a + period_b);
+    return round(critical * sqrt(variance) +
+                 (period_a && period_b ? 0.5 : 1) * (period_a + period_b));
 }
 
 /* The distance from the mean beyond which a normal variable lies with that chance. */
@@ -366,19 +406,36 @@ static int by_change(const void *left, const void *right, void *context)
     return order;
 }
 
+/* The critical value for all rows at once. As Tarone has it, rows with too few samples ever to pass
+ * it do not count. */
+static double joint_critical_value(const struct diff *diff)
+{
+    for (size_t tests = 1;; tests += 1 + tests / 8) {
+        double critical = critical_value(false_alarms / (double)tests);
+        size_t able = 0;
+        for (size_t i = 0; i < diff->rows.count; i++) {
+            const struct diff_row *row = &diff->rows.items[i];
+            double margin = margin_of(diff, row, critical);
+            able += margin &&
+                    (double)row->sides[BEFORE].amount + (double)row->sides[AFTER].amount > margin;
+        }
+        if (able <= tests)
+            return critical;
+    }
+}
+
 static void rank_rows(struct diff *diff)
 {
     struct diff_row *rows = diff->rows.items;
     if (rows)
         qsort_r(rows, diff->rows.count, sizeof *rows, by_change, &diff->keys);
-    double critical = critical_value(false_alarms / fmax((double)diff->rows.count, 1));
+    diff->critical_value = joint_critical_value(diff);
     for (size_t i = 0; rows && i < diff->rows.count; i++) {
         struct diff_event *event = &diff->events.items[rows[i].event];
         event->rows = event->rows ? event->rows : &rows[i];
         event->row_count++;
-        rows[i].margin = round(critical * deviation_of(event, &rows[i]));
+        rows[i].margin = margin_of(diff, &rows[i], diff->critical_value);
     }
-    diff->critical_value = critical;
 }
 
 static void add_notes(struct diff *diff)

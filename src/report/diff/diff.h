@@ -59,6 +59,8 @@ static inline double diff_change(const struct diff_row *row)
     return b >= a ? (double)(b - a) : -(double)(a - b);
 }
 
+/* What one of the row's samples stands for; 0 if the event was counted. */
+double diff_period(const struct diff_event *event, const struct diff_row *row, int side);
 bool diff_is_noise(const struct diff_row *row);
 
 #endif

@@ -17,17 +17,19 @@ enum name_kind {
     NAME_KINDS
 };
 
-struct callgrind_writer {
-    struct report *report;
-    FILE *file;
-    struct interner names[NAME_KINDS];
-};
-
 /* Where a function starts. */
 struct function_home {
     uint64_t address;
     const char *file;
     uint32_t line;
+};
+
+struct callgrind_writer {
+    struct report *report;
+    FILE *file;
+    const struct function_home *homes;
+    const char *source; /* the file that the next line is taken to be in */
+    struct interner names[NAME_KINDS];
 };
 
 /* A name is written once, and is a number from then on. */
@@ -94,63 +96,107 @@ static void write_head(const struct report *report, FILE *file)
     fputc('\n', file);
 }
 
-/* Readers add up the lines of one place, so each event can have a line of its own. */
-static void write_cost(const struct callgrind_writer *writer, const struct site_cost *cost,
-                       struct weight weight)
+/* The costs of one site, one for each of its events in their order. */
+struct site_events {
+    const struct site_cost *const *costs;
+    size_t count;
+};
+
+/* What the site counted itself, or else in a callee. */
+static void write_costs(const struct callgrind_writer *writer, struct site_events events,
+                        const uint32_t *callee)
 {
     struct report *report = writer->report;
-    fprintf(writer->file, "0x%" PRIx64 " %" PRIu32,
-            symbols_code_address(report->symbols, cost->site), cost->site->frames->line);
-    for (uint32_t event = 0; event < cost->event; event++)
-        fputs(" 0", writer->file);
-    fprintf(writer->file, " %" PRIu64 "\n", report_amount(report, cost->event, weight));
+    const struct site *site = events.costs[0]->site;
+    fprintf(writer->file, "0x%" PRIx64 " %" PRIu32, symbols_code_address(report->symbols, site),
+            site->frames->line);
+    for (uint32_t event = 0, i = 0; i < events.count; event++) {
+        struct weight weight = { 0 };
+        if (events.costs[i]->event == event) {
+            const struct site_cost *cost = events.costs[i++];
+            const struct call_cost *call =
+                callee ? site_cost_call(report->costs, cost, *callee) : NULL;
+            weight = call ? call->inclusive : callee ? weight : cost->own;
+        }
+        fprintf(writer->file, " %" PRIu64, report_amount(report, event, weight));
+    }
+    fputc('\n', writer->file);
 }
 
-static void write_function(struct callgrind_writer *writer, const struct function_home *homes,
-                           size_t number)
+/* Nothing is written if an event before number `first` had the callee. */
+static void write_call(struct callgrind_writer *writer, struct site_events events, size_t first,
+                       uint32_t callee)
 {
     const struct site_costs *costs = writer->report->costs;
-    const struct costed_function *function = &costs->functions.items[number];
-    const char *file = homes[number].file;
+    uint64_t calls = 0;
+    for (size_t i = 0; i < events.count; i++) {
+        const struct call_cost *call = site_cost_call(costs, events.costs[i], callee);
+        if (call && i < first)
+            return;
+        calls += call ? call->calls : 0;
+    }
+    const struct costed_function *function = &costs->functions.items[callee];
+    const struct function_home *home = &writer->homes[callee];
+    write_name(writer, "cob", OBJECT_NAMES, function->site->binary->path);
+    /* callgrind_annotate shortens other paths but not this one, and would see two files. */
+    if (home->file != writer->source)
+        write_name(writer, "cfi", FILE_NAMES, home->file);
+    write_name(writer, "cfn", FUNCTION_NAMES, function->title);
+    /* Readers would take the cost of 0 calls for the caller's own. */
+    fprintf(writer->file, "calls=%" PRIu64 " 0x%" PRIx64 " %" PRIu32 "\n", calls ? calls : 1,
+            home->address, home->line);
+    write_costs(writer, events, &callee);
+}
+
+static void write_site(struct callgrind_writer *writer, struct site_events events, const char *home)
+{
+    const struct call_cost *calls = writer->report->costs->calls.items;
+    struct site *site = events.costs[0]->site;
+    symbols_expand(writer->report->symbols, site);
+    const char *path = path_of(writer->report, site, site->frames);
+    if (path != writer->source)
+        write_name(writer, path == home ? "fe" : "fi", FILE_NAMES, path);
+    writer->source = path;
+    bool has_own = false;
+    for (size_t i = 0; i < events.count; i++)
+        has_own |= events.costs[i]->own.samples != 0;
+    if (has_own)
+        write_costs(writer, events, NULL);
+    for (size_t i = 0; i < events.count; i++)
+        for (uint32_t next = events.costs[i]->last_call; next; next = calls[next - 1].earlier_call)
+            write_call(writer, events, i, calls[next - 1].callee);
+}
+
+static void write_function(struct callgrind_writer *writer, size_t number)
+{
+    const struct costed_function *function = &writer->report->costs->functions.items[number];
+    writer->source = writer->homes[number].file;
     fputc('\n', writer->file);
     write_name(writer, "ob", OBJECT_NAMES, function->site->binary->path);
-    write_name(writer, "fl", FILE_NAMES, file);
+    write_name(writer, "fl", FILE_NAMES, writer->source);
     write_name(writer, "fn", FUNCTION_NAMES, function->title);
-    for (size_t i = 0; i < function->cost_count; i++) {
-        const struct site_cost *cost = function->costs[i];
-        symbols_expand(writer->report->symbols, cost->site);
-        const char *path = path_of(writer->report, cost->site, cost->site->frames);
-        if (path != file)
-            write_name(writer, path == homes[number].file ? "fe" : "fi", FILE_NAMES, file = path);
-        if (cost->own.samples)
-            write_cost(writer, cost, cost->own);
-        for (uint32_t next = cost->last_call; next;) {
-            const struct call_cost *call = &costs->calls.items[next - 1];
-            const struct costed_function *callee = &costs->functions.items[call->callee];
-            write_name(writer, "cob", OBJECT_NAMES, callee->site->binary->path);
-            write_name(writer, "cfi", FILE_NAMES, homes[call->callee].file);
-            write_name(writer, "cfn", FUNCTION_NAMES, callee->title);
-            fprintf(writer->file, "calls=%" PRIu64 " 0x%" PRIx64 " %" PRIu32 "\n", call->calls,
-                    homes[call->callee].address, homes[call->callee].line);
-            write_cost(writer, cost, call->inclusive);
-            next = call->earlier_call;
-        }
+    for (size_t first = 0, end = 0; first < function->cost_count; first = end) {
+        while (end < function->cost_count &&
+               function->costs[end]->site == function->costs[first]->site)
+            end++;
+        write_site(writer, (struct site_events){ function->costs + first, end - first },
+                   writer->homes[number].file);
     }
 }
 
 int callgrind_write(struct report *report, struct tally_error *why)
 {
     const struct site_costs *costs = report->costs;
-    struct callgrind_writer writer = { report, .file = report->out->file };
     struct function_home *homes =
         arena_alloc(&report->arena, costs->functions.count, sizeof *homes);
     if (!homes)
         return fail_memory(why);
     for (size_t i = 0; i < costs->functions.count; i++)
         homes[i] = home_of(report, &costs->functions.items[i]);
+    struct callgrind_writer writer = { report, report->out->file, .homes = homes };
     write_head(report, writer.file);
     for (size_t i = 0; i < costs->functions.count; i++)
-        write_function(&writer, homes, i);
+        write_function(&writer, i);
     for (size_t kind = 0; kind < NAME_KINDS; kind++)
         interner_free(&writer.names[kind]);
     return 0;

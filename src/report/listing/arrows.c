@@ -78,11 +78,12 @@ bool arrows_lay_out(struct jump_arrows *arrows, const struct annotation *annotat
 struct words arrows_draw(const struct jump_arrows *arrows, size_t row, bool above)
 {
     static const char *const shapes[2][4] = { { "─", "└", "┌", "│" }, { "━", "┗", "┏", "┃" } };
+    static const char *const joints[2][4] = { { "─", "┴", "┬", "│" }, { "━", "┻", "┳", "┃" } };
     struct words text = { 0 };
     const char *across = " ";
     for (size_t lane = arrows->lane_count; lane--;) {
         unsigned stroke = arrows->rows[row].lanes[lane];
-        const char *const *shape = shapes[!!(stroke & STROKE_HEAVY)];
+        const char *const *shape = (*across == ' ' ? shapes : joints)[!!(stroke & STROKE_HEAVY)];
         if (above) {
             words_add(&text, stroke & STROKE_UP ? shape[STROKE_UP | STROKE_DOWN] : " ");
             continue;

@@ -7,6 +7,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+enum {
+    MOST_NOTES = 20 /* on standard error; a listing also marks each source that it lacks */
+};
+
 struct chosen_functions {
     struct report *report;
     struct filter filter;
@@ -124,7 +128,8 @@ static int write_functions(struct chosen_functions *chosen, struct data_writer *
             write_csv(&annotation, data);
         else
             annotation_write_json(&annotation, data, false);
-        for (size_t k = 0; k < annotation.notes.list.count; k++)
+        for (size_t k = 0; k < annotation.notes.list.count && report->notes.list.count < MOST_NOTES;
+             k++)
             warnings_add(&report->notes, "%s", annotation.notes.list.items[k]);
         annotation_free(&annotation);
     }

@@ -1,4 +1,5 @@
 /* An annotation for people: source lines, loops, and then instructions. */
+#include "base/text.h"
 #include "output/marks.h"
 #include "output/safe_text.h"
 #include "report/formats/formats.h"
@@ -9,14 +10,17 @@
 #include <string.h>
 
 enum {
-    CONTEXT = 3,        /* cold rows that are shown around a warm one */
-    SHORTEST_FOLD = 12, /* fewer cold rows than this are all shown */
+    CONTEXT = 3,         /* cold rows that are shown around a warm one */
+    SHORTEST_FOLD = 12,  /* fewer cold rows than this are all shown */
+    LONGEST_WHOLE = 256, /* a function with more instructions folds those with tiny counts too */
     WIDEST_SOURCE = 200,
+    WIDEST_NAME = 100,
     TAB_WIDTH = 8,
 };
 
 /* In percent of the function. */
-static const double hot = 10, warm = 1, least_of_loop = 0.5, least_of_inlined = 0.5;
+static const double hot = 10, warm = 1, least_of_loop = 0.5, least_of_inlined = 0.5,
+                    least_in_long = 0.05;
 
 struct annotation_printer {
     const struct annotation *annotation;
@@ -25,6 +29,8 @@ struct annotation_printer {
     struct arena arena;
     struct grid_column *columns;
     size_t count_columns;
+    double least_of_row;
+    struct annotated_cost folded; /* of the rows that were left out since the last one shown */
 };
 
 static const char *unit_of(const struct report *report, size_t event)
@@ -77,6 +83,17 @@ static bool is_warm(const struct annotation_printer *printer, struct annotated_c
            (heat > 0 && heat >= (opts->has_least ? opts->least_share : usual_least));
 }
 
+/* Rows that are left out show their sum. */
+static void fold(struct annotation_printer *printer, struct annotated_cost cost)
+{
+    struct annotated_cost *sum = &printer->folded;
+    size_t events = printer->report->events.count;
+    if (cost.counts && !sum->counts)
+        sum->counts = arena_alloc(&printer->arena, events, sizeof *sum->counts);
+    for (size_t event = 0; sum->counts && event < events; event++)
+        sum_add(&sum->counts[event], counts_at(cost.counts, event));
+}
+
 /* Turns the marks of the warm rows into those of the rows that are shown. */
 static void add_context(bool *shown, size_t count)
 {
@@ -109,6 +126,24 @@ static struct words source_text(const char *line, size_t width)
     return text;
 }
 
+/* "std::vector<…>::size". A name that this would garble, as with operator<, stays whole. */
+static struct words folded_name(const struct symbol_name *name)
+{
+    const char *whole = name ? name->brief : UNKNOWN_NAME;
+    struct words text = { 0 };
+    size_t depth = 0;
+    for (const char *at = whole; *at; at++) {
+        bool opens = *at == '<' && (depth || (at > whole && text_is_name_character(at[-1])));
+        if (!depth)
+            words_format(&text, opens ? "%c…>" : "%c", *at);
+        if (opens)
+            depth++;
+        else if (*at == '>' && depth && at[-1] != '-')
+            depth--;
+    }
+    return source_text(depth ? whole : text.text, WIDEST_NAME);
+}
+
 static void print_title(const struct annotation_printer *printer, const char *title,
                         const char *rest)
 {
@@ -130,21 +165,28 @@ static int print_source(struct annotation_printer *printer, const struct annotat
     if (!shown)
         return fail_memory(why);
     for (size_t i = 0; i < count; i++)
-        shown[i] = is_warm(printer, lines[i].cost, 0);
+        shown[i] = is_warm(printer, lines[i].cost, printer->least_of_row);
     if (source->file->line_count)
         add_context(shown, count);
-    const char *name = source->name ? source->name->shown : UNKNOWN_NAME;
-    print_title(printer, source->inlined ? words_of("Inlined %.300s", name).text : "Source",
+    print_title(printer,
+                source->inlined ? words_of("Inlined %s", folded_name(source->name).text).text
+                                : "Source",
                 words_of(": %s%s", source->file->path, states[source->file->state]).text);
     begin_grid(printer, columns, COUNT_OF(columns));
-    for (size_t i = 0, last = 0; i < count; i++) {
-        if (!shown[i])
+    for (size_t i = 0, last = 0; i <= count; i++) {
+        if (i < count && !shown[i]) {
+            fold(printer, lines[i].cost);
             continue;
-        if (last && lines[i].number > last + 1 && lines[i].text) {
-            grid_skip(&printer->grid, printer->count_columns);
+        }
+        if (printer->folded.counts ||
+            (i < count && last && lines[i].number > last + 1 && lines[i].text)) {
+            add_counts(printer, printer->folded);
             grid_text(&printer->grid, STYLE_DIM, "…");
             grid_skip(&printer->grid, 1);
         }
+        printer->folded.counts = NULL;
+        if (i == count)
+            break;
         last = lines[i].number;
         add_counts(printer, lines[i].cost);
         grid_format(&printer->grid, STYLE_DIM, last ? "%zu" : "none", last);
@@ -196,7 +238,9 @@ static int print_loops(struct annotation_printer *printer, struct tally_error *w
 static void add_remark(struct annotation_printer *printer, const struct jump_arrows *arrows,
                        size_t row, enum style style, const char *text)
 {
-    grid_skip(&printer->grid, printer->count_columns + 1);
+    add_counts(printer, printer->folded);
+    printer->folded.counts = NULL;
+    grid_skip(&printer->grid, 1);
     grid_text(&printer->grid, STYLE_PLAIN, arrows_draw(arrows, row, true).text);
     grid_text(&printer->grid, style, text);
 }
@@ -210,8 +254,7 @@ static struct words line_remark(const struct annotated_instruction *row)
         return remark;
     words_format(&remark, "%s:%" PRIu32, basename(frame->file), frame->line);
     if (frame->inlined) {
-        words_format(&remark, " (%s, inlined",
-                     source_text(frame->name ? frame->name->brief : UNKNOWN_NAME, 60).text);
+        words_format(&remark, " (%s, inlined", folded_name(frame->name).text);
         if (outer->line)
             words_format(&remark, " at %s:%" PRIu32, basename(outer->file), outer->line);
         words_add(&remark, ")");
@@ -244,7 +287,7 @@ static int print_instructions(struct annotation_printer *printer, struct tally_e
     size_t count = annotation->instructions.count;
     bool *shown = arena_alloc(&printer->arena, count, sizeof *shown);
     for (size_t i = 0; shown && i < count; i++)
-        shown[i] = is_warm(printer, rows[i].cost, 0);
+        shown[i] = is_warm(printer, rows[i].cost, printer->least_of_row);
     struct jump_arrows arrows;
     if (shown)
         add_context(shown, count);
@@ -256,6 +299,8 @@ static int print_instructions(struct annotation_printer *printer, struct tally_e
     struct words last_line = { 0 };
     for (size_t i = 0, folded = 0; i < count; i++) {
         folded = shown[i] ? 0 : folded + 1;
+        if (folded)
+            fold(printer, rows[i].cost);
         if (folded && (i + 1 == count || shown[i + 1])) {
             add_remark(printer, &arrows, i, STYLE_DIM,
                        words_of("… %s colder instructions", number_count(folded).text).text);
@@ -314,11 +359,13 @@ int annotation_print(const struct annotation *annotation, struct tally_error *wh
                     sizeof *printer.columns);
     if (!printer.columns)
         return fail_memory(why);
+    printer.least_of_row = annotation->instructions.count > LONGEST_WHOLE ? least_in_long : 0;
     print_heading(&printer);
     int status = 0;
     for (size_t i = 0; status == 0 && i < annotation->sources.count; i++) {
         const struct annotated_source *source = &annotation->sources.items[i];
-        if (is_warm(&printer, source->cost, source->inlined ? least_of_inlined : 0))
+        if (source->inlined ? is_warm(&printer, source->innermost, least_of_inlined)
+                            : is_warm(&printer, source->cost, 0))
             status = print_source(&printer, source, why);
     }
     if (status == 0)

@@ -39,10 +39,23 @@ static struct site_cost *cost_at(struct site_costs *costs, struct report *report
     return &costs->sites.items[costs->sites.count - 1];
 }
 
+static uint64_t call_key(const struct site_costs *costs, const struct site_cost *caller,
+                         uint32_t callee)
+{
+    return (uint64_t)(caller - costs->sites.items) << 32 | callee;
+}
+
+const struct call_cost *site_cost_call(const struct site_costs *costs,
+                                       const struct site_cost *caller, uint32_t callee)
+{
+    uint64_t number = map_get(&costs->call_numbers, call_key(costs, caller, callee));
+    return number ? &costs->calls.items[number - 1] : NULL;
+}
+
 static struct call_cost *call_from(struct site_costs *costs, struct site_cost *caller,
                                    uint32_t callee)
 {
-    uint64_t key = (uint64_t)(caller - costs->sites.items) << 32 | callee;
+    uint64_t key = call_key(costs, caller, callee);
     uint64_t number = map_get(&costs->call_numbers, key);
     if (number)
         return &costs->calls.items[number - 1];
@@ -84,6 +97,8 @@ static bool count_sample(struct site_costs *costs, struct report *report,
                 weight_add(&caller->callees, weight);
             }
         }
+        if (function->last_sample != costs->sample_count)
+            function->inclusive_samples += weight.samples;
         function->last_sample = costs->sample_count;
         outer = (size_t)(cost - costs->sites.items);
         if (!depth)
@@ -101,10 +116,14 @@ static void add_calls(struct view *view, struct report *report, const struct sam
 {
     struct site_costs *costs = (struct site_costs *)view;
     const struct tally_sample *sample = point->sample;
-    if (!costs->with_calls || !point->branch->from)
+    if (!costs->with_calls)
         return;
     size_t callee =
         function_of(costs, report, symbols_sample_site(report->symbols, point->thread, sample));
+    if (callee != INTERN_FAILED)
+        costs->functions.items[callee].inclusive_samples += point->weight.samples;
+    if (!point->branch->from)
+        return;
     struct site_cost *caller = cost_at(costs, report, point->site, sample->event);
     struct call_cost *call =
         caller && callee != INTERN_FAILED ? call_from(costs, caller, (uint32_t)callee) : NULL;

@@ -31,6 +31,7 @@ struct costed_function {
     const char *title; /* the name as reports show it, or the address, or UNKNOWN_NAME */
     const struct site_cost **costs; /* by offset */
     size_t cost_count;
+    uint64_t inclusive_samples; /* of all events */
     uint64_t last_sample;
 };
 
@@ -50,6 +51,9 @@ struct site_costs {
 
 /* NULL without memory. */
 struct site_costs *site_costs_add(struct report *report, bool with_calls);
+/* NULL if the site made no such call that counted its event. */
+const struct call_cost *site_cost_call(const struct site_costs *costs,
+                                       const struct site_cost *caller, uint32_t callee);
 /* A function's own cost. */
 struct weight costed_function_weight(const struct costed_function *function, uint32_t event);
 

@@ -1,9 +1,12 @@
 #include "report/annotate/disassembler/disassembler.h"
 
+#include "base/array.h"
+
 #include <Zydis/Zydis.h>
 #include <dlfcn.h>
 #include <elf.h>
 #include <stdio.h>
+#include <string.h>
 
 #define FUNCTIONS(F)                                                                               \
     F(ZydisDecoderInit)                                                                            \
@@ -27,7 +30,7 @@ static void prepare_formatter(ZydisFormatter *formatter, ZydisFormatterStyle sty
         ZYDIS_FORMATTER_PROP_IMM_PADDING,
     };
     zydis.ZydisFormatterInit(formatter, style);
-    for (size_t i = 0; i < sizeof unwanted / sizeof *unwanted; i++)
+    for (size_t i = 0; i < COUNT_OF(unwanted); i++)
         zydis.ZydisFormatterSetProperty(formatter, unwanted[i], 0);
     zydis.ZydisFormatterSetProperty(formatter, ZYDIS_FORMATTER_PROP_IMM_SIGNEDNESS,
                                     ZYDIS_SIGNEDNESS_AUTO);
@@ -72,6 +75,27 @@ static enum control_flow flow_of(const ZydisDecodedInstruction *instruction)
     }
 }
 
+/* Conditions as compilers and objdump spell them: "ja" for "jnbe". No new one is longer. */
+static void respell_condition(char *text)
+{
+    static const char *const stems[] = { "j", "set", "cmov" };
+    static const char *const spellings[][2] = {
+        { "z ", "e " },   { "nz ", "ne " }, { "nb ", "ae " },
+        { "nbe ", "a " }, { "nl ", "ge " }, { "nle ", "g " },
+    };
+    for (size_t stem = 0; stem < COUNT_OF(stems); stem++) {
+        size_t length = strlen(stems[stem]);
+        for (size_t i = 0; strncmp(text, stems[stem], length) == 0 && i < COUNT_OF(spellings);
+             i++) {
+            size_t old = strlen(spellings[i][0]), new = strlen(spellings[i][1]);
+            if (strncmp(text + length, spellings[i][0], old) != 0)
+                continue;
+            memcpy(text + length, spellings[i][1], new);
+            memmove(text + length + new, text + length + old, strlen(text + length + old) + 1);
+        }
+    }
+}
+
 bool disassemble(unsigned machine, bool att, const uint8_t *bytes, size_t size, uint64_t address,
                  struct disassembly *result)
 {
@@ -94,7 +118,10 @@ bool disassemble(unsigned machine, bool att, const uint8_t *bytes, size_t size, 
             ZYAN_SUCCESS(zydis.ZydisCalcAbsoluteAddress(&instruction, operand, address, &named)))
             *(is_data ? &result->data : &result->target) = named;
     }
-    return ZYAN_SUCCESS(zydis.ZydisFormatterFormatInstruction(
-        &zydis.formatters[att], &instruction, operands, instruction.operand_count_visible,
-        result->text, sizeof result->text, address, NULL));
+    if (ZYAN_FAILED(zydis.ZydisFormatterFormatInstruction(
+            &zydis.formatters[att], &instruction, operands, instruction.operand_count_visible,
+            result->text, sizeof result->text, address, NULL)))
+        return false;
+    respell_condition(result->text);
+    return true;
 }
