@@ -33,6 +33,7 @@ DOCUMENTS: list[list[Union[str, Path]]] = [
     ["plan", "--pmu", "itanium2", "-e", "L1D_READS_SET0", "--drange", "0x1000-0x1800"],
     ["decode", "--pmu", "p6", "config=0xc0"],
     ["report", STORED / "samples.data"],
+    ["diff", STORED / "samples.data", STORED / "samples.data"],
     ["merge", STORED / "regions.json"],
     ["compare", STORED / "stat.json", STORED / "stat.json"],
 ]

@@ -105,7 +105,10 @@ def test_tutorial(shell, tmp_path):
     for command, shown in steps:
         printed = shell(command).stdout
         # What holds with any compiler and processor.
-        for fact in re.findall(r"33,?554,?432|multiply\.c:\d+|\bnaive\b|\bsame\b", shown):
+        for fact in re.findall(
+            r"33,?554,?432|multiply\.c:\d+|sparse\.c:35|\b(?:naive|same|regression)\b|35  if .*",
+            shown,
+        ):
             assert fact in printed, command
     assert "naive" in (tmp_path / "profile.html").read_text()
 
