@@ -2,7 +2,7 @@
 #ifndef TALLY_CLI_SUBJECT_H
 #define TALLY_CLI_SUBJECT_H
 
-#include "cli/options.h"
+#include "cli/repeatable.h"
 
 struct subject {
     struct tally_set_opts set;
@@ -16,7 +16,7 @@ struct subject {
     "      --irange RANGE     only in this code: START-END, or a function\n"                       \
     "      --drange RANGE     only accesses to this data: START-END, or a variable\n"              \
     "      --opcode PATTERN   only these instructions, such as 'vfmadd*'\n"                        \
-    "      --set KEY=VALUE    a setting of the backend or processor model\n"                       \
+    "      --set KEY=VALUE    a setting of the backend or processor model\n" REPEATABLE_HELP       \
     "Where:\n"                                                                                     \
     "  -p, --pid PID          a running process, with all its threads\n"                           \
     "      --tree             ... and with its descendants\n"                                      \

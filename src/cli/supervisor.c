@@ -3,6 +3,7 @@
 #include "base/array.h"
 #include "base/clock.h"
 #include "base/error.h"
+#include "cli/repeatable.h"
 
 #include <fcntl.h>
 #include <poll.h>
@@ -71,10 +72,12 @@ int supervisor_launch(struct supervisor *supervisor, struct tally_set *set, char
     struct tally_launch_opts opts = {
         .size = sizeof opts,
         .argv = argv,
+        .envp = command_environment(*argv),
         .pin = pin,
         .prepare = supervisor_restore,
         .context = supervisor,
     };
+    repeatable_warn();
     pid_t child;
     int status = tally_set_launch(set, &opts, &child, why);
     supervisor->child = child > 0 ? child : 0;

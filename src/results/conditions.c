@@ -69,6 +69,16 @@ void result_add_conditions(struct result *into, const struct run_conditions *fro
         result_add_input(into, from->inputs.items[i]);
 }
 
+void result_note_variation(struct result *result)
+{
+    for (size_t i = 0; i < result->whole.measures.count; i++) {
+        const struct measure *measure = &result->whole.measures.items[i];
+        if (conditions_are_repeatable(&result->conditions) && measure->kind == MEASURE_EVENT &&
+            measure->reading.source == TALLY_SOURCE_SOFT && measure->runs.deviation > 0)
+            result_add_disturbance(result, "variation");
+    }
+}
+
 static void read_inputs(struct result *result, const json_t *list, bool are_objects)
 {
     for (size_t i = 0; i < json_array_size(list); i++) {

@@ -61,7 +61,7 @@ struct soft_input {
 struct soft_conditions {
     atomic_uint disturbances; /* a bit for each */
     atomic_uint input_count;
-    _Atomic uint64_t clock_reads;
+    _Atomic uint64_t clock_reads; /* by the process that has made the most */
     uint64_t input_keys[SOFT_MOST_INPUTS];
     struct soft_input inputs[SOFT_MOST_INPUTS];
 };

@@ -7,8 +7,10 @@
 #include "base/clock.h"
 #include "cli/compare/self_timing.h"
 #include "cli/counts.h"
+#include "cli/repeatable.h"
 #include "region/selection.h"
 #include "results/accumulate.h"
+#include "results/conditions.h"
 
 #include <inttypes.h>
 #include <unistd.h>
@@ -40,9 +42,9 @@ struct experiment {
 static int open_sets(struct experiment *experiment, struct tally_error *why)
 {
     struct selection selection = { .opts = experiment->options->set };
-    selection.opts.size = sizeof selection.opts;
-    selection.opts.scope = TALLY_SCOPE_COMMAND;
     selection.opts.flags = TALLY_SET_KEEP_REFUSED;
+    if (!selection.opts.events && !selection.opts.metrics && repeatable_is_wanted)
+        selection.opts.events = "instructions";
     if (!selection.opts.events && !selection.opts.metrics)
         selection_use_defaults(&selection);
     experiment->comparison->results[SIDE_A].hint = selection.lacks_hardware ? soft_hint : NULL;
@@ -50,7 +52,7 @@ static int open_sets(struct experiment *experiment, struct tally_error *why)
     for (int side = 0; status == 0 && side < SIDES; side++)
         status = tally_set_open(&experiment->sets[side], &selection.opts, why);
     selection_free(&selection);
-    return status;
+    return status < 0 ? status : repeatable_check(experiment->sets[SIDE_A], why);
 }
 
 static int plan_passes(struct experiment *experiment, struct tally_error *why)
@@ -80,6 +82,7 @@ static void show_progress(struct experiment *experiment, uint64_t step)
     bool in_place = isatty(STDERR_FILENO) && !options->show_output;
     uint64_t now = clock_now_ns();
     uint64_t rounds = step < options->warm_ups + USUAL_ROUNDS ? USUAL_ROUNDS : MOST_ROUNDS;
+    rounds = repeatable_is_wanted && step <= options->warm_ups ? 1 : rounds;
     rounds = options->plan.fixed ? options->plan.fixed : rounds;
     bool is_first = step == 0 || step == options->warm_ups;
     if (options->quiet || (!in_place && !is_first && now - experiment->logged_ns < LOG_PERIOD_NS))
@@ -90,7 +93,7 @@ static void show_progress(struct experiment *experiment, uint64_t step)
         fputs("warming up", stderr);
     else
         fprintf(stderr, "run %" PRIu64 " of %s%" PRIu64, step - options->warm_ups + 1,
-                options->plan.fixed ? "" : "up to ", rounds);
+                options->plan.fixed || rounds == 1 ? "" : "up to ", rounds);
     double left_ns = (double)(now - experiment->started_ns) / (double)(step ? step : 1) *
                      (double)(options->warm_ups + rounds - step);
     if (step && left_ns >= 1e9)
@@ -121,6 +124,9 @@ static int run_round(struct experiment *experiment, uint64_t step, struct tally_
                 status = tally_set_select_pass(experiment->sets[side], pass, why);
             if (status == 0)
                 status = runner_run(&experiment->runner, side, experiment->sets[side], why);
+            if (status == 0 && step >= experiment->options->warm_ups)
+                result_add_set_conditions(&experiment->comparison->results[side],
+                                          experiment->sets[side]);
         }
     }
     return status;
@@ -165,6 +171,8 @@ static void take_readings(struct experiment *experiment, bool is_warm_up)
 static uint64_t wanted_passes(struct experiment *experiment)
 {
     struct comparison *comparison = experiment->comparison;
+    for (int side = 0; side < SIDES; side++)
+        result_note_variation(&comparison->results[side]);
     comparison_judge(comparison);
     gate_apply(&experiment->options->gate, comparison);
     uint64_t wanted = 0;
@@ -173,18 +181,19 @@ static uint64_t wanted_passes(struct experiment *experiment)
         uint64_t passes = set_passes_of(experiment->sets[SIDE_A], i);
         bool has_say = !(passes & (passes - 1)) || row->is_unsettled ||
                        row->rounds->differences.count > USUAL_ROUNDS;
-        if (has_say && rounds_continue(&comparison->plan, row->rounds, row->is_unsettled))
+        bool is_final = row->is_repeatable && !comparison->plan.fixed;
+        if (has_say && !is_final &&
+            rounds_continue(&comparison->plan, row->rounds, row->is_unsettled))
             wanted |= passes;
     }
     return wanted & experiment->open_passes;
 }
 
-/* A gate tests for self-timing once: at the end, or before it spends more rounds than usual. */
+/* Self-timing is tested once: at the end, or before a gate spends more rounds than usual. */
 static void close_passes(struct experiment *experiment, uint64_t rounds)
 {
     uint64_t wanted = wanted_passes(experiment);
-    if (experiment->options->plan.has_gate && !experiment->checked_timing &&
-        (!wanted || rounds == USUAL_ROUNDS)) {
+    if (!experiment->checked_timing && (!wanted || rounds == USUAL_ROUNDS)) {
         experiment->checked_timing = true;
         check_self_timing(&experiment->runner, experiment->comparison);
         wanted = wanted_passes(experiment);
@@ -197,6 +206,7 @@ static int run_rounds(struct experiment *experiment, struct tally_error *why)
     const struct supervisor *supervisor = &experiment->runner.supervisor;
     uint64_t warm_ups = experiment->options->warm_ups;
     experiment->started_ns = clock_now_ns();
+    repeatable_warn();
     int status = 0;
     for (uint64_t step = 0; status == 0 && experiment->open_passes; step++) {
         show_progress(experiment, step);

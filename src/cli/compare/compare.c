@@ -1,7 +1,9 @@
 /* tally compare: is the difference between two commands, or two saved results, real? */
 #include "base/text.h"
+#include "cli/compare/baseline.h"
 #include "cli/compare/commands.h"
 #include "cli/compare/print.h"
+#include "cli/repeatable.h"
 #include "results/read.h"
 #include "results/runs.h"
 
@@ -64,10 +66,17 @@ static int gather(struct compare_options *options, struct comparison *comparison
                   struct changed_functions *functions, int *exit_status, struct tally_error *why)
 {
     bool a_is_saved = names_a_result(options->operands[SIDE_A]);
-    if (a_is_saved != names_a_result(options->operands[SIDE_B]))
+    bool b_is_saved = names_a_result(options->operands[SIDE_B]);
+    if (a_is_saved && !b_is_saved && repeatable_is_wanted) {
+        int status = result_load_runs(&comparison->results[SIDE_A], options->operands[SIDE_A], why);
+        if (status == 0)
+            status = check_whole(options, comparison->results, why);
+        return status < 0 ? status : compare_with_baseline(options, comparison, exit_status, why);
+    }
+    if (a_is_saved != b_is_saved)
         return fail(why, TALLY_E_INVALID,
                     "'%s' is taken for a saved result, but '%s' is a command or does not exist; "
-                    "compare takes two of a kind",
+                    "compare takes two of a kind, or with --repeatable a result and then a command",
                     options->operands[!a_is_saved], options->operands[a_is_saved]);
     return a_is_saved ? compare_saved(options, comparison, why)
                       : compare_commands(options, comparison, functions, exit_status, why);

@@ -1,6 +1,7 @@
 #include "cli/compare/options.h"
 
 #include "base/text.h"
+#include "cli/repeatable.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -8,7 +9,8 @@
 
 const char compare_help[] =
     "usage: tally compare [OPTIONS] 'COMMAND A' 'COMMAND B'\n"
-    "       tally compare [OPTIONS] A.json B.json\n\n"
+    "       tally compare [OPTIONS] A.json B.json\n"
+    "       tally compare [OPTIONS] --repeatable A.json 'COMMAND B'\n\n"
     "Says for each event whether B really differs from A. Commands run in turns, after a warm-up.\n"
     "A saved result is the JSON of tally stat, of regions, of tally merge or of PAPI_hl_*, or a\n"
     "folder with the files of one or more runs.\n\n"
@@ -27,7 +29,7 @@ const char compare_help[] =
     "      --drange RANGE     only accesses to this data: START-END, or a variable\n"
     "      --opcode PATTERN   only these instructions, such as 'vfmadd*'\n"
     "      --no-functions     do not run them once more to find the functions that differ\n"
-    "      --set KEY=VALUE    a setting of the backend\n"
+    "      --set KEY=VALUE    a setting of the backend\n" REPEATABLE_HELP
     "      --pin CPUS         run them on these CPUs alone\n"
     "      --show-output      pass their output to standard error\n"
     "  -q, --quiet            show no progress\n\n"
@@ -79,6 +81,7 @@ void compare_options_parse(struct compare_options *options, struct command_line 
 {
     *options = (struct compare_options){ .warm_ups = 1, .plan.confidence = 0.95 };
     struct tally_set_opts *set = &options->set;
+    *set = (struct tally_set_opts){ .size = sizeof *set, .scope = TALLY_SCOPE_COMMAND };
     const char **live = &options->live_option;
     const struct option_spec specs[] = {
         { "events", 'e', .list = &set->events },
@@ -89,18 +92,21 @@ void compare_options_parse(struct compare_options *options, struct command_line 
         { "quiet", 'q', .flag = &options->quiet },
         { "repeat", 'r', .number = &options->plan.fixed, 1, MOST_RUNS, .given = live },
         { "runs", 'r', .number = &options->plan.fixed }, /* --repeat, as hyperfine spells it */
-        { "warmup", 'w', .number = &options->warm_ups, 0, MOST_RUNS, .given = live },
+        { "warmup", 'w', .number = &options->warm_ups, 0, MOST_RUNS, .flag = &options->has_warm_ups,
+          .given = live },
         { "backend", .backend = &set->backend, .given = live },
         { "irange", .settings = &set->settings, .given = live },
         { "drange", .settings = &set->settings, .given = live },
         { "opcode", .settings = &set->settings, .given = live },
         { "no-functions", .flag = &options->skips_functions, .given = live },
         { "set", .settings = &set->settings, .given = live },
+        REPEATABLE_OPTIONS,
         { "pin", .text = &options->pin, .given = live },
         { "show-output", .flag = &options->show_output, .given = live },
         { 0 },
     };
     options_parse(line, specs, options);
+    repeatable_apply(set);
     options->plan.has_gate = options->gate.limits.count > 0;
     options->gate.names_events = set->events != NULL;
     option_require(line->argv + line->argc - line->operands == SIDES,

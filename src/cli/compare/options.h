@@ -6,12 +6,13 @@
 
 struct compare_options {
     const char *operands[SIDES];
-    struct tally_set_opts set; /* its events, metrics, settings and backend */
+    struct tally_set_opts set;
     const char *pin;
     struct round_plan plan;
     uint64_t warm_ups;
     struct gate gate;
     const char *live_option; /* the last one given that is about running commands, or NULL */
+    bool has_warm_ups;       /* that were asked for */
     bool quiet;
     bool show_output;
     bool ignore_failure;

@@ -86,9 +86,16 @@ static void write_conditions(struct data_writer *json, const struct comparison *
         data_end_object(json);
     }
     data_end_list(json);
+}
+
+static void write_notes(struct data_writer *json, const struct comparison *comparison,
+                        const struct changed_functions *functions)
+{
     struct arena arena = { 0 };
     struct warnings remarks = { .arena = &arena };
     comparison_remark(comparison, &remarks);
+    for (size_t i = 0; changed_functions_note(functions, i); i++)
+        warnings_add(&remarks, "%s", changed_functions_note(functions, i));
     data_texts(json, "notes", remarks.list.items, remarks.list.count);
     free(remarks.list.items);
     arena_free(&arena);
@@ -162,10 +169,7 @@ void compare_print_json(const struct compare_options *options, const struct comp
         write_functions(&json, functions, comparison);
         data_end_list(&json);
     }
-    data_begin_list(&json, "notes");
-    for (size_t i = 0; changed_functions_note(functions, i); i++)
-        data_text(&json, NULL, changed_functions_note(functions, i));
-    data_end_list(&json);
+    write_notes(&json, comparison, functions);
     data_text(&json, "hint", comparison->results[SIDE_A].hint);
     data_end_object(&json);
 }

@@ -1,5 +1,6 @@
 #include "cli/compare/self_timing.h"
 
+#include "base/settings.h"
 #include "output/number.h"
 #include "set/meter.h"
 
@@ -9,6 +10,9 @@
 #define REPEATING 1e-5
 /* A slowed run must fall this far short, on top of the variation that the rounds have shown. */
 #define SHORTFALL 0.15
+/* ... or this far, where runs repeat exactly. Reports of progress change a count by less. */
+#define EXACT_SHORTFALL 0.02
+#define FASTER_CLOCK "4"
 
 static bool is_processor_count(const struct difference *row)
 {
@@ -23,6 +27,8 @@ static double steadiness_of(const struct gate *gate, const struct comparison *co
     double steadiness = 1;
     for (size_t i = 0; i < comparison->rows.count; i++) {
         const struct difference *row = &comparison->rows.items[i];
+        if (!row->rounds)
+            continue;
         const struct spread *counts = &row->rounds->counts[side];
         if (is_processor_count(row) && gate_limit_of(gate, row) && counts->most > 0)
             steadiness = fmin(steadiness, counts->least / counts->most);
@@ -31,10 +37,12 @@ static double steadiness_of(const struct gate *gate, const struct comparison *co
 }
 
 /* NaN if they could not be counted. */
-static double count_instructions(struct runner *runner, enum side side, const char *events)
+static double count_instructions(struct runner *runner, enum side side, const char *events,
+                                 const char *settings)
 {
     struct tally_set_opts opts = { .size = sizeof opts,
                                    .events = events,
+                                   .settings = settings,
                                    .scope = TALLY_SCOPE_COMMAND,
                                    .backend = TALLY_BACKEND_SOFT };
     struct tally_set *set;
@@ -50,32 +58,69 @@ static double count_instructions(struct runner *runner, enum side side, const ch
 }
 
 /* The share of its instructions that a command runs when it is slowed down. */
-static double share_when_slowed(struct runner *runner, enum side side)
+static double share_when_slowed(struct runner *runner, enum side side, const char *settings)
 {
-    double usual = count_instructions(runner, side, "soft::instructions");
+    double usual = count_instructions(runner, side, "soft::instructions", settings);
     if (isnan(usual))
         return NAN;
-    return count_instructions(runner, side, "soft::instructions,soft::cache-misses") / usual;
+    return count_instructions(runner, side, "soft::instructions,soft::cache-misses", settings) /
+           usual;
+}
+
+/* Likewise on a faster clock. The usual count may be at hand. */
+static double share_when_hurried(struct runner *runner, enum side side, const struct result *result)
+{
+    const struct measure like = { .reading.name = "instructions" };
+    const struct measure *known = scope_find(&result->whole, &like, 0);
+    double usual = known && !settings_first_filter(runner->options->set.settings)
+                       ? known->reading.value
+                       : count_instructions(runner, side, "soft::instructions", "repeatable=1");
+    return count_instructions(runner, side, "soft::instructions",
+                              "repeatable=1,clock-rate=" FASTER_CLOCK) /
+           usual;
+}
+
+/* What shows that the command times itself; or NULL. A second try keeps a command that is merely
+ * noisy from being taken for one. */
+static const char *find_evidence(struct runner *runner, struct comparison *comparison,
+                                 enum side side)
+{
+    const struct result *result = &comparison->results[side];
+    double steadiness = steadiness_of(&runner->options->gate, comparison, side);
+    bool is_exact = conditions_are_repeatable(&result->conditions) && steadiness == 1;
+    double threshold = steadiness * (1 - (is_exact ? EXACT_SHORTFALL : SHORTFALL));
+    if (result->conditions.clock_reads > 1) {
+        double share = share_when_hurried(runner, side, result);
+        comparison->clock_is_cleared = !isnan(share);
+        if (share < threshold && (is_exact || share_when_hurried(runner, side, result) < threshold))
+            return arena_printf(&comparison->arena, "on a faster clock, it ran only %s%%",
+                                number_real(100 * share).text);
+    }
+    if (steadiness > 1 - REPEATING)
+        return NULL;
+    const char *settings = result->conditions.machine ? "repeatable=1" : NULL;
+    double share = share_when_slowed(runner, side, settings);
+    if (share < threshold && share_when_slowed(runner, side, settings) < threshold)
+        return arena_printf(&comparison->arena, "slowed down, it ran only %s%%",
+                            number_real(100 * share).text);
+    return NULL;
 }
 
 void check_self_timing(struct runner *runner, struct comparison *comparison)
 {
-    const struct compare_options *options = runner->options;
-    for (enum side side = 0; side < SIDES && options->set.backend != TALLY_BACKEND_KERNEL; side++) {
-        double steadiness = steadiness_of(&options->gate, comparison, side);
-        if (steadiness > 1 - REPEATING)
-            continue;
-        /* A second try keeps a command that is merely noisy from being taken for one. */
-        double threshold = steadiness * (1 - SHORTFALL);
-        double share = share_when_slowed(runner, side);
-        if (!(share < threshold && share_when_slowed(runner, side) < threshold))
+    /* Without rounds, A is a saved baseline. */
+    enum side first = comparison->rows.items->rounds ? SIDE_A : SIDE_B;
+    for (enum side side = first; side < SIDES; side++) {
+        const char *evidence = runner->options->set.backend == TALLY_BACKEND_KERNEL
+                                   ? NULL
+                                   : find_evidence(runner, comparison, side);
+        if (!evidence)
             continue;
         const char *objection = arena_printf(
             &comparison->arena,
-            "command %c times itself: slowed down, it ran only %s%% of its instructions, so its "
-            "counts show the machine's speed and not the cost of its work. Give it a fixed number "
-            "of iterations",
-            'A' + side, number_real(100 * share).text);
+            "command %c times itself: %s of its instructions, so its counts show the machine's "
+            "speed and not the cost of its work. Give it a fixed number of iterations",
+            'A' + side, evidence);
         for (size_t i = 0; i < comparison->rows.count; i++)
             if (comparison->rows.items[i].kind == MEASURE_EVENT)
                 comparison->rows.items[i].objection = objection;

@@ -1,5 +1,5 @@
 /* tally run: points the loader at the PAPI drop-ins, and runs a command. */
-#include "cli/options.h"
+#include "cli/repeatable.h"
 #include "cli/supervisor.h"
 
 #include "base/array.h"
@@ -80,13 +80,13 @@ static struct linkage linkage_of(const char *word)
 
 static int prepend(const char *variable, const char *path, struct tally_error *why)
 {
-    const char *rest = getenv(variable);
+    const char *rest = command_getenv(variable);
     char *value;
     if (asprintf(&value, "%s%s%s", path, rest && *rest ? ":" : "", rest ? rest : "") < 0)
         return fail_memory(why);
-    int status = setenv(variable, value, 1);
+    command_setenv(variable, value);
     free(value);
-    return status < 0 ? fail_memory(why) : 0;
+    return 0;
 }
 
 /* The program may come after a launcher and its options, so any word may name it. */
@@ -116,21 +116,22 @@ static int prepare_loader(char *const *command, struct tally_error *why)
     return status < 0 ? status : prepend("LD_LIBRARY_PATH", folder, why);
 }
 
-static int run_command(char *const *command)
+static int run_command(char *const *command, const struct tally_set_opts *opts)
 {
     struct tally_error why;
     struct supervisor supervisor;
     if (supervisor_open(&supervisor, &why) < 0)
         return complain("%s", why.message);
-    struct tally_set_opts opts = { .size = sizeof opts, .scope = TALLY_SCOPE_COMMAND };
-    struct tally_set *no_events;
-    int status = tally_set_open(&no_events, &opts, &why);
+    struct tally_set *set;
+    int status = tally_set_open(&set, opts, &why);
     if (status == 0)
-        status = supervisor_launch(&supervisor, no_events, command, NULL, &why);
-    if (status == 0)
+        status = supervisor_launch(&supervisor, set, command, NULL, &why);
+    if (status == 0) {
         supervisor_wait(&supervisor, NO_DEADLINE, -1);
+        repeatable_report(set);
+    }
     int exit_status = exit_status_of(status, &why);
-    tally_set_close(no_events);
+    tally_set_close(set);
     supervisor_close(&supervisor);
     return supervisor.exit_status ? supervisor.exit_status : exit_status;
 }
@@ -138,23 +139,29 @@ static int run_command(char *const *command)
 static int run(struct command_line *line)
 {
     const char *backend_name = NULL;
-    enum tally_backend backend;
+    struct tally_set_opts opts = { .size = sizeof opts, .scope = TALLY_SCOPE_COMMAND };
     bool quiet = false;
     const struct option_spec specs[] = {
-        { "backend", .text = &backend_name, .backend = &backend },
+        { "backend", .text = &backend_name, .backend = &opts.backend },
+        REPEATABLE_OPTIONS,
         { "quiet", 'q', .flag = &quiet },
         { 0 },
     };
     options_parse(line, specs, NULL);
     option_require(*line->operands, "name a command, as in: tally run -- ./program");
+    repeatable_apply(&opts);
+    if (repeatable_is_wanted) {
+        opts.events = "instructions";
+        backend_name = "soft";
+    }
     if (backend_name)
-        setenv("TALLY_BACKEND", backend_name, 1);
+        command_setenv("TALLY_BACKEND", backend_name);
     if (quiet)
-        setenv("TALLY_QUIET", "1", 1);
+        command_setenv("TALLY_QUIET", "1");
     struct tally_error why;
     if (prepare_loader(line->operands, &why) < 0)
         return complain("%s", why.message);
-    return run_command(line->operands);
+    return run_command(line->operands, &opts);
 }
 
 const struct verb run_verb = {
@@ -164,7 +171,7 @@ const struct verb run_verb = {
             "Runs a command so that it, and all that it starts, load tally in place of\n"
             "libpapi.so.7.0 or libpapi.so.7.1. Exits as the command does.\n\n"
             "      --backend NAME     auto, kernel or soft; soft adds modelled cycle and cache "
-            "presets\n"
+            "presets\n" REPEATABLE_HELP
             "  -q, --quiet            do not say when a count comes from software or a model\n\n"
             "Example:\n"
             "  tally run -- papi_avail -a\n",

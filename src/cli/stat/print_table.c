@@ -3,6 +3,7 @@
 
 #include "cli/stat/rates.h"
 #include "output/safe_text.h"
+#include "results/conditions.h"
 
 #include <math.h>
 #include <string.h>
@@ -145,6 +146,19 @@ static void print_heading(const struct stat_printer *printer, const struct resul
     fputs("\n\n", file);
 }
 
+static void print_conditions(const struct run_conditions *conditions, const struct output *out)
+{
+    fputc('\n', out->file);
+    if (conditions_are_repeatable(conditions))
+        paragraph_print(
+            out, words_of("The run was repeatable, on the virtual machine %s.", conditions->machine)
+                     .text);
+    else
+        paragraph_print(out, words_of("The run was not repeatable, as it met %s.",
+                                      disturbances_in_words(conditions).text)
+                                 .text);
+}
+
 int stat_print_table(struct stat_printer *printer, const struct result *result,
                      struct tally_error *why)
 {
@@ -166,6 +180,8 @@ int stat_print_table(struct stat_printer *printer, const struct result *result,
     }
     if (status == 0)
         status = footnotes_print(&printer->notes, known_notes, out, why);
+    if (result->conditions.machine && (!printer->options->interval_ns || printer->has_exit_status))
+        print_conditions(&result->conditions, out);
     if (result->hint && !printer->has_printed) {
         fputc('\n', out->file);
         paragraph_print(out, result->hint);

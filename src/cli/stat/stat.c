@@ -7,6 +7,7 @@
 #include "cli/supervisor.h"
 #include "region/channel.h"
 #include "results/accumulate.h"
+#include "results/conditions.h"
 #include "set/resolver.h"
 
 #include <errno.h>
@@ -31,6 +32,7 @@ struct stat_call {
     struct result run;  /* the run or interval that is being counted */
     struct result mean; /* of the runs that have ended */
     size_t runs;
+    const char *warning;           /* of --repeatable, if it goes into the result */
     bool kernel_only;              /* nothing was named, so the soft PMU stayed out */
     int exit_status;               /* the first of the command's that was not 0 */
     struct tally_error uncounted;  /* for --strict: the first event without a value */
@@ -42,7 +44,8 @@ static int open_set(struct stat_call *call, struct tally_error *why)
     const struct stat_options *options = call->options;
     struct tally_set_opts opts = options->subject.set;
     opts.flags = TALLY_SET_KEEP_REFUSED | (options->per_thread ? TALLY_SET_PER_THREAD : 0);
-    if (!opts.events && !opts.metrics && settings_first_filter(opts.settings)) {
+    if (!opts.events && !opts.metrics &&
+        (repeatable_is_wanted || settings_first_filter(opts.settings))) {
         opts.events = filtered_events;
     } else if (!opts.events && !opts.metrics) {
         opts.events = default_events;
@@ -50,7 +53,11 @@ static int open_set(struct stat_call *call, struct tally_error *why)
         if (call->kernel_only)
             opts.backend = TALLY_BACKEND_KERNEL;
     }
-    return tally_set_open(&call->set, &opts, why);
+    /* A document on standard error stays one document. */
+    if (!options->output && options->format == FORMAT_JSON)
+        call->warning = repeatable_take_warning();
+    int status = tally_set_open(&call->set, &opts, why);
+    return status < 0 ? status : repeatable_check(call->set, why);
 }
 
 static bool has_source(const struct result *result, enum tally_source source)
@@ -64,6 +71,8 @@ static bool has_source(const struct result *result, enum tally_source source)
 static const char *find_hint(const struct stat_call *call)
 {
     const struct scope *whole = &call->mean.whole;
+    if (call->warning)
+        return call->warning;
     if (whole->threads.count && !whole->threads.items[0].tid)
         return "'the rest' holds the threads whose counts the kernel did not hand over at their "
                "end. Some kernels never do; there, start the program and count it with -p.";
@@ -124,11 +133,14 @@ static int show(struct stat_call *call, struct tally_error *why)
             error_set(&call->uncounted, TALLY_E_UNSUPPORTED, "%s: %s", reading->name,
                       reading->reason);
     }
+    result_note_variation(mean);
     mean->hint = find_hint(call);
     mean->exit_status = call->exit_status;
     printer->has_exit_status = call->options->subject.command && !call->supervisor.child;
     /* Times are those of the first pass, and the soft PMU's passes come last. */
     printer->times_translated = printer->passes == 1 && has_source(mean, TALLY_SOURCE_SOFT);
+    if (call->options->format == FORMAT_CSV && call->options->output && !call->supervisor.child)
+        repeatable_report(call->set);
     int status = print_and_publish(call, why);
     if (status < 0)
         status = show_on_standard_error(call, why);
@@ -171,6 +183,7 @@ static int end_run(struct stat_call *call, const double times[TIME_KINDS], struc
     if (status < 0)
         return status;
     result_add_set(run, &run->whole, call->set);
+    result_add_set_conditions(&call->mean, call->set);
     for (size_t i = 0; i < TIME_KINDS; i++) {
         struct tally_reading time = { .name = names[i], .value = times[i], .unit = "ns" };
         result_add_measure(run, &run->whole, MEASURE_TIME, &time, NAN);

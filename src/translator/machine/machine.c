@@ -87,7 +87,8 @@ void machine_describe(Elf64_auxv_t auxv[MOST_AUXILIARY], const struct machine_ha
     memcpy(auxv, fixed, sizeof fixed);
 }
 
-void machine_start(struct guest_thread *thread, const struct machine_handover *handover)
+void machine_start(struct guest_thread *thread, const struct machine_handover *handover,
+                   struct soft_range linker)
 {
     static const uint16_t numbers[] = {
         SYS_uname,
@@ -112,7 +113,7 @@ void machine_start(struct guest_thread *thread, const struct machine_handover *h
         arch_intercept_call(numbers[i]);
     thread->machine.random = handover->random;
     hidden_ignores = is_first ? ignored_signals() : handover->hidden_ignores;
-    clock_start(thread, handover->time);
+    clock_start(thread, handover->time, linker);
     waits_start();
     files_start();
     streams_start(is_first);

@@ -292,7 +292,9 @@ struct guest_thread *launch_program(uint64_t *stack)
         report_segments(thread, first);
     if (*auxiliary(&launch, AT_SYSINFO_EHDR))
         report_vdso(*auxiliary(&launch, AT_SYSINFO_EHDR));
-    machine_start(thread, &launch.handover.machine);
+    const struct elf_file *linker = &launch.interpreter;
+    machine_start(thread, &launch.handover.machine,
+                  (struct soft_range){ linker->bias, linker->bias + linker->extent.end });
     signals_wrap_after_exec();
     arch_set_initial_state(thread, first->bias + first->header.e_entry,
                            (guest_address)launch.stack);

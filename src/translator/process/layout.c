@@ -209,6 +209,13 @@ static uint64_t place_data(char **at, const void *data, size_t size)
     return address;
 }
 
+static void place_auxiliary(char **at, Elf64_auxv_t *entry, uint64_t type)
+{
+    for (; entry->a_type != AT_NULL; entry++)
+        if (entry->a_type == type)
+            entry->a_un.a_val = place_data(at, (const void *)entry->a_un.a_val, data_size(entry));
+}
+
 static uint64_t *place_strings(uint64_t *word, char **at, char *const *list)
 {
     for (; *list; list++)
@@ -241,11 +248,11 @@ uint64_t *layout_build_stack(char *const *argv, char *const *envp, const Elf64_a
     }
     uint64_t *stack = (uint64_t *)FIXED_STACK;
     *end = (char *)stack + room;
-    Elf64_auxv_t *entry = memcpy(stack + words, auxv, entries * sizeof *auxv);
-    for (; entry->a_type != AT_NULL; entry++)
-        if (data_size(entry))
-            entry->a_un.a_val = place_data(end, (const void *)entry->a_un.a_val, data_size(entry));
+    Elf64_auxv_t *copy = memcpy(stack + words, auxv, entries * sizeof *auxv);
+    place_auxiliary(end, copy, AT_RANDOM);
+    place_auxiliary(end, copy, AT_PLATFORM);
     *stack = argc;
     place_strings(place_strings(stack + 1, end, argv), end, envp);
+    place_auxiliary(&(char *){ *end }, copy, AT_EXECFN);
     return stack;
 }
