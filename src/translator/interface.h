@@ -48,6 +48,7 @@ enum soft_class {
     CLASS_LOAD_BYTES,
     CLASS_STORE_BYTES,
     CLASS_SYSTEM_CALLS,
+    CLASS_ACTIVE_FLOPS, /* those of the lanes that no mask holds back */
     CLASS_CLOCKED, /* instructions, whatever the filter: they drive the virtual machine's clock */
 
     /* Those above follow from the instruction alone, those below from the model. */
@@ -71,12 +72,28 @@ enum soft_class {
      */
     CLASS_FURTHER_LOADS,
     CLASS_FURTHER_STORES,
+    CLASS_COHERENCE_MISSES,
+    CLASS_L1_WRITE_BACKS,
+    CLASS_L2_WRITE_BACKS,
+    CLASS_LLC_WRITE_BACKS,
     CLASS_COUNT
 };
 
 #define CLASS_BIT(which) ((uint64_t)1 << (which))
 #define BYTE_CLASSES (CLASS_BIT(CLASS_LOAD_BYTES) | CLASS_BIT(CLASS_STORE_BYTES))
+/* Some instructions add to these by the element, and so by amounts that only a run can tell. */
+#define ELEMENT_CLASSES (BYTE_CLASSES | CLASS_BIT(CLASS_ACTIVE_FLOPS))
+/* These are modelled only if they are asked for. */
+#define WRITE_BACK_CLASSES (CLASS_BIT(CLASS_LLC_WRITE_BACKS + 1) - CLASS_BIT(CLASS_L1_WRITE_BACKS))
 #define MODELLED_CLASSES (CLASS_BIT(CLASS_COUNT) - CLASS_BIT(STATIC_CLASSES))
+
+/* Code without the log counts one kind of element for an instruction, but a masked broadcast has
+ * both lanes and bytes. */
+static inline bool classes_need_log(uint64_t classes)
+{
+    return classes & MODELLED_CLASSES ||
+           (classes & BYTE_CLASSES && classes & CLASS_BIT(CLASS_ACTIVE_FLOPS));
+}
 
 struct soft_totals {
     uint64_t of[CLASS_COUNT];
@@ -128,6 +145,7 @@ enum {
     SOFT_MOST_ROWS = 32768,
     SOFT_MOST_FRAMES = 1024,
     SOFT_MOST_BRANCHES = 16,
+    SOFT_MOST_ALLOCATION_CALLS = 16,
     SOFT_FOLDER_SIZE = 512,
     SOFT_PATH_SIZE = 4096,
     /* The code of a prctl that asks a running translator for its table; the kernel refuses
@@ -275,16 +293,41 @@ struct soft_sample {
     uint8_t sort;      /* if the instruction is a branch; `target` is where that went */
     uint8_t fetch_levels_missed;
     bool fetch_tlb_missed;
+    bool has_data_note;
     union {
         uint64_t target;
         uint64_t calls; /* of a call edge */
     };
 };
 
+/* A coherence miss. The masks have a bit for each byte of the line. */
+struct soft_contention {
+    uint64_t bytes;
+    uint64_t peer_bytes;
+    uint64_t peer_address;
+    int32_t peer_tid;
+    bool peer_stores;
+};
+
+/* A heap object, and the calls that led to it, innermost first. */
+struct soft_object_origin {
+    uint64_t start;
+    uint64_t size;
+    uint64_t depth;
+    uint64_t calls[SOFT_MOST_ALLOCATION_CALLS];
+};
+
+/* Either part may be all zero. */
+struct soft_data_note {
+    struct soft_contention contention;
+    struct soft_object_origin object;
+};
+
 /* What comes with a sample, newest first. */
 struct soft_history {
     struct soft_branch branches[SOFT_MOST_BRANCHES];
     uint64_t frames[SOFT_MOST_FRAMES];
+    struct soft_data_note data_note;
 };
 
 struct soft_record {

@@ -41,6 +41,7 @@ static const struct {
     { "store-bytes", C(STORE_BYTES), 0, "The sizes of all stores" },
 
     { "flops", SP_FLOPS | DP_FLOPS | C(HALF_FLOPS) | C(X87_FLOPS), 0, NULL },
+    { "flops-active", C(ACTIVE_FLOPS), 0, "Those of flops in lanes that no mask holds back" },
     { "flops-sp", SP_FLOPS, 0, NULL },
     { "flops-dp", DP_FLOPS, 0, NULL },
     { "flops-hp", C(HALF_FLOPS), 0, "Those of flops that have half precision" },
@@ -95,6 +96,11 @@ static const struct {
     { "LLC-store-misses", C(LLC_STORE_MISSES), 0, NULL },
     { "LLC-data-misses", DATA_MISSES(LLC), 0, "Loads and stores that missed the last level" },
     { "LLC-code-misses", C(LLC_FETCH_MISSES), 0, "Fetches that missed the last level" },
+    { "coherence-misses", C(COHERENCE_MISSES), 0,
+      "Misses on a line that another thread's store took away" },
+    { "L1-dcache-writebacks", C(L1_WRITE_BACKS), 0, "Lines that stores made dirty in L1" },
+    { "L2-writebacks", C(L2_WRITE_BACKS), 0, "Lines that stores made dirty in L2" },
+    { "LLC-writebacks", C(LLC_WRITE_BACKS), 0, "Lines that stores made dirty in the last level" },
     { "dTLB-loads", ACCESSES(LOADS), 0, NULL },
     { "dTLB-stores", ACCESSES(STORES), 0, NULL },
     { "dTLB-load-misses", C(TLB_LOAD_MISSES), 0, NULL },
@@ -125,6 +131,7 @@ static void encode(size_t index, struct soft_event *event)
     weigh(event, MISSES(L1), L1_MISS_CYCLES);
     weigh(event, MISSES(L2), L2_MISS_CYCLES);
     weigh(event, MISSES(LLC), LLC_MISS_CYCLES);
+    weigh(event, C(COHERENCE_MISSES), COHERENCE_MISS_CYCLES);
     weigh(event, MISSES(TLB), TLB_MISS_CYCLES);
     weigh(event, MISPREDICTED, MISPREDICTION_CYCLES);
 }
@@ -183,7 +190,7 @@ uint64_t soft_event_value(const struct soft_event *event, const struct soft_tota
 
 bool soft_event_has_address(const struct soft_event *event)
 {
-    return !(event->classes &
-             ~(BYTE_CLASSES | ACCESSES(LOADS) | ACCESSES(STORES) | DATA_MISSES(L1) |
-               DATA_MISSES(L2) | DATA_MISSES(LLC) | DATA_MISSES(TLB)));
+    return !(event->classes & ~(BYTE_CLASSES | ACCESSES(LOADS) | ACCESSES(STORES) |
+                                DATA_MISSES(L1) | DATA_MISSES(L2) | DATA_MISSES(LLC) |
+                                DATA_MISSES(TLB) | C(COHERENCE_MISSES) | WRITE_BACK_CLASSES));
 }

@@ -79,7 +79,7 @@ static void ask_for_fields(struct soft_session *session, uint64_t fields)
     sampling->branches |= (fields & TALLY_SAMPLE_BRANCHES) != 0;
     sampling->data_addresses |= (fields & TALLY_SAMPLE_DATA_ADDRESS) != 0;
     if (fields & MODELLED_FIELDS && session->target->chosen == TALLY_BACKEND_SOFT)
-        session->thread_session.config.classes |= MODELLED_CLASSES;
+        session->thread_session.config.classes |= MODELLED_CLASSES & ~WRITE_BACK_CLASSES;
 }
 
 void soft_arm(struct soft_session *session)
@@ -151,6 +151,34 @@ static void describe_access(const struct soft_sample *from, struct tally_sample 
     };
 }
 
+static void add_data_note(struct soft_session *session, struct tally_sample *sample)
+{
+    _Static_assert((int)DATA_NOTE_MOST_CALLS == SOFT_MOST_ALLOCATION_CALLS, "it holds all calls");
+    const struct soft_contention *contention = &session->history.data_note.contention;
+    const struct soft_object_origin *object = &session->history.data_note.object;
+    struct data_note *note = &session->data_note;
+    *note = (struct data_note){
+        .tag = DATA_NOTE_TAG,
+        .call_count = object->depth <= DATA_NOTE_MOST_CALLS ? (uint32_t)object->depth : 0,
+        .bytes = contention->bytes,
+        .peer_bytes = contention->peer_bytes,
+        .peer_address = contention->peer_address,
+        .peer_tid = contention->peer_tid,
+        .peer_stores = contention->peer_stores,
+        .object_start = object->start,
+        .object_size = object->size,
+    };
+    memcpy(note->calls, object->calls, sizeof note->calls);
+    sample->fields |= TALLY_SAMPLE_RAW;
+    sample->raw = note;
+    sample->raw_size = data_note_size(note);
+    if (note->bytes && sample->fields & TALLY_SAMPLE_DATA_SOURCE) {
+        sample->data_source.level = TALLY_LEVEL_PEER_CACHE;
+        sample->data_source.modified = true;
+        sample->latency += COHERENCE_MISS_CYCLES;
+    }
+}
+
 /* `most` is 0 unless the event has a limit of its own. */
 static void add_call_chain(const struct soft_session *session, size_t most,
                            struct tally_sample *sample)
@@ -201,6 +229,8 @@ static void convert_sample(struct soft_session *session, struct tally_sample *sa
     }
     if (from->access && is_modelled && wanted & MODELLED_FIELDS)
         describe_access(from, sample);
+    if (from->has_data_note && wanted & (TALLY_SAMPLE_DATA_ADDRESS | MODELLED_FIELDS))
+        add_data_note(session, sample);
     if (!(wanted & TALLY_SAMPLE_BRANCHES))
         return;
     sample->fields |= TALLY_SAMPLE_BRANCHES;

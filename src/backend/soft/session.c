@@ -24,7 +24,7 @@ static int write_config(struct soft_session *session, struct tally_error *why)
     soft_arm(session);
     config->classes |= config->classes & BYTE_CLASSES ? BYTE_CLASSES : 0;
     if (config->classes & MODELLED_CLASSES) {
-        config->classes |= MODELLED_CLASSES;
+        config->classes |= MODELLED_CLASSES & ~WRITE_BACK_CLASSES;
         soft_geometry_complete(config->geometry);
     }
     return status;

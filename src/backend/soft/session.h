@@ -6,6 +6,7 @@
 #include "backend/soft/component.h"
 #include "backend/soft/events.h"
 #include "backend/soft/objects.h"
+#include "sample/data_note.h"
 
 struct soft_session {
     struct session base;
@@ -29,6 +30,7 @@ struct soft_session {
     struct soft_ring *ring;
     struct soft_record record;
     struct soft_history history;
+    struct data_note data_note;
     bool has_record;   /* it waits behind a report of lost ones */
     bool lacks_counts; /* of an exact profile, which is yet to be reported as a loss */
     uint64_t latest_time;

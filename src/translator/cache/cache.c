@@ -156,7 +156,7 @@ static enum soft_failure create(struct cache **result, const struct soft_config 
     cache->config = *config;
     cache->is_logged =
         (config->sampled && !config->countdowns.count && !config->counts_stretches) ||
-        config->filter.data.given || config->classes & MODELLED_CLASSES;
+        config->filter.data.given || classes_need_log(config->classes);
     uint64_t for_replay =
         CLASS_BIT(CLASS_CONDITIONAL) | CLASS_BIT(CLASS_LOADS) | CLASS_BIT(CLASS_STORES);
     uint64_t classes =
@@ -191,7 +191,7 @@ bool cache_can_serve(const struct cache *cache, const struct soft_config *config
 {
     struct soft_config widened;
     memcpy(&widened, config, sizeof widened);
-    widened.classes |= cache->config.classes & ~(MODELLED_CLASSES | BYTE_CLASSES);
+    widened.classes |= cache->config.classes & ~(MODELLED_CLASSES | ELEMENT_CLASSES);
     return !cache->is_retired &&
            memcmp((const uint8_t *)&cache->config, (const uint8_t *)&widened, sizeof widened) == 0;
 }

@@ -49,6 +49,7 @@ struct access {
     /* Of a gather. */
     bool is_narrow : 1;
     uint8_t index_size : 4;
+    uint8_t lane_flops : 2; /* if they are counted; a mask without memory is an access of size 0 */
 };
 
 /* Without its segment's base. */

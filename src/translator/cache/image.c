@@ -53,7 +53,7 @@ static uint16_t new_numbers[MOST_VECTORS];
 bool image_can_hold(const struct cache *cache)
 {
     const struct soft_config *config = &cache->config;
-    return !cache->is_logged && !(config->classes & BYTE_CLASSES) && arch_can_save(cache);
+    return !cache->is_logged && !(config->classes & ELEMENT_CLASSES) && arch_can_save(cache);
 }
 
 static struct part_place fragments_of(const struct cache *cache, const struct code_area *area)

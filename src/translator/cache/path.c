@@ -3,6 +3,7 @@
 #include "translator/cache/codegen.h"
 #include "translator/cache/functions.h"
 #include "translator/cache/restartable.h"
+#include "translator/core/allocator_hooks.h"
 
 enum {
     /* Keeps the sums of a path and of its origins within the 15 bits of a vector. */
@@ -90,18 +91,36 @@ static void add_step(struct path *path, struct step step, const struct vector *v
 
 static bool counts_elements(const struct cache *cache, const struct instruction *instruction)
 {
-    return cache->wanted.of[CLASS_LOAD_BYTES] && uses_elements(instruction);
+    return instruction->lane_flops ||
+           (cache->wanted.of[CLASS_LOAD_BYTES] && uses_elements(instruction));
+}
+
+/* Where active FLOPs are wanted, a mask's lanes become the elements of the instruction's operand.
+ */
+static void choose_elements(const struct cache *cache, struct instruction *instruction)
+{
+    if (!cache->wanted.of[CLASS_ACTIVE_FLOPS])
+        instruction->lane_flops = 0;
+    if (!instruction->lane_flops)
+        return;
+    struct operand *operand = instruction->operands;
+    if (!instruction->operand_count)
+        *operand = (struct operand){ .base = NO_REGISTER, .index = NO_REGISTER };
+    instruction->operand_count = 1;
+    operand->kind |= ACCESS_MASKED | (operand->element_count <= 1 ? ACCESS_BROADCAST : 0);
+    operand->element_count = instruction->mask.lanes;
 }
 
 static uint32_t element_vector(const struct instruction *instruction)
 {
-    struct vector bytes = { 0 };
-    for (size_t i = 0; i < instruction->operand_count; i++) {
+    struct vector each = { 0 };
+    each.of[CLASS_ACTIVE_FLOPS] = instruction->lane_flops;
+    for (size_t i = 0; i < instruction->operand_count && !instruction->lane_flops; i++) {
         const struct operand *operand = &instruction->operands[i];
-        bytes.of[operand->kind & ACCESS_LOAD ? CLASS_LOAD_BYTES : CLASS_STORE_BYTES] +=
+        each.of[operand->kind & ACCESS_LOAD ? CLASS_LOAD_BYTES : CLASS_STORE_BYTES] +=
             operand->size;
     }
-    return vectors_intern(process.vectors, &bytes, true);
+    return vectors_intern(process.vectors, &each, true);
 }
 
 /* Takes out the classes that nobody asked for, and gives the instruction its step. */
@@ -220,6 +239,8 @@ static bool fits_on_path(const struct cache *cache, const struct path *path,
     /* A system call is a fragment of its own. */
     if (next->flow == FLOW_SYSCALL)
         return !path->step_count && !(path->variant & VARIANT_FELL);
+    if (next->flow == FLOW_RETURN && is_in_pausing_allocator(next->pc))
+        return !path->count;
     return !path->count || (moved <= MOST_BYTES_MOVED &&
                             (!cache->is_logged || (spare & (spare - 1) && !uses_elements(next))));
 }
@@ -247,6 +268,8 @@ static enum soft_failure read_instructions(struct cache *cache, struct path *pat
         struct instruction *next = &path->instructions[path->count];
         if (!failure && cache->config.repeatable)
             arch_virtualize(next);
+        if (!failure)
+            choose_elements(cache, next);
         if (failure || !fits_on_path(cache, path, next))
             break;
         bool is_restartable =

@@ -30,11 +30,12 @@ enum {
 enum access_kind {
     ACCESS_LOAD = 1,
     ACCESS_STORE = 2,
-    ACCESS_FS = 4,        /* from the thread's FS base */
-    ACCESS_GS = 128,      /* ... or from the GS base that the program has set */
-    ACCESS_REPEATED = 8,  /* as many times as RCX says, or until a comparison ends it */
-    ACCESS_MASKED = 16,   /* elements side by side, of which the instruction's mask picks some */
-    ACCESS_GATHERED = 64, /* likewise, but each at its own index; scatters too */
+    ACCESS_FS = 4,         /* from the thread's FS base */
+    ACCESS_GS = 128,       /* ... or from the GS base that the program has set */
+    ACCESS_REPEATED = 8,   /* as many times as RCX says, or until a comparison ends it */
+    ACCESS_MASKED = 16,    /* elements side by side, of which the instruction's mask picks some */
+    ACCESS_GATHERED = 64,  /* likewise, but each at its own index; scatters too */
+    ACCESS_BROADCAST = 32, /* masked, but its lanes are counted, and all have the first element */
     ACCESS_ELEMENTS = ACCESS_REPEATED | ACCESS_MASKED | ACCESS_GATHERED,
 };
 
@@ -115,6 +116,7 @@ struct instruction {
 
     uint8_t offset; /* enum address_offset */
     struct mask mask;
+    uint8_t lane_flops; /* of each lane that the mask lets through; 0 without a mask */
     uint8_t operand_count;
     struct operand operands[MOST_OPERANDS];
     struct vector classes;

@@ -4,8 +4,10 @@
 #include "translator/process/descriptors.h"
 #include "translator/process/thread_rows.h"
 #include "translator/process/threads.h"
+#include "translator/tools/access_log.h"
 #include "translator/tools/announce.h"
 #include "translator/tools/command.h"
+#include "translator/tools/heap_objects.h"
 
 #include <sched.h>
 
@@ -13,10 +15,12 @@ void clone_adopt_child(struct guest_thread *child)
 {
     /* A fork's child has its parent's struct, and the lock. */
     bool is_fork = child->tid;
-    if (is_fork)
+    if (is_fork) {
+        heap_objects_release();
         thread_forget_others(child);
-    else
+    } else {
         lock_take(&process.lock);
+    }
     thread_adopt(child);
     if (process.command && !process.abandoned) {
         child->failure = command_claim_slot(child, NO_SLOT);
@@ -46,13 +50,26 @@ static void clear_up_after(struct guest_thread *child)
     lock_release(&process.lock);
 }
 
+/* The word that the kernel clears when the child ends, or 0. */
+static guest_address exit_word_of(const struct system_call *call, uint64_t flags)
+{
+    if (!(flags & CLONE_CHILD_CLEARTID))
+        return 0;
+    const guest_address *in_struct = (const guest_address *)call->arguments[0] + 2;
+    if (call->number != SYS_clone3)
+        return call->arguments[3];
+    return sys_readable((guest_address)in_struct, sizeof *in_struct) ? *in_struct : 0;
+}
+
 long call_clone(struct guest_thread *thread, const struct system_call *call)
 {
     uint64_t flags = clone_flags(call);
     lock_take(&process.lock);
     if (!(flags & CLONE_VM)) {
         note_parent(thread, thread);
+        heap_objects_hold();
         long result = arch_clone(thread, thread);
+        heap_objects_release();
         lock_release(&process.lock);
         return result;
     }
@@ -62,6 +79,8 @@ long call_clone(struct guest_thread *thread, const struct system_call *call)
         descriptors_inherit(child, thread);
         child->is_vfork_child = !(flags & CLONE_THREAD);
         child->is_awaited = flags & CLONE_VFORK;
+        if (process.command)
+            log_inherit(child, thread, exit_word_of(call, flags));
     }
     lock_release(&process.lock);
     if (!child) {

@@ -8,6 +8,7 @@
 #include "translator/process/seccomp.h"
 #include "translator/process/symbols.h"
 #include "translator/process/uncounted.h"
+#include "translator/tools/allocations.h"
 #include "translator/tools/announce.h"
 #include "translator/tools/command.h"
 #include "translator/tools/conditions.h"
@@ -36,6 +37,7 @@ static bool change(struct soft_range range, enum code_kind kind)
 /* For a range that has come to hold something else, and not only to have other rights. */
 static void replace(struct soft_range range, enum code_kind kind)
 {
+    allocations_forget(range);
     if (!change(range, kind) || !process.command || !process.command->config.is_exact)
         return;
     lock_take(&process.lock);
@@ -59,7 +61,8 @@ static void look_for_symbols(struct soft_range range, long fd, uint64_t offset)
     const struct soft_config *config = &process.command->config;
     bool has_symbols = *config->filter.code.symbol || *config->filter.data.symbol;
     struct elf_file file;
-    if ((!has_symbols && !config->has_call_graph) || !elf_read(&file, fd))
+    if ((!has_symbols && !config->has_call_graph && !allocator_hooks.are_on) ||
+        !elf_read(&file, fd))
         return;
     for (const Elf64_Phdr *s = file.segments; s < file.segments + file.header.e_phnum; s++) {
         if (s->p_type != PT_LOAD || !(s->p_flags & PF_X) || page_down(s->p_offset) != offset)
@@ -68,6 +71,8 @@ static void look_for_symbols(struct soft_range range, long fd, uint64_t offset)
         lock_take(&process.lock);
         if (has_symbols)
             command_ranges_add(&file, false);
+        if (allocator_hooks.are_on)
+            allocators_find(&file);
         if (config->has_call_graph && !functions_add(&file, range))
             command_fail(process.command, SOFT_NO_MEMORY);
         lock_release(&process.lock);

@@ -1,6 +1,7 @@
 #include "translator/tools/access_log.h"
 
 #include "translator/core/arch.h"
+#include "translator/tools/allocations.h"
 #include "translator/tools/repeats.h"
 
 static bool create_reader(struct guest_thread *thread)
@@ -34,8 +35,11 @@ enum soft_failure log_equip(struct guest_thread *thread)
     if (is_modelled &&
         (!reader->kept_model || !model_has_geometry(reader->kept_model, config->geometry))) {
         model_free(reader->kept_model);
-        reader->kept_model = model_create(config->geometry);
+        reader->kept_model = model_create(config->geometry, thread->is_vfork_child);
     }
+    if (allocator_hooks.are_on && !reader->run.allocations &&
+        !(reader->run.allocations = allocation_tracker_create()))
+        return SOFT_NO_MEMORY;
     if (config->sampled && !reader->kept_sampler)
         reader->kept_sampler = sampler_create();
     reader->model = is_modelled ? reader->kept_model : NULL;
@@ -44,11 +48,24 @@ enum soft_failure log_equip(struct guest_thread *thread)
                                                                                     : SOFT_OK;
 }
 
+void log_inherit(struct guest_thread *child, const struct guest_thread *parent,
+                 guest_address exit_word)
+{
+    const struct model *model = parent->log_reader ? parent->log_reader->model : NULL;
+    if (!model || child->is_vfork_child || !create_reader(child))
+        return;
+    struct model *own = model_create(parent->cache->config.geometry, false);
+    child->log_reader->kept_model = own;
+    if (own)
+        sharing_note_birth(own->sharer, model->sharer, exit_word);
+}
+
 void log_free(struct guest_thread *thread)
 {
     if (!thread->log_reader)
         return;
     model_free(thread->log_reader->kept_model);
+    allocation_tracker_free(thread->log_reader->run.allocations);
     sampler_free(thread->log_reader->kept_sampler);
     SYS(SYS_munmap, thread->log_reader, sizeof *thread->log_reader);
     thread->log_reader = NULL;
@@ -84,7 +101,7 @@ static void run_replayers(struct log_reader *reader, const struct log_tail *tail
 {
     struct replayer_setup setup = { reader,
                                     reader->model,
-                                    reader->model->first_levels[STREAM_DATA].lines,
+                                    model_data_lines(reader->model),
                                     reader->counters,
                                     reader->run.cache->replayers,
                                     stop,
@@ -124,10 +141,13 @@ static bool replay_records(struct guest_thread *thread, const struct log_tail *t
     struct log_reader *reader = thread->log_reader;
     /* Replayers can stop only where a record is known to start. */
     size_t between_searches = can_use_replayers(reader, tail) ? SIZE_MAX : 2048;
+    /* Among threads, the iterations of a loop are not all alike. */
+    bool may_multiply = !reader->model || !reader->model->is_coherent;
     while (reader->replayed < tail->end) {
         struct repeats repeats;
         size_t iterations = 0;
-        if (repeats_find(&repeats, reader->run.cache, reader->replayed, tail->end)) {
+        if (may_multiply &&
+            repeats_find(&repeats, reader->run.cache, reader->replayed, tail->end)) {
             if (replay_some(thread, tail, SETTLING_ITERATIONS * repeats.words))
                 return true;
             repeats_measure(&repeats, reader);
@@ -146,6 +166,11 @@ static void begin_replay(struct guest_thread *thread, const struct cache *cache)
 {
     lock_take(&thread->log_reader->lock);
     thread->log_reader->run.cache = cache;
+    struct model *model = thread->log_reader->model;
+    if (model) {
+        model_begin(model, cache->config.classes, thread->tid);
+        thread->log_reader->run.sharer = model->sharer;
+    }
     if (thread->log_reader->sampler)
         sampler_find_triggers(thread->log_reader->sampler, thread);
 }
@@ -192,6 +217,8 @@ void log_drain(struct guest_thread *thread, const struct cut *cut)
             call_back(thread, cache, &is_held);
     }
     thread->cursor = reader->replayed = reader->words;
+    if (reader->model)
+        model_end(reader->model);
     lock_release(&reader->lock);
     if (is_held) {
         lock_take(&process.lock);

@@ -10,6 +10,10 @@
 
 /* Gives the thread the log, the model and the sampler that its cache needs, if any. */
 enum soft_failure log_equip(struct guest_thread *thread);
+/* Gives a new thread its model before it starts, so that it is known what happened before that. The
+ * kernel will clear `exit_word`, unless it is 0, when the thread ends. */
+void log_inherit(struct guest_thread *child, const struct guest_thread *parent,
+                 guest_address exit_word);
 void log_free(struct guest_thread *thread);
 /* Keeps the thread from replaying while its sessions change. */
 void log_hold(struct guest_thread *thread);

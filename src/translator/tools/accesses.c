@@ -46,20 +46,35 @@ static unsigned line_bits(const struct log_reader *reader)
     return reader->model ? reader->model->caches[CACHE_L1D].shape.line_bits : LINE_BITS;
 }
 
-static void extend(struct log_reader *reader, struct access_piece *piece, guest_address address,
-                   uint64_t size)
+static unsigned touch_lines(struct log_reader *reader, const struct access *access,
+                            guest_address address, guest_address end)
+{
+    struct model *model = reader->model;
+    guest_address last_of_line = ((guest_address)1 << line_bits(reader)) - 1;
+    guest_address pc = model->is_detailed ? access_pc(reader, access) : 0;
+    unsigned outcome = 0;
+    for (guest_address next; address < end; address = next) {
+        next = (address | last_of_line) < end ? (address | last_of_line) + 1 : end;
+        if (model->is_detailed)
+            outcome = worse_outcome(
+                outcome, model_access(model, line_access_of(access, address, next - address), pc));
+        else if (!model_hits(model, STREAM_DATA, address))
+            outcome = worse_outcome(outcome, model_touch(model, STREAM_DATA, address));
+    }
+    return outcome;
+}
+
+static void extend(struct log_reader *reader, const struct access *access,
+                   struct access_piece *piece, guest_address address, uint64_t size)
 {
     const struct cache *cache = reader->run.cache;
-    unsigned bits = line_bits(reader);
     piece->address = piece->bytes ? piece->address : address;
     piece->bytes += size;
     if (cache->config.filter.data.given)
         piece->bytes_in_range += bytes_in_ranges(&cache->ranges.data, address, address + size);
-    struct model *model = reader->model;
-    for (uint64_t line = address >> bits; model && line <= (address + size - 1) >> bits; line++)
-        if (!model_hits(model, STREAM_DATA, line << bits))
-            piece->outcome =
-                worse_outcome(piece->outcome, model_touch(model, STREAM_DATA, line << bits));
+    if (reader->model)
+        piece->outcome =
+            worse_outcome(piece->outcome, touch_lines(reader, access, address, address + size));
 }
 
 static bool is_admitted(const struct log_reader *reader, bool touches_range)
@@ -107,7 +122,7 @@ static void replay_piece(struct log_reader *reader, struct operand_run *run, gue
                          uint64_t size)
 {
     struct access_piece piece = { 0 };
-    extend(reader, &piece, address, size);
+    extend(reader, run->access, &piece, address, size);
     count_piece(reader, run, piece);
 }
 
@@ -175,11 +190,19 @@ static void replay_masked(struct log_reader *reader, struct operand_run *run, co
 {
     guest_address start = words[0] + segment_base(reader, run->access);
     struct access_piece piece = { .address = start };
-    for (uint64_t left = words[1]; left;) {
+    int64_t lanes = 0;
+    for (uint64_t left = run->access->lane_flops ? words[1] : 0; left; left &= left - 1)
+        lanes++;
+    if (lanes && !run->access->is_filtered)
+        reader_count(reader, 0, NO_ACCESS, CLASS_ACTIVE_FLOPS, lanes * run->access->lane_flops);
+    uint64_t elements = !run->access->size                     ? 0
+                        : run->access->kind & ACCESS_BROADCAST ? words[1] != 0
+                                                               : words[1];
+    for (uint64_t left = elements; left;) {
         uint64_t after_run = left + (left & -left);
         uint64_t first = (uint64_t)__builtin_ctzll(left);
         uint64_t end = after_run ? (uint64_t)__builtin_ctzll(after_run) : 64;
-        extend(reader, &piece, start + first * run->access->size,
+        extend(reader, run->access, &piece, start + first * run->access->size,
                (end - first) * run->access->size);
         left &= after_run;
     }

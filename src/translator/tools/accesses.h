@@ -17,6 +17,21 @@ static inline bool is_in_one_line(const struct access *access, guest_address add
              (address % LINE_SIZE + access->size - 1) / LINE_SIZE);
 }
 
+static inline struct line_access line_access_of(const struct access *access, guest_address address,
+                                                uint64_t size)
+{
+    return (struct line_access){ address, (uint32_t)size,
+                                 access->kind & (ACCESS_LOAD | ACCESS_STORE) };
+}
+
+/* The address of its instruction, where another thread's sample may come to name it; or else 0. */
+static inline guest_address access_pc(const struct log_reader *reader, const struct access *access)
+{
+    if (!reader->model->is_coherent || !reader->sampler || reader->thread->profile)
+        return 0;
+    return fragment_pc_after(reader->run.cache, reader->run.block, access->step);
+}
+
 /* An operand of fixed size. `index` is its place among the block's. */
 void replay_access(struct log_reader *reader, const struct access *access, uint32_t index,
                    guest_address address);

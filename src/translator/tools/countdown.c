@@ -6,7 +6,7 @@
 #include "translator/tools/shadow_stack.h"
 
 /* Their amounts are not known until an instruction has run. */
-#define DYNAMIC_CLASSES (MODELLED_CLASSES | BYTE_CLASSES | CLASS_BIT(CLASS_NOT_TAKEN))
+#define DYNAMIC_CLASSES (MODELLED_CLASSES | ELEMENT_CLASSES | CLASS_BIT(CLASS_NOT_TAKEN))
 
 enum {
     LONGEST_EXPIRY = sizeof(struct expiry) + SOFT_MOST_FRAMES * sizeof(guest_address),
@@ -54,7 +54,7 @@ void countdown_configure(struct soft_config *config, const struct guest_thread *
 {
     struct soft_countdowns *countdowns = &config->countdowns;
     bool suffices = config->sampled && !config->filter.data.given &&
-                    !(config->classes & MODELLED_CLASSES) &&
+                    !classes_need_log(config->classes) &&
                     (!process.command || add_countdowns(countdowns, &process.command->sampling));
     for (const struct soft_thread_session *own = thread->sessions; own && suffices; own = own->next)
         suffices = !own->sampling.trigger_count ||

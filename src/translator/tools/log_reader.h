@@ -10,7 +10,7 @@ enum {
     UNCHECKED_SPAN = 4096,
     LOG_WORDS = 16384,
     /* For the last record that was checked, and three words for each unchecked byte of code. */
-    LOG_MARGIN = 4 * MOST_INSTRUCTIONS + 3 * UNCHECKED_SPAN,
+    LOG_MARGIN = 5 * MOST_INSTRUCTIONS + 3 * UNCHECKED_SPAN,
 };
 
 /* An operand that had touched the data range when a signal stopped its instruction. */
@@ -60,6 +60,10 @@ static inline void reader_count_misses(struct log_reader *reader, uint32_t step,
         reader_count(reader, step, access, first_class + CLASSES_PER_LEVEL * level, 1);
     if (outcome & TLB_MISSED)
         reader_count(reader, step, access, first_class + CLASSES_PER_LEVEL * TLB_LEVEL, 1);
+    /* The remaining bits have the order of their classes. */
+    for (unsigned left = outcome / COHERENCE_MISSED; left; left &= left - 1)
+        reader_count(reader, step, access, CLASS_COHERENCE_MISSES + (unsigned)__builtin_ctz(left),
+                     1);
 }
 
 #endif

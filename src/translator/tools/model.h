@@ -1,8 +1,15 @@
-/* One thread's simulated caches, TLBs and branch predictor. All evict the least recently used. */
+/*
+ * One thread's simulated caches, TLBs and branch predictor. All evict the least recently used. The
+ * threads of a process share the last level.
+ *
+ * A model is *detailed* while it has to know stores from loads: to keep the caches of several
+ * threads coherent, or to count write-backs. Otherwise neither costs anything.
+ */
 #ifndef TALLY_TRANSLATOR_TOOLS_MODEL_H
 #define TALLY_TRANSLATOR_TOOLS_MODEL_H
 
 #include "translator/tools/first_level.h"
+#include "translator/tools/sharing.h"
 
 enum {
     HISTORY_BITS = 14,
@@ -11,6 +18,9 @@ enum {
     /* In what model_touch returns, beside the number of cache levels that missed. */
     LEVELS_MISSED = 3,
     TLB_MISSED = 4,
+    COHERENCE_MISSED = 8,
+    WRITTEN_BACK = 16, /* from the first level; the next two bits are for the other levels */
+    DIRTY_HINTS = 4096,
     /* The classes of misses go by level, then the TLB; each has fetch, load and store. */
     CLASSES_PER_LEVEL = 3,
     TLB_LEVEL = 3,
@@ -50,13 +60,29 @@ struct model {
     struct deferred_access deferred[MOST_DEFERRED];
     size_t mapped_size;
     struct first_level first_levels[2];
+
+    bool is_detailed;
+    bool is_coherent;
+    bool tracks_dirty_lines;
+    struct last_level *last_level;
+    struct sharer *_Atomic sharer;     /* NULL until the last level has had a second user */
+    uint64_t dirty_hints[DIRTY_HINTS]; /* lines that are dirty in the first level, plus one */
 };
 
-struct model *model_create(const struct soft_geometry geometry[CACHE_COUNT]);
+/* This one and model_free need the process's lock. A model `is_private` if it shares nothing. */
+struct model *model_create(const struct soft_geometry geometry[CACHE_COUNT], bool is_private);
 bool model_has_geometry(const struct model *model,
                         const struct soft_geometry geometry[CACHE_COUNT]);
 void model_free(struct model *model);
 
+/* Around each replay of a log. `classes` are those that are wanted. */
+void model_begin(struct model *model, uint64_t classes, int32_t tid);
+void model_end(struct model *model);
+/* What a replayer is to find its hits in: in a detailed model, none. */
+struct line_entry *model_data_lines(struct model *model);
+
+/* A detailed model's only way to access data, which must lie in one line. */
+unsigned model_access(struct model *model, struct line_access access, guest_address pc);
 /* One access to one line. */
 unsigned model_touch(struct model *model, enum access_stream stream, guest_address address);
 /*
@@ -77,7 +103,7 @@ static inline bool model_hits(struct model *model, enum access_stream stream, gu
 static inline unsigned worse_outcome(unsigned a, unsigned b)
 {
     unsigned deeper = (a & LEVELS_MISSED) > (b & LEVELS_MISSED) ? a : b;
-    return (deeper & LEVELS_MISSED) | ((a | b) & TLB_MISSED);
+    return (deeper & LEVELS_MISSED) | ((a | b) & ~(unsigned)LEVELS_MISSED);
 }
 
 /* These learn from a branch that ends at `pc`, and return whether they had it wrong. */

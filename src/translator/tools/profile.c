@@ -47,7 +47,7 @@ static size_t ended_count;
 void profile_configure(struct soft_config *config, const struct guest_thread *thread)
 {
     bool suffices =
-        !config->filter.data.given && !(config->classes & (MODELLED_CLASSES | BYTE_CLASSES));
+        !config->filter.data.given && !(config->classes & (MODELLED_CLASSES | ELEMENT_CLASSES));
     for (const struct soft_thread_session *own = thread->sessions; own; own = own->next)
         suffices &= !own->sampling.trigger_count;
     if (suffices && config->has_call_graph) {
@@ -367,7 +367,7 @@ void profile_leave_cache(struct guest_thread *thread)
 static void hand_over(struct profile *profile, struct soft_range range)
 {
     const struct sample_origin origin = { process.command->ring, profile->pid, profile->tid,
-                                          ring_now() };
+                                          ring_now(), NULL };
     address_counts_hand_over(&profile->counts, range, &origin);
     call_graph_hand_over(&profile->graph, &origin);
     if (profile->graph.has_failed)

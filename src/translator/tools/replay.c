@@ -1,6 +1,7 @@
 #include "translator/tools/replay.h"
 
 #include "translator/tools/accesses.h"
+#include "translator/tools/allocations.h"
 #include "translator/tools/profile.h"
 
 static inline unsigned touch(struct model *model, enum access_stream stream, guest_address address)
@@ -48,13 +49,21 @@ static inline void replay_operands(struct log_reader *reader, const uint64_t *re
     const struct access *accesses = fragment_accesses(run->cache, run->block);
     for (uint32_t i = 0; i < run->block->access_count && accesses[i].step < run->done; i++) {
         guest_address address = access_address(&accesses[i], record);
-        if (!run->cache->config.filter.data.given && is_in_one_line(&accesses[i], address) &&
-            (!model || model_hits(model, STREAM_DATA, address))) {
-            run->addresses[i] = address;
-            run->outcomes[i] = 0;
-        } else {
+        bool is_plain =
+            !run->cache->config.filter.data.given && is_in_one_line(&accesses[i], address);
+        unsigned outcome = 0;
+        if (is_plain && model && model->is_detailed && model->is_fast[STREAM_DATA]) {
+            outcome = model_access(model, line_access_of(&accesses[i], address, accesses[i].size),
+                                   access_pc(reader, &accesses[i]));
+        } else if (!is_plain ||
+                   (model && (model->is_detailed || !model_hits(model, STREAM_DATA, address)))) {
             replay_access(reader, &accesses[i], i, address);
+            continue;
         }
+        run->addresses[i] = address;
+        run->outcomes[i] = (uint8_t)outcome;
+        if (UNLIKELY(outcome) && !accesses[i].is_filtered)
+            reader_count_misses(reader, accesses[i].step, i, miss_class(&accesses[i]), outcome);
     }
 }
 
@@ -121,6 +130,8 @@ bool replay_block(struct guest_thread *thread, const struct fragment *block, con
         replay_operands(reader, record);
     if (done == block->step_count && ends_in_branch(block) && next_pc)
         replay_branch(reader, block, next_pc, next_fell);
+    if (run->allocations && done == block->step_count)
+        allocations_observe(run->allocations, run->cache, block, record, next_pc);
     if (thread->profile) {
         run->stack = run->taken ? record[block->record_size / sizeof *record - 1] : 0;
         profile_observe(thread, run, false);
@@ -145,10 +156,30 @@ void replay_line_of_code(struct log_reader *reader, uint64_t first, uint64_t sec
     model_count(reader->model, STREAM_CODE, first, &reader->counters[CLASS_L1_FETCH_MISSES]);
 }
 
+static __attribute__((noinline)) void replay_in_detail(struct log_reader *reader,
+                                                       struct line_access access, unsigned misses)
+{
+    uint32_t room = (uint32_t)(LINE_SIZE - access.address % LINE_SIZE);
+    struct line_access rest = { access.address + room, access.size - room, access.kind };
+    bool crosses = access.size > room;
+    access.size = crosses ? room : access.size;
+    unsigned outcome = model_access(reader->model, access, 0);
+    if (UNLIKELY(crosses))
+        outcome = worse_outcome(outcome, model_access(reader->model, rest, 0));
+    if (outcome)
+        reader_count_misses(reader, 0, NO_ACCESS, misses, outcome);
+}
+
 void replay_operand(struct log_reader *reader, uint64_t first, uint64_t second)
 {
     guest_address next_line = first - first % LINE_SIZE + LINE_SIZE;
-    unsigned misses = (unsigned)(second / 256);
+    unsigned misses = (uint8_t)(second >> 8);
+    if (UNLIKELY(reader->model->is_detailed)) {
+        replay_in_detail(reader,
+                         (struct line_access){ first, (uint8_t)second, (uint32_t)(second >> 16) },
+                         misses);
+        return;
+    }
     if (LIKELY(first + second % 256 <= next_line)) {
         model_count(reader->model, STREAM_DATA, first, &reader->counters[misses]);
         return;

@@ -29,7 +29,7 @@ uint64_t *arch_run_replayers(uint64_t *record, const struct replayer_setup *setu
 /* What a replayer leaves to C. */
 typedef void replay_helper(struct log_reader *reader, uint64_t first, uint64_t second);
 replay_helper replay_line_of_code; /* takes its address */
-replay_helper replay_operand;      /* ... its address, and 256 * its class of misses + its size */
+replay_helper replay_operand;      /* ... its address, and bytes: size, class of misses, kind */
 replay_helper replay_any_operand;  /* ... the record and the struct access */
 replay_helper replay_all_elements; /* ... the record and the block */
 

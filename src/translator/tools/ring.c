@@ -16,11 +16,12 @@ uint64_t ring_now(void)
     return (uint64_t)time.tv_sec * 1000 * MILLISECOND + (uint64_t)time.tv_nsec;
 }
 
-/* A sample's branches follow it, and then its frames. */
+/* A sample's branches follow it, and then its frames and its note. */
 static size_t sample_size(const struct soft_sample *sample)
 {
     return SAMPLE_HEAD + sample->branch_count * sizeof(struct soft_branch) +
-           sample->depth * sizeof(guest_address);
+           sample->depth * sizeof(guest_address) +
+           (sample->has_data_note ? sizeof(struct soft_data_note) : 0);
 }
 
 static size_t cells_for(size_t size)
@@ -93,7 +94,7 @@ void ring_put_sample(struct soft_ring *ring, const struct guest_thread *thread, 
                      const struct soft_branch *branches)
 {
     int32_t pid = thread->is_vfork_child ? thread->tid : process.pid;
-    ring_put_from(&(struct sample_origin){ ring, pid, thread->tid, time }, sample, callers,
+    ring_put_from(&(struct sample_origin){ ring, pid, thread->tid, time, NULL }, sample, callers,
                   branches);
 }
 
@@ -116,6 +117,8 @@ void ring_put_from(const struct sample_origin *origin, const struct soft_sample 
         own_branches[i] = branches[i];
     if (callers)
         write_frames((guest_address *)(own_branches + head.branch_count), &head, callers);
+    if (head.has_data_note)
+        ((struct soft_data_note *)((uint8_t *)place + sample_size(&head)))[-1] = *origin->data_note;
     finish(ring, position, origin->pid, origin->tid, origin->time);
 }
 
@@ -142,6 +145,9 @@ static size_t read_record(const struct soft_record *from, struct soft_record *re
         (const struct soft_branch *)((const uint8_t *)from + SAMPLE_HEAD);
     memcpy(history->branches, branches, sample->branch_count * sizeof *branches);
     memcpy(history->frames, branches + sample->branch_count, sample->depth * sizeof(guest_address));
+    if (sample->has_data_note)
+        history->data_note =
+            ((const struct soft_data_note *)((const uint8_t *)from + sample_size(sample)))[-1];
     return sample_size(sample);
 }
 

@@ -51,6 +51,7 @@ struct sample_origin {
     int32_t pid;
     int32_t tid;
     uint64_t time;
+    const struct soft_data_note *data_note; /* for a sample that says it has one */
 };
 
 /* The same, for a thread that may have ended. */

@@ -1,6 +1,7 @@
 #include "translator/tools/sampler.h"
 
 #include "translator/core/arch.h"
+#include "translator/tools/allocations.h"
 #include "translator/tools/command.h"
 #include "translator/tools/model.h"
 #include "translator/tools/shadow_stack.h"
@@ -98,7 +99,8 @@ static int64_t vector_weight(struct listener *listener, uint32_t vector)
 }
 
 static void put_samples(const struct sampler *sampler, const struct guest_thread *thread,
-                        const struct listener *listener, struct soft_sample sample, uint64_t count)
+                        const struct listener *listener, struct soft_sample sample,
+                        const struct soft_data_note *note, uint64_t count)
 {
     struct soft_branch branches[SOFT_MOST_BRANCHES];
     for (uint64_t i = 1;
@@ -106,9 +108,10 @@ static void put_samples(const struct sampler *sampler, const struct guest_thread
         branches[sample.branch_count++] =
             sampler->branches[(sampler->branch_total - i) % SOFT_MOST_BRANCHES];
     struct callers callers = shadow_stack_callers(&thread->calls);
+    int32_t pid = thread->is_vfork_child ? thread->tid : process.pid;
     while (count--)
-        ring_put_sample(listener->ring, thread, ring_now(), &sample,
-                        listener->sampling->call_chains ? &callers : NULL, branches);
+        ring_put_from(&(struct sample_origin){ listener->ring, pid, thread->tid, ring_now(), note },
+                      &sample, listener->sampling->call_chains ? &callers : NULL, branches);
 }
 
 /* The instruction's access that the event is about, or else its first. */
@@ -199,6 +202,19 @@ static uint8_t dither(struct soft_trigger *trigger)
     return before;
 }
 
+/* Returns whether there is anything to say. */
+static bool describe_data(struct soft_data_note *note, const struct block_run *run, uint32_t access)
+{
+    guest_address address = run->addresses[access];
+    bool is_contended = run->outcomes[access] & COHERENCE_MISSED;
+    *note = (struct soft_data_note){ 0 };
+    if (is_contended)
+        note->contention = sharing_contention(
+            run->sharer, address, fragment_accesses(run->cache, run->block)[access].size);
+    return (run->allocations && allocations_find(run->allocations, address, &note->object)) ||
+           is_contended;
+}
+
 static void overflow_at(struct sampler *sampler, const struct guest_thread *thread,
                         const struct listener *listener, const struct block_run *run, uint32_t step,
                         uint64_t pc)
@@ -217,6 +233,7 @@ static void overflow_at(struct sampler *sampler, const struct guest_thread *thre
     struct soft_sample sample = { .address = pc,
                                   .trigger = (uint8_t)listener->index,
                                   .shortfall = dither(trigger) };
+    struct soft_data_note note;
     describe_instruction(&sample, run, step);
     if (access != NO_ACCESS) {
         const struct access *operand = &fragment_accesses(run->cache, run->block)[access];
@@ -225,8 +242,9 @@ static void overflow_at(struct sampler *sampler, const struct guest_thread *thre
         sample.access_size = operand->size < 64 ? (uint8_t)operand->size : 64;
         sample.levels_missed = run->outcomes[access] & LEVELS_MISSED;
         sample.tlb_missed = run->outcomes[access] & TLB_MISSED;
+        sample.has_data_note = describe_data(&note, run, access);
     }
-    put_samples(sampler, thread, listener, sample, periods);
+    put_samples(sampler, thread, listener, sample, &note, periods);
 }
 
 static int64_t deltas_weight(const struct listener *listener, const struct block_run *run,

@@ -15,12 +15,14 @@ struct delta {
 enum {
     NO_ACCESS = 0xff,
     MOST_ACCESSES = MOST_INSTRUCTIONS * MOST_OPERANDS,
-    MOST_DELTAS = 8 * MOST_ACCESSES + 256,
+    MOST_DELTAS = 12 * MOST_ACCESSES + 256,
 };
 
 /* One run of one block. */
 struct block_run {
     const struct cache *cache;
+    const struct sharer *sharer;            /* the thread's, or NULL */
+    struct allocation_tracker *allocations; /* likewise */
     const struct fragment *block;
     uint32_t done;
     guest_address next_pc; /* 0 if it is not known */

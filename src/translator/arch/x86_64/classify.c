@@ -101,10 +101,22 @@ static unsigned vector_width(const ZydisDecodedInstruction *decoded,
     return width;
 }
 
-static void count_flops(uint16_t *classes, struct trait trait, unsigned width)
+static void count_flops(struct instruction *instruction, const ZydisDecodedInstruction *decoded,
+                        struct trait trait, unsigned width)
 {
+    uint16_t *classes = instruction->classes.of;
     bool vector = !trait.is_scalar;
-    uint16_t flops = (uint16_t)(trait.flops * (vector ? width / trait.element : 1));
+    uint8_t lanes = (uint8_t)(vector ? width / trait.element : 1);
+    uint16_t flops = (uint16_t)(trait.flops * lanes);
+    if (decoded->encoding == ZYDIS_INSTRUCTION_ENCODING_EVEX &&
+        decoded->avx.mask.reg > ZYDIS_REGISTER_K0) {
+        instruction->lane_flops = trait.flops;
+        instruction->mask =
+            (struct mask){ MASK_OPMASK, (uint8_t)(decoded->avx.mask.reg - ZYDIS_REGISTER_K0), lanes,
+                           false };
+    } else {
+        classes[CLASS_ACTIVE_FLOPS] = flops;
+    }
     classes[trait.operation] = 1;
     classes[vector ? CLASS_FP_128 + width / 256 : CLASS_FP_SCALAR] = 1;
     if (trait.element == 32) {
@@ -157,7 +169,7 @@ void classify(struct instruction *instruction, const ZydisDecodedInstruction *de
                                decoded->meta.category == ZYDIS_CATEGORY_X87_ALU);
     unsigned width = vector_width(decoded, operands);
     if (trait->flops)
-        count_flops(classes, *trait, width);
+        count_flops(instruction, decoded, *trait, width);
     else if (width && !trait->is_scalar)
         classes[CLASS_SIMD_128 + width / 256] = 1;
     else

@@ -4,6 +4,7 @@
 #include "translator/arch/x86_64/critical_section.h"
 #include "translator/arch/x86_64/elements.h"
 #include "translator/arch/x86_64/replayer.h"
+#include "translator/core/allocator_hooks.h"
 #include "translator/core/arch.h"
 #include "translator/tools/log_reader.h"
 
@@ -122,6 +123,7 @@ static void log_operand(struct builder *builder, size_t step, const struct opera
         access.index_size = operand->index_size & 0xfU;
         access.scale_bits = operand->scale_bits;
         access.is_narrow = operand->is_narrow;
+        access.lane_flops = instruction->lane_flops & 3U;
     } else if (operand->is_narrow || instruction->offset != OFFSET_NONE) {
         access.word = log_address(builder, instruction, operand);
     } else {
@@ -132,6 +134,30 @@ static void log_operand(struct builder *builder, size_t step, const struct opera
             operand->displacement + (operand->base == RSP ? builder->stack_change : 0);
     }
     builder->accesses[builder->fragment->access_count++] = access;
+}
+
+static void log_program_register(struct builder *builder, unsigned reg)
+{
+    if (reg == builder->cursor) {
+        builder_spill(builder, REGISTER_BIT(RAX));
+        builder_set_flags(builder, 0, MARK_RUN);
+        emit_load(&builder->code, RAX, thread_field(AT_REGISTER(reg)));
+        log_register(builder, RAX);
+    } else {
+        builder_restore(builder, REGISTER_BIT(reg));
+        log_register(builder, reg);
+    }
+}
+
+/* A struct branch_registers. */
+static void log_branch_registers(struct builder *builder, enum flow flow)
+{
+    static const uint8_t arguments[] = { RCX, RDX, RSI, RDI };
+    for (size_t i = 0; flow != FLOW_RETURN && i < COUNT_OF(arguments); i++)
+        log_program_register(builder, arguments[i]);
+    if (flow == FLOW_RETURN)
+        log_program_register(builder, RAX);
+    log_register(builder, RSP);
 }
 
 void emit_logged_instruction(struct builder *builder, size_t step)
@@ -145,6 +171,8 @@ void emit_logged_instruction(struct builder *builder, size_t step)
         emit_restartable_copy(builder, step);
     else if (instruction->flow <= FLOW_TRAP)
         emit_copy(builder, instruction);
+    else if (logs_branch_registers(instruction->flow))
+        log_branch_registers(builder, instruction->flow);
     forget_written(builder, instruction);
 }
 

@@ -98,15 +98,15 @@ static void emit_constant_touch(struct replayer *replayer, enum access_stream st
                                 guest_address address, replay_helper *helper, uint64_t argument)
 {
     struct code *code = &replayer->code;
-    int64_t entry =
-        (int64_t)(offsetof(struct model, first_levels) + stream * sizeof(struct first_level) +
-                  entry_number(address) * sizeof(struct line_entry));
+    unsigned base = stream == STREAM_DATA ? DATA_LINES : MODEL;
+    int64_t entry = (int64_t)((stream == STREAM_DATA ? 0 : offsetof(struct model, first_levels)) +
+                              entry_number(address) * sizeof(struct line_entry));
     /* Four bytes hold all that the entry's number leaves open of an address of 48 bits. */
     uint32_t tag = (uint32_t)((address - address % LINE_SIZE) / LOWEST_CONSTANT);
     advance_clock(replayer, stream);
-    emit_compare_bytes(code, at_register(MODEL, entry + 2), &tag, sizeof tag);
+    emit_compare_bytes(code, at_register(base, entry + 2), &tag, sizeof tag);
     emit_branch(code, tag && !(address >> 47) ? CONDITION_NOT_EQUAL : ALWAYS, replayer->rare.at);
-    emit_store(code, at_register(MODEL, entry + (int64_t)offsetof(struct line_entry, last_use)),
+    emit_store(code, at_register(base, entry + (int64_t)offsetof(struct line_entry, last_use)),
                CLOCK);
     emit_constant(&replayer->rare, RAX, address);
     call_helper(&replayer->rare, helper, argument);
@@ -145,7 +145,8 @@ static void emit_access_address(struct replayer *replayer, const struct access *
 static void emit_access(struct replayer *replayer, const struct access *access)
 {
     struct code *code = &replayer->code;
-    uint64_t description = (uint64_t)miss_class(access) << 8 | access->size;
+    uint64_t description = (uint64_t)(access->kind & (ACCESS_LOAD | ACCESS_STORE)) << 16 |
+                           miss_class(access) << 8 | access->size;
     if (access->size > LINE_SIZE || access->kind & ACCESS_GS) {
         emit_move(code, RAX, RECORD);
         call_helper(code, replay_any_operand, (uint64_t)access);
@@ -179,12 +180,12 @@ static bool differ_by_displacement(const struct access *a, const struct access *
            !((a->kind ^ b->kind) & (ACCESS_FS | ACCESS_GS));
 }
 
-/* Whether the three lie in this order within a line's length, and would miss in one class. */
+/* Whether the three lie in this order within a line's length, and are of one kind. */
 static bool lies_between(const struct access *low, const struct access *middle,
                          const struct access *high)
 {
     return differ_by_displacement(low, middle) && differ_by_displacement(middle, high) &&
-           miss_class(low) == miss_class(middle) && miss_class(middle) == miss_class(high) &&
+           low->kind == middle->kind && middle->kind == high->kind &&
            low->displacement + low->size <= middle->displacement &&
            middle->displacement + middle->size <= high->displacement &&
            high->displacement + high->size - low->displacement <= LINE_SIZE;
@@ -201,7 +202,7 @@ static void emit_accesses(struct replayer *replayer, const struct access *access
         const struct access *next = access + 1;
         if (last && access->size <= LINE_SIZE && differ_by_displacement(last, access) &&
             last == access - 1 && last->displacement == access->displacement &&
-            last->size == access->size)
+            last->size == access->size && !(access->kind & ~last->kind & ACCESS_STORE))
             continue;
         if (last && next < end &&
             (lies_between(last, access, next) || lies_between(next, access, last)))

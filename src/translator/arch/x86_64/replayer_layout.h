@@ -11,8 +11,8 @@
 /* Takes a quarter of an address to the offset of its struct line_entry. */
 #define ENTRY_MASK 0xffff0
 /* Among the counters. */
-#define COUNTER_CONDITIONAL_MISSES 376
-#define COUNTER_TARGET_MISSES 384
+#define COUNTER_CONDITIONAL_MISSES 384
+#define COUNTER_TARGET_MISSES 392
 
 /* In struct replayer_setup. */
 #define SETUP_READER 0

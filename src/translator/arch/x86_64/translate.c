@@ -11,6 +11,7 @@
 #include "translator/arch/x86_64/transfer_log.h"
 #include "translator/cache/codegen.h"
 #include "translator/cache/count_plan.h"
+#include "translator/core/allocator_hooks.h"
 
 enum {
     LOOP_ALIGNMENT = 64
@@ -57,7 +58,7 @@ static void emit_program_syscall(struct builder *builder)
 static bool may_overflow_by_elements(const struct builder *builder)
 {
     for (size_t i = 0; i < SOFT_COUNTDOWNS; i++)
-        if (builder->cache->config.prompt_classes[i] & BYTE_CLASSES)
+        if (builder->cache->config.prompt_classes[i] & ELEMENT_CLASSES)
             return builder->path->count && uses_elements(builder->path->instructions);
     return false;
 }
@@ -71,7 +72,8 @@ static bool emit_logged_block(struct builder *builder)
     for (size_t i = 0; i < path->count; i++)
         emit_logged_instruction(builder, i);
     emit_record_end(builder);
-    if (may_overflow_by_elements(builder)) {
+    if (may_overflow_by_elements(builder) ||
+        (path->count && builder->fragment->flow == FLOW_ON && is_in_pausing_allocator(path->end))) {
         builder_exit(builder, ALWAYS, (struct exit){ .pc = path->end, .kind = EXIT_PAUSE });
         return false;
     }

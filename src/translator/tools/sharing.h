@@ -1,0 +1,55 @@
+/*
+ * Coherence among the threads of a process.
+ *
+ * A directory says which threads hold a valid copy of a line, and a store takes the others' copies
+ * away. That alone would count what the scheduler happened to do: two threads that hammer one line
+ * in turn would miss once in each time slice. So each thread also counts how often it comes back
+ * to the bytes of a line, and a thread that arrives later *owes* a miss for each such store, which
+ * its next accesses pay. The result is that of threads that ran side by side.
+ *
+ * Nothing is owed for stores that happened before, in Lamport's sense. Threads have vector clocks,
+ * which advance where one starts another or reads what another wrote. That covers joins, barriers,
+ * flags and queues without knowing any of them. A line that is itself contended orders nothing, so
+ * the order in which threads happened to get a busy lock does not hide that it is busy.
+ *
+ * Threads replay their logs side by side, and look at each other's records without a lock. A race
+ * can lose or add a miss, and nothing worse.
+ */
+#ifndef TALLY_TRANSLATOR_TOOLS_SHARING_H
+#define TALLY_TRANSLATOR_TOOLS_SHARING_H
+
+#include "translator/core/instruction.h"
+
+/* One thread's part in it. */
+struct sharer;
+
+/* What an access does to one line. */
+struct line_access {
+    guest_address address;
+    uint32_t size;
+    uint32_t kind; /* ACCESS_LOAD, ACCESS_STORE, or both */
+};
+
+enum line_loss {
+    LINE_KEPT,
+    LINE_INVALID,   /* if the thread's own caches still have it, that copy has been taken away */
+    LINE_CONTENDED, /* the access pays for another thread's */
+};
+
+/* These three need the process's lock. The first returns NULL if there is no room. */
+struct sharer *sharing_join(void);
+void sharing_leave(struct sharer *sharer);
+/* The kernel will clear `exit_word`, unless it is 0, when the child ends. */
+void sharing_note_birth(struct sharer *child, const struct sharer *parent, guest_address exit_word);
+
+/* Around the replay of a log. The first returns false once the thread has long been alone. */
+bool sharing_begin(struct sharer *sharer, int32_t tid);
+void sharing_end(struct sharer *sharer);
+
+/* `pc` is 0 unless samples are taken. */
+enum line_loss sharing_access(struct sharer *sharer, struct line_access access, guest_address pc);
+/* Who the thread last lost this line to. */
+struct soft_contention sharing_contention(const struct sharer *sharer, guest_address address,
+                                          uint32_t size);
+
+#endif
