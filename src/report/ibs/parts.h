@@ -130,20 +130,6 @@ void events_add(struct ibs_totals *sums, const struct ibs_context *context,
                 const struct sample_amounts *counted);
 void events_finish(struct ibs_totals *sums, const struct ibs_context *context);
 
-/* lines.c: cache lines, and who shares them. All zero is empty. */
-struct cache_lines {
-    ARRAY(struct line_use) uses;
-    struct map places; /* of the uses, plus one */
-    uint64_t cycles;   /* of all uses, dropped ones too */
-    bool was_thinned;
-};
-
-void lines_add(struct cache_lines *lines, struct report *report,
-               const struct sample_amounts *counted);
-void lines_finish(struct cache_lines *lines, const struct ibs_context *context, bool costliest,
-                  bool contended);
-void lines_free(struct cache_lines *lines);
-
 /* samples.c: CSV with a row for each sample, written as they come. */
 struct sample_rows {
     struct key_list keys;

@@ -3,6 +3,7 @@
 
 #include "base/text.h"
 #include "report/ibs/parts.h"
+#include "report/views/lines.h"
 #include "sample/ibs/attach.h"
 
 #include <inttypes.h>
@@ -31,6 +32,7 @@ struct ibs_view {
     struct ibs_table *tables;
     size_t table_count;
     struct cache_lines lines;
+    struct cache_lines other_lines; /* for a recording without IBS */
     struct sample_rows rows;
 
     struct sample_amounts counted;
@@ -44,6 +46,12 @@ struct ibs_view {
 static bool has_part(const struct ibs_view *own, size_t part)
 {
     return own->parts >> part & 1;
+}
+
+/* Contended lines need only data addresses, whatever took the samples. */
+static bool shows_any_sharing(const struct ibs_view *own)
+{
+    return own->parts == 1U << PART_SHARING || own->is_extra;
 }
 
 static uint64_t value_of_field(const struct tally_ibs_sample *ibs, const char *name)
@@ -100,8 +108,11 @@ static void add(struct view *view, struct report *report, const struct sample_po
 {
     struct ibs_view *own = (struct ibs_view *)view;
     const struct tally_ibs_sample *ibs = point->sample->ibs;
-    if (!ibs)
+    if (!ibs) {
+        if (shows_any_sharing(own))
+            lines_add(&own->other_lines, report, point);
         return;
+    }
     if (!own->context.sampled[ibs->kind])
         first_of_kind(own, point->sample);
     own->samples++;
@@ -124,7 +135,7 @@ static void add(struct view *view, struct report *report, const struct sample_po
     for (size_t i = 0; i < own->table_count; i++)
         table_add(&own->tables[i], report, &own->counted);
     if (has_part(own, PART_LINES) || has_part(own, PART_SHARING))
-        lines_add(&own->lines, report, &own->counted);
+        lines_add(&own->lines, report, point);
 }
 
 static void add_notes(const struct ibs_view *own, struct report *report)
@@ -161,13 +172,37 @@ static int refuse(const struct report *report, struct tally_error *why)
                 "takes them, and so does perf record -R");
 }
 
+static bool has_event(const struct ibs_context *context, const char *event)
+{
+    size_t index;
+    return tally_ibs_event_find(context->decoder, event, &index, NULL) == 0 &&
+           !tally_ibs_event(context->decoder, index)->absent;
+}
+
+static int finish_without_ibs(struct ibs_view *own, struct report *report, struct tally_error *why)
+{
+    if (!own->is_extra && !(report->recorded_fields & TALLY_SAMPLE_DATA_ADDRESS))
+        return fail(why, TALLY_E_UNSUPPORTED,
+                    "the samples hold no data addresses; tally record --mem takes them");
+    struct line_sheets sheets = { .contended = true,
+                                  .only_modified = own->is_extra,
+                                  .limit = ibs_row_limit(&own->context),
+                                  .has_remote = !own->other_lines.is_modelled,
+                                  .has_modified = true };
+    lines_finish(&own->other_lines, report, sheets);
+    if (!own->is_extra && !own->other_lines.uses.count)
+        warnings_add(&report->notes, "no sample shows a contended line");
+    return 0;
+}
+
 static int finish(struct view *view, struct report *report, struct tally_error *why)
 {
     struct ibs_view *own = (struct ibs_view *)view;
-    if (!own->samples && own->is_extra)
-        return 0;
-    if (!(report->recorded_fields & TALLY_SAMPLE_IBS) && report->samples->totals.samples &&
-        !report->damage.code)
+    bool lacks_ibs =
+        report->samples->totals.samples && !(report->recorded_fields & TALLY_SAMPLE_IBS);
+    if (own->is_extra ? !own->samples : lacks_ibs && shows_any_sharing(own))
+        return finish_without_ibs(own, report, why);
+    if (lacks_ibs && !report->damage.code)
         return refuse(report, why);
 
     if (!own->samples && has_part(own, PART_SAMPLES))
@@ -175,8 +210,14 @@ static int finish(struct view *view, struct report *report, struct tally_error *
     for (size_t i = 0; i < own->table_count; i++)
         table_finish(&own->tables[i], &own->context);
     if (has_part(own, PART_LINES) || has_part(own, PART_SHARING))
-        lines_finish(&own->lines, &own->context, has_part(own, PART_LINES),
-                     has_part(own, PART_SHARING));
+        lines_finish(&own->lines, report,
+                     (struct line_sheets){
+                         .costliest = has_part(own, PART_LINES),
+                         .contended = has_part(own, PART_SHARING),
+                         .limit = ibs_row_limit(&own->context),
+                         .has_remote = has_event(&own->context, "IBS_OP_NB_REMOTE_ONLY"),
+                         .has_modified = has_event(&own->context, "IBS_OP_NB_CACHE_OWNED"),
+                     });
     if (has_part(own, PART_EVENTS))
         events_finish(&own->events, &own->context);
     add_notes(own, report);
@@ -190,6 +231,7 @@ static void release(struct view *view)
     for (size_t i = 0; i < own->table_count; i++)
         table_free(&own->tables[i]);
     lines_free(&own->lines);
+    lines_free(&own->other_lines);
     free(own->rows.columns.items);
     tally_ibs_close(own->any_decoder);
 }

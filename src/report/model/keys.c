@@ -2,6 +2,7 @@
 
 #include "base/suggest.h"
 #include "base/text.h"
+#include "report/model/data.h"
 
 #include <inttypes.h>
 #include <stdarg.h>
@@ -234,7 +235,7 @@ uint64_t key_value(struct report *report, const struct report_key *key,
             return point->branch->from;
         return sample->fields & TALLY_SAMPLE_ADDRESS ? sample->address : ABSENT;
     case KEY_DATA_SYMBOL:
-        return of_pointer(symbols_data_name(report->symbols, point->thread, sample->data_address));
+        return of_pointer(report_data_name(report, point, sample->data_address));
     case KEY_DATA_ADDRESS:
         return sample->data_address;
     case KEY_PAGE:

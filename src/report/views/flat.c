@@ -1,6 +1,8 @@
 #include "report/views/flat.h"
 
+#include "report/model/data.h"
 #include "report/model/ledger.h"
+#include "report/views/lines.h"
 
 enum {
     MEMORY_FIELDS = TALLY_SAMPLE_DATA_ADDRESS | TALLY_SAMPLE_DATA_SOURCE | TALLY_SAMPLE_LATENCY
@@ -13,7 +15,9 @@ enum flat_sum {
     SUM_CYCLES,
     SUM_WITH_OUTCOME, /* branches that are known to have been predicted, or not */
     SUM_MISPREDICTED,
+    SUM_MISSES, /* the periods of the model's events that are misses */
     SUM_MOST_CYCLES,
+    SUM_LARGEST_OBJECT, /* the page's ledger ends before this one */
     SUM_COUNT
 };
 
@@ -24,7 +28,15 @@ struct flat_view {
     struct key_groups grouping;
     struct ledger *ledger;
     uint64_t fields;
+    bool has_misses;
+    bool has_objects;
 };
+
+static bool is_modelled_miss(const struct report *report, const struct tally_sample *sample)
+{
+    const struct tally_sampled_event *event = tally_samples_event(report->samples, sample->event);
+    return event->source == TALLY_SOURCE_SOFT && strstr(event->name, "misses");
+}
 
 static void add(struct view *view, struct report *report, const struct sample_point *point)
 {
@@ -38,6 +50,7 @@ static void add(struct view *view, struct report *report, const struct sample_po
         return;
     uint64_t cycles = branch ? branch->cycles : sample->latency;
     unsigned flags = branch ? branch->flags : 0;
+    bool is_miss = flat->kind == VIEW_MEMORY && is_modelled_miss(report, sample);
     const uint64_t amounts[SUM_COUNT] = {
         [SUM_SAMPLES] = point->weight.samples,
         [SUM_PERIOD] = sample->period,
@@ -45,6 +58,7 @@ static void add(struct view *view, struct report *report, const struct sample_po
         [SUM_CYCLES] = cycles,
         [SUM_WITH_OUTCOME] = !!(flags & (TALLY_BRANCH_PREDICTED | TALLY_BRANCH_MISPREDICTED)),
         [SUM_MISPREDICTED] = !!(flags & TALLY_BRANCH_MISPREDICTED),
+        [SUM_MISSES] = is_miss ? sample->period : 0,
         [SUM_MOST_CYCLES] = cycles,
     };
     uint64_t *sums = key_groups_sums(&flat->grouping, row);
@@ -52,6 +66,13 @@ static void add(struct view *view, struct report *report, const struct sample_po
         sum_add(&sums[i], amounts[i]);
     if (cycles > sums[SUM_MOST_CYCLES])
         sums[SUM_MOST_CYCLES] = cycles;
+    struct data_note note;
+    if (flat->kind == VIEW_MEMORY && report_data_note(report, sample, &note) &&
+        note.object_size > sums[SUM_LARGEST_OBJECT]) {
+        sums[SUM_LARGEST_OBJECT] = note.object_size;
+        flat->has_objects = keys_position(&flat->grouping.keys, "data_symbol") != SIZE_MAX;
+    }
+    flat->has_misses |= is_miss;
     flat->fields |= sample->fields;
     ledger_add(flat->ledger, report, point, row, amounts);
 }
@@ -89,6 +110,10 @@ static void add_columns(const struct flat_view *flat, struct sheet *sheet)
         sheet_column(sheet, "latency_mean", COLUMN_REAL, 0);
         sheet_column(sheet, "latency_max", COLUMN_COUNT, 0);
     }
+    if (flat->has_misses)
+        sheet_column(sheet, "misses", COLUMN_COUNT, 0);
+    if (flat->has_objects)
+        sheet_column(sheet, "size", COLUMN_COUNT, 0);
 }
 
 /* The same as add_measures does, for the page. */
@@ -100,6 +125,7 @@ static void add_rules(const struct flat_view *flat, enum flat_sum share, struct 
         { "share", RULE_SHARE, 1 << share, 0, whole },
         { rows, RULE_SUM, 1 << SUM_SAMPLES, 0, NULL },
         { "period", RULE_SUM, 1 << SUM_PERIOD, 0, NULL },
+        { "misses", RULE_SUM, 1 << SUM_MISSES, 0, NULL },
         { "mispredicted", RULE_SUM, 1 << SUM_MISPREDICTED, 0, NULL },
         { "mispredict_rate", RULE_RATE, 1 << SUM_MISPREDICTED, 1 << SUM_WITH_OUTCOME, NULL },
         { "cycles_mean", RULE_MEAN, 1 << SUM_CYCLES, 1 << SUM_TIMED, NULL },
@@ -125,6 +151,10 @@ static void add_measures(const struct flat_view *flat, const uint64_t *sums, str
         sheet_ratio(sheet, sums[SUM_CYCLES], sums[SUM_TIMED]);
         sheet_count(sheet, sums[SUM_TIMED] ? sums[SUM_MOST_CYCLES] : ABSENT);
     }
+    if (flat->has_misses)
+        sheet_count(sheet, sums[SUM_MISSES] ? sums[SUM_MISSES] : ABSENT);
+    if (flat->has_objects)
+        sheet_count(sheet, sums[SUM_LARGEST_OBJECT] ? sums[SUM_LARGEST_OBJECT] : ABSENT);
 }
 
 static void add_event_rows(const struct flat_view *flat, const struct report *report,
@@ -218,7 +248,9 @@ void flat_view_add(struct report *report, enum report_view kind, const struct ke
     flat->title = title;
     flat->grouping = (struct key_groups){ .keys = *keys, .width = SUM_COUNT };
     bool has_function = keys_position(keys, "symbol") != SIZE_MAX;
-    flat->ledger = ledger_open(report, SUM_COUNT,
+    flat->ledger = ledger_open(report, SUM_LARGEST_OBJECT,
                                LEDGER_LAST_IS_MOST | (has_function ? 0 : LEDGER_BY_FUNCTION));
     report->adds_events |= kind == VIEW_FLAT && keys_position(keys, "event") == SIZE_MAX;
+    if (kind == VIEW_MEMORY && !title && report->opts->format != REPORT_CSV)
+        sharing_view_add(report);
 }

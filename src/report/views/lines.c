@@ -1,0 +1,489 @@
+/*
+ * Cache lines. What each thread did to each line is kept apart while the samples pass, and put
+ * together at the end. A program can touch any number of lines, so the cheapest are dropped when
+ * there are too many.
+ */
+#include "report/views/lines.h"
+
+#include "report/model/data.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <tally/ibs.h>
+
+enum {
+    LINE_SIZE = 64,
+    MOST_USES = 1 << 15,
+    CYCLES_OF_A_SAMPLE = 32, /* what an access weighs without a latency, when thinning */
+    ROWS_BESIDE_ACCESSES = 10,
+    MOST_LISTED = 16, /* threads in one cell */
+};
+
+struct line_counts {
+    uint64_t loads;
+    uint64_t stores;
+    uint64_t misses; /* of loads */
+    uint64_t cycles;
+    uint64_t modified;
+    uint64_t remote;
+    uint64_t locked;
+    /* The model's samples say whether the other thread had used the same bytes. */
+    uint64_t coherence_misses;
+    uint64_t on_same_bytes;
+    uint64_t on_other_bytes;
+};
+
+/* The instruction that most samples have, if any has a majority. */
+struct main_site {
+    struct site *site;
+    uint64_t lead;
+};
+
+/* What one thread did to one line. */
+struct line_use {
+    uint64_t address;
+    int32_t pid; /* -1 for the kernel's memory, which all processes share */
+    int32_t tid;
+    uint64_t read; /* a bit for each byte */
+    uint64_t written;
+    struct line_counts counts;
+    const struct symbol_name *data;
+    struct main_site reader;
+    struct main_site writer;
+};
+
+struct cache_line {
+    const struct line_use *first;
+    size_t threads;
+    size_t writers;
+    bool shares_bytes; /* one thread uses what another writes */
+    struct line_counts counts;
+    struct site *writer;
+};
+
+static uint64_t identity_of(const struct line_use *use)
+{
+    return use->address ^ hash_word((uint64_t)(uint32_t)use->pid << 32 | (uint32_t)use->tid);
+}
+
+/* The logarithm of a use's cost. */
+static size_t class_of(const struct line_use *use)
+{
+    const struct line_counts *counts = &use->counts;
+    uint64_t cost = counts->cycles + CYCLES_OF_A_SAMPLE * (counts->loads + counts->stores);
+    return (size_t)(63 - __builtin_clzll(cost | 1));
+}
+
+/* Keeps the costliest quarter. */
+static bool thin_out(struct cache_lines *lines)
+{
+    size_t sizes[64] = { 0 };
+    for (size_t i = 0; i < lines->uses.count; i++)
+        sizes[class_of(&lines->uses.items[i])]++;
+    size_t border = COUNT_OF(sizes) - 1, room = MOST_USES / 4;
+    for (; border && sizes[border] < room; border--)
+        room -= sizes[border];
+
+    size_t count = lines->uses.count;
+    bool fits = true;
+    memset(lines->places.slots, 0, lines->places.capacity * sizeof *lines->places.slots);
+    lines->places.count = lines->uses.count = 0;
+    lines->was_thinned = true;
+    for (size_t i = 0; i < count; i++) {
+        const struct line_use *use = &lines->uses.items[i];
+        if (class_of(use) < border || (class_of(use) == border && !room))
+            continue;
+        room -= class_of(use) == border;
+        lines->uses.items[lines->uses.count++] = *use;
+        fits &= map_put(&lines->places, identity_of(use), lines->uses.count);
+    }
+    return fits;
+}
+
+static struct line_use *find_use(struct cache_lines *lines, struct report *report,
+                                 const struct sample_point *point, int32_t tid, uint64_t address)
+{
+    struct line_use use = { .address = address / LINE_SIZE * LINE_SIZE,
+                            .pid = address >> 63 ? -1 : point->sample->pid,
+                            .tid = tid };
+    uint64_t place = map_get(&lines->places, identity_of(&use));
+    if (place)
+        return &lines->uses.items[place - 1];
+    use.data = report_data_name(report, point, address);
+    if ((lines->uses.count == MOST_USES && !thin_out(lines)) || !array_push(&lines->uses, use) ||
+        !map_put(&lines->places, identity_of(&use), lines->uses.count)) {
+        report->arena.exhausted = true;
+        return NULL;
+    }
+    return &lines->uses.items[lines->uses.count - 1];
+}
+
+/* Processors that do not report the width are taken to touch one byte. */
+static uint64_t bytes_of(const struct tally_sample *sample)
+{
+    uint64_t width = sample->ibs ? sample->ibs->width : 1;
+    uint64_t bytes = width < LINE_SIZE ? (UINT64_C(1) << width) - 1 : UINT64_MAX;
+    return (bytes | 1) << sample->data_address % LINE_SIZE;
+}
+
+static void note_bytes(struct line_use *use, uint64_t bytes, bool stores, struct site *site)
+{
+    *(stores ? &use->written : &use->read) |= bytes;
+    struct main_site *main = stores ? &use->writer : &use->reader;
+    if (!main->lead)
+        main->site = site;
+    main->lead += main->site == site ? 1 : UINT64_MAX;
+}
+
+/* A thread that ran first has no misses of its own, so the model names it in the other's. */
+static void add_peer(struct cache_lines *lines, struct report *report,
+                     const struct sample_point *point, const struct data_note *note)
+{
+    uint64_t address = point->sample->data_address;
+    if (note->peer_bytes)
+        address = address / LINE_SIZE * LINE_SIZE + (uint64_t)__builtin_ctzll(note->peer_bytes);
+    struct line_use *use =
+        note->peer_tid ? find_use(lines, report, point, note->peer_tid, address) : NULL;
+    if (use && note->peer_bytes)
+        note_bytes(use, note->peer_bytes, note->peer_stores,
+                   symbols_any_site(report->symbols, point->thread, note->peer_address));
+}
+
+/* A coherence miss is also a miss of each level, so one of the events stands for it. */
+static bool counts_misses(const struct report *report, size_t event)
+{
+    static const char *const preferred[] = { "coherence-misses", "L1-d", "L2-", "LLC-" };
+    for (size_t rank = 0; rank < COUNT_OF(preferred); rank++) {
+        for (size_t i = 0; i < report->samples->events.count; i++) {
+            const char *name = report_event_name(report, i);
+            if (strstr(name, preferred[rank]) && strstr(name, "misses"))
+                return strstr(report_event_name(report, event), preferred[rank]) &&
+                       strstr(report_event_name(report, event), "misses");
+        }
+    }
+    return false;
+}
+
+void lines_add(struct cache_lines *lines, struct report *report, const struct sample_point *point)
+{
+    const struct tally_sample *sample = point->sample;
+    if (!(sample->fields & TALLY_SAMPLE_DATA_ADDRESS))
+        return;
+    const struct tally_ibs_sample *ibs = sample->ibs;
+    bool is_timed = ibs ? ibs->has & TALLY_IBS_HAS_LATENCY : sample->fields & TALLY_SAMPLE_LATENCY;
+    uint64_t cycles = ibs ? ibs->latency : sample->latency;
+    sum_add(&lines->cycles, cycles);
+    struct data_note note;
+    report_data_note(report, sample, &note);
+    /* The model knows which misses are of contention, so nothing need be guessed from the rest. */
+    if (!ibs && tally_samples_event(report->samples, sample->event)->source == TALLY_SOURCE_SOFT) {
+        lines->is_modelled = true;
+        if (!note.bytes)
+            return;
+        add_peer(lines, report, point, &note);
+    }
+    struct line_use *use = find_use(lines, report, point, sample->tid, sample->data_address);
+    if (!use)
+        return;
+    const struct tally_data_source *source = &sample->data_source;
+    bool stores = source->access & TALLY_ACCESS_STORE;
+    note_bytes(use, note.bytes ? note.bytes : bytes_of(sample), stores, point->site);
+    struct line_counts *counts = &use->counts;
+    counts->loads += !!(source->access & TALLY_ACCESS_LOAD);
+    counts->stores += stores;
+    counts->misses += is_timed;
+    sum_add(&counts->cycles, cycles);
+    counts->modified += source->modified || note.bytes;
+    counts->remote += source->remote;
+    counts->locked += source->locked;
+    if (note.bytes && counts_misses(report, sample->event))
+        sum_add(&counts->coherence_misses, sample->period);
+    if (note.peer_bytes)
+        ++*(note.bytes & note.peer_bytes ? &counts->on_same_bytes : &counts->on_other_bytes);
+}
+
+static int by_line(const void *left, const void *right)
+{
+    const struct line_use *a = left, *b = right;
+    return a->address != b->address ? compare_counts(a->address, b->address)
+                                    : compare_counts((uint32_t)a->pid, (uint32_t)b->pid);
+}
+
+static int by_line_and_thread(const void *left, const void *right)
+{
+    const struct line_use *a = left, *b = right;
+    return by_line(a, b) ? by_line(a, b) : compare_counts((uint32_t)a->tid, (uint32_t)b->tid);
+}
+
+static int by_cost(const void *left, const void *right)
+{
+    const struct cache_line *a = left, *b = right;
+    int order = compare_counts(b->counts.cycles, a->counts.cycles);
+    if (!order)
+        order =
+            compare_counts(b->counts.loads + b->counts.stores, a->counts.loads + a->counts.stores);
+    return order ? order : by_line(a->first, b->first);
+}
+
+/* Joins `first` with the uses of the same line that follow it. */
+static struct cache_line join(const struct line_use *first, const struct line_use *end)
+{
+    struct cache_line line = { .first = first };
+    uint64_t used = 0, written = 0, most_stores = 0;
+    for (const struct line_use *use = first; use < end && !by_line(first, use); use++) {
+        line.threads++;
+        line.writers += use->written != 0;
+        line.shares_bytes |= (use->read & written) || (use->written & used);
+        used |= use->read | use->written;
+        written |= use->written;
+        if (use->written && use->counts.stores + 1 > most_stores) {
+            most_stores = use->counts.stores + 1;
+            line.writer = use->writer.site;
+        }
+        line.counts.loads += use->counts.loads;
+        line.counts.stores += use->counts.stores;
+        line.counts.misses += use->counts.misses;
+        line.counts.cycles += use->counts.cycles;
+        line.counts.modified += use->counts.modified;
+        line.counts.remote += use->counts.remote;
+        line.counts.locked += use->counts.locked;
+        line.counts.coherence_misses += use->counts.coherence_misses;
+        line.counts.on_same_bytes += use->counts.on_same_bytes;
+        line.counts.on_other_bytes += use->counts.on_other_bytes;
+    }
+    if (line.counts.on_same_bytes || line.counts.on_other_bytes)
+        line.shares_bytes = line.counts.on_same_bytes > line.counts.on_other_bytes;
+    return line;
+}
+
+/* A load of a modified line shows that there is a writer, even if no store was sampled. */
+static bool is_contended(const struct cache_line *line, bool only_modified)
+{
+    return line->threads > 1 && (line->counts.modified || (line->writers && !only_modified));
+}
+
+/* The sheets that are being filled. */
+struct line_writer {
+    struct report *report;
+    const struct cache_lines *lines;
+    struct line_sheets wanted;
+    struct sheet *sheet;
+    struct sheet *sharers; /* beside the contended lines */
+};
+
+static void add_columns(const struct line_writer *writer)
+{
+    struct sheet *sheet = writer->sheet, *sharers = writer->sharers;
+    unsigned unless_modelled = writer->lines->is_modelled ? COLUMN_DETAIL : 0;
+    sheet_column(sheet, "pid", COLUMN_ID, COLUMN_KEY);
+    sheet_column(sheet, "cache_line", COLUMN_HEX, COLUMN_KEY);
+    sheet_column(sheet, "data_symbol", COLUMN_TEXT, COLUMN_KEY);
+    sheet_column(sheet, "wait_share", COLUMN_PERCENT, 0);
+    sheet_column(sheet, "loads", COLUMN_COUNT, unless_modelled);
+    sheet_column(sheet, "stores", COLUMN_COUNT, unless_modelled);
+    sheet_column(sheet, "latency_sum", COLUMN_COUNT, COLUMN_DETAIL);
+    sheet_column(sheet, "latency_mean", COLUMN_REAL, sharers ? COLUMN_DETAIL : 0);
+    sheet_column(sheet, "remote", COLUMN_COUNT, sharers ? COLUMN_DETAIL : 0);
+    sheet_column(sheet, "threads", COLUMN_COUNT, 0);
+    if (!sharers)
+        return;
+    sheet_column(sheet, "writers", COLUMN_COUNT, 0);
+    sheet_column(sheet, "modified", COLUMN_COUNT, unless_modelled);
+    sheet_column(sheet, "locked", COLUMN_COUNT, COLUMN_DETAIL);
+    sheet_column(sheet, "sharing", COLUMN_TEXT, 0);
+    sheet_column(sheet, "written_by", COLUMN_TEXT, COLUMN_KEY);
+    sheet_column(sheet, "coherence_misses", COLUMN_COUNT, unless_modelled ^ COLUMN_DETAIL);
+    sheet_column(sheet, "tids", COLUMN_TEXT, COLUMN_DETAIL);
+    sheet_column(sheet, "offsets", COLUMN_TEXT, COLUMN_DETAIL);
+    sheet_column(sheet, "source_lines", COLUMN_TEXT, COLUMN_DETAIL);
+
+    sheet_column(sharers, "pid", COLUMN_ID, COLUMN_DETAIL);
+    sheet_column(sharers, "cache_line", COLUMN_HEX, COLUMN_KEY);
+    sheet_column(sharers, "tid", COLUMN_ID, COLUMN_KEY);
+    sheet_column(sharers, "access", COLUMN_TEXT, COLUMN_KEY);
+    sheet_column(sharers, "offsets", COLUMN_TEXT, COLUMN_KEY);
+    sheet_column(sharers, "data_symbol", COLUMN_TEXT, COLUMN_KEY);
+    sheet_column(sharers, "line", COLUMN_TEXT, COLUMN_KEY);
+    sheet_column(sharers, "symbol", COLUMN_TEXT, COLUMN_KEY);
+}
+
+static void sheet_name(struct sheet *sheet, const struct symbol_name *name)
+{
+    sheet_text(sheet, name ? name->shown : NULL);
+}
+
+static void sheet_words(struct report *report, struct sheet *sheet, const struct words *words)
+{
+    sheet_text(sheet, words->length ? arena_strdup(&report->arena, words->text) : NULL);
+}
+
+/* Adds to a list, unless the item is NULL or there already. */
+static void list_once(struct words *list, const char *item)
+{
+    if (item && !strstr(words_of(", %.990s, ", list->text).text, words_of(", %s, ", item).text))
+        words_format(list, "%s%s", list->length ? ", " : "", item);
+}
+
+/* Adds the line's rows to the sharers, and the same in short to its own row. */
+static void add_sharers(const struct line_writer *writer, const struct cache_line *line)
+{
+    struct report *report = writer->report;
+    struct words tids = { 0 }, offsets = { 0 }, sources = { 0 };
+    for (const struct line_use *use = line->first; use < line->first + line->threads; use++) {
+        if (use < line->first + MOST_LISTED) {
+            words_format(&tids, "%s%" PRId32, tids.length ? "; " : "", use->tid);
+            words_add(&offsets, use == line->first ? "" : "; ");
+            words_numbers(&offsets, use->read | use->written);
+        }
+        for (int stores = 1; stores >= 0; stores--) {
+            struct site *site = stores ? use->writer.site : use->reader.site;
+            if (!site)
+                continue;
+            struct words bytes = { 0 };
+            words_numbers(&bytes, stores ? use->written : use->read);
+            const char *source = report_source_line(report, site);
+            list_once(&sources, source);
+            sheet_count(writer->sharers, use->pid < 0 ? ABSENT : (uint64_t)use->pid);
+            sheet_count(writer->sharers, use->address);
+            sheet_count(writer->sharers, use->tid < 0 ? ABSENT : (uint64_t)use->tid);
+            sheet_text(writer->sharers, stores ? "store" : "load");
+            sheet_words(report, writer->sharers, &bytes);
+            sheet_name(writer->sharers, use->data);
+            sheet_text(writer->sharers, source);
+            sheet_name(writer->sharers, symbols_function(report->symbols, site));
+        }
+    }
+    sheet_words(report, writer->sheet, &tids);
+    sheet_words(report, writer->sheet, &offsets);
+    sheet_words(report, writer->sheet, &sources);
+}
+
+static void add_row(const struct line_writer *writer, const struct cache_line *line)
+{
+    struct report *report = writer->report;
+    struct sheet *sheet = writer->sheet;
+    const struct line_counts *counts = &line->counts;
+    /* False sharing is often between two variables. */
+    struct words names = { 0 };
+    for (size_t i = 0; i < line->threads && i < MOST_LISTED; i++)
+        list_once(&names, line->first[i].data ? line->first[i].data->shown : NULL);
+    sheet_count(sheet, line->first->pid < 0 ? ABSENT : (uint64_t)line->first->pid);
+    sheet_count(sheet, line->first->address);
+    sheet_words(report, sheet, &names);
+    sheet_percent(sheet, counts->cycles, writer->lines->cycles);
+    sheet_count(sheet, counts->loads);
+    sheet_count(sheet, counts->stores);
+    sheet_count(sheet, counts->cycles);
+    sheet_ratio(sheet, counts->cycles, counts->misses);
+    sheet_count(sheet, writer->wanted.has_remote ? counts->remote : ABSENT);
+    sheet_count(sheet, line->threads);
+    if (!writer->sharers)
+        return;
+    bool is_known = writer->lines->is_modelled ? counts->on_same_bytes || counts->on_other_bytes
+                                               : line->writers;
+    sheet_count(sheet, line->writers);
+    sheet_count(sheet, writer->wanted.has_modified ? counts->modified : ABSENT);
+    sheet_count(sheet, writer->lines->is_modelled ? ABSENT : counts->locked);
+    sheet_text(sheet, !is_known ? NULL : line->shares_bytes ? "true" : "false");
+    sheet_name(sheet, line->writer ? symbols_function(report->symbols, line->writer) : NULL);
+    sheet_count(sheet, counts->coherence_misses ? counts->coherence_misses : ABSENT);
+    add_sharers(writer, line);
+}
+
+static void add_sheet(struct line_writer writer, const struct cache_line *all, size_t count,
+                      bool of_sharing)
+{
+    struct report *report = writer.report;
+    size_t rows = 0, limit = writer.wanted.limit;
+    for (size_t i = 0; i < count; i++)
+        rows += !of_sharing || is_contended(&all[i], writer.wanted.only_modified);
+    if (!rows && writer.wanted.only_modified && report->opts->format != REPORT_JSON)
+        return;
+    const char *title = of_sharing ? "Contended cache lines" : "Costliest cache lines";
+    if (limit < rows && report->opts->format != REPORT_HTML)
+        title = arena_printf(&report->arena, "%s (%s of %s)", title, number_count(limit).text,
+                             number_count(rows).text);
+    writer.sheet = report_add_sheet(report, of_sharing ? "sharing" : "lines", title);
+    if (of_sharing)
+        writer.sharers = report_add_sheet(report, "sharers", "Threads on contended lines");
+    if (!writer.sheet || (of_sharing && !writer.sharers))
+        return;
+    add_columns(&writer);
+    double least_cycles = report->opts->least_share * (double)writer.lines->cycles / 100;
+    for (const struct cache_line *line = all; line < all + count && limit; line++) {
+        if ((of_sharing && !is_contended(line, writer.wanted.only_modified)) ||
+            (double)line->counts.cycles < least_cycles)
+            continue;
+        limit--;
+        add_row(&writer, line);
+    }
+}
+
+void lines_finish(struct cache_lines *lines, struct report *report, struct line_sheets sheets)
+{
+    struct line_use *uses = lines->uses.items;
+    struct cache_line *all = arena_alloc(&report->arena, lines->uses.count, sizeof *all);
+    if (!all)
+        return;
+    if (uses)
+        qsort(uses, lines->uses.count, sizeof *uses, by_line_and_thread);
+    size_t count = 0;
+    for (size_t i = 0; i < lines->uses.count; i += all[count++].threads)
+        all[count] = join(uses + i, uses + lines->uses.count);
+    qsort(all, count, sizeof *all, by_cost);
+
+    const struct line_writer writer = { .report = report, .lines = lines, .wanted = sheets };
+    size_t before = report->sheets.count;
+    if (sheets.costliest)
+        add_sheet(writer, all, count, false);
+    if (sheets.contended)
+        add_sheet(writer, all, count, true);
+    if (lines->was_thinned && report->sheets.count > before &&
+        sheet_row_count(report->sheets.items[before]))
+        warnings_add(&report->notes,
+                     "the threads touch more than %s cache lines; the cheapest were dropped on the "
+                     "way, so the figures of lines are lower bounds",
+                     number_count(MOST_USES).text);
+}
+
+void lines_free(struct cache_lines *lines)
+{
+    free(lines->uses.items);
+    map_free(&lines->places);
+}
+
+struct sharing_view {
+    struct view view;
+    struct cache_lines lines;
+};
+
+static void add(struct view *view, struct report *report, const struct sample_point *point)
+{
+    if (!point->sample->ibs || !point->sample->ibs->void_reason)
+        lines_add(&((struct sharing_view *)view)->lines, report, point);
+}
+
+static int finish(struct view *view, struct report *report, struct tally_error *why)
+{
+    (void)why;
+    struct cache_lines *lines = &((struct sharing_view *)view)->lines;
+    bool is_short = report->opts->format == REPORT_TABLE && !report->opts->limit;
+    lines_finish(lines, report,
+                 (struct line_sheets){ .contended = true,
+                                       .only_modified = true,
+                                       .limit = is_short ? ROWS_BESIDE_ACCESSES : SIZE_MAX,
+                                       .has_modified = true });
+    return 0;
+}
+
+static void release(struct view *view)
+{
+    lines_free(&((struct sharing_view *)view)->lines);
+}
+
+void sharing_view_add(struct report *report)
+{
+    struct view view = { .add = add, .finish = finish, .release = release };
+    report_add_view(report, &view, sizeof(struct sharing_view));
+}
