@@ -1,0 +1,2 @@
+tally_sources(tally_cli)
+target_link_libraries(tally_cli PUBLIC tally_recordings tally_results)

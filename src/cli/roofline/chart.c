@@ -1,0 +1,384 @@
+/*
+ * The chart, with logarithmic axes. A piece has one speed and an intensity for each level, so it is
+ * a row of dots, each of which belongs under the roof of its colour.
+ */
+#include "cli/roofline/print.h"
+
+#include "output/number.h"
+#include "output/safe_text.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    WIDTH = 980,
+    LEFT = 64,
+    RIGHT = 820,
+    TOP = 64,
+    BOTTOM = 524,
+    KEY_TOP = 604,
+    ROW_HEIGHT = 20,
+    MOST_SHOWN = 24,
+    LONGEST_NAME = 40,
+    LETTER_WIDTH = 7,
+};
+
+static const char style[] =
+    "svg{font:12px system-ui,sans-serif}text{fill:#1f2328}.dim{fill:#656d76}"
+    ".title{font-size:16px;font-weight:600}.end{text-anchor:end}.middle{text-anchor:middle}"
+    ".grid{stroke:#eaecef}.frame{fill:none;stroke:#8c959f}"
+    ".l1{color:#0072b2}.l2{color:#009e73}.llc{color:#c77c00}.memory{color:#cc3311}"
+    ".compute{color:#424a53}.tinted{fill:currentColor}"
+    ".roof{stroke:currentColor;stroke-width:2;fill:none}.lower{stroke-width:1;stroke-dasharray:6 4}"
+    ".single{stroke-width:1;stroke-dasharray:1 3}"
+    ".link{stroke:#afb8c1}.gap{stroke:currentColor;stroke-dasharray:2 3}"
+    "circle{stroke:currentColor;stroke-width:1.5;fill:#fff}circle.tinted{fill:currentColor}"
+    ".name{paint-order:stroke;stroke:#fff;stroke-width:3px}"
+    ".pieces:hover .piece:not(:hover){opacity:.25}";
+
+/* In powers of ten. */
+struct axis {
+    double least, most;
+};
+
+struct chart {
+    FILE *file;
+    const struct roofline *roofline;
+    struct axis x, y;
+    bool has_precision[2];
+    double top_peak;
+    size_t count;
+    const struct code_piece *shown[MOST_SHOWN];
+    struct label {
+        double x, y, width;
+    } labels[MOST_SHOWN];
+};
+
+/* Users' text, shortened to about `most` bytes. */
+static void put_text(FILE *file, const char *text, size_t most)
+{
+    size_t length = strnlen(text, most), size;
+    while (length && (text[length] & 0xc0) == 0x80)
+        length--;
+    char *safe = NULL;
+    FILE *memory = open_memstream(&safe, &size);
+    if (!memory)
+        return;
+    safe_print_part(memory, text, length);
+    for (const char *at = fclose(memory) == 0 ? safe : ""; *at; at++)
+        if (strchr("<>&\"", *at))
+            fprintf(file, "&#%d;", *at);
+        else
+            fputc(*at, file);
+    fputs(text[length] ? "&#8230;" : "", file);
+    free(safe);
+}
+
+static double x_of(const struct chart *chart, double intensity)
+{
+    return LEFT +
+           (RIGHT - LEFT) * (log10(intensity) - chart->x.least) / (chart->x.most - chart->x.least);
+}
+
+static double y_of(const struct chart *chart, double gflops)
+{
+    return BOTTOM -
+           (BOTTOM - TOP) * (log10(gflops) - chart->y.least) / (chart->y.most - chart->y.least);
+}
+
+static void include(struct axis *axis, double value)
+{
+    axis->least = fmin(axis->least, log10(value) - 0.3);
+    axis->most = fmax(axis->most, log10(value) + 0.3);
+}
+
+static double intensity_of(const struct code_piece *piece, enum ceiling_kind level)
+{
+    return piece->counts[WORK_FLOPS] / piece->bytes[level];
+}
+
+/* A piece that does next to no arithmetic would only stretch the axes. */
+static bool has_dots(const struct code_piece *piece)
+{
+    return piece_gflops(piece) > 1e-4 && intensity_of(piece, piece->tightest) > 1e-4;
+}
+
+static void choose_range(struct chart *chart)
+{
+    const struct roofline *roofline = chart->roofline;
+    const struct ceiling *ceilings = roofline->ceilings.of;
+    chart->x = chart->y = (struct axis){ INFINITY, -INFINITY };
+    for (size_t i = 0; i < roofline->pieces.count && chart->count < MOST_SHOWN; i++) {
+        const struct code_piece *piece = chart->shown[chart->count++] = &roofline->pieces.items[i];
+        if (!has_dots(piece))
+            continue;
+        chart->has_precision[piece->own_peak >= CEILING_SP_SCALAR] = true;
+        include(&chart->x, fmin(intensity_of(piece, piece->tightest), 100));
+        include(&chart->y, piece_gflops(piece));
+    }
+    chart->has_precision[0] |= !chart->has_precision[1];
+    chart->has_precision[1] |= !roofline->command;
+    for (size_t i = LEVEL_COUNT; i < CEILING_COUNT; i++)
+        if (chart->has_precision[i >= CEILING_SP_SCALAR])
+            chart->top_peak = fmax(chart->top_peak, ceilings[i].value);
+    include(&chart->x, chart->top_peak / ceilings[CEILING_L1].value / 16);
+    include(&chart->x, chart->top_peak / ceilings[CEILING_MEMORY].value * 16);
+    include(&chart->y, chart->top_peak);
+    include(&chart->y, 2 * ceilings[CEILING_MEMORY].value * pow(10, chart->x.least));
+}
+
+static void put_line(FILE *file, const char *class, double x1, double y1, double x2, double y2)
+{
+    fprintf(file, "<path class=\"%s\" d=\"M%.1f %.1fL%.1f %.1f\"/>\n", class, x1, y1, x2, y2);
+}
+
+/* Our own text, or the start of an element that put_text and "</text>" complete. */
+static void put_label(FILE *file, const char *class, double x, double y, const char *text)
+{
+    fprintf(file, "<text class=\"%s\" x=\"%.1f\" y=\"%.1f\">%s%s", class, x, y, text ? text : "",
+            text ? "</text>\n" : "");
+}
+
+static void draw_axes(const struct chart *chart)
+{
+    FILE *file = chart->file;
+    for (int power = -6; power < 9; power++) {
+        for (int digit = 1; digit < 10; digit++) {
+            double value = digit * pow(10, power), x = x_of(chart, value), y = y_of(chart, value);
+            struct number number = number_plain(value);
+            if (x >= LEFT && x <= RIGHT) {
+                put_line(file, digit == 1 ? "grid" : "frame", x, digit == 1 ? TOP : BOTTOM - 4, x,
+                         BOTTOM);
+                if (digit == 1)
+                    put_label(file, "dim middle", x, BOTTOM + 18, number.text);
+            }
+            if (y >= TOP && y <= BOTTOM) {
+                put_line(file, digit == 1 ? "grid" : "frame", LEFT, y,
+                         digit == 1 ? RIGHT : LEFT + 4, y);
+                if (digit == 1)
+                    put_label(file, "dim end", LEFT - 8, y + 4, number.text);
+            }
+        }
+    }
+    fprintf(file, "<rect class=\"frame\" x=\"%d\" y=\"%d\" width=\"%d\" height=\"%d\"/>\n", LEFT,
+            TOP, RIGHT - LEFT, BOTTOM - TOP);
+    put_label(file, "middle", (LEFT + RIGHT) / 2.0, BOTTOM + 40,
+              "FLOPs for each byte that a level moves");
+    fprintf(file,
+            "<text class=\"middle\" transform=\"translate(20 %d) rotate(-90)\">GFLOP/s</text>\n",
+            (TOP + BOTTOM) / 2);
+}
+
+/* Up to a peak, and from where it enters the frame. Returns that intensity. */
+static double draw_slope(const struct chart *chart, const char *class, double bandwidth,
+                         double peak)
+{
+    double from = fmax(pow(10, chart->x.least), pow(10, chart->y.least) / bandwidth);
+    put_line(chart->file, class, x_of(chart, from), y_of(chart, from * bandwidth),
+             x_of(chart, peak / bandwidth), y_of(chart, peak));
+    return from;
+}
+
+static void draw_roofs(const struct chart *chart)
+{
+    FILE *file = chart->file;
+    const struct ceiling *ceilings = chart->roofline->ceilings.of;
+    double angle = atan2(y_of(chart, 10) - y_of(chart, 1), x_of(chart, 10) - x_of(chart, 1));
+    double labelled[LEVEL_COUNT];
+    for (size_t level = 0; level < LEVEL_COUNT; level++) {
+        double bandwidth = ceilings[level].value;
+        fprintf(file, "<g class=\"%s\">\n", ceiling_names[level]);
+        double from = draw_slope(chart, "roof", bandwidth, chart->top_peak);
+        /* Where two roofs lie close, the lower one has its name underneath. */
+        labelled[level] = y_of(chart, bandwidth);
+        bool is_close = level && labelled[level] - labelled[level - 1] < 18;
+        fprintf(file,
+                "<text class=\"tinted\" transform=\"translate(%.1f %.1f) rotate(%.1f)\" x=\"16\" "
+                "y=\"%d\">%s %s GB/s</text></g>\n",
+                x_of(chart, from), y_of(chart, from * bandwidth), angle * 180 / M_PI,
+                is_close ? 14 : -5, ceiling_names[level], number_real(bandwidth).text);
+    }
+    /* From the top down, so that a name can move out of the way of the one before. */
+    double free_from = 0;
+    bool is_drawn[CEILING_COUNT] = { false };
+    for (;;) {
+        size_t next = 0;
+        for (size_t i = LEVEL_COUNT; i < CEILING_COUNT; i++)
+            if (!is_drawn[i] && chart->has_precision[i >= CEILING_SP_SCALAR] &&
+                ceilings[i].value > (next ? ceilings[next].value : 0))
+                next = i;
+        if (!next)
+            break;
+        is_drawn[next] = true;
+        double peak = ceilings[next].value, y = y_of(chart, peak);
+        put_line(file, free_from ? "compute roof lower" : "compute roof",
+                 fmax(LEFT, x_of(chart, peak / ceilings[CEILING_L1].value)), y, RIGHT, y);
+        free_from = fmax(y + 4, free_from + 14);
+        put_label(file, "", RIGHT + 6, free_from,
+                  words_of("%s %s GFLOP/s", ceiling_names[next], number_real(peak).text).text);
+    }
+}
+
+/* The roofs of memory and of computing, for the pieces that one thread ran. */
+static void draw_single_roof(const struct chart *chart)
+{
+    const struct ceiling *single = chart->roofline->single.of;
+    const struct ceiling *peaks =
+        &single[chart->has_precision[1] ? CEILING_SP_SCALAR : CEILING_DP_SCALAR];
+    double peak = fmax(peaks[1].value, peaks[2].value), bandwidth = single[CEILING_MEMORY].value;
+    draw_slope(chart, "memory roof single", bandwidth, peak);
+    put_line(chart->file, "compute roof single", x_of(chart, peak / bandwidth), y_of(chart, peak),
+             RIGHT, y_of(chart, peak));
+    put_label(chart->file, "dim end", RIGHT - 6, y_of(chart, peak) + 14, "one thread");
+}
+
+/* Beside the dot, and below any earlier name that is in the way. */
+static struct label place_name(struct chart *chart, size_t index, double x, double y)
+{
+    const struct code_piece *piece = chart->shown[index];
+    double width = LETTER_WIDTH * (double)(strnlen(piece->name, LONGEST_NAME) +
+                                           (piece->kind == PIECE_REGION ? sizeof "region" : 0));
+    struct label label = { fmin(x + 8, RIGHT - width), y + 17, width };
+    for (size_t i = 0; i < index; i++) {
+        const struct label *other = &chart->labels[i];
+        if (fabs(other->y - label.y) < 13 && other->x < label.x + width &&
+            label.x < other->x + other->width) {
+            label.y = other->y + 13.5;
+            i = SIZE_MAX;
+        }
+    }
+    return chart->labels[index] = label;
+}
+
+static void put_name(FILE *file, const char *class, double x, double y,
+                     const struct code_piece *piece)
+{
+    put_label(file, class, x, y, NULL);
+    fputs(piece->kind == PIECE_REGION ? "region " : "", file);
+    put_text(file, piece->name, LONGEST_NAME);
+    fputs("</text>\n", file);
+}
+
+static void draw_dots(struct chart *chart, size_t index)
+{
+    FILE *file = chart->file;
+    const struct code_piece *piece = chart->shown[index];
+    double y = y_of(chart, piece_gflops(piece)), x[LEVEL_COUNT], least = RIGHT, most = LEFT;
+    for (enum ceiling_kind level = 0; level < LEVEL_COUNT; level++) {
+        x[level] = x_of(chart, intensity_of(piece, level));
+        if (level == piece->tightest)
+            x[level] = fmin(x[level], RIGHT);
+        if (x[level] >= LEFT && x[level] <= RIGHT) {
+            least = fmin(least, x[level]);
+            most = fmax(most, x[level]);
+        }
+    }
+    put_line(file, "link", least, y, most, y);
+    double bound = piece->counts[WORK_FLOPS] / piece->bound_seconds / 1e9;
+    put_line(file, words_of("gap %s", piece_bound_name(piece)).text, x[piece->tightest], y,
+             x[piece->tightest], y_of(chart, bound));
+    /* The tightest level's comes last, so that it lies on top. */
+    for (size_t i = 1; i <= LEVEL_COUNT; i++) {
+        enum ceiling_kind level = (piece->tightest + i) % LEVEL_COUNT;
+        if (x[level] < LEFT || x[level] > RIGHT)
+            continue;
+        fprintf(file, "<circle class=\"%s%s\" cx=\"%.1f\" cy=\"%.1f\" r=\"%s\"><title>",
+                ceiling_names[level], i == LEVEL_COUNT ? " tinted" : "", x[level], y,
+                i == LEVEL_COUNT ? "5" : "3");
+        put_text(file, piece->name, 1024);
+        fprintf(file, "\n%s: %sB, %s FLOPs a byte</title></circle>\n", ceiling_names[level],
+                number_si(piece->bytes[level]).text, number_real(intensity_of(piece, level)).text);
+    }
+    struct label label = place_name(chart, index, x[piece->tightest], y);
+    put_name(file, "name", label.x, label.y, piece);
+}
+
+static const struct {
+    const char *title;
+    int x;
+} key_columns[] = {
+    { "time", 420 }, { "threads", 480 }, { "GFLOP/s", 550 }, { "bound", 620 }, { "reached", 690 }
+};
+
+static void draw_key_row(const struct chart *chart, size_t index)
+{
+    const struct code_piece *piece = chart->shown[index];
+    const char *bound = piece_bound_name(piece), *unit;
+    double y = KEY_TOP + ROW_HEIGHT * (double)(index + 1), percent = piece_percent_of_bound(piece);
+    struct number time = number_duration(1e9 * piece->seconds, &unit);
+    bool is_timed = piece->seconds > 0;
+    const struct words cells[COUNT_OF(key_columns)] = {
+        is_timed ? words_of("%s %s", time.text, unit) : words_of("-"),
+        words_of("%u", piece->threads),
+        words_of("%s", is_timed ? number_real(piece_gflops(piece)).text : "-"),
+        words_of("%s", bound ? bound : "-"),
+        isnan(percent) ? words_of("-") : words_of("%s%%", number_real(percent).text),
+    };
+    fprintf(chart->file, "<rect x=\"%d\" y=\"%.0f\" width=\"%d\" height=\"%d\" fill=\"%s\"/>\n",
+            LEFT, y - 14, WIDTH - 2 * LEFT, ROW_HEIGHT, index % 2 ? "#fff" : "#f6f8fa");
+    put_name(chart->file, "", LEFT + 4, y, piece);
+    for (size_t i = 0; i < COUNT_OF(cells); i++)
+        put_label(chart->file, i == 3 && bound ? words_of("end tinted %s", bound).text : "end",
+                  key_columns[i].x, y, cells[i].text);
+    put_label(chart->file, "dim", 710, y, piece_remark(piece).text);
+}
+
+static void draw_heading(const struct chart *chart)
+{
+    const struct roofline *roofline = chart->roofline;
+    unsigned threads = roofline->ceilings.threads;
+    put_label(chart->file, "title", LEFT, 28, NULL);
+    fputs("Roofline of ", chart->file);
+    put_text(chart->file, roofline->command ? roofline->command : "this machine", 90);
+    fputs("</text>\n", chart->file);
+    put_label(chart->file, "dim", LEFT, 48,
+              words_of("Ceilings of %u thread%s.%s", threads, threads == 1 ? "" : "s",
+                       chart->count
+                           ? " A dot belongs under the roof of its colour; the full one is "
+                             "nearest to its roof. Traffic beyond l1 is modelled."
+                           : "")
+                  .text);
+}
+
+void roofline_print_chart(const struct roofline *roofline, const struct output *out, bool as_page)
+{
+    FILE *file = out->file;
+    struct chart chart = { .file = file, .roofline = roofline };
+    choose_range(&chart);
+    size_t height = chart.count ? KEY_TOP + ROW_HEIGHT * (chart.count + 1) : BOTTOM + 56;
+    if (as_page)
+        fputs("<!DOCTYPE html>\n<html lang=\"en\">\n<meta charset=\"utf-8\">\n"
+              "<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n"
+              "<link rel=\"icon\" href=\"data:,\">\n<title>tally roofline</title>\n"
+              "<style>body{max-width:1200px;margin:auto;font:14px system-ui,sans-serif}"
+              "svg{width:100%;height:auto}p{margin:0 6.5% 1em}</style>\n",
+              file);
+    fprintf(file,
+            "<svg%s width=\"%d\" height=\"%zu\" viewBox=\"0 0 %d %zu\">\n<style>%s</style>\n"
+            "<rect width=\"100%%\" height=\"100%%\" fill=\"#fff\"/>\n",
+            as_page ? "" : " xmlns=\"http://www.w3.org/2000/svg\"", WIDTH, height, WIDTH, height,
+            style);
+    draw_heading(&chart);
+    draw_axes(&chart);
+    draw_roofs(&chart);
+    if (roofline->single.threads)
+        draw_single_roof(&chart);
+    for (size_t i = 0; chart.count && i < COUNT_OF(key_columns); i++)
+        put_label(file, "dim end", key_columns[i].x, KEY_TOP, key_columns[i].title);
+    fputs("<g class=\"pieces\">\n", file);
+    for (size_t i = 0; i < chart.count; i++) {
+        fputs("<g class=\"piece\">\n", file);
+        if (has_dots(chart.shown[i]))
+            draw_dots(&chart, i);
+        draw_key_row(&chart, i);
+        fputs("</g>\n", file);
+    }
+    fputs("</g>\n</svg>\n", file);
+    for (size_t i = 0; as_page && i < roofline->notes.list.count; i++) {
+        fputs("<p>Note: ", file);
+        put_text(file, roofline->notes.list.items[i], 1024);
+        fputs(".</p>\n", file);
+    }
+    fputs(as_page ? "</html>\n" : "", file);
+}

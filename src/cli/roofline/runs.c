@@ -1,0 +1,358 @@
+#include "cli/roofline/runs.h"
+
+#include "base/clock.h"
+#include "cli/roofline/input.h"
+#include "cli/supervisor.h"
+#include "region/channel.h"
+#include "results/accumulate.h"
+#include "symbol/symbols.h"
+
+#include <fcntl.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+#include <tally/sampling.h>
+#include <unistd.h>
+
+enum {
+    SAMPLE_PERIOD_NS = 200000,
+    POLL_PERIOD_NS = 2000000,
+    WAKE_PERIOD_NS = 100000000,
+    FAIR_PART = 10, /* a thread takes part in a piece with a tenth of the busiest one's work */
+};
+
+/* What one thread did in one piece, in one of the runs. */
+struct thread_part {
+    size_t piece;
+    double seconds, flops, cycles;
+    uint64_t first_ns, last_ns;
+};
+
+struct runs {
+    struct roofline *roofline;
+    char *const *command;
+    struct supervisor supervisor;
+    struct tally_symbols *symbols;
+    bool is_soft;
+    struct map piece_of_function; /* plus one, and so are the parts */
+    struct map part_of_thread;
+    ARRAY(struct thread_part) parts;
+    struct result regions[2]; /* by is_soft */
+};
+
+static bool add_piece(struct roofline *roofline, enum piece_kind kind, const char *name,
+                      const char *dso)
+{
+    struct arena *arena = &roofline->arena;
+    struct code_piece piece = { .kind = kind,
+                                .name = arena_strdup(arena, name),
+                                .dso = arena_strdup(arena, dso) };
+    arena->exhausted |= !array_push(&roofline->pieces, piece);
+    return !arena->exhausted;
+}
+
+/* Both runs use one table of symbols, so their names are equal pointers. 0 without memory. */
+static size_t function_of(struct runs *runs, const struct tally_sample *sample)
+{
+    struct tally_symbols *symbols = runs->symbols;
+    struct site *site = symbols_sample_site(symbols, symbols_thread(symbols, sample), sample);
+    const struct symbol_name *name = symbols_function(symbols, site);
+    const char *dso = site->binary->kind == BINARY_JIT ? "[JIT]" : site->binary->name;
+    uint64_t key = hash_word((uintptr_t)name) ^ (uintptr_t)dso;
+    size_t number = map_get(&runs->piece_of_function, key);
+    if (number)
+        return number;
+    number = runs->roofline->pieces.count;
+    struct words nameless = words_of(*dso == '[' ? "%s" : "[%s]", dso);
+    if (!add_piece(runs->roofline, PIECE_FUNCTION, name ? name->shown : nameless.text, dso) ||
+        !map_put(&runs->piece_of_function, key, number))
+        return 0;
+    return number;
+}
+
+static bool add_to_piece(struct runs *runs, size_t number, const struct tally_sample *sample)
+{
+    uint64_t key = (uint64_t)number << 33 | (uint64_t)runs->is_soft << 32 | (uint32_t)sample->tid;
+    size_t place = map_get(&runs->part_of_thread, key);
+    if (!place &&
+        (!array_push(&runs->parts, (struct thread_part){ number, .first_ns = sample->time }) ||
+         !map_put(&runs->part_of_thread, key, place = runs->parts.count)))
+        return false;
+    struct thread_part *part = &runs->parts.items[place - 1];
+    struct code_piece *piece = &runs->roofline->pieces.items[number];
+    double amount = (double)sample->period;
+    if (!runs->is_soft) {
+        part->last_ns = sample->time;
+        part->seconds += amount / 1e9;
+        piece->cpu_seconds += amount / 1e9;
+        piece->samples++;
+    } else if (sample->event < WORK_COUNTS) {
+        piece->counts[sample->event] += amount;
+        part->flops += sample->event == WORK_FLOPS ? amount : 0;
+        part->cycles += sample->event == WORK_CYCLES ? amount : 0;
+    }
+    return true;
+}
+
+static int take_samples(struct runs *runs, struct tally_samples *samples, struct tally_error *why)
+{
+    const struct tally_record *record;
+    int status = 0;
+    while (samples && (status = tally_samples_next_record(samples, &record, why)) > 0) {
+        if (record->kind == TALLY_RECORD_LOST)
+            warnings_add(&runs->roofline->notes,
+                         "samples were lost, so the %s of functions are low",
+                         runs->is_soft ? "counts" : "times");
+        if (record->kind != TALLY_RECORD_SAMPLE) {
+            tally_symbols_follow(runs->symbols, record, NULL);
+            continue;
+        }
+        size_t function = function_of(runs, &record->sample);
+        if (!function || !add_to_piece(runs, function, &record->sample) ||
+            !add_to_piece(runs, PIECE_PROGRAM, &record->sample))
+            return fail_memory(why);
+    }
+    return status;
+}
+
+static int add_regions(void *regions, const struct result *process, struct tally_error *why)
+{
+    return result_accumulate(regions, process, ADD_PROCESS, why);
+}
+
+/* `samples` may be NULL. */
+static int run_once(struct runs *runs, struct tally_set *set, struct tally_samples *samples,
+                    const struct channel_request *request, struct tally_error *why)
+{
+    struct supervisor *supervisor = &runs->supervisor;
+    struct region_channel channel;
+    channel_open(&channel, request);
+    int status = supervisor_launch(supervisor, set, runs->command, NULL, why);
+    int fd = samples ? tally_set_sampling_fd(set) : -1;
+    uint64_t pause = runs->is_soft ? POLL_PERIOD_NS : WAKE_PERIOD_NS;
+    /* The command runs to its end whatever happens to its samples. */
+    while (supervisor->child &&
+           supervisor_wait(supervisor, clock_now_ns() + pause, status ? -1 : fd) != WAKE_ENDED)
+        status = status ? status : take_samples(runs, samples, why);
+    if (!runs->is_soft)
+        runs->roofline->pieces.items->seconds =
+            (double)(clock_now_ns() - *supervisor->started_ns) / 1e9;
+    if (status == 0)
+        status = tally_set_stop(set, why);
+    if (status == 0)
+        status = take_samples(runs, samples, why);
+    if (status == 0)
+        status = channel_collect(&channel, add_regions, &runs->regions[runs->is_soft], why);
+    channel_close(&channel);
+    return status == 0 && supervisor->interrupted ? fail(why, TALLY_E_STATE, "interrupted")
+                                                  : status;
+}
+
+static int run_natively(struct runs *runs, struct tally_error *why)
+{
+    struct tally_set_opts opts = { .size = sizeof opts,
+                                   .events = "cpu-clock:u",
+                                   .scope = TALLY_SCOPE_COMMAND,
+                                   .backend = TALLY_BACKEND_KERNEL };
+    struct tally_sampling_opts sampling = { .size = sizeof sampling, .period = SAMPLE_PERIOD_NS };
+    struct tally_set *set;
+    struct tally_samples *samples;
+    int status = tally_set_open_sampling(&set, &samples, &opts, &sampling, why);
+    opts.events = "duration_time";
+    if (status < 0) {
+        warnings_add(
+            &runs->roofline->notes,
+            "the functions' times are the program's user time, divided by modelled cycles, "
+            "because the kernel gives no samples: %s",
+            why->message);
+        runs->roofline->times_are_modelled = true;
+        samples = NULL;
+        status = tally_set_open(&set, &opts, why);
+    }
+    if (status == 0)
+        status = run_once(runs, set, samples, &(struct channel_request){ .counts = opts }, why);
+    struct timeval used = runs->supervisor.usage.ru_utime;
+    if (!samples)
+        runs->roofline->pieces.items->cpu_seconds =
+            (double)used.tv_sec + (double)used.tv_usec / 1e6;
+    runs->roofline->exit_status = runs->supervisor.exit_status;
+    tally_samples_close(samples);
+    tally_set_close(set);
+    return status;
+}
+
+static const struct tally_set_opts work_opts = { .size = sizeof work_opts,
+                                                 .events = WORK_EVENTS,
+                                                 .scope = TALLY_SCOPE_COMMAND,
+                                                 .backend = TALLY_BACKEND_SOFT };
+
+static int run_translated(struct runs *runs, struct tally_set *set, struct tally_samples *samples,
+                          struct tally_error *why)
+{
+    int nowhere = open("/dev/null", O_WRONLY | O_CLOEXEC);
+    if (nowhere < 0)
+        return fail_errno(why, "cannot hide the second run's output");
+    runs->supervisor.streams[STDOUT_FILENO] = runs->supervisor.streams[STDERR_FILENO] = nowhere;
+    runs->is_soft = true;
+    int status =
+        run_once(runs, set, samples,
+                 &(struct channel_request){ .is_translated = true, .counts = work_opts }, why);
+    close(nowhere);
+    struct tally_reading readings[WORK_COUNTS];
+    if (status == 0)
+        status = tally_set_read(set, readings, WORK_COUNTS, why);
+    if (status < 0)
+        return status;
+    if (readings->quality == TALLY_QUALITY_NONE)
+        return fail(why, TALLY_E_UNSUPPORTED, "the soft PMU cannot count this command: %s",
+                    readings->reason);
+    if (runs->supervisor.exit_status != runs->roofline->exit_status)
+        return fail(why, TALLY_E_STATE,
+                    "the command exited with %d when it was timed and with %d when it was counted; "
+                    "a roofline needs two runs that do the same",
+                    runs->roofline->exit_status, runs->supervisor.exit_status);
+    return 0;
+}
+
+static int by_piece(const void *left, const void *right)
+{
+    const struct thread_part *a = left, *b = right;
+    return (a->piece > b->piece) - (a->piece < b->piece);
+}
+
+/* Threads are judged by their FLOPs if there are any, so that those that only wait do not count. */
+static unsigned count_threads(const struct thread_part *first, const struct thread_part *end)
+{
+    double flops = 0, cycles = 0;
+    for (const struct thread_part *part = first; part < end; part++) {
+        flops = fmax(flops, part->flops);
+        cycles = fmax(cycles, part->cycles);
+    }
+    unsigned count = 0;
+    for (const struct thread_part *part = first; part < end; part++)
+        count += flops ? FAIR_PART * part->flops >= flops : FAIR_PART * part->cycles >= cycles;
+    return count;
+}
+
+/* How many threads were between their first sample and their last, in the middle of any one. */
+static unsigned count_overlap(const struct thread_part *first, const struct thread_part *end)
+{
+    unsigned most = 0, limit = ceilings_cpu_count();
+    for (const struct thread_part *part = first; part < end && part < first + 1024 && most < limit;
+         part++) {
+        uint64_t middle = part->first_ns / 2 + part->last_ns / 2;
+        unsigned count = 0;
+        for (const struct thread_part *other = first; other < end && part->last_ns; other++)
+            count += other == part || (other->first_ns <= middle && middle <= other->last_ns);
+        most = count > most ? count : most;
+    }
+    return most;
+}
+
+static void add_up_parts(struct runs *runs)
+{
+    struct roofline *roofline = runs->roofline;
+    struct thread_part *first = runs->parts.items, *all_end = first + runs->parts.count;
+    if (first)
+        qsort(first, runs->parts.count, sizeof *first, by_piece);
+    const struct code_piece *program = roofline->pieces.items;
+    for (struct thread_part *end = first; first < all_end; first = end) {
+        struct code_piece *piece = &roofline->pieces.items[first->piece];
+        for (; end < all_end && end->piece == first->piece; end++)
+            if (piece != program)
+                piece->seconds = fmax(piece->seconds, end->seconds);
+        piece->threads = count_threads(first, end);
+        if (piece == program)
+            roofline->most_at_once = count_overlap(first, end);
+        else if (roofline->times_are_modelled)
+            piece->cpu_seconds =
+                program->cpu_seconds * piece->counts[WORK_CYCLES] / program->counts[WORK_CYCLES];
+    }
+}
+
+/* NULL, or why the scope has no counts. */
+static const char *read_counts(const struct scope *scope, double counts[WORK_COUNTS])
+{
+    if (scope->measures.count != WORK_COUNTS ||
+        strcmp(scope->measures.items->reading.name, "flops") != 0)
+        return "TALLY_EVENTS or TALLY_METRICS has replaced its events";
+    for (size_t i = 0; i < WORK_COUNTS; i++) {
+        const struct tally_reading *reading = &scope->measures.items[i].reading;
+        if (reading->quality == TALLY_QUALITY_NONE)
+            return reading->reason ? reading->reason : "it was not counted";
+        counts[i] = reading->value;
+    }
+    return NULL;
+}
+
+static void add_region(struct runs *runs, const struct scope *region)
+{
+    struct roofline *roofline = runs->roofline;
+    double counts[WORK_COUNTS];
+    const char *reason = read_counts(region, counts);
+    if (reason)
+        warnings_add(&roofline->notes, "the region %s is left out: %s", region->name, reason);
+    struct thread_part *parts =
+        arena_alloc(&roofline->arena, region->threads.count + 1, sizeof *parts);
+    if (reason || !parts || !add_piece(roofline, PIECE_REGION, region->name, NULL))
+        return;
+    struct code_piece *piece = &roofline->pieces.items[roofline->pieces.count - 1];
+    memcpy(piece->counts, counts, sizeof counts);
+    for (size_t i = 0; i < region->threads.count; i++)
+        if (!read_counts(&region->threads.items[i], counts))
+            parts[i] =
+                (struct thread_part){ .flops = counts[WORK_FLOPS], .cycles = counts[WORK_CYCLES] };
+    piece->threads = count_threads(parts, parts + region->threads.count);
+    const struct scope *timed = result_find_region(&runs->regions[false], region->name);
+    piece->seconds = timed && timed->elapsed_ns > 0 ? timed->elapsed_ns / 1e9 : NAN;
+}
+
+static int run_twice(struct runs *runs, struct tally_error *why)
+{
+    /* First, so that a refusal comes before a long run. */
+    struct tally_set *set;
+    struct tally_samples *samples;
+    struct tally_sampling_opts exact = { .size = sizeof exact, .flags = TALLY_SAMPLING_EXACT };
+    int status = tally_set_open_sampling(&set, &samples, &work_opts, &exact, why);
+    if (status < 0)
+        return status;
+    struct repeated_input input;
+    int *fd = &runs->supervisor.streams[STDIN_FILENO];
+    status = repeated_input_first(&input, fd, why);
+    if (status == 0)
+        status = run_natively(runs, why);
+    if (status == 0)
+        status = repeated_input_again(&input, fd, why);
+    if (status == 0)
+        status = run_translated(runs, set, samples, why);
+    repeated_input_close(&input);
+    tally_samples_close(samples);
+    tally_set_close(set);
+    return status;
+}
+
+int roofline_run(struct roofline *roofline, char *const *command, struct tally_error *why)
+{
+    struct runs runs = { .roofline = roofline, .command = command };
+    int status = supervisor_open(&runs.supervisor, why);
+    if (status == 0)
+        status = add_piece(roofline, PIECE_PROGRAM, "whole program", NULL)
+                     ? tally_symbols_open(&runs.symbols, NULL, why)
+                     : fail_memory(why);
+    if (status == 0)
+        status = run_twice(&runs, why);
+    if (status == 0)
+        add_up_parts(&runs);
+    for (size_t i = 0; status == 0 && i < runs.regions[true].regions.count; i++)
+        add_region(&runs, &runs.regions[true].regions.items[i]);
+    for (size_t i = 0; i < COUNT_OF(runs.regions); i++)
+        result_free(&runs.regions[i]);
+    free(runs.parts.items);
+    map_free(&runs.part_of_thread);
+    map_free(&runs.piece_of_function);
+    tally_symbols_close(runs.symbols);
+    /* Ctrl-C is to end the measuring of the ceilings. */
+    sigprocmask(SIG_SETMASK, &runs.supervisor.earlier_mask, NULL);
+    supervisor_close(&runs.supervisor);
+    return status == 0 && roofline->arena.exhausted ? fail_memory(why) : status;
+}
