@@ -43,6 +43,9 @@ struct event_options {
     bool pinned;    /* D */
     bool exclusive; /* e */
     bool weak;      /* W: its {group} may be split if it does not fit */
+    /* The set gives these two. Counters of one ratio stay together when their metric cannot. */
+    uint32_t ratio;
+    bool is_summand; /* it is for one type of core, and is added to counters for the others */
 
     /* How it is sampled. A set that only counts ignores these. */
     bool reads_group;  /* S: the leader's samples carry the counts of the whole group */

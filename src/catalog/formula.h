@@ -1,24 +1,45 @@
-/* Arithmetic over event names: "100 * branch-misses / branches". */
+/* The one language of tables and of vendors' metrics: "100 * branch-misses / branches". */
 #ifndef TALLY_CATALOG_FORMULA_H
 #define TALLY_CATALOG_FORMULA_H
 
 #include "base/arena.h"
 
 enum {
-    FORMULA_MOST_TERMS = 32,
-    FORMULA_MOST_STEPS = 256,
+    FORMULA_MOST_TERMS = 128,
+    FORMULA_MOST_STEPS = 1024,
 };
 
-/* Postfix order. Other operations are named by their sign; min is '<' and max '>'. */
+/* Postfix order. The operations that are missing here are named by their sign: + - * / % & | ^ */
 enum {
     PUSH_NUMBER = 'n',
-    PUSH_TERM = 't'
+    PUSH_TERM = 't',
+    /* Facts about the machine. formula_bind replaces them by numbers. */
+    PUSH_CONSTANT = '#',
+    PUSH_HAS_EVENT = 'h',
+    PUSH_SOURCE_COUNT = 's',
+    PUSH_IS_PROCESSOR = 'p',
+    PUSH_LATENCY = 'r', /* of an event with the modifier R */
+
+    APPLY_MIN = '<',
+    APPLY_MAX = '>',
+    APPLY_RATIO = 'd', /* a division that gives 0 for a divisor of 0 */
+    APPLY_LESS = 'l',
+    APPLY_GREATER = 'g',
+    APPLY_AT_MOST = 'L',
+    APPLY_AT_LEAST = 'G',
+    APPLY_EQUAL = '=',
+    APPLY_UNEQUAL = '!',
+    APPLY_CHOICE = '?', /* A B C for "A if B else C" */
 };
 
 struct formula_step {
     char operation;
-    size_t term;
-    double number;
+    uint16_t first; /* the step at which this one's first operand begins */
+    union {
+        size_t term;
+        double number;
+        const char *fact;
+    };
 };
 
 struct formula {
@@ -27,17 +48,49 @@ struct formula {
     size_t term_count;
     const struct formula_step *steps;
     size_t step_count;
+    bool has_facts;
 };
 
 int formula_parse(struct formula *formula, const char *text, struct arena *arena,
                   struct tally_error *why);
-/* Takes a value for each term. NaN after a division by zero. */
+/* As perf reads it: a hyphen is a minus unless it is escaped, a slash always divides, and times are
+ * in seconds. */
+int formula_parse_perf(struct formula *formula, const char *text, struct arena *arena,
+                       struct tally_error *why);
+
+/* Takes a value for each term. NaN after a division by zero, and for a fact that is not bound. */
 double formula_evaluate(const struct formula *formula, const double *terms);
+
+struct formula_facts {
+    /* `kind` is one of the PUSH_ operations. */
+    int (*ask)(struct formula_facts *facts, char kind, const char *name, double *value,
+               struct tally_error *why);
+};
+
+/* The formula as it holds on one machine, times `scale`: without facts, and without the branches
+ * and terms that they rule out. formula_parse reads its text. */
+int formula_bind(struct formula *bound, const struct formula *formula, double scale,
+                 struct formula_facts *facts, struct arena *arena, struct tally_error *why);
+
+/* Gives each term the lowest index among the terms that divisions link it with, or -1 if it is in
+ * no division. */
+void formula_link_ratios(const struct formula *formula, int links[FORMULA_MOST_TERMS]);
 
 /* Whether it only gives another name to its one term. */
 static inline bool formula_is_alias(const struct formula *formula)
 {
     return formula->step_count == 1 && formula->term_count == 1;
 }
+
+/* For the files that work on steps. */
+struct formula_sign {
+    const char *text;
+    char operation;
+    int level; /* a higher one binds more tightly; 0 is a function of two values */
+};
+
+/* Up to one without a text. */
+extern const struct formula_sign formula_signs[];
+double formula_apply(char operation, double a, double b);
 
 #endif

@@ -2,6 +2,7 @@
 #include "catalog/tables.h"
 
 #include "base/text.h"
+#include "base/words.h"
 
 #include <string.h>
 
@@ -62,13 +63,44 @@ static int cut_enclosed(const struct table_parser *parser, char *text, char open
     return 0;
 }
 
-/* NAME [UNIT] = FORMULA "DESCRIPTION" */
-static int parse_definition(struct table_parser *parser, char *rest, bool is_metric)
+enum line_kind {
+    LINE_EVENT,
+    LINE_METRIC,
+    LINE_NATIVE,
+    LINE_THRESHOLD
+};
+
+static int parse_value(struct table_parser *parser, struct definition *definition,
+                       enum line_kind kind, const char *text)
+{
+    struct arena *arena = &parser->tables->arena;
+    if (kind == LINE_NATIVE) {
+        definition->encoding = text;
+        if (strchr(text, '=') && !strpbrk(text, "/ \t"))
+            return 0;
+        return fail(parser->why, TALLY_E_INVALID,
+                    "a native event takes the PMU's terms, as in event=0x3c,umask=0x01");
+    }
+    struct formula *formula = &definition->formula;
+    if (kind == LINE_THRESHOLD) {
+        definition->meaning = definition->description;
+        definition->description = NULL;
+        if (!(definition->threshold = formula = arena_alloc(arena, 1, sizeof *formula)))
+            return fail_memory(parser->why);
+    }
+    int status = formula_parse(formula, text, arena, parser->why);
+    if (status == 0 && !formula->term_count && !formula->has_facts)
+        return fail(parser->why, TALLY_E_INVALID, "the formula names no event");
+    return status;
+}
+
+/* NAME [UNIT] = VALUE "DESCRIPTION" */
+static int parse_definition(struct table_parser *parser, char *rest, enum line_kind kind)
 {
     struct definition definition = parser->context;
-    definition.is_metric = is_metric;
-    if (!is_metric)
-        definition.group = NULL;
+    definition.is_metric = kind == LINE_METRIC || kind == LINE_THRESHOLD;
+    if (kind != LINE_METRIC)
+        definition.group = definition.parent = NULL;
 
     int status = cut_enclosed(parser, rest, '"', '"', &definition.description);
     char *head = strsep(&rest, "=");
@@ -78,10 +110,10 @@ static int parse_definition(struct table_parser *parser, char *rest, bool is_met
     if (status == 0)
         status = check_name(parser, definition.name);
     if (status == 0 && rest)
-        status = formula_parse(&definition.formula, text_trim(rest), &parser->tables->arena,
-                               parser->why);
-    if (status == 0 && !rest && !definition.description)
-        status = fail(parser->why, TALLY_E_INVALID, "%s needs '= FORMULA'", definition.name);
+        status = parse_value(parser, &definition, kind, text_trim(rest));
+    if (status == 0 && !rest && (!definition.description || kind >= LINE_NATIVE))
+        status = fail(parser->why, TALLY_E_INVALID, "%s needs '= %s'", definition.name,
+                      kind == LINE_NATIVE ? "TERMS" : "FORMULA");
     if (status == 0 && !array_push(&parser->tables->definitions, definition))
         status = fail_memory(parser->why);
     return status;
@@ -96,15 +128,44 @@ static int parse_line(struct table_parser *parser, char *line)
     rest = text_trim(rest);
     if (!*keyword)
         return 0;
+    int kind = list_find("event,metric,native,threshold", keyword);
+    if (kind >= 0)
+        return parse_definition(parser, rest, (enum line_kind)kind);
     if (text_equal(keyword, "pmu"))
         return parse_pmus(parser, rest);
-    if (text_equal(keyword, "event") || text_equal(keyword, "metric"))
-        return parse_definition(parser, rest, text_equal(keyword, "metric"));
-    if (!text_equal(keyword, "group"))
+    if (text_equal(keyword, "under")) {
+        parser->context.parent = rest;
+    } else if (text_equal(keyword, "group")) {
+        parser->context.group = rest;
+        parser->context.parent = NULL;
+    } else {
         return fail(parser->why, TALLY_E_INVALID,
-                    "a line starts with pmu, event, group or metric, not '%.40s'", keyword);
-    parser->context.group = rest;
+                    "a line starts with pmu, event, native, group, under, metric or threshold, not "
+                    "'%.40s'",
+                    keyword);
+    }
     return check_name(parser, rest);
+}
+
+/* Whether the # at `sign` starts a constant and not a comment: it stands where a formula needs a
+ * value. The line so far lies from `start` to `end`. */
+static bool starts_constant(const char *start, const char *end, const char *sign)
+{
+    const char *last = end;
+    while (last > start && (last[-1] == ' ' || last[-1] == '\t'))
+        last--;
+    if (!text_is_name_character(sign[1]) || !memchr(start, '=', (size_t)(last - start)))
+        return false;
+    const char *word = last;
+    while (word > start && text_is_name_character(word[-1]))
+        word--;
+    if ((last - word == 2 && text_starts(word, "if")) ||
+        (last - word == 4 && text_starts(word, "else")))
+        return true;
+    /* The slash of "cpu/event=1/ #comment" closes a name. */
+    if (last[-1] == '/')
+        return last == end || last[-2] == ' ' || last[-2] == ')';
+    return strchr("=(,+-*%<>&|^", last[-1]) != NULL;
 }
 
 /* Cuts the next line out of the text, without its comment and joined with those that a backslash
@@ -116,8 +177,11 @@ static char *take_line(char **cursor, unsigned *lines)
     char *out = start;
     bool quoted = false;
     for (bool continued = true; continued;) {
-        for (; *in && *in != '\r' && *in != '\n' && (quoted || *in != '#'); *out++ = *in++)
+        for (; *in && *in != '\r' && *in != '\n'; *out++ = *in++) {
+            if (*in == '#' && !quoted && !starts_constant(start, out, in))
+                break;
             quoted ^= *in == '"';
+        }
         char *end = in + strcspn(in, "\r\n");
         char *next = end + (*end == '\r');
         next += *next == '\n';

@@ -1,5 +1,5 @@
-/* Presets, portable names and metrics, from data/tables and TALLY_PATH; see docs/manual/metrics.md
- */
+/* Presets, portable names, native events and metrics, from data/tables and TALLY_PATH; see
+ * docs/manual/metrics.md */
 #ifndef TALLY_CATALOG_TABLES_H
 #define TALLY_CATALOG_TABLES_H
 
@@ -13,19 +13,34 @@ enum {
     TABLE_MOST_BYTES = 1 << 20
 };
 
-/* One `event` or `metric` line. Without a formula it only declares and describes the name. */
+/* One line of a table, or one entry of a vendor's file. With neither a formula nor an encoding, it
+ * only declares and describes the name. */
 struct definition {
     const char *name;
-    const char *group;             /* a metric's; may be NULL */
-    const char *unit;              /* may be NULL */
-    const char *description;       /* may be NULL */
-    struct formula formula;        /* its text is NULL if there is none */
-    const char **pmus;             /* patterns up to a NULL; NULL itself for any PMU */
+    const char *group;       /* a metric's, or NULL; a vendor's are many, with ';' between */
+    const char *unit;        /* may be NULL */
+    const char *description; /* may be NULL */
+    struct formula formula;  /* its text is NULL if there is none */
+    const char *encoding;    /* a native event's terms, as in "event=0x3c,umask=1"; or NULL */
+    const char **pmus;       /* patterns up to a NULL; NULL itself for any PMU */
+
+    /* A metric's place in a tree. Each may be NULL. */
+    const char *parent;
+    const struct formula *threshold; /* true where the metric deserves attention */
+    const char *meaning;             /* of that */
+
+    /* Only vendors' entries have these. */
+    const char *pmu;   /* the uncore or type of core that it belongs to; NULL for all cores */
+    const char *fault; /* why its formula cannot be read, with the place; or NULL */
+    double scale;      /* from the value that formulas use to the one in `unit`; 0 for none */
+    double latency;    /* an event's typical cycles at retirement; 0 if the file has none */
+
     const struct definition *next; /* the next whose name has the same hash */
     const char *file;
     unsigned line;
     bool is_metric;
     bool from_user;
+    bool from_vendor;
 };
 
 /* In order of preference: the users' tables, then ours for named PMUs, then ours for any. */
@@ -35,8 +50,12 @@ struct tables {
     struct arena arena;
 };
 
-/* Free the tables whether or not this succeeds. */
+/* Loads those that hold on any host. Free the tables whether or not this succeeds. */
 int tables_load(struct tables *tables, struct tally_error *why);
+/* The same, and those of data/cores whose name, without ".tbl", matches the pattern. */
+int tables_load_with(struct tables *tables, const char *pattern, struct tally_error *why);
+/* Whether TALLY_PATH has a table, or anything that tables_load would complain about. */
+bool tables_have_users(void);
 /* Adds one table. Errors start with "FILE:LINE: ". */
 int tables_parse(struct tables *tables, const char *file, const char *text, size_t size,
                  bool from_user, struct tally_error *why);
@@ -44,14 +63,29 @@ int tables_parse(struct tables *tables, const char *file, const char *text, size
 int tables_finish(struct tables *tables, struct tally_error *why);
 void tables_free(struct tables *tables);
 
+/* The text of a file that TALLY_PATH leads to, terminated, in a buffer that grows as needed. */
+struct file_text {
+    ARRAY(char) bytes;
+};
+int tables_read_file(struct file_text *text, const char *path, size_t most_bytes,
+                     struct tally_error *why);
+/* Calls `use` for each file of the folder that has the ending, in the order of their names. Where
+ * `folder` is a file, it is the only one. */
+int tables_each_file(const char *folder, const char *ending,
+                     int (*use)(void *context, const char *path, struct tally_error *why),
+                     void *context, struct tally_error *why);
+
 /* The next definition of a name, in any letter case. Start with `after` NULL. */
 const struct definition *tables_find(const struct tables *tables, const char *name,
                                      const struct definition *after);
 /* Steps through all definitions in the order for listing: first ours for any PMU, which declare the
  * names. Start with *cursor 0; NULL at the end. */
 const struct definition *tables_next_in_order(const struct tables *tables, size_t *cursor);
-/* A definition as it is listed. A missing unit or description comes from others of its name. */
+/* A definition, with what it leaves unsaid taken from the others of its name. */
+struct definition tables_complete(const struct tables *tables, const struct definition *definition);
+/* ... and as it is listed. */
 struct tally_event_info tables_describe(const struct tables *tables,
                                         const struct definition *definition);
+bool definition_is_in_group(const struct definition *definition, const char *group);
 
 #endif

@@ -101,7 +101,7 @@ static int load_formula(struct measures *measures, struct node *node, const char
     int status = formula ? formula_parse(formula, text, &measures->arena, why) : fail_memory(why);
     if (status < 0)
         return status;
-    if (!formula->term_count || formula->term_count > measures->nodes.count)
+    if (formula->term_count > measures->nodes.count)
         return damaged(why);
     node->formula = formula;
     node->terms = arena_alloc(&measures->arena, formula->term_count, sizeof(struct node *));

@@ -24,15 +24,16 @@ static bool append_number(struct tally_derivation *derivation, double number)
     return append(derivation, word);
 }
 
-static bool append_counter(struct tally_derivation *derivation, const struct counter *counter)
+static bool append_counter(struct tally_derivation *derivation, const struct slot *slot)
 {
+    const struct counter *counter = &slot->counter;
     size_t at = 0;
-    while (at < derivation->counter_count && !text_equal(derivation->counters[at], counter->name))
+    while (at < derivation->counter_count && !text_equal(derivation->counters[at], slot->name))
         at++;
     if (at == TALLY_DERIVATION_MOST)
         return false;
     if (at == derivation->counter_count)
-        derivation->counters[derivation->counter_count++] = counter->name;
+        derivation->counters[derivation->counter_count++] = slot->name;
     enum tally_quality quality = counter->refusal.code ? TALLY_QUALITY_NONE : counter->quality;
     if (quality > derivation->quality)
         derivation->quality = quality;
@@ -46,7 +47,7 @@ static bool append_counter(struct tally_derivation *derivation, const struct cou
 static bool append_node(struct tally_derivation *derivation, const struct node *node)
 {
     if (node->slot)
-        return append_counter(derivation, &node->slot->counter);
+        return append_counter(derivation, node->slot);
     if (!node->formula) {
         derivation->quality = TALLY_QUALITY_NONE;
         return true;

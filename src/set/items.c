@@ -16,10 +16,8 @@ static bool keeps_refused(const struct tally_set *set)
     return set->resolver.target.flags & TALLY_SET_KEEP_REFUSED;
 }
 
-/* Moves the item into the set's latest bundle, or frees it if resolving it gave a `status` that
- * rules it out. */
-static int take_item(struct tally_set *set, struct item *item, int status, const char *name,
-                     bool inseparable, struct tally_error *why)
+int set_take_item(struct tally_set *set, struct item *item, int status, const char *name,
+                  bool inseparable, struct tally_error *why)
 {
     if (is_refusal(status) && keeps_refused(set))
         status = 0;
@@ -56,7 +54,7 @@ static int add_event(struct tally_set *set, const char *name, const char *modifi
     int status = resolve_name(&set->resolver, &item, name, modifiers, false, why);
     if (status == TALLY_E_NOT_FOUND && why)
         suggest_events(set, name, why);
-    return take_item(set, &item, status, name, inseparable, why);
+    return set_take_item(set, &item, status, name, inseparable, why);
 }
 
 struct wildcard {
@@ -110,62 +108,6 @@ static int add_events(struct tally_set *set, const char *text, struct tally_erro
             set->bundles++;
         status = add_listed(set, event, event->group != 0, why);
     }
-    event_list_free(&list);
-    return status;
-}
-
-static int add_metric(struct tally_set *set, const char *name, const char *modifiers,
-                      const char *group, struct tally_error *why)
-{
-    for (size_t i = 0; i < set->items.count; i++)
-        if (set->items.items[i].node->is_metric && text_equal(set->items.items[i].node->name, name))
-            return 0;
-    struct item item = { 0 };
-    item.group = arena_strdup(&item.arena, group);
-    int status = resolve_name(&set->resolver, &item, name, modifiers, true, why);
-    set->bundles++;
-    return take_item(set, &item, status, name, false, why);
-}
-
-/* A name stands for the group that has it, or else for the metric. It may end in modifiers. */
-static int add_metric_or_group(struct tally_set *set, const struct listed_event *listed,
-                               struct tally_error *why)
-{
-    const char *name = listed->name;
-    struct event_name bare = event_take_modifiers(NULL, name);
-    const struct tables *tables = &set->resolver.tables;
-    bool is_group = false;
-    const struct definition *member;
-    for (size_t cursor = 0; (member = tables_next_in_order(tables, &cursor));) {
-        if (!member->group || !text_equal(member->group, bare.text))
-            continue;
-        is_group = true;
-        char full[2 * EVENT_NAME_LONGEST];
-        snprintf(full, sizeof full, "%s%s", member->name, name + strlen(bare.text));
-        int status = add_metric(set, full, listed->modifiers, name, why);
-        if (status < 0)
-            return status;
-    }
-    if (is_group)
-        return 0;
-
-    const struct definition *definition = tables_find(tables, bare.text, NULL);
-    if (definition && definition->is_metric)
-        return add_metric(set, name, listed->modifiers, NULL, why);
-    error_set(why, TALLY_E_NOT_FOUND, "%s: there is no such metric or group", name);
-    if (why && !resolver_suggest(&set->resolver, bare.text, TALLY_KIND_METRIC, why))
-        error_append(why, "; 'tally list metric' shows what there is");
-    return TALLY_E_NOT_FOUND;
-}
-
-static int add_metrics(struct tally_set *set, const char *text, struct tally_error *why)
-{
-    struct event_list list;
-    int status = event_list_parse(&list, text, why);
-    if (status == 0)
-        status = resolver_load_tables(&set->resolver, why);
-    for (size_t i = 0; status == 0 && i < list.events.count; i++)
-        status = add_metric_or_group(set, &list.events.items[i], why);
     event_list_free(&list);
     return status;
 }
@@ -260,7 +202,7 @@ int set_add_items(struct tally_set *set, const char *events, const char *metrics
     if (events)
         status = add_events(set, events, why);
     if (status == 0 && metrics)
-        status = add_metrics(set, metrics, why);
+        status = set_add_metrics(set, metrics, why);
 
     bool reopened = status == 0;
     if (reopened)

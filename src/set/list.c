@@ -225,9 +225,70 @@ static int list_catalog(struct tally_list *list, const struct model_catalog *cat
     return status;
 }
 
+struct core_listing {
+    struct listing listing;
+    struct tally_list *list;
+    struct resolver resolver;
+};
+
+/* Passes on the names that come to events of the model, with the formulas that hold for it. */
+static int add_if_defined(struct listing *listing, const struct tally_event_info *info,
+                          struct tally_error *why)
+{
+    struct core_listing *own = (struct core_listing *)listing;
+    struct tally_event_info entry = *info;
+    struct item item = { 0 };
+    struct tally_error cause;
+    int status = info->kind == TALLY_KIND_NATIVE
+                     ? 0
+                     : resolve_name(&own->resolver, &item, info->name, "",
+                                    info->kind == TALLY_KIND_METRIC, &cause);
+    const struct definition *definition = item.node ? item.node->definition : NULL;
+    if (definition)
+        entry.formula = definition->formula.text;
+    if (status == 0 || (is_refusal(status) && definition && definition->from_vendor))
+        status = add_entry(&own->list->listing, &entry, why);
+    else
+        status = status == TALLY_E_NO_MEMORY ? fail_memory(why) : 0;
+    item_free(&item);
+    return status;
+}
+
+/* One of today's types of core, or a vendor's folder. Returns 1 if the name is neither. */
+static int list_core(struct tally_list *list, struct tally_error *why)
+{
+    struct core_listing own = { { list->listing.kinds, add_if_defined }, list, { .rings = 0 } };
+    struct cores *cores = &own.resolver.cores;
+    int status = resolver_init(&own.resolver,
+                               &(struct tally_set_opts){ .backend = TALLY_BACKEND_KERNEL }, why);
+    int found = status < 0 ? status : cores_choose(cores, list->opts.pmu, why);
+    if (found > 0)
+        status = resolver_list_tables(&own.resolver, &own.listing, why);
+    const char *model = found > 0 ? cores->types[0].model : NULL;
+    /* libpfm4 may know more of its events. */
+    if (status == 0 && model &&
+        native_catalog.list(model, &list->listing, why) == TALLY_E_NO_MEMORY)
+        status = TALLY_E_NO_MEMORY;
+    resolver_free(&own.resolver);
+    return found <= 0 ? (found < 0 ? found : 1) : status;
+}
+
+static void suggest_cores(struct suggestions *nearest)
+{
+    struct arena arena = { 0 };
+    struct tsv models;
+    for (size_t row = core_models_load(&models, &arena, NULL) == 0 ? models.row_count : 0; row--;)
+        suggest_offer(nearest, tsv_text(&models, row, "model"));
+    arena_free(&arena);
+}
+
 static int list_model(struct tally_list *list, struct tally_error *why)
 {
+    int status = list_core(list, why);
+    if (status <= 0)
+        return status;
     struct suggestions nearest = { .typed = list->opts.pmu };
+    suggest_cores(&nearest);
     for (size_t i = 0; i < COUNT_OF(catalogs); i++) {
         const char *model;
         for (size_t index = 0; (model = catalogs[i]->model(index)); index++) {
@@ -246,7 +307,8 @@ static int list_model(struct tally_list *list, struct tally_error *why)
         for (size_t i = 0; i + 1 < COUNT_OF(catalogs); i++)
             for (size_t index = 0; catalogs[i]->model(index); index++)
                 error_append(why, " %s,", catalogs[i]->model(index));
-        error_append(why, " and those of libpfm4, such as skl and amd64_fam19h_zen3");
+        error_append(why,
+                     " today's, such as gnr, adl_glc, amd64_fam1ah_zen5 and arm_v3, and libpfm4's");
     }
     return TALLY_E_NOT_FOUND;
 }

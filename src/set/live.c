@@ -135,7 +135,7 @@ static int check_events(const struct tally_set *set, struct tally_error *why)
     const struct node *first = set->events.items[0];
     for (size_t i = 0; i < set->events.count; i++) {
         const struct node *node = set->events.items[i];
-        const struct slot *slot = set_sole_slot(node);
+        const struct slot *slot = node_sole_slot(node);
         if (!slot)
             return fail(why, TALLY_E_UNSUPPORTED,
                         "%s: it is derived from several counters, so it cannot be sampled; sample "
@@ -149,7 +149,7 @@ static int check_events(const struct tally_set *set, struct tally_error *why)
         if (!backend_sampler(slot->backend))
             return fail(why, TALLY_E_UNSUPPORTED, "%s: it can be counted, but not sampled",
                         node->name);
-        if (slot->backend != set_sole_slot(first)->backend)
+        if (slot->backend != node_sole_slot(first)->backend)
             return fail(why, TALLY_E_UNSUPPORTED,
                         "%s and %s: the kernel would sample the soft PMU's translation instead of "
                         "the program; sample them in separate runs",
@@ -167,7 +167,7 @@ static uint32_t describe_events(struct live *live)
     uint32_t rings = 0;
     for (size_t i = 0; i < live->set->events.count; i++) {
         const struct node *node = live->set->events.items[i];
-        const struct counter *counter = &set_sole_slot(node)->counter;
+        const struct counter *counter = &node_sole_slot(node)->counter;
         struct tally_sampled_event *event = samples_add_event(samples, node->name);
         samples->arena.exhausted |= !event;
         if (!event)

@@ -105,9 +105,18 @@ static void absorb_term(struct tally_reading *whole, const struct tally_reading 
     whole->translated |= term->translated;
 }
 
-static void evaluate_formula(const struct node *node, struct tally_reading *reading)
+static void evaluate(const struct node *node, struct tally_reading *reading,
+                     const char **undefined);
+
+/* A term without a value need not matter, as in the branch of a choice that is not taken. So here
+ * it keeps its quality, and *undefined says why it has none. */
+static void evaluate_formula(const struct node *node, struct tally_reading *reading,
+                             const char **undefined)
 {
-    node_evaluate(node->terms[0], reading);
+    if (node->formula->term_count)
+        evaluate(node->terms[0], reading, undefined);
+    else
+        *reading = (struct tally_reading){ .quality = TALLY_QUALITY_EXACT };
     if (formula_is_alias(node->formula))
         return;
 
@@ -115,7 +124,7 @@ static void evaluate_formula(const struct node *node, struct tally_reading *read
     values[0] = reading->value;
     for (size_t i = 1; i < node->formula->term_count; i++) {
         struct tally_reading term;
-        node_evaluate(node->terms[i], &term);
+        evaluate(node->terms[i], &term, undefined);
         values[i] = term.value;
         absorb_term(reading, &term);
     }
@@ -123,15 +132,11 @@ static void evaluate_formula(const struct node *node, struct tally_reading *read
     reading->raw = 0;
     reading->has_raw = false;
     reading->value = formula_evaluate(node->formula, values);
-    if (reading->quality != TALLY_QUALITY_NONE && !isfinite(reading->value)) {
-        reading->quality = TALLY_QUALITY_NONE;
-        reading->reason = "its formula divides by a count of zero";
-    }
-    if (reading->quality == TALLY_QUALITY_NONE)
-        reading->value = NAN;
+    if (node->refusal && isnan(reading->value))
+        *undefined = node->refusal;
 }
 
-void node_evaluate(const struct node *node, struct tally_reading *reading)
+static void evaluate(const struct node *node, struct tally_reading *reading, const char **undefined)
 {
     *reading = (struct tally_reading){
         .value = NAN, .unit = "", .reason = node->refusal, .quality = TALLY_QUALITY_NONE
@@ -139,10 +144,29 @@ void node_evaluate(const struct node *node, struct tally_reading *reading)
     if (node->slot)
         evaluate_slot(node->slot, reading);
     else if (node->formula)
-        evaluate_formula(node, reading);
+        evaluate_formula(node, reading, undefined);
     reading->name = node->name;
     if (node->unit)
         reading->unit = node->unit;
+}
+
+void node_evaluate(const struct node *node, struct tally_reading *reading)
+{
+    const char *undefined = "its formula divides by a count of zero";
+    evaluate(node, reading, &undefined);
+    if (reading->quality != TALLY_QUALITY_NONE && !isfinite(reading->value)) {
+        reading->quality = TALLY_QUALITY_NONE;
+        reading->reason = undefined;
+    }
+    if (reading->quality == TALLY_QUALITY_NONE)
+        reading->value = NAN;
+}
+
+struct slot *node_sole_slot(const struct node *node)
+{
+    while (node->formula && formula_is_alias(node->formula))
+        node = node->terms[0];
+    return node->slot;
 }
 
 bool node_is_named(const struct node *node, const char *name)

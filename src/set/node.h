@@ -17,13 +17,15 @@ struct slot {
     bool has_run;
     bool translated; /* counted beside a backend that translates */
     size_t pass;
-    char *failure; /* from malloc: why a session that is gone left no value */
-    char *remark;  /* from malloc: the counter's note joined with that about translation */
+    char *failure;    /* from malloc: why a session that is gone left no value */
+    char *remark;     /* from malloc: the counter's note joined with that about translation */
+    const char *name; /* the counter's own spells a native event out */
     const struct backend *backend;
     struct counter counter;
 };
 
-/* One of these is set: slot, formula with its terms, or refusal. */
+/* One of these is set: slot, formula with its terms, or refusal. Beside a formula, the refusal says
+ * why that may have no value. */
 struct node {
     const char *name;     /* what its reading is called */
     const char *spelling; /* as it was written, which differs if it has a name= term */
@@ -32,7 +34,10 @@ struct node {
     const struct formula *formula;
     struct node **terms;
     const char *refusal;
+    const struct definition *definition; /* the one that it comes from, or NULL */
+    const struct core_type *core;        /* the one type that it is counted for, or NULL */
     bool is_metric;
+    bool is_listed; /* among its item's slots; a metric can be a term of several others */
 };
 
 static inline struct count count_since(const struct count *last, const struct count *base)
@@ -42,6 +47,9 @@ static inline struct count count_since(const struct count *last, const struct co
 }
 
 bool node_is_named(const struct node *node, const char *name);
+
+/* The counter that it is just another name for, or NULL. */
+struct slot *node_sole_slot(const struct node *node);
 
 /* Fills in all of a reading from its slots' `shown`. */
 void node_evaluate(const struct node *node, struct tally_reading *reading);

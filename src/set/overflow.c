@@ -73,7 +73,7 @@ static int prepare(struct armed_event *armed, size_t event, const struct tally_o
 
 static int try_interrupt(struct armed_event *armed, struct tally_error *why)
 {
-    struct slot *slot = set_sole_slot(armed->node);
+    struct slot *slot = node_sole_slot(armed->node);
     if (!slot || slot->counter.scale != 1)
         return fail(why, TALLY_E_UNSUPPORTED,
                     "it is derived from counters, so it cannot interrupt");

@@ -134,6 +134,18 @@ static int open_part(struct tally_set *set, const struct backend *backend, struc
     return 0;
 }
 
+/* Each run is on other cores, so the types' parts of one sum must come from the same run. */
+static uint32_t pass_of(const struct part *part, const struct counter *counter)
+{
+    uint32_t pass = counter->pass;
+    for (size_t i = 0; counter->options.is_summand && i < part->count; i++) {
+        const struct counter *other = part->counters[i];
+        if (other->options.is_summand && other->bundle == counter->bundle && other->pass > pass)
+            pass = other->pass;
+    }
+    return pass;
+}
+
 /* A translated run gets passes of its own, so that no other count includes the translator. */
 static void number_passes(struct tally_set *set)
 {
@@ -142,7 +154,7 @@ static void number_passes(struct tally_set *set)
         size_t first = part->backend->translates ? passes : 0;
         for (size_t i = 0; i < part->count; i++) {
             struct slot *slot = part->slots[i];
-            slot->pass = first + slot->counter.pass;
+            slot->pass = first + pass_of(part, &slot->counter);
             if (slot->pass >= passes && !slot->counter.refusal.code)
                 passes = slot->pass + 1;
         }
@@ -168,20 +180,13 @@ static int mark_translated(const struct tally_set *set, struct tally_error *why)
     return 0;
 }
 
-struct slot *set_sole_slot(const struct node *node)
-{
-    while (node->formula && formula_is_alias(node->formula))
-        node = node->terms[0];
-    return node->slot;
-}
-
 static bool is_direct(const struct tally_set *set)
 {
     if (set->part_count != 1 || set->parts->count != set->events.count)
         return false;
     for (size_t i = 0; i < set->events.count; i++) {
         const struct slot *slot = set->parts->slots[i];
-        if (set_sole_slot(set->events.items[i]) != slot || slot->counter.scale != 1 ||
+        if (node_sole_slot(set->events.items[i]) != slot || slot->counter.scale != 1 ||
             slot->counter.refusal.code || slot->counter.quality != TALLY_QUALITY_EXACT)
             return false;
     }

@@ -1,139 +1,26 @@
 /*
  * From one name to a tree of counters. A name is tried on each backend in the order of preference:
- * first through its definitions in the tables, then as it stands.
+ * first through its definitions in the tables, then as a native event of the tables, then as it
+ * stands. The vendors' files are read only for a name that has a dot, or that nothing else knows.
  *
  * TALLY_E_NOT_FOUND means that a name is unknown, and a refusal (see is_refusal) that it is known
  * but cannot be counted. After either, the next definition or backend gets its turn.
  */
-#include "set/resolver.h"
+#include "set/request.h"
 
+#include "backend/kernel/naming/pmu.h"
 #include "base/text.h"
+#include "base/words.h"
 
 #include <stdlib.h>
 #include <string.h>
 
 enum {
-    DEEPEST_DEFINITION = 8,
-    MOST_COUNTERS_IN_ITEM = 1024,
-    MOST_LOOKUPS = 8 * MOST_COUNTERS_IN_ITEM, /* terms that are refused take no counter */
+    DEEPEST_DEFINITION = 16,
+    MOST_LOOKUPS = 32 * MOST_COUNTERS_IN_ITEM, /* terms that are refused take no counter */
 };
 
-/* One name on its way down through the definitions. */
-struct request {
-    struct resolver *resolver;
-    struct item *item;
-    const char *spelling;         /* as the user or the formula wrote it */
-    struct event_name name;       /* ... and without perf's terms */
-    struct event_options options; /* its own, and those of the names above it */
-    uint32_t rings;               /* apply unless it has its own */
-    size_t depth;
-    const struct definition *within; /* the one that has this name as a term, or NULL */
-};
-
-static int resolve_on(const struct request *request, const struct backend *backend,
-                      struct node **node, struct tally_error *why);
-static int resolve_term(const struct request *request, struct node **node, struct tally_error *why);
-
-static int set_name(struct request *request, const char *spelling, struct tally_error *why)
-{
-    request->spelling = spelling;
-    request->options.may_be_pmu = false;
-    return event_take_terms(&request->options, spelling, &request->name, why);
-}
-
-static int start_term(struct request *term, const struct request *request,
-                      const struct definition *definition, size_t index, struct tally_error *why)
-{
-    *term = *request;
-    term->rings = request->options.rings ? request->options.rings : request->rings;
-    term->options.rings = 0;
-    term->depth++;
-    term->within = definition;
-    int status = set_name(term, definition->formula.terms[index], why);
-    /* A term that tally cannot honour is a fault in the table. */
-    return is_refusal(status) ? (why->code = TALLY_E_INVALID) : status;
-}
-
-static struct node *new_node(const struct request *request, const struct definition *definition)
-{
-    struct arena *arena = &request->item->arena;
-    struct node *node = arena_alloc(arena, 1, sizeof *node);
-    if (!node)
-        return NULL;
-    node->spelling = arena_strdup(arena, request->spelling);
-    node->name = *request->name.label ? arena_strdup(arena, request->name.label) : node->spelling;
-    if (definition) {
-        node->unit = tables_describe(&request->resolver->tables, definition).unit;
-        node->is_metric = definition->is_metric;
-        node->formula = &definition->formula;
-        node->terms = arena_alloc(arena, definition->formula.term_count, sizeof(struct node *));
-    }
-    return arena->exhausted ? NULL : node;
-}
-
-/* Gives a refused name a node all the same, and returns the refusal. */
-static int keep_refusal(const struct request *request, bool is_metric, struct node **node,
-                        struct tally_error *why)
-{
-    *node = new_node(request, NULL);
-    if (!*node || !((*node)->refusal = arena_strdup(&request->item->arena, why->message)))
-        return fail_memory(why);
-    (*node)->is_metric = is_metric;
-    return why->code;
-}
-
-/* Refuses a counter whose backend would ignore an option that changes the count. */
-static int check_counter(const struct counter *counter, const struct backend *backend,
-                         const struct target *target, struct tally_error *why)
-{
-    const struct event_options *options = &counter->options;
-    if (options->hypervisor && !options->rings)
-        return fail(why, TALLY_E_UNSUPPORTED, "the hypervisor is not counted alone; add u or k");
-    if (backend != &kernel_backend &&
-        ((options->guest && !options->host) || options->not_idle || options->on_one_cpu ||
-         options->inheritance == INHERITANCE_OFF))
-        return fail(why, TALLY_E_UNSUPPORTED,
-                    "only the kernel's counters take :G, :I, cpu= and no-inherit");
-    if (counter->quality == TALLY_QUALITY_MODELLED && target->chosen != TALLY_BACKEND_SOFT)
-        return fail(why, TALLY_E_UNSUPPORTED, "it is only modelled, which takes --backend soft");
-    return 0;
-}
-
-static int probe_counter(const struct request *request, const struct backend *backend,
-                         struct node **node, struct tally_error *why)
-{
-    struct item *item = request->item;
-    if (item->probed.count == MOST_COUNTERS_IN_ITEM)
-        return fail(why, TALLY_E_LIMIT, "it takes more than %d counters", MOST_COUNTERS_IN_ITEM);
-    struct counter counter = {
-        .name = arena_strdup(&item->arena, request->name.text),
-        .options = request->options,
-        .asked_rings = request->options.rings ? request->options.rings : request->rings,
-        .scale = 1,
-    };
-    if (!counter.name)
-        return fail_memory(why);
-    const struct target *target = &request->resolver->target;
-    int status = backend->probe(target, &counter, why);
-    if (status == 0)
-        status = check_counter(&counter, backend, target, why);
-
-    struct slot *slot = status == 0 ? arena_alloc(&item->arena, 1, sizeof *slot) : NULL;
-    if (!slot || !array_push(&item->probed, slot)) {
-        free(counter.encoding);
-        return status < 0 ? status : fail_memory(why);
-    }
-    *slot = (struct slot){ .backend = backend, .counter = counter };
-    *node = new_node(request, NULL);
-    if (!*node)
-        return fail_memory(why);
-    (*node)->slot = slot;
-    return 0;
-}
-
-/* An unknown term in a user's table is a mistake, and is reported with its line. Our own tables may
- * name events that this processor lacks. */
-static int blame_term(const struct request *term, int status, struct tally_error *why)
+int blame_term(const struct request *term, int status, struct tally_error *why)
 {
     const struct definition *definition = term->within;
     if (is_refusal(status) || status == TALLY_E_NO_MEMORY || !definition->from_user)
@@ -142,7 +29,7 @@ static int blame_term(const struct request *term, int status, struct tally_error
         !resolver_suggest(term->resolver, term->name.text, UINT32_MAX, why))
         error_append(why, "%s",
                      strchr(term->name.text, '-') ? " (a minus needs spaces around it)" : "");
-    if (!text_starts(why->message, definition->file))
+    if (!strstr(why->message, ".json:") && !text_starts(why->message, definition->file))
         error_prefix(why, "%s:%u: %s: ", definition->file, definition->line, term->spelling);
     why->code = status == TALLY_E_NOT_FOUND ? TALLY_E_INVALID : status;
     return why->code;
@@ -166,12 +53,10 @@ static bool known_to_any_backend(const struct request *term)
 static int expand_event(const struct request *request, const struct definition *definition,
                         const struct backend *backend, struct node **node, struct tally_error *why)
 {
-    *node = new_node(request, definition);
-    if (!*node)
-        return fail_memory(why);
-    for (size_t i = 0; i < definition->formula.term_count; i++) {
+    int status = new_defined_node(request, definition, node, why);
+    for (size_t i = 0; status == 0 && i < (*node)->formula->term_count; i++) {
         struct request term;
-        int status = start_term(&term, request, definition, i, why);
+        status = request_start_term(&term, request, definition, (*node)->formula->terms[i], why);
         if (status == 0)
             status = resolve_on(&term, backend, &(*node)->terms[i], why);
         if (status == TALLY_E_NOT_FOUND && definition->from_user && known_to_any_backend(&term))
@@ -179,6 +64,44 @@ static int expand_event(const struct request *request, const struct definition *
         if (status < 0)
             return blame_term(&term, status, why);
     }
+    return status;
+}
+
+/* NULL also where a vendor's metric has the name of the event that it is made of. */
+static const struct definition *find_vendor_metric(const struct request *request, const char *name)
+{
+    const struct definition *found = NULL;
+    if (request->within && (event_perf_type(name) >= 0 || text_equal(request->within->name, name)))
+        return NULL;
+    while ((found = tables_find(&request->resolver->cores.vendor, name, found)) &&
+           !found->is_metric)
+        continue;
+    return found;
+}
+
+/* Turns cpu_core/flops/u into flops:u on that type of core, if a formula defines the name. */
+static int take_core(struct request *request, struct tally_error *why)
+{
+    struct resolver *resolver = request->resolver;
+    if (!text_starts(request->name.text, "cpu") && !text_starts(request->name.text, "arm"))
+        return 0;
+    struct words copy = words_of("%s", request->name.text);
+    char *rest = copy.text;
+    const char *pmu = strsep(&rest, "/"), *name = strsep(&rest, "/");
+    if (!rest || strpbrk(name, "=,:") ||
+        (event_perf_type(name) >= 0 && !(request->how & RESOLVE_VENDOR)))
+        return 0;
+    int found = resolver_load_tables(resolver, why);
+    const struct core_type *core = found < 0 ? NULL : cores_find(&resolver->cores, pmu);
+    if (!core || (found = pmu_has_event(core->pmu, name, why)))
+        return found < 0 ? found : 0;
+    const struct definition *own = tables_find(&resolver->tables, name, NULL);
+    if ((!own || own->encoding) &&
+        !(request->how & RESOLVE_VENDOR && find_vendor_metric(request, name)))
+        return 0;
+    request->core = resolver->cores.count > 1 ? core : NULL;
+    text_copy(request->name.text, sizeof request->name.text,
+              words_of("%s%s%s", name, *rest ? ":" : "", rest).text);
     return 0;
 }
 
@@ -191,13 +114,16 @@ static int find_definition(struct request *request, const struct definition **fi
     if (++request->resolver->lookups > MOST_LOOKUPS)
         return fail(why, TALLY_E_LIMIT, "its definitions unfold into more than %d terms",
                     MOST_LOOKUPS);
+    int status = take_core(request, why);
     struct event_options options = request->options;
     struct event_name bare = event_take_modifiers(&options, request->name.text);
+    if (request->how & RESOLVE_VENDOR)
+        *first = find_vendor_metric(request, bare.text);
     /* perf's own names always mean what they mean there, and need no tables. */
-    if (strpbrk(bare.text, ":/") || event_perf_type(bare.text) >= 0)
-        return 0;
-    int status = resolver_load_tables(request->resolver, why);
-    if (status < 0 || !(*first = tables_find(&request->resolver->tables, bare.text, NULL)))
+    if (status == 0 && !*first && !strpbrk(bare.text, ":/") && event_perf_type(bare.text) < 0 &&
+        (status = resolver_load_tables(request->resolver, why)) == 0)
+        *first = tables_find(&request->resolver->tables, bare.text, NULL);
+    if (status < 0 || !*first)
         return status;
     request->options = options;
     if (request->depth > DEEPEST_DEFINITION)
@@ -207,33 +133,37 @@ static int find_definition(struct request *request, const struct definition **fi
     return 0;
 }
 
-static int resolve_on(const struct request *request, const struct backend *backend,
-                      struct node **node, struct tally_error *why)
+int resolve_on(const struct request *request, const struct backend *backend, struct node **node,
+               struct tally_error *why)
 {
     struct request defined = *request;
     const struct definition *definition;
+    struct resolver *resolver = request->resolver;
     int status = find_definition(&defined, &definition, why);
+    if (status == 0 && definition && !definition->is_metric && backend == &kernel_backend &&
+        !defined.core && (status = cores_differ_in(&resolver->cores, definition, why)) > 0)
+        return sum_core_types(&defined, definition, node, why);
     if (status < 0)
         return status;
-    struct resolver *resolver = request->resolver;
     struct tally_error first = { .code = TALLY_E_NOT_FOUND };
     bool is_built_in = definition && !definition->from_user;
     for (; definition; definition = tables_find(&resolver->tables, definition->name, definition)) {
-        status = definition->is_metric ? 0 : resolver_applies(resolver, definition, backend, why);
+        status = definition->is_metric
+                     ? 0
+                     : resolver_applies(resolver, definition, backend, defined.core, why);
         if (status == 0)
             continue;
         if (status > 0)
             status = expand_event(&defined, definition, backend, node, why);
         if (status != TALLY_E_NOT_FOUND && !is_refusal(status))
             return status;
-        if (first.code == TALLY_E_NOT_FOUND)
+        /* That it needs a privilege says more than that another way is not there. */
+        if (first.code == TALLY_E_NOT_FOUND ||
+            (status == TALLY_E_PERMISSION && first.code == TALLY_E_UNSUPPORTED))
             first = *why;
     }
-    /* Our own names are about the cores. Without their PMU, libpfm4 need not be searched. */
-    if (is_built_in && backend == &kernel_backend && resolver_has_cores(resolver, why) == 0)
-        status = fail(why, TALLY_E_NOT_FOUND, "there is no such event");
-    else
-        status = probe_counter(request, backend, node, why);
+    status = backend == &kernel_backend ? probe_kernel(request, is_built_in, node, why)
+                                        : probe_counter(request, backend, node, why);
     return status == TALLY_E_NOT_FOUND && is_refusal(first.code) ? error_copy(why, &first) : status;
 }
 
@@ -243,7 +173,7 @@ static int explain_undefined(const struct request *request, struct tally_error *
 {
     struct request cycles = *request;
     struct node *unused;
-    int status = set_name(&cycles, "cycles", why);
+    int status = request_set_name(&cycles, "cycles", why);
     if (request->resolver->target.chosen != TALLY_BACKEND_REGISTERS)
         status = probe_counter(&cycles, &kernel_backend, &unused, why);
     if (status < 0)
@@ -252,15 +182,31 @@ static int explain_undefined(const struct request *request, struct tally_error *
                 "this processor has no events that give it; a table in TALLY_PATH can define it");
 }
 
+/* A vendor's formula takes the kernel's own names for granted, such as topdown-retiring. Any other
+ * unknown name is a fault in the file, which fails the metric but not the rest of its group. */
+static void explain_missing_term(const struct request *term, struct tally_error *why)
+{
+    const char *name = term->name.text;
+    bool is_kernel_s = !strchr(name, '.') && (strpbrk(name, "/-") || text_equal(name, "slots"));
+    if (!is_kernel_s && !(term->how & RESOLVE_MEMBER))
+        return;
+    if (!is_kernel_s)
+        error_prefix(why, "%s:%u: %s: ", term->within->file, term->within->line, name);
+    else if (explain_undefined(term, why) == TALLY_E_UNSUPPORTED && term->resolver->cores.have_pmus)
+        error_set(why, TALLY_E_UNSUPPORTED, "this kernel has no event %s", name);
+    why->code = is_refusal(why->code) ? why->code : TALLY_E_UNSUPPORTED;
+}
+
 /* Whether the soft PMU gets this name if it knows it, because no other backend or table of the
  * user's could come first. Asking it at once spares the loading of the tables and of libpfm4. */
 static bool soft_pmu_comes_first(const struct request *request)
 {
     enum tally_backend chosen = request->resolver->target.chosen;
-    if (secure_getenv("TALLY_PATH") || event_perf_type(request->name.text) >= 0)
+    if (event_perf_type(request->name.text) >= 0 || request->how & RESOLVE_VENDOR)
         return false;
-    return chosen == TALLY_BACKEND_SOFT ||
-           (chosen == TALLY_BACKEND_AUTO && resolver_has_cores(request->resolver, NULL) == 0);
+    return (chosen == TALLY_BACKEND_SOFT ||
+            (chosen == TALLY_BACKEND_AUTO && resolver_has_cores(request->resolver, NULL) == 0)) &&
+           !tables_have_users();
 }
 
 /* The first backend that can count it does. Otherwise the reasons of all that know it are given. */
@@ -283,11 +229,14 @@ static int route_event(const struct request *request, struct node **node, struct
 
     struct request defined = *request;
     const struct definition *definition = NULL;
+    defined.how |= request->within ? 0U : RESOLVE_VENDOR;
     if (!is_refusal(why->code) && find_definition(&defined, &definition, NULL) == 0 && definition &&
         definition->is_metric)
         return fail(why, TALLY_E_INVALID, "it is a metric; name it with -M, or among the metrics");
     if (!is_refusal(why->code) && (definition || (request->within && !request->within->from_user)))
         explain_undefined(request, why);
+    if (!is_refusal(why->code) && request->within && request->within->from_vendor)
+        explain_missing_term(request, why);
     return is_refusal(why->code) ? keep_refusal(request, false, node, why) : why->code;
 }
 
@@ -295,14 +244,14 @@ static int route_event(const struct request *request, struct node **node, struct
 static int expand_metric(const struct request *request, const struct definition *definition,
                          struct node **node, struct tally_error *why)
 {
-    *node = new_node(request, definition);
-    if (!*node)
-        return fail_memory(why);
-    int result = 0;
-    for (size_t i = 0; i < definition->formula.term_count; i++) {
+    int result = new_defined_node(request, definition, node, why);
+    if (result < 0)
+        return is_refusal(result) ? keep_refusal(request, true, node, why) : result;
+    for (size_t i = 0; i < (*node)->formula->term_count; i++) {
         struct request term;
         struct tally_error cause;
-        int status = start_term(&term, request, definition, i, &cause);
+        int status =
+            request_start_term(&term, request, definition, (*node)->formula->terms[i], &cause);
         if (status == 0)
             status = resolve_term(&term, &(*node)->terms[i], &cause);
         if (status < 0 && !is_refusal(status)) {
@@ -320,13 +269,14 @@ static int route_metric(const struct request *request, const struct definition *
                         struct node **node, struct tally_error *why)
 {
     struct resolver *resolver = request->resolver;
+    const struct definition *named = definition;
     struct node *fallback = NULL;
     struct tally_error first = { 0 };
     for (; definition; definition = tables_find(&resolver->tables, definition->name, definition)) {
         int status = 0;
         for (const struct backend **backend = resolver->backends;
              *backend && definition->is_metric && status == 0; backend++)
-            status = resolver_applies(resolver, definition, *backend, why);
+            status = resolver_applies(resolver, definition, *backend, request->core, why);
         if (status == 0)
             continue;
         if (status > 0)
@@ -342,10 +292,41 @@ static int route_metric(const struct request *request, const struct definition *
     if (fallback)
         return error_copy(why, &first);
     int status = explain_undefined(request, why);
-    return is_refusal(status) ? keep_refusal(request, true, node, why) : status;
+    if (is_refusal(status) && is_refusal(status = keep_refusal(request, true, node, why)))
+        (*node)->definition = named;
+    return status;
 }
 
-static int resolve_term(const struct request *request, struct node **node, struct tally_error *why)
+static bool is_share(const struct node *node)
+{
+    return node->is_metric && node->unit && text_equal(node->unit, "%");
+}
+
+/* The deeper levels of top-down name the upper ones again and again. Each is counted once. */
+static int route_once(const struct request *request, const struct definition *definition,
+                      struct node **node, struct tally_error *why)
+{
+    struct resolver *resolver = request->resolver;
+    const struct event_options *options = &request->options;
+    uint64_t marks = (options->rings ? options->rings : request->rings) | options->guest << 2U |
+                     options->host << 3U | options->not_idle << 4U | request->how << 5U;
+    uint64_t key =
+        hash_word(hash_word((uintptr_t)definition ^ marks << 56) ^ (uintptr_t)request->core);
+    size_t before = resolver->lookups;
+    if ((*node = map_get_pointer(&resolver->shares, key))) {
+        /* It is still worked out each time. */
+        resolver->lookups += map_get(&resolver->shares, key + 1) - 1;
+        return 0;
+    }
+    int status = route_metric(request, definition, node, why);
+    if (status == 0 && is_share(*node) &&
+        (!map_put_pointer(&resolver->shares, key, *node) ||
+         !map_put(&resolver->shares, key + 1, resolver->lookups - before + 1)))
+        return fail_memory(why);
+    return status;
+}
+
+int resolve_term(const struct request *request, struct node **node, struct tally_error *why)
 {
     struct request defined = *request;
     const struct definition *definition;
@@ -353,34 +334,71 @@ static int resolve_term(const struct request *request, struct node **node, struc
     if (status < 0)
         return status;
     if (definition && definition->is_metric)
-        return route_metric(&defined, definition, node, why);
-    return route_event(request, node, why);
+        return route_once(&defined, definition, node, why);
+    status = route_event(request, node, why);
+    /* A user's metric may name a vendor's. Looking for an event has loaded those. */
+    defined = *request;
+    defined.how |= RESOLVE_VENDOR;
+    if (status == TALLY_E_NOT_FOUND && find_definition(&defined, &definition, NULL) == 0 &&
+        definition && definition->from_vendor) {
+        defined.how = request->how;
+        return route_once(&defined, definition, node, why);
+    }
+    return status;
 }
 
-static bool list_slots(struct item *item, const struct node *node)
+/* Lists the slots, and numbers the ratios: terms that a division links get the same number, which
+ * holds for all below them. A share is a ratio already, and takes no part in another. */
+static bool list_slots(struct resolver *resolver, struct item *item, struct node *node,
+                       uint32_t ratio)
 {
-    for (size_t i = 0; node->formula && i < node->formula->term_count; i++)
-        if (!list_slots(item, node->terms[i]))
+    if (node->is_listed)
+        return true;
+    node->is_listed = true;
+    if (node->slot) {
+        node->slot->counter.options.ratio = ratio;
+        return array_push(&item->slots, node->slot);
+    }
+    if (!node->formula)
+        return true;
+    int links[FORMULA_MOST_TERMS];
+    formula_link_ratios(node->formula, links);
+    ratio = is_share(node) ? 0 : ratio;
+    uint32_t first = resolver->ratios + 1;
+    resolver->ratios += (uint32_t)node->formula->term_count;
+    for (size_t i = 0; i < node->formula->term_count; i++)
+        if (!list_slots(resolver, item, node->terms[i],
+                        ratio || links[i] < 0 ? ratio : first + (uint32_t)links[i]))
             return false;
-    return !node->slot || array_push(&item->slots, node->slot);
+    return true;
+}
+
+int resolve_as(struct resolver *resolver, struct item *item, const char *name,
+               const char *group_modifiers, unsigned how, struct tally_error *why)
+{
+    resolver->lookups = 0;
+    struct request request = {
+        .resolver = resolver, .item = item, .rings = resolver->rings, .how = how
+    };
+    struct tally_error cause;
+    int status = event_add_modifiers(&request.options, group_modifiers, &cause);
+    if (status == 0)
+        status = request_set_name(&request, name, &cause);
+    if (is_refusal(status))
+        keep_refusal(&request, how & RESOLVE_METRIC, &item->node, &cause);
+    if (status == 0)
+        status = (how & RESOLVE_METRIC ? resolve_term : route_event)(&request, &item->node, &cause);
+    map_free(&resolver->shares);
+    status = status < 0 ? error_copy(why, &cause) : 0;
+    if (status < 0 && !is_refusal(status))
+        return status;
+    return item->node && list_slots(resolver, item, item->node, 0) ? status : fail_memory(why);
 }
 
 int resolve_name(struct resolver *resolver, struct item *item, const char *name,
                  const char *group_modifiers, bool as_metric, struct tally_error *why)
 {
-    resolver->lookups = 0;
-    struct request request = { .resolver = resolver, .item = item, .rings = resolver->rings };
-    struct tally_error cause;
-    int status = event_add_modifiers(&request.options, group_modifiers, &cause);
-    if (status == 0)
-        status = set_name(&request, name, &cause);
-    if (is_refusal(status))
-        keep_refusal(&request, as_metric, &item->node, &cause);
-    if (status == 0)
-        status = (as_metric ? resolve_term : route_event)(&request, &item->node, &cause);
-    status = status < 0 ? error_copy(why, &cause) : 0;
-    return (status == 0 || is_refusal(status)) && !list_slots(item, item->node) ? fail_memory(why)
-                                                                                : status;
+    return resolve_as(resolver, item, name, group_modifiers, as_metric ? RESOLVE_METRIC : 0U, why);
 }
 
 void item_free(struct item *item)

@@ -116,13 +116,20 @@ int resolver_init(struct resolver *resolver, const struct tally_set_opts *opts,
 void resolver_free(struct resolver *resolver)
 {
     tables_free(&resolver->tables);
+    cores_free(&resolver->cores);
     map_free(&resolver->pmu_answers);
     arena_free(&resolver->arena);
 }
 
 int resolver_load_tables(struct resolver *resolver, struct tally_error *why)
 {
-    int status = resolver->has_tables ? 0 : tables_load(&resolver->tables, why);
+    if (resolver->has_tables)
+        return 0;
+    const struct cores *cores = &resolver->cores;
+    int status = cores_read(&resolver->cores, why);
+    if (status == 0)
+        status = tables_load_with(&resolver->tables,
+                                  cores->have_pmus ? core_table_for(cores->types[0].id) : "", why);
     resolver->has_tables = status == 0;
     if (status < 0)
         tables_free(&resolver->tables);
@@ -142,33 +149,58 @@ static int has_pmu(struct resolver *resolver, const struct backend *backend, con
 
 int resolver_has_cores(struct resolver *resolver, struct tally_error *why)
 {
-    return has_pmu(resolver, &kernel_backend, "*", why);
+    return resolver->cores.count ? resolver->cores.have_pmus
+                                 : has_pmu(resolver, &kernel_backend, "*", why);
 }
 
 int resolver_applies(struct resolver *resolver, const struct definition *definition,
-                     const struct backend *backend, struct tally_error *why)
+                     const struct backend *backend, const struct core_type *core,
+                     struct tally_error *why)
 {
-    if (!definition->formula.text || !definition->pmus)
-        return definition->formula.text != NULL;
-    int found =
-        backend == &kernel_backend ? resolver_has_cores(resolver, why) : backend->has_pmu != NULL;
-    if (found <= 0)
-        return found;
-    for (const char **pmu = definition->pmus; *pmu; pmu++)
-        if ((found = has_pmu(resolver, backend, *pmu, why)))
-            break;
+    if (!definition->formula.text && !definition->fault)
+        return 0;
+    if (backend == &kernel_backend || definition->from_vendor)
+        return cores_match(&resolver->cores, definition, core, why);
+    int found = !definition->pmus;
+    for (const char **pmu = definition->pmus; !found && backend->has_pmu && *pmu; pmu++)
+        found = has_pmu(resolver, backend, *pmu, why);
     return found;
 }
 
-static int list_definitions(const struct tables *tables, struct listing *listing,
-                            struct tally_error *why)
+static int list_definitions(struct resolver *resolver, const struct tables *tables,
+                            struct listing *listing, struct tally_error *why)
 {
     int status = 0;
     const struct definition *definition;
-    for (size_t cursor = 0; status == 0 && (definition = tables_next_in_order(tables, &cursor));) {
+    for (size_t cursor = 0; status >= 0 && (definition = tables_next_in_order(tables, &cursor));) {
         struct tally_event_info info = tables_describe(tables, definition);
-        status = listing->add(listing, &info, why);
+        bool is_bound_to_pmu = definition->encoding || definition->from_vendor;
+        status = is_bound_to_pmu ? cores_match(&resolver->cores, definition, NULL, why) : 1;
+        char formula[EVENT_NAME_LONGEST + 1], code[24];
+        if (status > 0 && definition->encoding) {
+            info.pmu = info.pmu ? info.pmu : resolver->cores.types[0].model;
+            snprintf(formula, sizeof formula, "%s/%s/", definition->pmu ? definition->pmu : "cpu",
+                     definition->encoding);
+            const char *number = strchr(definition->encoding, '=') + 1;
+            snprintf(code, sizeof code, "%.*s", (int)strcspn(number, ","), number);
+            info.formula = formula;
+            info.code = code;
+        }
+        if (status > 0)
+            status = listing->add(listing, &info, why);
     }
+    return status < 0 ? status : 0;
+}
+
+int resolver_list_tables(struct resolver *resolver, struct listing *listing,
+                         struct tally_error *why)
+{
+    int status = resolver_load_tables(resolver, why);
+    if (status == 0)
+        status = list_definitions(resolver, &resolver->tables, listing, why);
+    if (status == 0 && listing->kinds & (TALLY_KIND_NATIVE | TALLY_KIND_METRIC) &&
+        (status = cores_load_vendor(&resolver->cores, why)) == 0)
+        status = list_definitions(resolver, &resolver->cores.vendor, listing, why);
     return status;
 }
 
@@ -177,7 +209,7 @@ int resolver_list(struct resolver *resolver, struct listing *listing, struct tal
     int status = resolver_load_tables(resolver, why);
     for (const struct backend **backend = resolver->backends; status == 0 && *backend; backend++)
         status = (*backend)->list(&resolver->target, listing, why);
-    return status < 0 ? status : list_definitions(&resolver->tables, listing, why);
+    return status < 0 ? status : resolver_list_tables(resolver, listing, why);
 }
 
 struct nearest_listing {
@@ -193,8 +225,10 @@ static int offer(struct listing *listing, const struct tally_event_info *info,
     struct nearest_listing *nearest = (struct nearest_listing *)listing;
     if (!(info->kind & listing->kinds))
         return 0;
-    if (info->group)
-        suggest_offer(&nearest->head, info->group);
+    char groups[EVENT_NAME_LONGEST + 1];
+    text_copy(groups, sizeof groups, info->group ? info->group : "");
+    for (char *rest = groups, *group; (group = strtok_r(rest, ";", &rest));)
+        suggest_offer(&nearest->head, group);
     suggest_offer(info->kind == TALLY_KIND_TRACEPOINT ? &nearest->whole : &nearest->head,
                   info->name);
     return 0;

@@ -3,7 +3,7 @@
 #define TALLY_SET_RESOLVER_H
 
 #include "catalog/listing.h"
-#include "catalog/tables.h"
+#include "set/cores.h"
 #include "set/node.h"
 
 enum {
@@ -15,10 +15,14 @@ struct resolver {
     struct tally_error no_pmu;
     uint32_t rings;
     const struct backend *backends[MOST_BACKENDS + 1]; /* in order of preference, up to a NULL */
+    struct cores cores;
     struct tables tables;
     bool has_tables;        /* they are loaded when the first name needs them */
     struct map pmu_answers; /* of each backend's has_pmu, by pattern: 1 for no, 2 for yes */
-    size_t lookups;         /* for the name that is being resolved */
+    uint32_t ratios;        /* how many have been numbered */
+    /* For the name that is being resolved. */
+    size_t lookups;
+    struct map shares; /* the metrics in percent that have been resolved */
     struct arena arena;
 };
 
@@ -46,15 +50,20 @@ int resolver_check_settings(const struct target *target, struct tally_error *why
 int resolver_load_tables(struct resolver *resolver, struct tally_error *why);
 /* Offers every name that the backends and tables know, some more than once. */
 int resolver_list(struct resolver *resolver, struct listing *listing, struct tally_error *why);
+/* Offers the tables' names, without the native events of other processors. */
+int resolver_list_tables(struct resolver *resolver, struct listing *listing,
+                         struct tally_error *why);
 /* Adds the known names of those kinds that are nearest to `name` to the message. */
 bool resolver_suggest(struct resolver *resolver, const char *name, uint32_t kinds,
                       struct tally_error *why);
 
 /* Whether the kernel lists a PMU for the processor's cores: 1, 0 or an error. */
 int resolver_has_cores(struct resolver *resolver, struct tally_error *why);
-/* Whether a definition has a formula, and one for a PMU that this backend has: 1, 0 or an error. */
+/* Whether a definition has a formula, and one for a PMU that this backend has: positive, 0 or an
+ * error. `core` narrows the kernel's PMUs to one, unless it is NULL. */
 int resolver_applies(struct resolver *resolver, const struct definition *definition,
-                     const struct backend *backend, struct tally_error *why);
+                     const struct backend *backend, const struct core_type *core,
+                     struct tally_error *why);
 
 /*
  * Fills in a zeroed item, which must be freed whatever the result. After a refusal (see is_refusal)
@@ -62,6 +71,17 @@ int resolver_applies(struct resolver *resolver, const struct definition *definit
  */
 int resolve_name(struct resolver *resolver, struct item *item, const char *name,
                  const char *group_modifiers, bool as_metric, struct tally_error *why);
+enum {
+    RESOLVE_METRIC = 1 << 0,
+    RESOLVE_VENDOR = 1 << 1, /* the vendor's definition comes before ours */
+    RESOLVE_MEMBER = 1 << 2, /* of a group, which a vendor's misspelt term should not fail */
+};
+int resolve_as(struct resolver *resolver, struct item *item, const char *name,
+               const char *group_modifiers, unsigned how, struct tally_error *why);
+/* One of a definition's formulas, as it holds on this machine. */
+int resolver_bind(struct resolver *resolver, const struct definition *definition,
+                  const struct formula *formula, struct formula *bound, struct arena *arena,
+                  struct tally_error *why);
 void item_free(struct item *item);
 
 /* Whether a status says that a name is fine but cannot be counted here. */

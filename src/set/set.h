@@ -69,12 +69,18 @@ int set_check_changeable(const struct tally_set *set, struct tally_error *why);
 /* items.c. Either list may be NULL. */
 int set_add_items(struct tally_set *set, const char *events, const char *metrics,
                   struct tally_error *why);
+/* Moves the item into the set's latest bundle, or frees it if resolving it gave a `status` that
+ * rules it out. */
+int set_take_item(struct tally_set *set, struct item *item, int status, const char *name,
+                  bool inseparable, struct tally_error *why);
+
+/* metrics.c */
+int set_add_metrics(struct tally_set *set, const char *text, struct tally_error *why);
+bool definition_is_topdown_root(const struct definition *definition);
 
 /* parts.c. Replaces the sessions by new ones for the present items and pass. Counts carry over. */
 int set_reopen(struct tally_set *set, struct tally_error *why);
 void set_close_parts(struct tally_set *set);
-/* The counter that an event is just another name for, or NULL. */
-struct slot *set_sole_slot(const struct node *node);
 
 /* counting.c */
 /* Makes this moment the new zero. */

@@ -89,6 +89,7 @@ TEST(a_derived_preset_is_worked_out)
 TEST(every_group_has_values_on_zen_4)
 {
     become("amd64_fam19h_zen4");
+    script_file("config:0-7,32-35", "/sys/bus/event_source/devices/cpu/format/event");
     struct tally_set *set =
         START_SET(.metrics = "ipc,branch,cache,tlb,topdown,flops-per-instruction");
     script_run(20);

@@ -342,6 +342,8 @@ void os_perf_close(int fd)
 {
     event_of(fd)->is_open = false;
     close(fd);
+    while (script.forgets && script.event_count && !script.events[script.event_count - 1].is_open)
+        script.event_count--;
 }
 
 uint64_t os_rdpmc(uint32_t counter)

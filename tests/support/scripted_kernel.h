@@ -9,7 +9,7 @@
 #include "base/error.h"
 
 enum {
-    SCRIPT_MOST_PMUS = 16,
+    SCRIPT_MOST_PMUS = 64,
     SCRIPT_MOST_EVENTS = 4096,
     SCRIPT_FIRST_ID = 100000, /* the id of the first event; the others count up */
     SCRIPT_TICK_NS = 1000000, /* groups take turns this often */
@@ -48,6 +48,7 @@ struct script {
     bool user_reads;    /* whether rdpmc is allowed */
     size_t stolen;      /* counters of each core PMU that others have pinned */
     size_t descriptors; /* how many may be open; 0 is no limit */
+    bool forgets;       /* closed events at the end of the list give up their places */
     /* An errno for an open, or 0. */
     int (*refuse)(const struct perf_event_attr *attr, pid_t pid, int cpu);
     /* Counts in a tick. The default is script_default_rate. */

@@ -104,6 +104,7 @@ static struct scripted_pmu *add_core(const char *name, uint32_t type, const char
     static const char *const formats[][2] = {
         { "event", "config:0-7" }, { "umask", "config:8-15" },  { "edge", "config:18" },
         { "inv", "config:23" },    { "cmask", "config:24-31" }, { "ldlat", "config1:0-15" },
+        { "any", "config:21" },
     };
     for (size_t i = 0; i < COUNT_OF(formats); i++)
         script_file(formats[i][1], PMU_FOLDER "/%s/format/%s", name, formats[i][0]);

@@ -126,6 +126,20 @@ static bool takes_turns(const struct kernel_session *session, const struct open_
     return has_passes && !(event->leader ? event->leader : event)->attr.pinned;
 }
 
+/* Whether this is the session's first event on one of the types of core that `asked` counts on. */
+static bool is_first_of_asked_type(const struct kernel_session *session, size_t index,
+                                   const struct kernel_event *asked)
+{
+    const struct open_event *event = &session->events[index];
+    for (size_t i = 0; i < index; i++)
+        if (same_pmu_and_cpus(session->events[i].pmu, event->pmu))
+            return false;
+    for (size_t i = 0; i < asked->variant_count; i++)
+        if (same_pmu_and_cpus(&asked->variants[i].pmu, event->pmu))
+            return true;
+    return asked->is_summand && event->variant->on_hybrid && !event->pmu->only_on_cpus;
+}
+
 static __attribute__((noinline)) void correct_enabled_time(const struct kernel_session *session,
                                                            const struct count *totals,
                                                            const struct event_use *use,
@@ -138,8 +152,14 @@ static __attribute__((noinline)) void correct_enabled_time(const struct kernel_s
         if (is_confined(&session->events[i]))
             whole_ns = larger(whole_ns, totals[i].enabled_ns);
     uint64_t on_its_types_ns = 0;
-    for (size_t i = 0; i < asked->variant_count; i++)
-        on_its_types_ns += time_on_core_type(session, totals, &asked->variants[i].pmu, whole_ns);
+    uint32_t first_type = UINT32_MAX;
+    for (size_t i = 0; i < session->event_count; i++) {
+        const struct pmu *pmu = session->events[i].pmu;
+        if (!is_first_of_asked_type(session, i, asked))
+            continue;
+        on_its_types_ns += time_on_core_type(session, totals, pmu, whole_ns);
+        first_type = pmu->type < first_type ? pmu->type : first_type;
+    }
 
     /* A group that shares the time with no other may only have started a little later. */
     uint64_t time_ns = time_on_core_type(session, totals, event->pmu, whole_ns);
@@ -148,9 +168,8 @@ static __attribute__((noinline)) void correct_enabled_time(const struct kernel_s
     total->enabled_ns = ran_throughout ? total->running_ns : time_ns;
     /* The rest of the time, other programs' events had the counters. Nothing tells on which type of
      * core, so the first takes it. */
-    bool covers_all = asked->covers_all_cores && !event->pmu->only_on_cpus;
-    if (covers_all && event->pmu->type == asked->variants[0].pmu.type &&
-        is_clearly_less(on_its_types_ns, whole_ns))
+    bool covers_all = (asked->covers_all_cores || asked->is_summand) && !event->pmu->only_on_cpus;
+    if (covers_all && event->pmu->type == first_type && is_clearly_less(on_its_types_ns, whole_ns))
         total->enabled_ns += whole_ns - on_its_types_ns;
     if (!covers_all && whole_ns && !on_its_types_ns)
         total->failure = event->pmu->only_on_cpus

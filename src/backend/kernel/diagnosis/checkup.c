@@ -147,8 +147,7 @@ static void check_native_names(struct tally_diagnosis *diagnosis)
                     description);
     else
         finding_add(diagnosis, "native events", TALLY_HEALTH_LIMITED,
-                    "%s, so only generic, raw and sysfs names work; install a current libpfm4",
-                    why.message);
+                    "%s, so its names need the vendor's events below", why.message);
 }
 
 static void check_counters(struct tally_diagnosis *diagnosis)

@@ -169,7 +169,7 @@ static void describe(const struct probe *probe, struct counter *counter)
         counter->note = "includes new child processes, as on every kernel before Linux 5.13";
     else if (probe->excludes_guests && !probe->places->tasks.threads.count && !counter->note)
         counter->note = "leaves out virtual machines, which this PMU cannot count";
-    else if (first->on_hybrid && !event->covers_all_cores && !counter->note)
+    else if (first->on_hybrid && !event->covers_all_cores && !event->is_summand && !counter->note)
         counter->note = "counts on its own type of core only";
 }
 

@@ -215,7 +215,8 @@ static int parse_event_with_terms(struct name_parser *parser, char *name, const 
     return status;
 }
 
-/* PMU/TERMS/[modifiers] or EVENT/TERMS/[modifiers] */
+/* PMU/TERMS/[modifiers] or EVENT/TERMS/[modifiers]. An event that each type of core encodes in its
+ * own way is PMU/TERMS/+PMU/TERMS/[modifiers]. */
 static int parse_slashes(struct name_parser *parser, char *rest)
 {
     char *head = text_trim(strsep(&rest, "/"));
@@ -229,6 +230,9 @@ static int parse_slashes(struct name_parser *parser, char *rest)
         found = parse_event_with_terms(parser, head, terms);
     if (found >= 0 && *parser->modifiers)
         return fail(parser->why, TALLY_E_INVALID, "write its modifiers behind the closing slash");
+    if (found >= 0 && *rest == '+' && strchr(rest, '/') &&
+        parser->event->variants[0].pmu.class == PMU_CORE)
+        return parse_slashes(parser, rest + 1);
     parser->modifiers = rest;
     return found < 0 ? found : 0;
 }
@@ -373,6 +377,7 @@ static int apply_options(struct kernel_event *event, const struct event_options 
 {
     event->rings |= options->rings;
     event->with_hypervisor = options->hypervisor;
+    event->is_summand = options->is_summand;
     for (size_t i = 0; i < event->variant_count; i++) {
         struct perf_event_attr *attr = &event->variants[i].attr;
         attr->exclude_host = options->guest && !options->host;

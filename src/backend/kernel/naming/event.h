@@ -23,6 +23,7 @@ struct kernel_event {
     bool ignores_rings; /* a clock, which counts both whatever is asked */
     bool with_hypervisor;
     bool covers_all_cores;
+    bool is_summand;    /* other events of its session cover the other types of core */
     bool is_planned;    /* by the register planner, on a Pentium 4 */
     bool needs_company; /* ... and counts only uops that another event tags */
     size_t variant_count;

@@ -4,52 +4,24 @@
 #include "backend/kernel/naming/pfm.h"
 #include "backend/kernel/naming/pmu.h"
 #include "backend/kernel/naming/tracepoints.h"
-#include "base/processor.h"
 #include "base/system_files.h"
 #include "base/text.h"
 #include "catalog/perf_names.h"
 
-#include <fnmatch.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
-
-static int processor_matches(const char *pattern, struct tally_error *why)
-{
-    struct processor processor;
-    int status = processor_read(&processor, why);
-    return status < 0 ? status : fnmatch(pattern, processor.id, FNM_CASEFOLD) == 0;
-}
-
-/* The pattern names a core PMU as sysfs or libpfm4 does, or the processor by its id. */
-static int cores_match(const char *pattern, struct tally_error *why)
-{
-    struct pmu_list cores;
-    int found = pmu_list_cores(&cores, why);
-    for (size_t i = 0; found == 0 && i < cores.pmus.count; i++)
-        found = fnmatch(pattern, cores.pmus.items[i].name, FNM_CASEFOLD) == 0;
-    free(cores.pmus.items);
-    /* Without counters no definition can help, so libpfm4 need not be loaded. */
-    if (found || !cores.pmus.count)
-        return found;
-    if (strchr(pattern, '-') || text_starts(pattern, "0x"))
-        return processor_matches(pattern, why);
-    int is_pentium4 = pentium4_has_pmu(pattern, why);
-    return is_pentium4 ? is_pentium4 : native_has_pmu(pattern);
-}
 
 int kernel_has_pmu(const struct target *target, const char *pattern, struct tally_error *why)
 {
     (void)target;
-    char name[SYSFILE_NAME_SIZE];
-    const char *condition = strchrnul(pattern, '+');
-    snprintf(name, sizeof name, "%.*s", (int)(condition - pattern), pattern);
-    int found = cores_match(name, why);
-    if (found <= 0 || !*condition)
-        return found;
-    long long has_smt = 0;
-    found = sysfile_number(why, &has_smt, "/sys/devices/system/cpu/smt/active");
-    return found < 0 ? found : has_smt != 0;
+    int found = pmu_count_cores(why);
+    /* Without counters no definition can help, so libpfm4 need not be loaded. */
+    if (found <= 0 || text_equal(pattern, "*"))
+        return found < 0 ? found : found > 0;
+    if (strchr(pattern, '-') || text_starts(pattern, "0x"))
+        return 0;
+    found = pentium4_has_pmu(pattern, why);
+    return found ? found : native_has_pmu(pattern);
 }
 
 static int list_sysfs_event(const char *pmu, int family, const char *event, struct listing *listing,

@@ -184,7 +184,27 @@ static bool place_together(struct group_packer *packer, const struct pmu *pmu,
     return joined;
 }
 
-static void place(struct group_packer *packer, const struct pmu *pmu, const struct piece *pieces,
+static uint32_t ratio_of(const struct group_packer *packer, const struct piece *piece)
+{
+    return packer->counters[piece->counter]->options.ratio;
+}
+
+/* Moves the pieces of the first one's ratio to the front, and returns how many they are. */
+static size_t gather_ratio(const struct group_packer *packer, struct piece *pieces, size_t count)
+{
+    size_t gathered = 1;
+    for (size_t i = 1; ratio_of(packer, pieces) && i < count; i++) {
+        struct piece piece = pieces[i];
+        if (ratio_of(packer, &piece) != ratio_of(packer, pieces))
+            continue;
+        memmove(pieces + gathered + 1, pieces + gathered, (i - gathered) * sizeof piece);
+        pieces[gathered++] = piece;
+    }
+    return gathered;
+}
+
+/* All in one group; failing that, each ratio in one; failing that, each piece where it fits. */
+static void place(struct group_packer *packer, const struct pmu *pmu, struct piece *pieces,
                   size_t count)
 {
     bool inseparable = packer->counters[pieces[0].counter]->inseparable;
@@ -194,14 +214,22 @@ static void place(struct group_packer *packer, const struct pmu *pmu, const stru
         refuse(
             packer, pieces, count,
             "its {group} needs more counters than are free; split the group, or drop the braces");
-        return;
+    } else if (count == 1) {
+        refuse(packer, pieces, 1,
+               packer->target->flags & TALLY_SET_NO_MULTIPLEX
+                   ? "no counter is free for it, and multiplexing is off"
+                   : "the counters that it needs are taken");
+    } else {
+        bool is_one_ratio = gather_ratio(packer, pieces, count) == count;
+        for (size_t first = 0, size; first < count; first += size) {
+            size = is_one_ratio ? 1 : gather_ratio(packer, pieces + first, count - first);
+            place(packer, pmu, pieces + first, size);
+            struct counter *counter = packer->counters[pieces[first].counter];
+            if (is_one_ratio && !counter->note)
+                counter->note = "a ratio has more terms than there are counters, so they are not "
+                                "all counted at the same time";
+        }
     }
-    for (size_t i = 0; i < count; i++)
-        if (count == 1 || !place_together(packer, pmu, &pieces[i], 1))
-            refuse(packer, &pieces[i], 1,
-                   packer->target->flags & TALLY_SET_NO_MULTIPLEX
-                       ? "no counter is free for it, and multiplexing is off"
-                       : "the counters that it needs are taken");
 }
 
 /* The PMU whose group a piece should join. Software events keep to their own, where they are never

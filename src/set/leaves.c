@@ -1,0 +1,195 @@
+/* From a name that no formula defines to its counter. */
+#include "set/request.h"
+
+#include "backend/kernel/naming/event.h"
+#include "base/text.h"
+#include "base/words.h"
+#include "catalog/perf_names.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* Refuses a counter whose backend would ignore an option that changes the count. */
+static int check_counter(const struct counter *counter, const struct backend *backend,
+                         const struct target *target, struct tally_error *why)
+{
+    const struct event_options *options = &counter->options;
+    if (options->hypervisor && !options->rings)
+        return fail(why, TALLY_E_UNSUPPORTED, "the hypervisor is not counted alone; add u or k");
+    if (backend != &kernel_backend &&
+        ((options->guest && !options->host) || options->not_idle || options->on_one_cpu ||
+         options->inheritance == INHERITANCE_OFF))
+        return fail(why, TALLY_E_UNSUPPORTED,
+                    "only the kernel's counters take :G, :I, cpu= and no-inherit");
+    if (counter->quality == TALLY_QUALITY_MODELLED && target->chosen != TALLY_BACKEND_SOFT)
+        return fail(why, TALLY_E_UNSUPPORTED, "it is only modelled, which takes --backend soft");
+    return 0;
+}
+
+int probe_as(const struct request *request, const struct backend *backend, const char *name,
+             struct node **node, struct tally_error *why)
+{
+    struct item *item = request->item;
+    if (item->probed.count == MOST_COUNTERS_IN_ITEM)
+        return fail(why, TALLY_E_LIMIT, "it takes more than %d counters", MOST_COUNTERS_IN_ITEM);
+    struct counter counter = {
+        .name = arena_strdup(&item->arena, name),
+        .options = request->options,
+        .asked_rings = request->options.rings ? request->options.rings : request->rings,
+        .scale = 1,
+    };
+    if (!counter.name)
+        return fail_memory(why);
+    const struct target *target = &request->resolver->target;
+    int status = request->resolver->cores.are_named && backend == &kernel_backend
+                     ? 0
+                     : backend->probe(target, &counter, why);
+    if (status == 0)
+        status = check_counter(&counter, backend, target, why);
+
+    struct slot *slot = status == 0 ? arena_alloc(&item->arena, 1, sizeof *slot) : NULL;
+    if (!slot || !array_push(&item->probed, slot)) {
+        free(counter.encoding);
+        return status < 0 ? status : fail_memory(why);
+    }
+    *slot = (struct slot){ .name = arena_strdup(&item->arena, request->name.text),
+                           .backend = backend,
+                           .counter = counter };
+    *node = new_node(request, NULL);
+    if (!*node)
+        return fail_memory(why);
+    (*node)->slot = slot;
+    if (request->core && !counter.core_types && !*request->name.label)
+        (*node)->name = (*node)->spelling;
+    return 0;
+}
+
+/* The name of an event on the one type of core that is asked for, if it is an event of the cores.
+ */
+static int name_on_core(const struct request *request, struct words *name, struct tally_error *why)
+{
+    const struct cores *cores = &request->resolver->cores;
+    const char *text = request->name.text, *slash = strchr(text, '/');
+    *name = words_of("%s", text);
+    if (slash) {
+        const struct words pmu = words_of("%.*s", (int)(slash - text), text);
+        const struct core_type *core = text_equal(pmu.text, "cpu")     ? request->core
+                                       : request->how & RESOLVE_VENDOR ? cores_find(cores, pmu.text)
+                                                                       : NULL;
+        if (core)
+            *name = words_of("%s%s", core->pmu, slash);
+        return 0;
+    }
+    if (!request->core)
+        return 0;
+    const struct event_name bare = event_take_modifiers(NULL, text);
+    int type = event_perf_type(text);
+    uint64_t config;
+    int found = type >= 0 ? type != PERF_TYPE_SOFTWARE
+                : perf_name_raw(bare.text, &config)
+                    ? 1
+                    : pmu_has_event(request->core->pmu, bare.text, why);
+    if (found > 0)
+        *name = words_of("%s/%s/%s", request->core->pmu, bare.text, text + strlen(bare.text));
+    return found < 0 ? found : 0;
+}
+
+int probe_counter(const struct request *request, const struct backend *backend, struct node **node,
+                  struct tally_error *why)
+{
+    if (backend != &kernel_backend || (!request->core && !(request->how & RESOLVE_VENDOR)))
+        return probe_as(request, backend, request->name.text, node, why);
+    struct words name;
+    int status = name_on_core(request, &name, why);
+    if (status < 0 || (status = probe_as(request, backend, name.text, node, why)) < 0)
+        return status;
+    /* A name that this type lacks may have been found on another. */
+    const struct counter *counter = &(*node)->slot->counter;
+    const struct kernel_event *event = counter->encoding;
+    if (request->core && counter->core_types && !strchr(name.text, '/') &&
+        (counter->core_types > 1 || !text_equal(event->variants[0].pmu.name, request->core->pmu)))
+        return fail(why, TALLY_E_NOT_FOUND, "%s has no such event", request->core->pmu);
+    return 0;
+}
+
+/* Returns 1 if the tables have no such native event. */
+static int probe_native(const struct request *request, const struct tables *tables,
+                        struct node **node, struct tally_error *why)
+{
+    struct native_spelling native;
+    int status = native_spell(&request->resolver->cores, tables, request->name.text, request->core,
+                              &native, why);
+    if (status <= 0)
+        return status < 0 ? status : 1;
+    const struct definition *definition = native.definition;
+    status = probe_as(request, &kernel_backend, native.text, node, why);
+    if ((status == TALLY_E_NOT_FOUND || status == TALLY_E_INVALID) && !native.has_own_terms) {
+        error_prefix(why, "this kernel cannot encode it as %s:%u does: ", definition->file,
+                     definition->line);
+        return why->code = TALLY_E_UNSUPPORTED;
+    }
+    /* The vendors' formulas take plain counts. */
+    if (status < 0 || request->how & RESOLVE_VENDOR)
+        return status;
+    struct node *count = *node;
+    if (definition->scale != 0 && definition->scale != 1) {
+        struct formula *scaled = arena_alloc(&request->item->arena, 1, sizeof *scaled);
+        status = new_formula_node(request, "count", node, why);
+        if (status < 0 || (status = formula_bind(scaled, (*node)->formula, definition->scale, NULL,
+                                                 &request->item->arena, why)) < 0)
+            return status;
+        (*node)->formula = scaled;
+        (*node)->terms[0] = count;
+    }
+    (*node)->unit = definition->unit;
+    return 0;
+}
+
+static bool soft_pmu_knows(const struct request *request)
+{
+    struct counter counter = { .name = (char[EVENT_NAME_LONGEST + 1]){ 0 }, .scale = 1 };
+    text_copy(counter.name, EVENT_NAME_LONGEST + 1, request->name.text);
+    int status = soft_backend.probe(&request->resolver->target, &counter, NULL);
+    free(counter.encoding);
+    return status != TALLY_E_NOT_FOUND;
+}
+
+static int probe_vendor(const struct request *request, struct node **node, struct tally_error *why)
+{
+    struct cores *cores = &request->resolver->cores;
+    int status = cores_load_vendor(cores, why);
+    return status < 0 ? status : probe_native(request, &cores->vendor, node, why);
+}
+
+int probe_kernel(const struct request *request, bool is_ours, struct node **node,
+                 struct tally_error *why)
+{
+    struct resolver *resolver = request->resolver;
+    const char *name = request->name.text;
+    if (event_perf_type(name) >= 0)
+        return probe_counter(request, &kernel_backend, node, why);
+    /* A tracepoint or a PMU's own event should not wait for the tables. */
+    bool looks_native = resolver->has_tables || strchr(name, '.') || text_lower(*name) != *name;
+    int status = request->how & RESOLVE_VENDOR ? probe_vendor(request, node, why) : 1;
+    if (status > 0 && looks_native && (status = resolver_load_tables(resolver, why)) == 0)
+        status = probe_native(request, &resolver->tables, node, why);
+    if (status > 0 && strchr(name, '.') && !(request->within && !request->within->from_user))
+        status = probe_vendor(request, node, why);
+    if (status <= 0)
+        return status;
+    /* Our own names are about the cores. Without their PMU, libpfm4 need not be searched. */
+    if (is_ours && (!resolver->cores.have_pmus || resolver->cores.are_named))
+        return fail(why, TALLY_E_NOT_FOUND, "there is no such event");
+    int probed = probe_counter(request, &kernel_backend, node, why);
+    bool is_unknown = probed == TALLY_E_NOT_FOUND || (is_refusal(probed) && strchr(name, ':') &&
+                                                      !why->system_errno && !looks_native);
+    if (!is_unknown || (request->within && !request->within->from_user))
+        return probed;
+    struct tally_error first = *why;
+    if (!looks_native && (status = resolver_load_tables(resolver, why)) == 0)
+        status = probe_native(request, &resolver->tables, node, why);
+    if (status > 0 && probed == TALLY_E_NOT_FOUND && !is_ours && secure_getenv("TALLY_PATH") &&
+        !soft_pmu_knows(request))
+        status = probe_vendor(request, node, why);
+    return status <= 0 ? status : error_copy(why, &first);
+}
