@@ -1,12 +1,32 @@
 #include "output/page.h"
 
+#include "base/text.h"
+
 #include <string.h>
+
+/* The modules share one scope, so they need neither imports nor exports. */
+static void print_module(FILE *file, const char *text)
+{
+    for (const char *end; *text; text = end) {
+        bool is_import = text_starts(text, "import ");
+        end = strchrnul(is_import ? strchrnul(text, ';') : text, '\n');
+        end += *end == '\n';
+        if (text_starts(text, "export "))
+            text += strlen("export ");
+        if (!is_import)
+            fwrite(text, 1, (size_t)(end - text), file);
+    }
+}
 
 static void print_files(FILE *file, const struct embedded_file *files, const char *ending)
 {
     for (; files->name; files++) {
         const char *dot = strrchr(files->name, '.');
-        if (dot && strcmp(dot, ending) == 0)
+        if (!dot || strcmp(dot, ending) != 0)
+            continue;
+        if (strcmp(ending, ".js") == 0)
+            print_module(file, files->text);
+        else
             fputs(files->text, file);
     }
 }
@@ -28,7 +48,7 @@ void page_begin(const struct output *out, const struct embedded_file *files)
 
 void page_end(const struct output *out, const struct embedded_file *files)
 {
-    fputs("</script>\n<script>\n\"use strict\";\n", out->file);
+    fputs("</script>\n<script type=\"module\">\n", out->file);
     print_files(out->file, files, ".js");
     fputs("</script>\n</body>\n</html>\n", out->file);
 }

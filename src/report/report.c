@@ -1,6 +1,8 @@
 #include "report/report.h"
 
 #include "report/formats/formats.h"
+#include "report/html/html.h"
+#include "report/html/sources.h"
 #include "report/ibs/views.h"
 #include "report/listing/listing.h"
 #include "report/views/calls.h"
@@ -129,6 +131,8 @@ static int choose_views(struct report *report, struct tally_error *why)
     int status = stacks_view_add(report, &keys, why);
     if (status < 0 || opts->format != REPORT_HTML)
         return status;
+    if (!opts->hides_source)
+        page_sources_add(report);
     for (size_t i = 0; i < COUNT_OF(extras); i++) {
         /* IBS has tables of its own for all but these. */
         if (view == VIEW_IBS && !strstr(extras[i].keys, ",line"))
@@ -136,7 +140,7 @@ static int choose_views(struct report *report, struct tally_error *why)
         keys_parse(&keys, extras[i].keys, NULL);
         flat_view_add(report, extras[i].kind, &keys, extras[i].title);
     }
-    keys_parse(&keys, "event,symbol,to_symbol", NULL);
+    keys_parse(&keys, "event,dso,symbol,to_dso,to_symbol", NULL);
     calls_view_add(report, &keys, "Calls");
     return ibs_views_add(report, view != VIEW_IBS, why);
 }

@@ -4,7 +4,8 @@
  *   model/     what samples are grouped and filtered by, and the tables that result
  *   views/     add the samples up into tables or stacks; ibs/ has the views of AMD IBS
  *   annotate/  one function's instructions, loops and source lines, with their counts
- *   formats/   print those; page/ is the script and style of the HTML page
+ *   formats/   print those
+ *   html/      makes the data of the HTML page; page/ is its script and style
  *   listing/   prints annotations
  */
 #ifndef TALLY_REPORT_REPORT_H

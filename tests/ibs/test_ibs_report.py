@@ -6,7 +6,6 @@ import random
 
 import ibs_data as ibs
 import pytest
-from browser import chromium
 from command import tally, tally_json
 from ibs_data import BRANCH, DRAM, L2_MISS, LOAD, MISS, REMOTE, STORE, IbsRecording
 from perf_data import Program
@@ -209,22 +208,6 @@ def test_the_overview_and_chosen_events_as_tables(app, tmp_path):
     assert "- absent 0xf109 IBS_OP_RESYNC Zen 4 has no field BrnResync" in lines
     lines = table("--by", "symbol", "--ibs-events", "IBS_OP_LOAD,IBS_OP_RESYNC,IBS_OP_ALL")
     assert lines[-4:-1] == ["OP LOAD OP RESYNC OP ALL symbol", "200 - 200 walk", "0 - 20 pick"]
-
-
-def test_the_page_has_a_latency_histogram(app, tmp_path):
-    page = tmp_path / "page.html"
-    tally("report", "--symfs", tmp_path, "--ibs", "--html", page, tmp_path / "data")
-    with chromium(tmp_path / "profile") as browser:
-        browser.get(page.as_uri())
-
-        def cells(title):
-            browser.find_element("xpath", f"//button[normalize-space()='{title}']").click()
-            return [row.text.split() for row in browser.find_elements("css selector", "tbody tr")]
-
-        buckets = [(row[0], row[2]) for row in cells("Latency of load misses")]
-        assert buckets[-3:] == [("46", "18"), ("64", "27"), ("91", "10")]
-        assert cells("Fetches")[0][-1] == "=<b>odd"
-        assert browser.get_log("browser") == []
 
 
 def test_precise_cycles_are_ibs_on_amd_alone(report):

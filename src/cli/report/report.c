@@ -46,6 +46,8 @@ static void parse(struct arguments *arguments, struct command_line *line)
         { "ibs-events", .list = &arguments->ibs_events },
         { "focus", .list = &opts->focus },
         { "weight", .take = take_weight },
+        { "no-source", .flag = &opts->hides_source },
+        { "source-dir", .text = &opts->source_folder },
         { "no-demangle", .flag = &opts->mangled },
         { 0 },
     };
@@ -120,6 +122,8 @@ static const char help[] =
     "      --format FORMAT    table (the default), json, csv, html, folded, pprof, callgrind\n"
     "                         or script (as perf script prints samples)\n"
     "      --html FILE        short for --format html -o FILE\n"
+    "      --no-source        leave source text and instructions out of the page\n"
+    "      --source-dir DIR   look for the page's source files here first\n"
     "      --limit N          rows for each event; 0 for all (on a terminal: 40)\n"
     "      --min-percent P    leave smaller rows out (a tree as a table: 0.5)\n"
     "      --weight WHAT      what folded stacks count: period (the default) or samples\n\n"

@@ -10,7 +10,6 @@ int rows_write_json(struct report *report, struct tally_error *why);
 int rows_write_csv(struct report *report, struct tally_error *why);
 int folded_write(struct report *report, struct tally_error *why);
 int pprof_write(struct report *report, struct tally_error *why);
-int html_write(struct report *report, struct tally_error *why);
 int callgrind_write(struct report *report, struct tally_error *why);
 void script_view_add(struct report *report);
 /* The lines that a table starts with. */

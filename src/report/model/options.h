@@ -71,6 +71,7 @@ struct report_opts {
     bool shows_cold;
     bool hides_instructions;
     bool att_syntax;
+    bool hides_source; /* the page holds no annotations */
 
     enum report_inlining inlining;
     bool mangled;

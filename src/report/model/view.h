@@ -66,6 +66,7 @@ struct report {
     ARRAY(struct view *) views;
     struct stacks *stacks; /* these two are NULL unless they are shown */
     struct site_costs *costs;
+    struct page_sources *sources;
     struct map source_files;   /* that annotations have read, by path */
     struct timeline *timeline; /* NULL unless a view keeps a ledger */
 

@@ -1,172 +1,265 @@
-const ROW_HEIGHT = 20;
-const NARROWEST_FRAME = 1; // pixels; narrower ones appear on zooming in
-const NARROWEST_NAME = 24;
-const NUMBERS_OF_NODE = 6;
+// Draws a flame graph. Only the rows near the window are drawn: boxes that are wide enough to read
+// as elements, and the slivers between them on a canvas.
+import { byId, element, pen, themeColour } from "./dom.js";
+import { shorterNames } from "./names.js";
+import { boxColours, describeBox } from "./paint.js";
 
-// Warm for programs, blue for the kernel, green for generated code, grey for what has no name.
-function frameColour(name, dso, named) {
-  let hash = 0;
-  for (const character of name) hash = (hash * 31 + character.codePointAt(0)) % 9973;
-  const shade = hash / 9973;
-  if (!named || name === "[truncated]") return "hsl(210 8% 78%)";
-  if (dso.startsWith("[JIT]")) return `hsl(${95 + 40 * shade} 50% 70%)`;
-  if (dso.startsWith("[") && dso !== "[vdso]") return `hsl(${190 + 30 * shade} 65% 76%)`;
-  return `hsl(${12 + 36 * shade} 92% ${68 + 6 * shade}%)`;
-}
+/** @typedef {import("./boxes.js").Box} Box */
+/** @typedef {import("./boxes.js").BoxTree} BoxTree */
 
-function frameLabel({ inlined, dso, ...keys }) {
-  const parts = Object.values(keys).filter((value) => value !== null);
-  const named = parts.length > 0 || Object.keys(keys).length === 0;
-  const file = dso ?? UNKNOWN;
-  const name = parts.join(" ") || (named || file.startsWith("[") ? file : `[${file}]`);
-  return { name, dso, inlined, colour: frameColour(name, dso ?? "", named) };
-}
+export const ROW_HEIGHT = 19;
+const NARROWEST_BOX = 0.75; // pixels; narrower ones appear on zooming in
+const NARROWEST_NAME = 22;
+const NARROWEST_FOUND = 64; // a box that is brought into view is made this wide
+const SPARE_ROWS = 8;
+const TRUNK = 0.8; // of the width
 
-function groupLabel(name) {
-  return { name, colour: "hsl(215 22% 84%)" };
-}
+export class FlameGraph {
+  #view = byId("graph-view");
+  #graph = byId("graph");
+  #canvas = element("canvas");
+  #ruler = pen(element("canvas"), 1, 1);
+  /** @type {Box[][]} The visible boxes of each row, from left to right. */
+  #rows = [];
+  #drawn = { first: 0, end: 0 };
+  #width = 0;
+  /** @type {Uint8Array | undefined} A flag for each label. */
+  #marked;
+  /** @type {(box: Box) => string} */
+  #colourOf;
 
-function groupName({ event, ...keys }) {
-  const named = ([key, value]) => (key === "comm" ? "" : `${key} `) + (value ?? UNKNOWN);
-  return Object.entries(keys).map(named).join(", ");
-}
-
-const frameLabels = data.labels.map(frameLabel);
-
-function addNode(parent, label, samples, period, self) {
-  const node = { parent, label, samples, period, self, children: [] };
-  node.depth = parent ? parent.depth + 1 : 0;
-  parent?.children.push(node);
-  return node;
-}
-
-// The root, below it a node for each group that has a name, and below those the frames.
-function buildTree(numbers, event) {
-  const root = addNode(null, groupLabel("all"), 0, 0);
-  const groups = data.groups.map(({ keys, samples, period }) => {
-    if (keys.event !== event) return null;
-    root.samples += samples;
-    root.period += period;
-    const name = groupName(keys);
-    return name ? addNode(root, groupLabel(name), samples, period) : root;
-  });
-  root.children.sort((a, b) => b.period - a.period || b.samples - a.samples);
-  const path = [];
-  for (let at = 0; at < numbers.length; at += NUMBERS_OF_NODE) {
-    const [group, label, depth, samples, period, self] = numbers.slice(at, at + NUMBERS_OF_NODE);
-    if (!groups[group]) continue;
-    const parent = depth ? path[depth - 1] : groups[group];
-    path[depth] = addNode(parent, frameLabels[label], samples, period, self);
-  }
-  return root;
-}
-
-function matches(test, { name, dso }) {
-  return test(name) || (!!dso && test(dso));
-}
-
-// Adds up all of an event's stacks that hold a match, also those that are too small for the tree.
-// formats/html.c describes the numbers.
-function matchedAmount(test, event) {
-  const inLabel = frameLabels.map((label) => matches(test, label));
-  const inGroup = data.groups.map(({ keys }) => groupName(keys) !== "" && test(groupName(keys)));
-  const numbers = data.label_sets;
-  let total = 0;
-  let firstMatch = Infinity; // its position in the current set
-  for (let at = 0; at < numbers.length; ) {
-    const [group, amount, shared, more] = numbers.slice(at, (at += 4));
-    if (firstMatch >= shared) firstMatch = Infinity;
-    for (let i = 0; i < more; i++, at++) if (inLabel[numbers[at]]) firstMatch = Math.min(firstMatch, shared + i);
-    if (data.groups[group].keys.event === event && (inGroup[group] || firstMatch < Infinity)) total += amount;
-  }
-  return total;
-}
-
-class FlameGraph {
-  constructor(container, onZoom, onPoint) {
-    this.container = container;
-    this.onZoom = onZoom;
-    this.nodes = new WeakMap();
-    this.test = null;
-    const point = (event) => onPoint(this.nodes.get(event.target) ?? this.zoomed);
-    container.addEventListener("mouseover", point);
-    container.addEventListener("focusin", point);
-    container.addEventListener("mouseleave", point);
-    container.addEventListener("click", (event) => {
-      if (!this.nodes.has(event.target)) return;
-      this.zoom(this.nodes.get(event.target));
-      this.zoomedFrame.focus({ preventScroll: true });
+  /**
+   * @param {BoxTree} boxes
+   * @param {{ zoom: (box: Box) => void, point: (box: Box) => void }} listener
+   */
+  constructor(boxes, listener) {
+    this.boxes = boxes;
+    this.listener = listener;
+    this.zoomed = boxes.root;
+    /** The box that the keys act on. */
+    this.cursor = boxes.root;
+    this.#colourOf = boxColours(boxes.scope);
+    this.#ruler.font = getComputedStyle(this.#graph).font;
+    this.#graph.addEventListener("click", (event) => {
+      const box = this.#boxAt(event);
+      if (box) listener.zoom(box);
+      this.focus();
     });
-    addEventListener("resize", () => this.root && this.draw());
+    this.#graph.addEventListener("pointermove", (event) => this.#hover(event));
+    this.#graph.addEventListener("pointerleave", () => (byId("tooltip").hidden = true));
+    this.#graph.addEventListener("keydown", (event) => this.#press(event));
+    this.#view.addEventListener("scroll", () => this.#drawIfMoved());
+    new ResizeObserver(() => this.#drawIfMoved()).observe(this.#view);
   }
 
-  show(direction, event) {
-    this.event = data.events[event];
-    this.root = buildTree(data[direction], event);
-    this.zoom(this.root);
+  /**
+   * Call draw() afterwards.
+   * @param {BoxTree} boxes
+   * @param {Box} zoomed
+   * @param {Box} cursor
+   * @param {Uint8Array | undefined} marked
+   */
+  show(boxes, zoomed, cursor, marked) {
+    if (boxes.scope !== this.boxes.scope) this.#colourOf = boxColours(boxes.scope);
+    this.boxes = boxes;
+    this.zoomed = zoomed;
+    this.cursor = cursor;
+    this.#marked = marked;
+    this.#layOut();
+    byId("tooltip").hidden = true;
   }
 
-  zoom(node) {
-    this.zoomed = node;
-    this.draw();
-    this.onZoom(node);
+  #layOut() {
+    this.#width = this.#graph.clientWidth;
+    const least = (this.zoomed.amount * NARROWEST_BOX) / this.#width;
+    this.#rows = this.zoomed.lineage().map((box) => [box]);
+    for (let row = [this.zoomed]; ; this.#rows.push(row)) {
+      row = row.flatMap((box) =>
+        this.boxes.childrenOf(box).filter(({ amount }) => amount >= least),
+      );
+      if (!row.length) break;
+    }
+    this.#graph.style.height = `${this.#rows.length * ROW_HEIGHT}px`;
   }
 
-  size(node) {
-    return this.event.period ? node.period : node.samples;
+  /**
+   * The zoom in which a box can be seen: the present one if that will do, or else the widest.
+   * @param {Box} box
+   * @param {Box} zoomed
+   */
+  zoomFor(box, zoomed) {
+    const lineage = box.lineage();
+    const width = this.#graph.clientWidth;
+    const shows = (/** @type {Box} */ outer) =>
+      box.amount * width >= outer.amount * NARROWEST_FOUND;
+    return lineage.includes(zoomed) && shows(zoomed) ? zoomed : (lineage.find(shows) ?? box);
   }
 
-  share(node) {
-    return (100 * this.size(node)) / this.size(this.event);
+  get scroll() {
+    return this.#view.scrollTop;
   }
 
-  // Marks the frames that pass the test, and returns the share of the stacks that hold one.
-  search(test) {
-    this.test = test;
-    this.draw();
-    return test ? (100 * matchedAmount(test, data.events.indexOf(this.event))) / this.size(this.event) : 0;
+  set scroll(top) {
+    this.#view.scrollTop = top;
   }
 
-  frame(node, left, width, pixels) {
-    const named = width * pixels >= NARROWEST_NAME;
-    const frame = element("button", named ? node.label.name : "", "frame");
-    frame.title = node.label.name;
-    frame.tabIndex = named ? 0 : -1;
-    frame.classList.toggle("inlined", !!node.label.inlined);
-    frame.classList.toggle("above", node.depth < this.zoomed.depth);
-    frame.classList.toggle("match", node !== this.root && !!this.test && matches(this.test, node.label));
-    Object.assign(frame.style, {
-      left: `${100 * left}%`,
-      width: `${100 * width}%`,
-      top: `${node.depth * ROW_HEIGHT}px`,
-      background: node.label.colour,
+  /**
+   * Scrolls, if it must, so that a box has some rows above it and below it.
+   * @param {Box} box
+   * @param {number} lowest how far down it may stay, as a part of the window's height
+   * @param {number} wanted where it goes otherwise
+   */
+  scrollTo(box, lowest, wanted) {
+    const [top, height] = [box.depth * ROW_HEIGHT, this.#view.clientHeight];
+    if (top < this.scroll || top + ROW_HEIGHT > this.scroll + lowest * height)
+      this.scroll = top - Math.round((wanted * height) / ROW_HEIGHT) * ROW_HEIGHT;
+  }
+
+  /** A runtime's start-up can fill the window with frames that nearly all stacks have. */
+  scrollPastTrunk() {
+    const isTrunk = (/** @type {Box[]} */ row) =>
+      row.some(({ amount }) => amount >= TRUNK * this.zoomed.amount);
+    const [last] = this.#rows[this.#rows.findLastIndex(isTrunk)];
+    this.scrollTo(last, 0.7, 0.2);
+  }
+
+  /** @param {Box} box */
+  #place(box) {
+    if (box.depth <= this.zoomed.depth) return { left: 0, width: this.#width };
+    const scale = this.#width / this.zoomed.amount;
+    return { left: (box.start - this.zoomed.start) * scale, width: box.amount * scale };
+  }
+
+  /** @param {MouseEvent} event */
+  #boxAt({ clientX, clientY }) {
+    const { left, top } = this.#graph.getBoundingClientRect();
+    return this.#rows[Math.floor((clientY - top) / ROW_HEIGHT)]?.find((box) => {
+      const place = this.#place(box);
+      return clientX - left >= place.left && clientX - left < place.left + place.width;
     });
-    this.nodes.set(frame, node);
-    if (node === this.zoomed) this.zoomedFrame = frame;
-    return frame;
+  }
+
+  /** @param {PointerEvent} event */
+  #hover(event) {
+    const [box, tooltip] = [this.#boxAt(event), byId("tooltip")];
+    tooltip.hidden = !box || event.pointerType === "touch";
+    this.#graph.style.cursor = box ? "pointer" : "";
+    if (!box) return;
+    tooltip.replaceChildren(...describeBox(this.boxes, box, false));
+    const left = Math.min(
+      event.clientX + 12,
+      document.documentElement.clientWidth - tooltip.offsetWidth - 8,
+    );
+    tooltip.style.translate = `${Math.max(0, left)}px ${event.clientY + 18}px`;
+  }
+
+  /** @param {KeyboardEvent} event */
+  #press(event) {
+    const { cursor } = this;
+    const row = this.#rows[cursor.depth] ?? [];
+    /** @type {Record<string, Box | null | undefined>} */
+    const moves = {
+      ArrowUp: cursor.parent,
+      ArrowDown: this.#rows[cursor.depth + 1]?.find(({ parent }) => parent === cursor),
+      ArrowLeft: row[row.indexOf(cursor) - 1],
+      ArrowRight: row[row.indexOf(cursor) + 1],
+      Home: this.boxes.root,
+    };
+    if (event.altKey || !(event.key in moves || event.key === "Enter" || event.key === " ")) return;
+    event.preventDefault();
+    if (!(event.key in moves)) return this.listener.zoom(cursor);
+    this.cursor = moves[event.key] ?? cursor;
+    this.scrollTo(this.cursor, 1, event.key === "ArrowDown" ? 0.8 : 0.2);
+    this.draw();
+    this.listener.point(this.cursor);
+  }
+
+  get hasFocus() {
+    return this.#graph.contains(document.activeElement);
+  }
+
+  focus() {
+    /** @type {HTMLElement | null} */ (this.#graph.querySelector(".cursor"))?.focus({
+      preventScroll: true,
+    });
+  }
+
+  /**
+   * The longest form of a name that fits.
+   * @param {string} name
+   * @param {number} width
+   */
+  #fit(name, width) {
+    const forms = shorterNames(name);
+    return (
+      forms.find((form) => this.#ruler.measureText(form).width + 8 <= width) ?? forms.at(-1) ?? ""
+    );
+  }
+
+  /** @param {Box} box */
+  #element(box) {
+    const { profile, measure } = this.boxes.scope;
+    const { name, inlined } = profile.labels.all[box.label];
+    const { left, width } = this.#place(box);
+    const made = element("div", "frame", width >= NARROWEST_NAME ? this.#fit(name, width) : "");
+    made.role = "treeitem";
+    made.ariaLabel = name;
+    made.ariaLevel = String(box.depth + 1);
+    if (box === this.cursor) made.tabIndex = 0;
+    made.classList.toggle("cursor", box === this.cursor);
+    made.classList.toggle("inlined", inlined);
+    made.classList.toggle("above", box.depth < this.zoomed.depth);
+    made.classList.toggle("match", !!this.#marked?.[box.label]);
+    made.style.cssText = `left:${left}px;width:${width}px;top:${box.depth * ROW_HEIGHT}px;--own:${this.#colourOf(box)}`;
+    if (box.other && !measure.side)
+      made.style.setProperty("--waiting", `${(100 * box.other) / box.amount}%`);
+    return made;
+  }
+
+  #visibleRows() {
+    const first = Math.floor(this.scroll / ROW_HEIGHT);
+    return {
+      first,
+      end: Math.min(this.#rows.length, first + Math.ceil(this.#view.clientHeight / ROW_HEIGHT) + 1),
+    };
+  }
+
+  #drawIfMoved() {
+    const { first, end } = this.#visibleRows();
+    const isResized = this.#width !== this.#graph.clientWidth;
+    if (isResized) this.#layOut();
+    if (isResized || first < this.#drawn.first || end > this.#drawn.end) this.draw();
   }
 
   draw() {
-    const pixels = this.container.clientWidth;
-    const whole = this.size(this.zoomed) || 1;
-    const frames = document.createDocumentFragment();
-    for (let node = this.zoomed.parent; node; node = node.parent)
-      frames.prepend(this.frame(node, 0, 1, pixels));
-    let deepest = 0;
-    for (const waiting = [[this.zoomed, 0, 1]]; waiting.length; ) {
-      const [node, start, width] = waiting.pop();
-      frames.append(this.frame(node, start, width, pixels));
-      deepest = Math.max(deepest, node.depth);
-      const shown = [];
-      let left = start;
-      for (const child of node.children) {
-        const part = this.size(child) / whole;
-        if (part * pixels >= NARROWEST_FRAME) shown.push([child, left, part]);
-        left += part;
+    const visible = this.#visibleRows();
+    const [first, end] = [
+      Math.max(0, visible.first - SPARE_ROWS),
+      Math.min(this.#rows.length, visible.end + SPARE_ROWS),
+    ];
+    const { hasFocus } = this;
+    const height = (end - first) * ROW_HEIGHT;
+    const slivers = pen(this.#canvas, this.#width, height);
+    const matchColour = themeColour("--match");
+    const elements = [];
+    for (const box of this.#rows.slice(first, end).flat()) {
+      const { left, width } = this.#place(box);
+      if (box === this.cursor) continue;
+      if (width >= NARROWEST_NAME) {
+        elements.push(this.#element(box));
+        continue;
       }
-      waiting.push(...shown.reverse());
+      slivers.fillStyle = this.#marked?.[box.label] ? matchColour : this.#colourOf(box);
+      slivers.fillRect(
+        left,
+        (box.depth - first) * ROW_HEIGHT,
+        Math.max(width - 1, width / 1.5),
+        ROW_HEIGHT - 1,
+      );
     }
-    this.container.style.height = `${(deepest + 1) * ROW_HEIGHT}px`;
-    this.container.replaceChildren(frames);
+    this.#canvas.style.cssText = `top:${first * ROW_HEIGHT}px;height:${height}px`;
+    this.#graph.replaceChildren(this.#canvas, ...elements, this.#element(this.cursor));
+    this.#drawn = { first, end };
+    if (hasFocus) this.focus();
   }
 }

@@ -1,112 +1,234 @@
-const ROWS_AT_ONCE = 100;
+// Draws a table, some rows at a time as it is scrolled.
+import { byId, element, hit, isSelectingText, roveFocus } from "./dom.js";
+import { count, counted, percent, real } from "./format.js";
+import { UNKNOWN } from "./labels.js";
+import { foldedName } from "./names.js";
 
-const cellText = {
-  text: String,
-  hex: String,
-  id: String,
-  count,
-  percent,
-  real: (value) =>
-    value >= 100 ? count(Math.round(value)) : value.toLocaleString("en-US", { maximumSignificantDigits: 3 }),
-};
+/**
+ * @typedef {object} Column
+ * @property {string} name
+ * @property {import("./data").ColumnData["type"] | "change"} type
+ * @property {(row: number) => import("./data").Cell} value
+ * @property {(value: number, row: number) => string} [text] in place of the type's own
+ * @property {(row: number) => string} [mark] a remark after the value
+ * @property {boolean} [key] it names the row, and is no measure
+ * @property {boolean} [leads] it stays beside the name in a narrow window
+ */
+/** @typedef {{ label: number, line: string }} Place A row's function or -1, and "file:line" or "" */
+/**
+ * @typedef {object} Table
+ * @property {string} title
+ * @property {Column[]} columns
+ * @property {number[]} rows
+ * @property {number} unfiltered how many rows there are without the search
+ * @property {string} order the column to sort by unless the user chose one; "-" in front for falling
+ * @property {string} caption
+ * @property {(row: number) => Place} placeOf
+ * @property {boolean} [isHistogram]
+ */
 
-function compareCells(type, a, b) {
-  if (type === "text") return a.localeCompare(b, "en", { numeric: true });
-  return type === "hex" ? a.length - b.length || (a > b) - (a < b) : a - b;
+const ROWS_AT_ONCE = 40;
+const NATURAL_ORDER = new Intl.Collator("en", { numeric: true });
+
+/**
+ * Absent values come last either way. Changes go by their size, whatever their sign.
+ * @param {number[]} rows
+ * @param {Column} column
+ * @param {number} sign
+ */
+function sortRows(rows, { type, value }, sign) {
+  const known = rows.filter((row) => value(row) !== null);
+  const order = [...known.keys()];
+  if (type === "text" || type === "hex") {
+    const texts = known.map((row) => String(value(row)));
+    const byText = (/** @type {string} */ a, /** @type {string} */ b) =>
+      type === "hex"
+        ? a.length - b.length || Number(a > b) - Number(a < b)
+        : NATURAL_ORDER.compare(a, b);
+    order.sort((a, b) => sign * byText(texts[a], texts[b]));
+  } else {
+    const sizes = new Float64Array(known.map((row) => sign * Math.abs(Number(value(row)))));
+    order.sort((a, b) => sizes[a] - sizes[b]);
+  }
+  return order.map((index) => known[index]).concat(rows.filter((row) => value(row) === null));
 }
 
-// A sortable table: measures on the left, keys on the right, and flags behind the last key.
-class Grid {
-  constructor(table, counter, more, onName) {
-    Object.assign(this, { table, counter, more, onName, test: null });
-    more.addEventListener("click", () => {
-      this.limit *= 2;
-      this.draw();
+export class Grid {
+  #view = byId("table-view");
+  #head = /** @type {HTMLTableRowElement} */ (this.#view.querySelector("thead tr"));
+  #body = /** @type {HTMLTableSectionElement} */ (this.#view.querySelector("tbody"));
+  /** @type {Table | undefined} */
+  #table;
+  #order = "";
+  /** @type {number[]} */
+  #rows = [];
+  #picked = -1;
+  #longestBar = 100;
+
+  /**
+   * @param {object} listener
+   * @param {(order: string) => void} listener.sort
+   * @param {(place: Place) => void} listener.pick
+   * @param {(place: Place) => void} listener.openSource
+   * @param {(label: number) => boolean} listener.hasSource
+   */
+  constructor(listener) {
+    this.listener = listener;
+    roveFocus(this.#head, "button");
+    roveFocus(this.#body, "tr");
+    this.#view.addEventListener("scroll", () => {
+      if (this.#view.scrollTop + 2 * this.#view.clientHeight > this.#view.scrollHeight)
+        this.#addRows();
+    });
+    this.#body.addEventListener("click", (event) => {
+      const place = this.placeAt(hit(event, "tr"));
+      if (place && !isSelectingText())
+        (hit(event, "button") ? listener.openSource : listener.pick)(place);
+    });
+    this.#body.addEventListener("keydown", (event) => {
+      const place = this.placeAt(hit(event, "tr"));
+      if (!place || (event.key !== "Enter" && event.key !== " ")) return;
+      event.preventDefault();
+      listener.pick(place);
     });
   }
 
-  show(sheet) {
-    const columns = (sheet?.columns ?? []).map((column, index) => ({ ...column, index }));
-    const plain = columns.filter((column) => column.type !== "flag");
-    const keys = plain.filter((column) => column.key);
-    const measures = plain.filter((column) => !column.key);
-    // A scale as the last key makes a histogram: the scale leads, and a long bar ends the row.
-    this.bar = keys.at(-1)?.type === "count" && measures.find((column) => column.type === "percent");
-    this.columns = this.bar ? [...keys, ...measures] : [...measures, ...keys];
-    this.flags = columns.filter((column) => column.type === "flag");
-    this.rows = [...(sheet?.rows ?? [])];
-    this.count = sheet?.count ?? 0;
-    this.longest = this.bar && this.rows.reduce((most, values) => Math.max(most, values[this.bar.index]), 0);
-    this.sorted = null;
-    // By their totals, the functions at the top would always be main and its callers.
-    const self = plain.find((column) => column.name === "self_share");
-    if (self) this.sort(self);
-    this.search(this.test);
+  /**
+   * @param {Element | null} row
+   * @returns {Place | undefined} if it is a row of this table that has a function
+   */
+  placeAt(row) {
+    if (!(row instanceof HTMLTableRowElement) || row.parentNode !== this.#body) return undefined;
+    const place = this.#table?.placeOf(this.#rows[row.sectionRowIndex]);
+    return place && place.label >= 0 ? place : undefined;
   }
 
-  search(test) {
-    this.test = test;
-    this.limit = ROWS_AT_ONCE;
-    this.draw();
+  focus() {
+    /** @type {HTMLElement | null} */ (this.#body.querySelector("[tabindex='0']"))?.focus();
   }
 
-  sort(column) {
-    this.ascending = this.sorted === column ? !this.ascending : column.key;
-    this.sorted = column;
-    this.rows.sort((left, right) => {
-      const [a, b] = [left[column.index], right[column.index]];
-      if (a === null || b === null) return (a === null) - (b === null);
-      return compareCells(column.type, a, b) * (this.ascending ? 1 : -1);
-    });
+  /**
+   * The rows stay as they are while only the choice changes, so that text can be selected in them.
+   * @param {Table} table
+   * @param {string} wanted the order that the user chose, if any
+   * @param {number} picked a label
+   */
+  show(table, wanted, picked) {
+    const named = (/** @type {string} */ order) =>
+      table.columns.find(({ name }) => name === order.replace(/^-/, ""));
+    const order = named(wanted) ? wanted : table.order;
+    this.#picked = picked;
+    if (table !== this.#table || order !== this.#order) {
+      const column = named(order);
+      this.#table = table;
+      this.#order = order;
+      this.#rows = column
+        ? sortRows(table.rows, column, order.startsWith("-") ? -1 : 1)
+        : table.rows;
+      this.#draw(table);
+    }
+    for (const row of this.#body.rows) this.#markIfPicked(table, row);
+    const { rows, unfiltered } = table;
+    byId("row-count").textContent =
+      `${rows.length < unfiltered ? `${count(rows.length)} of ` : ""}${counted(unfiltered, "row")}.`;
+    byId("caption").textContent = table.caption;
   }
 
-  heading(column) {
-    const heading = element("th", "", column.type);
-    heading.append(element("button", column.name.replaceAll("_", " ")));
-    if (column === this.sorted)
-      heading.setAttribute("aria-sort", this.ascending ? "ascending" : "descending");
-    heading.addEventListener("click", () => {
-      this.sort(column);
-      this.draw();
-      this.table.querySelector("[aria-sort] button").focus({ preventScroll: true });
-    });
+  /** @param {Table} table */
+  #draw(table) {
+    const hadFocus = [this.#head, this.#body].find((part) => part.contains(document.activeElement));
+    const bars = table.isHistogram
+      ? table.rows.map((row) => Number(table.columns[0].value(row)))
+      : [100];
+    this.#longestBar = bars.reduce((most, bar) => Math.max(most, bar), 0);
+    this.#view.classList.toggle("histogram", !!table.isHistogram);
+    this.#head.replaceChildren(...table.columns.map((column) => this.#heading(column)));
+    const stop = /** @type {HTMLElement} */ (
+      this.#head.querySelector("[aria-sort] button") ?? this.#head.querySelector("button")
+    );
+    stop.tabIndex = 0;
+    this.#body.replaceChildren();
+    this.#view.scrollTop = 0;
+    this.#addRows(Math.max(ROWS_AT_ONCE, Math.ceil(innerHeight / 24)));
+    if (hadFocus === this.#head) stop.focus();
+    else if (hadFocus) this.focus();
+  }
+
+  /** @param {Column} column */
+  #heading(column) {
+    const button = element("button", "", column.name);
+    const heading = element("th", column.type, button);
+    const isRising = this.#order === column.name;
+    const isSorted = isRising || this.#order === `-${column.name}`;
+    button.tabIndex = -1;
+    if (isSorted) heading.ariaSort = isRising ? "ascending" : "descending";
+    const rises = isSorted ? !isRising : column.key;
+    heading.addEventListener("click", () =>
+      this.listener.sort(`${rises ? "" : "-"}${column.name}`),
+    );
     return heading;
   }
 
-  cell(column, value) {
-    if (value === null) return element("td", column.key ? UNKNOWN : "–", `${column.type} absent`);
-    const cell = element("td", cellText[column.type](value), column.type);
-    if (column.type === "percent") cell.style.setProperty("--share", `${value}%`);
-    if (column.type === "text") cell.title = value;
-    if (column.name === "symbol" || column.name === "dso") {
-      cell.classList.add("searches");
-      cell.addEventListener("click", () => this.onName(value));
+  /**
+   * @param {Column} column
+   * @param {number} row
+   */
+  #cell(column, row) {
+    const value = column.value(row);
+    const cell = element("td", `${column.type}${column.leads ? " leads" : ""}`);
+    cell.dataset.name = column.name;
+    if (value === null) {
+      cell.classList.add("absent");
+      cell.append(column.key ? UNKNOWN : "–");
+    } else if (typeof value !== "number") {
+      cell.append(...foldedName(String(value)));
+      cell.title = String(value);
+    } else {
+      cell.append(
+        (column.text ?? { count, percent, real }[String(column.type)] ?? String)(value, row),
+      );
+      if (column.type === "percent")
+        cell.style.setProperty(
+          "--share",
+          `${(100 * value) / (column.leads ? this.#longestBar : 100)}%`,
+        );
+      if (column.type === "change" && value) cell.classList.add(value > 0 ? "grew" : "shrank");
     }
+    const mark = column.mark?.(row);
+    if (mark) cell.dataset.mark = mark;
     return cell;
   }
 
-  row(values) {
-    const row = element("tr");
-    row.append(...this.columns.map((column) => this.cell(column, values[column.index])));
-    for (const flag of this.flags)
-      if (values[flag.index]) row.lastChild.append(element("span", ` (${flag.name})`, "mark"));
-    if (this.longest) {
-      const bar = row.appendChild(element("td", "", "percent"));
-      bar.style.setProperty("--share", `${(100 * values[this.bar.index]) / this.longest}%`);
-    }
-    return row;
+  /**
+   * @param {Table} table
+   * @param {HTMLTableRowElement} row
+   */
+  #markIfPicked(table, row) {
+    row.ariaSelected = String(
+      this.#picked >= 0 && table.placeOf(this.#rows[row.sectionRowIndex]).label === this.#picked,
+    );
   }
 
-  draw() {
-    const passes = (value) => typeof value === "string" && this.test(value);
-    const rows = this.test ? this.rows.filter((values) => values.some(passes)) : this.rows;
-    const shown = rows.slice(0, this.limit);
-    this.table.replaceChildren();
-    this.table.createTHead().insertRow().append(...this.columns.map((column) => this.heading(column)));
-    const body = this.table.createTBody();
-    for (const values of shown) body.append(this.row(values));
-    const held = this.rows.length < this.count ? `; the page holds the first ${count(this.rows.length)}` : "";
-    this.counter.textContent = `${count(shown.length)} of ${counted(this.count, "row")}${held}`;
-    this.more.hidden = shown.length === rows.length;
+  #addRows(more = ROWS_AT_ONCE) {
+    const table = this.#table;
+    const first = this.#body.rows.length;
+    if (!table) return;
+    for (const row of this.#rows.slice(first, first + more)) {
+      const line = this.#body.appendChild(
+        element("tr", "", ...table.columns.map((column) => this.#cell(column, row))),
+      );
+      const { label } = table.placeOf(row);
+      line.tabIndex = line.sectionRowIndex ? -1 : 0;
+      line.classList.toggle("picks", label >= 0);
+      const name = line.cells[table.columns.findIndex(({ leads }) => !leads)];
+      name?.classList.add("name");
+      if (this.listener.hasSource(label)) {
+        const button = element("button", "opens-source");
+        button.ariaLabel = "Source";
+        button.tabIndex = -1;
+        name.prepend(button);
+      }
+      this.#markIfPicked(table, line);
+    }
   }
 }

@@ -230,10 +230,8 @@ static int finish(struct view *view, struct report *report, struct tally_error *
     note_truncated(report, report->truncated - stacks->beyond_copy,
                    "were too deep to record whole, or could not be unwound to their end");
 
-    if (opts->format == REPORT_HTML)
-        inclusive_add_sheet(report, "Functions");
-    else if (opts->format < REPORT_FOLDED && opts->view == VIEW_INCLUSIVE)
-        inclusive_add_sheet(report, NULL);
+    if (opts->format < REPORT_FOLDED && opts->view == VIEW_INCLUSIVE)
+        inclusive_add_sheet(report);
     else if (opts->format < REPORT_FOLDED)
         tree_add_sheet(report, opts->view == VIEW_CALLERS);
     return report->arena.exhausted ? fail_memory(why) : 0;

@@ -83,6 +83,6 @@ struct call_tree {
 void tree_build(struct call_tree *tree, struct report *report, bool callers, double least_share);
 void tree_add_sheet(struct report *report, bool callers);
 /* A row for each label, with all the stacks that hold it. */
-void inclusive_add_sheet(struct report *report, const char *title);
+void inclusive_add_sheet(struct report *report);
 
 #endif

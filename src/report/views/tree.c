@@ -270,9 +270,9 @@ static bool add_to_functions(struct function_rows *rows, struct labelled_stack s
     return true;
 }
 
-void inclusive_add_sheet(struct report *report, const char *title)
+void inclusive_add_sheet(struct report *report)
 {
-    struct sheet *sheet = report_add_sheet(report, "rows", title);
+    struct sheet *sheet = report_add_sheet(report, "rows", NULL);
     if (!sheet)
         return;
     struct function_rows rows = { 0 };

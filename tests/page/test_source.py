@@ -1,0 +1,90 @@
+"""Annotated source in the page, of real recordings."""
+
+import pytest
+from command import run, tally
+from machine import needs
+
+SOURCE = """#include <stdlib.h>
+volatile long table[1 << 21];
+static inline __attribute__((always_inline)) long peek(long i)
+{
+    return table[i * 521 % (1 << 21)]; /* <b>load</b> */
+}
+__attribute__((noinline)) long walk(long count)
+{
+    long sum = 0;
+    for (long i = 0; i < count; i++)
+        sum += peek(i);
+    return sum;
+}
+int main(void)
+{
+    long sum = 0;
+    for (int i = 0; i < 3; i++)
+        sum += walk(100000 + rand() % 1);
+    return (int)sum;
+}
+"""
+pytestmark = needs("x86-64")
+
+
+@pytest.fixture(scope="module")
+def program(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("program")
+    (folder / "walk.c").write_text(SOURCE)
+    run("cc", "-O1", "-g", "-o", folder / "walk", folder / "walk.c")
+    return folder / "walk"
+
+
+def record(page, program, *words):
+    tally("record", "--backend", "soft", "-o", page.data, *words, program)
+    tally("report", "--html", page.path, page.data)
+    page.open()
+
+
+def test_a_function_opens_its_source_and_instructions(page, program):
+    record(page, program, "--exact", "-g", "-e", "instructions")
+    assert page.rows()[0]["function"] == "walk" and page.rows()[0]["calls"] == "3"
+    assert "sample" not in page.text("#facts") + page.text("#details") + page.text("thead")
+    assert not page.find("#timeline").is_displayed()
+    share = page.rows()[0]["self share"]
+
+    page.row("walk").click()
+    page.click("tr[aria-selected=true] .opens-source")
+    assert page.text("#caption").startswith(f"walk in walk: {share} in itself")
+    assert page.text("#source-lines .chosen code").strip() == "sum += peek(i);"
+    assert page.is_in_view("#source-lines .chosen .number")
+    assert any("<b>load</b>" in line for line in page.texts("#source-lines code"))
+    assert len(page.texts("#instructions .loop")) == 1
+    page.browser.find_element("xpath", "//code[.='ret']").click()
+    assert page.text("#source-lines .chosen code") == "}"
+
+    page.box("main").click()
+    assert "walk(100000" in page.text("#source-lines .chosen code")
+    assert page.text("#source-lines .chosen .calls") >= share
+
+
+def test_the_source_follows_the_range(page, program):
+    record(page, program, "-e", "instructions", "-c", "997")
+    page.button("Source").click()
+    whole = page.find("#source-lines .chosen .self").get_attribute("title")
+    page.drag(0.9, 0.97)
+    part = page.find("#source-lines .chosen .self").get_attribute("title")
+    assert 0 < int(part.split()[0].replace(",", "")) < int(whole.split()[0].replace(",", ""))
+
+
+def test_data_has_source_lines_that_open(page, program):
+    record(page, program, "--mem", "-e", "L1-dcache-load-misses")
+    page.button("Data").click()
+    assert (page.rows()[0]["data symbol"], page.rows()[0]["line"]) == ("table", "walk.c:5")
+    page.press("t s")
+    assert "return table[" in page.focused()
+
+
+def test_source_can_be_left_out(page, program):
+    record(page, program, "-e", "instructions")
+    assert "sum += peek" in page.path.read_text()
+    tally("report", "--no-source", "--html", page.path, page.data)
+    assert "sum += peek" not in page.path.read_text()
+    page.open()
+    assert page.texts("#tabs button") == ["Functions", "Source lines"]
