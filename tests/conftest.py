@@ -1,8 +1,13 @@
 """Applies machine.needs(), and turns every skip that machine.py did not ask for into a failure."""
 
+import os
+
 import machine
 import pytest
 from command import EXPECTED_SKIP
+
+# No test may ask the servers that this machine has set up.
+os.environ.pop("DEBUGINFOD_URLS", None)
 
 
 def pytest_runtest_setup(item):

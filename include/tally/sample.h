@@ -170,6 +170,7 @@ struct tally_mapping {
     struct tally_build_id build_id;
     uint64_t device; /* as makedev(3) gives it; with `inode`, 0 if not known */
     uint64_t inode;
+    uint64_t stamp; /* from tally record: tells apart the versions of a file that has no build id */
 };
 
 /* A thread began, ended or was named. */
@@ -240,8 +241,9 @@ struct tally_origin {
     const char *cpu_name;
     const char *cpu_id; /* on x86 "VENDOR,FAMILY,MODEL,STEPPING", in decimal */
     const char *command;
-    int64_t written_ns; /* when the recording was last changed, since 1970; 0 if not known */
-    bool time_in_ticks; /* times are the processor's time stamps, of an unknown rate */
+    int64_t written_ns;    /* when the recording was last changed, since 1970; 0 if not known */
+    bool time_in_ticks;    /* times are the processor's time stamps, of an unknown rate */
+    uint64_t recording_id; /* a number that tally record chose for the recording; or 0 */
 };
 
 /* Totals of the records that the iterator has delivered or skipped so far. */

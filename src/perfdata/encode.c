@@ -137,6 +137,36 @@ static void put_call_graph(struct bytes *bytes, const struct written_event *even
     bytes_end_record(bytes, start);
 }
 
+static void put_identity(struct bytes *bytes, const struct tally_mapping *mapping)
+{
+    const struct tally_build_id *id = &mapping->build_id;
+    if (id->size) {
+        bytes_put(bytes, (uint8_t[4]){ id->size }, 4);
+        bytes_put(bytes, id->bytes, sizeof id->bytes);
+    } else {
+        bytes_put_u32(bytes, major(mapping->device));
+        bytes_put_u32(bytes, minor(mapping->device));
+        bytes_put_u64(bytes, mapping->inode);
+        bytes_put_u64(bytes, mapping->stamp);
+    }
+}
+
+void encode_completed_mapping(struct bytes *bytes, const struct perf_event_header *raw,
+                              const struct tally_mapping *mapping)
+{
+    enum {
+        PLACE_SIZE = 32, /* thread, start, size and offset */
+        IDENTITY_END = sizeof *raw + PLACE_SIZE + 24,
+    };
+    size_t start = bytes_begin_record(
+        bytes, raw->type,
+        raw->misc | (mapping->build_id.size ? PERF_RECORD_MISC_MMAP_BUILD_ID : 0));
+    bytes_put(bytes, raw + 1, PLACE_SIZE);
+    put_identity(bytes, mapping);
+    bytes_put(bytes, (const char *)raw + IDENTITY_END, raw->size - (size_t)IDENTITY_END);
+    bytes_end_record(bytes, start);
+}
+
 static size_t begin_mapping(struct bytes *bytes, const struct tally_mapping *mapping)
 {
     const struct tally_build_id *id = &mapping->build_id;
@@ -148,15 +178,7 @@ static size_t begin_mapping(struct bytes *bytes, const struct tally_mapping *map
     bytes_put_u64(bytes, mapping->start);
     bytes_put_u64(bytes, mapping->size);
     bytes_put_u64(bytes, mapping->offset);
-    if (id->size) {
-        bytes_put(bytes, (uint8_t[4]){ id->size }, 4);
-        bytes_put(bytes, id->bytes, sizeof id->bytes);
-    } else {
-        bytes_put_u32(bytes, major(mapping->device));
-        bytes_put_u32(bytes, minor(mapping->device));
-        bytes_put_u64(bytes, mapping->inode);
-        bytes_put_u64(bytes, 0);
-    }
+    put_identity(bytes, mapping);
     bytes_put_u32(bytes, PROT_READ | (mapping->executable ? PROT_EXEC : PROT_WRITE));
     bytes_put_u32(bytes, MAP_PRIVATE);
     bytes_put_text(bytes, mapping->path);

@@ -86,6 +86,8 @@ int reader_add_event(struct perfdata_reader *reader, struct cursor stored, struc
     if (!event)
         return fail_memory(why);
     event->attr = attr;
+    if (!attr->sigtrap && attr->sig_data)
+        reader->samples.origin.recording_id = attr->sig_data;
     event->source = source_of(attr);
     if (event->source == TALLY_SOURCE_SOFT && attr->config)
         event->quality = TALLY_QUALITY_MODELLED;

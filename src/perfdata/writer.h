@@ -53,6 +53,9 @@ bool perfdata_is_unfinished(const char *path);
 
 /* encode.c. For events that the kernel did not sample; `fields` are enum tally_sample_field. */
 struct perf_event_attr encode_attr(const struct tally_sampled_event *event, uint64_t fields);
+/* Adds one of the kernel's MMAP2 records, with the build id or stamp that `mapping` has gained. */
+void encode_completed_mapping(struct bytes *bytes, const struct perf_event_header *raw,
+                              const struct tally_mapping *mapping);
 /* Leaves out a record that perf.data has no room for. */
 void encode_record(struct bytes *bytes, const struct perfdata_description *description,
                    const struct tally_record *record);

@@ -174,7 +174,8 @@ static void read_file_identity(struct cursor *body, uint16_t misc, struct tally_
         uint32_t device_minor = cursor_u32(body);
         mapping->device = makedev(device_major, device_minor);
         mapping->inode = cursor_u64(body);
-        cursor_u64(body);
+        uint64_t generation = cursor_u64(body); /* the kernel's has 32 bits */
+        mapping->stamp = generation > UINT32_MAX ? generation : 0;
     }
     mapping->executable = cursor_u32(body) & PROT_EXEC;
     cursor_u32(body);

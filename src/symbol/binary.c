@@ -2,9 +2,11 @@
 #include "symbol/binary.h"
 
 #include "base/text.h"
+#include "symbol/generated.h"
 #include "symbol/image.h"
 
 #include <errno.h>
+#include <fnmatch.h>
 #include <inttypes.h>
 #include <limits.h>
 #include <stdio.h>
@@ -18,6 +20,12 @@ static bool is_anonymous(const char *path)
            text_starts(path, "/anon_hugepage");
 }
 
+bool mapping_has_file(const struct tally_mapping *mapping)
+{
+    return mapping->ring != TALLY_RING_KERNEL && *mapping->path == '/' &&
+           !is_anonymous(mapping->path) && !text_starts(mapping->path, "/SYSV");
+}
+
 static enum binary_kind kind_of(const struct tally_mapping *mapping)
 {
     const char *path = mapping->path;
@@ -27,12 +35,23 @@ static enum binary_kind kind_of(const struct tally_mapping *mapping)
         bool is_module = *path == '/' || (*path == '[' && !text_starts(path, "[kernel.kallsyms"));
         return is_module ? BINARY_MODULE : BINARY_KERNEL;
     }
-    if (is_anonymous(path) || text_starts(path, "[stack") || text_starts(path, "/SYSV") ||
-        text_starts(path, "/memfd:") || text_starts(path, "[anon") || strcmp(path, "[heap]") == 0)
-        return mapping->executable ? BINARY_JIT : BINARY_NAMELESS;
     if (strcmp(path, "[vdso]") == 0)
         return BINARY_VDSO;
-    return *path == '/' ? BINARY_FILE : BINARY_NAMELESS;
+    /* A runtime maps its jitdump file as code, only to tell profilers where that is. */
+    if (mapping->executable && fnmatch("/*jit-[0-9]*.dump*", path, 0) == 0)
+        return BINARY_JITDUMP;
+    /* A memfd may hold a program. */
+    if (mapping_has_file(mapping) &&
+        (!text_starts(path, "/memfd:") || mapping->build_id.size || mapping->stamp))
+        return BINARY_FILE;
+    bool is_memory = *path == '/' || text_starts(path, "[stack") || text_starts(path, "[anon") ||
+                     strcmp(path, "[heap]") == 0;
+    return is_memory && mapping->executable ? BINARY_JIT : BINARY_NAMELESS;
+}
+
+bool mapping_is_generated(const struct tally_mapping *mapping)
+{
+    return kind_of(mapping) == BINARY_JIT;
 }
 
 /* "/lib/modules/.../snd-pcm.ko.xz" is "[snd_pcm]". */
@@ -51,18 +70,24 @@ static void name_module(const char *base, char *name, size_t size)
 static void name_binary(struct tally_symbols *symbols, const struct tally_mapping *mapping,
                         struct binary *binary)
 {
-    char path[32], name[NAME_MAX + 3];
-    const char *slash = strrchr(mapping->path, '/');
-    const char *full = mapping->path, *brief = slash && slash[1] ? slash + 1 : mapping->path;
+    char path[PATH_MAX], name[NAME_MAX + 3];
+    static const char deleted[] = " (deleted)";
+    text_copy(path, sizeof path, mapping->path);
+    size_t length = strlen(path);
+    if (binary->kind == BINARY_FILE && length >= sizeof deleted &&
+        strcmp(path + length - strlen(deleted), deleted) == 0)
+        path[length - strlen(deleted)] = '\0';
+    const char *slash = strrchr(path, '/');
+    const char *full = path, *brief = slash && slash[1] ? slash + 1 : path;
     if (binary->kind == BINARY_KERNEL) {
         full = brief = kernel_name;
     } else if (binary->kind == BINARY_MODULE) {
         name_module(brief, name, sizeof name);
         brief = name;
-    } else if (binary->kind == BINARY_JIT) {
-        snprintf(path, sizeof path, "/tmp/perf-%" PRId32 ".map", mapping->pid);
+    } else if (binary->kind == BINARY_JIT || binary->kind == BINARY_JITDUMP) {
+        if (binary->kind == BINARY_JIT)
+            snprintf(path, sizeof path, "/tmp/perf-%" PRId32 ".map", mapping->pid);
         snprintf(name, sizeof name, "[JIT] tid %" PRId32, mapping->pid);
-        full = path;
         brief = name;
     } else if (is_anonymous(full)) {
         brief = "[anon]";
@@ -73,14 +98,18 @@ static void name_binary(struct tally_symbols *symbols, const struct tally_mappin
 
 struct binary *binary_of_mapping(struct tally_symbols *symbols, const struct tally_mapping *mapping)
 {
-    struct binary wanted = { .kind = kind_of(mapping), .build_id = mapping->build_id };
+    struct binary wanted = { .kind = kind_of(mapping),
+                             .build_id = mapping->build_id,
+                             .pid = mapping->pid };
     name_binary(symbols, mapping, &wanted);
     if (wanted.kind == BINARY_FILE && !wanted.build_id.size) {
         wanted.device = mapping->device;
         wanted.inode = mapping->inode;
+        wanted.stamp = mapping->stamp;
     }
-    uint64_t key[7] = { wanted.kind, (uintptr_t)wanted.path, wanted.device, wanted.inode };
-    memcpy(&key[4], wanted.build_id.bytes, wanted.build_id.size);
+    uint64_t key[9] = { wanted.kind,   (uintptr_t)wanted.path, (uintptr_t)wanted.name,
+                        wanted.device, wanted.inode,           wanted.stamp };
+    memcpy(&key[6], wanted.build_id.bytes, wanted.build_id.size);
 
     size_t number = intern(&symbols->binary_keys, key, sizeof key);
     if (number < symbols->binaries.count)
@@ -91,6 +120,7 @@ struct binary *binary_of_mapping(struct tally_symbols *symbols, const struct tal
         return &symbols->unknown.binary;
     }
     *binary = wanted;
+    binary->runtime = wanted.kind == BINARY_FILE ? runtime_of_file(wanted.name) : NULL;
     return binary;
 }
 
@@ -109,6 +139,8 @@ void binary_load(struct tally_symbols *symbols, struct binary *binary)
     binary_open(symbols, binary);
     if (binary->kind == BINARY_JIT)
         jit_map_load(symbols, binary);
+    else if (binary->kind == BINARY_JITDUMP)
+        jitdump_load(symbols, binary);
     else if ((binary->kind == BINARY_KERNEL || binary->kind == BINARY_MODULE) &&
              !symbols->kernel.loaded)
         kallsyms_load(symbols);
@@ -145,6 +177,7 @@ struct symbol *binary_symbol(struct tally_symbols *symbols, struct binary *binar
 void binary_free(struct binary *binary)
 {
     image_close(binary->image);
+    jitdump_free(binary);
     symtab_free(&binary->symtab);
     map_free(&binary->sites);
 }

@@ -4,7 +4,25 @@
 
 #include "symbol/symbols.h"
 
-/* binary.c. There is one for each distinct file. */
+#define DEBUG_FOLDER "/usr/lib/debug"
+
+enum held_part {
+    HELD_FILE,
+    HELD_DEBUG,
+    HELD_PACKAGE, /* of split debug information */
+    HELD_PARTS
+};
+
+/* A file that a recorder has open, with those that belong to it. */
+struct held_file {
+    int fds[HELD_PARTS]; /* -1 for what is absent, or has been copied */
+    bool is_elsewhere;   /* we do not find it at its path */
+};
+
+/* binary.c */
+bool mapping_has_file(const struct tally_mapping *mapping);
+bool mapping_is_generated(const struct tally_mapping *mapping);
+/* There is one for each distinct file. */
 struct binary *binary_of_mapping(struct tally_symbols *symbols,
                                  const struct tally_mapping *mapping);
 /* The first opens the file; the second also reads its symbols. */
@@ -18,9 +36,14 @@ void binary_free(struct binary *binary);
 void binary_locate(struct tally_symbols *symbols, struct binary *binary);
 /* Whether the recording's kernel, with this build id if it has one, is the one that runs now. */
 bool kernel_is_running(const struct tally_symbols *symbols, const struct tally_build_id *id);
-/* "$HOME/.debug/.build-id/xx/yyyy/NAME", where perf keeps copies; NULL if that does not apply. */
-const char *perf_copy_path(struct tally_symbols *symbols, const struct tally_build_id *id,
-                           const char *name);
+bool same_build_id(const struct tally_build_id *a, const struct tally_build_id *b);
+/* Whether the recording's processes may be those that have their pids here and now. */
+bool processes_may_be_running(const struct tally_symbols *symbols);
+
+/* debuginfod.c: a descriptor, or -1. */
+int debuginfod_fetch(struct tally_symbols *symbols, const struct tally_build_id *id,
+                     bool is_debug_file);
+void debuginfod_close(struct tally_symbols *symbols);
 
 /* text_maps.c */
 void kallsyms_load(struct tally_symbols *symbols);

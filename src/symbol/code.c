@@ -1,7 +1,7 @@
 #include "symbol/code.h"
 
-#include "base/modified.h"
 #include "symbol/binary.h"
+#include "symbol/generated.h"
 #include "symbol/image.h"
 
 #include <dwarf.h>
@@ -87,6 +87,10 @@ bool symbols_code_extent(struct tally_symbols *symbols, const struct site *site,
         extent->machine = header.e_machine;
         extent->size = extent->size < room ? extent->size : room;
     }
+    if (binary->dump && symbol) {
+        extent->bytes = binary->bytes + extent->offset;
+        extent->machine = jitdump_machine(binary->dump);
+    }
     return symbol;
 }
 
@@ -154,9 +158,7 @@ const char *symbols_source_path(struct tally_symbols *symbols, const struct site
 
 int64_t symbols_built_ns(const struct tally_symbols *symbols, const struct binary *binary)
 {
-    struct stat status;
     int64_t recorded = symbols->opts.origin ? symbols->opts.origin->written_ns : 0;
-    int64_t built =
-        binary->image && stat(binary->image->path, &status) == 0 ? modified_ns(&status) : 0;
+    int64_t built = binary->image ? binary->image->built_ns : 0;
     return !recorded || (built && built < recorded) ? built : recorded;
 }

@@ -1,11 +1,12 @@
 #include "symbol/image.h"
 
+#include "symbol/copies.h"
+
 #include <elfutils/libdwelf.h>
 #include <fcntl.h>
 #include <gelf.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 enum {
@@ -15,11 +16,7 @@ enum {
 
 Elf *elf_open(const char *path)
 {
-    /* Paths come from recordings, and merely opening a device or a pipe can have effects. */
-    struct stat status;
-    if (stat(path, &status) < 0 || !S_ISREG(status.st_mode))
-        return NULL;
-    int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    int fd = open_regular(path, &(struct stat){ 0 });
     if (fd < 0)
         return NULL;
     elf_version(EV_CURRENT);
@@ -32,16 +29,21 @@ Elf *elf_open(const char *path)
     return elf;
 }
 
-struct tally_build_id elf_build_id(Elf *elf)
+static struct tally_build_id id_of_bytes(const void *bytes, ssize_t size)
 {
     struct tally_build_id id = { 0 };
-    const void *bytes;
-    ssize_t size = dwelf_elf_gnu_build_id(elf, &bytes);
     if (size > 0) {
         id.size = (uint8_t)(size < TALLY_BUILD_ID_MOST ? size : TALLY_BUILD_ID_MOST);
         memcpy(id.bytes, bytes, id.size);
     }
     return id;
+}
+
+struct tally_build_id elf_build_id(Elf *elf)
+{
+    const void *bytes = NULL;
+    ssize_t size = dwelf_elf_gnu_build_id(elf, &bytes);
+    return id_of_bytes(bytes, size);
 }
 
 Elf_Scn *elf_section(Elf *elf, const char *name)
@@ -65,13 +67,24 @@ static int give_elf(Dwfl_Module *module __attribute__((unused)), void **context,
                     Dwarf_Addr base __attribute__((unused)), char **path, Elf **elf)
 {
     const struct image *image = *context;
-    *path = strdup(image->path);
+    *path = strdup(image->places.path);
     *elf = elf_begin(-1, ELF_C_READ_MMAP, image->elf); /* one more reference */
-    return -1;
+    /* libdw looks for a .dwp beside the file that this descriptor leads to. */
+    return image->places.package ? open(image->places.package, O_RDONLY | O_CLOEXEC) : -1;
 }
 
-/* libdwfl's search by .gnu_debuglink ends by asking debuginfod servers for the module's build id.
- * Nothing may be downloaded, so it gets a module that has none, and goes by the link's checksum. */
+/* The id of the file in which dwz put what several debug files share. */
+static struct tally_build_id shared_file_id(Dwfl_Module *module)
+{
+    const char *name;
+    const void *bytes = NULL;
+    Dwarf *dwarf = dwfl_module_getdwarf(module, &(Dwarf_Addr){ 0 });
+    ssize_t size = dwarf ? dwelf_dwarf_gnu_debugaltlink(dwarf, &name, &bytes) : 0;
+    return id_of_bytes(bytes, size);
+}
+
+/* libdwfl's search by .gnu_debuglink ends by asking debuginfod servers for the module's build id,
+ * before any cache. So it gets a module that has none, and goes by the link's checksum. */
 static int find_debug_file(Dwfl_Module *module, void **context, const char *name, Dwarf_Addr base,
                            const char *path, const char *link, GElf_Word checksum, char **found)
 {
@@ -80,16 +93,17 @@ static int find_debug_file(Dwfl_Module *module, void **context, const char *name
     if (fd < 0 && checksum)
         fd = dwfl_standard_find_debuginfo(image->module_without_id, context, name, base, path, link,
                                           checksum, found);
-    /* A link without a checksum leads to the file that dwz split off, which perf does not copy. */
-    if (fd < 0 && image->debug_copy && (checksum || !link))
-        fd = open(image->debug_copy, O_RDONLY | O_CLOEXEC);
+    if (fd < 0) {
+        bool is_shared = link && !checksum;
+        struct tally_build_id id = is_shared ? shared_file_id(module) : elf_build_id(image->elf);
+        fd = image->places.find(image->places.context, &id);
+    }
     if (fd >= 0)
         fcntl(fd, F_SETFD, FD_CLOEXEC);
     return fd;
 }
 
-struct image *image_open(Elf *elf, const char *path, const char *debug_copy,
-                         const char *const *debug_path)
+struct image *image_open(Elf *elf, struct image_places places)
 {
     GElf_Ehdr header;
     bool is_linked =
@@ -99,8 +113,9 @@ struct image *image_open(Elf *elf, const char *path, const char *debug_copy,
         elf_end(elf);
         return NULL;
     }
-    *image = (struct image){ .elf = elf, .path = path, .debug_copy = debug_copy };
-    image->callbacks = (Dwfl_Callbacks){ give_elf, find_debug_file, NULL, (char **)debug_path };
+    *image = (struct image){ .elf = elf, .places = places };
+    image->callbacks =
+        (Dwfl_Callbacks){ give_elf, find_debug_file, NULL, (char **)places.debug_path };
     image->dwfl = dwfl_begin(&image->callbacks);
     void **context;
     if (image->dwfl && (image->module = dwfl_report_module(image->dwfl, "file", 0, 1)) &&
@@ -180,6 +195,7 @@ static bool add_symbol(struct symtab *table, Elf *elf, const GElf_Sym *entry, co
     struct symbol symbol = { .start = entry->st_value & ~(uint64_t)thumb,
                              .name = name,
                              .binding = binding_of(entry),
+                             .is_variable = GELF_ST_TYPE(entry->st_info) == STT_OBJECT,
                              .unsized = !entry->st_size };
     symbol.end = symbol.unsized ? home.sh_addr + home.sh_size : symbol.start + entry->st_size;
     return symtab_add(table, symbol);

@@ -10,10 +10,21 @@
 #include <elfutils/libdwfl.h>
 #include <tally/sample.h>
 
+/* Where a file's debug information may be. Its strings must last as long as the image. */
+struct image_places {
+    const char *path;              /* as it was recorded */
+    const char *package;           /* the file that was read, if a .dwp lies beside that; or NULL */
+    const char *const *debug_path; /* libdwfl's list of folders */
+    /* For a debug file that is in none of them: gives a descriptor, or -1. */
+    int (*find)(void *context, const struct tally_build_id *id);
+    void *context;
+};
+
 struct image {
     Elf *elf;
-    const char *path;
-    const char *debug_copy; /* perf's copy of the debug file, which may not exist; or NULL */
+    struct image_places places;
+    int64_t built_ns;   /* when the file was written; 0 if not known */
+    const char *defect; /* why debug information that exists cannot be used, until that is noted */
     Dwfl_Callbacks callbacks;
     Dwfl *dwfl;
     Dwfl_Module *module;
@@ -26,10 +37,8 @@ struct image {
     struct map functions_of_unit; /* a struct symtab for each unit that has been needed */
 };
 
-/* Takes `elf`, also when it fails. `debug_path` is libdwfl's list of folders for debug files. It
- * and the two other strings must last as long as the image. */
-struct image *image_open(Elf *elf, const char *path, const char *debug_copy,
-                         const char *const *debug_path);
+/* Takes `elf`, also when it fails. */
+struct image *image_open(Elf *elf, struct image_places places);
 
 /* NULL unless the path is a regular file in ELF format. */
 Elf *elf_open(const char *path);

@@ -1,6 +1,9 @@
 /* The functions of <tally/symbols.h>, but for tally_symbols_follow in tasks.c. */
+#include "base/cache_folder.h"
 #include "base/opts.h"
 #include "symbol/binary.h"
+#include "symbol/copies.h"
+#include "symbol/generated.h"
 
 #include <fcntl.h>
 #include <stdlib.h>
@@ -30,8 +33,8 @@ static void make_debug_path(struct tally_symbols *symbols)
             paths[i] = arena_printf(&symbols->arena, "/proc/self/fd/%d", symbols->folders[i]);
     }
     if (!symbols_exhausted(symbols))
-        symbols->debug_path = arena_printf(&symbols->arena, "%s%s:.debug:%s/usr/lib/debug",
-                                           paths[0], given[0] ? ":" : "", paths[1]);
+        symbols->debug_path = arena_printf(&symbols->arena, "%s%s:.debug:%s" DEBUG_FOLDER, paths[0],
+                                           given[0] ? ":" : "", paths[1]);
 }
 
 static bool prepare(struct tally_symbols *symbols, const struct tally_symbols_opts *opts)
@@ -39,6 +42,11 @@ static bool prepare(struct tally_symbols *symbols, const struct tally_symbols_op
     symbols->opts = *opts;
     symbols->notes.arena = &symbols->arena;
     symbols->no_thread = (struct sampled_thread){ .pid = -1, .process = &symbols->no_process };
+    symbols->sampled_process = &symbols->no_process;
+    symbols->recording_id = opts->origin ? opts->origin->recording_id : 0;
+    char folder[PATH_MAX];
+    if (!opts->root && cache_folder(folder, sizeof folder, COPIES_FOLDER, false))
+        symbols->copies = symbols_text(symbols, folder);
     make_debug_path(symbols);
     return add_placeholder(symbols, &symbols->unknown, UNKNOWN_NAME, NULL) &&
            add_placeholder(symbols, &symbols->truncated, TRUNCATED_NAME,
@@ -100,7 +108,9 @@ int tally_symbols_frames(struct tally_symbols *symbols, const struct tally_sampl
 
 const char *tally_symbols_note(const struct tally_symbols *symbols, size_t index)
 {
-    return index < symbols->notes.list.count ? symbols->notes.list.items[index] : NULL;
+    size_t count = symbols->notes.list.count;
+    return index < count ? symbols->notes.list.items[index]
+                         : generated_note(symbols, index - count);
 }
 
 void tally_symbols_close(struct tally_symbols *symbols)
@@ -108,6 +118,7 @@ void tally_symbols_close(struct tally_symbols *symbols)
     if (!symbols)
         return;
     tasks_free(symbols);
+    debuginfod_close(symbols);
     for (size_t i = 0; i < symbols->binaries.count; i++)
         binary_free(symbols->binaries.items[i]);
     for (size_t i = 0; i < COUNT_OF(symbols->folders); i++)

@@ -1,4 +1,5 @@
 #include "symbol/binary.h"
+#include "symbol/generated.h"
 #include "symbol/image.h"
 
 #include <string.h>
@@ -35,8 +36,11 @@ struct site *symbols_find_site(struct tally_symbols *symbols, const struct space
     const struct mapped_range *range = range_at(space, address);
     if (!range)
         return &symbols->unknown.site;
-    struct site *site =
-        symbols_site_in(symbols, range->binary, address - range->start + range->offset);
+    struct binary *binary = range->binary;
+    uint64_t offset = address - range->start + range->offset;
+    if (range->executable && space == symbols->sampled_process->space)
+        generated_redirect(symbols, address, &binary, &offset);
+    struct site *site = symbols_site_in(symbols, binary, offset);
     site->is_code |= range->executable && site != &symbols->unknown.site;
     return site;
 }
@@ -71,7 +75,18 @@ static bool is_better(struct tally_symbols *symbols, const struct symbol *a, con
     return underscores != others ? underscores < others : strlen(name) > strlen(other);
 }
 
-static const struct symbol_name *name_of(struct tally_symbols *symbols, struct symbol *symbol)
+/* A linker appends versions, as in memcpy@GLIBC_2.2.5 and memcpy@@GLIBC_2.14. */
+static const char *without_version(struct tally_symbols *symbols, const char *name)
+{
+    const char *version = strchr(name, '@');
+    if (!version || !(version[1] == '@' || (version[1] >= 'A' && version[1] <= 'Z')))
+        return name;
+    const char *rest = strchrnul(version + 2, '@');
+    return arena_printf(&symbols->arena, "%.*s%s", (int)(version - name), name, rest);
+}
+
+static const struct symbol_name *name_of(struct tally_symbols *symbols, struct symbol *symbol,
+                                         bool is_linked)
 {
     if (!symbol || symbol->chosen)
         return symbol ? symbol->chosen : NULL;
@@ -79,15 +94,18 @@ static const struct symbol_name *name_of(struct tally_symbols *symbols, struct s
     for (const struct symbol *alias = symbol; alias->has_alias; alias++)
         if (is_better(symbols, alias + 1, best))
             best = alias + 1;
-    return symbol->chosen = symbols_name(symbols, best->name);
+    return symbol->chosen =
+               symbols_name(symbols, is_linked ? without_version(symbols, best->name) : best->name);
 }
 
 const struct symbol_name *symbols_function(struct tally_symbols *symbols, struct site *site)
 {
-    if (!site->has_name)
-        site->name = site->binary->kind == BINARY_GENERATED
-                         ? symbols_name(symbols, site->binary->name)
-                         : name_of(symbols, binary_symbol(symbols, site->binary, site->offset));
+    if (site->has_name)
+        return site->name;
+    struct binary *binary = site->binary;
+    struct symbol *symbol = binary_symbol(symbols, binary, site->offset);
+    site->name = binary->kind == BINARY_GENERATED ? symbols_name(symbols, binary->name)
+                                                  : name_of(symbols, symbol, binary->image);
     site->has_name = true;
     return site->name;
 }
@@ -98,11 +116,16 @@ static size_t find_source(struct tally_symbols *symbols, const struct site *site
     uint64_t flags = symbols->opts.flags, address;
     struct image *image = site->binary->image;
     source[0] = (struct source_frame){ 0 };
+    if (site->binary->dump && flags & TALLY_SYMBOLS_LINES)
+        source->file = jitdump_source(site->binary->dump, site->offset, &source->line);
     if (!(flags & (TALLY_SYMBOLS_LINES | TALLY_SYMBOLS_INLINED)) || !image ||
         !image_address(image, site->offset, &address))
         return 1;
     size_t count = image_source_frames(image, address, flags & TALLY_SYMBOLS_LINES, source,
                                        &symbols->arena.exhausted);
+    if (image->defect)
+        warnings_add(&symbols->notes, "%s: %s", image->places.path, image->defect);
+    image->defect = NULL;
     return flags & TALLY_SYMBOLS_INLINED ? count : 1;
 }
 
@@ -156,7 +179,7 @@ const struct symbol_name *symbols_data_name(struct tally_symbols *symbols,
     if (!symbol && range && range->binary->kind != BINARY_JIT)
         symbol = binary_symbol(symbols, range->binary, address - range->start + range->offset);
     if (symbol)
-        return name_of(symbols, symbol);
+        return name_of(symbols, symbol, true);
     if (range && !range->binary->data_name)
         range->binary->data_name = symbols_name(symbols, range->binary->name);
     return range ? range->binary->data_name : NULL;

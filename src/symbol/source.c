@@ -6,10 +6,13 @@
 #include "symbol/image.h"
 
 #include <dwarf.h>
+#include <gelf.h>
 #include <stdlib.h>
+#include <string.h>
 
 enum {
-    DEEPEST_NESTING = 128
+    DEEPEST_NESTING = 128,
+    COMPRESSED_WITH_ZSTD = 2, /* ELFCOMPRESS_ZSTD, which older headers lack */
 };
 
 static bool add_ranges(struct symtab *index, Dwarf_Die *die)
@@ -30,6 +33,18 @@ static bool find_die(const struct image *image, const struct symtab *index, uint
     return found && dwarf_die_addr_die(image->dwarf, found->die, die);
 }
 
+/* libdw unpacks in place each section that it can. */
+static bool is_still_packed(const struct image *image)
+{
+    Elf *with_symbols = NULL;
+    dwfl_module_getsym_info(image->module, 0, &(GElf_Sym){ 0 }, &(GElf_Addr){ 0 }, NULL,
+                            &with_symbols, NULL);
+    Elf_Scn *section = elf_section(image->elf, ".debug_info");
+    GElf_Chdr header;
+    return gelf_getchdr(section ? section : elf_section(with_symbols, ".debug_info"), &header) &&
+           header.ch_type == COMPRESSED_WITH_ZSTD;
+}
+
 static bool index_units(struct image *image)
 {
     Dwarf *dwarf = image->dwarf = dwfl_module_getdwarf(image->module, &(Dwarf_Addr){ 0 });
@@ -40,6 +55,10 @@ static bool index_units(struct image *image)
         whole = add_ranges(&image->units, &die);
     symtab_finish(&image->units, false);
     image->has_units_loaded = true;
+    if (!image->units.symbols.count && is_still_packed(image))
+        image->defect = "no source lines or inlined functions, because its debug sections are "
+                        "compressed with zstd, which the installed elfutils cannot read; build "
+                        "tally with elfutils 0.189 or later, or compress them with zlib";
     return whole;
 }
 
@@ -78,6 +97,14 @@ static const struct symtab *functions_of(struct image *image, Dwarf_Die *unit, b
     uint8_t type = 0;
     Dwarf_Die split = { 0 };
     dwarf_cu_info(unit->cu, NULL, &type, NULL, &split, NULL, NULL, NULL);
+    if (type == DW_UT_skeleton && !split.addr)
+        image->defect = !image->places.package
+                            ? "no inlined functions, because its .dwo files are missing or changed"
+                        : strverscmp(dwfl_version(NULL), "0.191") < 0
+                            ? "no inlined functions, because they are in a .dwp file, which the "
+                              "installed elfutils cannot read; build tally with elfutils 0.191 or "
+                              "later, or keep the .dwo files"
+                            : "no inlined functions, because its .dwp file does not match it";
     *exhausted |= !index_functions(index, type == DW_UT_skeleton && split.addr ? &split : unit, 0);
     symtab_finish(index, false);
     return index;

@@ -96,14 +96,16 @@ static struct space_node *append(struct space_node *low, struct mapped_range ran
     return join(low, node, failed);
 }
 
-static bool unshare_space(struct space **space)
+bool space_renew(struct space **space, uint64_t generation)
 {
-    if (*space && (*space)->references == 1)
+    if (*space && (*space)->references == 1) {
+        (*space)->generation = generation;
         return true;
+    }
     struct space *own = malloc(sizeof *own);
     if (!own)
         return false;
-    *own = (struct space){ .root = *space ? retain((*space)->root) : NULL, .references = 1 };
+    *own = (struct space){ *space ? retain((*space)->root) : NULL, 1, generation };
     space_release(*space);
     *space = own;
     return true;
@@ -121,7 +123,7 @@ bool space_map(struct space **space, struct mapped_range range, uint64_t generat
 {
     if (range.end <= range.start)
         return true;
-    if (!unshare_space(space))
+    if (!space_renew(space, generation))
         return false;
     struct space *own = *space;
     struct mapped_range before = range_across(own, range.start);
@@ -138,7 +140,6 @@ bool space_map(struct space **space, struct mapped_range range, uint64_t generat
     low = append(low, before, &failed);
     low = append(low, range, &failed);
     own->root = join(append(low, after, &failed), high, &failed);
-    own->generation = generation;
     return !failed;
 }
 

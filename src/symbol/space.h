@@ -25,6 +25,8 @@ struct space {
 bool space_map(struct space **space, struct mapped_range range, uint64_t generation);
 /* The range that holds the address, or else the nearest below it, or NULL. */
 const struct mapped_range *space_floor(const struct space *space, uint64_t address);
+/* Gives the space a new generation, first copying it if it is shared. False without memory. */
+bool space_renew(struct space **space, uint64_t generation);
 struct space *space_share(struct space *space);
 void space_release(struct space *space);
 

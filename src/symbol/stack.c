@@ -68,7 +68,7 @@ enum unwind_end symbols_unwind(struct tally_symbols *symbols, const struct tally
                                       .depth = symbols->unwound.count };
     for (size_t i = 0; i < symbols->stack.count; i++) {
         const struct binary *binary = symbols->stack.items[i]->binary;
-        if (binary->kind == BINARY_FILE && !binary->image)
+        if (binary->kind == BINARY_FILE && !binary->image && !binary->is_not_elf)
             return UNWIND_IMPOSSIBLE;
     }
     return symbols_exhausted(symbols) ? UNWIND_IMPOSSIBLE : end;

@@ -23,8 +23,9 @@ enum binary_kind {
     BINARY_NAMELESS, /* memory that has no symbols */
     BINARY_FILE,
     BINARY_VDSO,
-    BINARY_JIT,
-    BINARY_KERNEL, /* this one and those after it run in the kernel */
+    BINARY_JIT,     /* generated code, with the names of a perf map; an offset is an address */
+    BINARY_JITDUMP, /* generated code, as a jitdump file holds it */
+    BINARY_KERNEL,  /* this one and those after it run in the kernel */
     BINARY_MODULE,
     BINARY_GENERATED,
 };
@@ -37,12 +38,21 @@ struct binary {
     struct tally_build_id build_id;
     uint64_t device;
     uint64_t inode;
+    uint64_t stamp;
+    int32_t pid; /* of the first process that mapped it */
+    const struct runtime *runtime;
 
     bool has_code; /* it was mapped as executable somewhere */
     bool located;
     bool loaded;
-    bool missing; /* its file was needed, and is not here */
+    bool missing;    /* its file was needed, and is not here */
+    bool has_no_map; /* of generated code */
+    bool is_not_elf;
+    struct held_file *held; /* while it is recorded */
     struct image *image;
+    struct jitdump *dump;
+    const unsigned char *bytes; /* of that file */
+    size_t size;
     struct symtab symtab;
     struct map sites;                    /* by offset */
     const struct symbol_name *data_name; /* for data outside its variables */
@@ -93,6 +103,11 @@ enum unwind_end {
 
 struct sampled_process {
     struct space *space;
+    int32_t pid;
+    const struct runtime *runtime;
+    struct binary *perf_map; /* NULL until it is needed */
+    struct binary *jitdump;
+    unsigned note; /* on its generated code, plus one; or 0 */
 };
 
 struct sampled_thread {
@@ -108,7 +123,8 @@ struct site_cache_entry {
 };
 
 enum {
-    SITE_CACHE_SIZE = 1 << 14
+    SITE_CACHE_SIZE = 1 << 14,
+    RUNTIME_NOTES = 5,
 };
 
 struct kernel_symbols {
@@ -121,17 +137,29 @@ struct kernel_symbols {
     struct symtab symtab;
 };
 
+struct debuginfod {
+    void *library;
+    void *handle;
+    bool has_failed;
+};
+
 struct tally_symbols {
     struct tally_symbols_opts opts;
     struct arena arena;
     struct interner texts;
     int folders[2];         /* descriptors of the debug folder and of the root, or -1 */
     const char *debug_path; /* where libdwfl looks for debug files */
+    const char *copies;     /* the cache's folder, or NULL */
+    uint64_t recording_id;
+    bool is_recording; /* no names are needed, and nothing is downloaded */
+    struct debuginfod debuginfod;
 
     struct map threads;   /* by tid */
     struct map processes; /* by pid */
     struct kernel_symbols kernel;
     uint64_t last_generation;
+    struct sampled_process *sampled_process; /* of the latest sample */
+    uint64_t sample_time;
 
     struct interner binary_keys;
     ARRAY(struct binary *) binaries;
@@ -149,6 +177,7 @@ struct tally_symbols {
     ARRAY(struct tally_frame) public_frames;
     ARRAY(uint64_t) unwound; /* the last copy of a stack, as the kernel would give its chain */
     struct warnings notes;
+    size_t unnamed_processes[RUNTIME_NOTES]; /* by the note that they ask for */
 };
 
 static inline bool symbols_exhausted(const struct tally_symbols *symbols)
@@ -162,7 +191,7 @@ struct build_id_text {
 
 struct build_id_text build_id_text(const struct tally_build_id *id);
 
-/* tasks.c */
+/* tasks.c. Call it first for each sample: generated code depends on the process and the time. */
 const struct sampled_thread *symbols_thread(struct tally_symbols *symbols,
                                             const struct tally_sample *sample);
 

@@ -19,10 +19,14 @@ struct symbol {
         const char *name;
         void *die; /* in a table of debug information, where libdw has its entry */
     };
-    const char *module;               /* of a kernel symbol, as "[name]" */
+    union {
+        const char *module; /* of a kernel symbol, as "[name]" */
+        uint32_t line;      /* in a table of lines */
+    };
     const struct symbol_name *chosen; /* the best of its aliases, once someone has asked */
     uint32_t order;
     uint8_t binding;
+    bool is_variable;
     bool has_alias; /* the next symbol in the table has the same address */
     bool unsized;   /* it reaches to the next symbol, and `end` is only a bound */
 };

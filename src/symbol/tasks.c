@@ -1,5 +1,6 @@
 /* Follows the recording's threads through forks, execs and mappings. */
 #include "symbol/binary.h"
+#include "symbol/generated.h"
 
 #include <string.h>
 
@@ -20,6 +21,8 @@ static struct sampled_process *process_of(struct tally_symbols *symbols, int32_t
 {
     struct sampled_process *process =
         find_or_add(symbols, &symbols->processes, pid, sizeof *process);
+    if (process)
+        process->pid = pid;
     return process ? process : &symbols->no_process;
 }
 
@@ -39,15 +42,27 @@ static struct sampled_thread *thread_of(struct tally_symbols *symbols, int32_t p
 const struct sampled_thread *symbols_thread(struct tally_symbols *symbols,
                                             const struct tally_sample *sample)
 {
-    if (!(sample->fields & TALLY_SAMPLE_THREAD))
-        return &symbols->no_thread;
-    return thread_of(symbols, sample->pid, sample->tid);
+    const struct sampled_thread *thread = sample->fields & TALLY_SAMPLE_THREAD
+                                              ? thread_of(symbols, sample->pid, sample->tid)
+                                              : &symbols->no_thread;
+    struct sampled_process *process = symbols->sampled_process = thread->process;
+    symbols->sample_time = sample->fields & TALLY_SAMPLE_TIME ? sample->time : UINT64_MAX;
+    if (process->jitdump && jitdump_advance(symbols, process->jitdump->dump, symbols->sample_time))
+        symbols->arena.exhausted |= !space_renew(&process->space, ++symbols->last_generation);
+    return thread;
 }
 
-static void replace_space(struct sampled_process *process, struct space *space)
+/* Starts a process as a copy of its parent, or else with nothing. */
+static void begin_process(struct tally_symbols *symbols, struct sampled_process *process,
+                          const struct sampled_process *parent)
 {
+    struct space *inherited = parent ? space_share(parent->space) : NULL;
     space_release(process->space);
-    process->space = space;
+    *process = (struct sampled_process){ inherited, process->pid, parent ? parent->runtime : NULL,
+                                         .jitdump = parent ? parent->jitdump : NULL };
+    /* The two may generate different code at one address. */
+    if (inherited)
+        symbols->arena.exhausted |= !space_renew(&process->space, ++symbols->last_generation);
 }
 
 static void follow_fork(struct tally_symbols *symbols, const struct tally_task *task)
@@ -56,7 +71,7 @@ static void follow_fork(struct tally_symbols *symbols, const struct tally_task *
     struct sampled_thread *child = thread_of(symbols, task->pid, task->tid);
     child->name = parent->name;
     if (task->pid != task->parent_pid && task->pid == task->tid)
-        replace_space(child->process, task->exec ? NULL : space_share(parent->process->space));
+        begin_process(symbols, child->process, task->exec ? NULL : parent->process);
 }
 
 static void follow_name(struct tally_symbols *symbols, const struct tally_task *task)
@@ -64,7 +79,7 @@ static void follow_name(struct tally_symbols *symbols, const struct tally_task *
     struct sampled_thread *thread = thread_of(symbols, task->pid, task->tid);
     thread->name = symbols_text(symbols, task->name);
     if (task->exec)
-        replace_space(thread->process, NULL);
+        begin_process(symbols, thread->process, NULL);
 }
 
 /* The kernel's mapping is named "[kernel.kallsyms]SYMBOL", and its offset is that symbol's address.
@@ -98,9 +113,19 @@ static void follow_mapping(struct tally_symbols *symbols, const struct tally_map
     else if (range.binary->kind == BINARY_KERNEL)
         note_kernel(symbols, mapping, &range);
 
-    struct space **space = mapping->ring == TALLY_RING_KERNEL
-                               ? &symbols->kernel.space
-                               : &process_of(symbols, mapping->pid)->space;
+    struct space **space = &symbols->kernel.space;
+    if (mapping->ring != TALLY_RING_KERNEL) {
+        struct sampled_process *process = process_of(symbols, mapping->pid);
+        space = &process->space;
+        process->runtime = range.binary->runtime ? range.binary->runtime : process->runtime;
+        /* The dump's code is found through the process, and not at this address. */
+        if (range.binary->kind == BINARY_JITDUMP) {
+            process->jitdump = range.binary;
+            generated_review(symbols, process);
+            range.binary = &symbols->unknown.binary;
+            range.executable = false;
+        }
+    }
     if (!space_map(space, range, ++symbols->last_generation))
         symbols->arena.exhausted = true;
 }

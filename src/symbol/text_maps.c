@@ -1,6 +1,7 @@
 /* Symbols that come as lines of text: the kernel's, and those that a JIT compiler writes. */
 #include "base/text.h"
 #include "symbol/binary.h"
+#include "symbol/copies.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -62,9 +63,11 @@ void kallsyms_load(struct tally_symbols *symbols)
     kernel->loaded = true;
     if (!path && kernel_is_running(symbols, id))
         path = "/proc/kallsyms";
-    const char *copy = path ? NULL : perf_copy_path(symbols, id, "kallsyms");
-    if (copy && access(copy, R_OK) == 0)
-        path = copy;
+    struct file_path copy = copy_find(symbols, *id, ".kallsyms");
+    if (!*copy.text)
+        copy = perf_copy_path(symbols, id, "kallsyms");
+    if (!path && access(copy.text, R_OK) == 0)
+        path = copy.text;
 
     if (!path)
         warnings_add(&symbols->notes,
@@ -89,12 +92,48 @@ static void read_jit_line(struct tally_symbols *symbols, char *line, struct symt
         add(symbols, table, symbol);
 }
 
+/* A runtime uses the memory of dead code again, so a line replaces all that it overlaps. */
+static void drop_replaced(struct tally_symbols *symbols, struct symtab *table)
+{
+    struct symtab lines = *table;
+    struct space *space = NULL;
+    bool whole = true;
+    *table = (struct symtab){ 0 };
+    for (size_t i = 0; whole && i < lines.symbols.count; i++) {
+        const struct symbol *line = &lines.symbols.items[i];
+        /* So that in any piece of it, the offset less the start is the line's number. */
+        whole = space_map(
+            &space, (struct mapped_range){ line->start, line->end, .offset = line->start + i }, 0);
+    }
+    for (const struct mapped_range *range = space_floor(space, UINT64_MAX); whole && range;
+         range = range->start ? space_floor(space, range->start - 1) : NULL) {
+        const char *name = lines.symbols.items[range->offset - range->start].name;
+        whole = symtab_add(table, (struct symbol){ range->start, range->end, .name = name });
+    }
+    symbols->arena.exhausted |= !whole;
+    space_release(space);
+    symtab_free(&lines);
+    symtab_finish(table, true);
+}
+
+/* Anyone can make files in /tmp, and a pipe there would never end. */
+static bool read_jit_map(struct tally_symbols *symbols, const char *path, struct symtab *table)
+{
+    struct stat status;
+    return stat(path, &status) == 0 && S_ISREG(status.st_mode) &&
+           read_lines(symbols, path, read_jit_line, table);
+}
+
+/* The map as it is now has what was written after the recording, such as on jcmd's request. Where
+ * it differs from the copy, the copy is right. */
 void jit_map_load(struct tally_symbols *symbols, struct binary *binary)
 {
-    const char *path = symbols_below_root(symbols, binary->path);
-    /* Anyone can make files in /tmp, and a pipe there would never end. */
-    struct stat status;
-    binary->missing = stat(path, &status) < 0 || !S_ISREG(status.st_mode) ||
-                      !read_lines(symbols, path, read_jit_line, &binary->symtab);
-    symtab_finish(&binary->symtab, true);
+    struct symtab *table = &binary->symtab;
+    int32_t inner = processes_may_be_running(symbols) ? process_inner_pid(binary->pid) : 0;
+    struct file_path own = path_of("/proc/%d/root/tmp/perf-%d.map", binary->pid, inner);
+    struct file_path copy = copy_find(symbols, copy_key_of_process(symbols, binary->pid), ".map");
+    bool found = (inner && read_jit_map(symbols, own.text, table)) ||
+                 read_jit_map(symbols, symbols_below_root(symbols, binary->path), table);
+    binary->has_no_map = !read_jit_map(symbols, copy.text, table) && !found;
+    drop_replaced(symbols, table);
 }

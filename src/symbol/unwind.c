@@ -3,6 +3,7 @@
  * it gives for a site are kept, so that a frame costs a few additions from then on.
  */
 #include "symbol/binary.h"
+#include "symbol/generated.h"
 #include "symbol/image.h"
 #include "symbol/machine_state.h"
 
@@ -12,6 +13,8 @@
 enum {
     MOST_UNWOUND_FRAMES = 4096,
     LOWEST_ADDRESS = 4096,
+    LONGEST_CALL = 7,
+    LARGEST_FRAME = 4096, /* that generated code is thought to have */
 };
 
 struct unwind_abi {
@@ -154,13 +157,14 @@ static bool step_by_rules(struct machine_state *state, const struct unwind_rules
 /* For code without tables, which is mostly a JIT compiler's, and keeps frame pointers. */
 static bool step_by_frame_pointer(struct machine_state *state, const struct unwind_abi *abi)
 {
-    uint64_t word = state->user->word_size, frame, outer_frame, return_address;
+    uint64_t word = state->user->word_size, frame = 0, outer_frame, return_address;
     bool readable = machine_register(state, abi->frame_pointer, &frame) &&
                     machine_load(state, frame, &outer_frame) &&
                     machine_load(state, frame + word, &return_address);
     if (!readable) {
         /* The register may never have pointed to the stack. */
-        state->ran_past_copy = false;
+        state->ran_past_copy &=
+            frame - state->stack_start < state->user->stack_size + LARGEST_FRAME;
         return false;
     }
     state->registers.known = 0;
@@ -168,6 +172,45 @@ static bool step_by_frame_pointer(struct machine_state *state, const struct unwi
     set_register(&state->registers, abi->return_address, return_address);
     set_register(&state->registers, abi->stack_pointer, frame + 2 * word);
     return true;
+}
+
+/* Whether the site is the last byte of an x86 call: E8 with a distance, or FF /2 with an operand.
+ */
+static bool ends_call(struct tally_symbols *symbols, const struct site *site)
+{
+    binary_open(symbols, site->binary);
+    size_t size = 0;
+    const char *file = site->binary->image ? elf_rawfile(site->binary->image->elf, &size) : NULL;
+    if (!site->is_code || site->offset >= size || site->offset < LONGEST_CALL)
+        return false;
+    const unsigned char *end = (const unsigned char *)file + site->offset + 1;
+    bool found = end[-5] == 0xe8;
+    for (int length = 2; length <= LONGEST_CALL; length++)
+        found |= end[-length] == 0xff && (end[1 - length] & 0x38) == 0x10;
+    return found;
+}
+
+/* For generated x86 code without a frame pointer, whose frame is at most the one word that aligns
+ * the stack. Gives the caller's site, or NULL and no change. */
+static const struct site *step_out_of_stub(struct tally_symbols *symbols, const struct space *space,
+                                           struct machine_state *state,
+                                           const struct unwind_abi *abi, bool interrupted)
+{
+    uint64_t word = state->user->word_size, top = state->registers.values[abi->stack_pointer];
+    for (uint64_t at = interrupted ? top : top + word; abi == &x86_64 && at <= top + word;
+         at += word) {
+        uint64_t address;
+        if (!machine_load(state, at, &address))
+            break;
+        const struct site *caller = symbols_site(symbols, space, address - 1);
+        if (!ends_call(symbols, caller))
+            continue;
+        state->pc = address;
+        set_register(&state->registers, abi->return_address, address);
+        set_register(&state->registers, abi->stack_pointer, at + word);
+        return caller;
+    }
+    return NULL;
 }
 
 /* Unwind tables say so, but hand-written start-up code, such as the dynamic linker's, has none. */
@@ -211,6 +254,76 @@ static bool begin(struct machine_state *state, const struct unwind_abi *abi)
            machine_register(state, abi->stack_pointer, &state->stack_start);
 }
 
+/* Anything but the code that a linker put into a file. */
+static bool is_generated(const struct site *site)
+{
+    const struct binary *binary = site->binary;
+    if (binary->image)
+        return !image_code_address(binary->image, site->offset, 1, &(uint64_t){ 0 });
+    return binary->kind != BINARY_FILE || binary->is_not_elf;
+}
+
+struct unwinder {
+    struct tally_symbols *symbols;
+    const struct space *space;
+    const struct unwind_abi *abi;
+    struct machine_state state;
+    bool interrupted;
+    size_t sure_sites; /* of the stack, before the first guess; SIZE_MAX without one */
+};
+
+/* Python's stubs may leave the frame pointer as a far older function set it, so following that
+ * would skip callers. For any other code, that it has no frame is a guess, and the last resort. */
+static bool step_without_rules(struct unwinder *unwinder, const struct site *site)
+{
+    struct machine_state *state = &unwinder->state, as_stub = *state;
+    const struct unwind_abi *abi = unwinder->abi;
+    const uint64_t *values = state->registers.values;
+    const struct site *caller = is_generated(site)
+                                    ? step_out_of_stub(unwinder->symbols, unwinder->space, &as_stub,
+                                                       abi, unwinder->interrupted)
+                                    : NULL;
+    bool is_sure = caller && caller->binary->runtime && caller->binary->runtime->has_thunks &&
+                   values[abi->frame_pointer] != values[abi->stack_pointer];
+    if (!is_sure && step(state, &no_rules, abi, unwinder->interrupted) &&
+        symbols_site(unwinder->symbols, unwinder->space, state->pc - 1)->is_code)
+        return true;
+    if (!caller)
+        return false;
+    *state = as_stub;
+    if (!is_sure && unwinder->sure_sites == SIZE_MAX)
+        unwinder->sure_sites = unwinder->symbols->stack.count;
+    return true;
+}
+
+static enum unwind_end walk(struct unwinder *unwinder, struct site *site)
+{
+    struct tally_symbols *symbols = unwinder->symbols;
+    struct machine_state *state = &unwinder->state;
+    while (symbols->unwound.count < MOST_UNWOUND_FRAMES) {
+        const struct unwind_rules *rules = rules_of(symbols, site, unwinder->abi);
+        if (is_outermost(rules, site))
+            return UNWIND_COMPLETE;
+        /* The copy is empty if the top of the stack was not in memory. */
+        if (rules->frame_address.count ? !step(state, rules, unwinder->abi, unwinder->interrupted)
+                                       : !step_without_rules(unwinder, site))
+            return state->ran_past_copy && state->user->stack_size ? UNWIND_TOO_DEEP
+                                                                   : UNWIND_FAILED;
+        /* A first function that nobody called finds 0 or argc in place of a return address. */
+        if (state->pc < LOWEST_ADDRESS && rules->frame_address.count)
+            return unwinder->sure_sites == SIZE_MAX ? UNWIND_COMPLETE : UNWIND_FAILED;
+        /* Below a signal handler lies an instruction that was interrupted, not a call. */
+        unwinder->interrupted = rules->signal_frame;
+        site = symbols_site(symbols, unwinder->space, state->pc - !unwinder->interrupted);
+        if (!site->is_code)
+            return UNWIND_FAILED;
+        symbols_push_site(symbols, site);
+        symbols->arena.exhausted |=
+            !array_push(&symbols->unwound, state->pc + unwinder->interrupted);
+    }
+    return UNWIND_TOO_DEEP;
+}
+
 enum unwind_end unwind_callers(struct tally_symbols *symbols, const struct space *space,
                                const struct tally_sample *sample, bool with_innermost)
 {
@@ -230,24 +343,12 @@ enum unwind_end unwind_callers(struct tally_symbols *symbols, const struct space
     if (sample->ring == TALLY_RING_KERNEL && !site->is_code)
         return UNWIND_COMPLETE;
 
-    bool interrupted = true;
-    while (symbols->unwound.count < MOST_UNWOUND_FRAMES) {
-        const struct unwind_rules *rules = rules_of(symbols, site, abi);
-        if (is_outermost(rules, site))
-            return UNWIND_COMPLETE;
-        /* The copy is empty if the top of the stack was not in memory. */
-        if (!step(&state, rules, abi, interrupted))
-            return state.ran_past_copy && user->stack_size ? UNWIND_TOO_DEEP : UNWIND_FAILED;
-        /* A first function that nobody called finds 0 or argc in place of a return address. */
-        if (state.pc < LOWEST_ADDRESS && rules->frame_address.count)
-            return UNWIND_COMPLETE;
-        /* Below a signal handler lies an instruction that was interrupted, not a call. */
-        interrupted = rules->signal_frame;
-        site = symbols_site(symbols, space, state.pc - !interrupted);
-        if (!site->is_code)
-            return UNWIND_FAILED;
-        symbols_push_site(symbols, site);
-        symbols->arena.exhausted |= !array_push(&symbols->unwound, state.pc + interrupted);
-    }
-    return UNWIND_TOO_DEEP;
+    struct unwinder unwinder = { symbols, space, abi, state, true, SIZE_MAX };
+    enum unwind_end end = walk(&unwinder, site);
+    if (end == UNWIND_COMPLETE || unwinder.sure_sites == SIZE_MAX || symbols_exhausted(symbols))
+        return end;
+    /* A guess counts only if it leads all the way to the outermost function. */
+    symbols->unwound.count -= symbols->stack.count - unwinder.sure_sites;
+    symbols->stack.count = unwinder.sure_sites;
+    return UNWIND_FAILED;
 }

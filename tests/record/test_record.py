@@ -182,7 +182,9 @@ def test_a_running_process_with_old_and_new_threads(step):
     assert perf_symbols()["touch"] == 300
 
     shutil.copy(WITH_FRAME_POINTERS, "work load")
-    assert "changed" in tally("report").stderr and touches() == 0
+    assert touches() == 300
+    no_cache = {"TALLY_CACHE": ""}
+    assert "changed" in tally("report", env=no_cache).stderr and touches(env=no_cache) == 0
 
 
 def test_a_process_that_never_stops_starting_threads():

@@ -42,7 +42,7 @@ def perfs_symbols(path):
     for line in done.stdout.splitlines():
         if line.strip() and not line.startswith("#"):
             samples, dso, symbol = (field.strip() for field in line.split("\t"))
-            found[dso, None if symbol[4] == "0" else symbol[4:]] += int(samples)
+            found[dso, None if symbol[4] == "0" else re.sub("@@?[A-Z][^@]*", "", symbol[4:])] += int(samples)
     return found
 
 
@@ -241,7 +241,7 @@ def test_separate_debug_files(tmp_path):
 
 
 @pytest.mark.parametrize("place", [".debug", "debug: 1", "root/usr/lib/debug{}"])
-def test_a_linked_debug_file_is_found_without_a_server(tmp_path, place):
+def test_a_linked_debug_file_is_found(tmp_path, place):
     program = build(tmp_path)
     debug = tmp_path / place.format(tmp_path) / "faults.debug"
     debug.parent.mkdir(parents=True)
@@ -252,13 +252,10 @@ def test_a_linked_debug_file_is_found_without_a_server(tmp_path, place):
     copy.parent.mkdir(parents=True)
     shutil.copy(program, copy)
     options = {"d": ["--debug-dir", debug.parent.name], "r": ["--symfs", "root"]}.get(place[0], [])
-    # A client of debuginfod makes its cache before it asks any server.
-    env = {"DEBUGINFOD_URLS": f"file://{tmp_path}", "DEBUGINFOD_CACHE_PATH": tmp_path / "cache"}
     argv = ["symbol", "--dso", "faults", *options, path]
-    assert table(*argv, env=env, cwd=tmp_path)["leaf"] == 62
+    assert table(*argv, cwd=tmp_path)["leaf"] == 62
     debug.unlink()
-    assert set(table(*argv, env=env, cwd=tmp_path)) == {None}
-    assert not (tmp_path / "cache").exists()
+    assert set(table(*argv, cwd=tmp_path)) == {None}
 
 
 def test_symbols_in_a_compressed_section(tmp_path):

@@ -13,8 +13,8 @@
 #include <unistd.h>
 
 enum {
-    /* At most this much of a run is missing from the file after a kill. */
-    FLUSH_PERIOD_NS = 100000000,
+    /* A mapping does not wake us, and its file must be opened before it is deleted. */
+    MAPPING_PERIOD_NS = 10000000,
     /* For backends that cannot wake us. */
     POLL_PERIOD_NS = 2000000,
     /* Signals are checked this often, even if records come faster than they can be written. */
@@ -82,7 +82,8 @@ static int follow(struct record_call *call, struct tally_error *why)
         int count = recorder_drain(&call->recorder, RECORDS_AT_ONCE, why);
         if (count < 0)
             return count;
-        uint64_t pause = count == RECORDS_AT_ONCE ? 0 : fd < 0 ? POLL_PERIOD_NS : FLUSH_PERIOD_NS;
+        bool is_busy = count == RECORDS_AT_ONCE || keeper_work(call->recorder.keeper);
+        uint64_t pause = is_busy ? 0 : fd < 0 ? POLL_PERIOD_NS : MAPPING_PERIOD_NS;
         if (supervisor_wait(&call->supervisor, clock_now_ns() + pause, fd) == WAKE_ENDED)
             return 0;
     }
@@ -100,9 +101,7 @@ static int write_recording(struct record_call *call, struct tally_error *why)
     if (status == 0)
         status = tally_set_stop(call->set, why);
     if (status == 0)
-        status = recorder_drain(&call->recorder, INT_MAX, why);
-    if (status >= 0)
-        status = writer_finish(&call->recorder.writer, why);
+        status = recorder_finish(&call->recorder, why);
     return status < 0 ? status : destination_close(&call->destination, why);
 }
 
@@ -174,6 +173,8 @@ static void summarize(const struct record_call *call)
                  number_count(totals->throttled).text);
     if (call->options->quiet)
         return;
+    for (size_t i = 0; tally_symbols_note(call->recorder.symbols, i); i++)
+        complain("%s", tally_symbols_note(call->recorder.symbols, i));
     if (call->recorder.too_deep)
         complain("%s of %s stacks %s", number_count(call->recorder.too_deep).text,
                  number_count(totals->samples).text,

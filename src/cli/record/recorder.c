@@ -1,13 +1,18 @@
 #include "cli/record/recorder.h"
 
+#include "base/clock.h"
 #include "cli/record/tracing.h"
 #include "perfdata/shrink.h"
 #include "set/live.h"
-#include "symbol/image.h"
 
 #include <limits.h>
 #include <stdlib.h>
-#include <sys/stat.h>
+#include <unistd.h>
+
+enum {
+    /* At most this much of a run is missing from the file after a kill. */
+    FLUSH_PERIOD_NS = 80000000
+};
 
 /* The kernel may have several streams for one event; other backends get one each, and an id. */
 static int describe_events(struct recorder *recorder, const struct record_options *options,
@@ -37,6 +42,9 @@ static int describe_events(struct recorder *recorder, const struct record_option
             events[kept++] = (struct written_event){ event->name, stream->pmu, *stream->attr,
                                                      stream->ids, stream->id_count };
     }
+    /* Without sigtrap this field is unused, so it holds the recording's id. */
+    events->attr.sig_data =
+        hash_word(hash_word(clock_now_ns()) ^ (uint64_t)time(NULL) << 22 ^ (uint64_t)getpid());
     for (size_t i = 0; options->unwinds && i < kept; i++)
         events[i].attr.exclude_callchain_user = 0;
     recorder->description.events = events;
@@ -71,49 +79,24 @@ int recorder_begin(struct recorder *recorder, struct tally_samples *samples,
     if (status == 0)
         status = writer_begin(&recorder->writer, destination->fd, destination->is_stream,
                               &recorder->description, why);
-    if (status == 0 && options->unwinds && recorder->from_kernel)
+    if (status == 0)
         status = tally_symbols_open(&recorder->symbols, NULL, why);
-    return status;
+    if (status < 0)
+        return status;
+    recorder->unwinds = options->unwinds;
+    recorder->keeper = keeper_open(recorder->symbols, recorder->description.events->attr.sig_data,
+                                   !recorder->from_kernel && options->subject.command);
+    return recorder->keeper ? 0 : fail_memory(why);
 }
 
-static struct tally_build_id read_build_id(const struct tally_mapping *mapping)
-{
-    /* As the process sees the file, which may be in a container; or as we do, if it has ended. */
-    char inside[PATH_MAX + 32];
-    snprintf(inside, sizeof inside, "/proc/%d/root%s", mapping->pid, mapping->path);
-    struct stat file;
-    const char *path = stat(inside, &file) == 0 ? inside : mapping->path;
-    bool is_same = stat(path, &file) == 0 && (!mapping->inode || file.st_ino == mapping->inode);
-    Elf *elf = is_same ? elf_open(path) : NULL;
-    struct tally_build_id id = elf ? elf_build_id(elf) : (struct tally_build_id){ 0 };
-    elf_end(elf);
-    return id;
-}
-
-/* The kernel puts a file's build id in its own records. Ours need it too, so that a report can tell
- * whether the file has changed. */
-static void add_build_id(struct recorder *recorder, struct tally_mapping *mapping)
-{
-    if (mapping->build_id.size || *mapping->path != '/')
-        return;
-    uint64_t identity = hash_word(mapping->device) ^ mapping->inode;
-    const struct tally_build_id *known = map_get_pointer(&recorder->build_ids, identity);
-    mapping->build_id = known ? *known : read_build_id(mapping);
-    struct tally_build_id *copy =
-        known || !mapping->inode ? NULL : arena_alloc(&recorder->arena, 1, sizeof *copy);
-    if (copy && map_put_pointer(&recorder->build_ids, identity, copy))
-        *copy = mapping->build_id;
-}
-
-static void count_record(struct recorder *recorder, const struct tally_record *record)
+static void count_record(struct recorder *recorder, struct tally_record *record)
 {
     bool is_sample = record->kind == TALLY_RECORD_SAMPLE;
     recorder->totals.samples += is_sample;
     recorder->totals.lost += record->kind == TALLY_RECORD_LOST ? record->lost : 0;
     recorder->totals.throttled += record->kind == TALLY_RECORD_THROTTLE;
     recorder->too_deep += is_sample && record->sample.flags & TALLY_SAMPLE_TRUNCATED;
-    if (recorder->symbols)
-        tally_symbols_follow(recorder->symbols, record, NULL);
+    keeper_follow(recorder->keeper, record);
 }
 
 /* A call chain takes a hundredth of the room of the copy of the stack that it is unwound from. */
@@ -125,13 +108,17 @@ static void add_kernel_record(struct recorder *recorder, const struct perf_event
     int decoded = perf_decode(&recorder->decoder, raw, raw->size, &record, NULL);
     if (decoded == PERF_DECODED_RECORD)
         count_record(recorder, &record);
+    if (decoded == PERF_DECODED_RECORD && raw->type == PERF_RECORD_MMAP2) {
+        encode_completed_mapping(bytes, raw, &record.mapping);
+        return;
+    }
     if (decoded != PERF_DECODED_RECORD || record.kind != TALLY_RECORD_SAMPLE ||
         !sample->user.stack) {
         bytes_put(bytes, raw, raw->size);
         return;
     }
     struct tally_sample unwound;
-    enum unwind_end end = recorder->symbols && sample->fields & TALLY_SAMPLE_CALL_CHAIN
+    enum unwind_end end = recorder->unwinds && sample->fields & TALLY_SAMPLE_CALL_CHAIN
                               ? symbols_unwind(recorder->symbols, sample, &unwound)
                               : UNWIND_IMPOSSIBLE;
     recorder->too_deep += end == UNWIND_TOO_DEEP;
@@ -157,8 +144,6 @@ static int move_record(struct recorder *recorder, struct tally_error *why)
     if (status <= 0)
         return status;
     struct tally_record completed = *record;
-    if (completed.kind == TALLY_RECORD_MAPPING)
-        add_build_id(recorder, &completed.mapping);
     count_record(recorder, &completed);
     status = writer_add(&recorder->writer, &completed, why);
     return status < 0 ? status : 1;
@@ -169,17 +154,29 @@ int recorder_drain(struct recorder *recorder, int most, struct tally_error *why)
     int count = 0, status = 0;
     while (count < most && (status = move_record(recorder, why)) > 0)
         count++;
-    if (status >= 0)
+    uint64_t now = clock_now_ns();
+    if (status >= 0 && now >= recorder->next_flush_ns) {
+        recorder->next_flush_ns = now + FLUSH_PERIOD_NS;
         status = writer_flush(&recorder->writer, why);
+    }
     return status < 0 ? status : count;
+}
+
+int recorder_finish(struct recorder *recorder, struct tally_error *why)
+{
+    int status = recorder_drain(recorder, INT_MAX, why);
+    if (status >= 0)
+        status = writer_finish(&recorder->writer, why);
+    keeper_finish(recorder->keeper);
+    return status;
 }
 
 void recorder_free(struct recorder *recorder)
 {
     writer_free(&recorder->writer);
     free(recorder->description.tracing.data.items);
+    keeper_close(recorder->keeper);
     tally_symbols_close(recorder->symbols);
-    map_free(&recorder->build_ids);
     perf_decoder_free(&recorder->decoder);
     arena_free(&recorder->arena);
 }

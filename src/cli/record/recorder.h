@@ -7,7 +7,7 @@
 #include "cli/record/options.h"
 #include "perfdata/writer.h"
 #include "sample/perf_record.h"
-#include "symbol/symbols.h"
+#include "symbol/keeper.h"
 
 /* All zero is one that has not begun. */
 struct recorder {
@@ -15,8 +15,10 @@ struct recorder {
     bool from_kernel; /* the records need no encoding */
     struct perfdata_description description;
     struct perfdata_writer writer;
-    struct tally_symbols *symbols; /* if stacks are unwound as they come */
-    struct map build_ids;          /* by device and inode */
+    struct tally_symbols *symbols;
+    struct keeper *keeper;
+    bool unwinds; /* stacks, as they come */
+    uint64_t next_flush_ns;
     struct perf_decoder decoder;
     struct tally_sample_totals totals;
     uint64_t too_deep; /* stacks that were truncated at a limit */
@@ -27,8 +29,10 @@ struct recorder {
 int recorder_begin(struct recorder *recorder, struct tally_samples *samples,
                    const struct record_options *options, const struct record_output *destination,
                    struct tally_error *why);
-/* Writes out what is waiting, and returns how many records; but stops at `most`. */
+/* Takes what is waiting, and returns how many records; but stops at `most`. */
 int recorder_drain(struct recorder *recorder, int most, struct tally_error *why);
+/* Writes the rest and the end of the file, and keeps what reports will need. */
+int recorder_finish(struct recorder *recorder, struct tally_error *why);
 void recorder_free(struct recorder *recorder);
 
 #endif

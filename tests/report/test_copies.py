@@ -1,0 +1,276 @@
+"""Names that outlast their files: the cache by build id, perf's cache, and debuginfod."""
+
+import os
+import re
+import shutil
+import socket
+import subprocess
+import threading
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+
+import pytest
+from command import run, tally
+from machine import need_program, needs
+from recorded import EVERY_FAULT, both_backends, recording, wait_until
+from reports import folded, report, table
+
+pytestmark = needs("software-events")
+COPIES = Path("cache/build-ids")
+NO_CACHE = {"TALLY_CACHE": ""}
+NO_ID = "-Wl,--build-id=none"
+SOURCE = """
+#include <unistd.h>
+static volatile char pages[41 << 12] __attribute__((aligned(4096)));
+static inline __attribute__((always_inline)) void inner(int page) { pages[page << 12] = 1; }
+static __attribute__((noinline)) void NAME(void) { for (int i = 0; i < 40; i++) inner(i); }
+int main(void) { char c; while (read(0, &c, 1) > 0) continue; NAME(); return pages[0] - 1; }
+"""
+
+
+@pytest.fixture(autouse=True)
+def in_own_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("TALLY_CACHE", str(tmp_path / "cache"))
+    monkeypatch.setenv("HOME", str(tmp_path))
+    Path("app.c").write_text(SOURCE)
+
+
+def build(name, *flags, program="app"):
+    run("cc", "-O1", "-g", f"-DNAME={name}", "-Wl,--build-id", *flags, "app.c", "-o", program)
+
+
+def build_id(program="app"):
+    return re.search(r"Build ID: (\w+)", run("readelf", "-n", program).stdout)[1]
+
+
+def record(*argv, **options):
+    return tally("record", *argv, input="", **options)
+
+
+def split_debug_file():
+    run("objcopy", "--only-keep-debug", "app", "app.debug")
+    run("objcopy", "--strip-all", "--add-gnu-debuglink=app.debug", "app")
+
+
+def has_copy_of(program):
+    wanted = Path(program).read_bytes()
+    return any(path.read_bytes() == wanted for path in COPIES.glob("?" * 40))
+
+
+@both_backends
+@pytest.mark.parametrize("flags", [[], [NO_ID]])
+def test_record_rebuild_record(events, flags):
+    for name in "first", "second":
+        build(name, *flags)
+        record(*events, "-o", name, "./app")
+    build("third", *flags)
+    for name in "first", "second":
+        assert table("symbol,line", name)[name, "app.c:4"] == 40
+        assert not report(name)["notes"]
+    assert "has changed" in tally("report", "first", env=NO_CACHE).stderr
+
+
+@both_backends
+@pytest.mark.parametrize("flags", [[], [NO_ID]])
+@pytest.mark.parametrize("end", ["rm app", "cp other app; ./app"])
+def test_a_program_that_is_gone_before_the_recording_ends(events, flags, end):
+    build("first", *flags)
+    build("second", *flags, program="other")
+    with recording(*events, "-g", "sh", "-c", f"./app; {end}"):
+        wait_until(lambda: has_copy_of("app"))
+    stacks = {stack.partition(";main;")[2]: count for stack, count in folded().items()}
+    assert stacks["first;inner"] == 40
+
+
+@pytest.mark.parametrize("flags", [[], [NO_ID]])
+def test_a_service_whose_file_was_replaced(flags):
+    build("first", *flags)
+    with subprocess.Popen("./app", stdin=subprocess.PIPE) as service:
+        build("second", *flags, program="new")
+        os.rename("new", "app")
+        with recording(*EVERY_FAULT, "-g", "-p", service.pid):
+            wait_until(Path("perf.data").exists)
+            service.stdin.close()
+    assert table("dso,symbol")["app", "first"] == 40
+
+
+@needs("root")
+def test_a_service_in_another_mount_namespace_with_its_debug_file():
+    build("first", "-static")
+    split_debug_file()
+    folder = Path(f"staged/usr/lib/debug/.build-id/{build_id()[:2]}")
+    folder.mkdir(parents=True)
+    os.rename("app.debug", folder / f"{build_id()[2:]}.debug")
+    os.rename("app", "staged/app")
+    script = "mkdir box; mount -t tmpfs none box; mv staged/* box; exec chroot box /app"
+    with subprocess.Popen(["unshare", "-m", "sh", "-ec", script], stdin=subprocess.PIPE) as service:
+        wait_until(lambda: Path(f"/proc/{service.pid}/comm").read_text() == "app\n")
+        with recording(*EVERY_FAULT, "-p", service.pid):
+            wait_until(Path("perf.data").exists)
+            service.stdin.close()
+    assert table("symbol,line")["first", "app.c:4"] == 40
+
+
+@needs("root")
+def test_a_file_system_can_be_unmounted_after_its_program_has_run():
+    build("first")
+    script = "mkdir box; mount -t tmpfs none box; cp app box; box/app; umount box"
+    with recording(*EVERY_FAULT, "-g", "unshare", "-m", "sh", "-ec", script):
+        wait_until(lambda: has_copy_of("app"))
+    assert table("symbol")["first"] == 40
+
+
+def test_a_debug_file_beside_the_program_is_kept():
+    for name in "first", "second":
+        build(name)
+        split_debug_file()
+        record(*EVERY_FAULT, "-o", name, "./app")
+    assert table("symbol,line", "first")["first", "app.c:4"] == 40
+
+
+def test_stripping_loses_nothing():
+    build("first")
+    record(*EVERY_FAULT, "./app")
+    run("strip", "app")
+    record(*EVERY_FAULT, "./app")
+    assert table("symbol")["first"] == table("symbol", "perf.data.old")["first"] == 40
+
+
+def test_the_cache_is_private():
+    build("first")
+    record(*EVERY_FAULT, "./app", umask=0)
+    assert {path.stat().st_mode & 0o777 for path in (COPIES, COPIES.parent)} == {0o700}
+    assert {path.stat().st_mode & 0o777 for path in COPIES.iterdir()} == {0o600}
+    COPIES.chmod(0o777)
+    build("second")
+    assert "first" not in table("symbol")
+    record(*EVERY_FAULT, "./app")
+    assert not has_copy_of("app")
+
+
+def test_a_spoilt_copy_is_not_believed():
+    build("first")
+    record(*EVERY_FAULT, "./app")
+    copy = COPIES / build_id()
+    build("second")
+    shutil.copy("app", copy)
+    assert set(table("symbol", "--dso", "app")) == {None}
+
+
+def test_the_copies_that_were_used_longest_ago_make_room():
+    Path("pad.c").write_text("char pad[2 << 20] = { 1 };")
+    limit = {"TALLY_CACHE_MB": 7}
+    COPIES.mkdir(parents=True, mode=0o700)
+    (COPIES / "notes.txt").write_text("not a copy")
+    for name in "first", "second", "third":
+        build(name, "-static", "pad.c", "-Wl,--strip-debug")
+        record(*EVERY_FAULT, "-o", name, "./app", env=limit)
+        os.unlink("app")
+        assert "first" in table("symbol", "first")
+    assert "second" not in table("symbol", "second") and "third" in table("symbol", "third")
+    assert sum(path.stat().st_size for path in COPIES.iterdir()) < 7 << 20
+    assert (COPIES / "notes.txt").exists()
+
+
+@pytest.mark.parametrize("variable, value", [("TALLY_CACHE", ""), ("TALLY_CACHE_MB", "0")])
+def test_record_says_what_it_could_not_keep(variable, value):
+    build("first")
+    with subprocess.Popen("./app", stdin=subprocess.PIPE) as service:
+        os.unlink("app")
+        with recording(*EVERY_FAULT, "-p", service.pid, env={**os.environ, variable: value}) as done:
+            wait_until(Path("perf.data").exists)
+            service.stdin.close()
+    assert re.search(f"cannot keep .*/app for the report's names: .*{variable} ", done.errors)
+
+
+def test_perfs_cache():
+    build("first")
+    run(need_program("perf", "linux-perf"), "record", "--no-bpf-event", "-o", "perf.data", *EVERY_FAULT, "./app", input="")
+    build("second")
+    assert table("symbol")["first"] == 40
+    os.rename(".debug", "moved")
+    assert "first" not in table("symbol")
+    assert table("symbol", env={"PERF_BUILDID_DIR": "moved"})["first"] == 40
+
+
+@pytest.fixture
+def server():
+    """A debuginfod server of the files below `served`. Gives its address and the paths asked for."""
+    asked = []
+
+    class Handler(SimpleHTTPRequestHandler):
+        def log_request(self, *_):
+            asked.append(self.path)
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), partial(Handler, directory="served")) as http:
+        threading.Thread(target=partial(http.serve_forever, 0.01)).start()
+        yield {"DEBUGINFOD_URLS": f"http://127.0.0.1:{http.server_port}", "no_proxy": "127.0.0.1",
+               "DEBUGINFOD_CACHE_PATH": "downloads"}, asked
+        http.shutdown()
+
+
+def test_debuginfod_only_when_it_is_set_up(server, monkeypatch):
+    env, asked = server
+    monkeypatch.setenv("TALLY_CACHE", "")
+    build("first")
+    split_debug_file()
+    folder = Path("served/buildid", build_id())
+    folder.mkdir(parents=True)
+    os.rename("app.debug", folder / "debuginfo")
+    shutil.copy("app", folder / "executable")
+    record(*EVERY_FAULT, "-g", "./app", env=env)
+    assert set(table("symbol", "--dso", "app")) == {None} and not asked
+    assert table("symbol,line", env=env)["first", "app.c:4"] == 40
+    os.unlink("app")
+    assert table("symbol,line", env=env)["first", "app.c:4"] == 40
+    assert asked.count(f"/buildid/{folder.name}/debuginfo") == 1
+
+
+def test_a_debuginfod_server_that_is_down_is_named(server):
+    build("first", "-s")
+    record(*EVERY_FAULT, "./app")
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        env = {**server[0], "DEBUGINFOD_URLS": f"http://127.0.0.1:{deaf.getsockname()[1]}"}
+        assert "the servers of DEBUGINFOD_URLS gave no" in tally("report", env=env).stderr
+
+
+def elfutils_version():
+    return float(run("pkg-config", "--modversion", "libdw").stdout)
+
+
+def test_sections_compressed_with_zstd():
+    build("first")
+    run("objcopy", "--compress-debug-sections=zstd", "app")
+    record(*EVERY_FAULT, "./app")
+    document = report("--by", "line", "--symbol", "first")
+    assert ([row["line"] for row in document["rows"]] == ["app.c:4"]) != (
+        "compressed with zstd, which the installed elfutils cannot" in str(document["notes"]))
+
+
+def test_split_debug_information_in_a_package():
+    for name in "first", "second":
+        run("cc", "-O1", "-gdwarf-4", "-gsplit-dwarf", f"-DNAME={name}", "-c", "app.c")
+        run("cc", "app.o", "-o", "app")
+        run("dwp", "-e", "app", "-o", "app.dwp")
+        os.unlink("app.dwo")
+        record(*EVERY_FAULT, "-o", name, "./app")
+    for name in "first", "second":
+        if elfutils_version() >= 0.191:
+            assert table("symbol", "--inline", name)["inner"] == 40
+        else:
+            assert "in a .dwp file, which the installed" in tally("report", "--inline", name).stderr
+    os.unlink("app.dwp")
+    assert ".dwo files are missing" in tally("report", "--inline", "second").stderr
+
+
+def test_versions_are_no_part_of_a_name():
+    Path("versions").write_text("V_1 { global: work; };")
+    source = 'static volatile char page[8192]; void f(void) { page[4096] = 1; } __asm__(".symver f,work@@V_1");'
+    run("cc", "-shared", "-fPIC", "-Wl,--version-script=versions", "-xc", "-", "-o", "lib.so", input=source)
+    run("cc", "-xc", "-", "-xnone", "./lib.so", "-o", "app", input="void work(void); int main(void) { work(); }")
+    record(*EVERY_FAULT, "-g", "./app")
+    assert [stack for stack in folded() if stack.endswith(";main;work")]
+    assert "@" not in "".join(folded()).replace("@plt", "")

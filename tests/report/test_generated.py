@@ -1,0 +1,136 @@
+"""Names and callers of generated code: perf maps, jitdump files and the runtimes' flags."""
+
+import random
+import shutil
+from pathlib import Path
+
+import pytest
+from command import run, tally
+from machine import need_program, needs
+from recorded import EVERY_FAULT, both_backends, recording, wait_until
+from reports import folded, report, table
+
+pytestmark = needs("x86-64", "software-events")
+SOURCE = Path(__file__).parent / "programs/generator.c"
+
+
+@pytest.fixture(autouse=True)
+def in_own_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("TALLY_CACHE", str(tmp_path / "cache"))
+
+
+@pytest.fixture(scope="module")
+def generator(tmp_path_factory):
+    program = tmp_path_factory.mktemp("generator") / "generator"
+    run("cc", "-O1", "-fomit-frame-pointer", "-fno-ipa-cp", SOURCE, "-o", program)
+    return program
+
+
+def record(*argv):
+    """Deletes the perf map, so that names come from the copy."""
+    for path in tally("record", *argv, input="").stdout.split():
+        Path(path).unlink()
+
+
+def stacks(*argv):
+    found = folded("--weight", "samples", *argv)
+    return {stack.partition(";main;")[2] or stack: count for stack, count in found.items()}
+
+
+@both_backends
+@pytest.mark.parametrize("kind", ["anonymous", "memfd", "file", "data"])
+def test_a_perf_map_names_code_in_any_mapping(generator, events, kind):
+    record(*events, "-g", generator, kind, "map")
+    found = stacks()
+    assert found["enter;touch"] == 30
+    assert (found["enter;framed;called_back"], found["enter;stub;called_back"]) == (20, 10)
+    assert not [note for note in report()["notes"] if "names" in note]
+
+
+def test_a_copy_of_the_stack_is_unwound_through_generated_code(generator):
+    record(*EVERY_FAULT, "--call-graph", "stack", generator, "file", "map")
+    assert stacks("--symbol", "called_back") == {
+        "enter;framed;called_back": 20,
+        "enter;stub;called_back": 10,
+    }
+
+
+def test_a_frame_pointer_of_an_older_function_hides_no_python_frame(tmp_path):
+    run("cc", "-O0", SOURCE, "-o", "python3.99")
+    record(*EVERY_FAULT, "-g", "./python3.99", "anonymous", "map")
+    assert stacks()["enter;stub;called_back"] == 10
+
+
+@both_backends
+def test_a_jitdump_names_the_code_of_each_moment(generator, events):
+    record(*events, "-g", generator, "anonymous", "dump")
+    (dump,) = Path().glob("jit-*.dump")
+    for _ in "with the file", "without":
+        found = table("symbol,line")
+        assert (found["touch", "a.script:3"], found["successor", "a.script:9"]) == (30, 7)
+        assert stacks()["enter;stub;called_back"] == 10
+        assert not [note for note in report()["notes"] if "names" in note]
+        dump.unlink(missing_ok=True)
+
+
+def test_a_spoilt_jitdump_never_crashes_a_report(generator, monkeypatch):
+    monkeypatch.setenv("TALLY_CACHE", "")
+    record(*EVERY_FAULT, generator, "anonymous", "dump")
+    (dump,) = Path().glob("jit-*.dump")
+    whole, samples, chance = dump.read_bytes(), report()["samples"], random.Random(1)
+    dump.write_bytes(whole[:-5])
+    assert table("symbol")["touch"] == 37
+    dump.write_bytes(b"junk" + whole[4:])
+    assert "is not a jitdump file" in tally("report").stderr
+    for turn in range(20):
+        data = bytearray(whole)
+        for _ in range(1 + turn):
+            data[chance.randrange(4, len(data))] = chance.choice([0, 255, chance.randrange(256)])
+        dump.write_bytes(data)
+        assert sum(table("address,line").values()) == samples
+
+
+@needs("root")
+@both_backends
+@pytest.mark.parametrize("how", ["map", "late-map", "dump"])
+def test_a_container_has_its_own_files_and_pids(generator, events, how):
+    inside = f"mount -t tmpfs none /tmp && cd /tmp && cat <&3 >app && chmod +x app && ./app anonymous {how}; true"
+    container = f"exec 3<{generator} unshare --mount --pid --fork --mount-proc sh -c '{inside}'"
+    with recording(*events, "-g", "sh", "-c", container):
+        wait_until(lambda: Path("perf.data").exists() and
+                   "called_back" in tally("report", status=None).stdout)
+    assert stacks()["enter;stub;called_back"] == 10
+
+
+@pytest.mark.parametrize("name, flag", [
+    ("node", "--perf-basic-prof"),
+    ("libjvm.so", "-XX:+DumpPerfMapAtExit"),
+    ("python3.13", "-X perf"),
+    ("other", "/tmp/perf-PID.map"),
+])
+def test_the_note_gives_the_runtimes_flag(generator, name, flag):
+    shutil.copy(generator, name)
+    record(*EVERY_FAULT, f"./{name}", "anonymous", "none")
+    # Below another root there is no map of an earlier process that had this pid.
+    (note,) = [note for note in report("--symfs", ".")["notes"] if "no names from" not in note]
+    assert flag in note and "--symfs" not in note
+    for how in "map", "dump":
+        record(*EVERY_FAULT, f"./{name}", "anonymous", how)
+        assert not report()["notes"]
+
+
+@pytest.mark.parametrize("flag", ["--perf-basic-prof", "--perf-prof"])
+def test_node(flag):
+    Path("app.js").write_text("""
+        function inner(page, bytes) { bytes[page * 4096] = 1; }
+        function outer() {
+            const bytes = new Uint8Array(40 << 20);
+            for (let page = 0; page < 10240; page += 512) inner(page, bytes);
+        }
+        outer();
+        console.log(`/tmp/perf-${process.pid}.map`);""")
+    node = [need_program("node", "nodejs"), flag, "--interpreted-frames-native-stack", "app.js"]
+    Path(tally("record", *EVERY_FAULT, "-g", *node).stdout.strip()).unlink(missing_ok=True)
+    through = [stack for stack in folded() if "inner " in stack]
+    assert through and all(";_start;" in stack and "outer " in stack for stack in through)

@@ -1,0 +1,37 @@
+"""Recordings whose numbers are exact, from the kernel and from the soft PMU alike."""
+
+import subprocess
+import time
+from contextlib import contextmanager
+
+import pytest
+from command import TALLY
+from machine import needs
+
+EVERY_FAULT = ["-e", "page-faults:u", "-c", "1"]
+EVERY_STORE = ["--backend", "soft", "-e", "stores", "-c", "1"]
+both_backends = pytest.mark.parametrize("events", [
+    pytest.param(EVERY_FAULT, id="kernel", marks=needs("software-events")),
+    pytest.param(EVERY_STORE, id="soft", marks=needs("x86-64")),
+])
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + 60
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.01)
+
+
+@contextmanager
+def recording(*argv, **options):
+    """`tally record` in the background. Leaving the block ends its command's input, and waits."""
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    words = [str(word) for word in (TALLY, "record", *argv)]
+    with subprocess.Popen(words, text=True, **pipes, **options) as recorder:
+        try:
+            yield recorder
+            recorder.output, recorder.errors = recorder.communicate(timeout=60)
+        finally:
+            recorder.kill()
+    assert recorder.returncode == 0, recorder.errors
