@@ -95,7 +95,9 @@ static void write_run(FILE *file, const struct hl_run *run)
     struct data_writer json = { .file = file };
     data_begin_object(&json, NULL);
     data_text(&json, "papi_version",
-              words_of("7.%d.0.0", PAPI_VERSION_MINOR(library_version)).text);
+              words_of("%d.%d.0.0", PAPI_VERSION_MAJOR(library_version),
+                       PAPI_VERSION_MINOR(library_version))
+                  .text);
     data_text(&json, "cpu_info", machine->model_string);
     write_number(&json, "max_cpu_rate_mhz", machine->cpu_max_mhz);
     write_number(&json, "min_cpu_rate_mhz", machine->cpu_min_mhz);

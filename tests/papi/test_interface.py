@@ -3,6 +3,7 @@
 import re
 from pathlib import Path
 
+import papi_facts
 import pytest
 from command import BUILD, ROOT, SANITIZED, run, tally
 from machine import needs, skip_if
@@ -15,61 +16,28 @@ PLAIN = {"ASAN_OPTIONS": "verify_asan_link_order=0:detect_leaks=0"} if SANITIZED
 ASAN = ["-fsanitize=address,undefined"] if SANITIZED else []
 
 
-def debian_declarations():
-    """papi.h after the preprocessor, without what the system's headers bring."""
-    parts = re.split(r'(?m)^# \d+ "(.*)".*\n', run("cc", "-E", "-dD", "/usr/include/papi.h").stdout)
-    return "".join(text for name, text in zip(parts[1::2], parts[2::2]) if "/papi" in name)
+def test_every_constant_size_offset_and_signature_is_debians():
+    statements, functions = papi_facts.questions("/usr/include")
+    assert len(functions) == 89 and len(statements) > 700
+    debians = papi_facts.answers(statements, functions, [])
+    assert "SHOW(sizeof(PAPI_event_info_t)); 6680 8" in debians
+    assert papi_facts.answers(statements, functions, OURS) == debians
 
 
-def facts_program():
-    """Prints every constant, size, offset and bit position, and declares every function again."""
-    text = debian_declarations()
-    lines = []
-    for name, parameters in re.findall(r"(?m)^#define ([A-Z]\w+)(\([^)]*\))? ", text):
-        if not parameters:
-            lines.append(f"SHOW({name});")
-        elif name not in ("PAPI_COMPONENT_INDEX", "PAPI_descr_error"):
-            for value in ("0x12345678", "0x40000007", "0x87654321", "0xC0000001"):
-                arguments = value if "," not in parameters else "1, 2, 3, 4"
-                lines.append(f"SHOW({name}({arguments}));")
-    code = re.sub(r"(?m)^#.*", "", text)
-    for body in re.findall(r"enum\s*\{(.*?)\}", code, re.S):
-        lines += [f"SHOW({name});" for name in re.findall(r"(?:^|,)\s*(\w+)", body)]
-    for kind, body, name in re.findall(
-        r"typedef ((?:struct|union)[^{;]*)\{(.*?)\}\s*(\w+)", code, re.S
-    ):
-        lines.append(f"SHOW(sizeof({name})); SHOW(_Alignof({name}));")
-        if kind.startswith("struct"):
-            lines.append(f"SHOW(__builtin_types_compatible_p({name}, {kind}));")
-        for field, rest in re.findall(r"(\w+)\s*((?:\[[^;]*|:\s*\d+)?);", body):
-            macro = "BITS" if rest.startswith(":") else "FIELD"
-            lines.append(f"{macro}({name}, {field});")
-    functions = re.findall(r"(?m)^\s*(?!typedef)\w[\w *]*\bPAPI_\w+\([^;]*;", code)
-    assert len(functions) == 89 and len(lines) > 700
-    return "\n".join(
-        [
-            "#include <papi.h>\n#include <stddef.h>\n#include <stdio.h>",
-            '#define SHOW(x) printf("%s %lld %zu\\n", #x, (long long)(x), sizeof(x))',
-            "#define FIELD(t, f) SHOW(offsetof(t, f)); SHOW(sizeof ((t *)0)->f);"
-            "SHOW(__builtin_classify_type(((t *)0)->f))",
-            "#define BITS(t, f) { static t v; v.f = -1; for (size_t i = 0; i < sizeof v; i++)"
-            'if (((char *)&v)[i]) printf(#f " %zu %d\\n", i, ((char *)&v)[i]); }',
-            *functions,
-            "int main(void) {",
-            *lines,
-            "}",
-        ]
-    )
+# These change nothing in what a program and the library pass to each other.
+LEFT_OUT = r"PAPI_(NUM_ERRORS|PARTIAL|MAX_COMP_QUALS)\b|reserved_bits"
 
 
-def test_every_constant_size_offset_and_signature_is_debians(tmp_path):
-    (tmp_path / "facts.c").write_text(facts_program())
-    printed = []
-    for flags in ([], OURS):
-        run("cc", "-w", *flags, "facts.c", cwd=tmp_path)
-        printed.append(run(tmp_path / "a.out").stdout.splitlines())
-    assert "sizeof(PAPI_event_info_t) 6680 8" in printed[0]
-    assert printed[1] == printed[0]
+@pytest.mark.parametrize("release", ["6.0", "7.2"])
+def test_each_drop_in_is_built_with_its_releases_layouts(release):
+    changes = Path(__file__).with_name(f"release-{release}.txt").read_text().splitlines()
+    facts = set(papi_facts.answers(papi_facts.questions("/usr/include")[0], [], []))
+    facts -= {line[2:] for line in changes if line[0] == "-"}
+    facts |= {line[2:] for line in changes if line[0] == "+"}
+    facts = {fact for fact in facts if not re.search(LEFT_OUT, fact)}
+    statements = sorted({fact.split(";")[0] + ";" for fact in facts})
+    flags = [*OURS, f"-DTALLY_PAPI_RELEASE={release.replace('.', '')}"]
+    assert len(facts) > 700 and set(papi_facts.answers(statements, [], flags)) == facts
 
 
 @pytest.mark.parametrize("compiler", [["cc", "-std=c89", "-xc"], ["c++", "-std=c++11", "-xc++"]])
@@ -84,7 +52,7 @@ def exports(library):
     }
 
 
-@pytest.mark.parametrize("name", ["libpapi.so.7.0", "libpapi.so.7.1"])
+@pytest.mark.parametrize("name", [f"libpapi.so.{r}" for r in ("6.0", "7.0", "7.1", "7.2")])
 def test_a_drop_in_has_papis_symbols_and_no_others(name):
     debian = exports(run("cc", "-print-file-name=libpapi.so").stdout.strip())
     ours = exports(DROP_INS / name)
@@ -164,6 +132,33 @@ def test_each_drop_in_takes_its_own_release(tmp_path):
         assert on_drop_in("--", program).stdout == f"{printed} tally"
 
 
+RELEASE_PROGRAM = """
+#include <papi.h>
+#include <stdio.h>
+#include <string.h>
+int main(void) {
+    struct { PAPI_event_info_t info; char after; } block;
+    memset(&block, 1, sizeof block);
+    int version = PAPI_library_init(PAPI_VER_CURRENT), code = PAPI_PRESET_MASK;
+    const PAPI_component_info_t *component = PAPI_get_component_info(0);
+    PAPI_enum_event(&code, PAPI_PRESET_ENUM_TLB);
+    PAPI_get_event_info(code, &block.info);
+    printf("%x %d %d %s %d %d %d", version, component->num_mpx_cntrs, component->inherit,
+           block.info.symbol, block.info.event_type == PAPI_PRESET_BIT_TLB,
+           ((char *)&block.info)[sizeof block.info - 1], block.after);
+}
+"""
+
+
+@pytest.mark.parametrize("major, minor", ["60", "72"])
+def test_a_drop_in_fills_in_the_structs_of_its_release(tmp_path, major, minor):
+    library = DROP_INS / f"libpapi.so.{major}.{minor}"
+    flags = [f"-DTALLY_PAPI_RELEASE={major}{minor}", *OURS, *ASAN]
+    run("cc", *flags, "-xc", "-", "-xnone", library, input=RELEASE_PROGRAM, cwd=tmp_path)
+    printed = on_drop_in("--backend", "kernel", "--", tmp_path / "a.out").stdout
+    assert printed == f"{major}0{minor}0000 384 1 PAPI_TLB_DM 1 0 1"
+
+
 def test_an_rpath_does_not_keep_the_drop_in_out(tmp_path):
     folder = Path(run("cc", "-print-file-name=libpapi.so").stdout.strip()).parent
     program = client(tmp_path, "0x7000000", "-lpapi", f"-Wl,--disable-new-dtags,-rpath,{folder}")
@@ -173,10 +168,10 @@ def test_an_rpath_does_not_keep_the_drop_in_out(tmp_path):
 
 def test_another_release_is_refused(tmp_path):
     source = "int PAPI_library_init, PAPI_get_component_info;"
-    soname = "-Wl,-soname,libpapi.so.6.0"
+    soname = "-Wl,-soname,libpapi.so.5"
     run("cc", "-shared", "-xc", "-", soname, "-o", tmp_path / "old.so", input=source)
     done = on_drop_in("--", client(tmp_path, "0", tmp_path / "old.so"), status=2)
-    assert "needs libpapi.so.6.0" in done.stderr and "tally-papi" in done.stderr
+    assert "needs libpapi.so.5" in done.stderr and "tally-papi" in done.stderr
 
 
 def test_run_exits_as_a_shell_would(tmp_path):

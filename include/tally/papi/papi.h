@@ -26,7 +26,11 @@ extern "C" {
 #define PAPI_VERSION_MINOR(version) ((version) >> 16 & 0xff)
 #define PAPI_VERSION_REVISION(version) ((version) >> 8 & 0xff)
 #define PAPI_VERSION_INCREMENT(version) ((version)&0xff)
-#define PAPI_VERSION PAPI_VERSION_NUMBER(7, 0, 0, 0)
+/* The drop-ins for other releases are built with 60, 71 or 72. A program leaves it alone. */
+#ifndef TALLY_PAPI_RELEASE
+#define TALLY_PAPI_RELEASE 70
+#endif
+#define PAPI_VERSION PAPI_VERSION_NUMBER(TALLY_PAPI_RELEASE / 10, TALLY_PAPI_RELEASE % 10, 0, 0)
 #define PAPI_VER_CURRENT (PAPI_VERSION & 0xffff0000)
 
 /* ---- Results. PAPI_strerror explains each. */
@@ -97,6 +101,9 @@ void PAPI_shutdown(void);
 enum {
     PAPI_ENUM_EVENTS,
     PAPI_ENUM_FIRST,
+#if TALLY_PAPI_RELEASE >= 72
+    PAPI_PRESET_ENUM_FIRST_COMP,
+#endif
     PAPI_PRESET_ENUM_AVAIL,
     /* The next preset of a class. */
     PAPI_PRESET_ENUM_MSC,
@@ -111,6 +118,10 @@ enum {
     PAPI_PRESET_ENUM_L3,
     PAPI_PRESET_ENUM_TLB,
     PAPI_PRESET_ENUM_FP,
+#if TALLY_PAPI_RELEASE >= 72
+    PAPI_PRESET_ENUM_CPU,
+    PAPI_PRESET_ENUM_CPU_AVAIL,
+#endif
     PAPI_NTV_ENUM_UMASKS,
     /* tally enumerates none of these. */
     PAPI_NTV_ENUM_UMASK_COMBOS,
@@ -192,6 +203,11 @@ typedef struct event_info {
     unsigned int code[PAPI_MAX_INFO_TERMS];
     char name[PAPI_MAX_INFO_TERMS][PAPI_2MAX_STR_LEN];
     char note[PAPI_HUGE_STR_LEN]; /* says so if the soft PMU counts or models it */
+#if TALLY_PAPI_RELEASE >= 72
+    int num_quals;
+    char quals[8][PAPI_HUGE_STR_LEN];
+    char quals_descrs[8][PAPI_HUGE_STR_LEN];
+#endif
 } PAPI_event_info_t;
 
 int PAPI_enum_event(int *code, int modifier);
@@ -289,7 +305,7 @@ int PAPI_sprofil(PAPI_sprofil_t *ranges, int count, int handle, int code, int th
 /* ---- Components. Number 0, perf_event, has all events, whichever backend counts them. Number 1,
  * sysdetect, stands for the device calls. */
 
-#define PAPI_PMU_MAX 80
+#define PAPI_PMU_MAX (TALLY_PAPI_RELEASE < 70 ? 40 : 80)
 
 typedef struct _papi_component_option {
     char name[PAPI_MAX_STR_LEN];
@@ -298,9 +314,15 @@ typedef struct _papi_component_option {
     char version[PAPI_MIN_STR_LEN];
     char support_version[PAPI_MIN_STR_LEN];
     char kernel_version[PAPI_MIN_STR_LEN];
-    char disabled_reason[PAPI_HUGE_STR_LEN];
+    char disabled_reason[TALLY_PAPI_RELEASE < 70 ? PAPI_MAX_STR_LEN : PAPI_HUGE_STR_LEN];
     int disabled;
+#if TALLY_PAPI_RELEASE >= 72
+    char partially_disabled_reason[PAPI_HUGE_STR_LEN];
+    int partially_disabled;
+#endif
+#if TALLY_PAPI_RELEASE >= 70
     int initialized;
+#endif
     int CmpIdx;
     int num_cntrs;
     int num_mpx_cntrs;

@@ -23,11 +23,13 @@ static PAPI_component_info_t devices = { .name = "sysdetect",
                                          .description = "tally: what processors the machine has",
                                          .CmpIdx = COMPONENT_DEVICES };
 static int counter_count = -1;
+static bool has_counted_events;
 
 void component_forget(void)
 {
     memset(&component, 0, sizeof component);
     counter_count = -1;
+    has_counted_events = false;
 }
 
 /* How many events fit into a set that may not multiplex. Equal ones would share a counter. */
@@ -134,10 +136,14 @@ const PAPI_component_info_t *PAPI_get_component_info(int index)
         info->disabled = 1;
         text_copy(info->disabled_reason, sizeof info->disabled_reason,
                   "the program has disabled it");
-    } else if (library.level && !info->initialized) {
+    } else if (library.level) {
+#if TALLY_PAPI_RELEASE >= 70
         info->initialized = 1;
-        if (index == COMPONENT_COUNTERS)
+#endif
+        if (index == COMPONENT_COUNTERS && !has_counted_events) {
+            has_counted_events = true;
             count_events();
+        }
     }
     library_unlock();
     return info;

@@ -133,6 +133,13 @@ static int next_native(int *code, int modifier)
 
 static int next_preset(int *code, int modifier)
 {
+#if TALLY_PAPI_RELEASE >= 72
+    /* All presets are the processor's. */
+    if (modifier == PAPI_PRESET_ENUM_FIRST_COMP)
+        return PAPI_ENOEVNT;
+    if (modifier == PAPI_PRESET_ENUM_CPU || modifier == PAPI_PRESET_ENUM_CPU_AVAIL)
+        modifier = modifier == PAPI_PRESET_ENUM_CPU ? PAPI_ENUM_EVENTS : PAPI_PRESET_ENUM_AVAIL;
+#endif
     if (modifier < PAPI_ENUM_EVENTS || modifier > PAPI_PRESET_ENUM_FP)
         return PAPI_EINVAL;
     int index = modifier == PAPI_ENUM_FIRST ? 0 : (*code & PAPI_UE_AND_MASK) + 1;
