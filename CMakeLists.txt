@@ -51,4 +51,5 @@ if(TALLY_BENCH)
 endif()
 
 add_subdirectory(man)
+include(cmake/Languages.cmake)
 include(cmake/Package.cmake)

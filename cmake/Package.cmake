@@ -1,6 +1,7 @@
 # What is installed beside the targets, and the packages that are made of it all.
 install(DIRECTORY include/tally TYPE INCLUDE)
-install(DIRECTORY docs examples TYPE DOC PATTERN CMakeLists.txt EXCLUDE)
+install(DIRECTORY docs examples TYPE DOC PATTERN CMakeLists.txt EXCLUDE
+        PATTERN __pycache__ EXCLUDE)
 install(FILES README.md CHANGELOG.md LICENSE TYPE DOC)
 install(FILES completion/tally.bash RENAME tally
         DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions)
@@ -22,6 +23,7 @@ set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS ON)
 # It is loaded on first use, so the linker's lists do not show it.
 set(CPACK_DEBIAN_PACKAGE_DEPENDS libpfm4)
+set(CPACK_DEBIAN_PACKAGE_SUGGESTS "python3, gfortran")
 set(CPACK_SOURCE_GENERATOR TGZ)
 set(CPACK_SOURCE_PACKAGE_FILE_NAME tally-${PROJECT_VERSION})
 set(CPACK_SOURCE_IGNORE_FILES

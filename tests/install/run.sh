@@ -40,6 +40,12 @@ use_installation() (
         "$prefix"/lib/libtally{-report,}.a "${flags[@]}" -Wl,--as-needed
     expect gzip ./reader samples
 
+    read -ra flags < <(pkg-config --cflags --libs tally)
+    gfortran -o axpy "$examples/fortran/axpy.f90" "${flags[@]}" "-Wl,-rpath,$prefix/lib"
+    expect 'axpy +1 ' ./axpy
+    expect 'by hand +1 ' env "PYTHONPATH=$prefix/lib/python3/dist-packages" \
+        python3 -B "$examples/python/words.py"
+
     rm -rf client
     cmake -S "$source/tests/install/client" -B client -G Ninja "-DCMAKE_PREFIX_PATH=$prefix" >/dev/null
     cmake --build client >/dev/null
