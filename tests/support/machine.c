@@ -139,6 +139,16 @@ static bool x86_64(void)
 #endif
 }
 
+static bool x86_64_v3(void)
+{
+#ifdef __x86_64__
+    return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi2") &&
+           __builtin_cpu_supports("fma");
+#else
+    return false;
+#endif
+}
+
 static bool i386_programs(void)
 {
     int status = 1;
@@ -195,6 +205,7 @@ bool machine_has(const char *feature)
         bool (*test)(void);
     } features[] = {
         { "x86-64", x86_64 }, /* and therefore the soft PMU */
+        { "x86-64-v3", x86_64_v3 },
         { "root", root },
         { "sanitizers", sanitizers },
         { "corpus", corpus },
