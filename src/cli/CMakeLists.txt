@@ -6,7 +6,7 @@ target_include_directories(tally_cli PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 
 tally_add_subdirectories(verbs)
 # The help shows them in the order in which users need them, and then any others.
-list(PREPEND verbs stat list doctor record report annotate diff compare merge run plan decode)
+list(PREPEND verbs stat list doctor record report annotate diff roofline compare merge run plan decode)
 list(REMOVE_DUPLICATES verbs)
 set_property(GLOBAL PROPERTY TALLY_VERBS ${verbs})
 list(TRANSFORM verbs REPLACE "(.+)" "VERB(\\1)\n")

@@ -35,7 +35,11 @@ struct perf_event_attr encode_attr(const struct tally_sampled_event *event, uint
         .sample_max_stack = UINT16_MAX, /* truncated chains are marked, not told by their depth */
     };
     fields = event->is_counted ? 0 : fields;
-    perf_ask_for_fields(&attr, (fields & ENCODED_FIELDS) | TALLY_SAMPLE_PERIOD, 0);
+    /* For the notes of sample/data_note.h. */
+    bool has_notes = event->source == TALLY_SOURCE_SOFT && fields & TALLY_SAMPLE_DATA_ADDRESS;
+    perf_ask_for_fields(
+        &attr, (fields & ENCODED_FIELDS) | (has_notes ? TALLY_SAMPLE_RAW : 0) | TALLY_SAMPLE_PERIOD,
+        0);
     return attr;
 }
 
@@ -86,6 +90,16 @@ static void put_branches(struct bytes *bytes, const struct tally_sample *sample)
     }
 }
 
+/* With its length, it fills whole words. */
+static void put_raw(struct bytes *bytes, const struct tally_sample *sample)
+{
+    size_t padding = (12 - sample->raw_size % 8) % 8;
+    bytes_put_u32(bytes, (uint32_t)(sample->raw_size + padding));
+    if (sample->raw_size)
+        bytes_put(bytes, sample->raw, sample->raw_size);
+    bytes_put(bytes, (uint8_t[8]){ 0 }, padding);
+}
+
 static void put_thread(struct bytes *bytes, int32_t pid, int32_t tid)
 {
     bytes_put_u32(bytes, (uint32_t)pid);
@@ -109,6 +123,8 @@ static void put_sample(struct bytes *bytes, const struct written_event *event,
     bytes_put_u64(bytes, sample->period);
     if (type & PERF_SAMPLE_CALLCHAIN)
         put_call_chain(bytes, sample);
+    if (type & PERF_SAMPLE_RAW)
+        put_raw(bytes, sample);
     if (type & PERF_SAMPLE_BRANCH_STACK)
         put_branches(bytes, sample);
     if (type & PERF_SAMPLE_WEIGHT)
