@@ -5,6 +5,7 @@
 #include "symbol/code.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
 
 enum {
     COMM_WIDTH = 16
@@ -40,21 +41,57 @@ static void print_head(const struct report *report, const struct sample_point *p
     fputs(": ", file);
 }
 
-/* `beyond` is 1 for a caller, whose site lies one byte before its return address. */
-static void print_place(struct report *report, struct site *site, const struct symbol_name *name,
-                        uint64_t beyond, bool inlined)
+enum place_form {
+    PLACE_ALONE,       /* the end of a sample's line */
+    PLACE_INTERRUPTED, /* lines of a stack */
+    PLACE_CALLER,      /* the same, but its site lies one byte before the address that is shown */
+    PLACE_FORMS
+};
+
+struct script_view {
+    struct view view;
+    struct map texts; /* by site and form */
+};
+
+static void print_frames(struct report *report, FILE *file, struct site *site, enum place_form form)
 {
-    FILE *file = report->out->file;
+    uint64_t offset = site->offset + (form == PLACE_CALLER);
     struct code_extent extent;
-    safe_print(file, name ? name->brief : UNKNOWN_NAME);
-    if (name && symbols_code_extent(report->symbols, site, &extent))
-        fprintf(file, "+0x%" PRIx64, site->offset + beyond - extent.offset);
-    fputs(" (", file);
-    safe_print(file, inlined ? "inlined" : site->binary->path);
-    fputs(")\n", file);
+    bool has_start = symbols_code_extent(report->symbols, site, &extent);
+    symbols_expand(report->symbols, site);
+    for (size_t i = form == PLACE_ALONE ? site->frame_count - 1 : 0; i < site->frame_count; i++) {
+        const struct site_frame *frame = &site->frames[i];
+        if (form != PLACE_ALONE)
+            fprintf(file, "\t%16" PRIx64 " ", offset);
+        safe_print(file, frame->name ? frame->name->brief : UNKNOWN_NAME);
+        if (frame->name && has_start)
+            fprintf(file, "+0x%" PRIx64, offset - extent.offset);
+        fputs(" (", file);
+        safe_print(file, frame->inlined ? "inlined" : site->binary->path);
+        fputs(")\n", file);
+    }
 }
 
-static void print_stack(struct report *report, const struct sample_point *point)
+static void print_place(struct script_view *script, struct report *report, struct site *site,
+                        enum place_form form)
+{
+    uint64_t key = (uint64_t)site->number * PLACE_FORMS + form;
+    const char *text = map_get_pointer(&script->texts, key);
+    if (!text) {
+        char *made = NULL;
+        size_t size;
+        FILE *file = open_memstream(&made, &size);
+        if (file)
+            print_frames(report, file, site, form);
+        text = file && fclose(file) == 0 ? arena_strdup(&report->arena, made) : NULL;
+        free(made);
+        report->arena.exhausted |= !text || !map_put_pointer(&script->texts, key, text);
+    }
+    fputs_unlocked(text ? text : "", report->out->file);
+}
+
+static void print_stack(struct script_view *script, struct report *report,
+                        const struct sample_point *point)
 {
     struct tally_symbols *symbols = report->symbols;
     report->truncated += symbols_stack(symbols, point->thread, point->sample) != UNWIND_COMPLETE;
@@ -64,33 +101,36 @@ static void print_stack(struct report *report, const struct sample_point *point)
         bool is_real = site != &symbols->unknown.site && site != &symbols->truncated.site;
         bool was_interrupted = !i || (symbols->stack.items[i - 1]->binary->kind >= BINARY_KERNEL &&
                                       site->binary->kind < BINARY_KERNEL);
-        uint64_t beyond = is_real && !was_interrupted;
-        symbols_expand(symbols, site);
-        for (size_t depth = 0; depth < site->frame_count; depth++) {
-            fprintf(report->out->file, "\t%16" PRIx64 " ",
-                    is_real || i ? site->offset + beyond : point->sample->address);
-            print_place(report, site, site->frames[depth].name, beyond,
-                        site->frames[depth].inlined);
-        }
+        if (!i && !is_real)
+            fprintf(report->out->file, "\t%16" PRIx64 " " UNKNOWN_NAME " (" UNKNOWN_NAME ")\n",
+                    point->sample->address);
+        else
+            print_place(script, report, site,
+                        is_real && !was_interrupted ? PLACE_CALLER : PLACE_INTERRUPTED);
     }
     fputc('\n', report->out->file);
 }
 
-static void add(struct view *view __attribute__((unused)), struct report *report,
-                const struct sample_point *point)
+static void add(struct view *view, struct report *report, const struct sample_point *point)
 {
+    struct script_view *script = (struct script_view *)view;
     bool has_stack = point->sample->fields & (TALLY_SAMPLE_CALL_CHAIN | TALLY_SAMPLE_USER_STATE);
     print_head(report, point, has_stack);
     if (has_stack) {
-        print_stack(report, point);
+        print_stack(script, report, point);
         return;
     }
     fprintf(report->out->file, " %16" PRIx64 " ", point->sample->address);
-    print_place(report, point->site, symbols_function(report->symbols, point->site), 0, false);
+    print_place(script, report, point->site, PLACE_ALONE);
+}
+
+static void release(struct view *view)
+{
+    map_free(&((struct script_view *)view)->texts);
 }
 
 void script_view_add(struct report *report)
 {
-    static const struct view view = { .add = add };
-    report_add_view(report, &view, sizeof view);
+    static const struct view view = { .add = add, .release = release };
+    report_add_view(report, &view, sizeof(struct script_view));
 }
