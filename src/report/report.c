@@ -116,12 +116,12 @@ static int choose_views(struct report *report, struct tally_error *why)
 
     if (opts->format >= REPORT_CALLGRIND && (opts->focus || opts->keys))
         return fail(why, TALLY_E_INVALID, "--focus and --by do not apply to callgrind and script");
+    if (view == VIEW_ANNOTATION || opts->format == REPORT_CALLGRIND)
+        return site_costs_add(report, true) ? 0 : fail_memory(why);
     if (opts->format == REPORT_SCRIPT) {
         script_view_add(report);
         return 0;
     }
-    if (view == VIEW_ANNOTATION || opts->format == REPORT_CALLGRIND)
-        return site_costs_add(report, true) ? 0 : fail_memory(why);
 
     struct key_list keys = keys_or(report, default_keys(opts, view));
     if (!report_shows_stacks(opts)) {

@@ -89,6 +89,7 @@ bool symbols_code_extent(struct tally_symbols *symbols, const struct site *site,
     }
     if (binary->dump && symbol) {
         extent->bytes = binary->bytes + extent->offset;
+        extent->address = jitdump_address(binary->dump, extent->offset);
         extent->machine = jitdump_machine(binary->dump);
     }
     return symbol;
@@ -123,6 +124,8 @@ const char *symbols_code_label(struct tally_symbols *symbols, struct binary *bin
                                uint64_t address)
 {
     binary_load(symbols, binary);
+    if (binary->dump && !jitdump_find(binary->dump, address, &address))
+        return NULL;
     const struct symbol *symbol = symtab_find(&binary->symtab, address);
     if (!symbol && binary->image)
         symbol = symtab_find(&binary->image->stubs, address);

@@ -33,6 +33,8 @@ bool jitdump_find(const struct jitdump *dump, uint64_t address, uint64_t *offset
 /* NULL if no line is known. */
 const char *jitdump_source(const struct jitdump *dump, uint64_t offset, uint32_t *line);
 /* As ELF numbers them. */
+/* Where the piece of code that starts at this offset first ran. */
+uint64_t jitdump_address(const struct jitdump *dump, uint64_t offset);
 unsigned jitdump_machine(const struct jitdump *dump);
 void jitdump_free(struct binary *binary);
 

@@ -201,6 +201,14 @@ const char *jitdump_source(const struct jitdump *dump, uint64_t offset, uint32_t
     return row ? row->name : NULL;
 }
 
+uint64_t jitdump_address(const struct jitdump *dump, uint64_t offset)
+{
+    for (size_t i = 0; i < dump->placements.count; i++)
+        if (dump->placements.items[i].range.offset == offset)
+            return dump->placements.items[i].range.start;
+    return offset;
+}
+
 unsigned jitdump_machine(const struct jitdump *dump)
 {
     return dump->machine;

@@ -13,7 +13,7 @@ static inline void fuzz_report(const uint8_t *data, size_t size, const struct re
         return;
     struct memory_file file = memory_file(data, size - 2);
     struct report_opts opts = views[data[size - 2] % view_count];
-    opts.format = (enum report_format)(data[size - 1] % (REPORT_HTML + 1));
+    opts.format = (enum report_format)(data[size - 1] % (REPORT_SCRIPT + 1));
     opts.path = file.path;
     opts.root = "/dev/null"; /* so that no path in the input names a file */
 

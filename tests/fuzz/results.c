@@ -46,10 +46,11 @@ static void compare_files(const struct memory_file *files, const struct output *
         succeeded(comparison_pair(&comparison, NULL, why), why) && comparison.rows.count) {
         comparison_judge(&comparison);
         gate_apply(&options.gate, &comparison);
-        succeeded(compare_print_table(&options, &comparison, out, why), why);
-        succeeded(compare_print_markdown(&options, &comparison, out->file, why), why);
-        compare_print_json(&options, &comparison, out->file);
-        compare_print_csv(&comparison, out->file);
+        const struct changed_functions none = { 0 };
+        succeeded(compare_print_table(&options, &comparison, &none, out, why), why);
+        succeeded(compare_print_markdown(&options, &comparison, &none, out, why), why);
+        compare_print_json(&options, &comparison, &none, out->file);
+        compare_print_csv(&comparison, &none, out->file);
     }
     comparison_free(&comparison);
 }

@@ -16,6 +16,9 @@ expect() {
 cd /tmp || exit
 tally record -q -e cycles:u -c 4000000 spin 100100000
 expect "one sample a period" '^spin,[0-9.]+,100,400000000' tally report --by symbol --format csv
+expect "annotate finds the loop" '┏> +subs x[0-9]+, x[0-9]+, #1' tally annotate
+expect "... and names a call" 'bl #0x[0-9a-f]+ <spin>' \
+    sh -c 'tally record -q -g spin 5000000 && tally annotate --all main'
 tally record -q -g spin 50000000
 expect "cycles are the default" '^cycles,' tally report --by event --format csv
 expect "stacks on Arm" '_start;.*;main;spin [0-9]+' tally report --format folded

@@ -10,8 +10,8 @@ import time
 import perf_data as pd
 import pytest
 from built import compiled, exact_profile, line_of
-from command import TALLY, run, tally, tally_json
-from machine import needs, skip_unless
+from command import ROOT, TALLY, run, tally, tally_json
+from machine import needs
 from reports import table
 
 pytestmark = needs("x86-64")
@@ -291,13 +291,24 @@ def test_source_as_other_editors_save_it(tmp_path):
 
 
 def test_a_stripped_program_is_taken_apart_by_its_unwind_table(squares, tmp_path):
-    run("strip", "-o", tmp_path / "bare", squares.with_suffix(""))
+    compiled(tmp_path, "bare", SQUARES, "-s")
     done = tally_json("annotate", "-i", exact_profile(tmp_path / "bare"), "--dso", "bare")
     named = annotated(squares, "hot")
     (function,) = done["functions"]
     assert function["symbol"] == named["instructions"][0]["address"]
     assert (function["counts"], function["loops"][0]["iterations"]) == (named["counts"], 100000)
     assert "no source lines" in done["notes"][0]
+
+
+def test_generated_code_is_disassembled_from_its_jitdump(tmp_path):
+    run("cc", "-O1", ROOT / "tests/report/programs/generator.c", "-o", tmp_path / "generator")
+    tally("record", "--exact", "./generator", "anonymous", "dump", cwd=tmp_path, input="")
+    path = tmp_path / "perf.data"
+    ran = table("symbol,address", path, value="period")
+    rows = annotated(path, "stub")["instructions"][:4]
+    assert [row["text"] for row in rows] == ["sub rsp, 0x8", "call rdx", "add rsp, 0x8", "ret"]
+    assert [[ran["stub", row["address"]]] for row in rows] == [row["counts"] for row in rows]
+    assert rows[0]["frames"] == [{"symbol": "stub", "file": "a.script", "line": 5}]
 
 
 def test_code_whose_bytes_are_not_known_shows_its_addresses(tmp_path):
@@ -325,7 +336,6 @@ def test_misuse(squares, argv, complaint):
 
 
 def test_only_annotate_loads_the_disassembler(squares):
-    skip_unless("x86-64")
     for verb, loads in ("report", False), ("annotate", True):
         done = run(TALLY, verb, "-i", squares, env={"LD_DEBUG": "files"})
         assert ("libZydis" in done.stderr) == loads

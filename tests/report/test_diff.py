@@ -52,7 +52,7 @@ def builds(tmp_path_factory):
 
 def made_up(folder, name, counts, period=1000, event="cycles"):
     """A recording of named functions, which only works with --symfs."""
-    recording = pd.Recording(events=[event])
+    recording = pd.Recording(events=[event], fields=pd.USUAL | pd.CALLCHAIN)
     program = pd.Program(recording, folder, ALL_NAMES)
     for stack, times in counts.items():
         program.run(stack.split(";"), times, period=period)
@@ -169,6 +169,23 @@ def test_formats_agree_and_names_stay_text(tmp_path):
     assert "| **+200,000** |" in (markdown := printed("--format=markdown"))
     assert "| `` a\\|b`c `` |" in markdown
     assert "1 more" in printed("--limit=1") and "=sum" not in printed("--min-percent=5")
+
+
+def test_stacks_of_both_recordings_are_joined(tmp_path):
+    a = made_up(tmp_path, "a", {"main;parse": 3, "main;f1": 1})
+    b = made_up(tmp_path, "b", {"main;parse.constprop.0.isra.0": 5, "main;f2": 2})
+    lines = tally("diff", "--symfs", tmp_path, "--format=folded", a, b).stdout.splitlines()
+    assert sorted(lines) == ["main;f1 1000 0", "main;f2 0 2000", "main;parse 3000 5000"]
+    tally("diff", "--symfs", tmp_path, "-o", tmp_path / "page.html", a, b)
+    page = (tmp_path / "page.html").read_text()
+    assert '"parse"' in page and "constprop" not in page
+
+
+def test_a_program_that_is_rebuilt_in_place(tmp_path):
+    before = exact_profile(compiled(tmp_path, "app", OLD)).rename(tmp_path / "before.data")
+    after = exact_profile(compiled(tmp_path, "app", NEW))
+    assert changes("--dso", "app", before, after) == {"grows": 1000}
+    assert "has changed" in tally("annotate", before, "grows").stderr
 
 
 def test_events_are_matched_by_name(tmp_path):

@@ -17,7 +17,7 @@ static int run_annotate(struct command_line *line)
     struct report_opts *opts = &request.opts;
     const struct option_spec specs[] = {
         { "input", 'i', .take = report_take_path },
-        { "source-dir", .text = &opts->source_folder },
+        { "source-dir", .take = report_take_source_folder },
         { "all", .flag = &opts->shows_cold },
         { "no-instructions", .flag = &opts->hides_instructions },
         { "syntax", .take = take_syntax },
@@ -36,8 +36,6 @@ static int run_annotate(struct command_line *line)
     }
     if (!opts->path)
         opts->path = "perf.data";
-    if (opts->source_folder && (stat(opts->source_folder, &file) < 0 || !S_ISDIR(file.st_mode)))
-        exit(complain("--source-dir takes a folder, and %s is none", opts->source_folder));
     int status = run_report(*opts, line->output);
     free(request.filters.items);
     return status;

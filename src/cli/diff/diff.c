@@ -82,6 +82,6 @@ const struct verb diff_verb = {
     .name = "diff",
     .summary = "what changed between two recordings, by function or line",
     .help = help,
-    .formats = USUAL_FORMATS ",markdown",
+    .formats = USUAL_FORMATS ",markdown,folded,html",
     .run = run_diff,
 };

@@ -24,6 +24,14 @@ void report_take_path(void *request, const char *path)
     opts->path = path;
 }
 
+void report_take_source_folder(void *request, const char *path)
+{
+    struct stat folder;
+    if (stat(path, &folder) < 0 || !S_ISDIR(folder.st_mode))
+        exit(complain("--source-dir takes a folder, and %s is none", path));
+    ((struct report_request *)request)->opts.source_folder = path;
+}
+
 static void take_where(void *request, const char *text)
 {
     const char *equals = strchr(text, '=');

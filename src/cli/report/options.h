@@ -25,7 +25,8 @@ struct report_request {
 void report_request_parse(struct report_request *request, struct command_line *line,
                           const struct option_spec *own);
 void report_add_filter(struct report_request *request, const char *key, const char *patterns);
-/* The `take` function of --input. */
+/* The `take` functions of --input and --source-dir. */
 void report_take_path(void *request, const char *path);
+void report_take_source_folder(void *request, const char *path);
 
 #endif

@@ -47,7 +47,7 @@ static void parse(struct arguments *arguments, struct command_line *line)
         { "focus", .list = &opts->focus },
         { "weight", .take = take_weight },
         { "no-source", .flag = &opts->hides_source },
-        { "source-dir", .text = &opts->source_folder },
+        { "source-dir", .take = report_take_source_folder },
         { "no-demangle", .flag = &opts->mangled },
         { 0 },
     };

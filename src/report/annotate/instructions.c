@@ -98,22 +98,22 @@ static bool can_decode(struct annotation *annotation, const struct code_extent *
     return false;
 }
 
-static int by_address(const void *address, const void *row)
+static int by_offset(const void *offset, const void *row)
 {
-    return compare_counts(*(const uint64_t *)address,
-                          ((const struct annotated_instruction *)row)->address);
+    return compare_counts(*(const uint64_t *)offset,
+                          ((const struct annotated_instruction *)row)->site->offset);
 }
 
 static void link_jumps(struct annotation *annotation)
 {
     struct annotated_instruction *rows = annotation->instructions.items;
     for (size_t i = 0; i < annotation->instructions.count; i++) {
+        uint64_t offset = rows[i].site->offset + (rows[i].target - rows[i].address);
         const struct annotated_instruction *target =
             rows[i].target && rows[i].flow != FLOW_CALL
-                ? bsearch(&rows[i].target, rows, annotation->instructions.count, sizeof *rows,
-                          by_address)
+                ? bsearch(&offset, rows, annotation->instructions.count, sizeof *rows, by_offset)
                 : NULL;
-        if (target) {
+        if (target && target->address == rows[i].target) {
             rows[i].target_row = (size_t)(target - rows);
             rows[i].label = NULL;
         }

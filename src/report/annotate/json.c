@@ -1,9 +1,5 @@
 #include "report/annotate/json.h"
 
-enum {
-    NEAR = 8 /* instructions */
-};
-
 static void write_counts(const struct annotation *annotation, struct data_writer *json,
                          const char *key, const uint64_t *counts)
 {
@@ -91,22 +87,7 @@ static void write_instruction(const struct annotation *annotation, struct data_w
     data_end_object(json);
 }
 
-static bool has_cost(struct annotated_cost cost)
-{
-    return cost.counts || cost.callees;
-}
-
-static bool is_near_a_count(const struct annotation *annotation, size_t row)
-{
-    for (size_t i = row > NEAR ? row - NEAR : 0;
-         i <= row + NEAR && i < annotation->instructions.count; i++)
-        if (has_cost(annotation->instructions.items[i].cost))
-            return true;
-    return false;
-}
-
-void annotation_write_json(const struct annotation *annotation, struct data_writer *json,
-                           bool brief)
+void annotation_write_json(const struct annotation *annotation, struct data_writer *json)
 {
     data_begin_object(json, NULL);
     data_text(json, "dso", annotation->function->site->binary->name);
@@ -115,8 +96,8 @@ void annotation_write_json(const struct annotation *annotation, struct data_writ
     data_texts(json, "notes", annotation->notes.list.items, annotation->notes.list.count);
     data_begin_list(json, "sources");
     for (size_t i = 0; i < annotation->sources.count; i++)
-        if (!brief || has_cost(annotation->sources.items[i].cost))
-            write_source(annotation, json, &annotation->sources.items[i]);
+
+        write_source(annotation, json, &annotation->sources.items[i]);
     data_end_list(json);
     data_begin_list(json, "loops");
     for (size_t i = 0; i < annotation->loops.count; i++)
@@ -124,8 +105,8 @@ void annotation_write_json(const struct annotation *annotation, struct data_writ
     data_end_list(json);
     data_begin_list(json, "instructions");
     for (size_t i = 0; i < annotation->instructions.count; i++)
-        if (!brief || is_near_a_count(annotation, i))
-            write_instruction(annotation, json, &annotation->instructions.items[i]);
+
+        write_instruction(annotation, json, &annotation->instructions.items[i]);
     data_end_list(json);
     data_end_object(json);
 }

@@ -242,6 +242,8 @@ static void print_data(const struct diff *diff, bool as_csv, FILE *file)
 int diff_print(struct diff *diff, enum diff_format format, const struct output *out,
                struct tally_error *why)
 {
+    if (format >= DIFF_FOLDED)
+        return diff_print_stacks(diff, format, out, why);
     if (format == DIFF_TABLE || format == DIFF_MARKDOWN)
         return print_text(diff, format == DIFF_MARKDOWN, out, why);
     print_data(diff, format == DIFF_CSV, out->file);

@@ -59,7 +59,8 @@ static struct function_home home_of(struct report *report, const struct costed_f
         site = symbols_site_in(report->symbols, site->binary, extent.offset);
     symbols_expand(report->symbols, site);
     const struct site_frame *frame = &site->frames[site->frame_count - 1];
-    return (struct function_home){ extent.address, path_of(report, site, frame), frame->line };
+    return (struct function_home){ symbols_code_address(report->symbols, site),
+                                   path_of(report, site, frame), frame->line };
 }
 
 /* Its readers take only letters, digits and underscores. */

@@ -7,7 +7,7 @@
 #include <string.h>
 
 /* The format cannot escape its separator, so a semicolon in a name becomes a colon. */
-static void print_name(FILE *file, const char *name)
+void folded_print_name(FILE *file, const char *name)
 {
     for (const char *end; (end = strchr(name, ';')); name = end + 1) {
         safe_print_part(file, name, (size_t)(end - name));
@@ -32,7 +32,7 @@ static const char *spell(struct report *report, const struct key_groups *groupin
         struct number room;
         const char *name = key_text(report, key, key_groups_values(grouping, index)[i], &room);
         fputs(!is_group && i ? " " : "", file);
-        print_name(file, name && *name ? name : UNKNOWN_NAME);
+        folded_print_name(file, name && *name ? name : UNKNOWN_NAME);
         fputs(is_group ? ";" : "", file);
     }
     const char *copy = file && fclose(file) == 0 ? arena_strdup(&report->arena, text) : NULL;

@@ -9,6 +9,7 @@ int table_write(struct report *report, struct tally_error *why);
 int rows_write_json(struct report *report, struct tally_error *why);
 int rows_write_csv(struct report *report, struct tally_error *why);
 int folded_write(struct report *report, struct tally_error *why);
+void folded_print_name(FILE *file, const char *name);
 int pprof_write(struct report *report, struct tally_error *why);
 int callgrind_write(struct report *report, struct tally_error *why);
 void script_view_add(struct report *report);

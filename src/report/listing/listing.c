@@ -127,7 +127,7 @@ static int write_functions(struct chosen_functions *chosen, struct data_writer *
         else if (data->csv)
             write_csv(&annotation, data);
         else
-            annotation_write_json(&annotation, data, false);
+            annotation_write_json(&annotation, data);
         for (size_t k = 0; k < annotation.notes.list.count && report->notes.list.count < MOST_NOTES;
              k++)
             warnings_add(&report->notes, "%s", annotation.notes.list.items[k]);
