@@ -8,17 +8,21 @@ import struct
 import sys
 import tempfile
 import time
+from collections import Counter
 from pathlib import Path
 
 from programs import LINKINGS, Generator, Program
-from stepping import (EVENTS, Command, Difference, Steps, count, output_of, record,
-                      recorded_samples, single_step)
+from stepping import (CALL, EVENTS, INDIRECT_CALL, Command, Difference, Steps, count, output_of,
+                      record, recorded_samples, report_rows, single_step)
 
 HERE = Path(__file__).parent
 # Options that choose between the translator's ways of counting.
 WAYS: list[Command] = [[], ["-e", "cycles"], ["-e", "load-bytes,store-bytes"],
                        ["--set", "code-cache=64k"], ["--set", "hot-runs=2"],
                        ["--set", "hot-runs=200"]]
+# Flat; with a call graph; and with one that is made from the access log.
+EXACT_WAYS: list[tuple[list[str], Command]] = [
+    (list(EVENTS), []), (["instructions", "returns"], ["-g"]), (["taken-branches"], ["-g"])]
 # on_tick and restorer in runtime.s.
 TICK = {"instructions": 14, "branches": 1, "taken-branches": 1, "returns": 1, "system-calls": 2}
 CODE_PAGE = range(0x20003000, 0x20004000)
@@ -75,6 +79,61 @@ def check_samples(binary: Path, stepped: Steps, event: str, period: int, more: C
         raise Difference(f"{what}: {len(got)} samples, not {len(expected)}")
 
 
+def exact_counts(binary: Path, arguments: Command, options: Command,
+                 entry: int) -> tuple[bytes, Counter[tuple[str, int]]]:
+    """The program's output, and the count of each event at each address."""
+    output = record([binary, *arguments], ["--exact", *options], binary.parent)
+    moved = struct.unpack_from("Q", output)[0] - entry
+    counts: Counter[tuple[str, int]] = Counter()
+    for row in report_rows(binary.parent / "samples", "--by", "event,address"):
+        address = int(row["address"], 16)
+        counts[row["event"], address - (0 if address in CODE_PAGE else moved)] += row["period"]
+    if "-g" in options:
+        for event in {event for event, _ in counts}:
+            total = sum(amount for key, amount in counts.items() if key[0] == event)
+            roots = report_rows(binary.parent / "samples", "--tree", "--by", "dso", "-e", event)
+            if sum(row["period"] for row in roots if row["depth"] == 0) != total:
+                raise Difference(f"record --exact {options}: the stacks do not add up to {total}")
+    return output, counts
+
+
+def check_exact(binary: Path, stepped: Steps, events: list[str], more: Command) -> None:
+    what = f"record --exact -e {','.join(events)} {' '.join(map(str, more))}"
+    output, got = exact_counts(binary, [], ["-e", ",".join(events), *more], stepped.entry)
+    require_same_state(what, stepped.output, output)
+    expected = Counter((event, address) for event in events for address, kind in stepped.steps
+                       if kind in EVENTS[event])
+    for event, address in sorted({*expected, *got}):
+        if event in events and got[event, address] != expected[event, address]:
+            raise Difference(f"{what}: with _start at {stepped.entry:#x}, {address:#x} has "
+                             f"{got[event, address]} {event}, not {expected[event, address]}")
+    if "-g" not in more:
+        return
+    # A call of the next instruction is a way to learn an address, and an edge is its last byte.
+    moved = struct.unpack_from("Q", output)[0] - stepped.entry
+    edges: Counter[int] = Counter()
+    for row in report_rows(binary.parent / "samples", "--calls", "--by", "address", "-e", events[0]):
+        address = int(row["address"], 16)
+        edges[address - (0 if address in CODE_PAGE else moved)] += row["calls"]
+    calls = Counter(address for (address, kind), (target, _) in itertools.pairwise(stepped.steps)
+                    if kind == INDIRECT_CALL or (kind == CALL and target != address + 5))
+    for address, times in calls.items():
+        if times not in (edges[last] for last in range(address, address + LONGEST_INSTRUCTION)):
+            raise Difference(f"{what}: no edge has the {times} calls at {address:#x}")
+
+
+def check_long_exact(binary: Path, entry: int, more: Command) -> None:
+    """A timer's signals, wherever they fall, must leave the rest of the profile as it was."""
+    _, calm = exact_counts(binary, ["long"], [], entry)
+    output, counts = exact_counts(binary, ["long", "timer"], more, entry)
+    (ticks,) = struct.unpack_from("Q", output, 8)
+    added = sum((counts - calm).values()) - sum((calm - counts).values())
+    changed = sum(counts[key] != calm[key] for key in {*calm, *counts})
+    if added != ticks * TICK["instructions"] or changed > TICK["instructions"]:
+        raise Difference(f"record --exact {more}, long run with a timer: {ticks} ticks add {added} "
+                         f"instructions at {changed} addresses")
+
+
 def check_long_runs(binary: Path, way: Command) -> None:
     """These are too long to step. A timer's signals must add their handler's counts and no more."""
     native = output_of([binary, "long"])
@@ -116,6 +175,10 @@ def check_seed(seed: int, folder: Path) -> int:
         period = rng.choice([rng.randint(1, 20), rng.randint(20, 300), rng.randint(300, 5000)])
         hot = rng.choice([[], *WAYS[-2:]])
         check_samples(binary, stepped, event, period, [*more, *hot], program.is_nested)
+    for events, more in EXACT_WAYS:
+        hot = rng.choice([[], *WAYS[-3:]])
+        check_exact(binary, stepped, events, [*more, *hot])
+    check_long_exact(binary, stepped.entry, [*rng.choice([[], ["-g"]]), *rng.choice(WAYS[-2:])])
     if program.linking != "pie":
         check_model(binary)
     check_long_runs(binary, [])

@@ -9,7 +9,7 @@ from array import array
 from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Iterator, Optional, Sequence, Union
+from typing import Any, Iterator, Optional, Sequence, Union
 
 BUILD = Path(os.environ.get("TALLY_BUILD", Path(__file__).parents[2] / "build")).resolve()
 Command = Sequence[Union[str, Path]]
@@ -110,6 +110,11 @@ def recorded_samples(path: Path) -> Iterator[tuple[int, Optional[list[int]]]]:
                 chain = [word for word in rest[:length] if word < context_marks][1:]
             yield words[1 if fields & identifier else 0], chain
         at += size
+
+
+def report_rows(path: Path, *view: str) -> list[dict[str, Any]]:
+    output = output_of([BUILD / "tally", "report", "--format", "json", *view, path])
+    return list(json.loads(output)["rows"])
 
 
 def record(command: Command, options: Command, folder: Path) -> bytes:
