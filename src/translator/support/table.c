@@ -35,7 +35,7 @@ static bool widen_index(struct table *table)
 uint32_t table_add(struct table *table, struct table_key key)
 {
     if (!buffer_reserve(&table->rows, (table->count + 2) * table->row_size) ||
-        (table->count >= table->mask / 2 && !widen_index(table)))
+        (table->count >= table->mask / 4 && !widen_index(table)))
         return 0;
     uint32_t number = ++table->count;
     *(struct table_key *)table_row(table, number) = key;

@@ -33,15 +33,24 @@ struct call_frame {
     /* It is over when the stack pointer is not between these two. Tail calls share them. */
     guest_address slot;
     guest_address floor;
+    guest_address from; /* where its call returns to */
     uint32_t edge;
     uint32_t function;
     uint32_t context;
     uint32_t parent_context;
-    uint8_t tail_calls; /* how many have led to it */
-    bool is_outermost;  /* of its function's */
-    bool passes_on;     /* its jump continues the call that it got, as a linker's stub does */
-    uint64_t totals[];  /* when it began */
+    uint32_t tail_calls; /* how many have led to it */
+    bool is_outermost;   /* of its function's */
+    bool passes_on;      /* its jump continues the call that it got, as a linker's stub does */
+    uint64_t totals[];   /* when it began */
 };
+
+/* These functions take the number of events, so that the compiler can make a copy for one event. */
+#define FOR_EVENTS static inline __attribute__((always_inline))
+
+FOR_EVENTS size_t frame_size(size_t events)
+{
+    return sizeof(struct call_frame) + events * sizeof(uint64_t);
+}
 
 static struct graph_function *function_at(const struct call_graph *graph, uint32_t number)
 {
@@ -57,7 +66,7 @@ static struct call_frame *frame_below(const struct call_graph *graph, struct cal
 {
     return (uint8_t *)frame == graph->frames.bytes
                ? NULL
-               : (struct call_frame *)((uint8_t *)frame - graph->frame_size);
+               : (struct call_frame *)((uint8_t *)frame - frame_size(graph->event_count));
 }
 
 struct call_graph call_graph_make(uint32_t event_count)
@@ -65,7 +74,6 @@ struct call_graph call_graph_make(uint32_t event_count)
     size_t counts = event_count * sizeof(uint64_t);
     return (struct call_graph){
         .event_count = event_count,
-        .frame_size = sizeof(struct call_frame) + counts,
         .functions.row_size = sizeof(struct graph_function),
         .edges.row_size = sizeof(struct call_edge) + counts,
         .contexts = contexts_make(event_count),
@@ -101,18 +109,22 @@ static bool holds(const struct call_graph *graph, const struct call_frame *frame
     return function_at(graph, frame->function)->start == other->start;
 }
 
+static __attribute__((noinline)) uint32_t add_edge(struct call_graph *graph, struct table_key key)
+{
+    uint32_t function = find_function(graph, key.second);
+    uint32_t number = function ? table_add(&graph->edges, key) : 0;
+    if (number)
+        edge_at(graph, number)->function = function;
+    graph->has_failed |= !number;
+    return number;
+}
+
 /* 0 without memory. */
 static inline uint32_t find_edge(struct call_graph *graph, guest_address from, guest_address target)
 {
     const struct table_key key = { from, target };
     uint32_t number = table_find(&graph->edges, key);
-    if (LIKELY(number))
-        return number;
-    uint32_t function = find_function(graph, target);
-    if (function && (number = table_add(&graph->edges, key)))
-        edge_at(graph, number)->function = function;
-    graph->has_failed |= !number;
-    return number;
+    return LIKELY(number) ? number : add_edge(graph, key);
 }
 
 static void prune(struct call_graph *graph, uint32_t most)
@@ -141,70 +153,97 @@ static void prune(struct call_graph *graph, uint32_t most)
         graph->most_contexts = 2 * tree->nodes.count;
 }
 
-/* `start` gives the frame its place on the stack, its edge and its parent. */
-static inline void push(struct call_graph *graph, const struct call_frame *start, bool is_call,
-                        size_t events)
+static __attribute__((noinline)) bool make_room(struct call_graph *graph)
 {
-    size_t used = graph->top ? (size_t)((uint8_t *)graph->top - graph->frames.bytes) : 0;
-    used += graph->top ? graph->frame_size : 0;
-    if (UNLIKELY(!start->edge || !buffer_reserve(&graph->frames, used + graph->frame_size))) {
-        graph->has_failed = true;
-        return;
-    }
-    struct call_edge *edge = edge_at(graph, start->edge);
-    struct graph_function *function = function_at(graph, edge->function);
-    if (edge->last_parent != start->parent_context + 1) {
-        edge->last_parent = start->parent_context + 1;
-        edge->last_context = contexts_enter(&graph->contexts, start->parent_context, edge->function,
-                                            function->active);
-        graph->has_failed |= !edge->last_context;
-    }
-    edge->calls += is_call && !graph->is_paused;
-    struct call_frame *frame = graph->top = (struct call_frame *)(graph->frames.bytes + used);
-    *frame = *start;
-    frame->function = edge->function;
+    size_t size = frame_size(graph->event_count);
+    size_t top = graph->top ? (size_t)((uint8_t *)graph->top - graph->frames.bytes) : 0;
+    graph->has_failed |= !buffer_reserve(&graph->frames, top + 2 * size);
+    graph->top = graph->top ? (struct call_frame *)(graph->frames.bytes + top) : NULL;
+    graph->last_frame = graph->frames.bytes + graph->frames.size - 2 * size;
+    return !graph->has_failed;
+}
+
+static __attribute__((noinline)) void find_context(struct call_graph *graph, struct call_edge *edge,
+                                                   uint32_t parent, bool is_active)
+{
+    edge->last_parent = parent + 1;
+    edge->last_context = contexts_enter(&graph->contexts, parent, edge->function, is_active);
+    graph->has_failed |= !edge->last_context;
+}
+
+/* Makes the frame, which has its place on the stack already, that of a call along the edge. */
+FOR_EVENTS void enter(struct call_graph *graph, struct call_frame *frame, uint32_t number,
+                      uint32_t parent, bool is_call, size_t events)
+{
+    struct call_edge *edge = edge_at(graph, number);
+    uint32_t function = edge->function;
+    uint32_t active = function_at(graph, function)->active++;
+    if (UNLIKELY(edge->last_parent != parent + 1))
+        find_context(graph, edge, parent, active);
+    edge->calls += is_call & !graph->is_paused;
+    frame->from = edge->key.first;
+    frame->edge = number;
+    frame->function = function;
     frame->context = edge->last_context;
-    frame->is_outermost = !function->active++;
-    frame->passes_on |= function->is_stub;
+    frame->parent_context = parent;
+    frame->is_outermost = !active;
+    frame->passes_on = function_at(graph, function)->is_stub;
     for (size_t i = 0; i < events; i++)
         frame->totals[i] = graph->totals[i];
-    if (UNLIKELY(graph->contexts.nodes.count > graph->most_contexts))
-        prune(graph, MOST_CONTEXTS / 4);
 }
 
-static inline void charge_edge(struct call_graph *graph, const struct call_frame *frame,
-                               size_t events)
+/* Returns the new frame, which is yet to be entered; or NULL without memory. */
+FOR_EVENTS struct call_frame *push(struct call_graph *graph, guest_address slot,
+                                   uint32_t tail_calls, size_t events)
 {
-    for (size_t i = 0; i < events && frame->is_outermost; i++)
-        edge_at(graph, frame->edge)->inclusive[i] += graph->totals[i] - frame->totals[i];
+    if (UNLIKELY((uint8_t *)graph->top > graph->last_frame) && !make_room(graph))
+        return NULL;
+    struct call_frame *below = graph->top;
+    struct call_frame *frame = graph->top = (void *)((uint8_t *)below + frame_size(events));
+    frame->slot = slot;
+    frame->floor = below->floor;
+    frame->tail_calls = tail_calls;
+    return frame;
 }
 
-static inline void pop(struct call_graph *graph, size_t events)
+FOR_EVENTS void charge_edge(struct call_graph *graph, const struct call_frame *frame, size_t events)
 {
-    charge_edge(graph, graph->top, events);
-    function_at(graph, graph->top->function)->active--;
-    graph->top = frame_below(graph, graph->top);
+    uint64_t mask = -(uint64_t)frame->is_outermost;
+    for (size_t i = 0; i < events; i++)
+        edge_at(graph, frame->edge)->inclusive[i] += (graph->totals[i] - frame->totals[i]) & mask;
 }
 
-/* Returns the edge of the outermost frame that was over, or 0. The first frame never is. */
-static inline uint32_t pop_finished(struct call_graph *graph, guest_address stack, size_t events)
+FOR_EVENTS void leave(struct call_graph *graph, const struct call_frame *frame, size_t events)
 {
-    uint32_t edge = 0;
-    while (stack > graph->top->slot || stack < graph->top->floor) {
-        edge = graph->top->edge;
+    charge_edge(graph, frame, events);
+    function_at(graph, frame->function)->active--;
+}
+
+/* The first frame is never popped. */
+FOR_EVENTS void pop(struct call_graph *graph, size_t events)
+{
+    struct call_frame *frame = graph->top;
+    leave(graph, frame, events);
+    graph->top = (struct call_frame *)((uint8_t *)frame - frame_size(events));
+}
+
+/* Returns where the outermost call that was over returns to, or 0. */
+FOR_EVENTS guest_address pop_finished(struct call_graph *graph, guest_address stack, size_t events)
+{
+    guest_address from = 0;
+    while (stack > graph->top->slot || UNLIKELY(stack < graph->top->floor)) {
+        from = graph->top->from;
         pop(graph, events);
     }
-    return edge;
+    return from;
 }
 
-static inline void call(struct call_graph *graph, uint32_t edge, guest_address slot, size_t events)
+FOR_EVENTS void call(struct call_graph *graph, uint32_t edge, guest_address slot, size_t events)
 {
-    push(graph,
-         &(struct call_frame){ .slot = slot,
-                               .floor = graph->top->floor,
-                               .edge = edge,
-                               .parent_context = graph->top->context },
-         true, events);
+    uint32_t parent = graph->top->context;
+    struct call_frame *frame = LIKELY(edge) ? push(graph, slot, 0, events) : NULL;
+    if (LIKELY(frame))
+        enter(graph, frame, edge, parent, true, events);
 }
 
 /* For a jump back into the middle of a function that had jumped out, as from its cold part. */
@@ -219,45 +258,64 @@ static bool resume(struct call_graph *graph, const struct graph_function *functi
     return is_found;
 }
 
-static void leave_function(struct call_graph *graph, guest_address from, guest_address target,
-                           guest_address stack)
+/* The callee takes the stub's place. */
+FOR_EVENTS void pass_on(struct call_graph *graph, guest_address target, guest_address stack,
+                        size_t events)
 {
-    struct call_frame next = *graph->top;
-    if (next.passes_on)
-        from = edge_at(graph, next.edge)->key.first;
-    next.edge = find_edge(graph, from, target);
-    if (!next.edge)
+    struct call_frame *frame = graph->top;
+    uint32_t edge = find_edge(graph, frame->from, target);
+    if (!edge)
         return;
-    const struct graph_function *function = function_at(graph, edge_at(graph, next.edge)->function);
-    bool is_entry = function->start == target || !function->size;
-    if (holds(graph, &next, function) || (!is_entry && !next.passes_on && resume(graph, function)))
-        return;
-    /* Tail calls may go round for ever, so those that count nothing take each other's frame. */
-    if (next.passes_on || (next.tail_calls && !next.is_outermost))
-        pop(graph, graph->event_count);
-    if (!next.passes_on && next.tail_calls < MOST_TAIL_CALLS_SHOWN) {
-        next.parent_context = next.context;
-        next.tail_calls++;
-    }
+    leave(graph, frame, events);
+    enter(graph, frame, edge, frame->parent_context, true, events);
     /* A stub that has pushed something goes to the dynamic linker, which will pass it on. */
-    next.passes_on &= stack < next.slot && next.slot - stack <= 2 * sizeof(guest_address);
-    push(graph, &next, is_entry, graph->event_count);
+    frame->passes_on |= frame->slot - stack - 1 < 2 * sizeof(guest_address);
 }
 
-static inline void jump(struct call_graph *graph, guest_address from, guest_address target,
-                        guest_address stack)
+FOR_EVENTS void tail_call(struct call_graph *graph, guest_address from, guest_address target,
+                          size_t events)
+{
+    uint32_t edge = find_edge(graph, from, target);
+    if (!edge)
+        return;
+    const struct graph_function *function = function_at(graph, edge_at(graph, edge)->function);
+    struct call_frame *frame = graph->top;
+    bool is_entry = function->start == target || !function->size;
+    if (holds(graph, frame, function) || (!is_entry && resume(graph, function)))
+        return;
+    bool is_shown = frame->tail_calls < MOST_TAIL_CALLS_SHOWN;
+    uint32_t parent = is_shown ? frame->context : frame->parent_context;
+    /* Tail calls may go round for ever, so those that count nothing take each other's frame. */
+    if (frame->tail_calls && !frame->is_outermost) {
+        leave(graph, frame, events);
+        frame->tail_calls += is_shown;
+    } else {
+        frame = push(graph, frame->slot, frame->tail_calls + is_shown, events);
+    }
+    if (frame)
+        enter(graph, frame, edge, parent, is_entry, events);
+}
+
+FOR_EVENTS void jump(struct call_graph *graph, guest_address from, guest_address target,
+                     guest_address stack, size_t events)
 {
     const struct graph_function *current = function_at(graph, graph->top->function);
-    if (target - current->start >= current->size)
-        leave_function(graph, from, target, stack);
+    if (target - current->start < current->size)
+        return;
+    if (graph->top->passes_on)
+        pass_on(graph, target, stack, events);
+    else
+        tail_call(graph, from, target, events);
 }
 
-static inline void advance(struct call_graph *graph, const int64_t *countdowns, size_t events)
+FOR_EVENTS void advance(struct call_graph *graph, const int64_t *countdowns, size_t events)
 {
     uint64_t *own = context_at(&graph->contexts, graph->top->context)->counts;
+    uint64_t mask = (uint64_t)graph->is_paused - 1;
     for (size_t i = 0; i < events; i++) {
-        uint64_t amount = graph->is_paused ? 0 : (uint64_t)(graph->countdowns[i] - countdowns[i]);
-        graph->countdowns[i] = countdowns[i];
+        int64_t countdown = countdowns[i];
+        uint64_t amount = (uint64_t)(graph->countdowns[i] - countdown) & mask;
+        graph->countdowns[i] = countdown;
         graph->totals[i] += amount;
         own[i] += amount;
     }
@@ -274,28 +332,40 @@ void call_graph_advance(struct call_graph *graph, const int64_t *countdowns)
         advance(graph, countdowns, graph->event_count);
 }
 
-static inline __attribute__((always_inline)) void
-follow(struct call_graph *graph, const struct transfer *transfer, size_t events)
+FOR_EVENTS void follow(struct call_graph *graph, const struct transfer *transfer, size_t events)
 {
-    guest_address from = transfer->from & (transfer_from(1, 0) - 1);
+    guest_address from = transfer->from & (transfer_from(TRANSFER_CALL, 0) - 1);
+    guest_address target = transfer->target;
+    guest_address stack = transfer->stack;
     uint64_t kind = transfer->from >> TRANSFER_KIND_SHIFT;
-    guest_address stack = transfer->stack + (kind == TRANSFER_RETURN ? sizeof stack : 0);
     advance(graph, transfer->countdowns, events);
-    uint32_t finished = pop_finished(graph, stack, events);
-    if (kind == TRANSFER_CALL)
-        call(graph, find_edge(graph, from, transfer->target), stack - sizeof stack, events);
-    else if (!finished || edge_at(graph, finished)->key.first != transfer->target)
-        jump(graph, from, transfer->target, stack);
+    if (kind == TRANSFER_CALL) {
+        pop_finished(graph, stack, events);
+        call(graph, find_edge(graph, from, target), stack - sizeof stack, events);
+        return;
+    }
+    if (kind == TRANSFER_RETURN) {
+        stack += sizeof stack;
+        if (LIKELY(pop_finished(graph, stack, events) == target))
+            return;
+    } else {
+        pop_finished(graph, stack, events);
+    }
+    jump(graph, from, target, stack, events);
 }
 
 void call_graph_follow(struct call_graph *graph, const uint8_t *records, const uint8_t *end,
                        size_t size)
 {
-    /* The compiler makes a copy without loops for the usual case. */
-    for (; records < end && graph->event_count == 1 && is_running(graph); records += size)
-        follow(graph, (const struct transfer *)records, 1);
-    for (; records < end && is_running(graph); records += size)
+    if (!graph->top)
+        return;
+    if (graph->event_count == 1)
+        for (; records < end && !graph->has_failed; records += size)
+            follow(graph, (const struct transfer *)records, 1);
+    for (; records < end && !graph->has_failed; records += size)
         follow(graph, (const struct transfer *)records, graph->event_count);
+    if (graph->contexts.nodes.count > graph->most_contexts && !graph->has_failed)
+        prune(graph, MOST_CONTEXTS / 4);
 }
 
 guest_address call_graph_stack(const struct call_graph *graph)
@@ -305,15 +375,18 @@ guest_address call_graph_stack(const struct call_graph *graph)
 
 void call_graph_arrive(struct call_graph *graph, guest_address pc, guest_address stack)
 {
-    if (graph->has_failed)
-        return;
-    if (!graph->top) {
-        push(graph, &(struct call_frame){ .slot = NO_ADDRESS, .edge = find_edge(graph, 0, pc) },
-             false, graph->event_count);
+    if (is_running(graph)) {
+        pop_finished(graph, stack, graph->event_count);
+        jump(graph, function_at(graph, graph->top->function)->key.first + 1, pc, stack,
+             graph->event_count);
         return;
     }
-    pop_finished(graph, stack, graph->event_count);
-    jump(graph, function_at(graph, graph->top->function)->key.first + 1, pc, stack);
+    uint32_t edge = graph->has_failed ? 0 : find_edge(graph, 0, pc);
+    if (!edge || !make_room(graph))
+        return;
+    graph->top = (struct call_frame *)graph->frames.bytes;
+    graph->top->slot = NO_ADDRESS;
+    enter(graph, graph->top, edge, NO_CONTEXT, false, graph->event_count);
 }
 
 /* As an unwinder sees it: the restorer is called, and calls the handler. */

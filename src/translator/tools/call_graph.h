@@ -50,8 +50,8 @@ struct call_graph {
     int64_t countdowns[SOFT_MOST_TRIGGERS]; /* at the last transfer */
     uint64_t totals[SOFT_MOST_TRIGGERS];
     struct buffer frames;
-    size_t frame_size;
-    struct call_frame *top; /* NULL before the first function */
+    const uint8_t *last_frame; /* that has room for another above it */
+    struct call_frame *top;    /* NULL before the first function */
     struct table functions;
     struct table edges;
     struct context_tree contexts;
