@@ -7,6 +7,11 @@ struct planner {
     bool has_failed;
 };
 
+static bool takes_samples(const struct cache *cache)
+{
+    return cache->config.countdowns.count && !cache->config.is_exact;
+}
+
 /* The counter for the steps up to `done` that are not counted, less those counted ahead. */
 static uint16_t uncounted(struct planner *planner, size_t done, const struct vector *extra)
 {
@@ -30,7 +35,7 @@ static uint16_t uncounted(struct planner *planner, size_t done, const struct vec
 static size_t choose_site(const struct planner *planner, size_t first, size_t last, size_t none)
 {
     const struct path *path = planner->path;
-    for (size_t i = first; i < last && planner->cache->config.countdowns.count; i++)
+    for (size_t i = first; i < last && takes_samples(planner->cache); i++)
         if (is_conditional(path->instructions[i].flow))
             first = i + 1;
     for (size_t i = last + 1; i-- > first;)
@@ -46,7 +51,7 @@ static void plan_stretch(struct planner *planner, size_t first, size_t last)
 {
     struct path *path = planner->path;
     size_t site = choose_site(planner, first, last, path->count);
-    bool takes_all = !path->points[last].counts_first && !planner->cache->config.countdowns.count;
+    bool takes_all = !path->points[last].counts_first && !takes_samples(planner->cache);
     size_t end = takes_all ? path->step_count : path->points[last].step + 1U;
     for (size_t i = first; i <= last; i++) {
         struct path_point *point = &path->points[i];

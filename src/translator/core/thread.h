@@ -134,7 +134,7 @@ struct guest_thread {
     struct cache *cache;
     struct log_reader *log_reader;
     struct countdown_sampler *countdown_sampler;
-    struct profile *profile;
+    struct thread_profile *profile;
     struct soft_thread_session *sessions;
     int32_t parent_pid;
     int32_t parent_tid;
@@ -161,6 +161,7 @@ struct guest_process {
     uint32_t translated;                  /* how many threads, vfork children apart */
     uint32_t most_stretches;              /* that a thread has counters for */
     enum soft_failure abandoned;          /* all threads are to go native */
+    bool is_profile_stopped;              /* by a client request */
     bool may_use_helper;                  /* see process/exe_link.h */
     int hidden_descriptors[3];            /* see process/descriptors.h */
 };

@@ -1,7 +1,7 @@
 #include "translator/process/client_requests.h"
 
 #include "translator/core/arch.h"
-#include "translator/tools/profile.h"
+#include "translator/tools/profiles.h"
 
 enum {
     FIRST_CALLGRIND_REQUEST = 'C' << 24 | 'T' << 16

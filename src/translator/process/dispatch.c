@@ -15,6 +15,7 @@
 #include "translator/tools/command.h"
 #include "translator/tools/countdown.h"
 #include "translator/tools/profile.h"
+#include "translator/tools/profiles.h"
 #include "translator/tools/shadow_stack.h"
 
 static void count_steps(struct guest_thread *thread, const struct fragment *fragment,

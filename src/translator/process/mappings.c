@@ -12,7 +12,7 @@
 #include "translator/tools/announce.h"
 #include "translator/tools/command.h"
 #include "translator/tools/conditions.h"
-#include "translator/tools/profile.h"
+#include "translator/tools/profiles.h"
 
 #include <sys/resource.h>
 #include <sys/shm.h>

@@ -16,7 +16,7 @@
 #include "translator/tools/announce.h"
 #include "translator/tools/command.h"
 #include "translator/tools/countdown.h"
-#include "translator/tools/profile.h"
+#include "translator/tools/profiles.h"
 
 #include <sched.h>
 #include <sys/prctl.h>

@@ -9,7 +9,7 @@
 #include "translator/tools/access_log.h"
 #include "translator/tools/command.h"
 #include "translator/tools/countdown.h"
-#include "translator/tools/profile.h"
+#include "translator/tools/profiles.h"
 
 #include <sys/prctl.h>
 
@@ -76,7 +76,7 @@ void thread_retire(struct guest_thread *thread)
         return;
     sessions_end(thread, SOFT_OK);
     thread_rows_close(thread);
-    profile_end(thread);
+    profiles_end_thread(thread);
     log_free(thread);
     countdown_free(thread);
     cache_release(thread);
@@ -102,7 +102,7 @@ void thread_forget_others(struct guest_thread *survivor)
         thread->row = 0;
         thread->tid = 0;
         thread->is_awaited = thread->is_vfork_child = false;
-        profile_forget(thread, thread == survivor);
+        profiles_forget_thread(thread, thread == survivor);
         if (thread != survivor) {
             log_free(thread);
             countdown_free(thread);

@@ -25,40 +25,40 @@ struct table_key {
     uint64_t second;
 };
 
-/* Set `row_size`, and zero the rest. Rows are numbered from 1 to `count`, and move as it grows. */
-struct table {
-    size_t row_size;
-    uint32_t count;
-    uint32_t mask;
-    struct buffer rows;
-    struct buffer index; /* of row numbers, by open addressing */
+enum {
+    FIRST_CHUNK_ROWS = 64,
+    MOST_CHUNKS = 26,
 };
 
-static inline void *table_row(const struct table *table, uint32_t number)
-{
-    return table->rows.bytes + number * table->row_size;
-}
+/* Set `row_size`, and zero the rest. Rows never move. */
+struct table {
+    size_t row_size;
+    size_t count;
+    size_t mask;
+    struct table_key **index;     /* by open addressing; NULL while there are no rows */
+    uint8_t *chunks[MOST_CHUNKS]; /* each twice as large as the one before */
+};
 
-static inline uint32_t *table_place(const struct table *table, struct table_key key)
+static inline struct table_key **table_place(const struct table *table, struct table_key key)
 {
-    uint32_t *index = (uint32_t *)table->index.bytes;
-    uint64_t hash = (key.first * 0x9e3779b97f4a7c15 + key.second * 0xc2b2ae3d27d4eb4f) >> 32;
+    uint64_t hash = (key.first + (key.second << 20)) * 0x9e3779b97f4a7c15 >> 32;
     for (;; hash++) {
-        uint32_t *place = &index[hash & table->mask];
-        const struct table_key *found = table_row(table, *place);
-        if (!*place || (found->first == key.first && found->second == key.second))
+        struct table_key **place = &table->index[hash & table->mask];
+        if (!*place || LIKELY((*place)->first == key.first && (*place)->second == key.second))
             return place;
     }
 }
 
-/* 0 if no row has the key. */
-static inline uint32_t table_find(const struct table *table, struct table_key key)
+/* NULL if no row has the key. */
+static inline void *table_find(const struct table *table, struct table_key key)
 {
-    return table->count ? *table_place(table, key) : 0;
+    return table->index ? *table_place(table, key) : NULL;
 }
 
-/* Adds a row of zeros for a key that none has. 0 if there is no memory. */
-uint32_t table_add(struct table *table, struct table_key key);
+/* Rows are numbered from 0, as they were added. */
+void *table_row(const struct table *table, size_t number);
+/* Adds a row of zeros for a key that none has. NULL if there is no memory. */
+void *table_add(struct table *table, struct table_key key);
 /* Leaves it empty, and ready for use. */
 void table_free(struct table *table);
 

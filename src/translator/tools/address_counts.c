@@ -18,20 +18,19 @@ struct address_counts address_counts_make(uint32_t event_count)
 int64_t *address_counts_at(struct address_counts *counts, guest_address address)
 {
     const struct table_key key = { address - address % ADDRESSES_IN_ROW, 0 };
-    uint32_t number = counts->last_row;
-    if (!number || ((struct count_row *)table_row(&counts->rows, number))->key.first != key.first)
-        number = table_find(&counts->rows, key);
-    if (!number && !(number = table_add(&counts->rows, key)))
+    struct count_row *row = counts->last_row;
+    if (!row || row->key.first != key.first)
+        row = table_find(&counts->rows, key);
+    if (!row && !(row = table_add(&counts->rows, key)))
         return NULL;
-    counts->last_row = number;
-    struct count_row *row = table_row(&counts->rows, number);
+    counts->last_row = row;
     return &row->counts[address % ADDRESSES_IN_ROW * counts->event_count];
 }
 
 void address_counts_hand_over(struct address_counts *counts, struct soft_range range,
                               const struct sample_origin *origin)
 {
-    for (uint32_t number = 1; number <= counts->rows.count; number++) {
+    for (size_t number = 0; number < counts->rows.count; number++) {
         struct count_row *row = table_row(&counts->rows, number);
         if (!range_holds(range, row->key.first))
             continue;
@@ -52,5 +51,5 @@ void address_counts_hand_over(struct address_counts *counts, struct soft_range r
 void address_counts_clear(struct address_counts *counts)
 {
     table_free(&counts->rows);
-    counts->last_row = 0;
+    counts->last_row = NULL;
 }

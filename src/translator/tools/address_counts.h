@@ -8,7 +8,7 @@
 struct address_counts {
     struct table rows;
     uint32_t event_count;
-    uint32_t last_row;
+    struct count_row *last_row;
 };
 
 struct address_counts address_counts_make(uint32_t event_count);

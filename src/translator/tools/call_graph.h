@@ -12,7 +12,6 @@
 #define TALLY_TRANSLATOR_TOOLS_CALL_GRAPH_H
 
 #include "translator/tools/contexts.h"
-#include "translator/tools/ring.h"
 
 enum transfer_kind {
     TRANSFER_JUMP,
@@ -43,20 +42,66 @@ static inline size_t transfer_size(uint32_t event_count)
     return event_count == 1 ? 32 : 64;
 }
 
+/* The tables may lack a function's start, so it is known by the address at which it is entered. */
+struct graph_function {
+    struct table_key key; /* that address, and then 0 unless it is gone */
+    guest_address start;
+    uint64_t size;   /* 0 for generated code, where jumps lead to no other function */
+    uint32_t active; /* how many frames it has */
+    bool is_stub;
+};
+
+struct call_edge {
+    struct table_key key; /* from where, and the target; UINT64_MAX once that is gone */
+    struct graph_function *function;
+    /* Most calls come from the same context as the last one did. */
+    const void *last_parent;
+    struct context_node *last_context;
+    uint64_t calls;
+    uint64_t inclusive[];
+};
+
+struct call_frame {
+    /* It is over when the stack pointer is not between these two. Tail calls share them. */
+    guest_address slot;
+    guest_address floor;
+    struct call_edge *edge;
+    struct graph_function *function;
+    struct context_node *context;
+    struct context_node *parent_context;
+    uint32_t tail_calls;  /* how many have led to it */
+    bool is_outermost;    /* of its function's */
+    bool passes_on;       /* its jump continues the call that it got, as a linker's stub does */
+    int64_t countdowns[]; /* when it began */
+};
+
 struct call_graph {
     uint32_t event_count;
-    bool is_paused;                         /* the stack is followed, but nothing is counted */
-    bool has_failed;                        /* for lack of memory */
+    bool is_paused;  /* the stack is followed, but nothing is counted and the countdowns stand */
+    bool has_failed; /* for lack of memory */
     int64_t countdowns[SOFT_MOST_TRIGGERS]; /* at the last transfer */
-    uint64_t totals[SOFT_MOST_TRIGGERS];
     struct buffer frames;
     const uint8_t *last_frame; /* that has room for another above it */
     struct call_frame *top;    /* NULL before the first function */
     struct table functions;
     struct table edges;
     struct context_tree contexts;
-    uint32_t most_contexts;
+    size_t most_contexts;
 };
+
+static inline size_t call_frame_size(size_t event_count)
+{
+    return sizeof(struct call_frame) + event_count * sizeof(int64_t);
+}
+
+/* NULL below the first. */
+static inline struct call_frame *call_frame_below(const struct call_graph *graph,
+                                                  struct call_frame *frame)
+{
+    return (uint8_t *)frame == graph->frames.bytes
+               ? NULL
+               : (struct call_frame *)((uint8_t *)frame - call_frame_size(graph->event_count));
+}
 
 struct call_graph call_graph_make(uint32_t event_count);
 void call_graph_free(struct call_graph *graph);
@@ -81,8 +126,10 @@ struct handler_entry {
 
 void call_graph_enter_handler(struct call_graph *graph, const struct handler_entry *entry);
 
-/* Sets all counts to zero, after putting them into the ring unless `origin` is NULL. */
-void call_graph_hand_over(struct call_graph *graph, const struct sample_origin *origin);
+/* Takes the countdowns to be these from now on, and charges nothing for the change. */
+void call_graph_rebase(struct call_graph *graph, const int64_t *countdowns);
+/* Keeps so many contexts at most, and those on the stack. */
+void call_graph_prune(struct call_graph *graph, size_t most);
 /* The code in this range is gone. */
 void call_graph_forget(struct call_graph *graph, struct soft_range range);
 

@@ -4,40 +4,45 @@ enum {
     RANKS = 66
 };
 
-static uint32_t parent_of(const struct context_node *node)
+/* The node that stands for the same call earlier in the chain, or NULL. */
+static struct context_node *find_earlier(struct context_node *parent,
+                                         const struct graph_function *function)
 {
-    return (uint32_t)node->key.first;
-}
-
-/* The node that stands for the same call earlier in the chain, or NO_CONTEXT. */
-static uint32_t find_earlier(const struct context_tree *tree, uint32_t parent, uint32_t function)
-{
-    uint64_t caller = context_at(tree, parent)->key.second;
-    if (caller == function)
+    if (parent->function == function)
         return parent;
-    for (uint32_t number = parent; number;) {
-        const struct context_node *node = context_at(tree, number);
-        if (node->key.second == function && context_at(tree, parent_of(node))->key.second == caller)
-            return number;
-        number = node->is_repeat ? parent_of(node) : NO_CONTEXT;
+    for (struct context_node *node = parent; node->parent; node = node->parent) {
+        if (node->function == function && node->parent->function == parent->function)
+            return node;
+        if (!node->is_repeat)
+            break;
     }
-    return NO_CONTEXT;
+    return NULL;
 }
 
-uint32_t contexts_enter(struct context_tree *tree, uint32_t parent, uint32_t function,
-                        bool is_active)
+static struct context_node *add_node(struct context_tree *tree, struct table_key key,
+                                     bool is_repeat)
 {
-    const struct table_key key = { parent, function };
-    uint32_t number = table_find(&tree->nodes, key);
-    if (LIKELY(number))
-        return context_at(tree, number)->target;
-    uint32_t earlier = is_active && parent ? find_earlier(tree, parent, function) : NO_CONTEXT;
-    number = table_add(&tree->nodes, key);
-    if (!number)
-        return 0;
-    struct context_node *node = context_at(tree, number);
-    node->is_repeat = is_active;
-    return node->target = earlier ? earlier : number;
+    struct context_node *node = table_add(&tree->nodes, key);
+    if (node) {
+        node->target = node;
+        node->number = (uint32_t)tree->nodes.count;
+        node->is_repeat = is_repeat;
+    }
+    return node;
+}
+
+struct context_node *contexts_enter(struct context_tree *tree, struct context_node *parent,
+                                    struct graph_function *function, bool is_active)
+{
+    const struct table_key key = { (uintptr_t)parent, (uintptr_t)function };
+    struct context_node *node = table_find(&tree->nodes, key);
+    if (LIKELY(node))
+        return node->target;
+    struct context_node *earlier = is_active && parent ? find_earlier(parent, function) : NULL;
+    node = add_node(tree, key, is_active);
+    if (node && earlier)
+        node->target = earlier;
+    return node ? node->target : NULL;
 }
 
 static unsigned bits_in(uint64_t value)
@@ -46,11 +51,11 @@ static unsigned bits_in(uint64_t value)
 }
 
 /* The logarithm of the node's largest share of any event; `sums` begins with the whole tree's. */
-static unsigned rank_of(const struct context_tree *tree, const uint64_t *sums, uint32_t number)
+static unsigned rank_of(const struct context_tree *tree, const uint64_t *sums, size_t number)
 {
     unsigned rank = 0;
     for (size_t i = 0; i < tree->event_count; i++) {
-        uint64_t sum = sums[(size_t)number * tree->event_count + i];
+        uint64_t sum = sums[number * tree->event_count + i];
         unsigned own = sum ? RANKS - 1 + bits_in(sum) - bits_in(sums[i]) : 0;
         rank = own > rank ? own : rank;
     }
@@ -58,49 +63,47 @@ static unsigned rank_of(const struct context_tree *tree, const uint64_t *sums, u
 }
 
 /* A node comes after its parent, so one pass backwards adds up all subtrees. */
-static unsigned least_rank_kept(const struct context_tree *tree, uint64_t *sums, uint32_t most)
+static unsigned least_rank_kept(const struct context_tree *tree, uint64_t *sums, size_t most)
 {
     size_t events = tree->event_count;
-    for (uint32_t number = tree->nodes.count; number; number--) {
-        const struct context_node *node = context_at(tree, number);
-        context_at(tree, parent_of(node))->is_pinned |= node->is_pinned;
+    for (size_t number = tree->nodes.count; number; number--) {
+        const struct context_node *node = table_row(&tree->nodes, number - 1);
+        if (node->parent)
+            node->parent->is_pinned |= node->is_pinned;
+        uint64_t *parents = &sums[node->parent ? node->parent->number * events : 0];
         for (size_t i = 0; i < events; i++) {
             sums[number * events + i] += node->counts[i] + node->counts[events + i];
-            sums[parent_of(node) * events + i] += sums[number * events + i];
+            parents[i] += sums[number * events + i];
         }
     }
-    uint32_t of_rank[RANKS] = { 0 };
-    for (uint32_t number = 1; number <= tree->nodes.count; number++)
+    size_t of_rank[RANKS] = { 0 };
+    for (size_t number = 1; number <= tree->nodes.count; number++)
         of_rank[rank_of(tree, sums, number)]++;
     unsigned least = RANKS;
-    for (uint32_t kept = 0; least > 1 && (kept += of_rank[least - 1]) <= most;)
+    for (size_t kept = 0; least > 1 && (kept += of_rank[least - 1]) <= most;)
         least--;
     return least;
 }
 
-/* Returns the node's new number, or that of its nearest caller that has one. */
-static uint32_t move_node(const struct context_tree *tree, const struct context_node *node,
-                          struct context_tree *pruned, bool stays)
+/* Returns the node's copy, or that of its nearest caller that has one. */
+static struct context_node *move_node(const struct context_node *node, struct context_tree *pruned,
+                                      bool stays)
 {
-    size_t events = tree->event_count;
-    uint32_t parent = context_at(tree, parent_of(node))->target;
+    size_t events = pruned->event_count;
+    struct context_node *parent = node->parent ? node->parent->target : NULL;
     if (!stays && parent) {
         for (size_t i = 0; i < events; i++)
-            context_at(pruned, parent)->counts[events + i] +=
-                node->counts[i] + node->counts[events + i];
+            parent->counts[events + i] += node->counts[i] + node->counts[events + i];
         return parent;
     }
-    uint32_t number = table_add(&pruned->nodes, (struct table_key){ parent, node->key.second });
-    if (number) {
-        struct context_node *copy = context_at(pruned, number);
-        copy->target = number;
-        copy->is_repeat = node->is_repeat;
+    struct context_node *copy = add_node(
+        pruned, (struct table_key){ (uintptr_t)parent, node->key.second }, node->is_repeat);
+    if (copy)
         memcpy(copy->counts, node->counts, 2 * events * sizeof *node->counts);
-    }
-    return number;
+    return copy;
 }
 
-bool contexts_prune(struct context_tree *tree, struct context_tree *pruned, uint32_t most)
+bool contexts_prune(struct context_tree *tree, struct context_tree *pruned, size_t most)
 {
     struct buffer memory = { 0 };
     *pruned = contexts_make(tree->event_count);
@@ -109,10 +112,10 @@ bool contexts_prune(struct context_tree *tree, struct context_tree *pruned, uint
     uint64_t *sums = (uint64_t *)memory.bytes;
     unsigned least = least_rank_kept(tree, sums, most);
     bool is_whole = true;
-    for (uint32_t number = 1; is_whole && number <= tree->nodes.count; number++) {
-        struct context_node *node = context_at(tree, number);
+    for (size_t number = 1; is_whole && number <= tree->nodes.count; number++) {
+        struct context_node *node = table_row(&tree->nodes, number - 1);
         node->target =
-            move_node(tree, node, pruned, node->is_pinned || rank_of(tree, sums, number) >= least);
+            move_node(node, pruned, node->is_pinned || rank_of(tree, sums, number) >= least);
         is_whole = node->target;
     }
     buffer_free(&memory);

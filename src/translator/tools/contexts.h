@@ -14,15 +14,18 @@
 
 #include "translator/support/table.h"
 
-enum {
-    NO_CONTEXT = 0 /* the parent of a thread's first function */
-};
-
 struct context_node {
-    struct table_key key; /* its parent, and the number of its function */
-    uint32_t target;      /* itself, or the node that it is folded into */
-    bool is_repeat;       /* its function is in its parent's chain too */
-    bool is_pinned;       /* pruning must keep it */
+    union {
+        struct table_key key;
+        struct {
+            struct context_node *parent; /* NULL for a thread's first function */
+            struct graph_function *function;
+        };
+    };
+    struct context_node *target; /* itself, or the node that it is folded into */
+    uint32_t number;
+    bool is_repeat; /* its function is in its parent's chain too */
+    bool is_pinned; /* pruning must keep it */
     /* For each event what its function counted, and then for each what pruned callees did. */
     uint64_t counts[];
 };
@@ -38,18 +41,13 @@ static inline struct context_tree contexts_make(uint32_t event_count)
     return (struct context_tree){ { .row_size = size }, event_count };
 }
 
-static inline struct context_node *context_at(const struct context_tree *tree, uint32_t number)
-{
-    return table_row(&tree->nodes, number);
-}
-
-/* The node for a call. `is_active` says that the function is on the stack. 0 without memory. */
-uint32_t contexts_enter(struct context_tree *tree, uint32_t parent, uint32_t function,
-                        bool is_active);
+/* The node for a call. `is_active` says that the function is on the stack. NULL without memory. */
+struct context_node *contexts_enter(struct context_tree *tree, struct context_node *parent,
+                                    struct graph_function *function, bool is_active);
 /*
  * Fills `pruned` with at most `most` of the nodes, and the pinned ones. Each node of the old tree
- * is left with its number in the new one as its `target`. False without memory.
+ * is left with its place in the new one as its `target`. False without memory.
  */
-bool contexts_prune(struct context_tree *tree, struct context_tree *pruned, uint32_t most);
+bool contexts_prune(struct context_tree *tree, struct context_tree *pruned, size_t most);
 
 #endif

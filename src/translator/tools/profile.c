@@ -1,48 +1,17 @@
 #include "translator/tools/profile.h"
 
 #include "translator/cache/count_plan.h"
-#include "translator/cache/functions.h"
 #include "translator/core/arch.h"
-#include "translator/tools/access_log.h"
-#include "translator/tools/address_counts.h"
+#include "translator/tools/call_records.h"
 #include "translator/tools/command.h"
 #include "translator/tools/countdown.h"
+#include "translator/tools/log_reader.h"
 
 #include <signal.h>
 
-enum {
-    /* The log of transfers ends at a multiple of this, which translated code tests for. */
-    LOG_ALIGNMENT = 1 << 16,
-    LOG_BYTES = 32 << 10,
-    MOST_ENDED = 256,
-};
-
-struct profile {
-    atomic_int lock;
-    bool is_open; /* it is among those that the reader would miss if the process were killed */
-    bool is_toggled_off;
-    bool is_paused; /* by that, or with the whole process */
-    int32_t pid;
-    int32_t tid;
-    struct address_counts counts;
-    /* Another thread cannot zero a running one's counters, so it notes how much it has taken. */
-    struct buffer taken;
-    struct call_graph graph;
-    int64_t countdowns[SOFT_MOST_TRIGGERS]; /* with the access log, in the place of the thread's */
-    uint8_t *log;
-    const uint8_t *followed;
-    struct profile *next_ended;
-    uint8_t room_for_log[LOG_BYTES + LOG_ALIGNMENT];
-};
-
-static const struct soft_range everywhere = { 0, UINT64_MAX };
 static struct soft_countdown events[SOFT_MOST_TRIGGERS];
 static uint32_t event_count;
 static bool has_graphs;
-static bool is_stopped;
-static bool has_had_request;
-static struct profile *ended;
-static size_t ended_count;
 
 void profile_configure(struct soft_config *config, const struct guest_thread *thread)
 {
@@ -58,28 +27,30 @@ void profile_configure(struct soft_config *config, const struct guest_thread *th
     config->counts_stretches = suffices;
 }
 
-static void set_open(struct profile *profile, bool is_open)
+void profile_set_open(struct thread_profile *profile, bool is_open)
 {
     if (profile->is_open != is_open)
         process.command->shared->open_profiles += is_open ? 1 : -1;
     profile->is_open = is_open;
 }
 
-static struct profile *create(void)
+static struct thread_profile *create(void)
 {
     const struct soft_sampling *sampling = &process.command->sampling;
     for (; event_count < sampling->trigger_count; event_count++)
         events[event_count] = countdown_of(&sampling->triggers[event_count].weights);
     has_graphs = process.command->config.has_call_graph;
-    struct profile *profile = sys_reserve(sizeof *profile, PROT_READ | PROT_WRITE);
+    struct thread_profile *profile = sys_reserve(sizeof *profile, PROT_READ | PROT_WRITE);
     if (!profile)
         return NULL;
     profile->counts = address_counts_make(event_count);
     profile->graph = call_graph_make(event_count);
     profile->is_toggled_off = process.command->config.starts_toggled_off;
-    profile->graph.is_paused = profile->is_paused = profile->is_toggled_off || is_stopped;
-    uint64_t end = (uint64_t)profile->room_for_log + LOG_BYTES + LOG_ALIGNMENT;
-    profile->followed = profile->log = (uint8_t *)(end - end % LOG_ALIGNMENT - LOG_BYTES);
+    profile->graph.is_paused = profile->is_paused =
+        profile->is_toggled_off || process.is_profile_stopped;
+    uint64_t end = (uint64_t)profile->room_for_log + TRANSFER_LOG_BYTES + TRANSFER_LOG_ALIGNMENT;
+    profile->followed = profile->log =
+        (uint8_t *)(end - end % TRANSFER_LOG_ALIGNMENT - TRANSFER_LOG_BYTES);
     return profile;
 }
 
@@ -94,14 +65,14 @@ enum soft_failure profile_equip(struct guest_thread *thread)
         return SOFT_OK;
     if (!thread->profile && !(thread->profile = create()))
         return SOFT_NO_MEMORY;
-    struct profile *profile = thread->profile;
+    struct thread_profile *profile = thread->profile;
     if (!profile->tid)
-        set_open(profile, true);
+        profile_set_open(profile, true);
     profile->pid = thread->is_vfork_child ? thread->tid : process.pid;
     profile->tid = thread->tid;
     profile->followed = thread->transfer_cursor = profile->log;
     if (has_graphs)
-        memcpy(profile->graph.countdowns, countdowns_of(thread), event_count * sizeof(int64_t));
+        call_graph_rebase(&profile->graph, countdowns_of(thread));
     return SOFT_OK;
 }
 
@@ -113,7 +84,7 @@ static int64_t weight_of(size_t event, uint32_t vector)
                : countdown_weight(&events[event], &process.vectors->items[vector]);
 }
 
-static int64_t *counts_at(struct profile *profile, guest_address pc)
+static int64_t *counts_at(struct thread_profile *profile, guest_address pc)
 {
     static int64_t nowhere[SOFT_MOST_TRIGGERS];
     int64_t *counts = address_counts_at(&profile->counts, pc);
@@ -174,7 +145,7 @@ static void add_exit(const struct guest_thread *thread, const struct exit *exit,
 /* With the profile's lock. Another thread may come too late for a record that is then undone. */
 static void follow_transfers(struct guest_thread *thread, bool is_own)
 {
-    struct profile *profile = thread->profile;
+    struct thread_profile *profile = thread->profile;
     const uint8_t *end = *(uint8_t *const volatile *)&thread->transfer_cursor;
     /* The records are read after their end. */
     atomic_thread_fence(memory_order_acquire);
@@ -206,25 +177,27 @@ void profile_settle(struct guest_thread *thread, const struct cut *cut)
 }
 
 /* The replay of the access log changes a profile under the log's lock alone. */
-static void hold(struct guest_thread *thread)
+void profile_hold(struct guest_thread *thread)
 {
-    log_hold(thread);
+    if (thread->log_reader)
+        lock_take(&thread->log_reader->lock);
     lock_take(&thread->profile->lock);
 }
 
-static void release(struct guest_thread *thread)
+void profile_release(struct guest_thread *thread)
 {
     lock_release(&thread->profile->lock);
-    log_release(thread);
+    if (thread->log_reader)
+        lock_release(&thread->log_reader->lock);
 }
 
 void profile_arrive(struct guest_thread *thread)
 {
     if (!thread->profile || !has_graphs)
         return;
-    hold(thread);
+    profile_hold(thread);
     call_graph_arrive(&thread->profile->graph, thread->pc, thread->registers[STACK_POINTER]);
-    release(thread);
+    profile_release(thread);
 }
 
 void profile_enter_handler(struct guest_thread *thread)
@@ -241,12 +214,12 @@ void profile_enter_handler(struct guest_thread *thread)
         .stack = stack,
         .floor = stack - (guest_address)own.ss_sp < own.ss_size ? (guest_address)own.ss_sp : 0,
     };
-    hold(thread);
+    profile_hold(thread);
     call_graph_enter_handler(&thread->profile->graph, &entry);
-    release(thread);
+    profile_release(thread);
 }
 
-static void observe_transfer(struct profile *profile, const struct block_run *run)
+static void observe_transfer(struct thread_profile *profile, const struct block_run *run)
 {
     const struct fragment *block = run->block;
     guest_address end = block->pc + block->size;
@@ -269,7 +242,7 @@ static void observe_transfer(struct profile *profile, const struct block_run *ru
 
 void profile_observe(struct guest_thread *thread, const struct block_run *run, bool is_part)
 {
-    struct profile *profile = thread->profile;
+    struct thread_profile *profile = thread->profile;
     const struct fragment *block = run->block;
     for (const struct delta *at = run->deltas; at < run->deltas + run->delta_count; at++) {
         for (size_t i = 0; i < event_count; i++) {
@@ -300,9 +273,9 @@ void profile_observe(struct guest_thread *thread, const struct block_run *run, b
         observe_transfer(profile, run);
 }
 
-static void collect(struct guest_thread *thread)
+void profile_collect(struct guest_thread *thread)
 {
-    struct profile *profile = thread->profile;
+    struct thread_profile *profile = thread->profile;
     const struct cache *cache = thread->cache;
     bool is_own = arch_thread_register() == thread;
     uint32_t count = cache->is_logged ? cache->main.next_fragment : cache->stretch_count;
@@ -337,9 +310,9 @@ static void collect_held(struct guest_thread *thread)
 {
     if (!thread->profile || !thread->cache)
         return;
-    hold(thread);
-    collect(thread);
-    release(thread);
+    profile_hold(thread);
+    profile_collect(thread);
+    profile_release(thread);
 }
 
 void thread_add_up(struct guest_thread *thread, struct soft_totals *totals)
@@ -349,11 +322,10 @@ void thread_add_up(struct guest_thread *thread, struct soft_totals *totals)
     vectors_add_up(process.vectors, thread_counters(thread), totals);
 }
 
-static void zero_counters(struct guest_thread *thread)
+void profile_zero_counters(const struct guest_thread *thread)
 {
     SYS(SYS_madvise, stretch_counters(thread), process.most_stretches * sizeof(uint64_t),
         MADV_DONTNEED);
-    buffer_free(&thread->profile->taken);
 }
 
 void profile_leave_cache(struct guest_thread *thread)
@@ -361,163 +333,40 @@ void profile_leave_cache(struct guest_thread *thread)
     if (!thread->profile)
         return;
     collect_held(thread);
-    zero_counters(thread);
+    profile_zero_counters(thread);
+    buffer_free(&thread->profile->taken);
 }
 
-static void hand_over(struct profile *profile, struct soft_range range)
+void profile_update_pause(struct guest_thread *thread)
 {
-    const struct sample_origin origin = { process.command->ring, profile->pid, profile->tid,
-                                          ring_now(), NULL };
+    struct thread_profile *profile = thread->profile;
+    profile->graph.is_paused = profile->is_paused =
+        profile->is_toggled_off || process.is_profile_stopped;
+    if (has_graphs)
+        call_graph_rebase(&profile->graph, countdowns_of(thread));
+}
+
+void profile_hand_over(struct thread_profile *profile, struct soft_range range)
+{
+    const struct sample_origin origin = {
+        .ring = process.command->ring, .pid = profile->pid, .tid = profile->tid, .time = ring_now()
+    };
     address_counts_hand_over(&profile->counts, range, &origin);
     call_graph_hand_over(&profile->graph, &origin);
     if (profile->graph.has_failed)
         command_fail(process.command, SOFT_NO_MEMORY);
 }
 
-static void free_profile(struct profile *profile)
+void profile_drop(struct thread_profile *profile)
 {
-    set_open(profile, false);
+    address_counts_clear(&profile->counts);
+    call_graph_hand_over(&profile->graph, NULL);
+}
+
+void profile_free(struct thread_profile *profile)
+{
+    profile_set_open(profile, false);
     address_counts_clear(&profile->counts);
     call_graph_free(&profile->graph);
     SYS(SYS_munmap, profile, sizeof *profile);
-}
-
-static void empty_ended(bool keeps)
-{
-    for (struct profile *next; ended; ended = next) {
-        next = ended->next_ended;
-        if (keeps)
-            hand_over(ended, everywhere);
-        free_profile(ended);
-    }
-    ended_count = 0;
-}
-
-void profile_end(struct guest_thread *thread)
-{
-    struct profile *profile = thread->profile;
-    if (!profile)
-        return;
-    profile_leave_cache(thread);
-    thread->profile = NULL;
-    if (thread->is_vfork_child) {
-        hand_over(profile, everywhere);
-        free_profile(profile);
-        return;
-    }
-    profile->next_ended = ended;
-    ended = profile;
-    if (++ended_count == MOST_ENDED || process.translated == 1 || process.abandoned)
-        empty_ended(true);
-}
-
-void profile_forget(struct guest_thread *thread, bool is_survivor)
-{
-    struct profile *profile = thread->profile;
-    if (!profile)
-        return;
-    /* The others are left as they are, since their threads may have been changing them. */
-    ended = NULL;
-    ended_count = 0;
-    functions_unlock();
-    if (!is_survivor) {
-        SYS(SYS_madvise, stretch_counters(thread), process.most_stretches * sizeof(uint64_t),
-            MADV_DONTNEED);
-        thread->profile = NULL;
-        return;
-    }
-    zero_counters(thread);
-    address_counts_clear(&profile->counts);
-    call_graph_hand_over(&profile->graph, NULL);
-    profile->is_open = false;
-    profile->tid = 0;
-    thread->config_changed = true;
-}
-
-/* Collects the profile of each thread of `own`'s process, and calls `act` with it held. */
-static void each_profile(const struct guest_thread *own,
-                         void (*act)(struct profile *profile, const void *context),
-                         const void *context)
-{
-    for (struct guest_thread *thread = process.threads; thread; thread = thread->next) {
-        if (!thread->profile ||
-            (own && thread != own && (own->is_vfork_child || thread->is_vfork_child)))
-            continue;
-        if (thread != arch_thread_register() && !thread->sessions)
-            log_drain_other(thread);
-        hold(thread);
-        collect(thread);
-        act(thread->profile, context);
-        release(thread);
-    }
-}
-
-static void close_one(struct profile *profile, const void *context)
-{
-    (void)context;
-    hand_over(profile, everywhere);
-    set_open(profile, false);
-}
-
-void profiles_close(struct guest_thread *own)
-{
-    if (!own->profile)
-        return;
-    each_profile(own, close_one, NULL);
-    if (!own->is_vfork_child)
-        empty_ended(true);
-}
-
-void profiles_reopen(struct guest_thread *own)
-{
-    for (struct guest_thread *thread = process.threads; thread; thread = thread->next)
-        if (thread->profile && (thread == own || !own->is_vfork_child))
-            set_open(thread->profile, true);
-}
-
-static void unmap_in_one(struct profile *profile, const void *range)
-{
-    hand_over(profile, *(const struct soft_range *)range);
-    call_graph_forget(&profile->graph, *(const struct soft_range *)range);
-}
-
-void profiles_unmap(struct soft_range range)
-{
-    each_profile(NULL, unmap_in_one, &range);
-    for (struct profile *profile = ended; profile; profile = profile->next_ended)
-        hand_over(profile, range);
-    functions_forget(range);
-}
-
-static void obey_in_one(struct profile *profile, const void *request)
-{
-    if (*(const enum profile_request *)request == PROFILE_KEEP) {
-        hand_over(profile, everywhere);
-    } else if (*(const enum profile_request *)request == PROFILE_DROP) {
-        address_counts_clear(&profile->counts);
-        call_graph_hand_over(&profile->graph, NULL);
-    }
-    profile->graph.is_paused = profile->is_paused = profile->is_toggled_off || is_stopped;
-}
-
-void profiles_obey(struct guest_thread *own, enum profile_request request)
-{
-    if (!own->profile)
-        return;
-    is_stopped = request == PROFILE_STOP || (is_stopped && request != PROFILE_START);
-    /* A program that begins by asking for a start expects that nothing was counted so far. */
-    if (request == PROFILE_START && !has_had_request)
-        request = PROFILE_DROP;
-    has_had_request = true;
-    if (request == PROFILE_TOGGLE) {
-        hold(own);
-        collect(own);
-        own->profile->is_toggled_off = !own->profile->is_toggled_off;
-        obey_in_one(own->profile, &request);
-        release(own);
-        return;
-    }
-    each_profile(own, obey_in_one, &request);
-    if (request == PROFILE_KEEP || request == PROFILE_DROP)
-        empty_ended(request == PROFILE_KEEP);
 }

@@ -1,59 +1,75 @@
 /*
- * The exact profile of a command: each thread's counts at every address, and its call graph.
+ * One thread's exact profile: its counts at every address, and its call graph.
  *
- * Each increment in translated code has a counter of its own, which stands for one known list of
- * instructions. *Collecting* multiplies those counters out into counts by address. That is done
- * only when the thread ends or leaves its cache, when code is unmapped, and when the program asks.
- * The counts are then *handed over* to the reader as samples, one for each address and event.
+ * Each increment in translated code has a counter of its own, which stands for one known stretch of
+ * instructions. Collecting multiplies those counters out into counts by address. That is done only
+ * when the thread ends or leaves its cache, when code is unmapped, and when the program asks. The
+ * counts are then handed over to the reader as samples, one for each address and event.
  *
  * Events that need the access log are counted as it is replayed, with a counter for each block.
- * All of these do nothing for a thread that has no profile.
  */
 #ifndef TALLY_TRANSLATOR_TOOLS_PROFILE_H
 #define TALLY_TRANSLATOR_TOOLS_PROFILE_H
 
+#include "translator/tools/address_counts.h"
 #include "translator/tools/call_graph.h"
 #include "translator/tools/sampler.h"
 
+enum {
+    /* The log of transfers ends at a multiple of this, which translated code tests for. */
+    TRANSFER_LOG_ALIGNMENT = 1 << 16,
+    TRANSFER_LOG_BYTES = 60 << 10,
+};
+
+struct thread_profile {
+    atomic_int lock;
+    bool is_open; /* the reader would miss it if the process were killed now */
+    bool is_toggled_off;
+    bool is_paused; /* by that, or with the whole process */
+    int32_t pid;
+    int32_t tid; /* 0 until the thread has been equipped */
+    struct address_counts counts;
+    /* Another thread cannot zero a running one's counters, so it notes how much it has taken. */
+    struct buffer taken;
+    struct call_graph graph;
+    int64_t countdowns[SOFT_MOST_TRIGGERS]; /* with the access log, in the place of the thread's */
+    uint8_t *log;
+    const uint8_t *followed;
+    struct thread_profile *next_ended;
+    uint8_t room_for_log[TRANSFER_LOG_BYTES + TRANSFER_LOG_ALIGNMENT];
+};
+
 /* Has the merged config count by stretches, if those can take all the events. */
 void profile_configure(struct soft_config *config, const struct guest_thread *thread);
-/* After the thread has been given its cache and its countdowns. */
+/* Before and after the thread is given another cache. Neither needs it to have a profile. */
+void profile_leave_cache(struct guest_thread *thread);
 enum soft_failure profile_equip(struct guest_thread *thread);
+/* Adds all that any thread has counted, and so collects its profile if it has one. For another
+ * thread than the caller, the process's lock must be held. */
+void thread_add_up(struct guest_thread *thread, struct soft_totals *totals);
 
-/* The thread itself calls these five, with no lock. The first makes room in its log of transfers.
+/* The thread itself calls these four, with no lock. The first makes room in its log of transfers.
  */
 void profile_follow_transfers(struct guest_thread *thread);
 /* Makes the profile say exactly what has run. */
 void profile_settle(struct guest_thread *thread, const struct cut *cut);
-/* The thread is about to go on at its `pc`, where the runtime may have sent it. */
+/* The thread goes on at its `pc`, where the runtime may have sent it. These two need no profile. */
 void profile_arrive(struct guest_thread *thread);
 void profile_enter_handler(struct guest_thread *thread);
 /* While the log is replayed. `is_part` is for some elements of a block's only instruction. */
 void profile_observe(struct guest_thread *thread, const struct block_run *run, bool is_part);
 
-/* The rest take the process's lock to be held; the first not for the calling thread. It adds all
- * that any thread has counted, and so collects its profile if it has one. */
-void thread_add_up(struct guest_thread *thread, struct soft_totals *totals);
-void profile_leave_cache(struct guest_thread *thread);
-/* Its counts wait for the process's, since the program may yet ask for them to be dropped. */
-void profile_end(struct guest_thread *thread);
-/* In the child of a fork, which keeps the survivor's stack and none of the counts. */
-void profile_forget(struct guest_thread *thread, bool is_survivor);
-
-/* Hands all counts over, before the process ends or execs; and undoes that if the exec fails. */
-void profiles_close(struct guest_thread *own);
-void profiles_reopen(struct guest_thread *own);
-/* Hands over the counts of code that is being unmapped, while its addresses still name it. */
-void profiles_unmap(struct soft_range range);
-
-enum profile_request {
-    PROFILE_KEEP, /* the counts so far, whatever is asked for later */
-    PROFILE_DROP,
-    PROFILE_START, /* these two are for the whole process */
-    PROFILE_STOP,
-    PROFILE_TOGGLE, /* the calling thread's counting */
-};
-
-void profiles_obey(struct guest_thread *own, enum profile_request request);
+/* The rest are for profiles.c, which holds the process's lock, and a running thread's profile. */
+void profile_hold(struct guest_thread *thread);
+void profile_release(struct guest_thread *thread);
+void profile_collect(struct guest_thread *thread);
+/* Just after collecting, follows a change in whether it is toggled off or stopped. */
+void profile_update_pause(struct guest_thread *thread);
+/* Those within the range, and the whole call graph. */
+void profile_hand_over(struct thread_profile *profile, struct soft_range range);
+void profile_drop(struct thread_profile *profile);
+void profile_set_open(struct thread_profile *profile, bool is_open);
+void profile_zero_counters(const struct guest_thread *thread);
+void profile_free(struct thread_profile *profile);
 
 #endif

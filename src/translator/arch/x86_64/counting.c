@@ -22,22 +22,30 @@ static uint32_t choose_counter(const struct builder *builder, uint16_t vector, u
     return MOST_VECTORS + cache->stretch_count++;
 }
 
-static void increment_through_rcx(struct builder *builder, struct memory counter)
+/* It leaves the flags alone. */
+static void add_through_rcx(struct builder *builder, struct memory sum, int64_t amount,
+                            bool is_counter)
 {
     builder_spill(builder, REGISTER_BIT(RCX));
     builder_set_flags(builder, 0, MARK_RUN);
-    emit_load(&builder->code, RCX, counter);
-    relocate_counter(builder);
-    emit_lea(&builder->code, RCX, at_register(RCX, 1));
-    emit_store(&builder->code, counter, RCX);
-    relocate_counter(builder);
+    emit_load(&builder->code, RCX, sum);
+    if (is_counter)
+        relocate_counter(builder);
+    emit_lea(&builder->code, RCX, at_register(RCX, amount));
+    emit_store(&builder->code, sum, RCX);
+    if (is_counter)
+        relocate_counter(builder);
 }
 
+/* An exact profile's countdowns never run out, and so need no flags. */
 static void emit_subtraction(struct builder *builder, uint32_t index, int64_t weight,
-                             uint8_t stretch_end)
+                             uint8_t stretch_end, bool flags_are_free)
 {
     struct memory countdown = thread_field(AT_COUNTDOWNS + index * (uint32_t)sizeof(int64_t));
-    emit_subtract_constant(&builder->code, countdown, (int32_t)weight);
+    if (flags_are_free)
+        emit_subtract_constant(&builder->code, countdown, (int32_t)weight);
+    else
+        add_through_rcx(builder, countdown, -weight, false);
     builder->state.flags &= (uint16_t) ~(MARK_SUBTRACTED | MARK_RUN);
     builder_set_flags(builder, (index + 1) * MARK_ONE_SUBTRACTED, 0);
     if (builder->cache->config.is_exact)
@@ -55,10 +63,11 @@ void emit_count(struct builder *builder, uint16_t vector, uint8_t counted, bool 
         int64_t weight = countdown_weight(&countdowns->items[i], &process.vectors->items[vector]);
         if (!weight)
             continue;
-        if (!flags_are_dead && !saves_flags)
+        if (!flags_are_dead && !saves_flags && !builder->cache->config.is_exact) {
             builder_save_flags(builder);
-        saves_flags = !flags_are_dead;
-        emit_subtraction(builder, i, weight, counted);
+            saves_flags = true;
+        }
+        emit_subtraction(builder, i, weight, counted, flags_are_dead || saves_flags);
     }
     uint32_t number = choose_counter(builder, vector, counted);
     struct memory counter = thread_field(AT_COUNTERS + number * (uint32_t)sizeof(uint64_t));
@@ -68,7 +77,7 @@ void emit_count(struct builder *builder, uint16_t vector, uint8_t counted, bool 
         emit_increment(&builder->code, counter);
         relocate_counter(builder);
     } else {
-        increment_through_rcx(builder, counter);
+        add_through_rcx(builder, counter, 1, true);
     }
     builder->state.counted = counted;
     builder->state.flags &= (uint16_t)~MARK_SUBTRACTED;

@@ -1,0 +1,72 @@
+#include "translator/tools/call_records.h"
+
+enum {
+    MOST_CONTEXTS_RECORDED = 1 << 15
+};
+
+static void hand_over_edge(struct call_edge *edge, uint8_t events,
+                           const struct sample_origin *origin)
+{
+    const struct callers caller = { &edge->key.first, 1, edge->key.first != 0 };
+    for (uint8_t i = 0; i < events; i++) {
+        struct soft_sample sample = { .address = edge->function->key.first,
+                                      .trigger = i,
+                                      .role = SOFT_CALL_EDGE,
+                                      .count = edge->inclusive[i],
+                                      .calls = edge->calls };
+        if (origin && (sample.count || sample.calls))
+            ring_put_from(origin, &sample, &caller, NULL);
+        edge->inclusive[i] = 0;
+    }
+    edge->calls = 0;
+}
+
+/* `chain` has room for any node's callers. */
+static void hand_over_context(struct context_node *node, uint8_t events,
+                              const struct sample_origin *origin, guest_address *chain)
+{
+    struct callers callers = { chain, 1, 0 };
+    for (uint8_t i = 0; i < 2 * events; i++) {
+        struct soft_sample sample = { .address = node->function->key.first,
+                                      .trigger = i % events,
+                                      .role = i < events ? SOFT_CONTEXT : SOFT_PRUNED_CALLEES,
+                                      .count = node->counts[i] };
+        node->counts[i] = 0;
+        if (!origin || !sample.count)
+            continue;
+        /* Like a return address, each lies just past a byte of its function. */
+        for (const struct context_node *at = callers.count ? NULL : node->parent; at;
+             at = at->parent)
+            chain[callers.count++] = at->function->key.first + 1;
+        ring_put_from(origin, &sample, &callers, NULL);
+    }
+}
+
+/* Calls that have not returned count up to here, and go on from zero. */
+static void charge_open_calls(struct call_graph *graph)
+{
+    for (struct call_frame *frame = graph->top; frame; frame = call_frame_below(graph, frame)) {
+        for (size_t i = 0; i < graph->event_count; i++) {
+            if (frame->is_outermost)
+                frame->edge->inclusive[i] +=
+                    (uint64_t)(frame->countdowns[i] - graph->countdowns[i]);
+            frame->countdowns[i] = graph->countdowns[i];
+        }
+    }
+}
+
+void call_graph_hand_over(struct call_graph *graph, const struct sample_origin *origin)
+{
+    const struct table *nodes = &graph->contexts.nodes;
+    uint8_t events = (uint8_t)graph->event_count;
+    struct buffer chain = { 0 };
+    if (origin && nodes->count > MOST_CONTEXTS_RECORDED)
+        call_graph_prune(graph, MOST_CONTEXTS_RECORDED);
+    graph->has_failed |= !buffer_reserve(&chain, nodes->count * sizeof(guest_address));
+    charge_open_calls(graph);
+    for (size_t number = 0; number < graph->edges.count && !graph->has_failed; number++)
+        hand_over_edge(table_row(&graph->edges, number), events, origin);
+    for (size_t number = 0; number < nodes->count && !graph->has_failed; number++)
+        hand_over_context(table_row(nodes, number), events, origin, (guest_address *)chain.bytes);
+    buffer_free(&chain);
+}
