@@ -1,4 +1,5 @@
 /* tally doctor. */
+#include "cli/doctor/verify.h"
 #include "cli/options.h"
 #include "output/data_writer.h"
 #include "output/grid.h"
@@ -46,7 +47,15 @@ static void print_data(const struct tally_diagnosis *diagnosis, FILE *file, bool
 
 static int run_doctor(struct command_line *line)
 {
-    options_parse(line, &(struct option_spec){ 0 }, NULL);
+    bool verifies = false;
+    const char *events = NULL;
+    const struct option_spec specs[] = {
+        { "verify", .flag = &verifies },
+        { "events", 'e', .list = &events },
+        { 0 },
+    };
+    options_parse(line, specs, NULL);
+    option_require(verifies || !events, "-e goes with --verify");
     if (*line->operands)
         return complain("doctor takes no '%s'; see tally doctor --help", *line->operands);
 
@@ -54,6 +63,11 @@ static int run_doctor(struct command_line *line)
     struct tally_diagnosis *diagnosis = NULL;
     struct output out;
     int status = output_open(&out, line->output, stdout, &why);
+    if (status == 0 && verifies) {
+        int wrong = verify_and_print(events, (enum format)line->format, &out, &why);
+        status = output_finish(&out, wrong < 0 ? wrong : 0, &why);
+        return status == 0 && wrong ? EXIT_GATE : exit_status_of(status, &why);
+    }
     if (status == 0)
         status = tally_diagnosis_open(&diagnosis, &why);
     if (status == 0 && line->format == FORMAT_TABLE)
@@ -67,9 +81,14 @@ static int run_doctor(struct command_line *line)
 const struct verb doctor_verb = {
     .name = "doctor",
     .summary = "show what stands in the way of counting, and the fix",
-    .help = "usage: tally doctor [OPTIONS]\n\n"
-            "Names the processor and its free counters, tries what this user may count, and gives\n"
-            "the smallest fix for each obstacle. It changes nothing.\n\n" OUTPUT_HELP FORMAT_HELP,
+    .help =
+        "usage: tally doctor [OPTIONS]\n\n"
+        "Names the processor and its free counters, tries what this user may count, and gives\n"
+        "the smallest fix for each obstacle. It changes nothing.\n\n"
+        "      --verify           instead, run loops of known make-up, and say which of the\n"
+        "                         processor's events count what they claim\n"
+        "  -e, --events LIST      verify these, and not the usual ones\n" OUTPUT_HELP FORMAT_HELP
+        "\nExits with 1 if --verify finds an event that counts wrongly.\n",
     .formats = USUAL_FORMATS,
     .run = run_doctor,
 };
