@@ -3,6 +3,7 @@
 #include "output/data_writer.h"
 #include "output/marks.h"
 
+#include <string.h>
 #include <tally/list.h>
 
 static const char help[] =
@@ -13,7 +14,7 @@ static const char help[] =
     "Tracepoints appear only in a search, and are tried only if it finds at most 40.\n\n"
     "  -a, --all              also what cannot be counted, with the reason\n"
     "  -v, --verbose          with masks, codes and formulas, as in a search\n"
-    "      --pmu MODEL        another processor's: netburst, montecito, ibs, skl...\n"
+    "      --pmu MODEL        another processor's: netburst, montecito, ibs, gnr, arm_v3...\n"
     "      --supports WORDS   only events that can be combined with these, such as "
     "drange\n" BACKEND_HELP OUTPUT_HELP FORMAT_HELP "\n"
     "Example:\n"
@@ -72,7 +73,11 @@ static void add_entry(const struct list_view *view, struct grid *grid,
 {
     bool refused = info->availability == TALLY_UNAVAILABLE;
     grid_text(grid, refused ? STYLE_DIM : STYLE_BOLD, info->name);
-    grid_text(grid, STYLE_PLAIN, info->group ? info->group : view->detailed ? info->code : NULL);
+    /* A vendor's metric can be in a dozen groups. */
+    if (info->group)
+        grid_format(grid, STYLE_PLAIN, "%.*s", (int)strcspn(info->group, ";"), info->group);
+    else
+        grid_text(grid, STYLE_PLAIN, view->detailed ? info->code : NULL);
     struct tally_reading marks = {
         .source = info->source,
         .quality = refused ? TALLY_QUALITY_NONE : TALLY_QUALITY_EXACT,
@@ -85,6 +90,7 @@ static void add_entry(const struct list_view *view, struct grid *grid,
     if (!view->detailed)
         return;
     add_detail(grid, "", "= ", info->formula);
+    add_detail(grid, "", "in ", info->group && strchr(info->group, ';') ? info->group : NULL);
     add_detail(grid, "", "supports ", info->supports);
     for (size_t i = 0; i < info->mask_count; i++)
         add_detail(grid, info->masks[i].name, "",

@@ -1,7 +1,13 @@
 #include "cli/stat/options.h"
 
+#include "base/text.h"
+
+#include <string.h>
+
 enum {
     MOST_RUNS = 1000000,
+    USUAL_LEVEL = 2,
+    DEEPEST_LEVEL = 9,
     LONGEST_INTERVAL_MS = 24 * 60 * 60 * 1000,
 };
 
@@ -13,8 +19,11 @@ const char stat_help[] =
     "standard output.\n\n"
     "What to count ('tally list' shows the names):\n"
     "  -e, --events LIST      such as cycles:u,PAPI_L1_DCM,sched:sched_switch\n"
-    "  -M, --metrics LIST     ipc, branch, cache, tlb, flops, topdown, or single "
-    "metrics\n" SUBJECT_HELP "How:\n"
+    "  -M, --metrics LIST     ipc, branch, cache, tlb, flops, bandwidth, energy, topdown, or\n"
+    "                         single metrics\n"
+    "      --level N          show topdown down to level N, not 2; from 3 on, that takes the\n"
+    "                         vendor's metrics ('tally doctor' says how to get them)\n" SUBJECT_HELP
+    "How:\n"
     "  -r, --repeat N         run N times, and show the mean and the standard deviation\n"
     "  -I, --interval MS      show the counts of every MS milliseconds\n"
     "      --per-thread       also show each thread\n"
@@ -40,11 +49,36 @@ static void check_combination(const struct stat_options *options)
         "only for a running process (-p)");
 }
 
+/* A set takes "topdown" for level 1, and "topdown2" for two levels. */
+static void choose_level(const char **metrics, uint64_t level)
+{
+    static const char name[] = "topdown";
+    if (!*metrics && !level)
+        return;
+    const char *list = *metrics ? *metrics : name, *rest = list;
+    char *deeper = option_copy(list, 2 * strlen(list)), *end = deeper;
+    bool has_topdown = false;
+    while (*rest) {
+        bool is_topdown = text_starts(rest, name) && !text_is_name_character(rest[strlen(name)]) &&
+                          (rest == list || !text_is_name_character(rest[-1]));
+        for (size_t left = is_topdown ? strlen(name) : 1; left--;)
+            *end++ = *rest++;
+        if (is_topdown)
+            *end++ = (char)('0' + (level ? level : USUAL_LEVEL));
+        has_topdown |= is_topdown;
+    }
+    *end = '\0';
+    option_require(has_topdown || !level, "--level goes with -M topdown");
+    *metrics = deeper;
+}
+
 void stat_options_parse(struct stat_options *options, struct command_line *line)
 {
     *options = (struct stat_options){ .runs = 1 };
+    uint64_t level = 0;
     const struct option_spec specs[] = {
         { "metrics", 'M', .list = &options->subject.set.metrics },
+        { "level", .number = &level, 1, DEEPEST_LEVEL },
         { "repeat", 'r', .number = &options->runs, 1, MOST_RUNS },
         { "interval", 'I', .number = &options->interval_ns, 1, LONGEST_INTERVAL_MS },
         { "per-thread", .flag = &options->per_thread },
@@ -53,6 +87,7 @@ void stat_options_parse(struct stat_options *options, struct command_line *line)
         { 0 },
     };
     subject_parse(&options->subject, line, specs, NULL);
+    choose_level(&options->subject.set.metrics, level);
     options->interval_ns *= 1000000; /* it was given in milliseconds */
     options->output = line->output;
     options->format = (enum format)line->format;

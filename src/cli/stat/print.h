@@ -3,7 +3,7 @@
 #define TALLY_CLI_STAT_PRINT_H
 
 #include "cli/stat/options.h"
-#include "results/print.h"
+#include "cli/stat/tree.h"
 
 /* The last measures of the whole program are its times, in this order. */
 enum command_time {
@@ -18,6 +18,7 @@ struct stat_printer {
     const struct stat_options *options;
     struct output out;
     struct interner notes;
+    struct outline outline; /* of the metrics */
     bool has_printed;
     uint64_t time_ns;      /* since the start, at the end of this interval */
     size_t passes;         /* how often the command ran for one result */
@@ -32,7 +33,8 @@ static inline const struct measure *time_of(const struct result *result, enum co
 
 int stat_print_table(struct stat_printer *printer, const struct result *result,
                      struct tally_error *why);
-void stat_print_json(const struct stat_printer *printer, const struct result *result);
+int stat_print_json(const struct stat_printer *printer, const struct result *result,
+                    struct tally_error *why);
 void stat_print_csv(const struct stat_printer *printer, const struct result *result);
 
 #endif

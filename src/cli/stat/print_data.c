@@ -3,7 +3,8 @@
 
 #include <math.h>
 
-void stat_print_json(const struct stat_printer *printer, const struct result *result)
+int stat_print_json(const struct stat_printer *printer, const struct result *result,
+                    struct tally_error *why)
 {
     static const char *const time_keys[TIME_KINDS] = { "elapsed_ns", "user_ns", "system_ns" };
     const struct stat_options *options = printer->options;
@@ -27,10 +28,12 @@ void stat_print_json(const struct stat_printer *printer, const struct result *re
         data_real(&json, time_keys[kind], time_of(result, kind)->reading.value);
     data_flag(&json, "translated", printer->times_translated);
     json_write_whole(&json, result);
+    int status = tree_write_json(&printer->outline, &result->whole, &json, why);
     if (result->regions.count || result->warnings.count)
         json_write_regions(&json, result);
     data_text(&json, "hint", result->hint);
     data_end_object(&json);
+    return status;
 }
 
 static void print_csv_rows(const struct stat_printer *printer, const struct result *result,

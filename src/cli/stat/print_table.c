@@ -54,8 +54,9 @@ static void add_place(struct stat_table *table, const struct scope *scope)
         grid_text(grid, STYLE_PLAIN, scope == &table->result->whole ? NULL : "the rest");
 }
 
+/* `verdict` is a metric's; otherwise NULL. */
 static void add_row(struct stat_table *table, const struct scope *scope,
-                    const struct measure *measure)
+                    const struct measure *measure, const struct verdict *verdict)
 {
     struct grid *grid = &table->grid;
     struct stat_printer *printer = table->printer;
@@ -74,13 +75,23 @@ static void add_row(struct stat_table *table, const struct scope *scope,
         grid_format(grid, STYLE_DIM, "± %.*f%%", percent < 9.95, percent);
     else
         grid_skip(grid, 1);
-    grid_text(grid, counted ? STYLE_PLAIN : STYLE_DIM, reading.name);
+    bool is_on_path = verdict && verdict->is_on_path;
+    grid_format(grid,
+                is_on_path ? STYLE_BOLD
+                : counted  ? STYLE_PLAIN
+                           : STYLE_DIM,
+                "%*s%s", verdict ? 2 * (int)verdict->row->depth : 0, "", reading.name);
 
     double elapsed_ns = time_of(table->result, TIME_ELAPSED)->reading.value;
-    if (measure->kind == MEASURE_EVENT)
+    if (measure->kind == MEASURE_EVENT) {
         grid_rate(grid, scope, &reading, printer->times_translated ? NAN : elapsed_ns);
-    else
-        grid_skip(grid, COLUMN_MARKS - COLUMN_RATE);
+    } else {
+        grid_skip(grid, 1);
+        grid_text(grid, is_on_path ? STYLE_BAD : STYLE_WARNING,
+                  is_on_path                               ? "<- bottleneck"
+                  : verdict && verdict->over_threshold > 0 ? "over threshold"
+                                                           : NULL);
+    }
     if (measure->kind == MEASURE_TIME && printer->times_translated)
         reading.reason = "soft counts come from translating the program as it runs, and times "
                          "include that translation";
@@ -90,7 +101,8 @@ static void add_row(struct stat_table *table, const struct scope *scope,
 static void add_scope(struct stat_table *table, const struct scope *scope)
 {
     bool has_intervals = table->printer->options->interval_ns != 0;
-    for (size_t i = 0; i < scope->measures.count; i++) {
+    const struct verdict *next = tree_judge(&table->printer->outline, scope, &table->grid.arena);
+    for (size_t i = 0; next && i < scope->measures.count; i++) {
         const struct measure *measure = &scope->measures.items[i];
         bool is_time = measure->kind == MEASURE_TIME;
         if (is_time && (has_intervals || isnan(measure->reading.value)))
@@ -98,7 +110,8 @@ static void add_scope(struct stat_table *table, const struct scope *scope)
         if (!i ||
             (measure->kind != measure[-1].kind && (is_time || !table->result->whole.threads.count)))
             add_gap(table);
-        add_row(table, scope, measure);
+        const struct verdict *verdict = measure->kind == MEASURE_METRIC ? next++ : NULL;
+        add_row(table, scope, verdict ? verdict->measure : measure, verdict);
     }
 }
 
@@ -174,6 +187,8 @@ int stat_print_table(struct stat_printer *printer, const struct result *result,
     add_scope(&table, &result->whole);
 
     int status = grid_print(&table.grid, out, why);
+    if (status == 0 && !printer->options->interval_ns)
+        status = tree_print_bottlenecks(&printer->outline, &result->whole, out, why);
     if (status == 0 && (result->regions.count || result->warnings.count)) {
         fputc('\n', out->file);
         status = result_print_regions(result, out, &printer->notes, why);

@@ -95,7 +95,7 @@ static int print_and_publish(struct stat_call *call, struct tally_error *why)
             result_set_origin(&call->mean);
         if (call->mean.exhausted)
             return fail_memory(why);
-        stat_print_json(printer, &call->mean);
+        status = stat_print_json(printer, &call->mean, why);
     } else if (format == FORMAT_CSV) {
         stat_print_csv(printer, &call->mean);
     } else {
@@ -310,6 +310,8 @@ static int count_and_show(struct stat_call *call, struct tally_error *why)
 {
     const struct stat_options *options = call->options;
     int status = open_set(call, why);
+    if (status == 0)
+        status = outline_make(&call->printer.outline, call->set, why);
     if (status < 0)
         return status;
     call->printer.passes = options->passes ? tally_set_pass_count(call->set) : 1;
@@ -353,6 +355,7 @@ static int run_stat(struct command_line *line)
     result_free(&call.run);
     result_free(&call.mean);
     interner_free(&call.printer.notes);
+    outline_free(&call.printer.outline);
     tally_set_close(call.set);
     supervisor_close(&call.supervisor);
     return exit_status;
