@@ -43,6 +43,7 @@ static void parse(struct arguments *arguments, struct command_line *line)
         { "memory", .flag = &views[VIEW_MEMORY] },
         { "ibs", .flag = &views[VIEW_IBS] },
         { "ibs-view", .list = &opts->ibs_views, .flag = &views[VIEW_IBS] },
+        { "sharing", .given = &opts->ibs_views, .flag = &views[VIEW_IBS] },
         { "ibs-events", .list = &arguments->ibs_events },
         { "focus", .list = &opts->focus },
         { "weight", .take = take_weight },
@@ -98,6 +99,7 @@ static const char help[] =
     "      --calls            callers and callees, with the number of calls (record --exact -g)\n"
     "      --branches         sources and targets in the branch history, and mispredictions\n"
     "      --mem              memory accesses: what data, from which level, how slow\n"
+    "      --sharing          cache lines that threads contend for: false and true sharing\n"
     "      --ibs              AMD IBS: rates, latencies, sources, costly loads and lines\n"
     "      --ibs-view LIST    these parts of it, whole: events ops fetches sources nodes\n"
     "                         latency fetch_latency tlb fetch_tlb loads data lines sharing;\n"

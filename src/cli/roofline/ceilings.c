@@ -42,6 +42,8 @@ unsigned ceilings_cpu_count(void)
 
 enum {
     ROUNDS = 20,
+    /* On a busy machine, the rounds end after this long. */
+    MOST_SECONDS = 2,
     MEMORY_EVERY = 5, /* rounds, since its trials are long */
     PEAK_ITERATIONS = 200000,
     TRIAL_BYTES = 32 << 20,
@@ -85,6 +87,7 @@ struct measurement {
     struct worker *workers;
     atomic_int start; /* 1 when all threads exist, and -1 if they cannot */
     atomic_uint arrivals;
+    atomic_uint rounds;       /* the first thread lowers it, at least a round ahead */
     struct ceilings together; /* from the trials in which all threads ran all the time */
     struct ceilings apart;    /* from all, by each thread's CPU time */
 };
@@ -229,7 +232,10 @@ static void *work(void *context)
     madvise(worker->memory, measurement->memory_size, MADV_HUGEPAGE);
     /* Its own thread touches it first, which puts it on that thread's node. */
     memset(worker->memory, 1, measurement->memory_size);
-    for (unsigned round = 0; round < ROUNDS; round++) {
+    uint64_t deadline = clock_now_ns() + MOST_SECONDS * UINT64_C(1000000000);
+    for (unsigned round = 0; round < measurement->rounds; round++) {
+        if (worker == measurement->workers && clock_now_ns() > deadline)
+            measurement->rounds = round + 1;
         for (size_t i = 0; i < measurement->trial_count; i++) {
             const struct trial *trial = &measurement->trials[i];
             if (trial->kind == CEILING_MEMORY && round % MEMORY_EVERY)
@@ -278,6 +284,7 @@ int ceilings_measure(struct ceilings *ceilings, unsigned threads, struct tally_e
         return fail(why, TALLY_E_UNSUPPORTED,
                     "cannot measure the ceilings: /proc/cpuinfo lists no vector instructions");
     struct measurement measurement = { .threads = threads,
+                                       .rounds = ROUNDS,
                                        .workers = calloc(threads, sizeof(struct worker)) };
     plan_trials(&measurement, &processor);
     errno = measurement.workers ? run_workers(&measurement) : ENOMEM;

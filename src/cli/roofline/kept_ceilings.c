@@ -17,7 +17,8 @@
 #include <unistd.h>
 
 enum {
-    KEPT_SECONDS = 7 * 24 * 3600
+    KEPT_SECONDS = 7 * 24 * 3600,
+    KEPT_SECONDS_IF_DISTURBED = 600,
 };
 
 /* The nodes of a cluster share a home folder, and a virtual machine can move. */
@@ -39,13 +40,12 @@ static bool name_file(char path[PATH_MAX], unsigned threads)
     return true;
 }
 
-/* Each line is a ceiling's name, value and bits. */
+/* Each line is a ceiling's name, value and bits. A last one may say "disturbed". */
 static bool load(struct ceilings *ceilings, const char *path)
 {
     char text[1024];
     struct stat file;
-    if (stat(path, &file) < 0 || time(NULL) - file.st_mtime > KEPT_SECONDS ||
-        sysfile_text(NULL, text, sizeof text, "%s", path) <= 0)
+    if (stat(path, &file) < 0 || sysfile_text(NULL, text, sizeof text, "%s", path) <= 0)
         return false;
     char *at = text;
     for (enum ceiling_kind i = 0; i < CEILING_COUNT; i++) {
@@ -58,7 +58,9 @@ static bool load(struct ceilings *ceilings, const char *path)
         if (!isfinite(value) || value < 0 || (value == 0 && !may_lack))
             return false;
     }
-    return true;
+    ceilings->is_disturbed = strstr(at, "disturbed");
+    return time(NULL) - file.st_mtime <
+           (ceilings->is_disturbed ? KEPT_SECONDS_IF_DISTURBED : KEPT_SECONDS);
 }
 
 static void keep(const struct ceilings *ceilings, const char *path)
@@ -69,6 +71,7 @@ static void keep(const struct ceilings *ceilings, const char *path)
     for (size_t i = 0; i < CEILING_COUNT; i++)
         fprintf(out.file, "%s %s %u\n", ceiling_names[i], number_plain(ceilings->of[i].value).text,
                 ceilings->of[i].bits);
+    fputs(ceilings->is_disturbed ? "disturbed\n" : "", out.file);
     output_close(&out, NULL);
 }
 
@@ -80,7 +83,7 @@ int ceilings_get(struct ceilings *ceilings, unsigned threads, bool afresh, struc
     if (has_file && !afresh && load(ceilings, path))
         return 0;
     int status = ceilings_measure(ceilings, threads, why);
-    if (status == 0 && has_file && !ceilings->is_disturbed)
+    if (status == 0 && has_file)
         keep(ceilings, path);
     return status;
 }

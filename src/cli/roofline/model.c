@@ -107,7 +107,8 @@ static void place(const struct roofline *roofline, struct code_piece *piece,
 
 void roofline_place(struct roofline *roofline)
 {
-    struct soft_geometry caches[CACHE_COUNT] = { 0 };
+    struct soft_geometry caches[CACHE_COUNT];
+    memcpy(caches, roofline->caches, sizeof caches);
     soft_geometry_complete(caches);
     const double unit_sizes[LEVEL_COUNT] = { 1, 1U << caches[CACHE_L1D].line_bits,
                                              1U << caches[CACHE_L2].line_bits,
@@ -122,8 +123,8 @@ void roofline_place(struct roofline *roofline)
                          "written is all one page of zeros");
     }
     if (roofline->ceilings.is_disturbed || roofline->single.is_disturbed)
-        warnings_add(&roofline->notes, "the machine was busy while the ceilings were measured, so "
-                                       "they may be off, and were not kept");
+        warnings_add(&roofline->notes,
+                     "the machine was busy while the ceilings were measured, so they may be off");
 }
 
 const char *piece_bound_name(const struct code_piece *piece)

@@ -6,6 +6,7 @@
 #include "base/array.h"
 #include "base/words.h"
 #include "cli/roofline/ceilings.h"
+#include "translator/interface.h"
 
 /* The soft PMU's events, in the order of WORK_EVENTS. */
 enum work_count {
@@ -56,7 +57,9 @@ struct code_piece {
 };
 
 struct roofline {
-    const char *command; /* NULL for the ceilings alone */
+    const char *command;  /* NULL for the ceilings alone */
+    const char *settings; /* of the soft PMU, and the caches that they name */
+    struct soft_geometry caches[CACHE_COUNT];
     int exit_status;
     bool times_are_modelled;  /* those of functions, where the kernel gives no samples */
     unsigned most_at_once;    /* of the native run's threads; 0 if that is not known */

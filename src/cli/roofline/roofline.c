@@ -1,4 +1,5 @@
 /* tally roofline: a command's functions and regions against this machine's ceilings. */
+#include "backend/soft/settings.h"
 #include "base/cpus.h"
 #include "cli/options.h"
 #include "cli/roofline/print.h"
@@ -18,6 +19,7 @@ struct roofline_options {
     uint64_t threads;
     bool remeasure;
     const char *chart;
+    const char *settings;
 };
 
 static const char *join_words(struct arena *arena, char *const *words)
@@ -32,7 +34,12 @@ static int measure(struct roofline *roofline, const struct roofline_options *opt
                    struct tally_error *why)
 {
     roofline->command = join_words(&roofline->arena, options->command);
-    int status = *options->command ? roofline_run(roofline, options->command, why) : 0;
+    roofline->settings = options->settings;
+    struct soft_config config;
+    int status = soft_settings_parse(&config, options->settings, NULL, why);
+    memcpy(roofline->caches, config.geometry, sizeof roofline->caches);
+    if (status == 0 && *options->command)
+        status = roofline_run(roofline, options->command, why);
     if (status < 0)
         return status;
     unsigned threads = roofline_choose(roofline, (unsigned)options->threads);
@@ -68,6 +75,7 @@ static int run(struct command_line *line)
     struct roofline_options options = { 0 };
     const struct option_spec specs[] = {
         { "chart", .text = &options.chart },
+        { "set", .settings = &options.settings },
         { "threads", .number = &options.threads, 1, CPUS_MOST },
         { "remeasure", .flag = &options.remeasure },
         { 0 },
@@ -120,6 +128,8 @@ static const char help[] =
     "Ceilings:\n"
     "      --threads N        those of N threads; by default, of as many as the command uses\n"
     "      --remeasure        measure them again, though an earlier run has kept them\n"
+    "Traffic:\n"
+    "      --set KEY=VALUE    a cache of the model, as in llc=8m,16,64; by default this machine's\n"
     "Results:\n" OUTPUT_HELP
     "      --format FORMAT    table (the default), json, csv, or a chart: svg or html\n"
     "      --chart FILE       write the chart as well: SVG if FILE ends in .svg, or else a page\n\n"

@@ -181,10 +181,14 @@ static int run_natively(struct runs *runs, struct tally_error *why)
     return status;
 }
 
-static const struct tally_set_opts work_opts = { .size = sizeof work_opts,
-                                                 .events = WORK_EVENTS,
-                                                 .scope = TALLY_SCOPE_COMMAND,
-                                                 .backend = TALLY_BACKEND_SOFT };
+static struct tally_set_opts work_opts(const struct roofline *roofline)
+{
+    return (struct tally_set_opts){ .size = sizeof(struct tally_set_opts),
+                                    .events = WORK_EVENTS,
+                                    .settings = roofline->settings,
+                                    .scope = TALLY_SCOPE_COMMAND,
+                                    .backend = TALLY_BACKEND_SOFT };
+}
 
 static int run_translated(struct runs *runs, struct tally_set *set, struct tally_samples *samples,
                           struct tally_error *why)
@@ -194,9 +198,10 @@ static int run_translated(struct runs *runs, struct tally_set *set, struct tally
         return fail_errno(why, "cannot hide the second run's output");
     runs->supervisor.streams[STDOUT_FILENO] = runs->supervisor.streams[STDERR_FILENO] = nowhere;
     runs->is_soft = true;
-    int status =
-        run_once(runs, set, samples,
-                 &(struct channel_request){ .is_translated = true, .counts = work_opts }, why);
+    int status = run_once(
+        runs, set, samples,
+        &(struct channel_request){ .is_translated = true, .counts = work_opts(runs->roofline) },
+        why);
     close(nowhere);
     struct tally_reading readings[WORK_COUNTS];
     if (status == 0)
@@ -312,8 +317,9 @@ static int run_twice(struct runs *runs, struct tally_error *why)
     /* First, so that a refusal comes before a long run. */
     struct tally_set *set;
     struct tally_samples *samples;
+    struct tally_set_opts opts = work_opts(runs->roofline);
     struct tally_sampling_opts exact = { .size = sizeof exact, .flags = TALLY_SAMPLING_EXACT };
-    int status = tally_set_open_sampling(&set, &samples, &work_opts, &exact, why);
+    int status = tally_set_open_sampling(&set, &samples, &opts, &exact, why);
     if (status < 0)
         return status;
     struct repeated_input input;

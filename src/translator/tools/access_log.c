@@ -37,7 +37,7 @@ enum soft_failure log_equip(struct guest_thread *thread)
         model_free(reader->kept_model);
         reader->kept_model = model_create(config->geometry, thread->is_vfork_child);
     }
-    if (allocator_hooks.are_on && !reader->run.allocations &&
+    if (allocations_follow() && !reader->run.allocations &&
         !(reader->run.allocations = allocation_tracker_create()))
         return SOFT_NO_MEMORY;
     if (config->sampled && !reader->kept_sampler)

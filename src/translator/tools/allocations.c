@@ -64,6 +64,8 @@ struct allocation_tracker {
     bool takes_third_argument;
     uint32_t blocks_left; /* for the next wrapper to return in */
 
+    /* The second argument's register as the last return left it, until the next call. */
+    uint64_t left_over;
     size_t depth;
     struct open_branch open[MOST_TRANSFERS];
 };
@@ -107,11 +109,16 @@ void allocators_find(const struct elf_file *file)
     elf_each_symbol(file, STT_FUNC, match_symbol, (void *)file);
 }
 
-void allocations_forget(struct soft_range range)
+bool allocations_follow(void)
 {
     const struct soft_command *command = process.command;
     allocator_hooks.are_on =
         command && command->sampling.data_addresses && !command->config.is_exact;
+    return allocator_hooks.are_on;
+}
+
+void allocations_forget(struct soft_range range)
+{
     if (!allocator_hooks.are_on)
         return;
     heap_objects_forget(range);
@@ -255,6 +262,7 @@ void allocations_observe(struct allocation_tracker *tracker, const struct cache 
     const struct branch_registers *registers =
         (const struct branch_registers *)((const uint8_t *)record + block->record_size) - 1;
     if (block->flow == FLOW_RETURN) {
+        tracker->left_over = argument(registers, 1);
         observe_return(tracker, registers->stack, argument(registers, 0));
         return;
     }
@@ -268,6 +276,9 @@ void allocations_observe(struct allocation_tracker *tracker, const struct cache 
     };
     const struct open_branch *last = tracker->depth ? &tracker->open[tracker->depth - 1] : NULL;
     if (block->flow == FLOW_CALL || block->flow == FLOW_INDIRECT_CALL) {
+        /* A function with one argument must not seem to have been given the size as a second. */
+        transfer.arguments[1] *= transfer.arguments[1] != tracker->left_over;
+        tracker->left_over = 0;
         transfer.slot -= sizeof(guest_address);
         push(tracker, transfer);
     } else if (!last || last->slot != transfer.slot) {

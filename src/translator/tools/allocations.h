@@ -12,7 +12,7 @@
 #include "translator/core/allocator_hooks.h"
 #include "translator/support/elf_file.h"
 
-/* Just before the branch. Of a return, only the last two are logged. */
+/* Just before the branch. Of a return, only the last three are logged. */
 struct branch_registers {
     uint64_t arguments[4]; /* the last first; a return has its result in the place of the first */
     guest_address stack;
@@ -20,7 +20,9 @@ struct branch_registers {
 
 struct allocation_tracker;
 
-/* For memory that is mapped or unmapped. The first call turns the hooks on, if they are wanted. */
+/* Turns the hooks on if the command wants data addresses, and returns whether it does. */
+bool allocations_follow(void);
+/* For memory that is mapped or unmapped. */
 void allocations_forget(struct soft_range range);
 /* Notes the allocators of a file that is mapped at its `bias`, with the process's lock held. */
 void allocators_find(const struct elf_file *file);

@@ -12,6 +12,7 @@ enum {
     RECENT_GAP = 256,
     /* So many stores of each thread between two looks make a line contended, not a signal. */
     MOST_SIGNAL_STORES = 8,
+    ENDING_ACCESSES = 32,
     REPLAYS_UNTIL_ALONE = 256,
 };
 
@@ -301,10 +302,12 @@ static void run_into_debt(const struct meeting *meeting, enum direction directio
 static uint64_t read_signal(const struct meeting *meeting, const struct peer_use *peer)
 {
     const struct activity stores = peer->use->of[STORES];
-    /* Threads count themselves out as they end, and whoever starts the next one adds to that. */
-    bool reads =
-        meeting->kind == ACCESS_LOAD || (meeting->kind & ACCESS_LOAD && !peer->sharer->left_as);
-    if (reads && meeting->bytes & (stores.bytes | stores.earlier_bytes))
+    /* A thread counts itself out as it ends, and whoever starts the next one reads that count. It
+     * has not waited for the end, as one has that reads the exit word, which is the very last. */
+    uint64_t to_end = peer->sharer->time - stores.time;
+    if (peer->sharer->left_as && to_end && to_end <= ENDING_ACCESSES)
+        return 0;
+    if (meeting->kind & ACCESS_LOAD && meeting->bytes & (stores.bytes | stores.earlier_bytes))
         order_after(meeting->sharer, peer->sharer,
                     meeting->bytes & stores.bytes ? stores.time : stores.earlier_time);
     uint64_t known = meeting->sharer->known[peer->sharer->number]->time;

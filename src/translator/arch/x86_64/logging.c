@@ -155,8 +155,10 @@ static void log_branch_registers(struct builder *builder, enum flow flow)
     static const uint8_t arguments[] = { RCX, RDX, RSI, RDI };
     for (size_t i = 0; flow != FLOW_RETURN && i < COUNT_OF(arguments); i++)
         log_program_register(builder, arguments[i]);
-    if (flow == FLOW_RETURN)
+    if (flow == FLOW_RETURN) {
+        log_program_register(builder, RSI);
         log_program_register(builder, RAX);
+    }
     log_register(builder, RSP);
 }
 
