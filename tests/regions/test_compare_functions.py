@@ -78,3 +78,10 @@ def test_the_extra_run_changes_no_verdict(programs, tmp_path):
         (tmp_path / program.name).unlink()
     tally("compare", *GATE, "-w0", "-r2", "--no-functions", *commands, status=1)
     assert (tmp_path / "old").read_text() == "xx"
+
+
+def test_a_derived_event_hides_no_other(programs):
+    events = ["--backend=soft", "-e", "PAPI_L1_DCA,stores/name=mine/"]
+    document = tally_json("compare", "-q", "-r2", *events, *programs)
+    assert {row["event"] for row in document["functions"]} == {"mine"}
+    assert "PAPI_L1_DCA" in document["notes"][0]

@@ -243,6 +243,23 @@ def test_an_inlined_function_is_shown_where_it_is_inlined(squares):
     assert "\\x09" not in done.stdout
 
 
+def test_names_cover_clones_and_may_lack_their_scope(tmp_path):
+    source = """
+        static volatile int sink;
+        namespace app { template <class T> [[gnu::noinline]] void work(T x) { sink = int(x); } }
+        void part() __asm__("parse.part.0");
+        [[gnu::noinline]] void part() { sink = 0; }
+        int main() { app::work(1); app::work(2.0); part(); }
+    """
+    path = exact_profile(compiled(tmp_path, "names", source, ending=".cc"))
+
+    def chosen(*names):
+        return {each["symbol"] for each in tally_json("annotate", path, *names)["functions"]}
+
+    assert chosen("work") == {"app::work<int>", "app::work<double>"}
+    assert chosen("app::work<int>", "parse") == {"app::work<int>", "parse.part.0"}
+
+
 def test_csv_has_a_row_for_each_instruction(squares):
     rows = list(
         csv.DictReader(tally("annotate", "--format=csv", squares, "hot").stdout.splitlines())

@@ -141,7 +141,7 @@ static int run_compare(struct command_line *line)
     output_discard(&out);
     int exit_status =
         status < 0 ? exit_status_of(status, &why) : explain_gate(&options.gate, &comparison);
-    diff_close(&functions.diff);
+    changed_functions_free(&functions);
     comparison_free(&comparison);
     free(options.gate.limits.items);
     return command_status ? command_status : exit_status;

@@ -1,9 +1,12 @@
 #include "cli/compare/functions.h"
 
 #include "base/clock.h"
+#include "catalog/event_list.h"
 #include "cli/record/recorder.h"
 
 #include <limits.h>
+#include <stdlib.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -14,7 +17,7 @@ enum {
 static bool has_changed(const struct difference *row)
 {
     return row->kind == MEASURE_EVENT && row->marks.source == TALLY_SOURCE_SOFT &&
-           (row->verdict >= VERDICT_LOWER || row->is_undecided) && row->verdict != VERDICT_UNKNOWN;
+           (row->verdict >= VERDICT_LOWER || (row->is_undecided && row->verdict == VERDICT_NOISE));
 }
 
 bool changed_functions_are_wanted(const struct compare_options *options,
@@ -42,24 +45,65 @@ static int keep_samples(struct runner *runner, struct recorder *recorder, int st
     return status;
 }
 
-static int record_exactly(struct runner *runner, enum side side, const char *events, int fd,
-                          struct tally_error *why)
+static int open_profile(const struct compare_options *compared, const char *events,
+                        struct record_options *options, struct tally_set **set,
+                        struct tally_samples **samples, struct tally_error *why)
 {
-    char *arguments[] = { (char *)runner->options->operands[side], NULL };
-    struct record_options options = {
-        .subject.set = runner->options->set,
-        .sampling = { .size = sizeof options.sampling, .flags = TALLY_SAMPLING_EXACT },
-        .arguments = arguments,
+    *options = (struct record_options){
+        .subject.set = compared->set,
+        .sampling = { .size = sizeof options->sampling, .flags = TALLY_SAMPLING_EXACT },
     };
-    struct tally_set_opts *opts = &options.subject.set;
+    struct tally_set_opts *opts = &options->subject.set;
     opts->size = sizeof *opts;
     opts->scope = TALLY_SCOPE_COMMAND;
     opts->backend = TALLY_BACKEND_SOFT;
     opts->events = events;
     opts->metrics = NULL;
+    return tally_set_open_sampling(set, samples, opts, &options->sampling, why);
+}
+
+/* The events that changed and that a profile can hold, as the user spelled them; NULL for none. */
+static const char *choose_events(struct changed_functions *functions,
+                                 const struct compare_options *compared,
+                                 const struct comparison *comparison)
+{
+    const char *events = NULL;
+    struct event_list typed = { 0 };
+    if (compared->set.events)
+        event_list_parse(&typed, compared->set.events, NULL);
+    for (size_t i = 0; i < comparison->rows.count; i++) {
+        if (!has_changed(&comparison->rows.items[i]))
+            continue;
+        const char *name = comparison->rows.items[i].marks.name;
+        for (size_t k = 0; k < typed.events.count; k++)
+            if (strcmp(typed.events.items[k].label, name) == 0)
+                name = typed.events.items[k].name;
+        struct record_options options;
+        struct tally_set *set;
+        struct tally_samples *samples;
+        struct tally_error why;
+        const char *longer = events ? arena_printf(&functions->arena, "%s,%s", events, name)
+                                    : arena_strdup(&functions->arena, name);
+        if (longer && open_profile(compared, longer, &options, &set, &samples, &why) == 0) {
+            events = longer;
+            tally_samples_close(samples);
+            tally_set_close(set);
+        } else if (longer) {
+            warnings_add(&functions->notes, "no functions are listed for %s", why.message);
+        }
+    }
+    event_list_free(&typed);
+    return events;
+}
+
+static int record_exactly(struct runner *runner, enum side side, const char *events, int fd,
+                          struct tally_error *why)
+{
+    struct record_options options;
     struct tally_set *set;
     struct tally_samples *samples;
-    int status = tally_set_open_sampling(&set, &samples, opts, &options.sampling, why);
+    int status = open_profile(runner->options, events, &options, &set, &samples, why);
+    options.arguments = (char *[]){ (char *)runner->options->operands[side], NULL };
     if (status < 0)
         return status;
     struct recorder recorder = { 0 };
@@ -89,11 +133,11 @@ static int record_exactly(struct runner *runner, enum side side, const char *eve
 void changed_functions_find(struct changed_functions *functions, struct runner *runner,
                             const struct comparison *comparison)
 {
-    const char *events = NULL;
-    for (size_t i = 0; i < comparison->rows.count; i++)
-        if (has_changed(&comparison->rows.items[i]))
-            option_join(&events, comparison->rows.items[i].marks.name);
-    struct tally_error *why = &functions->failure;
+    functions->notes.arena = &functions->arena;
+    const char *events = choose_events(functions, runner->options, comparison);
+    if (!events)
+        return;
+    struct tally_error failure, *why = &failure;
     int status = 0, files[SIDES] = { -1, -1 };
     for (enum side side = 0; status == 0 && side < SIDES; side++) {
         files[side] = memfd_create("profile", MFD_CLOEXEC);
@@ -112,19 +156,20 @@ void changed_functions_find(struct changed_functions *functions, struct runner *
     for (enum side side = 0; status == 0 && side < SIDES; side++)
         status = report_read(diff->reports[side], NULL, why);
     functions->are_known = status == 0 && diff_match(diff, why) == 0;
-    if (functions->are_known)
-        *why = (struct tally_error){ 0 };
-    else
-        error_prefix(why, "the functions that account for the difference are not known: ");
+    if (!functions->are_known)
+        warnings_add(&functions->notes,
+                     "the functions that account for the difference are not known: %s",
+                     why->message);
+    for (size_t i = 0; i < diff->notes.list.count; i++)
+        warnings_add(&functions->notes, "%s", diff->notes.list.items[i]);
     for (enum side side = 0; side < SIDES; side++)
         if (files[side] >= 0)
             close(files[side]);
 }
 
-const char *changed_functions_note(const struct changed_functions *functions, size_t index)
+void changed_functions_free(struct changed_functions *functions)
 {
-    if (functions->failure.code)
-        return index ? NULL : functions->failure.message;
-    return index < functions->diff.notes.list.count ? functions->diff.notes.list.items[index]
-                                                    : NULL;
+    diff_close(&functions->diff);
+    free(functions->notes.list.items);
+    arena_free(&functions->arena);
 }

@@ -10,8 +10,9 @@
 struct changed_functions {
     struct diff diff;
     bool are_known;
-    struct tally_error failure; /* why they are not, if its code is set */
+    struct warnings notes;
     char paths[SIDES][32];
+    struct arena arena;
 };
 
 /* Whether the judged comparison has a difference that functions could explain. */
@@ -19,7 +20,6 @@ bool changed_functions_are_wanted(const struct compare_options *options,
                                   const struct comparison *comparison);
 void changed_functions_find(struct changed_functions *functions, struct runner *runner,
                             const struct comparison *comparison);
-/* The notes on them, as a reader of the results needs them; NULL past the last. */
-const char *changed_functions_note(const struct changed_functions *functions, size_t index);
+void changed_functions_free(struct changed_functions *functions);
 
 #endif

@@ -94,8 +94,8 @@ static void write_notes(struct data_writer *json, const struct comparison *compa
     struct arena arena = { 0 };
     struct warnings remarks = { .arena = &arena };
     comparison_remark(comparison, &remarks);
-    for (size_t i = 0; changed_functions_note(functions, i); i++)
-        warnings_add(&remarks, "%s", changed_functions_note(functions, i));
+    for (size_t i = 0; i < functions->notes.list.count; i++)
+        warnings_add(&remarks, "%s", functions->notes.list.items[i]);
     data_texts(json, "notes", remarks.list.items, remarks.list.count);
     free(remarks.list.items);
     arena_free(&arena);

@@ -143,14 +143,14 @@ static int print_functions(const struct changed_functions *functions, bool as_ma
             count++;
         status = diff_print_rows(diff, event, count, as_markdown, out, why);
     }
-    for (size_t i = 0; changed_functions_note(functions, i); i++) {
+    for (size_t i = 0; i < functions->notes.list.count; i++) {
         fputs(i ? "" : "\n", out->file);
         if (!as_markdown) {
-            paragraph_print(out, changed_functions_note(functions, i));
+            paragraph_print(out, functions->notes.list.items[i]);
             continue;
         }
         fputs("- ", out->file);
-        markdown_prose(out->file, changed_functions_note(functions, i), false);
+        markdown_prose(out->file, functions->notes.list.items[i], false);
         fputc('\n', out->file);
     }
     return status;

@@ -40,6 +40,15 @@ double annotation_heat(const struct annotation *annotation, struct annotated_cos
     return heat;
 }
 
+bool annotation_is_warm(const struct annotation *annotation, struct annotated_cost cost,
+                        double usual_least)
+{
+    const struct report_opts *opts = annotation->report->opts;
+    double heat = annotation_heat(annotation, cost);
+    return opts->shows_cold ||
+           (heat > 0 && heat >= (opts->has_least ? opts->least_share : usual_least));
+}
+
 void annotation_free(struct annotation *annotation)
 {
     for (size_t i = 0; i < annotation->sources.count; i++)

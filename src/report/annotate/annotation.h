@@ -43,6 +43,7 @@ struct annotated_loop {
     const char *file;    /* NULL if it has no lines */
     uint32_t first_line;
     uint32_t last_line;
+    bool is_inlined; /* those are lines of an inlined function */
 };
 
 struct annotated_line {
@@ -94,5 +95,10 @@ void annotated_cost_add(struct annotation *annotation, struct annotated_cost *su
 
 /* The largest share, in percent, that it and its callees have of any of the function's events. */
 double annotation_heat(const struct annotation *annotation, struct annotated_cost cost);
+/* Whether a listing shows it: by the options, or else if its heat reaches `usual_least`. */
+bool annotation_is_warm(const struct annotation *annotation, struct annotated_cost cost,
+                        double usual_least);
+/* The same for a source. An inlined function that only passes a call on is left out. */
+bool annotation_shows(const struct annotation *annotation, const struct annotated_source *source);
 
 #endif

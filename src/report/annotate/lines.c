@@ -10,6 +10,8 @@ enum {
     LONGEST_GAP = 12,
 };
 
+static const double least_of_inlined = 0.5; /* in percent of the function */
+
 struct line_index {
     struct annotation *annotation;
     struct interner sources;
@@ -102,6 +104,12 @@ static int by_heat(const void *left, const void *right, void *annotation)
     return heat != other ? (heat < other ? 1 : -1) : compare_counts(a->last_row, b->last_row);
 }
 
+bool annotation_shows(const struct annotation *annotation, const struct annotated_source *source)
+{
+    return source->inlined ? annotation_is_warm(annotation, source->innermost, least_of_inlined)
+                           : annotation_is_warm(annotation, source->cost, 0);
+}
+
 static void add_notes(struct annotation *annotation)
 {
     const struct binary *binary = annotation->function->site->binary;
@@ -112,7 +120,7 @@ static void add_notes(struct annotation *annotation)
             binary->name);
     for (size_t i = 0; i < annotation->sources.count; i++) {
         const struct annotated_source *source = &annotation->sources.items[i];
-        if (source->file->note && (source->cost.counts || source->cost.callees))
+        if (source->file->note && annotation_shows(annotation, source))
             warnings_add(&annotation->notes, "%s", source->file->note);
         uint32_t last = source->lines.items[source->lines.count - 1].number;
         if (source->file->state == SOURCE_FOUND && last > source->file->line_count)

@@ -196,6 +196,7 @@ static void place_loops(struct annotation *annotation, size_t *levels)
             if (frame->line > loops[i].last_line)
                 loops[i].last_line = frame->line;
             loops[i].file = frame->file;
+            loops[i].is_inlined = frame->inlined;
         }
     }
 }

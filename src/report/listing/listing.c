@@ -14,16 +14,42 @@ enum {
 struct chosen_functions {
     struct report *report;
     struct filter filter;
+    bool drops_scopes; /* and template arguments, from the names that it tries */
     ARRAY(const struct costed_function *) list;
 };
+
+/* "parse" for a clone "parse.part.0", and perhaps "size" for "std::vector<int>::size". */
+static const struct symbol_name *shorter_name(struct chosen_functions *chosen,
+                                              const struct symbol_name *name)
+{
+    struct words text = { 0 };
+    size_t depth = 0;
+    for (const char *at = name->brief; *at && (depth || *at != '.'); at++) {
+        depth += *at == '<' && chosen->drops_scopes;
+        if (!depth && chosen->drops_scopes && at[0] == ':' && at[1] == ':') {
+            text = (struct words){ 0 };
+            at++;
+        } else if (!depth) {
+            words_format(&text, "%c", *at);
+        }
+        depth -= *at == '>' && depth;
+    }
+    return strcmp(text.text, name->brief) == 0 ? NULL
+                                               : symbols_name(chosen->report->symbols, text.text);
+}
+
+static bool passes(struct chosen_functions *chosen, struct site *site,
+                   const struct symbol_name *name)
+{
+    struct site_frame frame = { .name = name };
+    return name && filter_passes(&chosen->filter, chosen->report,
+                                 &(struct sample_point){ .site = site, .frame = &frame });
+}
 
 static bool is_named(struct chosen_functions *chosen, struct site *site,
                      const struct symbol_name *name)
 {
-    struct site_frame frame = { .name = name };
-    return name && (filter_passes(&chosen->filter, chosen->report,
-                                  &(struct sample_point){ .site = site, .frame = &frame }) ||
-                    symbol_has_name(name->linker, chosen->filter.typed));
+    return passes(chosen, site, name) || (name && passes(chosen, site, shorter_name(chosen, name)));
 }
 
 static bool has_inlined(struct chosen_functions *chosen, const struct costed_function *function)
@@ -80,14 +106,18 @@ static int choose_functions(struct chosen_functions *chosen, struct tally_error 
     int status = typed ? filter_parse(&chosen->filter, report, "symbol", typed, why) : 0;
     if (status < 0)
         return status;
-    choose(chosen, false);
-    if (chosen->list.count)
-        return 0;
-    choose(chosen, true);
-    if (!chosen->list.count)
-        return refuse(report, why);
-    warnings_add(&report->notes, "%s is inlined, so the functions that hold it are shown", typed);
-    return 0;
+    /* The surest meaning of the names that matches anything is taken. */
+    for (int attempt = 0; attempt < (typed ? 4 : 1); attempt++) {
+        bool by_inlined = attempt >= 2;
+        chosen->drops_scopes = attempt % 2;
+        choose(chosen, by_inlined);
+        if (chosen->list.count && by_inlined)
+            warnings_add(&report->notes, "%s is inlined, so the functions that hold it are shown",
+                         typed);
+        if (chosen->list.count)
+            return 0;
+    }
+    return refuse(report, why);
 }
 
 static void write_csv(const struct annotation *annotation, struct data_writer *csv)

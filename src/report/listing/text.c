@@ -19,8 +19,7 @@ enum {
 };
 
 /* In percent of the function. */
-static const double hot = 10, warm = 1, least_of_loop = 0.5, least_of_inlined = 0.5,
-                    least_in_long = 0.05;
+static const double hot = 10, warm = 1, least_of_loop = 0.5, least_in_long = 0.05;
 
 struct annotation_printer {
     const struct annotation *annotation;
@@ -72,15 +71,6 @@ static void add_counts(struct annotation_printer *printer, struct annotated_cost
         else
             grid_skip(grid, 1);
     }
-}
-
-static bool is_warm(const struct annotation_printer *printer, struct annotated_cost cost,
-                    double usual_least)
-{
-    const struct report_opts *opts = printer->report->opts;
-    double heat = annotation_heat(printer->annotation, cost);
-    return opts->shows_cold ||
-           (heat > 0 && heat >= (opts->has_least ? opts->least_share : usual_least));
 }
 
 /* Rows that are left out show their sum. */
@@ -165,7 +155,7 @@ static int print_source(struct annotation_printer *printer, const struct annotat
     if (!shown)
         return fail_memory(why);
     for (size_t i = 0; i < count; i++)
-        shown[i] = is_warm(printer, lines[i].cost, printer->least_of_row);
+        shown[i] = annotation_is_warm(printer->annotation, lines[i].cost, printer->least_of_row);
     if (source->file->line_count)
         add_context(shown, count);
     print_title(printer,
@@ -197,13 +187,18 @@ static int print_source(struct annotation_printer *printer, const struct annotat
     return grid_print(&printer->grid, printer->report->out, why);
 }
 
-static struct words loop_place(const struct annotated_loop *loop)
+static struct words loop_place(const struct annotation *annotation,
+                               const struct annotated_loop *loop)
 {
+    const struct site *header = annotation->instructions.items[loop->header].site;
+    const struct site_frame *outer = &header->frames[header->frame_count - 1];
     struct words place = { 0 };
     if (loop->file)
         words_format(&place, "%s:%" PRIu32, basename(loop->file), loop->first_line);
     if (loop->last_line > loop->first_line)
         words_format(&place, "-%" PRIu32, loop->last_line);
+    if (loop->is_inlined && outer->line)
+        words_format(&place, ", inlined at %s:%" PRIu32, basename(outer->file), outer->line);
     return place;
 }
 
@@ -218,7 +213,7 @@ static int print_loops(struct annotation_printer *printer, struct tally_error *w
     begin_grid(printer, columns, COUNT_OF(columns));
     for (size_t i = 0; i < annotation->loops.count; i++) {
         const struct annotated_loop *loop = &annotation->loops.items[i];
-        if (!is_warm(printer, loop->cost, least_of_loop))
+        if (!annotation_is_warm(printer->annotation, loop->cost, least_of_loop))
             continue;
         add_counts(printer, loop->cost);
         grid_text(grid, STYLE_PLAIN,
@@ -227,7 +222,7 @@ static int print_loops(struct annotation_printer *printer, struct tally_error *w
         grid_format(grid, STYLE_DIM, "%" PRIx64,
                     annotation->instructions.items[loop->header].address);
         grid_format(grid, STYLE_PLAIN, "%*s%zu", 2 * (int)loop->depth, "", i + 1);
-        grid_text(grid, STYLE_PLAIN, loop_place(loop).text);
+        grid_text(grid, STYLE_PLAIN, loop_place(annotation, loop).text);
     }
     if (grid->cells.count)
         print_title(printer, "Loops", "");
@@ -287,7 +282,7 @@ static int print_instructions(struct annotation_printer *printer, struct tally_e
     size_t count = annotation->instructions.count;
     bool *shown = arena_alloc(&printer->arena, count, sizeof *shown);
     for (size_t i = 0; shown && i < count; i++)
-        shown[i] = is_warm(printer, rows[i].cost, printer->least_of_row);
+        shown[i] = annotation_is_warm(printer->annotation, rows[i].cost, printer->least_of_row);
     struct jump_arrows arrows;
     if (shown)
         add_context(shown, count);
@@ -312,7 +307,8 @@ static int print_instructions(struct annotation_printer *printer, struct tally_e
             add_remark(printer, &arrows, i, STYLE_DIM, "…");
         const struct annotated_loop *loop =
             rows[i].loop == NO_ROW ? NULL : &annotation->loops.items[rows[i].loop];
-        if (loop && loop->header == i && is_warm(printer, loop->cost, least_of_loop))
+        if (loop && loop->header == i &&
+            annotation_is_warm(printer->annotation, loop->cost, least_of_loop))
             add_remark(printer, &arrows, i, STYLE_BOLD,
                        words_of("loop %zu", rows[i].loop + 1).text);
         struct words line = line_remark(&rows[i]);
@@ -364,8 +360,7 @@ int annotation_print(const struct annotation *annotation, struct tally_error *wh
     int status = 0;
     for (size_t i = 0; status == 0 && i < annotation->sources.count; i++) {
         const struct annotated_source *source = &annotation->sources.items[i];
-        if (source->inlined ? is_warm(&printer, source->innermost, least_of_inlined)
-                            : is_warm(&printer, source->cost, 0))
+        if (annotation_shows(annotation, source))
             status = print_source(&printer, source, why);
     }
     if (status == 0)
