@@ -98,7 +98,8 @@ def test_other_languages(tmp_path, compiler, name, text, level):
 
 
 def test_without_debug_information_the_function_and_offset_name_an_object(tmp_path):
-    run("objcopy", "--strip-debug", BUILD / "tests/roofline/objects", tmp_path / "bare")
+    run("objcopy", "--strip-debug", "--remove-section=.note.gnu.build-id",
+        BUILD / "tests/roofline/objects", tmp_path / "bare")
     found = objects_of(tmp_path, tmp_path / "bare", symbol="fill")
     [name] = [name for name, (size, _) in found.items() if size == 2 * UNIT]
     assert re.fullmatch(r"make_grid \(bare\+0x[0-9a-f]+\)", name)

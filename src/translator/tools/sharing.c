@@ -7,7 +7,8 @@ enum {
     DIRECTORY_BITS = 19,
     USE_SETS = 2048,
     LINE = 64,
-    /* Bytes are recent for this many accesses to their line, or to a gap of this many to others. */
+    /* Bytes are recent for this many accesses to their line, or up to a gap of this many to others.
+     * They also age when their thread is ordered, since a reader takes on all that it knew. */
     RECENT_ACCESSES = 16,
     RECENT_GAP = 256,
     /* So many stores of each thread between two looks make a line contended, not a signal. */
@@ -61,6 +62,7 @@ struct ordering {
 
 struct sharer {
     uint64_t time;
+    uint64_t last_ordered; /* when it last came to be ordered after more of another thread */
     uint32_t quiet_replays;
     _Alignas(LINE) uint16_t number;
     int32_t tid;
@@ -143,6 +145,7 @@ static void order_after(struct sharer *sharer, const struct sharer *other, uint6
     if (time <= sharer->known[other->number]->time)
         return;
     raise_known(sharer, other->number, time);
+    sharer->last_ordered = sharer->time;
     for (unsigned i = 0, count = sharing.count; i < count; i++) {
         const struct ordering *known = &other->known[i][other->known[i]->since > time];
         if (known->since <= time)
@@ -429,8 +432,8 @@ enum line_loss sharing_access(struct sharer *sharer, struct line_access access, 
 
     struct activity *own = &use->of[direction];
     own->repeats += counts && bytes & (own->bytes | own->earlier_bytes);
-    if (UNLIKELY(use->counts[direction]++ % RECENT_ACCESSES == 0 ||
-                 time - own->time > RECENT_GAP)) {
+    if (UNLIKELY(use->counts[direction]++ % RECENT_ACCESSES == 0 || time - own->time > RECENT_GAP ||
+                 own->time < sharer->last_ordered)) {
         own->earlier_bytes = own->bytes;
         own->earlier_time = own->time;
         own->bytes = 0;
