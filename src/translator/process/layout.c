@@ -14,8 +14,8 @@ enum {
     POINTER_ROOM = 16384,
 };
 
-/* The free addresses, highest first, under the process's lock. They serve only as hints, so a
- * mapping that the translator has not seen is in no danger. */
+/* The free addresses, highest first, under the process's lock. Nothing is ever mapped over
+ * another mapping, so one that the translator has not seen is in no danger. */
 static struct soft_range holes[MOST_HOLES];
 static size_t hole_count;
 static bool is_fixed;
@@ -113,8 +113,12 @@ static guest_address take(uint64_t size)
 bool layout_map_file(struct elf_file *file)
 {
     if (is_fixed && file->header.e_type != ET_EXEC)
-        file->hint = take(elf_room(file));
-    return elf_map(file);
+        file->place = take(elf_room(file));
+    if (elf_map(file))
+        return true;
+    bool was_placed = file->place;
+    file->place = 0;
+    return was_placed && elf_map(file);
 }
 
 static long call_mmap(const struct system_call *call)
@@ -123,16 +127,21 @@ static long call_mmap(const struct system_call *call)
         MAP_FIXED | MAP_FIXED_NOREPLACE | MAP_32BIT | MAP_HUGETLB | MAP_GROWSDOWN;
     uint64_t size = call->arguments[1];
     guest_address place = call->arguments[0] || call->arguments[3] & placed ? 0 : take(size);
+    /* The kernel passes over a mere hint where it would rather align a large mapping. */
     struct system_call changed = *call;
     changed.arguments[0] = place;
-    long result = place ? sys_call_signed(changed) : sys_call_for_program(call);
+    changed.arguments[3] |= MAP_FIXED_NOREPLACE;
+    long result = place ? sys_call_signed(changed) : -ENOMEM;
+    if (place && (guest_address)result == place)
+        return result;
+    if (sys_failed(result))
+        result = sys_call_for_program(call);
+    if (!sys_failed(result))
+        note((guest_address)result, size, false);
     if (place && sys_failed(result))
         note(place, size, true);
-    if (sys_failed(result) || (guest_address)result == place)
-        return result;
-    if (place)
+    else if (place)
         conditions_disturb(DISTURBED_BY_LAYOUT);
-    note((guest_address)result, size, false);
     return result;
 }
 
@@ -145,8 +154,8 @@ static long grow(const struct system_call *call)
     guest_address place = result == -ENOMEM ? take(size) : 0;
     if (!place)
         return result;
-    long held =
-        SYS(SYS_mmap, place, size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1);
+    long held = SYS(SYS_mmap, place, size, PROT_NONE,
+                    MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_FIXED_NOREPLACE, -1);
     if (!sys_failed(held))
         result =
             SYS(SYS_mremap, arguments[0], arguments[1], size, MREMAP_MAYMOVE | MREMAP_FIXED, held);
@@ -240,9 +249,8 @@ uint64_t *layout_build_stack(char *const *argv, char *const *envp, const Elf64_a
     guest_address bottom = page_down(FIXED_STACK);
     size_t mapped = page_up(FIXED_STACK + room + size + sizeof(uint64_t)) - bottom;
     long area = SYS(SYS_mmap, bottom, mapped, PROT_READ | PROT_WRITE,
-                    MAP_PRIVATE | MAP_ANONYMOUS | MAP_GROWSDOWN, -1);
+                    MAP_PRIVATE | MAP_ANONYMOUS | MAP_GROWSDOWN | MAP_FIXED_NOREPLACE, -1);
     if ((guest_address)area != bottom) {
-        SYS(SYS_munmap, area, mapped);
         conditions_disturb(DISTURBED_BY_LAYOUT);
         return NULL;
     }

@@ -93,8 +93,9 @@ bool elf_map(struct elf_file *file)
     const Elf64_Phdr *end = file->segments + file->header.e_phnum;
     bool fixed = file->header.e_type == ET_EXEC;
     uint64_t alignment = alignment_of(file);
-    long area = SYS(SYS_mmap, fixed ? file->extent.start : file->hint, elf_room(file), PROT_NONE,
-                    MAP_PRIVATE | MAP_ANONYMOUS | (fixed ? MAP_FIXED_NOREPLACE : 0), -1, 0);
+    long area =
+        SYS(SYS_mmap, fixed ? file->extent.start : file->place, elf_room(file), PROT_NONE,
+            MAP_PRIVATE | MAP_ANONYMOUS | (fixed || file->place ? MAP_FIXED_NOREPLACE : 0), -1, 0);
     file->bias = ((uint64_t)area - file->extent.start + alignment - 1) & -alignment;
     struct stat status = { 0 };
     if (sys_failed(area) || (fixed && file->bias) || SYS(SYS_fstat, file->fd, &status) < 0)

@@ -15,7 +15,7 @@ struct elf_file {
     Elf64_Ehdr header;
     Elf64_Phdr segments[MOST_SEGMENTS];
     struct soft_range extent; /* of the loadable segments, as linked */
-    uint64_t hint;            /* where to map it, or 0 */
+    uint64_t place;           /* where to map it, or 0 */
     uint64_t bias;            /* once it is mapped */
 };
 

@@ -1,0 +1,128 @@
+"""What compare makes of repeatable runs."""
+
+import json
+
+import pytest
+from command import run, tally, tally_json
+from machine import needs
+from repeating import SCENES, Stat
+
+pytestmark = needs("x86-64-v3")
+GATE = ("--fail-above", "0%")
+
+
+def edited(result, path, change):
+    document = json.loads(result.path.read_text())
+    change(document)
+    path.write_text(json.dumps(document))
+    return path
+
+
+def elsewhere(document):
+    document["host"] = "other"
+    document["processor"] = {"id": "GenuineIntel-6-8F-8", "model": "Xeon", "features": "avx512f"}
+
+
+@pytest.fixture
+def pair(tmp_path):
+    """Two runs, of which the second has two more instructions."""
+    return lambda **more: [Stat(tmp_path / f"{turns}.json", SCENES, "work", turns, **more)
+                           for turns in (1000000, 1000001)]
+
+
+def test_single_runs_from_different_hosts_compare_exactly(pair, tmp_path):
+    a, b = pair()
+    document = tally_json("compare", *GATE, a.path, edited(b, tmp_path / "b.json", elsewhere),
+                          status=1)
+    (row,) = [row for row in document["events"] if row["name"] == "instructions"]
+    assert (row["low"], row["high"], row["verdict"]) == (2, 2, "higher")
+    assert document["repeatable"] and not document["notes"]
+
+
+@pytest.mark.parametrize("how", ["real", "disturbed", "moved"])
+def test_other_single_runs_get_no_verdict_on_a_tiny_difference(pair, tmp_path, how):
+    a, b = pair(options=["--backend", "soft"] if how == "real" else ["--repeatable"])
+
+    def change(document):
+        if how == "disturbed":
+            document.update(repeatable=False, disturbances=["threads"])
+        for circumstance in document["circumstances"] if how == "moved" else []:
+            circumstance["value"] += "0"
+
+    document = tally_json("compare", *GATE, a.path, edited(b, tmp_path / "b.json", change),
+                          status=2)
+    assert (document["events"][0]["verdict"], document["gate"]) == ("noise", "undecided")
+    assert {"real": "", "disturbed": "B was not repeatable, as it met threads",
+            "moved": "ld.so.cache differs"}[how] in " ".join(document["notes"])
+
+
+def test_real_and_virtual_machines_are_not_compared(pair, tmp_path):
+    a, b = pair()
+    newer = edited(b, tmp_path / "newer.json", lambda own: own.update(machine="tally-x86-64-v3-9"))
+    real = Stat(tmp_path / "real.json", SCENES, "work", options=["--backend", "soft"])
+    for other in (newer, real.path):
+        assert "unlike machines" in tally("compare", *GATE, a.path, other, status=2).stderr
+
+
+def test_a_library_that_differs_is_named(tmp_path):
+    results = []
+    for side, value in enumerate([1, 2]):
+        folder = tmp_path / str(side)
+        folder.mkdir()
+        run("cc", "-shared", "-Wl,--build-id", "-o", folder / f"libextra.so.{value}", "-xc", "-",
+            input=f"int extra = {value};")
+        results.append(Stat(folder / "counts.json", SCENES, "work", options=[
+            "--repeatable", "--env", f"LD_PRELOAD={folder}/libextra.so.{value}"]).path)
+    (library,) = tally_json("compare", *results)["libraries"]
+    assert library["name"] == "libextra.so.1" and library["a"] != library["b"]
+    for form in ("table", "markdown"):
+        assert "libextra.so.1 differs" in tally("compare", "--format", form, *results).stdout
+
+
+def test_commands_need_one_round():
+    done = tally("compare", "--repeatable", "--format", "json", *GATE, f"{SCENES} work 1000",
+                 f"{SCENES} work 1001", status=1)
+    document = json.loads(done.stdout)
+    (row,) = document["events"]
+    assert (row["a"]["runs"], row["low"], row["high"]) == (1, 2, 2)
+    assert [function["difference"] for function in document["functions"]] == [2]
+    assert done.stderr.count("not secret") == 1
+
+
+def test_commands_that_are_not_repeatable_take_more():
+    document = tally_json("compare", "--repeatable", "--no-functions", *[f"{SCENES} spins 1"] * 2)
+    assert document["events"][0]["a"]["runs"] > 1 and not document["repeatable"]
+
+
+def test_a_baseline_needs_one_run_of_the_command(tmp_path):
+    def command(turns):
+        return f"echo >>{tmp_path}/runs; exec {SCENES} work {turns}"
+
+    (tmp_path / "runs").touch()
+    baseline = Stat(tmp_path / "baseline.json", "/bin/sh", "-c", command(1000),
+                    events="instructions,branches")
+    document = tally_json("compare", "--repeatable", *GATE, baseline.path, command(1001), status=1)
+    assert [(row["low"], row["high"]) for row in document["events"]] == [(2, 2), (1, 1)]
+    assert (tmp_path / "runs").read_text() == "\n\n"
+    real = Stat(tmp_path / "real.json", "true", options=["--backend", "soft"])
+    assert "not counted with" in tally("compare", "--repeatable", real.path, "true", status=2).stderr
+    assert "status 1" in tally("compare", "--repeatable", baseline.path, "false", status=1).stderr
+
+
+@pytest.mark.parametrize("saved", [0, 1, 2])
+def test_a_command_that_times_itself_passes_no_gate(tmp_path, saved):
+    """Each turn of B is twice the work, and yet it counts less."""
+    operands = [Stat(tmp_path / f"{turns}.json", SCENES, "self-timed", turns).path
+                if side < saved else f"{SCENES} self-timed {turns}"
+                for side, turns in enumerate([10000, 20000])]
+    done = tally("compare", "--repeatable", "--fail-above", "5%", "--format", "json", *operands,
+                 status=2)
+    assert json.loads(done.stdout)["gate"] == "undecided"
+    assert ("--repeatable A.json" if saved == 2 else "fixed number of iterations") in done.stderr
+
+
+def test_a_command_that_only_looks_at_the_clock_is_judged(tmp_path):
+    baseline = Stat(tmp_path / "baseline.json", SCENES, "stamped", 2000).path
+    for a in (baseline, f"{SCENES} stamped 2000"):
+        tally("compare", "--repeatable", *GATE, a, f"{SCENES} stamped 1999")
+        tally("compare", "--repeatable", *GATE, a, f"{SCENES} stamped 2001", status=1)
