@@ -37,8 +37,8 @@ static int run_diff(struct command_line *line)
     report_request_parse(&request, line, specs);
     const char *paths[RECORDINGS] = { "perf.data.old", "perf.data" };
     char **operands = line->operands;
-    option_require(!operands[0] || (operands[1] && !operands[2]),
-                   "diff takes two recordings, or none for perf.data.old and perf.data");
+    if (operands[0] && (!operands[1] || operands[2]))
+        exit(complain("diff takes two recordings, or none for perf.data.old and perf.data"));
     for (int side = 0; operands[0] && side < RECORDINGS; side++)
         paths[side] = operands[side];
     option_require(strcmp(paths[BEFORE], "-") != 0 || strcmp(paths[AFTER], "-") != 0,

@@ -1,15 +1,11 @@
 #include "report/diff/diff.h"
 
-#include "base/text.h"
-#include "report/formats/formats.h"
+#include "report/views/stacks.h"
 
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
-
-/* The chance that two recordings of the same work have a row that is not marked as noise. */
-static const double false_alarms = 0.05;
 
 struct diff_view {
     struct view view;
@@ -126,80 +122,6 @@ int diff_open(struct diff *diff, const struct report_opts *opts,
     for (int side = 0; status == 0 && side < RECORDINGS; side++)
         status = add_view(diff, side, why);
     return status;
-}
-
-size_t diff_event_of(const struct diff *diff, int side, uint64_t number)
-{
-    for (size_t i = 0; i < diff->events.count; i++)
-        if (diff->events.items[i].numbers[side] == number)
-            return i;
-    return SIZE_MAX;
-}
-
-/* Without its terms and modifiers, as "cycles" for "cycles/period=9/u". */
-static size_t bare_length(const char *name)
-{
-    const char *terms = strchr(name, '/'), *colon = strrchr(name, ':');
-    if (terms && (text_starts(terms, "/period=") || text_starts(terms, "/freq=")))
-        return (size_t)(terms - name);
-    return colon && !colon[1 + strspn(colon + 1, "ukhpPHG")] ? (size_t)(colon - name)
-                                                             : strlen(name);
-}
-
-static void pair_events(struct diff *diff, bool exactly)
-{
-    struct report *const *reports = diff->reports;
-    for (size_t a = 0; a < reports[BEFORE]->samples->events.count; a++) {
-        for (size_t b = 0; b < reports[AFTER]->samples->events.count; b++) {
-            const char *first = report_event_name(reports[BEFORE], a),
-                       *name = report_event_name(reports[AFTER], b);
-            size_t length = bare_length(name);
-            bool is_same = exactly
-                               ? text_equal(first, name)
-                               : length == bare_length(first) && strncmp(first, name, length) == 0;
-            if (!is_same || diff_event_of(diff, BEFORE, a) != SIZE_MAX ||
-                diff_event_of(diff, AFTER, b) != SIZE_MAX ||
-                !(report_total(reports[BEFORE], a).samples ||
-                  report_total(reports[AFTER], b).samples))
-                continue;
-            const struct tally_sampled_event *before = reports[BEFORE]->samples->events.items[a];
-            const struct tally_sampled_event *after = reports[AFTER]->samples->events.items[b];
-            struct diff_event event = { name,
-                                        event_counts_time(after) ? "ns" : "",
-                                        { a, b },
-                                        .is_counted = { report_is_counted(reports[BEFORE], a),
-                                                        report_is_counted(reports[AFTER], b) } };
-            diff->matching.arena.exhausted |= !array_push(&diff->events, event);
-            if (!exactly || before->source != after->source)
-                warnings_add(&diff->notes,
-                             "A has %s (%s) and B has %s (%s), which may not count alike", first,
-                             tally_source_name(before->source), name,
-                             tally_source_name(after->source));
-        }
-    }
-}
-
-static int choose_events(struct diff *diff, struct tally_error *why)
-{
-    pair_events(diff, true);
-    pair_events(diff, false);
-    struct words alone[RECORDINGS] = { 0 };
-    for (int side = 0; side < RECORDINGS; side++) {
-        const struct report *report = diff->reports[side];
-        for (size_t i = 0; i < report->events.count; i++)
-            if (report->events.items[i].samples && diff_event_of(diff, side, i) == SIZE_MAX)
-                words_format(&alone[side], "%s%s", alone[side].length ? ", " : "",
-                             report_event_name(report, i));
-        if (alone[side].length)
-            warnings_add(&diff->notes, "only %c has %s, which is left out", 'A' + side,
-                         alone[side].text);
-    }
-    if (diff->events.count || !(alone[BEFORE].length || alone[AFTER].length))
-        return 0;
-    return fail(why, TALLY_E_INVALID,
-                "the recordings have no event in common: A has %s, and B has %s",
-                alone[BEFORE].length ? alone[BEFORE].text : "no samples",
-                alone[AFTER].length ? alone[AFTER].text : "no samples");
 }
 
 /* `text` is "NAME:NUMBER". */
@@ -351,44 +273,6 @@ static void take_whole_counts(struct diff *diff, int side)
     }
 }
 
-double diff_period(const struct diff_event *event, const struct diff_row *row, int side)
-{
-    const struct diff_amount *choices[] = { &row->sides[side], &event->total.sides[side],
-                                            &event->total.sides[!side] };
-    for (size_t i = 0; !event->is_counted[side] && i < COUNT_OF(choices); i++)
-        if (choices[i]->amount)
-            return choices[i]->squares / (double)choices[i]->amount;
-    return 0;
-}
-
-/* Samples fall like Poisson's events. If nothing has changed, both sides estimate one amount, and
- * each varies by that amount times its period. Half a period each allows for samples being whole.
- */
-static double margin_of(const struct diff *diff, const struct diff_row *row, double critical)
-{
-    const struct diff_event *event = &diff->events.items[row->event];
-    double a = (double)row->sides[BEFORE].amount, b = (double)row->sides[AFTER].amount;
-    double period_a = diff_period(event, row, BEFORE), period_b = diff_period(event, row, AFTER);
-    double variance = period_a && period_b ? a * period_b + b * period_a
-                                           : (period_a ? b : a) * (period_a + period_b);
-    return round(critical * sqrt(variance) +
-                 (period_a && period_b ? 0.5 : 1) * (period_a + period_b));
-}
-
-/* The distance from the mean beyond which a normal variable lies with that chance. */
-static double critical_value(double chance)
-{
-    double low = 0, high = 10;
-    while (high - low > 1e-4)
-        *(erfc((low + high) / 2 / M_SQRT2) > chance ? &low : &high) = (low + high) / 2;
-    return high;
-}
-
-bool diff_is_noise(const struct diff_row *row)
-{
-    return row->margin && fabs(diff_change(row)) <= row->margin;
-}
-
 static int by_change(const void *left, const void *right, void *context)
 {
     const struct diff_row *a = left, *b = right;
@@ -406,35 +290,15 @@ static int by_change(const void *left, const void *right, void *context)
     return order;
 }
 
-/* The critical value for all rows at once. As Tarone has it, rows with too few samples ever to pass
- * it do not count. */
-static double joint_critical_value(const struct diff *diff)
-{
-    for (size_t tests = 1;; tests += 1 + tests / 8) {
-        double critical = critical_value(false_alarms / (double)tests);
-        size_t able = 0;
-        for (size_t i = 0; i < diff->rows.count; i++) {
-            const struct diff_row *row = &diff->rows.items[i];
-            double margin = margin_of(diff, row, critical);
-            able += margin &&
-                    (double)row->sides[BEFORE].amount + (double)row->sides[AFTER].amount > margin;
-        }
-        if (able <= tests)
-            return critical;
-    }
-}
-
 static void rank_rows(struct diff *diff)
 {
     struct diff_row *rows = diff->rows.items;
     if (rows)
         qsort_r(rows, diff->rows.count, sizeof *rows, by_change, &diff->keys);
-    diff->critical_value = joint_critical_value(diff);
     for (size_t i = 0; rows && i < diff->rows.count; i++) {
         struct diff_event *event = &diff->events.items[rows[i].event];
         event->rows = event->rows ? event->rows : &rows[i];
         event->row_count++;
-        rows[i].margin = margin_of(diff, &rows[i], diff->critical_value);
     }
 }
 
@@ -458,7 +322,7 @@ static void add_notes(struct diff *diff)
 
 int diff_match(struct diff *diff, struct tally_error *why)
 {
-    int status = choose_events(diff, why);
+    int status = diff_pair_events(diff, why);
     if (status < 0)
         return status;
     matching_build(&diff->matching, keys_position(&diff->keys, "file") != SIZE_MAX);
@@ -471,6 +335,7 @@ int diff_match(struct diff *diff, struct tally_error *why)
         }
     }
     rank_rows(diff);
+    diff_set_margins(diff);
     add_notes(diff);
     bool exhausted = diff->matching.arena.exhausted;
     for (int side = 0; side < RECORDINGS; side++)

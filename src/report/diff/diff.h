@@ -50,6 +50,8 @@ int diff_open(struct diff *diff, const struct report_opts *opts,
 int diff_match(struct diff *diff, struct tally_error *why);
 void diff_close(struct diff *diff);
 
+/* events.c */
+int diff_pair_events(struct diff *diff, struct tally_error *why);
 /* SIZE_MAX if the other recording lacks the event. */
 size_t diff_event_of(const struct diff *diff, int side, uint64_t number);
 
@@ -59,6 +61,8 @@ static inline double diff_change(const struct diff_row *row)
     return b >= a ? (double)(b - a) : -(double)(a - b);
 }
 
+/* noise.c */
+void diff_set_margins(struct diff *diff);
 /* What one of the row's samples stands for; 0 if the event was counted. */
 double diff_period(const struct diff_event *event, const struct diff_row *row, int side);
 bool diff_is_noise(const struct diff_row *row);

@@ -367,6 +367,8 @@ int annotation_print(const struct annotation *annotation, struct tally_error *wh
         status = print_loops(&printer, why);
     if (status == 0 && !printer.report->opts->hides_instructions)
         status = print_instructions(&printer, why);
+    if (status == 0 && printer.arena.exhausted)
+        status = fail_memory(why);
     arena_free(&printer.arena);
     return status;
 }
