@@ -69,6 +69,8 @@ struct sampling_ops {
      */
     int (*next_record)(struct session *session, struct tally_record *record,
                        struct tally_error *why);
+    /* Optional. Adds what only the backend knows to the origin and the events of a sampled set. */
+    void (*describe)(struct session *session, struct tally_samples *samples);
     const struct perf_feed *perf_feed; /* NULL unless the records come from perf_event */
 };
 

@@ -97,7 +97,7 @@ int repeatable_check(const struct tally_set *set, struct tally_error *why)
 {
     size_t count = tally_set_event_count(set) + tally_set_metric_count(set);
     for (size_t i = 0; repeatable_is_wanted && i < count; i++)
-        if (set_reading(set, i).source == TALLY_SOURCE_SOFT)
+        if (set_reading(set, i).source >= TALLY_SOURCE_SOFT)
             return 0;
     if (!repeatable_is_wanted || set_translates(set))
         return 0;

@@ -26,6 +26,7 @@ void subject_parse(struct subject *subject, struct command_line *line,
         { "drange", .settings = &set->settings },
         { "opcode", .settings = &set->settings },
         { "set", .settings = &set->settings },
+        PMU_OPTIONS(&subject->pmu),
         REPEATABLE_OPTIONS,
         { "pid", 'p', .text = &pid, .once = true },
         { "tree", .flag = &tree },
@@ -50,5 +51,6 @@ void subject_parse(struct subject *subject, struct command_line *line,
         exit(complain("%s needs a command, or -p, -t, -a, -C or -G; see tally %s --help",
                       line->verb->name, line->verb->name));
     option_require(subject->command || !subject->pin, "--pin needs a command");
+    pmu_choice_apply(&subject->pmu, set, subject->command);
     repeatable_apply(set);
 }

@@ -38,8 +38,8 @@ void grid_marks(struct grid *grid, const struct tally_reading *reading, struct i
     struct words words = { 0 }; /* each with a space before it */
     bool counted = reading->quality != TALLY_QUALITY_NONE;
     bool estimated = counted && reading->quality != TALLY_QUALITY_EXACT;
-    if (counted && reading->source == TALLY_SOURCE_SOFT)
-        words_add(&words, " soft");
+    if (counted && reading->source >= TALLY_SOURCE_SOFT)
+        words_format(&words, " %s", tally_source_name(reading->source));
     if (estimated)
         words_format(&words, " %s", tally_quality_name(reading->quality));
     if (counted && reading->running_ns < reading->enabled_ns) {

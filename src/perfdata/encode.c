@@ -16,16 +16,25 @@ enum {
     MOST_BRANCHES = 1024,
 };
 
+static uint32_t type_of(const struct tally_sampled_event *event)
+{
+    if (event->source != TALLY_SOURCE_SIMULATED)
+        return event->source == TALLY_SOURCE_SOFT ? PERFDATA_TYPE_SOFT : PERFDATA_TYPE_REGISTERS;
+    return strcmp(event->pmu, "ibs_op") == 0      ? PERFDATA_TYPE_SIMULATED_OP
+           : strcmp(event->pmu, "ibs_fetch") == 0 ? PERFDATA_TYPE_SIMULATED_FETCH
+                                                  : PERFDATA_TYPE_SIMULATED;
+}
+
 struct perf_event_attr encode_attr(const struct tally_sampled_event *event, uint64_t fields)
 {
     struct perf_event_attr attr = {
         .size = sizeof attr,
-        .type = event->source == TALLY_SOURCE_SOFT ? PERFDATA_TYPE_SOFT : PERFDATA_TYPE_REGISTERS,
+        .type = type_of(event),
         .config = event->quality == TALLY_QUALITY_MODELLED,
         .config1 = (event->is_counted ? PERFDATA_IS_COUNTED : 0U) |
                    (event->has_call_graph ? PERFDATA_HAS_CALL_GRAPH : 0U),
         .sample_period = 1,
-        .exclude_kernel = event->source == TALLY_SOURCE_SOFT,
+        .exclude_kernel = event->source >= TALLY_SOURCE_SOFT,
         .mmap = 1,
         .mmap2 = 1,
         .mmap_data = (fields & TALLY_SAMPLE_DATA_ADDRESS) != 0,
@@ -40,6 +49,8 @@ struct perf_event_attr encode_attr(const struct tally_sampled_event *event, uint
     perf_ask_for_fields(
         &attr, (fields & ENCODED_FIELDS) | (has_notes ? TALLY_SAMPLE_RAW : 0) | TALLY_SAMPLE_PERIOD,
         0);
+    if (attr.type == PERFDATA_TYPE_SIMULATED_OP || attr.type == PERFDATA_TYPE_SIMULATED_FETCH)
+        attr.sample_type |= PERF_SAMPLE_RAW;
     return attr;
 }
 
@@ -125,6 +136,11 @@ static void put_sample(struct bytes *bytes, const struct written_event *event,
         put_call_chain(bytes, sample);
     if (type & PERF_SAMPLE_RAW)
         put_raw(bytes, sample);
+    /* With their size, IBS's raw bytes are a whole number of words. */
+    if (type & PERF_SAMPLE_RAW) {
+        bytes_put_u32(bytes, (uint32_t)sample->raw_size);
+        bytes_put(bytes, sample->raw, sample->raw_size);
+    }
     if (type & PERF_SAMPLE_BRANCH_STACK)
         put_branches(bytes, sample);
     if (type & PERF_SAMPLE_WEIGHT)

@@ -63,6 +63,8 @@ static enum tally_source source_of(const struct perf_event_attr *attr)
 {
     if (attr->type == PERFDATA_TYPE_SOFT)
         return TALLY_SOURCE_SOFT;
+    if (attr->type >= PERFDATA_TYPE_SIMULATED && attr->type <= PERFDATA_TYPE_SIMULATED_OP)
+        return TALLY_SOURCE_SIMULATED;
     bool kernels_own = attr->type == PERF_TYPE_SOFTWARE || attr->type == PERF_TYPE_TRACEPOINT ||
                        attr->type == PERF_TYPE_BREAKPOINT;
     return kernels_own ? TALLY_SOURCE_KERNEL : TALLY_SOURCE_HARDWARE;
@@ -89,7 +91,7 @@ int reader_add_event(struct perfdata_reader *reader, struct cursor stored, struc
     if (!attr->sigtrap && attr->sig_data)
         reader->samples.origin.recording_id = attr->sig_data;
     event->source = source_of(attr);
-    if (event->source == TALLY_SOURCE_SOFT && attr->config)
+    if (event->source >= TALLY_SOURCE_SOFT && attr->config)
         event->quality = TALLY_QUALITY_MODELLED;
     event->is_counted = attr->type == PERFDATA_TYPE_SOFT && attr->config1 & PERFDATA_IS_COUNTED;
     event->has_call_graph = event->is_counted && attr->config1 & PERFDATA_HAS_CALL_GRAPH;

@@ -66,6 +66,10 @@ enum {
 enum {
     PERFDATA_TYPE_SOFT = 0x736f6674, /* attr.config is 1 if the event is modelled */
     PERFDATA_TYPE_REGISTERS = 0x72656773,
+    /* attr.config as for the soft PMU. Readers tell IBS's two kinds by their PMUs' numbers. */
+    PERFDATA_TYPE_SIMULATED = 0x73696d30,
+    PERFDATA_TYPE_SIMULATED_FETCH,
+    PERFDATA_TYPE_SIMULATED_OP,
 };
 
 /* In attr.config1 of the soft PMU's events. */

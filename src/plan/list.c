@@ -47,7 +47,8 @@ static int add_terms(struct preset_expansion *expansion, const struct formula *f
     size_t count = expansion->problem->items.count;
     int status = 0;
     for (size_t i = 0; i < formula->term_count && status >= 0; i++)
-        status = add_name(expansion, formula->terms[i], rings, depth + 1);
+        if (!text_equal(formula->terms[i], "duration_time")) /* the clock takes no counter */
+            status = add_name(expansion, formula->terms[i], rings, depth + 1);
     if (status < 0) {
         expansion->next = before;
         expansion->problem->items.count = count;

@@ -4,7 +4,6 @@
 #include <string.h>
 
 /* All of data/pmu. */
-extern const struct embedded_file pmu_tables[];
 
 static bool is_absent(const struct tally_pmu *pmu, const struct tsv *table, size_t row)
 {

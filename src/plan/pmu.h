@@ -136,6 +136,8 @@ struct tally_pmu {
     void *family_data; /* in the arena */
 };
 
+extern const struct embedded_file pmu_tables[];
+
 /* Fills in the events and registers of pmu->model. */
 int pmu_load_tables(struct tally_pmu *pmu, struct tally_error *why);
 /* A column of the one row in the model's model.tsv. */

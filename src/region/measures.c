@@ -152,7 +152,7 @@ void measures_evaluate(const struct measures *measures, const struct count *sums
     for (size_t i = 0; i < measures->slots.count; i++) {
         struct slot *slot = measures->slots.items[i];
         if (measures->kinds.items[i] == COUNTER_THREAD &&
-            slot->counter.source != TALLY_SOURCE_SOFT) {
+            slot->counter.source < TALLY_SOURCE_SOFT) {
             slot->counter.quality = is_estimate ? TALLY_QUALITY_SCALED : TALLY_QUALITY_EXACT;
             slot->remark = is_estimate ? share_note : NULL;
         }

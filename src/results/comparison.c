@@ -26,7 +26,7 @@ static double square(double value)
 
 static bool is_soft_count(const struct difference *row)
 {
-    return row->kind == MEASURE_EVENT && row->marks.source == TALLY_SOURCE_SOFT &&
+    return row->kind == MEASURE_EVENT && row->marks.source >= TALLY_SOURCE_SOFT &&
            row->marks.quality == TALLY_QUALITY_EXACT;
 }
 
@@ -68,7 +68,7 @@ static const char *unlike_circumstance(const struct comparison *comparison,
 
 static bool is_repeatable(const struct comparison *comparison, const struct difference *row)
 {
-    return row->marks.source == TALLY_SOURCE_SOFT &&
+    return row->marks.source >= TALLY_SOURCE_SOFT &&
            conditions_are_repeatable(&comparison->results[SIDE_A].conditions) &&
            conditions_are_repeatable(&comparison->results[SIDE_B].conditions) &&
            never_varied(row) && (row->change == 0 || !unlike_circumstance(comparison, row));

@@ -74,7 +74,7 @@ void result_note_variation(struct result *result)
     for (size_t i = 0; i < result->whole.measures.count; i++) {
         const struct measure *measure = &result->whole.measures.items[i];
         if (conditions_are_repeatable(&result->conditions) && measure->kind == MEASURE_EVENT &&
-            measure->reading.source == TALLY_SOURCE_SOFT && measure->runs.deviation > 0)
+            measure->reading.source >= TALLY_SOURCE_SOFT && measure->runs.deviation > 0)
             result_add_disturbance(result, "variation");
     }
 }

@@ -98,7 +98,7 @@ static void check_clock(struct gate *gate, const struct comparison *comparison,
 {
     uint64_t reads = comparison->results[SIDE_B].conditions.clock_reads;
     if (comparison->clock_is_cleared || reads < SUSPICIOUS_CLOCK_READS || row->is_regression ||
-        row->marks.source != TALLY_SOURCE_SOFT || row->verdict <= VERDICT_SAME)
+        row->marks.source < TALLY_SOURCE_SOFT || row->verdict <= VERDICT_SAME)
         return;
     row->is_undecided = true;
     leave_undecided(

@@ -205,7 +205,7 @@ struct distribution merge_distribution(struct merge *merge, const struct measure
 {
     const struct tally_reading *reading = &measure->reading;
     bool is_random =
-        measure->kind == MEASURE_EVENT && reading->source != TALLY_SOURCE_SOFT && !*reading->unit;
+        measure->kind == MEASURE_EVENT && reading->source < TALLY_SOURCE_SOFT && !*reading->unit;
     merge_list_points(merge, measure);
     struct distribution figures =
         distribution_of(merge->points.items, merge->points.count, is_random);

@@ -33,7 +33,7 @@ static void add_row(const struct pairing *pairing, const char *region, const str
                     const struct measure *b)
 {
     const struct measure *measure = a ? a : b;
-    bool is_soft = measure->reading.source == TALLY_SOURCE_SOFT;
+    bool is_soft = measure->reading.source >= TALLY_SOURCE_SOFT;
     struct difference row = { region,
                               { a, b },
                               .objection = is_soft ? pairing->soft_objection : pairing->objection };

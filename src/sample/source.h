@@ -28,7 +28,8 @@ struct tally_samples {
     /* The source fills these in. */
     struct tally_origin origin;
     ARRAY(struct tally_sampled_event *) events;
-    struct arena arena; /* for what must last until the close */
+    uint64_t unasked_fields; /* that its events give by their nature: enum tally_sample_field */
+    struct arena arena;      /* for what must last until the close */
     /* For a progress line, where they are known. */
     uint64_t bytes_read;
     uint64_t bytes_in_all;

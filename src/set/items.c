@@ -3,6 +3,7 @@
 
 #include "base/text.h"
 #include "catalog/event_list.h"
+#include "set/elsewhere.h"
 
 #include <fnmatch.h>
 #include <stdio.h>
@@ -43,8 +44,11 @@ static void suggest_events(struct tally_set *set, const char *spelling, struct t
     struct event_name name;
     event_take_terms(NULL, spelling, &name, NULL);
     /* For PMU/TERMS/, the backend has offered that PMU's own names. */
-    if (!strchr(name.text, '/') && !resolver_suggest(&set->resolver, name.text, EVENT_KINDS, why))
-        error_append(why, "; 'tally list' shows what there is");
+    const char *model = set->resolver.target.simulated;
+    if (!strchr(name.text, '/') && !advise_elsewhere(&set->resolver, name.text, why) &&
+        !resolver_suggest(&set->resolver, name.text, EVENT_KINDS, why))
+        error_append(why, "; 'tally list%s%s' shows what there is", model ? " --pmu " : "",
+                     model ? model : "");
 }
 
 static int add_event(struct tally_set *set, const char *name, const char *modifiers,

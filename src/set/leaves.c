@@ -21,7 +21,8 @@ static int check_counter(const struct counter *counter, const struct backend *ba
          options->inheritance == INHERITANCE_OFF))
         return fail(why, TALLY_E_UNSUPPORTED,
                     "only the kernel's counters take :G, :I, cpu= and no-inherit");
-    if (counter->quality == TALLY_QUALITY_MODELLED && target->chosen != TALLY_BACKEND_SOFT)
+    if (counter->quality == TALLY_QUALITY_MODELLED && target->chosen != TALLY_BACKEND_SOFT &&
+        !target->simulated)
         return fail(why, TALLY_E_UNSUPPORTED, "it is only modelled, which takes --backend soft");
     return 0;
 }

@@ -167,6 +167,26 @@ static int try_name(struct tally_list *list, struct resolver *resolver,
     return status < 0 && !is_refusal(status);
 }
 
+/* On a simulated processor an event can run if any of its masks can, or all of them together. */
+static int try_other_masks(struct tally_list *list, struct resolver *resolver,
+                           struct tally_event_info *entry, struct tally_error *why)
+{
+    struct words all = words_of("%s", entry->name);
+    int status = 0;
+    for (size_t i = 0;
+         status >= 0 && entry->availability != TALLY_AVAILABLE && i < entry->mask_count; i++) {
+        struct tally_event_info trial = *entry;
+        words_format(&all, ":%s", entry->masks[i].name);
+        status = try_name(list, resolver, &trial,
+                          words_of("%s:%s", entry->name, entry->masks[i].name).text, why);
+        if (status >= 0 && trial.availability != TALLY_AVAILABLE)
+            status = try_name(list, resolver, &trial, all.text, why);
+        if (trial.availability == TALLY_AVAILABLE)
+            *entry = trial;
+    }
+    return status;
+}
+
 static int try_entries(struct tally_list *list, struct resolver *resolver, struct tally_error *why)
 {
     size_t tracepoints = 0;
@@ -182,6 +202,8 @@ static int try_entries(struct tally_list *list, struct resolver *resolver, struc
             snprintf(masked, sizeof masked, "%s:%s", entry->name, entry->masks[0].name);
             status = try_name(list, resolver, entry, masked, why);
         }
+        if (status >= 0 && resolver->target.simulated)
+            status = try_other_masks(list, resolver, entry, why);
         if (status < 0)
             return status;
     }
@@ -197,6 +219,20 @@ static int list_machine(struct tally_list *list, struct tally_error *why)
     int status = resolver_init(&resolver, &opts, why);
     if (status == 0)
         status = resolver_list(&resolver, &list->listing, why);
+    if (status == 0)
+        status = try_entries(list, &resolver, why);
+    resolver_free(&resolver);
+    return status;
+}
+
+static int try_simulated(struct tally_list *list, struct tally_error *why)
+{
+    const struct words settings = words_of("simulate=%s", list->opts.pmu);
+    struct resolver resolver;
+    int status =
+        resolver_init(&resolver, &(struct tally_set_opts){ .settings = settings.text }, why);
+    /* IBS's events can only be sampled. */
+    resolver.target.sampling = &(struct tally_sampling_opts){ 0 };
     if (status == 0)
         status = try_entries(list, &resolver, why);
     resolver_free(&resolver);
@@ -222,7 +258,7 @@ static int list_catalog(struct tally_list *list, const struct model_catalog *cat
             status = add_entry(&list->listing, &info, why);
     }
     tables_free(&tables);
-    return status;
+    return status == 0 && catalog != &native_catalog ? try_simulated(list, why) : status;
 }
 
 struct core_listing {

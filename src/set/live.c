@@ -200,6 +200,9 @@ static int open_live(struct tally_set *set, struct tally_error *why)
     live->samples.source = &live_source;
     snapshot_origin(&live->samples.origin, &live->samples.arena);
     uint32_t rings = describe_events(live);
+    const struct part *part = part_of(set);
+    if (part && part->backend->sampling->describe && !live->samples.arena.exhausted)
+        part->backend->sampling->describe(part->session, &live->samples);
     int status = live->samples.arena.exhausted ? fail_memory(why) : 0;
     if (status == 0 && rings & TALLY_RING_KERNEL)
         status = snapshot_kernel(&live->snapshot, why);

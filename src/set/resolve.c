@@ -11,6 +11,7 @@
 #include "backend/kernel/naming/pmu.h"
 #include "base/text.h"
 #include "base/words.h"
+#include "set/elsewhere.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -119,8 +120,10 @@ static int find_definition(struct request *request, const struct definition **fi
     struct event_name bare = event_take_modifiers(&options, request->name.text);
     if (request->how & RESOLVE_VENDOR)
         *first = find_vendor_metric(request, bare.text);
-    /* perf's own names always mean what they mean there, and need no tables. */
-    if (status == 0 && !*first && !strpbrk(bare.text, ":/") && event_perf_type(bare.text) < 0 &&
+    /* perf's own names mean what they mean to the kernel, and need no tables. */
+    bool is_perf_s = request->resolver->target.chosen != TALLY_BACKEND_REGISTERS &&
+                     event_perf_type(bare.text) >= 0;
+    if (status == 0 && !*first && !strpbrk(bare.text, ":/") && !is_perf_s &&
         (status = resolver_load_tables(request->resolver, why)) == 0)
         *first = tables_find(&request->resolver->tables, bare.text, NULL);
     if (status < 0 || !*first)
@@ -215,14 +218,19 @@ static int route_event(const struct request *request, struct node **node, struct
     if (soft_pmu_comes_first(request) && probe_counter(request, &soft_backend, node, why) == 0)
         return 0;
     struct tally_error reasons = { .code = TALLY_E_NOT_FOUND };
+    bool is_simulated = request->resolver->target.simulated;
     for (const struct backend **backend = request->resolver->backends; *backend; backend++) {
+        /* Beside a simulated processor, this machine's own would only confuse. */
+        if (is_simulated && *backend == &kernel_backend &&
+            event_perf_type(request->name.text) != PERF_TYPE_SOFTWARE)
+            continue;
         int status = resolve_on(request, *backend, node, why);
         if (status != TALLY_E_NOT_FOUND && !is_refusal(status))
             return status;
         if (is_refusal(status) && is_refusal(reasons.code))
             error_append(&reasons, ". %s: %s", (*backend)->translates ? "Soft PMU" : "Kernel",
                          why->message);
-        else if (is_refusal(status) || (!is_refusal(reasons.code) && !(*backend)->translates))
+        else if (is_refusal(status) || (!is_refusal(reasons.code) && *backend != &soft_backend))
             reasons = *why;
     }
     *why = reasons;
@@ -237,6 +245,8 @@ static int route_event(const struct request *request, struct node **node, struct
         explain_undefined(request, why);
     if (!is_refusal(why->code) && request->within && request->within->from_vendor)
         explain_missing_term(request, why);
+    if (is_refusal(why->code) && !request->within && !definition)
+        advise_elsewhere(request->resolver, request->name.text, why);
     return is_refusal(why->code) ? keep_refusal(request, false, node, why) : why->code;
 }
 

@@ -3,6 +3,7 @@
 
 #include "backend/kernel/naming/pentium4_events.h"
 #include "backend/perfmon/perfmon.h"
+#include "backend/simulated/simulated.h"
 #include "backend/soft/settings.h"
 #include "base/cpus.h"
 #include "base/suggest.h"
@@ -72,6 +73,8 @@ static int check_options(const struct tally_set_opts *opts, struct tally_error *
 
 int resolver_check_settings(const struct target *target, struct tally_error *why)
 {
+    if (target->simulated)
+        return simulated_check(target, why);
     /* The planner checks its own. */
     if (!target->settings || target->chosen == TALLY_BACKEND_REGISTERS)
         return 0;
@@ -96,7 +99,10 @@ int resolver_init(struct resolver *resolver, const struct tally_set_opts *opts,
         .chosen = backend_in_effect(opts->backend),
         .flags = opts->flags,
         .no_pmu = &resolver->no_pmu,
+        .simulated = simulation_asked_for(opts->settings, opts->backend, &resolver->arena),
     };
+    if (target->simulated)
+        target->chosen = TALLY_BACKEND_REGISTERS;
     if (!target->pid && target->scope < TALLY_SCOPE_COMMAND)
         target->pid = target->scope == TALLY_SCOPE_THREAD ? gettid() : getpid();
 
@@ -107,9 +113,13 @@ int resolver_init(struct resolver *resolver, const struct tally_set_opts *opts,
         status = resolver_check_settings(target, why);
     if (status == 0)
         memcpy(resolver->backends, choices[target->chosen].backends, sizeof choices->backends);
-    /* An Itanium's registers are reached through the kernel's perfmon. */
-    if (target->chosen == TALLY_BACKEND_REGISTERS && perfmon_model())
+    if (target->simulated) {
+        resolver->backends[1] = &simulated_backend;
+        resolver->backends[2] = &kernel_backend;
+    } else if (target->chosen == TALLY_BACKEND_REGISTERS && perfmon_model(target)) {
+        /* An Itanium's registers are reached through the kernel's perfmon. */
         resolver->backends[1] = &perfmon_backend;
+    }
     return status;
 }
 
@@ -208,7 +218,8 @@ int resolver_list(struct resolver *resolver, struct listing *listing, struct tal
 {
     int status = resolver_load_tables(resolver, why);
     for (const struct backend **backend = resolver->backends; status == 0 && *backend; backend++)
-        status = (*backend)->list(&resolver->target, listing, why);
+        if (*backend != &kernel_backend || !resolver->target.simulated)
+            status = (*backend)->list(&resolver->target, listing, why);
     return status < 0 ? status : resolver_list_tables(resolver, listing, why);
 }
 

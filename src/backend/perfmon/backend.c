@@ -4,16 +4,15 @@
 #include "plan/catalog.h"
 #include "plan/itanium/itanium.h"
 
-const char *perfmon_model(void)
+const char *perfmon_model(const struct target *target)
 {
-    return identify_itanium(perfmon_family());
+    return identify_itanium(target->perfmon ? target->perfmon->family : perfmon_family());
 }
 
 static int has_pmu(const struct target *target, const char *pattern, struct tally_error *why)
 {
-    (void)target;
     (void)why;
-    return model_matches(pattern, perfmon_model());
+    return model_matches(pattern, perfmon_model(target));
 }
 
 static int list(const struct target *target, struct listing *listing, struct tally_error *why)

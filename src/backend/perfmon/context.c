@@ -17,6 +17,14 @@ enum {
 static const uint8_t default_format[16] = { 0x4d, 0x72, 0xbe, 0xc0, 0x06, 0x64, 0x41, 0x43,
                                             0x82, 0xb4, 0xd3, 0xfd, 0x27, 0x24, 0x3c, 0x97 };
 
+static int call(const struct perfmon_context *context, enum perfmon_command command, void *requests,
+                int count)
+{
+    int fd = command == PERFMON_CREATE_CONTEXT ? 0 : owned_fd_get(&context->fd);
+    return context->device ? context->device->control(context->device, fd, command, requests, count)
+                           : perfmon_control(fd, command, requests, count);
+}
+
 static void rewind_walks(struct perfmon_context *context, const unsigned char *bytes, size_t size)
 {
     context->entries = (struct perfmon_walk){ &context->layout, bytes, .size = size };
@@ -28,7 +36,7 @@ int context_create(struct perfmon_context *context, size_t buffer_size, struct t
     struct perfmon_context_request request = { .buffer_size = buffer_size };
     if (buffer_size)
         memcpy(request.format, default_format, sizeof default_format);
-    if (perfmon_control(0, PERFMON_CREATE_CONTEXT, &request, 1) < 0) {
+    if (call(context, PERFMON_CREATE_CONTEXT, &request, 1) < 0) {
         const char *advice = errno == ENOSYS   ? "; the kernel needs CONFIG_PERFMON"
                              : errno == ENOMEM ? "; its buffer counts against `ulimit -l`"
                                                : "";
@@ -48,7 +56,7 @@ int context_create(struct perfmon_context *context, size_t buffer_size, struct t
 static int control(const struct perfmon_context *context, enum perfmon_command command,
                    void *requests, int count, const char *what, struct tally_error *why)
 {
-    if (perfmon_control(owned_fd_get(&context->fd), command, requests, count) == 0)
+    if (call(context, command, requests, count) == 0)
         return 0;
     return fail_errno(why, "perfmon cannot %s", what);
 }
@@ -130,7 +138,7 @@ static int write_pmds(const struct perfmon_context *context, struct tally_error 
 int context_load(struct perfmon_context *context, pid_t thread, struct tally_error *why)
 {
     struct perfmon_load_request request = { .thread = thread };
-    if (perfmon_control(owned_fd_get(&context->fd), PERFMON_LOAD_CONTEXT, &request, 1) < 0)
+    if (call(context, PERFMON_LOAD_CONTEXT, &request, 1) < 0)
         return errno == EBUSY ? fail(why, TALLY_E_CONFLICT,
                                      "the counters are in use: perfmon lets a thread run one set "
                                      "at a time, and none beside a system-wide session")
@@ -145,7 +153,7 @@ int context_load(struct perfmon_context *context, pid_t thread, struct tally_err
         status = write_pmds(context, why);
     context->loaded = status == 0;
     if (!context->loaded)
-        perfmon_control(owned_fd_get(&context->fd), PERFMON_UNLOAD_CONTEXT, NULL, 0);
+        call(context, PERFMON_UNLOAD_CONTEXT, NULL, 0);
     return status;
 }
 

@@ -24,8 +24,9 @@ struct perfmon_counter {
     uint64_t last_reset;
 };
 
-/* Give it the pass, the periods and the layout, and zero the rest. */
+/* Give it the device, the pass, the periods and the layout, and zero the rest. */
 struct perfmon_context {
+    struct perfmon_device *device; /* NULL for this machine */
     struct owned_fd fd;
     const struct tally_pass *pass;
     uint32_t used; /* counter numbers, as bits */

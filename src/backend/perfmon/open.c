@@ -16,7 +16,7 @@ enum {
 int perfmon_open_pmu(struct tally_pmu **pmu, const struct target *target, struct tally_error *why)
 {
     const struct tally_pmu_opts opts = { .size = sizeof opts,
-                                         .model = perfmon_model(),
+                                         .model = perfmon_model(target),
                                          .settings = target->settings };
     return tally_pmu_open(pmu, &opts, why);
 }
@@ -65,7 +65,7 @@ static uint64_t period_of(const struct perfmon_session *self, const struct count
     if (counter->trigger || !self->target->sampling)
         return counter->trigger ? counter->trigger->period : 0;
     uint64_t events = item->spec.period ? item->spec.period : self->target->sampling->period;
-    return (events - 1) / (uint64_t)counter->scale + 1;
+    return events ? (events - 1) / (uint64_t)counter->scale + 1 : 0;
 }
 
 /* Equal events share a hardware counter, which has one period. */
@@ -105,6 +105,7 @@ static void assign_counters(struct perfmon_session *self, struct counter *const 
     struct plan_problem *problem = &self->plan->problem;
     const struct tally_conflict *conflict = self->plan->shown.conflict;
     const struct pass *pass = self->plan->passes[0];
+    self->context.device = self->target->perfmon;
     self->context.pass = &pass->shown;
     self->context.layout = (struct perfmon_layout){ itanium_records_of(self->pmu->model->name),
                                                     .flags = record_flags(self) };

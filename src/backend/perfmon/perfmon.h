@@ -6,7 +6,7 @@
 
 extern const struct backend perfmon_backend;
 
-/* The planner's name for this machine's processor, or NULL if it is none of the Itanium models. */
-const char *perfmon_model(void);
+/* The planner's name for the target's processor, or NULL if it is none of the Itanium models. */
+const char *perfmon_model(const struct target *target);
 
 #endif

@@ -70,6 +70,13 @@ struct perfmon_message {
     uint64_t time;
 };
 
+/* An Itanium and its kernel that stand in for this machine's. */
+struct perfmon_device {
+    unsigned family;
+    int (*control)(struct perfmon_device *device, int fd, enum perfmon_command command,
+                   void *requests, int count);
+};
+
 /* The family from CPUID register 3, or 0 where there is no perfmon. */
 unsigned perfmon_family(void);
 /* The perfmonctl system call: -1 and errno on failure. */

@@ -7,23 +7,23 @@
 
 static int has_pmu(const struct target *target, const char *pattern, struct tally_error *why)
 {
-    (void)target;
     (void)why;
     struct processor_identity identity;
-    return processor_identify(&identity, NULL) == 0 && model_matches(pattern, identity.model);
+    return processor_identify(&identity, target->msr, NULL) == 0 &&
+           model_matches(pattern, identity.model);
 }
 
 static int list(const struct target *target, struct listing *listing, struct tally_error *why)
 {
     struct msr_processor processor;
-    int status = processor_open(&processor, target->settings, why);
+    int status = processor_open(&processor, target->msr, target->settings, why);
     if (status >= 0)
         status = catalog_list(processor.pmu, listing, why);
     processor_close(&processor);
     return status;
 }
 
-static int check_access(const struct target *target, const struct tally_pmu *pmu,
+static int check_access(const struct target *target, const struct msr_processor *processor,
                         struct tally_error *why)
 {
     if (target->scope == TALLY_SCOPE_CGROUP || target->flags & TALLY_SET_PER_THREAD)
@@ -32,8 +32,9 @@ static int check_access(const struct target *target, const struct tally_pmu *pmu
                     "--backend kernel");
     struct cpus cpus;
     struct msr_core core;
-    int status = registers_cpus(&cpus, target, why);
-    if (status >= 0 && (status = core_open(&core, pmu, cpus_next(&cpus, -1), &cpus, why)) >= 0)
+    int status = registers_cpus(&cpus, processor, target, why);
+    if (status >= 0 &&
+        (status = core_open(&core, processor, cpus_next(&cpus, -1), &cpus, why)) >= 0)
         core_close(&core);
     return status;
 }
@@ -42,13 +43,13 @@ static int probe(const struct target *target, struct counter *counter, struct ta
 {
     struct msr_processor processor;
     struct event_spec spec;
-    int status = processor_open(&processor, target->settings, why);
+    int status = processor_open(&processor, target->msr, target->settings, why);
     if (status >= 0)
         status = planned_probe(&spec, processor.pmu, counter, why);
     if (status >= 0)
-        status = processor_check(processor.pmu, &spec, why);
+        status = processor_check(&processor, &spec, why);
     if (status >= 0)
-        status = check_access(target, processor.pmu, why);
+        status = check_access(target, &processor, why);
     if (status >= 0 && !counter->note && target->scope != TALLY_SCOPE_SYSTEM)
         counter->note = "counts all that runs on the CPUs, other programs included";
     processor_close(&processor);

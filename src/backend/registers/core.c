@@ -1,6 +1,5 @@
 #include "backend/registers/core.h"
 
-#include "backend/registers/device.h"
 #include "plan/decoder.h"
 
 #include <errno.h>
@@ -37,19 +36,26 @@ static int explain_access(const struct msr_core *core, const char *verb, const c
     return status;
 }
 
+static int read_msr(const struct msr_core *core, uint32_t address, uint64_t *value)
+{
+    return core->device ? core->device->read(core->device, address, value)
+                        : device_read(owned_fd_get(&core->fd), address, value);
+}
+
 static int get(const struct msr_core *core, const struct reg *reg, uint64_t *value,
                struct tally_error *why)
 {
-    int answer = device_read(owned_fd_get(&core->fd), reg->address, value);
+    int answer = read_msr(core, reg->address, value);
     return answer < 0 ? explain_access(core, "read", reg->name, -answer, why) : 0;
 }
 
 static int put(const struct msr_core *core, const struct reg *reg, uint64_t value,
                struct tally_error *why)
 {
-    int answer = device_write(owned_fd_get(&core->fd), reg->address, value);
+    int answer = core->device ? core->device->write(core->device, reg->address, value)
+                              : device_write(owned_fd_get(&core->fd), reg->address, value);
     /* A Pentium 4 can lose a write to a counter that someone has left running. */
-    if (answer == 0 && reg->role == ROLE_COUNT)
+    if (answer == 0 && reg->role == ROLE_COUNT && !core->device)
         answer = device_write(owned_fd_get(&core->fd), reg->address, value);
     return answer < 0 ? explain_access(core, "write", reg->name, -answer, why) : 0;
 }
@@ -57,12 +63,10 @@ static int put(const struct msr_core *core, const struct reg *reg, uint64_t valu
 /* Finds the hyper-thread that must not count. Without hyper-threading, thread 1's bits are
  * reserved. */
 static void choose_threads(struct msr_core *core, const struct register_layout *escr,
-                           const struct cpus *cpus)
+                           const struct cpus *siblings, const struct cpus *cpus)
 {
-    struct cpus siblings;
-    device_siblings(&siblings, core->cpu);
-    int first = cpus_next(&siblings, -1);
-    int second = cpus_next(&siblings, first);
+    int first = cpus_next(siblings, -1);
+    int second = cpus_next(siblings, first);
     if (!cpus_has(cpus, first))
         core->other_thread = field_bits(escr, "t0_usr") | field_bits(escr, "t0_os");
     else if (second < 0 || !cpus_has(cpus, second))
@@ -70,20 +74,21 @@ static void choose_threads(struct msr_core *core, const struct register_layout *
     core->is_split = core->other_thread && second >= 0;
 }
 
-int core_open(struct msr_core *core, const struct tally_pmu *pmu, int cpu, const struct cpus *cpus,
-              struct tally_error *why)
+int core_open(struct msr_core *core, const struct msr_processor *processor, int cpu,
+              const struct cpus *cpus, struct tally_error *why)
 {
-    *core = (struct msr_core){ .pmu = pmu, .cpu = cpu };
-    int answer = owned_fd_adopt(&core->fd, device_open(cpu));
+    *core = (struct msr_core){ .pmu = processor->pmu, .cpu = cpu, .device = processor->device };
+    int answer = core->device ? 0 : owned_fd_adopt(&core->fd, device_open(cpu));
     if (answer < 0)
         return explain_open(cpu, -answer, why);
-    const struct register_layout *escr = pmu_layout(pmu, "escr");
+    const struct register_layout *escr = pmu_layout(core->pmu, "escr");
     if (!escr)
         return 0;
-    choose_threads(core, escr, cpus);
+    struct cpus siblings;
+    processor_siblings(processor, &siblings, cpu);
+    choose_threads(core, escr, &siblings, cpus);
     uint64_t features;
-    if (device_read(owned_fd_get(&core->fd), MISC_ENABLE, &features) == 0 &&
-        features & HAS_COUNTERS)
+    if (read_msr(core, MISC_ENABLE, &features) == 0 && features & HAS_COUNTERS)
         return 0;
     core_close(core);
     return fail(why, TALLY_E_UNSUPPORTED,
@@ -92,9 +97,14 @@ int core_open(struct msr_core *core, const struct tally_pmu *pmu, int cpu, const
                 cpu);
 }
 
+bool core_is_open(const struct msr_core *core)
+{
+    return core->device || owned_fd_get(&core->fd) >= 0;
+}
+
 void core_reopen(struct msr_core *core)
 {
-    if (owned_fd_get(&core->fd) < 0)
+    if (!core_is_open(core))
         owned_fd_adopt(&core->fd, device_open(core->cpu));
 }
 
@@ -172,6 +182,24 @@ int core_collect(struct msr_core *core, struct tally_error *why)
     return result;
 }
 
+int core_rearm(struct msr_core *core, int counter, struct tally_error *why)
+{
+    const struct reg *count = core->pmu->count_of[counter];
+    const struct reg *control = core->pmu->control_of[counter];
+    uint64_t flags = 0;
+    int status = get(core, control, &flags, why);
+    if (status >= 0)
+        status = collect_counter(core, count, why);
+    if (status < 0 || !tally_pmu_overflowed(core->pmu, flags, core->last[counter]))
+        return status;
+    core->last[counter] = core->written[count->index];
+    status = put(core, count, core->last[counter], why);
+    uint64_t overflow = flags & field_bits(control->layout, "overflow");
+    if (status >= 0 && overflow)
+        status = put(core, control, flags & ~overflow, why);
+    return status < 0 ? status : 1;
+}
+
 /* Gives back the bits that are not in `kept`. */
 static int release(struct msr_core *core, const struct reg *reg, uint64_t kept,
                    struct tally_error *why)
@@ -215,7 +243,7 @@ int core_load(struct msr_core *core, const struct pass *pass, struct tally_error
 {
     /* Without the device nothing is released, so that it can still be restored after core_reopen.
      */
-    if (owned_fd_get(&core->fd) < 0)
+    if (!core_is_open(core))
         return fail(why, TALLY_E_STATE, OWNED_FD_LOST);
     const struct tally_pmu *pmu = core->pmu;
     uint64_t bits[REGISTERS_MOST] = { 0 };

@@ -1,11 +1,20 @@
 /*
- * Every way in which this backend reaches the machine. Tests link a simulated processor in place
- * of device.c. A failure is a negative errno.
+ * Every way in which this backend reaches the machine. Tests link a machine of simulated chips in
+ * place of device.c. A failure is a negative errno.
  */
 #ifndef TALLY_BACKEND_REGISTERS_DEVICE_H
 #define TALLY_BACKEND_REGISTERS_DEVICE_H
 
 #include "base/cpus.h"
+
+/* A processor with one CPU that stands in for this machine. Its owner reads the counters in time
+ * for every wrap, and passes its interrupts on to registers_interrupt. */
+struct msr_device {
+    const char *vendor;
+    uint32_t signature;
+    int (*read)(struct msr_device *device, uint32_t address, uint64_t *value);
+    int (*write)(struct msr_device *device, uint32_t address, uint64_t value);
+};
 
 /* CPUID's vendor and signature; "" and 0 on other architectures. */
 uint32_t device_identify(char vendor[13]);

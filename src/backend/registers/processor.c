@@ -1,6 +1,5 @@
 #include "backend/registers/processor.h"
 
-#include "backend/registers/device.h"
 #include "base/settings.h"
 #include "base/text.h"
 
@@ -15,11 +14,13 @@ struct registers_settings {
     struct words taken;
 };
 
-int processor_identify(struct processor_identity *identity, struct tally_error *why)
+int processor_identify(struct processor_identity *identity, const struct msr_device *device,
+                       struct tally_error *why)
 {
     char vendor[13];
     uint32_t signature = device_identify(vendor);
-    if (identify_x86(identity, vendor, signature))
+    if (device ? identify_x86(identity, device->vendor, device->signature)
+               : identify_x86(identity, vendor, signature))
         return 0;
     error_set(why, TALLY_E_UNSUPPORTED,
               "the registers backend programs only the Pentium, P6, K7 and Pentium 4, and ");
@@ -27,7 +28,8 @@ int processor_identify(struct processor_identity *identity, struct tally_error *
         error_append(why, "CPUID says %s %#x", vendor, (unsigned)signature);
     else
         error_append(why, "this is no x86 processor");
-    error_append(why, "; use --backend kernel, or `tally plan` to see the register values");
+    error_append(why, "; use --backend kernel, --pmu MODEL to simulate one, or `tally plan` to see "
+                      "the register values");
     return TALLY_E_UNSUPPORTED;
 }
 
@@ -56,11 +58,15 @@ static int take_setting(void *context, const char *key, const char *text, struct
     return status;
 }
 
-int processor_open(struct msr_processor *processor, const char *settings, struct tally_error *why)
+int processor_open(struct msr_processor *processor, struct msr_device *device, const char *settings,
+                   struct tally_error *why)
 {
-    *processor = (struct msr_processor){ .turn_ns = USUAL_TURN_MS * UINT64_C(1000000) };
+    /* Nobody else can be using a stand-in's counters. */
+    *processor = (struct msr_processor){ .device = device,
+                                         .turn_ns = USUAL_TURN_MS * UINT64_C(1000000),
+                                         .reclaim = device };
     struct processor_identity identity;
-    int status = processor_identify(&identity, why);
+    int status = processor_identify(&identity, device, why);
     if (status < 0)
         return status;
     struct registers_settings settings_so_far = { processor, identity.model, { 0 } };
@@ -78,11 +84,26 @@ void processor_close(struct msr_processor *processor)
     processor->pmu = NULL;
 }
 
-int processor_check(const struct tally_pmu *pmu, const struct event_spec *spec,
+int processor_online_cpus(const struct msr_processor *processor, struct cpus *cpus,
+                          struct tally_error *why)
+{
+    return processor->device ? cpus_parse(cpus, "0", why) : device_online_cpus(cpus, why);
+}
+
+void processor_siblings(const struct msr_processor *processor, struct cpus *siblings, int cpu)
+{
+    if (processor->device)
+        processor_online_cpus(processor, siblings, NULL);
+    else
+        device_siblings(siblings, cpu);
+}
+
+int processor_check(const struct msr_processor *processor, const struct event_spec *spec,
                     struct tally_error *why)
 {
-    if (spec_value(pmu, spec, "int") || spec_value(pmu, spec, "int1") ||
-        spec_value(pmu, spec, "pebs"))
+    const struct tally_pmu *pmu = processor->pmu;
+    bool interrupts = spec_value(pmu, spec, "int") || spec_value(pmu, spec, "int1");
+    if ((interrupts && !processor->device) || spec_value(pmu, spec, "pebs"))
         return fail(why, TALLY_E_UNSUPPORTED,
                     "interrupts and PEBS need a driver in the kernel, so the registers backend "
                     "does not switch them on");

@@ -6,8 +6,6 @@
 
 #include "backend/planned/placement.h"
 #include "backend/registers/core.h"
-#include "backend/registers/device.h"
-#include "backend/registers/processor.h"
 
 #include <errno.h>
 #include <pthread.h>
@@ -26,7 +24,8 @@ struct registers_session {
     struct register_plan *plan;
     struct msr_core *cores;
     size_t core_count;
-    struct ticker *ticker; /* NULL while stopped */
+    bool is_running;
+    struct ticker *ticker; /* NULL while stopped, and for a device that stands in */
 
     pthread_mutex_t lock; /* between the ticker and a read */
     size_t turn;          /* the pass whose turn it is */
@@ -36,9 +35,10 @@ struct registers_session {
     struct tally_error failure; /* the first, to which failed totals point */
 };
 
-int registers_cpus(struct cpus *cpus, const struct target *target, struct tally_error *why)
+int registers_cpus(struct cpus *cpus, const struct msr_processor *processor,
+                   const struct target *target, struct tally_error *why)
 {
-    int status = device_online_cpus(cpus, why);
+    int status = processor_online_cpus(processor, cpus, why);
     struct cpus asked;
     if (status < 0 || !target->cpus || (status = cpus_parse(&asked, target->cpus, why)) < 0)
         return status;
@@ -53,7 +53,7 @@ static int open_cores(struct registers_session *session, const struct target *ta
                       struct tally_error *why)
 {
     struct cpus cpus;
-    int status = registers_cpus(&cpus, target, why);
+    int status = registers_cpus(&cpus, &session->processor, target, why);
     if (status < 0)
         return status;
     session->cores = calloc(cpus_count(&cpus), sizeof *session->cores);
@@ -61,10 +61,10 @@ static int open_cores(struct registers_session *session, const struct target *ta
         return fail_memory(why);
     for (int cpu = cpus_next(&cpus, -1); cpu >= 0 && status >= 0; cpu = cpus_next(&cpus, cpu)) {
         struct cpus siblings;
-        device_siblings(&siblings, cpu);
+        processor_siblings(&session->processor, &siblings, cpu);
         cpus_intersect(&siblings, &cpus);
         if (cpus_next(&siblings, -1) == cpu)
-            status = core_open(&session->cores[session->core_count++], session->processor.pmu, cpu,
+            status = core_open(&session->cores[session->core_count++], &session->processor, cpu,
                                &cpus, why);
     }
     return status;
@@ -120,8 +120,9 @@ int registers_open(struct session **opened, const struct target *target,
     pthread_mutex_init(&session->lock, NULL);
     session->loaded = NO_PASS;
     session->totals = calloc(count, sizeof *session->totals);
-    int status = session->totals ? processor_open(&session->processor, target->settings, why)
-                                 : fail_memory(why);
+    int status = session->totals
+                     ? processor_open(&session->processor, target->msr, target->settings, why)
+                     : fail_memory(why);
     session->placement =
         (struct placement_request){ .pmu = session->processor.pmu,
                                     .taken = &session->taken,
@@ -270,8 +271,12 @@ int registers_start(struct session *base, void *return_slot, struct tally_error 
     session->turn %= passes;
     /* The ticker is made first, so that making it is not counted. */
     pthread_mutex_lock(&session->lock);
-    errno = -ticker_start(&session->ticker, passes > 1 ? session->processor.turn_ns : COLLECT_NS,
-                          tick, session);
+    session->is_running = true;
+    errno =
+        session->processor.device
+            ? 0
+            : -ticker_start(&session->ticker, passes > 1 ? session->processor.turn_ns : COLLECT_NS,
+                            tick, session);
     status = errno ? fail_errno(why, "cannot start the thread that collects the counters") : 0;
     session->since_ns = device_now_ns();
     if (status >= 0)
@@ -286,10 +291,12 @@ int registers_stop(struct session *base, struct tally_error *why)
 {
     (void)why;
     struct registers_session *session = (struct registers_session *)base;
-    if (!session->ticker)
+    if (!session->is_running)
         return 0;
-    ticker_stop(session->ticker, false);
+    if (session->ticker)
+        ticker_stop(session->ticker, false);
     session->ticker = NULL;
+    session->is_running = false;
     reopen_cores(session);
     collect(session, true);
     return 0;
@@ -300,13 +307,28 @@ int registers_read(struct session *base, struct count *counts, struct tally_erro
     (void)why;
     struct registers_session *session = (struct registers_session *)base;
     pthread_mutex_lock(&session->lock);
-    if (session->ticker) {
+    if (session->is_running) {
         reopen_cores(session);
         collect(session, false);
     }
     memcpy(counts, session->totals, session->placement.count * sizeof *counts);
     pthread_mutex_unlock(&session->lock);
     return 0;
+}
+
+int registers_interrupt(struct session *base, struct tally_error *why)
+{
+    const struct registers_session *session = (struct registers_session *)base;
+    const struct pass *pass = session->plan->passes[session->turn];
+    int overflowed = 0;
+    for (size_t i = 0; i < pass->requests.count; i++) {
+        int counter = pass->assignments[i].counter;
+        int status = pass->specs[i].period ? core_rearm(session->cores, counter, why) : 0;
+        if (status < 0)
+            return status;
+        overflowed |= status << counter;
+    }
+    return overflowed;
 }
 
 void registers_close(struct session *base, bool inherited)

@@ -25,8 +25,8 @@ static bool is_prime(uint64_t number)
     return true;
 }
 
-static uint64_t sampling_period(const struct tally_sampling_opts *opts,
-                                const struct soft_event *event)
+uint64_t soft_sampling_period(const struct tally_sampling_opts *opts,
+                              const struct soft_event *event)
 {
     if (opts->period)
         return opts->period;
@@ -106,7 +106,7 @@ void soft_arm(struct soft_session *session)
         struct tally_sampling_opts own =
             opts ? sampling_of(session, i)
                  : (struct tally_sampling_opts){ .period = counter->trigger->period };
-        uint64_t period = config->is_exact ? INT64_MAX : sampling_period(&own, event);
+        uint64_t period = config->is_exact ? INT64_MAX : soft_sampling_period(&own, event);
         ask_for_fields(session, config->is_exact ? opts->fields : own.fields);
         sampling->branch_sorts |= event->branch_sorts;
         trigger->dither = event->dither;

@@ -54,6 +54,9 @@ int soft_read_threads(struct session *base, struct thread_counts *result, struct
 
 /* From sampling.c. The first gives the counters that overflow or are sampled their triggers. */
 void soft_arm(struct soft_session *session);
+/* The period that the options come to. */
+uint64_t soft_sampling_period(const struct tally_sampling_opts *opts,
+                              const struct soft_event *event);
 void soft_rewind(struct session *base);
 int soft_next_record(struct session *base, struct tally_record *record, struct tally_error *why);
 

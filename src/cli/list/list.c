@@ -201,6 +201,8 @@ static int run_list(struct command_line *line)
     opts.search = options_join_operands(line);
     opts.kinds = opts.search ? 0 : ~(uint32_t)TALLY_KIND_TRACEPOINT;
     view.detailed |= opts.search != NULL;
+    /* A model's list is its reference too, so it keeps what a simulated one cannot count. */
+    view.all |= opts.pmu != NULL;
 
     struct tally_error why;
     int status = tally_list_open(&view.list, &opts, &why);

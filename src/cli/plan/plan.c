@@ -1,22 +1,28 @@
 /* tally plan: events to registers, for a processor chosen by name. */
-
-#include "cli/plan/range.h"
+#include "base/text.h"
+#include "catalog/event_list.h"
+#include "catalog/tables.h"
 #include "cli/plan/show.h"
+#include "cli/range.h"
+
+#include <string.h>
 
 struct plan_command {
     struct model_command common;
     const char *events;
+    const char *metrics;
     const char *ranges[2]; /* of instructions and of data */
     const char *program;
 };
 
 static const char help[] =
-    "usage: tally plan --pmu MODEL -e EVENTS [OPTIONS] [PROGRAM]\n\n"
+    "usage: tally plan --pmu MODEL (-e EVENTS | -M METRICS) [OPTIONS] [PROGRAM]\n\n"
     "Shows the counter and the register values for each event. If they do not all fit, it\n"
     "shows a smallest conflict and the fewest passes. No hardware is touched.\n\n"
     "      --pmu MODEL        p5, p6, k7, netburst (or pentium4), netburst_p, merced,\n"
     "                         itanium2 or montecito\n"
     "  -e, --events LIST      events and presets; {a,b} keeps events in one pass\n"
+    "  -M, --metrics LIST     the events of these metrics or groups, such as ipc,branch\n"
     "      --as-given         one counter for each event; add, replace and share nothing\n"
     "      --linux            stay within the limits of Linux's perf_event driver\n"
     "      --taken LIST       registers or counter numbers that someone else uses\n"
@@ -27,6 +33,53 @@ static const char help[] =
     "(20000)\n" OUTPUT_HELP FORMAT_HELP "\n"
     "Example:\n"
     "  tally plan --pmu netburst_p -e cycles,PAPI_LD_INS,PAPI_SR_INS\n";
+
+/* Adds a metric, or those of a group that the model has events for. */
+static int add_metric(struct plan_command *command, const struct tally_pmu *pmu,
+                      const struct tables *tables, const char *name, struct tally_error *why)
+{
+    const struct event_name bare = event_take_modifiers(NULL, name);
+    const char *modifiers = name + strlen(bare.text);
+    struct tally_error cause;
+    error_set(&cause, TALLY_E_NOT_FOUND,
+              "there is no such metric or group; 'tally list metric' shows what there is");
+    struct words members = { 0 }, lacking = { 0 };
+    const struct definition *metric;
+    for (size_t cursor = 0; (metric = tables_next_in_order(tables, &cursor));) {
+        if (!metric->is_metric || list_find(members.text, metric->name) >= 0 ||
+            !(text_equal(metric->name, bare.text) || definition_is_in_group(metric, bare.text)))
+            continue;
+        words_format(&members, "%s,", metric->name);
+        const struct words full = words_of("%s%s", metric->name, modifiers);
+        const struct tally_plan *trial;
+        if (tally_plan_make(&trial, pmu, full.text, &cause) < 0)
+            words_format(&lacking, "%s,", metric->name);
+        else
+            option_join(&command->events, full.text);
+        tally_plan_free(trial);
+    }
+    if (lacking.length == members.length)
+        return fail(why, cause.code, "%s: %s", name, cause.message);
+    if (lacking.length)
+        complain("warning: %s has no events for %s so the plan leaves that out",
+                 tally_pmu_describe(pmu)->model, lacking.text);
+    return 0;
+}
+
+static int add_metrics(struct plan_command *command, const struct tally_pmu *pmu,
+                       struct tally_error *why)
+{
+    struct event_list list;
+    struct tables tables = { 0 };
+    int status = event_list_parse(&list, command->metrics, why);
+    if (status >= 0)
+        status = tables_load(&tables, why);
+    for (size_t i = 0; status >= 0 && i < list.events.count; i++)
+        status = add_metric(command, pmu, &tables, list.events.items[i].name, why);
+    tables_free(&tables);
+    event_list_free(&list);
+    return status;
+}
 
 static int plan_and_show(struct plan_command *command, const char *output, struct tally_error *why)
 {
@@ -44,8 +97,11 @@ static int plan_and_show(struct plan_command *command, const char *output, struc
     int status = output_open(&command->common.out, output, stdout, why);
     if (status >= 0)
         status = command_open_pmu(&pmu, &command->common, why);
+    if (status >= 0 && command->metrics)
+        status = add_metrics(command, pmu, why);
     if (status >= 0 && !command->events)
-        status = fail(why, TALLY_E_INVALID, "name events with -e; `tally list --pmu %s` has them",
+        status = fail(why, TALLY_E_INVALID,
+                      "name events with -e, or metrics with -M; `tally list --pmu %s` has them",
                       tally_pmu_describe(pmu)->model);
     if (status >= 0)
         status = tally_plan_make(&plan, pmu, command->events, why);
@@ -63,6 +119,7 @@ static int run(struct command_line *line)
     bool as_given = false, for_linux = false;
     const struct option_spec specs[] = {
         { "events", 'e', .list = &command.events },
+        { "metrics", 'M', .list = &command.metrics },
         { "taken", .list = &opts->taken },
         { "irange", .text = &command.ranges[0] },
         { "drange", .text = &command.ranges[1] },

@@ -3,6 +3,7 @@
 #include "backend/kernel/naming/pmu.h"
 #include "base/text.h"
 #include "catalog/event_list.h"
+#include "sample/source.h"
 #include "set/resolver.h"
 
 #include <inttypes.h>
@@ -85,6 +86,14 @@ int record_open_events(struct tally_set **set, struct tally_samples **samples,
     bool is_exact = options->sampling.flags & TALLY_SAMPLING_EXACT;
     opts.backend = is_exact && !opts.backend ? TALLY_BACKEND_SOFT : backend_in_effect(opts.backend);
 
+    const struct pmu_choice *pmu = &options->subject.pmu;
+    if (pmu->model && !opts.events)
+        opts.events = options->memory ? pmu->memory_event : pmu->sampled_event;
+    if (pmu->model && options->memory && !*pmu->memory_event)
+        return fail(why, TALLY_E_UNSUPPORTED,
+                    "--mem: no register of the simulated %s holds the address of a load; those of "
+                    "itanium2 and ibs do",
+                    pmu->model);
     struct words memory_events;
     int status = !opts.events && options->memory ? memory_choose(&opts, &memory_events, why) : 0;
     bool by_default = !opts.events;
@@ -100,18 +109,20 @@ int record_open_events(struct tally_set **set, struct tally_samples **samples,
                     "--exact treats all events alike, so they take no terms such as period= or "
                     "call-graph=");
     status = tally_set_open_sampling(set, samples, &opts, sampling, why);
-    if (status == TALLY_E_UNSUPPORTED && *summary.clock && opts.backend <= TALLY_BACKEND_KERNEL &&
-        (by_default || pmu_count_cores(NULL) == 0)) {
+    if (status == TALLY_E_UNSUPPORTED && *summary.clock && !pmu->model &&
+        opts.backend <= TALLY_BACKEND_KERNEL && (by_default || pmu_count_cores(NULL) == 0)) {
         opts.events = summary.clock;
         status = tally_set_open_sampling(set, samples, &opts, sampling, why);
         if (status == 0 && !options->quiet)
             complain("cycles cannot be sampled here ('tally doctor' says why); sampling %s",
                      summary.clock);
     }
+    if (status == 0 && !options->quiet && pmu->notice)
+        complain("%s", pmu->notice);
     if (status == 0 && !options->quiet)
         note_differences(*samples, sampling, &summary);
     /* call-graph=dwarf unwinds as -g does, unless --call-graph stack asked to keep the stacks. */
     options->unwinds |= (summary.fields & ~sampling->fields & TALLY_SAMPLE_USER_STATE) != 0;
-    sampling->fields |= summary.fields;
+    sampling->fields |= summary.fields | (status == 0 ? (*samples)->unasked_fields : 0);
     return status;
 }

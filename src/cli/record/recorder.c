@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "cli/record/tracing.h"
 #include "perfdata/shrink.h"
+#include "sample/source.h"
 #include "set/live.h"
 
 #include <limits.h>
@@ -69,6 +70,7 @@ int recorder_begin(struct recorder *recorder, struct tally_samples *samples,
                    struct tally_error *why)
 {
     recorder->samples = samples;
+    samples->ibs.keeps_all = true; /* a report narrows them to a derived event */
     recorder->description.origin = tally_samples_origin(samples);
     recorder->description.command = options->arguments;
     int status = describe_events(recorder, options, why);

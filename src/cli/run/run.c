@@ -1,4 +1,5 @@
 /* tally run: points the loader at the PAPI drop-ins, and runs a command. */
+#include "cli/pmu_option.h"
 #include "cli/repeatable.h"
 #include "cli/supervisor.h"
 
@@ -140,15 +141,22 @@ static int run(struct command_line *line)
 {
     const char *backend_name = NULL;
     struct tally_set_opts opts = { .size = sizeof opts, .scope = TALLY_SCOPE_COMMAND };
+    struct pmu_choice pmu = { 0 };
     bool quiet = false;
     const struct option_spec specs[] = {
         { "backend", .text = &backend_name, .backend = &opts.backend },
+        PMU_OPTIONS(&pmu),
+        { "set", .settings = &opts.settings },
         REPEATABLE_OPTIONS,
         { "quiet", 'q', .flag = &quiet },
         { 0 },
     };
     options_parse(line, specs, NULL);
     option_require(*line->operands, "name a command, as in: tally run -- ./program");
+    pmu_choice_apply(&pmu, &opts, NULL);
+    option_require(pmu.model || !opts.settings, "--set goes with --pmu");
+    const char *simulated = pmu.model ? strchr(opts.settings, '=') + 1 : NULL;
+    opts.settings = NULL;
     repeatable_apply(&opts);
     if (repeatable_is_wanted) {
         opts.events = "instructions";
@@ -156,6 +164,8 @@ static int run(struct command_line *line)
     }
     if (backend_name)
         command_setenv("TALLY_BACKEND", backend_name);
+    if (simulated)
+        command_setenv("TALLY_PMU", simulated);
     if (quiet)
         command_setenv("TALLY_QUIET", "1");
     struct tally_error why;
@@ -171,7 +181,8 @@ const struct verb run_verb = {
             "Runs a command so that it, and all that it starts, load tally in place of\n"
             "libpapi.so.7.0 or libpapi.so.7.1. Exits as the command does.\n\n"
             "      --backend NAME     auto, kernel or soft; soft adds modelled cycle and cache "
-            "presets\n" REPEATABLE_HELP
+            "presets\n" PMU_HELP
+            "      --set KEY=VALUE    ... with this setting, such as l1d=16k,4,64\n" REPEATABLE_HELP
             "  -q, --quiet            do not say when a count comes from software or a model\n\n"
             "Example:\n"
             "  tally run -- papi_avail -a\n",

@@ -77,7 +77,7 @@ static bool add_best_rate(struct grid *grid, const struct scope *scope,
         if (add_rate(grid, ratios[i].factor * reading->value / base, ratios[i].unit))
             return true;
     }
-    if (reading->source == TALLY_SOURCE_SOFT && !is_called(reading, "instructions"))
+    if (reading->source >= TALLY_SOURCE_SOFT && !is_called(reading, "instructions"))
         return add_rate(grid, reading->value / base_value(scope, "instructions", reading->rings),
                         "per instruction");
     if (is_called(reading, "task-clock") || is_called(reading, "cpu-clock"))

@@ -49,7 +49,8 @@ static int open_set(struct stat_call *call, struct tally_error *why)
         opts.events = filtered_events;
     } else if (!opts.events && !opts.metrics) {
         opts.events = default_events;
-        call->kernel_only = backend_in_effect(opts.backend) == TALLY_BACKEND_AUTO;
+        call->kernel_only =
+            !options->subject.pmu.model && backend_in_effect(opts.backend) == TALLY_BACKEND_AUTO;
         if (call->kernel_only)
             opts.backend = TALLY_BACKEND_KERNEL;
     }
@@ -73,6 +74,8 @@ static const char *find_hint(const struct stat_call *call)
     const struct scope *whole = &call->mean.whole;
     if (call->warning)
         return call->warning;
+    if (has_source(&call->mean, TALLY_SOURCE_SIMULATED))
+        return call->options->subject.pmu.notice;
     if (whole->threads.count && !whole->threads.items[0].tid)
         return "'the rest' holds the threads whose counts the kernel did not hand over at their "
                "end. Some kernels never do; there, start the program and count it with -p.";
@@ -138,7 +141,8 @@ static int show(struct stat_call *call, struct tally_error *why)
     mean->exit_status = call->exit_status;
     printer->has_exit_status = call->options->subject.command && !call->supervisor.child;
     /* Times are those of the first pass, and the soft PMU's passes come last. */
-    printer->times_translated = printer->passes == 1 && has_source(mean, TALLY_SOURCE_SOFT);
+    printer->times_translated = printer->passes == 1 && (has_source(mean, TALLY_SOURCE_SOFT) ||
+                                                         has_source(mean, TALLY_SOURCE_SIMULATED));
     if (call->options->format == FORMAT_CSV && call->options->output && !call->supervisor.child)
         repeatable_report(call->set);
     int status = print_and_publish(call, why);

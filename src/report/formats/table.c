@@ -112,7 +112,7 @@ static void print_event(const struct report *report, uint64_t index)
                                                     : number_count(weight.period);
     if (weight.period && !event->is_counted)
         fprintf(file, " for %s %s", amount.text, unit);
-    if (event->source == TALLY_SOURCE_SOFT || event->quality != TALLY_QUALITY_EXACT)
+    if (event->source >= TALLY_SOURCE_SOFT || event->quality != TALLY_QUALITY_EXACT)
         fprintf(file, " (%s, %s)", tally_source_name(event->source),
                 tally_quality_name(event->quality));
     fputc('\n', file);

@@ -72,7 +72,7 @@ static uint32_t registers_of_old_kernel(const char *release, enum tally_ibs_kind
 }
 
 static int open_decoder(struct ibs_stream *stream, const char *cpu_id, uint32_t caps,
-                        struct tally_error *why)
+                        bool is_simulated, struct tally_error *why)
 {
     unsigned long family = 0, model = 0;
     char *rest = ibs_is_vendor(cpu_id) ? strchr(cpu_id, ',') : NULL;
@@ -84,6 +84,11 @@ static int open_decoder(struct ibs_stream *stream, const char *cpu_id, uint32_t 
     /* A hypervisor may have made the processor's name up. */
     if (status < 0)
         status = ibs_open(&stream->decoder, 0, 0, caps, why);
+    struct tally_ibs *real = stream->decoder;
+    if (status == 0 && is_simulated) {
+        status = ibs_open_simulated(&stream->decoder, tally_ibs_processor(real), why);
+        tally_ibs_close(real);
+    }
     if (status < 0)
         return status;
     stream->caps = caps;
@@ -121,7 +126,8 @@ static inline int classify(struct ibs_stream *stream, const struct tally_origin 
     if (status < 0 && !(*registers = registers_of_old_kernel(origin->kernel_release, kind, sample)))
         return status;
     status = stream->decoder ? ibs_check_caps(stream->decoder, caps, why)
-                             : open_decoder(stream, origin->cpu_id, caps, why);
+                             : open_decoder(stream, origin->cpu_id, caps,
+                                            event->source == TALLY_SOURCE_SIMULATED, why);
     return status < 0 ? status : (int)*role;
 }
 

@@ -165,6 +165,7 @@ struct ibs_source {
 
 struct tally_ibs {
     struct tally_ibs_processor processor;
+    bool is_simulated;
     struct ibs_layout layouts[IBS_KINDS];
     struct ibs_source sources[IBS_SOURCE_CODES];
     struct tally_ibs_event events[IBS_EVENTS_MOST];

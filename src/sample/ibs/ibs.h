@@ -60,6 +60,9 @@ bool ibs_is_vendor(const char *cpu_id);
 /* A family of 0 without `caps` is refused. */
 int ibs_open(struct tally_ibs **ibs, uint32_t family, uint32_t model, uint32_t caps,
              struct tally_error *why);
+/* The same processor as `--pmu ibs` has it: without the fields that nothing feeds. */
+int ibs_open_simulated(struct tally_ibs **ibs, const struct tally_ibs_processor *like,
+                       struct tally_error *why);
 /* Opens the first model of the generation at `index`. Returns 1, or 0 past the last. */
 int ibs_open_generation(struct tally_ibs **ibs, size_t index, struct tally_error *why);
 /* For looking events up: their names and indexes are the same in every decoder. */

@@ -241,7 +241,8 @@ static int load(struct tally_ibs *ibs, struct tsv *table, const char *name, row_
 {
     int status = tsv_load(table, ibs_tables, name, &ibs->arena, why);
     for (size_t row = 0; status == 0 && row < table->row_count; row++)
-        if (ibs_row_applies(ibs, table, row))
+        if (ibs_row_applies(ibs, table, row) &&
+            !(ibs->is_simulated && cell_is(table, row, "simulated", "no")))
             status = load_row(ibs, table, row, why);
     return status;
 }
@@ -268,13 +269,18 @@ static int load_all(struct tally_ibs *ibs, struct tally_error *why)
     return status == 0 && ibs->arena.exhausted ? fail_memory(why) : status;
 }
 
-int ibs_open(struct tally_ibs **ibs, uint32_t family, uint32_t model, uint32_t caps,
-             struct tally_error *why)
+static int open_decoder(struct tally_ibs **ibs, uint32_t family, uint32_t model, uint32_t caps,
+                        bool is_simulated, struct tally_error *why)
 {
     *ibs = calloc(1, sizeof **ibs);
     if (!*ibs)
         return fail_memory(why);
     int status = ibs_identify(*ibs, family, model, caps, why);
+    struct tally_ibs_processor *processor = &(*ibs)->processor;
+    (*ibs)->is_simulated = is_simulated;
+    if (status == 0 && is_simulated &&
+        !(processor->title = arena_printf(&(*ibs)->arena, "simulated %s", processor->title)))
+        status = fail_memory(why);
     if (status == 0)
         status = load_all(*ibs, why);
     if (status < 0) {
@@ -282,6 +288,18 @@ int ibs_open(struct tally_ibs **ibs, uint32_t family, uint32_t model, uint32_t c
         *ibs = NULL;
     }
     return status;
+}
+
+int ibs_open(struct tally_ibs **ibs, uint32_t family, uint32_t model, uint32_t caps,
+             struct tally_error *why)
+{
+    return open_decoder(ibs, family, model, caps, false, why);
+}
+
+int ibs_open_simulated(struct tally_ibs **ibs, const struct tally_ibs_processor *like,
+                       struct tally_error *why)
+{
+    return open_decoder(ibs, like->guessed ? 0 : like->family, like->model, like->caps, true, why);
 }
 
 int tally_ibs_open(struct tally_ibs **ibs, const struct tally_ibs_opts *opts,

@@ -1,18 +1,18 @@
 /* The calls of <tally/pmc.h>. Each changes a schedule, and then loads the schedule's pass. */
 #include <tally/pmc.h>
 
+#include "backend/pmc/simulated_cpu.h"
 #include "backend/registers/core.h"
-#include "backend/registers/device.h"
-#include "backend/registers/processor.h"
+#include "backend/uncounted.h"
 #include "base/opts.h"
 
 #include <errno.h>
-
 #include <stdlib.h>
 
 struct tally_pmc {
     struct msr_processor processor;
     struct msr_core core;
+    struct simulated_cpu *simulated; /* NULL on a real processor */
     struct tally_schedule *schedule;
     uint32_t running;
     uint32_t overwritten; /* counters that ran while someone else wrote to our registers */
@@ -33,24 +33,26 @@ static int with_errno(int status, struct tally_error *why)
 
 static int open_core(struct tally_pmc *pmc, int cpu, struct tally_error *why)
 {
-
     struct cpus cpus;
-    int status = device_online_cpus(&cpus, why);
+    int status = processor_online_cpus(&pmc->processor, &cpus, why);
     if (status >= 0 && (cpu < 0 || cpu >= CPUS_MOST || !cpus_has(&cpus, cpu)))
         status = fail(why, TALLY_E_INVALID, "CPU %d is not online", cpu);
     if (status >= 0)
         status = cpus_parse(&cpus, words_of("%d", cpu).text, why);
-    return status < 0 ? status : core_open(&pmc->core, pmc->processor.pmu, cpu, &cpus, why);
+    return status < 0 ? status : core_open(&pmc->core, &pmc->processor, cpu, &cpus, why);
 }
 
-int tally_pmc_open(struct tally_pmc **pmc, int cpu, struct tally_error *why)
+static int open_pmc(struct tally_pmc **pmc, int cpu, const char *model, struct tally_error *why)
 {
     *pmc = NULL;
     struct tally_pmc *made = calloc(1, sizeof *made);
     if (!made)
         return fail_memory(why);
 
-    int status = processor_open(&made->processor, NULL, why);
+    struct msr_device *device = NULL;
+    int status = model ? simulated_cpu_open(&made->simulated, model, &device, why) : 0;
+    if (status >= 0)
+        status = processor_open(&made->processor, device, NULL, why);
     if (status >= 0)
         status = open_core(made, cpu, why);
     if (status >= 0)
@@ -60,6 +62,19 @@ int tally_pmc_open(struct tally_pmc **pmc, int cpu, struct tally_error *why)
     else
         *pmc = made;
     return with_errno(status, why);
+}
+
+int tally_pmc_open(struct tally_pmc **pmc, int cpu, struct tally_error *why)
+{
+    const char *model = secure_getenv("TALLY_PMU");
+    bool is_simulated = model && *model;
+    /* The simulated CPU is wherever the thread runs. */
+    return open_pmc(pmc, is_simulated && cpu > 0 ? 0 : cpu, is_simulated ? model : NULL, why);
+}
+
+int tally_pmc_simulate(struct tally_pmc **pmc, const char *model, struct tally_error *why)
+{
+    return open_pmc(pmc, 0, model ? model : "", why);
 }
 
 void tally_pmc_close(struct tally_pmc *pmc)
@@ -74,6 +89,7 @@ void tally_pmc_close(struct tally_pmc *pmc)
     core_close(&pmc->core);
     tally_schedule_close(pmc->schedule);
     processor_close(&pmc->processor);
+    simulated_cpu_close(pmc->simulated);
     free(pmc);
 }
 
@@ -91,12 +107,15 @@ static void account(struct tally_pmc *pmc)
     }
 }
 
-static void collect(struct tally_pmc *pmc)
+/* Returns why a simulated processor has missed events, or NULL. */
+static const char *collect(struct tally_pmc *pmc)
 {
+    const char *failure = pmc->simulated ? simulated_cpu_catch_up(pmc->simulated) : NULL;
     core_reopen(&pmc->core);
     if (core_collect(&pmc->core, NULL) < 0)
         pmc->overwritten |= pmc->running;
     account(pmc);
+    return failure;
 }
 
 /* Once our registers have been taken over, none is written again until all have been stopped. */
@@ -171,8 +190,8 @@ static int start(struct tally_pmc *pmc, const struct tally_pmc_setup *setup,
     struct event_spec spec;
     int status = spec_parse(&spec, pmc->processor.pmu, name.text, 0, why);
     if (status >= 0)
-        status = processor_check(pmc->processor.pmu, &spec, why);
-    if (status >= 0)
+        status = processor_check(&pmc->processor, &spec, why);
+    if (status >= 0 && !pmc->simulated)
         status = update_taken(pmc, why);
     int ticket = status < 0 ? status : tally_schedule_start(pmc->schedule, name.text, NULL, why);
     if (ticket < 0)
@@ -199,8 +218,18 @@ static int check_counter(const struct tally_pmc *pmc, int counter, struct tally_
     return counter_check(pmc->processor.pmu, (uint64_t)counter, why);
 }
 
-int tally_pmc_startstop(struct tally_pmc *pmc, const struct tally_pmc_setup *setup,
-                        struct tally_error *why)
+/* A counter that nothing can feed is stopped again. */
+static int feed(struct tally_pmc *pmc, int counter, void *return_slot, struct tally_error *why)
+{
+    int status = simulated_cpu_follow(pmc->simulated, pmc->running, return_slot, why);
+    if (status < 0)
+        stop(pmc, counter, NULL);
+    return status < 0 ? status : counter;
+}
+
+__attribute__((noinline)) int tally_pmc_startstop(struct tally_pmc *pmc,
+                                                  const struct tally_pmc_setup *setup,
+                                                  struct tally_error *why)
 {
     struct tally_pmc_setup ours;
     int status = opts_import(&ours, sizeof ours, setup, why);
@@ -213,6 +242,8 @@ int tally_pmc_startstop(struct tally_pmc *pmc, const struct tally_pmc_setup *set
         collect(pmc);
         status = starts ? start(pmc, &ours, why) : stop(pmc, ours.counter, why);
     }
+    if (status >= 0 && pmc->simulated)
+        status = feed(pmc, status, RETURN_SLOT(), why);
     return with_errno(status, why);
 }
 
@@ -222,8 +253,10 @@ int tally_pmc_read(struct tally_pmc *pmc, int counter, uint64_t *value, uint64_t
     int status = check_counter(pmc, counter, why);
     if (status < 0)
         return with_errno(status, why);
-    collect(pmc);
-    if (pmc->overwritten & BIT(counter) && owned_fd_get(&pmc->core.fd) < 0)
+    const char *failure = collect(pmc);
+    if (failure)
+        return with_errno(fail(why, TALLY_E_UNSUPPORTED, "%s", failure), why);
+    if (pmc->overwritten & BIT(counter) && !core_is_open(&pmc->core))
         return with_errno(fail(why, TALLY_E_STATE, OWNED_FD_LOST), why);
     if (pmc->overwritten & BIT(counter))
         return with_errno(fail(why, TALLY_E_CONFLICT,
@@ -234,3 +267,7 @@ int tally_pmc_read(struct tally_pmc *pmc, int counter, uint64_t *value, uint64_t
         *time_ns = device_now_ns();
     return 0;
 }
+
+STARTS_TRANSLATION(tally_pmc_startstop);
+UNCOUNTED(tally_pmc_read);
+UNCOUNTED(tally_pmc_close);

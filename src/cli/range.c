@@ -1,4 +1,4 @@
-#include "cli/plan/range.h"
+#include "cli/range.h"
 
 #include "base/suggest.h"
 #include "demangle/demangle.h"

@@ -1,6 +1,6 @@
 /* Address ranges by the name of a symbol. */
-#ifndef TALLY_CLI_PLAN_RANGE_H
-#define TALLY_CLI_PLAN_RANGE_H
+#ifndef TALLY_CLI_RANGE_H
+#define TALLY_CLI_RANGE_H
 
 #include "base/words.h"
 

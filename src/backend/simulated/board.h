@@ -1,0 +1,84 @@
+/*
+ * A board is one simulated chip, and a session of the backend that would drive the real one. The
+ * backend sees only registers. The soft PMU's events come in from the other side.
+ */
+#ifndef TALLY_BACKEND_SIMULATED_BOARD_H
+#define TALLY_BACKEND_SIMULATED_BOARD_H
+
+#include "backend/simulated/chips/itanium.h"
+#include "backend/simulated/feed.h"
+
+/* What a counter needs of the soft PMU, to judge by the chip's registers. */
+struct wiring {
+    struct soft_event event;
+    bool is_marked;  /* see struct chip_input */
+    uint64_t period; /* the events to its first interrupt */
+    uint64_t fields; /* that its samples get from the chip: enum tally_sample_field */
+    /* Where the debug registers let events through. */
+    bool has_range[RANGE_KINDS];
+    struct address_span ranges[RANGE_KINDS];
+    bool is_outside; /* of the code range */
+};
+
+/* What the soft PMU knows of the instruction that completed a period. */
+struct moment {
+    const struct soft_sample *instruction;
+    const struct soft_branch *branches; /* those before it, newest first */
+    struct tally_data_source data_source;
+    uint64_t latency; /* of its access, with that of the TLB */
+};
+
+struct board {
+    const struct board_ops *ops;
+    const struct simulation *simulation;
+    bool traces;
+    struct target target; /* as the driver sees it */
+    struct tally_sampling_opts sampling;
+    struct session *session;
+};
+
+struct board_ops {
+    const struct backend *driver;
+    size_t size; /* of the struct that starts with a struct board */
+    int (*power_up)(struct board *board, struct tally_error *why);
+    void (*power_down)(struct board *board);
+    /* Optional. Makes a counter that has a period in its options interrupt. */
+    void (*arm)(struct board *board, struct counter *counter, struct arena *arena);
+
+    /* The rest take the number of a hardware counter, and need a driver that has been started. */
+    int (*wire)(struct board *board, int counter, struct wiring *wiring, struct tally_error *why);
+    /* The events to its overflow. This and `add` are NULL if the chip has no count to read. */
+    uint64_t (*room)(struct board *board, int counter);
+    void (*add)(struct board *board, int counter, uint64_t events);
+    /*
+     * Adds the event that makes it overflow. Returns 1 if an interrupt came, and the driver made a
+     * sample. `sample` has what a kernel would know, and gets what the registers add to that.
+     */
+    int (*overflow)(struct board *board, int counter, const struct moment *moment,
+                    struct tally_sample *sample, struct tally_error *why);
+};
+
+extern const struct board_ops x86_board_ops;
+extern const struct board_ops itanium_board_ops;
+extern const struct board_ops ibs_board_ops;
+
+/* Makes a chip for a session on `target`. Free it whatever the result. */
+int board_new(struct board **board, const struct simulation *simulation,
+              const struct target *target, bool traces, struct tally_error *why);
+/* Accepts NULL. */
+void board_free(struct board *board, bool inherited);
+/* The driver's session, for a call from this thread. */
+struct session *board_session(struct board *board);
+
+/* The cycles that an access takes which misses so many levels of cache. */
+static inline uint64_t board_latency(unsigned levels_missed)
+{
+    return L1_LATENCY + (levels_missed > 0 ? L1_MISS_CYCLES : 0U) +
+           (levels_missed > 1 ? L2_MISS_CYCLES : 0U) + (levels_missed > 2 ? LLC_MISS_CYCLES : 0U);
+}
+
+/* Shows one access to a register on standard error. `address` is 0 if it has none. */
+void board_trace(const struct board *board, const char *verb, const char *name, uint32_t address,
+                 uint64_t value);
+
+#endif

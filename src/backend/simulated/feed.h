@@ -1,0 +1,16 @@
+/* From what a counter listens to, to the soft event that supplies it. The tables in data/simulated
+ * decide; docs/manual/simulated.md explains their columns. */
+#ifndef TALLY_BACKEND_SIMULATED_FEED_H
+#define TALLY_BACKEND_SIMULATED_FEED_H
+
+#include "backend/simulated/chips/input.h"
+#include "backend/simulated/simulation.h"
+#include "backend/soft/events.h"
+
+/* TALLY_E_UNSUPPORTED says why nothing can feed it. */
+int feed_find(struct soft_event *event, const struct simulation *simulation,
+              const struct chip_input *input, struct tally_error *why);
+/* The part of an event that is about accesses to data. */
+struct soft_event feed_of_accesses(const struct soft_event *event);
+
+#endif
