@@ -227,6 +227,7 @@ static int record(struct record_call *call)
         summarize_exact(call);
     else
         summarize(call);
+    repeatable_report(call->set);
     status = call->options->html ? make_page(call) : EXIT_OK;
     return call->supervisor.exit_status ? call->supervisor.exit_status : status;
 }
