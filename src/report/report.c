@@ -5,6 +5,7 @@
 #include "report/html/sources.h"
 #include "report/ibs/views.h"
 #include "report/listing/listing.h"
+#include "report/model/frames.h"
 #include "report/views/calls.h"
 #include "report/views/flat.h"
 #include "report/views/stacks.h"
@@ -41,7 +42,7 @@ static int parse_keys(struct report *report, struct tally_error *why)
         status = filter_parse(filter, report, opts->filters[i].key, opts->filters[i].patterns, why);
         report->traits |= status == 0 ? filter->key->traits : 0;
     }
-    return status;
+    return status < 0 ? status : frames_parse(report, why);
 }
 
 /* What the page shows beside its flame graph, where the samples hold it. */
@@ -156,7 +157,7 @@ static int open_recording(struct report *report, struct tally_error *why)
     int status = tally_recording_open(&report->samples, &recording, why);
     if (status < 0)
         return status;
-    report->samples->needs_no_call_chains = !report_shows_stacks(opts);
+    report->samples->needs_no_call_chains = !report_shows_stacks(opts) && !opts->frames;
     report->samples->ibs.keeps_all = opts->view == VIEW_IBS;
 
     bool lines = report->traits & KEY_NEEDS_LINES || opts->format == REPORT_PPROF ||
@@ -173,7 +174,10 @@ static int open_recording(struct report *report, struct tally_error *why)
         .flags = (lines ? TALLY_SYMBOLS_LINES : 0U) | (inlined ? TALLY_SYMBOLS_INLINED : 0U) |
                  (opts->mangled ? TALLY_SYMBOLS_MANGLED : 0U),
     };
-    return tally_symbols_open(&report->symbols, &symbols, why);
+    status = tally_symbols_open(&report->symbols, &symbols, why);
+    if (status == 0)
+        frames_connect(report);
+    return status;
 }
 
 int report_open(struct report **report, const struct report_opts *opts, struct tally_error *why)
@@ -282,6 +286,8 @@ static void show_call_graph(struct report *report, const struct tally_record *re
 static void show_sample(struct report *report, const struct tally_sample *sample)
 {
     struct sample_point point = point_of(report, sample);
+    if (report->frames && !frames_place(report, &point))
+        return;
     /* In a report of branches, the filters are about those alone. */
     bool of_branches = report->views.items[0]->by_branch;
     bool passed = !of_branches && passes(report, &point);
@@ -335,6 +341,11 @@ int report_read(struct report *report, const struct output *out, struct tally_er
     const struct report_opts *opts = report->opts;
     report->out = out;
     int status = read_records(report, why);
+    if (report->frames && report_is_exact(report))
+        return fail(why, TALLY_E_UNSUPPORTED,
+                    "--frames needs a stack for each sample, and an exact profile has none; record "
+                    "without --exact");
+    frames_add_note(report);
     if (report_is_exact(report) && report->samples->totals.lost && !report->damage.code)
         error_set(&report->damage, TALLY_E_DAMAGED,
                   "some of the command's counts are missing, as tally record said at the time");
@@ -376,6 +387,7 @@ void report_close(struct report *report)
     for (size_t i = 0; i < report->filters.count; i++)
         filter_free(&report->filters.items[i]);
     timeline_free(report->timeline);
+    frames_free(report->frames);
     free(report->filters.items);
     free(report->views.items);
     free(report->sheets.items);

@@ -134,3 +134,21 @@ def test_node(flag):
     Path(tally("record", *EVERY_FAULT, "-g", *node).stdout.strip()).unlink(missing_ok=True)
     through = [stack for stack in folded() if "inner " in stack]
     assert through and all(";_start;" in stack and "outer " in stack for stack in through)
+
+
+@both_backends
+def test_only_the_frames_that_match(generator, events):
+    record(*events, "-g", generator, "anonymous", "map")
+    wanted = {"generator;main;touch": 30, "generator;main;framed": 20, "generator;main;stub": 10}
+    found = folded("--frames", "main,touch,fr*d,stub", "--no-inline")
+    assert {stack: min(found[stack], count) for stack, count in wanted.items()} == wanted
+    assert all(set(stack.split(";")) <= {"generator", "main", "touch", "framed", "stub", "[truncated]"} for stack in found)
+    own = table("symbol", "--frames", "dso=[JIT]*")
+    assert set(own) == {"touch", "framed", "stub"} and own["touch"] == 30 and own["stub"] >= 10
+    assert table("symbol", "--frames", "enter@@V_1").keys() == {"enter"}
+    assert "no frame matches 'none'" in tally("report", "--frames", "none").stderr
+
+
+def test_frames_need_samples(generator):
+    record("--exact", "-g", generator, "anonymous", "none")
+    assert "an exact profile" in tally("report", "--frames", "main", status=2).stderr

@@ -96,6 +96,7 @@ void report_request_parse(struct report_request *request, struct command_line *l
         { "dso", .list = &patterns[5] },
         { "symbol", .list = &patterns[6] },
         { "where", .take = take_where },
+        { "frames", .list = &opts->frames },
         { "time", .take = take_time },
         { "limit", .number = &limit, 0, UINT32_MAX, .flag = &has_limit },
         { "min-percent", .take = take_least_share },

@@ -9,7 +9,7 @@
 #define FILTERS_HELP                                                                               \
     "Filters, as in tally report:\n"                                                               \
     "  -e, --event, --comm, --pid, --tid, --cpu, --dso, --symbol LIST\n"                           \
-    "      --where KEY=LIST, --time FROM-TO\n"
+    "      --where KEY=LIST, --time FROM-TO, --frames LIST\n"
 #define NAMES_HELP                                                                                 \
     "      --symfs DIR        look for all files below this folder\n"                              \
     "      --debug-dir DIR    look for debug files here first\n"                                   \

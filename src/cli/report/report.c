@@ -115,6 +115,8 @@ static const char help[] =
     "      --where KEY=LIST   the same for any key\n"
     "      --ibs-events LIST  samples of these derived events; with --ibs, their totals\n"
     "      --time FROM-TO     seconds after the first sample\n"
+    "      --frames LIST      only these functions of each stack, as in 'py::*', or dso=LIST or\n"
+    "                         file=LIST; a sample counts for the innermost of them\n"
     "      --focus LIST       only the stacks through these functions, starting there\n"
     "Names:\n"
     "      --inline           inlined functions in every view, not only in stacks\n"

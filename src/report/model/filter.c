@@ -56,6 +56,14 @@ static bool is_literal_star(const char *name, const char *star)
            (strchr(",)>&", *after) || text_starts(after, "const"));
 }
 
+/* Other tools show a symbol with its version, as in write@@GLIBC_2.2.5. */
+static void drop_version(char *name)
+{
+    char *version = strstr(name, "@@");
+    if (version || (version = strstr(name, "@GLIBC")))
+        *version = '\0';
+}
+
 /* Only * and ? are special: brackets are common in names. */
 static int add_pattern(struct filter *filter, struct arena *arena, const char *typed,
                        struct tally_error *why)
@@ -64,8 +72,10 @@ static int add_pattern(struct filter *filter, struct arena *arena, const char *t
     char *item = arena_strdup(arena, typed), *pattern = arena_alloc(arena, strlen(typed) + 1, 2);
     if (!item || !pattern || !array_push(&filter->patterns, pattern))
         return fail_memory(why);
-    if (is_name)
+    if (is_name) {
         drop_spaces(item);
+        drop_version(item);
+    }
     for (const char *at = item; *at; *pattern++ = *at++)
         if (*at == '[' || *at == '\\' || (is_name && *at == '*' && is_literal_star(item, at)))
             *pattern++ = '\\';
@@ -125,12 +135,11 @@ static bool matches(const char *pattern, char *text, char *optional, int flags)
     return optional && fnmatch(pattern, text, flags) == 0;
 }
 
-/* A symbol's version may be left out. */
 static bool matches_spelling(const char *pattern, char *text)
 {
     drop_spaces(text);
-    char *version = strstr(text, "@@");
-    return matches(pattern, text, version ? version : strstr(text, "@GLIBC"), 0);
+    drop_version(text);
+    return fnmatch(pattern, text, 0) == 0;
 }
 
 /* Only a pattern that looks mangled is tried on a mangled name, and only one with a parenthesis on

@@ -57,6 +57,7 @@ struct report_opts {
     uint64_t from_ns; /* after the first sample */
     uint64_t to_ns;   /* 0 for the end */
     const char *focus;
+    const char *frames;
     const char *ibs_views; /* separated by commas; NULL for an overview */
     struct ibs_choice ibs_events;
 

@@ -61,7 +61,8 @@ struct report {
 
     struct key_list keys; /* those that were asked for; may be none */
     ARRAY(struct filter) filters;
-    unsigned traits; /* of those keys and the filters' */
+    struct frame_filter *frames; /* NULL without one */
+    unsigned traits;             /* of those keys and the filters' */
     struct map key_texts;
     ARRAY(struct view *) views;
     struct stacks *stacks; /* these two are NULL unless they are shown */
