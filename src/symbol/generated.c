@@ -25,10 +25,14 @@ static const char *const notes[RUNTIME_NOTES] = {
 };
 
 static const struct runtime runtimes[] = {
-    { "node", NODE, true, false },          { "nodejs", NODE, true, false },
-    { "libnode.so*", NODE, true, false },   { "python", PYTHON, true, true },
-    { "python[0-9]*", PYTHON, true, true }, { "libpython[0-9]*", PYTHON, true, true },
-    { "libjvm.so", JAVA, true, false },     { "libcoreclr.so", DOTNET, false, false },
+    { "node", NODE, "Builtins_*", false },
+    { "nodejs", NODE, "Builtins_*", false },
+    { "libnode.so*", NODE, "Builtins_*", false },
+    { "python", PYTHON, "_PyEval_EvalFrame*", true },
+    { "python[0-9]*", PYTHON, "_PyEval_EvalFrame*", true },
+    { "libpython[0-9]*", PYTHON, "_PyEval_EvalFrame*", true },
+    { "libjvm.so", JAVA, NULL, false },
+    { "libcoreclr.so", DOTNET, NULL, false },
 };
 
 const struct runtime *runtime_of_file(const char *name)
@@ -75,6 +79,15 @@ static bool has_function(struct tally_symbols *symbols, struct binary *binary, u
     return symbol && !symbol->is_variable;
 }
 
+static bool lacks_name(struct tally_symbols *symbols, struct binary *binary, uint64_t offset)
+{
+    if (binary->kind == BINARY_JIT)
+        return !binary_symbol(symbols, binary, offset);
+    const char *interpreter = binary->runtime ? binary->runtime->interpreter : NULL;
+    const struct symbol *symbol = interpreter ? binary_symbol(symbols, binary, offset) : NULL;
+    return symbol && fnmatch(interpreter, symbol->name, 0) == 0;
+}
+
 void generated_redirect(struct tally_symbols *symbols, uint64_t address, struct binary **binary,
                         uint64_t *offset)
 {
@@ -92,8 +105,7 @@ void generated_redirect(struct tally_symbols *symbols, uint64_t address, struct 
         named = dumped;
     else if (symtab_find(&map->symtab, address))
         named = map;
-    else if (mapped->kind == BINARY_JIT ? !binary_symbol(symbols, mapped, address)
-                                        : mapped->runtime && mapped->runtime->hides_callers)
+    else if (lacks_name(symbols, mapped, *offset))
         generated_review(symbols, process);
     if (!named || has_function(symbols, mapped, *offset))
         return;

@@ -6,10 +6,12 @@
 
 /* A language runtime, known by the name of its file. */
 struct runtime {
-    const char *file;   /* a pattern */
-    unsigned note;      /* which one says how to make it name its functions */
-    bool hides_callers; /* its own samples lack the program's functions, too */
-    bool has_thunks;    /* each function is entered through a stub that may keep no frame pointer */
+    const char *file; /* a pattern */
+    unsigned note;    /* which one says how to make it name its functions */
+    /* The runtime's own functions that run the program's, as a pattern; or NULL. A sample in one
+     * asks for the note, though it is not in generated code. */
+    const char *interpreter;
+    bool has_thunks; /* each function is entered through a stub that may keep no frame pointer */
 };
 
 /* NULL for any other file. */
