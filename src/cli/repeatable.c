@@ -176,6 +176,7 @@ void result_add_set_conditions(struct result *result, const struct tally_set *se
                                       .are_known = true,
                                       .machine = is_virtual ? VIRTUAL_MACHINE_ID : NULL,
                                       .clock_reads = met->clock_reads,
+                                      .watches_clock = met->watches_clock,
                                   });
     for (unsigned kind = 0; is_virtual && kind < DISTURBANCE_KINDS; kind++)
         if (met->disturbances >> kind & 1)

@@ -61,6 +61,7 @@ void result_add_conditions(struct result *into, const struct run_conditions *fro
     bool is_mixed = all->are_known && !are_equal(all->machine, from->machine);
     all->machine = result_keep(into, is_mixed ? "mixed" : from->machine);
     all->are_known = true;
+    all->watches_clock |= from->watches_clock;
     if (from->clock_reads > all->clock_reads)
         all->clock_reads = from->clock_reads;
     for (size_t i = 0; i < from->disturbances.count; i++)
@@ -98,6 +99,7 @@ void result_read_conditions(struct result *result, const json_t *head)
     conditions->are_known = json_is_boolean(repeatable);
     conditions->machine = result_keep_unescaped(result, json_text(head, "machine"));
     conditions->clock_reads = (uint64_t)json_integer_value(json_object_get(head, "clock_reads"));
+    conditions->watches_clock = json_is_true(json_object_get(head, "watches_clock"));
     const json_t *names = json_object_get(head, "disturbances");
     for (size_t i = 0; i < json_array_size(names); i++)
         if (json_is_string(json_array_get(names, i)))

@@ -6,11 +6,6 @@
 #include <math.h>
 #include <stdio.h>
 
-/* More than a program needs in order to say how long it took. */
-enum {
-    SUSPICIOUS_CLOCK_READS = 16
-};
-
 /* An event's own limit wins. A metric may be better high or low, so only its own limit applies. */
 const struct gate_limit *gate_limit_of(const struct gate *gate, const struct difference *row)
 {
@@ -96,18 +91,15 @@ static void judge_row(struct gate *gate, const struct gate_limit *limit, struct 
 static void check_clock(struct gate *gate, const struct comparison *comparison,
                         struct difference *row)
 {
-    uint64_t reads = comparison->results[SIDE_B].conditions.clock_reads;
-    if (comparison->clock_is_cleared || reads < SUSPICIOUS_CLOCK_READS || row->is_regression ||
+    bool is_suspect = comparison->results[SIDE_B].conditions.watches_clock;
+    if (comparison->clock_is_cleared || !is_suspect || row->is_regression ||
         row->marks.source < TALLY_SOURCE_SOFT || row->verdict <= VERDICT_SAME)
         return;
     row->is_undecided = true;
-    leave_undecided(
-        gate, row->marks.name, row->region,
-        words_of("B read the clock %s times, so it may choose its work by the time. To "
-                 "test that, give the command in the place of its result: tally compare "
-                 "--repeatable A.json 'COMMAND'",
-                 number_count(reads).text)
-            .text);
+    leave_undecided(gate, row->marks.name, row->region,
+                    "B read the clock as a benchmark harness does, and may time itself. Give it a "
+                    "fixed number of iterations, and test that with the command in the place of "
+                    "its result: tally compare --repeatable A.json 'COMMAND'");
 }
 
 void gate_apply(struct gate *gate, struct comparison *comparison)

@@ -100,6 +100,7 @@ static void write_conditions(struct data_writer *json, const struct run_conditio
         data_texts(json, "disturbances", conditions->disturbances.items,
                    conditions->disturbances.count);
         data_count(json, "clock_reads", conditions->clock_reads);
+        data_flag(json, "watches_clock", conditions->watches_clock);
         write_inputs(json, conditions, false);
     }
     write_inputs(json, conditions, true);

@@ -73,6 +73,7 @@ struct run_conditions {
     const char *machine;              /* the virtual one of --repeatable; NULL for the real one */
     ARRAY(const char *) disturbances; /* what could change a count even there */
     uint64_t clock_reads;
+    bool watches_clock; /* as a benchmark harness does */
     ARRAY(struct run_input) inputs;
 };
 

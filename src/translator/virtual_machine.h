@@ -45,6 +45,8 @@ enum {
     SOFT_INPUT_SIZE = 256, /* a longer text loses its beginning */
 };
 
+#define PROCESS_ID_CIRCUMSTANCE "process id"
+
 enum soft_input_kind {
     INPUT_UNFINISHED,
     INPUT_OBJECT,       /* a program or library, with its build id in hex */
@@ -62,6 +64,7 @@ struct soft_conditions {
     atomic_uint disturbances; /* a bit for each */
     atomic_uint input_count;
     _Atomic uint64_t clock_reads; /* by the process that has made the most */
+    atomic_bool watches_clock;    /* it has read the clock as a benchmark harness does */
     uint64_t input_keys[SOFT_MOST_INPUTS];
     struct soft_input inputs[SOFT_MOST_INPUTS];
 };

@@ -80,9 +80,26 @@ static void measured(void)
 
 static void self_timed(void)
 {
-    for (long start = now(CLOCK_THREAD_CPUTIME_ID);
-         now(CLOCK_THREAD_CPUTIME_ID) - start < 20L * MS;)
+    for (long start = now(CLOCK_MONOTONIC); now(CLOCK_MONOTONIC) - start < 20L * MS;)
         work(number);
+}
+
+/* As Google Benchmark does: ever longer trials, and then as many turns as fill the time. */
+static void calibrated(void)
+{
+    long took = 0, turns = 1;
+    for (int trial = 0; trial < 5; trial++, turns *= 2) {
+        long start = now(CLOCK_THREAD_CPUTIME_ID);
+        work(turns * number);
+        took = (now(CLOCK_THREAD_CPUTIME_ID) - start) / turns;
+    }
+    work(100L * MS / took * number);
+}
+
+static void announced(void)
+{
+    puts("at work");
+    work(number);
 }
 
 /* A fixed amount of work, with a look at the clock for each of its steps. */
@@ -344,6 +361,8 @@ int main(int argc, char **argv)
         { "measured", measured },
         { "self-timed", self_timed },
         { "stamped", stamped },
+        { "calibrated", calibrated },
+        { "announced", announced },
         { "waits", waits },
         { "timer-descriptor", timer_descriptor },
         { "interrupted", interrupted },

@@ -95,25 +95,24 @@ def test_commands_that_are_not_repeatable_take_more():
 
 
 def test_a_baseline_needs_one_run_of_the_command(tmp_path):
-    def command(turns):
-        return f"echo >>{tmp_path}/runs; exec {SCENES} work {turns}"
-
-    (tmp_path / "runs").touch()
-    baseline = Stat(tmp_path / "baseline.json", "/bin/sh", "-c", command(1000),
+    baseline = Stat(tmp_path / "baseline.json", SCENES, "announced", 1000,
                     events="instructions,branches")
-    document = tally_json("compare", "--repeatable", *GATE, baseline.path, command(1001), status=1)
-    assert [(row["low"], row["high"]) for row in document["events"]] == [(2, 2), (1, 1)]
-    assert (tmp_path / "runs").read_text() == "\n\n"
+    done = tally("compare", "--repeatable", "--format", "json", "--show-output", *GATE,
+                 baseline.path, f"{SCENES} announced 1001", status=1)
+    rows = json.loads(done.stdout)["events"]
+    assert [(row["low"], row["high"]) for row in rows] == [(2, 2), (1, 1)]
+    assert done.stderr.count("at work") == 1
     real = Stat(tmp_path / "real.json", "true", options=["--backend", "soft"])
     assert "not counted with" in tally("compare", "--repeatable", real.path, "true", status=2).stderr
     assert "status 1" in tally("compare", "--repeatable", baseline.path, "false", status=1).stderr
 
 
-@pytest.mark.parametrize("saved", [0, 1, 2])
-def test_a_command_that_times_itself_passes_no_gate(tmp_path, saved):
-    """Each turn of B is twice the work, and yet it counts less."""
-    operands = [Stat(tmp_path / f"{turns}.json", SCENES, "self-timed", turns).path
-                if side < saved else f"{SCENES} self-timed {turns}"
+@pytest.mark.parametrize("saved, scene", [(0, "self-timed"), (1, "self-timed"), (2, "self-timed"),
+                                          (2, "calibrated")])
+def test_a_command_that_times_itself_passes_no_gate(tmp_path, saved, scene):
+    """Each turn of B is twice the work, and yet it counts no more."""
+    operands = [Stat(tmp_path / f"{turns}.json", SCENES, scene, turns).path
+                if side < saved else f"{SCENES} {scene} {turns}"
                 for side, turns in enumerate([10000, 20000])]
     done = tally("compare", "--repeatable", "--fail-above", "5%", "--format", "json", *operands,
                  status=2)
@@ -126,3 +125,16 @@ def test_a_command_that_only_looks_at_the_clock_is_judged(tmp_path):
     for a in (baseline, f"{SCENES} stamped 2000"):
         tally("compare", "--repeatable", *GATE, a, f"{SCENES} stamped 1999")
         tally("compare", "--repeatable", *GATE, a, f"{SCENES} stamped 2001", status=1)
+
+
+def test_saved_results_of_python_pass_although_it_reads_the_clock(tmp_path):
+    a, b = (Stat(tmp_path / f"{size}.json", "/usr/bin/python3", "-c",
+                 f"import json; json.dumps(list(range({size})))", cwd="/") for size in (9000, 8000))
+    assert b.document["clock_reads"] > 50
+    assert "lower" in tally("compare", *GATE, a.path, b.path).stdout
+
+
+def test_a_process_id_that_was_asked_for_rules_out_a_tiny_verdict(tmp_path):
+    a, b = (Stat(tmp_path / f"{turns}.json", "sh", "-c", f"{SCENES} work {turns}")
+            for turns in (1000, 1001))
+    assert "process id differs" in tally("compare", *GATE, a.path, b.path, status=2).stdout

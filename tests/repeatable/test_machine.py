@@ -108,7 +108,7 @@ def test_the_count_is_the_same_however_it_is_taken(stat, survey, tmp_path):
         assert (done.counts[0], done.stdout) == (survey.counts[0], survey.stdout)
     assert stat(SURVEY, options=("--repeatable", "--irange", "main")).stdout == survey.stdout
     assert tally("run", "--repeatable", SCENES, "measured").stdout.count(" ") == 1
-    for how in (["-c", "1000"], ["--exact", "-g"]):
+    for how in (["-c", "1000"], ["--exact", "--set", "hot-runs=2"], ["--exact", "-g"]):
         done = tally("record", "--repeatable", *how, "-o", tmp_path / "perf.data", SURVEY)
         assert done.stdout == survey.stdout
     rows = tally_json("report", "-i", tmp_path / "perf.data")["events"][0]
@@ -154,6 +154,11 @@ def test_directories_are_listed_in_order(stat, tmp_path):
         (folder / f"more{i}").touch()
     whole, rest = stat(SCENES, "lists", cwd=folder).stdout.splitlines()
     assert len(set(whole.split())) == 3103 and rest.split() == whole.split()[2:]
+
+
+def test_the_result_file_does_not_change_what_python_imports_from(stat, tmp_path):
+    counts = {stat("/usr/bin/python3", "-c", "import json", cwd=tmp_path).counts for _ in range(3)}
+    assert len(counts) == 1
 
 
 def test_the_clock_advances_a_nanosecond_for_each_instruction(stat):

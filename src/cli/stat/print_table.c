@@ -4,6 +4,7 @@
 #include "cli/stat/rates.h"
 #include "output/safe_text.h"
 #include "results/conditions.h"
+#include "translator/virtual_machine.h"
 
 #include <math.h>
 #include <string.h>
@@ -161,15 +162,22 @@ static void print_heading(const struct stat_printer *printer, const struct resul
 
 static void print_conditions(const struct run_conditions *conditions, const struct output *out)
 {
+    struct words words =
+        words_of("The run was repeatable, on the virtual machine %s", conditions->machine);
+    for (size_t i = 0; i < conditions->inputs.count; i++)
+        if (strcmp(conditions->inputs.items[i].name, PROCESS_ID_CIRCUMSTANCE) == 0) {
+            words_add(&words, ", unless its work depends on the process id that it asked for");
+            break;
+        }
+    if (!conditions_are_repeatable(conditions))
+        words = words_of("The run was not repeatable, as it met %s",
+                         disturbances_in_words(conditions).text);
+    words_add(&words, conditions->watches_clock
+                          ? ". It read the clock as a benchmark harness does; if it times itself, "
+                            "its counts do not show the cost of its work."
+                          : ".");
     fputc('\n', out->file);
-    if (conditions_are_repeatable(conditions))
-        paragraph_print(
-            out, words_of("The run was repeatable, on the virtual machine %s.", conditions->machine)
-                     .text);
-    else
-        paragraph_print(out, words_of("The run was not repeatable, as it met %s.",
-                                      disturbances_in_words(conditions).text)
-                                 .text);
+    paragraph_print(out, words.text);
 }
 
 int stat_print_table(struct stat_printer *printer, const struct result *result,

@@ -1,7 +1,7 @@
 #include "translator/machine/clock.h"
 
+#include "translator/cache/cache.h"
 #include "translator/tools/conditions.h"
-#include "translator/tools/profile.h"
 
 #include <sys/times.h>
 
@@ -10,6 +10,8 @@ enum {
     READING_NS = 1000,
     TICK_NS = 10000000,
     MOST_TIMERS = 16,
+    /* More readings, at even gaps or of CPU time, than a program needs to say how long it took. */
+    WATCHFUL_READINGS = 8,
     /* The low bits of a negative clock id. */
     OF_THREAD = 4,
     OF_DEVICE = 3,
@@ -35,10 +37,10 @@ uint64_t real_time(clockid_t clock)
     return (uint64_t)now.tv_sec * SECOND + (uint64_t)now.tv_nsec;
 }
 
-static uint64_t instructions_of(struct guest_thread *thread)
+static uint64_t instructions_of(const struct guest_thread *thread)
 {
-    if (thread->profile)
-        thread_add_up(thread, &(struct soft_totals){ 0 });
+    if (process.command->config.is_exact && (!thread->cache || !thread->cache->is_logged))
+        return thread_counters(thread)[CLASS_CLOCKED];
     return vectors_add_up_class(process.vectors, thread_counters(thread), CLASS_CLOCKED);
 }
 
@@ -67,6 +69,9 @@ static struct virtual_time advance(struct guest_thread *thread, uint64_t extra_n
 {
     struct machine_thread *own = &thread->machine;
     uint64_t instructions = instructions_of(thread);
+    /* A thread that has changed caches may have changed counters too. */
+    if ((int64_t)(instructions - own->instructions) < 0)
+        own->instructions = instructions;
     uint64_t ns =
         (instructions - own->instructions + extra_ns) * process.command->config.clock_rate;
     own->instructions = instructions;
@@ -121,6 +126,25 @@ void clock_note_timer(struct guest_thread *thread, uint64_t name, uint64_t after
     lock_release(&process.lock);
 }
 
+/* Every second reading is taken, so that a loop may have one or two in each turn. */
+static void look_for_polling(uint64_t reads, uint64_t cpu_ns)
+{
+    static struct {
+        uint64_t last_ns, gap_ns, began_ns, turns;
+    } loop;
+    if (!reads || reads % 2)
+        return;
+    uint64_t gap = cpu_ns - loop.last_ns;
+    if (gap > loop.gap_ns + loop.gap_ns / 4 || gap < loop.gap_ns - loop.gap_ns / 4) {
+        loop.began_ns = loop.last_ns;
+        loop.turns = 0;
+    }
+    loop.last_ns = cpu_ns;
+    loop.gap_ns = gap;
+    if (++loop.turns >= WATCHFUL_READINGS && cpu_ns - loop.began_ns > cpu_ns / 2)
+        process.command->shared->conditions.watches_clock = true;
+}
+
 struct virtual_time clock_read(struct guest_thread *thread)
 {
     if (timers_added)
@@ -129,7 +153,9 @@ struct virtual_time clock_read(struct guest_thread *thread)
     uint64_t reads = range_holds(dynamic_linker, thread->pc) ? 0 : ++virtual_clock.reads;
     for (uint64_t seen; (seen = *most) < reads;)
         atomic_compare_exchange_strong(most, &seen, reads);
-    return advance(thread, READING_NS);
+    struct virtual_time time = advance(thread, READING_NS);
+    look_for_polling(reads, time.cpu_ns);
+    return time;
 }
 
 uint64_t clock_value(const struct guest_thread *thread, struct virtual_time time, clockid_t clock)
@@ -185,6 +211,11 @@ static long call_for_time(struct guest_thread *thread, const struct system_call 
     int which = (int)call->arguments[0];
     struct virtual_time time = clock_read(thread);
     uint64_t date = clock_value(thread, time, CLOCK_REALTIME);
+    bool is_cpu_time = call->number == SYS_getrusage ||
+                       (call->number == SYS_clock_gettime &&
+                        (which == CLOCK_PROCESS_CPUTIME_ID || which == CLOCK_THREAD_CPUTIME_ID));
+    if (is_cpu_time && ++virtual_clock.cpu_reads > WATCHFUL_READINGS)
+        process.command->shared->conditions.watches_clock = true;
     switch (call->number) {
     case SYS_clock_gettime:
         *(struct timespec *)second = timespec_of(clock_value(thread, time, which));

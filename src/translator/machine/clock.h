@@ -26,6 +26,7 @@ extern struct process_clock {
     _Atomic uint64_t cpu_ns;
     _Atomic uint64_t children_cpu_ns;
     _Atomic uint64_t reads;
+    _Atomic uint64_t cpu_reads;
     atomic_uint children; /* that have not been awaited */
 } virtual_clock __attribute__((visibility("hidden")));
 

@@ -4,6 +4,8 @@
  */
 #include "translator/machine/directories.h"
 
+#include "translator/tools/conditions.h"
+
 #include <dirent.h>
 #include <unistd.h>
 
@@ -44,6 +46,32 @@ static void sort_entries(const struct dirent64 **entries, size_t count)
     }
 }
 
+/*
+ * While tally runs, its result is a draft called NAME.PID.part, perhaps beside an earlier NAME. A
+ * program that lists their directory, as Python does that of its script, is shown neither.
+ */
+static size_t drop_results(const struct dirent64 **entries, size_t count)
+{
+    char ending[32] = ".";
+    size_t ending_length =
+        (size_t)(text_put(text_put_number(ending + 1, (uint64_t)conditions_reader()), 8, ".part") -
+                 ending);
+    const char *draft = NULL;
+    size_t stem = 0;
+    for (size_t i = 0; !draft && i < count; i++) {
+        stem = strlen(entries[i]->d_name) - ending_length;
+        if (stem < sizeof entries[i]->d_name && !strcmp(entries[i]->d_name + stem, ending))
+            draft = entries[i]->d_name;
+    }
+    size_t kept = 0;
+    for (size_t i = 0; i < count; i++) {
+        const char *name = entries[i]->d_name;
+        if (!draft || (name != draft && (strlen(name) != stem || memcmp(name, draft, stem) != 0)))
+            entries[kept++] = entries[i];
+    }
+    return kept;
+}
+
 /* Returns the size of what is left after `skipped` entries. */
 static size_t sort_buffer(uint8_t *buffer, size_t size, size_t skipped)
 {
@@ -55,6 +83,7 @@ static size_t sort_buffer(uint8_t *buffer, size_t size, size_t skipped)
     size_t count = 0;
     for (size_t at = 0; at < size; at += entries[count++]->d_reclen)
         entries[count] = (const void *)(copy + at);
+    count = drop_results(entries, count);
     sort_entries(entries, count);
     size_t used = 0;
     for (size_t i = skipped; i < count; i++) {

@@ -21,6 +21,7 @@ enum {
     MINIMAL_SIGNAL_STACK = 51, /* AT_MINSIGSTKSZ, which older headers lack */
     FIRST_NAP_NS = 20000,
     LONGEST_NAP_NS = 1000000,
+    MOST_NAPS = 200,
 };
 
 /* The signals that tally's caller ignores, as under nohup. They stay ignored, but do not seem so.
@@ -147,7 +148,9 @@ void machine_note_signal(struct guest_thread *thread, int number, const siginfo_
     thread->machine.sent_signals &= number < FIRST_QUEUED_SIGNAL ? ~bit : UINT64_MAX;
     bool is_fault = number == SIGSEGV || number == SIGBUS || number == SIGILL || number == SIGFPE ||
                     number == SIGTRAP || number == SIGSYS;
-    /* Children that race are noticed where they are started and awaited. */
+    /* A child's end is no surprise to a parent that has waited for it. */
+    if (number == SIGCHLD && virtual_clock.children && !thread->watch.sequel)
+        conditions_disturb(DISTURBED_BY_PROCESSES);
     if (is_own || is_fault || number == SIGCHLD)
         return;
     /* The kernel gives the details only to a handler that has asked for them. */
@@ -240,21 +243,40 @@ static long call_about_machine(struct guest_thread *thread, const struct system_
     }
 }
 
-/* Process ids stay real, since others use them too. Writing one out takes longer if it is longer.
- */
-static long call_for_id(struct guest_thread *thread, const struct system_call *call)
+/* Process ids stay real, since other processes use them too. */
+static void note_id(void)
 {
-    (void)thread;
-    static long noted[2];
-    bool is_own = call->number == SYS_getpid;
-    long id = sys_call_for_program(call);
-    if (id != noted[is_own]) {
-        char text[24];
-        text_put_number(text, (uint64_t)(text_put_number(text, (uint64_t)id) - text));
-        conditions_note("digits in a process id", text);
-        noted[is_own] = id;
+    char text[24];
+    text_put_number(text, (uint64_t)process.pid);
+    conditions_note(PROCESS_ID_CIRCUMSTANCE, text);
+    intercepted_calls[SYS_getpid] = intercepted_calls[SYS_getppid] = false;
+}
+
+/* "PID (NAME) STATE ..." */
+static bool read_state(const char *line, void *is_running)
+{
+    const char *end = line + strlen(line);
+    while (end > line && *end != ')')
+        end--;
+    *(bool *)is_running = text_has_prefix(end, ") R");
+    return true;
+}
+
+/* A shell takes another path if its child ends before it has begun to wait, which is rare. */
+static void let_parent_wait(void)
+{
+    int parent = (int)SYS(SYS_getppid);
+    char path[32] = "/proc/";
+    text_put(text_put_number(path + strlen(path), (uint64_t)parent), 8, "/stat");
+    for (int naps = 0; parent != conditions_reader() && !conditions_are_disturbed(); naps++) {
+        bool is_running = false;
+        sys_each_line(path, read_state, &is_running);
+        if (!is_running)
+            return;
+        if (naps == MOST_NAPS)
+            conditions_disturb(DISTURBED_BY_PROCESSES);
+        SYS(SYS_nanosleep, &(struct timespec){ .tv_nsec = LONGEST_NAP_NS });
     }
-    return id;
 }
 
 static long call_absent(struct guest_thread *thread, const struct system_call *call)
@@ -268,7 +290,7 @@ static void prepare_child(struct guest_thread *thread, uint64_t flags)
 {
     clock_catch_up(thread);
     thread->machine.child_random = random_next(&thread->machine.random);
-    if (flags & CLONE_THREAD)
+    if ((flags & (CLONE_VM | CLONE_VFORK)) == CLONE_VM)
         conditions_disturb(DISTURBED_BY_THREADS);
     else if (virtual_clock.children++)
         conditions_disturb(DISTURBED_BY_PROCESSES);
@@ -288,7 +310,8 @@ syscall_handler *machine_handler(struct guest_thread *thread, const struct syste
         return call_about_machine;
     case SYS_getpid:
     case SYS_getppid:
-        return call_for_id;
+        note_id();
+        return NULL;
     case SYS_sched_yield:
         return call_yield;
     case SYS_rseq:   /* it tells the real CPU */
@@ -311,6 +334,7 @@ syscall_handler *machine_handler(struct guest_thread *thread, const struct syste
     case SYS_exit:
     case SYS_exit_group:
         clock_note_exit(thread);
+        let_parent_wait();
         return NULL;
     default: {
         syscall_handler *handler = clock_handler(call);

@@ -59,11 +59,16 @@ void conditions_note_object(long fd)
 
 void conditions_note(const char *circumstance, const char *value)
 {
-    struct soft_input *input = claim_input(
-        checksum(checksum(0, circumstance, strlen(circumstance)), value, strlen(value)));
+    struct soft_input *input = claim_input(checksum(0, circumstance, strlen(circumstance)));
     if (!input)
         return;
     put_end(input->name, circumstance);
     put_end(input->value, value);
     input->kind = INPUT_CIRCUMSTANCE;
+}
+
+int conditions_reader(void)
+{
+    const char *number = process.command->memory_path + strlen("/proc/");
+    return (int)text_take_number(&number);
 }

@@ -162,13 +162,28 @@ void profile_follow_transfers(struct guest_thread *thread)
     lock_release(&thread->profile->lock);
 }
 
+/* The count that translated code keeps for the virtual clock. */
+static void settle_clock(const struct guest_thread *thread, const struct fragment *fragment,
+                         uint32_t counted, uint32_t done)
+{
+    const struct step *steps = fragment_steps(thread->cache, fragment);
+    for (uint32_t i = counted < done ? counted : done; i < counted || i < done; i++) {
+        int64_t amount = vector_amount(&process.vectors->items[steps[i].vector], CLASS_CLOCKED);
+        thread_counters(thread)[CLASS_CLOCKED] += (uint64_t)(counted < done ? amount : -amount);
+    }
+}
+
 void profile_settle(struct guest_thread *thread, const struct cut *cut)
 {
     lock_take(&thread->profile->lock);
-    if (cut->block)
+    const struct exit *exit = cut->exit;
+    if (cut->block) {
         add_steps(thread, cut->block, cut->steps_counted, cut->done, 1);
-    else if (cut->exit && cut->exit->leaves_uncounted)
-        add_exit(thread, cut->exit, 1);
+        settle_clock(thread, cut->block, cut->steps_counted, cut->done);
+    } else if (exit && exit->leaves_uncounted) {
+        add_exit(thread, exit, 1);
+        settle_clock(thread, &thread->cache->fragments[exit->fragment], exit->counted, exit->done);
+    }
     if (has_graphs) {
         follow_transfers(thread, true);
         call_graph_advance(&thread->profile->graph, thread->countdowns);

@@ -55,10 +55,24 @@ static void emit_subtraction(struct builder *builder, uint32_t index, int64_t we
     tail->exit.detour.countdown = (uint8_t)index;
 }
 
+/* Adding up all stretches would take too long for each reading of the virtual clock. */
+static void emit_clock(struct builder *builder, uint16_t vector, bool flags_are_dead)
+{
+    struct memory clock = thread_field(AT_COUNTERS + CLASS_CLOCKED * (uint32_t)sizeof(uint64_t));
+    int64_t amount = vector_amount(&process.vectors->items[vector], CLASS_CLOCKED);
+    builder_set_flags(builder, 0, MARK_RUN);
+    if (flags_are_dead)
+        emit_subtract_constant(&builder->code, clock, (int32_t)-amount);
+    else
+        add_through_rcx(builder, clock, amount, false);
+}
+
 void emit_count(struct builder *builder, uint16_t vector, uint8_t counted, bool flags_are_dead)
 {
     const struct soft_countdowns *countdowns = &builder->cache->config.countdowns;
     bool saves_flags = false;
+    if (builder->cache->config.repeatable && builder->cache->config.counts_stretches)
+        emit_clock(builder, vector, flags_are_dead);
     for (uint32_t i = 0; i < countdowns->count; i++) {
         int64_t weight = countdown_weight(&countdowns->items[i], &process.vectors->items[vector]);
         if (!weight)
