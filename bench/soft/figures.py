@@ -13,8 +13,8 @@ from pathlib import Path
 from statistics import geometric_mean
 from typing import Callable, Iterator, TypeVar
 
-from harness import TALLY, Command, Figure, median_costs, peak_megabytes
-from soft.workloads import PROGRAMS, SCRIPT, SCRIPT_PROCESSES, workloads
+from harness import TALLY, Command, Figure, cost_of, median_costs, peak_megabytes
+from soft.workloads import PROGRAMS, PYTHON, SCRIPT, SCRIPT_PROCESSES, workloads
 
 STAT: Command = [TALLY, "stat", "--backend", "soft", "-o", "/dev/null", "-e"]
 EVENTS = "instructions,branches,loads,stores,flops"
@@ -25,6 +25,8 @@ VALGRIND: Command = ["valgrind", "--trace-children=yes", "--tool=cachegrind",
                      "--cachegrind-out-file=/dev/null"]
 VALGRIND_COUNT: Command = [*VALGRIND, "--cache-sim=no"]
 VALGRIND_MODEL: Command = [*VALGRIND, "--cache-sim=yes", "--branch-sim=yes"]
+CALLGRIND: Command = ["valgrind", "--trace-children=yes", "--tool=callgrind",
+                      "--callgrind-out-file=/dev/null"]
 
 Commands = dict[str, Command]
 Ratios = dict[str, float]
@@ -74,6 +76,20 @@ def sampling(commands: Commands, folder: Path) -> Iterator[Figure]:
     yield mean_figure("record -e instructions -g / native", chains, 2.5)
 
 
+def exact(long: Commands, short: Commands, folder: Path) -> Iterator[Figure]:
+    record: Command = [TALLY, "record", "--exact", "-o", folder / "exact.data"]
+    plain, flat = slowdowns(long, [[*STAT, "instructions", "--"], [*record, "--"]], 3)
+    yield mean_figure("record --exact / plain counting", divided(flat, plain), 1.1)
+    graph: Command = [*record, "-g", "--"]
+    for command in short.values():
+        cost_of([*graph, *command])
+    yield from beside_valgrind("record --exact -g / callgrind", short, graph, CALLGRIND, 0.1)
+    scripts = [PYTHON.replace("TURNS", str(turns)) for turns in (200_000, 2_000_000)]
+    once, tenfold = (peak_megabytes([*graph, "/usr/bin/python3", "-c", text]) for text in scripts)
+    yield Figure("its memory for a run ten times as long", tenfold / once, 1.1,
+                 f"python3: {tenfold:.0f} MB / {once:.0f} MB")
+
+
 def starting() -> Iterator[Figure]:
     untouched: Command = [TALLY, "stat", "-o", "/dev/null", "-e", "task-clock", "--", "true"]
     native, plain, counted, bare_env, first = median_costs(
@@ -102,7 +118,7 @@ def beside_valgrind(name: str, commands: Commands, ours: Command, theirs: Comman
                     limit: float) -> Iterator[Figure]:
     soft, valgrind = slowdowns(commands, [ours, theirs], 1)
     yield mean_figure(name, divided(soft, valgrind), limit,
-                      f"times native: tally {listed(soft)}; cachegrind {listed(valgrind)}")
+                      f"times native: tally {listed(soft)}; Valgrind {listed(valgrind)}")
 
 
 def chosen(variable: str, choices: dict[str, Value]) -> dict[str, Value]:
@@ -120,6 +136,7 @@ def measure() -> Iterator[Figure]:
         parts: dict[str, Callable[[], Iterator[Figure]]] = {
             "counting": lambda: counting(long),
             "sampling": lambda: sampling(long, folder),
+            "exact": lambda: exact(long, short, folder),
             "starting": starting,
             "threads": threads,
             "valgrind": lambda: beside_valgrind("counting / cachegrind without caches", short,

@@ -192,16 +192,16 @@ enum tally_record_kind {
     TALLY_RECORD_LOST,
     TALLY_RECORD_THROTTLE, /* the kernel paused an event that interrupted too often */
     /*
-     * The call graph of an exact profile. Both kinds use `sample`, whose address is the start of a
-     * function. Their periods count the same events again as the samples do.
+     * The call graph of an exact profile. Both kinds use `sample`, whose address is where a
+     * function was entered. Their periods count the same events again as the samples do.
      *
      * The first is one edge: so many `calls` were made from just before the second address of the
      * chain. Its period is all that they counted, with their callees; but only the outermost call
      * of a function adds to that. A thread's first function has no caller.
      *
      * The second is what a function counted when it had these callers. Recursion is folded, and
-     * each caller is given as its start plus one. With TALLY_SAMPLE_IN_CALLEES, it is instead what
-     * those of its callees counted that were too small to be kept apart.
+     * each caller is given as that address plus one. With TALLY_SAMPLE_IN_CALLEES, it is instead
+     * what those of its callees counted that were too small to be kept apart.
      */
     TALLY_RECORD_CALLS,
     TALLY_RECORD_CONTEXT,

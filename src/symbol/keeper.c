@@ -200,12 +200,22 @@ static void follow_mapping(struct keeper *keeper, struct tally_record *record)
         hold(keeper, binary, path.text, pid, record->time != 0);
 }
 
-/* A binary that has a site is needed. */
+/* A binary that has a site is needed, and one site is enough. */
+static void note_address(struct tally_symbols *symbols, const struct space *space, uint64_t address)
+{
+    const struct mapped_range *range = space ? space_floor(space, address) : NULL;
+    if (range && (range->binary->kind != BINARY_FILE || !range->binary->sites.count))
+        symbols_site(symbols, space, address);
+}
+
 static void follow_sample(struct keeper *keeper, const struct tally_sample *sample)
 {
     struct tally_symbols *symbols = keeper->symbols;
     const struct sampled_thread *thread = symbols_thread(symbols, sample);
-    symbols_sample_site(symbols, thread, sample);
+    if (sample->ring == TALLY_RING_USER && !(sample->flags & TALLY_SAMPLE_GUEST))
+        note_address(symbols, thread->process->space, sample->address);
+    else
+        symbols_sample_site(symbols, thread, sample);
     for (size_t i = sample->kernel_depth; i < sample->depth; i++)
         symbols_site(symbols, thread->process->space, sample->call_chain[i] - 1);
     for (size_t i = 0; i < sample->branch_count; i++)

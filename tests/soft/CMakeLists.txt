@@ -53,3 +53,7 @@ target_compile_options(soft_openmp PRIVATE -fopenmp)
 set_target_properties(soft_linker32 soft_linker32_starter soft_per_cpu
     soft_bare soft_confined soft_guest soft_guest_static soft_openmp PROPERTIES
     TALLY_UNSANITIZED ON)
+tally_test_program(calls SOURCES calls.cc)
+add_dependencies(soft_calls soft_plugin1 soft_plugin2)
+set_target_properties(soft_calls PROPERTIES TALLY_UNSANITIZED ON)
+target_compile_options(soft_calls PRIVATE -O1 -fno-inline)

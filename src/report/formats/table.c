@@ -203,7 +203,7 @@ int table_write(struct report *report, struct tally_error *why)
     /* Rows that do not name their event have it above them all. */
     table_write_heading(report, report->keys.count &&
                                     keys_position(&report->keys, "event") == SIZE_MAX &&
-                                    !report->stacks);
+                                    !report->stacks && report->opts->view != VIEW_CALLS);
     int status = 0;
     for (size_t i = 0; status == 0 && i < report->sheets.count; i++)
         status = print_sheet(report, report->sheets.items[i], why);

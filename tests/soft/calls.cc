@@ -1,0 +1,273 @@
+// Scenes for the exact profile, each chosen by its name. The work is in assembly, so that its
+// counts do not depend on the compiler.
+#include <csetjmp>
+#include <csignal>
+#include <cstdlib>
+#include <cstring>
+#include <dlfcn.h>
+#include <pthread.h>
+#include <sys/mman.h>
+#include <sys/wait.h>
+#include <ucontext.h>
+#include <unistd.h>
+#include <valgrind/callgrind.h>
+
+#define KEPT extern "C" __attribute__((noinline, used))
+#define FUNCTION(name, body)                                                                       \
+    ".type " #name ", @function\n" #name ":\n" body "\n.size " #name ", . - " #name "\n"
+
+// Each takes 2 * n + 1 instructions.
+#define SPIN "1: dec %rdi; jnz 1b; ret"
+__asm__(".text\n" FUNCTION(spin, SPIN) FUNCTION(set_up, SPIN) FUNCTION(tear_down, SPIN)
+        // Three tail calls: a jump, a conditional one, and running on into the next function.
+        FUNCTION(jumps, "nop; jmp branches") FUNCTION(branches, "test %rdi, %rdi; jnz falls; ret")
+            FUNCTION(falls, "nop") FUNCTION(lands, "jmp spin")
+        // These call each other n times without using the stack.
+        FUNCTION(ping, "dec %rdi; jnz pong; ret") FUNCTION(pong, "jmp ping")
+        // Each turn leaves for the cold part, which calls and then jumps back.
+        FUNCTION(hot, "push %rbx; mov %rdi, %rbx; .Lturn: jmp hot.cold;"
+                      ".Lback: dec %rbx; jnz .Lturn; pop %rbx; ret")
+            FUNCTION(hot.cold, "mov $1, %edi; call spin; jmp .Lback"));
+
+extern "C" {
+void spin(long), set_up(long), tear_down(long), jumps(long), ping(long), hot(long);
+}
+
+static long size;
+static volatile long sink;
+static sigjmp_buf target;
+
+KEPT long fibonacci(long n)
+{
+    long sum = n < 2 ? n : fibonacci(n - 1) + fibonacci(n - 2);
+    return sink = sum;
+}
+
+KEPT void odd(long n);
+
+KEPT void even(long n)
+{
+    n ? odd(n - 1) : spin(1000);
+    sink = n;
+}
+
+KEPT void odd(long n)
+{
+    even(n - 1);
+    sink = n;
+}
+
+// They call each other at random, which makes more chains than a profile keeps.
+template <int N> __attribute__((noinline)) void wander(int depth);
+template <int... N> static void choose(int depth)
+{
+    static void (*const all[])(int) = { wander<N>... };
+    static unsigned long state;
+    state = state * 6364136223846793005 + 1442695040888963407;
+    all[(state >> 33) % sizeof...(N)](depth);
+}
+
+template <int N> void wander(int depth)
+{
+    depth ? choose<0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11>(depth - 1) : spin(1);
+    sink = N;
+}
+
+KEPT void escape(bool throws, int depth)
+{
+    if (depth)
+        escape(throws, depth - 1);
+    else if (throws)
+        throw 1;
+    else
+        siglongjmp(target, 1);
+    sink = depth;
+}
+
+KEPT void catcher(bool throws)
+{
+    try {
+        if (!sigsetjmp(target, 1))
+            escape(throws, 5);
+    } catch (int) {
+        sink = 0;
+    }
+    spin(1000);
+    sink = 1;
+}
+
+KEPT void handler(int number)
+{
+    set_up(100);
+    if (number == SIGUSR2)
+        siglongjmp(target, 1);
+}
+
+KEPT void raiser(int number)
+{
+    if (!sigsetjmp(target, 1))
+        raise(number);
+    spin(1000);
+    sink = 1;
+}
+
+static void signals(bool own_stack)
+{
+    char room[1 << 16];
+    stack_t stack = { room, 0, sizeof room };
+    struct sigaction action = {};
+    action.sa_handler = handler;
+    action.sa_flags = own_stack ? SA_ONSTACK : 0;
+    sigaltstack(&stack, nullptr);
+    sigaction(SIGUSR1, &action, nullptr);
+    sigaction(SIGUSR2, &action, nullptr);
+    for (long i = 0; i < size; i++)
+        raiser(i % 2 ? SIGUSR1 : SIGUSR2);
+}
+
+static ucontext_t contexts[2];
+
+KEPT void coroutine()
+{
+    for (;;) {
+        set_up(10);
+        swapcontext(&contexts[1], &contexts[0]);
+    }
+}
+
+static void coroutines()
+{
+    static char room[1 << 16];
+    getcontext(&contexts[1]);
+    contexts[1].uc_stack = { room, 0, sizeof room };
+    makecontext(&contexts[1], coroutine, 0);
+    for (long i = 0; i < size; i++) {
+        swapcontext(&contexts[0], &contexts[1]);
+        spin(10);
+    }
+}
+
+KEPT void *worker(void *stays)
+{
+    spin(size);
+    sink = 1;
+    while (stays)
+        pause();
+    return nullptr;
+}
+
+static void family(const char *self)
+{
+    pthread_t thread;
+    spin(size);
+    pthread_create(&thread, nullptr, worker, nullptr);
+    pthread_join(thread, nullptr);
+    sink = 0;
+    pthread_create(&thread, nullptr, worker, &thread);
+    while (!sink)
+        usleep(1000);
+    if (!fork()) {
+        spin(size);
+        execl("/nowhere", "nothing", nullptr);
+        spin(size);
+        execl(self, self, "spin", "1000", nullptr);
+    }
+    wait(nullptr);
+}
+
+static void generated()
+{
+    static const unsigned char loop[] = { 0x48, 0xff, 0xcf, 0x75, 0xfb, 0xc3 };
+    void *code =
+        mmap(reinterpret_cast<void *>(0x10000000), 4096, PROT_READ | PROT_WRITE | PROT_EXEC,
+             MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0);
+    reinterpret_cast<void (*)(long)>(memcpy(code, loop, sizeof loop))(size);
+}
+
+static void plugins(char **paths)
+{
+    for (long times = 1; *paths; paths++, times *= 10) {
+        void *library = dlopen(*paths, RTLD_NOW);
+        for (long i = 0; i < times; i++)
+            reinterpret_cast<int (*)()>(dlsym(library, "plugin_work"))();
+        dlclose(library);
+    }
+}
+
+KEPT void *set_up_aside(void *)
+{
+    set_up(size);
+    return nullptr;
+}
+
+// Lower-case letters do work, and capitals make requests.
+static void requests(const char *script)
+{
+    for (pthread_t thread; *script; script++) {
+        switch (*script) {
+        case 'u':
+            set_up(size);
+            break;
+        case 't':
+            pthread_create(&thread, nullptr, set_up_aside, nullptr);
+            pthread_join(thread, nullptr);
+            break;
+        case 'w':
+            spin(size);
+            break;
+        case 'd':
+            tear_down(size);
+            break;
+        case 'B':
+            CALLGRIND_START_INSTRUMENTATION;
+            break;
+        case 'E':
+            CALLGRIND_STOP_INSTRUMENTATION;
+            break;
+        case 'T':
+            CALLGRIND_TOGGLE_COLLECT;
+            break;
+        case 'Z':
+            CALLGRIND_ZERO_STATS;
+            break;
+        default:
+            CALLGRIND_DUMP_STATS;
+        }
+    }
+}
+
+int main(int, char **argv)
+{
+    auto is = [&](const char *name) { return strcmp(argv[1], name) == 0; };
+    size = strtol(argv[2], nullptr, 10);
+    if (is("spin") || is("signalled"))
+        spin(size);
+    if (is("signalled"))
+        raise(static_cast<int>(strtol(argv[3], nullptr, 10)));
+    if (is("recursion")) {
+        fibonacci(size);
+        even(2 * size);
+    }
+    if (is("tails")) {
+        jumps(size);
+        ping(size);
+        hot(size);
+    }
+    for (long i = 0; i < size && is("wander"); i++)
+        wander<0>(12);
+    for (long i = 0; i < size && (is("longjmp") || is("throw")); i++)
+        catcher(is("throw"));
+    if (is("signals") || is("signal-stack"))
+        signals(is("signal-stack"));
+    if (is("coroutines"))
+        coroutines();
+    if (is("family"))
+        family(argv[0]);
+    if (is("generated"))
+        generated();
+    if (is("plugins"))
+        plugins(argv + 3);
+    if (is("requests"))
+        requests(argv[3]);
+    return 0;
+}
