@@ -2,8 +2,10 @@
 #include <cpuid.h>
 #include <dirent.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <linux/filter.h>
 #include <linux/futex.h>
+#include <linux/rtc.h>
 #include <linux/seccomp.h>
 #include <poll.h>
 #include <pthread.h>
@@ -270,6 +272,20 @@ static void saves_state(void)
     CHECK(low == UINT64_MAX && high == UINT64_MAX && kept == (uint64_t)area && components < 256);
 }
 
+/* Each call is one that the kernel would refuse too, for its arguments and with another error. */
+static void sets_host(void)
+{
+    const long nowhere = 1;
+    CHECK(syscall(SYS_clock_settime, CLOCK_REALTIME, nowhere) < 0 && errno == EPERM);
+    CHECK(syscall(SYS_settimeofday, nowhere, NULL) < 0 && errno == EPERM);
+    CHECK(syscall(SYS_adjtimex, nowhere) < 0 && errno == EPERM);
+    CHECK(syscall(SYS_clock_adjtime, CLOCK_REALTIME, nowhere) < 0 && errno == EPERM);
+    CHECK(syscall(SYS_sethostname, nowhere, -1) < 0 && errno == EPERM);
+    CHECK(syscall(SYS_setdomainname, nowhere, -1) < 0 && errno == EPERM);
+    CHECK(syscall(SYS_ioctl, -1, RTC_SET_TIME, nowhere) < 0 && errno == EPERM);
+    CHECK(open("/proc/sys/kernel/hostname", O_WRONLY | O_DIRECTORY) < 0 && errno == EROFS);
+}
+
 /* Lists the working directory, then again from its third entry on. */
 static void lists(void)
 {
@@ -372,6 +388,7 @@ int main(int argc, char **argv)
         { "openmp", openmp },
         { "saves-state", saves_state },
         { "lists", lists },
+        { "sets-host", sets_host },
         { "remaps", remaps },
         { "deep-stack", deep_stack },
     };

@@ -142,6 +142,11 @@ def test_xsave_stays_within_the_size_that_cpuid_gives(stat):
     stat(SCENES, "saves-state", events="cache-misses")
 
 
+def test_nothing_virtual_can_be_written_back_to_the_host(stat):
+    assert "clock_settime" in run(SCENES, "sets-host", status=1).stderr
+    stat(SCENES, "sets-host")
+
+
 def test_directories_are_listed_in_order(stat, tmp_path):
     folder = tmp_path / "folder"
     folder.mkdir()

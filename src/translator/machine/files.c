@@ -162,13 +162,22 @@ static void write_entries(long fd, const char *path)
     }
 }
 
+/* The kernel puts the translator's memory above the fixed layout, or under `ulimit -s unlimited`
+ * far below it, and in either case near the translator's file. */
+static bool is_translators(struct soft_range range)
+{
+    const uint64_t near = (uint64_t)1 << 32;
+    struct soft_range stack = { FIXED_STACK - FIXED_STACK_ROOM, FIXED_STACK + 1 };
+    return !ranges_overlap(range, stack) &&
+           (range.start >= FIXED_MAPPINGS_END ||
+            range.start - translator_image().start + near < 2 * near);
+}
+
 /* Without the translator's memory, and without the numbers that the host gives its files. */
 static bool copy_mapping(const char *line, void *fd)
 {
     struct maps_entry entry;
-    struct soft_range program_stack = { FIXED_STACK - FIXED_STACK_ROOM, FIXED_STACK + 1 };
-    if (!maps_parse(line, &entry) ||
-        (entry.range.start >= FIXED_MAPPINGS_END && !ranges_overlap(entry.range, program_stack)))
+    if (!maps_parse(line, &entry) || is_translators(entry.range))
         return true;
     size_t length = 0;
     for (int spaces = 0; line[length] && spaces < 3; length++)
@@ -293,6 +302,14 @@ static long call_on_virtual_file(struct guest_thread *thread, const struct syste
     return result;
 }
 
+/* What a program has read from it must not end up in the host's own. */
+static long call_to_write_virtual_file(struct guest_thread *thread, const struct system_call *call)
+{
+    (void)thread;
+    (void)call;
+    return -EROFS;
+}
+
 static void note_open(const char *path, enum file_kind kind)
 {
     struct stat status = { 0 };
@@ -332,7 +349,7 @@ syscall_handler *files_handler(const struct system_call *call)
     read_path(call, path);
     enum file_kind kind = kind_of(path, &text);
     if (is_open(call) && (open_flags(call) & O_ACCMODE) != O_RDONLY)
-        return NULL;
+        return kind > FILE_OF_HOST ? call_to_write_virtual_file : NULL;
     if (is_open(call))
         note_open(path, kind);
     if (call->number == SYS_readlinkat && !strcmp(path, OWN "/exe"))

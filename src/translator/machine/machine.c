@@ -9,6 +9,7 @@
 #include "translator/support/checksum.h"
 #include "translator/tools/conditions.h"
 
+#include <linux/rtc.h>
 #include <sched.h>
 #include <sys/sysinfo.h>
 #include <sys/utsname.h>
@@ -27,6 +28,10 @@ enum {
 /* The signals that tally's caller ignores, as under nohup. They stay ignored, but do not seem so.
  */
 static _Atomic uint64_t hidden_ignores;
+
+/* A program that writes back what it has read would give the host the virtual time or name. */
+static const uint16_t host_setters[] = { SYS_clock_settime, SYS_settimeofday, SYS_adjtimex,
+                                         SYS_clock_adjtime, SYS_sethostname,  SYS_setdomainname };
 
 struct kernel_action {
     guest_address handler;
@@ -112,6 +117,8 @@ void machine_start(struct guest_thread *thread, const struct machine_handover *h
     bool is_first = !handover->random;
     for (size_t i = 0; i < COUNT_OF(numbers); i++)
         arch_intercept_call(numbers[i]);
+    for (size_t i = 0; i < COUNT_OF(host_setters); i++)
+        arch_intercept_call(host_setters[i]);
     thread->machine.random = handover->random;
     hidden_ignores = is_first ? ignored_signals() : handover->hidden_ignores;
     clock_start(thread, handover->time, linker);
@@ -286,6 +293,23 @@ static long call_absent(struct guest_thread *thread, const struct system_call *c
     return -ENOSYS;
 }
 
+static bool sets_host(const struct system_call *call)
+{
+    for (size_t i = 0; i < COUNT_OF(host_setters); i++)
+        if (call->number == host_setters[i])
+            return true;
+    uint32_t request = (uint32_t)call->arguments[1];
+    return call->number == SYS_ioctl &&
+           (request == RTC_SET_TIME || request == RTC_ALM_SET || request == RTC_WKALM_SET);
+}
+
+static long call_forbidden(struct guest_thread *thread, const struct system_call *call)
+{
+    (void)thread;
+    (void)call;
+    return -EPERM;
+}
+
 static void prepare_child(struct guest_thread *thread, uint64_t flags)
 {
     clock_catch_up(thread);
@@ -300,6 +324,8 @@ syscall_handler *machine_handler(struct guest_thread *thread, const struct syste
 {
     if (!machine_is_virtual())
         return NULL;
+    if (sets_host(call))
+        return call_forbidden;
     switch (call->number) {
     case SYS_uname:
     case SYS_sysinfo:
