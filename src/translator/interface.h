@@ -131,6 +131,8 @@ enum soft_failure {
     SOFT_NO_VARIABLE,
     SOFT_TOO_MANY_SYMBOLS,
     SOFT_NOT_IN_COMMAND,
+    SOFT_NO_ANSWER,
+    SOFT_TOO_MANY_SCOPES,
     SOFT_PROFILE_LOST,
     SOFT_FAILURE_COUNT
 };
@@ -149,7 +151,7 @@ enum {
     SOFT_FOLDER_SIZE = 512,
     SOFT_PATH_SIZE = 4096,
     /* The code of a prctl that asks a running translator for its table; the kernel refuses
-     * it. */
+     * it. As a sixth argument of perf_event_open, it keeps the call from being served. */
     SOFT_ASK_FOR_TRANSLATOR = 0x7a117,
 };
 
@@ -413,6 +415,40 @@ struct soft_thread_row {
     struct soft_totals totals;
 };
 
+/* Whom a scope passes to; see tools/scopes.h. */
+enum soft_scope_flags {
+    SOFT_INTO_THREADS = 1,
+    SOFT_INTO_CHILDREN = 2,
+    SOFT_FROM_EXEC = 4, /* a thread counts once it, or an ancestor in the scope, has made an exec */
+    SOFT_UNTIL_EXEC = 8,
+};
+
+struct soft_scope_request {
+    const struct soft_config *config;
+    const struct soft_process *objects;
+    const char *translator_path;
+    uint32_t flags;
+    int32_t pid;       /* all its threads are to join; or 0 */
+    int32_t tid;       /* this one is to join; or 0 */
+    void *return_slot; /* as for `start`, if the calling thread is to be taken over */
+};
+
+/* An event that a command can open for itself. */
+struct soft_offer {
+    uint32_t type; /* these two are perf_event_attr's */
+    uint64_t config;
+    uint64_t classes;
+    struct soft_weights weights;
+    bool was_counted;
+};
+
+struct soft_service {
+    uint32_t count;
+    enum soft_failure failure; /* of some event that was read */
+    struct soft_geometry geometry[CACHE_COUNT];
+    struct soft_offer offers[48];
+};
+
 /* The counts of one command, in memory that all its processes share with the one that reads. */
 struct soft_command;
 struct soft_conditions; /* see virtual_machine.h */
@@ -433,10 +469,17 @@ struct soft_translator {
     void (*stop)(struct soft_thread_session *session);
     void (*read)(struct soft_thread_session *session, struct soft_totals *totals);
 
-    /* In a process that is part of a command: has all its threads count what `config` asks for. */
-    enum soft_failure (*observe_threads)(const struct soft_config *config);
-    /* From then on, fills in up to `capacity` rows, of ended threads too, and says how many there
-     * are. */
+    /* Whether a thread of another process can be put into a scope. */
+    bool (*scope_can_reach)(int tid);
+    /* `*scope` is to be closed unless it is 0, also after a failure. */
+    enum soft_failure (*scope_open)(const struct soft_scope_request *request, uint32_t *scope);
+    /* SOFT_NO_ANSWER says that the thread is on its way: ask again. */
+    enum soft_failure (*scope_add)(uint32_t scope, int tid);
+    /* The totals have no origin, so subtract. A last read also looks for unseen signal handlers. */
+    enum soft_failure (*scope_read)(uint32_t scope, struct soft_totals *totals, bool is_last);
+    void (*scope_close)(uint32_t scope);
+    /* Once this process has had a scope of all its threads: fills in up to `capacity` rows, of
+     * ended threads too, and says how many there are. */
     enum soft_failure (*read_threads)(struct soft_thread_row *rows, size_t capacity, size_t *count);
 
     /* NULL, with an errno in *error, if the shared memory cannot be had. */
@@ -451,6 +494,9 @@ struct soft_translator {
     /* Whether any of its processes has written to the folder of saved translations. */
     bool (*command_has_saved)(const struct soft_command *command);
     const struct soft_conditions *(*command_conditions)(const struct soft_command *command);
+    /* Before the launch: has the command's own calls of perf_event_open served. The caller fills in
+     * the offers. */
+    struct soft_service *(*command_serve)(struct soft_command *command);
     struct soft_ring *(*command_ring)(struct soft_command *command);
     /* In the place of execve. Returns an errno. */
     int (*exec)(struct soft_command *command, const char *path, char *const *argv,

@@ -23,7 +23,7 @@ def build(folder, source, *flags):
 def test_the_example_counts_the_flops_of_all_its_threads(tmp_path):
     program = build(tmp_path, (ROOT / "examples/fortran/axpy.f90").read_text(), "-fopenmp")
     env = {"TALLY_EVENTS": "flops", "TALLY_BACKEND": "soft", "TALLY_OUTPUT": tmp_path / "r.json",
-           "OMP_NUM_THREADS": 1, "OMP_WAIT_POLICY": "passive", "ASAN_OPTIONS": "detect_leaks=0"}
+           "OMP_NUM_THREADS": 3, "OMP_WAIT_POLICY": "passive", "ASAN_OPTIONS": "detect_leaks=0"}
     assert "The mean is 2.25" in run(program, env=env).stdout
     (flops,) = regions_in(tmp_path / "r.json")["axpy"]["events"]
     assert (flops["value"], flops["quality"]) == (2_000_000, "exact")

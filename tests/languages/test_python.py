@@ -78,7 +78,7 @@ def test_the_soft_pmu_counts_a_thread_or_the_process():
         def multiply(x=1.0):
             for _ in range(20000):
                 x *= 1.00001
-        for scope, threads in [("thread", 1)]:
+        for scope, threads in ("thread", 1), ("process", 2):
             go = threading.Event()
             other = threading.Thread(target=lambda: (go.wait(), multiply()))
             other.start()

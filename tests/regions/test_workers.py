@@ -85,9 +85,13 @@ def test_threads_that_work_while_their_counters_are_replaced_are_counted_once(tm
     assert total == near(50 * 590, 50 * (3 * START if SANITIZED else 30))
 
 
-@pytest.mark.parametrize("runner, event", [(play, "page-faults"), (soft, "instructions")])
-def test_a_thread_that_a_marking_thread_starts_leaves_a_reason(tmp_path, runner, event):
-    document = runner(tmp_path, "helper_of_marking")
+def test_the_soft_pmu_sees_a_thread_that_a_marking_thread_starts(tmp_path):
+    total = event_in(soft(tmp_path, "helper_of_marking"), "around", "instructions")
+    assert total["quality"] == "exact" and total["value"] > 200_000
+
+
+def test_a_thread_that_a_marking_thread_starts_leaves_a_reason(tmp_path):
+    document, event = play(tmp_path, "helper_of_marking"), "page-faults"
     total = event_in(document, "around", event)
     assert total["value"] is None and "not counted" in total["reason"]
     assert event_in(document, "after", event)["quality"] == "exact"
@@ -118,13 +122,12 @@ def test_workers_leave_the_program_half_of_its_descriptors(tmp_path):
 
 
 @pytest.mark.parametrize("scene, region", [("pool", "inner"), ("short_lived", "around")])
-def test_threads_that_the_soft_pmu_cannot_see_leave_a_reason(tmp_path, scene, region):
-    found = named(soft(tmp_path, scene)["regions"], region)
-    total, own = found["events"][0], found["threads"][0]["events"][0]
-    assert total["quality"] == "none" and "tally stat" in total["reason"]
-    assert own["quality"] == "exact"
-    alone = soft(tmp_path, scene, TALLY_REGION_THREADS="self")
-    assert event_in(alone, region, "instructions")["quality"] == "exact"
+def test_the_soft_pmu_takes_over_the_workers_by_itself(tmp_path, scene, region):
+    total = event_in(soft(tmp_path, scene), region, "instructions")
+    alone = event_in(soft(tmp_path, scene, TALLY_REGION_THREADS="self"), region, "instructions")
+    assert total["quality"] == alone["quality"] == "exact"
+    rounds = {"pool": 2, "short_lived": 1}[scene]
+    assert total["value"] - alone["value"] == pytest.approx(rounds * 1_200_000, rel=0.05)
 
 
 def test_the_soft_pmu_is_exact_before_other_threads_run(tmp_path):

@@ -194,8 +194,8 @@ static void check_refusal(struct tally_set_opts opts, int code, const char *word
 TEST(refusals_say_why)
 {
     REFUSED(TALLY_E_UNSUPPORTED, "user mode only", .events = "calls:k");
-    REFUSED(TALLY_E_UNSUPPORTED, "already running", .scope = TALLY_SCOPE_PROCESS);
-    REFUSED(TALLY_E_UNSUPPORTED, "follows new threads", .flags = TALLY_SET_INHERIT);
+    REFUSED(TALLY_E_UNSUPPORTED, "already runs", .scope = TALLY_SCOPE_PROCESS, .pid = getppid());
+    REFUSED(TALLY_E_UNSUPPORTED, "not a CPU", .scope = TALLY_SCOPE_SYSTEM);
     REFUSED(TALLY_E_UNSUPPORTED, "--backend soft", .events = "L2-data-misses",
             .backend = TALLY_BACKEND_AUTO);
     REFUSED(TALLY_E_UNSUPPORTED, "data range", .settings = "drange=kernel_array");

@@ -8,7 +8,6 @@
 
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 static int has_pmu(const struct target *target, const char *name, struct tally_error *why)
 {
@@ -27,21 +26,6 @@ static int list(const struct target *target, struct listing *listing, struct tal
     (void)why;
     return 0;
 #endif
-}
-
-static int check_target(const struct target *target, struct tally_error *why)
-{
-    if (target->scope == TALLY_SCOPE_COMMAND)
-        return 0;
-    if (target->scope != TALLY_SCOPE_THREAD || target->pid != gettid())
-        return fail(why, TALLY_E_UNSUPPORTED,
-                    "it cannot take over threads that are already running; count a command that "
-                    "tally launches, or have each thread open a set of its own");
-    if (target->flags & TALLY_SET_INHERIT)
-        return fail(why, TALLY_E_UNSUPPORTED,
-                    "it follows new threads only in a command that tally launches; or have each "
-                    "thread open a set of its own");
-    return 0;
 }
 
 static int check_filter(const struct target *target, const struct soft_event *event,
@@ -68,7 +52,7 @@ static int probe(const struct target *target, struct counter *counter, struct ta
     if (status == 0 && rings & TALLY_RING_KERNEL)
         status = fail(why, TALLY_E_UNSUPPORTED, "it sees user mode only");
     if (status == 0)
-        status = check_target(target, why);
+        status = soft_scope_check(target, why);
     if (status < 0)
         return status;
 

@@ -45,8 +45,14 @@ static const char *const texts[SOFT_FAILURE_COUNT] = {
                          "names; it may be stripped or thread-local (see nm -C)",
     [SOFT_TOO_MANY_SYMBOLS] = "more than 256 symbols have the name that the range gives; add the "
                               "parameter list, or give the mangled name",
-    [SOFT_NOT_IN_COMMAND] = "the soft PMU sees a process's other threads only in a command that it "
-                            "counts; run the program under 'tally stat'",
+    [SOFT_NOT_IN_COMMAND] =
+        "the soft PMU cannot take over another process that already runs; start "
+        "both under 'tally run --backend soft', or count it as a command",
+    [SOFT_NO_ANSWER] =
+        "a thread did not answer the soft PMU's signal (33): it blocks that by a raw "
+        "system call, or is stopped or being debugged",
+    [SOFT_TOO_MANY_SCOPES] = "the soft PMU counts a thread for 29 sets that reach beyond their own "
+                             "thread at most, and 2,047 such sets or 16,384 threads in all",
     [SOFT_PROFILE_LOST] =
         "the counts of a process are missing: it was killed by SIGKILL or a stack "
         "overflow, or was still running when the command ended",

@@ -46,9 +46,11 @@ static int open_memory(struct soft_session *session, const char *translator_path
             return error_negative(why ? why->code : TALLY_E_SYSTEM);
         }
         session->ring = translator->command_ring(session->command);
-    } else if (session->target->scope == TALLY_SCOPE_PROCESS) {
-        return soft_failure_error(translator->observe_threads(&session->thread_session.config),
-                                  why);
+    } else if (soft_needs_scope(session->target)) {
+        session->scope = (struct soft_scope){ .translator = translator,
+                                              .target = session->target,
+                                              .config = &session->thread_session.config };
+        return soft_scope_open(&session->scope, why);
     } else if (session->target->sampling) {
         session->ring = session->thread_session.ring = calloc(1, translator->ring_size);
         if (!session->ring)
@@ -86,8 +88,10 @@ int soft_open(struct session **result, const struct target *target, struct count
 int soft_start(struct session *base, void *return_slot, struct tally_error *why)
 {
     struct soft_session *session = (struct soft_session *)base;
-    if (session->target->scope == TALLY_SCOPE_PROCESS)
-        return soft_attach(base, 0, why);
+    if (session->scope.target) {
+        int status = soft_scope_start(&session->scope, return_slot, why);
+        return status < 0 ? status : soft_attach(base, 0, why);
+    }
     if (session->target->pid != gettid())
         return fail(why, TALLY_E_STATE, "a soft PMU set has to be started by the thread it counts");
     if (!soft_objects_refresh(&session->objects))
@@ -130,6 +134,8 @@ int soft_stop(struct session *base, struct tally_error *why)
     if (session->command)
         session->thread_session.failure =
             session->translator->command_read(session->command, &session->thread_session.settled);
+    else if (session->scope.target)
+        soft_scope_stop(&session->scope);
     else
         session->translator->stop(&session->thread_session);
     enum soft_failure failure = session->thread_session.failure;
@@ -142,6 +148,8 @@ static enum soft_failure read_totals(struct soft_session *session, struct soft_t
 {
     if (session->command && session->started_ns)
         return session->translator->command_read(session->command, totals);
+    if (session->scope.target)
+        return soft_scope_read(&session->scope, totals);
     session->translator->read(&session->thread_session, totals);
     return session->thread_session.failure;
 }
@@ -189,18 +197,21 @@ static bool add_row(struct soft_session *session, const struct soft_thread_row *
 
 static bool add_own_threads(struct soft_session *session)
 {
+    /* What is in a tree's total and in no row belongs to its other processes. */
+    struct soft_thread_row rest = { 0 };
     enum soft_failure failure;
-    size_t count = 0;
-    do {
-        if (!array_reserve(&session->rows, count))
+    if (!soft_scope_read_rows(&session->scope, &failure))
+        return false;
+    bool has_rest = session->target->scope != TALLY_SCOPE_PROCESS && !session->started_ns;
+    failure = failure ? failure : soft_scope_read(&session->scope, &rest.totals);
+    for (size_t i = 0; i < session->scope.rows.count; i++) {
+        if (!add_row(session, &session->scope.rows.items[i], failure))
             return false;
-        failure =
-            session->translator->read_threads(session->rows.items, session->rows.capacity, &count);
-    } while (count > session->rows.capacity);
-    for (size_t i = 0; i < count; i++)
-        if (!add_row(session, &session->rows.items[i], failure))
-            return false;
-    return true;
+        for (size_t which = 0; which < CLASS_COUNT; which++)
+            rest.totals.of[which] -= session->scope.rows.items[i].totals.of[which];
+    }
+    return !has_rest || (int64_t)rest.totals.of[CLASS_INSTRUCTIONS] <= 0 ||
+           add_row(session, &rest, failure);
 }
 
 static bool add_command_threads(struct soft_session *session)
@@ -229,8 +240,7 @@ int soft_read_threads(struct session *base, struct thread_counts *result, struct
 {
     struct soft_session *session = (struct soft_session *)base;
     session->threads.count = 0;
-    if (!(session->target->scope == TALLY_SCOPE_PROCESS ? add_own_threads(session)
-                                                        : add_command_threads(session)))
+    if (!(session->scope.target ? add_own_threads(session) : add_command_threads(session)))
         return fail_memory(why);
     *result = (struct thread_counts){ session->threads.items, session->thread_counts.items,
                                       session->threads.count };
@@ -255,7 +265,7 @@ void soft_close(struct session *base, bool inherited)
         session->translator->stop(&session->thread_session);
     free(session->thread_session.ring);
     free(session->objects.list.items);
-    free(session->rows.items);
+    soft_scope_close(&session->scope, inherited);
     free(session->threads.items);
     free(session->thread_counts.items);
     free(session->highest);

@@ -1,11 +1,11 @@
-/* A session on the soft PMU: a session on one thread, or a command's command. */
+/* A session on the soft PMU: on one thread, on a scope, or on a command. */
 #ifndef TALLY_BACKEND_SOFT_SESSION_H
 #define TALLY_BACKEND_SOFT_SESSION_H
 
 #include "backend/sampling.h"
 #include "backend/soft/component.h"
 #include "backend/soft/events.h"
-#include "backend/soft/objects.h"
+#include "backend/soft/scope.h"
 #include "sample/data_note.h"
 
 struct soft_session {
@@ -22,7 +22,8 @@ struct soft_session {
     struct soft_objects objects;
     struct soft_command *command;
     char saved_code_folder[SOFT_FOLDER_SIZE];
-    ARRAY(struct soft_thread_row) rows;
+    struct soft_service *service; /* see service.h */
+    struct soft_scope scope;      /* in use if it has a target */
     ARRAY(struct tally_thread) threads;
     ARRAY(struct count) thread_counts;
 

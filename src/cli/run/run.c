@@ -1,11 +1,14 @@
-/* tally run: points the loader at the PAPI drop-ins, and runs a command. */
+/* tally run: runs a command with the PAPI drop-ins, and on the soft PMU serves its perf events. */
 #include "cli/pmu_option.h"
 #include "cli/repeatable.h"
 #include "cli/supervisor.h"
 
+#include "backend/soft/service.h"
 #include "base/array.h"
 #include "base/path_search.h"
 #include "base/text.h"
+#include "set/meter.h"
+#include "set/set.h"
 
 #include <fcntl.h>
 #include <gelf.h>
@@ -103,10 +106,11 @@ static int prepare_loader(char *const *command, struct tally_error *why)
         char drop_in[PATH_MAX];
         snprintf(drop_in, sizeof drop_in, "%s/%s", folder, linkage.soname);
         if (access(drop_in, R_OK) < 0)
-            return fail(why, TALLY_E_UNSUPPORTED,
-                        "%s needs %s, and tally stands in for libpapi.so.7.0 and 7.1; rebuild it "
-                        "with the flags of 'pkg-config --cflags --libs tally-papi'",
-                        word[-1], linkage.soname);
+            return fail(
+                why, TALLY_E_UNSUPPORTED,
+                "%s needs %s, and tally stands in for libpapi.so.6.0 and 7.0 to 7.2; rebuild it "
+                "with the flags of 'pkg-config --cflags --libs tally-papi'",
+                word[-1], linkage.soname);
         if (linkage.has_rpath && strchr(drop_in, ' '))
             return fail(why, TALLY_E_INVALID,
                         "%s has an RPATH, and the loader cannot preload a path with a space: %s",
@@ -117,6 +121,16 @@ static int prepare_loader(char *const *command, struct tally_error *why)
     return status < 0 ? status : prepend("LD_LIBRARY_PATH", folder, why);
 }
 
+static void describe_service(const struct session *served, bool is_quiet)
+{
+    struct words text = { 0 };
+    soft_describe_service(served, &text);
+    if (text.length && !is_quiet)
+        fprintf(stderr, "tally: %s\n", text.text);
+    if (soft_service_failure(served))
+        fprintf(stderr, "tally: some events had no count: %s\n", soft_service_failure(served));
+}
+
 static int run_command(char *const *command, const struct tally_set_opts *opts)
 {
     struct tally_error why;
@@ -125,11 +139,17 @@ static int run_command(char *const *command, const struct tally_set_opts *opts)
         return complain("%s", why.message);
     struct tally_set *set;
     int status = tally_set_open(&set, opts, &why);
+    struct session *served = status == 0 && set_translates(set) ? set->parts->session : NULL;
+    if (served)
+        soft_serve(served);
     if (status == 0)
         status = supervisor_launch(&supervisor, set, command, NULL, &why);
     if (status == 0) {
         supervisor_wait(&supervisor, NO_DEADLINE, -1);
         repeatable_report(set);
+        const char *quiet = command_getenv("TALLY_QUIET");
+        if (served)
+            describe_service(served, quiet && *quiet && !text_equal(quiet, "0"));
     }
     int exit_status = exit_status_of(status, &why);
     tally_set_close(set);
@@ -158,7 +178,7 @@ static int run(struct command_line *line)
     const char *simulated = pmu.model ? strchr(opts.settings, '=') + 1 : NULL;
     opts.settings = NULL;
     repeatable_apply(&opts);
-    if (repeatable_is_wanted) {
+    if (opts.backend == TALLY_BACKEND_SOFT) {
         opts.events = "instructions";
         backend_name = "soft";
     }
@@ -176,16 +196,19 @@ static int run(struct command_line *line)
 
 const struct verb run_verb = {
     .name = "run",
-    .summary = "run a program that was built for PAPI, on tally",
-    .help = "usage: tally run [OPTIONS] -- COMMAND [ARGUMENT...]\n\n"
-            "Runs a command so that it, and all that it starts, load tally in place of\n"
-            "libpapi.so.7.0 or libpapi.so.7.1. Exits as the command does.\n\n"
-            "      --backend NAME     auto, kernel or soft; soft adds modelled cycle and cache "
-            "presets\n" PMU_HELP
-            "      --set KEY=VALUE    ... with this setting, such as l1d=16k,4,64\n" REPEATABLE_HELP
-            "  -q, --quiet            do not say when a count comes from software or a model\n\n"
-            "Example:\n"
-            "  tally run -- papi_avail -a\n",
+    .summary = "give counters to a program that uses PAPI or perf_event_open",
+    .help =
+        "usage: tally run [OPTIONS] -- COMMAND [ARGUMENT...]\n\n"
+        "Runs a command so that it, and all that it starts, load tally in place of\n"
+        "libpapi.so.6.0, 7.0, 7.1 or 7.2. Exits as the command does.\n\n"
+        "      --backend NAME     auto, kernel or soft. With soft, the soft PMU also serves the\n"
+        "                         hardware and cache events that the command opens "
+        "itself\n" PMU_HELP
+        "      --set KEY=VALUE    ... with this setting, such as l1d=16k,4,64\n" REPEATABLE_HELP
+        "  -q, --quiet            do not say when a count comes from software or a model\n\n"
+        "Examples:\n"
+        "  tally run -- papi_avail -a\n"
+        "  tally run --backend soft -- perf stat -e instructions,branches -- ./program\n",
     .runs_command = true,
     .run = run,
 };

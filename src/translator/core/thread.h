@@ -88,6 +88,13 @@ struct machine_thread {
     long nap_ns;
 };
 
+/* The scopes that a thread is in; see tools/scopes.h. */
+struct scope_list {
+    uint32_t serial; /* of the moment that the list began, or was copied */
+    uint16_t count;
+    uint16_t ids[29];
+};
+
 struct guest_thread {
     /* See arch_layout.h. */
     uint64_t registers[REGISTER_COUNT];
@@ -107,6 +114,7 @@ struct guest_thread {
     uint64_t program_gs;                 /* the base that the program believes GS to have */
     uint64_t *rseq_cs;                   /* in its struct rseq, or else `rseq_stand_in` */
     uint32_t rseq_aborts;                /* since a critical section last committed */
+    uint32_t defers_signals;             /* it is in the runtime without their being blocked */
     struct shadow_stack calls;
     struct expiry_batch expiries;
     const void *expire; /* in the place of `enter`, for a countdown that has run out */
@@ -127,6 +135,7 @@ struct guest_thread {
     bool is_dying;       /* of a signal */
     bool is_retired;
     bool config_changed;
+    bool has_moved_in;         /* it counts into a slot of its family */
     uint32_t steps_left;       /* instructions to run one at a time */
     enum soft_failure failure; /* a reason to go native that is yet to be acted on */
     struct cut cut;
@@ -146,22 +155,28 @@ struct guest_thread {
     int hidden_descriptors[3]; /* a vfork child has its own */
     struct call_watch watch;
     struct machine_thread machine;
+    struct scope_list bequest;  /* from the thread that started it */
+    struct soft_range writable; /* these two are process/perf_calls.c's */
+    uint32_t writable_as_of;
     /* What follows outlasts the thread, for the next one that gets this struct. */
     struct guest_thread *next;
     struct guest_thread *next_free;
-    uint32_t slot; /* of the command's counters */
+    uint32_t slot; /* of the family's counters */
+    struct own_reading *reading;
 };
 
 struct guest_process {
     atomic_int lock; /* over this struct, the caches, the code map and the sessions */
     int pid;
     struct soft_command *command;         /* NULL unless this is part of a command */
+    struct soft_command *family;          /* that, or one of its own; see process/family.h */
     struct vectors *vectors;              /* the command's, or private ones */
     struct guest_thread *_Atomic threads; /* only ever grows, so it is walked without the lock */
     uint32_t translated;                  /* how many threads, vfork children apart */
     uint32_t most_stretches;              /* that a thread has counters for */
     enum soft_failure abandoned;          /* all threads are to go native */
     bool is_profile_stopped;              /* by a client request */
+    bool expects_summons;                 /* see process/summons.h */
     bool may_use_helper;                  /* see process/exe_link.h */
     int hidden_descriptors[3];            /* see process/descriptors.h */
 };
@@ -180,7 +195,8 @@ static inline uint64_t *stretch_counters(const struct guest_thread *thread)
 }
 
 /* Whether a system call has to leave the code cache, by the low 16 bits of its number. Entries are
- * set while the program runs, so translated code reads this table and no copy of it. */
+ * set while the program runs, so translated code reads this table and no copy of it. An entry is
+ * 0, 1 or CALL_IS_QUICK. */
 extern uint8_t intercepted_calls[1 << 16] __attribute__((visibility("hidden")));
 
 #endif

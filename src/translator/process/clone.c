@@ -2,12 +2,12 @@
 
 #include "translator/machine/machine.h"
 #include "translator/process/descriptors.h"
-#include "translator/process/thread_rows.h"
+#include "translator/process/sessions.h"
 #include "translator/process/threads.h"
 #include "translator/tools/access_log.h"
 #include "translator/tools/announce.h"
-#include "translator/tools/command.h"
 #include "translator/tools/heap_objects.h"
+#include "translator/tools/scopes.h"
 
 #include <sched.h>
 
@@ -22,10 +22,8 @@ void clone_adopt_child(struct guest_thread *child)
         lock_take(&process.lock);
     }
     thread_adopt(child);
-    if (process.command && !process.abandoned) {
-        child->failure = command_claim_slot(child, NO_SLOT);
-        thread_rows_open(child);
-    }
+    if (process.family && !process.abandoned)
+        child->failure = sessions_move_in(child);
     lock_release(&process.lock);
     machine_adopt(child, is_fork);
     announce_task(child, SOFT_FORK);
@@ -67,6 +65,7 @@ long call_clone(struct guest_thread *thread, const struct system_call *call)
     lock_take(&process.lock);
     if (!(flags & CLONE_VM)) {
         note_parent(thread, thread);
+        scopes_bequeath(thread, thread);
         heap_objects_hold();
         long result = arch_clone(thread, thread);
         heap_objects_release();
@@ -77,9 +76,10 @@ long call_clone(struct guest_thread *thread, const struct system_call *call)
     if (child) {
         child->seccomp = thread->seccomp;
         descriptors_inherit(child, thread);
+        scopes_bequeath(thread, child);
         child->is_vfork_child = !(flags & CLONE_THREAD);
         child->is_awaited = flags & CLONE_VFORK;
-        if (process.command)
+        if (process.command || child->bequest.count)
             log_inherit(child, thread, exit_word_of(call, flags));
     }
     lock_release(&process.lock);

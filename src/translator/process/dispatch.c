@@ -5,6 +5,7 @@
 #include "translator/core/watch.h"
 #include "translator/machine/machine.h"
 #include "translator/process/client_requests.h"
+#include "translator/process/perf_calls.h"
 #include "translator/process/rseq.h"
 #include "translator/process/sessions.h"
 #include "translator/process/signals.h"
@@ -16,6 +17,7 @@
 #include "translator/tools/countdown.h"
 #include "translator/tools/profile.h"
 #include "translator/tools/profiles.h"
+#include "translator/tools/scopes.h"
 #include "translator/tools/shadow_stack.h"
 
 static void count_steps(struct guest_thread *thread, const struct fragment *fragment,
@@ -65,6 +67,7 @@ void dispatch_resume(struct guest_thread *thread, const void *host)
 static _Noreturn void begin_native_call(struct guest_thread *thread, bool rescan)
 {
     uint64_t *return_slot = arch_return_slot(thread);
+    thread_block_signals(thread);
     thread_counters(thread)[CLASS_NOT_TAKEN] += thread->fell;
     thread->native_call = (struct native_call){ true, rescan, *return_slot, thread->mask };
     *return_slot = arch_native_return_address();
@@ -129,7 +132,7 @@ static _Noreturn void go_on(struct guest_thread *thread, uint32_t exit)
     thread->pc = signals_real_handler(thread->pc);
     lock_take(&process.lock);
     enum soft_failure failure = thread->failure ? thread->failure : process.abandoned;
-    bool is_wanted = !failure && (process.command || thread->sessions);
+    bool is_wanted = !failure && (process.command || thread->sessions || scopes_hold(thread));
     bool rescan;
     bool is_native_call = is_wanted && is_uncounted(thread->pc, &rescan);
     struct fragment *fragment = NULL;
@@ -160,7 +163,7 @@ void dispatch_continue(struct guest_thread *thread)
     go_on(thread, EXIT_RESUMING);
 }
 
-static _Noreturn void enter_handler(struct guest_thread *thread)
+static void settle_after_signal(struct guest_thread *thread)
 {
     /* The signal may have come between a detour and the return that it was for. */
     if (thread->calls.next != thread->calls.first && !thread->calls.next[-1].return_address)
@@ -168,6 +171,22 @@ static _Noreturn void enter_handler(struct guest_thread *thread)
     settle(thread, &thread->cut);
     thread_counters(thread)[CLASS_NOT_TAKEN] += thread->cut.fell;
     thread->steps_left = 0;
+}
+
+void dispatch_after_summons(struct guest_thread *thread)
+{
+    thread->exit = EXIT_SIGNAL;
+    if (thread->cache) {
+        rseq_leave_cache(thread);
+        settle_after_signal(thread);
+    }
+    thread->config_changed = true;
+    dispatch_continue(thread);
+}
+
+static _Noreturn void enter_handler(struct guest_thread *thread)
+{
+    settle_after_signal(thread);
     if (thread->is_dying) {
         log_drain_others(thread);
         countdown_flush_others(thread);
@@ -206,6 +225,8 @@ static _Noreturn void emulate(struct guest_thread *thread, const struct fragment
 static _Noreturn void make_system_call(struct guest_thread *thread, const struct fragment *block)
 {
     struct syscall_route route = syscalls_route(thread);
+    if (route.handler && !perf_handler_is_quick(route.handler))
+        thread_block_signals(thread);
     countdown_note_call(thread, route.call.number);
     if (route.failure)
         thread_leave(thread, route.failure);
@@ -254,6 +275,11 @@ static void make_detour(struct guest_thread *thread, const struct exit *exit)
 void dispatch(struct guest_thread *thread)
 {
     uint32_t id = thread->exit;
+    /* A callback runs the program's code, which counts on signals being blocked. */
+    if (thread->defers_signals &&
+        (id < FIRST_EXIT || thread->cache->exits[id].kind != EXIT_SYSCALL ||
+         thread->cache->config.sampled))
+        thread_block_signals(thread);
     arch_leave_logged_code(thread);
     if (id >= FIRST_EXIT && thread->cache->exits[id].kind >= EXIT_EXPIRED)
         make_detour(thread, &thread->cache->exits[id]);

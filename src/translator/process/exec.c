@@ -40,6 +40,8 @@ static long run_natively(const struct exec_request *request, const struct exec_p
         request->thread ? &command_slot(command, request->thread->slot)->pending_failure
                         : &command->shared->failure;
     *pending_failure = (int)failure;
+    if (request->thread)
+        command_void_slot(command, request->thread->slot, failure);
     sys_set_signal_mask(request->mask);
     long result = SYS(SYS_execveat, request->folder,
                       plan->is_redirected ? (uint64_t)plan->link.path : request->path,

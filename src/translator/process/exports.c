@@ -3,6 +3,8 @@
 #include "translator/cache/code_map.h"
 #include "translator/core/arch.h"
 #include "translator/process/exec.h"
+#include "translator/process/family.h"
+#include "translator/process/perf_calls.h"
 #include "translator/process/rseq.h"
 #include "translator/process/sessions.h"
 #include "translator/process/signals.h"
@@ -15,6 +17,7 @@
 #include "translator/tools/command.h"
 #include "translator/tools/profile.h"
 #include "translator/tools/replay.h"
+#include "translator/tools/scopes.h"
 
 #include <unistd.h>
 
@@ -109,7 +112,7 @@ static enum soft_failure add_session(struct guest_thread *thread,
     session->base = (struct soft_totals){ 0 };
     thread_add_up(thread, &session->base);
     enum soft_failure failure = sessions_equip(thread);
-    if (!failure && !process.command)
+    if (!failure && sessions_have_own_filter(thread))
         failure = find_filter_ranges(thread, objects);
     if (failure)
         session_end(session, SOFT_OK);
@@ -136,7 +139,8 @@ static enum soft_failure take_over(struct soft_thread_session *session,
     arch_note_native_state(thread);
     rseq_set_area(thread, objects->rseq_area);
     thread_adopt(thread);
-    failure = add_session(thread, session, objects);
+    thread_note_name(thread);
+    failure = session ? add_session(thread, session, objects) : sessions_move_in(thread);
     if (failure) {
         thread_retire(thread);
         arch_set_thread_register(NULL);
@@ -204,16 +208,57 @@ static void read_session(struct soft_thread_session *session, struct soft_totals
         unlock(mask);
 }
 
-static enum soft_failure observe_threads(const struct soft_config *config)
+static bool can_reach(int tid)
+{
+    if (!process.family)
+        return false;
+    uint64_t mask = lock();
+    scopes_lock();
+    bool is_member = family_has_thread(tid);
+    scopes_unlock();
+    unlock(mask);
+    return is_member;
+}
+
+static enum soft_failure open_scope(const struct soft_scope_request *request, uint32_t *scope)
 {
     uint64_t mask = lock();
-    enum soft_failure failure = !process.command    ? SOFT_NOT_IN_COMMAND
-                                : process.abandoned ? process.abandoned
-                                                    : sessions_widen_process(config);
-    if (!failure)
-        thread_rows_begin();
+    struct guest_thread *thread = thread_current();
+    enum soft_failure failure = process.abandoned ? process.abandoned
+                                : load_decoder()  ? family_prepare(request)
+                                                  : SOFT_NO_DECODER;
+    failure = failure ? failure : family_open_scope(request, thread, scope);
+    if (!failure && !thread && request->return_slot)
+        failure = take_over(NULL, request->objects, request->return_slot, &mask);
     unlock(mask);
     return failure;
+}
+
+static enum soft_failure add_to_scope(uint32_t scope, int tid)
+{
+    uint64_t mask = lock();
+    enum soft_failure failure = family_add_thread(scope, tid, thread_current());
+    unlock(mask);
+    return failure;
+}
+
+static enum soft_failure read_scope(uint32_t scope, struct soft_totals *totals, bool is_last)
+{
+    uint64_t mask = lock();
+    scopes_lock();
+    enum soft_failure failure = scope_read(scope, thread_current(), totals);
+    scopes_unlock();
+    if (!failure && is_last && !process.command && process.translated && signals_any_unwrapped())
+        failure = SOFT_FOREIGN_HANDLER;
+    unlock(mask);
+    return failure;
+}
+
+static void close_scope(uint32_t scope)
+{
+    uint64_t mask = lock();
+    family_close_scope(scope, thread_current());
+    unlock(mask);
 }
 
 static enum soft_failure read_threads(struct soft_thread_row *rows, size_t capacity, size_t *count)
@@ -258,7 +303,11 @@ __attribute__((visibility("default"))) const struct soft_translator tally_soft_t
     .start = start,
     .stop = stop,
     .read = read_session,
-    .observe_threads = observe_threads,
+    .scope_can_reach = can_reach,
+    .scope_open = open_scope,
+    .scope_add = add_to_scope,
+    .scope_read = read_scope,
+    .scope_close = close_scope,
     .read_threads = read_threads,
     .command_open = command_open,
     .command_close = command_close,
@@ -266,6 +315,7 @@ __attribute__((visibility("default"))) const struct soft_translator tally_soft_t
     .command_thread = command_thread,
     .command_has_saved = command_has_saved,
     .command_conditions = command_conditions,
+    .command_serve = perf_begin_service,
     .command_ring = ring_of,
     .exec = exec_command,
     .ring_size = sizeof(struct soft_ring),

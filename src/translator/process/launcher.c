@@ -230,7 +230,7 @@ static enum soft_failure set_up(struct launcher *launch)
     bool is_mapped = map_program(launch);
     if (!command_attach(&command, handover->fds[FILE_MEMORY]))
         return SOFT_OUT_OF_REACH;
-    process.command = &command;
+    process.command = process.family = &command;
     process.vectors = &command.shared->vectors;
     process.pid = (int)SYS(SYS_getpid);
     process.most_stretches = cache_most_stretches(&command.config);
@@ -261,8 +261,10 @@ static enum soft_failure set_up(struct launcher *launch)
 
 static _Noreturn void run_natively(const struct launcher *launch, enum soft_failure failure)
 {
-    if (process.command)
+    if (process.command) {
         command_fail(process.command, failure);
+        command_void_slot(process.command, launch->handover.slot, failure);
+    }
     SYS(SYS_fcntl, launch->handover.program_fd, F_SETFD, FD_CLOEXEC);
     sys_set_signal_mask(launch->handover.mask);
     SYS(SYS_execveat, launch->handover.program_fd, "", launch->argv, launch->envp, AT_EMPTY_PATH);
@@ -296,6 +298,8 @@ struct guest_thread *launch_program(uint64_t *stack)
     machine_start(thread, &launch.handover.machine,
                   (struct soft_range){ linker->bias, linker->bias + linker->extent.end });
     signals_wrap_after_exec();
+    if (command.is_idle)
+        signals_expect_summons();
     arch_set_initial_state(thread, first->bias + first->header.e_entry,
                            (guest_address)launch.stack);
     return thread;

@@ -1,14 +1,11 @@
 #include "translator/process/sessions.h"
 
 #include "translator/cache/cache.h"
+#include "translator/process/thread_rows.h"
 #include "translator/tools/access_log.h"
-#include "translator/tools/command.h"
 #include "translator/tools/countdown.h"
 #include "translator/tools/profile.h"
-
-/* What sessions on the whole process have asked all its threads to count. */
-static struct soft_config process_config;
-static bool has_process_config;
+#include "translator/tools/scopes.h"
 
 /* False if the two cannot be had at once. */
 static bool merge(struct soft_config *into, const struct soft_config *other)
@@ -28,24 +25,71 @@ static bool merge(struct soft_config *into, const struct soft_config *other)
     return true;
 }
 
+enum soft_failure sessions_move_in(struct guest_thread *thread)
+{
+    /* The slot has counted before, and the thread's sessions have counted elsewhere. */
+    struct soft_totals before = { 0 };
+    struct soft_totals after = { 0 };
+    if (thread->sessions)
+        thread_add_up(thread, &before);
+    enum soft_failure failure = command_claim_slot(thread, NO_SLOT);
+    if (thread->sessions)
+        thread_add_up(thread, &after);
+    for (struct soft_thread_session *own = thread->sessions; own; own = own->next)
+        for (size_t i = 0; i < CLASS_COUNT; i++)
+            own->base.of[i] += after.of[i] - before.of[i];
+    thread_rows_open(thread);
+    return failure;
+}
+
+bool sessions_have_own_filter(const struct guest_thread *thread)
+{
+    return thread->sessions &&
+           (!process.family || (process.family->is_idle && !scopes_hold(thread)));
+}
+
+/* A new cache's filter lies where that of the thread's last one did, or else where the family's
+ * does.
+ */
+static enum soft_failure acquire_cache(struct guest_thread *thread,
+                                       const struct soft_config *config)
+{
+    static struct filter_ranges ranges;
+    bool has_ranges = process.family && (config->filter.code.given || config->filter.data.given);
+    if (has_ranges)
+        ranges = sessions_have_own_filter(thread) && thread->cache ? thread->cache->ranges
+                                                                   : command_ranges;
+    enum soft_failure failure = cache_acquire(thread, config);
+    if (!failure && has_ranges && cache_is_empty(thread->cache))
+        thread->cache->ranges = ranges;
+    return failure;
+}
+
 enum soft_failure sessions_equip(struct guest_thread *thread)
 {
+    enum soft_failure failure =
+        process.family && !thread->has_moved_in ? sessions_move_in(thread) : SOFT_OK;
+    if (failure)
+        return failure;
     struct soft_config config;
-    memcpy(&config, process.command ? &process.command->config : &thread->sessions->config,
+    bool has_own_filter = sessions_have_own_filter(thread);
+    memcpy(&config,
+           process.command || !has_own_filter ? &process.family->config : &thread->sessions->config,
            sizeof config);
-    if (has_process_config)
-        merge(&config, &process_config);
+    if (has_own_filter)
+        memcpy(&config.filter, &thread->sessions->config.filter, sizeof config.filter);
     for (const struct soft_thread_session *session = thread->sessions; session;
          session = session->next)
         if (!merge(&config, &session->config))
             return SOFT_OTHER_SETTINGS;
+    scopes_configure(thread, &config);
     if (config.is_exact)
         profile_configure(&config, thread);
     else
         countdown_configure(&config, thread);
     if (thread->cache && !cache_can_serve(thread->cache, &config))
         profile_leave_cache(thread);
-    enum soft_failure failure = cache_acquire(thread, &config);
+    failure = acquire_cache(thread, &config);
     thread->config_changed = failure;
     failure = failure ? failure : countdown_equip(thread);
     failure = failure ? failure : profile_equip(thread);
@@ -81,20 +125,4 @@ void sessions_end(struct guest_thread *thread, enum soft_failure failure)
         next = session->next;
         session_end(session, failure);
     }
-}
-
-enum soft_failure sessions_widen_process(const struct soft_config *config)
-{
-    struct soft_config before;
-    struct soft_config after;
-    memcpy(&before, has_process_config ? &process_config : &process.command->config, sizeof before);
-    memcpy(&after, &before, sizeof after);
-    if (!merge(&after, config))
-        return SOFT_OTHER_SETTINGS;
-    if (after.classes == before.classes)
-        return SOFT_OK;
-    memcpy(&process_config, &after, sizeof after);
-    has_process_config = true;
-    caches_retire();
-    return SOFT_OK;
 }

@@ -4,11 +4,13 @@
 
 #include "translator/core/thread.h"
 
-/* Gives the thread the cache, and the access log, that its sessions and its command need together.
- */
+/* Gives the thread the cache, and the access log, that its sessions, its scopes and its command
+ * need together. */
 enum soft_failure sessions_equip(struct guest_thread *thread);
-/* Has every thread of a command's process count these classes as well, from its next branch on. */
-enum soft_failure sessions_widen_process(const struct soft_config *config);
+/* Has the calling thread count into a slot of its family, and join the scopes that await it. */
+enum soft_failure sessions_move_in(struct guest_thread *thread);
+/* Whether its sessions choose the filter, and not its command or its scopes. */
+bool sessions_have_own_filter(const struct guest_thread *thread);
 
 /* Adds what a running session has counted since it was started. The session's own thread needs no
  * lock for this. */

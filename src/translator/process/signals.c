@@ -5,6 +5,7 @@
 #include "translator/process/signals.h"
 
 #include "translator/core/arch.h"
+#include "translator/process/summons.h"
 #include "translator/tools/command.h"
 
 struct signal_action {
@@ -112,6 +113,20 @@ static void wrap(struct signal_action *action)
     action->handler = arch_stub(index);
 }
 
+static void wrap_if_needed(uint64_t number, struct signal_action *action)
+{
+    bool is_summons = number == SUMMONS_SIGNAL && process.expects_summons;
+    /* posix_spawn leaves it ignored. */
+    if (is_summons && action->handler == IGNORE)
+        action->handler = DEFAULT;
+    if (needs_stub(number, action) || (is_summons && action->handler == DEFAULT))
+        wrap(action);
+    if (is_summons) {
+        action->flags |= SA_SIGINFO | SA_RESTART | SA_ONSTACK;
+        action->mask = UINT64_MAX;
+    }
+}
+
 static void unwrap(struct signal_action *action)
 {
     if (!is_stub(action->handler))
@@ -147,6 +162,28 @@ void signals_wrap(void)
         wrap(&action);
         replace(number, &old, &action);
     }
+}
+
+void signals_expect_summons(void)
+{
+    process.expects_summons = true;
+    struct signal_action old = exchange(SUMMONS_SIGNAL, NULL);
+    struct signal_action action = old;
+    wrap_if_needed(SUMMONS_SIGNAL, &action);
+    replace(SUMMONS_SIGNAL, &old, &action);
+}
+
+void signals_put_back(uint64_t number, size_t stub, const siginfo_t *info)
+{
+    struct signal_action action = exchange(number, NULL);
+    if (action.handler == DEFAULT && action.flags & SA_RESETHAND) {
+        action.handler = arch_stub(stub);
+        exchange(number, &action);
+    }
+    /* The kernel gives the details only to a handler that has asked for them. */
+    const siginfo_t plain = { .si_signo = (int)number };
+    SYS(SYS_rt_tgsigqueueinfo, SYS(SYS_getpid), SYS(SYS_gettid), number,
+        action.flags & SA_SIGINFO ? info : &plain);
 }
 
 void signals_wrap_after_exec(void)
@@ -194,8 +231,7 @@ long call_sigaction(struct guest_thread *thread, const struct system_call *call)
     if (given && sys_readable(given, sizeof action)) {
         memcpy(&action, (const void *)given, sizeof action);
         lock_take(&process.lock);
-        if (needs_stub(number, &action))
-            wrap(&action);
+        wrap_if_needed(number, &action);
         changed.arguments[1] = (uint64_t)&action;
         lock_release(&process.lock);
     }

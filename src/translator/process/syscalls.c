@@ -5,8 +5,10 @@
 #include "translator/process/descriptors.h"
 #include "translator/process/exe_link.h"
 #include "translator/process/exec.h"
+#include "translator/process/family.h"
 #include "translator/process/mappings.h"
 #include "translator/process/memory_limits.h"
+#include "translator/process/perf_calls.h"
 #include "translator/process/rseq.h"
 #include "translator/process/saved_code.h"
 #include "translator/process/seccomp.h"
@@ -90,7 +92,7 @@ static long call_exec(struct guest_thread *thread, const struct system_call *cal
     bool at = call->number == SYS_execveat;
     const uint64_t *arguments = call->arguments + at;
     struct exec_request request = {
-        .command = process.command,
+        .command = process.family,
         .thread = thread,
         .folder = at ? (int)call->arguments[0] : AT_FDCWD,
         .path = arguments[0],
@@ -138,7 +140,7 @@ static enum soft_failure objection(const struct system_call *call)
     uint32_t first = (uint32_t)call->arguments[0];
     if (call->number == SYS_prctl && first == USER_DISPATCH && call->arguments[1])
         return SOFT_SECCOMP;
-    if (call->number == SYS_ptrace && first == PTRACE_TRACEME)
+    if (call->number == SYS_ptrace && first == PTRACE_TRACEME && !family_is_traced_for_counts())
         return SOFT_DEBUGGER;
     return memory_objection(call);
 }
@@ -161,7 +163,8 @@ static void note_pid_namespace(const struct system_call *call)
  */
 static syscall_handler *service_for(struct guest_thread *thread, const struct system_call *call)
 {
-    syscall_handler *handler = descriptors_handler(thread, call);
+    syscall_handler *handler = perf_handler(thread, call);
+    handler = handler ? handler : descriptors_handler(thread, call);
     handler = handler ? handler : machine_handler(thread, call);
     return handler ? handler : exe_link_handler(call);
 }
@@ -190,7 +193,7 @@ static syscall_handler *handler_of(struct guest_thread *thread, const struct sys
         return call_exit;
     case SYS_execve:
     case SYS_execveat:
-        return process.command ? call_exec : NULL;
+        return family_follows_exec(thread) ? call_exec : NULL;
     case SYS_prctl:
         return first == PR_SET_NAME || first == SOFT_ASK_FOR_TRANSLATOR ? call_prctl : NULL;
     case SYS_rseq:
@@ -225,6 +228,8 @@ void syscalls_intercept_in_command(void)
     arch_intercept_call(SYS_execve);
     arch_intercept_call(SYS_execveat);
     descriptors_intercept_restrictions();
+    if (process.command->serves_events)
+        perf_intercept();
 }
 
 /* A supervisor has to be asked about the very call that the program made, and without the lock. */

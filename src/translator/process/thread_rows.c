@@ -48,7 +48,7 @@ void thread_rows_begin(void)
 {
     is_begun = true;
     for (struct guest_thread *thread = process.threads; thread; thread = thread->next)
-        if (thread->tid)
+        if (thread->tid && thread->has_moved_in)
             thread_rows_open(thread);
 }
 

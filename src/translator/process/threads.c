@@ -10,6 +10,7 @@
 #include "translator/tools/command.h"
 #include "translator/tools/countdown.h"
 #include "translator/tools/profiles.h"
+#include "translator/tools/scopes.h"
 
 #include <sys/prctl.h>
 
@@ -29,6 +30,17 @@ void thread_note_name(struct guest_thread *thread)
 {
     SYS(SYS_prctl, PR_GET_NAME, thread->name);
     command_name_thread(thread);
+}
+
+void thread_block_signals(struct guest_thread *thread)
+{
+    if (!thread->defers_signals)
+        return;
+    uint64_t mask = sys_set_signal_mask(UINT64_MAX);
+    /* A signal that came first has done all this. */
+    if (*(volatile uint32_t *)&thread->defers_signals)
+        thread->mask = mask;
+    thread->defers_signals = false;
 }
 
 struct guest_thread *thread_allocate(void)
@@ -76,6 +88,7 @@ void thread_retire(struct guest_thread *thread)
         return;
     sessions_end(thread, SOFT_OK);
     thread_rows_close(thread);
+    scopes_move_out(thread, SOFT_OK);
     profiles_end_thread(thread);
     log_free(thread);
     countdown_free(thread);
@@ -99,6 +112,7 @@ void thread_forget_others(struct guest_thread *survivor)
         thread->config_changed |= thread->sessions != NULL;
         thread->sessions = NULL;
         thread->slot = NO_SLOT;
+        thread->has_moved_in = false;
         thread->row = 0;
         thread->tid = 0;
         thread->is_awaited = thread->is_vfork_child = false;
@@ -116,6 +130,7 @@ void thread_forget_others(struct guest_thread *survivor)
 static void spread_failure(struct guest_thread *thread, enum soft_failure failure)
 {
     sessions_end(thread, failure);
+    scopes_move_out(thread, failure);
     if (!process.command)
         return;
     command_fail(process.command, failure);
@@ -128,6 +143,7 @@ static void spread_failure(struct guest_thread *thread, enum soft_failure failur
 
 void thread_leave(struct guest_thread *thread, enum soft_failure failure)
 {
+    thread_block_signals(thread);
     lock_take(&process.lock);
     if (failure)
         spread_failure(thread, failure);

@@ -8,6 +8,8 @@
 struct guest_thread *thread_current(void);
 /* Asks the kernel what the calling thread is called now. */
 void thread_note_name(struct guest_thread *thread);
+/* Ends the deferring of signals, after which `mask` is the program's. */
+void thread_block_signals(struct guest_thread *thread);
 /* Goes on natively at thread->pc. A failure voids the counts that the thread was part of. */
 _Noreturn void thread_leave(struct guest_thread *thread, enum soft_failure failure);
 

@@ -161,9 +161,10 @@ static long create_segment(struct soft_command *command)
     return is_attached ? 0 : -ENOMEM;
 }
 
-struct soft_command *command_open(const struct soft_config *config,
-                                  const struct soft_sampling *sampling, const char *translator_path,
-                                  const char *saved_code_folder, bool per_thread, int *error)
+static struct soft_command *create(const struct soft_config *config,
+                                   const struct soft_sampling *sampling,
+                                   const char *translator_path, const char *saved_code_folder,
+                                   bool per_thread, bool in_segment, int *error)
 {
     struct soft_command *command = sys_reserve(sizeof *command, PROT_READ | PROT_WRITE);
     *error = ENOMEM;
@@ -185,8 +186,9 @@ struct soft_command *command_open(const struct soft_config *config,
     }
 
     /* `ulimit -f` holds for a memfd too. */
-    long result = sys_limit(RLIMIT_FSIZE) < memory_size(command) ? create_segment(command)
-                                                                 : create_file(command);
+    long result = in_segment || sys_limit(RLIMIT_FSIZE) < memory_size(command)
+                      ? create_segment(command)
+                      : create_file(command);
     if (result < 0) {
         *error = (int)-result;
         command_close(command, true);
@@ -195,6 +197,29 @@ struct soft_command *command_open(const struct soft_config *config,
     command->shared->nonce = command->nonce = sys_random();
     if (command->ring)
         command->ring->waits = true;
+    return command;
+}
+
+struct soft_command *command_open(const struct soft_config *config,
+                                  const struct soft_sampling *sampling, const char *translator_path,
+                                  const char *saved_code_folder, bool per_thread, int *error)
+{
+    return create(config, sampling, translator_path, saved_code_folder, per_thread, false, error);
+}
+
+struct soft_command *command_found(const struct soft_config *config, const char *translator_path)
+{
+    static const struct soft_sampling no_sampling;
+    int error;
+    /* A segment needs no descriptor, which the program could see or close. */
+    struct soft_command *command =
+        create(config, &no_sampling, translator_path, "", false, true, &error);
+    if (!command)
+        command = create(config, &no_sampling, translator_path, "", false, false, &error);
+    if (command) {
+        command->is_idle = true;
+        command->founder = process.pid;
+    }
     return command;
 }
 
@@ -232,8 +257,7 @@ static uint32_t at_most(uint32_t value, uint32_t limit)
     return value < limit ? value : limit;
 }
 
-/* Where they cannot be mapped, the counts are void and this is NULL. */
-static const uint64_t *counters_of(struct soft_command *command, uint32_t slot)
+const uint64_t *command_counters(struct soft_command *command, uint32_t slot)
 {
     uint32_t number = slot % command->most_slots / SLOTS_IN_WINDOW;
     if (!command->window || command->window_number != number) {
@@ -254,7 +278,7 @@ enum soft_failure command_read(struct soft_command *command, struct soft_totals 
     *totals = (struct soft_totals){ 0 };
     int pending = SOFT_OK;
     for (uint32_t i = at_most(shared->slots_used, command->most_slots); i--;) {
-        const uint64_t *counters = counters_of(command, i);
+        const uint64_t *counters = command_counters(command, i);
         if (counters)
             vectors_add_up(&shared->vectors, counters, totals);
         pending = pending ? pending : command_slot(command, i)->pending_failure;
@@ -286,7 +310,7 @@ bool command_thread(struct soft_command *command, size_t index, struct soft_thre
     for (bool open = true; open;) {
         open = own->open;
         *row = own->shown;
-        const uint64_t *counters = open ? counters_of(command, own->slot) : NULL;
+        const uint64_t *counters = open ? command_counters(command, own->slot) : NULL;
         if (counters)
             command_count_since(command, counters, &row->totals);
         open = open && !own->open;

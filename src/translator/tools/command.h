@@ -8,6 +8,7 @@
 #include "translator/core/thread.h"
 #include "translator/core/vectors.h"
 #include "translator/tools/ring.h"
+#include "translator/tools/scope_table.h"
 #include "translator/virtual_machine.h"
 
 #include <sys/stat.h>
@@ -68,6 +69,7 @@ struct command_shared {
         struct counter_slot slots[SLOTS_IN_GROUP];
     } groups[MOST_SLOTS / SLOTS_IN_GROUP];
     struct vectors vectors;
+    struct scope_table scopes;
 };
 
 /* What a process has to open in order to stay translated across an exec. */
@@ -83,7 +85,10 @@ struct soft_command {
     /* This part is handed on at an exec. */
     uint64_t nonce;
     bool per_thread;
-    bool had_filter; /* of seccomp, before tally; it may kill a process for an unusual call */
+    bool is_idle;       /* no one reads its own counts: it is there for its scopes */
+    bool serves_events; /* see process/perf_calls.h */
+    int founder;        /* the process whose sets it was made for, or 0 if it was launched */
+    bool had_filter;    /* of seccomp, before tally; it may kill a process for an unusual call */
     uint32_t most_slots;
     int segment; /* the id of System V shared memory, where that stands in for a file; else -1 */
     struct file_identity files[COMMAND_FILES];
@@ -109,6 +114,8 @@ struct soft_command {
 struct soft_command *command_open(const struct soft_config *config,
                                   const struct soft_sampling *sampling, const char *translator_path,
                                   const char *saved_code_folder, bool per_thread, int *error);
+/* For a process that is in no command; see process/family.h. */
+struct soft_command *command_found(const struct soft_config *config, const char *translator_path);
 void command_close(struct soft_command *command, bool inherited);
 enum soft_failure command_read(struct soft_command *command, struct soft_totals *totals);
 bool command_thread(struct soft_command *command, size_t index, struct soft_thread_row *row);
@@ -146,6 +153,12 @@ void command_name_thread(const struct guest_thread *thread);
 /* Before a step after which the thread may run on untranslated, marks the counts as incomplete.
  * SOFT_OK clears the mark. */
 void command_expect_failure(const struct guest_thread *thread, enum soft_failure failure);
+
+/* The same for a slot whose thread is about to run a program natively. */
+void command_void_slot(struct soft_command *command, uint32_t slot, enum soft_failure failure);
+/* They stay mapped until the next call. Where they cannot be, the counts are void and this is NULL.
+ */
+const uint64_t *command_counters(struct soft_command *command, uint32_t slot);
 
 /* Between command.c and slots.c. */
 

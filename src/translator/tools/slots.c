@@ -3,7 +3,7 @@
  * thread that has ended for its next one. There is no lock between processes, since any may be
  * killed.
  */
-#include "translator/tools/command.h"
+#include "translator/tools/scopes.h"
 
 static void free_slot(struct soft_command *command, uint32_t slot)
 {
@@ -91,7 +91,7 @@ static void open_row(struct soft_command *command, const struct guest_thread *th
 
 enum soft_failure command_claim_slot(struct guest_thread *thread, uint32_t inherited)
 {
-    struct soft_command *command = process.command;
+    struct soft_command *command = process.family;
     if (thread->slot == NO_SLOT) {
         uint32_t slot = inherited != NO_SLOT ? inherited : find_slot(command);
         if (slot == NO_SLOT)
@@ -105,7 +105,8 @@ enum soft_failure command_claim_slot(struct guest_thread *thread, uint32_t inher
     slot->owner = pid;
     if (inherited == NO_SLOT && slot->pending_failure)
         command_fail(command, (enum soft_failure)slot->pending_failure);
-    slot->pending_failure = SOFT_OK;
+    scopes_move_in(thread, inherited != NO_SLOT);
+    thread->has_moved_in = true;
     if (inherited == NO_SLOT && command->per_thread)
         open_row(command, thread, pid);
     command_name_thread(thread);
@@ -116,21 +117,32 @@ void command_release_slot(struct guest_thread *thread)
 {
     if (thread->slot == NO_SLOT)
         return;
-    command_slot(process.command, thread->slot)->owner = 0;
-    free_slot(process.command, thread->slot);
+    scopes_move_out(thread, SOFT_OK);
+    command_slot(process.family, thread->slot)->owner = 0;
+    free_slot(process.family, thread->slot);
     thread->slot = NO_SLOT;
 }
 
 void command_name_thread(const struct guest_thread *thread)
 {
-    struct command_row *row =
-        thread->slot == NO_SLOT ? NULL : row_of(process.command, thread->slot);
+    struct command_row *row = thread->slot == NO_SLOT ? NULL : row_of(process.family, thread->slot);
     if (row)
         memcpy(row->shown.name, thread->name, sizeof row->shown.name);
 }
 
 void command_expect_failure(const struct guest_thread *thread, enum soft_failure failure)
 {
-    if (thread->slot != NO_SLOT)
-        command_slot(process.command, thread->slot)->pending_failure = (int)failure;
+    if (thread->slot == NO_SLOT)
+        return;
+    if (tenant_at(thread->slot))
+        tenant_at(thread->slot)->is_in_exec = failure == SOFT_OUT_OF_REACH;
+    command_slot(process.family, thread->slot)->pending_failure = (int)failure;
+}
+
+void command_void_slot(struct soft_command *command, uint32_t slot, enum soft_failure failure)
+{
+    if (slot >= MOST_TENANTS)
+        return;
+    command_slot(command, slot)->pending_failure = (int)failure;
+    command->shared->scopes.tenants[slot].is_in_exec = false;
 }

@@ -1,5 +1,7 @@
 #include "backend/kernel/system/os.h"
 
+#include "translator/interface.h"
+
 #include <errno.h>
 #include <linux/mount.h>
 #include <sched.h>
@@ -15,10 +17,11 @@ static int result(long returned)
     return returned < 0 ? -errno : (int)returned;
 }
 
+/* The last argument keeps the soft PMU from passing its own counts off as the processor's. */
 int os_perf_open(struct perf_event_attr *attr, pid_t pid, int cpu, int leader, unsigned long flags)
 {
-    return result(
-        syscall(SYS_perf_event_open, attr, pid, cpu, leader, flags | PERF_FLAG_FD_CLOEXEC));
+    return result(syscall(SYS_perf_event_open, attr, pid, cpu, leader, flags | PERF_FLAG_FD_CLOEXEC,
+                          (long)SOFT_ASK_FOR_TRANSLATOR));
 }
 
 int os_perf_ioctl(int fd, unsigned long request, uintptr_t argument)

@@ -1,6 +1,7 @@
 /*
  * The passages between the program and the runtime. The runtime runs with all signals blocked, so a
  * signal finds a thread only in the cache or between the labels here; recover.c knows each stretch.
+ * For a quick call they are deferred instead (interruptions.c), which spares two system calls.
  */
 #include <arch_layout.h>
 
@@ -44,9 +45,16 @@ LABEL(glue_miss_saved)
 LABEL(glue_enter)
     each_syscall_register save
 LABEL(glue_enter_saved)
+    movzwl %ax, %ecx
+    lea intercepted_calls(%rip), %rdx
+    movzbl (%rdx,%rcx), %ecx
+    lea -CALL_IS_QUICK(%rcx), %rcx
+    jrcxz 1f
     lea all_signals(%rip), %rsi
     mov %gs:AT_MASK_POINTER, %rdx
     set_signal_mask
+    jmp glue_enter_blocked
+1:  movl $1, %gs:AT_DEFERS_SIGNALS
 LABEL(glue_enter_blocked)
     each_other_register save
     save rsp, 4
@@ -64,10 +72,16 @@ LABEL(arch_resume)
     popfq
     each_other_register load
     load rsp, 4
-    mov %gs:AT_MASK_POINTER, %rsi
+    mov %gs:AT_DEFERS_SIGNALS, %ecx
+    jrcxz 1f
+    mov $0, %ecx
+    xchg %ecx, %gs:AT_DEFERS_SIGNALS /* a signal that came first has cleared it, and blocked all */
+    jrcxz 1f
+    jmp 2f
+1:  mov %gs:AT_MASK_POINTER, %rsi
     mov $0, %edx
     set_signal_mask
-    each_syscall_register load
+2:  each_syscall_register load
     jmp *%gs:AT_HOST
 LABEL(glue_resume_end)
 

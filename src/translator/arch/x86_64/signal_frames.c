@@ -1,10 +1,12 @@
 /* The kernel's signal frames, and the stubs that stand in for the program's handlers. */
 #include "translator/arch/x86_64/glue.h"
+#include "translator/arch/x86_64/interruptions.h"
 #include "translator/arch/x86_64/recover.h"
 #include "translator/core/watch.h"
 #include "translator/machine/machine.h"
 #include "translator/process/rseq.h"
 #include "translator/process/signals.h"
+#include "translator/process/summons.h"
 #include "translator/process/threads.h"
 #include "translator/tools/command.h"
 
@@ -113,6 +115,12 @@ uint64_t signal_arrived(const struct arrival *arrival)
         return handler ? handler : (uint64_t)glue_return;
     }
     struct guest_thread *thread = thread_current();
+    if (thread && thread->defers_signals) {
+        signals_put_back(number, arrival->stub, info_of(frame));
+        interruption_defer(thread, context_of(frame));
+    }
+    uint64_t stopped_at = (uint64_t)context_of(frame)->uc_mcontext.gregs[REG_RIP];
+    bool is_native = !thread;
     if (thread && thread->native_call.active)
         thread = NULL;
     if (thread && !make_frame_true(thread, number, frame)) {
@@ -121,6 +129,9 @@ uint64_t signal_arrived(const struct arrival *arrival)
             command_fail(process.command, SOFT_FOREIGN_HANDLER);
         thread = NULL;
     }
+    if (summons_is(number, info_of(frame)))
+        interruption_answer_summons(thread, is_native, info_of(frame), context_of(frame),
+                                    stopped_at);
     uint64_t handler = choose_handler(thread, number, arrival->stub, frame);
     if (!thread)
         return handler;

@@ -98,7 +98,8 @@ void arch_make_call_portable(struct system_call *call)
 
 void arch_intercept_call(long number)
 {
-    intercepted_calls[number] = true;
+    if (!intercepted_calls[number])
+        intercepted_calls[number] = true;
     for (size_t i = 0; i < COUNT_OF(older_calls); i++)
         if (older_calls[i].portable == number)
             intercepted_calls[older_calls[i].older] = true;

@@ -26,6 +26,7 @@ _Static_assert(sizeof(struct guest_thread) <= AT_RETURN_CACHE, "the return cache
 LIES_AT(program_gs, AT_PROGRAM_GS);
 LIES_AT(rseq_cs, AT_RSEQ_CS);
 LIES_AT(rseq_aborts, AT_RSEQ_ABORTS);
+LIES_AT(defers_signals, AT_DEFERS_SIGNALS);
 
 enum {
     INITIAL_FLAGS = 0x202

@@ -46,6 +46,10 @@ enum {
 #define AT_PROGRAM_GS 248
 #define AT_RSEQ_CS 256
 #define AT_RSEQ_ABORTS 264
+#define AT_DEFERS_SIGNALS 268
+
+/* In `intercepted_calls`: the runtime is entered for this call without blocking signals. */
+#define CALL_IS_QUICK 2
 
 /* The struct is followed by the return cache, the private stack and the counters. */
 #define AT_RETURN_CACHE 0x800

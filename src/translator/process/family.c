@@ -1,0 +1,274 @@
+#include "translator/process/family.h"
+
+#include "translator/cache/cache.h"
+#include "translator/cache/code_map.h"
+#include "translator/core/arch.h"
+#include "translator/process/rseq.h"
+#include "translator/process/sessions.h"
+#include "translator/process/signals.h"
+#include "translator/process/summons.h"
+#include "translator/process/symbols.h"
+#include "translator/process/thread_rows.h"
+#include "translator/process/threads.h"
+#include "translator/tools/scopes.h"
+
+/* Where the C library keeps a thread's struct rseq, from its thread pointer; or 0. */
+static int64_t rseq_offset;
+/* How many scopes this process has opened for its sets. */
+static uint32_t open_scopes;
+
+static enum soft_failure found(const struct soft_scope_request *request)
+{
+    static struct soft_config config;
+    config.classes = CLASS_BIT(CLASS_INSTRUCTIONS);
+    config.code_bytes = request->config->code_bytes;
+    config.hot_runs = request->config->hot_runs;
+    config.has_random_layout = true;
+    struct soft_command *family = command_found(&config, request->translator_path);
+    if (!family)
+        return SOFT_NO_MEMORY;
+    /* Code that has been translated keeps the numbers of its counters. */
+    struct vectors *shared = &family->shared->vectors;
+    if (process.vectors->added)
+        memcpy(shared, process.vectors,
+               offsetof(struct vectors, items) +
+                   (EMPTY_VECTOR + 1 + process.vectors->added) * sizeof *shared->items);
+    process.vectors = shared;
+    process.family = family;
+    arch_intercept_call(SYS_execve);
+    arch_intercept_call(SYS_execveat);
+    return SOFT_OK;
+}
+
+static bool has_thread_in_scope(void)
+{
+    for (const struct guest_thread *thread = process.threads; thread; thread = thread->next)
+        if (thread->tid && scopes_hold(thread))
+            return true;
+    return false;
+}
+
+static enum soft_failure set_filter(const struct soft_scope_request *request)
+{
+    struct soft_command *family = process.family;
+    const struct soft_filter *filter = &request->config->filter;
+    if (filters_equal(filter, &family->config.filter))
+        return SOFT_OK;
+    if (!family->is_idle || has_thread_in_scope())
+        return SOFT_OTHER_SETTINGS;
+    enum soft_failure failure = filter_ranges_of_process(&command_ranges, filter, request->objects);
+    if (failure)
+        return failure;
+    memcpy(&family->config.filter, filter, sizeof *filter);
+    caches_retire();
+    return SOFT_OK;
+}
+
+enum soft_failure family_prepare(const struct soft_scope_request *request)
+{
+    enum soft_failure failure = process.family ? SOFT_OK : found(request);
+    if (failure || process.command)
+        return failure ? failure : set_filter(request);
+    if (request->objects->rseq_area)
+        rseq_offset = (int64_t)(request->objects->rseq_area - arch_program_thread_pointer());
+    code_map_restart(request->objects);
+    caches_verify();
+    return set_filter(request);
+}
+
+struct guest_thread *family_take_over(void)
+{
+    struct guest_thread *thread = arch_check_takeover() ? NULL : thread_allocate();
+    if (!thread)
+        return NULL;
+    arch_note_native_state(thread);
+    guest_address pointer = arch_program_thread_pointer();
+    rseq_set_area(thread, rseq_offset && pointer ? pointer + (uint64_t)rseq_offset : 0);
+    thread_adopt(thread);
+    thread_note_name(thread);
+    signals_wrap();
+    thread->failure = sessions_move_in(thread);
+    return thread;
+}
+
+bool family_follows_exec(const struct guest_thread *thread)
+{
+    if (!process.family || !process.family->founder)
+        return process.family;
+    /* The sets that a process has opened end with its program. */
+    return scopes_hold(thread) &&
+           (thread->is_vfork_child || process.family->founder != process.pid);
+}
+
+static bool find_library(const char *line, void *is_found)
+{
+    for (; *line; line++)
+        *(bool *)is_found |= text_has_prefix(line, "/libpapi.so") ||
+                             text_has_prefix(line, "/libtally-papi.so") ||
+                             text_has_prefix(line, "/libtally.so");
+    return true;
+}
+
+bool family_is_traced_for_counts(void)
+{
+    if (!process.command || !process.command->serves_events)
+        return false;
+    bool uses_counters = scope_table()->events_used;
+    sys_each_line("/proc/self/maps", find_library, &uses_counters);
+    return uses_counters;
+}
+
+static bool is_translated(int tid)
+{
+    return scopes_find_thread(tid) != NO_SLOT;
+}
+
+bool family_has_thread(int tid)
+{
+    struct task_status task = task_status_of(tid);
+    /* In a command that is counted for its own sake, no process is ready for a summons. */
+    if (!process.family->is_idle && task.pid != process.pid)
+        return false;
+    if (!task.pid) /* there may be no /proc */
+        return is_translated(tid) && SYS(SYS_tkill, tid, 0) != -ESRCH;
+    if (!task.is_alive || is_translated(tid))
+        return task.is_alive;
+    /* One that has gone native has left a failure. */
+    return process.command && !process.family->founder && !process.family->shared->failure &&
+           is_translated(task.pid == tid ? task.parent : task.pid);
+}
+
+bool family_enlist(uint32_t scope, int tid, struct guest_thread *own)
+{
+    uint32_t slot = own && own->tid == tid ? own->slot : scopes_find_thread(tid);
+    if (slot != NO_SLOT)
+        return scope_join(scope, slot, own);
+    scope_at(scope)->invited_tid = tid;
+    return true;
+}
+
+static void tell(uint32_t slot, struct guest_thread *own)
+{
+    const struct tenant *tenant = tenant_at(slot);
+    for (struct guest_thread *thread = process.threads; thread; thread = thread->next) {
+        if (thread->slot != slot || !thread->tid)
+            continue;
+        thread->config_changed = true;
+        if (thread != own && thread->cache)
+            cache_retire(thread->cache);
+        return;
+    }
+    /* An exec leads to the runtime by itself. If it is a native one, a summons would kill. */
+    if (tenant->is_summoned || command_slot(process.family, slot)->pending_failure)
+        return;
+    /* A tracer would see the signal. Its tracee comes by itself after it has stopped itself. */
+    struct task_status task = task_status_of(tenant->tid);
+    if (!task.is_traced)
+        summons_send(&task);
+    scopes_await(slot);
+}
+
+static bool lacks_classes(uint32_t scope, uint32_t slot)
+{
+    /* Every translation counts the instructions, but its filter may be a session's. */
+    const struct tenant *tenant = tenant_at(slot);
+    return scope_at(scope)->classes & ~(tenant->classes | CLASS_BIT(CLASS_INSTRUCTIONS)) ||
+           tenant->is_filtered != (scope_at(scope)->filter != 0);
+}
+
+void family_announce(uint32_t scope, struct guest_thread *own)
+{
+    bool is_only = scope_is_only(scope, own);
+    uint32_t end = is_only ? own->slot + 1 : scopes_slot_limit();
+    for (uint32_t slot = is_only ? own->slot : 0; slot < end; slot++)
+        if (scope_has_awake(scope, slot) && lacks_classes(scope, slot))
+            tell(slot, own);
+}
+
+enum soft_failure family_open_scope(const struct soft_scope_request *request,
+                                    struct guest_thread *own, uint32_t *scope)
+{
+    enum soft_failure failure = own && !own->has_moved_in ? sessions_move_in(own) : SOFT_OK;
+    if (failure)
+        return failure;
+    scopes_lock();
+    *scope = scope_open(request->flags, request->config);
+    if (*scope) {
+        scope_at(*scope)->invited_pid = request->pid;
+        scope_at(*scope)->invited_tid = request->tid;
+        scope_at(*scope)->opener = process.pid;
+        open_scopes++;
+    }
+    scopes_unlock();
+    if (request->pid == process.pid)
+        thread_rows_begin();
+    return *scope ? SOFT_OK : SOFT_TOO_MANY_SCOPES;
+}
+
+/* A thread that was translated before it had a family moves in at its next branch. */
+static bool will_move_in(int tid)
+{
+    for (struct guest_thread *thread = process.threads; thread; thread = thread->next) {
+        if (thread->tid != tid)
+            continue;
+        thread->config_changed = true;
+        if (thread->cache)
+            cache_retire(thread->cache);
+        return true;
+    }
+    return tid == SYS(SYS_gettid);
+}
+
+static enum soft_failure call_in(int tid)
+{
+    struct task_status task = task_status_of(tid);
+    if (!task.is_alive)
+        return SOFT_OK;
+    if (task.pid != process.pid)
+        return family_has_thread(tid) ? SOFT_NO_ANSWER : SOFT_NOT_IN_COMMAND;
+    if (!process.command) {
+        signals_expect_summons();
+        task.can_be_summoned = true;
+        summons_send(&task);
+    }
+    return SOFT_NO_ANSWER;
+}
+
+enum soft_failure family_add_thread(uint32_t scope, int tid, struct guest_thread *own)
+{
+    enum soft_failure failure = SOFT_OK;
+    scopes_lock();
+    uint32_t slot = scopes_find_thread(tid);
+    if (slot == NO_SLOT) {
+        failure = will_move_in(tid) ? SOFT_OK : call_in(tid);
+    } else if (command_slot(process.family, slot)->owner != process.pid &&
+               !process.family->is_idle) {
+        failure = SOFT_NOT_IN_COMMAND;
+    } else if (!scope_join(scope, slot, own)) {
+        failure = SOFT_TOO_MANY_SCOPES;
+    } else {
+        scope_at(scope)->invited_tid = 0;
+        if (lacks_classes(scope, slot))
+            tell(slot, own);
+    }
+    scopes_unlock();
+    return process.abandoned ? process.abandoned : failure;
+}
+
+void family_close_scope(uint32_t scope, struct guest_thread *own)
+{
+    /* Its threads go native at their next branch, or count less from then on. */
+    bool is_costly = !process.command || scope_at(scope)->classes & MODELLED_CLASSES;
+    scopes_lock();
+    for (struct guest_thread *thread = process.threads; thread; thread = thread->next) {
+        if (!thread->tid || !scope_has_awake(scope, thread->slot))
+            continue;
+        thread->config_changed = true;
+        if (is_costly && thread != own && thread->cache)
+            cache_retire(thread->cache);
+    }
+    scope_release(scope);
+    scopes_unlock();
+    if (!--open_scopes && process.family->is_idle)
+        memset(&process.family->config.filter, 0, sizeof process.family->config.filter);
+}

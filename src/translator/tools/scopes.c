@@ -1,0 +1,444 @@
+#include "translator/tools/scopes.h"
+
+#include "translator/support/checksum.h"
+#include "translator/tools/access_log.h"
+#include "translator/tools/profile.h"
+
+#include <time.h>
+
+enum {
+    SPINS = 100,
+    NAP_NS = 100000,
+    MOST_NAPS = 20000, /* with the timer's slack, three seconds */
+    /* Far more than a thread runs while a signal is on its way. */
+    LATEST_ANSWER = 1000000,
+    SCANNED_TOGETHER = 8,
+    SWEPT_EVERY = 64,
+};
+
+/* A thread's last reading of its own counters, so that the next multiplies out only the changes. */
+struct own_reading {
+    struct soft_totals totals;
+    uint64_t counters[MOST_VECTORS];
+};
+
+void scopes_lock(void)
+{
+    atomic_uint *lock = &scope_table()->lock;
+    for (unsigned seen = *lock, tries = 0;; tries++) {
+        unsigned now = *lock;
+        tries = now == seen ? tries : 0;
+        seen = now;
+        /* Its holder may have been killed. */
+        if ((now % 2 == 0 || tries > SPINS + MOST_NAPS) &&
+            atomic_compare_exchange_strong(lock, &now, now + 1 + now % 2))
+            return;
+        /* nanosleep would make the kernel forget a sleep that a summons has interrupted. */
+        if (tries > SPINS)
+            SYS(SYS_ppoll, 0, 0, &(struct timespec){ .tv_nsec = NAP_NS });
+    }
+}
+
+void scopes_unlock(void)
+{
+    atomic_uint *lock = &scope_table()->lock;
+    unsigned held = atomic_load_explicit(lock, memory_order_relaxed);
+    atomic_store_explicit(lock, held + held % 2, memory_order_release);
+}
+
+static void add_change(struct own_reading *reading, uint32_t id, uint64_t now)
+{
+    uint64_t runs = now - reading->counters[id];
+    reading->counters[id] = now;
+    if (id < CLASS_COUNT)
+        reading->totals.of[id] += runs;
+    const struct vector *vector = &process.vectors->items[id];
+    for (size_t word = 0; word < VECTOR_WORDS; word++)
+        for (size_t i = 4 * word; vector->words[word] && i < 4 * word + 4 && i < STATIC_CLASSES;
+             i++)
+            reading->totals.of[i] += runs * (uint64_t)vector_amount(vector, i);
+}
+
+static void update_reading(struct own_reading *reading, const uint64_t *counters)
+{
+    uint32_t end = EMPTY_VECTOR + 1 + process.vectors->added;
+    for (uint32_t first = 0; first < end && first < MOST_VECTORS; first += SCANNED_TOGETHER) {
+        uint64_t changes = 0;
+        for (uint32_t id = first; id < first + SCANNED_TOGETHER; id++)
+            changes |= counters[id] ^ reading->counters[id];
+        for (uint32_t id = first; UNLIKELY(changes) && id < first + SCANNED_TOGETHER; id++)
+            if (counters[id] != reading->counters[id])
+                add_change(reading, id, counters[id]);
+    }
+}
+
+static void add_slot(struct soft_totals *totals, uint32_t slot, struct guest_thread *own)
+{
+    for (struct guest_thread *thread = process.family->config.is_exact ? process.threads : NULL;
+         thread; thread = thread->next) {
+        if (thread->slot == slot && thread->tid) {
+            thread_add_up(thread, totals);
+            return;
+        }
+    }
+    bool is_own = own && own->slot == slot;
+    if (is_own && own->reading) {
+        update_reading(own->reading, thread_counters(own));
+        for (size_t i = 0; i < CLASS_COUNT; i++)
+            totals->of[i] += own->reading->totals.of[i];
+        return;
+    }
+    const uint64_t *counters =
+        is_own ? thread_counters(own) : command_counters(process.family, slot);
+    if (counters)
+        vectors_add_up(process.vectors, counters, totals);
+}
+
+static uint64_t instructions_of(uint32_t slot)
+{
+    struct soft_totals totals = { 0 };
+    add_slot(&totals, slot, NULL);
+    return totals.of[CLASS_INSTRUCTIONS];
+}
+
+static size_t length_of(const struct scope_list *list)
+{
+    return list->count < COUNT_OF(list->ids) ? list->count : COUNT_OF(list->ids);
+}
+
+static uint16_t *place_of(struct scope_list *list, uint32_t id)
+{
+    for (size_t i = 0; i < length_of(list); i++)
+        if (list->ids[i] % DORMANT == id)
+            return &list->ids[i];
+    return NULL;
+}
+
+static void fail(struct thread_scope *scope, enum soft_failure failure)
+{
+    scope->failure = scope->failure ? scope->failure : failure;
+}
+
+static void fail_all(const struct scope_list *list, enum soft_failure failure)
+{
+    for (size_t i = 0; failure && i < length_of(list); i++)
+        fail(scope_at(list->ids[i]), failure);
+}
+
+static void wake(uint16_t *place, uint32_t slot, struct guest_thread *own)
+{
+    *place %= DORMANT;
+    struct thread_scope *scope = scope_at(*place);
+    struct soft_totals totals = { 0 };
+    add_slot(&totals, slot, own);
+    for (size_t i = 0; i < CLASS_COUNT; i++)
+        scope->offset.of[i] -= totals.of[i];
+    scope->has_begun = true;
+}
+
+static bool join(uint32_t entry, uint32_t slot, struct guest_thread *own)
+{
+    struct tenant *tenant = tenant_at(slot);
+    struct thread_scope *scope = scope_at(entry);
+    if (tenant && place_of(&tenant->scopes, entry % DORMANT))
+        return true;
+    if (!tenant || tenant->scopes.count >= COUNT_OF(tenant->scopes.ids)) {
+        fail(scope, SOFT_TOO_MANY_SCOPES);
+        return false;
+    }
+    if (!scope->members++) {
+        scope->first_slot = slot;
+        scope->births = tenant->births;
+    }
+    uint16_t *place = &tenant->scopes.ids[tenant->scopes.count++];
+    *place = (uint16_t)entry;
+    if (entry < DORMANT)
+        wake(place, slot, own);
+    return true;
+}
+
+bool scope_join(uint32_t id, uint32_t slot, struct guest_thread *own)
+{
+    return join(scope_at(id)->flags & SOFT_FROM_EXEC ? id + DORMANT : id, slot, own);
+}
+
+static void leave(uint16_t *place, uint32_t slot)
+{
+    struct scope_list *list = &tenant_at(slot)->scopes;
+    struct thread_scope *scope = scope_at(*place);
+    if (*place < DORMANT && scope->users)
+        add_slot(&scope->offset, slot, NULL);
+    scope->members--;
+    list->count = (uint16_t)(length_of(list) - 1);
+    *place = list->ids[list->count];
+}
+
+/* Why the slot does not hold all that its thread has run. */
+static enum soft_failure shortfall_of(uint32_t slot)
+{
+    const struct tenant *tenant = tenant_at(slot);
+    if (tenant->is_summoned &&
+        (int64_t)(instructions_of(slot) - tenant->summoned_at) > LATEST_ANSWER)
+        return SOFT_NO_ANSWER;
+    uint32_t pending = (uint32_t)command_slot(process.family, slot)->pending_failure;
+    return tenant->is_in_exec || pending >= SOFT_FAILURE_COUNT ? SOFT_OK : pending;
+}
+
+static void evict(uint32_t slot, enum soft_failure failure)
+{
+    struct tenant *tenant = tenant_at(slot);
+    if (tenant->scopes.count)
+        fail_all(&tenant->scopes, failure ? failure : shortfall_of(slot));
+    while (tenant->scopes.count)
+        leave(tenant->scopes.ids, slot);
+    *tenant = (struct tenant){ 0 };
+}
+
+void scopes_bequeath(const struct guest_thread *parent, struct guest_thread *child)
+{
+    struct tenant *tenant = process.family ? tenant_at(parent->slot) : NULL;
+    child->bequest.count = 0;
+    if (!tenant || !tenant->scopes.count)
+        return;
+    scopes_lock();
+    tenant->births++;
+    child->bequest = tenant->scopes;
+    child->bequest.serial = scope_table()->serial;
+    scopes_unlock();
+}
+
+static void follow_exec(struct guest_thread *thread, struct scope_list *list)
+{
+    for (size_t i = length_of(list); i--;) {
+        if (scope_at(list->ids[i])->opener == process.pid)
+            scope_release(list->ids[i] % DORMANT);
+        else if (list->ids[i] >= DORMANT)
+            wake(&list->ids[i], thread->slot, thread);
+        else if (scope_at(list->ids[i])->flags & SOFT_UNTIL_EXEC)
+            leave(&list->ids[i], thread->slot);
+    }
+}
+
+static void inherit(struct guest_thread *thread, int pid)
+{
+    const struct scope_list *bequest = &thread->bequest;
+    uint32_t needed = thread->tid == pid ? SOFT_INTO_CHILDREN : SOFT_INTO_THREADS;
+    for (size_t i = 0; i < length_of(bequest); i++) {
+        /* The scope may have been closed since the clone, and its id used again. */
+        const struct thread_scope *scope = scope_at(bequest->ids[i]);
+        if (scope->users && scope->flags & needed &&
+            (int32_t)(scope->serial - bequest->serial) <= 0)
+            join(bequest->ids[i], thread->slot, thread);
+    }
+    for (uint32_t id = 1; id <= scope_table()->scopes_used && id < MOST_SCOPES; id++) {
+        struct thread_scope *scope = scope_at(id);
+        if (scope->users && (scope->invited_pid == pid || scope->invited_tid == thread->tid)) {
+            scope_join(id, thread->slot, thread);
+            scope->invited_tid = 0;
+        }
+    }
+}
+
+void scopes_move_in(struct guest_thread *thread, bool after_exec)
+{
+    struct tenant *tenant = tenant_at(thread->slot);
+    /* Most commands never have a scope, and do without the lock. */
+    bool is_locked = scope_table()->scopes_used;
+    if (is_locked)
+        scopes_lock();
+    if (is_locked && tenant && !after_exec)
+        evict(thread->slot, SOFT_OK);
+    command_slot(process.family, thread->slot)->pending_failure = SOFT_OK;
+    if (tenant) {
+        tenant->tid = thread->tid;
+        tenant->is_in_exec = false;
+        tenant->scopes.serial = ++scope_table()->serial;
+    }
+    /* Either the first scope's opener sees this thread, or this thread sees the scope. */
+    if (!is_locked && !scope_table()->scopes_used)
+        return;
+    if (!is_locked)
+        scopes_lock();
+    if (!after_exec)
+        inherit(thread, thread->is_vfork_child ? thread->tid : process.pid);
+    else if (tenant)
+        follow_exec(thread, &tenant->scopes);
+    scopes_unlock();
+}
+
+void scopes_move_out(const struct guest_thread *thread, enum soft_failure failure)
+{
+    if (!process.family || !tenant_at(thread->slot))
+        return;
+    tenant_at(thread->slot)->tid = 0;
+    if (!scope_table()->scopes_used)
+        return;
+    scopes_lock();
+    evict(thread->slot, failure);
+    scopes_unlock();
+}
+
+static uint64_t filter_checksum(const struct soft_filter *filter)
+{
+    return filter->code.given || filter->data.given || filter->has_opcodes
+               ? checksum(0, filter, sizeof *filter)
+               : 0;
+}
+
+static bool add_classes(struct soft_config *config, const struct thread_scope *scope)
+{
+    if (scope->classes & MODELLED_CLASSES) {
+        if (config->classes & MODELLED_CLASSES &&
+            memcmp(config->geometry, scope->geometry, sizeof scope->geometry) != 0)
+            return false;
+        memcpy(config->geometry, scope->geometry, sizeof scope->geometry);
+    }
+    config->classes |= scope->classes;
+    return true;
+}
+
+void scopes_configure(struct guest_thread *thread, struct soft_config *config)
+{
+    struct tenant *tenant = process.family ? tenant_at(thread->slot) : NULL;
+    if (!tenant)
+        return;
+    uint64_t filter = filter_checksum(&config->filter);
+    tenant->is_filtered = filter;
+    if (!scope_table()->scopes_used)
+        return;
+    scopes_lock();
+    fail_all(&tenant->scopes, tenant->is_summoned ? shortfall_of(thread->slot) : SOFT_OK);
+    for (size_t i = 0; i < length_of(&tenant->scopes); i++) {
+        struct thread_scope *scope = scope_at(tenant->scopes.ids[i]);
+        if (scope->filter != filter || !add_classes(config, scope))
+            fail(scope, SOFT_OTHER_SETTINGS);
+    }
+    tenant->classes = config->classes;
+    tenant->is_summoned = false;
+    scopes_unlock();
+}
+
+bool scopes_hold(const struct guest_thread *thread)
+{
+    return process.family && tenant_at(thread->slot) && tenant_at(thread->slot)->scopes.count;
+}
+
+uint32_t scopes_slot_limit(void)
+{
+    uint32_t used = process.family->shared->slots_used;
+    return used < MOST_TENANTS ? used : MOST_TENANTS;
+}
+
+uint32_t scopes_find_thread(int tid)
+{
+    /* A thread that was killed may have had the same id. */
+    uint32_t newest = NO_SLOT;
+    for (uint32_t slot = scopes_slot_limit(); slot--;)
+        if (tenant_at(slot)->tid == tid &&
+            (newest == NO_SLOT ||
+             (int32_t)(tenant_at(slot)->scopes.serial - tenant_at(newest)->scopes.serial) > 0))
+            newest = slot;
+    return newest;
+}
+
+uint32_t scope_open(uint32_t flags, const struct soft_config *config)
+{
+    struct scope_table *table = scope_table();
+    uint32_t id = 1;
+    while (id < MOST_SCOPES && scope_at(id)->users)
+        id++;
+    /* A program need not close its sets. */
+    for (uint32_t old = id % SWEPT_EVERY ? 0 : id - 1; old; old--) {
+        if (scope_at(old)->opener > 0 && !process.family->shared->has_pid_namespaces &&
+            SYS(SYS_kill, scope_at(old)->opener, 0) == -ESRCH) {
+            scope_release(old);
+            id = old;
+        }
+    }
+    if (id == MOST_SCOPES)
+        return 0;
+    if (id > table->scopes_used)
+        table->scopes_used = id;
+    struct thread_scope *scope = scope_at(id);
+    *scope = (struct thread_scope){ .users = 1, .serial = ++table->serial, .flags = flags };
+    if (config) {
+        scope->classes = config->classes;
+        scope->filter = filter_checksum(&config->filter);
+        memcpy(scope->geometry, config->geometry, sizeof scope->geometry);
+    }
+    return id;
+}
+
+uint32_t scope_find_like(uint32_t slot, uint32_t flags)
+{
+    const struct tenant *tenant = tenant_at(slot);
+    for (size_t i = 0; tenant && i < length_of(&tenant->scopes); i++) {
+        const struct thread_scope *scope = scope_at(tenant->scopes.ids[i]);
+        if (scope->flags == flags && !scope->failure && scope->members == 1 &&
+            scope->first_slot == slot && !(flags & SOFT_FROM_EXEC && scope->has_begun) &&
+            (!(flags & SOFT_INTO_THREADS) || scope->births == tenant->births))
+            return tenant->scopes.ids[i] % DORMANT;
+    }
+    return 0;
+}
+
+void scope_release(uint32_t id)
+{
+    struct thread_scope *scope = scope_at(id);
+    if (!id || --scope->users)
+        return;
+    for (uint32_t slot = 0; scope->members && slot < scopes_slot_limit(); slot++) {
+        uint16_t *place = place_of(&tenant_at(slot)->scopes, id);
+        if (place)
+            leave(place, slot);
+    }
+}
+
+bool scope_has_awake(uint32_t id, uint32_t slot)
+{
+    const uint16_t *place = tenant_at(slot) ? place_of(&tenant_at(slot)->scopes, id) : NULL;
+    return place && *place < DORMANT;
+}
+
+bool scope_is_only(uint32_t id, const struct guest_thread *own)
+{
+    return own && scope_at(id)->members == 1 && scope_has_awake(id, own->slot);
+}
+
+void scopes_await(uint32_t slot)
+{
+    tenant_at(slot)->summoned_at = instructions_of(slot);
+    tenant_at(slot)->is_summoned = true;
+}
+
+static void drain_members(uint32_t id, const struct guest_thread *own)
+{
+    /* A session's callbacks would be lost, since only its own thread can make them. */
+    for (struct guest_thread *thread = process.threads; thread; thread = thread->next)
+        if (thread != own && thread->tid && scope_has_awake(id, thread->slot) &&
+            !(thread->sessions && thread->cache && thread->cache->config.sampled))
+            log_drain_other(thread);
+}
+
+enum soft_failure scope_read(uint32_t id, struct guest_thread *own, struct soft_totals *totals)
+{
+    struct thread_scope *scope = scope_at(id);
+    *totals = scope->offset;
+    if (own && !own->reading)
+        own->reading = sys_reserve(sizeof *own->reading, PROT_READ | PROT_WRITE);
+    enum soft_failure failure = SOFT_OK;
+    if (scope_is_only(id, own)) {
+        add_slot(totals, own->slot, own);
+    } else {
+        drain_members(id, own);
+        for (uint32_t slot = 0; scope->members && slot < scopes_slot_limit(); slot++) {
+            if (!place_of(&tenant_at(slot)->scopes, id))
+                continue;
+            failure = failure ? failure : shortfall_of(slot);
+            if (scope_has_awake(id, slot))
+                add_slot(totals, slot, own);
+        }
+    }
+    failure = scope->failure ? scope->failure : failure;
+    return (uint32_t)failure < SOFT_FAILURE_COUNT ? failure : SOFT_NO_ANSWER;
+}

@@ -1,0 +1,10 @@
+if(NOT TARGET tally-soft)
+    return()
+endif()
+tally_tests(LIBRARIES tally_core)
+tally_test_program(client SOURCES client.c)
+tally_test_program(client_static SOURCES client.c LIBRARIES -static)
+tally_test_program(forbid SOURCES forbid.c)
+tally_test_program(loop SOURCES loop.c)
+set_target_properties(serve_client serve_client_static serve_forbid serve_loop PROPERTIES
+    TALLY_UNSANITIZED ON)
