@@ -321,6 +321,11 @@ static void note_open(const char *path, enum file_kind kind)
         conditions_disturb(DISTURBED_BY_HOST_FILES);
     if (kind == FILE_MAPS)
         note_location("path of the program", OWN "/exe");
+    /* Databases make many of these calls, which streams.c needs only for the random devices. */
+    if (!strcmp(path, "/dev/urandom") || !strcmp(path, "/dev/random")) {
+        arch_intercept_call(SYS_pread64);
+        arch_intercept_call(SYS_preadv);
+    }
     if (!strcmp(path, LINKER_CACHE))
         note_linker_cache();
 }

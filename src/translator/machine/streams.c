@@ -29,9 +29,8 @@ static bool has_sought[STANDARD_STREAMS];
 void streams_start(bool is_first)
 {
     static const uint16_t numbers[] = {
-        SYS_read,     SYS_readv,   SYS_pread64,  SYS_preadv,     SYS_preadv2,
-        SYS_recvfrom, SYS_recvmsg, SYS_recvmmsg, SYS_sendfile,   SYS_splice,
-        SYS_fstat,    SYS_ioctl,   SYS_lseek,    SYS_getdents64,
+        SYS_read,     SYS_readv,  SYS_preadv2, SYS_recvfrom, SYS_recvmsg, SYS_recvmmsg,
+        SYS_sendfile, SYS_splice, SYS_fstat,   SYS_ioctl,    SYS_lseek,   SYS_getdents64,
     };
     for (size_t i = 0; i < COUNT_OF(numbers); i++)
         arch_intercept_call(numbers[i]);
