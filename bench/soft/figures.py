@@ -90,6 +90,15 @@ def exact(long: Commands, short: Commands, folder: Path) -> Iterator[Figure]:
                  f"python3: {tenfold:.0f} MB / {once:.0f} MB")
 
 
+def repeating(commands: Commands) -> Iterator[Figure]:
+    ratios: Ratios = {}
+    for name, command in commands.items():
+        plain, repeatable = median_costs(
+            [[*COUNT, *command], [*STAT, EVENTS, "--repeatable", "--", *command]], 3)
+        ratios[name] = repeatable.cpu / plain.cpu
+    yield mean_figure("--repeatable / plain counting", ratios, 1.05)
+
+
 def starting() -> Iterator[Figure]:
     untouched: Command = [TALLY, "stat", "-o", "/dev/null", "-e", "task-clock", "--", "true"]
     native, plain, counted, bare_env, first = median_costs(
@@ -137,6 +146,7 @@ def measure() -> Iterator[Figure]:
             "counting": lambda: counting(long),
             "sampling": lambda: sampling(long, folder),
             "exact": lambda: exact(long, short, folder),
+            "repeatable": lambda: repeating(short),
             "starting": starting,
             "threads": threads,
             "valgrind": lambda: beside_valgrind("counting / cachegrind without caches", short,
