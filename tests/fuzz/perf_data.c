@@ -21,7 +21,7 @@ static void fuzz_diff(const uint8_t *data, size_t size)
         succeeded(diff_match(&diff, &why), &why) &&
         succeeded(diff_print(&diff, format, &out, &why), &why))
         for (size_t i = 0; i < diff.rows.count; i++)
-            require(!diff_change(&diff.rows.items[i]));
+            require(diff_change(&diff.rows.items[i]) == 0);
     diff_close(&diff);
     output_discard(&out);
     close(file.fd);
@@ -41,7 +41,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         { .view = VIEW_MEMORY },
         { .view = VIEW_MEMORY, .keys = "data_address,page,page_size,cache_line,tlb,latency" },
     };
-    if (size >= 2 && data[size - 2] >= 0xf0)
+    if (size >= 2 && data[size - 2] % (COUNT_OF(views) + 2) >= COUNT_OF(views))
         fuzz_diff(data, size);
     else
         fuzz_report(data, size, views, COUNT_OF(views));

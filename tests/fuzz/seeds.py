@@ -13,7 +13,7 @@ import ibs_data
 import perf_data as pd
 
 ROOT = Path(__file__).resolve().parents[2]
-FORMATS = 6  # of a report; see reports.h
+FORMATS = 8  # of a report; see reports.h
 
 
 def rows(path, most=12):
@@ -101,7 +101,7 @@ def perf_data():
     block = struct.pack("<I", len(records) << 3 | 1)[:3]
     recording.records = []
     recording.add(81, b"\x28\xb5\x2f\xfd\x00\x50" + block + records)
-    return in_each_view([*recordings, recording.as_pipe()], 9)
+    return in_each_view([*recordings, recording.as_pipe()], 12)
 
 
 def ibs():

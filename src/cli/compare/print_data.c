@@ -122,7 +122,7 @@ static void write_function_line(struct data_writer *csv, const struct diff *diff
         data_text(csv, "stddev", NULL);
         data_count(csv, "runs", 1);
     }
-    const double changes[] = { change, NAN, NAN, a ? 100 * change / a : NAN, NAN, NAN };
+    const double changes[] = { change, NAN, NAN, a > 0 ? 100 * change / a : NAN, NAN, NAN };
     for (size_t i = 0; i < COUNT_OF(changes); i++)
         data_real(csv, NULL, changes[i]);
     data_text(csv, "verdict", verdict_name(change > 0 ? VERDICT_HIGHER : VERDICT_LOWER));
@@ -137,9 +137,11 @@ static void write_functions(struct data_writer *data, const struct changed_funct
 {
     const struct diff *diff = &functions->diff;
     for (size_t i = 0; functions->are_known && i < diff->rows.count; i++) {
-        if (diff_change(&diff->rows.items[i]) && data->csv)
+        if (diff_change(&diff->rows.items[i]) == 0)
+            continue;
+        if (data->csv)
             write_function_line(data, diff, &diff->rows.items[i], comparison);
-        else if (diff_change(&diff->rows.items[i]))
+        else
             diff_write_row(diff, &diff->rows.items[i], data);
     }
 }

@@ -127,7 +127,7 @@ static int print_functions(const struct changed_functions *functions, bool as_ma
     int status = 0;
     for (size_t i = 0; functions->are_known && status == 0 && i < diff->events.count; i++) {
         const struct diff_event *event = &diff->events.items[i];
-        if (!event->row_count || !diff_change(event->rows))
+        if (!event->row_count || diff_change(event->rows) == 0)
             continue;
         fputs(as_markdown ? "\nFunctions that account for " : "\n  Functions that account for ",
               out->file);

@@ -216,15 +216,15 @@ const char *matching_place(struct matching *matching, int side, const char *name
     if (!name)
         return NULL;
     const struct place_pair *pair = side == BEFORE ? matching_pair(matching, name) : NULL;
-    return pair ? pair->names[AFTER]
-                : matching_text(matching, text_starts(name, JIT_NAME) ? JIT_NAME : name);
+    name = pair ? pair->names[AFTER] : name;
+    return matching_text(matching, text_starts(name, JIT_NAME) ? JIT_NAME : name);
 }
 
 const char *matching_command(struct matching *matching, int side, const char *name)
 {
     for (size_t i = 0; name && side == BEFORE && i < matching->binary_pairs; i++) {
         const char *const *names = matching->pairs.items[i].names;
-        if (strncmp(name, names[BEFORE], LONGEST_COMM) == 0)
+        if (names[BEFORE] != names[AFTER] && strncmp(name, names[BEFORE], LONGEST_COMM) == 0)
             return matching_text(matching, words_of("%.*s", LONGEST_COMM, names[AFTER]).text);
     }
     return name ? matching_text(matching, name) : NULL;

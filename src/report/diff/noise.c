@@ -24,10 +24,10 @@ static double margin_of(const struct diff *diff, const struct diff_row *row, dou
     const struct diff_event *event = &diff->events.items[row->event];
     double a = (double)row->sides[BEFORE].amount, b = (double)row->sides[AFTER].amount;
     double period_a = diff_period(event, row, BEFORE), period_b = diff_period(event, row, AFTER);
-    double variance = period_a && period_b ? a * period_b + b * period_a
-                                           : (period_a ? b : a) * (period_a + period_b);
-    return round(critical * sqrt(variance) +
-                 (period_a && period_b ? 0.5 : 1) * (period_a + period_b));
+    bool are_sampled = period_a > 0 && period_b > 0;
+    double variance =
+        are_sampled ? a * period_b + b * period_a : (period_a > 0 ? b : a) * (period_a + period_b);
+    return round(critical * sqrt(variance) + (are_sampled ? 0.5 : 1) * (period_a + period_b));
 }
 
 /* The distance from the mean beyond which a normal variable lies with that chance. */
@@ -41,7 +41,7 @@ static double critical_value(double chance)
 
 bool diff_is_noise(const struct diff_row *row)
 {
-    return row->margin && fabs(diff_change(row)) <= row->margin;
+    return row->margin > 0 && fabs(diff_change(row)) <= row->margin;
 }
 
 /* The critical value for all rows at once. As Tarone has it, rows with too few samples ever to pass
@@ -54,7 +54,7 @@ static double joint_critical_value(const struct diff *diff)
         for (size_t i = 0; i < diff->rows.count; i++) {
             const struct diff_row *row = &diff->rows.items[i];
             double margin = margin_of(diff, row, critical);
-            able += margin &&
+            able += margin > 0 &&
                     (double)row->sides[BEFORE].amount + (double)row->sides[AFTER].amount > margin;
         }
         if (able <= tests)

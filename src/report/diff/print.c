@@ -56,7 +56,7 @@ static void add_measures(struct grid *grid, const struct diff_event *event,
               : change > 0       ? STYLE_BAD
                                  : STYLE_GOOD,
               amount_text(event, NULL, change).text);
-    grid_text(grid, STYLE_DIM, row->margin ? amount_text(event, "± ", row->margin).text : NULL);
+    grid_text(grid, STYLE_DIM, row->margin > 0 ? amount_text(event, "± ", row->margin).text : NULL);
     grid_text(grid, STYLE_DIM, is_noise ? "noise" : NULL);
     grid_text(grid, style,
               percent_text(percent_of(change, event->total.sides[BEFORE].amount)).text);
@@ -98,7 +98,7 @@ int diff_print_rows(const struct diff *diff, const struct diff_event *event, siz
     }
     struct diff_row others = { 0 };
     size_t other_count = 0;
-    for (size_t i = 0; i < event->row_count && diff_change(&event->rows[i]); i++) {
+    for (size_t i = 0; i < event->row_count && diff_change(&event->rows[i]) != 0; i++) {
         const struct diff_row *row = &event->rows[i];
         if (i < limit && is_shown(diff, row)) {
             add_measures(&grid, event, row);
@@ -137,8 +137,8 @@ static void print_total(const struct diff *diff, const struct diff_event *event,
     fprintf(out->file, ": %s in A, %s in B, %s",
             amount_text(event, "", (double)total->sides[BEFORE].amount).text,
             amount_text(event, "", (double)total->sides[AFTER].amount).text,
-            change ? amount_text(event, NULL, change).text : "no change");
-    if (change && total->sides[BEFORE].amount)
+            change != 0 ? amount_text(event, NULL, change).text : "no change");
+    if (change != 0 && total->sides[BEFORE].amount)
         fprintf(out->file, " or %s",
                 percent_text(percent_of(change, total->sides[BEFORE].amount)).text);
     fprintf(out->file, " (%s, %s)\n\n", tally_source_name(sampled->source),
