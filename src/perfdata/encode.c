@@ -136,11 +136,6 @@ static void put_sample(struct bytes *bytes, const struct written_event *event,
         put_call_chain(bytes, sample);
     if (type & PERF_SAMPLE_RAW)
         put_raw(bytes, sample);
-    /* With their size, IBS's raw bytes are a whole number of words. */
-    if (type & PERF_SAMPLE_RAW) {
-        bytes_put_u32(bytes, (uint32_t)sample->raw_size);
-        bytes_put(bytes, sample->raw, sample->raw_size);
-    }
     if (type & PERF_SAMPLE_BRANCH_STACK)
         put_branches(bytes, sample);
     if (type & PERF_SAMPLE_WEIGHT)
