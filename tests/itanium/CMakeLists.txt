@@ -3,7 +3,7 @@ target_link_libraries(itanium_support PUBLIC tally_core PkgConfig::cmocka)
 tally_tests(FILES test_buffer.c test_catalog.c test_placement.c test_ranges.c test_vectors.c
             LIBRARIES itanium_support)
 
-# Objects come before archives, so these take the place of src/backend/perfmon/system.c.
-add_library(itanium_simulator OBJECT EXCLUDE_FROM_ALL simulated_kernel.c simulated_pmu.c)
+# Objects come before archives, so this takes the place of src/backend/perfmon/system.c.
+add_library(itanium_simulator OBJECT EXCLUDE_FROM_ALL simulator.c)
 target_link_libraries(itanium_simulator PUBLIC tally_core PkgConfig::cmocka)
 tally_tests(FILES test_counting.c test_overflow.c LIBRARIES itanium_simulator itanium_support)

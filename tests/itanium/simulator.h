@@ -1,11 +1,11 @@
 /*
- * An Itanium under Linux's perfmon 2.0, in the place of the system call. It shares no table or
- * struct with the library: it knows bit positions and byte offsets, and counts only what the
- * written registers select. A call out of order fails the test.
+ * The library's simulated Itanium and kernel in the place of the system call, with work that a test
+ * scripts instruction by instruction. A call out of order fails the test.
  */
 #ifndef TALLY_TESTS_ITANIUM_SIMULATOR_H
 #define TALLY_TESTS_ITANIUM_SIMULATOR_H
 
+#include "backend/simulated/chips/itanium.h"
 #include "support/sets.h"
 
 #define CODE UINT64_C(0x4000000000010000)
@@ -17,12 +17,6 @@
 #define ITANIUM_OPTS(...)                                                                          \
     (&(struct tally_set_opts){                                                                     \
         .size = sizeof(struct tally_set_opts), .backend = TALLY_BACKEND_REGISTERS, __VA_ARGS__ })
-
-enum family {
-    MERCED = 0x07,
-    ITANIUM2 = 0x1f,
-    MONTECITO = 0x20
-};
 
 /* Raised `amount` times in one cycle. */
 struct raised {
@@ -47,7 +41,7 @@ struct step {
 };
 
 /* Starts afresh. */
-void simulator_boot(enum family family);
+void simulator_boot(enum itanium_family family);
 void simulator_run(struct step step, unsigned times);
 /* Makes the next such command fail. */
 void simulator_fail_next(int command, int errno_value);
@@ -58,19 +52,5 @@ size_t simulator_open_contexts(void);
 bool simulator_is_counting(void);
 /* Sends the signal of the loaded context without a message. */
 void simulator_send_stray_signal(int signal);
-
-/* Between the two halves of the simulator. */
-struct pmu_state {
-    enum family family;
-    uint64_t pmc[64];
-    uint64_t pmd[64]; /* counters as the kernel widens them */
-    uint64_t ibr[8];
-    uint64_t dbr[8];
-};
-
-void pmu_power_up(struct pmu_state *pmu, enum family family);
-bool pmu_is_counter(const struct pmu_state *pmu, uint64_t number);
-/* Returns the counters that overflowed, as bits. */
-uint64_t pmu_execute(struct pmu_state *pmu, const struct step *step);
 
 #endif

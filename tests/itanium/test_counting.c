@@ -15,10 +15,11 @@
 #define START(...) start_set(OPEN(__VA_ARGS__))
 #define TAGGED "IA64_TAGGED_INST_RETIRED_IBRP"
 
-static const enum family families[] = { MERCED, ITANIUM2, MONTECITO };
+static const enum itanium_family families[] = { MERCED, ITANIUM2, MONTECITO };
 
 /* Raises L1D reads, L1D read misses and retired loads, by each model's codes. */
-static void load(enum family family, uint64_t ip, uint64_t data, bool misses, unsigned times)
+static void load(enum itanium_family family, uint64_t ip, uint64_t data, bool misses,
+                 unsigned times)
 {
     bool old = family == MERCED;
     simulator_run((struct step){ .ip = ip,
@@ -143,7 +144,7 @@ TEST(rings_hold_under_a_range)
     }
 }
 
-static uint64_t count_code(enum family family, const char *settings)
+static uint64_t count_code(enum itanium_family family, const char *settings)
 {
     simulator_boot(family);
     struct tally_set *set = START(.events = "instructions", .settings = settings);

@@ -18,7 +18,7 @@
     arm(set, event,                                                                                \
         &(struct tally_overflow_opts){ .size = sizeof(struct tally_overflow_opts), __VA_ARGS__ })
 
-static const enum family families[] = { MERCED, ITANIUM2, MONTECITO };
+static const enum itanium_family families[] = { MERCED, ITANIUM2, MONTECITO };
 
 struct heard {
     uint64_t calls[4]; /* by event */

@@ -1,6 +1,6 @@
 /*
- * A Pentium, P6, K7 or Pentium 4 behind the interface of src/backend/registers/device.h. It knows
- * nothing of plans: only the bits that were written to it, and the work that a test runs on it.
+ * A machine of the library's simulated x86 chips, in the place of src/backend/registers/device.c. A
+ * test scripts its work cycle by cycle, and can give it hyper-threads, other profilers and faults.
  */
 #ifndef TALLY_TESTS_PLAN_SIMULATOR_H
 #define TALLY_TESTS_PLAN_SIMULATOR_H
@@ -24,18 +24,16 @@ struct sim_signal {
     uint32_t per_cycle;
     uint32_t code;
     uint32_t mask; /* any of these bits selects it; 0 if it has none */
-    uint32_t unit; /* on the Pentium 4, the pair of ESCRs that sees it */
+    uint32_t unit; /* as in struct chip_signal */
 };
 
 /* Micro-operations that retire in each cycle, and what befell them on the way. */
 struct sim_uops {
     uint32_t per_cycle;
-    uint32_t front_end;   /* the mask bit of uops_type that marks them */
-    uint32_t execution;   /* the event that FIRM_ESCR0 and 1 see of them */
-    uint32_t replay;      /* the bit of PEBS_ENABLE that marks them */
-    uint32_t matrix;      /* ... together with this one of PEBS_MATRIX_VERT */
-    uint32_t replay_escr; /* ... and, if not 0, with this ESCR holding `replay_code` */
-    uint32_t replay_code;
+    uint32_t front_end; /* the mask bit of uops_type that marks them */
+    uint32_t execution; /* the event that FIRM_ESCR0 and 1 see of them */
+    uint32_t replay;    /* the bit of PEBS_ENABLE that marks them */
+    uint32_t matrix;    /* ... together with this one of PEBS_MATRIX_VERT */
 };
 
 /* A cycle takes a nanosecond. */

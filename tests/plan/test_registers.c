@@ -30,8 +30,7 @@ static const struct sim_work mixed = {
     .cycles = 1000,
     .signals = { RETIRING(2), RUNNING },
     .uops = { { 1, .front_end = 2, .replay = 0x1, .matrix = 1, .execution = 0x04 },
-              { 2, .front_end = 2, .replay = 0x400, .matrix = 1, .replay_escr = SIM_SAAT + 1,
-                .replay_code = 0x04 },
+              { 2, .front_end = 2, .replay = 0x400, .matrix = 1 },
               { 5, .front_end = 4 },
               { 7, .execution = 0x0e } },
 };
@@ -397,7 +396,7 @@ TEST(the_older_processors_count_too)
     } cases[] = {
         { { .signature = 0x543 },
           "TAKEN_BRANCHES:u,PAPI_TOT_INS:k",
-          { 1, 0x32, 0, 0 },
+          { 1, 0x32, 0, 1 },
           { 2, 0x16, 0, 0 },
           { 100, 20 } },
         { { .signature = 0x543 }, "FLOPS:clocks", { 2, 0x22, 0, 0 }, { 0 }, { 110 } },

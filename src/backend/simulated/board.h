@@ -16,12 +16,12 @@ struct wiring {
     uint64_t fields; /* that its samples get from the chip: enum tally_sample_field */
     /* Where the debug registers let events through. */
     bool has_range[RANGE_KINDS];
-    struct address_span ranges[RANGE_KINDS];
+    struct watched_span ranges[RANGE_KINDS];
     bool is_outside; /* of the code range */
 };
 
 /* What the soft PMU knows of the instruction that completed a period. */
-struct moment {
+struct sampled_instant {
     const struct soft_sample *instruction;
     const struct soft_branch *branches; /* those before it, newest first */
     struct tally_data_source data_source;
@@ -54,7 +54,7 @@ struct board_ops {
      * Adds the event that makes it overflow. Returns 1 if an interrupt came, and the driver made a
      * sample. `sample` has what a kernel would know, and gets what the registers add to that.
      */
-    int (*overflow)(struct board *board, int counter, const struct moment *moment,
+    int (*overflow)(struct board *board, int counter, const struct sampled_instant *moment,
                     struct tally_sample *sample, struct tally_error *why);
 };
 

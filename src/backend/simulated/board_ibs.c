@@ -278,7 +278,7 @@ static void describe_outcome(uint64_t *facts, unsigned levels_missed, bool tlb_m
     facts[FACT_TLB_LATENCY] = tlb_missed ? TLB_MISS_CYCLES : 0;
 }
 
-static void describe_op(uint64_t *facts, const struct moment *moment)
+static void describe_op(uint64_t *facts, const struct sampled_instant *moment)
 {
     const struct soft_sample *op = moment->instruction;
     facts[FACT_BRANCH] = op->sort != 0;
@@ -304,7 +304,7 @@ static void describe_op(uint64_t *facts, const struct moment *moment)
     facts[FACT_FROM_DRAM] = moment->data_source.level == TALLY_LEVEL_DRAM;
 }
 
-static int overflow(struct board *base, int counter, const struct moment *moment,
+static int overflow(struct board *base, int counter, const struct sampled_instant *moment,
                     struct tally_sample *sample, struct tally_error *why)
 {
     (void)why;

@@ -82,10 +82,10 @@ static void wire_ranges(const struct itanium_chip *chip, struct chip_signal sign
     if (!count)
         wiring->event = (struct soft_event){ 0 };
     for (size_t kind = 0; count && wiring->event.classes && kind < RANGE_KINDS; kind++) {
-        struct address_span *all = &wiring->ranges[kind];
-        *all = (struct address_span){ UINT64_MAX, 0 };
+        struct watched_span *all = &wiring->ranges[kind];
+        *all = (struct watched_span){ UINT64_MAX, 0 };
         for (const struct filter_term *term = terms; term < terms + count; term++) {
-            struct address_span own = kind == CODE_RANGE ? term->code : term->data;
+            struct watched_span own = kind == CODE_RANGE ? term->code : term->data;
             all->first = own.first < all->first ? own.first : all->first;
             all->last = own.last > all->last ? own.last : all->last;
             wiring->is_outside |= term->is_outside;
@@ -136,7 +136,8 @@ static uint64_t bundle_of(uint64_t address)
     return address & ~UINT64_C(0xf);
 }
 
-static void capture_miss(struct itanium_chip *chip, int counter, const struct moment *moment)
+static void capture_miss(struct itanium_chip *chip, int counter,
+                         const struct sampled_instant *moment)
 {
     const struct soft_sample *at = moment->instruction;
     uint32_t unit = itanium_chip_input(chip, counter, false).signals->unit;
@@ -154,7 +155,7 @@ static void capture_miss(struct itanium_chip *chip, int counter, const struct mo
 
 /* Fills in `traced`, newest first, with the branches since the trace was last cleared. */
 static void capture_branches(struct kernel_context *context, int counter,
-                             const struct moment *moment, struct soft_branch *traced)
+                             const struct sampled_instant *moment, struct soft_branch *traced)
 {
     struct itanium_chip *chip = &context->chip;
     const struct soft_sample *at = moment->instruction;
@@ -202,7 +203,7 @@ static void take_sample(struct itanium_board *board, const struct tally_sample *
     }
 }
 
-static int overflow(struct board *board, int counter, const struct moment *moment,
+static int overflow(struct board *board, int counter, const struct sampled_instant *moment,
                     struct tally_sample *sample, struct tally_error *why)
 {
     struct perfmon_kernel *kernel = kernel_of(board);

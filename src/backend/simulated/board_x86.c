@@ -91,7 +91,7 @@ static void add(struct board *board, int counter, uint64_t events)
     x86_chip_add(chip_of(board), (unsigned)counter, events);
 }
 
-static int overflow(struct board *board, int counter, const struct moment *moment,
+static int overflow(struct board *board, int counter, const struct sampled_instant *moment,
                     struct tally_sample *sample, struct tally_error *why)
 {
     (void)moment;

@@ -176,7 +176,7 @@ static const struct wiring *agree_on_ranges(struct simulated_session *session)
 static struct tally_slack note_slack(struct words *note, const struct simulation *simulation,
                                      const struct wiring *wiring, size_t kind)
 {
-    struct address_span span = wiring->ranges[kind];
+    struct watched_span span = wiring->ranges[kind];
     uint64_t start = simulation->ranges[kind].start;
     uint64_t last = simulation->ranges[kind].end - 1;
     if (!wiring->has_range[kind])
@@ -236,7 +236,7 @@ static void aim_soft_target(struct simulated_session *session, const struct wiri
     *soft = simulated_soft_target(&session->simulation, session->target);
     struct words ranges = { 0 };
     for (size_t kind = 0; ranged && kind < RANGE_KINDS; kind++) {
-        const struct address_span *span = &ranged->ranges[kind];
+        const struct watched_span *span = &ranged->ranges[kind];
         if (ranged->has_range[kind])
             words_format(&ranges, "%s=0x%" PRIx64 "-0x%" PRIx64 ",", range_keys[kind], span->first,
                          span->last + (span->last < UINT64_MAX));

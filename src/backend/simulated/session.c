@@ -104,7 +104,7 @@ int simulated_read(struct session *base, struct count *counts, struct tally_erro
 }
 
 /* Returns 1 if the chip and its driver made a sample of it. */
-static int complete_period(struct lane *lane, const struct moment *moment,
+static int complete_period(struct lane *lane, const struct sampled_instant *moment,
                            struct tally_sample *sample, struct tally_error *why)
 {
     struct board *board = lane->board;
@@ -131,8 +131,8 @@ void simulated_deliver(struct overflow_sink *sink, const struct tally_overflow *
         for (uint64_t left = overflow->events & lane->trigger.bit ? overflow->periods : 0; left;
              left--) {
             struct tally_sample sample = { .address = overflow->address };
-            if (complete_period(lane, &(struct moment){ .instruction = &instruction }, &sample,
-                                NULL) <= 0)
+            if (complete_period(lane, &(struct sampled_instant){ .instruction = &instruction },
+                                &sample, NULL) <= 0)
                 continue;
             heard.events |= lane->trigger.bit;
             heard.address = sample.address;
@@ -152,8 +152,8 @@ static int next_record(struct session *base, struct tally_record *record, struct
     int status;
     while ((status = soft_backend.sampling->next_record(session->soft, record, why)) > 0 &&
            record->kind == TALLY_RECORD_SAMPLE) {
-        const struct moment moment = { &soft->record.sample, soft->history.branches,
-                                       sample->data_source, sample->latency };
+        const struct sampled_instant moment = { &soft->record.sample, soft->history.branches,
+                                                sample->data_source, sample->latency };
         sample->fields &= ~(uint64_t)CAPTURED_FIELDS;
         sample->data_address = sample->latency = sample->branch_count = 0;
         sample->data_source = (struct tally_data_source){ 0 };

@@ -18,7 +18,7 @@ enum {
 /* Montecito moved most registers. */
 #define NUMBER(chip, early, late) ((chip)->family == MONTECITO ? (late) : (early))
 
-static const struct address_span everywhere = { 0, UINT64_MAX };
+static const struct watched_span everywhere = { 0, UINT64_MAX };
 
 void itanium_chip_power_up(struct itanium_chip *chip, enum itanium_family family)
 {
@@ -141,10 +141,10 @@ uint32_t itanium_chip_states(const struct itanium_chip *chip, int counter)
 }
 
 /* False if the pair is off in this ring. */
-static bool read_block(const uint64_t *file, size_t pair, bool in_kernel, struct address_span *span)
+static bool read_block(const uint64_t *file, size_t pair, bool in_kernel, struct watched_span *span)
 {
     uint64_t compared = file[2 * pair + 1] | UINT64_MAX << 56;
-    *span = (struct address_span){ file[2 * pair] & compared, file[2 * pair] | ~compared };
+    *span = (struct watched_span){ file[2 * pair] & compared, file[2 * pair] | ~compared };
     return watches_ring(file[2 * pair + 1] >> 56, in_kernel);
 }
 
@@ -183,7 +183,7 @@ static bool read_code_pair(const struct itanium_chip *chip, unsigned pair, bool 
         return is_on;
     /* In fine mode, the pair after the next holds the last bundle. */
     if (pair < 2)
-        term->code = (struct address_span){ chip->ibr[2 * pair], chip->ibr[2 * pair + 4] | 0xf };
+        term->code = (struct watched_span){ chip->ibr[2 * pair], chip->ibr[2 * pair + 4] | 0xf };
     return is_on && pair < 2;
 }
 

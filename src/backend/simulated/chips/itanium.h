@@ -42,16 +42,16 @@ struct itanium_chip {
     uint64_t dbr[8];
 };
 
-struct address_span {
+struct watched_span {
     uint64_t first;
     uint64_t last;
 };
 
 /* One way through the filters. An instruction counts if it meets all parts of any term. */
 struct filter_term {
-    struct address_span code;
+    struct watched_span code;
     bool is_outside; /* of `code` */
-    struct address_span data;
+    struct watched_span data;
     int matcher; /* of opcodes */
 };
 
