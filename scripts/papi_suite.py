@@ -40,6 +40,12 @@ COMPANIONS = [
     "ctests/filter_helgrind",
     "validation_tests/vector_testcode",
 ]
+# These are for one processor, and run on its simulator. data_range asks the compiler which it is.
+SIMULATED = {
+    "ctests/data_range": ("itanium2", ["-DITANIUM2", "-D__ia64__", "-O0"]),
+    "ctests/earprofile": ("montecito", []),
+    "ctests/p4_lst_ins": ("netburst", []),
+}
 # Together these take twice as long as all the others.
 LONGEST = [
     "ctests/multiplex3_pthreads",
@@ -94,6 +100,7 @@ def compile_source(source: Path) -> bool:
     # The tests' estimates are for code that is optimised but not vectorised. Without -fPIC the
     # compiler sees that do_flops throws its result away, and leaves out the FLOPs.
     command = [*compiler(source), "-O1", "-fPIC", *INCLUDES, "-c"]
+    command += SIMULATED.get(name_of(source), ("", []))[1]
     return succeeds([*command, source, "-o", f"{target}.o"], target.with_suffix(".log"))
 
 
@@ -127,6 +134,7 @@ def run(name: str, suffix: str = "") -> Result:
     environment = {
         **os.environ,
         "TALLY_BACKEND": "soft",
+        "TALLY_PMU": SIMULATED.get(name, ("", []))[0],
         "OMP_WAIT_POLICY": "passive",
         "PATH": f"{program.parent}:{os.environ['PATH']}",
     }

@@ -55,6 +55,7 @@ static int choose(struct pmu_choice *choice, struct tally_set_opts *opts, char *
     if (status == 0) {
         choice->notice = copy_of(words_of(SIMULATED_NOTICE, simulation.title).text);
         choice->sampled_event = copy_of(simulation.sampled_event);
+        choice->has_branch_trace = simulation.family == SIMULATED_ITANIUM;
         choice->memory_event = copy_of(simulation.memory_event);
     }
     simulation_close(&simulation);
@@ -83,4 +84,20 @@ void pmu_choice_apply(struct pmu_choice *choice, struct tally_set_opts *opts, ch
     struct tally_error why;
     if (choose(choice, opts, command, &why) < 0)
         exit(complain("%s", why.message));
+}
+
+int pmu_choose_events(const struct pmu_choice *choice, struct tally_set_opts *opts, bool is_memory,
+                      uint64_t fields, struct tally_error *why)
+{
+    if (fields & (TALLY_SAMPLE_DATA_ADDRESS | TALLY_SAMPLE_BRANCHES) && !*choice->memory_event)
+        return fail(why, TALLY_E_UNSUPPORTED,
+                    "no register of the simulated %s holds a data address or a branch, so drop "
+                    "--mem, -d and -b; those of itanium2 and ibs do",
+                    choice->model);
+    if (!opts->events)
+        opts->events = is_memory ? choice->memory_event : choice->sampled_event;
+    if (fields & TALLY_SAMPLE_BRANCHES && choice->has_branch_trace &&
+        !strstr(opts->settings, "btb."))
+        option_setting(&opts->settings, "btb.tm", "taken");
+    return 0;
 }

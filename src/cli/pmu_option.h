@@ -16,7 +16,8 @@ struct pmu_choice {
 
     const char *notice; /* the sentence that goes with the results */
     const char *sampled_event;
-    const char *memory_event; /* "" if it has none */
+    const char *memory_event; /* "" if no register holds an address */
+    bool has_branch_trace;
 };
 
 /* Two entries for a verb's table of options. */
@@ -29,5 +30,8 @@ struct pmu_choice {
 /* After the options have been parsed: adds them to the settings, in which an Itanium's ranges
  * become addresses in the command's program. Complains and exits on misuse. */
 void pmu_choice_apply(struct pmu_choice *choice, struct tally_set_opts *opts, char *const *command);
+/* For `record`: gives the set its default event, and turns on what records the fields. */
+int pmu_choose_events(const struct pmu_choice *choice, struct tally_set_opts *opts, bool is_memory,
+                      uint64_t fields, struct tally_error *why);
 
 #endif

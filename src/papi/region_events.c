@@ -70,7 +70,7 @@ static void keep_defaults(struct hl_events *events, int handle)
         if (event_try(default_events[i], &set, NULL) == 0)
             tally_set_derivation(set, 0, &how, NULL);
         tally_set_close(set);
-        if (how.source == TALLY_SOURCE_SOFT && !may_translate)
+        if (how.source >= TALLY_SOURCE_SOFT && !may_translate)
             missed = missed ? missed : default_events[i];
         else if (how.source != TALLY_SOURCE_NONE)
             keep_event(events, handle, default_events[i], false);

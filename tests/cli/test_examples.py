@@ -21,6 +21,7 @@ def test_the_demo_fits_a_screen_finds_the_cause_and_ends_with_a_page():
     assert "b[k][j]" in source[number - 1]
     assert re.search(r"L1-dcache-load-misses .* lower", done.stdout)
     assert re.search(r"flops .* same", done.stdout)
+    assert re.search(rf"{2 * 256**3:,} +PAPI_FP_OPS +simulated", done.stdout)
     assert "naive" in Path(lines[-1]).read_text()
 
 
@@ -38,6 +39,11 @@ def test_both_multiplies_do_the_same_arithmetic():
     output = run(EXAMPLES / "multiply", env={"TALLY_BACKEND": "soft"}).stdout
     naive, blocked = (line.split() for line in output.splitlines()[1:])
     assert naive[3:] == blocked[3:] and int(naive[3]) == 2 * 256**3
+
+
+@needs("x86-64")
+def test_the_pmc_example_counts_on_a_simulated_pentium4():
+    assert "100000 operations on doubles" in run(EXAMPLES / "pmc").stdout
 
 
 def test_the_regions_example_reports_its_regions():

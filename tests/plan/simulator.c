@@ -88,7 +88,8 @@ static bool bears_mark(const struct sim_uops *uops, struct chip_signal mark)
 {
     if (mark.unit == PEBS_ENABLE)
         return uops->replay & mark.mask && uops->matrix & mark.code;
-    return mark.unit == SIM_RAT ? uops->front_end & mark.mask : uops->execution == mark.code;
+    return mark.unit == FRONT_END_MARKS ? uops->front_end & mark.mask
+                                        : uops->execution == mark.code;
 }
 
 static uint64_t events_in_cycle(const struct sim_work *work, const struct chip_input *input)

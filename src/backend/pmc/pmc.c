@@ -3,6 +3,7 @@
 
 #include "backend/pmc/simulated_cpu.h"
 #include "backend/registers/core.h"
+#include "backend/simulated/simulation.h"
 #include "backend/uncounted.h"
 #include "base/opts.h"
 
@@ -191,6 +192,8 @@ static int start(struct tally_pmc *pmc, const struct tally_pmc_setup *setup,
     int status = spec_parse(&spec, pmc->processor.pmu, name.text, 0, why);
     if (status >= 0)
         status = processor_check(&pmc->processor, &spec, why);
+    if (status >= 0 && pmc->simulated && !(spec.rings & TALLY_RING_USER))
+        status = fail(why, TALLY_E_UNSUPPORTED, SIMULATED_USER_ONLY);
     if (status >= 0 && !pmc->simulated)
         status = update_taken(pmc, why);
     int ticket = status < 0 ? status : tally_schedule_start(pmc->schedule, name.text, NULL, why);

@@ -108,6 +108,8 @@ int feed_find(struct soft_event *event, const struct simulation *simulation,
 {
     struct soft_event sum = { 0 };
     bool is_never_above = input->compares && input->threshold >= BEYOND_ANY_CYCLE;
+    if (!input->signal_count && !input->inverts)
+        return refuse("its registers select no event of this thread", why);
     int status = 0;
     for (size_t i = 0; status == 0 && !is_never_above && i < input->signal_count; i++)
         status = add_signal(&sum, simulation, input->signals[i], why);

@@ -91,6 +91,9 @@ int simulated_try(const struct simulation *simulation, const struct target *targ
         status = rehearse(board, &(struct lane *){ &lane }, 1, why);
     board_free(board, false);
     arena_free(&session.simulation.arena);
+    /* It may count the marks of another event, and only the whole set can tell. */
+    if (lane.driven.refusal.code == TALLY_E_UNSUPPORTED)
+        counter->refusal.code = 0;
     event_of(&lane)->wiring = lane.wiring;
     return status == 0 && counter->refusal.code ? error_copy(why, &counter->refusal) : status;
 }

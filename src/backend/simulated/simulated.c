@@ -68,8 +68,7 @@ static int check_use(const struct simulation *simulation, const struct target *t
                      const struct counter *counter, struct tally_error *why)
 {
     if (!(counter->rings & TALLY_RING_USER))
-        return fail(why, TALLY_E_UNSUPPORTED,
-                    "nothing feeds it in the simulator: the soft PMU sees user mode only");
+        return fail(why, TALLY_E_UNSUPPORTED, SIMULATED_USER_ONLY);
     if (target->sampling && target->sampling->flags & TALLY_SAMPLING_EXACT)
         return fail(why, TALLY_E_UNSUPPORTED,
                     "a processor's registers give samples, and not the count at every address");

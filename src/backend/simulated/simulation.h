@@ -59,5 +59,6 @@ void simulation_close(struct simulation *simulation);
 #define SIMULATED_NOTICE                                                                           \
     "This is the program's x86-64 instruction stream, counted through the registers of a "         \
     "simulated %s."
+#define SIMULATED_USER_ONLY "nothing feeds it in the simulator: the soft PMU sees user mode only"
 
 #endif

@@ -87,13 +87,9 @@ int record_open_events(struct tally_set **set, struct tally_samples **samples,
     opts.backend = is_exact && !opts.backend ? TALLY_BACKEND_SOFT : backend_in_effect(opts.backend);
 
     const struct pmu_choice *pmu = &options->subject.pmu;
-    if (pmu->model && !opts.events)
-        opts.events = options->memory ? pmu->memory_event : pmu->sampled_event;
-    if (pmu->model && options->memory && !*pmu->memory_event)
-        return fail(why, TALLY_E_UNSUPPORTED,
-                    "--mem: no register of the simulated %s holds the address of a load; those of "
-                    "itanium2 and ibs do",
-                    pmu->model);
+    if (pmu->model &&
+        pmu_choose_events(pmu, &opts, options->memory, options->sampling.fields, why) < 0)
+        return TALLY_E_UNSUPPORTED;
     struct words memory_events;
     int status = !opts.events && options->memory ? memory_choose(&opts, &memory_events, why) : 0;
     bool by_default = !opts.events;

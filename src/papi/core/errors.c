@@ -1,5 +1,7 @@
 #include "papi/core/errors.h"
 
+#include "papi/core/simulated.h"
+
 #include "output/safe_text.h"
 
 #include <errno.h>
@@ -149,7 +151,7 @@ int refused_event(const char *name, const struct tally_error *why)
 {
     struct tally_derivation how = { .size = sizeof how };
     if (explains_refusal()) {
-        if (only_soft_gives(name, &how))
+        if (!*simulated_processor()->notice && only_soft_gives(name, &how))
             say("%s has no counter here; TALLY_BACKEND=soft %s", name,
                 how.quality == TALLY_QUALITY_MODELLED ? "estimates it with a model"
                                                       : "counts it in software");
@@ -164,6 +166,11 @@ int refused_event(const char *name, const struct tally_error *why)
 void say_how_counted(const struct tally_set *counters)
 {
     static atomic_bool has_said_soft, has_said_model;
+    if (*simulated_processor()->notice) {
+        if (!atomic_exchange(&has_said_soft, true))
+            say("%s (TALLY_QUIET=1 hides this)", simulated_processor()->notice);
+        return;
+    }
     bool is_soft = false;
     bool is_modelled = false;
     for (size_t i = 0; !has_said_model && i < tally_set_event_count(counters); i++) {

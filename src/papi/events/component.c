@@ -1,6 +1,7 @@
 #include "papi/events/component.h"
 
 #include "base/text.h"
+#include "papi/core/simulated.h"
 #include "papi/events/codes.h"
 #include "papi/events/enumeration.h"
 #include "papi/events/trial.h"
@@ -39,7 +40,7 @@ static int count_counters(void)
     struct tally_derivation how = { .size = sizeof how };
     if (event_try("instructions", &set, NULL) == 0)
         tally_set_derivation(set, 0, &how, NULL);
-    int count = how.source == TALLY_SOURCE_SOFT ? SOFT_COUNTERS : 0;
+    int count = how.source == TALLY_SOURCE_SOFT ? SOFT_COUNTERS : simulated_processor()->counters;
     if (how.source == TALLY_SOURCE_HARDWARE && tally_set_remove(set, "instructions", NULL) == 0) {
         for (; count < MOST_HARDWARE_COUNTERS; count++) {
             char name[16];

@@ -220,6 +220,8 @@ static void describe_counting(const char *name, PAPI_event_info_t *info)
             text_copy(info->note, sizeof info->note,
                       how.quality == TALLY_QUALITY_MODELLED ? "estimated by a model"
                                                             : "counted in software");
+        if (how.source == TALLY_SOURCE_SIMULATED)
+            text_copy(info->note, sizeof info->note, "counted on a simulated processor");
         if (IS_PRESET((int)info->event_code))
             describe_terms(&how, info);
     }

@@ -5,6 +5,7 @@
 #include "base/system_files.h"
 #include "base/text.h"
 #include "papi/core/library.h"
+#include "papi/core/simulated.h"
 
 #include <pthread.h>
 #include <stdio.h>
@@ -47,6 +48,14 @@ static void find_processor(void)
 {
     struct processor processor;
     processor_read(&processor, NULL);
+    const struct simulated_processor *simulated = simulated_processor();
+    if (*simulated->name) {
+        text_copy(processor.vendor, sizeof processor.vendor, simulated->vendor);
+        text_copy(processor.name, sizeof processor.name, simulated->name);
+        processor.family = simulated->family;
+        processor.model = simulated->model;
+        processor.stepping = simulated->stepping;
+    }
     text_copy(machine.vendor_string, sizeof machine.vendor_string, processor.vendor);
     for (size_t i = 0; i < COUNT_OF(vendors); i++) {
         if (strcmp(machine.vendor_string, vendors[i].id) == 0) {

@@ -106,8 +106,13 @@ static int take_option(struct set_options *options, int which, const PAPI_option
 static void give_offsets(const struct eventset *set, int which, PAPI_addr_range_option_t *range)
 {
     struct tally_derivation how = { .size = sizeof how };
-    if (set->counters)
-        tally_set_derivation(set->counters, 0, &how, NULL);
+    /* A range is often set before any event, so one that every Itanium can limit stands in. */
+    struct tally_set *trial = NULL;
+    if (!set->members.count)
+        options_open(&set->options, "PAPI_LD_INS", &trial, NULL);
+    if (trial || set->counters)
+        tally_set_derivation(trial ? trial : set->counters, 0, &how, NULL);
+    tally_set_close(trial);
     struct tally_slack slack = which == PAPI_DATA_ADDRESS ? how.drange_slack : how.irange_slack;
     range->start_off = slack.before < INT_MAX ? (int)slack.before : INT_MAX;
     range->end_off = slack.after < INT_MAX ? (int)slack.after : INT_MAX;

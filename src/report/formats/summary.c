@@ -48,6 +48,12 @@ static void note_totals(struct report *report)
 
 static void note_models(struct report *report)
 {
+    const char *processor = report->samples->origin.cpu_name;
+    if (report->events.count && report->samples->events.items[0]->source == TALLY_SOURCE_SIMULATED)
+        warnings_add(&report->notes,
+                     "this is the program's x86-64 instruction stream, counted through the "
+                     "registers of a %s",
+                     processor ? processor : "simulated processor");
     for (size_t i = 0; i < report->events.count; i++)
         if (report->events.items[i].samples &&
             report->samples->events.items[i]->quality == TALLY_QUALITY_MODELLED)

@@ -151,7 +151,8 @@ static void add_notes(const struct ibs_view *own, struct report *report)
         warnings_add(&report->notes, "%s of %s IBS samples count towards nothing: %s",
                      number_count(own->voided).text, number_count(own->samples).text,
                      own->void_reason);
-    if (own->accesses && !own->translated)
+    if (own->accesses && !own->translated &&
+        report->samples->events.items[0]->source != TALLY_SOURCE_SIMULATED)
         warnings_add(&report->notes,
                      "no sample has a physical address, which the kernel hides from unprivileged "
                      "users; TLB figures that depend on it may be too low or missing");

@@ -179,7 +179,7 @@ static struct chip_input marked(const struct x86_chip *chip, uint32_t code, uint
     struct chip_input input = { .is_marked = true };
     if (code == FRONT_END_EVENT)
         add_signal(&input,
-                   (struct chip_signal){ RAT_ESCR, UOPS_TYPE,
+                   (struct chip_signal){ FRONT_END_MARKS, UOPS_TYPE,
                                          pair_mask(chip, RAT_ESCR, UOPS_TYPE, mode), false });
     if (code == REPLAY_EVENT)
         add_signal(&input, replayed(chip, mode));
@@ -202,8 +202,7 @@ static struct chip_input escr_input(const struct x86_chip *chip, uint32_t addres
          marked(chip, EXECUTION_EVENT, 0xf, mode).signal_count))
         own.mask |= SPLIT_BY_MARKS;
     struct chip_input input = { 0 };
-    if (own.unit != RAT_ESCR || own.code != UOPS_TYPE)
-        add_signal(&input, own);
+    add_signal(&input, own);
     return input;
 }
 

@@ -19,6 +19,8 @@ enum {
     /* Marked micro-operations: the code is the metric in PEBS_MATRIX_VERT, and the mask that here.
      */
     PEBS_ENABLE = 0x3f1,
+    /* ... or the mask is that of uops_type, which counts nothing itself. */
+    FRONT_END_MARKS = 0x3bd,
     /* In the mask of instr_retired: it tells marked instructions from others, and some are marked.
      */
     SPLIT_BY_MARKS = 0x10000,

@@ -1,0 +1,95 @@
+/* A simulated chip knows only its bits, and a session gets every count through its registers. */
+#include "support/sets.h"
+
+#include "backend/registers/device.h"
+#include "backend/simulated/session.h"
+#include "backend/simulated/simulated.h"
+#include "base/array.h"
+#include "set/set.h"
+
+#include <tally/plan.h>
+
+static struct tally_error why;
+
+/* The classes that feed the first counter of a plan, after one bit of one register is flipped. */
+static uint64_t classes_after_flip(const char *model, const char *event, const char *name, int bit)
+{
+    struct tally_pmu *pmu;
+    const struct tally_plan *plan;
+    struct simulation simulation;
+    struct board *board;
+    assert_ok(
+        tally_pmu_open(&pmu,
+                       &(struct tally_pmu_opts){ .size = sizeof(struct tally_pmu_opts),
+                                                 .model = model,
+                                                 .settings = *model == 'n' ? "thread=0" : NULL },
+                       &why));
+    assert_ok(tally_plan_make(&plan, pmu, event, &why));
+    assert_ok(simulation_open(&simulation, model, NULL, &why));
+    assert_ok(board_new(&board, &simulation, &(struct target){ 0 }, false, &why));
+    const struct tally_pass *pass = plan->passes[0];
+    for (size_t i = 0; i < pass->register_count; i++) {
+        const struct tally_register *reg = &pass->registers[i];
+        uint64_t flipped = name && strstr(reg->name, name) ? BIT(bit) : 0;
+        assert_int_equal(
+            board->target.msr->write(board->target.msr, reg->address, reg->value ^ flipped), 0);
+    }
+    struct wiring wiring;
+    int status = board->ops->wire(board, pass->events[0]->counter, &wiring, &why);
+    board_free(board, false);
+    simulation_close(&simulation);
+    tally_plan_free(plan);
+    tally_pmu_close(pmu);
+    return status < 0 ? 0 : wiring.event.classes;
+}
+
+TEST(one_wrong_bit_gives_another_count)
+{
+    static const struct {
+        const char *model, *event, *name;
+        int bit;
+        uint64_t right, wrong;
+    } cases[] = {
+        { "netburst", "loads", "RAT_ESCR", 11, CLASS_BIT(CLASS_LOADS),
+          CLASS_BIT(CLASS_LOADS) | CLASS_BIT(CLASS_STORES) },
+        { "netburst", "loads", "RAT_ESCR", 2, CLASS_BIT(CLASS_LOADS), 0 },
+        { "netburst", "instructions", "CCCR", 14, CLASS_BIT(CLASS_INSTRUCTIONS), 0 },
+        { "netburst", "instructions", "CCCR", 12, CLASS_BIT(CLASS_INSTRUCTIONS), 0 },
+        { "netburst", "FPU_X87", "FIRM_ESCR", 4, CLASS_BIT(CLASS_X87_FLOPS), 0 },
+        { "netburst", "PAPI_L1_LDM", "PEBS_ENABLE", 24, CLASS_BIT(CLASS_L1_LOAD_MISSES), 0 },
+        { "p6", "instructions", "EVNTSEL", 2, CLASS_BIT(CLASS_INSTRUCTIONS),
+          CLASS_BIT(CLASS_BRANCHES) },
+        { "p6", "instructions:counter=1", "EVNTSEL0", 22, CLASS_BIT(CLASS_INSTRUCTIONS), 0 },
+        { "k7", "instructions", "EVNTSEL", 16, CLASS_BIT(CLASS_INSTRUCTIONS), 0 },
+        { "p5", "DATA_READ:counter=0", "CESR", 0, CLASS_BIT(CLASS_LOADS), CLASS_BIT(CLASS_STORES) },
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        assert_int_equal(classes_after_flip(cases[i].model, cases[i].event, NULL, 0),
+                         cases[i].right);
+        assert_int_equal(
+            classes_after_flip(cases[i].model, cases[i].event, cases[i].name, cases[i].bit),
+            cases[i].wrong);
+    }
+}
+
+/* No test can run 2^49 instructions, so it tells the session that it has yet to feed them. */
+TEST(counts_survive_the_wraps_of_every_width)
+{
+    static const char *const settings[] = { "simulate=p5", "simulate=p6", "simulate=k7",
+                                            "simulate=netburst", "simulate=merced" };
+    for (size_t i = 0; i < COUNT_OF(settings); i++) {
+        struct tally_set *set =
+            open_set(&(struct tally_set_opts){ .size = sizeof(struct tally_set_opts),
+                                               .events = "instructions",
+                                               .settings = settings[i] });
+        struct simulated_session *session = (struct simulated_session *)set->parts->session;
+        assert_ptr_equal(set->parts->backend, &simulated_backend);
+        session->lanes->fed -= BIT(49);
+        stop_set(start_set(set));
+        assert_in_range(reading_at(set, 0).raw, BIT(49), BIT(49) + 1000);
+        tally_set_close(set);
+    }
+}
+
+TEST_MAIN(cmocka_unit_test(one_wrong_bit_gives_another_count),
+          cmocka_unit_test(counts_survive_the_wraps_of_every_width))
