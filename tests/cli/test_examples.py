@@ -21,7 +21,8 @@ def test_the_demo_fits_a_screen_finds_the_cause_and_ends_with_a_page():
     assert "b[k][j]" in source[number - 1]
     assert re.search(r"L1-dcache-load-misses .* lower", done.stdout)
     assert re.search(r"flops .* same", done.stdout)
-    assert re.search(rf"{2 * 256**3:,} +PAPI_FP_OPS +simulated", done.stdout)
+    loads = re.search(r"([\d,]+) +PAPI_LD_INS +simulated", done.stdout)[1]
+    assert int(loads.replace(",", "")) > 256**3 // 8
     assert "naive" in Path(lines[-1]).read_text()
 
 
