@@ -15,7 +15,7 @@ configure_in = $(subst -B $(BUILD),-B $(BUILD)-$(1),$(configure)) -DCMAKE_BUILD_
 build = cmake --build $(BUILD) --target
 
 .PHONY: all demo test test-papi test-cpython test-sanitized test-threads test-pmu test-interface \
-	test-install fuzz fuzz-parsers fuzz-oracle bench lint install package clean
+	test-hosts test-install fuzz fuzz-parsers fuzz-oracle bench lint install package clean
 
 all:
 	@scripts/need --check build
@@ -72,6 +72,13 @@ fuzz-parsers:
 test-pmu:
 	@scripts/need --install build pmu
 	@scripts/emulate test $(CMAKE_FLAGS)
+
+# Repeatable counts, here and on emulated Intel and AMD machines.
+test-hosts:
+	@scripts/need --install build test hosts
+	@$(configure) -DTALLY_TESTS=ON
+	@$(build) all tests
+	$(PYTHON) -m pytest -q tests/repeatable/emulated.py
 
 # ONLY=--quick leaves out the longest tests; a pattern chooses by name.
 test-papi:

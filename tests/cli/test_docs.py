@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 from command import BUILD, ROOT, TALLY, run, tally
-from machine import skip_if
+from machine import skip_if, skip_unless
 from results import need_soft_pmu
 
 TUTORIAL = ROOT / "docs/manual/tutorial.md"
@@ -16,7 +16,7 @@ VERBS = re.findall(r"^  ([a-z]+) ", tally("--help").stdout, re.M)
 # Examples about other processes, other programs, or hardware that not every machine has.
 ELSEWHERE = re.compile(
     r" -p | --pin | --irange | --mem |record .*ibs|report .*--ibs|mpirun|papi_avail|cut\.data"
-    r"|run\.\*|%r| -$| --symbol | --focus |papi_hl_output"
+    r"|run\.\*|%r| -$| --symbol | --focus |papi_hl_output|baseline\.json"
 )
 STAND_INS = "a a.out app before after old/app new/app program papi-app solver".split()
 
@@ -85,6 +85,8 @@ def test_example(example, desk, tmp_path):
         end = argv.index("--") if "--" in argv else len(argv)
         assert tally(*argv[:end], "--help").stdout.startswith("usage:")
         return
+    if "--repeatable" in argv:
+        skip_unless("x86-64-v3")
     if argv[0] in ("record", "compare") and re.search("soft|flops|instructions", example):
         need_soft_pmu()
     tally(*argv, cwd=shutil.copytree(desk, tmp_path / "desk"))

@@ -9,7 +9,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from command import BUILD, ROOT, TALLY, run, tally, tally_json
+from command import BUILD, TALLY, run, tally, tally_json
 from results import SCENES, WORK, event_in, named, need_soft_pmu, reading, save
 
 TIMED = BUILD / "tests/regions/timed"
@@ -194,19 +194,6 @@ def test_its_own_output_is_no_input(tmp_path):
     a, b = saved_pair(tmp_path, [reading("n", 1)], [reading("n", 1)])
     a.write_text(json.dumps(tally_json("compare", a, b)))
     assert "no result" in tally("compare", a, b, status=2).stderr
-
-
-@pytest.mark.parametrize("turns, status", [(20000000, 0), (20400000, 1)])
-def test_the_workflow_for_ci_works_as_printed(tmp_path, turns, status):
-    need_soft_pmu()
-    script = re.search(r"run: \|\n(.*?)```", (ROOT / "docs/manual/compare.md").read_text(), re.S)[1]
-    for version, own in [("old", 20000000), ("new", turns)]:
-        (tmp_path / version).mkdir()
-        (tmp_path / version / "app").write_text(f"#!/bin/sh\nexec {WORK} {own} 0\n")
-        (tmp_path / version / "app").chmod(0o755)
-    env = {"PATH": f"{TALLY.parent}:{os.environ['PATH']}", "GITHUB_STEP_SUMMARY": "summary"}
-    run("sh", "-ec", script, cwd=tmp_path, env=env, status=status)
-    assert (tmp_path / "summary").read_text().startswith("**Failed" if status else "**Passed")
 
 
 def test_the_saved_run_of_a_failed_command_passes_no_gate(tmp_path):

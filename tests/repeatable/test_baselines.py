@@ -1,9 +1,11 @@
 """What compare makes of repeatable runs."""
 
 import json
+import os
+import re
 
 import pytest
-from command import run, tally, tally_json
+from command import ROOT, TALLY, run, tally, tally_json
 from machine import needs
 from repeating import SCENES, Stat
 
@@ -103,7 +105,7 @@ def test_a_baseline_needs_one_run_of_the_command(tmp_path):
     assert [(row["low"], row["high"]) for row in rows] == [(2, 2), (1, 1)]
     assert done.stderr.count("at work") == 1
     real = Stat(tmp_path / "real.json", "true", options=["--backend", "soft"])
-    assert "not counted with" in tally("compare", "--repeatable", real.path, "true", status=2).stderr
+    assert "not counted" in tally("compare", "--repeatable", real.path, "true", status=2).stderr
     assert "status 1" in tally("compare", "--repeatable", baseline.path, "false", status=1).stderr
 
 
@@ -138,3 +140,15 @@ def test_a_process_id_that_was_asked_for_rules_out_a_tiny_verdict(tmp_path):
     a, b = (Stat(tmp_path / f"{turns}.json", "sh", "-c", f"{SCENES} work {turns}")
             for turns in (1000, 1001))
     assert "process id differs" in tally("compare", *GATE, a.path, b.path, status=2).stdout
+
+
+@pytest.mark.parametrize("turns, status", [(20000000, 0), (20400000, 1)])
+def test_the_workflow_for_ci_works_as_printed(tmp_path, turns, status):
+    page = (ROOT / "docs/manual/compare.md").read_text()
+    steps = [re.search(rf"{start}\n(.*?)```", page, re.S)[1] for start in ("```sh", r"run: \|")]
+    env = {"PATH": f"{TALLY.parent}:{os.environ['PATH']}", "GITHUB_STEP_SUMMARY": "summary"}
+    for script, own, expected in zip(steps, (20000000, turns), (0, status)):
+        (tmp_path / "app").write_text(f"#!/bin/sh\nexec {SCENES} work {own}\n")
+        (tmp_path / "app").chmod(0o755)
+        run("sh", "-ec", script, cwd=tmp_path, env=env, status=expected)
+    assert (tmp_path / "summary").read_text().startswith("**Failed" if status else "**Passed")

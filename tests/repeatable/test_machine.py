@@ -126,15 +126,15 @@ def test_the_model_has_the_virtual_processors_caches(stat):
 
 def test_saved_translations_are_not_shared_with_the_real_processor(stat, tmp_path):
     env = {"TALLY_CACHE": tmp_path / "cache"}
-    command = ["getconf", "_NPROCESSORS_ONLN"], ["/lib64/ld-linux-x86-64.so.2", "--list-diagnostics"]
-    for own in command:
-        real = stat(*own, options=("--backend", "soft"), env=env)
-        first, second = (stat(*own, env=env) for _ in range(2))
-        assert (first.counts, first.stdout) == (second.counts, second.stdout)
-        again = stat(*own, options=("--backend", "soft"), env=env)
-    model = [[line for line in done.stdout.splitlines() if "basic.m" in line]
-             for done in (real, again, first)]
-    assert model[0] == model[1] and "x86.cpu_features.basic.model=0x3c" in model[2]
+    command = ["/lib64/ld-linux-x86-64.so.2", "--list-diagnostics"]
+    real, first, second, again = (stat(*command, options=options, env=env) for options in [
+        ["--backend", "soft"], ["--repeatable"], ["--repeatable"], ["--backend", "soft"]])
+    assert len(list((tmp_path / "cache/translations").iterdir())) == 2
+    assert (first.counts, first.stdout) == (second.counts, second.stdout)
+    models = [[line for line in done.stdout.splitlines() if "basic.m" in line]
+              for done in (run(*command), real, again, first)]
+    assert models[0] == models[1] == models[2]
+    assert "x86.cpu_features.basic.model=0x3c" in models[3]
 
 
 def test_xsave_stays_within_the_size_that_cpuid_gives(stat):

@@ -50,10 +50,10 @@ class Subject:
         run("cc", "-O1", "-shared", "-fPIC", "work.c", "-o", "libwork.so", cwd=self.folder)
 
     def count(self, *options, env=None):
-        """The program's output, and what its function `work` counts."""
+        """The program's output, and what its function `work` counts. ASLR moves the saved code."""
         done = tally("stat", "-e", "instructions,taken-branches", "--backend", "soft", "--format",
-                     "json", *(options or ("--irange", "work")), "--", self.folder / "app",
-                     env=env or {"TALLY_CACHE": self.cache})
+                     "json", "--set", "aslr=1", *(options or ("--irange", "work")), "--",
+                     self.folder / "app", env=env or {"TALLY_CACHE": self.cache})
         return done.stdout, [event["value"] for event in json.loads(done.stderr)["events"]]
 
     def file(self):

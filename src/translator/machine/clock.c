@@ -76,10 +76,11 @@ static struct virtual_time advance(struct guest_thread *thread, uint64_t extra_n
         (instructions - own->instructions + extra_ns) * process.command->config.clock_rate;
     own->instructions = instructions;
     own->cpu_ns += ns;
-    uint64_t now_ns = virtual_clock.now_ns += ns;
+    struct virtual_time time = { atomic_fetch_add(&virtual_clock.now_ns, ns) + ns, own->cpu_ns };
     /* The child of a vfork shares this memory, but not its parent's account. */
-    return (struct virtual_time){ now_ns, thread->is_vfork_child ? own->cpu_ns
-                                                                 : (virtual_clock.cpu_ns += ns) };
+    if (!thread->is_vfork_child)
+        time.cpu_ns = atomic_fetch_add(&virtual_clock.cpu_ns, ns) + ns;
+    return time;
 }
 
 struct virtual_time clock_catch_up(struct guest_thread *thread)
