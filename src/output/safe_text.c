@@ -21,10 +21,13 @@ static size_t next_character(const char *text, int *columns)
         *columns = *text >= ' ' && *text != 0x7f ? 1 : -1;
         return 1;
     }
-    /* The micro sign alone is not worth the loading of a locale. */
-    if (strncmp(text, "µ", strlen("µ")) == 0) {
+    /* tally's own signs are not worth the loading of a locale, which a small system also lacks. */
+    static const char own[] = "µ±…─│┌└┬┴━┃┏┗┳┻";
+    size_t size = (*text & 0xe0) == 0xc0 ? 2 : 3;
+    if ((*text & 0xc0) == 0xc0 && strnlen(text, size) == size &&
+        memmem(own, sizeof own, text, size)) {
         *columns = 1;
-        return strlen("µ");
+        return size;
     }
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, load_utf8);
