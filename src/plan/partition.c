@@ -1,9 +1,11 @@
 /*
  * This is bin packing by branch and bound. First fit gives a partition, and counting gives a lower
- * bound. Where they differ, an exhaustive search tries for one pass fewer, again and again, until
- * it fails or runs out of trials.
+ * bound. Where they differ, the search of packing.c tries for one pass fewer, again and again,
+ * until it fails or runs out of trials.
  */
 #include "plan/partition.h"
+
+#include "plan/packing.h"
 
 #include <stdlib.h>
 
@@ -12,65 +14,11 @@ enum {
     TRIALS_TO_SPARE_A_COUNTER = 2000
 };
 
-struct packed_unit {
-    size_t unit;
-    size_t conflicts;  /* how many other units it cannot share a pass with */
-    unsigned counters; /* how many it could use */
-    size_t pass;
-};
-
-/* Units whose footprints overlap, the most constrained first. Groups are packed separately. */
-struct unit_group {
-    struct packed_unit *members;
-    size_t count;
-    size_t passes;
-};
-
 struct bin_packer {
-    struct solver solver;
-    const struct request_set *units;
-    size_t unit_count;
+    struct packing packing;
     bool *conflicts; /* unit by unit: whether the two cannot share a pass */
-    struct request_set *passes;
-    size_t *trial;
     const struct counter_request **requests;
-    uint64_t trials_left;
 };
-
-static bool pack_from(struct bin_packer *packer, const struct unit_group *group, size_t depth,
-                      size_t used, size_t most)
-{
-    if (depth == group->count)
-        return true;
-    /* Empty passes are all alike, so only the first of them is tried. */
-    for (size_t pass = 0; pass <= used && pass < most && packer->trials_left; pass++) {
-        packer->trials_left--;
-        struct request_set *set = &packer->passes[pass];
-        if (pass == used)
-            *set = (struct request_set){ 0 };
-        struct request_set before = *set;
-        request_set_merge(set, &packer->units[group->members[depth].unit]);
-        packer->trial[depth] = pass;
-        if (solver_fits(&packer->solver, set) &&
-            pack_from(packer, group, depth + 1, used + (pass == used), most))
-            return true;
-        *set = before;
-    }
-    return false;
-}
-
-static bool pack_into(struct bin_packer *packer, struct unit_group *group, size_t most)
-{
-    if (!pack_from(packer, group, 0, 0, most))
-        return false;
-    group->passes = 0;
-    for (size_t i = 0; i < group->count; i++) {
-        group->members[i].pass = packer->trial[i];
-        if (packer->trial[i] == group->passes)
-            group->passes++;
-    }
-    return true;
-}
 
 static int compare_members(const void *left, const void *right)
 {
@@ -87,19 +35,22 @@ static void find_conflicts(struct bin_packer *packer, struct unit_group *group)
 {
     for (size_t i = 0; i < group->count; i++) {
         struct packed_unit *a = &group->members[i];
-        struct footprint own = footprint_of(&packer->solver, &packer->units[a->unit]);
+        struct footprint own =
+            footprint_of(&packer->packing.solver, &packer->packing.units[a->unit]);
         a->counters = bits_count(own.counters);
+        a->resources = own.resources;
         for (struct packed_unit *b = group->members; b < a; b++) {
             /* Missing a pair only weakens the bound, so the unlikely ones are not tried. */
-            struct footprint other = footprint_of(&packer->solver, &packer->units[b->unit]);
+            struct footprint other =
+                footprint_of(&packer->packing.solver, &packer->packing.units[b->unit]);
             if (!(own.resources & other.resources) && a->counters + b->counters > 4)
                 continue;
-            struct request_set both = packer->units[a->unit];
-            request_set_merge(&both, &packer->units[b->unit]);
-            if (solver_fits(&packer->solver, &both))
+            struct request_set both = packer->packing.units[a->unit];
+            request_set_merge(&both, &packer->packing.units[b->unit]);
+            if (solver_fits(&packer->packing.solver, &both))
                 continue;
-            packer->conflicts[a->unit * packer->unit_count + b->unit] = true;
-            packer->conflicts[b->unit * packer->unit_count + a->unit] = true;
+            packer->conflicts[a->unit * packer->packing.unit_count + b->unit] = true;
+            packer->conflicts[b->unit * packer->packing.unit_count + a->unit] = true;
             a->conflicts++;
             b->conflicts++;
         }
@@ -115,14 +66,15 @@ static size_t larger(size_t a, size_t b)
 /* Units that all conflict with each other need a pass each. */
 static size_t clique_bound(const struct bin_packer *packer, const struct unit_group *group)
 {
-    size_t *clique = packer->trial;
+    size_t *clique = packer->packing.trial;
     size_t largest = 1;
     for (size_t seed = 0; seed < group->count && seed < CLIQUE_SEEDS; seed++) {
         size_t size = 0;
         for (size_t i = 0; i < group->count; i++) {
             size_t unit = group->members[(seed + i) % group->count].unit;
             size_t against = 0;
-            while (against < size && packer->conflicts[unit * packer->unit_count + clique[against]])
+            while (against < size &&
+                   packer->conflicts[unit * packer->packing.unit_count + clique[against]])
                 against++;
             if (against == size)
                 clique[size++] = unit;
@@ -202,10 +154,10 @@ static size_t list_requests(const struct bin_packer *packer, const struct unit_g
 {
     size_t count = 0;
     for (size_t i = 0; i < group->count; i++) {
-        const struct request_set *unit = &packer->units[group->members[i].unit];
+        const struct request_set *unit = &packer->packing.units[group->members[i].unit];
         for (size_t member = 0; member < unit->count; member++) {
             const struct counter_request *request =
-                &packer->solver.requests[unit->members[member].request];
+                &packer->packing.solver.requests[unit->members[member].request];
             size_t known = 0;
             while (known < count && !alike(packer->requests[known], request))
                 known++;
@@ -229,17 +181,17 @@ static size_t lower_bound(const struct bin_packer *packer, const struct unit_gro
 static size_t form_groups(const struct bin_packer *packer, struct footprint *footprints,
                           struct unit_group *groups, struct packed_unit *members)
 {
-    size_t *first_of = packer->trial;
-    for (size_t i = 0; i < packer->unit_count; i++)
-        footprints[i] = footprint_of(&packer->solver, &packer->units[i]);
-    footprints_group(footprints, packer->unit_count, first_of);
+    size_t *first_of = packer->packing.trial;
+    for (size_t i = 0; i < packer->packing.unit_count; i++)
+        footprints[i] = footprint_of(&packer->packing.solver, &packer->packing.units[i]);
+    footprints_group(footprints, packer->packing.unit_count, first_of);
     size_t count = 0;
-    for (size_t first = 0; first < packer->unit_count; first++) {
+    for (size_t first = 0; first < packer->packing.unit_count; first++) {
         if (first_of[first] != first)
             continue;
         struct unit_group *group = &groups[count++];
         group->members = members;
-        for (size_t i = first; i < packer->unit_count; i++)
+        for (size_t i = first; i < packer->packing.unit_count; i++)
             if (first_of[i] == first)
                 members[group->count++].unit = i;
         members += group->count;
@@ -253,19 +205,20 @@ static size_t form_groups(const struct bin_packer *packer, struct footprint *foo
  */
 static size_t relaxation_bound(const struct bin_packer *packer, uint64_t limit)
 {
-    struct request_set *units = calloc(packer->unit_count, sizeof *units);
-    struct partition relaxed = { .pass_of = calloc(packer->unit_count, sizeof(size_t)) };
+    struct request_set *units = calloc(packer->packing.unit_count, sizeof *units);
+    struct partition relaxed = { .pass_of = calloc(packer->packing.unit_count, sizeof(size_t)) };
     size_t count = 0;
     bool is_relaxed = false;
-    for (size_t i = 0; units && i < packer->unit_count; i++) {
-        const struct request_set *unit = &packer->units[i];
-        const struct counter_request *own = &packer->solver.requests[unit->members[0].request];
+    for (size_t i = 0; units && i < packer->packing.unit_count; i++) {
+        const struct request_set *unit = &packer->packing.units[i];
+        const struct counter_request *own =
+            &packer->packing.solver.requests[unit->members[0].request];
         is_relaxed |= own->aliasable || unit->count > 1;
         if (!own->aliasable)
             request_set_add(&units[count++], unit->members[0]);
     }
     if (is_relaxed && count && relaxed.pass_of)
-        partition_into_passes(&relaxed, &packer->solver, units, count, 0, limit, NULL);
+        partition_into_passes(&relaxed, &packer->packing.solver, units, count, 0, limit, NULL);
     free(units);
     free(relaxed.pass_of);
     return relaxed.least;
@@ -274,23 +227,24 @@ static size_t relaxation_bound(const struct bin_packer *packer, uint64_t limit)
 static void minimise(struct bin_packer *packer, struct unit_group *groups, size_t count,
                      uint64_t limit, struct partition *partition)
 {
-    packer->trials_left = UINT64_MAX;
+    packing_allow(&packer->packing, UINT64_MAX);
     for (size_t i = 0; i < count; i++) {
         find_conflicts(packer, &groups[i]);
         partition->least = larger(partition->least, lower_bound(packer, &groups[i]));
-        pack_into(packer, &groups[i], groups[i].count);
+        packing_try(&packer->packing, &groups[i], groups[i].count);
     }
     bool is_optimal = true;
     for (size_t i = 0; i < count; i++)
         is_optimal &= groups[i].passes <= partition->least;
     if (!is_optimal)
         partition->least = larger(partition->least, relaxation_bound(packer, limit / 4));
-    packer->trials_left = limit;
+    packing_allow(&packer->packing, limit);
     for (size_t i = 0; i < count; i++) {
         struct unit_group *group = &groups[i];
-        while (group->passes > partition->least && pack_into(packer, group, group->passes - 1))
+        while (group->passes > partition->least &&
+               packing_try(&packer->packing, group, group->passes - 1))
             continue;
-        if (packer->trials_left)
+        if (packer->packing.effort_left)
             partition->least = larger(partition->least, group->passes);
         partition->passes = larger(partition->passes, group->passes);
     }
@@ -300,7 +254,7 @@ static void minimise(struct bin_packer *packer, struct unit_group *groups, size_
 static void number_passes(const struct bin_packer *packer, const struct unit_group *group,
                           size_t *pass_of)
 {
-    size_t *earliest = packer->trial;
+    size_t *earliest = packer->packing.trial;
     for (size_t pass = 0; pass < group->passes; pass++)
         earliest[pass] = SIZE_MAX;
     for (const struct packed_unit *member = group->members; member < group->members + group->count;
@@ -321,19 +275,16 @@ int partition_into_passes(struct partition *partition, const struct solver *solv
 {
     struct arena arena = { 0 };
     struct bin_packer packer = {
-        .solver = *solver,
-        .units = units,
-        .unit_count = count,
+        .packing = { .solver = *solver, .units = units, .unit_count = count },
         .conflicts = arena_alloc(&arena, count, count * sizeof(bool)),
-        .passes = arena_alloc(&arena, count, sizeof(struct request_set)),
-        .trial = arena_alloc(&arena, count, sizeof(size_t)),
         .requests =
             arena_alloc(&arena, count * COUNTERS_MOST, sizeof(const struct counter_request *)),
     };
     struct footprint *footprints = arena_alloc(&arena, count, sizeof *footprints);
     struct unit_group *groups = arena_alloc(&arena, count, sizeof *groups);
     struct packed_unit *members = arena_alloc(&arena, count, sizeof *members);
-    if (arena.exhausted) {
+    if (!packing_init(&packer.packing, &arena)) {
+        packing_free(&packer.packing);
         arena_free(&arena);
         return fail_memory(why);
     }
@@ -342,18 +293,19 @@ int partition_into_passes(struct partition *partition, const struct solver *solv
     partition->passes = partition->least = 1;
     minimise(&packer, groups, group_count, limit, partition);
     /* Packs each group again without the last resort, and keeps that if it takes no more passes. */
-    packer.solver.banned |= last_resort;
+    packing_ban(&packer.packing, last_resort);
     for (size_t i = 0; i < group_count; i++) {
         bool touches = false;
         for (size_t j = 0; j < groups[i].count; j++)
             touches |= (footprints[groups[i].members[j].unit].counters & last_resort) != 0;
-        packer.trials_left = touches ? TRIALS_TO_SPARE_A_COUNTER : 0;
-        pack_into(&packer, &groups[i], partition->passes);
+        packing_allow(&packer.packing, touches ? TRIALS_TO_SPARE_A_COUNTER : 0);
+        packing_try(&packer.packing, &groups[i], partition->passes);
         number_passes(&packer, &groups[i], partition->pass_of);
     }
     partition->passes = 0;
     for (size_t i = 0; i < count; i++)
         partition->passes = larger(partition->passes, partition->pass_of[i] + 1);
+    packing_free(&packer.packing);
     arena_free(&arena);
     return 0;
 }
