@@ -153,6 +153,9 @@ static int take_common_term(struct event_options *options, const struct name_ter
     }
     if (!is(term, "cpu"))
         return 0;
+    if (term->value && text_starts(term->value, "cpu_") &&
+        text_copy(options->cpus_of, sizeof options->cpus_of, term->value))
+        return TAKEN;
     uint64_t cpu = 0;
     int status = take_number(term, &cpu, 0, CPUS_MOST - 1);
     options->on_one_cpu = true;

@@ -37,6 +37,7 @@ struct event_options {
     bool not_idle;   /* I */
     bool on_one_cpu; /* cpu= */
     int cpu;
+    char cpus_of[16]; /* cpu= with the PMU of a type of core, as in cpu=cpu_atom; or "" */
     enum inheritance inheritance;
 
     /* How it is scheduled. */

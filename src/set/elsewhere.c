@@ -45,6 +45,6 @@ bool advise_elsewhere(struct resolver *resolver, const char *name, struct tally_
                      model->name);
     if (model || resolver->target.simulated)
         return model && !resolver->target.simulated;
-    return resolver_has_cores(resolver, NULL) == 0 && soft_component_seems_usable() &&
-           find_equivalent(event ? event + 2 : name, why);
+    return event_perf_type(name) < 0 && resolver_has_cores(resolver, NULL) == 0 &&
+           soft_component_seems_usable() && find_equivalent(event ? event + 2 : name, why);
 }

@@ -207,6 +207,7 @@ int set_add_items(struct tally_set *set, const char *events, const char *metrics
         status = add_events(set, events, why);
     if (status == 0 && metrics)
         status = set_add_metrics(set, metrics, why);
+    resolver_forget_probes(&set->resolver);
 
     bool reopened = status == 0;
     if (reopened)

@@ -18,12 +18,56 @@ static int check_counter(const struct counter *counter, const struct backend *ba
         return fail(why, TALLY_E_UNSUPPORTED, "the hypervisor is not counted alone; add u or k");
     if (backend != &kernel_backend &&
         ((options->guest && !options->host) || options->not_idle || options->on_one_cpu ||
-         options->inheritance == INHERITANCE_OFF))
+         *options->cpus_of || options->inheritance == INHERITANCE_OFF))
         return fail(why, TALLY_E_UNSUPPORTED,
                     "only the kernel's counters take :G, :I, cpu= and no-inherit");
     if (counter->quality == TALLY_QUALITY_MODELLED && target->chosen != TALLY_BACKEND_SOFT &&
         !target->simulated)
         return fail(why, TALLY_E_UNSUPPORTED, "it is only modelled, which takes --backend soft");
+    return 0;
+}
+
+/* One of the kernel's answers. */
+struct known_probe {
+    struct counter asked, answer;
+    size_t size; /* of the answer's encoding */
+};
+
+/* A tree of metrics names the same few events hundreds of times, and each probe reads sysfs and
+ * opens the event. */
+static int probe_term(struct resolver *resolver, struct counter *counter, struct tally_error *why)
+{
+    uint64_t key = text_hash(counter->name) + counter->asked_rings;
+    struct known_probe *known = map_get_pointer(&resolver->probes, key);
+    /* NOLINTNEXTLINE(bugprone-suspicious-memory-comparison,cert-exp42-c,cert-flp37-c): may miss */
+    if (!known || memcmp(&known->asked.options, &counter->options, sizeof counter->options) != 0 ||
+        strcmp(known->asked.name, counter->name) != 0) {
+        struct arena *arena = &resolver->probe_memory;
+        if (!(known = arena_alloc(arena, 1, sizeof *known)))
+            return fail_memory(why);
+        known->asked = *counter;
+        known->asked.name = arena_strdup(arena, counter->name);
+        int status = kernel_backend.probe(&resolver->target, counter, why);
+        known->answer = *counter;
+        const struct kernel_event *event = status == 0 ? counter->encoding : NULL;
+        known->size = event ? sizeof *event + event->variant_count * sizeof *event->variants : 0;
+        known->answer.encoding = arena_alloc(arena, known->size, 1);
+        if (arena->exhausted || !map_put_pointer(&resolver->probes, key, known))
+            return fail_memory(why);
+        if (event)
+            memcpy(known->answer.encoding, event, known->size);
+        else
+            known->answer.refusal = *why;
+        return status;
+    }
+    if (!known->size)
+        return error_copy(why, &known->answer.refusal);
+    char *name = counter->name;
+    *counter = known->answer;
+    counter->name = name;
+    if (!(counter->encoding = malloc(known->size)))
+        return fail_memory(why);
+    memcpy(counter->encoding, known->answer.encoding, known->size);
     return 0;
 }
 
@@ -42,9 +86,11 @@ int probe_as(const struct request *request, const struct backend *backend, const
     if (!counter.name)
         return fail_memory(why);
     const struct target *target = &request->resolver->target;
-    int status = request->resolver->cores.are_named && backend == &kernel_backend
-                     ? 0
-                     : backend->probe(target, &counter, why);
+    int status = 0;
+    if (backend != &kernel_backend || (!request->within && !request->resolver->cores.are_named))
+        status = backend->probe(target, &counter, why);
+    else if (!request->resolver->cores.are_named)
+        status = probe_term(request->resolver, &counter, why);
     if (status == 0)
         status = check_counter(&counter, backend, target, why);
 

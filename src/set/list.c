@@ -148,7 +148,11 @@ static int try_name(struct tally_list *list, struct resolver *resolver,
 {
     struct item item = { 0 };
     struct tally_error cause;
-    int status = resolve_name(resolver, &item, name, "", entry->kind == TALLY_KIND_METRIC, &cause);
+    /* Only a vendor's metric comes with its formula. */
+    unsigned how = entry->kind != TALLY_KIND_METRIC ? 0U
+                   : entry->formula ? RESOLVE_METRIC | RESOLVE_VENDOR | RESOLVE_MEMBER
+                                    : RESOLVE_METRIC;
+    int status = resolve_as(resolver, &item, name, "", how, &cause);
     entry->availability = status == 0 ? TALLY_AVAILABLE : TALLY_UNAVAILABLE;
     entry->reason = status == 0 ? NULL : arena_strdup(&list->arena, cause.message);
     if (status == 0) {
@@ -158,7 +162,7 @@ static int try_name(struct tally_list *list, struct resolver *resolver,
         if (*reading.unit)
             entry->unit = arena_strdup(&list->arena, reading.unit);
     }
-    if ((status == 0 || is_refusal(status)) && item.node->formula)
+    if ((status == 0 || is_refusal(status)) && item.node->formula && !entry->formula)
         entry->formula = arena_strdup(&list->arena, item.node->formula->text);
     item_free(&item);
     /* A lack of memory or descriptors says nothing about the event. */
@@ -275,14 +279,13 @@ static int add_if_defined(struct listing *listing, const struct tally_event_info
     struct tally_event_info entry = *info;
     struct item item = { 0 };
     struct tally_error cause;
-    int status = info->kind == TALLY_KIND_NATIVE
-                     ? 0
-                     : resolve_name(&own->resolver, &item, info->name, "",
-                                    info->kind == TALLY_KIND_METRIC, &cause);
+    int status = info->formula ? 0
+                               : resolve_name(&own->resolver, &item, info->name, "",
+                                              info->kind == TALLY_KIND_METRIC, &cause);
     const struct definition *definition = item.node ? item.node->definition : NULL;
     if (definition)
         entry.formula = definition->formula.text;
-    if (status == 0 || (is_refusal(status) && definition && definition->from_vendor))
+    if (status == 0)
         status = add_entry(&own->list->listing, &entry, why);
     else
         status = status == TALLY_E_NO_MEMORY ? fail_memory(why) : 0;

@@ -312,10 +312,30 @@ static bool is_share(const struct node *node)
     return node->is_metric && node->unit && text_equal(node->unit, "%");
 }
 
+/* A metric that has a formula for each type of core is not their sum. The set asks for each by
+ * name, and so must a formula; a listing takes the first. */
+static int choose_core(struct request *request, const struct definition *first,
+                       struct tally_error *why)
+{
+    struct cores *cores = &request->resolver->cores;
+    int differs = request->core ? 0 : cores_differ_in(cores, first, why);
+    if (differs <= 0)
+        return differs;
+    if (request->within)
+        return fail(why, TALLY_E_UNSUPPORTED,
+                    "%s has a value for each type of core; choose one, as in %s/%s/", first->name,
+                    cores->types[0].pmu, first->name);
+    request->core = first->pmu ? cores_find(cores, first->pmu) : cores->types;
+    return 0;
+}
+
 /* The deeper levels of top-down name the upper ones again and again. Each is counted once. */
-static int route_once(const struct request *request, const struct definition *definition,
+static int route_once(struct request *request, const struct definition *definition,
                       struct node **node, struct tally_error *why)
 {
+    int status = choose_core(request, definition, why);
+    if (status < 0)
+        return is_refusal(status) ? keep_refusal(request, true, node, why) : status;
     struct resolver *resolver = request->resolver;
     const struct event_options *options = &request->options;
     uint64_t marks = (options->rings ? options->rings : request->rings) | options->guest << 2U |
@@ -328,7 +348,7 @@ static int route_once(const struct request *request, const struct definition *de
         resolver->lookups += map_get(&resolver->shares, key + 1) - 1;
         return 0;
     }
-    int status = route_metric(request, definition, node, why);
+    status = route_metric(request, definition, node, why);
     if (status == 0 && is_share(*node) &&
         (!map_put_pointer(&resolver->shares, key, *node) ||
          !map_put(&resolver->shares, key + 1, resolver->lookups - before + 1)))

@@ -123,8 +123,15 @@ int resolver_init(struct resolver *resolver, const struct tally_set_opts *opts,
     return status;
 }
 
+void resolver_forget_probes(struct resolver *resolver)
+{
+    map_free(&resolver->probes);
+    arena_free(&resolver->probe_memory);
+}
+
 void resolver_free(struct resolver *resolver)
 {
+    resolver_forget_probes(resolver);
     tables_free(&resolver->tables);
     cores_free(&resolver->cores);
     map_free(&resolver->pmu_answers);
@@ -196,6 +203,8 @@ static int list_definitions(struct resolver *resolver, const struct tables *tabl
             info.formula = formula;
             info.code = code;
         }
+        if (definition->from_vendor && definition->is_metric)
+            info.formula = definition->formula.text ? definition->formula.text : "";
         if (status > 0)
             status = listing->add(listing, &info, why);
     }

@@ -20,6 +20,8 @@ struct resolver {
     bool has_tables;        /* they are loaded when the first name needs them */
     struct map pmu_answers; /* of each backend's has_pmu, by pattern: 1 for no, 2 for yes */
     uint32_t ratios;        /* how many have been numbered */
+    struct map probes;      /* the kernel's answers about the terms of one call's formulas */
+    struct arena probe_memory;
     /* For the name that is being resolved. */
     size_t lookups;
     struct map shares; /* the metrics in percent that have been resolved */
@@ -45,6 +47,8 @@ enum tally_backend backend_in_effect(enum tally_backend asked);
 int resolver_init(struct resolver *resolver, const struct tally_set_opts *opts,
                   struct tally_error *why);
 void resolver_free(struct resolver *resolver);
+/* What can be counted may change between two calls. */
+void resolver_forget_probes(struct resolver *resolver);
 /* Refuses a misspelt setting even if no event comes from the backend that would read it. */
 int resolver_check_settings(const struct target *target, struct tally_error *why);
 int resolver_load_tables(struct resolver *resolver, struct tally_error *why);

@@ -12,6 +12,7 @@
 
 enum {
     COUNTER_BITS = 48,
+    REFERENCE_CYCLES = 0x300,
     SLOTS = 0x400,
     FORMAT_LOST = 1 << 4,
 };
@@ -68,7 +69,7 @@ static struct scripted_pmu *find_pmu(const struct perf_event_attr *attr)
 static bool is_top_down(const struct scripted_event *event)
 {
     return event->pmu && event->pmu->has_top_down && event->attr.type == event->pmu->type &&
-           !(event->attr.config & 0xff);
+           !(event->attr.config & 0xff) && event->attr.config != REFERENCE_CYCLES;
 }
 
 /* What is in use of one PMU. */

@@ -121,10 +121,19 @@ int soft_component_load(const struct soft_component **component, struct tally_er
     return outcome.code ? error_copy(why, &outcome) : 0;
 }
 
-bool soft_component_seems_usable(void)
+static bool seems_usable;
+
+static void look_once(void)
 {
     char path[SOFT_PATH_SIZE];
-    return find_translator(path) && may_write_code();
+    seems_usable = find_translator(path) && may_write_code();
+}
+
+bool soft_component_seems_usable(void)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, look_once);
+    return seems_usable;
 }
 
 #else

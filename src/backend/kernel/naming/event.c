@@ -372,6 +372,24 @@ static int keep_to_cpu(struct kernel_event *event, int cpu, struct tally_error *
     return kept ? 0 : fail(why, TALLY_E_UNSUPPORTED, "its PMU does not count on CPU %d", cpu);
 }
 
+/* With its small cores switched off, all of a hybrid processor's CPUs are those of cpu_core. */
+static int keep_to_type(struct kernel_event *event, const char *name, struct tally_error *why)
+{
+    struct pmu type;
+    int found = pmu_load(&type, name, why);
+    if (found == 0 && !text_equal(name, "cpu_core"))
+        return fail(why, TALLY_E_UNSUPPORTED, "this machine has no PMU called %s", name);
+    for (size_t i = 0; found > 0 && i < event->variant_count; i++) {
+        struct pmu *pmu = &event->variants[i].pmu;
+        if (pmu->has_cpus)
+            return fail(why, TALLY_E_INVALID, "%s has CPUs of its own; drop cpu=%s", pmu->name,
+                        name);
+        pmu->cpus = type.cpus;
+        pmu->has_cpus = pmu->only_on_cpus = true;
+    }
+    return found < 0 ? found : 0;
+}
+
 static int apply_options(struct kernel_event *event, const struct event_options *options,
                          struct tally_error *why)
 {
@@ -386,6 +404,8 @@ static int apply_options(struct kernel_event *event, const struct event_options 
         attr->pinned = options->pinned;
         attr->exclusive = options->exclusive;
     }
+    if (*options->cpus_of)
+        return keep_to_type(event, options->cpus_of, why);
     return options->on_one_cpu ? keep_to_cpu(event, options->cpu, why) : 0;
 }
 
