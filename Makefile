@@ -15,7 +15,11 @@ configure_in = $(subst -B $(BUILD),-B $(BUILD)-$(1),$(configure)) -DCMAKE_BUILD_
 build = cmake --build $(BUILD) --target
 
 .PHONY: all demo test test-papi test-cpython test-sanitized test-threads test-pmu test-interface \
+<<<<<<< ours
 	test-hosts test-install fuzz fuzz-parsers fuzz-oracle bench lint install package clean
+=======
+	test-vendors test-install fuzz fuzz-parsers fuzz-oracle bench lint install package clean
+>>>>>>> theirs
 
 all:
 	@scripts/need --check build
@@ -87,6 +91,13 @@ test-papi:
 	@$(build) all
 	$(PYTHON) scripts/papi_suite.py $(ONLY)
 
+# The tables and the reader of pmu-events, against the vendors' files. See docs/testing.md.
+test-vendors:
+	@scripts/need --install build test vendors
+	@$(configure) -DTALLY_TESTS=ON
+	@$(build) all processors_tally
+	$(PYTHON) -m pytest -q tests/processors/against_vendors.py
+
 # It takes hours. ONLY=MODULE... chooses among CPython's test modules.
 test-cpython:
 	@scripts/need --install build cpython
@@ -96,7 +107,7 @@ test-cpython:
 
 # ONLY=FOLDER chooses among those of bench/.
 bench:
-	@scripts/need --install build bench pmu
+	@scripts/need --install build bench pmu vendors
 	@$(configure) -DTALLY_BENCH=ON
 	@$(build) all benchmarks
 	$(PYTHON) bench/run.py $(ONLY)

@@ -34,6 +34,57 @@ TEST(formulas_follow_arithmetic)
     assert_true(isnan(evaluate("a / (b - b)")) != 0);
 }
 
+TEST(formulas_choose_and_compare)
+{
+    assert_true(evaluate("a if b < c else d") == 2);
+    assert_true(evaluate("a / (b - b) if a >= b else c if a == b else d") == 5);
+    assert_true(evaluate("a + 1 > b | a != 2 & b > 0") == 0);
+    assert_true(evaluate("(a <= b) + (a ^ b) + d % b + d_ratio(a, b - b)") == 3);
+    assert_true(evaluate("a > 1 | NaN") == 1 && isnan(evaluate("a > 1 & NaN")) != 0);
+    assert_true(evaluate("b@event\\=1\\,edge@u * c\\-d") == 12);
+}
+
+static int everything_is_two(struct formula_facts *facts, char kind, const char *name,
+                             double *value, struct tally_error *why)
+{
+    (void)facts, (void)kind;
+    *value = 2;
+    return strcmp(name, "never") == 0 ? (error_set(why, TALLY_E_STATE, "asked"), TALLY_E_STATE) : 0;
+}
+
+static void assert_bound(const char *text, const char *expected)
+{
+    struct tally_error why;
+    struct arena arena = { 0 };
+    struct formula formula, bound;
+    assert_ok(formula_parse_perf(&formula, text, &arena, &why));
+    assert_ok(formula_bind(&bound, &formula, 1, &(struct formula_facts){ everything_is_two },
+                           &arena, &why));
+    assert_string_equal(bound.text, expected);
+    arena_free(&arena);
+}
+
+TEST(binding_leaves_what_depends_on_counts)
+{
+    assert_bound("a-(b-c)-#x*3", "a - (b - c) - 6");
+    assert_bound("a if #x < 1 else p@e\\=1@ / -#x", "[p/e=1/] / -2");
+    assert_bound("a / source_count(a) if has_event(a) else #never", "a / 2");
+    assert_bound("(a if b else c) * min(a\\-b, #x) / duration_time",
+                 "(a if b else c) * min(a-b, 2) / (duration_time / 1000000000)");
+}
+
+TEST(divisions_link_their_terms)
+{
+    struct tally_error why;
+    struct arena arena = { 0 };
+    struct formula formula;
+    int links[FORMULA_MOST_TERMS];
+    assert_ok(formula_parse(&formula, "a / b + c * d_ratio(d, e) - f / (b + g)", &arena, &why));
+    formula_link_ratios(&formula, links);
+    assert_memory_equal(links, ((int[]){ 0, 0, -1, 3, 3, 0, 0 }), 7 * sizeof *links);
+    arena_free(&arena);
+}
+
 static double write_random_formula(FILE *file, uint64_t *seed, int depth)
 {
     uint64_t choice = test_random(seed) % (depth ? 4 : 1);
@@ -196,6 +247,9 @@ TEST(random_text_parses_or_gets_a_message)
 }
 
 TEST_MAIN(cmocka_unit_test(formulas_follow_arithmetic),
+          cmocka_unit_test(formulas_choose_and_compare),
+          cmocka_unit_test(binding_leaves_what_depends_on_counts),
+          cmocka_unit_test(divisions_link_their_terms),
           cmocka_unit_test(random_formulas_give_what_c_gives),
           cmocka_unit_test(deep_or_long_formulas_are_refused),
           cmocka_unit_test(lists_split_outside_slashes_and_keep_their_groups),

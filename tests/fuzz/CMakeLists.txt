@@ -27,6 +27,7 @@ target_link_libraries(fuzzed_verbs PUBLIC tally_results tally_report)
 
 tally_fuzzer(events LIBRARIES scripted_kernel)
 tally_fuzzer(tables)
+tally_fuzzer(vendor)
 tally_fuzzer(itanium)
 tally_fuzzer(perf_data LIBRARIES tally_report)
 tally_fuzzer(ibs LIBRARIES tally_report)

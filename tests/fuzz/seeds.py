@@ -55,11 +55,23 @@ def events():
 
 
 def tables():
-    for path in sorted((ROOT / "data/tables").glob("*.tbl")):
+    for path in sorted((ROOT / "data").glob("*/*.tbl")):
         lines = path.read_bytes().splitlines(keepends=True)
         for first in range(0, len(lines), 12):
             yield b"".join(lines[first:][:12])
     yield b'\xef\xbb\xbfgroup g\nmetric m [%] = min(a, -1e3) / \\\n (b + .5) "text" # note\n'
+
+
+def vendor():
+    event = dict(EventName="A.B", EventCode="0x2a,0x2b", UMask="0x1", CounterMask=2, Unit="CBO")
+    event.update(MSRIndex="0x3f6", MSRValue="0x4", Filter="a=1", ScaleUnit="64Bytes", Other=[{}])
+    yield json.dumps([event, {"BriefDescription": 'a "b"\n\u00e9\U0001f600'}], indent=1).encode()
+    for formula in (
+        "d_ratio(cpu@A.B\\,cmask\\=1@u, max(a, -1e3)) % 2 / duration_time",
+        "a * b:R if #smt_on & has_event(c\\-d) | a < b else source_count(a) / (a + c) ^ NaN",
+    ):
+        metric = dict(MetricName="m", MetricExpr=formula, MetricThreshold="m > 0.1")
+        yield json.dumps([metric | {"MetricGroup": "G;m_group", "ScaleUnit": "100%"}]).encode()
 
 
 def itanium():
@@ -149,7 +161,8 @@ def results():
 
 
 if __name__ == "__main__":
-    targets = {make.__name__: make for make in (events, tables, itanium, perf_data, ibs, results)}
+    makers = events, tables, vendor, itanium, perf_data, ibs, results
+    targets = {make.__name__: make for make in makers}
     folder = Path(sys.argv[2])
     folder.mkdir(parents=True, exist_ok=True)
     for number, seed in enumerate(targets[sys.argv[1]]()):

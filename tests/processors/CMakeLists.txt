@@ -5,3 +5,6 @@ target_link_options(processors_tally PRIVATE
 # It finds the soft PMU beside itself.
 set_target_properties(processors_tally PROPERTIES
     OUTPUT_NAME tally-scripted RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+
+add_library(known_loops OBJECT EXCLUDE_FROM_ALL ${PROJECT_SOURCE_DIR}/src/cli/doctor/known_loops.c)
+tally_tests(LIBRARIES known_loops)

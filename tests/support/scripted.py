@@ -35,6 +35,7 @@ ARM_COMMON.update(stall_frontend=0x23, stall_backend=0x24, l3d_cache_refill=0x2A
 ARM_COMMON.update(l2d_tlb_refill=0x2D, l2i_tlb_refill=0x2E, dtlb_walk=0x34, itlb_walk=0x35)
 ARM_COMMON.update(op_retired=0x3A, op_spec=0x3B, stall=0x3C, stall_slot_backend=0x3D)
 ARM_COMMON.update(stall_slot_frontend=0x3E, stall_slot=0x3F, cnt_cycles=0x4004)
+ARM_COMMON.update(l2i_cache=0x27, l2i_cache_refill=0x28, l2i_tlb=0x30, l1i_tlb=0x26)
 
 
 def spread(value, ranges):
@@ -102,10 +103,13 @@ class Machine:
         if name != "cpu":
             self.write(f"{DEVICES}/{name}/{'cpus' if core else 'cpumask'}", cpu)
         for term, bits in formats.items():
-            self.write(f"{DEVICES}/{name}/format/{term}", f"config{'' if ':' in bits else ':'}{bits}")
+            self.write(
+                f"{DEVICES}/{name}/format/{term}", f"config{'' if ':' in bits else ':'}{bits}"
+            )
         for event, text in (events or {}).items():
             self.write(f"{DEVICES}/{name}/events/{event}", text)
-        self.lines.append(f"pmu {number} {1 << cpu} {counters} {core} {int(top_down)}")
+        cpus = 1 << cpu if core else 15
+        self.lines.append(f"pmu {number} {cpus} {counters} {core} {int(top_down)}")
 
     def add_core(self, row, cpu, counters):
         name, events = row["pmu"].strip("-") or "cpu", {}
