@@ -15,11 +15,7 @@ configure_in = $(subst -B $(BUILD),-B $(BUILD)-$(1),$(configure)) -DCMAKE_BUILD_
 build = cmake --build $(BUILD) --target
 
 .PHONY: all demo test test-papi test-cpython test-sanitized test-threads test-pmu test-interface \
-<<<<<<< ours
-	test-hosts test-install fuzz fuzz-parsers fuzz-oracle bench lint install package clean
-=======
-	test-vendors test-install fuzz fuzz-parsers fuzz-oracle bench lint install package clean
->>>>>>> theirs
+	test-hosts test-vendors test-install fuzz fuzz-parsers fuzz-oracle bench lint install package clean
 
 all:
 	@scripts/need --check build
