@@ -4,6 +4,7 @@
 #include "base/suggest.h"
 #include "base/text.h"
 
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -66,6 +67,39 @@ void tally_pmu_close(struct tally_pmu *pmu)
     if (pmu)
         arena_free(&pmu->arena);
     free(pmu);
+}
+
+static _Atomic(struct tally_pmu *) spare;
+
+int pmu_borrow(struct tally_pmu **pmu, const char *model, const char *settings, const char *taken,
+               struct tally_error *why)
+{
+    struct arena scratch = { 0 };
+    const char *key = arena_printf(&scratch, "%s\n%s\n%s", model ? model : "",
+                                   settings ? settings : "", taken ? taken : "");
+    int status = 0;
+    *pmu = atomic_exchange(&spare, NULL);
+    if (!key || !*pmu || !(*pmu)->borrowed_as || strcmp((*pmu)->borrowed_as, key) != 0) {
+        tally_pmu_close(*pmu);
+        const struct tally_pmu_opts opts = {
+            .size = sizeof opts, .model = model, .settings = settings, .taken = taken
+        };
+        status = tally_pmu_open(pmu, &opts, why);
+        if (*pmu && key)
+            (*pmu)->borrowed_as = arena_strdup(&(*pmu)->arena, key);
+    }
+    arena_free(&scratch);
+    return status;
+}
+
+void pmu_give_back(struct tally_pmu *pmu)
+{
+    tally_pmu_close(atomic_exchange(&spare, pmu));
+}
+
+__attribute__((destructor)) static void close_spare(void)
+{
+    pmu_give_back(NULL);
 }
 
 const struct tally_pmu_info *tally_pmu_describe(const struct tally_pmu *pmu)

@@ -105,6 +105,7 @@ struct tally_pmu {
     const char *variant; /* the one that the model's name or the settings chose, or NULL */
     struct tally_pmu_info info;
     struct arena arena;
+    const char *borrowed_as; /* the arguments of pmu_borrow, in one string */
 
     struct tsv tables[TABLE_COUNT]; /* empty where the model has none */
 
@@ -139,6 +140,15 @@ struct tally_pmu {
 extern const struct embedded_file pmu_tables[];
 
 /* Fills in the events and registers of pmu->model. */
+/*
+ * A backend needs its PMU for every event that it probes, and the tables take a millisecond to
+ * load. So the PMU that was last given back is lent again, if it is the same one.
+ */
+int pmu_borrow(struct tally_pmu **pmu, const char *model, const char *settings, const char *taken,
+               struct tally_error *why);
+/* Accepts NULL. */
+void pmu_give_back(struct tally_pmu *pmu);
+
 int pmu_load_tables(struct tally_pmu *pmu, struct tally_error *why);
 /* A column of the one row in the model's model.tsv. */
 #define model_text(pmu, column) tsv_text(&(pmu)->tables[TABLE_MODEL], 0, column)

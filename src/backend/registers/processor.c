@@ -71,16 +71,14 @@ int processor_open(struct msr_processor *processor, struct msr_device *device, c
         return status;
     struct registers_settings settings_so_far = { processor, identity.model, { 0 } };
     status = settings_parse(settings, take_setting, &settings_so_far, why);
-    const struct tally_pmu_opts opts = { .size = sizeof opts,
-                                         .model = identity.model,
-                                         .settings = identity.settings,
-                                         .taken = settings_so_far.taken.text };
-    return status < 0 ? status : tally_pmu_open(&processor->pmu, &opts, why);
+    return status < 0 ? status
+                      : pmu_borrow(&processor->pmu, identity.model, identity.settings,
+                                   settings_so_far.taken.text, why);
 }
 
 void processor_close(struct msr_processor *processor)
 {
-    tally_pmu_close(processor->pmu);
+    pmu_give_back(processor->pmu);
     processor->pmu = NULL;
 }
 
