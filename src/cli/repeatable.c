@@ -165,22 +165,24 @@ static void add_input(struct result *result, const struct soft_input *input)
 
 void result_add_set_conditions(struct result *result, const struct tally_set *set)
 {
-    const struct soft_conditions *met = NULL;
-    bool is_virtual = false;
+    struct soft_run run = { 0 };
     for (const struct part *part = set->parts; part < set->parts + set->part_count; part++)
         if (part->backend == &soft_backend && part->session)
-            met = soft_conditions_of(part->session, &is_virtual);
+            run = soft_run_of(part->session);
+    const struct soft_conditions *met = run.met;
     if (!met)
         return;
     result_add_conditions(result, &(struct run_conditions){
                                       .are_known = true,
-                                      .machine = is_virtual ? VIRTUAL_MACHINE_ID : NULL,
+                                      .machine = run.is_virtual ? VIRTUAL_MACHINE_ID : NULL,
                                       .clock_reads = met->clock_reads,
                                       .watches_clock = met->watches_clock,
                                   });
-    for (unsigned kind = 0; is_virtual && kind < DISTURBANCE_KINDS; kind++)
+    for (unsigned kind = 0; run.is_virtual && kind < DISTURBANCE_KINDS; kind++)
         if (met->disturbances >> kind & 1)
             result_add_disturbance(result, disturbance_names[kind]);
+    if (run.is_virtual && run.was_untranslated)
+        result_add_disturbance(result, "untranslated");
     for (size_t i = 0; i < met->input_count && i < SOFT_MOST_INPUTS; i++)
         add_input(result, &met->inputs[i]);
 }

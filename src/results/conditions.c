@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "results/json_reader.h"
 
+#include <signal.h>
 #include <string.h>
 
 /* Far more than a run records; it bounds the time that a damaged file can take. */
@@ -21,6 +22,7 @@ static const struct {
     { "reads", "reads of varying size" },
     { "host files", "files in /proc or /sys that describe the host" },
     { "layout", "addresses that could not be fixed" },
+    { "untranslated", "code that could not be translated" },
     { "variation", "counts that differed between its runs" },
 };
 
@@ -70,8 +72,19 @@ void result_add_conditions(struct result *into, const struct run_conditions *fro
         result_add_input(into, from->inputs.items[i]);
 }
 
+static bool was_killed_from_outside(int exit_status)
+{
+    static const int own[] = { SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGTRAP, SIGABRT, SIGSYS };
+    for (size_t i = 0; i < COUNT_OF(own); i++)
+        if (exit_status == 128 + own[i])
+            return false;
+    return exit_status > 128 && exit_status <= 128 + SIGSYS;
+}
+
 void result_note_variation(struct result *result)
 {
+    if (result->conditions.machine && was_killed_from_outside(result->exit_status))
+        result_add_disturbance(result, "signals");
     for (size_t i = 0; i < result->whole.measures.count; i++) {
         const struct measure *measure = &result->whole.measures.items[i];
         if (conditions_are_repeatable(&result->conditions) && measure->kind == MEASURE_EVENT &&

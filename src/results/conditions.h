@@ -12,7 +12,8 @@ void result_add_disturbance(struct result *result, const char *name);
 void result_add_input(struct result *result, struct run_input input);
 /* Takes in those of another run or process. Where the machines differ, it becomes "mixed". */
 void result_add_conditions(struct result *into, const struct run_conditions *from);
-/* Adds a disturbance if runs that met none have counted differently all the same. */
+/* Adds the disturbances that show only afterwards: a fatal signal, or runs that counted
+ * differently. */
 void result_note_variation(struct result *result);
 /* From the members of a saved document. */
 void result_read_conditions(struct result *result, const json_t *head);

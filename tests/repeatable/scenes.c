@@ -20,6 +20,7 @@
 #include <sys/epoll.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/ptrace.h>
 #include <sys/syscall.h>
 #include <sys/time.h>
 #include <sys/timerfd.h>
@@ -197,7 +198,8 @@ static void interrupted(void)
     sigaction(SIGALRM, &(struct sigaction){ .sa_handler = on_signal }, NULL);
     setitimer(ITIMER_REAL, &(struct itimerval){ { 0, 300 }, { 0, 300 } }, NULL);
     struct timespec end = deadline(CLOCK_MONOTONIC, 50);
-    for (long result = -EINTR; result;) {
+    for (bool is_over = false; !is_over;) {
+        long result;
         const struct timespec *argument = &end;
         register long r10 __asm__("r10") = 0;
         __asm__ volatile("syscall"
@@ -206,6 +208,7 @@ static void interrupted(void)
                            "r"(r10)
                          : "rcx", "r11", "memory");
         CHECK(argument == &end && (result == 0 || result == -EINTR));
+        is_over = result == 0;
     }
     CHECK(flag && now(CLOCK_MONOTONIC) >= end.tv_sec * SECOND + end.tv_nsec);
 }
@@ -225,6 +228,22 @@ static void awaits_signal(void)
     dprintf(STDOUT_FILENO, "%d\n", getpid());
     while (!flag)
         usleep(1000);
+}
+
+/* Says when a first look has found no input, and goes on looking. */
+static void polls(void)
+{
+    struct pollfd input = { STDIN_FILENO, POLLIN, 0 };
+    CHECK(poll(&input, 1, 1) == 0);
+    dprintf(STDOUT_FILENO, "%d\n", getpid());
+    while (poll(&input, 1, 1) == 0)
+        continue;
+}
+
+/* The soft PMU lets go of a program that asks to be debugged. */
+static void traced(void)
+{
+    syscall(SYS_ptrace, PTRACE_TRACEME, 0, 0, 0);
 }
 
 static void *spin(void *unused)
@@ -385,6 +404,8 @@ int main(int argc, char **argv)
         { "own-signals", own_signals },
         { "awaits-signal", awaits_signal },
         { "spins", spins },
+        { "polls", polls },
+        { "traced", traced },
         { "openmp", openmp },
         { "saves-state", saves_state },
         { "lists", lists },

@@ -201,11 +201,21 @@ def test_the_result_names_what_could_change_a_count(stat, command, causes):
     assert (done.disturbances, done.document["repeatable"]) == (causes, not causes)
 
 
-def test_a_signal_from_outside_is_named(tmp_path):
-    with subprocess.Popen([TALLY, "stat", "--repeatable", SCENES, "awaits-signal"], text=True,
-                          stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
-        os.kill(int(process.stdout.readline()), signal.SIGUSR1)
-        assert "not repeatable, as it met signals from outside" in process.stderr.read()
+@pytest.mark.parametrize("scene, number, cause", [
+    ("awaits-signal", signal.SIGUSR1, "signals from outside"),
+    ("awaits-signal", signal.SIGKILL, "signals from outside"),
+    ("polls", 0, "reads of varying size"),
+])
+def test_what_comes_from_outside_is_named(scene, number, cause):
+    with subprocess.Popen([TALLY, "stat", "--repeatable", SCENES, scene], text=True,
+                          stdin=subprocess.PIPE, stdout=subprocess.PIPE,
+                          stderr=subprocess.PIPE) as process:
+        os.kill(int(process.stdout.readline()), number)
+        assert f"not repeatable, as it met {cause}." in process.communicate()[1]
+
+
+def test_a_program_that_runs_on_natively_is_not_called_repeatable():
+    assert "could not be translated" in tally("run", "--repeatable", SCENES, "traced").stderr
 
 
 def test_a_read_is_named_only_if_more_might_have_come(stat, tmp_path):

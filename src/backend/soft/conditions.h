@@ -5,7 +5,13 @@
 #include "backend/backend.h"
 #include "translator/virtual_machine.h"
 
-/* Of the command that a soft session has launched; NULL in other scopes. */
-const struct soft_conditions *soft_conditions_of(const struct session *base, bool *is_repeatable);
+struct soft_run {
+    const struct soft_conditions *met; /* NULL outside the command scope */
+    bool is_virtual;
+    bool was_untranslated; /* in part */
+};
+
+/* Of the command that a soft session has launched. */
+struct soft_run soft_run_of(struct session *base);
 
 #endif

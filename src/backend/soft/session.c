@@ -247,11 +247,16 @@ int soft_read_threads(struct session *base, struct thread_counts *result, struct
     return 0;
 }
 
-const struct soft_conditions *soft_conditions_of(const struct session *base, bool *is_repeatable)
+struct soft_run soft_run_of(struct session *base)
 {
-    const struct soft_session *session = (const struct soft_session *)base;
-    *is_repeatable = session->thread_session.config.repeatable;
-    return session->command ? session->translator->command_conditions(session->command) : NULL;
+    struct soft_session *session = (struct soft_session *)base;
+    if (!session->command)
+        return (struct soft_run){ 0 };
+    enum soft_failure failure = read_totals(session, &(struct soft_totals){ 0 });
+    return (struct soft_run){ session->translator->command_conditions(session->command),
+                              session->thread_session.config.repeatable,
+                              failure && failure != SOFT_NO_FUNCTION &&
+                                  failure != SOFT_NO_VARIABLE };
 }
 
 void soft_close(struct session *base, bool inherited)

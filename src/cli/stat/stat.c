@@ -136,9 +136,9 @@ static int show(struct stat_call *call, struct tally_error *why)
             error_set(&call->uncounted, TALLY_E_UNSUPPORTED, "%s: %s", reading->name,
                       reading->reason);
     }
-    result_note_variation(mean);
     mean->hint = find_hint(call);
     mean->exit_status = call->exit_status;
+    result_note_variation(mean);
     printer->has_exit_status = call->options->subject.command && !call->supervisor.child;
     /* Times are those of the first pass, and the soft PMU's passes come last. */
     printer->times_translated = printer->passes == 1 && (has_source(mean, TALLY_SOURCE_SOFT) ||

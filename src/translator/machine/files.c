@@ -281,7 +281,7 @@ static bool is_open(const struct system_call *call)
 static long call_on_virtual_file(struct guest_thread *thread, const struct system_call *call)
 {
     const uint64_t *arguments = call->arguments;
-    char path[PATH_SIZE];
+    char path[PATH_SIZE] = "";
     read_path(call, path);
     long fd = open_virtual(thread, path, is_open(call) ? open_flags(call) : 0);
     if (fd < 0 || is_open(call))
@@ -349,7 +349,7 @@ syscall_handler *files_handler(const struct system_call *call)
     default:
         return NULL;
     }
-    char path[PATH_SIZE];
+    char path[PATH_SIZE] = "";
     const char *text;
     read_path(call, path);
     enum file_kind kind = kind_of(path, &text);

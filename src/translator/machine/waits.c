@@ -125,12 +125,23 @@ void wait_end_early(const struct guest_thread *thread)
     clock_advance_to(thread->machine.wait_began_ns + time_waited(&thread->machine));
 }
 
+/* For something that came while the program was polling for it. How often it had to is chance. */
+static void note_outcome(const struct timed_call *timed, long result)
+{
+    static bool has_expired[COUNT_OF(timed_calls)];
+    if (result > 0 && has_expired[timed - timed_calls])
+        conditions_disturb(timed->number == SYS_rt_sigtimedwait ? DISTURBED_BY_SIGNALS
+                                                                : DISTURBED_BY_READS);
+    has_expired[timed - timed_calls] |= result == timed->expired;
+    if (result == -EINTR && !conditions_are_disturbed())
+        conditions_disturb(virtual_clock.children ? DISTURBED_BY_PROCESSES : DISTURBED_BY_SIGNALS);
+}
+
 static long end_timed_call(struct guest_thread *thread, const struct system_call *call, long result)
 {
     const struct machine_thread *own = &thread->machine;
     const struct timed_call *timed = find_timed_call(call->number);
-    if (result == -EINTR && !conditions_are_disturbed())
-        conditions_disturb(virtual_clock.children ? DISTURBED_BY_PROCESSES : DISTURBED_BY_SIGNALS);
+    note_outcome(timed, result);
     uint64_t waited = result == timed->expired ? own->wait_longest_ns : time_waited(own);
     clock_advance_to(own->wait_began_ns + waited);
 

@@ -146,6 +146,9 @@ static void move_stack(struct launcher *launch)
         machine_describe(auxv, &launch->handover.machine);
     uint64_t *stack =
         layout_build_stack(launch->argv, launch->envp, auxv, &launch->environment_end);
+    /* The virtual machine's vector is no longer than the kernel's. */
+    for (size_t i = 0; !stack && (!i || auxv[i - 1].a_type != AT_NULL); i++)
+        launch->auxv[i] = auxv[i];
     if (!stack)
         return;
     launch->stack = stack;
