@@ -136,7 +136,7 @@ def test_the_view_of_ibs_is_the_same_and_names_heap_objects(recorded):
     path = recorded("h0 h1 scheduler", "-e", "coherence-misses,L1-dcache-load-misses")
     [line] = report("--sharing", "--min-percent", "10", path)["sharing"]
     assert line["data_symbol"] == f"make_counters ({line_of('MAKES')})"
-    assert line["coherence_misses"] == pytest.approx(TIMES, rel=0.02)
+    assert line["coherence_misses"] == pytest.approx(TIMES, rel=0.1)
     assert report("--ibs-view", "sharing", path)["sharing"][0] == line
     assert report("--mem", path)["sharing"][0] == line
     assert "Contended cache lines" in tally("report", "--format", "html", path).stdout

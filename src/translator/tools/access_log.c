@@ -4,6 +4,10 @@
 #include "translator/tools/allocations.h"
 #include "translator/tools/repeats.h"
 
+enum {
+    SAMPLED_WORDS = 96
+};
+
 static bool create_reader(struct guest_thread *thread)
 {
     struct log_reader *reader = sys_reserve(sizeof *reader, PROT_READ | PROT_WRITE);
@@ -92,7 +96,8 @@ struct log_tail {
 
 static bool can_use_replayers(const struct log_reader *reader, const struct log_tail *tail)
 {
-    return reader->run.cache->has_replayers && reader->model && !reader->sampler && tail->pc;
+    return reader->run.cache->has_replayers && reader->model && !reader->model->weight &&
+           !reader->sampler && tail->pc;
 }
 
 /* The word at `stop` is replaced by a mark for the end, which also says if a branch fell through.
@@ -101,11 +106,12 @@ static void run_replayers(struct log_reader *reader, const struct log_tail *tail
 {
     struct replayer_setup setup = { reader,
                                     reader->model,
-                                    model_data_lines(reader->model),
+                                    reader->model->first_levels[STREAM_DATA].lines,
                                     reader->counters,
                                     reader->run.cache->replayers,
                                     stop,
-                                    reader->thread_pointer };
+                                    reader->thread_pointer,
+                                    model_store_lines(reader->model) };
     uint64_t hidden = *stop;
     *stop = stop < tail->end ? hidden & VARIANT_FELL : tail->fell;
     reader->replayed = arch_run_replayers(reader->replayed, &setup);
@@ -135,25 +141,43 @@ static bool replay_some(struct guest_thread *thread, const struct log_tail *tail
     return false;
 }
 
+/*
+ * Among threads, the start of each log is a sample from which to estimate how busy lines are. It
+ * stands for the whole log only if the one before ended by being full, at no particular place.
+ */
+static bool replay_sample(struct guest_thread *thread, const struct log_tail *tail)
+{
+    struct log_reader *reader = thread->log_reader;
+    size_t words = (size_t)(tail->end - reader->words);
+    reader->model->weight = (uint16_t)(reader->was_full ? words / SAMPLED_WORDS + 1 : 1);
+    reader->was_full = words >= LOG_WORDS;
+    bool is_due = replay_some(thread, tail, SAMPLED_WORDS);
+    reader->model->weight = 0;
+    return is_due;
+}
+
 /* Replays all that are left. It too stops early for callbacks. */
 static bool replay_records(struct guest_thread *thread, const struct log_tail *tail)
 {
     struct log_reader *reader = thread->log_reader;
+    if (reader->model && reader->model->is_coherent && reader->replayed == reader->words &&
+        replay_sample(thread, tail))
+        return true;
     /* Replayers can stop only where a record is known to start. */
     size_t between_searches = can_use_replayers(reader, tail) ? SIZE_MAX : 2048;
-    /* Among threads, the iterations of a loop are not all alike. */
-    bool may_multiply = !reader->model || !reader->model->is_coherent;
     while (reader->replayed < tail->end) {
         struct repeats repeats;
         size_t iterations = 0;
-        if (may_multiply &&
-            repeats_find(&repeats, reader->run.cache, reader->replayed, tail->end)) {
+        if (repeats_find(&repeats, reader->run.cache, reader->replayed, tail->end)) {
             if (replay_some(thread, tail, SETTLING_ITERATIONS * repeats.words))
                 return true;
             repeats_measure(&repeats, reader);
+            uint64_t lost_lines = reader->model ? reader->model->lost_lines : 0;
             if (replay_some(thread, tail, repeats.words))
                 return true;
-            iterations = repeats_multiply(&repeats, reader);
+            /* Coherence misses end when they have been paid for. */
+            if (!reader->model || reader->model->lost_lines == lost_lines)
+                iterations = repeats_multiply(&repeats, reader);
             reader->replayed += iterations * repeats.words;
         }
         if (!iterations && replay_some(thread, tail, between_searches))

@@ -51,15 +51,15 @@ static unsigned touch_lines(struct log_reader *reader, const struct access *acce
 {
     struct model *model = reader->model;
     guest_address last_of_line = ((guest_address)1 << line_bits(reader)) - 1;
-    guest_address pc = model->is_detailed ? access_pc(reader, access) : 0;
     unsigned outcome = 0;
     for (guest_address next; address < end; address = next) {
         next = (address | last_of_line) < end ? (address | last_of_line) + 1 : end;
-        if (model->is_detailed)
+        if (!model_data_hits(model, address, access->kind))
             outcome = worse_outcome(
-                outcome, model_access(model, line_access_of(access, address, next - address), pc));
-        else if (!model_hits(model, STREAM_DATA, address))
-            outcome = worse_outcome(outcome, model_touch(model, STREAM_DATA, address));
+                outcome, model->is_detailed
+                             ? model_access(model, line_access_of(access, address, next - address),
+                                            access_pc(reader, access))
+                             : model_touch(model, STREAM_DATA, address));
     }
     return outcome;
 }

@@ -20,8 +20,9 @@ static inline bool is_in_one_line(const struct access *access, guest_address add
 static inline struct line_access line_access_of(const struct access *access, guest_address address,
                                                 uint64_t size)
 {
-    return (struct line_access){ address, (uint32_t)size,
-                                 access->kind & (ACCESS_LOAD | ACCESS_STORE) };
+    return (struct line_access){ .address = address,
+                                 .size = (uint16_t)size,
+                                 .kind = access->kind & (ACCESS_LOAD | ACCESS_STORE) };
 }
 
 /* The address of its instruction, where another thread's sample may come to name it; or else 0. */

@@ -51,6 +51,7 @@ static inline void free_entry(struct first_level *level, const struct cache_way 
         struct tlb_way *page = &level->pages[way->page];
         page->last_use = entry->last_use > page->last_use ? entry->last_use : page->last_use;
         page->lines &= ~line_bit(entry->address);
+        ((struct line_entry *)((uint8_t *)entry + level->to_writable))->address = 0;
     }
     entry->address = 0;
 }
@@ -149,4 +150,23 @@ unsigned first_level_touch(struct first_level *level, guest_address address, uin
     level->pages[*hint].last_use = time;
     level->pages[*hint].lines |= line_bit(line);
     return missed;
+}
+
+bool first_level_remove(struct first_level *level, guest_address address)
+{
+    struct cache_way *way = set_of(level, address);
+    for (const struct cache_way *end = way + level->cache.ways; way < end; way++) {
+        if (entry_at(level, way->entry)->address == address - address % LINE_SIZE) {
+            free_entry(level, way);
+            way->entry = own_entry(level, way);
+            *entry_at(level, way->entry) = (struct line_entry){ 0 };
+            return true;
+        }
+    }
+    return false;
+}
+
+guest_address first_level_line(struct first_level *level, size_t way)
+{
+    return entry_at(level, level->ways[way].entry)->address;
 }

@@ -41,6 +41,10 @@ struct tlb_way {
 
 struct first_level {
     struct line_entry lines[LINE_ENTRIES + SOFT_MOST_FIRST_LINES];
+    /* The entries again, of the lines in which a store needs no attention. Only the address is
+     * used. */
+    struct line_entry writable[LINE_ENTRIES];
+    size_t to_writable; /* from an entry of `lines`, in bytes; 0 until they are first used */
     struct soft_geometry cache;
     struct soft_geometry tlb;
     uint16_t page_hints[PAGE_HINTS]; /* by a page's low bits: its likely place in `pages` */
@@ -60,6 +64,11 @@ void first_level_set_up(struct first_level *level, struct soft_geometry cache,
                         struct soft_geometry tlb);
 /* Returns what missed. */
 unsigned first_level_touch(struct first_level *level, guest_address address, uint64_t time);
+
+/* Returns whether the line was in the cache. */
+bool first_level_remove(struct first_level *level, guest_address address);
+/* The line in a way, by its number among all; or 0. */
+guest_address first_level_line(struct first_level *level, size_t way);
 
 static inline size_t entry_number(guest_address address)
 {

@@ -23,6 +23,7 @@ struct log_reader {
     struct guest_thread *thread;
     atomic_int lock;
     uint64_t *replayed; /* up to here, the records have been replayed */
+    bool was_full;      /* when it was last replayed */
     guest_address thread_pointer;
     uint64_t *counters;
     struct model *model;     /* NULL unless the cache's config wants one */

@@ -12,6 +12,10 @@ enum {
 /* In the ways of the second and the last level, above the line. */
 #define DIRTY ((uint64_t)1 << 63)
 #define DIRTY_ABOVE ((uint64_t)1 << 62) /* in the first level, as far as the second knows */
+/* The directory is to hear of the line's next access, which might otherwise have hit in L1. */
+#define WATCHED ((uint64_t)1 << 61)
+#define REMOVED_ABOVE ((uint64_t)1 << 60)
+#define FLAGS (DIRTY | DIRTY_ABOVE | WATCHED | REMOVED_ABOVE)
 
 /* Its users update it without a lock. Two that meet in one set may drop or double a line. */
 struct last_level {
@@ -105,27 +109,6 @@ void model_free(struct model *model)
     SYS(SYS_munmap, model, model->mapped_size);
 }
 
-void model_begin(struct model *model, uint64_t classes, int32_t tid)
-{
-    if (classes & WRITE_BACK_CLASSES && !model->last_level->has_dirty_lines)
-        model->last_level->has_dirty_lines = true;
-    model->tracks_dirty_lines = model->last_level->has_dirty_lines;
-    model->is_coherent = model->sharer && sharing_begin(model->sharer, tid);
-    model->is_detailed = model->tracks_dirty_lines || model->is_coherent;
-}
-
-void model_end(struct model *model)
-{
-    if (model->is_coherent)
-        sharing_end(model->sharer);
-}
-
-struct line_entry *model_data_lines(struct model *model)
-{
-    static struct line_entry no_lines[LINE_ENTRIES];
-    return model->is_detailed ? no_lines : model->first_levels[STREAM_DATA].lines;
-}
-
 static inline uint64_t *set_of(const struct lru_cache *cache, guest_address address)
 {
     uint64_t line = address >> cache->shape.line_bits;
@@ -151,9 +134,8 @@ static inline bool misses_in(const struct lru_cache *cache, guest_address addres
     return true;
 }
 
-/* The same where lines have flags, which it keeps but for those in `cleared`. */
-static inline bool misses_with_flags(const struct lru_cache *cache, guest_address address,
-                                     uint64_t cleared)
+/* The same where lines have flags, of which it keeps DIRTY. Returns what the way held, or 0. */
+static inline uint64_t use_with_flags(const struct lru_cache *cache, guest_address address)
 {
     uint64_t wanted = (address >> cache->shape.line_bits) + 1;
     uint64_t *set = set_of(cache, address);
@@ -163,28 +145,24 @@ static inline bool misses_with_flags(const struct lru_cache *cache, guest_addres
     for (uint64_t *place = set; place < end; place++) {
         uint64_t here = *place;
         *place = moving;
-        if ((here & ~(DIRTY | DIRTY_ABOVE)) == wanted) {
-            *set = here & ~cleared;
-            return false;
+        if ((here & ~FLAGS) == wanted) {
+            *set = wanted | (here & DIRTY);
+            return here;
         }
         moving = here;
     }
-    return true;
+    return 0;
 }
 
-/* Returns the flags that the line had. It is no use of the line, which need not be there. */
-static uint64_t change_flags(const struct lru_cache *cache, guest_address address, uint64_t flags)
+/* The way that has the line, or NULL. This is no use of it. */
+static uint64_t *find_line(const struct lru_cache *cache, guest_address address)
 {
     uint64_t wanted = (address >> cache->shape.line_bits) + 1;
     uint64_t *place = set_of(cache, address);
-    for (const uint64_t *end = place + cache->shape.ways; place < end; place++) {
-        uint64_t here = *place;
-        if ((here & ~(DIRTY | DIRTY_ABOVE)) == wanted) {
-            *place = wanted | flags;
-            return here;
-        }
-    }
-    return 0;
+    for (const uint64_t *end = place + cache->shape.ways; place < end; place++)
+        if ((*place & ~FLAGS) == wanted)
+            return place;
+    return NULL;
 }
 
 void model_catch_up(struct model *model)
@@ -195,7 +173,9 @@ void model_catch_up(struct model *model)
     model->deferred_count = 0;
 }
 
-unsigned model_touch(struct model *model, enum access_stream stream, guest_address address)
+/* `in_second` is set to what the second level's way held, if the access got so far. */
+static inline unsigned touch(struct model *model, enum access_stream stream, guest_address address,
+                             uint64_t *in_second)
 {
     unsigned missed;
     if (model->is_fast[stream])
@@ -208,28 +188,120 @@ unsigned model_touch(struct model *model, enum access_stream stream, guest_addre
     unsigned outcome = missed & FIRST_LEVEL_MISSED_PAGE ? TLB_MISSED : 0;
     if (!(missed & FIRST_LEVEL_MISSED_LINE))
         return outcome;
-    if (!misses_with_flags(&model->caches[CACHE_L2], address, DIRTY_ABOVE))
+    *in_second = use_with_flags(&model->caches[CACHE_L2], address);
+    if (*in_second)
         return outcome | 1;
-    model_catch_up(model);
+    if (model->deferred_count)
+        model_catch_up(model);
     /* Most such misses are those of a stream, whose next set is not in the real caches either. */
     const struct lru_cache *last = &model->caches[CACHE_LLC];
-    const uint64_t *ahead = set_of(last, address + (guest_address)2 * LINE_SIZE);
-    __builtin_prefetch(ahead);
-    __builtin_prefetch(ahead + last->shape.ways - 1);
-    return outcome | (misses_with_flags(last, address, 0) ? 3 : 2);
+    guest_address ahead = address + (guest_address)3 * LINE_SIZE;
+    __builtin_prefetch(set_of(last, ahead));
+    __builtin_prefetch(set_of(last, ahead) + last->shape.ways - 1);
+    if (model->is_coherent) {
+        sharing_prefetch(address);
+        sharing_prefetch(ahead);
+    }
+    return outcome | (use_with_flags(last, address) ? 2 : 3);
+}
+
+unsigned model_touch(struct model *model, enum access_stream stream, guest_address address)
+{
+    uint64_t unused;
+    return touch(model, stream, address, &unused);
+}
+
+/* Returns whether the first level of data had the line. */
+static bool remove_from_first(struct model *model, guest_address address)
+{
+    if (model->is_fast[STREAM_DATA])
+        return first_level_remove(&model->first_levels[STREAM_DATA], address);
+    uint64_t *place = find_line(&model->caches[CACHE_L1D], address);
+    if (place)
+        *place = 0;
+    return place;
+}
+
+/* The line stays in the second level, so that its next access shows whether it was lost. */
+static void watch_line(struct model *model, guest_address address)
+{
+    const struct lru_cache *second = &model->caches[CACHE_L2];
+    bool was_above = remove_from_first(model, address);
+    uint64_t *place = find_line(second, address);
+    if (was_above && !place) {
+        use_with_flags(second, address);
+        place = set_of(second, address);
+    }
+    if (place)
+        *place |= WATCHED | (was_above ? REMOVED_ABOVE : 0);
+}
+
+static void watch_all_lines(struct model *model)
+{
+    const struct lru_cache *first = &model->caches[CACHE_L1D], *second = &model->caches[CACHE_L2];
+    for (size_t i = 0; i < (size_t)first->shape.sets * first->shape.ways; i++) {
+        uint64_t plain =
+            first->lines[set_start(first->shape, i / first->shape.ways) + i % first->shape.ways];
+        guest_address line = model->is_fast[STREAM_DATA]
+                                 ? first_level_line(&model->first_levels[STREAM_DATA], i)
+                                 : (plain - (plain > 0)) << first->shape.line_bits;
+        if (line)
+            watch_line(model, line);
+    }
+    for (size_t i = 0, end = set_start(second->shape, second->shape.sets); i < end; i++)
+        second->lines[i] |= WATCHED;
+}
+
+static void forget_writable(struct model *model)
+{
+    for (size_t i = 0; i < model->writable_count; i++)
+        model->first_levels[STREAM_DATA].writable[model->writable[i]].address = 0;
+    model->writable_count = 0;
+}
+
+void model_begin(struct model *model, uint64_t classes, int32_t tid)
+{
+    if (classes & WRITE_BACK_CLASSES && !model->last_level->has_dirty_lines)
+        model->last_level->has_dirty_lines = true;
+    model->tracks_dirty_lines = model->last_level->has_dirty_lines;
+    model->is_coherent = model->sharer && sharing_begin(model->sharer, tid);
+    model->is_detailed = model->tracks_dirty_lines || model->is_coherent;
+    if (model->is_detailed)
+        model->first_levels[STREAM_DATA].to_writable = offsetof(struct first_level, writable);
+    if (!model->is_coherent)
+        return;
+    forget_writable(model);
+    for (guest_address line; (line = sharing_next_taken(model->sharer));) {
+        if (line == ANY_LINES)
+            watch_all_lines(model);
+        else
+            watch_line(model, line);
+    }
+}
+
+void model_end(struct model *model)
+{
+    if (model->is_coherent)
+        sharing_end(model->sharer);
 }
 
 /*
  * A line that becomes dirty will be written back, so that is counted now, against the store that
  * is its cause. For the same reason it is dirty at once in the levels below.
  */
-static __attribute__((noinline)) unsigned make_dirty(struct model *model, guest_address address)
+static unsigned make_dirty(struct model *model, guest_address address)
 {
-    uint64_t had = change_flags(&model->caches[CACHE_L2], address, DIRTY | DIRTY_ABOVE);
+    uint64_t *place = find_line(&model->caches[CACHE_L2], address);
+    uint64_t had = place ? *place : 0;
+    if (place)
+        *place |= DIRTY | DIRTY_ABOVE;
     if (had & DIRTY)
         return had & DIRTY_ABOVE ? 0 : WRITTEN_BACK;
-    bool was_dirty = change_flags(&model->caches[CACHE_LLC], address, DIRTY) & DIRTY;
-    return WRITTEN_BACK | WRITTEN_BACK << 1 | (was_dirty ? 0 : WRITTEN_BACK << 2);
+    place = find_line(&model->caches[CACHE_LLC], address);
+    had = place ? *place : 0;
+    if (place)
+        *place = had | DIRTY;
+    return WRITTEN_BACK | WRITTEN_BACK << 1 | (had & DIRTY ? 0 : WRITTEN_BACK << 2);
 }
 
 static inline unsigned track_dirty_line(struct model *model, struct line_access access,
@@ -239,25 +311,52 @@ static inline unsigned track_dirty_line(struct model *model, struct line_access 
     uint64_t *hint = &model->dirty_hints[line % DIRTY_HINTS];
     if (outcome & LEVELS_MISSED && *hint == line)
         *hint = 0;
-    if (UNLIKELY(outcome & COHERENCE_MISSED))
-        change_flags(&model->caches[CACHE_L2], access.address, 0);
+    uint64_t *place =
+        outcome & COHERENCE_MISSED ? find_line(&model->caches[CACHE_L2], access.address) : NULL;
+    if (UNLIKELY(place))
+        *place &= ~FLAGS;
     if (!(access.kind & ACCESS_STORE) || *hint == line)
         return 0;
     *hint = line;
     return make_dirty(model, access.address);
 }
 
+static inline void make_writable(struct model *model, guest_address address)
+{
+    size_t number = entry_number(address);
+    if (model->writable_count == MOST_WRITABLE)
+        forget_writable(model);
+    model->writable[model->writable_count++] = (uint16_t)number;
+    model->first_levels[STREAM_DATA].writable[number].address = address - address % LINE_SIZE;
+}
+
 unsigned model_access(struct model *model, struct line_access access, guest_address pc)
 {
+    uint64_t in_second = 0;
     unsigned outcome = model_hits(model, STREAM_DATA, access.address)
                            ? 0
-                           : model_touch(model, STREAM_DATA, access.address);
-    enum line_loss loss =
-        model->is_coherent ? sharing_access(model->sharer, access, pc) : LINE_KEPT;
-    /* A line that the thread's own caches have dropped was not taken from them. */
-    if (UNLIKELY(loss) && (loss == LINE_CONTENDED || (outcome & LEVELS_MISSED) < 2))
+                           : touch(model, STREAM_DATA, access.address, &in_second);
+    bool stores = access.kind & ACCESS_STORE;
+    unsigned verdict = 0;
+    access.weight = model->weight;
+    access.was_held = (outcome & LEVELS_MISSED) < 2;
+    if (model->is_coherent && (stores || access.weight || !access.was_held || in_second & WATCHED))
+        verdict = sharing_access(model->sharer, access, pc);
+    if (UNLIKELY(verdict & LINE_LOST)) {
         outcome = worse_outcome(outcome, COHERENCE_MISSED | 2);
-    return outcome | (model->tracks_dirty_lines ? track_dirty_line(model, access, outcome) : 0);
+        model->lost_lines++;
+    } else if (UNLIKELY(in_second & REMOVED_ABOVE)) {
+        outcome &= TLB_MISSED;
+    }
+    if (model->tracks_dirty_lines)
+        outcome |= track_dirty_line(model, access, outcome);
+    if (UNLIKELY(verdict & LINE_WATCHED))
+        watch_line(model, access.address);
+    else if (UNLIKELY(verdict & LINE_STORES_WATCHED))
+        model->first_levels[STREAM_DATA].writable[entry_number(access.address)].address = 0;
+    else if (stores && model->is_fast[STREAM_DATA])
+        make_writable(model, access.address);
+    return outcome;
 }
 
 /* The last level's sets are seldom in the real caches, so they are prefetched, and read later. */

@@ -21,6 +21,7 @@ enum {
     COHERENCE_MISSED = 8,
     WRITTEN_BACK = 16, /* from the first level; the next two bits are for the other levels */
     DIRTY_HINTS = 4096,
+    MOST_WRITABLE = 1024,
     /* The classes of misses go by level, then the TLB; each has fetch, load and store. */
     CLASSES_PER_LEVEL = 3,
     TLB_LEVEL = 3,
@@ -64,6 +65,11 @@ struct model {
     bool is_detailed;
     bool is_coherent;
     bool tracks_dirty_lines;
+    uint16_t weight; /* while a sample of the log is replayed, what each access stands for */
+    uint64_t lost_lines;
+    /* The entries that have become writable of late. A coherent model clears them for each log. */
+    size_t writable_count;
+    uint16_t writable[MOST_WRITABLE];
     struct last_level *last_level;
     struct sharer *_Atomic sharer;     /* NULL until the last level has had a second user */
     uint64_t dirty_hints[DIRTY_HINTS]; /* lines that are dirty in the first level, plus one */
@@ -78,10 +84,15 @@ void model_free(struct model *model);
 /* Around each replay of a log. `classes` are those that are wanted. */
 void model_begin(struct model *model, uint64_t classes, int32_t tid);
 void model_end(struct model *model);
-/* What a replayer is to find its hits in: in a detailed model, none. */
-struct line_entry *model_data_lines(struct model *model);
 
-/* A detailed model's only way to access data, which must lie in one line. */
+/* Where a store finds its hits. */
+static inline struct line_entry *model_store_lines(struct model *model)
+{
+    struct first_level *level = &model->first_levels[STREAM_DATA];
+    return model->is_detailed ? level->writable : level->lines;
+}
+
+/* What a detailed model has in the place of model_touch and model_count, for data in one line. */
 unsigned model_access(struct model *model, struct line_access access, guest_address pc);
 /* One access to one line. */
 unsigned model_touch(struct model *model, enum access_stream stream, guest_address address);
@@ -97,6 +108,15 @@ void model_catch_up(struct model *model);
 static inline bool model_hits(struct model *model, enum access_stream stream, guest_address address)
 {
     return first_level_hits(&model->first_levels[stream], address, model->clock += CLOCK_STEP);
+}
+
+/* The same for data in any model. If this fails, a detailed one needs model_access. */
+static inline bool model_data_hits(struct model *model, guest_address address, unsigned kind)
+{
+    const struct line_entry *lines =
+        kind & ACCESS_STORE ? model_store_lines(model) : model->first_levels[STREAM_DATA].lines;
+    return !model->weight && address - lines[entry_number(address)].address < LINE_SIZE &&
+           model_hits(model, STREAM_DATA, address);
 }
 
 /* For an operand that lies across two lines. */

@@ -49,17 +49,18 @@ static inline void replay_operands(struct log_reader *reader, const uint64_t *re
     const struct access *accesses = fragment_accesses(run->cache, run->block);
     for (uint32_t i = 0; i < run->block->access_count && accesses[i].step < run->done; i++) {
         guest_address address = access_address(&accesses[i], record);
-        bool is_plain =
-            !run->cache->config.filter.data.given && is_in_one_line(&accesses[i], address);
-        unsigned outcome = 0;
-        if (is_plain && model && model->is_detailed && model->is_fast[STREAM_DATA]) {
-            outcome = model_access(model, line_access_of(&accesses[i], address, accesses[i].size),
-                                   access_pc(reader, &accesses[i]));
-        } else if (!is_plain ||
-                   (model && (model->is_detailed || !model_hits(model, STREAM_DATA, address)))) {
+        if (run->cache->config.filter.data.given || !is_in_one_line(&accesses[i], address) ||
+            (model && !model->is_fast[STREAM_DATA])) {
             replay_access(reader, &accesses[i], i, address);
             continue;
         }
+        unsigned outcome = 0;
+        if (model && UNLIKELY(!model_data_hits(model, address, accesses[i].kind)))
+            outcome =
+                model->is_detailed
+                    ? model_access(model, line_access_of(&accesses[i], address, accesses[i].size),
+                                   access_pc(reader, &accesses[i]))
+                    : model_touch(model, STREAM_DATA, address);
         run->addresses[i] = address;
         run->outcomes[i] = (uint8_t)outcome;
         if (UNLIKELY(outcome) && !accesses[i].is_filtered)
@@ -159,13 +160,20 @@ void replay_line_of_code(struct log_reader *reader, uint64_t first, uint64_t sec
 static __attribute__((noinline)) void replay_in_detail(struct log_reader *reader,
                                                        struct line_access access, unsigned misses)
 {
-    uint32_t room = (uint32_t)(LINE_SIZE - access.address % LINE_SIZE);
-    struct line_access rest = { access.address + room, access.size - room, access.kind };
-    bool crosses = access.size > room;
-    access.size = crosses ? room : access.size;
-    unsigned outcome = model_access(reader->model, access, 0);
-    if (UNLIKELY(crosses))
-        outcome = worse_outcome(outcome, model_access(reader->model, rest, 0));
+    struct model *model = reader->model;
+    uint16_t room = (uint16_t)(LINE_SIZE - access.address % LINE_SIZE);
+    unsigned outcome = 0;
+    if (UNLIKELY(access.size > room)) {
+        struct line_access first = { .address = access.address, .size = room, .kind = access.kind };
+        if (!model_data_hits(model, first.address, first.kind))
+            outcome = model_access(model, first, 0);
+        access.address += room;
+        access.size -= room;
+        if (!model_data_hits(model, access.address, access.kind))
+            outcome = worse_outcome(outcome, model_access(model, access, 0));
+    } else {
+        outcome = model_access(model, access, 0);
+    }
     if (outcome)
         reader_count_misses(reader, 0, NO_ACCESS, misses, outcome);
 }
@@ -176,7 +184,9 @@ void replay_operand(struct log_reader *reader, uint64_t first, uint64_t second)
     unsigned misses = (uint8_t)(second >> 8);
     if (UNLIKELY(reader->model->is_detailed)) {
         replay_in_detail(reader,
-                         (struct line_access){ first, (uint8_t)second, (uint32_t)(second >> 16) },
+                         (struct line_access){ .address = first,
+                                               .size = (uint8_t)second,
+                                               .kind = (uint16_t)(second >> 16) },
                          misses);
         return;
     }

@@ -19,6 +19,7 @@ struct replayer_setup {
     const uint8_t *replayers;
     const uint64_t *stop; /* a record whose first word is 0, or 1 after a branch not taken */
     guest_address thread_pointer;
+    struct line_entry *store_lines;
 };
 
 #pragma GCC visibility push(hidden)

@@ -5,14 +5,18 @@ enum {
     /* An ended thread's records are kept until there are this many sharers. */
     KEPT_SHARERS = 32,
     DIRECTORY_BITS = 19,
-    USE_SETS = 2048,
+    RECORD_SETS = 2048,
+    INBOX_SIZE = 1024,
     LINE = 64,
-    /* Bytes are recent for this many accesses to their line, or up to a gap of this many to others.
-     * They also age when their thread is ordered, since a reader takes on all that it knew. */
+    /* A record's bytes are recent for one or two times this many accesses that it sees. */
     RECENT_ACCESSES = 16,
-    RECENT_GAP = 256,
-    /* So many stores of each thread between two looks make a line contended, not a signal. */
-    MOST_SIGNAL_STORES = 8,
+    /* A line is contended, and no signal, if more than this is owed for it: a few sampled stores.
+     */
+    MOST_SIGNAL_DEBT = 600,
+    /* So many stores to a line that has changed hands are seen, since they may be a signal. */
+    WATCHED_STORES = 7,
+    /* In each log, so many accesses may look out for a signal that lies beside their own bytes. */
+    MOST_WATCHES = 16,
     ENDING_ACCESSES = 32,
     REPLAYS_UNTIL_ALONE = 256,
 };
@@ -22,36 +26,44 @@ enum direction {
     STORES, /* read-modify-writes too */
 };
 
-/* A thread's loads of one line, or its stores. Times count that thread's accesses. */
+/* A thread's loads of one line, or its stores. Times count the accesses that it has shown here. */
 struct activity {
     uint64_t bytes; /* a bit for each recent one */
-    uint64_t time;
     uint64_t earlier_bytes;
-    uint64_t earlier_time;
+    uint64_t time;
     uint64_t repeats; /* accesses to bytes that were in either mask */
+    uint64_t count;
     guest_address pc;
 };
 
+/* Only a line that is sampled or shared has one. */
 struct line_record {
     guest_address line;
-    uint64_t blocked[2]; /* an access to these bytes has to look at the other threads */
-    uint64_t owed[2];    /* misses, for the others' loads and stores */
-    uint8_t counts[2];
-    uint8_t peer_direction;
-    uint16_t peer; /* the sharer that it last lost the line to, or owes most, plus one */
     struct activity of[2];
     uint64_t first_time;
-    uint64_t seen[2];   /* the sums of the others' repeats at the last look */
-    uint64_t owed_time; /* the peer's time that the debt reaches up to */
+    uint64_t met[2];  /* when it last looked at the others, for a load and for a store */
+    uint64_t owed[2]; /* misses, for the others' loads and stores */
+    uint64_t seen[2]; /* the sums of the others' repeats at the last look */
+    /* The sharer that it last lost the line to, or owes most, and what that had done by when. */
+    const struct sharer *peer;
+    enum direction peer_direction;
+    uint64_t peer_bytes;
+    uint64_t peer_time;
 };
 
-/* A sharer has bit number % 64 in each mask. */
+/* Threads may change it at once. Each field stays valid, but may differ from one read to the next.
+ */
 struct directory_entry {
     uint64_t line_number : 48;
     uint64_t writer : 16; /* the latest, plus one */
-    uint64_t holders;
-    uint64_t users;
-    uint64_t writers;
+    uint64_t holders;     /* a sharer has bit number % 64 */
+    /* A bit for every four bytes of the writer's last stores, and of those in an earlier period. */
+    uint16_t words;
+    uint16_t earlier_words;
+    uint32_t earlier_by;
+    uint64_t time : 45;
+    uint64_t stores_to_watch : 3;
+    uint64_t recorded : 16; /* bit number % 16 for the sharers that may have a record */
 };
 
 /* Another thread's accesses up to `time` happened before this one's from `since` on. */
@@ -62,16 +74,22 @@ struct ordering {
 
 struct sharer {
     uint64_t time;
-    uint64_t last_ordered; /* when it last came to be ordered after more of another thread */
+    /* From here on, stores go with each other: it has not been ordered or begun a log since. */
+    uint64_t period_start;
     uint32_t quiet_replays;
+    uint32_t watches_left;
+    bool is_paying; /* in this log */
     _Alignas(LINE) uint16_t number;
     int32_t tid;
     uint64_t left_as; /* how many had left before it, plus one; 0 while it runs */
     guest_address exit_word;
+    /* The lines that others have taken. */
+    _Alignas(LINE) atomic_uint posted;
+    _Atomic guest_address inbox[INBOX_SIZE];
     struct ordering known[MOST_SHARERS][2]; /* the latest, and the one before */
     uint64_t others_times[MOST_SHARERS];    /* when this thread's log was last empty */
     /* A new line takes the first way. The second keeps the busiest line that the first has had. */
-    struct line_record uses[2][USE_SETS];
+    struct line_record records[2][RECORD_SETS];
 };
 
 /* Neither sharers nor the directory are ever unmapped, since any thread may be reading them. */
@@ -124,8 +142,10 @@ void sharing_leave(struct sharer *sharer)
 {
     if (!sharer)
         return;
+    sharer->period_start = sharer->time + 1;
     if (sharer->exit_word)
-        sharing_access(sharer, (struct line_access){ sharer->exit_word, 4, ACCESS_STORE }, 0);
+        sharing_access(sharer, (struct line_access){ sharer->exit_word, 4, .kind = ACCESS_STORE },
+                       0);
     sharer->left_as = ++sharing.departures;
     sharing.running--;
 }
@@ -145,7 +165,7 @@ static void order_after(struct sharer *sharer, const struct sharer *other, uint6
     if (time <= sharer->known[other->number]->time)
         return;
     raise_known(sharer, other->number, time);
-    sharer->last_ordered = sharer->time;
+    sharer->period_start = sharer->time;
     for (unsigned i = 0, count = sharing.count; i < count; i++) {
         const struct ordering *known = &other->known[i][other->known[i]->since > time];
         if (known->since <= time)
@@ -165,6 +185,9 @@ bool sharing_begin(struct sharer *sharer, int32_t tid)
 {
     if (sharer->tid != tid)
         sharer->tid = tid;
+    sharer->period_start = sharer->time + 1;
+    sharer->watches_left = MOST_WATCHES;
+    sharer->is_paying = false;
     if (sharing.running > 1)
         sharer->quiet_replays = 0;
     else if (sharer->quiet_replays < REPLAYS_UNTIL_ALONE)
@@ -178,9 +201,27 @@ void sharing_end(struct sharer *sharer)
         sharer->others_times[i] = sharing.sharers[i]->time;
 }
 
-static size_t use_set(guest_address line)
+guest_address sharing_next_taken(struct sharer *sharer)
 {
-    return (line / LINE + line / LINE / USE_SETS * 37) % USE_SETS;
+    for (unsigned posted; (posted = sharer->posted);) {
+        if (posted > INBOX_SIZE) {
+            sharer->posted = 0;
+            return ANY_LINES;
+        }
+        guest_address line = sharer->inbox[posted - 1];
+        if (atomic_compare_exchange_weak(&sharer->posted, &posted, posted - 1) && line)
+            return line;
+    }
+    return 0;
+}
+
+static void post(struct sharer *holder, guest_address line)
+{
+    if (holder->left_as || holder->posted > INBOX_SIZE)
+        return;
+    unsigned place = holder->posted++;
+    if (place < INBOX_SIZE)
+        atomic_store_explicit(&holder->inbox[place], line, memory_order_relaxed);
 }
 
 /* Threads' stacks and malloc's arenas lie at multiples of large powers of two. */
@@ -191,221 +232,190 @@ static struct directory_entry *entry_of(guest_address line)
                               (1U << DIRECTORY_BITS)];
 }
 
-static inline struct line_record *find_use(const struct sharer *sharer, guest_address line)
+void sharing_prefetch(guest_address address)
 {
-    const struct line_record *use = &sharer->uses[0][use_set(line)];
-    if (UNLIKELY(use->line != line))
-        use += USE_SETS;
-    return use->line == line ? (struct line_record *)use : NULL;
+    __builtin_prefetch(entry_of(address));
 }
 
-static uint64_t heat_of(const struct line_record *use)
+static size_t record_set(guest_address line)
 {
-    return use->of[LOADS].repeats + use->of[STORES].repeats + use->owed[STORES];
+    return (line / LINE + line / LINE / RECORD_SETS * 37) % RECORD_SETS;
 }
 
-static uint64_t last_time_of(const struct line_record *use)
+static struct line_record *find_record(const struct sharer *sharer, guest_address line)
 {
-    return use->of[LOADS].time > use->of[STORES].time ? use->of[LOADS].time : use->of[STORES].time;
+    const struct line_record *record = &sharer->records[0][record_set(line)];
+    if (record->line != line)
+        record = &sharer->records[1][record_set(line)];
+    return record->line == line ? (struct line_record *)record : NULL;
 }
 
-static __attribute__((noinline)) struct line_record *add_use(struct sharer *sharer,
-                                                             guest_address line)
+/* It fades as the thread goes on without the line. */
+static uint64_t heat_of(const struct sharer *sharer, const struct line_record *record)
 {
-    struct line_record *use = &sharer->uses[0][use_set(line)];
-    struct line_record *kept = use + USE_SETS;
-    /* A line's heat fades as the thread goes on without it. */
-    if (heat_of(use) > RECENT_ACCESSES &&
-        heat_of(use) >= heat_of(kept) / (1 + (sharer->time - last_time_of(kept)) / (1 << 24)))
-        *kept = *use;
-    use->line = line;
-    use->blocked[LOADS] = use->blocked[STORES] = UINT64_MAX;
-    use->first_time = sharer->time;
-    use->peer = 0;
-    /* Field by field, since the compiler would clear the whole with a slow string instruction. */
-    for (size_t i = 0; i < COUNT_OF(use->of); i++) {
-        use->owed[i] = use->seen[i] = use->counts[i] = 0;
-        use->of[i] = (struct activity){ 0 };
-    }
-    return use;
+    const struct activity *of = record->of;
+    uint64_t idle = sharer->time - (of[LOADS].time > of[STORES].time ? of[LOADS] : of[STORES]).time;
+    return (of[LOADS].repeats + of[STORES].repeats + record->owed[STORES]) / (1 + (idle >> 20));
+}
+
+static struct line_record *add_record(struct sharer *sharer, guest_address line)
+{
+    struct line_record *record = &sharer->records[0][record_set(line)];
+    struct line_record *kept = &sharer->records[1][record_set(line)];
+    if (record->of[LOADS].repeats | record->of[STORES].repeats | record->owed[STORES] &&
+        heat_of(sharer, record) >= heat_of(sharer, kept))
+        *kept = *record;
+    static const struct line_record blank;
+    /* A copy, since the compiler would clear it with a slow string instruction. */
+    *record = *(const volatile struct line_record *)&blank;
+    record->line = line;
+    record->first_time = sharer->time;
+    return record;
 }
 
 /* Those of another thread's repeats that did not happen before, if they were evenly spread. */
-static uint64_t concurrent_repeats(const struct line_record *use, enum direction direction,
+static uint64_t concurrent_repeats(const struct line_record *record, enum direction direction,
                                    uint64_t known)
 {
-    uint64_t repeats = use->of[direction].repeats;
-    uint64_t first = use->first_time;
-    uint64_t last = use->of[direction].time;
+    uint64_t repeats = record->of[direction].repeats;
+    uint64_t first = record->first_time;
+    uint64_t last = record->of[direction].time;
     if (last <= known)
         return 0;
     return known <= first ? repeats : (last - known) / ((last - first) / (repeats + 1) + 1);
 }
 
-/* A thread that comes to a line, and the others that use it. */
-struct meeting {
-    struct sharer *sharer;
-    struct line_record *use;
-    uint64_t bytes;
-    uint32_t kind;
+/* The other threads that have a record of a line. */
+struct line_peers {
     size_t count;
-    struct peer_use {
+    struct line_peer {
         struct sharer *sharer;
-        struct line_record *use;
-    } peers[64];
+        const struct line_record *record;
+    } items[64];
 };
 
-static void find_peers(struct meeting *meeting, uint64_t mask)
+static void find_peers(struct line_peers *peers, const struct sharer *sharer, guest_address line,
+                       unsigned mask)
 {
-    meeting->count = 0;
     for (; mask; mask &= mask - 1) {
-        for (unsigned i = (unsigned)__builtin_ctzll(mask); i < sharing.count; i += 64) {
+        for (unsigned i = (unsigned)__builtin_ctz(mask); i < sharing.count; i += 16) {
             struct sharer *other = sharing.sharers[i];
-            struct line_record *use =
-                other == meeting->sharer ? NULL : find_use(other, meeting->use->line);
-            if (use && meeting->count < COUNT_OF(meeting->peers))
-                meeting->peers[meeting->count++] = (struct peer_use){ other, use };
+            const struct line_record *record = other == sharer ? NULL : find_record(other, line);
+            if (record && peers->count < COUNT_OF(peers->items))
+                peers->items[peers->count++] = (struct line_peer){ other, record };
         }
     }
 }
 
 /* Adds what the others have repeated since the last look. Loads count where they outnumber the
  * same thread's stores, which would have taken the line anyway. */
-static void run_into_debt(const struct meeting *meeting, enum direction direction)
+static void run_into_debt(const struct sharer *sharer, struct line_record *record,
+                          const struct line_peers *peers, enum direction direction)
 {
-    struct line_record *use = meeting->use;
     uint64_t all = 0, concurrent = 0, most = 0;
-    const struct peer_use *creditor = NULL;
-    for (const struct peer_use *peer = meeting->peers; peer < meeting->peers + meeting->count;
-         peer++) {
-        uint64_t known = meeting->sharer->known[peer->sharer->number]->time;
-        uint64_t repeats = concurrent_repeats(peer->use, direction, known);
-        uint64_t stores = direction == LOADS ? concurrent_repeats(peer->use, STORES, known) : 0;
+    const struct line_peer *creditor = NULL;
+    for (const struct line_peer *peer = peers->items; peer < peers->items + peers->count; peer++) {
+        uint64_t known = sharer->known[peer->sharer->number]->time;
+        uint64_t repeats = concurrent_repeats(peer->record, direction, known);
+        uint64_t stores = direction == LOADS ? concurrent_repeats(peer->record, STORES, known) : 0;
         repeats = repeats > stores ? repeats - stores : 0;
-        all += peer->use->of[direction].repeats;
+        all += peer->record->of[direction].repeats;
         concurrent += repeats;
         if (repeats > most) {
             most = repeats;
             creditor = peer;
         }
     }
-    uint64_t unseen = all > use->seen[direction] ? all - use->seen[direction] : 0;
-    use->seen[direction] = all;
+    uint64_t unseen = all > record->seen[direction] ? all - record->seen[direction] : 0;
+    record->seen[direction] = all;
     if (!creditor || !unseen)
         return;
-    use->owed[direction] += unseen < concurrent ? unseen : concurrent;
-    if (use->owed[direction] >= use->owed[!direction]) {
-        use->peer = creditor->sharer->number + 1U;
-        use->peer_direction = (uint8_t)direction;
-        use->owed_time = creditor->use->of[direction].time;
+    record->owed[direction] += unseen < concurrent ? unseen : concurrent;
+    if (record->owed[direction] >= record->owed[!direction]) {
+        const struct activity *theirs = &creditor->record->of[direction];
+        record->peer = creditor->sharer;
+        record->peer_direction = direction;
+        record->peer_bytes = theirs->bytes | theirs->earlier_bytes;
+        record->peer_time = theirs->time;
     }
 }
 
-/* Returns the bytes whose stores the thread has yet to learn of. */
-static uint64_t read_signal(const struct meeting *meeting, const struct peer_use *peer)
+static uint16_t words_of(struct line_access access)
 {
-    const struct activity stores = peer->use->of[STORES];
+    uint64_t first = access.address % LINE / 4,
+             last = (access.address % LINE + access.size - 1) / 4;
+    return (uint16_t)((2U << (last < 16 ? last : 15)) - (1U << first));
+}
+
+static uint64_t bytes_in_words(unsigned words)
+{
+    uint64_t bytes = 0;
+    for (; words; words &= words - 1)
+        bytes |= (uint64_t)0xf << 4 * __builtin_ctz(words);
+    return bytes;
+}
+
+/* Returns whether the line has stores that the thread has yet to learn of. */
+static bool read_signal(struct sharer *sharer, const struct directory_entry *entry, uint16_t words)
+{
+    const struct sharer *writer = sharing.sharers[entry->writer - 1];
+    uint64_t time = entry->time;
+    if (writer == sharer || time <= sharer->known[writer->number]->time)
+        return false;
     /* A thread counts itself out as it ends, and whoever starts the next one reads that count. It
      * has not waited for the end, as one has that reads the exit word, which is the very last. */
-    uint64_t to_end = peer->sharer->time - stores.time;
-    if (peer->sharer->left_as && to_end && to_end <= ENDING_ACCESSES)
-        return 0;
-    if (meeting->kind & ACCESS_LOAD && meeting->bytes & (stores.bytes | stores.earlier_bytes))
-        order_after(meeting->sharer, peer->sharer,
-                    meeting->bytes & stores.bytes ? stores.time : stores.earlier_time);
-    uint64_t known = meeting->sharer->known[peer->sharer->number]->time;
-    return (stores.time > known ? stores.bytes : 0) |
-           (stores.earlier_time > known ? stores.earlier_bytes : 0);
+    if (writer->left_as && time != writer->time && writer->time - time <= ENDING_ACCESSES)
+        return false;
+    if (words & entry->words)
+        order_after(sharer, writer, time);
+    else if (words & entry->earlier_words && entry->earlier_by < time)
+        order_after(sharer, writer, time - entry->earlier_by);
+    return !(words & entry->words);
 }
 
 /* Logs are replayed late, so a thread may have read this store and been replayed first. */
-static void write_signal(const struct meeting *meeting, const struct peer_use *peer)
+static void write_signal(const struct sharer *sharer, const struct directory_entry *entry,
+                         const struct line_peers *peers, uint64_t bytes)
 {
-    const struct sharer *sharer = meeting->sharer;
-    uint64_t last_store = meeting->use->of[STORES].time;
-    if (last_store && sharer->time - last_store <= RECENT_GAP)
-        return;
-    for (const struct activity *theirs = peer->use->of; theirs < peer->use->of + 2; theirs++)
-        if (theirs->bytes & meeting->bytes &&
-            theirs->time > sharer->others_times[peer->sharer->number])
+    for (const struct line_peer *peer = peers->items; peer < peers->items + peers->count; peer++) {
+        const struct activity *loads = &peer->record->of[LOADS];
+        if (loads->bytes & bytes && loads->time > sharer->others_times[peer->sharer->number])
             order_after(peer->sharer, sharer, sharer->time);
+    }
+    struct sharer *writer = entry->writer ? sharing.sharers[entry->writer - 1] : NULL;
+    if (writer && writer != sharer && bytes_in_words(entry->words) & bytes &&
+        entry->time > sharer->others_times[writer->number])
+        order_after(writer, sharer, sharer->time);
 }
 
-static void meet(struct meeting *meeting)
+/* Pays what it can, and returns the verdict. An access that has had its share of misses is no
+ * repeat: a load and a store make one miss, while two stores make one each. */
+static unsigned settle(struct sharer *sharer, struct line_record *record, struct line_access access,
+                       uint64_t bytes, guest_address pc)
 {
-    struct line_record *use = meeting->use;
-    bool stores = meeting->kind & ACCESS_STORE;
-    run_into_debt(meeting, STORES);
-    if (stores)
-        run_into_debt(meeting, LOADS);
-    bool is_signal = use->owed[STORES] <= MOST_SIGNAL_STORES * meeting->count;
-    uint64_t unread = 0;
-    for (const struct peer_use *peer = meeting->peers; peer < meeting->peers + meeting->count;
-         peer++) {
-        if (is_signal)
-            unread |= read_signal(meeting, peer);
-        if (is_signal && stores)
-            write_signal(meeting, peer);
-        for (enum direction lost = stores ? LOADS : STORES; lost <= STORES; lost++)
-            if (peer->use->blocked[lost] != UINT64_MAX)
-                peer->use->blocked[lost] = UINT64_MAX;
-    }
-    use->blocked[LOADS] |= unread & ~meeting->bytes;
-}
+    enum direction direction = access.kind & ACCESS_STORE ? STORES : LOADS;
+    if (record->peer && record->peer_time <= sharer->known[record->peer->number]->time)
+        record->owed[LOADS] = record->owed[STORES] = 0;
+    enum direction paid = record->owed[STORES] || direction == LOADS ? STORES : LOADS;
+    bool pays = record->owed[paid];
+    record->owed[paid] -= pays;
 
-/* Gets the line for loading, or for storing too. Returns whether the thread's copy was invalid. */
-static __attribute__((noinline)) bool acquire(struct sharer *sharer, struct line_record *use,
-                                              uint64_t bytes, uint32_t kind)
-{
-    struct directory_entry *entry = entry_of(use->line);
-    __builtin_prefetch(entry + 4);
-    uint64_t own = (uint64_t)1 << sharer->number % 64;
-    bool stores = kind & ACCESS_STORE;
-    if (entry->line_number != use->line / LINE)
-        *entry = (struct directory_entry){ use->line / LINE & ((1ULL << 48) - 1), 0, own, own, 0 };
-    bool is_invalid = entry->writer && !(entry->holders & own);
-    if (is_invalid && !(use->owed[LOADS] | use->owed[STORES])) {
-        use->peer = entry->writer;
-        use->peer_direction = STORES;
+    struct activity *own = &record->of[direction];
+    if (bytes & (own->bytes | own->earlier_bytes))
+        own->repeats += pays ? paid == STORES && direction == STORES : access.weight;
+    if (own->count++ % RECENT_ACCESSES == 0) {
+        own->earlier_bytes = own->bytes;
+        own->bytes = 0;
     }
-    use->blocked[LOADS] = 0;
-    use->blocked[STORES] = stores ? 0 : UINT64_MAX;
-    uint64_t others =
-        (stores ? entry->users : entry->writers) & (sharing.count > 64 ? ~0ULL : ~own);
-    if (stores) {
-        entry->writer = (uint16_t)(sharer->number + 1);
-        entry->writers |= own;
+    own->bytes |= bytes;
+    own->time = sharer->time;
+    own->pc = pc ? pc : own->pc;
+    if (pays) {
+        sharer->is_paying = true;
+        sharer->quiet_replays = 0;
     }
-    if (stores || !(entry->holders & own)) {
-        entry->holders = stores ? own : entry->holders | own;
-        entry->users |= own;
-    }
-    if (others) {
-        struct meeting meeting;
-        meeting.sharer = sharer;
-        meeting.use = use;
-        meeting.bytes = bytes;
-        meeting.kind = kind;
-        find_peers(&meeting, others);
-        meet(&meeting);
-    }
-    return is_invalid;
-}
-
-/* Returns whether there was something to pay. `counts` is cleared if the access has had its share
- * of misses: a load and a store make one, while two stores make one each. */
-static __attribute__((noinline)) bool pay(struct sharer *sharer, struct line_record *use,
-                                          enum direction direction, bool *counts)
-{
-    if (use->owed_time <= sharer->known[use->peer - 1]->time)
-        use->owed[LOADS] = use->owed[STORES] = 0;
-    enum direction paid = use->owed[STORES] || direction == LOADS ? STORES : LOADS;
-    if (!use->owed[paid])
-        return false;
-    use->owed[paid]--;
-    *counts = paid == STORES && direction == STORES;
-    sharer->quiet_replays = 0;
-    return true;
+    return (pays ? LINE_LOST : 0U) | (record->owed[STORES] ? LINE_WATCHED : 0U) |
+           (record->owed[LOADS] ? LINE_STORES_WATCHED : 0U);
 }
 
 static uint64_t bytes_of(guest_address address, uint32_t size)
@@ -413,35 +423,125 @@ static uint64_t bytes_of(guest_address address, uint32_t size)
     return UINT64_MAX >> (size < LINE ? LINE - size : 0) << address % LINE;
 }
 
-enum line_loss sharing_access(struct sharer *sharer, struct line_access access, guest_address pc)
+static uint64_t holder_bit(const struct sharer *sharer)
+{
+    return (uint64_t)1 << sharer->number % 64;
+}
+
+/* For a line that is sampled, or that others use. The entry is a copy, as they left it. */
+static __attribute__((noinline)) unsigned meet(struct sharer *sharer,
+                                               const struct directory_entry *entry,
+                                               struct line_access access, guest_address pc)
 {
     guest_address line = access.address - access.address % LINE;
     uint64_t bytes = bytes_of(access.address, access.size);
-    enum direction direction = access.kind & ACCESS_STORE ? STORES : LOADS;
-    uint64_t time = ++sharer->time;
-    struct line_record *use = find_use(sharer, line);
-    if (UNLIKELY(!use))
-        use = add_use(sharer, line);
-    enum line_loss loss = LINE_KEPT;
-    bool counts = true;
-    if (UNLIKELY(bytes & use->blocked[direction]) && acquire(sharer, use, bytes, access.kind))
-        loss = LINE_INVALID;
-    if (UNLIKELY(use->owed[STORES] | (direction == STORES ? use->owed[LOADS] : 0)) &&
-        pay(sharer, use, direction, &counts))
-        loss = LINE_CONTENDED;
-
-    struct activity *own = &use->of[direction];
-    own->repeats += counts && bytes & (own->bytes | own->earlier_bytes);
-    if (UNLIKELY(use->counts[direction]++ % RECENT_ACCESSES == 0 || time - own->time > RECENT_GAP ||
-                 own->time < sharer->last_ordered)) {
-        own->earlier_bytes = own->bytes;
-        own->earlier_time = own->time;
-        own->bytes = 0;
+    bool stores = access.kind & ACCESS_STORE;
+    bool is_lost = access.was_held && entry->writer && !(entry->holders & holder_bit(sharer));
+    uint16_t own = (uint16_t)(1U << sharer->number % 16);
+    struct line_peers peers;
+    peers.count = 0;
+    if (stores || entry->writer)
+        find_peers(&peers, sharer, line,
+                   entry->recorded & (sharing.count > 16 ? ~0U : ~(unsigned)own));
+    struct line_record *record = find_record(sharer, line);
+    /* A sample of a miss names the other thread's instruction, which only a record has. */
+    bool takes = stores && pc && entry->holders & ~holder_bit(sharer);
+    if (!record && (access.weight || is_lost || peers.count || takes))
+        record = add_record(sharer, line);
+    if (record && !(entry->recorded & own))
+        entry_of(line)->recorded |= own;
+    if (is_lost && !(record->owed[LOADS] | record->owed[STORES])) {
+        record->peer = sharing.sharers[entry->writer - 1];
+        record->peer_direction = STORES;
+        const struct line_record *theirs = find_record(record->peer, line);
+        uint64_t exactly = theirs ? theirs->of[STORES].bytes | theirs->of[STORES].earlier_bytes : 0;
+        uint64_t roughly = bytes_in_words(entry->words);
+        record->peer_bytes = exactly & roughly ? exactly & roughly : roughly;
     }
-    own->bytes |= bytes;
-    own->time = time;
-    own->pc = pc;
-    return loss;
+    if (peers.count)
+        run_into_debt(sharer, record, &peers, STORES);
+    if (peers.count && stores)
+        run_into_debt(sharer, record, &peers, LOADS);
+
+    unsigned verdict = is_lost ? LINE_LOST : 0;
+    if (!record || record->owed[STORES] <= MOST_SIGNAL_DEBT) {
+        if (entry->writer &&
+            read_signal(sharer, entry, access.kind & ACCESS_LOAD ? words_of(access) : 0) &&
+            !stores && sharer->watches_left) {
+            sharer->watches_left--;
+            verdict |= LINE_WATCHED;
+        }
+        if (stores && (!record || record->of[STORES].repeats <= MOST_SIGNAL_DEBT))
+            write_signal(sharer, entry, &peers, bytes);
+    }
+    if (!record)
+        return verdict;
+    record->met[stores] = sharer->time;
+    return verdict | settle(sharer, record, access, bytes, pc);
+}
+
+static __attribute__((noinline)) void take_from_others(const struct sharer *sharer,
+                                                       uint64_t holders, guest_address line)
+{
+    for (; holders; holders &= holders - 1)
+        for (unsigned i = (unsigned)__builtin_ctzll(holders); i < sharing.count; i += 64)
+            if (i != sharer->number)
+                post(sharing.sharers[i], line);
+}
+
+unsigned sharing_access(struct sharer *sharer, struct line_access access, guest_address pc)
+{
+    guest_address line = access.address - access.address % LINE;
+    uint64_t own = holder_bit(sharer), time = ++sharer->time;
+    bool stores = access.kind & ACCESS_STORE;
+    /* One look in each log will do, and spares the real caches the very contention. */
+    struct line_record *record = UNLIKELY(sharer->is_paying) ? find_record(sharer, line) : NULL;
+    if (record && record->met[stores] >= sharer->period_start &&
+        record->owed[STORES] + (stores ? record->owed[LOADS] : 0) > MOST_SIGNAL_DEBT)
+        return settle(sharer, record, access, bytes_of(access.address, access.size), pc);
+
+    uint16_t as_writer = (uint16_t)(sharer->number + 1);
+    struct directory_entry *entry = entry_of(line);
+    if (entry->line_number != line / LINE)
+        *entry = (struct directory_entry){ .line_number = line / LINE & ((1ULL << 48) - 1),
+                                           .holders = own };
+    bool has_changed_hands = (entry->writer && entry->writer != as_writer) || entry->holders != own;
+    bool has_other_records = entry->recorded & ~(sharing.count > 16 ? 0 : 1U << sharer->number);
+    unsigned verdict = 0;
+    if (UNLIKELY(access.weight ||
+                 ((stores || entry->writer) && (has_changed_hands || has_other_records)))) {
+        const struct directory_entry copy = *(volatile struct directory_entry *)entry;
+        verdict = meet(sharer, &copy, access, pc);
+    }
+    if (!stores) {
+        if (!(entry->holders & own))
+            entry->holders |= own;
+        return verdict;
+    }
+
+    if (UNLIKELY(has_changed_hands)) {
+        take_from_others(sharer, entry->holders, line);
+        entry->holders = own;
+        entry->stores_to_watch = WATCHED_STORES;
+    } else if (UNLIKELY(entry->stores_to_watch)) {
+        entry->stores_to_watch--;
+    }
+    uint16_t words = words_of(access);
+    uint64_t since = time - entry->time;
+    if (entry->writer != as_writer) {
+        entry->earlier_words = 0;
+    } else if (entry->time >= sharer->period_start) {
+        words |= entry->words;
+    } else if (entry->words & ~words) {
+        entry->earlier_words = entry->words;
+        entry->earlier_by = 0;
+    }
+    entry->earlier_by =
+        since < UINT32_MAX - entry->earlier_by ? entry->earlier_by + (uint32_t)since : UINT32_MAX;
+    entry->words = words;
+    entry->time = time & ((1ULL << 45) - 1);
+    entry->writer = as_writer;
+    return verdict | (entry->stores_to_watch ? LINE_STORES_WATCHED : 0);
 }
 
 struct soft_contention sharing_contention(const struct sharer *sharer, guest_address address,
@@ -449,18 +549,13 @@ struct soft_contention sharing_contention(const struct sharer *sharer, guest_add
 {
     guest_address line = address - address % LINE;
     struct soft_contention found = { .bytes = bytes_of(address, size) };
-    const struct line_record *use = find_use(sharer, line);
-    if (!use || !use->peer)
+    const struct line_record *record = find_record(sharer, line);
+    if (!record || !record->peer)
         return found;
-    const struct sharer *peer = sharing.sharers[use->peer - 1];
-    const struct line_record *theirs = find_use(peer, line);
-    found.peer_tid = peer->tid;
-    found.peer_stores = use->peer_direction == STORES;
-    if (theirs) {
-        const struct activity *activity = &theirs->of[use->peer_direction];
-        bool is_one_run = activity->time - activity->earlier_time <= RECENT_GAP;
-        found.peer_bytes = activity->bytes | (is_one_run ? activity->earlier_bytes : 0);
-        found.peer_address = activity->pc;
-    }
+    const struct line_record *theirs = find_record(record->peer, line);
+    found.peer_tid = record->peer->tid;
+    found.peer_stores = record->peer_direction == STORES;
+    found.peer_bytes = record->peer_bytes;
+    found.peer_address = theirs ? theirs->of[record->peer_direction].pc : 0;
     return found;
 }

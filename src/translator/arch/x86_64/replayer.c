@@ -21,6 +21,7 @@ LIES_AT(replayer_setup, counters, SETUP_COUNTERS);
 LIES_AT(replayer_setup, replayers, SETUP_REPLAYERS);
 LIES_AT(replayer_setup, stop, SETUP_STOP);
 LIES_AT(replayer_setup, thread_pointer, SETUP_THREAD_POINTER);
+LIES_AT(replayer_setup, store_lines, SETUP_STORE_LINES);
 _Static_assert(TARGET_MASK == TARGET_ENTRIES - 1, "TARGET_MASK");
 _Static_assert(ENTRY_MASK == (LINE_ENTRIES - 1) * sizeof(struct line_entry), "ENTRY_MASK");
 
@@ -31,6 +32,7 @@ enum {
     MODEL = RBP,
     DATA_LINES = R8,
     MASK = R9,
+    STORE_LINES = R10, /* where a store finds its hits; the time still goes to DATA_LINES */
     MISPREDICTIONS = R11,
     COUNTERS = 12,
     HISTORY = 13,
@@ -94,7 +96,7 @@ static void advance_clock(struct replayer *replayer, enum access_stream stream)
 }
 
 /* first_level_hits for an address that is always the same; or else the helper. */
-static void emit_constant_touch(struct replayer *replayer, enum access_stream stream,
+static void emit_constant_touch(struct replayer *replayer, enum access_stream stream, bool stores,
                                 guest_address address, replay_helper *helper, uint64_t argument)
 {
     struct code *code = &replayer->code;
@@ -104,7 +106,7 @@ static void emit_constant_touch(struct replayer *replayer, enum access_stream st
     /* Four bytes hold all that the entry's number leaves open of an address of 48 bits. */
     uint32_t tag = (uint32_t)((address - address % LINE_SIZE) / LOWEST_CONSTANT);
     advance_clock(replayer, stream);
-    emit_compare_bytes(code, at_register(base, entry + 2), &tag, sizeof tag);
+    emit_compare_bytes(code, at_register(stores ? STORE_LINES : base, entry + 2), &tag, sizeof tag);
     emit_branch(code, tag && !(address >> 47) ? CONDITION_NOT_EQUAL : ALWAYS, replayer->rare.at);
     emit_store(code, at_register(base, entry + (int64_t)offsetof(struct line_entry, last_use)),
                CLOCK);
@@ -119,7 +121,7 @@ static void emit_fetches(struct replayer *replayer, const struct fragment *block
     guest_address line =
         block->variant & VARIANT_FELL ? (block->pc - 1) / LINE_SIZE + 1 : block->pc / LINE_SIZE;
     for (; block->size && line * LINE_SIZE < block->pc + block->size; line++)
-        emit_constant_touch(replayer, STREAM_CODE, line * LINE_SIZE, replay_line_of_code, 0);
+        emit_constant_touch(replayer, STREAM_CODE, false, line * LINE_SIZE, replay_line_of_code, 0);
 }
 
 /* access_address, into RAX. */
@@ -155,11 +157,13 @@ static void emit_access(struct replayer *replayer, const struct access *access)
     }
     guest_address constant = (guest_address)access->displacement;
     if (!access->word && !access->index_word && is_in_one_line(access, constant)) {
-        emit_constant_touch(replayer, STREAM_DATA, constant, replay_operand, description);
+        emit_constant_touch(replayer, STREAM_DATA, access->kind & ACCESS_STORE, constant,
+                            replay_operand, description);
         return;
     }
     /* first_level_hits. The comparison also fails for an access that runs into the next line. */
-    struct memory entry = at_index(DATA_LINES, RCX, 0, 0);
+    struct memory entry =
+        at_index(access->kind & ACCESS_STORE ? STORE_LINES : DATA_LINES, RCX, 0, 0);
     emit_access_address(replayer, access);
     emit_move(code, RCX, RAX);
     emit_shift(code, SHIFT_RIGHT, RCX, 2);

@@ -17,6 +17,7 @@ arch_run_replayers:
     mov %rdi, %rbx
     mov SETUP_MODEL(%rsi), %rbp
     mov SETUP_DATA_LINES(%rsi), %r8
+    mov SETUP_STORE_LINES(%rsi), %r10
     mov $ENTRY_MASK, %r9d
     xor %r11d, %r11d
     mov SETUP_COUNTERS(%rsi), %r12
@@ -39,14 +40,14 @@ end:
 /* Calls the replay_helper in %rcx, with %rax and %rsi. */
 call_helper:
     mov FRAME_READER + 8(%rsp), %rdi
-    push %rdx; push %r8; push %r11; push %r11
+    push %rdx; push %r8; push %r10; push %r11
     mov %r15, MODEL_CLOCK(%rbp)
     mov %rsi, %rdx
     mov %rax, %rsi
     call *%rcx
     mov MODEL_CLOCK(%rbp), %r15
     mov $ENTRY_MASK, %r9d
-    pop %r11; pop %r11; pop %r8; pop %rdx
+    pop %r11; pop %r10; pop %r8; pop %rdx
     ret
 
 /* model_target, for the branch that ends at %ecx and leads to the replayer in %rax. */

@@ -22,6 +22,7 @@
 #define SETUP_REPLAYERS 32
 #define SETUP_STOP 40
 #define SETUP_THREAD_POINTER 48
+#define SETUP_STORE_LINES 56
 
 /* On the stack, while a replayer runs. */
 #define FRAME_CALL_HELPER 0
