@@ -29,7 +29,7 @@ EXAMPLES = Path("/usr/share/doc/papi-examples/examples")
 WORK = BUILD / "papi-suite"
 CORES = len(os.sched_getaffinity(0))
 
-FEWEST_C_PASSES = 90
+FEWEST_C_PASSES = 115
 LONGEST_SECONDS = 90
 HUNG_SECONDS = 600
 FOLDERS = ["ctests", "validation_tests", "ftests", "testlib"]
@@ -138,10 +138,13 @@ def run(name: str, suffix: str = "") -> Result:
         "OMP_WAIT_POLICY": "passive",
         "PATH": f"{program.parent}:{os.environ['PATH']}",
     }
+    # Another process can be counted only if tally has started both.
+    attaches = not suffix and "PAPI_attach" in text_of(name)
+    launcher: list[Word] = [BUILD / "tally", "run", "--backend", "soft", "--"] if attaches else []
     start = time.monotonic()
     with log.open("w") as output:
         child = subprocess.Popen(
-            [program, "TESTS_QUIET"],
+            [*launcher, program, "TESTS_QUIET"],
             cwd=program.parent,
             env=environment,
             stdin=subprocess.DEVNULL,

@@ -187,9 +187,13 @@ void say_how_counted(const struct tally_set *counters)
             "estimated by a model, and the program runs slower (TALLY_QUIET=1 hides this)");
 }
 
-void say_never_ran(const char *name)
+void say_never_ran(struct tally_set *counters, size_t event)
 {
     static atomic_bool has_said;
-    if (!atomic_exchange(&has_said, true))
-        say("%s has no count and reads -1; if it is multiplexed, it has not had a turn yet", name);
+    static struct tally_reading readings[MOST_EVENTS_IN_SET];
+    if (!atomic_exchange(&has_said, true) &&
+        tally_set_read(counters, readings, MOST_EVENTS_IN_SET, NULL) > (int)event)
+        say("%s has no count and reads -1: %s", readings[event].name,
+            readings[event].quality == TALLY_QUALITY_NONE ? readings[event].reason
+                                                          : "it had not had a turn yet");
 }

@@ -26,6 +26,6 @@ bool variable_is_on(const char *name);
 void say(const char *format, ...) PRINTF_LIKE(1);
 /* Says, once in a process, that numbers come from the soft PMU or its model. */
 void say_how_counted(const struct tally_set *counters);
-void say_never_ran(const char *name);
+void say_never_ran(struct tally_set *counters, size_t event);
 
 #endif

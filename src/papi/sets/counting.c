@@ -60,7 +60,7 @@ static int add_written_values(const struct eventset *set, const int64_t *counts,
     int status = PAPI_OK;
     for (size_t i = 0; i < set->members.count; i++) {
         if (counts[i] == TALLY_NO_COUNT) {
-            say_never_ran(set->members.items[i].name);
+            say_never_ran(set->counters, i);
             status = failed(PAPI_ECLOST);
         }
         to[i] = counts[i] == TALLY_NO_COUNT ? NO_COUNT : counts[i] + set->values[i];

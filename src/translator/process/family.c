@@ -12,6 +12,12 @@
 #include "translator/process/threads.h"
 #include "translator/tools/scopes.h"
 
+/* The most instructions that a thread may run before it counts the classes that were asked for. */
+enum {
+    WAY_OF_A_SIGNAL = 1000000,
+    WAY_TO_A_STOP = 20000,
+};
+
 /* Where the C library keeps a thread's struct rseq, from its thread pointer; or 0. */
 static int64_t rseq_offset;
 /* How many scopes this process has opened for its sets. */
@@ -165,7 +171,7 @@ static void tell(uint32_t slot, struct guest_thread *own)
     struct task_status task = task_status_of(tenant->tid);
     if (!task.is_traced)
         summons_send(&task);
-    scopes_await(slot);
+    scopes_await(slot, task.is_traced ? WAY_TO_A_STOP : WAY_OF_A_SIGNAL);
 }
 
 static bool lacks_classes(uint32_t scope, uint32_t slot)

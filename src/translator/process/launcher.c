@@ -274,12 +274,22 @@ static _Noreturn void run_natively(const struct launcher *launch, enum soft_fail
     refuse("tally: the program could be run neither translated nor natively\n");
 }
 
+/* A tracer opens its events when the exec has stopped its tracee, so that has to come before the
+ * first translation. */
+static void stop_for_tracer(const struct launcher *launch)
+{
+    sys_set_signal_mask(launch->handover.mask | ~((uint64_t)1 << (SIGTRAP - 1)));
+    sys_set_signal_mask(UINT64_MAX);
+}
+
 struct guest_thread *launch_program(uint64_t *stack)
 {
     elf_relocate(translator_image().start, _DYNAMIC, NULL);
     static struct launcher launch;
     launch.stack = stack;
     take_handover(&launch);
+    if (command.serves_events)
+        stop_for_tracer(&launch);
     enum soft_failure failure = set_up(&launch);
     for (enum command_file file = 0; file < COMMAND_FILES; file++)
         SYS(SYS_close, launch.handover.fds[file]);

@@ -2,6 +2,7 @@
 
 #include "translator/cache/cache.h"
 #include "translator/core/arch.h"
+#include "translator/process/perf_descriptors.h"
 #include "translator/process/rseq.h"
 #include "translator/process/sessions.h"
 #include "translator/process/signals.h"
@@ -134,6 +135,9 @@ static void spread_failure(struct guest_thread *thread, enum soft_failure failur
     if (!process.command)
         return;
     command_fail(process.command, failure);
+    /* Its reads will reach the kernel's dummy events. */
+    if (perf_descriptors_are_in_use())
+        scope_table()->service.failure = failure;
     /* What this thread maps or installs from now on goes unseen, so the others follow it. */
     if (!thread->is_vfork_child && !process.abandoned) {
         process.abandoned = failure;

@@ -39,8 +39,8 @@ struct tenant {
     uint32_t births;
     bool is_in_exec;
     bool is_filtered;
-    bool is_summoned;     /* it has been asked to count more classes, */
-    uint64_t summoned_at; /* after so many instructions */
+    bool is_summoned;    /* it has been asked to count more classes, */
+    uint64_t answer_due; /* before its slot has so many instructions */
     uint64_t classes;
     struct scope_list scopes;
 };

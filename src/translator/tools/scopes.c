@@ -10,8 +10,6 @@ enum {
     SPINS = 100,
     NAP_NS = 100000,
     MOST_NAPS = 20000, /* with the timer's slack, three seconds */
-    /* Far more than a thread runs while a signal is on its way. */
-    LATEST_ANSWER = 1000000,
     SCANNED_TOGETHER = 8,
     SWEPT_EVERY = 64,
 };
@@ -177,8 +175,7 @@ static void leave(uint16_t *place, uint32_t slot)
 static enum soft_failure shortfall_of(uint32_t slot)
 {
     const struct tenant *tenant = tenant_at(slot);
-    if (tenant->is_summoned &&
-        (int64_t)(instructions_of(slot) - tenant->summoned_at) > LATEST_ANSWER)
+    if (tenant->is_summoned && (int64_t)(instructions_of(slot) - tenant->answer_due) > 0)
         return SOFT_NO_ANSWER;
     uint32_t pending = (uint32_t)command_slot(process.family, slot)->pending_failure;
     return tenant->is_in_exec || pending >= SOFT_FAILURE_COUNT ? SOFT_OK : pending;
@@ -405,9 +402,9 @@ bool scope_is_only(uint32_t id, const struct guest_thread *own)
     return own && scope_at(id)->members == 1 && scope_has_awake(id, own->slot);
 }
 
-void scopes_await(uint32_t slot)
+void scopes_await(uint32_t slot, uint64_t instructions)
 {
-    tenant_at(slot)->summoned_at = instructions_of(slot);
+    tenant_at(slot)->answer_due = instructions_of(slot) + instructions;
     tenant_at(slot)->is_summoned = true;
 }
 

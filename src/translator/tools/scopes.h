@@ -60,9 +60,9 @@ bool scope_join(uint32_t id, uint32_t slot, struct guest_thread *own);
 bool scope_has_awake(uint32_t id, uint32_t slot);
 /* Whether the calling thread is its only member. */
 bool scope_is_only(uint32_t id, const struct guest_thread *own);
-/* Notes that the slot's thread has been told of its new scopes. If it runs on for long without
- * coming to scopes_configure, they fail. */
-void scopes_await(uint32_t slot);
+/* Notes that the slot's thread has been told of its new scopes. If it runs more than so many
+ * instructions without coming to scopes_configure, they fail. */
+void scopes_await(uint32_t slot, uint64_t instructions);
 /* `own` is the calling thread, or NULL. */
 enum soft_failure scope_read(uint32_t id, struct guest_thread *own, struct soft_totals *totals);
 
