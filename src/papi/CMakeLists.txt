@@ -52,6 +52,10 @@ foreach(soname 6.0 7.0 7.1 7.2)
     tally_install(papi-${soname} DESTINATION ${CMAKE_INSTALL_LIBDIR}/tally-papi)
 endforeach()
 
+set(presets ${PROJECT_SOURCE_DIR}/data/papi/served-presets.csv)
+configure_file(${presets} ${drop_ins}/served-presets.csv COPYONLY)
+install(FILES ${presets} DESTINATION ${CMAKE_INSTALL_LIBDIR}/tally-papi)
+
 configure_file(tally-papi.pc.in tally-papi.pc @ONLY)
 tally_install(tally-papi EXPORT tally)
 install(FILES ${fortran_headers} DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/tally/papi)

@@ -94,10 +94,15 @@ static int prepend(const char *variable, const char *path, struct tally_error *w
 }
 
 /* The program may come after a launcher and its options, so any word may name it. */
-static int prepare_loader(char *const *command, struct tally_error *why)
+static int prepare_loader(char *const *command, bool is_served, struct tally_error *why)
 {
     char folder[PATH_MAX];
     int status = find_drop_ins(folder, why);
+    if (status == 0 && is_served && !command_getenv("PAPI_CSV_EVENT_FILE")) {
+        char presets[PATH_MAX];
+        snprintf(presets, sizeof presets, "%s/served-presets.csv", folder);
+        command_setenv("PAPI_CSV_EVENT_FILE", presets);
+    }
     struct linkage linkage = { 0 };
     char *const *word = command;
     while (status == 0 && *word && !*linkage.soname)
@@ -189,7 +194,7 @@ static int run(struct command_line *line)
     if (quiet)
         command_setenv("TALLY_QUIET", "1");
     struct tally_error why;
-    if (prepare_loader(line->operands, &why) < 0)
+    if (prepare_loader(line->operands, opts.backend == TALLY_BACKEND_SOFT, &why) < 0)
         return complain("%s", why.message);
     return run_command(line->operands, &opts);
 }
