@@ -15,7 +15,7 @@ configure_in = $(subst -B $(BUILD),-B $(BUILD)-$(1),$(configure)) -DCMAKE_BUILD_
 build = cmake --build $(BUILD) --target
 
 .PHONY: all demo test test-papi test-cpython test-sanitized test-threads test-pmu test-interface \
-	test-hosts test-vendors test-install fuzz fuzz-parsers fuzz-oracle bench lint install package clean
+	test-hosts test-benchmark-library test-vendors test-install fuzz fuzz-parsers fuzz-oracle bench lint install package clean
 
 all:
 	@scripts/need --check build
@@ -74,6 +74,12 @@ test-pmu:
 	@scripts/emulate test $(CMAKE_FLAGS)
 
 # Repeatable counts, here and on emulated Intel and AMD machines.
+test-benchmark-library:
+	@scripts/need --install build benchmark-library
+	@$(configure)
+	@$(build) all
+	scripts/test_google_benchmark
+
 test-hosts:
 	@scripts/need --install build test hosts
 	@$(configure) -DTALLY_TESTS=ON

@@ -8,7 +8,7 @@
  */
 static inline void turn_loop(uint64_t turns)
 {
-    static const uint64_t word;
+    static const uint64_t word = 1;
     __asm__ volatile("1: mov %1, %%rdx; mulsd %%xmm7, %%xmm7; sub $1, %0; jnz 1b"
                      : "+r"(turns)
                      : "m"(word)

@@ -1,0 +1,1 @@
+tally_bench_program(served_reads SOURCES reads.c)
