@@ -40,11 +40,15 @@ bool advise_elsewhere(struct resolver *resolver, const char *name, struct tally_
     const char *event = strstr(name, "::");
     const struct pmu_model *model =
         event ? model_named(words_of("%.*s", (int)(event - name), name).text, NULL) : NULL;
-    if (model && !resolver->target.simulated)
+    if (resolver->target.simulated)
+        return false;
+    if (model) {
+        if (why->code == TALLY_E_NOT_FOUND)
+            error_set(why, TALLY_E_NOT_FOUND, "it is not an event of this machine");
         error_append(why, "; to count it on a simulated %s, add --pmu %s", model->name,
                      model->name);
-    if (model || resolver->target.simulated)
-        return model && !resolver->target.simulated;
+        return true;
+    }
     return event_perf_type(name) < 0 && resolver_has_cores(resolver, NULL) == 0 &&
            soft_component_seems_usable() && find_equivalent(event ? event + 2 : name, why);
 }

@@ -97,6 +97,22 @@ def test_every_feed_and_random_sets_of_them_agree_with_the_soft_pmu(model, soft)
         assert values("--pmu", model, "-e", ",".join(events)) == expected
 
 
+@pytest.mark.parametrize("model", MODELS)
+def test_events_that_share_a_counter_feed_it_once(model, soft):
+    counted = values("--pmu", model, "-e", "instructions,PAPI_TOT_INS,branches,PAPI_BR_INS", "-M", "ipc")
+    assert counted["instructions"] == counted["PAPI_TOT_INS"] == soft("instructions")
+    assert counted["branches"] == counted["PAPI_BR_INS"] == soft("branches")
+
+
+@pytest.mark.parametrize("model", MODELS)
+def test_every_preset_counts_among_all_the_others_as_it_does_alone(model):
+    listed = tally_json("list", "--pmu", model, "PAPI_*")["events"]
+    presets = [event["name"] for event in listed if event["available"]]
+    together = values("--pmu", model, "-e", ",".join(presets))
+    for name in random.Random(model).sample(presets, 5):
+        assert values("--pmu", model, "-e", name) == {name: together[name]}
+
+
 def test_presets_mean_what_they_do_on_the_soft_pmu():
     presets = "PAPI_TOT_INS,PAPI_TOT_CYC,PAPI_BR_INS,PAPI_TLB_DM,PAPI_TLB_IM,PAPI_L1_ICM,branch-misses"
     expected = values("--backend", "soft", "-e", presets)
@@ -240,6 +256,13 @@ def test_overflows_become_samples_with_their_callers(model, record):
     done = tally("report", "-i", path, "--format", "folded")
     assert "_start;known_mix" in done.stdout and NOTICE in done.stderr
     assert "(simulated, exact)" in tally("report", "-i", path).stdout
+
+
+@pytest.mark.parametrize("model", ["p6", "itanium2"])
+def test_two_names_for_one_event_each_get_their_samples(model, record):
+    path = record("--pmu", model, "--irange", "known_mix", "-e", "branches,PAPI_BR_INS", "-c", "1000")
+    for name in "branches", "PAPI_BR_INS":
+        assert [row["samples"] for row in rows(path, "-e", name, "--by", "symbol")] == [320]
 
 
 @pytest.mark.parametrize("model", ITANIUMS)

@@ -98,6 +98,16 @@ int simulated_try(const struct simulation *simulation, const struct target *targ
     return status == 0 && counter->refusal.code ? error_copy(why, &counter->refusal) : status;
 }
 
+/* The first lane that has the same counter, which may be the lane itself. */
+static const struct lane *owner_of(const struct lane *lane, struct lane *const *all)
+{
+    while (*all != lane &&
+           ((*all)->driven.refusal.code || (*all)->driven.pass != lane->driven.pass ||
+            (*all)->driven.number != lane->driven.number))
+        all++;
+    return *all;
+}
+
 /*
  * A set that may not multiplex is refused what does not fit. Marks are the exception: PAPI lets
  * such events share a Pentium 4, where they then count each other's, and programs rely on adding
@@ -110,7 +120,9 @@ static bool needs_next_board(const struct lane *lane, struct lane *const *all, s
         marked += event_of(all[i])->wiring.is_marked;
     if (lane->driven.refusal.code == TALLY_E_CONFLICT)
         return event_of(lane)->wiring.is_marked && marked > 1 && !lane->counter->inseparable;
-    return lane->driven.pass;
+    /* Each soft counter has its own samples, so one that interrupts cannot share. */
+    const struct lane *owner = owner_of(lane, all);
+    return lane->driven.pass || (owner != lane && (owner->interrupts || lane->interrupts));
 }
 
 /* Moves the lanes that do not fit behind the others, and returns how many do. */
@@ -148,6 +160,7 @@ static int add_board(struct simulated_session *session, struct lane **lanes, siz
     for (size_t i = 0; i < count; i++) {
         lanes[i]->board = lanes[i]->counter->refusal.code ? NULL : *board;
         lanes[i]->position = i;
+        lanes[i]->shares = owner_of(lanes[i], lanes) != lanes[i];
         lanes[i]->counter->pass = (uint32_t)session->board_count - 1;
     }
     return status < 0 ? status : (int)count;

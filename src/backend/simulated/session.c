@@ -57,7 +57,7 @@ static int catch_up(struct simulated_session *session, struct count *counts,
 {
     int status = soft_backend.read(session->soft, counts, why);
     for (size_t i = 0; status == 0 && session->are_boards_on && i < session->lane_count; i++)
-        if (session->lanes[i].board)
+        if (session->lanes[i].board && !session->lanes[i].shares)
             status = feed(session, &session->lanes[i], counts[i].value, why);
     return status;
 }

@@ -28,6 +28,7 @@ struct lane {
     struct board *board; /* NULL if it was refused */
     size_t position;     /* among that board's counters */
     bool interrupts;
+    bool shares;  /* the planner gave it the counter of an earlier lane, which feeds that */
     uint64_t fed; /* the events that the chip has been given */
 };
 
