@@ -46,9 +46,13 @@ static bool add_row(struct listing_cursor *cursor, const struct code_extent *ext
     struct annotation *annotation = cursor->annotation;
     struct report *report = annotation->report;
     struct binary *binary = annotation->function->site->binary;
+    /* A site that stands for no real place is not among its binary's. */
+    struct site *counted = cursor->next < cursor->end ? (*cursor->next)->site : NULL;
     uint64_t within = offset - extent->offset;
     struct annotated_instruction row = {
-        .site = symbols_site_in(report->symbols, binary, offset),
+        .site = counted && counted->offset == offset
+                    ? counted
+                    : symbols_site_in(report->symbols, binary, offset),
         .address = extent->address + within,
         .target_row = NO_ROW,
         .loop = NO_ROW,
