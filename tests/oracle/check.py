@@ -146,14 +146,20 @@ def check_long_runs(binary: Path, way: Command) -> None:
     require_same_counts(what, {e: calm[e] + ticks * TICK.get(e, 0) for e in EVENTS}, counts)
 
 
-def check_model(binary: Path) -> None:
+def check_model(binary: Path, entry: int) -> None:
     """The model has no oracle, but generated code and C replay its log in different ways."""
     options = ["-e", "L1-dcache-load-misses,L1-dcache-store-misses,L1-icache-load-misses,"
-               "dTLB-data-misses,cond-branch-misses,indirect-branch-misses,cycles",
+               "dTLB-data-misses,cond-branch-misses,indirect-branch-misses,cycles,"
+               "L1-dcache-writebacks,L2-writebacks",
                "--set", "l1d=256,2,64", "--set", "l1i=512,2,64", "--set", "l2=1k,2,64",
                "--set", "dtlb=2,2"]
     _, by_c = count([binary], [*options, "--opcode", "*"], binary.parent)
     require_same_counts("the model", by_c, count([binary], options, binary.parent)[1])
+    by_address = [exact_counts(binary, [], [*options, *more], entry)[1]
+                  for more in ([], ["--opcode", "*"])]
+    if by_address[0] != by_address[1]:
+        unlike = set(by_address[0].items()) ^ set(by_address[1].items())
+        raise Difference(f"the model by address: {sorted(unlike)}")
 
 
 def check_seed(seed: int, folder: Path) -> int:
@@ -180,7 +186,7 @@ def check_seed(seed: int, folder: Path) -> int:
         check_exact(binary, stepped, events, [*more, *hot])
     check_long_exact(binary, stepped.entry, [*rng.choice([[], ["-g"]]), *rng.choice(WAYS[-2:])])
     if program.linking != "pie":
-        check_model(binary)
+        check_model(binary, stepped.entry)
     check_long_runs(binary, [])
     check_long_runs(binary, rng.choice(WAYS[-2:]))
     check_long_runs(binary, rng.choice(WAYS[1:3]))

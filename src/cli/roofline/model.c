@@ -8,6 +8,7 @@
 
 /* Of the functions' time or of their FLOPs. */
 #define HOT_SHARE 0.01
+#define LEAST_SAMPLES 5
 
 static unsigned fewer(unsigned a, unsigned b)
 {
@@ -37,8 +38,10 @@ unsigned roofline_choose(struct roofline *roofline, unsigned wanted)
     for (struct code_piece *piece = pieces; piece < end; piece++) {
         piece->threads = piece->threads ? fewer(piece->threads, most) : 1;
         if (piece->kind == PIECE_FUNCTION) {
-            if (!piece->counts[WORK_CYCLES] || (piece->cpu_seconds <= HOT_SHARE * cpu_seconds &&
-                                                piece->counts[WORK_FLOPS] <= HOT_SHARE * flops))
+            bool is_timed = piece->samples >= LEAST_SAMPLES || roofline->times_are_modelled;
+            bool is_hot = (is_timed && piece->cpu_seconds > HOT_SHARE * cpu_seconds) ||
+                          piece->counts[WORK_FLOPS] > HOT_SHARE * flops;
+            if (!is_hot || !piece->counts[WORK_CYCLES])
                 continue;
             /* It has the time of its busiest thread so far. */
             piece->seconds = piece->cpu_seconds > 0

@@ -27,7 +27,9 @@ struct words piece_remark(const struct code_piece *piece)
 
 static void add_number(struct grid *grid, enum style style, double value, const char *unit)
 {
-    if (isfinite(value))
+    if (value > 9999 && isfinite(value))
+        grid_format(grid, STYLE_DIM, ">9,999%s", unit);
+    else if (isfinite(value))
         grid_format(grid, style, "%s%s", number_real(value).text, unit);
     else
         grid_text(grid, STYLE_DIM, "-");

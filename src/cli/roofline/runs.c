@@ -1,6 +1,7 @@
 #include "cli/roofline/runs.h"
 
 #include "base/clock.h"
+#include "base/system_files.h"
 #include "cli/roofline/input.h"
 #include "cli/supervisor.h"
 #include "region/channel.h"
@@ -15,7 +16,7 @@
 #include <unistd.h>
 
 enum {
-    SAMPLE_PERIOD_NS = 200000,
+    SAMPLE_PERIOD_NS = 100000,
     POLL_PERIOD_NS = 2000000,
     WAKE_PERIOD_NS = 100000000,
     FAIR_PART = 10, /* a thread takes part in a piece with a tenth of the busiest one's work */
@@ -99,7 +100,7 @@ static int take_samples(struct runs *runs, struct tally_samples *samples, struct
     const struct tally_record *record;
     int status = 0;
     while (samples && (status = tally_samples_next_record(samples, &record, why)) > 0) {
-        if (record->kind == TALLY_RECORD_LOST)
+        if (record->kind == TALLY_RECORD_LOST || record->kind == TALLY_RECORD_THROTTLE)
             warnings_add(&runs->roofline->notes,
                          "samples were lost, so the %s of functions are low",
                          runs->is_soft ? "counts" : "times");
@@ -148,13 +149,41 @@ static int run_once(struct runs *runs, struct tally_set *set, struct tally_sampl
                                                   : status;
 }
 
+static double seconds_of(struct timeval time)
+{
+    return (double)time.tv_sec + (double)time.tv_usec / 1e6;
+}
+
+/* Past the kernel's limit, samples would be left out, and the time with them. */
+static uint64_t sample_period(void)
+{
+    long long most = 0;
+    sysfile_number(NULL, &most, "/proc/sys/kernel/perf_event_max_sample_rate");
+    uint64_t least_period = most > 0 ? 2000000000 / (uint64_t)most : 0;
+    return least_period > SAMPLE_PERIOD_NS ? least_period : SAMPLE_PERIOD_NS;
+}
+
+static void explain_elapsed_time(struct roofline *roofline, const struct rusage *usage)
+{
+    double user = seconds_of(usage->ru_utime), system = seconds_of(usage->ru_stime);
+    double elapsed = roofline->pieces.items->seconds;
+    const char *where = "that is in the times of the program and its regions, but of no function";
+    if (elapsed > 0.02 && user + system < 0.7 * elapsed)
+        warnings_add(&roofline->notes,
+                     "the program waited, or had no CPU, for %.0f%% of its time; %s",
+                     100 - 100 * (user + system) / elapsed, where);
+    else if (elapsed > 0.02 && system > 0.3 * (user + system))
+        warnings_add(&roofline->notes, "the kernel took %.0f%% of the CPU time; %s",
+                     100 * system / (user + system), where);
+}
+
 static int run_natively(struct runs *runs, struct tally_error *why)
 {
     struct tally_set_opts opts = { .size = sizeof opts,
                                    .events = "cpu-clock:u",
                                    .scope = TALLY_SCOPE_COMMAND,
                                    .backend = TALLY_BACKEND_KERNEL };
-    struct tally_sampling_opts sampling = { .size = sizeof sampling, .period = SAMPLE_PERIOD_NS };
+    struct tally_sampling_opts sampling = { .size = sizeof sampling, .period = sample_period() };
     struct tally_set *set;
     struct tally_samples *samples;
     int status = tally_set_open_sampling(&set, &samples, &opts, &sampling, why);
@@ -171,10 +200,9 @@ static int run_natively(struct runs *runs, struct tally_error *why)
     }
     if (status == 0)
         status = run_once(runs, set, samples, &(struct channel_request){ .counts = opts }, why);
-    struct timeval used = runs->supervisor.usage.ru_utime;
     if (!samples)
-        runs->roofline->pieces.items->cpu_seconds =
-            (double)used.tv_sec + (double)used.tv_usec / 1e6;
+        runs->roofline->pieces.items->cpu_seconds = seconds_of(runs->supervisor.usage.ru_utime);
+    explain_elapsed_time(runs->roofline, &runs->supervisor.usage);
     runs->roofline->exit_status = runs->supervisor.exit_status;
     tally_samples_close(samples);
     tally_set_close(set);

@@ -97,7 +97,7 @@ struct log_tail {
 static bool can_use_replayers(const struct log_reader *reader, const struct log_tail *tail)
 {
     return reader->run.cache->has_replayers && reader->model && !reader->model->weight &&
-           !reader->sampler && tail->pc;
+           (!reader->sampler || sampler_is_idle(reader->sampler)) && tail->pc;
 }
 
 /* The word at `stop` is replaced by a mark for the end, which also says if a branch fell through.

@@ -11,6 +11,7 @@
 
 static struct soft_countdown events[SOFT_MOST_TRIGGERS];
 static uint32_t event_count;
+static uint32_t events_of_class[CLASS_COUNT]; /* a bit for each that gives it a weight */
 static bool has_graphs;
 
 void profile_configure(struct soft_config *config, const struct guest_thread *thread)
@@ -37,8 +38,11 @@ void profile_set_open(struct thread_profile *profile, bool is_open)
 static struct thread_profile *create(void)
 {
     const struct soft_sampling *sampling = &process.command->sampling;
-    for (; event_count < sampling->trigger_count; event_count++)
+    for (; event_count < sampling->trigger_count; event_count++) {
         events[event_count] = countdown_of(&sampling->triggers[event_count].weights);
+        for (size_t i = 0; i < CLASS_COUNT; i++)
+            events_of_class[i] |= (uint32_t)(events[event_count].weights.of[i] != 0) << event_count;
+    }
     has_graphs = process.command->config.has_call_graph;
     struct thread_profile *profile = sys_reserve(sizeof *profile, PROT_READ | PROT_WRITE);
     if (!profile)
@@ -259,12 +263,21 @@ void profile_observe(struct guest_thread *thread, const struct block_run *run, b
 {
     struct thread_profile *profile = thread->profile;
     const struct fragment *block = run->block;
+    int64_t *counts = NULL;
+    uint32_t counts_step = 0;
     for (const struct delta *at = run->deltas; at < run->deltas + run->delta_count; at++) {
-        for (size_t i = 0; i < event_count; i++) {
+        if (!events_of_class[at->which])
+            continue;
+        if (!profile->is_paused && (!counts || at->step != counts_step)) {
+            counts_step = at->step;
+            counts = counts_at(profile, fragment_pc_after(run->cache, block, at->step));
+        }
+        for (unsigned left = events_of_class[at->which]; left; left &= left - 1) {
+            int i = __builtin_ctz(left);
             int64_t amount = events[i].weights.of[at->which] * at->amount;
             profile->countdowns[i] -= amount;
-            if (amount && !profile->is_paused)
-                counts_at(profile, fragment_pc_after(run->cache, block, at->step))[i] += amount;
+            if (counts)
+                counts[i] += amount;
         }
     }
     if (is_part)

@@ -42,30 +42,35 @@ static void replay_fetch(struct log_reader *reader, const struct fragment *block
     }
 }
 
-static inline void replay_operands(struct log_reader *reader, const uint64_t *record)
+static inline void replay_nth_operand(struct log_reader *reader, const struct access *access,
+                                      uint32_t index, const uint64_t *record)
 {
     struct model *model = reader->model;
     struct block_run *run = &reader->run;
-    const struct access *accesses = fragment_accesses(run->cache, run->block);
-    for (uint32_t i = 0; i < run->block->access_count && accesses[i].step < run->done; i++) {
-        guest_address address = access_address(&accesses[i], record);
-        if (run->cache->config.filter.data.given || !is_in_one_line(&accesses[i], address) ||
-            (model && !model->is_fast[STREAM_DATA])) {
-            replay_access(reader, &accesses[i], i, address);
-            continue;
-        }
-        unsigned outcome = 0;
-        if (model && UNLIKELY(!model_data_hits(model, address, accesses[i].kind)))
-            outcome =
-                model->is_detailed
-                    ? model_access(model, line_access_of(&accesses[i], address, accesses[i].size),
-                                   access_pc(reader, &accesses[i]))
-                    : model_touch(model, STREAM_DATA, address);
-        run->addresses[i] = address;
-        run->outcomes[i] = (uint8_t)outcome;
-        if (UNLIKELY(outcome) && !accesses[i].is_filtered)
-            reader_count_misses(reader, accesses[i].step, i, miss_class(&accesses[i]), outcome);
+    guest_address address = access_address(access, record);
+    if (run->cache->config.filter.data.given || !is_in_one_line(access, address) ||
+        (model && !model->is_fast[STREAM_DATA])) {
+        replay_access(reader, access, index, address);
+        return;
     }
+    unsigned outcome = 0;
+    if (model && UNLIKELY(!model_data_hits(model, address, access->kind)))
+        outcome = model->is_detailed
+                      ? model_access(model, line_access_of(access, address, access->size),
+                                     access_pc(reader, access))
+                      : model_touch(model, STREAM_DATA, address);
+    run->addresses[index] = address;
+    run->outcomes[index] = (uint8_t)outcome;
+    if (UNLIKELY(outcome) && !access->is_filtered)
+        reader_count_misses(reader, access->step, index, miss_class(access), outcome);
+}
+
+static inline void replay_operands(struct log_reader *reader, const uint64_t *record)
+{
+    const struct block_run *run = &reader->run;
+    const struct access *accesses = fragment_accesses(run->cache, run->block);
+    for (uint32_t i = 0; i < run->block->access_count && accesses[i].step < run->done; i++)
+        replay_nth_operand(reader, &accesses[i], i, record);
 }
 
 static inline void replay_branch(struct log_reader *reader, const struct fragment *block,
@@ -154,7 +159,12 @@ bool replay_unfinished(struct guest_thread *thread, const struct fragment *block
 void replay_line_of_code(struct log_reader *reader, uint64_t first, uint64_t second)
 {
     (void)second;
-    model_count(reader->model, STREAM_CODE, first, &reader->counters[CLASS_L1_FETCH_MISSES]);
+    /* Generated code may be dirty, and model_count knows no flags. */
+    if (UNLIKELY(reader->model->is_detailed))
+        reader_count_misses(reader, 0, NO_ACCESS, CLASS_L1_FETCH_MISSES,
+                            model_touch(reader->model, STREAM_CODE, first));
+    else
+        model_count(reader->model, STREAM_CODE, first, &reader->counters[CLASS_L1_FETCH_MISSES]);
 }
 
 static __attribute__((noinline)) void replay_in_detail(struct log_reader *reader,
@@ -208,4 +218,52 @@ void replay_any_operand(struct log_reader *reader, uint64_t first, uint64_t seco
 void replay_all_elements(struct log_reader *reader, uint64_t first, uint64_t second)
 {
     replay_elements(reader, (const struct fragment *)second, (const uint64_t *)first + 1, true);
+}
+
+static const struct fragment *begin_part(struct log_reader *reader, uint64_t place)
+{
+    const struct fragment *block = &reader->run.cache->fragments[place >> PLACE_BITS];
+    begin_block(&reader->run, block, block->step_count);
+    return block;
+}
+
+static void end_part(struct log_reader *reader)
+{
+    if (reader->run.delta_count)
+        profile_observe(reader->thread, &reader->run, true);
+}
+
+void profile_line_of_code(struct log_reader *reader, uint64_t first, uint64_t second)
+{
+    begin_part(reader, second);
+    unsigned outcome = model_touch(reader->model, STREAM_CODE, first);
+    if (outcome)
+        miss_fetch(reader, first, outcome);
+    end_part(reader);
+}
+
+void profile_operand(struct log_reader *reader, uint64_t first, uint64_t second)
+{
+    const struct access *accesses =
+        fragment_accesses(reader->run.cache, begin_part(reader, second));
+    uint32_t index = second % (1U << PLACE_BITS);
+    replay_nth_operand(reader, &accesses[index], index, (const uint64_t *)first);
+    end_part(reader);
+}
+
+void profile_elements(struct log_reader *reader, uint64_t first, uint64_t second)
+{
+    replay_elements(reader, begin_part(reader, second), (const uint64_t *)first + 1, true);
+    end_part(reader);
+}
+
+/* The replayer has counted it. */
+void profile_misprediction(struct log_reader *reader, uint64_t first, uint64_t second)
+{
+    (void)first;
+    const struct fragment *block = begin_part(reader, second);
+    uint8_t which =
+        block->flow <= FLOW_SHORT_CONDITIONAL ? CLASS_CONDITIONAL_MISSES : CLASS_TARGET_MISSES;
+    reader_note(reader, (struct delta){ (uint8_t)(block->step_count - 1), which, NO_ACCESS, 1 });
+    end_part(reader);
 }

@@ -34,4 +34,13 @@ replay_helper replay_operand;      /* ... its address, and bytes: size, class of
 replay_helper replay_any_operand;  /* ... the record and the struct access */
 replay_helper replay_all_elements; /* ... the record and the block */
 
+/* The same for an exact profile. `second` is the block's number above the place of an operand. */
+enum {
+    PLACE_BITS = 8
+};
+replay_helper profile_line_of_code; /* takes its address */
+replay_helper profile_operand;      /* ... the record */
+replay_helper profile_elements;     /* ... the record */
+replay_helper profile_misprediction;
+
 #endif

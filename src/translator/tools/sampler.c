@@ -85,6 +85,11 @@ void sampler_find_triggers(struct sampler *sampler, struct guest_thread *thread)
         add_listeners(sampler, &session->sampling, session->ring, session);
 }
 
+bool sampler_is_idle(const struct sampler *sampler)
+{
+    return !sampler->listener_count;
+}
+
 /* A branch not taken is a delta of that branch, not a part of the block after it. */
 static int64_t vector_weight(struct listener *listener, uint32_t vector)
 {

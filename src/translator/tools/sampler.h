@@ -39,6 +39,8 @@ struct sampler *sampler_create(void);
 void sampler_free(struct sampler *sampler);
 /* Collects the events that the command and the thread's sessions sample or overflow on. */
 void sampler_find_triggers(struct sampler *sampler, struct guest_thread *thread);
+/* Whether it has found none, as in an exact profile. */
+bool sampler_is_idle(const struct sampler *sampler);
 /* Returns whether callbacks have fallen due. */
 bool sampler_observe(struct sampler *sampler, struct guest_thread *thread,
                      const struct block_run *run);

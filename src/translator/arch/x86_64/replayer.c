@@ -48,7 +48,11 @@ enum {
 
 struct replayer {
     struct code code;
-    struct code rare;   /* the calls to C lie apart, at the end of the replayers' memory */
+    struct code rare; /* the calls to C lie apart, at the end of the replayers' memory */
+    /* For an exact profile, in which the helpers charge each miss to its instruction. */
+    bool is_profiled;
+    const struct access *accesses;
+    uint64_t place;     /* of the block, for those helpers */
     uint8_t base_word;  /* what BASE holds, or 0 */
     bool is_time_spare; /* CLOCK has advanced for a fetch, and no data access has used it yet */
 };
@@ -56,8 +60,10 @@ struct replayer {
 bool arch_can_generate_replayers(const struct soft_config *config)
 {
     const struct soft_filter *filter = &config->filter;
-    return config->classes & MODELLED_CLASSES && !config->sampled && !filter->data.given &&
-           !filter->code.given && !filter->has_opcodes &&
+    bool is_flat_profile = config->is_exact && !config->has_call_graph &&
+                           !(config->classes & CLASS_BIT(CLASS_NOT_TAKEN));
+    return config->classes & MODELLED_CLASSES && (!config->sampled || is_flat_profile) &&
+           !filter->data.given && !filter->code.given && !filter->has_opcodes &&
            first_level_suits(config->geometry[CACHE_L1I], config->geometry[CACHE_ITLB]) &&
            first_level_suits(config->geometry[CACHE_L1D], config->geometry[CACHE_DTLB]);
 }
@@ -110,7 +116,10 @@ static void emit_constant_touch(struct replayer *replayer, enum access_stream st
     emit_branch(code, tag && !(address >> 47) ? CONDITION_NOT_EQUAL : ALWAYS, replayer->rare.at);
     emit_store(code, at_register(base, entry + (int64_t)offsetof(struct line_entry, last_use)),
                CLOCK);
-    emit_constant(&replayer->rare, RAX, address);
+    if (helper == profile_operand)
+        emit_move(&replayer->rare, RAX, RECORD);
+    else
+        emit_constant(&replayer->rare, RAX, address);
     call_helper(&replayer->rare, helper, argument);
     emit_branch(&replayer->rare, ALWAYS, code->at);
 }
@@ -121,7 +130,9 @@ static void emit_fetches(struct replayer *replayer, const struct fragment *block
     guest_address line =
         block->variant & VARIANT_FELL ? (block->pc - 1) / LINE_SIZE + 1 : block->pc / LINE_SIZE;
     for (; block->size && line * LINE_SIZE < block->pc + block->size; line++)
-        emit_constant_touch(replayer, STREAM_CODE, false, line * LINE_SIZE, replay_line_of_code, 0);
+        emit_constant_touch(replayer, STREAM_CODE, false, line * LINE_SIZE,
+                            replayer->is_profiled ? profile_line_of_code : replay_line_of_code,
+                            replayer->place);
 }
 
 /* access_address, into RAX. */
@@ -149,16 +160,22 @@ static void emit_access(struct replayer *replayer, const struct access *access)
     struct code *code = &replayer->code;
     uint64_t description = (uint64_t)(access->kind & (ACCESS_LOAD | ACCESS_STORE)) << 16 |
                            miss_class(access) << 8 | access->size;
+    replay_helper *helper = replayer->is_profiled ? profile_operand : replay_operand;
+    if (replayer->is_profiled)
+        description = replayer->place + (uint64_t)(access - replayer->accesses);
     if (access->size > LINE_SIZE || access->kind & ACCESS_GS) {
         emit_move(code, RAX, RECORD);
-        call_helper(code, replay_any_operand, (uint64_t)access);
+        if (replayer->is_profiled)
+            call_helper(code, helper, description);
+        else
+            call_helper(code, replay_any_operand, (uint64_t)access);
         replayer->is_time_spare = false;
         return;
     }
     guest_address constant = (guest_address)access->displacement;
     if (!access->word && !access->index_word && is_in_one_line(access, constant)) {
-        emit_constant_touch(replayer, STREAM_DATA, access->kind & ACCESS_STORE, constant,
-                            replay_operand, description);
+        emit_constant_touch(replayer, STREAM_DATA, access->kind & ACCESS_STORE, constant, helper,
+                            description);
         return;
     }
     /* first_level_hits. The comparison also fails for an access that runs into the next line. */
@@ -173,8 +190,11 @@ static void emit_access(struct replayer *replayer, const struct access *access)
     emit_arithmetic_constant(code, OPERAND_64 | COMPARE, RAX, LINE_SIZE - access->size);
     emit_branch(code, CONDITION_ABOVE, replayer->rare.at);
     emit_store(code, at_index(DATA_LINES, RCX, 0, offsetof(struct line_entry, last_use)), CLOCK);
-    emit_arithmetic_memory(&replayer->rare, OPERAND_64 | ADD, RAX, entry);
-    call_helper(&replayer->rare, replay_operand, description);
+    if (replayer->is_profiled)
+        emit_move(&replayer->rare, RAX, RECORD);
+    else
+        emit_arithmetic_memory(&replayer->rare, OPERAND_64 | ADD, RAX, entry);
+    call_helper(&replayer->rare, helper, description);
     emit_branch(&replayer->rare, ALWAYS, code->at);
 }
 
@@ -208,7 +228,7 @@ static void emit_accesses(struct replayer *replayer, const struct access *access
             last == access - 1 && last->displacement == access->displacement &&
             last->size == access->size && !(access->kind & ~last->kind & ACCESS_STORE))
             continue;
-        if (last && next < end &&
+        if (last && next < end && !replayer->is_profiled &&
             (lies_between(last, access, next) || lies_between(next, access, last)))
             continue;
         emit_access(replayer, access);
@@ -222,9 +242,20 @@ static void load_next_replayer(struct code *code)
     emit_arithmetic(code, OPERAND_64 | ADD, RAX, REPLAYERS);
 }
 
-/* The rest of model_direction, with the counter's index in RDX and its value in RSI. */
-static void emit_outcome(struct code *code, unsigned fell)
+/* If the flags meet the condition, charges the branch with a miss, and goes on to the next block.
+ */
+static void emit_profiled_miss(struct replayer *replayer, unsigned condition)
 {
+    emit_branch(&replayer->code, condition, replayer->rare.at);
+    call_helper(&replayer->rare, profile_misprediction, replayer->place);
+    load_next_replayer(&replayer->rare);
+    emit_jump_to(&replayer->rare, RAX);
+}
+
+/* The rest of model_direction, with the counter's index in RDX and its value in RSI. */
+static void emit_outcome(struct replayer *replayer, unsigned fell)
+{
+    struct code *code = &replayer->code;
     emit_lea_32(code, HISTORY, at_index(HISTORY, HISTORY, 0, fell));
     emit_load_byte(
         code, RCX,
@@ -235,21 +266,26 @@ static void emit_outcome(struct code *code, unsigned fell)
         emit_arithmetic_constant(code, OPERAND_64 | ADD_WITH_CARRY, MISPREDICTIONS, 0);
     else
         emit_arithmetic_constant(code, OPERAND_64 | SUBTRACT_WITH_BORROW, MISPREDICTIONS, -1);
+    if (replayer->is_profiled) {
+        emit_arithmetic_constant(code, COMPARE, RSI, fell ? 2 : 1);
+        emit_profiled_miss(replayer, fell ? CONDITION_LESS : CONDITION_ABOVE);
+    }
     emit_jump_to(code, RAX);
 }
 
 /* Each outcome has a jump of its own, with one target, which the real processor predicts best. */
-static void emit_prediction(struct code *code, guest_address pc)
+static void emit_prediction(struct replayer *replayer, guest_address pc)
 {
+    struct code *code = &replayer->code;
     emit_constant(code, RDX, (uint32_t)pc);
     emit_arithmetic(code, XOR, RDX, HISTORY);
     emit_arithmetic_constant(code, AND, RDX, (1 << HISTORY_BITS) - 1);
     emit_load_byte(code, RSI, at_index(MODEL, RDX, 0, offsetof(struct model, counters)));
     emit_test_al(code, VARIANT_FELL);
     uint8_t *fell = emit_skip(code, CONDITION_NOT_EQUAL);
-    emit_outcome(code, 0);
+    emit_outcome(replayer, 0);
     end_skip(code, fell);
-    emit_outcome(code, 1);
+    emit_outcome(replayer, 1);
 }
 
 /* The offsets 0 and 1 stand for the end of the records. */
@@ -273,6 +309,11 @@ void replayer_emit(struct cache *cache, const struct fragment *block)
     struct replayer replayer = { .code = { cache->replayers + entry },
                                  .rare = { rare_start + cache->rare_replayers_used } };
     struct code *code = &replayer.code;
+    if (cache->config.is_exact) {
+        replayer.is_profiled = true;
+        replayer.accesses = fragment_accesses(cache, block);
+        replayer.place = (uint64_t)id << PLACE_BITS;
+    }
 
     /* Only C can learn where the last record's indirect branch went. */
     bool is_indirect = block->flow == FLOW_INDIRECT_JUMP || block->flow == FLOW_INDIRECT_CALL;
@@ -282,10 +323,16 @@ void replayer_emit(struct cache *cache, const struct fragment *block)
         emit_branch(code, CONDITION_EQUAL, cache->replayers);
     }
     emit_increment(code, at_register(COUNTERS, (int64_t)(block->vector * sizeof(uint64_t))));
+    if (replayer.is_profiled)
+        emit_increment(code,
+                       at_register(COUNTERS, (int64_t)((MOST_VECTORS + id) * sizeof(uint64_t))));
     emit_fetches(&replayer, block);
     if (has_elements(cache, block)) {
         emit_move(code, RAX, RECORD);
-        call_helper(code, replay_all_elements, (uint64_t)block);
+        if (replayer.is_profiled)
+            call_helper(code, profile_elements, replayer.place);
+        else
+            call_helper(code, replay_all_elements, (uint64_t)block);
     } else {
         emit_accesses(&replayer, fragment_accesses(cache, block), block->access_count);
     }
@@ -295,8 +342,12 @@ void replayer_emit(struct cache *cache, const struct fragment *block)
         emit_constant(code, RCX, (uint32_t)(block->pc + block->size));
         emit_call_through(code, in_frame(FRAME_PREDICT_TARGET));
     }
+    if (is_indirect && replayer.is_profiled) {
+        emit_arithmetic_constant(code, COMPARE, RDI, 0);
+        emit_profiled_miss(&replayer, CONDITION_NOT_EQUAL);
+    }
     if (block->flow == FLOW_CONDITIONAL || block->flow == FLOW_SHORT_CONDITIONAL)
-        emit_prediction(code, block->pc + block->size);
+        emit_prediction(&replayer, block->pc + block->size);
     else
         emit_jump_to(code, RAX);
     cache->replayers_used = (uint32_t)(code->at - cache->replayers);
