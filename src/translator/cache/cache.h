@@ -168,12 +168,15 @@ void cache_link(struct cache *cache, uint32_t id, struct fragment *to);
 /* Undoes the links that lead to a live fragment from other modules. */
 void cache_unlink_foreign(struct cache *cache, struct fragment *fragment);
 void cache_kill(struct cache *cache, struct fragment *fragment);
+/* Kills the fragments that were made from this range. */
+void cache_invalidate(struct cache *cache, struct soft_range range);
+/* Kills the stable fragments whose source was patched while no thread was translated. */
+void cache_verify(struct cache *cache);
 
 /* These act on all caches. */
 struct cache *caches_first(void);
 void caches_invalidate(struct soft_range range);
 void caches_retire(void);
-/* Kills the stable fragments whose source was patched while no thread was translated. */
 void caches_verify(void);
 /* After a fork by an untranslated thread, when any of them may be half written. */
 void caches_discard(void);

@@ -19,6 +19,8 @@ enum decoded arch_decode(guest_address pc, size_t available, struct instruction 
 void arch_end_decoding(void);
 /* Marks an instruction that must act as it does on the virtual machine's processor. */
 void arch_virtualize(struct instruction *instruction);
+/* Marks an indirect jump that is a linker's stub. So many bytes can be read from its start. */
+void arch_recognize_stub(struct instruction *jump, size_t available);
 /* Whether it is the last of the instructions that make one of Valgrind's client requests. */
 bool arch_ends_client_request(const struct instruction *instruction);
 

@@ -153,6 +153,7 @@ struct exit {
     bool fell : 1;             /* the same for a logged block */
     bool is_jump : 1;          /* unconditional, so it can become a no-op */
     bool is_linked : 1;
+    bool is_absolute : 1; /* its target was seen in memory, and does not move with its module */
 };
 
 #endif

@@ -48,7 +48,7 @@ static bool relocate(struct cache *cache, struct fragment *fragment,
     uint32_t id = (uint32_t)(fragment - cache->fragments);
     for (struct exit *exit = &cache->exits[fragment->first_exit];
          exit < &cache->exits[cache->exit_count] && exit->fragment == id; exit++)
-        exit->pc += shift->program;
+        exit->pc += exit->is_absolute ? 0 : shift->program;
     fragment->pc += shift->program;
     return arch_relocate(cache, fragment, shift);
 }

@@ -71,6 +71,8 @@ static enum soft_failure fetch(struct path *path, guest_address pc, guest_addres
         return SOFT_UNKNOWN_INSTRUCTION;
     if (instruction->is_breakpoint && is_debugged())
         return SOFT_DEBUGGER;
+    if (instruction->flow == FLOW_INDIRECT_JUMP && path->kind == CODE_STABLE)
+        arch_recognize_stub(instruction, *end - pc);
     return instruction->refusal;
 }
 

@@ -102,6 +102,7 @@ struct instruction {
     bool keeps_carry;   /* ... and no more */
     bool reads_flags;
     bool is_breakpoint;
+    bool is_linker_stub;     /* the jump of an entry of the procedure linkage table */
     bool is_emulated : 1;    /* these two come from arch_virtualize */
     bool has_state_mask : 1; /* xsave and xrstor */
     uint8_t gs_use;

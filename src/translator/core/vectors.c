@@ -7,6 +7,20 @@ enum {
 
 const struct vector not_taken_vector = { .of[CLASS_NOT_TAKEN] = 1 };
 
+/* Where the index has the vector, or else the free place for it. */
+static _Atomic uint16_t *find_place(const struct vectors *vectors, _Atomic uint16_t *index,
+                                    size_t size, uint64_t hash, const struct vector *vector,
+                                    uint16_t *id)
+{
+    for (size_t left = size; left--; hash++) {
+        *id = index[hash % size];
+        if (!*id || vectors_equal(&vectors->items[*id % MOST_VECTORS], vector))
+            return &index[hash % size];
+    }
+    *id = 0;
+    return &index[hash % size];
+}
+
 uint32_t vectors_intern(struct vectors *vectors, const struct vector *vector, bool single)
 {
     uint64_t hash = 0;
@@ -17,24 +31,24 @@ uint32_t vectors_intern(struct vectors *vectors, const struct vector *vector, bo
     }
     if (!any)
         return EMPTY_VECTOR;
-    for (uint64_t at = hash * 0x9e3779b97f4a7c15 >> 48;; at++) {
-        _Atomic uint16_t *place = &vectors->index[at % COUNT_OF(vectors->index)];
-        uint16_t id = *place;
-        if (id && vectors_equal(&vectors->items[id], vector))
-            return id;
-        if (id)
-            continue;
-        uint32_t limit = single ? MOST_VECTORS : MOST_VECTORS - KEPT_FOR_SINGLES;
-        if (FIRST_VECTOR + vectors->added >= limit)
-            return NO_VECTOR;
-        uint32_t fresh = FIRST_VECTOR + vectors->added++;
-        if (fresh >= MOST_VECTORS)
-            return NO_VECTOR;
-        vectors->items[fresh] = *vector;
-        /* Losing this race costs a duplicate, and no more. */
-        atomic_compare_exchange_strong(place, &id, (uint16_t)fresh);
-        return fresh;
-    }
+    hash = hash * 0x9e3779b97f4a7c15 >> 48;
+    uint16_t id;
+    _Atomic uint16_t *place = find_place(vectors, vectors->first_index,
+                                         COUNT_OF(vectors->first_index), hash, vector, &id);
+    if (!id && vectors->added >= COUNT_OF(vectors->first_index) / 2)
+        place = find_place(vectors, vectors->index, COUNT_OF(vectors->index), hash, vector, &id);
+    if (id)
+        return id;
+    uint32_t limit = single ? MOST_VECTORS : MOST_VECTORS - KEPT_FOR_SINGLES;
+    if (FIRST_VECTOR + vectors->added >= limit)
+        return NO_VECTOR;
+    uint32_t fresh = FIRST_VECTOR + vectors->added++;
+    if (fresh >= MOST_VECTORS)
+        return NO_VECTOR;
+    vectors->items[fresh] = *vector;
+    /* Losing this race costs a duplicate, and no more. */
+    atomic_compare_exchange_strong(place, &id, (uint16_t)fresh);
+    return fresh;
 }
 
 void vectors_add_up(const struct vectors *vectors, const uint64_t *counters,

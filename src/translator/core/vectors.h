@@ -59,6 +59,8 @@ static inline int64_t vector_amount(const struct vector *vector, size_t which)
 /* Starts as zeros. Processes share it without a lock, since any of them may be killed. */
 struct vectors {
     atomic_uint added;
+    /* A short command touches only the pages of the first, which has the first vectors. */
+    _Atomic uint16_t first_index[4096];
     _Atomic uint16_t index[2 * MOST_VECTORS];
     struct vector items[MOST_VECTORS];
 };

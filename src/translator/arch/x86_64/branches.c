@@ -1,6 +1,8 @@
 #include "translator/arch/x86_64/branches.h"
 
 #include "translator/arch/x86_64/call_tracking.h"
+#include "translator/arch/x86_64/cpu.h"
+#include "translator/arch/x86_64/linker_stubs.h"
 #include "translator/arch/x86_64/logging.h"
 #include "translator/arch/x86_64/segment.h"
 #include "translator/arch/x86_64/transfer_log.h"
@@ -8,6 +10,7 @@
 
 enum {
     JUMP_SIZE = 5,
+    SHORT_JUMP = 0xeb,
     /* Where in a cache's code a target that has no translation leads. */
     MISS_OFFSET = 32,
 };
@@ -71,15 +74,20 @@ void arch_aim_exit(const struct cache *cache, const struct exit *exit, const uin
 static void emit_target_check(struct builder *builder, guest_address pc, const uint8_t *other)
 {
     struct code *code = &builder->code;
-    if (fits_32_bits(-(int64_t)pc)) {
-        emit_lea(code, RCX, at_register(RAX, -(int64_t)pc));
+    bool hides_jump = cpu_has_fast_loop();
+    uint64_t addend = hides_jump - pc;
+    if (fits_32_bits((int64_t)addend)) {
+        emit_lea(code, RCX, at_register(RAX, (int64_t)addend));
     } else {
-        builder_load_constant(builder, RELOCATION_NEGATED_ADDRESS, RCX, -pc);
+        builder_load_constant(builder, RELOCATION_NEGATED_ADDRESS, RCX, addend);
         emit_lea(code, RCX, at_index(RCX, RAX, 0, 0));
     }
-    uint8_t *found = emit_skip_if_rcx_is_zero(code);
+    uint8_t *found = hides_jump ? NULL : emit_skip_if_rcx_is_zero(code);
+    if (hides_jump)
+        emit_hide_jump_if_rcx_is_one(code);
     emit_branch(code, ALWAYS, other);
-    end_skip(code, found);
+    if (found)
+        end_skip(code, found);
     builder_set_flags(builder, 0, MARK_PC_IN_RAX | MARK_RETURNING);
 }
 
@@ -87,11 +95,17 @@ void arch_forbid_returns(const struct cache *cache, const struct fragment *fragm
 {
     const struct mark *marks = fragment_marks(cache, fragment);
     volatile uint8_t *code = fragment_entry(cache, fragment);
-    /* The check's skip now leads to the jump that it was to skip. */
-    for (size_t i = 0; i < fragment->mark_count; i++)
-        if ((marks[i].flags & (MARK_RETURNING | MARK_PC_IN_RAX | MARK_EXTRA_WORD)) ==
+    for (size_t i = 0; i < fragment->mark_count; i++) {
+        if ((marks[i].flags & (MARK_RETURNING | MARK_PC_IN_RAX | MARK_EXTRA_WORD)) !=
             (MARK_RETURNING | MARK_PC_IN_RAX))
-            code[marks[i + 1].offset - JUMP_SIZE - 1] = 0;
+            continue;
+        /* The check's `loop` becomes a jump, or its skip leads to the jump that it was to skip. */
+        volatile uint8_t *jump = code + marks[i + 1].offset - JUMP_SIZE;
+        if (jump[-1] == HIDDEN_JUMP_PREFIX)
+            jump[-HIDDEN_JUMP_OFFSET] = SHORT_JUMP;
+        else
+            jump[-1] = 0;
+    }
 }
 
 void arch_publish_lookup(struct cache *cache, const struct fragment *lookup)
@@ -347,6 +361,7 @@ bool emit_program_branch(struct builder *builder, size_t index)
     case FLOW_INDIRECT_CALL:
         return emit_call(builder, branch);
     case FLOW_INDIRECT_JUMP:
+        emit_stub_shortcut(builder, branch);
         load_target(builder, branch);
         builder_complete_step(builder, MARK_PC_IN_RAX);
         emit_dispatch(builder);

@@ -5,11 +5,14 @@
 
 enum {
     SAVED_COMPONENTS = 0xe7,
-    XSAVE_HEADER = 512
+    XSAVE_HEADER = 512,
+    FIRST_ZEN_FAMILY = 0x17,
 };
 
 static bool direct_bases;
 static bool has_xsave;
+static bool has_crc32;
+static bool has_fast_loop;
 
 void cpu_examine(bool has_fsgsbase)
 {
@@ -19,7 +22,19 @@ void cpu_examine(bool has_fsgsbase)
     unsigned d;
     __cpuid(1, a, b, c, d);
     has_xsave = c & bit_OSXSAVE;
+    has_crc32 = c & bit_SSE4_2;
+    has_fast_loop = (a >> 8 & 0xf) + (a >> 20 & 0xff) >= FIRST_ZEN_FAMILY;
     direct_bases = has_fsgsbase;
+}
+
+bool cpu_has_crc32(void)
+{
+    return has_crc32;
+}
+
+bool cpu_has_fast_loop(void)
+{
+    return has_fast_loop;
 }
 
 uint64_t cpu_fs(void)

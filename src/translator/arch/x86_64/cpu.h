@@ -14,6 +14,9 @@ uint64_t cpu_fs(void);
 uint64_t cpu_gs(void);
 void cpu_set_fs(uint64_t base);
 void cpu_set_gs(uint64_t base);
+bool cpu_has_crc32(void);
+/* Whether `loop` is as cheap as any conditional branch, as it is from AMD's Zen on. */
+bool cpu_has_fast_loop(void);
 bool cpu_has_shadow_stack(void);
 
 /* x87, SSE, AVX and AVX-512. The translator's own code uses none; the decoder and callbacks do. */

@@ -374,6 +374,21 @@ static inline uint8_t *emit_skip_if_rcx_is_zero(struct code *code)
     return code->at;
 }
 
+enum {
+    /* The size of the next function's code, and its last byte. */
+    HIDDEN_JUMP_OFFSET = 5,
+    HIDDEN_JUMP_PREFIX = 0x84,
+};
+
+/*
+ * With the jump that must follow, this branches unless RCX is 1, and changes RCX but no flags. The
+ * jump is the tail of a no-op, into which `loop` leads. So no branch is taken on the way past.
+ */
+static inline void emit_hide_jump_if_rcx_is_one(struct code *code)
+{
+    EMIT(code, 0xe2, 3, 0x0f, 0x1f, HIDDEN_JUMP_PREFIX);
+}
+
 static inline uint8_t *emit_skip(struct code *code, unsigned condition)
 {
     EMIT(code, condition == ALWAYS ? 0xeb : (uint8_t)(0x70 | condition), 0);

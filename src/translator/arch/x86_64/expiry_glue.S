@@ -3,21 +3,8 @@
  * stay open, so it uses no stack, and recover.c knows the state between any two labels.
  */
 #include "translator/arch/x86_64/expiry_layout.h"
+#include "translator/arch/x86_64/glue_macros.h"
 
-#include <arch_layout.h>
-
-#define LABEL(name) .globl name; .hidden name; name:
-
-/* The same ones as glue_enter saves. */
-.macro each_register op
-    \op rax, 0; \op rcx, 1; \op rdx, 2; \op rsi, 6; \op rdi, 7; \op r10, 10; \op r11, 11
-.endm
-.macro save name, number
-    mov %\name, %gs:AT_REGISTER(\number)
-.endm
-.macro load name, number
-    mov %gs:AT_REGISTER(\number), %\name
-.endm
 .macro restore_flags
     mov %r11d, %eax
     cmp $-127, %al
@@ -28,7 +15,7 @@
 
 /* All registers are the program's, and AT_EXIT has the detour. */
 LABEL(glue_expired)
-    each_register save
+    each_syscall_register save
 LABEL(glue_expired_saved)
     lahf
     seto %al
@@ -85,7 +72,7 @@ LABEL(glue_expired_noted) /* the record at %rdi does not hold until the next sto
     mov %rax, %gs:AT_COUNTDOWNS(, %rcx, 8)
     restore_flags
 LABEL(glue_expired_flags_restored)
-    each_register load
+    each_syscall_register load
     jmp *%gs:AT_HOST
 LABEL(glue_expired_end)
 

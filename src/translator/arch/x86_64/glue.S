@@ -3,23 +3,12 @@
  * signal finds a thread only in the cache or between the labels here; recover.c knows each stretch.
  * For a quick call they are deferred instead (interruptions.c), which spares two system calls.
  */
-#include <arch_layout.h>
+#include "translator/arch/x86_64/glue_macros.h"
 
 #include <sys/syscall.h>
 
-#define LABEL(name) .globl name; .hidden name; name:
-
-.macro each_syscall_register op
-    \op rax, 0; \op rcx, 1; \op rdx, 2; \op rsi, 6; \op rdi, 7; \op r10, 10; \op r11, 11
-.endm
 .macro each_other_register op
     \op rbx, 3; \op rbp, 5; \op r8, 8; \op r9, 9; \op r12, 12; \op r13, 13; \op r14, 14; \op r15, 15
-.endm
-.macro save name, number
-    mov %\name, %gs:AT_REGISTER(\number)
-.endm
-.macro load name, number
-    mov %gs:AT_REGISTER(\number), %\name
 .endm
 .macro load_from_rdi name, number
     mov AT_REGISTER(\number)(%rdi), %\name

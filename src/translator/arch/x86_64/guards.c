@@ -1,6 +1,6 @@
 #include "translator/arch/x86_64/guards.h"
 
-#include <cpuid.h>
+#include "translator/arch/x86_64/cpu.h"
 
 /* The source of a guarded stretch, widened to aligned words, for the alignment check may be on. */
 struct guarded_source {
@@ -22,16 +22,6 @@ static void collect_source(struct guarded_source *source, const struct path *pat
     /* What was decoded counts, even if the program has written to it since. */
     for (const struct instruction *at = &path->instructions[first]; first++ <= last; at++)
         memcpy((uint8_t *)source->words + (at->pc - source->start), at->bytes, at->length);
-}
-
-static bool has_crc32(void)
-{
-    /* Asked once, since a virtual machine takes microseconds to answer. */
-    static unsigned features;
-    unsigned unused[3];
-    if (!features)
-        __cpuid(1, unused[0], unused[1], features, unused[2]);
-    return features & bit_SSE4_2;
 }
 
 /* One instruction a word, and no flags. A change escapes it with a chance of one in 2^32. */
@@ -104,7 +94,7 @@ void emit_source_guard(struct builder *builder, size_t first)
     struct exit stale = { .pc = path->instructions[first].pc,
                           .kind = EXIT_STALE,
                           .fell = path->variant & VARIANT_FELL };
-    if (path->guards_bytes || !has_crc32())
+    if (path->guards_bytes || !cpu_has_crc32())
         guard_by_comparing(builder, &source, stale);
     else
         guard_by_checksum(builder, &source, stale);

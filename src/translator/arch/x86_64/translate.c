@@ -105,7 +105,8 @@ static bool gains_if_hot(const struct path *path)
     for (size_t i = 0; i < path->count; i++) {
         if (path->points[i].is_restartable)
             return false;
-        has_branch |= is_conditional(path->instructions[i].flow);
+        has_branch |=
+            is_conditional(path->instructions[i].flow) || path->instructions[i].is_linker_stub;
     }
     return has_branch && !path->is_hot && !path->variant && path->kind == CODE_STABLE;
 }
