@@ -8,7 +8,7 @@
 #include "translator/core/vectors.h"
 
 enum {
-    LOOKUP_ENTRIES = 1 << 16,
+    LOOKUP_ENTRIES = 1 << 15,
     HASH_BUCKETS = 1 << 16,
     FIRST_BUCKETS = 1 << 12,
     PAGE_BUCKETS = 1 << 12,
@@ -49,7 +49,7 @@ struct cache {
     size_t mapped_size;
     struct cache *next;
 
-    /* For each low half of an address, the newest VARIANT_LOOKUP fragment's code. */
+    /* By the low bits of an address, the newest VARIANT_LOOKUP fragment's code. */
     const uint8_t **lookup;
     uint8_t *code;
     uint8_t *stubs;

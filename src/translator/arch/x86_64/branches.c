@@ -15,17 +15,13 @@ enum {
     MISS_OFFSET = 32,
 };
 
-static uint64_t lookup_index(const struct cache *cache)
-{
-    return (uint64_t)cache->lookup / sizeof *cache->lookup;
-}
-
-/* RCX has lookup_index. The table is aligned to its size, so the target's low half picks an entry.
- */
+/* RCX has lookup_index. The table is aligned to its size, so the target's low 15 bits pick an
+ * entry. With more, filling the table would slow every start; with fewer, a compiler's targets
+ * collide. */
 static void emit_lookup(struct code *code)
 {
-    emit_move_word(code, RCX, RAX);
-    emit_jump_through(code, at_index(NO_REGISTER, RCX, 3, 0));
+    emit_lea_word(code, RCX, at_index(RAX, RAX, 0, 0));
+    emit_jump_through(code, at_index(NO_REGISTER, RCX, 2, 0));
 }
 
 /* The code begins with where a return goes that no call expects. */

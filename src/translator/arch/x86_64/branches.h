@@ -21,4 +21,10 @@ bool emit_program_branch(struct builder *builder, size_t index);
 /* After the last instruction. */
 void emit_call_tails(struct builder *builder);
 
+/* A quarter of the address of the cache's lookup table. */
+static inline uint64_t lookup_index(const struct cache *cache)
+{
+    return (uint64_t)cache->lookup / 4;
+}
+
 #endif

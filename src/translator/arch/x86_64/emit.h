@@ -160,9 +160,10 @@ static inline void emit_move(struct code *code, unsigned to, unsigned from)
 }
 
 /* Replaces the low 16 bits alone. */
-static inline void emit_move_word(struct code *code, unsigned to, unsigned from)
+/* Leaves the register's other bits alone. */
+static inline void emit_lea_word(struct code *code, unsigned to, struct memory address)
 {
-    emit_with_register(code, OPERAND_16 | 0x8b, to, from);
+    emit_with_memory(code, OPERAND_16 | 0x8d, to, address, 0);
 }
 
 static inline void emit_zero_extend_byte(struct code *code, unsigned to, unsigned from)

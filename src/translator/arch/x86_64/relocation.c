@@ -1,5 +1,5 @@
 /* Putting saved code right for the addresses and the counters of another run. */
-#include "translator/arch/x86_64/emit.h"
+#include "translator/arch/x86_64/branches.h"
 #include "translator/cache/cache.h"
 #include "translator/cache/codegen.h"
 
@@ -70,7 +70,7 @@ bool arch_relocate(struct cache *cache, const struct fragment *fragment,
             add_64(site + sizeof(int32_t) + read_32(site), shift->program);
             break;
         case RELOCATION_LOOKUP_TABLE:
-            write_64(site, (uint64_t)cache->lookup / sizeof *cache->lookup);
+            write_64(site, lookup_index(cache));
             break;
         case RELOCATION_INTERCEPTED_CALLS:
             write_64(site, (uint64_t)intercepted_calls);
