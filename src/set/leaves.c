@@ -21,8 +21,9 @@ static int check_counter(const struct counter *counter, const struct backend *ba
          *options->cpus_of || options->inheritance == INHERITANCE_OFF))
         return fail(why, TALLY_E_UNSUPPORTED,
                     "only the kernel's counters take :G, :I, cpu= and no-inherit");
-    if (counter->quality == TALLY_QUALITY_MODELLED && target->chosen != TALLY_BACKEND_SOFT &&
-        !target->simulated)
+    /* The model never stands in for a counter unasked. */
+    if (counter->quality == TALLY_QUALITY_MODELLED && !text_starts(counter->name, "soft::") &&
+        target->chosen != TALLY_BACKEND_SOFT && !target->simulated)
         return fail(why, TALLY_E_UNSUPPORTED, "it is only modelled, which takes --backend soft");
     return 0;
 }

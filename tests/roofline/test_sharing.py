@@ -1,5 +1,6 @@
 """The model among threads: coherence, the shared last level, write-backs, and contended lines."""
 
+import json
 import os
 
 import pytest
@@ -77,6 +78,17 @@ def test_counting_write_backs_changes_no_miss(counts):
     command, options = ["sort", __file__], ["--repeatable"]
     assert counts(events, *command, options=options) == \
         counts(f"{events},LLC-writebacks", *command, options=options)[:-1]
+
+
+def test_events_that_only_the_model_has_need_no_option(tmp_path):
+    skip_if("sanitizers")
+    tally("record", "-e", "coherence-misses", SHARING, "a0", "a1", "none", cwd=tmp_path)
+    assert report("--sharing", cwd=tmp_path)["sharing"][0]["data_symbol"] == "counters"
+    for size, intensity in (512, 10 / 16), (262144, 1 / 16):
+        done = tally("stat", "-M", "roofline", "--irange", "triad", *SMALL_CACHES, "--format", "json",
+                     LOOPS, "triad", size, 10)
+        metrics = {row["name"]: row["value"] for row in json.loads(done.stderr)["metrics"]}
+        assert metrics["flops-per-memory-byte"] == pytest.approx(intensity, rel=0.01)
 
 
 def test_without_masks_all_flops_are_active(counts):

@@ -123,6 +123,9 @@ void record_options_parse(struct record_options *options, struct command_line *l
     option_require(!sampling->period || !sampling->frequency, "give -c or -F, not both");
     if (wants_stacks && !chose_stacks)
         take_call_graph(options, "dwarf");
+    /* These samples are of use only with their data. */
+    const char *events = options->subject.set.events;
+    options->memory |= !exact && events && strstr(events, "coherence-misses");
     sampling->fields |= (options->memory ? MEMORY_FIELDS : 0U) |
                         (data ? TALLY_SAMPLE_DATA_ADDRESS : 0U) |
                         (branches ? TALLY_SAMPLE_BRANCHES : 0U);
