@@ -1,7 +1,7 @@
 /*
- * usage: call_paths FAULTS
- * Takes that many page faults, each at the end of one of 20,000 paths of 8 to 23 calls among 64
- * functions. Sampling every fault gives any number of real call chains in little time.
+ * usage: call_paths FAULTS [PATHS]
+ * Takes that many page faults, each at the end of one of so many paths, or 20,000, of 8 to 23 calls
+ * among 64 functions. Sampling every fault gives any number of real call chains in little time.
  */
 #include <stdint.h>
 #include <stdlib.h>
@@ -47,13 +47,14 @@ int main(int argc, char **argv)
 {
     const size_t size = (size_t)PAGES * PAGE;
     char *pages = mmap(NULL, size, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (argc != 2 || pages == MAP_FAILED)
+    if (argc < 2 || pages == MAP_FAILED)
         return 2;
     uint64_t faults = strtoull(argv[1], NULL, 10);
+    uint64_t paths = argc > 2 ? strtoull(argv[2], NULL, 10) : PATHS;
     for (uint64_t i = 0; i < faults; i++) {
         if (i % PAGES == 0)
             madvise(pages, size, MADV_DONTNEED);
-        uint64_t path = scramble(scramble(i) % PATHS);
+        uint64_t path = scramble(scramble(i) % paths);
         steps[0](pages + i % PAGES * PAGE, path / 16, 7 + (unsigned)(path % 16));
     }
     return 0;

@@ -15,10 +15,10 @@ from harness import BUILD, TALLY, Command, Figure, cost_of, median_costs, output
 MILLION = 1_000_000
 
 
-def record(path: Path, faults: int) -> Path:
+def record(path: Path, faults: int, paths: int = 20_000) -> Path:
     """Every page fault is a sample. The ring is large enough that few are lost."""
     every_fault = ["-e", "page-faults:u", "-c", "1", "-g", "-m", "4M"]
-    program = [str(BUILD / "bench/report/call_paths"), str(faults)]
+    program = [str(BUILD / "bench/report/call_paths"), str(faults), str(paths)]
     perf = ["perf", "record", "-q", "-N", "--no-bpf-event", "-o", str(path)]
     subprocess.run([*perf, *every_fault, *program], check=True)
     return path

@@ -166,6 +166,8 @@ def assert_same_rows(shown, rows):
     for texts, row in zip(shown, rows):
         for heading, text in texts.items():
             value = row.get(names.get(heading, heading.replace(" ", "_")), ...)
+            if heading == "threads" and text == "–":  # it does not add up over a range
+                continue
             if isinstance(value, (int, float)):
                 number = float(text.rstrip("%").replace(",", ""))
                 rounding = 0.005 * (value % 1 > 0)
@@ -184,6 +186,7 @@ TABS = {
     "Costliest data": ("data", ["--ibs-view", "data"]),
     "Where loads were answered": ("sources", ["--ibs-view", "sources"]),
     "Latency of load misses": ("latency", ["--ibs-view", "latency"]),
+    "Costliest cache lines": ("lines", ["--ibs-view", "lines"]),
     "Branches": ("rows", ["--branches"]),
     "Memory levels": ("rows", ["--mem", "--by", "event,access,level"]),
     "Latency": ("rows", ["--mem", "--by", "event,latency"]),
@@ -226,7 +229,13 @@ def test_the_tabs_follow_the_event(page, ops):
     assert "cycles waited" in page.text("#caption")
     assert "Fetches" not in page.texts("#tabs button")
     page.click("#event option:last-child")
-    assert page.texts("#tabs button")[:3] == ["Functions", "Fetches", "Latency of fetches"]
+    assert page.texts("#tabs button") == [
+        "Functions",
+        "Fetches",
+        "Latency of fetches",
+        "Instruction TLB reach",
+        "Derived events",
+    ]
     page.button("Derived events").click()
     assert all(name.startswith("IBS_FETCH") for name in page.column("name"))
 
@@ -236,7 +245,7 @@ def test_rows_that_are_left_out_still_count(page, ops):
     page.button("Ops").click()
     (share,) = page.column("share")
     rest = 100 - float(share[:-1])
-    assert f"Smaller rows, with {rest:.2f}%, are left out" in page.text("#caption")
+    assert f"{rest:.2f}% is in rows that are not listed" in page.text("#caption")
 
 
 def test_a_narrow_window_shows_name_and_share_together(page, ops):
@@ -244,5 +253,5 @@ def test_a_narrow_window_shows_name_and_share_together(page, ops):
     page.show(ops)
     for title in page.texts("#tabs button"):
         page.go_to(f"tab={title}")
-        assert page.is_in_view("td.leads") and page.is_in_view("td.name"), title
+        assert page.is_in_view("td:first-child") and page.is_in_view("td.name"), title
         assert page.run("return document.documentElement.scrollWidth") <= 420

@@ -3,6 +3,7 @@
 #include "report/html/html.h"
 
 #include "report/html/document.h"
+#include "report/html/frame_tree.h"
 #include "report/html/tables.h"
 
 #include <stdlib.h>
@@ -24,7 +25,7 @@ static void gather_stacks(struct frame_tree *tree, const struct compared_profile
         own->share = 100 * (double)own->amount / (double)totals[own->event];
 }
 
-/* A row for each stack. The samples are not known. */
+/* An entry for each stack. The samples are not known. */
 static bool fill_ledger(struct ledger *ledger, const struct frame_tree *tree)
 {
     if (!array_reserve(&ledger->words, tree->stack_count * ledger_stride(ledger)))
@@ -32,7 +33,8 @@ static bool fill_ledger(struct ledger *ledger, const struct frame_tree *tree)
     ledger->words.count = tree->stack_count * ledger_stride(ledger);
     for (uint32_t i = 0; i < tree->stack_count; i++) {
         struct ledger_entry *entry = ledger_at(ledger, i);
-        *entry = (struct ledger_entry){ .track = tree->stacks[i].event, .row = i };
+        *entry =
+            (struct ledger_entry){ .track = tree->stacks[i].event, .row = tree->stacks[i].node };
         entry->amounts[0] = 0;
         entry->amounts[1] = tree->stacks[i].amount;
     }
@@ -90,7 +92,7 @@ int html_write_diff(const struct output *out, const struct compared_profiles *pr
     struct frame_tree tree = { .stacks = calloc(2 * profiles->stack_count + 1, sizeof *tree.stacks),
                                .frame_count = (uint32_t)profiles->frame_count };
     uint64_t *totals = calloc(2 * profiles->event_count + 1, sizeof *totals);
-    struct ledger ledger = { .width = 2 };
+    struct ledger ledger = { .width = 2, .traits = LEDGER_ALL_DIGITS };
     struct document document = { 0 };
     bool whole = tree.stacks && totals;
     if (whole)
@@ -101,7 +103,7 @@ int html_write_diff(const struct output *out, const struct compared_profiles *pr
         write_names(&document.json, profiles);
         write_events(&document.json, profiles, totals);
         frame_tree_write(&tree, &document.json);
-        page_ledger_write(&document.json, "stacks", &ledger, &tree);
+        page_ledger_write(&document.json, "stacks", &ledger);
         whole = document_end(&document);
     }
     if (whole)

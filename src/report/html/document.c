@@ -41,22 +41,29 @@ static bool keep_as_base64(struct document *document, const unsigned char *bytes
     return true;
 }
 
+/* Most of the text is numbers, in which short matches cost more than they save. */
+static bool deflate_text(struct document *document)
+{
+    z_stream stream = { .next_in = (Bytef *)document->text, .avail_in = (uInt)document->size };
+    if (document->size > INT32_MAX || deflateInit2(&stream, DEFLATE_LEVEL, Z_DEFLATED, MAX_WBITS,
+                                                   MAX_MEM_LEVEL, Z_FILTERED) != Z_OK)
+        return false;
+    stream.avail_out = (uInt)deflateBound(&stream, document->size);
+    unsigned char *bytes = stream.next_out = malloc(stream.avail_out);
+    bool whole = bytes && deflate(&stream, Z_FINISH) == Z_STREAM_END &&
+                 keep_as_base64(document, bytes, stream.total_out);
+    deflateEnd(&stream);
+    free(bytes);
+    return whole;
+}
+
 bool document_end(struct document *document)
 {
     data_end_object(&document->json);
     bool whole = !ferror(document->json.file);
     whole &= fclose(document->json.file) == 0 && document->text;
     document->json.file = NULL;
-    if (!whole || document->size <= LARGEST_PLAIN)
-        return whole;
-    uLongf size = compressBound(document->size);
-    unsigned char *bytes = malloc(size);
-    whole = bytes &&
-            compress2(bytes, &size, (const Bytef *)document->text, document->size, DEFLATE_LEVEL) ==
-                Z_OK &&
-            keep_as_base64(document, bytes, size);
-    free(bytes);
-    return whole;
+    return whole && (document->size <= LARGEST_PLAIN || deflate_text(document));
 }
 
 void document_print(const struct document *document, const struct output *out)

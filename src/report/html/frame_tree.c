@@ -6,7 +6,7 @@
 #include <string.h>
 
 enum {
-    MOST_NODES = 600000 /* the script visits each a few times for every click */
+    MOST_NODES = 400000 /* the script visits each a few times for every click */
 };
 
 static const double first_least_share = 0.0002, last_least_share = 1;
@@ -123,7 +123,7 @@ bool frame_tree_fold(struct frame_tree *tree)
 {
     bool whole;
     do {
-        tree->least_share = tree->least_share > 0 ? 2.5 * tree->least_share : first_least_share;
+        tree->least_share = tree->least_share > 0 ? 4 * tree->least_share : first_least_share;
         whole = build(tree, frame_tree_can_fold(tree) ? MOST_NODES : SIZE_MAX);
     } while (whole && tree->nodes.count > MOST_NODES && frame_tree_can_fold(tree));
     return whole;

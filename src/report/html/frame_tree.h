@@ -42,7 +42,7 @@ struct frame_tree {
 /* Sorts the stacks, and builds the tree with at least `least_share`; with `may_fold` also with as
  * much more as keeps it quick to draw. This one and the next are false without memory. */
 bool frame_tree_build(struct frame_tree *tree, double least_share, bool may_fold);
-/* Builds it again with fewer nodes. */
+/* Builds it again with fewer nodes. Stacks that ended in one node still do. */
 bool frame_tree_fold(struct frame_tree *tree);
 bool frame_tree_can_fold(const struct frame_tree *tree);
 void frame_tree_write(const struct frame_tree *tree, struct data_writer *json);

@@ -4,13 +4,33 @@
 
 #include "report/formats/formats.h"
 #include "report/html/document.h"
+#include "report/html/frame_tree.h"
 #include "report/html/sources.h"
 #include "report/html/tables.h"
 
+#include <stdlib.h>
+
 enum {
-    MOST_BYTES = 9500000,
-    MOST_NUMBERS = 12000000, /* more would not deflate to that, so they are not tried */
-    ONE_SLICE = 16,          /* so many more doublings leave only that */
+    MOST_BYTES = 9750000,    /* of the data; the script and the style come on top */
+    MOST_NUMBERS = 14000000, /* more would be slow to load, and so are not even tried */
+    SMALL_TREE = 50000,      /* nodes; folding it would gain little */
+};
+
+/* A page takes the first of these levels at which it is small enough, or else the last. */
+static const struct detail {
+    uint32_t slices;
+    bool folds;       /* the tree is folded further than at the level before */
+    unsigned forgets; /* enum ledger_trait */
+    const char *note;
+} details[] = {
+    { .slices = UINT32_MAX },
+    { .slices = 1024 },
+    { 256, .folds = true },
+    { 256, true, LEDGER_ALL_DIGITS, "it adds up amounts that are rounded to three digits" },
+    { 128, true, LEDGER_BY_LATENCY, "its percentiles are those of the whole recording alone" },
+    { 64, true, LEDGER_BY_FUNCTION, "a search narrows only the tables that name functions" },
+    { 16, .folds = true },
+    { 1, .folds = true },
 };
 
 struct report_page {
@@ -18,9 +38,25 @@ struct report_page {
     struct frame_tree tree;
     struct document document;
     bool may_fold;
-    size_t tree_bytes; /* of the last attempt, before it was deflated */
-    size_t other_bytes;
 };
+
+/* Makes the stacks' nodes the rows of their ledger. A stack's id is its row, before and after. */
+static bool follow_tree(struct report_page *page, size_t row_count)
+{
+    struct ledger *ledger = page->report->stacks->ledger;
+    uint32_t *nodes = calloc(row_count + 1, sizeof *nodes);
+    if (!nodes)
+        return false;
+    for (size_t i = 0; i < page->tree.stack_count; i++) {
+        struct tree_stack *own = &page->tree.stacks[i];
+        nodes[own->id] = own->node;
+        own->id = own->node;
+    }
+    for (size_t i = 0; i < ledger_count(ledger); i++)
+        ledger_at(ledger, i)->row = nodes[ledger_at(ledger, i)->row];
+    free(nodes);
+    return true;
+}
 
 static bool plant_tree(struct report_page *page)
 {
@@ -37,14 +73,13 @@ static bool plant_tree(struct report_page *page)
     for (uint32_t i = 0; tree->stacks && i < tree->stack_count; i++) {
         struct labelled_stack stack = stacks_at(stacks, i);
         uint64_t event = key_groups_event(&stacks->groups, stack.group);
-        tree->stacks[i] = (struct tree_stack){ stack, (uint32_t)event, i,
+        tree->stacks[i] = (struct tree_stack){ stack, (uint32_t)event,
+                                               (uint32_t)map_get(&stacks->ledger->rows, i) - 1,
                                                report_amount(report, event, stack.weight),
                                                .share = report_share(report, event, stack.weight) };
     }
-    bool whole = tree->stacks && frame_tree_build(tree, report->opts->least_share, page->may_fold);
-    for (size_t i = 0; whole && i < tree->stack_count; i++)
-        whole = array_push(&stacks->ledger->row_ids, tree->stacks[i].id);
-    return whole;
+    return tree->stacks && frame_tree_build(tree, report->opts->least_share, page->may_fold) &&
+           follow_tree(page, stacks->ledger->rows.count);
 }
 
 static bool has_times(const struct report *report)
@@ -52,47 +87,36 @@ static bool has_times(const struct report *report)
     return report->fields & TALLY_SAMPLE_TIME && !report->samples->origin.time_in_ticks;
 }
 
-/* Returns how many numbers the ledgers then hold. */
-static size_t compact_ledgers(const struct timeline *timeline)
+/* False without memory. */
+static bool reduce(struct report_page *page, const struct detail *detail)
+{
+    struct report *report = page->report;
+    struct timeline *timeline = report->timeline;
+    uint64_t last = (report->last_time - report->first_time) / SHORTEST_SLICE_NS;
+    while (last >> timeline->doublings >= (has_times(report) ? detail->slices : 1))
+        timeline->doublings++;
+
+    size_t nodes = page->tree.nodes.count;
+    if (detail->folds && page->may_fold && nodes > SMALL_TREE && frame_tree_can_fold(&page->tree) &&
+        !(frame_tree_fold(&page->tree) && follow_tree(page, nodes)))
+        return false;
+    unsigned forgets = report_is_exact(report) ? 0 : detail->forgets;
+    for (size_t i = 0; i < timeline->ledgers.count; i++) {
+        struct ledger *ledger = timeline->ledgers.items[i];
+        if (ledger->traits & forgets && (ledger->sheet || ledger == report->stacks->ledger))
+            warnings_add(&report->notes, "to keep the page small, %s", detail->note);
+        ledger->traits &= ~forgets;
+        ledger_compact(ledger, timeline);
+    }
+    return true;
+}
+
+static bool is_worth_trying(const struct timeline *timeline)
 {
     size_t numbers = 0;
-    for (size_t i = 0; i < timeline->ledgers.count; i++) {
-        ledger_compact(timeline->ledgers.items[i], timeline);
-        numbers += timeline->ledgers.items[i]->words.count;
-    }
-    return numbers;
-}
-
-static uint32_t last_slice(const struct report *report)
-{
-    const struct ledger *ledger = report->stacks->ledger;
-    return ledger->words.count ? ledger_at(ledger, ledger_count(ledger) - 1)->slice : 0;
-}
-
-static bool forget(struct report *report, unsigned trait, const char *note)
-{
-    bool had = false;
-    for (size_t i = 0; i < report->timeline->ledgers.count; i++) {
-        had |= report->timeline->ledgers.items[i]->traits & trait;
-        report->timeline->ledgers.items[i]->traits &= ~trait;
-    }
-    if (had)
-        warnings_add(&report->notes, "to keep the page small, %s", note);
-    return had;
-}
-
-/* Gives up the detail that is missed least. False if none is left. */
-static bool coarsen(struct report *report)
-{
-    uint32_t last = last_slice(report);
-    if (last < 128 &&
-        forget(report, LEDGER_BY_LATENCY, "its percentiles are those of the whole recording alone"))
-        return true;
-    if (last < 64 && forget(report, LEDGER_BY_FUNCTION,
-                            "a search for a function narrows only the tables that name functions"))
-        return true;
-    report->timeline->doublings += last >= 1024 ? 2 : last > 0;
-    return last > 0;
+    for (size_t i = 0; i < timeline->ledgers.count; i++)
+        numbers += page_ledger_numbers(timeline->ledgers.items[i]);
+    return numbers <= MOST_NUMBERS;
 }
 
 static void write_groups(struct data_writer *json, const char *name,
@@ -141,8 +165,6 @@ static bool attempt(struct report_page *page)
     frame_tree_write(&page->tree, json);
     write_groups(json, "frames", &report->stacks->labels,
                  report->stacks->functions.count ? NULL : page->tree.met);
-    page->tree_bytes = (size_t)ftell(json->file);
-
     summary_write_json(report, json);
     data_flag(json, "shows_callers", report->opts->view == VIEW_CALLERS);
     data_text(json, "first_tab", first_tab(report->opts->view));
@@ -152,34 +174,26 @@ static bool attempt(struct report_page *page)
     write_groups(json, "groups", &report->stacks->groups, NULL);
     write_groups(json, "tracks", &timeline->tracks, NULL);
     write_groups(json, "functions", &timeline->functions, NULL);
-    page_ledger_write(json, "stacks", report->stacks->ledger, &page->tree);
+    page_ledger_write(json, "stacks", report->stacks->ledger);
     write_counted_functions(json, report->stacks);
     page_tables_write(json, report);
     page_sources_write(report->sources, json);
-    page->other_bytes = (size_t)ftell(json->file) - page->tree_bytes;
     return document_end(&page->document);
 }
 
 static bool fit(struct report_page *page)
 {
-    struct report *report = page->report;
-    for (;;) {
-        if (compact_ledgers(report->timeline) > MOST_NUMBERS && coarsen(report))
+    for (size_t i = 0; i < COUNT_OF(details); i++) {
+        if (!reduce(page, &details[i]))
+            return false;
+        if (i + 1 < COUNT_OF(details) && !is_worth_trying(page->report->timeline))
             continue;
         if (!attempt(page))
             return false;
         if (page->document.size <= MOST_BYTES)
-            return true;
-        /* Ledgers deflate about twice as well as a tree. */
-        bool can_fold = page->may_fold && frame_tree_can_fold(&page->tree);
-        bool tree_is_larger = 2 * page->tree_bytes > page->other_bytes;
-        if (!(can_fold && tree_is_larger) && coarsen(report))
-            continue;
-        if (!can_fold)
-            return true;
-        if (!frame_tree_fold(&page->tree))
-            return false;
+            break;
     }
+    return true;
 }
 
 int html_write(struct report *report, struct tally_error *why)
@@ -189,8 +203,8 @@ int html_write(struct report *report, struct tally_error *why)
     bool whole = plant_tree(&page);
     page_tables_cut(report);
     for (size_t i = 0; whole && i < timeline->ledgers.count; i++)
-        page_ledger_renumber(timeline->ledgers.items[i], report);
-    timeline->doublings += has_times(report) ? 0 : ONE_SLICE;
+        if (timeline->ledgers.items[i] != report->stacks->ledger)
+            page_ledger_renumber(timeline->ledgers.items[i], report);
     whole = whole && !report->arena.exhausted && fit(&page);
     if (whole)
         document_print(&page.document, report->out);

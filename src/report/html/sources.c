@@ -272,7 +272,7 @@ void page_sources_write(const struct page_sources *sources, struct data_writer *
     if (!sources)
         return;
     data_begin_object(json, "code");
-    page_ledger_write(json, "ledger", sources->ledger, NULL);
+    page_ledger_write(json, "ledger", sources->ledger);
     data_begin_list(json, "functions");
     for (size_t i = 0; i < sources->count; i++)
         write_function(sources, json, &sources->annotations[i]);

@@ -43,29 +43,36 @@ enum entry_field {
     FIELD_AMOUNTS
 };
 
-static uint64_t field_of(const struct ledger_entry *entry, size_t field,
-                         const struct frame_tree *tree)
+static uint64_t field_of(const struct ledger_entry *entry, size_t field)
 {
     if (field >= FIELD_AMOUNTS)
         return entry->amounts[field - FIELD_AMOUNTS];
-    if (field == FIELD_ROW && tree)
-        return entry->row < tree->stack_count ? tree->stacks[entry->row].node : 0;
     const uint64_t fields[] = { entry->slice, entry->row, entry->track, entry->function,
                                 entry->latency };
     return fields[field];
 }
 
+static uint64_t rounded(uint64_t value)
+{
+    uint64_t unit = 1;
+    while (value / unit >= 1000)
+        unit *= 10;
+    return value > INT64_MAX ? value : (value + unit / 2) / unit * unit;
+}
+
 /* Slices and rows mostly rise, and are written as steps, which deflate better. A list of zeros is
  * left empty. */
 static void write_field(struct data_writer *json, const char *name, const struct ledger *ledger,
-                        size_t field, const struct frame_tree *tree)
+                        size_t field)
 {
     size_t count = ledger_count(ledger), zeros = 0;
-    while (zeros < count && !field_of(ledger_at(ledger, zeros), field, tree))
+    while (zeros < count && !field_of(ledger_at(ledger, zeros), field))
         zeros++;
     data_begin_list(json, name);
     for (uint64_t i = 0, before = 0; zeros < count && i < count; i++) {
-        uint64_t value = field_of(ledger_at(ledger, i), field, tree);
+        uint64_t value = field_of(ledger_at(ledger, i), field);
+        if (field > FIELD_AMOUNTS && !(ledger->traits & LEDGER_ALL_DIGITS))
+            value = rounded(value);
         if (value > INT64_MAX)
             data_count(json, NULL, value);
         else
@@ -101,8 +108,13 @@ static uint32_t needed_amounts(const struct ledger *ledger)
     return needed;
 }
 
-void page_ledger_write(struct data_writer *json, const char *name, const struct ledger *ledger,
-                       const struct frame_tree *tree)
+size_t page_ledger_numbers(const struct ledger *ledger)
+{
+    uint32_t amounts = needed_amounts(ledger) & ((1U << ledger->width) - 1);
+    return ledger_count(ledger) * (size_t)(FIELD_TRACK + 1 + __builtin_popcount(amounts));
+}
+
+void page_ledger_write(struct data_writer *json, const char *name, const struct ledger *ledger)
 {
     static const char *const names[FIELD_AMOUNTS] = { "slice_steps", "row_steps", "tracks",
                                                       "functions", "latencies" };
@@ -110,11 +122,11 @@ void page_ledger_write(struct data_writer *json, const char *name, const struct 
     data_count(json, "count", ledger_count(ledger));
     data_flag(json, "keeps_empty_rows", ledger->traits & LEDGER_KEEPS_EMPTY_ROWS);
     for (size_t field = 0; field < FIELD_AMOUNTS; field++)
-        write_field(json, names[field], ledger, field, tree);
+        write_field(json, names[field], ledger, field);
     data_begin_list(json, "amounts");
     for (size_t i = 0; i < ledger->width; i++)
         if (needed_amounts(ledger) >> i & 1)
-            write_field(json, NULL, ledger, FIELD_AMOUNTS + i, NULL);
+            write_field(json, NULL, ledger, FIELD_AMOUNTS + i);
         else
             data_texts(json, NULL, NULL, 0);
     data_end_list(json);
@@ -157,7 +169,8 @@ static void write_column(struct data_writer *json, const struct column *column,
                          const struct column_rule *rule)
 {
     static const char *const types[] = { "text", "count", "id", "hex", "flag", "real", "percent" };
-    static const char *const kinds[] = { "sum", "most", "share", "rate", "mean", "percentile" };
+    static const char *const kinds[] = { "fixed", "sum",  "most",      "share",
+                                         "rate",  "mean", "percentile" };
     data_begin_object(json, NULL);
     data_text(json, "name", column->name);
     data_text(json, "type", types[column->type]);
@@ -194,7 +207,7 @@ static void write_table(struct data_writer *json, const struct sheet *sheet,
     }
     data_end_list(json);
     if (ledger)
-        page_ledger_write(json, "ledger", ledger, NULL);
+        page_ledger_write(json, "ledger", ledger);
     data_end_object(json);
 }
 

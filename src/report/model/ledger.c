@@ -25,7 +25,9 @@ struct ledger *ledger_open(struct report *report, size_t width, unsigned traits)
         report->arena.exhausted = true;
         return NULL;
     }
-    *ledger = (struct ledger){ .width = width, .traits = traits, .most_words = FIRST_MOST_WORDS };
+    *ledger = (struct ledger){ .width = width,
+                               .traits = traits | LEDGER_ALL_DIGITS,
+                               .most_words = FIRST_MOST_WORDS };
     return ledger;
 }
 

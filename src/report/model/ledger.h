@@ -12,14 +12,14 @@
 
 enum {
     SHORTEST_SLICE_NS = 15625, /* doubled six times, it is a millisecond */
-    MOST_AMOUNTS = 32,
 };
 
 enum ledger_trait {
-    LEDGER_BY_FUNCTION = 1 << 0,     /* a search for a function can narrow a row */
-    LEDGER_BY_LATENCY = 1 << 1,      /* for percentiles */
-    LEDGER_LAST_IS_MOST = 1 << 2,    /* the last amount is a maximum, and not a sum */
-    LEDGER_KEEPS_EMPTY_ROWS = 1 << 3 /* a row that gained nothing in the range shows 0 */
+    LEDGER_BY_FUNCTION = 1 << 0,      /* a search for a function can narrow a row */
+    LEDGER_BY_LATENCY = 1 << 1,       /* for percentiles */
+    LEDGER_LAST_IS_MOST = 1 << 2,     /* the last amount is a maximum, and not a sum */
+    LEDGER_KEEPS_EMPTY_ROWS = 1 << 3, /* a row that gained nothing in the range shows 0 */
+    LEDGER_ALL_DIGITS = 1 << 4,       /* all have it, until the page must shrink */
 };
 
 /* The samples that agree in all of these are one entry. */
@@ -33,6 +33,7 @@ struct ledger_entry {
 };
 
 enum rule_kind {
+    RULE_FIXED, /* a fact about the row, whatever samples are chosen */
     RULE_SUM,
     RULE_MOST,
     RULE_SHARE, /* of the sum over all rows */

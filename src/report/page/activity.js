@@ -73,17 +73,7 @@ export class Activity {
     const ofTrack = data.tracks.map(
       ({ event }, track) => measure.events.includes(event) && ofThread.get(threadOf[track]),
     );
-    const amounts = stacks.amounts[measure.amount];
-    for (let entry = 0; entry < stacks.count; entry++) {
-      const track = stacks.tracks[entry];
-      const lane = ofTrack[track];
-      if (!lane) continue;
-      const end = stacks.slices[entry] + 1;
-      const length = waits[track] ? stacks.waitLength(entry, sliceNs) : 1;
-      this.#spread(lane.all, end, length, amounts[entry]);
-      if (waits[track]) this.#spread(lane.waiting, end, length, amounts[entry]);
-      if (marked?.[stacks.rows[entry]]) this.#spread(lane.marked, end, length, amounts[entry]);
-    }
+    this.#fill(profile, ofTrack, stacks.amounts[measure.amount], marked);
     const [sum, ...single] = this.lanes;
     for (const lane of single)
       for (const kind of /** @type {const} */ (["all", "waiting", "marked"]))
@@ -92,6 +82,33 @@ export class Activity {
     this.full = measure.isTime
       ? this.step * sliceNs
       : Math.max(0, ...single.map(({ all }) => Math.max(...all)));
+  }
+
+  /**
+   * @param {import("./profile.js").Profile} profile
+   * @param {(Lane | false | undefined)[]} ofTrack
+   * @param {Float64Array} amounts
+   * @param {Uint8Array | undefined} marked
+   */
+  #fill({ stacks, waits, sliceNs }, ofTrack, amounts, marked) {
+    const { tracks, slices, rows } = stacks;
+    const {
+      step,
+      shown: { from, to },
+    } = this;
+    for (let entry = 0; entry < tracks.length; entry++) {
+      const lane = ofTrack[tracks[entry]];
+      if (!lane || slices[entry] < from) continue;
+      const isMarked = marked !== undefined && marked[rows[entry]] > 0;
+      if (waits[tracks[entry]]) {
+        for (const bins of [lane.all, lane.waiting, ...(isMarked ? [lane.marked] : [])])
+          this.#spread(bins, slices[entry] + 1, stacks.waitLength(entry, sliceNs), amounts[entry]);
+      } else if (slices[entry] < to) {
+        const bin = ((slices[entry] - from) / step) | 0;
+        lane.all[bin] += amounts[entry];
+        if (isMarked) lane.marked[bin] += amounts[entry];
+      }
+    }
   }
 
   /**

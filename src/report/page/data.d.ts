@@ -34,7 +34,7 @@ export interface LedgerData {
 
 /** `of` and `per` have a bit for each amount that they add; a percentile's `per` is its percentage. */
 export interface Rule {
-  kind: "sum" | "most" | "share" | "rate" | "mean" | "percentile";
+  kind: "fixed" | "sum" | "most" | "share" | "rate" | "mean" | "percentile";
   of: number;
   per: number;
   whole: string | null;

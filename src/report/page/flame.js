@@ -8,7 +8,7 @@ import { boxColours, describeBox } from "./paint.js";
 /** @typedef {import("./boxes.js").BoxTree} BoxTree */
 
 export const ROW_HEIGHT = 19;
-const NARROWEST_BOX = 0.75; // pixels; narrower ones appear on zooming in
+const NARROWEST_BOX = 2; // pixels; narrower ones are one grey band, until one zooms in
 const NARROWEST_NAME = 22;
 const NARROWEST_FOUND = 64; // a box that is brought into view is made this wide
 const SPARE_ROWS = 8;
@@ -23,6 +23,8 @@ export class FlameGraph {
   #rows = [];
   #drawn = { first: 0, end: 0 };
   #width = 0;
+  /** The amount of the narrowest box. */
+  #least = 0;
   /** @type {Uint8Array | undefined} A flag for each label. */
   #marked;
   /** @type {(box: Box) => string} */
@@ -71,15 +73,16 @@ export class FlameGraph {
 
   #layOut() {
     this.#width = this.#graph.clientWidth;
-    const least = (this.zoomed.amount * NARROWEST_BOX) / this.#width;
+    this.#least = (this.zoomed.amount * NARROWEST_BOX) / this.#width;
     this.#rows = this.zoomed.lineage().map((box) => [box]);
+
     for (let row = [this.zoomed]; ; this.#rows.push(row)) {
       row = row.flatMap((box) =>
-        this.boxes.childrenOf(box).filter(({ amount }) => amount >= least),
+        this.boxes.childrenOf(box).filter(({ amount }) => amount >= this.#least),
       );
       if (!row.length) break;
     }
-    this.#graph.style.height = `${this.#rows.length * ROW_HEIGHT}px`;
+    this.#graph.style.height = `${(this.#rows.length + 1) * ROW_HEIGHT}px`;
   }
 
   /**
@@ -231,35 +234,52 @@ export class FlameGraph {
     if (isResized || first < this.#drawn.first || end > this.#drawn.end) this.draw();
   }
 
-  draw() {
-    const visible = this.#visibleRows();
-    const [first, end] = [
-      Math.max(0, visible.first - SPARE_ROWS),
-      Math.min(this.#rows.length, visible.end + SPARE_ROWS),
-    ];
-    const { hasFocus } = this;
-    const height = (end - first) * ROW_HEIGHT;
-    const slivers = pen(this.#canvas, this.#width, height);
-    const matchColour = themeColour("--match");
-    const elements = [];
-    for (const box of this.#rows.slice(first, end).flat()) {
+  /**
+   * Paints the boxes that are too narrow for a name, and below any box its callees that are
+   * narrower still.
+   * @param {Box[]} boxes
+   */
+  #paintSlivers(boxes) {
+    const { first, end } = this.#drawn;
+    const height = (end + 1 - first) * ROW_HEIGHT;
+    const context = pen(this.#canvas, this.#width, height);
+    const [matchColour, restColour] = ["--match", "--rule"].map(themeColour);
+    /** @type {(left: number, width: number, depth: number, colour: string) => void} */
+    const fill = (left, width, depth, colour) => {
+      const pixels = Math.max(1, Math.round(left + width) - Math.round(left) - 1);
+      context.fillStyle = colour;
+      context.fillRect(Math.round(left), (depth - first) * ROW_HEIGHT, pixels, ROW_HEIGHT - 1);
+    };
+    for (const box of boxes) {
       const { left, width } = this.#place(box);
-      if (box === this.cursor) continue;
-      if (width >= NARROWEST_NAME) {
-        elements.push(this.#element(box));
-        continue;
-      }
-      slivers.fillStyle = this.#marked?.[box.label] ? matchColour : this.#colourOf(box);
-      slivers.fillRect(
-        left,
-        (box.depth - first) * ROW_HEIGHT,
-        Math.max(width - 1, width / 1.5),
-        ROW_HEIGHT - 1,
-      );
+      if (width < NARROWEST_NAME)
+        fill(left, width, box.depth, this.#marked?.[box.label] ? matchColour : this.#colourOf(box));
+      const children = box.depth < this.zoomed.depth ? [] : this.boxes.childrenOf(box);
+      const [from, last] = [children.find(({ amount }) => amount < this.#least), children.at(-1)];
+      if (!from || !last) continue;
+      const [start, stop] = [this.#place(from), this.#place(last)];
+      if (stop.left + stop.width - start.left >= 1)
+        fill(start.left, stop.left + stop.width - start.left, box.depth + 1, restColour);
     }
     this.#canvas.style.cssText = `top:${first * ROW_HEIGHT}px;height:${height}px`;
-    this.#graph.replaceChildren(this.#canvas, ...elements, this.#element(this.cursor));
-    this.#drawn = { first, end };
+  }
+
+  draw() {
+    const { first, end } = this.#visibleRows();
+    const { hasFocus } = this;
+    this.#drawn = {
+      first: Math.max(0, first - SPARE_ROWS),
+      end: Math.min(this.#rows.length, end + SPARE_ROWS),
+    };
+    const boxes = this.#rows.slice(this.#drawn.first, this.#drawn.end).flat();
+    this.#paintSlivers(boxes);
+    const named = boxes.filter(
+      (box) => box !== this.cursor && this.#place(box).width >= NARROWEST_NAME,
+    );
+    this.#graph.replaceChildren(
+      this.#canvas,
+      ...[...named, this.cursor].map((box) => this.#element(box)),
+    );
     if (hasFocus) this.focus();
   }
 }

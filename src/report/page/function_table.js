@@ -1,6 +1,6 @@
 // The table of functions, from the tree of stacks.
 import { count, percent, signed } from "./format.js";
-import { byLabel } from "./totals.js";
+import { selfByLabel, totalByLabel } from "./totals.js";
 
 /** @typedef {import("./scope.js").Scope} Scope */
 /** @typedef {import("./grid.js").Column} Column */
@@ -12,9 +12,10 @@ export const FUNCTIONS_TAB = "Functions";
  * @param {import("./totals.js").FunctionTotals} totals
  * @returns {Column[]}
  */
-function shareColumns(scope, { self, total, lowerBounds, calls }) {
+function shareColumns(scope, totals) {
+  const { self, total, calls } = totals;
   const { measure } = scope;
-  const least = (/** @type {number} */ row) => (lowerBounds.has(row) ? "≥ " : "");
+  const least = (/** @type {number} */ row) => (totals.isLeast(row) ? "≥ " : "");
   /** @type {Column[]} */
   const columns = [
     { name: "self share", type: "percent", leads: true, value: (row) => scope.share(self[row]) },
@@ -41,12 +42,12 @@ function shareColumns(scope, { self, total, lowerBounds, calls }) {
   if (calls.size)
     columns.push({ name: "calls", type: "count", value: (row) => calls.get(row) ?? null });
   if (measure.others.length) {
-    const waits = byLabel(scope, "other").total;
+    const waits = totalByLabel(scope, "other");
     const text = (/** @type {number} */ value) => measure.short(value);
     columns.push({ name: "total waiting", type: "count", value: (row) => waits[row], text });
   }
   if (measure.hasSamples && measure.amount) {
-    const samples = byLabel(scope, "samples").self;
+    const samples = selfByLabel(scope, "samples");
     columns.push({
       name: "self samples",
       type: "count",
@@ -59,7 +60,7 @@ function shareColumns(scope, { self, total, lowerBounds, calls }) {
 
 /**
  * @param {Scope} scope
- * @param {ReturnType<typeof byLabel>[]} sides
+ * @param {{ self: Float64Array, total: Float64Array }[]} sides
  * @returns {Column[]}
  */
 function differenceColumns({ measure }, sides) {
@@ -93,7 +94,9 @@ export function functionTable(scope, matched) {
   const { measure, profile } = scope;
   const labels = profile.labels.all;
   const amounts = scope.functions;
-  const others = measure.side ? byLabel(scope, "other") : amounts;
+  const others = measure.side
+    ? { self: selfByLabel(scope, "other"), total: totalByLabel(scope, "other") }
+    : amounts;
   const measures = measure.side
     ? differenceColumns(scope, [amounts, others])
     : shareColumns(scope, amounts);

@@ -3,6 +3,7 @@ import { byId, element, hit, isSelectingText, roveFocus } from "./dom.js";
 import { count, counted, percent, real } from "./format.js";
 import { UNKNOWN } from "./labels.js";
 import { foldedName } from "./names.js";
+import { firstRows } from "./order.js";
 
 /**
  * @typedef {object} Column
@@ -28,29 +29,13 @@ import { foldedName } from "./names.js";
  */
 
 const ROWS_AT_ONCE = 40;
-const NATURAL_ORDER = new Intl.Collator("en", { numeric: true });
 
 /**
- * Absent values come last either way. Changes go by their size, whatever their sign.
- * @param {number[]} rows
- * @param {Column} column
- * @param {number} sign
+ * @param {Table} table
+ * @param {string} order
  */
-function sortRows(rows, { type, value }, sign) {
-  const known = rows.filter((row) => value(row) !== null);
-  const order = [...known.keys()];
-  if (type === "text" || type === "hex") {
-    const texts = known.map((row) => String(value(row)));
-    const byText = (/** @type {string} */ a, /** @type {string} */ b) =>
-      type === "hex"
-        ? a.length - b.length || Number(a > b) - Number(a < b)
-        : NATURAL_ORDER.compare(a, b);
-    order.sort((a, b) => sign * byText(texts[a], texts[b]));
-  } else {
-    const sizes = new Float64Array(known.map((row) => sign * Math.abs(Number(value(row)))));
-    order.sort((a, b) => sizes[a] - sizes[b]);
-  }
-  return order.map((index) => known[index]).concat(rows.filter((row) => value(row) === null));
+function sortColumn({ columns }, order) {
+  return columns.find(({ name }) => name === order.replace(/^-/, ""));
 }
 
 export class Grid {
@@ -60,7 +45,7 @@ export class Grid {
   /** @type {Table | undefined} */
   #table;
   #order = "";
-  /** @type {number[]} */
+  /** @type {number[]} In order, as far as that was needed. */
   #rows = [];
   #picked = -1;
   #longestBar = 100;
@@ -114,17 +99,12 @@ export class Grid {
    * @param {number} picked a label
    */
   show(table, wanted, picked) {
-    const named = (/** @type {string} */ order) =>
-      table.columns.find(({ name }) => name === order.replace(/^-/, ""));
-    const order = named(wanted) ? wanted : table.order;
+    const order = sortColumn(table, wanted) ? wanted : table.order;
     this.#picked = picked;
     if (table !== this.#table || order !== this.#order) {
-      const column = named(order);
       this.#table = table;
       this.#order = order;
-      this.#rows = column
-        ? sortRows(table.rows, column, order.startsWith("-") ? -1 : 1)
-        : table.rows;
+      this.#rows = [];
       this.#draw(table);
     }
     for (const row of this.#body.rows) this.#markIfPicked(table, row);
@@ -213,6 +193,11 @@ export class Grid {
     const table = this.#table;
     const first = this.#body.rows.length;
     if (!table) return;
+    const column = sortColumn(table, this.#order);
+    if (this.#rows.length < Math.min(first + more, table.rows.length))
+      this.#rows = column
+        ? firstRows(table.rows, column, this.#order.startsWith("-") ? -1 : 1, 4 * (first + more))
+        : table.rows;
     for (const row of this.#rows.slice(first, first + more)) {
       const line = this.#body.appendChild(
         element("tr", "", ...table.columns.map((column) => this.#cell(column, row))),

@@ -95,6 +95,15 @@ export class Labels {
     return this.#byId.get(id) ?? -1;
   }
 
+  /**
+   * @param {import("./data").Cell} symbol
+   * @param {import("./data").Cell | undefined} dso if it is known
+   */
+  findFunction(symbol, dso) {
+    if (dso !== undefined) return this.findFrame({ dso, symbol });
+    return this.all.findIndex(({ name, inlined }) => name === symbol && !inlined);
+  }
+
   /** @param {Keys} keys such as `dso` and `symbol` */
   findFrame(keys) {
     return this.find(this.#idOf(frameLabel(keys)));

@@ -15,6 +15,8 @@ function addUpSteps(steps, length) {
 export class Ledger {
   /** @type {Int32Array | undefined} */
   #byLatency;
+  /** The numbers of all entries. */
+  #all;
 
   /** @param {import("./data").LedgerData} data */
   constructor(data) {
@@ -24,6 +26,7 @@ export class Ledger {
     const indexes = (/** @type {number[]} */ list) =>
       list.length ? Int32Array.from(list) : new Int32Array(data.count);
     this.count = data.count;
+    this.#all = new Int32Array(data.count).map((_, entry) => entry);
     this.slices = addUpSteps(data.slice_steps, data.count);
     this.rows = addUpSteps(data.row_steps, data.count);
     this.tracks = indexes(data.tracks);
@@ -36,10 +39,10 @@ export class Ledger {
   byLatency() {
     if (this.#byLatency) return this.#byLatency;
     // Numbers sort much faster by themselves than through a function.
-    const keys = Float64Array.from(
-      this.latencies.flatMap((latency, entry) => (latency ? [latency * this.count + entry] : [])),
-    );
-    return (this.#byLatency = Int32Array.from(keys.sort(), (key) => key % this.count));
+    const { latencies, count } = this;
+    const timed = this.#all.filter((entry) => latencies[entry]);
+    const keys = new Float64Array(timed).map((entry) => latencies[entry] * count + entry);
+    return (this.#byLatency = new Int32Array(keys.sort().map((key) => key % count)));
   }
 
   /**
@@ -52,26 +55,43 @@ export class Ledger {
   }
 
   /**
+   * The first entry that is not before a slice.
+   * @param {number} slice
+   */
+  #firstAt(slice) {
+    let [low, high] = [0, this.count];
+    while (low < high) {
+      const middle = (low + high) >> 1;
+      if (this.slices[middle] < slice) low = middle + 1;
+      else high = middle;
+    }
+    return low;
+  }
+
+  /**
    * The entries in a scope, and how much of each lies in it: only a wait can be cut.
    * @param {Scope} scope
    * @param {Uint8Array} tracks a flag for each
    */
-  select({ from, to, profile: { waits, sliceNs } }, tracks) {
-    const entries = new Int32Array(this.count);
-    const parts = new Float64Array(waits.includes(1) ? this.count : 0);
+  select({ from, to, hasRange, profile: { waits, sliceNs } }, tracks) {
+    const cuts = hasRange && waits.some((flag, track) => flag && tracks[track]);
+    const candidates = this.#all.subarray(
+      this.#firstAt(from),
+      cuts ? this.count : this.#firstAt(to),
+    );
+    const parts = new Float64Array(cuts ? candidates.length : 0);
+    if (!cuts && !tracks.includes(0)) return { entries: candidates, parts };
+    const entries = new Int32Array(candidates.length);
     let found = 0;
-    for (let entry = 0; entry < this.count; entry++) {
-      const slice = this.slices[entry];
-      const track = this.tracks[entry];
-      if (slice < from || !tracks[track]) continue;
-      let part = slice < to ? 1 : 0;
-      if (waits[track] && sliceNs) {
-        const length = this.waitLength(entry, sliceNs);
-        const outside = Math.max(0, slice + 1 - to) + Math.max(0, from - (slice + 1 - length));
-        part = 1 - outside / length;
+    for (let i = 0; i < candidates.length; i++) {
+      const entry = candidates[i];
+      if (!tracks[this.tracks[entry]]) continue;
+      if (cuts) {
+        const end = this.slices[entry] + 1;
+        const length = waits[this.tracks[entry]] ? this.waitLength(entry, sliceNs) : 1;
+        parts[found] = (Math.min(end, to) - Math.max(end - length, from)) / length;
+        if (parts[found] <= 0) continue;
       }
-      if (part <= 0) continue;
-      if (parts.length) parts[found] = part;
       entries[found++] = entry;
     }
     return { entries: entries.subarray(0, found), parts };

@@ -202,7 +202,7 @@ export class LedgerTable {
     for (const [index, { rule, key, type }] of this.data.columns.entries()) {
       const column = columns[index];
       const stored = column.value;
-      if (key || type === "text" || type === "flag") continue;
+      if (key || type === "text" || type === "flag" || rule?.kind === "fixed") continue;
       if (!rule) {
         column.value = (row) => (isComplete(row) ? stored(row) : null);
         continue;
@@ -225,7 +225,7 @@ export class LedgerTable {
       );
       const rest = all.sum(used.of)[all.rowCount - 1];
       if (rest && sentences.length === 1)
-        sentences.push(`Smaller rows, with ${percent((100 * rest) / whole)}, are left out.`);
+        sentences.push(`${percent((100 * rest) / whole)} is in rows that are not listed.`);
     }
     return sentences;
   }
@@ -270,28 +270,29 @@ export class LedgerTable {
       if (name === "samples") return measure.hasSamples;
       return type !== "flag" && (name !== "event" || measure.events.length > 1);
     });
-    const [lead, ...measures] = columns.filter(({ key }) => !key);
+    const measures = columns.filter(({ key }) => !key);
+    const leads = measures.splice(0, 1);
     const keys = columns.filter(({ key }) => key);
     const major = keys.some((key) => !isMinor(key)) ? keys.filter((key) => !isMinor(key)) : keys;
     // A scale as the last key makes a histogram, which keeps its order.
     const isHistogram = keys.at(-1)?.type === "count";
-    const isRanked = !isHistogram && lead.name.endsWith("share");
+    const isRanked = !isHistogram && leads[0]?.name.endsWith("share");
     return {
       title: this.title,
       columns: [
-        { ...lead, leads: true },
+        ...leads.map((lead) => ({ ...lead, leads: true })),
         ...major,
         ...measures,
         ...keys.filter((key) => !major.includes(key)),
       ],
       rows,
       unfiltered,
-      order: isRanked ? `-${lead.name}` : "",
+      order: isRanked ? `-${leads[0].name}` : "",
       isHistogram,
       caption,
       placeOf: (row) => {
-        const [dso, symbol] = [this.#cell(row, "dso") ?? null, this.#cell(row, "symbol")];
-        const label = symbol === undefined ? -1 : this.profile.labels.findFrame({ dso, symbol });
+        const [dso, symbol] = [this.#cell(row, "dso"), this.#cell(row, "symbol")];
+        const label = symbol === undefined ? -1 : this.profile.labels.findFunction(symbol, dso);
         return { label, line: String(this.#cell(row, "line") ?? "") };
       },
     };

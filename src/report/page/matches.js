@@ -1,10 +1,11 @@
 // Which labels a search or a chosen function marks, and where their boxes are.
+import { Heap } from "./heap.js";
 
 /** @typedef {import("./boxes.js").Box} Box */
 
 /** A count of boxes stops at either, and goes on when the user has stepped that far. */
 const BOXES_AT_ONCE = 100;
-const NODES_AT_ONCE = 100000;
+const NODES_AT_ONCE = 40000;
 
 /**
  * A test for names; null without a query. Throws if a /pattern/ is malformed.
@@ -29,6 +30,10 @@ export class Marks {
     this.above = new Uint8Array(tree.size);
     for (let node = 1; node < tree.size; node++)
       this.above[node] = labels[tree.labels[node]] | this.above[tree.parents[node]];
+    /** The same for it and those below it. */
+    this.below = new Uint8Array(tree.size);
+    for (let node = tree.size - 1; node > 0; node--)
+      this.below[tree.parents[node]] |= this.below[node] |= labels[tree.labels[node]];
   }
 
   /**
@@ -36,14 +41,14 @@ export class Marks {
    * @param {import("./scope.js").Scope} scope
    */
   amountIn(scope) {
-    const { total, lowerBounds, hidden } = scope.functions;
+    const { total, hidden } = scope.functions;
     const first = this.labels.indexOf(1);
     if (total[first] && first === this.labels.lastIndexOf(1))
-      return { amount: total[first], isLeast: lowerBounds.has(first) };
+      return { amount: total[first], isLeast: scope.functions.isLeast(first) };
     let amount = 0;
     for (let node = 1; node < this.above.length; node++)
       amount += this.above[node] * scope.self.amount[node];
-    return { amount, isLeast: [...hidden].some((label) => this.labels[label]) };
+    return { amount, isLeast: this.labels.some((flag, label) => flag && hidden[label]) };
   }
 }
 
@@ -51,8 +56,8 @@ export class Marks {
 export class MarkedBoxes {
   /** @type {Box[]} */
   found = [];
-  /** @type {Box[]} Boxes that are marked or have a marked one below them, the heaviest last. */
-  #waiting;
+  /** @type {Heap<Box>} Boxes that are marked, or have a marked one below them. */
+  #waiting = new Heap();
   #leads;
 
   /**
@@ -62,24 +67,13 @@ export class MarkedBoxes {
   constructor(boxes, marks) {
     this.boxes = boxes;
     this.marks = marks;
-    this.#waiting = boxes.root.amount ? [boxes.root] : [];
-    this.#leads = boxes.callers ? marks.above : this.#markedBelow();
+    if (boxes.root.amount) this.#waiting.push(boxes.root);
+    this.#leads = boxes.callers ? marks.above : marks.below;
     this.findMore();
   }
 
-  #markedBelow() {
-    const { tree } = this.boxes.scope.profile;
-    const { amount } = this.boxes.scope.total;
-    const below = new Uint8Array(tree.size);
-    for (let node = tree.size - 1; node > 0; node--) {
-      if (amount[node]) below[node] |= this.marks.labels[tree.labels[node]];
-      below[tree.parents[node]] |= below[node];
-    }
-    return below;
-  }
-
   get isComplete() {
-    return !this.#waiting.length;
+    return this.#waiting.isEmpty;
   }
 
   /** Finds at least one more, if there is one. */
@@ -88,22 +82,12 @@ export class MarkedBoxes {
     const known = this.found.length;
     for (let work = 0, box; (box = this.#waiting.pop());) {
       if (labels[box.label] && !(box.parent && labels[box.parent.label])) this.found.push(box);
-      for (const child of this.boxes.childrenOf(box))
-        if (child.nodes.some((node) => this.#leads[node])) this.#enqueue(child);
-      work += box.nodes.length + 20;
+      const children = this.boxes.childrenOf(box);
+      for (const child of children)
+        if (this.boxes.touches(child, this.#leads)) this.#waiting.push(child);
+      work += box.end - box.first + 20 * (1 + children.length);
       if (this.found.length - known >= (work > NODES_AT_ONCE ? 1 : BOXES_AT_ONCE)) return;
     }
-  }
-
-  /** @param {Box} box */
-  #enqueue(box) {
-    let [low, high] = [0, this.#waiting.length];
-    while (low < high) {
-      const middle = (low + high) >> 1;
-      if (this.#waiting[middle].amount <= box.amount) low = middle + 1;
-      else high = middle;
-    }
-    this.#waiting.splice(low, 0, box);
   }
 
   /**

@@ -43,10 +43,7 @@ export class Page {
     });
     this.listing = new Listing();
     // A shallow graph leaves its room to the table.
-    byId("graph-view").style.setProperty(
-      "--needed",
-      `${(profile.tree.depth + 1) * ROW_HEIGHT + 4}px`,
-    );
+    byId("graph-view").style.setProperty("--needed", `${(profile.tree.depth + 2) * ROW_HEIGHT}px`);
     addEventListener("popstate", () => this.#restore());
     addEventListener("beforeunload", () => keepScroll(this.graph.scroll));
     this.#restore();

@@ -44,7 +44,7 @@ function boxFacts(boxes, box) {
   }
   if (measure.amount) facts.push(measure.long(box.amount));
   if (measure.others.length) facts.push(`${measure.short(box.other)} of it waiting`);
-  if (measure.hasSamples) facts.push(counted(box.samples, "sample"));
+  if (measure.hasSamples) facts.push(counted(boxes.samplesOf(box), "sample"));
   const self = boxes.childrenOf(box).reduce((rest, child) => rest - child.amount, box.amount);
   if (self && !boxes.callers) facts.push(`${percent(scope.share(self))} in itself`);
   return facts;

@@ -25,6 +25,8 @@ export class StackTree {
     }
     /** The nearest node above with the same label, or 0. Totals count a recursion once by it. */
     this.repeats = new Int32Array(size);
+    /** Room for a list of nodes, for whoever needs it briefly. */
+    this.scratch = new Int32Array(size);
     this.depth = this.#findRepeats(labels.all.length);
   }
 

@@ -3,27 +3,42 @@
 /** @typedef {import("./scope.js").Scope} Scope */
 
 /**
- * For each label, the weight of the stacks that end in it and of those that hold it.
+ * @param {Float64Array} sums by label
+ * @param {Int32Array} labels
+ * @param {Float64Array} weights
+ * @param {Int32Array} skipped not 0 for the nodes that do not count
+ */
+function addByLabel(sums, labels, weights, skipped) {
+  for (let node = 1; node < labels.length; node++)
+    if (!skipped[node]) sums[labels[node]] += weights[node];
+  return sums;
+}
+
+/**
+ * For each label, the weight of the stacks that end in it.
  * @param {Scope} scope
  * @param {keyof import("./scope.js").Weights} kind
  */
-export function byLabel({ profile: { tree, labels }, self, total }, kind) {
-  const sums = {
-    self: new Float64Array(labels.all.length),
-    total: new Float64Array(labels.all.length),
-  };
-  const [selfs, totals] = [self[kind], total[kind]];
-  for (let node = 1; node < tree.size; node++) {
-    sums.self[tree.labels[node]] += selfs[node];
-    if (!tree.repeats[node]) sums.total[tree.labels[node]] += totals[node];
-  }
-  return sums;
+export function selfByLabel({ profile: { tree, labels }, self }, kind) {
+  return addByLabel(
+    new Float64Array(labels.all.length),
+    tree.labels,
+    self[kind],
+    tree.scratch.fill(0),
+  );
+}
+
+/**
+ * The same for the stacks that hold it.
+ * @param {Scope} scope
+ * @param {keyof import("./scope.js").Weights} kind
+ */
+export function totalByLabel({ profile: { tree, labels }, total }, kind) {
+  return addByLabel(new Float64Array(labels.all.length), tree.labels, total[kind], tree.repeats);
 }
 
 /** Where the tree lacks frames, the data makes up for it, but only for the whole recording. */
 export class FunctionTotals {
-  /** @type {Set<number>} The labels whose totals may be too low. */
-  lowerBounds = new Set();
   /** @type {Map<number, number>} How often each was called, if that was counted. */
   calls = new Map();
 
@@ -32,18 +47,25 @@ export class FunctionTotals {
     const { data, labels } = scope.profile;
     const isMeasured = (/** @type {{ event: number }} */ { event }) =>
       scope.measure.events.includes(event);
-    const { self, total } = byLabel(scope, "amount");
-    this.self = self;
+    const total = totalByLabel(scope, "amount");
+    this.self = selfByLabel(scope, "amount");
     this.total = total;
-    /** The labels that some stacks of the tree are folded over. */
-    this.hidden = new Set();
-    for (const { label, amount } of data.tree.hidden.filter(isMeasured)) {
-      this.hidden.add(labels.numbers[label]);
-      if (scope.isWhole) total[labels.numbers[label]] += amount;
-      else this.lowerBounds.add(labels.numbers[label]);
-    }
-    if (scope.isWhole)
-      this.#takeCounted((data.counted_functions ?? []).filter(isMeasured), labels.numbers);
+    this.isWhole = scope.isWhole;
+    /** For each label, the amount of the whole recording's stacks that are folded over it. */
+    this.hidden = new Float64Array(total.length);
+    for (const entry of data.tree.hidden)
+      if (isMeasured(entry)) this.hidden[labels.numbers[entry.label]] += entry.amount;
+    if (!scope.isWhole) return;
+    this.total = total.map((amount, label) => amount + this.hidden[label]);
+    this.#takeCounted((data.counted_functions ?? []).filter(isMeasured), labels.numbers);
+  }
+
+  /**
+   * Whether a label's total may be too low.
+   * @param {number} label
+   */
+  isLeast(label) {
+    return !this.isWhole && this.hidden[label] > 0;
   }
 
   /**

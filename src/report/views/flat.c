@@ -125,6 +125,7 @@ static void add_rules(const struct flat_view *flat, enum flat_sum share, struct 
         { "share", RULE_SHARE, 1 << share, 0, whole },
         { rows, RULE_SUM, 1 << SUM_SAMPLES, 0, NULL },
         { "period", RULE_SUM, 1 << SUM_PERIOD, 0, NULL },
+        { "size", RULE_FIXED, 0, 0, NULL },
         { "misses", RULE_SUM, 1 << SUM_MISSES, 0, NULL },
         { "mispredicted", RULE_SUM, 1 << SUM_MISPREDICTED, 0, NULL },
         { "mispredict_rate", RULE_RATE, 1 << SUM_MISPREDICTED, 1 << SUM_WITH_OUTCOME, NULL },

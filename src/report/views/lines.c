@@ -34,6 +34,19 @@ struct line_counts {
     uint64_t on_other_bytes;
 };
 
+/* What a ledger keeps of those. */
+enum line_amount {
+    LINE_SAMPLES,
+    LINE_LOADS,
+    LINE_STORES,
+    LINE_MISSES,
+    LINE_CYCLES,
+    LINE_MODIFIED,
+    LINE_REMOTE,
+    LINE_COHERENCE_MISSES,
+    LINE_AMOUNTS
+};
+
 /* The instruction that most samples have, if any has a majority. */
 struct main_site {
     struct site *site;
@@ -65,6 +78,11 @@ struct cache_line {
 static uint64_t identity_of(const struct line_use *use)
 {
     return use->address ^ hash_word((uint64_t)(uint32_t)use->pid << 32 | (uint32_t)use->tid);
+}
+
+static uint64_t line_id(const struct line_use *use)
+{
+    return identity_of(&(struct line_use){ .address = use->address, .pid = use->pid });
 }
 
 /* The logarithm of a use's cost. */
@@ -127,6 +145,15 @@ static uint64_t bytes_of(const struct tally_sample *sample)
     return (bytes | 1) << sample->data_address % LINE_SIZE;
 }
 
+/* `use` is NULL for a sample that belongs to no line, but counts towards the shares. */
+static void book_line(struct cache_lines *lines, struct report *report,
+                      const struct sample_point *point, const struct line_use *use,
+                      const uint64_t *amounts)
+{
+    ledger_add(lines->costliest, report, point, use ? line_id(use) : 0, amounts);
+    ledger_add(lines->contended, report, point, use ? line_id(use) : 0, amounts);
+}
+
 static void note_bytes(struct line_use *use, uint64_t bytes, bool stores, struct site *site)
 {
     *(stores ? &use->written : &use->read) |= bytes;
@@ -145,9 +172,12 @@ static void add_peer(struct cache_lines *lines, struct report *report,
         address = address / LINE_SIZE * LINE_SIZE + (uint64_t)__builtin_ctzll(note->peer_bytes);
     struct line_use *use =
         note->peer_tid ? find_use(lines, report, point, note->peer_tid, address) : NULL;
-    if (use && note->peer_bytes)
-        note_bytes(use, note->peer_bytes, note->peer_stores,
-                   symbols_any_site(report->symbols, point->thread, note->peer_address));
+    if (!use || !note->peer_bytes)
+        return;
+    note_bytes(use, note->peer_bytes, note->peer_stores,
+               symbols_any_site(report->symbols, point->thread, note->peer_address));
+    ledger_add(lines->sharers, report, point, identity_of(use) + note->peer_stores,
+               &(uint64_t){ 1 });
 }
 
 /* A coherence miss is also a miss of each level, so one of the events stands for it. */
@@ -170,6 +200,11 @@ void lines_add(struct cache_lines *lines, struct report *report, const struct sa
     const struct tally_sample *sample = point->sample;
     if (!(sample->fields & TALLY_SAMPLE_DATA_ADDRESS))
         return;
+    if (!lines->sharers) {
+        lines->costliest = ledger_open(report, LINE_REMOTE + 1, LEDGER_BY_FUNCTION);
+        lines->contended = ledger_open(report, LINE_AMOUNTS, LEDGER_BY_FUNCTION);
+        lines->sharers = ledger_open(report, 1, 0);
+    }
     const struct tally_ibs_sample *ibs = sample->ibs;
     bool is_timed = ibs ? ibs->has & TALLY_IBS_HAS_LATENCY : sample->fields & TALLY_SAMPLE_LATENCY;
     uint64_t cycles = ibs ? ibs->latency : sample->latency;
@@ -179,8 +214,11 @@ void lines_add(struct cache_lines *lines, struct report *report, const struct sa
     /* The model knows which misses are of contention, so nothing need be guessed from the rest. */
     if (!ibs && tally_samples_event(report->samples, sample->event)->source == TALLY_SOURCE_SOFT) {
         lines->is_modelled = true;
-        if (!note.bytes)
+        if (!note.bytes) {
+            book_line(lines, report, point, NULL,
+                      (uint64_t[LINE_AMOUNTS]){ 1, [LINE_CYCLES] = cycles });
             return;
+        }
         add_peer(lines, report, point, &note);
     }
     struct line_use *use = find_use(lines, report, point, sample->tid, sample->data_address);
@@ -190,15 +228,27 @@ void lines_add(struct cache_lines *lines, struct report *report, const struct sa
     bool stores = source->access & TALLY_ACCESS_STORE;
     note_bytes(use, note.bytes ? note.bytes : bytes_of(sample), stores, point->site);
     struct line_counts *counts = &use->counts;
-    counts->loads += !!(source->access & TALLY_ACCESS_LOAD);
+    const uint64_t amounts[LINE_AMOUNTS] = {
+        [LINE_SAMPLES] = 1,
+        [LINE_LOADS] = !!(source->access & TALLY_ACCESS_LOAD),
+        [LINE_STORES] = stores,
+        [LINE_MISSES] = is_timed,
+        [LINE_CYCLES] = cycles,
+        [LINE_MODIFIED] = source->modified || note.bytes,
+        [LINE_REMOTE] = source->remote,
+        [LINE_COHERENCE_MISSES] =
+            note.bytes && counts_misses(report, sample->event) ? sample->period : 0,
+    };
+    counts->loads += amounts[LINE_LOADS];
     counts->stores += stores;
     counts->misses += is_timed;
     sum_add(&counts->cycles, cycles);
-    counts->modified += source->modified || note.bytes;
+    counts->modified += amounts[LINE_MODIFIED];
     counts->remote += source->remote;
     counts->locked += source->locked;
-    if (note.bytes && counts_misses(report, sample->event))
-        sum_add(&counts->coherence_misses, sample->period);
+    sum_add(&counts->coherence_misses, amounts[LINE_COHERENCE_MISSES]);
+    book_line(lines, report, point, use, amounts);
+    ledger_add(lines->sharers, report, point, identity_of(use) + stores, amounts);
     if (note.peer_bytes)
         ++*(note.bytes & note.peer_bytes ? &counts->on_same_bytes : &counts->on_other_bytes);
 }
@@ -269,12 +319,25 @@ struct line_writer {
     const struct cache_lines *lines;
     struct line_sheets wanted;
     struct sheet *sheet;
+    struct ledger *ledger;
     struct sheet *sharers; /* beside the contended lines */
+};
+
+static const struct column_rule rules[] = {
+    { "wait_share", RULE_SHARE, 1 << LINE_CYCLES, 0, "cycles waited" },
+    { "loads", RULE_SUM, 1 << LINE_LOADS, 0, NULL },
+    { "stores", RULE_SUM, 1 << LINE_STORES, 0, NULL },
+    { "latency_mean", RULE_MEAN, 1 << LINE_CYCLES, 1 << LINE_MISSES, NULL },
+    { "remote", RULE_SUM, 1 << LINE_REMOTE, 0, NULL },
+    { "modified", RULE_SUM, 1 << LINE_MODIFIED, 0, NULL },
+    { "coherence_misses", RULE_SUM, 1 << LINE_COHERENCE_MISSES, 0, NULL },
 };
 
 static void add_columns(const struct line_writer *writer)
 {
     struct sheet *sheet = writer->sheet, *sharers = writer->sharers;
+    for (size_t i = 0; i < COUNT_OF(rules); i++)
+        ledger_add_rule(writer->ledger, sheet, rules[i]);
     unsigned unless_modelled = writer->lines->is_modelled ? COLUMN_DETAIL : 0;
     sheet_column(sheet, "pid", COLUMN_ID, COLUMN_KEY);
     sheet_column(sheet, "cache_line", COLUMN_HEX, COLUMN_KEY);
@@ -296,7 +359,7 @@ static void add_columns(const struct line_writer *writer)
     sheet_column(sheet, "coherence_misses", COLUMN_COUNT, unless_modelled ^ COLUMN_DETAIL);
     sheet_column(sheet, "tids", COLUMN_TEXT, COLUMN_DETAIL);
     sheet_column(sheet, "offsets", COLUMN_TEXT, COLUMN_DETAIL);
-    sheet_column(sheet, "source_lines", COLUMN_TEXT, COLUMN_DETAIL);
+    sheet_column(sheet, "source_lines", COLUMN_TEXT, writer->ledger ? 0 : COLUMN_DETAIL);
 
     sheet_column(sharers, "pid", COLUMN_ID, COLUMN_DETAIL);
     sheet_column(sharers, "cache_line", COLUMN_HEX, COLUMN_KEY);
@@ -344,6 +407,8 @@ static void add_sharers(const struct line_writer *writer, const struct cache_lin
             words_numbers(&bytes, stores ? use->written : use->read);
             const char *source = report_source_line(report, site);
             list_once(&sources, source);
+            ledger_name_row(writer->lines->sharers, writer->sharers,
+                            identity_of(use) + (uint64_t)stores);
             sheet_count(writer->sharers, use->pid < 0 ? ABSENT : (uint64_t)use->pid);
             sheet_count(writer->sharers, use->address);
             sheet_count(writer->sharers, use->tid < 0 ? ABSENT : (uint64_t)use->tid);
@@ -368,6 +433,7 @@ static void add_row(const struct line_writer *writer, const struct cache_line *l
     struct words names = { 0 };
     for (size_t i = 0; i < line->threads && i < MOST_LISTED; i++)
         list_once(&names, line->first[i].data ? line->first[i].data->shown : NULL);
+    ledger_name_row(writer->ledger, sheet, line_id(line->first));
     sheet_count(sheet, line->first->pid < 0 ? ABSENT : (uint64_t)line->first->pid);
     sheet_count(sheet, line->first->address);
     sheet_words(report, sheet, &names);
@@ -405,6 +471,7 @@ static void add_sheet(struct line_writer writer, const struct cache_line *all, s
         title = arena_printf(&report->arena, "%s (%s of %s)", title, number_count(limit).text,
                              number_count(rows).text);
     writer.sheet = report_add_sheet(report, of_sharing ? "sharing" : "lines", title);
+    writer.ledger = of_sharing ? writer.lines->contended : writer.lines->costliest;
     if (of_sharing)
         writer.sharers = report_add_sheet(report, "sharers", "Threads on contended lines");
     if (!writer.sheet || (of_sharing && !writer.sharers))

@@ -2,7 +2,7 @@
 #ifndef TALLY_REPORT_VIEWS_LINES_H
 #define TALLY_REPORT_VIEWS_LINES_H
 
-#include "report/model/view.h"
+#include "report/model/ledger.h"
 
 /* All zero is empty. */
 struct cache_lines {
@@ -11,6 +11,9 @@ struct cache_lines {
     uint64_t cycles;   /* of all uses, dropped ones too */
     bool was_thinned;
     bool is_modelled; /* the samples are the soft PMU's */
+    struct ledger *costliest; /* one for each sheet */
+    struct ledger *contended;
+    struct ledger *sharers;
 };
 
 struct line_sheets {

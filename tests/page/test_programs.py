@@ -1,7 +1,9 @@
-"""Annotated source in the page, of real recordings."""
+"""Pages of real recordings: annotated source, exact counts, and the difference of two."""
+
+import re
 
 import pytest
-from command import run, tally
+from command import run, tally, tally_json
 from machine import needs
 
 SOURCE = """#include <stdlib.h>
@@ -88,3 +90,27 @@ def test_source_can_be_left_out(page, program):
     assert "sum += peek" not in page.path.read_text()
     page.open()
     assert page.texts("#tabs button") == ["Functions", "Source lines"]
+
+
+def test_a_diff_is_red_where_it_grew(page, program, tmp_path):
+    (tmp_path / "walk.c").write_text(SOURCE.replace("100000", "150000"))
+    run("cc", "-O1", "-g", "-o", tmp_path / "walk", tmp_path / "walk.c")
+    for name, built in (("a", program), ("b", tmp_path / "walk")):
+        tally("record", "--exact", "-g", "-e", "instructions", "-o", tmp_path / name, built)
+    (changed, *_) = tally_json("diff", tmp_path / "a", tmp_path / "b")["rows"]
+
+    def excess_of_red():
+        colour = page.box("walk").value_of_css_property("background-color")
+        red, _, blue = map(int, re.findall(r"\d+", colour)[:3])
+        return red - blue
+
+    tally("diff", "--html", page.path, tmp_path / "a", tmp_path / "b")
+    page.open()
+    top = page.rows()[0]
+    assert (top["function"], top["self difference"]) == ("walk", f"+{changed['difference']:,}")
+    assert excess_of_red() > 100
+    page.click("#event option:last-child")
+    assert page.rows()[0] == top and excess_of_red() > 100
+    tally("diff", "--html", page.path, tmp_path / "b", tmp_path / "a")
+    page.open()
+    assert excess_of_red() < -100
