@@ -113,7 +113,7 @@ def test_the_order_stays_when_the_event_or_the_search_changes(page, phases):
 
 
 def test_a_name_can_be_selected_and_is_copied_whole(page, tmp_path):
-    name = "std::vector<int, std::allocator<int> >::push_back"
+    name = "std::vector<unsigned long long, std::allocator<unsigned long long> >::push_back"
     made = Recording()
     Program(made, tmp_path, [name]).run([name])
     page.show(made)

@@ -8,7 +8,7 @@
 extern const struct embedded_file report_page_files[];
 
 enum {
-    LARGEST_PLAIN = 2000000, /* a small page can be searched and read as text */
+    LARGEST_PLAIN = 4000000, /* a small page can be searched and read as text */
     DEFLATE_LEVEL = 4,       /* higher ones take several times as long over lists of numbers */
 };
 

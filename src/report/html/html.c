@@ -92,7 +92,8 @@ static bool reduce(struct report_page *page, const struct detail *detail)
 {
     struct report *report = page->report;
     struct timeline *timeline = report->timeline;
-    uint64_t last = (report->last_time - report->first_time) / SHORTEST_SLICE_NS;
+    uint64_t span = has_times(report) ? report->last_time - report->first_time : UINT64_MAX;
+    uint64_t last = span / SHORTEST_SLICE_NS;
     while (last >> timeline->doublings >= (has_times(report) ? detail->slices : 1))
         timeline->doublings++;
 

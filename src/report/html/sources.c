@@ -18,6 +18,7 @@ enum {
 
 /* Callers have their place too, but after the functions that are hot themselves. */
 static const double weight_of_callees = 0.1;
+static const double least_heat = 0.002; /* in percent */
 
 /* The view that keeps what each instruction costs. */
 struct page_sources {
@@ -229,6 +230,8 @@ static int finish(struct view *view, struct report *report, struct tally_error *
     for (size_t i = 0, bytes = 0; i < report->costs->functions.count &&
                                   sources->count < MOST_FUNCTIONS && bytes < MOST_BYTES;
          i++) {
+        if (ranking[i].heat < least_heat)
+            break;
         struct annotation *annotation = &sources->annotations[sources->count];
         annotation_build(annotation, report, ranking[i].function);
         if (!has_code(annotation)) {

@@ -1,6 +1,8 @@
 // Shorter forms of C++ and Rust names.
 import { element } from "./dom.js";
 
+const LONGEST_UNFOLDED = 64;
+
 // An operator's own signs, and an arrow, are no brackets.
 const NAME_TOKENS = /\boperator\s*(?:<=>|<<=?|>>=?|->\*?|[<>]=?|\(\))|->|::|[<>(){}]/g;
 
@@ -50,10 +52,12 @@ export function shorterNames(name) {
 }
 
 /**
- * A name whose template arguments show as an ellipsis, but are copied with it.
+ * A name whose template arguments show as an ellipsis, but are copied with it. A short one
+ * stays whole, since its arguments may be all that tells it from an overload.
  * @param {string} name
  */
 export function foldedName(name) {
+  if (name.length <= LONGEST_UNFOLDED) return [name];
   return splitArguments(name).map((part, index) =>
     index % 2 ? element("span", "folded", part) : part,
   );
