@@ -46,6 +46,7 @@ static void suggest_events(struct tally_set *set, const char *spelling, struct t
     /* For PMU/TERMS/, the backend has offered that PMU's own names. */
     const char *model = set->resolver.target.simulated;
     if (!strchr(name.text, '/') && !advise_elsewhere(&set->resolver, name.text, why) &&
+        !strstr(why->message, "did you mean") &&
         !resolver_suggest(&set->resolver, name.text, EVENT_KINDS, why))
         error_append(why, "; 'tally list%s%s' shows what there is", model ? " --pmu " : "",
                      model ? model : "");

@@ -87,6 +87,8 @@ def test_example(example, desk, tmp_path):
         return
     if "--repeatable" in argv:
         skip_unless("x86-64-v3")
+    if "--pmu" in argv and argv[0] in ("stat", "record", "run"):
+        need_soft_pmu()
     if argv[0] in ("record", "compare") and re.search("soft|flops|instructions", example):
         need_soft_pmu()
     tally(*argv, cwd=shutil.copytree(desk, tmp_path / "desk"))

@@ -60,7 +60,7 @@ static int check_stream(const struct simulation *simulation, const struct target
     int status = soft_backend.probe(&soft, &counter, why);
     free(counter.encoding);
     if (status == TALLY_E_UNSUPPORTED)
-        error_prefix(why, "the soft PMU feeds the simulator, and ");
+        error_prefix(why, "the simulator needs the soft PMU: ");
     return status;
 }
 
