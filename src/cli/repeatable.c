@@ -1,5 +1,7 @@
 #include "cli/repeatable.h"
 
+#include "backend/simulated/session.h"
+#include "backend/simulated/simulated.h"
 #include "backend/soft/conditions.h"
 #include "base/path_search.h"
 #include "results/conditions.h"
@@ -163,12 +165,30 @@ static void add_input(struct result *result, const struct soft_input *input)
                                                      kind == INPUT_OBJECT });
 }
 
+/* Not the values, which may be secret, while a baseline is public. */
+static void add_environment_size(struct result *result)
+{
+    size_t size = 0;
+    for (size_t i = 0; i < variables.count; i++)
+        size += strlen(variables.items[i]) + 1;
+    result_add_input(result, (struct run_input){ .name = "size of the environment",
+                                                 .value = words_of("%zu", size).text });
+}
+
+/* NULL unless the soft PMU serves the part, directly or through a simulated processor. */
+static struct session *soft_session_of(const struct part *part)
+{
+    if (part->backend == &simulated_backend && part->session)
+        return ((const struct simulated_session *)part->session)->soft;
+    return part->backend == &soft_backend ? part->session : NULL;
+}
+
 void result_add_set_conditions(struct result *result, const struct tally_set *set)
 {
     struct soft_run run = { 0 };
     for (const struct part *part = set->parts; part < set->parts + set->part_count; part++)
-        if (part->backend == &soft_backend && part->session)
-            run = soft_run_of(part->session);
+        if (soft_session_of(part))
+            run = soft_run_of(soft_session_of(part));
     const struct soft_conditions *met = run.met;
     if (!met)
         return;
@@ -185,6 +205,8 @@ void result_add_set_conditions(struct result *result, const struct tally_set *se
         result_add_disturbance(result, "untranslated");
     for (size_t i = 0; i < met->input_count && i < SOFT_MOST_INPUTS; i++)
         add_input(result, &met->inputs[i]);
+    if (repeatable_is_wanted)
+        add_environment_size(result);
 }
 
 void repeatable_report(const struct tally_set *set)

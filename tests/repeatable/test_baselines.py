@@ -58,6 +58,13 @@ def test_other_single_runs_get_no_verdict_on_a_tiny_difference(pair, tmp_path, h
             "moved": "ld.so.cache differs"}[how] in " ".join(document["notes"])
 
 
+def test_another_environment_is_named_and_its_values_are_not_kept(pair, tmp_path):
+    a, _ = pair()
+    b = Stat(tmp_path / "b.json", SCENES, "work", options=["--repeatable", "--env", "KEY=hush"])
+    assert "size of the environment differs" in tally("compare", a.path, b.path).stdout
+    assert "hush" not in b.path.read_text()
+
+
 def test_real_and_virtual_machines_are_not_compared(pair, tmp_path):
     a, b = pair()
     newer = edited(b, tmp_path / "newer.json", lambda own: own.update(machine="tally-x86-64-v3-9"))
