@@ -70,10 +70,10 @@ static void remove_folder(const char *path, int fd)
 }
 
 /* A stat that was killed has left a folder with a request in it, and no lock on it. */
-static void remove_abandoned_folders(void)
+static void remove_abandoned_folders(const char *pattern)
 {
     glob_t folders = { 0 };
-    glob(FOLDERS, GLOB_BRACE | GLOB_NOSORT, NULL, &folders);
+    glob(pattern, GLOB_BRACE | GLOB_NOSORT, NULL, &folders);
     for (size_t i = 0; i < folders.gl_pathc; i++) {
         int fd = open_folder(folders.gl_pathv[i]);
         if (fd >= 0 && faccessat(fd, REQUEST_FILE, F_OK, 0) == 0 &&
@@ -124,9 +124,12 @@ static bool make_folder(struct region_channel *channel, const char *parent,
 void channel_open(struct region_channel *channel, const struct channel_request *request)
 {
     *channel = (struct region_channel){ 0 };
-    remove_abandoned_folders();
-    if (!make_folder(channel, "/dev/shm", request))
-        make_folder(channel, "/tmp", request);
+    remove_abandoned_folders("/dev/shm/" FOLDER_PREFIX "*");
+    if (make_folder(channel, "/dev/shm", request))
+        return;
+    /* Only now, since listing a crowded /tmp takes longer than a short command. */
+    remove_abandoned_folders("/tmp/" FOLDER_PREFIX "*");
+    make_folder(channel, "/tmp", request);
 }
 
 void channel_close(struct region_channel *channel)
@@ -238,6 +241,6 @@ const char *channel_find(struct channel_request *request, struct arena *arena)
 
 bool channel_will_read(const char *file)
 {
-    remove_abandoned_folders();
+    remove_abandoned_folders(FOLDERS);
     return access(file, F_OK) == 0;
 }
