@@ -194,7 +194,7 @@ def test_a_folded_tree_keeps_the_totals_of_functions(page, tmp_path):
 
 def test_a_large_page_is_deflated(page, tmp_path):
     made = Recording(fields=STACKS)
-    functions = [f"f{number}_{'long' * 200}" for number in range(3000)]
+    functions = [f"f{number}_{'long' * 400}" for number in range(3000)]
     program = Program(made, tmp_path, functions)
     for number, name in enumerate(functions):
         program.run([name], period=1 + 2999 * (number == 7))
