@@ -540,6 +540,78 @@ static void storm(void)
     sigprocmask(SIG_BLOCK, &mask, NULL);
 }
 
+enum {
+    QUEUED_SIGNALS = 2000
+};
+
+static volatile sig_atomic_t is_in_order = true;
+
+static void on_queued(int number, siginfo_t *info, void *context)
+{
+    (void)number;
+    (void)context;
+    is_in_order &= info->si_value.sival_int == signals++;
+}
+
+static void *queue_signals(void *reader)
+{
+    for (int i = 0; i < QUEUED_SIGNALS; i++) {
+        pthread_sigqueue(*(pthread_t *)reader, SIGRTMIN, (union sigval){ i });
+        if (i % 4 == 3)
+            usleep(20);
+    }
+    return NULL;
+}
+
+static void queue(void)
+{
+    int fd = OPEN(0, -1, (void)0);
+    sigaction(SIGRTMIN, &(struct sigaction){ .sa_sigaction = on_queued, .sa_flags = SA_SIGINFO },
+              NULL);
+    pthread_t self = pthread_self();
+    pthread_t sender;
+    pthread_create(&sender, NULL, queue_signals, &self);
+    while (signals < QUEUED_SIGNALS)
+        count_of(fd);
+    pthread_join(sender, NULL);
+    /* The C library does this by the signal that the soft PMU borrows. */
+    pthread_create(&sender, NULL, spin_and_work, &(struct partner){ 0 });
+    outcome("setgid", setgid(getgid()));
+    printf("in order %d\n", is_in_order);
+    _exit(0);
+}
+
+static void *count_alone(void *is_right)
+{
+    for (unsigned round = 1; round <= 2; round++) {
+        int fd = OPEN(0, -1, attr.read_format = PERF_FORMAT_GROUP);
+        int member = OPEN(0, fd, (void)0);
+        work(round);
+        uint64_t words[3] = { 0 };
+        if (read(fd, words, sizeof words) < 0 || units(words[1]) != round ||
+            units(words[2]) != round)
+            *(bool *)is_right = false;
+        close(member);
+        close(fd);
+    }
+    return NULL;
+}
+
+static void crowd(void)
+{
+    pthread_t threads[20];
+    bool is_right = true;
+    pid_t child = fork();
+    for (size_t i = 0; i < 20; i++)
+        pthread_create(&threads[i], NULL, count_alone, &is_right);
+    for (size_t i = 0; i < 20; i++)
+        pthread_join(threads[i], NULL);
+    int status;
+    if (!child)
+        _exit(!is_right);
+    printf("right %d\n", wait(&status) == child && !status && is_right);
+}
+
 /* The scenes from here on are the soft PMU's alone. */
 
 static void refusals(void)
@@ -570,6 +642,21 @@ static void exact(void)
         if (read(fd, words, sizeof words) > 0)
             printf("%lu %lu %lu %lu %lu\n", turns, words[3], words[4], words[5], words[1]);
     }
+}
+
+static void relief(void)
+{
+    struct partner *partner =
+        mmap(NULL, PAGE, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    /* The child may not have begun to run when the events are opened. */
+    pid_t child = fork();
+    if (!child)
+        _exit(!!spin_and_work(partner));
+    int branches = OPEN(child, -1, attr.config = PERF_COUNT_HW_BRANCH_INSTRUCTIONS);
+    close(OPEN(child, -1, attr.config = PERF_COUNT_HW_CPU_CYCLES));
+    partner->stage = 1;
+    wait(NULL);
+    printf("counted on: %d\n", units(4 * count_of(branches)) >= 3);
 }
 
 static void untranslatable(void)
@@ -613,8 +700,11 @@ int main(int argc, char **argv)
         { "errors", errors },
         { "times", times },
         { "storm", storm },
+        { "queue", queue },
+        { "crowd", crowd },
         { "refusals", refusals },
         { "exact", exact },
+        { "relief", relief },
         { "untranslatable", untranslatable },
         { "work", work_scene },
         { "show-50", show_50 },

@@ -361,6 +361,17 @@ TEST(threads_that_come_and_go_are_all_taken_over)
     ask(&other, NULL, 0);
 }
 
+TEST(a_program_that_execs_leaves_its_own_sets_behind)
+{
+    if (fork() == 0) {
+        tally_set_start(OPEN(.flags = TALLY_SET_INHERIT), NULL);
+        execlp("grep", "grep", "-q", "libtally-soft", "/proc/self/maps", NULL);
+    }
+    int status;
+    wait(&status);
+    assert_true(WIFEXITED(status) && WEXITSTATUS(status) == 1);
+}
+
 static void load_gs(struct helper *helper)
 {
     (void)helper;
@@ -378,7 +389,7 @@ TEST(what_cannot_be_counted_says_why)
 {
     struct helper other;
     hire(&other);
-    struct tally_set *set = OPEN(.scope = TALLY_SCOPE_PROCESS);
+    struct tally_set *set = OPEN(.pid = other.tid);
     struct tally_overflow_opts opts = { .size = sizeof opts,
                                         .period = 1000,
                                         .callback = on_overflow,
@@ -413,4 +424,5 @@ TEST_MAIN(cmocka_unit_test(a_process_is_its_old_threads_and_its_new_ones_but_no_
           cmocka_unit_test(a_filter_holds_for_every_thread_and_ends_with_its_set),
           cmocka_unit_test(threads_that_wait_or_compute_notice_nothing),
           cmocka_unit_test(threads_that_come_and_go_are_all_taken_over),
+          cmocka_unit_test(a_program_that_execs_leaves_its_own_sets_behind),
           cmocka_unit_test(what_cannot_be_counted_says_why))

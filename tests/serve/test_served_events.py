@@ -25,6 +25,8 @@ ENDINGS = {
     "control-page": "four pages: EINVAL\nread: 1\n",
     "errors": "read into constants: EFAULT\nread to null: EFAULT\n",
     "times": "steady 1, counts sleep 0\nfrozen 1\n",
+    "queue": "setgid: ok\nin order 1\n",
+    "crowd": "right 1\n",
     "storm": "steady 1, nothing blocked 1\n",
 }
 
@@ -89,6 +91,10 @@ def test_a_repeatable_run_repeats_its_counts_and_times():
     first, second = (served("exact", "model", options=["--repeatable"]) for _ in range(2))
     assert rows(first) == rows(second) and rows(first)[2][4] > 4_000_000
     assert "not repeatable" not in first.stderr
+
+
+def test_a_process_counts_on_when_its_modelled_event_is_closed():
+    assert {served("relief").stdout for _ in range(8)} == {"counted on: 1\n"}
 
 
 def test_a_thread_that_cannot_be_translated_leaves_no_count():

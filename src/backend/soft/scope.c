@@ -28,6 +28,12 @@ static bool is_in_this_process(pid_t tid)
     return syscall(SYS_tgkill, getpid(), tid, 0) == 0;
 }
 
+static bool has_own_proc(void)
+{
+    char self[16] = "";
+    return readlink("/proc/self", self, sizeof self - 1) > 0 && strtol(self, NULL, 10) == getpid();
+}
+
 int soft_scope_check(const struct target *target, struct tally_error *why)
 {
     const struct soft_component *component;
@@ -39,6 +45,11 @@ int soft_scope_check(const struct target *target, struct tally_error *why)
     if (status == 0 && !is_in_this_process(target->pid) &&
         !component->translator->scope_can_reach(target->pid))
         return soft_failure_error(SOFT_NOT_IN_COMMAND, why);
+    if (status == 0 && target->cpus)
+        return fail(why, TALLY_E_UNSUPPORTED, "it does not know which CPU a thread runs on");
+    if (status == 0 && !has_own_proc())
+        return fail(why, TALLY_E_UNSUPPORTED,
+                    "it finds threads in /proc; mount that for this PID namespace");
     if (status == 0 && target->sampling)
         return fail(why, TALLY_E_UNSUPPORTED, "it samples a command, or the thread of the set");
     return status;

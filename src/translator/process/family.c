@@ -99,11 +99,7 @@ struct guest_thread *family_take_over(void)
 
 bool family_follows_exec(const struct guest_thread *thread)
 {
-    if (!process.family || !process.family->founder)
-        return process.family;
-    /* The sets that a process has opened end with its program. */
-    return scopes_hold(thread) &&
-           (thread->is_vfork_child || process.family->founder != process.pid);
+    return process.family && (!process.family->founder || scopes_hold_past_exec(thread));
 }
 
 static bool find_library(const char *line, void *is_found)
@@ -153,7 +149,7 @@ bool family_enlist(uint32_t scope, int tid, struct guest_thread *own)
     return true;
 }
 
-static void tell(uint32_t slot, struct guest_thread *own)
+static void tell(uint32_t slot, struct guest_thread *own, bool needs_answer)
 {
     const struct tenant *tenant = tenant_at(slot);
     for (struct guest_thread *thread = process.threads; thread; thread = thread->next) {
@@ -165,13 +161,15 @@ static void tell(uint32_t slot, struct guest_thread *own)
         return;
     }
     /* An exec leads to the runtime by itself. If it is a native one, a summons would kill. */
-    if (tenant->is_summoned || command_slot(process.family, slot)->pending_failure)
+    if (!process.family->is_idle || tenant->is_summoned ||
+        command_slot(process.family, slot)->pending_failure)
         return;
     /* A tracer would see the signal. Its tracee comes by itself after it has stopped itself. */
     struct task_status task = task_status_of(tenant->tid);
     if (!task.is_traced)
         summons_send(&task);
-    scopes_await(slot, task.is_traced ? WAY_TO_A_STOP : WAY_OF_A_SIGNAL);
+    if (needs_answer)
+        scopes_await(slot, task.is_traced ? WAY_TO_A_STOP : WAY_OF_A_SIGNAL);
 }
 
 static bool lacks_classes(uint32_t scope, uint32_t slot)
@@ -188,7 +186,7 @@ void family_announce(uint32_t scope, struct guest_thread *own)
     uint32_t end = is_only ? own->slot + 1 : scopes_slot_limit();
     for (uint32_t slot = is_only ? own->slot : 0; slot < end; slot++)
         if (scope_has_awake(scope, slot) && lacks_classes(scope, slot))
-            tell(slot, own);
+            tell(slot, own, true);
 }
 
 enum soft_failure family_open_scope(const struct soft_scope_request *request,
@@ -255,24 +253,26 @@ enum soft_failure family_add_thread(uint32_t scope, int tid, struct guest_thread
     } else {
         scope_at(scope)->invited_tid = 0;
         if (lacks_classes(scope, slot))
-            tell(slot, own);
+            tell(slot, own, true);
     }
     scopes_unlock();
     return process.abandoned ? process.abandoned : failure;
 }
 
+void family_relieve(uint32_t scope, struct guest_thread *own)
+{
+    for (uint32_t slot = 0; slot < scopes_slot_limit(); slot++)
+        if (scope_has_awake(scope, slot) && (!process.command || tenant_at(slot)->is_filtered ||
+                                             tenant_at(slot)->classes & MODELLED_CLASSES))
+            tell(slot, own, false);
+}
+
 void family_close_scope(uint32_t scope, struct guest_thread *own)
 {
-    /* Its threads go native at their next branch, or count less from then on. */
-    bool is_costly = !process.command || scope_at(scope)->classes & MODELLED_CLASSES;
     scopes_lock();
-    for (struct guest_thread *thread = process.threads; thread; thread = thread->next) {
-        if (!thread->tid || !scope_has_awake(scope, thread->slot))
-            continue;
-        thread->config_changed = true;
-        if (is_costly && thread != own && thread->cache)
-            cache_retire(thread->cache);
-    }
+    bool is_costly = !process.command || scope_at(scope)->classes & MODELLED_CLASSES;
+    if (is_costly || scope_at(scope)->filter)
+        family_relieve(scope, own);
     scope_release(scope);
     scopes_unlock();
     if (!--open_scopes && process.family->is_idle)

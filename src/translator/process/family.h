@@ -32,5 +32,7 @@ bool family_has_thread(int tid);
 bool family_enlist(uint32_t scope, int tid, struct guest_thread *own);
 /* Has the members that count too few classes for the scope change their translation. */
 void family_announce(uint32_t scope, struct guest_thread *own);
+/* The scope is about to need less. Its members give up the model or its filter, or go native. */
+void family_relieve(uint32_t scope, struct guest_thread *own);
 
 #endif

@@ -225,7 +225,8 @@ syscall_handler *perf_handler(struct guest_thread *thread, const struct system_c
     switch (call->number) {
     case SYS_perf_event_open:
         /* libtally means the kernel, and would take a served event for the processor's. */
-        return arguments[5] == SOFT_ASK_FOR_TRANSLATOR ? NULL : call_perf_event_open;
+        return (arguments[5] ^ arguments[0]) == SOFT_ASK_FOR_TRANSLATOR ? NULL
+                                                                        : call_perf_event_open;
     case SYS_read:
     case SYS_readv:
         event = perf_descriptor_event(thread, arguments[0]);

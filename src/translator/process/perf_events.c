@@ -193,16 +193,18 @@ static void remove_event(struct instant *now, uint32_t number)
     if (served_at(before)->next == number)
         served_at(before)->next = event->next;
     event->state = SERVED_FREE;
+    if (event->scope) {
+        struct thread_scope *scope = scope_at(event->scope);
+        uint64_t before = scope->classes;
+        scope->classes = 0;
+        for (uint32_t other = scope_table()->events_used % MOST_SERVED_EVENTS; other; other--)
+            if (served_at(other)->state && served_at(other)->scope == event->scope)
+                add_classes(served_at(other));
+        if (before & ~scope->classes & MODELLED_CLASSES)
+            family_relieve(event->scope, now->thread);
+    }
     scope_release(event->exec_scope);
     scope_release(event->scope);
-    if (!event->scope)
-        return;
-    /* Above all, the model is not to slow a thread that no longer needs it. */
-    scope_at(event->scope)->classes = 0;
-    for (uint32_t other = scope_table()->events_used % MOST_SERVED_EVENTS; other; other--)
-        if (served_at(other)->state && served_at(other)->scope == event->scope)
-            add_classes(served_at(other));
-    now->thread->config_changed = true;
 }
 
 void served_sweep(struct guest_thread *thread, long probe, uint32_t only)
@@ -288,7 +290,6 @@ long served_add(struct guest_thread *thread, long fd, const struct perf_event_at
     if (event.scope && event.state != SERVED_ON_AT_EXEC &&
         served_at(event.leader)->state != SERVED_ON_AT_EXEC)
         family_announce(event.scope, thread);
-    thread->config_changed |= event.scope && event.target == thread->tid;
     update_source(&now, served_at(number));
     return 0;
 }

@@ -17,6 +17,7 @@ struct signal_action {
 
 enum {
     LAST_SIGNAL = 64,
+    QUICK_CALLS_END = 128,
     HAS_RESTORER = 0x04000000,
     DEFAULT = 0,
     IGNORE = 1,
@@ -113,9 +114,19 @@ static void wrap(struct signal_action *action)
     action->handler = arch_stub(index);
 }
 
+static void end_quick_calls(void)
+{
+    for (size_t number = 0; number < QUICK_CALLS_END; number++)
+        if (intercepted_calls[number] == CALL_IS_QUICK)
+            intercepted_calls[number] = true;
+}
+
 static void wrap_if_needed(uint64_t number, struct signal_action *action)
 {
     bool is_summons = number == SUMMONS_SIGNAL && process.expects_summons;
+    /* A signal that is deferred goes to the back of its queue, and these keep their order. */
+    if (number > SUMMONS_SIGNAL && action->handler >= FIRST_REAL_HANDLER)
+        end_quick_calls();
     /* posix_spawn leaves it ignored. */
     if (is_summons && action->handler == IGNORE)
         action->handler = DEFAULT;

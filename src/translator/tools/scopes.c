@@ -260,6 +260,8 @@ void scopes_move_in(struct guest_thread *thread, bool after_exec)
         inherit(thread, thread->is_vfork_child ? thread->tid : process.pid);
     else if (tenant)
         follow_exec(thread, &tenant->scopes);
+    /* The child of a fork would keep its parent's translation. */
+    thread->config_changed = true;
     scopes_unlock();
 }
 
@@ -318,6 +320,15 @@ void scopes_configure(struct guest_thread *thread, struct soft_config *config)
 bool scopes_hold(const struct guest_thread *thread)
 {
     return process.family && tenant_at(thread->slot) && tenant_at(thread->slot)->scopes.count;
+}
+
+bool scopes_hold_past_exec(const struct guest_thread *thread)
+{
+    const struct scope_list *list = scopes_hold(thread) ? &tenant_at(thread->slot)->scopes : NULL;
+    for (size_t i = 0; list && i < length_of(list); i++)
+        if (thread->is_vfork_child || scope_at(list->ids[i])->opener != process.pid)
+            return true;
+    return false;
 }
 
 uint32_t scopes_slot_limit(void)

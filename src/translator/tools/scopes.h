@@ -39,8 +39,10 @@ void scopes_move_in(struct guest_thread *thread, bool after_exec);
 void scopes_move_out(const struct guest_thread *thread, enum soft_failure failure);
 /* Adds what its scopes count to the config that the thread is about to be translated with. */
 void scopes_configure(struct guest_thread *thread, struct soft_config *config);
-/* Whether it has to stay translated for their sake. This one needs no lock. */
+/* Whether it has to stay translated for their sake. These two need no lock. */
 bool scopes_hold(const struct guest_thread *thread);
+/* ... and across an exec, with which the sets of its own process end. */
+bool scopes_hold_past_exec(const struct guest_thread *thread);
 
 /* The rest need the table's lock, which is taken from a holder that keeps it for three seconds. */
 

@@ -21,7 +21,7 @@ static int result(long returned)
 int os_perf_open(struct perf_event_attr *attr, pid_t pid, int cpu, int leader, unsigned long flags)
 {
     return result(syscall(SYS_perf_event_open, attr, pid, cpu, leader, flags | PERF_FLAG_FD_CLOEXEC,
-                          (long)SOFT_ASK_FOR_TRANSLATOR));
+                          (uintptr_t)attr ^ SOFT_ASK_FOR_TRANSLATOR));
 }
 
 int os_perf_ioctl(int fd, unsigned long request, uintptr_t argument)
