@@ -49,6 +49,7 @@ struct line_record {
     enum direction peer_direction;
     uint64_t peer_bytes;
     uint64_t peer_time;
+    guest_address peer_pc;
 };
 
 /* Threads may change it at once. Each field stays valid, but may differ from one read to the next.
@@ -116,7 +117,8 @@ struct sharer *sharing_join(void)
 {
     if (!sharing.directory)
         sharing.directory =
-            sys_reserve(sizeof *sharing.directory << DIRECTORY_BITS, PROT_READ | PROT_WRITE);
+            sys_reserve((sizeof *sharing.directory + sizeof(guest_address)) << DIRECTORY_BITS,
+                        PROT_READ | PROT_WRITE);
     struct sharer *sharer = sharing.count >= KEPT_SHARERS ? longest_gone() : NULL;
     if (sharer) {
         /* Its time goes on, so that what others know of it stays true. */
@@ -232,6 +234,13 @@ static struct directory_entry *entry_of(guest_address line)
                               (1U << DIRECTORY_BITS)];
 }
 
+/* The instruction of the latest store, which is kept only if samples are taken. */
+static guest_address *store_pc_of(guest_address line)
+{
+    guest_address *all = (guest_address *)(sharing.directory + (1U << DIRECTORY_BITS));
+    return &all[entry_of(line) - sharing.directory];
+}
+
 void sharing_prefetch(guest_address address)
 {
     __builtin_prefetch(entry_of(address));
@@ -337,6 +346,7 @@ static void run_into_debt(const struct sharer *sharer, struct line_record *recor
         record->peer_direction = direction;
         record->peer_bytes = theirs->bytes | theirs->earlier_bytes;
         record->peer_time = theirs->time;
+        record->peer_pc = theirs->pc;
     }
 }
 
@@ -397,12 +407,15 @@ static unsigned settle(struct sharer *sharer, struct line_record *record, struct
     if (record->peer && record->peer_time <= sharer->known[record->peer->number]->time)
         record->owed[LOADS] = record->owed[STORES] = 0;
     enum direction paid = record->owed[STORES] || direction == LOADS ? STORES : LOADS;
-    bool pays = record->owed[paid];
+    /* A load and then a store are one update, and the load has paid for it. */
+    bool completes =
+        paid == STORES && direction == STORES && record->of[LOADS].time + 1 == sharer->time;
+    bool owes = record->owed[paid], pays = owes && !completes;
     record->owed[paid] -= pays;
 
     struct activity *own = &record->of[direction];
     if (bytes & (own->bytes | own->earlier_bytes))
-        own->repeats += pays ? paid == STORES && direction == STORES : access.weight;
+        own->repeats += owes ? paid == STORES && direction == STORES : access.weight;
     if (own->count++ % RECENT_ACCESSES == 0) {
         own->earlier_bytes = own->bytes;
         own->bytes = 0;
@@ -444,7 +457,7 @@ static __attribute__((noinline)) unsigned meet(struct sharer *sharer,
         find_peers(&peers, sharer, line,
                    entry->recorded & (sharing.count > 16 ? ~0U : ~(unsigned)own));
     struct line_record *record = find_record(sharer, line);
-    /* A sample of a miss names the other thread's instruction, which only a record has. */
+    /* A sample of a miss names the other thread's very bytes, which only a record has. */
     bool takes = stores && pc && entry->holders & ~holder_bit(sharer);
     if (!record && (access.weight || is_lost || peers.count || takes))
         record = add_record(sharer, line);
@@ -453,6 +466,7 @@ static __attribute__((noinline)) unsigned meet(struct sharer *sharer,
     if (is_lost && !(record->owed[LOADS] | record->owed[STORES])) {
         record->peer = sharing.sharers[entry->writer - 1];
         record->peer_direction = STORES;
+        record->peer_pc = pc ? *store_pc_of(line) : 0;
         const struct line_record *theirs = find_record(record->peer, line);
         uint64_t exactly = theirs ? theirs->of[STORES].bytes | theirs->of[STORES].earlier_bytes : 0;
         uint64_t roughly = bytes_in_words(entry->words);
@@ -541,6 +555,8 @@ unsigned sharing_access(struct sharer *sharer, struct line_access access, guest_
     entry->words = words;
     entry->time = time & ((1ULL << 45) - 1);
     entry->writer = as_writer;
+    if (pc)
+        *store_pc_of(line) = pc;
     return verdict | (entry->stores_to_watch ? LINE_STORES_WATCHED : 0);
 }
 
@@ -552,10 +568,9 @@ struct soft_contention sharing_contention(const struct sharer *sharer, guest_add
     const struct line_record *record = find_record(sharer, line);
     if (!record || !record->peer)
         return found;
-    const struct line_record *theirs = find_record(record->peer, line);
     found.peer_tid = record->peer->tid;
     found.peer_stores = record->peer_direction == STORES;
     found.peer_bytes = record->peer_bytes;
-    found.peer_address = theirs ? theirs->of[record->peer_direction].pc : 0;
+    found.peer_address = record->peer_pc;
     return found;
 }
