@@ -226,14 +226,20 @@ struct soft_config {
     struct soft_geometry geometry[CACHE_COUNT];
 };
 
+/* Masks of random bits, for samples that are taken with the log. */
+struct soft_dither {
+    uint8_t period; /* each period after the first is shorter by these */
+    uint8_t skid;   /* the sample falls so many instructions late, and the period waits for it */
+};
+
 struct soft_trigger {
     struct soft_weights weights;
     uint64_t period;
     int64_t remaining;
     uint8_t countdown; /* its place in `prompt_classes`, plus one; 0 if it may come late */
-    /* With the log, each period after the first is shorter by random bits under this mask. */
-    uint8_t dither;
-    uint8_t shortfall; /* ... and the present one by this much */
+    struct soft_dither dither;
+    uint8_t shortfall; /* of the present period */
+    uint8_t skid;      /* the instructions to a sample that is due, or 0 */
     uint32_t random;
 };
 

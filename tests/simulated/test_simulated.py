@@ -292,10 +292,11 @@ def derived(path):
     return {row["name"]: row["value"] for row in rows(path, "--ibs")}
 
 
-@pytest.mark.parametrize("family", ["0x10", "zen2", "zen3", "zen4", "zen5"])
-def test_ibs_samples_estimate_the_make_up(family, record):
+@pytest.mark.parametrize("family, counts_ops", [
+    ("0x10", 1), ("zen2", 1), ("zen3", 1), ("zen4", 1), ("zen5", 1), ("zen4", 0)])
+def test_ibs_samples_estimate_the_make_up(family, counts_ops, record):
     path = record("--pmu", "ibs", "--set", f"family={family}", "-c", "256", "--irange", "known_mix",
-                  "-e", "ibs_op/cnt_ctl=1/,ibs_fetch/rand_en=1/")
+                  "-e", f"ibs_op/cnt_ctl={counts_ops}/,ibs_fetch/rand_en=1/")
     events = derived(path)
     for name, in_four_turns in [("LOAD", 12), ("STORE", 8), ("BRANCH_RETIRED", 16), ("RETURNS", 4),
                                 ("TAKEN_BRANCH", 15), ("DATA_CACHE_MISS", 4)]:

@@ -14,6 +14,7 @@ enum {
     PERIOD_STEP = 16,
     LDLAT_STEP = 128,
     LINE_BYTES = 64,
+    OPS_IN_FLIGHT = 128,
     CAP_COUNTS_OPS = 1 << 4,
     CAP_L3_FILTER = 1 << 11,
     CAP_LATENCY_FILTER = 1 << 12,
@@ -265,7 +266,9 @@ static int wire(struct board *board, int counter, struct wiring *wiring, struct 
     *wiring = (struct wiring){ .period = countdown.period, .fields = TALLY_SAMPLE_RAW };
     soft_event_find(countdown.counts_cycles ? "cycles" : "instructions", &wiring->event);
     wiring->event.is_modelled = true;
-    wiring->event.dither = countdown.dither;
+    /* The model charges a stall to its load, but IBS tags an op that is dispatched after it. */
+    wiring->event.dither =
+        (struct soft_dither){ countdown.dither, countdown.counts_cycles ? OPS_IN_FLIGHT - 1 : 0 };
     return 0;
 }
 

@@ -22,7 +22,7 @@ struct soft_event {
     uint64_t classes; /* those with a weight */
     bool is_modelled;
     /* For simulated PMUs; see struct soft_trigger and struct soft_sampling. */
-    uint8_t dither;
+    struct soft_dither dither;
     uint8_t branch_sorts;
 };
 

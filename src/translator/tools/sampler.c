@@ -195,12 +195,17 @@ static void describe_instruction(struct soft_sample *sample, const struct block_
     }
 }
 
+static uint8_t random_bits(struct soft_trigger *trigger, uint8_t mask)
+{
+    trigger->random = trigger->random * 1664525 + 1013904223;
+    return (uint8_t)(trigger->random >> 24) & mask;
+}
+
 /* Shortens the period that has just begun, and returns the shortfall of the one before it. */
 static uint8_t dither(struct soft_trigger *trigger)
 {
     uint8_t before = trigger->shortfall;
-    trigger->random = trigger->random * 1664525 + 1013904223;
-    trigger->shortfall = (uint8_t)(trigger->random >> 24) & trigger->dither;
+    trigger->shortfall = random_bits(trigger, trigger->dither.period);
     if (trigger->shortfall >= trigger->remaining)
         trigger->shortfall = 0;
     trigger->remaining -= trigger->shortfall;
@@ -227,6 +232,7 @@ static void overflow_at(struct sampler *sampler, const struct guest_thread *thre
     struct soft_trigger *trigger = listener->trigger;
     uint64_t periods = (uint64_t)-trigger->remaining / trigger->period + 1;
     trigger->remaining += (int64_t)(periods * trigger->period);
+    trigger->skid = 0;
     sampler->is_measurable = false;
     uint32_t access = access_of(listener, run, step);
     uint64_t data_address = access == NO_ACCESS ? 0 : run->addresses[access];
@@ -262,6 +268,18 @@ static int64_t deltas_weight(const struct listener *listener, const struct block
     return sum;
 }
 
+/* Counts one instruction's events, and says whether it gets a sample. */
+static bool is_sampled(struct soft_trigger *trigger, int64_t events)
+{
+    if (trigger->skid)
+        return events > 0 && !--trigger->skid;
+    trigger->remaining -= events;
+    if (trigger->remaining > 0 || !trigger->dither.skid)
+        return trigger->remaining <= 0;
+    trigger->skid = (uint8_t)(random_bits(trigger, trigger->dither.skid) + 1);
+    return false;
+}
+
 static void count_down(struct sampler *sampler, const struct guest_thread *thread,
                        struct listener *listener, const struct block_run *run)
 {
@@ -276,9 +294,9 @@ static void count_down(struct sampler *sampler, const struct guest_thread *threa
     const struct step *steps = fragment_steps(run->cache, block);
     uint64_t pc = block->pc;
     for (uint32_t i = 0; i < run->done; pc += steps[i++].length) {
-        *remaining -=
+        int64_t events =
             vector_weight(listener, steps[i].vector) + deltas_weight(listener, run, i, i + 1);
-        if (*remaining <= 0)
+        if (is_sampled(listener->trigger, events))
             overflow_at(sampler, thread, listener, run, i, pc);
     }
 }
