@@ -49,7 +49,7 @@ def test_a_function_opens_its_source_and_instructions(page, program):
     assert page.rows()[0]["function"] == "walk" and page.rows()[0]["calls"] == "3"
     assert "sample" not in page.text("#facts") + page.text("#details") + page.text("thead")
     assert not page.find("#timeline").is_displayed()
-    share = page.rows()[0]["self share"]
+    share, own = page.rows()[0]["self share"], page.rows()[0]["self"]
 
     page.row("walk").click()
     page.click("tr[aria-selected=true] .opens-source")
@@ -63,7 +63,7 @@ def test_a_function_opens_its_source_and_instructions(page, program):
 
     page.box("main").click()
     assert "walk(100000" in page.text("#source-lines .chosen code")
-    assert page.text("#source-lines .chosen .calls") >= share
+    assert page.text("#source-lines .chosen .calls") >= own
 
 
 def test_the_source_follows_the_range(page, program):

@@ -51,6 +51,13 @@ def test_a_dragged_range_chooses_the_samples(page, phases):
     assert shares(page)["early"] == "37.50%"
 
 
+def test_a_range_without_samples_is_empty(page, phases):
+    page.show(phases)
+    page.go_to("range=0.0102_0.0108&search=late")
+    assert page.boxes() == [("all", 0, 0, 100)] and page.text("#row-count") == "0 rows."
+    assert "NaN" not in page.find("main").text
+
+
 def test_threads_and_ranges_are_chosen_by_keys_too(page, phases):
     page.show(phases)
     page.click("#thread-names button:last-child")

@@ -23,7 +23,7 @@ export function counted(number, noun) {
 
 /** @param {number} number */
 export function percent(number) {
-  return number && Math.abs(number) < 0.005 ? `${number.toPrecision(1)}%` : `${number.toFixed(2)}%`;
+  return number > 0 && number < 0.005 ? "<0.01%" : `${number.toFixed(2)}%`;
 }
 
 /** @param {number} ns */

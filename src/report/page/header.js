@@ -1,6 +1,6 @@
 // What the page says of the recording as a whole.
 import { byId, element } from "./dom.js";
-import { count, counted, duration, percent } from "./format.js";
+import { count, counted, duration, real } from "./format.js";
 
 /** @param {import("./profile.js").Profile} profile */
 function recordingFacts({ data, measures }) {
@@ -34,7 +34,7 @@ export function showHeader(profile) {
   const notes = [...profile.data.notes];
   if (tree.folded_below)
     notes.push(
-      `call paths below ${percent(tree.folded_below)} keep their outer frames and their innermost, ` +
+      `call paths below ${real(tree.folded_below)}% keep their outer frames and their innermost, ` +
         "with [rare calls] in place of the others; --min-percent 0 keeps all",
     );
   const list = /** @type {HTMLDetailsElement} */ (byId("notes"));

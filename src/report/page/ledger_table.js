@@ -224,7 +224,7 @@ export class LedgerTable {
         `${column.name[0].toUpperCase()}${column.name.slice(1)} is of ${size}${scope.describe()}.`,
       );
       const rest = all.sum(used.of)[all.rowCount - 1];
-      if (rest && sentences.length === 1)
+      if (rest > whole / 20000 && sentences.length === 1)
         sentences.push(`${percent((100 * rest) / whole)} is in rows that are not listed.`);
     }
     return sentences;
@@ -248,6 +248,8 @@ export class LedgerTable {
         key,
         value: (row) => value(row) ?? namelessIn(this.#cell(row, "dso")),
       };
+    if (name === "sharing")
+      return { name, type, value: (row) => value(row) && `${value(row)} sharing` };
     if (name === "period")
       return { name: measure.name, type, value, text: (amount) => measure.short(amount) };
     return { name: name.replaceAll("_", " "), type, key, value };

@@ -1,7 +1,7 @@
 // Draws a function's source lines beside its instructions. Choosing one of either marks its
 // counterparts in the other.
 import { byId, element, hit, isSelectingText, roveFocus } from "./dom.js";
-import { percent } from "./format.js";
+import { count, percent } from "./format.js";
 import { foldedName } from "./names.js";
 
 /** @typedef {import("./annotations.js").Annotation} Annotation */
@@ -61,6 +61,11 @@ export class Listing {
     this.#instructions.replaceChildren();
     if (!opened) return;
     const { annotation, source } = opened;
+    // Exact counts are shown as they are, and samples as shares.
+    const widest = scope.measure.hasSamples
+      ? "100.00%"
+      : count(Math.max(annotation.cost.self, annotation.cost.calls));
+    byId("listing").style.setProperty("--digits", String(Math.max(5, widest.length)));
     byId("listing").classList.toggle("with-calls", annotation.cost.calls > 0);
     this.#drawLines(scope, annotation);
     this.#drawInstructions(scope, annotation);
@@ -104,9 +109,10 @@ export class Listing {
    */
   #row(scope, cost, whole, ...content) {
     const cells = /** @type {const} */ (["self", "calls"]).map((kind) => {
-      const cell = element("span", kind, cost[kind] ? percent(scope.share(cost[kind])) : "");
-      if (!cost[kind]) return cell;
-      cell.title = scope.measure.long(cost[kind]);
+      if (!cost[kind]) return element("span", kind);
+      const [share, amount] = [percent(scope.share(cost[kind])), scope.measure.long(cost[kind])];
+      const cell = element("span", kind, scope.measure.hasSamples ? share : count(cost[kind]));
+      cell.title = `${amount}, ${share}`;
       cell.style.setProperty("--share", `${(100 * cost[kind]) / whole[kind]}%`);
       return cell;
     });
