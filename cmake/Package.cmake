@@ -36,6 +36,7 @@ set(CPACK_DEBIAN_PACKAGE_SUGGESTS "python3, gfortran")
 set(CPACK_SOURCE_GENERATOR TGZ)
 set(CPACK_SOURCE_PACKAGE_FILE_NAME tally-${PROJECT_VERSION})
 set(CPACK_SOURCE_IGNORE_FILES
-    "^${PROJECT_SOURCE_DIR}/(build|perf[.]data)" "/[.]git/" "/__pycache__/" "_cache/")
+    "^${PROJECT_SOURCE_DIR}/(build|perf[.]data)" "/[.]git/" "/__pycache__/" "_cache/"
+    "/node_modules/")
 set(CPACK_VERBATIM_VARIABLES ON)
 include(CPack)
