@@ -28,7 +28,8 @@ MAKE_UP = {
     "PAPI_SR_INS": 2 * TURNS,
     "PAPI_FP_OPS": 2 * TURNS,
 }
-LACKING = {"p6": ["PAPI_LD_INS", "PAPI_SR_INS"], "k7": ["PAPI_LD_INS", "PAPI_SR_INS", "PAPI_FP_OPS"]}
+LACKING = {"p6": ["PAPI_LD_INS", "PAPI_SR_INS"],
+           "k7": ["PAPI_LD_INS", "PAPI_SR_INS", "PAPI_FP_OPS"]}
 
 
 def stat(*options, command=(KNOWN,)):
@@ -99,7 +100,8 @@ def test_every_feed_and_random_sets_of_them_agree_with_the_soft_pmu(model, soft)
 
 @pytest.mark.parametrize("model", MODELS)
 def test_events_that_share_a_counter_feed_it_once(model, soft):
-    counted = values("--pmu", model, "-e", "instructions,PAPI_TOT_INS,branches,PAPI_BR_INS", "-M", "ipc")
+    events = "instructions,PAPI_TOT_INS,branches,PAPI_BR_INS"
+    counted = values("--pmu", model, "-e", events, "-M", "ipc")
     assert counted["instructions"] == counted["PAPI_TOT_INS"] == soft("instructions")
     assert counted["branches"] == counted["PAPI_BR_INS"] == soft("branches")
 
@@ -114,7 +116,8 @@ def test_every_preset_counts_among_all_the_others_as_it_does_alone(model):
 
 
 def test_presets_mean_what_they_do_on_the_soft_pmu():
-    presets = "PAPI_TOT_INS,PAPI_TOT_CYC,PAPI_BR_INS,PAPI_TLB_DM,PAPI_TLB_IM,PAPI_L1_ICM,branch-misses"
+    presets = "PAPI_TOT_INS,PAPI_TOT_CYC,PAPI_BR_INS,PAPI_TLB_DM,PAPI_TLB_IM,PAPI_L1_ICM"
+    presets += ",branch-misses"
     expected = values("--backend", "soft", "-e", presets)
     for model in MODELS:
         events = presets.replace("PAPI_TLB_DM,", "") if model == "p6" else presets
@@ -210,7 +213,8 @@ def test_ranges_have_the_slack_that_a_plan_shows():
         cover = plan["passes"][0]["drange"]
         first, end = 100 - cover["slack_before"], 70001 + cover["slack_after"]
         loads = readings("--pmu", model, "--drange", drange, "-e", "loads")["loads"]
-        assert loads["value"] == 2 * sum(first <= at < end for at in range(0, end, 8) if at % 64 < 16)
+        watched = sum(first <= at < end for at in range(0, end, 8) if at % 64 < 16)
+        assert loads["value"] == 2 * watched
         assert f"{cover['slack_before']} bytes more before" in loads["reason"]
     # One instruction is asked for, and the two bundles around it count.
     narrow = ["--pmu", "itanium2", "--irange", f"{load:#x}-{load + 1:#x}", "-e", "PAPI_FP_OPS"]
@@ -224,6 +228,11 @@ def test_threads_add_up_and_can_be_told_apart():
     document = stat("--pmu", "montecito", "--per-thread", "-e", "PAPI_FP_OPS", command=[THREADS])
     assert document["events"][0]["value"] == 160000
     assert [thread["events"][0]["value"] for thread in document["threads"]] == [80000, 80000]
+
+
+def test_a_contended_line_shows_on_the_itaniums_bus():
+    counted = values("--pmu", "itanium2", "-e", "BUS_HITM", command=(THREADS,))
+    assert counted["BUS_HITM"] > 10000
 
 
 def test_the_trace_shows_the_planned_values_and_the_count():
@@ -260,7 +269,8 @@ def test_overflows_become_samples_with_their_callers(model, record):
 
 @pytest.mark.parametrize("model", ["p6", "itanium2"])
 def test_two_names_for_one_event_each_get_their_samples(model, record):
-    path = record("--pmu", model, "--irange", "known_mix", "-e", "branches,PAPI_BR_INS", "-c", "1000")
+    path = record("--pmu", model, "--irange", "known_mix", "-c", "1000",
+                  "-e", "branches,PAPI_BR_INS")
     for name in "branches", "PAPI_BR_INS":
         assert [row["samples"] for row in rows(path, "-e", name, "--by", "symbol")] == [320]
 

@@ -143,8 +143,7 @@ static void capture_miss(struct itanium_chip *chip, int counter,
     uint32_t unit = itanium_chip_input(chip, counter, false).signals->unit;
     uint64_t bundle = bundle_of(at->address);
     if (unit == ITANIUM_DEAR_CACHE)
-        itanium_chip_note_load(chip, bundle, at->data_address,
-                               moment->latency - (at->tlb_missed ? TLB_MISS_CYCLES : 0), 0);
+        itanium_chip_note_load(chip, bundle, at->data_address, board_latency(at->levels_missed), 0);
     else if (unit == ITANIUM_DEAR_TLB)
         itanium_chip_note_load(chip, bundle, at->data_address, 0, PAGE_WALKER);
     else if (unit == ITANIUM_IEAR_CACHE)
