@@ -20,6 +20,13 @@ enum {
     DEFAULT_FREQUENCY = 4000
 };
 
+/*
+ * Among the sampling flags, and for tally record alone. The kernel's last counter
+ * also gets the records of switches. The soft PMU samples the system calls that
+ * slept, as an event one past its last counter.
+ */
+#define SAMPLING_WAITS (UINT64_C(1) << 61)
+
 struct overflow_sink {
     /* To be called on the thread that caused the events, at any point of its run, in a signal
      * handler or not. It runs the program's code, which may call the session's `read` and `stop`.

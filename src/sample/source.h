@@ -11,6 +11,13 @@
 
 #include <tally/sample.h>
 
+/* The event of record --off-cpu, and what is said if it was recorded in user mode alone. */
+#define OFF_CPU_EVENT "off-cpu"
+#define OFF_CPU_UNPRIVILEGED                                                                       \
+    "off-cpu has the time of every wait, but stacks only for those that lasted some "              \
+    "milliseconds; for all stacks, record as root, with kernel.perf_event_paranoid=1, or with "    \
+    "--backend soft"
+
 struct sample_source {
     /* Fills in the record and returns 1, or returns 0 if there is none, or fails; then it is not
      * called again. What the record points to lasts until the next call. `why` is never NULL. */

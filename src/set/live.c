@@ -99,7 +99,7 @@ static int check_options(const struct tally_set_opts *set_opts,
         return fail(why, TALLY_E_INVALID, "a period is 1 to 2^63 - 1 events");
     if (opts->fields & ~(uint64_t)KNOWN_FIELDS)
         return fail(why, TALLY_E_INVALID, "the options ask for an unknown field");
-    if (opts->flags & ~(uint64_t)TALLY_SAMPLING_EXACT)
+    if (opts->flags & ~(TALLY_SAMPLING_EXACT | SAMPLING_WAITS))
         return fail(why, TALLY_E_INVALID, "the options have an unknown flag");
     if (opts->stack_size > LARGEST_STACK_COPY)
         return fail(why, TALLY_E_LIMIT, "a sample holds at most %d bytes of stack",

@@ -276,6 +276,7 @@ struct soft_branch {
 enum soft_sample_role {
     SOFT_OVERFLOW,
     SOFT_ADDRESS_COUNT,
+    SOFT_WAIT, /* not of a profile: `count` is the nanoseconds that a system call slept */
     SOFT_CALL_EDGE,
     SOFT_CONTEXT,
     SOFT_PRUNED_CALLEES,
@@ -371,6 +372,7 @@ struct soft_sampling {
     uint32_t trigger_count;
     bool call_chains;
     bool branches;
+    bool waits;          /* see tools/blocking.h */
     bool data_addresses; /* so that mappings of data are announced too */
     /* The history keeps these sorts, of the code that is counted. With none, all taken branches. */
     uint8_t branch_sorts;

@@ -89,6 +89,7 @@ void soft_arm(struct soft_session *session)
     struct soft_config *config = &session->thread_session.config;
     uint32_t countdowns = 0;
     config->is_exact = opts && opts->flags & TALLY_SAMPLING_EXACT;
+    sampling->waits = opts && opts->flags & SAMPLING_WAITS;
     config->has_call_graph = config->is_exact && opts->fields;
     for (size_t i = 0; i < session->counter_count; i++) {
         struct counter *counter = session->counters[i];
@@ -213,6 +214,12 @@ static void convert_sample(struct soft_session *session, struct tally_sample *sa
         .time = session->latest_time,
         .period = sampling->triggers[trigger].period - from->shortfall,
     };
+    if (from->role == SOFT_WAIT) {
+        sample->event = (uint32_t)session->counter_count;
+        sample->period = from->count;
+        add_call_chain(session, 0, sample);
+        return;
+    }
     if (session->thread_session.config.is_exact) {
         sample->period = from->count;
         sample->calls = from->calls;

@@ -4,9 +4,12 @@
 #include "base/text.h"
 #include "catalog/event_list.h"
 #include "sample/source.h"
+#include "set/live.h"
 #include "set/resolver.h"
 
 #include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 /* What the terms and modifiers of the named events come to. */
@@ -79,6 +82,36 @@ static void note_differences(struct tally_samples *samples, const struct tally_s
                  "needs the kernel's events and, for more than one thread, Linux 6.12");
 }
 
+/* Only an open set shows whether the kernel samples the events, which then need company. */
+static int reopen_with_waits(struct tally_set **set, struct tally_samples **samples,
+                             struct tally_set_opts opts, struct record_options *options,
+                             struct tally_error *why)
+{
+    bool from_kernel = live_perf_streams(*samples, &(const struct perf_stream *){ NULL });
+    if (options->subject.pmu.model ||
+        (!from_kernel && tally_samples_event(*samples, 0)->source != TALLY_SOURCE_SOFT))
+        return fail(why, TALLY_E_UNSUPPORTED,
+                    "--off-cpu goes with the events of the kernel or of the soft PMU");
+    tally_samples_close(*samples);
+    tally_set_close(*set);
+    *samples = NULL;
+    *set = NULL;
+    options->sampling.flags |= SAMPLING_WAITS;
+    /* The second never has a sample, but gets the records of switches without privilege. */
+    static const char *const sources[] = { ",context-switches/period=1/", ",dummy/period=1/u" };
+    const char *named = opts.events;
+    int status = TALLY_E_PERMISSION;
+    for (size_t i = 0; status == TALLY_E_PERMISSION && i < COUNT_OF(sources); i++) {
+        char *events;
+        if (asprintf(&events, "%s%s", named, from_kernel ? sources[i] : "") < 0)
+            return fail_memory(why);
+        opts.events = events;
+        status = tally_set_open_sampling(set, samples, &opts, &options->sampling, why);
+        free(events);
+    }
+    return status;
+}
+
 int record_open_events(struct tally_set **set, struct tally_samples **samples,
                        struct record_options *options, struct tally_error *why)
 {
@@ -117,6 +150,8 @@ int record_open_events(struct tally_set **set, struct tally_samples **samples,
         complain("%s", pmu->notice);
     if (status == 0 && !options->quiet)
         note_differences(*samples, sampling, &summary);
+    if (status == 0 && options->off_cpu)
+        status = reopen_with_waits(set, samples, opts, options, why);
     /* call-graph=dwarf unwinds as -g does, unless --call-graph stack asked to keep the stacks. */
     options->unwinds |= (summary.fields & ~sampling->fields & TALLY_SAMPLE_USER_STATE) != 0;
     sampling->fields |= summary.fields | (status == 0 ? (*samples)->unasked_fields : 0);

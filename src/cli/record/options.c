@@ -20,6 +20,7 @@ const char record_help[] =
     "  -c, --count N          instead, one sample every N events\n"
     "      --exact            do not sample: count every event at every address, on the soft PMU;\n"
     "                         with -g, also the calls and inclusive counts. Default: instructions\n"
+    "      --off-cpu          also where threads are blocked, and for how long; implies -g\n"
     "      --mem              loads and stores, with their data, source and latency\n" SUBJECT_HELP
     "With each sample:\n"
     "  -g                     its call stack, also in code without frame pointers\n"
@@ -108,6 +109,7 @@ void record_options_parse(struct record_options *options, struct command_line *l
         { "freq", 'F', .take = take_frequency },
         { "count", 'c', .number = &sampling->period, 1, INT64_MAX },
         { "exact", .flag = &exact },
+        { "off-cpu", .flag = &options->off_cpu },
         { "mem", .flag = &options->memory },
         { NULL, 'g', .flag = &wants_stacks },
         { "call-graph", .take = take_call_graph, .flag = &chose_stacks },
@@ -121,7 +123,7 @@ void record_options_parse(struct record_options *options, struct command_line *l
     };
     subject_parse(&options->subject, line, specs, options);
     option_require(!sampling->period || !sampling->frequency, "give -c or -F, not both");
-    if (wants_stacks && !chose_stacks)
+    if ((wants_stacks || options->off_cpu) && !chose_stacks)
         take_call_graph(options, "dwarf");
     /* These samples are of use only with their data. */
     const char *events = options->subject.set.events;
@@ -130,6 +132,12 @@ void record_options_parse(struct record_options *options, struct command_line *l
                         (data ? TALLY_SAMPLE_DATA_ADDRESS : 0U) |
                         (branches ? TALLY_SAMPLE_BRANCHES : 0U);
     sampling->flags = exact ? TALLY_SAMPLING_EXACT : 0;
+    if (options->off_cpu) {
+        option_require(!exact, "--off-cpu measures time and --exact counts events; record twice");
+        option_require(sampling->fields & STACK_FIELDS, "--off-cpu needs call stacks");
+        option_require(!options->subject.set.cpus,
+                       "--off-cpu does not go with -C: a thread may wake up on another CPU");
+    }
     sampling->buffer_size = buffer ? option_size("--buffer", buffer, 1 << 30) : 0;
     options->output = expand_path(options->output);
     options->html = options->html ? expand_path(options->html) : NULL;

@@ -13,6 +13,7 @@ struct record_options {
     struct tally_sampling_opts sampling;
     bool unwinds; /* unwinds copies of the stack while recording, and does not keep them */
     bool memory;
+    bool off_cpu;
     bool quiet;
     const char *output; /* both with the rank filled in */
     const char *html;

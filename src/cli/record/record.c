@@ -15,7 +15,7 @@
 enum {
     /* A mapping does not wake us, and its file must be opened before it is deleted. */
     MAPPING_PERIOD_NS = 10000000,
-    /* For backends that cannot wake us. */
+    /* For backends that cannot wake us, and to find threads while they still wait. */
     POLL_PERIOD_NS = 2000000,
     /* Signals are checked this often, even if records come faster than they can be written. */
     RECORDS_AT_ONCE = 10000,
@@ -75,15 +75,21 @@ static int start(struct record_call *call, struct tally_error *why)
     return status;
 }
 
+static bool lacks_stacks_of_waits(const struct record_call *call)
+{
+    return call->recorder.off_cpu.writer && !call->recorder.off_cpu.gets_stacks;
+}
+
 static int follow(struct record_call *call, struct tally_error *why)
 {
     int fd = tally_set_sampling_fd(call->set);
+    bool must_poll = fd < 0 || lacks_stacks_of_waits(call);
     for (;;) {
         int count = recorder_drain(&call->recorder, RECORDS_AT_ONCE, why);
         if (count < 0)
             return count;
         bool is_busy = count == RECORDS_AT_ONCE || keeper_work(call->recorder.keeper);
-        uint64_t pause = is_busy ? 0 : fd < 0 ? POLL_PERIOD_NS : MAPPING_PERIOD_NS;
+        uint64_t pause = is_busy ? 0 : must_poll ? POLL_PERIOD_NS : MAPPING_PERIOD_NS;
         if (supervisor_wait(&call->supervisor, clock_now_ns() + pause, fd) == WAKE_ENDED)
             return 0;
     }
@@ -175,6 +181,12 @@ static void summarize(const struct record_call *call)
         return;
     for (size_t i = 0; tally_symbols_note(call->recorder.symbols, i); i++)
         complain("%s", tally_symbols_note(call->recorder.symbols, i));
+    if (lacks_stacks_of_waits(call))
+        complain(OFF_CPU_UNPRIVILEGED);
+    size_t sleepers = call->recorder.off_cpu.sleepers;
+    if (sleepers)
+        complain("%zu thread%s never ran, and so %s left out of off-cpu", sleepers,
+                 sleepers == 1 ? "" : "s", sleepers == 1 ? "is" : "are");
     if (call->recorder.too_deep)
         complain("%s of %s stacks %s", number_count(call->recorder.too_deep).text,
                  number_count(totals->samples).text,

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "cli/record/tracing.h"
 #include "perfdata/shrink.h"
+#include "sample/perf_fields.h"
 #include "sample/source.h"
 #include "set/live.h"
 
@@ -24,8 +25,8 @@ static int describe_events(struct recorder *recorder, const struct record_option
     recorder->from_kernel = count > 0;
     if (!count)
         count = tally_samples_event_count(recorder->samples);
-    struct written_event *events = arena_alloc(&recorder->arena, count, sizeof *events);
-    uint64_t *ids = arena_alloc(&recorder->arena, count, sizeof *ids);
+    struct written_event *events = arena_alloc(&recorder->arena, count + 1, sizeof *events);
+    uint64_t *ids = arena_alloc(&recorder->arena, count + 1, sizeof *ids);
     if (recorder->arena.exhausted)
         return fail_memory(why);
 
@@ -42,6 +43,13 @@ static int describe_events(struct recorder *recorder, const struct record_option
         else if (stream->id_count)
             events[kept++] = (struct written_event){ event->name, stream->pmu, *stream->attr,
                                                      stream->ids, stream->id_count };
+    }
+    if (options->off_cpu && !recorder->from_kernel) {
+        ids[count] = count + 1;
+        struct tally_sampled_event waits = { .source = TALLY_SOURCE_SOFT };
+        events[kept++] =
+            (struct written_event){ OFF_CPU_EVENT, NULL,
+                                    encode_attr(&waits, TALLY_SAMPLE_CALL_CHAIN), &ids[count], 1 };
     }
     /* Without sigtrap this field is unused, so it holds the recording's id. */
     events->attr.sig_data =
@@ -65,27 +73,52 @@ static int prepare_decoder(struct recorder *recorder, struct tally_error *why)
     return status;
 }
 
+/* The kernel's last event is decoded as it is, and described as what is made of it. */
+static void follow_switches(struct recorder *recorder)
+{
+    size_t last = recorder->description.event_count - 1;
+    struct written_event *event = (struct written_event *)&recorder->description.events[last];
+    const struct perf_event_attr source = event->attr;
+    if (!source.context_switch)
+        return;
+    event->name = OFF_CPU_EVENT;
+    event->attr = (struct perf_event_attr){ .type = source.type,
+                                            .size = sizeof source,
+                                            .config = PERF_COUNT_SW_CONTEXT_SWITCHES,
+                                            .sample_period = 1,
+                                            .read_format = source.read_format,
+                                            .exclude_kernel = source.exclude_kernel,
+                                            .use_clockid = 1,
+                                            .clockid = source.clockid,
+                                            .sample_max_stack = UINT16_MAX };
+    perf_ask_for_fields(&event->attr, TALLY_SAMPLE_CALL_CHAIN | TALLY_SAMPLE_PERIOD, 0);
+    recorder->off_cpu = (struct off_cpu){ &recorder->writer, recorder->symbols, &recorder->totals,
+                                          (uint32_t)last, .gets_stacks = !source.exclude_kernel };
+}
+
 int recorder_begin(struct recorder *recorder, struct tally_samples *samples,
                    const struct record_options *options, const struct record_output *destination,
                    struct tally_error *why)
 {
     recorder->samples = samples;
     samples->ibs.keeps_all = true; /* a report narrows them to a derived event */
+    recorder->options = options;
     recorder->description.origin = tally_samples_origin(samples);
     recorder->description.command = options->arguments;
     int status = describe_events(recorder, options, why);
     if (status == 0)
         status = prepare_decoder(recorder, why);
     if (status == 0)
+        status = tally_symbols_open(&recorder->symbols, NULL, why);
+    if (status == 0 && options->off_cpu)
+        follow_switches(recorder);
+    if (status == 0)
         status = tracing_describe(&recorder->description, why);
     if (status == 0)
         status = writer_begin(&recorder->writer, destination->fd, destination->is_stream,
                               &recorder->description, why);
-    if (status == 0)
-        status = tally_symbols_open(&recorder->symbols, NULL, why);
     if (status < 0)
         return status;
-    recorder->unwinds = options->unwinds;
     recorder->keeper = keeper_open(recorder->symbols, recorder->description.events->attr.sig_data,
                                    !recorder->from_kernel && options->subject.command);
     return recorder->keeper ? 0 : fail_memory(why);
@@ -108,6 +141,9 @@ static void add_kernel_record(struct recorder *recorder, const struct perf_event
     struct tally_record record;
     const struct tally_sample *sample = &record.sample;
     int decoded = perf_decode(&recorder->decoder, raw, raw->size, &record, NULL);
+    if (recorder->off_cpu.writer &&
+        off_cpu_take(&recorder->off_cpu, raw, decoded == PERF_DECODED_RECORD ? &record : NULL))
+        return;
     if (decoded == PERF_DECODED_RECORD)
         count_record(recorder, &record);
     if (decoded == PERF_DECODED_RECORD && raw->type == PERF_RECORD_MMAP2) {
@@ -120,7 +156,7 @@ static void add_kernel_record(struct recorder *recorder, const struct perf_event
         return;
     }
     struct tally_sample unwound;
-    enum unwind_end end = recorder->unwinds && sample->fields & TALLY_SAMPLE_CALL_CHAIN
+    enum unwind_end end = recorder->options->unwinds && sample->fields & TALLY_SAMPLE_CALL_CHAIN
                               ? symbols_unwind(recorder->symbols, sample, &unwound)
                               : UNWIND_IMPOSSIBLE;
     recorder->too_deep += end == UNWIND_TOO_DEEP;
@@ -147,6 +183,10 @@ static int move_record(struct recorder *recorder, struct tally_error *why)
         return status;
     struct tally_record completed = *record;
     count_record(recorder, &completed);
+    const struct tally_set_opts *subject = &recorder->options->subject.set;
+    if (recorder->off_cpu.writer && record->kind == TALLY_RECORD_NAME && subject->pid &&
+        (subject->scope != TALLY_SCOPE_THREAD || subject->pid == record->task.tid))
+        off_cpu_add_thread(&recorder->off_cpu, record->task.pid, record->task.tid);
     status = writer_add(&recorder->writer, &completed, why);
     return status < 0 ? status : 1;
 }
@@ -156,6 +196,8 @@ int recorder_drain(struct recorder *recorder, int most, struct tally_error *why)
     int count = 0, status = 0;
     while (count < most && (status = move_record(recorder, why)) > 0)
         count++;
+    if (status == 0)
+        off_cpu_look(&recorder->off_cpu);
     uint64_t now = clock_now_ns();
     if (status >= 0 && now >= recorder->next_flush_ns) {
         recorder->next_flush_ns = now + FLUSH_PERIOD_NS;
@@ -166,7 +208,10 @@ int recorder_drain(struct recorder *recorder, int most, struct tally_error *why)
 
 int recorder_finish(struct recorder *recorder, struct tally_error *why)
 {
+    uint64_t end = clock_now_ns();
     int status = recorder_drain(recorder, INT_MAX, why);
+    if (recorder->off_cpu.writer)
+        off_cpu_finish(&recorder->off_cpu, end);
     if (status >= 0)
         status = writer_finish(&recorder->writer, why);
     keeper_finish(recorder->keeper);
@@ -177,6 +222,7 @@ void recorder_free(struct recorder *recorder)
 {
     writer_free(&recorder->writer);
     free(recorder->description.tracing.data.items);
+    off_cpu_free(&recorder->off_cpu);
     keeper_close(recorder->keeper);
     tally_symbols_close(recorder->symbols);
     perf_decoder_free(&recorder->decoder);

@@ -4,6 +4,7 @@
 
 #include "base/arena.h"
 #include "cli/record/destination.h"
+#include "cli/record/off_cpu.h"
 #include "cli/record/options.h"
 #include "perfdata/writer.h"
 #include "sample/perf_record.h"
@@ -17,8 +18,9 @@ struct recorder {
     struct perfdata_writer writer;
     struct tally_symbols *symbols;
     struct keeper *keeper;
-    bool unwinds; /* stacks, as they come */
     uint64_t next_flush_ns;
+    const struct record_options *options;
+    struct off_cpu off_cpu; /* its writer is NULL unless the kernel's switches are followed */
     struct perf_decoder decoder;
     struct tally_sample_totals totals;
     uint64_t too_deep; /* stacks that were truncated at a limit */

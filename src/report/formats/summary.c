@@ -10,6 +10,9 @@ enum {
 
 bool event_counts_time(const struct tally_sampled_event *event)
 {
+    /* The second is that of perf record --off-cpu. */
+    if (strcmp(event->name, OFF_CPU_EVENT) == 0 || strcmp(event->name, "offcpu-time") == 0)
+        return true;
     return event->attr && event->attr->type == PERF_TYPE_SOFTWARE &&
            event->attr->config <= PERF_COUNT_SW_TASK_CLOCK;
 }
@@ -62,6 +65,16 @@ static void note_models(struct report *report)
                          report_event_name(report, i));
 }
 
+static void note_waits(struct report *report)
+{
+    for (size_t i = 0; i < report->events.count; i++) {
+        const struct tally_sampled_event *event = report->samples->events.items[i];
+        if (report->events.items[i].samples && strcmp(event->name, OFF_CPU_EVENT) == 0 &&
+            event->source == TALLY_SOURCE_KERNEL && event->attr->exclude_kernel)
+            warnings_add(&report->notes, OFF_CPU_UNPRIVILEGED);
+    }
+}
+
 static void note_missing_files(struct report *report)
 {
     struct words list = { 0 };
@@ -106,6 +119,7 @@ void summary_add_notes(struct report *report)
 {
     note_totals(report);
     note_models(report);
+    note_waits(report);
     for (size_t i = 0; tally_symbols_note(report->symbols, i); i++)
         warnings_add(&report->notes, "%s", tally_symbols_note(report->symbols, i));
     note_missing_files(report);

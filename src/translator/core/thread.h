@@ -57,6 +57,14 @@ struct guest_thread;
 /* Returns the result that the program is to see. */
 typedef long call_sequel(struct guest_thread *thread, const struct system_call *call, long result);
 
+/* See tools/blocking.h. */
+struct blocking_call {
+    guest_address pc;       /* 0 unless the thread is in one */
+    _Atomic uint64_t since; /* 0 once its wait has been taken */
+    uint64_t cpu_time;
+    long sleeps;
+};
+
 /* See watch.h. */
 struct call_watch {
     call_sequel *sequel;     /* NULL unless a call is being watched */
@@ -154,6 +162,7 @@ struct guest_thread {
     const struct seccomp_copy *seccomp;
     int hidden_descriptors[3]; /* a vfork child has its own */
     struct call_watch watch;
+    struct blocking_call blocking;
     struct machine_thread machine;
     struct scope_list bequest;  /* from the thread that started it */
     struct soft_range writable; /* these two are process/perf_calls.c's */

@@ -13,6 +13,7 @@
 #include "translator/process/threads.h"
 #include "translator/process/uncounted.h"
 #include "translator/tools/access_log.h"
+#include "translator/tools/blocking.h"
 #include "translator/tools/command.h"
 #include "translator/tools/countdown.h"
 #include "translator/tools/profile.h"
@@ -190,6 +191,7 @@ static _Noreturn void enter_handler(struct guest_thread *thread)
     if (thread->is_dying) {
         log_drain_others(thread);
         countdown_flush_others(thread);
+        blocking_end_others(thread);
         lock_take(&process.lock);
         profiles_close(thread);
         lock_release(&process.lock);
@@ -230,6 +232,8 @@ static _Noreturn void make_system_call(struct guest_thread *thread, const struct
     countdown_note_call(thread, route.call.number);
     if (route.failure)
         thread_leave(thread, route.failure);
+    if (!route.handler)
+        blocking_begin(thread);
     if (thread->watch.sequel)
         block = begin_watch(thread);
     if (!route.handler)
@@ -281,6 +285,8 @@ void dispatch(struct guest_thread *thread)
          thread->cache->config.sampled))
         thread_block_signals(thread);
     arch_leave_logged_code(thread);
+    if (thread->blocking.pc)
+        blocking_end(thread);
     if (id >= FIRST_EXIT && thread->cache->exits[id].kind >= EXIT_EXPIRED)
         make_detour(thread, &thread->cache->exits[id]);
     rseq_leave_cache(thread);

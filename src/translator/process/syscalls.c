@@ -16,6 +16,7 @@
 #include "translator/process/threads.h"
 #include "translator/tools/access_log.h"
 #include "translator/tools/announce.h"
+#include "translator/tools/blocking.h"
 #include "translator/tools/command.h"
 #include "translator/tools/countdown.h"
 #include "translator/tools/profiles.h"
@@ -64,6 +65,7 @@ static long call_exit(struct guest_thread *thread, const struct system_call *cal
     if (is_group) {
         log_drain_others(thread);
         countdown_flush_others(thread);
+        blocking_end_others(thread);
     }
     thread_note_name(thread);
     announce_task(thread, SOFT_EXIT);
@@ -230,6 +232,7 @@ void syscalls_intercept_in_command(void)
     descriptors_intercept_restrictions();
     if (process.command->serves_events)
         perf_intercept();
+    blocking_intercept();
 }
 
 /* A supervisor has to be asked about the very call that the program made, and without the lock. */

@@ -101,6 +101,9 @@ static size_t default_size(const struct target *target, const struct tally_sampl
     if (opts->fields & TALLY_SAMPLE_USER_STATE)
         wanted = (of_thread ? FEWEST_STACKS_IN_BUFFER : USUAL_STACKS_IN_BUFFER) *
                  (opts->stack_size ? opts->stack_size : USUAL_STACK);
+    /* Threads can switch far more often than they are sampled. */
+    if (target->sampling->flags & SAMPLING_WAITS)
+        wanted *= 4;
     size_t share = ALL_BUFFERS / (size_t)sysconf(_SC_NPROCESSORS_ONLN);
     size_t size = USUAL_BUFFER;
     while (size < wanted && 2 * size <= share)

@@ -100,7 +100,12 @@ static int shape_for_buffer(const struct kernel_sampler *sampler, struct open_ev
         fields |= TALLY_SAMPLE_PERIOD;
     if (attr->type == PERF_TYPE_TRACEPOINT)
         fields |= TALLY_SAMPLE_RAW;
+    attr->context_switch =
+        opts.flags & SAMPLING_WAITS && stream->counter + 1 == sampler->session.counter_count;
+    if (attr->context_switch)
+        fields &= TALLY_SAMPLE_CALL_CHAIN | TALLY_SAMPLE_USER_STATE;
     perf_ask_for_fields(attr, fields, opts.stack_size ? opts.stack_size : sampler->stack_size);
+    attr->exclude_callchain_kernel |= attr->context_switch;
     if (options->branch_types)
         attr->branch_sample_type = options->branch_types;
     attr->use_clockid = 1;
