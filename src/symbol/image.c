@@ -68,9 +68,11 @@ static int give_elf(Dwfl_Module *module __attribute__((unused)), void **context,
 {
     const struct image *image = *context;
     *path = strdup(image->places.path);
-    *elf = elf_begin(-1, ELF_C_READ_MMAP, image->elf); /* one more reference */
-    /* libdw looks for a .dwp beside the file that this descriptor leads to. */
-    return image->places.package ? open(image->places.package, O_RDONLY | O_CLOEXEC) : -1;
+    /* libdw looks for a .dwp beside the file that an open descriptor leads to. */
+    int fd = image->places.package ? open(image->places.package, O_RDONLY | O_CLOEXEC) : -1;
+    if (fd < 0)
+        *elf = elf_begin(-1, ELF_C_READ_MMAP, image->elf); /* one more reference */
+    return fd;
 }
 
 /* The id of the file in which dwz put what several debug files share. */
