@@ -3,6 +3,7 @@
 #include "demangle/demangle.h"
 #include "translator/cache/cache.h"
 #include "translator/core/arch.h"
+#include "translator/support/debug_file.h"
 #include "translator/tools/command.h"
 
 struct symbol_search {
@@ -10,6 +11,7 @@ struct symbol_search {
     const char *name;
     unsigned type;
     struct range_set *set;
+    bool may_use_debug_file;
     enum soft_failure failure;
 };
 
@@ -35,7 +37,14 @@ static void match_symbol(const char *name, struct soft_range extent, void *conte
 static void search_file(void *context)
 {
     struct symbol_search *search = context;
+    uint32_t before = search->set->count;
     elf_each_symbol(search->file, search->type, match_symbol, search);
+    struct elf_file debug;
+    if (search->may_use_debug_file && search->set->count == before &&
+        debug_file_open(&debug, search->file)) {
+        elf_each_symbol(&debug, search->type, match_symbol, search);
+        SYS(SYS_close, debug.fd);
+    }
 }
 
 static enum soft_failure add_matches(struct range_set *set, const struct soft_range_filter *filter,
@@ -50,7 +59,8 @@ static enum soft_failure add_matches(struct range_set *set, const struct soft_ra
     char *stack = sys_reserve(DEMANGLE_STACK_SIZE, PROT_READ | PROT_WRITE);
     if (!stack)
         return SOFT_NO_MEMORY;
-    struct symbol_search search = { file, filter->symbol, type, set, SOFT_OK };
+    /* A name that has been found keeps its meaning, whichever debug packages are installed. */
+    struct symbol_search search = { file, filter->symbol, type, set, !set->count, SOFT_OK };
     arch_call_library(search_file, &search, stack + DEMANGLE_STACK_SIZE);
     SYS(SYS_munmap, stack, DEMANGLE_STACK_SIZE);
     return search.failure;
