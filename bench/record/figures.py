@@ -35,3 +35,14 @@ def measure() -> Iterator[Figure]:
                 f"{their_file.stat().st_size / 1e6:.1f} MB"
             )
             yield Figure(f"4 kHz, {name}: CPU against perf's", ours.cpu / theirs.cpu, 1, detail)
+
+        # Two processes that wake each other, which is the worst case.
+        pipe = ["perf", "bench", "sched", "pipe", "-l", "5000"]
+        switches = ["-e", "cpu-clock,cs/period=1/", "--switch-events", "--call-graph", "dwarf"]
+        commands = [pipe, [*tally, "--off-cpu", *pipe], [*perf, *switches, *pipe]]
+        alone, ours, theirs = median_costs(commands, 3)
+        detail = (
+            f"{(ours.cpu - alone.cpu) * 100:.1f} us a wait against "
+            f"{(theirs.cpu - alone.cpu) * 100:.1f} us"
+        )
+        yield Figure("--off-cpu: CPU against perf's switches", ours.cpu / theirs.cpu, 1, detail)
