@@ -18,6 +18,7 @@
 /* What a look into a file showed. */
 struct file_identity {
     struct tally_build_id id;
+    uint64_t stamp; /* for its mappings */
     bool is_elf;
 };
 
@@ -26,6 +27,7 @@ struct keeper {
     struct copier copier;
     struct map_watch watch;
     struct map identities; /* by stamp */
+    struct map old_files; /* those of the mappings that existed at the start, by device and inode */
     bool has_stack_copies; /* which may lead into any file */
 };
 
@@ -62,7 +64,8 @@ static const struct file_identity *identify(struct keeper *keeper, const char *p
         !(file = arena_alloc(&keeper->symbols->arena, 1, sizeof *file)))
         return file;
     Elf *elf = elf_open(path);
-    *file = (struct file_identity){ elf_build_id(elf), elf != NULL };
+    struct tally_build_id id = elf_build_id(elf);
+    *file = (struct file_identity){ id, elf && !id.size ? stamp : 0, elf != NULL };
     elf_end(elf);
     map_put_pointer(&keeper->identities, stamp, file);
     return file;
@@ -99,7 +102,7 @@ static const struct file_identity *find_file(struct keeper *keeper, struct tally
         if (!file || (has_id && !same_build_id(&file->id, &mapping->build_id)))
             continue;
         mapping->build_id = file->id;
-        mapping->stamp = file->is_elf && !file->id.size ? stamp_of(&status) : 0;
+        mapping->stamp = file->stamp;
         return file;
     }
     return NULL;
@@ -184,12 +187,22 @@ static void follow_mapping(struct keeper *keeper, struct tally_record *record)
 {
     struct tally_mapping *mapping = &record->mapping;
     int32_t pid = map_watch_process(&keeper->watch, record);
+    /* Most of those mappings are of a few files, and samples pile up while we look at them. */
+    uint64_t inode = hash_word(mapping->device) ^ mapping->inode;
+    const struct file_identity *file =
+        record->time ? NULL : map_get_pointer(&keeper->old_files, inode);
+    if (file) {
+        mapping->build_id = file->id;
+        mapping->stamp = file->stamp;
+    }
     if (!mapping_has_file(mapping) ||
-        (mapping->build_id.size &&
+        ((file || mapping->build_id.size) &&
          (!mapping->executable || binary_of_mapping(keeper->symbols, mapping)->held)))
         return;
     struct file_path path;
-    const struct file_identity *file = find_file(keeper, mapping, pid, &path);
+    file = find_file(keeper, mapping, pid, &path);
+    if (file && !record->time && mapping->inode)
+        map_put_pointer(&keeper->old_files, inode, file);
     if (!file || !mapping->executable)
         return;
     struct binary *binary = binary_of_mapping(keeper->symbols, mapping);
@@ -279,4 +292,5 @@ void keeper_close(struct keeper *keeper)
             release(keeper, keeper->symbols->binaries.items[i], false);
     copier_close(&keeper->copier);
     map_free(&keeper->identities);
+    map_free(&keeper->old_files);
 }

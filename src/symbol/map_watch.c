@@ -49,7 +49,6 @@ static void replace_fd(int *place, int fd)
     *place = fd;
 }
 
-/* Again at each mapping of code, since a process enters its container before its exec. */
 static void look_at(struct watched_process *process)
 {
     struct file_path tmp = path_of("/proc/%d/root/tmp", process->outer_pid);
@@ -84,21 +83,27 @@ static struct watched_process *find(const struct map_watch *watch, int32_t pid)
 int32_t map_watch_process(struct map_watch *watch, const struct tally_record *record)
 {
     bool is_mapping = record->kind == TALLY_RECORD_MAPPING;
-    bool is_task = record->kind == TALLY_RECORD_FORK || record->kind == TALLY_RECORD_EXIT;
+    bool is_fork = record->kind == TALLY_RECORD_FORK;
+    bool is_exec = record->kind == TALLY_RECORD_NAME && record->task.exec;
+    bool is_task = is_fork || is_exec || record->kind == TALLY_RECORD_EXIT;
     int32_t pid = is_mapping ? record->mapping.pid : is_task ? record->task.pid : 0;
     if (pid <= 0 || (is_task && record->task.tid != pid))
         return pid;
-    struct watched_process *process = find(watch, pid);
+    struct watched_process *process = is_fork ? NULL : find(watch, pid);
     if (record->kind == TALLY_RECORD_EXIT) {
         if (process)
             process->has_exited = true;
         return pid;
     }
-    if ((!process || !is_mapping) && !(process = watch_anew(watch, pid)))
+    bool is_new = !process;
+    if (is_new && !(process = watch_anew(watch, pid)))
         return pid;
-    if (!is_mapping || record->mapping.executable)
+    bool begins_to_generate =
+        is_mapping && !process->generates_code && mapping_is_generated(&record->mapping);
+    process->generates_code = !is_exec && (process->generates_code || begins_to_generate);
+    /* A process enters its container before its exec, or while it starts up. */
+    if (is_new || is_exec || begins_to_generate)
         look_at(process);
-    process->generates_code |= is_mapping && mapping_is_generated(&record->mapping);
     return process->outer_pid;
 }
 

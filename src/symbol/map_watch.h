@@ -17,7 +17,7 @@ struct map_watch {
     uint64_t next_poll_ns;
 };
 
-/* Notes a fork, mapping or exit. Returns the id that the process has in our /proc. */
+/* Notes a fork, exec, mapping or exit. Returns the id that the process has in our /proc. */
 int32_t map_watch_process(struct map_watch *watch, const struct tally_record *record);
 void map_watch_jitdump(struct map_watch *watch, int32_t pid, const char *path);
 /* Opens the maps that have appeared, and copies those whose process has gone. */
