@@ -28,6 +28,7 @@ struct keeper {
     struct map_watch watch;
     struct map identities; /* by stamp */
     struct map old_files; /* those of the mappings that existed at the start, by device and inode */
+    struct map holders;   /* the pids whose files are let go when they exit */
     bool has_stack_copies; /* which may lead into any file */
 };
 
@@ -177,9 +178,24 @@ static void hold(struct keeper *keeper, struct binary *binary, const char *path,
     held->fds[HELD_DEBUG] = open_debug_file(binary, root.text);
     held->fds[HELD_PACKAGE] =
         open_regular(path_of("%s%s.dwp", root.text, binary->path).text, &status);
-    if (is_new && keeper->symbols->copies && !is_of_system(binary->path)) {
+    if (!keeper->symbols->copies || (is_of_system(binary->path) && !held->is_elsewhere))
+        return;
+    if (is_new && !is_of_system(binary->path)) {
         release(keeper, binary, true);
         copier_work(&keeper->copier);
+    } else {
+        map_put(&keeper->holders, (uint32_t)binary->pid, true);
+    }
+}
+
+/* An open file would keep the process's file systems busy after it has gone. */
+static void follow_exit(struct keeper *keeper, int32_t pid)
+{
+    for (size_t i = 0; i < keeper->symbols->binaries.count; i++) {
+        struct binary *binary = keeper->symbols->binaries.items[i];
+        if (binary->pid == pid && binary->held &&
+            (binary->held->is_elsewhere || !is_of_system(binary->path)))
+            release(keeper, binary, true);
     }
 }
 
@@ -246,6 +262,8 @@ void keeper_follow(struct keeper *keeper, struct tally_record *record)
         follow_mapping(keeper, record);
     else
         map_watch_process(&keeper->watch, record);
+    if (record->kind == TALLY_RECORD_EXIT && map_get(&keeper->holders, (uint32_t)record->task.tid))
+        follow_exit(keeper, record->task.tid);
     tally_symbols_follow(keeper->symbols, record, NULL);
 }
 
@@ -292,5 +310,6 @@ void keeper_close(struct keeper *keeper)
             release(keeper, keeper->symbols->binaries.items[i], false);
     copier_close(&keeper->copier);
     map_free(&keeper->identities);
+    map_free(&keeper->holders);
     map_free(&keeper->old_files);
 }

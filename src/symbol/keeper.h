@@ -5,7 +5,8 @@
  * matter if it is in a container or is then deleted. Copying disturbs the run, so most of it waits
  * for the end and is done only for files that have samples. The exception is a file outside the
  * system's folders that is mapped during the run: that may be overwritten, or its file system
- * unmounted, so it is copied and closed early, a piece at a time.
+ * unmounted, so it is copied and closed early, a piece at a time. So are a container's files, once
+ * the process that mapped them has exited.
  *
  * Nothing here fails. What cannot be kept has a note among the symbols'.
  */

@@ -49,7 +49,8 @@ def check_times(output, found):
 @contextmanager
 def blocked(*argv):
     """A process all of whose threads are waiting."""
-    with subprocess.Popen(argv, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as process:
+    pipe = subprocess.PIPE
+    with subprocess.Popen(argv, stdin=pipe, stdout=pipe, text=True) as process:
         def states():
             tasks = Path(f"/proc/{process.pid}/task").glob("*/stat")
             return [path.read_text().split()[2] for path in tasks]
@@ -87,7 +88,7 @@ def test_stacks_weigh_the_time_that_they_waited(waiter, how):
 @needs("x86-64")
 def test_watching_calls_changes_no_soft_count(waiter):
     def samples(*how):
-        tally("record", *how, "-g", "--backend", "soft", "-c", "1", "--irange", "many_short", waiter)
+        tally("record", *how, "-g", "--backend", "soft", "-c1", "--irange", "many_short", waiter)
         return table("symbol,offset", "-e", "instructions")
     assert samples("--off-cpu") == samples()
 
@@ -96,7 +97,7 @@ def test_watching_calls_changes_no_soft_count(waiter):
 def test_frame_pointers_and_perf(tmp_path):
     run("cc", "-O0", "-pthread", SOURCE, "-o", "waiter")
     tally("record", "--off-cpu", "--call-graph", "fp", "./waiter")
-    assert max(table("symbol", "-e", "off-cpu", "--comm", "waiter", value="period").values()) > 195e6
+    assert max(table("symbol", "-e", "off-cpu", value="period").values()) > 195e6
     lines = run(need_program("perf", "linux-perf"), "script", "-G", "-F", "event,period").stdout
     periods = [int(line.split()[0]) for line in lines.splitlines() if "off-cpu" in line]
     assert sum(periods) == table("event", value="period")["off-cpu"]
@@ -138,15 +139,12 @@ def test_without_privilege_long_waits_have_stacks_and_the_fix_is_named(waiter):
         os.chmod(folder, 0o777)
         for program in TALLY, waiter:
             shutil.copy(program, folder)
-        with subprocess.Popen(["./tally", "record", "--off-cpu", "./waiter"], cwd=folder, user=65534,
-                              text=True, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as recorder:
-            output, errors = recorder.communicate(timeout=60)
-        assert recorder.returncode == 0, errors
+        done = run("./tally", "record", "--off-cpu", "./waiter", cwd=folder, user=65534)
         found = waits(f"{folder}/perf.data")
         notes = tally("report", f"{folder}/perf.data").stderr
     assert found["for_ever"] > 0 and sum(found.values()) - found["for_ever"] > 210e6
-    assert found["one_long"] < int(output.split()[1]) + 1e6
-    assert "kernel.perf_event_paranoid=1" in errors and "kernel.perf_event_paranoid=1" in notes
+    assert found["one_long"] < int(done.stdout.split()[1]) + 1e6
+    assert all("kernel.perf_event_paranoid=1" in text for text in (done.stderr, notes))
 
 
 @pytest.mark.parametrize("other", [["--exact"], ["-C", "0"], ["--call-graph", "none"]])

@@ -179,7 +179,8 @@ def test_record_says_what_it_could_not_keep(variable, value):
     build("first")
     with subprocess.Popen("./app", stdin=subprocess.PIPE) as service:
         os.unlink("app")
-        with recording(*EVERY_FAULT, "-p", service.pid, env={**os.environ, variable: value}) as done:
+        env = {**os.environ, variable: value}
+        with recording(*EVERY_FAULT, "-p", service.pid, env=env) as done:
             wait_until(Path("perf.data").exists)
             service.stdin.close()
     assert re.search(f"cannot keep .*/app for the report's names: .*{variable} ", done.errors)
@@ -187,7 +188,8 @@ def test_record_says_what_it_could_not_keep(variable, value):
 
 def test_perfs_cache():
     build("first")
-    run(need_program("perf", "linux-perf"), "record", "--no-bpf-event", "-o", "perf.data", *EVERY_FAULT, "./app", input="")
+    need_program("perf", "linux-perf")
+    run("perf", "record", "--no-bpf-event", "-o", "perf.data", *EVERY_FAULT, "./app", input="")
     build("second")
     assert table("symbol")["first"] == 40
     os.rename(".debug", "moved")
@@ -197,7 +199,7 @@ def test_perfs_cache():
 
 @pytest.fixture
 def server():
-    """A debuginfod server of the files below `served`. Gives its address and the paths asked for."""
+    """A debuginfod server of the files below `served`. Gives its settings and its requests."""
     asked = []
 
     class Handler(SimpleHTTPRequestHandler):
@@ -245,9 +247,10 @@ def test_sections_compressed_with_zstd():
     build("first")
     run("objcopy", "--compress-debug-sections=zstd", "app")
     record(*EVERY_FAULT, "./app")
-    document = report("--by", "line", "--symbol", "first")
-    assert ([row["line"] for row in document["rows"]] == ["app.c:4"]) != (
-        "compressed with zstd, which the installed elfutils cannot" in str(document["notes"]))
+    if elfutils_version() >= 0.189:
+        assert table("line", "--symbol", "first")["app.c:4"] == 40
+    else:
+        assert "with zstd, which the installed" in tally("report", "--by", "line").stderr
 
 
 def test_split_debug_information_in_a_package():
@@ -268,9 +271,13 @@ def test_split_debug_information_in_a_package():
 
 def test_versions_are_no_part_of_a_name():
     Path("versions").write_text("V_1 { global: work; };")
-    source = 'static volatile char page[8192]; void f(void) { page[4096] = 1; } __asm__(".symver f,work@@V_1");'
-    run("cc", "-shared", "-fPIC", "-Wl,--version-script=versions", "-xc", "-", "-o", "lib.so", input=source)
-    run("cc", "-xc", "-", "-xnone", "./lib.so", "-o", "app", input="void work(void); int main(void) { work(); }")
+    Path("lib.c").write_text("""
+        static volatile char page[8192];
+        void f(void) { page[4096] = 1; }
+        __asm__(".symver f,work@@V_1,remove");""")
+    Path("app.c").write_text("void work(void); int main(void) { work(); }")
+    run("cc", "-shared", "-fPIC", "-Wl,--version-script=versions", "lib.c", "-o", "lib.so")
+    run("cc", "app.c", "./lib.so", "-o", "app")
     record(*EVERY_FAULT, "-g", "./app")
     assert [stack for stack in folded() if stack.endswith(";main;work")]
     assert "@" not in "".join(folded()).replace("@plt", "")

@@ -95,7 +95,8 @@ def test_a_spoilt_jitdump_never_crashes_a_report(generator, monkeypatch):
 @both_backends
 @pytest.mark.parametrize("how", ["map", "late-map", "dump"])
 def test_a_container_has_its_own_files_and_pids(generator, events, how):
-    inside = f"mount -t tmpfs none /tmp && cd /tmp && cat <&3 >app && chmod +x app && ./app anonymous {how}; true"
+    inside = f"""mount -t tmpfs none /tmp; cd /tmp; cat <&3 >app; chmod +x app
+        ./app anonymous {how}; true"""
     container = f"exec 3<{generator} unshare --mount --pid --fork --mount-proc sh -c '{inside}'"
     with recording(*events, "-g", "sh", "-c", container):
         wait_until(lambda: Path("perf.data").exists() and
@@ -142,7 +143,8 @@ def test_only_the_frames_that_match(generator, events):
     wanted = {"generator;main;touch": 30, "generator;main;framed": 20, "generator;main;stub": 10}
     found = folded("--frames", "main,touch,fr*d,stub", "--no-inline")
     assert {stack: min(found[stack], count) for stack, count in wanted.items()} == wanted
-    assert all(set(stack.split(";")) <= {"generator", "main", "touch", "framed", "stub", "[truncated]"} for stack in found)
+    kept = {"generator", "main", "touch", "framed", "stub", "[truncated]"}
+    assert all(set(stack.split(";")) <= kept for stack in found)
     own = table("symbol", "--frames", "dso=[JIT]*")
     assert set(own) == {"touch", "framed", "stub"} and own["touch"] == 30 and own["stub"] >= 10
     assert table("symbol", "--frames", "enter@@V_1").keys() == {"enter"}

@@ -13,7 +13,8 @@ int main(void) { hidden(); return 0; }
 
 
 def stores(program, *how):
-    (event,) = tally_json("stat", "-o", "-", "--backend", "soft", "-e", "stores", *how, program, status=None)["events"]
+    argv = ["-o", "-", "--backend", "soft", "-e", "stores", *how, program]
+    (event,) = tally_json("stat", *argv, status=None)["events"]
     return event["value"]
 
 
