@@ -71,7 +71,7 @@ static void follow_fork(struct tally_symbols *symbols, const struct tally_task *
     struct sampled_thread *child = thread_of(symbols, task->pid, task->tid);
     child->name = parent->name;
     if (task->pid != task->parent_pid && task->pid == task->tid)
-        begin_process(symbols, child->process, task->exec ? NULL : parent->process);
+        begin_process(symbols, process_of(symbols, task->pid), task->exec ? NULL : parent->process);
 }
 
 static void follow_name(struct tally_symbols *symbols, const struct tally_task *task)
@@ -79,7 +79,7 @@ static void follow_name(struct tally_symbols *symbols, const struct tally_task *
     struct sampled_thread *thread = thread_of(symbols, task->pid, task->tid);
     thread->name = symbols_text(symbols, task->name);
     if (task->exec)
-        begin_process(symbols, thread->process, NULL);
+        begin_process(symbols, process_of(symbols, task->pid), NULL);
 }
 
 /* The kernel's mapping is named "[kernel.kallsyms]SYMBOL", and its offset is that symbol's address.
