@@ -2,7 +2,6 @@
 #include "symbol/binary.h"
 
 #include "base/text.h"
-#include "symbol/generated.h"
 #include "symbol/image.h"
 
 #include <errno.h>

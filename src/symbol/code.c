@@ -1,7 +1,6 @@
 #include "symbol/code.h"
 
 #include "symbol/binary.h"
-#include "symbol/generated.h"
 #include "symbol/image.h"
 
 #include <dwarf.h>

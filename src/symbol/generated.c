@@ -1,5 +1,4 @@
-#include "symbol/generated.h"
-
+/* Code that a process generates as it runs, and the runtimes that do so. */
 #include "symbol/binary.h"
 
 #include <fnmatch.h>

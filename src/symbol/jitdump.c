@@ -6,7 +6,6 @@
 #include "base/cursor.h"
 #include "symbol/binary.h"
 #include "symbol/copies.h"
-#include "symbol/generated.h"
 
 #include <stdlib.h>
 #include <sys/mman.h>

@@ -16,7 +16,7 @@
 #include <unistd.h>
 
 /* What a look into a file showed. */
-struct file_identity {
+struct known_file {
     struct tally_build_id id;
     uint64_t stamp; /* for its mappings */
     bool is_elf;
@@ -58,15 +58,15 @@ static uint64_t stamp_of(const struct stat *status)
     return hash_word(stamp ^ (uint64_t)status->st_size) | UINT64_C(1) << 63;
 }
 
-static const struct file_identity *identify(struct keeper *keeper, const char *path, uint64_t stamp)
+static const struct known_file *identify(struct keeper *keeper, const char *path, uint64_t stamp)
 {
-    struct file_identity *file = map_get_pointer(&keeper->identities, stamp);
+    struct known_file *file = map_get_pointer(&keeper->identities, stamp);
     if (file || access(path, R_OK) < 0 ||
         !(file = arena_alloc(&keeper->symbols->arena, 1, sizeof *file)))
         return file;
     Elf *elf = elf_open(path);
     struct tally_build_id id = elf_build_id(elf);
-    *file = (struct file_identity){ id, elf && !id.size ? stamp : 0, elf != NULL };
+    *file = (struct known_file){ id, elf && !id.size ? stamp : 0, elf != NULL };
     elf_end(elf);
     map_put_pointer(&keeper->identities, stamp, file);
     return file;
@@ -90,8 +90,8 @@ static struct file_path way_to(const struct tally_mapping *mapping, int32_t pid,
 }
 
 /* Completes the mapping from its file, and gives the path of that; or gives NULL. */
-static const struct file_identity *find_file(struct keeper *keeper, struct tally_mapping *mapping,
-                                             int32_t pid, struct file_path *path)
+static const struct known_file *find_file(struct keeper *keeper, struct tally_mapping *mapping,
+                                          int32_t pid, struct file_path *path)
 {
     bool has_id = mapping->build_id.size;
     for (int way = 0; *(*path = way_to(mapping, pid, way)).text; way++) {
@@ -99,7 +99,7 @@ static const struct file_identity *find_file(struct keeper *keeper, struct tally
         if (stat(path->text, &status) < 0 || !S_ISREG(status.st_mode) ||
             (!has_id && mapping->inode && status.st_ino != mapping->inode))
             continue;
-        const struct file_identity *file = identify(keeper, path->text, stamp_of(&status));
+        const struct known_file *file = identify(keeper, path->text, stamp_of(&status));
         if (!file || (has_id && !same_build_id(&file->id, &mapping->build_id)))
             continue;
         mapping->build_id = file->id;
@@ -205,7 +205,7 @@ static void follow_mapping(struct keeper *keeper, struct tally_record *record)
     int32_t pid = map_watch_process(&keeper->watch, record);
     /* Most of those mappings are of a few files, and samples pile up while we look at them. */
     uint64_t inode = hash_word(mapping->device) ^ mapping->inode;
-    const struct file_identity *file =
+    const struct known_file *file =
         record->time ? NULL : map_get_pointer(&keeper->old_files, inode);
     if (file) {
         mapping->build_id = file->id;

@@ -3,7 +3,6 @@
 #include "base/opts.h"
 #include "symbol/binary.h"
 #include "symbol/copies.h"
-#include "symbol/generated.h"
 
 #include <fcntl.h>
 #include <stdlib.h>

@@ -1,5 +1,4 @@
 #include "symbol/binary.h"
-#include "symbol/generated.h"
 #include "symbol/image.h"
 
 #include <string.h>

@@ -1,6 +1,5 @@
 /* Follows the recording's threads through forks, execs and mappings. */
 #include "symbol/binary.h"
-#include "symbol/generated.h"
 
 #include <string.h>
 

@@ -3,7 +3,6 @@
  * it gives for a site are kept, so that a frame costs a few additions from then on.
  */
 #include "symbol/binary.h"
-#include "symbol/generated.h"
 #include "symbol/image.h"
 #include "symbol/machine_state.h"
 
