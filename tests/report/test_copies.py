@@ -13,7 +13,7 @@ from pathlib import Path
 import pytest
 from command import run, tally
 from machine import need_program, needs
-from recorded import EVERY_FAULT, both_backends, recording, wait_until
+from recorded import EVERY_FAULT, STACKS, both_backends, recording, wait_until
 from reports import folded, report, table
 
 pytestmark = needs("software-events")
@@ -78,7 +78,7 @@ def test_record_rebuild_record(events, flags):
 def test_a_program_that_is_gone_before_the_recording_ends(events, flags, end):
     build("first", *flags)
     build("second", *flags, program="other")
-    with recording(*events, "-g", "sh", "-c", f"./app; {end}"):
+    with recording(*events, *STACKS, "sh", "-c", f"./app; {end}"):
         wait_until(lambda: has_copy_of("app"))
     stacks = {stack.partition(";main;")[2]: count for stack, count in folded().items()}
     assert stacks["first;inner"] == 40

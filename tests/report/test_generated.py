@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 from command import run, tally
 from machine import need_program, needs
-from recorded import EVERY_FAULT, both_backends, recording, wait_until
+from recorded import EVERY_FAULT, STACKS, both_backends, recording, wait_until
 from reports import folded, report, table
 
 pytestmark = needs("x86-64", "software-events")
@@ -41,7 +41,7 @@ def stacks(*argv):
 @both_backends
 @pytest.mark.parametrize("kind", ["anonymous", "memfd", "file", "data"])
 def test_a_perf_map_names_code_in_any_mapping(generator, events, kind):
-    record(*events, "-g", generator, kind, "map")
+    record(*events, *STACKS, generator, kind, "map")
     found = stacks()
     assert found["enter;touch"] == 30
     assert (found["enter;framed;called_back"], found["enter;stub;called_back"]) == (20, 10)
@@ -64,7 +64,7 @@ def test_a_frame_pointer_of_an_older_function_hides_no_python_frame(tmp_path):
 
 @both_backends
 def test_a_jitdump_names_the_code_of_each_moment(generator, events):
-    record(*events, "-g", generator, "anonymous", "dump")
+    record(*events, *STACKS, generator, "anonymous", "dump")
     (dump,) = Path().glob("jit-*.dump")
     for _ in "with the file", "without":
         found = table("symbol,line")
@@ -98,7 +98,7 @@ def test_a_container_has_its_own_files_and_pids(generator, events, how):
     inside = f"""mount -t tmpfs none /tmp; cd /tmp; cat <&3 >app; chmod +x app
         ./app anonymous {how}; true"""
     container = f"exec 3<{generator} unshare --mount --pid --fork --mount-proc sh -c '{inside}'"
-    with recording(*events, "-g", "sh", "-c", container):
+    with recording(*events, *STACKS, "sh", "-c", container):
         wait_until(lambda: Path("perf.data").exists() and
                    "called_back" in tally("report", status=None).stdout)
     assert stacks()["enter;stub;called_back"] == 10
@@ -127,7 +127,10 @@ def test_node(flag):
         function inner(page, bytes) { bytes[page * 4096] = 1; }
         function outer() {
             const bytes = new Uint8Array(40 << 20);
-            for (let page = 0; page < 10240; page += 512) inner(page, bytes);
+            for (let page = 0; page < 10240; page += 512) {
+                Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 5);
+                inner(page, bytes);
+            }
         }
         outer();
         console.log(`/tmp/perf-${process.pid}.map`);""")
@@ -139,7 +142,7 @@ def test_node(flag):
 
 @both_backends
 def test_only_the_frames_that_match(generator, events):
-    record(*events, "-g", generator, "anonymous", "map")
+    record(*events, *STACKS, generator, "anonymous", "map")
     wanted = {"generator;main;touch": 30, "generator;main;framed": 20, "generator;main;stub": 10}
     found = folded("--frames", "main,touch,fr*d,stub", "--no-inline")
     assert {stack: min(found[stack], count) for stack, count in wanted.items()} == wanted

@@ -9,6 +9,8 @@ from command import TALLY
 from machine import needs
 
 EVERY_FAULT = ["-e", "page-faults:u", "-c", "1"]
+# Small copies, so that a burst of faults fits the buffer while the recorder waits for a CPU.
+STACKS = ["--call-graph", "dwarf,2048", "--buffer", "4M"]
 EVERY_STORE = ["--backend", "soft", "-e", "stores", "-c", "1"]
 both_backends = pytest.mark.parametrize("events", [
     pytest.param(EVERY_FAULT, id="kernel", marks=needs("software-events")),

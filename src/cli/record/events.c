@@ -58,8 +58,10 @@ static int summarise(struct list_summary *summary, const char *events,
 }
 
 static void note_differences(struct tally_samples *samples, const struct tally_sampling_opts *asked,
-                             const struct list_summary *summary)
+                             const struct list_summary *summary, const char *notice)
 {
+    if (notice)
+        complain("%s", notice);
     bool reads_groups = false;
     for (size_t i = 0; i < tally_samples_event_count(samples); i++) {
         const struct tally_sampled_event *event = tally_samples_event(samples, i);
@@ -146,10 +148,8 @@ int record_open_events(struct tally_set **set, struct tally_samples **samples,
             complain("cycles cannot be sampled here ('tally doctor' says why); sampling %s",
                      summary.clock);
     }
-    if (status == 0 && !options->quiet && pmu->notice)
-        complain("%s", pmu->notice);
     if (status == 0 && !options->quiet)
-        note_differences(*samples, sampling, &summary);
+        note_differences(*samples, sampling, &summary, pmu->notice);
     if (status == 0 && options->off_cpu)
         status = reopen_with_waits(set, samples, opts, options, why);
     /* call-graph=dwarf unwinds as -g does, unless --call-graph stack asked to keep the stacks. */
