@@ -17,7 +17,7 @@ enum {
     WATCHED_STORES = 7,
     /* In each log, so many accesses may look out for a signal that lies beside their own bytes. */
     MOST_WATCHES = 16,
-    ENDING_ACCESSES = 32,
+    STARTING_ACCESSES = 48,
     REPLAYS_UNTIL_ALONE = 256,
 };
 
@@ -175,12 +175,20 @@ static void order_after(struct sharer *sharer, const struct sharer *other, uint6
     }
 }
 
-void sharing_note_birth(struct sharer *child, const struct sharer *parent, guest_address exit_word)
+void sharing_note_birth(struct sharer *child, struct sharer *parent, guest_address exit_word)
 {
-    if (child && parent) {
-        child->exit_word = exit_word;
-        order_after(child, parent, parent->time);
+    if (!child || !parent)
+        return;
+    /* To start a thread is to update the C library's count of them, which others have updated as
+     * they ended. That is not to wait for them, as it is to read an exit word. */
+    for (unsigned i = 0; i < sharing.count; i++) {
+        struct ordering *known = parent->known[i];
+        bool is_joined = sharing.sharers[i]->left_as && known->time == sharing.sharers[i]->time;
+        if (!is_joined && known->since + STARTING_ACCESSES >= parent->time)
+            known[0] = known[1];
     }
+    child->exit_word = exit_word;
+    order_after(child, parent, parent->time);
 }
 
 bool sharing_begin(struct sharer *sharer, int32_t tid)
@@ -371,10 +379,6 @@ static bool read_signal(struct sharer *sharer, const struct directory_entry *ent
     const struct sharer *writer = sharing.sharers[entry->writer - 1];
     uint64_t time = entry->time;
     if (writer == sharer || time <= sharer->known[writer->number]->time)
-        return false;
-    /* A thread counts itself out as it ends, and whoever starts the next one reads that count. It
-     * has not waited for the end, as one has that reads the exit word, which is the very last. */
-    if (writer->left_as && time != writer->time && writer->time - time <= ENDING_ACCESSES)
         return false;
     if (words & entry->words)
         order_after(sharer, writer, time);

@@ -42,7 +42,7 @@ enum line_verdict {
 struct sharer *sharing_join(void);
 void sharing_leave(struct sharer *sharer);
 /* The kernel will clear `exit_word`, unless it is 0, when the child ends. */
-void sharing_note_birth(struct sharer *child, const struct sharer *parent, guest_address exit_word);
+void sharing_note_birth(struct sharer *child, struct sharer *parent, guest_address exit_word);
 
 /* Around the replay of a log. The first returns false once the thread has long been alone. */
 bool sharing_begin(struct sharer *sharer, int32_t tid);

@@ -1,0 +1,5 @@
+if(NOT TARGET tally-soft)
+    return()
+endif()
+tally_bench_program(solver SOURCES solver.c LIBRARIES -pthread)
+target_compile_options(bench_solver PRIVATE -O3 -march=native -ffp-contract=fast)
