@@ -189,7 +189,7 @@ static void describe_instruction(struct soft_sample *sample, const struct block_
         if (h->step != step)
             continue;
         sample->fetch_tlb_missed |= h->which == CLASS_TLB_FETCH_MISSES;
-        for (uint8_t level = sample->fetch_levels_missed; level < LEVELS_MISSED; level++)
+        for (int level = sample->fetch_levels_missed; level < LEVELS_MISSED; level++)
             if (h->which == CLASS_L1_FETCH_MISSES + level * CLASSES_PER_LEVEL)
                 sample->fetch_levels_missed = (uint8_t)(level + 1);
     }
