@@ -17,7 +17,8 @@ def measure() -> Iterator[Figure]:
         subprocess.run(["tar", "-xf", SOURCE, "-I", "xz -T0", "-C", scratch, FOLDERS], check=True)
         root = Path(scratch, FOLDERS)
         others = (root / "mapfile.csv").read_text().replace("\nA", "\nX").replace("\nG", "\nX")
-        named, unnamed = ["env", f"TALLY_PATH={root}", TALLY], ["env", "TALLY_PATH=", TALLY]
+        named = ["env", f"TALLY_PATH={root}", str(TALLY)]
+        unnamed = ["env", "TALLY_PATH=", str(TALLY)]
 
         # This machine takes the last line of the mapfile. The first folder is the largest of all.
         for folder in ("cascadelakex", "sapphirerapids"):

@@ -134,30 +134,40 @@ static int is_defined_for(const struct metric_request *request, const struct def
     return match;
 }
 
-/* Adds a group's members, or else `single`, and returns how many there are. A hybrid processor gets
- * a metric for each type of core where the formulas are by type. */
+/* A hybrid processor gets a metric for each type of core, if its formulas are by type. Returns 1,
+ * or 0 if it is a vendor's for other cores. */
+static int add_on_type(const struct metric_request *request, const struct definition *metric,
+                       const struct core_type *type, const char *group)
+{
+    const struct definition *first = tables_find(request->tables, metric->name, NULL);
+    int by_type = request->core ? 1 : cores_differ_in(cores_of(request), first, request->why);
+    if (by_type < 0)
+        return by_type;
+    const struct core_type *core = by_type ? type : NULL;
+    /* One that is named by itself gets a row, if only for the reason. */
+    bool is_wanted = !group && (!by_type || request->core);
+    int status = is_wanted ? 1 : is_defined_for(request, metric, core);
+    if (status <= 0)
+        return status;
+    status = add_metric(request, metric, core, group);
+    return status < 0 ? status : 1;
+}
+
+/* Adds a group's members, or else `single`, and returns how many there are. */
 static int add_all(const struct metric_request *request, const struct definition *single)
 {
-    struct cores *cores = cores_of(request);
+    const struct cores *cores = cores_of(request);
     int count = 0;
-    for (size_t type = 0; type < cores->count || !type; type++) {
-        const struct core_type *core = request->core ? request->core : &cores->types[type];
+    for (size_t i = 0; i < (request->core ? 1 : cores->count); i++) {
+        const struct core_type *type = request->core ? request->core : &cores->types[i];
         const struct definition *member;
         for (size_t cursor = 0; (member = tables_next_in_order(request->tables, &cursor));) {
             if (single ? member != single : !is_member(request, member))
                 continue;
-            count++;
-            const struct definition *first = tables_find(request->tables, member->name, NULL);
-            int by_type = request->core ? 1 : cores_differ_in(cores, first, request->why);
-            int status = by_type > 0 ? is_defined_for(request, member, core)
-                         : by_type   ? by_type
-                         : single    ? 1
-                                     : is_defined_for(request, member, NULL);
-            if (status > 0 || (status == 0 && single && request->core))
-                status = add_metric(request, member, by_type ? core : NULL,
-                                    single ? NULL : request->listed->name);
-            if (status < 0)
-                return status;
+            int added = add_on_type(request, member, type, single ? NULL : request->listed->name);
+            if (added < 0)
+                return added;
+            count += added;
         }
     }
     return count;

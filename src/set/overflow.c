@@ -54,7 +54,7 @@ static int prepare(struct armed_event *armed, size_t event, const struct tally_o
         status = histogram_import(&armed->histogram, armed->opts.histogram, &armed->arena, why);
     if (status < 0)
         return status;
-    if (armed->node->refusal)
+    if (armed->node->refusal && !armed->node->formula)
         return fail(why, TALLY_E_UNSUPPORTED, "%s", armed->node->refusal);
     if (node_open_refusal(armed->node))
         return error_copy(why, node_open_refusal(armed->node));

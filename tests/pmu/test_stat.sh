@@ -41,7 +41,7 @@ counted=$(column 2 -G job -e instructions:u sh -c "$in_job")
 expect "a cgroup has its members alone" $((counted / 1000000)) 4
 
 expect "the doctor finds six counters" "$(tally doctor | grep -c 'ok  *6 general counters')" 1
-expect "... the model" "$(tally doctor | grep -c 'arm_ac57')" 1
+expect "... the model" "$(tally doctor | grep -c '^presets  *ok  *arm_ac57')" 1
 expect "... and no soft PMU" "$(tally doctor | grep -c 'soft PMU  *missing')" 1
 expect "list shows what opens" "$(tally list generic | grep -ce '^  cycles' -e '^  branch-misses')" 1
 exit $status

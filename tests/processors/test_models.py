@@ -2,7 +2,7 @@
 
 import pytest
 from command import tally, tally_json
-from scripted import MODELS, Machine
+from scripted import DEVICES, MODELS, Machine
 
 NEW = """emr gnr srf adl_glc adl_grt mtl_rwc mtl_cmt lnl_lnc lnl_skt arl_lnc arl_skt arl_cmt
     amd64_fam1ah_zen5 arm_n3 arm_v3""".split()
@@ -71,7 +71,7 @@ def test_native_events_take_every_spelling(name, config):
 
 def test_a_mask_that_the_kernel_has_no_room_for_is_refused():
     with Machine("lnl_lnc") as machine:
-        machine.write("sys/bus/event_source/devices/cpu_core/format/umask", "config:8-15")
+        machine.write(f"{DEVICES}/cpu_core/format/umask", "config:8-15")
         reading = machine.stat("-e", "cpu_core/cond-branches/")["cpu_core/cond-branches/"]
     assert reading["value"] is None and "this kernel cannot encode it" in reading["reason"]
 
@@ -110,6 +110,16 @@ def test_the_parts_of_a_sum_come_from_one_pass():
         crowd = "{" + ",".join(f"cpu_core/event={n}/" for n in range(1, 5)) + "}"
         assert machine.values("--passes", "-e", f"{crowd},flops-dp")["flops-dp"] == alone
         assert [event[2] for event in machine.opened()].index(0x01C8) > 4
+
+
+def test_an_event_can_be_kept_to_the_cpus_of_one_type():
+    with Machine("adl_glc") as machine:
+        machine.stays = [(0, 2), (1, 3)]
+        machine.add_pmu("msr", {"event": "0-63"}, {"tsc": "event=0"})
+        (machine.root / DEVICES / "msr/cpumask").unlink()
+        machine.rate("msr", 0, 10)
+        values = machine.values("-e", "msr/tsc,cpu=cpu_atom,name=small/,msr/tsc,name=all/")
+    assert values == {"small": 30, "all": 50}
 
 
 def test_bandwidth_and_energy():

@@ -15,10 +15,12 @@ JOBS = {
     "stat": (f"{STAT} -M mine -- true", False),
     "stat-json": (f"{STAT} -r 2 --format json -o stat.json -- true", False),
     "stat-threads": (f"{STAT} --per-thread --format csv -- true", False),
+    "stat-vendor": ("stat --backend kernel -M Theirs --format json -- true", False),
     "stat-soft": ("stat --backend soft -e instructions -- true", False),
     "record": ("record --backend kernel -e page-faults -c 1000000 -g -o new.data -- true", False),
     "list": ("list --backend kernel --format csv software", True),
     "list-model": ("list --pmu itanium2 --format json L2_OZQ_FULL", True),
+    "list-core": ("list --pmu arm_v3 --format csv memory-bound", True),
     "doctor": ("doctor", False),
     "plan": ("plan --pmu netburst_p -e cycles,PAPI_LD_INS,PAPI_SR_INS,PAPI_BR_INS", True),
     "plan-passes": ("plan --pmu p6 -e cycles,instructions,r00c4 --format json -o plan.json", True),
@@ -47,6 +49,12 @@ def inputs(tmp_path):
     for folder in "work", "tables", "ranks":
         (tmp_path / folder).mkdir()
     (tmp_path / "tables/mine.tbl").write_text("metric mine = page-faults / task-clock\n")
+    (tmp_path / "tables/mapfile.csv").write_text(".*,v1,any,core\n")
+    (tmp_path / "tables/any").mkdir()
+    (tmp_path / "tables/any/all.json").write_text(
+        '[{"EventName": "A.B", "Unit": "software", "ConfigCode": 7}, {"MetricName": "theirs",'
+        '"MetricExpr": "A.B * #num_cpus", "MetricThreshold": "theirs > 1"}]'
+    )
     for rank in range(2):
         events = [reading("loads", 100 + rank), reading("cycles", None, reason="no PMU")]
         save(tmp_path / f"ranks/{rank}.json", regions={"solve": events}, rank=rank, ranks=2)

@@ -56,18 +56,18 @@ static void choose_level(const char **metrics, uint64_t level)
     if (!*metrics && !level)
         return;
     const char *list = *metrics ? *metrics : name, *rest = list;
-    char *deeper = option_copy(list, 2 * strlen(list)), *end = deeper;
+    char *deeper = option_copy("", 2 * strlen(list)), *end = deeper;
     bool has_topdown = false;
-    while (*rest) {
-        bool is_topdown = text_starts(rest, name) && !text_is_name_character(rest[strlen(name)]) &&
-                          (rest == list || !text_is_name_character(rest[-1]));
-        for (size_t left = is_topdown ? strlen(name) : 1; left--;)
-            *end++ = *rest++;
-        if (is_topdown)
-            *end++ = (char)('0' + (level ? level : USUAL_LEVEL));
-        has_topdown |= is_topdown;
+    for (const char *found; (found = strcasestr(rest, name));) {
+        const char *behind = found + strlen(name);
+        end = mempcpy(end, rest, (size_t)(behind - rest));
+        rest = behind;
+        if (text_is_name_character(*behind) || (found > list && text_is_name_character(found[-1])))
+            continue;
+        *end++ = (char)('0' + (level ? level : USUAL_LEVEL));
+        has_topdown = true;
     }
-    *end = '\0';
+    memcpy(end, rest, strlen(rest) + 1);
     option_require(has_topdown || !level, "--level goes with -M topdown");
     *metrics = deeper;
 }

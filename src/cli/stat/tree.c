@@ -22,7 +22,7 @@ static double judge_threshold(const struct outline_row *row, const struct scope 
     for (size_t i = 0; i < row->threshold.term_count; i++)
         terms[i] = value_named(scope, row->terms[i].name) / row->terms[i].scale;
     double result = formula_evaluate(&row->threshold, terms);
-    return isnan(result) ? NAN : result != 0;
+    return formula_apply(APPLY_UNEQUAL, result, 0);
 }
 
 /* The rows of one top-down tree lie together; this is the first row behind that which has `first`.
