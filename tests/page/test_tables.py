@@ -51,6 +51,30 @@ def test_a_dragged_range_chooses_the_samples(page, phases):
     assert shares(page)["early"] == "37.50%"
 
 
+def test_slices_grow_with_the_recording(page, tmp_path):
+    """Over five minutes they double ten times, while the samples arrive."""
+    chance = random.Random(2)
+    made = Recording()
+    program = Program(made, tmp_path, FUNCTIONS)
+    times = [0, *sorted(chance.randrange(300_000 * MS) for _ in range(3000))]
+    samples = [(time, chance.choice(FUNCTIONS), chance.randrange(1, 99)) for time in times]
+    for time, name, period in samples:
+        program.run([name], time=START + time, period=period)
+    page.show(made)
+    for start, end in ((0, 4), (32, 96), (256, 320)):
+        page.go_to(f"range={start}_{end}&sort=Functions:function")
+        inside = [sample for sample in samples if start <= sample[0] / 1e9 < end]
+        sums = [sum(period for _, own, period in inside if own == name) for name in FUNCTIONS]
+        assert page.column("self") == [f"{amount:,}" for amount in sums]
+
+
+def test_the_bar_below_the_graph_shares_the_height(page, phases):
+    page.show(phases)
+    before = page.find("#table-view").size["height"]
+    page.actions().drag_and_drop_by_offset(page.find("#splitter"), 0, 200).perform()
+    assert page.find("#table-view").size["height"] == pytest.approx(before - 200, abs=2)
+
+
 def test_a_range_without_samples_is_empty(page, phases):
     page.show(phases)
     page.go_to("range=0.0102_0.0108&search=late")

@@ -1,6 +1,7 @@
 // How busy each thread was over time, in bins that suit the screen.
 
 const MOST_LANES = 64;
+const LANES_IN_VIEW = 6; // so many are in the order in which they began, and more by their weight
 const NARROWEST_BIN = 2; // pixels
 const FEWEST_SAMPLES = 4; // in a bin of the busiest thread; with fewer, steady work would look ragged
 
@@ -29,7 +30,8 @@ export function chooseLanes({ stacks, data, threads, threadOf }, measure) {
   const busy = [...threads.keys()]
     .filter((thread) => amounts[thread])
     .sort((a, b) => amounts[b] - amounts[a]);
-  const single = busy.length > 1 ? busy.slice(0, MOST_LANES).sort((a, b) => a - b) : [];
+  const single = busy.length > 1 ? busy.slice(0, MOST_LANES) : [];
+  if (single.length <= LANES_IN_VIEW) single.sort((a, b) => a - b);
   const rest = busy.slice(MOST_LANES);
   return {
     lanes: [busy, ...single.map((thread) => [thread]), ...(rest.length ? [rest] : [])],
@@ -81,7 +83,7 @@ export class Activity {
     /** The amount that fills a bin of one thread. */
     this.full = measure.isTime
       ? this.step * sliceNs
-      : Math.max(0, ...single.map(({ all }) => Math.max(...all)));
+      : Math.max(0, ...single.slice(0, MOST_LANES).map(({ all }) => Math.max(...all)));
   }
 
   /**
