@@ -41,7 +41,7 @@ COMPANIONS = [
     "validation_tests/vector_testcode",
 ]
 # These are for one processor, and run on its simulator. data_range asks the compiler which it is.
-SIMULATED = {
+SIMULATED: dict[str, tuple[str, list[str]]] = {
     "ctests/data_range": ("itanium2", ["-DITANIUM2", "-D__ia64__", "-O0"]),
     "ctests/earprofile": ("montecito", []),
     "ctests/p4_lst_ins": ("netburst", []),

@@ -410,8 +410,8 @@ static int pass_through_socket(int fd)
     socketpair(AF_UNIX, SOCK_DGRAM, 0, ends);
     sendmsg(ends[0], &message, 0);
     close(fd);
-    recvmsg(ends[1], &message, 0);
-    memcpy(&fd, CMSG_DATA(CMSG_FIRSTHDR(&message)), sizeof fd);
+    if (recvmsg(ends[1], &message, 0) == 0)
+        memcpy(&fd, CMSG_DATA((struct cmsghdr *)room), sizeof fd);
     return fd;
 }
 

@@ -168,6 +168,7 @@ TEST(inheritance_begins_at_the_open_and_follows_forks_and_execs)
     in_new_thread(300);
     in_child(4000, SIGKILL);
     in_program("50000");
+    /* NOLINTNEXTLINE(cert-env33-c): programs do start children this way */
     assert_int_equal(system("exec " TALLY_BUILD_DIR "/tests/serve/loop 200000 0"), 0);
     assert_ok(tally_set_stop(set, &why));
     assert_int_equal(count_of(set), 654321);

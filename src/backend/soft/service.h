@@ -6,10 +6,10 @@
 #include "base/words.h"
 
 /* Before the launch of a session on a command. The session's own counts mean nothing afterwards. */
-void soft_serve(struct session *session);
+void soft_serve(struct session *base);
 /* Once it has run: what kind of counts it got, or nothing if it asked for none. */
-void soft_describe_service(const struct session *session, struct words *text);
+void soft_describe_service(const struct session *base, struct words *text);
 /* Why some of its events had no count, or NULL. */
-const char *soft_service_failure(const struct session *session);
+const char *soft_service_failure(const struct session *base);
 
 #endif

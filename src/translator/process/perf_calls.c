@@ -2,8 +2,8 @@
 
 #include "translator/process/mappings.h"
 #include "translator/process/perf_descriptors.h"
-#include "translator/process/perf_events.h"
 #include "translator/process/perf_open.h"
+#include "translator/process/perf_read.h"
 
 #include <signal.h>
 #include <sys/eventfd.h>

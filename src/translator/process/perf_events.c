@@ -1,129 +1,13 @@
 #include "translator/process/perf_events.h"
 
-#include "translator/core/arch.h"
 #include "translator/process/family.h"
 #include "translator/process/perf_descriptors.h"
 
-#include <time.h>
-
 enum {
-    /* For so long, about 20 microseconds, a time is worked out from the ticks and not asked for. */
-    FRESH_TICKS = 1 << 16,
-    RATE_BITS = 16,
     FIRST_SWEEP = 64,
-    TIMES = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING,
     /* A flag of scopes that keeps these events' apart from those of the library's sets. */
     SERVED_SCOPE = 1 << 16,
 };
-
-static enum {
-    TICKS_UNKNOWN,
-    TICKS_ALLOWED,
-    TICKS_FORBIDDEN
-} ticks;
-static uint64_t ns_per_tick; /* with RATE_BITS after the point */
-
-/* One instant: each scope is read once, so that a group's counts belong together. */
-struct instant {
-    struct guest_thread *thread;
-    uint32_t scope;
-    enum soft_failure failure;
-    uint64_t ns; /* 0 until it is needed */
-    struct soft_totals totals;
-};
-
-/* Its totals are left as they are, to spare a read the time. */
-static void begin(struct instant *now, struct guest_thread *thread)
-{
-    now->thread = thread;
-    now->scope = 0;
-    now->ns = 0;
-}
-
-static uint64_t clock_of(struct instant *now)
-{
-    struct timespec time = { 0 };
-    if (!now->ns && SYS(SYS_clock_gettime, CLOCK_MONOTONIC, &time) == 0)
-        now->ns = (uint64_t)time.tv_sec * 1000000000 + (uint64_t)time.tv_nsec;
-    return now->ns;
-}
-
-/* 0 if they cannot be read, or their rate is not known yet. */
-static uint64_t read_ticks(struct instant *now)
-{
-    if (ticks == TICKS_UNKNOWN)
-        ticks = arch_may_read_ticks() ? TICKS_ALLOWED : TICKS_FORBIDDEN;
-    if (ticks == TICKS_FORBIDDEN)
-        return 0;
-    if (ns_per_tick)
-        return arch_read_ticks();
-    const struct scope_table *table = scope_table();
-    uint64_t ns = clock_of(now) - table->first_ns;
-    uint64_t passed = (arch_read_ticks() - table->first_ticks) >> RATE_BITS;
-    ns_per_tick = table->first_ticks && passed > 100 ? ns / passed : 0;
-    return 0;
-}
-
-void served_doubt_ticks(void)
-{
-    ticks = TICKS_UNKNOWN;
-}
-
-static struct soft_offer *offer_of(const struct served_event *event)
-{
-    struct soft_service *service = &scope_table()->service;
-    return event->offer - 1U < COUNT_OF(service->offers) ? &service->offers[event->offer - 1]
-                                                         : NULL;
-}
-
-static const struct soft_totals *source_totals(struct instant *now, struct served_event *event)
-{
-    if (now->scope != event->source)
-        now->failure = scope_read(event->source, now->thread, &now->totals);
-    now->scope = event->source;
-    if (now->failure && event->offer) {
-        event->has_failed = true;
-        scope_table()->service.failure = now->failure;
-    }
-    return &now->totals;
-}
-
-static uint64_t source_count(struct instant *now, struct served_event *event)
-{
-    const struct soft_offer *offer = offer_of(event);
-    if (!offer || !event->source)
-        return 0;
-    const struct soft_totals *totals = source_totals(now, event);
-    uint64_t count = 0;
-    for (uint64_t left = offer->classes % CLASS_BIT(CLASS_COUNT); left; left &= left - 1) {
-        int which = __builtin_ctzll(left);
-        count += (uint64_t)(int64_t)offer->weights.of[which] * totals->of[which];
-    }
-    return count;
-}
-
-static uint64_t count_of(struct instant *now, struct served_event *event)
-{
-    /* Seen from outside, a running thread's counts can be ahead by a part of one block. */
-    uint64_t count = event->count + source_count(now, event);
-    if ((int64_t)(count - event->highest) > 0)
-        event->highest = count;
-    return event->highest;
-}
-
-static bool is_timed_by_kernel(const struct served_event *event)
-{
-    return event->is_backed && !process.family->config.repeatable;
-}
-
-/* Where the kernel gives no time, the wall clock does; in a repeatable run, the instructions. */
-static uint64_t source_time(struct instant *now, struct served_event *event)
-{
-    if (!event->source || is_timed_by_kernel(event))
-        return 0;
-    return process.family->config.repeatable ? source_totals(now, event)->of[CLASS_INSTRUCTIONS]
-                                             : clock_of(now);
-}
 
 static void update_source(struct instant *now, struct served_event *event)
 {
@@ -135,21 +19,16 @@ static void update_source(struct instant *now, struct served_event *event)
     event->known_ticks = 0;
     if (source == event->source)
         return;
-    uint64_t count = count_of(now, event);
-    uint64_t time = event->time + source_time(now, event);
+    uint64_t count = served_count_of(now, event);
+    uint64_t time = event->time + served_source_time(now, event);
     event->source = source;
     if (source && source == event->scope)
         family_announce(source, now->thread);
-    if (source && offer_of(event))
-        offer_of(event)->was_counted = true;
-    event->count = count - source_count(now, event);
-    event->time = time - source_time(now, event);
+    if (source && served_offer_of(event))
+        served_offer_of(event)->was_counted = true;
+    event->count = count - served_source_count(now, event);
+    event->time = time - served_source_time(now, event);
 }
-
-/* A damaged list must not keep a walk going for ever. */
-#define FOR_GROUP(member, first)                                                                   \
-    for (uint32_t member = (first), left = MOST_SERVED_EVENTS; (member) && left--;                 \
-         (member) = served_at(member)->next)
 
 static uint16_t open_scope(struct guest_thread *thread, int tid, uint32_t flags)
 {
@@ -166,7 +45,7 @@ static uint16_t open_scope(struct guest_thread *thread, int tid, uint32_t flags)
 
 static void add_classes(const struct served_event *event)
 {
-    const struct soft_offer *offer = offer_of(event);
+    const struct soft_offer *offer = served_offer_of(event);
     struct thread_scope *scope = scope_at(event->scope);
     if (!offer)
         return;
@@ -211,7 +90,7 @@ void served_sweep(struct guest_thread *thread, long probe, uint32_t only)
 {
     struct scope_table *table = scope_table();
     struct instant now;
-    begin(&now, thread);
+    instant_begin(&now, thread);
     uint32_t alive = 0;
     for (uint32_t number = only ? only : table->events_used % MOST_SERVED_EVENTS; number;
          number = only ? 0 : number - 1) {
@@ -277,7 +156,7 @@ long served_add(struct guest_thread *thread, long fd, const struct perf_event_at
         served_at(last)->next = (uint16_t)number;
 
     struct instant now;
-    begin(&now, thread);
+    instant_begin(&now, thread);
     long error = served_read_size(event.leader) > LARGEST_READ ? -E2BIG
                  : perf_descriptor_mark(thread, fd, number)    ? 0
                                                                : -EOPNOTSUPP;
@@ -307,7 +186,7 @@ static bool stays_armed(const struct served_event *event)
 void served_control(struct guest_thread *thread, uint32_t event, uint32_t request, bool whole_group)
 {
     struct instant now;
-    begin(&now, thread);
+    instant_begin(&now, thread);
     uint32_t leader = served_at(event)->leader;
     FOR_GROUP(number, leader)
     {
@@ -315,7 +194,7 @@ void served_control(struct guest_thread *thread, uint32_t event, uint32_t reques
         if (number != event && !whole_group)
             continue;
         if (request == PERF_EVENT_IOC_RESET) {
-            member->count = -source_count(&now, member);
+            member->count = -served_source_count(&now, member);
             member->highest = 0;
         } else if (request == PERF_EVENT_IOC_ENABLE) {
             member->state = SERVED_ON;
@@ -327,17 +206,6 @@ void served_control(struct guest_thread *thread, uint32_t event, uint32_t reques
     update_source(&now, served_at(number));
 }
 
-static size_t words_of_member(uint64_t format)
-{
-    return 1U + !!(format & PERF_FORMAT_ID) + !!(format & FORMAT_LOST);
-}
-
-static size_t words_of_times(uint64_t format)
-{
-    return (size_t) !!(format & PERF_FORMAT_TOTAL_TIME_ENABLED) +
-           !!(format & PERF_FORMAT_TOTAL_TIME_RUNNING);
-}
-
 size_t served_read_size(uint32_t event)
 {
     uint64_t format = served_at(event)->read_format;
@@ -346,104 +214,4 @@ size_t served_read_size(uint32_t event)
     FOR_GROUP(member, format & PERF_FORMAT_GROUP ? served_at(event)->leader : 0)
     words += words_of_member(format);
     return words * sizeof(uint64_t);
-}
-
-/* Whether the read takes in an event that is served, or else one that is not. */
-static bool reads_any(uint32_t event, bool served)
-{
-    if (!(served_at(event)->read_format & PERF_FORMAT_GROUP))
-        return !!served_at(event)->offer == served;
-    FOR_GROUP(member, served_at(event)->leader)
-    if (!!served_at(member)->offer == served)
-        return true;
-    return false;
-}
-
-bool served_is_read_here(uint32_t event)
-{
-    return reads_any(event, true);
-}
-
-/* A time that was asked for a moment ago, of a thread that has been running since. */
-static bool estimate_time(const struct instant *now, struct served_event *event, uint64_t at,
-                          uint64_t *time)
-{
-    if (!at || !event->known_ticks || process.family->config.repeatable)
-        return false;
-    uint64_t passed = event->source ? at - event->known_ticks : 0;
-    *time = event->known_ns + (passed * ns_per_tick >> RATE_BITS);
-    return passed < FRESH_TICKS && (!event->source || scope_is_only(event->source, now->thread));
-}
-
-static long ask_kernel(struct instant *now, uint32_t event, long fd, uint64_t *words)
-{
-    long size = SYS(SYS_read, fd, words, LARGEST_READ);
-    /* A member may have been closed by the end of a process. */
-    if (size > 0 && (size_t)size != served_read_size(event))
-        served_sweep(now->thread, fd, 0);
-    return size <= 0 || (size_t)size == served_read_size(event) ? size : -EIO;
-}
-
-long served_read(struct guest_thread *thread, uint32_t event, long fd, uint64_t *words)
-{
-    struct instant now;
-    begin(&now, thread);
-    uint64_t format = served_at(event)->read_format;
-    bool is_group = format & PERF_FORMAT_GROUP;
-    if (is_group && scope_table()->has_unseen_closes) {
-        scope_table()->has_unseen_closes = false;
-        served_sweep(thread, fd, 0);
-    }
-    uint32_t first = is_group ? served_at(event)->leader : event;
-    struct served_event *timed = served_at(first);
-    bool is_mixed = reads_any(event, false);
-
-    uint64_t time = 0;
-    uint64_t at = format & TIMES && !is_mixed ? read_ticks(&now) : 0;
-    bool needs_time = format & TIMES && !estimate_time(&now, timed, at, &time);
-    if (is_mixed || (needs_time && is_timed_by_kernel(timed))) {
-        long size = ask_kernel(&now, event, fd, words);
-        if (size <= 0)
-            return size;
-        time = words[1];
-        first = is_group ? served_at(event)->leader : event;
-    }
-    if (needs_time) {
-        bool has_run = !timed->source || scope_at(timed->source)->has_begun;
-        if (!is_timed_by_kernel(timed))
-            time = has_run ? timed->time + source_time(&now, timed) : 0;
-        timed->known_ns = time;
-        timed->known_ticks = at ? arch_read_ticks() : 0;
-    }
-    timed->shown_ns = time > timed->shown_ns ? time : timed->shown_ns;
-    for (size_t i = 1; (!is_mixed || !is_timed_by_kernel(timed)) && i <= words_of_times(format);
-         i++)
-        words[i] = timed->shown_ns;
-
-    /* Without a group, the times stand between the count and the id. */
-    uint64_t *next = words + words_of_times(format) + is_group;
-    uint64_t members = 0;
-    bool has_failed = false;
-    FOR_GROUP(number, first)
-    {
-        struct served_event *member = served_at(number);
-        if (next + words_of_member(format) > words + LARGEST_READ / sizeof *words)
-            return -E2BIG;
-        if (member->offer) {
-            *(is_group ? next : words) = count_of(&now, member);
-            has_failed |= member->has_failed;
-            if (format & FORMAT_LOST)
-                next[words_of_member(format) - 1] = 0;
-            if (format & PERF_FORMAT_ID)
-                next[1] = member->id;
-        }
-        next += words_of_member(format);
-        members++;
-        if (!is_group)
-            break;
-    }
-    if (is_group)
-        *words = members;
-    /* The end of the file is how the kernel says that an event could not be counted. */
-    return has_failed ? 0 : (long)((size_t)(next - words) * sizeof *words);
 }

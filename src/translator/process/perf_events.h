@@ -6,7 +6,7 @@
 #ifndef TALLY_TRANSLATOR_PROCESS_PERF_EVENTS_H
 #define TALLY_TRANSLATOR_PROCESS_PERF_EVENTS_H
 
-#include "translator/tools/scopes.h"
+#include "translator/process/perf_counts.h"
 
 #include <linux/perf_event.h>
 
@@ -16,11 +16,6 @@ enum {
     /* Stands for an offer in a dummy event that the kernel has refused. */
     DUMMY_OFFER = UINT8_MAX,
 };
-
-static inline struct served_event *served_at(uint32_t event)
-{
-    return &scope_table()->events[event % MOST_SERVED_EVENTS];
-}
 
 /* Lists the event that `fd` has been opened for. `draft` has its format, offer, target and leader.
  * Returns 0 or minus an errno. */
@@ -33,14 +28,18 @@ void served_sweep(struct guest_thread *thread, long probe, uint32_t only);
 void served_control(struct guest_thread *thread, uint32_t event, uint32_t request,
                     bool whole_group);
 
+static inline size_t words_of_member(uint64_t format)
+{
+    return 1U + !!(format & PERF_FORMAT_ID) + !!(format & FORMAT_LOST);
+}
+
+static inline size_t words_of_times(uint64_t format)
+{
+    return (size_t) !!(format & PERF_FORMAT_TOTAL_TIME_ENABLED) +
+           !!(format & PERF_FORMAT_TOTAL_TIME_RUNNING);
+}
+
 /* The bytes that a read of the event gives. */
 size_t served_read_size(uint32_t event);
-/* Whether a read of the event gives any count that the kernel does not have. This one is a hint
- * without the locks. */
-bool served_is_read_here(uint32_t event);
-/* Fills in LARGEST_READ bytes at most. Returns how many, 0 if there is no count, or an error. */
-long served_read(struct guest_thread *thread, uint32_t event, long fd, uint64_t *words);
-/* The program may have forbidden the ticks. */
-void served_doubt_ticks(void);
 
 #endif

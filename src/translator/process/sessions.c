@@ -73,9 +73,9 @@ enum soft_failure sessions_equip(struct guest_thread *thread)
         return failure;
     struct soft_config config;
     bool has_own_filter = sessions_have_own_filter(thread);
-    memcpy(&config,
-           process.command || !has_own_filter ? &process.family->config : &thread->sessions->config,
-           sizeof config);
+    const struct soft_command *family = has_own_filter ? process.command : process.family;
+    /* NOLINTNEXTLINE(clang-analyzer-core.NonNullParamChecker): it is here for one of the two */
+    memcpy(&config, family ? &family->config : &thread->sessions->config, sizeof config);
     if (has_own_filter)
         memcpy(&config.filter, &thread->sessions->config.filter, sizeof config.filter);
     for (const struct soft_thread_session *session = thread->sessions; session;
