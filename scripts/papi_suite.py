@@ -244,8 +244,9 @@ def main(arguments: list[str]) -> int:
         verdicts = [r.verdict for r in results if r.name.startswith("ftests/") == is_fortran]
         counts = [f"{verdicts.count(verdict)} {verdict}" for verdict in sorted(set(verdicts))]
         print(f"{language}: {', '.join(counts) or 'none'}")
-        if not patterns and not is_fortran and verdicts.count("passed") < FEWEST_C_PASSES:
-            faults.append(f"fewer than {FEWEST_C_PASSES} C tests passed")
+        fewest = FEWEST_C_PASSES - sum(not name.startswith("ftests/") for name in left_out)
+        if not patterns and not is_fortran and verdicts.count("passed") < fewest:
+            faults.append(f"fewer than {fewest} C tests passed")
     for name in left_out:
         print(f"SKIPPED in a quick run: {name}")
     for fault in faults:
