@@ -180,7 +180,8 @@ int tally_set_launch(struct tally_set *set, const struct tally_launch_opts *opts
 
     if (set->has_launched || !set->is_open)
         status = set_reopen(set, why);
-    if (status == 0 && set->resolver.target.scope != TALLY_SCOPE_COMMAND && set_translates(set))
+    pid_t counted = set->resolver.target.pid;
+    if (status == 0 && (counted == getpid() || counted == gettid()) && set_translates(set))
         status = fail(why, TALLY_E_STATE, "the soft PMU counts a command in TALLY_SCOPE_COMMAND");
     if (status == 0)
         status = set_restart_counts(set, why);

@@ -1,4 +1,5 @@
-/* usage: papi_client THREADS EVENT...   For Debian's own libpapi. Counts the known loop twice. */
+/* usage: papi_client THREADS EVENT...   Counts the known loop in the main thread and so many
+ * others, by inheritance; or with a negative number, as the whole process. */
 #include "work.h"
 
 #include <papi.h>
@@ -28,7 +29,10 @@ int main(int argc, char **argv)
     puts(PAPI_get_component_info(0)->description);
     check(PAPI_create_eventset(&set));
     check(PAPI_assign_eventset_component(set, 0));
-    if (threads)
+    if (threads < 0)
+        check(PAPI_set_opt(PAPI_GRANUL,
+                           &(PAPI_option_t){ .granularity = { 0, set, PAPI_GRN_PROC } }));
+    if (threads > 0)
         check(PAPI_set_opt(PAPI_INHERIT, &(PAPI_option_t){ .inherit = { set, PAPI_INHERIT_ALL } }));
     for (int i = 2; i < argc; i++)
         check(PAPI_add_named_event(set, argv[i]));
@@ -36,7 +40,7 @@ int main(int argc, char **argv)
         long long values[8] = { 0 };
         check(PAPI_start(set));
         work(&turns);
-        for (long i = 0; i < threads; i++) {
+        for (long i = 0; i < labs(threads); i++) {
             pthread_t thread;
             pthread_create(&thread, NULL, work, &turns);
             pthread_join(thread, NULL);

@@ -1,6 +1,7 @@
 """Unchanged programs that open their own counters, on loops of known make-up; see work.h."""
 
 import csv
+import json
 import re
 from pathlib import Path
 
@@ -71,6 +72,16 @@ def test_perf_stat_marks_what_is_not_served(tmp_path):
     assert [row[0] for row in rows[:3]] == ["<not supported>"] * 3 and int(rows[3][0]) > 50_000
 
 
+@pytest.mark.usefixtures("unsanitized")
+def test_tally_attaches_to_a_process_of_the_same_run(tmp_path):
+    stat = f"{TALLY} stat --format json -o counts.json -e fp-multiply"
+    script = f"""(read line < go; exec {HERE}/loop {TURNS} > done) &
+        {stat} -p $! -- sh -c 'echo > go; cat done' || kill $!"""
+    run("mkfifo", "go", "done", cwd=tmp_path)
+    run(*SERVED, "sh", "-c", script, cwd=tmp_path)
+    assert json.loads((tmp_path / "counts.json").read_text())["events"][0]["value"] == TURNS
+
+
 def papi_growth(*command, **options):
     description, _, *lines = run(*command, **options).stdout.splitlines()
     short, long = ([int(word) for word in line.split()] for line in lines)
@@ -106,7 +117,8 @@ def test_debians_own_libpapi(papi, linked, events, threads):
 
 @pytest.mark.usefixtures("unsanitized")
 @pytest.mark.parametrize("options", [[], ["--backend", "soft"]])
-def test_the_drop_in_inherits(papi, options):
-    command = [papi / "shared", 2, "PAPI_FML_INS"]
+@pytest.mark.parametrize("threads", [2, -2])
+def test_the_drop_in_inherits_or_counts_the_process(papi, options, threads):
+    command = [papi / "shared", threads, "PAPI_FML_INS"]
     description, grown = papi_growth(TALLY, "run", *options, "--", *command)
     assert "tally" in description and grown == [300_000]

@@ -203,12 +203,16 @@ enum soft_failure soft_scope_read(struct soft_scope *scope, struct soft_totals *
 
 bool soft_scope_read_rows(struct soft_scope *scope, enum soft_failure *failure)
 {
-    *failure = SOFT_OK;
+    *failure = scope->failure;
     if (!has_rows(scope))
         return true;
     size_t at_stop = scope->row_offsets.count;
     if (!fetch_rows(scope, failure))
         return false;
+    if (!*failure)
+        *failure = scope->is_running && !scope->failure
+                       ? scope->translator->scope_read(scope->id, NULL, false)
+                       : scope->failure;
     if (!scope->is_running)
         scope->rows.count = scope->row_offsets.count = at_stop;
     for (size_t i = 0; i < scope->rows.count; i++) {

@@ -203,7 +203,8 @@ static bool add_own_threads(struct soft_session *session)
     if (!soft_scope_read_rows(&session->scope, &failure))
         return false;
     bool has_rest = session->target->scope != TALLY_SCOPE_PROCESS && !session->started_ns;
-    failure = failure ? failure : soft_scope_read(&session->scope, &rest.totals);
+    if (has_rest)
+        soft_scope_read(&session->scope, &rest.totals);
     for (size_t i = 0; i < session->scope.rows.count; i++) {
         if (!add_row(session, &session->scope.rows.items[i], failure))
             return false;

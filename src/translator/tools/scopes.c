@@ -419,34 +419,46 @@ void scopes_await(uint32_t slot, uint64_t instructions)
     tenant_at(slot)->is_summoned = true;
 }
 
-static void drain_members(uint32_t id, const struct guest_thread *own)
+/* The threads of this process have their counters at hand, while others' have to be mapped. */
+static void add_members(uint32_t id, struct guest_thread *own, struct soft_totals *totals)
 {
-    /* A session's callbacks would be lost, since only its own thread can make them. */
-    for (struct guest_thread *thread = process.threads; thread; thread = thread->next)
-        if (thread != own && thread->tid && scope_has_awake(id, thread->slot) &&
-            !(thread->sessions && thread->cache && thread->cache->config.sampled))
+    uint64_t added[MOST_TENANTS / 64];
+    uint32_t limit = scopes_slot_limit();
+    memset(added, 0, (limit + 63) / 64 * sizeof *added);
+    for (struct guest_thread *thread = process.threads; thread; thread = thread->next) {
+        if (!thread->tid || thread->slot >= limit || !scope_has_awake(id, thread->slot))
+            continue;
+        added[thread->slot / 64] |= (uint64_t)1 << thread->slot % 64;
+        if (thread == own) {
+            add_slot(totals, own->slot, own);
+            continue;
+        }
+        /* A session's callbacks would be lost, since only its own thread can make them. */
+        if (!(thread->sessions && thread->cache && thread->cache->config.sampled))
             log_drain_other(thread);
+        thread_add_up(thread, totals);
+    }
+    for (uint32_t slot = 0; slot < limit; slot++)
+        if (!(added[slot / 64] >> slot % 64 & 1) && scope_has_awake(id, slot))
+            add_slot(totals, slot, NULL);
 }
 
 enum soft_failure scope_read(uint32_t id, struct guest_thread *own, struct soft_totals *totals)
 {
     struct thread_scope *scope = scope_at(id);
-    *totals = scope->offset;
-    if (own && !own->reading)
-        own->reading = sys_reserve(sizeof *own->reading, PROT_READ | PROT_WRITE);
-    enum soft_failure failure = SOFT_OK;
-    if (scope_is_only(id, own)) {
-        add_slot(totals, own->slot, own);
-    } else {
-        drain_members(id, own);
-        for (uint32_t slot = 0; scope->members && slot < scopes_slot_limit(); slot++) {
-            if (!place_of(&tenant_at(slot)->scopes, id))
-                continue;
-            failure = failure ? failure : shortfall_of(slot);
-            if (scope_has_awake(id, slot))
-                add_slot(totals, slot, own);
-        }
+    bool is_only = scope_is_only(id, own);
+    if (totals) {
+        *totals = scope->offset;
+        if (own && !own->reading)
+            own->reading = sys_reserve(sizeof *own->reading, PROT_READ | PROT_WRITE);
+        if (is_only)
+            add_slot(totals, own->slot, own);
+        else
+            add_members(id, own, totals);
     }
-    failure = scope->failure ? scope->failure : failure;
+    enum soft_failure failure = scope->failure;
+    for (uint32_t slot = 0; !failure && !is_only && slot < scopes_slot_limit(); slot++)
+        if (place_of(&tenant_at(slot)->scopes, id))
+            failure = shortfall_of(slot);
     return (uint32_t)failure < SOFT_FAILURE_COUNT ? failure : SOFT_NO_ANSWER;
 }

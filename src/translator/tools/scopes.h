@@ -65,7 +65,7 @@ bool scope_is_only(uint32_t id, const struct guest_thread *own);
 /* Notes that the slot's thread has been told of its new scopes. If it runs more than so many
  * instructions without coming to scopes_configure, they fail. */
 void scopes_await(uint32_t slot, uint64_t instructions);
-/* `own` is the calling thread, or NULL. */
+/* `own` is the calling thread, or NULL. Without `totals`, it only looks for a failure. */
 enum soft_failure scope_read(uint32_t id, struct guest_thread *own, struct soft_totals *totals);
 
 #endif
