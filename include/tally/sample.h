@@ -243,7 +243,7 @@ struct tally_origin {
     const char *command;
     int64_t written_ns;    /* when the recording was last changed, since 1970; 0 if not known */
     bool time_in_ticks;    /* times are the processor's time stamps, of an unknown rate */
-    uint64_t recording_id; /* a number that tally record chose for the recording; or 0 */
+    uint64_t recording_id; /* from tally record, or 0; its upper half is the start, as a time_t */
 };
 
 /* Totals of the records that the iterator has delivered or skipped so far. */

@@ -104,6 +104,7 @@ enum unwind_end {
 struct sampled_process {
     struct space *space;
     int32_t pid;
+    bool is_new; /* it began during the recording */
     const struct runtime *runtime;
     struct binary *perf_map; /* NULL until it is needed */
     struct binary *jitdump;

@@ -57,8 +57,9 @@ static void begin_process(struct tally_symbols *symbols, struct sampled_process 
 {
     struct space *inherited = parent ? space_share(parent->space) : NULL;
     space_release(process->space);
-    *process = (struct sampled_process){ inherited, process->pid, parent ? parent->runtime : NULL,
-                                         .jitdump = parent ? parent->jitdump : NULL };
+    *process =
+        (struct sampled_process){ inherited, process->pid, true, parent ? parent->runtime : NULL,
+                                  .jitdump = parent ? parent->jitdump : NULL };
     /* The two may generate different code at one address. */
     if (inherited)
         symbols->arena.exhausted |= !space_renew(&process->space, ++symbols->last_generation);

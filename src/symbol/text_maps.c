@@ -116,24 +116,35 @@ static void drop_replaced(struct tally_symbols *symbols, struct symtab *table)
     symtab_finish(table, true);
 }
 
+/* Maps stay in /tmp when their pids are used again. One that is older than its process is not its.
+ */
+static int64_t earliest_map_time(const struct tally_symbols *symbols, int32_t pid)
+{
+    const int64_t slack_seconds = 10; /* a command starts before its recording does */
+    const struct sampled_process *process = map_get_pointer(&symbols->processes, (uint32_t)pid);
+    return process && process->is_new && !symbols->opts.root
+               ? (int64_t)(symbols->recording_id >> 32) - slack_seconds
+               : INT64_MIN;
+}
+
 /* Anyone can make files in /tmp, and a pipe there would never end. */
-static bool read_jit_map(struct tally_symbols *symbols, const char *path, struct symtab *table)
+static bool read_jit_map(struct tally_symbols *symbols, const char *path, struct binary *binary)
 {
     struct stat status;
     return stat(path, &status) == 0 && S_ISREG(status.st_mode) &&
-           read_lines(symbols, path, read_jit_line, table);
+           status.st_mtime >= earliest_map_time(symbols, binary->pid) &&
+           read_lines(symbols, path, read_jit_line, &binary->symtab);
 }
 
 /* The map as it is now has what was written after the recording, such as on jcmd's request. Where
  * it differs from the copy, the copy is right. */
 void jit_map_load(struct tally_symbols *symbols, struct binary *binary)
 {
-    struct symtab *table = &binary->symtab;
     int32_t inner = processes_may_be_running(symbols) ? process_inner_pid(binary->pid) : 0;
     struct file_path own = path_of("/proc/%d/root/tmp/perf-%d.map", binary->pid, inner);
     struct file_path copy = copy_find(symbols, copy_key_of_process(symbols, binary->pid), ".map");
-    bool found = (inner && read_jit_map(symbols, own.text, table)) ||
-                 read_jit_map(symbols, symbols_below_root(symbols, binary->path), table);
-    binary->has_no_map = !read_jit_map(symbols, copy.text, table) && !found;
-    drop_replaced(symbols, table);
+    bool found = (inner && read_jit_map(symbols, own.text, binary)) ||
+                 read_jit_map(symbols, symbols_below_root(symbols, binary->path), binary);
+    binary->has_no_map = !read_jit_map(symbols, copy.text, binary) && !found;
+    drop_replaced(symbols, &binary->symtab);
 }

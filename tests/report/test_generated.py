@@ -1,5 +1,6 @@
 """Names and callers of generated code: perf maps, jitdump files and the runtimes' flags."""
 
+import os
 import random
 import shutil
 from pathlib import Path
@@ -46,6 +47,16 @@ def test_a_perf_map_names_code_in_any_mapping(generator, events, kind):
     assert found["enter;touch"] == 30
     assert (found["enter;framed;called_back"], found["enter;stub;called_back"]) == (20, 10)
     assert not [note for note in report()["notes"] if "names" in note]
+
+
+def test_a_map_that_is_older_than_its_process_is_ignored(generator, monkeypatch):
+    monkeypatch.setenv("TALLY_CACHE", "")
+    path = tally("record", *EVERY_FAULT, generator, "anonymous", "map", input="").stdout.strip()
+    assert table("symbol")["touch"] == 30
+    os.utime(path, (1e9, 1e9))
+    found, notes = table("symbol"), report()["notes"]
+    os.unlink(path)
+    assert "touch" not in found and "generated code has no names" in notes[0]
 
 
 def test_a_copy_of_the_stack_is_unwound_through_generated_code(generator):
@@ -113,8 +124,7 @@ def test_a_container_has_its_own_files_and_pids(generator, events, how):
 def test_the_note_gives_the_runtimes_flag(generator, name, flag):
     shutil.copy(generator, name)
     record(*EVERY_FAULT, f"./{name}", "anonymous", "none")
-    # Below another root there is no map of an earlier process that had this pid.
-    (note,) = [note for note in report("--symfs", ".")["notes"] if "no names from" not in note]
+    (note,) = report()["notes"]
     assert flag in note and "--symfs" not in note
     for how in "map", "dump":
         record(*EVERY_FAULT, f"./{name}", "anonymous", how)

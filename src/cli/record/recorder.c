@@ -52,8 +52,7 @@ static int describe_events(struct recorder *recorder, const struct record_option
                                     encode_attr(&waits, TALLY_SAMPLE_CALL_CHAIN), &ids[count], 1 };
     }
     /* Without sigtrap this field is unused, so it holds the recording's id. */
-    events->attr.sig_data =
-        hash_word(hash_word(clock_now_ns()) ^ (uint64_t)time(NULL) << 22 ^ (uint64_t)getpid());
+    events->attr.sig_data = (uint64_t)time(NULL) << 32 | (uint32_t)hash_word(clock_now_ns());
     for (size_t i = 0; options->unwinds && i < kept; i++)
         events[i].attr.exclude_callchain_user = 0;
     recorder->description.events = events;
