@@ -127,7 +127,7 @@ def test_the_soft_pmu_takes_over_the_workers_by_itself(tmp_path, scene, region):
     alone = event_in(soft(tmp_path, scene, TALLY_REGION_THREADS="self"), region, "instructions")
     assert total["quality"] == alone["quality"] == "exact"
     rounds = {"pool": 2, "short_lived": 1}[scene]
-    assert total["value"] - alone["value"] == pytest.approx(rounds * 1_200_000, rel=0.05)
+    assert total["value"] - alone["value"] == near(rounds * 1_200_000, 1000 * START)
 
 
 def test_the_soft_pmu_is_exact_before_other_threads_run(tmp_path):
