@@ -122,7 +122,7 @@ static void follow_mapping(struct tally_symbols *symbols, const struct tally_map
         if (range.binary->kind == BINARY_JITDUMP) {
             process->jitdump = range.binary;
             generated_review(symbols, process);
-            range.binary = &symbols->unknown.binary;
+            range.binary = binary_of_mapping(symbols, &(struct tally_mapping){ .path = "//anon" });
             range.executable = false;
         }
     }
