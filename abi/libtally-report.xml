@@ -66,9 +66,10 @@
       <enumerator name='BINARY_FILE' value='1'/>
       <enumerator name='BINARY_VDSO' value='2'/>
       <enumerator name='BINARY_JIT' value='3'/>
-      <enumerator name='BINARY_KERNEL' value='4'/>
-      <enumerator name='BINARY_MODULE' value='5'/>
-      <enumerator name='BINARY_GENERATED' value='6'/>
+      <enumerator name='BINARY_JITDUMP' value='4'/>
+      <enumerator name='BINARY_KERNEL' value='5'/>
+      <enumerator name='BINARY_MODULE' value='6'/>
+      <enumerator name='BINARY_GENERATED' value='7'/>
     </enum-decl>
     <array-type-def dimensions='1' type-id='95e97e5e' size-in-bits='64' id='e4266c7e'>
       <subrange length='2' type-id='f0981eeb' id='52efc4ef'/>
@@ -77,7 +78,10 @@
     <array-type-def dimensions='1' type-id='21bdfd24' size-in-bits='3145728' id='b757d9a2'>
       <subrange length='16384' type-id='f0981eeb' id='b2964699'/>
     </array-type-def>
-    <class-decl name='binary' size-in-bits='1088' is-struct='yes' visibility='default' id='fcda1094'>
+    <array-type-def dimensions='1' type-id='b59d7dce' size-in-bits='320' id='755241da'>
+      <subrange length='5' type-id='f0981eeb' id='53010e10'/>
+    </array-type-def>
+    <class-decl name='binary' size-in-bits='1536' is-struct='yes' visibility='default' id='fcda1094'>
       <data-member access='public' layout-offset-in-bits='0'>
         <var-decl name='kind' type-id='a5d0f3a0' visibility='default'/>
       </data-member>
@@ -97,28 +101,66 @@
         <var-decl name='inode' type-id='9c313c2d' visibility='default'/>
       </data-member>
       <data-member access='public' layout-offset-in-bits='512'>
-        <var-decl name='has_code' type-id='c894953d' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='520'>
-        <var-decl name='located' type-id='c894953d' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='528'>
-        <var-decl name='loaded' type-id='c894953d' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='536'>
-        <var-decl name='missing' type-id='c894953d' visibility='default'/>
+        <var-decl name='stamp' type-id='9c313c2d' visibility='default'/>
       </data-member>
       <data-member access='public' layout-offset-in-bits='576'>
-        <var-decl name='image' type-id='18d7b670' visibility='default'/>
+        <var-decl name='pid' type-id='3ff5601b' visibility='default'/>
       </data-member>
       <data-member access='public' layout-offset-in-bits='640'>
-        <var-decl name='symtab' type-id='13b0d27b' visibility='default'/>
+        <var-decl name='runtime' type-id='8bfa85ce' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='704'>
+        <var-decl name='has_code' type-id='c894953d' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='712'>
+        <var-decl name='located' type-id='c894953d' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='720'>
+        <var-decl name='loaded' type-id='c894953d' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='728'>
+        <var-decl name='missing' type-id='c894953d' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='736'>
+        <var-decl name='has_no_map' type-id='c894953d' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='744'>
+        <var-decl name='is_not_elf' type-id='c894953d' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='768'>
+        <var-decl name='held' type-id='0287ef05' visibility='default'/>
       </data-member>
       <data-member access='public' layout-offset-in-bits='832'>
-        <var-decl name='sites' type-id='797c4819' visibility='default'/>
+        <var-decl name='image' type-id='18d7b670' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='896'>
+        <var-decl name='dump' type-id='40fcaf1c' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='960'>
+        <var-decl name='bytes' type-id='354f7eb9' visibility='default'/>
       </data-member>
       <data-member access='public' layout-offset-in-bits='1024'>
+        <var-decl name='size' type-id='b59d7dce' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='1088'>
+        <var-decl name='symtab' type-id='13b0d27b' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='1280'>
+        <var-decl name='sites' type-id='797c4819' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='1472'>
         <var-decl name='data_name' type-id='41c79004' visibility='default'/>
+      </data-member>
+    </class-decl>
+    <class-decl name='debuginfod' size-in-bits='192' is-struct='yes' visibility='default' id='fd826e18'>
+      <data-member access='public' layout-offset-in-bits='0'>
+        <var-decl name='library' type-id='eaa32e2f' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='64'>
+        <var-decl name='handle' type-id='eaa32e2f' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='128'>
+        <var-decl name='has_failed' type-id='c894953d' visibility='default'/>
       </data-member>
     </class-decl>
     <class-decl name='kernel_symbols' size-in-bits='576' is-struct='yes' visibility='default' id='9eb64dce'>
@@ -144,7 +186,7 @@
         <var-decl name='symtab' type-id='13b0d27b' visibility='default'/>
       </data-member>
     </class-decl>
-    <class-decl name='placeholder' size-in-bits='1728' is-struct='yes' visibility='default' id='db7986f2'>
+    <class-decl name='placeholder' size-in-bits='2176' is-struct='yes' visibility='default' id='db7986f2'>
       <data-member access='public' layout-offset-in-bits='0'>
         <var-decl name='site' type-id='bf4c3c46' visibility='default'/>
       </data-member>
@@ -155,9 +197,27 @@
         <var-decl name='binary' type-id='fcda1094' visibility='default'/>
       </data-member>
     </class-decl>
-    <class-decl name='sampled_process' size-in-bits='64' is-struct='yes' visibility='default' id='e0686037'>
+    <class-decl name='sampled_process' size-in-bits='384' is-struct='yes' visibility='default' id='e0686037'>
       <data-member access='public' layout-offset-in-bits='0'>
         <var-decl name='space' type-id='a20dd97d' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='64'>
+        <var-decl name='pid' type-id='3ff5601b' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='96'>
+        <var-decl name='is_new' type-id='c894953d' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='128'>
+        <var-decl name='runtime' type-id='8bfa85ce' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='192'>
+        <var-decl name='perf_map' type-id='8f0a54e2' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='256'>
+        <var-decl name='jitdump' type-id='8f0a54e2' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='320'>
+        <var-decl name='note' type-id='f0981eec' visibility='default'/>
       </data-member>
     </class-decl>
     <class-decl name='sampled_thread' size-in-bits='192' is-struct='yes' visibility='default' id='a1cdfbae'>
@@ -310,7 +370,7 @@
         <var-decl name='inlined' type-id='c894953d' visibility='default'/>
       </data-member>
     </class-decl>
-    <class-decl name='tally_origin' size-in-bits='512' is-struct='yes' visibility='default' id='b9f5b218'>
+    <class-decl name='tally_origin' size-in-bits='576' is-struct='yes' visibility='default' id='b9f5b218'>
       <data-member access='public' layout-offset-in-bits='0'>
         <var-decl name='architecture' type-id='80f4b756' visibility='default'/>
       </data-member>
@@ -335,8 +395,11 @@
       <data-member access='public' layout-offset-in-bits='448'>
         <var-decl name='time_in_ticks' type-id='c894953d' visibility='default'/>
       </data-member>
+      <data-member access='public' layout-offset-in-bits='512'>
+        <var-decl name='recording_id' type-id='9c313c2d' visibility='default'/>
+      </data-member>
     </class-decl>
-    <class-decl name='tally_sample' size-in-bits='1664' is-struct='yes' visibility='default' id='8e0879fc'>
+    <class-decl name='tally_sample' size-in-bits='1728' is-struct='yes' visibility='default' id='8e0879fc'>
       <data-member access='public' layout-offset-in-bits='0'>
         <var-decl name='fields' type-id='9c313c2d' visibility='default'/>
       </data-member>
@@ -412,8 +475,11 @@
       <data-member access='public' layout-offset-in-bits='1600'>
         <var-decl name='truncated_at' type-id='b59d7dce' visibility='default'/>
       </data-member>
+      <data-member access='public' layout-offset-in-bits='1664'>
+        <var-decl name='calls' type-id='9c313c2d' visibility='default'/>
+      </data-member>
     </class-decl>
-    <class-decl name='tally_symbols' size-in-bits='3153728' is-struct='yes' visibility='default' id='b26cde8f'>
+    <class-decl name='tally_symbols' size-in-bits='3155904' is-struct='yes' visibility='default' id='b26cde8f'>
       <data-member access='public' layout-offset-in-bits='0'>
         <var-decl name='opts' type-id='820a958e' visibility='default'/>
       </data-member>
@@ -430,58 +496,85 @@
         <var-decl name='debug_path' type-id='80f4b756' visibility='default'/>
       </data-member>
       <data-member access='public' layout-offset-in-bits='1152'>
-        <var-decl name='threads' type-id='797c4819' visibility='default'/>
+        <var-decl name='copies' type-id='80f4b756' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='1216'>
+        <var-decl name='recording_id' type-id='9c313c2d' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='1280'>
+        <var-decl name='is_recording' type-id='c894953d' visibility='default'/>
       </data-member>
       <data-member access='public' layout-offset-in-bits='1344'>
-        <var-decl name='processes' type-id='797c4819' visibility='default'/>
+        <var-decl name='debuginfod' type-id='fd826e18' visibility='default'/>
       </data-member>
       <data-member access='public' layout-offset-in-bits='1536'>
+        <var-decl name='threads' type-id='797c4819' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='1728'>
+        <var-decl name='processes' type-id='797c4819' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='1920'>
         <var-decl name='kernel' type-id='9eb64dce' visibility='default'/>
       </data-member>
-      <data-member access='public' layout-offset-in-bits='2112'>
+      <data-member access='public' layout-offset-in-bits='2496'>
         <var-decl name='last_generation' type-id='9c313c2d' visibility='default'/>
       </data-member>
-      <data-member access='public' layout-offset-in-bits='2176'>
-        <var-decl name='binary_keys' type-id='f99bf42e' visibility='default'/>
+      <data-member access='public' layout-offset-in-bits='2560'>
+        <var-decl name='sampled_process' type-id='7e5a160f' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='2624'>
+        <var-decl name='sample_time' type-id='9c313c2d' visibility='default'/>
       </data-member>
       <data-member access='public' layout-offset-in-bits='2688'>
+        <var-decl name='binary_keys' type-id='f99bf42e' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='3200'>
         <var-decl name='binaries' type-id='e7f43f72' visibility='default'/>
       </data-member>
-      <data-member access='public' layout-offset-in-bits='2880'>
+      <data-member access='public' layout-offset-in-bits='3392'>
         <var-decl name='names' type-id='797c4819' visibility='default'/>
       </data-member>
-      <data-member access='public' layout-offset-in-bits='3072'>
+      <data-member access='public' layout-offset-in-bits='3584'>
         <var-decl name='first_names' type-id='797c4819' visibility='default'/>
       </data-member>
-      <data-member access='public' layout-offset-in-bits='3264'>
+      <data-member access='public' layout-offset-in-bits='3776'>
         <var-decl name='sites' type-id='e7f43f73' visibility='default'/>
       </data-member>
-      <data-member access='public' layout-offset-in-bits='3456'>
+      <data-member access='public' layout-offset-in-bits='3968'>
         <var-decl name='site_cache' type-id='b757d9a2' visibility='default'/>
       </data-member>
-      <data-member access='public' layout-offset-in-bits='3149184'>
+      <data-member access='public' layout-offset-in-bits='3149696'>
         <var-decl name='unknown' type-id='db7986f2' visibility='default'/>
       </data-member>
-      <data-member access='public' layout-offset-in-bits='3150912'>
+      <data-member access='public' layout-offset-in-bits='3151872'>
         <var-decl name='truncated' type-id='db7986f2' visibility='default'/>
       </data-member>
-      <data-member access='public' layout-offset-in-bits='3152640'>
+      <data-member access='public' layout-offset-in-bits='3154048'>
         <var-decl name='no_process' type-id='e0686037' visibility='default'/>
       </data-member>
-      <data-member access='public' layout-offset-in-bits='3152704'>
+      <data-member access='public' layout-offset-in-bits='3154432'>
         <var-decl name='no_thread' type-id='a1cdfbae' visibility='default'/>
       </data-member>
-      <data-member access='public' layout-offset-in-bits='3152896'>
+      <data-member access='public' layout-offset-in-bits='3154624'>
+        <var-decl name='keeps_site' type-id='ccfde875' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='3154688'>
+        <var-decl name='keeps_site_context' type-id='eaa32e2f' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='3154752'>
         <var-decl name='stack' type-id='e7f43f73' visibility='default'/>
       </data-member>
-      <data-member access='public' layout-offset-in-bits='3153088'>
+      <data-member access='public' layout-offset-in-bits='3154944'>
         <var-decl name='public_frames' type-id='e7f43f74' visibility='default'/>
       </data-member>
-      <data-member access='public' layout-offset-in-bits='3153280'>
+      <data-member access='public' layout-offset-in-bits='3155136'>
         <var-decl name='unwound' type-id='e7f43f75' visibility='default'/>
       </data-member>
-      <data-member access='public' layout-offset-in-bits='3153472'>
+      <data-member access='public' layout-offset-in-bits='3155328'>
         <var-decl name='notes' type-id='eae6326c' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='3155584'>
+        <var-decl name='unnamed_processes' type-id='755241da' visibility='default'/>
       </data-member>
     </class-decl>
     <class-decl name='tally_symbols_opts' size-in-bits='384' is-struct='yes' visibility='default' id='820a958e'>
@@ -583,6 +676,9 @@
     <type-decl name='unsigned int' size-in-bits='32' id='f0981eec'/>
     <pointer-type-def type-id='fcda1094' size-in-bits='64' id='8f0a54e2'/>
     <pointer-type-def type-id='8f0a54e2' size-in-bits='64' id='f54376d8'/>
+    <pointer-type-def type-id='60771b41' size-in-bits='64' id='ccfde875'/>
+    <qualified-type-def type-id='4efe9f93' const='yes' id='7bc1bb90'/>
+    <pointer-type-def type-id='7bc1bb90' size-in-bits='64' id='8bfa85ce'/>
     <qualified-type-def type-id='61709e80' const='yes' id='3aaf2b95'/>
     <pointer-type-def type-id='3aaf2b95' size-in-bits='64' id='20c1ddad'/>
     <qualified-type-def type-id='fd866b59' const='yes' id='6c854246'/>
@@ -604,9 +700,13 @@
     <pointer-type-def type-id='1231077b' size-in-bits='64' id='f42e8483'/>
     <qualified-type-def type-id='9c313c2d' const='yes' id='c3b7ba7d'/>
     <pointer-type-def type-id='c3b7ba7d' size-in-bits='64' id='713a56f5'/>
+    <qualified-type-def type-id='002ac4a6' const='yes' id='ea86de29'/>
+    <pointer-type-def type-id='ea86de29' size-in-bits='64' id='354f7eb9'/>
     <qualified-type-def type-id='02217c28' const='yes' id='24453235'/>
     <pointer-type-def type-id='24453235' size-in-bits='64' id='37ede6cd'/>
+    <pointer-type-def type-id='24c197d5' size-in-bits='64' id='0287ef05'/>
     <pointer-type-def type-id='9dd5cbd2' size-in-bits='64' id='18d7b670'/>
+    <pointer-type-def type-id='987be2e6' size-in-bits='64' id='40fcaf1c'/>
     <pointer-type-def type-id='e0686037' size-in-bits='64' id='7e5a160f'/>
     <pointer-type-def type-id='bf4c3c46' size-in-bits='64' id='deba476c'/>
     <pointer-type-def type-id='deba476c' size-in-bits='64' id='e53e3332'/>
@@ -618,6 +718,7 @@
     <pointer-type-def type-id='9c313c2d' size-in-bits='64' id='5d6479ae'/>
     <pointer-type-def type-id='48b5725f' size-in-bits='64' id='eaa32e2f'/>
     <class-decl name='image' is-struct='yes' visibility='default' is-declaration-only='yes' id='9dd5cbd2'/>
+    <class-decl name='jitdump' is-struct='yes' visibility='default' is-declaration-only='yes' id='987be2e6'/>
     <class-decl name='tally_ibs_sample' is-struct='yes' visibility='default' is-declaration-only='yes' id='7de818b5'/>
     <class-decl name='unwind_rules' is-struct='yes' visibility='default' is-declaration-only='yes' id='02217c28'/>
     <type-decl name='void' id='48b5725f'/>
@@ -625,6 +726,8 @@
     <class-decl name='interner' is-struct='yes' visibility='default' is-declaration-only='yes' id='f99bf42e'/>
     <class-decl name='map' is-struct='yes' visibility='default' is-declaration-only='yes' id='797c4819'/>
     <class-decl name='warnings' is-struct='yes' visibility='default' is-declaration-only='yes' id='eae6326c'/>
+    <class-decl name='held_file' is-struct='yes' visibility='default' is-declaration-only='yes' id='24c197d5'/>
+    <class-decl name='runtime' is-struct='yes' visibility='default' is-declaration-only='yes' id='4efe9f93'/>
     <function-decl name='tally_symbols_open' mangled-name='tally_symbols_open' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_symbols_open@@TALLY_1.0'>
       <parameter type-id='db0da677' name='symbols'/>
       <parameter type-id='f42e8483' name='opts'/>
@@ -650,6 +753,11 @@
     </function-decl>
     <class-decl name='space' is-struct='yes' visibility='default' is-declaration-only='yes' id='28e2b03d'/>
     <class-decl name='symtab' is-struct='yes' visibility='default' is-declaration-only='yes' id='13b0d27b'/>
+    <function-type size-in-bits='64' id='60771b41'>
+      <parameter type-id='eaa32e2f'/>
+      <parameter type-id='deba476c'/>
+      <return type-id='c894953d'/>
+    </function-type>
   </abi-instr>
   <abi-instr address-size='64' path='tasks.c' language='LANG_C11'>
     <enum-decl name='tally_record_kind' id='bd5d6fe1'>
@@ -661,8 +769,10 @@
       <enumerator name='TALLY_RECORD_EXIT' value='4'/>
       <enumerator name='TALLY_RECORD_LOST' value='5'/>
       <enumerator name='TALLY_RECORD_THROTTLE' value='6'/>
+      <enumerator name='TALLY_RECORD_CALLS' value='7'/>
+      <enumerator name='TALLY_RECORD_CONTEXT' value='8'/>
     </enum-decl>
-    <class-decl name='tally_mapping' size-in-bits='640' is-struct='yes' visibility='default' id='bbe85980'>
+    <class-decl name='tally_mapping' size-in-bits='704' is-struct='yes' visibility='default' id='bbe85980'>
       <data-member access='public' layout-offset-in-bits='0'>
         <var-decl name='pid' type-id='3ff5601b' visibility='default'/>
       </data-member>
@@ -696,8 +806,11 @@
       <data-member access='public' layout-offset-in-bits='576'>
         <var-decl name='inode' type-id='9c313c2d' visibility='default'/>
       </data-member>
+      <data-member access='public' layout-offset-in-bits='640'>
+        <var-decl name='stamp' type-id='9c313c2d' visibility='default'/>
+      </data-member>
     </class-decl>
-    <class-decl name='tally_record' size-in-bits='1792' is-struct='yes' visibility='default' id='0da3807b'>
+    <class-decl name='tally_record' size-in-bits='1856' is-struct='yes' visibility='default' id='0da3807b'>
       <data-member access='public' layout-offset-in-bits='0'>
         <var-decl name='kind' type-id='bd5d6fe1' visibility='default'/>
       </data-member>
@@ -728,7 +841,7 @@
         <var-decl name='exec' type-id='c894953d' visibility='default'/>
       </data-member>
     </class-decl>
-    <union-decl name='__anonymous_union__' size-in-bits='1664' is-anonymous='yes' visibility='default' id='ac5ab595'>
+    <union-decl name='__anonymous_union__' size-in-bits='1728' is-anonymous='yes' visibility='default' id='ac5ab595'>
       <data-member access='public'>
         <var-decl name='sample' type-id='8e0879fc' visibility='default'/>
       </data-member>

@@ -40,6 +40,7 @@
     <elf-symbol name='tally_pmc_info' version='TALLY_1.0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='tally_pmc_open' version='TALLY_1.0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='tally_pmc_read' version='TALLY_1.0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='tally_pmc_simulate' version='TALLY_1.0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='tally_pmc_startstop' version='TALLY_1.0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='tally_pmu_close' version='TALLY_1.0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='tally_pmu_describe' version='TALLY_1.0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
@@ -49,8 +50,11 @@
     <elf-symbol name='tally_pmu_overflowed' version='TALLY_1.0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='tally_quality_name' version='TALLY_1.0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='tally_region_begin' version='TALLY_1.0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='tally_region_begin_' version='TALLY_1.0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='tally_region_end' version='TALLY_1.0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='tally_region_end_' version='TALLY_1.0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='tally_region_report' version='TALLY_1.0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='tally_region_report_' version='TALLY_1.0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='tally_rings_name' version='TALLY_1.0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='tally_samples_close' version='TALLY_1.0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='tally_samples_event' version='TALLY_1.0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
@@ -96,72 +100,6 @@
     <elf-symbol name='tally_tlb_name' version='TALLY_1.0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='tally_version' version='TALLY_1.0' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
   </elf-function-symbols>
-  <abi-instr address-size='64' path='region.c' language='LANG_C11'>
-    <function-decl name='tally_region_begin' mangled-name='tally_region_begin' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_region_begin@@TALLY_1.0'>
-      <parameter type-id='80f4b756' name='name'/>
-      <return type-id='95e97e5e'/>
-    </function-decl>
-    <function-decl name='tally_region_end' mangled-name='tally_region_end' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_region_end@@TALLY_1.0'>
-      <parameter type-id='80f4b756' name='name'/>
-      <return type-id='95e97e5e'/>
-    </function-decl>
-    <function-decl name='tally_region_report' mangled-name='tally_region_report' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_region_report@@TALLY_1.0'>
-      <parameter type-id='80f4b756' name='path'/>
-      <parameter type-id='a6eff26e' name='why'/>
-      <return type-id='95e97e5e'/>
-    </function-decl>
-  </abi-instr>
-  <abi-instr address-size='64' path='load.c' language='LANG_C11'>
-    <enum-decl name='tally_ibs_register' id='ca80f0bb'>
-      <underlying-type type-id='9cac1fee'/>
-      <enumerator name='TALLY_IBS_FETCH_CTL' value='0'/>
-      <enumerator name='TALLY_IBS_FETCH_LINADDR' value='1'/>
-      <enumerator name='TALLY_IBS_FETCH_PHYSADDR' value='2'/>
-      <enumerator name='TALLY_IBS_FETCH_EXTD_CTL' value='3'/>
-      <enumerator name='TALLY_IBS_OP_CTL' value='4'/>
-      <enumerator name='TALLY_IBS_OP_RIP' value='5'/>
-      <enumerator name='TALLY_IBS_DATA' value='6'/>
-      <enumerator name='TALLY_IBS_DATA2' value='7'/>
-      <enumerator name='TALLY_IBS_DATA3' value='8'/>
-      <enumerator name='TALLY_IBS_DC_LINADDR' value='9'/>
-      <enumerator name='TALLY_IBS_DC_PHYSADDR' value='10'/>
-      <enumerator name='TALLY_IBS_BR_TARGET' value='11'/>
-      <enumerator name='TALLY_IBS_DATA4' value='12'/>
-      <enumerator name='TALLY_IBS_REGISTERS_MOST' value='16'/>
-    </enum-decl>
-    <class-decl name='tally_ibs_opts' size-in-bits='192' is-struct='yes' visibility='default' id='06dd72d5'>
-      <data-member access='public' layout-offset-in-bits='0'>
-        <var-decl name='size' type-id='b59d7dce' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='64'>
-        <var-decl name='family' type-id='8f92235e' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='96'>
-        <var-decl name='model' type-id='8f92235e' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='128'>
-        <var-decl name='caps' type-id='8f92235e' visibility='default'/>
-      </data-member>
-    </class-decl>
-    <qualified-type-def type-id='06dd72d5' const='yes' id='d296f4f4'/>
-    <pointer-type-def type-id='d296f4f4' size-in-bits='64' id='61a3797a'/>
-    <pointer-type-def type-id='d4a81f22' size-in-bits='64' id='64693e10'/>
-    <pointer-type-def type-id='64693e10' size-in-bits='64' id='4bacf54e'/>
-    <function-decl name='tally_ibs_register_name' mangled-name='tally_ibs_register_name' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_ibs_register_name@@TALLY_1.0'>
-      <parameter type-id='ca80f0bb' name='which'/>
-      <return type-id='80f4b756'/>
-    </function-decl>
-    <function-decl name='tally_ibs_open' mangled-name='tally_ibs_open' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_ibs_open@@TALLY_1.0'>
-      <parameter type-id='4bacf54e' name='ibs'/>
-      <parameter type-id='61a3797a' name='opts'/>
-      <parameter type-id='a6eff26e' name='why'/>
-      <return type-id='95e97e5e'/>
-    </function-decl>
-    <function-decl name='tally_ibs_close' mangled-name='tally_ibs_close' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_ibs_close@@TALLY_1.0'>
-      <parameter type-id='64693e10' name='ibs'/>
-      <return type-id='48b5725f'/>
-    </function-decl>
-  </abi-instr>
   <abi-instr address-size='64' path='perfmon_buffer.c' language='LANG_C11'>
     <class-decl name='tally_perfmon_counter' size-in-bits='192' is-struct='yes' visibility='default' id='8db03026'>
       <data-member access='public' layout-offset-in-bits='0'>
@@ -214,6 +152,500 @@
       <return type-id='95e97e5e'/>
     </function-decl>
     <class-decl name='tally_samples' is-struct='yes' visibility='default' is-declaration-only='yes' id='26575c1d'/>
+  </abi-instr>
+  <abi-instr address-size='64' path='source.c' language='LANG_C11'>
+    <enum-decl name='tally_level' id='6c5eee5f'>
+      <underlying-type type-id='9cac1fee'/>
+      <enumerator name='TALLY_LEVEL_UNKNOWN' value='0'/>
+      <enumerator name='TALLY_LEVEL_L1' value='1'/>
+      <enumerator name='TALLY_LEVEL_FILL_BUFFER' value='2'/>
+      <enumerator name='TALLY_LEVEL_L2' value='3'/>
+      <enumerator name='TALLY_LEVEL_L3' value='4'/>
+      <enumerator name='TALLY_LEVEL_L4' value='5'/>
+      <enumerator name='TALLY_LEVEL_PEER_CACHE' value='6'/>
+      <enumerator name='TALLY_LEVEL_DRAM' value='7'/>
+      <enumerator name='TALLY_LEVEL_PERSISTENT' value='8'/>
+      <enumerator name='TALLY_LEVEL_CXL' value='9'/>
+      <enumerator name='TALLY_LEVEL_IO' value='10'/>
+      <enumerator name='TALLY_LEVEL_UNCACHED' value='11'/>
+    </enum-decl>
+    <enum-decl name='tally_record_kind' id='bd5d6fe1'>
+      <underlying-type type-id='9cac1fee'/>
+      <enumerator name='TALLY_RECORD_SAMPLE' value='0'/>
+      <enumerator name='TALLY_RECORD_MAPPING' value='1'/>
+      <enumerator name='TALLY_RECORD_FORK' value='2'/>
+      <enumerator name='TALLY_RECORD_NAME' value='3'/>
+      <enumerator name='TALLY_RECORD_EXIT' value='4'/>
+      <enumerator name='TALLY_RECORD_LOST' value='5'/>
+      <enumerator name='TALLY_RECORD_THROTTLE' value='6'/>
+      <enumerator name='TALLY_RECORD_CALLS' value='7'/>
+      <enumerator name='TALLY_RECORD_CONTEXT' value='8'/>
+    </enum-decl>
+    <enum-decl name='tally_tlb' id='63866d1f'>
+      <underlying-type type-id='9cac1fee'/>
+      <enumerator name='TALLY_TLB_UNKNOWN' value='0'/>
+      <enumerator name='TALLY_TLB_HIT' value='1'/>
+      <enumerator name='TALLY_TLB_L1' value='2'/>
+      <enumerator name='TALLY_TLB_L2' value='3'/>
+      <enumerator name='TALLY_TLB_MISS' value='4'/>
+    </enum-decl>
+    <type-decl name='long int' size-in-bits='64' id='95e97e5f'/>
+    <class-decl name='tally_branch' size-in-bits='192' is-struct='yes' visibility='default' id='7ae00d7e'>
+      <data-member access='public' layout-offset-in-bits='0'>
+        <var-decl name='from' type-id='9c313c2d' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='64'>
+        <var-decl name='to' type-id='9c313c2d' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='128'>
+        <var-decl name='flags' type-id='8f92235e' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='160'>
+        <var-decl name='cycles' type-id='8f92235e' visibility='default'/>
+      </data-member>
+    </class-decl>
+    <class-decl name='tally_build_id' size-in-bits='168' is-struct='yes' visibility='default' id='71efc866'>
+      <data-member access='public' layout-offset-in-bits='0'>
+        <var-decl name='size' type-id='b96825af' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='8'>
+        <var-decl name='bytes' type-id='013f0a7a' visibility='default'/>
+      </data-member>
+    </class-decl>
+    <class-decl name='tally_data_source' size-in-bits='64' is-struct='yes' visibility='default' id='8eb6e9d6'>
+      <data-member access='public' layout-offset-in-bits='0'>
+        <var-decl name='access' type-id='b96825af' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='8'>
+        <var-decl name='level' type-id='b96825af' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='16'>
+        <var-decl name='tlb' type-id='b96825af' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='24'>
+        <var-decl name='missed' type-id='c894953d' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='32'>
+        <var-decl name='remote' type-id='c894953d' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='40'>
+        <var-decl name='modified' type-id='c894953d' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='48'>
+        <var-decl name='locked' type-id='c894953d' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='56'>
+        <var-decl name='reserved' type-id='b96825af' visibility='default'/>
+      </data-member>
+    </class-decl>
+    <class-decl name='tally_ibs_registers' size-in-bits='1088' is-struct='yes' visibility='default' id='fbd6223b'>
+      <data-member access='public' layout-offset-in-bits='0'>
+        <var-decl name='given' type-id='8f92235e' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='64'>
+        <var-decl name='values' type-id='b316cf0d' visibility='default'/>
+      </data-member>
+    </class-decl>
+    <class-decl name='tally_ibs_sample' size-in-bits='2432' is-struct='yes' visibility='default' id='7de818b5'>
+      <data-member access='public' layout-offset-in-bits='0'>
+        <var-decl name='decoder' type-id='687c8535' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='64'>
+        <var-decl name='void_reason' type-id='80f4b756' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='128'>
+        <var-decl name='source' type-id='80f4b756' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='192'>
+        <var-decl name='kind' type-id='8f92235e' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='224'>
+        <var-decl name='has' type-id='8f92235e' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='256'>
+        <var-decl name='address' type-id='9c313c2d' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='320'>
+        <var-decl name='data_address' type-id='9c313c2d' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='384'>
+        <var-decl name='physical_address' type-id='9c313c2d' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='448'>
+        <var-decl name='branch_target' type-id='9c313c2d' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='512'>
+        <var-decl name='period' type-id='9c313c2d' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='576'>
+        <var-decl name='latency' type-id='9c313c2d' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='640'>
+        <var-decl name='width' type-id='9c313c2d' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='704'>
+        <var-decl name='page_size' type-id='8f92235e' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='736'>
+        <var-decl name='branch' type-id='8f92235e' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='768'>
+        <var-decl name='data_source' type-id='8eb6e9d6' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='832'>
+        <var-decl name='registers' type-id='fbd6223b' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='1920'>
+        <var-decl name='inner' type-id='c5d13f42' visibility='default'/>
+      </data-member>
+    </class-decl>
+    <class-decl name='tally_mapping' size-in-bits='704' is-struct='yes' visibility='default' id='bbe85980'>
+      <data-member access='public' layout-offset-in-bits='0'>
+        <var-decl name='pid' type-id='3ff5601b' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='32'>
+        <var-decl name='ring' type-id='8f92235e' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='64'>
+        <var-decl name='start' type-id='9c313c2d' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='128'>
+        <var-decl name='size' type-id='9c313c2d' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='192'>
+        <var-decl name='offset' type-id='9c313c2d' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='256'>
+        <var-decl name='path' type-id='80f4b756' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='320'>
+        <var-decl name='executable' type-id='c894953d' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='328'>
+        <var-decl name='generated' type-id='c894953d' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='336'>
+        <var-decl name='build_id' type-id='71efc866' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='512'>
+        <var-decl name='device' type-id='9c313c2d' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='576'>
+        <var-decl name='inode' type-id='9c313c2d' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='640'>
+        <var-decl name='stamp' type-id='9c313c2d' visibility='default'/>
+      </data-member>
+    </class-decl>
+    <class-decl name='tally_origin' size-in-bits='576' is-struct='yes' visibility='default' id='b9f5b218'>
+      <data-member access='public' layout-offset-in-bits='0'>
+        <var-decl name='architecture' type-id='80f4b756' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='64'>
+        <var-decl name='host' type-id='80f4b756' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='128'>
+        <var-decl name='kernel_release' type-id='80f4b756' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='192'>
+        <var-decl name='cpu_name' type-id='80f4b756' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='256'>
+        <var-decl name='cpu_id' type-id='80f4b756' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='320'>
+        <var-decl name='command' type-id='80f4b756' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='384'>
+        <var-decl name='written_ns' type-id='9da381c4' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='448'>
+        <var-decl name='time_in_ticks' type-id='c894953d' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='512'>
+        <var-decl name='recording_id' type-id='9c313c2d' visibility='default'/>
+      </data-member>
+    </class-decl>
+    <class-decl name='tally_record' size-in-bits='1856' is-struct='yes' visibility='default' id='0da3807b'>
+      <data-member access='public' layout-offset-in-bits='0'>
+        <var-decl name='kind' type-id='bd5d6fe1' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='64'>
+        <var-decl name='time' type-id='9c313c2d' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='128'>
+        <var-decl name='' type-id='ac5ab595' visibility='default'/>
+      </data-member>
+    </class-decl>
+    <class-decl name='tally_sample' size-in-bits='1728' is-struct='yes' visibility='default' id='8e0879fc'>
+      <data-member access='public' layout-offset-in-bits='0'>
+        <var-decl name='fields' type-id='9c313c2d' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='64'>
+        <var-decl name='event' type-id='8f92235e' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='96'>
+        <var-decl name='flags' type-id='8f92235e' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='128'>
+        <var-decl name='ring' type-id='8f92235e' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='160'>
+        <var-decl name='cpu' type-id='8f92235e' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='192'>
+        <var-decl name='pid' type-id='3ff5601b' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='224'>
+        <var-decl name='tid' type-id='3ff5601b' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='256'>
+        <var-decl name='address' type-id='9c313c2d' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='320'>
+        <var-decl name='time' type-id='9c313c2d' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='384'>
+        <var-decl name='period' type-id='9c313c2d' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='448'>
+        <var-decl name='call_chain' type-id='713a56f5' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='512'>
+        <var-decl name='depth' type-id='b59d7dce' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='576'>
+        <var-decl name='kernel_depth' type-id='b59d7dce' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='640'>
+        <var-decl name='data_address' type-id='9c313c2d' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='704'>
+        <var-decl name='physical_address' type-id='9c313c2d' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='768'>
+        <var-decl name='page_size' type-id='9c313c2d' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='832'>
+        <var-decl name='latency' type-id='9c313c2d' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='896'>
+        <var-decl name='data_source' type-id='8eb6e9d6' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='960'>
+        <var-decl name='branches' type-id='409e939b' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='1024'>
+        <var-decl name='branch_count' type-id='b59d7dce' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='1088'>
+        <var-decl name='user' type-id='cdeac0af' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='1408'>
+        <var-decl name='raw' type-id='eaa32e2f' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='1472'>
+        <var-decl name='raw_size' type-id='b59d7dce' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='1536'>
+        <var-decl name='ibs' type-id='f636abba' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='1600'>
+        <var-decl name='truncated_at' type-id='b59d7dce' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='1664'>
+        <var-decl name='calls' type-id='9c313c2d' visibility='default'/>
+      </data-member>
+    </class-decl>
+    <class-decl name='tally_sample_totals' size-in-bits='320' is-struct='yes' visibility='default' id='f0347d3e'>
+      <data-member access='public' layout-offset-in-bits='0'>
+        <var-decl name='samples' type-id='9c313c2d' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='64'>
+        <var-decl name='lost' type-id='9c313c2d' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='128'>
+        <var-decl name='throttled' type-id='9c313c2d' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='192'>
+        <var-decl name='skipped' type-id='9c313c2d' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='256'>
+        <var-decl name='trace_bytes' type-id='9c313c2d' visibility='default'/>
+      </data-member>
+    </class-decl>
+    <class-decl name='tally_sampled_event' size-in-bits='320' is-struct='yes' visibility='default' id='beb432ef'>
+      <data-member access='public' layout-offset-in-bits='0'>
+        <var-decl name='name' type-id='80f4b756' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='64'>
+        <var-decl name='pmu' type-id='80f4b756' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='128'>
+        <var-decl name='source' type-id='1056d6ba' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='160'>
+        <var-decl name='quality' type-id='3f863fc4' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='192'>
+        <var-decl name='attr' type-id='12dfbee8' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='256'>
+        <var-decl name='is_counted' type-id='c894953d' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='264'>
+        <var-decl name='has_call_graph' type-id='c894953d' visibility='default'/>
+      </data-member>
+    </class-decl>
+    <class-decl name='tally_task' size-in-bits='256' is-struct='yes' visibility='default' id='ac067813'>
+      <data-member access='public' layout-offset-in-bits='0'>
+        <var-decl name='pid' type-id='3ff5601b' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='32'>
+        <var-decl name='tid' type-id='3ff5601b' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='64'>
+        <var-decl name='parent_pid' type-id='3ff5601b' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='96'>
+        <var-decl name='parent_tid' type-id='3ff5601b' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='128'>
+        <var-decl name='name' type-id='80f4b756' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='192'>
+        <var-decl name='exec' type-id='c894953d' visibility='default'/>
+      </data-member>
+    </class-decl>
+    <class-decl name='tally_user_state' size-in-bits='320' is-struct='yes' visibility='default' id='cdeac0af'>
+      <data-member access='public' layout-offset-in-bits='0'>
+        <var-decl name='register_mask' type-id='9c313c2d' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='64'>
+        <var-decl name='registers' type-id='713a56f5' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='128'>
+        <var-decl name='stack' type-id='eaa32e2f' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='192'>
+        <var-decl name='stack_size' type-id='b59d7dce' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='256'>
+        <var-decl name='word_size' type-id='8f92235e' visibility='default'/>
+      </data-member>
+    </class-decl>
+    <typedef-decl name='__int32_t' type-id='95e97e5e' id='33f57a65'/>
+    <typedef-decl name='__int64_t' type-id='95e97e5f' id='0c9942d2'/>
+    <typedef-decl name='__uint8_t' type-id='002ac4a6' id='c51d6389'/>
+    <typedef-decl name='int32_t' type-id='33f57a65' id='3ff5601b'/>
+    <typedef-decl name='int64_t' type-id='0c9942d2' id='9da381c4'/>
+    <typedef-decl name='uint8_t' type-id='c51d6389' id='b96825af'/>
+    <array-type-def dimensions='1' type-id='9c313c2d' size-in-bits='1024' id='b316cf0d'>
+      <subrange length='16' type-id='f0981eeb' id='848d0938'/>
+    </array-type-def>
+    <array-type-def dimensions='1' type-id='9c313c2d' size-in-bits='512' id='c5d13f42'>
+      <subrange length='8' type-id='f0981eeb' id='56e0c0b1'/>
+    </array-type-def>
+    <array-type-def dimensions='1' type-id='b96825af' size-in-bits='160' id='013f0a7a'>
+      <subrange length='20' type-id='f0981eeb' id='fdca39cf'/>
+    </array-type-def>
+    <union-decl name='__anonymous_union__' size-in-bits='1728' is-anonymous='yes' visibility='default' id='ac5ab595'>
+      <data-member access='public'>
+        <var-decl name='sample' type-id='8e0879fc' visibility='default'/>
+      </data-member>
+      <data-member access='public'>
+        <var-decl name='mapping' type-id='bbe85980' visibility='default'/>
+      </data-member>
+      <data-member access='public'>
+        <var-decl name='task' type-id='ac067813' visibility='default'/>
+      </data-member>
+      <data-member access='public'>
+        <var-decl name='lost' type-id='9c313c2d' visibility='default'/>
+      </data-member>
+    </union-decl>
+    <type-decl name='unsigned char' size-in-bits='8' id='002ac4a6'/>
+    <qualified-type-def type-id='e57536d9' const='yes' id='398e3652'/>
+    <pointer-type-def type-id='398e3652' size-in-bits='64' id='12dfbee8'/>
+    <qualified-type-def type-id='7ae00d7e' const='yes' id='48ac8af3'/>
+    <pointer-type-def type-id='48ac8af3' size-in-bits='64' id='409e939b'/>
+    <qualified-type-def type-id='d4a81f22' const='yes' id='7c12bb3d'/>
+    <pointer-type-def type-id='7c12bb3d' size-in-bits='64' id='687c8535'/>
+    <qualified-type-def type-id='7de818b5' const='yes' id='c00f61b4'/>
+    <pointer-type-def type-id='c00f61b4' size-in-bits='64' id='f636abba'/>
+    <qualified-type-def type-id='b9f5b218' const='yes' id='1fc6f6e5'/>
+    <pointer-type-def type-id='1fc6f6e5' size-in-bits='64' id='d53687dd'/>
+    <qualified-type-def type-id='0da3807b' const='yes' id='33685aba'/>
+    <pointer-type-def type-id='33685aba' size-in-bits='64' id='7d4690b0'/>
+    <pointer-type-def type-id='7d4690b0' size-in-bits='64' id='d015a26e'/>
+    <qualified-type-def type-id='8e0879fc' const='yes' id='99215a31'/>
+    <pointer-type-def type-id='99215a31' size-in-bits='64' id='2a80d881'/>
+    <pointer-type-def type-id='2a80d881' size-in-bits='64' id='93d51531'/>
+    <qualified-type-def type-id='f0347d3e' const='yes' id='4b98ed15'/>
+    <pointer-type-def type-id='4b98ed15' size-in-bits='64' id='40bd7a2d'/>
+    <qualified-type-def type-id='beb432ef' const='yes' id='9c281198'/>
+    <pointer-type-def type-id='9c281198' size-in-bits='64' id='8513db36'/>
+    <qualified-type-def type-id='26575c1d' const='yes' id='518115e6'/>
+    <pointer-type-def type-id='518115e6' size-in-bits='64' id='1a355024'/>
+    <qualified-type-def type-id='9c313c2d' const='yes' id='c3b7ba7d'/>
+    <pointer-type-def type-id='c3b7ba7d' size-in-bits='64' id='713a56f5'/>
+    <class-decl name='perf_event_attr' is-struct='yes' visibility='default' is-declaration-only='yes' id='e57536d9'/>
+    <class-decl name='tally_ibs' is-struct='yes' visibility='default' is-declaration-only='yes' id='d4a81f22'/>
+    <function-decl name='tally_samples_next_record' mangled-name='tally_samples_next_record' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_samples_next_record@@TALLY_1.0'>
+      <parameter type-id='f858f0bd' name='samples'/>
+      <parameter type-id='d015a26e' name='record'/>
+      <parameter type-id='a6eff26e' name='why'/>
+      <return type-id='95e97e5e'/>
+    </function-decl>
+    <function-decl name='tally_samples_close' mangled-name='tally_samples_close' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_samples_close@@TALLY_1.0'>
+      <parameter type-id='f858f0bd' name='samples'/>
+      <return type-id='48b5725f'/>
+    </function-decl>
+    <function-decl name='tally_samples_next' mangled-name='tally_samples_next' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_samples_next@@TALLY_1.0'>
+      <parameter type-id='f858f0bd' name='samples'/>
+      <parameter type-id='93d51531' name='sample'/>
+      <parameter type-id='a6eff26e' name='why'/>
+      <return type-id='95e97e5e'/>
+    </function-decl>
+    <function-decl name='tally_samples_event_count' mangled-name='tally_samples_event_count' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_samples_event_count@@TALLY_1.0'>
+      <parameter type-id='1a355024' name='samples'/>
+      <return type-id='b59d7dce'/>
+    </function-decl>
+    <function-decl name='tally_samples_event' mangled-name='tally_samples_event' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_samples_event@@TALLY_1.0'>
+      <parameter type-id='1a355024' name='samples'/>
+      <parameter type-id='b59d7dce' name='index'/>
+      <return type-id='8513db36'/>
+    </function-decl>
+    <function-decl name='tally_samples_origin' mangled-name='tally_samples_origin' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_samples_origin@@TALLY_1.0'>
+      <parameter type-id='1a355024' name='samples'/>
+      <return type-id='d53687dd'/>
+    </function-decl>
+    <function-decl name='tally_samples_totals' mangled-name='tally_samples_totals' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_samples_totals@@TALLY_1.0'>
+      <parameter type-id='1a355024' name='samples'/>
+      <return type-id='40bd7a2d'/>
+    </function-decl>
+    <function-decl name='tally_level_name' mangled-name='tally_level_name' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_level_name@@TALLY_1.0'>
+      <parameter type-id='6c5eee5f' name='level'/>
+      <return type-id='80f4b756'/>
+    </function-decl>
+    <function-decl name='tally_tlb_name' mangled-name='tally_tlb_name' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_tlb_name@@TALLY_1.0'>
+      <parameter type-id='63866d1f' name='tlb'/>
+      <return type-id='80f4b756'/>
+    </function-decl>
+  </abi-instr>
+  <abi-instr address-size='64' path='region.c' language='LANG_C11'>
+    <function-decl name='tally_region_begin' mangled-name='tally_region_begin' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_region_begin@@TALLY_1.0'>
+      <parameter type-id='80f4b756' name='name'/>
+      <return type-id='95e97e5e'/>
+    </function-decl>
+    <function-decl name='tally_region_end' mangled-name='tally_region_end' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_region_end@@TALLY_1.0'>
+      <parameter type-id='80f4b756' name='name'/>
+      <return type-id='95e97e5e'/>
+    </function-decl>
+    <function-decl name='tally_region_report' mangled-name='tally_region_report' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_region_report@@TALLY_1.0'>
+      <parameter type-id='80f4b756' name='path'/>
+      <parameter type-id='a6eff26e' name='why'/>
+      <return type-id='95e97e5e'/>
+    </function-decl>
   </abi-instr>
   <abi-instr address-size='64' path='counting.c' language='LANG_C11'>
     <type-decl name='double' size-in-bits='64' id='a0eb0f08'/>
@@ -394,110 +826,6 @@
       <return type-id='95e97e5e'/>
     </function-decl>
   </abi-instr>
-  <abi-instr address-size='64' path='histogram.c' language='LANG_C11'>
-    <class-decl name='tally_histogram' size-in-bits='320' is-struct='yes' visibility='default' id='7e04673c'>
-      <data-member access='public' layout-offset-in-bits='0'>
-        <var-decl name='size' type-id='b59d7dce' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='64'>
-        <var-decl name='ranges' type-id='7ca9f1f1' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='128'>
-        <var-decl name='range_count' type-id='b59d7dce' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='192'>
-        <var-decl name='elsewhere' type-id='eaa32e2f' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='256'>
-        <var-decl name='bucket_bits' type-id='9c313c2d' visibility='default'/>
-      </data-member>
-    </class-decl>
-    <class-decl name='tally_histogram_range' size-in-bits='256' is-struct='yes' visibility='default' id='44a581a6'>
-      <data-member access='public' layout-offset-in-bits='0'>
-        <var-decl name='start' type-id='9c313c2d' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='64'>
-        <var-decl name='buckets' type-id='eaa32e2f' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='128'>
-        <var-decl name='bucket_count' type-id='b59d7dce' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='192'>
-        <var-decl name='scale' type-id='8f92235e' visibility='default'/>
-      </data-member>
-    </class-decl>
-    <qualified-type-def type-id='7e04673c' const='yes' id='fc488d2b'/>
-    <pointer-type-def type-id='fc488d2b' size-in-bits='64' id='2735f893'/>
-    <qualified-type-def type-id='44a581a6' const='yes' id='f30580c1'/>
-    <pointer-type-def type-id='f30580c1' size-in-bits='64' id='7ca9f1f1'/>
-    <function-decl name='tally_histogram_add' mangled-name='tally_histogram_add' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_histogram_add@@TALLY_1.0'>
-      <parameter type-id='2735f893' name='histogram'/>
-      <parameter type-id='9c313c2d' name='address'/>
-      <parameter type-id='9c313c2d' name='amount'/>
-      <return type-id='48b5725f'/>
-    </function-decl>
-  </abi-instr>
-  <abi-instr address-size='64' path='items.c' language='LANG_C11'>
-    <function-decl name='tally_set_add' mangled-name='tally_set_add' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_set_add@@TALLY_1.0'>
-      <parameter type-id='4f6655bc' name='set'/>
-      <parameter type-id='80f4b756' name='events'/>
-      <parameter type-id='a6eff26e' name='why'/>
-      <return type-id='95e97e5e'/>
-    </function-decl>
-    <function-decl name='tally_set_add_metrics' mangled-name='tally_set_add_metrics' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_set_add_metrics@@TALLY_1.0'>
-      <parameter type-id='4f6655bc' name='set'/>
-      <parameter type-id='80f4b756' name='metrics'/>
-      <parameter type-id='a6eff26e' name='why'/>
-      <return type-id='95e97e5e'/>
-    </function-decl>
-    <function-decl name='tally_set_remove' mangled-name='tally_set_remove' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_set_remove@@TALLY_1.0'>
-      <parameter type-id='4f6655bc' name='set'/>
-      <parameter type-id='80f4b756' name='name'/>
-      <parameter type-id='a6eff26e' name='why'/>
-      <return type-id='95e97e5e'/>
-    </function-decl>
-  </abi-instr>
-  <abi-instr address-size='64' path='launch.c' language='LANG_C11'>
-    <class-decl name='tally_launch_opts' size-in-bits='384' is-struct='yes' visibility='default' id='8aa499d0'>
-      <data-member access='public' layout-offset-in-bits='0'>
-        <var-decl name='size' type-id='b59d7dce' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='64'>
-        <var-decl name='argv' type-id='f319fae0' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='128'>
-        <var-decl name='envp' type-id='f319fae0' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='192'>
-        <var-decl name='pin' type-id='80f4b756' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='256'>
-        <var-decl name='prepare' type-id='b7f9d8e6' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='320'>
-        <var-decl name='context' type-id='eaa32e2f' visibility='default'/>
-      </data-member>
-    </class-decl>
-    <typedef-decl name='__pid_t' type-id='95e97e5e' id='3629bad8'/>
-    <typedef-decl name='pid_t' type-id='3629bad8' id='587f89d2'/>
-    <qualified-type-def type-id='26a90f95' const='yes' id='57de658a'/>
-    <pointer-type-def type-id='57de658a' size-in-bits='64' id='f319fae0'/>
-    <qualified-type-def type-id='8aa499d0' const='yes' id='d4dbcb17'/>
-    <pointer-type-def type-id='d4dbcb17' size-in-bits='64' id='5300f107'/>
-    <pointer-type-def type-id='587f89d2' size-in-bits='64' id='6d654359'/>
-    <pointer-type-def type-id='c5c76c9c' size-in-bits='64' id='b7f9d8e6'/>
-    <function-decl name='tally_set_launch' mangled-name='tally_set_launch' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_set_launch@@TALLY_1.0'>
-      <parameter type-id='4f6655bc' name='set'/>
-      <parameter type-id='5300f107' name='opts'/>
-      <parameter type-id='6d654359' name='child'/>
-      <parameter type-id='a6eff26e' name='why'/>
-      <return type-id='95e97e5e'/>
-    </function-decl>
-    <function-type size-in-bits='64' id='c5c76c9c'>
-      <parameter type-id='eaa32e2f'/>
-      <return type-id='48b5725f'/>
-    </function-type>
-  </abi-instr>
   <abi-instr address-size='64' path='list.c' language='LANG_C11'>
     <enum-decl name='tally_availability' id='0e47a0e0'>
       <underlying-type type-id='9cac1fee'/>
@@ -629,89 +957,6 @@
     <function-decl name='tally_list_close' mangled-name='tally_list_close' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_list_close@@TALLY_1.0'>
       <parameter type-id='8c8fa4e8' name='list'/>
       <return type-id='48b5725f'/>
-    </function-decl>
-  </abi-instr>
-  <abi-instr address-size='64' path='live.c' language='LANG_C11'>
-    <enum-decl name='tally_scope' id='68e3dcbd'>
-      <underlying-type type-id='9cac1fee'/>
-      <enumerator name='TALLY_SCOPE_THREAD' value='0'/>
-      <enumerator name='TALLY_SCOPE_PROCESS' value='1'/>
-      <enumerator name='TALLY_SCOPE_TREE' value='2'/>
-      <enumerator name='TALLY_SCOPE_COMMAND' value='3'/>
-      <enumerator name='TALLY_SCOPE_SYSTEM' value='4'/>
-      <enumerator name='TALLY_SCOPE_CGROUP' value='5'/>
-    </enum-decl>
-    <class-decl name='tally_sampling_opts' size-in-bits='384' is-struct='yes' visibility='default' id='5c9e352e'>
-      <data-member access='public' layout-offset-in-bits='0'>
-        <var-decl name='size' type-id='b59d7dce' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='64'>
-        <var-decl name='period' type-id='9c313c2d' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='128'>
-        <var-decl name='frequency' type-id='9c313c2d' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='192'>
-        <var-decl name='fields' type-id='9c313c2d' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='256'>
-        <var-decl name='stack_size' type-id='b59d7dce' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='320'>
-        <var-decl name='buffer_size' type-id='b59d7dce' visibility='default'/>
-      </data-member>
-    </class-decl>
-    <class-decl name='tally_set_opts' size-in-bits='576' is-struct='yes' visibility='default' id='14dba189'>
-      <data-member access='public' layout-offset-in-bits='0'>
-        <var-decl name='size' type-id='b59d7dce' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='64'>
-        <var-decl name='events' type-id='80f4b756' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='128'>
-        <var-decl name='metrics' type-id='80f4b756' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='192'>
-        <var-decl name='cpus' type-id='80f4b756' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='256'>
-        <var-decl name='cgroup' type-id='80f4b756' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='320'>
-        <var-decl name='settings' type-id='80f4b756' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='384'>
-        <var-decl name='scope' type-id='68e3dcbd' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='416'>
-        <var-decl name='pid' type-id='587f89d2' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='448'>
-        <var-decl name='backend' type-id='17150bfd' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='480'>
-        <var-decl name='rings' type-id='8f92235e' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='512'>
-        <var-decl name='flags' type-id='9c313c2d' visibility='default'/>
-      </data-member>
-    </class-decl>
-    <qualified-type-def type-id='5c9e352e' const='yes' id='be1db8f5'/>
-    <pointer-type-def type-id='be1db8f5' size-in-bits='64' id='27ca070d'/>
-    <qualified-type-def type-id='14dba189' const='yes' id='9bf86db0'/>
-    <pointer-type-def type-id='9bf86db0' size-in-bits='64' id='2214896e'/>
-    <pointer-type-def type-id='4f6655bc' size-in-bits='64' id='9418bb22'/>
-    <function-decl name='tally_set_sampling_fd' mangled-name='tally_set_sampling_fd' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_set_sampling_fd@@TALLY_1.0'>
-      <parameter type-id='81f5a919' name='set'/>
-      <return type-id='95e97e5e'/>
-    </function-decl>
-    <function-decl name='tally_set_open_sampling' mangled-name='tally_set_open_sampling' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_set_open_sampling@@TALLY_1.0'>
-      <parameter type-id='9418bb22' name='set'/>
-      <parameter type-id='8b02bdb5' name='samples'/>
-      <parameter type-id='2214896e' name='set_opts'/>
-      <parameter type-id='27ca070d' name='opts'/>
-      <parameter type-id='a6eff26e' name='why'/>
-      <return type-id='95e97e5e'/>
     </function-decl>
   </abi-instr>
   <abi-instr address-size='64' path='overflow.c' language='LANG_C11'>
@@ -854,6 +1099,195 @@
       <return type-id='95e97e5e'/>
     </function-decl>
   </abi-instr>
+  <abi-instr address-size='64' path='histogram.c' language='LANG_C11'>
+    <class-decl name='tally_histogram' size-in-bits='320' is-struct='yes' visibility='default' id='7e04673c'>
+      <data-member access='public' layout-offset-in-bits='0'>
+        <var-decl name='size' type-id='b59d7dce' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='64'>
+        <var-decl name='ranges' type-id='7ca9f1f1' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='128'>
+        <var-decl name='range_count' type-id='b59d7dce' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='192'>
+        <var-decl name='elsewhere' type-id='eaa32e2f' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='256'>
+        <var-decl name='bucket_bits' type-id='9c313c2d' visibility='default'/>
+      </data-member>
+    </class-decl>
+    <class-decl name='tally_histogram_range' size-in-bits='256' is-struct='yes' visibility='default' id='44a581a6'>
+      <data-member access='public' layout-offset-in-bits='0'>
+        <var-decl name='start' type-id='9c313c2d' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='64'>
+        <var-decl name='buckets' type-id='eaa32e2f' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='128'>
+        <var-decl name='bucket_count' type-id='b59d7dce' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='192'>
+        <var-decl name='scale' type-id='8f92235e' visibility='default'/>
+      </data-member>
+    </class-decl>
+    <qualified-type-def type-id='7e04673c' const='yes' id='fc488d2b'/>
+    <pointer-type-def type-id='fc488d2b' size-in-bits='64' id='2735f893'/>
+    <qualified-type-def type-id='44a581a6' const='yes' id='f30580c1'/>
+    <pointer-type-def type-id='f30580c1' size-in-bits='64' id='7ca9f1f1'/>
+    <function-decl name='tally_histogram_add' mangled-name='tally_histogram_add' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_histogram_add@@TALLY_1.0'>
+      <parameter type-id='2735f893' name='histogram'/>
+      <parameter type-id='9c313c2d' name='address'/>
+      <parameter type-id='9c313c2d' name='amount'/>
+      <return type-id='48b5725f'/>
+    </function-decl>
+  </abi-instr>
+  <abi-instr address-size='64' path='live.c' language='LANG_C11'>
+    <enum-decl name='tally_scope' id='68e3dcbd'>
+      <underlying-type type-id='9cac1fee'/>
+      <enumerator name='TALLY_SCOPE_THREAD' value='0'/>
+      <enumerator name='TALLY_SCOPE_PROCESS' value='1'/>
+      <enumerator name='TALLY_SCOPE_TREE' value='2'/>
+      <enumerator name='TALLY_SCOPE_COMMAND' value='3'/>
+      <enumerator name='TALLY_SCOPE_SYSTEM' value='4'/>
+      <enumerator name='TALLY_SCOPE_CGROUP' value='5'/>
+    </enum-decl>
+    <class-decl name='tally_sampling_opts' size-in-bits='448' is-struct='yes' visibility='default' id='5c9e352e'>
+      <data-member access='public' layout-offset-in-bits='0'>
+        <var-decl name='size' type-id='b59d7dce' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='64'>
+        <var-decl name='period' type-id='9c313c2d' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='128'>
+        <var-decl name='frequency' type-id='9c313c2d' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='192'>
+        <var-decl name='fields' type-id='9c313c2d' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='256'>
+        <var-decl name='stack_size' type-id='b59d7dce' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='320'>
+        <var-decl name='buffer_size' type-id='b59d7dce' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='384'>
+        <var-decl name='flags' type-id='9c313c2d' visibility='default'/>
+      </data-member>
+    </class-decl>
+    <class-decl name='tally_set_opts' size-in-bits='576' is-struct='yes' visibility='default' id='14dba189'>
+      <data-member access='public' layout-offset-in-bits='0'>
+        <var-decl name='size' type-id='b59d7dce' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='64'>
+        <var-decl name='events' type-id='80f4b756' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='128'>
+        <var-decl name='metrics' type-id='80f4b756' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='192'>
+        <var-decl name='cpus' type-id='80f4b756' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='256'>
+        <var-decl name='cgroup' type-id='80f4b756' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='320'>
+        <var-decl name='settings' type-id='80f4b756' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='384'>
+        <var-decl name='scope' type-id='68e3dcbd' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='416'>
+        <var-decl name='pid' type-id='587f89d2' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='448'>
+        <var-decl name='backend' type-id='17150bfd' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='480'>
+        <var-decl name='rings' type-id='8f92235e' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='512'>
+        <var-decl name='flags' type-id='9c313c2d' visibility='default'/>
+      </data-member>
+    </class-decl>
+    <qualified-type-def type-id='5c9e352e' const='yes' id='be1db8f5'/>
+    <pointer-type-def type-id='be1db8f5' size-in-bits='64' id='27ca070d'/>
+    <qualified-type-def type-id='14dba189' const='yes' id='9bf86db0'/>
+    <pointer-type-def type-id='9bf86db0' size-in-bits='64' id='2214896e'/>
+    <pointer-type-def type-id='4f6655bc' size-in-bits='64' id='9418bb22'/>
+    <function-decl name='tally_set_sampling_fd' mangled-name='tally_set_sampling_fd' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_set_sampling_fd@@TALLY_1.0'>
+      <parameter type-id='81f5a919' name='set'/>
+      <return type-id='95e97e5e'/>
+    </function-decl>
+    <function-decl name='tally_set_open_sampling' mangled-name='tally_set_open_sampling' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_set_open_sampling@@TALLY_1.0'>
+      <parameter type-id='9418bb22' name='set'/>
+      <parameter type-id='8b02bdb5' name='samples'/>
+      <parameter type-id='2214896e' name='set_opts'/>
+      <parameter type-id='27ca070d' name='opts'/>
+      <parameter type-id='a6eff26e' name='why'/>
+      <return type-id='95e97e5e'/>
+    </function-decl>
+  </abi-instr>
+  <abi-instr address-size='64' path='fortran.c' language='LANG_C11'>
+    <pointer-type-def type-id='95e97e5e' size-in-bits='64' id='7292109c'/>
+    <function-decl name='tally_region_begin_' mangled-name='tally_region_begin_' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_region_begin_@@TALLY_1.0'>
+      <parameter type-id='80f4b756' name='name'/>
+      <parameter type-id='95e97e5e' name='length'/>
+      <return type-id='48b5725f'/>
+    </function-decl>
+    <function-decl name='tally_region_end_' mangled-name='tally_region_end_' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_region_end_@@TALLY_1.0'>
+      <parameter type-id='80f4b756' name='name'/>
+      <parameter type-id='95e97e5e' name='length'/>
+      <return type-id='48b5725f'/>
+    </function-decl>
+    <function-decl name='tally_region_report_' mangled-name='tally_region_report_' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_region_report_@@TALLY_1.0'>
+      <parameter type-id='80f4b756' name='path'/>
+      <parameter type-id='7292109c' name='status'/>
+      <parameter type-id='95e97e5e' name='length'/>
+      <return type-id='48b5725f'/>
+    </function-decl>
+  </abi-instr>
+  <abi-instr address-size='64' path='launch.c' language='LANG_C11'>
+    <class-decl name='tally_launch_opts' size-in-bits='384' is-struct='yes' visibility='default' id='8aa499d0'>
+      <data-member access='public' layout-offset-in-bits='0'>
+        <var-decl name='size' type-id='b59d7dce' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='64'>
+        <var-decl name='argv' type-id='f319fae0' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='128'>
+        <var-decl name='envp' type-id='f319fae0' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='192'>
+        <var-decl name='pin' type-id='80f4b756' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='256'>
+        <var-decl name='prepare' type-id='b7f9d8e6' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='320'>
+        <var-decl name='context' type-id='eaa32e2f' visibility='default'/>
+      </data-member>
+    </class-decl>
+    <typedef-decl name='__pid_t' type-id='95e97e5e' id='3629bad8'/>
+    <typedef-decl name='pid_t' type-id='3629bad8' id='587f89d2'/>
+    <qualified-type-def type-id='26a90f95' const='yes' id='57de658a'/>
+    <pointer-type-def type-id='57de658a' size-in-bits='64' id='f319fae0'/>
+    <qualified-type-def type-id='8aa499d0' const='yes' id='d4dbcb17'/>
+    <pointer-type-def type-id='d4dbcb17' size-in-bits='64' id='5300f107'/>
+    <pointer-type-def type-id='587f89d2' size-in-bits='64' id='6d654359'/>
+    <pointer-type-def type-id='c5c76c9c' size-in-bits='64' id='b7f9d8e6'/>
+    <function-decl name='tally_set_launch' mangled-name='tally_set_launch' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_set_launch@@TALLY_1.0'>
+      <parameter type-id='4f6655bc' name='set'/>
+      <parameter type-id='5300f107' name='opts'/>
+      <parameter type-id='6d654359' name='child'/>
+      <parameter type-id='a6eff26e' name='why'/>
+      <return type-id='95e97e5e'/>
+    </function-decl>
+    <function-type size-in-bits='64' id='c5c76c9c'>
+      <parameter type-id='eaa32e2f'/>
+      <return type-id='48b5725f'/>
+    </function-type>
+  </abi-instr>
   <abi-instr address-size='64' path='pmc.c' language='LANG_C11'>
     <array-type-def dimensions='1' type-id='a84c031d' size-in-bits='8128' id='e1cbc54f'>
       <subrange length='1016' type-id='f0981eeb' id='f2832727'/>
@@ -926,6 +1360,12 @@
       <parameter type-id='a6eff26e' name='why'/>
       <return type-id='95e97e5e'/>
     </function-decl>
+    <function-decl name='tally_pmc_simulate' mangled-name='tally_pmc_simulate' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_pmc_simulate@@TALLY_1.0'>
+      <parameter type-id='d7f88d2e' name='pmc'/>
+      <parameter type-id='80f4b756' name='model'/>
+      <parameter type-id='a6eff26e' name='why'/>
+      <return type-id='95e97e5e'/>
+    </function-decl>
     <function-decl name='tally_pmc_close' mangled-name='tally_pmc_close' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_pmc_close@@TALLY_1.0'>
       <parameter type-id='5705b2f0' name='pmc'/>
       <return type-id='48b5725f'/>
@@ -964,6 +1404,7 @@
       <enumerator name='TALLY_SOURCE_KERNEL' value='1'/>
       <enumerator name='TALLY_SOURCE_HARDWARE' value='2'/>
       <enumerator name='TALLY_SOURCE_SOFT' value='3'/>
+      <enumerator name='TALLY_SOURCE_SIMULATED' value='4'/>
     </enum-decl>
     <typedef-decl name='__uint32_t' type-id='f0981eec' id='62f1140c'/>
     <typedef-decl name='uint32_t' type-id='62f1140c' id='8f92235e'/>
@@ -1501,6 +1942,57 @@
       <return type-id='48b5725f'/>
     </function-decl>
   </abi-instr>
+  <abi-instr address-size='64' path='load.c' language='LANG_C11'>
+    <enum-decl name='tally_ibs_register' id='ca80f0bb'>
+      <underlying-type type-id='9cac1fee'/>
+      <enumerator name='TALLY_IBS_FETCH_CTL' value='0'/>
+      <enumerator name='TALLY_IBS_FETCH_LINADDR' value='1'/>
+      <enumerator name='TALLY_IBS_FETCH_PHYSADDR' value='2'/>
+      <enumerator name='TALLY_IBS_FETCH_EXTD_CTL' value='3'/>
+      <enumerator name='TALLY_IBS_OP_CTL' value='4'/>
+      <enumerator name='TALLY_IBS_OP_RIP' value='5'/>
+      <enumerator name='TALLY_IBS_DATA' value='6'/>
+      <enumerator name='TALLY_IBS_DATA2' value='7'/>
+      <enumerator name='TALLY_IBS_DATA3' value='8'/>
+      <enumerator name='TALLY_IBS_DC_LINADDR' value='9'/>
+      <enumerator name='TALLY_IBS_DC_PHYSADDR' value='10'/>
+      <enumerator name='TALLY_IBS_BR_TARGET' value='11'/>
+      <enumerator name='TALLY_IBS_DATA4' value='12'/>
+      <enumerator name='TALLY_IBS_REGISTERS_MOST' value='16'/>
+    </enum-decl>
+    <class-decl name='tally_ibs_opts' size-in-bits='192' is-struct='yes' visibility='default' id='06dd72d5'>
+      <data-member access='public' layout-offset-in-bits='0'>
+        <var-decl name='size' type-id='b59d7dce' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='64'>
+        <var-decl name='family' type-id='8f92235e' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='96'>
+        <var-decl name='model' type-id='8f92235e' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='128'>
+        <var-decl name='caps' type-id='8f92235e' visibility='default'/>
+      </data-member>
+    </class-decl>
+    <qualified-type-def type-id='06dd72d5' const='yes' id='d296f4f4'/>
+    <pointer-type-def type-id='d296f4f4' size-in-bits='64' id='61a3797a'/>
+    <pointer-type-def type-id='d4a81f22' size-in-bits='64' id='64693e10'/>
+    <pointer-type-def type-id='64693e10' size-in-bits='64' id='4bacf54e'/>
+    <function-decl name='tally_ibs_register_name' mangled-name='tally_ibs_register_name' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_ibs_register_name@@TALLY_1.0'>
+      <parameter type-id='ca80f0bb' name='which'/>
+      <return type-id='80f4b756'/>
+    </function-decl>
+    <function-decl name='tally_ibs_open' mangled-name='tally_ibs_open' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_ibs_open@@TALLY_1.0'>
+      <parameter type-id='4bacf54e' name='ibs'/>
+      <parameter type-id='61a3797a' name='opts'/>
+      <parameter type-id='a6eff26e' name='why'/>
+      <return type-id='95e97e5e'/>
+    </function-decl>
+    <function-decl name='tally_ibs_close' mangled-name='tally_ibs_close' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_ibs_close@@TALLY_1.0'>
+      <parameter type-id='64693e10' name='ibs'/>
+      <return type-id='48b5725f'/>
+    </function-decl>
+  </abi-instr>
   <abi-instr address-size='64' path='processor.c' language='LANG_C11'>
     <class-decl name='tally_ibs_processor' size-in-bits='1280' is-struct='yes' visibility='default' id='8aea0849'>
       <data-member access='public' layout-offset-in-bits='0'>
@@ -1544,466 +2036,24 @@
       <return type-id='95e97e5e'/>
     </function-decl>
   </abi-instr>
-  <abi-instr address-size='64' path='source.c' language='LANG_C11'>
-    <enum-decl name='tally_level' id='6c5eee5f'>
-      <underlying-type type-id='9cac1fee'/>
-      <enumerator name='TALLY_LEVEL_UNKNOWN' value='0'/>
-      <enumerator name='TALLY_LEVEL_L1' value='1'/>
-      <enumerator name='TALLY_LEVEL_FILL_BUFFER' value='2'/>
-      <enumerator name='TALLY_LEVEL_L2' value='3'/>
-      <enumerator name='TALLY_LEVEL_L3' value='4'/>
-      <enumerator name='TALLY_LEVEL_L4' value='5'/>
-      <enumerator name='TALLY_LEVEL_PEER_CACHE' value='6'/>
-      <enumerator name='TALLY_LEVEL_DRAM' value='7'/>
-      <enumerator name='TALLY_LEVEL_PERSISTENT' value='8'/>
-      <enumerator name='TALLY_LEVEL_CXL' value='9'/>
-      <enumerator name='TALLY_LEVEL_IO' value='10'/>
-      <enumerator name='TALLY_LEVEL_UNCACHED' value='11'/>
-    </enum-decl>
-    <enum-decl name='tally_record_kind' id='bd5d6fe1'>
-      <underlying-type type-id='9cac1fee'/>
-      <enumerator name='TALLY_RECORD_SAMPLE' value='0'/>
-      <enumerator name='TALLY_RECORD_MAPPING' value='1'/>
-      <enumerator name='TALLY_RECORD_FORK' value='2'/>
-      <enumerator name='TALLY_RECORD_NAME' value='3'/>
-      <enumerator name='TALLY_RECORD_EXIT' value='4'/>
-      <enumerator name='TALLY_RECORD_LOST' value='5'/>
-      <enumerator name='TALLY_RECORD_THROTTLE' value='6'/>
-    </enum-decl>
-    <enum-decl name='tally_tlb' id='63866d1f'>
-      <underlying-type type-id='9cac1fee'/>
-      <enumerator name='TALLY_TLB_UNKNOWN' value='0'/>
-      <enumerator name='TALLY_TLB_HIT' value='1'/>
-      <enumerator name='TALLY_TLB_L1' value='2'/>
-      <enumerator name='TALLY_TLB_L2' value='3'/>
-      <enumerator name='TALLY_TLB_MISS' value='4'/>
-    </enum-decl>
-    <type-decl name='long int' size-in-bits='64' id='95e97e5f'/>
-    <class-decl name='tally_branch' size-in-bits='192' is-struct='yes' visibility='default' id='7ae00d7e'>
-      <data-member access='public' layout-offset-in-bits='0'>
-        <var-decl name='from' type-id='9c313c2d' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='64'>
-        <var-decl name='to' type-id='9c313c2d' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='128'>
-        <var-decl name='flags' type-id='8f92235e' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='160'>
-        <var-decl name='cycles' type-id='8f92235e' visibility='default'/>
-      </data-member>
-    </class-decl>
-    <class-decl name='tally_build_id' size-in-bits='168' is-struct='yes' visibility='default' id='71efc866'>
-      <data-member access='public' layout-offset-in-bits='0'>
-        <var-decl name='size' type-id='b96825af' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='8'>
-        <var-decl name='bytes' type-id='013f0a7a' visibility='default'/>
-      </data-member>
-    </class-decl>
-    <class-decl name='tally_data_source' size-in-bits='64' is-struct='yes' visibility='default' id='8eb6e9d6'>
-      <data-member access='public' layout-offset-in-bits='0'>
-        <var-decl name='access' type-id='b96825af' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='8'>
-        <var-decl name='level' type-id='b96825af' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='16'>
-        <var-decl name='tlb' type-id='b96825af' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='24'>
-        <var-decl name='missed' type-id='c894953d' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='32'>
-        <var-decl name='remote' type-id='c894953d' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='40'>
-        <var-decl name='modified' type-id='c894953d' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='48'>
-        <var-decl name='locked' type-id='c894953d' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='56'>
-        <var-decl name='reserved' type-id='b96825af' visibility='default'/>
-      </data-member>
-    </class-decl>
-    <class-decl name='tally_ibs_registers' size-in-bits='1088' is-struct='yes' visibility='default' id='fbd6223b'>
-      <data-member access='public' layout-offset-in-bits='0'>
-        <var-decl name='given' type-id='8f92235e' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='64'>
-        <var-decl name='values' type-id='b316cf0d' visibility='default'/>
-      </data-member>
-    </class-decl>
-    <class-decl name='tally_ibs_sample' size-in-bits='2432' is-struct='yes' visibility='default' id='7de818b5'>
-      <data-member access='public' layout-offset-in-bits='0'>
-        <var-decl name='decoder' type-id='687c8535' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='64'>
-        <var-decl name='void_reason' type-id='80f4b756' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='128'>
-        <var-decl name='source' type-id='80f4b756' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='192'>
-        <var-decl name='kind' type-id='8f92235e' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='224'>
-        <var-decl name='has' type-id='8f92235e' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='256'>
-        <var-decl name='address' type-id='9c313c2d' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='320'>
-        <var-decl name='data_address' type-id='9c313c2d' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='384'>
-        <var-decl name='physical_address' type-id='9c313c2d' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='448'>
-        <var-decl name='branch_target' type-id='9c313c2d' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='512'>
-        <var-decl name='period' type-id='9c313c2d' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='576'>
-        <var-decl name='latency' type-id='9c313c2d' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='640'>
-        <var-decl name='width' type-id='9c313c2d' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='704'>
-        <var-decl name='page_size' type-id='8f92235e' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='736'>
-        <var-decl name='branch' type-id='8f92235e' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='768'>
-        <var-decl name='data_source' type-id='8eb6e9d6' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='832'>
-        <var-decl name='registers' type-id='fbd6223b' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='1920'>
-        <var-decl name='inner' type-id='c5d13f42' visibility='default'/>
-      </data-member>
-    </class-decl>
-    <class-decl name='tally_mapping' size-in-bits='640' is-struct='yes' visibility='default' id='bbe85980'>
-      <data-member access='public' layout-offset-in-bits='0'>
-        <var-decl name='pid' type-id='3ff5601b' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='32'>
-        <var-decl name='ring' type-id='8f92235e' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='64'>
-        <var-decl name='start' type-id='9c313c2d' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='128'>
-        <var-decl name='size' type-id='9c313c2d' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='192'>
-        <var-decl name='offset' type-id='9c313c2d' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='256'>
-        <var-decl name='path' type-id='80f4b756' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='320'>
-        <var-decl name='executable' type-id='c894953d' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='328'>
-        <var-decl name='generated' type-id='c894953d' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='336'>
-        <var-decl name='build_id' type-id='71efc866' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='512'>
-        <var-decl name='device' type-id='9c313c2d' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='576'>
-        <var-decl name='inode' type-id='9c313c2d' visibility='default'/>
-      </data-member>
-    </class-decl>
-    <class-decl name='tally_origin' size-in-bits='512' is-struct='yes' visibility='default' id='b9f5b218'>
-      <data-member access='public' layout-offset-in-bits='0'>
-        <var-decl name='architecture' type-id='80f4b756' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='64'>
-        <var-decl name='host' type-id='80f4b756' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='128'>
-        <var-decl name='kernel_release' type-id='80f4b756' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='192'>
-        <var-decl name='cpu_name' type-id='80f4b756' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='256'>
-        <var-decl name='cpu_id' type-id='80f4b756' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='320'>
-        <var-decl name='command' type-id='80f4b756' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='384'>
-        <var-decl name='written_ns' type-id='9da381c4' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='448'>
-        <var-decl name='time_in_ticks' type-id='c894953d' visibility='default'/>
-      </data-member>
-    </class-decl>
-    <class-decl name='tally_record' size-in-bits='1792' is-struct='yes' visibility='default' id='0da3807b'>
-      <data-member access='public' layout-offset-in-bits='0'>
-        <var-decl name='kind' type-id='bd5d6fe1' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='64'>
-        <var-decl name='time' type-id='9c313c2d' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='128'>
-        <var-decl name='' type-id='ac5ab595' visibility='default'/>
-      </data-member>
-    </class-decl>
-    <class-decl name='tally_sample' size-in-bits='1664' is-struct='yes' visibility='default' id='8e0879fc'>
-      <data-member access='public' layout-offset-in-bits='0'>
-        <var-decl name='fields' type-id='9c313c2d' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='64'>
-        <var-decl name='event' type-id='8f92235e' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='96'>
-        <var-decl name='flags' type-id='8f92235e' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='128'>
-        <var-decl name='ring' type-id='8f92235e' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='160'>
-        <var-decl name='cpu' type-id='8f92235e' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='192'>
-        <var-decl name='pid' type-id='3ff5601b' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='224'>
-        <var-decl name='tid' type-id='3ff5601b' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='256'>
-        <var-decl name='address' type-id='9c313c2d' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='320'>
-        <var-decl name='time' type-id='9c313c2d' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='384'>
-        <var-decl name='period' type-id='9c313c2d' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='448'>
-        <var-decl name='call_chain' type-id='713a56f5' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='512'>
-        <var-decl name='depth' type-id='b59d7dce' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='576'>
-        <var-decl name='kernel_depth' type-id='b59d7dce' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='640'>
-        <var-decl name='data_address' type-id='9c313c2d' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='704'>
-        <var-decl name='physical_address' type-id='9c313c2d' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='768'>
-        <var-decl name='page_size' type-id='9c313c2d' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='832'>
-        <var-decl name='latency' type-id='9c313c2d' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='896'>
-        <var-decl name='data_source' type-id='8eb6e9d6' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='960'>
-        <var-decl name='branches' type-id='409e939b' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='1024'>
-        <var-decl name='branch_count' type-id='b59d7dce' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='1088'>
-        <var-decl name='user' type-id='cdeac0af' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='1408'>
-        <var-decl name='raw' type-id='eaa32e2f' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='1472'>
-        <var-decl name='raw_size' type-id='b59d7dce' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='1536'>
-        <var-decl name='ibs' type-id='f636abba' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='1600'>
-        <var-decl name='truncated_at' type-id='b59d7dce' visibility='default'/>
-      </data-member>
-    </class-decl>
-    <class-decl name='tally_sample_totals' size-in-bits='320' is-struct='yes' visibility='default' id='f0347d3e'>
-      <data-member access='public' layout-offset-in-bits='0'>
-        <var-decl name='samples' type-id='9c313c2d' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='64'>
-        <var-decl name='lost' type-id='9c313c2d' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='128'>
-        <var-decl name='throttled' type-id='9c313c2d' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='192'>
-        <var-decl name='skipped' type-id='9c313c2d' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='256'>
-        <var-decl name='trace_bytes' type-id='9c313c2d' visibility='default'/>
-      </data-member>
-    </class-decl>
-    <class-decl name='tally_sampled_event' size-in-bits='256' is-struct='yes' visibility='default' id='beb432ef'>
-      <data-member access='public' layout-offset-in-bits='0'>
-        <var-decl name='name' type-id='80f4b756' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='64'>
-        <var-decl name='pmu' type-id='80f4b756' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='128'>
-        <var-decl name='source' type-id='1056d6ba' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='160'>
-        <var-decl name='quality' type-id='3f863fc4' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='192'>
-        <var-decl name='attr' type-id='12dfbee8' visibility='default'/>
-      </data-member>
-    </class-decl>
-    <class-decl name='tally_task' size-in-bits='256' is-struct='yes' visibility='default' id='ac067813'>
-      <data-member access='public' layout-offset-in-bits='0'>
-        <var-decl name='pid' type-id='3ff5601b' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='32'>
-        <var-decl name='tid' type-id='3ff5601b' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='64'>
-        <var-decl name='parent_pid' type-id='3ff5601b' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='96'>
-        <var-decl name='parent_tid' type-id='3ff5601b' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='128'>
-        <var-decl name='name' type-id='80f4b756' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='192'>
-        <var-decl name='exec' type-id='c894953d' visibility='default'/>
-      </data-member>
-    </class-decl>
-    <class-decl name='tally_user_state' size-in-bits='320' is-struct='yes' visibility='default' id='cdeac0af'>
-      <data-member access='public' layout-offset-in-bits='0'>
-        <var-decl name='register_mask' type-id='9c313c2d' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='64'>
-        <var-decl name='registers' type-id='713a56f5' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='128'>
-        <var-decl name='stack' type-id='eaa32e2f' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='192'>
-        <var-decl name='stack_size' type-id='b59d7dce' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='256'>
-        <var-decl name='word_size' type-id='8f92235e' visibility='default'/>
-      </data-member>
-    </class-decl>
-    <typedef-decl name='__int32_t' type-id='95e97e5e' id='33f57a65'/>
-    <typedef-decl name='__int64_t' type-id='95e97e5f' id='0c9942d2'/>
-    <typedef-decl name='__uint8_t' type-id='002ac4a6' id='c51d6389'/>
-    <typedef-decl name='int32_t' type-id='33f57a65' id='3ff5601b'/>
-    <typedef-decl name='int64_t' type-id='0c9942d2' id='9da381c4'/>
-    <typedef-decl name='uint8_t' type-id='c51d6389' id='b96825af'/>
-    <array-type-def dimensions='1' type-id='9c313c2d' size-in-bits='1024' id='b316cf0d'>
-      <subrange length='16' type-id='f0981eeb' id='848d0938'/>
-    </array-type-def>
-    <array-type-def dimensions='1' type-id='9c313c2d' size-in-bits='512' id='c5d13f42'>
-      <subrange length='8' type-id='f0981eeb' id='56e0c0b1'/>
-    </array-type-def>
-    <array-type-def dimensions='1' type-id='b96825af' size-in-bits='160' id='013f0a7a'>
-      <subrange length='20' type-id='f0981eeb' id='fdca39cf'/>
-    </array-type-def>
-    <union-decl name='__anonymous_union__' size-in-bits='1664' is-anonymous='yes' visibility='default' id='ac5ab595'>
-      <data-member access='public'>
-        <var-decl name='sample' type-id='8e0879fc' visibility='default'/>
-      </data-member>
-      <data-member access='public'>
-        <var-decl name='mapping' type-id='bbe85980' visibility='default'/>
-      </data-member>
-      <data-member access='public'>
-        <var-decl name='task' type-id='ac067813' visibility='default'/>
-      </data-member>
-      <data-member access='public'>
-        <var-decl name='lost' type-id='9c313c2d' visibility='default'/>
-      </data-member>
-    </union-decl>
-    <type-decl name='unsigned char' size-in-bits='8' id='002ac4a6'/>
-    <qualified-type-def type-id='e57536d9' const='yes' id='398e3652'/>
-    <pointer-type-def type-id='398e3652' size-in-bits='64' id='12dfbee8'/>
-    <qualified-type-def type-id='7ae00d7e' const='yes' id='48ac8af3'/>
-    <pointer-type-def type-id='48ac8af3' size-in-bits='64' id='409e939b'/>
-    <qualified-type-def type-id='d4a81f22' const='yes' id='7c12bb3d'/>
-    <pointer-type-def type-id='7c12bb3d' size-in-bits='64' id='687c8535'/>
-    <qualified-type-def type-id='7de818b5' const='yes' id='c00f61b4'/>
-    <pointer-type-def type-id='c00f61b4' size-in-bits='64' id='f636abba'/>
-    <qualified-type-def type-id='b9f5b218' const='yes' id='1fc6f6e5'/>
-    <pointer-type-def type-id='1fc6f6e5' size-in-bits='64' id='d53687dd'/>
-    <qualified-type-def type-id='0da3807b' const='yes' id='33685aba'/>
-    <pointer-type-def type-id='33685aba' size-in-bits='64' id='7d4690b0'/>
-    <pointer-type-def type-id='7d4690b0' size-in-bits='64' id='d015a26e'/>
-    <qualified-type-def type-id='8e0879fc' const='yes' id='99215a31'/>
-    <pointer-type-def type-id='99215a31' size-in-bits='64' id='2a80d881'/>
-    <pointer-type-def type-id='2a80d881' size-in-bits='64' id='93d51531'/>
-    <qualified-type-def type-id='f0347d3e' const='yes' id='4b98ed15'/>
-    <pointer-type-def type-id='4b98ed15' size-in-bits='64' id='40bd7a2d'/>
-    <qualified-type-def type-id='beb432ef' const='yes' id='9c281198'/>
-    <pointer-type-def type-id='9c281198' size-in-bits='64' id='8513db36'/>
-    <qualified-type-def type-id='26575c1d' const='yes' id='518115e6'/>
-    <pointer-type-def type-id='518115e6' size-in-bits='64' id='1a355024'/>
-    <qualified-type-def type-id='9c313c2d' const='yes' id='c3b7ba7d'/>
-    <pointer-type-def type-id='c3b7ba7d' size-in-bits='64' id='713a56f5'/>
-    <class-decl name='perf_event_attr' is-struct='yes' visibility='default' is-declaration-only='yes' id='e57536d9'/>
-    <class-decl name='tally_ibs' is-struct='yes' visibility='default' is-declaration-only='yes' id='d4a81f22'/>
-    <function-decl name='tally_samples_next_record' mangled-name='tally_samples_next_record' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_samples_next_record@@TALLY_1.0'>
-      <parameter type-id='f858f0bd' name='samples'/>
-      <parameter type-id='d015a26e' name='record'/>
+  <abi-instr address-size='64' path='items.c' language='LANG_C11'>
+    <function-decl name='tally_set_add' mangled-name='tally_set_add' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_set_add@@TALLY_1.0'>
+      <parameter type-id='4f6655bc' name='set'/>
+      <parameter type-id='80f4b756' name='events'/>
       <parameter type-id='a6eff26e' name='why'/>
       <return type-id='95e97e5e'/>
     </function-decl>
-    <function-decl name='tally_samples_close' mangled-name='tally_samples_close' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_samples_close@@TALLY_1.0'>
-      <parameter type-id='f858f0bd' name='samples'/>
-      <return type-id='48b5725f'/>
-    </function-decl>
-    <function-decl name='tally_samples_next' mangled-name='tally_samples_next' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_samples_next@@TALLY_1.0'>
-      <parameter type-id='f858f0bd' name='samples'/>
-      <parameter type-id='93d51531' name='sample'/>
+    <function-decl name='tally_set_add_metrics' mangled-name='tally_set_add_metrics' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_set_add_metrics@@TALLY_1.0'>
+      <parameter type-id='4f6655bc' name='set'/>
+      <parameter type-id='80f4b756' name='metrics'/>
       <parameter type-id='a6eff26e' name='why'/>
       <return type-id='95e97e5e'/>
     </function-decl>
-    <function-decl name='tally_samples_event_count' mangled-name='tally_samples_event_count' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_samples_event_count@@TALLY_1.0'>
-      <parameter type-id='1a355024' name='samples'/>
-      <return type-id='b59d7dce'/>
-    </function-decl>
-    <function-decl name='tally_samples_event' mangled-name='tally_samples_event' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_samples_event@@TALLY_1.0'>
-      <parameter type-id='1a355024' name='samples'/>
-      <parameter type-id='b59d7dce' name='index'/>
-      <return type-id='8513db36'/>
-    </function-decl>
-    <function-decl name='tally_samples_origin' mangled-name='tally_samples_origin' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_samples_origin@@TALLY_1.0'>
-      <parameter type-id='1a355024' name='samples'/>
-      <return type-id='d53687dd'/>
-    </function-decl>
-    <function-decl name='tally_samples_totals' mangled-name='tally_samples_totals' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_samples_totals@@TALLY_1.0'>
-      <parameter type-id='1a355024' name='samples'/>
-      <return type-id='40bd7a2d'/>
-    </function-decl>
-    <function-decl name='tally_level_name' mangled-name='tally_level_name' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_level_name@@TALLY_1.0'>
-      <parameter type-id='6c5eee5f' name='level'/>
-      <return type-id='80f4b756'/>
-    </function-decl>
-    <function-decl name='tally_tlb_name' mangled-name='tally_tlb_name' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_tlb_name@@TALLY_1.0'>
-      <parameter type-id='63866d1f' name='tlb'/>
-      <return type-id='80f4b756'/>
+    <function-decl name='tally_set_remove' mangled-name='tally_set_remove' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_set_remove@@TALLY_1.0'>
+      <parameter type-id='4f6655bc' name='set'/>
+      <parameter type-id='80f4b756' name='name'/>
+      <parameter type-id='a6eff26e' name='why'/>
+      <return type-id='95e97e5e'/>
     </function-decl>
   </abi-instr>
 </abi-corpus>
