@@ -152,6 +152,7 @@ def test_events_that_conflict_are_exact_in_passes(options, soft):
 
 
 @pytest.mark.parametrize("model, event, words", [
+    ("k7", "DATA_CACHE_LINES_EVICTED", "as in DATA_CACHE_LINES_EVICTED:MODIFIED"),
     ("p6", "RESOURCE_STALLS", "no such event"),
     ("p6", "instructions:k", "user mode only"),
     ("p6", "L2_LD:M", "cannot tell these masks"),

@@ -58,7 +58,7 @@ static int add_signal(struct soft_event *sum, const struct simulation *simulatio
     const struct tsv *table = &simulation->feeds;
     const char *reason = "the soft PMU and its model have no such event";
     bool is_whole = signal.mask_is_number || !signal.mask;
-    bool is_fed = false;
+    const char *fed = NULL; /* the name in a row that supplied a part */
     uint64_t left = signal.mask;
     for (size_t row = 0; row < table->row_count; row++) {
         if (!is_row_of(simulation, row, signal))
@@ -76,10 +76,12 @@ static int add_signal(struct soft_event *sum, const struct simulation *simulatio
             return refuse(tsv_text(table, row, "reason"), why);
         int status = *formula ? add_formula(sum, formula, why) : 0;
         left &= ~mask;
-        is_fed |= *formula != '\0';
+        fed = *formula ? tsv_text(table, row, "name") : fed;
         if (status < 0 || !left)
-            return status < 0 || is_fed ? status : refuse(tsv_text(table, row, "reason"), why);
+            return status < 0 || fed ? status : refuse(tsv_text(table, row, "reason"), why);
     }
+    if (fed && *fed)
+        return refuse(words_of("only some of its masks can be supplied, as in %s", fed).text, why);
     return refuse(reason, why);
 }
 
