@@ -7,6 +7,7 @@
 #include <dlfcn.h>
 #include <pthread.h>
 #include <sys/mman.h>
+#include <sys/time.h>
 #include <sys/wait.h>
 #include <ucontext.h>
 #include <unistd.h>
@@ -27,11 +28,18 @@ __asm__(".text\n" FUNCTION(spin, SPIN) FUNCTION(set_up, SPIN) FUNCTION(tear_down
         // Each turn leaves for the cold part, which calls and then jumps back.
         FUNCTION(hot, "push %rbx; mov %rdi, %rbx; .Lturn: jmp hot.cold;"
                       ".Lback: dec %rbx; jnz .Lturn; pop %rbx; ret")
-            FUNCTION(hot.cold, "mov $1, %edi; call spin; jmp .Lback"));
+            FUNCTION(hot.cold, "mov $1, %edi; call spin; jmp .Lback")
+        // In C++, the cold part has its function's name.
+        FUNCTION(_Z5splitl, "jmp _Z5splitl.cold; .Lrejoin: ret")
+            FUNCTION(_Z5splitl.cold, "call spin; jmp .Lrejoin")
+        // So have two kinds of destructor, of which one calls the other.
+        FUNCTION(_ZN4PairD0Ev, "call _ZN4PairD2Ev; ret") FUNCTION(_ZN4PairD2Ev, "jmp set_up"));
 
 extern "C" {
 void spin(long), set_up(long), tear_down(long), jumps(long), ping(long), hot(long);
+void destroy_pair(long) __asm__("_ZN4PairD0Ev");
 }
+void split(long);
 
 static long size;
 static volatile long sink;
@@ -125,13 +133,57 @@ static void signals(bool own_stack)
         raiser(i % 2 ? SIGUSR1 : SIGUSR2);
 }
 
+// The handler's stack begins at this function's stack pointer.
+KEPT void owner()
+{
+    stack_t stack = { nullptr, 0, 1 << 16 };
+    struct sigaction action = {};
+    action.sa_handler = handler;
+    action.sa_flags = SA_ONSTACK;
+    sigaction(SIGUSR2, &action, nullptr);
+    void *volatile room = __builtin_alloca(2 * stack.ss_size);
+    __asm__ volatile("mov %%rsp, %0" : "=r"(stack.ss_sp) : "r"(room));
+    sigaltstack(&stack, nullptr);
+    if (!sigsetjmp(target, 1))
+        raise(SIGUSR2);
+    fibonacci(size);
+    sink = 1;
+}
+
+static volatile long ticks;
+
+KEPT void tick(int)
+{
+    set_up(1);
+    ticks = ticks + 1;
+}
+
+static void storm()
+{
+    const itimerval often = { { 0, 200 }, { 0, 200 } }, never = {};
+    signal(SIGALRM, tick);
+    setitimer(ITIMER_REAL, &often, nullptr);
+    while (ticks < size) {
+        jumps(1);
+        ping(3);
+        hot(2);
+    }
+    setitimer(ITIMER_REAL, &never, nullptr);
+}
+
 static ucontext_t contexts[2];
+
+KEPT void yield()
+{
+    swapcontext(&contexts[1], &contexts[0]);
+    sink = 1;
+}
 
 KEPT void coroutine()
 {
     for (;;) {
         set_up(10);
-        swapcontext(&contexts[1], &contexts[0]);
+        yield();
     }
 }
 
@@ -201,7 +253,7 @@ KEPT void *set_up_aside(void *)
 }
 
 // Lower-case letters do work, and capitals make requests.
-static void requests(const char *script)
+static void requests(const char *script, char **libraries)
 {
     for (pthread_t thread; *script; script++) {
         switch (*script) {
@@ -211,6 +263,9 @@ static void requests(const char *script)
         case 't':
             pthread_create(&thread, nullptr, set_up_aside, nullptr);
             pthread_join(thread, nullptr);
+            break;
+        case 'p':
+            plugins(libraries);
             break;
         case 'w':
             spin(size);
@@ -259,6 +314,14 @@ int main(int, char **argv)
         catcher(is("throw"));
     if (is("signals") || is("signal-stack"))
         signals(is("signal-stack"));
+    if (is("own-signal-stack"))
+        owner();
+    if (is("storm"))
+        storm();
+    if (is("one-name")) {
+        split(size);
+        destroy_pair(size);
+    }
     if (is("coroutines"))
         coroutines();
     if (is("family"))
@@ -268,6 +331,6 @@ int main(int, char **argv)
     if (is("plugins"))
         plugins(argv + 3);
     if (is("requests"))
-        requests(argv[3]);
+        requests(argv[3], argv + 4);
     return 0;
 }

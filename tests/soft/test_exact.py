@@ -1,5 +1,6 @@
 """`record --exact`. tests/oracle holds its counts by address against single-stepping."""
 
+import json
 import re
 import signal
 from collections import Counter
@@ -112,6 +113,48 @@ def test_a_handler_is_called_by_what_it_interrupts(record, scene, events):
         10 * spin(100)]
 
 
+def test_a_jump_out_of_a_handler_reaches_the_owner_of_its_stack(record):
+    path = record(SCENES, "own-signal-stack", 10)
+    assert edges(path)["owner", "fibonacci"] == (1, own(path)["fibonacci"])
+
+
+@pytest.mark.parametrize("events, settings", [
+    ("instructions", ()), ("instructions,loads", ("--set", "hot-runs=2")),
+    ("instructions,l1d-misses", ()),
+])
+def test_signals_at_any_moment_change_no_call(record, events, settings):
+    path = record(SCENES, "storm", 1000, options=["-g", *settings], events=events)
+    counts, rows = own(path), functions(path)
+    turns = counts["jumps"] // 2
+    calls = {"jumps": 1, "branches": 1, "falls": 1, "lands": 1, "ping": 3, "pong": 2, "hot": 1,
+             "hot.cold": 2, "spin": 3}
+    assert {name: rows[name]["calls"] / turns for name in calls} == calls
+    assert rows["set_up"]["period"] == rows["tick"]["calls"] * spin(1)
+    by_function = Counter()
+    for stack, count in stacks(path).items():
+        by_function[stack.rsplit(";", 1)[-1]] += count
+    assert {name: by_function[name] for name in calls} == {name: counts[name] for name in calls}
+
+
+def test_a_coroutine_is_called_by_what_resumes_it(record):
+    found = stacks(record(SCENES, "coroutines", 100))
+    assert not [stack for stack in found if "yield" in stack and stack.endswith("set_up")]
+    assert sum(count for stack, count in found.items()
+               if stack.endswith(";coroutine;set_up")) == 100 * spin(10)
+
+
+def test_symbols_with_one_name_are_one_function(record, tmp_path):
+    path = record(SCENES, "one-name", 1000)
+    calls = edges(path)
+    assert ("split", "split") not in calls
+    assert calls["Pair::~Pair", "Pair::~Pair"] == (1, 0)
+    assert functions(path)["split"]["calls"] == 1
+    assert stacks(path)["main;split;spin"] == spin(1000)
+    (listing,) = json.loads(tally("annotate", "-i", path, "--format", "json", "split").stdout)[
+        "functions"]
+    assert (listing["counts"], listing["callees"]) == ([4], [spin(1000)])
+
+
 def test_a_library_call_goes_past_its_stub(record):
     calls = edges(record(SCENES, "longjmp", 10))
     assert calls["catcher", "__sigsetjmp"][0] == 10
@@ -125,6 +168,25 @@ def test_a_library_call_goes_past_its_stub(record):
 def test_the_size_does_not_follow_the_running_time(record, scene, short, long):
     sizes = [record(SCENES, scene, size).stat().st_size for size in (short, long)]
     assert sizes[1] < 1.05 * sizes[0]
+
+
+@pytest.mark.parametrize("script, short, most_bytes_a_turn", [
+    ("ZwD", 10, 0), ("t", 260, 500), ("p", 10, 8000),
+], ids=["dumps", "threads", "unloading"])
+def test_the_size_does_not_follow_how_often_counts_are_collected(record, script, short,
+                                                                 most_bytes_a_turn):
+    sizes = [record(SCENES, "requests", 10, script * turns, SCENES.parent / "plugin1.so")
+             .stat().st_size for turns in (short, short + 100)]
+    assert sizes[1] < 1.02 * sizes[0] + 100 * most_bytes_a_turn
+
+
+def test_threads_that_end_late_are_added_up(record):
+    path = record(SCENES, "requests", 10, "t" * 300 + "Z" + "t" * 20 + "D" + "t" * 5 + "Z" + "t")
+    rows = report("--by", "comm,tid", "--symbol", "set_up", path)["rows"]
+    assert [(row["comm"], row["tid"], row["period"]) for row in rows] == [
+        ("calls", None, 21 * spin(10))]
+    assert edges(path)["set_up_aside", "set_up"] == (21, 21 * spin(10))
+    assert sum(folded(path).values()) == sum(own(path).values())
 
 
 def test_pruned_stacks_leave_each_function_its_whole_counts(record):
@@ -194,6 +256,7 @@ def test_counts_that_were_lost_are_owned_up_to(record):
     ("uTwTd", ("--set", "collect-at-start=0"), {"spin": 1}),
     ("uZwDuZwDd", (), {"spin": 2, "tear_down": 1}),
     ("EtBw", (), {"spin": 1}),
+    ("tDuZw", (), {"set_up": 1, "spin": 1}),
 ])
 def test_client_requests_choose_what_is_counted(record, script, settings, expected, events):
     path = record(SCENES, "requests", 1000, script, options=["-g", *settings], events=events)
@@ -202,6 +265,11 @@ def test_client_requests_choose_what_is_counted(record, script, settings, expect
     assert work == {name: times * spin(1000) for name, times in expected.items()}
     assert {name: rows[name]["calls"] for name in work} == expected
     assert sum(folded("-e", "instructions", path).values()) == sum(counts.values())
+
+
+def test_unloading_a_library_keeps_no_other_calls_from_being_dropped(record):
+    path = record(SCENES, "requests", 1000, "upZw", SCENES.parent / "plugin1.so")
+    assert "set_up" not in functions(path) and "spin" in functions(path)
 
 
 def test_every_view_and_format_takes_it(record, tmp_path):
@@ -216,6 +284,14 @@ def test_every_view_and_format_takes_it(record, tmp_path):
     assert "annotate" in tally("report", "--tree", "--by", "line", path, status=2).stderr
     flat = record(SCENES, "recursion", 10, options=())
     assert "--exact -g" in tally("report", "--calls", flat, status=2).stderr
+
+
+def test_what_a_profile_lacks_is_not_shown_as_zero(record):
+    flat = record(SCENES, "spin", 10, options=(), name="flat.data")
+    path = record(SCENES, "spin", 10)
+    assert "only B holds callers" in tally("diff", "--inclusive", flat, path, status=2).stderr
+    nothing = record(SCENES, "spin", 10, events="flops")
+    assert "no samples" in tally("annotate", "-i", nothing, status=2).stderr
 
 
 def test_perf_reads_the_counts_from_a_file_and_a_pipe(record):

@@ -75,6 +75,7 @@ static void look_for_symbols(struct soft_range range, long fd, uint64_t offset)
             allocators_find(&file);
         if (config->has_call_graph && !functions_add(&file, range))
             command_fail(process.command, SOFT_NO_MEMORY);
+        profiles_find_functions(range);
         lock_release(&process.lock);
     }
 }

@@ -48,6 +48,21 @@ void address_counts_hand_over(struct address_counts *counts, struct soft_range r
     }
 }
 
+bool address_counts_move(struct address_counts *into, struct address_counts *from)
+{
+    for (size_t number = 0; number < from->rows.count; number++) {
+        struct count_row *row = table_row(&from->rows, number);
+        int64_t *sums = address_counts_at(into, row->key.first);
+        if (!sums)
+            return false;
+        for (uint32_t i = 0; i < ADDRESSES_IN_ROW * from->event_count; i++) {
+            sums[i] += row->counts[i];
+            row->counts[i] = 0;
+        }
+    }
+    return true;
+}
+
 void address_counts_clear(struct address_counts *counts)
 {
     table_free(&counts->rows);

@@ -17,6 +17,8 @@ int64_t *address_counts_at(struct address_counts *counts, guest_address address)
 /* Moves those within the range into the ring. */
 void address_counts_hand_over(struct address_counts *counts, struct soft_range range,
                               const struct sample_origin *origin);
+/* Adds those of `from`, and zeroes them there. False without memory. */
+bool address_counts_move(struct address_counts *into, struct address_counts *from);
 void address_counts_clear(struct address_counts *counts);
 
 #endif

@@ -42,16 +42,20 @@ void call_graph_free(struct call_graph *graph)
     table_free(&graph->contexts.nodes);
 }
 
+static void find_extent(struct graph_function *function)
+{
+    struct function_extent extent = functions_find(function->key.first);
+    function->start = extent.range.start;
+    function->size = extent.range.end - extent.range.start;
+    function->is_stub = extent.is_stub;
+}
+
 static struct graph_function *find_function(struct call_graph *graph, guest_address address)
 {
     const struct table_key key = { address, 0 };
     struct graph_function *function = table_find(&graph->functions, key);
-    if (!function && (function = table_add(&graph->functions, key))) {
-        struct function_extent extent = functions_find(address);
-        function->start = extent.range.start;
-        function->size = extent.range.end - extent.range.start;
-        function->is_stub = extent.is_stub;
-    }
+    if (!function && (function = table_add(&graph->functions, key)))
+        find_extent(function);
     return function;
 }
 
@@ -239,8 +243,14 @@ INLINED bool follow(struct graph_walk *walk, const struct transfer *transfer)
     advance(walk, transfer->countdowns);
     if (kind == TRANSFER_RETURN) {
         stack += sizeof stack;
-        if (LIKELY(pop_finished(walk, stack) == target))
+        guest_address expected = pop_finished(walk, stack);
+        if (LIKELY(expected == target))
             return true;
+        /* On another stack, as a coroutine's, each return ends the function that the last led to.
+         */
+        const struct graph_function *function = walk->top->function;
+        if (!expected && walk->top->tail_calls && function->key.first != function->start)
+            pop(walk);
     } else {
         pop_finished(walk, stack);
         if (kind == TRANSFER_CALL)
@@ -342,7 +352,7 @@ void call_graph_prune(struct call_graph *graph, size_t most)
 {
     struct context_tree *tree = &graph->contexts;
     struct context_tree pruned;
-    if (!graph->top)
+    if (graph->has_failed)
         return;
     for (struct call_frame *frame = graph->top; frame; frame = call_frame_below(graph, frame)) {
         frame->context->is_pinned = true;
@@ -368,16 +378,76 @@ void call_graph_prune(struct call_graph *graph, size_t most)
         graph->most_contexts = 2 * tree->nodes.count;
 }
 
-void call_graph_forget(struct call_graph *graph, struct soft_range range)
+void call_graph_find_functions(struct call_graph *graph, struct soft_range range)
 {
     for (size_t number = 0; number < graph->functions.count; number++) {
         struct graph_function *function = table_row(&graph->functions, number);
         if (range_holds(range, function->key.first))
-            function->key.second = number + 1;
+            find_extent(function);
     }
-    for (size_t number = 0; number < graph->edges.count; number++) {
-        struct call_edge *edge = table_row(&graph->edges, number);
-        if (range_holds(range, edge->key.second))
-            edge->key.second = UINT64_MAX;
+}
+
+void call_graph_charge_open_calls(struct call_graph *graph)
+{
+    for (struct call_frame *frame = graph->top; frame; frame = call_frame_below(graph, frame)) {
+        for (size_t i = 0; i < graph->event_count; i++) {
+            if (frame->is_outermost)
+                frame->edge->inclusive[i] +=
+                    (uint64_t)(frame->countdowns[i] - graph->countdowns[i]);
+            frame->countdowns[i] = graph->countdowns[i];
+        }
     }
+}
+
+static void move_counts(uint64_t *into, uint64_t *from, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        into[i] += from[i];
+        from[i] = 0;
+    }
+}
+
+static bool move_edges(struct call_graph *into, const struct call_graph *from)
+{
+    for (size_t number = 0; number < from->edges.count; number++) {
+        struct call_edge *edge = table_row(&from->edges, number);
+        struct call_edge *sum = table_find(&into->edges, edge->key);
+        if (!sum && !(sum = add_edge(into, edge->key)))
+            return false;
+        move_counts(&sum->calls, &edge->calls, 1);
+        move_counts(sum->inclusive, edge->inclusive, from->event_count);
+    }
+    return true;
+}
+
+/* `sums` has room for each node's place in `into`, by its number. A node comes after its parent. */
+static bool move_contexts(struct call_graph *into, const struct table *nodes,
+                          struct context_node **sums)
+{
+    for (size_t number = 1; number <= nodes->count; number++) {
+        struct context_node *node = table_row(nodes, number - 1);
+        if (node->target != node)
+            continue;
+        struct graph_function *function = find_function(into, node->function->key.first);
+        struct context_node *parent = node->parent ? sums[node->parent->number] : NULL;
+        sums[number] = function ? contexts_enter(&into->contexts, parent, function, false) : NULL;
+        if (!sums[number])
+            return false;
+        move_counts(sums[number]->counts, node->counts, 2 * (size_t)into->event_count);
+    }
+    return true;
+}
+
+void call_graph_move(struct call_graph *into, struct call_graph *from)
+{
+    const struct table *nodes = &from->contexts.nodes;
+    struct buffer sums = { 0 };
+    call_graph_charge_open_calls(from);
+    into->has_failed =
+        into->has_failed || from->has_failed || !move_edges(into, from) ||
+        (nodes->count && !buffer_reserve(&sums, (nodes->count + 1) * sizeof(void *))) ||
+        !move_contexts(into, nodes, (struct context_node **)sums.bytes);
+    buffer_free(&sums);
+    if (into->contexts.nodes.count > into->most_contexts)
+        call_graph_prune(into, MOST_CONTEXTS / 4);
 }

@@ -44,7 +44,7 @@ static inline size_t transfer_size(uint32_t event_count)
 
 /* The tables may lack a function's start, so it is known by the address at which it is entered. */
 struct graph_function {
-    struct table_key key; /* that address, and then 0 unless it is gone */
+    struct table_key key; /* that address, and 0 */
     guest_address start;
     uint64_t size;   /* 0 for generated code, where jumps lead to no other function */
     uint32_t active; /* how many frames it has */
@@ -52,7 +52,7 @@ struct graph_function {
 };
 
 struct call_edge {
-    struct table_key key; /* from where, and the target; UINT64_MAX once that is gone */
+    struct table_key key; /* from where, and the target */
     struct graph_function *function;
     /* Most calls come from the same context as the last one did. */
     const void *last_parent;
@@ -121,7 +121,7 @@ struct handler_entry {
     guest_address handler;
     guest_address restorer;
     guest_address stack;
-    guest_address floor; /* where its stack begins if it has one of its own, or else 0 */
+    guest_address floor; /* the lowest stack pointer on a stack of its own, or else 0 */
 };
 
 void call_graph_enter_handler(struct call_graph *graph, const struct handler_entry *entry);
@@ -130,7 +130,11 @@ void call_graph_enter_handler(struct call_graph *graph, const struct handler_ent
 void call_graph_rebase(struct call_graph *graph, const int64_t *countdowns);
 /* Keeps so many contexts at most, and those on the stack. */
 void call_graph_prune(struct call_graph *graph, size_t most);
-/* The code in this range is gone. */
-void call_graph_forget(struct call_graph *graph, struct soft_range range);
+/* The range has come to hold other code, whose functions begin elsewhere. */
+void call_graph_find_functions(struct call_graph *graph, struct soft_range range);
+/* Calls that have not returned count up to here, and go on from zero. */
+void call_graph_charge_open_calls(struct call_graph *graph);
+/* Adds all the counts of `from` to a graph that follows no thread, and zeroes them in `from`. */
+void call_graph_move(struct call_graph *into, struct call_graph *from);
 
 #endif

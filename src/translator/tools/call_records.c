@@ -42,31 +42,27 @@ static void hand_over_context(struct context_node *node, uint8_t events,
     }
 }
 
-/* Calls that have not returned count up to here, and go on from zero. */
-static void charge_open_calls(struct call_graph *graph)
-{
-    for (struct call_frame *frame = graph->top; frame; frame = call_frame_below(graph, frame)) {
-        for (size_t i = 0; i < graph->event_count; i++) {
-            if (frame->is_outermost)
-                frame->edge->inclusive[i] +=
-                    (uint64_t)(frame->countdowns[i] - graph->countdowns[i]);
-            frame->countdowns[i] = graph->countdowns[i];
-        }
-    }
-}
-
-void call_graph_hand_over(struct call_graph *graph, const struct sample_origin *origin)
+void call_graph_hand_over(struct call_graph *graph, struct soft_range range,
+                          const struct sample_origin *origin)
 {
     const struct table *nodes = &graph->contexts.nodes;
     uint8_t events = (uint8_t)graph->event_count;
     struct buffer chain = { 0 };
-    if (origin && nodes->count > MOST_CONTEXTS_RECORDED)
+    if (origin && range.end == UINT64_MAX && nodes->count > MOST_CONTEXTS_RECORDED)
         call_graph_prune(graph, MOST_CONTEXTS_RECORDED);
     graph->has_failed |= !buffer_reserve(&chain, nodes->count * sizeof(guest_address));
-    charge_open_calls(graph);
-    for (size_t number = 0; number < graph->edges.count && !graph->has_failed; number++)
-        hand_over_edge(table_row(&graph->edges, number), events, origin);
-    for (size_t number = 0; number < nodes->count && !graph->has_failed; number++)
-        hand_over_context(table_row(nodes, number), events, origin, (guest_address *)chain.bytes);
+    call_graph_charge_open_calls(graph);
+    for (size_t number = 0; number < graph->edges.count && !graph->has_failed; number++) {
+        struct call_edge *edge = table_row(&graph->edges, number);
+        if (range_holds(range, edge->key.first - 1) || range_holds(range, edge->key.second))
+            hand_over_edge(edge, events, origin);
+    }
+    for (size_t number = 0; number < nodes->count && !graph->has_failed; number++) {
+        struct context_node *node = table_row(nodes, number);
+        node->is_due =
+            (node->parent && node->parent->is_due) || range_holds(range, node->function->key.first);
+        if (node->is_due)
+            hand_over_context(node, events, origin, (guest_address *)chain.bytes);
+    }
     buffer_free(&chain);
 }

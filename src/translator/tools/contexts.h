@@ -26,6 +26,7 @@ struct context_node {
     uint32_t number;
     bool is_repeat; /* its function is in its parent's chain too */
     bool is_pinned; /* pruning must keep it */
+    bool is_due;    /* while some of the nodes are handed over: this is one */
     /* For each event what its function counted, and then for each what pruned callees did. */
     uint64_t counts[];
 };

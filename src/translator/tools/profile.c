@@ -2,7 +2,6 @@
 
 #include "translator/cache/count_plan.h"
 #include "translator/core/arch.h"
-#include "translator/tools/call_records.h"
 #include "translator/tools/command.h"
 #include "translator/tools/countdown.h"
 #include "translator/tools/log_reader.h"
@@ -47,8 +46,8 @@ static struct thread_profile *create(void)
     struct thread_profile *profile = sys_reserve(sizeof *profile, PROT_READ | PROT_WRITE);
     if (!profile)
         return NULL;
-    profile->counts = address_counts_make(event_count);
-    profile->graph = call_graph_make(event_count);
+    profile->counts = profile->kept_counts = address_counts_make(event_count);
+    profile->graph = profile->kept_graph = call_graph_make(event_count);
     profile->is_toggled_off = process.command->config.starts_toggled_off;
     profile->graph.is_paused = profile->is_paused =
         profile->is_toggled_off || process.is_profile_stopped;
@@ -231,7 +230,8 @@ void profile_enter_handler(struct guest_thread *thread)
         .handler = thread->pc,
         .restorer = *arch_return_slot(thread),
         .stack = stack,
-        .floor = stack - (guest_address)own.ss_sp < own.ss_size ? (guest_address)own.ss_sp : 0,
+        /* The stack may be a local variable, and its start the stack pointer of its owner. */
+        .floor = stack - (guest_address)own.ss_sp < own.ss_size ? (guest_address)own.ss_sp + 1 : 0,
     };
     profile_hold(thread);
     call_graph_enter_handler(&thread->profile->graph, &entry);
@@ -299,6 +299,8 @@ void profile_observe(struct guest_thread *thread, const struct block_run *run, b
     }
     if (run->taken || (run->done == block->step_count && block->flow <= FLOW_SHORT_CONDITIONAL))
         observe_transfer(profile, run);
+    else
+        call_graph_advance(&profile->graph, profile->countdowns);
 }
 
 void profile_collect(struct guest_thread *thread)
@@ -379,16 +381,52 @@ void profile_hand_over(struct thread_profile *profile, struct soft_range range)
     const struct sample_origin origin = {
         .ring = process.command->ring, .pid = profile->pid, .tid = profile->tid, .time = ring_now()
     };
+    if (profile->tid < 0)
+        ring_put_name(&origin, profile->name);
     address_counts_hand_over(&profile->counts, range, &origin);
-    call_graph_hand_over(&profile->graph, &origin);
-    if (profile->graph.has_failed)
+    address_counts_hand_over(&profile->kept_counts, range, &origin);
+    call_graph_hand_over(&profile->graph, range, &origin);
+    call_graph_hand_over(&profile->kept_graph, range, &origin);
+    if (profile->graph.has_failed || profile->kept_graph.has_failed)
+        command_fail(process.command, SOFT_NO_MEMORY);
+}
+
+void profile_keep(struct thread_profile *profile)
+{
+    call_graph_move(&profile->kept_graph, &profile->graph);
+    if (!address_counts_move(&profile->kept_counts, &profile->counts))
         command_fail(process.command, SOFT_NO_MEMORY);
 }
 
 void profile_drop(struct thread_profile *profile)
 {
     address_counts_clear(&profile->counts);
-    call_graph_hand_over(&profile->graph, NULL);
+    call_graph_hand_over(&profile->graph, ALL_ADDRESSES, NULL);
+}
+
+void profile_merge(struct thread_profile *into, struct thread_profile *from)
+{
+    call_graph_move(&into->graph, &from->graph);
+    call_graph_move(&into->kept_graph, &from->kept_graph);
+    if (!address_counts_move(&into->counts, &from->counts) ||
+        !address_counts_move(&into->kept_counts, &from->kept_counts))
+        command_fail(process.command, SOFT_NO_MEMORY);
+    profile_free(from);
+}
+
+static void free_kept(struct thread_profile *profile)
+{
+    address_counts_clear(&profile->kept_counts);
+    call_graph_free(&profile->kept_graph);
+}
+
+void profile_inherit(struct thread_profile *profile)
+{
+    buffer_free(&profile->taken);
+    profile_drop(profile);
+    free_kept(profile);
+    profile->is_open = false;
+    profile->tid = 0;
 }
 
 void profile_free(struct thread_profile *profile)
@@ -396,5 +434,6 @@ void profile_free(struct thread_profile *profile)
     profile_set_open(profile, false);
     address_counts_clear(&profile->counts);
     call_graph_free(&profile->graph);
+    free_kept(profile);
     SYS(SYS_munmap, profile, sizeof *profile);
 }

@@ -12,7 +12,7 @@
 #define TALLY_TRANSLATOR_TOOLS_PROFILE_H
 
 #include "translator/tools/address_counts.h"
-#include "translator/tools/call_graph.h"
+#include "translator/tools/call_records.h"
 #include "translator/tools/sampler.h"
 
 enum {
@@ -27,11 +27,15 @@ struct thread_profile {
     bool is_toggled_off;
     bool is_paused; /* by that, or with the whole process */
     int32_t pid;
-    int32_t tid; /* 0 until the thread has been equipped */
+    int32_t tid;   /* 0 until the thread has been equipped; negative for a sum of threads */
+    char name[16]; /* once the thread has ended */
     struct address_counts counts;
     /* Another thread cannot zero a running one's counters, so it notes how much it has taken. */
     struct buffer taken;
     struct call_graph graph;
+    /* What the program has asked to keep, which it can no longer drop. */
+    struct address_counts kept_counts;
+    struct call_graph kept_graph;
     int64_t countdowns[SOFT_MOST_TRIGGERS]; /* with the access log, in the place of the thread's */
     uint8_t *log;
     const uint8_t *followed;
@@ -65,9 +69,14 @@ void profile_release(struct guest_thread *thread);
 void profile_collect(struct guest_thread *thread);
 /* Just after collecting, follows a change in whether it is toggled off or stopped. */
 void profile_update_pause(struct guest_thread *thread);
-/* Those within the range, and the whole call graph. */
+/* The counts, calls and contexts that have an address in the range. */
 void profile_hand_over(struct thread_profile *profile, struct soft_range range);
+void profile_keep(struct thread_profile *profile);
 void profile_drop(struct thread_profile *profile);
+/* Adds all the counts of `from`, and frees it. */
+void profile_merge(struct thread_profile *into, struct thread_profile *from);
+/* In the child of a fork: it goes on with the stack, but without the counts. */
+void profile_inherit(struct thread_profile *profile);
 void profile_set_open(struct thread_profile *profile, bool is_open);
 void profile_zero_counters(const struct guest_thread *thread);
 void profile_free(struct thread_profile *profile);

@@ -6,22 +6,40 @@
 #include "translator/tools/profile.h"
 
 enum {
-    MOST_ENDED = 256
+    /* Threads that end after so many are added up by name, so that a thread for each task does not
+     * make the profile grow with the running time. */
+    MOST_ENDED = 256,
+    MOST_SUMS = 16,
 };
 
-static const struct soft_range everywhere = { 0, UINT64_MAX };
-static struct thread_profile *ended;
+static struct thread_profile *ended; /* the latest first, and so the sums before the rest */
 static size_t ended_count;
 
-static void empty_ended(bool keeps_counts)
+static void hand_over_ended(void)
 {
     for (struct thread_profile *next; ended; ended = next) {
         next = ended->next_ended;
-        if (keeps_counts)
-            profile_hand_over(ended, everywhere);
+        profile_hand_over(ended, ALL_ADDRESSES);
         profile_free(ended);
     }
     ended_count = 0;
+}
+
+static void add_ended(struct thread_profile *profile)
+{
+    if (ended_count >= MOST_ENDED + MOST_SUMS)
+        text_put(profile->name, sizeof profile->name, "[other]");
+    for (struct thread_profile *sum = ended; sum && sum->tid < 0; sum = sum->next_ended) {
+        if (strcmp(sum->name, profile->name) == 0) {
+            profile_merge(sum, profile);
+            return;
+        }
+    }
+    /* Readers keep a name for each id, so that of a sum must differ from other processes'. */
+    if (ended_count++ >= MOST_ENDED)
+        profile->tid = -profile->pid;
+    profile->next_ended = ended;
+    ended = profile;
 }
 
 void profiles_end_thread(struct guest_thread *thread)
@@ -32,14 +50,14 @@ void profiles_end_thread(struct guest_thread *thread)
     profile_leave_cache(thread);
     thread->profile = NULL;
     if (thread->is_vfork_child) {
-        profile_hand_over(profile, everywhere);
+        profile_hand_over(profile, ALL_ADDRESSES);
         profile_free(profile);
         return;
     }
-    profile->next_ended = ended;
-    ended = profile;
-    if (++ended_count == MOST_ENDED || process.translated == 1 || process.abandoned)
-        empty_ended(true);
+    text_put(profile->name, sizeof profile->name, thread->name);
+    add_ended(profile);
+    if (process.translated == 1 || process.abandoned)
+        hand_over_ended();
 }
 
 /* The other threads' profiles are not freed, since those may have been changing them. */
@@ -56,10 +74,7 @@ void profiles_forget_thread(struct guest_thread *thread, bool is_survivor)
         thread->profile = NULL;
         return;
     }
-    buffer_free(&profile->taken);
-    profile_drop(profile);
-    profile->is_open = false;
-    profile->tid = 0;
+    profile_inherit(profile);
     thread->config_changed = true;
 }
 
@@ -91,7 +106,7 @@ static void each_profile(const struct guest_thread *own,
 static void close_one(struct guest_thread *thread, const void *context)
 {
     (void)context;
-    profile_hand_over(thread->profile, everywhere);
+    profile_hand_over(thread->profile, ALL_ADDRESSES);
     profile_set_open(thread->profile, false);
 }
 
@@ -101,7 +116,7 @@ void profiles_close(const struct guest_thread *own)
         return;
     each_profile(own, close_one, NULL);
     if (!own->is_vfork_child)
-        empty_ended(true);
+        hand_over_ended();
 }
 
 void profiles_reopen(const struct guest_thread *own)
@@ -114,7 +129,17 @@ void profiles_reopen(const struct guest_thread *own)
 static void unmap_in_one(struct guest_thread *thread, const void *range)
 {
     profile_hand_over(thread->profile, *(const struct soft_range *)range);
-    call_graph_forget(&thread->profile->graph, *(const struct soft_range *)range);
+}
+
+void profiles_find_functions(struct soft_range range)
+{
+    for (struct guest_thread *thread = process.threads; thread; thread = thread->next) {
+        if (!thread->profile)
+            continue;
+        profile_hold(thread);
+        call_graph_find_functions(&thread->profile->graph, range);
+        profile_release(thread);
+    }
 }
 
 void profiles_unmap(struct soft_range range)
@@ -123,14 +148,20 @@ void profiles_unmap(struct soft_range range)
     for (struct thread_profile *profile = ended; profile; profile = profile->next_ended)
         profile_hand_over(profile, range);
     functions_forget(range);
+    profiles_find_functions(range);
+}
+
+static void obey_in_counts(struct thread_profile *profile, enum profile_request request)
+{
+    if (request == PROFILE_KEEP)
+        profile_keep(profile);
+    else if (request == PROFILE_DROP)
+        profile_drop(profile);
 }
 
 static void obey_in_one(struct guest_thread *thread, const void *request)
 {
-    if (*(const enum profile_request *)request == PROFILE_KEEP)
-        profile_hand_over(thread->profile, everywhere);
-    else if (*(const enum profile_request *)request == PROFILE_DROP)
-        profile_drop(thread->profile);
+    obey_in_counts(thread->profile, *(const enum profile_request *)request);
     profile_update_pause(thread);
 }
 
@@ -154,6 +185,6 @@ void profiles_obey(struct guest_thread *own, enum profile_request request)
         return;
     }
     each_profile(own, obey_in_one, &request);
-    if (request == PROFILE_KEEP || request == PROFILE_DROP)
-        empty_ended(request == PROFILE_KEEP);
+    for (struct thread_profile *profile = ended; profile; profile = profile->next_ended)
+        obey_in_counts(profile, request);
 }

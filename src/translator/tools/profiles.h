@@ -17,6 +17,8 @@ void profiles_close(const struct guest_thread *own);
 void profiles_reopen(const struct guest_thread *own);
 /* Hands over the counts of code that is being unmapped, while its addresses still name it. */
 void profiles_unmap(struct soft_range range);
+/* After the functions of a file have been added there. */
+void profiles_find_functions(struct soft_range range);
 
 enum profile_request {
     PROFILE_KEEP, /* the counts so far, whatever is asked for later */

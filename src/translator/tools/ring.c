@@ -78,6 +78,18 @@ void ring_put(struct soft_ring *ring, const struct soft_record *record)
     finish(ring, position, (int32_t)SYS(SYS_getpid), (int32_t)SYS(SYS_gettid), ring_now());
 }
 
+void ring_put_name(const struct sample_origin *origin, const char name[16])
+{
+    uint64_t position;
+    struct soft_record *place = claim(origin->ring, sizeof *place, &position);
+    if (!place)
+        return;
+    place->kind = SOFT_NAME;
+    place->task.parent_pid = place->task.parent_tid = 0;
+    memcpy(place->task.name, name, sizeof place->task.name);
+    finish(origin->ring, position, origin->pid, origin->tid, origin->time);
+}
+
 static void write_frames(guest_address *frames, const struct soft_sample *sample,
                          const struct callers *callers)
 {

@@ -54,7 +54,8 @@ struct sample_origin {
     const struct soft_data_note *data_note; /* for a sample that says it has one */
 };
 
-/* The same, for a thread that may have ended. */
+/* These two are for a thread that may have ended. */
+void ring_put_name(const struct sample_origin *origin, const char name[16]);
 void ring_put_from(const struct sample_origin *origin, const struct soft_sample *sample,
                    const struct callers *callers, const struct soft_branch *branches);
 /* Also hands over how many records were dropped since the last call. */
