@@ -271,8 +271,13 @@ static void show_call_graph(struct report *report, const struct tally_record *re
     const struct tally_branch call = { .from = sample->depth > 1 ? sample->call_chain[1] - 1 : 0,
                                        .to = sample->address };
     if (record->kind == TALLY_RECORD_CALLS) {
+        struct site *callee = point.site;
         point.branch = &call;
         point.site = symbols_any_site(report->symbols, point.thread, call.from);
+        if (call_is_to_own_part(report, point.site, callee))
+            return;
+        if (call_is_within_name(report, point.site, callee))
+            point.weight = (struct weight){ 0 };
     }
     for (size_t i = passes(report, &point) ? 0 : SIZE_MAX; i < report->views.count; i++) {
         struct view *view = report->views.items[i];

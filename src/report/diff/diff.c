@@ -320,8 +320,22 @@ static void add_notes(struct diff *diff)
     }
 }
 
+static bool has_callers(const struct report *report)
+{
+    return report_has_call_graph(report) ||
+           report->fields & (TALLY_SAMPLE_CALL_CHAIN | TALLY_SAMPLE_USER_STATE);
+}
+
 int diff_match(struct diff *diff, struct tally_error *why)
 {
+    bool has_callers_in_a = has_callers(diff->reports[BEFORE]);
+    const struct report *other = diff->reports[has_callers_in_a ? AFTER : BEFORE];
+    if (diff->opts->view == VIEW_INCLUSIVE && other->passed.samples &&
+        has_callers_in_a != has_callers(diff->reports[AFTER]))
+        return fail(why, TALLY_E_UNSUPPORTED,
+                    "only %c holds callers, so every call would seem to have changed; record both "
+                    "with -g, or compare the functions' own counts",
+                    has_callers_in_a ? 'A' : 'B');
     int status = diff_pair_events(diff, why);
     if (status < 0)
         return status;

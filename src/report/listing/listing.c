@@ -107,7 +107,7 @@ static int choose_functions(struct chosen_functions *chosen, struct tally_error 
     if (status < 0)
         return status;
     /* The surest meaning of the names that matches anything is taken. */
-    for (int attempt = 0; attempt < (typed ? 4 : 1); attempt++) {
+    for (int attempt = 0; report->passed.samples && attempt < (typed ? 4 : 1); attempt++) {
         bool by_inlined = attempt >= 2;
         chosen->drops_scopes = attempt % 2;
         choose(chosen, by_inlined);

@@ -1,6 +1,9 @@
 #include "report/views/calls.h"
 
 #include "report/model/groups.h"
+#include "symbol/binary.h"
+
+#include <string.h>
 
 enum call_sum {
     SUM_CALLS,
@@ -14,6 +17,21 @@ struct calls_view {
     struct key_groups grouping;
 };
 
+bool call_is_within_name(struct report *report, struct site *from, struct site *to)
+{
+    const struct symbol_name *name = symbols_function(report->symbols, to);
+    return name && from->binary == to->binary && symbols_function(report->symbols, from) == name;
+}
+
+bool call_is_to_own_part(struct report *report, struct site *from, struct site *to)
+{
+    if (!call_is_within_name(report, from, to))
+        return false;
+    const struct symbol *part = binary_symbol(report->symbols, to->binary, to->offset);
+    return part && part != binary_symbol(report->symbols, from->binary, from->offset) &&
+           (strstr(part->name, ".cold") || strstr(part->name, ".part."));
+}
+
 static void add_calls(struct view *view, struct report *report, const struct sample_point *point)
 {
     struct key_groups *grouping = &((struct calls_view *)view)->grouping;
@@ -21,7 +39,7 @@ static void add_calls(struct view *view, struct report *report, const struct sam
     if (row == INTERN_FAILED)
         return;
     sum_add(&key_groups_sums(grouping, row)[SUM_CALLS], point->sample->calls);
-    sum_add(&key_groups_sums(grouping, row)[SUM_INCLUSIVE], point->sample->period);
+    sum_add(&key_groups_sums(grouping, row)[SUM_INCLUSIVE], point->weight.period);
 }
 
 static int finish(struct view *view, struct report *report, struct tally_error *why)

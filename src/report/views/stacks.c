@@ -1,5 +1,7 @@
 #include "report/views/stacks.h"
 
+#include "report/views/calls.h"
+
 #include <stdlib.h>
 #include <string.h>
 
@@ -40,6 +42,9 @@ static bool label_stack(struct stacks *stacks, struct report *report, bool in_ca
     for (size_t i = in_callees ? 0 : 1; i <= report->symbols->stack.count; i++) {
         struct site *site =
             i ? report->symbols->stack.items[i - 1] : &report->symbols->truncated.site;
+        if (report_has_call_graph(report) && i < report->symbols->stack.count &&
+            call_is_to_own_part(report, report->symbols->stack.items[i], site))
+            continue;
         if (!label_site(stacks, report, site))
             return false;
         struct site_labels own = stacks->of_site.items[site->number];
