@@ -19,7 +19,7 @@ PEAK_BYTES = 16000
 def ceilings(threads: int) -> tuple[dict[str, float], float]:
     """By name; and the seconds that they took."""
     start = time.perf_counter()
-    text = output_of([TALLY, "roofline", "--remeasure", "--threads", str(threads), "--format", "json"])
+    text = output_of([TALLY, "roofline", "--remeasure", f"--threads={threads}", "--format=json"])
     values = {row["name"]: row["value"] for row in json.loads(text)["ceilings"]}
     return values, time.perf_counter() - start
 

@@ -112,7 +112,8 @@ def check_exact(binary: Path, stepped: Steps, events: list[str], more: Command) 
     # A call of the next instruction is a way to learn an address, and an edge is its last byte.
     moved = struct.unpack_from("Q", output)[0] - stepped.entry
     edges: Counter[int] = Counter()
-    for row in report_rows(binary.parent / "samples", "--calls", "--by", "address", "-e", events[0]):
+    samples = binary.parent / "samples"
+    for row in report_rows(samples, "--calls", "--by", "address", "-e", events[0]):
         address = int(row["address"], 16)
         edges[address - (0 if address in CODE_PAGE else moved)] += row["calls"]
     calls = Counter(address for (address, kind), (target, _) in itertools.pairwise(stepped.steps)

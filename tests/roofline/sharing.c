@@ -38,6 +38,12 @@ static SEPARATE void add(volatile long *counter)
         __atomic_fetch_add(counter, 1, __ATOMIC_RELAXED); /* ADDS */
 }
 
+static SEPARATE void update(volatile long *counter)
+{
+    for (int i = 0; i < TIMES; i++)
+        ++*counter; /* UPDATES */
+}
+
 static SEPARATE void look(const volatile long *counter)
 {
     for (int i = 0; i < TIMES; i++)
@@ -70,6 +76,8 @@ static void act(const char *action)
     long index = strtol(action + 1, NULL, 10);
     if (*action == 'a' || *action == 'h')
         add((*action == 'a' ? counters : on_heap) + index);
+    else if (*action == 'u')
+        update(counters + index);
     else if (*action == 'l')
         look(counters + index);
     else if (*action == 'm')

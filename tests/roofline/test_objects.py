@@ -13,7 +13,7 @@ UNIT = 4096
 
 
 def objects_of(folder, *command, symbol="*"):
-    """The size and the store misses of each data symbol. With so small a cache, every line misses."""
+    """The size and store misses of each data symbol. In so small a cache, every line misses."""
     path = folder / "perf.data"
     tally("record", "--backend", "soft", "--mem", "-e", "L1-dcache-store-misses", "-c", "1",
           "--set", "l1d=128,1,64", "-o", path, *command)

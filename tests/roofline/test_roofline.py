@@ -8,7 +8,7 @@ import xml.etree.ElementTree as ElementTree
 from pathlib import Path
 
 import pytest
-from command import BUILD, TALLY, tally
+from command import BUILD, TALLY, run, tally
 from machine import needs, skip_if
 
 pytestmark = needs("x86-64")
@@ -37,9 +37,9 @@ def roofline(measured, tmp_path):
         (tmp_path / "ceilings" / kept.name.replace("-1-of-", f"-{threads}-of-")).write_text(
             "".join(f"{name} {value * threads} 256\n" for name, value in CEILINGS.items()))
 
-    def roofline(*argv, **options):
+    def roofline(*argv, under=(), **options):
         env = {"TALLY_CACHE": tmp_path, "OMP_WAIT_POLICY": "passive"}
-        return tally("roofline", *argv, cwd=tmp_path, env=env, **options)
+        return run(*under, TALLY, "roofline", *argv, cwd=tmp_path, env=env, **options)
     return roofline
 
 
@@ -82,7 +82,7 @@ def test_kernels_land_where_analysis_puts_them(placed, kernel, size, times, flop
         assert [row["bytes"][level] / size / times for level in ["l1", "l2", "llc", "memory"]] == \
             pytest.approx(traffic, abs=0.4)
         assert row["bound"] == bound
-    roof = CEILINGS["sp-fma"] if bound == "compute" else CEILINGS[bound] * region["intensity"][bound]
+    roof = CEILINGS[bound] * region["intensity"][bound] if bound in CEILINGS else CEILINGS["sp-fma"]
     assert region["bound_gflops"] == pytest.approx(roof)
     assert region["gflops"] == pytest.approx(region["flops"] / region["seconds"] / 1e9)
     assert region["percent_of_bound"] == pytest.approx(100 * region["gflops"] / roof)
@@ -106,6 +106,16 @@ def test_processes_in_turn_are_not_threads_side_by_side(placed):
     document, functions = placed("sh", "-c", f"{LOOPS} triad 500 4000; {LOOPS} triad 500 4000")
     assert (functions["triad"]["flops"], functions["triad"]["threads"]) == (8000000, 1)
     assert document["threads"] == 1
+
+
+def test_without_the_kernels_samples_functions_get_modelled_times(roofline):
+    skip_if("sanitizers")
+    done = roofline("--format", "json", "-o", "-", "sh", "-c", f"{LOOPS} triad 500 40000 >&2",
+                    under=[BUILD / "tests/serve/forbid"])
+    document = json.loads(done.stdout)
+    assert document["quality"]["function_seconds"] == "modelled"
+    assert "gives no samples" in document["notes"][0]
+    assert ("triad", "l1") in [(row["symbol"], row["bound"]) for row in document["functions"]]
 
 
 @pytest.mark.parametrize("as_file", [False, True])

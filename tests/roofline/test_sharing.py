@@ -22,7 +22,7 @@ def line_of(marker):
     return next(f"sharing.c:{n}" for n, line in enumerate(lines, 1) if f"/* {marker} */" in line)
 
 
-@pytest.mark.parametrize("actions", ["a0 a1", "a0 a0", "a0 l1", "l1 a0"])
+@pytest.mark.parametrize("actions", ["a0 a1", "a0 a0", "u0 u1", "a0 l1", "l1 a0"])
 @pytest.mark.parametrize("order, options", [("none", []), ("none", ONE_CPU), ("scheduler", []),
                                             ("late", [])])
 def test_contention_shows_however_the_threads_are_scheduled(counts, actions, order, options):
@@ -41,7 +41,7 @@ def test_a_busy_lock_does_not_hide_its_contention(counts):
                                    "a0 a1 join", "a0 a1 barrier", "a0 a1 semaphore", "a0 a1 flag",
                                    "a0 a0 barrier", "l1 a0 join", "a0 l0 semaphore"])
 def test_threads_that_cannot_contend_do_not(counts, scene):
-    """A second try allows for a thread that is preempted between its signal and its log's replay."""
+    """A second try allows for a thread that is preempted between a signal and its replay."""
     assert any(counts("coherence-misses", SHARING, *scene.split())[0] < NOISE for _ in range(2))
 
 
@@ -86,8 +86,8 @@ def test_events_that_only_the_model_has_need_no_option(tmp_path):
     tally("record", "-e", "coherence-misses", SHARING, "a0", "a1", "none", cwd=tmp_path)
     assert report("--sharing", cwd=tmp_path)["sharing"][0]["data_symbol"] == "counters"
     for size, intensity in (512, 10 / 16), (262144, 1 / 16):
-        done = tally("stat", "-M", "roofline", "--irange", "triad", *SMALL_CACHES, "--format", "json",
-                     LOOPS, "triad", size, 10)
+        done = tally("stat", "-M", "roofline", "--irange", "triad", *SMALL_CACHES,
+                     "--format", "json", LOOPS, "triad", size, 10)
         metrics = {row["name"]: row["value"] for row in json.loads(done.stderr)["metrics"]}
         assert metrics["flops-per-memory-byte"] == pytest.approx(intensity, rel=0.01)
 
@@ -138,6 +138,12 @@ def test_a_report_names_both_sides_of_a_contended_line(recorded, actions, order,
     assert sorted((row["access"], row["offsets"], row["line"]) for row in rows) == \
         sorted((access, offsets, line_of(marker)) for access, offsets, marker in uses)
     assert line["tids"] == "; ".join(str(row["tid"]) for row in rows)
+
+
+def test_a_thread_that_loads_and_then_stores_is_a_writer(recorded):
+    line = report("--sharing", recorded("u0 u1 scheduler"))["sharing"][0]
+    assert (line["writers"], line["offsets"], line["source_lines"]) == \
+        (2, "0-7; 8-15", line_of("UPDATES"))
 
 
 def test_padded_counters_are_not_contended(recorded):

@@ -187,7 +187,7 @@ static void run_trial(struct worker *worker, const struct trial *trial)
     worker->began = clock_now_ns();
     if (trial->peak)
         trial->peak(PEAK_ITERATIONS);
-    else
+    else if (trial->sweep)
         trial->sweep(worker->memory, distance, trial->size, trial->passes);
     worker->ended = clock_now_ns();
     worker->cpu_ns = cpu_time_ns() - before;

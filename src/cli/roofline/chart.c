@@ -140,27 +140,30 @@ static void put_label(FILE *file, const char *class, double x, double y, const c
             text ? "</text>\n" : "");
 }
 
+/* A power of ten gets a line across the chart and a number; other values get a tick. */
+static void draw_ticks(const struct chart *chart, double value, bool is_power)
+{
+    FILE *file = chart->file;
+    const char *class = is_power ? "grid" : "frame";
+    double x = x_of(chart, value), y = y_of(chart, value);
+    if (x >= LEFT && x <= RIGHT) {
+        put_line(file, class, x, is_power ? TOP : BOTTOM - 4, x, BOTTOM);
+        if (is_power)
+            put_label(file, "dim middle", x, BOTTOM + 18, number_plain(value).text);
+    }
+    if (y >= TOP && y <= BOTTOM) {
+        put_line(file, class, LEFT, y, is_power ? RIGHT : LEFT + 4, y);
+        if (is_power)
+            put_label(file, "dim end", LEFT - 8, y + 4, number_plain(value).text);
+    }
+}
+
 static void draw_axes(const struct chart *chart)
 {
     FILE *file = chart->file;
-    for (int power = -6; power < 9; power++) {
-        for (int digit = 1; digit < 10; digit++) {
-            double value = digit * pow(10, power), x = x_of(chart, value), y = y_of(chart, value);
-            struct number number = number_plain(value);
-            if (x >= LEFT && x <= RIGHT) {
-                put_line(file, digit == 1 ? "grid" : "frame", x, digit == 1 ? TOP : BOTTOM - 4, x,
-                         BOTTOM);
-                if (digit == 1)
-                    put_label(file, "dim middle", x, BOTTOM + 18, number.text);
-            }
-            if (y >= TOP && y <= BOTTOM) {
-                put_line(file, digit == 1 ? "grid" : "frame", LEFT, y,
-                         digit == 1 ? RIGHT : LEFT + 4, y);
-                if (digit == 1)
-                    put_label(file, "dim end", LEFT - 8, y + 4, number.text);
-            }
-        }
-    }
+    for (int power = -6; power < 9; power++)
+        for (int digit = 1; digit < 10; digit++)
+            draw_ticks(chart, digit * pow(10, power), digit == 1);
     fprintf(file, "<rect class=\"frame\" x=\"%d\" y=\"%d\" width=\"%d\" height=\"%d\"/>\n", LEFT,
             TOP, RIGHT - LEFT, BOTTOM - TOP);
     put_label(file, "middle", (LEFT + RIGHT) / 2.0, BOTTOM + 40,

@@ -232,9 +232,7 @@ static int run_translated(struct runs *runs, struct tally_set *set, struct tally
         why);
     close(nowhere);
     struct tally_reading readings[WORK_COUNTS];
-    if (status == 0)
-        status = tally_set_read(set, readings, WORK_COUNTS, why);
-    if (status < 0)
+    if (status < 0 || (status = tally_set_read(set, readings, WORK_COUNTS, why)) < 0)
         return status;
     if (readings->quality == TALLY_QUALITY_NONE)
         return fail(why, TALLY_E_UNSUPPORTED, "the soft PMU cannot count this command: %s",
@@ -285,9 +283,11 @@ static unsigned count_overlap(const struct thread_part *first, const struct thre
 static void add_up_parts(struct runs *runs)
 {
     struct roofline *roofline = runs->roofline;
-    struct thread_part *first = runs->parts.items, *all_end = first + runs->parts.count;
-    if (first)
-        qsort(first, runs->parts.count, sizeof *first, by_piece);
+    struct thread_part *first = runs->parts.items;
+    if (!first)
+        return;
+    qsort(first, runs->parts.count, sizeof *first, by_piece);
+    const struct thread_part *all_end = first + runs->parts.count;
     const struct code_piece *program = roofline->pieces.items;
     for (struct thread_part *end = first; first < all_end; first = end) {
         struct code_piece *piece = &roofline->pieces.items[first->piece];

@@ -411,10 +411,11 @@ static unsigned settle(struct sharer *sharer, struct line_record *record, struct
     if (record->peer && record->peer_time <= sharer->known[record->peer->number]->time)
         record->owed[LOADS] = record->owed[STORES] = 0;
     enum direction paid = record->owed[STORES] || direction == LOADS ? STORES : LOADS;
-    /* A load and then a store are one update, and the load has paid for it. */
-    bool completes =
-        paid == STORES && direction == STORES && record->of[LOADS].time + 1 == sharer->time;
-    bool owes = record->owed[paid], pays = owes && !completes;
+    /* A load and then a store are one update. Either could miss, so they take turns to pay. */
+    bool updates = direction == LOADS ? bytes & record->of[STORES].bytes
+                                      : record->of[LOADS].time + 1 == sharer->time;
+    bool is_excused = paid == STORES && updates && record->of[LOADS].count % 2 == 0;
+    bool owes = record->owed[paid], pays = owes && !is_excused;
     record->owed[paid] -= pays;
 
     struct activity *own = &record->of[direction];
@@ -445,6 +446,19 @@ static uint64_t holder_bit(const struct sharer *sharer)
     return (uint64_t)1 << sharer->number % 64;
 }
 
+static void blame_writer(struct line_record *record, const struct directory_entry *entry,
+                         guest_address pc)
+{
+    guest_address line = record->line;
+    record->peer = sharing.sharers[entry->writer - 1];
+    record->peer_direction = STORES;
+    record->peer_pc = pc ? *store_pc_of(line) : 0;
+    const struct line_record *theirs = find_record(record->peer, line);
+    uint64_t exactly = theirs ? theirs->of[STORES].bytes | theirs->of[STORES].earlier_bytes : 0;
+    uint64_t roughly = bytes_in_words(entry->words);
+    record->peer_bytes = exactly & roughly ? exactly & roughly : roughly;
+}
+
 /* For a line that is sampled, or that others use. The entry is a copy, as they left it. */
 static __attribute__((noinline)) unsigned meet(struct sharer *sharer,
                                                const struct directory_entry *entry,
@@ -467,15 +481,8 @@ static __attribute__((noinline)) unsigned meet(struct sharer *sharer,
         record = add_record(sharer, line);
     if (record && !(entry->recorded & own))
         entry_of(line)->recorded |= own;
-    if (is_lost && !(record->owed[LOADS] | record->owed[STORES])) {
-        record->peer = sharing.sharers[entry->writer - 1];
-        record->peer_direction = STORES;
-        record->peer_pc = pc ? *store_pc_of(line) : 0;
-        const struct line_record *theirs = find_record(record->peer, line);
-        uint64_t exactly = theirs ? theirs->of[STORES].bytes | theirs->of[STORES].earlier_bytes : 0;
-        uint64_t roughly = bytes_in_words(entry->words);
-        record->peer_bytes = exactly & roughly ? exactly & roughly : roughly;
-    }
+    if (is_lost && !(record->owed[LOADS] | record->owed[STORES]))
+        blame_writer(record, entry, pc);
     if (peers.count)
         run_into_debt(sharer, record, &peers, STORES);
     if (peers.count && stores)
