@@ -62,7 +62,8 @@ struct event_name event_take_modifiers(struct event_options *options, const char
     if (options)
         event_add_modifiers(options, end, NULL);
     struct event_name name = { 0 };
-    snprintf(name.text, sizeof name.text, "%.*s", (int)(end - spelling), spelling);
+    size_t length = (size_t)(end - spelling);
+    memcpy(name.text, spelling, length < EVENT_NAME_LONGEST ? length : EVENT_NAME_LONGEST);
     return name;
 }
 
@@ -70,6 +71,8 @@ int event_perf_type(const char *spelling)
 {
     uint32_t type;
     uint64_t config;
+    if (strpbrk(spelling, "./"))
+        return -1;
     return perf_name_lookup(event_take_modifiers(NULL, spelling).text, &type, &config) ? (int)type
                                                                                        : -1;
 }

@@ -284,7 +284,8 @@ static int parse_signs(struct formula_parser *parser, int level)
     int status = nested(parser, parse_operand);
     while (status == 0 && peek(parser)) {
         const struct formula_sign *sign = formula_signs;
-        while (sign->level >= level && !text_starts(parser->cursor, sign->text))
+        while (sign->level >= level &&
+               (*sign->text != *parser->cursor || !text_starts(parser->cursor, sign->text)))
             sign++;
         if (sign->level < level)
             break;

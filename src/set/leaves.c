@@ -170,7 +170,9 @@ static int probe_native(const struct request *request, const struct tables *tabl
     if (status <= 0)
         return status < 0 ? status : 1;
     const struct definition *definition = native.definition;
-    status = probe_as(request, &kernel_backend, native.text, node, why);
+    /* Without a PMU, all of the cores' events get one answer, which is then found only once. */
+    bool is_hopeless = !request->resolver->cores.have_pmus && text_starts(native.text, "cpu/");
+    status = probe_as(request, &kernel_backend, is_hopeless ? "cpu//" : native.text, node, why);
     if ((status == TALLY_E_NOT_FOUND || status == TALLY_E_INVALID) && !native.has_own_terms) {
         error_prefix(why, "this kernel cannot encode it as %s:%u does: ", definition->file,
                      definition->line);

@@ -118,7 +118,9 @@ static int add_threshold_terms(const struct metric_request *request, const struc
 
 static bool is_member(const struct metric_request *request, const struct definition *definition)
 {
-    if (!request->level)
+    /* A user's table may have a group called topdown2. */
+    if (!request->level ||
+        (request->level > 1 && definition_is_in_group(definition, request->bare.text)))
         return definition_is_in_group(definition, request->bare.text);
     size_t level = definition->group ? topdown_level(request->tables, definition) : 0;
     return level && level <= request->level;
