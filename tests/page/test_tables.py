@@ -200,7 +200,7 @@ def assert_same_rows(shown, rows):
             if heading == "threads" and text == "–":  # it does not add up over a range
                 continue
             if isinstance(value, (int, float)):
-                number = float(text.rstrip("%").replace(",", ""))
+                number = float(text.replace("<0.01", "0").rstrip("%").replace(",", ""))
                 rounding = 0.005 * (value % 1 > 0)
                 assert number == pytest.approx(value, abs=rounding, rel=rounding), heading
                 compared += 1

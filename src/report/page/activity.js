@@ -80,10 +80,9 @@ export class Activity {
     for (const lane of single)
       for (const kind of /** @type {const} */ (["all", "waiting", "marked"]))
         lane[kind].forEach((amount, bin) => (sum[kind][bin] += amount));
-    /** The amount that fills a bin of one thread. */
-    this.full = measure.isTime
-      ? this.step * sliceNs
-      : Math.max(0, ...single.slice(0, MOST_LANES).map(({ all }) => Math.max(...all)));
+    const peak = Math.max(0, ...single.slice(0, MOST_LANES).map(({ all }) => Math.max(...all)));
+    /** The amount that fills a bin of one thread; 0 if there is only one. */
+    this.full = measure.isTime ? Math.min(peak, this.step * sliceNs) : peak;
   }
 
   /**

@@ -48,7 +48,9 @@ export function shorterNames(name) {
   // A lambda's operator, or Rust's closure, says nothing without the scope before it.
   if (starts.length > 2 && /^(operator\(\)|\{)/.test(folded.slice(starts.at(-1)))) starts.pop();
   const scoped = starts.map((start) => folded.slice(start, end));
-  return [folded, ...scoped, scoped[scoped.length - 1].replaceAll("<…>", "")].filter(Boolean);
+  return [folded, ...scoped, scoped[scoped.length - 1].replace(/<…>|\[abi:\w+\]/g, "")].filter(
+    Boolean,
+  );
 }
 
 /**
