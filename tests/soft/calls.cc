@@ -78,6 +78,8 @@ template <int... N> static void choose(int depth)
 template <int N> void wander(int depth)
 {
     depth ? choose<0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11>(depth - 1) : spin(1);
+    if (!depth)
+        destroy_pair(1);
     sink = N;
 }
 

@@ -196,7 +196,8 @@ def test_pruned_stacks_leave_each_function_its_whole_counts(record):
     assert rows["spin"]["period"] == counts["spin"] == 100_000 * spin(1)
     assert rows["spin"]["calls"] == 100_000
     (first,) = (row for name, row in rows.items() if name and "wander<0>" in name)
-    assert first["period"] == wandering + counts["spin"]
+    assert rows["Pair::~Pair"]["period"] == 100_000 * (3 + spin(1))
+    assert first["period"] == wandering + counts["spin"] + rows["Pair::~Pair"]["period"]
     assert sum(folded(path).values()) == sum(counts.values())
     assert "too many and too small" in " ".join(report("--tree", path)["notes"])
     assert path.stat().st_size < 12e6

@@ -174,10 +174,31 @@ static void add_calls(struct view *view, struct report *report, const struct sam
     struct counted_function *function = function_at((struct stacks *)view, report, point, start);
     if (!function)
         return;
-    function->is_several |= function->start && function->start != start;
+    if (function->start && function->start != start) {
+        function->has_namesakes = true;
+        function->is_several |= !call_is_within_name(report, function->start, start);
+    }
     function->start = start;
     sum_add(&function->calls, point->sample->calls);
     weight_add(&function->total, point->weight);
+}
+
+/* The calls of namesakes add up, unless one is reached from another through a third function. */
+static void find_nested_namesakes(struct stacks *stacks)
+{
+    for (size_t i = 0; stacks->functions.count && i < stacks->weights.count; i++) {
+        struct labelled_stack stack = stacks_at(stacks, i);
+        for (uint32_t depth = 0; depth < stack.depth; depth++) {
+            uint32_t label = stack.labels[depth];
+            uint64_t number =
+                map_get(&stacks->function_numbers, (uint64_t)stack.group << 32 | label);
+            if (!number || (depth && label == stack.labels[depth - 1]))
+                continue;
+            struct counted_function *function = &stacks->functions.items[number - 1];
+            function->is_several |= function->has_namesakes && function->last_stack == i + 1;
+            function->last_stack = i + 1;
+        }
+    }
 }
 
 static bool is_finer_than_function(const struct report_key *key)
@@ -220,7 +241,8 @@ static void note_truncated(struct report *report, uint64_t count, const char *ca
 
 static int finish(struct view *view, struct report *report, struct tally_error *why)
 {
-    const struct stacks *stacks = (struct stacks *)view;
+    struct stacks *stacks = (struct stacks *)view;
+    find_nested_namesakes(stacks);
     const struct report_opts *opts = report->opts;
     if (report->passed.samples && stacks->focus.key && !stacks->focus.has_matched)
         warnings_add(&report->notes, "no stack holds a function '%s'", opts->focus);

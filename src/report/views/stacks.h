@@ -37,8 +37,10 @@ struct stacks {
     ARRAY(struct counted_function {
         uint32_t group;
         uint32_t label;
-        const struct site *start;
-        bool is_several; /* functions that have one label, and may call each other */
+        struct site *start;
+        bool has_namesakes; /* other symbols with its name */
+        bool is_several;    /* functions that have one label, and whose calls may count twice */
+        size_t last_stack;  /* that held it, plus one */
         uint64_t calls;
         struct weight total;
         struct weight self;
