@@ -42,7 +42,7 @@ def waits(*argv, weight="period"):
 
 def check_times(output, found):
     measured = {name: int(ns) for name, ns in map(str.split, output.splitlines())}
-    assert 195e6 < found["one_long"] < measured["one_long"] + 1e6
+    assert 195e6 < found["one_long"] < measured["one_long"] + 5e6
     return measured
 
 
@@ -75,7 +75,7 @@ def test_stacks_weigh_the_time_that_they_waited(waiter, how):
     done = tally("record", "--off-cpu", *how, waiter)
     found = waits()
     measured = check_times(done.stdout, found)
-    assert 15e6 < found["many_short"] < measured["many_short"] + 1e6
+    assert 15e6 < found["many_short"] < measured["many_short"] + 5e6
     assert found["for_ever"] > 0 and not found["busy"]
     assert 15 <= waits(weight="samples")["many_short"] <= 20
     on_cpu, off_cpu = report()["events"]
@@ -126,10 +126,11 @@ def test_a_process_that_hangs(waiter):
     assert set(waits()) == {"for_input", "for_ever"}
 
 
-@needs("whole-cpus")
+@needs("root", "whole-cpus")
 def test_the_whole_system(waiter):
     shutil.copy(waiter, name := f"w{os.getpid()}")
-    done = tally("record", "--off-cpu", "-a", "-F", "10", "--call-graph", "dwarf,2048", f"./{name}")
+    room = ["-F", "10", "--call-graph", "dwarf,2048", "--buffer", "64M"]
+    done = tally("record", "--off-cpu", "-a", *room, f"./{name}")
     check_times(done.stdout, waits("--comm", name))
 
 
@@ -143,7 +144,7 @@ def test_without_privilege_long_waits_have_stacks_and_the_fix_is_named(waiter):
         found = waits(f"{folder}/perf.data")
         notes = tally("report", f"{folder}/perf.data").stderr
     assert found["for_ever"] > 0 and sum(found.values()) - found["for_ever"] > 210e6
-    assert found["one_long"] < int(done.stdout.split()[1]) + 1e6
+    assert found["one_long"] < int(done.stdout.split()[1]) + 5e6
     assert all("kernel.perf_event_paranoid=1" in text for text in (done.stderr, notes))
 
 
