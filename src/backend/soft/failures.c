@@ -52,7 +52,7 @@ static const char *const texts[SOFT_FAILURE_COUNT] = {
         "a thread did not answer the soft PMU's signal (33): it blocks that by a raw "
         "system call, or is stopped or being debugged",
     [SOFT_TOO_MANY_SCOPES] = "the soft PMU counts a thread for 29 sets that reach beyond their own "
-                             "thread at most, and 2,047 such sets or 16,384 threads in all",
+                             "thread at most, and 1,023 such sets or 8,192 threads in all",
     [SOFT_PROFILE_LOST] =
         "the counts of a process are missing: it was killed by SIGKILL or a stack "
         "overflow, or was still running when the command ended",

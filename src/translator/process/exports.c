@@ -210,7 +210,7 @@ static void read_session(struct soft_thread_session *session, struct soft_totals
 
 static bool can_reach(int tid)
 {
-    if (!process.family)
+    if (!process.family || process.abandoned)
         return false;
     uint64_t mask = lock();
     scopes_lock();

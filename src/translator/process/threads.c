@@ -145,6 +145,18 @@ static void spread_failure(struct guest_thread *thread, enum soft_failure failur
     }
 }
 
+/* A process that has gone native for lack of address space has no more use for the large tables. */
+static void give_up_tables(void)
+{
+    for (const struct guest_thread *thread = process.threads; thread; thread = thread->next)
+        if (thread->tid)
+            return;
+    const struct command_shared *shared = process.command->shared;
+    guest_address start = page_up((guest_address)&shared->vectors);
+    if (!shared->scopes.scopes_used)
+        SYS(SYS_munmap, start, page_down((guest_address)(&shared->scopes + 1)) - start);
+}
+
 void thread_leave(struct guest_thread *thread, enum soft_failure failure)
 {
     thread_block_signals(thread);
@@ -152,6 +164,8 @@ void thread_leave(struct guest_thread *thread, enum soft_failure failure)
     if (failure)
         spread_failure(thread, failure);
     thread_retire(thread);
+    if (process.abandoned == SOFT_ADDRESS_LIMIT)
+        give_up_tables();
     lock_release(&process.lock);
     arch_leave(thread);
 }

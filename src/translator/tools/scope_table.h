@@ -8,10 +8,11 @@
 
 #include "translator/core/thread.h"
 
+/* Every process of every command maps the table, and it counts against `ulimit -v`. */
 enum {
-    MOST_SCOPES = 2048,
-    MOST_TENANTS = 16384,
-    MOST_SERVED_EVENTS = 8192,
+    MOST_SCOPES = 1024,
+    MOST_TENANTS = 8192,
+    MOST_SERVED_EVENTS = 4096,
     DORMANT = 0x8000, /* added to a scope's id until the thread's next exec */
 };
 
