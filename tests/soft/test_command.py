@@ -242,7 +242,8 @@ def test_data_addresses_are_named_after_their_mappings(tmp_path):
     samples = {row["data_symbol"]: row["samples"] for row in rows}
     # The function also reads its arguments and its return address, from the stack.
     assert samples.pop("[stack]") > 10
-    assert (samples.pop("[heap]"), samples.pop("[anon]")) == (20, 30)
+    [remapped] = [name for name in samples if re.fullmatch(r"\w+ \(guest\.c:\d+\)", name)]
+    assert (samples.pop("[heap]"), samples.pop(remapped)) == (20, 30)
     ((shared, count),) = samples.items()
     assert "SYSV" in shared and count == 40
 
