@@ -65,14 +65,16 @@ export class Page {
    */
   go(change, isStep = true) {
     this.#apply(change);
-    writeAddress(this.view.state, isStep, this.graph.scroll);
+    const { scroll } = this.graph;
     const { boxes, zoomed, match } = this.view;
     const isOtherGraph =
       boxes.callers !== this.graph.boxes.callers || boxes.focus !== this.graph.boxes.focus;
     this.#show(
-      isOtherGraph ? 0 : this.graph.scroll,
+      isOtherGraph ? 0 : scroll,
       "zoom" in change || (!!match && zoomed !== this.graph.zoomed),
     );
+    // Last, since a browser may refuse while a key is held down.
+    writeAddress(this.view.state, isStep, scroll);
   }
 
   /**
