@@ -429,7 +429,7 @@ def test_the_examples():
 
 
 @needs("x86-64")
-def test_memory_samples_name_the_heap_the_stack_and_anonymous_memory():
+def test_memory_samples_name_variables_the_stack_and_each_allocation():
     source = """
         #include <stdlib.h>
         static char global[1 << 16];
@@ -442,7 +442,8 @@ def test_memory_samples_name_the_heap_the_stack_and_anonymous_memory():
     run("cc", "-xc", "-", "-o", "app", input=source)
     tally("record", "--backend", "soft", "--mem", "-c", 1, "./app")
     stores = table("data_symbol", "--mem", "--symbol", "fill", "--where", "access=store")
-    assert set(stores) == {"global", "[stack]", "[heap]", "[anon]"}
+    assert sorted(name.split("+")[0] for name in stores) == \
+        ["[stack]", "global", "main (app", "main (app"]
     assert min(stores.values()) > 512
 
 
