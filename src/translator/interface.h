@@ -219,6 +219,7 @@ struct soft_config {
     bool is_exact;           /* a command's triggers are counted at every address, not sampled */
     bool has_call_graph;     /* ... and by caller */
     bool starts_toggled_off; /* ... once a thread has asked for that */
+    bool ignores_requests;   /* ... or else whatever the program asks for */
     /* The translator fills these two in. */
     bool counts_stretches;
     struct soft_countdowns countdowns;

@@ -273,6 +273,14 @@ def test_unloading_a_library_keeps_no_other_calls_from_being_dropped(record):
     assert "set_up" not in functions(path) and "spin" in functions(path)
 
 
+def test_the_functions_of_a_comparison_ignore_requests_as_its_counts_do():
+    commands = [f"{SCENES} requests 1000 {script}" for script in ("uZw", "uuZw")]
+    document = json.loads(tally("compare", "-q", "-r2", "-w0", "--backend=soft", "-e",
+                                "instructions", "--format=json", *commands).stdout)
+    first = document["functions"][0]
+    assert (first["symbol"], first["difference"]) == ("set_up", spin(1000))
+
+
 def test_every_view_and_format_takes_it(record, tmp_path):
     path = record(SCENES, "recursion", 20)
     total = sum(own(path).values())

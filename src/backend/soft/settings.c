@@ -139,6 +139,14 @@ static int parse_switch(bool *flag, const char *key, const char *value, struct t
                                             : fail(why, TALLY_E_INVALID, "%s takes 0 or 1", key);
 }
 
+static int parse_negated_switch(bool *is_off, const char *key, const char *value,
+                                struct tally_error *why)
+{
+    int status = parse_switch(is_off, key, value, why);
+    *is_off = !*is_off;
+    return status;
+}
+
 static int take_setting(struct soft_config *config, const char *key, char *value,
                         const struct soft_translator *translator, struct tally_error *why)
 {
@@ -153,11 +161,10 @@ static int take_setting(struct soft_config *config, const char *key, char *value
         return parse_switch(&filter->data.inverted, key, value, why);
     if (text_equal(key, "irange.nofine")) /* ranges are always exact here */
         return parse_switch(&(bool){ false }, key, value, why);
-    if (text_equal(key, "collect-at-start")) {
-        int status = parse_switch(&config->starts_toggled_off, key, value, why);
-        config->starts_toggled_off = !config->starts_toggled_off;
-        return status;
-    }
+    if (text_equal(key, "collect-at-start"))
+        return parse_negated_switch(&config->starts_toggled_off, key, value, why);
+    if (text_equal(key, "client-requests"))
+        return parse_negated_switch(&config->ignores_requests, key, value, why);
     if (text_equal(key, "repeatable"))
         return parse_switch(&config->repeatable, key, value, why);
     if (text_equal(key, "aslr"))
@@ -185,7 +192,7 @@ static int take_setting(struct soft_config *config, const char *key, char *value
         return fail(why, TALLY_E_INVALID,
                     "the soft PMU has no setting '%.40s'; it has irange, drange, irange.invert, "
                     "drange.invert, opcode, l1i, l1d, l2, llc, itlb, dtlb, collect-at-start, "
-                    "repeatable, clock-rate, aslr, code-cache and hot-runs",
+                    "client-requests, repeatable, clock-rate, aslr, code-cache and hot-runs",
                     key);
     if (!parse_size(value, &size) || size < LEAST_CODE_BYTES || size > MOST_CODE_BYTES)
         return fail(why, TALLY_E_INVALID, "code-cache takes a size from 32k to 256m");

@@ -45,8 +45,8 @@ static int keep_samples(struct runner *runner, struct recorder *recorder, int st
     return status;
 }
 
-static int open_profile(const struct compare_options *compared, const char *events,
-                        struct record_options *options, struct tally_set **set,
+static int open_profile(struct arena *arena, const struct compare_options *compared,
+                        const char *events, struct record_options *options, struct tally_set **set,
                         struct tally_samples **samples, struct tally_error *why)
 {
     *options = (struct record_options){
@@ -59,6 +59,11 @@ static int open_profile(const struct compare_options *compared, const char *even
     opts->backend = TALLY_BACKEND_SOFT;
     opts->events = events;
     opts->metrics = NULL;
+    /* The counts that are to be explained know nothing of Callgrind's requests. */
+    opts->settings =
+        arena_printf(arena, "client-requests=0,%s", opts->settings ? opts->settings : "");
+    if (!opts->settings)
+        return fail_memory(why);
     return tally_set_open_sampling(set, samples, opts, &options->sampling, why);
 }
 
@@ -84,7 +89,8 @@ static const char *choose_events(struct changed_functions *functions,
         struct tally_error why;
         const char *longer = events ? arena_printf(&functions->arena, "%s,%s", events, name)
                                     : arena_strdup(&functions->arena, name);
-        if (longer && open_profile(compared, longer, &options, &set, &samples, &why) == 0) {
+        if (longer && open_profile(&functions->arena, compared, longer, &options, &set, &samples,
+                                   &why) == 0) {
             events = longer;
             tally_samples_close(samples);
             tally_set_close(set);
@@ -96,13 +102,13 @@ static const char *choose_events(struct changed_functions *functions,
     return events;
 }
 
-static int record_exactly(struct runner *runner, enum side side, const char *events, int fd,
-                          struct tally_error *why)
+static int record_exactly(struct arena *arena, struct runner *runner, enum side side,
+                          const char *events, int fd, struct tally_error *why)
 {
     struct record_options options;
     struct tally_set *set;
     struct tally_samples *samples;
-    int status = open_profile(runner->options, events, &options, &set, &samples, why);
+    int status = open_profile(arena, runner->options, events, &options, &set, &samples, why);
     options.arguments = (char *[]){ (char *)runner->options->operands[side], NULL };
     if (status < 0)
         return status;
@@ -143,8 +149,9 @@ void changed_functions_find(struct changed_functions *functions, struct runner *
         files[side] = memfd_create("profile", MFD_CLOEXEC);
         snprintf(functions->paths[side], sizeof functions->paths[side], "/proc/self/fd/%d",
                  files[side]);
-        status = files[side] < 0 ? fail_errno(why, "cannot keep a profile")
-                                 : record_exactly(runner, side, events, files[side], why);
+        status = files[side] < 0
+                     ? fail_errno(why, "cannot keep a profile")
+                     : record_exactly(&functions->arena, runner, side, events, files[side], why);
     }
     runner->exit_status = 0;
 

@@ -48,7 +48,8 @@ static struct thread_profile *create(void)
         return NULL;
     profile->counts = profile->kept_counts = address_counts_make(event_count);
     profile->graph = profile->kept_graph = call_graph_make(event_count);
-    profile->is_toggled_off = process.command->config.starts_toggled_off;
+    profile->is_toggled_off =
+        process.command->config.starts_toggled_off && !process.command->config.ignores_requests;
     profile->graph.is_paused = profile->is_paused =
         profile->is_toggled_off || process.is_profile_stopped;
     uint64_t end = (uint64_t)profile->room_for_log + TRANSFER_LOG_BYTES + TRANSFER_LOG_ALIGNMENT;

@@ -168,7 +168,7 @@ static void obey_in_one(struct guest_thread *thread, const void *request)
 void profiles_obey(struct guest_thread *own, enum profile_request request)
 {
     static bool has_had_request;
-    if (!own->profile)
+    if (!own->profile || own->cache->config.ignores_requests)
         return;
     if (request == PROFILE_START || request == PROFILE_STOP)
         process.is_profile_stopped = request == PROFILE_STOP;
