@@ -15,7 +15,7 @@ PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
 VERBS = re.findall(r"^  ([a-z]+) ", tally("--help").stdout, re.M)
 # Examples about other processes, other programs, or hardware that not every machine has.
 ELSEWHERE = re.compile(
-    r" -p | --pin | --irange | --mem |record .*ibs|report .*--ibs|mpirun|papi_avail|cut\.data"
+    r" -p | --pin | --irange | --mem\b|record .*ibs|report .*--ibs|mpirun|papi_avail|cut\.data"
     r"|run\.\*|%r| -$| --symbol | --focus | --sharing|papi_hl_output|baseline\.json"
 )
 STAND_INS = "a a.out app before after old/app new/app program papi-app solver".split()
