@@ -5,6 +5,7 @@
 #include <cstdlib>
 #include <cstring>
 #include <dlfcn.h>
+#include <initializer_list>
 #include <pthread.h>
 #include <sys/mman.h>
 #include <sys/time.h>
@@ -229,6 +230,36 @@ static void family(const char *self)
     wait(nullptr);
 }
 
+KEPT void *calls_for_ever(void *)
+{
+    for (;;) {
+        spin(300);
+        set_up(100);
+    }
+}
+
+KEPT void *starts_threads_for_ever(void *)
+{
+    for (pthread_t thread;;)
+        if (!pthread_create(&thread, nullptr, worker, nullptr))
+            pthread_join(thread, nullptr);
+}
+
+// Other threads are at work while the counts are zeroed, and while the process ends.
+static void busy(const char *self, bool dies)
+{
+    pthread_t thread;
+    for (auto *work : { calls_for_ever, starts_threads_for_ever, starts_threads_for_ever })
+        pthread_create(&thread, nullptr, work, nullptr);
+    for (long i = 0; i < size; i++) {
+        usleep(1000);
+        CALLGRIND_ZERO_STATS;
+    }
+    if (dies)
+        raise(SIGTERM);
+    execl(self, self, "spin", "1", nullptr);
+}
+
 static void generated()
 {
     static const unsigned char loop[] = { 0x48, 0xff, 0xcf, 0x75, 0xfb, 0xc3 };
@@ -328,6 +359,8 @@ int main(int, char **argv)
         coroutines();
     if (is("family"))
         family(argv[0]);
+    if (is("busy-exec") || is("busy-death"))
+        busy(argv[0], is("busy-death"));
     if (is("generated"))
         generated();
     if (is("plugins"))

@@ -192,7 +192,7 @@ def test_threads_that_end_late_are_added_up(record):
 def test_pruned_stacks_leave_each_function_its_whole_counts(record):
     path = record(SCENES, "wander", 100_000)
     counts, rows = own(path), functions(path)
-    wandering = sum(count for name, count in counts.items() if re.search("wander|choose", name or ""))
+    wandering = sum(counts[name] for name in counts if re.search("wander|choose", name or ""))
     assert rows["spin"]["period"] == counts["spin"] == 100_000 * spin(1)
     assert rows["spin"]["calls"] == 100_000
     (first,) = (row for name, row in rows.items() if name and "wander<0>" in name)
@@ -211,6 +211,15 @@ def test_threads_and_children_are_counted(record, options, events):
     assert sorted(by_thread.values()) == [spin(1000)] * 3 + [3 * spin(1000)]
     if options:
         assert sum(folded("-e", "instructions", path).values()) == sum(own(path).values())
+
+
+@pytest.mark.parametrize("scene, status", [("busy-exec", 0), ("busy-death", 128 + signal.SIGTERM)])
+def test_counts_are_taken_from_threads_that_run_and_start(record, scene, status):
+    for _ in range(3):
+        path = record(SCENES, scene, 10, status=status)
+        assert "missing" not in record.stderr
+        # A count that has fallen below zero would be near 2**64.
+        assert max(folded(path).values()) < 2**50
 
 
 def test_generated_code_is_counted(record):

@@ -4,6 +4,13 @@ enum {
     MOST_CONTEXTS_RECORDED = 1 << 15
 };
 
+/* One below zero takes back what a running thread had counted ahead, before its counts were taken.
+ */
+static uint64_t at_least_zero(uint64_t count)
+{
+    return (int64_t)count < 0 ? 0 : count;
+}
+
 static void hand_over_edge(struct call_edge *edge, uint8_t events,
                            const struct sample_origin *origin)
 {
@@ -12,7 +19,7 @@ static void hand_over_edge(struct call_edge *edge, uint8_t events,
         struct soft_sample sample = { .address = edge->function->key.first,
                                       .trigger = i,
                                       .role = SOFT_CALL_EDGE,
-                                      .count = edge->inclusive[i],
+                                      .count = at_least_zero(edge->inclusive[i]),
                                       .calls = edge->calls };
         if (origin && (sample.count || sample.calls))
             ring_put_from(origin, &sample, &caller, NULL);
@@ -30,7 +37,7 @@ static void hand_over_context(struct context_node *node, uint8_t events,
         struct soft_sample sample = { .address = node->function->key.first,
                                       .trigger = i % events,
                                       .role = i < events ? SOFT_CONTEXT : SOFT_PRUNED_CALLEES,
-                                      .count = node->counts[i] };
+                                      .count = at_least_zero(node->counts[i]) };
         node->counts[i] = 0;
         if (!origin || !sample.count)
             continue;

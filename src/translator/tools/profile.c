@@ -12,6 +12,7 @@ static struct soft_countdown events[SOFT_MOST_TRIGGERS];
 static uint32_t event_count;
 static uint32_t events_of_class[CLASS_COUNT]; /* a bit for each that gives it a weight */
 static bool has_graphs;
+static bool is_process_closing;
 
 void profile_configure(struct soft_config *config, const struct guest_thread *thread)
 {
@@ -32,6 +33,11 @@ void profile_set_open(struct thread_profile *profile, bool is_open)
     if (profile->is_open != is_open)
         process.command->shared->open_profiles += is_open ? 1 : -1;
     profile->is_open = is_open;
+}
+
+void profile_set_closing(bool is_closing)
+{
+    is_process_closing = is_closing;
 }
 
 static struct thread_profile *create(void)
@@ -71,7 +77,7 @@ enum soft_failure profile_equip(struct guest_thread *thread)
         return SOFT_NO_MEMORY;
     struct thread_profile *profile = thread->profile;
     if (!profile->tid)
-        profile_set_open(profile, true);
+        profile_set_open(profile, thread->is_vfork_child || !is_process_closing);
     profile->pid = thread->is_vfork_child ? thread->tid : process.pid;
     profile->tid = thread->tid;
     profile->followed = thread->transfer_cursor = profile->log;
@@ -150,9 +156,19 @@ static void add_exit(const struct guest_thread *thread, const struct exit *exit,
 static void follow_transfers(struct guest_thread *thread, bool is_own)
 {
     struct thread_profile *profile = thread->profile;
-    const uint8_t *end = *(uint8_t *const volatile *)&thread->transfer_cursor;
-    /* The records are read after their end. */
-    atomic_thread_fence(memory_order_acquire);
+    uint8_t *const volatile *cursor = &thread->transfer_cursor;
+    const volatile int64_t *countdowns = countdowns_of(thread);
+    const uint8_t *end;
+    /* The countdowns must lie between the last record and the next. A running thread waits for the
+     * lock once its log is full, so this ends. */
+    do {
+        end = *cursor;
+        /* The countdowns and the records are read after the end, and before it is read again. */
+        atomic_thread_fence(memory_order_acquire);
+        for (size_t i = 0; i < event_count; i++)
+            profile->followed_countdowns[i] = countdowns[i];
+        atomic_thread_fence(memory_order_acquire);
+    } while (end != *cursor);
     call_graph_follow(&profile->graph, profile->followed, end, transfer_size(event_count));
     profile->followed = end > profile->followed ? end : profile->followed;
     if (is_own)
@@ -333,7 +349,7 @@ void profile_collect(struct guest_thread *thread)
     }
     if (has_graphs) {
         follow_transfers(thread, is_own);
-        call_graph_advance(&profile->graph, countdowns_of(thread));
+        call_graph_advance(&profile->graph, profile->followed_countdowns);
     }
 }
 
@@ -374,7 +390,7 @@ void profile_update_pause(struct guest_thread *thread)
     profile->graph.is_paused = profile->is_paused =
         profile->is_toggled_off || process.is_profile_stopped;
     if (has_graphs)
-        call_graph_rebase(&profile->graph, countdowns_of(thread));
+        call_graph_rebase(&profile->graph, profile->followed_countdowns);
 }
 
 void profile_hand_over(struct thread_profile *profile, struct soft_range range)

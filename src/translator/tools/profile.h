@@ -37,6 +37,7 @@ struct thread_profile {
     struct address_counts kept_counts;
     struct call_graph kept_graph;
     int64_t countdowns[SOFT_MOST_TRIGGERS]; /* with the access log, in the place of the thread's */
+    int64_t followed_countdowns[SOFT_MOST_TRIGGERS]; /* as they were when the log was followed */
     uint8_t *log;
     const uint8_t *followed;
     struct thread_profile *next_ended;
@@ -78,6 +79,8 @@ void profile_merge(struct thread_profile *into, struct thread_profile *from);
 /* In the child of a fork: it goes on with the stack, but without the counts. */
 void profile_inherit(struct thread_profile *profile);
 void profile_set_open(struct thread_profile *profile, bool is_open);
+/* While the process is about to end or exec, a new thread's profile does not count as open. */
+void profile_set_closing(bool is_closing);
 void profile_zero_counters(const struct guest_thread *thread);
 void profile_free(struct thread_profile *profile);
 

@@ -68,6 +68,7 @@ void profiles_forget_thread(struct guest_thread *thread, bool is_survivor)
         return;
     ended = NULL;
     ended_count = 0;
+    profile_set_closing(false);
     functions_unlock();
     profile_zero_counters(thread);
     if (!is_survivor) {
@@ -115,8 +116,10 @@ void profiles_close(const struct guest_thread *own)
     if (!own->profile)
         return;
     each_profile(own, close_one, NULL);
-    if (!own->is_vfork_child)
-        hand_over_ended();
+    if (own->is_vfork_child)
+        return;
+    hand_over_ended();
+    profile_set_closing(true);
 }
 
 void profiles_reopen(const struct guest_thread *own)
@@ -124,6 +127,11 @@ void profiles_reopen(const struct guest_thread *own)
     for (struct guest_thread *thread = process.threads; thread; thread = thread->next)
         if (is_in_process(thread, own))
             profile_set_open(thread->profile, true);
+    if (own->is_vfork_child)
+        return;
+    for (struct thread_profile *profile = ended; profile; profile = profile->next_ended)
+        profile_set_open(profile, true);
+    profile_set_closing(false);
 }
 
 static void unmap_in_one(struct guest_thread *thread, const void *range)
