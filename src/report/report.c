@@ -80,6 +80,23 @@ static const char *default_keys(const struct report_opts *opts, enum report_view
     }
 }
 
+static int add_page_views(struct report *report, enum report_view view, struct tally_error *why)
+{
+    struct key_list keys;
+    if (!report->opts->hides_source)
+        page_sources_add(report);
+    for (size_t i = 0; i < COUNT_OF(extras); i++) {
+        /* IBS has tables of its own for all but these. */
+        if (view == VIEW_IBS && !strstr(extras[i].keys, ",line"))
+            continue;
+        keys_parse(&keys, extras[i].keys, NULL);
+        flat_view_add(report, extras[i].kind, &keys, extras[i].title);
+    }
+    keys_parse(&keys, "event,dso,symbol,to_dso,to_symbol", NULL);
+    calls_view_add(report, &keys, "Calls");
+    return ibs_views_add(report, view != VIEW_IBS, why);
+}
+
 static int choose_views(struct report *report, struct tally_error *why)
 {
     const struct report_opts *opts = report->opts;
@@ -130,20 +147,7 @@ static int choose_views(struct report *report, struct tally_error *why)
         return 0;
     }
     int status = stacks_view_add(report, &keys, why);
-    if (status < 0 || opts->format != REPORT_HTML)
-        return status;
-    if (!opts->hides_source)
-        page_sources_add(report);
-    for (size_t i = 0; i < COUNT_OF(extras); i++) {
-        /* IBS has tables of its own for all but these. */
-        if (view == VIEW_IBS && !strstr(extras[i].keys, ",line"))
-            continue;
-        keys_parse(&keys, extras[i].keys, NULL);
-        flat_view_add(report, extras[i].kind, &keys, extras[i].title);
-    }
-    keys_parse(&keys, "event,dso,symbol,to_dso,to_symbol", NULL);
-    calls_view_add(report, &keys, "Calls");
-    return ibs_views_add(report, view != VIEW_IBS, why);
+    return status < 0 || opts->format != REPORT_HTML ? status : add_page_views(report, view, why);
 }
 
 static int open_recording(struct report *report, struct tally_error *why)

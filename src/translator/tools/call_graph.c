@@ -420,34 +420,34 @@ static bool move_edges(struct call_graph *into, const struct call_graph *from)
     return true;
 }
 
-/* `sums` has room for each node's place in `into`, by its number. A node comes after its parent. */
-static bool move_contexts(struct call_graph *into, const struct table *nodes,
-                          struct context_node **sums)
+/* A node comes after its parent. */
+static bool move_contexts(struct call_graph *into, const struct table *nodes)
 {
-    for (size_t number = 1; number <= nodes->count; number++) {
-        struct context_node *node = table_row(nodes, number - 1);
+    struct buffer memory = { 0 };
+    if (nodes->count && !buffer_grow(&memory, nodes->count * sizeof(void *)))
+        return false;
+    struct context_node **sums = (struct context_node **)memory.bytes; /* each node's in `into` */
+    bool is_whole = true;
+    for (size_t i = 0; sums && is_whole && i < nodes->count; i++) {
+        struct context_node *node = table_row(nodes, i);
         if (node->target != node)
             continue;
         struct graph_function *function = find_function(into, node->function->key.first);
-        struct context_node *parent = node->parent ? sums[node->parent->number] : NULL;
-        sums[number] = function ? contexts_enter(&into->contexts, parent, function, false) : NULL;
-        if (!sums[number])
-            return false;
-        move_counts(sums[number]->counts, node->counts, 2 * (size_t)into->event_count);
+        struct context_node *parent = node->parent ? sums[node->parent->number - 1] : NULL;
+        sums[i] = function ? contexts_enter(&into->contexts, parent, function, false) : NULL;
+        is_whole = sums[i];
+        if (is_whole)
+            move_counts(sums[i]->counts, node->counts, 2 * (size_t)into->event_count);
     }
-    return true;
+    buffer_free(&memory);
+    return is_whole;
 }
 
 void call_graph_move(struct call_graph *into, struct call_graph *from)
 {
-    const struct table *nodes = &from->contexts.nodes;
-    struct buffer sums = { 0 };
     call_graph_charge_open_calls(from);
-    into->has_failed =
-        into->has_failed || from->has_failed || !move_edges(into, from) ||
-        (nodes->count && !buffer_reserve(&sums, (nodes->count + 1) * sizeof(void *))) ||
-        !move_contexts(into, nodes, (struct context_node **)sums.bytes);
-    buffer_free(&sums);
+    into->has_failed = into->has_failed || from->has_failed || !move_edges(into, from) ||
+                       !move_contexts(into, &from->contexts.nodes);
     if (into->contexts.nodes.count > into->most_contexts)
         call_graph_prune(into, MOST_CONTEXTS / 4);
 }

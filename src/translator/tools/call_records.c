@@ -33,9 +33,9 @@ static void hand_over_context(struct context_node *node, uint8_t events,
                               const struct sample_origin *origin, guest_address *chain)
 {
     struct callers callers = { chain, 1, 0 };
-    for (uint8_t i = 0; i < 2 * events; i++) {
+    for (size_t i = 0; i < 2 * (size_t)events; i++) {
         struct soft_sample sample = { .address = node->function->key.first,
-                                      .trigger = i % events,
+                                      .trigger = (uint8_t)(i < events ? i : i - events),
                                       .role = i < events ? SOFT_CONTEXT : SOFT_PRUNED_CALLEES,
                                       .count = at_least_zero(node->counts[i]) };
         node->counts[i] = 0;

@@ -129,7 +129,7 @@ void ring_put_from(const struct sample_origin *origin, const struct soft_sample 
         own_branches[i] = branches[i];
     if (callers)
         write_frames((guest_address *)(own_branches + head.branch_count), &head, callers);
-    if (head.has_data_note)
+    if (head.has_data_note && origin->data_note)
         ((struct soft_data_note *)((uint8_t *)place + sample_size(&head)))[-1] = *origin->data_note;
     finish(ring, position, origin->pid, origin->tid, origin->time);
 }
