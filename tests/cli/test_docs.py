@@ -17,8 +17,9 @@ VERBS = re.findall(r"^  ([a-z]+) ", tally("--help").stdout, re.M)
 ELSEWHERE = re.compile(
     r" -p | --pin | --irange | --mem\b|record .*ibs|report .*--ibs|mpirun|papi_avail|cut\.data"
     r"|run\.\*|%r| -$| --symbol | --focus | --sharing|papi_hl_output|baseline\.json"
+    r"|--calls |--mem$|app\.py|^diff before after$"
 )
-STAND_INS = "a a.out app before after old/app new/app program papi-app solver".split()
+STAND_INS = "a a.out app before after old/app new/app program papi-app solver words".split()
 
 
 def examples_in(text):

@@ -2,12 +2,11 @@
 
 import csv
 import json
-import re
 from pathlib import Path
 
 import pytest
-from command import BUILD, EXPECTED_SKIP, TALLY, run
-from machine import need_program, needs
+from command import BUILD, TALLY, run
+from machine import need_program, need_working_papi, needs
 
 pytestmark = needs("x86-64")
 HERE = BUILD / "tests/serve"
@@ -106,8 +105,7 @@ def papi(tmp_path_factory):
     ],
 )
 def test_debians_own_libpapi(papi, linked, events, threads):
-    if re.search(r"perf_event .*\n.*Disabled", run("papi_component_avail").stdout):
-        pytest.skip(f"{EXPECTED_SKIP}Debian's PAPI does not start on this machine")
+    need_working_papi()
     command = ["env", "-u", "LD_LIBRARY_PATH", papi / linked, threads, *events]
     description, grown = papi_growth(*SERVED, *command)
     turns = 100_000 * (threads + 1)

@@ -2,6 +2,7 @@
 
 import functools
 import importlib
+import re
 import shutil
 
 import pytest
@@ -46,6 +47,14 @@ def skip_without(package):
 def need_program(program, package=None):
     __tracebackhide__ = True
     return shutil.which(program) or skip_without(package or program)
+
+
+def need_working_papi():
+    """Debian's own PAPI does not start on a processor that its libpfm4 does not know."""
+    __tracebackhide__ = True
+    components = run(need_program("papi_component_avail", "papi-tools")).stdout
+    if re.search(r"perf_event .*\n.*Disabled", components):
+        pytest.skip(f"{EXPECTED_SKIP}Debian's PAPI does not start on this machine")
 
 
 def need_module(module, package):
