@@ -15,14 +15,16 @@
 
 #define SEARCH_PATH "/usr/local/bin:/usr/bin:/bin"
 
-/* Part of the virtual machine's version. None of them leads a program to a file of the host's. */
-static const char *const fixed_variables[] = { "HOME=/nonexistent", "LANG=C", "TZ=UTC0" };
+/* Part of the virtual machine's version. None of them leads a program to a file of the host's,
+ * and without the last, Python would load the host's C.UTF-8 locale. */
+static const char *const fixed_variables[] = { "HOME=/nonexistent", "LANG=C", "TZ=UTC0",
+                                               "PYTHONCOERCECLOCALE=0" };
 
 static const char *const disturbance_names[DISTURBANCE_KINDS] = {
     [DISTURBED_BY_THREADS] = "threads", [DISTURBED_BY_PROCESSES] = "processes",
     [DISTURBED_BY_SIGNALS] = "signals", [DISTURBED_BY_TIMERS] = "timers",
     [DISTURBED_BY_READS] = "reads",     [DISTURBED_BY_HOST_FILES] = "host files",
-    [DISTURBED_BY_LAYOUT] = "layout",
+    [DISTURBED_BY_LAYOUT] = "layout",   [DISTURBED_BY_PROCESS_ID] = "process id",
 };
 
 bool repeatable_is_wanted;

@@ -22,6 +22,7 @@ static const struct {
     { "reads", "reads of varying size" },
     { "host files", "files in /proc or /sys that describe the host" },
     { "layout", "addresses that could not be fixed" },
+    { "process id", "a use of its process id" },
     { "untranslated", "code that could not be translated" },
     { "variation", "counts that differed between its runs" },
 };

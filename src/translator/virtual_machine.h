@@ -37,6 +37,7 @@ enum soft_disturbance {
     DISTURBED_BY_READS,
     DISTURBED_BY_HOST_FILES,
     DISTURBED_BY_LAYOUT,
+    DISTURBED_BY_PROCESS_ID,
     DISTURBANCE_KINDS
 };
 
@@ -44,8 +45,6 @@ enum {
     SOFT_MOST_INPUTS = 512,
     SOFT_INPUT_SIZE = 256, /* a longer text loses its beginning */
 };
-
-#define PROCESS_ID_CIRCUMSTANCE "process id"
 
 enum soft_input_kind {
     INPUT_UNFINISHED,

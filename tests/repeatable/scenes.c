@@ -357,6 +357,53 @@ static void remaps(void)
     printf("%lu\n", highest - lowest);
 }
 
+/* Leaves that many holes of a page, and fills them again. */
+static void fragments(void)
+{
+    const int flags = MAP_PRIVATE | MAP_ANONYMOUS;
+    const size_t page = 4096, size = 2 * (size_t)number * page;
+    char *area = mmap(NULL, size, PROT_NONE, flags, -1, 0);
+    for (size_t at = page; at < size; at += 2 * page)
+        CHECK(munmap(area + at, page) == 0);
+    char *last = area + size;
+    for (long i = 0; i < number + 1000 && last > area + page; i++) {
+        char *next = mmap(NULL, page, PROT_NONE, flags, -1, 0);
+        CHECK(next + 2 * page >= last);
+        last = next < last ? next : last;
+    }
+    CHECK(last == area + page);
+}
+
+/* Prints where a mapping goes whose hint is taken. */
+static void hints(void)
+{
+    char *taken = mmap(NULL, 1 << 20, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    char *other = mmap(taken, 1 << 20, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    CHECK(other != MAP_FAILED && other != taken);
+    CHECK(mmap(taken - (1 << 30), 1, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) ==
+          taken - (1 << 30));
+    printf("%td\n", taken - other);
+}
+
+/* Takes a byte of input at a time, for a tenth of a second. Each comes in full. */
+static void listens(void)
+{
+    char byte;
+    for (long start = now(CLOCK_MONOTONIC); now(CLOCK_MONOTONIC) - start < 100L * MS;) {
+        CHECK(!number || poll(&(struct pollfd){ STDIN_FILENO, POLLIN, 0 }, 1, -1) == 1);
+        CHECK(read(STDIN_FILENO, &byte, 1) == 1);
+    }
+}
+
+/* Prints how many flushes fit into a tenth of a second. */
+static void flushes(void)
+{
+    int count = 0;
+    for (long start = now(CLOCK_MONOTONIC); now(CLOCK_MONOTONIC) - start < 100L * MS; count++)
+        fdatasync(STDOUT_FILENO);
+    printf("%d\n", count);
+}
+
 /* Uses that many bytes of the main thread's stack, of which the C library knows the bounds. */
 static void deep_stack(void)
 {
@@ -411,6 +458,10 @@ int main(int argc, char **argv)
         { "lists", lists },
         { "sets-host", sets_host },
         { "remaps", remaps },
+        { "fragments", fragments },
+        { "hints", hints },
+        { "listens", listens },
+        { "flushes", flushes },
         { "deep-stack", deep_stack },
     };
     if (argc > 2 && strcmp(argv[1], "forbids-personality") == 0)

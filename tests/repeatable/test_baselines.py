@@ -146,7 +146,7 @@ def test_saved_results_of_python_pass_although_it_reads_the_clock(tmp_path):
 def test_a_process_id_that_was_asked_for_rules_out_a_tiny_verdict(tmp_path):
     a, b = (Stat(tmp_path / f"{turns}.json", "sh", "-c", f"{SCENES} work {turns}")
             for turns in (1000, 1001))
-    assert "process id differs" in tally("compare", *GATE, a.path, b.path, status=2).stdout
+    assert "its process id" in tally("compare", *GATE, a.path, b.path, status=2).stdout
 
 
 @pytest.mark.parametrize("turns, status", [(20000000, 0), (20400000, 1)])

@@ -55,6 +55,14 @@ def test_freed_addresses_are_used_again_and_no_mapping_is_harmed(stat):
     assert first == second and int(first) < 200 * 40 * 4096 * 2
 
 
+def test_every_one_of_many_holes_is_used_again(stat):
+    stat(SCENES, "fragments", 20000, options=SOFT)
+
+
+def test_a_mapping_whose_hint_is_taken_gets_the_next_fixed_place(stat):
+    assert stat(SCENES, "hints", options=SOFT).stdout == f"{1 << 20}\n"
+
+
 @pytest.mark.parametrize("size, status", [(7 << 20, 0), (9 << 20, 128 + signal.SIGSEGV)])
 def test_the_stack_grows_up_to_its_limit(stat, size, status):
     stat(SCENES, "deep-stack", size, options=SOFT, status=status,

@@ -72,7 +72,7 @@ def test_each_process_has_random_bytes_of_its_own(stat):
     script = "od -An -N8 -x /dev/urandom; od -An -N8 -x /dev/urandom; od -An -N8 -x </dev/random"
     first, second = (stat("sh", "-c", script, options=("--repeatable", "-r", 2)) for _ in range(2))
     assert first.stdout == second.stdout and len(set(first.stdout.splitlines())) == 3
-    assert first.stderr.count("not secret") == 1 and first.document["repeatable"]
+    assert first.stderr.count("not secret") == 1 and first.disturbances == ["process id"]
 
 
 def test_the_environment_is_short_and_takes_what_is_named(stat):
@@ -80,7 +80,8 @@ def test_the_environment_is_short_and_takes_what_is_named(stat):
                "--env", "UNSET")
     done = stat("/usr/bin/env", options=options, env={"KEPT": "1", "DROPPED": "2"})
     assert done.stdout.splitlines() == ["GIVEN=a=b, c", "HOME=/nonexistent", "KEPT=1", "LANG=POSIX",
-                                        "PATH=/usr/local/bin:/usr/bin:/bin", "TZ=UTC0"]
+                                        "PATH=/usr/local/bin:/usr/bin:/bin",
+                                        "PYTHONCOERCECLOCALE=0", "TZ=UTC0"]
 
 
 def test_a_program_finds_itself_on_its_path(stat, tmp_path):
@@ -187,13 +188,33 @@ def test_deadlines_are_reached_with_timers(stat, scene, events):
     assert stat(SCENES, scene, events=events, timeout=20).disturbances == ["timers"]
 
 
+def test_a_deadline_is_reached_although_every_wait_ends_early(stat):
+    with subprocess.Popen(["sh", "-c", "while echo; do sleep 0.05; done"],
+                          stdout=subprocess.PIPE) as beats:
+        assert stat(SCENES, "listens", stdin=beats.stdout, timeout=60).disturbances == ["reads"]
+
+
+def test_a_flush_takes_a_millisecond(stat):
+    assert stat(SCENES, "flushes").stdout == "100\n"
+
+
+def test_a_program_that_reads_its_own_output_does_not_fill_the_disk(stat, tmp_path):
+    log = tmp_path / "log"
+    log.write_text("line\n" * 100000)
+    done = stat("cat", log, under=["sh", "-c", f'ulimit -f 40000; exec "$@" >>{log}', "-"])
+    assert done.disturbances == ["reads"] and log.stat().st_size < 1500000
+
+
 @pytest.mark.parametrize("command, causes", [
     ([SCENES, "own-signals"], []),
     ([SCENES, "openmp"], []),
     ([SCENES, "deep-stack"], []),
-    (["sh", "-c", "/bin/true; /bin/true"], []),
+    (["sh", "-c", "/bin/true; /bin/true"], ["process id"]),
+    (["perl", "-e", "srand $$"], ["process id"]),
     ([SCENES, "spins", 1], ["threads"]),
-    (["sh", "-c", "/bin/true | /bin/true"], ["processes"]),
+    (["sh", "-c", "/bin/true | /bin/true"], ["processes", "process id"]),
+    (["perl", "-e", "$SIG{CHLD} = sub { syswrite W, 1 }; pipe R, W; fork or exit; sysread R, $_, 1"],
+     ["processes"]),
     (["cat", "/proc/self/stat"], ["host files"]),
 ])
 def test_the_result_names_what_could_change_a_count(stat, command, causes):
@@ -211,7 +232,7 @@ def test_what_comes_from_outside_is_named(scene, number, cause):
                           stdin=subprocess.PIPE, stdout=subprocess.PIPE,
                           stderr=subprocess.PIPE) as process:
         os.kill(int(process.stdout.readline()), number)
-        assert f"not repeatable, as it met {cause}." in process.communicate()[1]
+        assert cause in process.communicate()[1].partition("not repeatable, as it met")[2]
 
 
 def test_a_program_that_runs_on_natively_is_not_called_repeatable():
@@ -233,8 +254,8 @@ def test_record_and_run_say_so_too(tmp_path):
 
 
 def test_runs_that_differ_are_not_called_repeatable(stat, tmp_path):
-    done = stat("sh", "-c", "echo x >>file; while read x; do :; done <file", cwd=tmp_path,
-                options=("--repeatable", "-r", 2))
+    done = stat("perl", "-e", "open F, '+>>file'; print F 'x'; 1 for 1 .. tell F",
+                cwd=tmp_path, options=("--repeatable", "-r", 2))
     assert done.disturbances == ["variation"]
 
 

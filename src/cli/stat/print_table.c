@@ -164,11 +164,6 @@ static void print_conditions(const struct run_conditions *conditions, const stru
 {
     struct words words =
         words_of("The run was repeatable, on the virtual machine %s", conditions->machine);
-    for (size_t i = 0; i < conditions->inputs.count; i++)
-        if (strcmp(conditions->inputs.items[i].name, PROCESS_ID_CIRCUMSTANCE) == 0) {
-            words_add(&words, ", unless its work depends on the process id that it asked for");
-            break;
-        }
     if (!conditions_are_repeatable(conditions))
         words = words_of("The run was not repeatable, as it met %s",
                          disturbances_in_words(conditions).text);

@@ -155,8 +155,12 @@ void machine_note_signal(struct guest_thread *thread, int number, const siginfo_
     thread->machine.sent_signals &= number < FIRST_QUEUED_SIGNAL ? ~bit : UINT64_MAX;
     bool is_fault = number == SIGSEGV || number == SIGBUS || number == SIGILL || number == SIGFPE ||
                     number == SIGTRAP || number == SIGSYS;
-    /* A child's end is no surprise to a parent that has waited for it. */
-    if (number == SIGCHLD && virtual_clock.children && !thread->watch.sequel)
+    /* A child's end is no surprise to a parent that waits for it. In a read, it races with the end
+     * of the child's output. */
+    const struct call_watch *watch = &thread->watch;
+    bool is_awaited =
+        watch->sequel && (watch->call.number == SYS_wait4 || watch->call.number == SYS_waitid);
+    if (number == SIGCHLD && virtual_clock.children && !is_awaited)
         conditions_disturb(DISTURBED_BY_PROCESSES);
     if (is_own || is_fault || number == SIGCHLD)
         return;
@@ -250,13 +254,22 @@ static long call_about_machine(struct guest_thread *thread, const struct system_
     }
 }
 
-/* Process ids stay real, since other processes use them too. */
-static void note_id(void)
+static bool sends_signal(const struct system_call *call)
 {
-    char text[24];
-    text_put_number(text, (uint64_t)process.pid);
-    conditions_note(PROCESS_ID_CIRCUMSTANCE, text);
-    intercepted_calls[SYS_getpid] = intercepted_calls[SYS_getppid] = false;
+    return call->number == SYS_kill || call->number == SYS_tkill || call->number == SYS_tgkill ||
+           call->number == SYS_rt_sigqueueinfo;
+}
+
+/* Process ids stay real, since other processes use them too. One that goes straight into the
+ * sending of a signal, as in raise(), changes no count. */
+static void follow_process_id(const struct system_call *call)
+{
+    static atomic_bool was_just_asked;
+    bool is_asked = call->number == SYS_getpid || call->number == SYS_getppid;
+    if (was_just_asked && !sends_signal(call))
+        conditions_disturb(DISTURBED_BY_PROCESS_ID);
+    if (was_just_asked != is_asked)
+        was_just_asked = is_asked;
 }
 
 /* "PID (NAME) STATE ..." */
@@ -324,6 +337,9 @@ syscall_handler *machine_handler(struct guest_thread *thread, const struct syste
 {
     if (!machine_is_virtual())
         return NULL;
+    follow_process_id(call);
+    if (sends_signal(call))
+        note_sent_signal(thread, call);
     if (sets_host(call))
         return call_forbidden;
     switch (call->number) {
@@ -334,10 +350,6 @@ syscall_handler *machine_handler(struct guest_thread *thread, const struct syste
     case SYS_getcpu:
     case SYS_getrandom:
         return call_about_machine;
-    case SYS_getpid:
-    case SYS_getppid:
-        note_id();
-        return NULL;
     case SYS_sched_yield:
         return call_yield;
     case SYS_rseq:   /* it tells the real CPU */
@@ -345,12 +357,6 @@ syscall_handler *machine_handler(struct guest_thread *thread, const struct syste
         return call_absent;
     case SYS_rt_sigaction:
         return sigaction_handler(call);
-    case SYS_kill:
-    case SYS_tkill:
-    case SYS_tgkill:
-    case SYS_rt_sigqueueinfo:
-        note_sent_signal(thread, call);
-        return NULL;
     case SYS_io_uring_setup:
         conditions_disturb(DISTURBED_BY_READS);
         return NULL;

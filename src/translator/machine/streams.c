@@ -53,17 +53,21 @@ static bool is_random(const struct stat *status)
     return is_device(status, RANDOM_DEVICE) || is_device(status, URANDOM_DEVICE);
 }
 
+static bool is_standard_stream(const struct stat *status)
+{
+    const struct file_identity *streams = process.command->shared->streams;
+    for (size_t i = 0; i < STANDARD_STREAMS; i++)
+        if (streams[i].device == status->st_dev && streams[i].inode == status->st_ino)
+            return true;
+    return false;
+}
+
 /* Whether it is to look like a plain device, of which programs assume the least. */
 static bool is_disguised(uint64_t descriptor)
 {
     struct stat status = { 0 };
-    if ((uint32_t)descriptor >= STANDARD_STREAMS || SYS(SYS_fstat, descriptor, &status) < 0)
-        return false;
-    const struct file_identity *streams = process.command->shared->streams;
-    for (size_t i = 0; i < STANDARD_STREAMS; i++)
-        if (streams[i].device == status.st_dev && streams[i].inode == status.st_ino)
-            return true;
-    return is_device(&status, NULL_DEVICE);
+    return (uint32_t)descriptor < STANDARD_STREAMS && SYS(SYS_fstat, descriptor, &status) == 0 &&
+           (is_standard_stream(&status) || is_device(&status, NULL_DEVICE));
 }
 
 static long call_for_status(struct guest_thread *thread, const struct system_call *call)
@@ -146,11 +150,40 @@ static long end_read(struct guest_thread *thread, const struct system_call *call
     return result;
 }
 
+static long call_at_end_of_file(struct guest_thread *thread, const struct system_call *call)
+{
+    (void)thread;
+    (void)call;
+    return 0;
+}
+
+/*
+ * grep and cat refuse to read the file that their output goes to, but cannot tell it behind its
+ * disguise. So that they do not fill the disk, it ends where it did when they began to read.
+ */
+static syscall_handler *own_output_handler(uint64_t fd, const struct stat *status)
+{
+    static off_t end;
+    conditions_disturb(DISTURBED_BY_READS);
+    off_t position = SYS(SYS_lseek, fd, 0, SEEK_CUR);
+    if (!position || !end)
+        end = status->st_size;
+    if (position < end)
+        return NULL;
+    end = 0;
+    return call_at_end_of_file;
+}
+
 static syscall_handler *read_handler(struct guest_thread *thread, const struct system_call *call)
 {
     struct stat status = { 0 };
-    if (SYS(SYS_fstat, call->arguments[call->number == SYS_sendfile], &status) < 0)
+    uint64_t fd = call->arguments[call->number == SYS_sendfile];
+    if (SYS(SYS_fstat, fd, &status) < 0)
         return NULL;
+    bool is_at_offset =
+        call->number == SYS_pread64 || call->number == SYS_preadv || call->number == SYS_preadv2;
+    if (S_ISREG(status.st_mode) && is_standard_stream(&status) && !is_at_offset)
+        return own_output_handler(fd, &status);
     /* A program that cannot have the bytes moved for it reads them. */
     if (is_random(&status))
         return call->number == SYS_sendfile || call->number == SYS_splice ? call_on_plain_device

@@ -15,6 +15,10 @@ enum {
     FUTEX2_WAIT = 455,
     LOCK_PI2 = 13,
     RELATIVE = -1, /* in the place of a deadline's clock */
+    FLUSH_NS = 1000000,
+    /* More than this, and a program that watches the clock is taken to wait for a deadline. */
+    MOST_FREE_WAITS = 2,
+    MOST_FREE_NS = 2000000000,
 };
 
 enum time_unit {
@@ -48,14 +52,21 @@ static const struct timed_call {
     { FUTEX2_WAIT, 4, TIMESPEC, -ETIMEDOUT },
 };
 
+/* These wait for others too, and have no timeout or a socket's. */
+static const uint16_t untimed_calls[] = { SYS_accept, SYS_accept4, SYS_connect,
+                                          SYS_flock,  SYS_msgrcv,  SYS_semop };
+
 void waits_start(void)
 {
     static const uint16_t numbers[] = { SYS_wait4,     SYS_waitid,        SYS_alarm,
-                                        SYS_setitimer, SYS_timer_settime, SYS_timerfd_settime };
+                                        SYS_setitimer, SYS_timer_settime, SYS_timerfd_settime,
+                                        SYS_fsync,     SYS_fdatasync };
     for (size_t i = 0; i < COUNT_OF(numbers); i++)
         arch_intercept_call(numbers[i]);
     for (size_t i = 0; i < COUNT_OF(timed_calls); i++)
         arch_intercept_call(timed_calls[i].number);
+    for (size_t i = 0; i < COUNT_OF(untimed_calls); i++)
+        arch_intercept_call(untimed_calls[i]);
 }
 
 static const struct timed_call *find_timed_call(long number)
@@ -110,19 +121,53 @@ void wait_begin(struct guest_thread *thread, uint64_t longest_ns)
 
 /*
  * How long such a wait took differs from run to run, so it takes no time while the run is still
- * repeatable. After that it takes its real time, or a deadline might be put off for ever.
+ * repeatable. After that it takes its real time, or a deadline might be put off for ever. For the
+ * same reason, a run that goes on reading the clock between long waits stops being repeatable.
  */
 static uint64_t time_waited(const struct machine_thread *own)
 {
-    if (!conditions_are_disturbed())
-        return 0;
+    static uint64_t reads, free_waits, free_ns;
     uint64_t real_ns = real_time(CLOCK_MONOTONIC) - own->wait_began_real_ns;
-    return real_ns < own->wait_longest_ns ? real_ns : own->wait_longest_ns;
+    real_ns = real_ns < own->wait_longest_ns ? real_ns : own->wait_longest_ns;
+    if (conditions_are_disturbed())
+        return real_ns;
+    if (reads != virtual_clock.reads) {
+        reads = virtual_clock.reads;
+        free_ns += real_ns;
+        free_waits += real_ns > MOST_FREE_NS / 1000;
+    }
+    if (free_waits > MOST_FREE_WAITS && free_ns > MOST_FREE_NS)
+        conditions_disturb(DISTURBED_BY_READS);
+    return 0;
 }
 
 void wait_end_early(const struct guest_thread *thread)
 {
     clock_advance_to(thread->machine.wait_began_ns + time_waited(&thread->machine));
+}
+
+static void note_interruption(long result)
+{
+    if (result == -EINTR && !conditions_are_disturbed())
+        conditions_disturb(virtual_clock.children ? DISTURBED_BY_PROCESSES : DISTURBED_BY_SIGNALS);
+}
+
+static long end_untimed_call(struct guest_thread *thread, const struct system_call *call,
+                             long result)
+{
+    (void)call;
+    note_interruption(result);
+    if (result == -EAGAIN)
+        conditions_disturb(DISTURBED_BY_READS);
+    wait_end_early(thread);
+    return result;
+}
+
+static syscall_handler *watch_untimed_call(struct guest_thread *thread,
+                                           const struct system_call *call)
+{
+    wait_begin(thread, NEVER);
+    return watch_call(thread, call, end_untimed_call);
 }
 
 /* For something that came while the program was polling for it. How often it had to is chance. */
@@ -133,8 +178,7 @@ static void note_outcome(const struct timed_call *timed, long result)
         conditions_disturb(timed->number == SYS_rt_sigtimedwait ? DISTURBED_BY_SIGNALS
                                                                 : DISTURBED_BY_READS);
     has_expired[timed - timed_calls] |= result == timed->expired;
-    if (result == -EINTR && !conditions_are_disturbed())
-        conditions_disturb(virtual_clock.children ? DISTURBED_BY_PROCESSES : DISTURBED_BY_SIGNALS);
+    note_interruption(result);
 }
 
 static long end_timed_call(struct guest_thread *thread, const struct system_call *call, long result)
@@ -170,7 +214,8 @@ static syscall_handler *watch_timed_call(struct guest_thread *thread,
     struct virtual_time time = clock_catch_up(thread);
     if (!find_clock(call, &clock) ||
         (timed->unit == MILLISECONDS ? (int)timeout < 0 : !read_time(timeout, timed->unit, &ns)))
-        return NULL;
+        /* A futex is woken by a thread, whose own work and waits move the clock. */
+        return call->number == SYS_futex ? NULL : watch_untimed_call(thread, call);
     struct system_call changed = *call;
     if (clock != RELATIVE) {
         uint64_t now = clock_value(thread, time, clock);
@@ -231,7 +276,14 @@ static long call_set_timer(struct guest_thread *thread, const struct system_call
 
 syscall_handler *waits_handler(struct guest_thread *thread, const struct system_call *call)
 {
+    for (size_t i = 0; i < COUNT_OF(untimed_calls); i++)
+        if (call->number == untimed_calls[i])
+            return watch_untimed_call(thread, call);
     switch (call->number) {
+    case SYS_fsync:
+    case SYS_fdatasync:
+        clock_advance_to(clock_catch_up(thread).now_ns + FLUSH_NS);
+        return NULL;
     case SYS_wait4:
     case SYS_waitid:
         return watch_call(thread, call, end_wait_for_child);

@@ -2,27 +2,23 @@
 
 #include "translator/core/thread.h"
 #include "translator/machine/machine.h"
+#include "translator/process/holes.h"
 #include "translator/tools/conditions.h"
 
 #include <sys/personality.h>
 
 enum {
-    MOST_HOLES = 4096, /* past that, some addresses are not used again */
     HUGE_PAGE = 2 << 20,
     /* The pointers on the stack get a multiple of this, so that the strings behind them stay put.
      */
     POINTER_ROOM = 16384,
 };
 
-/* The free addresses, highest first, under the process's lock. Nothing is ever mapped over
- * another mapping, so one that the translator has not seen is in no danger. */
-static struct soft_range holes[MOST_HOLES];
-static size_t hole_count;
 static bool is_fixed;
 
 void layout_fix(void)
 {
-    holes[hole_count++] = (struct soft_range){ FIXED_MAPPINGS_START, FIXED_MAPPINGS_END };
+    holes_mark((struct soft_range){ FIXED_MAPPINGS_START, FIXED_MAPPINGS_END }, true);
     sys_code_home = FIXED_MAPPINGS_END;
     is_fixed = true;
 }
@@ -39,51 +35,14 @@ bool layout_set_aslr(bool is_on)
     return before >= 0 && after != before && SYS(SYS_personality, after) >= 0;
 }
 
-/* Puts the ranges that are not empty in the place of the holes from `first` up to `last`. */
-static void replace_holes(size_t first, size_t last, struct soft_range upper,
-                          struct soft_range lower)
-{
-    size_t room = MOST_HOLES - hole_count + last - first;
-    struct soft_range added[2];
-    size_t count = 0;
-    if (lower.start < lower.end && room)
-        added[count++] = lower;
-    if (upper.start < upper.end && room > count)
-        added[count++] = upper;
-    size_t rest = hole_count - last;
-    for (size_t i = 0; first + count != last && i < rest; i++) {
-        size_t at = first + count < last ? i : rest - 1 - i;
-        holes[first + count + at] = holes[last + at];
-    }
-    hole_count = first + count + rest;
-    while (count)
-        holes[first++] = added[--count];
-}
-
+/* Nothing is ever mapped over another mapping, so one that is not marked is in no danger. */
 static void mark(guest_address start, uint64_t size, bool is_free)
 {
     struct soft_range range = { start > FIXED_MAPPINGS_START ? start : FIXED_MAPPINGS_START,
                                 page_up(start + size) };
     range.end = range.end < FIXED_MAPPINGS_END ? range.end : FIXED_MAPPINGS_END;
-    if (range.start >= range.end)
-        return;
-    size_t first = 0;
-    while (first < hole_count && holes[first].start > range.end)
-        first++;
-    size_t last = first;
-    while (last < hole_count && holes[last].end >= range.start)
-        last++;
-    /* The range, with the holes that touch it. */
-    struct soft_range all = range;
-    if (first < last && holes[first].end > all.end)
-        all.end = holes[first].end;
-    if (first < last && holes[last - 1].start < all.start)
-        all.start = holes[last - 1].start;
-    if (is_free)
-        replace_holes(first, last, all, (struct soft_range){ 0 });
-    else
-        replace_holes(first, last, (struct soft_range){ range.end, all.end },
-                      (struct soft_range){ all.start, range.start });
+    if (range.start < range.end)
+        holes_mark(range, is_free);
 }
 
 static void note(guest_address start, uint64_t size, bool is_free)
@@ -98,12 +57,8 @@ static guest_address take(uint64_t size)
 {
     size = page_up(size);
     uint64_t alignment = size % HUGE_PAGE ? PAGE : HUGE_PAGE;
-    guest_address place = 0;
     lock_take(&process.lock);
-    for (size_t i = 0; size && !place && i < hole_count; i++) {
-        guest_address start = (holes[i].end - size) & -alignment;
-        place = size <= holes[i].end && start >= holes[i].start ? start : 0;
-    }
+    guest_address place = size ? holes_find(size, alignment) : 0;
     if (place)
         mark(place, size, false);
     lock_release(&process.lock);
@@ -121,28 +76,46 @@ bool layout_map_file(struct elf_file *file)
     return was_placed && elf_map(file);
 }
 
+/* The kernel's own choice depends on where the translator's memory lies. */
+static long leave_to_kernel(const struct system_call *call, uint64_t size)
+{
+    long result = sys_call_for_program(call);
+    if (sys_failed(result))
+        return result;
+    note((guest_address)result, size, false);
+    conditions_disturb(DISTURBED_BY_LAYOUT);
+    return result;
+}
+
 static long call_mmap(const struct system_call *call)
 {
-    const uint64_t placed =
-        MAP_FIXED | MAP_FIXED_NOREPLACE | MAP_32BIT | MAP_HUGETLB | MAP_GROWSDOWN;
+    guest_address hint = call->arguments[0];
     uint64_t size = call->arguments[1];
-    guest_address place = call->arguments[0] || call->arguments[3] & placed ? 0 : take(size);
+    bool is_placed = call->arguments[3] & (MAP_FIXED | MAP_FIXED_NOREPLACE | MAP_32BIT);
+    if (!is_placed && call->arguments[3] & (MAP_HUGETLB | MAP_GROWSDOWN))
+        return leave_to_kernel(call, size);
+    if (is_placed || hint) {
+        long result = sys_call_for_program(call);
+        if (sys_failed(result))
+            return result;
+        if (is_placed || (guest_address)result == page_down(hint) ||
+            SYS(SYS_munmap, result, size) < 0) {
+            note((guest_address)result, size, false);
+            return result;
+        }
+    }
     /* The kernel passes over a mere hint where it would rather align a large mapping. */
+    guest_address place = take(size);
     struct system_call changed = *call;
     changed.arguments[0] = place;
     changed.arguments[3] |= MAP_FIXED_NOREPLACE;
     long result = place ? sys_call_signed(changed) : -ENOMEM;
-    if (place && (guest_address)result == place)
-        return result;
-    if (sys_failed(result))
-        result = sys_call_for_program(call);
     if (!sys_failed(result))
-        note((guest_address)result, size, false);
-    if (place && sys_failed(result))
+        return result;
+    /* A place that is taken stays marked. */
+    if (place && result != -EEXIST)
         note(place, size, true);
-    else if (place)
-        conditions_disturb(DISTURBED_BY_LAYOUT);
-    return result;
+    return leave_to_kernel(call, size);
 }
 
 /* Grows a mapping where it is, or else at a place that is first made sure of. */
@@ -187,6 +160,8 @@ long layout_call(const struct system_call *call)
 {
     if (is_fixed && call->number == SYS_mmap)
         return call_mmap(call);
+    if (is_fixed && call->number == SYS_shmat && !call->arguments[1])
+        return leave_to_kernel(call, 0);
     if (is_fixed && call->number == SYS_mremap)
         return call_mremap(call);
     long result = sys_call_for_program(call);

@@ -13,7 +13,8 @@ void conditions_disturb(enum soft_disturbance cause)
 
 bool conditions_are_disturbed(void)
 {
-    return process.command->shared->conditions.disturbances;
+    /* Most programs that ask for their id still count alike, which is worth keeping. */
+    return process.command->shared->conditions.disturbances & ~(1U << DISTURBED_BY_PROCESS_ID);
 }
 
 /* NULL if the input is known already, or there is no room. A race may let one in twice. */
