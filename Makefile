@@ -73,13 +73,14 @@ test-pmu:
 	@scripts/need --install build pmu
 	@scripts/emulate test $(CMAKE_FLAGS)
 
-# Repeatable counts, here and on emulated Intel and AMD machines.
+# Google Benchmark, built from Debian's source, reads served events.
 test-benchmark-library:
 	@scripts/need --install build benchmark-library
 	@$(configure)
 	@$(build) all
 	scripts/test_google_benchmark
 
+# Repeatable counts, here and on emulated Intel and AMD machines.
 test-hosts:
 	@scripts/need --install build test hosts
 	@$(configure) -DTALLY_TESTS=ON
