@@ -670,6 +670,39 @@ static void untranslatable(void)
     show("count", fd);
 }
 
+static void gone_native(void)
+{
+    int fd = OPEN(0, -1, (void)0);
+    int copy = fcntl(fd, F_DUPFD_CLOEXEC, 0);
+    __asm__ volatile("mov %0, %%gs" : : "r"(0));
+    count_of(fd);
+    count_of(copy);
+    printf("close on exec: %d %d\n", fcntl(fd, F_GETFD), fcntl(copy, F_GETFD));
+}
+
+static void odd_reads(void)
+{
+    int fd = OPEN(0, -1, (void)0);
+    int file = memfd_create("locked", 0);
+    uint64_t count = 0;
+    struct iovec segment = { &count, sizeof count };
+    work(2);
+    outcome("at an offset", preadv2(fd, &segment, 1, 0, 0));
+    outcome("at none", preadv2(fd, &segment, 1, -1, 0));
+    printf("count: %lu\n", units(count));
+    fcntl(file, F_OFD_SETLK, &(struct flock){ .l_type = F_WRLCK });
+    printf("a locked empty file: %zd bytes\n", read(file, &count, sizeof count));
+}
+
+static void variants(void)
+{
+    int named = OPEN(0, -1, attr.config |= (uint64_t)PERF_TYPE_RAW << 32);
+    int guest = OPEN(0, -1, attr.exclude_host = 1);
+    work(1);
+    show("on the cores' PMU", named);
+    show("in a guest", guest);
+}
+
 static void work_scene(void)
 {
     work(3);
@@ -706,6 +739,9 @@ int main(int argc, char **argv)
         { "exact", exact },
         { "relief", relief },
         { "untranslatable", untranslatable },
+        { "gone-native", gone_native },
+        { "odd-reads", odd_reads },
+        { "variants", variants },
         { "work", work_scene },
         { "show-50", show_50 },
     };

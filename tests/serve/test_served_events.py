@@ -22,6 +22,7 @@ ENDINGS = {
     "others": "at least 3: 1 1\nat least 3: 1 1\n",
     "sleeper": "poll: ok\nsleep: ok\nafter it ended: 2\nopen on it: ESRCH\n",
     "descriptors": "disabled by the child: 1\na file in its place: 0\nclosed: EBADF\nmany: ok\n",
+    "odd-reads": "ESPIPE\nat none: ok\ncount: 2\na locked empty file: 0 bytes\n",
     "control-page": "four pages: EINVAL\nread: 1\n",
     "errors": "read into constants: EFAULT\nread to null: EFAULT\n",
     "times": "steady 1, counts sleep 0\nfrozen 1\n",
@@ -100,6 +101,16 @@ def test_a_process_counts_on_when_its_modelled_event_is_closed():
 def test_a_thread_that_cannot_be_translated_leaves_no_count():
     done = served("untranslatable")
     assert done.stdout.startswith("no count\n") and "GS selector" in done.stderr
+
+
+def test_a_process_that_has_gone_native_reads_no_zeros():
+    done = served("gone-native")
+    assert done.stdout == "no count\nno count\nclose on exec: 0 1\n"
+    assert "GS selector" in done.stderr
+
+
+def test_an_event_may_name_its_pmu_or_count_guests_alone():
+    assert served("variants").stdout == "on the cores' PMU: 1\nin a guest: 0\n"
 
 
 def test_tally_does_not_take_served_events_for_the_processors():

@@ -33,9 +33,9 @@ struct soft_service *perf_begin_service(struct soft_command *command)
 
 void perf_intercept(void)
 {
-    static const uint16_t numbers[] = {
-        SYS_perf_event_open, SYS_readv, SYS_close_range, SYS_dup3, SYS_kill, SYS_tgkill
-    };
+    static const uint16_t numbers[] = { SYS_perf_event_open, SYS_readv, SYS_preadv2,
+                                        SYS_close_range,     SYS_dup3,  SYS_kill,
+                                        SYS_tgkill };
     for (size_t i = 0; i < COUNT_OF(numbers); i++)
         arch_intercept_call(numbers[i]);
     intercepted_calls[SYS_read] = intercepted_calls[SYS_ioctl] = intercepted_calls[SYS_close] =
@@ -229,6 +229,10 @@ syscall_handler *perf_handler(struct guest_thread *thread, const struct system_c
                                                                         : call_perf_event_open;
     case SYS_read:
     case SYS_readv:
+    case SYS_preadv2:
+        /* At any offset but the current one, the kernel refuses. */
+        if (call->number == SYS_preadv2 && arguments[3] != UINT64_MAX)
+            return NULL;
         event = perf_descriptor_event(thread, arguments[0]);
         if (!event || !served_is_read_here(event))
             return NULL;

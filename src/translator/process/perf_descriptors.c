@@ -1,10 +1,11 @@
 #include "translator/process/perf_descriptors.h"
 
-#include "translator/tools/scopes.h"
+#include "translator/process/perf_counts.h"
 
 enum {
     UNKNOWN = 0,
     NO_EVENT = UINT16_MAX,
+    USUAL_DESCRIPTORS = 1024,
 };
 
 /* What has been found out about each descriptor since it was opened. A vfork child shares this
@@ -36,8 +37,11 @@ static void remember(const struct guest_thread *thread, uint64_t fd, uint32_t ev
 
 bool perf_descriptor_mark(const struct guest_thread *thread, long fd, uint32_t event)
 {
-    if (lock_call(fd, F_OFD_SETLK, event) < 0)
+    struct stat status = { 0 };
+    if (SYS(SYS_fstat, fd, &status) < 0 || lock_call(fd, F_OFD_SETLK, event) < 0)
         return false;
+    scope_table()->anonymous_device = status.st_dev;
+    scope_table()->anonymous_inode = status.st_ino;
     remember(thread, (uint64_t)fd, event);
     return true;
 }
@@ -46,13 +50,6 @@ bool perf_descriptor_survives(long probe, uint32_t event)
 {
     /* To a lock of the older kind, even the probe's own counts as someone else's. */
     return lock_call(probe, F_GETLK, event) != 0;
-}
-
-/* The type of an anonymous inode is none, or on some kernels a regular file of no size. */
-static bool may_be_anonymous(const struct stat *status)
-{
-    return !(status->st_mode & S_IFMT) ||
-           (S_ISREG(status->st_mode) && !status->st_size && status->st_dev < 1 << 8);
 }
 
 uint32_t perf_descriptor_event(const struct guest_thread *thread, uint64_t fd)
@@ -64,12 +61,41 @@ uint32_t perf_descriptor_event(const struct guest_thread *thread, uint64_t fd)
     struct stat status = { 0 };
     if (!table->events_used || SYS(SYS_fstat, fd, &status) < 0)
         return 0;
-    uint32_t event = may_be_anonymous(&status) ? table->events_used % MOST_SERVED_EVENTS : 0;
+    bool is_anonymous =
+        status.st_dev == table->anonymous_device && status.st_ino == table->anonymous_inode;
+    uint32_t event = is_anonymous ? table->events_used % MOST_SERVED_EVENTS : 0;
     while (event && (!table->events[event].state || lock_call((long)fd, F_OFD_GETLK, event) ||
                      lock_call((long)fd, F_GETLK, event) != 1))
         event--;
     remember(thread, fd, event);
     return event;
+}
+
+static bool is_in_served_group(uint32_t event)
+{
+    FOR_GROUP(member, event ? served_at(event)->leader : 0)
+    if (served_at(member)->offer)
+        return true;
+    return false;
+}
+
+bool perf_descriptors_revoke(const struct guest_thread *thread)
+{
+    int ends[2] = { -1, -1 };
+    bool has_any = false;
+    /* One that came through an exec may not be known yet. */
+    for (unsigned fd = 0; scope_table()->events_used && (fd < USUAL_DESCRIPTORS || fd < known_end);
+         fd++) {
+        if (!is_in_served_group(perf_descriptor_event(thread, fd)))
+            continue;
+        if (!has_any && SYS(SYS_pipe2, ends, O_CLOEXEC) == 0)
+            SYS(SYS_close, ends[1]);
+        has_any = true;
+        SYS(SYS_dup3, ends[0], fd, SYS(SYS_fcntl, fd, F_GETFD) & FD_CLOEXEC ? O_CLOEXEC : 0);
+    }
+    if (ends[0] >= 0)
+        SYS(SYS_close, ends[0]);
+    return has_any;
 }
 
 bool perf_descriptors_are_in_use(void)

@@ -20,6 +20,10 @@ uint32_t perf_descriptor_event(const struct guest_thread *thread, uint64_t fd);
 bool perf_descriptors_are_in_use(void);
 /* These descriptors are about to be closed. */
 void perf_descriptors_forget(const struct guest_thread *thread, uint32_t first, uint32_t last);
+/* The process is going native, and its reads would get the zeros of the kernel's dummies. Puts an
+ * empty pipe in the place of each event that has a served one in its group. False if it had none.
+ */
+bool perf_descriptors_revoke(const struct guest_thread *thread);
 /* Whether any process still has the event. `probe` is any event's descriptor, or an eventfd. */
 bool perf_descriptor_survives(long probe, uint32_t event);
 

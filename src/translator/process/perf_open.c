@@ -56,8 +56,11 @@ static bool is_plain_dummy(const struct perf_event_attr *attr)
 static uint8_t find_offer(const struct perf_event_attr *attr)
 {
     const struct soft_service *service = &scope_table()->service;
+    /* The upper half may name a PMU. On a hybrid processor perf asks each kind of core, and the
+     * first kind, whose type is that of raw events, answers for all. */
+    uint64_t config = attr->config >> 32 == PERF_TYPE_RAW ? (uint32_t)attr->config : attr->config;
     for (size_t i = 0; i < service->count && i < COUNT_OF(service->offers); i++)
-        if (service->offers[i].type == attr->type && service->offers[i].config == attr->config)
+        if (service->offers[i].type == attr->type && service->offers[i].config == config)
             return (uint8_t)(i + 1);
     return 0;
 }
@@ -150,8 +153,9 @@ static long open_event(struct open_request *request)
     if (is_the_processors(&request->attr)) {
         draft->offer = find_offer(&request->attr);
         error = error ? error : check_event(request);
-        /* With both modes left out there is nothing to count. */
-        draft->offer = request->attr.exclude_user ? DUMMY_OFFER : draft->offer;
+        /* With both modes left out, or all but a guest's, there is nothing to count. */
+        if (request->attr.exclude_user || request->attr.exclude_host)
+            draft->offer = DUMMY_OFFER;
         return error ? error : open_descriptor(request);
     }
     long fd = sys_call_for_program(&request->call);

@@ -135,8 +135,7 @@ static void spread_failure(struct guest_thread *thread, enum soft_failure failur
     if (!process.command)
         return;
     command_fail(process.command, failure);
-    /* Its reads will reach the kernel's dummy events. */
-    if (perf_descriptors_are_in_use())
+    if (!process.abandoned && perf_descriptors_revoke(thread))
         scope_table()->service.failure = failure;
     /* What this thread maps or installs from now on goes unseen, so the others follow it. */
     if (!thread->is_vfork_child && !process.abandoned) {

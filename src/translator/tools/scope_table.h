@@ -85,6 +85,8 @@ struct scope_table {
     uint32_t events_used;
     uint32_t next_sweep; /* at this many events, look for those that have been closed unseen */
     bool has_unseen_closes;
+    uint64_t anonymous_device; /* of the inode that all events share */
+    uint64_t anonymous_inode;
     uint64_t last_id;
     uint64_t first_ticks; /* with `first_ns`, for the rate of the ticks */
     uint64_t first_ns;
