@@ -13,6 +13,7 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <sys/epoll.h>
+#include <sys/socket.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <tally/overflow.h>
@@ -337,6 +338,76 @@ TEST(threads_that_wait_or_compute_notice_nothing)
     }
 }
 
+enum {
+    TRANSFERS = 4,
+    TRANSFER_SIZE = 1 << 21,
+    FIRST_PART = 1000,
+};
+
+static uint8_t sent[TRANSFER_SIZE];
+
+struct transfer {
+    pthread_t thread;
+    int kind;
+    int ends[2];
+    long result;
+    uint8_t received[TRANSFER_SIZE];
+};
+
+static void *transfer_all(void *argument)
+{
+    struct transfer *own = argument;
+    own->result = own->kind == 0   ? write(own->ends[1], sent, sizeof sent)
+                  : own->kind == 1 ? syscall(SYS_write, own->ends[1], sent, sizeof sent)
+                  : own->kind == 2 ? send(own->ends[1], sent, sizeof sent, 0)
+                                   : recv(own->ends[0], own->received, sizeof sent, MSG_WAITALL);
+    if (own->kind < 3)
+        close(own->ends[1]);
+    return NULL;
+}
+
+static bool is_waiting(const struct transfer *transfer)
+{
+    clockid_t clock;
+    struct timespec before, after;
+    pthread_getcpuclockid(transfer->thread, &clock);
+    clock_gettime(clock, &before);
+    usleep(50000);
+    clock_gettime(clock, &after);
+    bool has_bytes = poll(&(struct pollfd){ transfer->ends[0], POLLIN, 0 }, 1, 0);
+    return has_bytes == (transfer->kind < 3) && before.tv_nsec == after.tv_nsec;
+}
+
+TEST(a_long_transfer_is_whole_although_its_thread_is_taken_over)
+{
+    static struct transfer transfers[TRANSFERS];
+    for (size_t i = 0; i < sizeof sent; i++)
+        sent[i] = (uint8_t)(i % 251);
+    for (int kind = 0; kind < TRANSFERS; kind++) {
+        struct transfer *own = &transfers[kind];
+        own->kind = kind;
+        assert_int_equal(
+            kind < 2 ? pipe(own->ends) : socketpair(AF_UNIX, SOCK_STREAM, 0, own->ends), 0);
+        if (kind == 3)
+            assert_int_equal(write(own->ends[1], sent, FIRST_PART), FIRST_PART);
+        pthread_create(&own->thread, NULL, transfer_all, own);
+        while (!is_waiting(own))
+            continue;
+    }
+    struct tally_set *set = OPEN(.scope = TALLY_SCOPE_PROCESS);
+    assert_ok(tally_set_start(set, &why));
+    for (struct transfer *own = transfers; own < transfers + TRANSFERS; own++) {
+        if (own->kind == 3)
+            assert_true(write(own->ends[1], sent + FIRST_PART, sizeof sent - FIRST_PART) > 0);
+        for (ssize_t size = 0, more = own->kind<3; more> 0; size += more)
+            more = read(own->ends[0], own->received + size, sizeof sent - (size_t)size);
+        pthread_join(own->thread, NULL);
+        assert_int_equal(own->result, sizeof sent);
+        assert_memory_equal(own->received, sent, sizeof sent);
+    }
+    tally_set_close(set);
+}
+
 static void *start_threads(void *unused)
 {
     while (!must_end)
@@ -424,6 +495,7 @@ TEST_MAIN(cmocka_unit_test(a_process_is_its_old_threads_and_its_new_ones_but_no_
           cmocka_unit_test(threads_have_rows_that_stop_with_the_set),
           cmocka_unit_test(a_filter_holds_for_every_thread_and_ends_with_its_set),
           cmocka_unit_test(threads_that_wait_or_compute_notice_nothing),
+          cmocka_unit_test(a_long_transfer_is_whole_although_its_thread_is_taken_over),
           cmocka_unit_test(threads_that_come_and_go_are_all_taken_over),
           cmocka_unit_test(a_program_that_execs_leaves_its_own_sets_behind),
           cmocka_unit_test(what_cannot_be_counted_says_why))

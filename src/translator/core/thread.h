@@ -70,6 +70,7 @@ struct call_watch {
     call_sequel *sequel;     /* NULL unless a call is being watched */
     struct system_call call; /* as changed; once it has begun, as the program made it */
     guest_address next;
+    uint64_t moved; /* bytes, if this is the rest of a transfer that was cut short */
 };
 
 /* Since the command began, and of the process's own work. */

@@ -127,13 +127,18 @@ static enum soft_failure find_fragment(struct guest_thread *thread, uint32_t exi
     return linker_reach(thread->cache, &destination, fragment);
 }
 
+static bool has_counts(const struct guest_thread *thread)
+{
+    return process.command || thread->sessions || scopes_hold(thread);
+}
+
 static _Noreturn void go_on(struct guest_thread *thread, uint32_t exit)
 {
     /* The program may have been given a handler's stub, and call it. */
     thread->pc = signals_real_handler(thread->pc);
     lock_take(&process.lock);
     enum soft_failure failure = thread->failure ? thread->failure : process.abandoned;
-    bool is_wanted = !failure && (process.command || thread->sessions || scopes_hold(thread));
+    bool is_wanted = !failure && has_counts(thread);
     bool rescan;
     bool is_native_call = is_wanted && is_uncounted(thread->pc, &rescan);
     struct fragment *fragment = NULL;
@@ -174,6 +179,28 @@ static void settle_after_signal(struct guest_thread *thread)
     thread->steps_left = 0;
 }
 
+static _Noreturn void resume_at_call(struct guest_thread *thread, const struct fragment *block)
+{
+    dispatch_resume(thread, thread->cache->code + block->start + block->syscall_offset);
+}
+
+/* Returns only if the thread has to go native, and then leaves it with the part that was moved. */
+static void finish_transfer(struct guest_thread *thread)
+{
+    struct fragment *step = NULL;
+    thread->fell = false;
+    lock_take(&process.lock);
+    if (!thread->failure && !process.abandoned && has_counts(thread)) {
+        thread->steps_left = 1;
+        thread->failure = find_fragment(thread, EXIT_RESUMING, &step);
+    }
+    lock_release(&process.lock);
+    watch_begin(thread, thread->watch.next);
+    if (step && !thread->failure)
+        resume_at_call(thread, step);
+    thread->pc = watch_end(thread, thread->registers, thread->pc);
+}
+
 void dispatch_after_summons(struct guest_thread *thread)
 {
     thread->exit = EXIT_SIGNAL;
@@ -182,6 +209,8 @@ void dispatch_after_summons(struct guest_thread *thread)
         settle_after_signal(thread);
     }
     thread->config_changed = true;
+    if (thread->watch.sequel)
+        finish_transfer(thread);
     dispatch_continue(thread);
 }
 
@@ -237,7 +266,7 @@ static _Noreturn void make_system_call(struct guest_thread *thread, const struct
     if (thread->watch.sequel)
         block = begin_watch(thread);
     if (!route.handler)
-        dispatch_resume(thread, thread->cache->code + block->start + block->syscall_offset);
+        resume_at_call(thread, block);
     /* Counted first, since some never return. */
     guest_address next = block->pc + block->size;
     settle(thread, &(struct cut){ .pc = next, .block = block, .done = 1 });

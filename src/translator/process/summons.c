@@ -1,12 +1,15 @@
 #include "translator/process/summons.h"
 
+#include "translator/support/checksum.h"
+
+#include <sys/socket.h>
 #include <time.h>
 
 enum {
     SUMMONS_MARK = 0x7a117,
     PATH_SIZE = 48,
-    /* The signal's value holds the call's number, plus one, above the address. */
-    ADDRESS_BITS = 48,
+    /* The signal's value holds the call's number, plus one, above its checksum. */
+    CHECKSUM_BITS = 48,
 };
 
 static const char *path_of(char path[PATH_SIZE], int tid, const char *file)
@@ -56,15 +59,29 @@ struct task_status task_status_of(int tid)
     return task;
 }
 
+/* The thread may be in another call by the time that the signal comes, and even at the same pc. */
+static uint64_t call_checksum(const struct system_call *call, guest_address pc)
+{
+    return checksum(pc, call->arguments, sizeof call->arguments) >> (64 - CHECKSUM_BITS);
+}
+
+static uint64_t take_word(const char **line)
+{
+    take_key(line, " ");
+    return take_key(line, "0x") ? text_take_hex(line) : 0;
+}
+
 /* "NUMBER ARGUMENT... STACK PC" while the thread waits in a call. */
 static bool read_call(const char *line, void *context)
 {
     if (*line < '0' || *line > '9')
         return false;
-    const char *pc = line + strlen(line);
-    while (pc > line && pc[-1] != 'x')
-        pc--;
-    *(uint64_t *)context = (text_take_number(&line) + 1) << ADDRESS_BITS | text_take_hex(&pc);
+    uint64_t number = text_take_number(&line);
+    struct system_call call = { 0 };
+    for (size_t i = 0; i < COUNT_OF(call.arguments); i++)
+        call.arguments[i] = take_word(&line);
+    take_word(&line);
+    *(uint64_t *)context = (number + 1) << CHECKSUM_BITS | call_checksum(&call, take_word(&line));
     return false;
 }
 
@@ -86,10 +103,26 @@ bool summons_is(uint64_t number, const siginfo_t *info)
            info->si_errno == SUMMONS_MARK;
 }
 
-long summons_interrupted_call(const siginfo_t *info, uint64_t pc)
+long summons_interrupted_call(const siginfo_t *info, const struct system_call *call,
+                              guest_address pc)
 {
-    uint64_t call = (uint64_t)info->si_value.sival_ptr;
-    return call % ((uint64_t)1 << ADDRESS_BITS) == pc ? (long)(call >> ADDRESS_BITS) - 1 : -1;
+    uint64_t seen = (uint64_t)info->si_value.sival_ptr;
+    return seen % ((uint64_t)1 << CHECKSUM_BITS) == call_checksum(call, pc)
+               ? (long)(seen >> CHECKSUM_BITS) - 1
+               : -1;
+}
+
+bool summons_has_cut_short(const struct system_call *call, long result)
+{
+    if (result <= 0 || (uint64_t)result >= call->arguments[2])
+        return false;
+    if (call->number != SYS_recvfrom)
+        return call->number == SYS_write || call->number == SYS_sendto;
+    /* A short message is whole. */
+    int type = 0;
+    SYS(SYS_getsockopt, call->arguments[0], SOL_SOCKET, SO_TYPE, &type,
+        &(socklen_t){ sizeof type });
+    return type == SOCK_STREAM && (call->arguments[3] & (MSG_WAITALL | MSG_PEEK)) == MSG_WAITALL;
 }
 
 bool summons_call_has_restart_block(const struct system_call *call)

@@ -30,8 +30,12 @@ struct task_status task_status_of(int tid);
 void summons_send(const struct task_status *task);
 
 bool summons_is(uint64_t number, const siginfo_t *info);
-/* The number of the system call that the sender saw waiting to return to `pc`, or -1. */
-long summons_interrupted_call(const siginfo_t *info, uint64_t pc);
+/* The number of the system call that the sender saw waiting, if it had the arguments of `call` and
+ * was to return to `pc`; or -1. */
+long summons_interrupted_call(const siginfo_t *info, const struct system_call *call,
+                              guest_address pc);
+/* Whether the call has moved only a part of its bytes, where it might have waited to move all. */
+bool summons_has_cut_short(const struct system_call *call, long result);
 /* Whether the kernel goes on with this interrupted call by restart_syscall. */
 bool summons_call_has_restart_block(const struct system_call *call);
 

@@ -2,6 +2,7 @@
 
 #include "translator/arch/x86_64/glue.h"
 #include "translator/arch/x86_64/recover.h"
+#include "translator/core/watch.h"
 #include "translator/process/dispatch.h"
 #include "translator/process/family.h"
 #include "translator/process/summons.h"
@@ -30,32 +31,54 @@ void interruption_defer(struct guest_thread *thread, ucontext_t *context)
     glue_sigreturn((uint64_t)context);
 }
 
-/* The kernel has put an error in the place of the call's number. -1 if there was no such call. */
-static long interrupted_call(const siginfo_t *info, const greg_t *registers, uint64_t stopped_at)
+static struct system_call call_in(const greg_t *registers, long number)
+{
+    return (struct system_call){ number,
+                                 { (uint64_t)registers[REG_RDI], (uint64_t)registers[REG_RSI],
+                                   (uint64_t)registers[REG_RDX], (uint64_t)registers[REG_R10],
+                                   (uint64_t)registers[REG_R8], (uint64_t)registers[REG_R9] } };
+}
+
+struct interruption interruption_examine(const struct guest_thread *thread, const siginfo_t *info,
+                                         const ucontext_t *context)
+{
+    const greg_t *registers = context->uc_mcontext.gregs;
+    struct system_call call = call_in(registers, -1);
+    return (struct interruption){
+        /* The translator's own code cannot be translated. The sender will try again. */
+        .can_take_over = !thread && !process.command &&
+                         !range_holds(translator_image(), (guest_address)registers[REG_RIP]),
+        .call = thread && thread->watch.sequel && thread->watch.moved
+                    ? (long)thread->watch.call.number
+                    : summons_interrupted_call(info, &call, (guest_address)registers[REG_RCX]),
+    };
+}
+
+/* The kernel has put the result in the place of the call's number. -1 if there was no call. */
+static long call_just_made(const greg_t *registers, long seen)
 {
     const uint8_t *pc = (const uint8_t *)registers[REG_RIP];
     const uint8_t *move = pc - SYSCALL_SIZE - 5;
-    if (registers[REG_RAX] != -EINTR || registers[REG_RCX] != registers[REG_RIP])
+    if (registers[REG_RCX] != registers[REG_RIP])
         return -1;
-    long number = summons_interrupted_call(info, stopped_at);
-    if (number < 0 && sys_readable((guest_address)move, SYSCALL_SIZE + 5) && *move == MOVE_TO_EAX &&
+    if (seen < 0 && sys_readable((guest_address)move, SYSCALL_SIZE + 5) && *move == MOVE_TO_EAX &&
         !move[3] && !move[4] && pc[-2] == 0x0f && pc[-1] == 0x05)
-        number = move[1] | move[2] << 8;
-    return number;
+        return move[1] | move[2] << 8;
+    return seen;
 }
 
-/* A return from the signal would make the kernel forget how long a sleep has left to go. */
-static void restart_call(greg_t *registers, long number, bool without_return)
+static void restart_call(struct guest_thread *thread, greg_t *registers, long number)
 {
-    const struct system_call call = { number,
-                                      { (uint64_t)registers[REG_RDI], (uint64_t)registers[REG_RSI],
-                                        (uint64_t)registers[REG_RDX],
-                                        (uint64_t)registers[REG_R10] } };
-    if (number < 0)
+    const struct system_call call = call_in(registers, number);
+    long result = registers[REG_RAX];
+    if (thread && summons_has_cut_short(&call, result))
+        watch_rest(thread, &call, (uint64_t)result, (guest_address)registers[REG_RIP]);
+    else if (number < 0 || result != -EINTR)
         return;
     registers[REG_RIP] -= SYSCALL_SIZE;
+    /* Without a thread, rt_sigreturn makes the kernel forget how long a sleep has left to go. */
     registers[REG_RAX] =
-        without_return && summons_call_has_restart_block(&call) ? SYS_restart_syscall : number;
+        thread && summons_call_has_restart_block(&call) ? SYS_restart_syscall : number;
 }
 
 /* Does what rt_sigreturn would, but into the thread's struct. */
@@ -82,17 +105,16 @@ static void go_on(void *thread)
     dispatch_after_summons(thread);
 }
 
-void interruption_answer_summons(struct guest_thread *thread, bool is_native, const siginfo_t *info,
-                                 ucontext_t *context, uint64_t stopped_at)
+void interruption_answer_summons(struct guest_thread *thread, struct interruption found,
+                                 ucontext_t *context)
 {
     greg_t *registers = context->uc_mcontext.gregs;
-    /* The translator's own code cannot be translated. The sender will try again. */
-    if (is_native && !process.command && !range_holds(translator_image(), stopped_at)) {
+    if (found.can_take_over) {
         lock_take(&process.lock);
         thread = family_take_over();
         lock_release(&process.lock);
     }
-    restart_call(registers, interrupted_call(info, registers, stopped_at), thread);
+    restart_call(thread, registers, call_just_made(registers, found.call));
     if (!thread)
         glue_sigreturn((uint64_t)context);
     take_context(thread, context);

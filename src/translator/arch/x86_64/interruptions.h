@@ -9,10 +9,18 @@
 
 /* Goes on in the runtime, with all signals blocked. */
 _Noreturn void interruption_defer(struct guest_thread *thread, ucontext_t *context);
-/* `context` is the program's own, and `stopped_at` is where the signal found the thread. `thread`
- * is NULL if that was not in translated code. */
-_Noreturn void interruption_answer_summons(struct guest_thread *thread, bool is_native,
-                                           const siginfo_t *info, ucontext_t *context,
-                                           uint64_t stopped_at);
+
+/* How a summons has found a thread. */
+struct interruption {
+    bool can_take_over;
+    long call; /* the number of the system call that it was in, or -1 if that is not known */
+};
+
+/* `context` is still as the kernel has made it. */
+struct interruption interruption_examine(const struct guest_thread *thread, const siginfo_t *info,
+                                         const ucontext_t *context);
+/* `context` is now the program's own. `thread` is NULL if that was not in translated code. */
+_Noreturn void interruption_answer_summons(struct guest_thread *thread, struct interruption found,
+                                           ucontext_t *context);
 
 #endif

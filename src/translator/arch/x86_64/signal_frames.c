@@ -58,7 +58,9 @@ static void end_watch(struct guest_thread *thread, mcontext_t *context)
     uint64_t registers[REGISTER_COUNT];
     for (unsigned number = 0; number < REGISTER_COUNT; number++)
         registers[number] = (uint64_t)*context_register(context, number);
-    watch_end(thread, registers, (guest_address)context->gregs[REG_RIP]);
+    guest_address pc = watch_end(thread, registers, (guest_address)context->gregs[REG_RIP]);
+    if (pc != (guest_address)context->gregs[REG_RIP])
+        context->gregs[REG_RIP] = (greg_t)(registers[RCX] = pc);
     for (unsigned number = 0; number < REGISTER_COUNT; number++)
         *context_register(context, number) = (greg_t)registers[number];
 }
@@ -119,8 +121,10 @@ uint64_t signal_arrived(const struct arrival *arrival)
         signals_put_back(number, arrival->stub, info_of(frame));
         interruption_defer(thread, context_of(frame));
     }
-    uint64_t stopped_at = (uint64_t)context_of(frame)->uc_mcontext.gregs[REG_RIP];
-    bool is_native = !thread;
+    bool is_summons = summons_is(number, info_of(frame));
+    struct interruption found = { 0 };
+    if (is_summons)
+        found = interruption_examine(thread, info_of(frame), context_of(frame));
     if (thread && thread->native_call.active)
         thread = NULL;
     if (thread && !make_frame_true(thread, number, frame)) {
@@ -129,9 +133,8 @@ uint64_t signal_arrived(const struct arrival *arrival)
             command_fail(process.command, SOFT_FOREIGN_HANDLER);
         thread = NULL;
     }
-    if (summons_is(number, info_of(frame)))
-        interruption_answer_summons(thread, is_native, info_of(frame), context_of(frame),
-                                    stopped_at);
+    if (is_summons)
+        interruption_answer_summons(thread, found, context_of(frame));
     uint64_t handler = choose_handler(thread, number, arrival->stub, frame);
     if (!thread)
         return handler;
