@@ -4,6 +4,8 @@
 
 #include "symbol/symbols.h"
 
+#include <sys/stat.h>
+
 #define DEBUG_FOLDER "/usr/lib/debug"
 
 enum held_part {
@@ -15,8 +17,11 @@ enum held_part {
 
 /* A file that a recorder has open, with those that belong to it. */
 struct held_file {
-    int fds[HELD_PARTS]; /* -1 for what is absent, or has been copied */
-    bool is_elsewhere;   /* we do not find it at its path */
+    int fds[HELD_PARTS];              /* -1 for what is absent, or has been copied */
+    struct stat statuses[HELD_PARTS]; /* from when they were opened */
+    int32_t pid;                      /* of the process that mapped it */
+    bool awaits_sample;               /* it is to be copied as soon as it has one */
+    bool is_elsewhere;                /* we do not find it at its path */
 };
 
 /* binary.c */
@@ -75,9 +80,9 @@ bool jitdump_advance(struct tally_symbols *symbols, struct jitdump *dump, uint64
 bool jitdump_find(const struct jitdump *dump, uint64_t address, uint64_t *offset);
 /* NULL if no line is known. */
 const char *jitdump_source(const struct jitdump *dump, uint64_t offset, uint32_t *line);
-/* As ELF numbers them. */
 /* Where the piece of code that starts at this offset first ran. */
 uint64_t jitdump_address(const struct jitdump *dump, uint64_t offset);
+/* As ELF numbers them. */
 unsigned jitdump_machine(const struct jitdump *dump);
 void jitdump_free(struct binary *binary);
 

@@ -1,5 +1,4 @@
-/* Copies open files into the cache, a piece at a time. A copy has its name only once it is whole.
- */
+/* Copies open files into the cache, a piece at a time. A copy gets its name once it is whole. */
 #ifndef TALLY_SYMBOL_COPIER_H
 #define TALLY_SYMBOL_COPIER_H
 
@@ -11,7 +10,7 @@ struct copy_job {
     const char *suffix;
     const char *only_source; /* its name for a note, if a report will find it nowhere else */
     bool may_grow;
-    struct stat status;
+    struct stat status; /* unless it may grow: from when the file was known to have that key */
     int draft;
     off_t done;
 };
@@ -25,7 +24,7 @@ struct copier {
     bool has_added;
 };
 
-/* Takes the job's descriptor, which may be -1. Only the fields up to `may_grow` need be set. */
+/* Takes the job's descriptor, which may be -1. Only the fields up to `status` need be set. */
 void copier_add(struct copier *copier, struct copy_job job);
 /* Returns whether there is more to copy. */
 bool copier_work(struct copier *copier);

@@ -1,9 +1,11 @@
 #include "symbol/copies.h"
 
 #include "base/cache_folder.h"
+#include "base/modified.h"
 #include "base/system_files.h"
 
 #include <fcntl.h>
+#include <fnmatch.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -30,6 +32,20 @@ int open_regular(const char *path, struct stat *status)
         return fd;
     close(fd);
     return -1;
+}
+
+uint64_t file_stamp(const struct stat *status)
+{
+    const uint64_t facts[] = { status->st_dev,
+                               status->st_ino,
+                               (uint64_t)status->st_size,
+                               (uint64_t)modified_ns(status),
+                               (uint64_t)status->st_ctim.tv_sec,
+                               (uint64_t)status->st_ctim.tv_nsec };
+    uint64_t stamp = 0;
+    for (size_t i = 0; i < COUNT_OF(facts); i++)
+        stamp = hash_word(stamp ^ facts[i]);
+    return stamp | UINT64_C(1) << 63;
 }
 
 static struct tally_build_id key_of_numbers(uint64_t first, int32_t second)
@@ -74,13 +90,16 @@ struct file_path copy_find(const struct tally_symbols *symbols, struct tally_bui
 
 bool is_name_of_copy(const char *name)
 {
-    return strspn(name, "0123456789abcdef") == (size_t)2 * TALLY_BUILD_ID_MOST;
+    size_t digits = strspn(name, "0123456789abcdef");
+    return digits == (size_t)2 * TALLY_BUILD_ID_MOST &&
+           fnmatch("?(.debug|.dwp|.kallsyms|.map|.dump|.draft+([0-9]))", name + digits,
+                   FNM_EXTMATCH) == 0;
 }
 
 struct file_path perf_copy_path(const struct tally_symbols *symbols,
                                 const struct tally_build_id *id, const char *name)
 {
-    const char *chosen = getenv("PERF_BUILDID_DIR"), *home = getenv("HOME");
+    const char *chosen = secure_getenv("PERF_BUILDID_DIR"), *home = secure_getenv("HOME");
     if (!id->size || !(chosen || home) || symbols->opts.root)
         return (struct file_path){ "" };
     struct build_id_text hex = build_id_text(id);

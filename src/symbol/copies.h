@@ -6,6 +6,7 @@
  *                             The key is the build id, or else the stamp of the mapping
  *   KEY.kallsyms              the kernel's symbols, by its build id
  *   KEY.map, KEY.dump         a process's perf map and jitdump, by the recording's id and the pid
+ *   KEY.draftID               a copy that the recording with that id has yet to complete
  */
 #ifndef TALLY_SYMBOL_COPIES_H
 #define TALLY_SYMBOL_COPIES_H
@@ -26,6 +27,13 @@ struct file_path path_of(const char *format, ...) PRINTF_LIKE(1);
 /* A descriptor, or -1 for anything but a regular file. Paths come from recordings and from folders
  * that anyone can write to, and merely opening a device or a pipe can have effects. */
 int open_regular(const char *path, struct stat *status);
+
+/* Differs between two versions of a file, even if the second has the inode, the size and the
+ * modification time of the first. The top bit tells it from the generation of an inode, whose place
+ * it takes in a recording. */
+uint64_t file_stamp(const struct stat *status);
+/* For a file that was deleted or overwritten before the recorder saw it. No file has this stamp. */
+#define STAMP_OF_LOST_FILE (UINT64_C(1) << 62)
 
 /* Its size is 0 if there is no such key. */
 struct tally_build_id copy_key_of_file(const struct tally_build_id *id, uint64_t stamp);

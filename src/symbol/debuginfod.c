@@ -14,7 +14,7 @@ typedef int file_finder(void *client, const unsigned char *id, int id_size, char
 static bool begin(struct tally_symbols *symbols)
 {
     struct debuginfod *client = &symbols->debuginfod;
-    const char *urls = getenv("DEBUGINFOD_URLS");
+    const char *urls = secure_getenv("DEBUGINFOD_URLS");
     if (!urls || !urls[strspn(urls, " ")] || symbols->is_recording || client->has_failed)
         return false;
     if (client->handle)

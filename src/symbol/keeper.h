@@ -5,8 +5,9 @@
  * matter if it is in a container or is then deleted. Copying disturbs the run, so most of it waits
  * for the end and is done only for files that have samples. The exception is a file outside the
  * system's folders that is mapped during the run: that may be overwritten, or its file system
- * unmounted, so it is copied and closed early, a piece at a time. So are a container's files, once
- * the process that mapped them has exited.
+ * unmounted, so it is copied and closed early, a piece at a time: a small one at once, a large one
+ * when it gets its first sample. So are a container's files, once the process that mapped them has
+ * exited.
  *
  * Nothing here fails. What cannot be kept has a note among the symbols'.
  */

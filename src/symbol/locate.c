@@ -63,6 +63,10 @@ static const char *sign_of_change(struct tally_symbols *symbols, const struct bi
         if (binary->device == status.st_dev)
             return "another file has taken its place";
     }
+    if (binary->stamp == STAMP_OF_LOST_FILE)
+        return "it was replaced before the recorder could open it";
+    if (binary->stamp && !elsewhere && binary->stamp != file_stamp(&status))
+        return "it was written later";
     if (!binary->inode && elsewhere)
         warnings_add(&symbols->notes,
                      "the recording is another machine's and lacks build ids, so names "
@@ -118,8 +122,7 @@ static Elf *open_recorded_file(struct tally_symbols *symbols, struct binary *bin
                                const char *path, struct file_path *found)
 {
     Elf *elf = binary->held ? open_held(symbols, binary, found) : NULL;
-    /* Only the copy is surely a file without a build id, and a file may since have been stripped.
-     */
+    /* The copy comes first for a file without a build id, or one that has since been stripped. */
     if (!elf &&
         (binary->stamp || size_of(copy_path(symbols, binary->build_id, "").text) > size_of(path)))
         elf = open_copy(symbols, binary, found);

@@ -3,15 +3,17 @@
 import os
 import re
 import shutil
+import signal
 import socket
 import subprocess
 import threading
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import pytest
-from command import run, tally
+from command import TALLY, run, tally
 from machine import need_program, needs
 from recorded import EVERY_FAULT, STACKS, both_backends, recording, wait_until
 from reports import folded, report, table
@@ -54,6 +56,10 @@ def split_debug_file():
     run("objcopy", "--strip-all", "--add-gnu-debuglink=app.debug", "app")
 
 
+def make_large(program):
+    os.truncate(program, 20 << 20)
+
+
 def has_copy_of(program):
     wanted = Path(program).read_bytes()
     return any(path.read_bytes() == wanted for path in COPIES.glob("?" * 40))
@@ -82,6 +88,59 @@ def test_a_program_that_is_gone_before_the_recording_ends(events, flags, end):
         wait_until(lambda: has_copy_of("app"))
     stacks = {stack.partition(";main;")[2]: count for stack, count in folded().items()}
     assert stacks["first;inner"] == 40
+
+
+@pytest.mark.parametrize("replace", ["cp -p other app", "rm app; cp other app", ": >app", "rm app"])
+def test_a_program_that_is_replaced_before_record_sees_it_gets_no_wrong_names(replace):
+    build("first", NO_ID)
+    build("other", NO_ID, program="other")
+    script = f"touch ready; read go; $PWD/app </dev/null; sleep 0.05; {replace}; touch done"
+    script += "; read go; cp -p other app"
+    with recording(*EVERY_FAULT, "sh", "-c", script) as recorder:
+        wait_until(lambda: Path("ready").exists() and Path("perf.data").exists())
+        recorder.send_signal(signal.SIGSTOP)
+        print(file=recorder.stdin, flush=True)
+        wait_until(Path("done").exists)
+        recorder.send_signal(signal.SIGCONT)
+        wait_until(lambda: os.fsencode(Path("app").resolve()) in Path("perf.data").read_bytes())
+    assert set(table("symbol", "--dso", "app")) == {None}
+    assert "app has changed" in tally("report").stderr
+
+
+def test_a_rebuild_that_keeps_inode_size_and_time_is_told_apart():
+    for name in "first", "other":
+        build(name, NO_ID, program="new")
+        os.utime("new", (1, 1))
+        shutil.copy2("new", "app")
+        record(*EVERY_FAULT, "-o", name, "./app")
+    for name in "first", "other":
+        assert table("symbol", name)[name] == 40
+    assert "has changed" in tally("report", "first", env=NO_CACHE).stderr
+
+
+def test_a_file_that_is_overwritten_while_it_is_held_is_not_kept():
+    build("first", NO_ID)
+    build("other", NO_ID, program="other")
+    with subprocess.Popen("./app", stdin=subprocess.PIPE) as service:
+        with recording(*EVERY_FAULT, "-p", service.pid) as recorder:
+            files = Path(f"/proc/{recorder.pid}/fd")
+            wait_until(lambda: os.path.realpath("app") in map(os.path.realpath, files.iterdir()))
+            recorder.send_signal(signal.SIGSTOP)
+            service.communicate()
+            shutil.copy("other", "app")
+            recorder.send_signal(signal.SIGCONT)
+    assert "it was overwritten" in recorder.errors
+    assert set(table("symbol", "--dso", "app")) == {None}
+
+
+@both_backends
+def test_a_large_file_is_copied_only_if_it_has_samples(events):
+    run("cc", "-shared", "-nostdlib", "-Wl,--build-id", "-xc", "/dev/null", "-o", "idle.so")
+    build("first", "-Wl,--no-as-needed", "./idle.so")
+    make_large("idle.so")
+    make_large("app")
+    record(*events, "sh", "-c", "./app; sleep 0.05")
+    assert has_copy_of("app") and not has_copy_of("idle.so")
 
 
 @pytest.mark.parametrize("flags", [[], [NO_ID]])
@@ -130,6 +189,41 @@ def test_a_debug_file_beside_the_program_is_kept():
     assert table("symbol,line", "first")["first", "app.c:4"] == 40
 
 
+def test_recordings_at_the_same_time_share_the_cache():
+    build("first")
+    make_large("app")
+    with ThreadPoolExecutor() as pool:
+        runs = list(pool.map(lambda name: record(*EVERY_FAULT, "-o", name, "./app"), "abc"))
+    assert has_copy_of("app") and not list(COPIES.glob("*.draft*"))
+    assert not any("kept" in done.stderr for done in runs)
+
+
+@needs("root")
+def test_the_cache_leaves_the_last_of_a_disk_to_others():
+    build("first")
+    make_large("app")
+    script = f"""mkdir cache; mount -t tmpfs -o size=21m,mode=700 none cache
+        "$0" record {" ".join(EVERY_FAULT)} ./app; head -c 8M /dev/zero >cache/other"""
+    done = run("unshare", "-m", "sh", "-ec", script, TALLY, input="")
+    assert "the cache's disk is nearly full" in done.stderr
+    assert table("symbol")["first"] == 40
+
+
+@needs("kernel-mode")
+def test_a_service_that_only_waits_is_kept():
+    build("first", "-static")
+    with subprocess.Popen("./app", stdin=subprocess.PIPE) as service:
+        how = ["--off-cpu", "--call-graph", "fp", "-e", "major-faults:u"]
+        with recording(*how, "-p", service.pid):
+            def has_waited():
+                os.write(service.stdin.fileno(), b"x")
+                shown = run(TALLY, "report", "-e", "off-cpu", status=None).stdout
+                return re.search(r"off-cpu: \d\d+ samples", shown)
+            wait_until(has_waited)
+            service.kill()
+    assert has_copy_of("app")
+
+
 def test_stripping_loses_nothing():
     build("first")
     record(*EVERY_FAULT, "./app")
@@ -163,7 +257,9 @@ def test_the_copies_that_were_used_longest_ago_make_room():
     Path("pad.c").write_text("char pad[2 << 20] = { 1 };")
     limit = {"TALLY_CACHE_MB": 7}
     COPIES.mkdir(parents=True, mode=0o700)
-    (COPIES / "notes.txt").write_text("not a copy")
+    foreign = [COPIES / "notes.txt", COPIES / f"{'0' * 40}.txt"]
+    for path in foreign:
+        path.write_text("not a copy")
     for name in "first", "second", "third":
         build(name, "-static", "pad.c", "-Wl,--strip-debug")
         record(*EVERY_FAULT, "-o", name, "./app", env=limit)
@@ -171,7 +267,7 @@ def test_the_copies_that_were_used_longest_ago_make_room():
         assert "first" in table("symbol", "first")
     assert "second" not in table("symbol", "second") and "third" in table("symbol", "third")
     assert sum(path.stat().st_size for path in COPIES.iterdir()) < 7 << 20
-    assert (COPIES / "notes.txt").exists()
+    assert all(path.exists() for path in foreign)
 
 
 @pytest.mark.parametrize("variable, value", [("TALLY_CACHE", ""), ("TALLY_CACHE_MB", "0")])

@@ -48,8 +48,11 @@ static void take_stack(struct off_cpu *off_cpu, struct waiting_thread *thread,
                        const struct tally_sample *sample)
 {
     struct tally_sample chain = *sample;
+    /* Either way the stack's files get sites, and so are kept for the report. */
     if (sample->user.stack)
         symbols_unwind(off_cpu->symbols, sample, &chain);
+    else
+        symbols_stack(off_cpu->symbols, symbols_thread(off_cpu->symbols, sample), sample);
     size_t depth = chain.depth - chain.kernel_depth;
     thread->stack.count = array_reserve(&thread->stack, depth) ? depth : 0;
     for (size_t i = 0; i < thread->stack.count; i++)
