@@ -213,8 +213,8 @@ def test_a_program_that_reads_its_own_output_does_not_fill_the_disk(stat, tmp_pa
     (["perl", "-e", "srand $$"], ["process id"]),
     ([SCENES, "spins", 1], ["threads"]),
     (["sh", "-c", "/bin/true | /bin/true"], ["processes", "process id"]),
-    (["perl", "-e", "$SIG{CHLD} = sub { syswrite W, 1 }; pipe R, W; fork or exit; sysread R, $_, 1"],
-     ["processes"]),
+    (["perl", "-e", "$SIG{CHLD} = sub { syswrite W, 1 };"
+      "pipe R, W; fork or exit; sysread R, $_, 1"], ["processes"]),
     (["cat", "/proc/self/stat"], ["host files"]),
 ])
 def test_the_result_names_what_could_change_a_count(stat, command, causes):
