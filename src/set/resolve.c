@@ -345,7 +345,7 @@ static int route_once(struct request *request, const struct definition *definiti
     size_t before = resolver->lookups;
     if ((*node = map_get_pointer(&resolver->shares, key))) {
         /* It is still worked out each time. */
-        resolver->lookups += map_get(&resolver->shares, key + 1) - 1;
+        resolver->lookups += (size_t)map_get(&resolver->shares, key + 1) - 1;
         return 0;
     }
     status = route_metric(request, definition, node, why);
