@@ -10,4 +10,4 @@ set_target_properties(simulated_known simulated_threads PROPERTIES TALLY_UNSANIT
 add_library(simulated_kernel OBJECT EXCLUDE_FROM_ALL known.S)
 # Lazy binding would add the dynamic linker's work to whichever run comes first.
 target_link_options(simulated_kernel INTERFACE LINKER:-z,now)
-tally_tests(FILES test_sets.c test_boards.c LIBRARIES simulated_kernel)
+tally_tests(FILES test_sets.c test_simulators.c LIBRARIES simulated_kernel)

@@ -157,6 +157,8 @@ def test_events_that_conflict_are_exact_in_passes(options, soft):
     ("p6", "instructions:k", "user mode only"),
     ("p6", "L2_LD:M", "cannot tell these masks"),
     ("p6", "DATA_MEM_REFS:c=2", "in which cycle"),
+    ("netburst", "PAPI_L1_ICA", "not micro-operations"),
+    ("p6", "soft::loads", "without --pmu"),
     ("netburst", "bnr:BIT0", "select no event"),
     ("netburst", "front_end_event:NBOGUS", "none is listed"),
     ("p5", "cache-misses", "has no event for it"),
@@ -172,6 +174,37 @@ def test_an_event_that_nothing_feeds_has_no_value_and_says_why(model, event, wor
     assert (counted[event]["value"], counted[event]["quality"]) == (None, "none")
     assert words in counted[event]["reason"]
     assert counted["page-faults"]["source"] == "kernel"
+
+
+@pytest.mark.parametrize("model, event, words", [
+    ("p5", "PREDICTED_RETURNS", "predicts every return"),
+    ("p6", "PAPI_TOT_IIS", "wrong paths"),
+    ("k7", "RETIRED_FAR_CONTROL_TRANSFERS", "no interrupts"),
+    ("itanium2", "INST_DISPERSED", "wrong paths"),
+])
+def test_a_feed_that_only_comes_close_is_modelled_and_says_how(model, event, words):
+    reading = readings("--pmu", model, "-e", event)[event]
+    assert reading["quality"] == "modelled" and words in reading["reason"]
+
+
+def test_a_data_range_refuses_cycles_and_narrows_cache_events():
+    ranged = ["--drange", "known_table", "-e"]
+    counted = readings("--pmu", "p6", *ranged, "cycles,L2_RQSTS")
+    assert counted["cycles"]["value"] is None and "data range" in counted["cycles"]["reason"]
+    misses = values("--backend", "soft", *ranged, "L1-data-misses")["L1-data-misses"]
+    assert counted["L2_RQSTS"]["value"] == misses > 0
+
+
+def test_a_csv_file_names_its_source_and_the_notice_goes_beside_it(tmp_path):
+    path = tmp_path / "counts.csv"
+    done = tally("stat", "--pmu", "k7", "--format", "csv", "-o", path, "-e", "branches", KNOWN)
+    assert [row["source"] for row in csv.DictReader(path.read_text().splitlines())] == ["simulated"]
+    assert NOTICE in done.stderr
+
+
+def test_the_notice_survives_the_warning_of_a_repeatable_run():
+    hint = stat("--pmu", "k7", "--repeatable", "-e", "branches")["hint"]
+    assert NOTICE in hint and "random bytes" in hint
 
 
 @pytest.mark.parametrize("options, words", [

@@ -1,7 +1,7 @@
 #include "backend/pmc/simulated_cpu.h"
 
-#include "backend/simulated/board.h"
 #include "backend/simulated/chips/x86.h"
+#include "backend/simulated/simulator.h"
 
 #include <stdlib.h>
 #include <unistd.h>
@@ -14,14 +14,14 @@ struct soft_supply {
     struct counter *counters[X86_COUNTERS_MOST];
     struct {
         struct counter counter;
-        struct wiring wiring;
+        struct event_selection selection;
         uint64_t fed;
-    } lanes[X86_COUNTERS_MOST];
+    } feeds[X86_COUNTERS_MOST];
 };
 
 struct simulated_cpu {
     struct simulation simulation;
-    struct board *board;
+    struct simulator *simulator;
     struct soft_supply *supply; /* NULL while no counter runs */
     const char *failure;
 };
@@ -36,10 +36,10 @@ int simulated_cpu_open(struct simulated_cpu **cpu, const char *model, struct msr
                     "the pmc interface is for the Pentium, P6, K7 and Pentium 4, and not for %s",
                     made->simulation.model);
     if (status == 0)
-        status = board_new(&made->board, &made->simulation, &(struct target){ 0 },
-                           made->simulation.traces, why);
+        status = simulator_new(&made->simulator, &made->simulation, &(struct target){ 0 },
+                               made->simulation.traces, why);
     if (status == 0)
-        *device = made->board->target.msr;
+        *device = made->simulator->target.msr;
     return status;
 }
 
@@ -55,7 +55,7 @@ void simulated_cpu_close(struct simulated_cpu *cpu)
     if (!cpu)
         return;
     close_supply(cpu->supply);
-    board_free(cpu->board, false);
+    simulator_free(cpu->simulator, false);
     simulation_close(&cpu->simulation);
     free(cpu);
 }
@@ -67,12 +67,12 @@ static int start_supply(struct soft_supply *supply, struct simulated_cpu *cpu, u
                                       .settings = cpu->simulation.soft_settings,
                                       .chosen = TALLY_BACKEND_SOFT };
     EACH_BIT (number, counters) {
-        struct wiring *wiring = &supply->lanes[supply->count].wiring;
-        struct counter *counter = &supply->lanes[supply->count].counter;
-        int status = cpu->board->ops->wire(cpu->board, number, wiring, why);
+        struct event_selection *selection = &supply->feeds[supply->count].selection;
+        struct counter *counter = &supply->feeds[supply->count].counter;
+        int status = cpu->simulator->ops->decode(cpu->simulator, number, selection, why);
         if (status < 0)
             return status;
-        *counter = (struct counter){ .scale = 1, .encoding = &wiring->event, .number = number };
+        *counter = (struct counter){ .scale = 1, .encoding = &selection->event, .number = number };
         supply->counters[supply->count++] = counter;
     }
     int status =
@@ -101,9 +101,9 @@ const char *simulated_cpu_catch_up(struct simulated_cpu *cpu)
     if (!supply || soft_backend.read(supply->session, counts, NULL) < 0)
         return cpu->failure;
     for (size_t i = 0; i < supply->count; i++) {
-        cpu->board->ops->add(cpu->board, supply->counters[i]->number,
-                             counts[i].value - supply->lanes[i].fed);
-        supply->lanes[i].fed = counts[i].value;
+        cpu->simulator->ops->add(cpu->simulator, supply->counters[i]->number,
+                                 counts[i].value - supply->feeds[i].fed);
+        supply->feeds[i].fed = counts[i].value;
         cpu->failure = cpu->failure ? cpu->failure : counts[i].failure;
     }
     return cpu->failure;

@@ -52,8 +52,9 @@ static int refuse(const char *reason, struct tally_error *why)
 }
 
 /* Each row in turn takes its bits out of the mask, until none is left. */
-static int add_signal(struct soft_event *sum, const struct simulation *simulation,
-                      struct chip_signal signal, struct tally_error *why)
+static int add_signal(struct soft_event *sum, const char **caveat,
+                      const struct simulation *simulation, struct chip_signal signal,
+                      struct tally_error *why)
 {
     const struct tsv *table = &simulation->feeds;
     const char *reason = "the soft PMU and its model have no such event";
@@ -72,13 +73,18 @@ static int add_signal(struct soft_event *sum, const struct simulation *simulatio
                 reason = "the soft PMU cannot tell these masks from the others";
             continue;
         }
+        const char *own_reason = tsv_text(table, row, "reason");
         if (*formula == '?')
-            return refuse(tsv_text(table, row, "reason"), why);
+            return refuse(own_reason, why);
+        if (*formula && *own_reason) {
+            *caveat = own_reason;
+            sum->is_modelled = true;
+        }
         int status = *formula ? add_formula(sum, formula, why) : 0;
         left &= ~mask;
         fed = *formula ? tsv_text(table, row, "name") : fed;
         if (status < 0 || !left)
-            return status < 0 || fed ? status : refuse(tsv_text(table, row, "reason"), why);
+            return status < 0 || fed ? status : refuse(own_reason, why);
     }
     if (fed && *fed)
         return refuse(words_of("only some of its masks can be supplied, as in %s", fed).text, why);
@@ -105,7 +111,7 @@ static bool may_come_in_numbers(const struct soft_event *event)
     return event->classes & flops.classes || feed_of_accesses(event).classes;
 }
 
-int feed_find(struct soft_event *event, const struct simulation *simulation,
+int feed_find(struct soft_event *event, const char **caveat, const struct simulation *simulation,
               const struct chip_input *input, struct tally_error *why)
 {
     struct soft_event sum = { 0 };
@@ -114,7 +120,7 @@ int feed_find(struct soft_event *event, const struct simulation *simulation,
         return refuse("its registers select no event of this thread", why);
     int status = 0;
     for (size_t i = 0; status == 0 && !is_never_above && i < input->signal_count; i++)
-        status = add_signal(&sum, simulation, input->signals[i], why);
+        status = add_signal(&sum, caveat, simulation, input->signals[i], why);
     *event = sum;
     if (status < 0 || !(input->compares || input->counts_edges))
         return status;

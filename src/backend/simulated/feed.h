@@ -7,8 +7,9 @@
 #include "backend/simulated/simulation.h"
 #include "backend/soft/events.h"
 
-/* TALLY_E_UNSUPPORTED says why nothing can feed it. */
-int feed_find(struct soft_event *event, const struct simulation *simulation,
+/* TALLY_E_UNSUPPORTED says why nothing can feed it. If the soft event only comes close to the
+ * hardware's, `caveat` is set to the difference. */
+int feed_find(struct soft_event *event, const char **caveat, const struct simulation *simulation,
               const struct chip_input *input, struct tally_error *why);
 /* The part of an event that is about accesses to data. */
 struct soft_event feed_of_accesses(const struct soft_event *event);

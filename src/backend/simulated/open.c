@@ -1,4 +1,4 @@
-/* From a set's counters to boards, and from the bits in their registers to soft counters. */
+/* From a set's counters to simulators, and from the bits in their registers to soft counters. */
 #include "backend/simulated/session.h"
 #include "backend/soft/session.h"
 #include "base/text.h"
@@ -10,53 +10,58 @@
 
 static const char *const range_keys[RANGE_KINDS] = { "irange", "drange" };
 
-static struct simulated_event *event_of(const struct lane *lane)
+static struct simulated_event *event_of(const struct feed *feed)
 {
-    return lane->counter->encoding;
+    return feed->counter->encoding;
 }
 
-static uint64_t period_of(const struct lane *lane, const struct target *target)
+static uint64_t period_of(const struct feed *feed, const struct target *target)
 {
-    const struct counter *counter = lane->counter;
+    const struct counter *counter = feed->counter;
     if (counter->trigger)
         return counter->trigger->period;
     struct tally_sampling_opts own = event_sampling(&counter->options, target->sampling);
-    return soft_sampling_period(&own, &event_of(lane)->wiring.event);
+    return soft_sampling_period(&own, &event_of(feed)->soft);
 }
 
-/* Opens a board's driver on the lanes, and leaves its verdicts in their `driven` counters. */
-static int drive(struct board **board, struct simulated_session *session, struct lane **lanes,
-                 size_t count, bool traces, struct tally_error *why)
+/* Opens a simulator's driver on the feeds, and leaves its verdicts in their `driven` counters. */
+static int open_driver(struct simulator **simulator, struct simulated_session *session,
+                       struct feed **feeds, size_t count, bool traces, struct tally_error *why)
 {
     struct arena *arena = &session->simulation.arena;
-    int status = board_new(board, &session->simulation, session->target, traces, why);
+    int status = simulator_new(simulator, &session->simulation, session->target, traces, why);
     struct counter **counters = arena_alloc(arena, count, sizeof(struct counter *));
     for (size_t i = 0; status == 0 && counters && i < count; i++) {
-        struct counter *driven = counters[i] = &lanes[i]->driven;
-        *driven = *lanes[i]->counter;
-        driven->rings = event_of(lanes[i])->planned_rings;
+        struct counter *driven = counters[i] = &feeds[i]->driven;
+        *driven = *feeds[i]->counter;
+        driven->rings = event_of(feeds[i])->planned_rings;
         driven->trigger = NULL;
         driven->pass = 0;
-        if (lanes[i]->interrupts)
-            driven->options.period = period_of(lanes[i], session->target);
+        if (feeds[i]->interrupts)
+            driven->options.period = period_of(feeds[i], session->target);
         else if (session->simulation.family != SIMULATED_X86)
             driven->options.period = 0;
-        if (lanes[i]->interrupts && (*board)->ops->arm)
-            (*board)->ops->arm(*board, driven, arena);
+        if (feeds[i]->interrupts && (*simulator)->ops->arm)
+            (*simulator)->ops->arm(*simulator, driven, arena);
     }
     if (status == 0 && arena->exhausted)
         return fail_memory(why);
     return status < 0 ? status
-                      : (*board)->ops->driver->open(&(*board)->session, &(*board)->target, counters,
-                                                    count, why);
+                      : (*simulator)
+                            ->ops->driver->open(&(*simulator)->session, &(*simulator)->target,
+                                                counters, count, why);
 }
 
-/* A data range leaves only the accesses of an event that also counts fetches. */
-static int narrow_to_data(struct wiring *wiring, struct tally_error *why)
+/* A data range leaves only the accesses of an event that also counts the misses of fetches. */
+static int narrow_to_data(struct event_selection *selection, struct tally_error *why)
 {
-    bool counts_any = wiring->event.classes;
-    wiring->event = feed_of_accesses(&wiring->event);
-    if (counts_any && !wiring->event.classes)
+    const uint64_t fetch_misses =
+        CLASS_BIT(CLASS_L1_FETCH_MISSES) | CLASS_BIT(CLASS_L2_FETCH_MISSES) |
+        CLASS_BIT(CLASS_LLC_FETCH_MISSES) | CLASS_BIT(CLASS_TLB_FETCH_MISSES);
+    uint64_t all = selection->event.classes;
+    selection->event = feed_of_accesses(&selection->event);
+    uint64_t kept = selection->event.classes;
+    if (all & ~(kept ? kept | fetch_misses : 0))
         return fail(why, TALLY_E_UNSUPPORTED,
                     "it cannot be limited to a data range; loads, stores and their misses can");
     return 0;
@@ -64,17 +69,19 @@ static int narrow_to_data(struct wiring *wiring, struct tally_error *why)
 
 /* The soft PMU must know what to count before the program runs, so the driver is started once on a
  * chip that is then thrown away. */
-static int rehearse(struct board *board, struct lane **lanes, size_t count, struct tally_error *why)
+static int dry_run(struct simulator *simulator, struct feed **feeds, size_t count,
+                   struct tally_error *why)
 {
-    int status = board->ops->driver->start(board->session, NULL, why);
+    int status = simulator->ops->driver->start(simulator->session, NULL, why);
     for (size_t i = 0; status == 0 && i < count; i++) {
-        struct lane *lane = lanes[i];
-        struct tally_error *refusal = &lane->counter->refusal;
-        if (lane->driven.refusal.code)
-            *refusal = lane->driven.refusal;
-        else if (board->ops->wire(board, lane->driven.number, &lane->wiring, refusal) == 0 &&
-                 board->simulation->has_data_range)
-            narrow_to_data(&lane->wiring, refusal);
+        struct feed *feed = feeds[i];
+        struct tally_error *refusal = &feed->counter->refusal;
+        if (feed->driven.refusal.code)
+            *refusal = feed->driven.refusal;
+        else if (simulator->ops->decode(simulator, feed->driven.number, &feed->selection,
+                                        refusal) == 0 &&
+                 simulator->simulation->has_data_range)
+            narrow_to_data(&feed->selection, refusal);
     }
     return status;
 }
@@ -82,28 +89,29 @@ static int rehearse(struct board *board, struct lane **lanes, size_t count, stru
 int simulated_try(const struct simulation *simulation, const struct target *target,
                   struct counter *counter, struct tally_error *why)
 {
-    struct lane lane = { .counter = counter };
+    struct feed feed = { .counter = counter };
     struct simulated_session session = { .target = target, .simulation = *simulation };
     session.simulation.arena = (struct arena){ 0 };
-    struct board *board;
-    int status = drive(&board, &session, &(struct lane *){ &lane }, 1, false, why);
+    struct simulator *simulator;
+    int status = open_driver(&simulator, &session, &(struct feed *){ &feed }, 1, false, why);
     if (status == 0)
-        status = rehearse(board, &(struct lane *){ &lane }, 1, why);
-    board_free(board, false);
+        status = dry_run(simulator, &(struct feed *){ &feed }, 1, why);
+    simulator_free(simulator, false);
     arena_free(&session.simulation.arena);
     /* It may count the marks of another event, and only the whole set can tell. */
-    if (lane.driven.refusal.code == TALLY_E_UNSUPPORTED)
+    if (feed.driven.refusal.code == TALLY_E_UNSUPPORTED)
         counter->refusal.code = 0;
-    event_of(&lane)->wiring = lane.wiring;
+    event_of(&feed)->soft = feed.selection.event;
+    event_of(&feed)->is_marked = feed.selection.is_marked;
     return status == 0 && counter->refusal.code ? error_copy(why, &counter->refusal) : status;
 }
 
-/* The first lane that has the same counter, which may be the lane itself. */
-static const struct lane *owner_of(const struct lane *lane, struct lane *const *all)
+/* The first feed that has the same counter, which may be the feed itself. */
+static const struct feed *owner_of(const struct feed *feed, struct feed *const *all)
 {
-    while (*all != lane &&
-           ((*all)->driven.refusal.code || (*all)->driven.pass != lane->driven.pass ||
-            (*all)->driven.number != lane->driven.number))
+    while (*all != feed &&
+           ((*all)->driven.refusal.code || (*all)->driven.pass != feed->driven.pass ||
+            (*all)->driven.number != feed->driven.number))
         all++;
     return *all;
 }
@@ -113,89 +121,89 @@ static const struct lane *owner_of(const struct lane *lane, struct lane *const *
  * such events share a Pentium 4, where they then count each other's, and programs rely on adding
  * them.
  */
-static bool needs_next_board(const struct lane *lane, struct lane *const *all, size_t count)
+static bool needs_next_simulator(const struct feed *feed, struct feed *const *all, size_t count)
 {
     size_t marked = 0;
     for (size_t i = 0; i < count; i++)
-        marked += event_of(all[i])->wiring.is_marked;
-    if (lane->driven.refusal.code == TALLY_E_CONFLICT)
-        return event_of(lane)->wiring.is_marked && marked > 1 && !lane->counter->inseparable;
+        marked += event_of(all[i])->is_marked;
+    if (feed->driven.refusal.code == TALLY_E_CONFLICT)
+        return event_of(feed)->is_marked && marked > 1 && !feed->counter->inseparable;
     /* Each soft counter has its own samples, so one that interrupts cannot share. */
-    const struct lane *owner = owner_of(lane, all);
-    return lane->driven.pass || (owner != lane && (owner->interrupts || lane->interrupts));
+    const struct feed *owner = owner_of(feed, all);
+    return feed->driven.pass || (owner != feed && (owner->interrupts || feed->interrupts));
 }
 
-/* Moves the lanes that do not fit behind the others, and returns how many do. */
-static size_t set_aside(struct lane **lanes, size_t count)
+/* Moves the feeds that do not fit behind the others, and returns how many do. */
+static size_t set_aside(struct feed **feeds, size_t count)
 {
     size_t kept = count;
     for (size_t i = count; i--;) {
-        struct lane *lane = lanes[i];
-        if (!needs_next_board(lane, lanes, count))
+        struct feed *feed = feeds[i];
+        if (!needs_next_simulator(feed, feeds, count))
             continue;
         kept--;
-        memmove(&lanes[i], &lanes[i + 1], (kept - i) * sizeof(struct lane *));
-        lanes[kept] = lane;
+        memmove(&feeds[i], &feeds[i + 1], (kept - i) * sizeof(struct feed *));
+        feeds[kept] = feed;
     }
     return kept ? kept : count;
 }
 
-/* Gives a board to as many of the first lanes as fit together. Returns how many. */
-static int add_board(struct simulated_session *session, struct lane **lanes, size_t count,
-                     struct tally_error *why)
+/* Gives a simulator to as many of the first feeds as fit together. Returns how many. */
+static int add_simulator(struct simulated_session *session, struct feed **feeds, size_t count,
+                         struct tally_error *why)
 {
     int status = 0;
     for (size_t tried = 0; status == 0 && tried != count;) {
-        struct board *trial;
+        struct simulator *trial;
         tried = count;
-        status = drive(&trial, session, lanes, tried, false, why);
-        if (status == 0 && (count = set_aside(lanes, tried)) == tried)
-            status = rehearse(trial, lanes, count, why);
-        board_free(trial, false);
+        status = open_driver(&trial, session, feeds, tried, false, why);
+        if (status == 0 && (count = set_aside(feeds, tried)) == tried)
+            status = dry_run(trial, feeds, count, why);
+        simulator_free(trial, false);
     }
     if (status < 0)
         return status;
-    struct board **board = &session->boards[session->board_count++];
-    status = drive(board, session, lanes, count, session->simulation.traces, why);
+    struct simulator **simulator = &session->simulators[session->simulator_count++];
+    status = open_driver(simulator, session, feeds, count, session->simulation.traces, why);
     for (size_t i = 0; i < count; i++) {
-        lanes[i]->board = lanes[i]->counter->refusal.code ? NULL : *board;
-        lanes[i]->position = i;
-        lanes[i]->shares = owner_of(lanes[i], lanes) != lanes[i];
-        lanes[i]->counter->pass = (uint32_t)session->board_count - 1;
+        feeds[i]->simulator = feeds[i]->counter->refusal.code ? NULL : *simulator;
+        feeds[i]->position = i;
+        feeds[i]->shares = owner_of(feeds[i], feeds) != feeds[i];
+        feeds[i]->counter->pass = (uint32_t)session->simulator_count - 1;
     }
     return status < 0 ? status : (int)count;
 }
 
-static bool has_ranges(const struct wiring *wiring)
+static bool has_ranges(const struct event_selection *selection)
 {
-    return wiring->has_range[CODE_RANGE] || wiring->has_range[DATA_RANGE];
+    return selection->has_range[CODE_RANGE] || selection->has_range[DATA_RANGE];
 }
 
-/* Returns the wiring whose ranges the soft PMU is to watch, or NULL. */
-static const struct wiring *agree_on_ranges(struct simulated_session *session)
+/* Returns the selection whose ranges the soft PMU is to watch, or NULL. */
+static const struct event_selection *agree_on_ranges(struct simulated_session *session)
 {
-    const struct wiring *first = NULL;
-    for (struct lane *lane = session->lanes; lane < session->lanes + session->lane_count; lane++) {
-        if (!lane->board || !lane->wiring.event.classes)
+    const struct event_selection *first = NULL;
+    for (struct feed *feed = session->feeds; feed < session->feeds + session->feed_count; feed++) {
+        if (!feed->simulator || !feed->selection.event.classes)
             continue;
-        first = first ? first : &lane->wiring;
-        if (memcmp(first->ranges, lane->wiring.ranges, sizeof first->ranges) == 0)
+        first = first ? first : &feed->selection;
+        if (memcmp(first->ranges, feed->selection.ranges, sizeof first->ranges) == 0)
             continue;
-        error_set(&lane->counter->refusal, TALLY_E_UNSUPPORTED,
+        error_set(&feed->counter->refusal, TALLY_E_UNSUPPORTED,
                   "its debug registers select other addresses than the first event's, and the soft "
                   "PMU watches one range at a time; count it alone, for the whole range");
-        lane->board = NULL;
+        feed->simulator = NULL;
     }
     return first && has_ranges(first) ? first : NULL;
 }
 
 static struct tally_slack note_slack(struct words *note, const struct simulation *simulation,
-                                     const struct wiring *wiring, size_t kind)
+                                     const struct event_selection *selection, size_t kind)
 {
-    struct watched_span span = wiring->ranges[kind];
+    struct watched_span span = selection->ranges[kind];
     uint64_t start = simulation->ranges[kind].start;
     uint64_t last = simulation->ranges[kind].end - 1;
-    if (!wiring->has_range[kind])
+    if (!selection->has_range[kind])
         return (struct tally_slack){ 0 };
     struct tally_slack slack = { start > span.first ? start - span.first : 0,
                                  span.last > last ? span.last - last : 0 };
@@ -212,28 +220,30 @@ static struct tally_slack note_slack(struct words *note, const struct simulation
     return slack;
 }
 
-static void describe(const struct simulated_session *session, struct lane *lane)
+static void describe(const struct simulated_session *session, struct feed *feed)
 {
     const struct simulation *simulation = &session->simulation;
-    struct counter *counter = lane->counter;
-    struct simulated_event *event = event_of(lane);
+    struct counter *counter = feed->counter;
+    struct simulated_event *event = event_of(feed);
     struct words note = { 0 }; /* each part with a semicolon before it */
     if (event->caveat)
         words_format(&note, "; %s", event->caveat);
+    if (feed->selection.caveat)
+        words_format(&note, "; %s", feed->selection.caveat);
     if (simulation->has_soft_filter)
         words_format(&note, "; the soft PMU filters the stream, since the %s cannot",
                      simulation->title);
-    counter->irange_slack = note_slack(&note, simulation, &lane->wiring, CODE_RANGE);
-    counter->drange_slack = note_slack(&note, simulation, &lane->wiring, DATA_RANGE);
-    if (session->board_count > 1)
+    counter->irange_slack = note_slack(&note, simulation, &feed->selection, CODE_RANGE);
+    counter->drange_slack = note_slack(&note, simulation, &feed->selection, DATA_RANGE);
+    if (session->simulator_count > 1)
         words_format(&note,
                      "; in pass %" PRIu32 " of %zu: the events conflict, so each pass has a "
                      "processor of its own",
-                     counter->pass + 1, session->board_count);
+                     counter->pass + 1, session->simulator_count);
     text_copy(event->note, sizeof event->note, note.length ? note.text + 2 : "");
     counter->note = note.length ? event->note : NULL;
     counter->quality =
-        lane->wiring.event.is_modelled ? TALLY_QUALITY_MODELLED : TALLY_QUALITY_EXACT;
+        feed->selection.event.is_modelled ? TALLY_QUALITY_MODELLED : TALLY_QUALITY_EXACT;
 }
 
 struct target simulated_soft_target(const struct simulation *simulation,
@@ -246,7 +256,7 @@ struct target simulated_soft_target(const struct simulation *simulation,
     return soft;
 }
 
-static void aim_soft_target(struct simulated_session *session, const struct wiring *ranged)
+static void set_soft_target(struct simulated_session *session, const struct event_selection *ranged)
 {
     struct target *soft = &session->soft_target;
     *soft = simulated_soft_target(&session->simulation, session->target);
@@ -267,59 +277,59 @@ static void aim_soft_target(struct simulated_session *session, const struct wiri
     soft->sampling = &session->soft_sampling;
 }
 
-static void make_soft_counter(struct simulated_session *session, struct lane *lane)
+static void make_soft_counter(struct simulated_session *session, struct feed *feed)
 {
-    struct wiring *wiring = &lane->wiring;
-    if (!lane->board)
-        *wiring = (struct wiring){ 0 };
-    lane->soft = (struct counter){ .name = lane->counter->name,
-                                   .options = lane->counter->options,
+    struct event_selection *selection = &feed->selection;
+    if (!feed->simulator)
+        *selection = (struct event_selection){ 0 };
+    feed->soft = (struct counter){ .name = feed->counter->name,
+                                   .options = feed->counter->options,
                                    .scale = 1,
-                                   .encoding = &wiring->event };
-    lane->soft.options.period = wiring->period;
-    lane->soft.options.frequency = 0;
-    if (lane->board && lane->counter->trigger) {
-        lane->trigger = *lane->counter->trigger;
-        lane->trigger.period = wiring->period;
-        lane->trigger.sink = &session->sink;
-        lane->soft.trigger = &lane->trigger;
+                                   .encoding = &selection->event };
+    feed->soft.options.period = selection->period;
+    feed->soft.options.frequency = 0;
+    if (feed->simulator && feed->counter->trigger) {
+        feed->trigger = *feed->counter->trigger;
+        feed->trigger.period = selection->period;
+        feed->trigger.sink = &session->sink;
+        feed->soft.trigger = &feed->trigger;
     }
     /* Asking for a data source turns the model on, which also predicts the branches. */
-    if (wiring->fields)
+    if (selection->fields)
         session->soft_sampling.fields |= TALLY_SAMPLE_DATA_ADDRESS | TALLY_SAMPLE_DATA_SOURCE |
-                                         (wiring->fields & TALLY_SAMPLE_BRANCHES);
+                                         (selection->fields & TALLY_SAMPLE_BRANCHES);
 }
 
 static int set_up(struct simulated_session *session, struct counter *const *counters,
                   struct tally_error *why)
 {
     struct arena *arena = &session->simulation.arena;
-    size_t count = session->lane_count;
-    session->lanes = arena_alloc(arena, count, sizeof *session->lanes);
-    session->boards = arena_alloc(arena, count, sizeof(struct board *));
-    session->driven_counts = arena_alloc(arena, count, sizeof *session->driven_counts);
+    size_t count = session->feed_count;
+    session->feeds = arena_alloc(arena, count, sizeof *session->feeds);
+    session->simulators = arena_alloc(arena, count, sizeof(struct simulator *));
+    session->driver_counts = arena_alloc(arena, count, sizeof *session->driver_counts);
     session->soft_counts = arena_alloc(arena, count, sizeof *session->soft_counts);
-    struct lane **waiting = arena_alloc(arena, count, sizeof(struct lane *));
+    struct feed **waiting = arena_alloc(arena, count, sizeof(struct feed *));
     struct counter **soft_counters = arena_alloc(arena, count, sizeof(struct counter *));
     if (arena->exhausted)
         return fail_memory(why);
     for (size_t i = 0; i < count; i++) {
-        waiting[i] = &session->lanes[i];
+        waiting[i] = &session->feeds[i];
         waiting[i]->counter = counters[i];
         waiting[i]->interrupts = counters[i]->trigger || session->target->sampling;
         soft_counters[i] = &waiting[i]->soft;
     }
     for (size_t placed = 0; placed < count;) {
-        int added = add_board(session, waiting + placed, count - placed, why);
+        int added = add_simulator(session, waiting + placed, count - placed, why);
         if (added < 0)
             return added;
         placed += (size_t)added;
     }
-    aim_soft_target(session, agree_on_ranges(session));
+    set_soft_target(session, agree_on_ranges(session));
     for (size_t i = 0; i < count; i++) {
-        if (session->lanes[i].board)
-            describe(session, &session->lanes[i]);
-        make_soft_counter(session, &session->lanes[i]);
+        if (session->feeds[i].simulator)
+            describe(session, &session->feeds[i]);
+        make_soft_counter(session, &session->feeds[i]);
     }
     int status = arena->exhausted ? fail_memory(why)
                                   : soft_backend.open(&session->soft, &session->soft_target,
@@ -338,7 +348,7 @@ int simulated_open(struct session **opened, const struct target *target,
         return fail_memory(why);
     session->sink.deliver = simulated_deliver;
     session->target = target;
-    session->lane_count = count;
+    session->feed_count = count;
     int status = simulation_open(&session->simulation, target->simulated, target->settings, why);
     if (status == 0)
         status = set_up(session, counters, why);
@@ -354,8 +364,8 @@ void simulated_close(struct session *base, bool inherited)
     struct simulated_session *session = (struct simulated_session *)base;
     if (session->soft)
         soft_backend.close(session->soft, inherited);
-    for (size_t i = 0; i < session->board_count; i++)
-        board_free(session->boards[i], inherited);
+    for (size_t i = 0; i < session->simulator_count; i++)
+        simulator_free(session->simulators[i], inherited);
     simulation_close(&session->simulation);
     free(session);
 }

@@ -13,40 +13,40 @@ enum {
                       TALLY_SAMPLE_BRANCHES,
 };
 
-static int switch_boards(struct simulated_session *session, bool on, struct tally_error *why)
+static int switch_simulators(struct simulated_session *session, bool on, struct tally_error *why)
 {
     int status = 0;
-    for (size_t i = 0; on != session->are_boards_on && status == 0 && i < session->board_count;
-         i++) {
-        struct board *board = session->boards[i];
-        status = on ? board->ops->driver->start(board_session(board), NULL, why)
-                    : board->ops->driver->stop(board_session(board), why);
+    for (size_t i = 0;
+         on != session->are_simulators_on && status == 0 && i < session->simulator_count; i++) {
+        struct simulator *simulator = session->simulators[i];
+        status = on ? simulator->ops->driver->start(simulator_session(simulator), NULL, why)
+                    : simulator->ops->driver->stop(simulator_session(simulator), why);
     }
-    session->are_boards_on = on;
+    session->are_simulators_on = on;
     return status;
 }
 
-static int read_board(struct simulated_session *session, struct board *board,
-                      struct tally_error *why)
+static int read_simulator(struct simulated_session *session, struct simulator *simulator,
+                          struct tally_error *why)
 {
-    return board->ops->driver->read(board_session(board), session->driven_counts, why);
+    return simulator->ops->driver->read(simulator_session(simulator), session->driver_counts, why);
 }
 
 /* A counter that interrupts gets the last event of a period only with the soft PMU's sample. */
-static int feed(struct simulated_session *session, struct lane *lane, uint64_t total,
-                struct tally_error *why)
+static int add_new_events(struct simulated_session *session, struct feed *feed, uint64_t total,
+                          struct tally_error *why)
 {
-    struct board *board = lane->board;
+    struct simulator *simulator = feed->simulator;
     int status = 0;
-    while (status == 0 && board->ops->add && (int64_t)(total - lane->fed) > 0) {
-        uint64_t most = lane->interrupts ? board->ops->room(board, lane->driven.number) - 1
+    while (status == 0 && simulator->ops->add && (int64_t)(total - feed->fed) > 0) {
+        uint64_t most = feed->interrupts ? simulator->ops->room(simulator, feed->driven.number) - 1
                                          : EVENTS_BETWEEN_READS;
-        uint64_t events = total - lane->fed < most ? total - lane->fed : most;
-        board->ops->add(board, lane->driven.number, events);
-        lane->fed += events;
-        if (lane->interrupts)
+        uint64_t events = total - feed->fed < most ? total - feed->fed : most;
+        simulator->ops->add(simulator, feed->driven.number, events);
+        feed->fed += events;
+        if (feed->interrupts)
             break;
-        status = events == most ? read_board(session, board, why) : 0;
+        status = events == most ? read_simulator(session, simulator, why) : 0;
     }
     return status;
 }
@@ -56,20 +56,20 @@ static int catch_up(struct simulated_session *session, struct count *counts,
                     struct tally_error *why)
 {
     int status = soft_backend.read(session->soft, counts, why);
-    for (size_t i = 0; status == 0 && session->are_boards_on && i < session->lane_count; i++)
-        if (session->lanes[i].board && !session->lanes[i].shares)
-            status = feed(session, &session->lanes[i], counts[i].value, why);
+    for (size_t i = 0; status == 0 && session->are_simulators_on && i < session->feed_count; i++)
+        if (session->feeds[i].simulator && !session->feeds[i].shares)
+            status = add_new_events(session, &session->feeds[i], counts[i].value, why);
     return status;
 }
 
 int simulated_start(struct session *base, void *return_slot, struct tally_error *why)
 {
     struct simulated_session *session = (struct simulated_session *)base;
-    int status = switch_boards(session, true, why);
+    int status = switch_simulators(session, true, why);
     if (status == 0)
         status = soft_backend.start(session->soft, return_slot, why);
     if (status < 0)
-        switch_boards(session, false, NULL);
+        switch_simulators(session, false, NULL);
     return status;
 }
 
@@ -80,22 +80,23 @@ int simulated_stop(struct session *base, struct tally_error *why)
     int status = soft_backend.stop(session->soft, why);
     if (status == 0)
         status = catch_up(session, session->soft_counts, why);
-    return status < 0 || session->target->sampling ? status : switch_boards(session, false, why);
+    return status < 0 || session->target->sampling ? status
+                                                   : switch_simulators(session, false, why);
 }
 
 int simulated_read(struct session *base, struct count *counts, struct tally_error *why)
 {
     struct simulated_session *session = (struct simulated_session *)base;
     int status = catch_up(session, counts, why);
-    for (size_t at = 0; status == 0 && at < session->board_count; at++) {
-        status = read_board(session, session->boards[at], why);
-        for (size_t i = 0; status == 0 && i < session->lane_count; i++) {
-            const struct lane *lane = &session->lanes[i];
-            if (lane->board != session->boards[at])
+    for (size_t at = 0; status == 0 && at < session->simulator_count; at++) {
+        status = read_simulator(session, session->simulators[at], why);
+        for (size_t i = 0; status == 0 && i < session->feed_count; i++) {
+            const struct feed *feed = &session->feeds[i];
+            if (feed->simulator != session->simulators[at])
                 continue;
-            const struct count *driven = &session->driven_counts[lane->position];
+            const struct count *driven = &session->driver_counts[feed->position];
             /* Samples that wait in the soft PMU's buffer stand for events that have happened. */
-            uint64_t waiting = lane->interrupts ? counts[i].value - lane->fed : 0;
+            uint64_t waiting = feed->interrupts ? counts[i].value - feed->fed : 0;
             counts[i].value = driven->value + waiting;
             counts[i].failure = counts[i].failure ? counts[i].failure : driven->failure;
         }
@@ -104,17 +105,17 @@ int simulated_read(struct session *base, struct count *counts, struct tally_erro
 }
 
 /* Returns 1 if the chip and its driver made a sample of it. */
-static int complete_period(struct lane *lane, const struct sampled_instant *moment,
+static int complete_period(struct feed *feed, const struct sampled_instruction *sampled,
                            struct tally_sample *sample, struct tally_error *why)
 {
-    struct board *board = lane->board;
-    board_session(board);
-    if (board->ops->add) {
-        uint64_t room = board->ops->room(board, lane->driven.number);
-        board->ops->add(board, lane->driven.number, room - 1);
-        lane->fed += room;
+    struct simulator *simulator = feed->simulator;
+    simulator_session(simulator);
+    if (simulator->ops->add) {
+        uint64_t room = simulator->ops->room(simulator, feed->driven.number);
+        simulator->ops->add(simulator, feed->driven.number, room - 1);
+        feed->fed += room;
     }
-    return board->ops->overflow(board, lane->driven.number, moment, sample, why);
+    return simulator->ops->overflow(simulator, feed->driven.number, sampled, sample, why);
 }
 
 void simulated_deliver(struct overflow_sink *sink, const struct tally_overflow *overflow)
@@ -123,25 +124,26 @@ void simulated_deliver(struct overflow_sink *sink, const struct tally_overflow *
         (struct simulated_session *)((char *)sink - offsetof(struct simulated_session, sink));
     const struct soft_sample instruction = { .address = overflow->address,
                                              .data_address = overflow->data_address };
-    struct tally_overflow heard = *overflow;
+    struct tally_overflow forwarded = *overflow;
     struct overflow_sink *listener = NULL;
-    heard.events = heard.data_address = 0;
-    for (size_t i = 0; session->are_boards_on && i < session->lane_count; i++) {
-        struct lane *lane = &session->lanes[i];
-        for (uint64_t left = overflow->events & lane->trigger.bit ? overflow->periods : 0; left;
+    forwarded.events = forwarded.data_address = 0;
+    for (size_t i = 0; session->are_simulators_on && i < session->feed_count; i++) {
+        struct feed *feed = &session->feeds[i];
+        for (uint64_t left = overflow->events & feed->trigger.bit ? overflow->periods : 0; left;
              left--) {
             struct tally_sample sample = { .address = overflow->address };
-            if (complete_period(lane, &(struct sampled_instant){ .instruction = &instruction },
+            if (complete_period(feed, &(struct sampled_instruction){ .instruction = &instruction },
                                 &sample, NULL) <= 0)
                 continue;
-            heard.events |= lane->trigger.bit;
-            heard.address = sample.address;
-            heard.data_address = sample.data_address ? sample.data_address : heard.data_address;
-            listener = lane->counter->trigger->sink;
+            forwarded.events |= feed->trigger.bit;
+            forwarded.address = sample.address;
+            forwarded.data_address =
+                sample.data_address ? sample.data_address : forwarded.data_address;
+            listener = feed->counter->trigger->sink;
         }
     }
     if (listener)
-        listener->deliver(listener, &heard);
+        listener->deliver(listener, &forwarded);
 }
 
 static int next_record(struct session *base, struct tally_record *record, struct tally_error *why)
@@ -152,12 +154,12 @@ static int next_record(struct session *base, struct tally_record *record, struct
     int status;
     while ((status = soft_backend.sampling->next_record(session->soft, record, why)) > 0 &&
            record->kind == TALLY_RECORD_SAMPLE) {
-        const struct sampled_instant moment = { &soft->record.sample, soft->history.branches,
-                                                sample->data_source, sample->latency };
+        const struct sampled_instruction sampled = { &soft->record.sample, soft->history.branches,
+                                                     sample->data_source, sample->latency };
         sample->fields &= ~(uint64_t)CAPTURED_FIELDS;
         sample->data_address = sample->latency = sample->branch_count = 0;
         sample->data_source = (struct tally_data_source){ 0 };
-        if ((status = complete_period(&session->lanes[sample->event], &moment, sample, why)))
+        if ((status = complete_period(&session->feeds[sample->event], &sampled, sample, why)))
             break;
     }
     return status;
@@ -178,12 +180,12 @@ static void describe(struct session *base, struct tally_samples *samples)
         samples->origin.cpu_id = arena_printf(&samples->arena, "%s,%u,%u,0", simulation->vendor,
                                               (unsigned)cpu->family, (unsigned)cpu->model);
     }
-    for (size_t i = 0; i < session->lane_count; i++) {
-        const struct lane *lane = &session->lanes[i];
-        samples->unasked_fields |= lane->wiring.fields;
+    for (size_t i = 0; i < session->feed_count; i++) {
+        const struct feed *feed = &session->feeds[i];
+        samples->unasked_fields |= feed->selection.fields;
         samples->events.items[i]->pmu =
             simulation->ibs
-                ? arena_printf(&samples->arena, "ibs_%s", ibs_kind_names[lane->driven.number])
+                ? arena_printf(&samples->arena, "ibs_%s", ibs_kind_names[feed->driven.number])
                 : arena_strdup(&samples->arena, simulation->model);
     }
 }
@@ -191,7 +193,7 @@ static void describe(struct session *base, struct tally_samples *samples)
 static int attach(struct session *base, pid_t child, struct tally_error *why)
 {
     struct simulated_session *session = (struct simulated_session *)base;
-    int status = switch_boards(session, true, why);
+    int status = switch_simulators(session, true, why);
     return status < 0 ? status : soft_backend.commands->attach(session->soft, child, why);
 }
 

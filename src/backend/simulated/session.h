@@ -1,34 +1,36 @@
 /*
  * A session on a simulated processor. The soft PMU counts and samples as it always does, for the
  * events that the chips' registers select. Its counts are added to the chips at each read, and its
- * samples become their overflows. Events that conflict get a second board, which is fed the same
- * stream, so every pass sees the whole run.
+ * samples become their overflows. Events that conflict get a second simulator, which is fed the
+ * same stream, so every pass sees the whole run.
  */
 #ifndef TALLY_BACKEND_SIMULATED_SESSION_H
 #define TALLY_BACKEND_SIMULATED_SESSION_H
 
 #include "backend/sampling.h"
-#include "backend/simulated/board.h"
+#include "backend/simulated/simulator.h"
 
 /* A counter's encoding. */
 struct simulated_event {
     uint32_t planned_rings;
-    struct wiring wiring; /* as it is alone */
-    const char *caveat;   /* the planner's, a constant; or NULL */
+    /* What its registers select if it has the chip to itself. */
+    struct soft_event soft;
+    bool is_marked;
+    const char *caveat; /* the planner's, a constant; or NULL */
     char note[600];
 };
 
-/* The way of one counter, from the soft PMU through a board. */
-struct lane {
+/* Carries one counter's events from the soft PMU to a simulator. */
+struct feed {
     struct counter *counter;
-    struct counter driven; /* as the board's driver has it */
+    struct counter driven; /* as the simulator's driver has it */
     struct counter soft;
     struct trigger trigger; /* the soft counter's */
-    struct wiring wiring;
-    struct board *board; /* NULL if it was refused */
-    size_t position;     /* among that board's counters */
+    struct event_selection selection;
+    struct simulator *simulator; /* NULL if it was refused */
+    size_t position;             /* among that simulator's counters */
     bool interrupts;
-    bool shares;  /* the planner gave it the counter of an earlier lane, which feeds that */
+    bool shares;  /* the planner gave it the hardware counter of an earlier feed */
     uint64_t fed; /* the events that the chip has been given */
 };
 
@@ -37,12 +39,12 @@ struct simulated_session {
     struct overflow_sink sink; /* of the soft counters */
     const struct target *target;
     struct simulation simulation;
-    struct lane *lanes;
-    size_t lane_count;
-    struct board **boards;
-    size_t board_count;
-    bool are_boards_on;
-    struct count *driven_counts; /* room for a read of a board */
+    struct feed *feeds;
+    size_t feed_count;
+    struct simulator **simulators;
+    size_t simulator_count;
+    bool are_simulators_on;
+    struct count *driver_counts; /* room for a read of a simulator */
     struct count *soft_counts;
 
     struct target soft_target;

@@ -19,12 +19,12 @@ static int has_pmu(const struct target *target, const char *pattern, struct tall
 }
 
 /* Close both whatever the result. */
-static int open_board(struct simulation *simulation, struct board **board,
-                      const struct target *target, struct tally_error *why)
+static int open_simulator(struct simulation *simulation, struct simulator **simulator,
+                          const struct target *target, struct tally_error *why)
 {
-    *board = NULL;
+    *simulator = NULL;
     int status = simulation_open(simulation, target->simulated, target->settings, why);
-    return status < 0 ? status : board_new(board, simulation, target, false, why);
+    return status < 0 ? status : simulator_new(simulator, simulation, target, false, why);
 }
 
 int simulated_check(const struct target *target, struct tally_error *why)
@@ -41,11 +41,11 @@ int simulated_check(const struct target *target, struct tally_error *why)
 static int list(const struct target *target, struct listing *listing, struct tally_error *why)
 {
     struct simulation simulation;
-    struct board *board;
-    int status = open_board(&simulation, &board, target, why);
+    struct simulator *simulator;
+    int status = open_simulator(&simulation, &simulator, target, why);
     if (status == 0)
-        status = board->ops->driver->list(&board->target, listing, why);
-    board_free(board, false);
+        status = simulator->ops->driver->list(&simulator->target, listing, why);
+    simulator_free(simulator, false);
     simulation_close(&simulation);
     return status;
 }
@@ -79,11 +79,11 @@ static int check_use(const struct simulation *simulation, const struct target *t
     return check_stream(simulation, target, why);
 }
 
-static int probe_on(struct board *board, const struct target *target, struct counter *counter,
-                    struct tally_error *why)
+static int probe_on(struct simulator *simulator, const struct target *target,
+                    struct counter *counter, struct tally_error *why)
 {
-    const struct simulation *simulation = board->simulation;
-    int status = board->ops->driver->probe(&board->target, counter, why);
+    const struct simulation *simulation = simulator->simulation;
+    int status = simulator->ops->driver->probe(&simulator->target, counter, why);
     int type = event_perf_type(counter->name);
     bool is_portable = type >= 0 ? type != PERF_TYPE_SOFTWARE
                                  : soft_event_find(event_take_modifiers(NULL, counter->name).text,
@@ -92,6 +92,9 @@ static int probe_on(struct board *board, const struct target *target, struct cou
         return fail(why, TALLY_E_UNSUPPORTED,
                     "IBS takes samples and counts nothing; use tally record --pmu ibs, then tally "
                     "report --ibs");
+    if (status == TALLY_E_NOT_FOUND && is_portable && text_starts(counter->name, "soft::"))
+        return fail(why, TALLY_E_UNSUPPORTED,
+                    "the soft PMU is busy feeding the simulator; count it in a run without --pmu");
     if (status == TALLY_E_NOT_FOUND && is_portable)
         return fail(why, TALLY_E_UNSUPPORTED, "the %s has no event for it", simulation->title);
     if (status == 0)
@@ -105,19 +108,18 @@ static int probe_on(struct board *board, const struct target *target, struct cou
     status = simulated_try(simulation, target, counter, why);
     counter->source = TALLY_SOURCE_SIMULATED;
     counter->rings = TALLY_RING_USER;
-    counter->quality =
-        event->wiring.event.is_modelled ? TALLY_QUALITY_MODELLED : TALLY_QUALITY_EXACT;
+    counter->quality = event->soft.is_modelled ? TALLY_QUALITY_MODELLED : TALLY_QUALITY_EXACT;
     return status;
 }
 
 static int probe(const struct target *target, struct counter *counter, struct tally_error *why)
 {
     struct simulation simulation;
-    struct board *board;
-    int status = open_board(&simulation, &board, target, why);
+    struct simulator *simulator;
+    int status = open_simulator(&simulation, &simulator, target, why);
     if (status == 0)
-        status = probe_on(board, target, counter, why);
-    board_free(board, false);
+        status = probe_on(simulator, target, counter, why);
+    simulator_free(simulator, false);
     simulation_close(&simulation);
     return status;
 }

@@ -57,6 +57,10 @@ static int open_set(struct stat_call *call, struct tally_error *why)
     /* A document on standard error stays one document. */
     if (!options->output && options->format == FORMAT_JSON)
         call->warning = repeatable_take_warning();
+    if (call->warning && options->subject.pmu.notice) {
+        struct words both = words_of("%s Also, %s.", options->subject.pmu.notice, call->warning);
+        call->warning = option_copy(both.text, both.length);
+    }
     int status = tally_set_open(&call->set, &opts, why);
     return status < 0 ? status : repeatable_check(call->set, why);
 }
@@ -143,8 +147,11 @@ static int show(struct stat_call *call, struct tally_error *why)
     /* Times are those of the first pass, and the soft PMU's passes come last. */
     printer->times_translated = printer->passes == 1 && (has_source(mean, TALLY_SOURCE_SOFT) ||
                                                          has_source(mean, TALLY_SOURCE_SIMULATED));
-    if (call->options->format == FORMAT_CSV && call->options->output && !call->supervisor.child)
+    if (call->options->format == FORMAT_CSV && call->options->output && !call->supervisor.child) {
         repeatable_report(call->set);
+        if (has_source(mean, TALLY_SOURCE_SIMULATED))
+            complain("%s", call->options->subject.pmu.notice);
+    }
     int status = print_and_publish(call, why);
     if (status < 0)
         status = show_on_standard_error(call, why);

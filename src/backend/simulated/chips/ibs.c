@@ -6,7 +6,7 @@
 #include "sample/ibs/decoder.h"
 
 /* If the fact holds, the field gets `value`, or without that the fact's own. */
-struct ibs_wire {
+struct ibs_field_feed {
     const struct ibs_field *field;
     enum ibs_fact fact;
     uint64_t value;
@@ -26,9 +26,9 @@ int ibs_chip_power_up(struct ibs_chip *chip, const struct tally_ibs *processor,
             return fail(why, TALLY_E_INVALID, "%s: there is no fact '%s'", feeds->name,
                         tsv_text(feeds, row, "fact"));
         if (index < layout->field_count && ibs_row_applies(processor, feeds, row) &&
-            !array_push(&chip->wires,
-                        (struct ibs_wire){ &layout->fields[index], (enum ibs_fact)fact,
-                                           tsv_number(feeds, row, "value") }))
+            !array_push(&chip->fields,
+                        (struct ibs_field_feed){ &layout->fields[index], (enum ibs_fact)fact,
+                                                 tsv_number(feeds, row, "value") }))
             return fail_memory(why);
     }
     return 0;
@@ -66,11 +66,11 @@ bool ibs_chip_tag(struct ibs_chip *chip, enum tally_ibs_kind kind, const uint64_
     for (enum tally_ibs_register which = 0; which < (int)IBS_REGISTERS; which++)
         if (which != control && ibs_kind_of(which) == kind)
             chip->registers[which] = 0;
-    for (size_t i = 0; i < chip->wires.count; i++) {
-        const struct ibs_wire *wire = &chip->wires.items[i];
-        const struct ibs_field *field = wire->field;
-        uint64_t value = wire->value ? wire->value : facts[wire->fact];
-        if (facts[wire->fact] && ibs_kind_of(field->in) == kind)
+    for (size_t i = 0; i < chip->fields.count; i++) {
+        const struct ibs_field_feed *feed = &chip->fields.items[i];
+        const struct ibs_field *field = feed->field;
+        uint64_t value = feed->value ? feed->value : facts[feed->fact];
+        if (facts[feed->fact] && ibs_kind_of(field->in) == kind)
             chip->registers[field->in] |= (value < field->low_mask ? value : field->low_mask)
                                           << field->low_shift;
     }

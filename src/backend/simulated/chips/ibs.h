@@ -49,7 +49,7 @@ enum ibs_fact {
 struct ibs_chip {
     const struct tally_ibs *processor; /* for the places of its fields */
     uint64_t registers[IBS_REGISTERS];
-    ARRAY(struct ibs_wire) wires;
+    ARRAY(struct ibs_field_feed) fields;
 };
 
 /* What a control register asks for. */
@@ -64,7 +64,7 @@ static inline enum tally_ibs_register ibs_control_of(enum tally_ibs_kind kind)
     return kind == TALLY_IBS_FETCH ? TALLY_IBS_FETCH_CTL : TALLY_IBS_OP_CTL;
 }
 
-/* The decoder must outlast the chip. Free `wires.items` whatever the result. */
+/* The decoder must outlast the chip. Free `fields.items` whatever the result. */
 int ibs_chip_power_up(struct ibs_chip *chip, const struct tally_ibs *processor,
                       const struct tsv *feeds, struct tally_error *why);
 struct ibs_countdown ibs_chip_countdown(const struct ibs_chip *chip, enum tally_ibs_kind kind);

@@ -35,7 +35,7 @@ static int refuse(int errno_value)
     return -1;
 }
 
-static int object(struct perfmon_kernel *kernel, const char *violation)
+static int refuse_violation(struct perfmon_kernel *kernel, const char *violation)
 {
     kernel->violation = violation;
     return refuse(EPROTO);
@@ -104,9 +104,9 @@ static int add_buffer(struct kernel_context *context, void *request)
 static int create(struct perfmon_kernel *kernel, void *request)
 {
     if (perfmon_kernel_reap(kernel) == PERFMON_CONTEXTS_MOST)
-        return object(kernel, "contexts are left open");
+        return refuse_violation(kernel, "contexts are left open");
     if (get(request, 16, 8))
-        return object(kernel, "a context has flags");
+        return refuse_violation(kernel, "a context has flags");
     struct kernel_context *context = kernel->contexts;
     while (context->exists)
         context++;
@@ -139,7 +139,7 @@ static int write_pmc(struct perfmon_kernel *kernel, uint64_t number, const char 
     if (counts ? get(request, 8, 8) & BIT(6) : !exists || get(request, 16, 8))
         return refuse(EINVAL);
     if (context->written_pmds)
-        return object(kernel, "a PMC is written after the PMDs");
+        return refuse_violation(kernel, "a PMC is written after the PMDs");
     context->chip.pmc[number] = get(request, 8, 8);
     context->written_pmcs |= BIT(number);
     if (counts) {
@@ -171,7 +171,7 @@ static int access_register(struct perfmon_kernel *kernel, int command, char *req
         put(request, 8, context->chip.pmd[number], 8);
         put(request, 88, context->rules[number].last_reset, 8);
     } else if (context->written_pmcs) {
-        return object(kernel, "a debug register is written after the PMCs");
+        return refuse_violation(kernel, "a debug register is written after the PMCs");
     } else {
         file = command == WRITE_IBRS ? "ibr" : "dbr";
         (command == WRITE_IBRS ? context->chip.ibr : context->chip.dbr)[number] =
@@ -227,12 +227,13 @@ static int run_on_loaded(struct perfmon_kernel *kernel, int command, char *reque
 {
     struct kernel_context *context = kernel->loaded;
     if (context->is_started != (command == STOP))
-        return object(kernel, "a command comes while counting, or a second stop");
+        return refuse_violation(kernel, "a command comes while counting, or a second stop");
     uint64_t counters = context->written_pmcs & (kernel->family == MONTECITO ? 0xfff0 : 0xf0);
     switch (command) {
     case START:
         if (!counters || counters & ~context->written_pmds)
-            return object(kernel, "counting starts before the PMCs and their PMDs are written");
+            return refuse_violation(kernel,
+                                    "counting starts before the PMCs and their PMDs are written");
         context->is_started = true;
         return 0;
     case STOP:
@@ -242,12 +243,12 @@ static int run_on_loaded(struct perfmon_kernel *kernel, int command, char *reque
         return restart(kernel);
     case UNLOAD_CONTEXT:
         if (context->is_masked || (context->buffer && get(context->buffer, ENTRY_COUNT, 8)))
-            return object(kernel, "samples are left behind");
+            return refuse_violation(kernel, "samples are left behind");
         kernel->loaded = NULL;
         return 0;
     default:
         if (count <= 0 || (command > READ_PMDS && command != WRITE_IBRS && command != WRITE_DBRS))
-            return object(kernel, "the command is malformed");
+            return refuse_violation(kernel, "the command is malformed");
         for (int i = 0; i < count; i++, requests += command >= WRITE_IBRS ? 32 : 160)
             if (access_register(kernel, command, requests) < 0)
                 return -1;
@@ -267,7 +268,7 @@ int perfmon_kernel_control(struct perfmon_kernel *kernel, int fd, int command, v
         if (command == LOAD_CONTEXT)
             return load(kernel, context, requests);
         return context == kernel->loaded ? run_on_loaded(kernel, command, requests, count)
-                                         : object(kernel, "the context is not loaded");
+                                         : refuse_violation(kernel, "the context is not loaded");
     }
     return refuse(EBADF);
 }

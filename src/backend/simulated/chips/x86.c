@@ -274,8 +274,7 @@ bool x86_chip_add(struct x86_chip *chip, unsigned counter, uint64_t events)
     *count = (*count + events) & bits_below(chip->width);
     if (overflows && chip->family == X86_NETBURST)
         REGISTER(chip, CCCR + counter) |= CCCR_OVERFLOW;
-    /* A Pentium has only a pin that shows the overflow, and the board wires that to an interrupt.
-     */
+    /* A Pentium has only a pin that shows the overflow, which is taken as an interrupt. */
     unsigned enable = chip->family == X86_P5 ? 9 : chip->family == X86_NETBURST ? 26 : 20;
     return overflows && control_of(chip, counter) & BIT(enable);
 }

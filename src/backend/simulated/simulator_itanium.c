@@ -2,8 +2,8 @@
 #include "backend/perfmon/perfmon.h"
 #include "backend/perfmon/system.h"
 #include "backend/sampling.h"
-#include "backend/simulated/board.h"
 #include "backend/simulated/chips/perfmon.h"
+#include "backend/simulated/simulator.h"
 #include "base/words.h"
 #include "sample/itanium_records.h"
 
@@ -15,82 +15,84 @@ enum {
     EAR_FIELDS = TALLY_SAMPLE_DATA_ADDRESS | TALLY_SAMPLE_LATENCY | TALLY_SAMPLE_DATA_SOURCE,
 };
 
-struct itanium_board {
-    struct board base;
+struct itanium_simulator {
+    struct simulator base;
     struct perfmon_device device;
     struct perfmon_kernel kernel;
     struct tally_branch branches[ITANIUM_TRACE_MOST];
     uint64_t raw[64];
 };
 
-static struct perfmon_kernel *kernel_of(struct board *board)
+static struct perfmon_kernel *kernel_of(struct simulator *simulator)
 {
-    return &((struct itanium_board *)board)->kernel;
+    return &((struct itanium_simulator *)simulator)->kernel;
 }
 
 static int control(struct perfmon_device *device, int fd, enum perfmon_command command,
                    void *requests, int count)
 {
-    struct board *board = (struct board *)((char *)device - offsetof(struct itanium_board, device));
-    return perfmon_kernel_control(kernel_of(board), fd, (int)command, requests, count);
+    struct simulator *simulator =
+        (struct simulator *)((char *)device - offsetof(struct itanium_simulator, device));
+    return perfmon_kernel_control(kernel_of(simulator), fd, (int)command, requests, count);
 }
 
 static void trace(const struct perfmon_kernel *kernel, const char *verb, const char *file,
                   unsigned number, uint64_t value)
 {
-    const char *board = (const char *)kernel - offsetof(struct itanium_board, kernel);
-    board_trace((const struct board *)board, verb, words_of("%s%u", file, number).text, 0, value);
+    const char *simulator = (const char *)kernel - offsetof(struct itanium_simulator, kernel);
+    simulator_trace((const struct simulator *)simulator, verb, words_of("%s%u", file, number).text,
+                    0, value);
 }
 
-static int power_up(struct board *base, struct tally_error *why)
+static int power_up(struct simulator *base, struct tally_error *why)
 {
     (void)why;
-    struct itanium_board *board = (struct itanium_board *)base;
-    board->kernel.family = (enum itanium_family)base->simulation->signature;
-    board->kernel.observe = base->traces ? trace : NULL;
-    board->device = (struct perfmon_device){ board->kernel.family, control };
-    base->target.perfmon = &board->device;
+    struct itanium_simulator *simulator = (struct itanium_simulator *)base;
+    simulator->kernel.family = (enum itanium_family)base->simulation->signature;
+    simulator->kernel.observe = base->traces ? trace : NULL;
+    simulator->device = (struct perfmon_device){ simulator->kernel.family, control };
+    base->target.perfmon = &simulator->device;
     return 0;
 }
 
-static void power_down(struct board *board)
+static void power_down(struct simulator *simulator)
 {
-    perfmon_kernel_free(kernel_of(board));
+    perfmon_kernel_free(kernel_of(simulator));
 }
 
 /* An overflow of any kind leaves an entry in the buffer. */
-static void arm(struct board *board, struct counter *counter, struct arena *arena)
+static void arm(struct simulator *simulator, struct counter *counter, struct arena *arena)
 {
     (void)counter;
     (void)arena;
-    board->target.sampling = &board->sampling;
+    simulator->target.sampling = &simulator->sampling;
 }
 
-static uint64_t room(struct board *board, int counter)
+static uint64_t room(struct simulator *simulator, int counter)
 {
-    const struct kernel_context *context = kernel_of(board)->loaded;
+    const struct kernel_context *context = kernel_of(simulator)->loaded;
     return context && context->chip.pmd[counter] ? -context->chip.pmd[counter] : UINT64_MAX;
 }
 
 /* The blocks of a range lie side by side, so the soft PMU can watch them as one. */
-static void wire_ranges(const struct itanium_chip *chip, struct chip_signal signal,
-                        struct wiring *wiring)
+static void decode_ranges(const struct itanium_chip *chip, struct chip_signal signal,
+                          struct event_selection *selection)
 {
     struct filter_term terms[ITANIUM_TERMS_MOST];
-    size_t count =
-        itanium_chip_filters(chip, signal, feed_of_accesses(&wiring->event).classes, false, terms);
+    size_t count = itanium_chip_filters(chip, signal, feed_of_accesses(&selection->event).classes,
+                                        false, terms);
     if (!count)
-        wiring->event = (struct soft_event){ 0 };
-    for (size_t kind = 0; count && wiring->event.classes && kind < RANGE_KINDS; kind++) {
-        struct watched_span *all = &wiring->ranges[kind];
+        selection->event = (struct soft_event){ 0 };
+    for (size_t kind = 0; count && selection->event.classes && kind < RANGE_KINDS; kind++) {
+        struct watched_span *all = &selection->ranges[kind];
         *all = (struct watched_span){ UINT64_MAX, 0 };
         for (const struct filter_term *term = terms; term < terms + count; term++) {
             struct watched_span own = kind == CODE_RANGE ? term->code : term->data;
             all->first = own.first < all->first ? own.first : all->first;
             all->last = own.last > all->last ? own.last : all->last;
-            wiring->is_outside |= term->is_outside;
+            selection->is_outside |= term->is_outside;
         }
-        wiring->has_range[kind] = all->first || all->last < UINT64_MAX;
+        selection->has_range[kind] = all->first || all->last < UINT64_MAX;
     }
 }
 
@@ -100,15 +102,17 @@ static uint32_t traced_sorts(const struct itanium_chip *chip, const struct pmd_r
     return is_sampled ? itanium_chip_input(chip, MONITOR_TRACE, false).signals->mask : 0;
 }
 
-static int wire(struct board *board, int counter, struct wiring *wiring, struct tally_error *why)
+static int decode(struct simulator *simulator, int counter, struct event_selection *selection,
+                  struct tally_error *why)
 {
-    const struct kernel_context *context = kernel_of(board)->loaded;
+    const struct kernel_context *context = kernel_of(simulator)->loaded;
     if (!context || !itanium_chip_is_counter(&context->chip, (uint64_t)counter))
         return fail(why, TALLY_E_UNSUPPORTED, "it has no counter");
     const struct itanium_chip *chip = &context->chip;
     struct chip_input input = itanium_chip_input(chip, counter, false);
-    *wiring = (struct wiring){ .period = room(board, counter) };
-    int status = feed_find(&wiring->event, board->simulation, &input, why);
+    *selection = (struct event_selection){ .period = room(simulator, counter) };
+    int status =
+        feed_find(&selection->event, &selection->caveat, simulator->simulation, &input, why);
     if (status < 0)
         return status;
     if (itanium_chip_states(chip, counter) % ALL_STATES)
@@ -116,17 +120,17 @@ static int wire(struct board *board, int counter, struct wiring *wiring, struct 
             why, TALLY_E_UNSUPPORTED,
             "nothing feeds it in the simulator: the model does not tell the states of lines "
             "apart; give all of :M:E:S:I");
-    wire_ranges(chip, input.signals[0], wiring);
-    wiring->event.branch_sorts = (uint8_t)traced_sorts(chip, &context->rules[counter]);
+    decode_ranges(chip, input.signals[0], selection);
+    selection->event.branch_sorts = (uint8_t)traced_sorts(chip, &context->rules[counter]);
     uint32_t unit = input.signals->unit;
-    wiring->fields = (unit >= ITANIUM_DEAR_CACHE && unit <= ITANIUM_IEAR_TLB ? EAR_FIELDS : 0U) |
-                     (wiring->event.branch_sorts ? TALLY_SAMPLE_BRANCHES : 0U);
+    selection->fields = (unit >= ITANIUM_DEAR_CACHE && unit <= ITANIUM_IEAR_TLB ? EAR_FIELDS : 0U) |
+                        (selection->event.branch_sorts ? TALLY_SAMPLE_BRANCHES : 0U);
     return 0;
 }
 
-static void add(struct board *board, int counter, uint64_t events)
+static void add(struct simulator *simulator, int counter, uint64_t events)
 {
-    struct itanium_chip *chip = perfmon_kernel_counting(kernel_of(board));
+    struct itanium_chip *chip = perfmon_kernel_counting(kernel_of(simulator));
     if (chip)
         chip->pmd[counter] += events;
 }
@@ -137,34 +141,35 @@ static uint64_t bundle_of(uint64_t address)
 }
 
 static void capture_miss(struct itanium_chip *chip, int counter,
-                         const struct sampled_instant *moment)
+                         const struct sampled_instruction *sampled)
 {
-    const struct soft_sample *at = moment->instruction;
+    const struct soft_sample *at = sampled->instruction;
     uint32_t unit = itanium_chip_input(chip, counter, false).signals->unit;
     uint64_t bundle = bundle_of(at->address);
     if (unit == ITANIUM_DEAR_CACHE)
-        itanium_chip_note_load(chip, bundle, at->data_address, board_latency(at->levels_missed), 0);
+        itanium_chip_note_load(chip, bundle, at->data_address, simulator_latency(at->levels_missed),
+                               0);
     else if (unit == ITANIUM_DEAR_TLB)
         itanium_chip_note_load(chip, bundle, at->data_address, 0, PAGE_WALKER);
     else if (unit == ITANIUM_IEAR_CACHE)
-        itanium_chip_note_fetch(chip, bundle, board_latency(at->fetch_levels_missed), 0);
+        itanium_chip_note_fetch(chip, bundle, simulator_latency(at->fetch_levels_missed), 0);
     else if (unit == ITANIUM_IEAR_TLB)
         itanium_chip_note_fetch(chip, bundle, 0, PAGE_WALKER);
 }
 
 /* Fills in `traced`, newest first, with the branches since the trace was last cleared. */
 static void capture_branches(struct kernel_context *context, int counter,
-                             const struct sampled_instant *moment, struct soft_branch *traced)
+                             const struct sampled_instruction *sampled, struct soft_branch *traced)
 {
     struct itanium_chip *chip = &context->chip;
-    const struct soft_sample *at = moment->instruction;
+    const struct soft_sample *at = sampled->instruction;
     uint32_t sorts = traced_sorts(chip, &context->rules[counter]);
     size_t count = 0;
     if (at->sort & sorts)
         traced[count++] = (struct soft_branch){ at->address, at->target, at->sort };
     for (size_t i = 0; i < at->branch_count; i++)
-        if (moment->branches[i].sort & sorts)
-            traced[count++] = moment->branches[i];
+        if (sampled->branches[i].sort & sorts)
+            traced[count++] = sampled->branches[i];
     uint64_t period = -context->rules[counter].last_reset;
     if (itanium_chip_input(chip, counter, false).signals->unit == ITANIUM_TRACE && period < count)
         count = (size_t)period;
@@ -181,7 +186,7 @@ static uint64_t with_low_bits(uint64_t recorded, uint64_t exact)
 }
 
 /* What `decoded` points to lasts only until the buffer is emptied. */
-static void take_sample(struct itanium_board *board, const struct tally_sample *decoded,
+static void take_sample(struct itanium_simulator *simulator, const struct tally_sample *decoded,
                         const struct soft_branch *traced, struct tally_sample *sample)
 {
     sample->fields |= decoded->fields & (EAR_FIELDS | TALLY_SAMPLE_BRANCHES | TALLY_SAMPLE_RAW);
@@ -190,49 +195,50 @@ static void take_sample(struct itanium_board *board, const struct tally_sample *
     sample->data_address = decoded->data_address;
     sample->latency = decoded->latency;
     sample->data_source = decoded->data_source;
-    sample->raw = decoded->raw ? memcpy(board->raw, decoded->raw, decoded->raw_size) : NULL;
+    sample->raw = decoded->raw ? memcpy(simulator->raw, decoded->raw, decoded->raw_size) : NULL;
     sample->raw_size = decoded->raw_size;
-    sample->branches = board->branches;
+    sample->branches = simulator->branches;
     sample->branch_count = decoded->branch_count;
     for (size_t i = 0; i < decoded->branch_count; i++) {
-        struct tally_branch *branch = &board->branches[i];
+        struct tally_branch *branch = &simulator->branches[i];
         *branch = decoded->branches[i];
         branch->from = with_low_bits(branch->from, traced[i].from);
         branch->to = with_low_bits(branch->to, traced[i].to);
     }
 }
 
-static int overflow(struct board *board, int counter, const struct sampled_instant *moment,
-                    struct tally_sample *sample, struct tally_error *why)
+static int overflow(struct simulator *simulator, int counter,
+                    const struct sampled_instruction *sampled, struct tally_sample *sample,
+                    struct tally_error *why)
 {
-    struct perfmon_kernel *kernel = kernel_of(board);
+    struct perfmon_kernel *kernel = kernel_of(simulator);
     struct itanium_chip *chip = perfmon_kernel_counting(kernel);
     if (!chip || ++chip->pmd[counter])
         return 0;
     struct soft_branch traced[SOFT_MOST_BRANCHES + 1] = { { 0 } };
-    capture_miss(chip, counter, moment);
-    capture_branches(kernel->loaded, counter, moment, traced);
+    capture_miss(chip, counter, sampled);
+    capture_branches(kernel->loaded, counter, sampled, traced);
     perfmon_kernel_interrupt(
         kernel, BIT(counter),
         &(struct perfmon_interrupt){ sample->address, sample->time, sample->pid, sample->tid });
     struct tally_record record;
     int found = 0;
     int status;
-    while ((status = perfmon_backend.sampling->next_record(board->session, &record, why)) > 0) {
+    while ((status = perfmon_backend.sampling->next_record(simulator->session, &record, why)) > 0) {
         if (record.kind == TALLY_RECORD_SAMPLE)
-            take_sample((struct itanium_board *)board, &record.sample, traced, sample);
+            take_sample((struct itanium_simulator *)simulator, &record.sample, traced, sample);
         found |= record.kind == TALLY_RECORD_SAMPLE;
     }
     return status < 0 ? status : found;
 }
 
-const struct board_ops itanium_board_ops = {
+const struct simulator_ops itanium_simulator_ops = {
     .driver = &perfmon_backend,
-    .size = sizeof(struct itanium_board),
+    .size = sizeof(struct itanium_simulator),
     .power_up = power_up,
     .power_down = power_down,
     .arm = arm,
-    .wire = wire,
+    .decode = decode,
     .room = room,
     .add = add,
     .overflow = overflow,

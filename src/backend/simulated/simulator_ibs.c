@@ -1,6 +1,6 @@
 /* An AMD processor's IBS, under a driver that does what Linux's does. */
-#include "backend/simulated/board.h"
 #include "backend/simulated/chips/ibs.h"
+#include "backend/simulated/simulator.h"
 #include "base/text.h"
 #include "base/words.h"
 #include "catalog/listing.h"
@@ -37,9 +37,9 @@ static const struct {
     { "ldlat", { 0, IBS_OP_SLOW_ONLY }, CAP_LATENCY_FILTER, "Zen 5 or later" },
 };
 
-/* The board is its driver's one session. */
-struct ibs_board {
-    struct board base;
+/* Its driver has one session, which lies in it. */
+struct ibs_simulator {
+    struct simulator base;
     struct session session;
     struct ibs_chip chip;
     uint64_t controls[IBS_KINDS]; /* what the driver writes to start a period; 0 if unused */
@@ -47,20 +47,20 @@ struct ibs_board {
     unsigned char raw[sizeof(uint32_t) + IBS_REGISTERS * sizeof(uint64_t)];
 };
 
-#define BOARD_OF(pointer, member)                                                                  \
-    ((struct ibs_board *)((char *)(pointer)-offsetof(struct ibs_board, member)))
+#define SIMULATOR_OF(pointer, member)                                                              \
+    ((struct ibs_simulator *)((char *)(pointer)-offsetof(struct ibs_simulator, member)))
 
 struct ibs_request {
     enum tally_ibs_kind kind;
     uint64_t control;
 };
 
-static uint32_t caps_of(const struct ibs_board *board)
+static uint32_t caps_of(const struct ibs_simulator *simulator)
 {
-    return tally_ibs_processor(board->base.simulation->ibs)->caps;
+    return tally_ibs_processor(simulator->base.simulation->ibs)->caps;
 }
 
-static int take_term(const struct ibs_board *board, struct ibs_request *request, char *text,
+static int take_term(const struct ibs_simulator *simulator, struct ibs_request *request, char *text,
                      struct tally_error *why)
 {
     const char *name = text_trim(strsep(&text, "="));
@@ -73,7 +73,7 @@ static int take_term(const struct ibs_board *board, struct ibs_request *request,
                     ibs_kind_names[request->kind], name,
                     request->kind == TALLY_IBS_OP ? "cnt_ctl, l3missonly and ldlat"
                                                   : "rand_en and l3missonly");
-    if (terms[i].cap & ~caps_of(board))
+    if (terms[i].cap & ~caps_of(simulator))
         return fail(why, TALLY_E_UNSUPPORTED, "%s needs %s; --set family= chooses one", name,
                     terms[i].needs);
     bool is_latency = terms[i].cap == CAP_LATENCY_FILTER;
@@ -90,38 +90,38 @@ static int take_term(const struct ibs_board *board, struct ibs_request *request,
 }
 
 /* Samples for a derived event fall evenly on ops or fetches. */
-static int take_head(const struct ibs_board *board, struct ibs_request *request, const char *head,
-                     struct tally_error *why)
+static int take_head(const struct ibs_simulator *simulator, struct ibs_request *request,
+                     const char *head, struct tally_error *why)
 {
     int kind = list_find("ibs_fetch,ibs_op,cycles,cpu-cycles", head);
     *request = (struct ibs_request){ kind ? TALLY_IBS_OP : TALLY_IBS_FETCH, 0 };
     if (kind >= 0)
         return 0;
-    const struct tally_ibs *ibs = board->base.simulation->ibs;
+    const struct tally_ibs *ibs = simulator->base.simulation->ibs;
     size_t index;
     if (tally_ibs_event_find(ibs, head, &index, NULL) < 0)
         return fail(why, TALLY_E_NOT_FOUND, "IBS has no such event");
     const struct tally_ibs_event *event = tally_ibs_event(ibs, index);
     request->kind = (enum tally_ibs_kind)event->kind;
-    request->control = request->kind == TALLY_IBS_FETCH  ? IBS_FETCH_RANDOM
-                       : caps_of(board) & CAP_COUNTS_OPS ? IBS_OP_COUNTS_OPS
-                                                         : 0;
+    request->control = request->kind == TALLY_IBS_FETCH      ? IBS_FETCH_RANDOM
+                       : caps_of(simulator) & CAP_COUNTS_OPS ? IBS_OP_COUNTS_OPS
+                                                             : 0;
     return event->absent ? fail(why, TALLY_E_UNSUPPORTED, "it is absent: %s", event->absent) : 0;
 }
 
 /* HEAD, HEAD:MODIFIERS or HEAD/TERMS/MODIFIERS */
-static int read_name(const struct ibs_board *board, struct counter *counter,
+static int read_name(const struct ibs_simulator *simulator, struct counter *counter,
                      struct ibs_request *request, struct tally_error *why)
 {
     struct words text = words_of("%s", counter->name);
     bool has_terms = text.text[strcspn(text.text, ":/")] == '/';
     char *modifiers = text.text;
-    int status = take_head(board, request, text_trim(strsep(&modifiers, ":/")), why);
+    int status = take_head(simulator, request, text_trim(strsep(&modifiers, ":/")), why);
     char *rest = has_terms ? strsep(&modifiers, "/") : NULL;
     if (status == 0 && has_terms && !modifiers)
         return fail(why, TALLY_E_INVALID, "it lacks its closing slash");
     for (char *term; status >= 0 && (term = strsep(&rest, ","));)
-        status = *text_trim(term) ? take_term(board, request, term, why) : 0;
+        status = *text_trim(term) ? take_term(simulator, request, term, why) : 0;
     return status >= 0 && modifiers ? event_add_modifiers(&counter->options, modifiers, why)
                                     : status;
 }
@@ -129,7 +129,7 @@ static int read_name(const struct ibs_board *board, struct counter *counter,
 static int probe(const struct target *target, struct counter *counter, struct tally_error *why)
 {
     struct ibs_request request;
-    int status = read_name(BOARD_OF(target, base.target), counter, &request, why);
+    int status = read_name(SIMULATOR_OF(target, base.target), counter, &request, why);
     uint32_t rings = counter->options.rings ? counter->options.rings : counter->asked_rings;
     counter->rings = rings ? rings : TALLY_RING_BOTH;
     return status;
@@ -142,12 +142,12 @@ static int list(const struct target *target, struct listing *listing, struct tal
 }
 
 /* The nearest period that the register holds. */
-static uint64_t period_bits(const struct ibs_board *board, enum tally_ibs_kind kind,
+static uint64_t period_bits(const struct ibs_simulator *simulator, enum tally_ibs_kind kind,
                             uint64_t period)
 {
     bool is_op = kind == TALLY_IBS_OP;
     uint64_t least = is_op ? 9 * PERIOD_STEP : PERIOD_STEP;
-    uint64_t most = is_op && caps_of(board) & IBS_CAP_LONG_PERIOD ? 0x7fffff0 : 0xffff0;
+    uint64_t most = is_op && caps_of(simulator) & IBS_CAP_LONG_PERIOD ? 0x7fffff0 : 0xffff0;
     period = period < least ? least : period > most ? most : period;
     return (period / PERIOD_STEP & 0xffff) | (period & 0x7f00000);
 }
@@ -156,39 +156,40 @@ static uint64_t period_bits(const struct ibs_board *board, enum tally_ibs_kind k
 static int open_session(struct session **session, const struct target *target,
                         struct counter *const *counters, size_t count, struct tally_error *why)
 {
-    struct ibs_board *board = BOARD_OF(target, base.target);
+    struct ibs_simulator *simulator = SIMULATOR_OF(target, base.target);
     for (size_t i = 0; i < count; i++) {
         struct ibs_request request;
-        int status = read_name(board, counters[i], &request, why);
+        int status = read_name(simulator, counters[i], &request, why);
         if (status < 0)
             return status;
         counters[i]->number = (int)request.kind;
-        counters[i]->pass = board->controls[request.kind] != 0;
+        counters[i]->pass = simulator->controls[request.kind] != 0;
         if (!counters[i]->pass)
-            board->controls[request.kind] =
-                request.control | period_bits(board, request.kind, counters[i]->options.period) |
+            simulator->controls[request.kind] =
+                request.control |
+                period_bits(simulator, request.kind, counters[i]->options.period) |
                 (request.kind == TALLY_IBS_OP ? IBS_OP_ENABLE : IBS_FETCH_ENABLE);
     }
-    board->counter_count = count;
-    *session = &board->session;
+    simulator->counter_count = count;
+    *session = &simulator->session;
     return 0;
 }
 
-static void write_control(struct ibs_board *board, enum tally_ibs_kind kind, uint64_t value)
+static void write_control(struct ibs_simulator *simulator, enum tally_ibs_kind kind, uint64_t value)
 {
     enum tally_ibs_register control = ibs_control_of(kind);
-    board->chip.registers[control] = value;
-    if (board->base.traces)
-        board_trace(&board->base, "write", ibs_register_names[control], msr_addresses[control],
-                    value);
+    simulator->chip.registers[control] = value;
+    if (simulator->base.traces)
+        simulator_trace(&simulator->base, "write", ibs_register_names[control],
+                        msr_addresses[control], value);
 }
 
 static int switch_all(struct session *session, bool on)
 {
-    struct ibs_board *board = BOARD_OF(session, session);
+    struct ibs_simulator *simulator = SIMULATOR_OF(session, session);
     for (enum tally_ibs_kind kind = TALLY_IBS_FETCH; kind <= TALLY_IBS_OP; kind++)
-        if (board->controls[kind])
-            write_control(board, kind, on ? board->controls[kind] : 0);
+        if (simulator->controls[kind])
+            write_control(simulator, kind, on ? simulator->controls[kind] : 0);
     return 0;
 }
 
@@ -208,7 +209,7 @@ static int stop(struct session *session, struct tally_error *why)
 static int read_counts(struct session *session, struct count *counts, struct tally_error *why)
 {
     (void)why;
-    memset(counts, 0, BOARD_OF(session, session)->counter_count * sizeof *counts);
+    memset(counts, 0, SIMULATOR_OF(session, session)->counter_count * sizeof *counts);
     return 0;
 }
 
@@ -219,23 +220,23 @@ static void close_session(struct session *session, bool inherited)
 }
 
 /* A raw sample is the capability word, and then the registers. */
-static void handle_interrupt(struct ibs_board *board, enum tally_ibs_kind kind,
+static void handle_interrupt(struct ibs_simulator *simulator, enum tally_ibs_kind kind,
                              struct tally_sample *sample)
 {
-    uint32_t caps = htole32(caps_of(board));
-    memcpy(board->raw, &caps, sizeof caps);
+    uint32_t caps = htole32(caps_of(simulator));
+    memcpy(simulator->raw, &caps, sizeof caps);
     sample->fields |= TALLY_SAMPLE_RAW;
-    sample->raw = board->raw;
+    sample->raw = simulator->raw;
     sample->raw_size = sizeof caps;
-    EACH_BIT (which, ibs_raw_registers(kind, caps_of(board))) {
-        uint64_t value = htole64(board->chip.registers[which]);
-        memcpy(board->raw + sample->raw_size, &value, sizeof value);
+    EACH_BIT (which, ibs_raw_registers(kind, caps_of(simulator))) {
+        uint64_t value = htole64(simulator->chip.registers[which]);
+        memcpy(simulator->raw + sample->raw_size, &value, sizeof value);
         sample->raw_size += sizeof value;
-        if (board->base.traces)
-            board_trace(&board->base, "read", ibs_register_names[which], msr_addresses[which],
-                        board->chip.registers[which]);
+        if (simulator->base.traces)
+            simulator_trace(&simulator->base, "read", ibs_register_names[which],
+                            msr_addresses[which], simulator->chip.registers[which]);
     }
-    write_control(board, kind, board->controls[kind]);
+    write_control(simulator, kind, simulator->controls[kind]);
 }
 
 static const struct backend driver = { .list = list,
@@ -246,28 +247,29 @@ static const struct backend driver = { .list = list,
                                        .read = read_counts,
                                        .close = close_session };
 
-static int power_up(struct board *board, struct tally_error *why)
+static int power_up(struct simulator *simulator, struct tally_error *why)
 {
-    return ibs_chip_power_up(&((struct ibs_board *)board)->chip, board->simulation->ibs,
-                             &board->simulation->feeds, why);
+    return ibs_chip_power_up(&((struct ibs_simulator *)simulator)->chip, simulator->simulation->ibs,
+                             &simulator->simulation->feeds, why);
 }
 
-static void power_down(struct board *board)
+static void power_down(struct simulator *simulator)
 {
-    free(((struct ibs_board *)board)->chip.wires.items);
+    free(((struct ibs_simulator *)simulator)->chip.fields.items);
 }
 
 /* As in the soft PMU's own events, each instruction is one fetch. It is one op too. */
-static int wire(struct board *board, int counter, struct wiring *wiring, struct tally_error *why)
+static int decode(struct simulator *simulator, int counter, struct event_selection *selection,
+                  struct tally_error *why)
 {
     (void)why;
-    struct ibs_countdown countdown =
-        ibs_chip_countdown(&((struct ibs_board *)board)->chip, (enum tally_ibs_kind)counter);
-    *wiring = (struct wiring){ .period = countdown.period, .fields = TALLY_SAMPLE_RAW };
-    soft_event_find(countdown.counts_cycles ? "cycles" : "instructions", &wiring->event);
-    wiring->event.is_modelled = true;
+    struct ibs_countdown countdown = ibs_chip_countdown(&((struct ibs_simulator *)simulator)->chip,
+                                                        (enum tally_ibs_kind)counter);
+    *selection = (struct event_selection){ .period = countdown.period, .fields = TALLY_SAMPLE_RAW };
+    soft_event_find(countdown.counts_cycles ? "cycles" : "instructions", &selection->event);
+    selection->event.is_modelled = true;
     /* The model charges a stall to its load, but IBS tags an op that is dispatched after it. */
-    wiring->event.dither =
+    selection->event.dither =
         (struct soft_dither){ countdown.dither, countdown.counts_cycles ? OPS_IN_FLIGHT - 1 : 0 };
     return 0;
 }
@@ -281,15 +283,15 @@ static void describe_outcome(uint64_t *facts, unsigned levels_missed, bool tlb_m
     facts[FACT_TLB_LATENCY] = tlb_missed ? TLB_MISS_CYCLES : 0;
 }
 
-static void describe_op(uint64_t *facts, const struct sampled_instant *moment)
+static void describe_op(uint64_t *facts, const struct sampled_instruction *sampled)
 {
-    const struct soft_sample *op = moment->instruction;
+    const struct soft_sample *op = sampled->instruction;
     facts[FACT_BRANCH] = op->sort != 0;
     facts[FACT_TAKEN] = op->sort && !(op->sort & SORTS_NOT_TAKEN);
     facts[FACT_MISPREDICTED] = (op->sort & SORTS_MISSED) != 0;
     facts[FACT_RETURN] = op->sort == SORT_RETURN;
     facts[FACT_TARGET] = op->target;
-    facts[FACT_LIFETIME] = op->access ? moment->latency : 1;
+    facts[FACT_LIFETIME] = op->access ? sampled->latency : 1;
     if (!op->access)
         return;
     describe_outcome(facts, op->levels_missed, op->tlb_missed);
@@ -301,37 +303,37 @@ static void describe_op(uint64_t *facts, const struct sampled_instant *moment)
     /* The hardware follows only a load beyond the first level. */
     if (!facts[FACT_LOAD] || !op->levels_missed)
         return;
-    facts[FACT_LATENCY] = moment->latency - facts[FACT_TLB_LATENCY];
-    facts[FACT_FROM_LLC] = moment->data_source.level == TALLY_LEVEL_L3;
-    facts[FACT_FROM_PEER] = moment->data_source.level == TALLY_LEVEL_PEER_CACHE;
-    facts[FACT_FROM_DRAM] = moment->data_source.level == TALLY_LEVEL_DRAM;
+    facts[FACT_LATENCY] = sampled->latency - facts[FACT_TLB_LATENCY];
+    facts[FACT_FROM_LLC] = sampled->data_source.level == TALLY_LEVEL_L3;
+    facts[FACT_FROM_PEER] = sampled->data_source.level == TALLY_LEVEL_PEER_CACHE;
+    facts[FACT_FROM_DRAM] = sampled->data_source.level == TALLY_LEVEL_DRAM;
 }
 
-static int overflow(struct board *base, int counter, const struct sampled_instant *moment,
+static int overflow(struct simulator *base, int counter, const struct sampled_instruction *sampled,
                     struct tally_sample *sample, struct tally_error *why)
 {
     (void)why;
-    struct ibs_board *board = (struct ibs_board *)base;
-    const struct soft_sample *at = moment->instruction;
+    struct ibs_simulator *simulator = (struct ibs_simulator *)base;
+    const struct soft_sample *at = sampled->instruction;
     enum tally_ibs_kind kind = (enum tally_ibs_kind)counter;
     uint64_t facts[FACT_COUNT] = { [FACT_ALWAYS] = 1, [FACT_ADDRESS] = at->address };
     if (kind == TALLY_IBS_OP) {
-        describe_op(facts, moment);
+        describe_op(facts, sampled);
     } else {
         describe_outcome(facts, at->fetch_levels_missed, at->fetch_tlb_missed);
-        facts[FACT_LATENCY] = board_latency(at->fetch_levels_missed) + facts[FACT_TLB_LATENCY];
+        facts[FACT_LATENCY] = simulator_latency(at->fetch_levels_missed) + facts[FACT_TLB_LATENCY];
     }
-    if (!ibs_chip_tag(&board->chip, kind, facts))
+    if (!ibs_chip_tag(&simulator->chip, kind, facts))
         return 0;
-    handle_interrupt(board, kind, sample);
+    handle_interrupt(simulator, kind, sample);
     return 1;
 }
 
-const struct board_ops ibs_board_ops = {
+const struct simulator_ops ibs_simulator_ops = {
     .driver = &driver,
-    .size = sizeof(struct ibs_board),
+    .size = sizeof(struct ibs_simulator),
     .power_up = power_up,
     .power_down = power_down,
-    .wire = wire,
+    .decode = decode,
     .overflow = overflow,
 };
