@@ -430,6 +430,7 @@ enum soft_scope_flags {
     SOFT_INTO_CHILDREN = 2,
     SOFT_FROM_EXEC = 4, /* a thread counts once it, or an ancestor in the scope, has made an exec */
     SOFT_UNTIL_EXEC = 8,
+    SOFT_WITH_ROWS = 16, /* for read_threads, while the scope is open */
 };
 
 struct soft_scope_request {

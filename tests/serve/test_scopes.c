@@ -258,6 +258,21 @@ TEST(threads_have_rows_that_stop_with_the_set)
     ask(&other, NULL, 0);
 }
 
+TEST(a_set_has_no_rows_for_the_threads_of_an_earlier_one)
+{
+    for (int round = 0; round < 3; round++) {
+        struct tally_set *set =
+            OPEN(.scope = TALLY_SCOPE_PROCESS, .flags = round ? TALLY_SET_PER_THREAD : 0);
+        assert_ok(tally_set_start(set, &why));
+        in_new_thread(5);
+        assert_ok(tally_set_stop(set, &why));
+        const struct tally_thread *threads;
+        if (round)
+            assert_int_equal(tally_set_threads(set, &threads, &why), 2);
+        tally_set_close(set);
+    }
+}
+
 __attribute__((noinline)) static void multiply_elsewhere(struct helper *helper)
 {
     turn_loop(2 * helper->turns);
@@ -493,6 +508,7 @@ TEST_MAIN(cmocka_unit_test(a_process_is_its_old_threads_and_its_new_ones_but_no_
           cmocka_unit_test(another_thread_alone_and_a_tree),
           cmocka_unit_test(sets_of_single_threads_count_on_when_a_wider_one_comes),
           cmocka_unit_test(threads_have_rows_that_stop_with_the_set),
+          cmocka_unit_test(a_set_has_no_rows_for_the_threads_of_an_earlier_one),
           cmocka_unit_test(a_filter_holds_for_every_thread_and_ends_with_its_set),
           cmocka_unit_test(threads_that_wait_or_compute_notice_nothing),
           cmocka_unit_test(a_long_transfer_is_whole_although_its_thread_is_taken_over),

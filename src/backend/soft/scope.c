@@ -90,6 +90,11 @@ static enum soft_failure gather(const struct soft_scope *scope)
     return SOFT_OK;
 }
 
+static bool wants_rows(const struct target *target)
+{
+    return target->flags & TALLY_SET_PER_THREAD && target->scope != TALLY_SCOPE_THREAD;
+}
+
 static int create(struct soft_scope *scope, void *return_slot, struct tally_error *why)
 {
     const struct target *target = scope->target;
@@ -107,7 +112,8 @@ static int create(struct soft_scope *scope, void *return_slot, struct tally_erro
         .objects = &process,
         .translator_path = component->path,
         .flags = (into_children ? SOFT_INTO_CHILDREN : 0U) |
-                 (into_children || !is_thread ? SOFT_INTO_THREADS : 0U),
+                 (into_children || !is_thread ? SOFT_INTO_THREADS : 0U) |
+                 (wants_rows(target) ? SOFT_WITH_ROWS : 0U),
         .pid = is_thread ? 0
                : is_here ? getpid()
                          : target->pid,
@@ -145,8 +151,7 @@ static void add(struct soft_totals *sum, const struct soft_totals *term, int sig
 
 static bool has_rows(const struct soft_scope *scope)
 {
-    return scope->target->flags & TALLY_SET_PER_THREAD &&
-           scope->target->scope != TALLY_SCOPE_THREAD && scope->id;
+    return wants_rows(scope->target) && scope->id;
 }
 
 /* The translator's rows count on for ever; a session's own are those plus an offset. */

@@ -204,7 +204,7 @@ enum soft_failure family_open_scope(const struct soft_scope_request *request,
         open_scopes++;
     }
     scopes_unlock();
-    if (request->pid == process.pid)
+    if (*scope && request->flags & SOFT_WITH_ROWS)
         thread_rows_begin();
     return *scope ? SOFT_OK : SOFT_TOO_MANY_SCOPES;
 }
@@ -273,6 +273,8 @@ void family_close_scope(uint32_t scope, struct guest_thread *own)
     bool is_costly = !process.command || scope_at(scope)->classes & MODELLED_CLASSES;
     if (is_costly || scope_at(scope)->filter)
         family_relieve(scope, own);
+    if (scope_at(scope)->flags & SOFT_WITH_ROWS)
+        thread_rows_end();
     scope_release(scope);
     scopes_unlock();
     if (!--open_scopes && process.family->is_idle)

@@ -11,7 +11,7 @@ struct process_row {
 static struct process_row *rows;
 static size_t row_count;
 static size_t mapped_size;
-static bool is_begun;
+static size_t readers;
 static bool is_incomplete;
 
 static bool make_room(void)
@@ -30,7 +30,7 @@ static bool make_room(void)
 
 void thread_rows_open(struct guest_thread *thread)
 {
-    if (!is_begun || thread->is_vfork_child || thread->row)
+    if (!readers || thread->is_vfork_child || thread->row)
         return;
     if (!make_room()) {
         is_incomplete = true;
@@ -46,7 +46,7 @@ void thread_rows_open(struct guest_thread *thread)
 
 void thread_rows_begin(void)
 {
-    is_begun = true;
+    readers++;
     for (struct guest_thread *thread = process.threads; thread; thread = thread->next)
         if (thread->tid && thread->has_moved_in)
             thread_rows_open(thread);
@@ -69,10 +69,21 @@ void thread_rows_close(struct guest_thread *thread)
 
 void thread_rows_forget(void)
 {
-    if (is_begun) {
-        row_count = 0;
-        is_begun = is_incomplete = false;
+    if (readers) {
+        row_count = readers = 0;
+        is_incomplete = false;
     }
+}
+
+void thread_rows_end(void)
+{
+    if (readers > 1) {
+        readers--;
+        return;
+    }
+    for (struct guest_thread *thread = process.threads; thread; thread = thread->next)
+        thread->row = 0;
+    thread_rows_forget();
 }
 
 enum soft_failure thread_rows_read(struct soft_thread_row *shown, size_t capacity, size_t *count)

@@ -9,6 +9,8 @@
 
 /* Gives the threads that are running a row. Until then the other functions do nothing. */
 void thread_rows_begin(void);
+/* Once for each begin. The last drops the rows. */
+void thread_rows_end(void);
 void thread_rows_open(struct guest_thread *thread);
 void thread_rows_close(struct guest_thread *thread);
 /* In the child of a fork. */
