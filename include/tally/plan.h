@@ -29,7 +29,7 @@ struct tally_pmu_opts {
     const char *settings;  /* the model's own: "drange=0x1000-0x2000,dear.mode=tlb" */
     const char *taken;     /* registers or counter numbers that others use: "CRU_ESCR0,12" */
     uint64_t flags;        /* enum tally_pmu_flags */
-    uint64_t search_limit; /* trial placements in the search for fewer passes; 0 is 20,000 */
+    uint64_t search_limit; /* trial placements in the search for fewer passes; 0 is 200,000 */
     uint32_t rings;        /* for events that name none; 0 is both */
 };
 

@@ -1,9 +1,12 @@
 /*
- * Backtracking, one unit at a time, with two things that keep it from doing the same work again.
+ * Backtracking, one unit at a time, with three things that keep it from needless work.
  *
  * Most requests differ only in values that no other request claims, such as the masks of one event.
  * The solver cannot tell those apart, so they have the same shape. What is known to fit, and which
  * states lead nowhere, is remembered by shape.
+ *
+ * Units that share a request take a counter more for each further pass that they lie in. A state
+ * is given up once that has used more counters than the passes can spare.
  *
  * And the search starts over, more patiently each time, with the units first that it failed to
  * place. If a few units cannot be packed, that then shows before the others are tried in every way.
@@ -116,7 +119,7 @@ static bool fits(struct packing *packing, const struct request_set *set, uint64_
 
 /* `placed` stands for the units before `depth`, in any order. */
 static bool pack_from(struct packing *packing, const struct unit_group *group, size_t depth,
-                      size_t used, size_t most, uint64_t placed)
+                      size_t used, size_t most, uint64_t placed, ptrdiff_t spare)
 {
     if (depth == group->count)
         return true;
@@ -136,10 +139,11 @@ static bool pack_from(struct packing *packing, const struct unit_group *group, s
         uint64_t shape_before = packing->shapes[pass];
         request_set_merge(set, &packing->units[member->unit]);
         packing->trial[depth] = pass;
-        if (fits(packing, set, &packing->shapes[pass])) {
+        ptrdiff_t repeated = (ptrdiff_t)(set->count - before.count) - (ptrdiff_t)member->fresh;
+        if (fits(packing, set, &packing->shapes[pass]) && repeated <= spare) {
             had_room = true;
             if (pack_from(packing, group, depth + 1, used + (pass == used), most,
-                          placed + mix(0, member->unit)))
+                          placed + mix(0, member->unit), spare - repeated))
                 return true;
         }
         *set = before;
@@ -170,6 +174,27 @@ static void reorder(struct unit_group *group)
     }
 }
 
+/* Sets each member's `fresh`. Returns how many counters are left if each request takes one. */
+static ptrdiff_t count_spare(const struct packing *packing, struct unit_group *group, size_t most)
+{
+    uint64_t seen[(UINT16_MAX + 1) / 64] = { 0 };
+    uint32_t counters = 0;
+    size_t requests = 0;
+    for (struct packed_unit *member = group->members; member < group->members + group->count;
+         member++) {
+        const struct request_set *unit = &packing->units[member->unit];
+        member->fresh = 0;
+        for (size_t i = 0; i < unit->count; i++) {
+            size_t request = unit->members[i].request;
+            member->fresh += !(seen[request / 64] & BIT(request % 64));
+            seen[request / 64] |= BIT(request % 64);
+            counters |= packing->solver.requests[request].counters;
+        }
+        requests += member->fresh;
+    }
+    return (ptrdiff_t)(most * bits_count(counters)) - (ptrdiff_t)requests;
+}
+
 bool packing_try(struct packing *packing, struct unit_group *group, size_t most)
 {
     map_free(&packing->dead_ends);
@@ -178,7 +203,7 @@ bool packing_try(struct packing *packing, struct unit_group *group, size_t most)
     for (uint64_t patience = FIRST_PATIENCE + SOLVER_EFFORT * group->count * most;
          effort && !is_settled; patience += patience / 4) {
         uint64_t given = packing->effort_left = patience < effort ? patience : effort;
-        found = pack_from(packing, group, 0, 0, most, 0);
+        found = pack_from(packing, group, 0, 0, most, 0, count_spare(packing, group, most));
         is_settled = found || packing->effort_left;
         effort -= given - packing->effort_left;
         if (!is_settled)

@@ -7,9 +7,11 @@
 
 struct packed_unit {
     size_t unit;
+    size_t size;        /* how many requests it has */
     size_t conflicts;   /* how many other units it cannot share a pass with */
     unsigned counters;  /* how many it could use */
     uint64_t resources; /* those that it could claim */
+    size_t fresh;       /* how many of its requests no earlier member has */
     uint64_t failures;  /* how often the search found no pass for it */
     uint64_t blame;
     size_t pass;

@@ -24,6 +24,8 @@ static int compare_members(const void *left, const void *right)
 {
     const struct packed_unit *a = left;
     const struct packed_unit *b = right;
+    if (a->size != b->size)
+        return a->size > b->size ? -1 : 1;
     if (a->conflicts != b->conflicts)
         return a->conflicts > b->conflicts ? -1 : 1;
     if (a->counters != b->counters)
@@ -39,6 +41,7 @@ static void find_conflicts(struct bin_packer *packer, struct unit_group *group)
             footprint_of(&packer->packing.solver, &packer->packing.units[a->unit]);
         a->counters = bits_count(own.counters);
         a->resources = own.resources;
+        a->size = packer->packing.units[a->unit].count;
         for (struct packed_unit *b = group->members; b < a; b++) {
             /* Missing a pair only weakens the bound, so the unlikely ones are not tried. */
             struct footprint other =

@@ -50,6 +50,19 @@ static int refuse_unplaceable(struct register_plan *plan, size_t first, size_t e
                 items[first].name, items[end - 1].name, reason.text);
 }
 
+/* Moves the last unit into an earlier one if either holds all of the other's requests: it is then
+ * free there, and the search need not find that out. Returns the unit that has its requests. */
+static size_t absorb_last(struct request_set *units, size_t last)
+{
+    for (size_t i = 0; i < last; i++) {
+        if (request_set_holds(&units[last], &units[i]))
+            units[i] = units[last];
+        if (request_set_holds(&units[i], &units[last]))
+            return i;
+    }
+    return last;
+}
+
 /* Items that go in the same pass form one unit. item->pass first holds the unit's number. */
 static int divide(struct register_plan *plan, struct tally_error *why)
 {
@@ -62,15 +75,17 @@ static int divide(struct register_plan *plan, struct tally_error *why)
     if (!units || !partition.pass_of)
         return fail_memory(why);
     size_t count = 0;
-    for (size_t first = 0; first < problem->items.count; count++) {
+    for (size_t first = 0; first < problem->items.count;) {
         size_t end = merge_same_pass(problem, first, SAME_PASS_PREFERRED, &units[count]);
         if (!solver_fits(solver, &units[count])) {
             end = merge_same_pass(problem, first, SAME_PASS_REQUIRED, &units[count]);
             if (!solver_fits(solver, &units[count]))
                 return refuse_unplaceable(plan, first, end, &units[count], why);
         }
+        size_t unit = absorb_last(units, count);
+        count += unit == count;
         while (first < end)
-            items[first++].pass = count;
+            items[first++].pass = unit;
     }
 
     int status = partition_into_passes(&partition, solver, units, count, problem->pmu->last_resort,

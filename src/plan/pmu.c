@@ -9,7 +9,7 @@
 #include <string.h>
 
 enum {
-    USUAL_SEARCH_LIMIT = 20000
+    USUAL_SEARCH_LIMIT = 200000
 };
 
 static int choose_model(struct tally_pmu *pmu, const char *name, struct tally_error *why)

@@ -80,6 +80,16 @@ void request_set_merge(struct request_set *set, const struct request_set *more)
         request_set_add(set, more->members[i]);
 }
 
+bool request_set_holds(const struct request_set *set, const struct request_set *part)
+{
+    size_t found = 0;
+    for (size_t i = 0; i < part->count; i++)
+        for (size_t j = 0; j < set->count; j++)
+            found += set->members[j].request == part->members[i].request &&
+                     set->members[j].candidates == part->members[i].candidates;
+    return found == part->count;
+}
+
 struct footprint footprint_of(const struct solver *solver, const struct request_set *set)
 {
     struct footprint footprint = { 0 };

@@ -90,6 +90,8 @@ void request_summarize(struct counter_request *request);
 
 void request_set_add(struct request_set *set, struct request_ref member);
 void request_set_merge(struct request_set *set, const struct request_set *more);
+/* Whether it has all of those requests, each with the same candidates. */
+bool request_set_holds(const struct request_set *set, const struct request_set *part);
 struct footprint footprint_of(const struct solver *solver, const struct request_set *set);
 
 /* Finds the connected components of overlapping footprints. group[i] becomes the lowest index in

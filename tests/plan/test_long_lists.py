@@ -1,5 +1,6 @@
 """Lists of 25 to 80 events always get a valid plan, and nearly always one of fewest passes."""
 
+import itertools
 import random
 
 import pytest
@@ -22,7 +23,6 @@ def random_lists(model):
 
 @pytest.mark.parametrize("argv", [["netburst_p"], ["netburst", "--as-given"], ["montecito"]])
 def test_long_lists(argv):
-    unproven = 0
     for number, names in enumerate(random_lists(argv[0])):
         plan = tally_json("plan", "--pmu", *argv, "-e", ",".join(names))
         passes = [[e for e in one["events"] if not e["companion"]] for one in plan["passes"]]
@@ -34,6 +34,15 @@ def test_long_lists(argv):
         # A pass, planned by itself, fits.
         again = ",".join(event["name"] for event in passes[number % len(passes)])
         assert tally_json("plan", "--pmu", *argv, "-e", again)["fits"]
-        assert len(passes) - plan["least_passes"] in (0, 1)
-        unproven += len(passes) - plan["least_passes"]
-    assert unproven <= 1
+        assert len(passes) == plan["least_passes"]
+
+
+@pytest.mark.parametrize("model", ["p6", "itanium2"])
+def test_presets_that_share_events_get_the_fewest_passes(model):
+    names = [event["name"] for event in tally_json("list", "--pmu", model, "preset")["events"]]
+    choose = random.Random(model)
+    for natives in itertools.islice(random_lists(model), 25):
+        presets = [name + choose.choice(["", "", ":u"]) for name in choose.choices(names, k=25)]
+        listed = ",".join(choose.sample(natives[25:] + presets, len(natives)))
+        plan = tally_json("plan", "--pmu", model, "--search-limit=20000", "-e", listed)
+        assert len(plan["passes"]) == plan["least_passes"]

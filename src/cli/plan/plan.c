@@ -29,8 +29,8 @@ static const char help[] =
     "      --irange RANGE     Itanium: only in this code: START-END, or a function of PROGRAM\n"
     "      --drange RANGE     Itanium: only this data: START-END, or a variable of PROGRAM\n"
     "      --set KEY=VALUE    a setting of the model, such as thread=0\n"
-    "      --search-limit N   give up the search for fewer passes after N trials "
-    "(20000)\n" OUTPUT_HELP FORMAT_HELP "\n"
+    "      --search-limit N   end the search for fewer passes after N trials "
+    "(200000)\n" OUTPUT_HELP FORMAT_HELP "\n"
     "Example:\n"
     "  tally plan --pmu netburst_p -e cycles,PAPI_LD_INS,PAPI_SR_INS\n";
 
