@@ -84,22 +84,18 @@ def test_encodings_equal_arm_s(model):
     assert not compare_encodings(model, theirs)
 
 
-def test_the_memory_controllers_events_equal_amd_s():
-    for model in (
-        "amd64_fam17h_zen2",
-        "amd64_fam19h_zen3",
-        "amd64_fam19h_zen4",
-        "amd64_fam1ah_zen5",
-    ):
-        folder = find_folder(vendors.debian_s_folder(), MODELS[model]["example"])
-        theirs = {
-            (int(entry["EventCode"], 0), int(entry.get("UMask", entry.get("RdWrMask")), 0))
-            for entry in entries(folder)
-            if re.match(r"dram_channel_data|umc_cas_cmd.(rd|wr)", entry.get("EventName", ""))
-        }
-        listed = tally_json("list", "--pmu", model, "dram-*bytes")["events"]
-        codes = re.findall(r"event=(\w+),\w+=(\w+)", " ".join(e["formula"] for e in listed))
-        assert theirs and {(int(code, 0), int(mask, 0)) for code, mask in codes} == theirs
+@pytest.mark.parametrize("model", ["gnr", "srf", "zen2", "zen3", "zen4", "zen5"])
+def test_the_memory_controllers_events_equal_linux_s(model):
+    (id,) = (row["example"] for name, row in MODELS.items() if name.endswith(model))
+    names = r"dram_channel_data|umc_cas_cmd.(rd|wr)|UNC_M_CAS_COUNT_SCH..(RD|WR)$"
+    theirs = {
+        (int(entry["EventCode"], 0), int(entry.get("UMask", entry.get("RdWrMask")), 0))
+        for entry in entries(find_folder(vendors.debian_s_folder(), id))
+        if re.match(names, entry.get("EventName", ""))
+    }
+    listed = tally_json("list", "--pmu", model, "dram-*bytes")["events"]
+    codes = re.findall(r"event=(\w+),\w+=(\w+)", " ".join(e["formula"] for e in listed))
+    assert theirs and {(int(code, 0), int(mask, 0)) for code, mask in codes} == theirs
 
 
 # Our names for the vendors' metrics.
@@ -200,7 +196,7 @@ def check_topdown(top, model, smt=False, whole_system=False, id=None):
 
 @pytest.mark.parametrize(
     "model",
-    """skl skx clx icl icx spr srf adl_glc adl_grt mtl_rwc mtl_cmt amd64_fam19h_zen4
+    """skl skx clx icl icx spr emr srf adl_glc adl_grt mtl_rwc mtl_cmt amd64_fam19h_zen4
     amd64_fam1ah_zen5 arm_v1 arm_n2 arm_v2""".split(),
 )
 def test_topdown_equals_linux_s(model):

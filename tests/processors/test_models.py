@@ -146,6 +146,18 @@ def test_bandwidth_and_energy():
         assert "perf_event_paranoid=0" in readings[name]["reason"]
 
 
+@pytest.mark.parametrize("model", ["gnr", "srf"])
+def test_bandwidth_has_both_schedulers_whatever_the_kernel_names(model):
+    half = {"cas_count_read": "event=5,umask=0xcf", "cas_count_read.scale": 64 / 2**20}
+    with Machine(model) as machine:
+        machine.stays = [(0, 1)]
+        machine.add_pmu("uncore_imc_0", {"event": "0-7", "umask": "8-15"}, half)
+        for config, count in ((0xCF05, 300), (0xCF06, 200), (0xF005, 30), (0xF006, 20)):
+            machine.rate("uncore_imc_0", config, count)
+        values = machine.values("-M", "bandwidth")
+    assert (values["dram-read-bytes"], values["dram-write-bytes"]) == (500 * 64, 50 * 64)
+
+
 def test_bandwidth_on_zen_5():
     with Machine("amd64_fam1ah_zen5") as machine:
         machine.stays = [(0, 1)]
