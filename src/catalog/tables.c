@@ -2,6 +2,7 @@
 
 #include "base/embedded.h"
 #include "base/text.h"
+#include "base/words.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -89,6 +90,12 @@ static int load_file(void *tables, const char *path, struct tally_error *why)
     if (status == 0)
         status = tables_parse(tables, path, text.bytes.items, text.bytes.count, true, why);
     free(text.bytes.items);
+    const char *ending = strrchr(path, '.');
+    if (status < 0 && ending && list_find(".json,.xz,.gz,.tar", ending) >= 0)
+        return fail(why, TALLY_E_INVALID,
+                    "TALLY_PATH: %s is not a table; for a vendor's events, name the unpacked "
+                    "folder pmu-events",
+                    path);
     return status;
 }
 

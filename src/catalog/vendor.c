@@ -9,6 +9,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 enum {
     VENDOR_MOST_BYTES = 16 << 20,
@@ -134,8 +135,12 @@ static int load_mapped(struct tables *tables, const char *root, const struct ven
     const char *folder = name ? arena_printf(&tables->arena, "%s/%s", root, name) : NULL;
     struct stat file;
     if (folder && (stat(folder, &file) < 0 || !S_ISDIR(file.st_mode)))
-        status =
-            fail(why, TALLY_E_INVALID, "there is no folder %s, as Linux's pmu-events has", folder);
+        status = strstr(name, ".json")
+                     ? fail(why, TALLY_E_INVALID,
+                            "this names a file, as Intel's perfmon does; run its "
+                            "scripts/create_perf_json.py, and name the folder that it writes")
+                     : fail(why, TALLY_E_INVALID,
+                            "there is no folder %s, as Linux's pmu-events has", folder);
     if (status < 0)
         error_prefix(why, "%s:%u: ", mapfile, line);
     else if (name)
@@ -145,33 +150,65 @@ static int load_mapped(struct tables *tables, const char *root, const struct ven
     return status;
 }
 
+static bool has_mapfile(const char *folder)
+{
+    char mapfile[PATH_MAX + 16];
+    snprintf(mapfile, sizeof mapfile, "%s/mapfile.csv", folder);
+    return access(mapfile, F_OK) == 0;
+}
+
+static int stop_at_file(void *context, const char *path, struct tally_error *why)
+{
+    (void)context, (void)path, (void)why;
+    return 1;
+}
+
+/* In one processor's folder, too, the mapfile above it chooses: another's codes would count
+ * something else. Arm's folders lie two deep. */
+static int load_from_above(struct tables *tables, const char *path,
+                           const struct vendor_choice *choice, struct vendor_found *found,
+                           struct tally_error *why)
+{
+    char root[PATH_MAX];
+    int has_json = tables_each_file(path, ".json", stop_at_file, NULL, why);
+    if (has_json <= 0)
+        return has_json;
+    for (const char *const *up = (const char *[]){ "..", "../..", NULL }; *up; up++) {
+        snprintf(root, sizeof root, "%s/%s", path, *up);
+        if (has_mapfile(root))
+            return load_mapped(tables, root, choice, found, why);
+    }
+    return 0;
+}
+
 /* A path may stop anywhere on the way from Linux's top folder to the mapfile. */
 static int load_path(struct tables *tables, char *path, const struct vendor_choice *choice,
                      struct vendor_found *found, struct tally_error *why)
 {
-    if (text_equal(basename(path), "mapfile.csv")) {
-        path[strlen(path) - strlen("mapfile.csv")] = '\0';
-        return load_mapped(tables, *path ? path : ".", choice, found, why);
-    }
+    bool is_mapfile = text_equal(basename(path), "mapfile.csv");
+    size_t length = strlen(path) - (is_mapfile ? strlen("mapfile.csv") : 0);
+    while (length > 1 && path[length - 1] == '/')
+        length--;
+    path[length] = '\0';
+    if (is_mapfile || has_mapfile(path))
+        return load_mapped(tables, length ? path : ".", choice, found, why);
+
     static const char *const ways[] = { "/tools/perf/pmu-events/arch/x86",
                                         "/tools/perf/pmu-events/arch/arm64" };
     int status = 0;
     for (size_t i = 0; status == 0 && i < COUNT_OF(ways); i++) {
         if (choice->id && i != text_starts(choice->id, "0x"))
             continue;
-        for (const char *way = ways[i];; way = strchrnul(way + 1, '/')) {
-            char root[PATH_MAX], mapfile[PATH_MAX + 16];
+        for (const char *way = ways[i]; way; way = strchr(way + 1, '/')) {
+            char root[PATH_MAX];
             snprintf(root, sizeof root, "%s%s", path, way);
-            snprintf(mapfile, sizeof mapfile, "%s/mapfile.csv", root);
-            struct stat file;
-            bool exists = stat(mapfile, &file) == 0;
-            if (exists && (*way || choice->id || !i))
+            if (has_mapfile(root)) {
                 status = load_mapped(tables, root, choice, found, why);
-            if (exists || !*way)
                 break;
+            }
         }
     }
-    return status;
+    return status < 0 ? status : load_from_above(tables, path, choice, found, why);
 }
 
 /* A metric lies under another if it is in that one's group, as in tma_retiring_group. */

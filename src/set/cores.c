@@ -150,7 +150,9 @@ int cores_match(struct cores *cores, const struct definition *definition,
         const struct core_type *type = cores_find(cores, definition->pmu);
         if (type)
             return !only || only == type ? CORE_MATCHES_TYPE : CORE_DIFFERS;
-        return text_starts(definition->pmu, "cpu_") ? CORE_DIFFERS : CORE_MATCHES_ID;
+        /* A folder that was chosen by name is shown for all its types of core. */
+        bool is_absent = text_starts(definition->pmu, "cpu_") && !cores->folder_name;
+        return is_absent ? CORE_DIFFERS : CORE_MATCHES_ID;
     }
     if (!definition->pmus)
         return CORE_MATCHES_ID;

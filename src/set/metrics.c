@@ -257,7 +257,8 @@ static int add_metric_or_group(struct tally_set *set, const struct listed_event 
         return count < 0 ? count : 0;
     error_set(why, TALLY_E_NOT_FOUND, "%s: there is no such metric or group", listed->name);
     if (why && !resolver_suggest(&set->resolver, request.bare.text, TALLY_KIND_METRIC, why))
-        error_append(why, "; 'tally list metric' shows what there is");
+        error_append(why, "; 'tally list metric' shows what there is, and 'tally doctor' how to "
+                          "add the vendor's");
     return TALLY_E_NOT_FOUND;
 }
 

@@ -215,7 +215,8 @@ int resolver_list_tables(struct resolver *resolver, struct listing *listing,
                          struct tally_error *why)
 {
     int status = resolver_load_tables(resolver, why);
-    if (status == 0)
+    /* A folder's name does not say which of our own definitions hold. */
+    if (status == 0 && !resolver->cores.folder_name)
         status = list_definitions(resolver, &resolver->tables, listing, why);
     if (status == 0 && listing->kinds & (TALLY_KIND_NATIVE | TALLY_KIND_METRIC) &&
         (status = cores_load_vendor(&resolver->cores, why)) == 0)

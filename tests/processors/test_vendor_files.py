@@ -132,6 +132,34 @@ def test_list_shows_them_here_and_by_the_folder_s_name(machine, tmp_path):
     assert [metric["formula"] for metric in named] == ["NEW.THING / 2"]
 
 
+def test_a_folder_s_list_has_every_type_of_core_and_nothing_else(tmp_path):
+    events = [dict(EventName=unit.upper(), Unit=f"cpu_{unit}") for unit in ("core", "atom")]
+    listed = tally_json("list", "--pmu", "next", env=make_folder(tmp_path, events=events))
+    assert [entry["name"] for entry in listed["events"] + listed["metrics"]] == ["CORE", "ATOM"]
+
+
+@pytest.mark.parametrize(
+    "path",
+    ["", "tools", "tools/perf/pmu-events/", "{}", "{}/x86//", "{}/x86/mapfile.csv", "{}/x86/next"]
+    + ["{}/x86/other"],
+)
+def test_the_mapfile_is_found_from_above_and_below(path, machine, tmp_path):
+    arch = "tools/perf/pmu-events/arch"
+    make_folder(tmp_path / arch, ("mine", "NEW.THING"))
+    (tmp_path / arch / "x86/other").mkdir()
+    (tmp_path / arch / "x86/other/a.json").write_text('[{"EventName": "NEW.THING"}]')
+    env = {"TALLY_PATH": f"{tmp_path}/{path.format(arch)}"}
+    assert machine.values("-M", "mine", env=env)["mine"] == 100
+
+
+def test_what_is_not_such_a_folder_gets_the_way_to_one(machine, tmp_path):
+    make_folder(tmp_path)
+    (tmp_path / "x86/mapfile.csv").write_text("GenuineIntel-6-F1,V1,/NEXT/next_core.json,core")
+    for path, words in (("x86/next/events.json", "folder pmu-events"), ("", "create_perf_json.py")):
+        env = {"TALLY_PATH": tmp_path / path}
+        assert words in machine.tally("stat", "-Mmine", "true", env=env, status=2).stderr
+
+
 def test_each_type_of_core_has_its_own_codes_and_metrics(tmp_path):
     events = [
         dict(EventName="A.B", EventCode=hex(n), Unit=u)
