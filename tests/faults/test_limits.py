@@ -51,8 +51,8 @@ def test_too_many_cpus_are_refused(cpus):
     [
         ("(" * 400000 + "1", "nests at most"),
         ("-" * 400000 + "1", "at most"),
-        ("1" + " + 1" * 200000, "at most 256"),
-        (" + ".join(f"e{i}" for i in range(33)), "at most 32"),
+        ("1" + " + 1" * 200000, "at most 1024"),
+        (" + ".join(f"e{i}" for i in range(129)), "at most 128"),
         ("1\n" + "#" * 2**20, "at most 1 MiB"),
         ("m0", "itself"),
     ],
