@@ -632,6 +632,353 @@
       <return type-id='80f4b756'/>
     </function-decl>
   </abi-instr>
+  <abi-instr address-size='64' path='pmc.c' language='LANG_C11'>
+    <array-type-def dimensions='1' type-id='a84c031d' size-in-bits='8128' id='e1cbc54f'>
+      <subrange length='1016' type-id='f0981eeb' id='f2832727'/>
+    </array-type-def>
+    <type-decl name='int' size-in-bits='32' id='95e97e5e'/>
+    <class-decl name='tally_error' size-in-bits='8192' is-struct='yes' visibility='default' id='28339d18'>
+      <data-member access='public' layout-offset-in-bits='0'>
+        <var-decl name='code' type-id='95e97e5e' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='32'>
+        <var-decl name='system_errno' type-id='95e97e5e' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='64'>
+        <var-decl name='message' type-id='e1cbc54f' visibility='default'/>
+      </data-member>
+    </class-decl>
+    <class-decl name='tally_pmc_setup' size-in-bits='320' is-struct='yes' visibility='default' id='f9c36858'>
+      <data-member access='public' layout-offset-in-bits='0'>
+        <var-decl name='size' type-id='b59d7dce' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='64'>
+        <var-decl name='event' type-id='80f4b756' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='128'>
+        <var-decl name='value' type-id='9c313c2d' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='192'>
+        <var-decl name='counter' type-id='95e97e5e' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='224'>
+        <var-decl name='compare' type-id='8f92235e' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='256'>
+        <var-decl name='flags' type-id='9c313c2d' visibility='default'/>
+      </data-member>
+    </class-decl>
+    <class-decl name='tally_pmu_info' size-in-bits='256' is-struct='yes' visibility='default' id='f607c63d'>
+      <data-member access='public' layout-offset-in-bits='0'>
+        <var-decl name='model' type-id='80f4b756' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='64'>
+        <var-decl name='title' type-id='80f4b756' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='128'>
+        <var-decl name='counters' type-id='8f92235e' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='160'>
+        <var-decl name='width' type-id='8f92235e' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='192'>
+        <var-decl name='longest_period' type-id='9c313c2d' visibility='default'/>
+      </data-member>
+    </class-decl>
+    <typedef-decl name='__uint64_t' type-id='f0981eeb' id='8910171f'/>
+    <typedef-decl name='uint64_t' type-id='8910171f' id='9c313c2d'/>
+    <qualified-type-def type-id='acb7ece2' const='yes' id='81e3bff5'/>
+    <pointer-type-def type-id='81e3bff5' size-in-bits='64' id='58870c0d'/>
+    <qualified-type-def type-id='f9c36858' const='yes' id='bb24949b'/>
+    <pointer-type-def type-id='bb24949b' size-in-bits='64' id='4b9612a3'/>
+    <qualified-type-def type-id='f607c63d' const='yes' id='9eb9f038'/>
+    <pointer-type-def type-id='9eb9f038' size-in-bits='64' id='f0b4ec56'/>
+    <pointer-type-def type-id='28339d18' size-in-bits='64' id='a6eff26e'/>
+    <pointer-type-def type-id='acb7ece2' size-in-bits='64' id='5705b2f0'/>
+    <pointer-type-def type-id='5705b2f0' size-in-bits='64' id='d7f88d2e'/>
+    <pointer-type-def type-id='9c313c2d' size-in-bits='64' id='5d6479ae'/>
+    <class-decl name='tally_pmc' is-struct='yes' visibility='default' is-declaration-only='yes' id='acb7ece2'/>
+    <function-decl name='tally_pmc_open' mangled-name='tally_pmc_open' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_pmc_open@@TALLY_1.0'>
+      <parameter type-id='d7f88d2e' name='pmc'/>
+      <parameter type-id='95e97e5e' name='cpu'/>
+      <parameter type-id='a6eff26e' name='why'/>
+      <return type-id='95e97e5e'/>
+    </function-decl>
+    <function-decl name='tally_pmc_simulate' mangled-name='tally_pmc_simulate' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_pmc_simulate@@TALLY_1.0'>
+      <parameter type-id='d7f88d2e' name='pmc'/>
+      <parameter type-id='80f4b756' name='model'/>
+      <parameter type-id='a6eff26e' name='why'/>
+      <return type-id='95e97e5e'/>
+    </function-decl>
+    <function-decl name='tally_pmc_close' mangled-name='tally_pmc_close' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_pmc_close@@TALLY_1.0'>
+      <parameter type-id='5705b2f0' name='pmc'/>
+      <return type-id='48b5725f'/>
+    </function-decl>
+    <function-decl name='tally_pmc_info' mangled-name='tally_pmc_info' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_pmc_info@@TALLY_1.0'>
+      <parameter type-id='58870c0d' name='pmc'/>
+      <return type-id='f0b4ec56'/>
+    </function-decl>
+    <function-decl name='tally_pmc_startstop' mangled-name='tally_pmc_startstop' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_pmc_startstop@@TALLY_1.0'>
+      <parameter type-id='5705b2f0' name='pmc'/>
+      <parameter type-id='4b9612a3' name='setup'/>
+      <parameter type-id='a6eff26e' name='why'/>
+      <return type-id='95e97e5e'/>
+    </function-decl>
+    <function-decl name='tally_pmc_read' mangled-name='tally_pmc_read' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_pmc_read@@TALLY_1.0'>
+      <parameter type-id='5705b2f0' name='pmc'/>
+      <parameter type-id='95e97e5e' name='counter'/>
+      <parameter type-id='5d6479ae' name='value'/>
+      <parameter type-id='5d6479ae' name='time_ns'/>
+      <parameter type-id='a6eff26e' name='why'/>
+      <return type-id='95e97e5e'/>
+    </function-decl>
+  </abi-instr>
+  <abi-instr address-size='64' path='native.c' language='LANG_C11'>
+    <enum-decl name='tally_itanium_step' id='6cc0c64d'>
+      <underlying-type type-id='9cac1fee'/>
+      <enumerator name='TALLY_ITANIUM_EVENTS' value='0'/>
+      <enumerator name='TALLY_ITANIUM_MASKS' value='1'/>
+      <enumerator name='TALLY_ITANIUM_COMBINATIONS' value='2'/>
+    </enum-decl>
+    <pointer-type-def type-id='a84c031d' size-in-bits='64' id='26a90f95'/>
+    <pointer-type-def type-id='8f92235e' size-in-bits='64' id='90421557'/>
+    <function-decl name='tally_itanium_code' mangled-name='tally_itanium_code' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_itanium_code@@TALLY_1.0'>
+      <parameter type-id='5050e57b' name='pmu'/>
+      <parameter type-id='80f4b756' name='event'/>
+      <parameter type-id='90421557' name='code'/>
+      <parameter type-id='a6eff26e' name='why'/>
+      <return type-id='95e97e5e'/>
+    </function-decl>
+    <function-decl name='tally_itanium_name' mangled-name='tally_itanium_name' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_itanium_name@@TALLY_1.0'>
+      <parameter type-id='5050e57b' name='pmu'/>
+      <parameter type-id='8f92235e' name='code'/>
+      <parameter type-id='26a90f95' name='name'/>
+      <parameter type-id='b59d7dce' name='size'/>
+      <parameter type-id='a6eff26e' name='why'/>
+      <return type-id='95e97e5e'/>
+    </function-decl>
+    <function-decl name='tally_itanium_next' mangled-name='tally_itanium_next' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_itanium_next@@TALLY_1.0'>
+      <parameter type-id='5050e57b' name='pmu'/>
+      <parameter type-id='90421557' name='code'/>
+      <parameter type-id='6cc0c64d' name='step'/>
+      <parameter type-id='80f4b756' name='supports'/>
+      <parameter type-id='a6eff26e' name='why'/>
+      <return type-id='95e97e5e'/>
+    </function-decl>
+  </abi-instr>
+  <abi-instr address-size='64' path='plan.c' language='LANG_C11'>
+    <class-decl name='tally_conflict' size-in-bits='192' is-struct='yes' visibility='default' id='455f77b4'>
+      <data-member access='public' layout-offset-in-bits='0'>
+        <var-decl name='events' type-id='13956559' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='64'>
+        <var-decl name='event_count' type-id='b59d7dce' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='128'>
+        <var-decl name='reason' type-id='80f4b756' visibility='default'/>
+      </data-member>
+    </class-decl>
+    <class-decl name='tally_pass' size-in-bits='448' is-struct='yes' visibility='default' id='32ea43df'>
+      <data-member access='public' layout-offset-in-bits='0'>
+        <var-decl name='events' type-id='10c23293' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='64'>
+        <var-decl name='event_count' type-id='b59d7dce' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='128'>
+        <var-decl name='registers' type-id='a22cbb9c' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='192'>
+        <var-decl name='register_count' type-id='b59d7dce' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='256'>
+        <var-decl name='irange' type-id='ff9f7c36' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='320'>
+        <var-decl name='drange' type-id='ff9f7c36' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='384'>
+        <var-decl name='pmds' type-id='9c313c2d' visibility='default'/>
+      </data-member>
+    </class-decl>
+    <class-decl name='tally_plan' size-in-bits='384' is-struct='yes' visibility='default' id='26a29a35'>
+      <data-member access='public' layout-offset-in-bits='0'>
+        <var-decl name='passes' type-id='a5a10cd7' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='64'>
+        <var-decl name='pass_count' type-id='b59d7dce' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='128'>
+        <var-decl name='least_passes' type-id='b59d7dce' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='192'>
+        <var-decl name='conflict' type-id='f82df971' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='256'>
+        <var-decl name='warnings' type-id='13956559' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='320'>
+        <var-decl name='warning_count' type-id='b59d7dce' visibility='default'/>
+      </data-member>
+    </class-decl>
+    <class-decl name='tally_range_cover' size-in-bits='320' is-struct='yes' visibility='default' id='d5294b37'>
+      <data-member access='public' layout-offset-in-bits='0'>
+        <var-decl name='start' type-id='9c313c2d' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='64'>
+        <var-decl name='end' type-id='9c313c2d' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='128'>
+        <var-decl name='slack_before' type-id='9c313c2d' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='192'>
+        <var-decl name='slack_after' type-id='9c313c2d' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='256'>
+        <var-decl name='pairs' type-id='8f92235e' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='288'>
+        <var-decl name='fine' type-id='c894953d' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='296'>
+        <var-decl name='inverted' type-id='c894953d' visibility='default'/>
+      </data-member>
+    </class-decl>
+    <class-decl name='tally_register' size-in-bits='256' is-struct='yes' visibility='default' id='95befd07'>
+      <data-member access='public' layout-offset-in-bits='0'>
+        <var-decl name='name' type-id='80f4b756' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='64'>
+        <var-decl name='value' type-id='9c313c2d' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='128'>
+        <var-decl name='mask' type-id='9c313c2d' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='192'>
+        <var-decl name='address' type-id='8f92235e' visibility='default'/>
+      </data-member>
+    </class-decl>
+    <qualified-type-def type-id='455f77b4' const='yes' id='dff40b41'/>
+    <pointer-type-def type-id='dff40b41' size-in-bits='64' id='f82df971'/>
+    <qualified-type-def type-id='32ea43df' const='yes' id='ebf105de'/>
+    <pointer-type-def type-id='ebf105de' size-in-bits='64' id='606c5f1c'/>
+    <qualified-type-def type-id='606c5f1c' const='yes' id='65efe207'/>
+    <pointer-type-def type-id='65efe207' size-in-bits='64' id='a5a10cd7'/>
+    <qualified-type-def type-id='26a29a35' const='yes' id='7ec53b74'/>
+    <pointer-type-def type-id='7ec53b74' size-in-bits='64' id='ee7c74fa'/>
+    <pointer-type-def type-id='ee7c74fa' size-in-bits='64' id='3debe370'/>
+    <qualified-type-def type-id='d5294b37' const='yes' id='01768c98'/>
+    <pointer-type-def type-id='01768c98' size-in-bits='64' id='ff9f7c36'/>
+    <qualified-type-def type-id='95befd07' const='yes' id='b1fb075e'/>
+    <pointer-type-def type-id='b1fb075e' size-in-bits='64' id='a22cbb9c'/>
+    <function-decl name='tally_plan_make' mangled-name='tally_plan_make' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_plan_make@@TALLY_1.0'>
+      <parameter type-id='3debe370' name='plan'/>
+      <parameter type-id='5050e57b' name='pmu'/>
+      <parameter type-id='80f4b756' name='events'/>
+      <parameter type-id='a6eff26e' name='why'/>
+      <return type-id='95e97e5e'/>
+    </function-decl>
+    <function-decl name='tally_plan_free' mangled-name='tally_plan_free' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_plan_free@@TALLY_1.0'>
+      <parameter type-id='ee7c74fa' name='plan'/>
+      <return type-id='48b5725f'/>
+    </function-decl>
+  </abi-instr>
+  <abi-instr address-size='64' path='pmu.c' language='LANG_C11'>
+    <class-decl name='tally_pmu_opts' size-in-bits='448' is-struct='yes' visibility='default' id='cfa95963'>
+      <data-member access='public' layout-offset-in-bits='0'>
+        <var-decl name='size' type-id='b59d7dce' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='64'>
+        <var-decl name='model' type-id='80f4b756' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='128'>
+        <var-decl name='settings' type-id='80f4b756' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='192'>
+        <var-decl name='taken' type-id='80f4b756' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='256'>
+        <var-decl name='flags' type-id='9c313c2d' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='320'>
+        <var-decl name='search_limit' type-id='9c313c2d' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='384'>
+        <var-decl name='rings' type-id='8f92235e' visibility='default'/>
+      </data-member>
+    </class-decl>
+    <qualified-type-def type-id='cfa95963' const='yes' id='c71476c2'/>
+    <pointer-type-def type-id='c71476c2' size-in-bits='64' id='4d372f38'/>
+    <pointer-type-def type-id='96b7ca40' size-in-bits='64' id='56cf98f6'/>
+    <pointer-type-def type-id='56cf98f6' size-in-bits='64' id='84cda254'/>
+    <function-decl name='tally_pmu_open' mangled-name='tally_pmu_open' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_pmu_open@@TALLY_1.0'>
+      <parameter type-id='84cda254' name='pmu'/>
+      <parameter type-id='4d372f38' name='opts'/>
+      <parameter type-id='a6eff26e' name='why'/>
+      <return type-id='95e97e5e'/>
+    </function-decl>
+    <function-decl name='tally_pmu_close' mangled-name='tally_pmu_close' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_pmu_close@@TALLY_1.0'>
+      <parameter type-id='56cf98f6' name='pmu'/>
+      <return type-id='48b5725f'/>
+    </function-decl>
+    <function-decl name='tally_pmu_describe' mangled-name='tally_pmu_describe' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_pmu_describe@@TALLY_1.0'>
+      <parameter type-id='5050e57b' name='pmu'/>
+      <return type-id='f0b4ec56'/>
+    </function-decl>
+    <function-decl name='tally_pmu_elapsed' mangled-name='tally_pmu_elapsed' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_pmu_elapsed@@TALLY_1.0'>
+      <parameter type-id='5050e57b' name='pmu'/>
+      <parameter type-id='9c313c2d' name='before'/>
+      <parameter type-id='9c313c2d' name='after'/>
+      <return type-id='9c313c2d'/>
+    </function-decl>
+    <function-decl name='tally_pmu_overflowed' mangled-name='tally_pmu_overflowed' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_pmu_overflowed@@TALLY_1.0'>
+      <parameter type-id='5050e57b' name='pmu'/>
+      <parameter type-id='9c313c2d' name='control'/>
+      <parameter type-id='9c313c2d' name='count'/>
+      <return type-id='c894953d'/>
+    </function-decl>
+  </abi-instr>
+  <abi-instr address-size='64' path='schedule.c' language='LANG_C11'>
+    <pointer-type-def type-id='c894953d' size-in-bits='64' id='d8e6b335'/>
+    <qualified-type-def type-id='783d981b' const='yes' id='bfc349a2'/>
+    <pointer-type-def type-id='bfc349a2' size-in-bits='64' id='686cc118'/>
+    <pointer-type-def type-id='783d981b' size-in-bits='64' id='1c2bb23b'/>
+    <pointer-type-def type-id='1c2bb23b' size-in-bits='64' id='69c950c3'/>
+    <class-decl name='tally_schedule' is-struct='yes' visibility='default' is-declaration-only='yes' id='783d981b'/>
+    <function-decl name='tally_schedule_open' mangled-name='tally_schedule_open' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_schedule_open@@TALLY_1.0'>
+      <parameter type-id='69c950c3' name='schedule'/>
+      <parameter type-id='5050e57b' name='pmu'/>
+      <parameter type-id='a6eff26e' name='why'/>
+      <return type-id='95e97e5e'/>
+    </function-decl>
+    <function-decl name='tally_schedule_close' mangled-name='tally_schedule_close' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_schedule_close@@TALLY_1.0'>
+      <parameter type-id='1c2bb23b' name='schedule'/>
+      <return type-id='48b5725f'/>
+    </function-decl>
+    <function-decl name='tally_schedule_start' mangled-name='tally_schedule_start' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_schedule_start@@TALLY_1.0'>
+      <parameter type-id='1c2bb23b' name='schedule'/>
+      <parameter type-id='80f4b756' name='events'/>
+      <parameter type-id='d8e6b335' name='fresh_plan_fits'/>
+      <parameter type-id='a6eff26e' name='why'/>
+      <return type-id='95e97e5e'/>
+    </function-decl>
+    <function-decl name='tally_schedule_stop' mangled-name='tally_schedule_stop' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_schedule_stop@@TALLY_1.0'>
+      <parameter type-id='1c2bb23b' name='schedule'/>
+      <parameter type-id='95e97e5e' name='ticket'/>
+      <parameter type-id='a6eff26e' name='why'/>
+      <return type-id='95e97e5e'/>
+    </function-decl>
+    <function-decl name='tally_schedule_set_taken' mangled-name='tally_schedule_set_taken' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_schedule_set_taken@@TALLY_1.0'>
+      <parameter type-id='1c2bb23b' name='schedule'/>
+      <parameter type-id='80f4b756' name='registers'/>
+      <parameter type-id='a6eff26e' name='why'/>
+      <return type-id='95e97e5e'/>
+    </function-decl>
+    <function-decl name='tally_schedule_pass' mangled-name='tally_schedule_pass' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_schedule_pass@@TALLY_1.0'>
+      <parameter type-id='686cc118' name='schedule'/>
+      <return type-id='606c5f1c'/>
+    </function-decl>
+  </abi-instr>
   <abi-instr address-size='64' path='region.c' language='LANG_C11'>
     <function-decl name='tally_region_begin' mangled-name='tally_region_begin' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_region_begin@@TALLY_1.0'>
       <parameter type-id='80f4b756' name='name'/>
@@ -1288,107 +1635,6 @@
       <return type-id='48b5725f'/>
     </function-type>
   </abi-instr>
-  <abi-instr address-size='64' path='pmc.c' language='LANG_C11'>
-    <array-type-def dimensions='1' type-id='a84c031d' size-in-bits='8128' id='e1cbc54f'>
-      <subrange length='1016' type-id='f0981eeb' id='f2832727'/>
-    </array-type-def>
-    <type-decl name='int' size-in-bits='32' id='95e97e5e'/>
-    <class-decl name='tally_error' size-in-bits='8192' is-struct='yes' visibility='default' id='28339d18'>
-      <data-member access='public' layout-offset-in-bits='0'>
-        <var-decl name='code' type-id='95e97e5e' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='32'>
-        <var-decl name='system_errno' type-id='95e97e5e' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='64'>
-        <var-decl name='message' type-id='e1cbc54f' visibility='default'/>
-      </data-member>
-    </class-decl>
-    <class-decl name='tally_pmc_setup' size-in-bits='320' is-struct='yes' visibility='default' id='f9c36858'>
-      <data-member access='public' layout-offset-in-bits='0'>
-        <var-decl name='size' type-id='b59d7dce' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='64'>
-        <var-decl name='event' type-id='80f4b756' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='128'>
-        <var-decl name='value' type-id='9c313c2d' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='192'>
-        <var-decl name='counter' type-id='95e97e5e' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='224'>
-        <var-decl name='compare' type-id='8f92235e' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='256'>
-        <var-decl name='flags' type-id='9c313c2d' visibility='default'/>
-      </data-member>
-    </class-decl>
-    <class-decl name='tally_pmu_info' size-in-bits='256' is-struct='yes' visibility='default' id='f607c63d'>
-      <data-member access='public' layout-offset-in-bits='0'>
-        <var-decl name='model' type-id='80f4b756' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='64'>
-        <var-decl name='title' type-id='80f4b756' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='128'>
-        <var-decl name='counters' type-id='8f92235e' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='160'>
-        <var-decl name='width' type-id='8f92235e' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='192'>
-        <var-decl name='longest_period' type-id='9c313c2d' visibility='default'/>
-      </data-member>
-    </class-decl>
-    <typedef-decl name='__uint64_t' type-id='f0981eeb' id='8910171f'/>
-    <typedef-decl name='uint64_t' type-id='8910171f' id='9c313c2d'/>
-    <qualified-type-def type-id='acb7ece2' const='yes' id='81e3bff5'/>
-    <pointer-type-def type-id='81e3bff5' size-in-bits='64' id='58870c0d'/>
-    <qualified-type-def type-id='f9c36858' const='yes' id='bb24949b'/>
-    <pointer-type-def type-id='bb24949b' size-in-bits='64' id='4b9612a3'/>
-    <qualified-type-def type-id='f607c63d' const='yes' id='9eb9f038'/>
-    <pointer-type-def type-id='9eb9f038' size-in-bits='64' id='f0b4ec56'/>
-    <pointer-type-def type-id='28339d18' size-in-bits='64' id='a6eff26e'/>
-    <pointer-type-def type-id='acb7ece2' size-in-bits='64' id='5705b2f0'/>
-    <pointer-type-def type-id='5705b2f0' size-in-bits='64' id='d7f88d2e'/>
-    <pointer-type-def type-id='9c313c2d' size-in-bits='64' id='5d6479ae'/>
-    <class-decl name='tally_pmc' is-struct='yes' visibility='default' is-declaration-only='yes' id='acb7ece2'/>
-    <function-decl name='tally_pmc_open' mangled-name='tally_pmc_open' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_pmc_open@@TALLY_1.0'>
-      <parameter type-id='d7f88d2e' name='pmc'/>
-      <parameter type-id='95e97e5e' name='cpu'/>
-      <parameter type-id='a6eff26e' name='why'/>
-      <return type-id='95e97e5e'/>
-    </function-decl>
-    <function-decl name='tally_pmc_simulate' mangled-name='tally_pmc_simulate' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_pmc_simulate@@TALLY_1.0'>
-      <parameter type-id='d7f88d2e' name='pmc'/>
-      <parameter type-id='80f4b756' name='model'/>
-      <parameter type-id='a6eff26e' name='why'/>
-      <return type-id='95e97e5e'/>
-    </function-decl>
-    <function-decl name='tally_pmc_close' mangled-name='tally_pmc_close' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_pmc_close@@TALLY_1.0'>
-      <parameter type-id='5705b2f0' name='pmc'/>
-      <return type-id='48b5725f'/>
-    </function-decl>
-    <function-decl name='tally_pmc_info' mangled-name='tally_pmc_info' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_pmc_info@@TALLY_1.0'>
-      <parameter type-id='58870c0d' name='pmc'/>
-      <return type-id='f0b4ec56'/>
-    </function-decl>
-    <function-decl name='tally_pmc_startstop' mangled-name='tally_pmc_startstop' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_pmc_startstop@@TALLY_1.0'>
-      <parameter type-id='5705b2f0' name='pmc'/>
-      <parameter type-id='4b9612a3' name='setup'/>
-      <parameter type-id='a6eff26e' name='why'/>
-      <return type-id='95e97e5e'/>
-    </function-decl>
-    <function-decl name='tally_pmc_read' mangled-name='tally_pmc_read' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_pmc_read@@TALLY_1.0'>
-      <parameter type-id='5705b2f0' name='pmc'/>
-      <parameter type-id='95e97e5e' name='counter'/>
-      <parameter type-id='5d6479ae' name='value'/>
-      <parameter type-id='5d6479ae' name='time_ns'/>
-      <parameter type-id='a6eff26e' name='why'/>
-      <return type-id='95e97e5e'/>
-    </function-decl>
-  </abi-instr>
   <abi-instr address-size='64' path='common.c' language='LANG_C11'>
     <type-decl name='char' size-in-bits='8' id='a84c031d'/>
     <enum-decl name='tally_quality' id='3f863fc4'>
@@ -1578,256 +1824,10 @@
     </function-decl>
     <class-decl name='tally_pmu' is-struct='yes' visibility='default' is-declaration-only='yes' id='96b7ca40'/>
   </abi-instr>
-  <abi-instr address-size='64' path='native.c' language='LANG_C11'>
-    <enum-decl name='tally_itanium_step' id='6cc0c64d'>
-      <underlying-type type-id='9cac1fee'/>
-      <enumerator name='TALLY_ITANIUM_EVENTS' value='0'/>
-      <enumerator name='TALLY_ITANIUM_MASKS' value='1'/>
-      <enumerator name='TALLY_ITANIUM_COMBINATIONS' value='2'/>
-    </enum-decl>
-    <pointer-type-def type-id='a84c031d' size-in-bits='64' id='26a90f95'/>
-    <pointer-type-def type-id='8f92235e' size-in-bits='64' id='90421557'/>
-    <function-decl name='tally_itanium_code' mangled-name='tally_itanium_code' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_itanium_code@@TALLY_1.0'>
-      <parameter type-id='5050e57b' name='pmu'/>
-      <parameter type-id='80f4b756' name='event'/>
-      <parameter type-id='90421557' name='code'/>
-      <parameter type-id='a6eff26e' name='why'/>
-      <return type-id='95e97e5e'/>
-    </function-decl>
-    <function-decl name='tally_itanium_name' mangled-name='tally_itanium_name' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_itanium_name@@TALLY_1.0'>
-      <parameter type-id='5050e57b' name='pmu'/>
-      <parameter type-id='8f92235e' name='code'/>
-      <parameter type-id='26a90f95' name='name'/>
-      <parameter type-id='b59d7dce' name='size'/>
-      <parameter type-id='a6eff26e' name='why'/>
-      <return type-id='95e97e5e'/>
-    </function-decl>
-    <function-decl name='tally_itanium_next' mangled-name='tally_itanium_next' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_itanium_next@@TALLY_1.0'>
-      <parameter type-id='5050e57b' name='pmu'/>
-      <parameter type-id='90421557' name='code'/>
-      <parameter type-id='6cc0c64d' name='step'/>
-      <parameter type-id='80f4b756' name='supports'/>
-      <parameter type-id='a6eff26e' name='why'/>
-      <return type-id='95e97e5e'/>
-    </function-decl>
-  </abi-instr>
   <abi-instr address-size='64' path='models.c' language='LANG_C11'>
     <function-decl name='tally_pmu_model' mangled-name='tally_pmu_model' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_pmu_model@@TALLY_1.0'>
       <parameter type-id='b59d7dce' name='index'/>
       <return type-id='80f4b756'/>
-    </function-decl>
-  </abi-instr>
-  <abi-instr address-size='64' path='plan.c' language='LANG_C11'>
-    <class-decl name='tally_conflict' size-in-bits='192' is-struct='yes' visibility='default' id='455f77b4'>
-      <data-member access='public' layout-offset-in-bits='0'>
-        <var-decl name='events' type-id='13956559' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='64'>
-        <var-decl name='event_count' type-id='b59d7dce' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='128'>
-        <var-decl name='reason' type-id='80f4b756' visibility='default'/>
-      </data-member>
-    </class-decl>
-    <class-decl name='tally_pass' size-in-bits='448' is-struct='yes' visibility='default' id='32ea43df'>
-      <data-member access='public' layout-offset-in-bits='0'>
-        <var-decl name='events' type-id='10c23293' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='64'>
-        <var-decl name='event_count' type-id='b59d7dce' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='128'>
-        <var-decl name='registers' type-id='a22cbb9c' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='192'>
-        <var-decl name='register_count' type-id='b59d7dce' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='256'>
-        <var-decl name='irange' type-id='ff9f7c36' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='320'>
-        <var-decl name='drange' type-id='ff9f7c36' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='384'>
-        <var-decl name='pmds' type-id='9c313c2d' visibility='default'/>
-      </data-member>
-    </class-decl>
-    <class-decl name='tally_plan' size-in-bits='384' is-struct='yes' visibility='default' id='26a29a35'>
-      <data-member access='public' layout-offset-in-bits='0'>
-        <var-decl name='passes' type-id='a5a10cd7' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='64'>
-        <var-decl name='pass_count' type-id='b59d7dce' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='128'>
-        <var-decl name='least_passes' type-id='b59d7dce' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='192'>
-        <var-decl name='conflict' type-id='f82df971' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='256'>
-        <var-decl name='warnings' type-id='13956559' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='320'>
-        <var-decl name='warning_count' type-id='b59d7dce' visibility='default'/>
-      </data-member>
-    </class-decl>
-    <class-decl name='tally_range_cover' size-in-bits='320' is-struct='yes' visibility='default' id='d5294b37'>
-      <data-member access='public' layout-offset-in-bits='0'>
-        <var-decl name='start' type-id='9c313c2d' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='64'>
-        <var-decl name='end' type-id='9c313c2d' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='128'>
-        <var-decl name='slack_before' type-id='9c313c2d' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='192'>
-        <var-decl name='slack_after' type-id='9c313c2d' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='256'>
-        <var-decl name='pairs' type-id='8f92235e' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='288'>
-        <var-decl name='fine' type-id='c894953d' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='296'>
-        <var-decl name='inverted' type-id='c894953d' visibility='default'/>
-      </data-member>
-    </class-decl>
-    <class-decl name='tally_register' size-in-bits='256' is-struct='yes' visibility='default' id='95befd07'>
-      <data-member access='public' layout-offset-in-bits='0'>
-        <var-decl name='name' type-id='80f4b756' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='64'>
-        <var-decl name='value' type-id='9c313c2d' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='128'>
-        <var-decl name='mask' type-id='9c313c2d' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='192'>
-        <var-decl name='address' type-id='8f92235e' visibility='default'/>
-      </data-member>
-    </class-decl>
-    <qualified-type-def type-id='455f77b4' const='yes' id='dff40b41'/>
-    <pointer-type-def type-id='dff40b41' size-in-bits='64' id='f82df971'/>
-    <qualified-type-def type-id='32ea43df' const='yes' id='ebf105de'/>
-    <pointer-type-def type-id='ebf105de' size-in-bits='64' id='606c5f1c'/>
-    <qualified-type-def type-id='606c5f1c' const='yes' id='65efe207'/>
-    <pointer-type-def type-id='65efe207' size-in-bits='64' id='a5a10cd7'/>
-    <qualified-type-def type-id='26a29a35' const='yes' id='7ec53b74'/>
-    <pointer-type-def type-id='7ec53b74' size-in-bits='64' id='ee7c74fa'/>
-    <pointer-type-def type-id='ee7c74fa' size-in-bits='64' id='3debe370'/>
-    <qualified-type-def type-id='d5294b37' const='yes' id='01768c98'/>
-    <pointer-type-def type-id='01768c98' size-in-bits='64' id='ff9f7c36'/>
-    <qualified-type-def type-id='95befd07' const='yes' id='b1fb075e'/>
-    <pointer-type-def type-id='b1fb075e' size-in-bits='64' id='a22cbb9c'/>
-    <function-decl name='tally_plan_make' mangled-name='tally_plan_make' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_plan_make@@TALLY_1.0'>
-      <parameter type-id='3debe370' name='plan'/>
-      <parameter type-id='5050e57b' name='pmu'/>
-      <parameter type-id='80f4b756' name='events'/>
-      <parameter type-id='a6eff26e' name='why'/>
-      <return type-id='95e97e5e'/>
-    </function-decl>
-    <function-decl name='tally_plan_free' mangled-name='tally_plan_free' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_plan_free@@TALLY_1.0'>
-      <parameter type-id='ee7c74fa' name='plan'/>
-      <return type-id='48b5725f'/>
-    </function-decl>
-  </abi-instr>
-  <abi-instr address-size='64' path='pmu.c' language='LANG_C11'>
-    <class-decl name='tally_pmu_opts' size-in-bits='448' is-struct='yes' visibility='default' id='cfa95963'>
-      <data-member access='public' layout-offset-in-bits='0'>
-        <var-decl name='size' type-id='b59d7dce' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='64'>
-        <var-decl name='model' type-id='80f4b756' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='128'>
-        <var-decl name='settings' type-id='80f4b756' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='192'>
-        <var-decl name='taken' type-id='80f4b756' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='256'>
-        <var-decl name='flags' type-id='9c313c2d' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='320'>
-        <var-decl name='search_limit' type-id='9c313c2d' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='384'>
-        <var-decl name='rings' type-id='8f92235e' visibility='default'/>
-      </data-member>
-    </class-decl>
-    <qualified-type-def type-id='cfa95963' const='yes' id='c71476c2'/>
-    <pointer-type-def type-id='c71476c2' size-in-bits='64' id='4d372f38'/>
-    <pointer-type-def type-id='96b7ca40' size-in-bits='64' id='56cf98f6'/>
-    <pointer-type-def type-id='56cf98f6' size-in-bits='64' id='84cda254'/>
-    <function-decl name='tally_pmu_open' mangled-name='tally_pmu_open' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_pmu_open@@TALLY_1.0'>
-      <parameter type-id='84cda254' name='pmu'/>
-      <parameter type-id='4d372f38' name='opts'/>
-      <parameter type-id='a6eff26e' name='why'/>
-      <return type-id='95e97e5e'/>
-    </function-decl>
-    <function-decl name='tally_pmu_close' mangled-name='tally_pmu_close' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_pmu_close@@TALLY_1.0'>
-      <parameter type-id='56cf98f6' name='pmu'/>
-      <return type-id='48b5725f'/>
-    </function-decl>
-    <function-decl name='tally_pmu_describe' mangled-name='tally_pmu_describe' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_pmu_describe@@TALLY_1.0'>
-      <parameter type-id='5050e57b' name='pmu'/>
-      <return type-id='f0b4ec56'/>
-    </function-decl>
-    <function-decl name='tally_pmu_elapsed' mangled-name='tally_pmu_elapsed' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_pmu_elapsed@@TALLY_1.0'>
-      <parameter type-id='5050e57b' name='pmu'/>
-      <parameter type-id='9c313c2d' name='before'/>
-      <parameter type-id='9c313c2d' name='after'/>
-      <return type-id='9c313c2d'/>
-    </function-decl>
-    <function-decl name='tally_pmu_overflowed' mangled-name='tally_pmu_overflowed' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_pmu_overflowed@@TALLY_1.0'>
-      <parameter type-id='5050e57b' name='pmu'/>
-      <parameter type-id='9c313c2d' name='control'/>
-      <parameter type-id='9c313c2d' name='count'/>
-      <return type-id='c894953d'/>
-    </function-decl>
-  </abi-instr>
-  <abi-instr address-size='64' path='schedule.c' language='LANG_C11'>
-    <pointer-type-def type-id='c894953d' size-in-bits='64' id='d8e6b335'/>
-    <qualified-type-def type-id='783d981b' const='yes' id='bfc349a2'/>
-    <pointer-type-def type-id='bfc349a2' size-in-bits='64' id='686cc118'/>
-    <pointer-type-def type-id='783d981b' size-in-bits='64' id='1c2bb23b'/>
-    <pointer-type-def type-id='1c2bb23b' size-in-bits='64' id='69c950c3'/>
-    <class-decl name='tally_schedule' is-struct='yes' visibility='default' is-declaration-only='yes' id='783d981b'/>
-    <function-decl name='tally_schedule_open' mangled-name='tally_schedule_open' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_schedule_open@@TALLY_1.0'>
-      <parameter type-id='69c950c3' name='schedule'/>
-      <parameter type-id='5050e57b' name='pmu'/>
-      <parameter type-id='a6eff26e' name='why'/>
-      <return type-id='95e97e5e'/>
-    </function-decl>
-    <function-decl name='tally_schedule_close' mangled-name='tally_schedule_close' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_schedule_close@@TALLY_1.0'>
-      <parameter type-id='1c2bb23b' name='schedule'/>
-      <return type-id='48b5725f'/>
-    </function-decl>
-    <function-decl name='tally_schedule_start' mangled-name='tally_schedule_start' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_schedule_start@@TALLY_1.0'>
-      <parameter type-id='1c2bb23b' name='schedule'/>
-      <parameter type-id='80f4b756' name='events'/>
-      <parameter type-id='d8e6b335' name='fresh_plan_fits'/>
-      <parameter type-id='a6eff26e' name='why'/>
-      <return type-id='95e97e5e'/>
-    </function-decl>
-    <function-decl name='tally_schedule_stop' mangled-name='tally_schedule_stop' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_schedule_stop@@TALLY_1.0'>
-      <parameter type-id='1c2bb23b' name='schedule'/>
-      <parameter type-id='95e97e5e' name='ticket'/>
-      <parameter type-id='a6eff26e' name='why'/>
-      <return type-id='95e97e5e'/>
-    </function-decl>
-    <function-decl name='tally_schedule_set_taken' mangled-name='tally_schedule_set_taken' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_schedule_set_taken@@TALLY_1.0'>
-      <parameter type-id='1c2bb23b' name='schedule'/>
-      <parameter type-id='80f4b756' name='registers'/>
-      <parameter type-id='a6eff26e' name='why'/>
-      <return type-id='95e97e5e'/>
-    </function-decl>
-    <function-decl name='tally_schedule_pass' mangled-name='tally_schedule_pass' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='tally_schedule_pass@@TALLY_1.0'>
-      <parameter type-id='686cc118' name='schedule'/>
-      <return type-id='606c5f1c'/>
     </function-decl>
   </abi-instr>
   <abi-instr address-size='64' path='decode.c' language='LANG_C11'>
