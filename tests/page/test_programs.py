@@ -19,11 +19,14 @@ __attribute__((noinline)) long walk(long count)
         sum += peek(i);
     return sum;
 }
+int usleep(unsigned);
 int main(void)
 {
     long sum = 0;
-    for (int i = 0; i < 3; i++)
+    for (int i = 0; i < 3; i++) {
+        usleep(50000);
         sum += walk(100000 + rand() % 1);
+    }
     return (int)sum;
 }
 """
@@ -70,7 +73,11 @@ def test_the_source_follows_the_range(page, program):
     record(page, program, "-e", "instructions", "-c", "997")
     page.button("Source").click()
     whole = page.find("#source-lines .chosen .self").get_attribute("title")
-    page.drag(0.9, 0.97)
+    # Up to the middle of the walks, wherever the machine's load has put that.
+    script = tally("report", "--format", "script", page.data).stdout
+    times, walks = ([float(time) for time in re.findall(rf" ([\d.]+): .*{name}", script)]
+                    for name in ("", " walk"))
+    page.drag(0.002, ((walks[0] + walks[-1]) / 2 - times[0]) / (times[-1] - times[0]))
     part = page.find("#source-lines .chosen .self").get_attribute("title")
     assert 0 < int(part.split()[0].replace(",", "")) < int(whole.split()[0].replace(",", ""))
 
