@@ -142,7 +142,8 @@ static void leave_parent(void)
     if (shared.process)
         shared.inherited = shared.process;
     shared.process = NULL;
-    *shared.owns_process = true;
+    if (shared.owns_process)
+        *shared.owns_process = true;
 }
 
 static void after_fork_in_child(void)
@@ -185,13 +186,18 @@ static void at_process_exit(void)
     unlock();
 }
 
+/* If this fails, children are noticed like those that run no handlers. */
+static void watch_forks(void)
+{
+    pthread_atfork(lock, unlock, after_fork_in_child);
+}
+
 static bool install_hooks(void)
 {
     void *page = mmap(NULL, 1, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (page == MAP_FAILED)
         return false;
-    if (pthread_key_create(&shared.thread_key, at_thread_end) != 0 ||
-        pthread_atfork(lock, unlock, after_fork_in_child) != 0) {
+    if (pthread_key_create(&shared.thread_key, at_thread_end) != 0) {
         munmap(page, 1);
         return false;
     }
@@ -204,6 +210,9 @@ static bool install_hooks(void)
 /* Takes the lock, whatever the result. NULL without memory. */
 static struct region_process *lock_process(void)
 {
+    /* Not under the lock: this waits for a fork in progress, whose child would find it held. */
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, watch_forks);
     lock();
     if (!shared.owns_process && !install_hooks())
         return NULL;

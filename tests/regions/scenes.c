@@ -230,6 +230,47 @@ static void raw_fork(void)
     waitpid(child, NULL, 0);
 }
 
+static void *flush_all(void *unused)
+{
+    fflush(NULL);
+    return unused;
+}
+
+static void *fork_a_region(void *unused)
+{
+    pid_t child = fork();
+    if (!child) {
+        alarm(30);
+        region("child", 0);
+        _exit(0);
+    }
+    int status;
+    waitpid(child, &status, 0);
+    expect(status, 0);
+    return unused;
+}
+
+static void *first_region(void *unused)
+{
+    region("thread", 0);
+    return unused;
+}
+
+/* The flush holds the C library's list of streams, which keeps the fork half done meanwhile. */
+static void fork_at_first_region(void)
+{
+    void *(*const steps[])(void *) = { flush_all, fork_a_region, first_region };
+    pthread_t started_threads[3];
+    flockfile(stdout);
+    for (size_t i = 0; i < 3; i++) {
+        expect(pthread_create(&started_threads[i], NULL, steps[i], NULL), 0);
+        usleep(50000);
+    }
+    funlockfile(stdout);
+    for (size_t i = 0; i < 3; i++)
+        expect(pthread_join(started_threads[i], NULL), 0);
+}
+
 static void family(void)
 {
     pid_t child = fork();
@@ -605,6 +646,7 @@ int main(int argc, char **argv)
                    SCENE(racing),
                    SCENE(signalled),
                    SCENE(raw_fork),
+                   SCENE(fork_at_first_region),
                    SCENE(dies),
                    SCENE(killed_at_work),
                    SCENE(many_names),

@@ -188,6 +188,10 @@ def test_a_child_never_overwrites_its_parents_file(tmp_path, how):
     assert found == ([] if how == "idle" else [(["child"], True, [])])
 
 
+def test_a_fork_during_the_first_region_leaves_the_child_no_held_lock(tmp_path):
+    assert named(play(tmp_path, "fork_at_first_region")["regions"], "thread")["calls"] == 1
+
+
 def test_a_report_on_request_holds_what_has_ended(tmp_path):
     last = play(tmp_path, "request", tmp_path / "early.%r.json")
     early = json.loads((tmp_path / "early.0.json").read_text())
