@@ -91,20 +91,22 @@ def test_kernels_land_where_analysis_puts_them(placed, kernel, size, times, flop
 
 
 def test_each_piece_has_the_ceilings_of_its_own_threads(placed):
-    document, functions = placed(LOOPS, "shared_triad", 200000, 10, "triad", 400000, 1)
+    document, functions = placed(LOOPS, "shared_triad", 200000, 30, "triad", 400000, 1)
     threads = min(2, len(os.sched_getaffinity(0)))
     assert document["threads"] == threads
     assert {row["name"]: row["value"] for row in document["ceilings"]}["memory"] == 10 * threads
     parallel = functions["shared_triad._omp_fn.0"]
-    assert (parallel["threads"], parallel["flops"]) == (threads, 2 * 200000 * 10)
+    assert (parallel["threads"], parallel["flops"]) == (threads, 2 * 200000 * 30)
     assert [(row["name"], row["threads"]) for row in sorted(document["regions"], key=str)] == \
         [("shared_triad", threads), ("triad", 1)]
     assert functions["triad"]["bound_gflops"] == pytest.approx(10 / 16, rel=0.03)
 
 
-def test_processes_in_turn_are_not_threads_side_by_side(placed):
-    document, functions = placed("sh", "-c", f"{LOOPS} triad 500 4000; {LOOPS} triad 500 4000")
-    assert (functions["triad"]["flops"], functions["triad"]["threads"]) == (8000000, 1)
+@pytest.mark.parametrize("prefix", ["", "exec"])
+def test_processes_in_turn_are_not_threads_side_by_side(placed, prefix):
+    command = f"{LOOPS} triad 500 20000"
+    document, functions = placed("sh", "-c", f"{command}; {prefix} {command}")
+    assert (functions["triad"]["flops"], functions["triad"]["threads"]) == (40000000, 1)
     assert document["threads"] == 1
 
 

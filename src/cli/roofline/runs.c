@@ -25,8 +25,9 @@ enum {
 /* What one thread did in one piece, in one of the runs. */
 struct thread_part {
     size_t piece;
+    int32_t tid;
     double seconds, flops, cycles;
-    uint64_t first_ns, last_ns;
+    uint64_t first_ns, last_ns; /* of its native samples; 0 without any */
 };
 
 struct runs {
@@ -71,19 +72,30 @@ static size_t function_of(struct runs *runs, const struct tally_sample *sample)
     return number;
 }
 
+static uint64_t part_key(size_t piece, bool is_soft, int32_t tid)
+{
+    return (uint64_t)piece << 33 | (uint64_t)is_soft << 32 | (uint32_t)tid;
+}
+
+static void extend_span(struct thread_part *part, uint64_t first_ns, uint64_t last_ns)
+{
+    part->first_ns = part->last_ns && part->first_ns < first_ns ? part->first_ns : first_ns;
+    part->last_ns = part->last_ns > last_ns ? part->last_ns : last_ns;
+}
+
 static bool add_to_piece(struct runs *runs, size_t number, const struct tally_sample *sample)
 {
-    uint64_t key = (uint64_t)number << 33 | (uint64_t)runs->is_soft << 32 | (uint32_t)sample->tid;
+    uint64_t key = part_key(number, runs->is_soft, sample->tid);
     size_t place = map_get(&runs->part_of_thread, key);
-    if (!place &&
-        (!array_push(&runs->parts, (struct thread_part){ number, .first_ns = sample->time }) ||
-         !map_put(&runs->part_of_thread, key, place = runs->parts.count)))
+    if (!place && (!array_push(&runs->parts, (struct thread_part){ number, .tid = sample->tid }) ||
+                   !map_put(&runs->part_of_thread, key, place = runs->parts.count)))
         return false;
     struct thread_part *part = &runs->parts.items[place - 1];
     struct code_piece *piece = &runs->roofline->pieces.items[number];
     double amount = (double)sample->period;
     if (!runs->is_soft) {
-        part->last_ns = sample->time;
+        if (number != PIECE_PROGRAM)
+            extend_span(part, sample->time, sample->time);
         part->seconds += amount / 1e9;
         piece->cpu_seconds += amount / 1e9;
         piece->samples++;
@@ -265,7 +277,20 @@ static unsigned count_threads(const struct thread_part *first, const struct thre
     return count;
 }
 
-/* How many threads were between their first sample and their last, in the middle of any one. */
+/* A shell lives beside each of its commands, so only functions with real work make a span. */
+static void find_working_spans(struct runs *runs)
+{
+    const struct code_piece *pieces = runs->roofline->pieces.items;
+    size_t work = pieces->counts[WORK_FLOPS] ? WORK_FLOPS : WORK_CYCLES;
+    for (size_t i = 0; i < runs->parts.count; i++) {
+        const struct thread_part *part = &runs->parts.items[i];
+        size_t whole = map_get(&runs->part_of_thread, part_key(PIECE_PROGRAM, false, part->tid));
+        if (whole && part->last_ns && 100 * pieces[part->piece].counts[work] > pieces->counts[work])
+            extend_span(&runs->parts.items[whole - 1], part->first_ns, part->last_ns);
+    }
+}
+
+/* How many threads were within their spans, in the middle of any one. */
 static unsigned count_overlap(const struct thread_part *first, const struct thread_part *end)
 {
     unsigned most = 0, limit = ceilings_cpu_count();
@@ -286,6 +311,7 @@ static void add_up_parts(struct runs *runs)
     struct thread_part *first = runs->parts.items;
     if (!first)
         return;
+    find_working_spans(runs);
     qsort(first, runs->parts.count, sizeof *first, by_piece);
     const struct thread_part *all_end = first + runs->parts.count;
     const struct code_piece *program = roofline->pieces.items;
