@@ -3,7 +3,9 @@
  *
  * Two threads each do something to one cache line, or to two. The order says what keeps the second
  * from starting before the first has ended. "scheduler" is a pipe, of which the model knows
- * nothing, and so stands for a machine that is too busy to run both at once.
+ * nothing, and so stands for a machine that is too busy to run both at once. The orders that it
+ * does know have the pipe too: its system call has the first thread's signal replayed before the
+ * second goes on, wherever the first is preempted.
  */
 #include <pthread.h>
 #include <semaphore.h>
@@ -98,28 +100,28 @@ static bool is(const char *name)
 static void *first(void *action)
 {
     act(action);
-    if (is("scheduler") && write(pipe_ends[1], "", 1) != 1)
-        abort();
     if (is("barrier"))
         pthread_barrier_wait(&barrier);
     if (is("semaphore"))
         sem_post(semaphores);
     if (is("flag"))
         flag = 1;
+    if (!is("none") && !is("late") && !is("join") && write(pipe_ends[1], "", 1) != 1)
+        abort();
     return NULL;
 }
 
 static void *second(void *action)
 {
     char byte;
-    if (is("scheduler") && read(pipe_ends[0], &byte, 1) != 1)
-        abort();
     if (is("barrier"))
         pthread_barrier_wait(&barrier);
     if (is("semaphore"))
         sem_wait(semaphores);
-    while (is("flag") && !flag)
-        usleep(100);
+    if (!is("none") && !is("late") && !is("join") && read(pipe_ends[0], &byte, 1) != 1)
+        abort();
+    if (is("flag") && !flag)
+        abort();
     act(action);
     return NULL;
 }

@@ -41,8 +41,7 @@ def test_a_busy_lock_does_not_hide_its_contention(counts):
                                    "a0 a1 join", "a0 a1 barrier", "a0 a1 semaphore", "a0 a1 flag",
                                    "a0 a0 barrier", "l1 a0 join", "a0 l0 semaphore"])
 def test_threads_that_cannot_contend_do_not(counts, scene):
-    """A second try allows for a thread that is preempted between a signal and its replay."""
-    assert any(counts("coherence-misses", SHARING, *scene.split())[0] < NOISE for _ in range(2))
+    assert counts("coherence-misses", SHARING, *scene.split())[0] < NOISE
 
 
 def test_threads_that_take_turns_miss_once_a_turn(counts):
