@@ -107,6 +107,8 @@ def test_processes_in_turn_are_not_threads_side_by_side(placed, prefix):
     command = f"{LOOPS} triad 500 20000"
     document, functions = placed("sh", "-c", f"{command}; {prefix} {command}")
     assert (functions["triad"]["flops"], functions["triad"]["threads"]) == (40000000, 1)
+    [region] = document["regions"]
+    assert region["flops"] == 40000000 and 0 < region["seconds"] < document["program"]["seconds"]
     assert document["threads"] == 1
 
 

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/system_files.h"
+#include "base/text.h"
 #include "cli/roofline/input.h"
 #include "cli/supervisor.h"
 #include "region/channel.h"
@@ -30,6 +31,12 @@ struct thread_part {
     uint64_t first_ns, last_ns; /* of its native samples; 0 without any */
 };
 
+/* The elapsed times of a region in each process of the native run. */
+struct region_times {
+    double longest, sum;
+    unsigned processes;
+};
+
 struct runs {
     struct roofline *roofline;
     char *const *command;
@@ -39,7 +46,8 @@ struct runs {
     struct map piece_of_function; /* plus one, and so are the parts */
     struct map part_of_thread;
     ARRAY(struct thread_part) parts;
-    struct result regions[2]; /* by is_soft */
+    struct map times_of_region; /* by a hash of the name */
+    struct result regions;      /* of the run on the soft PMU */
 };
 
 static bool add_piece(struct roofline *roofline, enum piece_kind kind, const char *name,
@@ -128,9 +136,23 @@ static int take_samples(struct runs *runs, struct tally_samples *samples, struct
     return status;
 }
 
-static int add_regions(void *regions, const struct result *process, struct tally_error *why)
+static int add_regions(void *context, const struct result *process, struct tally_error *why)
 {
-    return result_accumulate(regions, process, ADD_PROCESS, why);
+    struct runs *runs = context;
+    if (runs->is_soft)
+        return result_accumulate(&runs->regions, process, ADD_PROCESS, why);
+    for (size_t i = 0; i < process->regions.count; i++) {
+        const struct scope *region = &process->regions.items[i];
+        uint64_t key = text_hash(region->name);
+        struct region_times *times = map_get_pointer(&runs->times_of_region, key);
+        if (!times && (!(times = arena_alloc(&runs->roofline->arena, 1, sizeof *times)) ||
+                       !map_put_pointer(&runs->times_of_region, key, times)))
+            return fail_memory(why);
+        times->longest = fmax(times->longest, region->elapsed_ns / 1e9);
+        times->sum += region->elapsed_ns / 1e9;
+        times->processes++;
+    }
+    return 0;
 }
 
 /* `samples` may be NULL. */
@@ -155,7 +177,7 @@ static int run_once(struct runs *runs, struct tally_set *set, struct tally_sampl
     if (status == 0)
         status = take_samples(runs, samples, why);
     if (status == 0)
-        status = channel_collect(&channel, add_regions, &runs->regions[runs->is_soft], why);
+        status = channel_collect(&channel, add_regions, runs, why);
     channel_close(&channel);
     return status == 0 && supervisor->interrupted ? fail(why, TALLY_E_STATE, "interrupted")
                                                   : status;
@@ -344,6 +366,19 @@ static const char *read_counts(const struct scope *scope, double counts[WORK_COU
     return NULL;
 }
 
+/* Processes may be in it side by side, as ranks are, or in turn. */
+static double region_seconds(const struct runs *runs, const struct code_piece *piece)
+{
+    const struct region_times *times =
+        map_get_pointer(&runs->times_of_region, text_hash(piece->name));
+    if (!times || !(times->longest > 0))
+        return NAN;
+    unsigned most = runs->roofline->most_at_once;
+    double share_at_once = most && most < piece->threads ? (double)most / piece->threads : 1;
+    double in_turn = times->sum / fmax(1, share_at_once * times->processes);
+    return fmax(times->longest, fmin(in_turn, runs->roofline->pieces.items->seconds));
+}
+
 static void add_region(struct runs *runs, const struct scope *region)
 {
     struct roofline *roofline = runs->roofline;
@@ -362,8 +397,7 @@ static void add_region(struct runs *runs, const struct scope *region)
             parts[i] =
                 (struct thread_part){ .flops = counts[WORK_FLOPS], .cycles = counts[WORK_CYCLES] };
     piece->threads = count_threads(parts, parts + region->threads.count);
-    const struct scope *timed = result_find_region(&runs->regions[false], region->name);
-    piece->seconds = timed && timed->elapsed_ns > 0 ? timed->elapsed_ns / 1e9 : NAN;
+    piece->seconds = region_seconds(runs, piece);
 }
 
 static int run_twice(struct runs *runs, struct tally_error *why)
@@ -403,10 +437,10 @@ int roofline_run(struct roofline *roofline, char *const *command, struct tally_e
         status = run_twice(&runs, why);
     if (status == 0)
         add_up_parts(&runs);
-    for (size_t i = 0; status == 0 && i < runs.regions[true].regions.count; i++)
-        add_region(&runs, &runs.regions[true].regions.items[i]);
-    for (size_t i = 0; i < COUNT_OF(runs.regions); i++)
-        result_free(&runs.regions[i]);
+    for (size_t i = 0; status == 0 && i < runs.regions.regions.count; i++)
+        add_region(&runs, &runs.regions.regions.items[i]);
+    result_free(&runs.regions);
+    map_free(&runs.times_of_region);
     free(runs.parts.items);
     map_free(&runs.part_of_thread);
     map_free(&runs.piece_of_function);
