@@ -10,7 +10,7 @@ struct cache_lines {
     struct map places; /* of the uses, plus one */
     uint64_t cycles;   /* of all uses, dropped ones too */
     bool was_thinned;
-    bool is_modelled; /* the samples are the soft PMU's */
+    bool is_modelled;         /* the samples are the soft PMU's */
     struct ledger *costliest; /* one for each sheet */
     struct ledger *contended;
     struct ledger *sharers;
