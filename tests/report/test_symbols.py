@@ -42,7 +42,8 @@ def perfs_symbols(path):
     for line in done.stdout.splitlines():
         if line.strip() and not line.startswith("#"):
             samples, dso, symbol = (field.strip() for field in line.split("\t"))
-            found[dso, None if symbol[4] == "0" else re.sub("@@?[A-Z][^@]*", "", symbol[4:])] += int(samples)
+            name = None if symbol[4] == "0" else re.sub("@@?[A-Z][^@]*", "", symbol[4:])
+            found[dso, name] += int(samples)
     return found
 
 
