@@ -120,3 +120,10 @@ def test_the_drop_in_inherits_or_counts_the_process(papi, options, threads):
     command = [papi / "shared", threads, "PAPI_FML_INS"]
     description, grown = papi_growth(TALLY, "run", *options, "--", *command)
     assert "tally" in description and grown == [300_000]
+
+
+@pytest.mark.usefixtures("unsanitized")
+def test_the_drop_in_attaches_to_a_child_that_is_stopped_before_it_has_run(tmp_path):
+    source = Path(__file__).with_name("papi_attacher.c")
+    run("cc", "-O1", "-D_GNU_SOURCE", source, "-lpapi", "-o", tmp_path / "attacher")
+    assert run(*SERVED, tmp_path / "attacher").stdout.split() == ["1000"] * 20

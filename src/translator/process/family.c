@@ -223,13 +223,17 @@ static bool will_move_in(int tid)
     return tid == SYS(SYS_gettid);
 }
 
-static enum soft_failure call_in(int tid)
+static enum soft_failure call_in(const struct thread_scope *scope, int tid)
 {
     struct task_status task = task_status_of(tid);
     if (!task.is_alive)
         return SOFT_OK;
+    if (task.pid != process.pid && !family_has_thread(tid))
+        return SOFT_NOT_IN_COMMAND;
+    /* A new child takes up its invitation before it runs. It may be stopped, so nobody waits. */
     if (task.pid != process.pid)
-        return family_has_thread(tid) ? SOFT_NO_ANSWER : SOFT_NOT_IN_COMMAND;
+        return scope->invited_tid == tid || scope->invited_pid == task.pid ? SOFT_OK
+                                                                           : SOFT_NO_ANSWER;
     if (!process.command) {
         signals_expect_summons();
         task.can_be_summoned = true;
@@ -244,7 +248,7 @@ enum soft_failure family_add_thread(uint32_t scope, int tid, struct guest_thread
     scopes_lock();
     uint32_t slot = scopes_find_thread(tid);
     if (slot == NO_SLOT) {
-        failure = will_move_in(tid) ? SOFT_OK : call_in(tid);
+        failure = will_move_in(tid) ? SOFT_OK : call_in(scope_at(scope), tid);
     } else if (command_slot(process.family, slot)->owner != process.pid &&
                !process.family->is_idle) {
         failure = SOFT_NOT_IN_COMMAND;
