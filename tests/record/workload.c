@@ -33,15 +33,25 @@ static KEPT void outer(size_t pages)
     middle(pages);
 }
 
+/* Takes the faults of the stack below its caller, so that the next call has none. */
+static KEPT void grow_stack(void)
+{
+    volatile char room[512];
+    room[0] = 0;
+    (void)room[0];
+}
+
 /* Each level takes a kilobyte of stack. */
 static KEPT void descend(size_t levels)
 {
     volatile char room[1000];
     room[0] = 0;
-    if (levels > 1)
+    if (levels > 1) {
         descend(levels - 1);
-    else
+    } else {
+        grow_stack();
         touch(10 + (size_t)room[0]);
+    }
 }
 
 static KEPT void spin(size_t milliseconds)
