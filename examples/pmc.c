@@ -29,7 +29,8 @@ static int count_loop(struct tally_pmc *pmc, struct tally_error *why)
         tally_pmc_read(pmc, flops, &additions, NULL, why) < 0)
         return why->code;
     printf("counter %d: %" PRIu64 " taken branches\n", branches, taken);
-    printf("counter %d: %" PRIu64 " operations on doubles\n", flops, additions);
+    printf("counter %d: %" PRIu64 " operations on doubles, which gave %.0f\n", flops, additions,
+           sum);
     return 0;
 }
 

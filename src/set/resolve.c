@@ -338,8 +338,9 @@ static int route_once(struct request *request, const struct definition *definiti
         return is_refusal(status) ? keep_refusal(request, true, node, why) : status;
     struct resolver *resolver = request->resolver;
     const struct event_options *options = &request->options;
-    uint64_t marks = (options->rings ? options->rings : request->rings) | options->guest << 2U |
-                     options->host << 3U | options->not_idle << 4U | request->how << 5U;
+    uint64_t marks = (options->rings ? options->rings : request->rings) |
+                     (options->guest ? 4U : 0) | (options->host ? 8U : 0) |
+                     (options->not_idle ? 16U : 0) | request->how << 5U;
     uint64_t key =
         hash_word(hash_word((uintptr_t)definition ^ marks << 56) ^ (uintptr_t)request->core);
     size_t before = resolver->lookups;

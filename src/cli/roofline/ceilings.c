@@ -149,7 +149,7 @@ static void plan_trials(struct measurement *plan, const struct processor *proces
     for (enum ceiling_kind level = 0; level < LEVEL_COUNT; level++) {
         for (size_t i = 0; i < SWEEP_FORMS; i++) {
             size_t size = sizes[level] / sweep_forms[i].arrays / SWEEP_STEP * SWEEP_STEP;
-            size_t passes = clamp((TRIAL_BYTES << !level) / sizes[level], 1, SIZE_MAX);
+            size_t passes = clamp(((size_t)TRIAL_BYTES << !level) / sizes[level], 1, SIZE_MAX);
             size_t work = size * passes * (level ? sweep_forms[i].moved : sweep_forms[i].accessed);
             for (unsigned width = narrowest; width <= widest; width++)
                 plan->trials[plan->trial_count++] = (struct trial){

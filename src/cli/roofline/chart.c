@@ -215,7 +215,7 @@ static void draw_roofs(const struct chart *chart)
             break;
         is_drawn[next] = true;
         double peak = ceilings[next].value, y = y_of(chart, peak);
-        put_line(file, free_from ? "compute roof lower" : "compute roof",
+        put_line(file, free_from > 0 ? "compute roof lower" : "compute roof",
                  fmax(LEFT, x_of(chart, peak / ceilings[CEILING_L1].value)), y, RIGHT, y);
         free_from = fmax(y + 4, free_from + 14);
         put_label(file, "", RIGHT + 6, free_from,

@@ -41,14 +41,14 @@ unsigned roofline_choose(struct roofline *roofline, unsigned wanted)
             bool is_timed = piece->samples >= LEAST_SAMPLES || roofline->times_are_modelled;
             bool is_hot = (is_timed && piece->cpu_seconds > HOT_SHARE * cpu_seconds) ||
                           piece->counts[WORK_FLOPS] > HOT_SHARE * flops;
-            if (!is_hot || !piece->counts[WORK_CYCLES])
+            if (!is_hot || piece->counts[WORK_CYCLES] == 0)
                 continue;
             /* It has the time of its busiest thread so far. */
             piece->seconds = piece->cpu_seconds > 0
                                  ? fmax(piece->seconds, piece->cpu_seconds / piece->threads)
                                  : NAN;
         }
-        if (piece->threads > used && (piece->counts[WORK_FLOPS] > HOT_SHARE * flops || !flops))
+        if (piece->threads > used && (piece->counts[WORK_FLOPS] > HOT_SHARE * flops || flops == 0))
             used = piece->threads;
         pieces[roofline->pieces.count++] = *piece;
     }

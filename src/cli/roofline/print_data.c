@@ -43,15 +43,18 @@ static void write_piece(struct data_writer *data, const char *key, const struct 
         data_begin_object(data, is_ratio ? "intensity" : "bytes");
         for (size_t level = 0; level < LEVEL_COUNT; level++) {
             double bytes = piece->bytes[level];
-            data_real(data, ceiling_names[level], !is_ratio ? bytes : bytes ? flops / bytes : NAN);
+            data_real(data, ceiling_names[level],
+                      !is_ratio   ? bytes
+                      : bytes > 0 ? flops / bytes
+                                  : NAN);
         }
         data_end_object(data);
     }
     data_text(data, "bound", piece_bound_name(piece));
-    data_real(data, "bound_gflops", flops ? flops / piece->bound_seconds / 1e9 : NAN);
+    data_real(data, "bound_gflops", flops > 0 ? flops / piece->bound_seconds / 1e9 : NAN);
     data_real(data, "percent_of_bound", piece_percent_of_bound(piece));
-    data_text(data, "peak", flops ? ceiling_names[piece->own_peak] : NULL);
-    data_real(data, "peak_gflops", flops ? flops / piece->own_peak_seconds / 1e9 : NAN);
+    data_text(data, "peak", flops > 0 ? ceiling_names[piece->own_peak] : NULL);
+    data_real(data, "peak_gflops", flops > 0 ? flops / piece->own_peak_seconds / 1e9 : NAN);
     data_end_object(data);
 }
 

@@ -56,7 +56,7 @@ static void add_piece(struct grid *grid, const struct roofline *roofline,
     add_number(grid, STYLE_PLAIN, piece_gflops(piece), "");
     for (enum ceiling_kind level = 0; level < LEVEL_COUNT; level++)
         add_number(grid, level == piece->bound ? STYLE_BOLD : STYLE_PLAIN,
-                   flops ? flops / piece->bytes[level] : NAN, "");
+                   flops > 0 ? flops / piece->bytes[level] : NAN, "");
     grid_text(grid, STYLE_BOLD, piece_bound_name(piece));
     double percent = piece_percent_of_bound(piece);
     add_number(grid, percent >= 70 ? STYLE_GOOD : STYLE_PLAIN, percent, "%");

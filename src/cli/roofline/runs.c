@@ -295,7 +295,7 @@ static unsigned count_threads(const struct thread_part *first, const struct thre
     }
     unsigned count = 0;
     for (const struct thread_part *part = first; part < end; part++)
-        count += flops ? FAIR_PART * part->flops >= flops : FAIR_PART * part->cycles >= cycles;
+        count += flops > 0 ? FAIR_PART * part->flops >= flops : FAIR_PART * part->cycles >= cycles;
     return count;
 }
 
@@ -303,7 +303,7 @@ static unsigned count_threads(const struct thread_part *first, const struct thre
 static void find_working_spans(struct runs *runs)
 {
     const struct code_piece *pieces = runs->roofline->pieces.items;
-    size_t work = pieces->counts[WORK_FLOPS] ? WORK_FLOPS : WORK_CYCLES;
+    size_t work = pieces->counts[WORK_FLOPS] > 0 ? WORK_FLOPS : WORK_CYCLES;
     for (size_t i = 0; i < runs->parts.count; i++) {
         const struct thread_part *part = &runs->parts.items[i];
         size_t whole = map_get(&runs->part_of_thread, part_key(PIECE_PROGRAM, false, part->tid));

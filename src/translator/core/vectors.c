@@ -17,8 +17,9 @@ static _Atomic uint16_t *find_place(const struct vectors *vectors, _Atomic uint1
         if (!*id || vectors_equal(&vectors->items[*id % MOST_VECTORS], vector))
             return &index[hash % size];
     }
+    /* It is full only if the program has written over it. */
     *id = 0;
-    return &index[hash % size];
+    return index;
 }
 
 uint32_t vectors_intern(struct vectors *vectors, const struct vector *vector, bool single)

@@ -107,7 +107,7 @@ bool contexts_prune(struct context_tree *tree, struct context_tree *pruned, size
 {
     struct buffer memory = { 0 };
     *pruned = contexts_make(tree->event_count);
-    if (!buffer_reserve(&memory, sizeof(uint64_t) * (tree->nodes.count + 1) * tree->event_count))
+    if (!buffer_grow(&memory, sizeof(uint64_t) * (tree->nodes.count + 1) * tree->event_count))
         return false;
     uint64_t *sums = (uint64_t *)memory.bytes;
     unsigned least = least_rank_kept(tree, sums, most);
