@@ -125,7 +125,7 @@ enum exit_kind {
     EXIT_COUNTDOWN, /* the logged block may hold an overflow */
     EXIT_HOT,       /* the fragment has run often enough to be replaced */
     EXIT_REQUEST,   /* the program has made a client request */
-    /* The rest are detours, after which the thread goes on within the fragment. */
+    /* The rest are callouts, after which the thread goes on within the fragment. */
     EXIT_EXPIRED,    /* a countdown has run out */
     EXIT_LOG_FULL,   /* the log of transfers has no room */
     EXIT_ODD_CALL,   /* the shadow stack is full, or has calls that are over */
@@ -143,7 +143,7 @@ struct exit {
             uint16_t back;       /* from `site` to where the thread goes on */
             uint8_t stretch_end; /* the steps up to here are being counted */
             uint8_t countdown;   /* ... and have been taken from this one and those before it */
-        } detour;
+        } callout;
     };
     uint8_t done;    /* how many of its fragment's steps have run */
     uint8_t counted; /* ... and been counted */

@@ -55,7 +55,7 @@ struct expiry_batch {
 
 struct guest_thread;
 /* Returns the result that the program is to see. */
-typedef long call_sequel(struct guest_thread *thread, const struct system_call *call, long result);
+typedef long return_hook(struct guest_thread *thread, const struct system_call *call, long result);
 
 /* See tools/blocking.h. */
 struct blocking_call {
@@ -67,7 +67,7 @@ struct blocking_call {
 
 /* See watch.h. */
 struct call_watch {
-    call_sequel *sequel;     /* NULL unless a call is being watched */
+    return_hook *on_return;  /* NULL unless a call is being watched */
     struct system_call call; /* as changed; once it has begun, as the program made it */
     guest_address next;
     uint64_t moved; /* bytes, if this is the rest of a transfer that was cut short */
@@ -144,7 +144,7 @@ struct guest_thread {
     bool is_dying;       /* of a signal */
     bool is_retired;
     bool config_changed;
-    bool has_moved_in;         /* it counts into a slot of its family */
+    bool has_slot;             /* it counts into a slot of its job */
     uint32_t steps_left;       /* instructions to run one at a time */
     enum soft_failure failure; /* a reason to go native that is yet to be acted on */
     struct cut cut;
@@ -165,13 +165,13 @@ struct guest_thread {
     struct call_watch watch;
     struct blocking_call blocking;
     struct machine_thread machine;
-    struct scope_list bequest;  /* from the thread that started it */
-    struct soft_range writable; /* these two are process/perf_calls.c's */
+    struct scope_list inherited; /* from the thread that started it */
+    struct soft_range writable;  /* these two are process/perf_calls.c's */
     uint32_t writable_as_of;
     /* What follows outlasts the thread, for the next one that gets this struct. */
     struct guest_thread *next;
     struct guest_thread *next_free;
-    uint32_t slot; /* of the family's counters */
+    uint32_t slot; /* of the job's counters */
     struct own_reading *reading;
 };
 
@@ -179,14 +179,14 @@ struct guest_process {
     atomic_int lock; /* over this struct, the caches, the code map and the sessions */
     int pid;
     struct soft_command *command;         /* NULL unless this is part of a command */
-    struct soft_command *family;          /* that, or one of its own; see process/family.h */
+    struct soft_command *job;             /* that, or one of its own; see process/job.h */
     struct vectors *vectors;              /* the command's, or private ones */
     struct guest_thread *_Atomic threads; /* only ever grows, so it is walked without the lock */
     uint32_t translated;                  /* how many threads, vfork children apart */
     uint32_t most_stretches;              /* that a thread has counters for */
     enum soft_failure abandoned;          /* all threads are to go native */
     bool is_profile_stopped;              /* by a client request */
-    bool expects_summons;                 /* see process/summons.h */
+    bool expects_interrupts;              /* see process/interrupts.h */
     bool may_use_helper;                  /* see process/exe_link.h */
     int hidden_descriptors[3];            /* see process/descriptors.h */
 };

@@ -1,9 +1,9 @@
 #include "translator/core/watch.h"
 
 syscall_handler *watch_call(struct guest_thread *thread, const struct system_call *changed,
-                            call_sequel *sequel)
+                            return_hook *on_return)
 {
-    thread->watch = (struct call_watch){ .sequel = sequel, .call = *changed };
+    thread->watch = (struct call_watch){ .on_return = on_return, .call = *changed };
     return NULL;
 }
 
@@ -41,7 +41,7 @@ guest_address watch_end(struct guest_thread *thread, uint64_t registers[REGISTER
     }
     if (pc == watch->next)
         registers[CALL_RESULT] =
-            (uint64_t)watch->sequel(thread, &watch->call, (long)registers[CALL_RESULT]);
-    watch->sequel = NULL;
+            (uint64_t)watch->on_return(thread, &watch->call, (long)registers[CALL_RESULT]);
+    watch->on_return = NULL;
     return pc;
 }

@@ -9,10 +9,10 @@
 #include "translator/core/arch.h"
 
 /* While a call is being routed, in the place of a handler: this returns NULL. `changed` must be in
- * the form that the program used. The sequel does not run if a signal keeps the call from ending.
+ * the form that the program used. The hook does not run if a signal keeps the call from ending.
  */
 syscall_handler *watch_call(struct guest_thread *thread, const struct system_call *changed,
-                            call_sequel *sequel);
+                            return_hook *on_return);
 
 /* For a call of a descriptor, a buffer and a size, which has moved only so many bytes. The program
  * will see the sum of both parts, even if a signal keeps the second from ending. */

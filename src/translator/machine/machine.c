@@ -159,7 +159,7 @@ void machine_note_signal(struct guest_thread *thread, int number, const siginfo_
      * of the child's output. */
     const struct call_watch *watch = &thread->watch;
     bool is_awaited =
-        watch->sequel && (watch->call.number == SYS_wait4 || watch->call.number == SYS_waitid);
+        watch->on_return && (watch->call.number == SYS_wait4 || watch->call.number == SYS_waitid);
     if (number == SIGCHLD && virtual_clock.children && !is_awaited)
         conditions_disturb(DISTURBED_BY_PROCESSES);
     if (is_own || is_fault || number == SIGCHLD)

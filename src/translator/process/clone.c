@@ -22,8 +22,8 @@ void clone_adopt_child(struct guest_thread *child)
         lock_take(&process.lock);
     }
     thread_adopt(child);
-    if (process.family && !process.abandoned)
-        child->failure = sessions_move_in(child);
+    if (process.job && !process.abandoned)
+        child->failure = sessions_claim_slot(child);
     lock_release(&process.lock);
     machine_adopt(child, is_fork);
     announce_task(child, SOFT_FORK);
@@ -65,7 +65,7 @@ long call_clone(struct guest_thread *thread, const struct system_call *call)
     lock_take(&process.lock);
     if (!(flags & CLONE_VM)) {
         note_parent(thread, thread);
-        scopes_bequeath(thread, thread);
+        scopes_pass_to_child(thread, thread);
         heap_objects_hold();
         long result = arch_clone(thread, thread);
         heap_objects_release();
@@ -76,10 +76,10 @@ long call_clone(struct guest_thread *thread, const struct system_call *call)
     if (child) {
         child->seccomp = thread->seccomp;
         descriptors_inherit(child, thread);
-        scopes_bequeath(thread, child);
+        scopes_pass_to_child(thread, child);
         child->is_vfork_child = !(flags & CLONE_THREAD);
         child->is_awaited = flags & CLONE_VFORK;
-        if (process.command || child->bequest.count)
+        if (process.command || child->inherited.count)
             log_inherit(child, thread, exit_word_of(call, flags));
     }
     lock_release(&process.lock);

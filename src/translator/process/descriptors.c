@@ -43,7 +43,7 @@ long descriptors_open(const struct guest_thread *thread, enum command_file file)
 {
     int number = numbers_of(thread)[file];
     return file_at(thread, (uint64_t)number) == file ? SYS(SYS_fcntl, number, F_DUPFD_CLOEXEC, 0)
-                                                     : command_open_file(process.family, file);
+                                                     : command_open_file(process.job, file);
 }
 
 void descriptors_keep(struct guest_thread *thread, enum command_file file, long fd)

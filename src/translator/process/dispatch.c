@@ -171,7 +171,7 @@ void dispatch_continue(struct guest_thread *thread)
 
 static void settle_after_signal(struct guest_thread *thread)
 {
-    /* The signal may have come between a detour and the return that it was for. */
+    /* The signal may have come between a callout and the return that it was for. */
     if (thread->calls.next != thread->calls.first && !thread->calls.next[-1].return_address)
         thread->calls.next--;
     settle(thread, &thread->cut);
@@ -201,7 +201,7 @@ static void finish_transfer(struct guest_thread *thread)
     thread->pc = watch_end(thread, thread->registers, thread->pc);
 }
 
-void dispatch_after_summons(struct guest_thread *thread)
+void dispatch_after_interrupt(struct guest_thread *thread)
 {
     thread->exit = EXIT_SIGNAL;
     if (thread->cache) {
@@ -209,7 +209,7 @@ void dispatch_after_summons(struct guest_thread *thread)
         settle_after_signal(thread);
     }
     thread->config_changed = true;
-    if (thread->watch.sequel)
+    if (thread->watch.on_return)
         finish_transfer(thread);
     dispatch_continue(thread);
 }
@@ -263,7 +263,7 @@ static _Noreturn void make_system_call(struct guest_thread *thread, const struct
         thread_leave(thread, route.failure);
     if (!route.handler)
         blocking_begin(thread);
-    if (thread->watch.sequel)
+    if (thread->watch.on_return)
         block = begin_watch(thread);
     if (!route.handler)
         resume_at_call(thread, block);
@@ -290,7 +290,7 @@ static bool mend_shadow_stack(struct guest_thread *thread, enum exit_kind kind)
 }
 
 /* Returns only if the thread cannot go on within the fragment. */
-static void make_detour(struct guest_thread *thread, const struct exit *exit)
+static void make_callout(struct guest_thread *thread, const struct exit *exit)
 {
     if (exit->kind == EXIT_EXPIRED) {
         countdown_expire(thread, exit);
@@ -301,7 +301,7 @@ static void make_detour(struct guest_thread *thread, const struct exit *exit)
         return;
     }
     /* Until it is back, a signal finds the thread at the exit. */
-    thread->host = (uint64_t)thread->cache->code + exit->site - exit->detour.back;
+    thread->host = (uint64_t)thread->cache->code + exit->site - exit->callout.back;
     arch_resume();
 }
 
@@ -317,7 +317,7 @@ void dispatch(struct guest_thread *thread)
     if (thread->blocking.pc)
         blocking_end(thread);
     if (id >= FIRST_EXIT && thread->cache->exits[id].kind >= EXIT_EXPIRED)
-        make_detour(thread, &thread->cache->exits[id]);
+        make_callout(thread, &thread->cache->exits[id]);
     rseq_leave_cache(thread);
     if (id == EXIT_SIGNAL)
         enter_handler(thread);
@@ -335,7 +335,7 @@ void dispatch(struct guest_thread *thread)
     settle(thread, &(struct cut){ .pc = exit.pc, .fell = exit.fell, .exit = &exit });
     if (exit.kind == EXIT_REQUEST)
         client_request_serve(thread);
-    if (thread->watch.sequel)
+    if (thread->watch.on_return)
         watch_end(thread, thread->registers, exit.pc);
     /* A callback may have stopped or started sets. */
     if (thread->config_changed || process.abandoned)

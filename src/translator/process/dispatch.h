@@ -11,7 +11,7 @@ _Noreturn void dispatch_continue(struct guest_thread *thread);
 /* Goes on at an address that stands for thread->pc. */
 _Noreturn void dispatch_resume(struct guest_thread *thread, const void *host);
 
-/* For a thread whose registers are those that the summons found. */
-_Noreturn void dispatch_after_summons(struct guest_thread *thread);
+/* For a thread whose registers are those that the interrupt found. */
+_Noreturn void dispatch_after_interrupt(struct guest_thread *thread);
 
 #endif

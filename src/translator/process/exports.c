@@ -3,7 +3,7 @@
 #include "translator/cache/code_map.h"
 #include "translator/core/arch.h"
 #include "translator/process/exec.h"
-#include "translator/process/family.h"
+#include "translator/process/job.h"
 #include "translator/process/perf_calls.h"
 #include "translator/process/rseq.h"
 #include "translator/process/sessions.h"
@@ -140,7 +140,7 @@ static enum soft_failure take_over(struct soft_thread_session *session,
     rseq_set_area(thread, objects->rseq_area);
     thread_adopt(thread);
     thread_note_name(thread);
-    failure = session ? add_session(thread, session, objects) : sessions_move_in(thread);
+    failure = session ? add_session(thread, session, objects) : sessions_claim_slot(thread);
     if (failure) {
         thread_retire(thread);
         arch_set_thread_register(NULL);
@@ -210,11 +210,11 @@ static void read_session(struct soft_thread_session *session, struct soft_totals
 
 static bool can_reach(int tid)
 {
-    if (!process.family || process.abandoned)
+    if (!process.job || process.abandoned)
         return false;
     uint64_t mask = lock();
     scopes_lock();
-    bool is_member = family_has_thread(tid);
+    bool is_member = job_has_thread(tid);
     scopes_unlock();
     unlock(mask);
     return is_member;
@@ -225,9 +225,9 @@ static enum soft_failure open_scope(const struct soft_scope_request *request, ui
     uint64_t mask = lock();
     struct guest_thread *thread = thread_current();
     enum soft_failure failure = process.abandoned ? process.abandoned
-                                : load_decoder()  ? family_prepare(request)
+                                : load_decoder()  ? job_prepare(request)
                                                   : SOFT_NO_DECODER;
-    failure = failure ? failure : family_open_scope(request, thread, scope);
+    failure = failure ? failure : job_open_scope(request, thread, scope);
     if (!failure && !thread && request->return_slot)
         failure = take_over(NULL, request->objects, request->return_slot, &mask);
     unlock(mask);
@@ -237,7 +237,7 @@ static enum soft_failure open_scope(const struct soft_scope_request *request, ui
 static enum soft_failure add_to_scope(uint32_t scope, int tid)
 {
     uint64_t mask = lock();
-    enum soft_failure failure = family_add_thread(scope, tid, thread_current());
+    enum soft_failure failure = job_add_thread(scope, tid, thread_current());
     unlock(mask);
     return failure;
 }
@@ -257,7 +257,7 @@ static enum soft_failure read_scope(uint32_t scope, struct soft_totals *totals, 
 static void close_scope(uint32_t scope)
 {
     uint64_t mask = lock();
-    family_close_scope(scope, thread_current());
+    job_close_scope(scope, thread_current());
     unlock(mask);
 }
 

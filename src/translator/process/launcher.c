@@ -233,7 +233,7 @@ static enum soft_failure set_up(struct launcher *launch)
     bool is_mapped = map_program(launch);
     if (!command_attach(&command, handover->fds[FILE_MEMORY]))
         return SOFT_OUT_OF_REACH;
-    process.command = process.family = &command;
+    process.command = process.job = &command;
     process.vectors = &command.shared->vectors;
     process.pid = (int)SYS(SYS_getpid);
     process.most_stretches = cache_most_stretches(&command.config);
@@ -312,7 +312,7 @@ struct guest_thread *launch_program(uint64_t *stack)
                   (struct soft_range){ linker->bias, linker->bias + linker->extent.end });
     signals_wrap_after_exec();
     if (command.is_idle)
-        signals_expect_summons();
+        signals_expect_interrupts();
     arch_set_initial_state(thread, first->bias + first->header.e_entry,
                            (guest_address)launch.stack);
     return thread;

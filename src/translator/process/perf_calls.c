@@ -208,7 +208,7 @@ static long call_map_page(struct guest_thread *thread, const struct system_call 
     return address;
 }
 
-/* A tracee cannot be summoned, so it looks for new events when it goes on. */
+/* A tracee cannot be interrupted, so it looks for new events when it goes on. */
 static long call_stop(struct guest_thread *thread, const struct system_call *call)
 {
     thread->config_changed = true;
@@ -253,7 +253,7 @@ syscall_handler *perf_handler(struct guest_thread *thread, const struct system_c
         perf_descriptors_forget(thread, (uint32_t)arguments[0], (uint32_t)arguments[1]);
         return NULL;
     case SYS_prctl:
-        served_doubt_ticks();
+        served_recheck_ticks();
         return (uint32_t)arguments[0] == PR_TASK_PERF_EVENTS_ENABLE ||
                        (uint32_t)arguments[0] == PR_TASK_PERF_EVENTS_DISABLE
                    ? call_control_all

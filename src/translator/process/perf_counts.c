@@ -54,7 +54,7 @@ uint64_t served_count_of(struct instant *now, struct served_event *event)
 
 bool served_is_timed_by_kernel(const struct served_event *event)
 {
-    return event->is_backed && !process.family->config.repeatable;
+    return event->is_backed && !process.job->config.repeatable;
 }
 
 /* Where the kernel gives no time, the wall clock does; in a repeatable run, the instructions. */
@@ -62,6 +62,6 @@ uint64_t served_source_time(struct instant *now, struct served_event *event)
 {
     if (!event->source || served_is_timed_by_kernel(event))
         return 0;
-    return process.family->config.repeatable ? source_totals(now, event)->of[CLASS_INSTRUCTIONS]
-                                             : instant_clock(now);
+    return process.job->config.repeatable ? source_totals(now, event)->of[CLASS_INSTRUCTIONS]
+                                          : instant_clock(now);
 }

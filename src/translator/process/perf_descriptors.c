@@ -17,9 +17,9 @@ static bool has_known_event;
 /* Returns whether someone else has the lock, or else the error. */
 static long lock_call(long fd, int operation, uint32_t event)
 {
-    /* Other families lock other parts of the same inode. */
+    /* Other jobs lock other parts of the same inode. */
     struct flock lock = { .l_type = F_WRLCK,
-                          .l_start = (off_t)(process.family->nonce >> 16 << 14) + event,
+                          .l_start = (off_t)(process.job->nonce >> 16 << 14) + event,
                           .l_len = 1 };
     long result = SYS(SYS_fcntl, fd, operation, &lock);
     return result < 0 ? result : lock.l_type != F_UNLCK;

@@ -1,6 +1,6 @@
 #include "translator/process/perf_events.h"
 
-#include "translator/process/family.h"
+#include "translator/process/job.h"
 #include "translator/process/perf_descriptors.h"
 
 enum {
@@ -23,7 +23,7 @@ static void update_source(struct instant *now, struct served_event *event)
     uint64_t time = event->time + served_source_time(now, event);
     event->source = source;
     if (source && source == event->scope)
-        family_announce(source, now->thread);
+        job_widen_scope(source, now->thread);
     if (source && served_offer_of(event))
         served_offer_of(event)->was_counted = true;
     event->count = count - served_source_count(now, event);
@@ -36,7 +36,7 @@ static uint16_t open_scope(struct guest_thread *thread, int tid, uint32_t flags)
     uint32_t id = scope_find_like(slot, flags);
     if (id) {
         scope_at(id)->users++;
-    } else if ((id = scope_open(flags, NULL)) && !family_enlist(id, tid, thread)) {
+    } else if ((id = scope_open(flags, NULL)) && !job_join_scope(id, tid, thread)) {
         scope_release(id);
         id = 0;
     }
@@ -80,7 +80,7 @@ static void remove_event(struct instant *now, uint32_t number)
             if (served_at(other)->state && served_at(other)->scope == event->scope)
                 add_classes(served_at(other));
         if (before & ~scope->classes & MODELLED_CLASSES)
-            family_relieve(event->scope, now->thread);
+            job_narrow_scope(event->scope, now->thread);
     }
     scope_release(event->exec_scope);
     scope_release(event->scope);
@@ -168,7 +168,7 @@ long served_add(struct guest_thread *thread, long fd, const struct perf_event_at
     /* What waits for an exec is translated anew by it. */
     if (event.scope && event.state != SERVED_ON_AT_EXEC &&
         served_at(event.leader)->state != SERVED_ON_AT_EXEC)
-        family_announce(event.scope, thread);
+        job_widen_scope(event.scope, thread);
     update_source(&now, served_at(number));
     return 0;
 }
@@ -178,7 +178,7 @@ static bool stays_armed(const struct served_event *event)
 {
     for (uint32_t slot = 0; event->exec_scope && slot < scopes_slot_limit(); slot++)
         if (scope_has_awake(event->exec_scope, slot) &&
-            SYS(SYS_tkill, tenant_at(slot)->tid, 0) != -ESRCH)
+            SYS(SYS_tkill, member_at(slot)->tid, 0) != -ESRCH)
             return false;
     return event->exec_scope;
 }

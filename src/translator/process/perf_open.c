@@ -1,6 +1,6 @@
 #include "translator/process/perf_open.h"
 
-#include "translator/process/family.h"
+#include "translator/process/job.h"
 #include "translator/process/perf_descriptors.h"
 #include "translator/process/perf_events.h"
 
@@ -165,13 +165,13 @@ static long open_event(struct open_request *request)
     return error ? error : open_descriptor(request);
 }
 
-static bool is_in_family(const struct guest_thread *thread, int tid)
+static bool is_in_job(const struct guest_thread *thread, int tid)
 {
     if (tid == thread->tid)
         return true;
     lock_take(&process.lock);
     scopes_lock();
-    bool is_member = family_has_thread(tid);
+    bool is_member = job_has_thread(tid);
     scopes_unlock();
     lock_release(&process.lock);
     return is_member;
@@ -184,7 +184,7 @@ long call_perf_event_open(struct guest_thread *thread, const struct system_call 
                                     .group_fd = (int)call->arguments[3],
                                     .flags = call->arguments[4] };
     int target = request.pid ? request.pid : thread->tid;
-    if (target < 0 || request.flags & PERF_FLAG_PID_CGROUP || !is_in_family(thread, target)) {
+    if (target < 0 || request.flags & PERF_FLAG_PID_CGROUP || !is_in_job(thread, target)) {
         long result = sys_call_for_program(call);
         return is_forbidden(result) && target > 0 && SYS(SYS_tkill, target, 0) == -ESRCH ? -ESRCH
                                                                                          : result;

@@ -32,7 +32,7 @@ static uint64_t read_ticks(struct instant *now)
     return 0;
 }
 
-void served_doubt_ticks(void)
+void served_recheck_ticks(void)
 {
     ticks = TICKS_UNKNOWN;
 }
@@ -57,7 +57,7 @@ bool served_is_read_here(uint32_t event)
 static bool estimate_time(const struct instant *now, struct served_event *event, uint64_t at,
                           uint64_t *time)
 {
-    if (!at || !event->known_ticks || process.family->config.repeatable)
+    if (!at || !event->known_ticks || process.job->config.repeatable)
         return false;
     uint64_t passed = event->source ? at - event->known_ticks : 0;
     *time = event->known_ns + (passed * ns_per_tick >> RATE_BITS);

@@ -10,6 +10,6 @@ bool served_is_read_here(uint32_t event);
  * count, or an error. */
 long served_read(struct guest_thread *thread, uint32_t event, long fd, uint64_t *words);
 /* The program may have forbidden the ticks. */
-void served_doubt_ticks(void);
+void served_recheck_ticks(void);
 
 #endif

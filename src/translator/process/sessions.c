@@ -25,7 +25,7 @@ static bool merge(struct soft_config *into, const struct soft_config *other)
     return true;
 }
 
-enum soft_failure sessions_move_in(struct guest_thread *thread)
+enum soft_failure sessions_claim_slot(struct guest_thread *thread)
 {
     /* The slot has counted before, and the thread's sessions have counted elsewhere. */
     struct soft_totals before = { 0 };
@@ -44,18 +44,17 @@ enum soft_failure sessions_move_in(struct guest_thread *thread)
 
 bool sessions_have_own_filter(const struct guest_thread *thread)
 {
-    return thread->sessions &&
-           (!process.family || (process.family->is_idle && !scopes_hold(thread)));
+    return thread->sessions && (!process.job || (process.job->is_idle && !scopes_hold(thread)));
 }
 
-/* A new cache's filter lies where that of the thread's last one did, or else where the family's
+/* A new cache's filter lies where that of the thread's last one did, or else where the job's
  * does.
  */
 static enum soft_failure acquire_cache(struct guest_thread *thread,
                                        const struct soft_config *config)
 {
     static struct filter_ranges ranges;
-    bool has_ranges = process.family && (config->filter.code.given || config->filter.data.given);
+    bool has_ranges = process.job && (config->filter.code.given || config->filter.data.given);
     if (has_ranges)
         ranges = sessions_have_own_filter(thread) && thread->cache ? thread->cache->ranges
                                                                    : command_ranges;
@@ -68,14 +67,14 @@ static enum soft_failure acquire_cache(struct guest_thread *thread,
 enum soft_failure sessions_equip(struct guest_thread *thread)
 {
     enum soft_failure failure =
-        process.family && !thread->has_moved_in ? sessions_move_in(thread) : SOFT_OK;
+        process.job && !thread->has_slot ? sessions_claim_slot(thread) : SOFT_OK;
     if (failure)
         return failure;
     struct soft_config config;
     bool has_own_filter = sessions_have_own_filter(thread);
-    const struct soft_command *family = has_own_filter ? process.command : process.family;
+    const struct soft_command *job = has_own_filter ? process.command : process.job;
     /* NOLINTNEXTLINE(clang-analyzer-core.NonNullParamChecker): it is here for one of the two */
-    memcpy(&config, family ? &family->config : &thread->sessions->config, sizeof config);
+    memcpy(&config, job ? &job->config : &thread->sessions->config, sizeof config);
     if (has_own_filter)
         memcpy(&config.filter, &thread->sessions->config.filter, sizeof config.filter);
     for (const struct soft_thread_session *session = thread->sessions; session;

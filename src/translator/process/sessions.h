@@ -7,8 +7,8 @@
 /* Gives the thread the cache, and the access log, that its sessions, its scopes and its command
  * need together. */
 enum soft_failure sessions_equip(struct guest_thread *thread);
-/* Has the calling thread count into a slot of its family, and join the scopes that await it. */
-enum soft_failure sessions_move_in(struct guest_thread *thread);
+/* Has the calling thread count into a slot of its job, and join the scopes that await it. */
+enum soft_failure sessions_claim_slot(struct guest_thread *thread);
 /* Whether its sessions choose the filter, and not its command or its scopes. */
 bool sessions_have_own_filter(const struct guest_thread *thread);
 

@@ -5,7 +5,7 @@
 #include "translator/process/signals.h"
 
 #include "translator/core/arch.h"
-#include "translator/process/summons.h"
+#include "translator/process/interrupts.h"
 #include "translator/tools/command.h"
 
 struct signal_action {
@@ -123,16 +123,16 @@ static void end_quick_calls(void)
 
 static void wrap_if_needed(uint64_t number, struct signal_action *action)
 {
-    bool is_summons = number == SUMMONS_SIGNAL && process.expects_summons;
+    bool is_interrupt = number == INTERRUPT_SIGNAL && process.expects_interrupts;
     /* A signal that is deferred goes to the back of its queue, and these keep their order. */
-    if (number > SUMMONS_SIGNAL && action->handler >= FIRST_REAL_HANDLER)
+    if (number > INTERRUPT_SIGNAL && action->handler >= FIRST_REAL_HANDLER)
         end_quick_calls();
     /* posix_spawn leaves it ignored. */
-    if (is_summons && action->handler == IGNORE)
+    if (is_interrupt && action->handler == IGNORE)
         action->handler = DEFAULT;
-    if (needs_stub(number, action) || (is_summons && action->handler == DEFAULT))
+    if (needs_stub(number, action) || (is_interrupt && action->handler == DEFAULT))
         wrap(action);
-    if (is_summons) {
+    if (is_interrupt) {
         action->flags |= SA_SIGINFO | SA_RESTART | SA_ONSTACK;
         action->mask = UINT64_MAX;
     }
@@ -175,13 +175,13 @@ void signals_wrap(void)
     }
 }
 
-void signals_expect_summons(void)
+void signals_expect_interrupts(void)
 {
-    process.expects_summons = true;
-    struct signal_action old = exchange(SUMMONS_SIGNAL, NULL);
+    process.expects_interrupts = true;
+    struct signal_action old = exchange(INTERRUPT_SIGNAL, NULL);
     struct signal_action action = old;
-    wrap_if_needed(SUMMONS_SIGNAL, &action);
-    replace(SUMMONS_SIGNAL, &old, &action);
+    wrap_if_needed(INTERRUPT_SIGNAL, &action);
+    replace(INTERRUPT_SIGNAL, &old, &action);
 }
 
 void signals_put_back(uint64_t number, size_t stub, const siginfo_t *info)

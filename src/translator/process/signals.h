@@ -22,8 +22,8 @@ guest_address signals_handler_of_stub(size_t stub);
 /* For that action, sends the signal again. It strikes when the handler returns to `context`. */
 void signals_resend_fatal(uint64_t number, const siginfo_t *info, ucontext_t *context);
 
-/* From now on the signal for summonses has a stub, whatever the program does with it. */
-void signals_expect_summons(void);
+/* From now on the signal for interrupts has a stub, whatever the program does with it. */
+void signals_expect_interrupts(void);
 /* Makes a signal that has arrived at this stub pending again. */
 void signals_put_back(uint64_t number, size_t stub, const siginfo_t *info);
 

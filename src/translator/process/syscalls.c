@@ -5,7 +5,7 @@
 #include "translator/process/descriptors.h"
 #include "translator/process/exe_link.h"
 #include "translator/process/exec.h"
-#include "translator/process/family.h"
+#include "translator/process/job.h"
 #include "translator/process/mappings.h"
 #include "translator/process/memory_limits.h"
 #include "translator/process/perf_calls.h"
@@ -94,7 +94,7 @@ static long call_exec(struct guest_thread *thread, const struct system_call *cal
     bool at = call->number == SYS_execveat;
     const uint64_t *arguments = call->arguments + at;
     struct exec_request request = {
-        .command = process.family,
+        .command = process.job,
         .thread = thread,
         .folder = at ? (int)call->arguments[0] : AT_FDCWD,
         .path = arguments[0],
@@ -142,7 +142,7 @@ static enum soft_failure objection(const struct system_call *call)
     uint32_t first = (uint32_t)call->arguments[0];
     if (call->number == SYS_prctl && first == USER_DISPATCH && call->arguments[1])
         return SOFT_SECCOMP;
-    if (call->number == SYS_ptrace && first == PTRACE_TRACEME && !family_is_traced_for_counts())
+    if (call->number == SYS_ptrace && first == PTRACE_TRACEME && !job_is_traced_for_counts())
         return SOFT_DEBUGGER;
     return memory_objection(call);
 }
@@ -195,7 +195,7 @@ static syscall_handler *handler_of(struct guest_thread *thread, const struct sys
         return call_exit;
     case SYS_execve:
     case SYS_execveat:
-        return family_follows_exec(thread) ? call_exec : NULL;
+        return job_follows_exec(thread) ? call_exec : NULL;
     case SYS_prctl:
         return first == PR_SET_NAME || first == SOFT_ASK_FOR_TRANSLATOR ? call_prctl : NULL;
     case SYS_rseq:

@@ -48,7 +48,7 @@ void thread_rows_begin(void)
 {
     readers++;
     for (struct guest_thread *thread = process.threads; thread; thread = thread->next)
-        if (thread->tid && thread->has_moved_in)
+        if (thread->tid && thread->has_slot)
             thread_rows_open(thread);
 }
 

@@ -89,7 +89,7 @@ void thread_retire(struct guest_thread *thread)
         return;
     sessions_end(thread, SOFT_OK);
     thread_rows_close(thread);
-    scopes_move_out(thread, SOFT_OK);
+    scopes_remove_thread(thread, SOFT_OK);
     profiles_end_thread(thread);
     log_free(thread);
     countdown_free(thread);
@@ -113,7 +113,7 @@ void thread_forget_others(struct guest_thread *survivor)
         thread->config_changed |= thread->sessions != NULL;
         thread->sessions = NULL;
         thread->slot = NO_SLOT;
-        thread->has_moved_in = false;
+        thread->has_slot = false;
         thread->row = 0;
         thread->tid = 0;
         thread->is_awaited = thread->is_vfork_child = false;
@@ -131,7 +131,7 @@ void thread_forget_others(struct guest_thread *survivor)
 static void spread_failure(struct guest_thread *thread, enum soft_failure failure)
 {
     sessions_end(thread, failure);
-    scopes_move_out(thread, failure);
+    scopes_remove_thread(thread, failure);
     if (!process.command)
         return;
     command_fail(process.command, failure);

@@ -49,7 +49,7 @@ void blocking_begin(struct guest_thread *thread)
     if (!is_wanted())
         return;
     struct system_call call = arch_read_call(thread);
-    if (!thread->watch.sequel)
+    if (!thread->watch.on_return)
         watch_call(thread, &call, keep_result);
     struct blocking_call *blocking = &thread->blocking;
     blocking->pc = thread->pc;

@@ -207,7 +207,8 @@ struct soft_command *command_open(const struct soft_config *config,
     return create(config, sampling, translator_path, saved_code_folder, per_thread, false, error);
 }
 
-struct soft_command *command_found(const struct soft_config *config, const char *translator_path)
+struct soft_command *command_open_for_sets(const struct soft_config *config,
+                                           const char *translator_path)
 {
     static const struct soft_sampling no_sampling;
     int error;
@@ -218,7 +219,7 @@ struct soft_command *command_found(const struct soft_config *config, const char 
         command = create(config, &no_sampling, translator_path, "", false, false, &error);
     if (command) {
         command->is_idle = true;
-        command->founder = process.pid;
+        command->creator = process.pid;
     }
     return command;
 }

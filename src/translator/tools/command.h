@@ -87,7 +87,7 @@ struct soft_command {
     bool per_thread;
     bool is_idle;       /* no one reads its own counts: it is there for its scopes */
     bool serves_events; /* see process/perf_calls.h */
-    int founder;        /* the process whose sets it was made for, or 0 if it was launched */
+    int creator;        /* the process whose sets it was made for, or 0 if it was launched */
     bool had_filter;    /* of seccomp, before tally; it may kill a process for an unusual call */
     uint32_t most_slots;
     int segment; /* the id of System V shared memory, where that stands in for a file; else -1 */
@@ -114,8 +114,9 @@ struct soft_command {
 struct soft_command *command_open(const struct soft_config *config,
                                   const struct soft_sampling *sampling, const char *translator_path,
                                   const char *saved_code_folder, bool per_thread, int *error);
-/* For a process that is in no command; see process/family.h. */
-struct soft_command *command_found(const struct soft_config *config, const char *translator_path);
+/* For a process that is in no command; see process/job.h. */
+struct soft_command *command_open_for_sets(const struct soft_config *config,
+                                           const char *translator_path);
 void command_close(struct soft_command *command, bool inherited);
 enum soft_failure command_read(struct soft_command *command, struct soft_totals *totals);
 bool command_thread(struct soft_command *command, size_t index, struct soft_thread_row *row);

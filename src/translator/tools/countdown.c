@@ -201,12 +201,12 @@ static int64_t sample_steps(struct step_run run, int64_t value, const struct cal
     return value;
 }
 
-static struct step_run stretch_of(const struct guest_thread *thread, uint32_t detour)
+static struct step_run stretch_of(const struct guest_thread *thread, uint32_t callout)
 {
-    const struct exit *exit = &thread->cache->exits[detour];
-    return (struct step_run){ thread, exit->detour.countdown,
+    const struct exit *exit = &thread->cache->exits[callout];
+    return (struct step_run){ thread, exit->callout.countdown,
                               &thread->cache->fragments[exit->fragment], exit->counted,
-                              exit->detour.stretch_end };
+                              exit->callout.stretch_end };
 }
 
 static uint8_t *end_of(const struct expiry *expiry)
@@ -225,9 +225,9 @@ struct stop {
     const struct fragment *fragment;
     uint32_t done;
     uint32_t subtracted[SOFT_COUNTDOWNS];
-    /* Of one that is below zero: where its last subtraction began, and the detour for that. */
+    /* Of one that is below zero: where its last subtraction began, and the callout for that. */
     uint32_t stretch_starts[SOFT_COUNTDOWNS];
-    uint32_t detours[SOFT_COUNTDOWNS];
+    uint32_t callouts[SOFT_COUNTDOWNS];
 };
 
 static struct stop stop_at(const struct cache *cache, const struct cut *cut)
@@ -239,9 +239,9 @@ static struct stop stop_at(const struct cache *cache, const struct cut *cut)
     uint32_t ahead = cut->countdowns_ahead;
     uint32_t stretch_end = cut->stretch_end;
     if (exit && exit->kind == EXIT_EXPIRED) {
-        ahead = exit->detour.countdown + 1U;
-        stretch_end = exit->detour.stretch_end;
-        stop.detours[exit->detour.countdown] = (uint32_t)(exit - cache->exits);
+        ahead = exit->callout.countdown + 1U;
+        stretch_end = exit->callout.stretch_end;
+        stop.callouts[exit->callout.countdown] = (uint32_t)(exit - cache->exits);
     }
     for (uint32_t i = 0; i < SOFT_COUNTDOWNS; i++) {
         stop.subtracted[i] = i < ahead ? stretch_end : counted;
@@ -309,7 +309,7 @@ static void put_batch(struct guest_thread *thread, struct moment now, struct sto
         if (stop && is_unfinished(thread, expiry, stop)) {
             thread->countdowns[run.countdown] = expiry->value;
             stop->stretch_starts[run.countdown] = run.first;
-            stop->detours[run.countdown] = expiry->exit;
+            stop->callouts[run.countdown] = expiry->exit;
         } else {
             sample_steps(run, expiry->value + run_weight(&run),
                          &(struct callers){ expiry->callers, 1, expiry->depth },
@@ -320,11 +320,11 @@ static void put_batch(struct guest_thread *thread, struct moment now, struct sto
 }
 
 /* As the architecture's code does between two visits to the runtime. */
-static void note_expiry(struct guest_thread *thread, uint32_t index, uint32_t detour)
+static void note_expiry(struct guest_thread *thread, uint32_t index, uint32_t callout)
 {
     const struct callers callers = shadow_stack_callers(&thread->calls);
     struct expiry *expiry = (struct expiry *)thread->expiries.next;
-    *expiry = (struct expiry){ .value = thread->countdowns[index], .exit = detour };
+    *expiry = (struct expiry){ .value = thread->countdowns[index], .exit = callout };
     expiry->depth = callers.count < SOFT_MOST_FRAMES ? callers.count : SOFT_MOST_FRAMES;
     for (size_t i = 0; i < expiry->depth; i++) {
         size_t caller = i < SOFT_MOST_FRAMES / 2 ? i : i + callers.count - expiry->depth;
@@ -335,10 +335,10 @@ static void note_expiry(struct guest_thread *thread, uint32_t index, uint32_t de
     thread->expiries.are_waiting = true;
 }
 
-void countdown_expire(struct guest_thread *thread, const struct exit *detour)
+void countdown_expire(struct guest_thread *thread, const struct exit *callout)
 {
     struct countdown_sampler *sampler = thread->countdown_sampler;
-    struct stop stop = stop_at(thread->cache, &(struct cut){ .exit = detour });
+    struct stop stop = stop_at(thread->cache, &(struct cut){ .exit = callout });
     lock_take(&sampler->lock);
     if (!sampler->knows_of_ticks)
         sampler->may_read_ticks = arch_may_read_ticks();
@@ -352,7 +352,7 @@ void countdown_expire(struct guest_thread *thread, const struct exit *detour)
         sampler->may_read_ticks ? sampler->batch + BATCH_BYTES - LONGEST_EXPIRY : NULL;
     for (uint32_t i = 0; i < SOFT_COUNTDOWNS; i++)
         if (thread->countdowns[i] < 0)
-            note_expiry(thread, i, stop.detours[i]);
+            note_expiry(thread, i, stop.callouts[i]);
     lock_release(&sampler->lock);
 }
 

@@ -14,7 +14,7 @@
 
 struct expiry {
     int64_t value;  /* of the countdown, with the stretch subtracted */
-    uint32_t exit;  /* the detour, which names both */
+    uint32_t exit;  /* the callout, which names both */
     uint32_t ticks; /* since its batch began */
     size_t depth;
     guest_address callers[]; /* innermost first; of too many, the two ends */
@@ -32,9 +32,9 @@ void countdown_flush_others(const struct guest_thread *own);
 
 /* Sets the countdowns before the thread goes back to the cache. */
 void countdown_arm(struct guest_thread *thread);
-/* Notes the expiry at this detour as the first of a new batch, and puts the last batch's samples.
+/* Notes the expiry at this callout as the first of a new batch, and puts the last batch's samples.
  */
-void countdown_expire(struct guest_thread *thread, const struct exit *detour);
+void countdown_expire(struct guest_thread *thread, const struct exit *callout);
 /* Makes the countdowns and the samples say exactly what has run. */
 void countdown_settle(struct guest_thread *thread, const struct cut *cut);
 /* The program is about to make this system call, which may forbid reading the ticks. */

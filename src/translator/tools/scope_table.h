@@ -1,5 +1,5 @@
 /*
- * The scopes and the served events of a family of processes, as they lie in its shared memory. It
+ * The scopes and the served events of a job of processes, as they lie in its shared memory. It
  * starts as zeros, and 0 is the id of no scope and no event. As with all of that memory, nothing
  * here is trusted: ids are reduced before use.
  */
@@ -11,7 +11,7 @@
 /* Every process of every command maps the table, and it counts against `ulimit -v`. */
 enum {
     MOST_SCOPES = 1024,
-    MOST_TENANTS = 8192,
+    MOST_MEMBERS = 8192,
     MOST_SERVED_EVENTS = 4096,
     DORMANT = 0x8000, /* added to a scope's id until the thread's next exec */
 };
@@ -23,8 +23,8 @@ struct thread_scope {
     uint32_t members;
     uint32_t first_slot; /* of its first member, */
     uint32_t births;     /* which had then started so many threads and processes */
-    int32_t invited_pid; /* all threads of this process join as they are taken over */
-    int32_t invited_tid; /* ... or this one */
+    int32_t awaited_pid; /* all threads of this process join as they are taken over */
+    int32_t awaited_tid; /* ... or this one */
     int32_t opener;      /* the process whose set it is, or 0 */
     bool has_begun;      /* some member has been awake */
     enum soft_failure failure;
@@ -35,12 +35,12 @@ struct thread_scope {
 };
 
 /* The thread that counts in a slot. One that was killed stays until the next comes. */
-struct tenant {
+struct scope_member {
     int32_t tid; /* 0 once it has ended or gone native */
     uint32_t births;
     bool is_in_exec;
     bool is_filtered;
-    bool is_summoned;    /* it has been asked to count more classes, */
+    bool is_interrupted; /* it has been asked to count more classes, */
     uint64_t answer_due; /* before its slot has so many instructions */
     uint64_t classes;
     struct scope_list scopes;
@@ -91,7 +91,7 @@ struct scope_table {
     uint64_t first_ticks; /* with `first_ns`, for the rate of the ticks */
     uint64_t first_ns;
     struct soft_service service;
-    struct tenant tenants[MOST_TENANTS];
+    struct scope_member members[MOST_MEMBERS];
     struct thread_scope scopes[MOST_SCOPES];
     struct served_event events[MOST_SERVED_EVENTS];
 };

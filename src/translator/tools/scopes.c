@@ -31,7 +31,7 @@ void scopes_lock(void)
         if ((now % 2 == 0 || tries > SPINS + MOST_NAPS) &&
             atomic_compare_exchange_strong(lock, &now, now + 1 + now % 2))
             return;
-        /* nanosleep would make the kernel forget a sleep that a summons has interrupted. */
+        /* nanosleep would make the kernel forget a sleep that an interrupt has interrupted. */
         if (tries > SPINS)
             SYS(SYS_ppoll, 0, 0, &(struct timespec){ .tv_nsec = NAP_NS });
     }
@@ -72,7 +72,7 @@ static void update_reading(struct own_reading *reading, const uint64_t *counters
 
 static void add_slot(struct soft_totals *totals, uint32_t slot, struct guest_thread *own)
 {
-    for (struct guest_thread *thread = process.family->config.is_exact ? process.threads : NULL;
+    for (struct guest_thread *thread = process.job->config.is_exact ? process.threads : NULL;
          thread; thread = thread->next) {
         if (thread->slot == slot && thread->tid) {
             thread_add_up(thread, totals);
@@ -86,8 +86,7 @@ static void add_slot(struct soft_totals *totals, uint32_t slot, struct guest_thr
             totals->of[i] += own->reading->totals.of[i];
         return;
     }
-    const uint64_t *counters =
-        is_own ? thread_counters(own) : command_counters(process.family, slot);
+    const uint64_t *counters = is_own ? thread_counters(own) : command_counters(process.job, slot);
     if (counters)
         vectors_add_up(process.vectors, counters, totals);
 }
@@ -136,19 +135,19 @@ static void wake(uint16_t *place, uint32_t slot, struct guest_thread *own)
 
 static bool join(uint32_t entry, uint32_t slot, struct guest_thread *own)
 {
-    struct tenant *tenant = tenant_at(slot);
+    struct scope_member *member = member_at(slot);
     struct thread_scope *scope = scope_at(entry);
-    if (tenant && place_of(&tenant->scopes, entry % DORMANT))
+    if (member && place_of(&member->scopes, entry % DORMANT))
         return true;
-    if (!tenant || tenant->scopes.count >= COUNT_OF(tenant->scopes.ids)) {
+    if (!member || member->scopes.count >= COUNT_OF(member->scopes.ids)) {
         fail(scope, SOFT_TOO_MANY_SCOPES);
         return false;
     }
     if (!scope->members++) {
         scope->first_slot = slot;
-        scope->births = tenant->births;
+        scope->births = member->births;
     }
-    uint16_t *place = &tenant->scopes.ids[tenant->scopes.count++];
+    uint16_t *place = &member->scopes.ids[member->scopes.count++];
     *place = (uint16_t)entry;
     if (entry < DORMANT)
         wake(place, slot, own);
@@ -162,7 +161,7 @@ bool scope_join(uint32_t id, uint32_t slot, struct guest_thread *own)
 
 static void leave(uint16_t *place, uint32_t slot)
 {
-    struct scope_list *list = &tenant_at(slot)->scopes;
+    struct scope_list *list = &member_at(slot)->scopes;
     struct thread_scope *scope = scope_at(*place);
     if (*place < DORMANT && scope->users)
         add_slot(&scope->offset, slot, NULL);
@@ -174,33 +173,33 @@ static void leave(uint16_t *place, uint32_t slot)
 /* Why the slot does not hold all that its thread has run. */
 static enum soft_failure shortfall_of(uint32_t slot)
 {
-    const struct tenant *tenant = tenant_at(slot);
-    if (tenant->is_summoned && (int64_t)(instructions_of(slot) - tenant->answer_due) > 0)
+    const struct scope_member *member = member_at(slot);
+    if (member->is_interrupted && (int64_t)(instructions_of(slot) - member->answer_due) > 0)
         return SOFT_NO_ANSWER;
-    uint32_t pending = (uint32_t)command_slot(process.family, slot)->pending_failure;
-    return tenant->is_in_exec || pending >= SOFT_FAILURE_COUNT ? SOFT_OK : pending;
+    uint32_t pending = (uint32_t)command_slot(process.job, slot)->pending_failure;
+    return member->is_in_exec || pending >= SOFT_FAILURE_COUNT ? SOFT_OK : pending;
 }
 
-static void evict(uint32_t slot, enum soft_failure failure)
+static void leave_all(uint32_t slot, enum soft_failure failure)
 {
-    struct tenant *tenant = tenant_at(slot);
-    if (tenant->scopes.count)
-        fail_all(&tenant->scopes, failure ? failure : shortfall_of(slot));
-    while (tenant->scopes.count)
-        leave(tenant->scopes.ids, slot);
-    *tenant = (struct tenant){ 0 };
+    struct scope_member *member = member_at(slot);
+    if (member->scopes.count)
+        fail_all(&member->scopes, failure ? failure : shortfall_of(slot));
+    while (member->scopes.count)
+        leave(member->scopes.ids, slot);
+    *member = (struct scope_member){ 0 };
 }
 
-void scopes_bequeath(const struct guest_thread *parent, struct guest_thread *child)
+void scopes_pass_to_child(const struct guest_thread *parent, struct guest_thread *child)
 {
-    struct tenant *tenant = process.family ? tenant_at(parent->slot) : NULL;
-    child->bequest.count = 0;
-    if (!tenant || !tenant->scopes.count)
+    struct scope_member *member = process.job ? member_at(parent->slot) : NULL;
+    child->inherited.count = 0;
+    if (!member || !member->scopes.count)
         return;
     scopes_lock();
-    tenant->births++;
-    child->bequest = tenant->scopes;
-    child->bequest.serial = scope_table()->serial;
+    member->births++;
+    child->inherited = member->scopes;
+    child->inherited.serial = scope_table()->serial;
     scopes_unlock();
 }
 
@@ -218,38 +217,38 @@ static void follow_exec(struct guest_thread *thread, struct scope_list *list)
 
 static void inherit(struct guest_thread *thread, int pid)
 {
-    const struct scope_list *bequest = &thread->bequest;
+    const struct scope_list *inherited = &thread->inherited;
     uint32_t needed = thread->tid == pid ? SOFT_INTO_CHILDREN : SOFT_INTO_THREADS;
-    for (size_t i = 0; i < length_of(bequest); i++) {
+    for (size_t i = 0; i < length_of(inherited); i++) {
         /* The scope may have been closed since the clone, and its id used again. */
-        const struct thread_scope *scope = scope_at(bequest->ids[i]);
+        const struct thread_scope *scope = scope_at(inherited->ids[i]);
         if (scope->users && scope->flags & needed &&
-            (int32_t)(scope->serial - bequest->serial) <= 0)
-            join(bequest->ids[i], thread->slot, thread);
+            (int32_t)(scope->serial - inherited->serial) <= 0)
+            join(inherited->ids[i], thread->slot, thread);
     }
     for (uint32_t id = 1; id <= scope_table()->scopes_used && id < MOST_SCOPES; id++) {
         struct thread_scope *scope = scope_at(id);
-        if (scope->users && (scope->invited_pid == pid || scope->invited_tid == thread->tid)) {
+        if (scope->users && (scope->awaited_pid == pid || scope->awaited_tid == thread->tid)) {
             scope_join(id, thread->slot, thread);
-            scope->invited_tid = 0;
+            scope->awaited_tid = 0;
         }
     }
 }
 
-void scopes_move_in(struct guest_thread *thread, bool after_exec)
+void scopes_add_thread(struct guest_thread *thread, bool after_exec)
 {
-    struct tenant *tenant = tenant_at(thread->slot);
+    struct scope_member *member = member_at(thread->slot);
     /* Most commands never have a scope, and do without the lock. */
     bool is_locked = scope_table()->scopes_used;
     if (is_locked)
         scopes_lock();
-    if (is_locked && tenant && !after_exec)
-        evict(thread->slot, SOFT_OK);
-    command_slot(process.family, thread->slot)->pending_failure = SOFT_OK;
-    if (tenant) {
-        tenant->tid = thread->tid;
-        tenant->is_in_exec = false;
-        tenant->scopes.serial = ++scope_table()->serial;
+    if (is_locked && member && !after_exec)
+        leave_all(thread->slot, SOFT_OK);
+    command_slot(process.job, thread->slot)->pending_failure = SOFT_OK;
+    if (member) {
+        member->tid = thread->tid;
+        member->is_in_exec = false;
+        member->scopes.serial = ++scope_table()->serial;
     }
     /* Either the first scope's opener sees this thread, or this thread sees the scope. */
     if (!is_locked && !scope_table()->scopes_used)
@@ -258,22 +257,22 @@ void scopes_move_in(struct guest_thread *thread, bool after_exec)
         scopes_lock();
     if (!after_exec)
         inherit(thread, thread->is_vfork_child ? thread->tid : process.pid);
-    else if (tenant)
-        follow_exec(thread, &tenant->scopes);
+    else if (member)
+        follow_exec(thread, &member->scopes);
     /* The child of a fork would keep its parent's translation. */
     thread->config_changed = true;
     scopes_unlock();
 }
 
-void scopes_move_out(const struct guest_thread *thread, enum soft_failure failure)
+void scopes_remove_thread(const struct guest_thread *thread, enum soft_failure failure)
 {
-    if (!process.family || !tenant_at(thread->slot))
+    if (!process.job || !member_at(thread->slot))
         return;
-    tenant_at(thread->slot)->tid = 0;
+    member_at(thread->slot)->tid = 0;
     if (!scope_table()->scopes_used)
         return;
     scopes_lock();
-    evict(thread->slot, failure);
+    leave_all(thread->slot, failure);
     scopes_unlock();
 }
 
@@ -298,33 +297,33 @@ static bool add_classes(struct soft_config *config, const struct thread_scope *s
 
 void scopes_configure(struct guest_thread *thread, struct soft_config *config)
 {
-    struct tenant *tenant = process.family ? tenant_at(thread->slot) : NULL;
-    if (!tenant)
+    struct scope_member *member = process.job ? member_at(thread->slot) : NULL;
+    if (!member)
         return;
     uint64_t filter = filter_checksum(&config->filter);
-    tenant->is_filtered = filter;
+    member->is_filtered = filter;
     if (!scope_table()->scopes_used)
         return;
     scopes_lock();
-    fail_all(&tenant->scopes, tenant->is_summoned ? shortfall_of(thread->slot) : SOFT_OK);
-    for (size_t i = 0; i < length_of(&tenant->scopes); i++) {
-        struct thread_scope *scope = scope_at(tenant->scopes.ids[i]);
+    fail_all(&member->scopes, member->is_interrupted ? shortfall_of(thread->slot) : SOFT_OK);
+    for (size_t i = 0; i < length_of(&member->scopes); i++) {
+        struct thread_scope *scope = scope_at(member->scopes.ids[i]);
         if (scope->filter != filter || !add_classes(config, scope))
             fail(scope, SOFT_OTHER_SETTINGS);
     }
-    tenant->classes = config->classes;
-    tenant->is_summoned = false;
+    member->classes = config->classes;
+    member->is_interrupted = false;
     scopes_unlock();
 }
 
 bool scopes_hold(const struct guest_thread *thread)
 {
-    return process.family && tenant_at(thread->slot) && tenant_at(thread->slot)->scopes.count;
+    return process.job && member_at(thread->slot) && member_at(thread->slot)->scopes.count;
 }
 
 bool scopes_hold_past_exec(const struct guest_thread *thread)
 {
-    const struct scope_list *list = scopes_hold(thread) ? &tenant_at(thread->slot)->scopes : NULL;
+    const struct scope_list *list = scopes_hold(thread) ? &member_at(thread->slot)->scopes : NULL;
     for (size_t i = 0; list && i < length_of(list); i++)
         if (thread->is_vfork_child || scope_at(list->ids[i])->opener != process.pid)
             return true;
@@ -333,8 +332,8 @@ bool scopes_hold_past_exec(const struct guest_thread *thread)
 
 uint32_t scopes_slot_limit(void)
 {
-    uint32_t used = process.family->shared->slots_used;
-    return used < MOST_TENANTS ? used : MOST_TENANTS;
+    uint32_t used = process.job->shared->slots_used;
+    return used < MOST_MEMBERS ? used : MOST_MEMBERS;
 }
 
 uint32_t scopes_find_thread(int tid)
@@ -342,9 +341,9 @@ uint32_t scopes_find_thread(int tid)
     /* A thread that was killed may have had the same id. */
     uint32_t newest = NO_SLOT;
     for (uint32_t slot = scopes_slot_limit(); slot--;)
-        if (tenant_at(slot)->tid == tid &&
+        if (member_at(slot)->tid == tid &&
             (newest == NO_SLOT ||
-             (int32_t)(tenant_at(slot)->scopes.serial - tenant_at(newest)->scopes.serial) > 0))
+             (int32_t)(member_at(slot)->scopes.serial - member_at(newest)->scopes.serial) > 0))
             newest = slot;
     return newest;
 }
@@ -357,7 +356,7 @@ uint32_t scope_open(uint32_t flags, const struct soft_config *config)
         id++;
     /* A program need not close its sets. */
     for (uint32_t old = id % SWEPT_EVERY ? 0 : id - 1; old; old--) {
-        if (scope_at(old)->opener > 0 && !process.family->shared->has_pid_namespaces &&
+        if (scope_at(old)->opener > 0 && !process.job->shared->has_pid_namespaces &&
             SYS(SYS_kill, scope_at(old)->opener, 0) == -ESRCH) {
             scope_release(old);
             id = old;
@@ -379,13 +378,13 @@ uint32_t scope_open(uint32_t flags, const struct soft_config *config)
 
 uint32_t scope_find_like(uint32_t slot, uint32_t flags)
 {
-    const struct tenant *tenant = tenant_at(slot);
-    for (size_t i = 0; tenant && i < length_of(&tenant->scopes); i++) {
-        const struct thread_scope *scope = scope_at(tenant->scopes.ids[i]);
+    const struct scope_member *member = member_at(slot);
+    for (size_t i = 0; member && i < length_of(&member->scopes); i++) {
+        const struct thread_scope *scope = scope_at(member->scopes.ids[i]);
         if (scope->flags == flags && !scope->failure && scope->members == 1 &&
             scope->first_slot == slot && !(flags & SOFT_FROM_EXEC && scope->has_begun) &&
-            (!(flags & SOFT_INTO_THREADS) || scope->births == tenant->births))
-            return tenant->scopes.ids[i] % DORMANT;
+            (!(flags & SOFT_INTO_THREADS) || scope->births == member->births))
+            return member->scopes.ids[i] % DORMANT;
     }
     return 0;
 }
@@ -396,7 +395,7 @@ void scope_release(uint32_t id)
     if (!id || --scope->users)
         return;
     for (uint32_t slot = 0; scope->members && slot < scopes_slot_limit(); slot++) {
-        uint16_t *place = place_of(&tenant_at(slot)->scopes, id);
+        uint16_t *place = place_of(&member_at(slot)->scopes, id);
         if (place)
             leave(place, slot);
     }
@@ -404,7 +403,7 @@ void scope_release(uint32_t id)
 
 bool scope_has_awake(uint32_t id, uint32_t slot)
 {
-    const uint16_t *place = tenant_at(slot) ? place_of(&tenant_at(slot)->scopes, id) : NULL;
+    const uint16_t *place = member_at(slot) ? place_of(&member_at(slot)->scopes, id) : NULL;
     return place && *place < DORMANT;
 }
 
@@ -415,14 +414,14 @@ bool scope_is_only(uint32_t id, const struct guest_thread *own)
 
 void scopes_await(uint32_t slot, uint64_t instructions)
 {
-    tenant_at(slot)->answer_due = instructions_of(slot) + instructions;
-    tenant_at(slot)->is_summoned = true;
+    member_at(slot)->answer_due = instructions_of(slot) + instructions;
+    member_at(slot)->is_interrupted = true;
 }
 
 /* The threads of this process have their counters at hand, while others' have to be mapped. */
 static void add_members(uint32_t id, struct guest_thread *own, struct soft_totals *totals)
 {
-    uint64_t added[MOST_TENANTS / 64];
+    uint64_t added[MOST_MEMBERS / 64];
     uint32_t limit = scopes_slot_limit();
     memset(added, 0, (limit + 63) / 64 * sizeof *added);
     for (struct guest_thread *thread = process.threads; thread; thread = thread->next) {
@@ -458,7 +457,7 @@ enum soft_failure scope_read(uint32_t id, struct guest_thread *own, struct soft_
     }
     enum soft_failure failure = scope->failure;
     for (uint32_t slot = 0; !failure && !is_only && slot < scopes_slot_limit(); slot++)
-        if (place_of(&tenant_at(slot)->scopes, id))
+        if (place_of(&member_at(slot)->scopes, id))
             failure = shortfall_of(slot);
     return (uint32_t)failure < SOFT_FAILURE_COUNT ? failure : SOFT_NO_ANSWER;
 }

@@ -1,5 +1,5 @@
 /*
- * A scope is a set of threads, in any processes of a family, whose counts add up: a thread with
+ * A scope is a set of threads, in any processes of a job, whose counts add up: a thread with
  * all that it starts, say. Sets of the library and served perf events both count scopes.
  *
  * A scope's total is an offset plus the totals of its members' slots. A thread that joins or leaves
@@ -15,7 +15,7 @@
 
 static inline struct scope_table *scope_table(void)
 {
-    return &process.family->shared->scopes;
+    return &process.job->shared->scopes;
 }
 
 static inline struct thread_scope *scope_at(uint32_t id)
@@ -24,19 +24,19 @@ static inline struct thread_scope *scope_at(uint32_t id)
 }
 
 /* NULL for a slot past the table. */
-static inline struct tenant *tenant_at(uint32_t slot)
+static inline struct scope_member *member_at(uint32_t slot)
 {
-    return slot < MOST_TENANTS ? &scope_table()->tenants[slot] : NULL;
+    return slot < MOST_MEMBERS ? &scope_table()->members[slot] : NULL;
 }
 
 /* The life of a thread. These take the table's lock themselves. */
 
 /* Before a clone, notes the scopes that the child is to inherit. For a fork they are one struct. */
-void scopes_bequeath(const struct guest_thread *parent, struct guest_thread *child);
+void scopes_pass_to_child(const struct guest_thread *parent, struct guest_thread *child);
 /* The thread has just claimed its slot, or has kept it across an exec. */
-void scopes_move_in(struct guest_thread *thread, bool after_exec);
+void scopes_add_thread(struct guest_thread *thread, bool after_exec);
 /* It ends or goes native. A failure voids its scopes. */
-void scopes_move_out(const struct guest_thread *thread, enum soft_failure failure);
+void scopes_remove_thread(const struct guest_thread *thread, enum soft_failure failure);
 /* Adds what its scopes count to the config that the thread is about to be translated with. */
 void scopes_configure(struct guest_thread *thread, struct soft_config *config);
 /* Whether it has to stay translated for their sake. These two need no lock. */

@@ -91,7 +91,7 @@ static void open_row(struct soft_command *command, const struct guest_thread *th
 
 enum soft_failure command_claim_slot(struct guest_thread *thread, uint32_t inherited)
 {
-    struct soft_command *command = process.family;
+    struct soft_command *command = process.job;
     if (thread->slot == NO_SLOT) {
         uint32_t slot = inherited != NO_SLOT ? inherited : find_slot(command);
         if (slot == NO_SLOT)
@@ -105,8 +105,8 @@ enum soft_failure command_claim_slot(struct guest_thread *thread, uint32_t inher
     slot->owner = pid;
     if (inherited == NO_SLOT && slot->pending_failure)
         command_fail(command, (enum soft_failure)slot->pending_failure);
-    scopes_move_in(thread, inherited != NO_SLOT);
-    thread->has_moved_in = true;
+    scopes_add_thread(thread, inherited != NO_SLOT);
+    thread->has_slot = true;
     if (inherited == NO_SLOT && command->per_thread)
         open_row(command, thread, pid);
     command_name_thread(thread);
@@ -117,15 +117,15 @@ void command_release_slot(struct guest_thread *thread)
 {
     if (thread->slot == NO_SLOT)
         return;
-    scopes_move_out(thread, SOFT_OK);
-    command_slot(process.family, thread->slot)->owner = 0;
-    free_slot(process.family, thread->slot);
+    scopes_remove_thread(thread, SOFT_OK);
+    command_slot(process.job, thread->slot)->owner = 0;
+    free_slot(process.job, thread->slot);
     thread->slot = NO_SLOT;
 }
 
 void command_name_thread(const struct guest_thread *thread)
 {
-    struct command_row *row = thread->slot == NO_SLOT ? NULL : row_of(process.family, thread->slot);
+    struct command_row *row = thread->slot == NO_SLOT ? NULL : row_of(process.job, thread->slot);
     if (row)
         memcpy(row->shown.name, thread->name, sizeof row->shown.name);
 }
@@ -134,15 +134,15 @@ void command_expect_failure(const struct guest_thread *thread, enum soft_failure
 {
     if (thread->slot == NO_SLOT)
         return;
-    if (tenant_at(thread->slot))
-        tenant_at(thread->slot)->is_in_exec = failure == SOFT_OUT_OF_REACH;
-    command_slot(process.family, thread->slot)->pending_failure = (int)failure;
+    if (member_at(thread->slot))
+        member_at(thread->slot)->is_in_exec = failure == SOFT_OUT_OF_REACH;
+    command_slot(process.job, thread->slot)->pending_failure = (int)failure;
 }
 
 void command_void_slot(struct soft_command *command, uint32_t slot, enum soft_failure failure)
 {
-    if (slot >= MOST_TENANTS)
+    if (slot >= MOST_MEMBERS)
         return;
     command_slot(command, slot)->pending_failure = (int)failure;
-    command->shared->scopes.tenants[slot].is_in_exec = false;
+    command->shared->scopes.members[slot].is_in_exec = false;
 }

@@ -11,7 +11,7 @@ struct builder *builder_begin(struct cache *cache, struct code_area *area, const
     builder.fragment = &cache->fragments[area->next_fragment];
     builder.code.at = cache->code + area->used;
     builder.state = (struct mark){ 0 };
-    builder.tail_count = builder.detour_count = 0;
+    builder.tail_count = builder.callout_count = 0;
     *builder.fragment = (struct fragment){
         .pc = path->pc,
         .start = area->used,

@@ -31,8 +31,8 @@ enum mark_flag {
 enum {
     /* An indirect branch travels with these two spilled, and its target in RAX. */
     LOOKUP_REGISTERS = REGISTER_BIT(RAX) | REGISTER_BIT(RCX),
-    MOST_DETOURS = (SOFT_COUNTDOWNS + 1) * MOST_STRETCHES,
-    MOST_MARKS = 16 * MOST_INSTRUCTIONS + 8 * MOST_DETOURS,
+    MOST_CALLOUTS = (SOFT_COUNTDOWNS + 1) * MOST_STRETCHES,
+    MOST_MARKS = 16 * MOST_INSTRUCTIONS + 8 * MOST_CALLOUTS,
 };
 
 /* The part of a call that lies behind the fragment's path. */
@@ -42,8 +42,8 @@ struct call_tail {
     struct mark state;
 };
 
-/* Likewise of a detour. */
-struct detour_tail {
+/* Likewise of a callout. */
+struct callout_tail {
     uint8_t *site;
     const uint8_t *resume;
     struct mark state;
@@ -63,8 +63,8 @@ struct builder {
     int stack_change;                     /* since RSP was logged */
     size_t tail_count;
     struct call_tail tails[MOST_INSTRUCTIONS];
-    size_t detour_count;
-    struct detour_tail detours[MOST_DETOURS];
+    size_t callout_count;
+    struct callout_tail callouts[MOST_CALLOUTS];
     struct relocation relocations[8 * MOST_INSTRUCTIONS];
     struct mark marks[MOST_MARKS];
     struct access accesses[MOST_OPERANDS * MOST_INSTRUCTIONS];

@@ -1,6 +1,6 @@
 #include "translator/arch/x86_64/call_tracking.h"
 
-#include "translator/arch/x86_64/detours.h"
+#include "translator/arch/x86_64/callouts.h"
 
 enum {
     WORD = sizeof(guest_address),
@@ -40,7 +40,7 @@ static void emit_push(struct builder *builder, guest_address return_address)
     emit_swap_bytes(code, RCX);
     emit_zero_extend_byte(code, RCX, RCX);
     emit_load_ch(code, at_register(RAX, SLOT + WORD - 1));
-    emit_detour_unless_rcx_is_zero(builder, EXIT_ODD_CALL)->resume = start;
+    emit_callout_unless_rcx_is_zero(builder, EXIT_ODD_CALL)->resume = start;
     builder_load_constant(builder, RELOCATION_ADDRESS, RCX, return_address);
     emit_store(code, at_register(RAX, RETURN_ADDRESS), RCX);
     emit_lea(code, RCX, at_register(RSP, -WORD));
@@ -52,7 +52,7 @@ static void emit_pop(struct builder *builder)
 {
     const uint8_t *start = builder->code.at;
     measure_from_innermost(&builder->code, 0);
-    emit_detour_unless_rcx_is_zero(builder, EXIT_ODD_RETURN)->resume = start;
+    emit_callout_unless_rcx_is_zero(builder, EXIT_ODD_RETURN)->resume = start;
     move_next_entry(builder, -ENTRY, MARK_CALL_POPPED);
 }
 

@@ -1,6 +1,6 @@
 #include "translator/arch/x86_64/counting.h"
 
-#include "translator/arch/x86_64/detours.h"
+#include "translator/arch/x86_64/callouts.h"
 #include "translator/cache/count_plan.h"
 
 /* Vectors are numbered anew in each command, but stretches keep their numbers. */
@@ -50,9 +50,9 @@ static void emit_subtraction(struct builder *builder, uint32_t index, int64_t we
     builder_set_flags(builder, (index + 1) * MARK_ONE_SUBTRACTED, 0);
     if (builder->cache->config.is_exact)
         return;
-    struct detour_tail *tail = emit_detour(builder, CONDITION_LESS, EXIT_EXPIRED);
-    tail->exit.detour.stretch_end = stretch_end;
-    tail->exit.detour.countdown = (uint8_t)index;
+    struct callout_tail *tail = emit_callout(builder, CONDITION_LESS, EXIT_EXPIRED);
+    tail->exit.callout.stretch_end = stretch_end;
+    tail->exit.callout.countdown = (uint8_t)index;
 }
 
 /* Adding up all stretches would take too long for each reading of the virtual clock. */

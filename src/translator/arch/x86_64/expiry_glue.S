@@ -13,7 +13,7 @@
 
     .text
 
-/* All registers are the program's, and AT_EXIT has the detour. */
+/* All registers are the program's, and AT_EXIT has the callout. */
 LABEL(glue_expired)
     each_syscall_register save
 LABEL(glue_expired_saved)

@@ -4,8 +4,8 @@
 #include "translator/arch/x86_64/recover.h"
 #include "translator/core/watch.h"
 #include "translator/process/dispatch.h"
-#include "translator/process/family.h"
-#include "translator/process/summons.h"
+#include "translator/process/interrupts.h"
+#include "translator/process/job.h"
 
 enum {
     SYSCALL_SIZE = 2,
@@ -48,9 +48,9 @@ struct interruption interruption_examine(const struct guest_thread *thread, cons
         /* The translator's own code cannot be translated. The sender will try again. */
         .can_take_over = !thread && !process.command &&
                          !range_holds(translator_image(), (guest_address)registers[REG_RIP]),
-        .call = thread && thread->watch.sequel && thread->watch.moved
+        .call = thread && thread->watch.on_return && thread->watch.moved
                     ? (long)thread->watch.call.number
-                    : summons_interrupted_call(info, &call, (guest_address)registers[REG_RCX]),
+                    : interrupted_call(info, &call, (guest_address)registers[REG_RCX]),
     };
 }
 
@@ -71,14 +71,14 @@ static void restart_call(struct guest_thread *thread, greg_t *registers, long nu
 {
     const struct system_call call = call_in(registers, number);
     long result = registers[REG_RAX];
-    if (thread && summons_has_cut_short(&call, result))
+    if (thread && interrupt_has_cut_short(&call, result))
         watch_rest(thread, &call, (uint64_t)result, (guest_address)registers[REG_RIP]);
     else if (number < 0 || result != -EINTR)
         return;
     registers[REG_RIP] -= SYSCALL_SIZE;
     /* Without a thread, rt_sigreturn makes the kernel forget how long a sleep has left to go. */
     registers[REG_RAX] =
-        thread && summons_call_has_restart_block(&call) ? SYS_restart_syscall : number;
+        thread && interrupt_call_has_restart_block(&call) ? SYS_restart_syscall : number;
 }
 
 /* Does what rt_sigreturn would, but into the thread's struct. */
@@ -102,16 +102,16 @@ static void take_context(struct guest_thread *thread, ucontext_t *context)
 
 static void go_on(void *thread)
 {
-    dispatch_after_summons(thread);
+    dispatch_after_interrupt(thread);
 }
 
-void interruption_answer_summons(struct guest_thread *thread, struct interruption found,
-                                 ucontext_t *context)
+void interruption_answer(struct guest_thread *thread, struct interruption found,
+                         ucontext_t *context)
 {
     greg_t *registers = context->uc_mcontext.gregs;
     if (found.can_take_over) {
         lock_take(&process.lock);
-        thread = family_take_over();
+        thread = job_take_over();
         lock_release(&process.lock);
     }
     restart_call(thread, registers, call_just_made(registers, found.call));

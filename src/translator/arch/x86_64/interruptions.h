@@ -1,4 +1,4 @@
-/* Signals that no handler of the program is to run for just now: summonses, and those that arrive
+/* Signals that no handler of the program is to run for just now: interrupts, and those that arrive
  * during a quick call. */
 #ifndef TALLY_TRANSLATOR_ARCH_X86_64_INTERRUPTIONS_H
 #define TALLY_TRANSLATOR_ARCH_X86_64_INTERRUPTIONS_H
@@ -10,7 +10,7 @@
 /* Goes on in the runtime, with all signals blocked. */
 _Noreturn void interruption_defer(struct guest_thread *thread, ucontext_t *context);
 
-/* How a summons has found a thread. */
+/* How an interrupt has found a thread. */
 struct interruption {
     bool can_take_over;
     long call; /* the number of the system call that it was in, or -1 if that is not known */
@@ -20,7 +20,7 @@ struct interruption {
 struct interruption interruption_examine(const struct guest_thread *thread, const siginfo_t *info,
                                          const ucontext_t *context);
 /* `context` is now the program's own. `thread` is NULL if that was not in translated code. */
-_Noreturn void interruption_answer_summons(struct guest_thread *thread, struct interruption found,
-                                           ucontext_t *context);
+_Noreturn void interruption_answer(struct guest_thread *thread, struct interruption found,
+                                   ucontext_t *context);
 
 #endif

@@ -4,9 +4,9 @@
 #include "translator/arch/x86_64/recover.h"
 #include "translator/core/watch.h"
 #include "translator/machine/machine.h"
+#include "translator/process/interrupts.h"
 #include "translator/process/rseq.h"
 #include "translator/process/signals.h"
-#include "translator/process/summons.h"
 #include "translator/process/threads.h"
 #include "translator/tools/command.h"
 
@@ -96,7 +96,7 @@ static bool make_frame_true(struct guest_thread *thread, uint64_t number, uint64
     }
     if (!recover(thread, context))
         return false;
-    if (thread->watch.sequel)
+    if (thread->watch.on_return)
         end_watch(thread, context);
     if ((signal_is_fault(number) || number == SIGSYS) && (uint64_t)info_of(frame)->si_addr == host)
         info_of(frame)->si_addr = (void *)registers[REG_RIP];
@@ -121,9 +121,9 @@ uint64_t signal_arrived(const struct arrival *arrival)
         signals_put_back(number, arrival->stub, info_of(frame));
         interruption_defer(thread, context_of(frame));
     }
-    bool is_summons = summons_is(number, info_of(frame));
+    bool is_interrupt = is_interrupt_signal(number, info_of(frame));
     struct interruption found = { 0 };
-    if (is_summons)
+    if (is_interrupt)
         found = interruption_examine(thread, info_of(frame), context_of(frame));
     if (thread && thread->native_call.active)
         thread = NULL;
@@ -133,8 +133,8 @@ uint64_t signal_arrived(const struct arrival *arrival)
             command_fail(process.command, SOFT_FOREIGN_HANDLER);
         thread = NULL;
     }
-    if (is_summons)
-        interruption_answer_summons(thread, found, context_of(frame));
+    if (is_interrupt)
+        interruption_answer(thread, found, context_of(frame));
     uint64_t handler = choose_handler(thread, number, arrival->stub, frame);
     if (!thread)
         return handler;

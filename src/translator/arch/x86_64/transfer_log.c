@@ -1,6 +1,6 @@
 #include "translator/arch/x86_64/transfer_log.h"
 
-#include "translator/arch/x86_64/detours.h"
+#include "translator/arch/x86_64/callouts.h"
 
 static bool is_wanted(const struct builder *builder)
 {
@@ -30,7 +30,7 @@ void emit_transfer_room_check(struct builder *builder)
     uint8_t *is_full = emit_skip_if_rcx_is_zero(code);
     uint8_t *has_room = emit_skip(code, ALWAYS);
     end_skip(code, is_full);
-    emit_detour(builder, ALWAYS, EXIT_LOG_FULL);
+    emit_callout(builder, ALWAYS, EXIT_LOG_FULL);
     end_skip(code, has_room);
 }
 

@@ -1,9 +1,9 @@
 /* Writing the fragment for a path: its instructions, and the increments that count them. */
 #include "translator/arch/x86_64/branches.h"
+#include "translator/arch/x86_64/callouts.h"
 #include "translator/arch/x86_64/copy.h"
 #include "translator/arch/x86_64/counting.h"
 #include "translator/arch/x86_64/critical_section.h"
-#include "translator/arch/x86_64/detours.h"
 #include "translator/arch/x86_64/elements.h"
 #include "translator/arch/x86_64/guards.h"
 #include "translator/arch/x86_64/logging.h"
@@ -194,7 +194,7 @@ struct fragment *arch_emit_fragment(struct cache *cache, const struct path *path
                                     .kind = path->ends_request ? EXIT_REQUEST : EXIT_LINKABLE,
                                     .fell = builder->state.flags & MARK_FELL });
     emit_call_tails(builder);
-    emit_detour_tails(builder);
+    emit_callout_tails(builder);
     builder_finish(builder);
     if (cache->has_replayers)
         replayer_emit(cache, fragment);
@@ -234,6 +234,6 @@ struct fragment *arch_emit_trampoline(struct cache *cache, const struct path *pa
         builder_mark(builder);
         builder_exit(builder, ALWAYS, hot);
     }
-    emit_detour_tails(builder);
+    emit_callout_tails(builder);
     return builder_finish(builder);
 }

@@ -1,12 +1,12 @@
-#include "translator/process/family.h"
+#include "translator/process/job.h"
 
 #include "translator/cache/cache.h"
 #include "translator/cache/code_map.h"
 #include "translator/core/arch.h"
+#include "translator/process/interrupts.h"
 #include "translator/process/rseq.h"
 #include "translator/process/sessions.h"
 #include "translator/process/signals.h"
-#include "translator/process/summons.h"
 #include "translator/process/symbols.h"
 #include "translator/process/thread_rows.h"
 #include "translator/process/threads.h"
@@ -23,24 +23,24 @@ static int64_t rseq_offset;
 /* How many scopes this process has opened for its sets. */
 static uint32_t open_scopes;
 
-static enum soft_failure found(const struct soft_scope_request *request)
+static enum soft_failure create_job(const struct soft_scope_request *request)
 {
     static struct soft_config config;
     config.classes = CLASS_BIT(CLASS_INSTRUCTIONS);
     config.code_bytes = request->config->code_bytes;
     config.hot_runs = request->config->hot_runs;
     config.has_random_layout = true;
-    struct soft_command *family = command_found(&config, request->translator_path);
-    if (!family)
+    struct soft_command *job = command_open_for_sets(&config, request->translator_path);
+    if (!job)
         return SOFT_NO_MEMORY;
     /* Code that has been translated keeps the numbers of its counters. */
-    struct vectors *shared = &family->shared->vectors;
+    struct vectors *shared = &job->shared->vectors;
     if (process.vectors->added)
         memcpy(shared, process.vectors,
                offsetof(struct vectors, items) +
                    (EMPTY_VECTOR + 1 + process.vectors->added) * sizeof *shared->items);
     process.vectors = shared;
-    process.family = family;
+    process.job = job;
     arch_intercept_call(SYS_execve);
     arch_intercept_call(SYS_execveat);
     return SOFT_OK;
@@ -56,23 +56,23 @@ static bool has_thread_in_scope(void)
 
 static enum soft_failure set_filter(const struct soft_scope_request *request)
 {
-    struct soft_command *family = process.family;
+    struct soft_command *job = process.job;
     const struct soft_filter *filter = &request->config->filter;
-    if (filters_equal(filter, &family->config.filter))
+    if (filters_equal(filter, &job->config.filter))
         return SOFT_OK;
-    if (!family->is_idle || has_thread_in_scope())
+    if (!job->is_idle || has_thread_in_scope())
         return SOFT_OTHER_SETTINGS;
     enum soft_failure failure = filter_ranges_of_process(&command_ranges, filter, request->objects);
     if (failure)
         return failure;
-    memcpy(&family->config.filter, filter, sizeof *filter);
+    memcpy(&job->config.filter, filter, sizeof *filter);
     caches_retire();
     return SOFT_OK;
 }
 
-enum soft_failure family_prepare(const struct soft_scope_request *request)
+enum soft_failure job_prepare(const struct soft_scope_request *request)
 {
-    enum soft_failure failure = process.family ? SOFT_OK : found(request);
+    enum soft_failure failure = process.job ? SOFT_OK : create_job(request);
     if (failure || process.command)
         return failure ? failure : set_filter(request);
     if (request->objects->rseq_area)
@@ -82,7 +82,7 @@ enum soft_failure family_prepare(const struct soft_scope_request *request)
     return set_filter(request);
 }
 
-struct guest_thread *family_take_over(void)
+struct guest_thread *job_take_over(void)
 {
     struct guest_thread *thread = arch_check_takeover() ? NULL : thread_allocate();
     if (!thread)
@@ -93,13 +93,13 @@ struct guest_thread *family_take_over(void)
     thread_adopt(thread);
     thread_note_name(thread);
     signals_wrap();
-    thread->failure = sessions_move_in(thread);
+    thread->failure = sessions_claim_slot(thread);
     return thread;
 }
 
-bool family_follows_exec(const struct guest_thread *thread)
+bool job_follows_exec(const struct guest_thread *thread)
 {
-    return process.family && (!process.family->founder || scopes_hold_past_exec(thread));
+    return process.job && (!process.job->creator || scopes_hold_past_exec(thread));
 }
 
 static bool find_library(const char *line, void *is_found)
@@ -111,7 +111,7 @@ static bool find_library(const char *line, void *is_found)
     return true;
 }
 
-bool family_is_traced_for_counts(void)
+bool job_is_traced_for_counts(void)
 {
     if (!process.command || !process.command->serves_events)
         return false;
@@ -125,33 +125,33 @@ static bool is_translated(int tid)
     return scopes_find_thread(tid) != NO_SLOT;
 }
 
-bool family_has_thread(int tid)
+bool job_has_thread(int tid)
 {
     struct task_status task = task_status_of(tid);
-    /* In a command that is counted for its own sake, no process is ready for a summons. */
-    if (!process.family->is_idle && task.pid != process.pid)
+    /* In a command that is counted for its own sake, no process is ready for an interrupt. */
+    if (!process.job->is_idle && task.pid != process.pid)
         return false;
     if (!task.pid) /* there may be no /proc */
         return is_translated(tid) && SYS(SYS_tkill, tid, 0) != -ESRCH;
     if (!task.is_alive || is_translated(tid))
         return task.is_alive;
     /* One that has gone native has left a failure. */
-    return process.command && !process.family->founder && !process.family->shared->failure &&
+    return process.command && !process.job->creator && !process.job->shared->failure &&
            is_translated(task.pid == tid ? task.parent : task.pid);
 }
 
-bool family_enlist(uint32_t scope, int tid, struct guest_thread *own)
+bool job_join_scope(uint32_t scope, int tid, struct guest_thread *own)
 {
     uint32_t slot = own && own->tid == tid ? own->slot : scopes_find_thread(tid);
     if (slot != NO_SLOT)
         return scope_join(scope, slot, own);
-    scope_at(scope)->invited_tid = tid;
+    scope_at(scope)->awaited_tid = tid;
     return true;
 }
 
-static void tell(uint32_t slot, struct guest_thread *own, bool needs_answer)
+static void notify_thread(uint32_t slot, struct guest_thread *own, bool needs_answer)
 {
-    const struct tenant *tenant = tenant_at(slot);
+    const struct scope_member *member = member_at(slot);
     for (struct guest_thread *thread = process.threads; thread; thread = thread->next) {
         if (thread->slot != slot || !thread->tid)
             continue;
@@ -160,14 +160,14 @@ static void tell(uint32_t slot, struct guest_thread *own, bool needs_answer)
             cache_retire(thread->cache);
         return;
     }
-    /* An exec leads to the runtime by itself. If it is a native one, a summons would kill. */
-    if (!process.family->is_idle || tenant->is_summoned ||
-        command_slot(process.family, slot)->pending_failure)
+    /* An exec leads to the runtime by itself. If it is a native one, an interrupt would kill. */
+    if (!process.job->is_idle || member->is_interrupted ||
+        command_slot(process.job, slot)->pending_failure)
         return;
     /* A tracer would see the signal. Its tracee comes by itself after it has stopped itself. */
-    struct task_status task = task_status_of(tenant->tid);
+    struct task_status task = task_status_of(member->tid);
     if (!task.is_traced)
-        summons_send(&task);
+        interrupt_send(&task);
     if (needs_answer)
         scopes_await(slot, task.is_traced ? WAY_TO_A_STOP : WAY_OF_A_SIGNAL);
 }
@@ -175,31 +175,31 @@ static void tell(uint32_t slot, struct guest_thread *own, bool needs_answer)
 static bool lacks_classes(uint32_t scope, uint32_t slot)
 {
     /* Every translation counts the instructions, but its filter may be a session's. */
-    const struct tenant *tenant = tenant_at(slot);
-    return scope_at(scope)->classes & ~(tenant->classes | CLASS_BIT(CLASS_INSTRUCTIONS)) ||
-           tenant->is_filtered != (scope_at(scope)->filter != 0);
+    const struct scope_member *member = member_at(slot);
+    return scope_at(scope)->classes & ~(member->classes | CLASS_BIT(CLASS_INSTRUCTIONS)) ||
+           member->is_filtered != (scope_at(scope)->filter != 0);
 }
 
-void family_announce(uint32_t scope, struct guest_thread *own)
+void job_widen_scope(uint32_t scope, struct guest_thread *own)
 {
     bool is_only = scope_is_only(scope, own);
     uint32_t end = is_only ? own->slot + 1 : scopes_slot_limit();
     for (uint32_t slot = is_only ? own->slot : 0; slot < end; slot++)
         if (scope_has_awake(scope, slot) && lacks_classes(scope, slot))
-            tell(slot, own, true);
+            notify_thread(slot, own, true);
 }
 
-enum soft_failure family_open_scope(const struct soft_scope_request *request,
-                                    struct guest_thread *own, uint32_t *scope)
+enum soft_failure job_open_scope(const struct soft_scope_request *request, struct guest_thread *own,
+                                 uint32_t *scope)
 {
-    enum soft_failure failure = own && !own->has_moved_in ? sessions_move_in(own) : SOFT_OK;
+    enum soft_failure failure = own && !own->has_slot ? sessions_claim_slot(own) : SOFT_OK;
     if (failure)
         return failure;
     scopes_lock();
     *scope = scope_open(request->flags, request->config);
     if (*scope) {
-        scope_at(*scope)->invited_pid = request->pid;
-        scope_at(*scope)->invited_tid = request->tid;
+        scope_at(*scope)->awaited_pid = request->pid;
+        scope_at(*scope)->awaited_tid = request->tid;
         scope_at(*scope)->opener = process.pid;
         open_scopes++;
     }
@@ -209,8 +209,8 @@ enum soft_failure family_open_scope(const struct soft_scope_request *request,
     return *scope ? SOFT_OK : SOFT_TOO_MANY_SCOPES;
 }
 
-/* A thread that was translated before it had a family moves in at its next branch. */
-static bool will_move_in(int tid)
+/* A thread that was translated before it had a job claims a slot at its next branch. */
+static bool will_claim_slot(int tid)
 {
     for (struct guest_thread *thread = process.threads; thread; thread = thread->next) {
         if (thread->tid != tid)
@@ -223,64 +223,63 @@ static bool will_move_in(int tid)
     return tid == SYS(SYS_gettid);
 }
 
-static enum soft_failure call_in(const struct thread_scope *scope, int tid)
+static enum soft_failure ask_to_join(const struct thread_scope *scope, int tid)
 {
     struct task_status task = task_status_of(tid);
     if (!task.is_alive)
         return SOFT_OK;
-    if (task.pid != process.pid && !family_has_thread(tid))
+    if (task.pid != process.pid && !job_has_thread(tid))
         return SOFT_NOT_IN_COMMAND;
-    /* A new child takes up its invitation before it runs. It may be stopped, so nobody waits. */
+    /* A new child joins the scope before it runs. It may be stopped, so nobody waits. */
     if (task.pid != process.pid)
-        return scope->invited_tid == tid || scope->invited_pid == task.pid ? SOFT_OK
+        return scope->awaited_tid == tid || scope->awaited_pid == task.pid ? SOFT_OK
                                                                            : SOFT_NO_ANSWER;
     if (!process.command) {
-        signals_expect_summons();
-        task.can_be_summoned = true;
-        summons_send(&task);
+        signals_expect_interrupts();
+        task.can_be_interrupted = true;
+        interrupt_send(&task);
     }
     return SOFT_NO_ANSWER;
 }
 
-enum soft_failure family_add_thread(uint32_t scope, int tid, struct guest_thread *own)
+enum soft_failure job_add_thread(uint32_t scope, int tid, struct guest_thread *own)
 {
     enum soft_failure failure = SOFT_OK;
     scopes_lock();
     uint32_t slot = scopes_find_thread(tid);
     if (slot == NO_SLOT) {
-        failure = will_move_in(tid) ? SOFT_OK : call_in(scope_at(scope), tid);
-    } else if (command_slot(process.family, slot)->owner != process.pid &&
-               !process.family->is_idle) {
+        failure = will_claim_slot(tid) ? SOFT_OK : ask_to_join(scope_at(scope), tid);
+    } else if (command_slot(process.job, slot)->owner != process.pid && !process.job->is_idle) {
         failure = SOFT_NOT_IN_COMMAND;
     } else if (!scope_join(scope, slot, own)) {
         failure = SOFT_TOO_MANY_SCOPES;
     } else {
-        scope_at(scope)->invited_tid = 0;
+        scope_at(scope)->awaited_tid = 0;
         if (lacks_classes(scope, slot))
-            tell(slot, own, true);
+            notify_thread(slot, own, true);
     }
     scopes_unlock();
     return process.abandoned ? process.abandoned : failure;
 }
 
-void family_relieve(uint32_t scope, struct guest_thread *own)
+void job_narrow_scope(uint32_t scope, struct guest_thread *own)
 {
     for (uint32_t slot = 0; slot < scopes_slot_limit(); slot++)
-        if (scope_has_awake(scope, slot) && (!process.command || tenant_at(slot)->is_filtered ||
-                                             tenant_at(slot)->classes & MODELLED_CLASSES))
-            tell(slot, own, false);
+        if (scope_has_awake(scope, slot) && (!process.command || member_at(slot)->is_filtered ||
+                                             member_at(slot)->classes & MODELLED_CLASSES))
+            notify_thread(slot, own, false);
 }
 
-void family_close_scope(uint32_t scope, struct guest_thread *own)
+void job_close_scope(uint32_t scope, struct guest_thread *own)
 {
     scopes_lock();
     bool is_costly = !process.command || scope_at(scope)->classes & MODELLED_CLASSES;
     if (is_costly || scope_at(scope)->filter)
-        family_relieve(scope, own);
+        job_narrow_scope(scope, own);
     if (scope_at(scope)->flags & SOFT_WITH_ROWS)
         thread_rows_end();
     scope_release(scope);
     scopes_unlock();
-    if (!--open_scopes && process.family->is_idle)
-        memset(&process.family->config.filter, 0, sizeof process.family->config.filter);
+    if (!--open_scopes && process.job->is_idle)
+        memset(&process.job->config.filter, 0, sizeof process.job->config.filter);
 }

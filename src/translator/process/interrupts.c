@@ -1,4 +1,4 @@
-#include "translator/process/summons.h"
+#include "translator/process/interrupts.h"
 
 #include "translator/support/checksum.h"
 
@@ -6,7 +6,7 @@
 #include <time.h>
 
 enum {
-    SUMMONS_MARK = 0x7a117,
+    INTERRUPT_MARK = 0x7a117,
     PATH_SIZE = 48,
     /* The signal's value holds the call's number, plus one, above its checksum. */
     CHECKSUM_BITS = 48,
@@ -26,9 +26,9 @@ static bool take_key(const char **line, const char *key)
     return true;
 }
 
-static bool has_summons_bit(const char *mask)
+static bool has_interrupt_bit(const char *mask)
 {
-    return text_take_hex(&mask) >> (SUMMONS_SIGNAL - 1) & 1;
+    return text_take_hex(&mask) >> (INTERRUPT_SIGNAL - 1) & 1;
 }
 
 static bool read_status(const char *line, void *context)
@@ -45,9 +45,9 @@ static bool read_status(const char *line, void *context)
     else if (take_key(&line, "TracerPid:\t"))
         task->is_traced = *line != '0';
     else if (take_key(&line, "SigPnd:\t"))
-        task->has_summons = has_summons_bit(line);
+        task->has_interrupt = has_interrupt_bit(line);
     else if (take_key(&line, "SigCgt:\t"))
-        task->can_be_summoned = has_summons_bit(line);
+        task->can_be_interrupted = has_interrupt_bit(line);
     return true;
 }
 
@@ -85,26 +85,27 @@ static bool read_call(const char *line, void *context)
     return false;
 }
 
-void summons_send(const struct task_status *task)
+void interrupt_send(const struct task_status *task)
 {
-    if (!task->can_be_summoned || task->has_summons)
+    if (!task->can_be_interrupted || task->has_interrupt)
         return;
     char path[PATH_SIZE];
     uint64_t call = 0;
     sys_each_line(path_of(path, task->tid, "/syscall"), read_call, &call);
-    siginfo_t info = { .si_signo = SUMMONS_SIGNAL, .si_errno = SUMMONS_MARK, .si_code = SI_QUEUE };
+    siginfo_t info = { .si_signo = INTERRUPT_SIGNAL,
+                       .si_errno = INTERRUPT_MARK,
+                       .si_code = SI_QUEUE };
     info.si_value.sival_ptr = (void *)call;
-    SYS(SYS_rt_tgsigqueueinfo, task->pid, task->tid, SUMMONS_SIGNAL, &info);
+    SYS(SYS_rt_tgsigqueueinfo, task->pid, task->tid, INTERRUPT_SIGNAL, &info);
 }
 
-bool summons_is(uint64_t number, const siginfo_t *info)
+bool is_interrupt_signal(uint64_t number, const siginfo_t *info)
 {
-    return number == SUMMONS_SIGNAL && process.expects_summons && info->si_code == SI_QUEUE &&
-           info->si_errno == SUMMONS_MARK;
+    return number == INTERRUPT_SIGNAL && process.expects_interrupts && info->si_code == SI_QUEUE &&
+           info->si_errno == INTERRUPT_MARK;
 }
 
-long summons_interrupted_call(const siginfo_t *info, const struct system_call *call,
-                              guest_address pc)
+long interrupted_call(const siginfo_t *info, const struct system_call *call, guest_address pc)
 {
     uint64_t seen = (uint64_t)info->si_value.sival_ptr;
     return seen % ((uint64_t)1 << CHECKSUM_BITS) == call_checksum(call, pc)
@@ -112,7 +113,7 @@ long summons_interrupted_call(const siginfo_t *info, const struct system_call *c
                : -1;
 }
 
-bool summons_has_cut_short(const struct system_call *call, long result)
+bool interrupt_has_cut_short(const struct system_call *call, long result)
 {
     if (result <= 0 || (uint64_t)result >= call->arguments[2])
         return false;
@@ -125,7 +126,7 @@ bool summons_has_cut_short(const struct system_call *call, long result)
     return type == SOCK_STREAM && (call->arguments[3] & (MSG_WAITALL | MSG_PEEK)) == MSG_WAITALL;
 }
 
-bool summons_call_has_restart_block(const struct system_call *call)
+bool interrupt_call_has_restart_block(const struct system_call *call)
 {
     switch (call->number) {
     case SYS_clock_nanosleep:

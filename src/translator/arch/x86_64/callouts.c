@@ -1,4 +1,4 @@
-#include "translator/arch/x86_64/detours.h"
+#include "translator/arch/x86_64/callouts.h"
 
 static guest_address next_instruction(const struct builder *builder)
 {
@@ -9,9 +9,9 @@ static guest_address next_instruction(const struct builder *builder)
     return path->end;
 }
 
-struct detour_tail *emit_detour(struct builder *builder, unsigned condition, enum exit_kind kind)
+struct callout_tail *emit_callout(struct builder *builder, unsigned condition, enum exit_kind kind)
 {
-    struct detour_tail *tail = &builder->detours[builder->detour_count++];
+    struct callout_tail *tail = &builder->callouts[builder->callout_count++];
     tail->site = emit_branch(&builder->code, condition, builder->code.at);
     tail->resume = builder->code.at;
     tail->state = builder->state;
@@ -19,19 +19,19 @@ struct detour_tail *emit_detour(struct builder *builder, unsigned condition, enu
     return tail;
 }
 
-struct detour_tail *emit_detour_unless_rcx_is_zero(struct builder *builder, enum exit_kind kind)
+struct callout_tail *emit_callout_unless_rcx_is_zero(struct builder *builder, enum exit_kind kind)
 {
     uint8_t *skip = emit_skip_if_rcx_is_zero(&builder->code);
-    struct detour_tail *tail = emit_detour(builder, ALWAYS, kind);
+    struct callout_tail *tail = emit_callout(builder, ALWAYS, kind);
     end_skip(&builder->code, skip);
     return tail;
 }
 
-void emit_detour_tails(struct builder *builder)
+void emit_callout_tails(struct builder *builder)
 {
     struct cache *cache = builder->cache;
-    for (size_t i = 0; i < builder->detour_count; i++) {
-        const struct detour_tail *tail = &builder->detours[i];
+    for (size_t i = 0; i < builder->callout_count; i++) {
+        const struct callout_tail *tail = &builder->callouts[i];
         const uint8_t *resume = tail->resume;
         bool has_saved_flags = tail->state.flags & MARK_FLAGS_IN_AX;
         builder->state = tail->state;
@@ -48,6 +48,6 @@ void emit_detour_tails(struct builder *builder)
             builder_restore_flags(builder);
         builder_exit(builder, ALWAYS, tail->exit);
         struct exit *exit = &cache->exits[cache->exit_count - 1];
-        exit->detour.back = (uint16_t)(cache->code + exit->site - resume);
+        exit->callout.back = (uint16_t)(cache->code + exit->site - resume);
     }
 }
