@@ -78,7 +78,8 @@ struct fragment *cache_commit(struct cache *cache, struct code_area *area)
     uint32_t id = area->next_fragment;
     struct fragment *fragment = &cache->fragments[id];
     /* A small program touches only the first pages of the table. */
-    if (area == &cache->main && id == FIRST_BUCKETS) {
+    if (area == &cache->main && id == MANY_FRAGMENTS) {
+        cache_allow_huge_pages(cache);
         memset(cache->buckets, 0, FIRST_BUCKETS * sizeof *cache->buckets);
         cache->bucket_count = HASH_BUCKETS;
         for (uint32_t older = area->first_fragment; older < id; older++)

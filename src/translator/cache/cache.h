@@ -11,6 +11,7 @@ enum {
     LOOKUP_ENTRIES = 1 << 15,
     HASH_BUCKETS = 1 << 16,
     FIRST_BUCKETS = 1 << 12,
+    MANY_FRAGMENTS = 1 << 13, /* from here on it has all the buckets, and huge pages */
     PAGE_BUCKETS = 1 << 12,
     NO_MODULE = 0,
     MOST_MODULES = 255,
@@ -20,11 +21,12 @@ enum {
 /* See modules.h. */
 struct module {
     struct soft_range range;
-    uint64_t code_address;    /* of the cache that its fragments are right for */
-    uint64_t filter_checksum; /* of the parts of it that a code range takes in */
-    uint32_t first_checksum;  /* it has one for each page, which is 0 unless code was read there */
-    bool is_attached;         /* to a mapping of this process */
-    bool can_be_saved;        /* its code has not changed */
+    uint64_t code_address;       /* of the cache that its fragments are right for */
+    uint64_t translator_address; /* likewise */
+    uint64_t filter_checksum;    /* of the parts of it that a code range takes in */
+    uint32_t first_checksum; /* it has one for each page, which is 0 unless code was read there */
+    bool is_attached;        /* to a mapping of this process */
+    bool can_be_saved;       /* its code has not changed */
 };
 
 /* Where code is written. The records of its fragments lie in the order of their code. */
@@ -78,6 +80,13 @@ struct cache {
     struct module modules[MOST_MODULES];
     uint32_t pages[PAGE_BUCKETS];
     uint32_t buckets[HASH_BUCKETS];
+};
+
+struct cache_size {
+    size_t fragments;
+    size_t exits;
+    size_t details;
+    size_t code;
 };
 
 /* A trampoline lies on a hot path already, and costs more than a cold fragment. */
@@ -149,6 +158,10 @@ bool cache_can_serve(const struct cache *cache, const struct soft_config *config
 /* Moves the thread to a live cache with this config. */
 enum soft_failure cache_acquire(struct guest_thread *thread, const struct soft_config *config);
 void cache_release(struct guest_thread *thread);
+/* A command's first cache cannot be used before this, which gives it memory for so much saved code.
+ * The others come ready. */
+void cache_begin(struct cache *cache, struct cache_size size);
+void cache_allow_huge_pages(const struct cache *cache);
 /* For process.most_stretches, before there is any thread. */
 uint32_t cache_most_stretches(const struct soft_config *config);
 bool cache_has_room(const struct cache *cache);

@@ -1,6 +1,7 @@
 /* A process's code caches: their memory, and which of them each thread uses. */
 #include "translator/cache/cache.h"
 #include "translator/cache/codegen.h"
+#include "translator/support/pages.h"
 
 #include <sys/resource.h>
 
@@ -21,8 +22,6 @@ enum {
     IDLE_CACHES_KEPT = 4,
     /* With its records, this takes about 32 MB. */
     CODE_UNDER_ADDRESS_LIMIT = 8 << 20,
-    FIRST_CODE = 160 << 10, /* about what the dynamic linker comes to */
-    HUGE_PAGE = 2 << 20,
 };
 
 static struct cache *caches;
@@ -84,20 +83,55 @@ uint32_t cache_most_stretches(const struct soft_config *config)
                             : 0;
 }
 
-/*
- * Each part begins with small pages, of which a command is sure to touch the first. Those come
- * cheaper together than by faults. Only a large program goes on into huge pages, which spare it
- * faults and TLB misses.
- */
-static void prepare_pages(const void *part, const void *next_part, size_t first_size)
+void cache_allow_huge_pages(const struct cache *cache)
 {
-    uint64_t start = (uint64_t)part;
-    uint64_t huge = (start + 4 * first_size + HUGE_PAGE - 1) & -(uint64_t)HUGE_PAGE;
-    if (huge + HUGE_PAGE > (uint64_t)next_part)
-        return;
-    SYS(SYS_madvise, huge, (uint64_t)next_part - huge, MADV_HUGEPAGE);
-    if (process.command)
-        sys_populate(part, first_size);
+    pages_allow_huge(cache->fragments, cache->fragments + cache->trampolines.first_fragment);
+    pages_allow_huge(cache->exits, cache->details);
+    pages_allow_huge(cache->details, cache->stretches);
+    pages_allow_huge(cache->stubs, cache->code);
+    pages_allow_huge(cache->code, cache->code + cache->main.end);
+    pages_allow_huge(cache->replayers,
+                     cache->replayers + (cache->has_replayers ? cache->main.end : 0));
+}
+
+static bool allow_code(const struct cache *cache)
+{
+    return SYS(SYS_mprotect, cache->stubs,
+               (uint64_t)cache + cache->mapped_size - (uint64_t)cache->stubs,
+               PROT_READ | PROT_WRITE | PROT_EXEC) == 0;
+}
+
+/* With a little more, since most runs meet some new code. */
+static struct soft_range start_of(const void *part, size_t size, size_t capacity)
+{
+    size += size ? 2 * PAGE : 0;
+    return (struct soft_range){ (uint64_t)part,
+                                (uint64_t)part + (size < capacity ? size : capacity) };
+}
+
+void cache_begin(struct cache *cache, struct cache_size size)
+{
+    /* About what a program that does nothing comes to. */
+    if (!size.code && process.command)
+        size = (struct cache_size){ 1400, 5000, 250 << 10, 180 << 10 };
+    size_t buckets = size.fragments < MANY_FRAGMENTS ? FIRST_BUCKETS : HASH_BUCKETS;
+    if (buckets == HASH_BUCKETS)
+        cache_allow_huge_pages(cache);
+    const struct soft_range first[] = {
+        { page_up((uint64_t)cache->pages),
+          size.code ? (uint64_t)(cache->buckets + buckets) : page_up((uint64_t)cache->pages) },
+        { (uint64_t)cache->lookup, (uint64_t)(cache->lookup + LOOKUP_ENTRIES) },
+        start_of(cache->fragments, size.fragments * sizeof(struct fragment),
+                 cache->main.last_fragment * sizeof(struct fragment)),
+        start_of(cache->exits, size.exits * sizeof(struct exit),
+                 cache->exit_capacity * sizeof(struct exit)),
+        start_of(cache->details, size.details, cache->main.end),
+        start_of(cache->stubs, size.exits * STUB_SIZE, (size_t)cache->exit_capacity * STUB_SIZE),
+        start_of(cache->code, size.code, cache->main.end),
+    };
+    pages_provide(first, COUNT_OF(first));
+    allow_code(cache);
+    arch_begin_cache(cache);
 }
 
 static enum soft_failure create(struct cache **result, const struct soft_config *config)
@@ -110,20 +144,12 @@ static enum soft_failure create(struct cache **result, const struct soft_config 
     if (!cache)
         return SOFT_NO_MEMORY;
     cache->has_replayers = trial.has_replayers;
-    uint64_t end = lay_out(cache, (uint64_t)cache, code_bytes);
-    if (SYS(SYS_mprotect, cache->stubs, end - (uint64_t)cache->stubs,
-            PROT_READ | PROT_WRITE | PROT_EXEC) < 0) {
+    cache->mapped_size = size;
+    lay_out(cache, (uint64_t)cache, code_bytes);
+    if (!allow_code(cache)) {
         SYS(SYS_munmap, cache, size);
         return SOFT_NO_CODE_MEMORY;
     }
-    sys_populate(cache->lookup, LOOKUP_ENTRIES * sizeof *cache->lookup);
-    prepare_pages(cache->fragments, cache->exits, FIRST_CODE / 2);
-    prepare_pages(cache->exits, cache->details, FIRST_CODE / 2);
-    prepare_pages(cache->details, cache->stretches, FIRST_CODE);
-    prepare_pages(cache->stubs, cache->code, FIRST_CODE / 2);
-    prepare_pages(cache->code, (const void *)end, FIRST_CODE);
-
-    cache->mapped_size = size;
     cache->config = *config;
     cache->is_logged =
         (config->sampled && !config->countdowns.count && !config->counts_stretches) ||
@@ -137,7 +163,10 @@ static enum soft_failure create(struct cache **result, const struct soft_config 
     cache->exit_count = FIRST_EXIT;
     cache->bucket_count = FIRST_BUCKETS;
     cache->module_count = NO_MODULE + 1;
-    arch_begin_cache(cache);
+    static bool is_first = true;
+    if (!is_first || !process.command)
+        cache_begin(cache, (struct cache_size){ 0 });
+    is_first = false;
     cache->next = caches;
     *result = caches = cache;
     return SOFT_OK;

@@ -149,7 +149,7 @@ static void renumber(const struct cache *cache, struct fragment *fragment)
     }
 }
 
-static bool number_vectors(const struct part_place *part)
+static bool number_vectors(const struct part_place *part, bool *have_changed)
 {
     const struct numbered_vector *saved = part->start;
     for (size_t fixed = 0; fixed <= EMPTY_VECTOR; fixed++)
@@ -159,6 +159,7 @@ static bool number_vectors(const struct part_place *part)
         if (number == NO_VECTOR)
             return false;
         new_numbers[saved[i].number % MOST_VECTORS] = (uint16_t)number;
+        *have_changed |= number != saved[i].number;
     }
     return true;
 }
@@ -188,30 +189,15 @@ static void take_parts(struct cache *cache, const struct part_place *parts)
     cache->main.used += (uint32_t)parts[PART_CODE].count;
     cache->trampolines.used += (uint32_t)parts[PART_TRAMPOLINE_CODE].count;
     cache->first_new_fragment = cache->main.next_fragment;
-    if (cache->main.next_fragment > FIRST_BUCKETS)
+    if (cache->main.next_fragment > MANY_FRAGMENTS)
         cache->bucket_count = HASH_BUCKETS;
 
     for (size_t i = 0; i < cache->module_count; i++)
         cache->modules[i].is_attached = false;
     make_dormant(cache, &cache->main, cache->config.hot_runs);
     make_dormant(cache, &cache->trampolines, hot_trampoline_runs(cache));
-    sys_populate(cache->stubs, (size_t)cache->exit_count * STUB_SIZE);
     for (uint32_t id = FIRST_EXIT; id < cache->exit_count; id++)
         arch_emit_stub(cache, id);
-    each_saved(cache, renumber);
-}
-
-static struct part_place reserve_vectors(void)
-{
-    return (struct part_place){ sys_reserve(MOST_VECTORS * sizeof(struct numbered_vector),
-                                            PROT_READ | PROT_WRITE),
-                                sizeof(struct numbered_vector), 0, MOST_VECTORS };
-}
-
-static void release_vectors(const struct part_place *part)
-{
-    if (part->start)
-        SYS(SYS_munmap, part->start, part->capacity * part->item_size);
 }
 
 void image_read(struct cache *cache, long fd, uint64_t key)
@@ -220,20 +206,29 @@ void image_read(struct cache *cache, long fd, uint64_t key)
     if (SYS(SYS_read, fd, &header, sizeof header) != (long)sizeof header || header.key != key ||
         header.own_checksum != checksum_of_header(&header) || header.code_bytes != cache->main.end)
         return;
-    struct part_place parts[PART_COUNT] = { [PART_VECTORS] = reserve_vectors() };
+    /* The vectors borrow the place of the stubs, which are written last. */
+    struct part_place parts[PART_COUNT] = { [PART_VECTORS] = {
+                                                cache->stubs, sizeof(struct numbered_vector), 0,
+                                                (size_t)cache->exit_capacity * STUB_SIZE /
+                                                    sizeof(struct numbered_vector) } };
     find_parts(cache, parts);
-    bool fits = parts[PART_VECTORS].start;
-    for (size_t i = 0; fits && i < PART_COUNT; i++) {
+    for (size_t i = 0; i < PART_COUNT; i++) {
         parts[i].count = header.counts[i];
-        fits = parts[i].count <= parts[i].capacity;
-        if (fits)
-            sys_populate(parts[i].start, size_of(&parts[i]));
+        if (parts[i].count > parts[i].capacity)
+            return;
     }
-    if (fits && transfer_parts(SYS_readv, fd, parts) &&
-        checksum_of_parts(parts) == header.parts_checksum && number_vectors(&parts[PART_VECTORS]))
+    cache_begin(cache, (struct cache_size){ parts[PART_FRAGMENTS].count, parts[PART_EXITS].count,
+                                            parts[PART_DETAILS].count, parts[PART_CODE].count });
+    sys_populate(parts[PART_TRAMPOLINES].start, size_of(&parts[PART_TRAMPOLINES]));
+    sys_populate(parts[PART_TRAMPOLINE_CODE].start, size_of(&parts[PART_TRAMPOLINE_CODE]));
+    bool have_changed = false;
+    if (transfer_parts(SYS_readv, fd, parts) && checksum_of_parts(parts) == header.parts_checksum &&
+        number_vectors(&parts[PART_VECTORS], &have_changed)) {
         take_parts(cache, parts);
+        if (have_changed)
+            each_saved(cache, renumber);
+    }
     cache->modules[NO_MODULE] = (struct module){ 0 };
-    release_vectors(&parts[PART_VECTORS]);
 }
 
 enum image_verdict image_judge(const struct cache *cache)
@@ -278,9 +273,13 @@ static void collect_vectors(const struct cache *cache, struct part_place *part)
 
 size_t image_write(const struct cache *cache, long fd, uint64_t key, size_t most_bytes)
 {
-    struct part_place parts[PART_COUNT] = { [PART_VECTORS] = reserve_vectors() };
-    if (!parts[PART_VECTORS].start)
+    const size_t room = MOST_VECTORS * sizeof(struct numbered_vector);
+    void *vectors = sys_reserve(room, PROT_READ | PROT_WRITE);
+    if (!vectors)
         return 0;
+    struct part_place parts[PART_COUNT] = {
+        [PART_VECTORS] = { vectors, sizeof(struct numbered_vector), 0, MOST_VECTORS }
+    };
     collect_vectors(cache, &parts[PART_VECTORS]);
     find_parts(cache, parts);
     struct image_header header = { key, cache->main.end, { 0 }, checksum_of_parts(parts), 0 };
@@ -293,6 +292,6 @@ size_t image_write(const struct cache *cache, long fd, uint64_t key, size_t most
     bool is_written = size <= most_bytes &&
                       SYS(SYS_write, fd, &header, sizeof header) == (long)sizeof header &&
                       transfer_parts(SYS_writev, fd, parts);
-    release_vectors(&parts[PART_VECTORS]);
+    SYS(SYS_munmap, vectors, room);
     return is_written ? size : 0;
 }

@@ -6,7 +6,7 @@
 
 /* Whether the cache's code depends on nothing but what a file holds and relocation puts right. */
 bool image_can_hold(const struct cache *cache);
-/* Fills an empty cache with dormant fragments. It stays empty unless the file is whole and has this
+/* Begins a new cache, with dormant fragments. It stays empty unless the file is whole and has this
  * key, which stands for everything else that the translations depend on. */
 void image_read(struct cache *cache, long fd, uint64_t key);
 

@@ -70,12 +70,15 @@ static bool wake(struct cache *cache, uint8_t id, struct soft_range range)
     if (module->is_attached || !module->can_be_saved ||
         !arch_can_move(module->range.start, range.start) || !has_same_bytes(cache, module, range))
         return false;
-    module->can_be_saved = relocate_area(cache, &cache->main, id, &shift) &&
-                           relocate_area(cache, &cache->trampolines, id, &shift);
+    /* With the fixed layout, most runs find everything where it was. */
+    if (shift.program || shift.code || module->translator_address != translator_image().start)
+        module->can_be_saved = relocate_area(cache, &cache->main, id, &shift) &&
+                               relocate_area(cache, &cache->trampolines, id, &shift);
     if (!module->can_be_saved)
         return false;
     module->range = range;
     module->code_address = (uint64_t)cache->code;
+    module->translator_address = translator_image().start;
     module->is_attached = true;
     for (uint32_t i = cache->main.first_fragment; i < cache->main.next_fragment; i++) {
         struct fragment *fragment = &cache->fragments[i];
@@ -103,6 +106,7 @@ void modules_attach(struct cache *cache, guest_address pc)
     cache->modules[cache->module_count++] = (struct module){
         .range = range,
         .code_address = (uint64_t)cache->code,
+        .translator_address = translator_image().start,
         .filter_checksum = filter_checksum(cache, range),
         .first_checksum = cache->checksum_count,
         .is_attached = true,

@@ -257,9 +257,12 @@ static enum soft_failure set_up(struct launcher *launch)
         descriptors_keep(thread, file, handover->fds[file]);
     enum soft_failure failure = command_claim_slot(thread, handover->slot);
     failure = failure ? failure : sessions_equip(thread);
-    if (!failure)
-        saved_code_load(thread->cache, launch->given_path, handover->fds);
-    return failure;
+    if (failure)
+        return failure;
+    saved_code_load(thread->cache, launch->given_path, handover->fds);
+    if (!thread->cache->main.used)
+        cache_begin(thread->cache, (struct cache_size){ 0 });
+    return SOFT_OK;
 }
 
 static _Noreturn void run_natively(const struct launcher *launch, enum soft_failure failure)
