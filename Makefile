@@ -10,9 +10,12 @@ export TALLY_CACHE := $(abspath $(BUILD))/cache
 # Other people's recordings and tables, for the tests that compare with them. See docs/testing.md.
 export TALLY_CORPUS ?= $(if $(wildcard ../shared/perf-data),$(abspath ../shared))
 
-configure = cmake -S . -B $(BUILD) -G Ninja --log-level=WARNING $(CMAKE_FLAGS)
-configure_in = $(subst -B $(BUILD),-B $(BUILD)-$(1),$(configure)) -DCMAKE_BUILD_TYPE=None -DTALLY_TESTS=ON
-build = cmake --build $(BUILD) --target
+# With LOCK=flock, several runs of make can share a build folder: they take turns to build in it.
+in_turn = $(if $(LOCK),mkdir -p $(BUILD) && $(LOCK) $(BUILD))
+cmake = cmake -S . -G Ninja --log-level=WARNING $(CMAKE_FLAGS)
+configure = $(in_turn) $(cmake) -B $(BUILD)
+configure_in = $(cmake) -B $(BUILD)-$(1) -DCMAKE_BUILD_TYPE=None -DTALLY_TESTS=ON
+build = $(in_turn) cmake --build $(BUILD) --target
 
 .PHONY: all demo test test-papi test-cpython test-sanitized test-threads test-pmu test-interface \
 	test-hosts test-benchmark-library test-vendors test-install fuzz fuzz-parsers fuzz-oracle bench lint install package clean

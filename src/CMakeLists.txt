@@ -1,3 +1,8 @@
+# With the sanitizers, -O2 and full debug information more than double the time to compile.
+if(TALLY_SANITIZE AND CMAKE_BUILD_TYPE STREQUAL "RelWithDebInfo")
+    add_compile_options("$<${sanitized}:-O1;-g1>")
+endif()
+
 # All of libtally with its inner names visible, for the command and the tests. Each folder adds
 # its own sources.
 add_library(tally_core STATIC)

@@ -9,8 +9,22 @@ from command import EXPECTED_SKIP
 # No test may ask the servers that this machine has set up.
 os.environ.pop("DEBUGINFOD_URLS", None)
 
+# These test what no build sanitizes: the page's script, the documents and the translator.
+NOT_REPEATED_UNDER_SANITIZERS = (
+    "tests/page/test_graph.py",
+    "tests/page/test_tables.py",
+    "tests/cli/test_docs.py",
+    "tests/cli/test_layers.py",
+    "tests/repeatable/test_machine.py",
+    "tests/soft/test_following.py",
+    "tests/soft/test_linker_stubs.py",
+    "tests/soft/test_saved_code.py",
+)
+
 
 def pytest_runtest_setup(item):
+    if item.nodeid.startswith(NOT_REPEATED_UNDER_SANITIZERS):
+        machine.skip_if("sanitizers")
     for marker in item.iter_markers("needs"):
         machine.skip_unless(*marker.args)
 
