@@ -3,14 +3,13 @@
 #include "base/clock.h"
 #include "base/cursor.h"
 #include "base/system_files.h"
+#include "base/text.h"
 #include "region/gather.h"
 #include "region/proc_stat.h"
 
 #include <errno.h>
 #include <fcntl.h>
-#include <glob.h>
 #include <inttypes.h>
-#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/auxv.h>
@@ -20,25 +19,23 @@
 #include <unistd.h>
 
 #define FOLDER_PREFIX "tally-regions-" RECORDS_VERSION "-"
-/* Matches every channel. */
-#define FOLDERS "{/dev/shm,/tmp}/" FOLDER_PREFIX "*"
 /* Three bytes for the flags and the backend, then three strings. Other files are stores. */
 #define REQUEST_FILE "request"
 
 enum {
     MOST_ANCESTORS = 64,
-    NAME_SIZE = 64,
     LEAST_FREE_BYTES = 1 << 22
 };
 
-/* The beginning of the name of a process's folder. Ids are reused, so it has the start time too.
- * Returns the process's parent, or -1. */
-static pid_t name_folder(char name[NAME_SIZE], pid_t pid)
+static const char *const parents[] = { "/dev/shm", "/tmp" };
+
+/* The name of a process's folder. Ids are reused, so it has the start time too. Returns the
+ * process's parent, or -1. */
+static pid_t name_folder(struct words *name, pid_t pid)
 {
     char text[1024];
     sysfile_text(NULL, text, sizeof text, "/proc/%d/stat", (int)pid);
-    snprintf(name, NAME_SIZE, FOLDER_PREFIX "%d-%" PRIu64 "-", (int)pid,
-             proc_stat_field(text, STAT_START_TIME));
+    *name = words_of(FOLDER_PREFIX "%d-%" PRIu64, (int)pid, proc_stat_field(text, STAT_START_TIME));
     return *text ? (pid_t)proc_stat_field(text, STAT_PARENT) : -1;
 }
 
@@ -70,19 +67,23 @@ static void remove_folder(const char *path, int fd)
 }
 
 /* A stat that was killed has left a folder with a request in it, and no lock on it. */
-static void remove_abandoned_folders(const char *pattern)
+static void remove_if_abandoned(const char *path)
 {
-    glob_t folders = { 0 };
-    glob(pattern, GLOB_BRACE | GLOB_NOSORT, NULL, &folders);
-    for (size_t i = 0; i < folders.gl_pathc; i++) {
-        int fd = open_folder(folders.gl_pathv[i]);
-        if (fd >= 0 && faccessat(fd, REQUEST_FILE, F_OK, 0) == 0 &&
-            flock(fd, LOCK_SH | LOCK_NB) == 0)
-            remove_folder(folders.gl_pathv[i], fd);
-        else if (fd >= 0)
-            close(fd);
-    }
-    globfree(&folders);
+    int fd = open_folder(path);
+    if (fd >= 0 && flock(fd, LOCK_SH | LOCK_NB) == 0 && faccessat(fd, REQUEST_FILE, F_OK, 0) == 0)
+        remove_folder(path, fd);
+    else if (fd >= 0)
+        close(fd);
+}
+
+static void remove_abandoned_folders(const char *parent)
+{
+    DIR *folders;
+    sysdir_open(NULL, &folders, "%s", parent);
+    for (const char *name; (name = sysdir_next(folders));)
+        if (text_starts(name, FOLDER_PREFIX))
+            remove_if_abandoned(words_of("%s/%s", parent, name).text);
+    sysdir_close(folders);
 }
 
 static bool write_request(int folder, const struct channel_request *request)
@@ -90,52 +91,46 @@ static bool write_request(int folder, const struct channel_request *request)
     int fd = openat(folder, REQUEST_FILE, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
     if (fd < 0)
         return false;
-    int written =
-        dprintf(fd, "%c%c%c%s%c%s%c%s%c", (char)request->is_off, (char)request->is_translated,
-                (char)request->counts.backend, request->counts.events ? request->counts.events : "",
-                0, request->counts.metrics ? request->counts.metrics : "", 0,
-                request->counts.settings ? request->counts.settings : "", 0);
+    const struct tally_set_opts *counts = &request->counts;
+    int written = dprintf(
+        fd, "%c%c%c%s%c%s%c%s%c", (char)request->is_off, (char)request->is_translated,
+        (char)counts->backend, counts->events ? counts->events : "", 0,
+        counts->metrics ? counts->metrics : "", 0, counts->settings ? counts->settings : "", 0);
     close(fd);
     return written > 0;
 }
 
-/* The name ends in random letters, so that no other user can take it first. */
-static bool make_folder(struct region_channel *channel, const char *parent,
+static void make_folder(struct region_channel *channel, const char *parent, const char *name,
                         const struct channel_request *request)
 {
-    char name[NAME_SIZE];
     struct statvfs space;
+    remove_abandoned_folders(parent);
+    channel->folder = words_of("%s/%s", parent, name);
     if (statvfs(parent, &space) < 0 ||
         (space.f_blocks && space.f_bavail * space.f_frsize < LEAST_FREE_BYTES) ||
-        name_folder(name, getpid()) < 0)
-        return false;
-    snprintf(channel->folder, sizeof channel->folder, "%s/%sXXXXXX", parent, name);
-    if (!mkdtemp(channel->folder))
-        return false;
-    channel->fd = open_folder(channel->folder);
+        mkdir(channel->folder.text, S_IRWXU) < 0)
+        return;
+    channel->fd = open_folder(channel->folder.text);
     channel->is_open = channel->fd >= 0;
     if (!channel->is_open)
-        rmdir(channel->folder);
+        rmdir(channel->folder.text);
     else if (flock(channel->fd, LOCK_EX) < 0 || !write_request(channel->fd, request))
         channel_close(channel);
-    return channel->is_open;
 }
 
 void channel_open(struct region_channel *channel, const struct channel_request *request)
 {
-    *channel = (struct region_channel){ 0 };
-    remove_abandoned_folders("/dev/shm/" FOLDER_PREFIX "*");
-    if (make_folder(channel, "/dev/shm", request))
-        return;
-    /* Only now, since listing a crowded /tmp takes longer than a short command. */
-    remove_abandoned_folders("/tmp/" FOLDER_PREFIX "*");
-    make_folder(channel, "/tmp", request);
+    struct words name;
+    channel->is_open = false;
+    bool has_name = name_folder(&name, getpid()) >= 0;
+    for (size_t i = 0; has_name && !channel->is_open && i < COUNT_OF(parents); i++)
+        make_folder(channel, parents[i], name.text, request);
 }
 
 void channel_close(struct region_channel *channel)
 {
     if (channel->is_open)
-        remove_folder(channel->folder, channel->fd);
+        remove_folder(channel->folder.text, channel->fd);
     channel->is_open = false;
 }
 
@@ -144,10 +139,8 @@ static int is_store(const struct dirent *entry)
     return entry->d_name[0] >= '0' && entry->d_name[0] <= '9';
 }
 
-static void read_process(struct result *process, const char *folder, const char *name)
+static void read_process(struct result *process, const char *path)
 {
-    char path[PATH_MAX];
-    snprintf(path, sizeof path, "%s/%s", folder, name);
     struct store store;
     struct tally_error why;
     if (store_read(&store, path, &why) < 0 || gather_regions(&store, process, &why) < 0) {
@@ -157,25 +150,23 @@ static void read_process(struct result *process, const char *folder, const char 
     store_close(&store);
 }
 
-int channel_collect(const struct region_channel *channel,
-                    int (*take)(void *context, const struct result *process,
-                                struct tally_error *why),
-                    void *context, struct tally_error *why)
+int channel_collect(const struct region_channel *channel, take_process *take, void *context,
+                    struct tally_error *why)
 {
+    const char *folder = channel->folder.text;
     struct dirent **files = NULL;
-    int count = channel->is_open ? scandir(channel->folder, &files, is_store, versionsort) : 0;
+    int count = channel->is_open ? scandir(folder, &files, is_store, alphasort) : 0;
     struct result process = { 0 };
     int status = 0;
     if (count < 0) {
-        result_warn(&process, "any regions are lost: cannot read %s: %s", channel->folder,
-                    strerror(errno));
+        result_warn(&process, "any regions are lost: cannot read %s: %s", folder, strerror(errno));
         status = take(context, &process, why);
         result_free(&process);
     }
     for (int i = 0; i < count; free(files[i++])) {
         if (status < 0)
             continue;
-        read_process(&process, channel->folder, files[i]->d_name);
+        read_process(&process, words_of("%s/%s", folder, files[i]->d_name).text);
         status = process.exhausted ? fail_memory(why) : take(context, &process, why);
         result_free(&process);
     }
@@ -218,29 +209,22 @@ static bool read_request(const char *path, struct channel_request *request, stru
 const char *channel_find(struct channel_request *request, struct arena *arena)
 {
     *request = (struct channel_request){ 0 };
-    glob_t folders = { 0 };
     /* A program that has gained privileges takes no request from its caller. */
-    if (!getauxval(AT_SECURE))
-        glob(FOLDERS, GLOB_BRACE | GLOB_NOSORT, NULL, &folders);
-    const char *file = NULL;
-    pid_t pid = folders.gl_pathc ? getppid() : 0;
-    for (int steps = 0; !file && pid > 0 && steps < MOST_ANCESTORS; steps++) {
-        char name[NAME_SIZE];
-        pid = name_folder(name, pid);
-        for (size_t i = 0; !file && i < folders.gl_pathc; i++) {
-            const char *path = folders.gl_pathv[i];
-            /* The time keeps apart the programs that one process runs with exec, and orders all. */
-            if (strstr(path, name) && read_request(path, request, arena))
-                file =
-                    arena_printf(arena, "%s/%" PRIu64 "-%d", path, clock_now_ns(), (int)getpid());
-        }
+    pid_t pid = getauxval(AT_SECURE) ? 0 : getppid();
+    for (int steps = 0; pid > 0 && steps < MOST_ANCESTORS; steps++) {
+        struct words name;
+        pid = name_folder(&name, pid);
+        /* The time keeps apart the programs that one process runs with exec, and orders all. */
+        for (size_t i = 0; i < COUNT_OF(parents); i++)
+            if (read_request(words_of("%s/%s", parents[i], name.text).text, request, arena))
+                return arena_printf(arena, "%s/%s/%020" PRIu64 "-%010d", parents[i], name.text,
+                                    clock_now_ns(), (int)getpid());
     }
-    globfree(&folders);
-    return file;
+    return NULL;
 }
 
 bool channel_will_read(const char *file)
 {
-    remove_abandoned_folders(FOLDERS);
+    remove_if_abandoned(words_of("%.*s", (int)(strrchr(file, '/') - file), file).text);
     return access(file, F_OK) == 0;
 }

@@ -10,7 +10,7 @@
 #ifndef TALLY_REGION_CHANNEL_H
 #define TALLY_REGION_CHANNEL_H
 
-#include "base/arena.h"
+#include "base/words.h"
 
 #include <tally/tally.h>
 
@@ -26,18 +26,16 @@ struct channel_request {
 struct region_channel {
     bool is_open;
     int fd; /* of the folder, which is locked for as long as it is in use */
-    char folder[96];
+    struct words folder;
 };
 
 /* The command's side; it has one channel at a time. Where the folder cannot be made, the channel
  * stays closed and programs print their regions themselves. */
 void channel_open(struct region_channel *channel, const struct channel_request *request);
-/* Calls `take` with the regions and warnings of each process, in the order of their first regions.
- */
-int channel_collect(const struct region_channel *channel,
-                    int (*take)(void *context, const struct result *process,
-                                struct tally_error *why),
-                    void *context, struct tally_error *why);
+/* Gets the regions and warnings of each process, in the order of their first regions. */
+typedef int take_process(void *context, const struct result *process, struct tally_error *why);
+int channel_collect(const struct region_channel *channel, take_process *take, void *context,
+                    struct tally_error *why);
 void channel_close(struct region_channel *channel);
 
 /* The program's side. Returns the name for its store's file, or NULL if no ancestor has a channel;

@@ -2,130 +2,124 @@
 #include "region/gather.h"
 
 #include "output/number.h"
-#include "region/measures.h"
 #include "region/profile.h"
+#include "region/schema.h"
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 /* One thread's totals of one region. */
 struct thread_totals {
     record_id id;
-    record_id region;
     const struct totals_record *totals;
     const struct thread_record *thread;
 };
 
-/* The sums over some of a region's rows. */
-struct row_sum {
+/* One row of a region, or the sum of several. */
+struct region_row {
+    uint64_t calls;
     bool is_used;
     bool is_estimate;
-    uint64_t calls;
-    struct count *counts;
+    struct count *counts; /* inclusive, then exclusive */
 };
 
 enum {
-    SUM_ALL,
-    SUM_UNNAMED_THREADS, /* the rows that have no tid are shown as one */
-    SUM_UNNAMED_WORKERS,
-    SUM_KINDS
+    ROW_THREAD,
+    ROW_TOTAL,
+    ROW_UNNAMED_THREADS, /* the rows that have no tid are shown as one */
+    ROW_UNNAMED_WORKERS,
+    ROW_KINDS
 };
 
 struct gathering {
     const struct store *store;
     struct result *result;
     pid_t pid;
-    struct measures measures;
-    size_t width;
-    struct count *counts; /* room for one row */
-    struct row_sum sums[SUM_KINDS];
+    struct schema schema;
+    struct region_row rows[ROW_KINDS];
     uint64_t longest_ns[2]; /* inclusive and exclusive, among the rows of this region */
 };
 
-/* Takes a position among the inclusive and exclusive counts. */
-static enum counter_kind kind_at(const struct gathering *gathering, size_t position)
+/* Adds the thread's row. A worker's repeats the main thread's time and system-wide counts, which
+ * `own_counts_only` leaves out. */
+static void add_to_sum(const struct gathering *gathering, struct region_row *sum,
+                       bool own_counts_only)
 {
-    return gathering->measures.kinds
-        .items[position < gathering->width ? position : position - gathering->width];
-}
-
-/* A worker's row repeats the main thread's time and system-wide counts, which adds nothing. */
-static void add_to_sum(const struct gathering *gathering, struct row_sum *sum, uint64_t calls,
-                       bool is_worker)
-{
+    const struct schema *schema = &gathering->schema;
     sum->is_used = true;
-    sum->calls += calls;
-    for (size_t i = 0; i < 2 * gathering->width; i++)
-        if (!is_worker || kind_at(gathering, i) == COUNTER_THREAD)
-            count_add(&sum->counts[i], &gathering->counts[i]);
+    sum->calls += gathering->rows[ROW_THREAD].calls;
+    for (size_t i = 0; i < 2 * schema->width; i++)
+        if (!own_counts_only || schema->kinds[i % schema->width] == COUNTER_THREAD)
+            count_add(&sum->counts[i], &gathering->rows[ROW_THREAD].counts[i]);
 }
 
 static void add_row(const struct gathering *gathering, struct scope *region,
-                    const struct thread_record *thread, uint64_t calls, struct count *counts,
-                    bool is_estimate)
+                    const struct thread_record *thread, const struct region_row *row)
 {
     char comm[sizeof thread->comm + 1] = "";
     memcpy(comm, thread->comm, sizeof thread->comm);
-    struct scope *row = result_add_thread(gathering->result, region, gathering->pid, thread->tid,
-                                          thread->tid ? comm : NULL);
-    if (!row)
+    struct scope *scope = result_add_thread(gathering->result, region, gathering->pid, thread->tid,
+                                            thread->tid ? comm : NULL);
+    if (!scope)
         return;
-    row->calls = calls;
-    row->is_worker = thread->is_worker;
-    for (size_t i = 0; i < gathering->width; i++)
-        if (kind_at(gathering, i) == COUNTER_DURATION && thread->tid)
-            row->elapsed_ns = (double)counts[i].value;
-    measures_evaluate(&gathering->measures, counts, is_estimate, gathering->result, row);
+    scope->calls = row->calls;
+    scope->is_worker = thread->is_worker;
+    for (size_t i = 0; i < gathering->schema.width; i++)
+        if (gathering->schema.kinds[i] == COUNTER_DURATION && thread->tid)
+            scope->elapsed_ns = (double)row->counts[i].value;
+    schema_evaluate(&gathering->schema, row->counts, row->is_estimate, gathering->result, scope);
 }
 
 static void add_thread(struct gathering *gathering, const char *name,
                        const struct thread_totals *own)
 {
     const struct thread_record *thread = own->thread;
+    struct result *result = gathering->result;
+    struct region_row *rows = gathering->rows, *row = &rows[ROW_THREAD];
+    size_t width = gathering->schema.width;
     if (own->totals->open_calls && !thread->is_worker)
-        result_warn(gathering->result, "region '%.200s': a call is still open, and not included",
-                    name);
-    uint64_t calls =
-        totals_read(gathering->store, own->totals, gathering->width, gathering->counts);
-    struct scope *region = calls ? result_add_region(gathering->result, name) : NULL;
+        result_warn(result, "region '%.200s': a call is still open, and not included", name);
+    uint64_t calls = totals_read(gathering->store, own->totals, width, row->counts);
+    struct scope *region = calls ? result_add_region(result, name) : NULL;
     if (!region)
         return;
-    if (!gathering->sums[SUM_ALL].is_used)
-        region->parent =
-            result_keep(gathering->result, store_get_text(gathering->store, own->totals->parent));
-    for (size_t i = 0; i < 2 * gathering->width; i++) {
-        uint64_t *longest = &gathering->longest_ns[i >= gathering->width];
-        if (kind_at(gathering, i) == COUNTER_DURATION && gathering->counts[i].value > *longest)
-            *longest = gathering->counts[i].value;
+    if (!rows[ROW_TOTAL].is_used)
+        region->parent = result_keep(result, store_get_text(gathering->store, own->totals->parent));
+    for (size_t i = 0; i < 2 * width; i++) {
+        uint64_t *longest = &gathering->longest_ns[i / width];
+        if (gathering->schema.kinds[i % width] == COUNTER_DURATION &&
+            row->counts[i].value > *longest)
+            *longest = row->counts[i].value;
     }
 
-    calls = thread->is_worker ? 0 : calls;
-    add_to_sum(gathering, &gathering->sums[SUM_ALL], calls, thread->is_worker);
-    gathering->sums[SUM_UNNAMED_WORKERS].is_estimate |= !thread->tid && own->totals->is_estimate;
+    row->calls = thread->is_worker ? 0 : calls;
+    row->is_estimate = own->totals->is_estimate;
+    add_to_sum(gathering, &rows[ROW_TOTAL], thread->is_worker);
+    rows[ROW_UNNAMED_WORKERS].is_estimate |= !thread->tid && row->is_estimate;
     if (thread->tid)
-        add_row(gathering, region, thread, calls, gathering->counts, own->totals->is_estimate);
+        add_row(gathering, region, thread, row);
     else
-        add_to_sum(gathering, &gathering->sums[SUM_UNNAMED_THREADS + !!thread->is_worker], calls,
-                   false);
+        add_to_sum(gathering, &rows[ROW_UNNAMED_THREADS + !!thread->is_worker], false);
 }
 
 /*
  * Replaces the threads' summed time by the time that passed. Threads note that without a lock, and
- * also for calls that are still open, so it is held between the longest row and the sum of all.
+ * also for calls that are still open, so it is clamped between the longest row and the sum of all.
  */
 static void use_elapsed_time(const struct gathering *gathering, struct scope *region,
                              const struct region_record *record)
 {
-    for (size_t i = 0; i < 2 * gathering->width; i++) {
-        struct count *time = &gathering->sums[SUM_ALL].counts[i];
-        if (kind_at(gathering, i) != COUNTER_DURATION || time->failure)
+    size_t width = gathering->schema.width;
+    for (size_t i = 0; i < 2 * width; i++) {
+        struct count *time = &gathering->rows[ROW_TOTAL].counts[i];
+        if (gathering->schema.kinds[i % width] != COUNTER_DURATION || time->failure)
             continue;
-        uint64_t longest = gathering->longest_ns[i >= gathering->width];
-        uint64_t elapsed = record->elapsed[i >= gathering->width].total_ns;
-        elapsed = elapsed > longest ? elapsed : longest;
+        uint64_t elapsed =
+            MAX(record->elapsed[i / width].total_ns, gathering->longest_ns[i / width]);
         if (elapsed < time->value)
             *time = (struct count){ elapsed, elapsed, elapsed, NULL };
-        if (i < gathering->width)
+        if (i < width)
             region->elapsed_ns = (double)time->value;
     }
 }
@@ -134,14 +128,15 @@ static void add_region(struct gathering *gathering, const struct thread_totals *
                        const struct thread_totals *end)
 {
     const struct region_record *record =
-        store_get(gathering->store, first->region, RECORD_REGION, sizeof *record);
+        store_get(gathering->store, first->totals->region, RECORD_REGION, sizeof *record);
     const char *name = record ? store_get_text(gathering->store, (record_id)record->name) : NULL;
     if (!name)
         return;
+    struct region_row *rows = gathering->rows, *total = &rows[ROW_TOTAL];
     gathering->longest_ns[0] = gathering->longest_ns[1] = 0;
-    for (struct row_sum *sum = gathering->sums; sum < gathering->sums + SUM_KINDS; sum++) {
-        *sum = (struct row_sum){ .counts = sum->counts };
-        memset(sum->counts, 0, 2 * gathering->width * sizeof *sum->counts);
+    for (struct region_row *row = rows; row < rows + ROW_KINDS; row++) {
+        *row = (struct region_row){ .counts = row->counts };
+        memset(row->counts, 0, 2 * gathering->schema.width * sizeof *row->counts);
     }
 
     /* A thread that marks this region itself may have been a worker in it before it got there. */
@@ -154,27 +149,25 @@ static void add_region(struct gathering *gathering, const struct thread_totals *
             add_thread(gathering, name, own);
     map_free(&marks_it);
 
-    const struct row_sum *all = &gathering->sums[SUM_ALL];
-    struct scope *region = all->is_used ? result_add_region(gathering->result, name) : NULL;
+    struct scope *region = total->is_used ? result_add_region(gathering->result, name) : NULL;
     if (!region)
         return;
-    for (size_t kind = SUM_UNNAMED_THREADS; kind < SUM_KINDS; kind++) {
-        struct thread_record several = { .is_worker = kind == SUM_UNNAMED_WORKERS };
-        const struct row_sum *sum = &gathering->sums[kind];
-        if (sum->is_used)
-            add_row(gathering, region, &several, sum->calls, sum->counts, sum->is_estimate);
-    }
-    region->calls = all->calls;
+    for (size_t kind = ROW_UNNAMED_THREADS; kind < ROW_KINDS; kind++)
+        if (rows[kind].is_used)
+            add_row(gathering, region,
+                    &(struct thread_record){ .is_worker = kind == ROW_UNNAMED_WORKERS },
+                    &rows[kind]);
+    region->calls = total->calls;
     use_elapsed_time(gathering, region, record);
-    measures_evaluate(&gathering->measures, all->counts, false, gathering->result, region);
+    schema_evaluate(&gathering->schema, total->counts, false, gathering->result, region);
 }
 
 /* Ids rise with time, so regions and their threads come in the order in which they first began. */
 static int by_region(const void *left, const void *right)
 {
     const struct thread_totals *a = left, *b = right;
-    if (a->region != b->region)
-        return a->region < b->region ? -1 : 1;
+    if (a->totals->region != b->totals->region)
+        return a->totals->region < b->totals->region ? -1 : 1;
     return (a->id > b->id) - (a->id < b->id);
 }
 
@@ -184,17 +177,17 @@ static void add_regions(struct gathering *gathering)
     ARRAY(struct thread_totals) list = { 0 };
     for (record_id id = 0; (id = store_next(store, id, RECORD_TOTALS));) {
         const struct totals_record *totals =
-            store_get(store, id, RECORD_TOTALS, totals_size(gathering->width));
+            store_get(store, id, RECORD_TOTALS, totals_size(gathering->schema.width));
         const struct thread_record *thread =
             totals ? store_get(store, totals->thread, RECORD_THREAD, sizeof *thread) : NULL;
-        if (thread &&
-            !array_push(&list, (struct thread_totals){ id, totals->region, totals, thread }))
+        if (thread && !array_push(&list, (struct thread_totals){ id, totals, thread }))
             gathering->result->exhausted = true;
     }
     if (list.count)
         qsort(list.items, list.count, sizeof *list.items, by_region);
-    for (size_t first = 0, end = 0; first < list.count; first = end) {
-        while (end < list.count && list.items[end].region == list.items[first].region)
+    for (size_t first = 0, end = 1; first < list.count; first = end++) {
+        while (end < list.count &&
+               list.items[end].totals->region == list.items[first].totals->region)
             end++;
         add_region(gathering, &list.items[first], &list.items[end]);
     }
@@ -232,16 +225,15 @@ int gather_regions(const struct store *store, struct result *result, struct tall
     add_warnings(store, result);
 
     struct gathering gathering = { store, result, .pid = process->pid };
-    struct arena *arena = &gathering.measures.arena;
-    int status = measures_load(&gathering.measures, store, why);
-    gathering.width = gathering.measures.slots.count;
-    gathering.counts = arena_alloc(arena, 2 * gathering.width, sizeof(struct count));
-    for (size_t i = 0; i < SUM_KINDS; i++)
-        gathering.sums[i].counts = arena_alloc(arena, 2 * gathering.width, sizeof(struct count));
-    if (status == 0 && !arena->exhausted)
+    struct schema *schema = &gathering.schema;
+    int status = schema_load(schema, store, why);
+    for (size_t i = 0; i < ROW_KINDS; i++)
+        gathering.rows[i].counts =
+            arena_alloc(&schema->arena, 2 * schema->width, sizeof(struct count));
+    if (status == 0 && !schema->arena.exhausted)
         add_regions(&gathering);
-    if (status == 0 && (arena->exhausted || result->exhausted))
+    if (status == 0 && (schema->arena.exhausted || result->exhausted))
         status = fail_memory(why);
-    measures_free(&gathering.measures);
+    schema_free(schema);
     return status;
 }

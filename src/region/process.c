@@ -2,7 +2,8 @@
 
 #include "base/clock.h"
 #include "base/text.h"
-#include "region/measures.h"
+#include "region/defaults.h"
+#include "region/schema.h"
 #include "region/workers.h"
 #include "set/node.h"
 
@@ -83,26 +84,45 @@ static bool wants_workers(struct store *store)
     return true;
 }
 
-/* Opens the first thread's meter, with the names that a set accepts. At worst it counts nothing. */
-static bool open_model(struct region_process *process)
+static const char *list_in(struct arena *arena, const char *variable)
 {
-    struct meter *model = process->model = malloc(sizeof *model);
-    struct selection *selection = &process->selection;
-    struct tally_error why;
-    if (!model)
-        return false;
-    selection_choose(selection, &process->request.counts);
-    if (meter_open(model, &selection->opts, &why) < 0) {
-        meter_close(model);
-        selection_reject_bad_names(selection);
-        if (meter_open(model, &selection->opts, &why) < 0) {
-            meter_close(model);
-            error_prefix(&why, "regions have no counters: ");
-            add_warning(&process->store, why.message);
-        }
+    const char *text = secure_getenv(variable);
+    return text && text[strspn(text, " \t\r\n")] ? arena_strdup(arena, text) : NULL;
+}
+
+/* From TALLY_EVENTS and TALLY_METRICS, or else stat's request, or else the defaults. */
+static void choose_events(struct region_process *process)
+{
+    struct tally_set_opts *opts = &process->counts;
+    *opts = process->request.counts;
+    opts->size = sizeof *opts;
+    opts->flags = TALLY_SET_KEEP_REFUSED;
+    const char *events = list_in(&process->arena, "TALLY_EVENTS");
+    const char *metrics = list_in(&process->arena, "TALLY_METRICS");
+    if (events || metrics) {
+        opts->events = events;
+        opts->metrics = metrics;
+    } else if (!opts->events && !opts->metrics) {
+        process->lacks_hardware = !use_default_events(opts, &process->default_events);
     }
-    measures_save(&process->store, model, selection, process->request.is_translated);
-    return !selection->arena.exhausted && !process->store.exhausted;
+}
+
+/* At worst it counts nothing, and the regions have only their calls. */
+static bool open_first_meter(struct region_process *process)
+{
+    struct meter *meter = process->first_meter = malloc(sizeof *meter);
+    struct tally_error why;
+    if (!meter)
+        return false;
+    choose_events(process);
+    if (meter_open(meter, &process->counts, &why) == 0) {
+        schema_save(&process->store, meter, process->request.is_translated);
+    } else {
+        meter_close(meter);
+        schema_save_refused(&process->store, process->counts.events, false, why.message);
+        schema_save_refused(&process->store, process->counts.metrics, true, why.message);
+    }
+    return !process->arena.exhausted && !process->store.exhausted;
 }
 
 struct region_process *process_create(bool is_child)
@@ -142,12 +162,11 @@ void process_destroy(struct region_process *process)
     workers_close(process->workers, true);
     for (size_t i = 0; i < process->threads.count; i++) {
         struct region_thread *thread = process->threads.items[i];
-        if (thread->meter != process->model)
+        if (thread->meter != process->first_meter)
             destroy_meter(thread->meter);
         destroy_thread(thread);
     }
-    destroy_meter(process->model);
-    selection_free(&process->selection);
+    destroy_meter(process->first_meter);
     store_close(&process->store);
     free(process->threads.items);
     interner_free(&process->misused_names);
@@ -161,7 +180,7 @@ static struct region_thread *find_row(struct region_process *process)
     for (size_t i = 0; i < process->threads.count; i++)
         if (!process->threads.items[i]->tid)
             return process->threads.items[i];
-    size_t width = process->model->width;
+    size_t width = process->first_meter->width;
     struct thread_record record = { .tid =
                                         process->ended_count < MOST_ENDED_THREADS ? gettid() : 0 };
     prctl(PR_GET_NAME, record.comm);
@@ -185,8 +204,8 @@ static void open_workers(struct region_process *process, struct region_thread *t
             workers_exclude(thread->workers, process->threads.items[i]->tid);
 }
 
-/* Each read bounds the clock's origin from below; of several, one is not interrupted. They also
- * fault the read's code and buffers in, which no region should count. */
+/* Finds when duration_time was 0. A read that is interrupted puts that too early, so the latest of
+ * several wins. The reads also take the first page faults, which no region should count. */
 static void find_clock(struct region_thread *thread)
 {
     struct meter *meter = thread->meter;
@@ -208,16 +227,16 @@ struct region_thread *process_add_thread(struct region_process *process)
 {
     if (process->workers)
         workers_exclude(process->workers, gettid());
-    process->is_unusable |= !process->model && !open_model(process);
+    process->is_unusable |= !process->first_meter && !open_first_meter(process);
     bool is_first = !process->threads.count && !process->ended_count;
-    struct meter *meter = is_first ? process->model : calloc(1, sizeof *meter);
+    struct meter *meter = is_first ? process->first_meter : calloc(1, sizeof *meter);
     struct region_thread *thread = meter && !process->is_unusable ? find_row(process) : NULL;
     if (!thread) {
         free(is_first ? NULL : meter);
         return NULL;
     }
-    if (!is_first && process->model->width)
-        meter_open_like(meter, &process->selection.opts, process->model);
+    if (!is_first && process->first_meter->width)
+        meter_open_like(meter, &process->counts, process->first_meter);
     thread->meter = meter;
     thread->tid = gettid();
     if (thread->tid == process->pid && process->counts_workers && meter->set)
@@ -233,7 +252,7 @@ void process_end_thread(struct region_process *process, struct region_thread *th
         workers_close(thread->workers, false);
         process->workers = thread->workers = NULL;
     }
-    if (thread->meter != process->model)
+    if (thread->meter != process->first_meter)
         destroy_meter(thread->meter);
     else if (thread->meter->set)
         meter_retire(thread->meter);

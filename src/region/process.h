@@ -2,9 +2,9 @@
 #ifndef TALLY_REGION_PROCESS_H
 #define TALLY_REGION_PROCESS_H
 
+#include "base/words.h"
 #include "region/channel.h"
 #include "region/profile.h"
-#include "region/selection.h"
 #include "set/meter.h"
 
 /* A thread that marks regions. */
@@ -35,9 +35,11 @@ struct region_process {
     bool is_unusable;   /* memory ran out before the store had the list of events */
     const char *output; /* TALLY_OUTPUT as an absolute pattern, or NULL */
     struct channel_request request;
-    struct selection selection;
+    struct tally_set_opts counts; /* what every thread's meter is opened with */
+    struct words default_events;
+    bool lacks_hardware; /* nothing was named, and the processor offers nothing */
     struct store store;
-    struct meter *model; /* the first thread's, which the others have to match */
+    struct meter *first_meter; /* which the other threads' have to match */
     ARRAY(struct region_thread *) threads;
     struct workers *workers; /* those of the main thread */
     size_t ended_count;

@@ -1,5 +1,4 @@
-/* The records of a store. Another process reads them, so a change here needs a new RECORDS_VERSION.
- */
+/* The records of a store. stat reads them too, so a change here needs a new RECORDS_VERSION. */
 #ifndef TALLY_REGION_RECORDS_H
 #define TALLY_REGION_RECORDS_H
 
@@ -7,7 +6,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#define RECORDS_VERSION "1"
+#define RECORDS_VERSION "2"
 
 /* Where a record's content starts in the store, in units of 8 bytes. 0 stands for none. */
 typedef uint32_t record_id;
@@ -34,6 +33,7 @@ struct process_record {
 struct counter_record {
     double scale;
     record_id unit, note, refusal;
+    uint32_t next_core_type; /* its position plus 1, or 0 */
     uint32_t rings;
     uint8_t source, quality, translated;
     uint8_t kind; /* enum counter_kind */
@@ -52,7 +52,7 @@ struct thread_record {
     char comm[16];
 };
 
-/* The time during which at least one thread was somewhere. See elapsed.h. */
+/* The time during which at least one thread was in a region. See elapsed.h. */
 struct elapsed_time {
     _Atomic uint64_t total_ns;
     _Atomic uint64_t counted_until; /* on the monotonic clock */

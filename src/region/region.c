@@ -21,7 +21,7 @@ struct thread_state {
     int cancel_state; /* from before the first of those */
 };
 
-/* This model takes no call to reach. */
+/* The initial-exec model needs no call of __tls_get_addr. */
 static _Thread_local struct thread_state self __attribute__((tls_model("initial-exec")));
 
 static struct {
@@ -173,25 +173,6 @@ static void at_thread_end(void *unused)
     self = (struct thread_state){ 0 };
 }
 
-static void at_process_exit(void)
-{
-    if (!shared.process || shared.process->pid != getpid())
-        return;
-    if (!self.busy)
-        end_open_regions();
-    self.busy = true;
-    lock();
-    if (!shared.process->request.is_off)
-        report_at_exit(shared.process);
-    unlock();
-}
-
-/* If this fails, children are noticed like those that run no handlers. */
-static void watch_forks(void)
-{
-    pthread_atfork(lock, unlock, after_fork_in_child);
-}
-
 static bool install_hooks(void)
 {
     void *page = mmap(NULL, 1, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
@@ -210,9 +191,6 @@ static bool install_hooks(void)
 /* Takes the lock, whatever the result. NULL without memory. */
 static struct region_process *lock_process(void)
 {
-    /* Not under the lock: this waits for a fork in progress, whose child would find it held. */
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, watch_forks);
     lock();
     if (!shared.owns_process && !install_hooks())
         return NULL;
@@ -339,17 +317,14 @@ int tally_region_report(const char *path, struct tally_error *why)
     return status;
 }
 
-UNCOUNTED(tally_region_begin);
-UNCOUNTED(tally_region_end);
-UNCOUNTED(tally_region_report);
+/* ---- Loading and unloading */
 
 /*
  * A child that runs a new program inherits TALLY_OUTPUT, and only the environment can tell it whose
  * file that is. Before main, no other thread reads the environment yet.
  */
-static __attribute__((constructor)) void claim_output(void)
+static void claim_output(void)
 {
-    shared.first_pid = getpid();
     const char *pattern = secure_getenv("TALLY_OUTPUT");
     if (!pattern || !*pattern)
         return;
@@ -364,12 +339,35 @@ static __attribute__((constructor)) void claim_output(void)
     }
 }
 
-/* Later than atexit's handlers and the destructors of C++ objects, which may hold regions. */
-static __attribute__((destructor(101))) void finish(void)
+/* The fork handlers come before any thread can hold the lock, since a fork that has begun runs none
+ * that are added later. If they cannot be added, children are noticed like those of _Fork. */
+static __attribute__((constructor)) void at_load(void)
 {
-    if (shared.owns_process) {
-        at_process_exit();
-        /* After dlclose, a thread that ends must not call us. */
-        pthread_key_delete(shared.thread_key);
-    }
+    shared.first_pid = getpid();
+    pthread_atfork(lock, unlock, after_fork_in_child);
+    claim_output();
 }
+
+/* Later than atexit's handlers and the destructors of C++ objects, which may hold regions. */
+static __attribute__((destructor(101))) void at_unload(void)
+{
+    if (shared.process && shared.process->pid == getpid()) {
+        if (!self.busy)
+            end_open_regions();
+        self.busy = true;
+        lock();
+        if (!shared.process->request.is_off)
+            report_at_exit(shared.process);
+        unlock();
+    }
+    /* After dlclose, a thread that ends must not call us. */
+    if (shared.owns_process)
+        pthread_key_delete(shared.thread_key);
+}
+
+UNCOUNTED(tally_region_begin);
+UNCOUNTED(tally_region_end);
+UNCOUNTED(tally_region_report);
+UNCOUNTED(at_thread_end);
+UNCOUNTED(at_load);
+UNCOUNTED(at_unload);

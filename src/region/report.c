@@ -119,7 +119,7 @@ static int gather(const struct region_process *process, struct result *result,
                   struct tally_error *why)
 {
     *result = (struct result){ .is_child = process->is_child,
-                               .hint = process->selection.lacks_hardware ? hint : NULL };
+                               .hint = process->lacks_hardware ? hint : NULL };
     result_set_origin(result);
     if (process->store.exhausted)
         result_warn(result, "some regions or threads are missing, for lack of memory");

@@ -6,4 +6,6 @@ target_sources(tally_core PRIVATE ${in_library})
 file(GLOB sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.c)
 list(REMOVE_ITEM sources ${in_library})
 add_library(tally_results STATIC ${sources})
-target_link_libraries(tally_results PUBLIC tally_output PkgConfig::jansson)
+# Static, since loading one more library would show in the time of `tally stat true`.
+target_include_directories(tally_results PUBLIC ${jansson_INCLUDE_DIRS})
+target_link_libraries(tally_results PUBLIC tally_output -l:libjansson.a)

@@ -39,6 +39,22 @@ int set_take_item(struct tally_set *set, struct item *item, int status, const ch
     return status;
 }
 
+int set_keep_bad_name(struct tally_set *set, const char *name, const char *label, bool is_metric,
+                      int status, struct tally_error *why)
+{
+    if (status >= 0 || status == TALLY_E_NO_MEMORY || !set->keeps_bad_names)
+        return status;
+    struct item item = { 0 };
+    const char *reason = why->message;
+    if (text_starts(reason, name) && text_starts(reason + strlen(name), ": "))
+        reason += strlen(name) + 2;
+    label = arena_strdup(&item.arena, label);
+    reason = arena_strdup(&item.arena, reason);
+    if ((item.node = arena_alloc(&item.arena, 1, sizeof *item.node)))
+        *item.node = (struct node){ label, label, .refusal = reason, .is_metric = is_metric };
+    return set_take_item(set, &item, item.arena.exhausted ? fail_memory(why) : 0, name, false, why);
+}
+
 static void suggest_events(struct tally_set *set, const char *spelling, struct tally_error *why)
 {
     struct event_name name;
@@ -112,9 +128,10 @@ static int add_events(struct tally_set *set, const char *text, struct tally_erro
         if (!event->group || !i || event->group != event[-1].group)
             set->bundles++;
         status = add_listed(set, event, event->group != 0, why);
+        status = set_keep_bad_name(set, event->name, event->label, false, status, why);
     }
     event_list_free(&list);
-    return status;
+    return set_keep_bad_name(set, text, text, false, status, why);
 }
 
 static bool named_as_event(const struct tally_set *set, const char *name)

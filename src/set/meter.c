@@ -47,10 +47,15 @@ struct tally_reading set_reading(const struct tally_set *set, size_t reading)
 int meter_open(struct meter *meter, const struct tally_set_opts *opts, struct tally_error *why)
 {
     *meter = (struct meter){ 0 };
-    int status = tally_set_open(&meter->set, opts, why);
+    struct tally_set_opts empty = *opts;
+    empty.events = empty.metrics = NULL;
+    int status = tally_set_open(&meter->set, &empty, why);
     if (status < 0)
         return status;
     struct tally_set *set = meter->set;
+    set->keeps_bad_names = true;
+    if ((status = set_add_items(set, opts->events, opts->metrics, why)) < 0)
+        return status;
     _Static_assert(COUNT_OF(set->parts) <= METER_MOST_PARTS, "a meter has room for every part");
     meter->target = &set->resolver.target;
     meter->event_count = set->events.count;

@@ -40,7 +40,8 @@ struct meter {
     struct tally_error failure;
 };
 
-/* Opens a set and starts it, except for a backend that translates. Close it whatever the result. */
+/* Opens a set and starts it, except for a backend that translates. A misspelt name reads as its
+ * reason. `why` must not be NULL. Close the meter whatever the result. */
 int meter_open(struct meter *meter, const struct tally_set_opts *opts, struct tally_error *why);
 /* Opens a meter whose snapshots mean the same as the model's. If it cannot, every count of its
  * snapshots is a failure that says why. */

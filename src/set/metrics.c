@@ -268,8 +268,11 @@ int set_add_metrics(struct tally_set *set, const char *text, struct tally_error 
     int status = event_list_parse(&list, text, why);
     if (status == 0)
         status = resolver_load_tables(&set->resolver, why);
-    for (size_t i = 0; status == 0 && i < list.events.count; i++)
-        status = add_metric_or_group(set, &list.events.items[i], why);
+    for (size_t i = 0; status == 0 && i < list.events.count; i++) {
+        const struct listed_event *metric = &list.events.items[i];
+        status = add_metric_or_group(set, metric, why);
+        status = set_keep_bad_name(set, metric->name, metric->label, true, status, why);
+    }
     event_list_free(&list);
-    return status;
+    return set_keep_bad_name(set, text, text, true, status, why);
 }

@@ -40,6 +40,8 @@ struct tally_set {
     bool running;
     bool is_open;      /* false after a failure that left no sessions */
     bool has_launched; /* a command's sessions serve one launch */
+    /* A misspelt name is no error, but an event that reads as the reason. For regions. */
+    bool keeps_bad_names;
     size_t pass;       /* the selected one, or TALLY_ALL_PASSES */
     size_t pass_count;
     uint32_t bundles;
@@ -73,6 +75,9 @@ int set_add_items(struct tally_set *set, const char *events, const char *metrics
  * rules it out. */
 int set_take_item(struct tally_set *set, struct item *item, int status, const char *name,
                   bool inseparable, struct tally_error *why);
+/* After a name has failed with `status`: keeps it if the set keeps bad names, or returns that. */
+int set_keep_bad_name(struct tally_set *set, const char *name, const char *label, bool is_metric,
+                      int status, struct tally_error *why);
 
 /* metrics.c */
 int set_add_metrics(struct tally_set *set, const char *text, struct tally_error *why);

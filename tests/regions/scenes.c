@@ -10,6 +10,7 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <tally/tally.h>
 
@@ -269,6 +270,35 @@ static void fork_at_first_region(void)
     funlockfile(stdout);
     for (size_t i = 0; i < 3; i++)
         expect(pthread_join(started_threads[i], NULL), 0);
+}
+
+static void dawdle(void)
+{
+    usleep(100000);
+}
+
+static void *hold_the_first_region(void *fifo)
+{
+    usleep(30000);
+    expect(tally_region_report(fifo, NULL), 0);
+    return NULL;
+}
+
+/* The program's fork handler is running when the first call comes. That call then keeps tally's
+ * lock, since it writes to a FIFO whose reader comes late. */
+static void fork_with_a_slow_handler(void)
+{
+    pthread_t forker, holder;
+    expect(mkfifo(arguments[2], 0600), 0);
+    pthread_atfork(dawdle, NULL, NULL);
+    expect(pthread_create(&holder, NULL, hold_the_first_region, arguments[2]), 0);
+    expect(pthread_create(&forker, NULL, fork_a_region, NULL), 0);
+    usleep(200000);
+    int reader = open(arguments[2], O_RDWR);
+    expect(pthread_join(holder, NULL), 0);
+    expect(pthread_join(forker, NULL), 0);
+    close(reader);
+    region("thread", 0);
 }
 
 static void family(void)
@@ -647,6 +677,7 @@ int main(int argc, char **argv)
                    SCENE(signalled),
                    SCENE(raw_fork),
                    SCENE(fork_at_first_region),
+                   SCENE(fork_with_a_slow_handler),
                    SCENE(dies),
                    SCENE(killed_at_work),
                    SCENE(many_names),

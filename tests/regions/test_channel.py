@@ -109,7 +109,7 @@ def test_a_program_that_outlives_a_killed_stat_prints_its_regions_and_cleans_up(
 def test_a_folder_that_others_can_write_is_not_used():
     """This process's children see it as an ancestor with a channel, which turns regions off."""
     start = Path("/proc/self/stat").read_text().rpartition(")")[2].split()[19]
-    folder = FOLDERS / f"tally-regions-1-{os.getpid()}-{start}-shared"
+    folder = FOLDERS / f"tally-regions-2-{os.getpid()}-{start}"
     folder.mkdir()
     lock = os.open(folder, os.O_RDONLY)
     try:

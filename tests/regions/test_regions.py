@@ -7,6 +7,7 @@ import re
 
 import pytest
 from command import BUILD, ROOT, SANITIZED, run, tally
+from machine import needs
 from region_scenes import about, play, soft, stat
 from results import SCENES, event_in, named, need_soft_pmu
 
@@ -188,8 +189,9 @@ def test_a_child_never_overwrites_its_parents_file(tmp_path, how):
     assert found == ([] if how == "idle" else [(["child"], True, [])])
 
 
-def test_a_fork_during_the_first_region_leaves_the_child_no_held_lock(tmp_path):
-    assert named(play(tmp_path, "fork_at_first_region")["regions"], "thread")["calls"] == 1
+@pytest.mark.parametrize("scene", ["fork_at_first_region", "fork_with_a_slow_handler"])
+def test_a_fork_during_the_first_region_leaves_the_child_no_held_lock(tmp_path, scene):
+    assert named(play(tmp_path, scene, tmp_path / "fifo")["regions"], "thread")["calls"] == 1
 
 
 def test_a_report_on_request_holds_what_has_ended(tmp_path):
@@ -234,7 +236,7 @@ def test_stat_leaves_environment_and_descriptors_alone():
     assert "regions" not in stat("true")
 
 
-def check_spinning(document, first=0):
+def check_spinning(document):
     empty = event_in(document, "empty", "instructions")
     inner = event_in(document, "inner", "instructions")
     outer = event_in(document, "outer", "instructions")
@@ -242,7 +244,7 @@ def check_spinning(document, first=0):
     assert (inner["source"], inner["quality"]) == ("soft", "exact")
     assert 0 < empty["value"] <= own
     assert 1200000 < inner["value"] <= 1200000 + own
-    assert 600000 < outer["exclusive"] <= 600000 + 2 * own + first
+    assert 600000 < outer["exclusive"] <= 600000 + 2 * own
 
 
 def test_the_soft_pmu_counts_regions_exactly(tmp_path):
@@ -278,7 +280,17 @@ def test_regions_inside_a_translated_program():
     need_soft_pmu()
     command = ["--backend=soft", "-e", "instructions", SCENES, "spinning"]
     document = stat(*command)
-    check_spinning(document, first=5000 if SANITIZED else 500)
+    check_spinning(document)
     assert document["events"][0]["value"] > 3 * 2 * 700000
     timed = stat(*command, env={"TALLY_EVENTS": "task-clock"})
     assert event_in(timed, "inner", "task-clock")["translated"]
+
+
+@needs("x86-64-v3")
+@pytest.mark.skipif(SANITIZED, reason="the sanitizer reads /proc")
+def test_a_program_with_regions_is_repeatable():
+    words = ["--repeatable", "-e", "instructions,cache-misses", SCENES, "spinning"]
+    first, second = stat(*words), stat("-r", "2", *words)
+    assert first["repeatable"] and second["repeatable"]
+    assert first["events"][0]["value"] == second["events"][0]["value"]
+    check_spinning(first)

@@ -87,6 +87,23 @@ TEST(being_ready_for_threads_takes_no_hardware_counter)
     }
 }
 
+static void move_to_the_small_cores(void)
+{
+    script_run(3);
+    script.cpu = 2;
+}
+
+TEST(both_types_of_core_of_a_hybrid_processor_count)
+{
+    script_hybrid();
+    count_with("instructions");
+    script.cpu = 0;
+    run_region("moving", move_to_the_small_cores);
+    const struct tally_reading *reading = &reported("moving")->measures.items->reading;
+    assert_int_equal(reading->quality, TALLY_QUALITY_EXACT);
+    assert_int_equal(reading->raw, (3 + 10) * 2000);
+}
+
 static int refuse_as_linux_5_4(const struct perf_event_attr *attr, pid_t pid, int cpu)
 {
     (void)pid;
@@ -114,5 +131,6 @@ TEST(an_old_kernel_counts_a_pool_and_admits_that_it_missed_a_new_thread)
     assert_contains(partial->reason, "started during the call");
 }
 
-TEST_MAIN(cmocka_unit_test(being_ready_for_threads_takes_no_hardware_counter),
+TEST_MAIN(cmocka_unit_test(both_types_of_core_of_a_hybrid_processor_count),
+          cmocka_unit_test(being_ready_for_threads_takes_no_hardware_counter),
           cmocka_unit_test(an_old_kernel_counts_a_pool_and_admits_that_it_missed_a_new_thread))

@@ -1,10 +1,12 @@
 #include "backend/soft/component.h"
 
 #include "backend/soft/failures.h"
+#include "backend/soft/machine.h"
 #include "backend/uncounted.h"
 #include "base/error.h"
 
 #include <dlfcn.h>
+#include <errno.h>
 #include <link.h>
 #include <pthread.h>
 #include <stdio.h>
@@ -36,6 +38,28 @@ static size_t count_between(const uncounted_function *start, const uncounted_fun
 /* There is one translator in a process, whatever number of sets use it. */
 static struct soft_component loaded;
 static struct tally_error outcome;
+
+static enum soft_failure prepare(const struct soft_translator *translator)
+{
+    return translator->prepare(
+        getauxval(AT_HWCAP2), __start_uncounted_functions,
+        count_between(__start_uncounted_functions, __stop_uncounted_functions),
+        __start_starting_functions,
+        count_between(__start_starting_functions, __stop_starting_functions));
+}
+
+/* In a command that is being counted, the translator that does so serves this process as well. It
+ * learns of the uncounted functions before any runs, since their work depends on the host. */
+static __attribute__((constructor(101))) void join_running_translator(void)
+{
+    int program_errno = errno;
+    long running = syscall(SYS_prctl, SOFT_ASK_FOR_TRANSLATOR, 0, 0, 0, 0);
+    errno = program_errno;
+    loaded.translator = running > 0 ? (const struct soft_translator *)running : NULL;
+    loaded.is_on_virtual_machine = loaded.translator && soft_machine_is_virtual();
+    if (loaded.translator && strcmp(loaded.translator->version, TALLY_VERSION) == 0)
+        prepare(loaded.translator);
+}
 
 static bool try_folder(char found[SOFT_PATH_SIZE], const char *folder, const char *below)
 {
@@ -86,12 +110,7 @@ static int load(struct tally_error *why)
                     INSTALLED_IN);
     if (!may_write_code())
         return soft_failure_error(SOFT_NO_CODE_MEMORY, why);
-    /* In a command that is being counted, the translator that does so serves this process as well.
-     */
-    long running = syscall(SYS_prctl, SOFT_ASK_FOR_TRANSLATOR, 0, 0, 0, 0);
-    if (running > 0) {
-        loaded.translator = (const struct soft_translator *)running;
-    } else {
+    if (!loaded.translator) {
         void *library = dlopen(loaded.path, RTLD_NOW | RTLD_NODELETE);
         loaded.translator = library ? dlsym(library, "tally_soft_translator") : NULL;
     }
@@ -100,12 +119,7 @@ static int load(struct tally_error *why)
     if (strcmp(loaded.translator->version, TALLY_VERSION) != 0)
         return fail(why, TALLY_E_UNSUPPORTED, "the soft PMU is of tally %s, and this is tally %s",
                     loaded.translator->version, TALLY_VERSION);
-    enum soft_failure failure = loaded.translator->prepare(
-        getauxval(AT_HWCAP2), __start_uncounted_functions,
-        count_between(__start_uncounted_functions, __stop_uncounted_functions),
-        __start_starting_functions,
-        count_between(__start_starting_functions, __stop_starting_functions));
-    return soft_failure_error(failure, why);
+    return soft_failure_error(prepare(loaded.translator), why);
 }
 
 static void load_once(void)

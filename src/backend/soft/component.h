@@ -9,6 +9,7 @@
 struct soft_component {
     const struct soft_translator *translator;
     char path[SOFT_PATH_SIZE];
+    bool is_on_virtual_machine; /* this process is; an uncounted function cannot see that */
 };
 
 int soft_component_load(const struct soft_component **component, struct tally_error *why);

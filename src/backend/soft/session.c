@@ -2,7 +2,6 @@
 
 #include "backend/soft/conditions.h"
 #include "backend/soft/failures.h"
-#include "backend/soft/machine.h"
 #include "backend/soft/saved_code.h"
 #include "backend/soft/settings.h"
 #include "base/clock.h"
@@ -12,12 +11,13 @@
 #include <string.h>
 #include <unistd.h>
 
-static int write_config(struct soft_session *session, struct tally_error *why)
+static int write_config(struct soft_session *session, const struct soft_component *component,
+                        struct tally_error *why)
 {
     struct soft_config *config = &session->thread_session.config;
     int status = soft_settings_parse(config, session->target->settings, session->translator, why);
     if (status == 0 && config->repeatable && session->target->scope != TALLY_SCOPE_COMMAND &&
-        !soft_machine_is_virtual())
+        !component->is_on_virtual_machine)
         return fail(why, TALLY_E_INVALID, "only a command that tally launches can be repeatable");
     for (size_t i = 0; i < session->counter_count; i++)
         config->classes |= soft_event_of(session, i)->classes;
@@ -74,7 +74,7 @@ int soft_open(struct session **result, const struct target *target, struct count
     session->counters = counters;
     session->counter_count = count;
     session->highest = calloc(count, sizeof *session->highest);
-    status = session->highest ? write_config(session, why) : fail_memory(why);
+    status = session->highest ? write_config(session, component, why) : fail_memory(why);
     if (status == 0)
         status = open_memory(session, component->path, why);
     if (status < 0) {

@@ -8,7 +8,7 @@
 #include "cli/compare/self_timing.h"
 #include "cli/counts.h"
 #include "cli/repeatable.h"
-#include "region/selection.h"
+#include "region/defaults.h"
 #include "results/accumulate.h"
 #include "results/conditions.h"
 
@@ -41,17 +41,16 @@ struct experiment {
 
 static int open_sets(struct experiment *experiment, struct tally_error *why)
 {
-    struct selection selection = { .opts = experiment->options->set };
-    selection.opts.flags = TALLY_SET_KEEP_REFUSED;
-    if (!selection.opts.events && !selection.opts.metrics && repeatable_is_wanted)
-        selection.opts.events = "instructions";
-    if (!selection.opts.events && !selection.opts.metrics)
-        selection_use_defaults(&selection);
-    experiment->comparison->results[SIDE_A].hint = selection.lacks_hardware ? soft_hint : NULL;
+    struct tally_set_opts opts = experiment->options->set;
+    struct words defaults;
+    opts.flags = TALLY_SET_KEEP_REFUSED;
+    if (!opts.events && !opts.metrics && repeatable_is_wanted)
+        opts.events = "instructions";
+    if (!opts.events && !opts.metrics && !use_default_events(&opts, &defaults))
+        experiment->comparison->results[SIDE_A].hint = soft_hint;
     int status = 0;
     for (int side = 0; status == 0 && side < SIDES; side++)
-        status = tally_set_open(&experiment->sets[side], &selection.opts, why);
-    selection_free(&selection);
+        status = tally_set_open(&experiment->sets[side], &opts, why);
     return status < 0 ? status : repeatable_check(experiment->sets[SIDE_A], why);
 }
 
