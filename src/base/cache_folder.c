@@ -59,12 +59,29 @@ bool cache_folder(char *path, size_t size, const char *name, bool create)
     return *path;
 }
 
-uint64_t cache_limit(uint64_t usual)
+static int read_limit(uint64_t *limit, struct tally_error *why)
 {
     const char *text = secure_getenv("TALLY_CACHE_MB");
     uint64_t megabytes;
-    return text && text_to_u64(text, &megabytes) && megabytes <= UINT64_MAX >> 20 ? megabytes << 20
-                                                                                  : usual;
+    if (!text || !*text)
+        return 0;
+    if (!text_to_u64(text, &megabytes) || megabytes > UINT64_MAX >> 20)
+        return fail(why, TALLY_E_INVALID,
+                    "TALLY_CACHE_MB is '%s', but must be a whole number of megabytes, such as 1024",
+                    text);
+    *limit = megabytes << 20;
+    return 0;
+}
+
+uint64_t cache_limit(uint64_t usual)
+{
+    read_limit(&usual, NULL);
+    return usual;
+}
+
+int cache_check_limit(struct tally_error *why)
+{
+    return read_limit(&(uint64_t){ 0 }, why);
 }
 
 void cache_touch(const char *path)

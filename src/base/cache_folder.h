@@ -2,6 +2,8 @@
 #ifndef TALLY_BASE_CACHE_FOLDER_H
 #define TALLY_BASE_CACHE_FOLDER_H
 
+#include "base/error.h"
+
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -11,6 +13,8 @@
 bool cache_folder(char *path, size_t size, const char *name, bool create);
 /* The bytes that a folder may hold: `usual`, unless TALLY_CACHE_MB says otherwise. */
 uint64_t cache_limit(uint64_t usual);
+/* Fails if TALLY_CACHE_MB is set to something else than a number. */
+int cache_check_limit(struct tally_error *why);
 /* Marks a file as just used, and leaves the time of its last change alone. */
 void cache_touch(const char *path);
 /* Deletes the files that were used longest ago, until the rest fit. */

@@ -52,6 +52,9 @@ struct keeper *keeper_open(struct tally_symbols *symbols, uint64_t recording_id,
         return NULL;
     if (cache_folder(folder, sizeof folder, COPIES_FOLDER, true))
         symbols->copies = symbols_text(symbols, folder);
+    struct tally_error bad_limit;
+    if (cache_check_limit(&bad_limit) < 0)
+        warnings_add(&symbols->notes, "%s; the usual limit holds", bad_limit.message);
     symbols->recording_id = recording_id;
     symbols->is_recording = true;
     keeper->symbols = keeper->copier.symbols = symbols;

@@ -29,6 +29,18 @@ PROGRAM = """
 long work(long turns);
 int main(void) { printf("%ld\\n", work(30000)); }
 """
+FORKING_PROGRAM = """
+#include <stdlib.h>
+#include <sys/wait.h>
+#include <unistd.h>
+long work(long turns);
+int main(void)
+{
+    for (int left = atoi(getenv("N")); left--; wait(NULL))
+        if (!fork())
+            _exit(!work(1));
+}
+"""
 TURNS = 30000
 
 
@@ -169,3 +181,39 @@ def test_the_oldest_make_room(subject):
     subject.count()
     left = {path.name for path in folder.iterdir()}
     assert len(left) == 4 and {"1", "2", "notes.txt"} < left and "3" not in left
+
+
+def count_instructions(cache, *command, **env):
+    done = tally("stat", "-e", "instructions", "--backend", "soft", "--format", "json", *command,
+                 env={"TALLY_CACHE": cache, **env})
+    return done.stdout, json.loads(done.stderr)["events"][0]["value"]
+
+
+def test_a_program_that_ends_in_an_exec_saves_them_too(tmp_path):
+    first = count_instructions(tmp_path, "--repeatable", "env", "true")
+    assert len(list((tmp_path / "translations").iterdir())) == 2
+    assert count_instructions(tmp_path, "--repeatable", "env", "true") == first
+
+
+def test_saving_before_an_exec_stays_below_the_limit_on_file_size(tmp_path):
+    output, _ = count_instructions(tmp_path, "sh", "-c", "ulimit -f 1; exec /bin/echo alive")
+    assert output == "alive\n"
+
+
+def test_code_that_only_forked_children_run_is_saved_and_counts_the_same(subject):
+    (subject.folder / "main.c").write_text(FORKING_PROGRAM)
+    subject.build_library(factor=101, filler=".rept 2000; inc %%r11; jo 1f; 1: nop; .endr\" ::: \"r11")
+    run("cc", "main.c", "-L.", "-lwork", "-Wl,-rpath,$ORIGIN", "-o", "app", cwd=subject.folder)
+    results = []
+    for children in (1, 4, 4):
+        _, (instructions, _) = subject.count(env={"TALLY_CACHE": subject.cache, "N": children})
+        results.append((instructions / children, subject.file().stat().st_size))
+    (alone, before), (among_four, after), (again, _) = results
+    assert alone == among_four == again > 4000
+    assert after > before + 4000 * 8
+
+
+def test_a_limit_with_a_unit_is_refused(tmp_path):
+    done = tally("stat", "-e", "instructions", "--backend", "soft", "true", status=None,
+                 env={"TALLY_CACHE": tmp_path, "TALLY_CACHE_MB": "1G"})
+    assert done.returncode and "TALLY_CACHE_MB is '1G', but must be" in done.stderr

@@ -2,14 +2,18 @@
 
 #include "backend/soft/conditions.h"
 #include "backend/soft/failures.h"
-#include "backend/soft/saved_code.h"
 #include "backend/soft/settings.h"
+#include "base/cache_folder.h"
 #include "base/clock.h"
 #include "base/error.h"
 
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
+
+enum {
+    USUAL_SAVED_BYTES = 512 << 20
+};
 
 static int write_config(struct soft_session *session, const struct soft_component *component,
                         struct tally_error *why)
@@ -36,7 +40,10 @@ static int open_memory(struct soft_session *session, const char *translator_path
     const struct soft_translator *translator = session->translator;
     if (session->target->scope == TALLY_SCOPE_COMMAND) {
         int error;
-        soft_saved_code_folder(session->saved_code_folder, sizeof session->saved_code_folder);
+        if (cache_check_limit(why) < 0)
+            return TALLY_E_INVALID;
+        cache_folder(session->saved_code_folder, sizeof session->saved_code_folder, "translations",
+                     true);
         session->command = translator->command_open(
             &session->thread_session.config, &session->thread_session.sampling, translator_path,
             session->saved_code_folder, session->target->flags & TALLY_SET_PER_THREAD, &error);
@@ -260,11 +267,16 @@ struct soft_run soft_run_of(struct session *base)
                                   failure != SOFT_NO_VARIABLE };
 }
 
+static bool is_translation(const char *name)
+{
+    return !name[strspn(name, "0123456789.")];
+}
+
 void soft_close(struct session *base, bool inherited)
 {
     struct soft_session *session = (struct soft_session *)base;
     if (session->command && !inherited && session->translator->command_has_saved(session->command))
-        soft_saved_code_trim(session->saved_code_folder);
+        cache_trim(session->saved_code_folder, cache_limit(USUAL_SAVED_BYTES), is_translation);
     if (session->command)
         session->translator->command_close(session->command, inherited);
     else if (session->thread_session.thread)

@@ -233,18 +233,21 @@ void image_read(struct cache *cache, long fd, uint64_t key)
 
 enum image_verdict image_judge(const struct cache *cache)
 {
+    uint32_t first_new = cache->first_new_fragment;
+    if (first_new && (first_new == cache->main.next_fragment ||
+                      cache->main.used - cache->fragments[first_new].start < LEAST_GROWTH))
+        return IMAGE_GOOD_ENOUGH;
     size_t useful[2] = { 0 }; /* bytes of code: old, and new */
     for (uint32_t id = cache->main.first_fragment; id < cache->main.next_fragment; id++) {
         const struct fragment *fragment = &cache->fragments[id];
         uint32_t end = id + 1 < cache->main.next_fragment ? fragment[1].start : cache->main.used;
         if (cache->modules[fragment->module].can_be_saved && !fragment->is_dormant)
-            useful[id >= cache->first_new_fragment] += end - fragment->start;
+            useful[id >= first_new] += end - fragment->start;
     }
     if (useful[1] < LEAST_GROWTH + useful[0] / GROWTH_SHARE)
         return IMAGE_GOOD_ENOUGH;
-    return cache->first_new_fragment && useful[0] + useful[1] < cache->main.used / 2
-               ? IMAGE_MOSTLY_UNUSED
-               : IMAGE_OUTGROWN;
+    return first_new && useful[0] + useful[1] < cache->main.used / 2 ? IMAGE_MOSTLY_UNUSED
+                                                                     : IMAGE_OUTGROWN;
 }
 
 static void note_vectors(const struct cache *cache, struct fragment *fragment)

@@ -5,8 +5,10 @@
 #include "translator/core/watch.h"
 #include "translator/machine/machine.h"
 #include "translator/process/client_requests.h"
+#include "translator/process/fork_hints.h"
 #include "translator/process/perf_calls.h"
 #include "translator/process/rseq.h"
+#include "translator/process/saved_code.h"
 #include "translator/process/sessions.h"
 #include "translator/process/signals.h"
 #include "translator/process/syscalls.h"
@@ -20,6 +22,8 @@
 #include "translator/tools/profiles.h"
 #include "translator/tools/scopes.h"
 #include "translator/tools/shadow_stack.h"
+
+#include <sched.h>
 
 static void count_steps(struct guest_thread *thread, const struct fragment *fragment,
                         uint32_t counted, uint32_t done)
@@ -124,6 +128,7 @@ static enum soft_failure find_fragment(struct guest_thread *thread, uint32_t exi
         if (exit < FIRST_EXIT || thread->cache->exits[exit].kind != EXIT_STALE)
             destination.exit = EXIT_RESUMING;
     }
+    fork_hints_give(&destination);
     return linker_reach(thread->cache, &destination, fragment);
 }
 
@@ -253,6 +258,22 @@ static _Noreturn void emulate(struct guest_thread *thread, const struct fragment
     dispatch_continue(thread);
 }
 
+/* Spares the next process the translating that this one, or its last children, had to do. */
+static void pass_code_on(struct guest_thread *thread, const struct system_call *call)
+{
+    bool forks = (call->number == SYS_clone || call->number == SYS_clone3) &&
+                 !(clone_flags(call) & CLONE_VM);
+    if (thread->is_vfork_child ||
+        !(forks || call->number == SYS_execve || call->number == SYS_execveat))
+        return;
+    lock_take(&process.lock);
+    if (forks)
+        fork_hints_take(thread->cache, is_native);
+    else
+        saved_code_store(thread->cache);
+    lock_release(&process.lock);
+}
+
 static _Noreturn void make_system_call(struct guest_thread *thread, const struct fragment *block)
 {
     struct syscall_route route = syscalls_route(thread);
@@ -270,6 +291,7 @@ static _Noreturn void make_system_call(struct guest_thread *thread, const struct
     /* Counted first, since some never return. */
     guest_address next = block->pc + block->size;
     settle(thread, &(struct cut){ .pc = next, .block = block, .done = 1 });
+    pass_code_on(thread, &route.call);
     syscalls_carry_out(thread, &route, next);
     dispatch_continue(thread);
 }

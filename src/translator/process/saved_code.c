@@ -5,6 +5,8 @@
 #include "translator/support/checksum.h"
 #include "translator/tools/command.h"
 
+#include <sys/resource.h>
+
 enum {
     LARGEST_FILE = 128 << 20,
     MOST_BYTES_A_COMMAND = 512 << 20, /* the reader trims the folder only when that has ended */
@@ -72,7 +74,9 @@ static void replace_file(const struct cache *cache, long folder, const char *nam
     long fd = SYS(SYS_openat, folder, draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
     if (fd < 0)
         return;
-    size_t size = image_write(cache, fd, key, LARGEST_FILE);
+    /* Beyond the limit, SIGXFSZ would await the next program. */
+    uint64_t limit = sys_limit(RLIMIT_FSIZE);
+    size_t size = image_write(cache, fd, key, limit < LARGEST_FILE ? limit : LARGEST_FILE);
     SYS(SYS_close, fd);
     process.command->shared->saved_bytes += size;
     /* Renaming over a file would make some file systems write it out at once. */
@@ -81,7 +85,7 @@ static void replace_file(const struct cache *cache, long folder, const char *nam
         SYS(SYS_unlinkat, folder, draft, 0);
 }
 
-void saved_code_store(const struct cache *cache)
+void saved_code_store(struct cache *cache)
 {
     /* Critical sections are found as their code is translated, and so must be in every run. */
     if (!cache || !cache->may_be_saved || cache->is_retired || owner != process.pid ||
@@ -98,4 +102,6 @@ void saved_code_store(const struct cache *cache)
     else
         SYS(SYS_unlinkat, folder, name, 0);
     SYS(SYS_close, folder);
+    /* A search of PATH tries many execs. */
+    cache->first_new_fragment = cache->main.next_fragment;
 }

@@ -10,7 +10,7 @@
 
 /* Before the program starts. `fds` are the command's files. */
 void saved_code_load(struct cache *cache, const char *program_path, const long *fds);
-/* As the process ends, with the lock held. */
-void saved_code_store(const struct cache *cache);
+/* As the process ends or tries an exec, with the lock held. */
+void saved_code_store(struct cache *cache);
 
 #endif
