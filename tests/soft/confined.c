@@ -325,6 +325,37 @@ static int crowd(char **words)
     return 0;
 }
 
+static void *work_and_wait(void *barrier)
+{
+    work_together(barrier);
+    return work_together(barrier);
+}
+
+/* COUNT LIMIT MEGABYTES: once so many threads are blocked, sets the limit unless that is 0, and
+ * maps so much. Each thread has two FLOPs. */
+static int blocked(char **words)
+{
+    unsigned count = (unsigned)strtoul(words[0], NULL, 10);
+    rlim_t limit = strtoul(words[1], NULL, 10) << 20;
+    static pthread_barrier_t barrier;
+    static pthread_t threads[1000];
+    pthread_barrier_init(&barrier, NULL, count + 1);
+    pthread_attr_t small;
+    pthread_attr_init(&small);
+    pthread_attr_setstacksize(&small, 60 << 10);
+    for (unsigned i = 0; i < count; i++)
+        if (pthread_create(&threads[i], &small, work_and_wait, &barrier))
+            return 1;
+    pthread_barrier_wait(&barrier);
+    if (limit)
+        show("limit", setrlimit(RLIMIT_AS, &(struct rlimit){ limit, limit }));
+    allocate(words + 2);
+    pthread_barrier_wait(&barrier);
+    for (unsigned i = 0; i < count; i++)
+        pthread_join(threads[i], NULL);
+    return 0;
+}
+
 int main(int argc, char **argv)
 {
     static const struct {
@@ -344,6 +375,7 @@ int main(int argc, char **argv)
         { "locked", locked },
         { "allocate", allocate },
         { "crowd", crowd },
+        { "blocked", blocked },
     };
     setvbuf(stdout, NULL, _IONBF, 0);
     for (size_t i = 0; argc > 1 && i < sizeof cases / sizeof *cases; i++)

@@ -195,6 +195,21 @@ def test_a_program_with_less_gets_its_memory_and_no_count(same, limit, size):
     assert "done" in counted.stdout and "ulimit -v" in counted.events["flops"]["reason"]
 
 
+@pytest.mark.parametrize("threads, spare, is_counted", [(320, 64, True), (320, 20, False)])
+@pytest.mark.parametrize("where", ["before", "while-blocked"])
+def test_hundreds_of_blocked_threads_leave_room(same, threads, spare, is_counted, where):
+    limit = 200 + 4 + threads // 16 + spare
+    if where == "before":
+        counted = same("sh", "-c", f"ulimit -v {limit << 10}; {CONFINED} blocked {threads} 0 200")
+    else:
+        counted = same(CONFINED, "blocked", threads, limit, 200)
+    assert "200: done" in counted.stdout
+    if not is_counted:
+        assert "ulimit -v" in counted.events["flops"]["reason"]
+    else:
+        assert counted["flops"] == 100 + 2 * threads
+
+
 def test_a_limit_on_file_sizes_does_not_matter(same):
     limited = ("sh", "-c", 'ulimit -f 64; exec "$@"', "sh")
     script = f"{CONFINED} crowd 40; {CONFINED} crowd 2"

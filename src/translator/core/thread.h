@@ -171,6 +171,7 @@ struct guest_thread {
     /* What follows outlasts the thread, for the next one that gets this struct. */
     struct guest_thread *next;
     struct guest_thread *next_free;
+    size_t mapped_size;
     uint32_t slot; /* of the job's counters */
     struct own_reading *reading;
 };

@@ -2,7 +2,9 @@
 
 enum {
     FIRST_VECTOR = EMPTY_VECTOR + 1,
-    KEPT_FOR_SINGLES = 2048
+    KEPT_FOR_SINGLES = 2048,
+    KEPT_FOR_RACES = 64, /* processes may add theirs together */
+    ROOM_WHEN_LIMITED = 5632,
 };
 
 const struct vector not_taken_vector = { .of[CLASS_NOT_TAKEN] = 1 };
@@ -20,6 +22,29 @@ static _Atomic uint16_t *find_place(const struct vectors *vectors, _Atomic uint1
     /* It is full only if the program has written over it. */
     *id = 0;
     return index;
+}
+
+static uint32_t capacity(const struct vectors *vectors)
+{
+    return MOST_VECTORS - vectors->withheld % MOST_VECTORS;
+}
+
+bool vectors_are_scarce(const struct vectors *vectors)
+{
+    return vectors->added > (capacity(vectors) - KEPT_FOR_SINGLES) * 4 / 5;
+}
+
+void vectors_limit(struct vectors *vectors)
+{
+    unsigned none = 0;
+    uint32_t wanted = FIRST_VECTOR + vectors->added + ROOM_WHEN_LIMITED;
+    if (wanted < MOST_VECTORS)
+        atomic_compare_exchange_strong(&vectors->withheld, &none, MOST_VECTORS - wanted);
+}
+
+size_t vectors_counter_bytes(const struct vectors *vectors)
+{
+    return page_up(capacity(vectors) * sizeof(uint64_t));
 }
 
 uint32_t vectors_intern(struct vectors *vectors, const struct vector *vector, bool single)
@@ -40,11 +65,11 @@ uint32_t vectors_intern(struct vectors *vectors, const struct vector *vector, bo
         place = find_place(vectors, vectors->index, COUNT_OF(vectors->index), hash, vector, &id);
     if (id)
         return id;
-    uint32_t limit = single ? MOST_VECTORS : MOST_VECTORS - KEPT_FOR_SINGLES;
+    uint32_t limit = capacity(vectors) - (single ? KEPT_FOR_RACES : KEPT_FOR_SINGLES);
     if (FIRST_VECTOR + vectors->added >= limit)
         return NO_VECTOR;
     uint32_t fresh = FIRST_VECTOR + vectors->added++;
-    if (fresh >= MOST_VECTORS)
+    if (fresh >= capacity(vectors))
         return NO_VECTOR;
     vectors->items[fresh] = *vector;
     /* Losing this race costs a duplicate, and no more. */

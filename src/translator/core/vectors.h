@@ -59,6 +59,7 @@ static inline int64_t vector_amount(const struct vector *vector, size_t which)
 /* Starts as zeros. Processes share it without a lock, since any of them may be killed. */
 struct vectors {
     atomic_uint added;
+    atomic_uint withheld; /* see vectors_limit */
     /* A short command touches only the pages of the first, which has the first vectors. */
     _Atomic uint16_t first_index[4096];
     _Atomic uint16_t index[2 * MOST_VECTORS];
@@ -68,10 +69,11 @@ struct vectors {
 /* The last places are kept for single instructions, so a path can always shrink to one. */
 uint32_t vectors_intern(struct vectors *vectors, const struct vector *vector, bool single);
 /* Whether paths should be kept short from now on, since those have few different vectors. */
-static inline bool vectors_are_scarce(const struct vectors *vectors)
-{
-    return vectors->added > MOST_VECTORS * 3 / 4;
-}
+bool vectors_are_scarce(const struct vectors *vectors);
+/* Lets only a few thousand more be added, so that threads need less address space for counters. */
+void vectors_limit(struct vectors *vectors);
+/* How much of a thread's counters can ever be used. It never grows. */
+size_t vectors_counter_bytes(const struct vectors *vectors);
 
 void vectors_add_up(const struct vectors *vectors, const uint64_t *counters,
                     struct soft_totals *totals);

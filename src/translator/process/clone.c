@@ -2,6 +2,7 @@
 
 #include "translator/machine/machine.h"
 #include "translator/process/descriptors.h"
+#include "translator/process/memory_limits.h"
 #include "translator/process/sessions.h"
 #include "translator/process/threads.h"
 #include "translator/tools/access_log.h"
@@ -62,6 +63,10 @@ static guest_address exit_word_of(const struct system_call *call, uint64_t flags
 long call_clone(struct guest_thread *thread, const struct system_call *call)
 {
     uint64_t flags = clone_flags(call);
+    if (flags & CLONE_VM)
+        memory_keep_margin(thread);
+    if (thread->failure == SOFT_ADDRESS_LIMIT)
+        return CALL_AGAIN_NATIVELY;
     lock_take(&process.lock);
     if (!(flags & CLONE_VM)) {
         note_parent(thread, thread);

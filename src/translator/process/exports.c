@@ -4,6 +4,7 @@
 #include "translator/core/arch.h"
 #include "translator/process/exec.h"
 #include "translator/process/job.h"
+#include "translator/process/memory_limits.h"
 #include "translator/process/perf_calls.h"
 #include "translator/process/rseq.h"
 #include "translator/process/sessions.h"
@@ -52,6 +53,7 @@ static enum soft_failure prepare(unsigned long hardware, void (*const *uncounted
         arch_examine(hardware);
         sys_set_key(sys_random());
         syscalls_intercept_basic();
+        memory_limit();
         process.vectors = &private_vectors;
     }
     uncounted_add(uncounted, uncounted_count, false);

@@ -36,9 +36,10 @@ static bool read_status(const char *line, void *context)
     struct task_status *task = context;
     if (take_key(&line, "Name:\t"))
         task->is_alive = !text_has_prefix(line, "iou-");
-    else if (take_key(&line, "State:\t"))
+    else if (take_key(&line, "State:\t")) {
         task->is_alive &= *line != 'Z' && *line != 'X';
-    else if (take_key(&line, "Tgid:\t"))
+        task->is_asleep = *line == 'S';
+    } else if (take_key(&line, "Tgid:\t"))
         task->pid = (int)text_take_number(&line);
     else if (take_key(&line, "PPid:\t"))
         task->parent = (int)text_take_number(&line);
@@ -46,6 +47,8 @@ static bool read_status(const char *line, void *context)
         task->is_traced = *line != '0';
     else if (take_key(&line, "SigPnd:\t"))
         task->has_interrupt = has_interrupt_bit(line);
+    else if (take_key(&line, "SigBlk:\t"))
+        task->blocks_interrupt = has_interrupt_bit(line);
     else if (take_key(&line, "SigCgt:\t"))
         task->can_be_interrupted = has_interrupt_bit(line);
     return true;

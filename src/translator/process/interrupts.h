@@ -22,6 +22,8 @@ struct task_status {
     int parent;
     bool is_alive; /* and runs a program's code, unlike io_uring's workers */
     bool is_traced;
+    bool is_asleep;
+    bool blocks_interrupt;
     bool can_be_interrupted;
     bool has_interrupt;
 };

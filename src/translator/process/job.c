@@ -39,6 +39,7 @@ static enum soft_failure create_job(const struct soft_scope_request *request)
         memcpy(shared, process.vectors,
                offsetof(struct vectors, items) +
                    (EMPTY_VECTOR + 1 + process.vectors->added) * sizeof *shared->items);
+    shared->withheld = process.vectors->withheld;
     process.vectors = shared;
     process.job = job;
     arch_intercept_call(SYS_execve);

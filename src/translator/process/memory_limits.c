@@ -1,9 +1,17 @@
 #include "translator/process/memory_limits.h"
 
 #include "translator/cache/cache.h"
+#include "translator/core/arch.h"
+#include "translator/process/mappings.h"
+#include "translator/process/sessions.h"
+#include "translator/process/threads.h"
 #include "translator/support/maps.h"
 
 #include <sys/resource.h>
+
+enum {
+    MARGIN = 6 << 20
+};
 
 static bool is_limited;
 
@@ -58,23 +66,61 @@ uint64_t memory_limit(void)
     return space < data ? space : data;
 }
 
-static bool has_room(uint64_t size, int protection)
+bool memory_is_limited(void)
 {
-    long address =
-        SYS(SYS_mmap, 0, size, protection, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-    if (!sys_failed(address))
-        SYS(SYS_munmap, address, size);
-    return address != -ENOMEM;
+    return is_limited;
+}
+
+/* Moves the process to a smaller code cache, or else has it go native. False in that case. */
+static bool give_back(struct guest_thread *thread)
+{
+    lock_take(&process.lock);
+    bool is_translated = sessions_shrink_cache();
+    caches_retire();
+    threads_trim();
+    is_translated = is_translated && !sessions_equip(thread);
+    for (struct guest_thread *each = process.threads; each && !is_translated; each = each->next)
+        if (each->tid && each->is_vfork_child == thread->is_vfork_child)
+            each->failure = SOFT_ADDRESS_LIMIT;
+    lock_release(&process.lock);
+    threads_await_retired_caches(thread);
+    return is_translated;
+}
+
+void memory_keep_margin(struct guest_thread *thread)
+{
+    while (is_limited && !sys_has_room(MARGIN, PROT_WRITE) && give_back(thread)) {
+    }
 }
 
 /* A request that would fail in a plain run too is left to fail. */
-static enum soft_failure check_growth(int64_t size, int protection)
+static bool is_translators_fault(const struct system_call *call, long result)
 {
-    if (size <= 0 || has_room((uint64_t)size, protection))
-        return SOFT_OK;
-    int64_t native_size = size - (int64_t)walk_memory(-1).translator_bytes;
-    return native_size <= 0 || has_room((uint64_t)native_size, protection) ? SOFT_ADDRESS_LIMIT
-                                                                           : SOFT_OK;
+    const uint64_t *arguments = call->arguments;
+    bool is_brk = call->number == SYS_brk;
+    if (!is_brk && result != -ENOMEM)
+        return false;
+    int64_t size = (int64_t)(is_brk                       ? arguments[0] - (uint64_t)result
+                             : call->number == SYS_mremap ? arguments[2] - arguments[1]
+                                                          : arguments[1]);
+    int protection = call->number != SYS_mmap    ? PROT_WRITE
+                     : arguments[3] & MAP_SHARED ? 0
+                                                 : (int)arguments[2] & PROT_WRITE;
+    if (size <= 0 || call->number == SYS_shmat || sys_has_room((uint64_t)size, protection))
+        return false;
+    size -= (int64_t)walk_memory(-1).translator_bytes;
+    return size <= 0 || sys_has_room((uint64_t)size, protection);
+}
+
+long call_mapping_within_limit(struct guest_thread *thread, const struct system_call *call)
+{
+    long result;
+    while (is_translators_fault(call, result = call_mapping(thread, call)))
+        if (!give_back(thread))
+            return CALL_AGAIN_NATIVELY;
+    if (call->number != SYS_munmap)
+        memory_keep_margin(thread);
+    return result;
 }
 
 /* Infinite if the call does not limit this process's memory. */
@@ -97,35 +143,20 @@ bool memory_limit_is_set_by(const struct system_call *call)
     return new_limit(call) != RLIM_INFINITY;
 }
 
-/* A code cache that is made under a limit is a small one. */
+/* The code cache is made small first, since afterwards there may be no room for another. */
 long call_set_memory_limit(struct guest_thread *thread, const struct system_call *call)
 {
+    if (!is_limited && !give_back(thread))
+        return CALL_AGAIN_NATIVELY;
+    is_limited = true;
     long result = sys_call_for_program(call);
-    if (result == 0 && !is_limited) {
-        is_limited = true;
-        lock_take(&process.lock);
-        caches_retire();
-        cache_release(thread);
-        lock_release(&process.lock);
-    }
+    memory_keep_margin(thread);
     return result;
 }
 
 enum soft_failure memory_objection(const struct system_call *call)
 {
-    const uint64_t *arguments = call->arguments;
-    if (new_limit(call) < LEAST_MEMORY_LIMIT)
-        return SOFT_ADDRESS_LIMIT;
-    if (!is_limited)
-        return SOFT_OK;
-    if (call->number == SYS_mmap && !(arguments[3] & MAP_FIXED))
-        return check_growth((int64_t)arguments[1],
-                            arguments[3] & MAP_SHARED ? 0 : (int)arguments[2] & PROT_WRITE);
-    if (call->number == SYS_mremap)
-        return check_growth((int64_t)(arguments[2] - arguments[1]), PROT_WRITE);
-    if (call->number == SYS_brk)
-        return check_growth((int64_t)arguments[0] - SYS(SYS_brk, 0), PROT_WRITE);
-    return SOFT_OK;
+    return new_limit(call) < LEAST_MEMORY_LIMIT ? SOFT_ADDRESS_LIMIT : SOFT_OK;
 }
 
 /* As the kernel decides it: privilege lifts the limit. */

@@ -9,12 +9,20 @@ enum {
     LEAST_MEMORY_LIMIT = 48 << 20
 };
 
-/* The lower of those two limits. It is remembered for `memory_objection`. */
+/* Looks up the lower of those two limits. */
 uint64_t memory_limit(void);
-/* Whether the thread has to go native, and so give the code cache up, for this call to work. */
+/* As of the last look, or the program's last change. */
+bool memory_is_limited(void);
+/* Whether the thread has to go native before this call, which sets too low a limit. */
 enum soft_failure memory_objection(const struct system_call *call);
 bool memory_limit_is_set_by(const struct system_call *call);
 long call_set_memory_limit(struct guest_thread *thread, const struct system_call *call);
+/* A call that maps or protects memory. The translator gives its own up rather than let it fail. */
+long call_mapping_within_limit(struct guest_thread *thread, const struct system_call *call);
+/* Leaves room for a new thread, a new cache and the main stack. Sets thread->failure if it cannot.
+ */
+void memory_keep_margin(struct guest_thread *thread);
+
 /* mlockall and munlockall. */
 long call_lock_all(struct guest_thread *thread, const struct system_call *call);
 

@@ -2,10 +2,36 @@
 
 #include "translator/cache/cache.h"
 #include "translator/process/thread_rows.h"
+#include "translator/process/threads.h"
 #include "translator/tools/access_log.h"
 #include "translator/tools/countdown.h"
 #include "translator/tools/profile.h"
 #include "translator/tools/scopes.h"
+
+enum {
+    /* When address space is short. A cache takes about four times as much as its code. */
+    LARGE_CODE = 4 << 20,
+    LEAST_CODE = 512 << 10,
+    ROOM_TO_GROW = 16, /* times the code */
+};
+
+static uint32_t most_code = UINT32_MAX;
+
+bool sessions_shrink_cache(void)
+{
+    if (most_code == LEAST_CODE)
+        return false;
+    most_code = most_code > LARGE_CODE ? LARGE_CODE : most_code / 2;
+    return true;
+}
+
+/* A cache that has filled up is followed by a larger one, if there is room again. */
+static void grow_cache(const struct cache *old)
+{
+    if (most_code <= LARGE_CODE && old && old == caches_first() && !cache_has_room(old) &&
+        sys_has_room((uint64_t)ROOM_TO_GROW * most_code, PROT_WRITE))
+        most_code = most_code == LARGE_CODE ? UINT32_MAX : 2 * most_code;
+}
 
 /* False if the two cannot be had at once. */
 static bool merge(struct soft_config *into, const struct soft_config *other)
@@ -50,18 +76,22 @@ bool sessions_have_own_filter(const struct guest_thread *thread)
 /* A new cache's filter lies where that of the thread's last one did, or else where the job's
  * does.
  */
-static enum soft_failure acquire_cache(struct guest_thread *thread,
-                                       const struct soft_config *config)
+static enum soft_failure acquire_cache(struct guest_thread *thread, struct soft_config *config)
 {
     static struct filter_ranges ranges;
     bool has_ranges = process.job && (config->filter.code.given || config->filter.data.given);
     if (has_ranges)
         ranges = sessions_have_own_filter(thread) && thread->cache ? thread->cache->ranges
                                                                    : command_ranges;
-    enum soft_failure failure = cache_acquire(thread, config);
-    if (!failure && has_ranges && cache_is_empty(thread->cache))
+    enum soft_failure failure;
+    while ((failure = cache_acquire(thread, config)) == SOFT_NO_MEMORY && sessions_shrink_cache())
+        config->code_bytes = config->code_bytes < most_code ? config->code_bytes : most_code;
+    if (failure || !cache_is_empty(thread->cache))
+        return failure;
+    if (has_ranges)
         thread->cache->ranges = ranges;
-    return failure;
+    threads_bound_retired_caches(thread);
+    return SOFT_OK;
 }
 
 enum soft_failure sessions_equip(struct guest_thread *thread)
@@ -82,6 +112,8 @@ enum soft_failure sessions_equip(struct guest_thread *thread)
         if (!merge(&config, &session->config))
             return SOFT_OTHER_SETTINGS;
     scopes_configure(thread, &config);
+    grow_cache(thread->cache);
+    config.code_bytes = config.code_bytes < most_code ? config.code_bytes : most_code;
     if (config.is_exact)
         profile_configure(&config, thread);
     else

@@ -7,6 +7,8 @@
 /* Gives the thread the cache, and the access log, that its sessions, its scopes and its command
  * need together. */
 enum soft_failure sessions_equip(struct guest_thread *thread);
+/* Halves the size of the caches to come. False if they are as small as they can be. */
+bool sessions_shrink_cache(void);
 /* Has the calling thread count into a slot of its job, and join the scopes that await it. */
 enum soft_failure sessions_claim_slot(struct guest_thread *thread);
 /* Whether its sessions choose the filter, and not its command or its scopes. */

@@ -215,7 +215,9 @@ void signals_unwrap(void)
         struct signal_action old = exchange(number, NULL);
         struct signal_action action = old;
         unwrap(&action);
-        if (action.handler != old.handler)
+        /* An interrupt may still be on its way. */
+        if (action.handler != old.handler &&
+            !(number == INTERRUPT_SIGNAL && process.expects_interrupts))
             replace(number, &old, &action);
     }
 }

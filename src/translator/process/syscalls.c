@@ -186,6 +186,8 @@ static syscall_handler *handler_of(struct guest_thread *thread, const struct sys
     case SYS_munmap:
     case SYS_mremap:
     case SYS_shmat:
+        if (memory_is_limited())
+            return call_mapping_within_limit;
         return mapping_call_matters(thread, call) ? call_mapping : NULL;
     case SYS_clone:
     case SYS_clone3:
@@ -239,7 +241,8 @@ void syscalls_intercept_in_command(void)
 static void defer_to_supervisor(struct syscall_route *route)
 {
     syscall_handler *handler = route->handler;
-    if (handler == call_mapping || handler == call_sigaction || handler == call_prctl ||
+    if (handler == call_mapping || handler == call_mapping_within_limit ||
+        handler == call_sigaction || handler == call_prctl ||
         (handler == call_clone &&
          (clone_flags(&route->call) & CLONE_VM || process.translated == 1)))
         return;

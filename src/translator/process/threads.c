@@ -2,6 +2,8 @@
 
 #include "translator/cache/cache.h"
 #include "translator/core/arch.h"
+#include "translator/process/interrupts.h"
+#include "translator/process/memory_limits.h"
 #include "translator/process/perf_descriptors.h"
 #include "translator/process/rseq.h"
 #include "translator/process/sessions.h"
@@ -14,8 +16,16 @@
 #include "translator/tools/scopes.h"
 
 #include <sys/prctl.h>
+#include <time.h>
 
-/* Retired structs. They are never unmapped, since other threads may still look at them. */
+enum {
+    MOST_RETIRED_BYTES = 1 << 30,
+    AMPLE_ROOM = 64 << 20,
+    MOST_NAPS = 1000,
+};
+
+/* Retired structs. Their first page is never unmapped, since other threads may still look at them.
+ */
 static struct guest_thread *free_threads;
 
 struct guest_thread *thread_current(void)
@@ -46,6 +56,10 @@ void thread_block_signals(struct guest_thread *thread)
 
 struct guest_thread *thread_allocate(void)
 {
+    if (process.abandoned == SOFT_ADDRESS_LIMIT)
+        return NULL;
+    if (memory_is_limited())
+        vectors_limit(process.vectors);
     struct guest_thread **link = &free_threads;
     while (*link && ((*link)->busy || (*link)->is_awaited))
         link = &(*link)->next_free;
@@ -54,9 +68,11 @@ struct guest_thread *thread_allocate(void)
         *link = thread->next_free;
         memset(thread, 0, offsetof(struct guest_thread, next));
     } else {
-        thread = sys_reserve(arch_thread_size(), PROT_READ | PROT_WRITE);
+        size_t size = arch_thread_size();
+        thread = sys_reserve(size, PROT_READ | PROT_WRITE);
         if (!thread)
             return NULL;
+        thread->mapped_size = size;
         thread->slot = NO_SLOT;
         thread->next = process.threads;
         process.threads = thread;
@@ -128,6 +144,66 @@ void thread_forget_others(struct guest_thread *survivor)
     }
 }
 
+static void trim(struct guest_thread *thread, size_t size)
+{
+    if (thread->mapped_size <= size)
+        return;
+    SYS(SYS_munmap, (uint64_t)thread + size, thread->mapped_size - size);
+    thread->mapped_size = size;
+}
+
+void threads_trim(void)
+{
+    vectors_limit(process.vectors);
+    for (struct guest_thread *thread = process.threads; thread; thread = thread->next)
+        trim(thread, arch_thread_size());
+}
+
+/* A thread that runs leaves a retired cache by itself. Returns whether any is still in one. */
+static bool interrupt_blocked_threads(const struct guest_thread *own)
+{
+    bool is_any_left = false;
+    for (const struct guest_thread *thread = process.threads; thread; thread = thread->next) {
+        if (thread == own || !thread->tid || !thread->cache || !thread->cache->is_retired)
+            continue;
+        if (!process.expects_interrupts)
+            signals_expect_interrupts();
+        struct task_status task = task_status_of(thread->tid);
+        if (task.is_asleep && !task.blocks_interrupt)
+            interrupt_send(&task);
+        is_any_left |= task.is_alive;
+    }
+    return is_any_left;
+}
+
+static void nap(void)
+{
+    SYS(SYS_ppoll, 0, 0, &(struct timespec){ .tv_nsec = 1000000 });
+}
+
+void threads_await_retired_caches(const struct guest_thread *own)
+{
+    /* The parent of a vfork child cannot move. */
+    for (int naps = 0; naps < MOST_NAPS && !own->is_vfork_child; naps++) {
+        lock_take(&process.lock);
+        bool is_any_left = interrupt_blocked_threads(own);
+        lock_release(&process.lock);
+        if (!is_any_left)
+            return;
+        nap();
+    }
+}
+
+void threads_bound_retired_caches(const struct guest_thread *own)
+{
+    size_t bytes = 0;
+    for (const struct cache *cache = caches_first(); cache; cache = cache->next)
+        bytes += cache->is_retired ? cache->mapped_size : 0;
+    if (bytes > MOST_RETIRED_BYTES ||
+        (bytes && memory_is_limited() && !sys_has_room(AMPLE_ROOM, PROT_WRITE)))
+        interrupt_blocked_threads(own);
+}
+
 static void spread_failure(struct guest_thread *thread, enum soft_failure failure)
 {
     sessions_end(thread, failure);
@@ -144,12 +220,19 @@ static void spread_failure(struct guest_thread *thread, enum soft_failure failur
     }
 }
 
-/* A process that has gone native for lack of address space has no more use for the large tables. */
-static void give_up_tables(void)
+/* A process that has gone native for lack of address space has no more use for the threads' stacks
+ * and counters, nor for the large tables. */
+static void give_up_memory(const struct guest_thread *own)
 {
     for (const struct guest_thread *thread = process.threads; thread; thread = thread->next)
         if (thread->tid)
             return;
+    for (struct guest_thread *thread = process.threads; thread; thread = thread->next) {
+        for (int naps = 0; thread != own && thread->busy && naps < MOST_NAPS; naps++)
+            nap();
+        if (!thread->busy)
+            trim(thread, PAGE);
+    }
     const struct command_shared *shared = process.command->shared;
     guest_address start = page_up((guest_address)&shared->vectors);
     if (!shared->scopes.scopes_used)
@@ -164,7 +247,7 @@ void thread_leave(struct guest_thread *thread, enum soft_failure failure)
         spread_failure(thread, failure);
     thread_retire(thread);
     if (process.abandoned == SOFT_ADDRESS_LIMIT)
-        give_up_tables();
+        give_up_memory(thread);
     lock_release(&process.lock);
     arch_leave(thread);
 }

@@ -57,6 +57,14 @@ void sys_populate(const void *start, size_t size)
         SYS(SYS_madvise, page_down((uint64_t)start), (uint64_t)start % PAGE + size, POPULATE_WRITE);
 }
 
+bool sys_has_room(uint64_t size, int protection)
+{
+    long address = SYS(SYS_mmap, 0, size, protection, RESERVING, -1, 0);
+    if (!sys_failed(address))
+        SYS(SYS_munmap, address, size);
+    return address != -ENOMEM;
+}
+
 uint64_t sys_limit(int resource)
 {
     struct rlimit limit = { RLIM_INFINITY, RLIM_INFINITY };

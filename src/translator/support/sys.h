@@ -64,6 +64,8 @@ void *sys_map(size_t size, int protection, int flags, long fd);
 void *sys_reserve(size_t size, int protection);
 /* Likewise, but from sys_code_home up if there is room. */
 void *sys_reserve_for_code(size_t size);
+/* Whether the process's limits allow a private mapping of this size. */
+bool sys_has_room(uint64_t size, int protection);
 /* Faults pages in together, which is cheaper than one by one. */
 void sys_populate(const void *start, size_t size);
 /* The soft limit on a resource. */

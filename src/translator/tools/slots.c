@@ -54,13 +54,14 @@ static uint32_t find_slot(struct soft_command *command)
 static bool map_counters(struct soft_command *command, uint32_t slot, uint64_t *place)
 {
     size_t skipped = (size_t)slot % SLOTS_IN_WINDOW * COUNTER_BYTES;
-    uint8_t *window = command_map_window(command, slot / SLOTS_IN_WINDOW, skipped + COUNTER_BYTES);
+    size_t size = vectors_counter_bytes(process.vectors);
+    uint8_t *window = command_map_window(command, slot / SLOTS_IN_WINDOW, skipped + size);
     if (!window)
         return false;
     if (skipped)
         SYS(SYS_munmap, window, skipped);
-    return !sys_failed(SYS(SYS_mremap, window + skipped, COUNTER_BYTES, COUNTER_BYTES,
-                           MREMAP_MAYMOVE | MREMAP_FIXED, place));
+    return !sys_failed(
+        SYS(SYS_mremap, window + skipped, size, size, MREMAP_MAYMOVE | MREMAP_FIXED, place));
 }
 
 static struct command_row *row_of(const struct soft_command *command, uint32_t slot)

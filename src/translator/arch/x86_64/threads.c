@@ -44,6 +44,8 @@ void arch_set_thread_register(struct guest_thread *thread)
 
 size_t arch_thread_size(void)
 {
+    if (!process.most_stretches)
+        return AT_COUNTERS + vectors_counter_bytes(process.vectors);
     return AT_COUNTERS + COUNTER_BYTES + page_up(process.most_stretches * sizeof(uint64_t));
 }
 

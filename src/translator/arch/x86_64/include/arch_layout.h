@@ -51,10 +51,11 @@ enum {
 /* In `intercepted_calls`: the runtime is entered for this call without blocking signals. */
 #define CALL_IS_QUICK 2
 
-/* The struct is followed by the return cache, the private stack and the counters. */
+/* The struct is followed by the return cache, the private stack and the counters. The runtime's
+ * deepest calls take about half of that stack, which has no guard page. */
 #define AT_RETURN_CACHE 0x800
 #define RETURN_CACHE_ENTRIES 256
-#define AT_STACK_TOP 0x20000
+#define AT_STACK_TOP 0x10000
 #define AT_COUNTERS AT_STACK_TOP
 
 /* Values at AT_EXIT. Higher ones number the exits of the thread's cache. */
