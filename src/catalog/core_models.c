@@ -28,6 +28,7 @@ static void take_row(struct core_type *core, const struct tsv *models, size_t ro
 {
     core->model = tsv_text(models, row, "model");
     core->families = tsv_text(models, row, "is");
+    core->lacks = tsv_text(models, row, "lacks");
     core->description = tsv_text(models, row, "description");
 }
 

@@ -11,6 +11,7 @@ struct core_type {
     const char *model;       /* NULL if tally has no row for it */
     const char *families;    /* comma-separated; "unknown" without a row */
     const char *description; /* NULL without a row */
+    const char *lacks;       /* the generic events that Linux has no code for there; or NULL */
 };
 
 enum core_match {

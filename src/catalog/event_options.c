@@ -4,6 +4,7 @@
 #include "base/cpus.h"
 #include "base/error.h"
 #include "base/text.h"
+#include "base/words.h"
 #include "catalog/perf_names.h"
 
 #include <inttypes.h>
@@ -168,23 +169,13 @@ static int take_common_term(struct event_options *options, const struct name_ter
 
 static int take_call_graph(struct event_options *options, const struct name_term *term)
 {
-    static const struct {
-        const char *name;
-        enum call_graph form;
-    } forms[] = { { "fp", CALL_GRAPH_FRAME_POINTERS },
-                  { "dwarf", CALL_GRAPH_DWARF },
-                  { "no", CALL_GRAPH_NONE },
-                  { "none", CALL_GRAPH_NONE } };
-    for (size_t i = 0; term->value && i < COUNT_OF(forms); i++) {
-        if (text_equal(term->value, forms[i].name)) {
-            options->call_graph = forms[i].form;
-            return TAKEN;
-        }
-    }
-    if (!term->value || !text_equal(term->value, "lbr"))
-        return fail(term->why, TALLY_E_INVALID, "call-graph takes fp, dwarf or no");
     /* tally does not read call stacks from branch records; unwinding gives the same callers. */
-    options->call_graph = CALL_GRAPH_DWARF;
+    static const enum call_graph forms[] = { CALL_GRAPH_FRAME_POINTERS, CALL_GRAPH_DWARF,
+                                             CALL_GRAPH_DWARF, CALL_GRAPH_NONE, CALL_GRAPH_NONE };
+    int form = term->value ? list_find("fp,dwarf,lbr,no,none", term->value) : -1;
+    if (form < 0)
+        return fail(term->why, TALLY_E_INVALID, "call-graph takes fp, dwarf or no");
+    options->call_graph = forms[form];
     return TAKEN;
 }
 
@@ -249,8 +240,7 @@ static int take_perf_term(struct event_options *options, const struct name_term 
     } else if (text_starts(term->key, "aux-")) {
         return fail(term->why, TALLY_E_UNSUPPORTED, "tally records no hardware traces; drop %s",
                     term->key);
-    } else if (!is(term, "time") && !is(term, "percore") && !is(term, "nr") &&
-               !is(term, "metric-id")) {
+    } else if (list_find("time,percore,nr,metric-id", term->key) < 0) {
         /* Those four only shape perf's own output. */
         status = take_common_term(options, term);
     }

@@ -8,10 +8,10 @@ static char peek(struct flat_json *json)
 {
     for (;; json->cursor++) {
         char c = *json->cursor;
-        if (c == '\n' || (c == '\r' && json->cursor[1] != '\n')) {
+        if (c == '\n') {
             json->line++;
             json->line_start = json->cursor + 1;
-        } else if (c != ' ' && c != '\t' && c != '\r') {
+        } else if (c != ' ' && c != '\t') {
             return c;
         }
     }
@@ -20,8 +20,8 @@ static char peek(struct flat_json *json)
 static int expected(const struct flat_json *json, const char *what)
 {
     return fail(json->why, TALLY_E_INVALID, "%s:%u:%td: %sexpected %s", json->file, json->line,
-                json->cursor - json->line_start + 1,
-                json->cursor == json->end ? "the file ends early; " : "", what);
+                json->cursor - json->line_start + 1, *json->cursor ? "" : "the file ends early; ",
+                what);
 }
 
 static bool take(struct flat_json *json, char sign)
@@ -65,7 +65,7 @@ static bool take_escape(struct flat_json *json, char **out)
     return true;
 }
 
-static int take_string(struct flat_json *json, const char **string, const char *what)
+static int take_string(struct flat_json *json, char **string, const char *what)
 {
     if (!take(json, '"'))
         return expected(json, what);
@@ -94,7 +94,7 @@ static int skip_nested(struct flat_json *json)
 {
     size_t depth = 0;
     do {
-        const char *unused;
+        char *unused;
         char c = peek(json);
         if (!c)
             return expected(json, "a closing bracket");
@@ -107,7 +107,7 @@ static int skip_nested(struct flat_json *json)
     return 0;
 }
 
-static int take_value(struct flat_json *json, const char **value)
+static int take_value(struct flat_json *json, char **value)
 {
     *value = NULL;
     char c = peek(json);
@@ -115,7 +115,7 @@ static int take_value(struct flat_json *json, const char **value)
         return take_string(json, value, "");
     if (c == '[' || c == '{')
         return skip_nested(json);
-    size_t length = strcspn(json->cursor, ",}] \t\r\n");
+    size_t length = strcspn(json->cursor, ",}] \t\n");
     if (length >= sizeof json->scalar)
         return expected(json, "a value");
     text_copy(json->scalar, length + 1, json->cursor);
@@ -140,20 +140,11 @@ static int next_element(struct flat_json *json, char closing, const char *what)
     return is_first || take(json, ',') ? 1 : expected(json, what);
 }
 
-int flat_json_open(struct flat_json *json, const char *file, char *text, size_t size,
-                   struct tally_error *why)
+int flat_json_open(struct flat_json *json, const char *file, char *text, struct tally_error *why)
 {
-    const char *start = text_skip_bom(text);
-    if (!start || strlen(text) < size)
-        return fail(why, TALLY_E_INVALID, "%s:1:1: this is UTF-16 or not text; save it as UTF-8",
-                    file);
-    *json = (struct flat_json){ .file = file,
-                                .cursor = text + (start - text),
-                                .end = text + size,
-                                .line_start = start,
-                                .line = 1,
-                                .is_first = true,
-                                .why = why };
+    *json = (struct flat_json){
+        .file = file, .cursor = text, .line_start = text, .line = 1, .is_first = true, .why = why
+    };
     return take(json, '[') ? 0 : expected(json, "'[', which opens a list of events or metrics");
 }
 
@@ -166,7 +157,7 @@ int flat_json_next_object(struct flat_json *json)
     return take(json, '{') ? 1 : expected(json, "'{'");
 }
 
-int flat_json_next_member(struct flat_json *json, const char **key, const char **value)
+int flat_json_next_member(struct flat_json *json, char **key, char **value)
 {
     int status = next_element(json, '}', "',' or '}'");
     if (status <= 0)

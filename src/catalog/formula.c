@@ -61,61 +61,57 @@ double formula_apply(char operation, double a, double b)
     }
 }
 
-static bool is_push(const struct formula *formula, size_t step)
+static double evaluate(const struct formula_part *part, const double *terms)
 {
-    return formula->steps[step].first == step;
-}
-
-/* The last step of the operand that lies before the one that ends at `step`. */
-static size_t operand_before(const struct formula *formula, size_t step)
-{
-    return formula->steps[step].first - 1U;
-}
-
-static double evaluate(const struct formula *formula, size_t at, const double *terms)
-{
-    const struct formula_step *step = &formula->steps[at];
-    if (step->operation == PUSH_TERM)
-        return terms[step->term];
-    if (is_push(formula, at))
-        return step->operation == PUSH_NUMBER ? step->number : NAN;
-    size_t left = operand_before(formula, at - 1);
-    double value = evaluate(formula, left, terms);
-    if (step->operation != APPLY_CHOICE)
-        return formula_apply(step->operation, value, evaluate(formula, at - 1, terms));
-    return isnan(value)
-               ? NAN
-               : evaluate(formula, value == 0 ? at - 1 : operand_before(formula, left), terms);
+    if (part->operation == OPERAND_TERM)
+        return terms[part->term];
+    if (!part->operand_count)
+        return part->operation == OPERAND_NUMBER ? part->number : NAN;
+    double second = evaluate(part->operands[1], terms);
+    if (part->operation != APPLY_CHOICE)
+        return formula_apply(part->operation, evaluate(part->operands[0], terms), second);
+    return isnan(second) ? NAN : evaluate(part->operands[second == 0 ? 2 : 0], terms);
 }
 
 double formula_evaluate(const struct formula *formula, const double *terms)
 {
-    return evaluate(formula, formula->step_count - 1, terms);
+    return evaluate(formula->root, terms);
+}
+
+/* `ratio` is NULL outside of divisions. Inside, it has the link of the terms so far, or -1. */
+static void link_terms(const struct formula *formula, const struct formula_part *part, int *ratio,
+                       int *links)
+{
+    int own = -1;
+    if (!ratio && (part->operation == '/' || part->operation == APPLY_RATIO))
+        ratio = &own;
+    for (size_t i = 0; i < part->operand_count; i++)
+        link_terms(formula, part->operands[i], ratio, links);
+    if (!ratio || part->operation != OPERAND_TERM)
+        return;
+    int earlier = links[part->term] = links[part->term] < 0 ? (int)part->term : links[part->term];
+    int lowest = *ratio >= 0 && *ratio < earlier ? *ratio : earlier;
+    for (size_t term = 0; term < formula->term_count; term++)
+        if (links[term] >= 0 && (links[term] == earlier || links[term] == *ratio))
+            links[term] = lowest;
+    *ratio = lowest;
 }
 
 void formula_link_ratios(const struct formula *formula, int links[FORMULA_MOST_TERMS])
 {
-    for (size_t term = 0; term < formula->term_count; term++)
-        links[term] = -1;
-    for (size_t at = formula->step_count; at--;) {
-        const struct formula_step *division = &formula->steps[at];
-        if (division->operation != '/' && division->operation != APPLY_RATIO)
-            continue;
-        int lowest = FORMULA_MOST_TERMS;
-        bool joins[FORMULA_MOST_TERMS] = { 0 };
-        for (at = division->first; &formula->steps[at] < division; at++) {
-            if (formula->steps[at].operation != PUSH_TERM)
-                continue;
-            size_t term = formula->steps[at].term;
-            links[term] = links[term] < 0 ? (int)term : links[term];
-            joins[links[term]] = true;
-            lowest = links[term] < lowest ? links[term] : lowest;
-        }
-        for (size_t term = 0; term < formula->term_count; term++)
-            if (links[term] >= 0 && joins[links[term]])
-                links[term] = lowest;
-        at = division->first;
-    }
+    memset(links, -1, formula->term_count * sizeof *links);
+    link_terms(formula, formula->root, NULL, links);
+}
+
+void formula_write_number(char text[32], double number)
+{
+    if (isfinite(number))
+        snprintf(text, 32, "%.15g", number);
+    else
+        text_copy(text, 32, "NaN");
+    char *point = strstr(text, localeconv()->decimal_point);
+    if (point)
+        *point = '.';
 }
 
 /* A part of a formula that is being bound: a number, or else its text. */
@@ -123,12 +119,14 @@ struct bound_part {
     const char *text;
     double number;
     int level;
+    bool is_unknown; /* for lack of the latency of the event in `text` */
 };
 
 struct formula_binder {
     const struct formula *formula;
     struct formula_facts *facts;
     struct arena scratch;
+    bool lacks_latency;
     int status;
     struct tally_error *why;
 };
@@ -136,15 +134,10 @@ struct formula_binder {
 /* In parentheses if it binds less tightly than `level`. */
 static const char *text_of(struct formula_binder *binder, struct bound_part part, int level)
 {
-    char digits[32] = "NaN";
-    if (!part.text && isfinite(part.number)) {
-        snprintf(digits, sizeof digits, "%.15g", part.number);
-        char *point = strstr(digits, localeconv()->decimal_point);
-        if (point)
-            *point = '.';
-    }
     if (part.text && part.level >= level)
         return part.text;
+    char digits[32];
+    formula_write_number(digits, part.number);
     const char *text = part.text ? arena_printf(&binder->scratch, "(%s)", part.text)
                                  : arena_strdup(&binder->scratch, digits);
     return text ? text : "";
@@ -152,12 +145,15 @@ static const char *text_of(struct formula_binder *binder, struct bound_part part
 
 static struct bound_part part_of(const char *text, int level)
 {
-    return (struct bound_part){ text ? text : "", 0, level };
+    return (struct bound_part){ .text = text ? text : "", .level = level };
 }
 
 static struct bound_part combine(struct formula_binder *binder, char operation, struct bound_part a,
                                  struct bound_part b)
 {
+    /* min() keeps the side that is known. Anything else is as unknown as either of its sides. */
+    if (a.is_unknown || b.is_unknown)
+        return a.is_unknown == (operation == APPLY_MIN) ? b : a;
     if (!a.text && !b.text)
         return (struct bound_part){ .number = formula_apply(operation, a.number, b.number) };
     const struct formula_sign *sign = formula_signs;
@@ -182,44 +178,62 @@ static struct bound_part bind_term(struct formula_binder *binder, const char *na
                    LEVEL_OF_OPERAND);
 }
 
-static struct bound_part bind_step(struct formula_binder *binder, size_t at)
+static struct bound_part bind_fact(struct formula_binder *binder, const struct formula_part *part)
 {
-    const struct formula *formula = binder->formula;
-    const struct formula_step *step = &formula->steps[at];
-    if (step->operation == PUSH_TERM)
-        return bind_term(binder, formula->terms[step->term]);
-    if (is_push(formula, at)) {
-        struct bound_part part = { .number = step->operation == PUSH_NUMBER ? step->number : NAN };
-        if (step->operation != PUSH_NUMBER && binder->status == 0)
-            binder->status = binder->facts->ask(binder->facts, step->operation, step->fact,
-                                                &part.number, binder->why);
-        return part;
+    struct bound_part fact = { .number = NAN };
+    if (binder->status == 0)
+        binder->status = binder->facts->ask(binder->facts, part->operation, part->fact,
+                                            &fact.number, binder->why);
+    if (part->operation != FACT_LATENCY || fact.number > 0)
+        return fact;
+    binder->lacks_latency = true;
+    return (struct bound_part){ .text = part->fact, .is_unknown = true };
+}
+
+static struct bound_part bind(struct formula_binder *binder, const struct formula_part *part)
+{
+    if (part->operation == OPERAND_TERM)
+        return bind_term(binder, binder->formula->terms[part->term]);
+    if (part->operation == OPERAND_NUMBER)
+        return (struct bound_part){ .number = part->number };
+    if (!part->operand_count)
+        return bind_fact(binder, part);
+    if (part->operation != APPLY_CHOICE) {
+        struct bound_part left = bind(binder, part->operands[0]);
+        return combine(binder, part->operation, left, bind(binder, part->operands[1]));
     }
-    size_t middle = operand_before(formula, at - 1);
-    struct bound_part left = bind_step(binder, middle);
-    if (step->operation != APPLY_CHOICE)
-        return combine(binder, step->operation, left, bind_step(binder, at - 1));
-    size_t first = operand_before(formula, middle);
-    if (!left.text)
-        return isnan(left.number) ? left : bind_step(binder, left.number == 0 ? at - 1 : first);
-    const char *chosen = text_of(binder, bind_step(binder, first), 1);
-    const char *other = text_of(binder, bind_step(binder, at - 1), LEVEL_OF_CHOICE);
-    return part_of(
-        arena_printf(&binder->scratch, "%s if %s else %s", chosen, text_of(binder, left, 1), other),
-        LEVEL_OF_CHOICE);
+    struct bound_part condition = bind(binder, part->operands[1]);
+    if (condition.is_unknown || (!condition.text && condition.number == 0))
+        return bind(binder, part->operands[2]);
+    if (!condition.text)
+        return isnan(condition.number) ? condition : bind(binder, part->operands[0]);
+    struct bound_part chosen = bind(binder, part->operands[0]);
+    struct bound_part other = bind(binder, part->operands[2]);
+    if (chosen.is_unknown || other.is_unknown)
+        return chosen.is_unknown ? chosen : other;
+    return part_of(arena_printf(&binder->scratch, "%s if %s else %s", text_of(binder, chosen, 1),
+                                text_of(binder, condition, 1),
+                                text_of(binder, other, LEVEL_OF_CHOICE)),
+                   LEVEL_OF_CHOICE);
 }
 
 int formula_bind(struct formula *bound, const struct formula *formula, double scale,
                  struct formula_facts *facts, struct arena *arena, struct tally_error *why)
 {
     struct formula_binder binder = { .formula = formula, .facts = facts, .why = why };
-    struct bound_part whole = bind_step(&binder, formula->step_count - 1);
+    struct bound_part whole = bind(&binder, formula->root);
     if (scale != 1)
         whole = combine(&binder, '*', (struct bound_part){ .number = scale }, whole);
     const char *text = text_of(&binder, whole, LEVEL_OF_CHOICE);
-    if (binder.status == 0)
-        binder.status =
-            binder.scratch.exhausted ? fail_memory(why) : formula_parse(bound, text, arena, why);
+    int status = binder.status < 0 ? binder.status
+                 : whole.is_unknown
+                     ? fail(why, TALLY_E_UNSUPPORTED,
+                            "it needs the retirement latency of %s, which tally does not sample, "
+                            "and the vendor's files give no RetirementLatencyMean for it",
+                            whole.text)
+                 : binder.scratch.exhausted ? fail_memory(why)
+                                            : formula_parse(bound, text, arena, why);
+    bound->lacks_latency = binder.lacks_latency;
     arena_free(&binder.scratch);
-    return binder.status;
+    return status;
 }

@@ -6,19 +6,19 @@
 
 enum {
     FORMULA_MOST_TERMS = 128,
-    FORMULA_MOST_STEPS = 1024,
+    FORMULA_MOST_PARTS = 1024,
 };
 
-/* Postfix order. The operations that are missing here are named by their sign: + - * / % & | ^ */
+/* The operations that are missing here are named by their sign: + - * / % & | ^ */
 enum {
-    PUSH_NUMBER = 'n',
-    PUSH_TERM = 't',
+    OPERAND_NUMBER = 'n',
+    OPERAND_TERM = 't',
     /* Facts about the machine. formula_bind replaces them by numbers. */
-    PUSH_CONSTANT = '#',
-    PUSH_HAS_EVENT = 'h',
-    PUSH_SOURCE_COUNT = 's',
-    PUSH_IS_PROCESSOR = 'p',
-    PUSH_LATENCY = 'r', /* of an event with the modifier R */
+    FACT_CONSTANT = '#',
+    FACT_HAS_EVENT = 'h',
+    FACT_SOURCE_COUNT = 's',
+    FACT_IS_PROCESSOR = 'p',
+    FACT_LATENCY = 'r', /* of an event with the modifier R */
 
     APPLY_MIN = '<',
     APPLY_MAX = '>',
@@ -29,16 +29,18 @@ enum {
     APPLY_AT_LEAST = 'G',
     APPLY_EQUAL = '=',
     APPLY_UNEQUAL = '!',
-    APPLY_CHOICE = '?', /* A B C for "A if B else C" */
+    APPLY_CHOICE = '?', /* its operands are A, B and C of "A if B else C" */
 };
 
-struct formula_step {
+/* A node of a formula's syntax tree. */
+struct formula_part {
     char operation;
-    uint16_t first; /* the step at which this one's first operand begins */
+    uint8_t operand_count;
     union {
         size_t term;
         double number;
         const char *fact;
+        const struct formula_part *operands[3];
     };
 };
 
@@ -46,9 +48,9 @@ struct formula {
     const char *text;
     const char **terms; /* each name once, in order of appearance */
     size_t term_count;
-    const struct formula_step *steps;
-    size_t step_count;
+    const struct formula_part *root;
     bool has_facts;
+    bool lacks_latency; /* formula_bind has done without one */
 };
 
 int formula_parse(struct formula *formula, const char *text, struct arena *arena,
@@ -60,9 +62,11 @@ int formula_parse_perf(struct formula *formula, const char *text, struct arena *
 
 /* Takes a value for each term. NaN after a division by zero, and for a fact that is not bound. */
 double formula_evaluate(const struct formula *formula, const double *terms);
+double formula_apply(char operation, double a, double b);
 
 struct formula_facts {
-    /* `kind` is one of the PUSH_ operations. */
+    /* `kind` is one of the FACT_ operations. A latency of 0 is unknown. A formula can do without
+     * one that it caps with min(), or tests with `if`: the cap or the `else` is then taken. */
     int (*ask)(struct formula_facts *facts, char kind, const char *name, double *value,
                struct tally_error *why);
 };
@@ -79,10 +83,13 @@ void formula_link_ratios(const struct formula *formula, int links[FORMULA_MOST_T
 /* Whether it only gives another name to its one term. */
 static inline bool formula_is_alias(const struct formula *formula)
 {
-    return formula->step_count == 1 && formula->term_count == 1;
+    return formula->root->operation == OPERAND_TERM;
 }
 
-/* For the files that work on steps. */
+/* A number as formulas write it, in any locale. */
+void formula_write_number(char text[32], double number);
+
+/* For the parser and for formula_bind. */
 struct formula_sign {
     const char *text;
     char operation;
@@ -91,6 +98,5 @@ struct formula_sign {
 
 /* Up to one without a text. */
 extern const struct formula_sign formula_signs[];
-double formula_apply(char operation, double a, double b);
 
 #endif

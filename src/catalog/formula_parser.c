@@ -1,7 +1,8 @@
-/* From a formula's text to its steps. */
+/* From a formula's text to its tree. The first error ends the text, so no step checks for one. */
 #include "catalog/formula.h"
 
 #include "base/text.h"
+#include "base/words.h"
 #include "catalog/event_options.h"
 
 #include <math.h>
@@ -10,7 +11,7 @@
 #define WORD_CHARACTERS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_"
 
 enum {
-    DEEPEST = 128 /* a pair of parentheses takes two */
+    DEEPEST = 128
 };
 
 /* The levels are perf's. A sign comes before those that it starts with. */
@@ -36,9 +37,9 @@ const struct formula_sign formula_signs[] = {
 };
 
 static const struct formula_sign questions[] = {
-    { "has_event", PUSH_HAS_EVENT, 0 },
-    { "source_count", PUSH_SOURCE_COUNT, 0 },
-    { "strcmp_cpuid_str", PUSH_IS_PROCESSOR, 0 },
+    { "has_event", FACT_HAS_EVENT, 0 },
+    { "source_count", FACT_SOURCE_COUNT, 0 },
+    { "strcmp_cpuid_str", FACT_IS_PROCESSOR, 0 },
     { 0 },
 };
 
@@ -47,15 +48,26 @@ struct formula_parser {
     bool is_perf;
     bool has_facts;
     size_t depth;
-    struct formula_step *steps;
-    size_t step_count;
-    const char **terms;
+    size_t part_count;
+    const char *terms[FORMULA_MOST_TERMS];
     size_t term_count;
     struct arena *arena;
+    int status;
     struct tally_error *why;
 };
 
-static int parse_choice(struct formula_parser *parser);
+static const struct formula_part *parse_choice(struct formula_parser *parser);
+
+/* Keeps the first error, and gives NULL for the part that could not be read. */
+#define refuse(parser, code, ...)                                                                  \
+    stop(parser, fail((parser)->status ? NULL : (parser)->why, code, __VA_ARGS__))
+
+static const struct formula_part *stop(struct formula_parser *parser, int status)
+{
+    parser->status = parser->status ? parser->status : status;
+    parser->cursor = "";
+    return NULL;
+}
 
 static char peek(struct formula_parser *parser)
 {
@@ -64,19 +76,19 @@ static char peek(struct formula_parser *parser)
     return *parser->cursor;
 }
 
-static int expected(struct formula_parser *parser, const char *what)
+static const struct formula_part *expected(struct formula_parser *parser, const char *what)
 {
     if (!peek(parser))
-        return fail(parser->why, TALLY_E_INVALID, "the formula ends where %s should follow", what);
-    return fail(parser->why, TALLY_E_INVALID, "expected %s before '%.40s'", what, parser->cursor);
+        return refuse(parser, TALLY_E_INVALID, "the formula ends where %s should follow", what);
+    return refuse(parser, TALLY_E_INVALID, "expected %s before '%.40s'", what, parser->cursor);
 }
 
-static int take(struct formula_parser *parser, const char *sign)
+static void take(struct formula_parser *parser, const char *quoted_sign)
 {
-    if (peek(parser) != sign[1])
-        return expected(parser, sign);
-    parser->cursor++;
-    return 0;
+    if (peek(parser) == quoted_sign[1])
+        parser->cursor++;
+    else
+        expected(parser, quoted_sign);
 }
 
 static bool take_word(struct formula_parser *parser, const char *word)
@@ -88,58 +100,56 @@ static bool take_word(struct formula_parser *parser, const char *word)
     return true;
 }
 
-static int emit(struct formula_parser *parser, size_t first, struct formula_step step)
+static const struct formula_part *add(struct formula_parser *parser, struct formula_part part)
 {
-    if (parser->step_count == FORMULA_MOST_STEPS)
-        return fail(parser->why, TALLY_E_LIMIT, "a formula takes at most %d values and operators",
-                    FORMULA_MOST_STEPS);
-    step.first = (uint16_t)first;
-    parser->steps[parser->step_count++] = step;
-    return 0;
+    if (parser->part_count++ >= FORMULA_MOST_PARTS)
+        return refuse(parser, TALLY_E_LIMIT, "a formula takes at most %d values and operators",
+                      FORMULA_MOST_PARTS);
+    struct formula_part *copy = arena_alloc(parser->arena, 1, sizeof *copy);
+    return copy ? memcpy(copy, &part, sizeof part)
+                : refuse(parser, TALLY_E_NO_MEMORY, "out of memory");
 }
 
-static int emit_operation(struct formula_parser *parser, size_t first, char operation)
+static const struct formula_part *add_operation(struct formula_parser *parser, char operation,
+                                                const struct formula_part *a,
+                                                const struct formula_part *b)
 {
-    return emit(parser, first, (struct formula_step){ .operation = operation });
+    return add(parser, (struct formula_part){ operation, 2, .operands = { a, b } });
 }
 
-static int emit_number(struct formula_parser *parser, double number)
+static const struct formula_part *add_number(struct formula_parser *parser, double number)
 {
-    return emit(parser, parser->step_count,
-                (struct formula_step){ .operation = PUSH_NUMBER, .number = number });
+    return add(parser, (struct formula_part){ OPERAND_NUMBER, .number = number });
 }
 
-static int emit_fact(struct formula_parser *parser, char kind, const char *name)
+static const struct formula_part *add_fact(struct formula_parser *parser, char kind,
+                                           const char *name)
 {
     parser->has_facts = true;
-    return emit(parser, parser->step_count,
-                (struct formula_step){ .operation = kind, .fact = name });
+    return add(parser, (struct formula_part){ kind, .fact = name });
 }
 
-static int emit_term(struct formula_parser *parser, char *name)
+static const struct formula_part *add_term(struct formula_parser *parser, char *name)
 {
     size_t length = strlen(name);
     if (parser->is_perf && length > 2 && name[length - 1] == 'R' &&
         strchr(":/", name[length - 2])) {
         name[length - 1 - (name[length - 2] == ':')] = '\0';
-        return emit_fact(parser, PUSH_LATENCY, name);
+        return add_fact(parser, FACT_LATENCY, name);
     }
     size_t term = 0;
     while (term < parser->term_count && strcmp(parser->terms[term], name) != 0)
         term++;
     if (term == FORMULA_MOST_TERMS)
-        return fail(parser->why, TALLY_E_LIMIT, "a formula takes at most %d events",
-                    FORMULA_MOST_TERMS);
+        return refuse(parser, TALLY_E_LIMIT, "a formula takes at most %d events",
+                      FORMULA_MOST_TERMS);
     if (term == parser->term_count)
         parser->terms[parser->term_count++] = name;
-    size_t first = parser->step_count;
-    int status = emit(parser, first, (struct formula_step){ .operation = PUSH_TERM, .term = term });
-    bool is_in_seconds =
-        parser->is_perf && (text_equal(name, "duration_time") || text_equal(name, "user_time") ||
-                            text_equal(name, "system_time"));
-    if (status == 0 && is_in_seconds && (status = emit_number(parser, 1e9)) == 0)
-        status = emit_operation(parser, first, '/');
-    return status;
+    const struct formula_part *part =
+        add(parser, (struct formula_part){ OPERAND_TERM, .term = term });
+    return parser->is_perf && list_find("duration_time,user_time,system_time", name) >= 0
+               ? add_operation(parser, '/', part, add_number(parser, 1e9))
+               : part;
 }
 
 /* The slashes of "pmu/terms/u" belong to the name, those of "a/b/c" divide. */
@@ -166,28 +176,32 @@ static size_t name_length(const struct formula_parser *parser)
     return !name[end] || strchr(" \t+*/),", name[end]) ? end : length;
 }
 
-/* A name, as the rest of tally spells it: cpu@a\,b@ is cpu/a,b/. */
-static int take_name(struct formula_parser *parser, char **name)
+/* A name, as the rest of tally spells it: cpu@a\,b@ is cpu/a,b/. NULL after an error. */
+static char *take_name(struct formula_parser *parser)
 {
     bool in_brackets = peek(parser) == '[';
     parser->cursor += in_brackets;
     size_t length = in_brackets ? strcspn(parser->cursor, "]") : name_length(parser);
+    char *name = NULL;
     if (!length || (!in_brackets && !strspn(parser->cursor, WORD_CHARACTERS)))
-        return expected(parser, "an event or a number");
-    if (length > EVENT_NAME_LONGEST)
-        return fail(parser->why, TALLY_E_LIMIT, "a name takes at most %d characters",
-                    EVENT_NAME_LONGEST);
-    char *out = *name = arena_strndup(parser->arena, parser->cursor, length);
-    if (!out)
-        return fail_memory(parser->why);
+        expected(parser, "an event or a number");
+    else if (length > EVENT_NAME_LONGEST)
+        refuse(parser, TALLY_E_LIMIT, "a name takes at most %d characters", EVENT_NAME_LONGEST);
+    else if (!(name = arena_strndup(parser->arena, parser->cursor, length)))
+        refuse(parser, TALLY_E_NO_MEMORY, "out of memory");
+    if (!name)
+        return NULL;
     parser->cursor += length;
-    if (in_brackets)
-        return take(parser, "']'");
-    for (const char *in = out; *in; in++)
+    if (in_brackets) {
+        take(parser, "']'");
+        return name;
+    }
+    char *out = name;
+    for (const char *in = name; *in; in++)
         if (*in != '\\')
             *out++ = (char)(*in == '@' ? '/' : *in);
     *out = '\0';
-    return 0;
+    return name;
 }
 
 /* The one of `functions` whose name and opening parenthesis come next, or NULL. */
@@ -205,20 +219,7 @@ static const struct formula_sign *take_call(struct formula_parser *parser,
     return NULL;
 }
 
-static int parse_arguments(struct formula_parser *parser, char operation)
-{
-    size_t first = parser->step_count;
-    int status = parse_choice(parser);
-    if (status == 0)
-        status = take(parser, "','");
-    if (status == 0)
-        status = parse_choice(parser);
-    if (status == 0)
-        status = take(parser, "')'");
-    return status < 0 ? status : emit_operation(parser, first, operation);
-}
-
-static int parse_word(struct formula_parser *parser)
+static const struct formula_part *parse_word(struct formula_parser *parser)
 {
     const char *start = parser->cursor;
     if (*start && strchr("0123456789.", *start)) {
@@ -227,62 +228,55 @@ static int parse_word(struct formula_parser *parser)
         /* Some events start with a digit. */
         if (end > start && strspn(end, WORD_CHARACTERS) == 0) {
             parser->cursor = end;
-            return emit_number(parser, number);
+            return add_number(parser, number);
         }
     }
     const struct formula_sign *function = take_call(parser, formula_signs);
-    if (function)
-        return parse_arguments(parser, function->operation);
-
+    if (function) {
+        const struct formula_part *first = parse_choice(parser);
+        take(parser, "','");
+        const struct formula_part *second = parse_choice(parser);
+        take(parser, "')'");
+        return add_operation(parser, function->operation, first, second);
+    }
     function = take_call(parser, questions);
     parser->cursor += !function && *start == '#';
-    char *name = NULL;
-    int status = take_name(parser, &name);
-    if (status == 0 && function)
-        status = take(parser, "')'");
-    if (status < 0)
-        return status;
+    char *name = take_name(parser);
+    if (!name)
+        return NULL;
+    if (function)
+        take(parser, "')'");
     if (function || *start == '#')
-        return emit_fact(parser, (char)(function ? function->operation : PUSH_CONSTANT), name);
+        return add_fact(parser, (char)(function ? function->operation : FACT_CONSTANT), name);
     if (*start != '[' && peek(parser) == '(')
-        return fail(parser->why, TALLY_E_INVALID,
-                    "there is no function '%.40s'; there are min, max, d_ratio, has_event, "
-                    "source_count and strcmp_cpuid_str",
-                    name);
-    return *start != '[' && strcmp(name, "NaN") == 0 ? emit_number(parser, NAN)
-                                                     : emit_term(parser, name);
+        return refuse(parser, TALLY_E_INVALID,
+                      "there is no function '%.40s'; there are min, max, d_ratio, has_event, "
+                      "source_count and strcmp_cpuid_str",
+                      name);
+    return *start != '[' && strcmp(name, "NaN") == 0 ? add_number(parser, NAN)
+                                                     : add_term(parser, name);
 }
 
-static int nested(struct formula_parser *parser, int (*parse)(struct formula_parser *))
+static const struct formula_part *parse_operand(struct formula_parser *parser)
 {
-    if (++parser->depth > DEEPEST)
-        return fail(parser->why, TALLY_E_LIMIT, "a formula nests at most %d deep", DEEPEST / 2);
-    int status = parse(parser);
-    parser->depth--;
-    return status;
-}
-
-static int parse_operand(struct formula_parser *parser)
-{
-    size_t first = parser->step_count;
     char next = peek(parser);
-    if (next != '(' && next != '-')
-        return parse_word(parser);
-    parser->cursor++;
-    int status = next == '-' ? emit_number(parser, 0) : 0;
-    if (status == 0)
-        status = nested(parser, next == '-' ? parse_operand : parse_choice);
-    if (status < 0)
-        return status;
-    return next == '-' ? emit_operation(parser, first, '-') : take(parser, "')'");
+    if (++parser->depth > DEEPEST)
+        return refuse(parser, TALLY_E_LIMIT, "a formula nests at most %d deep", DEEPEST);
+    parser->cursor += next == '(' || next == '-';
+    const struct formula_part *part = next == '('   ? parse_choice(parser)
+                                      : next == '-' ? parse_operand(parser)
+                                                    : parse_word(parser);
+    parser->depth--;
+    if (next == '(')
+        take(parser, "')'");
+    return next == '-' ? add_operation(parser, '-', add_number(parser, 0), part) : part;
 }
 
 /* Operands, and the signs of this level and above between them. */
-static int parse_signs(struct formula_parser *parser, int level)
+static const struct formula_part *parse_signs(struct formula_parser *parser, int level)
 {
-    size_t first = parser->step_count;
-    int status = nested(parser, parse_operand);
-    while (status == 0 && peek(parser)) {
+    const struct formula_part *left = parse_operand(parser);
+    while (peek(parser)) {
         const struct formula_sign *sign = formula_signs;
         while (sign->level >= level &&
                (*sign->text != *parser->cursor || !text_starts(parser->cursor, sign->text)))
@@ -290,52 +284,42 @@ static int parse_signs(struct formula_parser *parser, int level)
         if (sign->level < level)
             break;
         parser->cursor += strlen(sign->text);
-        status = parse_signs(parser, sign->level + 1);
-        if (status == 0)
-            status = emit_operation(parser, first, sign->operation);
+        left = add_operation(parser, sign->operation, left, parse_signs(parser, sign->level + 1));
     }
-    return status;
+    return left;
 }
 
-static int parse_choice(struct formula_parser *parser)
+static const struct formula_part *parse_choice(struct formula_parser *parser)
 {
-    size_t first = parser->step_count;
-    int status = parse_signs(parser, 1);
-    if (status < 0 || !take_word(parser, "if"))
-        return status;
-    status = parse_signs(parser, 1);
-    if (status == 0)
-        status =
-            take_word(parser, "else") ? nested(parser, parse_choice) : expected(parser, "'else'");
-    return status < 0 ? status : emit_operation(parser, first, APPLY_CHOICE);
+    const struct formula_part *chosen = parse_signs(parser, 1);
+    if (!take_word(parser, "if"))
+        return chosen;
+    const struct formula_part *condition = parse_signs(parser, 1);
+    const struct formula_part *other =
+        take_word(parser, "else") ? parse_choice(parser) : expected(parser, "'else'");
+    return add(parser,
+               (struct formula_part){ APPLY_CHOICE, 3, .operands = { chosen, condition, other } });
 }
 
 static int parse(struct formula *formula, const char *text, bool is_perf, struct arena *arena,
                  struct tally_error *why)
 {
-    struct formula_step own_steps[FORMULA_MOST_STEPS];
-    const char *own_terms[FORMULA_MOST_TERMS];
-    struct formula_parser parser = { .cursor = text,
-                                     .is_perf = is_perf,
-                                     .steps = own_steps,
-                                     .terms = own_terms,
-                                     .arena = arena,
-                                     .why = why };
-    int status = parse_choice(&parser);
-    if (status < 0)
-        return status;
+    struct formula_parser parser = {
+        .cursor = text, .is_perf = is_perf, .arena = arena, .why = why
+    };
+    const struct formula_part *root = parse_choice(&parser);
     if (peek(&parser))
-        return expected(&parser, "an operator such as +, -, * or /");
-
-    struct formula_step *steps = arena_alloc(arena, parser.step_count, sizeof *steps);
-    const char **terms = arena_alloc(arena, parser.term_count, sizeof *terms);
-    *formula =
-        (struct formula){ arena_strdup(arena, text), terms,           parser.term_count, steps,
-                          parser.step_count,         parser.has_facts };
-    if (!steps || !terms || !formula->text)
+        expected(&parser, "an operator such as +, -, * or /");
+    if (parser.status < 0)
+        return parser.status;
+    *formula = (struct formula){ .text = arena_strdup(arena, text),
+                                 .terms = arena_alloc(arena, parser.term_count, sizeof(char *)),
+                                 .term_count = parser.term_count,
+                                 .root = root,
+                                 .has_facts = parser.has_facts };
+    if (!formula->text || !formula->terms)
         return fail_memory(why);
-    memcpy(steps, own_steps, parser.step_count * sizeof *steps);
-    memcpy(terms, own_terms, parser.term_count * sizeof *terms);
+    memcpy(formula->terms, parser.terms, parser.term_count * sizeof *formula->terms);
     return 0;
 }
 

@@ -3,6 +3,7 @@
 
 #include "base/text.h"
 #include "base/words.h"
+#include "catalog/user_files.h"
 
 #include <string.h>
 
@@ -177,13 +178,12 @@ static char *take_line(char **cursor, unsigned *lines)
     char *out = start;
     bool quoted = false;
     for (bool continued = true; continued;) {
-        for (; *in && *in != '\r' && *in != '\n'; *out++ = *in++) {
+        for (; *in && *in != '\n'; *out++ = *in++) {
             if (*in == '#' && !quoted && !starts_constant(start, out, in))
                 break;
             quoted ^= *in == '"';
         }
-        char *end = in + strcspn(in, "\r\n");
-        char *next = end + (*end == '\r');
+        char *next = strchrnul(in, '\n');
         next += *next == '\n';
         while (out > start && strchr(" \t", out[-1]))
             out--;
@@ -210,19 +210,11 @@ int tables_parse(struct tables *tables, const char *file, const char *text, size
     char *cursor = arena_strndup(&tables->arena, text, size);
     if (!cursor || !parser.context.file)
         return fail_memory(why);
-    const char *start = text_skip_bom(cursor);
-    if (!start || strlen(cursor) < size)
-        return fail(why, TALLY_E_INVALID, "%s:1: this is UTF-16 or not text; save it as UTF-8",
-                    file);
-    cursor += start - cursor;
-
-    for (unsigned lines = 0; *cursor;) {
+    int status = file_text_clean(cursor, size, file, why);
+    for (unsigned lines = 0; status == 0 && *cursor;) {
         parser.context.line = lines + 1;
-        int status = parse_line(&parser, take_line(&cursor, &lines));
-        if (status < 0) {
+        if ((status = parse_line(&parser, take_line(&cursor, &lines))) < 0)
             error_prefix(why, "%s:%u: ", file, parser.context.line);
-            return status;
-        }
     }
-    return 0;
+    return status;
 }

@@ -43,41 +43,40 @@ struct definition {
     bool from_vendor;
 };
 
-/* In order of preference: the users' tables, then ours for named PMUs, then ours for any. */
+/* The users' tables in front of tally's own, or the files of a vendor. */
 struct tables {
     ARRAY(struct definition) definitions;
     struct map first_by_hash;
+    const struct tables *built_in; /* shared by the whole process; or NULL */
+    const char *mapfile;           /* of a vendor: the last that was read, or NULL */
+    const char *folder;            /* ... and the first folder that was loaded, or NULL */
     struct arena arena;
 };
 
-/* Loads those that hold on any host. Free the tables whether or not this succeeds. */
+/* Loads the users' tables, and those of ours that hold on any host. */
 int tables_load(struct tables *tables, struct tally_error *why);
-/* The same, and those of data/cores whose name, without ".tbl", matches the pattern. */
-int tables_load_with(struct tables *tables, const char *pattern, struct tally_error *why);
+/* The same, and those of data/cores whose name, without ".tbl", matches the pattern `maker`. */
+int tables_load_with(struct tables *tables, const char *maker, struct tally_error *why);
 /* Whether TALLY_PATH has a table, or anything that tables_load would complain about. */
 bool tables_have_users(void);
 /* Adds one table. Errors start with "FILE:LINE: ". */
 int tables_parse(struct tables *tables, const char *file, const char *text, size_t size,
                  bool from_user, struct tally_error *why);
-/* Orders and indexes what was added, so that it can be searched. */
+/* Indexes what was added, so that it can be searched. */
 int tables_finish(struct tables *tables, struct tally_error *why);
 void tables_free(struct tables *tables);
 
-/* The text of a file that TALLY_PATH leads to, terminated, in a buffer that grows as needed. */
-struct file_text {
-    ARRAY(char) bytes;
-};
-int tables_read_file(struct file_text *text, const char *path, size_t most_bytes,
-                     struct tally_error *why);
-/* Calls `use` for each file of the folder that has the ending, in the order of their names. Where
- * `folder` is a file, it is the only one. */
-int tables_each_file(const char *folder, const char *ending,
-                     int (*use)(void *context, const char *path, struct tally_error *why),
-                     void *context, struct tally_error *why);
+/* Gives the tables that the process keeps under the key. The first call for a key loads them. */
+typedef int tables_loader(struct tables *tables, const void *context, struct tally_error *why);
+int tables_share(const struct tables **tables, const char *key, tables_loader *load,
+                 const void *context, struct tally_error *why);
 
-/* The next definition of a name, in any letter case. Start with `after` NULL. */
+/* The next definition of a name, in any letter case. Start with `after` NULL. The users' come
+ * before ours, and those for named PMUs before those for any. */
 const struct definition *tables_find(const struct tables *tables, const char *name,
                                      const struct definition *after);
+/* The first definition if that is a metric. A vendor may have an event of the same name too. */
+const struct definition *tables_find_metric(const struct tables *tables, const char *name);
 /* Steps through all definitions in the order for listing: first ours for any PMU, which declare the
  * names. Start with *cursor 0; NULL at the end. */
 const struct definition *tables_next_in_order(const struct tables *tables, size_t *cursor);

@@ -2,6 +2,8 @@
 #include "catalog/vendor.h"
 
 #include "base/text.h"
+#include "base/words.h"
+#include "catalog/user_files.h"
 
 #include <limits.h>
 #include <regex.h>
@@ -19,7 +21,9 @@ enum {
 struct folder_loader {
     struct tables *tables;
     const struct tables *standard;
-    const char *core;
+    const char *id;   /* of the processor whose folder is wanted */
+    const char *name; /* or else the folder's name */
+    const char *core; /* where types of core have folders of their own, the PMU of this one */
     struct file_text text;
 };
 
@@ -57,7 +61,7 @@ static int load_file(void *context, const char *path, struct tally_error *why)
     struct folder_loader *loader = context;
     if (text_equal(basename(path), "metricgroups.json"))
         return 0;
-    int status = tables_read_file(&loader->text, path, VENDOR_MOST_BYTES, why);
+    int status = file_text_read(&loader->text, path, VENDOR_MOST_BYTES, why);
     return status < 0
                ? status
                : vendor_parse(loader->tables, loader->standard, path, loader->text.bytes.items,
@@ -65,18 +69,18 @@ static int load_file(void *context, const char *path, struct tally_error *why)
 }
 
 /* The files beside the mapfile hold the architecture's standard events. */
-static int load_folder(struct tables *tables, const char *root, const char *folder,
-                       const char *core, struct tally_error *why)
+static int load_folder(const struct folder_loader *choice, const char *root, const char *folder,
+                       struct tally_error *why)
 {
     struct tables standard = { 0 };
     struct folder_loader loader = { .tables = &standard, .standard = &standard };
-    int status = tables_each_file(root, ".json", load_file, &loader, why);
+    int status = folder_each_file(root, ".json", load_file, &loader, why);
     if (status == 0)
         status = tables_finish(&standard, why);
-    loader.tables = tables;
-    loader.core = core;
+    loader.tables = choice->tables;
+    loader.core = choice->core;
     if (status == 0)
-        status = tables_each_file(folder, ".json", load_file, &loader, why);
+        status = folder_each_file(folder, ".json", load_file, &loader, why);
     tables_free(&standard);
     free(loader.text.bytes.items);
     return status;
@@ -94,7 +98,7 @@ static char *take_cell(char **line)
 }
 
 /* Sets *name if the line is for the choice. */
-static int read_line(char *line, const struct vendor_choice *choice, const char **name,
+static int read_line(char *line, const struct folder_loader *choice, const char **name,
                      struct tally_error *why)
 {
     if (!line[strspn(line, ", \t")] || *text_trim(line) == '#')
@@ -111,27 +115,19 @@ static int read_line(char *line, const struct vendor_choice *choice, const char 
     return found < 0 ? found : 0;
 }
 
-static int load_mapped(struct tables *tables, const char *root, const struct vendor_choice *choice,
-                       struct vendor_found *found, struct tally_error *why)
+static int load_mapped(struct folder_loader *choice, const char *root, struct tally_error *why)
 {
-    struct file_text text = { 0 };
-    const char *mapfile = found->mapfile = arena_printf(&tables->arena, "%s/mapfile.csv", root);
-    int status =
-        mapfile ? tables_read_file(&text, mapfile, TABLE_MOST_BYTES, why) : fail_memory(why);
-    if (status < 0) {
-        free(text.bytes.items);
+    struct tables *tables = choice->tables;
+    struct file_text *text = &choice->text;
+    const char *mapfile = tables->mapfile = arena_printf(&tables->arena, "%s/mapfile.csv", root);
+    int status = mapfile ? file_text_read(text, mapfile, TABLE_MOST_BYTES, why) : fail_memory(why);
+    if (status < 0 ||
+        (status = file_text_clean(text->bytes.items, text->bytes.count, mapfile, why)) < 0)
         return status;
-    }
-    const char *start = text_skip_bom(text.bytes.items), *name = NULL;
-    if (!start || strlen(text.bytes.items) < text.bytes.count)
-        status = fail(why, TALLY_E_INVALID, "this is UTF-16 or not text; save it as UTF-8");
-    unsigned line = status < 0;
-    for (char *rest = start ? text.bytes.items + (start - text.bytes.items) : NULL;
-         status == 0 && rest && !name; line++) {
-        bool ends_in_two = text_starts(rest + strcspn(rest, "\r\n"), "\r\n");
-        status = read_line(strsep(&rest, "\r\n"), choice, &name, why);
-        rest = ends_in_two ? rest + 1 : rest;
-    }
+    const char *name = NULL;
+    unsigned line = 0;
+    for (char *rest = text->bytes.items; status == 0 && rest && !name; line++)
+        status = read_line(strsep(&rest, "\n"), choice, &name, why);
     const char *folder = name ? arena_printf(&tables->arena, "%s/%s", root, name) : NULL;
     struct stat file;
     if (folder && (stat(folder, &file) < 0 || !S_ISDIR(file.st_mode)))
@@ -144,17 +140,9 @@ static int load_mapped(struct tables *tables, const char *root, const struct ven
     if (status < 0)
         error_prefix(why, "%s:%u: ", mapfile, line);
     else if (name)
-        status = folder ? load_folder(tables, root, folder, choice->core, why) : fail_memory(why);
-    found->folder = found->folder ? found->folder : folder;
-    free(text.bytes.items);
+        status = folder ? load_folder(choice, root, folder, why) : fail_memory(why);
+    tables->folder = tables->folder ? tables->folder : folder;
     return status;
-}
-
-static bool has_mapfile(const char *folder)
-{
-    char mapfile[PATH_MAX + 16];
-    snprintf(mapfile, sizeof mapfile, "%s/mapfile.csv", folder);
-    return access(mapfile, F_OK) == 0;
 }
 
 static int stop_at_file(void *context, const char *path, struct tally_error *why)
@@ -163,90 +151,93 @@ static int stop_at_file(void *context, const char *path, struct tally_error *why
     return 1;
 }
 
-/* In one processor's folder, too, the mapfile above it chooses: another's codes would count
- * something else. Arm's folders lie two deep. */
-static int load_from_above(struct tables *tables, const char *path,
-                           const struct vendor_choice *choice, struct vendor_found *found,
-                           struct tally_error *why)
+static bool has_mapfile(char root[PATH_MAX], const char *path, const char *way)
 {
-    char root[PATH_MAX];
-    int has_json = tables_each_file(path, ".json", stop_at_file, NULL, why);
-    if (has_json <= 0)
-        return has_json;
-    for (const char *const *up = (const char *[]){ "..", "../..", NULL }; *up; up++) {
-        snprintf(root, sizeof root, "%s/%s", path, *up);
-        if (has_mapfile(root))
-            return load_mapped(tables, root, choice, found, why);
-    }
-    return 0;
+    char mapfile[PATH_MAX + 16];
+    snprintf(root, PATH_MAX, "%s%s", path, way);
+    snprintf(mapfile, sizeof mapfile, "%s/mapfile.csv", root);
+    return access(mapfile, F_OK) == 0;
 }
 
-/* A path may stop anywhere on the way from Linux's top folder to the mapfile. */
-static int load_path(struct tables *tables, char *path, const struct vendor_choice *choice,
-                     struct vendor_found *found, struct tally_error *why)
+/* An entry of TALLY_PATH may stop anywhere on the way from Linux's top folder to the mapfile. In a
+ * processor's folder, too, the mapfile chooses: another's codes would count something else. */
+static int load_entry(void *context, const char *entry, struct tally_error *why)
 {
-    bool is_mapfile = text_equal(basename(path), "mapfile.csv");
-    size_t length = strlen(path) - (is_mapfile ? strlen("mapfile.csv") : 0);
-    while (length > 1 && path[length - 1] == '/')
-        length--;
-    path[length] = '\0';
-    if (is_mapfile || has_mapfile(path))
-        return load_mapped(tables, length ? path : ".", choice, found, why);
-
     static const char *const ways[] = { "/tools/perf/pmu-events/arch/x86",
                                         "/tools/perf/pmu-events/arch/arm64" };
+    struct folder_loader *choice = context;
+    char path[PATH_MAX], root[PATH_MAX];
+    bool is_mapfile = text_equal(basename(entry), "mapfile.csv");
+    size_t length = strlen(entry) - (is_mapfile ? strlen("mapfile.csv") : 0);
+    while (length > 1 && entry[length - 1] == '/')
+        length--;
+    text_copy(path, length + 1, entry);
+    if (is_mapfile || has_mapfile(root, path, ""))
+        return load_mapped(choice, length ? path : ".", why);
+
     int status = 0;
     for (size_t i = 0; status == 0 && i < COUNT_OF(ways); i++) {
-        if (choice->id && i != text_starts(choice->id, "0x"))
-            continue;
-        for (const char *way = ways[i]; way; way = strchr(way + 1, '/')) {
-            char root[PATH_MAX];
-            snprintf(root, sizeof root, "%s%s", path, way);
-            if (has_mapfile(root)) {
-                status = load_mapped(tables, root, choice, found, why);
-                break;
-            }
-        }
+        const char *way = choice->name || i == text_starts(choice->id, "0x") ? ways[i] : NULL;
+        while (way && !has_mapfile(root, path, way))
+            way = strchr(way + 1, '/');
+        status = way ? load_mapped(choice, root, why) : 0;
     }
-    return status < 0 ? status : load_from_above(tables, path, choice, found, why);
+    if (status < 0 || (status = folder_each_file(path, ".json", stop_at_file, NULL, why)) <= 0)
+        return status;
+    /* Arm's folders lie two deep. */
+    return has_mapfile(root, path, "/..") || has_mapfile(root, path, "/../..")
+               ? load_mapped(choice, root, why)
+               : 0;
 }
 
 /* A metric lies under another if it is in that one's group, as in tma_retiring_group. */
-static int find_parents(struct tables *tables, size_t first, struct tally_error *why)
+static const char *find_parent(const struct tables *tables, const struct definition *metric)
 {
-    struct map metrics = { 0 };
-    struct definition *start = tables->definitions.items + first;
-    const struct definition *end = tables->definitions.items + tables->definitions.count;
-    bool has_memory = true;
-    for (const struct definition *metric = start; metric < end; metric++)
-        if (metric->is_metric)
-            has_memory &= map_put_pointer(&metrics, text_hash(metric->name), metric->name);
-    for (struct definition *metric = start; metric < end; metric++) {
-        for (const char *group = metric->group; group && !metric->parent;
-             group = strchr(group, ';')) {
-            group += *group == ';';
-            char name[128];
-            int length = (int)strcspn(group, ";") - (int)strlen("_group");
-            if (length <= 0 || !text_starts(group + length, "_group"))
-                continue;
-            snprintf(name, sizeof name, "%.*s", length, group);
-            if (!text_equal(name, metric->name))
-                metric->parent = map_get_pointer(&metrics, text_hash(name));
-        }
+    for (const char *group = metric->group; group; group = strchr(group, ';')) {
+        group += *group == ';';
+        int length = (int)strcspn(group, ";") - (int)strlen("_group");
+        const struct definition *parent =
+            length > 0 && text_starts(group + length, "_group")
+                ? tables_find_metric(tables, words_of("%.*s", length, group).text)
+                : NULL;
+        if (parent && !text_equal(parent->name, metric->name))
+            return parent->name;
     }
-    map_free(&metrics);
-    return has_memory ? 0 : fail_memory(why);
+    return NULL;
 }
 
-int vendor_load(struct tables *tables, const struct vendor_choice *choice,
-                struct vendor_found *found, struct tally_error *why)
+static int load_all(struct tables *tables, const void *context, struct tally_error *why)
 {
-    size_t first = tables->definitions.count;
-    char *paths = arena_strdup(&tables->arena, secure_getenv("TALLY_PATH"));
-    int status = tables->arena.exhausted ? fail_memory(why) : 0;
-    for (char *path; status == 0 && (path = strsep(&paths, ":"));)
-        if (*path)
-            status = load_path(tables, path, choice, found, why);
-    return status < 0 || first == tables->definitions.count ? status
-                                                            : find_parents(tables, first, why);
+    const struct vendor_choice *choice = context;
+    bool are_alike = true;
+    for (size_t i = 1; i < choice->type_count; i++)
+        are_alike &= text_equal(choice->types[i].id, choice->types[0].id);
+    struct folder_loader loader = { .tables = tables, .name = choice->name };
+    int status = 0;
+    for (size_t i = 0; status == 0 && i < (are_alike ? 1 : choice->type_count); i++) {
+        loader.id = choice->types[i].id;
+        loader.core = are_alike ? NULL : choice->types[i].pmu;
+        status = search_path_each(load_entry, &loader, why);
+    }
+    free(loader.text.bytes.items);
+    if (status == 0)
+        status = tables_finish(tables, why);
+    for (size_t i = 0; status == 0 && i < tables->definitions.count; i++)
+        tables->definitions.items[i].parent = find_parent(tables, &tables->definitions.items[i]);
+    return status;
+}
+
+int vendor_load(const struct tables **tables, const struct vendor_choice *choice,
+                struct tally_error *why)
+{
+    const char *path = secure_getenv("TALLY_PATH");
+    struct words cores = words_of("%s", choice->name ? choice->name : "");
+    for (size_t i = 0; i < choice->type_count; i++)
+        words_format(&cores, " %s %s", choice->types[i].id, choice->types[i].pmu);
+    char *key;
+    if (asprintf(&key, "%s:%s", cores.text, path ? path : "") < 0)
+        return fail_memory(why);
+    int status = tables_share(tables, key, load_all, choice, why);
+    free(key);
+    return status;
 }

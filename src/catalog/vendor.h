@@ -2,24 +2,19 @@
 #ifndef TALLY_CATALOG_VENDOR_H
 #define TALLY_CATALOG_VENDOR_H
 
+#include "catalog/core_models.h"
 #include "catalog/tables.h"
 
 struct vendor_choice {
-    const char *id;   /* a processor's, as in struct processor */
-    const char *name; /* or else a folder's, such as "graniterapids" */
-    /* Where types of core have folders of their own, the PMU of the one with this id; or NULL. */
-    const char *core;
+    const struct core_type *types; /* whose ids choose the folders */
+    size_t type_count;
+    const char *name; /* or else a folder's name, such as "graniterapids" */
 };
 
-struct vendor_found {
-    const char *mapfile; /* the last one that was read, or NULL */
-    const char *folder;  /* the first that was loaded, or NULL */
-};
-
-/* Adds the folder that each mapfile.csv in TALLY_PATH has for the choice. tables_finish must
- * follow. The strings of `found` belong to the tables. */
-int vendor_load(struct tables *tables, const struct vendor_choice *choice,
-                struct vendor_found *found, struct tally_error *why);
+/* Gives the folders that the mapfiles in TALLY_PATH have for the choice. A process reads them once.
+ */
+int vendor_load(const struct tables **tables, const struct vendor_choice *choice,
+                struct tally_error *why);
 /* Whether a processor is what a mapfile's first column stands for: 1, 0 or an error. */
 int vendor_id_matches(const char *pattern, const char *id, struct tally_error *why);
 

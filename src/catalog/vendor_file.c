@@ -4,8 +4,10 @@
 #include "base/text.h"
 #include "base/words.h"
 #include "catalog/flat_json.h"
+#include "catalog/user_files.h"
 
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 
 /* In the order of strcmp. Those with a second word become that term of the PMU's format. */
@@ -48,7 +50,7 @@
 enum vendor_key {
     VENDOR_KEYS(KEY_NUMBER) KEY_COUNT
 };
-static const struct {
+static const struct vendor_key_words {
     char key[24];
     const char *term;
 } keys[] = { VENDOR_KEYS(KEY_WORDS) };
@@ -61,18 +63,10 @@ struct vendor_entry {
     struct tally_error *why;
 };
 
-static int find_key(const char *key)
+static int compare_key(const void *wanted, const void *key)
 {
-    for (int low = 0, high = KEY_COUNT; low < high;) {
-        int middle = (low + high) / 2;
-        int order =
-            *key != *keys[middle].key ? *key - *keys[middle].key : strcmp(key, keys[middle].key);
-        if (!order)
-            return middle;
-        low = order > 0 ? middle + 1 : low;
-        high = order < 0 ? middle : high;
-    }
-    return -1;
+    int order = *(const char *)wanted - *(const char *)key;
+    return order ? order : strcmp(wanted, key);
 }
 
 /* Of a list such as "0x2A,0x2B", the first; the kernel finds the others. 0 if the key is absent. */
@@ -296,17 +290,22 @@ int vendor_parse(struct tables *tables, const struct tables *standard, const cha
                                 .from_user = true,
                                 .from_vendor = true };
     struct flat_json json;
-    int status = flat_json_open(&json, file, text, size, why);
+    int status = file_text_clean(text, size, file, why);
+    if (status == 0)
+        status = flat_json_open(&json, file, text, why);
     while (status == 0 && (status = flat_json_next_object(&json)) > 0) {
         struct vendor_entry entry = { .file = file, .arena = &tables->arena, .why = why };
         start.line = json.line;
-        const char *key, *value;
+        char *key, *value;
         while ((status = flat_json_next_member(&json, &key, &value)) > 0) {
-            int found = value && *value ? find_key(key) : -1;
-            if (found < 0)
+            const struct vendor_key_words *known =
+                value ? bsearch(key, keys, KEY_COUNT, sizeof *keys, compare_key) : NULL;
+            if (known && value == json.scalar)
+                value = arena_strdup(entry.arena, value);
+            if (!known || !value || !*(value = text_trim(value)))
                 continue;
-            entry.values[found] = value == json.scalar ? arena_strdup(entry.arena, value) : value;
-            entry.lines[found] = json.line;
+            entry.values[known - keys] = value;
+            entry.lines[known - keys] = json.line;
         }
         if (status == 0)
             status = add_entry(tables, standard, &entry, &start);

@@ -2,7 +2,7 @@
 
 #include "base/system_files.h"
 #include "region/profile.h"
-#include "set/node.h"
+#include "resolve/node.h"
 
 #include <stdlib.h>
 #include <string.h>

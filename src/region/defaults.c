@@ -1,7 +1,7 @@
 #include "region/defaults.h"
 
+#include "resolve/resolver.h"
 #include "set/meter.h"
-#include "set/resolver.h"
 
 bool use_default_events(struct tally_set_opts *opts, struct words *room)
 {

@@ -1,6 +1,6 @@
 #include "region/profile.h"
 
-#include "set/node.h"
+#include "resolve/node.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -3,7 +3,7 @@
 #include "base/clock.h"
 #include "base/system_files.h"
 #include "region/proc_stat.h"
-#include "set/node.h"
+#include "resolve/node.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -2,7 +2,7 @@
 
 #include "base/text.h"
 #include "catalog/event_list.h"
-#include "set/node.h"
+#include "resolve/node.h"
 
 #include <stdlib.h>
 

@@ -2,7 +2,7 @@
 
 #include "base/text.h"
 #include "region/renewal.h"
-#include "set/node.h"
+#include "resolve/node.h"
 
 #include <stdlib.h>
 #include <string.h>

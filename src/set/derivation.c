@@ -3,7 +3,6 @@
 
 #include "base/text.h"
 
-#include <locale.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -12,16 +11,6 @@ static bool append(struct tally_derivation *derivation, const char *word)
     size_t used = strlen(derivation->postfix);
     size_t room = sizeof derivation->postfix - used;
     return (size_t)snprintf(derivation->postfix + used, room, "%s%s", used ? " " : "", word) < room;
-}
-
-static bool append_number(struct tally_derivation *derivation, double number)
-{
-    char word[32];
-    snprintf(word, sizeof word, "%.15g", number);
-    char *point = strstr(word, localeconv()->decimal_point);
-    if (point)
-        *point = '.';
-    return append(derivation, word);
 }
 
 static bool append_counter(struct tally_derivation *derivation, const struct slot *slot)
@@ -44,25 +33,29 @@ static bool append_counter(struct tally_derivation *derivation, const struct slo
     return append(derivation, word);
 }
 
+static bool append_node(struct tally_derivation *derivation, const struct node *node);
+
+static bool append_part(struct tally_derivation *derivation, const struct node *node,
+                        const struct formula_part *part)
+{
+    if (part->operation == OPERAND_TERM)
+        return append_node(derivation, node->terms[part->term]);
+    for (size_t i = 0; i < part->operand_count; i++)
+        if (!append_part(derivation, node, part->operands[i]))
+            return false;
+    char word[32] = { part->operation };
+    if (part->operation == OPERAND_NUMBER)
+        formula_write_number(word, part->number);
+    return append(derivation, word);
+}
+
 static bool append_node(struct tally_derivation *derivation, const struct node *node)
 {
     if (node->slot)
         return append_counter(derivation, node->slot);
-    if (!node->formula) {
+    if (!node->formula)
         derivation->quality = TALLY_QUALITY_NONE;
-        return true;
-    }
-    bool fits = true;
-    for (size_t i = 0; fits && i < node->formula->step_count; i++) {
-        const struct formula_step *step = &node->formula->steps[i];
-        if (step->operation == PUSH_TERM)
-            fits = append_node(derivation, node->terms[step->term]);
-        else if (step->operation == PUSH_NUMBER)
-            fits = append_number(derivation, step->number);
-        else
-            fits = append(derivation, (char[]){ step->operation, '\0' });
-    }
-    return fits;
+    return !node->formula || append_part(derivation, node, node->formula->root);
 }
 
 int tally_set_derivation(const struct tally_set *set, size_t event,

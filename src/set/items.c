@@ -3,14 +3,11 @@
 
 #include "base/text.h"
 #include "catalog/event_list.h"
-#include "set/elsewhere.h"
 
 #include <fnmatch.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-
-#define EVENT_KINDS (UINT32_MAX & ~(uint32_t)TALLY_KIND_METRIC)
 
 static bool keeps_refused(const struct tally_set *set)
 {
@@ -55,26 +52,13 @@ int set_keep_bad_name(struct tally_set *set, const char *name, const char *label
     return set_take_item(set, &item, item.arena.exhausted ? fail_memory(why) : 0, name, false, why);
 }
 
-static void suggest_events(struct tally_set *set, const char *spelling, struct tally_error *why)
-{
-    struct event_name name;
-    event_take_terms(NULL, spelling, &name, NULL);
-    /* For PMU/TERMS/, the backend has offered that PMU's own names. */
-    const char *model = set->resolver.target.simulated;
-    if (!strchr(name.text, '/') && !advise_elsewhere(&set->resolver, name.text, why) &&
-        !strstr(why->message, "did you mean") &&
-        !resolver_suggest(&set->resolver, name.text, EVENT_KINDS, why))
-        error_append(why, "; 'tally list%s%s' shows what there is", model ? " --pmu " : "",
-                     model ? model : "");
-}
-
 static int add_event(struct tally_set *set, const char *name, const char *modifiers,
                      bool inseparable, struct tally_error *why)
 {
     struct item item = { 0 };
-    int status = resolve_name(&set->resolver, &item, name, modifiers, false, why);
+    int status = resolve_name(&set->resolver, &item, name, modifiers, 0, why);
     if (status == TALLY_E_NOT_FOUND && why)
-        suggest_events(set, name, why);
+        advise_on_unknown(&set->resolver, name, why);
     return set_take_item(set, &item, status, name, inseparable, why);
 }
 

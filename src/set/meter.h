@@ -6,7 +6,7 @@
 #ifndef TALLY_SET_METER_H
 #define TALLY_SET_METER_H
 
-#include "backend/backend.h"
+#include "resolve/node.h"
 
 enum {
     METER_MOST_PARTS = 6

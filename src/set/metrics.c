@@ -5,7 +5,6 @@
 #include "base/words.h"
 #include "catalog/event_list.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 enum {
@@ -30,14 +29,6 @@ static struct cores *cores_of(const struct metric_request *request)
     return &request->set->resolver.cores;
 }
 
-static const struct definition *find_metric(const struct tables *tables, const char *name)
-{
-    const struct definition *found = tables_find(tables, name, NULL);
-    while (found && found->from_vendor && !found->is_metric)
-        found = tables_find(tables, name, found);
-    return found && found->is_metric ? found : NULL;
-}
-
 bool definition_is_topdown_root(const struct definition *definition)
 {
     if (!definition->from_vendor)
@@ -54,7 +45,7 @@ static size_t topdown_level(const struct tables *tables, const struct definition
         struct definition whole = tables_complete(tables, metric);
         if (definition_is_topdown_root(&whole))
             return level;
-        metric = whole.parent ? find_metric(tables, whole.parent) : NULL;
+        metric = whole.parent ? tables_find_metric(tables, whole.parent) : NULL;
     }
     return 0;
 }
@@ -85,8 +76,8 @@ static int add_metric(const struct metric_request *request, const struct definit
     item.group = arena_strdup(&item.arena, group);
     unsigned how =
         RESOLVE_METRIC | (request->is_vendor ? RESOLVE_VENDOR : 0U) | (group ? RESOLVE_MEMBER : 0U);
-    int status =
-        resolve_as(&set->resolver, &item, name.text, request->listed->modifiers, how, request->why);
+    int status = resolve_name(&set->resolver, &item, name.text, request->listed->modifiers, how,
+                              request->why);
     /* Of our own top-down, the first type of core shows level 1, and each the rest that it has. */
     bool is_optional = metric->parent || metric->pmus ||
                        (core && !request->core && core != cores_of(request)->types);
@@ -108,8 +99,8 @@ static int add_threshold_terms(const struct metric_request *request, const struc
     const struct formula *threshold = own && own->from_vendor ? own->threshold : NULL;
     int status = 0;
     for (size_t i = 0; status == 0 && threshold && i < threshold->term_count; i++) {
-        const struct definition *other = find_metric(request->tables, threshold->terms[i]);
-        if (other && other != find_metric(request->tables, own->name) &&
+        const struct definition *other = tables_find_metric(request->tables, threshold->terms[i]);
+        if (other && other != tables_find_metric(request->tables, own->name) &&
             !(other->parent && text_equal(other->parent, own->name)))
             status = add_metric(request, other, core, group);
     }
@@ -175,16 +166,17 @@ static int add_all(const struct metric_request *request, const struct definition
     return count;
 }
 
-/* Returns how many metrics the tables have for the name. */
-static int add_from(struct metric_request *request, const struct tables *tables)
+/* Returns how many metrics the vendor's files, or else the tables, have for the name. */
+static int add_from(struct metric_request *request, bool is_vendor)
 {
-    request->tables = tables;
-    request->is_vendor = tables == &cores_of(request)->vendor;
-    int count = request->is_vendor ? cores_load_vendor(cores_of(request), request->why) : 0;
-    if (count == 0)
-        count = add_all(request, NULL);
-    const struct definition *single = count ? NULL : find_metric(tables, request->bare.text);
-    return single ? add_all(request, single) : count;
+    struct cores *cores = cores_of(request);
+    int count = is_vendor ? cores_load_vendor(cores, request->why) : 0;
+    request->tables = is_vendor ? cores->vendor : &cores->tables;
+    request->is_vendor = is_vendor;
+    if (count < 0 || (count = add_all(request, NULL)))
+        return count;
+    const struct definition *single = tables_find_metric(request->tables, request->bare.text);
+    return single ? add_all(request, single) : 0;
 }
 
 /* Ours come first. But only the vendors' top-down goes deeper than level 2, and has the corrections
@@ -193,18 +185,14 @@ static int prefers_vendor(const struct metric_request *request)
 {
     struct cores *cores = cores_of(request);
     const char *name = request->bare.text;
-    if (!secure_getenv("TALLY_PATH"))
-        return 0;
     if (request->level) {
         int status = request->level > 2 ? 0 : cores_identify(cores, request->why);
         return status < 0 ? status : request->level > 2 || !cores->types[0].model;
     }
-    if (text_lower(*name) == *name || find_metric(&request->set->resolver.tables, name))
+    if (text_lower(*name) == *name || tables_find_metric(&cores->tables, name))
         return 0;
-    const struct tables *own = &request->set->resolver.tables;
-    for (size_t i = 0; i < own->definitions.count; i++)
-        if (own->definitions.items[i].from_user &&
-            definition_is_in_group(&own->definitions.items[i], name))
+    for (size_t i = 0; i < cores->tables.definitions.count; i++)
+        if (definition_is_in_group(&cores->tables.definitions.items[i], name))
             return 0;
     return 1;
 }
@@ -214,9 +202,6 @@ static int read_request(struct metric_request *request, char *name)
     char *slash = strchr(name, '/'), *closing = slash ? strchr(slash + 1, '/') : NULL;
     if (closing) {
         *slash = *closing = '\0';
-        int status = cores_read(cores_of(request), request->why);
-        if (status < 0)
-            return status;
         if (!(request->core = cores_find(cores_of(request), name)))
             return fail(request->why, TALLY_E_NOT_FOUND, "%s: this machine has no cores called %s",
                         request->listed->name, name);
@@ -244,19 +229,19 @@ static int add_metric_or_group(struct tally_set *set, const struct listed_event 
     int count = read_request(&request, name.text);
     int vendor_first = count < 0 ? count : only_vendor ? 1 : prefers_vendor(&request);
     if (vendor_first)
-        count = vendor_first < 0 ? vendor_first : add_from(&request, &set->resolver.cores.vendor);
+        count = vendor_first < 0 ? vendor_first : add_from(&request, true);
     if (count == 0 && request.level > 2)
         return fail(why, TALLY_E_UNSUPPORTED,
                     "top-down below level 2 needs the vendor's metrics for this processor in "
                     "TALLY_PATH; 'tally doctor' says how to get them");
     if (count == 0 && !only_vendor)
-        count = add_from(&request, &set->resolver.tables);
+        count = add_from(&request, false);
     if (count == 0 && !vendor_first)
-        count = add_from(&request, &set->resolver.cores.vendor);
+        count = add_from(&request, true);
     if (count)
         return count < 0 ? count : 0;
     error_set(why, TALLY_E_NOT_FOUND, "%s: there is no such metric or group", listed->name);
-    if (why && !resolver_suggest(&set->resolver, request.bare.text, TALLY_KIND_METRIC, why))
+    if (why && !advise_nearest(&set->resolver, request.bare.text, TALLY_KIND_METRIC, why))
         error_append(why, "; 'tally list metric' shows what there is, and 'tally doctor' how to "
                           "add the vendor's");
     return TALLY_E_NOT_FOUND;
@@ -267,7 +252,7 @@ int set_add_metrics(struct tally_set *set, const char *text, struct tally_error 
     struct event_list list;
     int status = event_list_parse(&list, text, why);
     if (status == 0)
-        status = resolver_load_tables(&set->resolver, why);
+        status = cores_load_tables(&set->resolver.cores, why);
     for (size_t i = 0; status == 0 && i < list.events.count; i++) {
         const struct listed_event *metric = &list.events.items[i];
         status = add_metric_or_group(set, metric, why);

@@ -105,11 +105,11 @@ int outline_make(struct outline *outline, struct tally_set *set, struct tally_er
         if (!node->definition)
             continue;
         struct definition *whole = &outliner.wholes[i];
-        *whole = tables_complete(&set->resolver.tables, node->definition);
+        *whole = tables_complete(&set->resolver.cores.tables, node->definition);
         /* A threshold has a line of its own, which may be for another processor. */
         const struct definition *line = NULL;
         for (status = 0; !whole->from_vendor && status == 0 &&
-                         (line = tables_find(&set->resolver.tables, whole->name, line));)
+                         (line = tables_find(&set->resolver.cores.tables, whole->name, line));)
             if (line->threshold)
                 status = cores_match(&set->resolver.cores, line, node->core, why);
         if (line) {

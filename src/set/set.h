@@ -2,7 +2,7 @@
 #ifndef TALLY_SET_SET_H
 #define TALLY_SET_SET_H
 
-#include "set/resolver.h"
+#include "resolve/resolver.h"
 
 #include <tally/sampling.h>
 

@@ -47,8 +47,8 @@ TEST(terms_that_only_libpfm4_has_resolve_there)
     setenv("LIBPFM_FORCE_PMU", MODEL, 1);
     assert_ok(tables_load_with(&tables, MAKER, &why));
     size_t tested = 0;
-    for (size_t i = 0; i < tables.definitions.count; i++) {
-        const struct definition *definition = &tables.definitions.items[i];
+    const struct definition *definition;
+    for (size_t cursor = 0; (definition = tables_next_in_order(&tables, &cursor));) {
         for (size_t at = 0; strstr(definition->file, MAKER) && at < definition->formula.term_count;
              at++) {
             const char *term = definition->formula.terms[at];
@@ -71,8 +71,8 @@ TEST(terms_for_any_processor_need_no_model)
 {
     struct tally_error why;
     assert_ok(tables_load_with(&tables, "*", &why));
-    for (size_t i = 0; i < tables.definitions.count; i++) {
-        const struct definition *definition = &tables.definitions.items[i];
+    const struct definition *definition;
+    for (size_t cursor = 0; (definition = tables_next_in_order(&tables, &cursor));) {
         for (size_t term = 0; !definition->pmus && term < definition->formula.term_count; term++)
             if (!needs_no_model(definition->formula.terms[term]))
                 fail_msg("%s:%u: %s", definition->file, definition->line,
@@ -83,5 +83,19 @@ TEST(terms_for_any_processor_need_no_model)
     tables_free(&tables);
 }
 
-TEST_MAIN(cmocka_unit_test(terms_that_only_libpfm4_has_resolve_there),
+TEST(a_process_parses_our_tables_once)
+{
+    struct tally_error why;
+    struct tables again;
+    assert_ok(tables_load_with(&tables, MAKER, &why));
+    const struct definition *first = tables_find(&tables, "loads", NULL);
+    tables_free(&tables);
+    assert_ok(tables_load_with(&again, MAKER, &why));
+    assert_ptr_equal(tables_find(&again, "loads", NULL), first);
+    assert_string_equal(first->name, "loads");
+    tables_free(&again);
+}
+
+TEST_MAIN(cmocka_unit_test(a_process_parses_our_tables_once),
+          cmocka_unit_test(terms_that_only_libpfm4_has_resolve_there),
           cmocka_unit_test(terms_for_any_processor_need_no_model))

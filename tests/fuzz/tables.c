@@ -15,7 +15,7 @@ static void use(const struct tables *tables, const struct definition *definition
     const struct formula *formula = &definition->formula;
     if (!formula->text)
         return;
-    require(formula->term_count <= FORMULA_MOST_TERMS && formula->step_count <= FORMULA_MOST_STEPS);
+    require(formula->term_count <= FORMULA_MOST_TERMS);
     double terms[FORMULA_MOST_TERMS] = { 0 };
     for (size_t i = 0; i < formula->term_count; i++)
         terms[i] = (double)strlen(formula->terms[i]) - 1;

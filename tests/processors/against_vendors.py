@@ -290,13 +290,13 @@ def one_of_each_processor(models):
 def test_every_metric_of_linux_s_resolves(model):
     reasons = unresolved_metrics(vendors.debian_s_folder(), model)
     # Meteor Lake's files leave these latencies to be sampled.
-    assert not {n: r for n, r in reasons.items() if model != "mtl_rwc" or "latencies" not in r}
+    assert not {n: r for n, r in reasons.items() if model != "mtl_rwc" or "latency" not in r}
 
 
 @pytest.mark.parametrize("model", one_of_each_processor(NEWER))
 def test_every_metric_of_intel_s_resolves(model):
     reasons = unresolved_metrics(given("NEWER_EVENTS"), model)
-    assert not {name: reason for name, reason in reasons.items() if "latencies" not in reason}
+    assert not {name: reason for name, reason in reasons.items() if "latency" not in reason}
 
 
 def test_every_folder_of_linux_s_is_read_whole():

@@ -49,6 +49,14 @@ def test_processors_are_known_by_their_ids(id, model):
     assert finding["detail"].startswith(model)
 
 
+@pytest.mark.parametrize(
+    "model, ends", [("gnr", []), ("zen4", ["frontend"]), ("arm_v2", ["frontend", "backend"])]
+)
+def test_stalls_are_listed_only_where_linux_counts_them(model, ends):
+    listed = tally_json("list", "--pmu", model, "*end-stalls")["metrics"]
+    assert [metric["name"] for metric in listed] == [f"{end}-stalls" for end in ends]
+
+
 def test_a_misspelt_model_gets_the_nearest():
     assert "amd64_fam1ah_zen5" in tally("list", "--pmu", "amd64_fam1a_zen5", status=2).stderr
 

@@ -12,7 +12,7 @@ EVENTS = [
     dict(EventName="NEW.EDGES", EventCode=82, CounterMask="2", EdgeDetect="1", Invert="0"),
     dict(EventName="plain_name", EventCode="0x2A,0x2B", MSRIndex="0x1a6,0x1a7", MSRValue="0x10001"),
     dict(EventName="INST_RETIRED.ANY", UMask="0x1", Errata=["a", {"b": "]"}], Deprecated=None),
-    dict(EventName="UNC_BOX.LINES", EventCode="0x7", Unit="BOX", ScaleUnit="64Bytes"),
+    dict(EventName="UNC_BOX.LINES", EventCode="0x7", Unit=" BOX ", ScaleUnit="64Bytes"),
     dict(EventName="SLOW.THING", EventCode="0x53", RetirementLatencyMean=12.5),
     dict(EventName="soft.faults", ConfigCode="2", Unit="software"),
 ]
@@ -89,6 +89,19 @@ def test_formulas(formula, value, machine, tmp_path):
     env = make_folder(tmp_path, ("mine", formula), share)
     values = machine.values("-M", "mine,share", env=env)
     assert (values["mine"], values["share"]) == (value, 20)
+
+
+def test_a_latency_that_the_files_lack_gives_way_to_its_cap(machine, tmp_path):
+    metrics = {
+        "capped": "NEW.EDGES * min(NEW.THING:R, 3)",
+        "tested": "NEW.EDGES * cpu@NEW.THING@R if 0 < cpu@NEW.THING@R else NEW.EDGES * 7",
+        "known": "NEW.EDGES * min(SLOW.THING:R, 100)",
+        "bare": "max(NEW.THING:R, 3) * NEW.EDGES",
+    }
+    readings = machine.stat("-M", ",".join(metrics), env=make_folder(tmp_path, *metrics.items()))
+    assert [readings[name]["value"] for name in metrics] == [60, 140, 250, None]
+    assert "upper bound" in readings["capped"]["reason"] and not readings["known"]["reason"]
+    assert "retirement latency of NEW.THING" in readings["bare"]["reason"]
 
 
 def test_a_metric_of_a_hundred_events(machine, tmp_path):

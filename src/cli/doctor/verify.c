@@ -13,7 +13,7 @@
 #include "cli/doctor/known_loops.h"
 #include "output/data_writer.h"
 #include "output/marks.h"
-#include "set/resolver.h"
+#include "resolve/resolver.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -3,9 +3,9 @@
 #include "backend/kernel/naming/pmu.h"
 #include "base/text.h"
 #include "catalog/event_list.h"
+#include "resolve/resolver.h"
 #include "sample/source.h"
 #include "set/live.h"
-#include "set/resolver.h"
 
 #include <inttypes.h>
 #include <stdio.h>

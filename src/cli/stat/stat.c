@@ -6,9 +6,9 @@
 #include "cli/stat/print.h"
 #include "cli/supervisor.h"
 #include "region/channel.h"
+#include "resolve/resolver.h"
 #include "results/accumulate.h"
 #include "results/conditions.h"
-#include "set/resolver.h"
 
 #include <errno.h>
 #include <math.h>

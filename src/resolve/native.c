@@ -1,5 +1,5 @@
 /* From a native event's name to its PMU's terms. */
-#include "set/cores.h"
+#include "resolve/cores.h"
 
 #include "base/text.h"
 #include "base/words.h"

@@ -1,5 +1,4 @@
-/* Listing events and metrics. One is "available" if its name resolves, which includes opening it.
- */
+/* Listing events and metrics. One is available if its name resolves, which includes opening it. */
 #include <tally/list.h>
 
 #include "backend/kernel/naming/pfm.h"
@@ -10,8 +9,8 @@
 #include "base/words.h"
 #include "plan/catalog.h"
 #include "plan/models.h"
+#include "resolve/resolver.h"
 #include "sample/ibs/catalog.h"
-#include "set/resolver.h"
 
 #include <fnmatch.h>
 #include <stdio.h>
@@ -29,6 +28,7 @@ static const struct model_catalog *const catalogs[] = { &plan_catalog, &ibs_cata
 struct tally_list {
     struct listing listing;
     struct tally_list_opts opts; /* valid while the list is being opened */
+    struct resolver resolver;    /* likewise */
     struct map seen;
     struct words supported; /* every word that some event supports, with commas between them */
     ARRAY(struct tally_event_info) entries;
@@ -44,6 +44,54 @@ const char *tally_event_kind_name(enum tally_event_kind kind)
         if ((unsigned)kind == 1U << i)
             return names[i];
     return NULL;
+}
+
+static int list_definitions(struct resolver *resolver, const struct tables *tables,
+                            struct listing *listing, struct tally_error *why)
+{
+    int status = 0;
+    const struct definition *definition;
+    for (size_t cursor = 0; status >= 0 && (definition = tables_next_in_order(tables, &cursor));) {
+        struct tally_event_info info = tables_describe(tables, definition);
+        bool is_bound_to_pmu = definition->encoding || definition->from_vendor;
+        status = is_bound_to_pmu ? cores_match(&resolver->cores, definition, NULL, why) : 1;
+        char formula[EVENT_NAME_LONGEST + 1], code[24];
+        if (status > 0 && definition->encoding) {
+            info.pmu = info.pmu ? info.pmu : resolver->cores.types[0].model;
+            snprintf(formula, sizeof formula, "%s/%s/", definition->pmu ? definition->pmu : "cpu",
+                     definition->encoding);
+            const char *number = strchr(definition->encoding, '=') + 1;
+            snprintf(code, sizeof code, "%.*s", (int)strcspn(number, ","), number);
+            info.formula = formula;
+            info.code = code;
+        }
+        if (definition->from_vendor && definition->is_metric)
+            info.formula = definition->formula.text ? definition->formula.text : "";
+        if (status > 0)
+            status = listing->add(listing, &info, why);
+    }
+    return status < 0 ? status : 0;
+}
+
+static int list_tables(struct resolver *resolver, struct listing *listing, struct tally_error *why)
+{
+    int status = cores_load_tables(&resolver->cores, why);
+    /* A folder's name does not say which of our own definitions hold. */
+    if (status == 0 && !resolver->cores.folder_name)
+        status = list_definitions(resolver, &resolver->cores.tables, listing, why);
+    if (status == 0 && listing->kinds & (TALLY_KIND_NATIVE | TALLY_KIND_METRIC) &&
+        (status = cores_load_vendor(&resolver->cores, why)) == 0)
+        status = list_definitions(resolver, resolver->cores.vendor, listing, why);
+    return status;
+}
+
+int resolver_list(struct resolver *resolver, struct listing *listing, struct tally_error *why)
+{
+    int status = cores_load_tables(&resolver->cores, why);
+    for (const struct backend **backend = resolver->backends; status == 0 && *backend; backend++)
+        if (*backend != &kernel_backend || !resolver->target.simulated)
+            status = (*backend)->list(&resolver->target, listing, why);
+    return status < 0 ? status : list_tables(resolver, listing, why);
 }
 
 static bool holds(const char *text, const char *word)
@@ -143,8 +191,8 @@ static int add_entry(struct listing *listing, const struct tally_event_info *inf
 }
 
 /* Fills in whether it is available. Returns 1 if the name is incomplete, as without a mask. */
-static int try_name(struct tally_list *list, struct resolver *resolver,
-                    struct tally_event_info *entry, const char *name, struct tally_error *why)
+static int try_name(struct tally_list *list, struct tally_event_info *entry, const char *name,
+                    struct tally_error *why)
 {
     struct item item = { 0 };
     struct tally_error cause;
@@ -152,7 +200,7 @@ static int try_name(struct tally_list *list, struct resolver *resolver,
     unsigned how = entry->kind != TALLY_KIND_METRIC ? 0U
                    : entry->formula ? RESOLVE_METRIC | RESOLVE_VENDOR | RESOLVE_MEMBER
                                     : RESOLVE_METRIC;
-    int status = resolve_as(resolver, &item, name, "", how, &cause);
+    int status = resolve_name(&list->resolver, &item, name, "", how, &cause);
     entry->availability = status == 0 ? TALLY_AVAILABLE : TALLY_UNAVAILABLE;
     entry->reason = status == 0 ? NULL : arena_strdup(&list->arena, cause.message);
     if (status == 0) {
@@ -171,145 +219,111 @@ static int try_name(struct tally_list *list, struct resolver *resolver,
     return status < 0 && !is_refusal(status);
 }
 
-/* On a simulated processor an event can run if any of its masks can, or all of them together. */
-static int try_other_masks(struct tally_list *list, struct resolver *resolver,
-                           struct tally_event_info *entry, struct tally_error *why)
+/* An event that needs a mask is tried with its first. On a simulated processor it is available if
+ * any of its masks is, or all of them up to that one together. */
+static int try_entry(struct tally_list *list, struct tally_event_info *entry,
+                     struct tally_error *why)
 {
+    int status = try_name(list, entry, entry->name, why);
+    if (status > 0 && entry->mask_count)
+        status =
+            try_name(list, entry, words_of("%s:%s", entry->name, entry->masks->name).text, why);
     struct words all = words_of("%s", entry->name);
-    int status = 0;
-    for (size_t i = 0;
-         status >= 0 && entry->availability != TALLY_AVAILABLE && i < entry->mask_count; i++) {
+    for (size_t i = 0; status >= 0 && list->resolver.target.simulated &&
+                       entry->availability != TALLY_AVAILABLE && i < entry->mask_count;
+         i++) {
         struct tally_event_info trial = *entry;
         words_format(&all, ":%s", entry->masks[i].name);
-        status = try_name(list, resolver, &trial,
-                          words_of("%s:%s", entry->name, entry->masks[i].name).text, why);
+        status =
+            try_name(list, &trial, words_of("%s:%s", entry->name, entry->masks[i].name).text, why);
         if (status >= 0 && trial.availability != TALLY_AVAILABLE)
-            status = try_name(list, resolver, &trial, all.text, why);
+            status = try_name(list, &trial, all.text, why);
         if (trial.availability == TALLY_AVAILABLE)
             *entry = trial;
     }
-    return status;
+    return status < 0 ? status : 0;
 }
 
-static int try_entries(struct tally_list *list, struct resolver *resolver, struct tally_error *why)
+static int try_entries(struct tally_list *list, struct tally_error *why)
 {
     size_t tracepoints = 0;
     for (size_t i = 0; i < list->entries.count; i++)
         tracepoints += list->entries.items[i].kind == TALLY_KIND_TRACEPOINT;
-    for (size_t i = 0; i < list->entries.count; i++) {
-        struct tally_event_info *entry = &list->entries.items[i];
-        if (entry->kind == TALLY_KIND_TRACEPOINT && tracepoints > MOST_TRACEPOINTS_TRIED)
-            continue;
-        int status = try_name(list, resolver, entry, entry->name, why);
-        if (status > 0 && entry->mask_count) {
-            char masked[512];
-            snprintf(masked, sizeof masked, "%s:%s", entry->name, entry->masks[0].name);
-            status = try_name(list, resolver, entry, masked, why);
-        }
-        if (status >= 0 && resolver->target.simulated)
-            status = try_other_masks(list, resolver, entry, why);
-        if (status < 0)
-            return status;
-    }
-    return list->arena.exhausted ? fail_memory(why) : 0;
+    int status = 0;
+    for (size_t i = 0; status == 0 && i < list->entries.count; i++)
+        if (list->entries.items[i].kind != TALLY_KIND_TRACEPOINT ||
+            tracepoints <= MOST_TRACEPOINTS_TRIED)
+            status = try_entry(list, &list->entries.items[i], why);
+    return status;
 }
 
 static int list_machine(struct tally_list *list, struct tally_error *why)
 {
-    struct resolver resolver;
     struct tally_set_opts opts = { .backend = list->opts.backend };
     if (opts.backend == TALLY_BACKEND_REGISTERS)
         opts.scope = TALLY_SCOPE_SYSTEM;
-    int status = resolver_init(&resolver, &opts, why);
+    int status = resolver_init(&list->resolver, &opts, why);
     if (status == 0)
-        status = resolver_list(&resolver, &list->listing, why);
-    if (status == 0)
-        status = try_entries(list, &resolver, why);
-    resolver_free(&resolver);
-    return status;
+        status = resolver_list(&list->resolver, &list->listing, why);
+    return status < 0 ? status : try_entries(list, why);
 }
 
-static int try_simulated(struct tally_list *list, struct tally_error *why)
-{
-    const struct words settings = words_of("simulate=%s", list->opts.pmu);
-    struct resolver resolver;
-    int status =
-        resolver_init(&resolver, &(struct tally_set_opts){ .settings = settings.text }, why);
-    /* IBS's events can only be sampled. */
-    resolver.target.sampling = &(struct tally_sampling_opts){ 0 };
-    if (status == 0)
-        status = try_entries(list, &resolver, why);
-    resolver_free(&resolver);
-    return status;
-}
-
-/* A model's own events, and what the tables define for it. */
+/* A model's own events, and what the tables define for it. They are tried on its simulator. */
 static int list_catalog(struct tally_list *list, const struct model_catalog *catalog,
                         const char *model, struct tally_error *why)
 {
-    struct tables tables;
-    int status = tables_load(&tables, why);
+    const struct tables *tables = &list->resolver.cores.tables;
+    int status = cores_load_tables(&list->resolver.cores, why);
     if (status == 0)
         status = catalog->list(list->opts.pmu, &list->listing, why);
-    for (size_t i = 0; status == 0 && i < tables.definitions.count; i++) {
-        const struct definition *definition = &tables.definitions.items[i];
+    const struct definition *definition;
+    for (size_t cursor = 0; status == 0 && (definition = tables_next_in_order(tables, &cursor));) {
         bool applies = false;
         for (const char **pmu = definition->pmus; pmu && *pmu; pmu++)
             applies |= model_matches(*pmu, model);
-        struct tally_event_info info = tables_describe(&tables, definition);
+        struct tally_event_info info = tables_describe(tables, definition);
         info.formula = definition->formula.text;
         if (applies)
             status = add_entry(&list->listing, &info, why);
     }
-    tables_free(&tables);
-    return status == 0 && catalog != &native_catalog ? try_simulated(list, why) : status;
+    if (status < 0 || catalog == &native_catalog)
+        return status;
+    resolver_free(&list->resolver);
+    const struct words settings = words_of("simulate=%s", list->opts.pmu);
+    status =
+        resolver_init(&list->resolver, &(struct tally_set_opts){ .settings = settings.text }, why);
+    /* IBS's events can only be sampled. */
+    static const struct tally_sampling_opts any_rate;
+    list->resolver.target.sampling = &any_rate;
+    return status < 0 ? status : try_entries(list, why);
 }
 
-struct core_listing {
-    struct listing listing;
-    struct tally_list *list;
-    struct resolver resolver;
-};
-
-/* Passes on the names that come to events of the model, with the formulas that hold for it. */
-static int add_if_defined(struct listing *listing, const struct tally_event_info *info,
-                          struct tally_error *why)
-{
-    struct core_listing *own = (struct core_listing *)listing;
-    struct tally_event_info entry = *info;
-    struct item item = { 0 };
-    struct tally_error cause;
-    int status = info->formula ? 0
-                               : resolve_name(&own->resolver, &item, info->name, "",
-                                              info->kind == TALLY_KIND_METRIC, &cause);
-    const struct definition *definition = item.node ? item.node->definition : NULL;
-    if (definition)
-        entry.formula = definition->formula.text;
-    if (status == 0)
-        status = add_entry(&own->list->listing, &entry, why);
-    else
-        status = status == TALLY_E_NO_MEMORY ? fail_memory(why) : 0;
-    item_free(&item);
-    return status;
-}
-
-/* One of today's types of core, or a vendor's folder. Returns 1 if the name is neither. */
+/* One of today's types of core, or a vendor's folder: the names that come to events of that model,
+ * with the formulas that hold for it. */
 static int list_core(struct tally_list *list, struct tally_error *why)
 {
-    struct core_listing own = { { list->listing.kinds, add_if_defined }, list, { .rings = 0 } };
-    struct cores *cores = &own.resolver.cores;
-    int status = resolver_init(&own.resolver,
-                               &(struct tally_set_opts){ .backend = TALLY_BACKEND_KERNEL }, why);
-    int found = status < 0 ? status : cores_choose(cores, list->opts.pmu, why);
-    if (found > 0)
-        status = resolver_list_tables(&own.resolver, &own.listing, why);
-    const char *model = found > 0 ? cores->types[0].model : NULL;
+    int status = list_tables(&list->resolver, &list->listing, why);
+    size_t count = list->entries.count;
+    list->entries.count = 0;
+    for (size_t i = 0; status == 0 && i < count; i++) {
+        struct tally_event_info entry = list->entries.items[i];
+        struct item item = { 0 };
+        unsigned how = entry.kind == TALLY_KIND_METRIC ? RESOLVE_METRIC : 0U;
+        int found =
+            entry.formula ? 0 : resolve_name(&list->resolver, &item, entry.name, "", how, NULL);
+        if (item.node && item.node->definition)
+            entry.formula = arena_strdup(&list->arena, item.node->definition->formula.text);
+        if (found == 0)
+            list->entries.items[list->entries.count++] = entry;
+        status = found == TALLY_E_NO_MEMORY ? fail_memory(why) : 0;
+        item_free(&item);
+    }
     /* libpfm4 may know more of its events. */
+    const char *model = list->resolver.cores.types[0].model;
     if (status == 0 && model &&
         native_catalog.list(model, &list->listing, why) == TALLY_E_NO_MEMORY)
-        status = TALLY_E_NO_MEMORY;
-    resolver_free(&own.resolver);
-    return found <= 0 ? (found < 0 ? found : 1) : status;
+        return TALLY_E_NO_MEMORY;
+    return status;
 }
 
 static void suggest_cores(struct suggestions *nearest)
@@ -323,9 +337,10 @@ static void suggest_cores(struct suggestions *nearest)
 
 static int list_model(struct tally_list *list, struct tally_error *why)
 {
-    int status = list_core(list, why);
-    if (status <= 0)
-        return status;
+    int status = resolver_init(&list->resolver,
+                               &(struct tally_set_opts){ .backend = TALLY_BACKEND_KERNEL }, why);
+    if (status < 0 || (status = cores_choose(&list->resolver.cores, list->opts.pmu, why)))
+        return status < 0 ? status : list_core(list, why);
     struct suggestions nearest = { .typed = list->opts.pmu };
     suggest_cores(&nearest);
     for (size_t i = 0; i < COUNT_OF(catalogs); i++) {
@@ -368,7 +383,7 @@ static int sort_entries(struct tally_list *list, struct tally_error *why)
 {
     size_t size = sizeof(struct tally_event_info *);
     list->order = arena_alloc(&list->arena, list->entries.count, size);
-    if (!list->order)
+    if (!list->order || list->arena.exhausted)
         return fail_memory(why);
     for (size_t i = 0; i < list->entries.count; i++)
         list->order[i] = &list->entries.items[i];
@@ -387,6 +402,7 @@ int tally_list_open(struct tally_list **list, const struct tally_list_opts *opts
     own->listing = (struct listing){ own->opts.kinds ? own->opts.kinds : UINT32_MAX, add_entry };
     if (status == 0)
         status = own->opts.pmu ? list_model(own, why) : list_machine(own, why);
+    resolver_free(&own->resolver);
     if (status == 0)
         status = check_supported(own, why);
     if (status == 0)

@@ -1,4 +1,4 @@
-#include "set/node.h"
+#include "resolve/node.h"
 
 #include "base/text.h"
 
@@ -132,6 +132,9 @@ static void evaluate_formula(const struct node *node, struct tally_reading *read
     reading->raw = 0;
     reading->has_raw = false;
     reading->value = formula_evaluate(node->formula, values);
+    if (node->formula->lacks_latency && !reading->reason)
+        reading->reason = "an upper bound: it takes the vendor's fixed cost for each event, since "
+                          "tally does not sample retirement latencies";
     if (node->refusal && isnan(reading->value))
         *undefined = node->refusal;
 }

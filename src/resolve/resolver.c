@@ -1,17 +1,15 @@
-/* A resolver's options, its backends and the names that it knows. resolve.c does the resolving. */
-#include "set/resolver.h"
+/* A resolver's options and backends. resolve.c does the resolving. */
+#include "resolve/resolver.h"
 
 #include "backend/kernel/naming/pentium4_events.h"
 #include "backend/perfmon/perfmon.h"
 #include "backend/simulated/simulated.h"
 #include "backend/soft/settings.h"
 #include "base/cpus.h"
-#include "base/suggest.h"
 #include "base/text.h"
 
 #include <errno.h>
 #include <signal.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -36,17 +34,6 @@ enum tally_backend backend_in_effect(enum tally_backend asked)
     return asked;
 }
 
-static int check_backend(enum tally_backend backend, struct tally_error *why)
-{
-    if ((size_t)backend >= COUNT_OF(choices))
-        return fail(why, TALLY_E_INVALID, "there is no backend number %d", (int)backend);
-    if (backend == TALLY_BACKEND_DEFAULT)
-        return fail(why, TALLY_E_INVALID,
-                    "TALLY_BACKEND takes auto, kernel, soft or registers, not '%s'",
-                    getenv("TALLY_BACKEND"));
-    return 0;
-}
-
 static int check_options(const struct tally_set_opts *opts, struct tally_error *why)
 {
     enum {
@@ -67,6 +54,8 @@ static int check_options(const struct tally_set_opts *opts, struct tally_error *
                     "TALLY_SCOPE_SYSTEM counts everything");
     if (opts->pid && kill(opts->pid, 0) < 0 && errno == ESRCH)
         return fail(why, TALLY_E_NOT_FOUND, "there is no process or thread %d", (int)opts->pid);
+    if ((size_t)opts->backend >= COUNT_OF(choices))
+        return fail(why, TALLY_E_INVALID, "there is no backend number %d", (int)opts->backend);
     struct cpus cpus;
     return opts->cpus ? cpus_parse(&cpus, opts->cpus, why) : 0;
 }
@@ -107,12 +96,13 @@ int resolver_init(struct resolver *resolver, const struct tally_set_opts *opts,
         target->pid = target->scope == TALLY_SCOPE_THREAD ? gettid() : getpid();
 
     int status = resolver->arena.exhausted ? fail_memory(why) : check_options(opts, why);
-    if (status == 0)
-        status = check_backend(target->chosen, why);
-    if (status == 0)
-        status = resolver_check_settings(target, why);
-    if (status == 0)
-        memcpy(resolver->backends, choices[target->chosen].backends, sizeof choices->backends);
+    if (status == 0 && target->chosen == TALLY_BACKEND_DEFAULT)
+        status = fail(why, TALLY_E_INVALID,
+                      "TALLY_BACKEND takes auto, kernel, soft or registers, not '%s'",
+                      getenv("TALLY_BACKEND"));
+    if (status < 0 || (status = resolver_check_settings(target, why)) < 0)
+        return status;
+    memcpy(resolver->backends, choices[target->chosen].backends, sizeof choices->backends);
     if (target->simulated) {
         resolver->backends[1] = &simulated_backend;
         resolver->backends[2] = &kernel_backend;
@@ -120,7 +110,7 @@ int resolver_init(struct resolver *resolver, const struct tally_set_opts *opts,
         /* An Itanium's registers are reached through the kernel's perfmon. */
         resolver->backends[1] = &perfmon_backend;
     }
-    return status;
+    return 0;
 }
 
 void resolver_forget_probes(struct resolver *resolver)
@@ -132,25 +122,9 @@ void resolver_forget_probes(struct resolver *resolver)
 void resolver_free(struct resolver *resolver)
 {
     resolver_forget_probes(resolver);
-    tables_free(&resolver->tables);
     cores_free(&resolver->cores);
     map_free(&resolver->pmu_answers);
     arena_free(&resolver->arena);
-}
-
-int resolver_load_tables(struct resolver *resolver, struct tally_error *why)
-{
-    if (resolver->has_tables)
-        return 0;
-    const struct cores *cores = &resolver->cores;
-    int status = cores_read(&resolver->cores, why);
-    if (status == 0)
-        status = tables_load_with(&resolver->tables,
-                                  cores->have_pmus ? core_table_for(cores->types[0].id) : "", why);
-    resolver->has_tables = status == 0;
-    if (status < 0)
-        tables_free(&resolver->tables);
-    return status;
 }
 
 static int has_pmu(struct resolver *resolver, const struct backend *backend, const char *pattern,
@@ -182,94 +156,4 @@ int resolver_applies(struct resolver *resolver, const struct definition *definit
     for (const char **pmu = definition->pmus; !found && backend->has_pmu && *pmu; pmu++)
         found = has_pmu(resolver, backend, *pmu, why);
     return found;
-}
-
-static int list_definitions(struct resolver *resolver, const struct tables *tables,
-                            struct listing *listing, struct tally_error *why)
-{
-    int status = 0;
-    const struct definition *definition;
-    for (size_t cursor = 0; status >= 0 && (definition = tables_next_in_order(tables, &cursor));) {
-        struct tally_event_info info = tables_describe(tables, definition);
-        bool is_bound_to_pmu = definition->encoding || definition->from_vendor;
-        status = is_bound_to_pmu ? cores_match(&resolver->cores, definition, NULL, why) : 1;
-        char formula[EVENT_NAME_LONGEST + 1], code[24];
-        if (status > 0 && definition->encoding) {
-            info.pmu = info.pmu ? info.pmu : resolver->cores.types[0].model;
-            snprintf(formula, sizeof formula, "%s/%s/", definition->pmu ? definition->pmu : "cpu",
-                     definition->encoding);
-            const char *number = strchr(definition->encoding, '=') + 1;
-            snprintf(code, sizeof code, "%.*s", (int)strcspn(number, ","), number);
-            info.formula = formula;
-            info.code = code;
-        }
-        if (definition->from_vendor && definition->is_metric)
-            info.formula = definition->formula.text ? definition->formula.text : "";
-        if (status > 0)
-            status = listing->add(listing, &info, why);
-    }
-    return status < 0 ? status : 0;
-}
-
-int resolver_list_tables(struct resolver *resolver, struct listing *listing,
-                         struct tally_error *why)
-{
-    int status = resolver_load_tables(resolver, why);
-    /* A folder's name does not say which of our own definitions hold. */
-    if (status == 0 && !resolver->cores.folder_name)
-        status = list_definitions(resolver, &resolver->tables, listing, why);
-    if (status == 0 && listing->kinds & (TALLY_KIND_NATIVE | TALLY_KIND_METRIC) &&
-        (status = cores_load_vendor(&resolver->cores, why)) == 0)
-        status = list_definitions(resolver, &resolver->cores.vendor, listing, why);
-    return status;
-}
-
-int resolver_list(struct resolver *resolver, struct listing *listing, struct tally_error *why)
-{
-    int status = resolver_load_tables(resolver, why);
-    for (const struct backend **backend = resolver->backends; status == 0 && *backend; backend++)
-        if (*backend != &kernel_backend || !resolver->target.simulated)
-            status = (*backend)->list(&resolver->target, listing, why);
-    return status < 0 ? status : resolver_list_tables(resolver, listing, why);
-}
-
-struct nearest_listing {
-    struct listing listing;
-    struct suggestions whole; /* for the name as typed */
-    struct suggestions head;  /* ... and without its masks and modifiers */
-};
-
-static int offer(struct listing *listing, const struct tally_event_info *info,
-                 struct tally_error *why)
-{
-    (void)why;
-    struct nearest_listing *nearest = (struct nearest_listing *)listing;
-    if (!(info->kind & listing->kinds))
-        return 0;
-    char groups[EVENT_NAME_LONGEST + 1];
-    text_copy(groups, sizeof groups, info->group ? info->group : "");
-    for (char *rest = groups, *group; (group = strtok_r(rest, ";", &rest));)
-        suggest_offer(&nearest->head, group);
-    suggest_offer(info->kind == TALLY_KIND_TRACEPOINT ? &nearest->whole : &nearest->head,
-                  info->name);
-    return 0;
-}
-
-bool resolver_suggest(struct resolver *resolver, const char *name, uint32_t kinds,
-                      struct tally_error *why)
-{
-    const char *model_end = strstr(name, "::");
-    const char *event = model_end ? model_end + 2 : name;
-    char head[SUGGEST_LONGEST];
-    snprintf(head, sizeof head, "%.*s", (int)strcspn(event, ":"), event);
-    struct nearest_listing nearest = {
-        .listing = { strchr(event, ':') ? kinds : kinds & ~(uint32_t)TALLY_KIND_TRACEPOINT, offer },
-        .whole.typed = name,
-        .head.typed = head,
-    };
-    resolver_list(resolver, &nearest.listing, NULL);
-    /* If the head is right, the fault lies in a mask, and the backend has said so. */
-    if (nearest.head.count && text_equal(nearest.head.best[0].name, head))
-        return true;
-    return suggest_append(&nearest.whole, why) || suggest_append(&nearest.head, why);
 }

@@ -1,5 +1,5 @@
 /* Answering a formula's questions about the machine. */
-#include "set/request.h"
+#include "resolve/request.h"
 
 #include "backend/kernel/naming/event.h"
 
@@ -16,20 +16,16 @@ static int ask_about_event(const struct request *term, char kind, double *value,
     struct item scratch = { 0 };
     struct request trial = *term;
     trial.item = &scratch;
-    struct map shares = term->resolver->shares;
-    term->resolver->shares = (struct map){ 0 };
     struct node *node;
     int status = resolve_term(&trial, &node, why);
-    map_free(&term->resolver->shares);
-    term->resolver->shares = shares;
     *value = status != TALLY_E_NOT_FOUND && status != TALLY_E_UNSUPPORTED;
     for (; status == 0 && node->formula && node->formula->term_count; node = node->terms[0])
         continue;
-    if (kind == PUSH_SOURCE_COUNT && status == 0 && node->slot && node->slot->counter.encoding &&
+    if (kind == FACT_SOURCE_COUNT && status == 0 && node->slot && node->slot->counter.encoding &&
         node->slot->backend == &kernel_backend)
         *value = (double)((const struct kernel_event *)node->slot->counter.encoding)->variant_count;
     item_free(&scratch);
-    if (kind == PUSH_HAS_EVENT && (status == TALLY_E_NOT_FOUND || is_refusal(status)))
+    if (kind == FACT_HAS_EVENT && (status == TALLY_E_NOT_FOUND || is_refusal(status)))
         return 0;
     return status < 0 ? blame_term(term, status, why) : 0;
 }
@@ -44,19 +40,15 @@ static int find_fact(struct formula_facts *facts, char kind, const char *name, d
     struct request term;
     struct native_spelling native;
     int status = 0;
-    if (kind == PUSH_CONSTANT) {
+    if (kind == FACT_CONSTANT) {
         status = cores_constant(cores, name, target->scope == TALLY_SCOPE_SYSTEM && !target->cpus,
                                 value, why);
-    } else if (kind == PUSH_IS_PROCESSOR) {
+    } else if (kind == FACT_IS_PROCESSOR) {
         status = vendor_id_matches(name, (request->core ? request->core : cores->types)->id, why);
         *value = status;
-    } else if (kind == PUSH_LATENCY) {
-        status = native_spell(cores, &cores->vendor, name, request->core, &native, why);
+    } else if (kind == FACT_LATENCY) {
+        status = native_spell(cores, cores->vendor, name, request->core, &native, why);
         *value = status > 0 ? native.definition->latency : 0;
-        if (status >= 0 && *value == 0)
-            return fail(why, TALLY_E_UNSUPPORTED,
-                        "it needs retirement latencies, which tally takes from the events' "
-                        "RetirementLatencyMean, and the vendor's files give none");
     } else {
         status = request_start_term(&term, request, finder->definition, name, why);
         return status < 0 ? blame_term(&term, status, why)
@@ -98,7 +90,7 @@ int new_defined_node(const struct request *request, const struct definition *def
     }
     if (!(*node = new_node(request, formula)))
         return fail_memory(why);
-    (*node)->unit = tables_complete(&request->resolver->tables, definition).unit;
+    (*node)->unit = tables_complete(&request->resolver->cores.tables, definition).unit;
     (*node)->is_metric = definition->is_metric;
     (*node)->definition = definition;
     return 0;

@@ -1,8 +1,8 @@
 /* The inside of resolving a name. Private to resolve.c and the files that it calls. */
-#ifndef TALLY_SET_REQUEST_H
-#define TALLY_SET_REQUEST_H
+#ifndef TALLY_RESOLVE_REQUEST_H
+#define TALLY_RESOLVE_REQUEST_H
 
-#include "set/resolver.h"
+#include "resolve/resolver.h"
 
 enum {
     MOST_COUNTERS_IN_ITEM = 1024
@@ -24,12 +24,13 @@ struct request {
 
 /* request.c */
 int request_set_name(struct request *request, const char *spelling, struct tally_error *why);
+/* Fills in the request for one term of a definition's formula. */
 int request_start_term(struct request *term, const struct request *request,
                        const struct definition *definition, const char *spelling,
                        struct tally_error *why);
 /* `formula` may be NULL. The terms of these nodes are still to be filled in. */
 struct node *new_node(const struct request *request, const struct formula *formula);
-/* ... for a formula that is in no table. */
+/* ... for the text of a formula that is in no table. */
 int new_formula_node(const struct request *request, const char *text, struct node **node,
                      struct tally_error *why);
 /* Gives a refused name a node all the same, and returns the refusal. */

@@ -6,12 +6,11 @@
  * TALLY_E_NOT_FOUND means that a name is unknown, and a refusal (see is_refusal) that it is known
  * but cannot be counted. After either, the next definition or backend gets its turn.
  */
-#include "set/request.h"
+#include "resolve/request.h"
 
 #include "backend/kernel/naming/pmu.h"
 #include "base/text.h"
 #include "base/words.h"
-#include "set/elsewhere.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -27,7 +26,7 @@ int blame_term(const struct request *term, int status, struct tally_error *why)
     if (is_refusal(status) || status == TALLY_E_NO_MEMORY || !definition->from_user)
         return status;
     if (status == TALLY_E_NOT_FOUND &&
-        !resolver_suggest(term->resolver, term->name.text, UINT32_MAX, why))
+        !advise_nearest(term->resolver, term->name.text, UINT32_MAX, why))
         error_append(why, "%s",
                      strchr(term->name.text, '-') ? " (a minus needs spaces around it)" : "");
     if (!strstr(why->message, ".json:") && !text_starts(why->message, definition->file))
@@ -68,16 +67,14 @@ static int expand_event(const struct request *request, const struct definition *
     return status;
 }
 
-/* NULL also where a vendor's metric has the name of the event that it is made of. */
+/* Only once the vendor's files are loaded. A vendor's metric may have the name of an event, and
+ * then that event is meant in formulas. */
 static const struct definition *find_vendor_metric(const struct request *request, const char *name)
 {
-    const struct definition *found = NULL;
-    if (request->within && (event_perf_type(name) >= 0 || text_equal(request->within->name, name)))
-        return NULL;
-    while ((found = tables_find(&request->resolver->cores.vendor, name, found)) &&
-           !found->is_metric)
-        continue;
-    return found;
+    const struct tables *vendor = request->resolver->cores.vendor;
+    bool is_event =
+        request->within && (event_perf_type(name) >= 0 || text_equal(request->within->name, name));
+    return vendor && !is_event ? tables_find_metric(vendor, name) : NULL;
 }
 
 /* Turns cpu_core/flops/u into flops:u on that type of core, if a formula defines the name. */
@@ -92,11 +89,11 @@ static int take_core(struct request *request, struct tally_error *why)
     if (!rest || strpbrk(name, "=,:") ||
         (event_perf_type(name) >= 0 && !(request->how & RESOLVE_VENDOR)))
         return 0;
-    int found = resolver_load_tables(resolver, why);
+    int found = cores_load_tables(&resolver->cores, why);
     const struct core_type *core = found < 0 ? NULL : cores_find(&resolver->cores, pmu);
     if (!core || (found = pmu_has_event(core->pmu, name, why)))
         return found < 0 ? found : 0;
-    const struct definition *own = tables_find(&resolver->tables, name, NULL);
+    const struct definition *own = tables_find(&resolver->cores.tables, name, NULL);
     if ((!own || own->encoding) &&
         !(request->how & RESOLVE_VENDOR && find_vendor_metric(request, name)))
         return 0;
@@ -124,8 +121,8 @@ static int find_definition(struct request *request, const struct definition **fi
     bool is_perf_s = request->resolver->target.chosen != TALLY_BACKEND_REGISTERS &&
                      event_perf_type(bare.text) >= 0;
     if (status == 0 && !*first && !strpbrk(bare.text, ":/") && !is_perf_s &&
-        (status = resolver_load_tables(request->resolver, why)) == 0)
-        *first = tables_find(&request->resolver->tables, bare.text, NULL);
+        (status = cores_load_tables(&request->resolver->cores, why)) == 0)
+        *first = tables_find(&request->resolver->cores.tables, bare.text, NULL);
     if (status < 0 || !*first)
         return status;
     request->options = options;
@@ -150,7 +147,8 @@ int resolve_on(const struct request *request, const struct backend *backend, str
         return status;
     struct tally_error first = { .code = TALLY_E_NOT_FOUND };
     bool is_built_in = definition && !definition->from_user;
-    for (; definition; definition = tables_find(&resolver->tables, definition->name, definition)) {
+    for (; definition;
+         definition = tables_find(&resolver->cores.tables, definition->name, definition)) {
         status = definition->is_metric
                      ? 0
                      : resolver_applies(resolver, definition, backend, defined.core, why);
@@ -200,6 +198,30 @@ static void explain_missing_term(const struct request *term, struct tally_error 
     why->code = is_refusal(why->code) ? why->code : TALLY_E_UNSUPPORTED;
 }
 
+/* Improves on the backends' reasons for an event that none of them can count. */
+static int explain_failure(const struct request *request, struct node **node,
+                           struct tally_error *why)
+{
+    const struct definition *definition = NULL, *within = request->within;
+    if (!is_refusal(why->code)) {
+        struct request defined = *request;
+        defined.how |= within ? 0U : RESOLVE_VENDOR;
+        if (find_definition(&defined, &definition, NULL) == 0 && definition &&
+            definition->is_metric)
+            return fail(why, TALLY_E_INVALID,
+                        "it is a metric; name it with -M, or among the metrics");
+        if (definition || (within && !within->from_user))
+            explain_undefined(request, why);
+        else if (within && within->from_vendor)
+            explain_missing_term(request, why);
+    }
+    if (!is_refusal(why->code))
+        return why->code;
+    if (!within && !definition)
+        advise_elsewhere(request->resolver, request->name.text, why);
+    return keep_refusal(request, false, node, why);
+}
+
 /* Whether the soft PMU gets this name if it knows it, because no other backend or table of the
  * user's could come first. Asking it at once spares the loading of the tables and of libpfm4. */
 static bool soft_pmu_comes_first(const struct request *request)
@@ -215,7 +237,8 @@ static bool soft_pmu_comes_first(const struct request *request)
 /* The first backend that can count it does. Otherwise the reasons of all that know it are given. */
 static int route_event(const struct request *request, struct node **node, struct tally_error *why)
 {
-    if (soft_pmu_comes_first(request) && probe_counter(request, &soft_backend, node, why) == 0)
+    if (probe_counter(request, &clock_backend, node, why) == 0 ||
+        (soft_pmu_comes_first(request) && probe_counter(request, &soft_backend, node, why) == 0))
         return 0;
     struct tally_error reasons = { .code = TALLY_E_NOT_FOUND };
     bool is_simulated = request->resolver->target.simulated;
@@ -234,20 +257,7 @@ static int route_event(const struct request *request, struct node **node, struct
             reasons = *why;
     }
     *why = reasons;
-
-    struct request defined = *request;
-    const struct definition *definition = NULL;
-    defined.how |= request->within ? 0U : RESOLVE_VENDOR;
-    if (!is_refusal(why->code) && find_definition(&defined, &definition, NULL) == 0 && definition &&
-        definition->is_metric)
-        return fail(why, TALLY_E_INVALID, "it is a metric; name it with -M, or among the metrics");
-    if (!is_refusal(why->code) && (definition || (request->within && !request->within->from_user)))
-        explain_undefined(request, why);
-    if (!is_refusal(why->code) && request->within && request->within->from_vendor)
-        explain_missing_term(request, why);
-    if (is_refusal(why->code) && !request->within && !definition)
-        advise_elsewhere(request->resolver, request->name.text, why);
-    return is_refusal(why->code) ? keep_refusal(request, false, node, why) : why->code;
+    return explain_failure(request, node, why);
 }
 
 /* Each term of a metric finds its own backend. All get a node; the first refusal is returned. */
@@ -282,7 +292,8 @@ static int route_metric(const struct request *request, const struct definition *
     const struct definition *named = definition;
     struct node *fallback = NULL;
     struct tally_error first = { 0 };
-    for (; definition; definition = tables_find(&resolver->tables, definition->name, definition)) {
+    for (; definition;
+         definition = tables_find(&resolver->cores.tables, definition->name, definition)) {
         int status = 0;
         for (const struct backend **backend = resolver->backends;
              *backend && definition->is_metric && status == 0; backend++)
@@ -329,9 +340,10 @@ static int choose_core(struct request *request, const struct definition *first,
     return 0;
 }
 
-/* The deeper levels of top-down name the upper ones again and again. Each is counted once. */
-static int route_once(struct request *request, const struct definition *definition,
-                      struct node **node, struct tally_error *why)
+/* The deeper levels of top-down name the upper ones again and again. Each is resolved once, but
+ * evaluated at each use, so each use adds its lookups. */
+static int route_shared(struct request *request, const struct definition *definition,
+                        struct node **node, struct tally_error *why)
 {
     int status = choose_core(request, definition, why);
     if (status < 0)
@@ -344,15 +356,14 @@ static int route_once(struct request *request, const struct definition *definiti
     uint64_t key =
         hash_word(hash_word((uintptr_t)definition ^ marks << 56) ^ (uintptr_t)request->core);
     size_t before = resolver->lookups;
-    if ((*node = map_get_pointer(&resolver->shares, key))) {
-        /* It is still worked out each time. */
-        resolver->lookups += (size_t)map_get(&resolver->shares, key + 1) - 1;
+    if ((*node = map_get_pointer(&request->item->shares, key))) {
+        resolver->lookups += (size_t)map_get(&request->item->shares, key + 1) - 1;
         return 0;
     }
     status = route_metric(request, definition, node, why);
     if (status == 0 && is_share(*node) &&
-        (!map_put_pointer(&resolver->shares, key, *node) ||
-         !map_put(&resolver->shares, key + 1, resolver->lookups - before + 1)))
+        (!map_put_pointer(&request->item->shares, key, *node) ||
+         !map_put(&request->item->shares, key + 1, resolver->lookups - before + 1)))
         return fail_memory(why);
     return status;
 }
@@ -365,7 +376,7 @@ int resolve_term(const struct request *request, struct node **node, struct tally
     if (status < 0)
         return status;
     if (definition && definition->is_metric)
-        return route_once(&defined, definition, node, why);
+        return route_shared(&defined, definition, node, why);
     status = route_event(request, node, why);
     /* A user's metric may name a vendor's. Looking for an event has loaded those. */
     defined = *request;
@@ -373,15 +384,14 @@ int resolve_term(const struct request *request, struct node **node, struct tally
     if (status == TALLY_E_NOT_FOUND && find_definition(&defined, &definition, NULL) == 0 &&
         definition && definition->from_vendor) {
         defined.how = request->how;
-        return route_once(&defined, definition, node, why);
+        return route_shared(&defined, definition, node, why);
     }
     return status;
 }
 
 /* Lists the slots, and numbers the ratios: terms that a division links get the same number, which
  * holds for all below them. A share is a ratio already, and takes no part in another. */
-static bool list_slots(struct resolver *resolver, struct item *item, struct node *node,
-                       uint32_t ratio)
+static bool list_slots(struct item *item, struct node *node, uint32_t ratio, uint32_t *ratios)
 {
     if (node->is_listed)
         return true;
@@ -395,17 +405,17 @@ static bool list_slots(struct resolver *resolver, struct item *item, struct node
     int links[FORMULA_MOST_TERMS];
     formula_link_ratios(node->formula, links);
     ratio = is_share(node) ? 0 : ratio;
-    uint32_t first = resolver->ratios + 1;
-    resolver->ratios += (uint32_t)node->formula->term_count;
+    uint32_t first = *ratios + 1;
+    *ratios += (uint32_t)node->formula->term_count;
     for (size_t i = 0; i < node->formula->term_count; i++)
-        if (!list_slots(resolver, item, node->terms[i],
-                        ratio || links[i] < 0 ? ratio : first + (uint32_t)links[i]))
+        if (!list_slots(item, node->terms[i],
+                        ratio || links[i] < 0 ? ratio : first + (uint32_t)links[i], ratios))
             return false;
     return true;
 }
 
-int resolve_as(struct resolver *resolver, struct item *item, const char *name,
-               const char *group_modifiers, unsigned how, struct tally_error *why)
+int resolve_name(struct resolver *resolver, struct item *item, const char *name,
+                 const char *group_modifiers, unsigned how, struct tally_error *why)
 {
     resolver->lookups = 0;
     struct request request = {
@@ -419,17 +429,11 @@ int resolve_as(struct resolver *resolver, struct item *item, const char *name,
         keep_refusal(&request, how & RESOLVE_METRIC, &item->node, &cause);
     if (status == 0)
         status = (how & RESOLVE_METRIC ? resolve_term : route_event)(&request, &item->node, &cause);
-    map_free(&resolver->shares);
     status = status < 0 ? error_copy(why, &cause) : 0;
     if (status < 0 && !is_refusal(status))
         return status;
-    return item->node && list_slots(resolver, item, item->node, 0) ? status : fail_memory(why);
-}
-
-int resolve_name(struct resolver *resolver, struct item *item, const char *name,
-                 const char *group_modifiers, bool as_metric, struct tally_error *why)
-{
-    return resolve_as(resolver, item, name, group_modifiers, as_metric ? RESOLVE_METRIC : 0U, why);
+    return item->node && list_slots(item, item->node, 0, &(uint32_t){ 0 }) ? status
+                                                                           : fail_memory(why);
 }
 
 void item_free(struct item *item)
@@ -439,6 +443,7 @@ void item_free(struct item *item)
         free(item->probed.items[i]->failure);
         free(item->probed.items[i]->remark);
     }
+    map_free(&item->shares);
     free(item->probed.items);
     free(item->slots.items);
     arena_free(&item->arena);

@@ -1,5 +1,5 @@
 /* From a name that no formula defines to its counter. */
-#include "set/request.h"
+#include "resolve/request.h"
 
 #include "backend/kernel/naming/event.h"
 #include "base/text.h"
@@ -87,11 +87,15 @@ int probe_as(const struct request *request, const struct backend *backend, const
     if (!counter.name)
         return fail_memory(why);
     const struct target *target = &request->resolver->target;
+    const struct cores *cores = &request->resolver->cores;
     int status = 0;
-    if (backend != &kernel_backend || (!request->within && !request->resolver->cores.are_named))
-        status = backend->probe(target, &counter, why);
-    else if (!request->resolver->cores.are_named)
-        status = probe_term(request->resolver, &counter, why);
+    /* A model that was chosen by name has no kernel to ask. */
+    if (backend != &kernel_backend || !cores->are_named)
+        status = backend == &kernel_backend && request->within
+                     ? probe_term(request->resolver, &counter, why)
+                     : backend->probe(target, &counter, why);
+    else if (cores->types[0].lacks && list_find(cores->types[0].lacks, name) >= 0)
+        status = fail(why, TALLY_E_UNSUPPORTED, "this processor has no such event");
     if (status == 0)
         status = check_counter(&counter, backend, target, why);
 
@@ -112,8 +116,7 @@ int probe_as(const struct request *request, const struct backend *backend, const
     return 0;
 }
 
-/* The name of an event on the one type of core that is asked for, if it is an event of the cores.
- */
+/* Turns an event of the cores into PMU/EVENT/, where one type of core is asked for. */
 static int name_on_core(const struct request *request, struct words *name, struct tally_error *why)
 {
     const struct cores *cores = &request->resolver->cores;
@@ -181,14 +184,12 @@ static int probe_native(const struct request *request, const struct tables *tabl
     /* The vendors' formulas take plain counts. */
     if (status < 0 || request->how & RESOLVE_VENDOR)
         return status;
-    struct node *count = *node;
     if (definition->scale != 0 && definition->scale != 1) {
-        struct formula *scaled = arena_alloc(&request->item->arena, 1, sizeof *scaled);
-        status = new_formula_node(request, "count", node, why);
-        if (status < 0 || (status = formula_bind(scaled, (*node)->formula, definition->scale, NULL,
-                                                 &request->item->arena, why)) < 0)
+        struct node *count = *node;
+        char scale[32];
+        formula_write_number(scale, definition->scale);
+        if ((status = new_formula_node(request, words_of("%s * count", scale).text, node, why)) < 0)
             return status;
-        (*node)->formula = scaled;
         (*node)->terms[0] = count;
     }
     (*node)->unit = definition->unit;
@@ -208,38 +209,31 @@ static int probe_vendor(const struct request *request, struct node **node, struc
 {
     struct cores *cores = &request->resolver->cores;
     int status = cores_load_vendor(cores, why);
-    return status < 0 ? status : probe_native(request, &cores->vendor, node, why);
+    return status < 0 ? status : probe_native(request, cores->vendor, node, why);
 }
 
 int probe_kernel(const struct request *request, bool is_ours, struct node **node,
                  struct tally_error *why)
 {
-    struct resolver *resolver = request->resolver;
-    const char *name = request->name.text;
-    if (event_perf_type(name) >= 0)
+    struct cores *cores = &request->resolver->cores;
+    if (event_perf_type(request->name.text) >= 0)
         return probe_counter(request, &kernel_backend, node, why);
-    /* A tracepoint or a PMU's own event should not wait for the tables. */
-    bool looks_native = resolver->has_tables || strchr(name, '.') || text_lower(*name) != *name;
+    /* The vendor's files take long to read, and our own formulas never need them. */
+    bool may_be_vendor_s = !request->within || request->within->from_user;
     int status = request->how & RESOLVE_VENDOR ? probe_vendor(request, node, why) : 1;
-    if (status > 0 && looks_native && (status = resolver_load_tables(resolver, why)) == 0)
-        status = probe_native(request, &resolver->tables, node, why);
-    if (status > 0 && strchr(name, '.') && !(request->within && !request->within->from_user))
+    if (status > 0 && (status = cores_load_tables(cores, why)) == 0)
+        status = probe_native(request, &cores->tables, node, why);
+    if (status > 0 && may_be_vendor_s && strchr(request->name.text, '.'))
         status = probe_vendor(request, node, why);
     if (status <= 0)
         return status;
     /* Our own names are about the cores. Without their PMU, libpfm4 need not be searched. */
-    if (is_ours && (!resolver->cores.have_pmus || resolver->cores.are_named))
+    if (is_ours && (!cores->have_pmus || cores->are_named))
         return fail(why, TALLY_E_NOT_FOUND, "there is no such event");
-    int probed = probe_counter(request, &kernel_backend, node, why);
-    bool is_unknown = probed == TALLY_E_NOT_FOUND || (is_refusal(probed) && strchr(name, ':') &&
-                                                      !why->system_errno && !looks_native);
-    if (!is_unknown || (request->within && !request->within->from_user))
-        return probed;
-    struct tally_error first = *why;
-    if (!looks_native && (status = resolver_load_tables(resolver, why)) == 0)
-        status = probe_native(request, &resolver->tables, node, why);
-    if (status > 0 && probed == TALLY_E_NOT_FOUND && !is_ours && secure_getenv("TALLY_PATH") &&
-        !soft_pmu_knows(request))
-        status = probe_vendor(request, node, why);
-    return status <= 0 ? status : error_copy(why, &first);
+    status = probe_counter(request, &kernel_backend, node, why);
+    if (status != TALLY_E_NOT_FOUND || is_ours || !may_be_vendor_s || soft_pmu_knows(request))
+        return status;
+    struct tally_error unknown = *why;
+    status = probe_vendor(request, node, why);
+    return status <= 0 ? status : error_copy(why, &unknown);
 }

@@ -1,5 +1,5 @@
 /* Events that each type of a hybrid processor's cores counts in its own way. */
-#include "set/request.h"
+#include "resolve/request.h"
 
 #include "base/words.h"
 

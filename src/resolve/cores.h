@@ -1,6 +1,6 @@
-/* This machine's types of core, the definitions that hold for each, and the vendors' files. */
-#ifndef TALLY_SET_CORES_H
-#define TALLY_SET_CORES_H
+/* This machine's types of core, their tables, and which definitions hold for each type. */
+#ifndef TALLY_RESOLVE_CORES_H
+#define TALLY_RESOLVE_CORES_H
 
 #include "catalog/core_models.h"
 #include "catalog/event_options.h"
@@ -19,9 +19,9 @@ struct cores {
     bool are_identified;
     const char *folder_name; /* of the vendor's folder that was chosen in a model's place */
 
-    struct tables vendor;
-    struct vendor_found found;
-    bool has_vendor; /* its folders are loaded when the first name needs them */
+    /* Both are loaded when the first name needs them. */
+    struct tables tables;
+    const struct tables *vendor; /* NULL until then */
     struct arena arena;
 };
 
@@ -30,13 +30,14 @@ int cores_read(struct cores *cores, struct tally_error *why);
 int cores_identify(struct cores *cores, struct tally_error *why);
 /* Becomes a model, a family or a vendor's folder. Returns 1, or 0 if nothing has that name. */
 int cores_choose(struct cores *cores, const char *name, struct tally_error *why);
+int cores_load_tables(struct cores *cores, struct tally_error *why);
 int cores_load_vendor(struct cores *cores, struct tally_error *why);
 void cores_free(struct cores *cores);
 
 /* The type that a PMU's name stands for, or NULL. */
 const struct core_type *cores_find(const struct cores *cores, const char *pmu);
-/* How a definition holds for a type of core, or with NULL for any: an enum core_match or an error.
- */
+/* How a definition holds for the type `only`, or for any if that is NULL. Returns an enum
+ * core_match or an error. */
 int cores_match(struct cores *cores, const struct definition *definition,
                 const struct core_type *only, struct tally_error *why);
 /* Whether this is a hybrid processor, and a name's own definitions are by type of core: 1, 0 or an

@@ -1,5 +1,5 @@
 /* The constants of formulas, with the meanings that perf gives them. */
-#include "set/cores.h"
+#include "resolve/cores.h"
 
 #include "backend/kernel/naming/pmu.h"
 #include "base/clock.h"

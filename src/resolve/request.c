@@ -1,4 +1,4 @@
-#include "set/request.h"
+#include "resolve/request.h"
 
 #include <string.h>
 

@@ -1,4 +1,4 @@
-#include "set/cores.h"
+#include "resolve/cores.h"
 
 #include "backend/kernel/naming/listing.h"
 #include "backend/kernel/naming/pfm.h"
@@ -7,7 +7,6 @@
 #include "base/system_files.h"
 #include "base/text.h"
 
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -61,9 +60,11 @@ int cores_identify(struct cores *cores, struct tally_error *why)
     const char *name, *description;
     struct core_type *only = cores->types, known = { 0 };
     if (cores->have_pmus && cores->count == 1 && !only->model &&
-        native_core_pmu(&name, &description, NULL) == 0 && core_named(&known, &models, name))
-        *only = (struct core_type){ only->pmu, only->id, known.model, known.families,
-                                    known.description };
+        native_core_pmu(&name, &description, NULL) == 0 && core_named(&known, &models, name)) {
+        known.pmu = only->pmu;
+        known.id = only->id;
+        *only = known;
+    }
     cores->are_identified = true;
     return 0;
 }
@@ -81,36 +82,28 @@ int cores_choose(struct cores *cores, const char *name, struct tally_error *why)
     cores->types[0] = (struct core_type){ .pmu = "cpu", .id = "", .families = "unknown" };
     cores->folder_name = name;
     status = cores_load_vendor(cores, why);
-    return status < 0 ? status : cores->found.folder != NULL;
+    return status < 0 ? status : cores->vendor->folder != NULL;
+}
+
+int cores_load_tables(struct cores *cores, struct tally_error *why)
+{
+    int status = cores_read(cores, why);
+    if (status < 0 || cores->tables.built_in)
+        return status;
+    return tables_load_with(&cores->tables,
+                            cores->have_pmus ? core_table_for(cores->types[0].id) : "", why);
 }
 
 int cores_load_vendor(struct cores *cores, struct tally_error *why)
 {
-    if (cores->has_vendor || !secure_getenv("TALLY_PATH"))
-        return 0;
     int status = cores_read(cores, why);
-    bool are_alike = true;
-    for (size_t i = 1; i < cores->count; i++)
-        are_alike &= text_equal(cores->types[i].id, cores->types[0].id);
-    for (size_t i = 0; status == 0 && i < (are_alike ? 1 : cores->count); i++) {
-        const struct vendor_choice choice = { .id = cores->folder_name ? NULL : cores->types[i].id,
-                                              .name = cores->folder_name,
-                                              .core = are_alike ? NULL : cores->types[i].pmu };
-        status = vendor_load(&cores->vendor, &choice, &cores->found, why);
-    }
-    if (status == 0)
-        status = tables_finish(&cores->vendor, why);
-    cores->has_vendor = status == 0;
-    if (status < 0) {
-        tables_free(&cores->vendor);
-        cores->found = (struct vendor_found){ 0 };
-    }
-    return status;
+    const struct vendor_choice choice = { cores->types, cores->count, cores->folder_name };
+    return status < 0 || cores->vendor ? status : vendor_load(&cores->vendor, &choice, why);
 }
 
 void cores_free(struct cores *cores)
 {
-    tables_free(&cores->vendor);
+    tables_free(&cores->tables);
     arena_free(&cores->arena);
 }
 

@@ -1,6 +1,6 @@
 /* An event or a metric, as a tree of formulas whose leaves are counters. */
-#ifndef TALLY_SET_NODE_H
-#define TALLY_SET_NODE_H
+#ifndef TALLY_RESOLVE_NODE_H
+#define TALLY_RESOLVE_NODE_H
 
 #include "backend/backend.h"
 #include "catalog/formula.h"
@@ -24,8 +24,8 @@ struct slot {
     struct counter counter;
 };
 
-/* One of these is set: slot, formula with its terms, or refusal. Beside a formula, the refusal says
- * why that may have no value. */
+/* A counter (`slot`), a formula over `terms`, or a name that cannot be counted (`refusal`). A
+ * formula may have a refusal too, which is the reason to give if it comes to NaN. */
 struct node {
     const char *name;     /* what its reading is called */
     const char *spelling; /* as it was written, which differs if it has a name= term */

@@ -1,0 +1,1 @@
+tally_sources(tally_core)
