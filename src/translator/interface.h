@@ -134,6 +134,7 @@ enum soft_failure {
     SOFT_NO_ANSWER,
     SOFT_TOO_MANY_SCOPES,
     SOFT_PROFILE_LOST,
+    SOFT_UNSEEN_READ,
     SOFT_FAILURE_COUNT
 };
 
@@ -488,9 +489,10 @@ struct soft_translator {
     /* The totals have no origin, so subtract. A last read also looks for unseen signal handlers. */
     enum soft_failure (*scope_read)(uint32_t scope, struct soft_totals *totals, bool is_last);
     void (*scope_close)(uint32_t scope);
-    /* Once this process has had a scope of all its threads: fills in up to `capacity` rows, of
-     * ended threads too, and says how many there are. */
-    enum soft_failure (*read_threads)(struct soft_thread_row *rows, size_t capacity, size_t *count);
+    /* For a scope of all this process's threads: fills in up to `capacity` rows, also of
+     * threads that have ended since it was opened, and says how many there are. */
+    enum soft_failure (*read_threads)(uint32_t scope, struct soft_thread_row *rows, size_t capacity,
+                                      size_t *count);
 
     /* NULL, with an errno in *error, if the shared memory cannot be had. */
     struct soft_command *(*command_open)(const struct soft_config *config,

@@ -9,6 +9,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <linux/io_uring.h>
 #include <linux/perf_event.h>
 #include <poll.h>
 #include <pthread.h>
@@ -680,6 +681,55 @@ static void gone_native(void)
     printf("close on exec: %d %d\n", fcntl(fd, F_GETFD), fcntl(copy, F_GETFD));
 }
 
+static void read_by_ring(int fd, bool is_registered)
+{
+    struct io_uring_params layout = { 0 };
+    int ring = (int)syscall(SYS_io_uring_setup, 1, &layout);
+    char *queues = mmap(NULL, PAGE, PROT_READ | PROT_WRITE, MAP_SHARED, ring, IORING_OFF_SQ_RING);
+    struct io_uring_sqe *request =
+        mmap(NULL, PAGE, PROT_READ | PROT_WRITE, MAP_SHARED, ring, IORING_OFF_SQES);
+    uint64_t count = 0;
+    if (is_registered)
+        syscall(SYS_io_uring_register, ring, IORING_REGISTER_FILES, &fd, 1);
+    *request = (struct io_uring_sqe){ .opcode = IORING_OP_READ,
+                                      .flags = is_registered ? IOSQE_FIXED_FILE : 0,
+                                      .fd = is_registered ? 0 : fd,
+                                      .off = UINT64_MAX,
+                                      .addr = (uintptr_t)&count,
+                                      .len = sizeof count };
+    *(volatile unsigned *)(queues + layout.sq_off.tail) = 1;
+    syscall(SYS_io_uring_enter, ring, 1, 1, IORING_ENTER_GETEVENTS, NULL, 0);
+    printf("%d bytes\n", ((const struct io_uring_cqe *)(queues + layout.cq_off.cqes))->res);
+}
+
+static void through_io_uring(void)
+{
+    int plain = OPEN(0, -1, (void)0);
+    int registered = OPEN(0, -1, (void)0);
+    int other = OPEN(0, -1, (void)0);
+    work(1);
+    read_by_ring(plain, false);
+    read_by_ring(registered, true);
+    show("other", other);
+}
+
+/* A file that is no program fails to run. With too little memory, this one runs natively. */
+static void native_exec(void)
+{
+    int file = memfd_create("no program", 0);
+    dup2(OPEN(0, -1, (void)0), 50);
+    work(1);
+    outcome("exec", write(file, "text", 4) < 0 ? 0 : fexecve(file, arguments, environ));
+    show("after it", 50);
+    char limit[32];
+    snprintf(limit, sizeof limit, "--pid=%d", getpid());
+    pid_t child = fork();
+    if (!child)
+        _exit(execlp("prlimit", "prlimit", limit, "--data=40000000", NULL));
+    waitpid(child, NULL, 0);
+    execl(arguments[0], arguments[0], arguments[1], "show-50", NULL);
+}
+
 static void odd_reads(void)
 {
     int fd = OPEN(0, -1, (void)0);
@@ -740,6 +790,8 @@ int main(int argc, char **argv)
         { "relief", relief },
         { "untranslatable", untranslatable },
         { "gone-native", gone_native },
+        { "io_uring", through_io_uring },
+        { "native-exec", native_exec },
         { "odd-reads", odd_reads },
         { "variants", variants },
         { "work", work_scene },

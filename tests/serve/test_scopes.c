@@ -5,6 +5,8 @@
 #include "work.h"
 
 #include <errno.h>
+#include <fcntl.h>
+#include <glob.h>
 #include <poll.h>
 #include <pthread.h>
 #include <semaphore.h>
@@ -13,8 +15,11 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <sys/epoll.h>
+#include <sys/mman.h>
+#include <sys/sendfile.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
+#include <sys/uio.h>
 #include <sys/wait.h>
 #include <tally/overflow.h>
 #include <time.h>
@@ -258,6 +263,24 @@ TEST(threads_have_rows_that_stop_with_the_set)
     ask(&other, NULL, 0);
 }
 
+TEST(sets_that_overlap_in_time_have_their_own_rows)
+{
+    struct tally_set *sets[2];
+    const struct tally_thread *threads;
+    for (size_t i = 0; i < 2; i++) {
+        sets[i] = OPEN(.scope = TALLY_SCOPE_PROCESS, .flags = TALLY_SET_PER_THREAD);
+        assert_ok(tally_set_start(sets[i], &why));
+        in_new_thread(5 + i);
+    }
+    for (size_t i = 0; i < 2; i++) {
+        struct tally_reading last;
+        assert_int_equal(tally_set_threads(sets[i], &threads, &why), 3 - i);
+        assert_int_equal(tally_set_read_thread(sets[i], 2 - i, &last, 1, &why), 1);
+        assert_int_equal(last.raw, 6);
+        tally_set_close(sets[i]);
+    }
+}
+
 TEST(a_set_has_no_rows_for_the_threads_of_an_earlier_one)
 {
     for (int round = 0; round < 3; round++) {
@@ -353,9 +376,86 @@ TEST(threads_that_wait_or_compute_notice_nothing)
     }
 }
 
+static void *wait_long(void *which)
+{
+    struct epoll_event event;
+    sigset_t none;
+    sigemptyset(&none);
+    if (which)
+        sigtimedwait(&none, NULL, &(struct timespec){ .tv_sec = 100 });
+    else
+        epoll_wait(epoll_create1(0), &event, 1, 100000);
+    return NULL;
+}
+
+/* The timeout of the call that the one other thread waits in, or 0. */
+static uint64_t timeout_ms(void)
+{
+    glob_t files;
+    unsigned long timeout = 0;
+    glob("/proc/self/task/*/syscall", 0, NULL, &files);
+    for (size_t i = 0; i < files.gl_pathc; i++) {
+        char line[256] = "";
+        unsigned long words[5];
+        int fd = open(files.gl_pathv[i], O_RDONLY);
+        char *at = line;
+        assert_true(read(fd, line, sizeof line - 1) > 0);
+        close(fd);
+        for (size_t word = 0; word < 5; word++)
+            words[word] = strtoul(at, &at, 0);
+        const struct timespec *time = (const struct timespec *)words[3];
+        if (words[0] == SYS_rt_sigtimedwait)
+            timeout = (unsigned long)(time->tv_sec * 1000 + time->tv_nsec / 1000000);
+        else if (words[0] == SYS_epoll_wait)
+            timeout = words[4];
+    }
+    globfree(&files);
+    return timeout;
+}
+
+static uint64_t await_timeout(void)
+{
+    uint64_t timeout;
+    while (!(timeout = timeout_ms()))
+        usleep(1000);
+    return timeout;
+}
+
+TEST(a_timeout_goes_on_from_where_it_was)
+{
+    skip_unless("scheduler-statistics");
+    for (size_t which = 0; which < 2; which++) {
+        pthread_t thread;
+        int64_t start = now_ms();
+        pthread_create(&thread, NULL, wait_long, (void *)which);
+        await_timeout();
+        usleep(100000);
+        struct tally_set *set = OPEN(.scope = TALLY_SCOPE_PROCESS);
+        assert_ok(tally_set_start(set, &why));
+        uint64_t waited = 100000 - await_timeout();
+        /* The scheduler's clock leaves out the time that a hypervisor takes. */
+        assert_in_range(waited, 20, now_ms() - start + 2);
+        pthread_cancel(thread);
+        pthread_join(thread, NULL);
+        tally_set_close(set);
+    }
+}
+
+enum transfer_kind {
+    WRITE,
+    RAW_WRITE,
+    WRITEV,
+    SEND,
+    SENDMSG,
+    SENDFILE,
+    SPLICE,
+    RECV,
+    RECVMSG,
+    TRANSFERS,
+};
+
 enum {
-    TRANSFERS = 4,
-    TRANSFER_SIZE = 1 << 21,
+    TRANSFER_SIZE = 1 << 20,
     FIRST_PART = 1000,
 };
 
@@ -363,20 +463,54 @@ static uint8_t sent[TRANSFER_SIZE];
 
 struct transfer {
     pthread_t thread;
-    int kind;
+    enum transfer_kind kind;
     int ends[2];
     long result;
     uint8_t received[TRANSFER_SIZE];
 };
 
+static long move_bytes(struct transfer *own)
+{
+    uint8_t *bytes = own->kind == RECVMSG ? own->received : sent;
+    struct iovec parts[] = { { bytes, 7 },
+                             { bytes + 7, TRANSFER_SIZE / 2 - 7 },
+                             { bytes + TRANSFER_SIZE / 2, TRANSFER_SIZE / 2 } };
+    struct msghdr message = { .msg_iov = parts, .msg_iovlen = 3 };
+    int source[2] = { -1, -1 };
+    switch (own->kind) {
+    case WRITE:
+        return write(own->ends[1], sent, sizeof sent);
+    case RAW_WRITE:
+        return syscall(SYS_write, own->ends[1], sent, sizeof sent);
+    case WRITEV:
+        return writev(own->ends[1], parts, 3);
+    case SEND:
+        return send(own->ends[1], sent, sizeof sent, 0);
+    case SENDMSG:
+        return sendmsg(own->ends[1], &message, 0);
+    case SENDFILE:
+        *source = memfd_create("sent", 0);
+        return write(*source, sent, sizeof sent) < 0
+                   ? -1
+                   : sendfile(own->ends[1], *source, &(off_t){ 0 }, sizeof sent);
+    case SPLICE:
+        /* It asks for more than the pipe holds, and must not wait for that. */
+        return pipe(source) || fcntl(*source, F_SETPIPE_SZ, TRANSFER_SIZE) < 0 ||
+                       write(source[1], sent, sizeof sent) < 0
+                   ? -1
+                   : splice(*source, NULL, own->ends[1], NULL, 2 * sizeof sent, 0);
+    case RECV:
+        return recv(own->ends[0], own->received, sizeof sent, MSG_WAITALL);
+    default:
+        return recvmsg(own->ends[0], &message, MSG_WAITALL);
+    }
+}
+
 static void *transfer_all(void *argument)
 {
     struct transfer *own = argument;
-    own->result = own->kind == 0   ? write(own->ends[1], sent, sizeof sent)
-                  : own->kind == 1 ? syscall(SYS_write, own->ends[1], sent, sizeof sent)
-                  : own->kind == 2 ? send(own->ends[1], sent, sizeof sent, 0)
-                                   : recv(own->ends[0], own->received, sizeof sent, MSG_WAITALL);
-    if (own->kind < 3)
+    own->result = move_bytes(own);
+    if (own->kind < RECV)
         close(own->ends[1]);
     return NULL;
 }
@@ -387,10 +521,10 @@ static bool is_waiting(const struct transfer *transfer)
     struct timespec before, after;
     pthread_getcpuclockid(transfer->thread, &clock);
     clock_gettime(clock, &before);
-    usleep(50000);
+    usleep(20000);
     clock_gettime(clock, &after);
     bool has_bytes = poll(&(struct pollfd){ transfer->ends[0], POLLIN, 0 }, 1, 0);
-    return has_bytes == (transfer->kind < 3) && before.tv_nsec == after.tv_nsec;
+    return has_bytes == (transfer->kind < RECV) && before.tv_nsec == after.tv_nsec;
 }
 
 TEST(a_long_transfer_is_whole_although_its_thread_is_taken_over)
@@ -398,12 +532,12 @@ TEST(a_long_transfer_is_whole_although_its_thread_is_taken_over)
     static struct transfer transfers[TRANSFERS];
     for (size_t i = 0; i < sizeof sent; i++)
         sent[i] = (uint8_t)(i % 251);
-    for (int kind = 0; kind < TRANSFERS; kind++) {
+    for (enum transfer_kind kind = 0; kind < TRANSFERS; kind++) {
         struct transfer *own = &transfers[kind];
         own->kind = kind;
         assert_int_equal(
-            kind < 2 ? pipe(own->ends) : socketpair(AF_UNIX, SOCK_STREAM, 0, own->ends), 0);
-        if (kind == 3)
+            kind < SEND ? pipe(own->ends) : socketpair(AF_UNIX, SOCK_STREAM, 0, own->ends), 0);
+        if (kind >= RECV)
             assert_int_equal(write(own->ends[1], sent, FIRST_PART), FIRST_PART);
         pthread_create(&own->thread, NULL, transfer_all, own);
         while (!is_waiting(own))
@@ -412,9 +546,10 @@ TEST(a_long_transfer_is_whole_although_its_thread_is_taken_over)
     struct tally_set *set = OPEN(.scope = TALLY_SCOPE_PROCESS);
     assert_ok(tally_set_start(set, &why));
     for (struct transfer *own = transfers; own < transfers + TRANSFERS; own++) {
-        if (own->kind == 3)
+        if (own->kind >= RECV)
             assert_true(write(own->ends[1], sent + FIRST_PART, sizeof sent - FIRST_PART) > 0);
-        for (ssize_t size = 0, more = own->kind<3; more> 0; size += more)
+        ssize_t more = own->kind < RECV;
+        for (ssize_t size = 0; more > 0; size += more)
             more = read(own->ends[0], own->received + size, sizeof sent - (size_t)size);
         pthread_join(own->thread, NULL);
         assert_int_equal(own->result, sizeof sent);
@@ -509,6 +644,8 @@ TEST_MAIN(cmocka_unit_test(a_process_is_its_old_threads_and_its_new_ones_but_no_
           cmocka_unit_test(sets_of_single_threads_count_on_when_a_wider_one_comes),
           cmocka_unit_test(threads_have_rows_that_stop_with_the_set),
           cmocka_unit_test(a_set_has_no_rows_for_the_threads_of_an_earlier_one),
+          cmocka_unit_test(sets_that_overlap_in_time_have_their_own_rows),
+          cmocka_unit_test(a_timeout_goes_on_from_where_it_was),
           cmocka_unit_test(a_filter_holds_for_every_thread_and_ends_with_its_set),
           cmocka_unit_test(threads_that_wait_or_compute_notice_nothing),
           cmocka_unit_test(a_long_transfer_is_whole_although_its_thread_is_taken_over),

@@ -109,6 +109,18 @@ def test_a_process_that_has_gone_native_reads_no_zeros():
     assert "GS selector" in done.stderr
 
 
+def test_nor_does_a_program_that_has_to_run_natively():
+    done = served("native-exec")
+    assert done.stdout == "exec: ENOEXEC\nafter it: 1\nno count\nafter an exec: 0\n"
+    assert "limit on memory" in done.stderr
+
+
+@needs("io_uring")
+def test_nor_does_io_uring():
+    done = served("io_uring")
+    assert done.stdout == "0 bytes\n0 bytes\nother: 1\n" and "io_uring" in done.stderr
+
+
 def test_an_event_may_name_its_pmu_or_count_guests_alone():
     assert served("variants").stdout == "on the cores' PMU: 1\nin a guest: 0\n"
 

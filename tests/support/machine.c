@@ -163,6 +163,18 @@ static bool i386_programs(void)
     return status == 0;
 }
 
+static bool scheduler_statistics(void)
+{
+    return access("/proc/self/sched", R_OK) == 0;
+}
+
+static bool io_uring(void)
+{
+    char parameters[120] = { 0 };
+    int fd = (int)syscall(SYS_io_uring_setup, 1, parameters);
+    return fd >= 0 && close(fd) == 0;
+}
+
 static bool root(void)
 {
     return geteuid() == 0;
@@ -211,6 +223,8 @@ bool machine_has(const char *feature)
         { "corpus", corpus },
         { "cpus-0-and-1", cpus_0_and_1 },
         { "i386-programs", i386_programs },
+        { "io_uring", io_uring },
+        { "scheduler-statistics", scheduler_statistics },
         { "kernel-symbols", kernel_symbols },
         { "mdwe", mdwe },
         { "perf_event_paranoid=2", paranoid_2 },

@@ -56,6 +56,8 @@ static const char *const texts[SOFT_FAILURE_COUNT] = {
     [SOFT_PROFILE_LOST] =
         "the counts of a process are missing: it was killed by SIGKILL or a stack "
         "overflow, or was still running when the command ended",
+    [SOFT_UNSEEN_READ] =
+        "the program reads an event through io_uring, where the soft PMU cannot answer; use read()",
 };
 
 const char *soft_failure_text(enum soft_failure failure)

@@ -161,7 +161,8 @@ static bool fetch_rows(struct soft_scope *scope, enum soft_failure *failure)
     do {
         if (!array_reserve(&scope->rows, count))
             return false;
-        *failure = scope->translator->read_threads(scope->rows.items, scope->rows.capacity, &count);
+        *failure = scope->translator->read_threads(scope->id, scope->rows.items,
+                                                   scope->rows.capacity, &count);
     } while (count > scope->rows.capacity);
     scope->rows.count = count;
     while (scope->row_offsets.count < count)

@@ -70,7 +70,12 @@ struct call_watch {
     return_hook *on_return;  /* NULL unless a call is being watched */
     struct system_call call; /* as changed; once it has begun, as the program made it */
     guest_address next;
-    uint64_t moved; /* bytes, if this is the rest of a transfer that was cut short */
+};
+
+/* Of a call that an interrupt has broken off; see process/restarts.h. Otherwise zeros. */
+struct call_progress {
+    uint64_t moved;    /* bytes */
+    uint64_t began_ns; /* when its timeout began */
 };
 
 /* Since the command began, and of the process's own work. */
@@ -163,6 +168,7 @@ struct guest_thread {
     const struct seccomp_copy *seccomp;
     int hidden_descriptors[3]; /* a vfork child has its own */
     struct call_watch watch;
+    struct call_progress progress;
     struct blocking_call blocking;
     struct machine_thread machine;
     struct scope_list inherited; /* from the thread that started it */
@@ -174,6 +180,7 @@ struct guest_thread {
     size_t mapped_size;
     uint32_t slot; /* of the job's counters */
     struct own_reading *reading;
+    struct rest_of_call *rest_of_call;
 };
 
 struct guest_process {

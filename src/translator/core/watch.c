@@ -7,20 +7,6 @@ syscall_handler *watch_call(struct guest_thread *thread, const struct system_cal
     return NULL;
 }
 
-static long add_first_part(struct guest_thread *thread, const struct system_call *call, long result)
-{
-    (void)call;
-    return (long)thread->watch.moved + (result > 0 ? result : 0);
-}
-
-void watch_rest(struct guest_thread *thread, const struct system_call *call, uint64_t moved,
-                guest_address next)
-{
-    thread->watch = (struct call_watch){ add_first_part, *call, next, moved };
-    thread->watch.call.arguments[1] += moved;
-    thread->watch.call.arguments[2] -= moved;
-}
-
 void watch_begin(struct guest_thread *thread, guest_address next)
 {
     struct call_watch *watch = &thread->watch;
@@ -30,18 +16,26 @@ void watch_begin(struct guest_thread *thread, guest_address next)
     watch->next = next;
 }
 
-guest_address watch_end(struct guest_thread *thread, uint64_t registers[REGISTER_COUNT],
-                        guest_address pc)
+void watch_pause(struct guest_thread *thread, uint64_t registers[REGISTER_COUNT], guest_address pc)
 {
     struct call_watch *watch = &thread->watch;
     arch_write_arguments(registers, &watch->call);
-    if (watch->moved && pc != watch->next) {
-        registers[CALL_RESULT] = 0;
-        pc = watch->next;
-    }
-    if (pc == watch->next)
+    if (pc == watch->next) {
         registers[CALL_RESULT] =
             (uint64_t)watch->on_return(thread, &watch->call, (long)registers[CALL_RESULT]);
+        thread->progress = (struct call_progress){ 0 };
+    }
     watch->on_return = NULL;
+}
+
+guest_address watch_end(struct guest_thread *thread, uint64_t registers[REGISTER_COUNT],
+                        guest_address pc)
+{
+    if (thread->progress.moved && pc != thread->watch.next) {
+        registers[CALL_RESULT] = 0;
+        pc = thread->watch.next;
+    }
+    watch_pause(thread, registers, pc);
+    thread->progress = (struct call_progress){ 0 };
     return pc;
 }

@@ -14,16 +14,13 @@
 syscall_handler *watch_call(struct guest_thread *thread, const struct system_call *changed,
                             return_hook *on_return);
 
-/* For a call of a descriptor, a buffer and a size, which has moved only so many bytes. The program
- * will see the sum of both parts, even if a signal keeps the second from ending. */
-void watch_rest(struct guest_thread *thread, const struct system_call *call, uint64_t moved,
-                guest_address next);
-
 /* Gives the thread the changed arguments. `next` is the address behind the call. */
 void watch_begin(struct guest_thread *thread, guest_address next);
 /* For a thread that has left the cache at `pc` with these registers, which are put right. Returns
- * where it goes on. */
+ * where it goes on: a call that has moved some bytes is over, even if its rest has not run. */
 guest_address watch_end(struct guest_thread *thread, uint64_t registers[REGISTER_COUNT],
                         guest_address pc);
+/* The same for an interrupt, after which the thread goes on with a call that is not over. */
+void watch_pause(struct guest_thread *thread, uint64_t registers[REGISTER_COUNT], guest_address pc);
 
 #endif

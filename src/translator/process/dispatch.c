@@ -7,6 +7,7 @@
 #include "translator/process/client_requests.h"
 #include "translator/process/fork_hints.h"
 #include "translator/process/perf_calls.h"
+#include "translator/process/restarts.h"
 #include "translator/process/rseq.h"
 #include "translator/process/saved_code.h"
 #include "translator/process/sessions.h"
@@ -190,8 +191,10 @@ static _Noreturn void resume_at_call(struct guest_thread *thread, const struct f
 }
 
 /* Returns only if the thread has to go native, and then leaves it with the part that was moved. */
-static void finish_transfer(struct guest_thread *thread)
+static void finish_call(struct guest_thread *thread)
 {
+    const struct system_call call = arch_read_call(thread);
+    restart_watch_rest(thread, &call);
     struct fragment *step = NULL;
     thread->fell = false;
     lock_take(&process.lock);
@@ -200,7 +203,7 @@ static void finish_transfer(struct guest_thread *thread)
         thread->failure = find_fragment(thread, EXIT_RESUMING, &step);
     }
     lock_release(&process.lock);
-    watch_begin(thread, thread->watch.next);
+    watch_begin(thread, thread->pc + SYSCALL_SIZE);
     if (step && !thread->failure)
         resume_at_call(thread, step);
     thread->pc = watch_end(thread, thread->registers, thread->pc);
@@ -214,8 +217,8 @@ void dispatch_after_interrupt(struct guest_thread *thread)
         settle_after_signal(thread);
     }
     thread->config_changed = true;
-    if (thread->watch.on_return)
-        finish_transfer(thread);
+    if (thread->progress.moved || thread->progress.began_ns)
+        finish_call(thread);
     dispatch_continue(thread);
 }
 

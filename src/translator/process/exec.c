@@ -5,6 +5,7 @@
 #include "translator/process/handover.h"
 #include "translator/process/layout.h"
 #include "translator/process/memory_limits.h"
+#include "translator/process/perf_descriptors.h"
 #include "translator/support/elf_file.h"
 
 #include <sys/statfs.h>
@@ -42,11 +43,12 @@ static long run_natively(const struct exec_request *request, const struct exec_p
     *pending_failure = (int)failure;
     if (request->thread)
         command_void_slot(command, request->thread->slot, failure);
-    sys_set_signal_mask(request->mask);
-    long result = SYS(SYS_execveat, request->folder,
-                      plan->is_redirected ? (uint64_t)plan->link.path : request->path,
-                      request->argv, request->envp, request->flags);
-    sys_set_signal_mask(UINT64_MAX);
+    const struct system_call exec = { SYS_execveat,
+                                      { (uint64_t)request->folder,
+                                        plan->is_redirected ? (uint64_t)plan->link.path
+                                                            : request->path,
+                                        request->argv, request->envp, (uint64_t)request->flags } };
+    long result = perf_descriptors_exec(request->thread, exec, request->mask, failure);
     *pending_failure = SOFT_OK;
     return result;
 }

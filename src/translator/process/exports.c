@@ -263,10 +263,11 @@ static void close_scope(uint32_t scope)
     unlock(mask);
 }
 
-static enum soft_failure read_threads(struct soft_thread_row *rows, size_t capacity, size_t *count)
+static enum soft_failure read_threads(uint32_t scope, struct soft_thread_row *rows, size_t capacity,
+                                      size_t *count)
 {
     uint64_t mask = lock();
-    enum soft_failure failure = thread_rows_read(rows, capacity, count);
+    enum soft_failure failure = thread_rows_read(scope, rows, capacity, count);
     unlock(mask);
     return failure;
 }

@@ -1,15 +1,26 @@
 #include "translator/process/interrupts.h"
 
 #include "translator/support/checksum.h"
+#include "translator/tools/ring.h"
 
-#include <sys/socket.h>
-#include <time.h>
+#include <sys/resource.h>
 
 enum {
     INTERRUPT_MARK = 0x7a117,
     PATH_SIZE = 48,
-    /* The signal's value holds the call's number, plus one, above its checksum. */
     CHECKSUM_BITS = 48,
+    NAME_FIELD = 2, /* of /proc/TID/stat */
+    CPU_FIELD = 39,
+    CPU_WORDS = 128,
+};
+
+/* What the sender has seen of the thread. The kernel passes on the first 48 bytes of a siginfo. */
+struct interrupt {
+    int header[4];
+    uint32_t cpu;
+    uint32_t sleeps;
+    uint64_t call;         /* its number, plus one, above its checksum */
+    uint64_t ran_until_ns; /* on that CPU's clock, or 0 */
 };
 
 static const char *path_of(char path[PATH_SIZE], int tid, const char *file)
@@ -51,6 +62,8 @@ static bool read_status(const char *line, void *context)
         task->blocks_interrupt = has_interrupt_bit(line);
     else if (take_key(&line, "SigCgt:\t"))
         task->can_be_interrupted = has_interrupt_bit(line);
+    else if (take_key(&line, "voluntary_ctxt_switches:\t"))
+        task->sleeps = (uint32_t)text_take_number(&line);
     return true;
 }
 
@@ -88,18 +101,49 @@ static bool read_call(const char *line, void *context)
     return false;
 }
 
+/* "se.exec_start : MILLISECONDS.NANOSECONDS" */
+static bool read_last_run(const char *line, void *ns)
+{
+    if (!take_key(&line, "se.exec_start"))
+        return true;
+    while (*line == ' ' || *line == ':')
+        line++;
+    uint64_t milliseconds = text_take_number(&line);
+    if (take_key(&line, "."))
+        *(uint64_t *)ns = milliseconds * 1000000 + text_take_number(&line);
+    return false;
+}
+
+/* The fields are counted from the end of the name, which may hold anything. */
+static bool read_cpu(const char *line, void *cpu)
+{
+    for (int field = 0; *line; line++) {
+        field = *line == ')' ? NAME_FIELD : field + (*line == ' ');
+        if (*line == ' ' && field == CPU_FIELD)
+            *(uint32_t *)cpu = (uint32_t)text_take_number(&(const char *){ line + 1 });
+    }
+    return true;
+}
+
 void interrupt_send(const struct task_status *task)
 {
     if (!task->can_be_interrupted || task->has_interrupt)
         return;
     char path[PATH_SIZE];
-    uint64_t call = 0;
-    sys_each_line(path_of(path, task->tid, "/syscall"), read_call, &call);
-    siginfo_t info = { .si_signo = INTERRUPT_SIGNAL,
-                       .si_errno = INTERRUPT_MARK,
-                       .si_code = SI_QUEUE };
-    info.si_value.sival_ptr = (void *)call;
-    SYS(SYS_rt_tgsigqueueinfo, task->pid, task->tid, INTERRUPT_SIGNAL, &info);
+    union {
+        struct interrupt sent;
+        siginfo_t info;
+    } signal = {
+        .info = { .si_signo = INTERRUPT_SIGNAL, .si_errno = INTERRUPT_MARK, .si_code = SI_QUEUE }
+    };
+    struct interrupt *sent = &signal.sent;
+    sent->sleeps = task->sleeps;
+    if (task->is_asleep) {
+        sys_each_line(path_of(path, task->tid, "/stat"), read_cpu, &sent->cpu);
+        sys_each_line(path_of(path, task->tid, "/sched"), read_last_run, &sent->ran_until_ns);
+    }
+    sys_each_line(path_of(path, task->tid, "/syscall"), read_call, &sent->call);
+    SYS(SYS_rt_tgsigqueueinfo, task->pid, task->tid, INTERRUPT_SIGNAL, &signal);
 }
 
 bool is_interrupt_signal(uint64_t number, const siginfo_t *info)
@@ -110,33 +154,37 @@ bool is_interrupt_signal(uint64_t number, const siginfo_t *info)
 
 long interrupted_call(const siginfo_t *info, const struct system_call *call, guest_address pc)
 {
-    uint64_t seen = (uint64_t)info->si_value.sival_ptr;
+    uint64_t seen = ((const struct interrupt *)info)->call;
     return seen % ((uint64_t)1 << CHECKSUM_BITS) == call_checksum(call, pc)
                ? (long)(seen >> CHECKSUM_BITS) - 1
                : -1;
 }
 
-bool interrupt_has_cut_short(const struct system_call *call, long result)
+/* Each CPU has a clock of its own for the scheduler, which stands still in interrupts and while a
+ * hypervisor has the CPU. So the thread goes back to where it slept, for a moment. */
+uint64_t interrupted_since(const siginfo_t *info)
 {
-    if (result <= 0 || (uint64_t)result >= call->arguments[2])
-        return false;
-    if (call->number != SYS_recvfrom)
-        return call->number == SYS_write || call->number == SYS_sendto;
-    /* A short message is whole. */
-    int type = 0;
-    SYS(SYS_getsockopt, call->arguments[0], SOL_SOCKET, SO_TYPE, &type,
-        &(socklen_t){ sizeof type });
-    return type == SOCK_STREAM && (call->arguments[3] & (MSG_WAITALL | MSG_PEEK)) == MSG_WAITALL;
-}
-
-bool interrupt_call_has_restart_block(const struct system_call *call)
-{
-    switch (call->number) {
-    case SYS_clock_nanosleep:
-        return !(call->arguments[1] & TIMER_ABSTIME);
-    case SYS_futex:
-        return call->arguments[3];
-    default:
-        return call->number == SYS_nanosleep || call->number == SYS_poll;
-    }
+    const struct interrupt *sent = (const struct interrupt *)info;
+    struct rusage usage = { 0 };
+    uint64_t allowed[CPU_WORDS] = { 0 };
+    uint64_t only[CPU_WORDS] = { 0 };
+    uint32_t cpu = 0;
+    SYS(SYS_getrusage, RUSAGE_THREAD, &usage);
+    if (!sent->ran_until_ns || (uint32_t)usage.ru_nvcsw != sent->sleeps ||
+        sent->cpu >= 64 * CPU_WORDS)
+        return ring_now();
+    SYS(SYS_getcpu, &cpu);
+    only[sent->cpu / 64] = (uint64_t)1 << sent->cpu % 64;
+    bool has_moved = cpu != sent->cpu &&
+                     SYS(SYS_sched_getaffinity, 0, sizeof allowed, allowed) > 0 &&
+                     SYS(SYS_sched_setaffinity, 0, sizeof only, only) == 0;
+    uint64_t running_ns = 0;
+    sys_each_line("/proc/thread-self/sched", read_last_run, &running_ns);
+    uint64_t now_ns = ring_now();
+    SYS(SYS_getcpu, &cpu);
+    if (has_moved)
+        SYS(SYS_sched_setaffinity, 0, sizeof allowed, allowed);
+    return cpu == sent->cpu && running_ns > sent->ran_until_ns
+               ? now_ns - (running_ns - sent->ran_until_ns)
+               : now_ns;
 }

@@ -26,6 +26,7 @@ struct task_status {
     bool blocks_interrupt;
     bool can_be_interrupted;
     bool has_interrupt;
+    uint32_t sleeps; /* how often it has given up the CPU */
 };
 
 struct task_status task_status_of(int tid);
@@ -35,9 +36,8 @@ bool is_interrupt_signal(uint64_t number, const siginfo_t *info);
 /* The number of the system call that the sender saw waiting, if it had the arguments of `call` and
  * was to return to `pc`; or -1. */
 long interrupted_call(const siginfo_t *info, const struct system_call *call, guest_address pc);
-/* Whether the call has moved only a part of its bytes, where it might have waited to move all. */
-bool interrupt_has_cut_short(const struct system_call *call, long result);
-/* Whether the kernel goes on with this interrupted call by restart_syscall. */
-bool interrupt_call_has_restart_block(const struct system_call *call);
+/* When that call went to sleep, on the monotonic clock. It errs on the late side, and is the
+ * present if nothing is known. */
+uint64_t interrupted_since(const siginfo_t *info);
 
 #endif

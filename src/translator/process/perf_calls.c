@@ -5,6 +5,7 @@
 #include "translator/process/perf_open.h"
 #include "translator/process/perf_read.h"
 
+#include <linux/io_uring.h>
 #include <signal.h>
 #include <sys/eventfd.h>
 #include <sys/prctl.h>
@@ -33,9 +34,11 @@ struct soft_service *perf_begin_service(struct soft_command *command)
 
 void perf_intercept(void)
 {
-    static const uint16_t numbers[] = { SYS_perf_event_open, SYS_readv, SYS_preadv2,
-                                        SYS_close_range,     SYS_dup3,  SYS_kill,
-                                        SYS_tgkill };
+    static const uint16_t numbers[] = {
+        SYS_perf_event_open, SYS_readv,          SYS_preadv2,
+        SYS_close_range,     SYS_dup3,           SYS_kill,
+        SYS_tgkill,          SYS_io_uring_enter, SYS_io_uring_register
+    };
     for (size_t i = 0; i < COUNT_OF(numbers); i++)
         arch_intercept_call(numbers[i]);
     intercepted_calls[SYS_read] = intercepted_calls[SYS_ioctl] = intercepted_calls[SYS_close] =
@@ -215,6 +218,59 @@ static long call_stop(struct guest_thread *thread, const struct system_call *cal
     return sys_call_for_program(call);
 }
 
+/* "INDEX: opcode:READ, fd:3, flags:0, ..." for each request that is yet to be submitted. */
+static bool revoke_if_read(const char *line, void *thread)
+{
+    const char *fields[] = { "opcode:READ", ", fd:", ", flags:" };
+    uint64_t values[COUNT_OF(fields)];
+    for (size_t i = 0; i < COUNT_OF(fields); i++) {
+        while (*line && !text_has_prefix(line, fields[i]))
+            line++;
+        if (!*line)
+            return true;
+        const char *value = line + strlen(fields[i]);
+        values[i] = i == 1 ? text_take_number(&value) : text_take_hex(&value);
+    }
+    if (!(values[2] & IOSQE_FIXED_FILE))
+        perf_descriptor_revoke(thread, (uint32_t)values[1], SOFT_UNSEEN_READ);
+    return true;
+}
+
+static void revoke_if_registered(const struct guest_thread *thread, const uint64_t *arguments)
+{
+    uint32_t operation = (uint32_t)arguments[1];
+    guest_address fds = arguments[2];
+    uint32_t count = (uint32_t)arguments[3];
+    const struct io_uring_rsrc_register *table = (const void *)fds;
+    const struct io_uring_rsrc_update2 *update = (const void *)fds;
+    if (operation == IORING_REGISTER_FILES2 && sys_readable(fds, sizeof *table)) {
+        fds = table->data;
+        count = table->nr;
+    } else if (operation == IORING_REGISTER_FILES_UPDATE2 && sys_readable(fds, sizeof *update)) {
+        fds = update->data;
+        count = update->nr;
+    } else if (operation == IORING_REGISTER_FILES_UPDATE &&
+               sys_readable(fds, sizeof(struct io_uring_rsrc_update))) {
+        fds = update->data;
+    } else if (operation != IORING_REGISTER_FILES) {
+        return;
+    }
+    if (sys_readable(fds, count * sizeof(uint32_t)))
+        for (uint32_t i = 0; i < count; i++)
+            perf_descriptor_revoke(thread, ((const uint32_t *)fds)[i], SOFT_UNSEEN_READ);
+}
+
+/* The kernel would make such a read by itself. */
+static void keep_from_io_uring(struct guest_thread *thread, const struct system_call *call)
+{
+    char path[48] = "/proc/thread-self/fdinfo/";
+    text_put_number(path + strlen(path), (uint32_t)call->arguments[0]);
+    if (call->number == SYS_io_uring_register)
+        revoke_if_registered(thread, call->arguments);
+    else if ((uint32_t)call->arguments[1])
+        sys_each_line(path, revoke_if_read, thread);
+}
+
 syscall_handler *perf_handler(struct guest_thread *thread, const struct system_call *call)
 {
     if (!process.command || !process.command->serves_events)
@@ -247,6 +303,11 @@ syscall_handler *perf_handler(struct guest_thread *thread, const struct system_c
         if (perf_descriptors_are_in_use() && perf_descriptor_event(thread, fd))
             return call_close;
         perf_descriptors_forget(thread, fd, fd);
+        return NULL;
+    case SYS_io_uring_enter:
+    case SYS_io_uring_register:
+        if (scope_table()->events_used)
+            keep_from_io_uring(thread, call);
         return NULL;
     case SYS_close_range:
         scope_table()->has_unseen_closes |= perf_descriptors_are_in_use();

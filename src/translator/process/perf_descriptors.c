@@ -6,6 +6,7 @@ enum {
     UNKNOWN = 0,
     NO_EVENT = UINT16_MAX,
     USUAL_DESCRIPTORS = 1024,
+    MOST_KEPT = 256, /* for the case that an exec fails */
 };
 
 /* What has been found out about each descriptor since it was opened. A vfork child shares this
@@ -79,23 +80,67 @@ static bool is_in_served_group(uint32_t event)
     return false;
 }
 
-bool perf_descriptors_revoke(const struct guest_thread *thread)
+void perf_descriptor_revoke(const struct guest_thread *thread, uint32_t fd,
+                            enum soft_failure failure)
 {
     int ends[2] = { -1, -1 };
-    bool has_any = false;
-    /* One that came through an exec may not be known yet. */
-    for (unsigned fd = 0; scope_table()->events_used && (fd < USUAL_DESCRIPTORS || fd < known_end);
-         fd++) {
-        if (!is_in_served_group(perf_descriptor_event(thread, fd)))
-            continue;
-        if (!has_any && SYS(SYS_pipe2, ends, O_CLOEXEC) == 0)
-            SYS(SYS_close, ends[1]);
-        has_any = true;
+    if (!is_in_served_group(perf_descriptor_event(thread, fd)))
+        return;
+    if (SYS(SYS_pipe2, ends, O_CLOEXEC) == 0) {
         SYS(SYS_dup3, ends[0], fd, SYS(SYS_fcntl, fd, F_GETFD) & FD_CLOEXEC ? O_CLOEXEC : 0);
-    }
-    if (ends[0] >= 0)
         SYS(SYS_close, ends[0]);
-    return has_any;
+        SYS(SYS_close, ends[1]);
+    } else {
+        SYS(SYS_close, fd);
+    }
+    perf_descriptors_forget(thread, fd, fd);
+    scope_table()->service.failure = failure;
+}
+
+/* One that came through an exec may not be known yet. */
+static uint32_t descriptor_limit(void)
+{
+    if (!process.command || !scope_table()->events_used)
+        return 0;
+    return known_end > USUAL_DESCRIPTORS ? known_end : USUAL_DESCRIPTORS;
+}
+
+void perf_descriptors_revoke(const struct guest_thread *thread, enum soft_failure failure)
+{
+    for (uint32_t fd = descriptor_limit(); fd--;)
+        perf_descriptor_revoke(thread, fd, failure);
+}
+
+long perf_descriptors_exec(const struct guest_thread *thread, struct system_call exec,
+                           uint64_t mask, enum soft_failure failure)
+{
+    struct {
+        uint32_t fd;
+        int copy;
+    } kept[MOST_KEPT];
+    size_t count = 0;
+    uint32_t limit = thread ? descriptor_limit() : 0;
+    enum soft_failure before = limit ? scope_table()->service.failure : SOFT_OK;
+    for (uint32_t fd = 0; fd < limit; fd++) {
+        if (SYS(SYS_fcntl, fd, F_GETFD) || !is_in_served_group(perf_descriptor_event(thread, fd)))
+            continue;
+        if (count < MOST_KEPT) {
+            kept[count].fd = fd;
+            kept[count++].copy = (int)SYS(SYS_fcntl, fd, F_DUPFD_CLOEXEC, 0);
+        }
+        perf_descriptor_revoke(thread, fd, failure);
+    }
+    sys_set_signal_mask(mask);
+    long result = sys_call_signed(exec);
+    sys_set_signal_mask(UINT64_MAX);
+    if (count && count < MOST_KEPT)
+        scope_table()->service.failure = before;
+    while (count--) {
+        SYS(SYS_dup3, kept[count].copy, kept[count].fd, 0);
+        SYS(SYS_close, kept[count].copy);
+        perf_descriptors_forget(thread, kept[count].fd, kept[count].fd);
+    }
+    return result;
 }
 
 bool perf_descriptors_are_in_use(void)

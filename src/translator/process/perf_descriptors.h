@@ -20,10 +20,16 @@ uint32_t perf_descriptor_event(const struct guest_thread *thread, uint64_t fd);
 bool perf_descriptors_are_in_use(void);
 /* These descriptors are about to be closed. */
 void perf_descriptors_forget(const struct guest_thread *thread, uint32_t first, uint32_t last);
-/* The process is going native, and its reads would get the zeros of the kernel's dummies. Puts an
- * empty pipe in the place of each event that has a served one in its group. False if it had none.
- */
-bool perf_descriptors_revoke(const struct guest_thread *thread);
+/* The descriptor is about to be read unseen, which would give the zero of the kernel's dummy. If it
+ * has a served event in its group, puts an empty pipe in its place and reports the failure. */
+void perf_descriptor_revoke(const struct guest_thread *thread, uint32_t fd,
+                            enum soft_failure failure);
+/* The same for all of a process that is going native. */
+void perf_descriptors_revoke(const struct guest_thread *thread, enum soft_failure failure);
+/* Makes an exec that cannot be followed, with the program's signal mask. If it succeeds, what it
+ * passes on has been revoked. */
+long perf_descriptors_exec(const struct guest_thread *thread, struct system_call exec,
+                           uint64_t mask, enum soft_failure failure);
 /* Whether any process still has the event. `probe` is any event's descriptor, or an eventfd. */
 bool perf_descriptor_survives(long probe, uint32_t event);
 

@@ -2,42 +2,34 @@
 
 #include "translator/tools/access_log.h"
 #include "translator/tools/profile.h"
+#include "translator/tools/scopes.h"
 
 struct process_row {
     struct soft_thread_row shown; /* while the thread runs, with minus its totals at the start */
     struct guest_thread *thread;  /* NULL once it has ended */
+    uint32_t ended;               /* the serial number of that moment, as scopes have them */
 };
 
-static struct process_row *rows;
+static struct buffer memory;
 static size_t row_count;
-static size_t mapped_size;
 static size_t readers;
 static bool is_incomplete;
 
-static bool make_room(void)
+static struct process_row *row_at(size_t index)
 {
-    if ((row_count + 1) * sizeof *rows <= mapped_size)
-        return true;
-    size_t size = mapped_size ? 2 * mapped_size : 16 * (size_t)PAGE;
-    long moved = rows ? SYS(SYS_mremap, rows, mapped_size, size, MREMAP_MAYMOVE)
-                      : (long)sys_reserve(size, PROT_READ | PROT_WRITE);
-    if (!moved || sys_failed(moved))
-        return false;
-    rows = (struct process_row *)moved;
-    mapped_size = size;
-    return true;
+    return (struct process_row *)memory.bytes + index;
 }
 
 void thread_rows_open(struct guest_thread *thread)
 {
     if (!readers || thread->is_vfork_child || thread->row)
         return;
-    if (!make_room()) {
+    if (!buffer_reserve(&memory, (row_count + 1) * sizeof(struct process_row))) {
         is_incomplete = true;
         return;
     }
-    struct process_row *row = &rows[row_count++];
-    *row = (struct process_row){ { .pid = process.pid, .tid = thread->tid }, thread };
+    struct process_row *row = row_at(row_count++);
+    *row = (struct process_row){ { .pid = process.pid, .tid = thread->tid }, thread, 0 };
     thread_add_up(thread, &row->shown.totals);
     for (size_t i = 0; i < CLASS_COUNT; i++)
         row->shown.totals.of[i] = -row->shown.totals.of[i];
@@ -62,8 +54,10 @@ void thread_rows_close(struct guest_thread *thread)
 {
     if (!thread->row)
         return;
-    complete(&rows[thread->row - 1].shown, thread);
-    rows[thread->row - 1].thread = NULL;
+    struct process_row *row = row_at(thread->row - 1);
+    complete(&row->shown, thread);
+    row->thread = NULL;
+    row->ended = scope_table()->serial;
     thread->row = 0;
 }
 
@@ -86,18 +80,23 @@ void thread_rows_end(void)
     thread_rows_forget();
 }
 
-enum soft_failure thread_rows_read(struct soft_thread_row *shown, size_t capacity, size_t *count)
+enum soft_failure thread_rows_read(uint32_t scope, struct soft_thread_row *shown, size_t capacity,
+                                   size_t *count)
 {
-    *count = row_count;
-    for (size_t i = 0; i < row_count && i < capacity; i++) {
-        struct guest_thread *thread = rows[i].thread;
-        shown[i] = rows[i].shown;
+    *count = 0;
+    for (size_t i = 0; i < row_count; i++) {
+        const struct process_row *row = row_at(i);
+        struct guest_thread *thread = row->thread;
+        if ((!thread && (int32_t)(row->ended - scope_at(scope)->serial) < 0) ||
+            (*count)++ >= capacity)
+            continue;
+        shown[*count - 1] = row->shown;
         if (!thread)
             continue;
         /* A session's callbacks would be lost, since only its own thread can make them. */
         if (!thread->sessions || !thread->cache || !thread->cache->config.sampled)
             log_drain_other(thread);
-        complete(&shown[i], thread);
+        complete(&shown[*count - 1], thread);
     }
     return is_incomplete ? SOFT_NO_MEMORY : process.abandoned;
 }

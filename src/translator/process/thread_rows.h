@@ -15,7 +15,8 @@ void thread_rows_open(struct guest_thread *thread);
 void thread_rows_close(struct guest_thread *thread);
 /* In the child of a fork. */
 void thread_rows_forget(void);
-/* Fills in as many as fit. `count` is how many there are. */
-enum soft_failure thread_rows_read(struct soft_thread_row *shown, size_t capacity, size_t *count);
+/* Fills in as many of the scope's as fit. `count` is how many there are. */
+enum soft_failure thread_rows_read(uint32_t scope, struct soft_thread_row *shown, size_t capacity,
+                                   size_t *count);
 
 #endif

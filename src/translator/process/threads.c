@@ -211,8 +211,8 @@ static void spread_failure(struct guest_thread *thread, enum soft_failure failur
     if (!process.command)
         return;
     command_fail(process.command, failure);
-    if (!process.abandoned && perf_descriptors_revoke(thread))
-        scope_table()->service.failure = failure;
+    if (!process.abandoned)
+        perf_descriptors_revoke(thread, failure);
     /* What this thread maps or installs from now on goes unseen, so the others follow it. */
     if (!thread->is_vfork_child && !process.abandoned) {
         process.abandoned = failure;

@@ -2,13 +2,14 @@
 
 #include "translator/arch/x86_64/glue.h"
 #include "translator/arch/x86_64/recover.h"
-#include "translator/core/watch.h"
+#include "translator/cache/cache.h"
+#include "translator/machine/machine.h"
 #include "translator/process/dispatch.h"
 #include "translator/process/interrupts.h"
 #include "translator/process/job.h"
+#include "translator/process/restarts.h"
 
 enum {
-    SYSCALL_SIZE = 2,
     MOVE_TO_EAX = 0xb8, /* and four bytes */
     /* In the unused end of a frame's FXSAVE area. */
     XSAVE_MARK_AT = 464,
@@ -31,54 +32,60 @@ void interruption_defer(struct guest_thread *thread, ucontext_t *context)
     glue_sigreturn((uint64_t)context);
 }
 
-static struct system_call call_in(const greg_t *registers, long number)
+/* The call that has just returned, whose number the kernel has replaced by its result. That is -1
+ * if there was none, or it is not known. */
+static struct system_call call_just_made(const struct guest_thread *thread, const siginfo_t *info,
+                                         const greg_t *registers)
 {
-    return (struct system_call){ number,
-                                 { (uint64_t)registers[REG_RDI], (uint64_t)registers[REG_RSI],
-                                   (uint64_t)registers[REG_RDX], (uint64_t)registers[REG_R10],
-                                   (uint64_t)registers[REG_R8], (uint64_t)registers[REG_R9] } };
-}
-
-struct interruption interruption_examine(const struct guest_thread *thread, const siginfo_t *info,
-                                         const ucontext_t *context)
-{
-    const greg_t *registers = context->uc_mcontext.gregs;
-    struct system_call call = call_in(registers, -1);
-    return (struct interruption){
-        /* The translator's own code cannot be translated. The sender will try again. */
-        .can_take_over = !thread && !process.command &&
-                         !range_holds(translator_image(), (guest_address)registers[REG_RIP]),
-        .call = thread && thread->watch.on_return && thread->watch.moved
-                    ? (long)thread->watch.call.number
-                    : interrupted_call(info, &call, (guest_address)registers[REG_RCX]),
-    };
-}
-
-/* The kernel has put the result in the place of the call's number. -1 if there was no call. */
-static long call_just_made(const greg_t *registers, long seen)
-{
+    struct system_call call = { -1,
+                                { (uint64_t)registers[REG_RDI], (uint64_t)registers[REG_RSI],
+                                  (uint64_t)registers[REG_RDX], (uint64_t)registers[REG_R10],
+                                  (uint64_t)registers[REG_R8], (uint64_t)registers[REG_R9] } };
     const uint8_t *pc = (const uint8_t *)registers[REG_RIP];
     const uint8_t *move = pc - SYSCALL_SIZE - 5;
     if (registers[REG_RCX] != registers[REG_RIP])
-        return -1;
-    if (seen < 0 && sys_readable((guest_address)move, SYSCALL_SIZE + 5) && *move == MOVE_TO_EAX &&
-        !move[3] && !move[4] && pc[-2] == 0x0f && pc[-1] == 0x05)
-        return move[1] | move[2] << 8;
-    return seen;
+        return call;
+    call.number = interrupted_call(info, &call, (guest_address)pc);
+    if (call.number < 0 && thread && thread->watch.on_return)
+        call.number = thread->watch.call.number;
+    else if (call.number < 0 && sys_readable((guest_address)move, SYSCALL_SIZE + 5) &&
+             *move == MOVE_TO_EAX && !move[3] && !move[4] && pc[-2] == 0x0f && pc[-1] == 0x05)
+        call.number = move[1] | move[2] << 8;
+    return call;
 }
 
-static void restart_call(struct guest_thread *thread, greg_t *registers, long number)
+struct guest_thread *interruption_begin(struct guest_thread *thread, const siginfo_t *info,
+                                        ucontext_t *context)
 {
-    const struct system_call call = call_in(registers, number);
+    greg_t *registers = context->uc_mcontext.gregs;
+    uint64_t host = (uint64_t)registers[REG_RIP];
     long result = registers[REG_RAX];
-    if (thread && interrupt_has_cut_short(&call, result))
-        watch_rest(thread, &call, (uint64_t)result, (guest_address)registers[REG_RIP]);
-    else if (number < 0 || result != -EINTR)
-        return;
+    /* The translator's own code cannot be translated. The sender will try again. */
+    if (range_holds(translator_image(), host))
+        return thread;
+    const struct system_call call = call_just_made(thread, info, registers);
+    bool is_broken_off = call.number >= 0 && result == -EINTR;
+    /* The virtual clock watches such a call itself. */
+    bool has_timeout = is_broken_off && restart_has_timeout(&call) && !machine_is_virtual();
+    uint64_t began_ns = has_timeout ? interrupted_since(info) : 0;
+
+    bool is_translated = thread && within(host, thread->cache->code, thread->cache->replayers);
+    if (!thread && !process.command) {
+        lock_take(&process.lock);
+        is_translated = (thread = job_take_over());
+        lock_release(&process.lock);
+    }
+    if (is_translated && restart_has_bytes_left(&call, result))
+        thread->progress.moved += (uint64_t)result;
+    else if (!is_broken_off)
+        return thread;
+    if (is_translated && !thread->progress.began_ns)
+        thread->progress.began_ns = began_ns;
     registers[REG_RIP] -= SYSCALL_SIZE;
     /* Without a thread, rt_sigreturn makes the kernel forget how long a sleep has left to go. */
     registers[REG_RAX] =
-        thread && interrupt_call_has_restart_block(&call) ? SYS_restart_syscall : number;
+        is_translated && restart_is_the_kernels(&call) ? SYS_restart_syscall : call.number;
+    return thread;
 }
 
 /* Does what rt_sigreturn would, but into the thread's struct. */
@@ -105,16 +112,8 @@ static void go_on(void *thread)
     dispatch_after_interrupt(thread);
 }
 
-void interruption_answer(struct guest_thread *thread, struct interruption found,
-                         ucontext_t *context)
+void interruption_end(struct guest_thread *thread, ucontext_t *context)
 {
-    greg_t *registers = context->uc_mcontext.gregs;
-    if (found.can_take_over) {
-        lock_take(&process.lock);
-        thread = job_take_over();
-        lock_release(&process.lock);
-    }
-    restart_call(thread, registers, call_just_made(registers, found.call));
     if (!thread)
         glue_sigreturn((uint64_t)context);
     take_context(thread, context);

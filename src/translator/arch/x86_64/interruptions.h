@@ -10,17 +10,11 @@
 /* Goes on in the runtime, with all signals blocked. */
 _Noreturn void interruption_defer(struct guest_thread *thread, ucontext_t *context);
 
-/* How an interrupt has found a thread. */
-struct interruption {
-    bool can_take_over;
-    long call; /* the number of the system call that it was in, or -1 if that is not known */
-};
-
-/* `context` is still as the kernel has made it. */
-struct interruption interruption_examine(const struct guest_thread *thread, const siginfo_t *info,
-                                         const ucontext_t *context);
+/* For an interrupt, while `context` is still as the kernel has made it: takes a native thread over,
+ * and sets the context back to the start of a call that is to go on. Returns the thread, if any. */
+struct guest_thread *interruption_begin(struct guest_thread *thread, const siginfo_t *info,
+                                        ucontext_t *context);
 /* `context` is now the program's own. `thread` is NULL if that was not in translated code. */
-_Noreturn void interruption_answer(struct guest_thread *thread, struct interruption found,
-                                   ucontext_t *context);
+_Noreturn void interruption_end(struct guest_thread *thread, ucontext_t *context);
 
 #endif

@@ -53,12 +53,16 @@ static guest_address choose_handler(struct guest_thread *thread, uint64_t number
     return (uint64_t)glue_return;
 }
 
-static void end_watch(struct guest_thread *thread, mcontext_t *context)
+static void end_watch(struct guest_thread *thread, mcontext_t *context, bool is_interrupt)
 {
     uint64_t registers[REGISTER_COUNT];
     for (unsigned number = 0; number < REGISTER_COUNT; number++)
         registers[number] = (uint64_t)*context_register(context, number);
-    guest_address pc = watch_end(thread, registers, (guest_address)context->gregs[REG_RIP]);
+    guest_address pc = (guest_address)context->gregs[REG_RIP];
+    if (is_interrupt)
+        watch_pause(thread, registers, pc);
+    else
+        pc = watch_end(thread, registers, pc);
     if (pc != (guest_address)context->gregs[REG_RIP])
         context->gregs[REG_RIP] = (greg_t)(registers[RCX] = pc);
     for (unsigned number = 0; number < REGISTER_COUNT; number++)
@@ -75,7 +79,9 @@ static bool make_frame_true(struct guest_thread *thread, uint64_t number, uint64
     mcontext_t *context = &context_of(frame)->uc_mcontext;
     greg_t *registers = context->gregs;
     uint64_t host = (uint64_t)registers[REG_RIP];
-    machine_note_signal(thread, (int)number, info_of(frame));
+    bool is_interrupt = is_interrupt_signal(number, info_of(frame));
+    if (!is_interrupt)
+        machine_note_signal(thread, (int)number, info_of(frame));
     if (within(host, glue_handlers, glue_handler_blocked)) {
         bool is_in_stub = host < (uint64_t)glue_handler;
         uint64_t outer = (uint64_t)registers[REG_RSP];
@@ -97,7 +103,7 @@ static bool make_frame_true(struct guest_thread *thread, uint64_t number, uint64
     if (!recover(thread, context))
         return false;
     if (thread->watch.on_return)
-        end_watch(thread, context);
+        end_watch(thread, context, is_interrupt);
     if ((signal_is_fault(number) || number == SIGSYS) && (uint64_t)info_of(frame)->si_addr == host)
         info_of(frame)->si_addr = (void *)registers[REG_RIP];
     registers[REG_RIP] =
@@ -122,19 +128,19 @@ uint64_t signal_arrived(const struct arrival *arrival)
         interruption_defer(thread, context_of(frame));
     }
     bool is_interrupt = is_interrupt_signal(number, info_of(frame));
-    struct interruption found = { 0 };
+    bool was_native = !thread;
     if (is_interrupt)
-        found = interruption_examine(thread, info_of(frame), context_of(frame));
+        thread = interruption_begin(thread, info_of(frame), context_of(frame));
     if (thread && thread->native_call.active)
         thread = NULL;
-    if (thread && !make_frame_true(thread, number, frame)) {
+    if (thread && !was_native && !make_frame_true(thread, number, frame)) {
         thread->failure = SOFT_FOREIGN_HANDLER;
         if (process.command)
             command_fail(process.command, SOFT_FOREIGN_HANDLER);
         thread = NULL;
     }
     if (is_interrupt)
-        interruption_answer(thread, found, context_of(frame));
+        interruption_end(thread, context_of(frame));
     uint64_t handler = choose_handler(thread, number, arrival->stub, frame);
     if (!thread)
         return handler;

@@ -24,6 +24,7 @@ enum {
 
     STACK_POINTER = RSP,
     CALL_RESULT = RAX,
+    SYSCALL_SIZE = 2,
     /* As bits, those that translated code cannot borrow for a whole fragment. */
     RESERVED_REGISTERS = 1 << RAX | 1 << RCX | 1 << RSP,
 };
