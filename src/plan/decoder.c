@@ -100,19 +100,6 @@ int decoder_run(struct register_decoder *decoder, struct tally_error *why)
     return status >= 0 && decoder->arena.exhausted ? fail_memory(why) : status;
 }
 
-/* Reserved bits that are set suggest that the value belongs to another register. */
-static void check_reserved_bits(struct register_decoder *decoder, const struct reg *reg,
-                                uint64_t value)
-{
-    uint64_t known = 0;
-    for (size_t i = 0; i < reg->layout->field_count; i++)
-        known |= field_bits(reg->layout, reg->layout->fields[i].name);
-    uint64_t stray = value & ~known & ~reg->reset;
-    if (stray && reg->role != ROLE_COUNT)
-        warnings_add(&decoder->warnings, "the bits %#" PRIx64 " of %s belong to no field", stray,
-                     reg->name);
-}
-
 static int take_value(void *context, const char *name, const char *text, struct tally_error *why)
 {
     struct register_decoder *decoder = context;
@@ -129,7 +116,11 @@ static int take_value(void *context, const char *name, const char *text, struct 
         int status = pmu_find_register(decoder->pmu, name, &reg, why);
         if (status < 0)
             return status;
-        check_reserved_bits(decoder, reg, value);
+        /* Reserved bits that are set suggest that the value belongs to another register. */
+        uint64_t stray = value & ~reg->layout->bits & ~reg->reset;
+        if (stray && reg->role != ROLE_COUNT)
+            warnings_add(&decoder->warnings, "the bits %#" PRIx64 " of %s belong to no field",
+                         stray, reg->name);
         given = &decoder->given[reg->index];
         place = &decoder->values[reg->index];
     }

@@ -60,8 +60,8 @@ static void suggest_presets(const struct plan_problem *problem, const char *name
                             struct tally_error *why)
 {
     struct suggestions nearest = { .typed = name };
-    for (size_t i = 0; i < problem->presets->definitions.count; i++) {
-        const struct definition *definition = &problem->presets->definitions.items[i];
+    const struct definition *definition;
+    for (size_t cursor = 0; (definition = tables_next_in_order(problem->presets, &cursor));) {
         if (definition->pmus && applies(definition, problem->pmu->model->name))
             suggest_offer(&nearest, definition->name);
     }

@@ -3,8 +3,6 @@
 
 #include <string.h>
 
-/* All of data/pmu. */
-
 static bool is_absent(const struct tally_pmu *pmu, const struct tsv *table, size_t row)
 {
     const char *only_on = tsv_text(table, row, "only_on");
@@ -18,15 +16,18 @@ static void load_layouts(struct tally_pmu *pmu, struct register_field *next)
         const char *name = tsv_text(table, first, "layout");
         if (pmu_layout(pmu, name))
             continue;
-        struct register_field *fields = next;
-        for (size_t row = first; row < table->row_count; row++)
-            if (strcmp(tsv_text(table, row, "layout"), name) == 0)
-                *next++ =
-                    (struct register_field){ .name = tsv_text(table, row, "name"),
+        struct register_layout *layout = &pmu->layouts[pmu->layout_count++];
+        *layout = (struct register_layout){ name, .fields = next };
+        for (size_t row = first; row < table->row_count; row++) {
+            if (strcmp(tsv_text(table, row, "layout"), name) != 0)
+                continue;
+            *next = (struct register_field){ .name = tsv_text(table, row, "name"),
                                              .low = (uint8_t)tsv_number(table, row, "low"),
                                              .width = (uint8_t)tsv_number(table, row, "width") };
-        pmu->layouts[pmu->layout_count++] =
-            (struct register_layout){ name, fields, (size_t)(next - fields) };
+            layout->bits |= bits_below(next->width) << next->low;
+            layout->field_count++;
+            next++;
+        }
     }
 }
 
@@ -42,7 +43,7 @@ static void wire_register(struct tally_pmu *pmu, struct reg *reg)
     if (reg->role == ROLE_COUNT) {
         pmu->count_of[bits_next(reg->counters, -1)] = reg;
         pmu->info.counters |= reg->counters;
-        pmu->info.width = bits_count(field_bits(reg->layout, "count"));
+        pmu->info.width = bits_count(reg->layout->bits);
     }
 }
 

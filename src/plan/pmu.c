@@ -4,7 +4,7 @@
 #include "base/suggest.h"
 #include "base/text.h"
 
-#include <stdatomic.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -54,6 +54,7 @@ int tally_pmu_open(struct tally_pmu **pmu, const struct tally_pmu_opts *opts,
     struct tally_pmu *made = calloc(1, sizeof *made);
     if (!made)
         return fail_memory(why);
+    made->users = 1;
     status = set_up(made, &ours, why);
     if (status < 0)
         tally_pmu_close(made);
@@ -64,42 +65,42 @@ int tally_pmu_open(struct tally_pmu **pmu, const struct tally_pmu_opts *opts,
 
 void tally_pmu_close(struct tally_pmu *pmu)
 {
-    if (pmu)
-        arena_free(&pmu->arena);
+    if (!pmu || --pmu->users)
+        return;
+    arena_free(&pmu->arena);
     free(pmu);
 }
 
-static _Atomic(struct tally_pmu *) spare;
+/* It counts as one of its PMU's users. A thread takes it out to look at it, so it needs no lock. */
+static _Atomic(struct tally_pmu *) last_shared;
 
-int pmu_borrow(struct tally_pmu **pmu, const char *model, const char *settings, const char *taken,
-               struct tally_error *why)
+int pmu_open_shared(struct tally_pmu **pmu, const char *model, const char *settings,
+                    const char *taken, struct tally_error *why)
 {
-    struct arena scratch = { 0 };
-    const char *key = arena_printf(&scratch, "%s\n%s\n%s", model ? model : "",
-                                   settings ? settings : "", taken ? taken : "");
+    char *key;
+    *pmu = NULL;
+    if (asprintf(&key, "%s\n%s\n%s", model, settings ? settings : "", taken ? taken : "") < 0)
+        return fail_memory(why);
     int status = 0;
-    *pmu = atomic_exchange(&spare, NULL);
-    if (!key || !*pmu || !(*pmu)->borrowed_as || strcmp((*pmu)->borrowed_as, key) != 0) {
+    *pmu = atomic_exchange(&last_shared, NULL);
+    if (!*pmu || !(*pmu)->shared_as || strcmp((*pmu)->shared_as, key) != 0) {
         tally_pmu_close(*pmu);
         const struct tally_pmu_opts opts = {
             .size = sizeof opts, .model = model, .settings = settings, .taken = taken
         };
-        status = tally_pmu_open(pmu, &opts, why);
-        if (*pmu && key)
-            (*pmu)->borrowed_as = arena_strdup(&(*pmu)->arena, key);
+        if ((status = tally_pmu_open(pmu, &opts, why)) >= 0)
+            (*pmu)->shared_as = arena_strdup(&(*pmu)->arena, key);
     }
-    arena_free(&scratch);
+    if (*pmu)
+        (*pmu)->users++;
+    tally_pmu_close(atomic_exchange(&last_shared, *pmu));
+    free(key);
     return status;
 }
 
-void pmu_give_back(struct tally_pmu *pmu)
+__attribute__((destructor)) static void close_last_shared(void)
 {
-    tally_pmu_close(atomic_exchange(&spare, pmu));
-}
-
-__attribute__((destructor)) static void close_spare(void)
-{
-    pmu_give_back(NULL);
+    tally_pmu_close(atomic_exchange(&last_shared, NULL));
 }
 
 const struct tally_pmu_info *tally_pmu_describe(const struct tally_pmu *pmu)
@@ -164,8 +165,7 @@ const char *pmu_alias(const struct tally_pmu *pmu, const char *name)
     return NULL;
 }
 
-/* NULL if the address is ambiguous, as on Itanium, which has a PMC4, a PMD4 and an IBR4. */
-static const struct reg *register_at(const struct tally_pmu *pmu, uint64_t address)
+const struct reg *pmu_register_at(const struct tally_pmu *pmu, uint64_t address)
 {
     const struct reg *found = NULL;
     for (size_t i = 0; i < pmu->register_count; i++) {
@@ -182,7 +182,7 @@ int pmu_find_register(const struct tally_pmu *pmu, const char *name, const struc
                       struct tally_error *why)
 {
     uint64_t address;
-    *reg = text_to_u64(name, &address) ? register_at(pmu, address) : pmu_register(pmu, name);
+    *reg = text_to_u64(name, &address) ? pmu_register_at(pmu, address) : pmu_register(pmu, name);
     if (*reg)
         return 0;
     error_set(why, TALLY_E_NOT_FOUND, "%s has no register '%.100s'", pmu->model->name, name);

@@ -6,6 +6,7 @@
 #include "base/tsv.h"
 #include "plan/models.h"
 
+#include <stdatomic.h>
 #include <tally/plan.h>
 
 enum {
@@ -25,6 +26,7 @@ struct register_layout {
     const char *name;
     struct register_field *fields;
     size_t field_count;
+    uint64_t bits; /* of all fields; the others are reserved */
 };
 
 enum register_role {
@@ -105,7 +107,8 @@ struct tally_pmu {
     const char *variant; /* the one that the model's name or the settings chose, or NULL */
     struct tally_pmu_info info;
     struct arena arena;
-    const char *borrowed_as; /* the arguments of pmu_borrow, in one string */
+    atomic_int users;
+    const char *shared_as; /* the arguments of pmu_open_shared, in one string */
 
     struct tsv tables[TABLE_COUNT]; /* empty where the model has none */
 
@@ -139,16 +142,15 @@ struct tally_pmu {
 
 extern const struct embedded_file pmu_tables[];
 
-/* Fills in the events and registers of pmu->model. */
 /*
  * A backend needs its PMU for every event that it probes, and the tables take a millisecond to
- * load. So the PMU that was last given back is lent again, if it is the same one.
+ * load. So this returns the same PMU as its last call if the arguments are the same. Close it with
+ * tally_pmu_close.
  */
-int pmu_borrow(struct tally_pmu **pmu, const char *model, const char *settings, const char *taken,
-               struct tally_error *why);
-/* Accepts NULL. */
-void pmu_give_back(struct tally_pmu *pmu);
+int pmu_open_shared(struct tally_pmu **pmu, const char *model, const char *settings,
+                    const char *taken, struct tally_error *why);
 
+/* Fills in the events and registers of pmu->model. */
 int pmu_load_tables(struct tally_pmu *pmu, struct tally_error *why);
 /* A column of the one row in the model's model.tsv. */
 #define model_text(pmu, column) tsv_text(&(pmu)->tables[TABLE_MODEL], 0, column)
@@ -163,6 +165,8 @@ const struct register_layout *pmu_layout(const struct tally_pmu *pmu, const char
 /* The event that a generic name such as "cycles" stands for. */
 const char *pmu_alias(const struct tally_pmu *pmu, const char *name);
 
+/* NULL if there is none, or several: an Itanium has a PMC4, a PMD4 and an IBR4. */
+const struct reg *pmu_register_at(const struct tally_pmu *pmu, uint64_t address);
 /* By name or MSR address; the error names the choices. */
 int pmu_find_register(const struct tally_pmu *pmu, const char *name, const struct reg **reg,
                       struct tally_error *why);

@@ -1,27 +1,18 @@
 #include "sample/perfmon_buffer.h"
 
-#include "base/cursor.h"
+#include "base/bits.h"
 #include "base/opts.h"
 #include "sample/source.h"
 
+#include <endian.h>
 #include <inttypes.h>
 #include <stdlib.h>
-
-enum {
-    END_AT = 8, /* offsets in the header */
-    VERSION_AT = 40,
-    MAJOR_VERSION = 2
-};
+#include <string.h>
 
 #define KERNEL_START UINT64_C(0xa000000000000000)
 #define damaged(why, offset, format, ...)                                                          \
     fail(why, TALLY_E_DAMAGED, "the sample buffer is damaged at offset %zu: " format,              \
          (size_t)(offset), __VA_ARGS__)
-
-struct header {
-    uint64_t count;
-    uint64_t end; /* where the next entry goes */
-};
 
 static int make_layout(struct perfmon_layout *layout, const struct tally_perfmon_opts *opts,
                        struct tally_error *why)
@@ -49,36 +40,28 @@ static int make_layout(struct perfmon_layout *layout, const struct tally_perfmon
     return 0;
 }
 
-static struct cursor cursor_at(const struct perfmon_walk *walk, size_t offset)
-{
-    return cursor_over(walk->bytes + offset, walk->size - offset,
-                       __BYTE_ORDER__ != __ORDER_LITTLE_ENDIAN__);
-}
-
-static int read_header(const struct perfmon_walk *walk, struct header *header,
+static int read_header(const struct perfmon_walk *walk, struct perfmon_header *header,
                        struct tally_error *why)
 {
-    if (walk->size < PERFMON_HEADER_BYTES)
-        return damaged(why, 0, "its header takes %d bytes, and there are %zu", PERFMON_HEADER_BYTES,
+    if (walk->size < sizeof *header)
+        return damaged(why, 0, "its header takes %zu bytes, and there are %zu", sizeof *header,
                        walk->size);
-    struct cursor cursor = cursor_at(walk, 0);
-    header->count = cursor_u64(&cursor);
-    header->end = cursor_u64(&cursor);
-    cursor_take(&cursor, 2, sizeof(uint64_t)); /* reserved, and how often it was full */
-    uint64_t capacity = cursor_u64(&cursor);
-    uint32_t version = cursor_u32(&cursor);
-    if (version >> 16 != MAJOR_VERSION)
-        return damaged(why, VERSION_AT, "its version is %#" PRIx32 ", not that of perfmon 2.0",
-                       version);
-    if (header->end < PERFMON_HEADER_BYTES || header->end > capacity)
-        return damaged(why, END_AT,
-                       "its entries are said to end at %" PRIu64 ", outside %d to %" PRIu64,
-                       header->end, PERFMON_HEADER_BYTES, capacity);
+    memcpy(header, walk->bytes, sizeof *header);
+    header->count = le64toh(header->count);
+    header->end = le64toh(header->end);
+    if (le32toh(header->version) >> 16 != PERFMON_MAJOR_VERSION)
+        return damaged(why, offsetof(struct perfmon_header, version),
+                       "its version is %#" PRIx32 ", not that of perfmon 2.0",
+                       le32toh(header->version));
+    if (header->end < sizeof *header || header->end > le64toh(header->size))
+        return damaged(why, offsetof(struct perfmon_header, end),
+                       "its entries are said to end at %" PRIu64 ", outside %zu to %" PRIu64,
+                       header->end, sizeof *header, le64toh(header->size));
     return 0;
 }
 
-static int check_room(const struct perfmon_walk *walk, const struct header *header, size_t length,
-                      struct tally_error *why)
+static int check_room(const struct perfmon_walk *walk, const struct perfmon_header *header,
+                      size_t length, struct tally_error *why)
 {
     if (length > header->end - walk->offset)
         return damaged(why, walk->offset,
@@ -92,44 +75,38 @@ static int check_room(const struct perfmon_walk *walk, const struct header *head
     return 0;
 }
 
-static void read_entry(struct perfmon_walk *walk, struct cursor *cursor,
-                       struct tally_sample *sample)
+static struct tally_sample sample_of(const struct perfmon_entry *entry)
 {
-    *sample = (struct tally_sample){ .fields = TALLY_SAMPLE_ADDRESS | TALLY_SAMPLE_THREAD |
-                                               TALLY_SAMPLE_TIME | TALLY_SAMPLE_CPU };
-    sample->tid = cursor_i32(cursor);
-    cursor_take(cursor, 3, 1);
-    walk->counter = cursor_u8(cursor);
-    walk->last_reset = cursor_u64(cursor);
-    sample->address = walk->interrupted = cursor_u64(cursor);
-    sample->time = cursor_u64(cursor);
-    sample->cpu = cursor_u16(cursor);
-    cursor_u16(cursor); /* the event set, of which perfmon 2.0 has one */
-    sample->pid = cursor_i32(cursor);
+    return (struct tally_sample){ .fields = TALLY_SAMPLE_ADDRESS | TALLY_SAMPLE_THREAD |
+                                            TALLY_SAMPLE_TIME | TALLY_SAMPLE_CPU,
+                                  .pid = (int32_t)le32toh((uint32_t)entry->pid),
+                                  .tid = (int32_t)le32toh((uint32_t)entry->tid),
+                                  .address = le64toh(entry->address),
+                                  .time = le64toh(entry->ticks),
+                                  .cpu = le16toh(entry->cpu) };
 }
 
 int perfmon_walk_next(struct perfmon_walk *walk, struct tally_sample *sample,
                       struct tally_error *why)
 {
     const struct perfmon_layout *layout = walk->layout;
-    struct header header;
+    struct perfmon_header header;
     int status = read_header(walk, &header, why);
     if (status < 0)
         return status;
     if (!walk->offset)
-        walk->offset = PERFMON_HEADER_BYTES;
+        walk->offset = sizeof header;
     if (walk->taken == header.count && walk->offset == header.end)
         return 0;
     if (walk->taken >= header.count || walk->offset > header.end)
         return damaged(why, walk->offset,
                        "the header counts %" PRIu64 " entries, and has them end at %" PRIu64,
                        header.count, header.end);
-    if ((status = check_room(walk, &header, PERFMON_ENTRY_BYTES, why)) < 0)
+    if ((status = check_room(walk, &header, sizeof walk->entry, why)) < 0)
         return status;
 
-    struct cursor cursor = cursor_at(walk, walk->offset);
-    read_entry(walk, &cursor, sample);
-    uint8_t number = walk->counter;
+    memcpy(&walk->entry, walk->bytes + walk->offset, sizeof walk->entry);
+    uint8_t number = walk->entry.counter;
     if (number >= PERFMON_COUNTERS || !layout->counters[number].scale)
         return damaged(why, walk->offset,
                        "entry %" PRIu64 " is from counter %u, which was not sampled, so its "
@@ -137,20 +114,26 @@ int perfmon_walk_next(struct perfmon_walk *walk, struct tally_sample *sample,
                        walk->taken + 1, number);
     struct itanium_pmds *pmds = &walk->pmds;
     pmds->present = layout->counters[number].pmds;
-    size_t body = (size_t)__builtin_popcountll(pmds->present) * sizeof(uint64_t);
-    if ((status = check_room(walk, &header, PERFMON_ENTRY_BYTES + body, why)) < 0)
+    size_t body = bits_count(pmds->present) * sizeof(uint64_t);
+    if ((status = check_room(walk, &header, sizeof walk->entry + body, why)) < 0)
         return status;
 
+    *sample = sample_of(&walk->entry);
     sample->event = layout->counters[number].event;
-    sample->period = -walk->last_reset * layout->counters[number].scale;
+    sample->period = -le64toh(walk->entry.last_reset) * layout->counters[number].scale;
     sample->fields |= (sample->period ? TALLY_SAMPLE_PERIOD : 0U) | (body ? TALLY_SAMPLE_RAW : 0U);
-    sample->raw = body ? cursor.at : NULL;
+    const unsigned char *raw = walk->bytes + walk->offset + sizeof walk->entry;
+    sample->raw = body ? raw : NULL;
     sample->raw_size = body;
-    for (uint64_t left = pmds->present; left; left &= left - 1)
-        pmds->values[__builtin_ctzll(left)] = cursor_u64(&cursor);
+    EACH_BIT (pmd, pmds->present) {
+        uint64_t value;
+        memcpy(&value, raw, sizeof value);
+        pmds->values[pmd] = le64toh(value);
+        raw += sizeof value;
+    }
     itanium_records_read(layout->model, layout->flags, pmds, sample, walk->branches);
     sample->ring = sample->address >= KERNEL_START ? TALLY_RING_KERNEL : TALLY_RING_USER;
-    walk->offset += PERFMON_ENTRY_BYTES + body;
+    walk->offset += sizeof walk->entry + body;
     walk->taken++;
     return 1;
 }

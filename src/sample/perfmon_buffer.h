@@ -4,10 +4,36 @@
 
 #include "sample/itanium_records.h"
 
+/* How a buffer starts. All numbers are little-endian. */
+struct perfmon_header {
+    uint64_t count;
+    uint64_t end; /* the offset of the next entry */
+    uint64_t reserved;
+    uint64_t times_full;
+    uint64_t size;
+    uint32_t version; /* the major one is in the upper half */
+    uint32_t more_reserved[21];
+};
+
+/* The PMDs that its counter samples follow it. */
+struct perfmon_entry {
+    int32_t tid;
+    uint8_t reserved[3];
+    uint8_t counter;
+    uint64_t last_reset; /* what the counter had been loaded with */
+    uint64_t address;    /* where the overflow found the thread */
+    uint64_t ticks;
+    uint16_t cpu;
+    uint16_t set; /* perfmon 2.0 has only one */
+    int32_t pid;
+};
+
 enum {
-    PERFMON_HEADER_BYTES = 128,
-    PERFMON_ENTRY_BYTES = 40,
-    PERFMON_COUNTERS = 16 /* counters have numbers below this */
+    PERFMON_MAJOR_VERSION = 2,
+    PERFMON_COUNTERS = 16, /* counters have numbers below this */
+    /* The kernel calls a buffer full when this would not fit. */
+    PERFMON_LONGEST_ENTRY = sizeof(struct perfmon_entry) + ITANIUM_PMD_COUNT * sizeof(uint64_t),
+    PERFMON_SMALLEST_BUFFER = sizeof(struct perfmon_header) + PERFMON_LONGEST_ENTRY,
 };
 
 /* What the entries of a buffer mean. */
@@ -31,9 +57,7 @@ struct perfmon_walk {
     uint64_t taken;
 
     /* Of the entry that was taken last. */
-    uint8_t counter;
-    uint64_t last_reset;  /* what that counter had been loaded with */
-    uint64_t interrupted; /* where the overflow found the thread */
+    struct perfmon_entry entry;
     struct itanium_pmds pmds;
     struct tally_branch branches[ITANIUM_TRACE_MOST];
 };

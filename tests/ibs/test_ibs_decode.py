@@ -59,6 +59,11 @@ def test_a_guess_is_said_to_be_one():
     assert "assuming Zen 3" in done.stderr
 
 
+def test_a_generation_goes_by_name_and_a_padded_value_is_hex():
+    named = tally("decode", "--pmu", "ibs", "--set", "family=zen4", "data3=00000081")
+    assert (named.stdout, named.stderr) == (tally("decode", *ZEN4, "data3=0x81").stdout, "")
+
+
 @pytest.mark.parametrize(
     "words, message",
     [

@@ -4,6 +4,6 @@ tally_tests(FILES test_buffer.c test_catalog.c test_placement.c test_ranges.c te
             LIBRARIES itanium_support)
 
 # Objects come before archives, so this takes the place of src/backend/perfmon/system.c.
-add_library(itanium_simulator OBJECT EXCLUDE_FROM_ALL simulator.c)
-target_link_libraries(itanium_simulator PUBLIC tally_core PkgConfig::cmocka)
-tally_tests(FILES test_counting.c test_overflow.c LIBRARIES itanium_simulator itanium_support)
+add_library(scripted_itanium OBJECT EXCLUDE_FROM_ALL scripted_itanium.c)
+target_link_libraries(scripted_itanium PUBLIC tally_core PkgConfig::cmocka)
+tally_tests(FILES test_counting.c test_overflow.c LIBRARIES scripted_itanium itanium_support)

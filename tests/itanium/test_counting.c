@@ -1,5 +1,5 @@
 /* Event sets on the simulator, through the public interface. */
-#include "itanium/simulator.h"
+#include "itanium/scripted_itanium.h"
 
 #include "backend/perfmon/system.h"
 #include "base/array.h"

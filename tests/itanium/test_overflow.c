@@ -1,5 +1,5 @@
 /* Callbacks, histograms and samples on the simulator, through the public interface. */
-#include "itanium/simulator.h"
+#include "itanium/scripted_itanium.h"
 #include "support/descriptors.h"
 
 #include "backend/perfmon/system.h"

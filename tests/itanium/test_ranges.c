@@ -1,7 +1,7 @@
 /* Address ranges, matchers and the other settings. */
 #include "itanium/support.h"
 
-#include "plan/itanium/cover.h"
+#include "plan/itanium/range.h"
 #include "plan/pmu.h"
 
 #include <inttypes.h>

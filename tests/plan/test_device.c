@@ -1,4 +1,4 @@
-/* The parts of the registers backend that the simulator replaces. No msr device is opened. */
+/* The parts of the registers backend that scripted_x86.c replaces. No msr device is opened. */
 #include "support/test.h"
 
 #include "backend/registers/device.h"

@@ -1,5 +1,5 @@
 #include "plan/helpers.h"
-#include "plan/simulator.h"
+#include "plan/scripted_x86.h"
 #include "support/descriptors.h"
 
 #include <errno.h>

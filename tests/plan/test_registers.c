@@ -1,6 +1,6 @@
 /* The registers backend, through the public event sets, on the simulator. */
 #include "plan/helpers.h"
-#include "plan/simulator.h"
+#include "plan/scripted_x86.h"
 #include "support/descriptors.h"
 
 #include "base/text.h"

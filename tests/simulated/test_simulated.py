@@ -148,7 +148,7 @@ def test_events_that_conflict_are_exact_in_passes(options, soft):
     counted = readings("--pmu", "netburst", *options, "-e", "PAPI_LD_INS,PAPI_SR_INS,PAPI_LST_INS")
     assert [event["value"] for event in counted.values()] == [
         soft("loads"), soft("stores"), soft("loads + stores")]
-    assert options or "pass 3 of 3" in counted["PAPI_LST_INS"]["reason"]
+    assert options or "3 watched the same run" in counted["PAPI_LST_INS"]["reason"]
 
 
 @pytest.mark.parametrize("model, event, words", [
@@ -337,7 +337,7 @@ def derived(path):
 
 
 @pytest.mark.parametrize("family, counts_ops", [
-    ("0x10", 1), ("zen2", 1), ("zen3", 1), ("zen4", 1), ("zen5", 1), ("zen4", 0)])
+    ("10h", 1), ("zen2", 1), ("zen3", 1), ("zen4", 1), ("zen5", 1), ("zen4", 0)])
 def test_ibs_samples_estimate_the_make_up(family, counts_ops, record):
     path = record("--pmu", "ibs", "--set", f"family={family}", "-c", "256", "--irange", "known_mix",
                   "-e", f"ibs_op/cnt_ctl={counts_ops}/,ibs_fetch/rand_en=1/")
@@ -359,6 +359,12 @@ def test_ibs_filters_and_derived_events_keep_only_misses(record):
         assert (events["IBS_OP_ALL"] == events["IBS_OP_L2_MISS"]) == event.startswith("ibs_op/")
     assert "Zen 5" in tally("record", "--pmu", "ibs", "-e", "ibs_op/ldlat=128/", "-o", path, KNOWN,
                             status=2).stderr
+
+
+def test_an_absent_ibs_event_tells_the_processors_lack_from_the_simulators(record):
+    reasons = {row["name"]: row["reason"] for row in rows(record("--pmu", "ibs"), "--ibs")}
+    assert reasons["IBS_OP_LOCKED"] == "nothing feeds the field DcLockedOp in the simulator"
+    assert reasons["IBS_OP_RESYNC"] == "Zen 4 has no field BrnResync"
 
 
 def test_every_ibs_view_has_rows_with_names_and_lines(record):

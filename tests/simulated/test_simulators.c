@@ -17,7 +17,7 @@ static uint64_t classes_after_flip(const char *model, const char *event, const c
     struct tally_pmu *pmu;
     const struct tally_plan *plan;
     struct simulation simulation;
-    struct simulator *simulator;
+    struct simulator simulator;
     assert_ok(
         tally_pmu_open(&pmu,
                        &(struct tally_pmu_opts){ .size = sizeof(struct tally_pmu_opts),
@@ -26,18 +26,18 @@ static uint64_t classes_after_flip(const char *model, const char *event, const c
                        &why));
     assert_ok(tally_plan_make(&plan, pmu, event, &why));
     assert_ok(simulation_open(&simulation, model, NULL, &why));
-    assert_ok(simulator_new(&simulator, &simulation, &(struct target){ 0 }, false, &why));
+    assert_ok(simulator_open(&simulator, &simulation, 0, false, &why));
     const struct tally_pass *pass = plan->passes[0];
     for (size_t i = 0; i < pass->register_count; i++) {
         const struct tally_register *reg = &pass->registers[i];
         uint64_t flipped = name && strstr(reg->name, name) ? BIT(bit) : 0;
         assert_int_equal(
-            simulator->target.msr->write(simulator->target.msr, reg->address, reg->value ^ flipped),
+            simulator.target.msr->write(simulator.target.msr, reg->address, reg->value ^ flipped),
             0);
     }
     struct event_selection selection;
-    int status = simulator->ops->decode(simulator, pass->events[0]->counter, &selection, &why);
-    simulator_free(simulator, false);
+    int status = simulator.ops->decode(&simulator, pass->events[0]->counter, &selection, &why);
+    simulator_close(&simulator, false);
     simulation_close(&simulation);
     tally_plan_free(plan);
     tally_pmu_close(pmu);
@@ -114,18 +114,18 @@ TEST(a_counter_that_is_disabled_behind_the_driver_gets_no_events)
         ENABLE = 1 << 22
     };
     struct simulation simulation;
-    struct simulator *simulator;
+    struct simulator simulator;
     assert_ok(simulation_open(&simulation, "p6", NULL, &why));
-    assert_ok(simulator_new(&simulator, &simulation, &(struct target){ 0 }, false, &why));
-    struct msr_device *device = simulator->target.msr;
+    assert_ok(simulator_open(&simulator, &simulation, 0, false, &why));
+    struct msr_device *device = simulator.target.msr;
     assert_ok(device->write(device, EVNTSEL0, USER_INSTRUCTIONS | ENABLE));
-    simulator->ops->add(simulator, 0, BIT(40) + 5);
+    simulator.ops->add(simulator.chip, 0, BIT(40) + 5);
     assert_ok(device->write(device, EVNTSEL0, USER_INSTRUCTIONS));
-    simulator->ops->add(simulator, 0, 100);
+    simulator.ops->add(simulator.chip, 0, 100);
     uint64_t count;
     assert_ok(device->read(device, PERFCTR0, &count));
     assert_int_equal(count, 5);
-    simulator_free(simulator, false);
+    simulator_close(&simulator, false);
     simulation_close(&simulation);
 }
 

@@ -18,10 +18,10 @@ static int has_pmu(const struct target *target, const char *pattern, struct tall
 static int list(const struct target *target, struct listing *listing, struct tally_error *why)
 {
     struct tally_pmu *pmu;
-    int status = perfmon_borrow_pmu(&pmu, target, why);
+    int status = perfmon_open_pmu(&pmu, target, why);
     if (status >= 0)
         status = catalog_list(pmu, listing, why);
-    pmu_give_back(pmu);
+    tally_pmu_close(pmu);
     return status;
 }
 
@@ -40,14 +40,14 @@ static int probe(const struct target *target, struct counter *counter, struct ta
 {
     struct tally_pmu *pmu;
     struct event_spec spec;
-    int status = perfmon_borrow_pmu(&pmu, target, why);
+    int status = perfmon_open_pmu(&pmu, target, why);
     if (status >= 0)
         status = planned_probe(&spec, pmu, counter, why);
     if (status >= 0) {
         counter->scale = itanium_scale(&spec);
         status = check_options(target, pmu, &spec, why);
     }
-    pmu_give_back(pmu);
+    tally_pmu_close(pmu);
     return status;
 }
 

@@ -180,10 +180,10 @@ static int account_entries(struct perfmon_context *context, struct tally_error *
     struct tally_sample sample;
     int status = 0;
     while (walk->size && (status = perfmon_walk_next(walk, &sample, why)) > 0) {
-        context->full = walk->size - walk->offset < PERFMON_ROOM_NEEDED;
+        context->full = walk->size - walk->offset < PERFMON_LONGEST_ENTRY;
         if (!context->full)
-            context->counters[walk->counter].accumulated +=
-                walk->pmds.values[walk->counter] - walk->last_reset;
+            context->counters[walk->entry.counter].accumulated +=
+                walk->pmds.values[walk->entry.counter] - walk->entry.last_reset;
     }
     return status;
 }
@@ -211,7 +211,7 @@ int context_read(struct perfmon_context *context, struct tally_error *why)
         counter->value = request->value;
         counter->last_reset = request->last_reset;
         if (context->full && has_overflowed(counter) &&
-            request->number != context->accounted.counter)
+            request->number != context->accounted.entry.counter)
             context->unrecorded |= BIT32(request->number);
     }
     return 0;

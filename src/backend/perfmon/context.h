@@ -9,12 +9,6 @@
 #include <sys/types.h>
 #include <tally/plan.h>
 
-enum {
-    /* The kernel calls a buffer full when the longest possible entry would not fit. */
-    PERFMON_ROOM_NEEDED = 552,
-    PERFMON_SMALLEST_BUFFER = PERFMON_HEADER_BYTES + PERFMON_ROOM_NEEDED
-};
-
 struct perfmon_counter {
     uint64_t period;      /* in counts; 0 if it does not overflow */
     uint64_t first;       /* its value at the next load */

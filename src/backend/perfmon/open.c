@@ -13,9 +13,9 @@ enum {
     USUAL_BUFFER = 32768 /* within the smallest common limit on locked memory */
 };
 
-int perfmon_borrow_pmu(struct tally_pmu **pmu, const struct target *target, struct tally_error *why)
+int perfmon_open_pmu(struct tally_pmu **pmu, const struct target *target, struct tally_error *why)
 {
-    return pmu_borrow(pmu, perfmon_model(target), target->settings, NULL, why);
+    return pmu_open_shared(pmu, perfmon_model(target), target->settings, NULL, why);
 }
 
 static const struct itanium_event *item_traits(const struct perfmon_session *self,
@@ -173,7 +173,7 @@ static int set_up(struct perfmon_session *self, struct counter *const *counters,
 {
     const struct target *target = self->target;
     refuse_other_scopes(target, counters, self->count);
-    int status = perfmon_borrow_pmu(&self->pmu, target, why);
+    int status = perfmon_open_pmu(&self->pmu, target, why);
     const struct placement_request placement = {
         .pmu = self->pmu,
         .counters = counters,
@@ -219,6 +219,6 @@ void perfmon_close(struct session *session, bool inherited)
     listener_remove(&self->listener, inherited);
     owned_fd_close(&self->context.fd);
     plan_free(self->plan);
-    pmu_give_back(self->pmu);
+    tally_pmu_close(self->pmu);
     free(self);
 }

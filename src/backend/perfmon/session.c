@@ -53,11 +53,11 @@ static int drain(struct perfmon_session *self, void *machine_context, struct tal
     struct tally_sample sample;
     while (status >= 0 && has_context(self) &&
            (status = perfmon_walk_next(&context->entries, &sample, why)) > 0)
-        deliver_overflow(self, context->entries.counter, sample.address, sample.data_address,
+        deliver_overflow(self, context->entries.entry.counter, sample.address, sample.data_address,
                          machine_context);
     for (int counter; (counter = bits_next(context->unrecorded & ~self->reported, -1)) >= 0;) {
         self->reported |= BIT32(counter);
-        deliver_overflow(self, counter, context->accounted.interrupted, 0, machine_context);
+        deliver_overflow(self, counter, context->accounted.entry.address, 0, machine_context);
     }
     self->reported = 0;
     return status < 0 || !context->loaded ? status : context_restart(context, why);

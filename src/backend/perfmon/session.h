@@ -39,8 +39,7 @@ struct perfmon_session {
 };
 
 /* open.c */
-int perfmon_borrow_pmu(struct tally_pmu **pmu, const struct target *target,
-                       struct tally_error *why);
+int perfmon_open_pmu(struct tally_pmu **pmu, const struct target *target, struct tally_error *why);
 int perfmon_open(struct session **session, const struct target *target,
                  struct counter *const *counters, size_t count, struct tally_error *why);
 void perfmon_close(struct session *session, bool inherited);

@@ -1,4 +1,4 @@
-/* perfmon 2.0, the counter interface of Linux on ia64. Tests replace the two functions. */
+/* perfmon 2.0, the counter interface of Linux on ia64. Tests replace system.c. */
 #ifndef TALLY_BACKEND_PERFMON_SYSTEM_H
 #define TALLY_BACKEND_PERFMON_SYSTEM_H
 

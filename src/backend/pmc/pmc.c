@@ -89,7 +89,7 @@ void tally_pmc_close(struct tally_pmc *pmc)
     }
     core_close(&pmc->core);
     tally_schedule_close(pmc->schedule);
-    processor_close(&pmc->processor);
+    tally_pmu_close(pmc->processor.pmu);
     simulated_cpu_close(pmc->simulated);
     free(pmc);
 }

@@ -1,27 +1,26 @@
 #include "backend/pmc/simulated_cpu.h"
 
-#include "backend/simulated/chips/x86.h"
 #include "backend/simulated/simulator.h"
+#include "plan/pmu.h"
 
 #include <stdlib.h>
-#include <unistd.h>
 
 /* A session of the soft PMU, for one state of the registers. */
 struct soft_supply {
     struct target target;
     struct session *session;
     size_t count;
-    struct counter *counters[X86_COUNTERS_MOST];
+    struct counter *counters[COUNTERS_MOST];
     struct {
         struct counter counter;
         struct event_selection selection;
         uint64_t fed;
-    } feeds[X86_COUNTERS_MOST];
+    } feeds[COUNTERS_MOST];
 };
 
 struct simulated_cpu {
     struct simulation simulation;
-    struct simulator *simulator;
+    struct simulator simulator;
     struct soft_supply *supply; /* NULL while no counter runs */
     const char *failure;
 };
@@ -36,10 +35,10 @@ int simulated_cpu_open(struct simulated_cpu **cpu, const char *model, struct msr
                     "the pmc interface is for the Pentium, P6, K7 and Pentium 4, and not for %s",
                     made->simulation.model);
     if (status == 0)
-        status = simulator_new(&made->simulator, &made->simulation, &(struct target){ 0 },
-                               made->simulation.traces, why);
+        status =
+            simulator_open(&made->simulator, &made->simulation, 0, made->simulation.traces, why);
     if (status == 0)
-        *device = made->simulator->target.msr;
+        *device = made->simulator.target.msr;
     return status;
 }
 
@@ -55,7 +54,7 @@ void simulated_cpu_close(struct simulated_cpu *cpu)
     if (!cpu)
         return;
     close_supply(cpu->supply);
-    simulator_free(cpu->simulator, false);
+    simulator_close(&cpu->simulator, false);
     simulation_close(&cpu->simulation);
     free(cpu);
 }
@@ -69,7 +68,7 @@ static int start_supply(struct soft_supply *supply, struct simulated_cpu *cpu, u
     EACH_BIT (number, counters) {
         struct event_selection *selection = &supply->feeds[supply->count].selection;
         struct counter *counter = &supply->feeds[supply->count].counter;
-        int status = cpu->simulator->ops->decode(cpu->simulator, number, selection, why);
+        int status = cpu->simulator.ops->decode(&cpu->simulator, number, selection, why);
         if (status < 0)
             return status;
         *counter = (struct counter){ .scale = 1, .encoding = &selection->event, .number = number };
@@ -97,12 +96,12 @@ int simulated_cpu_follow(struct simulated_cpu *cpu, uint32_t counters, void *ret
 const char *simulated_cpu_catch_up(struct simulated_cpu *cpu)
 {
     struct soft_supply *supply = cpu->supply;
-    struct count counts[X86_COUNTERS_MOST];
+    struct count counts[COUNTERS_MOST];
     if (!supply || soft_backend.read(supply->session, counts, NULL) < 0)
         return cpu->failure;
     for (size_t i = 0; i < supply->count; i++) {
-        cpu->simulator->ops->add(cpu->simulator, supply->counters[i]->number,
-                                 counts[i].value - supply->feeds[i].fed);
+        cpu->simulator.ops->add(cpu->simulator.chip, supply->counters[i]->number,
+                                counts[i].value - supply->feeds[i].fed);
         supply->feeds[i].fed = counts[i].value;
         cpu->failure = cpu->failure ? cpu->failure : counts[i].failure;
     }

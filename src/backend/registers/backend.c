@@ -19,7 +19,7 @@ static int list(const struct target *target, struct listing *listing, struct tal
     int status = processor_open(&processor, target->msr, target->settings, why);
     if (status >= 0)
         status = catalog_list(processor.pmu, listing, why);
-    processor_close(&processor);
+    tally_pmu_close(processor.pmu);
     return status;
 }
 
@@ -52,7 +52,7 @@ static int probe(const struct target *target, struct counter *counter, struct ta
         status = check_access(target, &processor, why);
     if (status >= 0 && !counter->note && target->scope != TALLY_SCOPE_SYSTEM)
         counter->note = "counts all that runs on the CPUs, other programs included";
-    processor_close(&processor);
+    tally_pmu_close(processor.pmu);
     return status;
 }
 

@@ -72,14 +72,8 @@ int processor_open(struct msr_processor *processor, struct msr_device *device, c
     struct registers_settings settings_so_far = { processor, identity.model, { 0 } };
     status = settings_parse(settings, take_setting, &settings_so_far, why);
     return status < 0 ? status
-                      : pmu_borrow(&processor->pmu, identity.model, identity.settings,
-                                   settings_so_far.taken.text, why);
-}
-
-void processor_close(struct msr_processor *processor)
-{
-    pmu_give_back(processor->pmu);
-    processor->pmu = NULL;
+                      : pmu_open_shared(&processor->pmu, identity.model, identity.settings,
+                                        settings_so_far.taken.text, why);
 }
 
 int processor_online_cpus(const struct msr_processor *processor, struct cpus *cpus,

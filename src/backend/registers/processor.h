@@ -15,10 +15,9 @@ struct msr_processor {
 
 int processor_identify(struct processor_identity *identity, const struct msr_device *device,
                        struct tally_error *why);
-/* Fails unless CPUID names one of the planner's models. Close it whatever the result. */
+/* Fails unless CPUID names one of the planner's models. Close `pmu` afterwards. */
 int processor_open(struct msr_processor *processor, struct msr_device *device, const char *settings,
                    struct tally_error *why);
-void processor_close(struct msr_processor *processor);
 
 int processor_online_cpus(const struct msr_processor *processor, struct cpus *cpus,
                           struct tally_error *why);

@@ -343,6 +343,6 @@ void registers_close(struct session *base, bool inherited)
     free(session->cores);
     free(session->totals);
     plan_free(session->plan);
-    processor_close(&session->processor);
+    tally_pmu_close(session->processor.pmu);
     free(session);
 }

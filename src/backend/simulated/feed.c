@@ -48,7 +48,7 @@ static bool is_row_of(const struct simulation *simulation, size_t row, struct ch
 
 static int refuse(const char *reason, struct tally_error *why)
 {
-    return fail(why, TALLY_E_UNSUPPORTED, "nothing feeds it in the simulator: %s", reason);
+    return fail(why, TALLY_E_UNSUPPORTED, SIMULATED_NO_FEED "%s", reason);
 }
 
 /* Each row in turn takes its bits out of the mask, until none is left. */

@@ -3,7 +3,7 @@
 #ifndef TALLY_BACKEND_SIMULATED_FEED_H
 #define TALLY_BACKEND_SIMULATED_FEED_H
 
-#include "backend/simulated/chips/input.h"
+#include "backend/simulated/chips/chip.h"
 #include "backend/simulated/simulation.h"
 #include "backend/soft/events.h"
 

@@ -20,36 +20,33 @@ static uint64_t period_of(const struct feed *feed, const struct target *target)
     const struct counter *counter = feed->counter;
     if (counter->trigger)
         return counter->trigger->period;
+    if (!target->sampling)
+        return 0;
     struct tally_sampling_opts own = event_sampling(&counter->options, target->sampling);
     return soft_sampling_period(&own, &event_of(feed)->soft);
 }
 
 /* Opens a simulator's driver on the feeds, and leaves its verdicts in their `driven` counters. */
-static int open_driver(struct simulator **simulator, struct simulated_session *session,
-                       struct feed **feeds, size_t count, bool traces, struct tally_error *why)
+static int open_driver(struct simulator *simulator, struct feed **feeds, size_t count,
+                       struct tally_error *why)
 {
-    struct arena *arena = &session->simulation.arena;
-    int status = simulator_new(simulator, &session->simulation, session->target, traces, why);
-    struct counter **counters = arena_alloc(arena, count, sizeof(struct counter *));
-    for (size_t i = 0; status == 0 && counters && i < count; i++) {
+    struct counter **counters = arena_alloc(&simulator->arena, count, sizeof(struct counter *));
+    for (size_t i = 0; counters && i < count; i++) {
         struct counter *driven = counters[i] = &feeds[i]->driven;
         *driven = *feeds[i]->counter;
         driven->rings = event_of(feeds[i])->planned_rings;
         driven->trigger = NULL;
         driven->pass = 0;
-        if (feeds[i]->interrupts)
-            driven->options.period = period_of(feeds[i], session->target);
-        else if (session->simulation.family != SIMULATED_X86)
-            driven->options.period = 0;
-        if (feeds[i]->interrupts && (*simulator)->ops->arm)
-            (*simulator)->ops->arm(*simulator, driven, arena);
+        /* An x86 counter can be preloaded without an interrupt. */
+        if (feeds[i]->period || simulator->simulation->family != SIMULATED_X86)
+            driven->options.period = feeds[i]->period;
+        if (feeds[i]->period && simulator->ops->arm)
+            simulator->ops->arm(simulator, driven);
     }
-    if (status == 0 && arena->exhausted)
+    if (simulator->arena.exhausted)
         return fail_memory(why);
-    return status < 0 ? status
-                      : (*simulator)
-                            ->ops->driver->open(&(*simulator)->session, &(*simulator)->target,
-                                                counters, count, why);
+    return simulator->ops->driver->open(&simulator->session, &simulator->target, counters, count,
+                                        why);
 }
 
 /* A data range leaves only the accesses of an event that also counts the misses of fetches. */
@@ -86,19 +83,13 @@ static int dry_run(struct simulator *simulator, struct feed **feeds, size_t coun
     return status;
 }
 
-int simulated_try(const struct simulation *simulation, const struct target *target,
-                  struct counter *counter, struct tally_error *why)
+int simulated_try(struct simulator *simulator, struct counter *counter, struct tally_error *why)
 {
-    struct feed feed = { .counter = counter };
-    struct simulated_session session = { .target = target, .simulation = *simulation };
-    session.simulation.arena = (struct arena){ 0 };
-    struct simulator *simulator;
-    int status = open_driver(&simulator, &session, &(struct feed *){ &feed }, 1, false, why);
+    struct feed feed = { .counter = counter }, *only = &feed;
+    int status = open_driver(simulator, &only, 1, why);
     if (status == 0)
-        status = dry_run(simulator, &(struct feed *){ &feed }, 1, why);
-    simulator_free(simulator, false);
-    arena_free(&session.simulation.arena);
-    /* It may count the marks of another event, and only the whole set can tell. */
+        status = dry_run(simulator, &only, 1, why);
+    /* It may count the tags of another event, and only the whole set can tell. */
     if (feed.driven.refusal.code == TALLY_E_UNSUPPORTED)
         counter->refusal.code = 0;
     event_of(&feed)->soft = feed.selection.event;
@@ -117,9 +108,9 @@ static const struct feed *owner_of(const struct feed *feed, struct feed *const *
 }
 
 /*
- * A set that may not multiplex is refused what does not fit. Marks are the exception: PAPI lets
- * such events share a Pentium 4, where they then count each other's, and programs rely on adding
- * them.
+ * In a set that may not multiplex, an event that does not fit is refused. Events that count tags
+ * are the exception. PAPI lets them share a Pentium 4, although they then count each other's tags,
+ * and programs rely on being able to add them.
  */
 static bool needs_next_simulator(const struct feed *feed, struct feed *const *all, size_t count)
 {
@@ -130,7 +121,7 @@ static bool needs_next_simulator(const struct feed *feed, struct feed *const *al
         return event_of(feed)->is_marked && marked > 1 && !feed->counter->inseparable;
     /* Each soft counter has its own samples, so one that interrupts cannot share. */
     const struct feed *owner = owner_of(feed, all);
-    return feed->driven.pass || (owner != feed && (owner->interrupts || feed->interrupts));
+    return feed->driven.pass || (owner != feed && (owner->period || feed->period));
 }
 
 /* Moves the feeds that do not fit behind the others, and returns how many do. */
@@ -152,21 +143,26 @@ static size_t set_aside(struct feed **feeds, size_t count)
 static int add_simulator(struct simulated_session *session, struct feed **feeds, size_t count,
                          struct tally_error *why)
 {
+    const struct simulation *simulation = &session->simulation;
+    uint64_t flags = session->target->flags;
     int status = 0;
     for (size_t tried = 0; status == 0 && tried != count;) {
-        struct simulator *trial;
+        struct simulator trial;
         tried = count;
-        status = open_driver(&trial, session, feeds, tried, false, why);
+        status = simulator_open(&trial, simulation, flags, false, why);
+        if (status == 0)
+            status = open_driver(&trial, feeds, tried, why);
         if (status == 0 && (count = set_aside(feeds, tried)) == tried)
-            status = dry_run(trial, feeds, count, why);
-        simulator_free(trial, false);
+            status = dry_run(&trial, feeds, count, why);
+        simulator_close(&trial, false);
     }
-    if (status < 0)
-        return status;
-    struct simulator **simulator = &session->simulators[session->simulator_count++];
-    status = open_driver(simulator, session, feeds, count, session->simulation.traces, why);
+    struct simulator *simulator = &session->simulators[session->simulator_count++];
+    if (status == 0)
+        status = simulator_open(simulator, simulation, flags, simulation->traces, why);
+    if (status == 0)
+        status = open_driver(simulator, feeds, count, why);
     for (size_t i = 0; i < count; i++) {
-        feeds[i]->simulator = feeds[i]->counter->refusal.code ? NULL : *simulator;
+        feeds[i]->simulator = feeds[i]->counter->refusal.code ? NULL : simulator;
         feeds[i]->position = i;
         feeds[i]->shares = owner_of(feeds[i], feeds) != feeds[i];
         feeds[i]->counter->pass = (uint32_t)session->simulator_count - 1;
@@ -235,11 +231,16 @@ static void describe(const struct simulated_session *session, struct feed *feed)
                      simulation->title);
     counter->irange_slack = note_slack(&note, simulation, &feed->selection, CODE_RANGE);
     counter->drange_slack = note_slack(&note, simulation, &feed->selection, DATA_RANGE);
+    const struct tally_sampling_opts *sampling = session->target->sampling;
+    if (sampling && event_sampling(&counter->options, sampling).period &&
+        feed->selection.period != feed->period)
+        words_format(&note, "; its period is %" PRIu64 ", the nearest that the register holds",
+                     feed->selection.period);
     if (session->simulator_count > 1)
         words_format(&note,
-                     "; in pass %" PRIu32 " of %zu: the events conflict, so each pass has a "
-                     "processor of its own",
-                     counter->pass + 1, session->simulator_count);
+                     "; the events do not fit one processor, so %zu watched the same run, and "
+                     "this is from number %" PRIu32,
+                     session->simulator_count, counter->pass + 1);
     text_copy(event->note, sizeof event->note, note.length ? note.text + 2 : "");
     counter->note = note.length ? event->note : NULL;
     counter->quality =
@@ -306,7 +307,7 @@ static int set_up(struct simulated_session *session, struct counter *const *coun
     struct arena *arena = &session->simulation.arena;
     size_t count = session->feed_count;
     session->feeds = arena_alloc(arena, count, sizeof *session->feeds);
-    session->simulators = arena_alloc(arena, count, sizeof(struct simulator *));
+    session->simulators = arena_alloc(arena, count, sizeof *session->simulators);
     session->driver_counts = arena_alloc(arena, count, sizeof *session->driver_counts);
     session->soft_counts = arena_alloc(arena, count, sizeof *session->soft_counts);
     struct feed **waiting = arena_alloc(arena, count, sizeof(struct feed *));
@@ -316,7 +317,7 @@ static int set_up(struct simulated_session *session, struct counter *const *coun
     for (size_t i = 0; i < count; i++) {
         waiting[i] = &session->feeds[i];
         waiting[i]->counter = counters[i];
-        waiting[i]->interrupts = counters[i]->trigger || session->target->sampling;
+        waiting[i]->period = period_of(waiting[i], session->target);
         soft_counters[i] = &waiting[i]->soft;
     }
     for (size_t placed = 0; placed < count;) {
@@ -365,7 +366,7 @@ void simulated_close(struct session *base, bool inherited)
     if (session->soft)
         soft_backend.close(session->soft, inherited);
     for (size_t i = 0; i < session->simulator_count; i++)
-        simulator_free(session->simulators[i], inherited);
+        simulator_close(&session->simulators[i], inherited);
     simulation_close(&session->simulation);
     free(session);
 }

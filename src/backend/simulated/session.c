@@ -18,7 +18,7 @@ static int switch_simulators(struct simulated_session *session, bool on, struct 
     int status = 0;
     for (size_t i = 0;
          on != session->are_simulators_on && status == 0 && i < session->simulator_count; i++) {
-        struct simulator *simulator = session->simulators[i];
+        struct simulator *simulator = &session->simulators[i];
         status = on ? simulator->ops->driver->start(simulator_session(simulator), NULL, why)
                     : simulator->ops->driver->stop(simulator_session(simulator), why);
     }
@@ -29,6 +29,8 @@ static int switch_simulators(struct simulated_session *session, bool on, struct 
 static int read_simulator(struct simulated_session *session, struct simulator *simulator,
                           struct tally_error *why)
 {
+    if (!simulator->ops->driver->read)
+        return 0;
     return simulator->ops->driver->read(simulator_session(simulator), session->driver_counts, why);
 }
 
@@ -39,12 +41,13 @@ static int add_new_events(struct simulated_session *session, struct feed *feed, 
     struct simulator *simulator = feed->simulator;
     int status = 0;
     while (status == 0 && simulator->ops->add && (int64_t)(total - feed->fed) > 0) {
-        uint64_t most = feed->interrupts ? simulator->ops->room(simulator, feed->driven.number) - 1
-                                         : EVENTS_BETWEEN_READS;
+        uint64_t most = feed->period
+                            ? simulator->ops->room(simulator->chip, feed->driven.number) - 1
+                            : EVENTS_BETWEEN_READS;
         uint64_t events = total - feed->fed < most ? total - feed->fed : most;
-        simulator->ops->add(simulator, feed->driven.number, events);
+        simulator->ops->add(simulator->chip, feed->driven.number, events);
         feed->fed += events;
-        if (feed->interrupts)
+        if (feed->period)
             break;
         status = events == most ? read_simulator(session, simulator, why) : 0;
     }
@@ -89,14 +92,14 @@ int simulated_read(struct session *base, struct count *counts, struct tally_erro
     struct simulated_session *session = (struct simulated_session *)base;
     int status = catch_up(session, counts, why);
     for (size_t at = 0; status == 0 && at < session->simulator_count; at++) {
-        status = read_simulator(session, session->simulators[at], why);
+        status = read_simulator(session, &session->simulators[at], why);
         for (size_t i = 0; status == 0 && i < session->feed_count; i++) {
             const struct feed *feed = &session->feeds[i];
-            if (feed->simulator != session->simulators[at])
+            if (feed->simulator != &session->simulators[at])
                 continue;
             const struct count *driven = &session->driver_counts[feed->position];
             /* Samples that wait in the soft PMU's buffer stand for events that have happened. */
-            uint64_t waiting = feed->interrupts ? counts[i].value - feed->fed : 0;
+            uint64_t waiting = feed->period ? counts[i].value - feed->fed : 0;
             counts[i].value = driven->value + waiting;
             counts[i].failure = counts[i].failure ? counts[i].failure : driven->failure;
         }
@@ -111,11 +114,12 @@ static int complete_period(struct feed *feed, const struct sampled_instruction *
     struct simulator *simulator = feed->simulator;
     simulator_session(simulator);
     if (simulator->ops->add) {
-        uint64_t room = simulator->ops->room(simulator, feed->driven.number);
-        simulator->ops->add(simulator, feed->driven.number, room - 1);
+        uint64_t room = simulator->ops->room(simulator->chip, feed->driven.number);
         feed->fed += room;
+        if (!simulator->ops->add(simulator->chip, feed->driven.number, room))
+            return 0;
     }
-    return simulator->ops->overflow(simulator, feed->driven.number, sampled, sample, why);
+    return simulator->ops->interrupt(simulator, feed->driven.number, sampled, sample, why);
 }
 
 void simulated_deliver(struct overflow_sink *sink, const struct tally_overflow *overflow)

@@ -29,9 +29,9 @@ struct feed {
     struct event_selection selection;
     struct simulator *simulator; /* NULL if it was refused */
     size_t position;             /* among that simulator's counters */
-    bool interrupts;
-    bool shares;  /* the planner gave it the hardware counter of an earlier feed */
-    uint64_t fed; /* the events that the chip has been given */
+    uint64_t period;             /* that was asked for; 0 if it does not interrupt */
+    bool shares;                 /* the planner gave it the hardware counter of an earlier feed */
+    uint64_t fed;                /* the events that the chip has been given */
 };
 
 struct simulated_session {
@@ -41,7 +41,7 @@ struct simulated_session {
     struct simulation simulation;
     struct feed *feeds;
     size_t feed_count;
-    struct simulator **simulators;
+    struct simulator *simulators;
     size_t simulator_count;
     bool are_simulators_on;
     struct count *driver_counts; /* room for a read of a simulator */
@@ -52,9 +52,8 @@ struct simulated_session {
     struct session *soft;
 };
 
-/* open.c. Finds what a probed counter needs if it has the chip to itself. */
-int simulated_try(const struct simulation *simulation, const struct target *target,
-                  struct counter *counter, struct tally_error *why);
+/* open.c. Finds what a probed counter needs if it has this new simulator to itself. */
+int simulated_try(struct simulator *simulator, struct counter *counter, struct tally_error *why);
 int simulated_open(struct session **opened, const struct target *target,
                    struct counter *const *counters, size_t count, struct tally_error *why);
 void simulated_close(struct session *base, bool inherited);

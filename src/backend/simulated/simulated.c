@@ -19,12 +19,12 @@ static int has_pmu(const struct target *target, const char *pattern, struct tall
 }
 
 /* Close both whatever the result. */
-static int open_simulator(struct simulation *simulation, struct simulator **simulator,
+static int open_simulator(struct simulation *simulation, struct simulator *simulator,
                           const struct target *target, struct tally_error *why)
 {
-    *simulator = NULL;
+    *simulator = (struct simulator){ 0 };
     int status = simulation_open(simulation, target->simulated, target->settings, why);
-    return status < 0 ? status : simulator_new(simulator, simulation, target, false, why);
+    return status < 0 ? status : simulator_open(simulator, simulation, target->flags, false, why);
 }
 
 int simulated_check(const struct target *target, struct tally_error *why)
@@ -41,11 +41,11 @@ int simulated_check(const struct target *target, struct tally_error *why)
 static int list(const struct target *target, struct listing *listing, struct tally_error *why)
 {
     struct simulation simulation;
-    struct simulator *simulator;
+    struct simulator simulator;
     int status = open_simulator(&simulation, &simulator, target, why);
     if (status == 0)
-        status = simulator->ops->driver->list(&simulator->target, listing, why);
-    simulator_free(simulator, false);
+        status = simulator.ops->driver->list(&simulator.target, listing, why);
+    simulator_close(&simulator, false);
     simulation_close(&simulation);
     return status;
 }
@@ -74,8 +74,8 @@ static int check_use(const struct simulation *simulation, const struct target *t
                     "a processor's registers give samples, and not the count at every address");
     if (strcasestr(counter->name, ":cascade"))
         return fail(why, TALLY_E_UNSUPPORTED,
-                    "nothing feeds it in the simulator: a cascade needs the counts at the moment "
-                    "of an overflow, and the soft PMU gives totals");
+                    SIMULATED_NO_FEED "a cascade needs the counts at the moment "
+                                      "of an overflow, and the soft PMU gives totals");
     return check_stream(simulation, target, why);
 }
 
@@ -105,7 +105,7 @@ static int probe_on(struct simulator *simulator, const struct target *target,
     if (!event)
         return fail_memory(why);
     *event = (struct simulated_event){ .planned_rings = counter->rings, .caveat = counter->note };
-    status = simulated_try(simulation, target, counter, why);
+    status = simulated_try(simulator, counter, why);
     counter->source = TALLY_SOURCE_SIMULATED;
     counter->rings = TALLY_RING_USER;
     counter->quality = event->soft.is_modelled ? TALLY_QUALITY_MODELLED : TALLY_QUALITY_EXACT;
@@ -115,11 +115,11 @@ static int probe_on(struct simulator *simulator, const struct target *target,
 static int probe(const struct target *target, struct counter *counter, struct tally_error *why)
 {
     struct simulation simulation;
-    struct simulator *simulator;
+    struct simulator simulator;
     int status = open_simulator(&simulation, &simulator, target, why);
     if (status == 0)
-        status = probe_on(simulator, target, counter, why);
-    simulator_free(simulator, false);
+        status = probe_on(&simulator, target, counter, why);
+    simulator_close(&simulator, false);
     simulation_close(&simulation);
     return status;
 }

@@ -5,7 +5,7 @@
 #include "base/text.h"
 #include "base/words.h"
 #include "plan/models.h"
-#include "sample/ibs/ibs.h"
+#include "sample/ibs/decoder.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -13,16 +13,11 @@
 
 extern const struct embedded_file simulated_tables[];
 
-enum {
-    BUNDLE_BYTES = 16,
-};
-
 struct settings_reader {
     struct simulation *simulation;
     const char *variant;
     uint64_t signature;
-    const char *generation; /* of IBS, by name */
-    uint64_t family, model, caps;
+    struct ibs_identity ibs;
 };
 
 struct model_search {
@@ -65,24 +60,17 @@ static int take_range(struct simulation *simulation, const char *key, const char
                       struct tally_error *why)
 {
     size_t kind = text_equal(key, "irange") ? CODE_RANGE : DATA_RANGE;
-    struct words text = words_of("%s", value);
-    char *rest = text.text;
-    uint64_t start, end;
-    if (!text_to_word(text_trim(strsep(&rest, "-")), &start) || !rest ||
-        !text_to_word(text_trim(rest), &end) || start >= end || end > UINT64_MAX - BUNDLE_BYTES)
-        return fail(why, TALLY_E_INVALID,
-                    "%s takes START-END, as in 0x1130-0x1180, where END is the first address past "
-                    "the range; not '%.100s'",
-                    key, value);
-    simulation->ranges[kind].start = start;
-    simulation->ranges[kind].end = end;
+    struct itanium_range *range = &simulation->ranges[kind];
+    int status = itanium_range_parse(range, key, value, why);
     uint64_t odd = kind == CODE_RANGE ? BUNDLE_BYTES - 1 : 0;
-    append(simulation, &simulation->driver_settings, key,
-           words_of("0x%" PRIx64 "-0x%" PRIx64, start & ~odd, (end + odd) & ~odd).text);
-    return 0;
+    uint64_t end = range->end + odd < odd ? UINT64_MAX : range->end + odd;
+    const struct words widened =
+        words_of("0x%" PRIx64 "-0x%" PRIx64, range->start & ~odd, end & ~odd);
+    append(simulation, &simulation->driver_settings, key, range->end ? widened.text : "none");
+    return status;
 }
 
-/* These three return 1 if the key is not theirs. */
+/* These two return 1 if the key is not theirs. */
 static int take_itanium_setting(struct settings_reader *reader, const char *key, const char *value,
                                 struct tally_error *why)
 {
@@ -126,19 +114,6 @@ static int take_x86_setting(struct settings_reader *reader, const char *key, con
     return 0;
 }
 
-static int take_ibs_setting(struct settings_reader *reader, const char *key, const char *value,
-                            struct tally_error *why)
-{
-    uint64_t *numbers[] = { &reader->family, &reader->model, &reader->caps };
-    int which = list_find("family,model,caps", key);
-    if (which < 0)
-        return 1;
-    if (which > 0 || (*value >= '0' && *value <= '9'))
-        return value_parse(numbers[which], key, value, which == 0, UINT32_MAX, NULL, why);
-    reader->generation = arena_strdup(&reader->simulation->arena, value);
-    return 0;
-}
-
 static int take_setting(void *context, const char *key, const char *value, struct tally_error *why)
 {
     struct settings_reader *reader = context;
@@ -151,48 +126,28 @@ static int take_setting(void *context, const char *key, const char *value, struc
         simulation->traces = traces;
         return status;
     }
-    simulation->has_data_range |= text_equal(key, "drange");
+    if (text_equal(key, "drange"))
+        simulation->has_data_range = !text_equal(value, "none");
     int status = simulation->family == SIMULATED_X86 ? take_x86_setting(reader, key, value, why)
                  : simulation->family == SIMULATED_IBS
-                     ? take_ibs_setting(reader, key, value, why)
+                     ? ibs_take_setting(&reader->ibs, key, value, why)
                      : take_itanium_setting(reader, key, value, why);
     if (status > 0)
         append(simulation, &simulation->soft_settings, key, value);
     return status > 0 ? 0 : status;
 }
 
-static int open_generation(struct tally_ibs **ibs, const char *name, struct tally_error *why)
+static int open_ibs(struct simulation *simulation, struct ibs_identity identity,
+                    struct tally_error *why)
 {
-    struct words names = { 0 };
-    int status;
-    for (size_t i = 0; (status = ibs_open_generation(ibs, i, why)) > 0; i++) {
-        if (text_equal(tally_ibs_processor(*ibs)->name, name))
-            return 0;
-        words_format(&names, " %s,", tally_ibs_processor(*ibs)->name);
-        tally_ibs_close(*ibs);
+    identity.is_simulated = true;
+    if (!identity.family && !identity.caps) {
+        identity.family = simulation->signature >> 8;
+        identity.model = identity.has_model ? identity.model : simulation->signature & 0xff;
     }
-    return status < 0 ? status
-                      : fail(why, TALLY_E_INVALID,
-                             "family takes a number such as 0x19, or one of%s not '%.100s'",
-                             names.text, name);
-}
-
-static int choose_generation(struct simulation *simulation, const struct settings_reader *reader,
-                             struct tally_error *why)
-{
-    bool is_usual = !reader->family && !reader->caps;
-    uint32_t family = is_usual ? simulation->signature >> 8 : (uint32_t)reader->family;
-    uint32_t model =
-        is_usual && !reader->model ? simulation->signature & 0xff : (uint32_t)reader->model;
-    struct tally_ibs *real;
-    int status = reader->generation ? open_generation(&real, reader->generation, why)
-                                    : ibs_open(&real, family, model, (uint32_t)reader->caps, why);
-    if (status < 0)
-        return status;
-    simulation->title =
-        arena_printf(&simulation->arena, "AMD %s", tally_ibs_processor(real)->title);
-    status = ibs_open_simulated(&simulation->ibs, tally_ibs_processor(real), why);
-    tally_ibs_close(real);
+    int status = ibs_open_as(&simulation->ibs, identity, why);
+    if (status == 0)
+        simulation->title = arena_printf(&simulation->arena, "AMD %s", simulation->ibs->real_title);
     return status;
 }
 
@@ -243,7 +198,7 @@ static int choose_processor(struct simulation *simulation, const struct tsv *mod
     int status = tsv_load(&simulation->feeds, simulated_tables, tsv_text(models, row, "feeds"),
                           &simulation->arena, why);
     return status == 0 && simulation->family == SIMULATED_IBS
-               ? choose_generation(simulation, reader, why)
+               ? open_ibs(simulation, reader->ibs, why)
                : status;
 }
 
@@ -263,7 +218,6 @@ int simulation_open(struct simulation *simulation, const char *simulated, const 
     if (row == models.row_count)
         return refuse_model(&models, name.text, why);
     simulation->model = tsv_text(&models, row, "model");
-    simulation->tables = planned ? planned->tables : NULL;
     simulation->family =
         (enum simulated_family)list_find(SIMULATED_FAMILY_NAMES, tsv_text(&models, row, "family"));
     status = settings_parse(simulated + length, take_setting, &reader, why);

@@ -4,6 +4,7 @@
 
 #include "backend/backend.h"
 #include "base/tsv.h"
+#include "plan/itanium/range.h"
 
 /* The values of the column `family` in models.tsv. */
 #define SIMULATED_FAMILY_NAMES "x86,itanium,ibs"
@@ -22,9 +23,8 @@ enum {
 struct simulation {
     struct arena arena;
     enum simulated_family family;
-    const char *model;  /* the planner's name for it, or "ibs" */
-    const char *tables; /* its folder in data/pmu */
-    const char *title;  /* "Pentium 4" */
+    const char *model; /* the planner's name for it, or "ibs" */
+    const char *title; /* "Pentium 4" */
     const char *vendor;
     uint32_t signature;        /* CPUID's; an Itanium's family */
     const char *sampled_event; /* what `record` samples by default */
@@ -38,10 +38,8 @@ struct simulation {
     bool traces;
     bool has_soft_filter; /* the soft PMU narrows the stream before the chip sees it */
     bool has_data_range;
-    /* As they were given for an Itanium; `end` is 0 without one. */
-    struct {
-        uint64_t start, end;
-    } ranges[RANGE_KINDS];
+    /* As they were given for an Itanium. */
+    struct itanium_range ranges[RANGE_KINDS];
 };
 
 /*
@@ -59,6 +57,7 @@ void simulation_close(struct simulation *simulation);
 #define SIMULATED_NOTICE                                                                           \
     "This is the program's x86-64 instruction stream, counted through the registers of a "         \
     "simulated %s."
-#define SIMULATED_USER_ONLY "nothing feeds it in the simulator: the soft PMU sees user mode only"
+#define SIMULATED_NO_FEED "nothing feeds it in the simulator: "
+#define SIMULATED_USER_ONLY SIMULATED_NO_FEED "the soft PMU sees user mode only"
 
 #endif

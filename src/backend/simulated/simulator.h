@@ -8,6 +8,8 @@
 #include "backend/simulated/chips/itanium.h"
 #include "backend/simulated/feed.h"
 
+#include <unistd.h>
+
 /* What the chip's registers select for one counter, in the soft PMU's terms. */
 struct event_selection {
     struct soft_event event;
@@ -32,46 +34,52 @@ struct sampled_instruction {
 struct simulator {
     const struct simulator_ops *ops;
     const struct simulation *simulation;
-    bool traces;
+    const char *traced_as; /* see chip_trace */
+    struct arena arena;
+    void *chip;
     struct target target; /* as the driver sees it */
-    struct tally_sampling_opts sampling;
     struct session *session;
 };
 
+/* What differs between the families. `counter` is the number of a hardware counter. */
 struct simulator_ops {
     const struct backend *driver;
-    size_t size; /* of the struct that starts with a struct simulator */
+    size_t chip_size;
+    /* Sets up the zeroed chip, and points the target to it. */
     int (*power_up)(struct simulator *simulator, struct tally_error *why);
-    void (*power_down)(struct simulator *simulator);
+    void (*power_down)(void *chip);
     /* Optional. Makes a counter that has a period in its options interrupt. */
-    void (*arm)(struct simulator *simulator, struct counter *counter, struct arena *arena);
+    void (*arm)(struct simulator *simulator, struct counter *counter);
 
-    /* The rest take the number of a hardware counter, and need a driver that has been started. */
+    /* The rest need a driver that has been started. */
     int (*decode)(struct simulator *simulator, int counter, struct event_selection *selection,
                   struct tally_error *why);
-    /* The events to its overflow. This and `add` are NULL if the chip has no count to read. */
-    uint64_t (*room)(struct simulator *simulator, int counter);
-    void (*add)(struct simulator *simulator, int counter, uint64_t events);
-    /*
-     * Adds the event that makes it overflow. Returns 1 if an interrupt came, and the driver made a
-     * sample. `sample` has what a kernel would know, and gets what the registers add to that.
-     */
-    int (*overflow)(struct simulator *simulator, int counter,
-                    const struct sampled_instruction *sampled, struct tally_sample *sample,
-                    struct tally_error *why);
+    /* The events that make it overflow. This and `add` are NULL if the chip keeps no counts. */
+    uint64_t (*room)(const void *chip, int counter);
+    /* Returns whether that raised an interrupt. */
+    bool (*add)(void *chip, int counter, uint64_t events);
+    /* Lets the driver handle that interrupt. Returns 1 if it made a sample. `sample` has what a
+     * kernel would know, and gets what the registers add to that. */
+    int (*interrupt)(struct simulator *simulator, int counter,
+                     const struct sampled_instruction *sampled, struct tally_sample *sample,
+                     struct tally_error *why);
 };
 
 extern const struct simulator_ops x86_simulator_ops;
 extern const struct simulator_ops itanium_simulator_ops;
 extern const struct simulator_ops ibs_simulator_ops;
 
-/* Makes a chip for a session on `target`. Free it whatever the result. */
-int simulator_new(struct simulator **simulator, const struct simulation *simulation,
-                  const struct target *target, bool traces, struct tally_error *why);
-/* Accepts NULL. */
-void simulator_free(struct simulator *simulator, bool inherited);
-/* The driver's session, for a call from this thread. */
-struct session *simulator_session(struct simulator *simulator);
+/* `flags` are those of the set. Close it whatever the result; closing all zeros does nothing. */
+int simulator_open(struct simulator *simulator, const struct simulation *simulation, uint64_t flags,
+                   bool traces, struct tally_error *why);
+void simulator_close(struct simulator *simulator, bool inherited);
+
+/* The driver's session. Whichever thread calls it runs on the simulated processor. */
+static inline struct session *simulator_session(struct simulator *simulator)
+{
+    simulator->target.pid = gettid();
+    return simulator->session;
+}
 
 /* The cycles that an access takes which misses so many levels of cache. */
 static inline uint64_t simulator_latency(unsigned levels_missed)
@@ -79,9 +87,5 @@ static inline uint64_t simulator_latency(unsigned levels_missed)
     return L1_LATENCY + (levels_missed > 0 ? L1_MISS_CYCLES : 0U) +
            (levels_missed > 1 ? L2_MISS_CYCLES : 0U) + (levels_missed > 2 ? LLC_MISS_CYCLES : 0U);
 }
-
-/* Shows one access to a register on standard error. `address` is 0 if it has none. */
-void simulator_trace(const struct simulator *simulator, const char *verb, const char *name,
-                     uint32_t address, uint64_t value);
 
 #endif

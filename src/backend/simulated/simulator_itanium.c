@@ -1,11 +1,8 @@
 /* An Itanium and its kernel under the perfmon backend. x86-64 code plays the part of IA-64's. */
 #include "backend/perfmon/perfmon.h"
-#include "backend/perfmon/system.h"
 #include "backend/sampling.h"
 #include "backend/simulated/chips/perfmon.h"
 #include "backend/simulated/simulator.h"
-#include "base/words.h"
-#include "sample/itanium_records.h"
 
 #include <string.h>
 
@@ -15,63 +12,47 @@ enum {
     EAR_FIELDS = TALLY_SAMPLE_DATA_ADDRESS | TALLY_SAMPLE_LATENCY | TALLY_SAMPLE_DATA_SOURCE,
 };
 
-struct itanium_simulator {
-    struct simulator base;
-    struct perfmon_device device;
+struct itanium_machine {
     struct perfmon_kernel kernel;
+    /* What the latest sample points to. */
     struct tally_branch branches[ITANIUM_TRACE_MOST];
-    uint64_t raw[64];
+    uint64_t raw[ITANIUM_PMD_COUNT];
 };
 
-static struct perfmon_kernel *kernel_of(struct simulator *simulator)
-{
-    return &((struct itanium_simulator *)simulator)->kernel;
-}
-
-static int control(struct perfmon_device *device, int fd, enum perfmon_command command,
-                   void *requests, int count)
-{
-    struct simulator *simulator =
-        (struct simulator *)((char *)device - offsetof(struct itanium_simulator, device));
-    return perfmon_kernel_control(kernel_of(simulator), fd, (int)command, requests, count);
-}
-
-static void trace(const struct perfmon_kernel *kernel, const char *verb, const char *file,
-                  unsigned number, uint64_t value)
-{
-    const char *simulator = (const char *)kernel - offsetof(struct itanium_simulator, kernel);
-    simulator_trace((const struct simulator *)simulator, verb, words_of("%s%u", file, number).text,
-                    0, value);
-}
-
-static int power_up(struct simulator *base, struct tally_error *why)
+static int power_up(struct simulator *simulator, struct tally_error *why)
 {
     (void)why;
-    struct itanium_simulator *simulator = (struct itanium_simulator *)base;
-    simulator->kernel.family = (enum itanium_family)base->simulation->signature;
-    simulator->kernel.observe = base->traces ? trace : NULL;
-    simulator->device = (struct perfmon_device){ simulator->kernel.family, control };
-    base->target.perfmon = &simulator->device;
+    struct perfmon_kernel *kernel = simulator->chip;
+    perfmon_kernel_boot(kernel, (enum itanium_family)simulator->simulation->signature);
+    kernel->traced_as = simulator->traced_as;
+    simulator->target.perfmon = &kernel->device;
     return 0;
 }
 
-static void power_down(struct simulator *simulator)
+static void power_down(void *kernel)
 {
-    perfmon_kernel_free(kernel_of(simulator));
+    perfmon_kernel_free(kernel);
 }
 
-/* An overflow of any kind leaves an entry in the buffer. */
-static void arm(struct simulator *simulator, struct counter *counter, struct arena *arena)
+/* The driver samples, so that every overflow leaves an entry in its buffer. */
+static void arm(struct simulator *simulator, struct counter *counter)
 {
     (void)counter;
-    (void)arena;
-    simulator->target.sampling = &simulator->sampling;
+    static const struct tally_sampling_opts defaults;
+    simulator->target.sampling = &defaults;
 }
 
-static uint64_t room(struct simulator *simulator, int counter)
+static uint64_t room(const void *kernel, int counter)
 {
-    const struct kernel_context *context = kernel_of(simulator)->loaded;
-    return context && context->chip.pmd[counter] ? -context->chip.pmd[counter] : UINT64_MAX;
+    uint64_t count = ((const struct perfmon_kernel *)kernel)->chip.pmd[counter];
+    return count ? -count : UINT64_MAX;
+}
+
+static bool add(void *machine, int counter, uint64_t events)
+{
+    struct perfmon_kernel *kernel = machine;
+    uint64_t *count = &kernel->chip.pmd[counter];
+    return perfmon_kernel_is_counting(kernel) && __builtin_add_overflow(*count, events, count);
 }
 
 /* The blocks of a range lie side by side, so the soft PMU can watch them as one. */
@@ -105,34 +86,26 @@ static uint32_t traced_sorts(const struct itanium_chip *chip, const struct pmd_r
 static int decode(struct simulator *simulator, int counter, struct event_selection *selection,
                   struct tally_error *why)
 {
-    const struct kernel_context *context = kernel_of(simulator)->loaded;
-    if (!context || !itanium_chip_is_counter(&context->chip, (uint64_t)counter))
+    const struct perfmon_kernel *kernel = simulator->chip;
+    const struct itanium_chip *chip = &kernel->chip;
+    if (!kernel->is_started || !itanium_chip_is_counter(chip, (uint64_t)counter))
         return fail(why, TALLY_E_UNSUPPORTED, "it has no counter");
-    const struct itanium_chip *chip = &context->chip;
     struct chip_input input = itanium_chip_input(chip, counter, false);
-    *selection = (struct event_selection){ .period = room(simulator, counter) };
+    *selection = (struct event_selection){ .period = room(kernel, counter) };
     int status =
         feed_find(&selection->event, &selection->caveat, simulator->simulation, &input, why);
     if (status < 0)
         return status;
     if (itanium_chip_states(chip, counter) % ALL_STATES)
-        return fail(
-            why, TALLY_E_UNSUPPORTED,
-            "nothing feeds it in the simulator: the model does not tell the states of lines "
-            "apart; give all of :M:E:S:I");
+        return fail(why, TALLY_E_UNSUPPORTED,
+                    SIMULATED_NO_FEED "the model does not tell the states of lines apart; give all "
+                                      "of :M:E:S:I");
     decode_ranges(chip, input.signals[0], selection);
-    selection->event.branch_sorts = (uint8_t)traced_sorts(chip, &context->rules[counter]);
+    selection->event.branch_sorts = (uint8_t)traced_sorts(chip, &kernel->rules[counter]);
     uint32_t unit = input.signals->unit;
     selection->fields = (unit >= ITANIUM_DEAR_CACHE && unit <= ITANIUM_IEAR_TLB ? EAR_FIELDS : 0U) |
                         (selection->event.branch_sorts ? TALLY_SAMPLE_BRANCHES : 0U);
     return 0;
-}
-
-static void add(struct simulator *simulator, int counter, uint64_t events)
-{
-    struct itanium_chip *chip = perfmon_kernel_counting(kernel_of(simulator));
-    if (chip)
-        chip->pmd[counter] += events;
 }
 
 static uint64_t bundle_of(uint64_t address)
@@ -158,19 +131,19 @@ static void capture_miss(struct itanium_chip *chip, int counter,
 }
 
 /* Fills in `traced`, newest first, with the branches since the trace was last cleared. */
-static void capture_branches(struct kernel_context *context, int counter,
+static void capture_branches(struct perfmon_kernel *kernel, int counter,
                              const struct sampled_instruction *sampled, struct soft_branch *traced)
 {
-    struct itanium_chip *chip = &context->chip;
+    struct itanium_chip *chip = &kernel->chip;
     const struct soft_sample *at = sampled->instruction;
-    uint32_t sorts = traced_sorts(chip, &context->rules[counter]);
+    uint32_t sorts = traced_sorts(chip, &kernel->rules[counter]);
     size_t count = 0;
     if (at->sort & sorts)
         traced[count++] = (struct soft_branch){ at->address, at->target, at->sort };
     for (size_t i = 0; i < at->branch_count; i++)
         if (sampled->branches[i].sort & sorts)
             traced[count++] = sampled->branches[i];
-    uint64_t period = -context->rules[counter].last_reset;
+    uint64_t period = -kernel->rules[counter].last_reset;
     if (itanium_chip_input(chip, counter, false).signals->unit == ITANIUM_TRACE && period < count)
         count = (size_t)period;
     while (count--)
@@ -186,7 +159,7 @@ static uint64_t with_low_bits(uint64_t recorded, uint64_t exact)
 }
 
 /* What `decoded` points to lasts only until the buffer is emptied. */
-static void take_sample(struct itanium_simulator *simulator, const struct tally_sample *decoded,
+static void take_sample(struct itanium_machine *machine, const struct tally_sample *decoded,
                         const struct soft_branch *traced, struct tally_sample *sample)
 {
     sample->fields |= decoded->fields & (EAR_FIELDS | TALLY_SAMPLE_BRANCHES | TALLY_SAMPLE_RAW);
@@ -195,38 +168,37 @@ static void take_sample(struct itanium_simulator *simulator, const struct tally_
     sample->data_address = decoded->data_address;
     sample->latency = decoded->latency;
     sample->data_source = decoded->data_source;
-    sample->raw = decoded->raw ? memcpy(simulator->raw, decoded->raw, decoded->raw_size) : NULL;
+    sample->raw = decoded->raw ? memcpy(machine->raw, decoded->raw, decoded->raw_size) : NULL;
     sample->raw_size = decoded->raw_size;
-    sample->branches = simulator->branches;
+    sample->branches = machine->branches;
     sample->branch_count = decoded->branch_count;
     for (size_t i = 0; i < decoded->branch_count; i++) {
-        struct tally_branch *branch = &simulator->branches[i];
+        struct tally_branch *branch = &machine->branches[i];
         *branch = decoded->branches[i];
         branch->from = with_low_bits(branch->from, traced[i].from);
         branch->to = with_low_bits(branch->to, traced[i].to);
     }
 }
 
-static int overflow(struct simulator *simulator, int counter,
-                    const struct sampled_instruction *sampled, struct tally_sample *sample,
-                    struct tally_error *why)
+static int interrupt(struct simulator *simulator, int counter,
+                     const struct sampled_instruction *sampled, struct tally_sample *sample,
+                     struct tally_error *why)
 {
-    struct perfmon_kernel *kernel = kernel_of(simulator);
-    struct itanium_chip *chip = perfmon_kernel_counting(kernel);
-    if (!chip || ++chip->pmd[counter])
-        return 0;
+    struct perfmon_kernel *kernel = simulator->chip;
     struct soft_branch traced[SOFT_MOST_BRANCHES + 1] = { { 0 } };
-    capture_miss(chip, counter, sampled);
-    capture_branches(kernel->loaded, counter, sampled, traced);
-    perfmon_kernel_interrupt(
-        kernel, BIT(counter),
-        &(struct perfmon_interrupt){ sample->address, sample->time, sample->pid, sample->tid });
+    capture_miss(&kernel->chip, counter, sampled);
+    capture_branches(kernel, counter, sampled, traced);
+    perfmon_kernel_interrupt(kernel, BIT(counter),
+                             (struct perfmon_entry){ .pid = sample->pid,
+                                                     .tid = sample->tid,
+                                                     .address = sample->address,
+                                                     .ticks = sample->time });
     struct tally_record record;
     int found = 0;
     int status;
     while ((status = perfmon_backend.sampling->next_record(simulator->session, &record, why)) > 0) {
         if (record.kind == TALLY_RECORD_SAMPLE)
-            take_sample((struct itanium_simulator *)simulator, &record.sample, traced, sample);
+            take_sample(simulator->chip, &record.sample, traced, sample);
         found |= record.kind == TALLY_RECORD_SAMPLE;
     }
     return status < 0 ? status : found;
@@ -234,12 +206,12 @@ static int overflow(struct simulator *simulator, int counter,
 
 const struct simulator_ops itanium_simulator_ops = {
     .driver = &perfmon_backend,
-    .size = sizeof(struct itanium_simulator),
+    .chip_size = sizeof(struct itanium_machine),
     .power_up = power_up,
     .power_down = power_down,
     .arm = arm,
     .decode = decode,
     .room = room,
     .add = add,
-    .overflow = overflow,
+    .interrupt = interrupt,
 };

@@ -10,77 +10,54 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum ibs_setting {
-    SETTING_FAMILY,
-    SETTING_MODEL,
-    SETTING_CAPS,
-    SETTING_COUNT
-};
-
-static const char *const setting_names[SETTING_COUNT] = { "family", "model", "caps" };
-
-/* Reads a list of KEY=NUMBER. */
-struct number_list {
-    const char *what;
-    const char *const *keys;
-    size_t key_count;
-    bool always_hex; /* dumps print registers without 0x */
-    uint64_t *values;
-    uint32_t given;
-};
-
-static int assign(void *context, const char *key, const char *value, struct tally_error *why)
+static int take_setting(void *identity, const char *key, const char *value, struct tally_error *why)
 {
-    struct number_list *list = context;
-    size_t index = 0;
-    while (index < list->key_count && !text_equal(key, list->keys[index]))
-        index++;
-    if (index == list->key_count) {
-        error_set(why, TALLY_E_NOT_FOUND, "IBS has no %s '%s'", list->what, key);
-        for (size_t i = 0; i < list->key_count; i++)
-            error_append(why, "%s%s", i ? ", " : "; there are ", list->keys[i]);
-        return TALLY_E_NOT_FOUND;
-    }
-    if (list->given >> index & 1)
-        return fail(why, TALLY_E_INVALID, "%s is given twice", list->keys[index]);
-
-    /* AMD writes 19h, and perf's dump has 16 digits without a prefix. */
-    size_t length = strlen(value);
-    bool suffixed = length && text_lower(value[length - 1]) == 'h';
-    bool bare_hex = suffixed || (list->always_hex && length == 16 && !text_starts(value, "0x"));
-    const struct words number =
-        words_of("%s%.*s", bare_hex ? "0x" : "", (int)(length - suffixed), value);
-    if (length > 60 || !text_to_u64(number.text, &list->values[index]))
-        return fail(why, TALLY_E_INVALID,
-                    "%s takes a number of at most 64 bits, as in %s=0x1f; '%s' is none",
-                    list->keys[index], list->keys[index], value);
-    list->given |= 1U << index;
-    return 0;
+    int status = ibs_take_setting(identity, key, value, why);
+    return status > 0 ? fail(why, TALLY_E_NOT_FOUND,
+                             "IBS has no setting '%.100s'; there are family, model and caps", key)
+                      : status;
 }
 
 static int open_decoder(struct tally_ibs **ibs, const char *settings, struct warnings *warnings,
                         struct tally_error *why)
 {
-    uint64_t values[SETTING_COUNT] = { 0 };
-    struct number_list list = { "setting", setting_names, SETTING_COUNT, false, values, 0 };
-    int status = settings_parse(settings, assign, &list, why);
+    struct ibs_identity cpu = { 0 };
+    int status = settings_parse(settings, take_setting, &cpu, why);
     if (status < 0)
         return status;
-    for (size_t i = 0; i < SETTING_COUNT; i++)
-        if (values[i] > UINT32_MAX)
-            return fail(why, TALLY_E_INVALID, "%s has at most 32 bits", setting_names[i]);
-    if (!values[SETTING_FAMILY] && (!values[SETTING_CAPS] || values[SETTING_MODEL]))
+    if (!cpu.family && (!cpu.caps || cpu.model))
         return fail(why, TALLY_E_INVALID,
                     "IBS registers differ by processor; name the one that took the sample, as in "
-                    "--set family=0x19 --set model=0x11");
-    status = ibs_open(ibs, (uint32_t)values[SETTING_FAMILY], (uint32_t)values[SETTING_MODEL],
-                      (uint32_t)values[SETTING_CAPS], why);
-    bool model_matters = values[SETTING_FAMILY] == 0x15 || values[SETTING_FAMILY] >= 0x19;
-    if (status == 0 && (tally_ibs_processor(*ibs)->guessed ||
-                        (model_matters && !(list.given >> SETTING_MODEL & 1))))
+                    "--set family=zen4, or --set family=0x19 --set model=0x11");
+    status = ibs_open_as(ibs, cpu, why);
+    bool model_matters = cpu.family == 0x15 || cpu.family >= 0x19;
+    if (status == 0 && (!cpu.family || (model_matters && !cpu.has_model)))
         warnings_add(warnings, "assuming %s; --set family= and --set model= say which it is",
                      tally_ibs_processor(*ibs)->title);
     return status;
+}
+
+static int take_register(void *context, const char *name, const char *value,
+                         struct tally_error *why)
+{
+    struct tally_ibs_registers *registers = context;
+    struct words all = { 0 };
+    size_t which = 0;
+    for (; which < IBS_REGISTERS && !text_equal(name, ibs_register_names[which]); which++)
+        words_item(&all, ibs_register_names[which], which, IBS_REGISTERS, "and");
+    if (which == IBS_REGISTERS)
+        return fail(why, TALLY_E_NOT_FOUND, "IBS has no register '%.100s'; there are %s", name,
+                    all.text);
+    if (registers->given >> which & 1)
+        return fail(why, TALLY_E_INVALID, "%s is given twice", name);
+    registers->given |= 1U << which;
+    /* perf's dump has 16 digits without a prefix. */
+    bool is_bare_hex = strspn(value, "0123456789abcdefABCDEF") == 16 && !value[16];
+    if (ibs_read_number(is_bare_hex ? words_of("0x%s", value).text : value,
+                        &registers->values[which]))
+        return 0;
+    return fail(why, TALLY_E_INVALID,
+                "%s takes a number of at most 64 bits, such as 0x1f; not '%.100s'", name, value);
 }
 
 static int decode_registers(const struct tally_ibs *ibs, const char *text,
@@ -88,20 +65,17 @@ static int decode_registers(const struct tally_ibs *ibs, const char *text,
                             struct tally_error *why)
 {
     struct tally_ibs_registers *registers = &sample->registers;
-    struct number_list list = { "register", ibs_register_names, IBS_REGISTERS,
-                                true,       registers->values,  0 };
-    int status = settings_parse(text, assign, &list, why);
+    int status = settings_parse(text, take_register, registers, why);
     if (status < 0)
         return status;
-    if (!list.given)
+    if (!registers->given)
         return fail(why, TALLY_E_INVALID,
                     "give the registers of a sample: data=0x... data2=0x... data3=0x... for an op, "
                     "or fetch_ctl=0x...");
-    bool is_op = list.given >> TALLY_IBS_OP_CTL;
-    if (is_op && list.given % (1U << TALLY_IBS_OP_CTL))
+    bool is_op = registers->given >> TALLY_IBS_OP_CTL;
+    if (is_op && registers->given % (1U << TALLY_IBS_OP_CTL))
         return fail(why, TALLY_E_INVALID,
                     "these registers belong to a fetch and to an op; decode one sample at a time");
-    registers->given = list.given;
     ibs_decode(ibs, is_op ? TALLY_IBS_OP : TALLY_IBS_FETCH, sample);
 
     const struct tally_ibs_processor *cpu = tally_ibs_processor(ibs);

@@ -2,11 +2,10 @@
 #ifndef TALLY_PLAN_ITANIUM_ITANIUM_H
 #define TALLY_PLAN_ITANIUM_ITANIUM_H
 
-#include "plan/itanium/cover.h"
+#include "plan/itanium/range.h"
 #include "plan/pass.h"
 
 enum {
-    BUNDLE_BYTES = 16,
     FINE_BYTES = 32, /* the granularity of a range in fine mode */
     FINE_PAIRS = 2,  /* in fine mode, pair n holds a lower bound and pair n + 2 its upper one */
     MATCHER_COUNT = 2,
@@ -89,11 +88,6 @@ struct counter_bank {
     uint64_t one_umask; /* the sets in which it chooses the unit mask too */
     int set_resource;
     int umask_resource;
-};
-
-struct itanium_range {
-    uint64_t start;
-    uint64_t end; /* exclusive; 0 if there is no range */
 };
 
 struct opcode_matcher {
@@ -199,7 +193,7 @@ int itanium_encode(struct pass *pass, struct tally_error *why);
 uint64_t itanium_control(const struct tally_pmu *pmu, const struct event_spec *spec, int counter,
                          bool system);
 
-/* ranges.c */
+/* encode_ranges.c */
 int itanium_encode_ranges(struct pass *pass, uint32_t rings, struct tally_error *why);
 bool itanium_fits_fine_mode(const struct itanium *ia64, const struct itanium_range *range);
 /* Whether the event counts a pair that holds no part of the instruction range. */

@@ -85,31 +85,6 @@ static int shift_of(const struct itanium_key *key)
     return key->bits ? __builtin_ctzll(key->bits) : 0;
 }
 
-static int read_range(const char *name, const char *value, struct itanium_range *range,
-                      uint64_t alignment, struct tally_error *why)
-{
-    *range = (struct itanium_range){ 0 };
-    if (text_equal(value, "none"))
-        return 0;
-    char text[64];
-    char *end = text;
-    bool fits = text_copy(text, sizeof text, value);
-    const char *start = strsep(&end, "-");
-    if (!fits || !end || !text_to_word(start, &range->start) || !text_to_word(end, &range->end))
-        return fail(why, TALLY_E_INVALID,
-                    "%s takes START-END, as in 0x4000-0x4800, or none; not '%.100s'", name, value);
-    if (range->start >= range->end)
-        return fail(why, TALLY_E_INVALID,
-                    "%s %s is empty: its end, which it leaves out, must lie above its start", name,
-                    value);
-    if ((range->start | range->end) % alignment)
-        return fail(why, TALLY_E_INVALID,
-                    "%s %s is not aligned: code comes in bundles, so both bounds must be "
-                    "multiples of %d",
-                    name, value, BUNDLE_BYTES);
-    return 0;
-}
-
 static int read_number(const struct itanium_key *key, const char *name, const char *value,
                        uint64_t *number, struct tally_error *why)
 {
@@ -157,9 +132,13 @@ static int take_setting(void *context, const char *name, const char *value, stru
         *key->turns_on = true;
 
     if (key->form == FORM_RANGE) {
-        bool is_code = key->place == &settings->irange;
-        int status = read_range(name, value, key->place, is_code ? BUNDLE_BYTES : 1, why);
-        if (is_code && !settings->irange.end)
+        int status = itanium_range_parse(key->place, name, value, why);
+        if (status == 0 && (settings->irange.start | settings->irange.end) % BUNDLE_BYTES)
+            return fail(why, TALLY_E_INVALID,
+                        "%s %s is not aligned: code comes in bundles, so both bounds must be "
+                        "multiples of %d",
+                        name, value, BUNDLE_BYTES);
+        if (key->place == &settings->irange && !settings->irange.end)
             settings->invert = settings->nofine = false;
         return status;
     }

@@ -74,21 +74,17 @@ static uint32_t registers_of_old_kernel(const char *release, enum tally_ibs_kind
 static int open_decoder(struct ibs_stream *stream, const char *cpu_id, uint32_t caps,
                         bool is_simulated, struct tally_error *why)
 {
-    unsigned long family = 0, model = 0;
+    const struct ibs_identity unnamed = { .caps = caps, .is_simulated = is_simulated };
+    struct ibs_identity named = unnamed;
     char *rest = ibs_is_vendor(cpu_id) ? strchr(cpu_id, ',') : NULL;
     if (rest)
-        family = strtoul(rest + 1, &rest, 10);
+        named.family = (uint32_t)strtoul(rest + 1, &rest, 10);
     if (rest && *rest)
-        model = strtoul(rest + 1, NULL, 10);
-    int status = ibs_open(&stream->decoder, (uint32_t)family, (uint32_t)model, caps, why);
+        named.model = (uint32_t)strtoul(rest + 1, NULL, 10);
+    int status = ibs_open_as(&stream->decoder, named, why);
     /* A hypervisor may have made the processor's name up. */
-    if (status < 0)
-        status = ibs_open(&stream->decoder, 0, 0, caps, why);
-    struct tally_ibs *real = stream->decoder;
-    if (status == 0 && is_simulated) {
-        status = ibs_open_simulated(&stream->decoder, tally_ibs_processor(real), why);
-        tally_ibs_close(real);
-    }
+    if (status < 0 && status != TALLY_E_NO_MEMORY)
+        status = ibs_open_as(&stream->decoder, unnamed, why);
     if (status < 0)
         return status;
     stream->caps = caps;

@@ -80,19 +80,27 @@ static bool is_listed(const struct tsv *table, const char *name)
 static void note_missing(struct ibs_compiler *compiler, const char *what, const char *name)
 {
     compiler->never_true = arena_printf(&compiler->ibs->arena, "%s has no %s%s",
-                                        compiler->ibs->processor.title, what, name);
+                                        compiler->ibs->real_title, what, name);
+}
+
+const char *ibs_explain_missing(struct tally_ibs *ibs, const char *field)
+{
+    const struct tsv *table = &ibs->all_fields;
+    for (size_t row = 0; ibs->is_simulated && row < table->row_count; row++)
+        if (strcmp(tsv_text(table, row, "name"), field) == 0 && ibs_row_applies(ibs, table, row) &&
+            strcmp(tsv_text(table, row, "simulated"), "no") == 0)
+            return arena_printf(&ibs->arena, "nothing feeds the field %s in the simulator", field);
+    return arena_printf(&ibs->arena, "%s has no field %s", ibs->real_title, field);
 }
 
 static struct ibs_operand find_field(struct ibs_compiler *compiler, const char *name)
 {
     struct tally_ibs *ibs = compiler->ibs;
-    const struct ibs_layout *layout = &ibs->layouts[compiler->condition->kind];
-    const struct ibs_field *field =
-        &layout->fields[ibs_field_index(ibs, compiler->condition->kind, name)];
+    const struct ibs_field *field = ibs_field_named(ibs, compiler->condition->kind, name);
     bool needs_validity = compiler->condition->needs_validity;
     if (!field->name) {
         compiler->malformed |= !is_listed(&ibs->all_fields, name);
-        note_missing(compiler, "field ", name);
+        compiler->never_true = ibs_explain_missing(ibs, name);
         return (struct ibs_operand){ 0 };
     }
     if (needs_validity && field->never_valid) {

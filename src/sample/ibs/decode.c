@@ -8,8 +8,7 @@
 #include <stdio.h>
 #include <string.h>
 
-/* Or-s the results of the rules that are true. It is branch-free, since samples are unpredictable.
- */
+/* Or-s the results of the rules that are true, without branches: samples are unpredictable. */
 static inline struct ibs_event_set gather(const ibs_rules *rules, uint64_t flags, uint64_t known)
 {
     struct ibs_event_set sum = { { 0 } };
@@ -39,9 +38,7 @@ static inline const struct ibs_layout *layout_of(const struct tally_ibs_sample *
 
 static inline uint64_t bits_of(const struct tally_ibs_sample *sample, const struct ibs_field *field)
 {
-    uint64_t whole = sample->registers.values[field->in];
-    return (whole >> field->low_shift & field->low_mask) |
-           (whole >> field->high_shift & field->high_mask);
+    return ibs_field_get(field, sample->registers.values[field->in]);
 }
 
 /* False, and 0, unless the field is valid. */

@@ -166,6 +166,7 @@ struct ibs_source {
 struct tally_ibs {
     struct tally_ibs_processor processor;
     bool is_simulated;
+    const char *real_title; /* without "simulated" */
     struct ibs_layout layouts[IBS_KINDS];
     struct ibs_source sources[IBS_SOURCE_CODES];
     struct tally_ibs_event events[IBS_EVENTS_MOST];
@@ -180,9 +181,30 @@ struct tally_ibs {
 
 extern const struct embedded_file ibs_tables[];
 
+/* A field's bits in the value of its register. */
+static inline uint64_t ibs_field_get(const struct ibs_field *field, uint64_t word)
+{
+    return (word >> field->low_shift & field->low_mask) |
+           (word >> field->high_shift & field->high_mask);
+}
+
+/* The reverse. A value that is too large gives the largest. */
+static inline uint64_t ibs_field_put(const struct ibs_field *field, uint64_t value)
+{
+    value = value & ~(field->low_mask | field->high_mask) ? UINT64_MAX : value;
+    return (value & field->low_mask) << field->low_shift | (value & field->high_mask)
+                                                               << field->high_shift;
+}
+
+/* All zero if the processor lacks it. */
+static inline const struct ibs_field *ibs_field_named(const struct tally_ibs *ibs,
+                                                      enum tally_ibs_kind kind, const char *name)
+{
+    return &ibs->layouts[kind].fields[ibs_field_index(ibs, kind, name)];
+}
+
 /* processor.c. Fills in ibs->processors, and ibs->processor but for its reserved bits. */
-int ibs_identify(struct tally_ibs *ibs, uint32_t family, uint32_t model, uint32_t caps,
-                 struct tally_error *why);
+int ibs_identify(struct tally_ibs *ibs, struct ibs_identity identity, struct tally_error *why);
 /* Whether the processor is in a list such as "10h,15h:00-0f,zen3". An empty list means all. */
 bool ibs_is_among(const struct tally_ibs *ibs, const char *cpus);
 /* Whether a row's `cpus` and `cap` columns include the processor. */
@@ -200,6 +222,8 @@ struct ibs_condition {
 /* Adds the rules that make up a condition, sharing tests that are there already. */
 int ibs_compile(struct tally_ibs *ibs, struct ibs_condition *condition, ibs_rules *rules,
                 struct tally_error *why);
+/* Says why the decoder lacks a field. */
+const char *ibs_explain_missing(struct tally_ibs *ibs, const char *field);
 /* The derived flag for a word such as "Page4K"; 0 if there is none. */
 uint64_t ibs_derived_flag_named(const char *name);
 /* Reads "7:6" or "7" into a mask; returns where it ended. */

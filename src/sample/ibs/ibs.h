@@ -57,12 +57,23 @@ extern const char *const ibs_register_names[IBS_REGISTERS];
 
 /* Whether the text starts with the CPUID vendor of AMD or Hygon. Accepts NULL. */
 bool ibs_is_vendor(const char *cpu_id);
-/* A family of 0 without `caps` is refused. */
+
+struct ibs_identity {
+    uint32_t family, model, caps; /* a family of 0 is guessed from `caps` */
+    bool has_model;               /* the settings named it */
+    bool is_simulated;            /* so it lacks the fields that nothing feeds */
+};
+
+/* Takes one of the settings family, model and caps. Returns 1 for any other key. */
+int ibs_take_setting(struct ibs_identity *identity, const char *key, const char *value,
+                     struct tally_error *why);
+/* Reads a number, also as AMD writes it: "19h". */
+bool ibs_read_number(const char *text, uint64_t *number);
+
+int ibs_open_as(struct tally_ibs **ibs, struct ibs_identity identity, struct tally_error *why);
+/* The same for a real processor. */
 int ibs_open(struct tally_ibs **ibs, uint32_t family, uint32_t model, uint32_t caps,
              struct tally_error *why);
-/* The same processor as `--pmu ibs` has it: without the fields that nothing feeds. */
-int ibs_open_simulated(struct tally_ibs **ibs, const struct tally_ibs_processor *like,
-                       struct tally_error *why);
 /* Opens the first model of the generation at `index`. Returns 1, or 0 past the last. */
 int ibs_open_generation(struct tally_ibs **ibs, size_t index, struct tally_error *why);
 /* For looking events up: their names and indexes are the same in every decoder. */

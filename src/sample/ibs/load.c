@@ -221,8 +221,7 @@ static int load_event(struct tally_ibs *ibs, const struct tsv *table, size_t row
         ibs_event_set_add(&ibs->summed, index);
     }
     if (event->amount && ibs->amounts[index] == layout->field_count) {
-        event->absent =
-            arena_printf(&ibs->arena, "%s has no field %s", ibs->processor.title, event->amount);
+        event->absent = ibs_explain_missing(ibs, event->amount);
         return 0;
     }
 
@@ -269,18 +268,12 @@ static int load_all(struct tally_ibs *ibs, struct tally_error *why)
     return status == 0 && ibs->arena.exhausted ? fail_memory(why) : status;
 }
 
-static int open_decoder(struct tally_ibs **ibs, uint32_t family, uint32_t model, uint32_t caps,
-                        bool is_simulated, struct tally_error *why)
+int ibs_open_as(struct tally_ibs **ibs, struct ibs_identity identity, struct tally_error *why)
 {
     *ibs = calloc(1, sizeof **ibs);
     if (!*ibs)
         return fail_memory(why);
-    int status = ibs_identify(*ibs, family, model, caps, why);
-    struct tally_ibs_processor *processor = &(*ibs)->processor;
-    (*ibs)->is_simulated = is_simulated;
-    if (status == 0 && is_simulated &&
-        !(processor->title = arena_printf(&(*ibs)->arena, "simulated %s", processor->title)))
-        status = fail_memory(why);
+    int status = ibs_identify(*ibs, identity, why);
     if (status == 0)
         status = load_all(*ibs, why);
     if (status < 0) {
@@ -293,13 +286,7 @@ static int open_decoder(struct tally_ibs **ibs, uint32_t family, uint32_t model,
 int ibs_open(struct tally_ibs **ibs, uint32_t family, uint32_t model, uint32_t caps,
              struct tally_error *why)
 {
-    return open_decoder(ibs, family, model, caps, false, why);
-}
-
-int ibs_open_simulated(struct tally_ibs **ibs, const struct tally_ibs_processor *like,
-                       struct tally_error *why)
-{
-    return open_decoder(ibs, like->guessed ? 0 : like->family, like->model, like->caps, true, why);
+    return ibs_open_as(ibs, (struct ibs_identity){ family, model, .caps = caps }, why);
 }
 
 int tally_ibs_open(struct tally_ibs **ibs, const struct tally_ibs_opts *opts,

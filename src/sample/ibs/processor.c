@@ -2,6 +2,7 @@
 #include "sample/ibs/decoder.h"
 
 #include "base/text.h"
+#include "base/words.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -69,9 +70,9 @@ static struct ibs_cpu_range guess(const struct tsv *processors, uint32_t caps)
     return best;
 }
 
-int ibs_identify(struct tally_ibs *ibs, uint32_t family, uint32_t model, uint32_t caps,
-                 struct tally_error *why)
+int ibs_identify(struct tally_ibs *ibs, struct ibs_identity identity, struct tally_error *why)
 {
+    uint32_t family = identity.family, model = identity.model, caps = identity.caps;
     const struct tsv *table = &ibs->processors;
     int status = tsv_load(&ibs->processors, ibs_tables, "processors.tsv", &ibs->arena, why);
     if (status < 0)
@@ -94,27 +95,79 @@ int ibs_identify(struct tally_ibs *ibs, uint32_t family, uint32_t model, uint32_
         if (!ibs_row_applies(ibs, table, row))
             continue;
         cpu->name = tsv_text(table, row, "name");
-        cpu->title = tsv_text(table, row, "title");
+        ibs->is_simulated = identity.is_simulated;
+        ibs->real_title = tsv_text(table, row, "title");
+        cpu->title = arena_printf(&ibs->arena, "%s%s", ibs->is_simulated ? "simulated " : "",
+                                  ibs->real_title);
         cpu->caps = caps ? caps : (uint32_t)tsv_number(table, row, "caps");
-        return 0;
+        return cpu->title ? 0 : fail_memory(why);
     }
     return fail(why, TALLY_E_UNSUPPORTED,
                 "family 0x%" PRIx32 " (%" PRIu32 ") has no IBS; 0x10, 0x12 and all from 0x14 do",
                 family, family);
 }
 
-int ibs_open_generation(struct tally_ibs **ibs, size_t index, struct tally_error *why)
+/* Finds the first model of a generation, by its name or else its index. Returns 1, or 0 if there is
+ * none; `names` then lists them all. */
+static int find_generation(struct ibs_identity *identity, const char *name, size_t index,
+                           struct words *names, struct tally_error *why)
 {
     struct arena arena = { 0 };
     struct tsv table;
-    struct ibs_cpu_range range;
-    *ibs = NULL;
     int status = tsv_load(&table, ibs_tables, "processors.tsv", &arena, why);
-    if (status == 0 && index < table.row_count &&
-        parse_range(tsv_text(&table, index, "cpus"), &range))
-        status = ibs_open(ibs, (uint32_t)range.family, (uint32_t)range.first_model, 0, why);
+    for (size_t row = 0; status == 0 && row < table.row_count; row++) {
+        struct ibs_cpu_range range;
+        words_item(names, tsv_text(&table, row, "name"), row, table.row_count, "or");
+        if (!(name ? text_equal(name, tsv_text(&table, row, "name")) : row == index) ||
+            !parse_range(tsv_text(&table, row, "cpus"), &range))
+            continue;
+        identity->family = (uint32_t)range.family;
+        identity->model = identity->has_model ? identity->model : (uint32_t)range.first_model;
+        identity->has_model = true;
+        status = 1;
+    }
     arena_free(&arena);
+    return status;
+}
+
+int ibs_open_generation(struct tally_ibs **ibs, size_t index, struct tally_error *why)
+{
+    *ibs = NULL;
+    struct ibs_identity identity = { 0 };
+    int status = find_generation(&identity, NULL, index, &(struct words){ 0 }, why);
+    if (status > 0)
+        status = ibs_open_as(ibs, identity, why);
     return status < 0 ? status : *ibs != NULL;
+}
+
+bool ibs_read_number(const char *text, uint64_t *number)
+{
+    int length = (int)strnlen(text, 100);
+    if (length && text_lower(text[length - 1]) == 'h')
+        return text_to_u64(words_of("0x%.*s", length - 1, text).text, number);
+    return text_to_word(text, number);
+}
+
+int ibs_take_setting(struct ibs_identity *identity, const char *key, const char *value,
+                     struct tally_error *why)
+{
+    uint32_t *const members[] = { &identity->family, &identity->model, &identity->caps };
+    int which = list_find("family,model,caps", key);
+    if (which < 0)
+        return 1;
+    uint64_t number;
+    if (ibs_read_number(value, &number) && number <= UINT32_MAX) {
+        *members[which] = (uint32_t)number;
+        identity->has_model |= members[which] == &identity->model;
+        return 0;
+    }
+    struct words names = { 0 };
+    int found = which == 0 ? find_generation(identity, value, 0, &names, why) : 0;
+    if (found)
+        return found < 0 ? found : 0;
+    return fail(why, TALLY_E_INVALID,
+                "%s takes a number of at most 32 bits, such as 0x19%s%s; not '%.100s'", key,
+                names.length ? ", or one of " : "", names.text, value);
 }
 
 bool ibs_is_vendor(const char *cpu_id)

@@ -1,9 +1,16 @@
 #include "backend/simulated/chips/ibs.h"
 
-#include "backend/simulated/chips/input.h"
+#include "backend/simulated/chips/chip.h"
 #include "base/text.h"
 #include "base/words.h"
-#include "sample/ibs/decoder.h"
+
+static const uint32_t addresses[IBS_REGISTERS] = {
+    0xc0011030, 0xc0011031, 0xc0011032, 0xc001103c, 0xc0011033, 0xc0011034, 0xc0011035,
+    0xc0011036, 0xc0011037, 0xc0011038, 0xc0011039, 0xc001103b, 0xc001103d,
+};
+
+static const enum tally_ibs_register control_of[IBS_KINDS] = { TALLY_IBS_FETCH_CTL,
+                                                               TALLY_IBS_OP_CTL };
 
 /* If the fact holds, the field gets `value`, or without that the fact's own. */
 struct ibs_field_feed {
@@ -12,67 +19,75 @@ struct ibs_field_feed {
     uint64_t value;
 };
 
-int ibs_chip_power_up(struct ibs_chip *chip, const struct tally_ibs *processor,
-                      const struct tsv *feeds, struct tally_error *why)
+int ibs_chip_power_up(struct ibs_chip *chip, const struct tsv *feeds, struct tally_error *why)
 {
-    *chip = (struct ibs_chip){ .processor = processor };
     for (size_t row = 0; row < feeds->row_count; row++) {
         enum tally_ibs_kind kind =
             text_equal(tsv_text(feeds, row, "sample"), "op") ? TALLY_IBS_OP : TALLY_IBS_FETCH;
-        const struct ibs_layout *layout = &processor->layouts[kind];
-        size_t index = ibs_field_index(processor, kind, tsv_text(feeds, row, "field"));
         int fact = list_find(IBS_FACT_NAMES, tsv_text(feeds, row, "fact"));
         if (fact < 0)
             return fail(why, TALLY_E_INVALID, "%s: there is no fact '%s'", feeds->name,
                         tsv_text(feeds, row, "fact"));
-        if (index < layout->field_count && ibs_row_applies(processor, feeds, row) &&
-            !array_push(&chip->fields,
-                        (struct ibs_field_feed){ &layout->fields[index], (enum ibs_fact)fact,
-                                                 tsv_number(feeds, row, "value") }))
+        const struct ibs_field_feed feed = { ibs_field_named(chip->processor, kind,
+                                                             tsv_text(feeds, row, "field")),
+                                             (enum ibs_fact)fact, tsv_number(feeds, row, "value") };
+        if (feed.field->name && ibs_row_applies(chip->processor, feeds, row) &&
+            !array_push(&chip->fields, feed))
             return fail_memory(why);
     }
     return 0;
 }
 
-struct ibs_countdown ibs_chip_countdown(const struct ibs_chip *chip, enum tally_ibs_kind kind)
+uint64_t ibs_chip_read(const struct ibs_chip *chip, enum tally_ibs_register which)
 {
-    uint64_t control = chip->registers[ibs_control_of(kind)];
-    uint64_t period = (uint64_t)bit_field(control, 0, 16) << 4;
-    if (kind == TALLY_IBS_FETCH)
-        return (struct ibs_countdown){ control & IBS_FETCH_ENABLE ? period : 0,
-                                       control & IBS_FETCH_RANDOM ? 0xf : 0, false };
-    if (chip->processor->processor.caps & IBS_CAP_LONG_PERIOD)
-        period |= (uint64_t)bit_field(control, 20, 7) << 20;
-    return (struct ibs_countdown){ control & IBS_OP_ENABLE ? period : 0, 0x7f,
-                                   !(control & IBS_OP_COUNTS_OPS) };
+    uint64_t value = chip->registers[which];
+    chip_trace(chip->traced_as, "read", ibs_register_names[which], addresses[which], value);
+    return value;
 }
 
-static bool is_discarded(uint64_t control, enum tally_ibs_kind kind, const uint64_t *facts)
+static uint64_t control_field(const struct ibs_chip *chip, enum tally_ibs_kind kind,
+                              const char *name)
 {
-    if (control & (kind == TALLY_IBS_FETCH ? IBS_FETCH_L3_ONLY : IBS_OP_L3_ONLY) &&
-        !facts[FACT_LLC_MISS])
-        return true;
-    return kind == TALLY_IBS_OP && control & IBS_OP_SLOW_ONLY &&
-           (!facts[FACT_LOAD] ||
-            facts[FACT_LATENCY] < (bit_field(control, 59, 4) + UINT64_C(1)) * 128);
+    return ibs_field_get(ibs_field_named(chip->processor, kind, name),
+                         chip->registers[control_of[kind]]);
+}
+
+void ibs_chip_write_control(struct ibs_chip *chip, enum tally_ibs_kind kind, uint64_t value)
+{
+    enum tally_ibs_register which = control_of[kind];
+    chip_trace(chip->traced_as, "write", ibs_register_names[which], addresses[which], value);
+    chip->registers[which] = value;
+    /* A driver writes the same value after every sample. */
+    if (value == chip->controls[kind].written)
+        return;
+    bool is_op = kind == TALLY_IBS_OP;
+    uint64_t steps = control_field(chip, kind, "En") ? control_field(chip, kind, "MaxCnt") : 0;
+    uint8_t fetch_dither = control_field(chip, kind, "RandEn") ? 0xf : 0;
+    uint64_t latency = (control_field(chip, kind, "LdLatThrsh") + 1) * IBS_LATENCY_STEP;
+    chip->controls[kind] = (struct ibs_control){
+        .written = value,
+        .period = steps * IBS_PERIOD_STEP,
+        .dither = is_op ? 0x7f : fetch_dither,
+        .counts_cycles = is_op && !control_field(chip, kind, "CntCtl"),
+        .only_l3_misses = control_field(chip, kind, "L3MissOnly"),
+        .least_latency = control_field(chip, kind, "LdLatEn") ? latency : 0,
+    };
 }
 
 bool ibs_chip_tag(struct ibs_chip *chip, enum tally_ibs_kind kind, const uint64_t *facts)
 {
-    enum tally_ibs_register control = ibs_control_of(kind);
-    if (!ibs_chip_countdown(chip, kind).period ||
-        is_discarded(chip->registers[control], kind, facts))
+    const struct ibs_control *control = &chip->controls[kind];
+    if (!control->period || (control->only_l3_misses && !facts[FACT_LLC_MISS]) ||
+        facts[FACT_LATENCY] < control->least_latency)
         return false;
     for (enum tally_ibs_register which = 0; which < (int)IBS_REGISTERS; which++)
-        if (which != control && ibs_kind_of(which) == kind)
+        if (which != control_of[kind] && ibs_kind_of(which) == kind)
             chip->registers[which] = 0;
     for (size_t i = 0; i < chip->fields.count; i++) {
         const struct ibs_field_feed *feed = &chip->fields.items[i];
-        const struct ibs_field *field = feed->field;
-        uint64_t value = feed->value ? feed->value : facts[feed->fact];
-        if (facts[feed->fact] && ibs_kind_of(field->in) == kind)
-            chip->registers[field->in] |= (value < field->low_mask ? value : field->low_mask)
-                                          << field->low_shift;
+        if (facts[feed->fact] && ibs_kind_of(feed->field->in) == kind)
+            chip->registers[feed->field->in] |=
+                ibs_field_put(feed->field, feed->value ? feed->value : facts[feed->fact]);
     }
     return true;
 }

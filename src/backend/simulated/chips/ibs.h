@@ -2,9 +2,7 @@
 #ifndef TALLY_BACKEND_SIMULATED_CHIPS_IBS_H
 #define TALLY_BACKEND_SIMULATED_CHIPS_IBS_H
 
-#include "base/array.h"
-#include "base/tsv.h"
-#include "sample/ibs/ibs.h"
+#include "sample/ibs/decoder.h"
 
 /* What is known of a tagged fetch or op. A fact that does not hold is 0. */
 #define IBS_FACT_NAMES                                                                             \
@@ -37,38 +35,34 @@ enum ibs_fact {
     FACT_COUNT
 };
 
-/* Bits of the two control registers. */
-#define IBS_FETCH_ENABLE BIT(48)
-#define IBS_FETCH_RANDOM BIT(57)
-#define IBS_FETCH_L3_ONLY BIT(59)
-#define IBS_OP_L3_ONLY BIT(16)
-#define IBS_OP_ENABLE BIT(17)
-#define IBS_OP_COUNTS_OPS BIT(19)
-#define IBS_OP_SLOW_ONLY BIT(63)
-
-struct ibs_chip {
-    const struct tally_ibs *processor; /* for the places of its fields */
-    uint64_t registers[IBS_REGISTERS];
-    ARRAY(struct ibs_field_feed) fields;
+enum {
+    IBS_PERIOD_STEP = 16,
+    IBS_LATENCY_STEP = 128
 };
 
 /* What a control register asks for. */
-struct ibs_countdown {
+struct ibs_control {
+    uint64_t written;
     uint64_t period; /* 0 if sampling is off */
     uint8_t dither;  /* the counter's bits that start at random */
     bool counts_cycles;
+    bool only_l3_misses;
+    uint64_t least_latency; /* of a load; 0 keeps every op */
 };
 
-static inline enum tally_ibs_register ibs_control_of(enum tally_ibs_kind kind)
-{
-    return kind == TALLY_IBS_FETCH ? TALLY_IBS_FETCH_CTL : TALLY_IBS_OP_CTL;
-}
+struct ibs_chip {
+    const struct tally_ibs *processor; /* for the places of its fields */
+    const char *traced_as;             /* see chip_trace */
+    uint64_t registers[IBS_REGISTERS];
+    struct ibs_control controls[IBS_KINDS];
+    ARRAY(struct ibs_field_feed) fields;
+};
 
-/* The decoder must outlast the chip. Free `fields.items` whatever the result. */
-int ibs_chip_power_up(struct ibs_chip *chip, const struct tally_ibs *processor,
-                      const struct tsv *feeds, struct tally_error *why);
-struct ibs_countdown ibs_chip_countdown(const struct ibs_chip *chip, enum tally_ibs_kind kind);
-/* The countdown has run out at this fetch or op. Returns whether it raised an interrupt. */
+/* Fill in the first two members, and zero the rest. Free `fields.items` whatever the result. */
+int ibs_chip_power_up(struct ibs_chip *chip, const struct tsv *feeds, struct tally_error *why);
+uint64_t ibs_chip_read(const struct ibs_chip *chip, enum tally_ibs_register which);
+void ibs_chip_write_control(struct ibs_chip *chip, enum tally_ibs_kind kind, uint64_t value);
+/* The period has run out at this fetch or op. Returns whether that raised an interrupt. */
 bool ibs_chip_tag(struct ibs_chip *chip, enum tally_ibs_kind kind, const uint64_t *facts);
 
 #endif

@@ -2,7 +2,7 @@
 #ifndef TALLY_BACKEND_SIMULATED_CHIPS_ITANIUM_H
 #define TALLY_BACKEND_SIMULATED_CHIPS_ITANIUM_H
 
-#include "backend/simulated/chips/input.h"
+#include "backend/simulated/chips/chip.h"
 
 /* As in CPUID register 3. */
 enum itanium_family {

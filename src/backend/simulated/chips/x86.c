@@ -1,17 +1,11 @@
 #include "backend/simulated/chips/x86.h"
 
-#include "base/array.h"
-#include "base/tsv.h"
-#include "plan/pmu.h"
+#include "plan/netburst/netburst.h"
 
 #include <errno.h>
-#include <string.h>
 
 enum {
-    CESR = 0x11,
-    P6_EVNTSEL = 0x186,
     MISC_ENABLE = 0x1a0,
-    CCCR = 0x360,
     FIRM_ESCR = 0x3a4,
     MOB_ESCR = 0x3aa,
     SAAT_ESCR = 0x3ae,
@@ -21,11 +15,11 @@ enum {
     PEBS_MATRIX_VERT = 0x3f2,
 };
 
-#define K7_EVNTSEL UINT32_C(0xc0010000)
+#define EVNTSEL_ENABLE BIT(22)
 #define CCCR_OVERFLOW BIT(31)
 #define REGISTER(chip, address) ((chip)->registers[(address) % COUNT_OF((chip)->registers)])
 
-/* The Pentium 4's events that set marks, and those that count them. */
+/* The Pentium 4's events that set tags, and those that count them. */
 enum {
     UOPS_TYPE = 0x02,
     INSTR_RETIRED = 0x02,
@@ -34,99 +28,59 @@ enum {
     EXECUTION_EVENT = 0x0c,
 };
 
-static void wire_register(struct x86_chip *chip, const struct tsv *table, size_t row)
+static uint64_t writable_bits(const struct x86_chip *chip, const struct reg *reg)
 {
-    static const char *const cascades[] = { "cascade_from", "extended_from" };
-    bool is_escr = strcmp(tsv_text(table, row, "layout"), "escr") == 0;
-    EACH_BIT (counter, tsv_bits(table, row, "counters")) {
-        if (is_escr)
-            chip->escrs[counter][tsv_number(table, row, "escr_select")] =
-                (uint32_t)tsv_number(table, row, "address");
-        for (size_t i = 0; !is_escr && i < COUNT_OF(cascades); i++)
-            if (*tsv_text(table, row, cascades[i]))
-                chip->cascades[counter][i] = CCCR + (uint32_t)tsv_number(table, row, cascades[i]);
-    }
+    if (chip->family == X86_P6 && reg == chip->pmu->control_of[1])
+        return reg->layout->bits & ~EVNTSEL_ENABLE;
+    /* The two lowest bits of an ESCR are those of the second thread. */
+    bool lacks_thread = reg->role == ROLE_SELECTOR && !chip->has_threads;
+    return reg->layout->bits & ~(lacks_thread ? UINT64_C(3) : 0);
 }
 
-int x86_chip_power_up(struct x86_chip *chip, const char *vendor, uint32_t signature,
-                      bool has_threads, struct tally_error *why)
+static int read_msr(struct msr_device *device, uint32_t address, uint64_t *value)
 {
-    static const struct {
-        uint32_t first_counter;
-        unsigned count, width;
-    } counters[] = {
-        [X86_P5] = { 0x12, 2, 40 },
-        [X86_P6] = { 0xc1, 2, 40 },
-        [X86_K7] = { K7_EVNTSEL + 4, 4, 48 },
-        [X86_NETBURST] = { 0x300, 18, 40 },
-    };
-    uint32_t number = bit_field(signature, 8, 4);
-    enum x86_family family = strcmp(vendor, "AuthenticAMD") == 0 ? X86_K7
-                             : number == 15                      ? X86_NETBURST
-                             : number == 6                       ? X86_P6
-                                                                 : X86_P5;
-    *chip = (struct x86_chip){ .family = family,
-                               .has_threads = has_threads,
-                               .first_counter = counters[family].first_counter,
-                               .counter_count = counters[family].count,
-                               .width = counters[family].width };
-    if (family != X86_NETBURST)
+    const struct x86_chip *chip = (struct x86_chip *)device;
+    if (address == MISC_ENABLE && chip->family == X86_NETBURST) {
+        *value = BIT(7); /* it has counters */
         return 0;
-    struct arena arena = { 0 };
-    struct tsv table;
-    int status = tsv_load(&table, pmu_tables, "netburst/registers.tsv", &arena, why);
-    for (size_t row = 0; status == 0 && row < table.row_count; row++)
-        if (!*tsv_text(&table, row, "only_on") || bit_field(signature, 4, 4) <= 2)
-            wire_register(chip, &table, row);
-    arena_free(&arena);
+    }
+    const struct reg *reg = pmu_register_at(chip->pmu, address);
+    if (!reg)
+        return -EIO;
+    *value = REGISTER(chip, address);
+    chip_trace(chip->traced_as, "read", reg->name, address, *value);
+    return 0;
+}
+
+static int write_msr(struct msr_device *device, uint32_t address, uint64_t value)
+{
+    struct x86_chip *chip = (struct x86_chip *)device;
+    const struct reg *reg = pmu_register_at(chip->pmu, address);
+    if (!reg || value & ~writable_bits(chip, reg))
+        return -EIO;
+    chip_trace(chip->traced_as, "write", reg->name, address, value);
+    if (chip->family == X86_P6 && reg->role == ROLE_COUNT)
+        value = (uint64_t)(int64_t)(int32_t)value & reg->layout->bits;
+    REGISTER(chip, address) = value;
+    return 0;
+}
+
+int x86_chip_power_up(struct x86_chip *chip, struct tally_error *why)
+{
+    chip->device.read = read_msr;
+    chip->device.write = write_msr;
+    struct msr_processor processor;
+    int status = processor_open(&processor, &chip->device, NULL, why);
+    if ((chip->pmu = processor.pmu))
+        chip->family = (enum x86_family)list_find(X86_FAMILY_NAMES, chip->pmu->model->tables);
     return status;
 }
 
-static bool is_counter(const struct x86_chip *chip, uint32_t address)
+/* 0 for the counter -1. */
+static uint64_t control_of(const struct x86_chip *chip, int counter)
 {
-    return address - chip->first_counter < chip->counter_count;
-}
-
-/* 0 if there is no such register. */
-static uint64_t writable_bits(const struct x86_chip *chip, uint32_t address)
-{
-    if (is_counter(chip, address))
-        return bits_below(chip->width);
-    if (chip->family == X86_K7)
-        return address - K7_EVNTSEL < 4 ? 0xffdfffff : 0;
-    if (chip->family == X86_P5)
-        return address == CESR ? 0x03ff03ff : 0;
-    if (chip->family == X86_P6)
-        return address == P6_EVNTSEL ? 0xffdfffff : address == P6_EVNTSEL + 1 ? 0xff9fffff : 0;
-    if (address - CCCR < X86_COUNTERS_MOST)
-        return 0xcffff800;
-    for (size_t counter = 0; address && counter < X86_COUNTERS_MOST; counter++)
-        for (size_t select = 0; select < COUNT_OF(chip->escrs[0]); select++)
-            if (chip->escrs[counter][select] == address)
-                return chip->has_threads ? 0x7fffffff : 0x7ffffffc;
-    return address == PEBS_ENABLE ? 0x0701ffff : address == PEBS_MATRIX_VERT ? 0x1f : 0;
-}
-
-int x86_chip_read(const struct x86_chip *chip, uint32_t address, uint64_t *value)
-{
-    if (address == MISC_ENABLE && chip->family == X86_NETBURST)
-        *value = BIT(7); /* it has counters */
-    else if (writable_bits(chip, address))
-        *value = REGISTER(chip, address);
-    else
-        return -EIO;
-    return 0;
-}
-
-int x86_chip_write(struct x86_chip *chip, uint32_t address, uint64_t value)
-{
-    uint64_t writable = writable_bits(chip, address);
-    if (!writable || value & ~writable)
-        return -EIO;
-    if (chip->family == X86_P6 && is_counter(chip, address))
-        value = (uint64_t)(int64_t)(int32_t)value & writable;
-    REGISTER(chip, address) = value;
-    return 0;
+    uint64_t control = counter < 0 ? 0 : REGISTER(chip, chip->pmu->control_of[counter]->address);
+    return chip->family == X86_P5 && counter ? control >> 16 : control;
 }
 
 /* A mask of 0 if the ESCR does not listen to the ring and the thread that are at work. */
@@ -158,7 +112,7 @@ static void add_signal(struct chip_input *input, struct chip_signal signal)
         input->signals[input->signal_count++] = signal;
 }
 
-/* Some replay metrics mark only what another ESCR selects. */
+/* Some replay metrics tag only what another ESCR selects. */
 static struct chip_signal replayed(const struct x86_chip *chip, struct x86_mode mode)
 {
     uint64_t enable = REGISTER(chip, PEBS_ENABLE);
@@ -172,7 +126,7 @@ static struct chip_signal replayed(const struct x86_chip *chip, struct x86_mode 
     return (struct chip_signal){ PEBS_ENABLE, matrix, metric, false };
 }
 
-/* What bears the marks that one of the three counting events looks for. */
+/* What carries the tags that one of the three counting events looks for. */
 static struct chip_input marked(const struct x86_chip *chip, uint32_t code, uint32_t tags,
                                 struct x86_mode mode)
 {
@@ -206,18 +160,23 @@ static struct chip_input escr_input(const struct x86_chip *chip, uint32_t addres
     return input;
 }
 
-static struct chip_input netburst_input(const struct x86_chip *chip, unsigned counter,
+static struct chip_input netburst_input(const struct x86_chip *chip, int counter,
                                         struct x86_mode mode)
 {
-    uint64_t cccr = REGISTER(chip, CCCR + counter);
-    const uint32_t *from = chip->cascades[counter];
+    const struct netburst *p4 = netburst_of(chip->pmu);
+    const struct counter_wiring *wiring = &p4->counters[counter];
+    uint64_t cccr = control_of(chip, counter);
     bool is_started = cccr & BIT(12) ||
-                      (cccr & BIT(30) && from[0] && REGISTER(chip, from[0]) & CCCR_OVERFLOW) ||
-                      (cccr & BIT(11) && from[1] && REGISTER(chip, from[1]) & CCCR_OVERFLOW);
-    /* One thread works at a time, which the settings "single" and "any" take in. */
+                      (cccr & BIT(30) && control_of(chip, wiring->cascade_from) & CCCR_OVERFLOW) ||
+                      (cccr & BIT(11) && control_of(chip, wiring->extended_from) & CCCR_OVERFLOW);
+    struct chip_input input = { 0 };
+    /* One thread works at a time, so the active thread field must be "single" or "any". */
     if (!is_started || !(cccr & BIT(16)))
-        return (struct chip_input){ 0 };
-    struct chip_input input = escr_input(chip, chip->escrs[counter][bit_field(cccr, 13, 3)], mode);
+        return input;
+    for (const struct reg *escr = chip->pmu->registers; escr->role == ROLE_SELECTOR; escr++)
+        if (escr->counters & BIT(counter) &&
+            p4->select_of[escr->resource] == bit_field(cccr, 13, 3))
+            input = escr_input(chip, escr->address, mode);
     input.compares = cccr & BIT(18);
     input.inverts = input.compares && cccr & BIT(19);
     input.threshold = bit_field(cccr, 20, 4);
@@ -225,18 +184,7 @@ static struct chip_input netburst_input(const struct x86_chip *chip, unsigned co
     return input;
 }
 
-static uint64_t control_of(const struct x86_chip *chip, unsigned counter)
-{
-    if (chip->family == X86_P5)
-        return REGISTER(chip, CESR) >> 16 * counter;
-    uint32_t first = chip->family == X86_P6   ? P6_EVNTSEL
-                     : chip->family == X86_K7 ? K7_EVNTSEL
-                                              : CCCR;
-    return REGISTER(chip, first + counter);
-}
-
-struct chip_input x86_chip_input(const struct x86_chip *chip, unsigned counter,
-                                 struct x86_mode mode)
+struct chip_input x86_chip_input(const struct x86_chip *chip, int counter, struct x86_mode mode)
 {
     if (chip->family == X86_NETBURST)
         return netburst_input(chip, counter, mode);
@@ -245,11 +193,11 @@ struct chip_input x86_chip_input(const struct x86_chip *chip, unsigned counter,
     if (chip->family == X86_P5) {
         /* The codes that came with MMX mean something else on each counter. */
         input.signals->code = bit_field(control, 0, 6);
-        input.signals->unit = input.signals->code >= 0x2a ? counter : 0;
+        input.signals->unit = input.signals->code >= 0x2a && counter;
         input.compares = control & BIT(8);
         return control & BIT(mode.in_kernel ? 6 : 7) ? input : (struct chip_input){ 0 };
     }
-    if (!(control_of(chip, chip->family == X86_K7 ? counter : 0) & BIT(22)) ||
+    if (!(control_of(chip, chip->family == X86_K7 ? counter : 0) & EVNTSEL_ENABLE) ||
         !(control & BIT(16 + mode.in_kernel)))
         return (struct chip_input){ 0 };
     uint32_t least = bit_field(control, 24, 8);
@@ -262,18 +210,18 @@ struct chip_input x86_chip_input(const struct x86_chip *chip, unsigned counter,
     return input;
 }
 
-uint64_t x86_chip_room(const struct x86_chip *chip, unsigned counter)
+uint64_t x86_chip_room(const struct x86_chip *chip, int counter)
 {
-    return BIT(chip->width) - REGISTER(chip, chip->first_counter + counter);
+    return BIT(chip->pmu->info.width) - REGISTER(chip, chip->pmu->count_of[counter]->address);
 }
 
-bool x86_chip_add(struct x86_chip *chip, unsigned counter, uint64_t events)
+bool x86_chip_add(struct x86_chip *chip, int counter, uint64_t events)
 {
     bool overflows = events >= x86_chip_room(chip, counter);
-    uint64_t *count = &REGISTER(chip, chip->first_counter + counter);
-    *count = (*count + events) & bits_below(chip->width);
+    uint64_t *count = &REGISTER(chip, chip->pmu->count_of[counter]->address);
+    *count = (*count + events) & bits_below(chip->pmu->info.width);
     if (overflows && chip->family == X86_NETBURST)
-        REGISTER(chip, CCCR + counter) |= CCCR_OVERFLOW;
+        REGISTER(chip, chip->pmu->control_of[counter]->address) |= CCCR_OVERFLOW;
     /* A Pentium has only a pin that shows the overflow, which is taken as an interrupt. */
     unsigned enable = chip->family == X86_P5 ? 9 : chip->family == X86_NETBURST ? 26 : 20;
     return overflows && control_of(chip, counter) & BIT(enable);

@@ -1,11 +1,16 @@
-/* The counter registers of one core of a Pentium, P6, K7 or Pentium 4. */
+/*
+ * The counter registers of one core of a Pentium, P6, K7 or Pentium 4. Their addresses and wiring
+ * come from data/pmu. What their bits mean is written here a second time, as a check on the
+ * planner.
+ */
 #ifndef TALLY_BACKEND_SIMULATED_CHIPS_X86_H
 #define TALLY_BACKEND_SIMULATED_CHIPS_X86_H
 
-#include "backend/simulated/chips/input.h"
+#include "backend/registers/processor.h"
+#include "backend/simulated/chips/chip.h"
 
-#include <tally/common.h>
-
+/* In the order of X86_FAMILY_NAMES, which are folders of data/pmu. */
+#define X86_FAMILY_NAMES "p5,p6,k7,netburst"
 enum x86_family {
     X86_P5,
     X86_P6,
@@ -13,30 +18,27 @@ enum x86_family {
     X86_NETBURST,
 };
 
-/* On the Pentium 4 a signal's unit is the first ESCR of the pair that sees it. */
+/* On the Pentium 4, a signal's unit is the first ESCR of the pair that sees it, or one of these. */
 enum {
-    X86_COUNTERS_MOST = 18,
-    /* Marked micro-operations: the code is the metric in PEBS_MATRIX_VERT, and the mask that here.
-     */
+    /* Tags of a replay metric. The code is PEBS_MATRIX_VERT, and the mask is PEBS_ENABLE. */
     PEBS_ENABLE = 0x3f1,
-    /* ... or the mask is that of uops_type, which counts nothing itself. */
+    /* Tags of uops_type, with its mask. That event counts nothing itself. */
     FRONT_END_MARKS = 0x3bd,
-    /* In the mask of instr_retired: it tells marked instructions from others, and some are marked.
-     */
-    SPLIT_BY_MARKS = 0x10000,
 };
 
-struct x86_chip {
-    enum x86_family family;
-    bool has_threads;
-    uint32_t first_counter;
-    unsigned counter_count;
-    unsigned width;
-    uint64_t registers[0x400]; /* by the low bits of their addresses */
+/* Added to the mask of instr_retired if that tells tagged instructions from others, and some are
+ * tagged. */
+#define SPLIT_BY_MARKS 0x10000U
 
-    /* The Pentium 4's wiring, by counter. An address of 0 leads nowhere. */
-    uint32_t escrs[X86_COUNTERS_MOST][8];    /* by the CCCR's select */
-    uint32_t cascades[X86_COUNTERS_MOST][2]; /* the CCCR that starts it; then the extended one */
+/* Fill in the members up to `has_threads`, and zero the rest. */
+struct x86_chip {
+    struct msr_device device; /* its vendor and signature */
+    const char *traced_as;    /* see chip_trace */
+    bool has_threads;
+
+    struct tally_pmu *pmu;
+    enum x86_family family;
+    uint64_t registers[0x400]; /* by the low bits of their addresses */
 };
 
 /* Who is at work on the core. */
@@ -45,18 +47,13 @@ struct x86_mode {
     unsigned thread;
 };
 
-/* The vendor and the signature are CPUID's. */
-int x86_chip_power_up(struct x86_chip *chip, const char *vendor, uint32_t signature,
-                      bool has_threads, struct tally_error *why);
-/* Both give -EIO where RDMSR or WRMSR would fault. */
-int x86_chip_read(const struct x86_chip *chip, uint32_t address, uint64_t *value);
-int x86_chip_write(struct x86_chip *chip, uint32_t address, uint64_t value);
+/* The device gives -EIO where RDMSR or WRMSR would fault. Close `pmu` afterwards. */
+int x86_chip_power_up(struct x86_chip *chip, struct tally_error *why);
 
-struct chip_input x86_chip_input(const struct x86_chip *chip, unsigned counter,
-                                 struct x86_mode mode);
+struct chip_input x86_chip_input(const struct x86_chip *chip, int counter, struct x86_mode mode);
 /* The events that make it overflow. */
-uint64_t x86_chip_room(const struct x86_chip *chip, unsigned counter);
+uint64_t x86_chip_room(const struct x86_chip *chip, int counter);
 /* Returns whether that raised an interrupt. */
-bool x86_chip_add(struct x86_chip *chip, unsigned counter, uint64_t events);
+bool x86_chip_add(struct x86_chip *chip, int counter, uint64_t events);
 
 #endif

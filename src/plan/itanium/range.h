@@ -1,14 +1,23 @@
-/* Covers an address range by aligned blocks, as pairs of debug registers select them. */
-#ifndef TALLY_PLAN_ITANIUM_COVER_H
-#define TALLY_PLAN_ITANIUM_COVER_H
+/* An address range, and the aligned blocks by which pairs of debug registers cover it. */
+#ifndef TALLY_PLAN_ITANIUM_RANGE_H
+#define TALLY_PLAN_ITANIUM_RANGE_H
 
-#include <stdbool.h>
-#include <stdint.h>
+#include <tally/common.h>
 
 enum {
+    BUNDLE_BYTES = 16,
     PAIR_COUNT = 4,
     BLOCK_BITS_MOST = 56 /* a pair always compares the address bits above these */
 };
+
+struct itanium_range {
+    uint64_t start;
+    uint64_t end; /* exclusive; 0 if there is no range */
+};
+
+/* Reads "START-END" or "none" as the value of a setting. */
+int itanium_range_parse(struct itanium_range *range, const char *setting, const char *value,
+                        struct tally_error *why);
 
 struct address_block {
     uint64_t start;

@@ -1,4 +1,4 @@
-#include "plan/simulator.h"
+#include "plan/scripted_x86.h"
 
 #include "backend/registers/device.h"
 #include "backend/simulated/chips/x86.h"
@@ -25,7 +25,7 @@ struct ticker {
 static struct {
     struct sim_machine machine;
     struct x86_chip chips[2];
-    bool was_true[2][X86_COUNTERS_MOST]; /* for edge detection */
+    bool was_true[2][COUNTERS_MOST]; /* for edge detection */
     struct ticker tickers[4];
     uint64_t now;
     unsigned writes;
@@ -33,14 +33,18 @@ static struct {
 
 void sim_boot(struct sim_machine machine)
 {
+    for (size_t i = 0; i < COUNT_OF(sim.chips); i++)
+        tally_pmu_close(sim.chips[i].pmu);
     memset(&sim, 0, sizeof sim);
     sim.machine = machine;
     sim.machine.vendor = machine.vendor ? machine.vendor : "GenuineIntel";
     sim.machine.cores = machine.cores ? machine.cores : 1;
-    for (size_t i = 0; i < COUNT_OF(sim.chips); i++)
-        assert_int_equal(x86_chip_power_up(&sim.chips[i], sim.machine.vendor, machine.signature,
-                                           machine.threaded, NULL),
-                         0);
+    for (struct x86_chip *chip = sim.chips; chip < sim.chips + COUNT_OF(sim.chips); chip++) {
+        chip->device = (struct msr_device){ sim.machine.vendor, .signature = machine.signature };
+        chip->has_threads = machine.threaded;
+        /* It fails for a processor that tally does not know, whose registers nobody may touch. */
+        x86_chip_power_up(chip, NULL);
+    }
 }
 
 static struct x86_chip *chip_of(int cpu)
@@ -114,14 +118,14 @@ static uint64_t advance(const struct sim_work *work, uint64_t cycles)
 {
     struct x86_chip *chip = chip_of(work->cpu);
     const struct x86_mode mode = { work->in_kernel, sim.machine.threaded && work->cpu % 2 };
-    struct chip_input inputs[X86_COUNTERS_MOST] = { 0 };
-    for (unsigned i = 0; i < chip->counter_count; i++) {
+    struct chip_input inputs[COUNTERS_MOST] = { 0 };
+    EACH_BIT (i, chip->pmu->info.counters) {
         inputs[i] = x86_chip_input(chip, i, mode);
         uint64_t each = events_in_cycle(work, &inputs[i]);
         if (each && !inputs[i].counts_edges && cycles * each > x86_chip_room(chip, i))
             cycles = (x86_chip_room(chip, i) + each - 1) / each;
     }
-    for (unsigned i = 0; i < chip->counter_count; i++) {
+    EACH_BIT (i, chip->pmu->info.counters) {
         uint64_t each = events_in_cycle(work, &inputs[i]);
         bool *was_true = &sim.was_true[chip - sim.chips][i];
         x86_chip_add(chip, i, inputs[i].counts_edges ? each && !*was_true : each * cycles);
@@ -177,7 +181,8 @@ int device_read(int fd, uint32_t address, uint64_t *value)
     if (fd < 0)
         return -EBADF;
     assert_true(cpu_of_device(fd) >= 0);
-    int answer = x86_chip_read(chip_of(cpu_of_device(fd)), address, value);
+    struct msr_device *device = &chip_of(cpu_of_device(fd))->device;
+    int answer = device->read(device, address, value);
     if (address == MISC_ENABLE && sim.machine.lacks_counters)
         *value = 0;
     return answer;
@@ -190,8 +195,8 @@ int device_write(int fd, uint32_t address, uint64_t value)
     assert_true(cpu_of_device(fd) >= 0);
     if (sim.writes++ == sim.machine.writes_before_error && sim.machine.write_errno)
         return -sim.machine.write_errno;
-    return sim.machine.drops_writes ? 0
-                                    : x86_chip_write(chip_of(cpu_of_device(fd)), address, value);
+    struct msr_device *device = &chip_of(cpu_of_device(fd))->device;
+    return sim.machine.drops_writes ? 0 : device->write(device, address, value);
 }
 
 uint64_t device_now_ns(void)

@@ -1,9 +1,9 @@
 /*
- * What a simulated counter listens to, as the bits in its registers have it. A chip knows nothing
- * of event names or plans, and nothing of who supplies the events.
+ * What the simulated chips have in common. A chip has registers and nothing else: it knows nothing
+ * of event names or plans, or of who supplies the events.
  */
-#ifndef TALLY_BACKEND_SIMULATED_CHIPS_INPUT_H
-#define TALLY_BACKEND_SIMULATED_CHIPS_INPUT_H
+#ifndef TALLY_BACKEND_SIMULATED_CHIPS_CHIP_H
+#define TALLY_BACKEND_SIMULATED_CHIPS_CHIP_H
 
 #include "base/bits.h"
 
@@ -16,11 +16,11 @@ struct chip_signal {
     bool mask_is_number; /* and not a set of bits, whose events add up */
 };
 
-/* All zero counts nothing. */
+/* What a counter listens to, according to its registers. All zero counts nothing. */
 struct chip_input {
     struct chip_signal signals[2]; /* their sum */
     size_t signal_count;
-    bool is_marked; /* they reach the counter as marks on micro-operations */
+    bool is_marked; /* they reach the counter as tags on micro-operations */
 
     /* It counts the cycles with more events than the threshold or, if it inverts, the others. */
     bool compares;
@@ -33,5 +33,10 @@ static inline uint32_t bit_field(uint64_t word, unsigned low, unsigned width)
 {
     return (uint32_t)(word >> low & bits_below(width));
 }
+
+/* Shows one access to a register on standard error, unless `chip` is NULL. `address` is 0 if the
+ * register has none. */
+void chip_trace(const char *chip, const char *verb, const char *name, uint32_t address,
+                uint64_t value);
 
 #endif

@@ -1,6 +1,31 @@
-#include "plan/itanium/cover.h"
+#include "plan/itanium/range.h"
 
 #include "base/bits.h"
+#include "base/text.h"
+#include "base/words.h"
+
+#include <string.h>
+
+int itanium_range_parse(struct itanium_range *range, const char *setting, const char *value,
+                        struct tally_error *why)
+{
+    *range = (struct itanium_range){ 0 };
+    if (text_equal(value, "none"))
+        return 0;
+    struct words text = words_of("%s", value);
+    char *end = text.text;
+    if (!text_to_word(text_trim(strsep(&end, "-")), &range->start) || !end ||
+        !text_to_word(text_trim(end), &range->end))
+        return fail(why, TALLY_E_INVALID,
+                    "%s takes START-END, as in 0x4000-0x4800, or none; not '%.100s'", setting,
+                    value);
+    if (range->start >= range->end)
+        return fail(why, TALLY_E_INVALID,
+                    "%s %s is empty: END is the first address past the range, and must lie above "
+                    "START",
+                    setting, value);
+    return 0;
+}
 
 static bool is_better(const struct range_cover *a, const struct range_cover *b)
 {

@@ -2,8 +2,8 @@
  * The library's simulated Itanium and kernel in the place of the system call, with work that a test
  * scripts instruction by instruction. A call out of order fails the test.
  */
-#ifndef TALLY_TESTS_ITANIUM_SIMULATOR_H
-#define TALLY_TESTS_ITANIUM_SIMULATOR_H
+#ifndef TALLY_TESTS_ITANIUM_SCRIPTED_ITANIUM_H
+#define TALLY_TESTS_ITANIUM_SCRIPTED_ITANIUM_H
 
 #include "backend/simulated/chips/itanium.h"
 #include "support/sets.h"

@@ -2,8 +2,8 @@
  * A machine of the library's simulated x86 chips, in the place of src/backend/registers/device.c. A
  * test scripts its work cycle by cycle, and can give it hyper-threads, other profilers and faults.
  */
-#ifndef TALLY_TESTS_PLAN_SIMULATOR_H
-#define TALLY_TESTS_PLAN_SIMULATOR_H
+#ifndef TALLY_TESTS_PLAN_SCRIPTED_X86_H
+#define TALLY_TESTS_PLAN_SCRIPTED_X86_H
 
 #include <stdbool.h>
 #include <stdint.h>
