@@ -8,6 +8,10 @@
 #define OUTPUT_HELP                                                                                \
     "  -o, --output FILE      write the results there; an ending such as .json sets the format\n"
 #define FORMAT_HELP "      --format FORMAT    table (the default), json or csv\n"
+#define FILTER_HELP                                                                                \
+    "      --irange RANGE     only in this code: START-END, or a function\n"                       \
+    "      --drange RANGE     only accesses to this data: START-END, or a variable\n"              \
+    "      --opcode PATTERN   only these instructions, such as 'vfmadd*'\n"
 #define BACKEND_HELP "      --backend NAME     auto (the default), kernel, soft or registers\n"
 
 /* One option, and where it goes. A table ends with an entry that has neither name nor letter. */

@@ -19,7 +19,7 @@ static int resolve_range(void *context, const char *key, const char *value, stru
 {
     struct settings_rewrite *rewrite = context;
     struct words range;
-    bool is_range = list_find("irange,drange", key) >= 0;
+    bool is_range = list_find("irange,drange", key) >= 0 && strcmp(value, "none") != 0;
     int status = is_range ? range_resolve(&range, value, rewrite->program, why) : 0;
     if (status == 0)
         option_setting(&rewrite->settings, key, is_range ? range.text : value);

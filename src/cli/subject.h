@@ -14,10 +14,7 @@ struct subject {
 
 /* The end of the help's "What" section, and all of its "Where". */
 #define SUBJECT_HELP                                                                               \
-    BACKEND_HELP PMU_HELP                                                                          \
-        "      --irange RANGE     only in this code: START-END, or a function\n"                   \
-        "      --drange RANGE     only accesses to this data: START-END, or a variable\n"          \
-        "      --opcode PATTERN   only these instructions, such as 'vfmadd*'\n"                    \
+    BACKEND_HELP PMU_HELP FILTER_HELP                                                              \
         "      --set KEY=VALUE    a setting of the backend or processor model\n" REPEATABLE_HELP   \
         "Where:\n"                                                                                 \
         "  -p, --pid PID          a running process, with all its threads\n"                       \

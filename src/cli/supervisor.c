@@ -109,11 +109,19 @@ static void take_signals(struct supervisor *supervisor)
     }
 }
 
+static double nanoseconds(struct timeval time)
+{
+    return 1e9 * (double)time.tv_sec + 1e3 * (double)time.tv_usec;
+}
+
 static bool reap(struct supervisor *supervisor)
 {
     int status;
-    if (wait4(supervisor->child, &status, WNOHANG, &supervisor->usage) <= 0)
+    struct rusage usage;
+    if (wait4(supervisor->child, &status, WNOHANG, &usage) <= 0)
         return false;
+    supervisor->user_ns = nanoseconds(usage.ru_utime);
+    supervisor->system_ns = nanoseconds(usage.ru_stime);
     supervisor->exit_status = WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
     supervisor->child = 0;
     return true;
@@ -144,4 +152,26 @@ enum wake supervisor_wait(struct supervisor *supervisor, uint64_t deadline, int 
         if (ready == 0 || fds[OTHER].revents)
             return WAKE_DEADLINE;
     }
+}
+
+int supervisor_follow(struct supervisor *supervisor, struct tally_set *set, struct polling polling,
+                      struct tally_error *why)
+{
+    uint64_t start = *supervisor->started_ns, period = polling.period_ns;
+    int fd = polling.samples ? tally_set_sampling_fd(set) : -1;
+    int status = 0;
+    while (status >= 0 || supervisor->child) {
+        uint64_t deadline =
+            period ? start + ((clock_now_ns() - start) / period + 1) * period : NO_DEADLINE;
+        if (supervisor_wait(supervisor, deadline, fd) == WAKE_ENDED)
+            break;
+        status = status < 0 ? status : polling.poll(polling.context, why);
+        /* The soft PMU waits while its buffer is full. */
+        const struct tally_sample *dropped;
+        while (status < 0 && polling.samples &&
+               tally_samples_next(polling.samples, &dropped, NULL) > 0)
+            continue;
+    }
+    supervisor->elapsed_ns = (double)(clock_now_ns() - start);
+    return status < 0 ? status : tally_set_stop(set, why);
 }

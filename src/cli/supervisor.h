@@ -4,15 +4,17 @@
 
 #include <signal.h>
 #include <sys/resource.h>
-#include <tally/tally.h>
+#include <tally/sampling.h>
 
 #define NO_DEADLINE UINT64_MAX
 
 struct supervisor {
-    pid_t child;         /* 0 while there is none */
-    int exit_status;     /* of the last child, as a shell gives it */
-    struct rusage usage; /* of the last child */
-    bool interrupted;    /* someone has asked us to end */
+    pid_t child;     /* 0 while there is none */
+    int exit_status; /* of the last child, as a shell gives it */
+    double user_ns;  /* of the last child */
+    double system_ns;
+    double elapsed_ns; /* from *started_ns to the end of supervisor_follow's wait */
+    bool interrupted;  /* someone has asked us to end */
 
     int streams[3]; /* the descriptors that a child gets as its standard streams */
 
@@ -43,5 +45,17 @@ int supervisor_launch(struct supervisor *supervisor, struct tally_set *set, char
 void supervisor_watch(struct supervisor *supervisor, pid_t pid);
 /* Passes signals on to the child meanwhile. `deadline` is on clock_now_ns; `other_fd` may be -1. */
 enum wake supervisor_wait(struct supervisor *supervisor, uint64_t deadline, int other_fd);
+
+/* What to do while a set counts. All zero is nothing. */
+struct polling {
+    int (*poll)(void *context, struct tally_error *why);
+    void *context;
+    uint64_t period_ns;            /* from *started_ns on */
+    struct tally_samples *samples; /* those that `poll` reads, which also wake us; or NULL */
+};
+
+/* Waits for the end, and stops the set. The child runs to its end even if polling fails. */
+int supervisor_follow(struct supervisor *supervisor, struct tally_set *set, struct polling polling,
+                      struct tally_error *why);
 
 #endif

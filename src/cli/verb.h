@@ -45,4 +45,11 @@ int exit_status_of(int status, const struct tally_error *why);
 /* The same for what has been printed on standard output, which may be full or closed. */
 int finish_printing(void);
 
+typedef int print_results(const void *results, size_t format, const struct output *out,
+                          struct tally_error *why);
+/* Prints and publishes. Runs may have taken hours, so if that fails, as on a full disk, the table
+ * goes to standard error. */
+int publish_results(print_results *print, const void *results, size_t format, struct output *out,
+                    struct tally_error *why);
+
 #endif

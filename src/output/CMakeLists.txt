@@ -1,5 +1,5 @@
 # Regions print from inside the library, so these files need only libc.
-set(in_library grid.c data_writer.c marks.c number.c output.c safe_text.c)
+set(in_library grid.c data_writer.c markdown.c marks.c number.c output.c safe_text.c)
 target_sources(tally_core PRIVATE ${in_library})
 
 file(GLOB sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.c)

@@ -1,9 +1,12 @@
 #include "output/grid.h"
 
+#include "output/markdown.h"
 #include "output/safe_text.h"
 
 #include <stdarg.h>
 #include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
 
 enum {
     GAP = 2,
@@ -22,6 +25,10 @@ static void switch_style(const struct output *out, enum style style, bool on)
 
 void styled_print(const struct output *out, enum style style, const char *text)
 {
+    if (out->markdown) {
+        markdown_code(out->file, text, false);
+        return;
+    }
     switch_style(out, style, true);
     safe_print(out->file, text);
     switch_style(out, style, false);
@@ -29,8 +36,11 @@ void styled_print(const struct output *out, enum style style, const char *text)
 
 void paragraph_print(const struct output *out, const char *text)
 {
-    fputs("  ", out->file);
-    safe_print_wrapped(out->file, text, 2, out->width);
+    fputs(out->markdown ? "\n" : "  ", out->file);
+    if (out->markdown)
+        markdown_prose(out->file, text, false);
+    else
+        safe_print_wrapped(out->file, text, 2, out->width);
     fputc('\n', out->file);
 }
 
@@ -62,10 +72,31 @@ void grid_format(struct grid *grid, enum style style, const char *format, ...)
     free(text);
 }
 
+static void print_markdown_row(const struct grid *grid, FILE *file, const struct grid_cell *cells,
+                               const size_t *widths)
+{
+    for (size_t i = 0; i < grid->column_count; i++) {
+        const char *stress =
+            cells[i].style == STYLE_GOOD || cells[i].style == STYLE_BAD ? "**" : "";
+        bool is_code = grid->first_code && i >= grid->first_code && *cells[i].text &&
+                       cells[i].style != STYLE_DIM;
+        if (!widths[i])
+            continue;
+        fprintf(file, "| %s", stress);
+        (is_code ? markdown_code : markdown_prose)(file, cells[i].text, true);
+        fprintf(file, "%s ", stress);
+    }
+    fputs("|\n", file);
+}
+
 /* Padding is printed only when text follows it, so that no line ends in spaces. */
 static void print_row(const struct grid *grid, const struct output *out,
                       const struct grid_cell *cells, const size_t *widths)
 {
+    if (out->markdown) {
+        print_markdown_row(grid, out->file, cells, widths);
+        return;
+    }
     size_t start = grid->indent;
     size_t cursor = 0;
     for (size_t i = 0; i < grid->column_count; i++) {
@@ -92,20 +123,24 @@ static void print_rows(const struct grid *grid, const struct output *out, struct
     size_t columns = grid->column_count;
     for (size_t i = 0; i < grid->cells.count; i++) {
         size_t width = safe_print(NULL, grid->cells.items[i].text);
-        if (width > widths[i % columns])
-            widths[i % columns] = width;
+        widths[i % columns] = MAX(widths[i % columns], width);
     }
     bool titled = false;
     for (size_t i = 0; i < columns; i++) {
         const char *title = grid->columns ? grid->columns[i].title : NULL;
-        header[i] = (struct grid_cell){ title ? title : "", STYLE_DIM };
-        size_t width = safe_print(NULL, header[i].text);
-        if (widths[i] && width > widths[i])
-            widths[i] = width;
-        titled |= title != NULL;
+        header[i] = (struct grid_cell){ title ? title : out->markdown ? "notes" : "", STYLE_DIM };
+        if (widths[i] || (out->markdown && !title))
+            widths[i] = MAX(widths[i], safe_print(NULL, header[i].text));
+        titled |= *header[i].text != '\0';
     }
     if (titled && grid->cells.count)
         print_row(grid, out, header, widths);
+    for (size_t i = 0; out->markdown && grid->cells.count && i < columns; i++)
+        fprintf(out->file, "%s%s",
+                !widths[i]               ? ""
+                : grid->columns[i].right ? "|---:"
+                                         : "|:---",
+                i + 1 == columns ? "|\n" : "");
     for (size_t i = 0; i + columns <= grid->cells.count; i += columns)
         print_row(grid, out, &grid->cells.items[i], widths);
 }
@@ -122,8 +157,6 @@ int grid_print(struct grid *grid, const struct output *out, struct tally_error *
 
     free(grid->cells.items);
     arena_free(&grid->arena);
-    *grid = (struct grid){ .columns = grid->columns,
-                           .column_count = grid->column_count,
-                           .indent = grid->indent };
+    memset(&grid->cells, 0, sizeof grid->cells);
     return status;
 }

@@ -25,12 +25,13 @@ struct grid_cell {
     enum style style;
 };
 
-/* Set the first three fields and zero the rest. Columns without any text take no room, and the
+/* Set the first four fields and zero the rest. Columns without any text take no room, and the
  * last one wraps on a terminal. */
 struct grid {
     const struct grid_column *columns; /* NULL for left-aligned ones without titles */
     size_t column_count;
     size_t indent;
+    size_t first_code; /* unless 0: in Markdown, the columns from this one on are code spans */
     ARRAY(struct grid_cell) cells;
     struct arena arena;
 };
@@ -40,10 +41,16 @@ void grid_text(struct grid *grid, enum style style, const char *text);
 void grid_format(struct grid *grid, enum style style, const char *format, ...) PRINTF_LIKE(3);
 /* Adds that many empty cells. */
 void grid_skip(struct grid *grid, size_t cells);
-/* Prints the grid and empties it. */
+/* Prints the grid and empties it. In Markdown, a column without a title is headed "notes". */
 int grid_print(struct grid *grid, const struct output *out, struct tally_error *why);
+static inline int markdown_grid(struct grid *grid, size_t first_code, FILE *file,
+                                struct tally_error *why)
+{
+    grid->first_code = first_code;
+    return grid_print(grid, &(struct output){ .file = file, .markdown = true }, why);
+}
 
-/* Text outside a grid, in colour if the output has any. */
+/* Text outside a grid, in colour if the output has any. In Markdown it is a code span. */
 void styled_print(const struct output *out, enum style style, const char *text);
 /* An indented paragraph, wrapped on a terminal. */
 void paragraph_print(const struct output *out, const char *text);

@@ -1,6 +1,7 @@
 #include "output/marks.h"
 
 #include "base/words.h"
+#include "output/markdown.h"
 
 #include <math.h>
 #include <string.h>
@@ -14,14 +15,17 @@ struct number number_in_unit(double value, const char **unit)
     return number_real(value);
 }
 
+struct number number_with_unit(double value, const char *unit)
+{
+    struct number number = number_in_unit(value, &unit);
+    size_t length = strlen(number.text);
+    snprintf(number.text + length, sizeof number.text - length, "%s%s", *unit ? " " : "", unit);
+    return number;
+}
+
 void grid_amount(struct grid *grid, enum style style, double value, const char *unit)
 {
-    if (isnan(value)) {
-        grid_text(grid, style, NULL);
-        return;
-    }
-    struct number number = number_in_unit(value, &unit);
-    grid_format(grid, style, "%s%s%s", number.text, *unit ? " " : "", unit);
+    grid_text(grid, style, isnan(value) ? NULL : number_with_unit(value, unit).text);
 }
 
 void grid_count(struct grid *grid, enum style style, const struct tally_reading *reading,
@@ -60,6 +64,11 @@ int footnotes_print(const struct interner *notes, size_t first, const struct out
                     struct tally_error *why)
 {
     static const struct grid_column columns[] = { { .right = true }, { 0 } };
+    for (; out->markdown && first < notes->keys.count; first++) {
+        fprintf(out->file, "\n[%zu] ", first + 1);
+        markdown_prose(out->file, notes->keys.items[first].bytes, false);
+        fputc('\n', out->file);
+    }
     if (first >= notes->keys.count)
         return 0;
     struct grid grid = { .columns = columns, .column_count = COUNT_OF(columns), .indent = 2 };

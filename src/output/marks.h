@@ -10,6 +10,8 @@
 
 /* A value for people: whole counts in full, and nanoseconds in the unit that suits them. */
 struct number number_in_unit(double value, const char **unit);
+/* The same with that unit behind it: "12.5 ms". */
+struct number number_with_unit(double value, const char *unit);
 
 /* Adds a cell with the value and its unit; an empty one for NaN. */
 void grid_amount(struct grid *grid, enum style style, double value, const char *unit);

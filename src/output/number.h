@@ -6,7 +6,7 @@
 
 /* Returned by value, so that number_count(n).text can be an argument. */
 struct number {
-    char text[48];
+    char text[80];
 };
 
 struct number number_count(uint64_t count);

@@ -22,6 +22,7 @@ enum format {
 struct output {
     FILE *file;
     bool colour;   /* a terminal that wants it */
+    bool markdown; /* set by the caller: tables and text for people are written as Markdown */
     size_t width;  /* a terminal's columns; 0 elsewhere */
     char *path;    /* NULL for a standard stream; for a file, its name after symbolic links */
     bool is_draft; /* a file that has not been published yet */

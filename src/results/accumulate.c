@@ -204,6 +204,8 @@ static void accumulate_scope(struct result *result, struct scope *into, const st
 int result_accumulate(struct result *into, const struct result *from, enum accumulation how,
                       struct tally_error *why)
 {
+    if (from->exhausted)
+        return fail_memory(why);
     if (from->whole.measures.count)
         accumulate_scope(into, &into->whole, &from->whole, how);
     for (size_t i = 0; i < from->regions.count; i++) {
@@ -214,4 +216,9 @@ int result_accumulate(struct result *into, const struct result *from, enum accum
     for (size_t i = 0; i < from->warnings.count && into->warnings.count < MOST_WARNINGS; i++)
         result_warn(into, "%s", from->warnings.items[i]);
     return into->exhausted ? fail_memory(why) : 0;
+}
+
+int result_add_process(void *into, const struct result *from, struct tally_error *why)
+{
+    return result_accumulate(into, from, ADD_PROCESS, why);
 }

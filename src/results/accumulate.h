@@ -16,7 +16,9 @@ enum accumulation {
  * way, is left with a reason and no value. */
 int result_accumulate(struct result *into, const struct result *from, enum accumulation how,
                       struct tally_error *why);
-/* The same for two measures of one event. `into` belongs to the result. */
+/* With ADD_PROCESS, in the form of a callback. */
+int result_add_process(void *into, const struct result *from, struct tally_error *why);
+/* As result_accumulate, for two measures of one event. `into` belongs to the result. */
 void measure_accumulate(struct result *result, struct measure *into, const struct measure *from,
                         enum accumulation how);
 

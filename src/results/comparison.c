@@ -214,25 +214,26 @@ static const char *build_of(const struct run_input *object)
     return object->value ? object->value : "none";
 }
 
-void comparison_remark(const struct comparison *comparison, struct warnings *remarks)
+void comparison_note_conditions(struct comparison *comparison)
 {
+    struct warnings *notes = &comparison->notes;
     const struct run_conditions *a = &comparison->results[SIDE_A].conditions;
     const struct run_conditions *b = &comparison->results[SIDE_B].conditions;
     for (int side = 0; side < SIDES; side++)
         if ((side ? b : a)->disturbances.count)
-            warnings_add(remarks, "%c was not repeatable, as it met %s.", 'A' + side,
+            warnings_add(notes, "%c was not repeatable, as it met %s.", 'A' + side,
                          disturbances_in_words(side ? b : a).text);
     const char *circumstance = unlike_circumstance(comparison, comparison->rows.items);
     if (circumstance)
-        warnings_add(remarks, "The %s differs between A and B, which can move a count a little.",
+        warnings_add(notes, "The %s differs between A and B, which can move a count a little.",
                      circumstance);
     struct object_change change;
     for (size_t at = 0; next_object_change(a, b, &at, &change);) {
         if (change.a && change.b)
-            warnings_add(remarks, "%s differs; its build id is %s in A, and %s in B.", change.name,
+            warnings_add(notes, "%s differs; its build id is %s in A, and %s in B.", change.name,
                          build_of(change.a), build_of(change.b));
         else
-            warnings_add(remarks, "Only %c loads %s.", change.a ? 'A' : 'B', change.name);
+            warnings_add(notes, "Only %c loads %s.", change.a ? 'A' : 'B', change.name);
     }
 }
 
@@ -241,6 +242,7 @@ void comparison_free(struct comparison *comparison)
     for (int side = 0; side < SIDES; side++)
         result_free(&comparison->results[side]);
     free(comparison->rows.items);
+    free(comparison->notes.list.items);
     arena_free(&comparison->arena);
 }
 

@@ -36,12 +36,13 @@ struct difference {
     bool is_unsettled; /* more rounds might change what the gate says of it */
 };
 
-/* Set the plan and zero the rest, fill the two results, pair them, and judge. */
+/* Set the plan and notes.arena and zero the rest, fill the two results, pair them, and judge. */
 struct comparison {
     struct round_plan plan;
     struct result results[SIDES];
     bool clock_is_cleared; /* a command has been shown not to time itself */
     ARRAY(struct difference) rows;
+    struct warnings notes; /* about the runs; its arena is the one below */
     struct student_cache critical_values;
     struct arena arena;
 };
@@ -51,8 +52,8 @@ struct comparison {
 int comparison_pair(struct comparison *comparison, const char *only, struct tally_error *why);
 /* May be called again when the results have gained runs. */
 void comparison_judge(struct comparison *comparison);
-/* Sentences about the conditions of the two sides' runs. They last as long as their arena. */
-void comparison_remark(const struct comparison *comparison, struct warnings *remarks);
+/* Adds notes on how the conditions of the two sides' runs differ. */
+void comparison_note_conditions(struct comparison *comparison);
 void comparison_free(struct comparison *comparison);
 
 /* A's measure, or B's if A has none. */

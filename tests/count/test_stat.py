@@ -12,6 +12,7 @@ import subprocess
 
 import pytest
 from command import BUILD, SANITIZED, TALLY, run, tally
+from machine import needs
 from machine import has, skip_if, skip_unless
 
 WORKLOAD = BUILD / "tests/count/workload"
@@ -344,3 +345,10 @@ def test_a_repeated_option_adds_to_its_list():
 @pytest.mark.parametrize("option", ["--pid", "--tid", "--cgroup"])
 def test_a_second_target_is_refused(option):
     assert "only once" in tally("stat", option, "1", option, "2", "true", status=2).stderr
+
+
+@needs("x86-64")
+def test_csv_on_standard_error_says_that_counts_are_simulated():
+    text = tally("stat", "--pmu=k7", "--format=csv", "-e", "instructions", "true").stderr
+    (row,) = csv.DictReader(text.splitlines())
+    assert row["source"] == "simulated" and "simulated" in row["reason"]

@@ -1,5 +1,5 @@
 /* Two saved results, parted by a zero byte, through merge and compare in every format. */
-#include "cli/compare/print.h"
+#include "cli/compare/call.h"
 #include "cli/merge/print.h"
 #include "fuzz/fuzz.h"
 #include "results/accumulate.h"
@@ -37,22 +37,26 @@ static void compare_files(const struct memory_file *files, const struct output *
                           struct tally_error *why)
 {
     struct gate_limit limit = { .percent = 1 };
-    struct compare_options options = { .operands = { "a", "b" }, .gate.limits = { &limit, 1, 1 } };
-    struct comparison comparison = { .plan.confidence = 0.95 };
-    struct result *results = comparison.results;
+    struct compare_call call = { .operands = { "a", "b" },
+                                 .gate.limits = { &limit, 1, 1 },
+                                 .comparison.plan.confidence = 0.95 };
+    struct comparison *comparison = &call.comparison;
+    comparison->notes.arena = &comparison->arena;
+    struct result *results = comparison->results;
     if (succeeded(result_load_runs(&results[SIDE_A], files[SIDE_A].path, why), why) &&
         succeeded(result_load_runs(&results[SIDE_B], files[SIDE_B].path, why), why) &&
         succeeded(result_accumulate(&results[SIDE_B], &results[SIDE_A], ADD_RUN, why), why) &&
-        succeeded(comparison_pair(&comparison, NULL, why), why) && comparison.rows.count) {
-        comparison_judge(&comparison);
-        gate_apply(&options.gate, &comparison);
-        const struct changed_functions none = { 0 };
-        succeeded(compare_print_table(&options, &comparison, &none, out, why), why);
-        succeeded(compare_print_markdown(&options, &comparison, &none, out, why), why);
-        compare_print_json(&options, &comparison, &none, out->file);
-        compare_print_csv(&comparison, &none, out->file);
+        succeeded(comparison_pair(comparison, NULL, why), why) && comparison->rows.count) {
+        comparison_judge(comparison);
+        comparison_note_conditions(comparison);
+        gate_apply(&call.gate, comparison);
+        struct output markdown = { .file = out->file, .markdown = true };
+        succeeded(compare_print_text(&call, out, why), why);
+        succeeded(compare_print_text(&call, &markdown, why), why);
+        compare_print_json(&call, out->file);
+        compare_print_csv(&call, out->file);
     }
-    comparison_free(&comparison);
+    comparison_free(comparison);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

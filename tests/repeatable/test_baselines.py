@@ -5,6 +5,7 @@ import os
 import re
 
 import pytest
+import results
 from command import ROOT, TALLY, run, tally, tally_json
 from machine import needs
 from repeating import SCENES, Stat
@@ -159,3 +160,18 @@ def test_the_workflow_for_ci_works_as_printed(tmp_path, turns, status):
         (tmp_path / "app").chmod(0o755)
         run("sh", "-ec", script, cwd=tmp_path, env=env, status=expected)
     assert (tmp_path / "summary").read_text().startswith("**Failed" if status else "**Passed")
+
+
+def test_the_name_of_a_baseline_brings_no_shell_into_the_command(tmp_path):
+    baseline = Stat(tmp_path / "base (1).json", SCENES, "work", 1000)
+    document = tally_json("compare", "--repeatable", *GATE, baseline.path, f"{SCENES} work 1000")
+    assert document["events"][0]["verdict"] == "same"
+
+
+def test_the_regions_of_a_baseline_are_held_against_those_of_a_command(tmp_path):
+    baseline = Stat(tmp_path / "a.json", results.SCENES, "spinning", 1)
+    document = tally_json("compare", "--repeatable", *GATE, baseline.path,
+                          f"{results.SCENES} spinning 8", status=1)
+    rows = {region["name"]: region["events"][0] for region in document["regions"]}
+    assert (rows["inner"]["difference"], rows["inner"]["regression"]) == (3 * 7 * 2, True)
+    assert rows["empty"]["verdict"] == "same"

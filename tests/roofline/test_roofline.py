@@ -90,7 +90,7 @@ def test_kernels_land_where_analysis_puts_them(placed, kernel, size, times, flop
     assert document["program"]["flops"] >= region["flops"]
 
 
-def test_each_piece_has_the_ceilings_of_its_own_threads(placed):
+def test_each_row_has_the_ceilings_of_its_own_threads(placed):
     document, functions = placed(LOOPS, "shared_triad", 200000, 30, "triad", 400000, 1)
     threads = min(2, len(os.sched_getaffinity(0)))
     assert document["threads"] == threads
@@ -182,3 +182,8 @@ def test_the_chart_has_dots_under_roofs_and_keeps_names_text(roofline, tmp_path)
     assert "whole program" in roofline("-o", "out.html", LOOPS, name, 1000, 1).stderr
     page = Path(tmp_path / "out.html").read_text()
     assert "<svg" in page and "<script" not in page and "http" not in page
+
+
+def test_results_that_cannot_be_written_go_to_standard_error(roofline):
+    done = roofline("--format=json", "-o", "/dev/full", status=2)
+    assert "memory 10.0" in done.stderr and "No space left" in done.stderr

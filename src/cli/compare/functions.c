@@ -1,11 +1,10 @@
-#include "cli/compare/functions.h"
-
-#include "base/clock.h"
+/* The functions that account for a difference: each command is recorded once as an exact profile,
+ * in memory, and the two are matched as by `tally diff`. */
 #include "catalog/event_list.h"
+#include "cli/compare/call.h"
 #include "cli/record/recorder.h"
 
 #include <limits.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -14,68 +13,52 @@ enum {
     POLL_PERIOD_NS = 2000000
 };
 
+struct exact_run {
+    struct record_options options;
+    struct tally_set *set;
+    struct tally_samples *samples;
+    struct recorder recorder;
+    int fd;
+};
+
+static int open_run(struct exact_run *run, struct compare_call *call, const char *events,
+                    struct tally_error *why)
+{
+    struct tally_set_opts *opts = &run->options.subject.set;
+    *opts = call->set;
+    opts->backend = TALLY_BACKEND_SOFT;
+    opts->events = events;
+    opts->metrics = NULL;
+    /* The counts that are to be explained know nothing of Callgrind's requests. */
+    opts->settings = NULL;
+    option_setting(&opts->settings, "client-requests", "0");
+    if (call->set.settings)
+        option_join(&opts->settings, call->set.settings);
+    run->options.sampling = (struct tally_sampling_opts){ .size = sizeof run->options.sampling,
+                                                          .flags = TALLY_SAMPLING_EXACT };
+    return tally_set_open_sampling(&run->set, &run->samples, opts, &run->options.sampling, why);
+}
+
+static void close_run(struct exact_run *run)
+{
+    recorder_free(&run->recorder);
+    tally_samples_close(run->samples);
+    tally_set_close(run->set);
+}
+
 static bool has_changed(const struct difference *row)
 {
     return row->kind == MEASURE_EVENT && row->marks.source == TALLY_SOURCE_SOFT &&
            (row->verdict >= VERDICT_LOWER || (row->is_undecided && row->verdict == VERDICT_NOISE));
 }
 
-bool changed_functions_are_wanted(const struct compare_options *options,
-                                  const struct comparison *comparison)
-{
-    for (size_t i = 0; !options->skips_functions && i < comparison->rows.count; i++)
-        if (has_changed(&comparison->rows.items[i]))
-            return true;
-    return false;
-}
-
-/* The soft PMU waits while its buffer is full, so the samples are read even if they cannot be kept.
- */
-static int keep_samples(struct runner *runner, struct recorder *recorder, int status,
-                        struct tally_error *why)
-{
-    do {
-        const struct tally_sample *dropped;
-        if (status >= 0)
-            status = recorder_drain(recorder, INT_MAX, why);
-        while (status < 0 && tally_samples_next(recorder->samples, &dropped, NULL) > 0)
-            continue;
-    } while (supervisor_wait(&runner->supervisor, clock_now_ns() + POLL_PERIOD_NS, -1) !=
-             WAKE_ENDED);
-    return status;
-}
-
-static int open_profile(struct arena *arena, const struct compare_options *compared,
-                        const char *events, struct record_options *options, struct tally_set **set,
-                        struct tally_samples **samples, struct tally_error *why)
-{
-    *options = (struct record_options){
-        .subject.set = compared->set,
-        .sampling = { .size = sizeof options->sampling, .flags = TALLY_SAMPLING_EXACT },
-    };
-    struct tally_set_opts *opts = &options->subject.set;
-    opts->size = sizeof *opts;
-    opts->scope = TALLY_SCOPE_COMMAND;
-    opts->backend = TALLY_BACKEND_SOFT;
-    opts->events = events;
-    opts->metrics = NULL;
-    /* The counts that are to be explained know nothing of Callgrind's requests. */
-    opts->settings =
-        arena_printf(arena, "client-requests=0,%s", opts->settings ? opts->settings : "");
-    if (!opts->settings)
-        return fail_memory(why);
-    return tally_set_open_sampling(set, samples, opts, &options->sampling, why);
-}
-
 /* The events that changed and that a profile can hold, as the user spelled them; NULL for none. */
-static const char *choose_events(struct changed_functions *functions,
-                                 const struct compare_options *compared,
-                                 const struct comparison *comparison)
+static const char *choose_events(struct compare_call *call)
 {
+    struct comparison *comparison = &call->comparison;
     const char *events = NULL;
-    struct event_list typed = { 0 };
-    if (compared->set.events)
-        event_list_parse(&typed, compared->set.events, NULL);
+    struct event_list typed;
+    event_list_parse(&typed, call->set.events ? call->set.events : "", NULL);
     for (size_t i = 0; i < comparison->rows.count; i++) {
         if (!has_changed(&comparison->rows.items[i]))
             continue;
@@ -83,100 +66,84 @@ static const char *choose_events(struct changed_functions *functions,
         for (size_t k = 0; k < typed.events.count; k++)
             if (strcmp(typed.events.items[k].label, name) == 0)
                 name = typed.events.items[k].name;
-        struct record_options options;
-        struct tally_set *set;
-        struct tally_samples *samples;
+        const char *longer = arena_printf(&comparison->arena, "%s%s%s", events ? events : "",
+                                          events ? "," : "", name);
+        struct exact_run trial = { 0 };
         struct tally_error why;
-        const char *longer = events ? arena_printf(&functions->arena, "%s,%s", events, name)
-                                    : arena_strdup(&functions->arena, name);
-        if (longer && open_profile(&functions->arena, compared, longer, &options, &set, &samples,
-                                   &why) == 0) {
+        if (longer && open_run(&trial, call, longer, &why) < 0)
+            warnings_add(&comparison->notes, "No functions are listed for %s.", why.message);
+        else
             events = longer;
-            tally_samples_close(samples);
-            tally_set_close(set);
-        } else if (longer) {
-            warnings_add(&functions->notes, "no functions are listed for %s", why.message);
-        }
+        close_run(&trial);
     }
     event_list_free(&typed);
     return events;
 }
 
-static int record_exactly(struct arena *arena, struct runner *runner, enum side side,
-                          const char *events, int fd, struct tally_error *why)
+static int keep_samples(void *context, struct tally_error *why)
 {
-    struct record_options options;
-    struct tally_set *set;
-    struct tally_samples *samples;
-    int status = open_profile(arena, runner->options, events, &options, &set, &samples, why);
-    options.arguments = (char *[]){ (char *)runner->options->operands[side], NULL };
-    if (status < 0)
-        return status;
-    struct recorder recorder = { 0 };
-    status = runner_start(runner, side, set, why);
-    if (status == 0) {
-        status =
-            recorder_begin(&recorder, samples, &options, &(struct record_output){ .fd = fd }, why);
-        status = keep_samples(runner, &recorder, status, why);
-    }
+    struct exact_run *run = context;
+    int status = run->recorder.samples
+                     ? 0
+                     : recorder_begin(&run->recorder, run->samples, &run->options,
+                                      &(struct record_output){ .fd = run->fd }, why);
+    return status < 0 ? status : recorder_drain(&run->recorder, INT_MAX, why);
+}
+
+static int record_exactly(struct compare_call *call, enum side side, const char *events, int fd,
+                          struct tally_error *why)
+{
+    char *command[] = { (char *)call->operands[side], NULL };
+    struct exact_run run = { .options.arguments = command, .fd = fd };
+    int status =
+        fd < 0 ? fail_errno(why, "cannot keep a profile") : open_run(&run, call, events, why);
+    struct polling polling = { keep_samples, &run, POLL_PERIOD_NS, run.samples };
     if (status >= 0)
-        status = runner_finish(runner, side, set, why);
+        status = runner_run(call, side, run.set, polling, NULL, why);
     if (status >= 0)
-        status = recorder_drain(&recorder, INT_MAX, why);
+        status = keep_samples(&run, why);
     if (status >= 0)
-        status = writer_finish(&recorder.writer, why);
-    if (status >= 0 && runner->supervisor.interrupted)
+        status = writer_finish(&run.recorder.writer, why);
+    if (status >= 0 && call->supervisor.interrupted)
         status = fail(why, TALLY_E_STATE, "interrupted");
-    if (status >= 0 && recorder.totals.lost)
+    if (status >= 0 && run.recorder.totals.lost)
         status = fail(why, TALLY_E_STATE, "a process of command %c ended without giving its counts",
                       'A' + side);
-    recorder_free(&recorder);
-    tally_samples_close(samples);
-    tally_set_close(set);
+    close_run(&run);
     return status;
 }
 
-void changed_functions_find(struct changed_functions *functions, struct runner *runner,
-                            const struct comparison *comparison)
+void find_changed_functions(struct compare_call *call)
 {
-    functions->notes.arena = &functions->arena;
-    const char *events = choose_events(functions, runner->options, comparison);
+    const char *events = choose_events(call);
     if (!events)
         return;
-    struct tally_error failure, *why = &failure;
+    if (!call->quiet)
+        complain("finding the functions that differ");
+    struct tally_error why;
     int status = 0, files[SIDES] = { -1, -1 };
+    const char *paths[SIDES];
     for (enum side side = 0; status == 0 && side < SIDES; side++) {
         files[side] = memfd_create("profile", MFD_CLOEXEC);
-        snprintf(functions->paths[side], sizeof functions->paths[side], "/proc/self/fd/%d",
-                 files[side]);
-        status = files[side] < 0
-                     ? fail_errno(why, "cannot keep a profile")
-                     : record_exactly(&functions->arena, runner, side, events, files[side], why);
+        status = record_exactly(call, side, events, files[side], &why);
+        struct words path = words_of("/proc/self/fd/%d", files[side]);
+        paths[side] = option_copy(path.text, path.length);
     }
-    runner->exit_status = 0;
+    call->exit_status = 0;
 
-    struct diff *diff = &functions->diff;
+    struct diff *diff = &call->functions;
+    struct warnings *notes = &call->comparison.notes;
     if (status == 0)
-        status =
-            diff_open(diff, &(struct report_opts){ .view = VIEW_FLAT },
-                      (const char *[]){ functions->paths[SIDE_A], functions->paths[SIDE_B] }, why);
+        status = diff_open(diff, &(struct report_opts){ .view = VIEW_FLAT }, paths, &why);
     for (enum side side = 0; status == 0 && side < SIDES; side++)
-        status = report_read(diff->reports[side], NULL, why);
-    functions->are_known = status == 0 && diff_match(diff, why) == 0;
-    if (!functions->are_known)
-        warnings_add(&functions->notes,
-                     "the functions that account for the difference are not known: %s",
-                     why->message);
+        status = report_read(diff->reports[side], NULL, &why);
+    call->has_functions = status == 0 && diff_match(diff, &why) == 0;
+    if (!call->has_functions)
+        warnings_add(notes, "The functions that account for the difference are not known: %s.",
+                     why.message);
     for (size_t i = 0; i < diff->notes.list.count; i++)
-        warnings_add(&functions->notes, "%s", diff->notes.list.items[i]);
+        warnings_add(notes, "In the functions: %s.", diff->notes.list.items[i]);
     for (enum side side = 0; side < SIDES; side++)
         if (files[side] >= 0)
             close(files[side]);
-}
-
-void changed_functions_free(struct changed_functions *functions)
-{
-    diff_close(&functions->diff);
-    free(functions->notes.list.items);
-    arena_free(&functions->arena);
 }

@@ -1,6 +1,5 @@
-#include "cli/compare/options.h"
-
 #include "base/text.h"
+#include "cli/compare/call.h"
 #include "cli/repeatable.h"
 
 #include <math.h>
@@ -24,10 +23,7 @@ const char compare_help[] =
     "For commands:\n"
     "  -r, --repeat N         runs of each command (10; 3 if the counts repeat; up to 80 if\n"
     "                         --fail-above needs them)\n"
-    "  -w, --warmup N         runs of each that are not counted (1)\n" BACKEND_HELP
-    "      --irange RANGE     only in this code: START-END, or a function\n"
-    "      --drange RANGE     only accesses to this data: START-END, or a variable\n"
-    "      --opcode PATTERN   only these instructions, such as 'vfmadd*'\n"
+    "  -w, --warmup N         runs of each that are not counted (1)\n" BACKEND_HELP FILTER_HELP
     "      --no-functions     do not run them once more to find the functions that differ\n"
     "      --set KEY=VALUE    a setting of the backend\n" REPEATABLE_HELP
     "      --pin CPUS         run them on these CPUs alone\n"
@@ -58,7 +54,7 @@ static double parse_percent(const char *option, const char *text)
 
 static void add_limit(void *context, const char *text)
 {
-    struct compare_options *options = context;
+    struct compare_call *call = context;
     if (strstr(text, "%,"))
         exit(complain("--fail-above takes one limit; give the option once for each"));
     const char *equals = strrchr(text, '=');
@@ -66,54 +62,56 @@ static void add_limit(void *context, const char *text)
                                     parse_percent("--fail-above", equals ? equals + 1 : text) };
     if (equals)
         limit.event = option_copy(text, (size_t)(equals - text));
-    option_require(array_push(&options->gate.limits, limit), "out of memory");
+    option_require(array_push(&call->gate.limits, limit), "out of memory");
 }
 
 static void take_confidence(void *context, const char *text)
 {
-    struct compare_options *options = context;
-    options->plan.confidence = parse_percent("--confidence", text) / 100;
-    if (options->plan.confidence < 0.5 || options->plan.confidence > 0.99999)
+    struct round_plan *plan = &((struct compare_call *)context)->comparison.plan;
+    plan->confidence = parse_percent("--confidence", text) / 100;
+    if (plan->confidence < 0.5 || plan->confidence > 0.99999)
         exit(complain("--confidence takes 50%% to 99.999%%, not '%s'", text));
 }
 
-void compare_options_parse(struct compare_options *options, struct command_line *line)
+void compare_parse(struct compare_call *call, struct command_line *line)
 {
-    *options = (struct compare_options){ .warm_ups = 1, .plan.confidence = 0.95 };
-    struct tally_set_opts *set = &options->set;
+    struct comparison *comparison = &call->comparison;
+    *call = (struct compare_call){ .warm_ups = 1, .comparison.plan.confidence = 0.95 };
+    comparison->notes.arena = &comparison->arena;
+    struct tally_set_opts *set = &call->set;
     *set = (struct tally_set_opts){ .size = sizeof *set, .scope = TALLY_SCOPE_COMMAND };
-    const char **live = &options->live_option;
+    const char **live = &call->live_option;
     const struct option_spec specs[] = {
         { "events", 'e', .list = &set->events },
         { "metrics", 'M', .list = &set->metrics },
         { "fail-above", .take = add_limit },
         { "confidence", .take = take_confidence },
-        { "ignore-failure", 'i', .flag = &options->ignore_failure },
-        { "quiet", 'q', .flag = &options->quiet },
-        { "repeat", 'r', .number = &options->plan.fixed, 1, MOST_RUNS, .given = live },
-        { "runs", 'r', .number = &options->plan.fixed }, /* --repeat, as hyperfine spells it */
-        { "warmup", 'w', .number = &options->warm_ups, 0, MOST_RUNS, .flag = &options->has_warm_ups,
+        { "ignore-failure", 'i', .flag = &call->ignore_failure },
+        { "quiet", 'q', .flag = &call->quiet },
+        { "repeat", 'r', .number = &comparison->plan.fixed, 1, MOST_RUNS, .given = live },
+        { "runs", 'r', .number = &comparison->plan.fixed }, /* --repeat, as hyperfine spells it */
+        { "warmup", 'w', .number = &call->warm_ups, 0, MOST_RUNS, .flag = &call->has_warm_ups,
           .given = live },
         { "backend", .backend = &set->backend, .given = live },
         { "irange", .settings = &set->settings, .given = live },
         { "drange", .settings = &set->settings, .given = live },
         { "opcode", .settings = &set->settings, .given = live },
-        { "no-functions", .flag = &options->skips_functions, .given = live },
+        { "no-functions", .flag = &call->skips_functions, .given = live },
         { "set", .settings = &set->settings, .given = live },
         REPEATABLE_OPTIONS,
-        { "pin", .text = &options->pin, .given = live },
-        { "show-output", .flag = &options->show_output, .given = live },
+        { "pin", .text = &call->pin, .given = live },
+        { "show-output", .flag = &call->show_output, .given = live },
         { 0 },
     };
-    options_parse(line, specs, options);
+    options_parse(line, specs, call);
     repeatable_apply(set);
-    options->plan.has_gate = options->gate.limits.count > 0;
-    options->gate.names_events = set->events != NULL;
+    comparison->plan.has_gate = call->gate.limits.count > 0;
+    call->gate.names_events = set->events != NULL;
     option_require(line->argv + line->argc - line->operands == SIDES,
                    "compare takes two commands, each in quotes, or two saved results; see "
                    "tally compare --help");
     for (int side = 0; side < SIDES; side++) {
-        const char *operand = options->operands[side] = line->operands[side];
+        const char *operand = call->operands[side] = line->operands[side];
         if (!operand[strspn(operand, " \t\n")])
             exit(complain("command %c is empty", 'A' + side));
     }

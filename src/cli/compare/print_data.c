@@ -1,11 +1,10 @@
 /* JSON and CSV. */
-#include "cli/compare/print.h"
-
+#include "cli/compare/call.h"
+#include "report/diff/print.h"
 #include "results/conditions.h"
 #include "results/print.h"
 
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
 
 enum {
@@ -88,19 +87,6 @@ static void write_conditions(struct data_writer *json, const struct comparison *
     data_end_list(json);
 }
 
-static void write_notes(struct data_writer *json, const struct comparison *comparison,
-                        const struct changed_functions *functions)
-{
-    struct arena arena = { 0 };
-    struct warnings remarks = { .arena = &arena };
-    comparison_remark(comparison, &remarks);
-    for (size_t i = 0; i < functions->notes.list.count; i++)
-        warnings_add(&remarks, "%s", functions->notes.list.items[i]);
-    data_texts(json, "notes", remarks.list.items, remarks.list.count);
-    free(remarks.list.items);
-    arena_free(&arena);
-}
-
 /* A line of kind "function", in the columns of the other lines. */
 static void write_function_line(struct data_writer *csv, const struct diff *diff,
                                 const struct diff_row *function,
@@ -132,29 +118,30 @@ static void write_function_line(struct data_writer *csv, const struct diff *diff
     data_end_object(csv);
 }
 
-static void write_functions(struct data_writer *data, const struct changed_functions *functions,
-                            const struct comparison *comparison)
+static void write_functions(struct data_writer *data, const struct compare_call *call)
 {
-    const struct diff *diff = &functions->diff;
-    for (size_t i = 0; functions->are_known && i < diff->rows.count; i++) {
+    const struct diff *diff = &call->functions;
+    data_begin_list(data, "functions");
+    for (size_t i = 0; i < diff->rows.count; i++) {
         if (diff_change(&diff->rows.items[i]) == 0)
             continue;
         if (data->csv)
-            write_function_line(data, diff, &diff->rows.items[i], comparison);
+            write_function_line(data, diff, &diff->rows.items[i], &call->comparison);
         else
             diff_write_row(diff, &diff->rows.items[i], data);
     }
+    data_end_list(data);
 }
 
-void compare_print_json(const struct compare_options *options, const struct comparison *comparison,
-                        const struct changed_functions *functions, FILE *file)
+void compare_print_json(const struct compare_call *call, FILE *file)
 {
+    const struct comparison *comparison = &call->comparison;
     struct data_writer json = { .file = file };
     data_begin_document(&json);
-    data_text(&json, "a", options->operands[SIDE_A]);
-    data_text(&json, "b", options->operands[SIDE_B]);
+    data_text(&json, "a", call->operands[SIDE_A]);
+    data_text(&json, "b", call->operands[SIDE_B]);
     data_real(&json, "confidence", comparison->plan.confidence);
-    data_text(&json, "gate", gate_outcome(&options->gate));
+    data_text(&json, "gate", gate_outcome(&call->gate));
     size_t at = write_rows(&json, comparison, NULL, 0);
     data_begin_list(&json, "regions");
     while (at < comparison->rows.count) {
@@ -166,25 +153,22 @@ void compare_print_json(const struct compare_options *options, const struct comp
     }
     data_end_list(&json);
     write_conditions(&json, comparison);
-    if (functions->are_known) {
-        data_begin_list(&json, "functions");
-        write_functions(&json, functions, comparison);
-        data_end_list(&json);
-    }
-    write_notes(&json, comparison, functions);
+    if (call->has_functions)
+        write_functions(&json, call);
+    data_texts(&json, "notes", comparison->notes.list.items, comparison->notes.list.count);
     data_text(&json, "hint", comparison->results[SIDE_A].hint);
     data_end_object(&json);
 }
 
-void compare_print_csv(const struct comparison *comparison,
-                       const struct changed_functions *functions, FILE *file)
+void compare_print_csv(const struct compare_call *call, FILE *file)
 {
     struct data_writer csv = { .file = file, .csv = true };
     data_begin_rows(
         &csv, "region,name,kind,a_mean,a_stddev,a_runs,b_mean,b_stddev,b_runs,difference,low,high,"
               "percent,low_percent,high_percent,verdict,regression," CSV_MARKS_HEADER
               ",event,dso,symbol");
-    for (size_t at = 0; at < comparison->rows.count; at++)
-        write_row(&csv, &comparison->rows.items[at]);
-    write_functions(&csv, functions, comparison);
+    for (size_t at = 0; at < call->comparison.rows.count; at++)
+        write_row(&csv, &call->comparison.rows.items[at]);
+    if (call->has_functions)
+        write_functions(&csv, call);
 }

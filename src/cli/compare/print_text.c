@@ -1,11 +1,9 @@
-/* The table for people, on a terminal and as Markdown. Both are made from one grid. */
-#include "cli/compare/print.h"
-
-#include "output/markdown.h"
+/* The table for people, on a terminal and as Markdown. */
+#include "cli/compare/call.h"
 #include "output/marks.h"
+#include "report/diff/print.h"
 
 #include <math.h>
-#include <stdlib.h>
 
 enum {
     MOST_FUNCTIONS = 10, /* for each event */
@@ -30,12 +28,11 @@ static void add_share(struct grid *grid, enum style style, const struct differen
                       const char *sign, double amount)
 {
     double percent = fabs(difference_percent(row, amount));
-    const char *unit = row->marks.unit;
-    struct number number = number_in_unit(fabs(amount), &unit);
     if (isnan(amount))
         grid_text(grid, style, NULL);
     else if (isnan(percent))
-        grid_format(grid, style, "%s%s%s%s", sign, number.text, *unit ? " " : "", unit);
+        grid_format(grid, style, "%s%s", sign,
+                    number_with_unit(fabs(amount), row->marks.unit).text);
     else
         grid_format(grid, style, "%s%.*f%%", sign, decimals_for(percent), percent);
 }
@@ -81,134 +78,64 @@ static void add_row(struct grid *grid, const struct difference *row, struct inte
     grid_marks(grid, &row->marks, notes);
 }
 
-static struct grid grid_of(const struct comparison *comparison, struct interner *notes)
+static int print_rows(const struct comparison *comparison, const struct output *out,
+                      struct tally_error *why)
 {
     struct grid grid = { .columns = columns, .column_count = COUNT_OF(columns), .indent = 2 };
+    struct interner footnotes = { 0 };
     const struct difference *rows = comparison->rows.items;
     bool has_regions = rows[comparison->rows.count - 1].region;
     for (size_t i = 0; i < comparison->rows.count; i++) {
         bool is_first = has_regions && (!i || rows[i].region != rows[i - 1].region);
         const char *name = rows[i].region ? rows[i].region : "(whole program)";
         grid_text(&grid, STYLE_BOLD, is_first ? name : NULL);
-        add_row(&grid, &rows[i], notes);
+        add_row(&grid, &rows[i], &footnotes);
     }
-    return grid;
-}
-
-static void print_level(const struct comparison *comparison, FILE *file)
-{
-    fprintf(file, "All intervals hold at once, with %g%% confidence.\n",
-            100 * comparison->plan.confidence);
-}
-
-/* For a terminal, or without `out` as Markdown. */
-static void print_remarks(const struct comparison *comparison, const struct output *out, FILE *file)
-{
-    struct arena arena = { 0 };
-    struct warnings remarks = { .arena = &arena };
-    comparison_remark(comparison, &remarks);
-    for (size_t i = 0; i < remarks.list.count; i++) {
-        if (out) {
-            paragraph_print(out, remarks.list.items[i]);
-        } else {
-            fputc('\n', file);
-            markdown_prose(file, remarks.list.items[i], false);
-            fputc('\n', file);
-        }
-    }
-    free(remarks.list.items);
-    arena_free(&arena);
-}
-
-static int print_functions(const struct changed_functions *functions, bool as_markdown,
-                           const struct output *out, struct tally_error *why)
-{
-    const struct diff *diff = &functions->diff;
-    int status = 0;
-    for (size_t i = 0; functions->are_known && status == 0 && i < diff->events.count; i++) {
-        const struct diff_event *event = &diff->events.items[i];
-        if (!event->row_count || diff_change(event->rows) == 0)
-            continue;
-        fputs(as_markdown ? "\nFunctions that account for " : "\n  Functions that account for ",
-              out->file);
-        if (as_markdown)
-            markdown_code(out->file, event->name, false);
-        else
-            styled_print(out, STYLE_BOLD, event->name);
-        fputs(":\n\n", out->file);
-        size_t count = 1;
-        while (count < event->row_count && count < MOST_FUNCTIONS &&
-               fabs(diff_change(&event->rows[count])) * NEGLIGIBLE >=
-                   fabs(diff_change(event->rows)))
-            count++;
-        status = diff_print_rows(diff, event, count, as_markdown, out, why);
-    }
-    for (size_t i = 0; i < functions->notes.list.count; i++) {
-        fputs(i ? "" : "\n", out->file);
-        if (!as_markdown) {
-            paragraph_print(out, functions->notes.list.items[i]);
-            continue;
-        }
-        fputs("- ", out->file);
-        markdown_prose(out->file, functions->notes.list.items[i], false);
-        fputc('\n', out->file);
-    }
+    int status = grid_print(&grid, out, why);
+    if (status == 0)
+        status = footnotes_print(&footnotes, 0, out, why);
+    interner_free(&footnotes);
     return status;
 }
 
-int compare_print_table(const struct compare_options *options, const struct comparison *comparison,
-                        const struct changed_functions *functions, const struct output *out,
-                        struct tally_error *why)
+static int print_functions(const struct diff *diff, const struct diff_event *event,
+                           const struct output *out, struct tally_error *why)
 {
-    for (int side = 0; side < SIDES; side++) {
-        fprintf(out->file, "%c: ", 'A' + side);
-        styled_print(out, STYLE_BOLD, options->operands[side]);
-        fputc('\n', out->file);
-    }
-    fputc('\n', out->file);
-    struct interner notes = { 0 };
-    struct grid grid = grid_of(comparison, &notes);
-    int status = grid_print(&grid, out, why);
-    if (status == 0)
-        status = footnotes_print(&notes, 0, out, why);
-    interner_free(&notes);
-    fputs("\n  ", out->file);
-    print_level(comparison, out->file);
-    print_remarks(comparison, out, out->file);
-    if (comparison->results[SIDE_A].hint)
-        paragraph_print(out, comparison->results[SIDE_A].hint);
-    return status < 0 ? status : print_functions(functions, false, out, why);
+    if (!event->row_count || diff_change(event->rows) == 0)
+        return 0;
+    fprintf(out->file, "\n%sFunctions that account for ", out->markdown ? "" : "  ");
+    styled_print(out, STYLE_BOLD, event->name);
+    fputs(":\n\n", out->file);
+    size_t count = 1;
+    while (count < event->row_count && count < MOST_FUNCTIONS &&
+           fabs(diff_change(&event->rows[count])) * NEGLIGIBLE >= fabs(diff_change(event->rows)))
+        count++;
+    return diff_print_rows(diff, event, count, out->markdown, out, why);
 }
 
-int compare_print_markdown(const struct compare_options *options,
-                           const struct comparison *comparison,
-                           const struct changed_functions *functions, const struct output *out,
-                           struct tally_error *why)
+int compare_print_text(const struct compare_call *call, const struct output *out,
+                       struct tally_error *why)
 {
-    FILE *file = out->file;
-    if (options->gate.limits.count)
-        fprintf(file, "**%s**\n\n",
-                options->gate.regressions ? "Failed: a count has grown past its limit."
-                : options->gate.undecided.code
-                    ? "Undecided: not every count could be judged."
-                    : "Passed: no count has surely grown past its limit.");
+    const struct comparison *comparison = &call->comparison;
+    if (out->markdown && call->gate.limits.count)
+        fprintf(out->file, "**%s**\n\n",
+                call->gate.regressions      ? "Failed: a count has grown past its limit."
+                : call->gate.undecided.code ? "Undecided: not every count could be judged."
+                                            : "Passed: no count has surely grown past its limit.");
     for (int side = 0; side < SIDES; side++) {
-        fprintf(file, "- %c: ", 'A' + side);
-        markdown_code(file, options->operands[side], false);
-        fputc('\n', file);
+        fprintf(out->file, "%s%c: ", out->markdown ? "- " : "", 'A' + side);
+        styled_print(out, STYLE_BOLD, call->operands[side]);
+        fputs(side ? "\n\n" : "\n", out->file);
     }
-    fputc('\n', file);
-    struct interner notes = { 0 };
-    struct grid grid = grid_of(comparison, &notes);
-    int status = markdown_grid(&grid, COUNT_OF(columns), file, why);
-    for (size_t i = 0; i < notes.keys.count; i++) {
-        fprintf(file, "\n[%zu] ", i + 1);
-        markdown_prose(file, notes.keys.items[i].bytes, false);
-        fputc('\n', file);
-    }
-    fputc('\n', file);
-    print_level(comparison, file);
-    print_remarks(comparison, NULL, file);
-    interner_free(&notes);
-    return status < 0 ? status : print_functions(functions, true, out, why);
+    int status = print_rows(comparison, out, why);
+    fprintf(out->file, "\n%sAll intervals hold at once, with %g%% confidence.\n",
+            out->markdown ? "" : "  ", 100 * comparison->plan.confidence);
+    for (size_t i = 0; i < comparison->notes.list.count; i++)
+        paragraph_print(out, comparison->notes.list.items[i]);
+    if (comparison->results[SIDE_A].hint && !out->markdown)
+        paragraph_print(out, comparison->results[SIDE_A].hint);
+    const struct diff *diff = &call->functions;
+    for (size_t i = 0; call->has_functions && status == 0 && i < diff->events.count; i++)
+        status = print_functions(diff, &diff->events.items[i], out, why);
+    return status;
 }

@@ -97,7 +97,7 @@ struct worker {
     pthread_t thread;
     int cpu; /* -1 to leave that to the scheduler, which knows the CPUs that share a core */
     char *memory;
-    unsigned meetings;
+    unsigned barriers;
     uint64_t began, ended, cpu_ns;
 };
 
@@ -160,10 +160,10 @@ static void plan_trials(struct measurement *plan, const struct processor *proces
 }
 
 /* Sleeping instead would let the scheduler wake the threads on one CPU. */
-static void meet(struct worker *worker)
+static void wait_at_barrier(struct worker *worker)
 {
     struct measurement *measurement = worker->measurement;
-    unsigned all = ++worker->meetings * measurement->threads;
+    unsigned all = ++worker->barriers * measurement->threads;
     measurement->arrivals++;
     for (uint64_t since = clock_now_ns(); measurement->arrivals < all;)
         if (clock_now_ns() - since > 1000000)
@@ -182,7 +182,7 @@ static void run_trial(struct worker *worker, const struct trial *trial)
     size_t distance = trial->size + STAGGER;
     if (trial->sweep && trial->kind != CEILING_MEMORY)
         trial->sweep(worker->memory, distance, trial->size, 3);
-    meet(worker);
+    wait_at_barrier(worker);
     uint64_t before = cpu_time_ns();
     worker->began = clock_now_ns();
     if (trial->peak)
@@ -191,7 +191,7 @@ static void run_trial(struct worker *worker, const struct trial *trial)
         trial->sweep(worker->memory, distance, trial->size, trial->passes);
     worker->ended = clock_now_ns();
     worker->cpu_ns = cpu_time_ns() - before;
-    meet(worker);
+    wait_at_barrier(worker);
 }
 
 static void offer(struct ceilings *ceilings, const struct trial *trial, double value)

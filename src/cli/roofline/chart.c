@@ -1,14 +1,13 @@
 /*
- * The chart, with logarithmic axes. A piece has one speed and an intensity for each level, so it is
- * a row of dots, each of which belongs under the roof of its colour.
+ * The chart, with logarithmic axes. A row has one speed and an intensity for each level, so it is
+ * a line of dots, each of which belongs under the roof of its colour.
  */
-#include "cli/roofline/print.h"
+#include "cli/roofline/model.h"
 
 #include "output/number.h"
 #include "output/safe_text.h"
 
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
 
 enum {
@@ -20,7 +19,6 @@ enum {
     KEY_TOP = 604,
     ROW_HEIGHT = 20,
     MOST_SHOWN = 24,
-    LONGEST_NAME = 40,
     LETTER_WIDTH = 7,
 };
 
@@ -35,7 +33,7 @@ static const char style[] =
     ".link{stroke:#afb8c1}.gap{stroke:currentColor;stroke-dasharray:2 3}"
     "circle{stroke:currentColor;stroke-width:1.5;fill:#fff}circle.tinted{fill:currentColor}"
     ".name{paint-order:stroke;stroke:#fff;stroke-width:3px}"
-    ".pieces:hover .piece:not(:hover){opacity:.25}";
+    ".rows:hover .row:not(:hover){opacity:.25}";
 
 /* In powers of ten. */
 struct axis {
@@ -49,30 +47,19 @@ struct chart {
     bool has_precision[2];
     double top_peak;
     size_t count;
-    const struct code_piece *shown[MOST_SHOWN];
     struct label {
         double x, y, width;
     } labels[MOST_SHOWN];
 };
 
-/* Users' text, shortened to about `most` bytes. */
-static void put_text(FILE *file, const char *text, size_t most)
+static void put_text(FILE *file, const char *text)
 {
-    size_t length = strnlen(text, most), size;
-    while (length && (text[length] & 0xc0) == 0x80)
-        length--;
-    char *safe = NULL;
-    FILE *memory = open_memstream(&safe, &size);
-    if (!memory)
-        return;
-    safe_print_part(memory, text, length);
-    for (const char *at = fclose(memory) == 0 ? safe : ""; *at; at++)
-        if (strchr("<>&\"", *at))
-            fprintf(file, "&#%d;", *at);
-        else
-            fputc(*at, file);
-    fputs(text[length] ? "&#8230;" : "", file);
-    free(safe);
+    for (size_t length; *text; text += length + (text[length] != '\0')) {
+        length = strcspn(text, "<>&\"");
+        safe_print_part(file, text, length);
+        if (text[length])
+            fprintf(file, "&#%d;", text[length]);
+    }
 }
 
 static double x_of(const struct chart *chart, double intensity)
@@ -93,15 +80,15 @@ static void include(struct axis *axis, double value)
     axis->most = fmax(axis->most, log10(value) + 0.3);
 }
 
-static double intensity_of(const struct code_piece *piece, enum ceiling_kind level)
+static double intensity_of(const struct roofline_row *row, enum ceiling_kind level)
 {
-    return piece->counts[WORK_FLOPS] / piece->bytes[level];
+    return row->counts[WORK_FLOPS] / row->bytes[level];
 }
 
-/* A piece that does next to no arithmetic would only stretch the axes. */
-static bool has_dots(const struct code_piece *piece)
+/* A row that does next to no arithmetic would only stretch the axes. */
+static bool has_dots(const struct roofline_row *row)
 {
-    return piece_gflops(piece) > 1e-4 && intensity_of(piece, piece->tightest) > 1e-4;
+    return row->gflops > 1e-4 && intensity_of(row, row->tightest) > 1e-4;
 }
 
 static void choose_range(struct chart *chart)
@@ -109,13 +96,13 @@ static void choose_range(struct chart *chart)
     const struct roofline *roofline = chart->roofline;
     const struct ceiling *ceilings = roofline->ceilings.of;
     chart->x = chart->y = (struct axis){ INFINITY, -INFINITY };
-    for (size_t i = 0; i < roofline->pieces.count && chart->count < MOST_SHOWN; i++) {
-        const struct code_piece *piece = chart->shown[chart->count++] = &roofline->pieces.items[i];
-        if (!has_dots(piece))
+    for (size_t i = 0; i < roofline->rows.count && chart->count < MOST_SHOWN; i++) {
+        const struct roofline_row *row = &roofline->rows.items[chart->count++];
+        if (!has_dots(row))
             continue;
-        chart->has_precision[piece->own_peak >= CEILING_SP_SCALAR] = true;
-        include(&chart->x, fmin(intensity_of(piece, piece->tightest), 100));
-        include(&chart->y, piece_gflops(piece));
+        chart->has_precision[row->own_peak >= CEILING_SP_SCALAR] = true;
+        include(&chart->x, fmin(intensity_of(row, row->tightest), 100));
+        include(&chart->y, row->gflops);
     }
     chart->has_precision[0] |= !chart->has_precision[1];
     chart->has_precision[1] |= !roofline->command;
@@ -133,11 +120,11 @@ static void put_line(FILE *file, const char *class, double x1, double y1, double
     fprintf(file, "<path class=\"%s\" d=\"M%.1f %.1fL%.1f %.1f\"/>\n", class, x1, y1, x2, y2);
 }
 
-/* Our own text, or the start of an element that put_text and "</text>" complete. */
 static void put_label(FILE *file, const char *class, double x, double y, const char *text)
 {
-    fprintf(file, "<text class=\"%s\" x=\"%.1f\" y=\"%.1f\">%s%s", class, x, y, text ? text : "",
-            text ? "</text>\n" : "");
+    fprintf(file, "<text class=\"%s\" x=\"%.1f\" y=\"%.1f\">", class, x, y);
+    put_text(file, text);
+    fputs("</text>\n", file);
 }
 
 /* A power of ten gets a line across the chart and a number; other values get a tick. */
@@ -223,7 +210,7 @@ static void draw_roofs(const struct chart *chart)
     }
 }
 
-/* The roofs of memory and of computing, for the pieces that one thread ran. */
+/* The roofs of memory and of computing, for the rows that one thread ran. */
 static void draw_single_roof(const struct chart *chart)
 {
     const struct ceiling *single = chart->roofline->single.of;
@@ -237,11 +224,9 @@ static void draw_single_roof(const struct chart *chart)
 }
 
 /* Beside the dot, and below any earlier name that is in the way. */
-static struct label place_name(struct chart *chart, size_t index, double x, double y)
+static void draw_name(struct chart *chart, size_t index, const char *name, double x, double y)
 {
-    const struct code_piece *piece = chart->shown[index];
-    double width = LETTER_WIDTH * (double)(strnlen(piece->name, LONGEST_NAME) +
-                                           (piece->kind == PIECE_REGION ? sizeof "region" : 0));
+    double width = LETTER_WIDTH * (double)safe_print(NULL, name);
     struct label label = { fmin(x + 8, RIGHT - width), y + 17, width };
     for (size_t i = 0; i < index; i++) {
         const struct label *other = &chart->labels[i];
@@ -251,26 +236,18 @@ static struct label place_name(struct chart *chart, size_t index, double x, doub
             i = SIZE_MAX;
         }
     }
-    return chart->labels[index] = label;
+    chart->labels[index] = label;
+    put_label(chart->file, "name", label.x, label.y, name);
 }
 
-static void put_name(FILE *file, const char *class, double x, double y,
-                     const struct code_piece *piece)
-{
-    put_label(file, class, x, y, NULL);
-    fputs(piece->kind == PIECE_REGION ? "region " : "", file);
-    put_text(file, piece->name, LONGEST_NAME);
-    fputs("</text>\n", file);
-}
-
-static void draw_dots(struct chart *chart, size_t index)
+static void draw_dots(struct chart *chart, size_t index, const char *name)
 {
     FILE *file = chart->file;
-    const struct code_piece *piece = chart->shown[index];
-    double y = y_of(chart, piece_gflops(piece)), x[LEVEL_COUNT], least = RIGHT, most = LEFT;
+    const struct roofline_row *row = &chart->roofline->rows.items[index];
+    double y = y_of(chart, row->gflops), x[LEVEL_COUNT], least = RIGHT, most = LEFT;
     for (enum ceiling_kind level = 0; level < LEVEL_COUNT; level++) {
-        x[level] = x_of(chart, intensity_of(piece, level));
-        if (level == piece->tightest)
+        x[level] = x_of(chart, intensity_of(row, level));
+        if (level == row->tightest)
             x[level] = fmin(x[level], RIGHT);
         if (x[level] >= LEFT && x[level] <= RIGHT) {
             least = fmin(least, x[level]);
@@ -278,70 +255,65 @@ static void draw_dots(struct chart *chart, size_t index)
         }
     }
     put_line(file, "link", least, y, most, y);
-    double bound = piece->counts[WORK_FLOPS] / piece->bound_seconds / 1e9;
-    put_line(file, words_of("gap %s", piece_bound_name(piece)).text, x[piece->tightest], y,
-             x[piece->tightest], y_of(chart, bound));
+    double bound = row->counts[WORK_FLOPS] / row->bound_seconds / 1e9;
+    put_line(file, words_of("gap %s", row->bound_name).text, x[row->tightest], y, x[row->tightest],
+             y_of(chart, bound));
     /* The tightest level's comes last, so that it lies on top. */
     for (size_t i = 1; i <= LEVEL_COUNT; i++) {
-        enum ceiling_kind level = (piece->tightest + i) % LEVEL_COUNT;
+        enum ceiling_kind level = (row->tightest + i) % LEVEL_COUNT;
         if (x[level] < LEFT || x[level] > RIGHT)
             continue;
         fprintf(file, "<circle class=\"%s%s\" cx=\"%.1f\" cy=\"%.1f\" r=\"%s\"><title>",
                 ceiling_names[level], i == LEVEL_COUNT ? " tinted" : "", x[level], y,
                 i == LEVEL_COUNT ? "5" : "3");
-        put_text(file, piece->name, 1024);
+        put_text(file, row->name);
         fprintf(file, "\n%s: %sB, %s FLOPs a byte</title></circle>\n", ceiling_names[level],
-                number_si(piece->bytes[level]).text, number_real(intensity_of(piece, level)).text);
+                number_si(row->bytes[level]).text, number_real(intensity_of(row, level)).text);
     }
-    struct label label = place_name(chart, index, x[piece->tightest], y);
-    put_name(file, "name", label.x, label.y, piece);
+    draw_name(chart, index, name, x[row->tightest], y);
 }
 
-static const struct {
-    const char *title;
-    int x;
-} key_columns[] = {
-    { "time", 420 }, { "threads", 480 }, { "GFLOP/s", 550 }, { "bound", 620 }, { "reached", 690 }
-};
-
-static void draw_key_row(const struct chart *chart, size_t index)
+/* A line of the table below the chart. */
+static void draw_key(FILE *file, double y, const char *class, const struct row_texts *texts,
+                     const char *bound)
 {
-    const struct code_piece *piece = chart->shown[index];
-    const char *bound = piece_bound_name(piece), *unit;
-    double y = KEY_TOP + ROW_HEIGHT * (double)(index + 1), percent = piece_percent_of_bound(piece);
-    struct number time = number_duration(1e9 * piece->seconds, &unit);
-    bool is_timed = piece->seconds > 0;
-    const struct words cells[COUNT_OF(key_columns)] = {
-        is_timed ? words_of("%s %s", time.text, unit) : words_of("-"),
-        words_of("%u", piece->threads),
-        words_of("%s", is_timed ? number_real(piece_gflops(piece)).text : "-"),
-        words_of("%s", bound ? bound : "-"),
-        isnan(percent) ? words_of("-") : words_of("%s%%", number_real(percent).text),
-    };
+    put_label(file, class, LEFT + 4, y, texts->name.text);
+    const struct words right = words_of("%s end", class);
+    put_label(file, right.text, 440, y, texts->time.text);
+    put_label(file, right.text, 495, y, texts->threads.text);
+    put_label(file, right.text, 560, y, texts->gflops.text);
+    put_label(file, bound ? words_of("end tinted %s", bound).text : right.text, 625, y,
+              texts->bound.text);
+    put_label(file, right.text, 690, y, texts->reached.text);
+    put_label(file, "dim", 710, y, texts->remark.text);
+}
+
+static void draw_row(struct chart *chart, size_t index)
+{
+    const struct roofline_row *row = &chart->roofline->rows.items[index];
+    const struct row_texts texts = row_texts(chart->roofline, row);
+    double y = KEY_TOP + ROW_HEIGHT * (double)(index + 1);
+    fputs("<g class=\"row\">\n", chart->file);
+    if (has_dots(row))
+        draw_dots(chart, index, texts.name.text);
     fprintf(chart->file, "<rect x=\"%d\" y=\"%.0f\" width=\"%d\" height=\"%d\" fill=\"%s\"/>\n",
             LEFT, y - 14, WIDTH - 2 * LEFT, ROW_HEIGHT, index % 2 ? "#fff" : "#f6f8fa");
-    put_name(chart->file, "", LEFT + 4, y, piece);
-    for (size_t i = 0; i < COUNT_OF(cells); i++)
-        put_label(chart->file, i == 3 && bound ? words_of("end tinted %s", bound).text : "end",
-                  key_columns[i].x, y, cells[i].text);
-    put_label(chart->file, "dim", 710, y, piece_remark(piece).text);
+    draw_key(chart->file, y, "", &texts, row->bound_name);
+    fputs("</g>\n", chart->file);
 }
 
 static void draw_heading(const struct chart *chart)
 {
     const struct roofline *roofline = chart->roofline;
+    const char *command = roofline->command ? roofline->command : "this machine";
     unsigned threads = roofline->ceilings.threads;
-    put_label(chart->file, "title", LEFT, 28, NULL);
-    fputs("Roofline of ", chart->file);
-    put_text(chart->file, roofline->command ? roofline->command : "this machine", 90);
-    fputs("</text>\n", chart->file);
-    put_label(chart->file, "dim", LEFT, 48,
-              words_of("Ceilings of %u thread%s.%s", threads, threads == 1 ? "" : "s",
-                       chart->count
-                           ? " A dot belongs under the roof of its colour; the full one is "
-                             "nearest to its roof. Traffic beyond l1 is modelled."
-                           : "")
-                  .text);
+    put_label(chart->file, "title", LEFT, 28,
+              words_of("Roofline of %.90s%s", command, strlen(command) > 90 ? "…" : "").text);
+    struct words line = words_of("Ceilings of %u thread%s.", threads, threads == 1 ? "" : "s");
+    if (chart->count)
+        words_add(&line, " Each dot belongs under the roof of its colour, and the filled one is "
+                         "nearest to its roof. Traffic beyond l1 is modelled.");
+    put_label(chart->file, "dim", LEFT, 48, line.text);
 }
 
 void roofline_print_chart(const struct roofline *roofline, const struct output *out, bool as_page)
@@ -367,20 +339,20 @@ void roofline_print_chart(const struct roofline *roofline, const struct output *
     draw_roofs(&chart);
     if (roofline->single.threads)
         draw_single_roof(&chart);
-    for (size_t i = 0; chart.count && i < COUNT_OF(key_columns); i++)
-        put_label(file, "dim end", key_columns[i].x, KEY_TOP, key_columns[i].title);
-    fputs("<g class=\"pieces\">\n", file);
-    for (size_t i = 0; i < chart.count; i++) {
-        fputs("<g class=\"piece\">\n", file);
-        if (has_dots(chart.shown[i]))
-            draw_dots(&chart, i);
-        draw_key_row(&chart, i);
-        fputs("</g>\n", file);
-    }
+    const struct row_texts titles = { .time = words_of("time"),
+                                      .threads = words_of("threads"),
+                                      .gflops = words_of("GFLOP/s"),
+                                      .bound = words_of("bound"),
+                                      .reached = words_of("reached") };
+    if (chart.count)
+        draw_key(file, KEY_TOP, "dim", &titles, NULL);
+    fputs("<g class=\"rows\">\n", file);
+    for (size_t i = 0; i < chart.count; i++)
+        draw_row(&chart, i);
     fputs("</g>\n</svg>\n", file);
     for (size_t i = 0; as_page && i < roofline->notes.list.count; i++) {
         fputs("<p>Note: ", file);
-        put_text(file, roofline->notes.list.items[i], 1024);
+        put_text(file, roofline->notes.list.items[i]);
         fputs(".</p>\n", file);
     }
     fputs(as_page ? "</html>\n" : "", file);

@@ -1,11 +1,10 @@
-/* A program's work, piece by piece, against the ceilings. */
+/* A program's work against the ceilings. A row is the whole program, a region or a function. */
 #ifndef TALLY_CLI_ROOFLINE_MODEL_H
 #define TALLY_CLI_ROOFLINE_MODEL_H
 
-#include "base/arena.h"
-#include "base/array.h"
 #include "base/words.h"
 #include "cli/roofline/ceilings.h"
+#include "output/output.h"
 #include "translator/interface.h"
 
 /* The soft PMU's events, in the order of WORK_EVENTS. */
@@ -28,15 +27,15 @@ enum work_count {
     "load-bytes,store-bytes,L1-data-misses,L1-dcache-writebacks,L2-data-misses,L2-writebacks,"     \
     "LLC-data-misses,LLC-writebacks"
 
-enum piece_kind {
-    PIECE_PROGRAM,
-    PIECE_REGION,
-    PIECE_FUNCTION,
-    PIECE_KINDS
+enum row_kind {
+    ROW_PROGRAM,
+    ROW_REGION,
+    ROW_FUNCTION,
+    ROW_KINDS
 };
 
-struct code_piece {
-    enum piece_kind kind;
+struct roofline_row {
+    enum row_kind kind;
     const char *name;
     const char *dso; /* of a function */
     double counts[WORK_COUNTS];
@@ -51,35 +50,47 @@ struct code_piece {
     double least_seconds[LEVEL_COUNT]; /* that each level needs for them */
     enum ceiling_kind tightest;        /* among the levels */
     enum ceiling_kind bound;           /* that level, or the highest peak of its precision */
+    const char *bound_name;            /* "compute" or the level; NULL if the row did nothing */
     double bound_seconds;
-    enum ceiling_kind own_peak; /* of the instructions that do most of its FLOPs */
+    double gflops, percent_of_bound; /* NaN if they are not known */
+    enum ceiling_kind own_peak;      /* of the instructions that do most of its FLOPs */
     double own_peak_seconds;
 };
 
 struct roofline {
-    const char *command;  /* NULL for the ceilings alone */
-    const char *settings; /* of the soft PMU, and the caches that they name */
-    struct soft_geometry caches[CACHE_COUNT];
+    const char *command;       /* NULL for the ceilings alone */
+    const char *settings;      /* of the soft PMU */
+    struct soft_config config; /* the same, parsed */
     int exit_status;
     bool times_are_modelled;  /* those of functions, where the kernel gives no samples */
     unsigned most_at_once;    /* of the native run's threads; 0 if that is not known */
     struct ceilings ceilings; /* of as many threads as the program uses */
-    struct ceilings single;   /* of one thread, if a piece uses fewer; otherwise all zero */
-    ARRAY(struct code_piece) pieces;
+    struct ceilings single;   /* of one thread, if a row uses fewer; otherwise all zero */
+    ARRAY(struct roofline_row) rows;
     struct warnings notes;
     struct arena arena;
 };
 
-/* Keeps the hot functions, and settles each piece's threads and seconds. Returns how many threads
- * the ceilings are needed for: `wanted`, unless that is 0. */
+/* runs.c. Adds the program, its regions and all its functions, and sets the exit status. */
+int roofline_run(struct roofline *roofline, char *const *command, struct tally_error *why);
+
+/* model.c. Keeps the hot functions, and settles each row's threads and seconds. Returns how many
+ * threads the ceilings are needed for: `wanted`, unless that is 0. */
 unsigned roofline_choose(struct roofline *roofline, unsigned wanted);
-/* Finds each piece's bound, once the ceilings are known. */
+/* Finds each row's bound, once the ceilings are known. */
 void roofline_place(struct roofline *roofline);
 
-/* "compute", or a level; NULL for a piece that did nothing. */
-const char *piece_bound_name(const struct code_piece *piece);
-/* These are NaN where they mean nothing. */
-double piece_gflops(const struct code_piece *piece);
-double piece_percent_of_bound(const struct code_piece *piece);
+/* print_table.c: a row in words, for the table and the chart. What is not known is "-". */
+struct row_texts {
+    struct words name, time, threads, gflops, bound, reached;
+    struct words remark; /* what else holds it back; or "" */
+};
+struct row_texts row_texts(const struct roofline *roofline, const struct roofline_row *row);
+int roofline_print_table(const struct roofline *roofline, const struct output *out,
+                         struct tally_error *why);
+/* print_data.c */
+void roofline_print_data(const struct roofline *roofline, const struct output *out, bool as_csv);
+/* chart.c: SVG, alone or in a page. */
+void roofline_print_chart(const struct roofline *roofline, const struct output *out, bool as_page);
 
 #endif

@@ -1,90 +1,89 @@
-#include "cli/roofline/print.h"
+#include "cli/roofline/model.h"
 
-#include "output/grid.h"
-#include "output/number.h"
+#include "output/marks.h"
 
 #include <math.h>
+#include <string.h>
 
 enum {
     FEW_SAMPLES = 25, /* which leave a time uncertain by a fifth */
-    LONGEST_NAME = 48,
+    LONGEST_NAME = 44,
 };
 
-struct words piece_remark(const struct code_piece *piece)
+static struct words figure(double value, const char *unit)
 {
-    struct words remark = { 0 };
-    const double flops = piece->counts[WORK_FLOPS], active = piece->counts[WORK_ACTIVE_FLOPS];
-    bool is_scalar = piece->own_peak == CEILING_DP_SCALAR || piece->own_peak == CEILING_SP_SCALAR;
-    if (piece->own_peak_seconds > 1.1 * piece->bound_seconds && piece->seconds > 0)
-        remark = words_of("%s, at %.0f%% of that peak", is_scalar ? "scalar" : "no FMA",
-                          100 * piece->own_peak_seconds / piece->seconds);
-    if (active < 0.95 * flops) {
-        words_add(&remark, remark.length ? "; " : "");
-        words_add(&remark, words_of("%.0f%% of lanes active", 100 * active / flops).text);
-    }
-    return remark;
+    return words_of("%s%s",
+                    !isfinite(value) ? "-"
+                    : value > 9999   ? ">9,999"
+                                     : number_real(value).text,
+                    isfinite(value) ? unit : "");
 }
 
-static void add_number(struct grid *grid, enum style style, double value, const char *unit)
+struct row_texts row_texts(const struct roofline *roofline, const struct roofline_row *row)
 {
-    if (value > 9999 && isfinite(value))
-        grid_format(grid, STYLE_DIM, ">9,999%s", unit);
-    else if (isfinite(value))
-        grid_format(grid, style, "%s%s", number_real(value).text, unit);
-    else
-        grid_text(grid, STYLE_DIM, "-");
+    int length = (int)strnlen(row->name, LONGEST_NAME);
+    while (length && (row->name[length] & 0xc0) == 0x80)
+        length--;
+    bool is_rough =
+        row->kind == ROW_FUNCTION && (roofline->times_are_modelled || row->samples < FEW_SAMPLES);
+    struct row_texts texts = {
+        .name = words_of("%s%.*s%s", row->kind == ROW_REGION ? "region " : "", length, row->name,
+                         row->name[length] ? "…" : ""),
+        .time = row->seconds > 0 ? words_of("%s%s", is_rough ? "~" : "",
+                                            number_with_unit(1e9 * row->seconds, "ns").text)
+                                 : words_of("-"),
+        .threads = words_of("%u", row->threads),
+        .gflops = figure(row->gflops, ""),
+        .bound = words_of("%s", row->bound_name ? row->bound_name : "-"),
+        .reached = figure(row->percent_of_bound, "%"),
+    };
+    const double flops = row->counts[WORK_FLOPS], active = row->counts[WORK_ACTIVE_FLOPS];
+    bool is_scalar = row->own_peak == CEILING_DP_SCALAR || row->own_peak == CEILING_SP_SCALAR;
+    if (row->own_peak_seconds > 1.1 * row->bound_seconds && row->seconds > 0)
+        texts.remark = words_of("%s, at %.0f%% of that peak", is_scalar ? "scalar" : "no FMA",
+                                100 * row->own_peak_seconds / row->seconds);
+    if (active < 0.95 * flops)
+        words_format(&texts.remark, "%s%.0f%% of lanes active", texts.remark.length ? "; " : "",
+                     100 * active / flops);
+    return texts;
 }
 
-static void add_piece(struct grid *grid, const struct roofline *roofline,
-                      const struct code_piece *piece)
+static void add_figure(struct grid *grid, enum style style, const char *text)
 {
-    const char *unit;
-    struct number time = number_duration(1e9 * piece->seconds, &unit);
-    bool is_rough = piece->kind == PIECE_FUNCTION &&
-                    (roofline->times_are_modelled || piece->samples < FEW_SAMPLES);
-    grid_format(grid, piece->kind == PIECE_PROGRAM ? STYLE_BOLD : STYLE_PLAIN, "%s%.*s",
-                piece->kind == PIECE_REGION ? "region " : "", LONGEST_NAME, piece->name);
-    if (piece->seconds > 0)
-        grid_format(grid, STYLE_PLAIN, "%s%s %s", is_rough ? "~" : "", time.text, unit);
-    else
-        grid_text(grid, STYLE_DIM, "-");
-    if (roofline->ceilings.threads > 1)
-        grid_format(grid, STYLE_PLAIN, "%u", piece->threads);
-    else
-        grid_skip(grid, 1);
-    double flops = piece->counts[WORK_FLOPS];
-    add_number(grid, STYLE_PLAIN, piece_gflops(piece), "");
+    grid_text(grid, *text == '-' || *text == '>' ? STYLE_DIM : style, text);
+}
+
+static void add_row(struct grid *grid, const struct roofline *roofline,
+                    const struct roofline_row *row)
+{
+    struct row_texts texts = row_texts(roofline, row);
+    double flops = row->counts[WORK_FLOPS];
+    grid_text(grid, row->kind == ROW_PROGRAM ? STYLE_BOLD : STYLE_PLAIN, texts.name.text);
+    add_figure(grid, STYLE_PLAIN, texts.time.text);
+    grid_text(grid, STYLE_PLAIN, roofline->ceilings.threads > 1 ? texts.threads.text : NULL);
+    add_figure(grid, STYLE_PLAIN, texts.gflops.text);
     for (enum ceiling_kind level = 0; level < LEVEL_COUNT; level++)
-        add_number(grid, level == piece->bound ? STYLE_BOLD : STYLE_PLAIN,
-                   flops > 0 ? flops / piece->bytes[level] : NAN, "");
-    grid_text(grid, STYLE_BOLD, piece_bound_name(piece));
-    double percent = piece_percent_of_bound(piece);
-    add_number(grid, percent >= 70 ? STYLE_GOOD : STYLE_PLAIN, percent, "%");
-    grid_text(grid, STYLE_DIM, piece_remark(piece).text);
+        add_figure(grid, level == row->bound ? STYLE_BOLD : STYLE_PLAIN,
+                   figure(flops > 0 ? flops / row->bytes[level] : NAN, "").text);
+    add_figure(grid, STYLE_BOLD, texts.bound.text);
+    add_figure(grid, row->percent_of_bound >= 70 ? STYLE_GOOD : STYLE_PLAIN, texts.reached.text);
+    grid_text(grid, STYLE_DIM, texts.remark.text);
 }
 
-static int print_pieces(const struct roofline *roofline, const struct output *out,
-                        struct tally_error *why)
+static int print_rows(const struct roofline *roofline, const struct output *out,
+                      struct tally_error *why)
 {
-    const struct grid_column columns[] = {
-        { NULL, false },
-        { "time", true },
-        { roofline->ceilings.threads > 1 ? "threads" : NULL, true },
-        { "GFLOP/s", true },
-        { "FLOP/B: l1", true },
-        { "l2", true },
-        { "llc", true },
-        { "memory", true },
-        { "bound", false },
-        { "reached", true },
-        { NULL, false },
+    static const struct grid_column columns[] = {
+        { NULL, false },        { "time", true },    { "threads", true }, { "GFLOP/s", true },
+        { "FLOP/B: l1", true }, { "l2", true },      { "llc", true },     { "memory", true },
+        { "bound", false },     { "reached", true }, { NULL, false },
     };
     struct grid grid = { .columns = columns, .column_count = COUNT_OF(columns), .indent = 2 };
     fputs("\nRoofline of ", out->file);
     styled_print(out, STYLE_BOLD, roofline->command);
     fputs("\n\n", out->file);
-    for (size_t i = 0; i < roofline->pieces.count; i++)
-        add_piece(&grid, roofline, &roofline->pieces.items[i]);
+    for (size_t i = 0; i < roofline->rows.count; i++)
+        add_row(&grid, roofline, &roofline->rows.items[i]);
     return grid_print(&grid, out, why);
 }
 
@@ -115,7 +114,7 @@ static int print_ceilings(const struct ceilings *ceilings, const struct output *
 int roofline_print_table(const struct roofline *roofline, const struct output *out,
                          struct tally_error *why)
 {
-    int status = roofline->command ? print_pieces(roofline, out, why) : 0;
+    int status = roofline->command ? print_rows(roofline, out, why) : 0;
     if (status == 0)
         status = print_ceilings(&roofline->ceilings, out, why);
     if (status == 0 && roofline->single.threads)

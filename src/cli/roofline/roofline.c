@@ -2,8 +2,7 @@
 #include "backend/soft/settings.h"
 #include "base/cpus.h"
 #include "cli/options.h"
-#include "cli/roofline/print.h"
-#include "cli/roofline/runs.h"
+#include "cli/roofline/model.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -14,45 +13,34 @@ enum {
     FORMAT_HTML,
 };
 
-struct roofline_options {
-    char **command;
-    uint64_t threads;
-    bool remeasure;
-    const char *chart;
-    const char *settings;
-};
-
 static const char *join_words(struct arena *arena, char *const *words)
 {
-    const char *text = *words;
-    while (text && *++words && strlen(text) < 4096)
-        text = arena_printf(arena, "%s %s", text, *words);
-    return text;
+    struct words text = { 0 };
+    for (char *const *word = words; *word; word++)
+        words_format(&text, "%s%s", word == words ? "" : " ", *word);
+    return *words ? arena_strdup(arena, text.text) : NULL;
 }
 
-static int measure(struct roofline *roofline, const struct roofline_options *options,
+static int measure(struct roofline *roofline, char *const *command, unsigned threads, bool afresh,
                    struct tally_error *why)
 {
-    roofline->command = join_words(&roofline->arena, options->command);
-    roofline->settings = options->settings;
-    struct soft_config config;
-    int status = soft_settings_parse(&config, options->settings, NULL, why);
-    memcpy(roofline->caches, config.geometry, sizeof roofline->caches);
-    if (status == 0 && *options->command)
-        status = roofline_run(roofline, options->command, why);
+    roofline->command = join_words(&roofline->arena, command);
+    int status = soft_settings_parse(&roofline->config, roofline->settings, NULL, why);
+    if (status == 0 && *command)
+        status = roofline_run(roofline, command, why);
     if (status < 0)
         return status;
-    unsigned threads = roofline_choose(roofline, (unsigned)options->threads);
-    status = ceilings_get(&roofline->ceilings, threads, options->remeasure, why);
-    for (size_t i = 0; status == 0 && i < roofline->pieces.count && !roofline->single.threads; i++)
-        if (roofline->pieces.items[i].threads < threads)
-            status = ceilings_get(&roofline->single, 1, options->remeasure, why);
+    threads = roofline_choose(roofline, threads);
+    status = ceilings_get(&roofline->ceilings, threads, afresh, why);
+    for (size_t i = 0; status == 0 && i < roofline->rows.count && !roofline->single.threads; i++)
+        if (roofline->rows.items[i].threads < threads)
+            status = ceilings_get(&roofline->single, 1, afresh, why);
     if (status == 0)
         roofline_place(roofline);
-    return status;
+    return status == 0 && roofline->arena.exhausted ? fail_memory(why) : status;
 }
 
-static int print(const struct roofline *roofline, const struct output *out, size_t format,
+static int print(const void *roofline, size_t format, const struct output *out,
                  struct tally_error *why)
 {
     if (format == FORMAT_TABLE)
@@ -64,56 +52,53 @@ static int print(const struct roofline *roofline, const struct output *out, size
     return 0;
 }
 
-static size_t chart_format(const char *path)
-{
-    const char *ending = strrchr(path, '.');
-    return ending && strcasecmp(ending, ".svg") == 0 ? FORMAT_SVG : FORMAT_HTML;
-}
-
 static int run(struct command_line *line)
 {
-    struct roofline_options options = { 0 };
+    struct roofline roofline = { .notes.arena = &roofline.arena };
+    const char *chart = NULL;
+    uint64_t threads = 0;
+    bool remeasure = false;
     const struct option_spec specs[] = {
-        { "chart", .text = &options.chart },
-        { "set", .settings = &options.settings },
-        { "threads", .number = &options.threads, 1, CPUS_MOST },
-        { "remeasure", .flag = &options.remeasure },
+        { "chart", .text = &chart },
+        { "set", .settings = &roofline.settings },
+        { "threads", .number = &threads, 1, CPUS_MOST },
+        { "remeasure", .flag = &remeasure },
         { 0 },
     };
     options_parse(line, specs, NULL);
-    options.command = line->operands;
-    if (options.threads > ceilings_cpu_count())
+    if (threads > ceilings_cpu_count())
         return complain("--threads is at most %u, the number of CPUs that tally may run on",
                         ceilings_cpu_count());
+    const char *ending = chart ? strrchr(chart, '.') : NULL;
+    size_t chart_format = ending && strcasecmp(ending, ".svg") == 0 ? FORMAT_SVG : FORMAT_HTML;
     /* A chart in a file comes with the table. */
-    bool is_chart =
-        line->format >= FORMAT_SVG && output_stream_of(line->output ? line->output : "-") < 0;
-    option_require(!is_chart || !options.chart, "-o names a chart already; leave out --chart");
-    const char *paths[] = { is_chart ? NULL : line->output,
-                            is_chart ? line->output : options.chart };
-    const size_t formats[] = { is_chart ? FORMAT_TABLE : line->format,
-                               options.chart ? chart_format(options.chart) : line->format };
-    option_require(!paths[0] || !paths[1] || strcmp(paths[0], paths[1]) != 0,
+    if (line->format >= FORMAT_SVG && line->output && output_stream_of(line->output) < 0) {
+        option_require(!chart, "-o names a chart already; leave out --chart");
+        chart = line->output;
+        chart_format = line->format;
+        line->output = NULL;
+        line->format = FORMAT_TABLE;
+    }
+    option_require(!chart || !line->output || strcmp(chart, line->output) != 0,
                    "-o and --chart name the same file");
+    option_check_output(chart);
 
     /* Opened first, so that a bad path shows before the runs. */
-    struct output outputs[COUNT_OF(paths)];
+    struct output out, chart_out = { 0 };
     struct tally_error why;
-    size_t count = 0;
-    int status = 0;
-    for (; status == 0 && count < (paths[1] ? 2U : 1U); count += status == 0) {
-        option_check_output(paths[count]);
-        status =
-            output_open(&outputs[count], paths[count], *options.command ? stderr : stdout, &why);
-    }
-    struct roofline roofline = { .notes.arena = &roofline.arena };
+    int status = output_open(&out, line->output, *line->operands ? stderr : stdout, &why);
+    if (status == 0 && chart)
+        status = output_open(&chart_out, chart, NULL, &why);
     if (status == 0)
-        status = measure(&roofline, &options, &why);
-    for (size_t i = 0; i < count; i++)
-        status = output_finish(
-            &outputs[i], status ? status : print(&roofline, &outputs[i], formats[i], &why), &why);
+        status = measure(&roofline, line->operands, (unsigned)threads, remeasure, &why);
+    if (status == 0)
+        status = publish_results(print, &roofline, line->format, &out, &why);
+    if (status == 0 && chart)
+        status = output_finish(&chart_out, print(&roofline, chart_format, &chart_out, &why), &why);
+    output_discard(&out);
+    output_discard(&chart_out);
     int own_status = exit_status_of(status, &why);
-    free(roofline.pieces.items);
+    free(roofline.rows.items);
     free(roofline.notes.list.items);
     arena_free(&roofline.arena);
     return roofline.exit_status ? roofline.exit_status : own_status;

@@ -1,6 +1,5 @@
-#include "cli/stat/options.h"
-
 #include "base/text.h"
+#include "cli/stat/call.h"
 
 #include <string.h>
 
@@ -34,17 +33,16 @@ const char stat_help[] =
     "Example:\n"
     "  tally stat -e instructions,page-faults -o before.json -- ./app input\n";
 
-static void check_combination(const struct stat_options *options)
+static void check_combination(const struct stat_call *call)
 {
-    bool reruns = options->runs > 1 || options->passes;
-    option_require(options->subject.command || !reruns, "-r and --passes need a command");
-    option_require(!reruns || !options->interval_ns, "-I follows one run, so drop -r and --passes");
+    bool reruns = call->runs > 1 || call->in_passes;
+    option_require(call->subject.command || !reruns, "-r and --passes need a command");
+    option_require(!reruns || !call->interval_ns, "-I follows one run, so drop -r and --passes");
     option_require(
-        !reruns || !options->per_thread,
+        !reruns || !call->per_thread,
         "threads differ from run to run, so --per-thread does not go with -r or --passes");
     option_require(
-        !options->per_thread || !options->interval_ns ||
-            options->subject.set.scope != TALLY_SCOPE_COMMAND,
+        !call->per_thread || !call->interval_ns || call->subject.set.scope != TALLY_SCOPE_COMMAND,
         "a command's threads give their counts when they end, so --per-thread goes with -I "
         "only for a running process (-p)");
 }
@@ -72,24 +70,24 @@ static void choose_level(const char **metrics, uint64_t level)
     *metrics = deeper;
 }
 
-void stat_options_parse(struct stat_options *options, struct command_line *line)
+void stat_parse(struct stat_call *call, struct command_line *line)
 {
-    *options = (struct stat_options){ .runs = 1 };
+    *call = (struct stat_call){ .runs = 1 };
     uint64_t level = 0;
     const struct option_spec specs[] = {
-        { "metrics", 'M', .list = &options->subject.set.metrics },
+        { "metrics", 'M', .list = &call->subject.set.metrics },
         { "level", .number = &level, 1, DEEPEST_LEVEL },
-        { "repeat", 'r', .number = &options->runs, 1, MOST_RUNS },
-        { "interval", 'I', .number = &options->interval_ns, 1, LONGEST_INTERVAL_MS },
-        { "per-thread", .flag = &options->per_thread },
-        { "passes", .flag = &options->passes },
-        { "strict", .flag = &options->strict },
+        { "repeat", 'r', .number = &call->runs, 1, MOST_RUNS },
+        { "interval", 'I', .number = &call->interval_ns, 1, LONGEST_INTERVAL_MS },
+        { "per-thread", .flag = &call->per_thread },
+        { "passes", .flag = &call->in_passes },
+        { "strict", .flag = &call->strict },
         { 0 },
     };
-    subject_parse(&options->subject, line, specs, NULL);
-    choose_level(&options->subject.set.metrics, level);
-    options->interval_ns *= 1000000; /* it was given in milliseconds */
-    options->output = line->output;
-    options->format = (enum format)line->format;
-    check_combination(options);
+    subject_parse(&call->subject, line, specs, NULL);
+    choose_level(&call->subject.set.metrics, level);
+    call->interval_ns *= 1000000; /* it was given in milliseconds */
+    call->output = line->output;
+    call->format = (enum format)line->format;
+    check_combination(call);
 }

@@ -1,10 +1,7 @@
 /* The table for people. */
-#include "cli/stat/print.h"
-
-#include "cli/stat/rates.h"
+#include "cli/stat/call.h"
 #include "output/safe_text.h"
 #include "results/conditions.h"
-#include "translator/virtual_machine.h"
 
 #include <math.h>
 #include <string.h>
@@ -29,45 +26,29 @@ static const struct grid_column columns[COLUMNS] = {
     [COLUMN_RATE] = { .right = true },
 };
 
-struct stat_table {
-    struct grid grid;
-    struct stat_printer *printer;
-    const struct result *result;
-};
-
-/* An interval's rows stand together, so that each line can be read by itself. */
-static void add_gap(struct stat_table *table)
+static void add_place(struct grid *grid, const struct stat_call *call, const struct scope *scope)
 {
-    if (!table->printer->options->interval_ns && table->grid.cells.count)
-        grid_skip(&table->grid, COLUMNS);
-}
-
-static void add_place(struct stat_table *table, const struct scope *scope)
-{
-    struct grid *grid = &table->grid;
-    if (table->printer->options->interval_ns)
-        grid_format(grid, STYLE_DIM, "%8.3f s", (double)table->printer->time_ns / 1e9);
+    if (call->interval_ns)
+        grid_format(grid, STYLE_DIM, "%8.3f s", (double)call->time_ns / 1e9);
     else
         grid_skip(grid, 1);
     if (scope->tid)
         grid_format(grid, STYLE_PLAIN, "%s-%d", scope->name ? scope->name : "", (int)scope->tid);
     else
-        grid_text(grid, STYLE_PLAIN, scope == &table->result->whole ? NULL : "the rest");
+        grid_text(grid, STYLE_PLAIN, scope == &call->mean.whole ? NULL : "the rest");
 }
 
-/* `verdict` is a metric's; otherwise NULL. */
-static void add_row(struct stat_table *table, const struct scope *scope,
-                    const struct measure *measure, const struct verdict *verdict)
+/* For an event or a time, only the measure of `row` is set. */
+static void add_row(struct grid *grid, struct stat_call *call, const struct scope *scope,
+                    const struct judged_metric *row)
 {
-    struct grid *grid = &table->grid;
-    struct stat_printer *printer = table->printer;
+    const struct measure *measure = row->measure;
     struct tally_reading reading = measure->reading;
-    add_place(table, scope);
+    add_place(grid, call, scope);
     bool counted = reading.quality != TALLY_QUALITY_NONE;
     const char *unit = counted ? reading.unit : NULL;
     /* A fixed width keeps the columns of successive intervals in line. */
-    grid_format(grid, counted ? STYLE_BOLD : STYLE_DIM, "%*s",
-                printer->options->interval_ns ? 15 : 0,
+    grid_format(grid, counted ? STYLE_BOLD : STYLE_DIM, "%*s", call->interval_ns ? 15 : 0,
                 counted ? number_in_unit(reading.value, &unit).text : "not counted");
     grid_text(grid, STYLE_PLAIN, unit);
 
@@ -76,88 +57,93 @@ static void add_row(struct stat_table *table, const struct scope *scope,
         grid_format(grid, STYLE_DIM, "± %.*f%%", percent < 9.95, percent);
     else
         grid_skip(grid, 1);
-    bool is_on_path = verdict && verdict->is_on_path;
-    grid_format(grid,
-                is_on_path ? STYLE_BOLD
-                : counted  ? STYLE_PLAIN
-                           : STYLE_DIM,
-                "%*s%s", verdict ? 2 * (int)verdict->row->depth : 0, "", reading.name);
+    enum style style = counted ? STYLE_PLAIN : STYLE_DIM;
+    grid_format(grid, row->is_on_path ? STYLE_BOLD : style, "%*s%s",
+                row->row ? 2 * (int)row->row->depth : 0, "", reading.name);
 
-    double elapsed_ns = time_of(table->result, TIME_ELAPSED)->reading.value;
+    double elapsed_ns = time_of(&call->mean, TIME_ELAPSED)->reading.value;
     if (measure->kind == MEASURE_EVENT) {
-        grid_rate(grid, scope, &reading, printer->times_translated ? NAN : elapsed_ns);
+        grid_rate(grid, scope, &reading, call->times_translated ? NAN : elapsed_ns);
     } else {
         grid_skip(grid, 1);
-        grid_text(grid, is_on_path ? STYLE_BAD : STYLE_WARNING,
-                  is_on_path                               ? "<- bottleneck"
-                  : verdict && verdict->over_threshold > 0 ? "over threshold"
-                                                           : NULL);
+        if (row->is_on_path)
+            grid_text(grid, STYLE_BAD, "<- bottleneck");
+        else
+            grid_text(grid, STYLE_WARNING, row->over_threshold > 0 ? "over threshold" : NULL);
     }
-    if (measure->kind == MEASURE_TIME && printer->times_translated)
+    if (measure->kind == MEASURE_TIME && call->times_translated)
         reading.reason = "soft counts come from translating the program as it runs, and times "
                          "include that translation";
-    grid_marks(grid, &reading, &printer->notes);
+    grid_marks(grid, &reading, &call->footnotes);
 }
 
-static void add_scope(struct stat_table *table, const struct scope *scope)
+/* An interval has no gaps between its rows, and no times. */
+static void add_scope(struct grid *grid, struct stat_call *call, const struct scope *scope,
+                      const struct judged_metric *metrics)
 {
-    bool has_intervals = table->printer->options->interval_ns != 0;
-    const struct verdict *next = tree_judge(&table->printer->outline, scope, &table->grid.arena);
-    for (size_t i = 0; next && i < scope->measures.count; i++) {
+    for (size_t i = 0; metrics && i < scope->measures.count; i++) {
         const struct measure *measure = &scope->measures.items[i];
         bool is_time = measure->kind == MEASURE_TIME;
-        if (is_time && (has_intervals || isnan(measure->reading.value)))
+        if (is_time && (call->interval_ns || isnan(measure->reading.value)))
             continue;
-        if (!i ||
-            (measure->kind != measure[-1].kind && (is_time || !table->result->whole.threads.count)))
-            add_gap(table);
-        const struct verdict *verdict = measure->kind == MEASURE_METRIC ? next++ : NULL;
-        add_row(table, scope, verdict ? verdict->measure : measure, verdict);
+        bool starts_group = !i || (measure->kind != measure[-1].kind &&
+                                   (is_time || !call->mean.whole.threads.count));
+        if (starts_group && !call->interval_ns && grid->cells.count)
+            grid_skip(grid, COLUMNS);
+        struct judged_metric plain = { .measure = measure };
+        add_row(grid, call, scope, measure->kind == MEASURE_METRIC ? metrics++ : &plain);
     }
 }
 
-static void print_subject(const struct stat_options *options, const struct output *out)
+static void print_subject(const struct subject *subject, const struct output *out)
 {
     static const char *const of_id[] = { [TALLY_SCOPE_THREAD] = "thread",
                                          [TALLY_SCOPE_PROCESS] = "process",
                                          [TALLY_SCOPE_TREE] = "the tree of process" };
-    if (options->subject.set.pid)
-        fprintf(out->file, "%s %d", of_id[options->subject.set.scope],
-                (int)options->subject.set.pid);
-    if (options->subject.set.cgroup) {
-        fputs("cgroup ", out->file);
-        safe_print(out->file, options->subject.set.cgroup);
-    }
-    if (options->subject.set.scope == TALLY_SCOPE_SYSTEM)
-        fputs(options->subject.set.cpus ? "everything" : "the whole system", out->file);
-    if (options->subject.set.cpus) {
-        fputs(" on CPU ", out->file);
-        safe_print(out->file, options->subject.set.cpus);
-    }
-    if (options->subject.command && options->subject.set.scope != TALLY_SCOPE_COMMAND)
-        fputs(", during ", out->file);
-    for (char **word = options->subject.command; word && *word; word++) {
+    const struct tally_set_opts *set = &subject->set;
+    struct words whom = { 0 };
+    if (set->pid)
+        whom = words_of("%s %d", of_id[set->scope], (int)set->pid);
+    else if (set->cgroup)
+        whom = words_of("cgroup %s", set->cgroup);
+    else if (set->scope == TALLY_SCOPE_SYSTEM)
+        words_add(&whom, set->cpus ? "everything" : "the whole system");
+    if (set->cpus)
+        words_format(&whom, " on CPU %s", set->cpus);
+    if (subject->command && set->scope != TALLY_SCOPE_COMMAND)
+        words_add(&whom, ", during ");
+    safe_print(out->file, whom.text);
+    for (char **word = subject->command; word && *word; word++) {
         const char *quote = !**word || strpbrk(*word, " \t;|&") ? "'" : "";
-        fprintf(out->file, "%s%s", word == options->subject.command ? "" : " ", quote);
+        fprintf(out->file, "%s%s", word == subject->command ? "" : " ", quote);
         styled_print(out, STYLE_BOLD, *word);
         fputs(quote, out->file);
     }
 }
 
-static void print_heading(const struct stat_printer *printer, const struct result *result)
+static void print_heading(const struct stat_call *call)
 {
-    FILE *file = printer->out.file;
+    FILE *file = call->out.file;
     fputs("\nCounts for ", file);
-    print_subject(printer->options, &printer->out);
+    print_subject(&call->subject, &call->out);
     struct rank rank = rank_detect();
     if (rank.known)
         fprintf(file, ", rank %u", (unsigned)rank.number);
-    size_t runs = (size_t)time_of(result, TIME_ELAPSED)->runs.count;
+    size_t runs = (size_t)time_of(&call->mean, TIME_ELAPSED)->runs.count;
     if (runs > 1)
         fprintf(file, ", mean of %zu runs ± standard deviation", runs);
-    if (printer->passes > 1)
-        fprintf(file, ", in %zu passes", printer->passes);
+    if (call->passes > 1)
+        fprintf(file, ", in %zu passes", call->passes);
     fputs("\n\n", file);
+}
+
+/* After an empty line. Accepts NULL. */
+static void print_remark(const struct output *out, const char *text)
+{
+    if (!text)
+        return;
+    fputc('\n', out->file);
+    paragraph_print(out, text);
 }
 
 static void print_conditions(const struct run_conditions *conditions, const struct output *out)
@@ -171,40 +157,37 @@ static void print_conditions(const struct run_conditions *conditions, const stru
                           ? ". It read the clock as a benchmark harness does; if it times itself, "
                             "its counts do not show the cost of its work."
                           : ".");
-    fputc('\n', out->file);
-    paragraph_print(out, words.text);
+    print_remark(out, words.text);
 }
 
-int stat_print_table(struct stat_printer *printer, const struct result *result,
+int stat_print_table(struct stat_call *call, const struct judged_metric *metrics,
                      struct tally_error *why)
 {
-    const struct output *out = &printer->out;
-    struct stat_table table = { { .columns = columns, .column_count = COLUMNS, .indent = 2 },
-                                printer,
-                                result };
-    size_t known_notes = printer->notes.keys.count;
-    if (!printer->has_printed)
-        print_heading(printer, result);
-    for (size_t i = 0; i < result->whole.threads.count; i++)
-        add_scope(&table, &result->whole.threads.items[i]);
-    add_scope(&table, &result->whole);
+    const struct output *out = &call->out;
+    const struct result *result = &call->mean;
+    struct grid grid = { .columns = columns, .column_count = COLUMNS, .indent = 2 };
+    size_t known_notes = call->footnotes.keys.count;
+    if (!call->has_printed)
+        print_heading(call);
+    for (size_t i = 0; i < result->whole.threads.count; i++) {
+        const struct scope *thread = &result->whole.threads.items[i];
+        add_scope(&grid, call, thread, judge_metrics(&call->outline, thread, &grid.arena));
+    }
+    add_scope(&grid, call, &result->whole, metrics);
 
-    int status = grid_print(&table.grid, out, why);
-    if (status == 0 && !printer->options->interval_ns)
-        status = tree_print_bottlenecks(&printer->outline, &result->whole, out, why);
+    int status = grid_print(&grid, out, why);
+    for (size_t i = 0; !call->interval_ns && i < call->outline.rows.count; i++)
+        print_remark(out, metrics[i].conclusion);
     if (status == 0 && (result->regions.count || result->warnings.count)) {
         fputc('\n', out->file);
-        status = result_print_regions(result, out, &printer->notes, why);
+        status = result_print_regions(result, out, &call->footnotes, why);
     }
     if (status == 0)
-        status = footnotes_print(&printer->notes, known_notes, out, why);
-    if (result->conditions.machine && (!printer->options->interval_ns || printer->has_exit_status))
+        status = footnotes_print(&call->footnotes, known_notes, out, why);
+    if (result->conditions.machine && (!call->interval_ns || command_has_ended(call)))
         print_conditions(&result->conditions, out);
-    if (result->hint && !printer->has_printed) {
-        fputc('\n', out->file);
-        paragraph_print(out, result->hint);
-    }
-    if (!printer->options->interval_ns || printer->notes.keys.count > known_notes)
+    print_remark(out, call->has_printed ? NULL : result->hint);
+    if (!call->interval_ns || call->footnotes.keys.count > known_notes)
         fputc('\n', out->file);
     return status;
 }

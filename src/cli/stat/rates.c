@@ -1,8 +1,7 @@
-#include "cli/stat/rates.h"
-
+/* The rate that follows a count in the table: per second, or against a related event. */
 #include "base/text.h"
 #include "catalog/event_options.h"
-#include "output/number.h"
+#include "cli/stat/call.h"
 
 #include <math.h>
 #include <string.h>

@@ -1,7 +1,6 @@
-#include "cli/stat/tree.h"
-
+/* Metrics in their trees: which pass their thresholds, and top-down's path to the bottleneck. */
 #include "base/text.h"
-#include "base/words.h"
+#include "cli/stat/call.h"
 
 #include <math.h>
 #include <string.h>
@@ -25,31 +24,18 @@ static double judge_threshold(const struct outline_row *row, const struct scope 
     return formula_apply(APPLY_UNEQUAL, result, 0);
 }
 
-/* The rows of one top-down tree lie together; this is the first row behind that which has `first`.
- */
-static size_t end_of_tree(const struct outline *outline, size_t first)
-{
-    const struct outline_row *rows = outline->rows.items;
-    size_t end = first + 1;
-    while (end < outline->rows.count && rows[end].is_topdown == rows[first].is_topdown &&
-           rows[end].core == rows[first].core)
-        end++;
-    return end;
-}
-
 /* Without a threshold, any loss may be the bottleneck, and useful work is none. */
-static bool stands_out(const struct verdict *verdict)
+static bool stands_out(const struct judged_metric *metric)
 {
-    const struct outline_row *row = verdict->row;
-    return verdict->measure->reading.value > 0 &&
-           (row->threshold.text ? verdict->over_threshold > 0 : !row->is_useful);
+    return metric->measure->reading.value > 0 &&
+           (metric->row->threshold.text ? metric->over_threshold > 0 : !metric->row->is_useful);
 }
 
 /* A part of level 1 cannot tell where the slots went. */
-static bool is_whole(const struct verdict *first, const struct verdict *end)
+static bool is_whole(const struct judged_metric *first, const struct judged_metric *end)
 {
     size_t roots = 0;
-    for (const struct verdict *at = first; at < end; at++) {
+    for (const struct judged_metric *at = first; at < end; at++) {
         if (!at->row->depth && isnan(at->measure->reading.value))
             return false;
         roots += !at->row->depth;
@@ -57,56 +43,28 @@ static bool is_whole(const struct verdict *first, const struct verdict *end)
     return first->row->is_topdown && roots >= 4;
 }
 
-/* At each level, the largest of those that stand out. */
-static void mark_path(struct verdict *from, const struct verdict *end)
+/* Among the rows from `from` on that have this depth and one parent; NULL if none stands out. */
+static struct judged_metric *largest_of(struct judged_metric *from, const struct judged_metric *end,
+                                        size_t depth)
 {
-    for (size_t depth = 0;; depth++) {
-        struct verdict *largest = NULL;
-        for (struct verdict *at = from; at < end && at->row->depth >= depth; at++) {
-            if (at->row->depth == depth && stands_out(at) &&
-                (!largest || at->measure->reading.value > largest->measure->reading.value))
-                largest = at;
-        }
-        if (!largest)
-            return;
-        largest->is_on_path = true;
-        from = largest + 1;
-    }
+    struct judged_metric *largest = NULL;
+    for (struct judged_metric *at = from; at < end && at->row->depth >= depth; at++)
+        if (at->row->depth == depth && stands_out(at) &&
+            (!largest || at->measure->reading.value > largest->measure->reading.value))
+            largest = at;
+    return largest;
 }
 
-struct verdict *tree_judge(const struct outline *outline, const struct scope *scope,
-                           struct arena *arena)
-{
-    size_t count = outline->rows.count;
-    struct verdict *verdicts = arena_alloc(arena, count, sizeof *verdicts);
-    const struct measure *metrics = scope->measures.items;
-    while (count && metrics->kind != MEASURE_METRIC)
-        metrics++;
-    for (size_t i = 0; verdicts && i < count; i++) {
-        const struct outline_row *row = &outline->rows.items[i];
-        verdicts[i] = (struct verdict){ row, &metrics[row->metric], NAN, false };
-        if (!isnan(verdicts[i].measure->reading.value))
-            verdicts[i].over_threshold = judge_threshold(row, scope);
-    }
-    for (size_t first = 0, end; verdicts && first < count; first = end) {
-        end = end_of_tree(outline, first);
-        if (is_whole(verdicts + first, verdicts + end))
-            mark_path(verdicts + first, verdicts + end);
-    }
-    return verdicts;
-}
-
-/* Empty if the tree is not whole. */
-static struct words sentence_for(const struct verdict *first, const struct verdict *end)
+/* Marks the path, and puts it into words. */
+static struct words find_bottleneck(struct judged_metric *first, const struct judged_metric *end)
 {
     struct words path = { 0 };
-    const struct verdict *last = NULL;
-    if (!is_whole(first, end))
-        return path;
-    for (const struct verdict *at = first; at < end; at++) {
-        if (at->is_on_path)
-            words_format(&path, "%s%s", last ? " > " : "", at->row->name);
-        last = at->is_on_path ? at : last;
+    const struct judged_metric *last = NULL;
+    for (struct judged_metric *at = largest_of(first, end, 0); at;
+         at = largest_of(at + 1, end, at->row->depth + 1)) {
+        words_format(&path, "%s%s", last ? " > " : "", at->row->name);
+        at->is_on_path = true;
+        last = at;
     }
     const char *core = first->row->core;
     if (!last)
@@ -120,61 +78,28 @@ static struct words sentence_for(const struct verdict *first, const struct verdi
                     reading->unit, length, meaning, length ? "." : "");
 }
 
-int tree_print_bottlenecks(const struct outline *outline, const struct scope *scope,
-                           const struct output *out, struct tally_error *why)
+struct judged_metric *judge_metrics(const struct outline *outline, const struct scope *scope,
+                                    struct arena *arena)
 {
-    struct arena arena = { 0 };
-    const struct verdict *verdicts = tree_judge(outline, scope, &arena);
-    for (size_t first = 0, end; verdicts && first < outline->rows.count; first = end) {
-        end = end_of_tree(outline, first);
-        const struct words sentence = sentence_for(verdicts + first, verdicts + end);
-        if (sentence.length) {
-            fputc('\n', out->file);
-            paragraph_print(out, sentence.text);
-        }
+    const struct outline_row *rows = outline->rows.items;
+    size_t count = outline->rows.count;
+    struct judged_metric *judged = arena_alloc(arena, count, sizeof *judged);
+    const struct measure *metrics = scope->measures.items;
+    while (count && metrics->kind != MEASURE_METRIC)
+        metrics++;
+    for (size_t i = 0; judged && i < count; i++) {
+        const struct measure *metric = &metrics[rows[i].metric];
+        double over = isnan(metric->reading.value) ? NAN : judge_threshold(&rows[i], scope);
+        judged[i] = (struct judged_metric){ &rows[i], metric, .over_threshold = over };
     }
-    arena_free(&arena);
-    return verdicts ? 0 : fail_memory(why);
-}
-
-static void write_row(struct data_writer *json, const struct verdict *verdict)
-{
-    data_begin_object(json, NULL);
-    data_text(json, "name", verdict->row->name);
-    data_text(json, "parent", verdict->row->parent);
-    data_count(json, "level", verdict->row->depth + 1);
-    if (isnan(verdict->over_threshold))
-        data_text(json, "over_threshold", NULL);
-    else
-        data_flag(json, "over_threshold", verdict->over_threshold > 0);
-    data_flag(json, "bottleneck", verdict->is_on_path);
-    data_end_object(json);
-}
-
-int tree_write_json(const struct outline *outline, const struct scope *scope,
-                    struct data_writer *json, struct tally_error *why)
-{
-    bool has_any = false;
-    for (size_t i = 0; i < outline->rows.count; i++) {
-        const struct outline_row *row = &outline->rows.items[i];
-        has_any |= row->parent || row->threshold.text || row->is_topdown;
+    /* The rows of one top-down tree lie together. */
+    for (size_t first = 0, end = 1; judged && first < count; first = end++) {
+        while (end < count && rows[end].is_topdown == rows[first].is_topdown &&
+               rows[end].core == rows[first].core)
+            end++;
+        if (is_whole(judged + first, judged + end))
+            judged[first].conclusion =
+                arena_strdup(arena, find_bottleneck(judged + first, judged + end).text);
     }
-    if (!has_any)
-        return 0;
-    struct arena arena = { 0 };
-    const struct verdict *verdicts = tree_judge(outline, scope, &arena);
-    data_begin_list(json, "tree");
-    for (size_t i = 0; verdicts && i < outline->rows.count; i++)
-        write_row(json, &verdicts[i]);
-    data_end_list(json);
-    data_begin_list(json, "bottlenecks");
-    for (size_t first = 0, end; verdicts && first < outline->rows.count; first = end) {
-        end = end_of_tree(outline, first);
-        const struct words sentence = sentence_for(verdicts + first, verdicts + end);
-        if (sentence.length)
-            data_text(json, NULL, sentence.text);
-    }
-    data_end_list(json);
-    arena_free(&arena);
-    return verdicts ? 0 : fail_memory(why);
+    return arena->exhausted ? NULL : judged;
 }

@@ -2,10 +2,8 @@
  * The rounds of a comparison. In each, both commands run once for every pass of the set, and the
  * soft PMU has passes of its own, so no time comes from a translated run.
  */
-#include "cli/compare/commands.h"
-
 #include "base/clock.h"
-#include "cli/compare/self_timing.h"
+#include "cli/compare/call.h"
 #include "cli/counts.h"
 #include "cli/repeatable.h"
 #include "region/defaults.h"
@@ -26,9 +24,8 @@ static const char soft_hint[] =
     "instructions all the same, name them: -e instructions";
 
 struct experiment {
-    struct compare_options *options;
+    struct compare_call *call;
     struct comparison *comparison;
-    struct runner runner;
     struct tally_set *sets[SIDES];
     size_t reading_count;          /* events and metrics; each is one row */
     struct paired_sample *samples; /* one a row */
@@ -41,7 +38,7 @@ struct experiment {
 
 static int open_sets(struct experiment *experiment, struct tally_error *why)
 {
-    struct tally_set_opts opts = experiment->options->set;
+    struct tally_set_opts opts = experiment->call->set;
     struct words defaults;
     opts.flags = TALLY_SET_KEEP_REFUSED;
     if (!opts.events && !opts.metrics && repeatable_is_wanted)
@@ -77,53 +74,47 @@ static int plan_passes(struct experiment *experiment, struct tally_error *why)
 /* On a terminal it is one line that changes; in a log, a line now and then. */
 static void show_progress(struct experiment *experiment, uint64_t step)
 {
-    const struct compare_options *options = experiment->options;
-    bool in_place = isatty(STDERR_FILENO) && !options->show_output;
+    const struct compare_call *call = experiment->call;
+    uint64_t fixed = call->comparison.plan.fixed;
+    bool in_place = isatty(STDERR_FILENO) && !call->show_output;
     uint64_t now = clock_now_ns();
-    uint64_t rounds = step < options->warm_ups + USUAL_ROUNDS ? USUAL_ROUNDS : MOST_ROUNDS;
-    rounds = repeatable_is_wanted && step <= options->warm_ups ? 1 : rounds;
-    rounds = options->plan.fixed ? options->plan.fixed : rounds;
-    bool is_first = step == 0 || step == options->warm_ups;
-    if (options->quiet || (!in_place && !is_first && now - experiment->logged_ns < LOG_PERIOD_NS))
+    uint64_t rounds = step < call->warm_ups + USUAL_ROUNDS ? USUAL_ROUNDS : MOST_ROUNDS;
+    rounds = repeatable_is_wanted && step <= call->warm_ups ? 1 : rounds;
+    rounds = fixed ? fixed : rounds;
+    bool is_first = step == 0 || step == call->warm_ups;
+    if (call->quiet || (!in_place && !is_first && now - experiment->logged_ns < LOG_PERIOD_NS))
         return;
     experiment->logged_ns = now;
     fputs(in_place ? "\r\033[K" : "tally: ", stderr);
-    if (step < options->warm_ups)
+    if (step < call->warm_ups)
         fputs("warming up", stderr);
     else
-        fprintf(stderr, "run %" PRIu64 " of %s%" PRIu64, step - options->warm_ups + 1,
-                options->plan.fixed || rounds == 1 ? "" : "up to ", rounds);
+        fprintf(stderr, "run %" PRIu64 " of %s%" PRIu64, step - call->warm_ups + 1,
+                fixed || rounds == 1 ? "" : "up to ", rounds);
     double left_ns = (double)(now - experiment->started_ns) / (double)(step ? step : 1) *
-                     (double)(options->warm_ups + rounds - step);
+                     (double)(call->warm_ups + rounds - step);
     if (step && left_ns >= 1e9)
         fprintf(stderr, ", about %.0f s left", left_ns / 1e9);
     fputs(in_place ? "" : "\n", stderr);
     fflush(stderr);
 }
 
-static void clear_progress(const struct experiment *experiment)
-{
-    if (!experiment->options->quiet && isatty(STDERR_FILENO)) {
-        fputs("\r\033[K", stderr);
-        fflush(stderr);
-    }
-}
-
 /* The commands take turns at going first, since the second finds the machine warmer. */
 static int run_round(struct experiment *experiment, uint64_t step, struct tally_error *why)
 {
     int status = 0;
-    experiment->runner.keeps_errors = step == 0;
+    experiment->call->keeps_errors = step == 0;
     for (size_t pass = 0; pass < experiment->pass_count; pass++) {
         for (uint64_t turn = 0; turn < SIDES && experiment->open_passes >> pass & 1; turn++) {
             enum side side = (enum side)((step + turn) % SIDES);
-            if (status < 0 || experiment->runner.supervisor.interrupted)
+            if (status < 0 || experiment->call->supervisor.interrupted)
                 return status;
             if (experiment->pass_count > 1)
                 status = tally_set_select_pass(experiment->sets[side], pass, why);
             if (status == 0)
-                status = runner_run(&experiment->runner, side, experiment->sets[side], why);
-            if (status == 0 && step >= experiment->options->warm_ups)
+                status = runner_run(experiment->call, side, experiment->sets[side],
+                                    (struct polling){ 0 }, NULL, why);
+            if (status == 0 && step >= experiment->call->warm_ups)
                 result_add_set_conditions(&experiment->comparison->results[side],
                                           experiment->sets[side]);
         }
@@ -173,7 +164,7 @@ static uint64_t wanted_passes(struct experiment *experiment)
     for (int side = 0; side < SIDES; side++)
         result_note_variation(&comparison->results[side]);
     comparison_judge(comparison);
-    gate_apply(&experiment->options->gate, comparison);
+    gate_apply(&experiment->call->gate, comparison);
     uint64_t wanted = 0;
     for (size_t i = 0; i < comparison->rows.count; i++) {
         const struct difference *row = &comparison->rows.items[i];
@@ -194,7 +185,7 @@ static void close_passes(struct experiment *experiment, uint64_t rounds)
     uint64_t wanted = wanted_passes(experiment);
     if (!experiment->checked_timing && (!wanted || rounds == USUAL_ROUNDS)) {
         experiment->checked_timing = true;
-        check_self_timing(&experiment->runner, experiment->comparison);
+        check_self_timing(experiment->call);
         wanted = wanted_passes(experiment);
     }
     experiment->open_passes = wanted;
@@ -202,8 +193,8 @@ static void close_passes(struct experiment *experiment, uint64_t rounds)
 
 static int run_rounds(struct experiment *experiment, struct tally_error *why)
 {
-    const struct supervisor *supervisor = &experiment->runner.supervisor;
-    uint64_t warm_ups = experiment->options->warm_ups;
+    const struct supervisor *supervisor = &experiment->call->supervisor;
+    uint64_t warm_ups = experiment->call->warm_ups;
     experiment->started_ns = clock_now_ns();
     repeatable_warn();
     int status = 0;
@@ -220,32 +211,82 @@ static int run_rounds(struct experiment *experiment, struct tally_error *why)
     }
     if (status < 0 || !supervisor->interrupted)
         return status;
-    experiment->runner.exit_status =
+    experiment->call->exit_status =
         supervisor->exit_status > 128 ? supervisor->exit_status : 128 + SIGINT;
     return experiment->comparison->rows.count ? 0 : fail(why, TALLY_E_STATE, "interrupted");
 }
 
-int compare_commands(struct compare_options *options, struct comparison *comparison,
-                     struct changed_functions *functions, int *exit_status, struct tally_error *why)
+int compare_commands(struct compare_call *call, struct tally_error *why)
 {
-    struct experiment experiment = { .options = options, .comparison = comparison };
-    int status = runner_open(&experiment.runner, options, why);
-    if (status == 0)
-        status = open_sets(&experiment, why);
+    struct experiment experiment = { .call = call, .comparison = &call->comparison };
+    int status = open_sets(&experiment, why);
     if (status == 0)
         status = plan_passes(&experiment, why);
     if (status == 0)
         status = run_rounds(&experiment, why);
-    clear_progress(&experiment);
-    if (status == 0 && !experiment.runner.exit_status &&
-        changed_functions_are_wanted(options, comparison)) {
-        if (!options->quiet)
-            complain("finding the functions that differ");
-        changed_functions_find(functions, &experiment.runner, comparison);
+    if (!call->quiet && isatty(STDERR_FILENO)) {
+        fputs("\r\033[K", stderr);
+        fflush(stderr);
     }
-    *exit_status = experiment.runner.exit_status;
+    if (status == 0 && !call->exit_status && !call->skips_functions)
+        find_changed_functions(call);
     for (int side = 0; side < SIDES; side++)
         tally_set_close(experiment.sets[side]);
-    runner_close(&experiment.runner);
-    return status == 0 && comparison->arena.exhausted ? fail_memory(why) : status;
+    return status;
+}
+
+/* Adds one run of B to `mean`; with NULL, it is a warm-up. */
+static int run_against_baseline(struct compare_call *call, struct tally_set *set,
+                                struct result *mean, struct tally_error *why)
+{
+    struct result run = { 0 };
+    int status = runner_run(call, SIDE_B, set, (struct polling){ 0 }, &run, why);
+    if (status == 0 && call->supervisor.interrupted) {
+        call->exit_status = 128 + SIGINT;
+        status = fail(why, TALLY_E_STATE, "interrupted");
+    }
+    if (status == 0 && mean) {
+        result_add_set(&run, &run.whole, set);
+        result_add_set_conditions(mean, set);
+        status = result_accumulate(mean, &run, ADD_RUN, why);
+    }
+    result_free(&run);
+    return status;
+}
+
+int compare_with_baseline(struct compare_call *call, struct tally_error *why)
+{
+    const struct result *baseline = &call->comparison.results[SIDE_A];
+    struct result *mean = &call->comparison.results[SIDE_B];
+    if (!baseline->conditions.machine)
+        return fail(why, TALLY_E_INVALID, "%s was not counted with --repeatable",
+                    call->operands[SIDE_A]);
+    bool has_names = call->set.events || call->set.metrics;
+    for (size_t i = 0; !has_names && i < baseline->whole.measures.count; i++) {
+        const struct measure *measure = &baseline->whole.measures.items[i];
+        if (measure->reading.source == TALLY_SOURCE_SOFT)
+            option_join(measure->kind == MEASURE_EVENT ? &call->set.events : &call->set.metrics,
+                        measure->reading.name);
+    }
+    struct tally_set *set;
+    int status = tally_set_open(&set, &call->set, why);
+    if (status == 0)
+        status = repeatable_check(set, why);
+    call->keeps_errors = true;
+    uint64_t warm_ups = call->has_warm_ups ? call->warm_ups : 0;
+    uint64_t runs = call->comparison.plan.fixed ? call->comparison.plan.fixed : 1;
+    for (uint64_t run = 0; status == 0 && run < warm_ups + runs; run++)
+        status = run_against_baseline(call, set, run < warm_ups ? NULL : mean, why);
+    tally_set_close(set);
+    if (status < 0)
+        return status;
+
+    result_note_variation(mean);
+    const char *names = NULL;
+    for (size_t i = 0; i < mean->whole.measures.count; i++)
+        option_join(&names, mean->whole.measures.items[i].reading.name);
+    status = comparison_pair(&call->comparison, names, why);
+    if (status == 0)
+        check_self_timing(call);
+    return status;
 }
