@@ -395,6 +395,49 @@ static void listens(void)
     }
 }
 
+static void *sleep_on(void *unused)
+{
+    for (; !flag; pause()) {
+    }
+    return unused;
+}
+
+/* Until a deadline, waits in one of four ways for a child that stirs every 20 ms. A second thread
+ * makes the run unrepeatable at once, so that the waits need not first add up to seconds. */
+static void blocks(void)
+{
+    static char bytes[1 << 16];
+    int *word = mmap(NULL, sizeof *word, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    int ends[2];
+    sigset_t none;
+    sigemptyset(&none);
+    CHECK(pipe(ends) == 0);
+    signal(SIGUSR1, on_signal);
+    pid_t child = fork();
+    if (!child)
+        prctl(PR_SET_PDEATHSIG, SIGKILL);
+    for (; !child; usleep(20000)) {
+        if (number < 2)
+            syscall(SYS_tkill, getppid(), SIGUSR1);
+        else if (number == 2)
+            syscall(SYS_futex, word, FUTEX_WAKE, 1);
+        else
+            CHECK(read(ends[0], bytes, sizeof bytes) > 0);
+    }
+    CHECK(pthread_create(&(pthread_t){ 0 }, NULL, sleep_on, NULL) == 0);
+    for (long start = now(CLOCK_MONOTONIC); now(CLOCK_MONOTONIC) - start < 100L * MS;) {
+        if (number == 0)
+            pause();
+        else if (number == 1)
+            sigsuspend(&none);
+        else if (number == 2)
+            syscall(SYS_futex, word, FUTEX_WAIT, 0, NULL);
+        else
+            CHECK(write(ends[1], bytes, sizeof bytes) > 0);
+    }
+    kill(child, SIGKILL);
+}
+
 /* Prints how many flushes fit into a tenth of a second. */
 static void flushes(void)
 {
@@ -461,6 +504,7 @@ int main(int argc, char **argv)
         { "fragments", fragments },
         { "hints", hints },
         { "listens", listens },
+        { "blocks", blocks },
         { "flushes", flushes },
         { "deep-stack", deep_stack },
     };

@@ -72,7 +72,7 @@ def test_each_process_has_random_bytes_of_its_own(stat):
     script = "od -An -N8 -x /dev/urandom; od -An -N8 -x /dev/urandom; od -An -N8 -x </dev/random"
     first, second = (stat("sh", "-c", script, options=("--repeatable", "-r", 2)) for _ in range(2))
     assert first.stdout == second.stdout and len(set(first.stdout.splitlines())) == 3
-    assert first.stderr.count("not secret") == 1 and first.disturbances == ["process id"]
+    assert first.stderr.count("not secret") == 1 and first.disturbances == []
 
 
 def test_the_environment_is_short_and_takes_what_is_named(stat):
@@ -194,6 +194,25 @@ def test_a_deadline_is_reached_although_every_wait_ends_early(stat):
         assert stat(SCENES, "listens", stdin=beats.stdout, timeout=60).disturbances == ["reads"]
 
 
+@pytest.mark.parametrize("way", range(4), ids=["pause", "sigsuspend", "futex", "write"])
+def test_so_it_is_when_the_waits_have_no_timeout(stat, way):
+    assert "threads" in stat(SCENES, "blocks", way, timeout=30).disturbances
+
+
+@pytest.mark.parametrize("shell", ["sh", "bash"])
+def test_a_shell_is_repeatable_unless_its_script_names_an_id(stat, tmp_path, shell):
+    script = tmp_path / "script"
+    script.write_text("for word in a b; do /bin/echo $word; done\n")
+    runs = [stat(shell, script) for _ in range(5)]
+    assert all(done.document["repeatable"] for done in runs)
+    # The ids may have grown by a digit meanwhile, which the result records.
+    assert (len({done.counts for done in runs}) <=
+            len({str(done.document["circumstances"]) for done in runs}))
+    script.write_text("echo $PPID\n")
+    assert stat(shell, script).disturbances == ["process id"]
+    assert "process id" in stat(shell, input="echo $$\n").disturbances
+
+
 def test_a_flush_takes_a_millisecond(stat):
     assert stat(SCENES, "flushes").stdout == "100\n"
 
@@ -209,10 +228,12 @@ def test_a_program_that_reads_its_own_output_does_not_fill_the_disk(stat, tmp_pa
     ([SCENES, "own-signals"], []),
     ([SCENES, "openmp"], []),
     ([SCENES, "deep-stack"], []),
-    (["sh", "-c", "/bin/true; /bin/true"], ["process id"]),
+    (["sh", "-c", "/bin/true; /bin/true"], []),
+    (["sh", "-c", "echo $$"], ["process id"]),
+    (["bash", "-c", "echo $((RANDOM % 2))"], ["process id"]),
     (["perl", "-e", "srand $$"], ["process id"]),
     ([SCENES, "spins", 1], ["threads"]),
-    (["sh", "-c", "/bin/true | /bin/true"], ["processes", "process id"]),
+    (["sh", "-c", "/bin/true | /bin/true"], ["processes"]),
     (["perl", "-e", "$SIG{CHLD} = sub { syswrite W, 1 };"
       "pipe R, W; fork or exit; sysread R, $_, 1"], ["processes"]),
     (["cat", "/proc/self/stat"], ["host files"]),

@@ -72,10 +72,18 @@ struct call_watch {
     guest_address next;
 };
 
+/* When a thread last ran, on the scheduler's clock for that CPU. */
+struct last_run {
+    uint64_t ns;
+    uint32_t cpu;
+};
+
 /* Of a call that an interrupt has broken off; see process/restarts.h. Otherwise zeros. */
 struct call_progress {
-    uint64_t moved;    /* bytes */
-    uint64_t began_ns; /* when its timeout began */
+    uint64_t moved; /* bytes */
+    bool has_timeout;
+    struct last_run asleep;
+    uint64_t began_ns; /* when the timeout began, once that has been worked out */
 };
 
 /* Since the command began, and of the process's own work. */
@@ -94,6 +102,7 @@ struct machine_thread {
     uint64_t wait_began_ns;
     uint64_t wait_began_real_ns;
     uint64_t wait_longest_ns;
+    long wait_began_sleeps;
     struct timespec real_deadline;
     /* At the last turn of a loop that spins. */
     uint64_t spin_state;

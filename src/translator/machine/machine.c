@@ -3,6 +3,7 @@
 #include "translator/machine/clock.h"
 #include "translator/machine/description.h"
 #include "translator/machine/files.h"
+#include "translator/machine/process_ids.h"
 #include "translator/machine/random.h"
 #include "translator/machine/streams.h"
 #include "translator/machine/waits.h"
@@ -102,8 +103,6 @@ void machine_start(struct guest_thread *thread, const struct machine_handover *h
         SYS_sched_getaffinity,
         SYS_sched_setaffinity,
         SYS_getcpu,
-        SYS_getpid,
-        SYS_getppid,
         SYS_sched_yield,
         SYS_getrandom,
         SYS_io_uring_setup,
@@ -124,6 +123,7 @@ void machine_start(struct guest_thread *thread, const struct machine_handover *h
     clock_start(thread, handover->time, linker);
     waits_start();
     files_start();
+    process_ids_start();
     streams_start(is_first);
 }
 
@@ -260,18 +260,6 @@ static bool sends_signal(const struct system_call *call)
            call->number == SYS_rt_sigqueueinfo;
 }
 
-/* Process ids stay real, since other processes use them too. One that goes straight into the
- * sending of a signal, as in raise(), changes no count. */
-static void follow_process_id(const struct system_call *call)
-{
-    static atomic_bool was_just_asked;
-    bool is_asked = call->number == SYS_getpid || call->number == SYS_getppid;
-    if (was_just_asked && !sends_signal(call))
-        conditions_disturb(DISTURBED_BY_PROCESS_ID);
-    if (was_just_asked != is_asked)
-        was_just_asked = is_asked;
-}
-
 /* "PID (NAME) STATE ..." */
 static bool read_state(const char *line, void *is_running)
 {
@@ -337,7 +325,7 @@ syscall_handler *machine_handler(struct guest_thread *thread, const struct syste
 {
     if (!machine_is_virtual())
         return NULL;
-    follow_process_id(call);
+    process_ids_follow(call, sends_signal(call));
     if (sends_signal(call))
         note_sent_signal(thread, call);
     if (sets_host(call))

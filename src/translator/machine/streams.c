@@ -4,6 +4,7 @@
 #include "translator/machine/clock.h"
 #include "translator/machine/directories.h"
 #include "translator/machine/files.h"
+#include "translator/machine/process_ids.h"
 #include "translator/machine/random.h"
 #include "translator/machine/waits.h"
 #include "translator/tools/conditions.h"
@@ -139,6 +140,14 @@ static bool has_ended(uint64_t fd)
            !waiting;
 }
 
+static long scan_input(struct guest_thread *thread, const struct system_call *call, long result)
+{
+    (void)thread;
+    if (call->number == SYS_read && result > 0)
+        process_ids_scan((const char *)call->arguments[1], (size_t)result);
+    return result;
+}
+
 static long end_read(struct guest_thread *thread, const struct system_call *call, long result)
 {
     bool is_full = (call->number == SYS_read || call->number == SYS_recvfrom) &&
@@ -147,7 +156,7 @@ static long end_read(struct guest_thread *thread, const struct system_call *call
     if (result == -EAGAIN || (result > 0 && !is_full && !has_ended(fd)))
         conditions_disturb(DISTURBED_BY_READS);
     wait_end_early(thread);
-    return result;
+    return scan_input(thread, call, result);
 }
 
 static long call_at_end_of_file(struct guest_thread *thread, const struct system_call *call)
@@ -189,7 +198,7 @@ static syscall_handler *read_handler(struct guest_thread *thread, const struct s
         return call->number == SYS_sendfile || call->number == SYS_splice ? call_on_plain_device
                                                                           : call_for_random_bytes;
     if (S_ISREG(status.st_mode) || S_ISBLK(status.st_mode))
-        return NULL;
+        return process_ids_are_unused() ? watch_call(thread, call, scan_input) : NULL;
     wait_begin(thread, NEVER);
     return watch_call(thread, call, end_read);
 }

@@ -56,6 +56,12 @@ static const struct timed_call {
 static const uint16_t untimed_calls[] = { SYS_accept, SYS_accept4, SYS_connect,
                                           SYS_flock,  SYS_msgrcv,  SYS_semop };
 
+/* So may these, but whatever ends them has been accounted for. They are many, and are watched only
+ * in a program that has read the clock, since no other can have a deadline. */
+static const uint16_t blocking_calls[] = { SYS_pause,    SYS_rt_sigsuspend, SYS_write,
+                                           SYS_writev,   SYS_sendto,        SYS_sendmsg,
+                                           SYS_sendmmsg, SYS_msgsnd,        SYS_fcntl };
+
 void waits_start(void)
 {
     static const uint16_t numbers[] = { SYS_wait4,     SYS_waitid,        SYS_alarm,
@@ -67,6 +73,12 @@ void waits_start(void)
         arch_intercept_call(timed_calls[i].number);
     for (size_t i = 0; i < COUNT_OF(untimed_calls); i++)
         arch_intercept_call(untimed_calls[i]);
+}
+
+void waits_expect_deadlines(void)
+{
+    for (size_t i = 0; i < COUNT_OF(blocking_calls); i++)
+        arch_intercept_call(blocking_calls[i]);
 }
 
 static const struct timed_call *find_timed_call(long number)
@@ -111,12 +123,20 @@ static bool find_clock(const struct system_call *call, clockid_t *clock)
     return true;
 }
 
+static long times_asleep(void)
+{
+    struct rusage usage = { 0 };
+    SYS(SYS_getrusage, RUSAGE_THREAD, &usage);
+    return usage.ru_nvcsw;
+}
+
 void wait_begin(struct guest_thread *thread, uint64_t longest_ns)
 {
     struct machine_thread *own = &thread->machine;
     own->wait_began_ns = clock_catch_up(thread).now_ns;
     own->wait_began_real_ns = real_time(CLOCK_MONOTONIC);
     own->wait_longest_ns = longest_ns;
+    own->wait_began_sleeps = times_asleep();
 }
 
 /*
@@ -127,6 +147,8 @@ void wait_begin(struct guest_thread *thread, uint64_t longest_ns)
 static uint64_t time_waited(const struct machine_thread *own)
 {
     static uint64_t reads, free_waits, free_ns;
+    if (times_asleep() == own->wait_began_sleeps)
+        return 0;
     uint64_t real_ns = real_time(CLOCK_MONOTONIC) - own->wait_began_real_ns;
     real_ns = real_ns < own->wait_longest_ns ? real_ns : own->wait_longest_ns;
     if (conditions_are_disturbed())
@@ -134,7 +156,7 @@ static uint64_t time_waited(const struct machine_thread *own)
     if (reads != virtual_clock.reads) {
         reads = virtual_clock.reads;
         free_ns += real_ns;
-        free_waits += real_ns > MOST_FREE_NS / 1000;
+        free_waits++;
     }
     if (free_waits > MOST_FREE_WAITS && free_ns > MOST_FREE_NS)
         conditions_disturb(DISTURBED_BY_READS);
@@ -168,6 +190,43 @@ static syscall_handler *watch_untimed_call(struct guest_thread *thread,
 {
     wait_begin(thread, NEVER);
     return watch_call(thread, call, end_untimed_call);
+}
+
+static long end_blocking_call(struct guest_thread *thread, const struct system_call *call,
+                              long result)
+{
+    (void)call;
+    wait_end_early(thread);
+    return result;
+}
+
+static bool may_block(const struct system_call *call)
+{
+    const uint64_t *arguments = call->arguments;
+    struct stat status = { 0 };
+    switch (call->number) {
+    case SYS_write:
+    case SYS_writev:
+        return SYS(SYS_fstat, arguments[0], &status) == 0 && !S_ISREG(status.st_mode);
+    case SYS_fcntl:
+        return (int)arguments[1] == F_SETLKW || (int)arguments[1] == F_OFD_SETLKW;
+    case SYS_futex:
+        /* One of this process is woken by a thread, whose own work and waits move the clock. That
+         * of pthread_join is not marked private, but holds a thread's id. */
+        return process.translated == 1 || (!(arguments[1] & FUTEX_PRIVATE_FLAG) &&
+                                           SYS(SYS_tgkill, process.pid, (int)arguments[2], 0) < 0);
+    default:
+        return true;
+    }
+}
+
+static syscall_handler *watch_blocking_call(struct guest_thread *thread,
+                                            const struct system_call *call)
+{
+    if (!virtual_clock.reads || !may_block(call))
+        return NULL;
+    wait_begin(thread, NEVER);
+    return watch_call(thread, call, end_blocking_call);
 }
 
 /* For something that came while the program was polling for it. How often it had to is chance. */
@@ -214,8 +273,8 @@ static syscall_handler *watch_timed_call(struct guest_thread *thread,
     struct virtual_time time = clock_catch_up(thread);
     if (!find_clock(call, &clock) ||
         (timed->unit == MILLISECONDS ? (int)timeout < 0 : !read_time(timeout, timed->unit, &ns)))
-        /* A futex is woken by a thread, whose own work and waits move the clock. */
-        return call->number == SYS_futex ? NULL : watch_untimed_call(thread, call);
+        return call->number == SYS_futex ? watch_blocking_call(thread, call)
+                                         : watch_untimed_call(thread, call);
     struct system_call changed = *call;
     if (clock != RELATIVE) {
         uint64_t now = clock_value(thread, time, clock);
@@ -279,6 +338,10 @@ syscall_handler *waits_handler(struct guest_thread *thread, const struct system_
     for (size_t i = 0; i < COUNT_OF(untimed_calls); i++)
         if (call->number == untimed_calls[i])
             return watch_untimed_call(thread, call);
+    for (size_t i = 0; i < COUNT_OF(blocking_calls); i++) {
+        if (call->number == blocking_calls[i])
+            return watch_blocking_call(thread, call);
+    }
     switch (call->number) {
     case SYS_fsync:
     case SYS_fdatasync:

@@ -217,7 +217,7 @@ void dispatch_after_interrupt(struct guest_thread *thread)
         settle_after_signal(thread);
     }
     thread->config_changed = true;
-    if (thread->progress.moved || thread->progress.began_ns)
+    if (thread->progress.moved || thread->progress.has_timeout)
         finish_call(thread);
     dispatch_continue(thread);
 }

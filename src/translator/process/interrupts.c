@@ -160,23 +160,27 @@ long interrupted_call(const siginfo_t *info, const struct system_call *call, gue
                : -1;
 }
 
-/* Each CPU has a clock of its own for the scheduler, which stands still in interrupts and while a
- * hypervisor has the CPU. So the thread goes back to where it slept, for a moment. */
-uint64_t interrupted_since(const siginfo_t *info)
+struct last_run interrupted_sleep(const siginfo_t *info)
 {
     const struct interrupt *sent = (const struct interrupt *)info;
     struct rusage usage = { 0 };
+    SYS(SYS_getrusage, RUSAGE_THREAD, &usage);
+    bool is_seen = (uint32_t)usage.ru_nvcsw == sent->sleeps && sent->cpu < 64 * CPU_WORDS;
+    return is_seen ? (struct last_run){ sent->ran_until_ns, sent->cpu } : (struct last_run){ 0 };
+}
+
+/* Each CPU has a clock of its own for the scheduler, which stands still in interrupts and while a
+ * hypervisor has the CPU. So the thread goes back to where it slept, for a moment. */
+uint64_t interrupted_since(struct last_run run)
+{
+    if (!run.ns)
+        return ring_now();
     uint64_t allowed[CPU_WORDS] = { 0 };
     uint64_t only[CPU_WORDS] = { 0 };
     uint32_t cpu = 0;
-    SYS(SYS_getrusage, RUSAGE_THREAD, &usage);
-    if (!sent->ran_until_ns || (uint32_t)usage.ru_nvcsw != sent->sleeps ||
-        sent->cpu >= 64 * CPU_WORDS)
-        return ring_now();
     SYS(SYS_getcpu, &cpu);
-    only[sent->cpu / 64] = (uint64_t)1 << sent->cpu % 64;
-    bool has_moved = cpu != sent->cpu &&
-                     SYS(SYS_sched_getaffinity, 0, sizeof allowed, allowed) > 0 &&
+    only[run.cpu / 64] = (uint64_t)1 << run.cpu % 64;
+    bool has_moved = cpu != run.cpu && SYS(SYS_sched_getaffinity, 0, sizeof allowed, allowed) > 0 &&
                      SYS(SYS_sched_setaffinity, 0, sizeof only, only) == 0;
     uint64_t running_ns = 0;
     sys_each_line("/proc/thread-self/sched", read_last_run, &running_ns);
@@ -184,7 +188,5 @@ uint64_t interrupted_since(const siginfo_t *info)
     SYS(SYS_getcpu, &cpu);
     if (has_moved)
         SYS(SYS_sched_setaffinity, 0, sizeof allowed, allowed);
-    return cpu == sent->cpu && running_ns > sent->ran_until_ns
-               ? now_ns - (running_ns - sent->ran_until_ns)
-               : now_ns;
+    return cpu == run.cpu && running_ns > run.ns ? now_ns - (running_ns - run.ns) : now_ns;
 }

@@ -36,8 +36,10 @@ bool is_interrupt_signal(uint64_t number, const siginfo_t *info);
 /* The number of the system call that the sender saw waiting, if it had the arguments of `call` and
  * was to return to `pc`; or -1. */
 long interrupted_call(const siginfo_t *info, const struct system_call *call, guest_address pc);
-/* When that call went to sleep, on the monotonic clock. It errs on the late side, and is the
- * present if nothing is known. */
-uint64_t interrupted_since(const siginfo_t *info);
+/* Where and when it went to sleep, if the sender saw that very sleep; or else zeros. */
+struct last_run interrupted_sleep(const siginfo_t *info);
+/* That moment on the monotonic clock. It errs on the late side, and is the present for zeros. This
+ * takes more stack than a signal's may have. */
+uint64_t interrupted_since(struct last_run run);
 
 #endif

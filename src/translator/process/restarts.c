@@ -1,6 +1,7 @@
 #include "translator/process/restarts.h"
 
 #include "translator/core/watch.h"
+#include "translator/process/interrupts.h"
 #include "translator/tools/ring.h"
 
 #include <sys/socket.h>
@@ -188,7 +189,9 @@ static long add_first_part(struct guest_thread *thread, const struct system_call
 
 void restart_watch_rest(struct guest_thread *thread, const struct system_call *call)
 {
-    const struct call_progress *progress = &thread->progress;
+    struct call_progress *progress = &thread->progress;
+    if (progress->has_timeout && !progress->began_ns)
+        progress->began_ns = interrupted_since(progress->asleep);
     struct system_call changed = *call;
     if (!thread->rest_of_call)
         thread->rest_of_call = sys_reserve(sizeof *thread->rest_of_call, PROT_READ | PROT_WRITE);

@@ -67,7 +67,7 @@ struct guest_thread *interruption_begin(struct guest_thread *thread, const sigin
     bool is_broken_off = call.number >= 0 && result == -EINTR;
     /* The virtual clock watches such a call itself. */
     bool has_timeout = is_broken_off && restart_has_timeout(&call) && !machine_is_virtual();
-    uint64_t began_ns = has_timeout ? interrupted_since(info) : 0;
+    struct last_run asleep = has_timeout ? interrupted_sleep(info) : (struct last_run){ 0 };
 
     bool is_translated = thread && within(host, thread->cache->code, thread->cache->replayers);
     if (!thread && !process.command) {
@@ -79,8 +79,8 @@ struct guest_thread *interruption_begin(struct guest_thread *thread, const sigin
         thread->progress.moved += (uint64_t)result;
     else if (!is_broken_off)
         return thread;
-    if (is_translated && !thread->progress.began_ns)
-        thread->progress.began_ns = began_ns;
+    if (is_translated && has_timeout && !thread->progress.has_timeout)
+        thread->progress = (struct call_progress){ .has_timeout = true, .asleep = asleep };
     registers[REG_RIP] -= SYSCALL_SIZE;
     /* Without a thread, rt_sigreturn makes the kernel forget how long a sleep has left to go. */
     registers[REG_RAX] =
