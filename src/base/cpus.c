@@ -1,7 +1,7 @@
 #include "base/cpus.h"
 
 #include "base/array.h"
-#include "base/error.h"
+#include "base/system_files.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -45,6 +45,15 @@ int cpus_parse(struct cpus *cpus, const char *list, struct tally_error *why)
         if (!*cursor)
             return 0;
     }
+}
+
+int cpus_read(struct cpus *cpus, const char *path, struct tally_error *why)
+{
+    char list[4096];
+    int found = sysfile_text(why, list, sizeof list, "%s", path);
+    if (found <= 0 || cpus_parse(cpus, list, NULL) < 0)
+        *cpus = (struct cpus){ 0 };
+    return found;
 }
 
 bool cpus_has(const struct cpus *cpus, int cpu)

@@ -14,6 +14,9 @@ struct cpus {
 };
 
 int cpus_parse(struct cpus *cpus, const char *list, struct tally_error *why);
+/* Reads a list from a file of /sys, as base/system_files.h does. One that does not parse is empty.
+ */
+int cpus_read(struct cpus *cpus, const char *path, struct tally_error *why);
 /* `cpu` must be below CPUS_MOST. */
 void cpus_add(struct cpus *cpus, int cpu);
 bool cpus_has(const struct cpus *cpus, int cpu);

@@ -32,9 +32,8 @@ enum machine_constant {
 
 static int read_cpus(struct cpus *cpus, const char *file, struct tally_error *why)
 {
-    char text[4096];
-    int found = sysfile_text(why, text, sizeof text, CPU_FOLDER "/%s", file);
-    return found <= 0 ? found : cpus_parse(cpus, text, NULL) < 0 ? 0 : (int)cpus_count(cpus);
+    int found = cpus_read(cpus, words_of(CPU_FOLDER "/%s", file).text, why);
+    return found < 0 ? found : (int)cpus_count(cpus);
 }
 
 /* How many different lists the CPUs have in that file of their topology. */

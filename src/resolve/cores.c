@@ -1,6 +1,6 @@
 #include "resolve/cores.h"
 
-#include "backend/kernel/naming/listing.h"
+#include "backend/kernel/naming/event.h"
 #include "backend/kernel/naming/pfm.h"
 #include "backend/kernel/naming/pmu.h"
 #include "base/processor.h"

@@ -1,5 +1,5 @@
 /* The doctor: the kernel's part, then the soft PMU and the users' tables. */
-#include "backend/kernel/diagnosis/checkup.h"
+#include "backend/kernel/diagnosis/diagnosis.h"
 #include "resolve/resolver.h"
 
 #include <stdlib.h>

@@ -1,8 +1,8 @@
 /* The kernel backend: Linux's perf_event. */
 #include "backend/kernel/counting/counting.h"
 #include "backend/kernel/counting/read.h"
-#include "backend/kernel/naming/listing.h"
-#include "backend/kernel/sampling/ibs.h"
+#include "backend/kernel/naming/event.h"
+#include "backend/kernel/sampling/sampler.h"
 
 const struct backend kernel_backend = {
     .has_pmu = kernel_has_pmu,
@@ -14,6 +14,6 @@ const struct backend kernel_backend = {
     .read = session_read,
     .close = session_close,
     .sampler = &kernel_sampler,
-    .commands = &kernel_commands,
-    .threads = &kernel_threads,
+    .commands = &(const struct command_ops){ .attach = kernel_attach },
+    .threads = &(const struct thread_ops){ .read = kernel_read_threads },
 };

@@ -62,8 +62,8 @@ static enum soft_failure add_threads(const struct soft_scope *scope)
     struct places places;
     enum soft_failure worst =
         places_find(&places, &whom, 0, false, NULL) < 0 ? SOFT_NO_MAPS : SOFT_OK;
-    for (size_t i = 0; i < places.tasks.threads.count; i++) {
-        pid_t tid = places.tasks.threads.items[i].tid;
+    for (size_t i = 0; i < places.threads.count; i++) {
+        pid_t tid = places.threads.items[i].tid;
         enum soft_failure answer = scope->translator->scope_add(scope->id, tid);
         worst = answer && (!worst || worst == SOFT_NO_ANSWER) ? answer : worst;
     }

@@ -76,18 +76,11 @@ static void find_processor(void)
     machine.mhz = (float)machine.cpu_max_mhz;
 }
 
-static void read_cpus(struct cpus *cpus, const char *path)
-{
-    char list[4096];
-    if (sysfile_text(NULL, list, sizeof list, "%s", path) <= 0 || cpus_parse(cpus, list, NULL) < 0)
-        *cpus = (struct cpus){ 0 };
-}
-
 /* At least 1, so that it can divide. */
 static int count_listed(const char *path)
 {
     struct cpus cpus;
-    read_cpus(&cpus, path);
+    cpus_read(&cpus, path, NULL);
     size_t count = cpus_count(&cpus);
     return count ? (int)count : 1;
 }
@@ -96,7 +89,8 @@ void node_cpus(int node, struct cpus *cpus)
 {
     char path[64];
     snprintf(path, sizeof path, "/sys/devices/system/node/node%d/cpulist", node);
-    read_cpus(cpus, node == 0 && access(path, F_OK) < 0 ? "/sys/devices/system/cpu/online" : path);
+    if (cpus_read(cpus, path, NULL) == 0 && node == 0)
+        cpus_read(cpus, "/sys/devices/system/cpu/online", NULL);
 }
 
 static void find_topology(void)

@@ -6,6 +6,7 @@
  */
 #include "backend/kernel/counting/exit_log.h"
 
+#include "backend/kernel/counting/read.h"
 #include "backend/kernel/system/machine.h"
 #include "backend/kernel/system/ring.h"
 #include "base/text.h"
@@ -32,8 +33,8 @@ static struct logged_thread *find_thread(struct exit_log *log, uint32_t pid, uin
     struct logged_thread *thread = map_get_pointer(&log->by_tid, tid);
     if (thread)
         return thread;
-    thread =
-        arena_alloc(&log->arena, 1, sizeof *thread + log->event_count * sizeof *thread->totals);
+    thread = arena_alloc(&log->arena, 1,
+                         sizeof *thread + log->session->event_count * sizeof *thread->totals);
     if (!thread || !array_push(&log->threads, thread) ||
         !map_put_pointer(&log->by_tid, tid, thread))
         return NULL;
@@ -88,36 +89,43 @@ static int prevent_context_swap(struct exit_log *log, const struct open_event *l
     return open_own(log, attr, leader->files->place, why);
 }
 
-static int follow_event(struct exit_log *log, const struct open_event *event, size_t index,
-                        struct tally_error *why)
+int exit_log_open(struct exit_log *log, const struct kernel_session *session, size_t pages,
+                  struct tally_error *why)
 {
-    size_t pages = MOST_COUNT_PAGES;
-    while (pages > 1 && (pages + 1) * log->event_count > PAGES_FOR_COUNTS)
-        pages /= 2;
-    int status = event->file_count && !event->leader ? prevent_context_swap(log, event, why) : 0;
-    for (size_t at = 0; status == 0 && at < event->file_count; at++) {
-        const struct event_file *file = &event->files[at];
-        status =
-            add_ring(log, (struct log_ring){ .event = index, .id = file->id }, file, pages, why);
-        log->records_per_thread++;
+    log->session = session;
+    int status = 0;
+    for (size_t i = 0; i < session->event_count; i++) {
+        const struct open_event *event = &session->events[i];
+        for (size_t at = 0;
+             status == 0 && event->pmu->class != PMU_UNCORE && at < event->file_count; at++) {
+            const struct event_file *file = &event->files[at];
+            status =
+                add_ring(log, (struct log_ring){ .event = i, .id = file->id }, file, pages, why);
+            log->records_per_thread++;
+        }
     }
     return status;
 }
 
-int exit_log_open(struct exit_log *log, const struct kernel_session *session, pid_t child,
-                  struct tally_error *why)
+int exit_log_follow_command(struct exit_log *log, const struct kernel_session *session, pid_t child,
+                            struct tally_error *why)
 {
-    log->event_count = session->event_count;
-    if (!find_thread(log, (uint32_t)child, (uint32_t)child))
-        return fail_memory(why);
-
+    size_t pages = MOST_COUNT_PAGES;
+    while (pages > 1 && (pages + 1) * session->event_count > PAGES_FOR_COUNTS)
+        pages /= 2;
     struct cpus online;
-    int status = machine_online_cpus(&online, why);
+    int status = exit_log_open(log, session, pages, why);
+    if (status == 0)
+        status = find_thread(log, (uint32_t)child, (uint32_t)child)
+                     ? machine_online_cpus(&online, why)
+                     : fail_memory(why);
     for (int cpu = -1; status == 0 && (cpu = cpus_next(&online, cpu)) >= 0;)
         status = follow_names(log, (struct place){ child, cpu, false }, why);
-    for (size_t i = 0; status == 0 && i < session->event_count; i++)
-        if (session->events[i].pmu->class != PMU_UNCORE)
-            status = follow_event(log, &session->events[i], i, why);
+    for (size_t i = 0; status == 0 && i < session->event_count; i++) {
+        const struct open_event *event = &session->events[i];
+        if (event->pmu->class != PMU_UNCORE && event->file_count && !event->leader)
+            status = prevent_context_swap(log, event, why);
+    }
     return status;
 }
 
@@ -135,14 +143,14 @@ void exit_log_close(struct exit_log *log, bool inherited)
 }
 
 /* The record holds what is left of the group at that point of the exit, so look for the id. */
-static void note_counts(const struct log_ring *source, struct logged_thread *thread,
-                        const uint64_t *words, size_t word_count)
+static void note_counts(const struct open_event *event, const struct log_ring *source,
+                        struct logged_thread *thread, const uint64_t *words, size_t word_count)
 {
-    for (size_t at = READ_MEMBERS; at + 1 < word_count; at += 2) {
-        if (words[at + 1] != source->id)
+    for (size_t at = 0; id_position(event) + at < word_count; at += 2) {
+        if (words[id_position(event) + at] != source->id)
             continue;
         struct count *total = &thread->totals[source->event];
-        total->value += words[at];
+        total->value += words[value_position(event) + at];
         /* Each CPU's copy is enabled all the time, though the kernel may be behind on some. */
         if (words[READ_ENABLED] > total->enabled_ns)
             total->enabled_ns = words[READ_ENABLED];
@@ -171,7 +179,7 @@ static bool note_record(struct exit_log *log, const struct log_ring *source,
     if (record->type == PERF_RECORD_FORK) {
         thread->parent = (pid_t)ids[3];
     } else if (record->type == PERF_RECORD_READ) {
-        note_counts(source, thread, words, word_count);
+        note_counts(&log->session->events[source->event], source, thread, words, word_count);
     } else if (words[word_count - 1] > thread->named_at) {
         thread->named_at = words[word_count - 1];
         text_copy(thread->thread.comm, sizeof thread->thread.comm, (const char *)words);

@@ -1,4 +1,4 @@
-/* The counts that a command's threads leave behind when they end, and their names. */
+/* The counts that threads leave behind when they end, and their names. */
 #ifndef TALLY_BACKEND_KERNEL_EXIT_LOG_H
 #define TALLY_BACKEND_KERNEL_EXIT_LOG_H
 
@@ -17,19 +17,30 @@ struct logged_thread {
 struct exit_log {
     ARRAY(struct log_ring) rings;
     ARRAY(struct event_file) own_files;
-    ARRAY(struct logged_thread *) threads; /* the first is the command's own first thread */
+    ARRAY(struct logged_thread *) threads; /* a command's first thread comes first */
     struct map by_tid;
-    size_t event_count;
+    const struct kernel_session *session;
     size_t records_per_thread;
     bool lost_records;
     struct arena arena;
 };
 
-/* Close the log whether or not this succeeds. */
-int exit_log_open(struct exit_log *log, const struct kernel_session *session, pid_t child,
+/* Each event gets a ring of that many pages on each CPU. Close the log whether or not these
+ * succeed. */
+int exit_log_open(struct exit_log *log, const struct kernel_session *session, size_t pages,
                   struct tally_error *why);
+/* The same, and it also follows the names of a command's threads. */
+int exit_log_follow_command(struct exit_log *log, const struct kernel_session *session, pid_t child,
+                            struct tally_error *why);
 void exit_log_close(struct exit_log *log, bool inherited);
 /* Empties the kernel's buffers. */
 int exit_log_update(struct exit_log *log, struct tally_error *why);
+
+/* Whether a thread has ended, and the records of all its events have arrived. */
+static inline bool exit_log_has_counts(const struct exit_log *log,
+                                       const struct logged_thread *thread)
+{
+    return thread->records && thread->records % log->records_per_thread == 0;
+}
 
 #endif

@@ -1,4 +1,5 @@
-#include "backend/kernel/counting/fast_read.h"
+/* Reads counter registers from user space where the kernel allows it, and else each group once. */
+#include "backend/kernel/counting/counting.h"
 
 #include "backend/kernel/counting/read.h"
 

@@ -197,7 +197,7 @@ void session_add_up(const struct kernel_session *session, const struct count *to
         const struct event_use *use = &session->uses.items[i];
         const struct open_event *event = &session->events[use->event];
         struct count total = totals[use->event];
-        if (is_confined(event) && session->places.tasks.threads.count)
+        if (is_confined(event) && session->places.threads.count)
             correct_enabled_time(session, totals, use, &total);
         if (total.enabled_ns < total.running_ns || missed_no_time(session, event, &total))
             total.enabled_ns = total.running_ns;

@@ -31,7 +31,7 @@ static struct kernel_session take_contents(struct kernel_session *session)
     *session = (struct kernel_session){ .target = contents.target,
                                         .counters = contents.counters,
                                         .counter_count = contents.counter_count,
-                                        .close_more = contents.close_more };
+                                        .kind = contents.kind };
     return contents;
 }
 
@@ -47,7 +47,7 @@ static void close_contents(struct kernel_session contents, bool inherited)
 
 static void session_clear(struct kernel_session *session, bool inherited)
 {
-    session->close_more(session, inherited);
+    session->kind->close(session, inherited);
     close_contents(take_contents(session), inherited);
 }
 
@@ -62,10 +62,7 @@ void session_close(struct session *base, bool inherited)
  * could count it twice. Only starting over is right. But where threads come all the time, a profile
  * that may lack one of them is better than none.
  */
-int session_open(struct kernel_session *session, pid_t child,
-                 int (*attempt)(struct kernel_session *session, pid_t child,
-                                struct tally_error *why),
-                 struct tally_error *why)
+int session_reopen(struct kernel_session *session, pid_t child, struct tally_error *why)
 {
     /* Closing the last user of a tracepoint takes tens of milliseconds, so the events that stood in
      * for a command's are closed afterwards. */
@@ -73,7 +70,7 @@ int session_open(struct kernel_session *session, pid_t child,
     int status = 1;
     for (size_t left = MOST_RESTARTS + session->counter_count; status > 0 && left--;) {
         session_clear(session, false);
-        status = attempt(session, child, why);
+        status = session->kind->attempt(session, child, why);
         if (status == 0 && (left || !session->target->sampling))
             status = places_have_grown(&session->places);
     }
@@ -84,6 +81,24 @@ int session_open(struct kernel_session *session, pid_t child,
                 "process %d starts threads faster than they can be attached; stop it for a moment, "
                 "or measure it from its start",
                 (int)session->target->pid);
+}
+
+int session_open(struct session **base, const struct session_kind *kind,
+                 const struct target *target, struct counter *const *counters, size_t count,
+                 struct tally_error *why)
+{
+    struct kernel_session *session = calloc(1, kind->size);
+    if (!session)
+        return fail_memory(why);
+    *session = (struct kernel_session){
+        .target = target, .counters = counters, .counter_count = count, .kind = kind
+    };
+    int status = session_reopen(session, 0, why);
+    if (status < 0)
+        session_close(&session->base, false);
+    else
+        *base = &session->base;
+    return status;
 }
 
 void session_allow_skipping_checks(struct kernel_session *session)
@@ -139,14 +154,14 @@ void open_event_close(struct open_event *event, bool inherited)
 static int lay_out_files(struct kernel_session *session, struct open_event *event,
                          const struct places *places, struct tally_error *why)
 {
-    struct place_list list;
+    place_list list;
     int status = places_for_pmu(places, event->pmu, &list, why);
-    event->files = arena_alloc(&session->arena, list.places.count, sizeof *event->files);
+    event->files = arena_alloc(&session->arena, list.count, sizeof *event->files);
     if (status == 0 && !event->files)
         status = fail_memory(why);
-    for (size_t i = 0; status == 0 && i < list.places.count; i++)
-        event->files[event->file_count++].place = list.places.items[i];
-    free(list.places.items);
+    for (size_t i = 0; status == 0 && i < list.count; i++)
+        event->files[event->file_count++].place = list.items[i];
+    free(list.items);
     return status;
 }
 

@@ -60,8 +60,7 @@ struct event_use {
 
 struct kernel_session {
     struct session base;
-    /* For the fast read: each counter's page up to a NULL, and the only thread that may use them.
-     */
+    /* For the fast read: each counter's page up to a NULL, and the thread that may use them. */
     control_page **pages;
     const void *page_owner;
     bool is_one_group; /* on one descriptor, whose values are the counters in their order */
@@ -69,8 +68,7 @@ struct kernel_session {
     const struct target *target;
     struct counter *const *counters;
     size_t counter_count;
-    /* Closes what counting or sampling has put on top of the events. */
-    void (*close_more)(struct kernel_session *session, bool inherited);
+    const struct session_kind *kind;
     struct places places;
 
     struct open_event *events;
@@ -87,17 +85,22 @@ struct kernel_session {
     struct arena arena;
 };
 
-/*
- * Opens the session's events by calling `attempt`, which returns a positive number to be called
- * again. A command's place is `child`. While that is 0, the calling thread stands in, only to see
- * that the events can be opened. Close the session whatever the result.
- */
-int session_open(struct kernel_session *session, pid_t child,
-                 int (*attempt)(struct kernel_session *session, pid_t child,
-                                struct tally_error *why),
+/* What counting and sampling each put on top of the events. */
+struct session_kind {
+    size_t size; /* of its struct, which starts with the session */
+    /* Opens the events, or returns a positive number to be called again. */
+    int (*attempt)(struct kernel_session *session, pid_t child, struct tally_error *why);
+    void (*close)(struct kernel_session *session, bool inherited);
+};
+
+/* The backend's `open` and `close`. A command does not exist yet, so the calling thread stands in
+ * for it, only to see that the events can be opened. */
+int session_open(struct session **base, const struct session_kind *kind,
+                 const struct target *target, struct counter *const *counters, size_t count,
                  struct tally_error *why);
-/* The backend's `close`, for a session from malloc. */
 void session_close(struct session *base, bool inherited);
+/* Replaces the events by ones on the command's process, or on the calling thread for 0. */
+int session_reopen(struct kernel_session *session, pid_t child, struct tally_error *why);
 
 /* An attempt begins with this, which finds the places and makes room for that many events. */
 int session_prepare(struct kernel_session *session, pid_t child, size_t events,

@@ -1,15 +1,14 @@
-#include "backend/kernel/diagnosis/checkup.h"
+#include "backend/kernel/diagnosis/diagnosis.h"
 
-#include "backend/kernel/diagnosis/probe.h"
-#include "backend/kernel/diagnosis/refusal.h"
 #include "backend/kernel/naming/pfm.h"
 #include "backend/kernel/naming/tracepoints.h"
-#include "backend/kernel/scheduling/group.h"
+#include "backend/kernel/scheduling/groups.h"
 #include "backend/kernel/system/machine.h"
 #include "backend/kernel/system/os.h"
 #include "base/processor.h"
 #include "base/system_files.h"
 #include "base/text.h"
+#include "base/words.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -28,12 +27,10 @@ static void describe_machine(struct tally_diagnosis *diagnosis)
     struct tally_error why;
     if (machine_online_cpus(&online, &why) < 0)
         finding_check_error(diagnosis, &why);
-    const char *model = !processor.is_x86
-                            ? ""
-                            : arena_printf(&diagnosis->arena, " (family 0x%x, model 0x%x)",
-                                           (unsigned)processor.family, (unsigned)processor.model);
+    const struct words model = words_of(" (family 0x%x, model 0x%x)", (unsigned)processor.family,
+                                        (unsigned)processor.model);
     finding_add(diagnosis, "processor", TALLY_HEALTH_OK, "%s%s, %zu CPU%s%s",
-                *processor.name ? processor.name : "unknown", model ? model : "",
+                *processor.name ? processor.name : "unknown", processor.is_x86 ? model.text : "",
                 cpus_count(&online), cpus_count(&online) == 1 ? "" : "s",
                 processor_has(&processor, "hypervisor") ? ", in a virtual machine" : "");
     struct utsname system = { 0 };
@@ -88,15 +85,10 @@ static bool check_privileges(struct tally_diagnosis *diagnosis)
 
 static size_t count_free_counters(const struct variant *variant)
 {
-    struct variant *copies = calloc(MOST_COUNTERS_TRIED, sizeof *copies);
+    const struct variant *copies[LARGEST_HARDWARE_GROUP] = { variant };
     size_t count = 0;
-    while (copies && count < MOST_COUNTERS_TRIED) {
-        copies[count] = *variant;
-        if (!group_fits(copies, count + 1, false))
-            break;
-        count++;
-    }
-    free(copies);
+    while (count < MOST_COUNTERS_TRIED && group_fits(copies, count + 1, false))
+        copies[++count] = variant;
     return count;
 }
 
@@ -181,18 +173,17 @@ static void list_other_pmus(struct tally_diagnosis *diagnosis)
 {
     struct pmu_list all;
     pmu_list_named(&all, "*", &diagnosis->failure);
-    const char *names = " ";
-    for (size_t i = 0; names && i < all.pmus.count; i++) {
+    struct words names = words_of(" ");
+    for (size_t i = 0; i < all.pmus.count; i++) {
         const struct pmu *pmu = &all.pmus.items[i];
-        const char *family =
-            arena_printf(&diagnosis->arena, " %.*s ", (int)pmu_family_length(pmu->name), pmu->name);
-        if (family && pmu->class != PMU_CORE && pmu->class != PMU_SOFTWARE &&
-            !strstr(names, family))
-            names = arena_printf(&diagnosis->arena, "%s%s", names, family + 1);
+        const struct words family =
+            words_of(" %.*s ", (int)pmu_family_length(pmu->name), pmu->name);
+        if (pmu->class != PMU_CORE && pmu->class != PMU_SOFTWARE &&
+            !strstr(names.text, family.text))
+            words_add(&names, family.text + 1);
     }
-    if (names && names[1])
-        finding_add(diagnosis, "other PMUs", TALLY_HEALTH_OK, "%.*s", (int)strlen(names) - 2,
-                    names + 1);
+    if (names.length > 1)
+        finding_add(diagnosis, "other PMUs", TALLY_HEALTH_OK, "%s", text_trim(names.text));
     free(all.pmus.items);
 }
 

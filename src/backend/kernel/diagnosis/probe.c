@@ -1,6 +1,5 @@
-#include "backend/kernel/diagnosis/probe.h"
+#include "backend/kernel/diagnosis/diagnosis.h"
 
-#include "backend/kernel/diagnosis/refusal.h"
 #include "backend/kernel/system/machine.h"
 #include "backend/kernel/system/os.h"
 #include "base/error.h"
@@ -103,13 +102,13 @@ static int try_rings(struct probe *probe, uint32_t rings, struct tally_error *wh
     for (size_t i = 0; status == 0 && i < event->variant_count; i++) {
         struct variant *variant = &event->variants[i];
         set_inheritance(probe, variant);
-        struct place_list list;
+        place_list list;
         status = places_for_pmu(probe->places, &variant->pmu, &list, why);
-        if (status == 0 && list.places.count) {
-            status = try_variant(probe, variant, list.places.items[0], why);
+        if (status == 0 && list.count) {
+            status = try_variant(probe, variant, list.items[0], why);
             tried++;
         }
-        free(list.places.items);
+        free(list.items);
     }
     if (status == 0 && !tried)
         return fail(why, TALLY_E_UNSUPPORTED, "the PMU %s has none of the CPUs in question",
@@ -167,7 +166,7 @@ static void describe(const struct probe *probe, struct counter *counter)
         counter->note = "counts for the whole package or device, whatever ran on it";
     else if (probe->includes_children)
         counter->note = "includes new child processes, as on every kernel before Linux 5.13";
-    else if (probe->excludes_guests && !probe->places->tasks.threads.count && !counter->note)
+    else if (probe->excludes_guests && !probe->places->threads.count && !counter->note)
         counter->note = "leaves out virtual machines, which this PMU cannot count";
     else if (first->on_hybrid && !event->covers_all_cores && !event->is_summand && !counter->note)
         counter->note = "counts on its own type of core only";

@@ -1,4 +1,4 @@
-#include "backend/kernel/diagnosis/refusal.h"
+#include "backend/kernel/diagnosis/diagnosis.h"
 
 #include "backend/kernel/system/machine.h"
 #include "base/error.h"

@@ -2,8 +2,8 @@
 #ifndef TALLY_BACKEND_KERNEL_EVENT_H
 #define TALLY_BACKEND_KERNEL_EVENT_H
 
+#include "backend/backend.h"
 #include "backend/kernel/naming/pmu.h"
-#include "catalog/event_options.h"
 
 /* An event as it is opened on one PMU. */
 struct variant {
@@ -35,5 +35,9 @@ struct kernel_event {
 int kernel_event_parse(struct kernel_event **event, const char *name, struct event_options *options,
                        struct tally_error *why);
 void kernel_event_set_rings(struct kernel_event *event, uint32_t rings);
+
+/* listing.c. The backend's `has_pmu` and `list`. */
+int kernel_has_pmu(const struct target *target, const char *pattern, struct tally_error *why);
+int kernel_list(const struct target *target, struct listing *listing, struct tally_error *why);
 
 #endif

@@ -1,4 +1,4 @@
-#include "backend/kernel/naming/listing.h"
+#include "backend/kernel/naming/event.h"
 
 #include "backend/kernel/naming/pentium4_events.h"
 #include "backend/kernel/naming/pfm.h"

@@ -3,24 +3,20 @@
 #include "base/processor.h"
 #include "base/system_files.h"
 #include "base/text.h"
+#include "base/words.h"
 
 #include <fnmatch.h>
 #include <stdlib.h>
 #include <string.h>
 
+/* The list is empty while all of its CPUs are offline. */
 static int load_cpus(struct pmu *pmu, const char *file, enum pmu_class class,
                      struct tally_error *why)
 {
-    char text[4096];
-    int found = sysfile_text(why, text, sizeof text, PMU_FOLDER "/%s/%s", pmu->name, file);
-    if (found <= 0)
-        return found;
-    /* The list is empty while all of its CPUs are offline. */
-    if (cpus_parse(&pmu->cpus, text, NULL) < 0)
-        memset(&pmu->cpus, 0, sizeof pmu->cpus);
-    pmu->has_cpus = true;
-    pmu->class = class;
-    return 1;
+    int found = cpus_read(&pmu->cpus, words_of(PMU_FOLDER "/%s/%s", pmu->name, file).text, why);
+    pmu->has_cpus = found > 0;
+    pmu->class = found > 0 ? class : pmu->class;
+    return found;
 }
 
 int pmu_load(struct pmu *pmu, const char *name, struct tally_error *why)
@@ -44,16 +40,12 @@ int pmu_load(struct pmu *pmu, const char *name, struct tally_error *why)
 int pmu_load_by_type(struct pmu *pmu, uint32_t type, struct tally_error *why)
 {
     DIR *folder;
-    int found = sysdir_open(why, &folder, PMU_FOLDER);
-    for (const char *name; found >= 0 && (name = sysdir_next(folder));) {
-        found = pmu_load(pmu, name, why);
-        if (found > 0 && pmu->type == type) {
-            sysdir_close(folder);
-            return 1;
-        }
-    }
+    int status = sysdir_open(why, &folder, PMU_FOLDER);
+    bool is_found = false;
+    for (const char *name; status >= 0 && !is_found && (name = sysdir_next(folder));)
+        is_found = (status = pmu_load(pmu, name, why)) > 0 && pmu->type == type;
     sysdir_close(folder);
-    return found < 0 ? found : 0;
+    return status < 0 ? status : is_found;
 }
 
 static int by_type(const void *a, const void *b)

@@ -3,13 +3,9 @@
  * unless the user wrote one, since each needs a period and a buffer of its own.
  */
 #include "backend/kernel/counting/read.h"
-#include "backend/kernel/sampling/buffers.h"
-#include "backend/kernel/sampling/overflow.h"
-#include "backend/kernel/sampling/sampler_attr.h"
-#include "backend/kernel/scheduling/group.h"
+#include "backend/kernel/sampling/sampler.h"
+#include "backend/kernel/scheduling/groups.h"
 #include "backend/kernel/system/machine.h"
-
-#include <stdlib.h>
 
 enum {
     REFUSED = 1
@@ -37,16 +33,13 @@ static struct open_event *find_leader(const struct kernel_session *session,
 static int check_group(const struct kernel_session *session, const struct open_event *last,
                        struct tally_error *why)
 {
-    ARRAY(struct variant) members = { 0 };
-    bool enough_memory = true;
-    for (const struct open_event *event = last->leader; enough_memory && event; event = event->next)
-        enough_memory = array_push(&members, *event->variant);
-    enough_memory = enough_memory && array_push(&members, *last->variant);
-    bool on_cpu = !session->places.tasks.threads.count;
-    bool fits = enough_memory && group_fits(members.items, members.count, on_cpu);
-    free(members.items);
-    if (!enough_memory)
-        return fail_memory(why);
+    const struct variant *members[LARGEST_HARDWARE_GROUP + 1];
+    size_t count = 0;
+    for (const struct open_event *event = last->leader; event && count < LARGEST_HARDWARE_GROUP;
+         event = event->next)
+        members[count++] = event->variant;
+    members[count++] = last->variant;
+    bool fits = group_fits(members, count, !session->places.threads.count);
     if (!fits)
         error_set(why, TALLY_E_CONFLICT,
                   "its {group} needs more counters than are free; split it, or drop the braces");
@@ -116,6 +109,8 @@ static int open_once(struct kernel_session *session, pid_t child, struct tally_e
 {
     struct kernel_sampler *sampler = (struct kernel_sampler *)session;
     const struct target *target = session->target;
+    if (target->sampling && !sampler->buffer_size)
+        buffers_choose_sizes(sampler);
     size_t events = target->sampling ? 1 : 0; /* the one that owns the buffers */
     for (size_t i = 0; i < session->counter_count; i++)
         events += ((const struct kernel_event *)session->counters[i]->encoding)->variant_count;
@@ -147,27 +142,15 @@ static void close_buffers_and_signals(struct kernel_session *session, bool inher
 static int open_sampler(struct session **session, const struct target *target,
                         struct counter *const *counters, size_t count, struct tally_error *why)
 {
-    struct kernel_sampler *sampler = calloc(1, sizeof *sampler);
-    if (!sampler)
-        return fail_memory(why);
-    sampler->session = (struct kernel_session){ .target = target,
-                                                .counters = counters,
-                                                .counter_count = count,
-                                                .close_more = close_buffers_and_signals };
-    if (target->sampling)
-        buffers_choose_sizes(sampler);
-    int status = session_open(&sampler->session, 0, open_once, why);
-    if (status < 0)
-        session_close(&sampler->session.base, false);
-    else
-        *session = &sampler->session.base;
-    return status;
+    static const struct session_kind sampled = { sizeof(struct kernel_sampler), open_once,
+                                                 close_buffers_and_signals };
+    return session_open(session, &sampled, target, counters, count, why);
 }
 
 static int attach(struct session *base, pid_t child, struct tally_error *why)
 {
     struct kernel_session *session = (struct kernel_session *)base;
-    int status = session_open(session, child, open_once, why);
+    int status = session_reopen(session, child, why);
     for (size_t i = 0; status == 0 && i < session->counter_count; i++) {
         if (session->counters[i]->refusal.code) {
             status = error_copy(why, &session->counters[i]->refusal);

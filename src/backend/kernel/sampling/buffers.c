@@ -1,8 +1,13 @@
-#include "backend/kernel/sampling/buffers.h"
+/*
+ * The ring buffers of a sampled target: one for each CPU, or one for a single thread. They belong
+ * to the tracker, an event that counts nothing and reports mappings, names, forks and exits. It
+ * runs on every CPU and from the open on, so that none is missed wherever and whenever sampling is
+ * on.
+ */
+#include "backend/kernel/sampling/sampler.h"
 
 #include "backend/kernel/counting/read.h"
-#include "backend/kernel/diagnosis/refusal.h"
-#include "backend/kernel/sampling/sampler_attr.h"
+#include "backend/kernel/diagnosis/diagnosis.h"
 #include "backend/kernel/system/machine.h"
 #include "backend/kernel/system/ring.h"
 #include "base/clock.h"

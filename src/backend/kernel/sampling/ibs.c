@@ -1,6 +1,7 @@
-#include "backend/kernel/sampling/ibs.h"
+/* AMD IBS as a sampled event: its names, its options and the rules of the kernel's driver. */
+#include "backend/kernel/sampling/sampler.h"
 
-#include "backend/kernel/diagnosis/probe.h"
+#include "backend/kernel/diagnosis/diagnosis.h"
 #include "base/processor.h"
 #include "base/system_files.h"
 #include "base/text.h"

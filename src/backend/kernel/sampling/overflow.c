@@ -1,7 +1,11 @@
-#include "backend/kernel/sampling/overflow.h"
+/*
+ * Overflow. For one thread, each event writes a record and sends a signal; the records say where it
+ * happened, and lose nothing when signals are blocked or merge. For a whole process, the kernel
+ * traps whichever thread overflowed. Neither uses the refresh ioctl, which hangs Linux 6.16.
+ */
+#include "backend/kernel/sampling/sampler.h"
 
 #include "backend/kernel/counting/read.h"
-#include "backend/kernel/sampling/sampler_attr.h"
 #include "backend/kernel/system/ring.h"
 #include "backend/signals.h"
 

@@ -1,7 +1,7 @@
-#include "backend/kernel/sampling/sampler_attr.h"
+/* From an event that can be counted to one that interrupts: its period, precision and fields. */
+#include "backend/kernel/sampling/sampler.h"
 
-#include "backend/kernel/diagnosis/refusal.h"
-#include "backend/kernel/sampling/ibs.h"
+#include "backend/kernel/diagnosis/diagnosis.h"
 #include "base/system_files.h"
 #include "sample/perf_fields.h"
 

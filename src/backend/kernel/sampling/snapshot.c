@@ -194,10 +194,9 @@ int snapshot_processes(struct snapshot *snapshot, const struct target *target, b
     } else if (target->scope == TALLY_SCOPE_TREE) {
         struct places places;
         places_find(&places, target, 0, false, &snapshot->failure);
-        for (size_t i = 0; i < places.tasks.threads.count; i++)
-            if (places.tasks.threads.items[i].tid == places.tasks.threads.items[i].pid)
-                add_process(snapshot, process_of(snapshot, places.tasks.threads.items[i].pid),
-                            with_data);
+        for (size_t i = 0; i < places.threads.count; i++)
+            if (places.threads.items[i].tid == places.threads.items[i].pid)
+                add_process(snapshot, process_of(snapshot, places.threads.items[i].pid), with_data);
         places_free(&places);
     } else if (target->scope != TALLY_SCOPE_COMMAND) {
         add_process(snapshot, process_of(snapshot, target->pid), with_data);

@@ -1,4 +1,4 @@
-#include "backend/kernel/scheduling/pentium4.h"
+#include "backend/kernel/scheduling/groups.h"
 
 #include "backend/kernel/naming/pentium4_events.h"
 #include "backend/kernel/system/machine.h"
@@ -15,54 +15,53 @@ bool pentium4_plans(const struct kernel_event *event)
 }
 
 /* A counter is opened like the first event that uses it, but with its own config and rings. */
-static bool add_members(struct group_plan *group, const struct pass *pass,
-                        struct counter *const *counters)
+static bool add_members(const struct grouping *grouping, struct group_plan *group,
+                        const struct pass *pass)
 {
-    for (size_t i = 0; i < pass->requests.count; i++) {
+    struct variant *members = arena_alloc(grouping->arena, pass->requests.count, sizeof *members);
+    for (size_t i = 0; members && i < pass->requests.count; i++) {
         const struct tally_placement *const *placed = pass->shown.events;
         while ((*placed)->counter != pass->assignments[i].counter)
             placed++;
-        const struct kernel_event *event = counters[(*placed)->position]->encoding;
-        struct variant member = event->variants[0];
-        member.attr.type = PERF_TYPE_RAW;
-        member.attr.config = (*placed)->perf_config;
-        member.attr.exclude_user = !((*placed)->rings & TALLY_RING_USER);
-        member.attr.exclude_kernel = !((*placed)->rings & TALLY_RING_KERNEL);
-        group->pmu = &event->variants[0].pmu;
-        if (!array_push(&group->members, member))
+        const struct kernel_event *event = grouping->counters[(*placed)->position]->encoding;
+        members[i] = event->variants[0];
+        members[i].attr.type = PERF_TYPE_RAW;
+        members[i].attr.config = (*placed)->perf_config;
+        members[i].attr.exclude_user = !((*placed)->rings & TALLY_RING_USER);
+        members[i].attr.exclude_kernel = !((*placed)->rings & TALLY_RING_KERNEL);
+        group->pmu = &members[i].pmu;
+        if (!array_push(&group->members, &members[i]))
             return false;
     }
-    return true;
+    return members;
 }
 
-static int add_group(struct grouping *grouping, const struct target *target,
-                     struct counter *const *counters, const struct register_plan *plan,
-                     size_t number, struct tally_error *why)
+static int add_group(struct grouping *grouping, const struct register_plan *plan, size_t number,
+                     struct tally_error *why)
 {
     struct group_plan group = { .pass = (uint32_t)grouping->groups.count };
-    bool has_memory = add_members(&group, plan->passes[number], counters);
+    bool has_memory = add_members(grouping, &group, plan->passes[number]);
     bool fits = has_memory && group_fits(group.members.items, group.members.count,
-                                         target->scope >= TALLY_SCOPE_SYSTEM);
+                                         grouping->target->scope >= TALLY_SCOPE_SYSTEM);
     for (size_t i = 0; i < plan->problem.items.count && has_memory; i++) {
         const struct plan_item *item = &plan->problem.items.items[i];
-        if (item->pass != number)
-            continue;
-        const struct share share = { item->position, grouping->groups.count, item->index_in_pass };
-        counters[item->position]->pass = group.pass;
-        if (fits)
-            has_memory = array_push(&grouping->shares, share);
-        else
-            error_set(&counters[item->position]->refusal, TALLY_E_CONFLICT,
+        if (item->pass == number && fits)
+            has_memory =
+                array_push(&group.pieces, (struct piece){ group.members.items[item->index_in_pass],
+                                                          item->position, group.pmu });
+        else if (item->pass == number)
+            error_set(&grouping->counters[item->position]->refusal, TALLY_E_CONFLICT,
                       "the counters that it needs are taken");
     }
     if (fits && has_memory && (has_memory = array_push(&grouping->groups, group)))
         return 0;
     free(group.members.items);
+    free(group.pieces.items);
     return has_memory ? 0 : fail_memory(why);
 }
 
-static int plan_groups(struct grouping *grouping, const struct target *target,
-                       struct placement_request *placing, struct tally_error *why)
+static int plan_groups(struct grouping *grouping, struct placement_request *placing,
+                       struct tally_error *why)
 {
     int has_watchdog = machine_has_watchdog(why);
     if (has_watchdog < 0)
@@ -75,7 +74,7 @@ static int plan_groups(struct grouping *grouping, const struct target *target,
     struct register_plan *plan;
     status = place_counters(&plan, placing, why);
     for (size_t i = 0; status >= 0 && plan->problem.items.count && i < plan->shown.pass_count; i++)
-        status = add_group(grouping, target, placing->counters, plan, i, why);
+        status = add_group(grouping, plan, i, why);
     for (size_t i = 0; i < placing->count && has_watchdog; i++)
         if (placing->events[i] && placing->counters[i]->refusal.code == TALLY_E_CONFLICT)
             error_append(&placing->counters[i]->refusal,
@@ -86,27 +85,24 @@ static int plan_groups(struct grouping *grouping, const struct target *target,
     return status;
 }
 
-int pentium4_group(struct grouping *grouping, const struct target *target,
-                   struct counter *const *counters, size_t count, struct tally_error *why)
+int pentium4_group(struct grouping *grouping, struct tally_error *why)
 {
-    struct arena arena = { 0 };
+    struct counter *const *counters = grouping->counters;
+    struct arena *arena = grouping->arena;
     const char **events = NULL;
-    for (size_t i = 0; i < count; i++) {
+    for (size_t i = 0; i < grouping->counter_count; i++) {
         if (counters[i]->refusal.code || !pentium4_plans(counters[i]->encoding))
             continue;
         uint32_t type;
         uint64_t config;
         const char *name = counters[i]->name;
-        if (events || (events = arena_alloc(&arena, count, sizeof *events)))
-            events[i] = arena_strndup(&arena, name, pentium4_planned_length(name, &type, &config));
+        if (events || (events = arena_alloc(arena, grouping->counter_count, sizeof *events)))
+            events[i] = arena_strndup(arena, name, pentium4_planned_length(name, &type, &config));
     }
     struct placement_request placing = { .counters = counters,
                                          .events = events,
-                                         .count = count,
-                                         .one_pass = target->flags & TALLY_SET_NO_MULTIPLEX };
-    int status = arena.exhausted ? fail_memory(why) : 0;
-    if (status == 0 && events)
-        status = plan_groups(grouping, target, &placing, why);
-    arena_free(&arena);
-    return status;
+                                         .count = grouping->counter_count,
+                                         .one_pass =
+                                             grouping->target->flags & TALLY_SET_NO_MULTIPLEX };
+    return arena->exhausted ? fail_memory(why) : events ? plan_groups(grouping, &placing, why) : 0;
 }

@@ -15,18 +15,16 @@ struct parentage {
     pid_t parent;
 };
 
-struct parentage_list {
-    ARRAY(struct parentage) processes;
-};
+typedef ARRAY(struct parentage) parentage_list;
 
-static int add_thread(struct thread_list *list, pid_t pid, pid_t tid, struct tally_error *why)
+static int add_thread(struct places *list, pid_t pid, pid_t tid, struct tally_error *why)
 {
     return array_push(&list->threads, (struct tally_thread){ .pid = pid, .tid = tid })
                ? 0
                : fail_memory(why);
 }
 
-static int list_processes(struct parentage_list *list, struct tally_error *why)
+static int list_processes(parentage_list *list, struct tally_error *why)
 {
     DIR *folder;
     int status = sysdir_open(why, &folder, "/proc");
@@ -38,15 +36,15 @@ static int list_processes(struct parentage_list *list, struct tally_error *why)
         /* "PID (NAME) STATE PARENT", where the name may hold anything. */
         const char *state = strrchr(text, ')');
         if (state && strlen(state) > strlen(") S ") &&
-            !array_push(&list->processes, (struct parentage){ (pid_t)strtol(name, NULL, 10),
-                                                              (pid_t)strtol(state + 4, NULL, 10) }))
+            !array_push(list, (struct parentage){ (pid_t)strtol(name, NULL, 10),
+                                                  (pid_t)strtol(state + 4, NULL, 10) }))
             status = fail_memory(why);
     }
     sysdir_close(folder);
     return status;
 }
 
-static int add_tree(struct thread_list *list, const struct parentage_list *all, pid_t pid,
+static int add_tree(struct places *list, const parentage_list *all, pid_t pid,
                     struct tally_error *why)
 {
     DIR *folder;
@@ -54,8 +52,8 @@ static int add_tree(struct thread_list *list, const struct parentage_list *all, 
     for (const char *name; status >= 0 && (name = sysdir_next(folder));)
         status = add_thread(list, pid, (pid_t)strtol(name, NULL, 10), why);
     sysdir_close(folder);
-    for (size_t i = 0; status >= 0 && i < all->processes.count; i++) {
-        struct parentage *process = &all->processes.items[i];
+    for (size_t i = 0; status >= 0 && i < all->count; i++) {
+        struct parentage *process = &all->items[i];
         if (process->parent != pid)
             continue;
         /* Ids are reused while /proc is read, so the list could hold a circle. */
@@ -71,14 +69,14 @@ static int by_tid(const void *a, const void *b)
 }
 
 /* Inheritance reaches only what is started later, so the rest is found in /proc. */
-static int list_threads(struct thread_list *list, const struct target *target,
-                        struct tally_error *why)
+static int list_threads(struct places *list, struct tally_error *why)
 {
-    struct parentage_list all = { 0 };
+    const struct target *target = list->target;
+    parentage_list all = { 0 };
     int status = target->scope == TALLY_SCOPE_TREE ? list_processes(&all, why) : 0;
     if (status >= 0)
         status = add_tree(list, &all, target->pid, why);
-    free(all.processes.items);
+    free(all.items);
     if (list->threads.count)
         qsort(list->threads.items, list->threads.count, sizeof *list->threads.items, by_tid);
     return status;
@@ -89,12 +87,12 @@ bool places_have_grown(const struct places *places)
     enum tally_scope scope = places->target->scope;
     if (scope != TALLY_SCOPE_PROCESS && scope != TALLY_SCOPE_TREE)
         return false;
-    struct thread_list now = { 0 };
+    struct places now = { .target = places->target };
     /* After a failure the caller starts over, and places_find reports it if it lasts. */
-    bool grown = list_threads(&now, places->target, NULL) < 0;
+    bool grown = list_threads(&now, NULL) < 0;
     for (size_t i = 0; !grown && i < now.threads.count; i++)
-        grown = !bsearch(&now.threads.items[i], places->tasks.threads.items,
-                         places->tasks.threads.count, sizeof *now.threads.items, by_tid);
+        grown = !bsearch(&now.threads.items[i], places->threads.items, places->threads.count,
+                         sizeof *now.threads.items, by_tid);
     free(now.threads.items);
     return grown;
 }
@@ -152,26 +150,25 @@ int places_find(struct places *places, const struct target *target, pid_t child,
 
     bool alone = scope == TALLY_SCOPE_COMMAND || scope == TALLY_SCOPE_THREAD || first_only;
     pid_t pid = scope == TALLY_SCOPE_COMMAND ? child : target->pid;
-    status = alone ? add_thread(&places->tasks, pid, pid, why)
-                   : list_threads(&places->tasks, target, why);
+    status = alone ? add_thread(places, pid, pid, why) : list_threads(places, why);
     if (status < 0)
         return status;
-    if (!places->tasks.threads.count)
+    if (!places->threads.count)
         return fail(why, TALLY_E_STATE, "process %d has ended, or /proc hides it", (int)pid);
     return 0;
 }
 
 void places_free(struct places *places)
 {
-    free(places->tasks.threads.items);
+    free(places->threads.items);
     owned_fd_close(&places->cgroup);
     *places = (struct places){ 0 };
 }
 
-static bool add_on_cpus(struct place_list *list, struct place place, const struct cpus *cpus)
+static bool add_on_cpus(place_list *list, struct place place, const struct cpus *cpus)
 {
     while ((place.cpu = cpus_next(cpus, place.cpu)) >= 0)
-        if (!array_push(&list->places, place))
+        if (!array_push(list, place))
             return false;
     return true;
 }
@@ -182,10 +179,10 @@ bool same_pmu_and_cpus(const struct pmu *a, const struct pmu *b)
            (!a->only_on_cpus || memcmp(&a->cpus, &b->cpus, sizeof a->cpus) == 0);
 }
 
-int places_for_pmu(const struct places *places, const struct pmu *pmu, struct place_list *list,
+int places_for_pmu(const struct places *places, const struct pmu *pmu, place_list *list,
                    struct tally_error *why)
 {
-    *list = (struct place_list){ 0 };
+    *list = (place_list){ 0 };
     bool by_cpu = places->by_cpu || pmu->only_on_cpus;
     struct cpus cpus = places->by_cpu ? places->cpus : pmu->cpus;
     if (pmu->has_cpus)
@@ -200,11 +197,11 @@ int places_for_pmu(const struct places *places, const struct pmu *pmu, struct pl
     if (owned_fd_was_opened(&places->cgroup))
         place =
             (struct place){ .pid = owned_fd_get(&places->cgroup), .cpu = -1, .is_cgroup = true };
-    if (!places->tasks.threads.count)
+    if (!places->threads.count)
         enough_memory = add_on_cpus(list, place, &cpus);
-    for (size_t i = 0; enough_memory && i < places->tasks.threads.count; i++) {
-        place.pid = places->tasks.threads.items[i].tid;
-        enough_memory = by_cpu ? add_on_cpus(list, place, &cpus) : array_push(&list->places, place);
+    for (size_t i = 0; enough_memory && i < places->threads.count; i++) {
+        place.pid = places->threads.items[i].tid;
+        enough_memory = by_cpu ? add_on_cpus(list, place, &cpus) : array_push(list, place);
     }
     return enough_memory ? 0 : fail_memory(why);
 }

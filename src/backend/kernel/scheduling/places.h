@@ -13,22 +13,16 @@ struct place {
     bool is_cgroup;
 };
 
-struct thread_list {
-    ARRAY(struct tally_thread) threads;
-};
-
 /* What a target comes to at one moment. */
 struct places {
     const struct target *target;
-    struct thread_list tasks; /* none in system and cgroup scopes */
-    struct cpus cpus;         /* those asked for, or all that are online */
-    bool by_cpu;              /* whether every event is opened on each of `cpus` */
+    ARRAY(struct tally_thread) threads; /* none in system and cgroup scopes */
+    struct cpus cpus;                   /* those asked for, or all that are online */
+    bool by_cpu;                        /* whether every event is opened on each of `cpus` */
     struct owned_fd cgroup;
 };
 
-struct place_list {
-    ARRAY(struct place) places;
-};
+typedef ARRAY(struct place) place_list;
 
 /*
  * A command's place is `child`. Until that exists, and with `first_only`, the calling thread or the
@@ -42,8 +36,8 @@ bool places_have_grown(const struct places *places);
 
 /* Whether events of the two are opened at the same places, and compete for the same counters. */
 bool same_pmu_and_cpus(const struct pmu *a, const struct pmu *b);
-/* The places of one PMU's events, with those of a thread together. Free places.items. */
-int places_for_pmu(const struct places *places, const struct pmu *pmu, struct place_list *list,
+/* The places of one PMU's events, with those of a thread together. Free list->items. */
+int places_for_pmu(const struct places *places, const struct pmu *pmu, place_list *list,
                    struct tally_error *why);
 /* Makes an event follow the threads and children that the target's scope includes. */
 void places_set_inheritance(const struct target *target, const struct pmu *pmu,

@@ -43,11 +43,10 @@ int machine_read_access(struct machine_access *access, struct tally_error *why)
 int machine_online_cpus(struct cpus *cpus, struct tally_error *why)
 {
     static const char path[] = "/sys/devices/system/cpu/online";
-    char text[4096];
-    int found = sysfile_text(why, text, sizeof text, path);
+    int found = cpus_read(cpus, path, why);
     if (found == 0)
         return fail(why, TALLY_E_SYSTEM, "cannot read %s: %s", path, strerror(errno));
-    return found < 0 ? found : cpus_parse(cpus, text, why);
+    return found < 0 ? found : 0;
 }
 
 int machine_has_watchdog(struct tally_error *why)

@@ -2,25 +2,21 @@
  * Finds out whether a group fits by running it. Opening is not enough: the kernel skips its check
  * for a disabled leader, and knows nothing then of counters that the NMI watchdog holds.
  */
-#include "backend/kernel/scheduling/group.h"
+#include "backend/kernel/scheduling/groups.h"
 
 #include "backend/kernel/scheduling/places.h"
 #include "backend/kernel/system/os.h"
 
 #include <errno.h>
 
-enum {
-    LARGEST_GROUP = 64
-};
-
 /* Pinned, it wins over all that merely multiplexes, and reads as empty if it still has no room. */
-static bool runs_pinned(const struct variant *members, size_t count, struct place place)
+static bool runs_pinned(const struct variant *const *members, size_t count, struct place place)
 {
-    int fds[LARGEST_GROUP];
+    int fds[LARGEST_HARDWARE_GROUP];
     size_t opened = 0;
     int answer = 0;
     for (; opened < count; opened++) {
-        struct perf_event_attr attr = members[opened].attr;
+        struct perf_event_attr attr = members[opened]->attr;
         attr.inherit = attr.inherit_thread = 0;
         attr.read_format = 0;
         attr.disabled = attr.pinned = opened == 0;
@@ -43,13 +39,13 @@ static bool runs_pinned(const struct variant *members, size_t count, struct plac
     return fits;
 }
 
-bool group_fits(const struct variant *members, size_t count, bool on_cpu)
+bool group_fits(const struct variant *const *members, size_t count, bool on_cpu)
 {
-    if (count > LARGEST_GROUP)
+    if (count > LARGEST_HARDWARE_GROUP)
         return false;
-    const struct variant *hardware = members;
-    while (hardware + 1 < members + count && hardware->pmu.class == PMU_SOFTWARE)
-        hardware++;
+    const struct variant *hardware = members[0];
+    for (size_t i = 1; i < count && hardware->pmu.class == PMU_SOFTWARE; i++)
+        hardware = members[i];
     const struct pmu *pmu = &hardware->pmu;
     if (on_cpu) {
         int cpu = pmu->has_cpus ? cpus_next(&pmu->cpus, -1) : 0;
