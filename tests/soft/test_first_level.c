@@ -25,7 +25,8 @@ static bool plain_misses(struct plain_cache *cache, uint64_t address)
 
 static void compare(struct soft_geometry cache_shape, struct soft_geometry tlb_shape, uint64_t seed)
 {
-    struct first_level *level = calloc(1, sizeof *level);
+    struct first_level *level = aligned_alloc(LINE_SIZE, sizeof *level);
+    memset(level, 0, sizeof *level);
     struct plain_cache cache = { .shape = cache_shape };
     struct plain_cache tlb = { .shape = tlb_shape };
     assert_true(first_level_suits(cache_shape, tlb_shape));

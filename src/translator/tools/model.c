@@ -117,14 +117,11 @@ static inline uint64_t *set_of(const struct lru_cache *cache, guest_address addr
            set_start(cache->shape, UNLIKELY(sets & (sets - 1)) ? line % sets : line & (sets - 1));
 }
 
-static inline bool misses_in(const struct lru_cache *cache, guest_address address)
+static inline bool misses_in_set(uint64_t *place, size_t ways, uint64_t line)
 {
-    uint64_t line = address >> cache->shape.line_bits;
-    uint64_t *place = set_of(cache, address);
-    const uint64_t *end = place + cache->shape.ways;
     uint64_t moving = line + 1;
-#pragma GCC unroll 4
-    for (; place < end; place++) {
+#pragma GCC unroll 8
+    for (const uint64_t *end = place + ways; place < end; place++) {
         uint64_t here = *place;
         *place = moving;
         if (here == line + 1)
@@ -132,6 +129,16 @@ static inline bool misses_in(const struct lru_cache *cache, guest_address addres
         moving = here;
     }
     return true;
+}
+
+static inline bool misses_in(const struct lru_cache *cache, guest_address address)
+{
+    uint64_t *set = set_of(cache, address);
+    uint64_t line = address >> cache->shape.line_bits;
+    /* The usual sizes get code without a loop. */
+    return cache->shape.ways == 8    ? misses_in_set(set, 8, line)
+           : cache->shape.ways == 16 ? misses_in_set(set, 16, line)
+                                     : misses_in_set(set, cache->shape.ways, line);
 }
 
 /* The same where lines have flags, of which it keeps DIRTY. Returns what the way held, or 0. */
@@ -165,11 +172,25 @@ static uint64_t *find_line(const struct lru_cache *cache, guest_address address)
     return NULL;
 }
 
+/* Level by level, since the last one's sets are seldom in the real caches until they are
+ * prefetched. */
 void model_catch_up(struct model *model)
 {
-    for (size_t i = 0; i < model->deferred_count; i++)
-        *model->deferred[i].misses +=
-            misses_in(&model->caches[CACHE_LLC], model->deferred[i].address);
+    const struct lru_cache second = model->caches[CACHE_L2], last = model->caches[CACHE_LLC];
+    struct deferred_access *left = model->deferred;
+    for (const struct deferred_access *at = left, *end = at + model->deferred_count; at < end;
+         at++) {
+        at->misses[0]++;
+        if (!misses_in(&second, at->address))
+            continue;
+        __builtin_prefetch(set_of(&last, at->address));
+        *left++ = *at;
+    }
+    for (const struct deferred_access *at = model->deferred; at < left; at++) {
+        at->misses[CLASSES_PER_LEVEL]++;
+        if (misses_in(&last, at->address))
+            at->misses[2 * (size_t)CLASSES_PER_LEVEL]++;
+    }
     model->deferred_count = 0;
 }
 
@@ -177,6 +198,7 @@ void model_catch_up(struct model *model)
 static inline unsigned touch(struct model *model, enum access_stream stream, guest_address address,
                              uint64_t *in_second)
 {
+    __builtin_prefetch(set_of(&model->caches[CACHE_L2], address));
     unsigned missed;
     if (model->is_fast[stream])
         missed =
@@ -188,20 +210,18 @@ static inline unsigned touch(struct model *model, enum access_stream stream, gue
     unsigned outcome = missed & FIRST_LEVEL_MISSED_PAGE ? TLB_MISSED : 0;
     if (!(missed & FIRST_LEVEL_MISSED_LINE))
         return outcome;
+    if (model->deferred_count)
+        model_catch_up(model);
     *in_second = use_with_flags(&model->caches[CACHE_L2], address);
     if (*in_second)
         return outcome | 1;
-    if (model->deferred_count)
-        model_catch_up(model);
     /* Most such misses are those of a stream, whose next set is not in the real caches either. */
     const struct lru_cache *last = &model->caches[CACHE_LLC];
     guest_address ahead = address + (guest_address)3 * LINE_SIZE;
     __builtin_prefetch(set_of(last, ahead));
     __builtin_prefetch(set_of(last, ahead) + last->shape.ways - 1);
-    if (model->is_coherent) {
-        sharing_prefetch(address);
+    if (model->is_coherent)
         sharing_prefetch(ahead);
-    }
     return outcome | (use_with_flags(last, address) ? 2 : 3);
 }
 
@@ -332,6 +352,8 @@ static inline void make_writable(struct model *model, guest_address address)
 
 unsigned model_access(struct model *model, struct line_access access, guest_address pc)
 {
+    if (model->is_coherent)
+        sharing_prefetch(access.address);
     uint64_t in_second = 0;
     unsigned outcome = model_hits(model, STREAM_DATA, access.address)
                            ? 0
@@ -359,30 +381,31 @@ unsigned model_access(struct model *model, struct line_access access, guest_addr
     return outcome;
 }
 
-/* The last level's sets are seldom in the real caches, so they are prefetched, and read later. */
-static __attribute__((noinline)) void defer(struct model *model, struct deferred_access access)
+static inline void defer(struct model *model, struct deferred_access access)
 {
-    if (model->deferred_count == MOST_DEFERRED)
+    model->deferred[model->deferred_count] = access;
+    if (++model->deferred_count == MOST_DEFERRED)
         model_catch_up(model);
-    const uint64_t *set = set_of(&model->caches[CACHE_LLC], access.address);
-    __builtin_prefetch(set);
-    __builtin_prefetch(set + model->caches[CACHE_LLC].shape.ways - 1);
-    model->deferred[model->deferred_count++] = access;
 }
 
-void model_count(struct model *model, enum access_stream stream, guest_address address,
+static __attribute__((noinline)) void count_unusual(struct model *model, struct first_level *level,
+                                                    guest_address address, uint64_t *misses)
+{
+    unsigned missed = first_level_touch(level, address, model->clock);
+    misses[(size_t)TLB_LEVEL * CLASSES_PER_LEVEL] += missed / FIRST_LEVEL_MISSED_PAGE;
+    if (missed & FIRST_LEVEL_MISSED_LINE)
+        defer(model, (struct deferred_access){ address, misses });
+}
+
+void model_count(struct model *model, struct first_level *level, guest_address address,
                  uint64_t *misses)
 {
     address -= address % LINE_SIZE;
-    __builtin_prefetch(set_of(&model->caches[CACHE_L2], address));
-    unsigned missed =
-        first_level_touch(&model->first_levels[stream], address, model->clock += CLOCK_STEP);
-    misses[(size_t)TLB_LEVEL * CLASSES_PER_LEVEL] += missed / FIRST_LEVEL_MISSED_PAGE;
-    if (!(missed & FIRST_LEVEL_MISSED_LINE))
-        return;
-    misses[0]++;
-    if (misses_in(&model->caches[CACHE_L2], address)) {
-        misses[CLASSES_PER_LEVEL]++;
-        defer(model, (struct deferred_access){ address, &misses[2 * (size_t)CLASSES_PER_LEVEL] });
-    }
+    uint64_t time = model->clock += CLOCK_STEP;
+    if (level->cache.ways == 8
+            ? first_level_replaces(level, address, time, 8)
+            : level->cache.ways == 12 && first_level_replaces(level, address, time, 12))
+        defer(model, (struct deferred_access){ address, misses });
+    else
+        count_unusual(model, level, address, misses);
 }

@@ -14,7 +14,7 @@
 enum {
     HISTORY_BITS = 14,
     TARGET_ENTRIES = 4096,
-    MOST_DEFERRED = 32,
+    MOST_DEFERRED = 128,
     /* In what model_touch returns, beside the number of cache levels that missed. */
     LEVELS_MISSED = 3,
     TLB_MISSED = 4,
@@ -38,7 +38,7 @@ struct lru_cache {
     struct soft_geometry shape;
 };
 
-/* An access that the last level has yet to see. */
+/* A miss of the first level that the others have yet to see. */
 struct deferred_access {
     guest_address address;
     uint64_t *misses;
@@ -97,10 +97,10 @@ unsigned model_access(struct model *model, struct line_access access, guest_addr
 /* One access to one line. */
 unsigned model_touch(struct model *model, enum access_stream stream, guest_address address);
 /*
- * The same for a stream that is fast, but it counts the misses itself, from the class at `misses`
- * on. Those of the last level are complete only after model_catch_up.
+ * The same for the first level of a fast stream, but it counts the misses itself, from the class at
+ * `misses` on. They are complete only after model_catch_up.
  */
-void model_count(struct model *model, enum access_stream stream, guest_address address,
+void model_count(struct model *model, struct first_level *level, guest_address address,
                  uint64_t *misses);
 void model_catch_up(struct model *model);
 

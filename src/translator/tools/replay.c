@@ -164,49 +164,46 @@ void replay_line_of_code(struct log_reader *reader, uint64_t first, uint64_t sec
         reader_count_misses(reader, 0, NO_ACCESS, CLASS_L1_FETCH_MISSES,
                             model_touch(reader->model, STREAM_CODE, first));
     else
-        model_count(reader->model, STREAM_CODE, first, &reader->counters[CLASS_L1_FETCH_MISSES]);
+        model_count(reader->model, &reader->model->first_levels[STREAM_CODE], first,
+                    &reader->counters[CLASS_L1_FETCH_MISSES]);
+}
+
+static unsigned touch_data(struct model *model, struct line_access access)
+{
+    return model->is_detailed ? model_access(model, access, 0)
+                              : model_touch(model, STREAM_DATA, access.address);
 }
 
 static __attribute__((noinline)) void replay_in_detail(struct log_reader *reader,
-                                                       struct line_access access, unsigned misses)
+                                                       guest_address address, uint64_t description)
 {
     struct model *model = reader->model;
-    uint16_t room = (uint16_t)(LINE_SIZE - access.address % LINE_SIZE);
+    struct line_access access = { address, (uint8_t)description,
+                                  .kind = (uint16_t)(description >> 16) };
+    uint16_t room = (uint16_t)(LINE_SIZE - address % LINE_SIZE);
     unsigned outcome = 0;
-    if (UNLIKELY(access.size > room)) {
-        struct line_access first = { .address = access.address, .size = room, .kind = access.kind };
-        if (!model_data_hits(model, first.address, first.kind))
-            outcome = model_access(model, first, 0);
+    if (access.size > room) {
+        if (!model_data_hits(model, address, access.kind))
+            outcome = touch_data(model, (struct line_access){ address, room, .kind = access.kind });
         access.address += room;
         access.size -= room;
         if (!model_data_hits(model, access.address, access.kind))
-            outcome = worse_outcome(outcome, model_access(model, access, 0));
+            outcome = worse_outcome(outcome, touch_data(model, access));
     } else {
-        outcome = model_access(model, access, 0);
+        outcome = touch_data(model, access);
     }
     if (outcome)
-        reader_count_misses(reader, 0, NO_ACCESS, misses, outcome);
+        reader_count_misses(reader, 0, NO_ACCESS, (uint8_t)(description >> 8), outcome);
 }
 
 void replay_operand(struct log_reader *reader, uint64_t first, uint64_t second)
 {
-    guest_address next_line = first - first % LINE_SIZE + LINE_SIZE;
-    unsigned misses = (uint8_t)(second >> 8);
-    if (UNLIKELY(reader->model->is_detailed)) {
-        replay_in_detail(reader,
-                         (struct line_access){ .address = first,
-                                               .size = (uint8_t)second,
-                                               .kind = (uint16_t)(second >> 16) },
-                         misses);
-        return;
-    }
-    if (LIKELY(first + second % 256 <= next_line)) {
-        model_count(reader->model, STREAM_DATA, first, &reader->counters[misses]);
-        return;
-    }
-    unsigned outcome = touch(reader->model, STREAM_DATA, next_line - LINE_SIZE);
-    outcome = worse_outcome(outcome, touch(reader->model, STREAM_DATA, next_line));
-    reader_count_misses(reader, 0, NO_ACCESS, misses, outcome);
+    struct model *model = reader->model;
+    if (UNLIKELY(model->is_detailed || first % LINE_SIZE + (uint8_t)second > LINE_SIZE))
+        replay_in_detail(reader, first, second);
+    else
+        model_count(model, &model->first_levels[STREAM_DATA], first,
+                    &reader->counters[(uint8_t)(second >> 8)]);
 }
 
 void replay_any_operand(struct log_reader *reader, uint64_t first, uint64_t second)
