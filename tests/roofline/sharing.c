@@ -3,9 +3,8 @@
  *
  * Two threads each do something to one cache line, or to two. The order says what keeps the second
  * from starting before the first has ended. "scheduler" is a pipe, of which the model knows
- * nothing, and so stands for a machine that is too busy to run both at once. The orders that it
- * does know have the pipe too: its system call has the first thread's signal replayed before the
- * second goes on, wherever the first is preempted.
+ * nothing, and so stands for a machine that is too busy to run both at once. With "spin" the
+ * second spins on a flag, after setting which the first stalls, as if it had been preempted.
  */
 #include <pthread.h>
 #include <semaphore.h>
@@ -32,6 +31,7 @@ static int pipe_ends[2];
 static pthread_barrier_t barrier OWN_LINE;
 static sem_t semaphores[2] OWN_LINE;
 static atomic_int flag OWN_LINE;
+static atomic_int is_spinning OWN_LINE;
 static pthread_mutex_t mutex OWN_LINE = PTHREAD_MUTEX_INITIALIZER;
 
 static SEPARATE void add(volatile long *counter)
@@ -97,16 +97,35 @@ static bool is(const char *name)
     return strcmp(order, name) == 0;
 }
 
+/* Takes many milliseconds, with too few blocks to fill the access log. */
+static SEPARATE void set_and_stall(atomic_int *word)
+{
+    *word = 1;
+#ifdef __x86_64__
+    for (int i = 0; i < 2000; i++)
+        __asm__ volatile(".rept 100; pause; .endr");
+#endif
+}
+
 static void *first(void *action)
 {
+    /* Translating it would replay the log. */
+    if (is("spin"))
+        set_and_stall(&(atomic_int){ 0 });
     act(action);
+    if (is("spin")) {
+        /* The last sleep empties the log, and lets the second thread spin for a while. */
+        for (bool is_last = false; !is_last; usleep(5000))
+            is_last = is_spinning;
+        set_and_stall(&flag);
+    }
     if (is("barrier"))
         pthread_barrier_wait(&barrier);
     if (is("semaphore"))
         sem_post(semaphores);
     if (is("flag"))
         flag = 1;
-    if (!is("none") && !is("late") && !is("join") && write(pipe_ends[1], "", 1) != 1)
+    if ((is("scheduler") || is("flag")) && write(pipe_ends[1], "", 1) != 1)
         abort();
     return NULL;
 }
@@ -118,7 +137,12 @@ static void *second(void *action)
         pthread_barrier_wait(&barrier);
     if (is("semaphore"))
         sem_wait(semaphores);
-    if (!is("none") && !is("late") && !is("join") && read(pipe_ends[0], &byte, 1) != 1)
+    if (is("spin")) {
+        is_spinning = 1;
+        while (!flag) {
+        }
+    }
+    if ((is("scheduler") || is("flag")) && read(pipe_ends[0], &byte, 1) != 1)
         abort();
     if (is("flag") && !flag)
         abort();

@@ -39,7 +39,8 @@ def test_a_busy_lock_does_not_hide_its_contention(counts):
 
 @pytest.mark.parametrize("scene", ["a0 a8 none", "a0 a8 scheduler", "l0 l0 none", "f1 r0 scheduler",
                                    "a0 a1 join", "a0 a1 barrier", "a0 a1 semaphore", "a0 a1 flag",
-                                   "a0 a0 barrier", "l1 a0 join", "a0 l0 semaphore"])
+                                   "a0 a0 barrier", "l1 a0 join", "a0 l0 semaphore",
+                                   "a0 a1 spin", "l1 a0 spin"])
 def test_threads_that_cannot_contend_do_not(counts, scene):
     assert counts("coherence-misses", SHARING, *scene.split())[0] < NOISE
 

@@ -202,10 +202,15 @@ enum {
     CONTENDED
 };
 
-void lock_take(atomic_int *lock)
+bool lock_try(atomic_int *lock)
 {
     int expected = FREE;
-    if (atomic_compare_exchange_strong(lock, &expected, HELD))
+    return atomic_compare_exchange_strong(lock, &expected, HELD);
+}
+
+void lock_take(atomic_int *lock)
+{
+    if (lock_try(lock))
         return;
     while (atomic_exchange(lock, CONTENDED) != FREE)
         SYS(SYS_futex, lock, FUTEX_WAIT_PRIVATE, CONTENDED);

@@ -101,6 +101,7 @@ char *text_put(char *to, size_t size, const char *from);
 
 /* Only to be held with signals blocked. */
 void lock_take(atomic_int *lock);
+bool lock_try(atomic_int *lock);
 void lock_release(atomic_int *lock);
 
 #endif

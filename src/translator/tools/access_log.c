@@ -142,15 +142,15 @@ static bool replay_some(struct guest_thread *thread, const struct log_tail *tail
 }
 
 /*
- * Among threads, the start of each log is a sample from which to estimate how busy lines are. It
- * stands for the whole log only if the one before ended by being full, at no particular place.
+ * Among threads, the start of each replay is a sample from which to estimate how busy lines are. It
+ * stands for all of it only if the last log ended by being full, at no particular place.
  */
 static bool replay_sample(struct guest_thread *thread, const struct log_tail *tail)
 {
     struct log_reader *reader = thread->log_reader;
-    size_t words = (size_t)(tail->end - reader->words);
+    size_t words = (size_t)(tail->end - reader->replayed);
+    reader->needs_sample = false;
     reader->model->weight = (uint16_t)(reader->was_full ? words / SAMPLED_WORDS + 1 : 1);
-    reader->was_full = words >= LOG_WORDS;
     bool is_due = replay_some(thread, tail, SAMPLED_WORDS);
     reader->model->weight = 0;
     return is_due;
@@ -160,7 +160,7 @@ static bool replay_sample(struct guest_thread *thread, const struct log_tail *ta
 static bool replay_records(struct guest_thread *thread, const struct log_tail *tail)
 {
     struct log_reader *reader = thread->log_reader;
-    if (reader->model && reader->model->is_coherent && reader->replayed == reader->words &&
+    if (reader->model && reader->model->is_coherent && reader->needs_sample &&
         replay_sample(thread, tail))
         return true;
     /* Replayers can stop only where a record is known to start. */
@@ -188,7 +188,6 @@ static bool replay_records(struct guest_thread *thread, const struct log_tail *t
 
 static void begin_replay(struct guest_thread *thread, const struct cache *cache)
 {
-    lock_take(&thread->log_reader->lock);
     thread->log_reader->run.cache = cache;
     struct model *model = thread->log_reader->model;
     if (model) {
@@ -211,7 +210,44 @@ static void call_back(struct guest_thread *thread, struct cache *cache, bool *is
         *is_held = true;
     }
     sampler_call_back(sampler, thread);
+    lock_take(&thread->log_reader->lock);
     begin_replay(thread, cache);
+}
+
+static bool has_log(const struct guest_thread *thread)
+{
+    return thread->log_reader && thread->cache && thread->cache->is_logged &&
+           !thread->native_call.active;
+}
+
+/* With both locks held. It releases that of the log. */
+static void replay_other(struct guest_thread *thread)
+{
+    begin_replay(thread, thread->cache);
+    thread->log_reader->needs_sample = true;
+    const struct log_tail tail = { .end = *(uint64_t *volatile *)&thread->cursor };
+    while (replay_records(thread, &tail))
+        sampler_call_back(thread->log_reader->sampler, NULL);
+    lock_release(&thread->log_reader->lock);
+}
+
+/* The caller holds the lock of its own log, and so must not wait for others. Callbacks and exact
+ * profiles are left to their own thread. */
+static bool try_to_replay(const struct sharer *sharer)
+{
+    if (!lock_try(&process.lock))
+        return false;
+    struct guest_thread *thread = process.threads;
+    while (thread && !(has_log(thread) && thread->log_reader->model &&
+                       thread->log_reader->model->sharer == sharer))
+        thread = thread->next;
+    bool is_wanted =
+        thread && !thread->profile && !(thread->sessions && thread->log_reader->sampler);
+    bool is_free = is_wanted && lock_try(&thread->log_reader->lock);
+    if (is_free)
+        replay_other(thread);
+    lock_release(&process.lock);
+    return is_free || !is_wanted;
 }
 
 void log_drain(struct guest_thread *thread, const struct cut *cut)
@@ -227,7 +263,11 @@ void log_drain(struct guest_thread *thread, const struct cut *cut)
         return;
 
     bool is_held = false;
+    lock_take(&reader->lock);
     begin_replay(thread, cache);
+    if (reader->model && reader->model->is_coherent)
+        sharing_allow_catching_up(reader->model->sharer, try_to_replay);
+    reader->needs_sample = true;
     reader->thread_pointer = arch_program_thread_pointer();
     const struct log_tail tail = { end, partial ? partial->pc : cut->pc,
                                    partial ? partial->variant & VARIANT_FELL : cut->fell };
@@ -240,6 +280,7 @@ void log_drain(struct guest_thread *thread, const struct cut *cut)
         if (is_due)
             call_back(thread, cache, &is_held);
     }
+    reader->was_full = end - reader->words >= LOG_WORDS;
     thread->cursor = reader->replayed = reader->words;
     if (reader->model)
         model_end(reader->model);
@@ -254,14 +295,10 @@ void log_drain(struct guest_thread *thread, const struct cut *cut)
 
 void log_drain_other(struct guest_thread *thread)
 {
-    if (!thread->log_reader || !thread->cache || !thread->cache->is_logged ||
-        thread->native_call.active)
+    if (!has_log(thread))
         return;
-    begin_replay(thread, thread->cache);
-    const struct log_tail tail = { .end = *(uint64_t *volatile *)&thread->cursor };
-    while (replay_records(thread, &tail))
-        sampler_call_back(thread->log_reader->sampler, NULL);
-    lock_release(&thread->log_reader->lock);
+    lock_take(&thread->log_reader->lock);
+    replay_other(thread);
 }
 
 void log_drain_others(const struct guest_thread *own)

@@ -24,6 +24,7 @@ struct log_reader {
     atomic_int lock;
     uint64_t *replayed; /* up to here, the records have been replayed */
     bool was_full;      /* when it was last replayed */
+    bool needs_sample;  /* false once a replay has begun, and goes on after callbacks */
     guest_address thread_pointer;
     uint64_t *counters;
     struct model *model;     /* NULL unless the cache's config wants one */

@@ -1,5 +1,7 @@
 #include "translator/tools/sharing.h"
 
+#include <time.h>
+
 enum {
     MOST_SHARERS = 4096,
     /* An ended thread's records are kept until there are this many sharers. */
@@ -19,6 +21,11 @@ enum {
     MOST_WATCHES = 16,
     STARTING_ACCESSES = 48,
     REPLAYS_UNTIL_ALONE = 256,
+    /* A large debt is paid so far before its creditor's log is searched for a signal. */
+    TRUSTED_PAYMENTS = 16,
+    /* A thread that was preempted in its own replay gets several time slices to finish. */
+    CATCH_UP_TRIES = 1000,
+    CATCH_UP_PAUSE_NS = 50000,
 };
 
 enum direction {
@@ -47,6 +54,7 @@ struct line_record {
     /* The sharer that it last lost the line to, or owes most, and what that had done by when. */
     const struct sharer *peer;
     enum direction peer_direction;
+    uint32_t paid; /* since its debts were last forgiven, up to TRUSTED_PAYMENTS + 1 */
     uint64_t peer_bytes;
     uint64_t peer_time;
     guest_address peer_pc;
@@ -80,6 +88,8 @@ struct sharer {
     uint32_t quiet_replays;
     uint32_t watches_left;
     bool is_paying; /* in this log */
+    atomic_bool is_catching_up;
+    bool (*replay_other)(const struct sharer *other);
     _Alignas(LINE) uint16_t number;
     int32_t tid;
     uint64_t left_as; /* how many had left before it, plus one; 0 while it runs */
@@ -198,6 +208,7 @@ bool sharing_begin(struct sharer *sharer, int32_t tid)
     sharer->period_start = sharer->time + 1;
     sharer->watches_left = MOST_WATCHES;
     sharer->is_paying = false;
+    sharer->replay_other = NULL;
     if (sharing.running > 1)
         sharer->quiet_replays = 0;
     else if (sharer->quiet_replays < REPLAYS_UNTIL_ALONE)
@@ -205,8 +216,14 @@ bool sharing_begin(struct sharer *sharer, int32_t tid)
     return sharer->quiet_replays < REPLAYS_UNTIL_ALONE;
 }
 
+void sharing_allow_catching_up(struct sharer *sharer, bool (*replay)(const struct sharer *other))
+{
+    sharer->replay_other = replay;
+}
+
 void sharing_end(struct sharer *sharer)
 {
+    sharer->replay_other = NULL;
     for (unsigned i = 0, count = sharing.count; i < count; i++)
         sharer->others_times[i] = sharing.sharers[i]->time;
 }
@@ -402,6 +419,17 @@ static void write_signal(const struct sharer *sharer, const struct directory_ent
         order_after(writer, sharer, sharer->time);
 }
 
+/* Two threads never wait for each other. */
+static __attribute__((noinline)) void catch_up(struct sharer *sharer, const struct sharer *other)
+{
+    sharer->is_catching_up = true;
+    for (int left = CATCH_UP_TRIES;
+         left-- && !other->left_as && !other->is_catching_up && !sharer->replay_other(other);)
+        SYS(SYS_nanosleep, &(struct timespec){ .tv_nsec = CATCH_UP_PAUSE_NS }, 0);
+    sharer->is_catching_up = false;
+    sharer->replay_other = NULL;
+}
+
 /* Pays what it can, and returns the verdict. An access that has had its share of misses is no
  * repeat: a load and a store make one miss, while two stores make one each. */
 static unsigned settle(struct sharer *sharer, struct line_record *record, struct line_access access,
@@ -409,7 +437,7 @@ static unsigned settle(struct sharer *sharer, struct line_record *record, struct
 {
     enum direction direction = access.kind & ACCESS_STORE ? STORES : LOADS;
     if (record->peer && record->peer_time <= sharer->known[record->peer->number]->time)
-        record->owed[LOADS] = record->owed[STORES] = 0;
+        record->owed[LOADS] = record->owed[STORES] = record->paid = 0;
     enum direction paid = record->owed[STORES] || direction == LOADS ? STORES : LOADS;
     /* A load and then a store are one update. Either could miss, so they take turns to pay. */
     bool updates = direction == LOADS ? bytes & record->of[STORES].bytes
@@ -431,6 +459,12 @@ static unsigned settle(struct sharer *sharer, struct line_record *record, struct
     if (pays) {
         sharer->is_paying = true;
         sharer->quiet_replays = 0;
+        record->paid += record->paid < TRUSTED_PAYMENTS;
+    }
+    if (UNLIKELY(record->paid == TRUSTED_PAYMENTS) && record->owed[paid] > MOST_SIGNAL_DEBT &&
+        sharer->replay_other) {
+        record->paid++;
+        catch_up(sharer, record->peer);
     }
     return (pays ? LINE_LOST : 0U) | (record->owed[STORES] ? LINE_WATCHED : 0U) |
            (record->owed[LOADS] ? LINE_STORES_WATCHED : 0U);

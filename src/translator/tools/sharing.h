@@ -47,6 +47,9 @@ void sharing_note_birth(struct sharer *child, struct sharer *parent, guest_addre
 /* Around the replay of a log. The first returns false once the thread has long been alone. */
 bool sharing_begin(struct sharer *sharer, int32_t tid);
 void sharing_end(struct sharer *sharer);
+/* Until then, the thread may once replay another's log when it has run into debt with it: the store
+ * that orders the two may still lie there. `replay` returns false if it is to be tried again. */
+void sharing_allow_catching_up(struct sharer *sharer, bool (*replay)(const struct sharer *other));
 
 #define ANY_LINES UINT64_MAX
 /* The next line that others have taken from the thread, ANY_LINES if too many to list, or 0. */
