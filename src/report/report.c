@@ -1,13 +1,14 @@
 #include "report/report.h"
 
+#include "base/clock.h"
 #include "report/formats/formats.h"
 #include "report/html/html.h"
 #include "report/html/sources.h"
 #include "report/ibs/views.h"
 #include "report/listing/listing.h"
-#include "report/model/frames.h"
-#include "report/views/calls.h"
+#include "report/model/stack.h"
 #include "report/views/flat.h"
+#include "report/views/site_costs.h"
 #include "report/views/stacks.h"
 
 #include <stdlib.h>
@@ -16,7 +17,9 @@
 #include <unistd.h>
 
 enum {
-    RECORDS_BETWEEN_PROGRESS = 1024
+    RECORDS_BETWEEN_PROGRESS = 1024,
+    QUIET_NS = 400 * 1000 * 1000, /* short work shows no progress */
+    REFRESH_NS = 100 * 1000 * 1000,
 };
 
 const char *report_note_at(const struct report *report, size_t index)
@@ -32,17 +35,15 @@ const char *report_damage(const struct report *report)
 static int parse_keys(struct report *report, struct tally_error *why)
 {
     const struct report_opts *opts = report->opts;
-    if (!array_reserve(&report->filters, opts->filter_count))
-        return fail_memory(why);
     int status = opts->keys ? keys_parse(&report->keys, opts->keys, why) : 0;
     for (size_t i = 0; i < report->keys.count; i++)
         report->traits |= report->keys.keys[i]->traits;
     for (size_t i = 0; status == 0 && i < opts->filter_count; i++) {
-        struct filter *filter = &report->filters.items[report->filters.count++];
+        struct filter *filter = pool_item(report->pool, &report->filters, i);
         status = filter_parse(filter, report, opts->filters[i].key, opts->filters[i].patterns, why);
         report->traits |= status == 0 ? filter->key->traits : 0;
     }
-    return status < 0 ? status : frames_parse(report, why);
+    return status < 0 ? status : stack_finder_open(report, why);
 }
 
 /* What the page shows beside its flame graph, where the samples hold it. */
@@ -58,6 +59,7 @@ static const struct {
     { VIEW_MEMORY, "event,data_symbol,dso,symbol,line", "Data" },
     { VIEW_MEMORY, "event,data_symbol,page", "Pages" },
     { VIEW_MEMORY, "event,data_symbol,cache_line", "Cache lines" },
+    { VIEW_CALLS, "event,dso,symbol,to_dso,to_symbol", "Calls" },
 };
 
 static const char *default_keys(const struct report_opts *opts, enum report_view view)
@@ -82,72 +84,65 @@ static const char *default_keys(const struct report_opts *opts, enum report_view
 
 static int add_page_views(struct report *report, enum report_view view, struct tally_error *why)
 {
-    struct key_list keys;
     if (!report->opts->hides_source)
         page_sources_add(report);
     for (size_t i = 0; i < COUNT_OF(extras); i++) {
-        /* IBS has tables of its own for all but these. */
-        if (view == VIEW_IBS && !strstr(extras[i].keys, ",line"))
-            continue;
-        keys_parse(&keys, extras[i].keys, NULL);
-        flat_view_add(report, extras[i].kind, &keys, extras[i].title);
+        struct key_list keys = keys_named(extras[i].keys);
+        /* IBS has tables of its own for the others. */
+        if (view != VIEW_IBS || keys_have(&keys, "line"))
+            flat_view_add(report, extras[i].kind, &keys, extras[i].title);
     }
-    keys_parse(&keys, "event,dso,symbol,to_dso,to_symbol", NULL);
-    calls_view_add(report, &keys, "Calls");
     return ibs_views_add(report, view != VIEW_IBS, why);
+}
+
+/* What is wrong with this combination of options, or NULL. */
+static const char *conflict_in(const struct report *report)
+{
+    const struct report_opts *opts = report->opts;
+    enum report_view view = opts->view;
+    bool has_stacks = report_shows_stacks(opts);
+    if (keys_have(&report->keys, "derived") && !opts->ibs_events.count)
+        return "the key derived needs a list in --ibs-events";
+    if (opts->is_for_diff)
+        return report->traits & KEY_OF_BRANCH
+                   ? "diff compares samples, and the keys that start with to_ are of branches"
+                   : NULL;
+    if (view == VIEW_CALLS && (has_stacks || opts->focus))
+        return "--calls comes as a table, JSON or CSV, and takes filters but no --focus";
+    if (report->traits & KEY_OF_BRANCH && (has_stacks || view == VIEW_MEMORY))
+        return "only a branch has a target: the keys that start with to_ go with --branches, as a "
+               "table, JSON or CSV";
+    if ((view == VIEW_BRANCHES || view == VIEW_MEMORY || view == VIEW_IBS) && has_stacks &&
+        opts->format != REPORT_HTML)
+        return "folded, pprof, callgrind and script hold stacks; branches, memory and IBS come as "
+               "a table, JSON, CSV or HTML";
+    if (opts->focus && !has_stacks)
+        return "--focus chooses among stacks, and this view has none";
+    if (opts->format >= REPORT_CALLGRIND && (opts->focus || opts->keys))
+        return "--focus and --by do not apply to callgrind and script";
+    return NULL;
 }
 
 static int choose_views(struct report *report, struct tally_error *why)
 {
     const struct report_opts *opts = report->opts;
-    enum report_view view = opts->view;
-    if (keys_position(&report->keys, "derived") != SIZE_MAX && !opts->ibs_events.count)
-        return fail(why, TALLY_E_INVALID, "the key derived needs a list in --ibs-events");
-    if (view == VIEW_NONE)
-        return 0;
-    if (view == VIEW_IBS && !report_shows_stacks(opts))
-        return ibs_views_add(report, false, why);
-    if (view == VIEW_CALLS && (report_shows_stacks(opts) || opts->focus))
-        return fail(why, TALLY_E_INVALID,
-                    "--calls comes as a table, JSON or CSV, and takes filters but no --focus");
-    if (view == VIEW_CALLS) {
-        struct key_list keys = keys_or(report, default_keys(opts, view));
-        calls_view_add(report, &keys, NULL);
-        return 0;
-    }
-    if (report->traits & KEY_OF_BRANCH) {
-        if ((view != VIEW_FLAT && view != VIEW_BRANCHES) || report_shows_stacks(opts))
-            return fail(why, TALLY_E_INVALID,
-                        "only a branch has a target: the keys that start with to_ go with "
-                        "--branches, as a table, JSON or CSV");
-        view = VIEW_BRANCHES;
-    }
-    if ((view == VIEW_BRANCHES || view == VIEW_MEMORY || view == VIEW_IBS) &&
-        opts->format >= REPORT_FOLDED && opts->format != REPORT_HTML)
-        return fail(why, TALLY_E_INVALID,
-                    "folded, pprof, callgrind and script hold stacks; branches, memory and IBS "
-                    "come as a table, "
-                    "JSON, CSV or HTML");
-
-    if (opts->focus && !report_shows_stacks(opts))
-        return fail(why, TALLY_E_INVALID, "--focus chooses among stacks, and this view has none");
-
-    if (opts->format >= REPORT_CALLGRIND && (opts->focus || opts->keys))
-        return fail(why, TALLY_E_INVALID, "--focus and --by do not apply to callgrind and script");
-    if (view == VIEW_ANNOTATION || opts->format == REPORT_CALLGRIND)
-        return site_costs_add(report, true) ? 0 : fail_memory(why);
-    if (opts->format == REPORT_SCRIPT) {
-        script_view_add(report);
-        return 0;
-    }
-
+    enum report_view view =
+        opts->view == VIEW_FLAT && report->traits & KEY_OF_BRANCH ? VIEW_BRANCHES : opts->view;
     struct key_list keys = keys_or(report, default_keys(opts, view));
-    if (!report_shows_stacks(opts)) {
+    if (view == VIEW_ANNOTATION || opts->format == REPORT_CALLGRIND) {
+        site_costs_add(report);
+    } else if (opts->format == REPORT_SCRIPT) {
+        script_view_add(report);
+    } else if (report_shows_stacks(opts)) {
+        int status = stacks_view_add(report, &keys, why);
+        return status < 0 || opts->format != REPORT_HTML ? status
+                                                         : add_page_views(report, view, why);
+    } else if (view == VIEW_IBS) {
+        return ibs_views_add(report, false, why);
+    } else {
         flat_view_add(report, view, &keys, NULL);
-        return 0;
     }
-    int status = stacks_view_add(report, &keys, why);
-    return status < 0 || opts->format != REPORT_HTML ? status : add_page_views(report, view, why);
+    return 0;
 }
 
 static int open_recording(struct report *report, struct tally_error *why)
@@ -178,22 +173,20 @@ static int open_recording(struct report *report, struct tally_error *why)
         .flags = (lines ? TALLY_SYMBOLS_LINES : 0U) | (inlined ? TALLY_SYMBOLS_INLINED : 0U) |
                  (opts->mangled ? TALLY_SYMBOLS_MANGLED : 0U),
     };
-    status = tally_symbols_open(&report->symbols, &symbols, why);
-    if (status == 0)
-        frames_connect(report);
-    return status;
+    return tally_symbols_open(&report->symbols, &symbols, why);
 }
 
 int report_open(struct report **report, const struct report_opts *opts, struct tally_error *why)
 {
     *report = NULL;
-    struct report *made = calloc(1, sizeof *made);
-    if (!made)
-        return fail_memory(why);
-    made->opts = opts;
-    made->notes.arena = &made->arena;
+    struct pool *pool = calloc(1, sizeof *pool);
+    require_memory(pool);
+    struct report *made = pool_alloc(pool, 1, sizeof *made);
+    *made = (struct report){ opts, .pool = pool, .notes.arena = &pool->arena };
     int status = parse_keys(made, why);
-    if (status == 0)
+    if (status == 0 && conflict_in(made))
+        status = fail(why, TALLY_E_INVALID, "%s", conflict_in(made));
+    if (status == 0 && !opts->is_for_diff)
         status = choose_views(made, why);
     if (status == 0)
         status = open_recording(made, why);
@@ -230,12 +223,8 @@ static bool passes(struct report *report, const struct sample_point *point)
 static void count_passed(struct report *report, const struct tally_sample *sample,
                          struct weight weight)
 {
-    while (report->events.count <= sample->event) {
-        if (!array_push(&report->events, (struct weight){ 0 })) {
-            report->arena.exhausted = true;
-            return;
-        }
-    }
+    if (report->events.count <= sample->event)
+        pool_item(report->pool, &report->events, sample->event);
     report->sampled_events += !report->events.items[sample->event].samples;
     weight_add(&report->events.items[sample->event], weight);
     weight_add(&report->passed, weight);
@@ -283,7 +272,10 @@ static void show_call_graph(struct report *report, const struct tally_record *re
         if (call_is_within_name(report, point.site, callee))
             point.weight = (struct weight){ 0 };
     }
-    for (size_t i = passes(report, &point) ? 0 : SIZE_MAX; i < report->views.count; i++) {
+    if (!passes(report, &point))
+        return;
+    report->pruned += sample->flags & TALLY_SAMPLE_IN_CALLEES ? sample->period : 0;
+    for (size_t i = 0; i < report->views.count; i++) {
         struct view *view = report->views.items[i];
         if (point.branch && view->add_calls)
             view->add_calls(view, report, &point);
@@ -295,12 +287,18 @@ static void show_call_graph(struct report *report, const struct tally_record *re
 static void show_sample(struct report *report, const struct tally_sample *sample)
 {
     struct sample_point point = point_of(report, sample);
-    if (report->frames && !frames_place(report, &point))
-        return;
+    bool is_stack = report_samples_are_stacks(report);
+    if (report->opts->frames || is_stack) {
+        struct sample_stack stack = report_stack(report, &point);
+        if (!stack.depth)
+            return;
+        point.site = stack.sites[0];
+    }
     /* In a report of branches, the filters are about those alone. */
     bool of_branches = report->views.items[0]->by_branch;
     bool passed = !of_branches && passes(report, &point);
-    for (size_t i = 0; i < report->views.count; i++) {
+    /* The page's further views are of lines and instructions, which such a stack lacks. */
+    for (size_t i = 0; i < (is_stack ? 1 : report->views.count); i++) {
         struct view *view = report->views.items[i];
         if (view->by_branch)
             passed |= show_branches(report, view, point) && of_branches;
@@ -309,103 +307,129 @@ static void show_sample(struct report *report, const struct tally_sample *sample
     }
     if (passed)
         count_passed(report, sample, point.weight);
+    report->pruned += passed && sample->flags & TALLY_SAMPLE_IN_CALLEES ? sample->period : 0;
 }
 
-static bool is_exhausted(const struct report *report)
+static void show_record(struct report *report, const struct tally_record *record)
 {
-    bool exhausted = report->arena.exhausted || symbols_exhausted(report->symbols);
-    for (size_t i = 0; i < report->sheets.count; i++)
-        exhausted |= report->sheets.items[i]->exhausted;
-    return exhausted;
+    bool are_stacks = report_samples_are_stacks(report);
+    if (record->kind == (are_stacks ? TALLY_RECORD_CONTEXT : TALLY_RECORD_SAMPLE)) {
+        report->recorded_fields |=
+            record->sample.fields & ~(are_stacks ? (uint64_t)TALLY_SAMPLE_TIME : 0);
+        if (is_in_time(report, &record->sample))
+            show_sample(report, &record->sample);
+    } else if (record->kind != TALLY_RECORD_CALLS && record->kind != TALLY_RECORD_CONTEXT) {
+        tally_symbols_follow(report->symbols, record, NULL);
+    } else if (!are_stacks &&
+               (report_shows_stacks(report->opts) || report->opts->view == VIEW_CALLS)) {
+        show_call_graph(report, record);
+    }
 }
 
-static int read_records(struct report *report, struct tally_error *why)
+static void show_progress(const struct tally_samples *samples)
+{
+    fprintf(stderr, "\rreading: %s samples, ", number_count(samples->totals.samples).text);
+    if (samples->bytes_in_all >= samples->bytes_read && samples->bytes_in_all)
+        fprintf(stderr, "%.0f%%\033[K",
+                100 * (double)samples->bytes_read / (double)samples->bytes_in_all);
+    else
+        fprintf(stderr, "%sB\033[K", number_si((double)samples->bytes_read).text);
+    fflush(stderr);
+}
+
+static void read_records(struct report *report)
+{
+    const struct tally_record *record;
+    uint64_t first_progress = clock_now_ns() + QUIET_NS, next_progress = first_progress;
+    for (uint64_t count = 1;
+         tally_samples_next_record(report->samples, &record, &report->damage) > 0; count++) {
+        show_record(report, record);
+        require_memory(!symbols_exhausted(report->symbols));
+        if (report->opts->shows_progress && count % RECORDS_BETWEEN_PROGRESS == 0 &&
+            clock_now_ns() >= next_progress) {
+            next_progress = clock_now_ns() + REFRESH_NS;
+            show_progress(report->samples);
+        }
+    }
+    if (next_progress != first_progress) {
+        fputs("\r\033[K", stderr);
+        fflush(stderr);
+    }
+    require_memory(report->damage.code != TALLY_E_NO_MEMORY);
+}
+
+/* What the options ask of the recording, and it does not have; or NULL. */
+static const char *what_is_missing(const struct report *report)
 {
     const struct report_opts *opts = report->opts;
-    struct tally_samples *samples = report->samples;
-    const struct tally_record *record;
-    for (uint64_t count = 1; !is_exhausted(report); count++) {
-        int status = tally_samples_next_record(samples, &record, &report->damage);
-        if (status <= 0)
-            return status == TALLY_E_NO_MEMORY ? fail_memory(why) : 0;
-        if (record->kind == TALLY_RECORD_SAMPLE) {
-            report->recorded_fields |= record->sample.fields;
-            if (is_in_time(report, &record->sample))
-                show_sample(report, &record->sample);
-        } else if (record->kind == TALLY_RECORD_CALLS || record->kind == TALLY_RECORD_CONTEXT) {
-            if (report_shows_stacks(opts) || opts->view == VIEW_CALLS)
-                show_call_graph(report, record);
-        } else {
-            tally_symbols_follow(report->symbols, record, NULL);
-        }
-        if (count % RECORDS_BETWEEN_PROGRESS == 0 && opts->progress)
-            opts->progress(opts->context, samples->totals.samples, samples->bytes_read,
-                           samples->bytes_in_all);
-    }
-    return fail_memory(why);
+    bool are_stacks = report_samples_are_stacks(report);
+    if (are_stacks && (opts->view == VIEW_CALLS || (report->costs && !report->stacks)))
+        return "--frames chooses among an exact profile's stacks, which have neither instructions "
+               "nor numbers of calls; use --symbol or --dso here";
+    if ((are_stacks || (report->stacks && report_has_call_graph(report))) &&
+        report->traits & KEY_IN_FUNCTION)
+        return "the stacks of an exact profile have functions, and not lines or addresses; 'tally "
+               "annotate' and --calls --by line,to_symbol show what each line's calls count";
+    if ((opts->from_ns || opts->to_ns) && report->samples->totals.samples &&
+        (!(report->recorded_fields & TALLY_SAMPLE_TIME) || report->samples->origin.time_in_ticks))
+        return "the samples have no times in seconds to choose by";
+    return NULL;
+}
+
+static int check_memory(const struct report *report, int status)
+{
+    require_memory(!report->pool->arena.exhausted && !symbols_exhausted(report->symbols));
+    return status;
 }
 
 int report_read(struct report *report, const struct output *out, struct tally_error *why)
 {
-    const struct report_opts *opts = report->opts;
     report->out = out;
-    int status = read_records(report, why);
-    if (report->frames && report_is_exact(report))
-        return fail(why, TALLY_E_UNSUPPORTED,
-                    "--frames needs a stack for each sample, and an exact profile has none; record "
-                    "without --exact");
-    frames_add_note(report);
+    read_records(report);
+    if (what_is_missing(report))
+        return fail(why, TALLY_E_UNSUPPORTED, "%s", what_is_missing(report));
     if (report_is_exact(report) && report->samples->totals.lost && !report->damage.code)
         error_set(&report->damage, TALLY_E_DAMAGED,
                   "some of the command's counts are missing, as tally record said at the time");
-    if (status == 0 && (opts->from_ns || opts->to_ns) && report->samples->totals.samples &&
-        (!(report->recorded_fields & TALLY_SAMPLE_TIME) || report->samples->origin.time_in_ticks))
-        return fail(why, TALLY_E_UNSUPPORTED, "the samples have no times in seconds to choose by");
+    int status = 0;
     for (size_t i = 0; status == 0 && i < report->views.count; i++)
         if (report->views.items[i]->finish)
             status = report->views.items[i]->finish(report->views.items[i], report, why);
     if (status == 0)
         summary_add_notes(report);
-    return status == 0 && is_exhausted(report) ? fail_memory(why) : status;
+    return check_memory(report, status);
 }
 
 int report_write(struct report *report, struct tally_error *why)
 {
-    static int (*const writers[])(struct report *, struct tally_error *) = {
-        [REPORT_TABLE] = table_write,         [REPORT_JSON] = rows_write_json,
-        [REPORT_CSV] = rows_write_csv,        [REPORT_FOLDED] = folded_write,
-        [REPORT_PPROF] = pprof_write,         [REPORT_HTML] = html_write,
-        [REPORT_CALLGRIND] = callgrind_write,
-    };
-    const struct report_opts *opts = report->opts;
-    int status = opts->view == VIEW_ANNOTATION   ? listing_write(report, why)
-                 : opts->format == REPORT_SCRIPT ? 0
-                                                 : writers[opts->format](report, why);
-    return status == 0 && is_exhausted(report) ? fail_memory(why) : status;
+    enum report_format format = report->opts->format;
+    int status = 0;
+    if (report->opts->view == VIEW_ANNOTATION)
+        status = listing_write(report, why);
+    else if (format == REPORT_TABLE)
+        status = table_write(report, why);
+    else if (format == REPORT_JSON || format == REPORT_CSV)
+        rows_write(report);
+    else if (format == REPORT_FOLDED)
+        status = folded_write(report, why);
+    else if (format == REPORT_PPROF)
+        status = pprof_write(report, why);
+    else if (format == REPORT_HTML)
+        html_write(report);
+    else if (format == REPORT_CALLGRIND)
+        callgrind_write(report);
+    return check_memory(report, status);
 }
 
 void report_close(struct report *report)
 {
     if (!report)
         return;
-    for (size_t i = 0; i < report->views.count; i++)
-        if (report->views.items[i]->release)
-            report->views.items[i]->release(report->views.items[i]);
-    for (size_t i = 0; i < report->sheets.count; i++)
-        sheet_free(report->sheets.items[i]);
-    for (size_t i = 0; i < report->filters.count; i++)
-        filter_free(&report->filters.items[i]);
-    timeline_free(report->timeline);
-    frames_free(report->frames);
-    free(report->filters.items);
-    free(report->views.items);
-    free(report->sheets.items);
-    free(report->events.items);
+    struct pool *pool = report->pool;
     free(report->notes.list.items);
-    map_free(&report->key_texts);
-    map_free(&report->source_files);
+    tally_ibs_close(report->ibs_names);
     tally_symbols_close(report->symbols);
     tally_samples_close(report->samples);
-    arena_free(&report->arena);
-    free(report);
+    pool_free(pool);
+    free(pool);
 }

@@ -1,12 +1,14 @@
 /*
  * Makes a report in one pass over a recording. The parts, each of which uses only those before it:
  *
- *   model/     what samples are grouped and filtered by, and the tables that result
+ *   model/     what samples are grouped and filtered by, their totals, and the tables that result
  *   views/     add the samples up into tables or stacks; ibs/ has the views of AMD IBS
  *   annotate/  one function's instructions, loops and source lines, with their counts
  *   formats/   print those
  *   html/      makes the data of the HTML page; page/ is its script and style
  *   listing/   prints annotations
+ *
+ * diff/ compares two reports. If memory runs out, these calls exit (see model/pool.h).
  */
 #ifndef TALLY_REPORT_REPORT_H
 #define TALLY_REPORT_REPORT_H

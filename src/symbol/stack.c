@@ -31,10 +31,13 @@ static bool repeats_sample(const struct tally_sample *sample, size_t first)
            (sample->call_chain[first] == sample->address || sample->flags & TALLY_SAMPLE_EXACT);
 }
 
-static enum unwind_end push_all(struct tally_symbols *symbols, const struct sampled_thread *thread,
-                                const struct tally_sample *sample)
+enum unwind_end symbols_stack(struct tally_symbols *symbols, const struct sampled_thread *thread,
+                              const struct tally_sample *sample)
 {
     symbols->stack.count = 0;
+    /* The callees that an exact call graph did not keep. */
+    if (sample->flags & TALLY_SAMPLE_IN_CALLEES)
+        symbols_push_site(symbols, &symbols->truncated.site);
     symbols_push_site(symbols, symbols_sample_site(symbols, thread, sample));
     if (sample->flags & TALLY_SAMPLE_GUEST)
         return UNWIND_COMPLETE;
@@ -55,24 +58,6 @@ static enum unwind_end push_all(struct tally_symbols *symbols, const struct samp
                                 !in_user || !repeats_sample(sample, user_from));
     }
     return truncated ? UNWIND_FAILED : UNWIND_COMPLETE;
-}
-
-enum unwind_end symbols_stack(struct tally_symbols *symbols, const struct sampled_thread *thread,
-                              const struct tally_sample *sample)
-{
-    enum unwind_end end = push_all(symbols, thread, sample);
-    if (!symbols->keeps_site)
-        return end;
-    size_t kept = 0;
-    for (size_t i = 0; i < symbols->stack.count; i++) {
-        struct site *site = symbols->stack.items[i];
-        if (site == &symbols->truncated.site
-                ? kept > 0
-                : symbols->keeps_site(symbols->keeps_site_context, site))
-            symbols->stack.items[kept++] = site;
-    }
-    symbols->stack.count = kept;
-    return end;
 }
 
 enum unwind_end symbols_unwind(struct tally_symbols *symbols, const struct tally_sample *sample,

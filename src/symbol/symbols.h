@@ -174,9 +174,6 @@ struct tally_symbols {
     struct sampled_process no_process;
     struct sampled_thread no_thread;
 
-    /* If set, a stack keeps only the sites that this accepts, and may be left empty. */
-    bool (*keeps_site)(void *context, struct site *site);
-    void *keeps_site_context;
     ARRAY(struct site *) stack;
     ARRAY(struct tally_frame) public_frames;
     ARRAY(uint64_t) unwound; /* the last copy of a stack, as the kernel would give its chain */

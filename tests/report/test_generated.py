@@ -162,8 +162,3 @@ def test_only_the_frames_that_match(generator, events):
     assert set(own) == {"touch", "framed", "stub"} and own["touch"] == 30 and own["stub"] >= 10
     assert table("symbol", "--frames", "enter@@V_1").keys() == {"enter"}
     assert "no frame matches 'none'" in tally("report", "--frames", "none").stderr
-
-
-def test_frames_need_samples(generator):
-    record("--exact", "-g", generator, "anonymous", "none")
-    assert "an exact profile" in tally("report", "--frames", "main", status=2).stderr

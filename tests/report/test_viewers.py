@@ -1,6 +1,7 @@
 """The callgrind and script formats, against the tools whose formats they are."""
 
 import re
+from collections import Counter
 
 import pytest
 from built import compiled, exact_profile, line_of
@@ -114,3 +115,50 @@ def test_script_takes_filters_but_no_keys(program):
     lines = tally("report", "--format=script", "--symbol=leaf", path).stdout.splitlines()
     assert lines and all(" leaf+0x" in line for line in lines)
     assert "do not apply" in tally("report", "--format=script", "--by=dso", path, status=2).stderr
+
+
+def test_script_has_the_stacks_of_an_exact_call_graph(program):
+    path = exact_profile(program, "-g", "-e", "stores")
+    stacks = Counter()
+    for sample in tally("report", "--format=script", path).stdout.strip().split("\n\n"):
+        names = re.findall(r"^\t *\w+ ([^+ ]+)", sample, re.M)
+        stacks[";".join(["app", *reversed(names)])] += int(re.search(r"(\d+) stores:", sample)[1])
+    folded = Counter()
+    for line in tally("report", "--format=folded", path).stdout.splitlines():
+        stack, count = re.sub(r"\[[^;]*\]", "[unknown]", line).split()
+        folded[stack] += int(count)
+    assert stacks == folded
+
+
+def test_frames_chooses_among_the_stacks_of_an_exact_call_graph(program):
+    path = exact_profile(program, "-g", "-e", "stores")
+    whole = {row["symbol"]: row["period"] for row in report("--inclusive", path)["rows"]}
+    rows = report("--frames", "main,descend", path)["rows"]
+    assert {row["symbol"]: row["period"] for row in rows} == {
+        "descend": whole["descend"],
+        "main": whole["main"] - whole["descend"],
+    }
+    for words in ["--calls"], ["--format=callgrind"], ["--by=line"]:
+        assert "exact profile" in tally("report", "--frames=main", *words, path, status=2).stderr
+
+
+def test_callgrind_has_the_calls_whichever_event_is_chosen(program):
+    path = exact_profile(program, "-g", "-e", "instructions,stores")
+    assert "\ncalls=10 " in tally("report", "--format=callgrind", "-e", "stores", path).stdout
+
+
+NAMESAKES = """static volatile unsigned sink;
+__attribute__((noinline)) void inner(void) __asm__("_Z4samev.isra.0");
+__attribute__((noinline)) void outer(void) __asm__("_Z4samev");
+void inner(void) { for (unsigned i = 0; i < 3000; i++) sink = i; }
+__attribute__((noinline)) void between(void) { inner(); sink = 0; }
+void outer(void) { between(); sink = 0; }
+int main(void) { outer(); between(); return 0; }
+"""
+
+
+def test_callgrind_counts_a_name_once_if_its_symbols_nest(tmp_path):
+    path = exact_profile(compiled(tmp_path, "app", NAMESAKES), "-g", "-e", "stores")
+    text = callgrind_annotate(path, "--auto=no", "--inclusive=yes")
+    (row,) = (row for row in report("--inclusive", path)["rows"] if row["symbol"] == "same")
+    assert 6000 < int(re.search(r"(\d+) +\S*app\.c:same", text)[1]) == row["period"] < 6010

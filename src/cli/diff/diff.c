@@ -5,23 +5,24 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 static int read_and_print(struct diff *diff, const struct command_line *line,
                           struct tally_error *why)
 {
-    struct output out;
+    struct output *out;
     int status = report_open_output(&out, line->output, diff->opts, RECORDINGS, why);
     if (status < 0)
         return status;
-    if (line->format == DIFF_HTML && out.width)
+    if (line->format == DIFF_HTML && out->width)
         status = fail(why, TALLY_E_INVALID, "this format is not for a terminal; add -o FILE");
     for (int side = 0; status == 0 && side < RECORDINGS; side++)
-        status = report_read_visibly(diff->reports[side], &diff->opts[side], &out, why);
+        status = report_read(diff->reports[side], out, why);
     if (status == 0)
         status = diff_match(diff, why);
     if (status == 0)
-        status = diff_print(diff, (enum diff_format)line->format, &out, why);
-    return output_finish(&out, status, why);
+        status = diff_print(diff, (enum diff_format)line->format, out, why);
+    return output_finish(out, status, why);
 }
 
 static int run_diff(struct command_line *line)
@@ -46,6 +47,8 @@ static int run_diff(struct command_line *line)
     option_require(line->format < DIFF_FOLDED || !request.opts.keys,
                    "a flame graph shows functions, so --by does not apply to folded and html");
     request.opts.view = inclusive || line->format >= DIFF_FOLDED ? VIEW_INCLUSIVE : VIEW_FLAT;
+
+    request.opts.shows_progress = isatty(STDERR_FILENO);
 
     struct diff diff;
     struct tally_error why;

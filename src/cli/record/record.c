@@ -138,7 +138,8 @@ static void note_readings(const struct record_call *call)
     if (!readings || tally_set_read(call->set, readings, count, NULL) < 0)
         count = 0;
     for (const struct tally_reading *reading = readings; reading < readings + count; reading++) {
-        if (reading->quality == TALLY_QUALITY_NONE)
+        if (reading->quality == TALLY_QUALITY_NONE ||
+            (reading->source == TALLY_SOURCE_SIMULATED && reading->reason))
             complain("%s: %s", reading->name, reading->reason);
         else if (reading->quality == TALLY_QUALITY_SCALED && !call->options->subject.set.cpus)
             complain("%s had a counter for only %.0f%% of the time", reading->name,

@@ -1,51 +1,19 @@
 #include "cli/report/run.h"
 
-#include "base/clock.h"
+#include "base/error.h"
 #include "cli/verb.h"
-#include "output/number.h"
 
+#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum {
-    QUIET_NS = 400 * 1000 * 1000, /* short work shows no progress */
-    REFRESH_NS = 100 * 1000 * 1000,
-};
+/* A report exits when memory runs out, and must not leave its draft behind. */
+static struct output report_output;
 
-struct progress_line {
-    uint64_t next;
-    bool shown;
-};
-
-static void show_progress(void *context, uint64_t samples, uint64_t bytes, uint64_t all)
+static void discard_output(void)
 {
-    struct progress_line *progress = context;
-    uint64_t now = clock_now_ns();
-    if (now < progress->next)
-        return;
-    *progress = (struct progress_line){ now + REFRESH_NS, true };
-    fprintf(stderr, "\rreading: %s samples, ", number_count(samples).text);
-    if (all >= bytes && all)
-        fprintf(stderr, "%.0f%%\033[K", 100 * (double)bytes / (double)all);
-    else
-        fprintf(stderr, "%sB\033[K", number_si((double)bytes).text);
-    fflush(stderr);
-}
-
-int report_read_visibly(struct report *report, struct report_opts *opts, const struct output *out,
-                        struct tally_error *why)
-{
-    struct progress_line progress = { .next = clock_now_ns() + QUIET_NS };
-    opts->context = &progress;
-    opts->progress = isatty(STDERR_FILENO) ? show_progress : NULL;
-    int status = report_read(report, out, why);
-    opts->context = NULL;
-    if (progress.shown) {
-        fputs("\r\033[K", stderr);
-        fflush(stderr);
-    }
-    return status;
+    output_discard(&report_output);
 }
 
 /* False for a pipe or a folder, whose modes do not say who may read the samples. */
@@ -56,7 +24,7 @@ static bool stat_recording(const char *path, struct stat *file)
     return stat(path, file) == 0 && S_ISREG(file->st_mode);
 }
 
-int report_open_output(struct output *out, const char *path, const struct report_opts *opts,
+int report_open_output(struct output **out, const char *path, const struct report_opts *opts,
                        size_t count, struct tally_error *why)
 {
     struct stat first, recording, output;
@@ -73,11 +41,12 @@ int report_open_output(struct output *out, const char *path, const struct report
                 recording.st_mode & ~(mode_t)(recording.st_gid == first.st_gid ? 0 : S_IRWXG);
     }
     /* Names, addresses and the command line are as private as the recording that holds them. */
-    int status = output_open_private(out, path, stdout, is_shareable ? &first : NULL, why);
+    *out = &report_output;
+    atexit(discard_output);
+    int status = output_open_private(*out, path, stdout, is_shareable ? &first : NULL, why);
     bool is_text = opts->format != REPORT_PPROF && opts->format != REPORT_HTML;
-    if (status < 0 || is_text || !isatty(fileno(out->file)))
+    if (status < 0 || is_text || !isatty(fileno(report_output.file)))
         return status;
-    output_discard(out);
     return fail(why, TALLY_E_INVALID, "this format is not for a terminal; add -o FILE");
 }
 
@@ -85,13 +54,14 @@ int run_report(struct report_opts opts, const char *path)
 {
     struct tally_error why;
     struct report *report;
-    struct output out;
+    struct output *out;
+    opts.shows_progress = isatty(STDERR_FILENO);
     int status = report_open(&report, &opts, &why);
     if (status == 0)
         status = report_open_output(&out, path, &opts, 1, &why);
     if (status == 0) {
-        status = report_read_visibly(report, &opts, &out, &why);
-        status = output_finish(&out, status < 0 ? status : report_write(report, &why), &why);
+        status = report_read(report, out, &why);
+        status = output_finish(out, status < 0 ? status : report_write(report, &why), &why);
     }
     int exit_status = exit_status_of(status, &why);
     for (size_t i = 0; status == 0 && report_note_at(report, i); i++)

@@ -8,12 +8,9 @@
  * error. Returns the exit status. */
 int run_report(struct report_opts opts, const char *path);
 
-/* Two of its steps, for a verb that reads `count` recordings. The output is no more readable to
- * others than any of them. */
-int report_open_output(struct output *out, const char *path, const struct report_opts *opts,
+/* For a verb that reads `count` recordings. The output is no more readable to others than any of
+ * them, and lasts until the exit, which removes it if it is unfinished. */
+int report_open_output(struct output **out, const char *path, const struct report_opts *opts,
                        size_t count, struct tally_error *why);
-/* report_read, with a line of progress on a terminal. `opts` are those of the report. */
-int report_read_visibly(struct report *report, struct report_opts *opts, const struct output *out,
-                        struct tally_error *why);
 
 #endif

@@ -1,14 +1,13 @@
 #include "report/annotate/annotation.h"
 
 #include <math.h>
-#include <stdlib.h>
 
 void counts_add_one(struct annotation *annotation, uint64_t **sum, size_t event, uint64_t amount)
 {
     if (amount && !*sum)
-        *sum = arena_alloc(&annotation->arena, annotation->report->samples->events.count,
-                           sizeof **sum);
-    if (amount && *sum)
+        *sum =
+            pool_alloc(annotation->pool, annotation->report->samples->events.count, sizeof **sum);
+    if (amount)
         sum_add(&(*sum)[event], amount);
 }
 
@@ -49,13 +48,32 @@ bool annotation_is_warm(const struct annotation *annotation, struct annotated_co
            (heat > 0 && heat >= (opts->has_least ? opts->least_share : usual_least));
 }
 
-void annotation_free(struct annotation *annotation)
+/* If a function is called again by what it calls, its calls lie within each other. */
+static void note_recursion(struct annotation *annotation)
 {
-    for (size_t i = 0; i < annotation->sources.count; i++)
-        free(annotation->sources.items[i].lines.items);
-    free(annotation->sources.items);
-    free(annotation->instructions.items);
-    free(annotation->loops.items);
-    free(annotation->notes.list.items);
-    arena_free(&annotation->arena);
+    const struct costed_function *function = annotation->function;
+    uint64_t samples = 0;
+    for (size_t i = 0; i < function->cost_count; i++)
+        samples += function->costs[i]->own.samples + function->costs[i]->callees.samples;
+    /* An overlap that is too small to see needs no note. */
+    if (!annotation->cost.callees || samples - samples / 1000 <= function->inclusive_samples)
+        return;
+    warnings_add(&annotation->notes,
+                 "%.200s is recursive, so the counts in its callees overlap and do not add up",
+                 function->title);
+    for (size_t i = 0; i < annotation->loops.count; i++)
+        annotation->loops.items[i].cost.callees = NULL;
+}
+
+struct annotation annotation_build(struct report *report, const struct costed_function *function)
+{
+    struct annotation annotation = { report, function, .pool = pool_child(report->pool) };
+    annotation.notes.arena = &annotation.pool->arena;
+    instructions_list(&annotation);
+    loops_find(&annotation);
+    lines_gather(&annotation);
+    note_recursion(&annotation);
+    require_memory(!annotation.pool->arena.exhausted);
+    pool_adopt(annotation.pool, annotation.notes.list.items);
+    return annotation;
 }

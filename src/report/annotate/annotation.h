@@ -51,8 +51,7 @@ struct annotated_line {
     uint64_t *self;             /* without them */
     uint32_t number;            /* 0 for code that belongs to no line */
     const char *text;           /* NULL if the source is not shown */
-    bool has_code;
-    size_t last_row; /* that was added, plus one */
+    size_t last_row;            /* that was added, plus one */
 };
 
 /* The lines that the function itself, or one that is inlined into it, has in one file. */
@@ -74,13 +73,15 @@ struct annotation {
     ARRAY(struct annotated_loop) loops;     /* each before those inside it, and hotter ones first */
     ARRAY(struct annotated_source) sources; /* its own, and then the inlined ones, hotter first */
     struct warnings notes;
-    struct arena arena;
+    struct pool *pool; /* its own; free it early if many are made */
 };
 
-/* `function` is one of report->costs. A lack of memory is marked in the report's arena. */
-void annotation_build(struct annotation *annotation, struct report *report,
-                      const struct costed_function *function);
-void annotation_free(struct annotation *annotation);
+/* `function` is one of report->costs. */
+struct annotation annotation_build(struct report *report, const struct costed_function *function);
+/* Its steps, each in the file that its name starts with. */
+void instructions_list(struct annotation *annotation);
+void loops_find(struct annotation *annotation);
+void lines_gather(struct annotation *annotation);
 
 static inline uint64_t counts_at(const uint64_t *counts, size_t event)
 {

@@ -1,5 +1,5 @@
 /* A function's instructions, each with its counts. */
-#include "report/annotate/parts.h"
+#include "report/annotate/annotation.h"
 
 #include "symbol/code.h"
 
@@ -40,7 +40,7 @@ static void take_costs(struct listing_cursor *cursor, struct annotated_cost *sum
     annotated_cost_add(annotation, &annotation->cost, *sum);
 }
 
-static bool add_row(struct listing_cursor *cursor, const struct code_extent *extent,
+static void add_row(struct listing_cursor *cursor, const struct code_extent *extent,
                     uint64_t offset, bool decodes)
 {
     struct annotation *annotation = cursor->annotation;
@@ -64,7 +64,7 @@ static bool add_row(struct listing_cursor *cursor, const struct code_extent *ext
                                 extent->size - within, row.address, &decoded))
         decoded = (struct disassembly){ .size = 1, .flow = FLOW_END, .text = "(bad)" };
     if (decodes) {
-        row.text = arena_strdup(&annotation->arena, decoded.text);
+        row.text = pool_strdup(annotation->pool, decoded.text);
         row.flow = decoded.flow;
         row.target = decoded.target;
         uint64_t named = decoded.target ? decoded.target : decoded.data;
@@ -77,7 +77,7 @@ static bool add_row(struct listing_cursor *cursor, const struct code_extent *ext
     /* A site at the very end of the address space. */
     if (cursor->offset < offset)
         cursor->next = cursor->end;
-    return array_push(&annotation->instructions, row);
+    pool_push(annotation->pool, &annotation->instructions, row);
 }
 
 static bool can_decode(struct annotation *annotation, const struct code_extent *extent,
@@ -125,25 +125,23 @@ static void link_jumps(struct annotation *annotation)
 }
 
 /* A function may have several parts, such as a cold one. Each that has counts is listed whole. */
-bool instructions_list(struct annotation *annotation)
+void instructions_list(struct annotation *annotation)
 {
     const struct costed_function *function = annotation->function;
     struct listing_cursor cursor = { annotation, function->costs,
                                      function->costs + function->cost_count, 0 };
-    bool whole = true;
-    while (whole && cursor.next < cursor.end) {
+    while (cursor.next < cursor.end) {
         const struct site *site = (*cursor.next)->site;
         struct code_extent extent;
         bool has_bounds = symbols_code_extent(annotation->report->symbols, site, &extent);
         bool decodes = can_decode(annotation, &extent, site->offset);
         if (!decodes || !has_bounds || extent.size > LARGEST_FUNCTION) {
-            whole = add_row(&cursor, &extent, site->offset, decodes && (*cursor.next)->own.samples);
+            add_row(&cursor, &extent, site->offset, decodes && (*cursor.next)->own.samples);
             continue;
         }
         for (uint64_t offset = extent.offset > cursor.offset ? extent.offset : cursor.offset;
-             whole && offset - extent.offset < extent.size; offset = cursor.offset)
-            whole = add_row(&cursor, &extent, offset, true);
+             offset - extent.offset < extent.size; offset = cursor.offset)
+            add_row(&cursor, &extent, offset, true);
     }
     link_jumps(annotation);
-    return whole;
 }

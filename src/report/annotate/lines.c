@@ -1,6 +1,6 @@
 /* The counts of instructions, added up by source line. An inlined instruction counts at its own
  * line, and again at each call through which it was inlined. */
-#include "report/annotate/parts.h"
+#include "report/annotate/annotation.h"
 
 #include <stdlib.h>
 
@@ -24,30 +24,26 @@ static struct annotated_source *source_of(struct line_index *index, const struct
     struct annotation *annotation = index->annotation;
     const struct source_file *file = source_file_of(annotation->report, site, frame->file);
     uint64_t key[] = { (uintptr_t)frame->name, (uintptr_t)file, frame->inlined };
-    size_t number = file ? intern(&index->sources, key, sizeof key) : INTERN_FAILED;
-    struct annotated_source fresh = { .name = frame->name,
-                                      .inlined = frame->inlined,
-                                      .file = file };
-    if (number == INTERN_FAILED ||
-        (number == annotation->sources.count && !array_push(&annotation->sources, fresh)))
-        return NULL;
+    size_t number = pool_intern(annotation->pool, &index->sources, key, sizeof key);
+    if (number == annotation->sources.count)
+        pool_push(annotation->pool, &annotation->sources,
+                  (struct annotated_source){
+                      .name = frame->name, .inlined = frame->inlined, .file = file });
     return &annotation->sources.items[number];
 }
 
-static bool add_frame(struct line_index *index, size_t row, size_t depth)
+static void add_frame(struct line_index *index, size_t row, size_t depth)
 {
     struct annotation *annotation = index->annotation;
     struct annotated_instruction *instruction = &annotation->instructions.items[row];
     const struct site_frame *frame = &instruction->site->frames[depth];
     struct annotated_source *source = source_of(index, instruction->site, frame);
-    if (!source)
-        return false;
     uint64_t key = (uint64_t)(source - annotation->sources.items) << 32 | frame->line;
-    if (!map_get(&index->lines, key) &&
-        (!array_push(&source->lines,
-                     (struct annotated_line){ .number = frame->line, .has_code = true }) ||
-         !map_put(&index->lines, key, source->lines.count)))
-        return false;
+    if (!map_get(&index->lines, key)) {
+        pool_push(annotation->pool, &source->lines,
+                  (struct annotated_line){ .number = frame->line });
+        pool_put(annotation->pool, &index->lines, key, source->lines.count);
+    }
     struct annotated_line *line = &source->lines.items[map_get(&index->lines, key) - 1];
     if (!depth) {
         counts_add(annotation, &line->self, instruction->cost.counts);
@@ -60,7 +56,6 @@ static bool add_frame(struct line_index *index, size_t row, size_t depth)
     if (source->last_row != row + 1)
         annotated_cost_add(annotation, &source->cost, instruction->cost);
     line->last_row = source->last_row = row + 1;
-    return true;
 }
 
 static int by_number(const void *left, const void *right)
@@ -69,7 +64,7 @@ static int by_number(const void *left, const void *right)
                           ((const struct annotated_line *)right)->number);
 }
 
-static bool add_context(struct annotated_source *source)
+static void add_context(struct annotated_source *source, struct pool *pool)
 {
     size_t count = source->lines.count;
     qsort(source->lines.items, count, sizeof *source->lines.items, by_number);
@@ -83,15 +78,14 @@ static bool add_context(struct annotated_source *source)
                 after - number <= LINES_BEFORE;
             if (!is_near)
                 number = after - LINES_BEFORE - 1;
-            else if (!array_push(&source->lines,
-                                 (struct annotated_line){ .number = (uint32_t)number }))
-                return false;
+            else
+                pool_push(pool, &source->lines,
+                          (struct annotated_line){ .number = (uint32_t)number });
         }
     }
     qsort(source->lines.items, source->lines.count, sizeof *source->lines.items, by_number);
     for (size_t i = 0; i < source->lines.count; i++)
         source->lines.items[i].text = source_file_line(source->file, source->lines.items[i].number);
-    return true;
 }
 
 static int by_heat(const void *left, const void *right, void *annotation)
@@ -129,23 +123,19 @@ static void add_notes(struct annotation *annotation)
     }
 }
 
-bool lines_gather(struct annotation *annotation)
+void lines_gather(struct annotation *annotation)
 {
     struct line_index index = { .annotation = annotation };
-    bool whole = true;
-    for (size_t row = 0; whole && row < annotation->instructions.count; row++) {
+    for (size_t row = 0; row < annotation->instructions.count; row++) {
         const struct site *site = annotation->instructions.items[row].site;
-        for (size_t depth = 0; whole && depth < site->frame_count; depth++)
-            whole = !site->frames[depth].file || add_frame(&index, row, depth);
+        for (size_t depth = 0; depth < site->frame_count; depth++)
+            if (site->frames[depth].file)
+                add_frame(&index, row, depth);
     }
-    interner_free(&index.sources);
-    map_free(&index.lines);
-    for (size_t i = 0; whole && i < annotation->sources.count; i++)
-        whole = add_context(&annotation->sources.items[i]);
-    if (whole && annotation->sources.count)
+    for (size_t i = 0; i < annotation->sources.count; i++)
+        add_context(&annotation->sources.items[i], annotation->pool);
+    if (annotation->sources.count)
         qsort_r(annotation->sources.items, annotation->sources.count,
                 sizeof *annotation->sources.items, by_heat, annotation);
-    if (whole)
-        add_notes(annotation);
-    return whole;
+    add_notes(annotation);
 }

@@ -3,7 +3,7 @@
  * unlikely code to the end and jump back from there. One depth-first search finds them and their
  * nesting, as in Wei, Mao, Zou and Chen, "A New Algorithm for Identifying Loops in Decompilation".
  */
-#include "report/annotate/parts.h"
+#include "report/annotate/annotation.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -22,6 +22,8 @@ struct flow_node {
     bool is_reached; /* from another instruction */
     bool is_visited;
     bool is_header;
+    struct annotated_cost cost; /* of a header: that of its loop, with the loops inside it */
+    const size_t *inner_headers;
 };
 
 struct flow_graph {
@@ -206,52 +208,41 @@ static uint64_t times_run(const struct annotation *annotation, size_t row)
     const struct report *report = annotation->report;
     for (size_t event = 0; event < report->events.count; event++) {
         const struct tally_sampled_event *sampled = report->samples->events.items[event];
-        if (report_is_counted(report, event) &&
+        if (report->events.items[event].samples && report_is_counted(report, event) &&
             strncmp(sampled->name, "instructions", strcspn(sampled->name, ":/")) == 0)
             return counts_at(annotation->instructions.items[row].cost.counts, event);
     }
     return ABSENT;
 }
 
-struct loop_candidate {
-    struct annotated_cost cost;
-    size_t header;
-    size_t parent; /* its header */
-    double heat;
-};
-
-static int by_parent_and_heat(const void *left, const void *right)
+/* Outermost loops come first, those inside one loop together, and hotter ones before colder. */
+static int by_parent_and_heat(const void *left, const void *right, void *context)
 {
-    const struct loop_candidate *a = left, *b = right;
-    if (a->parent != b->parent)
-        return compare_counts(a->parent + 1, b->parent + 1);
-    return a->heat != b->heat ? (a->heat < b->heat ? 1 : -1) : compare_counts(a->header, b->header);
+    const struct flow_graph *graph = context;
+    size_t a = *(const size_t *)left, b = *(const size_t *)right;
+    if (graph->nodes[a].header != graph->nodes[b].header)
+        return compare_counts(graph->nodes[a].header + 1, graph->nodes[b].header + 1);
+    double heat = annotation_heat(graph->annotation, graph->nodes[a].cost);
+    double other = annotation_heat(graph->annotation, graph->nodes[b].cost);
+    return heat != other ? (heat < other ? 1 : -1) : compare_counts(a, b);
 }
 
-struct loop_forest {
-    struct annotation *annotation;
-    struct loop_candidate
-        *candidates; /* the children of each loop together, outermost ones first */
-    size_t count;
-    size_t *first_child; /* by the row of a header, plus one */
-};
-
-static bool list_loops(struct loop_forest *forest, size_t first, size_t parent, size_t depth)
+/* Lists the loops of `headers` that lie directly in the same loop as the first, each followed by
+ * those inside it. The headers end with NO_ROW. */
+static void list_loops(const struct flow_graph *graph, const size_t *headers, size_t parent,
+                       size_t depth)
 {
-    struct annotation *annotation = forest->annotation;
-    const struct loop_candidate *candidates = forest->candidates;
-    for (size_t i = first; i < forest->count && candidates[i].parent == candidates[first].parent;
-         i++) {
-        size_t header = candidates[i].header, number = annotation->loops.count;
-        struct annotated_loop loop = { candidates[i].cost, header, parent, depth,
-                                       .iterations = times_run(annotation, header) };
-        annotation->instructions.items[header].loop = number;
-        if (!array_push(&annotation->loops, loop) ||
-            (forest->first_child[header] && depth + 1 < DEEPEST_LOOP &&
-             !list_loops(forest, forest->first_child[header] - 1, number, depth + 1)))
-            return false;
+    struct annotation *annotation = graph->annotation;
+    const struct flow_node *nodes = graph->nodes;
+    for (const size_t *at = headers; *at != NO_ROW && nodes[*at].header == nodes[*headers].header;
+         at++) {
+        size_t number = annotation->instructions.items[*at].loop = annotation->loops.count;
+        pool_push(annotation->pool, &annotation->loops,
+                  (struct annotated_loop){ nodes[*at].cost, *at, parent, depth,
+                                           .iterations = times_run(annotation, *at) });
+        if (nodes[*at].inner_headers && depth + 1 < DEEPEST_LOOP)
+            list_loops(graph, nodes[*at].inner_headers, number, depth + 1);
     }
-    return true;
 }
 
 static size_t innermost_header(const struct flow_graph *graph, size_t row)
@@ -259,57 +250,44 @@ static size_t innermost_header(const struct flow_graph *graph, size_t row)
     return graph->nodes[row].is_header ? row : graph->nodes[row].header;
 }
 
-/* `scratch` has a number for each row. */
-static bool build_forest(const struct flow_graph *graph, size_t *scratch)
+/* `headers` has room for a number for each row, and one more. */
+static void build_forest(struct flow_graph *graph, size_t *headers)
 {
     struct annotation *annotation = graph->annotation;
     struct annotated_instruction *rows = annotation->instructions.items;
-    struct loop_forest forest = {
-        annotation, arena_alloc(&annotation->arena, graph->count, sizeof *forest.candidates), 0,
-        scratch
-    };
-    struct loop_candidate *candidates = forest.candidates;
-    if (!candidates)
-        return false;
-    for (size_t row = 0; row < graph->count; row++)
+    struct flow_node *nodes = graph->nodes;
+    size_t count = 0;
+    for (size_t row = 0; row < graph->count; row++) {
+        if (nodes[row].is_header)
+            headers[count++] = row;
         for (size_t header = innermost_header(graph, row);
              header != NO_ROW && (rows[row].cost.counts || rows[row].cost.callees);
-             header = graph->nodes[header].header)
-            annotated_cost_add(annotation, &candidates[header].cost, rows[row].cost);
-    for (size_t row = 0; row < graph->count; row++) {
-        struct annotated_cost cost = candidates[row].cost;
-        if (graph->nodes[row].is_header)
-            candidates[forest.count++] =
-                (struct loop_candidate){ cost, row, graph->nodes[row].header,
-                                         annotation_heat(annotation, cost) };
+             header = nodes[header].header)
+            annotated_cost_add(annotation, &nodes[header].cost, rows[row].cost);
     }
-    qsort(candidates, forest.count, sizeof *candidates, by_parent_and_heat);
-    memset(scratch, 0, graph->count * sizeof *scratch);
-    for (size_t i = forest.count; i--;)
-        if (candidates[i].parent != NO_ROW)
-            forest.first_child[candidates[i].parent] = i + 1;
-    if (!list_loops(&forest, 0, NO_ROW, 0))
-        return false;
+    qsort_r(headers, count, sizeof *headers, by_parent_and_heat, graph);
+    headers[count] = NO_ROW;
+    while (count--)
+        if (nodes[headers[count]].header != NO_ROW)
+            nodes[nodes[headers[count]].header].inner_headers = &headers[count];
+    list_loops(graph, headers, NO_ROW, 0);
 
     for (size_t row = 0; row < graph->count; row++) {
         for (size_t header = innermost_header(graph, row);
-             header != NO_ROW && rows[row].loop == NO_ROW; header = graph->nodes[header].header)
+             header != NO_ROW && rows[row].loop == NO_ROW; header = nodes[header].header)
             rows[row].loop = rows[header].loop;
         for (size_t i = rows[row].loop; i != NO_ROW; i = annotation->loops.items[i].parent)
             annotation->loops.items[i].instructions++;
     }
-    return true;
 }
 
-bool loops_find(struct annotation *annotation)
+void loops_find(struct annotation *annotation)
 {
     size_t count = annotation->instructions.count;
     struct flow_graph graph = { annotation, annotation->instructions.items,
-                                arena_alloc(&annotation->arena, count, sizeof *graph.nodes),
+                                pool_alloc(annotation->pool, count + 1, sizeof *graph.nodes),
                                 count };
-    size_t *scratch = arena_alloc(&annotation->arena, count, sizeof *scratch);
-    if (!graph.nodes || !scratch)
-        return false;
+    size_t *scratch = pool_alloc(annotation->pool, count + 1, sizeof *scratch);
     find_cases(&graph);
     /* A cold part may lie before the function's entry, and jumps into the middle of its loops. */
     size_t largest = 0;
@@ -324,8 +302,6 @@ bool loops_find(struct annotation *annotation)
     for (size_t row = 0; row < count; row++)
         if (!graph.nodes[row].is_visited)
             search_from(&graph, row, scratch);
-    if (!build_forest(&graph, scratch))
-        return false;
+    build_forest(&graph, scratch);
     place_loops(annotation, scratch);
-    return true;
 }

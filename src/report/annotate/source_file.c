@@ -36,20 +36,20 @@ static int open_copy(const struct report_opts *opts, const char *path, struct st
     return fd < 0 && opts->root ? open_below(opts->root, path, status) : fd;
 }
 
-static void read_lines(struct source_file *file, struct arena *arena, int fd, size_t size)
+static void read_lines(struct source_file *file, struct pool *pool, int fd, size_t size)
 {
-    char *text = arena_alloc(arena, size + 1, 1);
+    char *text = pool_alloc(pool, size + 1, 1);
     size_t length = 0;
-    for (ssize_t got; text && (got = read(fd, text + length, size - length)) > 0;)
+    for (ssize_t got; (got = read(fd, text + length, size - length)) > 0;)
         length += (size_t)got;
-    const char *start = text ? text_skip_bom(text) : NULL;
+    const char *start = text_skip_bom(text);
     if (!start)
         return;
     size_t most = 1;
     for (size_t i = 0; i < length; i++)
         most += text[i] == '\n' || text[i] == '\r';
-    file->lines = arena_alloc(arena, most, sizeof *file->lines);
-    for (char *at = text + (start - text), *end = text + length; file->lines && at < end; at++) {
+    file->lines = pool_alloc(pool, most, sizeof *file->lines);
+    for (char *at = text + (start - text), *end = text + length; at < end; at++) {
         file->lines[file->line_count++] = at;
         while (at < end && *at != '\n' && *at != '\r')
             at++;
@@ -66,16 +66,16 @@ static void load(struct source_file *file, struct report *report, const struct b
     bool is_chosen = fd >= 0;
     if (!is_chosen && (fd = open_below("", file->path, &status)) < 0) {
         file->state = SOURCE_MISSING;
-        file->note = arena_printf(
-            &report->arena, "the source %s is missing (%s); --source-dir names another folder",
-            file->path, strerror(errno));
+        file->note = pool_printf(report->pool,
+                                 "the source %s is missing (%s); --source-dir names another folder",
+                                 file->path, strerror(errno));
         return;
     }
     int64_t built = symbols_built_ns(report->symbols, binary);
     if (built && modified_ns(&status) > built) {
         file->state = is_chosen ? SOURCE_FOUND : SOURCE_CHANGED;
-        file->note = arena_printf(
-            &report->arena,
+        file->note = pool_printf(
+            report->pool,
             is_chosen
                 ? "the copy of %s is newer than %s, so its lines are right only if it is unchanged"
                 : "the source %s has changed since %s was built, so its text is not shown; "
@@ -83,7 +83,7 @@ static void load(struct source_file *file, struct report *report, const struct b
             file->path, binary->name);
     }
     if (file->state == SOURCE_FOUND)
-        read_lines(file, &report->arena, fd, (size_t)status.st_size);
+        read_lines(file, report->pool, fd, (size_t)status.st_size);
     close(fd);
 }
 
@@ -101,9 +101,8 @@ const struct source_file *source_file_of(struct report *report, const struct sit
     for (const struct known_source *known = first; known; known = known->next)
         if (known->binary == site->binary)
             return &known->file;
-    struct known_source *made = arena_alloc(&report->arena, 1, sizeof *made);
-    if (!made || !map_put_pointer(&report->source_files, (uintptr_t)path, made))
-        return NULL;
+    struct known_source *made = pool_alloc(report->pool, 1, sizeof *made);
+    pool_put(report->pool, &report->source_files, (uintptr_t)path, (uintptr_t)made);
     *made = (struct known_source){ { .path = path }, site->binary, first };
     load(&made->file, report, site->binary);
     return &made->file;

@@ -18,8 +18,7 @@ struct source_file {
     size_t line_count;
 };
 
-/* For a file of one of the site's frames. It is read once, and lasts as long as the report. NULL
- * without memory. */
+/* For a file of one of the site's frames. It is read once, and lasts as long as the report. */
 const struct source_file *source_file_of(struct report *report, const struct site *site,
                                          const char *file);
 

@@ -1,5 +1,6 @@
 #include "report/diff/diff.h"
 
+#include "report/model/totals.h"
 #include "report/views/stacks.h"
 
 #include <inttypes.h>
@@ -9,23 +10,18 @@
 
 struct diff_view {
     struct view view;
-    struct key_groups groups; /* of samples and period */
-    ARRAY(double) squares;    /* of the periods */
+    struct group_totals totals; /* of samples and period */
+    ARRAY(double) squares;      /* of the periods */
     bool is_inclusive;
 };
 
 static void add_to_group(struct view *view, struct report *report, const struct sample_point *point)
 {
     struct diff_view *own = (struct diff_view *)view;
-    size_t group = key_groups_find(&own->groups, report, point);
-    if (group == INTERN_FAILED || (group == own->squares.count && !array_push(&own->squares, 0))) {
-        report->arena.exhausted = true;
-        return;
-    }
-    uint64_t *sums = key_groups_sums(&own->groups, group), period = point->weight.period;
-    sum_add(&sums[0], point->weight.samples);
-    sum_add(&sums[1], period);
-    own->squares.items[group] += (double)period * (double)period;
+    uint64_t period = point->weight.period;
+    size_t group =
+        totals_add(&own->totals, report, point, (uint64_t[]){ point->weight.samples, period });
+    *pool_item(report->pool, &own->squares, group) += (double)period * (double)period;
 }
 
 static void add(struct view *view, struct report *report, const struct sample_point *point)
@@ -49,45 +45,30 @@ static void add_calls(struct view *view, struct report *report, const struct sam
         add(view, report, point);
 }
 
-static void release(struct view *view)
-{
-    key_groups_free(&((struct diff_view *)view)->groups);
-    free(((struct diff_view *)view)->squares.items);
-}
-
 /* Inclusive amounts come from stacks. But those of an exact profile have no lines, so there a line
  * gets its own count and that of its calls. */
 static int add_view(struct diff *diff, int side, struct tally_error *why)
 {
-    static const struct view view = { .add = add, .release = release, .add_calls = add_calls };
+    static const struct view view = { .add = add, .add_calls = add_calls };
     struct report *report = diff->reports[side];
     bool is_inclusive = diff->opts[side].view == VIEW_INCLUSIVE;
     if (is_inclusive &&
-        !(report_has_call_graph(report) && keys_position(&diff->keys, "line") != SIZE_MAX)) {
-        report->samples->needs_no_call_chains = false;
+        !(report_has_call_graph(report) && keys_have(&diff->keys, "line") && !diff->opts->frames))
         return stacks_view_add(report, &diff->keys, why);
-    }
     struct diff_view *own = diff->views[side] = report_add_view(report, &view, sizeof *own);
-    if (!own)
-        return fail_memory(why);
-    struct key_list *keys = &own->groups.keys;
-    own->groups.width = 2;
+    own->totals = (struct group_totals){ .groups.keys = keys_with_event(&diff->keys), .width = 2 };
     own->is_inclusive = is_inclusive;
-    keys_parse(keys, "event", NULL);
-    for (size_t i = 0; i < diff->keys.count; i++)
-        keys->keys[keys->count++] = diff->keys.keys[i];
     return 0;
 }
 
 static void choose_keys(struct diff *diff)
 {
     const struct report *report = diff->reports[BEFORE];
-    struct key_list asked = keys_or(report, "dso,symbol"), functions;
+    struct key_list asked = keys_or(report, "dso,symbol"), functions = keys_named("dso,symbol");
     for (size_t i = 0; i < asked.count; i++)
         if (!(asked.keys[i]->column.roles & COLUMN_SECTION))
             diff->keys.keys[diff->keys.count++] = asked.keys[i];
     /* A view of stacks has frames, even if no key asks for them. */
-    keys_parse(&functions, "dso,symbol", NULL);
     bool has_frames = false;
     for (size_t i = 0; i < asked.count; i++)
         has_frames |= asked.keys[i]->traits & KEY_OF_FRAME;
@@ -99,25 +80,22 @@ static void choose_keys(struct diff *diff)
 int diff_open(struct diff *diff, const struct report_opts *opts,
               const char *const paths[RECORDINGS], struct tally_error *why)
 {
-    *diff = (struct diff){ .notes.arena = &diff->matching.arena,
+    *diff = (struct diff){ .notes.arena = &diff->pool.arena,
+                           .matching.pool = &diff->pool,
                            .lines = { .matching = &diff->matching, .notes = &diff->notes } };
     int status = 0;
     for (int side = 0; status == 0 && side < RECORDINGS; side++) {
         diff->opts[side] = *opts;
         diff->opts[side].path = paths[side];
         diff->opts[side].format = REPORT_JSON;
-        diff->opts[side].view = VIEW_NONE;
+        diff->opts[side].is_for_diff = true;
         if (opts->view == VIEW_INCLUSIVE && opts->inlining == INLINING_IN_STACKS)
             diff->opts[side].inlining = INLINING_ALWAYS;
         status = report_open(&diff->reports[side], &diff->opts[side], why);
-        diff->opts[side].view = opts->view;
         diff->matching.reports[side] = diff->reports[side];
     }
     if (status < 0)
         return status;
-    if (diff->reports[BEFORE]->traits & KEY_OF_BRANCH)
-        return fail(why, TALLY_E_INVALID,
-                    "diff compares samples, and the keys that start with to_ are of branches");
     choose_keys(diff);
     for (int side = 0; status == 0 && side < RECORDINGS; side++)
         status = add_view(diff, side, why);
@@ -170,18 +148,16 @@ static void match_keys(struct diff *diff, int side, const struct key_groups *gro
     }
 }
 
-/* `cells` are the event and then the keys. SIZE_MAX without memory. */
-static size_t row_of(struct diff *diff, const union cell *cells)
+/* `cells` are the event and then the keys. */
+static struct diff_row *row_of(struct diff *diff, const union cell *cells)
 {
-    size_t number = intern(&diff->row_keys, cells, (1 + diff->keys.count) * sizeof *cells);
-    if (number == diff->rows.count) {
-        const union cell *kept = diff->row_keys.keys.items[number].bytes;
-        if (!array_push(&diff->rows,
-                        (struct diff_row){ .event = (size_t)cells->count, .keys = kept + 1 }))
-            number = INTERN_FAILED;
-    }
-    diff->matching.arena.exhausted |= number == INTERN_FAILED;
-    return number;
+    size_t number =
+        pool_intern(&diff->pool, &diff->row_keys, cells, (1 + diff->keys.count) * sizeof *cells);
+    const union cell *kept = diff->row_keys.keys.items[number].bytes;
+    if (number == diff->rows.count)
+        pool_push(&diff->pool, &diff->rows,
+                  (struct diff_row){ .event = (size_t)cells->count, .keys = kept + 1 });
+    return &diff->rows.items[number];
 }
 
 static void add_amount(struct diff_row *row, int side, struct diff_amount more)
@@ -193,83 +169,63 @@ static void add_amount(struct diff_row *row, int side, struct diff_amount more)
 static void add_groups(struct diff *diff, int side)
 {
     const struct diff_view *view = diff->views[side];
-    for (size_t i = 0; !diff->matching.arena.exhausted && i < key_groups_count(&view->groups);
-         i++) {
-        uint64_t event = key_groups_event(&view->groups, i);
+    const struct key_groups *groups = &view->totals.groups;
+    for (size_t i = 0; i < key_groups_count(groups); i++) {
+        uint64_t event = key_groups_event(groups, i);
         union cell cells[1 + MOST_KEYS] = { { .count = diff_event_of(diff, side, event) } };
         if (cells->count == SIZE_MAX)
             continue;
-        match_keys(diff, side, &view->groups, i, cells + 1);
-        const uint64_t *sums = key_groups_sums(&view->groups, i);
+        match_keys(diff, side, groups, i, cells + 1);
+        const uint64_t *sums = totals_of(&view->totals, i);
         struct diff_amount amount = { report_amount(diff->reports[side], event,
                                                     (struct weight){ sums[0], sums[1] }),
                                       sums[1] ? view->squares.items[i] : (double)sums[0] };
-        size_t row = row_of(diff, cells);
-        if (row != SIZE_MAX)
-            add_amount(&diff->rows.items[row], side, amount);
-        struct diff_amount *total = &diff->events.items[cells->count].total.sides[side];
-        total->amount =
-            report_amount(diff->reports[side], event, report_total(diff->reports[side], event));
-        total->squares += amount.squares;
+        add_amount(row_of(diff, cells), side, amount);
+        diff->events.items[cells->count].total.sides[side].squares += amount.squares;
     }
 }
 
-static size_t row_of_frame(struct diff *diff, int side, uint32_t group, uint32_t label,
-                           union cell *cells)
+/* For each label, the first that is matched to the same keys. */
+static const uint32_t *join_labels(struct diff *diff, int side)
 {
-    const struct stacks *stacks = diff->reports[side]->stacks;
-    match_keys(diff, side, &stacks->groups, group, cells + 1);
-    match_keys(diff, side, &stacks->labels, label, cells + 1);
-    return row_of(diff, cells);
+    const struct key_groups *labels = &diff->reports[side]->stacks->labels;
+    uint32_t *same_as = pool_alloc(&diff->pool, key_groups_count(labels), sizeof *same_as);
+    struct interner matched = { 0 };
+    ARRAY(uint32_t) firsts = { 0 };
+    for (uint32_t label = 0; label < key_groups_count(labels); label++) {
+        union cell cells[MOST_KEYS] = { { .count = 0 } };
+        match_keys(diff, side, labels, label, cells);
+        size_t number = pool_intern(&diff->pool, &matched, cells, diff->keys.count * sizeof *cells);
+        if (number == firsts.count)
+            pool_push(&diff->pool, &firsts, label);
+        same_as[label] = firsts.items[number];
+    }
+    return same_as;
 }
 
 /* A stack counts once for a function, however many of its frames and clones it holds. */
 static void add_stacks(struct diff *diff, int side)
 {
-    const struct stacks *stacks = diff->reports[side]->stacks;
-    struct map rows = { 0 }, last_stacks = { 0 }; /* by group and label; by row. Both plus one */
-    bool whole = true;
-    for (size_t i = 0; whole && i < stacks->weights.count; i++) {
-        struct labelled_stack stack = stacks_at(stacks, i);
-        uint64_t event = key_groups_event(&stacks->groups, stack.group);
+    struct report *report = diff->reports[side];
+    const struct stacks *stacks = report->stacks;
+    struct stack_functions functions = stacks_by_function(report, join_labels(diff, side));
+    for (size_t i = 0; i < functions.list.count; i++) {
+        const struct stack_function *function = &functions.list.items[i];
+        uint64_t event = key_groups_event(&stacks->groups, function->node.group);
         union cell cells[1 + MOST_KEYS] = { { .count = diff_event_of(diff, side, event) } };
         if (cells->count == SIZE_MAX)
             continue;
-        struct diff_amount amount = { .amount =
-                                          report_amount(diff->reports[side], event, stack.weight) };
-        amount.squares =
-            (double)amount.amount * (double)amount.amount / (double)stack.weight.samples;
-        add_amount(&diff->events.items[cells->count].total, side, amount);
-        for (uint32_t depth = 0; whole && depth < stack.depth; depth++) {
-            uint64_t key = (uint64_t)stack.group << 32 | stack.labels[depth],
-                     row = map_get(&rows, key);
-            if (!row) {
-                row = row_of_frame(diff, side, stack.group, stack.labels[depth], cells) + 1;
-                whole = row && map_put(&rows, key, row);
-            }
-            if (whole && map_get(&last_stacks, row) != i + 1)
-                add_amount(&diff->rows.items[row - 1], side, amount);
-            whole = whole && map_put(&last_stacks, row, i + 1);
-        }
+        match_keys(diff, side, &stacks->groups, function->node.group, cells + 1);
+        match_keys(diff, side, &stacks->labels, function->node.label, cells + 1);
+        add_amount(row_of(diff, cells), side,
+                   (struct diff_amount){ report_amount(report, event, function->node.total),
+                                         function->squares });
     }
-    diff->matching.arena.exhausted |= !whole;
-    map_free(&rows);
-    map_free(&last_stacks);
-}
-
-/* An exact call graph drops its smallest stacks, but keeps each function's whole count. */
-static void take_whole_counts(struct diff *diff, int side)
-{
-    const struct stacks *stacks = diff->reports[side]->stacks;
-    for (size_t i = 0; i < stacks->functions.count; i++) {
-        const struct counted_function *function = &stacks->functions.items[i];
-        uint64_t event = key_groups_event(&stacks->groups, function->group);
-        union cell cells[1 + MOST_KEYS] = { { .count = diff_event_of(diff, side, event) } };
-        if (cells->count == SIZE_MAX || function->is_several)
-            continue;
-        size_t row = row_of_frame(diff, side, function->group, function->label, cells);
-        if (row != SIZE_MAX && diff->rows.items[row].sides[side].amount < function->total.period)
-            diff->rows.items[row].sides[side].amount = function->total.period;
+    for (size_t i = 0; i < stacks->weights.count; i++) {
+        struct labelled_stack stack = stacks_at(stacks, i);
+        size_t event = diff_event_of(diff, side, key_groups_event(&stacks->groups, stack.group));
+        if (event != SIZE_MAX)
+            diff->events.items[event].total.sides[side].squares += stack_squares(report, stack);
     }
 }
 
@@ -320,18 +276,12 @@ static void add_notes(struct diff *diff)
     }
 }
 
-static bool has_callers(const struct report *report)
-{
-    return report_has_call_graph(report) ||
-           report->fields & (TALLY_SAMPLE_CALL_CHAIN | TALLY_SAMPLE_USER_STATE);
-}
-
 int diff_match(struct diff *diff, struct tally_error *why)
 {
-    bool has_callers_in_a = has_callers(diff->reports[BEFORE]);
+    bool has_callers_in_a = report_has_callers(diff->reports[BEFORE]);
     const struct report *other = diff->reports[has_callers_in_a ? AFTER : BEFORE];
     if (diff->opts->view == VIEW_INCLUSIVE && other->passed.samples &&
-        has_callers_in_a != has_callers(diff->reports[AFTER]))
+        has_callers_in_a != report_has_callers(diff->reports[AFTER]))
         return fail(why, TALLY_E_UNSUPPORTED,
                     "only %c holds callers, so every call would seem to have changed; record both "
                     "with -g, or compare the functions' own counts",
@@ -339,33 +289,28 @@ int diff_match(struct diff *diff, struct tally_error *why)
     int status = diff_pair_events(diff, why);
     if (status < 0)
         return status;
-    matching_build(&diff->matching, keys_position(&diff->keys, "file") != SIZE_MAX);
+    matching_build(&diff->matching, keys_have(&diff->keys, "file"));
     for (int side = 0; side < RECORDINGS; side++) {
-        if (diff->views[side]) {
-            add_groups(diff, side);
-        } else {
-            add_stacks(diff, side);
-            take_whole_counts(diff, side);
-        }
+        (diff->views[side] ? add_groups : add_stacks)(diff, side);
+        for (struct diff_event *event = diff->events.items;
+             event < diff->events.items + diff->events.count; event++)
+            event->total.sides[side].amount =
+                report_amount(diff->reports[side], event->numbers[side],
+                              report_total(diff->reports[side], event->numbers[side]));
     }
     rank_rows(diff);
     diff_set_margins(diff);
     add_notes(diff);
-    bool exhausted = diff->matching.arena.exhausted;
     for (int side = 0; side < RECORDINGS; side++)
-        exhausted |=
-            diff->reports[side]->arena.exhausted || symbols_exhausted(diff->reports[side]->symbols);
-    return exhausted ? fail_memory(why) : 0;
+        require_memory(!diff->pool.arena.exhausted &&
+                       !symbols_exhausted(diff->reports[side]->symbols));
+    return 0;
 }
 
 void diff_close(struct diff *diff)
 {
-    moved_lines_free(&diff->lines);
-    matching_free(&diff->matching);
-    interner_free(&diff->row_keys);
-    free(diff->events.items);
-    free(diff->rows.items);
     free(diff->notes.list.items);
+    pool_free(&diff->pool);
     for (int side = 0; side < RECORDINGS; side++)
         report_close(diff->reports[side]);
 }

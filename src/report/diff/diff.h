@@ -37,6 +37,7 @@ struct diff {
     double critical_value; /* a margin, in standard deviations */
     struct warnings notes;
 
+    struct pool pool;
     struct diff_view *views[RECORDINGS];
     struct matching matching;
     struct moved_lines lines;

@@ -46,7 +46,7 @@ static void pair_events(struct diff *diff, bool exactly)
                                         { a, b },
                                         .is_counted = { report_is_counted(reports[BEFORE], a),
                                                         report_is_counted(reports[AFTER], b) } };
-            diff->matching.arena.exhausted |= !array_push(&diff->events, event);
+            pool_push(&diff->pool, &diff->events, event);
             if (!exactly || before->source != after->source)
                 warnings_add(&diff->notes,
                              "A has %s (%s) and B has %s (%s), which may not count alike", first,

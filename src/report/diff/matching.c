@@ -15,14 +15,13 @@ enum {
 
 const char *matching_text(struct matching *matching, const char *text)
 {
-    const char *copy = intern_text(&matching->texts, text);
-    matching->arena.exhausted |= !copy;
-    return copy ? copy : UNKNOWN_NAME;
+    size_t number = pool_intern(matching->pool, &matching->texts, text, strlen(text));
+    return matching->texts.keys.items[number].bytes;
 }
 
 static void remember(struct matching *matching, struct map *map, const void *key, uint64_t value)
 {
-    matching->arena.exhausted |= !map_put(map, (uintptr_t)key, value);
+    pool_put(matching->pool, map, (uintptr_t)key, value);
 }
 
 /* Parameters count only where they must, so that a function whose signature changed still matches.
@@ -43,9 +42,7 @@ const char *matching_function(struct matching *matching, const struct symbol_nam
         return known;
     bool is_overloaded =
         map_get(&matching->overloaded, (uintptr_t)matching_text(matching, name->brief));
-    char *text = arena_strdup(&matching->arena, is_overloaded ? name->full : name->brief);
-    if (!text)
-        return NULL;
+    char *text = pool_strdup(matching->pool, is_overloaded ? name->full : name->brief);
     function_name_settle(text);
     known = matching_text(matching, text);
     remember(matching, &matching->functions, name, (uintptr_t)known);
@@ -76,14 +73,12 @@ static void add_place(struct matching *matching, struct sampled_places *list,
                       const struct site *site, const char *file, const struct symbol_name *name)
 {
     const char *text = matching_text(matching, file ? file : site->binary->name);
-    if (!map_get(&list->by_name, (uintptr_t)text)) {
-        matching->arena.exhausted |=
-            !array_push(&list->places, (struct sampled_place){ text, site, file, false });
-        remember(matching, &list->by_name, text, list->places.count);
-    }
+    size_t number = pool_number(matching->pool, &list->by_name, (uintptr_t)text);
+    if (number == list->places.count)
+        pool_push(matching->pool, &list->places, (struct sampled_place){ text, site, file, false });
     const char *function = matching_function(matching, name);
     if (function && !says_nothing(function) && !map_get(&list->by_function, (uintptr_t)function))
-        remember(matching, &list->by_function, function, map_get(&list->by_name, (uintptr_t)text));
+        remember(matching, &list->by_function, function, number + 1);
 }
 
 static void list_places(struct matching *matching, int side, bool of_files,
@@ -138,10 +133,8 @@ static void add_pair(struct matching *matching, struct sampled_place *a, struct 
         return;
     a->is_paired = b->is_paired = true;
     struct place_pair pair = { { a->name, b->name }, { a->site, b->site }, { a->file, b->file } };
-    if (array_push(&matching->pairs, pair))
-        remember(matching, &matching->pair_of_name, a->name, matching->pairs.count);
-    else
-        matching->arena.exhausted = true;
+    pool_push(matching->pool, &matching->pairs, pair);
+    remember(matching, &matching->pair_of_name, a->name, matching->pairs.count);
 }
 
 static void pair_the_rest(struct matching *matching, struct sampled_places *lists, bool of_files)
@@ -151,8 +144,8 @@ static void pair_the_rest(struct matching *matching, struct sampled_places *list
     for (size_t i = 0; i < functions->capacity; i++) {
         const struct map_slot *slot = &functions->slots[i];
         uint64_t other = slot->value ? map_get(&lists[AFTER].by_function, slot->key) : 0;
-        matching->arena.exhausted |=
-            other && !map_add(&shared, (slot->value - 1) << 32 | (other - 1), 2);
+        if (other)
+            pool_add(matching->pool, &shared, (slot->value - 1) << 32 | (other - 1), 2);
     }
     ARRAY(struct pair_candidate) candidates = { 0 };
     for (uint64_t i = 0; i < lists[BEFORE].places.count; i++) {
@@ -162,16 +155,14 @@ static void pair_the_rest(struct matching *matching, struct sampled_places *list
             uint64_t score =
                 b->is_paired ? 0
                              : likeness(a->name, b->name, of_files) + map_get(&shared, i << 32 | k);
-            matching->arena.exhausted |=
-                score && !array_push(&candidates, (struct pair_candidate){ { a, b }, score });
+            if (score)
+                pool_push(matching->pool, &candidates, (struct pair_candidate){ { a, b }, score });
         }
     }
     if (candidates.count)
         qsort(candidates.items, candidates.count, sizeof *candidates.items, by_score);
     for (size_t i = 0; i < candidates.count; i++)
         add_pair(matching, candidates.items[i].places[BEFORE], candidates.items[i].places[AFTER]);
-    free(candidates.items);
-    map_free(&shared);
 }
 
 static void pair_places(struct matching *matching, bool of_files)
@@ -179,19 +170,13 @@ static void pair_places(struct matching *matching, bool of_files)
     struct sampled_places lists[RECORDINGS] = { 0 };
     for (int side = 0; side < RECORDINGS; side++)
         list_places(matching, side, of_files, &lists[side]);
-    for (size_t i = 0; !matching->arena.exhausted && i < lists[BEFORE].places.count; i++) {
+    for (size_t i = 0; i < lists[BEFORE].places.count; i++) {
         struct sampled_place *place = &lists[BEFORE].places.items[i];
         uint64_t same = map_get(&lists[AFTER].by_name, (uintptr_t)place->name);
         if (same)
             add_pair(matching, place, &lists[AFTER].places.items[same - 1]);
     }
-    if (!matching->arena.exhausted)
-        pair_the_rest(matching, lists, of_files);
-    for (int side = 0; side < RECORDINGS; side++) {
-        free(lists[side].places.items);
-        map_free(&lists[side].by_name);
-        map_free(&lists[side].by_function);
-    }
+    pair_the_rest(matching, lists, of_files);
 }
 
 void matching_build(struct matching *matching, bool with_files)
@@ -228,14 +213,4 @@ const char *matching_command(struct matching *matching, int side, const char *na
             return matching_text(matching, words_of("%.*s", LONGEST_COMM, names[AFTER]).text);
     }
     return name ? matching_text(matching, name) : NULL;
-}
-
-void matching_free(struct matching *matching)
-{
-    interner_free(&matching->texts);
-    map_free(&matching->functions);
-    map_free(&matching->overloaded);
-    map_free(&matching->pair_of_name);
-    free(matching->pairs.items);
-    arena_free(&matching->arena);
 }

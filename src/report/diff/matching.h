@@ -20,11 +20,10 @@ struct place_pair {
     const char *files[RECORDINGS];
 };
 
-/* Set the reports, which have been read, and zero the rest. Running out of memory is marked in the
- * arena. */
+/* Set the reports, which have been read, and the pool; zero the rest. */
 struct matching {
     struct report *reports[RECORDINGS];
-    struct arena arena;
+    struct pool *pool;
     struct interner texts;
     struct map functions;           /* the spelling of each struct symbol_name */
     struct map overloaded;          /* the brief names that stand for several functions */
@@ -34,7 +33,6 @@ struct matching {
 };
 
 void matching_build(struct matching *matching, bool with_files);
-void matching_free(struct matching *matching);
 
 /* The one copy of a text. */
 const char *matching_text(struct matching *matching, const char *text);

@@ -20,13 +20,13 @@ struct line_move {
 
 struct line_moves {
     ARRAY(struct line_move) list;
-    bool exhausted;
+    struct pool *pool;
 };
 
 static void add_move(struct line_moves *moves, size_t from, size_t to, bool is_deleted)
 {
     struct line_move move = { (uint32_t)from, (int64_t)to - (int64_t)from, is_deleted };
-    moves->exhausted |= !array_push(&moves->list, move);
+    pool_push(moves->pool, &moves->list, move);
 }
 
 /* Indentation does not count, and the ends of the two texts are alike. */
@@ -85,8 +85,8 @@ static void find_openings(struct moved_lines *lines, int side)
             continue;
         site = symbols_site_in(symbols, site->binary, extent.offset);
         symbols_expand(symbols, site);
-        matching->arena.exhausted |= !map_put_pointer(&lines->openings[side], (uintptr_t)function,
-                                                      &site->frames[site->frame_count - 1]);
+        pool_put(matching->pool, &lines->openings[side], (uintptr_t)function,
+                 (uintptr_t)&site->frames[site->frame_count - 1]);
     }
 }
 
@@ -130,19 +130,17 @@ static const struct line_moves *moves_of(struct moved_lines *lines, const struct
     struct line_moves *moves = map_get_pointer(&lines->by_pair, (uintptr_t)pair);
     if (moves)
         return moves;
-    moves = arena_alloc(&matching->arena, 1, sizeof *moves);
-    if (!moves || !map_put_pointer(&lines->by_pair, (uintptr_t)pair, moves))
-        return NULL;
+    moves = pool_alloc(matching->pool, 1, sizeof *moves);
+    moves->pool = matching->pool;
+    pool_put(matching->pool, &lines->by_pair, (uintptr_t)pair, (uintptr_t)moves);
     const struct source_file *texts[RECORDINGS];
     for (int side = 0; side < RECORDINGS; side++)
-        if (!(texts[side] =
-                  source_file_of(matching->reports[side], pair->sites[side], pair->files[side])))
-            return NULL;
+        texts[side] = source_file_of(matching->reports[side], pair->sites[side], pair->files[side]);
     if (texts[BEFORE]->line_count && texts[AFTER]->line_count)
         align_texts(moves, texts);
     else
         align_functions(lines, moves, pair);
-    return moves->exhausted ? NULL : moves;
+    return moves;
 }
 
 uint32_t moved_line(struct moved_lines *lines, const char *file, uint32_t line)
@@ -150,20 +148,9 @@ uint32_t moved_line(struct moved_lines *lines, const char *file, uint32_t line)
     const struct place_pair *pair = matching_pair(lines->matching, file);
     const struct line_moves *moves =
         pair && pair->files[BEFORE] ? moves_of(lines, pair) : &(struct line_moves){ 0 };
-    lines->matching->arena.exhausted |= !moves;
-    size_t count = moves ? moves->list.count : 0;
+    size_t count = moves->list.count;
     while (count && moves->list.items[count - 1].from > line)
         count--;
     const struct line_move *move = count ? &moves->list.items[count - 1] : &(struct line_move){ 0 };
     return move->is_deleted ? 0 : (uint32_t)(line + move->shift);
-}
-
-void moved_lines_free(struct moved_lines *lines)
-{
-    for (size_t i = 0; i < lines->by_pair.capacity; i++)
-        if (lines->by_pair.slots[i].value)
-            free(((struct line_moves *)(uintptr_t)lines->by_pair.slots[i].value)->list.items);
-    map_free(&lines->by_pair);
-    for (int side = 0; side < RECORDINGS; side++)
-        map_free(&lines->openings[side]);
 }

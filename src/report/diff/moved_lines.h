@@ -14,6 +14,5 @@ struct moved_lines {
 
 /* For a line of A's; 0 if it was deleted. */
 uint32_t moved_line(struct moved_lines *lines, const char *file, uint32_t line);
-void moved_lines_free(struct moved_lines *lines);
 
 #endif

@@ -70,13 +70,9 @@ static void add_keys(struct grid *grid, const struct diff *diff, const struct di
         const struct column *column = &diff->keys.keys[i]->column;
         struct number room;
         const char *text = cell_text(column->type, row->keys[i], &room);
-        text = text ? text : UNKNOWN_NAME;
-        int length = (int)strnlen(text, WIDEST_KEY);
-        while (length && (text[length] & 0xc0) == 0x80)
-            length--;
         if (!(column->roles & COLUMN_DETAIL))
-            grid_format(grid, diff_is_noise(row) ? STYLE_DIM : STYLE_PLAIN, "%.*s%s", length, text,
-                        text[length] ? "…" : "");
+            table_add_cut(grid, diff_is_noise(row) ? STYLE_DIM : STYLE_PLAIN,
+                          text ? text : UNKNOWN_NAME, WIDEST_KEY);
     }
 }
 
@@ -242,10 +238,11 @@ static void print_data(const struct diff *diff, bool as_csv, FILE *file)
 int diff_print(struct diff *diff, enum diff_format format, const struct output *out,
                struct tally_error *why)
 {
-    if (format >= DIFF_FOLDED)
-        return diff_print_stacks(diff, format, out, why);
     if (format == DIFF_TABLE || format == DIFF_MARKDOWN)
         return print_text(diff, format == DIFF_MARKDOWN, out, why);
-    print_data(diff, format == DIFF_CSV, out->file);
+    if (format >= DIFF_FOLDED)
+        diff_print_stacks(diff, format, out);
+    else
+        print_data(diff, format == DIFF_CSV, out->file);
     return 0;
 }

@@ -24,7 +24,6 @@ int diff_print_rows(const struct diff *diff, const struct diff_event *event, siz
 void diff_write_row(const struct diff *diff, const struct diff_row *row, struct data_writer *data);
 
 /* flame.c */
-int diff_print_stacks(struct diff *diff, enum diff_format format, const struct output *out,
-                      struct tally_error *why);
+void diff_print_stacks(struct diff *diff, enum diff_format format, const struct output *out);
 
 #endif

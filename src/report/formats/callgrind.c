@@ -37,8 +37,7 @@ static void write_name(struct callgrind_writer *writer, const char *key, enum na
                        const char *name)
 {
     size_t known = writer->names[kind].keys.count;
-    size_t number = intern(&writer->names[kind], name, strlen(name));
-    writer->report->arena.exhausted |= number == INTERN_FAILED;
+    size_t number = pool_intern(writer->report->pool, &writer->names[kind], name, strlen(name));
     fprintf(writer->file, "%s=(%zu)%s", key, number + 1, number == known ? " " : "");
     if (number == known)
         safe_print(writer->file, *name ? name : NO_FILE);
@@ -134,7 +133,9 @@ static void write_call(struct callgrind_writer *writer, struct site_events event
         const struct call_cost *call = site_cost_call(costs, events.costs[i], callee);
         if (call && i < first)
             return;
-        calls += call ? call->calls : 0;
+        /* In an exact call graph, each event has the same calls. */
+        if (call)
+            calls = call->calls + (report_is_exact(writer->report) ? 0 : calls);
     }
     const struct costed_function *function = &costs->functions.items[callee];
     const struct function_home *home = &writer->homes[callee];
@@ -185,20 +186,14 @@ static void write_function(struct callgrind_writer *writer, size_t number)
     }
 }
 
-int callgrind_write(struct report *report, struct tally_error *why)
+void callgrind_write(struct report *report)
 {
     const struct site_costs *costs = report->costs;
-    struct function_home *homes =
-        arena_alloc(&report->arena, costs->functions.count, sizeof *homes);
-    if (!homes)
-        return fail_memory(why);
+    struct function_home *homes = pool_alloc(report->pool, costs->functions.count, sizeof *homes);
     for (size_t i = 0; i < costs->functions.count; i++)
         homes[i] = home_of(report, &costs->functions.items[i]);
     struct callgrind_writer writer = { report, report->out->file, .homes = homes };
     write_head(report, writer.file);
     for (size_t i = 0; i < costs->functions.count; i++)
         write_function(&writer, i);
-    for (size_t kind = 0; kind < NAME_KINDS; kind++)
-        interner_free(&writer.names[kind]);
-    return 0;
 }

@@ -3,7 +3,6 @@
 #include "report/formats/formats.h"
 
 #include <inttypes.h>
-#include <stdlib.h>
 #include <string.h>
 
 /* The format cannot escape its separator, so a semicolon in a name becomes a colon. */
@@ -20,14 +19,13 @@ void folded_print_name(FILE *file, const char *name)
 static const char *spell(struct report *report, const struct key_groups *grouping, size_t index)
 {
     bool is_group = grouping == &report->stacks->groups;
-    char *text = NULL;
-    size_t size;
-    FILE *file = open_memstream(&text, &size);
-    for (size_t i = 0; file && i < grouping->keys.count; i++) {
+    struct pool_text text;
+    FILE *file = pool_text_begin(&text);
+    for (size_t i = 0; i < grouping->keys.count; i++) {
         const struct report_key *key = grouping->keys.keys[i];
         if (key->column.roles & COLUMN_DETAIL ||
             (key->column.roles & COLUMN_SECTION && report->sampled_events == 1 &&
-             keys_position(&report->keys, "event") == SIZE_MAX))
+             !keys_have(&report->keys, "event")))
             continue;
         struct number room;
         const char *name = key_text(report, key, key_groups_values(grouping, index)[i], &room);
@@ -35,16 +33,13 @@ static const char *spell(struct report *report, const struct key_groups *groupin
         folded_print_name(file, name && *name ? name : UNKNOWN_NAME);
         fputs(is_group ? ";" : "", file);
     }
-    const char *copy = file && fclose(file) == 0 ? arena_strdup(&report->arena, text) : NULL;
-    report->arena.exhausted |= !copy;
-    free(text);
-    return copy;
+    return pool_text_end(report->pool, &text);
 }
 
 static const char **spell_all(struct report *report, const struct key_groups *grouping)
 {
-    const char **texts = arena_alloc(&report->arena, key_groups_count(grouping), sizeof *texts);
-    for (size_t i = 0; texts && i < key_groups_count(grouping); i++)
+    const char **texts = pool_alloc(report->pool, key_groups_count(grouping), sizeof *texts);
+    for (size_t i = 0; i < key_groups_count(grouping); i++)
         texts[i] = spell(report, grouping, i);
     return texts;
 }
@@ -54,8 +49,6 @@ int folded_write(struct report *report, struct tally_error *why)
     const struct stacks *stacks = report->stacks;
     const char **groups = spell_all(report, &stacks->groups);
     const char **labels = spell_all(report, &stacks->labels);
-    if (!groups || !labels || report->arena.exhausted)
-        return fail_memory(why);
     enum report_weight weight = report->opts->weight;
     if (weight == WEIGHT_PERIOD && report->passed.samples && !report->passed.period)
         return fail(why, TALLY_E_UNSUPPORTED, "the samples hold no periods to weigh stacks by");

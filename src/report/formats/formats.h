@@ -2,17 +2,19 @@
 #ifndef TALLY_REPORT_FORMATS_FORMATS_H
 #define TALLY_REPORT_FORMATS_FORMATS_H
 
+#include "output/grid.h"
 #include "report/views/stacks.h"
 
 /* Each is in the file that its name starts with. */
 int table_write(struct report *report, struct tally_error *why);
-int rows_write_json(struct report *report, struct tally_error *why);
-int rows_write_csv(struct report *report, struct tally_error *why);
+void rows_write(struct report *report);
 int folded_write(struct report *report, struct tally_error *why);
 void folded_print_name(FILE *file, const char *name);
 int pprof_write(struct report *report, struct tally_error *why);
-int callgrind_write(struct report *report, struct tally_error *why);
+void callgrind_write(struct report *report);
 void script_view_add(struct report *report);
+/* Adds a cell with at most `most` bytes of the text, and a mark if there is more. */
+void table_add_cut(struct grid *grid, enum style style, const char *text, size_t most);
 /* The lines that a table starts with. */
 void table_write_heading(const struct report *report, bool with_events);
 

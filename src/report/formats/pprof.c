@@ -94,7 +94,7 @@ static void put_bytes(struct bytes *message, unsigned field, const void *bytes, 
 static void put_message(struct bytes *outer, unsigned field, struct bytes *inner)
 {
     put_bytes(outer, field, inner->data.items, inner->data.count);
-    outer->exhausted |= inner->exhausted;
+    require_memory(!outer->exhausted && !inner->exhausted);
     inner->data.count = 0;
 }
 
@@ -114,14 +114,14 @@ static void end_part(struct pprof_writer *writer, unsigned field)
 static uint64_t string_of(struct pprof_writer *writer, const char *text)
 {
     size_t known = writer->strings.keys.count;
-    size_t number = intern(&writer->strings, text ? text : "", text ? strlen(text) : 0);
+    text = text ? text : "";
+    size_t number = pool_intern(writer->report->pool, &writer->strings, text, strlen(text));
     if (number == known) {
-        char *valid = safe_utf8(text ? text : "");
-        put_bytes(&writer->profile, PROFILE_STRING, valid, valid ? strlen(valid) : 0);
-        writer->profile.exhausted |= !valid;
+        char *valid = safe_utf8(text);
+        require_memory(valid);
+        put_bytes(&writer->profile, PROFILE_STRING, valid, strlen(valid));
         free(valid);
     }
-    writer->profile.exhausted |= number == INTERN_FAILED;
     return number;
 }
 
@@ -142,7 +142,7 @@ static void write_types(struct pprof_writer *writer)
             continue;
         const struct tally_sampled_event *event = report->samples->events.items[i];
         const char *samples = report->sampled_events > 1
-                                  ? arena_printf(&report->arena, "%s_samples", event->name)
+                                  ? pool_printf(report->pool, "%s_samples", event->name)
                                   : "samples";
         write_type(writer, samples, "count");
         write_type(writer, event->name, event_counts_time(event) ? "nanoseconds" : "count");
@@ -161,7 +161,7 @@ static uint64_t mapping_of(struct pprof_writer *writer, const struct binary *bin
     if (id)
         return id;
     id = writer->mappings.count + 1;
-    writer->profile.exhausted |= !map_put(&writer->mappings, (uintptr_t)binary, id);
+    pool_put(writer->report->pool, &writer->mappings, (uintptr_t)binary, id);
     struct bytes *mapping = &writer->inner;
     put_field(mapping, ID, id);
     put_field(mapping, MAPPING_LIMIT, UINT64_MAX);
@@ -178,8 +178,7 @@ static uint64_t function_of(struct pprof_writer *writer, const struct site_frame
 {
     uint64_t key[] = { string_of(writer, frame->name->shown), string_of(writer, frame->file) };
     size_t known = writer->functions.keys.count;
-    size_t number = intern(&writer->functions, key, sizeof key);
-    writer->profile.exhausted |= number == INTERN_FAILED;
+    size_t number = pool_intern(writer->report->pool, &writer->functions, key, sizeof key);
     if (number == known) {
         put_field(&writer->inner, ID, number + 1);
         put_field(&writer->inner, FUNCTION_NAME, key[0]);
@@ -247,7 +246,7 @@ static void write_profile(struct pprof_writer *writer)
     if (!report->samples->origin.time_in_ticks)
         put_field(&writer->profile, PROFILE_DURATION, report->last_time - report->first_time);
     if (report->damage.code) {
-        const char *text = arena_printf(&report->arena, "partial: %s", report->damage.message);
+        const char *text = pool_printf(report->pool, "partial: %s", report->damage.message);
         put_field(&writer->profile, PROFILE_COMMENT, string_of(writer, text));
     }
     for (size_t i = 0; i < report->notes.list.count; i++)
@@ -281,12 +280,9 @@ int pprof_write(struct report *report, struct tally_error *why)
     int status = gzclose(writer.file) != Z_OK || failure != Z_OK
                      ? fail_errno(why, "cannot write the profile")
                      : 0;
-    report->arena.exhausted |= writer.profile.exhausted;
+    require_memory(!writer.profile.exhausted);
     free(writer.profile.data.items);
     free(writer.part.data.items);
     free(writer.inner.data.items);
-    interner_free(&writer.strings);
-    interner_free(&writer.functions);
-    map_free(&writer.mappings);
     return status;
 }

@@ -2,10 +2,10 @@
  * a paragraph for each sample, so it is written while the recording is read. */
 #include "output/safe_text.h"
 #include "report/formats/formats.h"
+#include "report/model/stack.h"
 #include "symbol/code.h"
 
 #include <inttypes.h>
-#include <stdlib.h>
 
 enum {
     COMM_WIDTH = 16
@@ -78,30 +78,28 @@ static void print_place(struct script_view *script, struct report *report, struc
     uint64_t key = (uint64_t)site->number * PLACE_FORMS + form;
     const char *text = map_get_pointer(&script->texts, key);
     if (!text) {
-        char *made = NULL;
-        size_t size;
-        FILE *file = open_memstream(&made, &size);
-        if (file)
-            print_frames(report, file, site, form);
-        text = file && fclose(file) == 0 ? arena_strdup(&report->arena, made) : NULL;
-        free(made);
-        report->arena.exhausted |= !text || !map_put_pointer(&script->texts, key, text);
+        struct pool_text made;
+        print_frames(report, pool_text_begin(&made), site, form);
+        text = pool_text_end(report->pool, &made);
+        pool_put(report->pool, &script->texts, key, (uintptr_t)text);
     }
-    fputs_unlocked(text ? text : "", report->out->file);
+    fputs_unlocked(text, report->out->file);
 }
 
 static void print_stack(struct script_view *script, struct report *report,
                         const struct sample_point *point)
 {
     struct tally_symbols *symbols = report->symbols;
-    report->truncated += symbols_stack(symbols, point->thread, point->sample) != UNWIND_COMPLETE;
+    struct sample_stack stack = report_stack(report, point);
+    report->truncated += stack.end != UNWIND_COMPLETE;
     fputc('\n', report->out->file);
-    for (size_t i = 0; i < symbols->stack.count; i++) {
-        struct site *site = symbols->stack.items[i];
+    for (size_t i = 0; i < stack.depth; i++) {
+        struct site *site = stack.sites[i];
         bool is_real = site != &symbols->unknown.site && site != &symbols->truncated.site;
-        bool was_interrupted = !i || (symbols->stack.items[i - 1]->binary->kind >= BINARY_KERNEL &&
-                                      site->binary->kind < BINARY_KERNEL);
-        if (!i && !is_real)
+        bool was_interrupted = !i || report_has_call_graph(report) ||
+                               (stack.sites[i - 1]->binary->kind >= BINARY_KERNEL &&
+                                site->binary->kind < BINARY_KERNEL);
+        if (!i && site == &symbols->unknown.site)
             fprintf(report->out->file, "\t%16" PRIx64 " " UNKNOWN_NAME " (" UNKNOWN_NAME ")\n",
                     point->sample->address);
         else
@@ -124,13 +122,8 @@ static void add(struct view *view, struct report *report, const struct sample_po
     print_place(script, report, point->site, PLACE_ALONE);
 }
 
-static void release(struct view *view)
-{
-    map_free(&((struct script_view *)view)->texts);
-}
-
 void script_view_add(struct report *report)
 {
-    static const struct view view = { .add = add, .release = release };
+    static const struct view view = { .add = add };
     report_add_view(report, &view, sizeof(struct script_view));
 }

@@ -1,5 +1,6 @@
 /* The notes of a report, and the facts about the recording that JSON and the page carry. */
 #include "report/formats/formats.h"
+#include "report/model/stack.h"
 
 #include <linux/perf_event.h>
 #include <string.h>
@@ -29,40 +30,39 @@ static void note_totals(struct report *report)
 {
     const struct tally_sample_totals *totals = &report->samples->totals;
     if (!totals->samples && !report->damage.code)
-        warnings_add(&report->notes, "the recording holds no samples");
+        report_note(report, "the recording holds no samples");
     if (totals->lost && !report_is_exact(report))
-        warnings_add(&report->notes,
-                     "%s samples or other records were lost while recording, so the shares may be "
-                     "off; a lower rate or a larger buffer avoids that",
-                     number_count(totals->lost).text);
+        report_note(report,
+                    "%s samples or other records were lost while recording, so the shares may be "
+                    "off; a lower rate or a larger buffer avoids that",
+                    number_count(totals->lost).text);
     if (totals->throttled)
-        warnings_add(&report->notes,
-                     "the kernel throttled sampling %s, and took no samples meanwhile; a "
-                     "lower rate avoids that",
-                     summary_times(totals->throttled).text);
+        report_note(report,
+                    "the kernel throttled sampling %s, and took no samples meanwhile; a "
+                    "lower rate avoids that",
+                    summary_times(totals->throttled).text);
     if (totals->skipped)
-        warnings_add(&report->notes,
-                     "%s samples are left out: they are invalid, or belong to no known event",
-                     number_count(totals->skipped).text);
+        report_note(report,
+                    "%s samples are left out: they are invalid, or belong to no known event",
+                    number_count(totals->skipped).text);
     if (totals->trace_bytes)
-        warnings_add(&report->notes, "%s bytes of hardware trace are not decoded",
-                     number_count(totals->trace_bytes).text);
+        report_note(report, "%s bytes of hardware trace are not decoded",
+                    number_count(totals->trace_bytes).text);
 }
 
 static void note_models(struct report *report)
 {
     const char *processor = report->samples->origin.cpu_name;
     if (report->events.count && report->samples->events.items[0]->source == TALLY_SOURCE_SIMULATED)
-        warnings_add(&report->notes,
-                     "this is the program's x86-64 instruction stream, counted through the "
-                     "registers of a %s",
-                     processor ? processor : "simulated processor");
+        report_note(report,
+                    "this is the program's x86-64 instruction stream, counted through the "
+                    "registers of a %s",
+                    processor ? processor : "simulated processor");
     for (size_t i = 0; i < report->events.count; i++)
         if (report->events.items[i].samples &&
             report->samples->events.items[i]->quality == TALLY_QUALITY_MODELLED)
-            warnings_add(&report->notes,
-                         "%s is modelled: it comes from a simulated cache or predictor",
-                         report_event_name(report, i));
+            report_note(report, "%s is modelled: it comes from a simulated cache or predictor",
+                        report_event_name(report, i));
 }
 
 static void note_waits(struct report *report)
@@ -71,8 +71,24 @@ static void note_waits(struct report *report)
         const struct tally_sampled_event *event = report->samples->events.items[i];
         if (report->events.items[i].samples && strcmp(event->name, OFF_CPU_EVENT) == 0 &&
             event->source == TALLY_SOURCE_KERNEL && event->attr->exclude_kernel)
-            warnings_add(&report->notes, OFF_CPU_UNPRIVILEGED);
+            report_note(report, OFF_CPU_UNPRIVILEGED);
     }
+}
+
+static void note_stacks(struct report *report)
+{
+    if (report->opts->frames && !report->stack_finder->frames.has_matched)
+        report_note(report, "no frame matches '%s'", report->opts->frames);
+    bool is_made_up_for = report->stacks && report->opts->view == VIEW_INCLUSIVE &&
+                          report->stacks->counted.list.count;
+    if (report->pruned && (report->stacks || report_samples_are_stacks(report)) && !is_made_up_for)
+        report_note(report,
+                    "%.2g%% of the counts are in stacks that were too many and too small to keep, "
+                    "and %s their nearest caller; --inclusive and --calls%s have each function's "
+                    "whole counts",
+                    100 * (double)report->pruned / (double)report->passed.period,
+                    report->opts->frames ? "count for" : "are shown as " TRUNCATED_NAME " below",
+                    report->opts->frames ? " without --frames" : "");
 }
 
 static void note_missing_files(struct report *report)
@@ -87,9 +103,8 @@ static void note_missing_files(struct report *report)
     if (count > MOST_NAMED)
         words_format(&list, " and %zu more", count - MOST_NAMED);
     if (count)
-        warnings_add(&report->notes,
-                     "no names from %s: not readable here; --symfs names a folder of copies",
-                     list.text);
+        report_note(report, "no names from %s: not readable here; --symfs names a folder of copies",
+                    list.text);
 }
 
 static void note_choices(struct report *report)
@@ -97,31 +112,31 @@ static void note_choices(struct report *report)
     for (size_t i = 0; i < report->filters.count; i++) {
         const struct filter *filter = &report->filters.items[i];
         if (!filter->has_matched && strcmp(filter->key->column.name, "derived") == 0)
-            warnings_add(&report->notes,
-                         "no sample counts towards those derived events; --ibs says whether "
-                         "this processor has them");
+            report_note(report, "no sample counts towards those derived events; --ibs says whether "
+                                "this processor has them");
         else if (!filter->has_matched)
-            warnings_add(&report->notes, "no sample has the %s '%s'", filter->key->column.name,
-                         filter->typed);
+            report_note(report, "no sample has the %s '%s'", filter->key->column.name,
+                        filter->typed);
     }
     for (size_t i = 0; i < report->keys.count; i++)
         if (report->keys.keys[i]->field & ~report->recorded_fields)
-            warnings_add(&report->notes, "the samples were recorded without their %s",
-                         report->keys.keys[i]->column.name);
+            report_note(report, "the samples were recorded without their %s",
+                        report->keys.keys[i]->column.name);
     if (report->adds_events && report->sampled_events > 1)
-        warnings_add(&report->notes,
-                     "the rows add up %zu different events, so shares are of samples; "
-                     "--by event,... keeps them apart",
-                     report->sampled_events);
+        report_note(report,
+                    "the rows add up %zu different events, so shares are of samples; "
+                    "--by event,... keeps them apart",
+                    report->sampled_events);
 }
 
 void summary_add_notes(struct report *report)
 {
+    note_stacks(report);
     note_totals(report);
     note_models(report);
     note_waits(report);
     for (size_t i = 0; tally_symbols_note(report->symbols, i); i++)
-        warnings_add(&report->notes, "%s", tally_symbols_note(report->symbols, i));
+        report_note(report, "%s", tally_symbols_note(report->symbols, i));
     note_missing_files(report);
     if (report->samples->totals.samples)
         note_choices(report);

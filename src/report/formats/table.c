@@ -1,5 +1,4 @@
 /* Sheets as aligned tables. */
-#include "output/grid.h"
 #include "output/safe_text.h"
 #include "report/formats/formats.h"
 
@@ -41,8 +40,8 @@ static void add_columns(struct shown_columns *layout, struct report *report, uns
         const char *name = title_of(report, column);
         if ((column->roles & COLUMN_KEY) != key_role || column->type == COLUMN_FLAG || !name)
             continue;
-        char *title = arena_strdup(&report->arena, name);
-        for (char *gap = title; gap && (gap = strchr(gap, '_'));)
+        char *title = pool_strdup(report->pool, name);
+        for (char *gap = title; (gap = strchr(gap, '_'));)
             *gap = ' ';
         bool is_address = key_role && column->type == COLUMN_HEX;
         layout->sources[layout->count] = i;
@@ -72,9 +71,9 @@ static void add_last_cell(struct grid *grid, const struct sheet *sheet, size_t r
                 flag ? " (" : "", flag ? flag : "", flag ? ")" : "");
 }
 
-static void add_inner_cell(struct grid *grid, enum style style, const char *text)
+void table_add_cut(struct grid *grid, enum style style, const char *text, size_t most)
 {
-    int length = (int)strnlen(text, WIDEST_INNER_TEXT);
+    int length = (int)strnlen(text, most);
     bool cut = text[length];
     while (length && (text[length] & 0xc0) == 0x80)
         length--;
@@ -94,7 +93,7 @@ static void add_row(struct grid *grid, const struct shown_columns *layout, size_
         if (i + 1 == layout->count)
             add_last_cell(grid, layout->sheet, row, style, text);
         else
-            add_inner_cell(grid, style, text);
+            table_add_cut(grid, style, text, WIDEST_INNER_TEXT);
     }
 }
 
@@ -143,11 +142,9 @@ static int print_sheet(struct report *report, const struct sheet *sheet, struct 
 {
     struct shown_columns layout = {
         .sheet = sheet,
-        .sources = arena_alloc(&report->arena, sheet->columns.count, sizeof *layout.sources),
-        .columns = arena_alloc(&report->arena, sheet->columns.count, sizeof *layout.columns),
+        .sources = pool_alloc(report->pool, sheet->columns.count, sizeof *layout.sources),
+        .columns = pool_alloc(report->pool, sheet->columns.count, sizeof *layout.columns),
     };
-    if (!layout.sources || !layout.columns)
-        return fail_memory(why);
     add_columns(&layout, report, 0);
     add_columns(&layout, report, COLUMN_KEY);
     if (sheet->title && sheet_row_count(sheet)) {
@@ -201,8 +198,7 @@ void table_write_heading(const struct report *report, bool with_events)
 int table_write(struct report *report, struct tally_error *why)
 {
     /* Rows that do not name their event have it above them all. */
-    table_write_heading(report, report->keys.count &&
-                                    keys_position(&report->keys, "event") == SIZE_MAX &&
+    table_write_heading(report, report->keys.count && !keys_have(&report->keys, "event") &&
                                     !report->stacks && report->opts->view != VIEW_CALLS);
     int status = 0;
     for (size_t i = 0; status == 0 && i < report->sheets.count; i++)

@@ -2,7 +2,6 @@
 
 #include "output/page.h"
 
-#include <stdlib.h>
 #include <zlib.h>
 
 extern const struct embedded_file report_page_files[];
@@ -12,73 +11,55 @@ enum {
     DEFLATE_LEVEL = 4,       /* higher ones take several times as long over lists of numbers */
 };
 
-bool document_begin(struct document *document)
+struct data_writer *document_begin(struct document *document)
 {
-    document_free(document);
-    document->json = (struct data_writer){ .file = open_memstream(&document->text, &document->size),
-                                           .one_line = true };
-    if (document->json.file)
-        data_begin_document(&document->json);
-    return document->json.file;
+    pool_free(&document->pool);
+    document->json =
+        (struct data_writer){ .file = pool_text_begin(&document->data), .one_line = true };
+    data_begin_document(&document->json);
+    return &document->json;
 }
 
-/* Replaces the text with a JSON string that holds the bytes in base64, without padding. */
-static bool keep_as_base64(struct document *document, const unsigned char *bytes, size_t size)
+/* Replaces the data with a JSON string that holds the bytes in base64, without padding. */
+static void keep_as_base64(struct document *document, const unsigned char *bytes, size_t size)
 {
     static const char digits[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
     size_t length = (size * 8 + 5) / 6;
-    char *text = malloc(length + 2);
-    if (!text)
-        return false;
+    char *text = pool_alloc(&document->pool, length + 2, 1);
     text[0] = text[length + 1] = '"';
     for (size_t i = 0; i < length; i++) {
         size_t at = i * 6 / 8;
         unsigned pair = (unsigned)bytes[at] << 8 | (at + 1 < size ? bytes[at + 1] : 0U);
         text[i + 1] = digits[pair >> (10 - i * 6 % 8) & 63];
     }
-    document_free(document);
-    *document = (struct document){ .text = text, .size = length + 2 };
-    return true;
+    document->data = (struct pool_text){ .text = text, .size = length + 2 };
 }
 
-/* Most of the text is numbers, in which short matches cost more than they save. */
-static bool deflate_text(struct document *document)
-{
-    z_stream stream = { .next_in = (Bytef *)document->text, .avail_in = (uInt)document->size };
-    if (document->size > INT32_MAX || deflateInit2(&stream, DEFLATE_LEVEL, Z_DEFLATED, MAX_WBITS,
-                                                   MAX_MEM_LEVEL, Z_FILTERED) != Z_OK)
-        return false;
-    stream.avail_out = (uInt)deflateBound(&stream, document->size);
-    unsigned char *bytes = stream.next_out = malloc(stream.avail_out);
-    bool whole = bytes && deflate(&stream, Z_FINISH) == Z_STREAM_END &&
-                 keep_as_base64(document, bytes, stream.total_out);
-    deflateEnd(&stream);
-    free(bytes);
-    return whole;
-}
-
-bool document_end(struct document *document)
+size_t document_end(struct document *document)
 {
     data_end_object(&document->json);
-    bool whole = !ferror(document->json.file);
-    whole &= fclose(document->json.file) == 0 && document->text;
-    document->json.file = NULL;
-    return whole && (document->size <= LARGEST_PLAIN || deflate_text(document));
+    char *text = pool_text_end(&document->pool, &document->data);
+    size_t size = document->data.size;
+    if (size <= LARGEST_PLAIN)
+        return size;
+    /* Most of the text is numbers, in which short matches cost more than they save. */
+    z_stream stream = { .next_in = (Bytef *)text, .avail_in = (uInt)size };
+    require_memory(size <= INT32_MAX && deflateInit2(&stream, DEFLATE_LEVEL, Z_DEFLATED, MAX_WBITS,
+                                                     MAX_MEM_LEVEL, Z_FILTERED) == Z_OK);
+    stream.avail_out = (uInt)deflateBound(&stream, size);
+    const unsigned char *bytes = stream.next_out = pool_alloc(&document->pool, stream.avail_out, 1);
+    require_memory(deflate(&stream, Z_FINISH) == Z_STREAM_END);
+    keep_as_base64(document, bytes, stream.total_out);
+    deflateEnd(&stream);
+    return document->data.size;
 }
 
-void document_print(const struct document *document, const struct output *out)
+void document_print(struct document *document, const struct output *out)
 {
     page_begin(out, report_page_files);
-    fwrite(document->text, 1, document->size, out->file);
+    fwrite(document->data.text, 1, document->data.size, out->file);
     page_end(out, report_page_files);
-}
-
-void document_free(struct document *document)
-{
-    if (document->json.file)
-        fclose(document->json.file);
-    free(document->text);
-    *document = (struct document){ 0 };
+    pool_free(&document->pool);
 }
 
 void document_number(struct data_writer *json, int64_t number)

@@ -5,20 +5,21 @@
 
 #include "output/data_writer.h"
 #include "output/output.h"
+#include "report/model/pool.h"
 
 /* All zero is empty. */
 struct document {
     struct data_writer json;
-    char *text;
-    size_t size;
+    struct pool pool;
+    struct pool_text data;
 };
 
-/* Starts afresh. This one and the next are false without memory. */
-bool document_begin(struct document *document);
-/* Leaves in `text` what goes into the page. */
-bool document_end(struct document *document);
-void document_print(const struct document *document, const struct output *out);
-void document_free(struct document *document);
+/* Starts afresh. */
+struct data_writer *document_begin(struct document *document);
+/* Returns how many bytes it takes in the page. */
+size_t document_end(struct document *document);
+/* Writes the page, and frees the document. */
+void document_print(struct document *document, const struct output *out);
 
 /* An item of a list that may have millions. */
 void document_number(struct data_writer *json, int64_t number);

@@ -53,34 +53,34 @@ static bool is_common(const struct frame_tree *tree, size_t first, uint32_t leve
     return share >= tree->least_share || (tree->group_count && !level);
 }
 
-static bool enter_folded(struct frame_tree *tree, uint32_t *node, uint32_t label)
+static uint32_t enter_folded(struct frame_tree *tree, uint32_t parent, uint32_t label)
 {
-    uint64_t key = (uint64_t)*node << 32 | label, child = map_get(&tree->folded_children, key);
-    if (!child && !(map_put(&tree->folded_children, key, child = tree->nodes.count) &&
-                    array_push(&tree->nodes, (struct frame_node){ *node, label })))
-        return false;
-    *node = (uint32_t)child;
-    return true;
+    uint64_t key = (uint64_t)parent << 32 | label, child = map_get(&tree->folded_children, key);
+    if (!child) {
+        pool_put(tree->pool, &tree->folded_children, key, child = tree->nodes.count);
+        pool_push(tree->pool, &tree->nodes, (struct frame_node){ parent, label });
+    }
+    return (uint32_t)child;
 }
 
-static bool fold_stack(struct frame_tree *tree, size_t index, uint32_t kept)
+static void fold_stack(struct frame_tree *tree, size_t index, uint32_t kept)
 {
     struct tree_stack *own = &tree->stacks[index];
     uint32_t last = depth_of(tree, own) - 1;
     tree->met[label_at(tree, own, last)] = index + 1;
     for (uint32_t level = 0; level < last; level++) {
         uint32_t label = label_at(tree, own, level);
-        if (level >= kept && tree->met[label] != index + 1 && own->amount &&
-            !map_add(&tree->hidden, (uint64_t)own->event << 32 | label, own->amount))
-            return false;
+        if (level >= kept && tree->met[label] != index + 1)
+            pool_add(tree->pool, &tree->hidden, (uint64_t)own->event << 32 | label, own->amount);
         tree->met[label] = index + 1;
     }
-    return (kept == last || enter_folded(tree, &own->node, tree->frame_count)) &&
-           enter_folded(tree, &own->node, label_at(tree, own, last));
+    if (kept != last)
+        own->node = enter_folded(tree, own->node, tree->frame_count);
+    own->node = enter_folded(tree, own->node, label_at(tree, own, last));
 }
 
 /* `path` holds the root and the nodes that the stack before kept. */
-static bool add_stack(struct frame_tree *tree, size_t index)
+static void add_stack(struct frame_tree *tree, size_t index)
 {
     struct tree_stack *own = &tree->stacks[index];
     if (own->common < tree->path.count) {
@@ -88,30 +88,36 @@ static bool add_stack(struct frame_tree *tree, size_t index)
         for (uint32_t level = own->common;
              level < depth_of(tree, own) && is_common(tree, index, level); level++) {
             struct frame_node node = { tree->path.items[level], label_at(tree, own, level) };
-            if (!array_push(&tree->path, (uint32_t)tree->nodes.count) ||
-                !array_push(&tree->nodes, node))
-                return false;
+            pool_push(tree->pool, &tree->path, (uint32_t)tree->nodes.count);
+            pool_push(tree->pool, &tree->nodes, node);
         }
     }
     uint32_t kept = (uint32_t)tree->path.count - 1;
     own->node = tree->path.items[kept];
-    return kept == depth_of(tree, own) || fold_stack(tree, index, kept);
+    if (kept != depth_of(tree, own))
+        fold_stack(tree, index, kept);
 }
 
-/* Gives up past `most` nodes. */
+/* Gives up past `most` nodes, and then returns false. */
 static bool build(struct frame_tree *tree, size_t most)
 {
     size_t labels = (size_t)tree->frame_count + 1 + tree->group_count;
-    frame_tree_free(tree);
-    bool whole = (tree->met = calloc(labels, sizeof *tree->met)) && array_push(&tree->path, 0) &&
-                 array_push(&tree->nodes, (struct frame_node){ 0, tree->frame_count });
-    for (size_t i = 0; whole && i < tree->stack_count && tree->nodes.count <= most; i++)
-        whole = add_stack(tree, i);
-    if (whole)
-        memset(tree->met, 0, labels * sizeof *tree->met);
-    for (size_t i = 0; whole && i < tree->nodes.count; i++)
+    pool_free(tree->pool);
+    *tree = (struct frame_tree){ tree->pool,
+                                 tree->stacks,
+                                 tree->stack_count,
+                                 tree->frame_count,
+                                 tree->group_count,
+                                 tree->least_share,
+                                 .met = pool_alloc(tree->pool, labels, sizeof *tree->met) };
+    pool_push(tree->pool, &tree->path, 0);
+    pool_push(tree->pool, &tree->nodes, (struct frame_node){ 0, tree->frame_count });
+    for (size_t i = 0; i < tree->stack_count && tree->nodes.count <= most; i++)
+        add_stack(tree, i);
+    memset(tree->met, 0, labels * sizeof *tree->met);
+    for (size_t i = 0; i < tree->nodes.count; i++)
         tree->met[tree->nodes.items[i].label] = 1;
-    return whole;
+    return tree->nodes.count <= most;
 }
 
 bool frame_tree_can_fold(const struct frame_tree *tree)
@@ -119,24 +125,21 @@ bool frame_tree_can_fold(const struct frame_tree *tree)
     return tree->least_share < last_least_share;
 }
 
-bool frame_tree_fold(struct frame_tree *tree)
+void frame_tree_fold(struct frame_tree *tree)
 {
-    bool whole;
-    do {
+    do
         tree->least_share = tree->least_share > 0 ? 4 * tree->least_share : first_least_share;
-        whole = build(tree, frame_tree_can_fold(tree) ? MOST_NODES : SIZE_MAX);
-    } while (whole && tree->nodes.count > MOST_NODES && frame_tree_can_fold(tree));
-    return whole;
+    while (!build(tree, frame_tree_can_fold(tree) ? MOST_NODES : SIZE_MAX));
 }
 
-bool frame_tree_build(struct frame_tree *tree, double least_share, bool may_fold)
+void frame_tree_build(struct frame_tree *tree, double least_share, bool may_fold)
 {
     qsort_r(tree->stacks, tree->stack_count, sizeof *tree->stacks, by_path, tree);
     for (size_t i = 1; i < tree->stack_count; i++)
         tree->stacks[i].common = common_levels(tree, &tree->stacks[i - 1], &tree->stacks[i]);
     tree->least_share = least_share;
-    size_t most = may_fold ? MOST_NODES : SIZE_MAX;
-    return build(tree, most) && (tree->nodes.count <= most || frame_tree_fold(tree));
+    if (!build(tree, may_fold ? MOST_NODES : SIZE_MAX))
+        frame_tree_fold(tree);
 }
 
 void frame_tree_write(const struct frame_tree *tree, struct data_writer *json)
@@ -164,15 +167,4 @@ void frame_tree_write(const struct frame_tree *tree, struct data_writer *json)
     }
     data_end_list(json);
     data_end_object(json);
-}
-
-void frame_tree_free(struct frame_tree *tree)
-{
-    free(tree->nodes.items);
-    free(tree->path.items);
-    free(tree->met);
-    map_free(&tree->folded_children);
-    map_free(&tree->hidden);
-    *tree = (struct frame_tree){ tree->stacks, tree->stack_count, tree->frame_count,
-                                 tree->group_count, .least_share = tree->least_share };
 }

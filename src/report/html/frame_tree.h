@@ -19,9 +19,10 @@ struct tree_stack {
     uint32_t node;   /* where it ends in the tree */
 };
 
-/* Set the first four fields and zero the rest. A node's label is a frame's, or `frame_count` for
+/* Set the first five fields and zero the rest. A node's label is a frame's, or `frame_count` for
  * folded frames, or follows that for a group. */
 struct frame_tree {
+    struct pool *pool; /* its own, which each build empties */
     struct tree_stack *stacks;
     size_t stack_count;
     uint32_t frame_count;
@@ -40,12 +41,11 @@ struct frame_tree {
 };
 
 /* Sorts the stacks, and builds the tree with at least `least_share`; with `may_fold` also with as
- * much more as keeps it quick to draw. This one and the next are false without memory. */
-bool frame_tree_build(struct frame_tree *tree, double least_share, bool may_fold);
+ * much more as keeps it quick to draw. */
+void frame_tree_build(struct frame_tree *tree, double least_share, bool may_fold);
 /* Builds it again with fewer nodes. Stacks that ended in one node still do. */
-bool frame_tree_fold(struct frame_tree *tree);
+void frame_tree_fold(struct frame_tree *tree);
 bool frame_tree_can_fold(const struct frame_tree *tree);
 void frame_tree_write(const struct frame_tree *tree, struct data_writer *json);
-void frame_tree_free(struct frame_tree *tree);
 
 #endif

@@ -23,10 +23,9 @@ static const double least_heat = 0.002; /* in percent */
 /* The view that keeps what each instruction costs. */
 struct page_sources {
     struct view view;
-    struct ledger *ledger; /* of samples and period; a row's id is a site's number */
-    struct map rows;       /* by that number: its place in the ledger's list, plus one */
-    struct annotation *annotations;
-    size_t count;
+    struct series *series; /* of samples and period; a row's id is a site's number */
+    struct map rows; /* by that number: its place among the rows that the page holds, plus one */
+    ARRAY(struct annotation) annotations;
 };
 
 static bool has_cost(struct annotated_cost cost)
@@ -73,7 +72,7 @@ static void write_places(struct data_writer *json, const struct annotation *anno
 
 /* Those of the sites within the instruction. `next` is the first of the function's costs that no
  * earlier instruction has taken. */
-static void write_ledger_rows(const struct page_sources *sources, struct data_writer *json,
+static void write_series_rows(const struct page_sources *sources, struct data_writer *json,
                               const struct annotation *annotation, size_t row, size_t *next)
 {
     const struct costed_function *function = annotation->function;
@@ -119,7 +118,7 @@ static void write_instructions(const struct page_sources *sources, struct data_w
                    (union cell){ .count = own->target_row != NO_ROW ? own->target : ABSENT });
         data_count_if(json, NULL, own->loop != NO_ROW, own->loop);
         write_places(json, annotation, own->site);
-        write_ledger_rows(sources, json, annotation, row, &next);
+        write_series_rows(sources, json, annotation, row, &next);
         data_begin_list(json, NULL);
         for (size_t event = 0; own->cost.callees && event < annotation->report->events.count;
              event++)
@@ -168,8 +167,8 @@ static int by_falling_heat(const void *left, const void *right)
 static struct ranked_function *rank_functions(struct report *report)
 {
     size_t count = report->costs->functions.count;
-    struct ranked_function *ranking = arena_alloc(&report->arena, count + 1, sizeof *ranking);
-    for (size_t i = 0; ranking && i < count; i++) {
+    struct ranked_function *ranking = pool_alloc(report->pool, count + 1, sizeof *ranking);
+    for (size_t i = 0; i < count; i++) {
         const struct costed_function *function = &report->costs->functions.items[i];
         ranking[i].function = function;
         for (size_t k = 0; k < function->cost_count; k++) {
@@ -179,8 +178,7 @@ static struct ranked_function *rank_functions(struct report *report)
                             weight_of_callees * report_share(report, cost->event, cost->callees));
         }
     }
-    if (ranking)
-        qsort(ranking, count, sizeof *ranking, by_falling_heat);
+    qsort(ranking, count, sizeof *ranking, by_falling_heat);
     return ranking;
 }
 
@@ -205,69 +203,54 @@ static size_t bytes_in_page(const struct annotation *annotation)
     return bytes;
 }
 
-static bool name_rows(struct page_sources *sources, const struct costed_function *function)
-{
-    for (size_t i = 0; i < function->cost_count; i++) {
-        uint32_t number = function->costs[i]->site->number;
-        if (function->costs[i]->own.samples && !map_get(&sources->rows, number) &&
-            !(array_push(&sources->ledger->row_ids, number) &&
-              map_put(&sources->rows, number, sources->ledger->row_ids.count)))
-            return false;
-    }
-    return true;
-}
-
 /* Annotating meets more overloads, which changes how names are shown. So it comes before the other
  * views' sheets are made, and nothing is written yet. */
-static int finish(struct view *view, struct report *report, struct tally_error *why)
+static int finish(struct view *view, struct report *report,
+                  struct tally_error *why __attribute__((unused)))
 {
     struct page_sources *sources = (struct page_sources *)view;
     const struct ranked_function *ranking = rank_functions(report);
-    sources->annotations =
-        arena_alloc(&report->arena, MOST_FUNCTIONS, sizeof *sources->annotations);
-    if (!ranking || !sources->annotations)
-        return fail_memory(why);
-    for (size_t i = 0, bytes = 0; i < report->costs->functions.count &&
-                                  sources->count < MOST_FUNCTIONS && bytes < MOST_BYTES;
+    ARRAY(uint64_t) row_ids = { 0 };
+    for (size_t i = 0, bytes = 0;
+         i < report->costs->functions.count && ranking[i].heat >= least_heat &&
+         sources->annotations.count < MOST_FUNCTIONS && bytes < MOST_BYTES;
          i++) {
-        if (ranking[i].heat < least_heat)
-            break;
-        struct annotation *annotation = &sources->annotations[sources->count];
-        annotation_build(annotation, report, ranking[i].function);
-        if (!has_code(annotation)) {
-            annotation_free(annotation);
+        const struct costed_function *function = ranking[i].function;
+        struct annotation annotation = annotation_build(report, function);
+        if (!has_code(&annotation)) {
+            pool_free(annotation.pool);
             continue;
         }
-        sources->count++;
-        bytes += bytes_in_page(annotation);
-        if (!name_rows(sources, annotation->function))
-            return fail_memory(why);
+        pool_push(report->pool, &sources->annotations, annotation);
+        bytes += bytes_in_page(&annotation);
+        for (size_t k = 0; k < function->cost_count; k++) {
+            uint32_t site = function->costs[k]->site->number;
+            if (function->costs[k]->own.samples &&
+                pool_number(report->pool, &sources->rows, site) == row_ids.count)
+                pool_push(report->pool, &row_ids, site);
+        }
     }
+    series_renumber(sources->series, report->pool, row_ids.items, row_ids.count);
     return 0;
 }
 
 static void add(struct view *view, struct report *report, const struct sample_point *point)
 {
-    ledger_add(((struct page_sources *)view)->ledger, report, point, point->site->number,
+    series_add(((struct page_sources *)view)->series, report, point, point->site->number,
                (uint64_t[]){ point->weight.samples, point->weight.period });
-}
-
-static void release(struct view *view)
-{
-    struct page_sources *sources = (struct page_sources *)view;
-    for (size_t i = 0; i < sources->count; i++)
-        annotation_free(&sources->annotations[i]);
-    map_free(&sources->rows);
 }
 
 void page_sources_add(struct report *report)
 {
-    static const struct view view = { .add = add, .finish = finish, .release = release };
-    report->sources = site_costs_add(report, true)
-                          ? report_add_view(report, &view, sizeof *report->sources)
-                          : NULL;
-    if (report->sources)
-        report->sources->ledger = ledger_open(report, 2, 0);
+    static const struct view view = { .add = add, .finish = finish };
+    site_costs_add(report);
+    report->sources = report_add_view(report, &view, sizeof *report->sources);
+    report->sources->series = series_open(report, 2, 0);
+}
+
+struct series *page_sources_series(const struct page_sources *sources)
+{
+    return sources->series;
 }
 
 void page_sources_write(const struct page_sources *sources, struct data_writer *json)
@@ -275,10 +258,10 @@ void page_sources_write(const struct page_sources *sources, struct data_writer *
     if (!sources)
         return;
     data_begin_object(json, "code");
-    page_ledger_write(json, "ledger", sources->ledger);
+    page_series_write(json, "series", sources->series);
     data_begin_list(json, "functions");
-    for (size_t i = 0; i < sources->count; i++)
-        write_function(sources, json, &sources->annotations[i]);
+    for (size_t i = 0; i < sources->annotations.count; i++)
+        write_function(sources, json, &sources->annotations.items[i]);
     data_end_list(json);
     data_end_object(json);
 }

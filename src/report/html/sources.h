@@ -6,6 +6,7 @@
 
 /* Sets report->sources. */
 void page_sources_add(struct report *report);
+struct series *page_sources_series(const struct page_sources *sources);
 /* NULL writes nothing. */
 void page_sources_write(const struct page_sources *sources, struct data_writer *json);
 

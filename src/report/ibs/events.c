@@ -22,18 +22,19 @@ static size_t all_of_kind(const struct tally_ibs *decoder, uint32_t kind)
     return index;
 }
 
-void events_open(struct ibs_totals *sums, const struct ibs_context *context)
+void events_open(struct ibs_event_totals *events, const struct ibs_context *context)
 {
+    struct ibs_totals *sums = &events->sums;
     /* A hundred rows for each function would bury the overview. */
     if (!context->is_overview)
-        sums->groups.keys = context->report->keys;
+        sums->totals.groups.keys = context->report->keys;
     sums_keep(sums, AMOUNT_SAMPLES);
     for (size_t i = 0; i < tally_ibs_event_count(context->decoder); i++)
         if (is_chosen(context->report, i))
             sums_keep(sums, i);
     sums_keep(sums, all_of_kind(context->decoder, TALLY_IBS_FETCH));
     sums_keep(sums, all_of_kind(context->decoder, TALLY_IBS_OP));
-    sums->ledger = ledger_open(context->report, 1, LEDGER_KEEPS_EMPTY_ROWS);
+    events->series = series_open(context->report, 1, SERIES_KEEPS_EMPTY_ROWS);
 }
 
 static uint64_t row_id(size_t group, size_t index)
@@ -41,18 +42,19 @@ static uint64_t row_id(size_t group, size_t index)
     return group * IBS_EVENTS_MOST + index;
 }
 
-/* A group's first sample of a kind books all events of that kind, so that each has a row. */
-void events_add(struct ibs_totals *sums, const struct ibs_context *context,
+/* A group's first sample of a kind adds all events of that kind, so that each has a row. */
+void events_add(struct ibs_event_totals *events, const struct ibs_context *context,
                 const struct sample_amounts *counted)
 {
+    struct ibs_totals *sums = &events->sums;
     size_t group = sums_add(sums, context->report, counted);
-    if (!sums->ledger || group == INTERN_FAILED)
+    if (!events->series)
         return;
     uint32_t kind = counted->point->sample->ibs->kind;
     bool is_first = sums_total(sums, group, all_of_kind(context->decoder, kind)) == 1;
     for (size_t i = 0, count = tally_ibs_event_count(context->decoder); i < count; i++)
         if (counted->amounts[i] || (is_first && tally_ibs_event(context->decoder, i)->kind == kind))
-            ledger_add(sums->ledger, context->report, counted->point, row_id(group, i),
+            series_add(events->series, context->report, counted->point, row_id(group, i),
                        &counted->amounts[i]);
 }
 
@@ -60,7 +62,7 @@ void events_add(struct ibs_totals *sums, const struct ibs_context *context,
 static bool was_sampled(const struct ibs_totals *sums, const struct ibs_context *context,
                         size_t group, uint32_t kind)
 {
-    if (key_groups_event(&sums->groups, group) == ABSENT)
+    if (key_groups_event(&sums->totals.groups, group) == ABSENT)
         return context->sampled[kind];
     return sums_total(sums, group, all_of_kind(context->decoder, kind));
 }
@@ -94,8 +96,8 @@ static void add_row(const struct ibs_totals *sums, const struct ibs_context *con
     const char *reason = reason_of(sums, context, group, event);
     const char *unit = event->amount ? "cycles" : "samples";
     uint64_t value = reason ? ABSENT : sums_total(sums, group, index);
-    ledger_name_row(sums->ledger, sheet, row_id(group, index));
-    key_groups_add_cells(&sums->groups, group, sheet);
+    sheet_name_row(sheet, row_id(group, index));
+    key_groups_add_cells(&sums->totals.groups, group, sheet);
     if (is_human_format(report)) {
         struct ibs_text code = ibs_value_text(TALLY_IBS_ADDRESS, event->code);
         sheet_count(sheet, value);
@@ -112,22 +114,6 @@ static void add_row(const struct ibs_totals *sums, const struct ibs_context *con
     sheet_text(sheet, reason);
 }
 
-static void add_row_columns(const struct report *report, struct sheet *sheet)
-{
-    static const struct column for_people[] = {
-        { "value", COLUMN_COUNT, 0 },           { "unit", COLUMN_TEXT, 0 },
-        { "code", COLUMN_TEXT, COLUMN_KEY },    { "name", COLUMN_TEXT, COLUMN_KEY },
-        { "meaning", COLUMN_TEXT, COLUMN_KEY },
-    };
-    static const struct column for_programs[COUNT_OF(for_people)] = {
-        { "code", COLUMN_HEX, 0 },  { "name", COLUMN_TEXT, 0 },   { "value", COLUMN_COUNT, 0 },
-        { "unit", COLUMN_TEXT, 0 }, { "reason", COLUMN_TEXT, 0 },
-    };
-    const struct column *columns = is_human_format(report) ? for_people : for_programs;
-    for (size_t i = 0; i < COUNT_OF(for_people); i++)
-        sheet_column(sheet, columns[i].name, columns[i].type, columns[i].roles);
-}
-
 static void add_as_columns(const struct ibs_totals *sums, const struct ibs_context *context,
                            const size_t *order, struct sheet *sheet)
 {
@@ -137,10 +123,10 @@ static void add_as_columns(const struct ibs_totals *sums, const struct ibs_conte
             tally_ibs_event(context->decoder, opts->ibs_events.order[i]);
         sheet_column(sheet, event->name + strlen("IBS_"), COLUMN_COUNT, 0);
         if (event->absent)
-            warnings_add(&context->report->notes, "%s is absent: %s", event->name, event->absent);
+            report_note(context->report, "%s is absent: %s", event->name, event->absent);
     }
-    for (size_t row = 0; row < key_groups_count(&sums->groups); row++) {
-        key_groups_add_cells(&sums->groups, order[row], sheet);
+    for (size_t row = 0; row < key_groups_count(&sums->totals.groups); row++) {
+        key_groups_add_cells(&sums->totals.groups, order[row], sheet);
         for (size_t i = 0; i < opts->ibs_events.count; i++) {
             size_t index = opts->ibs_events.order[i];
             bool absent =
@@ -150,23 +136,40 @@ static void add_as_columns(const struct ibs_totals *sums, const struct ibs_conte
     }
 }
 
-void events_finish(struct ibs_totals *sums, const struct ibs_context *context)
+static void add_row_columns(const struct report *report, struct sheet *sheet)
 {
+    if (is_human_format(report)) {
+        sheet_rule(sheet, "value", 0, RULE_SUM, 1, 0);
+        sheet_column(sheet, "unit", COLUMN_TEXT, 0);
+        sheet_column(sheet, "code", COLUMN_TEXT, COLUMN_KEY);
+        sheet_column(sheet, "name", COLUMN_TEXT, COLUMN_KEY);
+        sheet_column(sheet, "meaning", COLUMN_TEXT, COLUMN_KEY);
+        return;
+    }
+    sheet_column(sheet, "code", COLUMN_HEX, 0);
+    sheet_column(sheet, "name", COLUMN_TEXT, 0);
+    sheet_column(sheet, "value", COLUMN_COUNT, 0);
+    sheet_column(sheet, "unit", COLUMN_TEXT, 0);
+    sheet_column(sheet, "reason", COLUMN_TEXT, 0);
+}
+
+void events_finish(struct ibs_event_totals *events, const struct ibs_context *context)
+{
+    struct ibs_totals *sums = &events->sums;
     struct report *report = context->report;
     size_t chosen = report->opts->ibs_events.count;
-    size_t *order = sums_order(sums, report,
-                               chosen ? report->opts->ibs_events.order[0] : AMOUNT_SAMPLES, false);
-    struct sheet *sheet = report_add_sheet(report, "rows", "Derived events");
-    if (!order || !sheet)
-        return;
-    key_groups_add_columns(&sums->groups, sheet);
-    if (is_human_format(report) && sums->groups.keys.count && chosen && chosen <= MOST_COLUMNS) {
+    struct row_choice choice = { .rank = chosen ? sums_keep(sums, report->opts->ibs_events.order[0])
+                                                : 0 };
+    const size_t *order = totals_order(&sums->totals, report, choice);
+    struct sheet *sheet = totals_add_sheet(&sums->totals, report, "rows", "Derived events");
+    if (is_human_format(report) && sums->totals.groups.keys.count && chosen &&
+        chosen <= MOST_COLUMNS) {
         add_as_columns(sums, context, order, sheet);
         return;
     }
     add_row_columns(report, sheet);
-    ledger_add_rule(sums->ledger, sheet, (struct column_rule){ "value", RULE_SUM, .of = 1 });
-    for (size_t row = 0; row < key_groups_count(&sums->groups); row++)
+    sheet->series = events->series;
+    for (size_t row = 0; row < key_groups_count(&sums->totals.groups); row++)
         for (size_t i = 0; i < tally_ibs_event_count(context->decoder); i++)
             if (has_row(sums, context, order[row], i))
                 add_row(sums, context, order[row], i, sheet);

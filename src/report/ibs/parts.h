@@ -3,7 +3,7 @@
 #ifndef TALLY_REPORT_IBS_PARTS_H
 #define TALLY_REPORT_IBS_PARTS_H
 
-#include "report/model/ledger.h"
+#include "report/model/totals.h"
 #include "sample/ibs/ibs.h"
 
 /* What can be added up: the derived events by their indexes, and then these. */
@@ -36,33 +36,20 @@ static inline bool is_human_format(const struct report *report)
 
 /* How many rows a list of the costliest has. */
 size_t ibs_row_limit(const struct ibs_context *context);
-/* Says in the title if it will hold only `shown` of `all` rows. */
-struct sheet *ibs_add_sheet(const struct ibs_context *context, const char *name, const char *title,
-                            size_t shown, size_t all);
 
-/* sums.c: totals for each combination of keys. Set the keys, and choose the amounts to keep,
- * AMOUNT_SAMPLES first. */
+/* Totals of some of the amounts. Set the keys, and choose the amounts, AMOUNT_SAMPLES first. */
 struct ibs_totals {
-    struct key_groups groups;
-    struct ledger *ledger;
+    struct group_totals totals;
     uint8_t amounts[AMOUNT_COUNT]; /* those that are kept */
     uint8_t places[AMOUNT_COUNT];  /* where in a row each of them is, plus one */
-
-    bool keeps_latencies;
-    struct map latencies;    /* how often each group met each latency */
-    struct map_slot *sorted; /* the same, by group and latency */
 };
 
-void sums_keep(struct ibs_totals *sums, size_t amount);
-/* Returns the sample's group, or INTERN_FAILED. */
+/* Returns its place in a row. */
+size_t sums_keep(struct ibs_totals *sums, size_t amount);
+/* Returns the sample's group. */
 size_t sums_add(struct ibs_totals *sums, struct report *report,
                 const struct sample_amounts *counted);
 uint64_t sums_total(const struct ibs_totals *sums, size_t group, size_t amount);
-/* The groups, each event's together, by falling `amount` or else by their keys. In the arena. */
-size_t *sums_order(struct ibs_totals *sums, struct report *report, size_t amount, bool by_keys);
-/* A percentile of the group's latencies, or ABSENT. Call sums_order first. */
-uint64_t sums_percentile(const struct ibs_totals *sums, size_t group, unsigned percent);
-void sums_free(struct ibs_totals *sums);
 
 /* tables.c says what each table shows, and table.c makes it. */
 enum ibs_column_kind {
@@ -109,7 +96,8 @@ struct ibs_table {
     const struct table_spec *spec;
     struct ibs_event_set takes;
     struct ibs_totals sums;
-    struct amount_terms *terms; /* two for each measure */
+    bool keeps_latencies;
+    struct map latencies; /* how often each group met each latency */
     bool counts_pages;
     bool has_too_many_pages;
     struct map seen_pages;
@@ -117,18 +105,24 @@ struct ibs_table {
     struct map bytes;
 };
 
-int table_open(struct ibs_table *table, const struct table_spec *spec,
-               const struct ibs_context *context, struct tally_error *why);
+void table_open(struct ibs_table *table, const struct table_spec *spec,
+                const struct ibs_context *context);
 void table_add(struct ibs_table *table, struct report *report,
                const struct sample_amounts *counted);
 void table_finish(struct ibs_table *table, const struct ibs_context *context);
-void table_free(struct ibs_table *table);
+/* Whether the recorded processor has the derived event with this name. */
+bool ibs_has_event(const struct ibs_context *context, const char *name);
 
 /* events.c: the derived events themselves. */
-void events_open(struct ibs_totals *sums, const struct ibs_context *context);
-void events_add(struct ibs_totals *sums, const struct ibs_context *context,
+struct ibs_event_totals {
+    struct ibs_totals sums;
+    struct series *series; /* it has a row for each event of each group */
+};
+
+void events_open(struct ibs_event_totals *events, const struct ibs_context *context);
+void events_add(struct ibs_event_totals *events, const struct ibs_context *context,
                 const struct sample_amounts *counted);
-void events_finish(struct ibs_totals *sums, const struct ibs_context *context);
+void events_finish(struct ibs_event_totals *events, const struct ibs_context *context);
 
 /* samples.c: CSV with a row for each sample, written as they come. */
 struct sample_rows {

@@ -12,7 +12,7 @@ static void choose_columns(struct sample_rows *rows, const struct ibs_context *c
                                              ibs_field_index(decoder, TALLY_IBS_OP, name) } };
             if (kind == TALLY_IBS_FETCH ||
                 !ibs_field_name(decoder, TALLY_IBS_FETCH, column.index[TALLY_IBS_FETCH]))
-                context->report->arena.exhausted |= !array_push(&rows->columns, column);
+                pool_push(context->report->pool, &rows->columns, column);
         }
     }
 }

@@ -5,18 +5,36 @@
 #include <string.h>
 
 enum {
-    MOST_TERMS = 4,
     MOST_PAGES = 1 << 16,
     ROWS_IN_OVERVIEW = 10,
     ROWS_IN_PAGE = 1000,
+    /* The hardware's latencies have 16 bits, so counting each value gives exact percentiles in
+     * bounded memory. */
+    LATENCY_BITS = 16,
 };
 
-/* Amounts that are added together. */
-struct amount_terms {
-    size_t count;
-    size_t amounts[MOST_TERMS];
-    uint64_t whole; /* their sum over the rows of one event */
-};
+size_t sums_keep(struct ibs_totals *sums, size_t amount)
+{
+    if (!sums->places[amount]) {
+        sums->amounts[sums->totals.width++] = (uint8_t)amount;
+        sums->places[amount] = (uint8_t)sums->totals.width;
+    }
+    return sums->places[amount] - 1U;
+}
+
+size_t sums_add(struct ibs_totals *sums, struct report *report,
+                const struct sample_amounts *counted)
+{
+    uint64_t amounts[AMOUNT_COUNT];
+    for (size_t i = 0; i < sums->totals.width; i++)
+        amounts[i] = counted->amounts[sums->amounts[i]];
+    return totals_add(&sums->totals, report, counted->point, amounts);
+}
+
+uint64_t sums_total(const struct ibs_totals *sums, size_t group, size_t amount)
+{
+    return totals_of(&sums->totals, group)[sums->places[amount] - 1];
+}
 
 size_t ibs_row_limit(const struct ibs_context *context)
 {
@@ -26,40 +44,35 @@ size_t ibs_row_limit(const struct ibs_context *context)
     return opts->format == REPORT_HTML ? ROWS_IN_PAGE : ROWS_IN_OVERVIEW;
 }
 
-struct sheet *ibs_add_sheet(const struct ibs_context *context, const char *name, const char *title,
-                            size_t shown, size_t all)
+bool ibs_has_event(const struct ibs_context *context, const char *name)
 {
-    struct report *report = context->report;
-    if (shown < all && report->opts->format != REPORT_HTML)
-        title = arena_printf(&report->arena, "%s (%s of %s)", title, number_count(shown).text,
-                             number_count(all).text);
-    return report_add_sheet(report, name, title);
+    size_t index;
+    return tally_ibs_event_find(context->decoder, name, &index, NULL) == 0 &&
+           !tally_ibs_event(context->decoder, index)->absent;
 }
 
-static int parse_terms(struct amount_terms *terms, const char *text,
-                       const struct tally_ibs *decoder, struct tally_error *why)
+/* Takes the first of a spec's names with + between them. */
+static size_t take_amount(const char **terms, const struct tally_ibs *decoder)
 {
-    static const char *const others[] = { "samples", "timed", "cycles" };
-    while (text && *text && terms->count < MOST_TERMS) {
-        char name[64];
-        size_t length = strcspn(text, "+");
-        snprintf(name, sizeof name, "%.*s", (int)length, text);
-        text += length + (text[length] == '+');
-        size_t *amount = &terms->amounts[terms->count++];
-        for (size_t i = 0; i < COUNT_OF(others); i++)
-            if (strcmp(name, others[i]) == 0)
-                *amount = AMOUNT_SAMPLES + i;
-        int status = *amount ? 0 : tally_ibs_event_find(decoder, name, amount, why);
-        if (status < 0)
-            return status;
+    struct words name = words_of("%.*s", (int)strcspn(*terms, "+"), *terms);
+    *terms += name.length + ((*terms)[name.length] == '+');
+    size_t amount = AMOUNT_SAMPLES + (size_t)list_find("samples,timed,cycles", name.text);
+    if (amount < AMOUNT_SAMPLES)
+        tally_ibs_event_find(decoder, name.text, &amount, NULL);
+    return amount;
+}
+
+/* Keeps the amounts of such names. Returns bits for the places of those that the processor has. */
+static uint32_t keep_terms(struct ibs_totals *sums, const char *terms,
+                           const struct tally_ibs *decoder)
+{
+    uint32_t bits = 0;
+    while (terms && *terms) {
+        size_t amount = take_amount(&terms, decoder), place = sums_keep(sums, amount);
+        if (amount >= AMOUNT_SAMPLES || !tally_ibs_event(decoder, amount)->absent)
+            bits |= 1U << place;
     }
-    return 0;
-}
-
-static void append_key(struct key_list *keys, const struct report_key *key)
-{
-    size_t position = keys_position(keys, key->column.name);
-    keys->keys[position == SIZE_MAX ? keys->count++ : position] = key;
+    return bits;
 }
 
 /* In the overview, --by would make the small tables too long to read. */
@@ -71,56 +84,37 @@ static struct key_list keys_of(const struct table_spec *spec, const struct ibs_c
     else if (!context->is_overview)
         keys = context->report->keys;
     if (spec->own_keys)
-        keys_parse(&own, spec->own_keys, NULL);
-    if (context->report->opts->format == REPORT_HTML && keys_position(&own, "address") != SIZE_MAX)
-        keys_parse(&own, "dso,symbol,line,address", NULL);
+        own = keys_named(spec->own_keys);
+    if (context->report->opts->format == REPORT_HTML && keys_have(&own, "address"))
+        own = keys_named("dso,symbol,line,address");
     if (spec->own_key)
         own.keys[own.count++] = spec->own_key;
-    for (size_t i = 0; i < own.count; i++)
-        append_key(&keys, own.keys[i]);
+    for (size_t i = 0; i < own.count; i++) {
+        size_t position = keys_position(&keys, own.keys[i]->column.name);
+        keys.keys[position == SIZE_MAX ? keys.count++ : position] = own.keys[i];
+    }
     return keys;
 }
 
-static size_t count_measures(const struct table_spec *spec)
+void table_open(struct ibs_table *table, const struct table_spec *spec,
+                const struct ibs_context *context)
 {
-    size_t count = 0;
-    while (spec->measures[count].name)
-        count++;
-    return count;
-}
-
-int table_open(struct ibs_table *table, const struct table_spec *spec,
-               const struct ibs_context *context, struct tally_error *why)
-{
-    size_t count = count_measures(spec);
-    *table = (struct ibs_table){ .spec = spec, .sums.groups.keys = keys_of(spec, context) };
-    table->terms = arena_alloc(&context->report->arena, 2 * count, sizeof *table->terms);
-    struct amount_terms takes = { 0 };
-    int status =
-        table->terms ? parse_terms(&takes, spec->takes, context->decoder, why) : fail_memory(why);
-    for (size_t i = 0; status == 0 && i < takes.count; i++)
-        ibs_event_set_add(&table->takes, takes.amounts[i]);
-
-    for (size_t amount = AMOUNT_SAMPLES; amount < AMOUNT_COUNT; amount++)
-        sums_keep(&table->sums, amount);
-    for (size_t i = 0; status == 0 && i < 2 * count; i++) {
-        const struct ibs_column *measure = &spec->measures[i / 2];
+    *table = (struct ibs_table){ .spec = spec, .sums.totals.groups.keys = keys_of(spec, context) };
+    for (const char *terms = spec->takes; *terms;)
+        ibs_event_set_add(&table->takes, take_amount(&terms, context->decoder));
+    keep_terms(&table->sums, "samples+timed+cycles", context->decoder);
+    for (const struct ibs_column *measure = spec->measures; measure->name; measure++) {
         table->counts_pages |= measure->kind == MEASURE_PAGES;
-        table->sums.keeps_latencies |= measure->kind == MEASURE_PERCENTILE;
-        struct amount_terms *terms = &table->terms[i];
+        table->keeps_latencies |= measure->kind == MEASURE_PERCENTILE;
         if (measure->kind != MEASURE_PERCENTILE)
-            status = parse_terms(terms, i % 2 ? measure->per : measure->of, context->decoder, why);
-        for (size_t k = 0; status == 0 && k < terms->count; k++)
-            sums_keep(&table->sums, terms->amounts[k]);
+            keep_terms(&table->sums, measure->of, context->decoder);
+        keep_terms(&table->sums, measure->per, context->decoder);
     }
-    bool has_function = keys_position(&table->sums.groups.keys, "symbol") != SIZE_MAX;
-    table->sums.ledger = ledger_open(context->report, table->sums.groups.width,
-                                     (has_function ? 0U : LEDGER_BY_FUNCTION) |
-                                         (table->sums.keeps_latencies ? LEDGER_BY_LATENCY : 0U));
-    return status;
+    totals_keep_series(&table->sums.totals, context->report,
+                       table->keeps_latencies ? SERIES_BY_LATENCY : 0);
 }
 
-static void count_page(struct ibs_table *table, struct report *report, size_t group,
+static void count_page(struct ibs_table *table, struct pool *pool, size_t group,
                        const struct tally_sample *sample)
 {
     const struct tally_ibs_sample *ibs = sample->ibs;
@@ -130,9 +124,9 @@ static void count_page(struct ibs_table *table, struct report *report, size_t gr
     if (map_get(&table->seen_pages, page))
         return;
     table->has_too_many_pages = table->seen_pages.count == MOST_PAGES;
-    report->arena.exhausted |= !map_put(&table->seen_pages, page, 1) ||
-                               !map_add(&table->pages, group, 1) ||
-                               !map_add(&table->bytes, group, ibs->page_size);
+    pool_put(pool, &table->seen_pages, page, 1);
+    pool_add(pool, &table->pages, group, 1);
+    pool_add(pool, &table->bytes, group, ibs->page_size);
 }
 
 void table_add(struct ibs_table *table, struct report *report, const struct sample_amounts *counted)
@@ -140,156 +134,94 @@ void table_add(struct ibs_table *table, struct report *report, const struct samp
     if (!ibs_event_sets_meet(&table->takes, &counted->events))
         return;
     size_t group = sums_add(&table->sums, report, counted);
-    if (table->sums.ledger) {
-        uint64_t amounts[AMOUNT_COUNT];
-        for (size_t i = 0; i < table->sums.groups.width; i++)
-            amounts[i] = counted->amounts[table->sums.amounts[i]];
-        ledger_add(table->sums.ledger, report, counted->point, group, amounts);
-    }
+    if (table->keeps_latencies && counted->amounts[AMOUNT_TIMED])
+        pool_add(report->pool, &table->latencies,
+                 (uint64_t)group << LATENCY_BITS | counted->amounts[AMOUNT_CYCLES], 1);
     const struct tally_sample *sample = counted->point->sample;
-    if (table->counts_pages && !table->has_too_many_pages && group != INTERN_FAILED &&
-        sample->ibs->page_size)
-        count_page(table, report, group, sample);
+    if (table->counts_pages && !table->has_too_many_pages && sample->ibs->page_size)
+        count_page(table, report->pool, group, sample);
 }
 
-static bool is_absent(const struct tally_ibs *decoder, size_t amount)
+static int by_key(const void *left, const void *right)
 {
-    return amount < AMOUNT_SAMPLES && tally_ibs_event(decoder, amount)->absent;
+    return compare_counts(((const struct map_slot *)left)->key,
+                          ((const struct map_slot *)right)->key);
 }
 
-/* ABSENT if the processor has none of the events. */
-static uint64_t total_of(const struct ibs_table *table, const struct tally_ibs *decoder,
-                         size_t group, const struct amount_terms *terms)
+/* Sorts the map of latencies in place. Returns where each group's start, the shortest first. */
+static const struct map_slot **sort_latencies(struct ibs_table *table, struct pool *pool)
 {
-    uint64_t total = 0;
-    bool known = false;
-    for (size_t i = 0; i < terms->count; i++) {
-        known |= !is_absent(decoder, terms->amounts[i]);
-        total += sums_total(&table->sums, group, terms->amounts[i]);
-    }
-    return known ? total : ABSENT;
+    const struct map_slot **firsts =
+        pool_alloc(pool, key_groups_count(&table->sums.totals.groups), sizeof(void *));
+    struct map_slot *slots = table->latencies.slots;
+    size_t count = 0;
+    for (size_t i = 0; i < table->latencies.capacity; i++)
+        if (slots[i].value)
+            slots[count++] = slots[i];
+    if (count)
+        qsort(slots, count, sizeof *slots, by_key);
+    while (count--)
+        firsts[slots[count].key >> LATENCY_BITS] = &slots[count];
+    return firsts;
 }
 
-/* Before Zen 5, a page walk does not report the page's size, so walks by size are unknown, not 0.
- */
-static bool walks_are_known(const struct ibs_table *table, const struct tally_ibs *decoder,
-                            size_t group)
+static uint64_t percentile_of(const struct map_slot *latencies, uint64_t count, uint32_t percent)
 {
-    const struct key_groups *groups = &table->sums.groups;
-    size_t index;
-    return key_groups_values(groups, group)[keys_position(&groups->keys, "page_size")] == ABSENT ||
-           (tally_ibs_event_find(decoder, "IBS_OP_DTLB_MISS_4K", &index, NULL) == 0 &&
-            !is_absent(decoder, index));
+    uint64_t rank = (count * percent + 99) / 100;
+    if (!rank)
+        return ABSENT;
+    for (; latencies->value < rank; latencies++)
+        rank -= latencies->value;
+    return latencies->key % (1 << LATENCY_BITS);
 }
 
-static void add_cell(const struct ibs_table *table, const struct tally_ibs *decoder, size_t group,
-                     size_t index, struct sheet *sheet)
+static void add_column(struct ibs_table *table, const struct ibs_column *measure,
+                       const struct tally_ibs *decoder, struct sheet *sheet)
 {
-    const struct ibs_column *measure = &table->spec->measures[index];
-    const struct amount_terms *terms = &table->terms[2 * index];
-    uint64_t of = total_of(table, decoder, group, &terms[0]);
-    uint64_t per = of == ABSENT ? 0 : total_of(table, decoder, group, &terms[1]);
-    uint64_t pages = table->has_too_many_pages ? 0 : map_get(&table->pages, group);
-    switch (measure->kind) {
-    case MEASURE_SUM:
-        sheet_count(sheet, of);
-        break;
-    case MEASURE_SHARE:
-        sheet_percent(sheet, of, terms->whole);
-        break;
-    case MEASURE_RATE:
-        sheet_percent(sheet, of, per == ABSENT ? 0 : per);
-        break;
-    case MEASURE_MEAN:
-        sheet_ratio(sheet, of, per == ABSENT ? 0 : per);
-        break;
-    case MEASURE_PERCENTILE:
-        sheet_count(sheet,
-                    sums_percentile(&table->sums, group, (unsigned)strtoul(measure->of, NULL, 10)));
-        break;
-    case MEASURE_WALKS:
-        sheet_count(sheet, walks_are_known(table, decoder, group) ? of : ABSENT);
-        break;
-    case MEASURE_PAGES:
-        sheet_count(sheet, pages ? pages : ABSENT);
-        break;
-    case MEASURE_MEGABYTES:
-        sheet_ratio(sheet, map_get(&table->bytes, group), pages ? 1 << 20 : 0);
-        break;
-    }
-}
-
-static uint32_t bits_of(const struct ibs_totals *sums, const struct amount_terms *terms)
-{
-    uint32_t bits = 0;
-    for (size_t i = 0; i < terms->count; i++)
-        bits |= 1U << (sums->places[terms->amounts[i]] - 1);
-    return bits;
-}
-
-/* The same as add_cell does, for the page. Distinct pages do not add up, and so have no rule. */
-static void add_rule(const struct ibs_table *table, size_t index, struct sheet *sheet)
-{
-    static const enum rule_kind kinds[] = {
-        [MEASURE_SUM] = RULE_SUM,   [MEASURE_SHARE] = RULE_SHARE,
-        [MEASURE_RATE] = RULE_RATE, [MEASURE_MEAN] = RULE_MEAN,
-        [MEASURE_WALKS] = RULE_SUM, [MEASURE_PERCENTILE] = RULE_PERCENTILE,
+    static const enum column_rule rules[] = {
+        [MEASURE_SUM] = RULE_SUM,     [MEASURE_SHARE] = RULE_SHARE,
+        [MEASURE_RATE] = RULE_RATE,   [MEASURE_MEAN] = RULE_MEAN,
+        [MEASURE_WALKS] = RULE_SUM,   [MEASURE_PERCENTILE] = RULE_PERCENTILE,
+        [MEASURE_PAGES] = RULE_OTHER, [MEASURE_MEGABYTES] = RULE_OTHER,
     };
-    const struct ibs_column *measure = &table->spec->measures[index];
-    if (measure->kind >= COUNT_OF(kinds))
-        return;
-    struct column_rule rule = { measure->name, kinds[measure->kind],
-                                bits_of(&table->sums, &table->terms[2 * index]),
-                                bits_of(&table->sums, &table->terms[2 * index + 1]),
-                                strcmp(measure->of, "cycles") == 0 ? "cycles waited" : "samples" };
-    if (measure->kind == MEASURE_PERCENTILE) {
-        rule.of = bits_of(&table->sums, &(struct amount_terms){ 1, .amounts = { AMOUNT_TIMED } });
-        rule.per = (uint32_t)strtoul(measure->of, NULL, 10);
-    }
-    ledger_add_rule(table->sums.ledger, sheet, rule);
+    bool is_percentile = measure->kind == MEASURE_PERCENTILE;
+    struct column *column = sheet_rule(
+        sheet, measure->name, measure->is_minor ? COLUMN_DETAIL : 0, rules[measure->kind],
+        keep_terms(&table->sums, is_percentile ? "timed" : measure->of, decoder),
+        is_percentile ? (uint32_t)strtoul(measure->of, NULL, 10)
+                      : keep_terms(&table->sums, measure->per, decoder));
+    if (measure->kind == MEASURE_SHARE)
+        column->whole = strcmp(measure->of, "cycles") == 0 ? "cycles waited" : "samples";
+    if (measure->kind == MEASURE_MEGABYTES)
+        column->type = COLUMN_REAL;
 }
 
-static void add_columns(const struct ibs_table *table, struct sheet *sheet)
+/* The cells that do not follow from sums. */
+static void complete_rows(struct ibs_table *table, const struct ibs_context *context,
+                          struct sheet *sheet)
 {
-    key_groups_add_columns(&table->sums.groups, sheet);
-    for (const struct ibs_column *measure = table->spec->measures; measure->name; measure++) {
-        enum column_type type = COLUMN_COUNT;
-        if (measure->kind == MEASURE_SHARE || measure->kind == MEASURE_RATE)
-            type = COLUMN_PERCENT;
-        else if (measure->kind == MEASURE_MEAN || measure->kind == MEASURE_MEGABYTES)
-            type = COLUMN_REAL;
-        sheet_column(sheet, measure->name, type, measure->is_minor ? COLUMN_DETAIL : 0);
-        add_rule(table, (size_t)(measure - table->spec->measures), sheet);
-    }
-}
-
-static size_t rank_amount(const struct ibs_table *table)
-{
-    return table->spec->order == ORDER_BY_CYCLES ? AMOUNT_CYCLES : AMOUNT_SAMPLES;
-}
-
-/* The rows of one event, or all if the keys do not tell events apart. */
-static void add_section(struct ibs_table *table, const struct ibs_context *context,
-                        const size_t *order, size_t count, size_t limit, struct sheet *sheet)
-{
-    size_t measures = count_measures(table->spec);
-    double all = 0;
-    for (size_t i = 0; i < 2 * measures; i++)
-        table->terms[i].whole = 0;
-    for (size_t row = 0; row < count; row++) {
-        all += (double)sums_total(&table->sums, order[row], rank_amount(table));
-        for (size_t i = 0; i < 2 * measures; i += 2)
-            table->terms[i].whole +=
-                total_of(table, context->decoder, order[row], &table->terms[i]);
-    }
-    for (size_t row = 0; row < count && row < limit; row++) {
-        double size = (double)sums_total(&table->sums, order[row], rank_amount(table));
-        if (100 * size < context->report->opts->least_share * all)
-            continue;
-        ledger_name_row(table->sums.ledger, sheet, order[row]);
-        key_groups_add_cells(&table->sums.groups, order[row], sheet);
-        for (size_t i = 0; i < measures; i++)
-            add_cell(table, context->decoder, order[row], i, sheet);
+    const struct key_groups *groups = &table->sums.totals.groups;
+    const struct map_slot **latencies = sort_latencies(table, sheet->pool);
+    /* Before Zen 5, a page walk does not report the page's size, so walks by size are not known. */
+    bool knows_walks = ibs_has_event(context, "IBS_OP_DTLB_MISS_4K");
+    for (size_t row = 0; row < sheet->row_ids.count; row++) {
+        size_t group = (size_t)sheet->row_ids.items[row], i = groups->keys.count;
+        uint64_t pages = table->has_too_many_pages ? 0 : map_get(&table->pages, group);
+        for (const struct ibs_column *measure = table->spec->measures; measure->name;
+             measure++, i++) {
+            union cell *cell = &sheet_row(sheet, row)[i];
+            if (measure->kind == MEASURE_PERCENTILE)
+                cell->count =
+                    percentile_of(latencies[group], sums_total(&table->sums, group, AMOUNT_TIMED),
+                                  sheet->columns.items[i].per);
+            else if (measure->kind == MEASURE_WALKS && !knows_walks &&
+                     key_groups_value(groups, group, "page_size") != ABSENT)
+                cell->count = ABSENT;
+            else if (measure->kind == MEASURE_PAGES && pages)
+                cell->count = pages;
+            else if (measure->kind == MEASURE_MEGABYTES && pages)
+                cell->real = (double)map_get(&table->bytes, group) / (1 << 20);
+        }
     }
 }
 
@@ -297,29 +229,21 @@ void table_finish(struct ibs_table *table, const struct ibs_context *context)
 {
     const struct table_spec *spec = table->spec;
     struct report *report = context->report;
-    const struct key_groups *groups = &table->sums.groups;
-    size_t count = key_groups_count(groups);
-    bool is_ranking = spec->order == ORDER_BY_CYCLES || spec->default_keys;
-    size_t limit = is_ranking ? ibs_row_limit(context) : SIZE_MAX;
-    size_t *order =
-        sums_order(&table->sums, report, rank_amount(table), spec->order == ORDER_BY_KEYS);
-    struct sheet *sheet = ibs_add_sheet(context, spec->name, spec->title, limit, count);
-    if (!order || !sheet)
-        return;
-    add_columns(table, sheet);
-    for (size_t first = 0, end; first < count; first = end) {
-        end = key_groups_event_end(groups, order, first);
-        add_section(table, context, order + first, end - first, limit, sheet);
-    }
+    struct group_totals *totals = &table->sums.totals;
+    bool by_cycles = spec->order == ORDER_BY_CYCLES;
+    struct row_choice choice = {
+        .rank = sums_keep(&table->sums, by_cycles ? AMOUNT_CYCLES : AMOUNT_SAMPLES),
+        .by_keys = spec->order == ORDER_BY_KEYS,
+        .limit = by_cycles || spec->default_keys ? ibs_row_limit(context) : SIZE_MAX,
+    };
+    struct sheet *sheet = totals_add_sheet(
+        totals, report, spec->name,
+        report_title(report, spec->title, choice.limit, key_groups_count(&totals->groups)));
+    for (const struct ibs_column *measure = spec->measures; measure->name; measure++)
+        add_column(table, measure, context->decoder, sheet);
+    totals_add_rows(totals, report, sheet, choice);
+    complete_rows(table, context, sheet);
     if (table->has_too_many_pages)
-        warnings_add(&report->notes, "the samples touch more than %s pages, which are not counted",
-                     number_count(MOST_PAGES).text);
-}
-
-void table_free(struct ibs_table *table)
-{
-    sums_free(&table->sums);
-    map_free(&table->seen_pages);
-    map_free(&table->pages);
-    map_free(&table->bytes);
+        report_note(report, "the samples touch more than %s pages, which are not counted",
+                    number_count(MOST_PAGES).text);
 }

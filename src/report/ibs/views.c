@@ -3,11 +3,10 @@
 
 #include "base/text.h"
 #include "report/ibs/parts.h"
-#include "report/views/lines.h"
+#include "report/views/cache_lines.h"
 #include "sample/ibs/attach.h"
 
 #include <inttypes.h>
-#include <stdlib.h>
 #include <string.h>
 
 /* The tables follow, in the order of their specs. */
@@ -26,13 +25,11 @@ struct ibs_view {
     struct ibs_context context;
     bool is_extra;
     uint32_t parts; /* bits by enum ibs_part */
-    struct tally_ibs *any_decoder;
 
-    struct ibs_totals events;
+    struct ibs_event_totals events;
     struct ibs_table *tables;
     size_t table_count;
-    struct cache_lines lines;
-    struct cache_lines other_lines; /* for a recording without IBS */
+    struct cache_lines lines; /* of the IBS samples, or of any others until the first of those */
     struct sample_rows rows;
 
     struct sample_amounts counted;
@@ -67,18 +64,17 @@ static void note_filters(struct report *report, const struct tally_sample *sampl
     const char *event = report_event_name(report, sample->event);
     uint64_t threshold = value_of_field(sample->ibs, "LdLatThrsh");
     if (ibs_is_narrowed(&report->samples->ibs, sample->event))
-        warnings_add(&report->notes,
-                     "%s stands for a part of the IBS samples, and the IBS tables describe that "
-                     "alone; --ibs shows all",
-                     event);
+        report_note(report,
+                    "%s stands for a part of the IBS samples, and the IBS tables describe that "
+                    "alone; --ibs shows all",
+                    event);
     else if (threshold)
-        warnings_add(&report->notes,
-                     "%s kept only loads of at least %" PRIu64 " cycles, so the rates describe "
-                     "those alone",
-                     event, threshold);
+        report_note(report,
+                    "%s kept only loads of at least %" PRIu64 " cycles, so the rates describe "
+                    "those alone",
+                    event, threshold);
     else if (value_of_field(sample->ibs, "L3MissOnly"))
-        warnings_add(&report->notes,
-                     "%s kept only what missed L3, so the rates describe that alone", event);
+        report_note(report, "%s kept only what missed L3, so the rates describe that alone", event);
 }
 
 static void first_of_kind(struct ibs_view *own, const struct tally_sample *sample)
@@ -87,6 +83,8 @@ static void first_of_kind(struct ibs_view *own, const struct tally_sample *sampl
     context->decoder = sample->ibs->decoder;
     context->sampled[sample->ibs->kind] = true;
     note_filters(context->report, sample);
+    if (!own->samples)
+        own->lines = (struct cache_lines){ 0 };
     if (!own->samples && has_part(own, PART_SAMPLES))
         sample_rows_begin(&own->rows, context);
 }
@@ -109,8 +107,8 @@ static void add(struct view *view, struct report *report, const struct sample_po
     struct ibs_view *own = (struct ibs_view *)view;
     const struct tally_ibs_sample *ibs = point->sample->ibs;
     if (!ibs) {
-        if (shows_any_sharing(own))
-            lines_add(&own->other_lines, report, point);
+        if (!own->samples && shows_any_sharing(own))
+            lines_add(&own->lines, report, point);
         return;
     }
     if (!own->context.sampled[ibs->kind])
@@ -148,14 +146,14 @@ static void add_notes(const struct ibs_view *own, struct report *report)
             "as %s",
             cpu->title);
     if (own->voided)
-        warnings_add(&report->notes, "%s of %s IBS samples count towards nothing: %s",
-                     number_count(own->voided).text, number_count(own->samples).text,
-                     own->void_reason);
+        report_note(report, "%s of %s IBS samples count towards nothing: %s",
+                    number_count(own->voided).text, number_count(own->samples).text,
+                    own->void_reason);
     if (own->accesses && !own->translated &&
         report->samples->events.items[0]->source != TALLY_SOURCE_SIMULATED)
-        warnings_add(&report->notes,
-                     "no sample has a physical address, which the kernel hides from unprivileged "
-                     "users; TLB figures that depend on it may be too low or missing");
+        report_note(report,
+                    "no sample has a physical address, which the kernel hides from unprivileged "
+                    "users; TLB figures that depend on it may be too low or missing");
 }
 
 static int refuse(const struct report *report, struct tally_error *why)
@@ -173,13 +171,6 @@ static int refuse(const struct report *report, struct tally_error *why)
                 "takes them, and so does perf record -R");
 }
 
-static bool has_event(const struct ibs_context *context, const char *event)
-{
-    size_t index;
-    return tally_ibs_event_find(context->decoder, event, &index, NULL) == 0 &&
-           !tally_ibs_event(context->decoder, index)->absent;
-}
-
 static int finish_without_ibs(struct ibs_view *own, struct report *report, struct tally_error *why)
 {
     if (!own->is_extra && !(report->recorded_fields & TALLY_SAMPLE_DATA_ADDRESS))
@@ -188,11 +179,11 @@ static int finish_without_ibs(struct ibs_view *own, struct report *report, struc
     struct line_sheets sheets = { .contended = true,
                                   .only_modified = own->is_extra,
                                   .limit = ibs_row_limit(&own->context),
-                                  .has_remote = !own->other_lines.is_modelled,
+                                  .has_remote = !own->lines.is_modelled,
                                   .has_modified = true };
-    lines_finish(&own->other_lines, report, sheets);
-    if (!own->is_extra && !own->other_lines.uses.count)
-        warnings_add(&report->notes, "no sample shows a contended line");
+    lines_finish(&own->lines, report, sheets);
+    if (!own->is_extra && !own->lines.uses.count)
+        report_note(report, "no sample shows a contended line");
     return 0;
 }
 
@@ -216,25 +207,13 @@ static int finish(struct view *view, struct report *report, struct tally_error *
                          .costliest = has_part(own, PART_LINES),
                          .contended = has_part(own, PART_SHARING),
                          .limit = ibs_row_limit(&own->context),
-                         .has_remote = has_event(&own->context, "IBS_OP_NB_REMOTE_ONLY"),
-                         .has_modified = has_event(&own->context, "IBS_OP_NB_CACHE_OWNED"),
+                         .has_remote = ibs_has_event(&own->context, "IBS_OP_NB_REMOTE_ONLY"),
+                         .has_modified = ibs_has_event(&own->context, "IBS_OP_NB_CACHE_OWNED"),
                      });
     if (has_part(own, PART_EVENTS))
         events_finish(&own->events, &own->context);
     add_notes(own, report);
     return 0;
-}
-
-static void release(struct view *view)
-{
-    struct ibs_view *own = (struct ibs_view *)view;
-    sums_free(&own->events);
-    for (size_t i = 0; i < own->table_count; i++)
-        table_free(&own->tables[i]);
-    lines_free(&own->lines);
-    lines_free(&own->other_lines);
-    free(own->rows.columns.items);
-    tally_ibs_close(own->any_decoder);
 }
 
 static const char *part_name(size_t part)
@@ -271,7 +250,7 @@ static int choose_parts(struct ibs_view *own, struct report *report, struct tall
 {
     const struct report_opts *opts = report->opts;
     int status = 0;
-    for (char *rest = arena_strdup(&report->arena, opts->ibs_views); rest && status == 0;)
+    for (char *rest = pool_strdup(report->pool, opts->ibs_views); rest && status == 0;)
         status = choose_part(own, text_trim(strsep(&rest, ",")), why);
     if (status < 0)
         return status;
@@ -291,20 +270,18 @@ int ibs_views_add(struct report *report, bool as_extras, struct tally_error *why
 {
     /* The to_ keys need a branch, of which an op sample has at most one. */
     bool by_branch = report->traits & KEY_OF_BRANCH;
-    struct view view = { .add = add, .finish = finish, .release = release, .by_branch = by_branch };
+    struct view view = { .add = add, .finish = finish, .by_branch = by_branch };
     struct ibs_view *own = report_add_view(report, &view, sizeof *own);
-    if (!own || !(own->tables = arena_alloc(&report->arena, table_spec_count, sizeof *own->tables)))
-        return fail_memory(why);
+    own->tables = pool_alloc(report->pool, table_spec_count, sizeof *own->tables);
     own->is_extra = as_extras;
-    int status = ibs_open_any(&own->any_decoder, why);
-    own->context = (struct ibs_context){ .report = report, .decoder = own->any_decoder };
+    int status = ibs_open_any(&report->ibs_names, why);
+    own->context = (struct ibs_context){ .report = report, .decoder = report->ibs_names };
     if (status == 0)
         status = choose_parts(own, report, why);
     if (status == 0)
         events_open(&own->events, &own->context);
     for (size_t i = 0; status == 0 && i < table_spec_count; i++)
         if (has_part(own, PART_TABLES + i))
-            status =
-                table_open(&own->tables[own->table_count++], &table_specs[i], &own->context, why);
+            table_open(&own->tables[own->table_count++], &table_specs[i], &own->context);
     return status;
 }

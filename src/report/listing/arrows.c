@@ -53,26 +53,24 @@ static void place(struct jump_arrows *arrows, const struct jump_arrow *arrow)
     }
 }
 
-bool arrows_lay_out(struct jump_arrows *arrows, const struct annotation *annotation,
-                    const bool *shown, struct arena *arena)
+struct jump_arrows arrows_lay_out(const struct annotation *annotation, const bool *shown)
 {
     size_t rows = annotation->instructions.count, count = 0;
-    *arrows = (struct jump_arrows){ .rows = arena_alloc(arena, rows + 1, sizeof *arrows->rows) };
-    struct jump_arrow *all = arena_alloc(arena, rows, sizeof *all);
-    if (!arrows->rows || !all)
-        return false;
+    struct jump_arrows arrows = { .rows =
+                                      pool_alloc(annotation->pool, rows + 1, sizeof *arrows.rows) };
+    struct jump_arrow *all = pool_alloc(annotation->pool, rows, sizeof *all);
     for (size_t from = 0; from < rows; from++) {
         size_t to = annotation->instructions.items[from].target_row;
         if (to == NO_ROW || !shown[from] || !shown[to])
             continue;
-        arrows->rows[to].is_target = true;
+        arrows.rows[to].is_target = true;
         all[count++] = (struct jump_arrow){ from < to ? from : to, from < to ? to : from,
                                             closes_loop(annotation, from, to) };
     }
     qsort(all, count, sizeof *all, by_length);
     for (size_t i = 0; i < count; i++)
-        place(arrows, &all[i]);
-    return true;
+        place(&arrows, &all[i]);
+    return arrows;
 }
 
 struct words arrows_draw(const struct jump_arrows *arrows, size_t row, bool above)

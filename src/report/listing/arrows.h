@@ -17,10 +17,8 @@ struct jump_arrows {
     } * rows;
 };
 
-/* Lays out the jumps that have both ends on rows that are shown, as far as there is room. False
- * without memory. */
-bool arrows_lay_out(struct jump_arrows *arrows, const struct annotation *annotation,
-                    const bool *shown, struct arena *arena);
+/* Lays out the jumps that have both ends on rows that are shown, as far as there is room. */
+struct jump_arrows arrows_lay_out(const struct annotation *annotation, const bool *shown);
 /* Beside a row, or else beside a line that is put in above it. */
 struct words arrows_draw(const struct jump_arrows *arrows, size_t row, bool above);
 

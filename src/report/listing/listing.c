@@ -1,10 +1,8 @@
 #include "report/listing/listing.h"
 
 #include "base/suggest.h"
-#include "report/annotate/json.h"
 #include "report/formats/formats.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 enum {
@@ -77,7 +75,7 @@ static void choose(struct chosen_functions *chosen, bool by_inlined)
         if (!typed || (by_inlined ? has_inlined(chosen, function)
                                   : is_named(chosen, site, function->name) ||
                                         strcmp(typed, function->title) == 0))
-            report->arena.exhausted |= !array_push(&chosen->list, function);
+            pool_push(report->pool, &chosen->list, function);
     }
 }
 
@@ -112,8 +110,7 @@ static int choose_functions(struct chosen_functions *chosen, struct tally_error 
         chosen->drops_scopes = attempt % 2;
         choose(chosen, by_inlined);
         if (chosen->list.count && by_inlined)
-            warnings_add(&report->notes, "%s is inlined, so the functions that hold it are shown",
-                         typed);
+            report_note(report, "%s is inlined, so the functions that hold it are shown", typed);
         if (chosen->list.count)
             return 0;
     }
@@ -150,8 +147,7 @@ static int write_functions(struct chosen_functions *chosen, struct data_writer *
     struct report *report = chosen->report;
     int status = 0;
     for (size_t i = 0; status == 0 && i < chosen->list.count; i++) {
-        struct annotation annotation;
-        annotation_build(&annotation, report, chosen->list.items[i]);
+        struct annotation annotation = annotation_build(report, chosen->list.items[i]);
         if (!data)
             status = annotation_print(&annotation, why);
         else if (data->csv)
@@ -160,8 +156,8 @@ static int write_functions(struct chosen_functions *chosen, struct data_writer *
             annotation_write_json(&annotation, data);
         for (size_t k = 0; k < annotation.notes.list.count && report->notes.list.count < MOST_NOTES;
              k++)
-            warnings_add(&report->notes, "%s", annotation.notes.list.items[k]);
-        annotation_free(&annotation);
+            report_note(report, "%s", annotation.notes.list.items[k]);
+        pool_free(annotation.pool);
     }
     return status;
 }
@@ -187,7 +183,5 @@ int listing_write(struct report *report, struct tally_error *why)
             summary_write_json(report, &data);
         data_end_object(&data);
     }
-    filter_free(&chosen.filter);
-    free(chosen.list.items);
     return status;
 }

@@ -6,7 +6,9 @@
 
 int listing_write(struct report *report, struct tally_error *why);
 
+/* json.c: writes an item of a list. */
+void annotation_write_json(const struct annotation *annotation, struct data_writer *json);
 /* text.c */
-int annotation_print(const struct annotation *annotation, struct tally_error *why);
+int annotation_print(struct annotation *annotation, struct tally_error *why);
 
 #endif

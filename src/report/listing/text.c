@@ -22,14 +22,14 @@ enum {
 static const double hot = 10, warm = 1, least_of_loop = 0.5, least_in_long = 0.05;
 
 struct annotation_printer {
-    const struct annotation *annotation;
+    struct annotation *annotation;
     const struct report *report;
     struct grid grid;
-    struct arena arena;
     struct grid_column *columns;
     size_t count_columns;
     double least_of_row;
-    struct annotated_cost folded; /* of the rows that were left out since the last one shown */
+    struct annotated_cost
+        folded; /* the sum of the rows that were left out since the last one shown */
 };
 
 static const char *unit_of(const struct report *report, size_t event)
@@ -71,17 +71,6 @@ static void add_counts(struct annotation_printer *printer, struct annotated_cost
         else
             grid_skip(grid, 1);
     }
-}
-
-/* Rows that are left out show their sum. */
-static void fold(struct annotation_printer *printer, struct annotated_cost cost)
-{
-    struct annotated_cost *sum = &printer->folded;
-    size_t events = printer->report->events.count;
-    if (cost.counts && !sum->counts)
-        sum->counts = arena_alloc(&printer->arena, events, sizeof *sum->counts);
-    for (size_t event = 0; sum->counts && event < events; event++)
-        sum_add(&sum->counts[event], counts_at(cost.counts, event));
 }
 
 /* Turns the marks of the warm rows into those of the rows that are shown. */
@@ -151,9 +140,7 @@ static int print_source(struct annotation_printer *printer, const struct annotat
     static const char *const states[] = { "", " (missing)", " (changed since the build)" };
     const struct annotated_line *lines = source->lines.items;
     size_t count = source->lines.count;
-    bool *shown = arena_alloc(&printer->arena, count, sizeof *shown);
-    if (!shown)
-        return fail_memory(why);
+    bool *shown = pool_alloc(printer->annotation->pool, count, sizeof *shown);
     for (size_t i = 0; i < count; i++)
         shown[i] = annotation_is_warm(printer->annotation, lines[i].cost, printer->least_of_row);
     if (source->file->line_count)
@@ -165,7 +152,7 @@ static int print_source(struct annotation_printer *printer, const struct annotat
     begin_grid(printer, columns, COUNT_OF(columns));
     for (size_t i = 0, last = 0; i <= count; i++) {
         if (i < count && !shown[i]) {
-            fold(printer, lines[i].cost);
+            counts_add(printer->annotation, &printer->folded.counts, lines[i].cost.counts);
             continue;
         }
         if (printer->folded.counts ||
@@ -280,14 +267,11 @@ static int print_instructions(struct annotation_printer *printer, struct tally_e
     const struct annotation *annotation = printer->annotation;
     const struct annotated_instruction *rows = annotation->instructions.items;
     size_t count = annotation->instructions.count;
-    bool *shown = arena_alloc(&printer->arena, count, sizeof *shown);
-    for (size_t i = 0; shown && i < count; i++)
+    bool *shown = pool_alloc(printer->annotation->pool, count, sizeof *shown);
+    for (size_t i = 0; i < count; i++)
         shown[i] = annotation_is_warm(printer->annotation, rows[i].cost, printer->least_of_row);
-    struct jump_arrows arrows;
-    if (shown)
-        add_context(shown, count);
-    if (!shown || !arrows_lay_out(&arrows, annotation, shown, &printer->arena))
-        return fail_memory(why);
+    add_context(shown, count);
+    struct jump_arrows arrows = arrows_lay_out(annotation, shown);
 
     print_title(printer, "Instructions", "");
     begin_grid(printer, columns, COUNT_OF(columns));
@@ -295,7 +279,7 @@ static int print_instructions(struct annotation_printer *printer, struct tally_e
     for (size_t i = 0, folded = 0; i < count; i++) {
         folded = shown[i] ? 0 : folded + 1;
         if (folded)
-            fold(printer, rows[i].cost);
+            counts_add(printer->annotation, &printer->folded.counts, rows[i].cost.counts);
         if (folded && (i + 1 == count || shown[i + 1])) {
             add_remark(printer, &arrows, i, STYLE_DIM,
                        words_of("… %s colder instructions", number_count(folded).text).text);
@@ -333,11 +317,11 @@ static void print_heading(struct annotation_printer *printer)
         printer->count_columns += 3;
         columns[0] = (struct grid_column){ "share", true };
         columns[1] = (struct grid_column){ name, true };
-        columns[2] =
-            (struct grid_column){ report->sampled_events > 1
-                                      ? arena_printf(&printer->arena, "%s in callees", name)
-                                      : "in callees",
-                                  true };
+        columns[2] = (struct grid_column){ report->sampled_events > 1
+                                               ? pool_printf(printer->annotation->pool,
+                                                             "%s in callees", name)
+                                               : "in callees",
+                                           true };
         if (!report->events.items[event].samples)
             continue;
         words_format(&rest, "%s %.2f%% of %s", separator, report_share(report, event, own), name);
@@ -346,15 +330,13 @@ static void print_heading(struct annotation_printer *printer)
     print_title(printer, function->title, rest.text);
 }
 
-int annotation_print(const struct annotation *annotation, struct tally_error *why)
+int annotation_print(struct annotation *annotation, struct tally_error *why)
 {
     const size_t most_own_columns = 5;
     struct annotation_printer printer = { annotation, .report = annotation->report };
     printer.columns =
-        arena_alloc(&printer.arena, 3 * printer.report->events.count + most_own_columns,
-                    sizeof *printer.columns);
-    if (!printer.columns)
-        return fail_memory(why);
+        pool_alloc(annotation->pool, 3 * printer.report->events.count + most_own_columns,
+                   sizeof *printer.columns);
     printer.least_of_row = annotation->instructions.count > LONGEST_WHOLE ? least_in_long : 0;
     print_heading(&printer);
     int status = 0;
@@ -367,8 +349,5 @@ int annotation_print(const struct annotation *annotation, struct tally_error *wh
         status = print_loops(&printer, why);
     if (status == 0 && !printer.report->opts->hides_instructions)
         status = print_instructions(&printer, why);
-    if (status == 0 && printer.arena.exhausted)
-        status = fail_memory(why);
-    arena_free(&printer.arena);
     return status;
 }

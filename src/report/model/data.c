@@ -63,7 +63,8 @@ static size_t frames_at(struct report *report, struct site *site,
     size_t count = 1;
     *frames = (struct source_frame){ 0 };
     if (image && image_address(image, site->offset, &address))
-        count = image_source_frames(image, address, true, frames, &report->arena.exhausted);
+        count =
+            image_source_frames(image, address, true, frames, &report->symbols->arena.exhausted);
     frames[count - 1].function = outermost ? outermost->linker : NULL;
     return count;
 }
@@ -73,7 +74,7 @@ const char *report_source_line(struct report *report, struct site *site)
     struct source_frame frames[MOST_INLINED + 1];
     frames_at(report, site, frames);
     return frames->file
-               ? arena_printf(&report->arena, "%s:%" PRIu32, basename(frames->file), frames->line)
+               ? pool_printf(report->pool, "%s:%" PRIu32, basename(frames->file), frames->line)
                : NULL;
 }
 
@@ -131,7 +132,8 @@ const struct symbol_name *report_data_name(struct report *report, const struct s
     const struct symbol_name *name = map_get_pointer(&report->key_texts, id);
     if (!name) {
         name = symbols_name(report->symbols, name_allocation(report, sites, note.call_count).text);
-        report->arena.exhausted |= name && !map_put_pointer(&report->key_texts, id, name);
+        require_memory(name);
+        pool_put(report->pool, &report->key_texts, id, (uintptr_t)name);
     }
     return name;
 }

@@ -65,13 +65,11 @@ static void drop_version(char *name)
 }
 
 /* Only * and ? are special: brackets are common in names. */
-static int add_pattern(struct filter *filter, struct arena *arena, const char *typed,
-                       struct tally_error *why)
+static void add_pattern(struct filter *filter, struct pool *pool, const char *typed)
 {
     bool is_name = filter->key->traits & KEY_IS_NAME;
-    char *item = arena_strdup(arena, typed), *pattern = arena_alloc(arena, strlen(typed) + 1, 2);
-    if (!item || !pattern || !array_push(&filter->patterns, pattern))
-        return fail_memory(why);
+    char *item = pool_strdup(pool, typed), *pattern = pool_alloc(pool, strlen(typed) + 1, 2);
+    pool_push(pool, &filter->patterns, pattern);
     if (is_name) {
         drop_spaces(item);
         drop_version(item);
@@ -79,10 +77,9 @@ static int add_pattern(struct filter *filter, struct arena *arena, const char *t
     for (const char *at = item; *at; *pattern++ = *at++)
         if (*at == '[' || *at == '\\' || (is_name && *at == '*' && is_literal_star(item, at)))
             *pattern++ = '\\';
-    return 0;
 }
 
-static int add_range(struct filter *filter, char *item, struct tally_error *why)
+static int add_range(struct filter *filter, struct pool *pool, char *item, struct tally_error *why)
 {
     char *dash = strchr(item, '-');
     if (dash)
@@ -92,7 +89,8 @@ static int add_range(struct filter *filter, char *item, struct tally_error *why)
         !text_to_u64(dash ? text_trim(dash + 1) : item, &range.last) || range.last < range.first)
         return fail(why, TALLY_E_INVALID, "%s takes numbers and ranges such as 1,4-7, not '%s'",
                     filter->key->column.name, filter->typed);
-    return array_push(&filter->ranges, range) ? 0 : fail_memory(why);
+    pool_push(pool, &filter->ranges, range);
+    return 0;
 }
 
 int filter_parse(struct filter *filter, struct report *report, const char *key,
@@ -103,36 +101,24 @@ int filter_parse(struct filter *filter, struct report *report, const char *key,
     /* A file's name may hold a comma. */
     if (status == 0 && takes_text(filter->key) && strchr(patterns, ',') &&
         patterns[strspn(patterns, ", ")])
-        status = add_pattern(filter, &report->arena, patterns, why);
+        add_pattern(filter, report->pool, patterns);
     while (status == 0 && *patterns) {
         size_t length = item_length(filter->key, patterns);
-        char *item = arena_strndup(&report->arena, patterns, length);
-        if (!item)
-            return fail_memory(why);
+        char *item = text_trim(pool_printf(report->pool, "%.*s", (int)length, patterns));
         patterns += length + (patterns[length] != '\0');
-        item = text_trim(item);
-        if (*item)
-            status = takes_text(filter->key) ? add_pattern(filter, &report->arena, item, why)
-                                             : add_range(filter, item, why);
+        if (*item && takes_text(filter->key))
+            add_pattern(filter, report->pool, item);
+        else if (*item)
+            status = add_range(filter, report->pool, item, why);
         /* Several mangled names can stand for one function, such as those of a constructor. */
         char full[LONGEST_NAME];
-        if (status == 0 && filter->key->traits & KEY_IS_NAME && !report->opts->mangled &&
+        if (filter->key->traits & KEY_IS_NAME && !report->opts->mangled &&
             demangle(item, SPELLING_PARAMETERS, full, sizeof full))
-            status = add_pattern(filter, &report->arena, full, why);
+            add_pattern(filter, report->pool, full);
     }
     if (status == 0 && !filter->patterns.count && !filter->ranges.count)
         return fail(why, TALLY_E_INVALID, "the filter on %s is empty", filter->key->column.name);
     return status;
-}
-
-/* `text` also matches without what follows `optional`, if that is not NULL. Changes the text. */
-static bool matches(const char *pattern, char *text, char *optional, int flags)
-{
-    if (fnmatch(pattern, text, flags) == 0)
-        return true;
-    if (optional)
-        *optional = '\0';
-    return optional && fnmatch(pattern, text, flags) == 0;
 }
 
 static bool matches_spelling(const char *pattern, char *text)
@@ -166,9 +152,11 @@ static bool matches_value(const struct report *report, const struct report_key *
     char text[LONGEST_NAME];
     text_copy(text, sizeof text, known ? known : UNKNOWN_NAME);
     /* An event's modifiers may be left out. */
-    bool is_event = key->column.roles & COLUMN_SECTION;
-    return matches(pattern, text, is_event ? strrchr(text, ':') : NULL,
-                   is_event ? FNM_CASEFOLD : 0);
+    int flags = key->column.roles & COLUMN_SECTION ? FNM_CASEFOLD : 0;
+    char *colon = flags ? strrchr(text, ':') : NULL;
+    if (colon && fnmatch(pattern, text, flags) != 0)
+        *colon = '\0';
+    return fnmatch(pattern, text, flags) == 0;
 }
 
 static bool passes(struct filter *filter, struct report *report, uint64_t value)
@@ -185,7 +173,7 @@ static bool passes(struct filter *filter, struct report *report, uint64_t value)
         for (size_t i = 0; i < filter->patterns.count; i++)
             if (matches_value(report, filter->key, filter->patterns.items[i], value))
                 verdict = PASSED;
-        report->arena.exhausted |= !map_put(&filter->verdicts, value, verdict);
+        pool_put(report->pool, &filter->verdicts, value, verdict);
     }
     return verdict == PASSED;
 }
@@ -195,11 +183,4 @@ bool filter_passes(struct filter *filter, struct report *report, const struct sa
     bool passed = passes(filter, report, key_value(report, filter->key, point));
     filter->has_matched |= passed;
     return passed;
-}
-
-void filter_free(struct filter *filter)
-{
-    free(filter->patterns.items);
-    free(filter->ranges.items);
-    map_free(&filter->verdicts);
 }

@@ -17,10 +17,8 @@ struct filter {
     bool has_matched;
 };
 
-/* Free the filter whether this fails or not. */
 int filter_parse(struct filter *filter, struct report *report, const char *key,
                  const char *patterns, struct tally_error *why);
 bool filter_passes(struct filter *filter, struct report *report, const struct sample_point *point);
-void filter_free(struct filter *filter);
 
 #endif

@@ -50,50 +50,54 @@ enum {
 };
 
 static const struct report_key keys[] = {
-    { { "event", COLUMN_ID, COLUMN_SECTION }, KEY_EVENT, 0, 0 },
-    { { "comm", COLUMN_TEXT, 0 }, KEY_COMM, 0, TALLY_SAMPLE_THREAD },
-    { { "pid", COLUMN_ID, 0 }, KEY_PID, 0, TALLY_SAMPLE_THREAD },
-    { { "tid", COLUMN_ID, 0 }, KEY_TID, 0, TALLY_SAMPLE_THREAD },
-    { { "cpu", COLUMN_ID, 0 }, KEY_CPU, 0, TALLY_SAMPLE_CPU },
-    { { "ring", COLUMN_TEXT, 0 }, KEY_RING, 0, 0 },
-    { { "dso", COLUMN_TEXT, 0 }, KEY_DSO, KEY_OF_FRAME, 0 },
-    { { "symbol", COLUMN_TEXT, 0 }, KEY_SYMBOL, OF_FUNCTION, 0 },
-    { { "file", COLUMN_TEXT, 0 }, KEY_FILE, OF_SOURCE, 0 },
-    { { "line", COLUMN_TEXT, 0 }, KEY_LINE, OF_SOURCE, 0 },
-    { { "address", COLUMN_HEX, 0 }, KEY_ADDRESS, 0, 0 },
-    { { "offset", COLUMN_HEX, 0 }, KEY_OFFSET, KEY_OF_FRAME, 0 },
-    { { "to_dso", COLUMN_TEXT, 0 }, KEY_DSO, KEY_OF_BRANCH, 0 },
-    { { "to_symbol", COLUMN_TEXT, 0 }, KEY_SYMBOL, KEY_OF_BRANCH | KEY_IS_NAME, 0 },
-    { { "to_line", COLUMN_TEXT, 0 }, KEY_LINE, KEY_OF_BRANCH | KEY_NEEDS_LINES, 0 },
-    { { "to_address", COLUMN_HEX, 0 }, KEY_ADDRESS, KEY_OF_BRANCH, 0 },
-    { { "data_symbol", COLUMN_TEXT, 0 }, KEY_DATA_SYMBOL, KEY_IS_NAME, TALLY_SAMPLE_DATA_ADDRESS },
-    { { "data_address", COLUMN_HEX, 0 }, KEY_DATA_ADDRESS, 0, TALLY_SAMPLE_DATA_ADDRESS },
-    { { "page", COLUMN_HEX, 0 }, KEY_PAGE, 0, TALLY_SAMPLE_DATA_ADDRESS },
-    { { "page_size", COLUMN_COUNT, 0 }, KEY_PAGE_SIZE, KEY_IS_SCALE, TALLY_SAMPLE_PAGE_SIZE },
-    { { "cache_line", COLUMN_HEX, 0 }, KEY_CACHE_LINE, 0, TALLY_SAMPLE_DATA_ADDRESS },
-    { { "level", COLUMN_TEXT, 0 }, KEY_LEVEL, 0, TALLY_SAMPLE_DATA_SOURCE },
-    { { "tlb", COLUMN_TEXT, 0 }, KEY_TLB, 0, TALLY_SAMPLE_DATA_SOURCE },
-    { { "access", COLUMN_TEXT, 0 }, KEY_ACCESS, 0, TALLY_SAMPLE_DATA_SOURCE },
-    { { "latency", COLUMN_COUNT, 0 }, KEY_LATENCY, KEY_IS_SCALE, TALLY_SAMPLE_LATENCY },
-    { { "source", COLUMN_TEXT, 0 }, KEY_IBS_SOURCE, 0, TALLY_SAMPLE_IBS },
-    { { "derived", COLUMN_TEXT, 0 }, KEY_IBS_DERIVED, 0, TALLY_SAMPLE_IBS },
+    { { "event", COLUMN_ID, .roles = COLUMN_SECTION }, KEY_EVENT, 0, 0 },
+    { { "comm", .type = COLUMN_TEXT }, KEY_COMM, 0, TALLY_SAMPLE_THREAD },
+    { { "pid", .type = COLUMN_ID }, KEY_PID, 0, TALLY_SAMPLE_THREAD },
+    { { "tid", .type = COLUMN_ID }, KEY_TID, 0, TALLY_SAMPLE_THREAD },
+    { { "cpu", .type = COLUMN_ID }, KEY_CPU, 0, TALLY_SAMPLE_CPU },
+    { { "ring", .type = COLUMN_TEXT }, KEY_RING, 0, 0 },
+    { { "dso", .type = COLUMN_TEXT }, KEY_DSO, KEY_OF_FRAME, 0 },
+    { { "symbol", .type = COLUMN_TEXT }, KEY_SYMBOL, OF_FUNCTION, 0 },
+    { { "file", .type = COLUMN_TEXT }, KEY_FILE, OF_SOURCE, 0 },
+    { { "line", .type = COLUMN_TEXT }, KEY_LINE, OF_SOURCE | KEY_IN_FUNCTION, 0 },
+    { { "address", .type = COLUMN_HEX }, KEY_ADDRESS, KEY_IN_FUNCTION, 0 },
+    { { "offset", .type = COLUMN_HEX }, KEY_OFFSET, KEY_OF_FRAME | KEY_IN_FUNCTION, 0 },
+    { { "to_dso", .type = COLUMN_TEXT }, KEY_DSO, KEY_OF_BRANCH, 0 },
+    { { "to_symbol", .type = COLUMN_TEXT }, KEY_SYMBOL, KEY_OF_BRANCH | KEY_IS_NAME, 0 },
+    { { "to_line", .type = COLUMN_TEXT }, KEY_LINE, KEY_OF_BRANCH | KEY_NEEDS_LINES, 0 },
+    { { "to_address", .type = COLUMN_HEX }, KEY_ADDRESS, KEY_OF_BRANCH, 0 },
+    { { "data_symbol", .type = COLUMN_TEXT },
+      KEY_DATA_SYMBOL,
+      KEY_IS_NAME,
+      TALLY_SAMPLE_DATA_ADDRESS },
+    { { "data_address", .type = COLUMN_HEX }, KEY_DATA_ADDRESS, 0, TALLY_SAMPLE_DATA_ADDRESS },
+    { { "page", .type = COLUMN_HEX }, KEY_PAGE, 0, TALLY_SAMPLE_DATA_ADDRESS },
+    { { "page_size", .type = COLUMN_COUNT }, KEY_PAGE_SIZE, KEY_IS_SCALE, TALLY_SAMPLE_PAGE_SIZE },
+    { { "cache_line", .type = COLUMN_HEX }, KEY_CACHE_LINE, 0, TALLY_SAMPLE_DATA_ADDRESS },
+    { { "level", .type = COLUMN_TEXT }, KEY_LEVEL, 0, TALLY_SAMPLE_DATA_SOURCE },
+    { { "tlb", .type = COLUMN_TEXT }, KEY_TLB, 0, TALLY_SAMPLE_DATA_SOURCE },
+    { { "access", .type = COLUMN_TEXT }, KEY_ACCESS, 0, TALLY_SAMPLE_DATA_SOURCE },
+    { { "latency", .type = COLUMN_COUNT }, KEY_LATENCY, KEY_IS_SCALE, TALLY_SAMPLE_LATENCY },
+    { { "source", .type = COLUMN_TEXT }, KEY_IBS_SOURCE, 0, TALLY_SAMPLE_IBS },
+    { { "derived", .type = COLUMN_TEXT }, KEY_IBS_DERIVED, 0, TALLY_SAMPLE_IBS },
 };
 
 const struct report_key
-    key_inlined = { { "inlined", COLUMN_FLAG, 0 }, KEY_INLINED, KEY_OF_FRAME, 0 },
-    key_site = { { "site", COLUMN_ID, 0 }, KEY_SITE, KEY_OF_FRAME, 0 },
-    key_symbol_or_dso = { { "symbol", COLUMN_TEXT, 0 }, KEY_SYMBOL_OR_DSO, OF_FUNCTION, 0 };
+    key_inlined = { { "inlined", .type = COLUMN_FLAG }, KEY_INLINED, KEY_OF_FRAME, 0 },
+    key_site = { { "site", .type = COLUMN_ID }, KEY_SITE, KEY_OF_FRAME, 0 },
+    key_symbol_or_dso = { { "symbol", .type = COLUMN_TEXT }, KEY_SYMBOL_OR_DSO, OF_FUNCTION, 0 };
 /* Unlike the page size and the latency of any sample, these two also cover instruction fetches. */
-const struct report_key key_ibs_page_size = { { "page_size", COLUMN_COUNT, 0 },
+const struct report_key key_ibs_page_size = { { "page_size", .type = COLUMN_COUNT },
                                               KEY_IBS_PAGE_SIZE,
                                               0,
                                               TALLY_SAMPLE_IBS },
-                        key_ibs_latency = {
-                            { "cycles_from", COLUMN_COUNT, 0 }, KEY_IBS_LATENCY, 0, TALLY_SAMPLE_IBS
-                        };
+                        key_ibs_latency = { { "cycles_from", .type = COLUMN_COUNT },
+                                            KEY_IBS_LATENCY,
+                                            0,
+                                            TALLY_SAMPLE_IBS };
 /* Keeps the lines of two files with the same base name apart. */
 static const struct report_key file_of_line = {
-    { "file", COLUMN_TEXT, COLUMN_DETAIL }, KEY_FILE, OF_SOURCE, 0
+    { "file", COLUMN_TEXT, .roles = COLUMN_DETAIL }, KEY_FILE, OF_SOURCE, 0
 };
 
 _Static_assert(COUNT_OF(keys) + 2 <= MOST_KEYS, "a list has room for every key, and those added");
@@ -117,7 +121,7 @@ static uint64_t cached_text(struct report *report, uint64_t id, const char *form
     vsnprintf(text, sizeof text, format, args);
     va_end(args);
     value = of_pointer(symbols_text(report->symbols, text));
-    report->arena.exhausted |= !map_put(&report->key_texts, id, value);
+    pool_put(report->pool, &report->key_texts, id, value);
     return value;
 }
 
@@ -307,20 +311,37 @@ int keys_parse(struct key_list *list, const char *names, struct tally_error *why
         int status = key_find(name, &key, why);
         if (status < 0)
             return status;
-        if (keys_position(list, key->column.name) == SIZE_MAX)
+        if (!keys_have(list, key->column.name))
             list->keys[list->count++] = key;
     } while (*names++);
-    if (keys_position(list, "line") != SIZE_MAX && keys_position(list, "file") == SIZE_MAX)
+    if (keys_have(list, "line") && !keys_have(list, "file"))
         list->keys[list->count++] = &file_of_line;
     return list->count ? 0 : fail(why, TALLY_E_INVALID, "the list of keys is empty");
 }
 
+struct key_list keys_named(const char *names)
+{
+    struct key_list list;
+    keys_parse(&list, names, NULL);
+    return list;
+}
+
 struct key_list keys_or(const struct report *report, const char *names)
 {
-    struct key_list list = report->keys;
-    if (!list.count)
-        keys_parse(&list, names, NULL);
-    return list;
+    return report->keys.count ? report->keys : keys_named(names);
+}
+
+struct key_list keys_with_event(const struct key_list *list)
+{
+    struct key_list all = { !keys_have(list, "event"), { &keys[KEY_EVENT] } };
+    for (size_t i = 0; i < list->count; i++)
+        all.keys[all.count++] = list->keys[i];
+    return all;
+}
+
+bool keys_have(const struct key_list *list, const char *name)
+{
+    return keys_position(list, name) != SIZE_MAX;
 }
 
 size_t keys_position(const struct key_list *list, const char *name)

@@ -14,7 +14,6 @@ enum report_view {
     VIEW_MEMORY,
     VIEW_IBS,
     VIEW_ANNOTATION,
-    VIEW_NONE, /* the caller adds its own before the reading */
 };
 
 enum report_format {
@@ -50,6 +49,7 @@ struct report_opts {
     const char *path; /* "-" is standard input */
     enum report_view view;
     enum report_format format;
+    bool is_for_diff; /* the caller adds views of its own before the reading, and needs no sheets */
     const char *keys; /* separated by commas; NULL for the view's default */
 
     const struct report_filter *filters;
@@ -80,9 +80,7 @@ struct report_opts {
     const char *debug_folder;
     const char *kallsyms;
 
-    /* Called now and then while the recording is read; `all` is 0 if it is not known. */
-    void (*progress)(void *context, uint64_t samples, uint64_t bytes, uint64_t all);
-    void *context;
+    bool shows_progress; /* on standard error, while the recording is read */
 };
 
 static inline bool report_shows_stacks(const struct report_opts *opts)

@@ -2,16 +2,34 @@
 
 #include <inttypes.h>
 #include <math.h>
-#include <stdlib.h>
+#include <string.h>
 
-void sheet_column(struct sheet *sheet, const char *name, enum column_type type, unsigned roles)
+struct column *sheet_column(struct sheet *sheet, const char *name, enum column_type type,
+                            unsigned roles)
 {
-    sheet->exhausted |= !array_push(&sheet->columns, (struct column){ name, type, roles });
+    pool_push(sheet->pool, &sheet->columns, (struct column){ name, type, .roles = roles });
+    return &sheet->columns.items[sheet->columns.count - 1];
+}
+
+struct column *sheet_rule(struct sheet *sheet, const char *name, unsigned roles,
+                          enum column_rule rule, uint32_t of, uint32_t per)
+{
+    enum column_type type = rule == RULE_SHARE || rule == RULE_RATE ? COLUMN_PERCENT
+                            : rule == RULE_MEAN                     ? COLUMN_REAL
+                                                                    : COLUMN_COUNT;
+    struct column *column = sheet_column(sheet, name, type, roles);
+    *column = (struct column){ name, type, roles, rule, of, per, NULL };
+    return column;
+}
+
+void sheet_name_row(struct sheet *sheet, uint64_t id)
+{
+    pool_push(sheet->pool, &sheet->row_ids, id);
 }
 
 void sheet_cell(struct sheet *sheet, union cell cell)
 {
-    sheet->exhausted |= !array_push(&sheet->cells, cell);
+    pool_push(sheet->pool, &sheet->cells, cell);
 }
 
 void sheet_text(struct sheet *sheet, const char *text)
@@ -24,25 +42,36 @@ void sheet_count(struct sheet *sheet, uint64_t count)
     sheet_cell(sheet, (union cell){ .count = count });
 }
 
-void sheet_real(struct sheet *sheet, double real)
+static uint64_t sum_of(const uint64_t *amounts, uint32_t bits)
 {
-    sheet_cell(sheet, (union cell){ .real = real });
+    uint64_t sum = 0;
+    for (; bits; bits &= bits - 1)
+        sum += amounts[__builtin_ctz(bits)];
+    return sum;
 }
 
-void sheet_ratio(struct sheet *sheet, uint64_t part, uint64_t whole)
+static union cell apply_rule(const struct column *column, const uint64_t *amounts,
+                             const uint64_t *wholes)
 {
-    sheet_real(sheet, whole ? (double)part / (double)whole : NAN);
+    /* An event without periods has shares of its samples, which are amount 0. */
+    bool is_of_samples =
+        column->rule == RULE_SHARE && !column->whole && !sum_of(wholes, column->of);
+    uint32_t of = column->rule >= RULE_PERCENTILE ? 0 : is_of_samples ? 1 : column->of;
+    uint64_t part = sum_of(amounts, of);
+    uint64_t per = !of                          ? 0
+                   : column->rule == RULE_SHARE ? sum_of(wholes, of)
+                                                : sum_of(amounts, column->per);
+    if (column->type < COLUMN_REAL)
+        return (union cell){ .count = of && (per || !column->per) ? part : ABSENT };
+    double factor = column->type == COLUMN_PERCENT ? 100 : 1;
+    return (union cell){ .real = per ? factor * (double)part / (double)per : NAN };
 }
 
-void sheet_percent(struct sheet *sheet, uint64_t part, uint64_t whole)
+void sheet_apply_rules(struct sheet *sheet, const uint64_t *amounts, const uint64_t *wholes)
 {
-    sheet_real(sheet, whole ? 100 * (double)part / (double)whole : NAN);
-}
-
-void sheet_free(struct sheet *sheet)
-{
-    free(sheet->columns.items);
-    free(sheet->cells.items);
+    for (size_t i = sheet->cells.count % sheet->columns.count;
+         i < sheet->columns.count && sheet->columns.items[i].rule; i++)
+        sheet_cell(sheet, apply_rule(&sheet->columns.items[i], amounts, wholes));
 }
 
 size_t sheet_row_count(const struct sheet *sheet)
@@ -50,7 +79,7 @@ size_t sheet_row_count(const struct sheet *sheet)
     return sheet->columns.count ? sheet->cells.count / sheet->columns.count : 0;
 }
 
-const union cell *sheet_row(const struct sheet *sheet, size_t row)
+union cell *sheet_row(const struct sheet *sheet, size_t row)
 {
     return &sheet->cells.items[row * sheet->columns.count];
 }
@@ -70,6 +99,21 @@ size_t sheet_section_end(const struct sheet *sheet, size_t row)
     while (row < count && sheet_value_of(sheet, row, COLUMN_SECTION) == section)
         row++;
     return row;
+}
+
+void sheet_cut(struct sheet *sheet, size_t limit)
+{
+    size_t kept = 0, width = sheet->columns.count;
+    for (size_t first = 0, end; first < sheet_row_count(sheet); first = end) {
+        end = sheet_section_end(sheet, first);
+        for (size_t row = first; row < end && row - first < limit; row++, kept++) {
+            memmove(sheet_row(sheet, kept), sheet_row(sheet, row), width * sizeof(union cell));
+            if (sheet->row_ids.count)
+                sheet->row_ids.items[kept] = sheet->row_ids.items[row];
+        }
+    }
+    sheet->cells.count = kept * width;
+    sheet->row_ids.count = sheet->row_ids.count ? kept : 0;
 }
 
 static bool cell_is_absent(enum column_type type, union cell cell)

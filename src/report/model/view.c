@@ -5,24 +5,26 @@
 
 void *report_add_view(struct report *report, const struct view *view, size_t size)
 {
-    struct view *own = arena_alloc(&report->arena, 1, size);
-    if (!own || !array_push(&report->views, own)) {
-        report->arena.exhausted = true;
-        return NULL;
-    }
+    struct view *own = pool_alloc(report->pool, 1, size);
     *own = *view;
+    pool_push(report->pool, &report->views, own);
     return own;
 }
 
 struct sheet *report_add_sheet(struct report *report, const char *name, const char *title)
 {
-    struct sheet *sheet = arena_alloc(&report->arena, 1, sizeof *sheet);
-    if (!sheet || !array_push(&report->sheets, sheet)) {
-        report->arena.exhausted = true;
-        return NULL;
-    }
-    *sheet = (struct sheet){ .name = name, .title = title };
+    struct sheet *sheet = pool_alloc(report->pool, 1, sizeof *sheet);
+    *sheet = (struct sheet){ name, title, .pool = report->pool };
+    pool_push(report->pool, &report->sheets, sheet);
     return sheet;
+}
+
+const char *report_title(struct report *report, const char *title, size_t limit, size_t all)
+{
+    if (all <= limit || report->opts->format == REPORT_HTML)
+        return title;
+    return pool_printf(report->pool, "%s (%s of %s)", title, number_count(limit).text,
+                       number_count(all).text);
 }
 
 const char *report_event_name(const struct report *report, uint64_t event)
@@ -47,6 +49,18 @@ bool report_is_exact(const struct report *report)
 bool report_has_call_graph(const struct report *report)
 {
     return report->samples->events.count && report->samples->events.items[0]->has_call_graph;
+}
+
+bool report_samples_are_stacks(const struct report *report)
+{
+    return (report->opts->frames || report->opts->format == REPORT_SCRIPT) &&
+           report_has_call_graph(report);
+}
+
+bool report_has_callers(const struct report *report)
+{
+    return report_has_call_graph(report) ||
+           report->fields & (TALLY_SAMPLE_CALL_CHAIN | TALLY_SAMPLE_USER_STATE);
 }
 
 struct weight report_total(const struct report *report, uint64_t event)

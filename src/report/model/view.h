@@ -1,7 +1,6 @@
 /*
  * The state that all parts of a report share. A view is shown the samples that pass the filters,
- * and leaves sheets for the formats to print. No view fails for lack of memory: that is marked in
- * the report's arena or in the sheet, and checked once.
+ * and leaves sheets for the formats to print. All of it lies in the report's pool.
  */
 #ifndef TALLY_REPORT_MODEL_VIEW_H
 #define TALLY_REPORT_MODEL_VIEW_H
@@ -38,13 +37,11 @@ struct key_list {
     const struct report_key *keys[MOST_KEYS];
 };
 
-/* The first member of a view's own state, which lives in the report's arena. Any of its functions
- * may be NULL. */
+/* The first member of a view's own state. Any of its functions may be NULL. */
 struct view {
     void (*add)(struct view *view, struct report *report, const struct sample_point *point);
     /* Fails if the recording holds nothing for a view that the user asked for. */
     int (*finish)(struct view *view, struct report *report, struct tally_error *why);
-    void (*release)(struct view *view);
     bool by_branch; /* it is shown each branch of a sample, and not the sample */
     /* For an exact call graph; see <tally/sample.h>. An edge is shown as a branch
      * from its call, which is at the unknown site for a thread's first function. */
@@ -57,19 +54,21 @@ struct report {
     const struct output *out;
     struct tally_samples *samples;
     struct tally_symbols *symbols;
-    struct arena arena;
+    struct pool *pool;
 
     struct key_list keys; /* those that were asked for; may be none */
     ARRAY(struct filter) filters;
-    struct frame_filter *frames; /* NULL without one */
-    unsigned traits;             /* of those keys and the filters' */
+    struct stack_finder *stack_finder;
+    unsigned traits; /* of those keys and the filters' */
     struct map key_texts;
     ARRAY(struct view *) views;
     struct stacks *stacks; /* these two are NULL unless they are shown */
     struct site_costs *costs;
     struct page_sources *sources;
+    struct tally_ibs
+        *ibs_names; /* a decoder that names derived events until the recording has its own */
     struct map source_files;   /* that annotations have read, by path */
-    struct timeline *timeline; /* NULL unless a view keeps a ledger */
+    struct timeline *timeline; /* NULL unless a view keeps a series */
 
     ARRAY(struct weight) events; /* of the samples that passed */
     struct weight passed;
@@ -79,6 +78,7 @@ struct report {
     uint64_t recorded_fields; /* that any sample has */
     bool adds_events;         /* the rows do not tell events apart */
     uint64_t truncated;       /* stacks that lack callers, if stacks are shown */
+    uint64_t pruned;          /* an exact call graph's counts in stacks that it did not keep */
     uint64_t first_time;
     uint64_t last_time;
 
@@ -87,10 +87,13 @@ struct report {
     struct tally_error damage;
 };
 
-/* Zeroed state of `size` bytes that starts with a copy of `view`; NULL without memory. */
+/* Zeroed state of `size` bytes that starts with a copy of `view`. */
 void *report_add_view(struct report *report, const struct view *view, size_t size);
-/* NULL without memory. */
 struct sheet *report_add_sheet(struct report *report, const char *name, const char *title);
+/* The title of a sheet that holds at most `limit` of `all` rows, as in "Ops (10 of 25)". */
+const char *report_title(struct report *report, const char *title, size_t limit, size_t all);
+/* Adds a sentence for the reader, unless it is there already. */
+#define report_note(report, ...) warnings_add(&(report)->notes, __VA_ARGS__)
 const char *report_event_name(const struct report *report, uint64_t event);
 /* Whether the recording holds every occurrence of the event, and not a sample of them. */
 bool report_is_counted(const struct report *report, uint64_t event);
@@ -98,12 +101,26 @@ bool report_is_counted(const struct report *report, uint64_t event);
 /* Whether it was made by `record --exact`; and with -g. */
 bool report_is_exact(const struct report *report);
 bool report_has_call_graph(const struct report *report);
+/* An exact call graph has counts by address, and apart from those, counts by stack. Whether the
+ * report takes the stacks for its samples, as it must if each sample needs its callers. */
+bool report_samples_are_stacks(const struct report *report);
+/* Whether the samples that passed have callers. */
+bool report_has_callers(const struct report *report);
 
 /* Saturates just below ABSENT. */
 static inline void sum_add(uint64_t *sum, uint64_t amount)
 {
     if (__builtin_add_overflow(*sum, amount, sum) || *sum == ABSENT)
         *sum = ABSENT - 1;
+}
+
+/* The last `maxima` of the amounts are not sums, but the largest that were met. */
+static inline void amounts_add(uint64_t *sums, const uint64_t *more, size_t width, size_t maxima)
+{
+    for (size_t i = 0; i < width - maxima; i++)
+        sum_add(&sums[i], more[i]);
+    for (size_t i = width - maxima; i < width; i++)
+        sums[i] = more[i] > sums[i] ? more[i] : sums[i];
 }
 
 static inline void weight_add(struct weight *sum, struct weight more)

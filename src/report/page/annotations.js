@@ -1,5 +1,5 @@
 // The annotated functions of the page, with their counts added up for the samples that are chosen.
-import { Ledger } from "./ledger.js";
+import { Series } from "./series.js";
 
 /** @typedef {import("./data").FunctionData} FunctionData */
 /** @typedef {{ self: number, calls: number }} Cost */
@@ -18,7 +18,7 @@ import { Ledger } from "./ledger.js";
 export class Annotation {
   /**
    * @param {FunctionData} data
-   * @param {Float64Array} amounts for each row of the ledger
+   * @param {Float64Array} amounts for each row of the series
    * @param {number[]} events whose calls count
    */
   constructor(data, amounts, events) {
@@ -79,13 +79,13 @@ export class Annotation {
 export class Annotations {
   /** @type {Map<number, { data: FunctionData, source: number }>} By label. */
   #places = new Map();
-  #ledger;
+  #series;
   #rowCount;
 
   /** @param {import("./profile.js").Profile} profile */
   constructor({ data: { code }, labels }) {
-    this.#ledger = code && new Ledger(code.ledger);
-    this.#rowCount = (this.#ledger?.rows.reduce((most, row) => Math.max(most, row), 0) ?? 0) + 1;
+    this.#series = code && new Series(code.series);
+    this.#rowCount = (this.#series?.rows.reduce((most, row) => Math.max(most, row), 0) ?? 0) + 1;
     // An inlined function opens in the hottest of those that hold it.
     for (const data of [...(code?.functions ?? [])].reverse()) {
       this.#places.set(labels.findFrame({ dso: data.dso, symbol: data.symbol }), {
@@ -118,9 +118,9 @@ export class Annotations {
   open(scope, label) {
     const hottest = scope.profile.data.code?.functions[0];
     const place = label < 0 && hottest ? { data: hottest, source: 0 } : this.#places.get(label);
-    if (!place || !this.#ledger) return undefined;
-    const amounts = this.#ledger.sum(
-      this.#ledger.select(scope, scope.tracks),
+    if (!place || !this.#series) return undefined;
+    const amounts = this.#series.sum(
+      this.#series.select(scope, scope.tracks),
       scope.measure.amount,
       this.#rowCount,
     );

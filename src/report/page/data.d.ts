@@ -20,7 +20,7 @@ export interface EventData {
 }
 
 /** Parallel lists with an item for each entry. An empty list stands for zeros. */
-export interface LedgerData {
+export interface SeriesData {
   count: number;
   keeps_empty_rows: boolean;
   slice_steps: number[];
@@ -50,9 +50,9 @@ export interface ColumnData {
 export interface TableData {
   title: string;
   columns: ColumnData[];
-  /** Of the whole recording. The ledger has one more row, for all that is left out here. */
+  /** Of the whole recording. The series has one more row, for all that is left out here. */
   rows: Cell[][];
-  ledger?: LedgerData;
+  series?: SeriesData;
 }
 
 export type InstructionData = [
@@ -64,7 +64,7 @@ export type InstructionData = [
   loop: number | null,
   /** Pairs of an index of `sources` and a line, the innermost first. */
   places: number[],
-  ledgerRows: number[],
+  seriesRows: number[],
   /** What its calls cost in each event; empty if nothing. */
   calls: number[],
 ];
@@ -109,7 +109,7 @@ export interface PageData {
   frames: (Keys | null)[];
   tracks: { event: number; comm?: string | null; pid?: number | null; tid?: number | null }[];
   /** Its rows are nodes of the tree, and its amounts samples and period. */
-  stacks: LedgerData;
+  stacks: SeriesData;
 
   compared?: [string, string];
   recording?: {
@@ -134,6 +134,6 @@ export interface PageData {
   functions?: { dso: string | null; symbol: string | null }[];
   counted_functions?: CountedFunction[];
   tables?: TableData[];
-  /** The hottest function comes first. The ledger's amounts are samples and period. */
-  code?: { ledger: LedgerData; functions: FunctionData[] };
+  /** The hottest function comes first. The series' amounts are samples and period. */
+  code?: { series: SeriesData; functions: FunctionData[] };
 }

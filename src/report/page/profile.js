@@ -1,6 +1,6 @@
 // All that the page knows of a recording, in the form that is quickest to add up.
 import { Labels, UNKNOWN } from "./labels.js";
-import { Ledger } from "./ledger.js";
+import { Series } from "./series.js";
 import { listMeasures, WAITING_EVENT } from "./measures.js";
 
 /** The tree of all stacks. A node comes after its parent, and node 0 is the root. */
@@ -60,7 +60,7 @@ export class Profile {
     this.data = data;
     this.labels = new Labels(data);
     this.tree = new StackTree(data.tree, this.labels);
-    this.stacks = new Ledger(data.stacks);
+    this.stacks = new Series(data.stacks);
     this.measures = listMeasures(data.events);
     const samples = this.measures.map(({ events, hasSamples }) =>
       hasSamples && events.length === 1 ? Number(data.events[events[0]].samples) : Infinity,

@@ -2,7 +2,7 @@
 import { Annotations } from "./annotations.js";
 import { BoxTree } from "./boxes.js";
 import { functionTable, FUNCTIONS_TAB } from "./function_table.js";
-import { LedgerTable } from "./ledger_table.js";
+import { SeriesTable } from "./series_table.js";
 import { MarkedBoxes, Marks, matcher } from "./matches.js";
 import { Scope } from "./scope.js";
 
@@ -20,7 +20,7 @@ export class View {
     this.profile = profile;
     this.state = state;
     this.annotations = new Annotations(profile);
-    this.tables = (profile.data.tables ?? []).map((data) => new LedgerTable(profile, data));
+    this.tables = (profile.data.tables ?? []).map((data) => new SeriesTable(profile, data));
   }
 
   /**

@@ -1,4 +1,5 @@
-/* The views that give a row to each combination of keys: samples, branches and memory accesses. */
+/* The views that give a row to each combination of keys: of samples, branches, memory accesses,
+ * and the calls of an exact call graph. */
 #ifndef TALLY_REPORT_VIEWS_FLAT_H
 #define TALLY_REPORT_VIEWS_FLAT_H
 

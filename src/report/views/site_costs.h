@@ -19,7 +19,7 @@ struct site_cost {
 struct call_cost {
     uint32_t callee;
     uint32_t earlier_call; /* from the same site, plus one */
-    uint64_t calls;        /* the samples in which it was under way */
+    uint64_t calls;        /* if they were not counted, the samples in which it was under way */
     struct weight inclusive;
 };
 
@@ -33,11 +33,11 @@ struct costed_function {
     size_t cost_count;
     uint64_t inclusive_samples; /* of all events */
     uint64_t last_sample;
+    uint64_t own_amount; /* in the first event that has samples */
 };
 
 struct site_costs {
     struct view view;
-    bool with_calls;
     ARRAY(struct site_cost) sites;
     ARRAY(struct call_cost) calls;
     ARRAY(struct costed_function) functions;
@@ -47,10 +47,12 @@ struct site_costs {
     struct map site_numbers; /* these two plus one */
     struct map call_numbers;
     struct interner function_keys;
+    struct map last_samples; /* of an exact call graph: by site, the last stack that held it */
+    struct map nested;       /* by caller, callee and event: what its calls count a second time */
 };
 
-/* NULL without memory. */
-struct site_costs *site_costs_add(struct report *report, bool with_calls);
+/* Sets report->costs. */
+void site_costs_add(struct report *report);
 /* NULL if the site made no such call that counted its event. */
 const struct call_cost *site_cost_call(const struct site_costs *costs,
                                        const struct site_cost *caller, uint32_t callee);

@@ -7,7 +7,32 @@
 #define TALLY_REPORT_VIEWS_STACKS_H
 
 #include "report/model/filter.h"
-#include "report/model/ledger.h"
+#include "report/model/series.h"
+
+/* A function with all that it calls, or a node of a call tree. */
+struct stack_node {
+    uint32_t group;
+    uint32_t label;
+    struct weight total;
+    struct weight self; /* of the stacks that end here */
+};
+
+struct stack_function {
+    struct stack_node node;
+    uint64_t calls;    /* ABSENT unless they were counted */
+    double squares;    /* of the amounts of its samples, if those of a stack are equal */
+    size_t last_stack; /* that held it, plus one */
+
+    /* In an exact call graph. */
+    struct site *start;
+    bool has_namesakes; /* other symbols with its name */
+    bool is_several;    /* functions that have one label, and whose calls may count twice */
+};
+
+struct stack_functions {
+    ARRAY(struct stack_function) list;
+    struct map numbers; /* by group and label, plus one */
+};
 
 struct stacks {
     struct view view;
@@ -16,7 +41,7 @@ struct stacks {
     struct interner distinct;
     ARRAY(struct weight) weights;
     /* Of samples and period. A row's id is its stack's index, or ABSENT outside the focus. */
-    struct ledger *ledger;
+    struct series *series;
 
     uint64_t beyond_copy; /* of the truncated ones, those that were deeper than their copy */
 
@@ -24,28 +49,17 @@ struct stacks {
     bool merges_repeats; /* neighbours with one label are one frame */
     struct filter focus; /* its key is NULL if there is none */
     ARRAY(struct site_labels {
-        uint32_t first; /* in `pool` */
+        uint32_t first; /* in `site_labels` */
         uint32_t count;
     })
     of_site;
-    ARRAY(uint32_t) pool;
+    ARRAY(uint32_t) site_labels;
     ARRAY(uint32_t) current;
 
-    /* An exact call graph prunes its smallest stacks, but knows each function's whole counts. */
-    struct weight pruned;
-    struct map function_numbers; /* by group and label, plus one */
-    ARRAY(struct counted_function {
-        uint32_t group;
-        uint32_t label;
-        struct site *start;
-        bool has_namesakes; /* other symbols with its name */
-        bool is_several;    /* functions that have one label, and whose calls may count twice */
-        size_t last_stack;  /* that held it, plus one */
-        uint64_t calls;
-        struct weight total;
-        struct weight self;
-    })
-    functions;
+    /* An exact call graph prunes its smallest stacks, but knows each function's whole counts. Those
+     * say nothing about the stacks that a filter of functions or a focus has left. */
+    bool wants_whole_counts;
+    struct stack_functions counted;
 };
 
 struct labelled_stack {
@@ -66,25 +80,13 @@ static inline struct labelled_stack stacks_at(const struct stacks *stacks, size_
                                     words + 1, stacks->weights.items[index] };
 }
 
-/* tree.c: a row of a call tree, or of the list of functions. */
-struct call_node {
-    uint32_t group;
-    uint32_t label;
-    uint32_t depth;
-    struct weight total;
-    struct weight self; /* of the stacks that end here */
-};
+/* The square of a stack's amount, divided among its samples. */
+double stack_squares(const struct report *report, struct labelled_stack stack);
+/* Each label of each group, with all the stacks that hold it. If `same_as` is not NULL, a label
+ * counts as the one that this list has for it. */
+struct stack_functions stacks_by_function(struct report *report, const uint32_t *same_as);
 
-struct call_tree {
-    ARRAY(struct call_node) nodes; /* each before its children, and heavier ones first */
-    bool pruned;
-};
-
-/* From the outermost frames to their callees, or from the innermost to their callers. Nodes with
- * less than `least_share` percent of their event are left out. */
-void tree_build(struct call_tree *tree, struct report *report, bool callers, double least_share);
-void tree_add_sheet(struct report *report, bool callers);
-/* A row for each label, with all the stacks that hold it. */
-void inclusive_add_sheet(struct report *report);
+/* tree.c: the sheet of --tree, --callers or --inclusive. */
+void stacks_add_sheet(struct report *report);
 
 #endif

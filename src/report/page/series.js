@@ -1,4 +1,4 @@
-// What each row of a table gained, by thread and slice of time; see ../model/ledger.h.
+// What each row of a table gained, by thread and slice of time; see ../model/series.h.
 
 /** @typedef {import("./scope.js").Scope} Scope */
 
@@ -12,13 +12,13 @@ function addUpSteps(steps, length) {
   return values;
 }
 
-export class Ledger {
+export class Series {
   /** @type {Int32Array | undefined} */
   #byLatency;
   /** The numbers of all entries. */
   #all;
 
-  /** @param {import("./data").LedgerData} data */
+  /** @param {import("./data").SeriesData} data */
   constructor(data) {
     const zeros = new Float64Array(data.count);
     const filled = (/** @type {number[]} */ list) =>
@@ -99,7 +99,7 @@ export class Ledger {
 
   /**
    * One amount of the selected entries, for each row. Samples, the first amount, are never cut.
-   * @param {ReturnType<Ledger["select"]>} selection
+   * @param {ReturnType<Series["select"]>} selection
    * @param {number} amount
    * @param {number} rowCount
    * @param {Int32Array} rows another field of the entries to add them up by

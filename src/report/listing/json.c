@@ -1,4 +1,5 @@
-#include "report/annotate/json.h"
+/* An annotation as JSON. */
+#include "report/listing/listing.h"
 
 static void write_counts(const struct annotation *annotation, struct data_writer *json,
                          const char *key, const uint64_t *counts)
@@ -96,7 +97,6 @@ void annotation_write_json(const struct annotation *annotation, struct data_writ
     data_texts(json, "notes", annotation->notes.list.items, annotation->notes.list.count);
     data_begin_list(json, "sources");
     for (size_t i = 0; i < annotation->sources.count; i++)
-
         write_source(annotation, json, &annotation->sources.items[i]);
     data_end_list(json);
     data_begin_list(json, "loops");
@@ -105,7 +105,6 @@ void annotation_write_json(const struct annotation *annotation, struct data_writ
     data_end_list(json);
     data_begin_list(json, "instructions");
     for (size_t i = 0; i < annotation->instructions.count; i++)
-
         write_instruction(annotation, json, &annotation->instructions.items[i]);
     data_end_list(json);
     data_end_object(json);

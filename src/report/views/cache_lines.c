@@ -3,7 +3,7 @@
  * together at the end. A program can touch any number of lines, so the cheapest are dropped when
  * there are too many.
  */
-#include "report/views/lines.h"
+#include "report/views/cache_lines.h"
 
 #include "report/model/data.h"
 
@@ -20,30 +20,19 @@ enum {
     MOST_LISTED = 16, /* threads in one cell */
 };
 
-struct line_counts {
-    uint64_t loads;
-    uint64_t stores;
-    uint64_t misses; /* of loads */
-    uint64_t cycles;
-    uint64_t modified;
-    uint64_t remote;
-    uint64_t locked;
-    /* The model's samples say whether the other thread had used the same bytes. */
-    uint64_t coherence_misses;
-    uint64_t on_same_bytes;
-    uint64_t on_other_bytes;
-};
-
-/* What a ledger keeps of those. */
 enum line_amount {
     LINE_SAMPLES,
     LINE_LOADS,
     LINE_STORES,
-    LINE_MISSES,
+    LINE_MISSES, /* of loads */
     LINE_CYCLES,
     LINE_MODIFIED,
     LINE_REMOTE,
     LINE_COHERENCE_MISSES,
+    LINE_LOCKED, /* the page needs neither this one nor those after it */
+    /* The model's samples say whether the other thread had used the same bytes. */
+    LINE_ON_SAME_BYTES,
+    LINE_ON_OTHER_BYTES,
     LINE_AMOUNTS
 };
 
@@ -60,7 +49,7 @@ struct line_use {
     int32_t tid;
     uint64_t read; /* a bit for each byte */
     uint64_t written;
-    struct line_counts counts;
+    uint64_t amounts[LINE_AMOUNTS];
     const struct symbol_name *data;
     struct main_site reader;
     struct main_site writer;
@@ -71,7 +60,7 @@ struct cache_line {
     size_t threads;
     size_t writers;
     bool shares_bytes; /* one thread uses what another writes */
-    struct line_counts counts;
+    uint64_t amounts[LINE_AMOUNTS];
     struct site *writer;
 };
 
@@ -85,16 +74,20 @@ static uint64_t line_id(const struct line_use *use)
     return identity_of(&(struct line_use){ .address = use->address, .pid = use->pid });
 }
 
+static uint64_t accesses_of(const uint64_t *amounts)
+{
+    return amounts[LINE_LOADS] + amounts[LINE_STORES];
+}
+
 /* The logarithm of a use's cost. */
 static size_t class_of(const struct line_use *use)
 {
-    const struct line_counts *counts = &use->counts;
-    uint64_t cost = counts->cycles + CYCLES_OF_A_SAMPLE * (counts->loads + counts->stores);
+    uint64_t cost = use->amounts[LINE_CYCLES] + CYCLES_OF_A_SAMPLE * accesses_of(use->amounts);
     return (size_t)(63 - __builtin_clzll(cost | 1));
 }
 
 /* Keeps the costliest quarter. */
-static bool thin_out(struct cache_lines *lines)
+static void thin_out(struct cache_lines *lines, struct pool *pool)
 {
     size_t sizes[64] = { 0 };
     for (size_t i = 0; i < lines->uses.count; i++)
@@ -104,7 +97,6 @@ static bool thin_out(struct cache_lines *lines)
         room -= sizes[border];
 
     size_t count = lines->uses.count;
-    bool fits = true;
     memset(lines->places.slots, 0, lines->places.capacity * sizeof *lines->places.slots);
     lines->places.count = lines->uses.count = 0;
     lines->was_thinned = true;
@@ -114,9 +106,8 @@ static bool thin_out(struct cache_lines *lines)
             continue;
         room -= class_of(use) == border;
         lines->uses.items[lines->uses.count++] = *use;
-        fits &= map_put(&lines->places, identity_of(use), lines->uses.count);
+        pool_put(pool, &lines->places, identity_of(use), lines->uses.count);
     }
-    return fits;
 }
 
 static struct line_use *find_use(struct cache_lines *lines, struct report *report,
@@ -129,11 +120,10 @@ static struct line_use *find_use(struct cache_lines *lines, struct report *repor
     if (place)
         return &lines->uses.items[place - 1];
     use.data = report_data_name(report, point, address);
-    if ((lines->uses.count == MOST_USES && !thin_out(lines)) || !array_push(&lines->uses, use) ||
-        !map_put(&lines->places, identity_of(&use), lines->uses.count)) {
-        report->arena.exhausted = true;
-        return NULL;
-    }
+    if (lines->uses.count == MOST_USES)
+        thin_out(lines, report->pool);
+    pool_push(report->pool, &lines->uses, use);
+    pool_put(report->pool, &lines->places, identity_of(&use), lines->uses.count);
     return &lines->uses.items[lines->uses.count - 1];
 }
 
@@ -146,12 +136,12 @@ static uint64_t bytes_of(const struct tally_sample *sample)
 }
 
 /* `use` is NULL for a sample that belongs to no line, but counts towards the shares. */
-static void book_line(struct cache_lines *lines, struct report *report,
-                      const struct sample_point *point, const struct line_use *use,
-                      const uint64_t *amounts)
+static void add_to_series(struct cache_lines *lines, struct report *report,
+                          const struct sample_point *point, const struct line_use *use,
+                          const uint64_t *amounts)
 {
-    ledger_add(lines->costliest, report, point, use ? line_id(use) : 0, amounts);
-    ledger_add(lines->contended, report, point, use ? line_id(use) : 0, amounts);
+    series_add(lines->costliest, report, point, use ? line_id(use) : 0, amounts);
+    series_add(lines->contended, report, point, use ? line_id(use) : 0, amounts);
 }
 
 static void note_bytes(struct line_use *use, uint64_t bytes, bool stores, struct site *site)
@@ -176,7 +166,7 @@ static void add_peer(struct cache_lines *lines, struct report *report,
         return;
     note_bytes(use, note->peer_bytes, note->peer_stores,
                symbols_any_site(report->symbols, point->thread, note->peer_address));
-    ledger_add(lines->sharers, report, point, identity_of(use) + note->peer_stores,
+    series_add(lines->sharers, report, point, identity_of(use) + note->peer_stores,
                &(uint64_t){ 1 });
 }
 
@@ -201,9 +191,9 @@ void lines_add(struct cache_lines *lines, struct report *report, const struct sa
     if (!(sample->fields & TALLY_SAMPLE_DATA_ADDRESS))
         return;
     if (!lines->sharers) {
-        lines->costliest = ledger_open(report, LINE_REMOTE + 1, LEDGER_BY_FUNCTION);
-        lines->contended = ledger_open(report, LINE_AMOUNTS, LEDGER_BY_FUNCTION);
-        lines->sharers = ledger_open(report, 1, 0);
+        lines->costliest = series_open(report, LINE_REMOTE + 1, SERIES_BY_FUNCTION);
+        lines->contended = series_open(report, LINE_LOCKED, SERIES_BY_FUNCTION);
+        lines->sharers = series_open(report, 1, 0);
     }
     const struct tally_ibs_sample *ibs = sample->ibs;
     bool is_timed = ibs ? ibs->has & TALLY_IBS_HAS_LATENCY : sample->fields & TALLY_SAMPLE_LATENCY;
@@ -215,19 +205,16 @@ void lines_add(struct cache_lines *lines, struct report *report, const struct sa
     if (!ibs && tally_samples_event(report->samples, sample->event)->source == TALLY_SOURCE_SOFT) {
         lines->is_modelled = true;
         if (!note.bytes) {
-            book_line(lines, report, point, NULL,
-                      (uint64_t[LINE_AMOUNTS]){ 1, [LINE_CYCLES] = cycles });
+            add_to_series(lines, report, point, NULL,
+                          (uint64_t[LINE_AMOUNTS]){ 1, [LINE_CYCLES] = cycles });
             return;
         }
         add_peer(lines, report, point, &note);
     }
     struct line_use *use = find_use(lines, report, point, sample->tid, sample->data_address);
-    if (!use)
-        return;
     const struct tally_data_source *source = &sample->data_source;
     bool stores = source->access & TALLY_ACCESS_STORE;
     note_bytes(use, note.bytes ? note.bytes : bytes_of(sample), stores, point->site);
-    struct line_counts *counts = &use->counts;
     const uint64_t amounts[LINE_AMOUNTS] = {
         [LINE_SAMPLES] = 1,
         [LINE_LOADS] = !!(source->access & TALLY_ACCESS_LOAD),
@@ -238,19 +225,13 @@ void lines_add(struct cache_lines *lines, struct report *report, const struct sa
         [LINE_REMOTE] = source->remote,
         [LINE_COHERENCE_MISSES] =
             note.bytes && counts_misses(report, sample->event) ? sample->period : 0,
+        [LINE_LOCKED] = source->locked,
+        [LINE_ON_SAME_BYTES] = (note.bytes & note.peer_bytes) != 0,
+        [LINE_ON_OTHER_BYTES] = note.peer_bytes && !(note.bytes & note.peer_bytes),
     };
-    counts->loads += amounts[LINE_LOADS];
-    counts->stores += stores;
-    counts->misses += is_timed;
-    sum_add(&counts->cycles, cycles);
-    counts->modified += amounts[LINE_MODIFIED];
-    counts->remote += source->remote;
-    counts->locked += source->locked;
-    sum_add(&counts->coherence_misses, amounts[LINE_COHERENCE_MISSES]);
-    book_line(lines, report, point, use, amounts);
-    ledger_add(lines->sharers, report, point, identity_of(use) + stores, amounts);
-    if (note.peer_bytes)
-        ++*(note.bytes & note.peer_bytes ? &counts->on_same_bytes : &counts->on_other_bytes);
+    amounts_add(use->amounts, amounts, LINE_AMOUNTS, 0);
+    add_to_series(lines, report, point, use, amounts);
+    series_add(lines->sharers, report, point, identity_of(use) + stores, amounts);
 }
 
 static int by_line(const void *left, const void *right)
@@ -269,10 +250,9 @@ static int by_line_and_thread(const void *left, const void *right)
 static int by_cost(const void *left, const void *right)
 {
     const struct cache_line *a = left, *b = right;
-    int order = compare_counts(b->counts.cycles, a->counts.cycles);
+    int order = compare_counts(b->amounts[LINE_CYCLES], a->amounts[LINE_CYCLES]);
     if (!order)
-        order =
-            compare_counts(b->counts.loads + b->counts.stores, a->counts.loads + a->counts.stores);
+        order = compare_counts(accesses_of(b->amounts), accesses_of(a->amounts));
     return order ? order : by_line(a->first, b->first);
 }
 
@@ -287,30 +267,21 @@ static struct cache_line join(const struct line_use *first, const struct line_us
         line.shares_bytes |= (use->read & written) || (use->written & used);
         used |= use->read | use->written;
         written |= use->written;
-        if (use->written && use->counts.stores + 1 > most_stores) {
-            most_stores = use->counts.stores + 1;
+        if (use->written && use->amounts[LINE_STORES] + 1 > most_stores) {
+            most_stores = use->amounts[LINE_STORES] + 1;
             line.writer = use->writer.site;
         }
-        line.counts.loads += use->counts.loads;
-        line.counts.stores += use->counts.stores;
-        line.counts.misses += use->counts.misses;
-        line.counts.cycles += use->counts.cycles;
-        line.counts.modified += use->counts.modified;
-        line.counts.remote += use->counts.remote;
-        line.counts.locked += use->counts.locked;
-        line.counts.coherence_misses += use->counts.coherence_misses;
-        line.counts.on_same_bytes += use->counts.on_same_bytes;
-        line.counts.on_other_bytes += use->counts.on_other_bytes;
+        amounts_add(line.amounts, use->amounts, LINE_AMOUNTS, 0);
     }
-    if (line.counts.on_same_bytes || line.counts.on_other_bytes)
-        line.shares_bytes = line.counts.on_same_bytes > line.counts.on_other_bytes;
+    if (line.amounts[LINE_ON_SAME_BYTES] || line.amounts[LINE_ON_OTHER_BYTES])
+        line.shares_bytes = line.amounts[LINE_ON_SAME_BYTES] > line.amounts[LINE_ON_OTHER_BYTES];
     return line;
 }
 
 /* A load of a modified line shows that there is a writer, even if no store was sampled. */
 static bool is_contended(const struct cache_line *line, bool only_modified)
 {
-    return line->threads > 1 && (line->counts.modified || (line->writers && !only_modified));
+    return line->threads > 1 && (line->amounts[LINE_MODIFIED] || (line->writers && !only_modified));
 }
 
 /* The sheets that are being filled. */
@@ -319,47 +290,38 @@ struct line_writer {
     const struct cache_lines *lines;
     struct line_sheets wanted;
     struct sheet *sheet;
-    struct ledger *ledger;
     struct sheet *sharers; /* beside the contended lines */
-};
-
-static const struct column_rule rules[] = {
-    { "wait_share", RULE_SHARE, 1 << LINE_CYCLES, 0, "cycles waited" },
-    { "loads", RULE_SUM, 1 << LINE_LOADS, 0, NULL },
-    { "stores", RULE_SUM, 1 << LINE_STORES, 0, NULL },
-    { "latency_mean", RULE_MEAN, 1 << LINE_CYCLES, 1 << LINE_MISSES, NULL },
-    { "remote", RULE_SUM, 1 << LINE_REMOTE, 0, NULL },
-    { "modified", RULE_SUM, 1 << LINE_MODIFIED, 0, NULL },
-    { "coherence_misses", RULE_SUM, 1 << LINE_COHERENCE_MISSES, 0, NULL },
 };
 
 static void add_columns(const struct line_writer *writer)
 {
     struct sheet *sheet = writer->sheet, *sharers = writer->sharers;
-    for (size_t i = 0; i < COUNT_OF(rules); i++)
-        ledger_add_rule(writer->ledger, sheet, rules[i]);
+    unsigned unless_shared = sharers ? COLUMN_DETAIL : 0;
     unsigned unless_modelled = writer->lines->is_modelled ? COLUMN_DETAIL : 0;
     sheet_column(sheet, "pid", COLUMN_ID, COLUMN_KEY);
     sheet_column(sheet, "cache_line", COLUMN_HEX, COLUMN_KEY);
     sheet_column(sheet, "data_symbol", COLUMN_TEXT, COLUMN_KEY);
-    sheet_column(sheet, "wait_share", COLUMN_PERCENT, 0);
-    sheet_column(sheet, "loads", COLUMN_COUNT, unless_modelled);
-    sheet_column(sheet, "stores", COLUMN_COUNT, unless_modelled);
-    sheet_column(sheet, "latency_sum", COLUMN_COUNT, COLUMN_DETAIL);
-    sheet_column(sheet, "latency_mean", COLUMN_REAL, sharers ? COLUMN_DETAIL : 0);
-    sheet_column(sheet, "remote", COLUMN_COUNT, sharers ? COLUMN_DETAIL : 0);
+    sheet_rule(sheet, "wait_share", 0, RULE_SHARE, 1 << LINE_CYCLES, 0)->whole = "cycles waited";
+    sheet_rule(sheet, "loads", unless_modelled, RULE_SUM, 1 << LINE_LOADS, 0);
+    sheet_rule(sheet, "stores", unless_modelled, RULE_SUM, 1 << LINE_STORES, 0);
+    sheet_rule(sheet, "latency_sum", COLUMN_DETAIL, RULE_SUM, 1 << LINE_CYCLES, 0);
+    sheet_rule(sheet, "latency_mean", unless_shared, RULE_MEAN, 1 << LINE_CYCLES, 1 << LINE_MISSES);
+    sheet_rule(sheet, "remote", unless_shared, RULE_SUM,
+               writer->wanted.has_remote ? 1 << LINE_REMOTE : 0, 0);
     sheet_column(sheet, "threads", COLUMN_COUNT, 0);
     if (!sharers)
         return;
     sheet_column(sheet, "writers", COLUMN_COUNT, 0);
-    sheet_column(sheet, "modified", COLUMN_COUNT, unless_modelled);
-    sheet_column(sheet, "locked", COLUMN_COUNT, COLUMN_DETAIL);
+    sheet_rule(sheet, "modified", unless_modelled, RULE_SUM,
+               writer->wanted.has_modified ? 1 << LINE_MODIFIED : 0, 0);
+    sheet_rule(sheet, "locked", COLUMN_DETAIL, RULE_SUM, unless_modelled ? 0 : 1 << LINE_LOCKED, 0);
     sheet_column(sheet, "sharing", COLUMN_TEXT, 0);
     sheet_column(sheet, "written_by", COLUMN_TEXT, COLUMN_KEY);
-    sheet_column(sheet, "coherence_misses", COLUMN_COUNT, unless_modelled ^ COLUMN_DETAIL);
+    sheet_rule(sheet, "coherence_misses", unless_modelled ^ COLUMN_DETAIL, RULE_SUM,
+               1 << LINE_COHERENCE_MISSES, 1 << LINE_COHERENCE_MISSES);
     sheet_column(sheet, "tids", COLUMN_TEXT, COLUMN_DETAIL);
     sheet_column(sheet, "offsets", COLUMN_TEXT, COLUMN_DETAIL);
-    sheet_column(sheet, "source_lines", COLUMN_TEXT, writer->ledger ? 0 : COLUMN_DETAIL);
+    sheet_column(sheet, "source_lines", COLUMN_TEXT, sheet->series ? 0 : COLUMN_DETAIL);
 
     sheet_column(sharers, "pid", COLUMN_ID, COLUMN_DETAIL);
     sheet_column(sharers, "cache_line", COLUMN_HEX, COLUMN_KEY);
@@ -378,7 +340,7 @@ static void sheet_name(struct sheet *sheet, const struct symbol_name *name)
 
 static void sheet_words(struct report *report, struct sheet *sheet, const struct words *words)
 {
-    sheet_text(sheet, words->length ? arena_strdup(&report->arena, words->text) : NULL);
+    sheet_text(sheet, words->length ? pool_strdup(report->pool, words->text) : NULL);
 }
 
 /* Adds to a list, unless the item is NULL or there already. */
@@ -407,8 +369,7 @@ static void add_sharers(const struct line_writer *writer, const struct cache_lin
             words_numbers(&bytes, stores ? use->written : use->read);
             const char *source = report_source_line(report, site);
             list_once(&sources, source);
-            ledger_name_row(writer->lines->sharers, writer->sharers,
-                            identity_of(use) + (uint64_t)stores);
+            sheet_name_row(writer->sharers, identity_of(use) + (uint64_t)stores);
             sheet_count(writer->sharers, use->pid < 0 ? ABSENT : (uint64_t)use->pid);
             sheet_count(writer->sharers, use->address);
             sheet_count(writer->sharers, use->tid < 0 ? ABSENT : (uint64_t)use->tid);
@@ -428,32 +389,28 @@ static void add_row(const struct line_writer *writer, const struct cache_line *l
 {
     struct report *report = writer->report;
     struct sheet *sheet = writer->sheet;
-    const struct line_counts *counts = &line->counts;
+    const uint64_t *amounts = line->amounts,
+                   wholes[LINE_AMOUNTS] = { [LINE_CYCLES] = writer->lines->cycles };
     /* False sharing is often between two variables. */
     struct words names = { 0 };
     for (size_t i = 0; i < line->threads && i < MOST_LISTED; i++)
         list_once(&names, line->first[i].data ? line->first[i].data->shown : NULL);
-    ledger_name_row(writer->ledger, sheet, line_id(line->first));
+    sheet_name_row(sheet, line_id(line->first));
     sheet_count(sheet, line->first->pid < 0 ? ABSENT : (uint64_t)line->first->pid);
     sheet_count(sheet, line->first->address);
     sheet_words(report, sheet, &names);
-    sheet_percent(sheet, counts->cycles, writer->lines->cycles);
-    sheet_count(sheet, counts->loads);
-    sheet_count(sheet, counts->stores);
-    sheet_count(sheet, counts->cycles);
-    sheet_ratio(sheet, counts->cycles, counts->misses);
-    sheet_count(sheet, writer->wanted.has_remote ? counts->remote : ABSENT);
+    sheet_apply_rules(sheet, amounts, wholes);
     sheet_count(sheet, line->threads);
     if (!writer->sharers)
         return;
-    bool is_known = writer->lines->is_modelled ? counts->on_same_bytes || counts->on_other_bytes
-                                               : line->writers;
+    bool is_known = writer->lines->is_modelled
+                        ? amounts[LINE_ON_SAME_BYTES] || amounts[LINE_ON_OTHER_BYTES]
+                        : line->writers;
     sheet_count(sheet, line->writers);
-    sheet_count(sheet, writer->wanted.has_modified ? counts->modified : ABSENT);
-    sheet_count(sheet, writer->lines->is_modelled ? ABSENT : counts->locked);
+    sheet_apply_rules(sheet, amounts, wholes);
     sheet_text(sheet, !is_known ? NULL : line->shares_bytes ? "true" : "false");
     sheet_name(sheet, line->writer ? symbols_function(report->symbols, line->writer) : NULL);
-    sheet_count(sheet, counts->coherence_misses ? counts->coherence_misses : ABSENT);
+    sheet_apply_rules(sheet, amounts, wholes);
     add_sharers(writer, line);
 }
 
@@ -467,20 +424,18 @@ static void add_sheet(struct line_writer writer, const struct cache_line *all, s
     if (!rows && writer.wanted.only_modified && report->opts->format != REPORT_JSON)
         return;
     const char *title = of_sharing ? "Contended cache lines" : "Costliest cache lines";
-    if (limit < rows && report->opts->format != REPORT_HTML)
-        title = arena_printf(&report->arena, "%s (%s of %s)", title, number_count(limit).text,
-                             number_count(rows).text);
-    writer.sheet = report_add_sheet(report, of_sharing ? "sharing" : "lines", title);
-    writer.ledger = of_sharing ? writer.lines->contended : writer.lines->costliest;
-    if (of_sharing)
+    writer.sheet = report_add_sheet(report, of_sharing ? "sharing" : "lines",
+                                    report_title(report, title, limit, rows));
+    writer.sheet->series = of_sharing ? writer.lines->contended : writer.lines->costliest;
+    if (of_sharing) {
         writer.sharers = report_add_sheet(report, "sharers", "Threads on contended lines");
-    if (!writer.sheet || (of_sharing && !writer.sharers))
-        return;
+        writer.sharers->series = writer.lines->sharers;
+    }
     add_columns(&writer);
     double least_cycles = report->opts->least_share * (double)writer.lines->cycles / 100;
     for (const struct cache_line *line = all; line < all + count && limit; line++) {
         if ((of_sharing && !is_contended(line, writer.wanted.only_modified)) ||
-            (double)line->counts.cycles < least_cycles)
+            (double)line->amounts[LINE_CYCLES] < least_cycles)
             continue;
         limit--;
         add_row(&writer, line);
@@ -490,9 +445,7 @@ static void add_sheet(struct line_writer writer, const struct cache_line *all, s
 void lines_finish(struct cache_lines *lines, struct report *report, struct line_sheets sheets)
 {
     struct line_use *uses = lines->uses.items;
-    struct cache_line *all = arena_alloc(&report->arena, lines->uses.count, sizeof *all);
-    if (!all)
-        return;
+    struct cache_line *all = pool_alloc(report->pool, lines->uses.count, sizeof *all);
     if (uses)
         qsort(uses, lines->uses.count, sizeof *uses, by_line_and_thread);
     size_t count = 0;
@@ -508,16 +461,10 @@ void lines_finish(struct cache_lines *lines, struct report *report, struct line_
         add_sheet(writer, all, count, true);
     if (lines->was_thinned && report->sheets.count > before &&
         sheet_row_count(report->sheets.items[before]))
-        warnings_add(&report->notes,
-                     "the threads touch more than %s cache lines; the cheapest were dropped on the "
-                     "way, so the figures of lines are lower bounds",
-                     number_count(MOST_USES).text);
-}
-
-void lines_free(struct cache_lines *lines)
-{
-    free(lines->uses.items);
-    map_free(&lines->places);
+        report_note(report,
+                    "the threads touch more than %s cache lines; the cheapest were dropped on the "
+                    "way, so the figures of lines are lower bounds",
+                    number_count(MOST_USES).text);
 }
 
 struct sharing_view {
@@ -544,13 +491,8 @@ static int finish(struct view *view, struct report *report, struct tally_error *
     return 0;
 }
 
-static void release(struct view *view)
-{
-    lines_free(&((struct sharing_view *)view)->lines);
-}
-
 void sharing_view_add(struct report *report)
 {
-    struct view view = { .add = add, .finish = finish, .release = release };
+    struct view view = { .add = add, .finish = finish };
     report_add_view(report, &view, sizeof(struct sharing_view));
 }

@@ -1,28 +1,28 @@
-// A table of the report, added up again from its ledger for the samples that are chosen.
+// A table of the report, added up again from its series for the samples that are chosen.
 import { count, percent } from "./format.js";
 import { namelessIn } from "./labels.js";
-import { Ledger } from "./ledger.js";
+import { Series } from "./series.js";
 
 /** @typedef {import("./data").Rule} Rule */
 /** @typedef {import("./scope.js").Scope} Scope */
 /** @typedef {import("./grid.js").Column} Column */
-/** @typedef {ReturnType<Ledger["select"]>} Selection */
+/** @typedef {ReturnType<Series["select"]>} Selection */
 
 /** Keys that say least about a row, and so come after its numbers. */
 const MINOR_KEYS = ["dso", "to_dso", "pid", "code", "address", "meaning"];
 
-/** What the selected entries of a ledger add up to, in each row. */
+/** What the selected entries of a series add up to, in each row. */
 class RowSums {
   /** @type {Map<number, Float64Array>} */
   #sums = new Map();
 
   /**
-   * @param {Ledger} ledger
+   * @param {Series} series
    * @param {Selection} selection
    * @param {number} rowCount
    */
-  constructor(ledger, selection, rowCount) {
-    this.ledger = ledger;
+  constructor(series, selection, rowCount) {
+    this.series = series;
     this.selection = selection;
     this.rowCount = rowCount;
   }
@@ -35,7 +35,7 @@ class RowSums {
     let sums = this.#sums.get(bits);
     if (sums) return sums;
     const amount = 31 - Math.clz32(bits);
-    sums = this.ledger.sum(this.selection, amount, this.rowCount);
+    sums = this.series.sum(this.selection, amount, this.rowCount);
     if (bits !== 1 << amount)
       this.sum(bits ^ (1 << amount)).forEach((more, row) => (sums[row] += more));
     this.#sums.set(bits, sums);
@@ -44,7 +44,7 @@ class RowSums {
 
   /** @param {number} bit */
   #most(bit) {
-    const { rows, amounts } = this.ledger;
+    const { rows, amounts } = this.series;
     const [values, most] = [amounts[31 - Math.clz32(bit)], new Float64Array(this.rowCount)];
     for (const entry of this.selection.entries)
       most[rows[entry]] = Math.max(most[rows[entry]], values[entry]);
@@ -56,13 +56,13 @@ class RowSums {
    * @param {Rule} rule
    */
   #percentiles({ of, per }) {
-    const { rows, amounts, latencies } = this.ledger;
+    const { rows, amounts, latencies } = this.series;
     const times = amounts[31 - Math.clz32(of)];
     const found = new Float64Array(this.rowCount).fill(NaN);
     const ranks = this.sum(of).map((timed) => Math.ceil((timed * per) / 100));
-    const isSelected = new Uint8Array(this.ledger.count);
+    const isSelected = new Uint8Array(this.series.count);
     for (const entry of this.selection.entries) isSelected[entry] = 1;
-    for (const entry of this.ledger.byLatency()) {
+    for (const entry of this.series.byLatency()) {
       const row = rows[entry];
       if (isSelected[entry] && ranks[row] > 0 && (ranks[row] -= times[entry]) <= 0)
         found[row] = latencies[entry];
@@ -85,8 +85,8 @@ class RowSums {
   }
 }
 
-export class LedgerTable {
-  #ledger;
+export class SeriesTable {
+  #series;
   /** The events that each row has samples of, and how many samples that is in all. */
   #whole;
 
@@ -98,15 +98,15 @@ export class LedgerTable {
     this.profile = profile;
     this.data = data;
     this.title = data.title;
-    const ledger = (this.#ledger = data.ledger ? new Ledger(data.ledger) : null);
+    const series = (this.#series = data.series ? new Series(data.series) : null);
     const samples = new Float64Array(data.rows.length + 1);
     const ofEvents = profile.data.events.map(() => new Uint8Array(data.rows.length + 1));
     const ofTracks = profile.data.tracks.map(({ event }) => ofEvents[event]);
-    for (let entry = 0; ledger && entry < ledger.count; entry++) {
-      samples[ledger.rows[entry]] += ledger.amounts[0][entry];
-      ofTracks[ledger.tracks[entry]][ledger.rows[entry]] = 1;
+    for (let entry = 0; series && entry < series.count; entry++) {
+      samples[series.rows[entry]] += series.amounts[0][entry];
+      ofTracks[series.tracks[entry]][series.rows[entry]] = 1;
     }
-    for (let row = 0; !ledger && row < data.rows.length; row++)
+    for (let row = 0; !series && row < data.rows.length; row++)
       ofEvents.forEach(
         (rows, event) => (rows[row] = Number((this.#cell(row, "event") ?? event) === event)),
       );
@@ -129,7 +129,7 @@ export class LedgerTable {
 
   /**
    * Of a row that does not match by its own text, the samples of matching functions are left.
-   * @param {Ledger} ledger
+   * @param {Series} series
    * @param {Selection} selection
    * @param {boolean[]} matchedRows
    * @param {(text: string) => boolean} test
@@ -156,7 +156,7 @@ export class LedgerTable {
    */
   build(scope, test) {
     const { data } = this;
-    const ledger = this.#ledger;
+    const series = this.#series;
     const matched = data.rows.map(
       (cells) => !test || cells.some((cell) => typeof cell === "string" && test(cell)),
     );
@@ -164,7 +164,7 @@ export class LedgerTable {
       scope.measure.events.some((event) => this.#whole.ofEvents[event][row]),
     );
     const columns = data.columns.map((column, index) => this.#plainColumn(scope, column, index));
-    if (!ledger) {
+    if (!series) {
       const caption = scope.isWhole ? "" : "This table is of the whole recording.";
       return this.#arrange(
         scope,
@@ -175,15 +175,15 @@ export class LedgerTable {
       );
     }
 
-    const all = new RowSums(ledger, ledger.select(scope, scope.tracks), data.rows.length + 1);
+    const all = new RowSums(series, series.select(scope, scope.tracks), data.rows.length + 1);
     const found = test
-      ? new RowSums(ledger, this.#narrow(ledger, all.selection, matched, test), all.rowCount)
+      ? new RowSums(series, this.#narrow(series, all.selection, matched, test), all.rowCount)
       : all;
     const sentences = this.#applyRules(scope, columns, all, found);
-    const isListed = (/** @type {number} */ row) => data.ledger?.keeps_empty_rows && matched[row];
+    const isListed = (/** @type {number} */ row) => data.series?.keeps_empty_rows && matched[row];
     const rows = ofEvent.filter((row) => found.sum(1)[row] || isListed(row));
     const unfiltered = ofEvent.filter(
-      (row) => all.sum(1)[row] || data.ledger?.keeps_empty_rows,
+      (row) => all.sum(1)[row] || data.series?.keeps_empty_rows,
     ).length;
     return this.#arrange(scope, columns, rows, unfiltered, sentences.join(" "));
   }

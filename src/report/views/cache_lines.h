@@ -1,8 +1,8 @@
 /* Cache lines, and who shares them, from any samples that have data addresses. */
-#ifndef TALLY_REPORT_VIEWS_LINES_H
-#define TALLY_REPORT_VIEWS_LINES_H
+#ifndef TALLY_REPORT_VIEWS_CACHE_LINES_H
+#define TALLY_REPORT_VIEWS_CACHE_LINES_H
 
-#include "report/model/ledger.h"
+#include "report/model/series.h"
 
 /* All zero is empty. */
 struct cache_lines {
@@ -11,9 +11,9 @@ struct cache_lines {
     uint64_t cycles;   /* of all uses, dropped ones too */
     bool was_thinned;
     bool is_modelled;         /* the samples are the soft PMU's */
-    struct ledger *costliest; /* one for each sheet */
-    struct ledger *contended;
-    struct ledger *sharers;
+    struct series *costliest; /* one for each sheet */
+    struct series *contended;
+    struct series *sharers;
 };
 
 struct line_sheets {
@@ -27,7 +27,6 @@ struct line_sheets {
 
 void lines_add(struct cache_lines *lines, struct report *report, const struct sample_point *point);
 void lines_finish(struct cache_lines *lines, struct report *report, struct line_sheets sheets);
-void lines_free(struct cache_lines *lines);
 
 /* Adds the contended lines to a report of memory accesses. */
 void sharing_view_add(struct report *report);
