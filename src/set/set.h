@@ -42,7 +42,7 @@ struct tally_set {
     bool has_launched; /* a command's sessions serve one launch */
     /* A misspelt name is no error, but an event that reads as the reason. For regions. */
     bool keeps_bad_names;
-    size_t pass;       /* the selected one, or TALLY_ALL_PASSES */
+    size_t pass; /* the selected one, or TALLY_ALL_PASSES */
     size_t pass_count;
     uint32_t bundles;
 
