@@ -202,7 +202,8 @@ def test_saving_before_an_exec_stays_below_the_limit_on_file_size(tmp_path):
 
 def test_code_that_only_forked_children_run_is_saved_and_counts_the_same(subject):
     (subject.folder / "main.c").write_text(FORKING_PROGRAM)
-    subject.build_library(factor=101, filler=".rept 2000; inc %%r11; jo 1f; 1: nop; .endr\" ::: \"r11")
+    subject.build_library(factor=101,
+                          filler=".rept 2000; inc %%r11; jo 1f; 1: nop; .endr\" ::: \"r11")
     run("cc", "main.c", "-L.", "-lwork", "-Wl,-rpath,$ORIGIN", "-o", "app", cwd=subject.folder)
     results = []
     for children in (1, 4, 4):
