@@ -402,6 +402,20 @@ static void *sleep_on(void *unused)
     return unused;
 }
 
+static void stir_parent(int *word, int pipe_end)
+{
+    static char bytes[1 << 16];
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    for (;; usleep(20000)) {
+        if (number < 2)
+            syscall(SYS_tkill, getppid(), SIGUSR1);
+        else if (number == 2)
+            syscall(SYS_futex, word, FUTEX_WAKE, 1);
+        else
+            CHECK(read(pipe_end, bytes, sizeof bytes) > 0);
+    }
+}
+
 /* Until a deadline, waits in one of four ways for a child that stirs every 20 ms. A second thread
  * makes the run unrepeatable at once, so that the waits need not first add up to seconds. */
 static void blocks(void)
@@ -415,15 +429,7 @@ static void blocks(void)
     signal(SIGUSR1, on_signal);
     pid_t child = fork();
     if (!child)
-        prctl(PR_SET_PDEATHSIG, SIGKILL);
-    for (; !child; usleep(20000)) {
-        if (number < 2)
-            syscall(SYS_tkill, getppid(), SIGUSR1);
-        else if (number == 2)
-            syscall(SYS_futex, word, FUTEX_WAKE, 1);
-        else
-            CHECK(read(ends[0], bytes, sizeof bytes) > 0);
-    }
+        stir_parent(word, ends[0]);
     CHECK(pthread_create(&(pthread_t){ 0 }, NULL, sleep_on, NULL) == 0);
     for (long start = now(CLOCK_MONOTONIC); now(CLOCK_MONOTONIC) - start < 100L * MS;) {
         if (number == 0)

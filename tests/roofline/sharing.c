@@ -109,9 +109,10 @@ static SEPARATE void set_and_stall(atomic_int *word)
 
 static void *first(void *action)
 {
+    atomic_int unused;
     /* Translating it would replay the log. */
     if (is("spin"))
-        set_and_stall(&(atomic_int){ 0 });
+        set_and_stall(&unused);
     act(action);
     if (is("spin")) {
         /* The last sleep empties the log, and lets the second thread spin for a while. */

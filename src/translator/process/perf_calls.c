@@ -271,6 +271,17 @@ static void keep_from_io_uring(struct guest_thread *thread, const struct system_
         sys_each_line(path, revoke_if_read, thread);
 }
 
+static syscall_handler *read_handler(struct guest_thread *thread, const struct system_call *call)
+{
+    /* At any offset but the current one, the kernel refuses. */
+    if (call->number == SYS_preadv2 && call->arguments[3] != UINT64_MAX)
+        return NULL;
+    uint32_t event = perf_descriptor_event(thread, call->arguments[0]);
+    if (!event || !served_is_read_here(event))
+        return NULL;
+    return call->number == SYS_read ? call_read : call_readv;
+}
+
 syscall_handler *perf_handler(struct guest_thread *thread, const struct system_call *call)
 {
     if (!process.command || !process.command->serves_events)
@@ -286,13 +297,7 @@ syscall_handler *perf_handler(struct guest_thread *thread, const struct system_c
     case SYS_read:
     case SYS_readv:
     case SYS_preadv2:
-        /* At any offset but the current one, the kernel refuses. */
-        if (call->number == SYS_preadv2 && arguments[3] != UINT64_MAX)
-            return NULL;
-        event = perf_descriptor_event(thread, arguments[0]);
-        if (!event || !served_is_read_here(event))
-            return NULL;
-        return call->number == SYS_read ? call_read : call_readv;
+        return read_handler(thread, call);
     case SYS_ioctl:
         return _IOC_TYPE(arguments[1]) == IOCTL_TYPE && perf_descriptor_event(thread, arguments[0])
                    ? call_ioctl
