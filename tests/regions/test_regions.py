@@ -287,7 +287,7 @@ def test_regions_inside_a_translated_program():
 
 
 @needs("x86-64-v3")
-@pytest.mark.skipif(SANITIZED, reason="the sanitizer reads /proc")
+@pytest.mark.usefixtures("unsanitized")  # the sanitizer reads /proc
 def test_a_program_with_regions_is_repeatable():
     words = ["--repeatable", "-e", "instructions,cache-misses", SCENES, "spinning"]
     first, second = stat(*words), stat("-r", "2", *words)

@@ -145,7 +145,7 @@ def test_saved_results_of_python_pass_although_it_reads_the_clock(tmp_path):
 
 
 def test_a_process_id_that_was_asked_for_rules_out_a_tiny_verdict(tmp_path):
-    a, b = (Stat(tmp_path / f"{turns}.json", "sh", "-c", f"{SCENES} work {turns}")
+    a, b = (Stat(tmp_path / f"{turns}.json", "sh", "-c", f": $$; {SCENES} work {turns}")
             for turns in (1000, 1001))
     assert "its process id" in tally("compare", *GATE, a.path, b.path, status=2).stdout
 
@@ -168,6 +168,7 @@ def test_the_name_of_a_baseline_brings_no_shell_into_the_command(tmp_path):
     assert document["events"][0]["verdict"] == "same"
 
 
+@pytest.mark.usefixtures("unsanitized")  # the sanitizer reads /proc
 def test_the_regions_of_a_baseline_are_held_against_those_of_a_command(tmp_path):
     baseline = Stat(tmp_path / "a.json", results.SCENES, "spinning", 1)
     document = tally_json("compare", "--repeatable", *GATE, baseline.path,

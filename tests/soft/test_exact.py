@@ -377,7 +377,9 @@ def test_functions_agree_with_callgrind(record, tmp_path, command, least_own, le
     theirs = callgrind_functions(tmp_path / "theirs")
     path = record(*command)
     # To Callgrind, spin's jump to its own start is a call. The dynamic linker has a _start too.
-    file, differing = command[0].name, {"spin", "_start", *with_string_instructions(command[0])}
+    # And libtally does more when it finds a translator in its process.
+    file = command[0].name
+    differing = {"spin", "_start", "join_running_translator", *with_string_instructions(command[0])}
     rows = {row["symbol"]: row for row in report("--inclusive", "--no-demangle", path)["rows"]
             if row["dso"] == file and (file, row["symbol"]) in theirs and row["calls"]
             and row["symbol"] not in differing}

@@ -99,7 +99,11 @@ static int write_recording(struct record_call *call, struct tally_error *why)
 {
     int status =
         recorder_begin(&call->recorder, call->samples, call->options, &call->destination, why);
-    if (status == 0)
+    /* A running process's files are opened first, so it may end as soon as the recording is there.
+     */
+    if (status == 0 && !call->options->subject.command)
+        status = recorder_drain(&call->recorder, RECORDS_AT_ONCE, why);
+    if (status >= 0)
         status = destination_publish(&call->destination, why);
     call->has_begun = status == 0;
     if (status == 0)

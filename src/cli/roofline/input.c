@@ -2,7 +2,9 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <poll.h>
+#include <sys/eventfd.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -14,13 +16,20 @@ static void close_end(int *fd)
     *fd = -1;
 }
 
-/* Ends with the input, or when the pipe has no reader left. */
+/* False if feeding is to stop first. */
+static bool await(const struct repeated_input *input, int fd, short event)
+{
+    struct pollfd fds[] = { { fd, event, 0 }, { input->stop, POLLIN, 0 } };
+    return poll(fds, 2, -1) > 0 && !fds[1].revents;
+}
+
+/* A pipe that is ready takes PIPE_BUF bytes without waiting. */
 static void *feed(void *context)
 {
     struct repeated_input *input = context;
-    char buffer[1 << 16];
-    struct pollfd fds[] = { { STDIN_FILENO, POLLIN, 0 }, { input->feed[1], 0, 0 } };
-    for (ssize_t size; poll(fds, 2, -1) > 0 && !fds[1].revents &&
+    char buffer[PIPE_BUF];
+    for (ssize_t size; await(input, input->feed[1], POLLOUT) &&
+                       await(input, STDIN_FILENO, POLLIN) &&
                        (size = read(STDIN_FILENO, buffer, sizeof buffer)) > 0;) {
         input->is_short |= write(input->copy, buffer, (size_t)size) != size;
         if (write(input->feed[1], buffer, (size_t)size) != size)
@@ -32,15 +41,15 @@ static void *feed(void *context)
 
 int repeated_input_first(struct repeated_input *input, int *fd, struct tally_error *why)
 {
-    *input = (struct repeated_input){ .start = lseek(STDIN_FILENO, 0, SEEK_CUR),
-                                      .copy = -1,
-                                      .feed = { -1, -1 } };
+    *input = (struct repeated_input){
+        .start = lseek(STDIN_FILENO, 0, SEEK_CUR), .copy = -1, .stop = -1, .feed = { -1, -1 }
+    };
     *fd = STDIN_FILENO;
     struct stat file;
     if (fstat(STDIN_FILENO, &file) < 0 || !(S_ISFIFO(file.st_mode) || S_ISSOCK(file.st_mode)))
         return 0;
     if ((input->copy = memfd_create("input", MFD_CLOEXEC)) < 0 ||
-        pipe2(input->feed, O_CLOEXEC) < 0 ||
+        (input->stop = eventfd(0, EFD_CLOEXEC)) < 0 || pipe2(input->feed, O_CLOEXEC) < 0 ||
         (errno = pthread_create(&input->feeder, NULL, feed, input)))
         return fail_errno(why, "cannot keep standard input for the second run");
     input->is_feeding = true;
@@ -51,12 +60,13 @@ int repeated_input_first(struct repeated_input *input, int *fd, struct tally_err
 /* A descendant of the command may still hold the pipe, so closing it is not enough. */
 static void stop_feeding(struct repeated_input *input)
 {
-    close_end(&input->feed[0]);
     if (input->is_feeding) {
-        pthread_cancel(input->feeder);
+        eventfd_write(input->stop, 1);
         pthread_join(input->feeder, NULL);
     }
     input->is_feeding = false;
+    close_end(&input->stop);
+    close_end(&input->feed[0]);
     close_end(&input->feed[1]);
 }
 

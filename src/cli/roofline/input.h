@@ -12,6 +12,7 @@ struct repeated_input {
     /* What comes through a pipe is copied as the first run reads it. Otherwise these are -1. */
     int copy;
     int feed[2];
+    int stop; /* an eventfd that ends the feeder */
     bool is_feeding;
     bool is_short; /* the copy could not be written */
     pthread_t feeder;

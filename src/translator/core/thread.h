@@ -203,6 +203,7 @@ struct guest_process {
     uint32_t most_stretches;              /* that a thread has counters for */
     enum soft_failure abandoned;          /* all threads are to go native */
     bool is_profile_stopped;              /* by a client request */
+    bool is_memory_limited;               /* see process/memory_limits.h */
     bool expects_interrupts;              /* see process/interrupts.h */
     bool may_use_helper;                  /* see process/exe_link.h */
     int hidden_descriptors[3];            /* see process/descriptors.h */

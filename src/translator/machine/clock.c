@@ -1,7 +1,6 @@
 #include "translator/machine/clock.h"
 
 #include "translator/cache/cache.h"
-#include "translator/machine/waits.h"
 #include "translator/tools/conditions.h"
 
 #include <sys/times.h>
@@ -153,8 +152,8 @@ struct virtual_time clock_read(struct guest_thread *thread)
         catch_up_with_timers();
     _Atomic uint64_t *most = &process.command->shared->conditions.clock_reads;
     uint64_t reads = range_holds(dynamic_linker, thread->pc) ? 0 : ++virtual_clock.reads;
-    if (reads == 1)
-        waits_expect_deadlines();
+    for (size_t i = 0; reads == 1 && i < COUNT_OF(blocking_calls); i++)
+        arch_intercept_call(blocking_calls[i]);
     for (uint64_t seen; (seen = *most) < reads;)
         atomic_compare_exchange_strong(most, &seen, reads);
     struct virtual_time time = advance(thread, READING_NS);

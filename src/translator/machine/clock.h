@@ -21,6 +21,12 @@
 /* A time that is never reached, and to which others can be added. */
 #define NEVER (UINT64_C(1) << 62)
 
+/* These may wait for others, but whatever ends them has been accounted for. They are many, and are
+ * watched only in a program that has read the clock, since no other can have a deadline. */
+static const uint16_t blocking_calls[] = { SYS_pause,    SYS_rt_sigsuspend, SYS_write,
+                                           SYS_writev,   SYS_sendto,        SYS_sendmsg,
+                                           SYS_sendmmsg, SYS_msgsnd,        SYS_fcntl };
+
 extern struct process_clock {
     _Atomic uint64_t now_ns;
     _Atomic uint64_t cpu_ns;

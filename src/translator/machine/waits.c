@@ -56,12 +56,6 @@ static const struct timed_call {
 static const uint16_t untimed_calls[] = { SYS_accept, SYS_accept4, SYS_connect,
                                           SYS_flock,  SYS_msgrcv,  SYS_semop };
 
-/* So may these, but whatever ends them has been accounted for. They are many, and are watched only
- * in a program that has read the clock, since no other can have a deadline. */
-static const uint16_t blocking_calls[] = { SYS_pause,    SYS_rt_sigsuspend, SYS_write,
-                                           SYS_writev,   SYS_sendto,        SYS_sendmsg,
-                                           SYS_sendmmsg, SYS_msgsnd,        SYS_fcntl };
-
 void waits_start(void)
 {
     static const uint16_t numbers[] = { SYS_wait4,     SYS_waitid,        SYS_alarm,
@@ -73,12 +67,6 @@ void waits_start(void)
         arch_intercept_call(timed_calls[i].number);
     for (size_t i = 0; i < COUNT_OF(untimed_calls); i++)
         arch_intercept_call(untimed_calls[i]);
-}
-
-void waits_expect_deadlines(void)
-{
-    for (size_t i = 0; i < COUNT_OF(blocking_calls); i++)
-        arch_intercept_call(blocking_calls[i]);
 }
 
 static const struct timed_call *find_timed_call(long number)

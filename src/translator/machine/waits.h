@@ -8,8 +8,6 @@
 #include "translator/core/arch.h"
 
 void waits_start(void);
-/* The program has read the clock for the first time. */
-void waits_expect_deadlines(void);
 syscall_handler *waits_handler(struct guest_thread *thread, const struct system_call *call);
 
 /* Around a call that may block. The second is for one that has ended before any deadline. */

@@ -3,6 +3,7 @@
 #include "translator/cache/cache.h"
 #include "translator/core/arch.h"
 #include "translator/process/mappings.h"
+#include "translator/process/retired_caches.h"
 #include "translator/process/sessions.h"
 #include "translator/process/threads.h"
 #include "translator/support/maps.h"
@@ -12,8 +13,6 @@
 enum {
     MARGIN = 6 << 20
 };
-
-static bool is_limited;
 
 struct memory_walk {
     struct maps_entry entry;
@@ -62,13 +61,8 @@ uint64_t memory_limit(void)
 {
     uint64_t space = sys_limit(RLIMIT_AS);
     uint64_t data = sys_limit(RLIMIT_DATA);
-    is_limited = space != RLIM_INFINITY || data != RLIM_INFINITY;
+    process.is_memory_limited = space != RLIM_INFINITY || data != RLIM_INFINITY;
     return space < data ? space : data;
-}
-
-bool memory_is_limited(void)
-{
-    return is_limited;
 }
 
 /* Moves the process to a smaller code cache, or else has it go native. False in that case. */
@@ -83,13 +77,13 @@ static bool give_back(struct guest_thread *thread)
         if (each->tid && each->is_vfork_child == thread->is_vfork_child)
             each->failure = SOFT_ADDRESS_LIMIT;
     lock_release(&process.lock);
-    threads_await_retired_caches(thread);
+    retired_caches_await(thread);
     return is_translated;
 }
 
 void memory_keep_margin(struct guest_thread *thread)
 {
-    while (is_limited && !sys_has_room(MARGIN, PROT_WRITE) && give_back(thread)) {
+    while (process.is_memory_limited && !sys_has_room(MARGIN, PROT_WRITE) && give_back(thread)) {
     }
 }
 
@@ -146,9 +140,9 @@ bool memory_limit_is_set_by(const struct system_call *call)
 /* The code cache is made small first, since afterwards there may be no room for another. */
 long call_set_memory_limit(struct guest_thread *thread, const struct system_call *call)
 {
-    if (!is_limited && !give_back(thread))
+    if (!process.is_memory_limited && !give_back(thread))
         return CALL_AGAIN_NATIVELY;
-    is_limited = true;
+    process.is_memory_limited = true;
     long result = sys_call_for_program(call);
     memory_keep_margin(thread);
     return result;

@@ -9,10 +9,8 @@ enum {
     LEAST_MEMORY_LIMIT = 48 << 20
 };
 
-/* Looks up the lower of those two limits. */
+/* Looks up the lower of those two limits, and sets process.is_memory_limited. */
 uint64_t memory_limit(void);
-/* As of the last look, or the program's last change. */
-bool memory_is_limited(void);
 /* Whether the thread has to go native before this call, which sets too low a limit. */
 enum soft_failure memory_objection(const struct system_call *call);
 bool memory_limit_is_set_by(const struct system_call *call);

@@ -1,8 +1,8 @@
 #include "translator/process/sessions.h"
 
 #include "translator/cache/cache.h"
+#include "translator/process/retired_caches.h"
 #include "translator/process/thread_rows.h"
-#include "translator/process/threads.h"
 #include "translator/tools/access_log.h"
 #include "translator/tools/countdown.h"
 #include "translator/tools/profile.h"
@@ -90,7 +90,7 @@ static enum soft_failure acquire_cache(struct guest_thread *thread, struct soft_
         return failure;
     if (has_ranges)
         thread->cache->ranges = ranges;
-    threads_bound_retired_caches(thread);
+    retired_caches_bound(thread);
     return SOFT_OK;
 }
 

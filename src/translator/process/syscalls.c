@@ -44,7 +44,7 @@ static void await_vfork_children(void)
     for (const struct guest_thread *other = process.threads; other; other = other->next) {
         for (int patience_ms = 1000; other->is_awaited && patience_ms; patience_ms--) {
             lock_release(&process.lock);
-            SYS(SYS_nanosleep, &(struct timespec){ .tv_nsec = 1000000 });
+            sys_nap();
             lock_take(&process.lock);
         }
     }
@@ -186,7 +186,7 @@ static syscall_handler *handler_of(struct guest_thread *thread, const struct sys
     case SYS_munmap:
     case SYS_mremap:
     case SYS_shmat:
-        if (memory_is_limited())
+        if (process.is_memory_limited)
             return call_mapping_within_limit;
         return mapping_call_matters(thread, call) ? call_mapping : NULL;
     case SYS_clone:

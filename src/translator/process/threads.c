@@ -2,8 +2,6 @@
 
 #include "translator/cache/cache.h"
 #include "translator/core/arch.h"
-#include "translator/process/interrupts.h"
-#include "translator/process/memory_limits.h"
 #include "translator/process/perf_descriptors.h"
 #include "translator/process/rseq.h"
 #include "translator/process/sessions.h"
@@ -16,12 +14,9 @@
 #include "translator/tools/scopes.h"
 
 #include <sys/prctl.h>
-#include <time.h>
 
 enum {
-    MOST_RETIRED_BYTES = 1 << 30,
-    AMPLE_ROOM = 64 << 20,
-    MOST_NAPS = 1000,
+    MOST_NAPS = 1000
 };
 
 /* Retired structs. Their first page is never unmapped, since other threads may still look at them.
@@ -58,7 +53,7 @@ struct guest_thread *thread_allocate(void)
 {
     if (process.abandoned == SOFT_ADDRESS_LIMIT)
         return NULL;
-    if (memory_is_limited())
+    if (process.is_memory_limited)
         vectors_limit(process.vectors);
     struct guest_thread **link = &free_threads;
     while (*link && ((*link)->busy || (*link)->is_awaited))
@@ -159,51 +154,6 @@ void threads_trim(void)
         trim(thread, arch_thread_size());
 }
 
-/* A thread that runs leaves a retired cache by itself. Returns whether any is still in one. */
-static bool interrupt_blocked_threads(const struct guest_thread *own)
-{
-    bool is_any_left = false;
-    for (const struct guest_thread *thread = process.threads; thread; thread = thread->next) {
-        if (thread == own || !thread->tid || !thread->cache || !thread->cache->is_retired)
-            continue;
-        if (!process.expects_interrupts)
-            signals_expect_interrupts();
-        struct task_status task = task_status_of(thread->tid);
-        if (task.is_asleep && !task.blocks_interrupt)
-            interrupt_send(&task);
-        is_any_left |= task.is_alive;
-    }
-    return is_any_left;
-}
-
-static void nap(void)
-{
-    SYS(SYS_ppoll, 0, 0, &(struct timespec){ .tv_nsec = 1000000 });
-}
-
-void threads_await_retired_caches(const struct guest_thread *own)
-{
-    /* The parent of a vfork child cannot move. */
-    for (int naps = 0; naps < MOST_NAPS && !own->is_vfork_child; naps++) {
-        lock_take(&process.lock);
-        bool is_any_left = interrupt_blocked_threads(own);
-        lock_release(&process.lock);
-        if (!is_any_left)
-            return;
-        nap();
-    }
-}
-
-void threads_bound_retired_caches(const struct guest_thread *own)
-{
-    size_t bytes = 0;
-    for (const struct cache *cache = caches_first(); cache; cache = cache->next)
-        bytes += cache->is_retired ? cache->mapped_size : 0;
-    if (bytes > MOST_RETIRED_BYTES ||
-        (bytes && memory_is_limited() && !sys_has_room(AMPLE_ROOM, PROT_WRITE)))
-        interrupt_blocked_threads(own);
-}
-
 static void spread_failure(struct guest_thread *thread, enum soft_failure failure)
 {
     sessions_end(thread, failure);
@@ -229,7 +179,7 @@ static void give_up_memory(const struct guest_thread *own)
             return;
     for (struct guest_thread *thread = process.threads; thread; thread = thread->next) {
         for (int naps = 0; thread != own && thread->busy && naps < MOST_NAPS; naps++)
-            nap();
+            sys_nap();
         if (!thread->busy)
             trim(thread, PAGE);
     }

@@ -12,8 +12,6 @@ void thread_note_name(struct guest_thread *thread);
 void thread_block_signals(struct guest_thread *thread);
 /* Goes on natively at thread->pc. A failure voids the counts that the thread was part of. */
 _Noreturn void thread_leave(struct guest_thread *thread, enum soft_failure failure);
-/* Waits, for a second at most, until no other thread keeps a retired code cache mapped. */
-void threads_await_retired_caches(const struct guest_thread *own);
 
 /* The rest take the lock to be held. */
 
@@ -24,8 +22,6 @@ void thread_adopt(struct guest_thread *thread);
 void thread_retire(struct guest_thread *thread);
 /* Limits the number of counters, and unmaps the rest. */
 void threads_trim(void);
-/* If retired caches take too much memory, interrupts the threads that are blocked in them. */
-void threads_bound_retired_caches(const struct guest_thread *own);
 /* In the child of a fork. `survivor` may be NULL. */
 void thread_forget_others(struct guest_thread *survivor);
 

@@ -4,6 +4,7 @@
 #include <signal.h>
 #include <sys/random.h>
 #include <sys/resource.h>
+#include <time.h>
 
 enum {
     RESERVING = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE,
@@ -116,6 +117,11 @@ void *sys_reserve_for_code(size_t size)
             return advise_reserved((void *)address, size);
     }
     return sys_reserve(size, PROT_READ | PROT_WRITE);
+}
+
+void sys_nap(void)
+{
+    SYS(SYS_ppoll, 0, 0, &(struct timespec){ .tv_nsec = 1000000 });
 }
 
 uint64_t sys_set_signal_mask(uint64_t mask)

@@ -72,6 +72,8 @@ void sys_populate(const void *start, size_t size);
 uint64_t sys_limit(int resource);
 /* Its upper half is neither all zeros nor all ones. */
 uint64_t sys_random(void);
+/* Sleeps for a millisecond. */
+void sys_nap(void);
 /* Returns the old mask. */
 uint64_t sys_set_signal_mask(uint64_t mask);
 /* Whether the program's pointer can be followed without a fault. */
