@@ -1,7 +1,6 @@
 /* The Fortran routines whose arguments differ from those of any C function. */
 #include "papi/fortran.h"
-#include "papi/core/errors.h"
-#include "papi/machine/devices.h"
+#include "papi/core/library.h"
 #include "papi/machine/hardware.h"
 
 #include "base/text.h"

@@ -1,9 +1,6 @@
 #include "papi/lifecycle.h"
 
-#include "papi/events/codes.h"
-#include "papi/events/component.h"
-#include "papi/events/enumeration.h"
-#include "papi/events/trial.h"
+#include "papi/events/events.h"
 #include "papi/sets/eventset.h"
 
 #include <pthread.h>
@@ -97,7 +94,6 @@ void PAPI_shutdown(void)
     threads_forget();
     component_forget();
     enumeration_forget();
-    availability_forget();
     codes_forget();
     library_unlock();
 }

@@ -1,4 +1,5 @@
-#include "papi/region_events.h"
+/* What PAPI_hl_* counts: PAPI_EVENTS, or else the default events that cost nothing. */
+#include "papi/high_level.h"
 
 #include "base/text.h"
 #include "catalog/event_list.h"
@@ -25,8 +26,8 @@ static int keep_event(struct hl_events *events, int handle, const char *name, bo
         say("regions leave out %s: %s", name, PAPI_strerror(status));
         return status;
     }
-    struct tally_derivation how = { .size = sizeof how };
-    tally_set_derivation(eventset_find(handle)->counters, events->list.count, &how, NULL);
+    const struct tally_derivation how =
+        derivation_of(eventset_find(handle)->counters, events->list.count);
     event.source = how.source;
     event.quality = how.quality;
     if (how.source == TALLY_SOURCE_HARDWARE && variable_is_on("PAPI_MULTIPLEX"))
@@ -66,9 +67,8 @@ static void keep_defaults(struct hl_events *events, int handle)
     const char *missed = NULL;
     for (size_t i = 0; i < COUNT_OF(default_events); i++) {
         struct tally_set *set;
-        struct tally_derivation how = { .size = sizeof how };
-        if (event_try(default_events[i], &set, NULL) == 0)
-            tally_set_derivation(set, 0, &how, NULL);
+        event_try(default_events[i], &set, NULL);
+        const struct tally_derivation how = derivation_of(set, 0);
         tally_set_close(set);
         if (how.source >= TALLY_SOURCE_SOFT && !may_translate)
             missed = missed ? missed : default_events[i];

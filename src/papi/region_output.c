@@ -1,9 +1,10 @@
-#include "papi/region_output.h"
+/* papi_hl_output/rank_N.json, as PAPI's scripts read it: numbers are strings, lists are objects. */
+#include "papi/high_level.h"
 
 #include "base/rank.h"
 #include "base/words.h"
 #include "output/output.h"
-#include "papi/core/errors.h"
+#include "papi/core/library.h"
 #include "papi/machine/hardware.h"
 #include "results/print.h"
 

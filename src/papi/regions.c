@@ -4,8 +4,8 @@
  */
 #include "base/clock.h"
 #include "base/text.h"
+#include "papi/high_level.h"
 #include "papi/lifecycle.h"
-#include "papi/region_output.h"
 #include "papi/sets/eventset.h"
 
 #include <stdlib.h>

@@ -1,6 +1,5 @@
-#include "papi/core/errors.h"
-
-#include "papi/core/simulated.h"
+/* Return codes, and the few lines on standard error that say what a code or a number cannot. */
+#include "papi/core/library.h"
 
 #include "output/safe_text.h"
 
@@ -42,12 +41,7 @@ static const char *const explanations[PAPI_NUM_ERRORS] = {
     [-PAPI_EMULPASS] = "The event takes more than one pass",
 };
 
-static _Thread_local int latest_failure;
-
-void remember_failure(int code)
-{
-    latest_failure = code;
-}
+_Thread_local int latest_failure;
 
 char *PAPI_strerror(int code)
 {
@@ -95,7 +89,7 @@ void say(const char *format, ...)
     fprintf(stderr, "tally: %s\n", line);
 }
 
-int code_of(const struct tally_error *why)
+static int code_of(const struct tally_error *why)
 {
     if (why->system_errno)
         errno = why->system_errno;
@@ -132,32 +126,44 @@ int refused(const struct tally_error *why)
     return failed(code_of(why));
 }
 
-/* Whether the backend in use is all that stands in the way. */
-static bool only_soft_gives(const char *name, struct tally_derivation *how)
+struct tally_derivation derivation_of(const struct tally_set *set, size_t event)
 {
-    struct tally_set_opts opts = { .size = sizeof opts, .events = name, .rings = TALLY_RING_USER };
+    struct tally_derivation how = { .size = sizeof how };
+    if (set)
+        tally_set_derivation(set, event, &how, NULL);
+    return how;
+}
+
+/* TALLY_QUALITY_NONE if that backend cannot count it. */
+static enum tally_quality quality_on(enum tally_backend backend, const char *name)
+{
+    const struct tally_set_opts opts = {
+        .size = sizeof opts, .events = name, .backend = backend, .rings = TALLY_RING_USER
+    };
     struct tally_set *set;
-    bool gives = tally_set_open(&set, &opts, NULL) < 0;
+    enum tally_quality quality =
+        tally_set_open(&set, &opts, NULL) < 0 ? TALLY_QUALITY_NONE : derivation_of(set, 0).quality;
     tally_set_close(set);
-    opts.backend = TALLY_BACKEND_SOFT;
-    if (!gives || tally_set_open(&set, &opts, NULL) < 0)
-        return false;
-    gives = tally_set_derivation(set, 0, how, NULL) == 0;
-    tally_set_close(set);
-    return gives;
+    return quality;
+}
+
+static void explain_event(const char *name, const struct tally_error *why)
+{
+    enum tally_quality soft = TALLY_QUALITY_NONE;
+    if (!*simulated_processor()->notice &&
+        quality_on(TALLY_BACKEND_DEFAULT, name) == TALLY_QUALITY_NONE)
+        soft = quality_on(TALLY_BACKEND_SOFT, name);
+    if (soft == TALLY_QUALITY_NONE)
+        say("%s", why->message);
+    else
+        say("%s has no counter here; TALLY_BACKEND=soft %s", name,
+            soft == TALLY_QUALITY_MODELLED ? "estimates it with a model" : "counts it in software");
 }
 
 int refused_event(const char *name, const struct tally_error *why)
 {
-    struct tally_derivation how = { .size = sizeof how };
-    if (explains_refusal()) {
-        if (!*simulated_processor()->notice && only_soft_gives(name, &how))
-            say("%s has no counter here; TALLY_BACKEND=soft %s", name,
-                how.quality == TALLY_QUALITY_MODELLED ? "estimates it with a model"
-                                                      : "counts it in software");
-        else
-            say("%s", why->message);
-    }
+    if (explains_refusal())
+        explain_event(name, why);
     int code = code_of(why);
     bool is_missing = why->code == TALLY_E_UNSUPPORTED || why->code == TALLY_E_NOT_FOUND;
     return failed(is_missing ? PAPI_ENOEVNT : code);
@@ -174,8 +180,7 @@ void say_how_counted(const struct tally_set *counters)
     bool is_soft = false;
     bool is_modelled = false;
     for (size_t i = 0; !has_said_model && i < tally_set_event_count(counters); i++) {
-        struct tally_derivation how = { .size = sizeof how };
-        tally_set_derivation(counters, i, &how, NULL);
+        const struct tally_derivation how = derivation_of(counters, i);
         is_soft |= how.source == TALLY_SOURCE_SOFT;
         is_modelled |= how.quality == TALLY_QUALITY_MODELLED;
     }

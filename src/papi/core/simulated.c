@@ -1,4 +1,5 @@
-#include "papi/core/simulated.h"
+/* The processor that TALLY_PMU names, which a program then sees in the place of this machine's. */
+#include "papi/core/library.h"
 
 #include "backend/simulated/simulation.h"
 #include "base/bits.h"

@@ -1,31 +1,36 @@
-#include "papi/events/codes.h"
+/* Event codes. Presets have fixed ones; any other name gets the next free native code. */
+#include "papi/events/events.h"
 
 #include "base/intern.h"
 #include "base/text.h"
 
 #include <string.h>
 
-static const struct {
-    const char *name;
+static struct {
+    struct event_record record;
     unsigned classes;
 } presets[PRESET_COUNT] = {
 #define IN(class) PAPI_PRESET_BIT_##class
-#define PRESET(name, classes) [name##_idx] = { #name, classes },
+#define PRESET(preset, classes) [preset##_idx] = { { .name = #preset }, classes },
 #include "papi/events/presets.def"
 };
 
 /* A native code's index is its name's number here. */
 static struct interner natives;
+static struct map native_records; /* by index; they lie in the arena of `natives` */
 
 void codes_forget(void)
 {
     interner_free(&natives);
+    map_free(&native_records);
+    for (size_t i = 0; i < PRESET_COUNT; i++)
+        presets[i].record = (struct event_record){ .name = presets[i].record.name };
 }
 
 int preset_code(const char *name)
 {
     for (int i = 0; i < PRESET_COUNT; i++)
-        if (text_equal(name, presets[i].name))
+        if (text_equal(name, presets[i].record.name))
             return PAPI_PRESET_MASK | i;
     return 0;
 }
@@ -35,16 +40,16 @@ unsigned preset_classes(int code)
     return presets[code & PAPI_UE_AND_MASK].classes;
 }
 
-const char *code_name(int code)
+struct event_record *event_record(int code)
 {
     size_t index = (size_t)(code & PAPI_UE_AND_MASK);
+    /* Without the lock, since overflow handlers ask for presets' names. */
     if (IS_PRESET(code))
-        return index < PRESET_COUNT ? presets[index].name : NULL;
+        return index < PRESET_COUNT ? &presets[index].record : NULL;
     library_lock();
-    const char *name =
-        IS_NATIVE(code) && index < natives.keys.count ? natives.keys.items[index].bytes : NULL;
+    struct event_record *record = IS_NATIVE(code) ? map_get_pointer(&native_records, index) : NULL;
     library_unlock();
-    return name;
+    return record;
 }
 
 bool native_has_code(const char *name)
@@ -55,13 +60,18 @@ bool native_has_code(const char *name)
     return has_code;
 }
 
-int event_code_for(const char *name, int *code)
+struct event_record *native_record(const char *name)
 {
     library_lock();
     size_t index = intern(&natives, name, strlen(name));
+    struct event_record *record = map_get_pointer(&native_records, index);
+    if (!record && index != INTERN_FAILED &&
+        (record = arena_alloc(&natives.arena, 1, sizeof *record))) {
+        record->name = natives.keys.items[index].bytes;
+        record->code = PAPI_NATIVE_MASK | (int)index;
+        if (!map_put_pointer(&native_records, index, record))
+            record = NULL;
+    }
     library_unlock();
-    if (index == INTERN_FAILED)
-        return failed(PAPI_ENOMEM);
-    *code = PAPI_NATIVE_MASK | (int)index;
-    return PAPI_OK;
+    return record;
 }

@@ -1,12 +1,10 @@
-#include "papi/events/component.h"
+/* The components. Their figures come from trial opens, so they are found on first demand. */
+#include "papi/events/events.h"
 
 #include "base/text.h"
-#include "papi/core/simulated.h"
-#include "papi/events/codes.h"
-#include "papi/events/enumeration.h"
-#include "papi/events/trial.h"
+#include "base/words.h"
+#include "papi/core/library.h"
 
-#include <stdio.h>
 #include <string.h>
 #include <sys/utsname.h>
 
@@ -37,18 +35,14 @@ void component_forget(void)
 static int count_counters(void)
 {
     struct tally_set *set;
-    struct tally_derivation how = { .size = sizeof how };
-    if (event_try("instructions", &set, NULL) == 0)
-        tally_set_derivation(set, 0, &how, NULL);
-    int count = how.source == TALLY_SOURCE_SOFT ? SOFT_COUNTERS : simulated_processor()->counters;
-    if (how.source == TALLY_SOURCE_HARDWARE && tally_set_remove(set, "instructions", NULL) == 0) {
-        for (; count < MOST_HARDWARE_COUNTERS; count++) {
-            char name[16];
-            snprintf(name, sizeof name, "r%x", (unsigned)(FIRST_TRIAL_CODE + count));
-            if (tally_set_add(set, name, NULL) < 0)
-                break;
-        }
-    }
+    event_try("instructions", &set, NULL);
+    enum tally_source source = derivation_of(set, 0).source;
+    int count = source == TALLY_SOURCE_SOFT ? SOFT_COUNTERS : simulated_processor()->counters;
+    if (source == TALLY_SOURCE_HARDWARE && tally_set_remove(set, "instructions", NULL) == 0)
+        while (count < MOST_HARDWARE_COUNTERS &&
+               tally_set_add(set, words_of("r%x", (unsigned)(FIRST_TRIAL_CODE + count)).text,
+                             NULL) == 0)
+            count++;
     tally_set_close(set);
     return count;
 }
@@ -90,7 +84,7 @@ static void count_events(void)
     for (int step = PAPI_ENUM_FIRST; PAPI_enum_event(&code, step) == PAPI_OK;
          step = PAPI_ENUM_EVENTS) {
         component.num_native_events++;
-        const char *pmu = event_listing(code, NULL)->pmu;
+        const char *pmu = event_record(code)->listed->pmu;
         if (pmu)
             note_pmu(pmu);
     }

@@ -1,134 +1,106 @@
-#include "papi/events/enumeration.h"
+/* Walking through the events, and describing one. */
+#include "papi/events/events.h"
 
-#include "base/array.h"
-#include "base/map.h"
 #include "base/text.h"
-#include "papi/events/codes.h"
-#include "papi/events/trial.h"
+#include "base/words.h"
 
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
 /* Tracepoints are left out: there are thousands, and trying each takes the kernel long. */
 #define LISTED_KINDS (UINT32_MAX & ~(uint32_t)(TALLY_KIND_TRACEPOINT | TALLY_KIND_METRIC))
 
-struct catalog_entry {
-    int code;
-    const struct tally_event_info *event;
-    const struct tally_mask_info *mask; /* NULL for the event itself, which its masks follow */
-};
-
-static struct {
-    struct tally_list *list;
-    ARRAY(struct catalog_entry) entries;
-    struct map places; /* by code: the entry's position plus 1 */
-} catalog;
+static struct tally_list *list;
+static struct event_record *first_native;
 
 void enumeration_forget(void)
 {
-    tally_list_close(catalog.list);
-    free(catalog.entries.items);
-    map_free(&catalog.places);
-    memset(&catalog, 0, sizeof catalog);
+    tally_list_close(list);
+    list = NULL;
+    first_native = NULL;
 }
 
-static bool add_entry(struct catalog_entry entry)
+/* *end is where the next native event is linked. */
+static bool add_native(const struct tally_event_info *event, const struct tally_mask_info *mask,
+                       struct event_record ***end)
 {
-    return array_push(&catalog.entries, entry) &&
-           map_put(&catalog.places, (unsigned)entry.code, catalog.entries.count);
+    struct event_record *record =
+        native_record(mask ? words_of("%s:%s", event->name, mask->name).text : event->name);
+    if (record && !record->listed) {
+        record->listed = event;
+        record->mask = mask;
+        **end = record;
+        *end = &record->next;
+    }
+    return record;
 }
 
-static bool add_native(const struct tally_event_info *event, const struct tally_mask_info *mask)
-{
-    char name[PAPI_HUGE_STR_LEN];
-    snprintf(name, sizeof name, "%s%s%s", event->name, mask ? ":" : "", mask ? mask->name : "");
-    struct catalog_entry entry = { .event = event, .mask = mask };
-    return event_code_for(name, &entry.code) == PAPI_OK && add_entry(entry);
-}
-
-static bool add_event(const struct tally_event_info *event)
+static bool add_event(const struct tally_event_info *event, struct event_record ***end)
 {
     int code = preset_code(event->name);
     if (code)
-        return add_entry((struct catalog_entry){ .code = code, .event = event });
-    if (event->availability != TALLY_AVAILABLE)
+        event_record(code)->listed = event;
+    if (code || event->availability != TALLY_AVAILABLE)
         return true;
-    bool added = add_native(event, NULL);
+    bool added = add_native(event, NULL, end);
     for (size_t i = 0; added && i < event->mask_count; i++)
-        added = add_native(event, &event->masks[i]);
+        added = add_native(event, &event->masks[i], end);
     return added;
 }
 
-static int load_catalog(void)
+static int load_list(void)
 {
-    if (catalog.list)
-        return PAPI_OK;
+    static struct tally_error why; /* a failure lasts, since records may point into the list */
     struct tally_list_opts opts = { .size = sizeof opts, .kinds = LISTED_KINDS };
-    struct tally_error why;
-    if (tally_list_open(&catalog.list, &opts, &why) < 0)
-        return refused(&why);
-    for (size_t i = 0; i < tally_list_count(catalog.list); i++) {
-        if (!add_event(tally_list_get(catalog.list, i))) {
-            enumeration_forget();
-            return failed(PAPI_ENOMEM);
-        }
-    }
-    return PAPI_OK;
-}
-
-const struct tally_event_info *event_listing(int code, const struct tally_mask_info **mask)
-{
     library_lock();
-    size_t place = load_catalog() == PAPI_OK ? map_get(&catalog.places, (unsigned)code) : 0;
-    struct catalog_entry entry =
-        place ? catalog.entries.items[place - 1] : (struct catalog_entry){ 0 };
+    if (!list && tally_list_open(&list, &opts, &why) == 0) {
+        struct event_record **end = &first_native;
+        why.code = 0;
+        for (size_t i = 0; !why.code && i < tally_list_count(list); i++)
+            if (!add_event(tally_list_get(list, i), &end))
+                error_set(&why, TALLY_E_NO_MEMORY, "out of memory");
+    }
+    int status = why.code ? refused(&why) : PAPI_OK;
     library_unlock();
-    if (mask)
-        *mask = entry.mask;
-    return entry.event;
+    return status;
 }
 
 int event_name(int code, const char **name)
 {
     /* Some programs count up from PAPI_NATIVE_MASK without enumerating first. */
-    if (IS_NATIVE(code) && !code_name(code) && library.level)
-        event_listing(code, NULL);
-    *name = code_name(code);
-    return *name ? PAPI_OK : failed(IS_PRESET(code) ? PAPI_ENOTPRESET : PAPI_ENOEVNT);
+    if (IS_NATIVE(code) && !event_record(code) && library.level)
+        load_list();
+    const struct event_record *record = event_record(code);
+    *name = record ? record->name : NULL;
+    return record ? PAPI_OK : failed(IS_PRESET(code) ? PAPI_ENOTPRESET : PAPI_ENOEVNT);
 }
 
-/* The first mask from that position on that opens, as long as they are the same event's. */
-static int next_mask(size_t at, int *code)
+/* The first mask from this record on that opens, as long as they are the same event's. */
+static const struct event_record *find_mask(const struct event_record *record)
 {
-    for (; at < catalog.entries.count && catalog.entries.items[at].mask; at++) {
-        if (event_is_available(catalog.entries.items[at].code)) {
-            *code = catalog.entries.items[at].code;
-            return PAPI_OK;
-        }
-    }
-    return PAPI_ENOEVNT;
+    while (record && record->mask && !event_is_available(record->code))
+        record = record->next;
+    return record && record->mask ? record : NULL;
 }
 
 static int next_native(int *code, int modifier)
 {
-    size_t at = modifier == PAPI_ENUM_FIRST ? 0 : map_get(&catalog.places, (unsigned)*code);
-    if (modifier != PAPI_ENUM_FIRST && !at)
+    const struct event_record *record = event_record(*code);
+    if (modifier != PAPI_ENUM_FIRST && (!record || !record->listed))
         return PAPI_ENOEVNT;
+    record = modifier == PAPI_ENUM_FIRST ? first_native : record->next;
     if (modifier == PAPI_NTV_ENUM_UMASKS)
-        return next_mask(at, code);
-    if (modifier < PAPI_ENUM_EVENTS || modifier > PAPI_PRESET_ENUM_AVAIL)
+        record = find_mask(record);
+    else if (modifier < PAPI_ENUM_EVENTS || modifier > PAPI_PRESET_ENUM_AVAIL)
         return PAPI_ENOIMPL;
-    for (; at < catalog.entries.count; at++) {
-        const struct catalog_entry *entry = &catalog.entries.items[at];
-        int unused;
-        if (!entry->mask && IS_NATIVE(entry->code) &&
-            (event_is_available(entry->code) || next_mask(at + 1, &unused) == PAPI_OK)) {
-            *code = entry->code;
-            return PAPI_OK;
-        }
-    }
-    return PAPI_ENOEVNT;
+    else
+        while (record &&
+               (record->mask || !(event_is_available(record->code) || find_mask(record->next))))
+            record = record->next;
+    if (!record)
+        return PAPI_ENOEVNT;
+    *code = record->code;
+    return PAPI_OK;
 }
 
 static int next_preset(int *code, int modifier)
@@ -169,7 +141,7 @@ int PAPI_enum_cmp_event(int *code, int modifier, int component)
     library_lock();
     if (IS_PRESET(*code))
         status = next_preset(code, modifier);
-    else if (IS_NATIVE(*code) && (status = load_catalog()) == PAPI_OK)
+    else if (IS_NATIVE(*code) && (status = load_list()) == PAPI_OK)
         status = next_native(code, modifier);
     library_unlock();
     return status < 0 ? failed(status) : PAPI_OK;
@@ -192,9 +164,8 @@ static bool is_chain(const struct tally_derivation *how, char sign)
 static void describe_terms(const struct tally_derivation *how, PAPI_event_info_t *info)
 {
     for (; info->count < how->counter_count && info->count < PAPI_MAX_INFO_TERMS; info->count++) {
-        int code = 0;
-        event_code_for(how->counters[info->count], &code);
-        info->code[info->count] = (unsigned)code;
+        const struct event_record *term = native_record(how->counters[info->count]);
+        info->code[info->count] = term ? (unsigned)term->code : 0;
         text_copy(info->name[info->count], sizeof *info->name, how->counters[info->count]);
     }
     if (strcmp(how->postfix, "N0") == 0)
@@ -213,18 +184,16 @@ static void describe_terms(const struct tally_derivation *how, PAPI_event_info_t
 static void describe_counting(const char *name, PAPI_event_info_t *info)
 {
     struct tally_set *set;
-    struct tally_derivation how = { .size = sizeof how };
-    if (event_try(name, &set, NULL) == 0 && tally_set_derivation(set, 0, &how, NULL) == 0) {
-        text_copy(info->units, sizeof info->units, how.unit);
-        if (how.source == TALLY_SOURCE_SOFT)
-            text_copy(info->note, sizeof info->note,
-                      how.quality == TALLY_QUALITY_MODELLED ? "estimated by a model"
-                                                            : "counted in software");
-        if (how.source == TALLY_SOURCE_SIMULATED)
-            text_copy(info->note, sizeof info->note, "counted on a simulated processor");
-        if (IS_PRESET((int)info->event_code))
-            describe_terms(&how, info);
-    }
+    event_try(name, &set, NULL);
+    const struct tally_derivation how = derivation_of(set, 0);
+    text_copy(info->units, sizeof info->units, how.unit ? how.unit : "");
+    if (how.source >= TALLY_SOURCE_SOFT)
+        text_copy(info->note, sizeof info->note,
+                  how.source == TALLY_SOURCE_SIMULATED    ? "counted on a simulated processor"
+                  : how.quality == TALLY_QUALITY_MODELLED ? "estimated by a model"
+                                                          : "counted in software");
+    if (how.counter_count && IS_PRESET((int)info->event_code))
+        describe_terms(&how, info);
     tally_set_close(set);
 }
 
@@ -243,8 +212,9 @@ int PAPI_get_event_info(int code, PAPI_event_info_t *info)
 
     info->event_code = (unsigned)code;
     text_copy(info->symbol, sizeof info->symbol, name);
-    const struct tally_mask_info *mask;
-    const struct tally_event_info *event = event_listing(code, &mask);
+    load_list();
+    const struct tally_event_info *event = event_record(code)->listed;
+    const struct tally_mask_info *mask = event_record(code)->mask;
     const char *description = event && event->description ? event->description : name;
     /* papi_native_avail looks for this word. */
     snprintf(info->long_descr, sizeof info->long_descr, "%s%s%s", description,

@@ -1,8 +1,6 @@
 /* The calls that turn names into codes and back, and ask whether an event can be counted. */
 #include "base/text.h"
-#include "papi/events/codes.h"
-#include "papi/events/enumeration.h"
-#include "papi/events/trial.h"
+#include "papi/events/events.h"
 
 #include <string.h>
 
@@ -52,8 +50,13 @@ int PAPI_event_name_to_code(const char *name, int *code)
         *code = preset_code(name);
         return PAPI_OK;
     }
-    return native_has_code(name) || is_event_name(name) ? event_code_for(name, code)
-                                                        : failed(PAPI_ENOEVNT);
+    if (!native_has_code(name) && !is_event_name(name))
+        return failed(PAPI_ENOEVNT);
+    const struct event_record *record = native_record(name);
+    if (!record)
+        return failed(PAPI_ENOMEM);
+    *code = record->code;
+    return PAPI_OK;
 }
 
 int PAPI_query_event(int code)

@@ -1,17 +1,13 @@
-#include "papi/events/trial.h"
+/* Opening events with a set's options, which is also the only test of their availability. */
+#include "papi/events/events.h"
 
-#include "base/map.h"
 #include "base/text.h"
 #include "base/words.h"
 #include "catalog/event_options.h"
-#include "papi/events/codes.h"
 
 #include <inttypes.h>
 #include <sched.h>
 #include <stdio.h>
-
-/* 1 or -1 for the codes that have been tried. */
-static struct map availability;
 
 struct set_options options_default(void)
 {
@@ -85,23 +81,16 @@ static bool names_its_modes(const char *name)
     return options.rings || options.hypervisor;
 }
 
-static bool respell_for_all_modes(char *other, size_t size, const char *name)
-{
-    if (names_its_modes(name) || try_in_user_mode(name) != TALLY_E_UNSUPPORTED)
-        return false;
-    snprintf(other, size, "%s:uk", name);
-    int status = try_in_user_mode(other);
-    return status == 0 || status == TALLY_E_PERMISSION;
-}
-
 const char *event_other_spelling(const char *name, const struct tally_error *refusal)
 {
-    char other[PAPI_HUGE_STR_LEN];
-    int code;
-    if (refusal->code == TALLY_E_UNSUPPORTED && !text_starts(name, "PAPI_") &&
-        respell_for_all_modes(other, sizeof other, name) && event_code_for(other, &code) == PAPI_OK)
-        return code_name(code);
-    return NULL;
+    if (refusal->code != TALLY_E_UNSUPPORTED || text_starts(name, "PAPI_") ||
+        names_its_modes(name) || try_in_user_mode(name) != TALLY_E_UNSUPPORTED)
+        return NULL;
+    const struct words other = words_of("%s:uk", name);
+    int status = try_in_user_mode(other.text);
+    const struct event_record *record =
+        status == 0 || status == TALLY_E_PERMISSION ? native_record(other.text) : NULL;
+    return record ? record->name : NULL;
 }
 
 int event_try(const char *name, struct tally_set **set, struct tally_error *why)
@@ -120,19 +109,14 @@ int event_try(const char *name, struct tally_set **set, struct tally_error *why)
 bool event_is_available(int code)
 {
     library_lock();
-    uint64_t verdict = map_get(&availability, (unsigned)code);
-    const char *name = code_name(code);
-    if (!verdict && name) {
+    struct event_record *record = event_record(code);
+    if (record && !record->is_tried) {
         struct tally_set *set;
-        verdict = event_try(name, &set, NULL) == 0 ? 1 : UINT64_MAX;
+        record->is_available = event_try(record->name, &set, NULL) == 0;
+        record->is_tried = true;
         tally_set_close(set);
-        map_put(&availability, (unsigned)code, verdict);
     }
+    bool is_available = record && record->is_available;
     library_unlock();
-    return verdict == 1;
-}
-
-void availability_forget(void)
-{
-    map_free(&availability);
+    return is_available;
 }

@@ -1,8 +1,8 @@
-#include "papi/machine/devices.h"
+/* The device calls: the same facts as PAPI_get_hardware_info, one at a time, and no GPUs. */
+#include "papi/machine/hardware.h"
 
 #include "base/system_files.h"
-#include "papi/core/errors.h"
-#include "papi/machine/hardware.h"
+#include "papi/core/library.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -5,7 +5,6 @@
 #include "base/system_files.h"
 #include "base/text.h"
 #include "papi/core/library.h"
-#include "papi/core/simulated.h"
 
 #include <pthread.h>
 #include <stdio.h>

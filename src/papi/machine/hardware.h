@@ -11,4 +11,7 @@ const PAPI_hw_info_t *hardware(void);
 /* Empty if there is no such node. A kernel without NUMA has all CPUs in node 0. */
 void node_cpus(int node, struct cpus *cpus);
 
+/* devices.c. The handle for a PAPI_DEV_TYPE_ID, or NULL. */
+void *device_kind(int id);
+
 #endif

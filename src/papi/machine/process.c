@@ -1,5 +1,5 @@
 /* The process: where its files are loaded, how much memory it has, and its clocks. */
-#include "papi/core/errors.h"
+#include "papi/core/library.h"
 #include "papi/machine/hardware.h"
 
 #include "base/array.h"

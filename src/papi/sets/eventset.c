@@ -1,9 +1,6 @@
 /* The table of event sets, and the events in one. */
 #include "papi/sets/eventset.h"
 
-#include "papi/events/codes.h"
-#include "papi/events/enumeration.h"
-
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -70,7 +67,7 @@ static int overflow_state(const struct eventset *set)
     return state;
 }
 
-int eventset_reopen(struct eventset *set, struct tally_error *why)
+static int eventset_reopen(struct eventset *set, struct tally_error *why)
 {
     /* First, since breakpoints are too few to hold twice. */
     close_counters(set);

@@ -6,7 +6,7 @@
 #define TALLY_PAPI_SETS_EVENTSET_H
 
 #include "base/array.h"
-#include "papi/events/trial.h"
+#include "papi/events/events.h"
 #include "papi/sets/threads.h"
 
 #include <tally/overflow.h>
@@ -61,9 +61,7 @@ static inline struct eventset *eventset_find(int handle)
 int eventset_find_stopped(int handle, struct eventset **set);
 /* NULL if the event is not in the set. */
 struct set_member *eventset_member(const struct eventset *set, int code);
-/* Opens the counters afresh, for the calling thread. Returns as tally does. */
-int eventset_reopen(struct eventset *set, struct tally_error *why);
-/* The same, and returns as PAPI does. */
+/* Opens the counters afresh, for the calling thread. */
 int eventset_apply(struct eventset *set);
 
 void eventset_mark_stopped(struct eventset *set);

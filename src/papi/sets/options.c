@@ -105,13 +105,11 @@ static int take_option(struct set_options *options, int which, const PAPI_option
 
 static void give_offsets(const struct eventset *set, int which, PAPI_addr_range_option_t *range)
 {
-    struct tally_derivation how = { .size = sizeof how };
     /* A range is often set before any event, so one that every Itanium can limit stands in. */
     struct tally_set *trial = NULL;
     if (!set->members.count)
         options_open(&set->options, "PAPI_LD_INS", &trial, NULL);
-    if (trial || set->counters)
-        tally_set_derivation(trial ? trial : set->counters, 0, &how, NULL);
+    const struct tally_derivation how = derivation_of(trial ? trial : set->counters, 0);
     tally_set_close(trial);
     struct tally_slack slack = which == PAPI_DATA_ADDRESS ? how.drange_slack : how.irange_slack;
     range->start_off = slack.before < INT_MAX ? (int)slack.before : INT_MAX;
@@ -139,6 +137,15 @@ static int set_for_eventset(int which, PAPI_option_t *option)
     return status;
 }
 
+static int set_interval(int *interval, int ns)
+{
+    if (ns < 0)
+        return failed(PAPI_EINVAL);
+    if (ns)
+        *interval = ns;
+    return PAPI_OK;
+}
+
 static int set_timer(const PAPI_itimer_option_t *timer)
 {
     if (timer->itimer_num < ITIMER_REAL || timer->itimer_num > ITIMER_PROF ||
@@ -147,18 +154,7 @@ static int set_timer(const PAPI_itimer_option_t *timer)
     library.timer.itimer_num = timer->itimer_num;
     if (timer->itimer_sig)
         library.timer.itimer_sig = timer->itimer_sig;
-    if (timer->ns)
-        library.timer.ns = timer->ns;
-    return PAPI_OK;
-}
-
-static int set_interval(int *interval, int ns)
-{
-    if (ns < 0)
-        return failed(PAPI_EINVAL);
-    if (ns)
-        *interval = ns;
-    return PAPI_OK;
+    return set_interval(&library.timer.ns, timer->ns);
 }
 
 int PAPI_set_opt(int which, PAPI_option_t *option)

@@ -2,7 +2,7 @@
 #ifndef TALLY_PAPI_SETS_THREADS_H
 #define TALLY_PAPI_SETS_THREADS_H
 
-#include "papi/core/errors.h"
+#include "papi/core/library.h"
 
 /* What rates.c keeps for each thread: one set, for one of these calls at a time. */
 enum meter_kind {

@@ -1,9 +1,11 @@
-/* What PAPI_hl_* counts: PAPI_EVENTS, or else the default events that cost nothing. */
-#ifndef TALLY_PAPI_REGION_EVENTS_H
-#define TALLY_PAPI_REGION_EVENTS_H
+/* The parts of PAPI_hl_*. */
+#ifndef TALLY_PAPI_HIGH_LEVEL_H
+#define TALLY_PAPI_HIGH_LEVEL_H
 
-#include "base/array.h"
 #include "papi/core/library.h"
+#include "region/profile.h"
+
+#include <time.h>
 
 /* A snapshot holds these, and then one count for each event. */
 enum {
@@ -25,8 +27,21 @@ struct hl_events {
     bool is_instant[MOST_COLUMNS];
 };
 
+/* region_events.c */
 int hl_choose_events(struct hl_events *events);
 /* Gives the calling thread a running set of them. */
 int hl_start_events(const struct hl_events *events, int *handle);
+
+/* The regions of one process. */
+struct hl_run {
+    struct hl_events events;
+    struct store *store;
+    ARRAY(struct profile *) threads;
+    struct timespec began; /* when the library was loaded */
+    bool is_forked;
+};
+
+/* region_output.c */
+void hl_write(const struct hl_run *run);
 
 #endif
