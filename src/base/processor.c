@@ -3,22 +3,14 @@
 #include "base/system_files.h"
 
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
-
-static int number_field(const char *text, const char *key)
-{
-    char value[16];
-    sysfile_field(value, sizeof value, text, key);
-    return (int)strtol(value, NULL, 0);
-}
 
 static void parse_x86(struct processor *processor, const char *text)
 {
-    processor->family = number_field(text, "cpu family");
-    processor->model = number_field(text, "model");
-    processor->stepping = number_field(text, "stepping");
-    processor->mhz = number_field(text, "cpu MHz");
+    processor->family = (int)sysfile_field_number(text, "cpu family");
+    processor->model = (int)sysfile_field_number(text, "model");
+    processor->stepping = (int)sysfile_field_number(text, "stepping");
+    processor->mhz = (int)sysfile_field_number(text, "cpu MHz");
     sysfile_field(processor->features, sizeof processor->features, text, "flags");
     if (processor->is_x86)
         snprintf(processor->id, sizeof processor->id, "%s-%d-%X-%X", processor->vendor,
@@ -28,14 +20,14 @@ static void parse_x86(struct processor *processor, const char *text)
 static void parse_arm(struct processor *processor, const char *text)
 {
     sysfile_field(processor->vendor, sizeof processor->vendor, text, "CPU implementer");
-    processor->family = number_field(text, "CPU architecture");
-    processor->model = number_field(text, "CPU part");
-    processor->stepping = number_field(text, "CPU revision");
-    processor->mhz = number_field(text, "BogoMIPS");
+    processor->family = (int)sysfile_field_number(text, "CPU architecture");
+    processor->model = (int)sysfile_field_number(text, "CPU part");
+    processor->stepping = (int)sysfile_field_number(text, "CPU revision");
+    processor->mhz = (int)sysfile_field_number(text, "BogoMIPS");
     sysfile_field(processor->features, sizeof processor->features, text, "Features");
-    unsigned implementer = (unsigned)number_field(text, "CPU implementer");
+    unsigned implementer = (unsigned)sysfile_field_number(text, "CPU implementer");
     snprintf(processor->id, sizeof processor->id, "0x%02x%xf%03x%x", implementer,
-             (unsigned)number_field(text, "CPU variant"), (unsigned)processor->model,
+             (unsigned)sysfile_field_number(text, "CPU variant"), (unsigned)processor->model,
              (unsigned)processor->stepping);
     if (!*processor->name)
         snprintf(processor->name, sizeof processor->name, "Arm part 0x%03x by implementer 0x%02x",

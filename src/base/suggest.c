@@ -4,11 +4,7 @@
 #include "base/text.h"
 
 #include <string.h>
-
-static size_t least(size_t a, size_t b)
-{
-    return a < b ? a : b;
-}
+#include <sys/param.h>
 
 static bool alike(char a, char b)
 {
@@ -28,11 +24,11 @@ static size_t edit_distance(const char *a, size_t a_length, const char *b, size_
         const size_t *two_above = rows[(i + 1) % 3];
         size_t nearest = row[0] = i;
         for (size_t j = 1; j <= b_length; j++) {
-            row[j] = least(least(row[j - 1], above[j]) + 1,
-                           above[j - 1] + (alike(a[i - 1], b[j - 1]) ? 0 : 1));
+            row[j] = MIN(MIN(row[j - 1], above[j]) + 1,
+                         above[j - 1] + (alike(a[i - 1], b[j - 1]) ? 0 : 1));
             if (i > 1 && j > 1 && alike(a[i - 1], b[j - 2]) && alike(a[i - 2], b[j - 1]))
-                row[j] = least(row[j], two_above[j - 2] + 1);
-            nearest = least(nearest, row[j]);
+                row[j] = MIN(row[j], two_above[j - 2] + 1);
+            nearest = MIN(nearest, row[j]);
         }
         if (nearest > most)
             return nearest;
@@ -65,7 +61,7 @@ void suggest_offer(struct suggestions *suggestions, const char *name)
     }
     if (place == SUGGEST_MOST)
         return;
-    suggestions->count = least(suggestions->count + 1, SUGGEST_MOST);
+    suggestions->count = MIN(suggestions->count + 1, SUGGEST_MOST);
     for (size_t i = suggestions->count - 1; i > place; i--)
         suggestions->best[i] = suggestions->best[i - 1];
     suggestions->best[place].distance = distance;

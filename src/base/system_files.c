@@ -84,6 +84,22 @@ void sysfile_field(char *value, size_t size, const char *text, const char *key)
     }
 }
 
+long long sysfile_field_number(const char *text, const char *key)
+{
+    char value[32];
+    sysfile_field(value, sizeof value, text, key);
+    return strtoll(value, NULL, 0);
+}
+
+/* The second field is a name in brackets, and may hold anything. */
+uint64_t sysfile_stat_field(const char *text, enum stat_field wanted)
+{
+    const char *field = strrchr(text, ')');
+    for (unsigned number = 3; field && number <= wanted; number++)
+        field = strchr(field + 1, ' ');
+    return field ? strtoull(field, NULL, 10) : 0;
+}
+
 int sysdir_open(struct tally_error *why, DIR **folder, const char *format, ...)
 {
     char path[PATH_MAX];

@@ -24,6 +24,19 @@ int sysfile_number(struct tally_error *why, long long *number, const char *forma
     PRINTF_LIKE(3);
 /* The rest of the line that starts with `key` in a text of "key : value" lines, or "". */
 void sysfile_field(char *value, size_t size, const char *text, const char *key);
+/* The decimal or 0x number that it starts with, or 0. */
+long long sysfile_field_number(const char *text, const char *key);
+
+/* The fields of /proc/PID/stat, as proc(5) numbers them. */
+enum stat_field {
+    STAT_PARENT = 4,
+    STAT_MINOR_FAULTS = 10,
+    STAT_MAJOR_FAULTS = 12,
+    STAT_START_TIME = 22,
+};
+
+/* 0 if the text lacks it. */
+uint64_t sysfile_stat_field(const char *text, enum stat_field wanted);
 
 /* *folder is NULL unless the result is 1, and errno then says why. */
 int sysdir_open(struct tally_error *why, DIR **folder, const char *format, ...) PRINTF_LIKE(3);

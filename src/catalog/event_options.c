@@ -9,7 +9,6 @@
 
 #include <inttypes.h>
 #include <linux/perf_event.h>
-#include <stdio.h>
 #include <string.h>
 
 enum {

@@ -88,7 +88,7 @@ size_t option_choice(const char *option, const char *value, const char *choices)
     exit(complain("%s takes %s or %s, not '%s'", option, others.text, choices, value));
 }
 
-enum tally_backend option_backend(const char *value)
+static enum tally_backend option_backend(const char *value)
 {
     return (enum tally_backend)(TALLY_BACKEND_AUTO +
                                 option_choice("--backend", value, "auto,kernel,soft,registers"));

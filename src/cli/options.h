@@ -41,7 +41,6 @@ void options_parse(struct command_line *line, const struct option_spec *specs, v
 
 /* The position of the value among the comma-separated choices. */
 size_t option_choice(const char *option, const char *value, const char *choices);
-enum tally_backend option_backend(const char *value);
 uint64_t option_number(const char *option, const char *value, uint64_t least, uint64_t most);
 void option_require(bool holds, const char *complaint);
 /* Keeps results from replacing a program or a recording, as after a forgotten file name. */

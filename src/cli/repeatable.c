@@ -11,7 +11,6 @@
 #include <libgen.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 #define SEARCH_PATH "/usr/local/bin:/usr/bin:/bin"
 

@@ -109,19 +109,14 @@ static void take_signals(struct supervisor *supervisor)
     }
 }
 
-static double nanoseconds(struct timeval time)
-{
-    return 1e9 * (double)time.tv_sec + 1e3 * (double)time.tv_usec;
-}
-
 static bool reap(struct supervisor *supervisor)
 {
     int status;
     struct rusage usage;
     if (wait4(supervisor->child, &status, WNOHANG, &usage) <= 0)
         return false;
-    supervisor->user_ns = nanoseconds(usage.ru_utime);
-    supervisor->system_ns = nanoseconds(usage.ru_stime);
+    supervisor->user_ns = (double)timeval_ns(usage.ru_utime);
+    supervisor->system_ns = (double)timeval_ns(usage.ru_stime);
     supervisor->exit_status = WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
     supervisor->child = 0;
     return true;

@@ -43,13 +43,6 @@ void grid_format(struct grid *grid, enum style style, const char *format, ...) P
 void grid_skip(struct grid *grid, size_t cells);
 /* Prints the grid and empties it. In Markdown, a column without a title is headed "notes". */
 int grid_print(struct grid *grid, const struct output *out, struct tally_error *why);
-static inline int markdown_grid(struct grid *grid, size_t first_code, FILE *file,
-                                struct tally_error *why)
-{
-    grid->first_code = first_code;
-    return grid_print(grid, &(struct output){ .file = file, .markdown = true }, why);
-}
-
 /* Text outside a grid, in colour if the output has any. In Markdown it is a code span. */
 void styled_print(const struct output *out, enum style style, const char *text);
 /* An indented paragraph, wrapped on a terminal. */

@@ -1,6 +1,7 @@
 #include "output/output.h"
 
 #include "base/error.h"
+#include "base/file_status.h"
 #include "base/text.h"
 
 #include <errno.h>
@@ -20,11 +21,6 @@ enum {
     MOST_LINKS = 40,        /* as many as the kernel follows */
     SHELL_DESCRIPTORS = 32, /* redirections use numbers below this */
 };
-
-static bool is_same_file(const struct stat *a, const struct stat *b)
-{
-    return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
-}
 
 /* The links in /proc/PID/fd stand for open descriptors. */
 static bool is_descriptor_link(const char *path)

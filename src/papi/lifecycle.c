@@ -4,7 +4,6 @@
 #include "papi/sets/eventset.h"
 
 #include <pthread.h>
-#include <stdlib.h>
 #include <sys/time.h>
 
 enum {

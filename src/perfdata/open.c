@@ -1,5 +1,5 @@
 /* Finds out what kind of file a recording is. */
-#include "base/modified.h"
+#include "base/file_status.h"
 #include "base/opts.h"
 #include "perfdata/format.h"
 #include "perfdata/reader.h"

@@ -13,8 +13,6 @@
  */
 #include "plan/packing.h"
 
-#include <stdlib.h>
-
 enum {
     SOLVER_EFFORT = 16, /* a step that needs no solver takes 1 */
     FIRST_PATIENCE = 256,

@@ -5,7 +5,6 @@
 #include "base/system_files.h"
 #include "base/text.h"
 #include "region/gather.h"
-#include "region/proc_stat.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -35,8 +34,9 @@ static pid_t name_folder(struct words *name, pid_t pid)
 {
     char text[1024];
     sysfile_text(NULL, text, sizeof text, "/proc/%d/stat", (int)pid);
-    *name = words_of(FOLDER_PREFIX "%d-%" PRIu64, (int)pid, proc_stat_field(text, STAT_START_TIME));
-    return *text ? (pid_t)proc_stat_field(text, STAT_PARENT) : -1;
+    *name =
+        words_of(FOLDER_PREFIX "%d-%" PRIu64, (int)pid, sysfile_stat_field(text, STAT_START_TIME));
+    return *text ? (pid_t)sysfile_stat_field(text, STAT_PARENT) : -1;
 }
 
 /* Opens the folder if it is this user's, and nobody else can write in it. */

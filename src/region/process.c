@@ -5,7 +5,6 @@
 #include "region/defaults.h"
 #include "region/schema.h"
 #include "region/workers.h"
-#include "resolve/node.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -2,7 +2,6 @@
 
 #include "base/clock.h"
 #include "base/system_files.h"
-#include "region/proc_stat.h"
 #include "resolve/node.h"
 
 #include <stdlib.h>
@@ -73,8 +72,8 @@ static struct usage usage_of(struct listed_thread *thread)
     char text[1024];
     sysfile_text(NULL, text, sizeof text, "/proc/self/task/%d/stat", (int)thread->tid);
     return (struct usage){ thread, thread_cpu_ns(thread->tid),
-                           proc_stat_field(text, STAT_MINOR_FAULTS) +
-                               proc_stat_field(text, STAT_MAJOR_FAULTS) };
+                           sysfile_stat_field(text, STAT_MINOR_FAULTS) +
+                               sysfile_stat_field(text, STAT_MAJOR_FAULTS) };
 }
 
 /*

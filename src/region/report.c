@@ -6,7 +6,6 @@
 
 #include <inttypes.h>
 #include <stdlib.h>
-#include <unistd.h>
 
 static const char hint[] =
     "The processor's counters are not available here. On x86-64, to count instructions "

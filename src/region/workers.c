@@ -2,7 +2,6 @@
 
 #include "base/text.h"
 #include "region/renewal.h"
-#include "resolve/node.h"
 
 #include <stdlib.h>
 #include <string.h>

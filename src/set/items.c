@@ -6,7 +6,6 @@
 
 #include <fnmatch.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
 static bool keeps_refused(const struct tally_set *set)

@@ -1,7 +1,7 @@
 #include "symbol/copier.h"
 
 #include "base/cache_folder.h"
-#include "base/modified.h"
+#include "base/file_status.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,7 +1,7 @@
 #include "symbol/copies.h"
 
 #include "base/cache_folder.h"
-#include "base/modified.h"
+#include "base/file_status.h"
 #include "base/system_files.h"
 
 #include <fcntl.h>

@@ -2,7 +2,7 @@
 
 #include "base/cache_folder.h"
 #include "base/clock.h"
-#include "base/modified.h"
+#include "base/file_status.h"
 #include "base/text.h"
 #include "symbol/binary.h"
 #include "symbol/copier.h"
@@ -13,7 +13,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
-#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 

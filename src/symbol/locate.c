@@ -1,5 +1,5 @@
 /* Finds the file that was recorded, and refuses any other file of the same name. */
-#include "base/modified.h"
+#include "base/file_status.h"
 #include "sample/kernel_notes.h"
 #include "symbol/binary.h"
 #include "symbol/copies.h"
@@ -7,7 +7,6 @@
 
 #include <errno.h>
 #include <link.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/auxv.h>
 #include <sys/stat.h>

@@ -1,6 +1,7 @@
 #include "symbol/map_watch.h"
 
 #include "base/clock.h"
+#include "base/file_status.h"
 #include "base/system_files.h"
 #include "symbol/binary.h"
 
@@ -55,8 +56,7 @@ static void look_at(struct watched_process *process)
     struct stat ours, theirs;
     if (stat(tmp.text, &theirs) < 0)
         return;
-    bool is_ours =
-        stat("/tmp", &ours) == 0 && ours.st_dev == theirs.st_dev && ours.st_ino == theirs.st_ino;
+    bool is_ours = stat("/tmp", &ours) == 0 && is_same_file(&ours, &theirs);
     replace_fd(&process->tmp_fd, is_ours ? -1 : open(tmp.text, O_PATH | O_CLOEXEC));
 }
 

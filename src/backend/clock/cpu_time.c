@@ -1,5 +1,6 @@
 #include "backend/clock/cpu_time.h"
 
+#include "base/clock.h"
 #include "base/system_files.h"
 
 #include <stdlib.h>
@@ -19,16 +20,10 @@ bool cpu_time_is_kept(const struct target *target)
            target->scope != TALLY_SCOPE_TREE && target->scope != TALLY_SCOPE_CGROUP;
 }
 
-static uint64_t timeval_ns(struct timeval time)
-{
-    return (uint64_t)time.tv_sec * 1000000000 + (uint64_t)time.tv_usec * 1000;
-}
-
 static bool add_usage(struct cpu_time *time, int who)
 {
     /* Reading this clock makes the kernel charge the calling thread up to now. */
-    struct timespec unused;
-    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &unused);
+    clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
     struct rusage usage;
     if (getrusage(who, &usage) < 0)
         return false;

@@ -4,7 +4,6 @@
 #include "backend/soft/settings.h"
 #include "base/error.h"
 #include "base/text.h"
-#include "catalog/event_list.h"
 
 #include <stdlib.h>
 #include <string.h>

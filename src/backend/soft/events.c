@@ -4,8 +4,6 @@
 #include "base/text.h"
 #include "catalog/perf_names.h"
 
-#include <string.h>
-
 #define C(name) CLASS_BIT(CLASS_##name)
 #define SP_FLOPS (C(SP_SCALAR_FLOPS) | C(SP_VECTOR_FLOPS))
 #define DP_FLOPS (C(DP_SCALAR_FLOPS) | C(DP_VECTOR_FLOPS))

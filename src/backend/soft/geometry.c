@@ -1,10 +1,7 @@
 /* This machine's caches and TLBs, for the model. */
 #include "backend/soft/settings.h"
 
-#include "base/array.h"
-
 #include <pthread.h>
-#include <string.h>
 
 /* Typical ones stand in for what the processor does not tell. */
 static struct soft_geometry host[CACHE_COUNT] = {

@@ -110,7 +110,7 @@ static int print_functions(const struct diff *diff, const struct diff_event *eve
     while (count < event->row_count && count < MOST_FUNCTIONS &&
            fabs(diff_change(&event->rows[count])) * NEGLIGIBLE >= fabs(diff_change(event->rows)))
         count++;
-    return diff_print_rows(diff, event, count, out->markdown, out, why);
+    return diff_print_rows(diff, event, count, out, why);
 }
 
 int compare_print_text(const struct compare_call *call, const struct output *out,

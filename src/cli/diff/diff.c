@@ -14,6 +14,7 @@ static int read_and_print(struct diff *diff, const struct command_line *line,
     int status = report_open_output(&out, line->output, diff->opts, RECORDINGS, why);
     if (status < 0)
         return status;
+    out->markdown = line->format == DIFF_MARKDOWN;
     if (line->format == DIFF_HTML && out->width)
         status = fail(why, TALLY_E_INVALID, "this format is not for a terminal; add -o FILE");
     for (int side = 0; status == 0 && side < RECORDINGS; side++)

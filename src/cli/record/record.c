@@ -1,5 +1,6 @@
 /* tally record: a sampled set, a supervisor beside the program, and a file. */
 #include "base/clock.h"
+#include "base/file_status.h"
 #include "cli/record/events.h"
 #include "cli/record/recorder.h"
 #include "cli/report/run.h"
@@ -31,18 +32,18 @@ struct record_call {
     bool has_begun; /* the file has its name, and can be read */
 };
 
-static bool is_same_file(const char *first, const char *second)
+static bool name_one_file(const char *first, const char *second)
 {
     struct stat a, b;
-    return strcmp(first, second) == 0 || (stat(first, &a) == 0 && stat(second, &b) == 0 &&
-                                          a.st_dev == b.st_dev && a.st_ino == b.st_ino);
+    return strcmp(first, second) == 0 ||
+           (stat(first, &a) == 0 && stat(second, &b) == 0 && is_same_file(&a, &b));
 }
 
 /* Finds a bad path for the page before the run, which may be long. */
 static int check_page(const struct record_call *call, struct tally_error *why)
 {
     const char *page = call->options->html;
-    if (call->destination.is_stream || is_same_file(page, call->options->output))
+    if (call->destination.is_stream || name_one_file(page, call->options->output))
         return fail(why, TALLY_E_INVALID, "--html needs the recording in a file of its own");
     char folder[PATH_MAX];
     snprintf(folder, sizeof folder, "%s", page);
@@ -212,7 +213,7 @@ static int make_page(struct record_call *call)
 {
     const struct record_options *options = call->options;
     /* Names that differed before the recording existed may still be one file. */
-    if (is_same_file(options->html, options->output))
+    if (name_one_file(options->html, options->output))
         return complain("--html needs the recording in a file of its own");
     supervisor_restore(&call->supervisor);
     int status = run_report((struct report_opts){ .path = options->output, .format = REPORT_HTML },

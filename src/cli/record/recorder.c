@@ -9,7 +9,6 @@
 
 #include <limits.h>
 #include <stdlib.h>
-#include <unistd.h>
 
 enum {
     /* At most this much of a run is missing from the file after a kill. */

@@ -1,6 +1,7 @@
 #include "cli/report/run.h"
 
 #include "base/error.h"
+#include "base/file_status.h"
 #include "cli/verb.h"
 
 #include <stdlib.h>
@@ -31,8 +32,7 @@ int report_open_output(struct output **out, const char *path, const struct repor
     bool is_shareable = stat_recording(opts->path, &first);
     for (size_t i = 0; i < count; i++) {
         bool is_file = stat_recording(opts[i].path, &recording);
-        if (is_file && path && stat(path, &output) == 0 && output.st_dev == recording.st_dev &&
-            output.st_ino == recording.st_ino)
+        if (is_file && path && stat(path, &output) == 0 && is_same_file(&output, &recording))
             return fail(why, TALLY_E_INVALID,
                         "%s is the recording itself; write the report elsewhere", path);
         is_shareable = is_shareable && is_file;

@@ -5,7 +5,6 @@
 #include "cli/roofline/ceilings.h"
 
 #include "backend/soft/settings.h"
-#include "base/array.h"
 #include "base/clock.h"
 #include "base/cpus.h"
 #include "base/processor.h"
@@ -170,27 +169,20 @@ static void wait_at_barrier(struct worker *worker)
             sched_yield();
 }
 
-static uint64_t cpu_time_ns(void)
-{
-    struct timespec time;
-    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
-    return (uint64_t)time.tv_sec * 1000000000 + (uint64_t)time.tv_nsec;
-}
-
 static void run_trial(struct worker *worker, const struct trial *trial)
 {
     size_t distance = trial->size + STAGGER;
     if (trial->sweep && trial->kind != CEILING_MEMORY)
         trial->sweep(worker->memory, distance, trial->size, 3);
     wait_at_barrier(worker);
-    uint64_t before = cpu_time_ns();
+    uint64_t before = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
     worker->began = clock_now_ns();
     if (trial->peak)
         trial->peak(PEAK_ITERATIONS);
     else if (trial->sweep)
         trial->sweep(worker->memory, distance, trial->size, trial->passes);
     worker->ended = clock_now_ns();
-    worker->cpu_ns = cpu_time_ns() - before;
+    worker->cpu_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - before;
     wait_at_barrier(worker);
 }
 

@@ -12,7 +12,6 @@
 #include <errno.h>
 #include <math.h>
 #include <stdlib.h>
-#include <unistd.h>
 
 /* How often to empty the buffers in which a command's threads leave their counts. */
 #define DRAIN_PERIOD_NS UINT64_C(20000000)

@@ -3,12 +3,12 @@
 #include "papi/machine/hardware.h"
 
 #include "base/array.h"
+#include "base/clock.h"
 #include "base/system_files.h"
 #include "base/text.h"
 
 #include <link.h>
 #include <pthread.h>
-#include <stdlib.h>
 #include <string.h>
 #include <time.h>
 #include <unistd.h>
@@ -86,13 +86,6 @@ const PAPI_shlib_info_t *PAPI_get_shared_lib_info(void)
     return is_whole ? &info : NULL;
 }
 
-static long long kibibytes(const char *status, const char *key)
-{
-    char value[32];
-    sysfile_field(value, sizeof value, status, key);
-    return strtoll(value, NULL, 10);
-}
-
 int PAPI_get_dmem_info(PAPI_dmem_info_t *info)
 {
     if (!info)
@@ -101,40 +94,34 @@ int PAPI_get_dmem_info(PAPI_dmem_info_t *info)
     if (sysfile_text(NULL, status, sizeof status, "/proc/self/status") <= 0)
         return failed(PAPI_ESYS);
     *info = (PAPI_dmem_info_t){
-        .peak = kibibytes(status, "VmPeak"),
-        .size = kibibytes(status, "VmSize"),
-        .resident = kibibytes(status, "VmRSS"),
-        .high_water_mark = kibibytes(status, "VmHWM"),
-        .shared = kibibytes(status, "RssFile") + kibibytes(status, "RssShmem"),
-        .text = kibibytes(status, "VmExe"),
-        .library = kibibytes(status, "VmLib"),
-        .heap = kibibytes(status, "VmData"),
-        .locked = kibibytes(status, "VmLck"),
-        .stack = kibibytes(status, "VmStk"),
+        .peak = sysfile_field_number(status, "VmPeak"),
+        .size = sysfile_field_number(status, "VmSize"),
+        .resident = sysfile_field_number(status, "VmRSS"),
+        .high_water_mark = sysfile_field_number(status, "VmHWM"),
+        .shared =
+            sysfile_field_number(status, "RssFile") + sysfile_field_number(status, "RssShmem"),
+        .text = sysfile_field_number(status, "VmExe"),
+        .library = sysfile_field_number(status, "VmLib"),
+        .heap = sysfile_field_number(status, "VmData"),
+        .locked = sysfile_field_number(status, "VmLck"),
+        .stack = sysfile_field_number(status, "VmStk"),
         .pagesize = sysconf(_SC_PAGESIZE),
-        .pte = kibibytes(status, "VmPTE"),
+        .pte = sysfile_field_number(status, "VmPTE"),
     };
     return PAPI_OK;
-}
-
-static long long nanoseconds(clockid_t clock)
-{
-    struct timespec now;
-    clock_gettime(clock, &now);
-    return now.tv_sec * 1000000000LL + now.tv_nsec;
 }
 
 /* At the processor's top frequency. */
 static long long cycles_in(clockid_t clock)
 {
     long long mhz = hardware()->cpu_max_mhz;
-    long long ns = nanoseconds(clock);
+    long long ns = (long long)clock_read_ns(clock);
     return ns / 1000 * mhz + ns % 1000 * mhz / 1000;
 }
 
 long long PAPI_get_real_nsec(void)
 {
-    return nanoseconds(CLOCK_REALTIME);
+    return (long long)clock_read_ns(CLOCK_REALTIME);
 }
 
 long long PAPI_get_real_usec(void)
@@ -153,7 +140,7 @@ long long PAPI_get_real_cyc(void)
 
 long long PAPI_get_virt_nsec(void)
 {
-    return nanoseconds(CLOCK_THREAD_CPUTIME_ID);
+    return (long long)clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
 }
 
 long long PAPI_get_virt_usec(void)

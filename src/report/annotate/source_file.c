@@ -1,6 +1,6 @@
 #include "report/annotate/source_file.h"
 
-#include "base/modified.h"
+#include "base/file_status.h"
 #include "base/text.h"
 #include "symbol/code.h"
 

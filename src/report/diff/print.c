@@ -2,11 +2,9 @@
 
 #include "output/markdown.h"
 #include "output/marks.h"
-#include "output/safe_text.h"
 #include "report/formats/formats.h"
 
 #include <math.h>
-#include <string.h>
 
 enum {
     ROWS_ON_TERMINAL = 40,
@@ -77,7 +75,7 @@ static void add_keys(struct grid *grid, const struct diff *diff, const struct di
 }
 
 int diff_print_rows(const struct diff *diff, const struct diff_event *event, size_t limit,
-                    bool as_markdown, const struct output *out, struct tally_error *why)
+                    const struct output *out, struct tally_error *why)
 {
     enum {
         MEASURES = 6
@@ -86,7 +84,9 @@ int diff_print_rows(const struct diff *diff, const struct diff_event *event, siz
         { "change", true },   { "margin", true }, { "verdict", false },
         { "of total", true }, { "A", true },      { "B", true },
     };
-    struct grid grid = { .columns = columns, .column_count = MEASURES, .indent = 2 };
+    struct grid grid = {
+        .columns = columns, .column_count = MEASURES, .indent = 2, .first_code = MEASURES
+    };
     for (size_t i = 0; i < diff->keys.count; i++) {
         const struct column *column = &diff->keys.keys[i]->column;
         if (!(column->roles & COLUMN_DETAIL))
@@ -114,11 +114,10 @@ int diff_print_rows(const struct diff *diff, const struct diff_event *event, siz
         grid_skip(&grid, grid.column_count - MEASURES - 1);
         grid_format(&grid, STYLE_DIM, "%s more", number_count(other_count).text);
     }
-    return as_markdown ? markdown_grid(&grid, MEASURES, out->file, why)
-                       : grid_print(&grid, out, why);
+    return grid_print(&grid, out, why);
 }
 
-static void print_total(const struct diff *diff, const struct diff_event *event, bool as_markdown,
+static void print_total(const struct diff *diff, const struct diff_event *event,
                         const struct output *out)
 {
     const struct diff_row *total = &event->total;
@@ -126,10 +125,7 @@ static void print_total(const struct diff *diff, const struct diff_event *event,
         diff->reports[AFTER]->samples->events.items[event->numbers[AFTER]];
     double change = diff_change(total);
     fputc('\n', out->file);
-    if (as_markdown)
-        markdown_code(out->file, event->name, false);
-    else
-        styled_print(out, STYLE_BOLD, event->name);
+    styled_print(out, STYLE_BOLD, event->name);
     fprintf(out->file, ": %s in A, %s in B, %s",
             amount_text(event, "", (double)total->sides[BEFORE].amount).text,
             amount_text(event, "", (double)total->sides[AFTER].amount).text,
@@ -144,28 +140,24 @@ static void print_total(const struct diff *diff, const struct diff_event *event,
                                                          : "sampled");
 }
 
-static int print_text(const struct diff *diff, bool as_markdown, const struct output *out,
-                      struct tally_error *why)
+static int print_text(const struct diff *diff, const struct output *out, struct tally_error *why)
 {
     for (int side = 0; side < RECORDINGS; side++) {
-        fprintf(out->file, "%s%c: ", as_markdown ? "- " : "", 'A' + side);
-        if (as_markdown)
-            markdown_code(out->file, diff->opts[side].path, false);
-        else
-            styled_print(out, STYLE_BOLD, diff->opts[side].path);
+        fprintf(out->file, "%s%c: ", out->markdown ? "- " : "", 'A' + side);
+        styled_print(out, STYLE_BOLD, diff->opts[side].path);
         fputs(report_damage(diff->reports[side]) ? " (partial)\n" : "\n", out->file);
     }
     size_t limit = diff->opts->limit ? diff->opts->limit
-                   : as_markdown     ? ROWS_IN_MARKDOWN
+                   : out->markdown   ? ROWS_IN_MARKDOWN
                    : out->width      ? ROWS_ON_TERMINAL
                                      : SIZE_MAX;
     int status = 0;
     for (size_t i = 0; status == 0 && i < diff->events.count; i++) {
-        print_total(diff, &diff->events.items[i], as_markdown, out);
-        status = diff_print_rows(diff, &diff->events.items[i], limit, as_markdown, out, why);
+        print_total(diff, &diff->events.items[i], out);
+        status = diff_print_rows(diff, &diff->events.items[i], limit, out, why);
     }
     /* The reader of a pull request does not see standard error. */
-    for (size_t i = 0; as_markdown && i < diff->notes.list.count; i++) {
+    for (size_t i = 0; out->markdown && i < diff->notes.list.count; i++) {
         fputs(i ? "- " : "\n- ", out->file);
         markdown_prose(out->file, diff->notes.list.items[i], false);
         fputc('\n', out->file);
@@ -239,7 +231,7 @@ int diff_print(struct diff *diff, enum diff_format format, const struct output *
                struct tally_error *why)
 {
     if (format == DIFF_TABLE || format == DIFF_MARKDOWN)
-        return print_text(diff, format == DIFF_MARKDOWN, out, why);
+        return print_text(diff, out, why);
     if (format >= DIFF_FOLDED)
         diff_print_stacks(diff, format, out);
     else

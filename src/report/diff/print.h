@@ -19,7 +19,7 @@ int diff_print(struct diff *diff, enum diff_format format, const struct output *
 /* Parts of it, for `compare`. The table of an event's rows that changed: the first `limit`, and one
  * for the others. */
 int diff_print_rows(const struct diff *diff, const struct diff_event *event, size_t limit,
-                    bool as_markdown, const struct output *out, struct tally_error *why);
+                    const struct output *out, struct tally_error *why);
 /* An item of a list, or a line of CSV. */
 void diff_write_row(const struct diff *diff, const struct diff_row *row, struct data_writer *data);
 

@@ -3,7 +3,6 @@
 #include "base/text.h"
 
 #include <fnmatch.h>
-#include <stdlib.h>
 #include <string.h>
 
 enum verdict {

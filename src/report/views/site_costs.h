@@ -43,7 +43,6 @@ struct site_costs {
     ARRAY(struct costed_function) functions;
     const struct costed_function **ranking; /* all, by their own cost in the first event */
 
-    uint64_t sample_count;
     struct map site_numbers; /* these two plus one */
     struct map call_numbers;
     struct interner function_keys;

@@ -338,7 +338,7 @@ struct ibs_event_set ibs_events_of(const struct tally_ibs_sample *sample)
                   sample->inner[INNER_VALID_FLAGS]);
 }
 
-uint64_t ibs_amount(const struct tally_ibs_sample *sample, size_t index)
+static uint64_t ibs_amount(const struct tally_ibs_sample *sample, size_t index)
 {
     uint64_t amount = 1;
     if (ibs_event_set_has(&sample->decoder->summed, index))

@@ -120,8 +120,7 @@ struct ibs_choice {
 int ibs_choose_events(struct ibs_choice *choice, const char *names, struct tally_error *why);
 
 struct ibs_event_set ibs_events_of(const struct tally_ibs_sample *sample);
-/* These two take only events that ibs_events_of() gave for the sample. */
-uint64_t ibs_amount(const struct tally_ibs_sample *sample, size_t index);
+/* Takes only events that ibs_events_of() gave for the sample. */
 void ibs_add(const struct tally_ibs_sample *sample, const struct ibs_event_set *events,
              uint64_t *totals);
 

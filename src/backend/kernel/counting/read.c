@@ -2,6 +2,7 @@
 
 #include <sched.h>
 #include <string.h>
+#include <sys/param.h>
 
 enum {
     MOST_RETRIES = 10000
@@ -77,11 +78,6 @@ static bool is_clearly_less(uint64_t part_ns, uint64_t whole_ns)
     return part_ns + whole_ns / 100 + 100000 < whole_ns;
 }
 
-static uint64_t larger(uint64_t a, uint64_t b)
-{
-    return a > b ? a : b;
-}
-
 /* Whether it counts on only some of the CPUs that a thread may run on. Below, the CPU that an
  * event's cpu= chose is treated as a type of core. */
 static bool is_confined(const struct open_event *event)
@@ -103,18 +99,18 @@ static uint64_t time_on_core_type(const struct kernel_session *session, const st
         const struct open_event *event = &session->events[i];
         uint64_t running_ns = totals[i].running_ns;
         if (event->variant->on_hybrid && event->pmu->type != pmu->type)
-            elsewhere_ns = larger(elsewhere_ns, running_ns);
+            elsewhere_ns = MAX(elsewhere_ns, running_ns);
         if (event->leader || !same_pmu_and_cpus(event->pmu, pmu))
             continue;
-        longest_ns = larger(longest_ns, running_ns);
+        longest_ns = MAX(longest_ns, running_ns);
         if (event->pass)
             later_passes_ns += running_ns;
         else if (!event->attr.pinned)
-            first_pass_ns = larger(first_pass_ns, running_ns);
+            first_pass_ns = MAX(first_pass_ns, running_ns);
     }
     uint64_t in_turns_ns = first_pass_ns + later_passes_ns;
-    uint64_t bound_ns = larger(whole_ns, elsewhere_ns) - elsewhere_ns;
-    return larger(longest_ns, in_turns_ns < bound_ns ? in_turns_ns : bound_ns);
+    uint64_t bound_ns = MAX(whole_ns, elsewhere_ns) - elsewhere_ns;
+    return MAX(longest_ns, MIN(in_turns_ns, bound_ns));
 }
 
 static bool takes_turns(const struct kernel_session *session, const struct open_event *event)
@@ -150,7 +146,7 @@ static __attribute__((noinline)) void correct_enabled_time(const struct kernel_s
     uint64_t whole_ns = 0;
     for (size_t i = 0; i < session->event_count; i++)
         if (is_confined(&session->events[i]))
-            whole_ns = larger(whole_ns, totals[i].enabled_ns);
+            whole_ns = MAX(whole_ns, totals[i].enabled_ns);
     uint64_t on_its_types_ns = 0;
     uint32_t first_type = UINT32_MAX;
     for (size_t i = 0; i < session->event_count; i++) {

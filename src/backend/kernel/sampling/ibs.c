@@ -6,7 +6,6 @@
 #include "base/system_files.h"
 #include "base/text.h"
 #include "base/words.h"
-#include "catalog/event_list.h"
 #include "sample/ibs/ibs.h"
 
 #include <errno.h>

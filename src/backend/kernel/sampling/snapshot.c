@@ -170,10 +170,8 @@ static void add_process(struct snapshot *snapshot, pid_t pid, bool with_data)
 static pid_t process_of(struct snapshot *snapshot, pid_t tid)
 {
     char status[1024];
-    char group[16];
     sysfile_text(&snapshot->failure, status, sizeof status, "/proc/%d/status", (int)tid);
-    sysfile_field(group, sizeof group, status, "Tgid");
-    return (pid_t)strtol(group, NULL, 10);
+    return (pid_t)sysfile_field_number(status, "Tgid");
 }
 
 static void add_all_processes(struct snapshot *snapshot, bool with_data)

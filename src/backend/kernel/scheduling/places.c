@@ -8,7 +8,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 struct parentage {
     pid_t pid;
@@ -33,11 +32,9 @@ static int list_processes(parentage_list *list, struct tally_error *why)
         if (*name < '0' || *name > '9')
             continue;
         status = sysfile_text(why, text, sizeof text, "/proc/%s/stat", name);
-        /* "PID (NAME) STATE PARENT", where the name may hold anything. */
-        const char *state = strrchr(text, ')');
-        if (state && strlen(state) > strlen(") S ") &&
-            !array_push(list, (struct parentage){ (pid_t)strtol(name, NULL, 10),
-                                                  (pid_t)strtol(state + 4, NULL, 10) }))
+        const struct parentage process = { (pid_t)strtol(name, NULL, 10),
+                                           (pid_t)sysfile_stat_field(text, STAT_PARENT) };
+        if (status > 0 && !array_push(list, process))
             status = fail_memory(why);
     }
     sysdir_close(folder);

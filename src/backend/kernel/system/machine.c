@@ -34,8 +34,7 @@ int machine_read_access(struct machine_access *access, struct tally_error *why)
     sysfile_field(value, sizeof value, process, "CapEff");
     access->privileged = !access->in_user_namespace &&
                          strtoull(value, NULL, 16) & (1ULL << CAP_PERFMON | 1ULL << CAP_SYS_ADMIN);
-    sysfile_field(value, sizeof value, process, "Seccomp");
-    access->has_seccomp = strcmp(value, "2") == 0;
+    access->has_seccomp = sysfile_field_number(process, "Seccomp") == 2;
     access->blocked_with = errno_of_sandbox();
     return 0;
 }
