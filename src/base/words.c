@@ -19,6 +19,14 @@ struct words words_of(const char *format, ...)
     return words;
 }
 
+struct words words_cut(const char *text, size_t most)
+{
+    int length = (int)strnlen(text, most);
+    while (length && (text[length] & 0xc0) == 0x80)
+        length--;
+    return words_of("%.*s%s", length, text, text[length] ? "…" : "");
+}
+
 void words_add(struct words *words, const char *text)
 {
     size_t length = strnlen(text, sizeof words->text - 1 - words->length);

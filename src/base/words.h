@@ -13,6 +13,8 @@ struct words {
 
 /* For use within one expression, as in words_of("%d", n).text. */
 struct words words_of(const char *format, ...) PRINTF_LIKE(1);
+/* At most `most` bytes, in whole characters, and an ellipsis if there is more. */
+struct words words_cut(const char *text, size_t most);
 void words_add(struct words *words, const char *text);
 void words_format(struct words *words, const char *format, ...) PRINTF_LIKE(2);
 /* Adds item `index` of `count`, as in "A, B and C" with the conjunction "and". */

@@ -184,6 +184,17 @@ def test_the_chart_has_dots_under_roofs_and_keeps_names_text(roofline, tmp_path)
     assert "<svg" in page and "<script" not in page and "http" not in page
 
 
+@pytest.mark.parametrize("lead", ["", "x"])
+def test_a_long_command_is_whole_in_json_and_cut_between_characters_in_the_chart(
+        roofline, tmp_path, lead):
+    skip_if("sanitizers")
+    command = ["true", lead + "é" * 1000, "last"]
+    roofline("-o", "out.json", "--chart", "out.svg", *command)
+    assert json.loads((tmp_path / "out.json").read_text())["command"] == " ".join(command)
+    title = ElementTree.parse(tmp_path / "out.svg").find(f"{SVG}text[@class='title']").text
+    assert title == f"Roofline of true {lead}{'é' * 42}…"
+
+
 def test_results_that_cannot_be_written_go_to_standard_error(roofline):
     done = roofline("--format=json", "-o", "/dev/full", status=2)
     assert "memory 10.0" in done.stderr and "No space left" in done.stderr

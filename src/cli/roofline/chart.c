@@ -308,7 +308,7 @@ static void draw_heading(const struct chart *chart)
     const char *command = roofline->command ? roofline->command : "this machine";
     unsigned threads = roofline->ceilings.threads;
     put_label(chart->file, "title", LEFT, 28,
-              words_of("Roofline of %.90s%s", command, strlen(command) > 90 ? "…" : "").text);
+              words_of("Roofline of %s", words_cut(command, 90).text).text);
     struct words line = words_of("Ceilings of %u thread%s.", threads, threads == 1 ? "" : "s");
     if (chart->count)
         words_add(&line, " Each dot belongs under the roof of its colour, and the filled one is "

@@ -21,14 +21,11 @@ static struct words figure(double value, const char *unit)
 
 struct row_texts row_texts(const struct roofline *roofline, const struct roofline_row *row)
 {
-    int length = (int)strnlen(row->name, LONGEST_NAME);
-    while (length && (row->name[length] & 0xc0) == 0x80)
-        length--;
     bool is_rough =
         row->kind == ROW_FUNCTION && (roofline->times_are_modelled || row->samples < FEW_SAMPLES);
     struct row_texts texts = {
-        .name = words_of("%s%.*s%s", row->kind == ROW_REGION ? "region " : "", length, row->name,
-                         row->name[length] ? "…" : ""),
+        .name = words_of("%s%s", row->kind == ROW_REGION ? "region " : "",
+                         words_cut(row->name, LONGEST_NAME).text),
         .time = row->seconds > 0 ? words_of("%s%s", is_rough ? "~" : "",
                                             number_with_unit(1e9 * row->seconds, "ns").text)
                                  : words_of("-"),

@@ -15,10 +15,13 @@ enum {
 
 static const char *join_words(struct arena *arena, char *const *words)
 {
-    struct words text = { 0 };
+    size_t size = 0;
     for (char *const *word = words; *word; word++)
-        words_format(&text, "%s%s", word == words ? "" : " ", *word);
-    return *words ? arena_strdup(arena, text.text) : NULL;
+        size += strlen(*word) + 1;
+    char *text = size ? arena_alloc(arena, size, 1) : NULL;
+    for (char *end = text; text && *words; words++)
+        end = stpcpy(stpcpy(end, *words), words[1] ? " " : "");
+    return text;
 }
 
 static int measure(struct roofline *roofline, char *const *command, unsigned threads, bool afresh,

@@ -69,8 +69,8 @@ static void add_keys(struct grid *grid, const struct diff *diff, const struct di
         struct number room;
         const char *text = cell_text(column->type, row->keys[i], &room);
         if (!(column->roles & COLUMN_DETAIL))
-            table_add_cut(grid, diff_is_noise(row) ? STYLE_DIM : STYLE_PLAIN,
-                          text ? text : UNKNOWN_NAME, WIDEST_KEY);
+            grid_text(grid, diff_is_noise(row) ? STYLE_DIM : STYLE_PLAIN,
+                      words_cut(text ? text : UNKNOWN_NAME, WIDEST_KEY).text);
     }
 }
 

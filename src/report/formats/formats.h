@@ -13,8 +13,6 @@ void folded_print_name(FILE *file, const char *name);
 int pprof_write(struct report *report, struct tally_error *why);
 void callgrind_write(struct report *report);
 void script_view_add(struct report *report);
-/* Adds a cell with at most `most` bytes of the text, and a mark if there is more. */
-void table_add_cut(struct grid *grid, enum style style, const char *text, size_t most);
 /* The lines that a table starts with. */
 void table_write_heading(const struct report *report, bool with_events);
 

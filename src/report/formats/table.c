@@ -71,15 +71,6 @@ static void add_last_cell(struct grid *grid, const struct sheet *sheet, size_t r
                 flag ? " (" : "", flag ? flag : "", flag ? ")" : "");
 }
 
-void table_add_cut(struct grid *grid, enum style style, const char *text, size_t most)
-{
-    int length = (int)strnlen(text, most);
-    bool cut = text[length];
-    while (length && (text[length] & 0xc0) == 0x80)
-        length--;
-    grid_format(grid, style, "%.*s%s", length, text, cut ? "…" : "");
-}
-
 static void add_row(struct grid *grid, const struct shown_columns *layout, size_t row)
 {
     for (size_t i = 0; i < layout->count; i++) {
@@ -93,7 +84,7 @@ static void add_row(struct grid *grid, const struct shown_columns *layout, size_
         if (i + 1 == layout->count)
             add_last_cell(grid, layout->sheet, row, style, text);
         else
-            table_add_cut(grid, style, text, WIDEST_INNER_TEXT);
+            grid_text(grid, style, words_cut(text, WIDEST_INNER_TEXT).text);
     }
 }
 
