@@ -202,6 +202,14 @@ def test_a_csv_file_names_its_source_and_the_notice_goes_beside_it(tmp_path):
     assert NOTICE in done.stderr
 
 
+def test_csv_on_standard_error_has_the_notice_before_each_reason():
+    done = tally("stat", "--pmu", "p6", "--format", "csv", "-e",
+                 "PAPI_TOT_INS,PAPI_BR_INS,PAPI_BR_TKN", KNOWN)
+    reasons = [row["reason"] for row in csv.DictReader(done.stderr.splitlines())]
+    assert len(reasons) == 3
+    assert all(NOTICE in reason and ". Also, the events do not fit" in reason for reason in reasons)
+
+
 def test_the_notice_survives_the_warning_of_a_repeatable_run():
     hint = stat("--pmu", "k7", "--repeatable", "-e", "branches")["hint"]
     assert NOTICE in hint and "random bytes" in hint
@@ -359,6 +367,15 @@ def test_ibs_filters_and_derived_events_keep_only_misses(record):
         assert (events["IBS_OP_ALL"] == events["IBS_OP_L2_MISS"]) == event.startswith("ibs_op/")
     assert "Zen 5" in tally("record", "--pmu", "ibs", "-e", "ibs_op/ldlat=128/", "-o", path, KNOWN,
                             status=2).stderr
+
+
+@pytest.mark.parametrize("options, complaint", [
+    (["--set", "family=0"], "there is no family 0"),
+    (["--set", "family=zen5", "-e", "ibs_op/ldlat/"], "from 128 to 2048, not ''"),
+])
+def test_ibs_refuses_values_that_mean_nothing(tmp_path, options, complaint):
+    done = tally("record", "--pmu", "ibs", *options, "-o", tmp_path / "out", KNOWN, status=2)
+    assert complaint in done.stderr
 
 
 def test_an_absent_ibs_event_tells_the_processors_lack_from_the_simulators(record):

@@ -132,6 +132,10 @@ static int take_setting(void *context, const char *key, const char *value, struc
                  : simulation->family == SIMULATED_IBS
                      ? ibs_take_setting(&reader->ibs, key, value, why)
                      : take_itanium_setting(reader, key, value, why);
+    /* To the decoder, a family of 0 is one that was not given. */
+    if (simulation->family == SIMULATED_IBS && status == 0 && text_equal(key, "family") &&
+        !reader->ibs.family)
+        return fail(why, TALLY_E_INVALID, "there is no family 0; name one such as 0x19 or zen4");
     if (status > 0)
         append(simulation, &simulation->soft_settings, key, value);
     return status > 0 ? 0 : status;

@@ -69,10 +69,11 @@ static int take_term(struct ibs_request *request, char *text, struct tally_error
         return fail(why, TALLY_E_UNSUPPORTED, "%s needs %s; --set family= chooses one", name,
                     terms[i].needs);
     bool is_latency = text_equal(name, "ldlat");
+    const char *implied = is_latency ? "" : "1";
     uint64_t value = 0;
-    int status =
-        value_parse(&value, name, text ? text_trim(text) : "1", is_latency ? IBS_LATENCY_STEP : 0,
-                    is_latency ? 16 * IBS_LATENCY_STEP : 1, NULL, why);
+    int status = value_parse(&value, name, text ? text_trim(text) : implied,
+                             is_latency ? IBS_LATENCY_STEP : 0,
+                             is_latency ? 16 * IBS_LATENCY_STEP : 1, NULL, why);
     set_field(request, terms[i].field, value != 0);
     if (is_latency)
         set_field(request, "LdLatThrsh", value / IBS_LATENCY_STEP - 1);

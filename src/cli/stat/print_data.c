@@ -75,7 +75,7 @@ static void print_csv_rows(const struct stat_call *call, const struct scope *sco
         const char *reason = measure.reading.reason;
         struct words both =
             words_of("%s%s%s", call->subject.pmu.notice ? call->subject.pmu.notice : "",
-                     reason ? " " : "", reason ? reason : "");
+                     reason ? " Also, " : "", reason ? reason : "");
         if (measure.reading.source == TALLY_SOURCE_SIMULATED && !call->output)
             measure.reading.reason = both.text;
         data_begin_object(&csv, NULL);
