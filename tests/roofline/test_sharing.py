@@ -4,8 +4,8 @@ import json
 import os
 
 import pytest
-from command import BUILD, ROOT, tally
-from machine import needs, skip_if, skip_unless
+from command import BUILD, ROOT, run, tally
+from machine import need_program, needs, skip_if, skip_unless
 from reports import report
 
 pytestmark = needs("x86-64")
@@ -159,3 +159,26 @@ def test_the_view_of_ibs_is_the_same_and_names_heap_objects(recorded):
     assert report("--ibs-view", "sharing", path)["sharing"][0] == line
     assert report("--mem", path)["sharing"][0] == line
     assert "Contended cache lines" in tally("report", "--format", "html", path).stdout
+
+
+ATOMICS = """#include <atomic>
+#include <thread>
+alignas(64) std::atomic<long> pair[2];
+void first() { for (int i = 0; i < 200000; i++) pair[0]++; }
+void second() { for (int i = 0; i < 200000; i++) pair[1]++; }
+int main()
+{
+    std::thread a(first), b(second);
+    a.join();
+    b.join();
+}
+"""
+
+
+def test_an_atomic_is_shown_at_the_line_that_uses_it(tmp_path):
+    source, program, path = tmp_path / "app.cc", tmp_path / "app", tmp_path / "perf.data"
+    source.write_text(ATOMICS)
+    run(need_program("g++"), "-O2", "-g", "-pthread", "-o", program, source)
+    tally("record", "--backend", "soft", "--mem", "-o", path, program)
+    uses = [row for row in report("--sharing", path)["sharers"] if row["data_symbol"] == "pair"]
+    assert {row["line"] for row in uses} == {"app.cc:4", "app.cc:5"}

@@ -13,6 +13,12 @@ static bool matches_any(const char *text, const char *const *patterns)
     return *patterns;
 }
 
+static bool is_in_standard_library(const char *file)
+{
+    static const char *const folders[] = { "*/include/c++/*", "/rustc/*", NULL };
+    return file && matches_any(file, folders);
+}
+
 /*
  * The translator has left out the wrappers that it could tell by what they do. These are known by
  * name: those that were inlined or change the size, and the languages' own containers.
@@ -48,9 +54,8 @@ static bool allocates_for_its_caller(const char *dso, const char *function, cons
                                              "Eigen::*",
                                              "*@plt",
                                              NULL };
-    static const char *const headers[] = { "*/include/c++/*", "/rustc/*", NULL };
     return matches_any(dso, libraries) || (function && matches_any(function, functions)) ||
-           (file && matches_any(file, headers));
+           is_in_standard_library(file);
 }
 
 /* At least one. They last as long as the symbols. */
@@ -72,9 +77,12 @@ static size_t frames_at(struct report *report, struct site *site,
 const char *report_source_line(struct report *report, struct site *site)
 {
     struct source_frame frames[MOST_INLINED + 1];
-    frames_at(report, site, frames);
-    return frames->file
-               ? pool_printf(report->pool, "%s:%" PRIu32, basename(frames->file), frames->line)
+    size_t depth = frames_at(report, site, frames), own = 0;
+    while (own < depth && is_in_standard_library(frames[own].file))
+        own++;
+    const struct source_frame *frame = own < depth && frames[own].file ? &frames[own] : frames;
+    return frame->file
+               ? pool_printf(report->pool, "%s:%" PRIu32, basename(frame->file), frame->line)
                : NULL;
 }
 

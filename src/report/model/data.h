@@ -18,7 +18,8 @@ static inline bool report_data_note(const struct report *report, const struct ta
  */
 const struct symbol_name *report_data_name(struct report *report, const struct sample_point *point,
                                            uint64_t address);
-/* "NAME:NUMBER", whatever keys the report has; or NULL. */
+/* "NAME:NUMBER", whatever keys the report has; or NULL. For code that was inlined from the standard
+ * library of C++ or Rust, such as an atomic's, it is the line that uses it. */
 const char *report_source_line(struct report *report, struct site *site);
 
 #endif
