@@ -148,7 +148,7 @@ def test_events_that_conflict_are_exact_in_passes(options, soft):
     counted = readings("--pmu", "netburst", *options, "-e", "PAPI_LD_INS,PAPI_SR_INS,PAPI_LST_INS")
     assert [event["value"] for event in counted.values()] == [
         soft("loads"), soft("stores"), soft("loads + stores")]
-    assert options or "3 watched the same run" in counted["PAPI_LST_INS"]["reason"]
+    assert options or "of 3, all in the same run" in counted["PAPI_LST_INS"]["reason"]
 
 
 @pytest.mark.parametrize("model, event, words", [
@@ -239,6 +239,14 @@ def test_a_native_name_points_to_the_soft_event_where_there_is_no_pmu():
                          ("fp_arith_inst_retired.256b_packed_double:u", "-e fp-256"),
                          ("MEM_LOAD_RETIRED:L1_MISS", "--backend soft -e L1-dcache-load-misses")]:
         assert advice in tally("stat", "-e", name, "--", KNOWN, status=None).stderr
+
+
+@pytest.mark.parametrize("name", ["BR_INST_RETIRED.FAR_BRANCH", "INST_RETIRED:NOP",
+                                  "ex_ret_brn_far"])
+def test_a_narrow_native_event_does_not_point_to_a_wider_soft_one(name):
+    skip_if("hardware-counters")
+    text = tally("stat", "-e", name, "--", KNOWN, status=None).stderr
+    assert name in text and "the same question" not in text
 
 
 def symbol(name):

@@ -238,9 +238,9 @@ static void describe(const struct simulated_session *session, struct feed *feed)
                      feed->selection.period);
     if (session->simulator_count > 1)
         words_format(&note,
-                     "; the events do not fit one processor, so %zu watched the same run, and "
-                     "this is from number %" PRIu32,
-                     session->simulator_count, counter->pass + 1);
+                     "; the events do not fit on one processor, so this one was counted on "
+                     "processor %" PRIu32 " of %zu, all in the same run",
+                     counter->pass + 1, session->simulator_count);
     text_copy(event->note, sizeof event->note, note.length ? note.text + 2 : "");
     counter->note = note.length ? event->note : NULL;
     counter->quality =
