@@ -49,7 +49,9 @@ def test_every_format_has_them(programs):
         return tally("compare", *GATE, "--format", name, *programs, status=1).stdout
 
     assert "+50,000" in next(line for line in printed("table").splitlines() if "grows" in line)
-    assert "| 100,000 | 150,000 | `new` | `grows` |" in printed("markdown")
+    markdown = printed("markdown")
+    assert "| 100,000 | 150,000 | `new` | `grows` |" in markdown
+    assert "\nIn the list of functions, old in A is taken for new in B.\n" in markdown
     whole, first, *_ = csv.DictReader(printed("csv").splitlines())
     assert (whole["kind"], whole["symbol"], None in whole) == ("event", "", False)
     keys = ["kind", "event", "symbol", "b_mean", "difference", "source"]

@@ -297,6 +297,15 @@ def test_a_filter_that_matches_nothing_is_named(app):
     assert document["rows"] == [] and document["notes"] == ["no sample has the symbol 'mian'"]
 
 
+def test_a_filter_on_a_caller_points_to_focus(tmp_path):
+    made = Recording(fields=STACKS)
+    Program(made, tmp_path, ["main", "leaf"]).run(["main", "leaf"], 2)
+    (note,) = report("--inclusive", "--symbol", "main", *arguments(made, tmp_path))["notes"]
+    assert "--focus" in note
+    rows = report("--inclusive", "--focus", "main", *arguments(made, tmp_path))["rows"]
+    assert {row["symbol"]: row["samples"] for row in rows} == {"main": 2, "leaf": 2}
+
+
 def test_events_stay_apart_unless_the_keys_join_them(tmp_path):
     made = Recording(("cycles:u", "cpu/event=1,umask=2/"), STACKS)
     program = Program(made, tmp_path, "fg")

@@ -142,7 +142,7 @@ void find_changed_functions(struct compare_call *call)
         warnings_add(notes, "The functions that account for the difference are not known: %s.",
                      why.message);
     for (size_t i = 0; i < diff->notes.list.count; i++)
-        warnings_add(notes, "In the functions: %s.", diff->notes.list.items[i]);
+        warnings_add(notes, "In the list of functions, %s.", diff->notes.list.items[i]);
     for (enum side side = 0; side < SIDES; side++)
         if (files[side] >= 0)
             close(files[side]);

@@ -109,14 +109,19 @@ static void note_missing_files(struct report *report)
 
 static void note_choices(struct report *report)
 {
+    enum report_view view = report->opts->view;
+    bool has_callers = view == VIEW_INCLUSIVE || view == VIEW_CALLEES || view == VIEW_CALLERS;
     for (size_t i = 0; i < report->filters.count; i++) {
         const struct filter *filter = &report->filters.items[i];
         if (!filter->has_matched && strcmp(filter->key->column.name, "derived") == 0)
             report_note(report, "no sample counts towards those derived events; --ibs says whether "
                                 "this processor has them");
         else if (!filter->has_matched)
-            report_note(report, "no sample has the %s '%s'", filter->key->column.name,
-                        filter->typed);
+            report_note(report, "no sample has the %s '%s'%s", filter->key->column.name,
+                        filter->typed,
+                        has_callers && strcmp(filter->key->column.name, "symbol") == 0
+                            ? "; to match callers too, use --focus"
+                            : "");
     }
     for (size_t i = 0; i < report->keys.count; i++)
         if (report->keys.keys[i]->field & ~report->recorded_fields)
