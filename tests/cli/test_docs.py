@@ -58,6 +58,8 @@ def desk(tmp_path_factory):
     for name in ["before.json", "after.json", "out/0.json"]:
         tally("stat", "-e", "page-faults", "-o", name, "./a", cwd=folder)
     tally("record", "-g", "-e", "page-faults", "-c", "1", "./a", cwd=folder)
+    for name in ["before.data", "after.data"]:
+        shutil.copy(folder / "perf.data", folder / name)
     return folder
 
 

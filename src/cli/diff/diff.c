@@ -80,7 +80,7 @@ static const char help[] =
     "      --min-percent P    leave out changes below this share of A's total\n\n"
     "Exits with 1 if a recording is damaged and the diff partial.\n\n"
     "Example:\n"
-    "  tally diff --by line --limit 10 perf.data perf.data\n";
+    "  tally diff --by line --limit 10 before.data after.data\n";
 
 const struct verb diff_verb = {
     .name = "diff",

@@ -18,8 +18,8 @@ const char stat_help[] =
     "standard output.\n\n"
     "What to count ('tally list' shows the names):\n"
     "  -e, --events LIST      such as cycles:u,PAPI_L1_DCM,sched:sched_switch\n"
-    "  -M, --metrics LIST     ipc, branch, cache, tlb, flops, bandwidth, energy, topdown, or\n"
-    "                         single metrics\n"
+    "  -M, --metrics LIST     ipc, branch, cache, tlb, flops, bandwidth, energy, topdown, mix,\n"
+    "                         roofline, or single metrics\n"
     "      --level N          show topdown down to level N, not 2; from 3 on, that takes the\n"
     "                         vendor's metrics ('tally doctor' says how to get them)\n" SUBJECT_HELP
     "How:\n"
