@@ -5,6 +5,7 @@
 static struct code_region regions[2048];
 static size_t region_count;
 static bool has_forgotten;
+static bool is_patched;
 static struct soft_range permanent[256];
 static size_t permanent_count;
 
@@ -17,14 +18,20 @@ enum code_kind code_kind_of(int protection, bool is_private_file)
     return process.command ? CODE_STABLE : CODE_CHECKED;
 }
 
-static void remember(struct code_region region)
+static void remember(struct soft_range range, enum code_kind kind)
 {
     if (region_count == COUNT_OF(regions)) {
-        region_count = 0;
+        /* Generated code comes in many pieces, and is checked in any case. */
+        size_t kept = 0;
+        for (size_t i = 0; i < region_count; i++)
+            if (regions[i].kind == CODE_STABLE)
+                regions[kept++] = regions[i];
+        region_count = kept < COUNT_OF(regions) / 2 ? kept : 0;
+        is_patched |= region_count < kept;
         has_forgotten = true;
     }
-    if (region.range.start < region.range.end)
-        regions[region_count++] = region;
+    if (range.start < range.end)
+        regions[region_count++] = (struct code_region){ .range = range, .kind = kind };
 }
 
 bool code_map_change(struct soft_range range, enum code_kind kind)
@@ -35,12 +42,14 @@ bool code_map_change(struct soft_range range, enum code_kind kind)
         if (!ranges_overlap(old.range, range))
             continue;
         held_code = true;
+        is_patched |= old.kind == CODE_STABLE && old.has_run &&
+                      (old.range.start < range.start || range.end < old.range.end);
         regions[i--] = regions[--region_count];
-        remember((struct code_region){ { old.range.start, range.start }, old.kind });
-        remember((struct code_region){ { range.end, old.range.end }, old.kind });
+        remember((struct soft_range){ old.range.start, range.start }, old.kind);
+        remember((struct soft_range){ range.end, old.range.end }, old.kind);
     }
     if (kind != CODE_NONE)
-        remember((struct code_region){ range, kind });
+        remember(range, kind);
     return held_code;
 }
 
@@ -81,16 +90,21 @@ static bool read_mapping(const char *line, void *context)
     for (size_t i = 0; kind == CODE_CHECKED && i < permanent_count; i++)
         if (ranges_overlap(permanent[i], range))
             kind = CODE_STABLE;
-    lookup->found = (struct code_region){ range, kind };
+    lookup->found = (struct code_region){ .range = range, .kind = kind };
     return false;
 }
 
-static const struct code_region *known_region(uint64_t address)
+static struct code_region *known_region(uint64_t address)
 {
     for (size_t i = 0; i < region_count; i++)
         if (range_holds(regions[i].range, address))
             return &regions[i];
     return NULL;
+}
+
+bool code_map_is_intact(void)
+{
+    return process.command && !is_patched;
 }
 
 bool code_map_is_stable(uint64_t address)
@@ -101,13 +115,16 @@ bool code_map_is_stable(uint64_t address)
 
 struct code_region code_map_find(uint64_t address)
 {
-    const struct code_region *known = known_region(address);
-    if (known)
-        return *known;
-    struct lookup lookup = { .address = address };
-    if (!sys_each_line("/proc/thread-self/maps", read_mapping, &lookup))
-        lookup.found.kind = sys_readable(address, 1) ? CODE_UNKNOWN : CODE_NONE;
-    else if (lookup.found.kind != CODE_NONE)
+    struct code_region *known = known_region(address);
+    if (!known) {
+        struct lookup lookup = { .address = address };
+        if (!sys_each_line("/proc/thread-self/maps", read_mapping, &lookup))
+            lookup.found.kind = sys_readable(address, 1) ? CODE_UNKNOWN : CODE_NONE;
+        if (lookup.found.kind <= CODE_UNKNOWN)
+            return lookup.found;
         code_map_change(lookup.found.range, lookup.found.kind);
-    return lookup.found;
+        known = &regions[region_count - 1];
+    }
+    known->has_run = true;
+    return *known;
 }

@@ -15,12 +15,16 @@ enum code_kind {
 struct code_region {
     struct soft_range range;
     enum code_kind kind;
+    bool has_run;
 };
 
 /* All of these take the process's lock to be held. */
 struct code_region code_map_find(uint64_t address);
 /* From what is already known. */
 bool code_map_is_stable(uint64_t address);
+/* Whether every stable mapping in which code has run is still whole, or has gone as a whole. Only
+ * a command can know that. */
+bool code_map_is_intact(void);
 /* Says what a range now is. Returns whether it may have held code before. */
 bool code_map_change(struct soft_range range, enum code_kind kind);
 enum code_kind code_kind_of(int protection, bool is_private_file);

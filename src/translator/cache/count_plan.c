@@ -41,7 +41,7 @@ static size_t choose_site(const struct planner *planner, size_t first, size_t la
     for (size_t i = last + 1; i-- > first;)
         if (frees_flags(planner->cache, &path->instructions[i]))
             return i;
-    if (!path->points[last].counts_first)
+    if (!path->points[last].counts_first && path->is_hot)
         return none;
     bool follows_return = first && is_call(path->instructions[first - 1].flow);
     return follows_return && path->instructions[last].flow < FLOW_INDIRECT_JUMP ? first : last;

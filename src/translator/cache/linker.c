@@ -7,9 +7,6 @@
 enum {
     /* Bounds the copies that are made of any code. */
     MOST_DEPTH = 3,
-    /* Much of a longer path never runs, and yet costs its translation and its room in the caches.
-     */
-    LONGEST_COLD_PATH = 28,
     MOST_AHEAD = 8,
 };
 
@@ -23,7 +20,7 @@ static void request_path(const struct destination *destination, guest_address pc
     path.origin = 0;
     path.is_hot = false;
     path.guards_bytes = false;
-    path.most = variant & VARIANT_STEP ? 1 : LONGEST_COLD_PATH;
+    path.most = variant & VARIANT_STEP ? 1 : MOST_INSTRUCTIONS;
     path.is_native = destination->is_native;
 }
 
@@ -34,7 +31,6 @@ static void request_replacement(const struct cache *cache, const struct destinat
     request_path(destination, fragment->pc, fragment->variant);
     path.origin = fragment->origin;
     path.is_hot = path.origin;
-    path.most = path.origin ? MOST_INSTRUCTIONS : path.most;
     path.inherited = fragment_steps(cache, fragment)->vector;
 }
 
@@ -118,7 +114,6 @@ static void replace_cold(struct cache *cache, const struct destination *destinat
     }
     request_path(destination, cold->pc, 0);
     path.is_hot = true;
-    path.most = MOST_INSTRUCTIONS;
     translate(cache, &cold);
 }
 

@@ -116,16 +116,26 @@ void modules_attach(struct cache *cache, guest_address pc)
     cache->checksum_count += (uint32_t)page_count(range);
 }
 
+static void note_page(struct cache *cache, const struct module *module, guest_address page)
+{
+    if (!module->can_be_saved)
+        return;
+    uint64_t *sum =
+        &cache->page_checksums[module->first_checksum + (page - module->range.start) / PAGE];
+    *sum = *sum ? *sum : checksum(0, (const void *)page, PAGE);
+}
+
+void modules_note_source(struct cache *cache, guest_address page)
+{
+    note_page(cache, &cache->modules[find_attached(cache, page)], page);
+}
+
 void modules_adopt(struct cache *cache, struct fragment *fragment)
 {
     fragment->module = find_attached(cache, fragment->pc);
     struct module *module = &cache->modules[fragment->module];
     guest_address end = fragment->pc + fragment->size;
     module->can_be_saved &= end <= module->range.end;
-    for (guest_address page = page_down(fragment->pc);
-         module->can_be_saved && fragment->size && page < end; page += PAGE) {
-        uint64_t *sum =
-            &cache->page_checksums[module->first_checksum + (page - module->range.start) / PAGE];
-        *sum = *sum ? *sum : checksum(0, (const void *)page, PAGE);
-    }
+    for (guest_address page = page_down(fragment->pc); fragment->size && page < end; page += PAGE)
+        note_page(cache, module, page);
 }

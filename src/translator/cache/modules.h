@@ -12,5 +12,7 @@
 void modules_attach(struct cache *cache, guest_address pc);
 /* Gives a new fragment its module, and remembers the checksums of its source's pages. */
 void modules_adopt(struct cache *cache, struct fragment *fragment);
+/* Remembers the checksum of a page that a translation depends on. */
+void modules_note_source(struct cache *cache, guest_address page);
 
 #endif

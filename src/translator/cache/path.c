@@ -1,11 +1,14 @@
 #include "translator/cache/path.h"
 
 #include "translator/cache/codegen.h"
+#include "translator/cache/count_plan.h"
 #include "translator/cache/functions.h"
+#include "translator/cache/liveness.h"
 #include "translator/cache/restartable.h"
 #include "translator/core/allocator_hooks.h"
 
 enum {
+    COLD_PATH_LENGTH = 20,
     /* Keeps the sums of a path and of its origins within the 15 bits of a vector. */
     MOST_BYTES_MOVED = 2048,
     /* A backward branch is taken to close a loop if it goes no farther. */
@@ -256,6 +259,27 @@ static bool leaves_function(struct soft_range function, const struct instruction
                         : functions_find(jump->target).range.end != 0;
 }
 
+/* Whether the last instruction is a direct branch that ends a stretch with no place to count it. */
+static bool wants_free_flags(const struct cache *cache, const struct path *path)
+{
+    size_t i = path->count - 1;
+    enum flow flow = path->instructions[i].flow;
+    if (cache->is_logged || path->kind != CODE_STABLE || path->points[i].is_followed ||
+        (flow != FLOW_JUMP && flow != FLOW_CALL))
+        return false;
+    while (i-- && !path->points[i].counts_first)
+        if (frees_flags(cache, &path->instructions[i]))
+            return false;
+    return true;
+}
+
+/* Much of a longer path never runs, and yet costs its translation and its room in the caches. */
+static bool is_long_enough(const struct path *path)
+{
+    return !path->is_hot && path->count >= COLD_PATH_LENGTH &&
+           path->points[path->count - 1].counts_first;
+}
+
 static enum soft_failure read_instructions(struct cache *cache, struct path *path)
 {
     guest_address readable_end = 0;
@@ -288,11 +312,14 @@ static enum soft_failure read_instructions(struct cache *cache, struct path *pat
         path->points[path->count - 1].leaves_function =
             logs_transfers && leaves_function(function, next);
         bool goes_on = go_past(cache, path);
+        if (wants_free_flags(cache, path))
+            liveness_look_past(cache, next);
         path->ends_request = cache->config.is_exact && arch_ends_client_request(next);
         path->ends_function = logs_transfers && path->end == function.end;
         path->points[path->count - 1].counts_first |= path->ends_function;
         if (!goes_on || path->ends_request || path->end == function.end ||
-            (needs_guard && cache->is_logged) || has_most_stretches(cache, path))
+            (needs_guard && cache->is_logged) || has_most_stretches(cache, path) ||
+            is_long_enough(path))
             break;
     }
     return failure;

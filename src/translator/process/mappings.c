@@ -30,6 +30,12 @@ static bool change(struct soft_range range, enum code_kind kind)
     bool held_code = range.start < range.end && code_map_change(range, kind);
     if (held_code)
         caches_invalidate(range);
+    /* Fragments outside the range may rest on what it held; see liveness.h. */
+    static bool has_started_over;
+    if (process.command && !code_map_is_intact() && !has_started_over) {
+        has_started_over = true;
+        caches_retire();
+    }
     lock_release(&process.lock);
     return held_code;
 }
