@@ -501,6 +501,8 @@ struct soft_translator {
                                          bool per_thread, int *error);
     void (*command_close)(struct soft_command *command, bool inherited);
     enum soft_failure (*command_read)(struct soft_command *command, struct soft_totals *totals);
+    /* Asks the processes that outlive the command for their profiles. False once none is due. */
+    bool (*command_collect)(struct soft_command *command);
     /* False past the last thread. */
     bool (*command_thread)(struct soft_command *command, size_t index, struct soft_thread_row *row);
     /* Whether any of its processes has written to the folder of saved translations. */

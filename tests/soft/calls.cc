@@ -2,10 +2,13 @@
 // counts do not depend on the compiler.
 #include <csetjmp>
 #include <csignal>
+#include <cstdio>
 #include <cstdlib>
 #include <cstring>
 #include <dlfcn.h>
+#include <fcntl.h>
 #include <initializer_list>
+#include <poll.h>
 #include <pthread.h>
 #include <sys/mman.h>
 #include <sys/time.h>
@@ -174,32 +177,64 @@ static void storm()
     setitimer(ITIMER_REAL, &never, nullptr);
 }
 
-static ucontext_t contexts[2];
+static ucontext_t contexts[4];
+static int running;
 
-KEPT void yield()
+KEPT void switch_to(int other)
 {
-    swapcontext(&contexts[1], &contexts[0]);
+    int own = running;
+    running = other;
+    swapcontext(&contexts[own], &contexts[other]);
     sink = 1;
 }
 
-KEPT void coroutine()
+KEPT void yield(int to)
 {
-    for (;;) {
+    switch_to(to);
+    tear_down(10);
+    sink = 1;
+}
+
+/* The first resumes the second, which goes straight back to the thread's own stack. */
+KEPT void coroutine(int next)
+{
+    for (long i = 0; i < size; i++) {
         set_up(10);
-        yield();
+        yield(next);
     }
 }
 
-static void coroutines()
+/* One stack lies below the thread's own, and one within it. */
+KEPT void coroutines(bool is_first_higher)
 {
-    static char room[1 << 16];
-    getcontext(&contexts[1]);
-    contexts[1].uc_stack = { room, 0, sizeof room };
-    makecontext(&contexts[1], coroutine, 0);
-    for (long i = 0; i < size; i++) {
-        swapcontext(&contexts[0], &contexts[1]);
+    static char low[1 << 16];
+    char high[sizeof low];
+    for (int i = 1; i <= 2; i++) {
+        getcontext(&contexts[i]);
+        contexts[i].uc_stack = { (i == 1) == is_first_higher ? high : low, 0, sizeof low };
+        contexts[i].uc_link = &contexts[0];
+        makecontext(&contexts[i], reinterpret_cast<void (*)()>(coroutine), 1, i == 1 ? 2 : 0);
+    }
+    for (long i = 0; i <= size; i++) {
+        switch_to(1);
         spin(10);
     }
+}
+
+/* Leaves a child that sleeps, and then writes the outcome of that to a file. */
+static void leave_child()
+{
+    int ends[2];
+    char byte = 0;
+    if (pipe(ends) || fork()) {
+        sink = read(ends[0], &byte, 1);
+        return;
+    }
+    spin(size);
+    close(STDERR_FILENO);
+    dup2(open(getenv("OUTCOME"), O_WRONLY), STDOUT_FILENO);
+    sink = write(ends[1], &byte, 1);
+    printf("%d\n", poll(nullptr, 0, 300));
 }
 
 KEPT void *worker(void *stays)
@@ -355,8 +390,10 @@ int main(int, char **argv)
         split(size);
         destroy_pair(size);
     }
-    if (is("coroutines"))
-        coroutines();
+    if (is("coroutines") || is("high-coroutines"))
+        coroutines(is("high-coroutines"));
+    if (is("outlives"))
+        leave_child();
     if (is("family"))
         family(argv[0]);
     if (is("busy-exec") || is("busy-death"))

@@ -1,7 +1,9 @@
 """`record --exact`. tests/oracle holds its counts by address against single-stepping."""
 
 import json
+import os
 import re
+import select
 import signal
 from collections import Counter
 
@@ -136,11 +138,30 @@ def test_signals_at_any_moment_change_no_call(record, events, settings):
     assert {name: by_function[name] for name in calls} == {name: counts[name] for name in calls}
 
 
-def test_a_coroutine_is_called_by_what_resumes_it(record):
-    found = stacks(record(SCENES, "coroutines", 100))
-    assert not [stack for stack in found if "yield" in stack and stack.endswith("set_up")]
-    assert sum(count for stack, count in found.items()
-               if stack.endswith(";coroutine;set_up")) == 100 * spin(10)
+@WAYS
+@pytest.mark.parametrize("scene", ["coroutines", "high-coroutines"])
+def test_a_coroutine_is_called_by_what_resumes_it(record, scene, events):
+    path = record(SCENES, scene, 100, events=events)
+    first = "main;coroutines;switch_to;swapcontext;coroutine"
+    # The second coroutine is the same function again, and so is folded into the first.
+    second = f"{first};yield;switch_to;swapcontext;coroutine"
+    work = Counter()
+    for stack, count in stacks(path).items():
+        if stack.endswith(("spin", "set_up", "tear_down")):
+            work[stack.replace("__swap", "swap").replace(second, first)] += count
+    assert work == {"main;coroutines;spin": 101 * spin(10), f"{first};set_up": 200 * spin(10),
+                    f"{first};yield;tear_down": 199 * spin(10)}
+    assert functions(path)["coroutine"]["calls"] == 2
+
+
+def test_a_stripped_static_program_has_its_tail_calls(record, tmp_path):
+    source = tmp_path / "tail.c"
+    source.write_text("__attribute__((noipa)) int callee(int n) { return n; }\n"
+                      "__attribute__((noipa)) int caller(int n) { return callee(n); }\n"
+                      "int main(void) { for (int i = 0; i < 7777; i++) caller(i); }\n")
+    run("cc", "-O2", "-static", "-s", "-o", tmp_path / "tail", source)
+    rows = report("--calls", "--by", "address", record(tmp_path / "tail"))["rows"]
+    assert [row["calls"] for row in rows].count(7777) == 2
 
 
 def test_symbols_with_one_name_are_one_function(record, tmp_path):
@@ -247,6 +268,14 @@ def test_a_process_that_dies_of_a_signal_keeps_its_counts(record, number):
                   status=128 + number)
     assert own(path)["spin"] == spin(1000)
     assert not report(path)["partial"]
+
+
+def test_so_does_one_that_outlives_the_command(record, tmp_path):
+    os.mkfifo(tmp_path / "outcome")
+    with open(os.open(tmp_path / "outcome", os.O_RDWR)) as outcome:
+        path = record(SCENES, "outlives", 1000, env={"OUTCOME": tmp_path / "outcome"})
+        assert own(path)["spin"] == spin(1000) and not report(path)["partial"]
+        assert select.select([outcome], [], [], 60)[0] and outcome.readline() == "0\n"
 
 
 def test_counts_that_were_lost_are_owned_up_to(record):

@@ -1,7 +1,9 @@
 """Commands that are sampled by countdown lose no sample, however they end or start."""
 
+import time
+
 import pytest
-from command import run, tally, tally_json
+from command import BUILD, run, tally, tally_json
 from machine import needs
 
 pytestmark = needs("x86-64")
@@ -78,3 +80,14 @@ def test_saved_translations_give_the_same_samples(program):
     assert record(program, program, "exit") == expected
     assert list((program.parent / "cache" / "translations").iterdir())
     assert [record(program, program, "exit") for _ in range(2)] == [expected] * 2
+
+
+def test_a_frequency_is_kept_and_the_samples_still_add_up(tmp_path):
+    turns, frequency, path = 500_000_000, 1000, tmp_path / "perf.data"
+    start = time.monotonic()
+    tally("record", "--backend", "soft", "-e", "instructions", "-F", frequency, "-o", path, "--",
+          BUILD / "tests/soft/calls", "spin", turns)
+    seconds = time.monotonic() - start
+    (event,) = tally_json("report", "-i", path)["events"]
+    assert 5 < event["samples"] < 1.5 * frequency * seconds + 10
+    assert event["period"] == pytest.approx(2 * turns, rel=0.1)

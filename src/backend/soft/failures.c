@@ -54,8 +54,8 @@ static const char *const texts[SOFT_FAILURE_COUNT] = {
     [SOFT_TOO_MANY_SCOPES] = "the soft PMU counts a thread for 29 sets that reach beyond their own "
                              "thread at most, and 1,023 such sets or 8,192 threads in all",
     [SOFT_PROFILE_LOST] =
-        "the counts of a process are missing: it was killed by SIGKILL or a stack "
-        "overflow, or was still running when the command ended",
+        "the counts of a process are missing: it was killed by SIGKILL or a stack overflow, or "
+        "was stopped or in another PID namespace when the command ended",
     [SOFT_UNSEEN_READ] =
         "the program reads an event through io_uring, where the soft PMU cannot answer; use read()",
 };

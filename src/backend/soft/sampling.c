@@ -4,12 +4,15 @@
 #include "base/error.h"
 
 #include <string.h>
+#include <time.h>
 
-/* The translator has no clock, so a frequency becomes a period at these rates, in events a second.
- */
+/* A frequency becomes a period at these low rates, in events a second; see is_thinned_out. */
 enum {
     COMMON_EVENT_RATE = 400000000,
     RARE_EVENT_RATE = 4000000,
+    MOST_STRIDE = 10000,
+    NAP_NS = 1000000,
+    MOST_NAPS = 3000,
 };
 
 enum {
@@ -212,7 +215,7 @@ static void convert_sample(struct soft_session *session, struct tally_sample *sa
         .tid = session->record.tid,
         .address = from->address,
         .time = session->latest_time,
-        .period = sampling->triggers[trigger].period - from->shortfall,
+        .period = sampling->triggers[trigger].period * session->periods - from->shortfall,
     };
     if (from->role == SOFT_WAIT) {
         sample->event = (uint32_t)session->counter_count;
@@ -297,14 +300,72 @@ static void convert(struct soft_session *session, struct tally_record *record)
     }
 }
 
+/* Whether more of an exact profile may come, from processes that outlive the command. */
+static bool awaits_profiles(struct soft_session *session)
+{
+    struct soft_thread_session *results = &session->thread_session;
+    if (!session->lacks_counts || results->failure != SOFT_PROFILE_LOST)
+        return false;
+    if (session->translator->command_collect(session->command) && session->naps++ < MOST_NAPS) {
+        nanosleep(&(struct timespec){ .tv_nsec = NAP_NS }, NULL);
+        return true;
+    }
+    session->naps = 0;
+    results->failure = session->translator->command_read(session->command, &results->settled);
+    session->lacks_counts = results->failure;
+    return false;
+}
+
+/*
+ * The translator samples at a fixed period, which is too short for a frequency. So one sample in
+ * several is kept, and stands for them all. How many is settled beforehand, from the rate so far,
+ * so that slow code is no more likely to be chosen.
+ */
+static bool is_thinned_out(struct soft_session *session)
+{
+    const struct soft_record *record = &session->record;
+    session->periods = 1;
+    if (record->kind != SOFT_SAMPLE || record->sample.role == SOFT_WAIT ||
+        session->thread_session.config.repeatable)
+        return false;
+    uint32_t trigger = record->sample.trigger % SOFT_MOST_TRIGGERS;
+    uint64_t frequency = sampling_of(session, session->triggered[trigger]).frequency;
+    struct sample_stream *stream =
+        &session->streams[(uint32_t)record->tid % SAMPLE_STREAMS][trigger];
+    if (!frequency || ++stream->passed < stream->stride)
+        return frequency;
+    double seconds = (double)(int64_t)(record->time - stream->kept_time) / 1e9;
+    double factor = seconds > 0 ? 1 / (seconds * (double)frequency) : 1;
+    /* A thread may have slept, and the times within a batch are estimates. */
+    factor = factor < 0.5 ? 0.5 : factor > 4 ? 4 : factor;
+    uint32_t stride = (uint32_t)(stream->passed * factor + 0.5);
+    stream->stride = stride < MOST_STRIDE ? stride : MOST_STRIDE;
+    stream->kept_time = record->time;
+    session->periods = stream->passed;
+    stream->passed = 0;
+    return false;
+}
+
+static bool take_record(struct soft_session *session, uint64_t *lost)
+{
+    for (bool is_last = false;;) {
+        uint64_t more_lost = 0;
+        bool is_taken = session->translator->ring_take(session->ring, &session->record,
+                                                       &session->history, &more_lost);
+        *lost += more_lost;
+        if (is_taken ? !is_thinned_out(session) : is_last || !session->lacks_counts)
+            return is_taken;
+        is_last = !is_taken && !awaits_profiles(session);
+    }
+}
+
 int soft_next_record(struct session *base, struct tally_record *record, struct tally_error *why)
 {
     (void)why;
     struct soft_session *session = (struct soft_session *)base;
     uint64_t lost = 0;
     if (!session->has_record)
-        session->has_record = session->translator->ring_take(session->ring, &session->record,
-                                                             &session->history, &lost);
+        session->has_record = take_record(session, &lost);
     if (!session->has_record && session->lacks_counts) {
         session->lacks_counts = false;
         lost++;

@@ -18,13 +18,6 @@ bool count_plan_make(const struct cache *cache, struct path *path);
 /* The vector of what an exit leaves uncounted, or NO_VECTOR. */
 uint32_t count_plan_rest(const struct cache *cache, const struct exit *exit);
 
-/* Whether the flags are free for the code that counts. An increment alone keeps the carry. */
-static inline bool frees_flags(const struct cache *cache, const struct instruction *instruction)
-{
-    return instruction->kills_flags &&
-           !(instruction->keeps_carry && cache->config.countdowns.count);
-}
-
 static inline struct soft_countdown countdown_of(const struct soft_weights *weights)
 {
     struct soft_countdown countdown = { .weights = *weights };

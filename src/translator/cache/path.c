@@ -1,7 +1,6 @@
 #include "translator/cache/path.h"
 
 #include "translator/cache/codegen.h"
-#include "translator/cache/count_plan.h"
 #include "translator/cache/functions.h"
 #include "translator/cache/liveness.h"
 #include "translator/cache/restartable.h"

@@ -67,6 +67,13 @@ static inline bool is_call(enum flow flow)
     return flow == FLOW_CALL || flow == FLOW_INDIRECT_CALL;
 }
 
+/* Whether the flags are free for the code that counts. An increment alone keeps the carry. */
+static inline bool frees_flags(const struct cache *cache, const struct instruction *instruction)
+{
+    return instruction->kills_flags &&
+           !(instruction->keeps_carry && cache->config.countdowns.count);
+}
+
 /* The registers that a logged block may take for itself. */
 static inline unsigned spare_registers(unsigned used)
 {

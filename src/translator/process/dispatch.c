@@ -6,6 +6,7 @@
 #include "translator/machine/machine.h"
 #include "translator/process/client_requests.h"
 #include "translator/process/fork_hints.h"
+#include "translator/process/job.h"
 #include "translator/process/perf_calls.h"
 #include "translator/process/restarts.h"
 #include "translator/process/rseq.h"
@@ -216,6 +217,9 @@ void dispatch_after_interrupt(struct guest_thread *thread)
         rseq_leave_cache(thread);
         settle_after_signal(thread);
     }
+    lock_take(&process.lock);
+    job_hand_over_profiles(thread);
+    lock_release(&process.lock);
     thread->config_changed = true;
     if (thread->progress.moved || thread->progress.has_timeout)
         finish_call(thread);

@@ -315,6 +315,7 @@ __attribute__((visibility("default"))) const struct soft_translator tally_soft_t
     .command_open = command_open,
     .command_close = command_close,
     .command_read = command_read,
+    .command_collect = job_collect_profiles,
     .command_thread = command_thread,
     .command_has_saved = command_has_saved,
     .command_conditions = command_conditions,

@@ -10,6 +10,7 @@
 #include "translator/process/symbols.h"
 #include "translator/process/thread_rows.h"
 #include "translator/process/threads.h"
+#include "translator/tools/profiles.h"
 #include "translator/tools/scopes.h"
 
 /* The most instructions that a thread may run before it counts the classes that were asked for. */
@@ -101,6 +102,34 @@ struct guest_thread *job_take_over(void)
 bool job_follows_exec(const struct guest_thread *thread)
 {
     return process.job && (!process.job->creator || scopes_hold_past_exec(thread));
+}
+
+bool job_collect_profiles(struct soft_command *command)
+{
+    struct command_shared *shared = command->shared;
+    bool is_any_left = false;
+    shared->is_over = true;
+    for (uint32_t i = 0; i < shared->slots_used && i < MOST_MEMBERS; i++) {
+        const struct counter_slot *slot = command_slot(command, i);
+        int tid = shared->scopes.members[i].tid;
+        /* One that is in an exec has closed its profile, and might be killed by the signal. */
+        if (tid <= 0 || slot->is_collected || slot->pending_failure || shared->has_pid_namespaces)
+            continue;
+        struct task_status task = task_status_of(tid);
+        if (task.is_alive && task.pid == slot->owner) {
+            interrupt_send(&task);
+            is_any_left = true;
+        }
+    }
+    return is_any_left && shared->open_profiles;
+}
+
+void job_hand_over_profiles(const struct guest_thread *own)
+{
+    if (!own->profile || own->slot == NO_SLOT || !process.command->shared->is_over)
+        return;
+    profiles_close(own);
+    command_slot(process.command, own->slot)->is_collected = true;
 }
 
 static bool find_library(const char *line, void *is_found)

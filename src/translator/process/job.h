@@ -18,6 +18,12 @@ bool job_follows_exec(const struct guest_thread *thread);
  * debugger. It can then stay translated. */
 bool job_is_traced_for_counts(void);
 
+/* For the reader of a command that has ended: asks the processes that live on for their exact
+ * profiles. Returns whether any has yet to answer. This needs no lock. */
+bool job_collect_profiles(struct soft_command *command);
+/* For a thread that has been interrupted: answers that, if it is being asked. */
+void job_hand_over_profiles(const struct guest_thread *own);
+
 /* For the library's sets. `own` is the calling thread, or NULL. See struct soft_translator. */
 enum soft_failure job_open_scope(const struct soft_scope_request *request, struct guest_thread *own,
                                  uint32_t *scope);

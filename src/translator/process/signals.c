@@ -207,6 +207,9 @@ void signals_wrap_after_exec(void)
         wrap(&action);
         replace(number, &(struct signal_action){ .handler = DEFAULT }, &action);
     }
+    /* See job_collect_profiles. */
+    if (process.command->config.is_exact)
+        signals_expect_interrupts();
 }
 
 void signals_unwrap(void)

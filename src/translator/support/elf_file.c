@@ -259,21 +259,50 @@ static void walk_unwinding_table(const struct symbol_walk *walk, const Elf64_Phd
         starts->visit(segment->p_vaddr + (uint64_t)table->entries[i][0], false, starts->context);
 }
 
-static void walk_stubs(const struct symbol_walk *walk, size_t names_section,
-                       const struct start_walk *starts)
+/* A static program has the unwinding entries without the table. Compilers give each function's
+ * start as a distance of 32 bits. */
+static void walk_unwinding_entries(const struct symbol_walk *walk, const Elf64_Shdr *section,
+                                   const struct start_walk *starts)
+{
+    struct {
+        uint32_t length; /* of what follows */
+        uint32_t common; /* 0 in an entry that only has what others share */
+        int32_t start;
+    } entry;
+    for (uint64_t at = 0; at + sizeof entry <= section->sh_size;
+         at += sizeof entry.length + entry.length) {
+        memcpy(&entry, walk->image + section->sh_offset + at, sizeof entry);
+        if (entry.length && entry.common)
+            starts->visit(section->sh_addr + at + 2 * sizeof(uint32_t) + (uint64_t)entry.start,
+                          false, starts->context);
+    }
+}
+
+static void walk_stubs(const Elf64_Shdr *section, const struct start_walk *starts)
 {
     enum {
         USUAL_STUB_SIZE = 16
     };
-    for (size_t i = 0; i < walk->section_count && names_section < walk->section_count; i++) {
+    uint64_t step = section->sh_entsize ? section->sh_entsize : USUAL_STUB_SIZE;
+    for (uint64_t at = 0; at < section->sh_size && step <= section->sh_size; at += step)
+        starts->visit(section->sh_addr + at, true, starts->context);
+}
+
+static void walk_sections(const struct symbol_walk *walk, const struct elf_file *file,
+                          const struct start_walk *starts)
+{
+    static const char frames[] = ".eh_frame";
+    size_t names = file->header.e_shstrndx;
+    for (size_t i = 0; i < walk->section_count && names < walk->section_count; i++) {
         const Elf64_Shdr *s = &walk->sections[i];
-        uint64_t name = walk->sections[names_section].sh_offset + s->sh_name;
-        if (!in_image(walk, name, 4) || memcmp(walk->image + name, ".plt", 4) != 0 ||
-            !in_image(walk, s->sh_offset, s->sh_size))
+        uint64_t name = walk->sections[names].sh_offset + s->sh_name;
+        if (!in_image(walk, name, sizeof frames) || !in_image(walk, s->sh_offset, s->sh_size))
             continue;
-        uint64_t step = s->sh_entsize ? s->sh_entsize : USUAL_STUB_SIZE;
-        for (uint64_t at = 0; at < s->sh_size && step <= s->sh_size; at += step)
-            starts->visit(s->sh_addr + at, true, starts->context);
+        if (memcmp(walk->image + name, ".plt", 4) == 0)
+            walk_stubs(s, starts);
+        else if (memcmp(walk->image + name, frames, sizeof frames) == 0 &&
+                 !elf_segment(file, PT_GNU_EH_FRAME))
+            walk_unwinding_entries(walk, s, starts);
     }
 }
 
@@ -291,7 +320,7 @@ void elf_each_function_start(const struct elf_file *file, elf_start_visitor *vis
     if (!map_image(&walk, file))
         return;
     walk_unwinding_table(&walk, elf_segment(file, PT_GNU_EH_FRAME), &starts);
-    walk_stubs(&walk, file->header.e_shstrndx, &starts);
+    walk_sections(&walk, file, &starts);
     walk_tables(&walk);
     SYS(SYS_munmap, walk.image, walk.size);
 }

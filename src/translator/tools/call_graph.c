@@ -20,6 +20,18 @@ struct graph_walk {
     bool is_counting;
 };
 
+struct suspended_frame {
+    struct table_key key; /* its slot, and its return address with its tail calls above that */
+    struct call_edge *edge;
+    bool is_suspended;
+    struct suspended_frame *caller;
+    struct suspended_frame *callee; /* while it is being resumed */
+};
+
+enum {
+    TAIL_CALLS_SHIFT = 56
+};
+
 #define INLINED static inline __attribute__((always_inline))
 #define RARE static __attribute__((noinline))
 
@@ -29,6 +41,7 @@ struct call_graph call_graph_make(uint32_t event_count)
         .event_count = event_count,
         .functions.row_size = sizeof(struct graph_function),
         .edges.row_size = sizeof(struct call_edge) + event_count * sizeof(uint64_t),
+        .suspended.row_size = sizeof(struct suspended_frame),
         .contexts = contexts_make(event_count),
         .most_contexts = MOST_CONTEXTS,
     };
@@ -39,6 +52,7 @@ void call_graph_free(struct call_graph *graph)
     buffer_free(&graph->frames);
     table_free(&graph->functions);
     table_free(&graph->edges);
+    table_free(&graph->suspended);
     table_free(&graph->contexts.nodes);
 }
 
@@ -90,7 +104,8 @@ RARE struct call_frame *make_room_above(struct call_graph *graph, size_t offset)
 }
 
 /* The new frame is yet to be entered. */
-INLINED bool push(struct graph_walk *walk, guest_address slot, uint32_t tail_calls)
+INLINED bool push(struct graph_walk *walk, guest_address slot, guest_address returns_to,
+                  uint32_t tail_calls)
 {
     struct call_frame *below = walk->top;
     if (UNLIKELY((uint8_t *)below > walk->graph->last_frame))
@@ -101,7 +116,9 @@ INLINED bool push(struct graph_walk *walk, guest_address slot, uint32_t tail_cal
     walk->top = (struct call_frame *)((uint8_t *)below + call_frame_size(walk->events));
     walk->top->slot = slot;
     walk->top->floor = below->floor;
+    walk->top->returns_to = returns_to;
     walk->top->tail_calls = tail_calls;
+    walk->top->begins_stack = false;
     return true;
 }
 
@@ -148,15 +165,10 @@ INLINED void pop(struct graph_walk *walk)
     walk->top = (struct call_frame *)((uint8_t *)walk->top - call_frame_size(walk->events));
 }
 
-/* Returns where the outermost call that was over returns to, or 0. */
-INLINED guest_address pop_finished(struct graph_walk *walk, guest_address stack)
+INLINED void pop_finished(struct graph_walk *walk, guest_address stack)
 {
-    guest_address from = 0;
-    while (stack > walk->top->slot || UNLIKELY(stack < walk->top->floor)) {
-        from = walk->top->edge->key.first;
+    while (stack > walk->top->slot || UNLIKELY(stack < walk->top->floor))
         pop(walk);
-    }
-    return from;
 }
 
 INLINED bool call(struct graph_walk *walk, guest_address from, guest_address target,
@@ -164,7 +176,7 @@ INLINED bool call(struct graph_walk *walk, guest_address from, guest_address tar
 {
     struct call_edge *edge = find_edge(walk->graph, from, target);
     struct context_node *parent = walk->top->context;
-    return edge && push(walk, slot, 0) && enter(walk, edge, parent, true);
+    return edge && push(walk, slot, from, 0) && enter(walk, edge, parent, true);
 }
 
 /* The callee takes the stub's place. */
@@ -210,7 +222,7 @@ INLINED bool tail_call(struct graph_walk *walk, guest_address from, guest_addres
     if (frame->tail_calls && !frame->is_outermost) {
         leave(walk);
         frame->tail_calls += is_shown;
-    } else if (!push(walk, frame->slot, frame->tail_calls + is_shown)) {
+    } else if (!push(walk, frame->slot, frame->returns_to, frame->tail_calls + is_shown)) {
         return false;
     }
     return enter(walk, edge, parent, is_entry);
@@ -234,6 +246,130 @@ INLINED void advance(const struct graph_walk *walk, const int64_t *countdowns)
     }
 }
 
+static struct graph_walk begin_walk(struct call_graph *graph)
+{
+    return (struct graph_walk){ graph, graph->top, graph->countdowns, graph->event_count,
+                                !graph->is_paused };
+}
+
+/* The innermost open call that has ended if the thread goes on here, or NULL. */
+static struct call_frame *find_ended_call(const struct graph_walk *walk, guest_address target,
+                                          guest_address stack)
+{
+    for (struct call_frame *callee = walk->top, *caller;
+         (caller = call_frame_below(walk->graph, callee)); callee = caller) {
+        bool is_in_caller = callee->slot < stack && stack <= caller->slot &&
+                            target - caller->function->start < caller->function->size;
+        if (!callee->tail_calls && (callee->slot + sizeof stack == stack || is_in_caller))
+            return callee;
+    }
+    return NULL;
+}
+
+/* Keeps the frames above those of the call. */
+static bool suspend(const struct graph_walk *walk, const struct call_frame *call)
+{
+    struct suspended_frame *callee = NULL;
+    walk->graph->has_switched |= walk->top->slot != call->slot;
+    for (struct call_frame *frame = walk->top; frame->slot != call->slot;
+         frame = call_frame_below(walk->graph, frame)) {
+        const struct table_key key = { frame->slot, frame->returns_to | (uint64_t)frame->tail_calls
+                                                                            << TAIL_CALLS_SHIFT };
+        struct suspended_frame *kept = table_find(&walk->graph->suspended, key);
+        if (!kept && !(kept = table_add(&walk->graph->suspended, key)))
+            return false;
+        if (callee)
+            callee->caller = kept;
+        *kept = (struct suspended_frame){ .key = key, .edge = frame->edge, .is_suspended = true };
+        callee = frame->begins_stack ? NULL : kept;
+    }
+    return true;
+}
+
+static void begin_stack(struct call_frame *frame)
+{
+    frame->begins_stack = true;
+    frame->floor = 0;
+}
+
+/* Brings back the callers of a suspended call that returns. */
+static bool resume_callers(struct graph_walk *walk, struct suspended_frame *call)
+{
+    struct suspended_frame *outermost = call;
+    /* Stacks that are used again can leave a cycle, so each is taken only once. */
+    for (call->is_suspended = false; outermost->caller && outermost->caller->is_suspended;
+         outermost = outermost->caller) {
+        outermost->caller->callee = outermost;
+        outermost->caller->is_suspended = false;
+    }
+    for (const struct suspended_frame *kept = outermost; kept != call; kept = kept->callee) {
+        struct context_node *parent = walk->top->context;
+        if (!push(walk, kept->key.first, kept->key.second % ((uint64_t)1 << TAIL_CALLS_SHIFT),
+                  (uint32_t)(kept->key.second >> TAIL_CALLS_SHIFT)) ||
+            !enter(walk, kept->edge, parent, false))
+            return false;
+        if (kept == outermost)
+            begin_stack(walk->top);
+    }
+    return true;
+}
+
+/* For a return or a jump that does not just end the latest call or go on with it: a longjmp, an
+ * exception, or a switch of stacks. */
+static bool land(struct graph_walk *walk, guest_address from, guest_address target,
+                 guest_address stack, bool is_return)
+{
+    while (stack < walk->top->floor)
+        pop(walk);
+    const struct call_frame *ended = find_ended_call(walk, target, stack);
+    bool is_expected = ended && ended->returns_to == target;
+    struct suspended_frame *kept =
+        table_find(&walk->graph->suspended, (struct table_key){ stack - sizeof stack, target });
+    if (!is_expected && kept && kept->is_suspended && kept->caller)
+        return resume_callers(walk, kept);
+    if (is_expected && !suspend(walk, ended))
+        return false;
+    while (ended && walk->top >= ended)
+        pop(walk);
+    if (is_expected)
+        return true;
+
+    if (stack > walk->top->slot || (is_return && !ended && stack < walk->top->slot)) {
+        const struct graph_function *function = find_function(walk->graph, target);
+        if (function && function->start == target) {
+            if (!call(walk, from, target, stack))
+                return false;
+            walk->top->returns_to = 0;
+            begin_stack(walk->top);
+            return walk->graph->has_switched = true;
+        }
+    }
+    /* On a stack that is not known, each return ends the function that the last led to. */
+    const struct graph_function *function = walk->top->function;
+    if (is_return && !ended && stack <= walk->top->slot && walk->top->tail_calls &&
+        function->key.first != function->start)
+        pop(walk);
+    pop_finished(walk, stack);
+    return jump(walk, from, target, stack);
+}
+
+/* Returns the new top frame. */
+RARE struct call_frame *land_in(struct call_graph *graph, guest_address from, guest_address target,
+                                guest_address stack, bool is_return)
+{
+    struct graph_walk walk = begin_walk(graph);
+    return land(&walk, from, target, stack, is_return) ? walk.top : NULL;
+}
+
+/* Whether a jump may be a switch of stacks. The first to a lower stack passes for a tail call. */
+INLINED bool leaves_stack(const struct graph_walk *walk, guest_address target, guest_address stack)
+{
+    const struct call_frame *top = walk->top;
+    return stack > top->slot || stack < top->floor ||
+           (stack != top->slot && target - top->function->start >= top->function->size &&
+            walk->graph->has_switched);
+}
+
 INLINED bool follow(struct graph_walk *walk, const struct transfer *transfer)
 {
     guest_address from = transfer->from & (transfer_from(TRANSFER_CALL, 0) - 1);
@@ -241,28 +377,27 @@ INLINED bool follow(struct graph_walk *walk, const struct transfer *transfer)
     guest_address stack = transfer->stack;
     uint64_t kind = transfer->from >> TRANSFER_KIND_SHIFT;
     advance(walk, transfer->countdowns);
-    if (kind == TRANSFER_RETURN) {
-        stack += sizeof stack;
-        guest_address expected = pop_finished(walk, stack);
-        if (LIKELY(expected == target))
-            return true;
-        /* On another stack, as a coroutine's, each return ends the function that the last led to.
-         */
-        const struct graph_function *function = walk->top->function;
-        if (!expected && walk->top->tail_calls && function->key.first != function->start)
-            pop(walk);
-    } else {
+    if (kind == TRANSFER_CALL) {
         pop_finished(walk, stack);
-        if (kind == TRANSFER_CALL)
-            return call(walk, from, target, stack - sizeof stack);
+        return call(walk, from, target, stack - sizeof stack);
     }
-    return jump(walk, from, target, stack);
-}
-
-static struct graph_walk begin_walk(struct call_graph *graph)
-{
-    return (struct graph_walk){ graph, graph->top, graph->countdowns, graph->event_count,
-                                !graph->is_paused };
+    if (kind == TRANSFER_RETURN) {
+        if (LIKELY(walk->top->slot == stack && walk->top->returns_to == target)) {
+            do
+                pop(walk);
+            while (walk->top->slot == stack);
+            return true;
+        }
+        stack += sizeof stack;
+    } else if (LIKELY(!leaves_stack(walk, target, stack))) {
+        return jump(walk, from, target, stack);
+    }
+    /* The walk's own variables stay in registers. */
+    walk->graph->top = walk->top;
+    for (size_t i = 0; i < walk->events; i++)
+        walk->graph->countdowns[i] = walk->countdowns[i];
+    walk->top = land_in(walk->graph, from, target, stack, kind == TRANSFER_RETURN);
+    return walk->top;
 }
 
 static void end_walk(const struct graph_walk *walk, bool is_whole)

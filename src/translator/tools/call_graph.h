@@ -7,6 +7,9 @@
  * call is over once the stack pointer has risen above its return address, whether by a return, a
  * longjmp or an exception. Only the outermost call of a function adds to an inclusive count, so
  * recursion counts nothing twice.
+ *
+ * A coroutine is called by whoever starts or resumes it. When the thread switches back, the
+ * coroutine's frames are suspended, and they come back when one of them is returned to.
  */
 #ifndef TALLY_TRANSLATOR_TOOLS_CALL_GRAPH_H
 #define TALLY_TRANSLATOR_TOOLS_CALL_GRAPH_H
@@ -65,6 +68,7 @@ struct call_frame {
     /* It is over when the stack pointer is not between these two. Tail calls share them. */
     guest_address slot;
     guest_address floor;
+    guest_address returns_to;
     struct call_edge *edge;
     struct graph_function *function;
     struct context_node *context;
@@ -72,19 +76,22 @@ struct call_frame {
     uint32_t tail_calls;  /* how many have led to it */
     bool is_outermost;    /* of its function's */
     bool passes_on;       /* its jump continues the call that it got, as a linker's stub does */
+    bool begins_stack;    /* it is a coroutine's outermost */
     int64_t countdowns[]; /* when it began */
 };
 
 struct call_graph {
     uint32_t event_count;
-    bool is_paused;  /* the stack is followed, but nothing is counted and the countdowns stand */
-    bool has_failed; /* for lack of memory */
+    bool is_paused;    /* the stack is followed, but nothing is counted and the countdowns stand */
+    bool has_failed;   /* for lack of memory */
+    bool has_switched; /* its stack */
     int64_t countdowns[SOFT_MOST_TRIGGERS]; /* at the last transfer */
     struct buffer frames;
     const uint8_t *last_frame; /* that has room for another above it */
     struct call_frame *top;    /* NULL before the first function */
     struct table functions;
     struct table edges;
+    struct table suspended;
     struct context_tree contexts;
     size_t most_contexts;
 };

@@ -26,6 +26,7 @@ enum {
 struct counter_slot {
     atomic_int owner;           /* a process */
     atomic_int pending_failure; /* holds unless the thread comes back to clear it */
+    atomic_bool is_collected;   /* its process has answered job_collect_profiles */
     uint32_t row;               /* the latest thread's, plus one */
 };
 
@@ -53,6 +54,7 @@ struct ended_process {
 struct command_shared {
     uint64_t nonce; /* tells it from other memory that has come to have the same name */
     atomic_bool has_pid_namespaces; /* so owners cannot be asked whether they are alive */
+    atomic_bool is_over;            /* the reader is taking the last of the exact profiles */
     atomic_bool found_function;
     atomic_bool found_variable;
     atomic_int failure;

@@ -77,7 +77,8 @@ enum soft_failure profile_equip(struct guest_thread *thread)
         return SOFT_NO_MEMORY;
     struct thread_profile *profile = thread->profile;
     if (!profile->tid)
-        profile_set_open(profile, thread->is_vfork_child || !is_process_closing);
+        profile_set_open(profile, !process.command->shared->is_over &&
+                                      (thread->is_vfork_child || !is_process_closing));
     profile->pid = thread->is_vfork_child ? thread->tid : process.pid;
     profile->tid = thread->tid;
     profile->followed = thread->transfer_cursor = profile->log;
