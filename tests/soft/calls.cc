@@ -232,7 +232,8 @@ static void leave_child()
     }
     spin(size);
     close(STDERR_FILENO);
-    dup2(open(getenv("OUTCOME"), O_WRONLY), STDOUT_FILENO);
+    if (const char *outcome = getenv("OUTCOME"))
+        dup2(open(outcome, O_WRONLY), STDOUT_FILENO);
     sink = write(ends[1], &byte, 1);
     printf("%d\n", poll(nullptr, 0, 300));
 }
