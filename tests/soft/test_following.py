@@ -231,6 +231,23 @@ def test_killed_processes_leave_their_counts_and_their_slots(count):
     assert count("flops", "sh", "-c", script, options=WORK)["flops"] == 200
 
 
+def test_a_process_that_is_killed_as_it_starts_spoils_no_count(count, tmp_path):
+    (tmp_path / "kill.c").write_text("""
+        #include <signal.h>
+        #include <spawn.h>
+        #include <sys/wait.h>
+        int main(void)
+        {
+            for (int i = 0, child; i < 50; i++, wait(0))
+                if (posix_spawnp(&child, "sleep", 0, 0, (char *[]){ "sleep", "99", 0 }, 0) ||
+                    kill(child, SIGKILL))
+                    return 1;
+        }""")
+    run("cc", "-o", tmp_path / "kill", tmp_path / "kill.c")
+    script = f"{tmp_path}/kill && {CONFINED} crowd 5"
+    assert count("flops", "sh", "-c", script, options=WORK)["flops"] == 5
+
+
 @pytest.mark.parametrize("descriptor", ["static", "built"])
 @pytest.mark.parametrize("events", ["stores", "stores,cycles"])
 def test_restartable_sequences_stay_atomic(count, descriptor, events):

@@ -262,7 +262,9 @@ static void run_translator(const struct exec_request *request, const struct exec
         request->thread->exec_memory = argv;
         request->thread->exec_memory_size = size;
         /* The launcher clears this once it has found the shared memory. */
-        command_expect_failure(request->thread, SOFT_OUT_OF_REACH);
+        bool may_not_find_it = request->command->segment >= 0 || process.is_memory_limited;
+        command_expect_failure(request->thread,
+                               may_not_find_it ? SOFT_OUT_OF_REACH : PENDING_LAUNCH);
     }
     exec_translator(plan, handover, argv, envp);
     if (request->thread)

@@ -277,14 +277,14 @@ enum soft_failure command_read(struct soft_command *command, struct soft_totals 
 {
     const struct command_shared *shared = command->shared;
     *totals = (struct soft_totals){ 0 };
-    int pending = SOFT_OK;
+    enum soft_failure pending = SOFT_OK;
     for (uint32_t i = at_most(shared->slots_used, command->most_slots); i--;) {
         const uint64_t *counters = command_counters(command, i);
         if (counters)
             vectors_add_up(&shared->vectors, counters, totals);
-        pending = pending ? pending : command_slot(command, i)->pending_failure;
+        pending = pending ? pending : slot_failure(command_slot(command, i));
     }
-    int failure = shared->failure ? shared->failure : pending;
+    int failure = shared->failure ? shared->failure : (int)pending;
     if (!failure && shared->open_profiles)
         return SOFT_PROFILE_LOST;
     if (!failure && *command->config.filter.code.symbol && !shared->found_function)

@@ -22,6 +22,10 @@ enum {
     ENDED_RECORDS = 256,
 };
 
+/* In place of a pending failure, while the launcher starts and can report its own. A process that
+ * is killed then has run nothing uncounted. */
+#define PENDING_LAUNCH SOFT_FAILURE_COUNT
+
 /* The counters of one thread at a time. They are never zeroed: the next owner counts on. */
 struct counter_slot {
     atomic_int owner;           /* a process */
@@ -168,6 +172,12 @@ const uint64_t *command_counters(struct soft_command *command, uint32_t slot);
 static inline struct counter_slot *command_slot(const struct soft_command *command, uint32_t slot)
 {
     return &command->shared->groups[slot / SLOTS_IN_GROUP].slots[slot % SLOTS_IN_GROUP];
+}
+
+static inline enum soft_failure slot_failure(const struct counter_slot *slot)
+{
+    uint32_t pending = (uint32_t)slot->pending_failure;
+    return pending < PENDING_LAUNCH ? (enum soft_failure)pending : SOFT_OK;
 }
 
 /* Maps the first `size` bytes of a window of counters, or returns NULL. */

@@ -176,8 +176,7 @@ static enum soft_failure shortfall_of(uint32_t slot)
     const struct scope_member *member = member_at(slot);
     if (member->is_interrupted && (int64_t)(instructions_of(slot) - member->answer_due) > 0)
         return SOFT_NO_ANSWER;
-    uint32_t pending = (uint32_t)command_slot(process.job, slot)->pending_failure;
-    return member->is_in_exec || pending >= SOFT_FAILURE_COUNT ? SOFT_OK : pending;
+    return member->is_in_exec ? SOFT_OK : slot_failure(command_slot(process.job, slot));
 }
 
 static void leave_all(uint32_t slot, enum soft_failure failure)

@@ -104,8 +104,8 @@ enum soft_failure command_claim_slot(struct guest_thread *thread, uint32_t inher
     struct counter_slot *slot = command_slot(command, thread->slot);
     int pid = thread->is_vfork_child ? thread->tid : process.pid;
     slot->owner = pid;
-    if (inherited == NO_SLOT && slot->pending_failure)
-        command_fail(command, (enum soft_failure)slot->pending_failure);
+    if (inherited == NO_SLOT && slot_failure(slot))
+        command_fail(command, slot_failure(slot));
     scopes_add_thread(thread, inherited != NO_SLOT);
     thread->has_slot = true;
     if (inherited == NO_SLOT && command->per_thread)
@@ -136,7 +136,8 @@ void command_expect_failure(const struct guest_thread *thread, enum soft_failure
     if (thread->slot == NO_SLOT)
         return;
     if (member_at(thread->slot))
-        member_at(thread->slot)->is_in_exec = failure == SOFT_OUT_OF_REACH;
+        member_at(thread->slot)->is_in_exec =
+            failure == SOFT_OUT_OF_REACH || failure == PENDING_LAUNCH;
     command_slot(process.job, thread->slot)->pending_failure = (int)failure;
 }
 
