@@ -104,7 +104,7 @@ test-vendors:
 	@$(build) all processors_tally
 	$(PYTHON) -m pytest -q tests/processors/against_vendors.py
 
-# It takes hours. ONLY=MODULE... chooses among CPython's test modules.
+# It takes about half an hour. ONLY=MODULE... chooses among CPython's test modules.
 test-cpython:
 	@scripts/need --install build cpython
 	@$(configure)

@@ -32,6 +32,29 @@ def test_contention_shows_however_the_threads_are_scheduled(counts, actions, ord
     assert first >= second >= lost
 
 
+def test_binding_a_symbol_orders_no_threads(counts, tmp_path):
+    """The first thread binds one after its work, and the second one before."""
+    (tmp_path / "app.c").write_text(f"""
+        #include <pthread.h>
+        #include <unistd.h>
+        static _Alignas(64) _Atomic long pair[2];
+        static int ends[2];
+        static void add(int own) {{ for (int i = 0; i < {TIMES}; i++) pair[own]++; }}
+        static void *first(void *none) {{ add(0); write(ends[1], "", 1); return none; }}
+        int main(void)
+        {{
+            pthread_t thread;
+            pipe(ends);
+            pthread_create(&thread, 0, first, 0);
+            read(ends[0], &(char){{ 0 }}, 1);
+            getppid();
+            add(1);
+            return pthread_join(thread, 0);
+        }}""")
+    run("cc", "-O2", "-w", "-pthread", "-Wl,-z,lazy", "-o", "app", "app.c", cwd=tmp_path)
+    assert counts("coherence-misses", tmp_path / "app")[0] > 0.9 * TIMES
+
+
 def test_a_busy_lock_does_not_hide_its_contention(counts):
     [lost] = counts("coherence-misses", SHARING, "m0", "m0", "scheduler")
     assert lost > TIMES / 10
@@ -163,9 +186,10 @@ def test_the_view_of_ibs_is_the_same_and_names_heap_objects(recorded):
 
 ATOMICS = """#include <atomic>
 #include <thread>
+std::atomic<int> come; void meet() { for (come++; come < 2;) std::this_thread::yield(); }
 alignas(64) std::atomic<long> pair[2];
-void first() { for (int i = 0; i < 200000; i++) pair[0]++; }
-void second() { for (int i = 0; i < 200000; i++) pair[1]++; }
+void first() { meet(); for (int i = 0; i < 200000; i++) pair[0]++; }
+void second() { meet(); for (int i = 0; i < 200000; i++) pair[1]++; }
 int main()
 {
     std::thread a(first), b(second);
@@ -181,4 +205,4 @@ def test_an_atomic_is_shown_at_the_line_that_uses_it(tmp_path):
     run(need_program("g++"), "-O2", "-g", "-pthread", "-o", program, source)
     tally("record", "--backend", "soft", "--mem", "-o", path, program)
     uses = [row for row in report("--sharing", path)["sharers"] if row["data_symbol"] == "pair"]
-    assert {row["line"] for row in uses} == {"app.cc:4", "app.cc:5"}
+    assert {row["line"] for row in uses} == {"app.cc:5", "app.cc:6"}

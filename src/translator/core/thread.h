@@ -199,6 +199,7 @@ struct guest_process {
     struct soft_command *job;             /* that, or one of its own; see process/job.h */
     struct vectors *vectors;              /* the command's, or private ones */
     struct guest_thread *_Atomic threads; /* only ever grows, so it is walked without the lock */
+    struct soft_range dynamic_linker;     /* empty unless the launcher mapped it */
     uint32_t translated;                  /* how many threads, vfork children apart */
     uint32_t most_stretches;              /* that a thread has counters for */
     enum soft_failure abandoned;          /* all threads are to go native */

@@ -27,8 +27,6 @@ static struct real_timer {
     uint64_t period_ns;
 } timers[MOST_TIMERS];
 static size_t timers_added;
-/* It reads the clock for statistics of its own, which say nothing about the program. */
-static struct soft_range dynamic_linker;
 
 uint64_t real_time(clockid_t clock)
 {
@@ -44,13 +42,12 @@ static uint64_t instructions_of(const struct guest_thread *thread)
     return vectors_add_up_class(process.vectors, thread_counters(thread), CLASS_CLOCKED);
 }
 
-void clock_start(struct guest_thread *thread, struct virtual_time time, struct soft_range linker)
+void clock_start(struct guest_thread *thread, struct virtual_time time)
 {
     static const uint16_t numbers[] = { SYS_clock_gettime, SYS_clock_getres, SYS_gettimeofday,
                                         SYS_time,          SYS_times,        SYS_getrusage };
     for (size_t i = 0; i < COUNT_OF(numbers); i++)
         arch_intercept_call(numbers[i]);
-    dynamic_linker = linker;
     virtual_clock.now_ns = time.now_ns;
     virtual_clock.cpu_ns = thread->machine.cpu_ns = time.cpu_ns;
     thread->machine.instructions = instructions_of(thread);
@@ -151,7 +148,8 @@ struct virtual_time clock_read(struct guest_thread *thread)
     if (timers_added)
         catch_up_with_timers();
     _Atomic uint64_t *most = &process.command->shared->conditions.clock_reads;
-    uint64_t reads = range_holds(dynamic_linker, thread->pc) ? 0 : ++virtual_clock.reads;
+    /* The dynamic linker reads it for statistics of its own, which say nothing of the program. */
+    uint64_t reads = range_holds(process.dynamic_linker, thread->pc) ? 0 : ++virtual_clock.reads;
     for (size_t i = 0; reads == 1 && i < COUNT_OF(blocking_calls); i++)
         arch_intercept_call(blocking_calls[i]);
     for (uint64_t seen; (seen = *most) < reads;)

@@ -36,7 +36,7 @@ extern struct process_clock {
     atomic_uint children; /* that have not been awaited */
 } virtual_clock __attribute__((visibility("hidden")));
 
-void clock_start(struct guest_thread *thread, struct virtual_time time, struct soft_range linker);
+void clock_start(struct guest_thread *thread, struct virtual_time time);
 void clock_adopt(struct guest_thread *child, bool is_fork);
 /* Adds the instructions that the thread has run since the last time. */
 struct virtual_time clock_catch_up(struct guest_thread *thread);

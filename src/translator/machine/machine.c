@@ -94,8 +94,7 @@ void machine_describe(Elf64_auxv_t auxv[MOST_AUXILIARY], const struct machine_ha
     memcpy(auxv, fixed, sizeof fixed);
 }
 
-void machine_start(struct guest_thread *thread, const struct machine_handover *handover,
-                   struct soft_range linker)
+void machine_start(struct guest_thread *thread, const struct machine_handover *handover)
 {
     static const uint16_t numbers[] = {
         SYS_uname,
@@ -120,7 +119,7 @@ void machine_start(struct guest_thread *thread, const struct machine_handover *h
         arch_intercept_call(host_setters[i]);
     thread->machine.random = handover->random;
     hidden_ignores = is_first ? ignored_signals() : handover->hidden_ignores;
-    clock_start(thread, handover->time, linker);
+    clock_start(thread, handover->time);
     waits_start();
     files_start();
     process_ids_start();

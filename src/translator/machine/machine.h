@@ -29,9 +29,8 @@ struct machine_handover {
 
 /* These do nothing on the real machine. */
 
-/* Before a program's first instruction. `linker` is where its dynamic linker lies. */
-void machine_start(struct guest_thread *thread, const struct machine_handover *handover,
-                   struct soft_range linker);
+/* Before a program's first instruction. */
+void machine_start(struct guest_thread *thread, const struct machine_handover *handover);
 struct machine_handover machine_hand_over(struct guest_thread *thread);
 /* In a new thread or process, whose `machine` is a copy of its parent's, once it has its counters.
  */

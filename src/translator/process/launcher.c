@@ -311,8 +311,8 @@ struct guest_thread *launch_program(uint64_t *stack)
     if (*auxiliary(&launch, AT_SYSINFO_EHDR))
         report_vdso(*auxiliary(&launch, AT_SYSINFO_EHDR));
     const struct elf_file *linker = &launch.interpreter;
-    machine_start(thread, &launch.handover.machine,
-                  (struct soft_range){ linker->bias, linker->bias + linker->extent.end });
+    process.dynamic_linker = (struct soft_range){ linker->bias, linker->bias + linker->extent.end };
+    machine_start(thread, &launch.handover.machine);
     signals_wrap_after_exec();
     if (command.is_idle)
         signals_expect_interrupts();

@@ -1,15 +1,16 @@
 #include "translator/tools/sharing.h"
 
+#include "translator/core/thread.h"
+#include "translator/tools/line_directory.h"
+
 #include <time.h>
 
 enum {
     MOST_SHARERS = 4096,
     /* An ended thread's records are kept until there are this many sharers. */
     KEPT_SHARERS = 32,
-    DIRECTORY_BITS = 19,
     RECORD_SETS = 2048,
     INBOX_SIZE = 1024,
-    LINE = 64,
     /* A record's bytes are recent for one or two times this many accesses that it sees. */
     RECENT_ACCESSES = 16,
     /* A line is contended, and no signal, if more than this is owed for it: a few sampled stores.
@@ -40,6 +41,7 @@ struct activity {
     uint64_t time;
     uint64_t repeats; /* accesses to bytes that were in either mask */
     uint64_t count;
+    uint64_t stood_for; /* the further accesses that this log's sample has stood for so far */
     guest_address pc;
 };
 
@@ -58,21 +60,6 @@ struct line_record {
     uint64_t peer_bytes;
     uint64_t peer_time;
     guest_address peer_pc;
-};
-
-/* Threads may change it at once. Each field stays valid, but may differ from one read to the next.
- */
-struct directory_entry {
-    uint64_t line_number : 48;
-    uint64_t writer : 16; /* the latest, plus one */
-    uint64_t holders;     /* a sharer has bit number % 64 */
-    /* A bit for every four bytes of the writer's last stores, and of those in an earlier period. */
-    uint16_t words;
-    uint16_t earlier_words;
-    uint32_t earlier_by;
-    uint64_t time : 45;
-    uint64_t stores_to_watch : 3;
-    uint64_t recorded : 16; /* bit number % 16 for the sharers that may have a record */
 };
 
 /* Another thread's accesses up to `time` happened before this one's from `since` on. */
@@ -103,9 +90,10 @@ struct sharer {
     struct line_record records[2][RECORD_SETS];
 };
 
+struct directory_entry *line_directory;
+
 /* Neither sharers nor the directory are ever unmapped, since any thread may be reading them. */
 static struct {
-    struct directory_entry *directory;
     atomic_uint count;
     atomic_uint running;
     uint64_t departures;
@@ -125,10 +113,8 @@ static struct sharer *longest_gone(void)
 
 struct sharer *sharing_join(void)
 {
-    if (!sharing.directory)
-        sharing.directory =
-            sys_reserve((sizeof *sharing.directory + sizeof(guest_address)) << DIRECTORY_BITS,
-                        PROT_READ | PROT_WRITE);
+    if (!line_directory)
+        line_directory = sys_reserve(DIRECTORY_BYTES, PROT_READ | PROT_WRITE);
     struct sharer *sharer = sharing.count >= KEPT_SHARERS ? longest_gone() : NULL;
     if (sharer) {
         /* Its time goes on, so that what others know of it stays true. */
@@ -139,7 +125,7 @@ struct sharer *sharing_join(void)
         sharer->number = number;
         SYS(SYS_madvise, (guest_address)sharer + PAGE, sizeof *sharer - PAGE, MADV_DONTNEED);
     } else {
-        if (!sharing.directory || sharing.count == MOST_SHARERS ||
+        if (!line_directory || sharing.count == MOST_SHARERS ||
             !(sharer = sys_reserve(sizeof *sharer, PROT_READ | PROT_WRITE)))
             return NULL;
         sharer->number = (uint16_t)sharing.count;
@@ -251,21 +237,6 @@ static void post(struct sharer *holder, guest_address line)
         atomic_store_explicit(&holder->inbox[place], line, memory_order_relaxed);
 }
 
-/* Threads' stacks and malloc's arenas lie at multiples of large powers of two. */
-static struct directory_entry *entry_of(guest_address line)
-{
-    uint64_t number = line / LINE;
-    return &sharing.directory[(number + (number >> DIRECTORY_BITS) * 0x9e377) %
-                              (1U << DIRECTORY_BITS)];
-}
-
-/* The instruction of the latest store, which is kept only if samples are taken. */
-static guest_address *store_pc_of(guest_address line)
-{
-    guest_address *all = (guest_address *)(sharing.directory + (1U << DIRECTORY_BITS));
-    return &all[entry_of(line) - sharing.directory];
-}
-
 void sharing_prefetch(guest_address address)
 {
     __builtin_prefetch(entry_of(address));
@@ -316,7 +287,12 @@ static uint64_t concurrent_repeats(const struct line_record *record, enum direct
     uint64_t last = record->of[direction].time;
     if (last <= known)
         return 0;
-    return known <= first ? repeats : (last - known) / ((last - first) / (repeats + 1) + 1);
+    if (known <= first)
+        return repeats;
+    /* A sampled access is many repeats, so there may be more of them than of time. */
+    uint64_t span = last - first;
+    return repeats > span ? repeats / span * (last - known)
+                          : (last - known) / (span / (repeats + 1) + 1);
 }
 
 /* The other threads that have a record of a line. */
@@ -375,21 +351,6 @@ static void run_into_debt(const struct sharer *sharer, struct line_record *recor
     }
 }
 
-static uint16_t words_of(struct line_access access)
-{
-    uint64_t first = access.address % LINE / 4,
-             last = (access.address % LINE + access.size - 1) / 4;
-    return (uint16_t)((2U << (last < 16 ? last : 15)) - (1U << first));
-}
-
-static uint64_t bytes_in_words(unsigned words)
-{
-    uint64_t bytes = 0;
-    for (; words; words &= words - 1)
-        bytes |= (uint64_t)0xf << 4 * __builtin_ctz(words);
-    return bytes;
-}
-
 /* Returns whether the line has stores that the thread has yet to learn of. */
 static bool read_signal(struct sharer *sharer, const struct directory_entry *entry, uint16_t words)
 {
@@ -397,11 +358,12 @@ static bool read_signal(struct sharer *sharer, const struct directory_entry *ent
     uint64_t time = entry->time;
     if (writer == sharer || time <= sharer->known[writer->number]->time)
         return false;
-    if (words & entry->words)
+    const union recent_stores stores = entry->stores;
+    if (words & stores.words)
         order_after(sharer, writer, time);
-    else if (words & entry->earlier_words && entry->earlier_by < time)
-        order_after(sharer, writer, time - entry->earlier_by);
-    return !(words & entry->words);
+    else if (words & stores.earlier_words && stores.earlier_by < time)
+        order_after(sharer, writer, time - stores.earlier_by);
+    return !(words & stores.words);
 }
 
 /* Logs are replayed late, so a thread may have read this store and been replayed first. */
@@ -414,7 +376,7 @@ static void write_signal(const struct sharer *sharer, const struct directory_ent
             order_after(peer->sharer, sharer, sharer->time);
     }
     struct sharer *writer = entry->writer ? sharing.sharers[entry->writer - 1] : NULL;
-    if (writer && writer != sharer && bytes_in_words(entry->words) & bytes &&
+    if (writer && writer != sharer && bytes_in_words(entry->stores.words) & bytes &&
         entry->time > sharer->others_times[writer->number])
         order_after(writer, sharer, sharer->time);
 }
@@ -428,6 +390,18 @@ static __attribute__((noinline)) void catch_up(struct sharer *sharer, const stru
         SYS(SYS_nanosleep, &(struct timespec){ .tv_nsec = CATCH_UP_PAUSE_NS }, 0);
     sharer->is_catching_up = false;
     sharer->replay_other = NULL;
+}
+
+/* Of the further accesses that a sampled one stands for, those that will go unseen. A debt has as
+ * many watched as it takes to pay it, and those count for themselves. */
+static uint64_t unwatched_accesses(const struct sharer *sharer, struct activity *own,
+                                   uint64_t weight, uint64_t owed)
+{
+    if (own->time < sharer->period_start)
+        own->stood_for = 0;
+    own->stood_for += weight - 1;
+    uint64_t beyond = own->stood_for > owed ? own->stood_for - owed : 0;
+    return beyond < weight - 1 ? beyond : weight - 1;
 }
 
 /* Pays what it can, and returns the verdict. An access that has had its share of misses is no
@@ -447,8 +421,11 @@ static unsigned settle(struct sharer *sharer, struct line_record *record, struct
     record->owed[paid] -= pays;
 
     struct activity *own = &record->of[direction];
-    if (bytes & (own->bytes | own->earlier_bytes))
-        own->repeats += owes ? paid == STORES && direction == STORES : access.weight;
+    if (bytes & (own->bytes | own->earlier_bytes)) {
+        own->repeats += owes ? paid == STORES && direction == STORES : access.weight != 0;
+        if (access.weight)
+            own->repeats += unwatched_accesses(sharer, own, access.weight, record->owed[paid]);
+    }
     if (own->count++ % RECENT_ACCESSES == 0) {
         own->earlier_bytes = own->bytes;
         own->bytes = 0;
@@ -470,6 +447,13 @@ static unsigned settle(struct sharer *sharer, struct line_record *record, struct
            (record->owed[LOADS] ? LINE_STORES_WATCHED : 0U);
 }
 
+static uint16_t words_of(struct line_access access)
+{
+    uint64_t first = access.address % LINE / 4,
+             last = (access.address % LINE + access.size - 1) / 4;
+    return (uint16_t)((2U << (last < 16 ? last : 15)) - (1U << first));
+}
+
 static uint64_t bytes_of(guest_address address, uint32_t size)
 {
     return UINT64_MAX >> (size < LINE ? LINE - size : 0) << address % LINE;
@@ -489,7 +473,7 @@ static void blame_writer(struct line_record *record, const struct directory_entr
     record->peer_pc = pc ? *store_pc_of(line) : 0;
     const struct line_record *theirs = find_record(record->peer, line);
     uint64_t exactly = theirs ? theirs->of[STORES].bytes | theirs->of[STORES].earlier_bytes : 0;
-    uint64_t roughly = bytes_in_words(entry->words);
+    uint64_t roughly = bytes_in_words(entry->stores.words);
     record->peer_bytes = exactly & roughly ? exactly & roughly : roughly;
 }
 
@@ -514,7 +498,7 @@ static __attribute__((noinline)) unsigned meet(struct sharer *sharer,
     if (!record && (access.weight || is_lost || peers.count || takes))
         record = add_record(sharer, line);
     if (record && !(entry->recorded & own))
-        entry_of(line)->recorded |= own;
+        __atomic_fetch_or(&entry_of(line)->recorded, own, __ATOMIC_RELAXED);
     if (is_lost && !(record->owed[LOADS] | record->owed[STORES]))
         blame_writer(record, entry, pc);
     if (peers.count)
@@ -523,7 +507,10 @@ static __attribute__((noinline)) unsigned meet(struct sharer *sharer,
         run_into_debt(sharer, record, &peers, LOADS);
 
     unsigned verdict = is_lost ? LINE_LOST : 0;
-    if (!record || record->owed[STORES] <= MOST_SIGNAL_DEBT) {
+    /* Each thread that binds a symbol updates the dynamic linker's statistics, but waits for none.
+     */
+    if ((!record || record->owed[STORES] <= MOST_SIGNAL_DEBT) &&
+        !range_holds(process.dynamic_linker, line)) {
         if (entry->writer &&
             read_signal(sharer, entry, access.kind & ACCESS_LOAD ? words_of(access) : 0) &&
             !stores && sharer->watches_left) {
@@ -560,16 +547,13 @@ unsigned sharing_access(struct sharer *sharer, struct line_access access, guest_
         return settle(sharer, record, access, bytes_of(access.address, access.size), pc);
 
     uint16_t as_writer = (uint16_t)(sharer->number + 1);
-    struct directory_entry *entry = entry_of(line);
-    if (entry->line_number != line / LINE)
-        *entry = (struct directory_entry){ .line_number = line / LINE & ((1ULL << 48) - 1),
-                                           .holders = own };
+    struct directory_entry *entry = claim_entry(line, own);
     bool has_changed_hands = (entry->writer && entry->writer != as_writer) || entry->holders != own;
     bool has_other_records = entry->recorded & ~(sharing.count > 16 ? 0 : 1U << sharer->number);
     unsigned verdict = 0;
     if (UNLIKELY(access.weight ||
                  ((stores || entry->writer) && (has_changed_hands || has_other_records)))) {
-        const struct directory_entry copy = *(volatile struct directory_entry *)entry;
+        const struct directory_entry copy = copy_entry(entry);
         verdict = meet(sharer, &copy, access, pc);
     }
     if (!stores) {
@@ -585,21 +569,7 @@ unsigned sharing_access(struct sharer *sharer, struct line_access access, guest_
     } else if (UNLIKELY(entry->stores_to_watch)) {
         entry->stores_to_watch--;
     }
-    uint16_t words = words_of(access);
-    uint64_t since = time - entry->time;
-    if (entry->writer != as_writer) {
-        entry->earlier_words = 0;
-    } else if (entry->time >= sharer->period_start) {
-        words |= entry->words;
-    } else if (entry->words & ~words) {
-        entry->earlier_words = entry->words;
-        entry->earlier_by = 0;
-    }
-    entry->earlier_by =
-        since < UINT32_MAX - entry->earlier_by ? entry->earlier_by + (uint32_t)since : UINT32_MAX;
-    entry->words = words;
-    entry->time = time & ((1ULL << 45) - 1);
-    entry->writer = as_writer;
+    note_store(entry, as_writer, time, sharer->period_start, words_of(access));
     if (pc)
         *store_pc_of(line) = pc;
     return verdict | (entry->stores_to_watch ? LINE_STORES_WATCHED : 0);
