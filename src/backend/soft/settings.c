@@ -14,7 +14,7 @@
 enum {
     DEFAULT_CODE_BYTES = 96 << 20,
     /* With fewer, the hot copies slow a large program such as a compiler. */
-    DEFAULT_HOT_RUNS = 500000,
+    DEFAULT_HOT_RUNS = 200000,
     LEAST_CODE_BYTES = 32 << 10,
     MOST_CODE_BYTES = 256 << 20,
     FASTEST_CLOCK = 1000,
