@@ -37,6 +37,8 @@ if(TALLY_SANITIZE)
     # A target that cannot live with the sanitizers sets the property TALLY_UNSANITIZED.
     set(sanitized "$<NOT:$<BOOL:$<TARGET_PROPERTY:TALLY_UNSANITIZED>>>")
     add_compile_options("$<${sanitized}:-fsanitize=address,undefined;-fno-sanitize-recover=all>")
+    # Following variables through instrumented code takes gcc long, and no report needs them.
+    add_compile_options($<$<COMPILE_LANG_AND_ID:C,GNU>:-fno-var-tracking>)
     add_link_options("$<${sanitized}:-fsanitize=address,undefined>")
 endif()
 

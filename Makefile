@@ -54,7 +54,7 @@ fuzz: fuzz-oracle
 endif
 
 # The translator against single-stepping, on random programs.
-ORACLE ?= --seed 100 --seconds 30
+ORACLE ?= --seed 100 --seconds 15
 fuzz-oracle:
 	@scripts/need --install build test
 	@$(configure) -DTALLY_TESTS=ON

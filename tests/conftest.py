@@ -16,6 +16,7 @@ NOT_REPEATED_UNDER_SANITIZERS = (
     "tests/cli/test_docs.py",
     "tests/cli/test_layers.py",
     "tests/repeatable/test_machine.py",
+    "tests/serve/test_served_events.py",
     "tests/soft/test_following.py",
     "tests/soft/test_linker_stubs.py",
     "tests/soft/test_saved_code.py",

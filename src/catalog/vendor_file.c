@@ -63,10 +63,9 @@ struct vendor_entry {
     struct tally_error *why;
 };
 
-static int compare_key(const void *wanted, const void *key)
+static int compare_key(const void *wanted, const void *words)
 {
-    int order = *(const char *)wanted - *(const char *)key;
-    return order ? order : strcmp(wanted, key);
+    return strcmp(wanted, ((const struct vendor_key_words *)words)->key);
 }
 
 /* Of a list such as "0x2A,0x2B", the first; the kernel finds the others. 0 if the key is absent. */

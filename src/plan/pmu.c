@@ -43,6 +43,12 @@ static int set_up(struct tally_pmu *pmu, const struct tally_pmu_opts *opts, stru
     return status < 0 ? status : taken_parse(&pmu->taken, pmu, opts->taken, why);
 }
 
+static void destroy(struct tally_pmu *pmu)
+{
+    arena_free(&pmu->arena);
+    free(pmu);
+}
+
 int tally_pmu_open(struct tally_pmu **pmu, const struct tally_pmu_opts *opts,
                    struct tally_error *why)
 {
@@ -57,7 +63,7 @@ int tally_pmu_open(struct tally_pmu **pmu, const struct tally_pmu_opts *opts,
     made->users = 1;
     status = set_up(made, &ours, why);
     if (status < 0)
-        tally_pmu_close(made);
+        destroy(made);
     else
         *pmu = made;
     return status;
@@ -65,10 +71,8 @@ int tally_pmu_open(struct tally_pmu **pmu, const struct tally_pmu_opts *opts,
 
 void tally_pmu_close(struct tally_pmu *pmu)
 {
-    if (!pmu || --pmu->users)
-        return;
-    arena_free(&pmu->arena);
-    free(pmu);
+    if (pmu && !--pmu->users)
+        destroy(pmu);
 }
 
 /* It counts as one of its PMU's users. A thread takes it out to look at it, so it needs no lock. */

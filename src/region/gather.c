@@ -111,7 +111,7 @@ static void use_elapsed_time(const struct gathering *gathering, struct scope *re
                              const struct region_record *record)
 {
     size_t width = gathering->schema.width;
-    for (size_t i = 0; i < 2 * width; i++) {
+    for (size_t i = 0; width && i < 2 * width; i++) {
         struct count *time = &gathering->rows[ROW_TOTAL].counts[i];
         if (gathering->schema.kinds[i % width] != COUNTER_DURATION || time->failure)
             continue;

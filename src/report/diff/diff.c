@@ -196,9 +196,9 @@ static const uint32_t *join_labels(struct diff *diff, int side)
         union cell cells[MOST_KEYS] = { { .count = 0 } };
         match_keys(diff, side, labels, label, cells);
         size_t number = pool_intern(&diff->pool, &matched, cells, diff->keys.count * sizeof *cells);
+        same_as[label] = number < firsts.count ? firsts.items[number] : label;
         if (number == firsts.count)
             pool_push(&diff->pool, &firsts, label);
-        same_as[label] = firsts.items[number];
     }
     return same_as;
 }
