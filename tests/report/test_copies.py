@@ -122,9 +122,9 @@ def test_a_file_that_is_overwritten_while_it_is_held_is_not_kept():
     build("first", NO_ID)
     build("other", NO_ID, program="other")
     with subprocess.Popen("./app", stdin=subprocess.PIPE) as service:
+        wait_until(lambda: "/libc" in Path(f"/proc/{service.pid}/maps").read_text())
         with recording(*EVERY_FAULT, "-p", service.pid) as recorder:
-            files = Path(f"/proc/{recorder.pid}/fd")
-            wait_until(lambda: os.path.realpath("app") in map(os.path.realpath, files.iterdir()))
+            wait_until(Path("perf.data").exists)
             recorder.send_signal(signal.SIGSTOP)
             service.communicate()
             shutil.copy("other", "app")
