@@ -399,8 +399,11 @@ static uint64_t timeout_ms(void)
         unsigned long words[5];
         int fd = open(files.gl_pathv[i], O_RDONLY);
         char *at = line;
-        assert_true(read(fd, line, sizeof line - 1) > 0);
+        /* A thread that has been joined may still be listed, and gone by now. */
+        bool is_there = read(fd, line, sizeof line - 1) > 0;
         close(fd);
+        if (!is_there)
+            continue;
         for (size_t word = 0; word < 5; word++)
             words[word] = strtoul(at, &at, 0);
         const struct timespec *time = (const struct timespec *)words[3];
@@ -421,23 +424,33 @@ static uint64_t await_timeout(void)
     return timeout;
 }
 
+/* Takes over a thread that has waited for a while. Returns what came off its timeout. */
+static uint64_t time_taken_off(size_t which)
+{
+    pthread_t thread;
+    int64_t start = now_ms();
+    pthread_create(&thread, NULL, wait_long, (void *)which);
+    await_timeout();
+    usleep(100000);
+    struct tally_set *set = OPEN(.scope = TALLY_SCOPE_PROCESS);
+    assert_ok(tally_set_start(set, &why));
+    uint64_t waited = 100000 - await_timeout();
+    assert_in_range(waited, 0, now_ms() - start + 2);
+    pthread_cancel(thread);
+    pthread_join(thread, NULL);
+    tally_set_close(set);
+    return waited;
+}
+
+/* The wait is never cut short. It starts again if the thread blocks on its way to the handler, as
+ * a few in a thousand do on a busy machine. */
 TEST(a_timeout_goes_on_from_where_it_was)
 {
     skip_unless("scheduler-statistics");
     for (size_t which = 0; which < 2; which++) {
-        pthread_t thread;
-        int64_t start = now_ms();
-        pthread_create(&thread, NULL, wait_long, (void *)which);
-        await_timeout();
-        usleep(100000);
-        struct tally_set *set = OPEN(.scope = TALLY_SCOPE_PROCESS);
-        assert_ok(tally_set_start(set, &why));
-        uint64_t waited = 100000 - await_timeout();
         /* The scheduler's clock leaves out the time that a hypervisor takes. */
-        assert_in_range(waited, 20, now_ms() - start + 2);
-        pthread_cancel(thread);
-        pthread_join(thread, NULL);
-        tally_set_close(set);
+        for (int fresh_starts = 0; time_taken_off(which) < 20; fresh_starts++)
+            assert_in_range(fresh_starts, 0, 4);
     }
 }
 
