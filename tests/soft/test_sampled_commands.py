@@ -91,3 +91,40 @@ def test_a_frequency_is_kept_and_the_samples_still_add_up(tmp_path):
     (event,) = tally_json("report", "-i", path)["events"]
     assert 5 < event["samples"] < 1.5 * frequency * seconds + 10
     assert event["period"] == pytest.approx(2 * turns, rel=0.1)
+
+
+CROWD = """
+#include <pthread.h>
+
+static pthread_barrier_t all_there;
+
+static void *spin(void *turns)
+{
+    pthread_barrier_wait(&all_there);
+    __asm__ volatile("1: dec %0; jnz 1b" : "+r"(turns));
+    return turns;
+}
+
+int main(void)
+{
+    pthread_t threads[THREADS];
+    pthread_barrier_init(&all_there, NULL, THREADS);
+    for (int i = 0; i < THREADS; i++)
+        pthread_create(&threads[i], NULL, spin, (void *)TURNS);
+    for (int i = 0; i < THREADS; i++)
+        pthread_join(threads[i], NULL);
+    return 0;
+}
+"""
+
+
+def test_at_a_frequency_no_thread_is_given_the_periods_of_another(tmp_path):
+    threads, turns, path = 100, 5_000_000, tmp_path / "perf.data"
+    (tmp_path / "app.c").write_text(CROWD)
+    run("cc", "-O1", "-pthread", f"-DTHREADS={threads}", f"-DTURNS={turns}", "app.c", "-o", "app",
+        cwd=tmp_path)
+    tally("record", "--backend", "soft", "-e", "instructions", "-F", 1000, "--irange", "spin",
+          "-o", path, "--", tmp_path / "app")
+    rows = tally_json("report", "--by", "tid", path)["rows"]
+    assert len(rows) == threads
+    assert max(row["period"] for row in rows) <= 2 * turns + 20

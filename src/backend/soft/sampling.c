@@ -6,11 +6,10 @@
 #include <string.h>
 #include <time.h>
 
-/* A frequency becomes a period at these low rates, in events a second; see is_thinned_out. */
+/* A frequency becomes a period at these low rates, in events a second; see thinning.h. */
 enum {
     COMMON_EVENT_RATE = 400000000,
     RARE_EVENT_RATE = 4000000,
-    MOST_STRIDE = 10000,
     NAP_NS = 1000000,
     MOST_NAPS = 3000,
 };
@@ -316,47 +315,44 @@ static bool awaits_profiles(struct soft_session *session)
     return false;
 }
 
-/*
- * The translator samples at a fixed period, which is too short for a frequency. So one sample in
- * several is kept, and stands for them all. How many is settled beforehand, from the rate so far,
- * so that slow code is no more likely to be chosen.
- */
-static bool is_thinned_out(struct soft_session *session)
+/* How many periods the record stands for; 0 if it is a sample that is left out. */
+static uint32_t periods_of_record(struct soft_session *session)
 {
     const struct soft_record *record = &session->record;
-    session->periods = 1;
+    if (record->kind == SOFT_EXIT)
+        thinning_end_thread(&session->thinning, record->tid);
     if (record->kind != SOFT_SAMPLE || record->sample.role == SOFT_WAIT ||
         session->thread_session.config.repeatable)
-        return false;
+        return 1;
     uint32_t trigger = record->sample.trigger % SOFT_MOST_TRIGGERS;
     uint64_t frequency = sampling_of(session, session->triggered[trigger]).frequency;
-    struct sample_stream *stream =
-        &session->streams[(uint32_t)record->tid % SAMPLE_STREAMS][trigger];
-    if (!frequency || ++stream->passed < stream->stride)
-        return frequency;
-    double seconds = (double)(int64_t)(record->time - stream->kept_time) / 1e9;
-    double factor = seconds > 0 ? 1 / (seconds * (double)frequency) : 1;
-    /* A thread may have slept, and the times within a batch are estimates. */
-    factor = factor < 0.5 ? 0.5 : factor > 4 ? 4 : factor;
-    uint32_t stride = (uint32_t)(stream->passed * factor + 0.5);
-    stream->stride = stride < MOST_STRIDE ? stride : MOST_STRIDE;
-    stream->kept_time = record->time;
-    session->periods = stream->passed;
-    stream->passed = 0;
-    return false;
+    return frequency ? thinning_pass(&session->thinning, record, frequency) : 1;
 }
 
-static bool take_record(struct soft_session *session, uint64_t *lost)
+static bool take_from_ring(struct soft_session *session, uint64_t *lost)
 {
-    for (bool is_last = false;;) {
+    do {
         uint64_t more_lost = 0;
         bool is_taken = session->translator->ring_take(session->ring, &session->record,
                                                        &session->history, &more_lost);
         *lost += more_lost;
-        if (is_taken ? !is_thinned_out(session) : is_last || !session->lacks_counts)
-            return is_taken;
-        is_last = !is_taken && !awaits_profiles(session);
+        if (!is_taken)
+            return false;
+        session->periods = periods_of_record(session);
+    } while (!session->periods);
+    return true;
+}
+
+static bool take_record(struct soft_session *session, uint64_t *lost)
+{
+    while (!take_from_ring(session, lost)) {
+        if (!session->lacks_counts)
+            return false;
+        /* The last process may have written its profile since the look above. */
+        if (!awaits_profiles(session))
+            return take_from_ring(session, lost);
     }
+    return true;
 }
 
 int soft_next_record(struct session *base, struct tally_record *record, struct tally_error *why)

@@ -282,6 +282,7 @@ void soft_close(struct session *base, bool inherited)
     else if (session->thread_session.thread)
         session->translator->stop(&session->thread_session);
     free(session->thread_session.ring);
+    thinning_free(&session->thinning);
     free(session->objects.list.items);
     soft_scope_close(&session->scope, inherited);
     free(session->threads.items);

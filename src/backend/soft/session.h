@@ -6,18 +6,8 @@
 #include "backend/soft/component.h"
 #include "backend/soft/events.h"
 #include "backend/soft/scope.h"
+#include "backend/soft/thinning.h"
 #include "sample/data_note.h"
-
-enum {
-    SAMPLE_STREAMS = 32 /* threads beyond so many share one, and with it a frequency */
-};
-
-/* The samples of one thread and event, of which every `stride`th is kept. */
-struct sample_stream {
-    uint64_t kept_time;
-    uint32_t stride;
-    uint32_t passed;
-};
 
 struct soft_session {
     struct session base;
@@ -47,7 +37,7 @@ struct soft_session {
     bool lacks_counts; /* of an exact profile, which is yet to be reported as a loss */
     uint32_t naps;     /* while waiting for those counts */
     uint32_t periods;  /* that the record stands for */
-    struct sample_stream streams[SAMPLE_STREAMS][SOFT_MOST_TRIGGERS];
+    struct thinning thinning;
     uint64_t latest_time;
     struct tally_branch branches[SOFT_MOST_BRANCHES];
 };
