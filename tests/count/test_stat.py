@@ -218,6 +218,16 @@ def test_an_interrupt_ends_the_watch_but_not_the_process():
         assert shell.poll() is None
 
 
+def test_a_watch_that_can_count_nothing_says_so_at_once():
+    with subprocess.Popen(["cat"], stdin=subprocess.PIPE) as idle:
+        argv = [TALLY, "stat", "--backend", "soft", "-e", "branches", "-p", str(idle.pid)]
+        with subprocess.Popen(argv, stderr=subprocess.PIPE, text=True) as process:
+            is_said = select.select([process.stderr], [], [], 60)[0]
+            process.send_signal(signal.SIGINT)
+            assert is_said
+            assert process.stderr.readline().startswith("tally: nothing is being counted; branch")
+
+
 def test_each_thread_of_a_command():
     pages = [100 * (i + 1) for i in range(12)]
     document = stat("--per-thread", "-e", "task-clock,page-faults", WORKLOAD, *pages)

@@ -261,6 +261,21 @@ static int count_run(struct stat_call *call, struct tally_error *why)
                              : end_run(call, times, why);
 }
 
+/* With no command to end it, the wait for the table and its reasons may be a long one. */
+static void tell_if_all_are_refused(const struct stat_call *call)
+{
+    bool is_document_on_stderr = !call->output && call->format != FORMAT_TABLE;
+    if (call->subject.command || call->interval_ns || is_document_on_stderr)
+        return;
+    size_t count = tally_set_event_count(call->set) + tally_set_metric_count(call->set);
+    for (size_t i = 0; i < count; i++)
+        if (set_reading(call->set, i).source != TALLY_SOURCE_NONE)
+            return;
+    struct tally_reading first = set_reading(call->set, 0);
+    if (first.reason)
+        complain("nothing is being counted; %s: %s", first.name, first.reason);
+}
+
 static int count_and_show(struct stat_call *call, struct tally_error *why)
 {
     char *path;
@@ -272,6 +287,7 @@ static int count_and_show(struct stat_call *call, struct tally_error *why)
     if (status < 0 || (status = open_set(call, why)) < 0)
         return status;
     call->passes = call->in_passes ? tally_set_pass_count(call->set) : 1;
+    tell_if_all_are_refused(call);
     if (call->subject.set.pid)
         supervisor_watch(&call->supervisor, call->subject.set.pid);
     for (uint64_t run = 0; status == 0 && run < call->runs && !call->supervisor.interrupted; run++)
