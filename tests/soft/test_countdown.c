@@ -228,12 +228,17 @@ TEST(an_instruction_that_faults_has_no_sample)
     }
 }
 
+enum {
+    WANTED_TICKS = 3000
+};
+
 static volatile uint64_t ticks;
 
 static void tick(int number)
 {
     (void)number;
-    ticks++;
+    if (++ticks == WANTED_TICKS)
+        setitimer(ITIMER_REAL, &(struct itimerval){ 0 }, NULL);
 }
 
 static uint64_t keep_the_carry(uint64_t turns)
@@ -245,8 +250,7 @@ static uint64_t keep_the_carry(uint64_t turns)
 TEST(signals_change_no_sample)
 {
     enum {
-        TURNS = 20000,
-        WANTED_TICKS = 3000
+        TURNS = 20000
     };
     static const char events[] = "instructions/period=23/,loads/period=11/,branches/period=17/";
     static const char settings[] = "irange=carry_loop";
@@ -274,18 +278,19 @@ static void note_tick(int number, siginfo_t *info, void *context)
 {
     (void)number;
     (void)info;
-    if (ticks == NOTED_TICKS)
-        return;
     interrupted[ticks++] = (uint64_t)((ucontext_t *)context)->uc_mcontext.gregs[REG_RIP];
     sink = late_load((uint64_t)&sink);
 }
 
+/* With a repeating timer and a slow handler, all ticks could come before the loop is reached. */
 static uint64_t work_until_all_ticks(uint64_t turns)
 {
-    setitimer(ITIMER_REAL, &(struct itimerval){ { 0, 200 }, { 0, 200 } }, NULL);
-    while (ticks < NOTED_TICKS)
-        carry_loop(turns);
-    return (uint64_t)setitimer(ITIMER_REAL, &(struct itimerval){ 0 }, NULL);
+    for (uint64_t noted = 0; noted < NOTED_TICKS; noted++) {
+        setitimer(ITIMER_REAL, &(struct itimerval){ .it_value.tv_usec = 200 }, NULL);
+        while (ticks == noted)
+            carry_loop(turns);
+    }
+    return 0;
 }
 
 TEST(a_handler_has_the_callers_of_the_code_that_it_interrupted)

@@ -97,6 +97,10 @@ TEST(an_illegal_instruction_is_reported_at_its_address)
     assert_ptr_equal(seen_address, code + 1);
 }
 
+enum {
+    WANTED_TICKS = 4000
+};
+
 static void tick(int number, siginfo_t *info, void *context)
 {
     (void)number;
@@ -105,7 +109,8 @@ static void tick(int number, siginfo_t *info, void *context)
     strays += _dl_find_object((void *)registers_of(context)[REG_RIP], &object) != 0 ||
               strstr(object.dlfo_link_map->l_name, "libtally-soft");
     strays += kernel_branches(1) != BRANCHES_RESULT;
-    handled++;
+    if (++handled == WANTED_TICKS)
+        setitimer(ITIMER_REAL, &(struct itimerval){ 0 }, NULL);
 }
 
 static uint64_t run_under_fire(uint64_t wanted)
@@ -118,7 +123,6 @@ static uint64_t run_under_fire(uint64_t wanted)
         strays += kernel_call_below_stack(100) != 100;
         kernel_calls_kernel(1);
     }
-    setitimer(ITIMER_REAL, &(struct itimerval){ 0 }, NULL);
     return calls;
 }
 
@@ -127,7 +131,7 @@ static void check_under_fire(const char *events, const char *settings)
     handled = 0;
     install(SIGALRM, tick, 0);
     struct tally_set *set = open_soft(events, settings);
-    uint64_t calls = counted_call(set, run_under_fire, 4000);
+    uint64_t calls = counted_call(set, run_under_fire, WANTED_TICKS);
     uint64_t turns = 100 * calls + handled;
     assert_int_equal(strays, 0);
     assert_int_equal(count_of(set, "instructions"),
