@@ -1,8 +1,10 @@
 /* Whose events are counted. */
 #include "count/host.h"
 
+#include <fcntl.h>
 #include <pthread.h>
 #include <sched.h>
+#include <sys/file.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
@@ -156,6 +158,9 @@ TEST(chosen_cpus_and_the_whole_system)
     skip_unless("tracepoints");
     skip_unless("whole-cpus");
     skip_unless("cpus-0-and-1");
+    /* The calls of another build's run of this test would count too. All see this folder. */
+    int turn = open("/sys/devices/system/cpu", O_RDONLY | O_CLOEXEC);
+    assert_int_equal(flock(turn, LOCK_EX), 0);
     move_to(0);
     struct tally_set *all = OPEN_SET(.events = rare, .scope = TALLY_SCOPE_SYSTEM);
     struct tally_set *one = START_SET(.events = rare, .scope = TALLY_SCOPE_SYSTEM, .cpus = "1");
@@ -165,6 +170,7 @@ TEST(chosen_cpus_and_the_whole_system)
     make_rare_calls(60);
     assert_int_equal(exact_at(all, 0), 65);
     assert_int_equal(exact_at(one, 0), 60);
+    close(turn);
     tally_set_close(all);
     tally_set_close(one);
 }
