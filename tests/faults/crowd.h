@@ -59,6 +59,7 @@ static inline void fault_pages(void)
     volatile char *memory =
         mmap(NULL, PAGES * page, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     check(memory != MAP_FAILED);
+    madvise((void *)memory, PAGES * page, MADV_NOHUGEPAGE);
     for (size_t i = 0; i < PAGES; i++)
         memory[i * page] = 1;
     munmap((void *)memory, PAGES * page);

@@ -77,6 +77,7 @@ TEST(kernel_events_share_the_set_and_say_so)
 {
     struct tally_set *set = open_soft("flops,page-faults", NULL);
     void *pages = mmap(NULL, 50 * 4096, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    madvise(pages, 50 * 4096, MADV_NOHUGEPAGE);
     counted_call(set, touch_pages, (uint64_t)pages);
     struct tally_reading readings[2];
     assert_ok(tally_set_read(set, readings, 2, &why));
