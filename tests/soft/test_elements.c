@@ -524,11 +524,13 @@ static uint64_t run_until_last_tick(uint64_t ticks)
 static void check_under_signals(struct subject subject, int64_t bytes)
 {
     const char *const events[] = { "loads,load-bytes", "loads,load-bytes,cycles" };
+    /* Nearly every tick stops a long instruction midway, and gives the model much to replay. */
+    uint64_t ticks = bytes > PAGE ? 300 : 1500;
     running = subject;
     sigaction(SIGALRM, &(struct sigaction){ .sa_handler = tick }, NULL);
     for (size_t way = 0; way < COUNT_OF(events); way++) {
         struct tally_set *set = open_on(subject, events[way], "");
-        int64_t runs = (int64_t)counted_call(set, run_until_last_tick, 1500);
+        int64_t runs = (int64_t)counted_call(set, run_until_last_tick, ticks);
         expect(subject, set, "loads", runs, events[way]);
         expect(subject, set, "load-bytes", runs * bytes, events[way]);
         tally_set_close(set);
