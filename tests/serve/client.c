@@ -384,11 +384,13 @@ static void others(void)
 
 static void sleeper(void)
 {
-    pid_t child = fork();
+    int go[2];
+    char byte;
+    pid_t child = pipe(go) ? -1 : fork();
     if (!child) {
         outcome("poll", poll(NULL, 0, 150));
         outcome("sleep", nanosleep(&(struct timespec){ .tv_nsec = 150000000 }, NULL));
-        work(2);
+        work(2 * (unsigned)read(go[0], &byte, 1));
         _exit(0);
     }
     int fd = OPEN(child, -1, (void)0);
@@ -396,7 +398,7 @@ static void sleeper(void)
     OPEN(child, -1, attr.config = counts_faults ? attr.config : PERF_COUNT_HW_BRANCH_INSTRUCTIONS);
     usleep(150000);
     OPEN(child, -1, attr.config = counts_faults ? attr.config : PERF_COUNT_HW_CPU_CYCLES);
-    wait(NULL);
+    waitpid(write(go[1], "", 1) ? child : 0, NULL, 0);
     show("after it ended", fd);
     outcome("open on it", OPEN(child, -1, (void)0));
 }
@@ -512,6 +514,10 @@ static void times(void)
            is_steady && read(fd, now, sizeof now) > 0 && !memcmp(now, before, sizeof now));
 }
 
+enum {
+    STORM_SIGNALS = 3000
+};
+
 static volatile sig_atomic_t signals, signalled_fd;
 
 static void on_signal(int number)
@@ -521,7 +527,8 @@ static void on_signal(int number)
     /* A signal that came twice, or was lost, would end the program or the storm. */
     sigaction(number, &(struct sigaction){ .sa_handler = on_signal, .sa_flags = (int)SA_RESETHAND },
               NULL);
-    setitimer(ITIMER_REAL, &(struct itimerval){ .it_value.tv_usec = 20 + signals % 50 }, NULL);
+    if (signals < STORM_SIGNALS)
+        setitimer(ITIMER_REAL, &(struct itimerval){ .it_value.tv_usec = 20 + signals % 50 }, NULL);
 }
 
 static void storm(void)
@@ -529,7 +536,7 @@ static void storm(void)
     signalled_fd = OPEN(0, -1, (void)0);
     on_signal(SIGALRM);
     bool is_steady = true;
-    for (uint64_t before = 0; signals < 3000;) {
+    for (uint64_t before = 0; signals < STORM_SIGNALS;) {
         uint64_t now = count_of(signalled_fd);
         is_steady &= now >= before;
         before = now;

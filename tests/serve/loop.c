@@ -1,4 +1,5 @@
-/* usage: loop TURNS [MILLISECONDS]   Runs the known loop; with a pause, three times in children. */
+/* usage: loop TURNS [BYTES]   Runs the known loop. With BYTES it runs three times, in children, and
+ * that many bytes of input are awaited after each. */
 #include "work.h"
 
 #include <stdlib.h>
@@ -14,7 +15,9 @@ int main(int argc, char **argv)
             _exit(0);
         }
         wait(NULL);
-        usleep(1000 * (unsigned)strtoul(argv[2], NULL, 10));
+        for (long left = strtol(argv[2], NULL, 10); left > 0; left--)
+            if (read(STDIN_FILENO, &(char){ 0 }, 1) != 1)
+                return 1;
     }
     if (argc <= 2)
         turn_loop(turns);

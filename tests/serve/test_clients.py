@@ -2,11 +2,14 @@
 
 import csv
 import json
+import os
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
 from command import BUILD, TALLY, run
 from machine import need_program, need_working_papi, needs
+from recorded import wait_until
 
 pytestmark = needs("x86-64")
 HERE = BUILD / "tests/serve"
@@ -14,11 +17,16 @@ SERVED = [TALLY, "run", "--backend", "soft", "--"]
 TURNS = 1_000_000
 
 
-def perf_stat(tmp_path, options, *arguments, under=()):
+def rows_of(output):
+    return [row for row in csv.reader(output.read_text().splitlines()) if len(row) > 3]
+
+
+def perf_stat(tmp_path, options, *arguments, under=(), **more):
     perf = need_program("perf", "linux-perf")
     output = tmp_path / "perf.csv"
-    run(*under, *SERVED, perf, "stat", "-x,", "-o", output, *options, HERE / "loop", *arguments)
-    return [row for row in csv.reader(output.open()) if len(row) > 3]
+    run(*under, *SERVED, perf, "stat", "-x,", "-o", output, *options, HERE / "loop", *arguments,
+        **more)
+    return rows_of(output)
 
 
 def counts(rows):
@@ -60,10 +68,22 @@ def test_perf_stat_repeats(tmp_path):
 
 
 def test_perf_stats_intervals_add_up_over_children(tmp_path):
-    whole = counts(perf_stat(tmp_path, ["-e", "branches"], TURNS, 120))
-    rows = perf_stat(tmp_path, ["-I", 100, "-e", "branches"], TURNS, 120)
-    parts = [int(row[1]) for row in rows if row[1].isdigit()]
-    assert len(parts) >= 3 and sum(parts) == whole["branches"] > 3 * TURNS
+    whole = counts(perf_stat(tmp_path, ["-e", "branches"], TURNS, 1, input="xxx"))
+    output = tmp_path / "perf.csv"
+    output.write_text("")
+
+    def parts():
+        return [int(row[1]) for row in rows_of(output) if row[1].isdigit()]
+
+    reader, writer = os.pipe()
+    with ThreadPoolExecutor() as pool, open(reader), open(writer, "wb", 0) as go:
+        options = ["-I", 100, "-e", "branches"]
+        running = pool.submit(perf_stat, tmp_path, options, TURNS, 1, stdin=reader)
+        for children in 1, 2, 3:
+            wait_until(lambda: sum(parts()) >= children * TURNS)
+            go.write(b"x")
+        running.result()
+    assert len(parts()) >= 3 and sum(parts()) == whole["branches"] > 3 * TURNS
 
 
 def test_perf_stat_marks_what_is_not_served(tmp_path):

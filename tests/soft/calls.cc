@@ -162,19 +162,22 @@ KEPT void tick(int)
 {
     set_up(1);
     ticks = ticks + 1;
+    // On a slow machine the ticks would otherwise leave the loop no time to end.
+    const itimerval never = {};
+    if (ticks == size)
+        setitimer(ITIMER_REAL, &never, nullptr);
 }
 
 static void storm()
 {
-    const itimerval often = { { 0, 200 }, { 0, 200 } }, never = {};
+    const itimerval often = { { 0, 200 }, { 0, 200 } };
     signal(SIGALRM, tick);
     setitimer(ITIMER_REAL, &often, nullptr);
-    while (ticks < size) {
+    do {
         jumps(1);
         ping(3);
         hot(2);
-    }
-    setitimer(ITIMER_REAL, &never, nullptr);
+    } while (ticks < size);
 }
 
 static ucontext_t contexts[4];
