@@ -1,6 +1,7 @@
 """record --off-cpu. The program measures its own waits, so a busy machine changes no verdict."""
 
 import os
+import re
 import shutil
 import signal
 import subprocess
@@ -12,7 +13,7 @@ from pathlib import Path
 import pytest
 from command import TALLY, run, tally
 from machine import need_program, needs
-from recorded import recording, wait_until
+from recorded import recording, states, wait_until
 from reports import folded, report, table
 
 SOURCE = Path(__file__).with_name("waiter.c")
@@ -51,11 +52,8 @@ def blocked(*argv):
     """A process all of whose threads are waiting."""
     pipe = subprocess.PIPE
     with subprocess.Popen(argv, stdin=pipe, stdout=pipe, text=True) as process:
-        def states():
-            tasks = Path(f"/proc/{process.pid}/task").glob("*/stat")
-            return [path.read_text().split()[2] for path in tasks]
         try:
-            wait_until(lambda: states() == ["S", "S"])
+            wait_until(lambda: states(process.pid) == "SS")
             yield process
         finally:
             process.kill()
@@ -129,9 +127,18 @@ def test_a_process_that_hangs(waiter):
 @needs("root", "whole-cpus")
 def test_the_whole_system(waiter):
     shutil.copy(waiter, name := f"w{os.getpid()}")
-    room = ["-F", "10", "--call-graph", "dwarf,2048", "--buffer", "64M"]
+    room = ["-F", "10", "--call-graph", "dwarf,512", "--buffer", "64M"]
     done = tally("record", "--off-cpu", "-a", *room, f"./{name}")
     check_times(done.stdout, waits("--comm", name))
+
+
+def wait_for_passes(recorder):
+    """Until it has been over its buffers a few times. It sleeps after each pass."""
+    def sleeps():
+        status = Path(f"/proc/{recorder.pid}/status").read_text()
+        return int(re.search(r"\nvoluntary_ctxt_switches:\s*(\d+)", status)[1])
+    before = sleeps()
+    wait_until(lambda: sleeps() > before + 10)
 
 
 @needs("root", "perf_event_paranoid=2")
@@ -140,12 +147,16 @@ def test_without_privilege_long_waits_have_stacks_and_the_fix_is_named(waiter):
         os.chmod(folder, 0o777)
         for program in TALLY, waiter:
             shutil.copy(program, folder)
-        done = run("./tally", "record", "--off-cpu", "./waiter", cwd=folder, user=65534)
+        nobody = {"executable": "./tally", "cwd": folder, "user": 65534}
+        with recording("--off-cpu", "sh", "-c", "echo $$; exec ./waiter late", **nobody) as done:
+            pid = int(done.stdout.readline())
+            wait_until(lambda: states(pid) == "SS")
+            wait_for_passes(done)
         found = waits(f"{folder}/perf.data")
         notes = tally("report", f"{folder}/perf.data").stderr
-    assert found["for_ever"] > 0 and sum(found.values()) - found["for_ever"] > 210e6
-    assert found["one_long"] < int(done.stdout.split()[1]) + 5e6
-    assert all("kernel.perf_event_paranoid=1" in text for text in (done.stderr, notes))
+    assert found.pop("for_ever") > 0 and found.pop("for_input") > 0 and sum(found.values()) > 210e6
+    assert found["one_long"] < int(done.output.split()[1]) + 5e6
+    assert all("kernel.perf_event_paranoid=1" in text for text in (done.errors, notes))
 
 
 @pytest.mark.parametrize("other", [["--exact"], ["-C", "0"], ["--call-graph", "none"]])

@@ -15,6 +15,7 @@ from pathlib import Path
 import pytest
 from command import BUILD, TALLY, run, tally
 from machine import need_program, needs, skip_unless
+from recorded import wait_until
 from reports import folded, report, table
 
 WORKLOAD = BUILD / "tests/record/workload-omit"
@@ -59,11 +60,9 @@ def started(*argv, **options):
             process.kill()
 
 
-def wait_until(condition):
-    deadline = time.monotonic() + 60
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.01)
+def most_samples_a_second():
+    """The kernel lowers it whenever samples take too long."""
+    return int(Path("/proc/sys/kernel/perf_event_max_sample_rate").read_text())
 
 
 def finish(process):
@@ -92,17 +91,18 @@ def test_events_keep_their_names_and_periods():
 
 
 def test_the_default_is_cycles_or_else_the_clock():
+    most = most_samples_a_second()
     done = tally("record", WORKLOAD, "spin=60")
     (event,) = table("event")
     assert event == ("cpu-clock" if "sampling cpu-clock" in done.stderr else "cycles")
     symbols = table("symbol")
     assert symbols["spin"] == perf_symbols()["spin"] > 0
-    most = int(Path("/proc/sys/kernel/perf_event_max_sample_rate").read_text())
-    assert f"sample_freq }}: {min(most, 4000)}" in perf("evlist", "-v")
+    frequency = int(re.search(r"sample_freq }: (\d+)", perf("evlist", "-v"))[1])
+    assert min(most_samples_a_second(), 4000) <= frequency <= min(most, 4000)
 
 
 def test_rates_beyond_the_kernels_limits_are_named():
-    most = int(Path("/proc/sys/kernel/perf_event_max_sample_rate").read_text())
+    most = most_samples_a_second()
     clock = ("record", "-e", "cpu-clock")
     assert "perf_event_max_sample_rate" in tally(*clock, "-F", most + 1, "true").stderr
     assert "perf_event_max_sample_rate" not in tally(*clock, "-F", "max", "true").stderr
@@ -215,13 +215,14 @@ def test_the_whole_system_with_the_kernel():
         ticks = f"$(cut -d' ' -f14 /proc/{process.pid}/stat)"
         script = f"t={ticks}; {WORKLOAD} touch=20000; until [ {ticks} -gt $((t + 5)) ]; do :; done"
         tally("record", "-a", "-e", "cpu-clock", "sh", "-c", script)
-    ours = table("dso,symbol")
-    theirs = perf_symbols()
-    assert table("pid,symbol")[process.pid, "spin"] > 0
-    assert table("symbol")["spin"] == theirs["spin"]
-    kernel = {key[1]: n for key, n in ours.items() if key[0] == "[kernel.kallsyms]"}
+    # Other processes have functions of the same names, in files that perf may no longer find.
+    script = perf("script", "-G", "-F", "pid,ip,sym,dso", errors="replace")
+    theirs = [line.split() for line in script.splitlines()]
+    spins = sum(words[0] == str(process.pid) and words[2] == "spin" for words in theirs)
+    assert table("pid,symbol")[process.pid, "spin"] == spins > 0
+    kernel = table("symbol", "--dso", "[kernel.kallsyms]")
     busiest = max(kernel, key=kernel.get)
-    assert kernel[busiest] == theirs[busiest]
+    assert kernel[busiest] == sum(words[2:] == [busiest, "([kernel.kallsyms])"] for words in theirs)
 
 
 @as_root
@@ -292,7 +293,8 @@ def test_lost_samples_are_counted_and_shown():
         message, status = finish(recorder)
     document = report()
     assert status == 0 and f"{document['lost']:,} samples were lost" in message
-    assert 5000 <= document["lost"] + touches() < 6000
+    # So small a buffer may have lost the program's mapping too.
+    assert 5000 <= document["lost"] + touches() + table("dso").get("[unknown]", 0) < 6000
 
 
 @pytest.mark.parametrize(
@@ -340,9 +342,11 @@ def test_a_recording_that_never_begins_touches_nothing(argv, status, words):
 
 def test_kills_leave_readable_files_and_the_earlier_recording():
     tally("record", *FAULTS, WORKLOAD, "touch=11")
-    for pages in (200, 300):
+    for pages, kept in (200, "perf.data.old"), (300, "perf.data.unfinished"):
         with started(TALLY, "record", *FAULTS, WORKLOAD, f"touch={pages}", "await=0") as recorder:
-            wait_until(lambda: Path("perf.data").exists() and touches(status=None) == pages)
+            # The earlier file is moved away before the new one takes its name.
+            wait_until(lambda: Path(kept).exists() and Path("perf.data").exists())
+            wait_until(lambda: touches(status=1) == pages)
             recorder.kill()
         assert table("event,symbol", status=1)["page-faults:u", "touch"] == pages
         assert touches("perf.data.old") == 11

@@ -6,8 +6,10 @@
  * A late one first waits for the end of its input, and a lasting one never ends.
  */
 #include <pthread.h>
+#include <stdbool.h>
 #include <stdint.h>
 #include <stdio.h>
+#include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -16,6 +18,7 @@ enum {
 };
 
 static volatile int after_call;
+static _Atomic long idle_tid;
 
 static uint64_t now_ns(clockid_t clock)
 {
@@ -54,9 +57,22 @@ static __attribute__((noinline)) void for_input(void)
 
 static void *for_ever(void *unused)
 {
+    idle_tid = syscall(SYS_gettid);
     pause();
     after_call++;
     return unused;
+}
+
+static bool is_asleep(long tid)
+{
+    char path[64], state = 0;
+    snprintf(path, sizeof path, "/proc/self/task/%ld/stat", tid);
+    FILE *file = fopen(path, "r");
+    if (!file)
+        return false;
+    bool has_state = fscanf(file, "%*s %*s %c", &state) == 1;
+    fclose(file);
+    return has_state && state == 'S';
 }
 
 static void run(const char *name, void (*step)(void))
@@ -78,6 +94,9 @@ int main(int argc, char **argv)
     run("one_long", one_long);
     run("many_short", many_short);
     busy();
+    /* On a busy machine, the other thread may not have run yet. */
+    while (!is_asleep(idle_tid))
+        usleep(1000);
     fflush(stdout);
     if (argc > 2)
         pause();

@@ -8,6 +8,7 @@ import socket
 import subprocess
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
@@ -15,7 +16,7 @@ from pathlib import Path
 import pytest
 from command import TALLY, run, tally
 from machine import need_program, needs
-from recorded import EVERY_FAULT, STACKS, both_backends, recording, wait_until
+from recorded import EVERY_FAULT, STACKS, both_backends, recording, states, wait_until
 from reports import folded, report, table
 
 pytestmark = needs("software-events")
@@ -49,6 +50,15 @@ def build_id(program="app"):
 
 def record(*argv, **options):
     return tally("record", *argv, input="", **options)
+
+
+@contextmanager
+def running(*argv):
+    """`app`, once it waits for input. Popen returns before a program is even mapped."""
+    with subprocess.Popen(argv, stdin=subprocess.PIPE) as service:
+        name = Path(f"/proc/{service.pid}/comm")
+        wait_until(lambda: name.read_text() == "app\n" and states(service.pid) == "S")
+        yield service
 
 
 def split_debug_file():
@@ -121,8 +131,7 @@ def test_a_rebuild_that_keeps_inode_size_and_time_is_told_apart():
 def test_a_file_that_is_overwritten_while_it_is_held_is_not_kept():
     build("first", NO_ID)
     build("other", NO_ID, program="other")
-    with subprocess.Popen("./app", stdin=subprocess.PIPE) as service:
-        wait_until(lambda: "/libc" in Path(f"/proc/{service.pid}/maps").read_text())
+    with running("./app") as service:
         with recording(*EVERY_FAULT, "-p", service.pid) as recorder:
             wait_until(Path("perf.data").exists)
             recorder.send_signal(signal.SIGSTOP)
@@ -146,7 +155,7 @@ def test_a_large_file_is_copied_only_if_it_has_samples(events):
 @pytest.mark.parametrize("flags", [[], [NO_ID]])
 def test_a_service_whose_file_was_replaced(flags):
     build("first", *flags)
-    with subprocess.Popen("./app", stdin=subprocess.PIPE) as service:
+    with running("./app") as service:
         build("second", *flags, program="new")
         os.rename("new", "app")
         with recording(*EVERY_FAULT, "-g", "-p", service.pid):
@@ -164,8 +173,7 @@ def test_a_service_in_another_mount_namespace_with_its_debug_file():
     os.rename("app.debug", folder / f"{build_id()[2:]}.debug")
     os.rename("app", "staged/app")
     script = "mkdir box; mount -t tmpfs none box; mv staged/* box; exec chroot box /app"
-    with subprocess.Popen(["unshare", "-m", "sh", "-ec", script], stdin=subprocess.PIPE) as service:
-        wait_until(lambda: Path(f"/proc/{service.pid}/comm").read_text() == "app\n")
+    with running("unshare", "-m", "sh", "-ec", script) as service:
         with recording(*EVERY_FAULT, "-p", service.pid):
             wait_until(Path("perf.data").exists)
             service.stdin.close()
@@ -176,7 +184,7 @@ def test_a_service_in_another_mount_namespace_with_its_debug_file():
 def test_a_file_system_can_be_unmounted_after_its_program_has_run():
     build("first")
     script = "mkdir box; mount -t tmpfs none box; cp app box; box/app; umount box"
-    with recording(*EVERY_FAULT, "-g", "unshare", "-m", "sh", "-ec", script):
+    with recording(*EVERY_FAULT, *STACKS, "unshare", "-m", "sh", "-ec", script):
         wait_until(lambda: has_copy_of("app"))
     assert table("symbol")["first"] == 40
 
@@ -212,7 +220,7 @@ def test_the_cache_leaves_the_last_of_a_disk_to_others():
 @needs("kernel-mode")
 def test_a_service_that_only_waits_is_kept():
     build("first", "-static")
-    with subprocess.Popen("./app", stdin=subprocess.PIPE) as service:
+    with running("./app") as service:
         how = ["--off-cpu", "--call-graph", "fp", "-e", "major-faults:u"]
         with recording(*how, "-p", service.pid):
             def has_waited():
@@ -273,7 +281,7 @@ def test_the_copies_that_were_used_longest_ago_make_room():
 @pytest.mark.parametrize("variable, value", [("TALLY_CACHE", ""), ("TALLY_CACHE_MB", "0")])
 def test_record_says_what_it_could_not_keep(variable, value):
     build("first")
-    with subprocess.Popen("./app", stdin=subprocess.PIPE) as service:
+    with running("./app") as service:
         os.unlink("app")
         env = {**os.environ, variable: value}
         with recording(*EVERY_FAULT, "-p", service.pid, env=env) as done:

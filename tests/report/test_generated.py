@@ -134,18 +134,18 @@ def test_the_note_gives_the_runtimes_flag(generator, name, flag):
 @pytest.mark.parametrize("flag", ["--perf-basic-prof", "--perf-prof"])
 def test_node(flag):
     Path("app.js").write_text("""
-        function inner(page, bytes) { bytes[page * 4096] = 1; }
+        function inner(hugePage, bytes) { return bytes[hugePage << 21]; }
         function outer() {
-            const bytes = new Uint8Array(40 << 20);
-            for (let page = 0; page < 10240; page += 512) {
-                Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 5);
-                inner(page, bytes);
-            }
+            const bytes = new Uint8Array(400 << 21);
+            for (let hugePage = 0; hugePage < 400; hugePage++)
+                inner(hugePage, bytes);
         }
         outer();
         console.log(`/tmp/perf-${process.pid}.map`);""")
     node = [need_program("node", "nodejs"), flag, "--interpreted-frames-native-stack", "app.js"]
-    Path(tally("record", *EVERY_FAULT, "-g", *node).stdout.strip()).unlink(missing_ok=True)
+    # So few that all fit the buffer while the recorder waits for a CPU.
+    some_faults = ["-e", "page-faults:u", "-c", 30]
+    Path(tally("record", *some_faults, "-g", *node).stdout.strip()).unlink(missing_ok=True)
     through = [stack for stack in folded() if "inner " in stack]
     assert through and all(";_start;" in stack and "outer " in stack for stack in through)
 

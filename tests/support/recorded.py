@@ -3,6 +3,7 @@
 import subprocess
 import time
 from contextlib import contextmanager
+from pathlib import Path
 
 import pytest
 from command import TALLY
@@ -23,6 +24,12 @@ def wait_until(condition):
     while not condition():
         assert time.monotonic() < deadline
         time.sleep(0.01)
+
+
+def states(pid):
+    """The letters that /proc has for a process's threads: S for one that waits."""
+    paths = Path(f"/proc/{pid}/task").glob("*/stat")
+    return "".join(path.read_text().rpartition(")")[2].split()[0] for path in paths)
 
 
 @contextmanager
