@@ -6,10 +6,11 @@ from command import tally
 
 CSS = "css selector"
 KEYS = {"Tab": 4, "Enter": 7, "Escape": 12, "Left": 18, "Up": 19, "Right": 20, "Down": 21}
+# The first frame may change a width, after which the boxes are made anew.
 SETTLE = """
     const done = arguments[0];
     const wait = () => document.getElementById("status").textContent.startsWith("Reading")
-        ? setTimeout(wait, 10) : done();
+        ? setTimeout(wait, 10) : requestAnimationFrame(() => setTimeout(done));
     wait();"""
 
 
@@ -28,6 +29,10 @@ class Page:
     def open(self, state=""):
         self.browser.get("about:blank")
         self.browser.get(f"{self.path.as_uri()}#{state}" if state else self.path.as_uri())
+        self.browser.execute_async_script(SETTLE)
+
+    def reload(self):
+        self.browser.refresh()
         self.browser.execute_async_script(SETTLE)
 
     def go_to(self, state):

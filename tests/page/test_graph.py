@@ -72,7 +72,7 @@ def test_back_reload_and_a_link_restore_the_view(page, app):
     assert page.find("#search").get_attribute("value") == ""
     page.back()
     assert page.boxes() == zoomed
-    page.browser.refresh()
+    page.reload()
     assert page.boxes() == zoomed
     page.back()
     assert page.boxes() == whole
