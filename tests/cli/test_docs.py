@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 from command import BUILD, ROOT, TALLY, run, tally
-from machine import skip_if, skip_unless
+from machine import has, skip_if, skip_unless
 from results import need_soft_pmu
 
 TUTORIAL = ROOT / "docs/manual/tutorial.md"
@@ -46,6 +46,11 @@ def transcripts(page):
     return re.findall(r"^\$ (.*)\n((?:(?!\$ |```).*\n)*)", page.read_text(), re.M)
 
 
+def steady_counts():
+    """A real PMU's counts vary from run to run, and so would the verdicts on them."""
+    return {"TALLY_BACKEND": "soft"} if has("hardware-counters") else {}
+
+
 @pytest.fixture(scope="module")
 def desk(tmp_path_factory):
     """A folder with the programs and files that the examples name."""
@@ -73,7 +78,8 @@ def shell(tmp_path):
     )
     (tmp_path / "examples").symlink_to(ROOT / "examples")
     env = {"PKG_CONFIG_PATH": tmp_path, "FOLDER": TALLY.parent}
-    return lambda line: run("sh", "-c", f'PATH="$FOLDER:$PATH"; {line} 2>&1', cwd=tmp_path, env=env)
+    return lambda line, **more: run("sh", "-c", f'PATH="$FOLDER:$PATH"; {line} 2>&1', cwd=tmp_path,
+                                    env=env | more)
 
 
 def test_every_verb_has_an_example():
@@ -94,7 +100,8 @@ def test_example(example, desk, tmp_path):
         need_soft_pmu()
     if argv[0] in ("record", "compare") and re.search("soft|flops|instructions", example):
         need_soft_pmu()
-    tally(*argv, cwd=shutil.copytree(desk, tmp_path / "desk"))
+    env = steady_counts() if "--fail-above" in argv else {}
+    tally(*argv, cwd=shutil.copytree(desk, tmp_path / "desk"), env=env)
 
 
 def test_plans_and_decodings_print_what_is_shown():
@@ -110,7 +117,7 @@ def test_tutorial(shell, tmp_path):
     steps = transcripts(TUTORIAL)
     assert len(steps) > 5
     for command, shown in steps:
-        printed = shell(command).stdout
+        printed = shell(command, **steady_counts()).stdout
         # What holds with any compiler and processor.
         for fact in re.findall(
             r"33,?554,?432|multiply\.c:\d+|sparse\.c:35|\b(?:naive|same|regression)\b|35  if .*",
