@@ -214,8 +214,9 @@ def test_an_interrupt_ends_the_watch_but_not_the_process():
     shell, process = attach()
     with shell, process:
         process.send_signal(signal.SIGINT)
-        assert process.wait(60) == 0
-        assert shell.poll() is None
+        # Intervals that nobody reads would fill the pipe, and hold it up.
+        process.communicate(timeout=60)
+        assert process.returncode == 0 and shell.poll() is None
 
 
 def test_a_watch_that_can_count_nothing_says_so_at_once():

@@ -163,7 +163,7 @@ def test_an_interrupted_run_leaves_the_earlier_chart(tmp_path):
 def test_the_chart_has_dots_under_roofs_and_keeps_names_text(roofline, tmp_path):
     skip_if("sanitizers")
     name = "</text><script>&\"'"
-    done = roofline("-o", "out.csv", "--chart", "out.svg", *SMALL_CACHES, LOOPS, name, 100000, 1)
+    done = roofline("-o", "out.csv", "--chart", "out.svg", *SMALL_CACHES, LOOPS, name, 100000, 30)
     assert done.stdout == "done\n"
     with open(tmp_path / "out.csv") as file:
         rows = list(csv.DictReader(file))
