@@ -184,13 +184,18 @@ int set_write_readings(const struct tally_set *set, struct tally_reading *readin
     return (int)set->events.count;
 }
 
-/* A stopped set was read when it stopped. */
+/* A stopped set was read when it stopped. But the processes that outlive a command hand over their
+ * counts with their exact profiles, and those are taken afterwards. */
 static int update(struct tally_set *set, struct tally_error *why)
 {
     int status = set_check(set, SET_ANY_STATE, why);
-    if (status == 0 && !set->running)
-        show_all(set);
-    return status == 0 && set->running ? refresh(set, why) : status;
+    if (status < 0)
+        return status;
+    const struct tally_sampling_opts *sampling = set->resolver.target.sampling;
+    if (set->running || (set->is_open && sampling && sampling->flags & TALLY_SAMPLING_EXACT))
+        return refresh(set, why);
+    show_all(set);
+    return 0;
 }
 
 int tally_set_read(struct tally_set *set, struct tally_reading *readings, size_t capacity,

@@ -30,6 +30,9 @@ void profile_configure(struct soft_config *config, const struct guest_thread *th
 
 void profile_set_open(struct thread_profile *profile, bool is_open)
 {
+    /* The reader asks each process only once. */
+    if (is_open && process.command->shared->is_over)
+        return;
     if (profile->is_open != is_open)
         process.command->shared->open_profiles += is_open ? 1 : -1;
     profile->is_open = is_open;
@@ -77,8 +80,7 @@ enum soft_failure profile_equip(struct guest_thread *thread)
         return SOFT_NO_MEMORY;
     struct thread_profile *profile = thread->profile;
     if (!profile->tid)
-        profile_set_open(profile, !process.command->shared->is_over &&
-                                      (thread->is_vfork_child || !is_process_closing));
+        profile_set_open(profile, thread->is_vfork_child || !is_process_closing);
     profile->pid = thread->is_vfork_child ? thread->tid : process.pid;
     profile->tid = thread->tid;
     profile->followed = thread->transfer_cursor = profile->log;
@@ -396,6 +398,9 @@ void profile_update_pause(struct guest_thread *thread)
 
 void profile_hand_over(struct thread_profile *profile, struct soft_range range)
 {
+    /* What outlives the command must not keep the reader busy. */
+    if (!profile->is_open && process.command->shared->is_over)
+        return;
     const struct sample_origin origin = {
         .ring = process.command->ring, .pid = profile->pid, .tid = profile->tid, .time = ring_now()
     };
