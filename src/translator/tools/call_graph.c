@@ -6,7 +6,14 @@ enum {
     MOST_CONTEXTS = 250000,
     /* Later tail calls take each other's place in a context, as in a threaded interpreter. */
     MOST_TAIL_CALLS_SHOWN = 4,
+    /* So do later coroutines, which may hand over to each other for ever. */
+    MOST_NESTED_STACKS = 32,
+    /* Nothing tells that a coroutine has ended, so frames older than so many may be forgotten. */
+    MOST_SUSPENDED = 250000,
 };
+
+/* The slot of a frame whose call was not seen, as in a coroutine that comes from another thread. */
+#define UNKNOWN_SLOT (UINT64_MAX - 1)
 
 /*
  * What changes at each transfer. It is a local variable of functions that are all inlined, so that
@@ -53,6 +60,7 @@ void call_graph_free(struct call_graph *graph)
     table_free(&graph->functions);
     table_free(&graph->edges);
     table_free(&graph->suspended);
+    table_free(&graph->suspended_earlier);
     table_free(&graph->contexts.nodes);
 }
 
@@ -259,16 +267,33 @@ static struct call_frame *find_ended_call(const struct graph_walk *walk, guest_a
     for (struct call_frame *callee = walk->top, *caller;
          (caller = call_frame_below(walk->graph, callee)); callee = caller) {
         bool is_in_caller = callee->slot < stack && stack <= caller->slot &&
-                            target - caller->function->start < caller->function->size;
+                            target - caller->function->start < caller->function->size &&
+                            target != caller->function->start;
         if (!callee->tail_calls && (callee->slot + sizeof stack == stack || is_in_caller))
             return callee;
     }
     return NULL;
 }
 
+/* Whether the stack pointer lies between two open calls on one stack. */
+static bool is_among_calls(const struct graph_walk *walk, guest_address stack)
+{
+    for (struct call_frame *callee = walk->top, *caller;
+         (caller = call_frame_below(walk->graph, callee)); callee = caller)
+        if (callee->slot < stack && stack <= caller->slot && caller->slot < UNKNOWN_SLOT &&
+            !callee->begins_stack)
+            return true;
+    return false;
+}
+
 /* Keeps the frames above those of the call. */
 static bool suspend(const struct graph_walk *walk, const struct call_frame *call)
 {
+    if (walk->graph->suspended.count >= MOST_SUSPENDED) {
+        table_free(&walk->graph->suspended_earlier);
+        walk->graph->suspended_earlier = walk->graph->suspended;
+        walk->graph->suspended = (struct table){ .row_size = sizeof(struct suspended_frame) };
+    }
     struct suspended_frame *callee = NULL;
     walk->graph->has_switched |= walk->top->slot != call->slot;
     for (struct call_frame *frame = walk->top; frame->slot != call->slot;
@@ -283,6 +308,40 @@ static bool suspend(const struct graph_walk *walk, const struct call_frame *call
         *kept = (struct suspended_frame){ .key = key, .edge = frame->edge, .is_suspended = true };
         callee = frame->begins_stack ? NULL : kept;
     }
+    return true;
+}
+
+/* The suspended call that ends if the thread goes on here, or NULL. */
+static struct suspended_frame *find_suspended(const struct call_graph *graph, guest_address target,
+                                              guest_address stack)
+{
+    const struct table_key key = { stack - sizeof stack, target };
+    struct suspended_frame *kept = table_find(&graph->suspended, key);
+    kept = kept ? kept : table_find(&graph->suspended_earlier, key);
+    return kept && kept->is_suspended && kept->caller ? kept : NULL;
+}
+
+/* For a coroutine whose outermost frame has that slot. It takes the place of one that had the same
+ * stack before, or of the innermost if there are too many. */
+static bool make_room_for_stack(struct graph_walk *walk, guest_address slot)
+{
+    struct call_frame *replaced = NULL;
+    size_t stacks = 0;
+    for (struct call_frame *at = walk->top; at; at = call_frame_below(walk->graph, at)) {
+        if (!at->begins_stack)
+            continue;
+        replaced = stacks++ ? replaced : at;
+        if (at->slot == slot && slot != UNKNOWN_SLOT) {
+            replaced = at;
+            stacks = MOST_NESTED_STACKS;
+        }
+    }
+    if (stacks < MOST_NESTED_STACKS)
+        return true;
+    if (!suspend(walk, call_frame_below(walk->graph, replaced)))
+        return false;
+    while (walk->top >= replaced)
+        pop(walk);
     return true;
 }
 
@@ -314,19 +373,36 @@ static bool resume_callers(struct graph_walk *walk, struct suspended_frame *call
     return true;
 }
 
+/* Starts a coroutine, or else joins one in the middle of a function whose callers are not known. */
+static bool enter_stack(struct graph_walk *walk, guest_address from, guest_address target,
+                        guest_address stack, bool is_start)
+{
+    guest_address slot = is_start ? stack : UNKNOWN_SLOT;
+    struct call_edge *edge = find_edge(walk->graph, from, target);
+    if (!edge || !make_room_for_stack(walk, slot))
+        return false;
+    struct context_node *parent = walk->top->context;
+    /* Either the slot or the return address has to tell this frame from others when suspended. */
+    if (!push(walk, slot, is_start ? 0 : stack, 0) || !enter(walk, edge, parent, is_start))
+        return false;
+    begin_stack(walk->top);
+    return walk->graph->has_switched = true;
+}
+
 /* For a return or a jump that does not just end the latest call or go on with it: a longjmp, an
  * exception, or a switch of stacks. */
 static bool land(struct graph_walk *walk, guest_address from, guest_address target,
                  guest_address stack, bool is_return)
 {
-    while (stack < walk->top->floor)
-        pop(walk);
     const struct call_frame *ended = find_ended_call(walk, target, stack);
     bool is_expected = ended && ended->returns_to == target;
-    struct suspended_frame *kept =
-        table_find(&walk->graph->suspended, (struct table_key){ stack - sizeof stack, target });
-    if (!is_expected && kept && kept->is_suspended && kept->caller)
-        return resume_callers(walk, kept);
+    if (!is_expected && find_suspended(walk->graph, target, stack)) {
+        /* Making room may forget it. */
+        if (!make_room_for_stack(walk, UNKNOWN_SLOT))
+            return false;
+        struct suspended_frame *kept = find_suspended(walk->graph, target, stack);
+        return kept ? resume_callers(walk, kept) : enter_stack(walk, from, target, stack, false);
+    }
     if (is_expected && !suspend(walk, ended))
         return false;
     while (ended && walk->top >= ended)
@@ -334,15 +410,13 @@ static bool land(struct graph_walk *walk, guest_address from, guest_address targ
     if (is_expected)
         return true;
 
+    while (is_return && !ended && walk->top->slot == UNKNOWN_SLOT)
+        pop(walk);
     if (stack > walk->top->slot || (is_return && !ended && stack < walk->top->slot)) {
         const struct graph_function *function = find_function(walk->graph, target);
-        if (function && function->start == target) {
-            if (!call(walk, from, target, stack))
-                return false;
-            walk->top->returns_to = 0;
-            begin_stack(walk->top);
-            return walk->graph->has_switched = true;
-        }
+        bool is_start = function && function->start == target;
+        if (is_start || (!ended && stack > walk->top->slot && !is_among_calls(walk, stack)))
+            return enter_stack(walk, from, target, stack, is_start);
     }
     /* On a stack that is not known, each return ends the function that the last led to. */
     const struct graph_function *function = walk->top->function;
@@ -365,9 +439,9 @@ RARE struct call_frame *land_in(struct call_graph *graph, guest_address from, gu
 INLINED bool leaves_stack(const struct graph_walk *walk, guest_address target, guest_address stack)
 {
     const struct call_frame *top = walk->top;
-    return stack > top->slot || stack < top->floor ||
-           (stack != top->slot && target - top->function->start >= top->function->size &&
-            walk->graph->has_switched);
+    return (stack > top->slot || stack < top->floor ||
+            (stack != top->slot && walk->graph->has_switched)) &&
+           target - top->function->start >= top->function->size;
 }
 
 INLINED bool follow(struct graph_walk *walk, const struct transfer *transfer)
@@ -459,7 +533,12 @@ void call_graph_arrive(struct call_graph *graph, guest_address pc, guest_address
 {
     struct graph_walk walk = begin_walk(graph);
     if (graph->top) {
-        pop_finished(&walk, stack);
+        /* A signal may come in the middle of a switch of stacks. So the pc decides, if it can:
+         * handlers return to where they interrupted, perhaps several in a row. */
+        while (walk.top->returns_to == pc + 1)
+            pop(&walk);
+        if (pc - walk.top->function->start >= walk.top->function->size)
+            pop_finished(&walk, stack);
         end_walk(&walk, jump(&walk, walk.top->function->key.first + 1, pc, stack));
     } else if (!graph->has_failed) {
         struct call_edge *edge = add_edge(graph, (struct table_key){ 0, pc });

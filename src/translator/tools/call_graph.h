@@ -92,6 +92,7 @@ struct call_graph {
     struct table functions;
     struct table edges;
     struct table suspended;
+    struct table suspended_earlier; /* what that held when it was last full */
     struct context_tree contexts;
     size_t most_contexts;
 };
