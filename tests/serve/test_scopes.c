@@ -13,6 +13,7 @@
 #include <signal.h>
 #include <spawn.h>
 #include <stdatomic.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <sys/epoll.h>
 #include <sys/mman.h>
@@ -237,6 +238,33 @@ TEST(sets_of_single_threads_count_on_when_a_wider_one_comes)
     assert_int_equal(other.turns, 520);
     assert_int_equal(count_of(own), 1003);
     tally_set_close(own);
+    ask(&other, NULL, 0);
+}
+
+static void await_sleep(pid_t tid)
+{
+    char path[64];
+    snprintf(path, sizeof path, "/proc/self/task/%d/stat", tid);
+    for (char line[128] = ""; !strstr(line, ") S "); usleep(1000)) {
+        int fd = open(path, O_RDONLY);
+        assert_true(read(fd, line, sizeof line - 1) > 0);
+        close(fd);
+    }
+}
+
+/* It is still translated while it waits, but has nothing left to count for. */
+TEST(a_thread_whose_own_set_has_just_ended_joins_a_wider_one)
+{
+    struct helper other;
+    hire(&other);
+    ask(&other, start_own_set, 100);
+    await_sleep(other.tid);
+    tally_set_close(other.set);
+    struct tally_set *all = OPEN(.scope = TALLY_SCOPE_PROCESS);
+    assert_ok(tally_set_start(all, &why));
+    ask(&other, multiply, 20);
+    assert_int_equal(count_of(all), 20);
+    tally_set_close(all);
     ask(&other, NULL, 0);
 }
 
@@ -655,6 +683,7 @@ TEST_MAIN(cmocka_unit_test(a_process_is_its_old_threads_and_its_new_ones_but_no_
           cmocka_unit_test(inheritance_begins_at_the_open_and_follows_forks_and_execs),
           cmocka_unit_test(another_thread_alone_and_a_tree),
           cmocka_unit_test(sets_of_single_threads_count_on_when_a_wider_one_comes),
+          cmocka_unit_test(a_thread_whose_own_set_has_just_ended_joins_a_wider_one),
           cmocka_unit_test(threads_have_rows_that_stop_with_the_set),
           cmocka_unit_test(a_set_has_no_rows_for_the_threads_of_an_earlier_one),
           cmocka_unit_test(sets_that_overlap_in_time_have_their_own_rows),

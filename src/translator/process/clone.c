@@ -23,7 +23,7 @@ void clone_adopt_child(struct guest_thread *child)
         lock_take(&process.lock);
     }
     thread_adopt(child);
-    if (process.job && !process.abandoned)
+    if (!process.abandoned)
         child->failure = sessions_claim_slot(child);
     lock_release(&process.lock);
     machine_adopt(child, is_fork);

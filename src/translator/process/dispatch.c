@@ -145,6 +145,8 @@ static _Noreturn void go_on(struct guest_thread *thread, uint32_t exit)
     thread->pc = signals_real_handler(thread->pc);
     lock_take(&process.lock);
     enum soft_failure failure = thread->failure ? thread->failure : process.abandoned;
+    /* A scope may await the thread, and it joins that with its slot. */
+    failure = failure ? failure : sessions_claim_slot(thread);
     bool is_wanted = !failure && has_counts(thread);
     bool rescan;
     bool is_native_call = is_wanted && is_uncounted(thread->pc, &rescan);
@@ -157,14 +159,15 @@ static _Noreturn void go_on(struct guest_thread *thread, uint32_t exit)
     if (thread->pc != reached && fragment)
         failure =
             thread->failure ? thread->failure : find_fragment(thread, EXIT_RESUMING, &fragment);
+    /* Before the lock is released, or a new scope could take the thread for a translated one. */
+    if (!is_native_call && failure != SOFT_UNREADABLE_CODE && (failure || !fragment))
+        thread_leave_and_unlock(thread, failure);
     lock_release(&process.lock);
 
     if (is_native_call)
         begin_native_call(thread, rescan);
     if (failure == SOFT_UNREADABLE_CODE)
         run_into_fault(thread);
-    if (failure || !fragment)
-        thread_leave(thread, failure);
     if (exit < FIRST_EXIT)
         profile_arrive(thread);
     dispatch_resume(thread, fragment_entry(thread->cache, fragment));

@@ -222,7 +222,7 @@ void job_widen_scope(uint32_t scope, struct guest_thread *own)
 enum soft_failure job_open_scope(const struct soft_scope_request *request, struct guest_thread *own,
                                  uint32_t *scope)
 {
-    enum soft_failure failure = own && !own->has_slot ? sessions_claim_slot(own) : SOFT_OK;
+    enum soft_failure failure = own ? sessions_claim_slot(own) : SOFT_OK;
     if (failure)
         return failure;
     scopes_lock();

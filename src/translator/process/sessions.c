@@ -53,6 +53,8 @@ static bool merge(struct soft_config *into, const struct soft_config *other)
 
 enum soft_failure sessions_claim_slot(struct guest_thread *thread)
 {
+    if (!process.job || thread->has_slot)
+        return SOFT_OK;
     /* The slot has counted before, and the thread's sessions have counted elsewhere. */
     struct soft_totals before = { 0 };
     struct soft_totals after = { 0 };
@@ -96,8 +98,7 @@ static enum soft_failure acquire_cache(struct guest_thread *thread, struct soft_
 
 enum soft_failure sessions_equip(struct guest_thread *thread)
 {
-    enum soft_failure failure =
-        process.job && !thread->has_slot ? sessions_claim_slot(thread) : SOFT_OK;
+    enum soft_failure failure = sessions_claim_slot(thread);
     if (failure)
         return failure;
     struct soft_config config;

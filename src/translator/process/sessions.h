@@ -9,7 +9,8 @@
 enum soft_failure sessions_equip(struct guest_thread *thread);
 /* Halves the size of the caches to come. False if they are as small as they can be. */
 bool sessions_shrink_cache(void);
-/* Has the calling thread count into a slot of its job, and join the scopes that await it. */
+/* Has the calling thread count into a slot of its job, and join the scopes that await it. Does
+ * nothing if there is no job, or if the thread has its slot. */
 enum soft_failure sessions_claim_slot(struct guest_thread *thread);
 /* Whether its sessions choose the filter, and not its command or its scopes. */
 bool sessions_have_own_filter(const struct guest_thread *thread);

@@ -157,6 +157,9 @@ void threads_trim(void)
 static void spread_failure(struct guest_thread *thread, enum soft_failure failure)
 {
     sessions_end(thread, failure);
+    /* A scope that awaits the thread has to hear of it too. */
+    if (!process.command)
+        sessions_claim_slot(thread);
     scopes_remove_thread(thread, failure);
     if (!process.command)
         return;
@@ -191,8 +194,13 @@ static void give_up_memory(const struct guest_thread *own)
 
 void thread_leave(struct guest_thread *thread, enum soft_failure failure)
 {
-    thread_block_signals(thread);
     lock_take(&process.lock);
+    thread_leave_and_unlock(thread, failure);
+}
+
+void thread_leave_and_unlock(struct guest_thread *thread, enum soft_failure failure)
+{
+    thread_block_signals(thread);
     if (failure)
         spread_failure(thread, failure);
     thread_retire(thread);

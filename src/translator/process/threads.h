@@ -15,6 +15,7 @@ _Noreturn void thread_leave(struct guest_thread *thread, enum soft_failure failu
 
 /* The rest take the lock to be held. */
 
+_Noreturn void thread_leave_and_unlock(struct guest_thread *thread, enum soft_failure failure);
 struct guest_thread *thread_allocate(void);
 /* Makes the calling thread this one. */
 void thread_adopt(struct guest_thread *thread);
