@@ -196,6 +196,58 @@ def test_a_range_follows_libraries_that_come_and_go(count):
     assert counted["flops"] == int(counted.stdout.split()[2])
 
 
+# On one CPU, the main thread wakes while the other is anywhere in its loop, and loads the library
+# before that goes on.
+RELOADER = """
+#define _GNU_SOURCE
+#include <dlfcn.h>
+#include <pthread.h>
+#include <sched.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+static size_t size;
+
+static void *map_and_unmap(void *unused)
+{
+    for (;;)
+        munmap(mmap(0, size, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0), size);
+    return unused;
+}
+
+int main(int argc, char **argv)
+{
+    cpu_set_t one = { 0 };
+    CPU_SET(sched_getcpu(), &one);
+    sched_setaffinity(0, sizeof one, &one);
+    void *library = dlopen(argv[1], RTLD_NOW);
+    struct dl_find_object object;
+    _dl_find_object(dlsym(library, "plugin_work"), &object);
+    size = (char *)object.dlfo_map_end - (char *)object.dlfo_map_start;
+    dlclose(library);
+    pthread_create(&(pthread_t){ 0 }, 0, map_and_unmap, 0);
+    for (int i = 0; i < 500; i++) {
+        usleep(300);
+        library = dlopen(argv[1], RTLD_NOW);
+        usleep(300);
+        ((long (*)(long))dlsym(library, "plugin_work"))(0);
+        dlclose(library);
+    }
+    return 0;
+}
+"""
+
+
+@plain_only
+@pytest.mark.parametrize("aslr", [0, 1])
+def test_a_library_may_come_where_another_thread_has_just_unmapped(count, tmp_path, aslr):
+    (tmp_path / "app.c").write_text(RELOADER)
+    run("cc", "-O1", "-pthread", "app.c", "-o", "app", "-ldl", cwd=tmp_path)
+    counted = count("flops", tmp_path / "app", HERE / "plugin1.so",
+                    options=["--irange", "plugin_work", "--set", f"aslr={aslr}"])
+    assert counted["flops"] == 500
+
+
 def test_mix_and_roofline(count):
     options = ["-M", "mix,roofline", "--irange", "kernel_sum"]
     counted = count("", GUEST, "sum", 1000, options=options)

@@ -181,6 +181,7 @@ struct guest_thread {
     struct blocking_call blocking;
     struct machine_thread machine;
     struct scope_list inherited; /* from the thread that started it */
+    struct soft_range unmapping; /* while it is in munmap or mremap; see process/mappings.c */
     struct soft_range writable;  /* these two are process/perf_calls.c's */
     uint32_t writable_as_of;
     /* What follows outlasts the thread, for the next one that gets this struct. */

@@ -23,10 +23,9 @@ static struct soft_range pages(guest_address start, uint64_t size)
     return (struct soft_range){ start, page_up(start + size) };
 }
 
-/* Returns whether the range may have held code. */
+/* These take the lock to be held. The first returns whether the range may have held code. */
 static bool change(struct soft_range range, enum code_kind kind)
 {
-    lock_take(&process.lock);
     bool held_code = range.start < range.end && code_map_change(range, kind);
     if (held_code)
         caches_invalidate(range);
@@ -36,7 +35,6 @@ static bool change(struct soft_range range, enum code_kind kind)
         has_started_over = true;
         caches_retire();
     }
-    lock_release(&process.lock);
     return held_code;
 }
 
@@ -44,22 +42,39 @@ static bool change(struct soft_range range, enum code_kind kind)
 static void replace(struct soft_range range, enum code_kind kind)
 {
     allocations_forget(range);
-    if (!change(range, kind) || !process.command || !process.command->config.is_exact)
-        return;
-    lock_take(&process.lock);
-    profiles_unmap(range);
-    lock_release(&process.lock);
+    if (change(range, kind) && process.command && process.command->config.is_exact)
+        profiles_unmap(range);
 }
 
 static void remove_range(struct soft_range range)
 {
     replace(range, CODE_NONE);
-    lock_take(&process.lock);
     uncounted_forget(range);
     restartable_forget(range);
     if (process.command)
         command_ranges_remove(range);
-    lock_release(&process.lock);
+}
+
+/* How many threads have a range in `unmapping`. */
+static uint32_t unmappers;
+
+static void end_unmapping(struct guest_thread *thread, bool is_done)
+{
+    if (!thread->unmapping.end)
+        return;
+    if (is_done)
+        remove_range(thread->unmapping);
+    thread->unmapping = (struct soft_range){ 0 };
+    unmappers--;
+}
+
+/* The kernel may hand out addresses before the thread that has freed them is back from its call.
+ * What they held is forgotten now, since that thread would forget the new mapping with it. */
+static void end_unmappings_of(struct soft_range range)
+{
+    for (struct guest_thread *thread = process.threads; thread && unmappers; thread = thread->next)
+        if (ranges_overlap(thread->unmapping, range))
+            end_unmapping(thread, true);
 }
 
 static void look_for_symbols(struct soft_range range, long fd, uint64_t offset)
@@ -97,8 +112,10 @@ static bool is_finished_file(long fd)
 void mapping_arrived(struct guest_thread *thread, struct soft_range range, int protection,
                      bool is_private, long fd, uint64_t offset)
 {
-    replace(range,
-            code_kind_of(protection, protection & PROT_EXEC && is_private && is_finished_file(fd)));
+    bool is_stable = protection & PROT_EXEC && is_private && is_finished_file(fd);
+    lock_take(&process.lock);
+    replace(range, code_kind_of(protection, is_stable));
+    lock_release(&process.lock);
     if (process.command && protection & PROT_EXEC && fd >= 0) {
         look_for_symbols(range, fd, offset);
         conditions_note_object(fd);
@@ -129,7 +146,9 @@ bool mapping_call_matters(const struct guest_thread *thread, const struct system
 {
     if (call->number == SYS_brk)
         return announce_is_wanted(thread, false);
-    return layout_is_fixed() || !maps_plain_data(thread, call);
+    /* A library's variables lie in such a mapping, which may need end_unmappings_of. */
+    bool seeks_variable = process.command && *process.command->config.filter.data.symbol;
+    return layout_is_fixed() || seeks_variable || !maps_plain_data(thread, call);
 }
 
 static long call_brk(const struct guest_thread *thread, const struct system_call *call)
@@ -145,38 +164,72 @@ static long call_brk(const struct guest_thread *thread, const struct system_call
     return (long)after;
 }
 
+static long make_call(struct guest_thread *thread, const struct system_call *call)
+{
+    /* A filter's supervisor has to be asked about the very call that the program made. */
+    bool is_supervised = thread->seccomp && seccomp_judge(thread, call) == VERDICT_ASK;
+    return is_supervised ? sys_call_for_program(call) : layout_call(call);
+}
+
+static long call_mprotect(struct guest_thread *thread, const struct system_call *call)
+{
+    long result = make_call(thread, call);
+    struct soft_range given = pages(call->arguments[0], call->arguments[1]);
+    int protection = (int)call->arguments[2];
+    lock_take(&process.lock);
+    /* One that fails may have done a part. What is forgotten is looked up again. */
+    change(given, result == 0 ? code_kind_of(protection, false) : CODE_NONE);
+    lock_release(&process.lock);
+    if (result == 0 && protection & PROT_EXEC)
+        announce_again(thread, given);
+    return result;
+}
+
+/* For munmap and mremap. */
+static long call_unmapping(struct guest_thread *thread, const struct system_call *call)
+{
+    lock_take(&process.lock);
+    thread->unmapping = pages(call->arguments[0], call->arguments[1]);
+    unmappers += thread->unmapping.end != 0;
+    lock_release(&process.lock);
+    long result = make_call(thread, call);
+    lock_take(&process.lock);
+    end_unmapping(thread, !sys_failed(result));
+    lock_release(&process.lock);
+    return result;
+}
+
+static struct soft_range new_range(const struct system_call *call, guest_address start)
+{
+    struct shmid_ds segment = { 0 };
+    if (call->number != SYS_shmat)
+        return pages(start, call->arguments[call->number == SYS_mmap ? 1 : 2]);
+    SYS(SYS_shmctl, call->arguments[0], IPC_STAT, &segment);
+    return pages(start, segment.shm_segsz);
+}
+
 long call_mapping(struct guest_thread *thread, const struct system_call *call)
 {
     if (call->number == SYS_brk)
         return call_brk(thread, call);
-    const uint64_t *arguments = call->arguments;
-    /* A filter's supervisor has to be asked about the very call that the program made. */
-    bool is_supervised = thread->seccomp && seccomp_judge(thread, call) == VERDICT_ASK;
-    long result = is_supervised ? sys_call_for_program(call) : layout_call(call);
-    struct soft_range given = pages(arguments[0], arguments[1]);
-    int protection = (int)arguments[2];
-    if (call->number == SYS_mprotect || call->number == SYS_pkey_mprotect) {
-        /* One that fails may have done a part. What is forgotten is looked up again. */
-        change(given, result == 0 ? code_kind_of(protection, false) : CODE_NONE);
-        if (result == 0 && protection & PROT_EXEC)
-            announce_again(thread, given);
-    } else if (sys_failed(result) || maps_plain_data(thread, call)) {
+    if (call->number == SYS_mprotect || call->number == SYS_pkey_mprotect)
+        return call_mprotect(thread, call);
+    if (call->number == SYS_munmap)
+        return call_unmapping(thread, call);
+    long result = (call->number == SYS_mremap ? call_unmapping : make_call)(thread, call);
+    if (sys_failed(result))
         return result;
-    } else if (call->number == SYS_shmat) {
-        struct shmid_ds segment = { 0 };
-        SYS(SYS_shmctl, arguments[0], IPC_STAT, &segment);
-        remove_range(pages((guest_address)result, segment.shm_segsz));
-        announce_again(thread, pages((guest_address)result, segment.shm_segsz));
-    } else if (call->number == SYS_mmap) {
-        mapping_arrived(thread, pages((guest_address)result, arguments[1]), protection,
-                        (arguments[3] & MAP_TYPE) == MAP_PRIVATE,
+    const uint64_t *arguments = call->arguments;
+    struct soft_range range = new_range(call, (guest_address)result);
+    lock_take(&process.lock);
+    end_unmappings_of(range);
+    if (call->number != SYS_mmap)
+        remove_range(range);
+    lock_release(&process.lock);
+    if (call->number != SYS_mmap)
+        announce_again(thread, range);
+    else if (!maps_plain_data(thread, call))
+        mapping_arrived(thread, range, (int)arguments[2], (arguments[3] & MAP_TYPE) == MAP_PRIVATE,
                         arguments[3] & MAP_ANONYMOUS ? -1 : (int)arguments[4], arguments[5]);
-    } else {
-        remove_range(given);
-        if (call->number == SYS_mremap) {
-            remove_range(pages((guest_address)result, arguments[2]));
-            announce_again(thread, pages((guest_address)result, arguments[2]));
-        }
-    }
     return result;
 }
