@@ -181,8 +181,12 @@ static long call_close(struct guest_thread *thread, const struct system_call *ca
     uint32_t fd = (uint32_t)call->arguments[call->number == SYS_dup3];
     uint32_t event = perf_descriptor_event(thread, fd);
     struct system_call original = arch_read_call(thread);
-    long result = sys_call_for_program(&original);
+    /* Another thread may be given the number before this one is back from the call. */
     perf_descriptors_forget(thread, fd, fd);
+    long result = sys_call_for_program(&original);
+    /* ... or have used it just before it was replaced. */
+    if (call->number == SYS_dup3)
+        perf_descriptors_forget(thread, fd, fd);
     sweep(thread, event);
     return result;
 }

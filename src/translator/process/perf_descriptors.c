@@ -53,6 +53,23 @@ bool perf_descriptor_survives(long probe, uint32_t event)
     return lock_call(probe, F_GETLK, event) != 0;
 }
 
+/* No other description has the event's lock, and yet some description has. */
+static bool holds_lock(long fd, uint32_t event)
+{
+    return !lock_call(fd, F_OFD_GETLK, event) && lock_call(fd, F_GETLK, event) == 1;
+}
+
+static bool is_event(long fd, uint32_t event)
+{
+    if (!served_at(event)->state || !holds_lock(fd, event))
+        return false;
+    /* It may have been opened between the two questions, which cannot be while this is held. */
+    scopes_lock();
+    bool is_confirmed = holds_lock(fd, event);
+    scopes_unlock();
+    return is_confirmed;
+}
+
 uint32_t perf_descriptor_event(const struct guest_thread *thread, uint64_t fd)
 {
     fd = (uint32_t)fd;
@@ -65,8 +82,7 @@ uint32_t perf_descriptor_event(const struct guest_thread *thread, uint64_t fd)
     bool is_anonymous =
         status.st_dev == table->anonymous_device && status.st_ino == table->anonymous_inode;
     uint32_t event = is_anonymous ? table->events_used % MOST_SERVED_EVENTS : 0;
-    while (event && (!table->events[event].state || lock_call((long)fd, F_OFD_GETLK, event) ||
-                     lock_call((long)fd, F_GETLK, event) != 1))
+    while (event && !is_event((long)fd, event))
         event--;
     remember(thread, fd, event);
     return event;

@@ -14,7 +14,7 @@
 
 /* Says that the new descriptor is that event. False if the kernel has no such locks. */
 bool perf_descriptor_mark(const struct guest_thread *thread, long fd, uint32_t event);
-/* The event that a descriptor of the program stands for, or 0. */
+/* The event that a descriptor of the program stands for, or 0. May take the scopes' lock. */
 uint32_t perf_descriptor_event(const struct guest_thread *thread, uint64_t fd);
 /* Whether this program has opened or used any. */
 bool perf_descriptors_are_in_use(void);
