@@ -22,17 +22,30 @@
 
 #include <unistd.h>
 
+/* For the first call, or the first since an untranslated thread forked. Several threads may make
+ * that at once, and any lock may have been held at the fork, so they take turns by their pid. */
+static void begin_process(int pid)
+{
+    static atomic_int turn;
+    while (atomic_exchange(&turn, pid) == pid)
+        sys_nap();
+    if (process.pid != pid) {
+        process.lock = 0;
+        lock_take(&process.lock);
+        caches_discard();
+        thread_forget_others(NULL);
+        lock_release(&process.lock);
+    }
+    turn = 0;
+}
+
 /* Blocks signals and takes the lock. Returns the signal mask for unlock. */
 static uint64_t lock(void)
 {
     uint64_t mask = sys_set_signal_mask(UINT64_MAX);
     int pid = (int)SYS(SYS_getpid);
-    if (process.pid != pid) {
-        /* The first call, or the first since an untranslated thread forked. */
-        process.lock = 0;
-        caches_discard();
-        thread_forget_others(NULL);
-    }
+    if (process.pid != pid)
+        begin_process(pid);
     lock_take(&process.lock);
     return mask;
 }
