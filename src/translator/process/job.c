@@ -188,7 +188,9 @@ static void notify_thread(uint32_t slot, struct guest_thread *own, bool needs_an
         thread->config_changed = true;
         if (thread != own && thread->cache)
             cache_retire(thread->cache);
-        return;
+        /* A vfork child's struct outlasts its exec, until its parent is back. */
+        if (!thread->exec_memory)
+            return;
     }
     /* An exec leads to the runtime by itself. If it is a native one, an interrupt would kill. */
     if (!process.job->is_idle || member->is_interrupted ||
