@@ -16,11 +16,26 @@ enum {
     SMALLEST_ENTRY = 24,
 };
 
-/* The latest seek to a tagged position. */
-static struct {
+/* Each descriptor's seek to a tagged position, until its next listing. */
+static struct seek {
     uint32_t fd;
-    size_t skipped;
-} sought;
+    uint32_t skipped;
+    uint64_t inode; /* since it may be closed unseen */
+} seeks[256];
+
+static struct seek *seek_of(uint32_t fd)
+{
+    return &seeks[fd % COUNT_OF(seeks)];
+}
+
+static size_t take_seek(uint32_t fd, uint64_t inode)
+{
+    struct seek *seek = seek_of(fd);
+    size_t skipped = seek->fd == fd && seek->inode == inode ? seek->skipped : 0;
+    if (seek->fd == fd)
+        seek->skipped = 0;
+    return skipped;
+}
 
 size_t directory_put_entry(void *to, const char *name, size_t length, bool is_directory)
 {
@@ -105,11 +120,7 @@ static long call_list(struct guest_thread *thread, const struct system_call *cal
     if (SYS(SYS_fstat, fd, &status) == 0 && directory_is_virtual(status.st_mode, status.st_nlink))
         return room < (size_t)status.st_size ? -EINVAL : SYS(SYS_read, fd, buffer, room);
     bool is_at_start = SYS(SYS_lseek, fd, 0, SEEK_CUR) == 0;
-    size_t skipped = 0;
-    if (sought.skipped && sought.fd == fd) {
-        skipped = sought.skipped;
-        sought.skipped = 0;
-    }
+    size_t skipped = take_seek(fd, status.st_ino);
     /* Some file systems give less at a time than there is room for. */
     long size = sys_call_for_program(call);
     for (long more; is_at_start && size > 0 && size < MOST_SORTED; size += more) {
@@ -123,18 +134,22 @@ static long call_list(struct guest_thread *thread, const struct system_call *cal
 static long call_seek(struct guest_thread *thread, const struct system_call *call)
 {
     (void)thread;
-    long result = SYS(SYS_lseek, call->arguments[0], 0, SEEK_SET);
-    sought.fd = (uint32_t)call->arguments[0];
-    sought.skipped = result < 0 ? 0 : call->arguments[1] - POSITION_TAG;
-    return result < 0 ? result : (long)call->arguments[1];
+    uint32_t fd = (uint32_t)call->arguments[0];
+    long result = SYS(SYS_lseek, fd, 0, SEEK_SET);
+    if (result < 0)
+        return result;
+    struct stat status = { 0 };
+    SYS(SYS_fstat, fd, &status);
+    *seek_of(fd) =
+        (struct seek){ fd, (uint32_t)(call->arguments[1] - POSITION_TAG), status.st_ino };
+    return (long)call->arguments[1];
 }
 
 syscall_handler *directories_handler(const struct system_call *call)
 {
     if (call->number != SYS_lseek)
         return call->number == SYS_getdents64 ? call_list : NULL;
-    if (sought.fd == (uint32_t)call->arguments[0])
-        sought.skipped = 0;
+    take_seek((uint32_t)call->arguments[0], 0);
     struct stat status = { 0 };
     return call->arguments[1] - POSITION_TAG < MOST_SORTED &&
                    SYS(SYS_fstat, call->arguments[0], &status) == 0 && S_ISDIR(status.st_mode)
