@@ -204,6 +204,9 @@ void thread_leave_and_unlock(struct guest_thread *thread, enum soft_failure fail
     if (failure)
         spread_failure(thread, failure);
     thread_retire(thread);
+    /* The slot is in the child's name, so a sweep could give it away while the struct has it. */
+    if (thread->is_vfork_child)
+        command_release_slot(thread);
     if (process.abandoned == SOFT_ADDRESS_LIMIT)
         give_up_memory(thread);
     lock_release(&process.lock);
