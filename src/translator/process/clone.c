@@ -4,6 +4,7 @@
 #include "translator/process/descriptors.h"
 #include "translator/process/memory_limits.h"
 #include "translator/process/sessions.h"
+#include "translator/process/signals.h"
 #include "translator/process/threads.h"
 #include "translator/tools/access_log.h"
 #include "translator/tools/announce.h"
@@ -23,6 +24,9 @@ void clone_adopt_child(struct guest_thread *child)
         lock_take(&process.lock);
     }
     thread_adopt(child);
+    /* Its parent may have ended meanwhile, and taken itself for the last thread. */
+    if (!is_fork && !child->is_vfork_child && process.translated == 1)
+        signals_wrap();
     if (!process.abandoned)
         child->failure = sessions_claim_slot(child);
     lock_release(&process.lock);
