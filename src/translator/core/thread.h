@@ -202,6 +202,7 @@ struct guest_process {
     struct guest_thread *_Atomic threads; /* only ever grows, so it is walked without the lock */
     struct soft_range dynamic_linker;     /* empty unless the launcher mapped it */
     uint32_t translated;                  /* how many threads, vfork children apart */
+    uint32_t ending_threads;              /* that wait for those; see process/clone.h */
     uint32_t most_stretches;              /* that a thread has counters for */
     enum soft_failure abandoned;          /* all threads are to go native */
     bool is_profile_stopped;              /* by a client request */

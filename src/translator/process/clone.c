@@ -13,6 +13,10 @@
 
 #include <sched.h>
 
+enum {
+    MOST_NAPS = 1000
+};
+
 void clone_adopt_child(struct guest_thread *child)
 {
     /* A fork's child has its parent's struct, and the lock. */
@@ -64,6 +68,27 @@ static guest_address exit_word_of(const struct system_call *call, uint64_t flags
     return sys_readable((guest_address)in_struct, sizeof *in_struct) ? *in_struct : 0;
 }
 
+static void nap_unlocked(void)
+{
+    lock_release(&process.lock);
+    sys_nap();
+    lock_take(&process.lock);
+}
+
+bool clone_await_vfork_children(void)
+{
+    int naps = 0;
+    process.ending_threads++;
+    for (const struct guest_thread *other = process.threads; other; other = other->next)
+        for (; other->is_awaited && naps < MOST_NAPS; naps++)
+            nap_unlocked();
+    process.ending_threads--;
+    for (const struct guest_thread *other = process.threads; other; other = other->next)
+        if (other->is_vfork_child && !other->is_retired)
+            return false;
+    return true;
+}
+
 long call_clone(struct guest_thread *thread, const struct system_call *call)
 {
     uint64_t flags = clone_flags(call);
@@ -81,6 +106,8 @@ long call_clone(struct guest_thread *thread, const struct system_call *call)
         lock_release(&process.lock);
         return result;
     }
+    while (process.ending_threads && flags & CLONE_VFORK && !thread->is_vfork_child)
+        nap_unlocked();
     struct guest_thread *child = thread_allocate();
     if (child) {
         child->seccomp = thread->seccomp;

@@ -8,5 +8,8 @@
 long call_clone(struct guest_thread *thread, const struct system_call *call);
 /* The first thing that the new thread or process does. */
 void clone_adopt_child(struct guest_thread *child);
+/* Before an exit or an exec, with the lock held. Vfork children live on in this memory, and would
+ * find the lock taken for ever. No new ones start meanwhile. Returns whether all have gone. */
+bool clone_await_vfork_children(void);
 
 #endif

@@ -1,5 +1,6 @@
 #include "translator/process/exec.h"
 
+#include "translator/process/clone.h"
 #include "translator/process/descriptors.h"
 #include "translator/process/exe_link.h"
 #include "translator/process/handover.h"
@@ -272,6 +273,19 @@ static void run_translator(const struct exec_request *request, const struct exec
     SYS(SYS_munmap, argv, size);
 }
 
+/* With the lock, no other thread is killed while it holds that of the scopes, or starts a child
+ * that inherits the launcher's descriptors. False if it could not be kept. */
+static bool hold_other_threads(const struct guest_thread *thread)
+{
+    if (!thread || thread->is_vfork_child)
+        return false;
+    lock_take(&process.lock);
+    if (clone_await_vfork_children())
+        return true;
+    lock_release(&process.lock);
+    return false;
+}
+
 static void follow(const struct exec_request *request, const struct exec_plan *plan)
 {
     const struct guest_thread *thread = request->thread;
@@ -290,12 +304,15 @@ static void follow(const struct exec_request *request, const struct exec_plan *p
     /* This fixes what the kernel still places itself: the vDSO, and the translator's memory. */
     handover.turned_aslr_off =
         !command->config.has_random_layout && !command->had_filter && layout_set_aslr(false);
+    bool is_locked = hold_other_threads(thread);
     if (open_files(request, &handover))
         run_translator(request, plan, &handover, thread ? thread->seccomp : NULL);
     if (handover.turned_aslr_off)
         layout_set_aslr(true);
     for (enum command_file file = 0; file < COMMAND_FILES; file++)
         SYS(SYS_close, handover.fds[file]);
+    if (is_locked)
+        lock_release(&process.lock);
 }
 
 /* Single-stepping gives plain counts alone, and is not worth its time once they are void. */

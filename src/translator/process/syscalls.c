@@ -38,18 +38,6 @@ static long call_sigreturn(struct guest_thread *thread, const struct system_call
     arch_return_from_signal(thread);
 }
 
-/* They live on in this memory, and would find the lock taken for ever. Returns with it held. */
-static void await_vfork_children(void)
-{
-    for (const struct guest_thread *other = process.threads; other; other = other->next) {
-        for (int patience_ms = 1000; other->is_awaited && patience_ms; patience_ms--) {
-            lock_release(&process.lock);
-            sys_nap();
-            lock_take(&process.lock);
-        }
-    }
-}
-
 /* Other threads may count on for a moment, so their slots are left for a sweep. */
 static void release_idle_slots(void)
 {
@@ -71,11 +59,13 @@ static long call_exit(struct guest_thread *thread, const struct system_call *cal
     announce_task(thread, SOFT_EXIT);
     lock_take(&process.lock);
     if (is_group && !thread->is_vfork_child) {
-        await_vfork_children();
+        bool is_alone = clone_await_vfork_children();
         profiles_close(thread);
         saved_code_store(thread->cache);
         release_idle_slots();
         command_release_slot(thread);
+        if (!is_alone)
+            lock_release(&process.lock);
         SYS(SYS_exit_group, status);
     }
     if (thread->is_vfork_child) {

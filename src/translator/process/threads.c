@@ -114,7 +114,7 @@ void thread_retire(struct guest_thread *thread)
 void thread_forget_others(struct guest_thread *survivor)
 {
     process.pid = (int)SYS(SYS_getpid);
-    process.translated = 0;
+    process.translated = process.ending_threads = 0;
     thread_rows_forget();
     free_threads = NULL;
     for (struct guest_thread *thread = process.threads; thread; thread = thread->next) {
