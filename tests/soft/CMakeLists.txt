@@ -40,6 +40,7 @@ endforeach()
 
 tally_test_program(stress SOURCES stress.c kernels.S LIBRARIES tally)
 add_dependencies(soft_stress soft_support)
+tally_test_program(races SOURCES races.c LIBRARIES tally)
 tally_test_program(bare SOURCES bare.S LIBRARIES -nostdlib -static)
 tally_test_program(guest SOURCES guest.c kernels.S)
 tally_test_program(guest_static SOURCES guest.c kernels.S LIBRARIES -static)

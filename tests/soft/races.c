@@ -1,0 +1,378 @@
+/* Ordinary programs whose threads get in each other's way; see test_races.py. */
+#include "../serve/work.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <linux/perf_event.h>
+#include <poll.h>
+#include <pthread.h>
+#include <sched.h>
+#include <signal.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/eventfd.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <tally/tally.h>
+#include <time.h>
+#include <unistd.h>
+
+// NOLINTBEGIN(*Vfork,*.vfork): it is what some scenes are about
+
+#define CHECK(condition) ((condition) ? (void)0 : give_up(#condition))
+
+enum {
+    TURNS = 1000,
+    PATIENCE_MS = 60000,
+};
+
+static _Noreturn void give_up(const char *condition)
+{
+    fprintf(stderr, "not so: %s\n", condition);
+    _exit(1);
+}
+
+/* A thread that wakes then finds the others anywhere, and goes on before they do. */
+static void use_one_cpu(void)
+{
+    cpu_set_t one = { 0 };
+    CPU_SET((size_t)sched_getcpu(), &one);
+    sched_setaffinity(0, sizeof one, &one);
+}
+
+static pthread_t start(void *(*work)(void *))
+{
+    pthread_t thread;
+    CHECK(pthread_create(&thread, NULL, work, NULL) == 0);
+    return thread;
+}
+
+static void await(pid_t child)
+{
+    int status;
+    CHECK(waitpid(child, &status, 0) == child && status == 0);
+}
+
+static bool has_time_left(void)
+{
+    static int64_t end_ms;
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    int64_t ms = now.tv_sec * 1000 + now.tv_nsec / 1000000;
+    end_ms = end_ms ? end_ms : ms + 700;
+    return ms < end_ms;
+}
+
+static void multiply(int number)
+{
+    (void)number;
+    turn_loop(TURNS);
+}
+
+static void *pass_on(void *unused)
+{
+    static int runners;
+    raise(SIGUSR1);
+    if (++runners == 100)
+        exit(0);
+    start(pass_on);
+    syscall(SYS_exit, 0);
+    return unused;
+}
+
+static void relay(void)
+{
+    use_one_cpu();
+    signal(SIGUSR1, multiply);
+    pass_on(NULL);
+}
+
+static int open_event(pid_t pid)
+{
+    struct perf_event_attr attr = { .size = sizeof attr,
+                                    .config = PERF_COUNT_HW_BRANCH_INSTRUCTIONS,
+                                    .exclude_kernel = true };
+    int fd = (int)syscall(SYS_perf_event_open, &attr, pid, -1, -1, 0);
+    CHECK(fd >= 0);
+    return fd;
+}
+
+static void *open_and_close_events(void *unused)
+{
+    for (;;)
+        close(open_event(0));
+    return unused;
+}
+
+static void read_files(void)
+{
+    use_one_cpu();
+    start(open_and_close_events);
+    while (has_time_left()) {
+        usleep(300);
+        int fd = open("/dev/null", O_RDONLY);
+        CHECK(read(fd, &(uint64_t){ 0 }, sizeof(uint64_t)) == 0);
+        close(fd);
+    }
+}
+
+static void read_eventfds(void)
+{
+    start(open_and_close_events);
+    while (has_time_left()) {
+        int fd = eventfd(1, 0);
+        eventfd_t value;
+        CHECK(eventfd_read(fd, &value) == 0 && value == 1);
+        close(fd);
+    }
+}
+
+static int alive[2];
+
+/* Writes a byte if it has been left a descriptor that the program never opened. */
+static _Noreturn void be_child(void)
+{
+    for (int fd = alive[1] + 1; fd < alive[1] + 8; fd++)
+        if (fcntl(fd, F_GETFD) == 0)
+            CHECK(write(alive[1], "", 1) == 1);
+    _exit(0);
+}
+
+static void *spawn_for_ever(void *unused)
+{
+    for (;;) {
+        pid_t child = vfork();
+        if (!child)
+            be_child();
+        await(child);
+    }
+    return unused;
+}
+
+static void end_while_spawning(bool by_exec)
+{
+    use_one_cpu();
+    closefrom(STDERR_FILENO + 1);
+    for (unsigned round = 0; has_time_left(); round++) {
+        CHECK(pipe(alive) == 0);
+        pid_t child = fork();
+        if (!child) {
+            setpgid(0, 0);
+            for (int i = 0; i < 4; i++)
+                start(spawn_for_ever);
+            usleep(2000 + round % 16 * 100);
+            if (by_exec)
+                execl("/bin/true", "true", NULL);
+            _exit(by_exec);
+        }
+        close(alive[1]);
+        await(child);
+        struct pollfd end = { alive[0], POLLIN, 0 };
+        bool have_all_ended = poll(&end, 1, PATIENCE_MS);
+        if (!have_all_ended)
+            kill(-child, SIGKILL);
+        CHECK(have_all_ended);
+        CHECK(!(end.revents & POLLIN));
+        close(alive[0]);
+    }
+}
+
+static void exit_while_spawning(void)
+{
+    end_while_spawning(false);
+}
+
+static void exec_while_spawning(void)
+{
+    end_while_spawning(true);
+}
+
+static struct tally_set *start_set(enum tally_scope scope)
+{
+    struct tally_set *set;
+    struct tally_set_opts opts = {
+        .size = sizeof opts, .events = "fp-multiply", .backend = TALLY_BACKEND_SOFT, .scope = scope
+    };
+    CHECK(tally_set_open(&set, &opts, NULL) >= 0 && tally_set_start(set, NULL) >= 0);
+    return set;
+}
+
+static int64_t count_of(struct tally_set *set)
+{
+    int64_t count;
+    CHECK(tally_set_read_counts(set, &count, NULL) >= 0);
+    return count;
+}
+
+static pthread_barrier_t together;
+
+static void *stay(void *unused)
+{
+    pthread_barrier_wait(&together);
+    for (;;)
+        pause();
+    return unused;
+}
+
+static void *multiply_later(void *unused)
+{
+    pthread_barrier_wait(&together);
+    usleep(1000);
+    turn_loop(TURNS);
+    return unused;
+}
+
+static void *meet(void *unused)
+{
+    pthread_barrier_wait(&together);
+    return unused;
+}
+
+/* The 65th slot is the first to make its taker look for those of dead processes. */
+static void reuse_slot_of_child(void)
+{
+    struct tally_set *set = start_set(TALLY_SCOPE_PROCESS);
+    pthread_barrier_init(&together, NULL, 2);
+    for (int i = 0; i < 62; i++) {
+        start(stay);
+        pthread_barrier_wait(&together);
+    }
+    pid_t child = vfork();
+    if (!child)
+        _exit(0);
+    await(child);
+    if (!(child = fork()))
+        _exit(0);
+    await(child);
+    pthread_t first = start(multiply_later);
+    pthread_join(start(meet), NULL);
+    pthread_join(first, NULL);
+    CHECK(count_of(set) == TURNS);
+}
+
+static void *count_at_once(void *unused)
+{
+    static atomic_int arrived;
+    struct tally_set *set;
+    struct tally_set_opts opts = { .size = sizeof opts,
+                                   .events = "fp-multiply",
+                                   .backend = TALLY_BACKEND_SOFT };
+    CHECK(tally_set_open(&set, &opts, NULL) >= 0);
+    for (arrived++; arrived < 2;) {
+    }
+    CHECK(tally_set_start(set, NULL) >= 0);
+    turn_loop(TURNS);
+    CHECK(count_of(set) == TURNS);
+    return unused;
+}
+
+static void start_sets_after_fork(void)
+{
+    tally_set_close(start_set(TALLY_SCOPE_THREAD));
+    while (has_time_left()) {
+        pid_t child = fork();
+        if (!child) {
+            /* A thread that hangs in the translator takes no other signal. */
+            prctl(PR_SET_PDEATHSIG, SIGKILL);
+            pthread_t other = start(count_at_once);
+            count_at_once(NULL);
+            _exit(pthread_join(other, NULL));
+        }
+        await(child);
+    }
+}
+
+static void multiply_when_told(void)
+{
+    CHECK(write(STDOUT_FILENO, "", 1) == 1 && read(STDIN_FILENO, &(char){ 0 }, 1) == 1);
+    turn_loop(10 * (uint64_t)TURNS);
+}
+
+static int to_child[2], from_child[2];
+
+static void *spawn_once(void *unused)
+{
+    pid_t ids[2] = { gettid() };
+    if (!vfork()) {
+        ids[1] = getpid();
+        dup2(to_child[0], STDIN_FILENO);
+        dup2(from_child[1], STDOUT_FILENO);
+        CHECK(write(STDOUT_FILENO, ids, sizeof ids) > 0 && read(STDIN_FILENO, ids, 1) == 1);
+        execl("/proc/self/exe", "races", "multiply_when_told", NULL);
+        _exit(1);
+    }
+    return unused;
+}
+
+/* The child's parent gives way to all others, and so is slow to come back from vfork. */
+static void count_spawned_program(void)
+{
+    use_one_cpu();
+    CHECK(pipe(to_child) == 0 && pipe(from_child) == 0);
+    while (has_time_left()) {
+        pthread_t parent = start(spawn_once);
+        pid_t ids[2];
+        CHECK(read(from_child[0], ids, sizeof ids) == sizeof ids);
+        sched_setscheduler(ids[0], SCHED_IDLE, &(struct sched_param){ 0 });
+        CHECK(write(to_child[1], "", 1) == 1 && read(from_child[0], &(char){ 0 }, 1) == 1);
+        int fd = open_event(ids[1]);
+        CHECK(write(to_child[1], "", 1) == 1);
+        await(ids[1]);
+        uint64_t count;
+        CHECK(read(fd, &count, sizeof count) == sizeof count && count >= 10 * (uint64_t)TURNS);
+        close(fd);
+        pthread_join(parent, NULL);
+    }
+}
+
+static void seek_in_two_folders(void)
+{
+    DIR *folders[] = { opendir("."), opendir(".") };
+    long places[2];
+    ino_t next[2];
+    for (int i = 0; i < 2; i++) {
+        for (int skipped = 0; skipped < 3 + i; skipped++)
+            CHECK(readdir(folders[i]));
+        places[i] = telldir(folders[i]);
+        next[i] = readdir(folders[i])->d_ino;
+    }
+    for (int i = 0; i < 2; i++)
+        seekdir(folders[i], places[i]);
+    for (int i = 0; i < 2; i++)
+        CHECK(readdir(folders[i])->d_ino == next[i] && closedir(folders[i]) == 0);
+}
+
+int main(int argc, char **argv)
+{
+#define SCENE(name)                                                                                \
+    {                                                                                              \
+#name, name                                                                                \
+    }
+    static const struct {
+        const char *name;
+        void (*play)(void);
+    } scenes[] = {
+        SCENE(relay),
+        SCENE(read_files),
+        SCENE(read_eventfds),
+        SCENE(exit_while_spawning),
+        SCENE(exec_while_spawning),
+        SCENE(reuse_slot_of_child),
+        SCENE(start_sets_after_fork),
+        SCENE(multiply_when_told),
+        SCENE(count_spawned_program),
+        SCENE(seek_in_two_folders),
+    };
+    for (size_t i = 0; argc == 2 && i < sizeof scenes / sizeof *scenes; i++) {
+        if (strcmp(argv[1], scenes[i].name) == 0) {
+            scenes[i].play();
+            return 0;
+        }
+    }
+    return 2;
+}
+
+// NOLINTEND(*Vfork,*.vfork)
