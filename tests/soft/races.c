@@ -156,6 +156,7 @@ static void end_while_spawning(bool by_exec)
 {
     use_one_cpu();
     closefrom(STDERR_FILENO + 1);
+    prctl(PR_SET_CHILD_SUBREAPER, 1);
     for (unsigned round = 0; has_time_left(); round++) {
         CHECK(pipe(alive) == 0);
         pid_t child = fork();
@@ -177,6 +178,8 @@ static void end_while_spawning(bool by_exec)
         CHECK(have_all_ended);
         CHECK(!(end.revents & POLLIN));
         close(alive[0]);
+        while (wait(NULL) > 0) {
+        }
     }
 }
 
