@@ -1,9 +1,10 @@
 """Commands that are sampled by countdown lose no sample, however they end or start."""
 
+import json
 import time
 
 import pytest
-from command import BUILD, run, tally, tally_json
+from command import BUILD, TALLY, run, tally, tally_json
 from machine import needs
 
 pytestmark = needs("x86-64")
@@ -91,6 +92,16 @@ def test_a_frequency_is_kept_and_the_samples_still_add_up(tmp_path):
     (event,) = tally_json("report", "-i", path)["events"]
     assert 5 < event["samples"] < 1.5 * frequency * seconds + 10
     assert event["period"] == pytest.approx(2 * turns, rel=0.1)
+
+
+@needs("root", "tracepoints")
+def test_most_samples_take_no_system_call(tmp_path):
+    samples, calls = 100_000, tmp_path / "calls.json"
+    tally("stat", "-e", "raw_syscalls:sys_enter", "-o", calls, "--", TALLY, "record", "--backend",
+          "soft", "-e", "instructions", "-c", 200, "-o", tmp_path / "perf.data", "--",
+          BUILD / "tests/soft/calls", "spin", 100 * samples)
+    assert tally_json("report", "-i", tmp_path / "perf.data")["events"][0]["samples"] >= samples
+    assert json.loads(calls.read_text())["events"][0]["value"] < samples
 
 
 CROWD = """
