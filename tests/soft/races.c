@@ -331,6 +331,28 @@ static void count_spawned_program(void)
     }
 }
 
+/* The event is opened at various moments of the new program's start. */
+static void count_new_program(void)
+{
+    for (volatile unsigned round = 0; has_time_left(); round++) {
+        int go[2];
+        CHECK(pipe(go) == 0);
+        pid_t child = vfork();
+        if (!child) {
+            dup2(go[0], STDIN_FILENO);
+            execl("/proc/self/exe", "races", "multiply_when_told", NULL);
+            _exit(1);
+        }
+        usleep(round % 20 * 100);
+        int fd = open_event(child);
+        CHECK(write(go[1], "", 1) == 1);
+        await(child);
+        uint64_t count;
+        CHECK(read(fd, &count, sizeof count) == sizeof count && count >= 10 * (uint64_t)TURNS);
+        closefrom(go[0]);
+    }
+}
+
 static void seek_in_two_folders(void)
 {
     DIR *folders[] = { opendir("."), opendir(".") };
@@ -367,6 +389,7 @@ int main(int argc, char **argv)
         SCENE(start_sets_after_fork),
         SCENE(multiply_when_told),
         SCENE(count_spawned_program),
+        SCENE(count_new_program),
         SCENE(seek_in_two_folders),
     };
     for (size_t i = 0; argc == 2 && i < sizeof scenes / sizeof *scenes; i++) {

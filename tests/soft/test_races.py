@@ -34,6 +34,10 @@ def test_an_event_counts_a_program_whose_parent_is_not_back_from_vfork():
     serve("count_spawned_program")
 
 
+def test_an_event_counts_a_program_that_is_just_being_launched():
+    serve("count_new_program")
+
+
 def test_the_slot_of_an_uncounted_child_goes_to_one_thread_only():
     run(RACES, "reuse_slot_of_child")
 

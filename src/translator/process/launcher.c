@@ -255,6 +255,9 @@ static enum soft_failure set_up(struct launcher *launch)
     thread->mask = handover->mask;
     for (enum command_file file = 0; handover->holds_descriptors && file < COMMAND_FILES; file++)
         descriptors_keep(thread, file, handover->fds[file]);
+    /* Once it has its slot, a new scope has to interrupt it. */
+    if (command.is_idle)
+        signals_expect_interrupts();
     enum soft_failure failure = command_claim_slot(thread, handover->slot);
     failure = failure ? failure : sessions_equip(thread);
     if (failure)
@@ -314,8 +317,6 @@ struct guest_thread *launch_program(uint64_t *stack)
     process.dynamic_linker = (struct soft_range){ linker->bias, linker->bias + linker->extent.end };
     machine_start(thread, &launch.handover.machine);
     signals_wrap_after_exec();
-    if (command.is_idle)
-        signals_expect_interrupts();
     arch_set_initial_state(thread, first->bias + first->header.e_entry,
                            (guest_address)launch.stack);
     return thread;
