@@ -117,6 +117,13 @@ static long call_prctl(struct guest_thread *thread, const struct system_call *ca
     return result;
 }
 
+/* From the cache, an expiry could come between countdown_note_call and the call. */
+static long call_set_tsc(struct guest_thread *thread, const struct system_call *call)
+{
+    (void)thread;
+    return sys_call_for_program(call);
+}
+
 /* In seccomp's strict mode a forbidden call ends the thread, and the last one as by SIGKILL. */
 static long call_in_violation(struct guest_thread *thread, const struct system_call *call)
 {
@@ -189,6 +196,8 @@ static syscall_handler *handler_of(struct guest_thread *thread, const struct sys
     case SYS_execveat:
         return job_follows_exec(thread) ? call_exec : NULL;
     case SYS_prctl:
+        if (first == PR_SET_TSC)
+            return call_set_tsc;
         return first == PR_SET_NAME || first == SOFT_ASK_FOR_TRANSLATOR ? call_prctl : NULL;
     case SYS_rseq:
         return call_rseq;
@@ -232,7 +241,7 @@ static void defer_to_supervisor(struct syscall_route *route)
 {
     syscall_handler *handler = route->handler;
     if (handler == call_mapping || handler == call_mapping_within_limit ||
-        handler == call_sigaction || handler == call_prctl ||
+        handler == call_sigaction || handler == call_prctl || handler == call_set_tsc ||
         (handler == call_clone &&
          (clone_flags(&route->call) & CLONE_VM || process.translated == 1)))
         return;
