@@ -346,10 +346,11 @@ void dispatch(struct guest_thread *thread)
          thread->cache->config.sampled))
         thread_block_signals(thread);
     arch_leave_logged_code(thread);
-    if (thread->blocking.pc)
-        blocking_end(thread);
     if (id >= FIRST_EXIT && thread->cache->exits[id].kind >= EXIT_EXPIRED)
         make_callout(thread, &thread->cache->exits[id]);
+    /* Not at a callout, which may come just before the call. */
+    if (thread->blocking.pc)
+        blocking_end(thread);
     rseq_leave_cache(thread);
     if (id == EXIT_SIGNAL)
         enter_handler(thread);
