@@ -37,6 +37,15 @@ static uint32_t own_exit(const struct cache *cache, struct fork_hint hint)
     return is_same && !from->is_dead && !from->is_dormant ? hint.exit : EXIT_RESUMING;
 }
 
+/* The code map still has such code, which may vanish while it is read. */
+static bool is_being_unmapped(guest_address pc)
+{
+    for (const struct guest_thread *thread = process.threads; thread; thread = thread->next)
+        if (range_holds(thread->unmapping, pc))
+            return true;
+    return false;
+}
+
 void fork_hints_take(struct cache *cache, bool (*is_native)(guest_address pc))
 {
     if (reader != process.pid) {
@@ -53,7 +62,8 @@ void fork_hints_take(struct cache *cache, bool (*is_native)(guest_address pc))
     for (uint32_t i = 0; i < count && i < MOST_HINTS && cache_has_room(cache); i++) {
         const struct fork_hint hint = *(volatile struct fork_hint *)&hints->items[i];
         const struct destination destination = { hint.pc, 0, own_exit(cache, hint), is_native };
-        if (code_map_is_stable(hint.pc) && !is_native(hint.pc) && sys_readable(hint.pc, 1))
+        if (code_map_is_stable(hint.pc) && !is_native(hint.pc) && !is_being_unmapped(hint.pc) &&
+            sys_readable(hint.pc, 1))
             linker_reach(cache, &destination, &(struct fragment *){ NULL });
     }
 }
