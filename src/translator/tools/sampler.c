@@ -1,5 +1,6 @@
 #include "translator/tools/sampler.h"
 
+#include "translator/cache/path.h"
 #include "translator/core/arch.h"
 #include "translator/tools/allocations.h"
 #include "translator/tools/command.h"
@@ -317,7 +318,12 @@ bool sampler_observe(struct sampler *sampler, struct guest_thread *thread,
     const struct fragment *block = run->block;
     for (size_t i = 0; i < sampler->listener_count; i++)
         count_down(sampler, thread, &sampler->listeners[i], run);
-    uint8_t sort = sampler->wants_history ? branch_sort(run) : 0;
+    if (!sampler->wants_history)
+        return sampler->due_count;
+    /* Also where the log ends, and another thread cannot tell where the branch led. */
+    if (run->done == block->step_count && (is_call(block->flow) || block->flow == FLOW_RETURN))
+        follow_call(thread, run);
+    uint8_t sort = branch_sort(run);
     if (!sort)
         return sampler->due_count;
     const struct step *last = &fragment_steps(run->cache, block)[block->step_count - 1];
@@ -325,8 +331,6 @@ bool sampler_observe(struct sampler *sampler, struct guest_thread *thread,
                               : run->taken)
         sampler->branches[sampler->branch_total++ % SOFT_MOST_BRANCHES] =
             (struct soft_branch){ block->pc + block->size - last->length, run->next_pc, sort };
-    if (block->flow == FLOW_CALL || block->flow == FLOW_INDIRECT_CALL || block->flow == FLOW_RETURN)
-        follow_call(thread, run);
     return sampler->due_count;
 }
 
