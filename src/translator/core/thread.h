@@ -151,6 +151,9 @@ struct guest_thread {
     uint64_t elements_note;
     uint8_t *transfer_cursor; /* see tools/call_graph.h */
 
+    struct shadow_stack calls_aside; /* while the handler with that frame runs */
+    guest_address aside_frame;
+
     atomic_int tid;      /* 0 unless the thread is translated */
     bool fell;           /* it came to `pc` by a branch not taken, which is yet to be counted */
     bool is_vfork_child; /* a process of its own, in this memory */

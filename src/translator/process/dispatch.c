@@ -242,6 +242,7 @@ static _Noreturn void enter_handler(struct guest_thread *thread)
         thread_leave(thread, SOFT_OK);
     }
     profile_enter_handler(thread);
+    shadow_stack_enter_handler(thread);
     dispatch_continue(thread);
 }
 

@@ -20,6 +20,7 @@
 #include "translator/tools/command.h"
 #include "translator/tools/countdown.h"
 #include "translator/tools/profiles.h"
+#include "translator/tools/shadow_stack.h"
 
 #include <sched.h>
 #include <sys/prctl.h>
@@ -35,6 +36,7 @@ extern const struct soft_translator tally_soft_translator;
 static long call_sigreturn(struct guest_thread *thread, const struct system_call *call)
 {
     (void)call;
+    shadow_stack_leave_handler(thread);
     arch_return_from_signal(thread);
 }
 

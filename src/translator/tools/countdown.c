@@ -125,6 +125,7 @@ void countdown_free(struct guest_thread *thread)
         SYS(SYS_munmap, thread->countdown_sampler, sizeof *thread->countdown_sampler);
     thread->countdown_sampler = NULL;
     shadow_stack_free(&thread->calls);
+    shadow_stack_free(&thread->calls_aside);
 }
 
 /* A countdown is one less than its trigger's `remaining`, so that its sign tells an expiry. */

@@ -54,3 +54,30 @@ void shadow_stack_free(struct shadow_stack *stack)
 {
     replace(stack, (struct shadow_stack){ 0 });
 }
+
+static void exchange_calls(struct guest_thread *thread, guest_address frame)
+{
+    const struct shadow_stack calls = thread->calls;
+    thread->calls = thread->calls_aside;
+    thread->calls_aside = calls;
+    thread->aside_frame = frame;
+}
+
+void shadow_stack_enter_handler(struct guest_thread *thread)
+{
+    guest_address frame = thread->registers[STACK_POINTER];
+    /* The last handler there has left by a longjmp. */
+    if (thread->aside_frame == frame)
+        thread->aside_frame = 0;
+    if (thread->calls.next == thread->calls.first || thread->calls.first->slot > frame)
+        return;
+    thread->calls_aside.next = thread->calls_aside.first;
+    if (shadow_stack_make_room(&thread->calls_aside))
+        exchange_calls(thread, frame);
+}
+
+void shadow_stack_leave_handler(struct guest_thread *thread)
+{
+    if (thread->aside_frame == thread->registers[STACK_POINTER] - sizeof(guest_address))
+        exchange_calls(thread, 0);
+}

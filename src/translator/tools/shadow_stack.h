@@ -23,4 +23,9 @@ bool shadow_stack_call(struct shadow_stack *stack, struct open_call call);
 struct callers shadow_stack_callers(const struct shadow_stack *stack);
 void shadow_stack_free(struct shadow_stack *stack);
 
+/* A handler on a stack above the thread's would drop all its calls, so they are set aside. These
+ * are for its first instruction and for its sigreturn, when the thread's log is empty. */
+void shadow_stack_enter_handler(struct guest_thread *thread);
+void shadow_stack_leave_handler(struct guest_thread *thread);
+
 #endif
