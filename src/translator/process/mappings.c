@@ -8,10 +8,12 @@
 #include "translator/process/seccomp.h"
 #include "translator/process/symbols.h"
 #include "translator/process/uncounted.h"
+#include "translator/tools/access_log.h"
 #include "translator/tools/allocations.h"
 #include "translator/tools/announce.h"
 #include "translator/tools/command.h"
 #include "translator/tools/conditions.h"
+#include "translator/tools/countdown.h"
 #include "translator/tools/profiles.h"
 
 #include <sys/resource.h>
@@ -42,7 +44,14 @@ static bool change(struct soft_range range, enum code_kind kind)
 static void replace(struct soft_range range, enum code_kind kind)
 {
     allocations_forget(range);
-    if (change(range, kind) && process.command && process.command->config.is_exact)
+    if (!change(range, kind) || !process.command || !process.command->config.sampled)
+        return;
+    /* The reader names a sample by the mappings that it has heard of last. */
+    for (struct guest_thread *thread = process.threads; thread; thread = thread->next) {
+        countdown_flush(thread);
+        log_drain_range(thread, range);
+    }
+    if (process.command->config.is_exact)
         profiles_unmap(range);
 }
 

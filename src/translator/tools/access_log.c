@@ -312,6 +312,28 @@ void log_drain_others(const struct guest_thread *own)
     lock_release(&process.lock);
 }
 
+void log_drain_range(struct guest_thread *thread, struct soft_range code)
+{
+    /* A session's callbacks would be lost, since only its own thread can make them. */
+    if (!has_log(thread) || thread->sessions)
+        return;
+    struct log_reader *reader = thread->log_reader;
+    lock_take(&reader->lock);
+    const struct log_tail tail = { .end = *(uint64_t *volatile *)&thread->cursor };
+    size_t words = 0;
+    for (const uint64_t *record = reader->replayed; record < tail.end;) {
+        const struct fragment *block = record_block(thread->cache, record);
+        record += block->record_size / sizeof *record;
+        if (range_holds(code, block->pc))
+            words = (size_t)(record - reader->replayed);
+    }
+    if (words) {
+        begin_replay(thread, thread->cache);
+        replay_some(thread, &tail, words);
+    }
+    lock_release(&reader->lock);
+}
+
 void log_set_countdowns(struct guest_thread *thread)
 {
     for (size_t i = 0; i < SOFT_COUNTDOWNS; i++)

@@ -25,6 +25,9 @@ void log_drain(struct guest_thread *thread, const struct cut *cut);
 void log_drain_other(struct guest_thread *thread);
 /* Does that for all other threads, before the process ends. This one takes the lock. */
 void log_drain_others(const struct guest_thread *own);
+/* Replays a thread's log as far as it has blocks from the range, with the process's lock held. It
+ * goes no farther, since the way that the last block's branch took is not known yet. */
+void log_drain_range(struct guest_thread *thread, struct soft_range code);
 /* Tells translated code how many events may pass before the next callback is due. */
 void log_set_countdowns(struct guest_thread *thread);
 

@@ -415,17 +415,22 @@ void countdown_end_session(struct guest_thread *thread, const struct soft_thread
     lock_release(&sampler->lock);
 }
 
+void countdown_flush(struct guest_thread *thread)
+{
+    if (!thread->countdown_sampler)
+        return;
+    lock_take(&thread->countdown_sampler->lock);
+    put_batch(thread, (struct moment){ 0 }, NULL);
+    lock_release(&thread->countdown_sampler->lock);
+}
+
 void countdown_flush_others(const struct guest_thread *own)
 {
     if (!own->countdown_sampler || own->is_vfork_child)
         return;
     lock_take(&process.lock);
-    for (struct guest_thread *thread = process.threads; thread; thread = thread->next) {
-        if (thread == own || !thread->countdown_sampler)
-            continue;
-        lock_take(&thread->countdown_sampler->lock);
-        put_batch(thread, (struct moment){ 0 }, NULL);
-        lock_release(&thread->countdown_sampler->lock);
-    }
+    for (struct guest_thread *thread = process.threads; thread; thread = thread->next)
+        if (thread != own)
+            countdown_flush(thread);
     lock_release(&process.lock);
 }

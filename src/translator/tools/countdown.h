@@ -25,8 +25,9 @@ void countdown_configure(struct soft_config *config, const struct guest_thread *
 /* Gives the thread what its cache needs. */
 enum soft_failure countdown_equip(struct guest_thread *thread);
 void countdown_free(struct guest_thread *thread);
-/* Any thread may call this one, with the process's lock held. */
+/* Any thread may call these two, with the process's lock held. */
 void countdown_end_session(struct guest_thread *thread, const struct soft_thread_session *session);
+void countdown_flush(struct guest_thread *thread);
 /* Before the process ends, puts the samples that other threads have noted. Takes the lock. */
 void countdown_flush_others(const struct guest_thread *own);
 

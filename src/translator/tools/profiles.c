@@ -86,7 +86,8 @@ static bool is_in_process(const struct guest_thread *thread, const struct guest_
            (!own || thread == own || !(own->is_vfork_child || thread->is_vfork_child));
 }
 
-/* Collects the profile of each thread of `own`'s process, and calls `act` with it held. */
+/* Collects the profile of each thread of `own`'s process, and calls `act` with it held. Without
+ * `own`, their logs are left as they are. */
 static void each_profile(const struct guest_thread *own,
                          void (*act)(struct guest_thread *thread, const void *context),
                          const void *context)
@@ -95,7 +96,7 @@ static void each_profile(const struct guest_thread *own,
         if (!is_in_process(thread, own))
             continue;
         /* A session's callbacks would be lost, since only its own thread can make them. */
-        if (thread != arch_thread_register() && !thread->sessions)
+        if (own && thread != arch_thread_register() && !thread->sessions)
             log_drain_other(thread);
         profile_hold(thread);
         profile_collect(thread);
