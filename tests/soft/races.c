@@ -2,6 +2,7 @@
 #include "../serve/work.h"
 
 #include <dirent.h>
+#include <dlfcn.h>
 #include <fcntl.h>
 #include <linux/perf_event.h>
 #include <poll.h>
@@ -13,6 +14,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/eventfd.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
@@ -370,6 +372,176 @@ static void seek_in_two_folders(void)
         CHECK(readdir(folders[i])->d_ino == next[i] && closedir(folders[i]) == 0);
 }
 
+/* Much time in one block, so that a log is slow to fill. */
+static inline __attribute__((always_inline)) void dawdle(void)
+{
+    __asm__ volatile(".rept 60; pause; .endr");
+}
+
+static void (*_Atomic task)(void);
+
+/* It makes no system call between them. */
+static void *do_tasks(void *unused)
+{
+    for (;; task = NULL) {
+        while (!task)
+            dawdle();
+        task();
+    }
+    return unused;
+}
+
+static void replace_library_of_other_thread(void)
+{
+    start(do_tasks);
+    for (int i = 0; i < 10; i++) {
+        void *library = dlopen("./plugin1.so", RTLD_NOW);
+        CHECK(library);
+        void *work = dlsym(library, "plugin_work");
+        void (*function)(void);
+        memcpy(&function, &work, sizeof function);
+        for (task = function; task;)
+            usleep(100);
+        dlclose(library);
+        library = dlopen("./plugin2.so", RTLD_NOW);
+        for (task = (void (*)(void))getppid; task;)
+            usleep(100);
+        dlclose(library);
+    }
+}
+
+static void *unmap_code(void *unused)
+{
+    for (;; usleep(100))
+        munmap(mmap(NULL, 1, PROT_READ | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0), 1);
+    return unused;
+}
+
+static __attribute__((noinline)) void callee(void)
+{
+    dawdle();
+    turn_loop(1);
+}
+
+static __attribute__((noinline)) void caller(void)
+{
+    for (int i = 0; i < 20 * TURNS; i++)
+        callee();
+}
+
+static void call_while_code_is_unmapped(void)
+{
+    start(unmap_code);
+    caller();
+}
+
+static void *fail_to_exec(void *unused)
+{
+    for (;; usleep(100))
+        execl("/", "/", NULL);
+    return unused;
+}
+
+static void call_while_execs_fail(void)
+{
+    start(fail_to_exec);
+    caller();
+}
+
+static void forbid_ticks(void)
+{
+    CHECK(prctl(PR_SET_TSC, PR_TSC_SIGSEGV) == 0);
+    turn_loop(TURNS);
+}
+
+/* Without the ticks, every sample visits the runtime. */
+static void sleep_without_ticks(void)
+{
+    CHECK(prctl(PR_SET_TSC, PR_TSC_SIGSEGV) == 0);
+    for (int i = 0; i < 10; i++)
+        usleep(10000);
+}
+
+static void *call_after_signal(void *signal_stack)
+{
+    CHECK(sigaltstack(&(stack_t){ signal_stack, 0, 1 << 16 }, NULL) == 0);
+    raise(SIGUSR1);
+    callee();
+    return NULL;
+}
+
+static void ask_for_parent(int number)
+{
+    (void)number;
+    CHECK(getppid() >= 0);
+}
+
+static void handle_above_stack(void)
+{
+    char signal_stack[1 << 16];
+    pthread_t thread;
+    struct sigaction action = { .sa_handler = ask_for_parent, .sa_flags = SA_ONSTACK };
+    sigaction(SIGUSR1, &action, NULL);
+    CHECK(pthread_create(&thread, NULL, call_after_signal, signal_stack) == 0);
+    pthread_join(thread, NULL);
+}
+
+enum {
+    DATA_SIZE = 4 << 20,
+    CODE_SIZE = 4096,
+};
+
+static char *_Atomic doomed;
+
+static void *unmap_when_told(void *unused)
+{
+    for (;;) {
+        char *start = atomic_exchange(&doomed, NULL);
+        if (start)
+            munmap(start, DATA_SIZE + CODE_SIZE);
+        else
+            sched_yield();
+    }
+    return unused;
+}
+
+static void call_in_child(void (*function)(void))
+{
+    pid_t child = fork();
+    if (!child) {
+        function();
+        _exit(0);
+    }
+    await(child);
+}
+
+/* The kernel takes a while to get from the data to the code. */
+static void fork_while_code_is_unmapped(void)
+{
+    FILE *file = fopen("code", "w");
+    for (int i = 0; i < CODE_SIZE / 5; i++)
+        fputs("\x31\xc0\x74\x01\xc3", file); /* xor %eax, %eax; jz 1f; ret; 1: */
+    CHECK(fputc(0xc3, file) != EOF && fclose(file) == 0);
+    int fd = open("code", O_RDONLY);
+    start(unmap_when_told);
+    for (unsigned round = 0; has_time_left(); round++) {
+        char *data = mmap(NULL, DATA_SIZE + CODE_SIZE, PROT_READ | PROT_WRITE,
+                          MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
+        void *code = mmap(data + DATA_SIZE, CODE_SIZE, PROT_READ | PROT_EXEC,
+                          MAP_PRIVATE | MAP_FIXED, fd, 0);
+        CHECK(code == data + DATA_SIZE);
+        void (*function)(void);
+        memcpy(&function, &code, sizeof function);
+        call_in_child(function);
+        CHECK(*(volatile char *)code);
+        for (doomed = data; doomed;)
+            sched_yield();
+        for (unsigned i = 0; i < round % 16; i++)
+            dawdle();
+        call_in_child(callee);
+    }
+}
+
 int main(int argc, char **argv)
 {
 #define SCENE(name)                                                                                \
@@ -391,6 +563,13 @@ int main(int argc, char **argv)
         SCENE(count_spawned_program),
         SCENE(count_new_program),
         SCENE(seek_in_two_folders),
+        SCENE(replace_library_of_other_thread),
+        SCENE(call_while_code_is_unmapped),
+        SCENE(call_while_execs_fail),
+        SCENE(forbid_ticks),
+        SCENE(sleep_without_ticks),
+        SCENE(handle_above_stack),
+        SCENE(fork_while_code_is_unmapped),
     };
     for (size_t i = 0; argc == 2 && i < sizeof scenes / sizeof *scenes; i++) {
         if (strcmp(argv[1], scenes[i].name) == 0) {

@@ -3,6 +3,7 @@
 import pytest
 from command import BUILD, run, tally
 from machine import needs
+from reports import folded, report
 
 pytestmark = [needs("x86-64"), pytest.mark.usefixtures("unsanitized")]
 
@@ -50,3 +51,49 @@ def test_a_repeatable_run_may_seek_in_two_folders_at_once(count, tmp_path):
     for name in "abcd":
         (tmp_path / name).touch()
     count("instructions", RACES, "seek_in_two_folders", options=["--repeatable"], cwd=tmp_path)
+
+
+@pytest.fixture
+def record(tmp_path):
+    def record(scene, *options):
+        tally("record", "--backend", "soft", "-o", tmp_path / "perf.data", *options, "--", RACES,
+              scene, cwd=RACES.parent)
+        return tmp_path / "perf.data"
+    return record
+
+
+@pytest.mark.parametrize("options", [[], ["-d"]], ids=["countdown", "log"])
+def test_samples_stay_with_a_library_that_another_thread_replaces(record, options):
+    data = record("replace_library_of_other_thread", "-e", "flops", "-c", 1, *options)
+    rows = report("--by", "dso", data)["rows"]
+    assert {row["dso"]: row["samples"] for row in rows} == {"plugin1.so": 10}
+
+
+def test_an_exact_profile_keeps_its_calls_while_another_thread_unmaps_code(record):
+    data = record("call_while_code_is_unmapped", "--exact", "-g", "-e", "instructions,l1d-misses")
+    rows = report("--inclusive", "-e", "instructions", data)["rows"]
+    assert [row["calls"] for row in rows if row["symbol"] == "callee"] == [20_000]
+
+
+def test_a_call_chain_is_whole_after_another_thread_has_replayed_the_log(record):
+    data = record("call_while_execs_fail", "-g", "-d", "-e", "fp-multiply", "-c", 1)
+    assert {"caller;callee" in stack for stack in folded(data)} == {True}
+
+
+def test_a_period_may_end_at_the_call_that_forbids_the_time_stamp_counter(record):
+    record("forbid_ticks", "-e", "instructions", "-c", 1)
+
+
+def test_a_period_may_end_at_a_call_that_waits(record):
+    data = record("sleep_without_ticks", "--off-cpu", "-e", "instructions", "-c", 1)
+    assert any("usleep" in stack for stack in folded("-e", "off-cpu", data))
+
+
+@pytest.mark.parametrize("options", [[], ["-d"]], ids=["countdown", "log"])
+def test_callers_outlast_a_handler_whose_stack_lies_above_the_threads(record, options):
+    (stack,) = folded(record("handle_above_stack", "-g", "-e", "fp-multiply", "-c", 1, *options))
+    assert stack.split(";").index("call_after_signal") > 1
+
+
+def test_a_thread_may_fork_while_another_unmaps_code_that_the_last_child_ran(count, tmp_path):
+    count("instructions", RACES, "fork_while_code_is_unmapped", cwd=tmp_path)
