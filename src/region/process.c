@@ -136,7 +136,9 @@ struct region_process *process_create(bool is_child)
     if (process->request.is_off)
         return process;
     if (process->arena.exhausted || !store_create(&process->store, file)) {
-        process_destroy(process);
+        store_close(&process->store);
+        arena_free(&process->arena);
+        free(process);
         return NULL;
     }
     process->counts_workers = wants_workers(&process->store);
@@ -150,27 +152,14 @@ static void destroy_meter(struct meter *meter)
     free(meter);
 }
 
-static void destroy_thread(struct region_thread *thread)
-{
-    profile_free(&thread->profile);
-    free(thread);
-}
-
-void process_destroy(struct region_process *process)
+void process_disown(struct region_process *process)
 {
     workers_close(process->workers, true);
-    for (size_t i = 0; i < process->threads.count; i++) {
-        struct region_thread *thread = process->threads.items[i];
-        if (thread->meter != process->first_meter)
-            destroy_meter(thread->meter);
-        destroy_thread(thread);
-    }
+    for (size_t i = 0; i < process->threads.count; i++)
+        if (process->threads.items[i]->meter != process->first_meter)
+            destroy_meter(process->threads.items[i]->meter);
     destroy_meter(process->first_meter);
-    store_close(&process->store);
-    free(process->threads.items);
-    interner_free(&process->misused_names);
-    arena_free(&process->arena);
-    free(process);
+    store_unmap(&process->store);
 }
 
 /* Finds an ended thread whose row can be used again, or makes a new one. NULL without memory. */
@@ -271,5 +260,6 @@ void process_end_thread(struct region_process *process, struct region_thread *th
     while (process->threads.items[at] != thread)
         at++;
     process->threads.items[at] = process->threads.items[--process->threads.count];
-    destroy_thread(thread);
+    profile_free(&thread->profile);
+    free(thread);
 }

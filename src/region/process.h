@@ -45,14 +45,16 @@ struct region_process {
     size_t ended_count;
     struct interner misused_names;
     struct arena arena;
+    struct region_process *parent; /* what is left of it, kept so that leak checkers are quiet */
 };
 
 /* The caller of these holds one lock over the process. */
 
 /* NULL without memory. */
 struct region_process *process_create(bool is_child);
-/* In a forked child, which must leave the parent's counters running and its store as it is. */
-void process_destroy(struct region_process *process);
+/* In a forked child, which must leave the parent's counters running and its store as it is. Frees
+ * no profile, since threads grow those without the lock, and the fork may have come in between. */
+void process_disown(struct region_process *process);
 /* Opens counters for the calling thread. NULL without memory. */
 struct region_thread *process_add_thread(struct region_process *process);
 /* The thread has no open region. Its totals stay in the store. */

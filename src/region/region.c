@@ -200,9 +200,11 @@ static struct region_process *lock_process(void)
     }
     if (!shared.process) {
         shared.process = process_create(getpid() != shared.first_pid);
-        if (shared.inherited)
-            process_destroy(shared.inherited);
-        shared.inherited = NULL;
+        if (shared.process && shared.inherited) {
+            process_disown(shared.inherited);
+            shared.process->parent = shared.inherited;
+            shared.inherited = NULL;
+        }
     }
     return shared.process;
 }

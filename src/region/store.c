@@ -160,10 +160,15 @@ int store_read(struct store *store, const char *path, struct tally_error *why)
     return status;
 }
 
-void store_close(struct store *store)
+void store_unmap(struct store *store)
 {
     for (size_t i = 0; i < store->chunk_count; i++)
         munmap(store->chunks[i].bytes, store->chunks[i].size);
+}
+
+void store_close(struct store *store)
+{
+    store_unmap(store);
     interner_free(&store->contents);
     free(store->ids.items);
 }

@@ -40,6 +40,8 @@ bool store_create(struct store *store, const char *path);
 /* Maps another process's file for reading. Close the store whatever the result. */
 int store_read(struct store *store, const char *path, struct tally_error *why);
 void store_close(struct store *store);
+/* In place of that, for a forked child: a thread of the parent may have been adding a record. */
+void store_unmap(struct store *store);
 
 /* Adds a record that holds `content` and then `zeros` zero bytes. 0 without memory. */
 record_id store_add(struct store *store, enum record_kind kind, const void *content, size_t size,

@@ -2,6 +2,8 @@ file(GLOB tests CONFIGURE_DEPENDS test_*.c)
 list(FILTER tests EXCLUDE REGEX "test_scripted")
 tally_tests(FILES ${tests} LIBRARIES tally_results)
 tally_tests(FILES test_scripted.c LIBRARIES scripted_kernel tally_results)
+target_link_options(regions_test_forks PRIVATE
+    LINKER:--wrap=reallocarray,--wrap=free,--wrap=dl_iterate_phdr)
 
 tally_test_program(scenes SOURCES scenes.c LIBRARIES tally)
 tally_test_program(work SOURCES work.c)
