@@ -17,16 +17,14 @@ static void after_fork_in_child(void)
     threads_keep_only_self();
 }
 
-static void watch_forks(void)
+/* Before any thread can hold the lock: a fork that has begun runs no handlers that come later. */
+static __attribute__((constructor)) void watch_forks(void)
 {
     pthread_atfork(library_lock, library_unlock, after_fork_in_child);
 }
 
 static int initialize(void)
 {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, watch_forks);
-
     /* An empty set shows a mistake in TALLY_BACKEND now, and not as a missing event later. */
     struct tally_set *empty;
     struct tally_error why;

@@ -25,11 +25,6 @@ static enum {
 static _Thread_local struct profile *own;
 static _Thread_local bool is_left_out;
 
-__attribute__((constructor)) static void note_beginning(void)
-{
-    clock_gettime(CLOCK_REALTIME, &run.began);
-}
-
 static void write_at_exit(void)
 {
     if (own)
@@ -45,6 +40,8 @@ static void write_at_exit(void)
 static void after_fork_in_child(void)
 {
     static void *volatile inherited[2];
+    if (mode != HL_ON)
+        return;
     inherited[0] = run.threads.items ? run.threads.items : inherited[0];
     inherited[1] = run.store ? run.store : inherited[1];
     memset(&run.threads, 0, sizeof run.threads);
@@ -52,6 +49,12 @@ static void after_fork_in_child(void)
     run.is_forked = true;
     own = NULL;
     is_left_out = false;
+}
+
+static __attribute__((constructor)) void at_load(void)
+{
+    clock_gettime(CLOCK_REALTIME, &run.began);
+    pthread_atfork(NULL, NULL, after_fork_in_child);
 }
 
 static int begin_run(void)
@@ -68,7 +71,6 @@ static int begin_run(void)
         return status;
     mode = HL_ON;
     atexit(write_at_exit);
-    pthread_atfork(NULL, NULL, after_fork_in_child);
     return PAPI_OK;
 }
 

@@ -2,7 +2,8 @@
  * Does what its arguments say: +NAME begins a region, -NAME ends it, ?NAME reads it, a number
  * touches that many fresh pages, "stop" and "shutdown" call those, and "fork" and "thread" have
  * the words up to "join" done there. "repeat" does them 100,000 times. "reuse" gives every low
- * descriptor to the file "data", and "check" sees that they are still open. Prints each failure.
+ * descriptor to the file "data", and "check" sees that they are still open. "forking" has a thread
+ * do the words in the middle of a fork, and "cancel" asks to cancel this one. Prints each failure.
  */
 #include <papi.h>
 #include <pthread.h>
@@ -42,12 +43,24 @@ static void check_descriptors(void)
 
 static void *obey(void *words);
 
-static char **obey_elsewhere(char **word)
+static char **thread_words;
+
+static void obey_in_thread(void)
 {
     pthread_t thread;
+    pthread_create(&thread, NULL, obey, thread_words);
+    pthread_join(thread, NULL);
+}
+
+static char **obey_elsewhere(char **word)
+{
+    thread_words = word + 1;
     if (strcmp(*word, "thread") == 0) {
-        pthread_create(&thread, NULL, obey, word + 1);
-        pthread_join(thread, NULL);
+        obey_in_thread();
+    } else if (strcmp(*word, "forking") == 0) {
+        pthread_atfork(obey_in_thread, NULL, NULL);
+        if (fork() == 0)
+            exit(0);
     } else if (strcmp(*word, "repeat") == 0) {
         for (int i = 0; i < 100000; i++)
             obey(word + 1);
@@ -77,6 +90,8 @@ static void *obey(void *words)
             reuse_descriptors();
         else if (strcmp(*word, "check") == 0)
             check_descriptors();
+        else if (strcmp(*word, "cancel") == 0)
+            pthread_cancel(pthread_self());
         else if (strcmp(*word, "stop") == 0)
             status = PAPI_hl_stop();
         else if (strcmp(*word, "shutdown") == 0)

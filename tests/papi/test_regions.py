@@ -101,6 +101,16 @@ def test_a_child_writes_its_own_regions(regions, tmp_path):
     assert (tmp_path / "papi_hl_output/rank_000003.json").exists()
 
 
+def test_a_fork_during_the_first_region_does_not_repeat_it(regions, tmp_path):
+    regions("forking +a -a join")
+    assert len(documents(tmp_path)) == 1
+
+
+def test_a_thread_that_is_cancelled_as_it_ends_holds_up_no_other(regions, tmp_path):
+    regions("thread +a -a cancel join +b -b")
+    assert [records(tmp_path, thread)[0]["name"] for thread in "01"] == ["a", "b"]
+
+
 def test_ranks_share_a_folder_and_none_is_overwritten(regions, tmp_path):
     for rank in (0, 1, 1):
         regions("+a -a", SLURM_PROCID=rank, SLURM_NTASKS=2, SLURM_STEP_ID=0)
