@@ -270,7 +270,7 @@ static int open_newest(struct eventset *set, const char *name, struct tally_erro
     return tally_set_add(set->counters, name, why);
 }
 
-int PAPI_add_event(int handle, int code)
+static int add_event(int handle, int code)
 {
     struct eventset *set;
     int status = eventset_find_stopped(handle, &set);
@@ -300,6 +300,15 @@ int PAPI_add_event(int handle, int code)
         return PAPI_OK;
     set->members.count--;
     return refused_event(other ? other : member.name, &why);
+}
+
+/* The lock keeps a fork from copying a half-changed set, which the child's shutdown would free. */
+int PAPI_add_event(int handle, int code)
+{
+    library_lock();
+    int status = add_event(handle, code);
+    library_unlock();
+    return status;
 }
 
 int PAPI_remove_event(int handle, int code)
