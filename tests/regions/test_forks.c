@@ -8,17 +8,17 @@
 #include <tally/tally.h>
 #include <unistd.h>
 
-static _Thread_local bool pauses_at_growth, pauses_in_loader, is_in_loader;
+static _Thread_local bool pauses_at_growth, pauses_in_loader, is_in_loader, awaits_fork;
 static void *_Atomic moving;
 static sem_t paused, forked;
 
-/* A fork may rightly wait for this thread, so the pause also ends by itself. */
+/* A fork may rightly wait for this thread, so the pause ends by itself. */
 static void pause_for_fork(void)
 {
     pauses_at_growth = pauses_in_loader = false;
     sem_post(&paused);
-    for (int naps = 0; naps < 20 && sem_trywait(&forked) < 0; naps++)
-        usleep(10000);
+    usleep(200000);
+    awaits_fork = is_in_loader;
 }
 
 /* NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp): the linker's names */
@@ -39,9 +39,14 @@ void *__wrap_reallocarray(void *items, size_t count, size_t size)
     return __real_reallocarray(items, count, size);
 }
 
-/* A moment later this would be the block's second free, which malloc does not always notice. */
 void __wrap_free(void *block)
 {
+    /* Out of the loader, the thread keeps still until the fork is done. */
+    if (awaits_fork && !is_in_loader) {
+        awaits_fork = false;
+        sem_wait(&forked);
+    }
+    /* A moment later this would be the block's second free, which malloc does not always notice. */
     if (block && block == moving)
         abort();
     __real_free(block);
@@ -84,14 +89,14 @@ static void *nest_deeply(void *unused)
     int depth = 1;
     for (; pauses_at_growth; depth++)
         tally_region_begin("level");
+    sem_wait(&forked); /* a thread that ends holds the sanitizer's locks */
     while (depth--)
         tally_region_end("level");
     return unused;
 }
 
-static void child_frees_nothing_that_another_thread_was_moving(void **state)
+TEST(child_frees_nothing_that_another_thread_was_moving)
 {
-    (void)state;
     fork_a_region_beside(nest_deeply, "duration_time");
 }
 
@@ -104,9 +109,8 @@ static void *begin_to_translate(void *unused)
     return unused;
 }
 
-static void child_finds_the_loaders_lock_free(void **state)
+TEST(child_finds_the_loaders_lock_free)
 {
-    (void)state;
     skip_unless("x86-64");
     setenv("TALLY_BACKEND", "soft", 1);
     fork_a_region_beside(begin_to_translate, "instructions");
