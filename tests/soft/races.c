@@ -7,6 +7,7 @@
 #include <linux/perf_event.h>
 #include <poll.h>
 #include <pthread.h>
+#include <regex.h>
 #include <sched.h>
 #include <signal.h>
 #include <stdatomic.h>
@@ -290,6 +291,48 @@ static void start_sets_after_fork(void)
     }
 }
 
+static _Thread_local volatile bool is_main_thread;
+
+/* Each call runs much code for the first time. */
+static void *count_new_code(void *unused)
+{
+    regex_t pattern;
+    start_set(TALLY_SCOPE_THREAD);
+    CHECK(regcomp(&pattern, "(a|b)*[c-e]+", REG_EXTENDED) == 0);
+    CHECK(regexec(&pattern, "abcd", 0, NULL, 0) == 0);
+    regfree(&pattern);
+    return unused;
+}
+
+static _Noreturn void fork_beside_counting_thread(void)
+{
+    start(count_new_code);
+    for (int i = 0; i < 8; i++) {
+        usleep(500);
+        if (!fork()) {
+            start_set(TALLY_SCOPE_THREAD);
+            CHECK(is_main_thread);
+            _exit(0);
+        }
+    }
+    for (int i = 0; i < 8; i++) {
+        int status;
+        CHECK(wait(&status) > 0 && status == 0);
+    }
+    _exit(0);
+}
+
+static void fork_while_decoding(void)
+{
+    is_main_thread = true;
+    while (has_time_left()) {
+        pid_t child = fork();
+        if (!child)
+            fork_beside_counting_thread();
+        await(child);
+    }
+}
+
 static void multiply_when_told(void)
 {
     CHECK(write(STDOUT_FILENO, "", 1) == 1 && read(STDIN_FILENO, &(char){ 0 }, 1) == 1);
@@ -559,6 +602,7 @@ int main(int argc, char **argv)
         SCENE(exec_while_spawning),
         SCENE(reuse_slot_of_child),
         SCENE(start_sets_after_fork),
+        SCENE(fork_while_decoding),
         SCENE(multiply_when_told),
         SCENE(count_spawned_program),
         SCENE(count_new_program),

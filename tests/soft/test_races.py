@@ -47,6 +47,10 @@ def test_two_threads_may_start_the_first_sets_after_a_fork():
     run(RACES, "start_sets_after_fork")
 
 
+def test_a_child_keeps_its_thread_local_data_though_another_thread_was_decoding():
+    run(RACES, "fork_while_decoding")
+
+
 def test_a_repeatable_run_may_seek_in_two_folders_at_once(count, tmp_path):
     for name in "abcd":
         (tmp_path / name).touch()

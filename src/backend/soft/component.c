@@ -4,6 +4,7 @@
 #include "backend/soft/machine.h"
 #include "backend/uncounted.h"
 #include "base/error.h"
+#include "base/loader.h"
 
 #include <dlfcn.h>
 #include <errno.h>
@@ -111,7 +112,7 @@ static int load(struct tally_error *why)
     if (!may_write_code())
         return soft_failure_error(SOFT_NO_CODE_MEMORY, why);
     if (!loaded.translator) {
-        void *library = dlopen(loaded.path, RTLD_NOW | RTLD_NODELETE);
+        void *library = loader_open(loaded.path, RTLD_NOW | RTLD_NODELETE);
         loaded.translator = library ? dlsym(library, "tally_soft_translator") : NULL;
     }
     if (!loaded.translator)

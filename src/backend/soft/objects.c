@@ -1,6 +1,7 @@
 #include "backend/soft/objects.h"
 
-#include <link.h>
+#include "base/loader.h"
+
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
@@ -69,36 +70,10 @@ static int visit(struct dl_phdr_info *info, size_t size, void *context)
     return walk->failed;
 }
 
-/* The C library leaves the lock of dl_iterate_phdr as it is in a child, so a fork has to wait. */
-static pthread_mutex_t walking = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
-
-static void lock(void)
-{
-    pthread_mutex_lock(&walking);
-}
-
-static void unlock(void)
-{
-    pthread_mutex_unlock(&walking);
-}
-
-static void reset_lock(void)
-{
-    walking = (pthread_mutex_t)PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
-}
-
-/* Early, so that a fork takes this lock after those that our callers hold. */
-static __attribute__((constructor(101))) void watch_forks(void)
-{
-    pthread_atfork(lock, unlock, reset_lock);
-}
-
 bool soft_objects_refresh(struct soft_objects *objects)
 {
     struct object_walk walk = { .objects = objects };
-    lock();
-    dl_iterate_phdr(visit, &walk);
-    unlock();
+    loader_walk(visit, &walk);
     free(walk.needed.items);
     if (walk.failed)
         objects->list.count = 0;

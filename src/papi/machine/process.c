@@ -4,10 +4,10 @@
 
 #include "base/array.h"
 #include "base/clock.h"
+#include "base/loader.h"
 #include "base/system_files.h"
 #include "base/text.h"
 
-#include <link.h>
 #include <pthread.h>
 #include <string.h>
 #include <time.h>
@@ -54,7 +54,7 @@ static void find_executable(void)
         executable.fullname[0] = '\0';
     PAPI_address_map_t *map = &executable.address_info;
     text_copy(map->name, sizeof map->name, basename(executable.fullname));
-    dl_iterate_phdr(take_first, map);
+    loader_walk(take_first, map);
 }
 
 const PAPI_exe_info_t *PAPI_get_executable_info(void)
@@ -80,7 +80,7 @@ const PAPI_shlib_info_t *PAPI_get_shared_lib_info(void)
     static PAPI_shlib_info_t info;
     library_lock();
     libraries.count = 0;
-    bool is_whole = library.level && dl_iterate_phdr(take_library, NULL) == 0;
+    bool is_whole = library.level && loader_walk(take_library, NULL) == 0;
     info = (PAPI_shlib_info_t){ libraries.items, (int)libraries.count };
     library_unlock();
     return is_whole ? &info : NULL;

@@ -17,6 +17,8 @@ struct path;
  * program back the registers that the decoder has used. */
 enum decoded arch_decode(guest_address pc, size_t available, struct instruction *instruction);
 void arch_end_decoding(void);
+/* In a child whose fork may have found another thread decoding. */
+void arch_forget_decoding(void);
 /* Marks an instruction that must act as it does on the virtual machine's processor. */
 void arch_virtualize(struct instruction *instruction);
 /* Marks an indirect jump that is a linker's stub. So many bytes can be read from its start. */

@@ -1,6 +1,7 @@
 /* What libtally calls, through the translator's one exported symbol. */
 #include "translator/cache/cache.h"
 #include "translator/cache/code_map.h"
+#include "translator/cache/codegen.h"
 #include "translator/core/arch.h"
 #include "translator/process/exec.h"
 #include "translator/process/job.h"
@@ -32,6 +33,7 @@ static void begin_process(int pid)
     if (process.pid != pid) {
         process.lock = 0;
         lock_take(&process.lock);
+        arch_forget_decoding();
         caches_discard();
         thread_forget_others(NULL);
         lock_release(&process.lock);

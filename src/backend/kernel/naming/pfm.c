@@ -2,6 +2,7 @@
 
 #include "base/array.h"
 #include "base/error.h"
+#include "base/loader.h"
 #include "base/suggest.h"
 #include "base/text.h"
 #include "catalog/naming_tables.h"
@@ -39,7 +40,7 @@ static struct {
 
 static void load_once(void)
 {
-    void *library = dlopen("libpfm.so.4", RTLD_LAZY | RTLD_LOCAL);
+    void *library = loader_open("libpfm.so.4", RTLD_LAZY | RTLD_LOCAL);
     pfm.ready = library != NULL;
 #define RESOLVE(name) pfm.ready = pfm.ready && (*(void **)&pfm.name = dlsym(library, "pfm_" #name));
     FUNCTIONS(RESOLVE)

@@ -53,6 +53,11 @@ void arch_end_decoding(void)
     cpu_restore_vectors(&zydis.vectors);
 }
 
+void arch_forget_decoding(void)
+{
+    zydis.is_entered = false;
+}
+
 bool decoder_load(long fd)
 {
     if (zydis.decode)
