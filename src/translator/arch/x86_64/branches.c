@@ -51,14 +51,16 @@ void arch_emit_stub(struct cache *cache, uint32_t exit)
     /* They differ only in the number, and there are thousands to write before a program starts. */
     static const uint32_t entries[] = { AT_ENTER, offsetof(struct guest_thread, expire) };
     static uint8_t patterns[COUNT_OF(entries)][STUB_SIZE];
+    static atomic_bool are_whole[COUNT_OF(entries)]; /* also in the child of an untimely fork */
     static size_t number_at;
     size_t kind = cache->exits[exit].kind == EXIT_EXPIRED;
     uint8_t *pattern = patterns[kind];
-    if (!*pattern) {
+    if (!are_whole[kind]) {
         struct code code = { pattern };
         emit_store_u32(&code, thread_field(AT_EXIT), 0);
         number_at = (size_t)(code.at - pattern) - sizeof exit;
         emit_jump_through(&code, thread_field(entries[kind]));
+        are_whole[kind] = true;
     }
     uint8_t *stub = __builtin_memcpy(cache->stubs + (size_t)exit * STUB_SIZE, pattern, STUB_SIZE);
     emit_u32(&(struct code){ stub + number_at }, exit);

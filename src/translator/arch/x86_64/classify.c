@@ -56,7 +56,7 @@ static struct trait read_spelling(const char *name, bool is_x87)
     static const char *const moves[] = { "mov",  "push", "pop", "cmov", "xchg", "lods",
                                          "stos", "kmov", "fld", "fild", "fxch", NULL };
     static const char *const scalars[] = { "cvtss", "cvtsd", "cvttss", "cvttsd", NULL };
-    struct trait trait = { .known = true };
+    struct trait trait = { 0 };
     name += *name == 'v';
     size_t length = strlen(name);
     trait.is_move = (has_any_prefix(name, moves) && strcmp(name, "popcnt") != 0) ||
@@ -164,9 +164,13 @@ void classify(struct instruction *instruction, const ZydisDecodedInstruction *de
         return;
 
     struct trait *trait = &traits[decoded->mnemonic];
-    if (!trait->known)
+    if (!trait->known) {
         *trait = read_spelling(arch_mnemonic(decoded->mnemonic),
                                decoded->meta.category == ZYDIS_CATEGORY_X87_ALU);
+        /* Last, for the child of a fork by another thread. */
+        atomic_thread_fence(memory_order_release);
+        trait->known = true;
+    }
     unsigned width = vector_width(decoded, operands);
     if (trait->flops)
         count_flops(instruction, decoded, *trait, width);

@@ -177,9 +177,11 @@ static inline const struct form *find_form(const struct head *head)
             return &forms[form_index[at]];
     if (form_count + 1 == MOST_FORMS)
         return forms; /* the first is not usable */
-    form_index[at] = ++form_count;
-    forms[form_count].key = key;
+    forms[++form_count].key = key;
     learn(&forms[form_count], head);
+    /* Last, since an untranslated thread may fork at any moment, and its child keeps the forms. */
+    atomic_thread_fence(memory_order_release);
+    form_index[at] = form_count;
     return &forms[form_count];
 }
 
